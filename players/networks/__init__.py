@@ -1,0 +1,1 @@
+"""Networks: their inputs, their layers, their files and their fast evaluation."""

@@ -1,0 +1,45 @@
+"""The network that `arena train` makes, over the encoding `planes-1`."""
+
+import torch
+from torch import Tensor, nn
+
+from players.networks import planes
+from players.networks.layout import Layout
+from players.networks.tower import Outputs, Tower
+from referee.rules.state import Array
+
+POOLED, HIDDEN = 64, 16
+
+
+class ArenaNet(Tower):
+    """Every head sees the board pooled. A compass place is scored by the cells that it would reach, which a
+    convolution cannot work out for itself. The extra head predicts who holds each cell at the end."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout, planes.BOARD_PLANES)
+        self.pool = nn.Linear(2 * layout.channels + planes.SUMMARY, POOLED)
+        self.context = nn.Linear(POOLED, 2 * HIDDEN)
+        self.value_hidden, self.value = nn.Linear(POOLED, POOLED // 2), nn.Linear(POOLED // 2, 1)
+        self.cell_hidden, self.cell = nn.Linear(layout.channels, HIDDEN), nn.Linear(HIDDEN, 1)
+        self.cover = nn.Linear(layout.channels, planes.COVERS * HIDDEN)
+        self.place_facts, self.place = nn.Linear(planes.PLACE_FACTS, HIDDEN), nn.Linear(HIDDEN, 1)
+        self.territory = nn.Linear(layout.channels, 1)
+
+    @staticmethod
+    def encode(states: Array) -> tuple[Array, ...]:
+        return planes.encode(states)
+
+    def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:
+        summary, cover, facts = inputs
+        pooled = self.pool(torch.cat([features.mean(1), features.amax(1), summary], 1)).relu_()
+        value = torch.tanh(_score(self.value, self.value_hidden(pooled).relu_()))
+        for_cells, for_places = self.context(pooled).unsqueeze(1).chunk(2, 2)
+        cells = _score(self.cell, (self.cell_hidden(features) + for_cells).relu_())
+        covered = torch.baddbmm(self.place_facts(facts), cover, self.cover(features).view(len(features), -1, HIDDEN))
+        places = _score(self.place, (covered + for_places).relu_())
+        return Outputs(torch.cat([cells, places], 1), value, _score(self.territory, features) if extra else None)
+
+
+def _score(linear: nn.Linear, x: Tensor) -> Tensor:
+    scores: Tensor = linear(x).squeeze(-1)
+    return scores

@@ -1,0 +1,40 @@
+"""What a network is, apart from its weights."""
+
+from typing import Literal
+
+import msgspec
+
+
+class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Part of a model's hash. Defaults are left out of its JSON, so a new field changes no old hash."""
+
+    encoding: Literal["reference", "planes-1", "torchscript", "export"]
+    blocks: int = 0
+    channels: int = 0
+    heads: dict[str, int] = {}
+    """For the reference's networks: each head's name and its channels."""
+    gated: bool = False
+    reads_setup: bool = False
+    """Whether it was trained on set-up positions."""
+    role: Literal["player", "setups"] = "player"
+
+    @property
+    def is_program(self) -> bool:
+        """Somebody's own architecture, whose file holds code."""
+        return self.encoding in ("torchscript", "export")
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self, order="sorted").decode()
+
+    def __str__(self) -> str:
+        if self.is_program:
+            return "TorchScript program" if self.encoding == "torchscript" else "torch.export program"
+        size = f"{self.blocks}×{self.channels}"
+        if self.encoding != "reference":
+            return f"arena network {size} ({self.encoding})"
+        traits = {
+            "value only": "policy" not in self.heads,
+            "wide heads": max(self.heads.values()) > 1,
+            "gated policy": self.gated,
+        }
+        return ", ".join([f"reference network {size}", *(trait for trait, holds in traits.items() if holds)])

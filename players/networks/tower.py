@@ -1,0 +1,123 @@
+"""The one residual tower, as it trains and as it plays."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+from players.networks.layout import Layout
+from referee.rules.state import Array
+
+
+class Outputs(NamedTuple):
+    policy: Tensor
+    """Logits [N, 61]."""
+    value: Tensor
+    """[N], for the side to move."""
+    extra: Tensor | None = None
+    """The auxiliary head, which only training reads."""
+
+
+class Block(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.conv1, self.bn1 = nn.Conv2d(channels, channels, 3, padding=1), nn.BatchNorm2d(channels)
+        self.conv2, self.bn2 = nn.Conv2d(channels, channels, 3, padding=1), nn.BatchNorm2d(channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.relu_(self.bn2(self.conv2(torch.relu_(self.bn1(self.conv1(x))))) + x)
+
+
+class Tower(nn.Module):
+    """A stem and residual blocks, named as in the reference's files. Subclasses add an encoding and heads."""
+
+    def __init__(self, layout: Layout, planes: int) -> None:
+        super().__init__()
+        self.layout = layout
+        self.conv0, self.bn0 = nn.Conv2d(planes, layout.channels, 3, padding=1), nn.BatchNorm2d(layout.channels)
+        self.resblocks0 = nn.Sequential(*(Block(layout.channels) for _ in range(layout.blocks)))
+
+    @staticmethod
+    def encode(states: Array) -> tuple[Array, ...]:
+        """The planes [N, x, y, planes], then whatever else the heads take."""
+        raise NotImplementedError
+
+    def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:
+        """`features` is [N, x·y, channels]."""
+        raise NotImplementedError
+
+    def forward(self, planes: Tensor, *inputs: Tensor) -> Outputs:
+        x = self.resblocks0(torch.relu_(self.bn0(self.conv0(planes.permute(0, 3, 1, 2)))))
+        return self.heads(x.permute(0, 2, 3, 1).flatten(1, 2), *inputs, extra=True)
+
+
+@dataclass(frozen=True, slots=True)
+class _Layer:
+    """A convolution with its batch norm folded in, followed by ReLU."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
+        if not self.weight.is_mkldnn:
+            y = functional.conv2d(x, self.weight, self.bias, padding=1)
+            return (y if skip is None else y.add_(skip)).relu_()
+        fused: Tensor
+        if skip is None:
+            fused = torch.ops.mkldnn._convolution_pointwise.default(x, self.weight, self.bias, *_SAME, *_RELU)
+        else:
+            fused = torch.ops.mkldnn._convolution_pointwise_.binary(skip, x, self.weight, self.bias, *_SAME, "add", None, *_RELU)
+        return fused
+
+
+_SAME = ([1, 1], [1, 1], [1, 1], 1)  # padding, stride, dilation, groups
+_RELU: tuple[str, list[float], str] = ("relu", [], "")
+
+
+class FoldedTower:
+    """A tower's weights made ready for play: norms folded, channels last."""
+
+    def __init__(self, tower: Tower, device: torch.device, dtype: torch.dtype) -> None:
+        pairs = [(tower.conv0, tower.bn0)]
+        for block in tower.resblocks0:
+            assert isinstance(block, Block)
+            pairs += [(block.conv1, block.bn1), (block.conv2, block.bn2)]
+        self._dtype = dtype
+        self._layers = [self._fold(conv, norm, device) for conv, norm in pairs]
+        self.packed = device.type == "cpu" and self._pack()
+        """Whether oneDNN runs it. Then a position's result does not depend on the batch that it is in."""
+
+    def __call__(self, planes: Tensor) -> Tensor:
+        x = self._layers[0](planes.to(self._dtype).permute(0, 3, 1, 2))
+        for first, second in zip(self._layers[1::2], self._layers[2::2], strict=True):
+            x = second(first(x), x)
+        return x.permute(0, 2, 3, 1).flatten(1, 2).float()
+
+    def _fold(self, conv: nn.Conv2d, norm: nn.BatchNorm2d, device: torch.device) -> _Layer:
+        assert norm.running_mean is not None and norm.running_var is not None
+        folded = fuse_conv_bn_weights(
+            conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+        )
+        weight, bias = (part.detach().to(device, self._dtype) for part in folded)
+        return _Layer(weight.contiguous(memory_format=torch.channels_last), bias)
+
+    def _pack(self) -> bool:
+        """Lay the weights out for oneDNN once, where `conv2d` would on every call.
+
+        These operators are torch's own and undocumented, so a build that lacks them keeps `conv2d`.
+        """
+        try:
+            reorder = torch.ops.mkldnn._reorder_convolution_weight
+            packed = [
+                _Layer(reorder(layer.weight, *_SAME, [32, layer.weight.shape[1], 7, 7]), layer.bias)
+                for layer in self._layers
+            ]
+            x = torch.zeros(1, 7, 7, self._layers[0].weight.shape[1], dtype=self._dtype).permute(0, 3, 1, 2)
+            packed[0](x, packed[0](x))
+        except (AttributeError, RuntimeError):
+            return False
+        self._layers = packed
+        return True

@@ -1,0 +1,114 @@
+"""`Search`: many decisions searched at once, so that a network sees a leaf from each in one batch."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from players.search.settings import Settings
+from players.search.simulation import absorb, conclude, gather_leaves, plant, run_playouts
+from players.search.tree import EDGE, HEAD, MOST_EDGES, NODE, NONE
+from referee import ArenaError, Game
+from referee.rules.state import STATE, Array
+from referee.terms import ACTIONS
+
+Tag = TypeVar("Tag")
+
+BLIND_SETUP_SIMULATIONS = 32
+"""A network that cannot read the set-up has no policy for it, so there it searches at least this much."""
+PLAYOUTS_PER_STEP = 2000
+
+
+class Evaluator(Protocol):
+    @property
+    def reads_setup(self) -> bool: ...
+
+    def evaluate_states(self, states: Array) -> tuple[Array, Array]:
+        """float32 logits [N, 61], and values [N] for the side to move."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    action: int
+    policy: Array
+    """The search's distribution over the 61 actions."""
+    value: float
+    """For the side that decided, from −1 to 1."""
+
+
+class Search(Generic[Tag]):
+    """Takes positions with `add`, and gives their decisions from `step`.
+
+    A decision depends only on the position, the seed, the settings and the evaluator. Without an evaluator,
+    leaves are valued by random playouts.
+    """
+
+    def __init__(self, settings: Settings, evaluator: Evaluator | None = None, width: int = 1) -> None:
+        self.evaluator = evaluator
+        self.evaluations = self.simulations = 0
+        self._settings = settings
+        width = width if evaluator else 1
+        size = max(settings.simulations, BLIND_SETUP_SIMULATIONS) + 1
+        self._heads = np.zeros(width, HEAD)
+        for field in ("exploration", "first_play", "noise", "gumbel"):
+            self._heads[field] = getattr(settings, field)
+        self._budgets, self._waiting_leaves = self._heads["budget"], self._heads["leaf"]
+        self._states = np.zeros((width, size), STATE)
+        self._trees = (self._heads, self._states, np.zeros((width, size), NODE), np.zeros((width, size * MOST_EDGES), EDGE))
+        self._leaves = np.zeros(width, STATE)
+        self._free = list(range(width))
+        self._active: dict[int, Tag] = {}
+        self._queue: deque[tuple[Tag, Game, int]] = deque()
+
+    def __len__(self) -> int:
+        return len(self._active) + len(self._queue)
+
+    def add(self, tag: Tag, game: Game, seed: int) -> None:
+        """Queue a position that has more than one legal action. Leave `game` alone until it is decided."""
+        self._queue.append((tag, game, seed))
+
+    def step(self) -> list[tuple[Tag, Decision]]:
+        """Do a bounded amount of work: one batch of evaluations, or some playouts."""
+        blind = self.evaluator is not None and not self.evaluator.reads_setup
+        while self._queue and self._free:
+            row = self._free.pop()
+            self._active[row], game, seed = self._queue.popleft()
+            least = BLIND_SETUP_SIMULATIONS if blind and game.turn == 0 else 0
+            self._budgets[row] = max(self._settings.simulations, least)
+            plant(self._heads, self._states, row, game.state(), seed, game.ply)
+        if not self._active:
+            return []
+        rows = np.fromiter(self._active, np.int64, len(self._active))
+        if self.evaluator is None:
+            run_playouts(*self._trees, 0, PLAYOUTS_PER_STEP, self._leaves)
+        elif count := gather_leaves(*self._trees, rows, blind, self._leaves):
+            leaves = self._leaves[:count]
+            logits, values = self.evaluator.evaluate_states(leaves)
+            if logits.shape != (count, ACTIONS) or values.shape != (count,):
+                raise ArenaError(f"the network gave shapes {logits.shape} and {values.shape} for {count} positions")
+            absorb(*self._trees, rows[self._waiting_leaves[rows] != NONE], leaves, logits, values)
+            self.evaluations += count
+        return [self._finish(row) for row in rows[self._waiting_leaves[rows] == NONE].tolist()]
+
+    def _finish(self, row: int) -> tuple[Tag, Decision]:
+        policy = np.zeros(ACTIONS)
+        action, value, simulations = conclude(*self._trees, row, policy)
+        self.simulations += simulations
+        self._free.append(row)
+        return self._active.pop(row), Decision(action, policy, value)
+
+
+def decide(game: Game, seed: int, settings: Settings, evaluator: Evaluator | None = None) -> Decision:
+    """Search one position that has more than one legal action."""
+    search: Search[None] = Search(settings, evaluator)
+    search.add(None, game, seed)
+    while not (decided := search.step()):
+        pass
+    return decided[0][1]
+
+
+def play_forced(game: Game) -> None:
+    """Play on while there is just one legal action."""
+    while len(legal := game.legal_actions()) == 1:
+        game.play(legal[0])

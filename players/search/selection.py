@@ -1,0 +1,126 @@
+"""Which edge to try, and in the end which to play.
+
+PUCT is AlphaZero's rule (Silver et al., 2018). Self-play replaces it at the root by Gumbel search with
+sequential halving (Danihelka et al., 2022), which improves the policy even with few simulations.
+"""
+
+import math
+
+from players.compiler import inline, inner
+from players.search.tree import NONE, ROOT, Record, Tree, mean_value, proof_of, visits_of
+from referee.rules.chance import mix, uniform
+from referee.rules.state import Array
+
+CONSIDERED = 8
+"""How many root actions Gumbel search looks at."""
+VISIT_OFFSET = 50
+SURE = 1e6
+
+
+@inline
+def gumbel(tree: Tree, action: int) -> float:
+    return -math.log(-math.log(uniform(mix(tree.head.key, -2 - action))))
+
+
+@inner
+def puct_edge(tree: Tree, node: Record) -> int:
+    tried = 0.0
+    for index in range(node.first_edge, node.last_edge):
+        if tree.edges[index].child != NONE:
+            tried += tree.edges[index].prior
+    untried_value = mean_value(node) * node.sign + tree.head.first_play * math.sqrt(tried)
+    curiosity = tree.head.exploration * math.sqrt(node.visits)
+    best: int = node.first_edge
+    best_score = -SURE
+    for index in range(node.first_edge, node.last_edge):
+        edge = tree.edges[index]
+        if edge.child == NONE:
+            score = untried_value + curiosity * edge.prior
+        else:
+            child = tree.nodes[edge.child]
+            score = child.total / child.visits * node.sign + curiosity * edge.prior / (1 + child.visits)
+            score += child.proof * node.sign * SURE
+        if score > best_score:
+            best, best_score = index, score
+    return best
+
+
+@inline
+def visits_due(actions: int, budget: int, simulation: int) -> int:
+    """Under sequential halving, how many visits the action that this simulation goes to has had so far."""
+    phases, visits = math.ceil(math.log2(actions)), 0
+    while True:
+        rounds = max(1, budget // (phases * actions))
+        if simulation < rounds * actions:
+            return visits + simulation // actions
+        simulation -= rounds * actions
+        visits += rounds
+        actions = max(2, actions // 2)
+
+
+@inner
+def completed_value(tree: Tree, edge: Record) -> float:
+    """The root mover's value of an edge; for one never tried, the root's own."""
+    root = tree.nodes[ROOT]
+    return float((root.total / root.visits if edge.child == NONE else mean_value(tree.nodes[edge.child])) * root.sign)
+
+
+@inner
+def improved_logit(tree: Tree, edge: Record) -> float:
+    scale = tree.head.gumbel * (VISIT_OFFSET + tree.nodes[ROOT].visits / 2)
+    return float(math.log(edge.prior + 1e-30) + scale * completed_value(tree, edge))
+
+
+@inner
+def gumbel_edge(tree: Tree) -> int:
+    root = tree.nodes[ROOT]
+    due = visits_due(min(CONSIDERED, root.last_edge - root.first_edge), tree.head.budget, root.visits - 1)
+    best: int = root.first_edge
+    best_score = -SURE
+    for index in range(root.first_edge, root.last_edge):
+        edge = tree.edges[index]
+        if visits_of(tree, edge) == due:
+            score = improved_logit(tree, edge) + gumbel(tree, edge.action)
+            if score > best_score:
+                best, best_score = index, score
+    return best
+
+
+@inner
+def chosen_edge(tree: Tree) -> int:
+    """A sure win; else, of the edges not sure to lose, the most visited, and of those the most promising."""
+    root = tree.nodes[ROOT]
+    best: int = root.first_edge
+    best_rank = (-2, 0, 0.0)
+    for index in range(root.first_edge, root.last_edge):
+        edge = tree.edges[index]
+        visits = visits_of(tree, edge)
+        if tree.head.gumbel:
+            promise = improved_logit(tree, edge) + gumbel(tree, edge.action)
+        else:
+            promise = completed_value(tree, edge) if visits else float(edge.prior)
+        rank = (proof_of(tree, edge) * root.sign, visits, promise)
+        if rank > best_rank:
+            best, best_rank = index, rank
+    return best
+
+
+@inner
+def search_policy(tree: Tree, chosen: int, policy: Array) -> float:
+    """Write the policy that the search arrived at, and give the root mover's value under it."""
+    root = tree.nodes[ROOT]
+    total = value = 0.0
+    for index in range(root.first_edge, root.last_edge):
+        edge = tree.edges[index]
+        if root.proof == root.sign:
+            weight = 1.0 if index == chosen else 0.0
+        elif tree.head.gumbel:
+            weight = math.exp(improved_logit(tree, edge) - improved_logit(tree, tree.edges[chosen]))
+        else:
+            weight = visits_of(tree, edge) * (proof_of(tree, edge) == root.proof) + 1e-3 * edge.prior
+        policy[edge.action] = weight
+        total += weight
+        value += weight * completed_value(tree, edge)
+    for index in range(root.first_edge, root.last_edge):
+        policy[tree.edges[index].action] /= total
+    return value / total

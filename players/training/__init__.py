@@ -1,0 +1,1 @@
+"""Self-play, the memory of it, and learning from it."""

@@ -1,0 +1,54 @@
+"""Training samples, and the batches drawn from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from players.training.positions import turn_all
+from referee.rules.geometry import SYMMETRIES
+from referee.rules.state import HUMANITY, STATE, Array
+from referee.terms import ACTIONS, CELLS
+
+SAMPLE = np.dtype(
+    [
+        ("state", STATE),
+        ("policy", "f2", ACTIONS),  # all zero where there is none to learn
+        ("value", "f4"),  # for the mover
+        ("territory", "i1", CELLS),  # 1 for the mover's cells at the end, −1 for the other's; all zero if unknown
+    ],
+    align=True,
+)
+
+HELD_OUT_ONE_IN = 20
+_SOURCES = np.argsort(SYMMETRIES, axis=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    states: Array
+    legal: Array
+    policy: Array
+    value: Array
+    territory: Array
+
+
+def is_held_out(samples: Array) -> Array:
+    """Split by the tiles, so that every position of a game falls on the same side."""
+    tiles = samples["state"]["worlds"][:, HUMANITY].astype(np.uint64)
+    held_out: Array = (tiles * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) % HELD_OUT_ONE_IN == 0
+    return held_out
+
+
+def joined(parts: list[Array]) -> Array:
+    """`np.concatenate`, keeping the padding that compiled code expects between fields."""
+    return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SAMPLE)
+
+
+def batch_of(samples: Array, symmetries: Array) -> Batch:
+    """Each sample under its own one of the eight symmetries."""
+    states, legal = np.zeros(len(samples), STATE), np.empty((len(samples), ACTIONS), np.bool_)
+    turn_all(np.array(samples["state"], STATE), symmetries, states, legal)
+    sources = _SOURCES[symmetries]
+    policy = np.take_along_axis(samples["policy"], sources, 1).astype(np.float32)
+    territory = np.take_along_axis(samples["territory"], sources[:, :CELLS], 1).astype(np.float32)
+    return Batch(states, legal, policy, samples["value"].copy(), territory)

@@ -1,0 +1,70 @@
+"""Self-play: games against itself through the tournament's search, kept as samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from players.search.search import Decision, Evaluator, Search, play_forced
+from players.search.settings import Settings
+from players.training.samples import SAMPLE
+from referee import Game, Side, random_setup
+from referee.rules.state import STATE, Array
+
+LAMBDA = 0.92
+"""A value target is the search's value now, blended with the next decision's target by this much: TD(λ).
+The result alone is too noisy a target for the few games that a small machine can play."""
+
+
+@dataclass(slots=True)
+class _Playing:
+    game: Game
+    seed: int
+    states: bytearray = field(default_factory=bytearray)
+    decisions: list[Decision] = field(default_factory=list)
+
+
+class Actor:
+    """Plays many games at once. Those unfinished when `play` returns go on with the next network."""
+
+    def __init__(self, settings: Settings, evaluator: Evaluator | None, seed: int, width: int, play_setup: bool) -> None:
+        self._search: Search[_Playing] = Search(settings, evaluator, width)
+        self._random = np.random.default_rng(seed)
+        self._width, self._play_setup = width if evaluator else 1, play_setup
+
+    def use(self, evaluator: Evaluator) -> None:
+        self._search.evaluator = evaluator
+
+    def play(self, enough: Callable[[], bool], on_game: Callable[[Array], None]) -> None:
+        while not enough():
+            while len(self._search) < self._width:
+                seed = int(self._random.integers(2**62))
+                setup = random_setup(seed)
+                self._go_on(_Playing(Game(setup.tiles, b"" if self._play_setup else setup.history), seed), on_game)
+            for playing, decision in self._search.step():
+                playing.states += playing.game.state().tobytes()
+                playing.decisions.append(decision)
+                playing.game.play(decision.action)
+                self._go_on(playing, on_game)
+
+    def _go_on(self, playing: _Playing, on_game: Callable[[Array], None]) -> None:
+        play_forced(playing.game)
+        if playing.game.is_over:
+            on_game(_samples(playing))
+        else:
+            self._search.add(playing, playing.game, playing.seed)
+
+
+def _samples(playing: _Playing) -> Array:
+    samples = np.zeros(len(playing.decisions), SAMPLE)
+    samples["state"] = states = np.frombuffer(playing.states, STATE)
+    signs = 1 - 2 * states["mover"]
+    samples["policy"] = [decision.policy for decision in playing.decisions]
+    samples["territory"] = signs[:, None] * np.sign(playing.game.state()["markers"])
+    for_doctor = {Side.DOCTOR: 1.0, Side.PLAGUE: -1.0, None: 0.0}[playing.game.winner]
+    targets = []
+    for decision, sign in zip(reversed(playing.decisions), reversed(signs.tolist()), strict=True):
+        for_doctor = LAMBDA * for_doctor + (1 - LAMBDA) * decision.value * sign
+        targets.append(for_doctor * sign)
+    samples["value"] = targets[::-1]
+    return samples

@@ -1,0 +1,22 @@
+"""The errors that bad input causes."""
+
+
+class ArenaError(ValueError):
+    """A failure whose message is one line that names the cause."""
+
+
+class IllegalAction(ArenaError):
+    """An action that breaks a rule. `ply` is its index in the game's history."""
+
+    def __init__(self, message: str, ply: int = 0) -> None:
+        super().__init__(message)
+        self.ply = ply
+
+
+def one_line(error: BaseException, limit: int = 300) -> str:
+    """The cause of any error, short enough for a message."""
+    if isinstance(error, ArenaError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:limit]

@@ -1,0 +1,115 @@
+"""Naming the rule that an illegal action breaks. The compiled rules alone decide that it is illegal."""
+
+from referee.terms import ACTIONS, CELLS, CENTRE, Side, Stage, cell_at, coordinates
+from referee.view import View
+
+
+def broken_rule(view: View, action: int) -> str:
+    if view.stage is Stage.OVER:
+        return "the game is over"
+    if not 0 <= action < ACTIONS:
+        return "an action is an integer from 0 to 60"
+    if view.stage in (Stage.FIRST_TOKEN, Stage.COMPASS, Stage.ROTATION):
+        if action < CELLS:
+            return "a compass place is due, not a board cell"
+        return _rotation(view, action) if view.stage is Stage.ROTATION else _place(view, action)
+    if action >= CELLS:
+        return "a board cell is due, not a compass place"
+    explain = {
+        Stage.FIRST_MARKERS: _first_marker,
+        Stage.FIRST_CHARACTERS: _first_character,
+        Stage.CHARACTER: _character,
+        Stage.STEP: _step,
+        Stage.MARKER: _marker,
+    }
+    return explain[view.stage](view, action)
+
+
+def shared_line(cell: int, other: int) -> str | None:
+    """What two of Plague's first markers share but must not."""
+    (x, y), (other_x, other_y) = coordinates(cell), coordinates(other)
+    if _quadrant(cell) == _quadrant(other):
+        return "quadrant"
+    return "column" if x == other_x else "row" if y == other_y else None
+
+
+def _quadrant(cell: int) -> tuple[int, int]:
+    x, y = coordinates(cell)
+    return x // 3, y // 3
+
+
+def _first_marker(view: View, cell: int) -> str:
+    if view.markers[cell]:
+        return "the first four markers go on four different cells"
+    shared = next(filter(None, (shared_line(cell, other) for other in range(CELLS) if view.markers[other])))
+    return f"no two of the first four markers may share a {shared}"
+
+
+def _first_character(view: View, cell: int) -> str:
+    if view.markers[cell] or cell in view.characters:
+        return "a character starts on a cell with no marker and no character"
+    return "a side's second character goes in the world that its first is not in"
+
+
+def _place(view: View, place: int) -> str:
+    x, y = map(abs, coordinates(place))
+    if x == y == 2:
+        return "the compass has no corners"
+    if place == view.tokens.get(view.mover):
+        return "the token must move to a new place: passing is only for a side that has none"
+    if place == view.tokens.get(view.mover.other):
+        return "the opponent's token is on that place"
+    if max(x, y) == 2 and view.mover is Side.DOCTOR:
+        return "Doctor may choose only the nine inner places"
+    if max(x, y) == 2 and view.tokens[Side.DOCTOR] == CENTRE:
+        return "lockdown: while Doctor is on the centre, Plague may choose only inner places"
+    return "neither character has a route for that vector"
+
+
+def _rotation(view: View, place: int) -> str:
+    x, y = coordinates(view.tokens[Side.PLAGUE])
+    if coordinates(place) not in ((x, y), (-y, x), (-x, -y), (y, -x)):
+        return "a rotation turns Plague's token about the centre by 0°, 90°, 180° or 270°"
+    return "neither character has a route for that rotation"
+
+
+def _character(view: View, cell: int) -> str:
+    if view.characters.get(cell) is not view.mover:
+        return f"no character of {view.mover.title()}'s is on that cell"
+    return "that character has no route for this vector"
+
+
+def _step(view: View, cell: int) -> str:
+    here = view.route[-1]
+    if view.tiles[cell] != view.tiles[here]:
+        return "a character never leaves its world"
+    dx, dy = ((steps > 0) - (steps < 0) for steps in view.steps_left)
+    if cell not in (_nearest(view, here, dx, 0), _nearest(view, here, 0, dy)):
+        return "a step goes to the nearest cell of the character's world, in a direction that the vector has left"
+    if view.is_colony(cell) and view.owner(cell) is not view.mover:
+        return "no step may land on an enemy colony"
+    if sum(map(abs, view.steps_left)) == 1:
+        return "the last step may not land on the enemy's character"
+    return "the route could not be finished from there"
+
+
+def _nearest(view: View, cell: int, dx: int, dy: int) -> int | None:
+    x, y = coordinates(cell)
+    ray = ((x + k * dx, y + k * dy) for k in range(1, 6) if dx or dy)
+    ahead = (cell_at(*spot) for spot in ray if min(spot) >= 0 and max(spot) < 6)
+    return next((other for other in ahead if view.tiles[other] == view.tiles[cell]), None)
+
+
+def _marker(view: View, cell: int) -> str:
+    if cell not in view.trail:
+        if cell in view.route[:-1]:
+            return "a cell with an enemy character is no part of the trail"
+        return "markers go on the trail: the cells of the route, except its last"
+    if view.is_colony(cell):
+        return "a colony takes no markers"
+    has_five = abs(view.markers[cell]) == 5 and view.owner(cell) is view.mover
+    if has_five and _quadrant(cell) in map(_quadrant, view.colonies(view.mover)):
+        return "a side may have only one colony in each quadrant"
+    if view.mover is Side.DOCTOR:
+        return "Doctor cures first: an open cell of the trail still holds Plague's markers"
+    return "Plague spreads evenly: another open cell has had fewer markers this turn"

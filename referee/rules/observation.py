@@ -1,0 +1,51 @@
+"""The 809 bytes that the reference engine shows its networks. docs/rules.md lays them out."""
+
+from referee.compiler import inner, kernel
+from referee.rules.bits import has
+from referee.rules.play import act
+from referee.rules.state import COLONY, MARKER, NOWHERE, Array, State, character_cells, sign
+from referee.terms import CELLS, OBSERVATION_SIZE
+
+PLACES = 25
+WORLDS_AT, CHARACTERS_AT, COLONIES_AT, MARKERS_AT = 0, 72, 144, 216
+TOKENS_AT, MOVER_AT, PLACE_AT, ORIGIN_AT, ROUTE_AT, MARKED_AT = 288, 338, 363, 388, 413, 629
+
+
+@inner
+def observe(s: State, out: Array) -> None:
+    for index in range(OBSERVATION_SIZE):
+        out[index] = 0
+    for cell in range(CELLS):
+        markers = int(s.markers[cell])
+        for k in range(s.marked_count):  # The board is shown as it was when the turn began.
+            if s.marked[k] == cell:
+                markers -= sign(s.mover)
+        for index in range(2):  # a world or a side
+            at, own = index * CELLS + cell, max(markers * sign(index), 0)
+            out[WORLDS_AT + at] = has(s.worlds[index], cell)
+            out[CHARACTERS_AT + at] = has(character_cells(s, index), cell)
+            out[COLONIES_AT + at] = own == COLONY
+            out[MARKERS_AT + at] = own % COLONY
+    for side in range(2):
+        out[TOKENS_AT + side * PLACES + s.tokens[side] - CELLS] = 1
+    out[MOVER_AT + s.tokens[s.mover] - CELLS] = 1
+    if s.place != NOWHERE:
+        out[PLACE_AT + s.place - CELLS] = 1
+    if s.origin != NOWHERE:
+        out[ORIGIN_AT + s.origin - CELLS] = 1
+    for k in range(6 if s.stage == MARKER else s.route_length):
+        out[ROUTE_AT + k * CELLS + s.route[min(k, s.route_length - 1)]] = 1
+    for k in range(s.marked_count):
+        out[MARKED_AT + k * CELLS + s.marked[k]] = 1
+
+
+@kernel
+def observe_all(states: Array, out: Array) -> None:
+    for index in range(len(states)):
+        observe(states[index], out[index])
+
+
+@kernel
+def hold_turn_open(states: Array, action: int) -> None:
+    """Apply a turn's last action but do not end the turn, so that it can be observed whole."""
+    act(states[0], action)

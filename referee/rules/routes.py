@@ -1,0 +1,50 @@
+"""Where a character can go for a given vector."""
+
+from referee.compiler import inline
+from referee.rules.bits import has, highest, lowest
+from referee.rules.geometry import COLUMN, ORDERS, ROW, X, Y
+from referee.rules.state import HUMANITY, NOWHERE, UNDERWORLD, State, world_of
+
+
+@inline
+def step(s: State, side: int, cell: int, along_x: bool, direction: int) -> int:
+    """The nearest cell of the same world that way; NOWHERE if there is none or it is an enemy colony."""
+    line = (ROW[cell] if along_x else COLUMN[cell]) & s.worlds[world_of(s, cell)]
+    ahead = line & (-2 << cell) if direction > 0 else line & ((1 << cell) - 1)
+    if ahead == 0:
+        return NOWHERE
+    landing = lowest(ahead) if direction > 0 else highest(ahead)
+    return NOWHERE if has(s.colonies[1 - side], landing) else landing
+
+
+@inline
+def follow(s: State, side: int, cell: int, dx: int, dy: int, order: int) -> tuple[int, int]:
+    """Make the steps in one order. Gives the cells left behind and the last one, NOWHERE if it is no route."""
+    behind = 0
+    for k in range(abs(dx) + abs(dy)):
+        behind |= 1 << cell
+        along_x = has(order, k)
+        cell = step(s, side, cell, along_x, dx if along_x else dy)
+        if cell == NOWHERE:
+            return 0, cell
+    return behind, NOWHERE if cell == s.characters[1 - side, world_of(s, cell)] else cell
+
+
+@inline
+def has_route(s: State, cell: int, dx: int, dy: int) -> bool:
+    """Whether the mover's character on `cell` can make all these steps."""
+    orders = ORDERS[abs(dx), abs(dy)]
+    while orders:
+        if follow(s, s.mover, cell, dx, dy, lowest(orders))[1] != NOWHERE:
+            return True
+        orders &= orders - 1
+    return False
+
+
+@inline
+def can_travel(s: State, origin: int, place: int) -> bool:
+    """Whether either of the mover's characters has a route for the vector from `origin` to `place`."""
+    for world in range(UNDERWORLD, HUMANITY + 1):
+        if has_route(s, s.characters[s.mover, world], X[place] - X[origin], Y[place] - Y[origin]):
+            return True
+    return False
