@@ -217,7 +217,9 @@ def _state_with_tiles(tiles: bytes) -> bytes:
     if len(tiles) != CELLS or max(tiles) > 1:
         raise ArenaError("tiles are 36 values, each 0 or 1")
     if not _SMALLEST_WORLD <= sum(tiles) <= CELLS - _SMALLEST_WORLD:
-        raise ArenaError(f"each world needs at least {_SMALLEST_WORLD} cells, or the set-up may be impossible")
+        raise ArenaError(
+            f"each world needs at least {_SMALLEST_WORLD} cells, or the set-up may be impossible"
+        )
     states = _states_from(_EMPTY)
     lay_tiles(states, tiles)
     return states.tobytes()
@@ -229,6 +231,8 @@ def _action_bytes(actions: bytes | Iterable[int], ply: int = 0) -> bytes:
     checked = bytearray()
     for action in actions:
         if isinstance(action, bool) or not hasattr(action, "__index__") or not 0 <= action < ACTIONS:
-            raise IllegalAction(f"{action!r:.20} is no action: an action is an integer from 0 to 60", ply + len(checked))
+            raise IllegalAction(
+                f"{action!r:.20} is no action: an action is an integer from 0 to 60", ply + len(checked)
+            )
         checked.append(operator.index(action))
     return bytes(checked)

@@ -31,7 +31,9 @@ class View:
         return abs(self.markers[cell]) == COLONY
 
     def colonies(self, side: Side) -> list[int]:
-        return [cell for cell in range(len(self.markers)) if self.is_colony(cell) and self.owner(cell) is side]
+        return [
+            cell for cell in range(len(self.markers)) if self.is_colony(cell) and self.owner(cell) is side
+        ]
 
 
 def view_of(tiles: bytes, state: State) -> View:

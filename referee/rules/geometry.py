@@ -22,7 +22,10 @@ QUADRANT = np.array(
 LEFT, RIGHT, TOP, BOTTOM = int(COLUMN[0]), int(COLUMN[-1]), int(ROW[0]), int(ROW[-1])
 
 ORDERS = np.array(
-    [[mask_of(o for o in range(1 << min(x + y, 5)) if o.bit_count() == x) for y in range(5)] for x in range(5)]
+    [
+        [mask_of(o for o in range(1 << min(x + y, 5)) if o.bit_count() == x) for y in range(5)]
+        for x in range(5)
+    ]
 )
 """ORDERS[|dx|, |dy|] is the set of orders of those steps. Bit k of an order says that step k is along x."""
 

@@ -1,0 +1,106 @@
+"""The private messages between the scheduler and the referee. Unlike the protocol, they may change."""
+
+from msgspec import Struct
+
+from referee.terms import Reason, Side
+
+
+class Private(Struct, tag=True, array_like=True):
+    pass
+
+
+class Credentials(Struct, array_like=True):
+    secret: str
+    public_key: str | None = None
+
+
+class Open(Private):
+    endpoint: str
+    entrants: dict[str, Credentials]
+    listen: str | None = None
+    secret_key: str | None = None
+    """With one, `listen` takes only CURVE clients whose keys belong to an entrant."""
+    patience: float = 60.0
+    """How long a host on a clock may leave a turn uncollected before it is reported `Silent`."""
+    audit: bool = False
+    """Whether every refusal is reported as a `Complaint`."""
+
+
+class Seat(Struct, array_like=True, gc=False):
+    name: str
+    client: str
+    seed: int
+    turn_time: float | None = None
+
+
+class Start(Private):
+    game: int
+    tiles: bytes
+    history: bytes
+    doctor: Seat
+    plague: Seat
+
+
+class Cancel(Private):
+    games: list[int]
+
+
+class Finish(Private):
+    """Tell every player that asks that it is done."""
+
+
+class Ready(Private):
+    listening: str | None
+
+
+class Joined(Private):
+    name: str
+    client: str
+    capacity: int
+    setup: bool
+
+
+class Silent(Private):
+    name: str
+    client: str
+
+
+class Dismissed(Private):
+    """This host has been told that it is done."""
+
+    name: str
+    client: str
+
+
+class Ended(Private):
+    game: int
+    history: bytes
+    turn_lengths: bytes
+    turns: int
+    winner: Side | None
+    reason: Reason
+
+
+class Complaint(Private):
+    name: str | None
+    code: str
+    message: str
+
+
+class Beat(Private):
+    """A sign of progress. A player process names the entrant that it now works for."""
+
+    entrant: str | None = None
+    loading: bool = False
+    evaluations: int = 0
+
+
+class Failed(Private):
+    """An entrant, or with no name the whole process, cannot go on."""
+
+    entrant: str | None
+    message: str
+
+
+Command = Open | Start | Cancel | Finish
+Event = Ready | Joined | Silent | Dismissed | Ended | Complaint | Beat | Failed

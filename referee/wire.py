@@ -1,0 +1,75 @@
+"""Messages as msgpack, checked against their schemas on the way in."""
+
+from typing import Any, TypeVar, get_args
+
+import msgpack
+import msgspec
+
+from referee.protocol import MOST_GAMES, VERSION, Code, Error, Hello, Message, Refusal, Request
+
+M = TypeVar("M", bound=Message)
+
+LARGEST_REQUEST = 256 * 1024
+LARGEST_FRAME = 8 * 1024 * 1024
+"""Past this, ZeroMQ drops the connection without reading the frame, so no error can be sent."""
+
+_REQUESTS: dict[str, type[Request]] = {kind.__struct_config__.tag: kind for kind in get_args(Request)}
+
+
+def pack(message: msgspec.Struct) -> bytes:
+    packed: bytes = msgpack.packb(msgspec.to_builtins(message, builtin_types=(bytes,)))
+    return packed
+
+
+def typed(fields: object, kind: Any) -> Any:
+    """Strict: `True` and `1.0` do not pass for 1, nor a string for bytes."""
+    return msgspec.convert(fields, kind, builtin_types=(bytes,))
+
+
+def unpack_request(frames: list[bytes]) -> Request:
+    """Raises `Refusal`, whose message never repeats the input."""
+    if len(frames) != 1:
+        raise Refusal(Code.MALFORMED, f"a message is one frame, not {len(frames)}")
+    fields = _unpack_map(frames[0])
+    name = fields.get("type")
+    if not isinstance(name, str):
+        raise Refusal(Code.MALFORMED, "a message needs a `type` that is a string")
+    if name not in _REQUESTS:
+        raise Refusal(Code.UNKNOWN_TYPE, f"the request types are {', '.join(_REQUESTS)}")
+    # Another version may have other fields, so the version is judged before them.
+    if _REQUESTS[name] is Hello and type(fields.get("protocol")) is int and fields["protocol"] != VERSION:
+        raise Refusal(Code.UNSUPPORTED_PROTOCOL, f"this referee speaks protocol {VERSION}")
+    try:
+        request: Request = typed(fields, _REQUESTS[name])
+    except msgspec.ValidationError as error:
+        raise Refusal(Code.MALFORMED, f"{name}: {error}") from None
+    return request
+
+
+def _unpack_map(frame: bytes) -> dict[str, object]:
+    if len(frame) > LARGEST_REQUEST:
+        raise Refusal(Code.TOO_LARGE, f"a request may have {LARGEST_REQUEST} bytes, not {len(frame)}")
+    try:
+        fields = msgpack.unpackb(frame, max_array_len=MOST_GAMES, max_map_len=MOST_GAMES)
+    except msgpack.StackError:
+        raise Refusal(Code.TOO_LARGE, "the message is nested too deeply") from None
+    except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
+        if "exceeds max_" in str(error):
+            raise Refusal(Code.TOO_LARGE, f"an array or map may have {MOST_GAMES} entries") from None
+        raise Refusal(Code.MALFORMED, "the frame is not one msgpack value with string keys") from None
+    if not isinstance(fields, dict) or not all(type(key) is str for key in fields):
+        raise Refusal(Code.MALFORMED, "a message is a msgpack map with string keys")
+    return fields
+
+
+def unpack_reply(frame: bytes, kind: type[M]) -> M:
+    """Raises `Refusal` for an `error` reply, and for one that breaks its schema."""
+    try:
+        reply: M | Error = typed(msgpack.unpackb(frame), kind | Error)
+    except (ValueError, msgspec.ValidationError, msgpack.UnpackException):
+        raise Refusal(
+            Code.MALFORMED, f"the reply is no `{kind.__struct_config__.tag}` of protocol {VERSION}"
+        ) from None
+    if isinstance(reply, Error):
+        raise Refusal(reply.code, reply.message)
+    return reply
