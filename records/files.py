@@ -1,0 +1,70 @@
+"""Finding and writing files."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from referee.errors import ArenaError
+
+
+def write_whole(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
+    """Write a file so that it is either complete or as it was, whenever the process or the disk gives out."""
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(
+            partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)
+        ) as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise ArenaError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
+
+
+def natural(text: object) -> list[str | int]:
+    """A sort key that puts gen9 before gen10."""
+    return [
+        int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", str(text)))
+    ]
+
+
+def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
+    """Each file once, and whether it was named itself. In folders, hidden things and our own are passed over."""
+    seen = set()
+    for path in paths:
+        for file in sorted(_walk(path), key=natural) if path.is_dir() else [path]:
+            if (real := file.resolve()) not in seen:
+                seen.add(real)
+                yield file, file is path
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    visited = set()
+    for folder, folders, names in os.walk(top, followlinks=True):
+        here = Path(folder)
+        visited.add(here.resolve())
+        ours = {f"{name}.files" for name in names}
+        folders[:] = [
+            n for n in folders if n[0] != "." and n not in ours and (here / n).resolve() not in visited
+        ]
+        yield from (here / name for name in names if name[0] != "." and (here / name).is_file())
+
+
+def file_name(text: str) -> str:
+    """Users' text as a part of a file's name."""
+    return re.sub(r"[^\w.~+-]+", "_", text).lstrip(".").encode()[:60].decode(errors="ignore") or "_"
+
+
+def printable(text: object) -> str:
+    """Text with control characters and undecodable bytes made visible, so that it is safe to store or show."""
+    return re.sub(
+        r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text)
+    )

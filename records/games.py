@@ -1,0 +1,185 @@
+"""Storing games, and finding them again."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from records import entrants, tournaments
+from records.record import Kind, Record
+from records.sgf.writer import write_sgf
+from records.store import Store
+from referee.errors import ArenaError
+from referee.terms import FORFEITS, SETUP_ACTIONS, Reason, Side
+
+EVERY_KIND = ~Kind.ORDINARY
+
+SCORES = np.dtype(
+    [(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit")]
+)
+"""What ratings need of a finished game. `points` is Doctor's, of 2; `setup` and `play` are hashes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    tournaments: tuple[str, ...] = ()
+    players: tuple[str, ...] = ()
+    """Each of these took part."""
+    doctor: str | None = None
+    plague: str | None = None
+    winner: str | None = None
+    """A side, or `draw`."""
+    reason: Reason | None = None
+    ids: tuple[int, ...] = ()
+    fixtures_only: bool = False
+
+    def sql(self, store: Store) -> str:
+        """A condition on `games`. Users' text becomes ids first, so none of it is in the SQL."""
+        player = partial(entrants.id_of, store)
+        terms = [f"{player(name)} IN (games.doctor, games.plague)" for name in self.players]
+        terms += [
+            f"games.{side} = {player(name)}"
+            for side, name in zip(Side, (self.doctor, self.plague), strict=True)
+            if name
+        ]
+        if self.tournaments:
+            ids = (str(tournaments.id_of(store, name)) for name in self.tournaments)
+            terms.append(f"games.tournament IN ({', '.join(ids)})")
+        if self.winner:
+            terms.append(
+                f"reason = '{Reason.TURN_LIMIT}'"
+                if self.winner == "draw"
+                else f"winner = '{Side(self.winner)}'"
+            )
+        if self.reason:
+            terms.append(f"reason = '{Reason(self.reason)}'")
+        if self.ids:
+            terms.append(f"games.id IN ({', '.join(f'{game:d}' for game in self.ids)})")
+        if self.fixtures_only:
+            terms.append("number IS NOT NULL")
+        return " AND ".join(terms) or "1"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredGame:
+    id: int
+    tournament: str
+    doctor: str
+    plague: str
+    number: int | None
+    """With the three before it, the fixture. None for a game that was no fixture here."""
+    winner: str | None
+    reason: str | None
+    turns: int
+    setup_key: int
+    play_key: int
+    sgf: str
+
+
+def key_of(data: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "big", signed=True)
+
+
+def play_key(record: Record) -> int:
+    return key_of(record.tiles + record.history + f"{record.outcome and record.outcome.winner}".encode())
+
+
+def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: bool = False) -> list[int]:
+    """Store games whose players are known entrants, and give their ids. No fixture is ever stored twice."""
+    player, added = cache(partial(entrants.id_of, store)), []
+    with store.transaction():
+        tournament_id = tournaments.id_of(store, tournament, create=True)
+        for record in records:
+            # The order of Plague's first markers makes no other set-up.
+            dealt = b"" if Kind.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
+            setup_key = key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:])
+            outcome = record.outcome
+            cursor = store.execute(
+                "INSERT INTO games VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                (
+                    *(tournament_id, player(record.doctor.name), player(record.plague.name)),
+                    *(record.number if fixtures else None, int(record.kind)),
+                    *(outcome and outcome.winner, outcome and outcome.reason, record.turns),
+                    *(
+                        record.doctor.seed,
+                        record.plague.seed,
+                        record.tiles + dealt,
+                        setup_key,
+                        play_key(record),
+                    ),
+                ),
+            )
+            if cursor.rowcount and cursor.lastrowid:
+                store.execute("INSERT INTO sgfs VALUES (?, ?)", (cursor.lastrowid, write_sgf(record)))
+                added.append(cursor.lastrowid)
+    return added
+
+
+def select(
+    store: Store, which: Filter, *, last: int | None = None, with_sgf: bool = True
+) -> Iterator[StoredGame]:
+    """In the order stored. `last` keeps only that many of the newest."""
+    condition = which.sql(store)
+    if last is not None:
+        condition = f"games.id IN (SELECT id FROM games WHERE {condition} ORDER BY id DESC LIMIT {last:d})"
+    sgf = "(SELECT sgf FROM sgfs WHERE game = games.id)" if with_sgf else "NULL"
+    rows = store.execute(
+        f"SELECT games.id, t.name, d.name, p.name, number, winner, reason, turns, setup_key, play_key, coalesce({sgf}, '')"
+        " FROM games JOIN tournaments t ON t.id = tournament JOIN entrants d ON d.id = doctor"
+        f" JOIN entrants p ON p.id = plague WHERE {condition} ORDER BY games.id"
+    )
+    return (StoredGame(*row) for row in rows)
+
+
+def get(store: Store, game: int) -> StoredGame:
+    found = next(select(store, Filter(ids=(game,))), None)
+    if found is None:
+        raise ArenaError(f"there is no game {game}; `arena games` lists them")
+    return found
+
+
+def count(store: Store, which: Filter) -> int:
+    return int(store.value(f"SELECT count(*) FROM games WHERE {which.sql(store)}"))
+
+
+def played_numbers(store: Store, tournament: int, doctor: int, plague: int) -> set[int]:
+    """The set-up numbers of the fixtures already played, for a tournament and two entrants by id."""
+    query = (
+        "SELECT number FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number IS NOT NULL"
+    )
+    return {number for (number,) in store.execute(query, (tournament, doctor, plague))}
+
+
+def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
+    """The finished games as an array of `SCORES`, with entrants by id."""
+    rows = store.execute(
+        "SELECT doctor, plague, CASE winner WHEN 'doctor' THEN 2 WHEN 'plague' THEN 0 ELSE 1 END, setup_key, play_key,"
+        f" kind, reason IN ({', '.join(repr(str(reason)) for reason in FORFEITS)})"
+        f" FROM games WHERE reason IS NOT NULL AND {which.sql(store)}"
+    )
+    return np.fromiter(chain.from_iterable(rows), np.int64).view(SCORES)
+
+
+def pairs_begun(store: Store, tournament: str, first: str, second: str) -> int:
+    """One more than the highest set-up number that these two have played."""
+    one, other = entrants.id_of(store, first), entrants.id_of(store, second)
+    query = (
+        "SELECT coalesce(max(number) + 1, 0) FROM games WHERE tournament = ? AND doctor = ? AND plague = ?"
+    )
+    tournament_id = tournaments.id_of(store, tournament)
+    return max(int(store.value(query, (tournament_id, *seats))) for seats in ((one, other), (other, one)))
+
+
+def counts_by_entrant(store: Store) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for side in Side:
+        rows = store.execute(
+            f"SELECT name, n FROM (SELECT {side} id, count(*) n FROM games GROUP BY 1) JOIN entrants USING (id)"
+        )
+        counts.update(dict(rows.fetchall()))
+    return counts

@@ -1,0 +1,69 @@
+"""One game as it is written down: the position, the result, and who played it where."""
+
+from dataclasses import dataclass, field
+from enum import IntFlag
+from typing import TYPE_CHECKING, Any, Self
+
+from referee.terms import Outcome
+
+if TYPE_CHECKING:
+    from referee import Game
+
+
+class Kind(IntFlag):
+    """What sets a game apart from the league's. Ratings leave these out unless asked."""
+
+    ORDINARY = 0
+    SEQUENTIAL = 1
+    PERSON = 2
+    PLAYED_SETUP = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """Who played one side. Whatever a record does not say is None."""
+
+    name: str | None = None
+    seed: int | None = None
+    generation: int | None = None
+    model: str | None = None
+    sims: int | None = None
+    precision: str | None = None
+    search: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    tiles: bytes
+    history: bytes
+    turn_lengths: bytes = b""
+    """How many actions each turn has, from turn 1 on."""
+    turns: int = 0
+    """The turn in which the game ended, or the last in which an action was made."""
+    outcome: Outcome | None = None
+    """None for an unfinished game."""
+    doctor: Seat = Seat()
+    plague: Seat = Seat()
+    event: str | None = None
+    date: str | None = None
+    number: int | None = None
+    """The set-up's number in its tournament."""
+    seed: int | None = None
+    """The tournament's."""
+    kind: Kind = Kind.ORDINARY
+    notes: dict[str, str] = field(default_factory=dict)
+    """The root node's other properties."""
+    warnings: tuple[str, ...] = field(default=(), compare=False)
+    line: int = field(default=1, compare=False)
+
+    @classmethod
+    def of(cls, game: "Game", **details: Any) -> Self:
+        """The record of a game as it stands. `details` are any of the other fields."""
+        lengths = game.turn_lengths
+        known = {"turn_lengths": lengths, "turns": len(lengths), "outcome": game.outcome}
+        return cls(tiles=game.tiles, history=game.history, **(known | details))
+
+    def game(self) -> "Game":
+        from referee import Game
+
+        return Game(self.tiles, self.history)

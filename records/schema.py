@@ -1,0 +1,106 @@
+"""The database's format, as the migrations that build it. Never edit one that is released: add the next."""
+
+from sqlite_utils import Database, Migrations
+
+APPLICATION_ID = 0x50617468
+VERSION = 1
+"""The number of migrations, kept in `PRAGMA user_version`."""
+
+migrations = Migrations("pathogen-arena")
+
+_FIRST = """
+CREATE TABLE models (
+    sha256 TEXT PRIMARY KEY,
+    file TEXT NOT NULL,
+    file_sha256 TEXT NOT NULL,
+    layout TEXT NOT NULL,
+    parameters INTEGER NOT NULL,
+    source TEXT NOT NULL
+);
+CREATE TABLE entrants (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    generation INTEGER,
+    model TEXT,
+    sims INTEGER,
+    precision TEXT,
+    search INTEGER,
+    command TEXT,
+    folder TEXT,
+    ports TEXT,
+    secret TEXT,
+    public_key TEXT,
+    retired INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE tournaments (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    seed INTEGER,
+    setup_seed INTEGER,
+    setups BLOB,
+    play_setup INTEGER NOT NULL DEFAULT 0,
+    sprt TEXT
+);
+CREATE TABLE games (
+    id INTEGER PRIMARY KEY,
+    tournament INTEGER NOT NULL REFERENCES tournaments,
+    doctor INTEGER NOT NULL REFERENCES entrants,
+    plague INTEGER NOT NULL REFERENCES entrants,
+    number INTEGER,
+    kind INTEGER NOT NULL,
+    winner TEXT,
+    reason TEXT,
+    turns INTEGER NOT NULL,
+    doctor_seed INTEGER,
+    plague_seed INTEGER,
+    setup BLOB NOT NULL,
+    setup_key INTEGER NOT NULL,
+    play_key INTEGER NOT NULL,
+    UNIQUE (tournament, doctor, plague, number)
+);
+CREATE TABLE sgfs (
+    game INTEGER PRIMARY KEY REFERENCES games,
+    sgf TEXT NOT NULL
+);
+CREATE TABLE faults (
+    id INTEGER PRIMARY KEY,
+    tournament INTEGER NOT NULL REFERENCES tournaments,
+    entrant INTEGER REFERENCES entrants,
+    voids INTEGER NOT NULL,
+    withdrawn INTEGER NOT NULL,
+    cause TEXT NOT NULL,
+    time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
+);
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    settings TEXT NOT NULL,
+    parameters INTEGER NOT NULL
+);
+CREATE TABLE losses (
+    run INTEGER NOT NULL REFERENCES runs,
+    step INTEGER NOT NULL,
+    head TEXT NOT NULL,
+    generation INTEGER NOT NULL,
+    games INTEGER NOT NULL,
+    seconds REAL NOT NULL,
+    training REAL NOT NULL,
+    held_out REAL,
+    PRIMARY KEY (run, step, head)
+);
+CREATE VIEW results AS
+SELECT games.id, tournaments.name AS tournament, d.name AS doctor, p.name AS plague, winner, reason, turns, sgf
+FROM games
+JOIN tournaments ON tournaments.id = games.tournament
+JOIN entrants d ON d.id = games.doctor
+JOIN entrants p ON p.id = games.plague
+JOIN sgfs ON sgfs.game = games.id
+WHERE reason IS NOT NULL
+"""
+
+
+@migrations()
+def m001_first_release(db: Database) -> None:
+    for statement in _FIRST.split(";"):
+        db.execute(statement)

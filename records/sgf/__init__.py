@@ -1,0 +1,1 @@
+"""SGF: its syntax, and what it means for Pathogen."""

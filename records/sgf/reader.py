@@ -1,0 +1,231 @@
+"""Reading SGF as games of Pathogen. Every record is replayed by the rules."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from records.record import Record
+from records.sgf import grammar, properties
+from records.sgf.grammar import GameTree, Node, Property, SgfError
+from records.sgf.properties import COLOURS, FORFEIT_LETTERS, parse_number
+from referee import ArenaError, Game, IllegalAction
+from referee.terms import (
+    ACTIONS,
+    CELLS,
+    SETUP_ACTIONS,
+    TURN_LIMIT,
+    Outcome,
+    Side,
+    cell_at,
+    coordinates,
+    letters,
+)
+
+_ACTIONS = {letters(action): action for action in range(ACTIONS)}
+_PLACING = {"AW": Side.DOCTOR, "W": Side.DOCTOR, "AB": Side.PLAGUE, "B": Side.PLAGUE}
+_SETUP_MOVERS = [Side.PLAGUE] * 4 + [Side.DOCTOR, Side.PLAGUE] * 2 + [Side.DOCTOR]
+_GAME_INFO = {"PW", "PB", "RE", "EV", "DT"}
+_INTERPRETED = {"FF", "GM", "SZ", "CA", "AP", "RO", "XS", "XK", "XW", "XB", *_GAME_INFO, *_PLACING}
+
+
+def read_sgf(text_or_bytes: str | bytes) -> list[Record]:
+    """The main line of every game in the text. Raises `SgfError` at the first that is damaged or illegal."""
+    records = []
+    for found in read_each(text_or_bytes):
+        if isinstance(found, SgfError):
+            raise found
+        records.append(found)
+    return records
+
+
+def read_each(source: str | bytes) -> Iterator[Record | SgfError]:
+    """Each game, or in its place what is wrong with it."""
+    if len(source) > grammar.LARGEST_FILE:
+        yield SgfError(f"an SGF file may have {grammar.LARGEST_FILE >> 20} MiB")
+        return
+    for tree in grammar.parse(source if isinstance(source, str) else grammar.decode(source)):
+        try:
+            yield tree if isinstance(tree, SgfError) else _record(tree)
+        except SgfError as error:
+            yield error
+
+
+@dataclass
+class _Script:
+    """What the nodes say, before the rules have checked it."""
+
+    worlds: dict[int, bool] = field(default_factory=dict)
+    history: bytearray = field(default_factory=bytearray)
+    lines: list[int] = field(default_factory=list)
+    turns: list[Property] = field(default_factory=list)
+
+    def take(self, node: Node) -> None:
+        placings = [prop for prop in node if prop.name in _PLACING]
+        if not placings:
+            return
+        if len(self.worlds) < CELLS:
+            if any(prop.name == "C" and re.match(r"Setup[1-3]", prop.values[0]) for prop in node):
+                raise self.missing_tiles(placings[0].line)
+            self._take_tiles(placings)
+        elif len(self.history) < SETUP_ACTIONS:
+            self._take_setup(placings)
+        else:
+            self._take_turn(placings)
+
+    def missing_tiles(self, line: int) -> SgfError:
+        return SgfError(f"the tiles give the world of {len(self.worlds)} cells, not of all {CELLS}", line)
+
+    def _take_tiles(self, placings: list[Property]) -> None:
+        for prop in placings:
+            if prop.name not in ("AW", "AB"):
+                raise self.missing_tiles(prop.line)
+            for cell in _points(prop):
+                if cell >= CELLS or cell in self.worlds:
+                    raise SgfError(
+                        f"the tiles must name each cell once, but name {letters(cell)} again or off the board",
+                        prop.line,
+                    )
+                self.worlds[cell] = prop.name == "AW"
+
+    def _take_setup(self, placings: list[Property]) -> None:
+        # Labels vary between writers, and editors reorder a node's properties: the rules' order decides.
+        waiting = {
+            side: deque(
+                (action, prop.line)
+                for prop in placings
+                if _PLACING[prop.name] is side
+                for action in _points(prop)
+            )
+            for side in Side
+        }
+        while any(waiting.values()):
+            if len(self.history) == SETUP_ACTIONS:
+                raise SgfError(f"the set-up has only {SETUP_ACTIONS} actions", placings[-1].line)
+            mover = _SETUP_MOVERS[len(self.history)]
+            if not waiting[mover]:
+                raise SgfError(
+                    f"set-up action {len(self.history) + 1} is {mover.title()}'s", waiting[mover.other][0][1]
+                )
+            action, line = waiting[mover].popleft()
+            self.history.append(action)
+            self.lines.append(line)
+
+    def _take_turn(self, placings: list[Property]) -> None:
+        move, number = placings[0], len(self.turns) + 1
+        mover = Side.PLAGUE if number % 2 else Side.DOCTOR
+        if len(placings) > 1 or move.name != COLOURS[mover]:
+            raise SgfError(
+                f"turn {number} is {mover.title()}'s, so its node needs one `{COLOURS[mover]}`", move.line
+            )
+        self.turns.append(move)
+        self.history += bytes(_action(value, move) for value in move.values)
+        self.lines += [move.line] * len(move.values)
+
+    def replay(self, line: int) -> Game:
+        if len(self.worlds) < CELLS:
+            raise self.missing_tiles(line)
+        tiles, history = bytes(self.worlds[cell] for cell in range(CELLS)), bytes(self.history)
+        try:
+            game = Game(tiles, history)
+        except IllegalAction as error:
+            # A turn of the wrong length makes a later action look illegal, so it is the better cause to give.
+            self._check_turn_lengths(before := Game(tiles, history[: error.ply]))
+            where = f"turn {before.turn}" if before.turn else "set-up"
+            raise SgfError(f"{where}: {error}", self.lines[error.ply]) from None
+        except ArenaError as error:
+            raise SgfError(str(error), line) from None
+        self._check_turn_lengths(game)
+        return game
+
+    def _check_turn_lengths(self, game: Game) -> None:
+        for number, (move, length) in enumerate(zip(self.turns, game.turn_lengths, strict=False), 1):
+            is_open = number == game.turn and not game.is_over
+            if len(move.values) > length and not is_open:
+                raise SgfError(
+                    f"turn {number} is complete after {length} actions, but has {len(move.values)}", move.line
+                )
+            if len(move.values) <= length - (not is_open) and move is not self.turns[-1]:
+                raise SgfError(
+                    f"turn {number} is not complete after its {len(move.values)} actions", move.line
+                )
+
+
+def _action(value: str, prop: Property) -> int:
+    action = _ACTIONS.get(value.strip())
+    if action is None:
+        raise SgfError(
+            f"{prop.name}[{value[:12]!r}] is no cell (aa–ff) and no compass place (gg–kk)", prop.line
+        )
+    return action
+
+
+def _points(prop: Property) -> Iterator[int]:
+    """A list of points, in which `aa:bc` stands for a rectangle of cells."""
+    for value in prop.values:
+        first, colon, last = value.partition(":")
+        if not colon:
+            yield _action(value, prop)
+            continue
+        corners = _action(first, prop), _action(last, prop)
+        if max(corners) >= CELLS:
+            raise SgfError("a rectangle must lie on the board", prop.line)
+        (left, top), (right, bottom) = map(coordinates, corners)
+        yield from (cell_at(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1))
+
+
+def _record(tree: GameTree) -> Record:
+    info = {prop.name: prop for node in tree.main_line for prop in node if prop.name in _GAME_INFO}
+    info |= {prop.name: prop for prop in tree.main_line[0]}
+    ours = "AP" in info and info["AP"].values[0].startswith(properties.APPLICATION)
+    texts = {
+        name: properties.restore(prop.values[0]) if ours else prop.values[0].strip()
+        for name, prop in info.items()
+    }
+    for name, allowed in (("GM", ("41",)), ("SZ", ("6", "6:6"))):
+        if texts.get(name, allowed[0]) not in allowed:
+            raise SgfError(f"this is no game of Pathogen, which has {name}[{allowed[0]}]", info[name].line)
+    script = _Script()
+    for node in tree.main_line:
+        script.take(node)
+    game = script.replay(tree.line)
+    outcome = _outcome(game, texts["RE"], info["RE"].line) if "RE" in info else game.outcome
+    own = texts if ours else {}
+    return Record.of(
+        game,
+        outcome=outcome,
+        turns=game.turn if outcome else len(game.turn_lengths),
+        doctor=properties.parse_seat(texts.get("PW") or None, own.get("XW", "")),
+        plague=properties.parse_seat(texts.get("PB") or None, own.get("XB", "")),
+        event=texts.get("EV") or None,
+        date=texts.get("DT") or None,
+        number=parse_number(texts.get("RO")),
+        seed=parse_number(own.get("XS")),
+        kind=properties.parse_kind(own.get("XK", "")),
+        notes={
+            name: text
+            for name, text in texts.items()
+            if name not in _INTERPRETED and (name, text) != ("C", "Setup0")
+        },
+        warnings=tuple(game.setup_warnings()),
+        line=tree.line,
+    )
+
+
+def _outcome(game: Game, claim: str, line: int) -> Outcome | None:
+    """The replay decides. `RE` adds only what no replay can show, a forfeit, and must not contradict it."""
+    claimed = re.fullmatch(r"([WB])\s*\+\s*(\w*)|0|DRAW", claim.upper())
+    if claimed is None:
+        return game.outcome
+    winner = next((side for side, colour in COLOURS.items() if colour == claimed[1]), None)
+    if not game.is_over:
+        for reason, letter in FORFEIT_LETTERS.items():
+            if winner and claimed[2].startswith(letter):
+                return Outcome(reason, winner)
+        raise SgfError(
+            f"RE[{claim:.20}] gives a result, but the game is not over when the record stops", line
+        )
+    references_draw = game.winner is None and claimed[0] == f"B+{TURN_LIMIT}"
+    if winner is not game.winner and not references_draw:
+        raise SgfError(f"RE[{claim:.20}] contradicts the replay: {game.outcome}", line)
+    return game.outcome

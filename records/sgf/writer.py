@@ -1,0 +1,54 @@
+"""Writing a record as SGF that the reference engine can read too."""
+
+from functools import cache, lru_cache
+
+from records.record import Record
+from records.sgf.properties import APPLICATION, kind_text, protect, result_text, seat_text
+from referee.terms import ACTIONS, CELLS, SETUP_ACTIONS, letters
+
+_VALUES = [f"[{letters(action)}]" for action in range(ACTIONS)]
+_SETUP_NODES = [";C[Setup1]AB"] * 4 + [";C[Setup2]AW", ";C[Setup2]AB"] * 2 + [";C[Setup3]AW"]
+
+
+def write_sgf(record: Record) -> str:
+    """One game, with a line for the root, for the tiles, for the set-up and for each turn."""
+    root = {
+        "AP": _application(),
+        "PW": record.doctor.name,
+        "PB": record.plague.name,
+        "RE": record.outcome and result_text(record.outcome, record.turns),
+        "EV": record.event,
+        "DT": record.date,
+        "RO": record.number,
+        "XS": record.seed,
+        "XK": kind_text(record.kind) if record.kind else None,
+        "XW": seat_text(record.doctor),
+        "XB": seat_text(record.plague),
+    }
+    present = ((name, value) for name, value in (record.notes | root).items() if value not in (None, ""))
+    values = [_VALUES[action] for action in record.history]
+    lines = [
+        "(;FF[4]GM[41]SZ[6]CA[UTF-8]" + "".join(f"{name}[{protect(str(value))}]" for name, value in present),
+        _tile_nodes(record.tiles),
+        "".join(map(str.__add__, _SETUP_NODES, values)),
+    ]
+    start = SETUP_ACTIONS
+    for turn, length in enumerate(record.turn_lengths):
+        lines.append((";W" if turn % 2 else ";B") + "".join(values[start : start + length]))
+        start += length
+    return "\n".join(lines) + ")\n"
+
+
+@lru_cache(maxsize=1024)
+def _tile_nodes(tiles: bytes) -> str:
+    humanity, underworld = (
+        "".join(_VALUES[cell] for cell in range(CELLS) if tiles[cell] == world) for world in (1, 0)
+    )
+    return f";C[Setup0]AW{humanity};C[Setup0]AB{underworld}"
+
+
+@cache
+def _application() -> str:
+    from importlib.metadata import version
+
+    return f"{APPLICATION}:{version('pathogen-arena')}"

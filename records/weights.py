@@ -1,0 +1,60 @@
+"""Stored weights: a file beside the database for each model, named by its hash."""
+
+import hashlib
+from pathlib import Path
+
+from msgspec import Struct
+
+from records.files import printable, write_whole
+from records.store import Store
+from referee.errors import ArenaError
+
+
+class Weights(Struct, frozen=True):
+    path: str
+    file_sha256: str
+    parameters: int
+
+    def read(self) -> bytes:
+        """The file, once it is known to be the one that was stored."""
+        remedy = "register the checkpoint again to restore them"
+        try:
+            data = Path(self.path).read_bytes()
+        except FileNotFoundError:
+            raise ArenaError(f"the stored weights {self.path} are missing; {remedy}") from None
+        if hashlib.sha256(data).hexdigest() != self.file_sha256:
+            raise ArenaError(f"the stored weights {self.path} have been altered; {remedy}")
+        return data
+
+
+def find(store: Store, sha256: str) -> Weights | None:
+    row = store.execute(
+        "SELECT file, file_sha256, parameters FROM models WHERE sha256 = ?", [sha256]
+    ).fetchone()
+    return None if row is None else Weights(str(store.folder / "weights" / Path(row[0]).name), row[1], row[2])
+
+
+def keep(
+    store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, parameters: int, source: object
+) -> bool:
+    """Store a model unless it is there and intact. Gives whether that mended a missing or altered file."""
+    stored = find(store, sha256)
+    try:
+        if stored is not None and stored.read():
+            return False
+    except ArenaError:
+        pass
+    write_whole(store.folder / "weights" / f"{sha256}{suffix}", data)
+    with store.transaction():
+        store.execute(
+            "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET file_sha256 = excluded.file_sha256",
+            [
+                sha256,
+                f"{sha256}{suffix}",
+                hashlib.sha256(data).hexdigest(),
+                layout,
+                parameters,
+                printable(source),
+            ],
+        )
+    return stored is not None
