@@ -54,7 +54,9 @@ class Network:
             raise ArenaError("this network cannot evaluate a position of the set-up")
         if not games:
             return np.empty((0, ACTIONS), np.float32), np.empty(0, np.float32)
-        return self.evaluate_states(np.frombuffer(bytearray().join(game.state().tobytes() for game in games), STATE))
+        return self.evaluate_states(
+            np.frombuffer(bytearray().join(game.state().tobytes() for game in games), STATE)
+        )
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """`evaluate` for compiled states, as the search has them."""
@@ -62,14 +64,21 @@ class Network:
         size = _CPU_CHUNK if self._device.type == "cpu" else len(states)
         with torch.inference_mode():
             parts = [self._run(states[start : start + size]) for start in range(0, len(states), size)]
-            both = torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in parts]).cpu().numpy()
+            both = (
+                torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in parts]).cpu().numpy()
+            )
         if not np.isfinite(both).all():
             raise ArenaError("the network's output holds NaN or infinity")
         return np.ascontiguousarray(both[:, :ACTIONS]), both[:, ACTIONS].clip(-1, 1)
 
 
 def load_network(
-    path: str | os.PathLike[str], trust: bool = False, *, gated: bool = False, precision: str = "fp32", device: str = "cpu"
+    path: str | os.PathLike[str],
+    trust: bool = False,
+    *,
+    gated: bool = False,
+    precision: str = "fp32",
+    device: str = "cpu",
 ) -> Network:
     """Read any checkpoint that `arena register` takes. Only with `trust` can the file run code."""
     return Network(read_model(Path(path), trust=trust, gated=gated), precision, device)
@@ -113,7 +122,9 @@ def _program_runner(model: Model, device: torch.device) -> _Runner:
         batch = _padded(torch.from_numpy(observations(states)).to(device).float())
         try:
             policy, *_, value = program(batch)
-            return policy.view(len(batch), ACTIONS)[: len(states)].float(), value.view(len(batch))[: len(states)].float()
+            return policy.view(len(batch), ACTIONS)[: len(states)].float(), value.view(len(batch))[
+                : len(states)
+            ].float()
         except Exception as error:
             contract = f"[N, {OBSERVATION_SIZE}] to policy [N, {ACTIONS}] and value [N, 1]"
             raise ArenaError(f"the program does not map {contract} ({one_line(error, 160)})") from None

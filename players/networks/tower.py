@@ -37,7 +37,10 @@ class Tower(nn.Module):
     def __init__(self, layout: Layout, planes: int) -> None:
         super().__init__()
         self.layout = layout
-        self.conv0, self.bn0 = nn.Conv2d(planes, layout.channels, 3, padding=1), nn.BatchNorm2d(layout.channels)
+        self.conv0, self.bn0 = (
+            nn.Conv2d(planes, layout.channels, 3, padding=1),
+            nn.BatchNorm2d(layout.channels),
+        )
         self.resblocks0 = nn.Sequential(*(Block(layout.channels) for _ in range(layout.blocks)))
 
     @staticmethod
@@ -69,7 +72,9 @@ class _Layer:
         if skip is None:
             fused = torch.ops.mkldnn._convolution_pointwise.default(x, self.weight, self.bias, *_SAME, *_RELU)
         else:
-            fused = torch.ops.mkldnn._convolution_pointwise_.binary(skip, x, self.weight, self.bias, *_SAME, "add", None, *_RELU)
+            fused = torch.ops.mkldnn._convolution_pointwise_.binary(
+                skip, x, self.weight, self.bias, *_SAME, "add", None, *_RELU
+            )
         return fused
 
 

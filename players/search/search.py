@@ -55,7 +55,12 @@ class Search(Generic[Tag]):
             self._heads[field] = getattr(settings, field)
         self._budgets, self._waiting_leaves = self._heads["budget"], self._heads["leaf"]
         self._states = np.zeros((width, size), STATE)
-        self._trees = (self._heads, self._states, np.zeros((width, size), NODE), np.zeros((width, size * MOST_EDGES), EDGE))
+        self._trees = (
+            self._heads,
+            self._states,
+            np.zeros((width, size), NODE),
+            np.zeros((width, size * MOST_EDGES), EDGE),
+        )
         self._leaves = np.zeros(width, STATE)
         self._free = list(range(width))
         self._active: dict[int, Tag] = {}
@@ -86,7 +91,9 @@ class Search(Generic[Tag]):
             leaves = self._leaves[:count]
             logits, values = self.evaluator.evaluate_states(leaves)
             if logits.shape != (count, ACTIONS) or values.shape != (count,):
-                raise ArenaError(f"the network gave shapes {logits.shape} and {values.shape} for {count} positions")
+                raise ArenaError(
+                    f"the network gave shapes {logits.shape} and {values.shape} for {count} positions"
+                )
             absorb(*self._trees, rows[self._waiting_leaves[rows] != NONE], leaves, logits, values)
             self.evaluations += count
         return [self._finish(row) for row in rows[self._waiting_leaves[rows] == NONE].tolist()]

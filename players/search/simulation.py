@@ -20,7 +20,9 @@ def next_leaf(tree: Tree) -> int:
     while root.visits <= tree.head.budget and root.proof == 0:
         index, node = ROOT, root
         while node.visits and node.proof == 0 and node.last_edge > node.first_edge:
-            edge = tree.edges[gumbel_edge(tree) if index == ROOT and tree.head.gumbel else puct_edge(tree, node)]
+            edge = tree.edges[
+                gumbel_edge(tree) if index == ROOT and tree.head.gumbel else puct_edge(tree, node)
+            ]
             if edge.child == NONE:
                 tree.states[tree.head.nodes] = tree.states[index]
                 play(tree.states[tree.head.nodes], edge.action)
@@ -80,7 +82,14 @@ def gather_leaves(
 
 @kernel
 def absorb(
-    heads: Array, states: Array, nodes: Array, edges: Array, rows: Array, leaves: Array, logits: Array, values: Array
+    heads: Array,
+    states: Array,
+    nodes: Array,
+    edges: Array,
+    rows: Array,
+    leaves: Array,
+    logits: Array,
+    values: Array,
 ) -> None:
     """Give each tree in `rows` the evaluation of its leaf: logits [N, 61] and the mover's values [N]."""
     for k in range(len(rows)):
@@ -93,7 +102,9 @@ def absorb(
 
 
 @kernel
-def run_playouts(heads: Array, states: Array, nodes: Array, edges: Array, row: int, limit: int, scratch: Array) -> None:
+def run_playouts(
+    heads: Array, states: Array, nodes: Array, edges: Array, row: int, limit: int, scratch: Array
+) -> None:
     """Advance one tree by at most `limit` leaves, each valued by one random playout."""
     tree = Tree(heads[row], states[row], nodes[row], edges[row])
     for _ in range(limit):
@@ -107,7 +118,9 @@ def run_playouts(heads: Array, states: Array, nodes: Array, edges: Array, row: i
 
 
 @kernel
-def conclude(heads: Array, states: Array, nodes: Array, edges: Array, row: int, policy: Array) -> tuple[int, float, int]:
+def conclude(
+    heads: Array, states: Array, nodes: Array, edges: Array, row: int, policy: Array
+) -> tuple[int, float, int]:
     """Writes a finished search's policy. Gives its action, its value for the mover, and the simulations run."""
     tree = Tree(heads[row], states[row], nodes[row], edges[row])
     chosen = chosen_edge(tree)

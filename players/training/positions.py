@@ -2,7 +2,7 @@
 
 from players.compiler import inline, kernel
 from referee.rules.bits import has
-from referee.rules.geometry import BOARD
+from referee.rules.geometry import BOARD, COMPASS_PLACES, INNER_PLACES
 from referee.rules.legal import is_legal, legal_actions
 from referee.rules.observation import (
     CHARACTERS_AT,
@@ -35,7 +35,6 @@ from referee.rules.state import (
     world_of,
 )
 from referee.rules.symmetry import transform
-from referee.rules.geometry import COMPASS_PLACES, INNER_PLACES
 from referee.terms import ACTIONS, CELLS, OBSERVATION_SIZE
 
 

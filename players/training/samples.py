@@ -14,7 +14,11 @@ SAMPLE = np.dtype(
         ("state", STATE),
         ("policy", "f2", ACTIONS),  # all zero where there is none to learn
         ("value", "f4"),  # for the mover
-        ("territory", "i1", CELLS),  # 1 for the mover's cells at the end, −1 for the other's; all zero if unknown
+        (
+            "territory",
+            "i1",
+            CELLS,
+        ),  # 1 for the mover's cells at the end, −1 for the other's; all zero if unknown
     ],
     align=True,
 )
@@ -49,6 +53,6 @@ def batch_of(samples: Array, symmetries: Array) -> Batch:
     states, legal = np.zeros(len(samples), STATE), np.empty((len(samples), ACTIONS), np.bool_)
     turn_all(np.array(samples["state"], STATE), symmetries, states, legal)
     sources = _SOURCES[symmetries]
-    policy = np.take_along_axis(samples["policy"], sources, 1).astype(np.float32)
+    policy = np.take_along_axis(samples["policy"], sources, 1).astype(np.float32) * legal
     territory = np.take_along_axis(samples["territory"], sources[:, :CELLS], 1).astype(np.float32)
     return Batch(states, legal, policy, samples["value"].copy(), territory)

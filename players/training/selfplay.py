@@ -27,7 +27,9 @@ class _Playing:
 class Actor:
     """Plays many games at once. Those unfinished when `play` returns go on with the next network."""
 
-    def __init__(self, settings: Settings, evaluator: Evaluator | None, seed: int, width: int, play_setup: bool) -> None:
+    def __init__(
+        self, settings: Settings, evaluator: Evaluator | None, seed: int, width: int, play_setup: bool
+    ) -> None:
         self._search: Search[_Playing] = Search(settings, evaluator, width)
         self._random = np.random.default_rng(seed)
         self._width, self._play_setup = width if evaluator else 1, play_setup
@@ -40,7 +42,9 @@ class Actor:
             while len(self._search) < self._width:
                 seed = int(self._random.integers(2**62))
                 setup = random_setup(seed)
-                self._go_on(_Playing(Game(setup.tiles, b"" if self._play_setup else setup.history), seed), on_game)
+                self._go_on(
+                    _Playing(Game(setup.tiles, b"" if self._play_setup else setup.history), seed), on_game
+                )
             for playing, decision in self._search.step():
                 playing.states += playing.game.state().tobytes()
                 playing.decisions.append(decision)

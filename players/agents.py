@@ -1,0 +1,38 @@
+"""Making the agent that an entrant stands for. Torch is imported only for a network."""
+
+from players.baselines import QueryAgent, RandomAgent, TrialAgent, random_move
+from players.builtins import original
+from players.bus.hosting import Agent
+from players.search.search import Evaluator, Search, decide
+from players.search.settings import SEARCH_VERSION, Settings
+from players.searching import SearchAgent
+from records.entrants import Entrant
+from records.weights import Weights
+from referee import ArenaError
+from referee.warm import warm_up
+
+_BASELINES = {"random": RandomAgent, "query": QueryAgent, "trial": TrialAgent}
+
+
+def search_for(entrant: Entrant, weights: Weights | None, device: str) -> tuple[Settings, Evaluator | None]:
+    if entrant.search != SEARCH_VERSION or entrant.sims is None:
+        raise ArenaError(f"{entrant.name!r} needs search version {entrant.search}; upgrade pathogen-arena")
+    if weights is None:
+        return Settings.for_playouts(entrant.sims), None
+    from players.networks.model import parse_model
+    from players.networks.network import Network
+
+    # A program is stored only once the user has passed --trust for it, and `read` checks that it is the same.
+    model = parse_model(weights.read(), trust=True)
+    return Settings(entrant.sims), Network(model, entrant.precision or "fp32", device)
+
+
+def agent_for(entrant: Entrant, weights: Weights | None, width: int, device: str) -> Agent:
+    """Ready to play at once: whatever is slow the first time has been done."""
+    game = warm_up()
+    if weights is None and entrant.sims is None:
+        random_move(game, 0)
+        return _BASELINES[original(entrant.name)]()
+    settings, evaluator = search_for(entrant, weights, device)
+    decide(game, 0, Settings(1), evaluator)
+    return SearchAgent(Search(settings, evaluator, width))

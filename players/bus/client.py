@@ -1,0 +1,136 @@
+"""Asking the referee: a REQ socket that retries, and a ticket for each entrant that it carries."""
+
+import time
+from collections.abc import Callable
+from typing import Self
+
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from players.bus.keys import Keys, is_local
+from referee import protocol
+from referee.errors import ArenaError
+from referee.protocol import Choices, Code, Hello, Message, Move, Refusal, Turn, Verdict
+from referee.wire import M, pack, unpack_reply
+
+RETRY_SECONDS = 2.0
+_LOOK_UP_MS = 200
+
+
+class Bus:
+    """One connection. A dead referee shows only as silence, which `on_silence` hears of, in seconds."""
+
+    def __init__(self, endpoint: str, on_silence: Callable[[float], None], keys: Keys | None = None) -> None:
+        if not is_local(endpoint) and keys is None:
+            raise ArenaError(
+                f"{endpoint} is on another machine, so it needs a key file from `arena keys` (--key)"
+            )
+        self._on_silence, self._has_keys = on_silence, keys is not None
+        self._socket = socket = zmq.Context.instance().socket(zmq.REQ)
+        socket.linger, socket.req_relaxed, socket.req_correlate = 0, True, True
+        socket.rcvtimeo = socket.sndtimeo = _LOOK_UP_MS
+        socket.ipv6 = "[" in endpoint
+        if keys is not None:
+            socket.curve_serverkey = keys.server_key.encode()
+            socket.curve_publickey, socket.curve_secretkey = (
+                keys.public_key.encode(),
+                keys.secret_key.encode(),
+            )
+        failures = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+        self._monitor = socket.get_monitor_socket(failures | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL)
+        self._failed_handshakes = 0
+        try:
+            socket.connect(endpoint)
+        except zmq.ZMQError as error:
+            self.close()
+            raise ArenaError(f"cannot connect to {endpoint}: {error}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._socket.disable_monitor()
+        self._monitor.close(0)
+        self._socket.close()
+
+    def ask(self, request: Message, reply: type[M]) -> M:
+        """Repeats the request until it is answered. Raises `Refusal` for an `error`."""
+        frame, began, resend_at = pack(request), time.monotonic(), 0.0
+        while True:
+            try:
+                if time.monotonic() >= resend_at:
+                    self._socket.send(frame)
+                    resend_at = time.monotonic() + RETRY_SECONDS
+                answer = self._socket.recv()
+            except zmq.Again:
+                self._check_handshake()
+                self._on_silence(time.monotonic() - began)
+            else:
+                self._failed_handshakes = 0
+                return unpack_reply(answer, reply)
+
+    def _check_handshake(self) -> None:
+        while self._monitor.poll(0):
+            event = recv_monitor_message(self._monitor)["event"]
+            if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+                raise ArenaError("the referee rejected this key: it is not on the tournament's allow-list")
+            # A referee that dies during a handshake fails one too, so only several in a row mean a mismatch.
+            self._failed_handshakes += 1
+            if event == zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL or self._failed_handshakes >= 10:
+                raise ArenaError(
+                    "the handshake failed: the key file is for another database, or the tournament uses no keys"
+                    if self._has_keys
+                    else "the handshake failed: this tournament needs a key file from `arena keys` (--key)"
+                )
+
+
+class Ticket:
+    """One entrant's standing with the referee. It says `hello` whenever it has none, as after a restart."""
+
+    def __init__(self, bus: Bus, hello: Hello) -> None:
+        self.retry_ms, self.done = 1, False
+        self.results: list[protocol.Result] = []
+        """Those that the last status brought."""
+        self._bus, self._hello = bus, hello
+        self._ticket: str | None = None
+        self._results_seen = 0
+        self._delivered: set[tuple[int, int]] = set()
+
+    def new_turns(self) -> list[Turn]:
+        """Ask for the status, and give the turns that no earlier one had."""
+        if self._ticket is None:
+            self._ticket = self._bus.ask(self._hello, protocol.Welcome).ticket
+            self._results_seen, self._delivered = 0, set()
+        status = self._ask(protocol.AskStatus(self._ticket, self._results_seen), protocol.Status)
+        if status is None:
+            return []
+        self.retry_ms, self.done, self.results = status.retry_ms, status.done, status.results
+        self._results_seen += len(status.results)
+        known, self._delivered = self._delivered, {(turn.game, turn.ply) for turn in status.games}
+        return [turn for turn in status.games if (turn.game, turn.ply) not in known]
+
+    def legal_moves(self, games: list[int]) -> list[Choices]:
+        reply = self._ask(protocol.AskLegalMoves(self._ticket or "", games), protocol.LegalMoves)
+        return reply.games if reply else []
+
+    def move(self, moves: list[Move]) -> list[Verdict]:
+        verdicts = []
+        for start in range(0, len(moves), protocol.MOST_GAMES):
+            reply = self._ask(
+                protocol.SendMoves(self._ticket or "", moves[start : start + protocol.MOST_GAMES]),
+                protocol.Moved,
+            )
+            verdicts += reply.games if reply else []
+        return verdicts
+
+    def _ask(self, request: Message, reply: type[M]) -> M | None:
+        try:
+            return self._bus.ask(request, reply)
+        except Refusal as refusal:
+            if refusal.code is not Code.UNKNOWN_TICKET:
+                raise
+            self._ticket, self.retry_ms, self.results = None, 1, []
+            return None
