@@ -1,0 +1,279 @@
+"""`tournament`, `match`, `watch` and `bench`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from arena import defaults
+from arena.cli import options
+from arena.display.messages import complain, duration, plural, say, show, show_json
+from arena.errors import WrongCall
+
+if TYPE_CHECKING:
+    from arena.league.session import Session
+    from records.store import Store
+    from referee.terms import Position
+
+_terms = options.together(
+    click.option(
+        "--pairs",
+        type=options.Whole(1),
+        help=f"Pairs of games for each pairing.  [default: {defaults.PAIRS}; a cap of {defaults.PAIRS_CAP} where play can stop early]",
+    ),
+    click.option(
+        "--seed",
+        type=options.SEED,
+        help="Fixes the set-ups and all randomness.  [default: drawn, and stored]",
+    ),
+    click.option(
+        "--setups",
+        type=options.EXISTING,
+        multiple=True,
+        help="An SGF file or folder of set-ups or unfinished games.",
+    ),
+    options.play_setup,
+    click.option(
+        "--target-error",
+        type=options.POSITIVE,
+        metavar="ELO",
+        help="Play the most informative pairings until every 95% interval is within ±ELO.",
+    ),
+    options.conditions,
+    options.turn_time,
+    click.option(
+        "--listen", metavar="ENDPOINT", help=f"Where remote players join.  [default: {defaults.LISTEN}]"
+    ),
+    click.option("--curve", is_flag=True, help="Require keys on loopback too, as on any other address."),
+    click.option("--cluster", metavar="ADDRESS", help="Play on this Dask cluster."),
+    options.as_json,
+    options.db,
+)
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@click.option(
+    "--name", type=options.Name(), default="league", show_default=True, help="The tournament's name."
+)
+@click.option("--gauntlet", metavar="NAME", help="Play only this entrant's pairings.")
+@_terms
+def tournament(names: tuple[str, ...], name: str, gauntlet: str | None, **given: Any) -> int:
+    """Play a round-robin, or the games that it still lacks.
+
+    With no NAMES: every registered entrant that is not retired, with random and mcts-100.
+
+    \b
+    Examples:
+      arena tournament gen0 gen1 random mcts-100 --pairs 50
+      arena tournament --gauntlet gen24
+      arena tournament --target-error 30
+    """
+    from arena.league import roster
+    from arena.league.session import open_session
+    from arena.league.terms import Request
+    from arena.league.tournament import pairings_of, play_pairs, play_to_target
+
+    pairs, target, as_json, curve = (given.pop(key) for key in ("pairs", "target_error", "as_json", "curve"))
+    request = Request(name, given.pop("seed"), _setups(given.pop("setups")), given.pop("play_setup"))
+    with _store_for(given.pop("db"), names) as store:
+        field = list(names or roster.default_field(store))
+        field += [gauntlet] if gauntlet and gauntlet not in field else []
+        with open_session(store, request, field, options.conditions_from(given), curve) as session:
+            if target is None:
+                play_pairs(session, pairings_of(field, gauntlet), pairs or defaults.PAIRS)
+                extra = {}
+            else:
+                extra = {
+                    "reached": play_to_target(
+                        session, pairings_of(field, gauntlet), target, pairs or defaults.PAIRS_CAP
+                    )
+                }
+        if as_json:
+            show_json(_summary(session) | extra)
+        else:
+            show(_summary_line(session) + " `arena elo` shows the ratings.")
+    return _status(session)
+
+
+@click.command()
+@click.argument("first", metavar="A")
+@click.argument("second", metavar="B")
+@click.option(
+    "--sprt",
+    type=(float, float),
+    metavar="ELO0 ELO1",
+    help="Stop once a sequential test decides between these two differences.",
+)
+@click.option(
+    "--alpha", type=float, default=0.05, show_default=True, help="The test's rate of a false `better`."
+)
+@click.option("--beta", type=float, default=0.05, show_default=True, help="Its rate of a false `not-better`.")
+@click.option(
+    "--gate", is_flag=True, help="Exit with 0 for `better`, 3 for `not-better` and 4 for `undecided`."
+)
+@click.option("--name", type=options.Name(), help="The match's name.  [default: from A, B and --seed]")
+@_terms
+def match(
+    first: str,
+    second: str,
+    sprt: tuple[float, float] | None,
+    alpha: float,
+    beta: float,
+    gate: bool,
+    name: str | None,
+    **given: Any,
+) -> int:
+    """Find out whether A is better than B.
+
+    \b
+    Examples:
+      arena match gen2 gen1 --pairs 200
+      arena match gen2 gen1 --sprt 0 35 --gate && echo promote
+    """
+    from arena.display.match import GATE_STATUS, match_json, show_match
+    from arena.league.match import match_name, play_match
+    from arena.league.session import open_session
+    from arena.league.terms import Request
+    from arena.ratings.sprt import check_bounds
+    from records.tournaments import Bounds
+
+    pairs, target, as_json, curve = (given.pop(key) for key in ("pairs", "target_error", "as_json", "curve"))
+    if sprt and target:
+        raise WrongCall("--sprt and --target-error are two ways to stop; give one")
+    seed, play_setup = given.pop("seed"), given.pop("play_setup")
+    bounds = check_bounds(Bounds(*sprt, alpha, beta)) if sprt else None
+    name = name or match_name(first, second, seed, play_setup)
+    request = Request(name, seed, _setups(given.pop("setups")), play_setup, bounds, own_setups=True)
+    with _store_for(given.pop("db"), (first, second)) as store:
+        with open_session(store, request, [first, second], options.conditions_from(given), curve) as session:
+            result = play_match(session, pairs, target)
+        if as_json:
+            show_json(_summary(session) | match_json(result))
+        else:
+            say(_summary_line(session))
+            show_match(result)
+    return _status(session) or (GATE_STATUS[result.verdict] if gate else 0)
+
+
+@contextmanager
+def _store_for(db: Path, names: tuple[str, ...]) -> Iterator["Store"]:
+    """A mistyped name or --db leaves no empty database behind."""
+    from arena.league import roster
+
+    if not db.exists():
+        roster.resolve_all(None, names)
+    with options.store(db, "create") as store:
+        yield store
+
+
+def _setups(paths: tuple[Path, ...]) -> "tuple[Position, ...] | None":
+    from arena.league.sgf_files import read_setups
+
+    return read_setups(paths) if paths else None
+
+
+def _summary(session: "Session") -> dict[str, Any]:
+    tournament = session.tournament
+    counts = {"played": session.played, "total": session.total, "seconds": round(session.seconds, 3)}
+    return {"tournament": tournament.name, "seed": tournament.seed, **counts, "withdrawn": session.withdrawn}
+
+
+def _summary_line(session: "Session") -> str:
+    played = (
+        f"Played {plural(session.played, 'game')} in {duration(session.seconds)}"
+        if session.played
+        else "Played nothing"
+    )
+    return f"{played}; {session.tournament.name!r} (seed {session.tournament.seed}) has {plural(session.total, 'game')}."
+
+
+def _status(session: "Session") -> int:
+    if session.withdrawn:
+        complain(f"not every game was played, as {' and '.join(session.withdrawn)} had to be withdrawn")
+    return int(bool(session.withdrawn))
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--name", type=options.Name(), default="league", show_default=True, help="The tournament's name."
+)
+@click.option(
+    "--pairs",
+    type=options.Whole(1),
+    default=defaults.PAIRS,
+    help=f"Pairs of games for each pairing.  [default: {defaults.PAIRS}]",
+)
+@click.option("--seed", type=options.SEED, help="The tournament's seed.")
+@click.option(
+    "--interval",
+    type=options.POSITIVE,
+    default=1.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="How often to look.",
+)
+@click.option("--once", is_flag=True, help="Deal with what is there, then exit.")
+@options.model
+@options.conditions
+@options.db
+def watch(
+    folder: Path, name: str, pairs: int, seed: int | None, interval: float, once: bool, db: Path, **given: Any
+) -> int:
+    """Register and rate each checkpoint that appears in DIR.
+
+    Each plays the registered networks that are not retired, random and mcts-100.
+
+    \b
+    Example:
+      arena watch checkpoints/ --pairs 20
+    """
+    from arena.cli.entrants import register_or_complain
+    from arena.league.registering import Wishes
+    from arena.league.terms import Request
+    from arena.league.watching import Watcher, rate_newcomers
+
+    wishes = Wishes(**{key: given.pop(key) for key in ("sims", "precision", "gated", "trust")})
+    watcher, failed = Watcher(folder), False
+    with options.store(db, "create") as store:
+        say(f"Watching {folder}." + " Ctrl-C stops." * (not once))
+        while True:
+            found = [register_or_complain(store, path, wishes) for path in watcher.settled(time.monotonic())]
+            failed |= None in found
+            if names := [item.entrant.name for item in found if item and not item.entrant.retired]:
+                failed |= not rate_newcomers(
+                    store, Request(name, seed), names, pairs, options.conditions_from(given)
+                )
+            if once and not watcher.is_waiting:
+                return int(failed)
+            time.sleep(interval)
+
+
+@click.command()
+@click.argument("rows", nargs=-1)
+@click.option("--quick", is_flag=True, help="A tenth of the work, for rougher figures.")
+@click.option("--list", "only_list", is_flag=True, help="Name the rows, and measure nothing.")
+@options.workers
+@options.device
+@options.as_json
+@options.db
+def bench(rows: tuple[str, ...], quick: bool, only_list: bool, as_json: bool, db: Path, **given: Any) -> None:
+    """Measure this machine: playouts, the bus and networks.
+
+    With no ROWS, all of the usual ones. It plays in a temporary database and leaves yours alone.
+
+    \b
+    Examples:
+      arena bench
+      arena bench playouts bus --quick
+    """
+    from arena.bench.rows import run_bench, show_rows
+
+    if only_list:
+        show_rows()
+    else:
+        run_bench(rows, 0.1 if quick else 1.0, options.conditions_from(given), as_json)

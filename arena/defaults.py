@@ -1,0 +1,11 @@
+"""Defaults that `--help` shows. They stand apart so that showing them imports nothing slow."""
+
+SIMS = 20
+PAIRS = 50
+PAIRS_CAP = 5000
+PRIOR = 1000.0
+STALL_TIMEOUT = 60.0
+TURN_TIME = 60.0
+LISTEN = "tcp://127.0.0.1:6240"
+PORTS = (6241, 3698)
+TRAINED_SIMS = 32

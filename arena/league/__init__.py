@@ -1,0 +1,1 @@
+"""The jobs behind the commands: entrants, tournaments, matches and records."""

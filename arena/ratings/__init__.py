@@ -1,0 +1,1 @@
+"""From results to ratings and verdicts. docs/ratings.md gives the method."""

@@ -1,0 +1,113 @@
+"""Ratings of stored games: which games count, and what the reader should be told about them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from arena import defaults
+from arena.ratings.fit import Array, Games
+from arena.ratings.table import Table
+from records import entrants, games, tournaments
+from records.entrants import Entrant
+from records.record import Kind
+from records.store import Store
+from referee.errors import ArenaError
+
+KINDS = {"sprt": Kind.SEQUENTIAL, "people": Kind.PERSON, "played-setup": Kind.PLAYED_SETUP}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    tournaments: tuple[str, ...] = ()
+    """Naming a tournament asks for all its games, of whatever kind."""
+    include: Kind = Kind.ORDINARY
+    players: tuple[str, ...] = ()
+    """If any, only games between two of these count."""
+
+    @property
+    def filter(self) -> games.Filter:
+        return games.Filter(tournaments=self.tournaments)
+
+    @property
+    def kinds(self) -> Kind:
+        return games.EVERY_KIND if self.tournaments else self.include
+
+
+@dataclass(frozen=True)
+class Standings:
+    table: Table
+    entrants: dict[str, Entrant]
+    repeats: Counter[str]
+    """By entrant, games left out for being the same as another."""
+    forfeits: Counter[str]
+    voids: dict[str | None, int]
+    left_out: dict[str, int]
+    """By the word that `--include` takes, or `unnamed`."""
+
+
+class NoGames(ArenaError):
+    pass
+
+
+def standings(
+    store: Store, scope: Scope, prior: float = defaults.PRIOR, anchor: str | None = None
+) -> Standings:
+    scores = games.scores(store, scope.filter)
+    name_of = dict(store.execute("SELECT id, name FROM entrants").fetchall())
+    unwanted = {word: scores["kind"] & (kind & ~scope.kinds) != 0 for word, kind in KINDS.items()}
+    unknown = [number for number, name in name_of.items() if name == entrants.UNKNOWN]
+    unwanted["unnamed"] = (
+        (scores["doctor"] == scores["plague"])
+        | np.isin(scores["doctor"], unknown)
+        | np.isin(scores["plague"], unknown)
+    )
+    left_out = {word: int(mask.sum()) for word, mask in unwanted.items() if mask.any()}
+    keep = ~np.any(list(unwanted.values()), 0)
+    if scope.players:
+        chosen = [number for number, name in name_of.items() if name in scope.players]
+        keep &= np.isin(scores["doctor"], chosen) & np.isin(scores["plague"], chosen)
+    scores = scores[keep]
+    if not len(scores):
+        raise NoGames(
+            f"there are no games to rate; {describe_left_out(left_out) or 'play some with `arena tournament`'}"
+        )
+    is_first = _firsts(scores)
+    repeated, scores = scores[~is_first], scores[is_first]
+    lost = scores[scores["forfeit"] != 0]
+    ids, players = np.unique(np.stack([scores["doctor"], scores["plague"]]).ravel(), return_inverse=True)
+    setups = np.unique(scores["setup"], return_inverse=True)[1]
+    rated = Games(len(ids), players[: len(scores)], players[len(scores) :], scores["points"] / 2, setups)
+
+    def tally(*columns: Array) -> Counter[str]:
+        counts = np.bincount(np.concatenate(columns))
+        return Counter({name_of[number]: int(counts[number]) for number in np.flatnonzero(counts)})
+
+    return Standings(
+        table=Table([name_of[number] for number in ids], rated, prior, anchor),
+        entrants={entrant.name: entrant for entrant in entrants.everyone(store)},
+        repeats=tally(repeated["doctor"], repeated["plague"]),
+        forfeits=tally(np.where(lost["points"] == 0, lost["doctor"], lost["plague"])),
+        voids=tournaments.voids(store, scope.tournaments),
+        left_out=left_out,
+    )
+
+
+def describe_left_out(left_out: dict[str, int]) -> str:
+    kinds = {
+        "sprt": "of sequential tests (--include sprt)",
+        "people": "played by people (--include people)",
+        "played-setup": "with a played set-up (--include played-setup)",
+        "unnamed": "without two different named players",
+    }
+    return "; ".join(
+        f"left out {count:,} game{'s' * (count != 1)} {kinds[word]}" for word, count in left_out.items()
+    )
+
+
+def _firsts(scores: Array) -> Array:
+    """Which games are the first with their entrants, set-up and actions."""
+    seats = (scores["doctor"] << 32 | scores["plague"]).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    is_first = np.zeros(len(scores), bool)
+    is_first[np.unique(scores["play"].astype(np.uint64) ^ seats, return_index=True)[1]] = True
+    return is_first

@@ -1,0 +1,96 @@
+"""What a run is given, and what it reports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from arena import defaults
+from arena.running.processes import cores
+from arena.running.schedule import Fixture, Schedule
+from records.entrants import Entrant
+from records.record import Kind, Record
+from records.weights import Weights
+from referee.control import Complaint, Ended
+from referee.terms import Outcome, Side
+
+
+@dataclass(frozen=True, slots=True)
+class Contender:
+    entrant: Entrant
+    weights: Weights | None = None
+
+
+Contenders = dict[str, Contender]
+
+
+@dataclass(frozen=True, slots=True)
+class Conditions:
+    """How a run is carried out. None of it changes a game between built-ins or networks on one device."""
+
+    workers: int = field(default_factory=cores)
+    device: str = "auto"
+    stall_timeout: float = defaults.STALL_TIMEOUT
+    turn_time: float | None = defaults.TURN_TIME
+    listen: str | None = None
+    secret_key: str | None = None
+    cluster: str | None = None
+    logs: Path | None = None
+    audit: bool = False
+    """For checking an entrant: report each refusal, and leave programs running when the referee restarts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Played:
+    fixture: Fixture
+    ended: Ended
+
+    def record(self, contenders: Contenders, event: str, date: str, kind: Kind) -> Record:
+        fixture, ended = self.fixture, self.ended
+        return Record(
+            tiles=fixture.start.tiles,
+            history=ended.history,
+            turn_lengths=ended.turn_lengths,
+            turns=ended.turns,
+            outcome=Outcome(ended.reason, ended.winner),
+            doctor=contenders[fixture.doctor].entrant.seat(fixture.seat_seed(Side.DOCTOR)),
+            plague=contenders[fixture.plague].entrant.seat(fixture.seat_seed(Side.PLAGUE)),
+            event=event,
+            date=date,
+            number=fixture.number,
+            seed=fixture.seed,
+            kind=kind,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    entrant: str | None
+    """None where no entrant is to blame."""
+    cause: str
+    voids: int = 0
+    withdrawn: bool = False
+
+    def __str__(self) -> str:
+        subject = f"{self.entrant}: " if self.entrant else ""
+        if self.withdrawn:
+            return f"{self.entrant} is withdrawn from this run: {self.cause}"
+        replayed = (
+            f"; {self.voids} void game{'s' * (self.voids != 1)} will be played again" if self.voids else ""
+        )
+        return f"{subject}{self.cause}{replayed}"
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+
+
+News = Played | Fault | Notice | Complaint
+
+
+class Venue(Protocol):
+    """Somewhere that fixtures get played: this machine, or a cluster."""
+
+    def play(self, schedule: Schedule) -> Iterator[list[News]]:
+        """Empty the schedule. Yields several times a second, with or without news."""

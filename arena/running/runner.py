@@ -1,0 +1,305 @@
+"""Playing a schedule on this machine. A fault voids games and never decides one: see docs/failures.md."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Self
+
+from arena.running.crew import Crew
+from arena.running.job import Conditions, Contenders, Fault, News, Notice, Played
+from arena.running.lanes import Lane, Lanes
+from arena.running.outsiders import Outsiders
+from arena.running.processes import LOADING_SECONDS, Child, Exited
+from arena.running.schedule import Fixture, Pairing, Schedule
+from records.entrants import Nature
+from referee import control
+from referee.errors import ArenaError
+from referee.terms import SETUP_ACTIONS, SIDES
+
+STRIKES = 3
+FRUITLESS_RESTARTS = 10
+"""Failures that are no entrant's, with no game finished between them, before the run gives up."""
+_TICK = 0.02
+_PAIRINGS_IN_VIEW = 1000
+_FAREWELL_SECONDS = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class _Live:
+    fixture: Fixture
+    clients: dict[str, str]
+    lanes: dict[str, Lane]
+
+
+class Runner:
+    def __init__(self, contenders: Contenders, conditions: Conditions) -> None:
+        self._contenders, self._conditions = contenders, conditions
+        self.crew = Crew(contenders, conditions)
+        self._lanes = Lanes(contenders, conditions.workers, self.crew.device == "cuda")
+        self._outsiders = Outsiders(name for name, c in contenders.items() if not c.entrant.is_ours)
+        self._schedule = Schedule()
+        self._live: dict[int, _Live] = {}
+        # Counting from the time keeps ids from being reused by a later run.
+        self._ids = count(time.time_ns() // 1000)
+        self._news: list[News] = []
+        self._strikes: Counter[str] = Counter()
+        self._withdrawn: set[str] = set()
+        self._cannot_set_up: set[str] = set()
+        self._fruitless_restarts = 0
+        self._awaited: dict[str, float] = {}
+        self._announced: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_error: object) -> None:
+        try:
+            if kind is None:
+                self.dismiss_outsiders()
+        finally:
+            self.crew.__exit__()
+
+    @property
+    def evaluations(self) -> int:
+        return sum(worker.beat.evaluations for worker in self.crew.workers)
+
+    def play(self, schedule: Schedule) -> Iterator[list[News]]:
+        self._schedule = schedule
+        for name in self._withdrawn:
+            schedule.withdraw(name)
+        while len(schedule) or self._live:
+            self._dispatch()
+            next_tick = time.monotonic() + _TICK
+            for child, event in self.crew.poll(_TICK):
+                self._hear(child, event)
+            self._check_stalls()
+            news, self._news = self._news, []
+            yield news
+            # Waking for every message would take a share of a core from the players.
+            if not news:
+                time.sleep(max(0.0, next_tick - time.monotonic()))
+
+    def dismiss_outsiders(self) -> None:
+        """Tell them that they are done, and give them a moment to hear it and to exit."""
+        hosts, deadline = self._outsiders.hosts(), time.monotonic() + _FAREWELL_SECONDS
+        for name, _client in hosts:
+            self._outsiders.leave(name)
+        self._void(lambda _live: True)
+        self.crew.referee.send(control.Finish())
+        while (hosts or self.crew.programs) and time.monotonic() < deadline:
+            for child, event in self.crew.poll(_TICK):
+                if isinstance(event, control.Dismissed):
+                    hosts.discard((event.name, event.client))
+                elif isinstance(event, Exited):
+                    self.crew.programs.pop(child, None)
+
+    # Starting games
+
+    def _dispatch(self) -> None:
+        pairings = list(islice(self._schedule.pairings(), _PAIRINGS_IN_VIEW))
+        wanted = self._outsiders.among(pairings)
+        self._await([name for name in self._outsiders.absent() if name in wanted])
+        lanes_are_full = False
+        for pairing in pairings:
+            is_ordinary = wanted.isdisjoint(pairing) and self._lanes.suspects.isdisjoint(pairing)
+            if is_ordinary and lanes_are_full:
+                continue  # Going on to later pairings would only spread the batches thin.
+            while pairing in self._schedule and self._start_next(pairing):
+                pass
+            lanes_are_full |= is_ordinary and pairing in self._schedule
+
+    def _start_next(self, pairing: Pairing) -> bool:
+        ours = [name for name in pairing if name not in self._outsiders]
+        free = {name: self._outsiders.free_client(name) for name in pairing if name not in ours}
+        if None in free.values():
+            return False
+        found = self._lanes.find(ours, None if free else len(self._schedule) + len(self._live))
+        if found is None:
+            return False
+        fixture = self._schedule.take(pairing)
+        if len(fixture.start.history) < SETUP_ACTIONS and (
+            unable := self._cannot_set_up.intersection(pairing)
+        ):
+            self._withdraw(unable.pop(), "its `hello` does not say that it can play the set-up")
+            return False
+        lanes = dict(zip(ours, found, strict=True))
+        for lane in set(found):
+            if not lane.games or any(lanes[name] is lane and name not in lane.seats for name in ours):
+                self.crew.load(self._lanes, lane, {name for name in ours if lanes[name] is lane})
+        clients = {name: lanes[name].client if name in lanes else free[name] or "" for name in pairing}
+        game, clock = next(self._ids), self._conditions.turn_time
+        self._live[game] = live = _Live(fixture, clients, lanes)
+        self._count(live, 1)
+        doctor, plague = (
+            control.Seat(name, clients[name], fixture.seat_seed(side), None if name in lanes else clock)
+            for side, name in zip(SIDES, (fixture.doctor, fixture.plague), strict=True)
+        )
+        self.crew.referee.send(
+            control.Start(game, fixture.start.tiles, fixture.start.history, doctor, plague)
+        )
+        return True
+
+    def _count(self, live: _Live, change: int) -> None:
+        for name, client in live.clients.items():
+            if name in live.lanes:
+                live.lanes[name].seats[name] += change
+            else:
+                self._outsiders.seats[name, client] += change
+        for lane in set(live.lanes.values()):
+            lane.games += change
+
+    def _await(self, absent: list[str]) -> None:
+        now = time.monotonic()
+        self._awaited = {name: self._awaited.get(name, now) for name in absent}
+        overdue = []
+        for name, since in list(self._awaited.items()):
+            self.crew.launch(name)
+            is_command = self._contenders[name].entrant.kind is Nature.COMMAND
+            if is_command and now - since > LOADING_SECONDS:
+                self._program_failed(name, f"its program did not say `hello` within {LOADING_SECONDS:.0f} s")
+            elif now - since > (10 if is_command else 1):
+                overdue.append(name)
+        if set(overdue) - set(self._announced):
+            self._news.append(Notice(f"Waiting for {', '.join(map(self._how_to_join, overdue))}."))
+        self._announced = overdue
+
+    def _how_to_join(self, name: str) -> str:
+        entrant = self._contenders[name].entrant
+        if entrant.ports:
+            return f"{name} (Doctor's client on port {entrant.ports[0]}, Plague's on {entrant.ports[1]})"
+        return (
+            f"{name} to join at {self.crew.listen}"
+            if entrant.kind is Nature.REMOTE
+            else f"{name} to say hello"
+        )
+
+    # Hearing from the processes
+
+    def _hear(self, child: Child, event: control.Event | Exited) -> None:
+        if isinstance(event, control.Ended):
+            self._ended(event)
+        elif isinstance(event, control.Ready) and event.listening:
+            self.crew.listen = event.listening  # A port that the system chose stays the same after a restart.
+            self._news.append(Notice(f"Listening on {event.listening}."))
+        elif isinstance(event, control.Joined) and event.name in self._outsiders:
+            self._joined(event)
+        elif isinstance(event, control.Silent):
+            self._fell_silent(event)
+        elif isinstance(event, control.Complaint):
+            self._news.append(event)
+        elif isinstance(event, control.Failed):
+            self._failed(child, event)
+        elif isinstance(event, Exited):
+            self._lost(child, event.how)
+
+    def _ended(self, ended: control.Ended) -> None:
+        if live := self._live.pop(ended.game, None):
+            self._count(live, -1)
+            self._lanes.suspects -= live.clients.keys()
+            self._fruitless_restarts = 0
+            self._news.append(Played(live.fixture, ended))
+
+    def _joined(self, joined: control.Joined) -> None:
+        is_new = self._outsiders.join(joined.name, joined.client, joined.capacity)
+        (self._cannot_set_up.discard if joined.setup else self._cannot_set_up.add)(joined.name)
+        if is_new and self._contenders[joined.name].entrant.kind in (Nature.REMOTE, Nature.TCP):
+            self._news.append(Notice(f"{joined.name} has joined."))
+
+    def _check_stalls(self) -> None:
+        for child in (self.crew.referee, *self.crew.workers):
+            if trouble := child.stall(self._conditions.stall_timeout):
+                self.crew.dismiss(child)
+                self._lost(child, trouble)
+
+    # Faults
+
+    def _fell_silent(self, silent: control.Silent) -> None:
+        if (silent.name, silent.client) not in self._outsiders.hosts():
+            return
+        if silent.name in self.crew.programs.values():
+            self._program_failed(silent.name, "its program stopped asking for its turns")
+        else:
+            self._outsiders.leave(silent.name, silent.client)
+            voids = self._void(lambda live: live.clients.get(silent.name) == silent.client)
+            self._news.append(Fault(silent.name, "it stopped asking for its turns", voids))
+
+    def _failed(self, child: Child, failed: control.Failed) -> None:
+        name = failed.entrant
+        if name is None:
+            raise ArenaError(failed.message)
+        if child in self.crew.programs:
+            self._program_failed(name, failed.message)
+        elif (lane := self.crew.workers.get(child)) and name in lane.seats:
+            voids = self._void(lambda live: live.lanes.get(name) is lane)
+            del lane.seats[name]
+            self._strike(name, failed.message, voids)
+
+    def _lost(self, child: Child, how: str) -> None:
+        if child is self.crew.referee:
+            self._restart_referee(f"the referee {how}{child.last_words()}")
+        elif child in self.crew.programs:
+            self._program_failed(self.crew.programs[child], f"its process {how}")
+        elif lane := self.crew.workers.pop(child, None):
+            self._lanes.replace(lane)
+            self._worker_lost(lane, child.beat.entrant, f"a player process {how}{child.last_words()}")
+
+    def _worker_lost(self, lane: Lane, working_for: str | None, cause: str) -> None:
+        name = next(iter(lane.seats)) if len(lane.seats) == 1 else working_for
+        is_to_blame = name is not None and name in lane.busy()
+        voids = self._void(lambda live: lane in live.lanes.values())
+        if name is None or not is_to_blame:
+            self._nobodys_fault(cause, voids)
+        elif len(lane.seats) == 1 or self._conditions.workers == 1:
+            self._strike(name, cause, voids)
+        else:
+            self._lanes.suspects.add(name)
+            self._news.append(Fault(name, cause, voids))
+
+    def _program_failed(self, name: str, cause: str) -> None:
+        child = self.crew.stop_program(name)
+        self._outsiders.leave(name)
+        self._awaited.pop(name, None)
+        self._strike(
+            name, cause + (child.last_words() if child else ""), self._void(lambda live: name in live.clients)
+        )
+
+    def _restart_referee(self, cause: str) -> None:
+        self._nobodys_fault(cause, self._void(lambda _live: True))
+        for name, _client in self._outsiders.hosts():
+            self._outsiders.leave(name)
+            if self._contenders[name].entrant.kind is Nature.COMMAND and not self._conditions.audit:
+                self.crew.stop_program(name)  # Whether it would cope is no reason to withdraw it.
+        self.crew.start_referee()
+
+    def _nobodys_fault(self, cause: str, voids: int) -> None:
+        self._fruitless_restarts += 1
+        if self._fruitless_restarts == FRUITLESS_RESTARTS:
+            raise ArenaError(f"gave up after {FRUITLESS_RESTARTS} failures with no game finished: {cause}")
+        self._news.append(Fault(None, cause, voids))
+
+    def _strike(self, name: str, cause: str, voids: int) -> None:
+        self._strikes[name] += 1
+        if self._strikes[name] == STRIKES:
+            self._withdraw(name, f"it crashed {STRIKES} times; the last time, {cause}", voids)
+        elif name not in self._withdrawn:
+            self._news.append(Fault(name, cause, voids))
+
+    def _withdraw(self, name: str, cause: str, voids: int = 0) -> None:
+        voids += self._void(lambda live: name in live.clients)
+        self._withdrawn.add(name)
+        self._lanes.suspects.discard(name)
+        self._schedule.withdraw(name)
+        self.crew.stop_program(name)
+        self._news.append(Fault(name, cause, voids, withdrawn=True))
+
+    def _void(self, is_hit: Callable[[_Live], bool]) -> int:
+        """Forget these games and queue their fixtures again. Gives their number."""
+        games = [game for game, live in self._live.items() if is_hit(live)]
+        for game in reversed(games):
+            live = self._live.pop(game)
+            self._count(live, -1)
+            self._schedule.put_back(live.fixture)
+        self.crew.referee.send(control.Cancel(games))
+        return len(games)

@@ -1,0 +1,1 @@
+"""`arena train` and `arena runs`."""

@@ -1,0 +1,35 @@
+"""Keeping a run's losses: in the database, and for TensorBoard if asked."""
+
+from pathlib import Path
+
+from players.training.trainer import Lesson
+from records import runs
+from records.files import file_name
+from records.store import Store
+from referee.errors import ArenaError
+
+
+class Curves:
+    def __init__(self, store: Store, run: str, tensorboard: Path | None) -> None:
+        self._store, self._run = store, run
+        self._writer = None
+        if tensorboard is not None:
+            try:
+                from torch.utils.tensorboard import SummaryWriter
+            except ImportError:
+                raise ArenaError(
+                    "--tensorboard needs the `tensorboard` extra: pip install tensorboard"
+                ) from None
+            self._writer = SummaryWriter(str(tensorboard / file_name(run)))
+
+    def add(self, lesson: Lesson, generation: int, games: int, seconds: float) -> None:
+        losses = [
+            runs.Loss(lesson.step, head, generation, games, seconds, loss, lesson.held_out.get(head))
+            for head, loss in lesson.training.items()
+        ]
+        runs.add_losses(self._store, self._run, losses)
+        if self._writer is not None:
+            for part, by_head in (("training", lesson.training), ("held_out", lesson.held_out)):
+                for head, loss in by_head.items():
+                    self._writer.add_scalar(f"{head}/{part}", loss, lesson.step)
+            self._writer.flush()

@@ -1,0 +1,278 @@
+"""A training run: generations made, saved, registered and rated, and resumed after any stop."""
+
+import hashlib
+import re
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from arena import defaults
+from arena.display.elo import show_ratings
+from arena.display.messages import duration, plural, say, show
+from arena.display.progress import Meter
+from arena.errors import WrongCall
+from arena.league import roster
+from arena.league.registering import Wishes, check_free_name, register_model
+from arena.league.session import open_session
+from arena.league.terms import Request
+from arena.league.tournament import play_pairs
+from arena.ratings.standings import Scope, standings
+from arena.running.compiling import ensure_compiled
+from arena.running.job import Conditions
+from arena.training.comparison import tournament_name
+from arena.training.curves import Curves
+from players.networks.model import Model, parse_model
+from players.training.dataset import read_dataset
+from players.training.recipe import Recipe
+from players.training.trainer import Lesson, Trainer
+from records import entrants, runs
+from records.files import file_name, files_under, write_whole
+from records.store import Store
+from referee.errors import ArenaError
+
+YARDSTICKS = ("random", "mcts-100", "mcts-1000")
+GAMES = 1000
+"""In a generation, when neither their number nor a time is given."""
+GENERATIONS_IN_TIME = 12
+TEACHER_GAMES = 600
+ROUND_GAMES = 150
+_SAVE_EVERY = 30.0
+_FIXED = ("blocks", "channels", "seed", "play_setup", "init", "data")
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """Totals for the run, over every command that has worked on it."""
+
+    minutes: float | None = None
+    generations: int | None = None
+    games: int | None = None
+    pairs: int = 10
+
+
+@dataclass(slots=True)
+class _Progress:
+    seconds: float = 0.0
+    rated: list[str] = field(default_factory=list)
+    """The finished generations."""
+    games_before: int = 0
+    seconds_before: float = 0.0
+    """As the present generation began."""
+    is_trained: bool = False
+    """Whether the present generation only waits to be registered and rated."""
+
+
+class TrainingRun:
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        choices: dict[str, Any],
+        budget: Budget,
+        conditions: Conditions,
+        tensorboard: Path | None,
+    ) -> None:
+        """`choices` are the fields of `Recipe` that the user gave. The others stay as the run had them."""
+        self._began = time.monotonic()
+        self._store, self._name, self._budget, self._conditions = store, name, budget, conditions
+        self._path = (
+            store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
+        )
+        self._curves = Curves(store, name, tensorboard)
+        self._recipe = self._settle(choices)
+        start = self._starting_model()
+        if start is not None:
+            self._recipe = replace(self._recipe, blocks=start.layout.blocks, channels=start.layout.channels)
+        ensure_compiled(say)
+        self._trainer = Trainer(self._recipe, start, conditions.workers, conditions.device)
+        self._progress = _Progress()
+        self._dataset = None
+        if self._path.exists():
+            self._progress = _Progress(**self._trainer.restore(self._path.read_bytes()))
+            say(
+                f"Going on with {name!r} after {plural(len(self._progress.rated), 'generation')} and {duration(self._progress.seconds)}."
+            )
+        elif self._recipe.data:
+            self._dataset = [read_dataset(file) for file, _ in files_under(map(Path, self._recipe.data))]
+            if not self._dataset:
+                raise ArenaError(f"there is no dataset in {', '.join(self._recipe.data)}")
+        self._began -= self._progress.seconds
+        self._saved_at = time.monotonic()
+        runs.save(store, name, asdict(self._recipe), self._trainer.model().parameters)
+
+    def run(self, on_generation: Callable[[str], None]) -> int:
+        """Gives the number of generations made."""
+        before = len(self._progress.rated)
+        while self._progress.is_trained or self._share_done() < 1 or not self._progress.rated:
+            if not self._progress.is_trained:
+                self._train_generation()
+                self._progress.is_trained = True
+                self._save()
+            name = self._publish()
+            self._progress = _Progress(
+                self._seconds, [*self._progress.rated, name], self._trainer.games, self._seconds
+            )
+            self._save()
+            on_generation(name)
+        return len(self._progress.rated) - before
+
+    # Settings
+
+    def _settle(self, choices: dict[str, Any]) -> Recipe:
+        check_free_name(f"{self._name}-0")
+        known = runs.find(self._store, self._name)
+        if known is not None and self._path.exists():
+            stored = Recipe(**known.settings | {"data": tuple(known.settings["data"])})
+            for key in _FIXED:
+                if choices.get(key, getattr(stored, key)) != getattr(stored, key):
+                    flag = f"--{key.replace('_', '-')}"
+                    raise ArenaError(
+                        f"the run {self._name!r} was started with {flag} {getattr(stored, key)}; give this one another --name"
+                    )
+            return replace(stored, **choices)
+        pattern = re.compile(re.escape(self._name) + r"-[0-9]+")
+        if taken := [
+            entrant.name for entrant in entrants.everyone(self._store) if pattern.fullmatch(entrant.name)
+        ]:
+            raise ArenaError(
+                f"the name {taken[0]!r} is taken, and there is no run to resume; give another --name"
+            )
+        if "init" in choices and choices.keys() & {"blocks", "channels"}:
+            raise WrongCall("--init takes its size from that network; leave out --blocks and --channels")
+        return Recipe(**{"seed": secrets.randbelow(10**9)} | choices)
+
+    def _starting_model(self) -> Model | None:
+        self._first_number = 0
+        if self._recipe.init is None:
+            return None
+        contender = roster.resolve(self._store, self._recipe.init)
+        model = contender.weights and parse_model(contender.weights.read(), trust=True)
+        if model is None or model.layout.is_program:
+            raise WrongCall(f"--init needs a residual network, and {self._recipe.init!r} is none")
+        self._first_number = (contender.entrant.generation or 0) + 1
+        return model
+
+    # Time
+
+    @property
+    def _seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    def _share_done(self, within_generation: float = 0.0) -> float:
+        budget = self._budget
+        by_time = self._seconds / (60 * budget.minutes) if budget.minutes else 0.0
+        by_count = (
+            (len(self._progress.rated) + within_generation) / budget.generations
+            if budget.generations
+            else 0.0
+        )
+        return max(by_time, by_count)
+
+    def _generation_done(self, most_games: int | None = None) -> float:
+        """From 0 to 1. Given only minutes, a run is cut into equal times."""
+        budget, progress = self._budget, self._progress
+        by_time = budget.minutes and not budget.generations and not budget.games
+        games = min(filter(None, (None if by_time else budget.games or GAMES, most_games)), default=None)
+        shares = [(self._trainer.games - progress.games_before) / games if games else 0.0]
+        if budget.minutes:
+            total = 60 * budget.minutes
+            span = max(total / GENERATIONS_IN_TIME, 20) if by_time else total
+            # The last generation takes what is left, rather than leave a stub of one after it.
+            left = total - progress.seconds_before
+            shares.append(
+                (self._seconds - progress.seconds_before) / max(left if left < 1.5 * span else span, 1e-9)
+            )
+        return max(shares)
+
+    # One generation
+
+    @property
+    def _number(self) -> int:
+        return self._first_number + len(self._progress.rated)
+
+    def _train_generation(self) -> None:
+        trainer, is_first = self._trainer, not self._progress.rated
+        with Meter(f"{self._name}-{self._number}", "%") as meter:
+            most_games = TEACHER_GAMES if is_first and self._recipe.init is None else None
+
+            def tick() -> None:
+                done = min(99, int(100 * self._generation_done(most_games)))
+                meter.update(
+                    done, 100, f"{plural(trainer.games, 'game')}, {plural(trainer.learner.steps, 'step')}"
+                )
+
+            if self._dataset is not None:
+                self._learn_dataset(tick)
+            elif most_games:
+                trainer.teach(lambda _played: self._generation_done(most_games) >= 1, tick)
+            else:
+                self._self_play(tick)
+            self._record(trainer.learn(0.0 if most_games else self._share_done(1.0), tick))
+
+    def _learn_dataset(self, tick: Callable[[], None]) -> None:
+        assert self._dataset is not None
+        size = self._recipe.window // 10 + 1
+        for samples in self._dataset:
+            for start in range(0, len(samples), size):
+                self._trainer.take(samples[start : start + size])
+                self._record(self._trainer.learn(0.0, tick))
+        self._dataset = None
+
+    def _self_play(self, tick: Callable[[], None]) -> None:
+        games = min(
+            ROUND_GAMES * max(1, self._conditions.workers // 2), max(self._budget.games or GAMES, 2) // 2
+        )
+        while True:
+            share = self._share_done(min(1, self._generation_done()))
+            self._record(self._trainer.play(games, lambda _played: self._generation_done() >= 1, share, tick))
+            if self._generation_done() >= 1:
+                return
+            if time.monotonic() - self._saved_at > _SAVE_EVERY:
+                self._save()
+
+    def _record(self, lesson: Lesson | None) -> None:
+        if lesson is not None:
+            self._curves.add(lesson, self._number, self._trainer.games, self._seconds)
+
+    def _save(self) -> None:
+        self._progress.seconds = self._seconds
+        write_whole(self._path, self._trainer.save(asdict(self._progress)))
+        self._saved_at = time.monotonic()
+
+    def _publish(self) -> str:
+        wishes = Wishes(f"{self._name}-{self._number}", self._number, defaults.TRAINED_SIMS)
+        name = register_model(self._store, self._trainer.model(), self._path, wishes).entrant.name
+        earlier = [*filter(None, [self._recipe.init]), *self._progress.rated]
+        rivals = [*YARDSTICKS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]]
+        rivals = [rival for rival in dict.fromkeys(rivals) if rival != name]
+        if self._budget.pairs:
+            request = Request(tournament_name(self._name), play_setup=self._recipe.play_setup)
+            with open_session(self._store, request, [name, *rivals], self._conditions) as session:
+                play_pairs(session, [(name, rival) for rival in rivals], self._budget.pairs)
+            if session.withdrawn:
+                raise ArenaError(f"{name} could not be rated, as {session.withdrawn[0]} was withdrawn")
+        return name
+
+
+def train_run(
+    store: Store,
+    name: str,
+    choices: dict[str, Any],
+    budget: Budget,
+    conditions: Conditions,
+    tensorboard: Path | None = None,
+) -> int:
+    """Train, printing the table as it grows. Gives the number of generations made."""
+
+    def on_generation(newest: str) -> None:
+        show(f"Registered {newest}.")
+        if budget.pairs:
+            show()
+            show_ratings(standings(store, Scope((tournament_name(name),))))
+            show()
+
+    with store.exclusive(f"the training run {name!r}"):
+        return TrainingRun(store, name, choices, budget, conditions, tensorboard).run(on_generation)
