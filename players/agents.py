@@ -1,5 +1,7 @@
 """Making the agent that an entrant stands for. Torch is imported only for a network."""
 
+from collections.abc import Callable
+
 from players.baselines import QueryAgent, RandomAgent, TrialAgent, random_move
 from players.builtins import original
 from players.bus.hosting import Agent
@@ -11,7 +13,7 @@ from records.weights import Weights
 from referee import ArenaError
 from referee.warm import warm_up
 
-_BASELINES = {"random": RandomAgent, "query": QueryAgent, "trial": TrialAgent}
+_BASELINES: dict[str, Callable[[], Agent]] = {"random": RandomAgent, "query": QueryAgent, "trial": TrialAgent}
 
 
 def search_for(entrant: Entrant, weights: Weights | None, device: str) -> tuple[Settings, Evaluator | None]:
@@ -29,10 +31,12 @@ def search_for(entrant: Entrant, weights: Weights | None, device: str) -> tuple[
 
 def agent_for(entrant: Entrant, weights: Weights | None, width: int, device: str) -> Agent:
     """Ready to play at once: whatever is slow the first time has been done."""
-    game = warm_up()
     if weights is None and entrant.sims is None:
-        random_move(game, 0)
+        random_move(warm_up(), 0)
         return _BASELINES[original(entrant.name)]()
-    settings, evaluator = search_for(entrant, weights, device)
-    decide(game, 0, Settings(1), evaluator)
+    return search_agent(*search_for(entrant, weights, device), width)
+
+
+def search_agent(settings: Settings, evaluator: Evaluator | None, width: int) -> Agent:
+    decide(warm_up(), 0, Settings(1), evaluator)
     return SearchAgent(Search(settings, evaluator, width))

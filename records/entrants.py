@@ -68,9 +68,7 @@ def check_name(name: str, what: str = "a name") -> str:
     if len(name) > LONGEST_NAME:
         raise ArenaError(f"{what} may have {LONGEST_NAME} characters, not {len(name)}")
     if printable(name) != name:
-        raise ArenaError(
-            f"{what} may not hold control characters or bytes that are not UTF-8: {printable(name)}"
-        )
+        raise ArenaError(f"{what} may not hold control characters or bytes that are not UTF-8: {printable(name)}")
     return name
 
 

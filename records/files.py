@@ -14,9 +14,7 @@ def write_whole(path: Path, data: bytes, *, private: bool = False, durable: bool
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with open(
-            partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)
-        ) as file:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
             file.write(data)
             if durable:
                 file.flush()
@@ -31,9 +29,7 @@ def write_whole(path: Path, data: bytes, *, private: bool = False, durable: bool
 
 def natural(text: object) -> list[str | int]:
     """A sort key that puts gen9 before gen10."""
-    return [
-        int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", str(text)))
-    ]
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", str(text)))]
 
 
 def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
@@ -52,9 +48,7 @@ def _walk(top: Path) -> Iterator[Path]:
         here = Path(folder)
         visited.add(here.resolve())
         ours = {f"{name}.files" for name in names}
-        folders[:] = [
-            n for n in folders if n[0] != "." and n not in ours and (here / n).resolve() not in visited
-        ]
+        folders[:] = [n for n in folders if n[0] != "." and n not in ours and (here / n).resolve() not in visited]
         yield from (here / name for name in names if name[0] != "." and (here / name).is_file())
 
 
@@ -65,6 +59,4 @@ def file_name(text: str) -> str:
 
 def printable(text: object) -> str:
     """Text with control characters and undecodable bytes made visible, so that it is safe to store or show."""
-    return re.sub(
-        r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text)
-    )
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text))

@@ -19,9 +19,7 @@ from referee.terms import FORFEITS, SETUP_ACTIONS, Reason, Side
 
 EVERY_KIND = ~Kind.ORDINARY
 
-SCORES = np.dtype(
-    [(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit")]
-)
+SCORES = np.dtype([(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit")])
 """What ratings need of a finished game. `points` is Doctor's, of 2; `setup` and `play` are hashes."""
 
 
@@ -52,9 +50,7 @@ class Filter:
             terms.append(f"games.tournament IN ({', '.join(ids)})")
         if self.winner:
             terms.append(
-                f"reason = '{Reason.TURN_LIMIT}'"
-                if self.winner == "draw"
-                else f"winner = '{Side(self.winner)}'"
+                f"reason = '{Reason.TURN_LIMIT}'" if self.winner == "draw" else f"winner = '{Side(self.winner)}'"
             )
         if self.reason:
             terms.append(f"reason = '{Reason(self.reason)}'")
@@ -105,13 +101,7 @@ def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: b
                     *(tournament_id, player(record.doctor.name), player(record.plague.name)),
                     *(record.number if fixtures else None, int(record.kind)),
                     *(outcome and outcome.winner, outcome and outcome.reason, record.turns),
-                    *(
-                        record.doctor.seed,
-                        record.plague.seed,
-                        record.tiles + dealt,
-                        setup_key,
-                        play_key(record),
-                    ),
+                    *(record.doctor.seed, record.plague.seed, record.tiles + dealt, setup_key, play_key(record)),
                 ),
             )
             if cursor.rowcount and cursor.lastrowid:
@@ -120,16 +110,14 @@ def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: b
     return added
 
 
-def select(
-    store: Store, which: Filter, *, last: int | None = None, with_sgf: bool = True
-) -> Iterator[StoredGame]:
+def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bool = True) -> Iterator[StoredGame]:
     """In the order stored. `last` keeps only that many of the newest."""
     condition = which.sql(store)
     if last is not None:
         condition = f"games.id IN (SELECT id FROM games WHERE {condition} ORDER BY id DESC LIMIT {last:d})"
-    sgf = "(SELECT sgf FROM sgfs WHERE game = games.id)" if with_sgf else "NULL"
+    sgf = "(SELECT sgf FROM sgfs WHERE game = games.id)" if with_sgf else "''"
     rows = store.execute(
-        f"SELECT games.id, t.name, d.name, p.name, number, winner, reason, turns, setup_key, play_key, coalesce({sgf}, '')"
+        f"SELECT games.id, t.name, d.name, p.name, number, winner, reason, turns, setup_key, play_key, {sgf}"
         " FROM games JOIN tournaments t ON t.id = tournament JOIN entrants d ON d.id = doctor"
         f" JOIN entrants p ON p.id = plague WHERE {condition} ORDER BY games.id"
     )
@@ -149,9 +137,7 @@ def count(store: Store, which: Filter) -> int:
 
 def played_numbers(store: Store, tournament: int, doctor: int, plague: int) -> set[int]:
     """The set-up numbers of the fixtures already played, for a tournament and two entrants by id."""
-    query = (
-        "SELECT number FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number IS NOT NULL"
-    )
+    query = "SELECT number FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number IS NOT NULL"
     return {number for (number,) in store.execute(query, (tournament, doctor, plague))}
 
 
@@ -168,9 +154,7 @@ def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
 def pairs_begun(store: Store, tournament: str, first: str, second: str) -> int:
     """One more than the highest set-up number that these two have played."""
     one, other = entrants.id_of(store, first), entrants.id_of(store, second)
-    query = (
-        "SELECT coalesce(max(number) + 1, 0) FROM games WHERE tournament = ? AND doctor = ? AND plague = ?"
-    )
+    query = "SELECT coalesce(max(number) + 1, 0) FROM games WHERE tournament = ? AND doctor = ? AND plague = ?"
     tournament_id = tournaments.id_of(store, tournament)
     return max(int(store.value(query, (tournament_id, *seats))) for seats in ((one, other), (other, one)))
 

@@ -60,7 +60,7 @@ class Record:
     def of(cls, game: "Game", **details: Any) -> Self:
         """The record of a game as it stands. `details` are any of the other fields."""
         lengths = game.turn_lengths
-        known = {"turn_lengths": lengths, "turns": len(lengths), "outcome": game.outcome}
+        known: dict[str, Any] = {"turn_lengths": lengths, "turns": len(lengths), "outcome": game.outcome}
         return cls(tiles=game.tiles, history=game.history, **(known | details))
 
     def game(self) -> "Game":

@@ -50,8 +50,6 @@ def add_losses(store: Store, name: str, losses: list[Loss]) -> None:
     """These replace any from the same steps or later, which a killed run may have left."""
     with store.transaction():
         run = store.value("SELECT id FROM runs WHERE name = ?", [name])
-        store.execute(
-            "DELETE FROM losses WHERE run = ? AND step >= ?", [run, min(loss.step for loss in losses)]
-        )
+        store.execute("DELETE FROM losses WHERE run = ? AND step >= ?", [run, min(loss.step for loss in losses)])
         for loss in losses:
             store.execute("INSERT INTO losses VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [run, *astuple(loss)])

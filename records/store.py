@@ -93,9 +93,7 @@ def open_store(path: Path, mode: Mode = "read") -> Iterator[Store]:
 def _check_path(path: Path, mode: Mode) -> None:
     folder = path.resolve().parent
     if len(os.fsencode(path.resolve())) > _LONGEST_PATH:
-        raise ArenaError(
-            f"the database's full path is longer than SQLite's {_LONGEST_PATH} bytes; give a shorter --db"
-        )
+        raise ArenaError(f"the database's full path is longer than SQLite's {_LONGEST_PATH} bytes; give a shorter --db")
     if path.is_dir():
         raise ArenaError(f"{path} is a folder, not a database")
     if mode != "create" and not path.exists():

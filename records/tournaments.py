@@ -44,9 +44,7 @@ def find(store: Store, name: str) -> Tournament | None:
         return None
     seed, setup_seed, setups, play_setup, sprt = row
     setups = setups and msgspec.msgpack.decode(setups, type=tuple[Position, ...])
-    return Tournament(
-        name, seed, setup_seed, setups, bool(play_setup), sprt and msgspec.json.decode(sprt, type=Bounds)
-    )
+    return Tournament(name, seed, setup_seed, setups, bool(play_setup), sprt and msgspec.json.decode(sprt, type=Bounds))
 
 
 def save(store: Store, tournament: Tournament) -> None:
@@ -66,25 +64,15 @@ def id_of(store: Store, name: str, *, create: bool = False) -> int:
     found: int | None = store.value("SELECT id FROM tournaments WHERE name = ?", [printable(name)])
     if found is None:
         known = [repr(name) for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id LIMIT 8")]
-        raise ArenaError(
-            f"no tournament is named {name!r}" + (f"; there are {', '.join(known)}" if known else "")
-        )
+        raise ArenaError(f"no tournament is named {name!r}" + (f"; there are {', '.join(known)}" if known else ""))
     return found
 
 
-def note_fault(
-    store: Store, tournament: str, entrant: str | None, voids: int, withdrawn: bool, cause: str
-) -> None:
+def note_fault(store: Store, tournament: str, entrant: str | None, voids: int, withdrawn: bool, cause: str) -> None:
     with store.transaction():
         store.execute(
             "INSERT INTO faults (tournament, entrant, voids, withdrawn, cause) VALUES (?, ?, ?, ?, ?)",
-            [
-                id_of(store, tournament),
-                entrant and entrants.id_of(store, entrant),
-                voids,
-                withdrawn,
-                printable(cause),
-            ],
+            [id_of(store, tournament), entrant and entrants.id_of(store, entrant), voids, withdrawn, printable(cause)],
         )
 
 

@@ -28,15 +28,11 @@ class Weights(Struct, frozen=True):
 
 
 def find(store: Store, sha256: str) -> Weights | None:
-    row = store.execute(
-        "SELECT file, file_sha256, parameters FROM models WHERE sha256 = ?", [sha256]
-    ).fetchone()
+    row = store.execute("SELECT file, file_sha256, parameters FROM models WHERE sha256 = ?", [sha256]).fetchone()
     return None if row is None else Weights(str(store.folder / "weights" / Path(row[0]).name), row[1], row[2])
 
 
-def keep(
-    store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, parameters: int, source: object
-) -> bool:
+def keep(store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, parameters: int, source: object) -> bool:
     """Store a model unless it is there and intact. Gives whether that mended a missing or altered file."""
     stored = find(store, sha256)
     try:
@@ -48,13 +44,6 @@ def keep(
     with store.transaction():
         store.execute(
             "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET file_sha256 = excluded.file_sha256",
-            [
-                sha256,
-                f"{sha256}{suffix}",
-                hashlib.sha256(data).hexdigest(),
-                layout,
-                parameters,
-                printable(source),
-            ],
+            [sha256, f"{sha256}{suffix}", hashlib.sha256(data).hexdigest(), layout, parameters, printable(source)],
         )
     return stored is not None

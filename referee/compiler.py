@@ -89,9 +89,7 @@ def _compile_once(dispatcher: Any) -> None:
 def _cache_roots() -> list[Path]:
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - never raises
     chosen = [Path(root, "pathogen-arena") for root in (os.environ.get("NUMBA_CACHE_DIR"), home) if root]
-    spare = [
-        Path(root, f"pathogen-arena-{os.getuid()}") for root in (os.environ.get("TMPDIR"), "/tmp") if root
-    ]
+    spare = [Path(root, f"pathogen-arena-{os.getuid()}") for root in (os.environ.get("TMPDIR"), "/tmp") if root]
     return chosen + spare
 
 

@@ -6,11 +6,11 @@ class ArenaError(ValueError):
 
 
 class IllegalAction(ArenaError):
-    """An action that breaks a rule. `ply` is its index in the game's history."""
+    """An action that breaks `rule`. `ply` is its index in the game's history."""
 
-    def __init__(self, message: str, ply: int = 0) -> None:
-        super().__init__(message)
-        self.ply = ply
+    def __init__(self, rule: str, ply: int = 0, action: str | None = None) -> None:
+        super().__init__(rule if action is None else f"action {action} is illegal: {rule}")
+        self.rule, self.ply = rule, ply
 
 
 def one_line(error: BaseException, limit: int = 300) -> str:

@@ -130,6 +130,10 @@ class Game:
         return Stage(self._stage)
 
     @property
+    def is_mid_turn(self) -> bool:
+        return COMPASS < self._stage < OVER
+
+    @property
     def turn_lengths(self) -> bytes:
         """How many actions each turn has, from turn 1 to the last that has any."""
         return self._turn_lengths[1:].tobytes().rstrip(b"\0")
@@ -176,14 +180,11 @@ class Game:
         ]
 
     def _play(self, actions: bytes, tolerant: bool) -> None:
-        played, self._stage, self._mover, self._turn = play_checked(
-            self._states, actions, tolerant, self._turn_lengths
-        )
+        played, self._stage, self._mover, self._turn = play_checked(self._states, actions, tolerant, self._turn_lengths)
         self._history += actions[:played]
         if played < len(actions):
             action = actions[played]
-            rule = broken_rule(self.view(), action)
-            raise IllegalAction(f"action {action} ({letters(action)}) is illegal: {rule}", self.ply)
+            raise IllegalAction(broken_rule(self.view(), action), self.ply, f"{action} ({letters(action)})")
 
 
 def random_setup(seed: int, number: int = 0) -> Position:
@@ -217,9 +218,7 @@ def _state_with_tiles(tiles: bytes) -> bytes:
     if len(tiles) != CELLS or max(tiles) > 1:
         raise ArenaError("tiles are 36 values, each 0 or 1")
     if not _SMALLEST_WORLD <= sum(tiles) <= CELLS - _SMALLEST_WORLD:
-        raise ArenaError(
-            f"each world needs at least {_SMALLEST_WORLD} cells, or the set-up may be impossible"
-        )
+        raise ArenaError(f"each world needs at least {_SMALLEST_WORLD} cells, or the set-up may be impossible")
     states = _states_from(_EMPTY)
     lay_tiles(states, tiles)
     return states.tobytes()
@@ -231,8 +230,6 @@ def _action_bytes(actions: bytes | Iterable[int], ply: int = 0) -> bytes:
     checked = bytearray()
     for action in actions:
         if isinstance(action, bool) or not hasattr(action, "__index__") or not 0 <= action < ACTIONS:
-            raise IllegalAction(
-                f"{action!r:.20} is no action: an action is an integer from 0 to 60", ply + len(checked)
-            )
+            raise IllegalAction("an action is an integer from 0 to 60", ply + len(checked), f"{action!r:.20}")
         checked.append(operator.index(action))
     return bytes(checked)

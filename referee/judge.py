@@ -114,10 +114,7 @@ class Judge:
 
     def _watch_uncollected(self, table: Table) -> None:
         host = table.acting.host
-        if (
-            host.reported_silent
-            or self.now - max(host.last_request, table.due_since) < self._settings.patience
-        ):
+        if host.reported_silent or self.now - max(host.last_request, table.due_since) < self._settings.patience:
             return
         if all(other.deadline is None for other in host.due.values()):  # It is not thinking on a clock.
             host.reported_silent = True
@@ -134,6 +131,9 @@ class Judge:
         turns = [self._deliver(table) for table in host.due.values()]
         retry_ms = min(1 + int((self.now - host.last_news) * 125), SLOWEST_RETRY_MS)
         results = host.results.after(results_seen)
+        if host.hello is not None and host.hello.observations:
+            for result in results:
+                result.observation = _observation(self._ended[result.game].game) if result.game in self._ended else None
         if self._done:
             self.events.append(control.Dismissed(host.name, host.client))
         return protocol.Status(turns, results, retry_ms, self._done)
@@ -144,11 +144,9 @@ class Judge:
         if chair.turn_time is not None:
             table.deadline = table.deadline or self.now + chair.turn_time
             time_left = round((table.deadline - self.now) * 1000)
-        turn = protocol.Turn(
-            table.id, chair.side, game.tiles, game.history, game.ply, chair.seed, time_left, UNSET
-        )
+        turn = protocol.Turn(table.id, chair.side, game.tiles, game.history, game.ply, chair.seed, time_left, UNSET)
         if chair.host.hello is not None and chair.host.hello.observations:
-            turn.observation = game.observation().tobytes() if game.turn else None
+            turn.observation = _observation(game)
         return turn
 
     def _choices(self, host: Host, game: int) -> Choices:
@@ -241,10 +239,12 @@ class Judge:
             chair.host.last_news = self.now
         game = table.game
         self.events.append(
-            control.Ended(
-                table.id, game.history, game.turn_lengths, game.turn, outcome.winner, outcome.reason
-            )
+            control.Ended(table.id, game.history, game.turn_lengths, game.turn, outcome.winner, outcome.reason)
         )
+
+
+def _observation(game: Game) -> bytes | None:
+    return game.observation().tobytes() if game.turn else None
 
 
 def _check_ply(table: Table, ply: int) -> None:
@@ -268,9 +268,7 @@ def _after(game: Game, actions: list[int]) -> Game:
 
 def _verdict(game_id: int, game: Game, chair: Chair) -> Verdict:
     mover = game.to_move
-    state = (
-        MoveState.OVER if mover is None else MoveState.CONTINUE if mover is chair.side else MoveState.WAITING
-    )
+    state = MoveState.OVER if mover is None else MoveState.CONTINUE if mover is chair.side else MoveState.WAITING
     return Verdict(game_id, game.ply, state)
 
 
@@ -281,8 +279,6 @@ def _repeat(table: Table, chair: Chair, move: Move) -> Verdict | None:
         return None
     before = Game(table.game.tiles, history[: move.ply])
     try:
-        return (
-            _verdict(table.id, _after(before, move.actions), chair) if before.to_move is chair.side else None
-        )
+        return _verdict(table.id, _after(before, move.actions), chair) if before.to_move is chair.side else None
     except IllegalAction:
         return None

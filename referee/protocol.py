@@ -87,6 +87,7 @@ class Result(Struct, gc=False):
     side: Side
     winner: Side | None
     reason: Reason
+    observation: bytes | UnsetType | None = UNSET
 
 
 class Status(Message, tag="status"):

@@ -1,14 +1,12 @@
 """Naming the rule that an illegal action breaks. The compiled rules alone decide that it is illegal."""
 
-from referee.terms import ACTIONS, CELLS, CENTRE, Side, Stage, cell_at, coordinates
+from referee.terms import CELLS, CENTRE, Side, Stage, cell_at, coordinates
 from referee.view import View
 
 
 def broken_rule(view: View, action: int) -> str:
     if view.stage is Stage.OVER:
         return "the game is over"
-    if not 0 <= action < ACTIONS:
-        return "an action is an integer from 0 to 60"
     if view.stage in (Stage.FIRST_TOKEN, Stage.COMPASS, Stage.ROTATION):
         if action < CELLS:
             return "a compass place is due, not a board cell"

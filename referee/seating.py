@@ -21,14 +21,10 @@ class ResultLog:
         self._games.append(game)
         self._endings.append(_ENDING_CODES[side, outcome.winner, outcome.reason])
 
-    def __len__(self) -> int:
-        return len(self._games)
-
     def after(self, seen: int) -> list[Result]:
         page = slice(seen, seen + MOST_RESULTS)
         return [
-            Result(game, *_ENDINGS[code])
-            for game, code in zip(self._games[page], self._endings[page], strict=True)
+            Result(game, *_ENDINGS[code]) for game, code in zip(self._games[page], self._endings[page], strict=True)
         ]
 
 

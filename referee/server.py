@@ -24,7 +24,7 @@ class _AllowList:
 
 
 def _bind(settings: control.Open) -> tuple["zmq.Socket[bytes]", str | None]:
-    context = zmq.Context.instance()
+    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
     socket = context.socket(zmq.REP)
     socket.linger, socket.maxmsgsize = 0, LARGEST_FRAME
     socket.bind(settings.endpoint)
@@ -49,7 +49,7 @@ def _receive(socket: "zmq.Socket[bytes]", with_key: bool) -> tuple[list[bytes], 
     frames = socket.recv_multipart(copy=False)
     key: Any = None
     with suppress(zmq.ZMQError):  # A connection over ipc has none.
-        key = frames[0].get("User-Id")  # type: ignore[arg-type]
+        key = frames[0].get("User-Id")
     return [frame.bytes for frame in frames], key
 
 
@@ -58,9 +58,7 @@ def main() -> None:
     settings = line.wait()
     assert isinstance(settings, control.Open)
     # A killed scheduler cannot remove the folder that it made for the socket.
-    line.before_exit = lambda: shutil.rmtree(
-        Path(settings.endpoint.removeprefix("ipc://")).parent, ignore_errors=True
-    )
+    line.before_exit = lambda: shutil.rmtree(Path(settings.endpoint.removeprefix("ipc://")).parent, ignore_errors=True)
     with line.loading():
         from referee.judge import Judge
         from referee.warm import warm_up
@@ -72,8 +70,7 @@ def main() -> None:
     except zmq.ZMQError as error:
         line.send(
             control.Failed(
-                None,
-                f"cannot listen on {settings.listen or settings.endpoint}: {zmq.strerror(error.errno or 0)}",
+                None, f"cannot listen on {settings.listen or settings.endpoint}: {zmq.strerror(error.errno or 0)}"
             )
         )
         return

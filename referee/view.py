@@ -31,17 +31,13 @@ class View:
         return abs(self.markers[cell]) == COLONY
 
     def colonies(self, side: Side) -> list[int]:
-        return [
-            cell for cell in range(len(self.markers)) if self.is_colony(cell) and self.owner(cell) is side
-        ]
+        return [cell for cell in range(len(self.markers)) if self.is_colony(cell) and self.owner(cell) is side]
 
 
 def view_of(tiles: bytes, state: State) -> View:
     mover = SIDES[state["mover"]]
     route = tuple(state["route"][: state["route_length"]].tolist())
-    characters = {
-        cell: side for side, cells in zip(SIDES, state["characters"].tolist(), strict=True) for cell in cells
-    }
+    characters = {cell: side for side, cells in zip(SIDES, state["characters"].tolist(), strict=True) for cell in cells}
     characters.pop(NOWHERE, None)
     if route and route[-1] not in characters:  # While it passes over the enemy, it is drawn at its start.
         characters[route[-1]] = characters.pop(route[0])

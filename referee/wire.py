@@ -67,9 +67,7 @@ def unpack_reply(frame: bytes, kind: type[M]) -> M:
     try:
         reply: M | Error = typed(msgpack.unpackb(frame), kind | Error)
     except (ValueError, msgspec.ValidationError, msgpack.UnpackException):
-        raise Refusal(
-            Code.MALFORMED, f"the reply is no `{kind.__struct_config__.tag}` of protocol {VERSION}"
-        ) from None
+        raise Refusal(Code.MALFORMED, f"the reply is no `{kind.__struct_config__.tag}` of protocol {VERSION}") from None
     if isinstance(reply, Error):
         raise Refusal(reply.code, reply.message)
     return reply

@@ -14,15 +14,7 @@ from referee.errors import ArenaError, one_line
 _SECTIONS = {
     "Start here": [training.demo, entrants.register, playing.tournament, ratings.elo, playing.match],
     "Entrants": [entrants.players, entrants.retire, playing.watch, training.train, training.runs],
-    "Games": [
-        games.games,
-        people.show,
-        games.export,
-        games.import_,
-        games.verify,
-        ratings.report,
-        people.play,
-    ],
+    "Games": [games.games, people.show, games.export, games.import_, games.verify, ratings.report, people.play],
     "Other programs and machines": [outside.check, outside.join, outside.keys, outside.gateway],
     "Tools": [setups.setups, playing.bench],
 }
@@ -32,9 +24,7 @@ class _Arena(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{command.name:10}", command.get_short_help_str(66)) for command in commands]
-                )
+                formatter.write_dl([(f"{command.name:10}", command.get_short_help_str(66)) for command in commands])
 
 
 @click.group(

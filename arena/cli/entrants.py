@@ -26,14 +26,9 @@ if TYPE_CHECKING:
 @options.model
 @click.option("--command", help="Instead of a checkpoint: a program that the arena starts, without a shell.")
 @click.option("--remote", is_flag=True, help="Instead of a checkpoint: a player that joins by itself.")
+@click.option("--tcp", is_flag=True, help="Instead of a checkpoint: two clients of the reference's TCP protocol.")
 @click.option(
-    "--tcp", is_flag=True, help="Instead of a checkpoint: two clients of the reference's TCP protocol."
-)
-@click.option(
-    "--ports",
-    type=(options.PORT, options.PORT),
-    metavar="DOCTOR PLAGUE",
-    help="For --tcp.  [default: 6241 3698]",
+    "--ports", type=(options.PORT, options.PORT), metavar="DOCTOR PLAGUE", help="For --tcp.  [default: 6241 3698]"
 )
 @options.db
 def register(
@@ -74,9 +69,7 @@ def register(
         )
     empty = [path for path in paths if path.is_dir() and not any(checkpoints_under([path]))]
     for folder in empty:
-        complain(
-            f"{folder}: no file here is named like a checkpoint (.pt, .pth, .pth.N, .pt2, .ckpt, .safetensors)"
-        )
+        complain(f"{folder}: no file here is named like a checkpoint (.pt, .pth, .pth.N, .pt2, .ckpt, .safetensors)")
     with options.store(db, "create") as store:
         registered = [register_or_complain(store, file, wishes) for file in files]
     return int(bool(empty) or None in registered)
@@ -110,9 +103,7 @@ def _register_outsider(db: Path, wishes: "Wishes", command: str | None, ports: l
         raise WrongCall("--sims, --precision, --gated and --trust are for checkpoints")
     named = (wishes.name,)
     if command is not None:
-        entrant = Entrant(
-            *named, Nature.COMMAND, wishes.generation, command=_words(command), folder=str(Path.cwd())
-        )
+        entrant = Entrant(*named, Nature.COMMAND, wishes.generation, command=_words(command), folder=str(Path.cwd()))
         description = f"runs `{command}` in {entrant.folder}"
     elif ports:
         entrant = Entrant(*named, Nature.TCP, wishes.generation, ports=ports)
@@ -133,9 +124,7 @@ def _words(command: str) -> list[str]:
     except ValueError as error:
         raise WrongCall(f"--command cannot be split into words: {str(error).lower()}") from None
     if not words or shutil.which(words[0]) is None:
-        raise WrongCall(
-            f"--command begins with {''.join(words[:1])!r}, which is no program that can be run here"
-        )
+        raise WrongCall(f"--command begins with {''.join(words[:1])!r}, which is no program that can be run here")
     return words
 
 
@@ -161,8 +150,7 @@ def players(style: str, as_json: bool, db: Path) -> None:
             rows = listing(store)
     if style in ("table", "md"):
         rows = [
-            row
-            | {"sha256": row["sha256"] and row["sha256"][:12], "retired": "yes" if row["retired"] else None}
+            row | {"sha256": row["sha256"] and row["sha256"][:12], "retired": "yes" if row["retired"] else None}
             for row in rows
         ]
     columns = {
@@ -174,9 +162,7 @@ def players(style: str, as_json: bool, db: Path) -> None:
         "precision": "Precision",
     }
     columns |= {"sha256": "Model", "games": "Games", "retired": "Retired"}
-    options.show_listing(
-        rows, columns, style, f"Nobody is registered in {db}; `arena register` adds an entrant."
-    )
+    options.show_listing(rows, columns, style, f"Nobody is registered in {db}; `arena register` adds an entrant.")
 
 
 @click.command()

@@ -33,9 +33,7 @@ def games(limit: int | None, style: str, as_json: bool, db: Path, **filters: Any
 
     style, which = "json" if as_json else style, options.filter_from(filters)
     limit = _SHOWN if limit is None and style == "table" else limit or None
-    columns = {
-        key: key.title() for key in ("id", "tournament", "doctor", "plague", "winner", "reason", "turns")
-    }
+    columns = {key: key.title() for key in ("id", "tournament", "doctor", "plague", "winner", "reason", "turns")}
     with options.store(db) as store:
         found = stored.select(store, which, last=limit, with_sgf=False)
         rows = [{key: getattr(game, key) for key in columns} for game in found]
@@ -70,19 +68,12 @@ def export(folder: Path, db: Path, **filters: Any) -> None:
 @click.option("--doctor", type=options.Name(), help="Who played Doctor, where a record does not say.")
 @click.option("--plague", type=options.Name(), help="Who played Plague, where a record does not say.")
 @click.option(
-    "--tournament",
-    type=options.Name(),
-    help="Store them under this name.  [default: each record's EV, or `imported`]",
+    "--tournament", type=options.Name(), help="Store them under this name.  [default: each record's EV, or `imported`]"
 )
 @options.as_json
 @options.db
 def import_(
-    paths: tuple[Path, ...],
-    doctor: str | None,
-    plague: str | None,
-    tournament: str | None,
-    as_json: bool,
-    db: Path,
+    paths: tuple[Path, ...], doctor: str | None, plague: str | None, tournament: str | None, as_json: bool, db: Path
 ) -> int:
     """Replay SGF records by the rules, and store them.
 
@@ -103,9 +94,7 @@ def import_(
     if not tally.added + tally.known + tally.refused:
         raise ArenaError(f"there is no SGF record in {', '.join(map(str, paths))}")
     if tally.unnamed:
-        warn(
-            f"{plural(tally.unnamed, 'game')} cannot be rated without both players' names; see --doctor and --plague"
-        )
+        warn(f"{plural(tally.unnamed, 'game')} cannot be rated without both players' names; see --doctor and --plague")
     if as_json:
         show_json(asdict(tally))
     else:
@@ -115,12 +104,7 @@ def import_(
             "refused": tally.refused,
         }
         show(
-            "; ".join(
-                [
-                    f"Imported {plural(tally.added, 'game')}",
-                    *(f"{n:,} {what}" for what, n in rest.items() if n),
-                ]
-            )
+            "; ".join([f"Imported {plural(tally.added, 'game')}", *(f"{n:,} {what}" for what, n in rest.items() if n)])
             + "."
         )
     return int(tally.refused > 0)

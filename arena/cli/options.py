@@ -84,19 +84,11 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 db = click.option(
-    "--db",
-    type=PATH,
-    default="arena.db",
-    envvar="ARENA_DB",
-    help="The database.  [default: $ARENA_DB, or arena.db]",
+    "--db", type=PATH, default="arena.db", envvar="ARENA_DB", help="The database.  [default: $ARENA_DB, or arena.db]"
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 style = click.option(
-    "--format",
-    "style",
-    type=click.Choice(["table", "md", "csv", "json"]),
-    default="table",
-    help="How to print it.",
+    "--format", "style", type=click.Choice(["table", "md", "csv", "json"]), default="table", help="How to print it."
 )
 device = click.option(
     "--device",
@@ -114,9 +106,7 @@ turn_time = click.option(
     metavar="SECONDS",
     help="The clock of outside programs.",
 )
-play_setup = click.option(
-    "--play-setup", is_flag=True, help="Deal only the tiles; the players make the set-up."
-)
+play_setup = click.option("--play-setup", is_flag=True, help="Deal only the tiles; the players make the set-up.")
 conditions = together(
     workers,
     device,
@@ -144,9 +134,7 @@ model = together(
         help="bf16 is faster on hardware that has it.",
     ),
     click.option("--gated", is_flag=True, help="The policy is multiplied by the `understanding` head."),
-    click.option(
-        "--trust", is_flag=True, help="Allow TorchScript and torch.export files, which can run code."
-    ),
+    click.option("--trust", is_flag=True, help="Allow TorchScript and torch.export files, which can run code."),
 )
 tournaments = click.option(
     "--tournament", "tournaments", multiple=True, metavar="NAME", help="Only this tournament. Repeatable."

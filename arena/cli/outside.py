@@ -29,9 +29,7 @@ from arena.errors import WrongCall
     metavar="SECONDS",
     help="How long it may take to say hello.",
 )
-@click.option(
-    "--listen", metavar="ENDPOINT", help=f"Where a remote player joins.  [default: {defaults.LISTEN}]"
-)
+@click.option("--listen", metavar="ENDPOINT", help=f"Where a remote player joins.  [default: {defaults.LISTEN}]")
 @options.db
 def check(name: str, wait: float, db: Path, **given: Any) -> int:
     """Put an entrant through the protocol, and say what it got wrong.
@@ -58,18 +56,14 @@ def check(name: str, wait: float, db: Path, **given: Any) -> int:
 @click.argument("endpoint")
 @click.argument("model")
 @click.option("--name", type=options.Name(), help="The remote entrant to play as.  [default: the key file's]")
-@click.option(
-    "--key", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The file from `arena keys`."
-)
+@click.option("--key", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The file from `arena keys`.")
 @click.option(
     "--secret",
     envvar="ARENA_SECRET",
     help="The entrant's secret.  [default: $ARENA_SECRET, the key file's, or the database's]",
 )
 @click.option(
-    "--client",
-    type=options.Name(),
-    help="Tells this host from others of the same entrant.  [default: the host name]",
+    "--client", type=options.Name(), help="Tells this host from others of the same entrant.  [default: the host name]"
 )
 @click.option("--capacity", type=options.Whole(1, 1024), default=16, help="Games at once.  [default: 16]")
 @click.option(
@@ -117,9 +111,7 @@ def join(
     if name is None:
         raise WrongCall("give --name, or a --key file that holds it")
     secret = secret or (keys.secret if keys else secret_of(db, name))
-    hello = protocol.Hello(
-        protocol.VERSION, name, secret, client or socket.gethostname(), capacity, setup=True
-    )
+    hello = protocol.Hello(protocol.VERSION, name, secret, client or socket.gethostname(), capacity, setup=True)
     play_remotely(endpoint, hello, agent_of(model, Wishes(**wanted), capacity, device), keys, wait)
     show("The tournament is over.")
 
@@ -148,22 +140,12 @@ def keys(name: str, out: Path | None, db: Path) -> None:
 
 
 @click.command()
+@click.option("--load-dir", type=options.EXISTING, required=True, metavar="DIR", help="The set-ups, as SGF files.")
 @click.option(
-    "--load-dir", type=options.EXISTING, required=True, metavar="DIR", help="The set-ups, as SGF files."
-)
-@click.option(
-    "--save-dir",
-    type=options.FOLDER,
-    required=True,
-    metavar="DIR",
-    help="Gets FILE.0, FILE.1 and so on for each.",
+    "--save-dir", type=options.FOLDER, required=True, metavar="DIR", help="Gets FILE.0, FILE.1 and so on for each."
 )
 @click.option("--batch", type=options.Whole(1), default=1, help="Games on each set-up.  [default: 1]")
-@click.option(
-    "--seed",
-    type=options.SEED,
-    help="Shuffles the set-ups, and completes unfinished ones.  [default: in order]",
-)
+@click.option("--seed", type=options.SEED, default=0, help="For completing set-ups that stop early.  [default: 0]")
 @click.option(
     "--ports",
     type=(options.PORT, options.PORT),
@@ -172,9 +154,7 @@ def keys(name: str, out: Path | None, db: Path) -> None:
     help="On loopback.  [default: 6241 3698]",
 )
 @options.db
-def gateway(
-    load_dir: Path, save_dir: Path, batch: int, seed: int | None, ports: tuple[int, int], db: Path
-) -> None:
+def gateway(load_dir: Path, save_dir: Path, batch: int, seed: int, ports: tuple[int, int], db: Path) -> None:
     """Stand in for the reference engine's server.
 
     Its two TCP clients play each other, unchanged. Games that are already saved are not played again.

@@ -33,15 +33,11 @@ def _record(source: str, db: Path) -> "Record":
 @click.command()
 @click.argument("opponent", default="starter")
 @click.option(
-    "--side",
-    type=click.Choice(["doctor", "plague"]),
-    help="Your side.  [default: as in a loaded game, or doctor]",
+    "--side", type=click.Choice(["doctor", "plague"]), help="Your side.  [default: as in a loaded game, or doctor]"
 )
 @click.option("--load", metavar="FILE|ID", help="Go on from an SGF file, or from a stored game.")
 @click.option("--name", type=options.Name(), help="Your name in the records.  [default: your login]")
-@click.option(
-    "--friend", type=options.Name(), help="Play a second person, of this name, at the same keyboard."
-)
+@click.option("--friend", type=options.Name(), help="Play a second person, of this name, at the same keyboard.")
 @click.option(
     "--mode",
     type=click.Choice(["cursor", "pick"]),

@@ -22,18 +22,14 @@ _terms = options.together(
     click.option(
         "--pairs",
         type=options.Whole(1),
-        help=f"Pairs of games for each pairing.  [default: {defaults.PAIRS}; a cap of {defaults.PAIRS_CAP} where play can stop early]",
+        help=f"Pairs of games for each pairing.  [default: {defaults.PAIRS}; where play can stop early,"
+        f" a cap of {defaults.PAIRS_CAP}]",
     ),
     click.option(
-        "--seed",
-        type=options.SEED,
-        help="Fixes the set-ups and all randomness.  [default: drawn, and stored]",
+        "--seed", type=options.SEED, help="Fixes the set-ups and all randomness.  [default: drawn, and stored]"
     ),
     click.option(
-        "--setups",
-        type=options.EXISTING,
-        multiple=True,
-        help="An SGF file or folder of set-ups or unfinished games.",
+        "--setups", type=options.EXISTING, multiple=True, help="An SGF file or folder of set-ups or unfinished games."
     ),
     options.play_setup,
     click.option(
@@ -44,9 +40,7 @@ _terms = options.together(
     ),
     options.conditions,
     options.turn_time,
-    click.option(
-        "--listen", metavar="ENDPOINT", help=f"Where remote players join.  [default: {defaults.LISTEN}]"
-    ),
+    click.option("--listen", metavar="ENDPOINT", help=f"Where remote players join.  [default: {defaults.LISTEN}]"),
     click.option("--curve", is_flag=True, help="Require keys on loopback too, as on any other address."),
     click.option("--cluster", metavar="ADDRESS", help="Play on this Dask cluster."),
     options.as_json,
@@ -56,9 +50,7 @@ _terms = options.together(
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option(
-    "--name", type=options.Name(), default="league", show_default=True, help="The tournament's name."
-)
+@click.option("--name", type=options.Name(), default="league", show_default=True, help="The tournament's name.")
 @click.option("--gauntlet", metavar="NAME", help="Play only this entrant's pairings.")
 @_terms
 def tournament(names: tuple[str, ...], name: str, gauntlet: str | None, **given: Any) -> int:
@@ -108,13 +100,9 @@ def tournament(names: tuple[str, ...], name: str, gauntlet: str | None, **given:
     metavar="ELO0 ELO1",
     help="Stop once a sequential test decides between these two differences.",
 )
-@click.option(
-    "--alpha", type=float, default=0.05, show_default=True, help="The test's rate of a false `better`."
-)
+@click.option("--alpha", type=float, default=0.05, show_default=True, help="The test's rate of a false `better`.")
 @click.option("--beta", type=float, default=0.05, show_default=True, help="Its rate of a false `not-better`.")
-@click.option(
-    "--gate", is_flag=True, help="Exit with 0 for `better`, 3 for `not-better` and 4 for `undecided`."
-)
+@click.option("--gate", is_flag=True, help="Exit with 0 for `better`, 3 for `not-better` and 4 for `undecided`.")
 @click.option("--name", type=options.Name(), help="The match's name.  [default: from A, B and --seed]")
 @_terms
 def match(
@@ -188,7 +176,9 @@ def _summary_line(session: "Session") -> str:
         if session.played
         else "Played nothing"
     )
-    return f"{played}; {session.tournament.name!r} (seed {session.tournament.seed}) has {plural(session.total, 'game')}."
+    return (
+        f"{played}; {session.tournament.name!r} (seed {session.tournament.seed}) has {plural(session.total, 'game')}."
+    )
 
 
 def _status(session: "Session") -> int:
@@ -199,9 +189,7 @@ def _status(session: "Session") -> int:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option(
-    "--name", type=options.Name(), default="league", show_default=True, help="The tournament's name."
-)
+@click.option("--name", type=options.Name(), default="league", show_default=True, help="The tournament's name.")
 @click.option(
     "--pairs",
     type=options.Whole(1),
@@ -210,12 +198,7 @@ def _status(session: "Session") -> int:
 )
 @click.option("--seed", type=options.SEED, help="The tournament's seed.")
 @click.option(
-    "--interval",
-    type=options.POSITIVE,
-    default=1.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="How often to look.",
+    "--interval", type=options.POSITIVE, default=1.0, show_default=True, metavar="SECONDS", help="How often to look."
 )
 @click.option("--once", is_flag=True, help="Deal with what is there, then exit.")
 @options.model
@@ -245,9 +228,7 @@ def watch(
             found = [register_or_complain(store, path, wishes) for path in watcher.settled(time.monotonic())]
             failed |= None in found
             if names := [item.entrant.name for item in found if item and not item.entrant.retired]:
-                failed |= not rate_newcomers(
-                    store, Request(name, seed), names, pairs, options.conditions_from(given)
-                )
+                failed |= not rate_newcomers(store, Request(name, seed), names, pairs, options.conditions_from(given))
             if once and not watcher.is_waiting:
                 return int(failed)
             time.sleep(interval)

@@ -22,9 +22,7 @@ _rating = options.together(
         help="Also rate games of this kind. Repeatable. --tournament takes all of its own.",
     ),
     click.option(
-        "--anchor",
-        metavar="NAME",
-        help="Put this entrant at 0, and give intervals of the difference from it.",
+        "--anchor", metavar="NAME", help="Put this entrant at 0, and give intervals of the difference from it."
     ),
     click.option(
         "--prior",
@@ -105,12 +103,7 @@ def elo(
 @click.argument("file", type=options.FILE)
 @_rating
 def report(
-    file: Path,
-    tournaments: tuple[str, ...],
-    include: tuple[str, ...],
-    anchor: str | None,
-    prior: float,
-    db: Path,
+    file: Path, tournaments: tuple[str, ...], include: tuple[str, ...], anchor: str | None, prior: float, db: Path
 ) -> None:
     """Write one HTML page with ratings, charts and a game viewer.
 

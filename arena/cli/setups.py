@@ -28,14 +28,10 @@ def setups() -> None:
 
 @setups.command()
 @click.option("--count", type=options.Whole(1), default=100, help="How many.  [default: 100]")
-@click.option(
-    "--seed", type=options.SEED, help="A tournament with this seed has the same set-ups.  [default: drawn]"
-)
+@click.option("--seed", type=options.SEED, help="A tournament with this seed has the same set-ups.  [default: drawn]")
 @click.option("--out", type=options.FOLDER, required=True, metavar="DIR", help="Gets one SGF file for each.")
 @click.option(
-    "--balanced",
-    is_flag=True,
-    help="Keep only set-ups that Doctor wins about half the time, under random play.",
+    "--balanced", is_flag=True, help="Keep only set-ups that Doctor wins about half the time, under random play."
 )
 @click.option(
     "--tolerance",
@@ -130,7 +126,9 @@ def evaluate(
         labels = by_entrant(db, player, positions, games or 100, seed, conditions)
     if out:
         write_labels(out, labels)
-    rows = [{"file": item.name} | label.figures() for item, label in zip(found, labels, strict=True)]
+    rows: list[dict[str, Any]] = [
+        {"file": item.name} | label.figures() for item, label in zip(found, labels, strict=True)
+    ]
     style = "json" if as_json else style
     if style in ("table", "md"):
         rows = [
@@ -162,13 +160,9 @@ def evaluate(
     metavar="M",
     help="For labelling and learning together.",
 )
-@click.option(
-    "--out", type=options.FILE, default=_USUAL_MODEL, show_default=True, help="The predictor's file."
-)
+@click.option("--out", type=options.FILE, default=_USUAL_MODEL, show_default=True, help="The predictor's file.")
 @size
-@click.option(
-    "--seed", type=options.SEED, default=0, help="For the first weights and the set-ups.  [default: 0]"
-)
+@click.option("--seed", type=options.SEED, default=0, help="For the first weights and the set-ups.  [default: 0]")
 @_threads
 @options.device
 @options.as_json
@@ -196,9 +190,7 @@ def train(
 
     from arena.setups.predictor import train_predictor
 
-    fit = train_predictor(
-        list(datasets), out, 60 * minutes, blocks, channels, seed, options.conditions_from(given)
-    )
+    fit = train_predictor(list(datasets), out, 60 * minutes, blocks, channels, seed, options.conditions_from(given))
     if as_json:
         show_json(asdict(fit))
         return
@@ -216,11 +208,7 @@ def train(
 @setups.command()
 @click.argument("paths", nargs=-1, required=True, type=options.EXISTING)
 @click.option(
-    "--model",
-    type=_MODEL,
-    default=_USUAL_MODEL,
-    show_default=True,
-    help="The file from `arena setups train`.",
+    "--model", type=_MODEL, default=_USUAL_MODEL, show_default=True, help="The file from `arena setups train`."
 )
 @options.style
 @options.as_json

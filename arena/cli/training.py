@@ -13,18 +13,13 @@ from players.training.recipe import Recipe
 _USUAL = Recipe()
 size = options.together(
     click.option("--blocks", type=options.Whole(1, 64), help=f"Residual blocks.  [default: {_USUAL.blocks}]"),
-    click.option(
-        "--channels", type=options.Whole(4, 512), help=f"Channels in each.  [default: {_USUAL.channels}]"
-    ),
+    click.option("--channels", type=options.Whole(4, 512), help=f"Channels in each.  [default: {_USUAL.channels}]"),
 )
 
 
 @click.command()
 @click.option(
-    "--minutes",
-    type=options.POSITIVE,
-    help="Train until the run has had this long in all.  [default: 10]",
-    metavar="M",
+    "--minutes", type=options.POSITIVE, help="Train until the run has had this long in all.  [default: 10]", metavar="M"
 )
 @click.option("--generations", type=options.Whole(1), help="Train until the run has this many.")
 @click.option(
@@ -37,16 +32,11 @@ size = options.together(
 @size
 @click.option("--init", metavar="NAME", help="Go on from this registered network.")
 @click.option(
-    "--data",
-    type=options.EXISTING,
-    multiple=True,
-    help="First learn from the reference's dataset files. Repeatable.",
+    "--data", type=options.EXISTING, multiple=True, help="First learn from the reference's dataset files. Repeatable."
 )
 @options.play_setup
 @click.option(
-    "--games",
-    type=options.Whole(1),
-    help="Games for each generation.  [default: 1000, or a twelfth of --minutes]",
+    "--games", type=options.Whole(1), help="Games for each generation.  [default: 1000, or a share of --minutes]"
 )
 @click.option(
     "--pairs",
@@ -54,25 +44,15 @@ size = options.together(
     default=10,
     help="Pairs against each opponent that rates a generation.  [default: 10]",
 )
+@click.option("--sims", type=options.Whole(2, 10_000), help=f"Simulations in self-play.  [default: {_USUAL.sims}]")
+@click.option("--batch-size", type=options.Whole(2, 65_536), help=f"Samples in a step.  [default: {_USUAL.batch_size}]")
 @click.option(
-    "--sims", type=options.Whole(2, 10_000), help=f"Simulations in self-play.  [default: {_USUAL.sims}]"
+    "--learning-rate", type=options.POSITIVE, help=f"AdamW's, at the start.  [default: {_USUAL.learning_rate}]"
 )
 @click.option(
-    "--batch-size", type=options.Whole(2, 65_536), help=f"Samples in a step.  [default: {_USUAL.batch_size}]"
+    "--window", type=options.Whole(1000, 10**8), help=f"The most samples to replay.  [default: {_USUAL.window}]"
 )
-@click.option(
-    "--learning-rate",
-    type=options.POSITIVE,
-    help=f"AdamW's, at the start.  [default: {_USUAL.learning_rate}]",
-)
-@click.option(
-    "--window",
-    type=options.Whole(1000, 10**8),
-    help=f"The most samples to replay.  [default: {_USUAL.window}]",
-)
-@click.option(
-    "--seed", type=options.SEED, help="For the first weights and the set-ups.  [default: drawn, and stored]"
-)
+@click.option("--seed", type=options.SEED, help="For the first weights and the set-ups.  [default: drawn, and stored]")
 @click.option("--tensorboard", type=options.FOLDER, metavar="DIR", help="Write the loss curves there too.")
 @options.conditions
 @options.db
@@ -98,9 +78,7 @@ def train(
     """
     from arena.training.loop import Budget, train_run
 
-    conditions = options.conditions_from(
-        {key: given.pop(key) for key in ("workers", "device", "stall_timeout")}
-    )
+    conditions = options.conditions_from({key: given.pop(key) for key in ("workers", "device", "stall_timeout")})
     given["data"] = tuple(str(path.resolve()) for path in given["data"]) or None
     choices = {key: value for key, value in given.items() if value is not None and value is not False}
     budget = Budget(minutes or (None if generations else 10), generations, games, pairs)
@@ -139,16 +117,16 @@ def runs(names: tuple[str, ...], style: str, as_json: bool, db: Path) -> None:
 
 @click.command()
 @click.option(
-    "--db",
-    type=options.PATH,
-    envvar="ARENA_DB",
-    help="The database.  [default: $ARENA_DB, or arena-demo/arena.db]",
+    "--db", type=options.PATH, envvar="ARENA_DB", help="The database.  [default: $ARENA_DB, or arena-demo/arena.db]"
 )
 @click.option("--generations", type=options.Whole(2, 50), default=4, help="How many to train.  [default: 4]")
-@click.option("--games", type=options.Whole(1), default=400, help="Games for each.  [default: 400]")
 @click.option(
-    "--pairs", type=options.Whole(1), default=25, help="Pairs for each pairing of the league.  [default: 25]"
+    "--games",
+    type=options.Whole(1),
+    default=1350,
+    help="Games for the last; each before has a third as many.  [default: 1350]",
 )
+@click.option("--pairs", type=options.Whole(1), default=25, help="Pairs for each pairing of the league.  [default: 25]")
 @options.workers
 def demo(db: Path | None, generations: int, games: int, pairs: int, workers: int | None) -> None:
     """Train a few small generations, play a league and show its table.
@@ -167,8 +145,6 @@ def demo(db: Path | None, generations: int, games: int, pairs: int, workers: int
         db = Path("arena-demo", "arena.db")
         db.parent.mkdir(exist_ok=True)
     with options.store(db, "create") as store:
-        run_demo(
-            store, generations, games, pairs, options.conditions_from({"workers": workers, "device": "cpu"})
-        )
+        run_demo(store, generations, games, pairs, options.conditions_from({"workers": workers, "device": "cpu"}))
     show()
     show(f"Next, try `arena report report.html --db {shlex.quote(str(db))}`, or `arena play`.")

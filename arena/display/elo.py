@@ -51,10 +51,7 @@ def meetings(table: Table, rows: list[Row]) -> list[dict[str, Any]]:
 
 
 def show_ratings(
-    standings: Standings,
-    style: str = "table",
-    rows: list[Row] | None = None,
-    sides: SideRatings | None = None,
+    standings: Standings, style: str = "table", rows: list[Row] | None = None, sides: SideRatings | None = None
 ) -> None:
     is_ranking = rows is None
     rows = standings.table.rows if rows is None else rows
@@ -92,47 +89,28 @@ def show_cross_table(table: Table, rows: list[Row], style: str) -> None:
     lines: list[list[Cell]] = []
     for number, row in enumerate(rows, 1):
         met = (cells.get((row.name, other.name)) for other in rows)
-        lines.append(
-            [number, row.name, *(f"{cell['score']:.0%} ({cell['games']})" if cell else "" for cell in met)]
-        )
-    show_table(
-        ["#", "Score (games) of", *(f"v {number}" for number in range(1, len(rows) + 1))], lines, style
-    )
+        lines.append([number, row.name, *(f"{cell['score']:.0%} ({cell['games']})" if cell else "" for cell in met)])
+    show_table(["#", "Score (games) of", *(f"v {number}" for number in range(1, len(rows) + 1))], lines, style)
 
 
 def notes(standings: Standings, by_side: bool = False) -> list[str]:
     """What the ratings are measured against, and what they cannot show."""
     table = standings.table
     advantage = f"{table.advantage.elo:+.0f} ± {table.advantage.margin:.0f}"
-    lines = [
-        f"{plural(len(table.games.score), 'game')}. Doctor's advantage is {advantage} Elo.",
-        _scale(table),
-    ]
+    lines = [f"{plural(len(table.games.score), 'game')}. Doctor's advantage is {advantage} Elo.", _scale(table)]
     if (groups := table.rows[-1].group) > 1:
-        members = (
-            ", ".join(row.name for row in table.rows if row.group == group) for group in range(1, groups + 1)
-        )
-        lines.append(
-            f"These groups never met, so they are not ranked against each other: {'; '.join(members)}."
-        )
+        members = (", ".join(row.name for row in table.rows if row.group == group) for group in range(1, groups + 1))
+        lines.append(f"These groups never met, so they are not ranked against each other: {'; '.join(members)}.")
     if swept := [f"{row.name} ({row.sweep})" for row in table.rows if row.sweep]:
-        lines.append(
-            f"The games give only a bound for {', '.join(swept)}; how far beyond it is the prior's guess."
-        )
+        lines.append(f"The games give only a bound for {', '.join(swept)}; how far beyond it is the prior's guess.")
     if by_side and not table.sides_are_linked:
-        lines.append(
-            "These pairings cannot tell one side's strength from the other's weakness; add a third entrant."
-        )
+        lines.append("These pairings cannot tell one side's strength from the other's weakness; add a third entrant.")
     if not (table.played * table.played.T).any():
-        lines.append(
-            "No two entrants swapped sides, so Doctor's advantage is hard to tell from their strength."
-        )
+        lines.append("No two entrants swapped sides, so Doctor's advantage is hard to tell from their strength.")
     tallies = {
         "Identical games count once; repeats": standings.repeats,
         "Lost by forfeit": standings.forfeits,
-        "Void and not counted": Counter(
-            {name or "no entrant's fault": n for name, n in standings.voids.items()}
-        ),
+        "Void and not counted": Counter({name or "no entrant's fault": n for name, n in standings.voids.items()}),
     }
     for title, tally in tallies.items():
         if tally:
@@ -148,7 +126,9 @@ def _scale(table: Table) -> str:
     if table.is_explicit or len(table.rows) == 2:
         return f"Elo and its 95% interval are of the difference from {table.anchor}."
     margin = next(row.rating.margin for row in table.rows if row.name == table.anchor)
-    return f"Elo is from {table.anchor}, itself placed to ± {margin:.0f}. The 95% intervals are against the field's mean."
+    return (
+        f"Elo is from {table.anchor}, itself placed to ± {margin:.0f}. The 95% intervals are against the field's mean."
+    )
 
 
 def _facts(standings: Standings, row: Row, sides: SideRatings | None) -> dict[str, Any]:
@@ -172,9 +152,7 @@ def _facts(standings: Standings, row: Row, sides: SideRatings | None) -> dict[st
     return facts
 
 
-def _columns(
-    standings: Standings, row: Row, rank: int, sides: SideRatings | None, is_ranking: bool
-) -> dict[str, Cell]:
+def _columns(standings: Standings, row: Row, rank: int, sides: SideRatings | None, is_ranking: bool) -> dict[str, Cell]:
     columns: dict[str, Cell] = {
         "#": rank if is_ranking else None,
         "Name": row.name,
@@ -186,7 +164,7 @@ def _columns(
     }
     if sides:
         for side, rating in zip(("Doctor Elo", "Plague Elo"), sides[row.name], strict=True):
-            columns[side] = rating and f"{round(rating.elo)} ±{rating.margin:.0f}"
+            columns[side] = f"{round(rating.elo)} ±{rating.margin:.0f}" if rating else None
     else:
         columns |= {"Doctor": percent(row.doctor_score), "Plague": percent(row.plague_score)}
     chance = row.better_than_next if is_ranking else None

@@ -16,9 +16,7 @@ _FIGURE = re.compile(r"[-+±]?[0-9][0-9.,]*%?")
 def show_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "table") -> None:
     """Nothing is cut or wrapped, however narrow the terminal, so that output can be piped."""
     if style == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows(
-            [map(_for_spreadsheet, row) for row in (headers, *rows)]
-        )
+        csv.writer(sys.stdout, lineterminator="\n").writerows([map(for_spreadsheet, row) for row in (headers, *rows)])
         return
     texts = [["" if cell is None else printable(cell) for cell in row] for row in (headers, *rows)]
     to_right = [
@@ -30,9 +28,7 @@ def show_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], style: st
     widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
     lines = [[_padded(*cell) for cell in zip(row, widths, to_right, strict=True)] for row in texts]
     if style == "md":
-        rule = [
-            "-" * max(width - 1, 1) + ("-:"[right]) for width, right in zip(widths, to_right, strict=True)
-        ]
+        rule = ["-" * max(width - 1, 1) + ("-:"[right]) for width, right in zip(widths, to_right, strict=True)]
         print("\n".join(f"| {' | '.join(line)} |" for line in (lines[0], rule, *lines[1:])))
     else:
         rule = ["─" * width for width in widths]
@@ -48,7 +44,7 @@ def _padded(text: str, width: int, to_right: bool) -> str:
     return padding + text if to_right else text + padding
 
 
-def _for_spreadsheet(cell: Cell) -> Cell:
+def for_spreadsheet(cell: Cell) -> Cell:
     """A spreadsheet would run text that looks like a formula, unless it begins with an apostrophe."""
     if not isinstance(cell, str):
         return cell

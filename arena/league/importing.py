@@ -64,17 +64,12 @@ class Importer:
             raise item
         record = item.record
         doctor, plague = (
-            replace(
-                seat,
-                name=_clean(seat.name) if _clean(seat.name) != entrants.UNKNOWN else name or entrants.UNKNOWN,
-            )
+            replace(seat, name=_clean(seat.name) if _clean(seat.name) != entrants.UNKNOWN else name or entrants.UNKNOWN)
             for seat, name in zip((record.doctor, record.plague), self._names, strict=True)
         )
         tournament = self._tournament or (_clean(record.event) if record.event else DEFAULT_TOURNAMENT)
         record = replace(record, doctor=doctor, plague=plague, event=record.event or tournament)
-        identity = _identity(
-            doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record), tournament
-        )
+        identity = _identity(doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record), tournament)
         if identity in self._known:
             self.tally.known += 1
             return
@@ -94,9 +89,7 @@ class Importer:
         """The entrant to add for this seat, if it is new. Raises if its name stands for other play here."""
         name = entrants.check_name(seat.name or "")
         stored = entrants.find(self._store, name)
-        original = builtins.builtin(builtins.original(name)) or entrants.find(
-            self._store, builtins.original(name)
-        )
+        original = builtins.builtin(builtins.original(name)) or entrants.find(self._store, builtins.original(name))
         known = stored or (original and Entrant(name, original.kind, original.generation, *original.strength))  # type: ignore[arg-type]
         is_person = Kind.PERSON in record.kind and seat.sims is None
         claimed = Entrant(
@@ -126,6 +119,4 @@ def _identity(
     doctor: str | None, plague: str | None, seed: int | None, other_seed: int | None, play: int, event: str
 ) -> int:
     """Two fixtures may give the same game, and both are kept. A record without seeds is no fixture."""
-    return games.key_of(
-        repr((doctor, plague, seed, other_seed, play, event if seed is not None else None)).encode()
-    )
+    return games.key_of(repr((doctor, plague, seed, other_seed, play, event if seed is not None else None)).encode())

@@ -42,9 +42,7 @@ class MatchResult:
 
 
 def match_name(first: str, second: str, seed: int | None, play_setup: bool) -> str:
-    return (
-        f"{first} v {second}" + (f" seed {seed}" if seed is not None else "") + " played set-up" * play_setup
-    )
+    return f"{first} v {second}" + (f" seed {seed}" if seed is not None else "") + " played set-up" * play_setup
 
 
 def play_match(session: Session, pairs: int | None, target: float | None) -> MatchResult:
@@ -60,10 +58,7 @@ def play_match(session: Session, pairs: int | None, target: float | None) -> Mat
 
     def on_game(record: Record) -> None:
         count(
-            record.number,
-            record.doctor.name,
-            record.outcome and record.outcome.winner,
-            games.play_key(record),
+            record.number, record.doctor.name, record.outcome.winner if record.outcome else None, games.play_key(record)
         )
 
     if target:
@@ -85,24 +80,18 @@ def play_match(session: Session, pairs: int | None, target: float | None) -> Mat
                 lambda: f"LLR {test.ratio:+.2f} in ({lower:.2f}, {upper:.2f})",
             )
     counted = [
-        game
-        for game in games.select(session.store, which, with_sgf=False)
-        if (game.number or 0) < test.next_number
+        game for game in games.select(session.store, which, with_sgf=False) if (game.number or 0) < test.next_number
     ]
     if not counted:
         raise ArenaError(f"no pair of games was finished, as {' and '.join(session.withdrawn)} was withdrawn")
-    return _result(
-        first, second, counted, test, sum(tournaments.voids(session.store, which.tournaments).values())
-    )
+    return _result(first, second, counted, test, sum(tournaments.voids(session.store, which.tournaments).values()))
 
 
 def _doctor_points(winner: str | None) -> int:
     return 1 if winner is None else 2 * (winner == Side.DOCTOR)
 
 
-def _result(
-    first: str, second: str, counted: list[StoredGame], test: SequentialTest, voids: int
-) -> MatchResult:
+def _result(first: str, second: str, counted: list[StoredGame], test: SequentialTest, voids: int) -> MatchResult:
     distinct = list({(game.doctor, game.play_key): game for game in counted}.values())
     doctor = np.array([game.doctor == second for game in distinct], int)
     scores = np.array([_doctor_points(game.winner) / 2 for game in distinct])
@@ -110,11 +99,7 @@ def _result(
     table = Table([first, second], Games(2, doctor, 1 - doctor, scores, setups), anchor=second)
     row = next(row for row in table.rows if row.name == first)
     by_interval = (
-        Verdict.BETTER
-        if row.rating.low > 0
-        else Verdict.NOT_BETTER
-        if row.rating.high < 0
-        else Verdict.UNDECIDED
+        Verdict.BETTER if row.rating.low > 0 else Verdict.NOT_BETTER if row.rating.high < 0 else Verdict.UNDECIDED
     )
     return MatchResult(
         score=row.score,

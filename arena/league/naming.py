@@ -35,7 +35,7 @@ def names_for(path: Path, sims: int | None = None, precision: str | None = None)
     suffix = (f"-s{sims}" if sims is not None else "") + (f"-{precision}" if precision else "")
     yield _tidy(name + suffix)
     near = folders[-_FOLDERS_READ:]
-    for folder in sorted(reversed(near), key=lambda folder: not _GENERATION.search(folder))[:1]:
+    for folder in ([folder for folder in near if _GENERATION.search(folder)] or near)[-1:]:
         yield _tidy(f"{folder}-{stem}{suffix}")
     yield _tidy("-".join([*near, stem]) + suffix)
 

@@ -87,31 +87,21 @@ def register_model(store: Store, model: "Model", source: Path, wishes: Wishes) -
         wishes.name or "", Nature.NETWORK, generation, sha256, wishes.sims, wishes.precision, SEARCH_VERSION
     )
     with store.transaction():
-        twins = [
-            known for known in registered(store) if known.is_playable and known.strength == entrant.strength
-        ]
+        twins = [known for known in registered(store) if known.is_playable and known.strength == entrant.strength]
         twin = next((known for known in twins if known.name == wishes.name), twins[0] if twins else None)
         if twin is None:
-            entrant = _claim(
-                store, replace(entrant, name=wishes.name or _derive_name(store, entrant, source)), notes
-            )
+            entrant = _claim(store, replace(entrant, name=wishes.name or _derive_name(store, entrant, source)), notes)
         else:
             entrant = twin
             if wishes.name not in (None, twin.name):
-                notes.append(
-                    f"no entrant {wishes.name!r} was made; `{twin.name}~2` is a copy for a null test"
-                )
+                notes.append(f"no entrant {wishes.name!r} was made; `{twin.name}~2` is a copy for a null test")
             if wishes.generation not in (None, twin.generation) and wishes.name in (None, twin.name):
                 entrants.save(store, entrant := replace(twin, generation=wishes.generation))
                 notes.append(f"its generation is now {wishes.generation}")
             if twin.retired:
                 notes.append(f"it is retired; `arena retire --undo {twin.name}` brings it back")
         suffix = ".program" if model.layout.is_program else ".safetensors"
-        about = {
-            "layout": model.layout.to_json(),
-            "parameters": model.parameters,
-            "source": source.absolute(),
-        }
+        about = {"layout": model.layout.to_json(), "parameters": model.parameters, "source": source.absolute()}
         if weights.keep(store, sha256, model.to_bytes(), suffix=suffix, **about):  # type: ignore[arg-type]
             notes.append("its stored weights were missing or altered, and have been restored")
     size = "" if model.layout.is_program else f", {model.parameters:,} parameters"
@@ -121,11 +111,7 @@ def register_model(store: Store, model: "Model", source: Path, wishes: Wishes) -
 def register_outsider(store: Store, entrant: Entrant, description: str) -> Registration:
     with store.transaction():
         known = entrants.find(store, entrant.name)
-        if known and (known.kind, known.command, known.ports) == (
-            entrant.kind,
-            entrant.command,
-            entrant.ports,
-        ):
+        if known and (known.kind, known.command, known.ports) == (entrant.kind, entrant.command, entrant.ports):
             if known.folder == entrant.folder:
                 return Registration(known, False, description)
             raise ArenaError(f"the name {entrant.name!r} is taken by the same command run in {known.folder}")
@@ -143,13 +129,10 @@ def _claim(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
         if not _can_take_over(known, entrant):
             same_weights = known.model is not None and known.model == entrant.model
             holder = (
-                f"these weights with {known.sims} simulations in {known.precision}"
-                if same_weights
-                else "other weights"
+                f"these weights with {known.sims} simulations in {known.precision}" if same_weights else "other weights"
             )
-            raise ArenaError(
-                f"the name {entrant.name!r} is taken by {holder if known.model else 'another entrant'}; give another --name"
-            )
+            holder = holder if known.model else "another entrant"
+            raise ArenaError(f"the name {entrant.name!r} is taken by {holder}; give another --name")
         notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
         if entrant.generation is None:
             entrant = replace(entrant, generation=known.generation)

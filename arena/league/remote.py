@@ -17,18 +17,12 @@ from records.store import Store
 from referee.errors import ArenaError
 
 
-def listening_conditions(
-    store: Store, contenders: Contenders, conditions: Conditions, curve: bool
-) -> Conditions:
+def listening_conditions(store: Store, contenders: Contenders, conditions: Conditions, curve: bool) -> Conditions:
     """Only loopback may do without CURVE."""
     outside = [name for name, contender in contenders.items() if not contender.entrant.is_ours]
     if conditions.cluster and (outside or conditions.listen):
-        raise WrongCall(
-            f"--cluster plays only built-ins and networks, not {outside[0] if outside else '--listen'}"
-        )
-    remote = [
-        contender.entrant for contender in contenders.values() if contender.entrant.kind is Nature.REMOTE
-    ]
+        raise WrongCall(f"--cluster plays only built-ins and networks, not {outside[0] if outside else '--listen'}")
+    remote = [contender.entrant for contender in contenders.values() if contender.entrant.kind is Nature.REMOTE]
     listen = conditions.listen or (defaults.LISTEN if remote else None)
     if listen is None:
         return conditions

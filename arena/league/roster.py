@@ -19,11 +19,7 @@ from referee.errors import ArenaError
 
 def registered(store: Store) -> list[Entrant]:
     """Those that the user made, without built-ins and copies."""
-    return [
-        e
-        for e in entrants.everyone(store)
-        if e.kind is not Nature.BUILTIN and not builtins.is_reserved(e.name)
-    ]
+    return [e for e in entrants.everyone(store) if e.kind is not Nature.BUILTIN and not builtins.is_reserved(e.name)]
 
 
 def default_field(store: Store) -> list[str]:
@@ -40,11 +36,7 @@ def resolve(store: Store | None, name: str) -> Contender:
     if not entrant:
         known = [e.name for e in registered(store)] if store else []
         close = difflib.get_close_matches(base, [*known, *builtins.BASELINES, "mcts-100", "starter"], 1)
-        hint = (
-            f"did you mean {close[0]!r}?"
-            if close
-            else "`arena register` adds one and `arena players` lists them"
-        )
+        hint = f"did you mean {close[0]!r}?" if close else "`arena register` adds one and `arena players` lists them"
         raise WrongCall(f"no entrant is named {base!r}; {hint}")
     if not entrant.is_playable:
         raise WrongCall(f"{base!r} is only a name in stored games; register a model under it to have it play")
@@ -54,9 +46,7 @@ def resolve(store: Store | None, name: str) -> Contender:
     if entrant.model is None:
         return Contender(entrant)
     stored = (
-        weights.find(store, entrant.model)
-        if store and entrant.kind is Nature.NETWORK
-        else builtins.STARTER_WEIGHTS
+        weights.find(store, entrant.model) if store and entrant.kind is Nature.NETWORK else builtins.STARTER_WEIGHTS
     )
     try:
         assert stored is not None
@@ -96,8 +86,7 @@ def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:
 
 def listing(store: Store) -> list[dict[str, Any]]:
     layouts = {
-        sha256: json.decode(text, type=Layout)
-        for sha256, text in store.execute("SELECT sha256, layout FROM models")
+        sha256: json.decode(text, type=Layout) for sha256, text in store.execute("SELECT sha256, layout FROM models")
     }
     played = games.counts_by_entrant(store)
     return [

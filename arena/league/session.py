@@ -28,12 +28,7 @@ class Session:
     """Its processes start with the first fixture, and serve every `play` until the block ends."""
 
     def __init__(
-        self,
-        store: Store,
-        tournament: Tournament,
-        contenders: Contenders,
-        conditions: Conditions,
-        stack: ExitStack,
+        self, store: Store, tournament: Tournament, contenders: Contenders, conditions: Conditions, stack: ExitStack
     ) -> None:
         self.store, self.tournament, self.contenders = store, tournament, contenders
         self.played = 0
@@ -71,9 +66,7 @@ class Session:
                     for item in news:
                         if isinstance(item, Played):
                             kind = kind_of(self.tournament, item.fixture)
-                            self._unstored.append(
-                                item.record(self.contenders, self.tournament.name, today, kind)
-                            )
+                            self._unstored.append(item.record(self.contenders, self.tournament.name, today, kind))
                             on_game(self._unstored[-1])
                         elif isinstance(item, Fault):
                             self._note(item)
@@ -121,9 +114,7 @@ def open_session(
     contenders = roster.resolve_all(store, names)
     if len(contenders) < 2:
         raise WrongCall("a tournament needs at least two entrants")
-    conditions = listening_conditions(
-        store, contenders, replace(conditions, logs=store.folder / "logs"), curve
-    )
+    conditions = listening_conditions(store, contenders, replace(conditions, logs=store.folder / "logs"), curve)
     with store.exclusive(f"the tournament {request.name!r}"), ExitStack() as stack:
         tournament = settle(store, request)
         roster.enrol(store, contenders)

@@ -36,9 +36,7 @@ def records_under(paths: Iterable[Path]) -> Iterator[Found | ArenaError]:
         try:
             with path.open("rb") as file:
                 data = file.read(1 << 16)
-                is_sgf = (
-                    is_named or ".sgf" in path.name.lower() or grammar.looks_like_sgf(grammar.decode(data))
-                )
+                is_sgf = is_named or ".sgf" in path.name.lower() or grammar.looks_like_sgf(grammar.decode(data))
                 data += file.read(grammar.LARGEST_FILE) if is_sgf and len(data) == 1 << 16 else b""
         except OSError as error:
             yield ArenaError(f"{path}: {error.strerror}")

@@ -62,9 +62,7 @@ def fixture_of(tournament: Tournament, doctor: str, plague: str, number: int) ->
     assert tournament.seed is not None and tournament.setup_seed is not None
     setups = tournament.setups
     start = setups[number % len(setups)] if setups else _drawn(tournament.setup_seed, number)
-    return Fixture(
-        doctor, plague, number, Position(start.tiles) if tournament.play_setup else start, tournament.seed
-    )
+    return Fixture(doctor, plague, number, Position(start.tiles) if tournament.play_setup else start, tournament.seed)
 
 
 _drawn = lru_cache(maxsize=256)(random_setup)
@@ -84,9 +82,7 @@ def missing_fixtures(store: Store, tournament: Tournament, pairs: dict[Pairing, 
         return games.played_numbers(store, tournament_id, ids[doctor], ids[plague])
 
     def missing(first: str, second: str, count: int) -> Iterator[Fixture]:
-        seatings = [
-            (doctor, plague, played(doctor, plague)) for doctor, plague in ((first, second), (second, first))
-        ]
+        seatings = [(doctor, plague, played(doctor, plague)) for doctor, plague in ((first, second), (second, first))]
         for number in range(count):
             yield from (
                 fixture_of(tournament, doctor, plague, number)
@@ -96,10 +92,6 @@ def missing_fixtures(store: Store, tournament: Tournament, pairs: dict[Pairing, 
 
     schedule = Schedule()
     for (first, second), count in pairs.items():
-        done = sum(
-            number < count for seats in ((first, second), (second, first)) for number in played(*seats)
-        )
-        schedule.add(
-            (min(first, second), max(first, second)), missing(first, second, count), 2 * count - done
-        )
+        done = sum(number < count for seats in ((first, second), (second, first)) for number in played(*seats))
+        schedule.add((min(first, second), max(first, second)), missing(first, second, count), 2 * count - done)
     return schedule

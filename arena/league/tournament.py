@@ -25,9 +25,7 @@ def play_pairs(session: Session, pairings: list[Pairing], pairs: int) -> None:
 def say_if_reused(session: Session, pairs: int) -> None:
     setups = session.tournament.setups
     if setups and len(setups) < pairs:
-        say(
-            f"With {plural(len(setups), 'set-up')} for {plural(pairs, 'pair')}, they are reused with new seeds."
-        )
+        say(f"With {plural(len(setups), 'set-up')} for {plural(pairs, 'pair')}, they are reused with new seeds.")
 
 
 def play_to_target(session: Session, pairings: list[Pairing], target: float, cap: int) -> bool:
@@ -40,16 +38,13 @@ def play_to_target(session: Session, pairings: list[Pairing], target: float, cap
     scope = Scope((tournament.name,), players=tuple(names))
     pairs = {pairing: min(games.pairs_begun(store, tournament.name, *pairing), cap) for pairing in pairings}
     plan = pairs | {
-        pairing: max(pairs[pairing], min(n, cap))
-        for pairing, n in planning.first_round(names, pairings).items()
+        pairing: max(pairs[pairing], min(n, cap)) for pairing, n in planning.first_round(names, pairings).items()
     }
     detail = f"aiming at ±{target:g}"
     while plan:
         pairs |= plan
         session.play(missing_fixtures(store, tournament, plan), enough=bool, detail=detail.__str__)
-        pairs = {
-            pairing: count for pairing, count in pairs.items() if set(pairing).isdisjoint(session.withdrawn)
-        }
+        pairs = {pairing: count for pairing, count in pairs.items() if set(pairing).isdisjoint(session.withdrawn)}
         try:
             table = standings(store, scope).table
         except NoGames:
@@ -61,7 +56,5 @@ def play_to_target(session: Session, pairings: list[Pairing], target: float, cap
     if beyond:
         warn(f"no interval can be found for {', '.join(beyond)}, with only wins or only losses")
     if widest > target:
-        warn(
-            f"stopped at the cap of {plural(cap, 'pair')} for each pairing, with the widest interval at ±{widest:.0f}"
-        )
+        warn(f"stopped at the cap of {plural(cap, 'pair')} for each pairing, with the widest interval at ±{widest:.0f}")
     return widest <= target and not beyond

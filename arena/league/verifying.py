@@ -3,14 +3,12 @@
 import random
 from collections.abc import Iterator
 
-from arena.display.messages import say, warn
 from arena.display.progress import Meter
 from arena.league import roster
 from arena.league.terms import fixture_of
-from arena.running.compiling import ensure_compiled
-from arena.running.job import Conditions, Fault, Played
-from arena.running.runner import Runner
+from arena.running.job import Conditions
 from arena.running.schedule import Fixture, Schedule
+from arena.running.unstored import play_unstored
 from records import SgfError, entrants, games, read_sgf, tournaments
 from records.games import StoredGame
 from records.store import Store
@@ -26,9 +24,7 @@ def verify_games(
             if problem := _check_record(game):
                 problems[game.id] = problem
             meter.update(done, total)
-    chosen = (
-        [game for game in _pick_fixtures(store, which, again) if game.id not in problems] if again else []
-    )
+    chosen = [game for game in _pick_fixtures(store, which, again) if game.id not in problems] if again else []
     problems |= {game.id: difference for game, difference in _replay(store, chosen, conditions) if difference}
     return total, len(chosen), sorted(problems.items())
 
@@ -63,9 +59,7 @@ def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[Stored
     return [games.get(store, game) for game in random.sample(ids, min(count, len(ids)))]
 
 
-def _replay(
-    store: Store, chosen: list[StoredGame], conditions: Conditions
-) -> Iterator[tuple[StoredGame, str | None]]:
+def _replay(store: Store, chosen: list[StoredGame], conditions: Conditions) -> Iterator[tuple[StoredGame, str | None]]:
     """Play these fixtures again, storing nothing. Gives each game with how it differed, if it did."""
     if not chosen:
         return
@@ -75,16 +69,8 @@ def _replay(
         assert tournament is not None and game.number is not None
         waiting.setdefault(fixture_of(tournament, game.doctor, game.plague, game.number), []).append(game)
     contenders = roster.resolve_all(store, {name for fixture in waiting for name in fixture.pairing})
-    ensure_compiled(say)
-    with Runner(contenders, conditions) as runner:
-        for news in runner.play(Schedule(waiting)):
-            for item in news:
-                if isinstance(item, Played):
-                    yield from (
-                        (game, _difference(game, item.ended.history)) for game in waiting.pop(item.fixture)
-                    )
-                elif isinstance(item, Fault):
-                    warn(item)
+    for played in play_unstored(contenders, Schedule(waiting), conditions):
+        yield from ((game, _difference(game, played.ended.history)) for game in waiting.pop(played.fixture))
     yield from ((game, "it could not be played again") for unplayed in waiting.values() for game in unplayed)
 
 

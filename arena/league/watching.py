@@ -50,9 +50,7 @@ class Watcher:
         return list(ready)
 
 
-def rate_newcomers(
-    store: Store, request: Request, names: list[str], pairs: int, conditions: Conditions
-) -> bool:
+def rate_newcomers(store: Store, request: Request, names: list[str], pairs: int, conditions: Conditions) -> bool:
     """Play their missing games and print the table. Gives whether all could be played."""
     field = [*(e.name for e in roster.registered(store) if e.is_ours and not e.retired), *YARDSTICKS]
     with open_session(store, request, field, conditions) as session:

@@ -63,9 +63,7 @@ class Fit:
         keys, self._pairing = np.unique(games.doctor * n + games.plague, return_inverse=True)
         columns = np.stack([keys // n, keys % n, np.full(len(keys), n)], 1).ravel()
         rows = np.repeat(np.arange(len(keys)), 3)
-        self._design = sparse.csr_array(
-            (np.tile([1.0, -1.0, 1.0], len(keys)), (rows, columns)), (len(keys), n + 1)
-        )
+        self._design = sparse.csr_array((np.tile([1.0, -1.0, 1.0], len(keys)), (rows, columns)), (len(keys), n + 1))
         # The games say nothing of the mean, so a prior about zero is one about the mean.
         self._precision = (ELO / min(prior or _NO_PRIOR, _NO_PRIOR)) ** 2
         self._played = np.bincount(self._pairing)
@@ -95,7 +93,10 @@ class Fit:
         sandwich = squares * clusters / np.maximum(clusters - 1, 1) + unseen @ influence**2
         independent = np.einsum("ij,ji->i", contrasts, influence)
         variance = np.maximum(sandwich, independent * np.minimum(1, FLOOR / clusters))
-        return Estimates(contrasts @ self.elo, np.sqrt(variance) * ELO, np.maximum(clusters - 1, 2))
+        # The prior's share of a variance is known, not estimated, so it adds freedom (Satterthwaite, 1946).
+        estimated = 1 - self._precision * (influence**2).sum(0) / np.maximum(variance, 1e-300)
+        freedom = np.maximum(clusters - 1, 2) / np.maximum(estimated, 0.01) ** 2
+        return Estimates(contrasts @ self.elo, np.sqrt(variance) * ELO, freedom)
 
     def _by_setup(self, leverage: Array) -> tuple[Array, Array]:
         """For each column of `leverage` [pairings, contrasts]: Σ (set-up's score)², and the effective set-ups."""
@@ -108,10 +109,7 @@ class Fit:
         scores, weights, weights_squared = np.zeros((3, leverage.shape[1]))
         step = max(1, _CELLS_AT_ONCE // leverage.shape[1])
         for start in range(0, residuals.shape[0], step):
-            score, weight = (
-                residuals[start : start + step] @ leverage,
-                variances[start : start + step] @ squared,
-            )
+            score, weight = (residuals[start : start + step] @ leverage, variances[start : start + step] @ squared)
             scores += np.einsum("ij,ij->j", score, score)
             weights += weight.sum(0)
             weights_squared += np.einsum("ij,ij->j", weight, weight)
@@ -128,18 +126,14 @@ class Fit:
         def cost(strengths: Array) -> float:
             odds = self._design @ strengths
             return float(
-                self._played @ np.logaddexp(0, odds)
-                - scored @ odds
-                + self._precision * strengths @ strengths / 2
+                self._played @ np.logaddexp(0, odds) - scored @ odds + self._precision * strengths @ strengths / 2
             )
 
         strengths = np.zeros(self._games.players + 1)
         for _ in range(200):
             expected = special.expit(self._design @ strengths)
             gradient = self._design.T @ (scored - self._played * expected) - self._precision * strengths
-            step = np.linalg.solve(
-                self._information(expected) + self._precision * np.eye(len(strengths)), gradient
-            )
+            step = np.linalg.solve(self._information(expected) + self._precision * np.eye(len(strengths)), gradient)
             before = cost(strengths)
             while np.abs(step).max() > 1e-7 and cost(strengths + step) > before + 1e-12 * abs(before):
                 step /= 2

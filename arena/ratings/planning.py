@@ -56,15 +56,11 @@ def next_round(table: Table, pairs: Mapping[Pairing, int], target: float, cap: i
         predicted = scale * np.einsum("ij,ij->i", shared, contrasts)
         if (predicted.max() <= target**2 and planned >= least) or counts.min() >= cap:
             break
-        overlap = shared.T @ (
-            shared * (scale * (predicted >= min(target**2, 0.9 * predicted.max())))[:, None]
-        )
+        overlap = shared.T @ (shared * (scale * (predicted >= min(target**2, 0.9 * predicted.max())))[:, None])
         reduction = overlap[first, first] + overlap[second, second] - 2 * overlap[first, second]
         spread = covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
         best = np.argmax(np.where(counts < cap, reduction / (1 / information + spread), -1))
         counts[best] = min(cap, counts[best] + stride)
         direction = covariance[:, first[best]] - covariance[:, second[best]]
         covariance -= np.outer(direction, direction) / (1 / information[best] + spread[best])
-    return {
-        pairing: int(count) for pairing, count in zip(pairings, counts, strict=True) if count > pairs[pairing]
-    }
+    return {pairing: int(count) for pairing, count in zip(pairings, counts, strict=True) if count > pairs[pairing]}

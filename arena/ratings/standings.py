@@ -50,17 +50,13 @@ class NoGames(ArenaError):
     pass
 
 
-def standings(
-    store: Store, scope: Scope, prior: float = defaults.PRIOR, anchor: str | None = None
-) -> Standings:
+def standings(store: Store, scope: Scope, prior: float = defaults.PRIOR, anchor: str | None = None) -> Standings:
     scores = games.scores(store, scope.filter)
     name_of = dict(store.execute("SELECT id, name FROM entrants").fetchall())
     unwanted = {word: scores["kind"] & (kind & ~scope.kinds) != 0 for word, kind in KINDS.items()}
     unknown = [number for number, name in name_of.items() if name == entrants.UNKNOWN]
     unwanted["unnamed"] = (
-        (scores["doctor"] == scores["plague"])
-        | np.isin(scores["doctor"], unknown)
-        | np.isin(scores["plague"], unknown)
+        (scores["doctor"] == scores["plague"]) | np.isin(scores["doctor"], unknown) | np.isin(scores["plague"], unknown)
     )
     left_out = {word: int(mask.sum()) for word, mask in unwanted.items() if mask.any()}
     keep = ~np.any(list(unwanted.values()), 0)
@@ -100,9 +96,7 @@ def describe_left_out(left_out: dict[str, int]) -> str:
         "played-setup": "with a played set-up (--include played-setup)",
         "unnamed": "without two different named players",
     }
-    return "; ".join(
-        f"left out {count:,} game{'s' * (count != 1)} {kinds[word]}" for word, count in left_out.items()
-    )
+    return "; ".join(f"left out {count:,} game{'s' * (count != 1)} {kinds[word]}" for word, count in left_out.items())
 
 
 def _firsts(scores: Array) -> Array:

@@ -90,9 +90,7 @@ class Table:
     @property
     def sides_are_linked(self) -> bool:
         """Whether the games tell an entrant's strength as Doctor from its opponents' as Plague."""
-        links = sparse.block_array(
-            [[None, sparse.csr_array(self.played)], [sparse.csr_array(self.played.T), None]]
-        )
+        links = sparse.block_array([[None, sparse.csr_array(self.played)], [sparse.csr_array(self.played.T), None]])
         unused = np.count_nonzero(self.played.sum(0) == 0) + np.count_nonzero(self.played.sum(1) == 0)
         return bool(connected_components(links)[0] - unused == self._groups.max())
 
@@ -126,9 +124,7 @@ class Table:
         elo = (np.eye(n) - self._zero) @ self.fit.elo[:n]
         order = np.lexsort((-elo, self._groups))
         unit = np.eye(n + 1)
-        estimates = self.fit.estimate(
-            np.vstack([self.contrasts, unit[n], unit[order[:-1]] - unit[order[1:]]])
-        )
+        estimates = self.fit.estimate(np.vstack([self.contrasts, unit[n], unit[order[:-1]] - unit[order[1:]]]))
         margins, chances = estimates.margin, estimates.chance_positive[n + 1 :]
         rows = []
         for place, i in enumerate(order):

@@ -12,9 +12,7 @@ from referee.lifeline import describe_exit
 
 def ensure_compiled(say: Callable[[str], None]) -> None:
     if players.folder is None:
-        say(
-            "No cache folder is writable, so every process compiles for itself; set NUMBA_CACHE_DIR to one that is."
-        )
+        say("No cache folder is writable, so every process compiles for itself; set NUMBA_CACHE_DIR to one that is.")
         return
     marker = players.folder / "compiled"
     if marker.exists():

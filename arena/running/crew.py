@@ -50,13 +50,9 @@ class Crew(Family):
     def start_referee(self) -> Child:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         conditions = self._conditions
-        entrants = {
-            n: control.Credentials(self.secrets[n], c.entrant.public_key) for n, c in self._contenders.items()
-        }
+        entrants = {n: control.Credentials(self.secrets[n], c.entrant.public_key) for n, c in self._contenders.items()}
         patience = max(conditions.stall_timeout, conditions.turn_time or 0)
-        opening = control.Open(
-            self.endpoint, entrants, self.listen, conditions.secret_key, patience, conditions.audit
-        )
+        opening = control.Open(self.endpoint, entrants, self.listen, conditions.secret_key, patience, conditions.audit)
         self.referee = self.start("referee.server", opening)
         return self.referee
 
@@ -72,9 +68,7 @@ class Crew(Family):
         for name in sorted(names - lane.seats.keys()):
             contender = self._contenders[name]
             worker.send(
-                orders.Host(
-                    contender.entrant, self.secrets[name], contender.weights, lanes.appetites[name].width
-                )
+                orders.Host(contender.entrant, self.secrets[name], contender.weights, lanes.appetites[name].width)
             )
             lane.seats[name] = 0
 
@@ -102,11 +96,7 @@ def _socket_folder() -> Path:
     usual = tempfile.gettempdir()
     try:
         return Path(
-            tempfile.mkdtemp(
-                prefix="arena-", dir=usual if len(os.fsencode(usual)) <= _LONGEST_FOLDER else "/tmp"
-            )
+            tempfile.mkdtemp(prefix="arena-", dir=usual if len(os.fsencode(usual)) <= _LONGEST_FOLDER else "/tmp")
         )
     except OSError as error:
-        raise ArenaError(
-            f"cannot make a temporary folder for the referee's socket: {error.strerror}"
-        ) from None
+        raise ArenaError(f"cannot make a temporary folder for the referee's socket: {error.strerror}") from None

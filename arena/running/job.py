@@ -37,7 +37,7 @@ class Conditions:
     cluster: str | None = None
     logs: Path | None = None
     audit: bool = False
-    """For checking an entrant: report each refusal, and leave programs running when the referee restarts."""
+    """For checking an entrant: report each refusal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,9 +75,7 @@ class Fault:
         subject = f"{self.entrant}: " if self.entrant else ""
         if self.withdrawn:
             return f"{self.entrant} is withdrawn from this run: {self.cause}"
-        replayed = (
-            f"; {self.voids} void game{'s' * (self.voids != 1)} will be played again" if self.voids else ""
-        )
+        replayed = f"; {self.voids} void game{'s' * (self.voids != 1)} will be played again" if self.voids else ""
         return f"{subject}{self.cause}{replayed}"
 
 

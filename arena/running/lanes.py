@@ -67,14 +67,10 @@ class Lanes:
         lanes = sorted(self.lanes, key=lambda lane: lane.games)
         if self.suspects.isdisjoint(names):
             lane = next((lane for lane in lanes if self._has_room(lane, names, games_left)), None)
-            return lane and [lane] * len(names)
+            return [lane] * len(names) if lane else None
         found: dict[str, Lane] = {}
         for name in sorted(names, key=lambda name: name not in self.suspects):
-            free = (
-                lane
-                for lane in lanes
-                if lane not in found.values() and self._has_room(lane, [name], games_left)
-            )
+            free = (lane for lane in lanes if lane not in found.values() and self._has_room(lane, [name], games_left))
             if (lane := next(free, None)) is None:
                 return None
             found[name] = lane
@@ -107,6 +103,4 @@ class Lanes:
         return lane.games < min(window, math.ceil(games_left / len(self.lanes)))
 
     def _fits(self, names: set[str]) -> bool:
-        return (
-            len(names) <= MOST_ENTRANTS and sum(self.appetites[name].memory for name in names) <= MOST_BYTES
-        )
+        return len(names) <= MOST_ENTRANTS and sum(self.appetites[name].memory for name in names) <= MOST_BYTES

@@ -23,17 +23,13 @@ class Outsiders:
         self._capacities[name] = {c: n for c, n in self._capacities[name].items() if client not in (None, c)}
 
     def free_client(self, name: str) -> str | None:
-        return next(
-            (c for c, capacity in self._capacities[name].items() if self.seats[name, c] < capacity), None
-        )
+        return next((c for c, capacity in self._capacities[name].items() if self.seats[name, c] < capacity), None)
 
     def hosts(self) -> set[tuple[str, str]]:
         return {(name, client) for name, clients in self._capacities.items() for client in clients}
 
     def among(self, pairings: Iterable[tuple[str, str]]) -> set[str]:
-        return (
-            {name for pairing in pairings for name in pairing if name in self} if self._capacities else set()
-        )
+        return {name for pairing in pairings for name in pairing if name in self} if self._capacities else set()
 
     def absent(self) -> list[str]:
         return [name for name, clients in self._capacities.items() if not clients]

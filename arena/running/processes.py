@@ -67,9 +67,7 @@ class Child:
         lines = self._tail.decode(errors="replace").strip().splitlines()
         if not lines:
             return ""
-        return f"; it last said: {lines[-1].strip():.300}" + (
-            f" (all of it is in {self._log})" if self._log else ""
-        )
+        return f"; it last said: {lines[-1].strip():.300}" + (f" (all of it is in {self._log})" if self._log else "")
 
     def flush(self) -> None:
         try:
@@ -144,9 +142,7 @@ class Family:
             self.end(child)
         self._selector.close()
 
-    def start(
-        self, module: str, first: control.Private, *, log: Path | None = None, one_thread: bool = True
-    ) -> Child:
+    def start(self, module: str, first: control.Private, *, log: Path | None = None, one_thread: bool = True) -> Child:
         child = Child(module, log, one_thread)
         self.children.append(child)
         for pipe in (child.stdout, child.stderr):
@@ -171,7 +167,7 @@ class Family:
             child = key.data
             if child not in self.children:
                 continue
-            if key.fileobj is child.stderr:
+            if key.fd == child.stderr.fileno():
                 if not child.read_errors():
                     self._forget(child.stderr)
             elif (events := child.read_events()) is None:

@@ -81,9 +81,15 @@ class Runner:
             if not news:
                 time.sleep(max(0.0, next_tick - time.monotonic()))
 
-    def dismiss_outsiders(self) -> None:
+    def has_joined(self, name: str) -> bool:
+        return name not in self._outsiders.absent()
+
+    def can_set_up(self, name: str) -> bool:
+        return name not in self._cannot_set_up
+
+    def dismiss_outsiders(self, seconds: float = _FAREWELL_SECONDS) -> None:
         """Tell them that they are done, and give them a moment to hear it and to exit."""
-        hosts, deadline = self._outsiders.hosts(), time.monotonic() + _FAREWELL_SECONDS
+        hosts, deadline = self._outsiders.hosts(), time.monotonic() + seconds
         for name, _client in hosts:
             self._outsiders.leave(name)
         self._void(lambda _live: True)
@@ -119,9 +125,7 @@ class Runner:
         if found is None:
             return False
         fixture = self._schedule.take(pairing)
-        if len(fixture.start.history) < SETUP_ACTIONS and (
-            unable := self._cannot_set_up.intersection(pairing)
-        ):
+        if len(fixture.start.history) < SETUP_ACTIONS and (unable := self._cannot_set_up.intersection(pairing)):
             self._withdraw(unable.pop(), "its `hello` does not say that it can play the set-up")
             return False
         lanes = dict(zip(ours, found, strict=True))
@@ -129,17 +133,19 @@ class Runner:
             if not lane.games or any(lanes[name] is lane and name not in lane.seats for name in ours):
                 self.crew.load(self._lanes, lane, {name for name in ours if lanes[name] is lane})
         clients = {name: lanes[name].client if name in lanes else free[name] or "" for name in pairing}
-        game, clock = next(self._ids), self._conditions.turn_time
+        game = next(self._ids)
         self._live[game] = live = _Live(fixture, clients, lanes)
         self._count(live, 1)
         doctor, plague = (
-            control.Seat(name, clients[name], fixture.seat_seed(side), None if name in lanes else clock)
+            control.Seat(name, clients[name], fixture.seat_seed(side), self._clock(name))
             for side, name in zip(SIDES, (fixture.doctor, fixture.plague), strict=True)
         )
-        self.crew.referee.send(
-            control.Start(game, fixture.start.tiles, fixture.start.history, doctor, plague)
-        )
+        self.crew.referee.send(control.Start(game, fixture.start.tiles, fixture.start.history, doctor, plague))
         return True
+
+    def _clock(self, name: str) -> float | None:
+        entrant = self._contenders[name].entrant
+        return None if entrant.is_ours or entrant.kind is Nature.PERSON else self._conditions.turn_time
 
     def _count(self, live: _Live, change: int) -> None:
         for name, client in live.clients.items():
@@ -156,10 +162,10 @@ class Runner:
         overdue = []
         for name, since in list(self._awaited.items()):
             self.crew.launch(name)
-            is_command = self._contenders[name].entrant.kind is Nature.COMMAND
-            if is_command and now - since > LOADING_SECONDS:
+            kind = self._contenders[name].entrant.kind
+            if kind is Nature.COMMAND and now - since > LOADING_SECONDS:
                 self._program_failed(name, f"its program did not say `hello` within {LOADING_SECONDS:.0f} s")
-            elif now - since > (10 if is_command else 1):
+            elif kind is not Nature.PERSON and now - since > (10 if kind is Nature.COMMAND else 1):
                 overdue.append(name)
         if set(overdue) - set(self._announced):
             self._news.append(Notice(f"Waiting for {', '.join(map(self._how_to_join, overdue))}."))
@@ -168,12 +174,9 @@ class Runner:
     def _how_to_join(self, name: str) -> str:
         entrant = self._contenders[name].entrant
         if entrant.ports:
-            return f"{name} (Doctor's client on port {entrant.ports[0]}, Plague's on {entrant.ports[1]})"
-        return (
-            f"{name} to join at {self.crew.listen}"
-            if entrant.kind is Nature.REMOTE
-            else f"{name} to say hello"
-        )
+            ports = (f"{side.title()} on port {port}" for side, port in zip(SIDES, entrant.ports, strict=True) if port)
+            return f"{name} ({', '.join(ports)})"
+        return f"{name} to join at {self.crew.listen}" if entrant.kind is Nature.REMOTE else f"{name} to say hello"
 
     # Hearing from the processes
 
@@ -238,7 +241,7 @@ class Runner:
 
     def _lost(self, child: Child, how: str) -> None:
         if child is self.crew.referee:
-            self._restart_referee(f"the referee {how}{child.last_words()}")
+            self._nobodys_fault(f"the referee {how}{child.last_words()}", self.restart_referee())
         elif child in self.crew.programs:
             self._program_failed(self.crew.programs[child], f"its process {how}")
         elif lane := self.crew.workers.pop(child, None):
@@ -261,17 +264,18 @@ class Runner:
         child = self.crew.stop_program(name)
         self._outsiders.leave(name)
         self._awaited.pop(name, None)
-        self._strike(
-            name, cause + (child.last_words() if child else ""), self._void(lambda live: name in live.clients)
-        )
+        self._strike(name, cause + (child.last_words() if child else ""), self._void(lambda live: name in live.clients))
 
-    def _restart_referee(self, cause: str) -> None:
-        self._nobodys_fault(cause, self._void(lambda _live: True))
+    def restart_referee(self) -> int:
+        """Gives the number of games that this voids."""
+        voids = self._void(lambda _live: True)
+        self.crew.dismiss(self.crew.referee)
         for name, _client in self._outsiders.hosts():
             self._outsiders.leave(name)
-            if self._contenders[name].entrant.kind is Nature.COMMAND and not self._conditions.audit:
+            if self._contenders[name].entrant.kind is Nature.COMMAND:
                 self.crew.stop_program(name)  # Whether it would cope is no reason to withdraw it.
         self.crew.start_referee()
+        return voids
 
     def _nobodys_fault(self, cause: str, voids: int) -> None:
         self._fruitless_restarts += 1

@@ -53,6 +53,9 @@ class Schedule:
     def pairings(self) -> Iterable[Pairing]:
         return self._counts.keys()
 
+    def count(self, pairing: Pairing) -> int:
+        return self._counts[pairing]
+
     def add(self, pairing: Pairing, fixtures: Iterable[Fixture], count: int) -> None:
         if count:
             self._sources.setdefault(pairing, deque()).append(iter(fixtures))

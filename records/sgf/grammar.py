@@ -58,9 +58,7 @@ def decode(data: bytes) -> str:
             return data.decode(encoding, "replace")
     head = data[:256]
     if head.count(0) > len(head) // 4:
-        return data.decode(
-            "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be", "replace"
-        )
+        return data.decode("utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be", "replace")
     declared = re.search(rb"CA\s*\[\s*([\w-]{1,30})\s*\]", data)
     for encoding in ("utf-8", declared[1].decode() if declared else "cp1252"):
         try:
@@ -107,9 +105,7 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
             opening = _ROOT.search(text, opening.end())
             errors += 1
             if opening is not None and errors == MOST_ERRORS:
-                yield SgfError(
-                    f"stopped reading after {MOST_ERRORS} damaged records", lines.at(opening.start())
-                )
+                yield SgfError(f"stopped reading after {MOST_ERRORS} damaged records", lines.at(opening.start()))
                 return
         else:
             yield tree
@@ -136,15 +132,11 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
         elif on_main_line and mark == ";":
             tree.main_line.append([])
         elif on_main_line:
-            values = [
-                _ESCAPE.sub(r"\1", value) if "\\" in value else value for value in _VALUE.findall(token[3])
-            ]
+            values = [_ESCAPE.sub(r"\1", value) if "\\" in value else value for value in _VALUE.findall(token[3])]
             # Early versions of SGF allowed lower-case letters in a name, and gave them no meaning.
             name = token[2] if token[2].isupper() else "".join(filter(str.isupper, token[2]))
             if not name:
-                raise SgfError(
-                    f"{token[2]!r:.20} is no property name: those are in capitals", lines.at(position)
-                )
+                raise SgfError(f"{token[2]!r:.20} is no property name: those are in capitals", lines.at(position))
             tree.main_line[-1].append(Property(name, values, lines.at(token.start(2))))
         previous = mark
     rest = text[position:limit].lstrip()

@@ -10,17 +10,7 @@ from records.sgf import grammar, properties
 from records.sgf.grammar import GameTree, Node, Property, SgfError
 from records.sgf.properties import COLOURS, FORFEIT_LETTERS, parse_number
 from referee import ArenaError, Game, IllegalAction
-from referee.terms import (
-    ACTIONS,
-    CELLS,
-    SETUP_ACTIONS,
-    TURN_LIMIT,
-    Outcome,
-    Side,
-    cell_at,
-    coordinates,
-    letters,
-)
+from referee.terms import ACTIONS, CELLS, SETUP_ACTIONS, TURN_LIMIT, Outcome, Side, cell_at, coordinates, letters
 
 _ACTIONS = {letters(action): action for action in range(ACTIONS)}
 _PLACING = {"AW": Side.DOCTOR, "W": Side.DOCTOR, "AB": Side.PLAGUE, "B": Side.PLAGUE}
@@ -92,10 +82,7 @@ class _Script:
         # Labels vary between writers, and editors reorder a node's properties: the rules' order decides.
         waiting = {
             side: deque(
-                (action, prop.line)
-                for prop in placings
-                if _PLACING[prop.name] is side
-                for action in _points(prop)
+                (action, prop.line) for prop in placings if _PLACING[prop.name] is side for action in _points(prop)
             )
             for side in Side
         }
@@ -115,9 +102,7 @@ class _Script:
         move, number = placings[0], len(self.turns) + 1
         mover = Side.PLAGUE if number % 2 else Side.DOCTOR
         if len(placings) > 1 or move.name != COLOURS[mover]:
-            raise SgfError(
-                f"turn {number} is {mover.title()}'s, so its node needs one `{COLOURS[mover]}`", move.line
-            )
+            raise SgfError(f"turn {number} is {mover.title()}'s, so its node needs one `{COLOURS[mover]}`", move.line)
         self.turns.append(move)
         self.history += bytes(_action(value, move) for value in move.values)
         self.lines += [move.line] * len(move.values)
@@ -146,17 +131,13 @@ class _Script:
                     f"turn {number} is complete after {length} actions, but has {len(move.values)}", move.line
                 )
             if len(move.values) <= length - (not is_open) and move is not self.turns[-1]:
-                raise SgfError(
-                    f"turn {number} is not complete after its {len(move.values)} actions", move.line
-                )
+                raise SgfError(f"turn {number} is not complete after its {len(move.values)} actions", move.line)
 
 
 def _action(value: str, prop: Property) -> int:
     action = _ACTIONS.get(value.strip())
     if action is None:
-        raise SgfError(
-            f"{prop.name}[{value[:12]!r}] is no cell (aa–ff) and no compass place (gg–kk)", prop.line
-        )
+        raise SgfError(f"{prop.name}[{value[:12]!r}] is no cell (aa–ff) and no compass place (gg–kk)", prop.line)
     return action
 
 
@@ -179,8 +160,7 @@ def _record(tree: GameTree) -> Record:
     info |= {prop.name: prop for prop in tree.main_line[0]}
     ours = "AP" in info and info["AP"].values[0].startswith(properties.APPLICATION)
     texts = {
-        name: properties.restore(prop.values[0]) if ours else prop.values[0].strip()
-        for name, prop in info.items()
+        name: properties.restore(prop.values[0]) if ours else prop.values[0].strip() for name, prop in info.items()
     }
     for name, allowed in (("GM", ("41",)), ("SZ", ("6", "6:6"))):
         if texts.get(name, allowed[0]) not in allowed:
@@ -203,9 +183,7 @@ def _record(tree: GameTree) -> Record:
         seed=parse_number(own.get("XS")),
         kind=properties.parse_kind(own.get("XK", "")),
         notes={
-            name: text
-            for name, text in texts.items()
-            if name not in _INTERPRETED and (name, text) != ("C", "Setup0")
+            name: text for name, text in texts.items() if name not in _INTERPRETED and (name, text) != ("C", "Setup0")
         },
         warnings=tuple(game.setup_warnings()),
         line=tree.line,
@@ -222,9 +200,7 @@ def _outcome(game: Game, claim: str, line: int) -> Outcome | None:
         for reason, letter in FORFEIT_LETTERS.items():
             if winner and claimed[2].startswith(letter):
                 return Outcome(reason, winner)
-        raise SgfError(
-            f"RE[{claim:.20}] gives a result, but the game is not over when the record stops", line
-        )
+        raise SgfError(f"RE[{claim:.20}] gives a result, but the game is not over when the record stops", line)
     references_draw = game.winner is None and claimed[0] == f"B+{TURN_LIMIT}"
     if winner is not game.winner and not references_draw:
         raise SgfError(f"RE[{claim:.20}] contradicts the replay: {game.outcome}", line)

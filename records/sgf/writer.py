@@ -41,9 +41,7 @@ def write_sgf(record: Record) -> str:
 
 @lru_cache(maxsize=1024)
 def _tile_nodes(tiles: bytes) -> str:
-    humanity, underworld = (
-        "".join(_VALUES[cell] for cell in range(CELLS) if tiles[cell] == world) for world in (1, 0)
-    )
+    humanity, underworld = ("".join(_VALUES[cell] for cell in range(CELLS) if tiles[cell] == world) for world in (1, 0))
     return f";C[Setup0]AW{humanity};C[Setup0]AB{underworld}"
 
 

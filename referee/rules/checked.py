@@ -18,9 +18,7 @@ def lay_tiles(states: Array, tiles: bytes) -> None:
 
 
 @kernel
-def play_checked(
-    states: Array, actions: bytes, tolerant: bool, turn_lengths: Array
-) -> tuple[int, int, int, int]:
+def play_checked(states: Array, actions: bytes, tolerant: bool, turn_lengths: Array) -> tuple[int, int, int, int]:
     """Play up to the first action that is not allowed, counting each in `turn_lengths[turn]`.
 
     Gives how many were played, then the stage, the mover and the turn.

@@ -16,16 +16,11 @@ INNER_PLACES = mask_of(p for p in _PLACES if abs(X[p]) <= 1 and abs(Y[p]) <= 1)
 
 COLUMN = np.array([mask_of(c for c in _CELLS if X[c] == X[cell]) for cell in _CELLS])
 ROW = np.array([mask_of(c for c in _CELLS if Y[c] == Y[cell]) for cell in _CELLS])
-QUADRANT = np.array(
-    [mask_of(c for c in _CELLS if (X[c] // 3, Y[c] // 3) == (x // 3, y // 3)) for x, y in _XY[:CELLS]]
-)
+QUADRANT = np.array([mask_of(c for c in _CELLS if (X[c] // 3, Y[c] // 3) == (x // 3, y // 3)) for x, y in _XY[:CELLS]])
 LEFT, RIGHT, TOP, BOTTOM = int(COLUMN[0]), int(COLUMN[-1]), int(ROW[0]), int(ROW[-1])
 
 ORDERS = np.array(
-    [
-        [mask_of(o for o in range(1 << min(x + y, 5)) if o.bit_count() == x) for y in range(5)]
-        for x in range(5)
-    ]
+    [[mask_of(o for o in range(1 << min(x + y, 5)) if o.bit_count() == x) for y in range(5)] for x in range(5)]
 )
 """ORDERS[|dx|, |dy|] is the set of orders of those steps. Bit k of an order says that step k is along x."""
 

@@ -100,9 +100,7 @@ def landings(s: State) -> int:
         along_x = axis == 0
         direction = dx if along_x else dy
         cell = step(s, s.mover, here, along_x, direction) if direction else NOWHERE
-        if cell != NOWHERE and has_route(
-            s, cell, one_less(dx) if along_x else dx, dy if along_x else one_less(dy)
-        ):
+        if cell != NOWHERE and has_route(s, cell, one_less(dx) if along_x else dx, dy if along_x else one_less(dy)):
             legal |= 1 << cell
     return legal
 

@@ -13,9 +13,7 @@ NOWHERE = 63
 """Where a piece is before it is placed: no set of cells or places has this bit."""
 COLONY = 6
 
-FIRST_MARKERS, FIRST_CHARACTERS, FIRST_TOKEN, COMPASS, ROTATION, CHARACTER, STEP, MARKER, OVER = map(
-    int, Stage
-)
+FIRST_MARKERS, FIRST_CHARACTERS, FIRST_TOKEN, COMPASS, ROTATION, CHARACTER, STEP, MARKER, OVER = map(int, Stage)
 
 STATE = np.dtype(
     [
@@ -71,6 +69,4 @@ def world_of(s: State, cell: int) -> int:
 
 @inline
 def character_cells(s: State, side: int) -> int:
-    return int((1 << s.characters[side, UNDERWORLD]) | (1 << s.characters[side, HUMANITY])) & (
-        (1 << CELLS) - 1
-    )
+    return int((1 << s.characters[side, UNDERWORLD]) | (1 << s.characters[side, HUMANITY])) & ((1 << CELLS) - 1)

@@ -21,12 +21,7 @@ TILES = (_GRIDS * _BITS).sum((1, 2))
 """The 102 tiles with no row or column wholly in one world, as Humanity's cells in the first quadrant."""
 
 SHAPES = np.min(
-    [
-        (np.rot90(grids, k, (1, 2)) * _BITS).sum((1, 2))
-        for grids in (_GRIDS, _GRIDS[:, ::-1])
-        for k in range(4)
-    ],
-    0,
+    [(np.rot90(grids, k, (1, 2)) * _BITS).sum((1, 2)) for grids in (_GRIDS, _GRIDS[:, ::-1]) for k in range(4)], 0
 )
 """Equal for tiles that are alike when turned or mirrored."""
 
@@ -44,9 +39,7 @@ def deal(states: Array, seed: int, number: int, out: Array) -> None:
         p, q, r, t = SHAPES[a], SHAPES[b], SHAPES[c], SHAPES[d]
         if p != q and p != r and p != t and q != r and q != t and r != t:
             break
-    humanity = (
-        TILES[a] << CORNERS[0] | TILES[b] << CORNERS[1] | TILES[c] << CORNERS[2] | TILES[d] << CORNERS[3]
-    )
+    humanity = TILES[a] << CORNERS[0] | TILES[b] << CORNERS[1] | TILES[c] << CORNERS[2] | TILES[d] << CORNERS[3]
     s.worlds[HUMANITY], s.worlds[UNDERWORLD] = humanity, BOARD & ~humanity
     for cell in range(CELLS):
         out[cell] = has(humanity, cell)

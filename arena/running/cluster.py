@@ -1,0 +1,169 @@
+"""Playing a schedule on a Dask cluster. Each task runs a referee and players, and returns its games."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from arena.running.compiling import ensure_compiled
+from arena.running.job import Conditions, Contender, Contenders, Fault, News, Notice
+from arena.running.runner import Runner
+from arena.running.schedule import Fixture, Pairing, Schedule
+from records.files import write_whole
+from referee.errors import ArenaError, one_line
+
+try:
+    import distributed
+except ImportError:
+    raise ArenaError("--cluster needs the `dask` extra: pip install 'dask[distributed]'") from None
+
+LONGEST_TASK, SHORTEST_TASK = 90.0, 15.0
+"""In estimated seconds. A task starts its own processes, so short ones waste time; a lost one is played again."""
+MOST_GAMES = 20_000
+MOST_FAILURES = 3
+_DECISIONS = 40
+"""For each side, in a usual game."""
+
+
+class _Weights(distributed.WorkerPlugin):
+    """Dask sends a plugin once to each worker, including those that join later or restart."""
+
+    def __init__(self, sha256: str, data: bytes) -> None:
+        self._sha256, self._data = sha256, data
+
+    def setup(self, worker: Any) -> None:
+        write_whole(_weights_path(worker, self._sha256), self._data, durable=False)
+        self._data = b""
+
+
+def _weights_path(worker: Any, sha256: str) -> Path:
+    return Path(worker.local_directory, "arena-weights", sha256)
+
+
+def _play_task(
+    fixtures: list[Fixture], contenders: Contenders, conditions: Conditions, wanted_version: str
+) -> list[News]:
+    if version("pathogen-arena") != wanted_version:
+        raise ArenaError(f"a worker has pathogen-arena {version('pathogen-arena')}, not {wanted_version}")
+    worker, local = distributed.get_worker(), dict(contenders)
+    for name, contender in contenders.items():
+        if weights := contender.weights:
+            path = str(_weights_path(worker, weights.file_sha256))
+            local[name] = replace(contender, weights=msgspec.structs.replace(weights, path=path))
+    task, found = worker.state.tasks[worker.get_current_task()], []
+    ensure_compiled(lambda _text: None)
+    with Runner(local, conditions) as runner:
+        for news in runner.play(Schedule(fixtures)):
+            found += news
+            if task.state == "cancelled":  # Dask cannot stop a thread, so the task looks for itself.
+                break
+    return found
+
+
+def _seconds_per_game(contender: Contender) -> float:
+    """A rough guess, only for cutting tasks of similar length."""
+    per_simulation = 1.5e-5 + contender.weights.parameters / 1.7e9 if contender.weights else 7e-6
+    return 0.001 + _DECISIONS * ((contender.entrant.sims or 0) + 1) * per_simulation
+
+
+class Cluster:
+    def __init__(self, contenders: Contenders, conditions: Conditions) -> None:
+        self._contenders, self._address = contenders, conditions.cluster
+        self._conditions = replace(conditions, workers=1, cluster=None, logs=None)
+        self._costs = {name: _seconds_per_game(contender) for name, contender in contenders.items()}
+        self._tasks: dict[Any, list[Fixture]] = {}
+        self._plugins: dict[str, str] = {}
+        self._withdrawn: set[str] = set()
+        self._failures = 0
+        try:
+            self._client = distributed.Client(self._address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ArenaError(f"cannot reach a Dask scheduler at {self._address} ({one_line(error, 100)})") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        with suppress(Exception):  # The cluster may be gone, and then there is nothing to tidy.
+            if self._client.status == "running":
+                self._client.cancel(list(self._tasks))
+                for plugin in self._plugins.values():
+                    self._client.unregister_worker_plugin(plugin)
+            self._client.close(timeout=1)
+
+    def play(self, schedule: Schedule) -> Iterator[list[News]]:
+        had_slots = True
+        while True:
+            for name in self._withdrawn:
+                schedule.withdraw(name)
+            if not len(schedule) and not self._tasks:
+                return
+            slots = self._slots()
+            news: list[News] = [Notice(f"Waiting for workers at {self._address}.")] if had_slots and not slots else []
+            had_slots = slots > 0
+            if len(schedule) and len(self._tasks) < slots:
+                self._submit(schedule, slots)
+            time.sleep(0.1)
+            for task in [task for task in self._tasks if task.done()]:
+                news += self._collect(task, schedule)
+            yield news
+
+    def _slots(self) -> int:
+        try:
+            if self._client.status == "running":
+                return sum(self._client.nthreads().values())
+        except OSError:
+            pass
+        raise ArenaError(f"the Dask scheduler at {self._address} has gone; the same command goes on")
+
+    def _cost(self, pairing: Pairing) -> float:
+        return self._costs[pairing[0]] + self._costs[pairing[1]]
+
+    def _submit(self, schedule: Schedule, slots: int) -> None:
+        """Tasks shrink towards the end, so that all workers finish together."""
+        left = sum(self._cost(pairing) * schedule.count(pairing) for pairing in schedule.pairings())
+        free = slots - len(self._tasks)
+        budget = min(LONGEST_TASK, max(left / slots, min(SHORTEST_TASK, left / free)))
+        for _ in range(free):
+            fixtures: list[Fixture] = []
+            cost = 0.0
+            while len(schedule) and cost < budget and len(fixtures) < MOST_GAMES:
+                fixtures.append(schedule.take(next(iter(schedule.pairings()))))
+                cost += self._cost(fixtures[-1].pairing)
+            if fixtures:
+                needed = {name: self._contenders[name] for fixture in fixtures for name in fixture.pairing}
+                self._send_weights(needed)
+                # Given as arguments, the fixtures would be walked one by one in search of futures.
+                job = partial(_play_task, fixtures, needed, self._conditions, version("pathogen-arena"))
+                self._tasks[self._client.submit(job, key=f"arena-{secrets.token_hex(8)}", pure=False)] = fixtures
+
+    def _send_weights(self, contenders: Contenders) -> None:
+        for contender in contenders.values():
+            if (weights := contender.weights) and weights.file_sha256 not in self._plugins:
+                name = self._plugins[weights.file_sha256] = f"arena-{self._client.id}-{weights.file_sha256}"
+                self._client.register_plugin(_Weights(weights.file_sha256, weights.read()), name=name)
+
+    def _collect(self, task: Any, schedule: Schedule) -> list[News]:
+        fixtures = self._tasks.pop(task)
+        try:
+            news: list[News] = task.result()
+        except Exception as error:
+            self._failures += 1
+            if self._failures == MOST_FAILURES:
+                raise ArenaError(f"{MOST_FAILURES} tasks in a row failed on the cluster: {one_line(error)}") from None
+            for fixture in reversed(fixtures):
+                schedule.put_back(fixture)
+            return [Fault(None, f"a task failed on the cluster ({one_line(error)})", len(fixtures))]
+        self._failures = 0
+        known = set(self._withdrawn)
+        self._withdrawn |= {
+            item.entrant for item in news if isinstance(item, Fault) and item.withdrawn and item.entrant
+        }
+        return [item for item in news if not (isinstance(item, Fault) and item.entrant in known)]

@@ -1,0 +1,1 @@
+"""The reference engine's one-byte TCP protocol, translated to the bus."""

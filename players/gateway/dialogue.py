@@ -1,0 +1,61 @@
+"""One turn as a TCP client of the reference engine sees it. No sockets here."""
+
+from referee import Game, IllegalAction, Side
+from referee.terms import ACTIONS, CELLS, Stage
+
+END_SIMULATION, REWIND, SIMULATE, QUERY = 252, 253, 254, 255
+PLACE_OFFSET = 64
+
+BEGIN, GO_ON, MARKER_NEXT, COMPLETE, PASSED = b"Ix03", b"Ix01", b"Ix0b", b"Ix02", b"Ix00"
+WON, LOST, NO_WINNER = b"Ix04", b"Ix05", b"Ix06"
+OTHER_TO_MOVE, OWN_TO_MOVE, OTHER_WON, OWN_WON = b"Ix07", b"Ix08", b"Ix09", b"Ix0a"
+REFUSED, LISTED = b"Ex01", b"Wx00"
+
+
+class Dialogue:
+    """Gathers a turn from single bytes. `move` is set once the real turn is complete.
+
+    A wrong guess is refused here and never reaches the referee, since these clients find their moves by guessing.
+    """
+
+    def __init__(self, game: Game) -> None:
+        self.move: list[int] | None = None
+        self._side, self._first_ply = game.to_move, game.ply
+        self._real = self._shown = game
+        self._saved: Game | None = None
+
+    def opening(self) -> bytes:
+        return self._frame(BEGIN)
+
+    def hear(self, byte: int) -> list[bytes]:
+        """The replies, each to be written in one call."""
+        if byte < END_SIMULATION:
+            return self._act(byte - PLACE_OFFSET if CELLS <= byte - PLACE_OFFSET < ACTIONS else byte)
+        if byte == SIMULATE:
+            self._saved = self._shown.copy()
+        elif byte == END_SIMULATION:
+            self._saved = None
+        if byte != QUERY:
+            self._shown = self._saved.copy() if self._saved else self._real
+        codes = [action + PLACE_OFFSET * (action >= CELLS) for action in self._shown.legal_actions()]
+        return [bytes([len(codes), *codes]) + LISTED]
+
+    def _act(self, action: int) -> list[bytes]:
+        game, before = self._shown, self._shown.copy()
+        try:
+            game.play(action)
+        except IllegalAction:
+            return [self._frame(REFUSED)]
+        if not game.move_ends_since(before.turn):
+            return [self._frame(MARKER_NEXT if game.stage is Stage.MARKER else GO_ON)]
+        closing = (PASSED if before.stage is Stage.COMPASS else COMPLETE) + before.closing_observation(action).tobytes()
+        if game is self._real:
+            self.move = list(game.history[self._first_ply :])
+            return [closing]
+        if not game.is_over:
+            return [closing, self._frame(OWN_TO_MOVE if game.to_move is self._side else OTHER_TO_MOVE)]
+        # A simulation has no code for a draw. These clients know the turn limit as Plague's win.
+        return [closing, self._frame(OWN_WON if (game.winner or Side.PLAGUE) is self._side else OTHER_WON)]
+
+    def _frame(self, status: bytes) -> bytes:
+        return status + self._shown.observation().tobytes()

@@ -1,0 +1,50 @@
+"""The process that listens for the reference's TCP clients, on loopback, on behalf of one entrant."""
+
+import os
+import socket
+
+from players.orders import Launch
+from referee import protocol
+from referee.control import Failed
+from referee.errors import ArenaError
+from referee.lifeline import Lifeline
+from referee.terms import SIDES, Side
+
+
+def _listen(ports: list[int]) -> dict[Side, socket.socket]:
+    """Doctor's port, then Plague's. An entrant that plays one side only has 0 for the other."""
+    listeners = {}
+    for side, port in zip(SIDES, ports, strict=True):
+        try:
+            if port:
+                listeners[side] = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            raise ArenaError(f"cannot listen on port {port}: {os.strerror(error.errno or 0)}") from None
+    return listeners
+
+
+def main() -> None:
+    line: Lifeline[Launch] = Lifeline(Launch)
+    launch = line.wait()
+    name, culprit = launch.entrant.name, None
+    try:
+        listeners = _listen(launch.entrant.ports or [])
+        from players.bus.client import Bus, Ticket
+        from players.gateway.relay import Relay
+        from referee.warm import warm_up
+
+        game = warm_up()
+        game.closing_observation(game.legal_actions()[0])
+        clients = {side: listener.accept()[0] for side, listener in listeners.items()}
+        for client in clients.values():
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        culprit = name
+        hello = protocol.Hello(protocol.VERSION, name, launch.secret, f"gateway-{os.getpid()}", observations=True)
+        Relay(clients, Ticket(Bus(launch.endpoint, lambda _seconds: None), hello)).run()
+    except ArenaError as error:
+        line.send(Failed(culprit, str(error)))
+    line.exit()
+
+
+if __name__ == "__main__":
+    main()

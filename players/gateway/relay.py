@@ -1,0 +1,52 @@
+"""Playing for TCP clients on the bus, one game at a time."""
+
+import socket
+import time
+from contextlib import suppress
+
+from players.bus.client import Ticket
+from players.gateway.dialogue import LOST, NO_WINNER, WON, Dialogue
+from referee import ArenaError, Game, Side
+from referee.protocol import Move, Turn
+from referee.terms import OBSERVATION_SIZE
+
+
+class Relay:
+    def __init__(self, clients: dict[Side, socket.socket], ticket: Ticket) -> None:
+        self._clients, self._ticket = clients, ticket
+        self._begun: Turn | None = None
+
+    def run(self) -> None:
+        while not self._ticket.done:
+            turns = self._ticket.new_turns()
+            for result in self._ticket.results:
+                if result.winner is not None or (self._begun and self._begun.game == result.game):
+                    status = NO_WINNER if result.winner is None else WON if result.winner is result.side else LOST
+                    self._close(result.side, status, result.observation or None)
+            for turn in turns:
+                if self._begun and self._begun.game != turn.game:  # The referee was restarted.
+                    self._close(self._begun.side, NO_WINNER, None)
+                self._begun = turn
+                self._play(turn)
+            if not turns:
+                time.sleep(self._ticket.retry_ms / 1000)
+
+    def _play(self, turn: Turn) -> None:
+        client, dialogue = self._clients[turn.side], Dialogue(Game(turn.tiles, turn.history))
+        try:
+            client.sendall(dialogue.opening())
+            while dialogue.move is None:
+                if not (byte := client.recv(1)):
+                    raise ConnectionResetError
+                replies = dialogue.hear(byte[0])
+                if dialogue.move is not None:
+                    self._ticket.move([Move(turn.game, turn.ply, dialogue.move)])
+                for reply in replies:
+                    client.sendall(reply)
+        except OSError:
+            raise ArenaError(f"{turn.side.title()}'s client disconnected") from None
+
+    def _close(self, side: Side, status: bytes, observation: bytes | None) -> None:
+        self._begun = None
+        with suppress(OSError):  # A client that has gone is noticed when it is next to move.
+            self._clients[side].sendall(status + (observation or bytes(OBSERVATION_SIZE)))
