@@ -1,0 +1,1 @@
+"""Set-ups: drawing them, measuring how fair they are, and predicting that."""

@@ -1,0 +1,96 @@
+"""Set-ups with their measured results, and the CSV file that holds them."""
+
+import csv
+import io
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from arena.display.tables import for_spreadsheet
+from records.files import write_whole
+from records.sgf.grammar import decode
+from referee import ArenaError, Game
+from referee.terms import ACTIONS, Position, letters
+
+_COLUMNS = ("tiles", "actions", "player", "games", "doctor_wins", "plague_wins", "turns")
+_WORLDS = "UH"
+_ACTIONS = {letters(action): action for action in range(ACTIONS)}
+_Z = 1.959964
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    position: Position
+    player: str
+    games: int
+    doctor_wins: int
+    plague_wins: int
+    turns: int
+    """Over all the games."""
+
+    @property
+    def win_rate(self) -> float:
+        """Doctor's. A draw, which is rare, is half a win."""
+        return 0.5 + (self.doctor_wins - self.plague_wins) / (2 * self.games)
+
+    def figures(self) -> dict[str, Any]:
+        """With Wilson's 95% interval."""
+        rate, shrink = self.win_rate, _Z**2 / self.games
+        centre = (rate + shrink / 2) / (1 + shrink)
+        margin = _Z * math.sqrt((rate * (1 - rate) + shrink / 4) / self.games) / (1 + shrink)
+        interval = {"doctor_win_rate": rate, "low": max(0.0, centre - margin), "high": min(1.0, centre + margin)}
+        return {"player": self.player, "games": self.games, **interval, "mean_turns": self.turns / self.games}
+
+
+def write_labels(path: Path, labels: list[Label]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*_COLUMNS, "doctor_win_rate"])
+    for label in labels:
+        # Letters, as a spreadsheet would take 36 digits for a number and round it.
+        tiles, actions = (
+            "".join(_WORLDS[world] for world in label.position.tiles),
+            " ".join(map(letters, label.position.history)),
+        )
+        counts = (label.games, label.doctor_wins, label.plague_wins, label.turns)
+        writer.writerow([tiles, actions, for_spreadsheet(label.player), *counts, f"{label.win_rate:.4f}"])
+    write_whole(path, text.getvalue().encode())
+
+
+def read_labels(path: Path) -> list[Label]:
+    lines = decode(path.read_bytes()).removeprefix("\ufeff").splitlines()
+    start = next((n for n, line in enumerate(lines) if all(column in line.lower() for column in _COLUMNS)), None)
+    if start is None:
+        raise ArenaError(
+            f"{path} is no dataset from `arena setups evaluate --out`: it needs the columns {', '.join(_COLUMNS)}"
+        )
+    reader = csv.reader(lines[start:], delimiter=max(",;\t|", key=lines[start].count), skipinitialspace=True)
+    try:
+        header = [name.strip().lower() for name in next(reader)]
+        rows = ([cell.strip() for cell in row] for row in reader)
+        return [_label(dict(zip(header, row, strict=False))) for row in rows if any(row)]
+    except (ArenaError, csv.Error) as error:
+        raise ArenaError(f"{path}:{start + reader.line_num}: {error}") from None
+
+
+def _label(row: dict[str, str]) -> Label:
+    try:
+        position = Position(
+            bytes(map(_WORLDS.index, row["tiles"])), bytes(_ACTIONS[name] for name in row["actions"].split())
+        )
+        label = Label(
+            position, row["player"].removeprefix("'"), *(int(row[column].removesuffix(".0")) for column in _COLUMNS[3:])
+        )
+    except (KeyError, ValueError):
+        raise ArenaError(
+            "a row needs tiles (U and H), actions (SGF letters), a player and four whole numbers"
+        ) from None
+    if (
+        min(label.doctor_wins, label.plague_wins, label.games - 1, label.games - label.doctor_wins - label.plague_wins)
+        < 0
+    ):
+        raise ArenaError("the wins do not fit the number of games")
+    if Game(position.tiles, position.history).turn == 0:
+        raise ArenaError("the set-up is not complete")
+    return label

@@ -1,0 +1,57 @@
+"""Drawing set-ups, and writing them as SGF."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from arena.display.progress import Meter
+from arena.league.exporting import write_new
+from arena.running.processes import cores
+from arena.setups.evaluating import by_playouts
+from records import Record, write_sgf
+from referee import ArenaError, random_setup
+from referee.terms import Position
+
+_BLOCK = 16
+_MOST_MISSES = 5000
+
+
+def drawn_setups(seed: int, count: int) -> Iterator[tuple[int, Position]]:
+    return ((number, random_setup(seed, number)) for number in range(count))
+
+
+def balanced_setups(
+    seed: int, count: int, tolerance: float, playouts: int, model: Path | None, workers: int | None
+) -> Iterator[tuple[int, Position]]:
+    """The first `count` of this seed's set-ups whose win rate is within `tolerance` of a half."""
+    predictor = None
+    if model is not None:
+        from arena.setups.predictor import Predictor
+
+        predictor = Predictor.load(model)
+    found = last_found = 0
+    for first in itertools.count(0, _BLOCK):
+        positions = [random_setup(seed, number) for number in range(first, first + _BLOCK)]
+        if predictor is None:
+            rates = [label.win_rate for label in by_playouts(positions, playouts, seed, workers or cores())]
+        else:
+            rates = predictor.win_rates(positions).tolist()
+        for number, (position, rate) in enumerate(zip(positions, rates, strict=True), first):
+            if abs(rate - 0.5) <= tolerance:
+                yield number, position
+                found, last_found = found + 1, number
+                if found == count:
+                    return
+        if first - last_found > _MOST_MISSES:
+            raise ArenaError(f"none of {_MOST_MISSES} set-ups in a row was balanced; raise --tolerance")
+
+
+def setup_sgf(position: Position, seed: int, number: int) -> bytes:
+    return write_sgf(Record(tiles=position.tiles, history=position.history, number=number, seed=seed)).encode()
+
+
+def write_setups(setups: Iterable[tuple[int, Position]], seed: int, count: int, folder: Path) -> None:
+    with Meter("generate", "set-ups") as meter:
+        for done, (number, position) in enumerate(setups, 1):
+            write_new(folder, f"setup-{seed}-{number:06d}", setup_sgf(position, seed, number))
+            meter.update(done, count)
