@@ -1,6 +1,12 @@
-"""The `arena` command: scheduling, supervision, ratings, and everything shown to people.
+"""The `arena` command: scheduling, supervision, ratings, and everything shown to people."""
 
-Its interface is the command line and the database. None of its Python names is public.
-"""
+from typing import TYPE_CHECKING
 
-__all__: list[str] = []
+from referee import lazy
+
+if TYPE_CHECKING:
+    from arena.environment import env
+else:
+    __getattr__ = lazy.exports(__name__, {"env": "environment"})
+
+__all__ = ["env"]

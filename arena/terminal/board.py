@@ -1,0 +1,103 @@
+"""Drawing a position as text. Colour only repeats what the characters already say."""
+
+from collections.abc import Collection
+from itertools import zip_longest
+
+from rich.text import Text
+
+from records.record import Record
+from referee.terms import Side, cell_at, letters, place_at
+from referee.view import View
+
+LEGEND = "░ Underworld  DOC PLA characters  d3 p3 markers  #D# #P# colony  0-5 route"
+STYLES = {Side.DOCTOR: "bold cyan", Side.PLAGUE: "bold red"}
+_RULES = {0: "┏━┯┳┓", 3: "┣━┿╋┫", 6: "┗━┷┻┛"}
+_THIN_RULE = "┠─┼╂┨"
+
+
+def board(view: View, legal: Collection[int] = (), selection: int | None = None) -> list[Text]:
+    """Twenty lines of 45 columns. Heavy lines part the quadrants."""
+    lines = [Text("  " + "".join(f"   {letter}   " for letter in "abcdef") + " ", "dim")]
+    for y in range(7):
+        left, line, joint, middle, right = tuple(_RULES.get(y, _THIN_RULE))
+        half = joint.join([line * 6] * 3)
+        lines.append(Text(f"  {left}{half}{middle}{half}{right}", "dim"))
+        for part in range(2 * (y < 6)):
+            row = Text.assemble((f"{' ' if part else 'abcdef'[y]} ", "dim"))
+            for x in range(6):
+                cell = cell_at(x, y)
+                row += Text.assemble(
+                    ("│" if x % 3 else "┃", "dim"), _cell(view, cell, part, cell in legal, cell == selection)
+                )
+            lines.append(row + Text.assemble(("┃", "dim")))
+    return lines
+
+
+def _cell(view: View, cell: int, part: int, is_legal: bool, is_selected: bool) -> Text:
+    ground = (" " if view.tiles[cell] else "░", "dim")
+    side = view.owner(cell) if part else view.characters.get(cell)
+    if side is None:
+        piece = Text.assemble(ground, ground, ground)
+    elif not part:
+        piece = Text.assemble((side[:3].upper(), STYLES[side]))
+    elif view.is_colony(cell):
+        piece = Text.assemble((f"#{side[0].upper()}#", STYLES[side]))
+    else:
+        piece = Text.assemble((f"{side[0]}{abs(view.markers[cell])}", STYLES[side]), ground)
+    step = (str(view.route.index(cell)), "bold yellow") if cell in view.route else ground
+    mark = step if not part else ("*", "bold green") if is_legal else ground
+    return (
+        Text.assemble("[", piece, mark, "]", style="reverse")
+        if is_selected
+        else Text.assemble(ground, piece, mark, ground)
+    )
+
+
+def compass(view: View, legal: Collection[int] = (), selection: int | None = None) -> list[Text]:
+    """Six lines, with each side's colonies beside them."""
+    lines = [Text("   g  h  i  j  k ", "dim")]
+    for y in range(-2, 3):
+        row = Text.assemble((letters(place_at(0, y))[1] + " ", "dim"))
+        for x in range(-2, 3):
+            place = place_at(x, y)
+            here = [side for side, token in view.tokens.items() if token == place]
+            if len(here) == 1:
+                spot = (here[0][0].upper(), STYLES[here[0]])
+            else:
+                spot = (
+                    ("=", "bold")
+                    if here
+                    else ("*", "bold green")
+                    if place in legal
+                    else (" " if abs(x * y) == 4 else "·", "dim")
+                )
+            after = "*" if here and place in legal else " "
+            row += (
+                Text.assemble("[", spot, "]", style="reverse")
+                if place == selection
+                else Text.assemble(" ", spot, (after, "bold green"))
+            )
+        lines.append(row)
+    lines[1] += Text("  Colonies")
+    for line, side in enumerate(Side, 2):
+        lines[line] += Text.assemble(f"  {side.title()} ", (f"{len(view.colonies(side))}/4", STYLES[side]))
+    if len(view.tokens) > len(set(view.tokens.values())):
+        lines[5] += Text.assemble(("  = both tokens", "dim"))
+    return lines
+
+
+def picture(view: View, legal: Collection[int] = (), selection: int | None = None, legend: bool = False) -> Text:
+    """The board with the compass beside it."""
+    halves = zip_longest(board(view, legal, selection), compass(view, legal, selection), fillvalue=Text())
+    lines = [Text.assemble(left, "  ", right) for left, right in halves]
+    for line in lines:
+        line.rstrip()
+    return Text("\n").join([*lines, Text(LEGEND, "dim")] if legend else lines)
+
+
+def describe_record(record: Record) -> str:
+    game = record.game()
+    players = f"{record.doctor.name or '?'} (Doctor) against {record.plague.name or '?'} (Plague)"
+    if record.outcome is not None:
+        return f"{players}: {record.outcome} in turn {record.turns}"
+    return f"{players}: unfinished, " + (f"at turn {game.turn}" if game.turn else "in the set-up")

@@ -1,0 +1,148 @@
+"""The screen on which a person plays."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Callable
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.screen import Screen
+from textual.widgets import Static
+
+from arena.controls import CONTROLLERS, Controller, Draft, Key
+from arena.running.job import Fault, Notice, Played
+from arena.terminal import wording
+from arena.terminal.hints import Adviser
+from arena.terminal.layout import BoardApp
+from arena.terminal.seat import Seats
+from records.files import printable
+from referee import Game, IllegalAction, Side
+from referee.errors import one_line
+from referee.terms import Outcome, letters
+
+_KEYS = {
+    Key.UP: ("up", "k", "w"),
+    Key.DOWN: ("down", "j", "s"),
+    Key.LEFT: ("left", "h", "a"),
+    Key.RIGHT: ("right", "l", "d"),
+    Key.CONFIRM: ("enter", "space"),
+    Key.CANCEL: ("backspace", "escape", "u"),
+}
+_MEANINGS = {name: key for key, names in _KEYS.items() for name in names}
+_LISTED_CHOICES = 12
+
+
+class RulesScreen(Screen[None]):
+    def compose(self) -> ComposeResult:
+        yield Static(Text(wording.RULES))
+
+    def on_key(self, event: events.Key) -> None:
+        event.stop()
+        self.dismiss()
+
+
+class GameApp(BoardApp):
+    def __init__(
+        self, seats: Seats, names: dict[Side, str], adviser: Adviser, mode: str, on_end: Callable[[Played], None]
+    ) -> None:
+        super().__init__()
+        self.game, self.mode = seats.game.copy(), mode
+        self.controller: Controller | None = None
+        """Set while a person is to move."""
+        self.outcome: Outcome | None = None
+        self._seats, self._names, self._adviser, self._on_end = seats, names, adviser, on_end
+        self._remark = ""
+        self._selection: int | None = None
+        self._has_begun = self._is_advising = False
+
+    def on_mount(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGHUP):  # A closed terminal saves the game too.
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+        self.set_interval(0.02, self._take_updates)
+        self._show()
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in ("q", "ctrl+c"):
+            self.exit()
+        elif event.character == "?":
+            self.push_screen(RulesScreen())
+        elif event.key in ("m", "tab"):
+            self.mode = "pick" if self.mode == "cursor" else "cursor"
+            if self.controller:
+                self.controller = CONTROLLERS[self.mode](self.controller.draft, self.controller.selection)
+        elif self.controller and event.key == "t" and not self._is_advising:
+            self._remark, self._is_advising = "Thinking of a hint…", True
+            game = self.controller.draft.game.copy()
+            self.run_worker(lambda: self._advise(game), thread=True)
+        elif self.controller and event.key in _MEANINGS:
+            self._press(self.controller, _MEANINGS[event.key])
+        self._show()
+
+    def _press(self, controller: Controller, key: Key) -> None:
+        if key in (Key.CONFIRM, Key.CANCEL):
+            self._remark = (
+                "There is nothing to take back." if key is Key.CANCEL and not controller.draft.can_cancel else ""
+            )
+        try:
+            controller.press(key)
+        except IllegalAction as error:
+            self._remark = f"Not {letters(controller.selection)}: {error.rule}."
+        if controller.draft.is_complete:
+            self._seats.submit(controller.draft.actions)
+            self.game, self.controller, self._selection = controller.draft.game, None, controller.selection
+
+    def _advise(self, game: Game) -> None:
+        try:
+            advice = self._adviser.advise(game)
+        except Exception as error:
+            advice = f"No hint: {one_line(error)}"
+        if self.is_running:
+            self.call_from_thread(self._show_advice, game.history, advice)
+
+    def _show_advice(self, history: bytes, advice: str) -> None:
+        self._is_advising = False
+        if self.controller and self.controller.draft.game.history == history:
+            self._remark = advice
+            self._show()
+
+    def _take_updates(self) -> None:
+        while not self._seats.updates.empty():
+            update = self._seats.updates.get()
+            if isinstance(update, Game):
+                self._remark = self._remark if self._has_begun else ""
+                self.game, self._has_begun = update, True
+                self.controller = CONTROLLERS[self.mode](Draft(update, autoplay=True), self._selection)
+            elif isinstance(update, Played):
+                self.game, self.controller = Game(self.game.tiles, update.ended.history), None
+                self.outcome = Outcome(update.ended.reason, update.ended.winner)
+                self._on_end(update)
+            elif isinstance(update, Fault | Notice):
+                self._remark = update.text if isinstance(update, Notice) else str(update)
+            self._show()
+
+    def _show(self) -> None:
+        game = self.controller.draft.game if self.controller else self.game
+        legal, view = game.legal_actions() if self.controller else [], game.view()
+        title = f"Doctor: {self._names[Side.DOCTOR]}   Plague: {self._names[Side.PLAGUE]}"
+        mover = printable(self._names[view.mover])
+        if self.outcome:
+            words = [Text(f"Game over: {self.outcome}.", "bold"), Text("Press q to leave.")]
+        elif self.controller is None:
+            words = [Text(f"{mover} is thinking…" if self._has_begun else "Starting…")]
+        else:
+            choices = wording.spell(legal) if len(legal) <= _LISTED_CHOICES else f"the {len(legal)} starred"
+            words = [
+                Text(f"Your move, {view.mover.title()}.", "bold"),
+                Text(wording.prompt(game)),
+                Text(f"Choices (*): {choices}", "green"),
+            ]
+        words += [Text(f"Route: {'-'.join(map(letters, view.route))}", "yellow")] if view.route else []
+        words += [Text(), Text(printable(self._remark), "bold yellow")] if self._remark else []
+        words += [] if view.route or self._remark else [Text(), Text(wording.last_move(self.game), "dim")]
+        move = "Arrows move" if self.mode == "cursor" else "Arrows cycle"
+        keys = f"{move}  Enter confirm  Esc back  m {self.mode} mode  t hint  ? rules  q quit"
+        selection = self.controller.selection if self.controller else None
+        self.draw(f"{f'Turn {game.turn}' if game.turn else 'Set-up'}   {title}", view, words, keys, legal, selection)

@@ -1,0 +1,50 @@
+"""The 80×24 screen that the game and the replay share."""
+
+from collections.abc import Collection
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.containers import Horizontal
+from textual.widgets import Static
+
+from arena.terminal.board import LEGEND, board, compass
+from records.files import printable
+from referee.view import View
+
+
+class BoardApp(App[None]):
+    ENABLE_COMMAND_PALETTE = False
+    CSS: ClassVar[str] = """
+    #title, #legend, #keys { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    Horizontal { height: 21; }
+    #board { width: 47; }
+    #panel { width: 1fr; max-width: 50; height: 21; }
+    """
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="title")
+        with Horizontal():
+            yield Static(id="board")
+            yield Static(id="panel")
+        yield Static(id="legend")
+        yield Static(id="keys")
+
+    def draw(
+        self,
+        title: str,
+        view: View,
+        words: list[Text],
+        keys: str,
+        legal: Collection[int] = (),
+        selection: int | None = None,
+    ) -> None:
+        parts = {
+            "title": Text(printable(title), "bold"),
+            "board": Text("\n").join(board(view, legal, selection)),
+            "panel": Text("\n").join([*compass(view, legal, selection), Text(), *words]),
+            "legend": Text(LEGEND, "dim"),
+            "keys": Text(keys),
+        }
+        for name, text in parts.items():
+            self.screen_stack[0].query_one(f"#{name}", Static).update(text)
