@@ -10,12 +10,7 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy.exports(
         __name__,
-        {
-            "Network": "networks.network",
-            "load_network": "networks.network",
-            "Player": "player",
-            "serve": "player",
-        },
+        {"Network": "networks.network", "load_network": "networks.network", "Player": "player", "serve": "player"},
     )
 
 __all__ = ["Network", "Player", "load_network", "serve"]

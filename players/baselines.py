@@ -22,10 +22,7 @@ def random_move(game: Game, seed: int) -> list[int]:
 class RandomAgent(Agent):
     def work(self, ticket: Ticket) -> list[Move]:
         turns, self._turns = self._turns, []
-        return [
-            Move(turn.game, turn.ply, random_move(Game(turn.tiles, turn.history), turn.seed))
-            for turn in turns
-        ]
+        return [Move(turn.game, turn.ply, random_move(Game(turn.tiles, turn.history), turn.seed)) for turn in turns]
 
 
 class QueryAgent(Agent):
@@ -47,9 +44,7 @@ class QueryAgent(Agent):
 def _draw(actions: list[int], seed: int, ply: int) -> int:
     if len(actions) == 1:
         return actions[0]
-    return actions[
-        int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, ply), digest_size=8).digest()) % len(actions)
-    ]
+    return actions[int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, ply), digest_size=8).digest()) % len(actions)]
 
 
 class TrialAgent(Agent):
@@ -62,9 +57,7 @@ class TrialAgent(Agent):
         while untried:
             verdicts = ticket.move([guesses.pop() for guesses in untried.values()])
             untried = {
-                verdict.game: untried[verdict.game]
-                if verdict.code
-                else _guesses(turns[verdict.game], verdict.ply)
+                verdict.game: untried[verdict.game] if verdict.code else _guesses(turns[verdict.game], verdict.ply)
                 for verdict in verdicts
                 if verdict.state is MoveState.CONTINUE or verdict.code is Code.ILLEGAL
             }

@@ -61,17 +61,11 @@ def serve(
 
     warm_up()
     host_alone(
-        endpoint,
-        protocol.Hello(protocol.VERSION, name, secret, setup=True),
-        _PlayerAgent(player),
-        on_silence,
-        keys,
+        endpoint, protocol.Hello(protocol.VERSION, name, secret, setup=True), _PlayerAgent(player), on_silence, keys
     )
 
 
 def _setting(variable: str) -> str:
     if not os.environ.get(variable):
-        raise ArenaError(
-            f"{variable} is not set; `arena register --command` makes an entrant that is given it"
-        )
+        raise ArenaError(f"{variable} is not set; `arena register --command` makes an entrant that is given it")
     return os.environ[variable]

@@ -25,9 +25,7 @@ def _obey(order: WorkerOrder, settings: Connect, hosting: "Hosting", line: Lifel
         except Exception as error:
             line.send(Failed(name, one_line(error)))
             return
-        hello = protocol.Hello(
-            protocol.VERSION, name, order.secret, settings.client, protocol.MOST_GAMES, setup=True
-        )
+        hello = protocol.Hello(protocol.VERSION, name, order.secret, settings.client, protocol.MOST_GAMES, setup=True)
         hosting.add(hello, agent)
 
 

@@ -27,9 +27,7 @@ def summaries(store: Store, chosen: list[runs.Run]) -> list[dict[str, Any]]:
 
 def _summary(run: runs.Run, rows: list[Row]) -> dict[str, Any]:
     numbered = {
-        int(match[1]): row
-        for row in rows
-        if (match := re.fullmatch(re.escape(run.name) + "-([0-9]+)", row.name))
+        int(match[1]): row for row in rows if (match := re.fullmatch(re.escape(run.name) + "-([0-9]+)", row.name))
     }
     newest = numbered[max(numbered)] if numbered else None
     last = run.losses[-1] if run.losses else runs.Loss(0, "", 0, 0, 0.0, 0.0, None)
@@ -66,9 +64,7 @@ def _column(summary: dict[str, Any]) -> dict[str, str | None]:
     column |= {key: f"{summary[key]:,}" for key in ("parameters", "generations", "games", "steps")}
     column["time"] = duration(summary["seconds"])
     for head, losses in summary["losses"].items():
-        column |= {
-            f"{head} loss, {part.replace('_', ' ')}": loss and f"{loss:.3f}" for part, loss in losses.items()
-        }
+        column |= {f"{head} loss, {part.replace('_', ' ')}": loss and f"{loss:.3f}" for part, loss in losses.items()}
     if summary["newest"]:
         column["Elo of the newest"] = f"{summary['elo']:.0f} ±{summary['high'] - summary['elo']:.0f}"
     return column

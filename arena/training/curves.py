@@ -17,9 +17,7 @@ class Curves:
             try:
                 from torch.utils.tensorboard import SummaryWriter
             except ImportError:
-                raise ArenaError(
-                    "--tensorboard needs the `tensorboard` extra: pip install tensorboard"
-                ) from None
+                raise ArenaError("--tensorboard needs the `tensorboard` extra: pip install tensorboard") from None
             self._writer = SummaryWriter(str(tensorboard / file_name(run)))
 
     def add(self, lesson: Lesson, generation: int, games: int, seconds: float) -> None:

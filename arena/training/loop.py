@@ -9,6 +9,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from arena import defaults
 from arena.display.elo import show_ratings
 from arena.display.messages import duration, plural, say, show
@@ -37,6 +39,8 @@ YARDSTICKS = ("random", "mcts-100", "mcts-1000")
 GAMES = 1000
 """In a generation, when neither their number nor a time is given."""
 GENERATIONS_IN_TIME = 12
+SHORTEST_GENERATION = 120.0
+"""Seconds. Rating one takes about twenty."""
 TEACHER_GAMES = 600
 ROUND_GAMES = 150
 _SAVE_EVERY = 30.0
@@ -51,6 +55,8 @@ class Budget:
     generations: int | None = None
     games: int | None = None
     pairs: int = 10
+    growth: float = 1.0
+    """Each generation has this many times the games of the one before."""
 
 
 @dataclass(slots=True)
@@ -78,9 +84,7 @@ class TrainingRun:
         """`choices` are the fields of `Recipe` that the user gave. The others stay as the run had them."""
         self._began = time.monotonic()
         self._store, self._name, self._budget, self._conditions = store, name, budget, conditions
-        self._path = (
-            store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
-        )
+        self._path = store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
         self._curves = Curves(store, name, tensorboard)
         self._recipe = self._settle(choices)
         start = self._starting_model()
@@ -92,9 +96,8 @@ class TrainingRun:
         self._dataset = None
         if self._path.exists():
             self._progress = _Progress(**self._trainer.restore(self._path.read_bytes()))
-            say(
-                f"Going on with {name!r} after {plural(len(self._progress.rated), 'generation')} and {duration(self._progress.seconds)}."
-            )
+            so_far = f"{plural(len(self._progress.rated), 'generation')} and {duration(self._progress.seconds)}"
+            say(f"Going on with {name!r} after {so_far}.")
         elif self._recipe.data:
             self._dataset = [read_dataset(file) for file, _ in files_under(map(Path, self._recipe.data))]
             if not self._dataset:
@@ -112,9 +115,7 @@ class TrainingRun:
                 self._progress.is_trained = True
                 self._save()
             name = self._publish()
-            self._progress = _Progress(
-                self._seconds, [*self._progress.rated, name], self._trainer.games, self._seconds
-            )
+            self._progress = _Progress(self._seconds, [*self._progress.rated, name], self._trainer.games, self._seconds)
             self._save()
             on_generation(name)
         return len(self._progress.rated) - before
@@ -125,31 +126,26 @@ class TrainingRun:
         check_free_name(f"{self._name}-0")
         known = runs.find(self._store, self._name)
         if known is not None and self._path.exists():
-            stored = Recipe(**known.settings | {"data": tuple(known.settings["data"])})
+            stored = msgspec.convert(known.settings, Recipe)
             for key in _FIXED:
                 if choices.get(key, getattr(stored, key)) != getattr(stored, key):
-                    flag = f"--{key.replace('_', '-')}"
-                    raise ArenaError(
-                        f"the run {self._name!r} was started with {flag} {getattr(stored, key)}; give this one another --name"
-                    )
+                    flag, before = f"--{key.replace('_', '-')}", getattr(stored, key)
+                    how = f"with {flag} {before}" if before or key == "seed" else f"without {flag}"
+                    raise ArenaError(f"the run {self._name!r} was started {how}; give this one another --name")
             return replace(stored, **choices)
         pattern = re.compile(re.escape(self._name) + r"-[0-9]+")
-        if taken := [
-            entrant.name for entrant in entrants.everyone(self._store) if pattern.fullmatch(entrant.name)
-        ]:
-            raise ArenaError(
-                f"the name {taken[0]!r} is taken, and there is no run to resume; give another --name"
-            )
+        if taken := [entrant.name for entrant in entrants.everyone(self._store) if pattern.fullmatch(entrant.name)]:
+            raise ArenaError(f"the name {taken[0]!r} is taken, and there is no run to resume; give another --name")
         if "init" in choices and choices.keys() & {"blocks", "channels"}:
             raise WrongCall("--init takes its size from that network; leave out --blocks and --channels")
-        return Recipe(**{"seed": secrets.randbelow(10**9)} | choices)
+        return replace(Recipe(seed=secrets.randbelow(10**9)), **choices)
 
     def _starting_model(self) -> Model | None:
         self._first_number = 0
         if self._recipe.init is None:
             return None
         contender = roster.resolve(self._store, self._recipe.init)
-        model = contender.weights and parse_model(contender.weights.read(), trust=True)
+        model = parse_model(contender.weights.read(), trust=True) if contender.weights else None
         if model is None or model.layout.is_program:
             raise WrongCall(f"--init needs a residual network, and {self._recipe.init!r} is none")
         self._first_number = (contender.entrant.generation or 0) + 1
@@ -164,27 +160,21 @@ class TrainingRun:
     def _share_done(self, within_generation: float = 0.0) -> float:
         budget = self._budget
         by_time = self._seconds / (60 * budget.minutes) if budget.minutes else 0.0
-        by_count = (
-            (len(self._progress.rated) + within_generation) / budget.generations
-            if budget.generations
-            else 0.0
-        )
+        by_count = (len(self._progress.rated) + within_generation) / budget.generations if budget.generations else 0.0
         return max(by_time, by_count)
 
     def _generation_done(self, most_games: int | None = None) -> float:
         """From 0 to 1. Given only minutes, a run is cut into equal times."""
         budget, progress = self._budget, self._progress
         by_time = budget.minutes and not budget.generations and not budget.games
-        games = min(filter(None, (None if by_time else budget.games or GAMES, most_games)), default=None)
+        games = min(filter(None, (None if by_time else self._games_due, most_games)), default=None)
         shares = [(self._trainer.games - progress.games_before) / games if games else 0.0]
         if budget.minutes:
             total = 60 * budget.minutes
-            span = max(total / GENERATIONS_IN_TIME, 20) if by_time else total
+            span = max(total / GENERATIONS_IN_TIME, min(SHORTEST_GENERATION, total / 3)) if by_time else total
             # The last generation takes what is left, rather than leave a stub of one after it.
             left = total - progress.seconds_before
-            shares.append(
-                (self._seconds - progress.seconds_before) / max(left if left < 1.5 * span else span, 1e-9)
-            )
+            shares.append((self._seconds - progress.seconds_before) / max(left if left < 1.5 * span else span, 1e-9))
         return max(shares)
 
     # One generation
@@ -193,6 +183,10 @@ class TrainingRun:
     def _number(self) -> int:
         return self._first_number + len(self._progress.rated)
 
+    @property
+    def _games_due(self) -> int:
+        return round((self._budget.games or GAMES) * self._budget.growth ** len(self._progress.rated))
+
     def _train_generation(self) -> None:
         trainer, is_first = self._trainer, not self._progress.rated
         with Meter(f"{self._name}-{self._number}", "%") as meter:
@@ -200,9 +194,7 @@ class TrainingRun:
 
             def tick() -> None:
                 done = min(99, int(100 * self._generation_done(most_games)))
-                meter.update(
-                    done, 100, f"{plural(trainer.games, 'game')}, {plural(trainer.learner.steps, 'step')}"
-                )
+                meter.update(done, 100, f"{plural(trainer.games, 'game')}, {plural(trainer.learner.steps, 'step')}")
 
             if self._dataset is not None:
                 self._learn_dataset(tick)
@@ -222,9 +214,7 @@ class TrainingRun:
         self._dataset = None
 
     def _self_play(self, tick: Callable[[], None]) -> None:
-        games = min(
-            ROUND_GAMES * max(1, self._conditions.workers // 2), max(self._budget.games or GAMES, 2) // 2
-        )
+        games = min(ROUND_GAMES * max(1, self._conditions.workers // 2), max(self._games_due // 3, 1))
         while True:
             share = self._share_done(min(1, self._generation_done()))
             self._record(self._trainer.play(games, lambda _played: self._generation_done() >= 1, share, tick))

@@ -22,20 +22,16 @@ class Bus:
 
     def __init__(self, endpoint: str, on_silence: Callable[[float], None], keys: Keys | None = None) -> None:
         if not is_local(endpoint) and keys is None:
-            raise ArenaError(
-                f"{endpoint} is on another machine, so it needs a key file from `arena keys` (--key)"
-            )
+            raise ArenaError(f"{endpoint} is on another machine, so it needs a key file from `arena keys` (--key)")
         self._on_silence, self._has_keys = on_silence, keys is not None
-        self._socket = socket = zmq.Context.instance().socket(zmq.REQ)
+        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
+        self._socket = socket
         socket.linger, socket.req_relaxed, socket.req_correlate = 0, True, True
         socket.rcvtimeo = socket.sndtimeo = _LOOK_UP_MS
         socket.ipv6 = "[" in endpoint
         if keys is not None:
             socket.curve_serverkey = keys.server_key.encode()
-            socket.curve_publickey, socket.curve_secretkey = (
-                keys.public_key.encode(),
-                keys.secret_key.encode(),
-            )
+            socket.curve_publickey, socket.curve_secretkey = (keys.public_key.encode(), keys.secret_key.encode())
         failures = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
         self._monitor = socket.get_monitor_socket(failures | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL)
         self._failed_handshakes = 0
@@ -120,8 +116,7 @@ class Ticket:
         verdicts = []
         for start in range(0, len(moves), protocol.MOST_GAMES):
             reply = self._ask(
-                protocol.SendMoves(self._ticket or "", moves[start : start + protocol.MOST_GAMES]),
-                protocol.Moved,
+                protocol.SendMoves(self._ticket or "", moves[start : start + protocol.MOST_GAMES]), protocol.Moved
             )
             verdicts += reply.games if reply else []
         return verdicts

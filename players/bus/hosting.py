@@ -100,14 +100,10 @@ class Hosting:
             moves, guest.moves = guest.moves, []
             for verdict in guest.ticket.move(moves):
                 if verdict.code is Code.ILLEGAL:
-                    raise EntrantFailure(name) from ArenaError(
-                        f"the referee refused a move: {verdict.message}"
-                    )
+                    raise EntrantFailure(name) from ArenaError(f"the referee refused a move: {verdict.message}")
         for guest in self._guests.values():
             guest.agent.take(guest.ticket.new_turns())
-        self._next_exchange = time.monotonic() + min(
-            (time.monotonic() - began) * WORK_PER_EXCHANGE, LONGEST_WAIT
-        )
+        self._next_exchange = time.monotonic() + min((time.monotonic() - began) * WORK_PER_EXCHANGE, LONGEST_WAIT)
 
 
 def host_alone(
@@ -122,9 +118,7 @@ def host_alone(
                 hosting.tick()
             return
         except Refusal as refusal:
-            raise ArenaError(
-                f"the referee refused {hello.name!r}: {refusal.message} ({refusal.code})"
-            ) from None
+            raise ArenaError(f"the referee refused {hello.name!r}: {refusal.message} ({refusal.code})") from None
         except EntrantFailure as failure:
             cause = failure.__cause__ or failure
     raise cause

@@ -35,13 +35,9 @@ class ArenaNet(Tower):
         value = torch.tanh(_score(self.value, self.value_hidden(pooled).relu_()))
         for_cells, for_places = self.context(pooled).unsqueeze(1).chunk(2, 2)
         cells = _score(self.cell, (self.cell_hidden(features) + for_cells).relu_())
-        covered = torch.baddbmm(
-            self.place_facts(facts), cover, self.cover(features).view(len(features), -1, HIDDEN)
-        )
+        covered = torch.baddbmm(self.place_facts(facts), cover, self.cover(features).view(len(features), -1, HIDDEN))
         places = _score(self.place, (covered + for_places).relu_())
-        return Outputs(
-            torch.cat([cells, places], 1), value, _score(self.territory, features) if extra else None
-        )
+        return Outputs(torch.cat([cells, places], 1), value, _score(self.territory, features) if extra else None)
 
 
 def _score(linear: nn.Linear, x: Tensor) -> Tensor:

@@ -82,9 +82,7 @@ def parse_model(data: bytes, *, trust: bool = False, gated: bool = False) -> Mod
     if container == "torchscript" or container == "export":
         model = Model(Layout(container), program=data)
         if not trust:
-            raise ArenaError(
-                f"a {model.layout} can run code when loaded; pass --trust if you trust its source"
-            )
+            raise ArenaError(f"a {model.layout} can run code when loaded; pass --trust if you trust its source")
     elif container == "torch":
         model = _reference_model(containers.torch_contents(data), gated)
     else:
@@ -107,9 +105,7 @@ def _saved_layout(data: bytes) -> Layout | None:
 
 def _reference_model(found: dict[str, Tensor], gated: bool) -> Model:
     stems = [name for name, tensor in found.items() if name.endswith(_STEM) and tensor.dim() == 4]
-    prefixes = [
-        stem.removesuffix(_STEM) for stem in stems if f"{stem.removesuffix(_STEM)}value_fc.weight" in found
-    ]
+    prefixes = [stem.removesuffix(_STEM) for stem in stems if f"{stem.removesuffix(_STEM)}value_fc.weight" in found]
     if not prefixes:
         holds = f"its tensors begin {', '.join(list(found)[:3]):.100}" if found else "it holds no tensors"
         raise ArenaError(f"this is not a Pathogen network: it has no `conv0` and `value_fc` ({holds})")
@@ -124,9 +120,7 @@ def _reference_model(found: dict[str, Tensor], gated: bool) -> Model:
     if len(prefixes) > 1:
         notes.append(f"the file holds {len(prefixes)} networks; took the one under `{prefix.rstrip('.')}`")
     if could_gate and not gated:
-        notes.append(
-            "assumed that the policy is not gated by the `understanding` head; if it is, use --gated"
-        )
+        notes.append("assumed that the policy is not gated by the `understanding` head; if it is, use --gated")
     return Model(layout, _fitted(layout, tensors), notes=tuple(notes))
 
 
@@ -139,9 +133,7 @@ def _fitted(layout: Layout, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     ):
         raise ArenaError("its tensors do not fit its layout")
     with torch.device("meta"):
-        needed = {
-            name: blank for name, blank in new_tower(layout).state_dict().items() if blank.is_floating_point()
-        }
+        needed = {name: blank for name, blank in new_tower(layout).state_dict().items() if blank.is_floating_point()}
     fitted = {}
     for name, blank in needed.items():
         tensor = tensors.get(name)
@@ -150,9 +142,7 @@ def _fitted(layout: Layout, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         if tensor is None:
             raise ArenaError(f"`{name}` is missing from this {layout}")
         if tensor.shape != blank.shape:
-            raise ArenaError(
-                f"`{name}` has shape {list(tensor.shape)}, but a {layout} needs {list(blank.shape)}"
-            )
+            raise ArenaError(f"`{name}` has shape {list(tensor.shape)}, but a {layout} needs {list(blank.shape)}")
         if tensor.is_meta or tensor.layout != torch.strided or not tensor.is_floating_point():
             raise ArenaError(f"`{name}` is no plain floating-point tensor")
         fitted[name] = tensor.to(torch.float32).contiguous().clone()

@@ -54,9 +54,7 @@ class Network:
             raise ArenaError("this network cannot evaluate a position of the set-up")
         if not games:
             return np.empty((0, ACTIONS), np.float32), np.empty(0, np.float32)
-        return self.evaluate_states(
-            np.frombuffer(bytearray().join(game.state().tobytes() for game in games), STATE)
-        )
+        return self.evaluate_states(np.frombuffer(bytearray().join(game.state().tobytes() for game in games), STATE))
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """`evaluate` for compiled states, as the search has them."""
@@ -64,9 +62,7 @@ class Network:
         size = _CPU_CHUNK if self._device.type == "cpu" else len(states)
         with torch.inference_mode():
             parts = [self._run(states[start : start + size]) for start in range(0, len(states), size)]
-            both = (
-                torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in parts]).cpu().numpy()
-            )
+            both = torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in parts]).cpu().numpy()
         if not np.isfinite(both).all():
             raise ArenaError("the network's output holds NaN or infinity")
         return np.ascontiguousarray(both[:, :ACTIONS]), both[:, ACTIONS].clip(-1, 1)

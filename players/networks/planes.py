@@ -158,7 +158,5 @@ def encode(states: Array) -> tuple[Array, ...]:
     n = len(states)
     shapes = ((CELLS, BOARD_PLANES), (SUMMARY,), (PLACES, CELLS, COVERS), (PLACES, PLACE_FACTS))
     boards, summaries, covers, places = (np.zeros((n, *shape), np.float32) for shape in shapes)
-    encode_all(
-        states, boards, summaries, covers, places, np.empty((6, CELLS), np.int64), np.empty(81, np.int64)
-    )
+    encode_all(states, boards, summaries, covers, places, np.empty((6, CELLS), np.int64), np.empty(81, np.int64))
     return boards.reshape(n, 6, 6, BOARD_PLANES), summaries, covers.reshape(n, PLACES, CELLS * COVERS), places

@@ -55,9 +55,7 @@ class ReferenceNet(Tower):
         policy = self._head("policy", features)
         if self.layout.gated:
             policy = policy * self._head("understanding", features)
-        return Outputs(
-            policy, value, self._head("valid", features) if extra and "valid" in self.layout.heads else None
-        )
+        return Outputs(policy, value, self._head("valid", features) if extra and "valid" in self.layout.heads else None)
 
     def _head(self, name: str, features: Tensor) -> Tensor:
         conv, norm, linear = (getattr(self, f"{name}_{part}") for part in ("conv", "bn", "fc"))

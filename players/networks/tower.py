@@ -37,10 +37,7 @@ class Tower(nn.Module):
     def __init__(self, layout: Layout, planes: int) -> None:
         super().__init__()
         self.layout = layout
-        self.conv0, self.bn0 = (
-            nn.Conv2d(planes, layout.channels, 3, padding=1),
-            nn.BatchNorm2d(layout.channels),
-        )
+        self.conv0, self.bn0 = (nn.Conv2d(planes, layout.channels, 3, padding=1), nn.BatchNorm2d(layout.channels))
         self.resblocks0 = nn.Sequential(*(Block(layout.channels) for _ in range(layout.blocks)))
 
     @staticmethod
@@ -66,7 +63,7 @@ class _Layer:
 
     def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         if not self.weight.is_mkldnn:
-            y = functional.conv2d(x, self.weight, self.bias, padding=1)
+            y: Tensor = functional.conv2d(x, self.weight, self.bias, padding=1)
             return (y if skip is None else y.add_(skip)).relu_()
         fused: Tensor
         if skip is None:

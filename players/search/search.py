@@ -91,9 +91,7 @@ class Search(Generic[Tag]):
             leaves = self._leaves[:count]
             logits, values = self.evaluator.evaluate_states(leaves)
             if logits.shape != (count, ACTIONS) or values.shape != (count,):
-                raise ArenaError(
-                    f"the network gave shapes {logits.shape} and {values.shape} for {count} positions"
-                )
+                raise ArenaError(f"the network gave shapes {logits.shape} and {values.shape} for {count} positions")
             absorb(*self._trees, rows[self._waiting_leaves[rows] != NONE], leaves, logits, values)
             self.evaluations += count
         return [self._finish(row) for row in rows[self._waiting_leaves[rows] == NONE].tolist()]

@@ -62,9 +62,7 @@ def visits_due(actions: int, budget: int, simulation: int) -> int:
 def completed_value(tree: Tree, edge: Record) -> float:
     """The root mover's value of an edge; for one never tried, the root's own."""
     root = tree.nodes[ROOT]
-    return float(
-        (root.total / root.visits if edge.child == NONE else mean_value(tree.nodes[edge.child])) * root.sign
-    )
+    return float((root.total / root.visits if edge.child == NONE else mean_value(tree.nodes[edge.child])) * root.sign)
 
 
 @inner

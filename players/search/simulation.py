@@ -20,9 +20,7 @@ def next_leaf(tree: Tree) -> int:
     while root.visits <= tree.head.budget and root.proof == 0:
         index, node = ROOT, root
         while node.visits and node.proof == 0 and node.last_edge > node.first_edge:
-            edge = tree.edges[
-                gumbel_edge(tree) if index == ROOT and tree.head.gumbel else puct_edge(tree, node)
-            ]
+            edge = tree.edges[gumbel_edge(tree) if index == ROOT and tree.head.gumbel else puct_edge(tree, node)]
             if edge.child == NONE:
                 tree.states[tree.head.nodes] = tree.states[index]
                 play(tree.states[tree.head.nodes], edge.action)
@@ -82,14 +80,7 @@ def gather_leaves(
 
 @kernel
 def absorb(
-    heads: Array,
-    states: Array,
-    nodes: Array,
-    edges: Array,
-    rows: Array,
-    leaves: Array,
-    logits: Array,
-    values: Array,
+    heads: Array, states: Array, nodes: Array, edges: Array, rows: Array, leaves: Array, logits: Array, values: Array
 ) -> None:
     """Give each tree in `rows` the evaluation of its leaf: logits [N, 61] and the mover's values [N]."""
     for k in range(len(rows)):
@@ -102,9 +93,7 @@ def absorb(
 
 
 @kernel
-def run_playouts(
-    heads: Array, states: Array, nodes: Array, edges: Array, row: int, limit: int, scratch: Array
-) -> None:
+def run_playouts(heads: Array, states: Array, nodes: Array, edges: Array, row: int, limit: int, scratch: Array) -> None:
     """Advance one tree by at most `limit` leaves, each valued by one random playout."""
     tree = Tree(heads[row], states[row], nodes[row], edges[row])
     for _ in range(limit):

@@ -25,13 +25,9 @@ def read_dataset(path: Path) -> Array:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
             while chunk := file.read(ROW_BYTES * _ROWS_AT_ONCE):
                 if len(chunk) % ROW_BYTES:
-                    raise ArenaError(
-                        f"it is cut short, or no dataset: its size is no multiple of {ROW_BYTES} bytes"
-                    )
+                    raise ArenaError(f"it is cut short, or no dataset: its size is no multiple of {ROW_BYTES} bytes")
                 parts.append(
-                    _samples(
-                        np.frombuffer(chunk, "<f4").reshape(-1, ROW_BYTES // 4), len(parts) * _ROWS_AT_ONCE
-                    )
+                    _samples(np.frombuffer(chunk, "<f4").reshape(-1, ROW_BYTES // 4), len(parts) * _ROWS_AT_ONCE)
                 )
         if not parts:
             raise ArenaError("the dataset is empty")

@@ -23,7 +23,7 @@ Losses = dict[str, float]
 def has_fast_bf16(device: torch.device) -> bool:
     """Whether the hardware does bf16 itself. Where it is emulated, it is slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
@@ -38,10 +38,7 @@ class Learner:
         self.steps = 0
         self._device, self._random = device, np.random.default_rng(seed)
         groups = [
-            {
-                "params": [p for p in tower.parameters() if (p.dim() > 1) == decays],
-                "weight_decay": 0.05 * decays,
-            }
+            {"params": [p for p in tower.parameters() if (p.dim() > 1) == decays], "weight_decay": 0.05 * decays}
             for decays in (True, False)
         ]
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), foreach=True)
@@ -69,16 +66,10 @@ class Learner:
         self.tower.eval()
         parts = np.array_split(samples, len(samples) // 512 + 1) if len(samples) else []
         batches = (batch_of(part, np.zeros(len(part), np.int64)) for part in parts)
-        return mean_losses(
-            {head: loss.item() for head, loss in self._losses(batch).items()} for batch in batches
-        )
+        return mean_losses({head: loss.item() for head, loss in self._losses(batch).items()} for batch in batches)
 
     def state(self) -> dict[str, Any]:
-        return {
-            "tower": self.tower.state_dict(),
-            "optimiser": self._optimiser.state_dict(),
-            "steps": self.steps,
-        }
+        return {"tower": self.tower.state_dict(), "optimiser": self._optimiser.state_dict(), "steps": self.steps}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.tower.load_state_dict(state["tower"])
@@ -95,13 +86,9 @@ class Learner:
             outputs = self.tower(*inputs)
         losses = {"value": functional.mse_loss(outputs.value.float(), value)}
         if policy.any():
-            losses["policy"] = functional.cross_entropy(
-                outputs.policy.float().masked_fill(~legal, -1e4), policy
-            )
+            losses["policy"] = functional.cross_entropy(outputs.policy.float().masked_fill(~legal, -1e4), policy)
         if outputs.extra is not None and self.tower.layout.encoding == "reference":
-            losses["valid"] = functional.binary_cross_entropy_with_logits(
-                outputs.extra.float(), legal.float()
-            )
+            losses["valid"] = functional.binary_cross_entropy_with_logits(outputs.extra.float(), legal.float())
         elif outputs.extra is not None and (known := territory.any(1)).any():
             losses["territory"] = functional.mse_loss(outputs.extra.float().tanh()[known], territory[known])
         return losses

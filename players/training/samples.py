@@ -14,11 +14,7 @@ SAMPLE = np.dtype(
         ("state", STATE),
         ("policy", "f2", ACTIONS),  # all zero where there is none to learn
         ("value", "f4"),  # for the mover
-        (
-            "territory",
-            "i1",
-            CELLS,
-        ),  # 1 for the mover's cells at the end, −1 for the other's; all zero if unknown
+        ("territory", "i1", CELLS),  # 1 for the mover's cells at the end, −1 for the other's; all zero if unknown
     ],
     align=True,
 )

@@ -42,9 +42,7 @@ class Actor:
             while len(self._search) < self._width:
                 seed = int(self._random.integers(2**62))
                 setup = random_setup(seed)
-                self._go_on(
-                    _Playing(Game(setup.tiles, b"" if self._play_setup else setup.history), seed), on_game
-                )
+                self._go_on(_Playing(Game(setup.tiles, b"" if self._play_setup else setup.history), seed), on_game)
             for playing, decision in self._search.step():
                 playing.states += playing.game.state().tobytes()
                 playing.decisions.append(decision)

@@ -64,9 +64,7 @@ class Trainer:
     def teach(self, enough: Callable[[int], bool], tick: Callable[[], None]) -> None:
         """Fill the window with `mcts` games, which are cheap and far better than an untrained network's."""
         settings = Settings.for_playouts(TEACHER_SIMULATIONS)
-        teachers = [
-            Actor(settings, None, self._seed(k), 1, self.recipe.play_setup) for k in range(self._workers)
-        ]
+        teachers = [Actor(settings, None, self._seed(k), 1, self.recipe.play_setup) for k in range(self._workers)]
         self._round(teachers, enough, None, tick)
 
     def play(
@@ -76,24 +74,16 @@ class Trainer:
         network = Network(self.model(), "bf16" if has_fast_bf16(self._device) else "fp32", self._device.type)
         if not self._actors:
             settings = Settings.for_self_play(self.recipe.sims)
-            full = (
-                1024
-                if self._device.type == "cuda"
-                else max(8, min(96, 10_000_000 // self.model().parameters))
-            )
+            full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.model().parameters))
             width = max(4, min(full, games // self._workers))
             self._actors = [
-                Actor(settings, network, self._seed(k), width, self.recipe.play_setup)
-                for k in range(self._workers)
+                Actor(settings, network, self._seed(k), width, self.recipe.play_setup) for k in range(self._workers)
             ]
         for actor in self._actors:
             actor.use(network)
         learn = partial(self._learn, progress, math.ceil(0.4 * self._workers))
         return self._round(
-            self._actors,
-            lambda played: played >= games or enough(played),
-            learn if self._owed else None,
-            tick,
+            self._actors, lambda played: played >= games or enough(played), learn if self._owed else None, tick
         )
 
     def learn(self, progress: float, tick: Callable[[], None]) -> Lesson | None:
@@ -107,8 +97,7 @@ class Trainer:
         counts = {"games": self.games, "added": self.window.added, "owed": self._owed}
         buffer = io.BytesIO()
         torch.save(
-            {"format": _FORMAT, "learner": self.learner.state(), "window": window, "extra": extra} | counts,
-            buffer,
+            {"format": _FORMAT, "learner": self.learner.state(), "window": window, "extra": extra} | counts, buffer
         )
         return buffer.getvalue()
 
@@ -119,18 +108,14 @@ class Trainer:
             if saved["format"] > _FORMAT:
                 raise ArenaError("it has a newer format; upgrade pathogen-arena")
             self.learner.restore(saved["learner"])
-            self.window.restore(
-                {name: column.numpy() for name, column in saved["window"].items()}, saved["added"]
-            )
+            self.window.restore({name: column.numpy() for name, column in saved["window"].items()}, saved["added"])
         except Exception as error:
             raise ArenaError(f"the run's checkpoint cannot be read ({one_line(error, 120)})") from None
         self.games, self._owed = saved["games"], saved["owed"]
         return dict(saved["extra"])
 
     def _seed(self, thread: int) -> int:
-        return int(
-            np.random.SeedSequence([self.recipe.seed, self.games, thread]).generate_state(1, np.uint64)[0]
-        )
+        return int(np.random.SeedSequence([self.recipe.seed, self.games, thread]).generate_state(1, np.uint64)[0])
 
     def _round(
         self,

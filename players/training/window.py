@@ -35,9 +35,7 @@ class Window:
 
     def columns(self) -> dict[str, Array]:
         """The samples by field name, which is how they are saved: their layout in memory may change."""
-        return {
-            name: np.ascontiguousarray(column) for name, column in _columns(self.samples.take(self._rows()))
-        }
+        return {name: np.ascontiguousarray(column) for name, column in _columns(self.samples.take(self._rows()))}
 
     def restore(self, columns: dict[str, Array], added: int) -> None:
         samples = np.zeros(len(columns["value"]), SAMPLE)

@@ -1,0 +1,1 @@
+"""`arena bench`: every figure comes from a real run on this machine."""

@@ -1,0 +1,31 @@
+"""`arena demo`: the whole product in a couple of minutes."""
+
+from arena.display.elo import show_ratings
+from arena.display.messages import say, show
+from arena.league.session import open_session
+from arena.league.terms import Request
+from arena.league.tournament import pairings_of, play_pairs
+from arena.ratings.standings import Scope, standings
+from arena.running.job import Conditions
+from arena.training.loop import Budget, train_run
+from players.builtins import YARDSTICKS
+from records.store import Store
+
+NAME = "demo"
+GROWTH = 3.0
+"""Strength grows with the logarithm of the games played, so this makes the steps about even."""
+
+
+def run_demo(store: Store, generations: int, games: int, pairs: int, conditions: Conditions) -> None:
+    """`games` is for the last generation."""
+    say(f"Training {generations} generations of a small network from nothing.")
+    budget = Budget(
+        generations=generations, games=max(2, round(games / GROWTH ** (generations - 1))), pairs=0, growth=GROWTH
+    )
+    train_run(store, NAME, {"blocks": 2, "seed": 1, "batch_size": 128}, budget, conditions)
+    say("Playing the league.")
+    names = [*(f"{NAME}-{number}" for number in range(generations)), *YARDSTICKS]
+    with open_session(store, Request(NAME), names, conditions) as session:
+        play_pairs(session, pairings_of(names), pairs)
+    show()
+    show_ratings(standings(store, Scope((NAME,))))
