@@ -98,7 +98,7 @@ class Judge:
 
     def _announce(self, host: Host) -> None:
         assert host.hello is not None
-        host.reported_silent, host.last_request = False, self.now
+        host.reported_silent = False
         capacity = min(host.hello.capacity, protocol.MOST_GAMES)
         self.events.append(control.Joined(host.name, host.client, capacity, host.hello.setup))
 
@@ -107,14 +107,11 @@ class Judge:
         if host is None:
             raise Refusal(Code.UNKNOWN_TICKET, "drop your games and say `hello` again")
         self._check_key(host.name, key)
-        host.last_request = self.now
-        if host.reported_silent:
-            self._announce(host)
         return host
 
     def _watch_uncollected(self, table: Table) -> None:
         host = table.acting.host
-        if host.reported_silent or self.now - max(host.last_request, table.due_since) < self._settings.patience:
+        if host.reported_silent or self.now - max(host.last_status, table.due_since) < self._settings.patience:
             return
         if all(other.deadline is None for other in host.due.values()):  # It is not thinking on a clock.
             host.reported_silent = True
@@ -128,6 +125,9 @@ class Judge:
     # Requests
 
     def _status(self, host: Host, results_seen: int) -> protocol.Status:
+        host.last_status = self.now
+        if host.reported_silent:
+            self._announce(host)
         turns = [self._deliver(table) for table in host.due.values()]
         retry_ms = min(1 + int((self.now - host.last_news) * 125), SLOWEST_RETRY_MS)
         results = host.results.after(results_seen)

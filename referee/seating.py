@@ -40,7 +40,7 @@ class Host:
     results: ResultLog = field(default_factory=ResultLog)
     last_news: float = 0.0
     """When one of its games last started, moved or ended."""
-    last_request: float = 0.0
+    last_status: float = 0.0
     reported_silent: bool = False
 
 

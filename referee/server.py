@@ -13,6 +13,7 @@ from referee.lifeline import Lifeline
 from referee.wire import LARGEST_FRAME, pack
 
 _IDLE_MS = 10
+_LONGEST_TICK = 0.25
 
 
 class _AllowList:
@@ -76,12 +77,16 @@ def main() -> None:
         return
     line.send(control.Ready(listening))
     socket.rcvtimeo = _IDLE_MS
+    clock, looked_at = 0.0, time.monotonic()
     while True:
         try:
             request = _receive(socket, settings.secret_key is not None)
         except zmq.Again:
             request = None
-        judge.advance_clock(time.monotonic())
+        # While this process was held up, no move could reach it, so that time is on no player's clock.
+        now = time.monotonic()
+        clock, looked_at = clock + min(now - looked_at, _LONGEST_TICK), now
+        judge.advance_clock(clock)
         for command in line.commands():
             assert not isinstance(command, control.Open)
             judge.obey(command)

@@ -97,7 +97,7 @@ def import_(
         warn(f"{plural(tally.unnamed, 'game')} cannot be rated without both players' names; see --doctor and --plague")
     if as_json:
         show_json(asdict(tally))
-    else:
+    elif tally.added or tally.known:
         rest = {
             "unfinished, and so not rated": tally.unfinished,
             "already stored": tally.known,

@@ -135,7 +135,7 @@ def match(
     seed, play_setup = given.pop("seed"), given.pop("play_setup")
     bounds = check_bounds(Bounds(*sprt, alpha, beta)) if sprt else None
     name = name or match_name(first, second, seed, play_setup)
-    request = Request(name, seed, _setups(given.pop("setups")), play_setup, bounds, own_setups=True)
+    request = Request(name, seed, _setups(given.pop("setups")), play_setup, bounds, is_match=True)
     with _store_for(given.pop("db"), (first, second)) as store:
         with open_session(store, request, [first, second], options.conditions_from(given), curve) as session:
             result = play_match(session, pairs, target)

@@ -62,7 +62,9 @@ def play_match(session: Session, pairs: int | None, target: float | None) -> Mat
         )
 
     if target:
-        play_to_target(session, [(first, second)], target, pairs)
+        if tournament.sprt:
+            raise ArenaError(f"{tournament.name!r} is a sequential test; give --target-error another --name")
+        play_to_target(session, [(first, second)], target, pairs, anchor=second)
     for game in games.select(session.store, which, with_sgf=False):
         count(game.number, game.doctor, game.winner, game.play_key)
     if test.verdict is Verdict.UNDECIDED and not target:

@@ -120,4 +120,6 @@ def open_session(
         roster.enrol(store, contenders)
         if tournament.play_setup and not request.play_setup:
             say(f"As when {request.name!r} was started, the players make the set-up.")
+        if tournament.sprt and not request.sprt:
+            say(f"{request.name!r} is the test {tournament.sprt}; for a match of fixed length, give another --name.")
         yield Session(store, tournament, contenders, conditions, stack)

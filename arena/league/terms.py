@@ -23,8 +23,8 @@ class Request:
     setups: tuple[Position, ...] | None = None
     play_setup: bool = False
     sprt: Bounds | None = None
-    own_setups: bool = False
-    """Whether its set-ups differ from those of other tournaments with the same seed, as a match's do."""
+    is_match: bool = False
+    """A match has set-ups of its own, unlike those of any tournament with the same seed."""
 
 
 def settle(store: Store, request: Request) -> Tournament:
@@ -32,7 +32,7 @@ def settle(store: Store, request: Request) -> Tournament:
         stored = tournaments.find(store, request.name)
         if stored is None or stored.seed is None:
             seed = secrets.randbelow(10**9) if request.seed is None else request.seed
-            setup_seed = derived_seed(seed, request.name, bits=63) if request.own_setups else seed
+            setup_seed = derived_seed(seed, request.name, bits=63) if request.is_match else seed
             stored = Tournament(request.name, seed, setup_seed, request.setups, request.play_setup)
         elif differences := list(_differences(stored, request)):
             raise ArenaError(
@@ -44,6 +44,8 @@ def settle(store: Store, request: Request) -> Tournament:
 
 
 def _differences(stored: Tournament, request: Request) -> Iterator[str]:
+    if request.is_match != (stored.setup_seed != stored.seed):
+        yield "`arena tournament`" if request.is_match else "`arena match`"
     if request.seed not in (None, stored.seed):
         yield f"seed {stored.seed}, not {request.seed}"
     if request.setups not in (None, stored.setups):

@@ -28,14 +28,15 @@ def say_if_reused(session: Session, pairs: int) -> None:
         say(f"With {plural(len(setups), 'set-up')} for {plural(pairs, 'pair')}, they are reused with new seeds.")
 
 
-def play_to_target(session: Session, pairings: list[Pairing], target: float, cap: int) -> bool:
+def play_to_target(
+    session: Session, pairings: list[Pairing], target: float, cap: int, anchor: str | None = None
+) -> bool:
     """Gives whether every interval came within the target."""
     from arena.ratings import planning
     from arena.ratings.standings import NoGames, Scope, standings
 
     store, tournament, names = session.store, session.tournament, list(session.contenders)
     say_if_reused(session, cap)
-    scope = Scope((tournament.name,), players=tuple(names))
     pairs = {pairing: min(games.pairs_begun(store, tournament.name, *pairing), cap) for pairing in pairings}
     plan = pairs | {
         pairing: max(pairs[pairing], min(n, cap)) for pairing, n in planning.first_round(names, pairings).items()
@@ -45,8 +46,9 @@ def play_to_target(session: Session, pairings: list[Pairing], target: float, cap
         pairs |= plan
         session.play(missing_fixtures(store, tournament, plan), enough=bool, detail=detail.__str__)
         pairs = {pairing: count for pairing, count in pairs.items() if set(pairing).isdisjoint(session.withdrawn)}
+        remaining = tuple(name for name in names if name not in session.withdrawn)
         try:
-            table = standings(store, scope).table
+            table = standings(store, Scope((tournament.name,), players=remaining), anchor=anchor).table
         except NoGames:
             return False
         beyond = planning.out_of_reach(table)

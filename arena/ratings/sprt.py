@@ -35,8 +35,6 @@ def thresholds(bounds: Bounds) -> tuple[float, float]:
 
 def log_likelihood_ratio(pairs: Sequence[int], bounds: Bounds) -> float:
     """The exact generalised ratio, for the counts of pairs that scored 0, ½, 1, 1½ and 2."""
-    if not any(pairs):
-        return 0.0
     counts = [count or _EMPTY_CELL for count in pairs]
     return _log_likelihood(counts, bounds.elo1) - _log_likelihood(counts, bounds.elo0)
 

@@ -112,7 +112,7 @@ class Cluster:
                 self._submit(schedule, slots)
             time.sleep(0.1)
             for task in [task for task in self._tasks if task.done()]:
-                news += self._collect(task, schedule)
+                yield self._collect(task, schedule)
             yield news
 
     def _slots(self) -> int:
@@ -160,7 +160,7 @@ class Cluster:
                 raise ArenaError(f"{MOST_FAILURES} tasks in a row failed on the cluster: {one_line(error)}") from None
             for fixture in reversed(fixtures):
                 schedule.put_back(fixture)
-            return [Fault(None, f"a task failed on the cluster ({one_line(error)})", len(fixtures))]
+            return [Fault(None, f"a task failed on the cluster ({one_line(error)}); it will be run again")]
         self._failures = 0
         known = set(self._withdrawn)
         self._withdrawn |= {

@@ -17,7 +17,7 @@ def ensure_compiled(say: Callable[[str], None]) -> None:
     marker = players.folder / "compiled"
     if marker.exists():
         return
-    say("Compiling the rules and the search. This happens once, and takes about 20 seconds.")
+    say("Compiling the rules and the search, once. It takes about 20 seconds.")
     with Family() as family:
         for part in PARTS:
             family.start("players.warm", Compile(part))

@@ -45,6 +45,7 @@ class Runner:
         self._ids = count(time.time_ns() // 1000)
         self._news: list[News] = []
         self._strikes: Counter[str] = Counter()
+        self._unproven_strikes: Counter[str] = Counter()
         self._withdrawn: set[str] = set()
         self._cannot_set_up: set[str] = set()
         self._fruitless_restarts = 0
@@ -106,7 +107,8 @@ class Runner:
     def _dispatch(self) -> None:
         pairings = list(islice(self._schedule.pairings(), _PAIRINGS_IN_VIEW))
         wanted = self._outsiders.among(pairings)
-        self._await([name for name in self._outsiders.absent() if name in wanted])
+        if not self.crew.referee.beat.loading:  # A program need not be patient with a referee that is not there.
+            self._await([name for name in self._outsiders.absent() if name in wanted])
         lanes_are_full = False
         for pairing in pairings:
             is_ordinary = wanted.isdisjoint(pairing) and self._lanes.suspects.isdisjoint(pairing)
@@ -201,6 +203,8 @@ class Runner:
         if live := self._live.pop(ended.game, None):
             self._count(live, -1)
             self._lanes.suspects -= live.clients.keys()
+            for name in self._unproven_strikes.keys() & live.clients.keys():
+                self._strikes[name] -= self._unproven_strikes.pop(name)
             self._fruitless_restarts = 0
             self._news.append(Played(live.fixture, ended))
 
@@ -234,6 +238,9 @@ class Runner:
             raise ArenaError(failed.message)
         if child in self.crew.programs:
             self._program_failed(name, failed.message)
+        elif self.crew.device == "cuda" and child in self.crew.workers:
+            self.crew.dismiss(child)  # One CUDA error can spoil the device for the whole process.
+            self._worker_lost(child, name, failed.message)
         elif (lane := self.crew.workers.get(child)) and name in lane.seats:
             voids = self._void(lambda live: live.lanes.get(name) is lane)
             del lane.seats[name]
@@ -244,17 +251,22 @@ class Runner:
             self._nobodys_fault(f"the referee {how}{child.last_words()}", self.restart_referee())
         elif child in self.crew.programs:
             self._program_failed(self.crew.programs[child], f"its process {how}")
-        elif lane := self.crew.workers.pop(child, None):
-            self._lanes.replace(lane)
-            self._worker_lost(lane, child.beat.entrant, f"a player process {how}{child.last_words()}")
+        elif child in self.crew.workers:
+            self._worker_lost(child, child.beat.entrant, f"a player process {how}{child.last_words()}")
 
-    def _worker_lost(self, lane: Lane, working_for: str | None, cause: str) -> None:
+    def _worker_lost(self, worker: Child, working_for: str | None, cause: str) -> None:
+        lane = self.crew.workers.pop(worker)
+        self._lanes.replace(lane)
         name = next(iter(lane.seats)) if len(lane.seats) == 1 else working_for
         is_to_blame = name is not None and name in lane.busy()
         voids = self._void(lambda live: lane in live.lanes.values())
         if name is None or not is_to_blame:
             self._nobodys_fault(cause, voids)
-        elif len(lane.seats) == 1 or self._conditions.workers == 1:
+        elif len(lane.seats) == 1:
+            self._strike(name, cause, voids)
+        elif self._conditions.workers == 1:
+            # It cannot be hosted alone, so these count only until it next finishes a game.
+            self._unproven_strikes[name] += 1
             self._strike(name, cause, voids)
         else:
             self._lanes.suspects.add(name)

@@ -67,8 +67,7 @@ class Predictor:
         values = [
             self._network.evaluate_states(batch_of(samples, np.full(len(samples), k)).states)[1] for k in range(8)
         ]
-        rates: Array = 0.5 - np.sum(values, 0, np.float64) / 16  # The value is Plague's, who moves first.
-        return rates
+        return np.asarray(0.5 - np.mean(values, 0) / 2, float)  # The value is Plague's, who moves first.
 
 
 def setup_of(found: Found) -> Position:

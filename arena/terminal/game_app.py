@@ -143,6 +143,6 @@ class GameApp(BoardApp):
         words += [Text(), Text(printable(self._remark), "bold yellow")] if self._remark else []
         words += [] if view.route or self._remark else [Text(), Text(wording.last_move(self.game), "dim")]
         move = "Arrows move" if self.mode == "cursor" else "Arrows cycle"
-        keys = f"{move}  Enter confirm  Esc back  m {self.mode} mode  t hint  ? rules  q quit"
+        keys = f"{move}  Enter confirm  Esc back  m mode: {self.mode}  t hint  ? rules  q quit"
         selection = self.controller.selection if self.controller else None
         self.draw(f"{f'Turn {game.turn}' if game.turn else 'Set-up'}   {title}", view, words, keys, legal, selection)

@@ -63,8 +63,8 @@ class _Layer:
 
     def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         if not self.weight.is_mkldnn:
-            y: Tensor = functional.conv2d(x, self.weight, self.bias, padding=1)
-            return (y if skip is None else y.add_(skip)).relu_()
+            y = functional.conv2d(x, self.weight, self.bias, padding=1)
+            return torch.relu_(y if skip is None else y.add_(skip))
         fused: Tensor
         if skip is None:
             fused = torch.ops.mkldnn._convolution_pointwise.default(x, self.weight, self.bias, *_SAME, *_RELU)

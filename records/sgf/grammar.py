@@ -41,6 +41,7 @@ _VALUE = re.compile(r"\[((?:[^\\\]]++|\\.)*+)\]", re.DOTALL)
 _TOKEN = re.compile(rf"\s*+(?:([();])|([A-Za-z]++)((?:\s*+{_VALUE.pattern})++))", re.DOTALL)
 _OPENING = re.compile(r"\(\s*+;")
 _ROOT = re.compile(r"\(\s*+;\s*+(?:[A-Z]{1,2}\s*+\[[^\]]{0,200}+\]\s*+){0,20}?(?:FF|GM)\s*+\[")
+_SWALLOWED_ROOT = re.compile(r"\(\s*+;\s*+(?:FF|GM)\s*+\[[0-9]++\]")
 _STRAY_NODE = re.compile(r";\s*+[A-Z]++\s*+\[")
 _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
 _BOMS = (
@@ -129,6 +130,8 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
             depth, on_main_line = depth - 1, False
             if depth == 0:
                 return tree, position
+        elif mark is None and _SWALLOWED_ROOT.search(token[3]):
+            raise SgfError("the record is cut short: the next begins inside a value", lines.at(token.start(2)))
         elif on_main_line and mark == ";":
             tree.main_line.append([])
         elif on_main_line:

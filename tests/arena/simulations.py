@@ -1,0 +1,118 @@
+"""Seeded simulations of the ratings. `python -m tests.arena.simulations` prints the figures of docs/ratings.md."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from arena.ratings import planning
+from arena.ratings.fit import Games
+from arena.ratings.sprt import SequentialTest, Verdict
+from arena.ratings.table import Table
+from records.tournaments import Bounds
+
+
+@dataclass
+class World:
+    """Each set-up favours a side (sd `lopsided`) and suits each entrant more or less (sd `taste`), in Elo."""
+
+    elo: dict
+    lopsided: float = 0
+    taste: float = 0
+
+    def table(self, pairs, chance, endless=False, prior=1000):
+        """`pairs` is by pairing. The same `chance` gives the same set-ups and results, however many are played."""
+        names, seed = list(self.elo), int(chance)
+        most = max(pairs.values())
+        side = np.random.default_rng([seed, 0]).normal(-50, self.lopsided, most)
+        strength = np.array(list(self.elo.values())) + np.random.default_rng([seed, 1]).normal(
+            0, self.taste, (most, len(names))
+        )
+        parts = []
+        for (first, second), count in pairs.items():
+            for doctor, plague in (map(names.index, seats) for seats in ((first, second), (second, first))):
+                expected = 1 / (1 + 10 ** (-(strength[:count, doctor] - strength[:count, plague] + side[:count]) / 400))
+                score = (
+                    expected if endless else np.random.default_rng([seed, 2, doctor, plague]).random(count) < expected
+                )
+                parts.append((np.full(count, doctor), np.full(count, plague), score * 1.0, np.arange(count)))
+        return Table(names, Games(len(names), *map(np.concatenate, zip(*parts, strict=True))), prior)
+
+    def round_robin(self, pairs):
+        return dict.fromkeys(combinations(self.elo, 2), pairs)
+
+
+FIELD = {f"gen{number}": 40 * number for number in range(6)}
+WORLDS = {
+    "plain": World(FIELD),
+    "two entrants": World({"a": 0, "b": 50}, 150, 100),
+    "lopsided set-ups": World(FIELD, lopsided=400),
+    "entrants suit different set-ups": World(FIELD, 100, taste=200),
+    "a field 800 above random": World({"random": -700} | FIELD, 100, 50),
+}
+
+
+def coverage(world, runs):
+    """The share of intervals that hold the truth, and the narrowest half-width."""
+    truth = world.table(world.round_robin(100_000), 10**6, endless=True, prior=0).fit.elo
+    hits, narrowest = [], np.inf
+    for seed in range(runs):
+        table = world.table(world.round_robin(50), seed)
+        errors = dict(zip(table.names, table.contrasts @ (table.fit.elo - truth), strict=True))
+        hits += [abs(errors[row.name]) <= row.rating.margin for row in table.rows]
+        narrowest = min(narrowest, *(row.rating.margin for row in table.rows))
+    return np.mean(hits), narrowest
+
+
+def sprt_errors(bounds, runs, lopsided=0):
+    """The rates of a false `better` at elo0 and of a false `not-better` at elo1, and the mean pairs."""
+    chance, rates, lengths = np.random.default_rng(0), [], []
+    sides = chance.normal(-50, lopsided, 2000)
+
+    def chances(gap, side):
+        return 1 / (1 + 10 ** (-(gap + np.stack([side, -side], 1)) / 400))
+
+    for elo, wrong in ((bounds.elo0, Verdict.BETTER), (bounds.elo1, Verdict.NOT_BETTER)):
+        gaps = np.linspace(-50, 600, 1301)  # The hypothesis is about the score, so find the gap that gives it.
+        gap = np.interp(1 / (1 + 10 ** (-elo / 400)), [chances(gap, sides).mean() for gap in gaps], gaps)
+        errors = 0
+        for _ in range(runs):
+            test, number = SequentialTest(bounds), 0
+            while test.verdict is Verdict.UNDECIDED:
+                for won in chance.random(2) < chances(gap, chance.choice(sides, 1))[0]:
+                    test.add(number, 2 * int(won), number)
+                number += 1
+            errors += test.verdict is wrong
+            lengths.append(number)
+        rates.append(errors / runs)
+    return *rates, np.mean(lengths)
+
+
+def games_to_target(target, seed):
+    """The games that 24 generations 40 Elo apart need, and the true errors then: planned, and as a round-robin."""
+    world = World({f"gen{number}": 40 * number for number in range(24)})
+    pairs = world.round_robin(0)
+    plan = planning.first_round(list(world.elo), list(pairs))
+    while plan:
+        pairs |= plan
+        planned = world.table({pairing: count for pairing, count in pairs.items() if count}, seed)
+        plan = planning.next_round(planned, pairs, target, 5000)
+    tables = (world.table(world.round_robin(count), seed) for count in range(4, 5000))
+    even = next(table for table in tables if max(row.rating.margin for row in table.rows) <= target)
+    truth = 40 * (np.arange(24) - 11.5)
+    return [(len(table.games.score), np.mean((table.fit.elo[:-1] - truth) ** 2)) for table in (planned, even)]
+
+
+if __name__ == "__main__":
+    for name, world in WORLDS.items():
+        print("{}: coverage {:.1%}, narrowest ±{:.0f}".format(name, *coverage(world, 1000)))
+    for lopsided in (0, 400):
+        print(
+            "sd {}: false better {:.1%}, false not-better {:.1%}, {:.0f} pairs".format(
+                lopsided, *sprt_errors(Bounds(0, 50), 1000, lopsided)
+            )
+        )
+    for target in (40, 25):
+        (planned, planned_error), (even, even_error) = np.mean([games_to_target(target, seed) for seed in range(20)], 0)
+        errors = f"rms {planned_error**0.5:.1f} against {even_error**0.5:.1f}"
+        print(f"±{target}: {planned:.0f} games against {even:.0f}, {planned / even:.0%}; {errors}")

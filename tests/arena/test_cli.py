@@ -1,0 +1,59 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.arena.test_ratings import import_rows
+from tests.support import every_command
+
+
+@pytest.mark.parametrize("words", [words for words, _ in every_command()], ids=" ".join)
+def test_every_help_has_an_example(arena, words):
+    assert "  arena " in arena(*words, "--help").out.split("Example")[1]
+
+
+@pytest.mark.parametrize("command", ["--help", "elo", "players", "games", "runs", "export out"])
+def test_reading_imports_neither_torch_nor_numba(arena, command):
+    import_rows(arena, [("a", "b", 1, 1)])
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "arena", *command.split()],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported and not imported & {"torch", "numba"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("elo", 1),
+        ("games --db .", 1),
+        ("report a.txt", 2),
+        ("import absent", 1),
+        ("show absent.sgf", 1),
+        ("play", 2),
+        ("register", 2),
+        ("register --remote", 2),
+        ("register --command no-such-program --name a", 2),
+        ("register a.pt --db absent/a.db", 1),
+        ("join nonsense random --name a --secret b", 1),
+        ("setups predict .", 2),
+        ("setups evaluate .", 1),
+        ("tournament random", 2),
+        ("tournament random query --listen nonsense", 2),
+        ("train --data .", 1),
+        ("check nobody", 2),
+        ("bench nothing", 2),
+    ],
+)
+def test_an_ordinary_mistake_gets_one_line(arena, arguments, status):
+    said = arena(*arguments.split(), status=status)
+    assert said.error == said.err.splitlines()[-1] and said.out == ""
+
+
+def test_bench_measures_real_runs(arena):
+    figures = arena("bench", "playouts", "mcts", "bus", "--quick", "--json").json
+    assert {figure["unit"] for figure in figures} >= {"playouts/s", "simulations/s", "games/s"}
+    assert all(figure["value"] > 0 for figure in figures)

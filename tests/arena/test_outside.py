@@ -1,0 +1,155 @@
+"""Other people's programs, remote players and clusters."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+from arena.errors import WrongCall
+from arena.league.remote import listening_conditions
+from arena.running.job import Conditions, Contender
+from records.entrants import Entrant, Nature
+from tests.support import ROOT, free_ports, is_alive, plays, query, save_checkpoint, stored_games, wait_for
+
+RAW_PLAYER, PYTHON_PLAYER = re.findall(r"```python\n(.*?)```", (ROOT / "docs/protocol.md").read_text(), re.DOTALL)
+
+
+def register_bot(arena, source=RAW_PLAYER):
+    Path("my bot.py").write_text(source)
+    arena("register", "--command", shlex.join([sys.executable, "my bot.py"]), "--name", "bot")
+
+
+def altered(old, new):
+    assert old in RAW_PLAYER
+    return RAW_PLAYER.replace(old, new)
+
+
+@pytest.mark.parametrize("source", [RAW_PLAYER, PYTHON_PLAYER], ids=["raw", "subclass"])
+def test_the_manuals_players_work_as_printed(arena, source):
+    register_bot(arena, source)
+    assert "bot passed" in arena("check", "bot").out
+    assert arena("tournament", "bot", "bot~2", "random", "--pairs", 1, "--play-setup", "--json").json["played"] == 6
+    assert {reason for (reason,) in query("SELECT reason FROM results")} <= {"connection", "colonies", "turn_limit"}
+
+
+SLOW = altered("action = ", "time.sleep(30); action = ")
+WRONG = {
+    "malformed": altered("[action]", "[float(action)]"),
+    "overran its clock": SLOW,
+    "200 illegal moves": altered("[action]", "[36]"),
+    "ZeroDivisionError": altered("[action]", "[1 // 0]"),
+    "no valid `hello`": "import time; time.sleep(60)",
+    "still running": RAW_PLAYER + "time.sleep(60)",
+}
+
+
+@pytest.mark.parametrize("finding", WRONG)
+def test_check_says_what_is_wrong(arena, finding):
+    register_bot(arena, WRONG[finding])
+    said = arena("check", "bot", "--turn-time", 3, "--wait", 8, status=1)
+    assert any(line.startswith("FAIL") and finding in line for line in said.out.splitlines()), said.out
+
+
+def test_a_program_that_keeps_crashing_is_withdrawn_and_its_errors_are_kept(arena):
+    register_bot(arena, WRONG["ZeroDivisionError"])
+    said = arena("tournament", "bot", "random", "query", "--pairs", 1, "--json", status=1)
+    assert (said.json["total"], said.json["withdrawn"]) == (2, ["bot"]) and "ZeroDivisionError" in said.err
+    assert Path("arena.db.files/logs/bot.log").read_text().count("Traceback") == 3
+
+
+def test_only_the_clock_forfeits_and_starting_is_not_on_it(arena):
+    register_bot(arena, "import time; time.sleep(3)\n" + SLOW)
+    arena("tournament", "bot", "random", "--pairs", 1, "--turn-time", 0.5, "--stall-timeout", 2)
+    assert sorted(query("SELECT doctor, winner, reason FROM results")) == [
+        ("bot", "plague", "time"),
+        ("random", "doctor", "time"),
+    ]
+
+
+def test_a_program_does_not_outlive_the_scheduler(arena, spawn):
+    register_bot(arena, SLOW)
+    run = spawn("tournament", "bot", "random")
+    (bot,) = wait_for(lambda: run.children("my bot.py"))
+    run.process.kill()
+    assert wait_for(lambda: not is_alive(bot), seconds=5)
+
+
+def test_a_remote_player_is_waited_for_and_may_drop_out(arena, spawn):
+    endpoint = f"tcp://127.0.0.1:{free_ports(1)[0]}"
+    arena("register", "--remote", "--name", "guest")
+    run = spawn("tournament", "guest", "random", "query", "--pairs", 30, "--listen", endpoint)
+    wait_for(lambda: "Waiting for guest" in run.err and stored_games() == 60)
+    assert (
+        "not this entrant's secret"
+        in arena("join", endpoint, "random", "--name", "guest", "--secret", "x", status=1).error
+    )
+    first = spawn("join", endpoint, "mcts-300", "--name", "guest", "--capacity", 2)
+    wait_for(lambda: stored_games() > 60)
+    first.process.kill()
+    arena("join", endpoint, save_checkpoint("a.pt"), "--name", "guest", "--sims", 0)
+    run.finish()
+    assert stored_games() == 180 and query("SELECT count(*) FROM results WHERE reason = 'time'") == [(0,)]
+
+
+def test_keys_admit_only_their_own_entrant(arena, spawn):
+    endpoint, secrets = f"tcp://127.0.0.1:{free_ports(1)[0]}", {}
+    for name in ("ann", "bob"):
+        arena("register", "--remote", "--name", name)
+        assert "arena keys" in arena("tournament", name, "random", "--listen", endpoint, "--curve", status=2).error
+        arena("keys", name, "--out", f"{name}-old.key")
+        arena("keys", name)
+        secrets[name] = json.loads(Path(f"{name}.key").read_text())["secret"]
+    assert Path("ann.key").stat().st_mode & 0o077 == 0
+    run = spawn("tournament", "ann", "bob", "random", "--pairs", 1, "--listen", endpoint, "--curve")
+    join = ("join", endpoint, "random")
+    assert "allow-list" in arena(*join, "--key", "ann-old.key", status=1).error
+    assert "needs a key file" in arena(*join, "--name", "ann", status=1).error
+    assert (
+        "another entrant"
+        in arena(*join, "--key", "ann.key", "--name", "bob", "--secret", secrets["bob"], status=1).error
+    )
+    for guest in [spawn(*join, "--key", f"{name}.key") for name in secrets]:
+        guest.finish()
+    run.finish()
+    assert stored_games() == 6
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "local"),
+    [
+        ("tcp://[::1]:1", True),
+        ("tcp://localhost:1", True),
+        ("tcp://*:1", False),
+        ("tcp://0.0.0.0:1", False),
+        ("tcp://127.0.0.1.example:1", False),
+    ],
+)
+def test_only_loopback_does_without_keys(endpoint, local):
+    """No socket is opened here."""
+    guest = {"guest": Contender(Entrant("guest", Nature.REMOTE))}
+    if local:
+        assert listening_conditions(None, guest, Conditions(listen=endpoint), curve=False).secret_key is None
+    else:
+        with pytest.raises(WrongCall, match="needs CURVE keys"):
+            listening_conditions(None, guest, Conditions(listen=endpoint), curve=False)
+
+
+def test_a_cluster_plays_the_same_games_even_if_a_worker_is_killed(arena, spawn):
+    arena("register", save_checkpoint("net.pt"), "--sims", 2)
+    league = ("tournament", "net", "mcts-20", "random", "--pairs", 30, "--seed", 1)
+    arena(*league, "--name", "here")
+    here = plays()
+    settings = {"host": "127.0.0.1", "protocol": "tcp://", "processes": True, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster, Client(cluster) as client:
+        workers = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
+        run = spawn(*league, "--name", "there", "--cluster", cluster.scheduler_address)
+        victim = wait_for(lambda: next((worker for worker in workers if len(worker.children()) >= 2), None))
+        victim.kill()
+        run.finish()
+    assert plays() == sorted(here * 2)

@@ -1,0 +1,151 @@
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from arena.ratings.fit import ELO, Games
+from arena.ratings.sprt import SequentialTest, Verdict, log_likelihood_ratio, thresholds
+from arena.ratings.table import Table
+from records import Record, write_sgf
+from records.record import Seat
+from records.tournaments import Bounds
+from referee import Reason, Side
+from referee.terms import Outcome
+from tests.arena import simulations
+from tests.support import finished_game, sgf_of, start_of
+
+
+def table_of(rows, **options):
+    """Rows of Doctor, Plague, and Doctor's wins, losses and draws, each game on a set-up of its own."""
+    names = sorted({name for row in rows for name in row[:2]})
+    games = [
+        (names.index(d), names.index(p), s)
+        for d, p, *counts in rows
+        for s, n in zip((1, 0, 0.5), counts, strict=True)
+        for _ in range(n)
+    ]
+    doctor, plague, score = map(np.array, zip(*games, strict=True))
+    return Table(names, Games(len(names), doctor, plague, score * 1.0, np.arange(len(games))), **options)
+
+
+def import_rows(arena, rows):
+    outcomes = [Outcome(Reason.RESIGNATION, side) for side in Side]
+    games = [
+        (d, p, outcome) for d, p, *counts in rows for outcome, n in zip(outcomes, counts, strict=True) for _ in range(n)
+    ]
+    Path("a.sgf").write_text(
+        "".join(sgf_of(start_of(n), d, p, outcome=outcome) for n, (d, p, outcome) in enumerate(games))
+    )
+    arena("import", "a.sgf")
+
+
+def test_the_outside_tools_tables(shared):
+    for case in json.loads((shared / "ratings/cases.json").read_text())["tables"]:
+        table = table_of(case["rows"], prior=0, anchor=case["anchor"])
+        assert {row.name: row.rating.elo for row in table.rows} == pytest.approx(case["elo"], abs=0.1)
+        assert table.advantage.elo == pytest.approx(case["doctor_advantage"], abs=0.1)
+        errors = ELO * np.sqrt(np.diag(table.contrasts @ table.fit.covariance @ table.contrasts.T))
+        assert dict(zip(table.names, errors, strict=True)) == pytest.approx(case["se"], abs=0.1)
+
+
+def test_the_outside_tools_sprt(shared):
+    for case in json.loads((shared / "ratings/cases.json").read_text())["sprt"]:
+        bounds = Bounds(case["elo0"], case["elo1"], case["alpha"], case["beta"])
+        assert log_likelihood_ratio(case["pentanomial"], bounds) == pytest.approx(case["llr"], abs=1e-6)
+        assert thresholds(bounds) == pytest.approx((case["lower"], case["upper"]), abs=1e-6)
+
+
+def test_two_players_have_a_closed_form(arena):
+    import_rows(arena, [("a", "b", 30, 20), ("b", "a", 40, 10)])
+    said = arena("elo", "--prior", 0, "--anchor", "a", "--cross-table", "--json").json
+    first, second = 400 * math.log10(30 / 20), 400 * math.log10(40 / 10)
+    assert (said["players"][0]["elo"], said["doctor_advantage"]) == pytest.approx(
+        ((second - first) / 2, (second + first) / 2), abs=0.01
+    )
+    assert [said["players"][0][key] for key in ("doctor_score", "plague_score", "forfeits")] == pytest.approx(
+        [0.8, 0.4, 40]
+    )
+    assert said["players"][0]["better_than_next"] == pytest.approx(0.98, abs=0.01)
+    assert said["cross_table"][0] == {"name": "b", "opponent": "a", "games": 100, "score": 0.6}
+    assert "cannot tell one side" in arena("elo", "--by-side").out
+
+
+def test_by_side_finds_a_specialist(arena):
+    even = [(d, p, 20, 20) for d, p in ("ab", "ba", "as", "bs")]
+    import_rows(arena, [*even, ("s", "a", 36, 4), ("s", "b", 36, 4)])
+    specialist = arena("elo", "--by-side", "--anchor", "a", "--json").json["players"][0]
+    assert (specialist["doctor_elo"], specialist["plague_elo"]) == pytest.approx((382, 0), abs=12)
+
+
+def test_it_says_what_it_cannot_know(arena):
+    import_rows(arena, [("a", "b", 5, 0), ("b", "a", 0, 5), ("c", "d", 3, 2), ("d", "c", 2, 2)])
+    for prior in (0, 1000):
+        rows = {row["name"]: row for row in arena("elo", "--prior", prior, "--json").json["players"]}
+        assert [rows[name]["flag"] for name in "abc"] == ["only wins", "only losses", None]
+        assert rows["a"]["group"] == rows["b"]["group"] != rows["c"]["group"] and rows["b"]["better_than_next"] is None
+    assert "never met" in arena("elo").out and "Lost by forfeit" in arena("elo").out
+
+
+def test_identical_games_do_not_narrow_an_interval(arena):
+    def interval(copies):
+        seats = [(Seat("a", seed), Seat("b", seed)) for seed in range(copies)]
+        Path("a.sgf").write_text(
+            "".join(write_sgf(Record.of(finished_game(n), doctor=d, plague=p)) for n in range(8) for d, p in seats)
+        )
+        arena("import", "a.sgf")
+        row = arena("elo", "--json").json["players"][0]
+        return row["high"] - row["low"], row["repeats"]
+
+    width, repeats = interval(1)
+    assert (repeats, interval(5)) == (0, (width, 32))
+
+
+def test_best_per_generation(arena):
+    seats = [Seat("weak", generation=1), Seat("strong", generation=1), Seat("old", generation=0)]
+    meetings = [(seats[1], seats[0]), (seats[1], seats[2]), (seats[0], seats[2])]
+    records = [
+        Record.of(start_of(n), doctor=pair[flip], plague=pair[1 - flip], outcome=Outcome(Reason.TIME, list(Side)[flip]))
+        for n, pair in enumerate(meetings)
+        for flip in (0, 1)
+    ]
+    Path("a.sgf").write_text("".join(map(write_sgf, records)))
+    arena("import", "a.sgf")
+    assert [row["name"] for row in arena("elo", "--best-per-generation", "--json").json["players"]] == ["old", "strong"]
+
+
+def test_pairs_that_all_split_leave_an_interval():
+    doctor = np.arange(100) % 2
+    table = Table(
+        ["a", "b"], Games(2, doctor, 1 - doctor, np.arange(100) // 2 % 2 * 1.0, np.arange(100) // 2), anchor="a"
+    )
+    assert 10 < table.difference("b", "a").margin[0] < 30
+
+
+def test_pairs_count_in_scheduled_order():
+    test = SequentialTest(Bounds(0, 100))
+    for number in range(1, 100):
+        for side in Side:
+            test.add(number, 2, (number, side))
+    assert (sum(test.counts), test.verdict) == (0, Verdict.UNDECIDED)
+    for side in Side:
+        test.add(0, 0, side)
+    assert test.verdict is Verdict.BETTER and test.counts[0] == 1 and sum(test.counts) < 30
+
+
+@pytest.mark.parametrize("world", simulations.WORLDS)
+def test_intervals_cover_the_truth(world):
+    covered, narrowest = simulations.coverage(simulations.WORLDS[world], 400)
+    assert 0.93 <= covered <= 0.97 and narrowest > 0
+
+
+def test_the_sequential_tests_error_rates():
+    runs = 300
+    false_better, false_not_better, _ = simulations.sprt_errors(Bounds(0, 100), runs, lopsided=200)
+    assert max(false_better, false_not_better) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
+
+
+def test_planning_needs_fewer_games_than_a_round_robin():
+    (planned, _), (even, _) = np.mean([simulations.games_to_target(40, seed) for seed in range(3)], 0)
+    assert planned <= 0.75 * even

@@ -1,0 +1,74 @@
+import gzip
+from pathlib import Path
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from players import load_network
+from referee import Game
+from tests.players.test_training import dataset_rows
+from tests.support import query, save_checkpoint, start_of, wait_for
+
+TINY = ("--games", 12, "--sims", 4, "--batch-size", 32)
+SIZE = ("--blocks", 1, "--channels", 8)
+
+
+def generations(arena):
+    return [(row["name"], row["generation"], row["sims"]) for row in arena("players", "--json").json]
+
+
+def test_a_killed_run_resumes_and_every_generation_is_rated(arena, spawn):
+    command = ("train", "--generations", 2, *SIZE, *TINY, "--pairs", 1, "--tensorboard", "board")
+    run = spawn(*command)
+    wait_for(lambda: "Registered net-0" in run.out)
+    run.process.kill()
+    run.process.wait()
+    ((steps,),) = query("SELECT max(step) FROM losses WHERE generation = 0")
+    assert "after 1 generation" in arena(*command).err
+    assert generations(arena) == [("net-0", 0, 32), ("net-1", 1, 32)]
+    assert query("SELECT min(step) > ? FROM losses WHERE generation = 1", steps) == [(1,)]
+    assert query("SELECT plague FROM results WHERE doctor = 'net-1' ORDER BY 1") == [
+        ("mcts-100",),
+        ("mcts-1000",),
+        ("net-0",),
+        ("random",),
+    ]
+    assert "that far already" in arena(*command).err
+    assert "--channels 8" in arena(*command, "--channels", 16, status=1).error
+    (summary,) = arena("runs", "--json").json
+    assert (summary["settings"]["channels"], summary["newest"], set(summary["losses"])) == (
+        8,
+        "net-1",
+        {"policy", "value", "territory"},
+    )
+    curve = EventAccumulator("board/net").Reload().Scalars("value/training")
+    assert curve[-1].value == pytest.approx(summary["losses"]["value"]["training"])
+
+
+def test_going_on_from_the_references_network_and_data(arena):
+    arena("register", save_checkpoint("gen7.pt"))
+    Path("data.gz").write_bytes(gzip.compress(dataset_rows()[1].tobytes()))
+    arena("train", "--init", "gen7", "--data", "data.gz", "--generations", 2, *TINY, "--pairs", 0, "--play-setup")
+    assert generations(arena)[1:] == [("net-8", 8, 32), ("net-9", 9, 32)]
+    assert query("SELECT DISTINCT head FROM losses ORDER BY 1") == [("policy",), ("valid",), ("value",)]
+    assert "residual network" in arena("train", "--init", "random", "--name", "x", status=2).error
+
+
+def test_the_references_value_only_network_gains_a_policy(arena, shared):
+    arena("register", shared / "models/old_gen22_value_only.pth.24", "--name", "old")
+    arena("train", "--init", "old", "--generations", 1, *TINY, "--pairs", 0)
+    assert [row["layout"].endswith("value only") for row in arena("players", "--json").json] == [True, False]
+
+
+def test_a_network_can_learn_the_setup_and_its_file_registers_anywhere(arena):
+    arena("train", "--minutes", 0.05, *SIZE, "--pairs", 0, "--play-setup")
+    file = next(Path("arena.db.files/weights").iterdir())
+    assert load_network(file).evaluate([Game(start_of().tiles)])[0].shape == (1, 61)
+    assert "planes-1" in arena("register", file, "--db", "other.db").out
+    assert "policy loss, training" in arena("runs").out
+
+
+def test_the_demo(arena):
+    said = arena("demo", "--generations", 2, "--games", 12, "--pairs", 1)
+    assert all(name in said.out for name in ("demo-1", "mcts-100", "Doctor's advantage"))
+    assert not Path("arena.db").exists()

@@ -1,0 +1,89 @@
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from arena.cli import main
+from arena.running.compiling import ensure_compiled
+from tests.support import ROOT, Running
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    ensure_compiled(print)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"In CI no test may be skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("ARENA_DB", "ARENA_SECRET"):
+        monkeypatch.delenv(variable, raising=False)
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The reference's conformance data and sample files, which are not part of this project."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "conformance").is_dir():
+        pytest.skip("../shared is absent")
+    return folder
+
+
+@dataclass
+class Said:
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def error(self):
+        (line,) = [line for line in self.err.splitlines() if line.startswith("Error: ")]
+        return line
+
+
+@pytest.fixture
+def arena(capsys):
+    """Runs a command in this process, and checks its exit status. Its games still use real processes."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main(list(map(str, arguments)))
+        said = Said(*capsys.readouterr())
+        assert exit.value.code == status, said
+        return said
+
+    return run
+
+
+@pytest.fixture
+def spawn():
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Running(*arguments, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.process.kill()
+        running.process.wait()

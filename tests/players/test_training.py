@@ -1,0 +1,115 @@
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from players.baselines import random_move
+from players.networks.network import Network
+from players.networks.reference import observations
+from players.search.search import decide
+from players.search.settings import Settings
+from players.training.dataset import read_dataset
+from players.training.recipe import Recipe
+from players.training.samples import SAMPLE, batch_of, is_held_out
+from players.training.selfplay import Actor
+from players.training.trainer import Trainer
+from players.training.window import Window
+from referee import ArenaError, Side
+from tests.support import positions_of, start_of
+
+
+def score_against_random(network, games=40):
+    wins = 0
+    for number in range(games):
+        game, side = start_of(number // 2), list(Side)[number % 2]
+        while not game.is_over:
+            if game.to_move is side and len(game.legal_actions()) > 1:
+                game.play(decide(game, number, Settings(8), network).action)
+            else:
+                game.play(random_move(game, number)[0])
+        wins += game.winner is side
+    return wins / games
+
+
+def test_a_tiny_loop_learns():
+    trainer = Trainer(
+        Recipe(blocks=1, channels=16, sims=8, batch_size=128, learning_rate=0.01, reuse=4), None, 1, "cpu"
+    )
+    untrained = score_against_random(Network(trainer.model()))
+    trainer.teach(lambda played: played >= 100, lambda: None)
+    trainer.learn(0.0, lambda: None)
+    trainer.play(30, lambda _played: False, 0.5, lambda: None)
+    lesson = trainer.learn(0.5, lambda: None)
+    assert lesson.training.keys() == lesson.held_out.keys() == {"policy", "value", "territory"}
+    assert untrained <= 0.7 and score_against_random(Network(trainer.model())) >= 0.85
+
+    resumed = Trainer(trainer.recipe, None, 1, "cpu")
+    assert resumed.restore(trainer.save({"note": 1})) == {"note": 1}
+    assert (resumed.model().sha256, resumed.games) == (trainer.model().sha256, trainer.games)
+    assert all((resumed.window.columns()[name] == column).all() for name, column in trainer.window.columns().items())
+    moments = (t.learner.state()["optimiser"]["state"][0]["exp_avg"] for t in (trainer, resumed))
+    assert next(moments).equal(next(moments))
+
+
+def some_games(count):
+    games = []
+    Actor(Settings.for_playouts(10), None, 0, 1, False).play(lambda: len(games) >= count, games.append)
+    return games
+
+
+def test_targets_are_the_movers_and_games_are_held_out_whole():
+    games = some_games(80)
+    assert {len(set(is_held_out(samples))) for samples in games} == {1}
+    assert any(is_held_out(samples)[0] for samples in games)
+    for samples in games:
+        for_doctor = (samples["value"] * (1 - 2 * samples["state"]["mover"]))[-2:]
+        assert abs(for_doctor.sum()) > 1.4
+        batch = batch_of(samples, np.arange(len(samples)) % 8)
+        assert np.allclose(batch.policy.sum(1), 1, atol=0.01), "under each symmetry, the policy is on the legal actions"
+
+
+def test_the_window_keeps_the_newest():
+    samples = some_games(1)[0][:1].repeat(25)
+    samples["value"] = range(25)
+    window = Window(10)
+    for start in range(0, 25, 7):
+        window.add(samples[start : start + 7])
+    assert window.columns()["value"].tolist() == list(range(15, 25))
+
+
+def dataset_rows():
+    games = [game.copy() for game in positions_of(5)][:-1]
+    rows = np.zeros((len(games), 1024), "<f4")
+    for row, game in zip(rows, games, strict=True):
+        row[:809], row[931] = game.observation(), -1
+        row[809 + game.legal_actions()[0]] = 7
+        row[[870 + action for action in game.legal_actions()]] = 1
+    return games, rows
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_positions_are_rebuilt_from_the_references_rows(pack):
+    games, rows = dataset_rows()
+    Path("data").write_bytes(pack(rows.tobytes()))
+    samples = read_dataset(Path("data"))
+    batch = batch_of(samples, np.zeros(len(samples), int))
+    assert [list(np.flatnonzero(legal)) for legal in batch.legal] == [game.legal_actions() for game in games]
+    assert batch.policy.argmax(1).tolist() == [game.legal_actions()[0] for game in games]
+    assert samples.dtype == SAMPLE and set(batch.value) == {-1}
+
+
+@pytest.mark.parametrize(("column", "value"), [(slice(288, 338), 0), (931, 5), (3, np.nan), (slice(72, 144), 0)])
+def test_a_damaged_row_is_named(column, value):
+    _, rows = dataset_rows()
+    rows[2, column] = value
+    Path("data").write_bytes(rows.tobytes())
+    with pytest.raises(ArenaError, match="data: row 3"):
+        read_dataset(Path("data"))
+
+
+def test_the_references_own_dataset(shared):
+    path = shared / "models/reference-dataset.bin.gz"
+    rows = np.frombuffer(gzip.decompress(path.read_bytes()), "<f4").reshape(-1, 1024)
+    batch = batch_of(read_dataset(path), np.zeros(len(rows), int))
+    assert (observations(batch.states) == rows[:, :809]).all() and (batch.legal == rows[:, 870:931]).all()

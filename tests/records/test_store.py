@@ -1,0 +1,99 @@
+import threading
+from pathlib import Path
+
+import pytest
+from sqlite_utils import Migrations
+
+from records import Record, entrants, games, schema
+from records.entrants import Entrant, Nature
+from records.record import Seat
+from records.store import open_store
+from referee import ArenaError
+from tests.support import finished_game, query, start_of
+
+DB = Path("arena.db")
+
+
+def make_store():
+    with open_store(DB, "create") as store:
+        for name in "ab":
+            entrants.save(store, Entrant(name, Nature.IMPORTED))
+
+
+def record(game, number=None):
+    return Record.of(game, doctor=Seat("a"), plague=Seat("b"), number=number)
+
+
+def test_a_fixture_is_stored_once_and_the_view_leaves_out_unfinished_games():
+    make_store()
+    game = finished_game(0)
+    with open_store(DB, "write") as store:
+        assert games.add(store, "t", [record(game, 0), record(game, 0), record(start_of(), 1)], fixtures=True) == [1, 2]
+    rows = query("SELECT id, tournament, doctor, plague, winner, reason, turns FROM results")
+    assert rows == [(1, "t", "a", "b", game.winner, game.outcome.reason, game.turn)]
+
+
+def test_writers_wait_for_each_other_even_to_create_it():
+    def write(thread):
+        for number in range(30):
+            with open_store(DB, "create") as store:
+                entrants.save(store, Entrant(f"{thread}-{number}", Nature.IMPORTED))
+
+    threads = [threading.Thread(target=write, args=(thread,)) for thread in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert query("SELECT count(*) FROM entrants") == [(120,)]
+
+
+def newer():
+    make_store()
+    query("PRAGMA user_version = 99")
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: DB.write_text("some notes\n" * 100), "not an arena database"),
+        (lambda: query("CREATE TABLE recipes (name)"), "not an arena database"),
+        (newer, "newer format"),
+    ],
+)
+@pytest.mark.parametrize("mode", ["read", "create"])
+def test_another_file_is_refused_and_left_alone(make, cause, mode):
+    make()
+    before = DB.read_bytes()
+    with pytest.raises(ArenaError, match=cause), open_store(DB, mode):
+        pass
+    assert DB.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("x.db", "no database"), (".", "a folder"), ("d" * 200 + ("/" + "d" * 200) * 2, "longer")]
+)
+def test_bad_paths(path, cause):
+    with pytest.raises(ArenaError, match=cause), open_store(Path(path)):
+        pass
+
+
+def test_a_migration_is_applied_whole_or_not_at_all(monkeypatch):
+    make_store()
+    later, attempts = Migrations(schema.migrations.name), []
+    later()(schema.m001_first_release)
+
+    @later()
+    def m002(db):
+        db.execute("ALTER TABLE entrants ADD COLUMN motto TEXT")
+        attempts.append(1)
+        if len(attempts) == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(schema, "migrations", later)
+    monkeypatch.setattr(schema, "VERSION", 2)
+    with pytest.raises(KeyboardInterrupt), open_store(DB):
+        pass
+    assert query("PRAGMA user_version") == [(1,)]
+    with open_store(DB) as store:
+        assert store.execute("SELECT name, motto FROM entrants").fetchall() == [("a", None), ("b", None)]
+    assert query("PRAGMA user_version") == [(2,)]

@@ -1,0 +1,132 @@
+"""The two promises: a release's interface keeps working, and its data opens whole.
+
+`python -m tests.test_frozen` adds whatever is new to interface.txt. No line may ever leave it.
+"""
+
+import inspect
+import json
+import shutil
+from enum import Enum
+from importlib import import_module
+from pathlib import Path
+from typing import get_args, get_origin
+
+import click
+import msgspec
+import pytest
+
+from referee import Reason, Side, protocol
+from tests.support import DATA, every_command, plays, query
+
+INTERFACE, RELEASE = DATA / "interface.txt", DATA / "release-1"
+GAME = (
+    "copy",
+    "history",
+    "is_over",
+    "legal_actions",
+    "observation",
+    "play",
+    "tiles",
+    "to_move",
+    "turn",
+    "winner",
+    "ply",
+)
+MEMBERS = {
+    "Game": GAME,
+    "Record": ("game", "tiles", "history", "turns", "outcome", "doctor", "plague", "event", "date", "warnings"),
+    "Network": ("evaluate",),
+    "Player": ("choose",),
+}
+
+
+def signature(name, function):
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    for place, parameter in enumerate(parameters):
+        where = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else place
+        yield f"{name}({parameter.name} at {where}{'' if parameter.default is parameter.empty else ', optional'})"
+
+
+def interface():
+    for words, command in every_command():
+        yield (name := " ".join(["arena", *words]))
+        for parameter in command.params:
+            for option in parameter.opts if isinstance(parameter, click.Option) else ():
+                yield f"{name} {option}"
+                yield from (f"{name} {option} {choice}" for choice in getattr(parameter.type, "choices", ()))
+    for direction, messages in (("request", protocol.Request), ("reply", protocol.Reply)):
+        for message in get_args(messages):
+            for field in msgspec.structs.fields(message):
+                yield (
+                    name := f"{direction} {message.__struct_config__.tag}.{field.name}{'' if field.required else '?'}"
+                )
+                if get_origin(field.type) is list and isinstance(entry := get_args(field.type)[0], type):
+                    yield from (f"{name}.{inner}" for inner in entry.__struct_fields__)
+    yield from (f"{type(word).__name__} {word}" for word in (*protocol.Code, *protocol.MoveState, *Reason, *Side))
+    for package in map(import_module, ("arena", "players", "records", "referee")):
+        for name in package.__all__:
+            thing, path = getattr(package, name), f"{package.__name__}.{name}"
+            yield path
+            if inspect.isfunction(thing) or name == "Game":
+                yield from signature(path, thing)
+            for member in (
+                thing.__members__ if isinstance(thing, type) and issubclass(thing, Enum) else MEMBERS.get(name, ())
+            ):
+                yield f"{path}.{member}"
+                if inspect.isfunction(method := getattr(thing, member)):
+                    yield from signature(f"{path}.{member}", method)
+
+
+def test_the_interface_is_the_pinned_one():
+    pinned, present = set(INTERFACE.read_text().splitlines()), set(interface())
+    assert pinned - present == set(), "a release had these"
+    assert present - pinned == set(), "pin these with `python -m tests.test_frozen`"
+
+
+@pytest.fixture
+def release():
+    shutil.copytree(RELEASE, ".", dirs_exist_ok=True)
+    return json.loads(Path("expected.json").read_text())
+
+
+def holds(old, new):
+    """Whether `new` has every key of `old` with the same value, and each list whole."""
+    if isinstance(old, dict):
+        return all(key in new and holds(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(holds, old, new))
+    return new == (pytest.approx(old, abs=1e-3) if isinstance(old, float) else old)
+
+
+def test_the_first_releases_data_gives_the_same_json(arena, release):
+    assert holds(
+        release["results"],
+        [list(row) for row in query("SELECT id, tournament, doctor, plague, winner, reason, turns, sgf FROM results")],
+    )
+    for command, expected in release["json"].items():
+        assert holds(expected, arena(*command.split(), "--json").json), command
+
+
+def test_the_other_json_keys_stay(arena, release):
+    for command, keys in release["keys"].items():
+        said = arena(*command.split(), "--json").json
+        assert set(keys) <= (said[0] if isinstance(said, list) else said).keys(), command
+
+
+def test_its_entrants_play_on_and_its_training_resumes(arena, release):
+    assert (
+        arena("tournament", "old", "net-0", "starter", "--name", "networks", "--pairs", 2, "--json").json["played"] == 6
+    )
+    arena("train", "--generations", 2, "--games", 4, "--pairs", 0)
+    assert "net-1" in arena("players").out
+
+
+def test_the_builtins_play_as_they_did(arena, release):
+    before = set(plays())
+    arena("tournament", "random", "query", "trial", "mcts-30", "--pairs", 2, "--seed", 1, "--db", "new.db")
+    assert len(plays("new.db")) == 24 and set(plays("new.db")) <= before
+
+
+if __name__ == "__main__":
+    known = INTERFACE.read_text().splitlines() if INTERFACE.exists() else []
+    INTERFACE.write_text("\n".join(sorted({*known, *interface()})) + "\n")
