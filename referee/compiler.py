@@ -18,6 +18,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 RULES_SOURCES = (Path(__file__).with_name("terms.py"), *Path(__file__).with_name("rules").glob("*.py"))
 
 
+before_compiling: list[Callable[[], None]] = []
+"""Each is called once, when a kernel is first found missing from the cache, so that the wait can be explained."""
+
+
 class Compiler:
     """Decorators for functions whose code lies wholly within `sources`."""
 
@@ -80,6 +84,8 @@ def _compile_once(dispatcher: Any) -> None:
     template = dispatcher.get_call_template
 
     def widened(arguments: Any, keywords: Any) -> Any:
+        while before_compiling:  # Only a caller that is being compiled asks for this.
+            before_compiling.pop()()
         plain = map(types.unliteral, arguments)
         return template(tuple(types.int64 if isinstance(a, types.Integer) else a for a in plain), keywords)
 

@@ -9,6 +9,7 @@ import click
 from arena.cli import entrants, games, outside, people, playing, ratings, setups, training
 from arena.display.messages import complain, say
 from arena.errors import WrongCall
+from referee.compiler import before_compiling
 from referee.errors import ArenaError, one_line
 
 _SECTIONS = {
@@ -47,6 +48,7 @@ def arena() -> None:
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Every failure ends as one line: with status 2 for a wrong call, 1 for any other, and 130 for Ctrl-C."""
     status: Any = 1
+    before_compiling[:] = [lambda: say("Compiling, once. It takes a few seconds.")]
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace", line_buffering=True)
     try:

@@ -121,7 +121,7 @@ def join(
 @click.option("--out", type=options.FILE, help="The file to write.  [default: NAME.key]")
 @options.db
 def keys(name: str, out: Path | None, db: Path) -> None:
-    """Make the key with which a remote entrant joins from another machine.
+    """Make the key that admits a remote entrant from another machine.
 
     Give the file to that player alone. Making another revokes the first.
 

@@ -83,7 +83,7 @@ def play(
 @click.option("--sgf", is_flag=True, help="Print the record instead.")
 @options.db
 def show(source: str, final: bool, sgf: bool, db: Path) -> None:
-    """Print a game's final position, and in a terminal step through it.
+    """Print a game's final position, or step through it in a terminal.
 
     \b
     Examples:

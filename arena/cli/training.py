@@ -129,7 +129,7 @@ def runs(names: tuple[str, ...], style: str, as_json: bool, db: Path) -> None:
 @click.option("--pairs", type=options.Whole(1), default=25, help="Pairs for each pairing of the league.  [default: 25]")
 @options.workers
 def demo(db: Path | None, generations: int, games: int, pairs: int, workers: int | None) -> None:
-    """Train a few small generations, play a league and show its table.
+    """Train a few small generations, and show their Elo table.
 
     It takes about two minutes on two cores, and keeps to a database of its own.
 

@@ -158,13 +158,13 @@ def _columns(standings: Standings, row: Row, rank: int, sides: SideRatings | Non
         "Name": row.name,
         "Gen": standings.entrants[row.name].generation,
         "Elo": round(row.rating.elo),
-        "95%": f"±{row.rating.margin:.0f}",
+        "95%": row.rating.spread,
         "Games": row.games,
         "Score": percent(row.score),
     }
     if sides:
         for side, rating in zip(("Doctor Elo", "Plague Elo"), sides[row.name], strict=True):
-            columns[side] = f"{round(rating.elo)} ±{rating.margin:.0f}" if rating else None
+            columns[side] = f"{round(rating.elo)} {rating.spread}" if rating else None
     else:
         columns |= {"Doctor": percent(row.doctor_score), "Plague": percent(row.plague_score)}
     chance = row.better_than_next if is_ranking else None

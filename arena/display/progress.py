@@ -43,7 +43,8 @@ class Meter:
     def update(self, done: int, total: int | None, detail: str = "") -> None:
         """`total` is None for work that ends when it has an answer."""
         now = time.monotonic()
-        parts = [f"{done:,}{'' if total is None else f'/{total:,}'} {self._unit}", detail]
+        count = f"{done:,}" if total is None else f"{done:,}/{total:,}"
+        parts = [f"{done}%" if self._unit == "%" else f"{count} {self._unit}", detail]
         if total and 0 < done < total:
             parts.append(f"{duration((now - self._began) * (total - done) / done)} left")
         text = ", ".join(filter(None, parts))

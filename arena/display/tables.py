@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from records.files import printable
 
 Cell = str | int | float | None
-_FIGURE = re.compile(r"[-+±]?[0-9][0-9.,]*%?")
+_FIGURE = re.compile(r"[±≥≤]?[-+]?[0-9][0-9.,]*%?")
 
 
 def show_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "table") -> None:

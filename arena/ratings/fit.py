@@ -18,6 +18,9 @@ Array: TypeAlias = np.ndarray[Any, Any]
 ELO = 400 / math.log(10)
 _NO_PRIOR = 1e5
 """An sd so wide that it moves no rating that the games determine, and keeps the others finite."""
+ADVANTAGE_SHARE = 0.2
+"""The prior's sd for Doctor's advantage, as a share of the entrants'. Were it as wide, sweeping one side of a match
+would send the advantage and the rating off together."""
 FLOOR = 3.0
 """However well G set-ups agree, a variance is at least FLOOR / G of what independent games would give."""
 _CELLS_AT_ONCE = 4_000_000
@@ -41,16 +44,19 @@ class Estimates:
     value: Array
     error: Array
     freedom: Array
+    inward_error: Array
+    """Towards zero. It is the smaller where a sweep shows that a gap is wide, but not how wide."""
 
-    @property
-    def margin(self) -> Array:
-        """Half the width of the 95% interval."""
-        margin: Array = self.error * special.stdtrit(self.freedom, 0.975)
-        return margin
+    def interval(self, index: int) -> tuple[float, float]:
+        """How far the 95% interval reaches below and above the value."""
+        outward, inward = (
+            special.stdtrit(self.freedom[index], 0.975) * np.array([self.error, self.inward_error])[:, index]
+        )
+        return (inward, outward) if self.value[index] > 0 else (outward, inward)
 
     @property
     def chance_positive(self) -> Array:
-        chance: Array = special.stdtr(self.freedom, self.value / np.maximum(self.error, 1e-9))
+        chance: Array = special.stdtr(self.freedom, self.value / np.maximum(self.inward_error, 1e-9))
         return chance
 
 
@@ -65,13 +71,15 @@ class Fit:
         rows = np.repeat(np.arange(len(keys)), 3)
         self._design = sparse.csr_array((np.tile([1.0, -1.0, 1.0], len(keys)), (rows, columns)), (len(keys), n + 1))
         # The games say nothing of the mean, so a prior about zero is one about the mean.
-        self._precision = (ELO / min(prior or _NO_PRIOR, _NO_PRIOR)) ** 2
+        spread = np.append(np.full(n, prior), prior * ADVANTAGE_SHARE).clip(1e-3, _NO_PRIOR)
+        self._precision = (ELO / (spread if prior else np.full(n + 1, _NO_PRIOR))) ** 2
         self._played = np.bincount(self._pairing)
-        self._strengths = self._maximise(np.bincount(self._pairing, games.score))
+        self._scored = np.bincount(self._pairing, games.score)
+        self._strengths = self._maximise(self._scored)
         self._expected = special.expit(self._design @ self._strengths)
         information = self._information(self._expected)
         self._own_information = information.diagonal()
-        self.covariance: Array = np.linalg.inv(information + self._precision * np.eye(n + 1))
+        self.covariance: Array = np.linalg.inv(information + np.diag(self._precision))
         """As if the games were independent."""
 
     @property
@@ -94,9 +102,36 @@ class Fit:
         independent = np.einsum("ij,ji->i", contrasts, influence)
         variance = np.maximum(sandwich, independent * np.minimum(1, FLOOR / clusters))
         # The prior's share of a variance is known, not estimated, so it adds freedom (Satterthwaite, 1946).
-        estimated = 1 - self._precision * (influence**2).sum(0) / np.maximum(variance, 1e-300)
+        estimated = 1 - self._precision @ influence**2 / np.maximum(variance, 1e-300)
         freedom = np.maximum(clusters - 1, 2) / np.maximum(estimated, 0.01) ** 2
-        return Estimates(contrasts @ self.elo, np.sqrt(variance) * ELO, freedom)
+        value = contrasts @ self.elo
+        inward = np.minimum(variance, self._inward_variance(contrasts * np.sign(value)[:, None]))
+        return Estimates(value, np.sqrt(variance) * ELO, freedom, np.sqrt(inward) * ELO)
+
+    def _inward_variance(self, contrasts: Array) -> Array:
+        """For positive contrasts that a sweep stretches; infinite for the rest."""
+        slack = self._sweep_slack()
+        stretch = np.maximum(contrasts * slack, 0).max(1) / special.ndtri(0.975)
+        rest = contrasts**2 @ np.where(slack == 0, 1 / (self._own_information + self._precision), 0)
+        return np.where(stretch > 0, stretch**2 + rest, np.inf)
+
+    def _sweep_slack(self) -> Array:
+        """For a player with only wins, how far it can fall before that has a chance of 2.5%; for losses, minus that.
+
+        The likelihood of a sweep is flat on one side, so its curvature would put even 40–0 in doubt.
+        """
+        games, design = self._games, self._design.tocsc()
+        margins = (design.T @ (2 * self._scored - self._played))[:-1]
+        slack, odds = np.zeros(games.players + 1), design @ self._strengths
+        for player in np.flatnonzero((np.abs(margins) == (abs(design).T @ self._played)[:-1]) & (margins != 0)):
+            column, direction = design[:, [player]], np.sign(margins[player])
+            leads, played = direction * column.data * odds[column.indices], self._played[column.indices]
+            setups = len(np.unique(games.setup[(games.doctor == player) | (games.plague == player)]))
+            weights = played * min(1, 2 * setups / played.sum())  # A set-up counts for one pair at most.
+            falls = np.linspace(0.05, 40, 800)
+            surprise = np.logaddexp(0, falls[:, None] - leads) @ weights
+            slack[player] = direction * np.interp(-math.log(0.025), surprise, falls)
+        return slack
 
     def _by_setup(self, leverage: Array) -> tuple[Array, Array]:
         """For each column of `leverage` [pairings, contrasts]: Σ (set-up's score)², and the effective set-ups."""
@@ -125,15 +160,13 @@ class Fit:
 
         def cost(strengths: Array) -> float:
             odds = self._design @ strengths
-            return float(
-                self._played @ np.logaddexp(0, odds) - scored @ odds + self._precision * strengths @ strengths / 2
-            )
+            return float(self._played @ np.logaddexp(0, odds) - scored @ odds + self._precision @ strengths**2 / 2)
 
         strengths = np.zeros(self._games.players + 1)
         for _ in range(200):
             expected = special.expit(self._design @ strengths)
             gradient = self._design.T @ (scored - self._played * expected) - self._precision * strengths
-            step = np.linalg.solve(self._information(expected) + self._precision * np.eye(len(strengths)), gradient)
+            step = np.linalg.solve(self._information(expected) + np.diag(self._precision), gradient)
             before = cost(strengths)
             while np.abs(step).max() > 1e-7 and cost(strengths + step) > before + 1e-12 * abs(before):
                 step /= 2

@@ -1,5 +1,6 @@
 """The Elo table: ratings against an anchor, with their intervals and their caveats."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,14 @@ class Rating:
 
     @property
     def margin(self) -> float:
-        return (self.high - self.low) / 2
+        return max(self.high - self.elo, self.elo - self.low)
+
+    @property
+    def spread(self) -> str:
+        """The interval in brief. After a sweep, only one of its ends comes from the games."""
+        if math.isclose(self.high - self.elo, self.elo - self.low, abs_tol=1e-6):
+            return f"±{self.margin:.0f}"
+        return f"≥{round(self.low)}" if self.high - self.elo == self.margin else f"≤{round(self.high)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,9 +90,9 @@ class Table:
                 _mean_over(np.where((w * played).any(1)[:, None], w * played, group) > 0)
                 for w in (self._zero, self._reference)
             )
-            margins = fit.estimate(np.pad(np.eye(n) - reference, ((0, 0), (first, n - first + 1)))).margin
+            estimates = fit.estimate(np.pad(np.eye(n) - reference, ((0, 0), (first, n - first + 1))))
             elo = (np.eye(n) - zero) @ fit.elo[first : first + n]
-            sides.append([_rating(elo[i], margins[i]) if played[i] else None for i in range(n)])
+            sides.append([_rating(elo[i], *estimates.interval(i)) if played[i] else None for i in range(n)])
         return dict(zip(self.names, zip(sides[0], sides[1], strict=True), strict=True))
 
     @property
@@ -125,7 +133,7 @@ class Table:
         order = np.lexsort((-elo, self._groups))
         unit = np.eye(n + 1)
         estimates = self.fit.estimate(np.vstack([self.contrasts, unit[n], unit[order[:-1]] - unit[order[1:]]]))
-        margins, chances = estimates.margin, estimates.chance_positive[n + 1 :]
+        chances = estimates.chance_positive[n + 1 :]
         rows = []
         for place, i in enumerate(order):
             as_doctor, as_plague = self.played[i].sum(), self.played[:, i].sum()
@@ -134,7 +142,7 @@ class Table:
                 Row(
                     name=self.names[i],
                     group=int(self._groups[i]),
-                    rating=_rating(elo[i], margins[i]),
+                    rating=_rating(elo[i], *estimates.interval(i)),
                     games=int(as_doctor + as_plague),
                     score=float(self.points[i].sum() / (as_doctor + as_plague)),
                     doctor_score=float(self.doctor_points[i].sum() / as_doctor) if as_doctor else None,
@@ -142,7 +150,7 @@ class Table:
                     better_than_next=float(chances[place]) if has_next else None,
                 )
             )
-        return _rating(self.fit.elo[n], margins[n]), rows
+        return _rating(self.fit.elo[n], *estimates.interval(n)), rows
 
 
 def _mean_over(members: Array) -> Array:
@@ -150,5 +158,5 @@ def _mean_over(members: Array) -> Array:
     return weights
 
 
-def _rating(elo: float, margin: float) -> Rating:
-    return Rating(float(elo), float(elo - margin), float(elo + margin))
+def _rating(elo: float, below: float, above: float) -> Rating:
+    return Rating(float(elo), float(elo - below), float(elo + above))

@@ -8,14 +8,16 @@ class Outsiders:
     def __init__(self, names: Iterable[str]) -> None:
         self._capacities: dict[str, dict[str, int]] = {name: {} for name in names}
         self.seats: Counter[tuple[str, str]] = Counter()
+        self.cannot_set_up: set[str] = set()
 
     def __contains__(self, name: object) -> bool:
         return name in self._capacities
 
-    def join(self, name: str, client: str, capacity: int) -> bool:
+    def join(self, name: str, client: str, capacity: int, can_set_up: bool) -> bool:
         """Gives whether this host is new."""
         is_new = client not in self._capacities[name]
         self._capacities[name][client] = capacity
+        (self.cannot_set_up.discard if can_set_up else self.cannot_set_up.add)(name)
         return is_new
 
     def leave(self, name: str, client: str | None = None) -> None:

@@ -2,52 +2,36 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import count, islice
+from collections.abc import Iterator
 from typing import Self
 
 from arena.running.crew import Crew
+from arena.running.floor import CannotSetUp, Floor
 from arena.running.job import Conditions, Contenders, Fault, News, Notice, Played
-from arena.running.lanes import Lane, Lanes
-from arena.running.outsiders import Outsiders
 from arena.running.processes import LOADING_SECONDS, Child, Exited
-from arena.running.schedule import Fixture, Pairing, Schedule
+from arena.running.schedule import Schedule
 from records.entrants import Nature
 from referee import control
 from referee.errors import ArenaError
-from referee.terms import SETUP_ACTIONS, SIDES
+from referee.terms import SIDES
 
 STRIKES = 3
 FRUITLESS_RESTARTS = 10
 """Failures that are no entrant's, with no game finished between them, before the run gives up."""
 _TICK = 0.02
-_PAIRINGS_IN_VIEW = 1000
 _FAREWELL_SECONDS = 1.5
-
-
-@dataclass(frozen=True, slots=True)
-class _Live:
-    fixture: Fixture
-    clients: dict[str, str]
-    lanes: dict[str, Lane]
 
 
 class Runner:
     def __init__(self, contenders: Contenders, conditions: Conditions) -> None:
         self._contenders, self._conditions = contenders, conditions
         self.crew = Crew(contenders, conditions)
-        self._lanes = Lanes(contenders, conditions.workers, self.crew.device == "cuda")
-        self._outsiders = Outsiders(name for name, c in contenders.items() if not c.entrant.is_ours)
-        self._schedule = Schedule()
-        self._live: dict[int, _Live] = {}
-        # Counting from the time keeps ids from being reused by a later run.
-        self._ids = count(time.time_ns() // 1000)
+        self._floor = Floor(contenders, conditions, self.crew)
+        self._lanes, self._outsiders = self._floor.lanes, self._floor.outsiders
         self._news: list[News] = []
         self._strikes: Counter[str] = Counter()
         self._unproven_strikes: Counter[str] = Counter()
         self._withdrawn: set[str] = set()
-        self._cannot_set_up: set[str] = set()
         self._fruitless_restarts = 0
         self._awaited: dict[str, float] = {}
         self._announced: list[str] = []
@@ -67,11 +51,16 @@ class Runner:
         return sum(worker.beat.evaluations for worker in self.crew.workers)
 
     def play(self, schedule: Schedule) -> Iterator[list[News]]:
-        self._schedule = schedule
+        self._floor.schedule = schedule
         for name in self._withdrawn:
             schedule.withdraw(name)
-        while len(schedule) or self._live:
-            self._dispatch()
+        while self._floor.games_left:
+            if not self.crew.referee.beat.loading:  # A program need not be patient with a referee that is not there.
+                self._await(self._floor.missed())
+            try:
+                self._floor.fill()
+            except CannotSetUp as unable:
+                self._withdraw(unable.name, "its `hello` does not say that it can play the set-up")
             next_tick = time.monotonic() + _TICK
             for child, event in self.crew.poll(_TICK):
                 self._hear(child, event)
@@ -86,14 +75,14 @@ class Runner:
         return name not in self._outsiders.absent()
 
     def can_set_up(self, name: str) -> bool:
-        return name not in self._cannot_set_up
+        return name not in self._outsiders.cannot_set_up
 
     def dismiss_outsiders(self, seconds: float = _FAREWELL_SECONDS) -> None:
         """Tell them that they are done, and give them a moment to hear it and to exit."""
         hosts, deadline = self._outsiders.hosts(), time.monotonic() + seconds
         for name, _client in hosts:
             self._outsiders.leave(name)
-        self._void(lambda _live: True)
+        self._floor.void()
         self.crew.referee.send(control.Finish())
         while (hosts or self.crew.programs) and time.monotonic() < deadline:
             for child, event in self.crew.poll(_TICK):
@@ -102,61 +91,7 @@ class Runner:
                 elif isinstance(event, Exited):
                     self.crew.programs.pop(child, None)
 
-    # Starting games
-
-    def _dispatch(self) -> None:
-        pairings = list(islice(self._schedule.pairings(), _PAIRINGS_IN_VIEW))
-        wanted = self._outsiders.among(pairings)
-        if not self.crew.referee.beat.loading:  # A program need not be patient with a referee that is not there.
-            self._await([name for name in self._outsiders.absent() if name in wanted])
-        lanes_are_full = False
-        for pairing in pairings:
-            is_ordinary = wanted.isdisjoint(pairing) and self._lanes.suspects.isdisjoint(pairing)
-            if is_ordinary and lanes_are_full:
-                continue  # Going on to later pairings would only spread the batches thin.
-            while pairing in self._schedule and self._start_next(pairing):
-                pass
-            lanes_are_full |= is_ordinary and pairing in self._schedule
-
-    def _start_next(self, pairing: Pairing) -> bool:
-        ours = [name for name in pairing if name not in self._outsiders]
-        free = {name: self._outsiders.free_client(name) for name in pairing if name not in ours}
-        if None in free.values():
-            return False
-        found = self._lanes.find(ours, None if free else len(self._schedule) + len(self._live))
-        if found is None:
-            return False
-        fixture = self._schedule.take(pairing)
-        if len(fixture.start.history) < SETUP_ACTIONS and (unable := self._cannot_set_up.intersection(pairing)):
-            self._withdraw(unable.pop(), "its `hello` does not say that it can play the set-up")
-            return False
-        lanes = dict(zip(ours, found, strict=True))
-        for lane in set(found):
-            if not lane.games or any(lanes[name] is lane and name not in lane.seats for name in ours):
-                self.crew.load(self._lanes, lane, {name for name in ours if lanes[name] is lane})
-        clients = {name: lanes[name].client if name in lanes else free[name] or "" for name in pairing}
-        game = next(self._ids)
-        self._live[game] = live = _Live(fixture, clients, lanes)
-        self._count(live, 1)
-        doctor, plague = (
-            control.Seat(name, clients[name], fixture.seat_seed(side), self._clock(name))
-            for side, name in zip(SIDES, (fixture.doctor, fixture.plague), strict=True)
-        )
-        self.crew.referee.send(control.Start(game, fixture.start.tiles, fixture.start.history, doctor, plague))
-        return True
-
-    def _clock(self, name: str) -> float | None:
-        entrant = self._contenders[name].entrant
-        return None if entrant.is_ours or entrant.kind is Nature.PERSON else self._conditions.turn_time
-
-    def _count(self, live: _Live, change: int) -> None:
-        for name, client in live.clients.items():
-            if name in live.lanes:
-                live.lanes[name].seats[name] += change
-            else:
-                self._outsiders.seats[name, client] += change
-        for lane in set(live.lanes.values()):
-            lane.games += change
+    # Waiting for outsiders
 
     def _await(self, absent: list[str]) -> None:
         now = time.monotonic()
@@ -200,8 +135,7 @@ class Runner:
             self._lost(child, event.how)
 
     def _ended(self, ended: control.Ended) -> None:
-        if live := self._live.pop(ended.game, None):
-            self._count(live, -1)
+        if live := self._floor.finish(ended.game):
             self._lanes.suspects -= live.clients.keys()
             for name in self._unproven_strikes.keys() & live.clients.keys():
                 self._strikes[name] -= self._unproven_strikes.pop(name)
@@ -209,8 +143,7 @@ class Runner:
             self._news.append(Played(live.fixture, ended))
 
     def _joined(self, joined: control.Joined) -> None:
-        is_new = self._outsiders.join(joined.name, joined.client, joined.capacity)
-        (self._cannot_set_up.discard if joined.setup else self._cannot_set_up.add)(joined.name)
+        is_new = self._outsiders.join(joined.name, joined.client, joined.capacity, joined.setup)
         if is_new and self._contenders[joined.name].entrant.kind in (Nature.REMOTE, Nature.TCP):
             self._news.append(Notice(f"{joined.name} has joined."))
 
@@ -229,7 +162,7 @@ class Runner:
             self._program_failed(silent.name, "its program stopped asking for its turns")
         else:
             self._outsiders.leave(silent.name, silent.client)
-            voids = self._void(lambda live: live.clients.get(silent.name) == silent.client)
+            voids = self._floor.void(lambda live: live.clients.get(silent.name) == silent.client)
             self._news.append(Fault(silent.name, "it stopped asking for its turns", voids))
 
     def _failed(self, child: Child, failed: control.Failed) -> None:
@@ -242,7 +175,7 @@ class Runner:
             self.crew.dismiss(child)  # One CUDA error can spoil the device for the whole process.
             self._worker_lost(child, name, failed.message)
         elif (lane := self.crew.workers.get(child)) and name in lane.seats:
-            voids = self._void(lambda live: live.lanes.get(name) is lane)
+            voids = self._floor.void(lambda live: live.lanes.get(name) is lane)
             del lane.seats[name]
             self._strike(name, failed.message, voids)
 
@@ -259,7 +192,7 @@ class Runner:
         self._lanes.replace(lane)
         name = next(iter(lane.seats)) if len(lane.seats) == 1 else working_for
         is_to_blame = name is not None and name in lane.busy()
-        voids = self._void(lambda live: lane in live.lanes.values())
+        voids = self._floor.void(lambda live: lane in live.lanes.values())
         if name is None or not is_to_blame:
             self._nobodys_fault(cause, voids)
         elif len(lane.seats) == 1:
@@ -276,11 +209,13 @@ class Runner:
         child = self.crew.stop_program(name)
         self._outsiders.leave(name)
         self._awaited.pop(name, None)
-        self._strike(name, cause + (child.last_words() if child else ""), self._void(lambda live: name in live.clients))
+        self._strike(
+            name, cause + (child.last_words() if child else ""), self._floor.void(lambda live: name in live.clients)
+        )
 
     def restart_referee(self) -> int:
         """Gives the number of games that this voids."""
-        voids = self._void(lambda _live: True)
+        voids = self._floor.void()
         self.crew.dismiss(self.crew.referee)
         for name, _client in self._outsiders.hosts():
             self._outsiders.leave(name)
@@ -303,19 +238,9 @@ class Runner:
             self._news.append(Fault(name, cause, voids))
 
     def _withdraw(self, name: str, cause: str, voids: int = 0) -> None:
-        voids += self._void(lambda live: name in live.clients)
+        voids += self._floor.void(lambda live: name in live.clients)
         self._withdrawn.add(name)
         self._lanes.suspects.discard(name)
-        self._schedule.withdraw(name)
+        self._floor.schedule.withdraw(name)
         self.crew.stop_program(name)
         self._news.append(Fault(name, cause, voids, withdrawn=True))
-
-    def _void(self, is_hit: Callable[[_Live], bool]) -> int:
-        """Forget these games and queue their fixtures again. Gives their number."""
-        games = [game for game, live in self._live.items() if is_hit(live)]
-        for game in reversed(games):
-            live = self._live.pop(game)
-            self._count(live, -1)
-            self._schedule.put_back(live.fixture)
-        self.crew.referee.send(control.Cancel(games))
-        return len(games)

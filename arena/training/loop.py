@@ -1,23 +1,17 @@
 """A training run: generations made, saved, registered and rated, and resumed after any stop."""
 
 import hashlib
-import re
-import secrets
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from arena import defaults
 from arena.display.elo import show_ratings
 from arena.display.messages import duration, plural, say, show
 from arena.display.progress import Meter
-from arena.errors import WrongCall
-from arena.league import roster
-from arena.league.registering import Wishes, check_free_name, register_model
+from arena.league.registering import Wishes, register_model
 from arena.league.session import open_session
 from arena.league.terms import Request
 from arena.league.tournament import play_pairs
@@ -26,11 +20,10 @@ from arena.running.compiling import ensure_compiled
 from arena.running.job import Conditions
 from arena.training.comparison import tournament_name
 from arena.training.curves import Curves
-from players.networks.model import Model, parse_model
+from arena.training.settling import settle_recipe, starting_point
 from players.training.dataset import read_dataset
-from players.training.recipe import Recipe
 from players.training.trainer import Lesson, Trainer
-from records import entrants, runs
+from records import runs
 from records.files import file_name, files_under, write_whole
 from records.store import Store
 from referee.errors import ArenaError
@@ -44,7 +37,6 @@ SHORTEST_GENERATION = 120.0
 TEACHER_GAMES = 600
 ROUND_GAMES = 150
 _SAVE_EVERY = 30.0
-_FIXED = ("blocks", "channels", "seed", "play_setup", "init", "data")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +78,8 @@ class TrainingRun:
         self._store, self._name, self._budget, self._conditions = store, name, budget, conditions
         self._path = store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
         self._curves = Curves(store, name, tensorboard)
-        self._recipe = self._settle(choices)
-        start = self._starting_model()
+        self._recipe = settle_recipe(store, name, choices, is_resumed=self._path.exists())
+        start, self._first_number = starting_point(store, self._recipe)
         if start is not None:
             self._recipe = replace(self._recipe, blocks=start.layout.blocks, channels=start.layout.channels)
         ensure_compiled(say)
@@ -119,37 +111,6 @@ class TrainingRun:
             self._save()
             on_generation(name)
         return len(self._progress.rated) - before
-
-    # Settings
-
-    def _settle(self, choices: dict[str, Any]) -> Recipe:
-        check_free_name(f"{self._name}-0")
-        known = runs.find(self._store, self._name)
-        if known is not None and self._path.exists():
-            stored = msgspec.convert(known.settings, Recipe)
-            for key in _FIXED:
-                if choices.get(key, getattr(stored, key)) != getattr(stored, key):
-                    flag, before = f"--{key.replace('_', '-')}", getattr(stored, key)
-                    how = f"with {flag} {before}" if before or key == "seed" else f"without {flag}"
-                    raise ArenaError(f"the run {self._name!r} was started {how}; give this one another --name")
-            return replace(stored, **choices)
-        pattern = re.compile(re.escape(self._name) + r"-[0-9]+")
-        if taken := [entrant.name for entrant in entrants.everyone(self._store) if pattern.fullmatch(entrant.name)]:
-            raise ArenaError(f"the name {taken[0]!r} is taken, and there is no run to resume; give another --name")
-        if "init" in choices and choices.keys() & {"blocks", "channels"}:
-            raise WrongCall("--init takes its size from that network; leave out --blocks and --channels")
-        return replace(Recipe(seed=secrets.randbelow(10**9)), **choices)
-
-    def _starting_model(self) -> Model | None:
-        self._first_number = 0
-        if self._recipe.init is None:
-            return None
-        contender = roster.resolve(self._store, self._recipe.init)
-        model = parse_model(contender.weights.read(), trust=True) if contender.weights else None
-        if model is None or model.layout.is_program:
-            raise WrongCall(f"--init needs a residual network, and {self._recipe.init!r} is none")
-        self._first_number = (contender.entrant.generation or 0) + 1
-        return model
 
     # Time
 

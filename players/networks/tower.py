@@ -64,15 +64,15 @@ class _Layer:
     def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         if not self.weight.is_mkldnn:
             y = functional.conv2d(x, self.weight, self.bias, padding=1)
-            return torch.relu_(y if skip is None else y.add_(skip))
-        fused: Tensor
+            result: Tensor = (y if skip is None else y.add_(skip)).relu_()
+            return result
         if skip is None:
-            fused = torch.ops.mkldnn._convolution_pointwise.default(x, self.weight, self.bias, *_SAME, *_RELU)
+            result = torch.ops.mkldnn._convolution_pointwise.default(x, self.weight, self.bias, *_SAME, *_RELU)
         else:
-            fused = torch.ops.mkldnn._convolution_pointwise_.binary(
+            result = torch.ops.mkldnn._convolution_pointwise_.binary(
                 skip, x, self.weight, self.bias, *_SAME, "add", None, *_RELU
             )
-        return fused
+        return result
 
 
 _SAME = ([1, 1], [1, 1], [1, 1], 1)  # padding, stride, dilation, groups

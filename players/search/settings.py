@@ -12,9 +12,9 @@ MOST_SIMULATIONS = 100_000
 class Settings:
     simulations: int
     """New simulations for each decision, after the root's own evaluation. Every decision has a fresh tree."""
-    exploration: float = 1.25
+    exploration: float = 0.8
     """PUCT's constant."""
-    first_play: float = -0.25
+    first_play: float = 0.0
     """An untried edge counts as its parent's value, plus this times the root of the prior already tried."""
     noise: float = 0.15
     """The scale of the Gumbel noise on the root's logits, so that different seeds give different games."""
@@ -27,4 +27,4 @@ class Settings:
 
     @classmethod
     def for_self_play(cls, simulations: int) -> "Settings":
-        return cls(simulations, noise=0.0, gumbel=0.2)
+        return cls(simulations, exploration=1.25, first_play=-0.25, noise=0.0, gumbel=0.2)

@@ -59,7 +59,7 @@ def coverage(world, runs):
     for seed in range(runs):
         table = world.table(world.round_robin(50), seed)
         errors = dict(zip(table.names, table.contrasts @ (table.fit.elo - truth), strict=True))
-        hits += [abs(errors[row.name]) <= row.rating.margin for row in table.rows]
+        hits += [row.rating.low <= row.rating.elo - errors[row.name] <= row.rating.high for row in table.rows]
         narrowest = min(narrowest, *(row.rating.margin for row in table.rows))
     return np.mean(hits), narrowest
 

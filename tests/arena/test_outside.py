@@ -72,6 +72,12 @@ def test_only_the_clock_forfeits_and_starting_is_not_on_it(arena):
     ]
 
 
+def test_a_program_that_cannot_play_the_setup_is_withdrawn_saying_so(arena):
+    register_bot(arena, altered("setup=True", "setup=False"))
+    said = arena("tournament", "bot", "random", "query", "--pairs", 1, "--play-setup", "--json", status=1)
+    assert said.json["total"] == 2 and "can play the set-up" in said.err
+
+
 def test_a_program_does_not_outlive_the_scheduler(arena, spawn):
     register_bot(arena, SLOW)
     run = spawn("tournament", "bot", "random")

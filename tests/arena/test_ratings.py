@@ -120,7 +120,19 @@ def test_pairs_that_all_split_leave_an_interval():
     table = Table(
         ["a", "b"], Games(2, doctor, 1 - doctor, np.arange(100) // 2 % 2 * 1.0, np.arange(100) // 2), anchor="a"
     )
-    assert 10 < table.difference("b", "a").margin[0] < 30
+    assert 10 < table.difference("b", "a").interval(0)[0] < 30
+
+
+def test_a_sweep_is_bounded_by_the_binomial_and_not_in_doubt():
+    table = table_of([("a", "b", 20, 0, 0), ("b", "a", 0, 20, 0)], anchor="b")
+    least = 0.025 ** (1 / 40)
+    assert table.rows[0].rating.low == pytest.approx(400 * math.log10(least / (1 - least)), abs=30)
+    assert table.rows[0].better_than_next > 0.99 and table.rows[0].rating.spread.startswith("≥")
+
+
+def test_sweeping_one_side_is_clear_evidence():
+    rating = table_of([("a", "b", 17, 3, 0), ("b", "a", 0, 20, 0)], anchor="b").rows[0].rating
+    assert 100 < rating.low < rating.elo < 550
 
 
 def test_pairs_count_in_scheduled_order():

@@ -21,7 +21,7 @@ def test_export_then_import_loses_nothing_whatever_the_names(arena):
     assert arena("import", "out", "--json").json["added"] == 0
     assert [arena("import", "out", "--db", "b.db", "--json").json["added"] for _ in range(2)] == [16, 0]
     assert query(RESULTS) == query(RESULTS, db="b.db")
-    assert arena("elo", "--json").json == arena("elo", "--json", "--db", "b.db").json
+    assert arena("elo").out == arena("elo", "--db", "b.db").out
     assert all(name in arena(*command).out for name in NAMES for command in (["elo"], ["games"], ["players"]))
     assert {row["name"] for row in csv.DictReader(arena("elo", "--format", "csv").out.splitlines())} == {
         *NAMES[:2],

@@ -55,12 +55,12 @@ def test_balanced_setups_stay_balanced_when_measured_again(arena):
 
 def test_the_predictor_learns_and_is_no_player(arena):
     def rate(setup):
-        return 70 if setup.history[-1] == 48 else 50 if setup.history[-1] % 2 else 30
+        return 30 + 10 * sum(setup.tiles[cell] for cell in setup.history[:4])
 
-    setups = [random_setup(1, number) for number in range(1500)]
+    setups = [random_setup(1, number) for number in range(3000)]
     write_labels(Path("a.csv"), [Label(setup, "oracle", 100, rate(setup), 100 - rate(setup), 3000) for setup in setups])
     quality = arena("setups", "train", "a.csv", "--blocks", 1, "--channels", 8, "--workers", 1, "--json").json
-    assert quality["explained"] > 0.8 and quality["error"] < quality["mean_error"] and quality["held_out"] == 150
+    assert quality["explained"] > 0.8 and quality["error"] < quality["mean_error"] and quality["held_out"] == 300
     arena(
         "setups",
         "generate",
@@ -74,7 +74,7 @@ def test_the_predictor_learns_and_is_no_player(arena):
         "--model",
         "setups.safetensors",
         "--tolerance",
-        5,
+        2,
     )
     assert [rate(read_sgf(text)[0]) for text in contents("s").values()] == [50] * 8
     predicted = arena("setups", "predict", "s", "--json").json

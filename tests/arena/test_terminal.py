@@ -157,7 +157,7 @@ def test_stepping_through_a_record():
 def test_pettingzoos_own_tests(controls):
     api_test(package.env(controls), num_cycles=600)
     seed_test(lambda: package.env(controls))
-    env = package.env(controls, max_presses=2000, render_mode="ansi")
+    env = package.env(controls, max_presses=10**6, render_mode="ansi")
     env.reset(seed=1)
     chance, rewards = np.random.default_rng(0), {}
     for agent in env.agent_iter():
