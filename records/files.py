@@ -27,6 +27,13 @@ def write_whole(path: Path, data: bytes, *, private: bool = False, durable: bool
             partial.unlink()
 
 
+def check_writable(path: Path) -> None:
+    """For finding out before long work, rather than after it."""
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ArenaError(f"cannot write {path}: {folder} is no writable folder")
+
+
 def natural(text: object) -> list[str | int]:
     """A sort key that puts gen9 before gen10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", str(text)))]

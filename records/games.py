@@ -110,6 +110,12 @@ def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: b
     return added
 
 
+def remove(store: Store, game: int) -> None:
+    with store.transaction():
+        store.execute("DELETE FROM sgfs WHERE game = ?", [game])
+        store.execute("DELETE FROM games WHERE id = ?", [game])
+
+
 def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bool = True) -> Iterator[StoredGame]:
     """In the order stored. `last` keeps only that many of the newest."""
     condition = which.sql(store)

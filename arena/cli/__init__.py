@@ -19,6 +19,7 @@ _SECTIONS = {
     "Other programs and machines": [outside.check, outside.join, outside.keys, outside.gateway],
     "Tools": [setups.setups, playing.bench],
 }
+_RESUMABLE = ("demo", "gateway", "import", "match", "register", "tournament", "train", "watch")
 
 
 class _Arena(click.Group):
@@ -64,7 +65,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         )
         status = 2
     except (click.Abort, KeyboardInterrupt):
-        say("Stopped. What was finished is stored; run the same command again to go on.")
+        goes_on = next(iter(arguments or sys.argv[1:]), None) in _RESUMABLE
+        say("Stopped." + " What was finished is stored; run the same command again to go on." * goes_on)
         status = 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

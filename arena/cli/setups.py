@@ -115,9 +115,11 @@ def evaluate(
       arena setups evaluate setups/ --player mcts-1000 --games 50
     """
     from arena.league.sgf_files import all_records, starting_position
-    from arena.setups.dataset import write_labels
+    from arena.setups.dataset import check_destination, write_labels
     from arena.setups.evaluating import by_entrant, by_playouts
 
+    if out:
+        check_destination(out)
     found, conditions = all_records(paths), options.conditions_from(given)
     positions = [starting_position(item.record) for item in found]
     if player is None:

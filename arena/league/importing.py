@@ -33,6 +33,7 @@ class Importer:
         self.tally = Tally()
         self._store, self._names, self._tournament = store, (doctor, plague), tournament
         self._known: set[int] = set()
+        self._unnamed: dict[int, int] = {}
         self._last_id = 0
 
     def take(self, paths: Iterable[Path]) -> None:
@@ -58,6 +59,8 @@ class Importer:
         )
         for self._last_id, *identity in rows:
             self._known.add(_identity(*identity))
+            if entrants.UNKNOWN in identity[:2]:
+                self._unnamed[_identity(*identity)] = self._last_id
 
     def _add(self, item: Found | ArenaError) -> None:
         if isinstance(item, ArenaError):
@@ -68,7 +71,7 @@ class Importer:
             for seat, name in zip((record.doctor, record.plague), self._names, strict=True)
         )
         tournament = self._tournament or (_clean(record.event) if record.event else DEFAULT_TOURNAMENT)
-        record = replace(record, doctor=doctor, plague=plague, event=record.event or tournament)
+        record = replace(record, doctor=doctor, plague=plague, event=self._tournament or record.event or tournament)
         identity = _identity(doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record), tournament)
         if identity in self._known:
             self.tally.known += 1
@@ -79,7 +82,11 @@ class Importer:
             raise ArenaError(f"{item.where}: {error}") from None
         for entrant in filter(None, newcomers):
             entrants.save(self._store, entrant)
+        own_names = _clean(item.record.doctor.name), _clean(item.record.plague.name)
+        earlier = _identity(*own_names, doctor.seed, plague.seed, games.play_key(record), tournament)
         games.add(self._store, tournament, [record])
+        if earlier in self._unnamed:  # It was imported before, without the names that it now has.
+            games.remove(self._store, self._unnamed.pop(earlier))
         self._known.add(identity)
         self.tally.added += 1
         self.tally.unfinished += record.outcome is None

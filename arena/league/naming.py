@@ -8,7 +8,7 @@ from pathlib import Path
 from records.files import printable
 
 _GENERATION = re.compile(r"(?<![a-z])gen(?:eration)?[-_ ]?([0-9]{1,9})(?![0-9])", re.IGNORECASE)
-_EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt|bin)(?:\.tar)?(?:\.([0-9]+))?$", re.IGNORECASE)
+_EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt)(?:\.tar)?(?:\.([0-9]+))?$", re.IGNORECASE)
 _FOLDERS_READ = 3
 """How far above a file its generation may be named."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arena.display.tables import for_spreadsheet
-from records.files import write_whole
+from records.files import check_writable, write_whole
 from records.sgf.grammar import decode
 from referee import ArenaError, Game
 from referee.terms import ACTIONS, Position, letters
@@ -41,6 +41,16 @@ class Label:
         margin = _Z * math.sqrt((rate * (1 - rate) + shrink / 4) / self.games) / (1 + shrink)
         interval = {"doctor_win_rate": rate, "low": max(0.0, centre - margin), "high": min(1.0, centre + margin)}
         return {"player": self.player, "games": self.games, **interval, "mean_turns": self.turns / self.games}
+
+
+def check_destination(path: Path) -> None:
+    """Before the work: only an earlier dataset may be replaced."""
+    if path.exists() and path.stat().st_size:
+        try:
+            read_labels(path)
+        except ArenaError:
+            raise ArenaError(f"{path} exists and is no dataset; give another --out") from None
+    check_writable(path)
 
 
 def write_labels(path: Path, labels: list[Label]) -> None:

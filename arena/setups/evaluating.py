@@ -56,7 +56,7 @@ def by_playouts(
 def by_entrant(
     db: Path, name: str, positions: list[Position], games: int, seed: int, conditions: Conditions
 ) -> list[Label]:
-    """The entrant plays a copy of itself over the bus. Identical games count once."""
+    """The entrant plays a copy of itself over the bus."""
     copy = next(copy for number in (2, 3) if (copy := f"{original(name)}~{number}") != name)
     with ExitStack() as stack:
         contenders = roster.resolve_all(stack.enter_context(open_store(db)) if db.exists() else None, [name, copy])
@@ -68,18 +68,18 @@ def by_entrant(
         for number in range(games)
     )
     schedule.add((min(name, copy), max(name, copy)), fixtures, total)
-    endings: defaultdict[Position, dict[bytes, Ended]] = defaultdict(dict)
+    endings: defaultdict[Position, list[Ended]] = defaultdict(list)
     done = 0
     with Meter("evaluate") as meter:
         for played in play_unstored(contenders, schedule, conditions):
-            endings[played.fixture.start][played.ended.history] = played.ended
+            endings[played.fixture.start].append(played.ended)
             done += 1
             meter.update(done, total)
     if done < total:
         raise ArenaError(f"{name} had to be withdrawn after {done} of {total} games")
-    if repeats := total - sum(map(len, endings.values())):
-        warn(f"{repeats:,} games were the same as others, and count once")
-    return [_label(position, name, list(endings[position].values())) for position in positions]
+    if repeats := total - sum(len({game.history for game in played}) for played in endings.values()):
+        warn(f"{repeats:,} games were the same as others, so the intervals are too narrow")
+    return [_label(position, name, endings[position]) for position in positions]
 
 
 def _label(position: Position, player: str, games: list[Ended]) -> Label:

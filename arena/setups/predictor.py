@@ -22,7 +22,7 @@ from players.networks.network import Network, resolve_device
 from players.training.learner import Learner, annealed
 from players.training.recipe import Recipe
 from players.training.samples import SAMPLE, batch_of
-from records.files import write_whole
+from records.files import check_writable, write_whole
 from referee import ArenaError, Game, random_setup
 from referee.rules.state import STATE, Array
 from referee.terms import SETUP_ACTIONS, Position
@@ -88,6 +88,7 @@ def train_predictor(
     deadline = time.monotonic() + seconds
     if out.exists():
         Predictor.load(out)  # Only an earlier predictor may be replaced.
+    check_writable(out)
     device = resolve_device(conditions.device)
     ensure_compiled(say)
     training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, conditions.workers)

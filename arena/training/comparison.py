@@ -7,7 +7,7 @@ from typing import Any
 from arena.display.messages import duration
 from arena.display.tables import Cell, show_table
 from arena.ratings.standings import NoGames, Scope, standings
-from arena.ratings.table import Row
+from arena.ratings.table import Rating, Row
 from records import runs, tournaments
 from records.store import Store
 
@@ -17,11 +17,12 @@ def tournament_name(run: str) -> str:
 
 
 def summaries(store: Store, chosen: list[runs.Run]) -> list[dict[str, Any]]:
-    """Each run's newest generation is rated in one fit of all their games, which the yardsticks link."""
-    names = tuple(name for run in chosen if tournaments.find(store, name := tournament_name(run.name)))
+    """The newest generations are rated in one fit, which the yardsticks link; those that play the set-up in another."""
     rows: list[Row] = []
-    with suppress(NoGames):
-        rows = standings(store, Scope(names)).table.rows if names else []
+    played = [found for run in chosen if (found := tournaments.find(store, tournament_name(run.name)))]
+    for kind in {tournament.play_setup for tournament in played}:
+        with suppress(NoGames):
+            rows += standings(store, Scope(tuple(t.name for t in played if t.play_setup == kind))).table.rows
     return [_summary(run, rows) for run in chosen]
 
 
@@ -57,7 +58,7 @@ def _column(summary: dict[str, Any]) -> dict[str, str | None]:
         key.replace("_", " "): ", ".join(value)
         if isinstance(value, list)
         else None
-        if value in (None, False)
+        if value is None or value is False
         else str(value)
         for key, value in summary["settings"].items()
     }
@@ -66,5 +67,6 @@ def _column(summary: dict[str, Any]) -> dict[str, str | None]:
     for head, losses in summary["losses"].items():
         column |= {f"{head} loss, {part.replace('_', ' ')}": loss and f"{loss:.3f}" for part, loss in losses.items()}
     if summary["newest"]:
-        column["Elo of the newest"] = f"{summary['elo']:.0f} ±{summary['high'] - summary['elo']:.0f}"
+        rating = Rating(summary["elo"], summary["low"], summary["high"])
+        column["Elo of the newest"] = f"{rating.elo:.0f} {rating.spread}"
     return column

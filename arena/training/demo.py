@@ -19,9 +19,7 @@ GROWTH = 3.0
 def run_demo(store: Store, generations: int, games: int, pairs: int, conditions: Conditions) -> None:
     """`games` is for the last generation."""
     say(f"Training {generations} generations of a small network from nothing.")
-    budget = Budget(
-        generations=generations, games=max(2, round(games / GROWTH ** (generations - 1))), pairs=0, growth=GROWTH
-    )
+    budget = Budget(generations=generations, games=games / GROWTH ** (generations - 1), pairs=0, growth=GROWTH)
     train_run(store, NAME, {"blocks": 2, "seed": 1, "batch_size": 128}, budget, conditions)
     say("Playing the league.")
     names = [*(f"{NAME}-{number}" for number in range(generations)), *YARDSTICKS]

@@ -1,6 +1,7 @@
 """A training run: generations made, saved, registered and rated, and resumed after any stop."""
 
 import hashlib
+import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -9,7 +10,7 @@ from typing import Any
 
 from arena import defaults
 from arena.display.elo import show_ratings
-from arena.display.messages import duration, plural, say, show
+from arena.display.messages import duration, plural, say, show, warn
 from arena.display.progress import Meter
 from arena.league.registering import Wishes, register_model
 from arena.league.session import open_session
@@ -45,7 +46,7 @@ class Budget:
 
     minutes: float | None = None
     generations: int | None = None
-    games: int | None = None
+    games: float | None = None
     pairs: int = 10
     growth: float = 1.0
     """Each generation has this many times the games of the one before."""
@@ -78,6 +79,8 @@ class TrainingRun:
         self._store, self._name, self._budget, self._conditions = store, name, budget, conditions
         self._path = store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
         self._curves = Curves(store, name, tensorboard)
+        if self._path.exists() and runs.find(store, name) is None:
+            raise ArenaError(f"{self._path} is left from a run that this database does not have; remove it first")
         self._recipe = settle_recipe(store, name, choices, is_resumed=self._path.exists())
         start, self._first_number = starting_point(store, self._recipe)
         if start is not None:
@@ -146,7 +149,7 @@ class TrainingRun:
 
     @property
     def _games_due(self) -> int:
-        return round((self._budget.games or GAMES) * self._budget.growth ** len(self._progress.rated))
+        return math.ceil((self._budget.games or GAMES) * self._budget.growth ** len(self._progress.rated))
 
     def _train_generation(self) -> None:
         trainer, is_first = self._trainer, not self._progress.rated
@@ -168,10 +171,13 @@ class TrainingRun:
     def _learn_dataset(self, tick: Callable[[], None]) -> None:
         assert self._dataset is not None
         size = self._recipe.window // 10 + 1
-        for samples in self._dataset:
-            for start in range(0, len(samples), size):
-                self._trainer.take(samples[start : start + size])
-                self._record(self._trainer.learn(0.0, tick))
+        parts = [samples[start : start + size] for samples in self._dataset for start in range(0, len(samples), size)]
+        for done, part in enumerate(parts, 1):
+            self._trainer.take(part)
+            self._record(self._trainer.learn(0.0, tick))
+            if done < len(parts) and self._share_done() >= 1:
+                warn(f"the time ran out after {done / len(parts):.0%} of --data")
+                break
         self._dataset = None
 
     def _self_play(self, tick: Callable[[], None]) -> None:

@@ -4,6 +4,7 @@ import io
 import pickle
 import pickletools
 import re
+import sys
 import warnings
 import zipfile
 import zlib
@@ -20,10 +21,8 @@ Container = Literal["torch", "safetensors", "torchscript", "export"]
 
 _HARMLESS = re.compile(
     r"(torch|numpy|argparse|collections|datetime|pathlib)\..*|types\.SimpleNamespace|_codecs\.encode"
-    r"|(__builtin__|builtins)\.(set|frozenset|bytearray|complex|slice)"
-    r"|.*\.Pathogen(Net|ResidualBlock)"
+    r"|builtins\.(set|frozenset|bytearray|complex|slice|list|dict|int|float)"
 )
-"""What a pickle may name. Torch rebuilds its own tensors; all the rest becomes a `_StandIn`."""
 _DEEPEST = 32
 
 
@@ -38,6 +37,17 @@ class _StandIn:
     def __setstate__(self, state: object) -> None:
         if isinstance(state, dict):
             self.__dict__.update(state)
+
+
+def _is_harmless(name: str) -> bool:
+    """Whether a pickle that names this is an ordinary checkpoint. Even so, only torch's own tensors get built."""
+    package, *_, thing = name.split(".")
+    is_users_class = thing[:1].isupper() and (package == "__main__" or package not in sys.stdlib_module_names)
+    return is_users_class or _HARMLESS.fullmatch(name) is not None
+
+
+def _stand_in_for(name: str) -> Any:
+    return (lambda *_factory: {}) if name == "collections.defaultdict" else _StandIn
 
 
 def identify(data: bytes) -> Container:
@@ -82,11 +92,11 @@ def torch_contents(data: bytes) -> dict[str, Tensor]:
     """Every tensor in a `torch.save` file, by its dotted path through dicts, lists and modules."""
     try:
         names = set(_globals(data))
-        if code := sorted(name for name in names if not _HARMLESS.fullmatch(name)):
+        if code := sorted(name for name in names if not _is_harmless(name)):
             raise ArenaError(
                 f"loading it would run code ({code[0]:.80}), so it was not loaded; save a state dict instead"
             )
-        stand_ins: list[Any] = [(_StandIn, name.replace("__builtin__.", "builtins.")) for name in names]
+        stand_ins: list[Any] = [(_stand_in_for(name), name) for name in names]
         with warnings.catch_warnings(action="ignore"), torch.serialization.safe_globals(stand_ins):
             root = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
     except ArenaError:
@@ -109,7 +119,8 @@ def _globals(data: bytes) -> Iterator[str]:
     for _ in range(pickles):
         for operation, argument, _position in pickletools.genops(stream):
             if operation.name == "GLOBAL":
-                yield str(argument).replace(" ", ".")
+                name = str(argument).replace("__builtin__ long", "builtins int")  # Python 2's names
+                yield name.replace("__builtin__ ", "builtins ").replace(" ", ".")
             elif operation.name == "FRAME":
                 raise ArenaError("it uses pickle protocol 4 or later; save it with `torch.save`'s default")
         if stream.tell() == len(data):

@@ -49,6 +49,8 @@ def test_games_without_names_are_kept_but_not_rated(arena):
     Path("a.sgf").write_text(sgf_of(finished_game(0)))
     assert "--doctor" in arena("import", "a.sgf").err
     assert "without two different named players" in arena("elo", status=1).error
+    arena("import", "a.sgf", "--doctor", "d", "--plague", "p")
+    assert query("SELECT doctor, plague FROM results") == [("d", "p")]
 
 
 def test_a_record_of_other_weights_is_not_mixed_into_a_name(arena):

@@ -33,6 +33,13 @@ def test_an_entrant_can_be_the_judge(arena):
     assert [label.win_rate for label in read_labels(Path("a.csv"))] == [row["doctor_win_rate"] for row in said.json]
 
 
+def test_only_a_dataset_is_replaced(arena):
+    arena("setups", "generate", "--count", 1, "--out", "s")
+    Path("notes").write_text("mine")
+    assert "no dataset" in arena("setups", "evaluate", "s", "--out", "notes", status=1).error
+    assert Path("notes").read_text() == "mine"
+
+
 def test_balanced_setups_stay_balanced_when_measured_again(arena):
     arena(
         "setups",

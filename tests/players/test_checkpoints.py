@@ -1,4 +1,6 @@
 import argparse
+import collections
+import dataclasses
 import json
 import pathlib
 
@@ -13,7 +15,7 @@ from players.networks import tower
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower, parse_model, read_model
 from players.networks.network import Network
-from referee import ArenaError, Game
+from referee import ArenaError, Game, Side
 from tests.support import positions_of, reference_module, save_checkpoint, start_of
 
 GAMES = [game.copy() for game in positions_of(2)][:100]
@@ -57,6 +59,11 @@ def prefixed(weights, prefix):
     return {prefix + name: tensor for name, tensor in weights.items()}
 
 
+@dataclasses.dataclass
+class Config:
+    side: Side
+
+
 WRAPPINGS = {
     "compiled and parallel": lambda weights: prefixed(weights, "_orig_mod.module."),
     "nested": lambda weights: {"state": {"nets": [weights]}, "epoch": 3},
@@ -66,6 +73,11 @@ WRAPPINGS = {
         "loss": np.float64(0.5),
         "curve": np.arange(3),
         "args": argparse.Namespace(out=pathlib.Path("x")),
+    },
+    "with classes of its own": lambda weights: {
+        "net": weights,
+        "config": Config(Side.DOCTOR),
+        "history": collections.defaultdict(list, loss=[0.5]),
     },
     "in double precision": lambda weights: {name: tensor.double() for name, tensor in weights.items()},
 }
