@@ -14,7 +14,7 @@ YARDSTICKS = ("random", "mcts-100")
 STARTER = Entrant(
     "starter",
     Nature.BUILTIN,
-    model="1a8938307e5ae9a806dc7493275371ba97c26ae1b0e3b652029b0c97fc07c947",
+    model="70eef18f7a7a9e9f042ef06d3f289557f3431ac21e8d370e9500276aed8d2978",
     sims=32,
     precision="fp32",
     search=1,
@@ -22,7 +22,7 @@ STARTER = Entrant(
 """The last generation of `arena train --minutes 60 --name starter --seed 1`."""
 STARTER_WEIGHTS = Weights(
     str(Path(__file__).with_name("starter.safetensors")),
-    file_sha256="03024537bfc1c601f892e829384b8a1cd85dfd954c270f2e04b3fe4fa3ba1ea2",
+    file_sha256="6552ed68851e46aa36a17d7d0998a20227024bb7b184a28c1b23ae366557e17d",
     parameters=95_508,
 )
 
