@@ -149,7 +149,8 @@ class Game:
         """A copy in which one move has been made: actions of one turn, or one action of the set-up."""
         after = self.copy()
         after._play(actions, tolerant=False)
-        in_this_turn = after._turn_lengths[self._turn] - self._turn_lengths[self._turn] if self._turn else 1
+        turn = self._turn
+        in_this_turn = after._turn_lengths.item(turn) - self._turn_lengths.item(turn) if turn else 1
         if len(actions) > in_this_turn:
             raise IllegalAction("a move holds actions of one turn, or one action of the set-up", self.ply)
         return after

@@ -1,5 +1,6 @@
 """A child process's end of its private channel: commands on standard input, events on standard output."""
 
+import gc
 import os
 import queue
 import signal
@@ -75,6 +76,9 @@ class Lifeline(Generic[C]):
             yield
         finally:
             loaded.set()
+            # Collections would walk all that numba and torch have loaded, for every few hundred messages.
+            gc.freeze()
+            gc.set_threshold(20_000)
             thread.join()
             self._last_beat = 0.0
             self.beat(entrant)

@@ -65,7 +65,7 @@ def mcts(rig: Rig) -> Figures:
 
 def bus(rig: Rig) -> Figures:
     """random and query over the bus, stored with SGFs."""
-    for name, pairs in (("random", 10_000), ("query", 1500)):
+    for name, pairs in (("random", 10_000), ("query", 2000)):
         timing = rig.tournament([name, f"{name}~2"], rig.scaled(pairs))
         yield Figure(f"{name} v {name}~2, stored with SGFs", timing.games / timing.seconds, "games/s")
 
@@ -82,12 +82,12 @@ def _against_bare(rig: Rig, work: str, names: list[str], pairs: int) -> Figures:
 
 def big(rig: Rig) -> Figures:
     """Two 8×108 networks, 20 simulations, fp32."""
-    return _against_bare(rig, "two 8×108 networks", rig.networks(BIG, 2), rig.per_core(25))
+    return _against_bare(rig, "two 8×108 networks", rig.networks(BIG, 2), rig.per_core(35))
 
 
 def small(rig: Rig) -> Figures:
     """Two 4×32 networks."""
-    return _against_bare(rig, "two 4×32 networks", rig.networks(SMALL, 2), rig.per_core(250))
+    return _against_bare(rig, "two 4×32 networks", rig.networks(SMALL, 2), rig.per_core(400))
 
 
 def lopsided(rig: Rig) -> Figures:

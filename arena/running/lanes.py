@@ -15,7 +15,9 @@ MOST_ENTRANTS = 24
 MOST_BYTES = 400 * 2**20
 TREE_BYTES = 64 * 2**20
 NODE_BYTES = 620
-INSTANT_GAMES, FEWEST_GAMES, MOST_GAMES = 256, 48, 1024
+CPU_BATCH = 64
+"""A larger one falls out of the cache."""
+INSTANT_GAMES, FEWEST_GAMES, MOST_GAMES = 384, 48, 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +37,8 @@ class Appetite:
             return cls(1, 1, tree)
         # A large network is efficient at small batches, and its games in flight cost more to lose.
         games = MOST_GAMES // 2 if gpu else min(max(10_000_000 // (weights.parameters + 1), 16), 96)
-        width = max(1, min(2 * games if gpu else 128, TREE_BYTES // tree))
-        return cls(min(games, width), width, 8 * weights.parameters + width * tree)
+        width = max(1, min(2 * games if gpu else CPU_BATCH, TREE_BYTES // tree))
+        return cls(min(games, 2 * width), width, 8 * weights.parameters + width * tree)
 
 
 @dataclass(slots=True, eq=False)

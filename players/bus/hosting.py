@@ -10,7 +10,7 @@ from players.bus.keys import Keys
 from referee.errors import ArenaError
 from referee.protocol import Code, Hello, Move, Refusal, Turn
 
-WORK_PER_EXCHANGE = 40
+WORK_PER_EXCHANGE = 60
 """While there is work in hand, it goes on for this many times as long as talking to the referee last took."""
 LONGEST_WAIT = 0.5
 
