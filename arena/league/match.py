@@ -13,6 +13,7 @@ from arena.league.tournament import play_to_target, say_if_reused
 from arena.ratings.fit import Games
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
 from arena.ratings.table import Rating, Table
+from arena.running.schedule import Schedule
 from records import games, tournaments
 from records.games import StoredGame
 from records.record import Record
@@ -75,10 +76,22 @@ def play_match(session: Session, pairs: int | None, target: float | None) -> Mat
         else:
             lower, upper = thresholds(tournament.sprt)
             say(f"Testing {tournament.sprt}, for at most {pairs:,} pairs.")
+            released, newest = Schedule(), -1
+
+            def is_decided() -> bool:
+                """Also lets more pairs start. Those that run far ahead of the count would mostly be wasted."""
+                nonlocal newest
+                while len(schedule) and newest < test.next_number + max(session.lead, test.next_number // 2):
+                    fixture = schedule.take(next(iter(schedule.pairings())))
+                    released.add(fixture.pairing, [fixture], 1)
+                    newest = fixture.number
+                return test.verdict is not Verdict.UNDECIDED
+
+            is_decided()
             session.play(
-                schedule,
+                released,
                 on_game,
-                lambda: test.verdict is not Verdict.UNDECIDED,
+                is_decided,
                 lambda: f"LLR {test.ratio:+.2f} in ({lower:.2f}, {upper:.2f})",
             )
     counted = [

@@ -44,6 +44,11 @@ class Session:
         return time.monotonic() - self.began
 
     @property
+    def lead(self) -> int:
+        """How many pairs keep the workers busy. A cluster's tasks are slow to start, so it takes far more."""
+        return 1000 if self._conditions.cluster else 20 * self._conditions.workers
+
+    @property
     def total(self) -> int:
         """All the tournament's fixtures that have been played, by any run."""
         return games.count(self.store, games.Filter(tournaments=(self.tournament.name,), fixtures_only=True))

@@ -1,7 +1,7 @@
 """The one residual tower, as it trains and as it plays."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -64,15 +64,12 @@ class _Layer:
     def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         if not self.weight.is_mkldnn:
             y = functional.conv2d(x, self.weight, self.bias, padding=1)
-            result: Tensor = (y if skip is None else y.add_(skip)).relu_()
-            return result
+            return (y if skip is None else y.add_(skip)).relu_()
+        fused = torch.ops.mkldnn
         if skip is None:
-            result = torch.ops.mkldnn._convolution_pointwise.default(x, self.weight, self.bias, *_SAME, *_RELU)
-        else:
-            result = torch.ops.mkldnn._convolution_pointwise_.binary(
-                skip, x, self.weight, self.bias, *_SAME, "add", None, *_RELU
-            )
-        return result
+            return cast(Tensor, fused._convolution_pointwise.default(x, self.weight, self.bias, *_SAME, *_RELU))
+        added = fused._convolution_pointwise_.binary(skip, x, self.weight, self.bias, *_SAME, "add", None, *_RELU)
+        return cast(Tensor, added)
 
 
 _SAME = ([1, 1], [1, 1], [1, 1], 1)  # padding, stride, dilation, groups

@@ -70,7 +70,8 @@ def decode(data: bytes) -> str:
 
 
 def looks_like_sgf(text: str) -> bool:
-    return _OPENING.search(text) is not None and _STRAY_NODE.search(text) is not None
+    is_json = text.lstrip().startswith(("[", "{"))
+    return not is_json and _OPENING.search(text) is not None and _STRAY_NODE.search(text) is not None
 
 
 class _Lines:

@@ -63,7 +63,7 @@ def test_a_record_of_other_weights_is_not_mixed_into_a_name(arena):
 def test_everything_of_the_references_imports(arena, shared):
     cases = json.loads((shared / "sgf/reference-records.json").read_text())
     Path("all").write_text("\n".join(case["sgf"] for case in cases))
-    said = arena("import", "all", *(shared / "sgf").glob("*.sgf"), "--doctor", "d", "--plague", "p", "--json")
+    said = arena("import", "all", shared / "sgf", "--doctor", "d", "--plague", "p", "--json")
     assert said.json["added"] + said.json["known"] == len(cases) + 2 and "share a quadrant" in said.err
     assert arena("verify", "--json").json["problems"] == []
 

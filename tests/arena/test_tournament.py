@@ -117,7 +117,7 @@ def test_a_match_reports_each_side(arena):
 def test_a_sequential_test_stops_gates_and_keeps_its_crossing(arena):
     test = ("--sprt", 0, 100, "--seed", 1, "--gate", "--json")
     first = arena("match", "mcts-10", "random", *test).json
-    assert first["verdict"] == "better" and first["pairs"] < 40
+    assert first["verdict"] == "better" and first["pairs"] < 40 and first["played"] < 200
     again = arena("match", "mcts-10", "random", *test, "--pairs", 9000).json
     assert (again["played"], again["pairs"], again["sprt"]) == (0, first["pairs"], first["sprt"])
     assert arena("match", "mcts-10", "random", *test, "--workers", 1, "--db", "b.db").json["sprt"] == first["sprt"]
