@@ -82,12 +82,12 @@ def _against_bare(rig: Rig, work: str, names: list[str], pairs: int) -> Figures:
 
 def big(rig: Rig) -> Figures:
     """Two 8×108 networks, 20 simulations, fp32."""
-    return _against_bare(rig, "two 8×108 networks", rig.networks(BIG, 2), rig.per_core(35))
+    return _against_bare(rig, "two 8×108 networks", rig.networks(BIG, 2), rig.per_core(25))
 
 
 def small(rig: Rig) -> Figures:
     """Two 4×32 networks."""
-    return _against_bare(rig, "two 4×32 networks", rig.networks(SMALL, 2), rig.per_core(400))
+    return _against_bare(rig, "two 4×32 networks", rig.networks(SMALL, 2), rig.per_core(250))
 
 
 def lopsided(rig: Rig) -> Figures:
