@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from arena.controls import CONTROLLERS, Draft, Key, Pick
+from arena.controls import CONTROLLERS, Draft, Key
 from referee import ArenaError, Game, IllegalAction, Side, random_setup
 from referee.terms import ACTIONS, OBSERVATION_SIZE
 
@@ -66,19 +66,17 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         self._begin_turn(Game(setup.tiles, setup.history))
 
     def observe(self, agent: str) -> dict[str, Any]:
-        draft, selection = self._controller.draft, self._controller.selection
-        observation, legal = draft.game.observation(), draft.game.legal_actions()
-        if self._kind is None:
+        observation, legal = self._draft.game.observation(), self._draft.game.legal_actions()
+        if self._controller is None:
             mask = np.isin(np.arange(ACTIONS), legal)
         else:
             presses_left = -(-_PRESS_STEPS * (self._max_presses - self._presses) // self._max_presses)
-            observation = np.concatenate([observation, np.arange(ACTIONS) == selection, [presses_left]]).astype(
-                np.uint8
-            )
-            useful = {Key.CONFIRM: selection in legal, Key.CANCEL: draft.can_cancel}
-            mask = np.array([useful.get(key, True) for key in self._kind.keys])
+            selection = self._controller.selection
+            observation = np.concatenate([observation, np.arange(ACTIONS) == selection, [presses_left]])
+            useful = {Key.CONFIRM: selection in legal, Key.CANCEL: self._draft.can_cancel}
+            mask = np.array([useful.get(key, True) for key in self._controller.keys])
         is_acting = agent == self.agent_selection and not self.terminations.get(agent, True)
-        return {"observation": observation, "action_mask": (mask & is_acting).astype(np.int8)}
+        return {"observation": observation.astype(np.uint8), "action_mask": (mask & is_acting).astype(np.int8)}
 
     def step(self, action: int | None) -> None:
         agent = self.agent_selection
@@ -89,12 +87,12 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
             raise ArenaError(f"{action!r} is not in the action space {self.action_spaces[agent]}")
         self._cumulative_rewards[agent] = 0
         self._presses += 1
-        draft = self._controller.draft
+        draft = self._draft
         with suppress(IllegalAction):  # It only costs a press.
-            if self._kind is None:
+            if self._controller is None:
                 draft.play(int(action))
             else:
-                self._controller.press(self._kind.keys[action])
+                self._controller.press(self._controller.keys[action])
         if outcome := draft.game.outcome:
             self._end(outcome.winner, outcome.reason)
         elif draft.is_complete:
@@ -107,8 +105,8 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
     def render(self) -> str | None:
         from arena.terminal.board import picture
 
-        game = self._controller.draft.game
-        text = picture(game.view(), game.legal_actions(), self._controller.selection if self._kind else None).plain
+        game, selection = self._draft.game, self._controller.selection if self._controller else None
+        text = picture(game.view(), game.legal_actions(), selection).plain
         if self.render_mode == "human":
             print(text)
         return text if self.render_mode == "ansi" else None
@@ -117,7 +115,8 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         """There is nothing to release."""
 
     def _begin_turn(self, game: Game) -> None:
-        self._controller = (self._kind or Pick)(Draft(game))
+        self._draft = Draft(game)
+        self._controller = self._kind(self._draft) if self._kind else None
         self.agent_selection, self._presses = str(game.to_move), 0
 
     def _end(self, winner: Side | None, reason: str) -> None:

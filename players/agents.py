@@ -5,7 +5,7 @@ from collections.abc import Callable
 from players.baselines import QueryAgent, RandomAgent, TrialAgent, random_move
 from players.builtins import original
 from players.bus.hosting import Agent
-from players.search.search import Evaluator, Search, decide
+from players.search.search import Evaluator, Search, decide, obvious
 from players.search.settings import SEARCH_VERSION, Settings
 from players.searching import SearchAgent
 from records.entrants import Entrant
@@ -38,5 +38,6 @@ def agent_for(entrant: Entrant, weights: Weights | None, width: int, device: str
 
 
 def search_agent(settings: Settings, evaluator: Evaluator | None, width: int) -> Agent:
-    decide(warm_up(), 0, Settings(1), evaluator)
+    decide(game := warm_up(), 0, Settings(1), evaluator)
+    obvious(game, settings)
     return SearchAgent(Search(settings, evaluator, width))

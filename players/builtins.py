@@ -14,7 +14,7 @@ YARDSTICKS = ("random", "mcts-100")
 STARTER = Entrant(
     "starter",
     Nature.BUILTIN,
-    model="70eef18f7a7a9e9f042ef06d3f289557f3431ac21e8d370e9500276aed8d2978",
+    model="294f9ea472a263dfff40d4b811288e2c877fe373a0dd096de38dd8df14cab5ba",
     sims=32,
     precision="fp32",
     search=1,
@@ -22,8 +22,8 @@ STARTER = Entrant(
 """The last generation of `arena train --minutes 60 --name starter --seed 1`."""
 STARTER_WEIGHTS = Weights(
     str(Path(__file__).with_name("starter.safetensors")),
-    file_sha256="6552ed68851e46aa36a17d7d0998a20227024bb7b184a28c1b23ae366557e17d",
-    parameters=95_508,
+    file_sha256="04af91d1a60f5630360668aa6e95d8fd4741ecb3a6562fdd9488f2e9b0388a2d",
+    parameters=95_988,
 )
 
 

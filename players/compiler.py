@@ -8,8 +8,8 @@ _HERE = Path(__file__).parent
 
 players = Compiler(
     *RULES_SOURCES,
-    *(_HERE / "search" / name for name in ("tree.py", "selection.py", "simulation.py")),
-    *(_HERE / "networks" / name for name in ("planes.py", "prospects.py")),
+    *(_HERE / "search" / name for name in ("shortcuts.py", "tree.py", "selection.py", "simulation.py")),
+    *(_HERE / "networks" / name for name in ("planes.py", "prospects.py", "gaps.py")),
     _HERE / "training" / "positions.py",
 )
 inline, inner, kernel = players.inline, players.inner, players.kernel

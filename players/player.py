@@ -7,6 +7,7 @@ from pathlib import Path
 from players.bus.client import Ticket
 from players.bus.hosting import Agent, host_alone
 from players.bus.keys import read_keys
+from players.bus.thought import Thought
 from referee import ArenaError, Game, protocol
 from referee.protocol import Move
 from referee.warm import warm_up
@@ -29,13 +30,11 @@ class _PlayerAgent(Agent):
         self._player = player
 
     def work(self, ticket: Ticket) -> list[Move]:
-        turn = self._turns.pop(0)
-        game = Game(turn.tiles, turn.history)
-        number = game.turn
-        while game.ply == turn.ply or not game.move_ends_since(number):
-            legal = game.legal_actions()
-            game.play(legal[0] if len(legal) == 1 else self._player.choose(game.copy(), turn.seed))
-        return [Move(turn.game, turn.ply, list(game.history[turn.ply :]))]
+        thought = Thought(self._turns.pop(0))
+        while not thought.is_complete:
+            legal = thought.game.legal_actions()
+            thought.game.play(legal[0] if len(legal) == 1 else self._player.choose(thought.game.copy(), thought.seed))
+        return [thought.move()]
 
 
 def serve(

@@ -1,19 +1,10 @@
-"""The agent behind `mcts-N` and every network: it searches each action of its turn that is not forced."""
-
-from dataclasses import dataclass
+"""The agent behind `mcts-N` and every network: it searches each action of its turn that is not obvious."""
 
 from players.bus.client import Ticket
 from players.bus.hosting import Agent
-from players.search.search import Search
-from referee import Game
-from referee.protocol import Move, Turn
-
-
-@dataclass(slots=True)
-class Thought:
-    turn: Turn
-    game: Game
-    turn_number: int
+from players.bus.thought import Thought
+from players.search.search import Search, obvious
+from referee.protocol import Move
 
 
 class SearchAgent(Agent):
@@ -27,8 +18,7 @@ class SearchAgent(Agent):
     def work(self, ticket: Ticket) -> list[Move]:
         moves: list[Move] = []
         for turn in self._turns:
-            game = Game(turn.tiles, turn.history)
-            self._go_on(Thought(turn, game, game.turn), moves)
+            self._go_on(Thought(turn), moves)
         self._turns = []
         for thought, decision in self._search.step():
             thought.game.play(decision.action)
@@ -37,11 +27,9 @@ class SearchAgent(Agent):
         return moves
 
     def _go_on(self, thought: Thought, moves: list[Move]) -> None:
-        turn, game = thought.turn, thought.game
-        while game.ply == turn.ply or not game.move_ends_since(thought.turn_number):
-            legal = game.legal_actions()
-            if len(legal) > 1:
-                self._search.add(thought, game, turn.seed)
+        while not thought.is_complete:
+            if (action := obvious(thought.game, self._search.settings)) is None:
+                self._search.add(thought, thought.game, thought.seed)
                 return
-            game.play(legal[0])
-        moves.append(Move(turn.game, turn.ply, list(game.history[turn.ply :])))
+            thought.game.play(action)
+        moves.append(thought.move())

@@ -14,7 +14,7 @@ class Compile(Private):
 def _compile_search() -> None:
     import numpy as np
 
-    from players.search.search import decide
+    from players.search.search import decide, obvious
     from players.search.settings import Settings
     from referee.rules.state import Array
     from referee.terms import ACTIONS
@@ -28,6 +28,7 @@ def _compile_search() -> None:
 
     for evaluator in (None, Indifferent()):
         decide(warm_up(), 0, Settings(1), evaluator)
+    obvious(warm_up(), Settings(1))
 
 
 def _compile_rules_and_planes() -> None:

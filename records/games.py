@@ -141,6 +141,16 @@ def count(store: Store, which: Filter) -> int:
     return int(store.value(f"SELECT count(*) FROM games WHERE {which.sql(store)}"))
 
 
+def identities(store: Store, after: int) -> Iterable[Any]:
+    """What tells games apart, for each with a higher id: that id, both names, both seeds, play key and tournament."""
+    return store.execute(
+        "SELECT games.id, d.name, p.name, doctor_seed, plague_seed, play_key, t.name FROM games"
+        " JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague JOIN tournaments t ON t.id = tournament"
+        " WHERE games.id > ? ORDER BY games.id",
+        [after],
+    )
+
+
 def played_numbers(store: Store, tournament: int, doctor: int, plague: int) -> set[int]:
     """The set-up numbers of the fixtures already played, for a tournament and two entrants by id."""
     query = "SELECT number FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number IS NOT NULL"

@@ -47,3 +47,8 @@ def keep(store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, pa
             [sha256, f"{sha256}{suffix}", hashlib.sha256(data).hexdigest(), layout, parameters, printable(source)],
         )
     return stored is not None
+
+
+def layouts(store: Store) -> dict[str, str]:
+    """Each model's, as JSON, by its hash."""
+    return dict(store.execute("SELECT sha256, layout FROM models").fetchall())

@@ -45,8 +45,18 @@ class Cancel(Private):
     games: list[int]
 
 
+class Adjourn(Private):
+    """End each game as void when its mover next changes, so that it can go on elsewhere with no thought lost."""
+
+    games: list[int]
+
+
 class Finish(Private):
     """Tell every player that asks that it is done."""
+
+
+class Close(Private):
+    """Exit, once the last replies have left the process."""
 
 
 class Ready(Private):
@@ -102,5 +112,5 @@ class Failed(Private):
     message: str
 
 
-Command = Open | Start | Cancel | Finish
+Command = Open | Start | Cancel | Adjourn | Finish | Close
 Event = Ready | Joined | Silent | Dismissed | Ended | Complaint | Beat | Failed

@@ -33,13 +33,16 @@ class Judge:
         self._ended: OrderedDict[int, Table] = OrderedDict()
         self._done = False
 
-    def obey(self, command: control.Start | control.Cancel | control.Finish) -> None:
+    def obey(self, command: control.Start | control.Cancel | control.Adjourn | control.Finish) -> None:
         if isinstance(command, control.Start):
             self._start(command)
         elif isinstance(command, control.Cancel):
             for game in command.games:
                 if game in self._tables:
                     self._end(self._tables[game], Outcome(Reason.VOID))
+        elif isinstance(command, control.Adjourn):
+            for game in self._tables.keys() & command.games:
+                self._tables[game].adjourns = True
         else:
             self._done = True
 
@@ -181,7 +184,9 @@ class Judge:
             raise Refusal(Code.ILLEGAL, str(error)) from None
         chair.illegal_streak, chair.host.last_news = 0, self.now
         verdict = _verdict(table.id, game, chair)
-        if verdict.state is MoveState.WAITING:
+        if verdict.state is MoveState.WAITING and table.adjourns:
+            self._end(table, Outcome(Reason.VOID))
+        elif verdict.state is MoveState.WAITING:
             del chair.host.due[table.id]
             self._call_on(table, table.chairs[chair.side.other])
         elif verdict.state is MoveState.OVER and (outcome := game.outcome):

@@ -63,6 +63,7 @@ class Table:
     due_since: float = 0.0
     deadline: float | None = None
     outcome: Outcome | None = None
+    adjourns: bool = False
 
     def chair_of(self, host: Host) -> Chair | None:
         if self.acting.host is host:

@@ -12,7 +12,7 @@ from referee import control
 from referee.lifeline import Lifeline
 from referee.wire import LARGEST_FRAME, pack
 
-_IDLE_MS = 10
+_IDLE_MS, _LINGER_MS = 10, 1000
 _LONGEST_TICK = 0.25
 
 
@@ -24,34 +24,49 @@ class _AllowList:
         return key in self._keys
 
 
-def _bind(settings: control.Open) -> tuple["zmq.Socket[bytes]", str | None]:
-    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
-    socket = context.socket(zmq.REP)
-    socket.linger, socket.maxmsgsize = 0, LARGEST_FRAME
-    socket.bind(settings.endpoint)
-    if settings.listen is None:
-        return socket, None
-    if settings.secret_key is not None:
-        from zmq.auth.thread import ThreadAuthenticator
+class _Door:
+    """The REP socket, on the private endpoint and on any public one."""
 
-        # CURVE alone would accept every client key. Options apply from the next bind on, so ipc stays plain.
-        authenticator = ThreadAuthenticator(context)
-        authenticator.start()
-        authenticator.configure_curve_callback(credentials_provider=_AllowList(settings))
-        socket.curve_server, socket.curve_secretkey = True, settings.secret_key.encode()
-    socket.ipv6 = "[" in settings.listen
-    socket.bind(settings.listen)
-    return socket, socket.getsockopt_string(zmq.LAST_ENDPOINT)
+    def __init__(self, settings: control.Open) -> None:
+        self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        self.socket = socket = self._context.socket(zmq.REP)
+        self.listening: str | None = None
+        self._authenticator: Any = None
+        socket.linger, socket.maxmsgsize, socket.rcvtimeo = _LINGER_MS, LARGEST_FRAME, _IDLE_MS
+        socket.bind(settings.endpoint)
+        if settings.listen is None:
+            return
+        if settings.secret_key is not None:
+            from zmq.auth.thread import ThreadAuthenticator
 
+            # CURVE alone would accept every client key. Options apply from the next bind on, so ipc stays plain.
+            self._authenticator = ThreadAuthenticator(self._context)
+            self._authenticator.start()
+            self._authenticator.configure_curve_callback(credentials_provider=_AllowList(settings))
+            socket.curve_server, socket.curve_secretkey = True, settings.secret_key.encode()
+        socket.ipv6 = "[" in settings.listen
+        socket.bind(settings.listen)
+        self.listening = socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
-def _receive(socket: "zmq.Socket[bytes]", with_key: bool) -> tuple[list[bytes], str | None]:
-    if not with_key:
-        return socket.recv_multipart(), None
-    frames = socket.recv_multipart(copy=False)
-    key: Any = None
-    with suppress(zmq.ZMQError):  # A connection over ipc has none.
-        key = frames[0].get("User-Id")
-    return [frame.bytes for frame in frames], key
+    def receive(self) -> tuple[list[bytes], str | None] | None:
+        """A request's frames and its sender's key, if one comes soon."""
+        try:
+            if self._authenticator is None:
+                return self.socket.recv_multipart(), None
+            frames = self.socket.recv_multipart(copy=False)
+        except zmq.Again:
+            return None
+        key: Any = None
+        with suppress(zmq.ZMQError):  # A connection over ipc has none.
+            key = frames[0].get("User-Id")
+        return [frame.bytes for frame in frames], key
+
+    def close(self) -> None:
+        """`send` only hands a reply to ZeroMQ's own thread. This waits until that has written it."""
+        self.socket.close()
+        if self._authenticator is not None:
+            self._authenticator.stop()
+        self._context.term()
 
 
 def main() -> None:
@@ -67,31 +82,27 @@ def main() -> None:
         warm_up()
     judge = Judge(settings)
     try:
-        socket, listening = _bind(settings)
+        door = _Door(settings)
     except zmq.ZMQError as error:
-        line.send(
-            control.Failed(
-                None, f"cannot listen on {settings.listen or settings.endpoint}: {zmq.strerror(error.errno or 0)}"
-            )
-        )
-        return
-    line.send(control.Ready(listening))
-    socket.rcvtimeo = _IDLE_MS
+        cause = zmq.strerror(error.errno or 0)
+        line.send(control.Failed(None, f"cannot listen on {settings.listen or settings.endpoint}: {cause}"))
+        line.exit(1)
+    line.send(control.Ready(door.listening))
     clock, looked_at = 0.0, time.monotonic()
     while True:
-        try:
-            request = _receive(socket, settings.secret_key is not None)
-        except zmq.Again:
-            request = None
+        request = door.receive()
         # While this process was held up, no move could reach it, so that time is on no player's clock.
         now = time.monotonic()
         clock, looked_at = clock + min(now - looked_at, _LONGEST_TICK), now
         judge.advance_clock(clock)
         for command in line.commands():
             assert not isinstance(command, control.Open)
+            if isinstance(command, control.Close):
+                door.close()
+                line.exit()
             judge.obey(command)
         if request is not None:
-            socket.send(pack(judge.answer(*request)))
+            door.socket.send(pack(judge.answer(*request)))
         if judge.events:
             line.send(*judge.events)
             judge.events.clear()

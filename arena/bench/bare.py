@@ -1,6 +1,8 @@
 """The process that measures what one core does on bare batches: a network, with no search and no bus."""
 
+import random
 import time
+from typing import Any
 
 from records.weights import Weights
 from referee.control import Beat, Private
@@ -16,15 +18,31 @@ class Measure(Private):
     seconds: float
 
 
+def _positions(count: int) -> Any:
+    """Decisions from random games: the work of encoding a position depends on its stage."""
+    import numpy as np
+
+    from referee import Game, random_setup
+    from referee.rules.state import STATE
+
+    chance, states = random.Random(0), list[bytes]()
+    while len(states) < 10 * count:
+        setup = random_setup(1, len(states))
+        game = Game(setup.tiles, setup.history)
+        while legal := game.legal_actions():
+            states += [game.state().tobytes()] * (len(legal) > 1)
+            game.play(chance.choice(legal))
+    return np.frombuffer(bytearray().join(chance.sample(states, count)), STATE)
+
+
 def main() -> None:
     line: Lifeline[Measure] = Lifeline(Measure)
     order = line.wait()
     from players.networks.model import parse_model
     from players.networks.network import Network
-    from referee.warm import warm_up
 
     network = Network(parse_model(order.weights.read()), order.precision, order.device)
-    states = warm_up().state().repeat(64 if order.device == "cpu" else 1024)
+    states = _positions(64 if order.device == "cpu" else 1024)
     network.evaluate_states(states)
     time.sleep(max(0.0, order.start_at - time.time()))
     began, evaluations = time.perf_counter(), 0

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from arena import defaults
 from arena.bench.bare import Measure
 from arena.league import roster
 from arena.league.registering import Wishes, register_model
@@ -18,6 +19,7 @@ from arena.running.crew import resolve_device
 from arena.running.job import Conditions
 from arena.running.processes import Family
 from arena.running.runner import Runner
+from players.builtins import STARTER_WEIGHTS
 from players.networks.layout import Layout
 from records.store import Store
 from referee.errors import ArenaError
@@ -59,6 +61,12 @@ class Rig:
             wishes = Wishes(f"net{seed}", sims=sims, precision=precision)
             names.append(register_model(self.store, Model.of(new_tower(layout)), Path(), wishes).entrant.name)
         return names
+
+    def starter(self, precision: str) -> str:
+        from players.networks.model import parse_model
+
+        wishes = Wishes(f"starter-{precision}", sims=defaults.TRAINED_SIMS, precision=precision)
+        return register_model(self.store, parse_model(STARTER_WEIGHTS.read()), Path(), wishes).entrant.name
 
     def tournament(self, names: list[str], pairs: int) -> Timing:
         with open_session(

@@ -1,23 +1,17 @@
 """The benchmarks. docs/performance.md has their current figures."""
 
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from statistics import median
 
 import numpy as np
 
 from arena.bench.rig import BIG, SMALL, Rig
-from arena.display.messages import say, show, show_json
-from arena.display.tables import show_table
-from arena.errors import WrongCall
-from arena.running.compiling import ensure_compiled
-from arena.running.job import Conditions
+from arena.ratings.standings import Scope, standings
 from arena.setups.evaluating import by_playouts
 from arena.setups.generating import drawn_setups, setup_sgf
-from players.search.search import Search, play_forced
+from players.search.search import Search, play_obvious
 from players.search.settings import Settings
 from records import Record, entrants, games, read_sgf, tournaments, write_sgf
 from records.store import open_store
@@ -53,13 +47,10 @@ def mcts(rig: Rig) -> Figures:
         if number == 1:  # The first game loads the compiled code.
             began, search.simulations = time.perf_counter(), 0
         setup = random_setup(1, number)
-        play_forced(game := Game(setup.tiles, setup.history))
+        play_obvious(game := Game(setup.tiles, setup.history), search.settings)
         while not game.is_over:
-            search.add(None, game, number)
-            while not (decided := search.step()):
-                pass
-            game.play(decided[0][1].action)
-            play_forced(game)
+            game.play(search.decide(game, number).action)
+            play_obvious(game, search.settings)
     yield Figure("mcts-N simulations, one core", search.simulations / (time.perf_counter() - began), "simulations/s")
 
 
@@ -112,10 +103,24 @@ def startup(rig: Rig) -> Figures:
 
 
 def bf16(rig: Rig) -> Figures:
-    """What bf16 gains on bare batches."""
+    """What bf16 gains on bare batches, and what it costs starter in Elo."""
     for size, layout in (("8×108", BIG), ("4×32", SMALL)):
         fast, exact = (rig.bare_rate(rig.networks(layout, 1, precision=precision)[0]) for precision in ("bf16", "fp32"))
         yield Figure(f"bf16 over fp32, {size}", fast / exact, "times")
+    fast_name, exact_name = (rig.starter(precision) for precision in ("bf16", "fp32"))
+    timing = rig.tournament([fast_name, exact_name], rig.scaled(1000))
+    gap = standings(rig.store, Scope(players=(fast_name, exact_name))).table.difference(fast_name, exact_name)
+    yield Figure(f"starter in bf16 against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
+    yield Figure("its 95% margin", max(gap.interval(0)), "Elo")
+
+
+def strength(rig: Rig) -> Figures:
+    """starter's fast search against its plain one, at equal simulations."""
+    from arena.bench.strength import fast_against_plain
+
+    scores = fast_against_plain(rig.scaled(400), rig.conditions.workers)
+    yield Figure(f"fast search against plain, {2 * len(scores):,} games", 100 * scores.mean(), "%")
+    yield Figure("its 95% margin", 100 * 1.96 * scores.std(ddof=1) / len(scores) ** 0.5, "points")
 
 
 def compiling(rig: Rig) -> Figures:
@@ -199,26 +204,4 @@ def storing(rig: Rig) -> Figures:
 
 
 USUAL: list[Callable[[Rig], Figures]] = [startup, playouts, mcts, bus, big, small, lopsided, league]
-ROWS = {row.__name__: row for row in (*USUAL, bf16, compiling, scaling, memory, ratings, setups, storing)}
-
-
-def show_rows() -> None:
-    show_table(
-        ["Row", "Usual", "Measures"], [[name, "yes" * (row in USUAL), row.__doc__] for name, row in ROWS.items()]
-    )
-
-
-def run_bench(names: tuple[str, ...], scale: float, conditions: Conditions, as_json: bool) -> None:
-    if unknown := [name for name in names if name not in ROWS]:
-        raise WrongCall(f"there is no row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
-    ensure_compiled(say)
-    results = []
-    with tempfile.TemporaryDirectory() as folder, open_store(Path(folder, "bench.db"), "create") as store:
-        rig = Rig(store, scale, conditions)
-        for row in [ROWS[name] for name in names] or USUAL:
-            for figure in row(rig):
-                results.append({"row": row.__name__} | asdict(figure))
-                value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
-                (say if as_json else show)(f"{figure.work:56} {value:>8} {figure.unit}")
-    if as_json:
-        show_json(results)
+ROWS = {row.__name__: row for row in (*USUAL, strength, bf16, compiling, scaling, memory, ratings, setups, storing)}

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import click
 
-from arena.cli import entrants, games, outside, people, playing, ratings, setups, training
+from arena.cli import bench, entrants, games, outside, people, playing, ratings, setups, training, watching
 from arena.display.messages import complain, say
 from arena.errors import WrongCall
 from referee.compiler import before_compiling
@@ -14,10 +14,10 @@ from referee.errors import ArenaError, one_line
 
 _SECTIONS = {
     "Start here": [training.demo, entrants.register, playing.tournament, ratings.elo, playing.match],
-    "Entrants": [entrants.players, entrants.retire, playing.watch, training.train, training.runs],
+    "Entrants": [entrants.players, entrants.retire, watching.watch, training.train, training.runs],
     "Games": [games.games, people.show, games.export, games.import_, games.verify, ratings.report, people.play],
     "Other programs and machines": [outside.check, outside.join, outside.keys, outside.gateway],
-    "Tools": [setups.setups, playing.bench],
+    "Tools": [setups.setups, bench.bench],
 }
 _RESUMABLE = ("demo", "gateway", "import", "match", "register", "tournament", "train", "watch")
 

@@ -1,6 +1,5 @@
-"""`tournament`, `match`, `watch` and `bench`."""
+"""`tournament` and `match`."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -75,15 +74,11 @@ def tournament(names: tuple[str, ...], name: str, gauntlet: str | None, **given:
         field = list(names or roster.default_field(store))
         field += [gauntlet] if gauntlet and gauntlet not in field else []
         with open_session(store, request, field, options.conditions_from(given), curve) as session:
+            pairings, extra = pairings_of(field, gauntlet), {}
             if target is None:
-                play_pairs(session, pairings_of(field, gauntlet), pairs or defaults.PAIRS)
-                extra = {}
+                play_pairs(session, pairings, pairs or defaults.PAIRS)
             else:
-                extra = {
-                    "reached": play_to_target(
-                        session, pairings_of(field, gauntlet), target, pairs or defaults.PAIRS_CAP
-                    )
-                }
+                extra["reached"] = play_to_target(session, pairings, target, pairs or defaults.PAIRS_CAP)
         if as_json:
             show_json(_summary(session) | extra)
         else:
@@ -185,76 +180,3 @@ def _status(session: "Session") -> int:
     if session.withdrawn:
         complain(f"not every game was played, as {' and '.join(session.withdrawn)} had to be withdrawn")
     return int(bool(session.withdrawn))
-
-
-@click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--name", type=options.Name(), default="league", show_default=True, help="The tournament's name.")
-@click.option(
-    "--pairs",
-    type=options.Whole(1),
-    default=defaults.PAIRS,
-    help=f"Pairs of games for each pairing.  [default: {defaults.PAIRS}]",
-)
-@click.option("--seed", type=options.SEED, help="The tournament's seed.")
-@click.option(
-    "--interval", type=options.POSITIVE, default=1.0, show_default=True, metavar="SECONDS", help="How often to look."
-)
-@click.option("--once", is_flag=True, help="Deal with what is there, then exit.")
-@options.model
-@options.conditions
-@options.db
-def watch(
-    folder: Path, name: str, pairs: int, seed: int | None, interval: float, once: bool, db: Path, **given: Any
-) -> int:
-    """Register and rate each checkpoint that appears in DIR.
-
-    Each plays the registered networks that are not retired, random and mcts-100.
-
-    \b
-    Example:
-      arena watch checkpoints/ --pairs 20
-    """
-    from arena.cli.entrants import register_or_complain
-    from arena.league.registering import Wishes
-    from arena.league.terms import Request
-    from arena.league.watching import Watcher, rate_newcomers
-
-    wishes = Wishes(**{key: given.pop(key) for key in ("sims", "precision", "gated", "trust")})
-    watcher, failed = Watcher(folder), False
-    with options.store(db, "create") as store:
-        say(f"Watching {folder}." + " Ctrl-C stops." * (not once))
-        while True:
-            found = [register_or_complain(store, path, wishes) for path in watcher.settled(time.monotonic())]
-            failed |= None in found
-            if names := [item.entrant.name for item in found if item and not item.entrant.retired]:
-                failed |= not rate_newcomers(store, Request(name, seed), names, pairs, options.conditions_from(given))
-            if once and not watcher.is_waiting:
-                return int(failed)
-            time.sleep(interval)
-
-
-@click.command()
-@click.argument("rows", nargs=-1)
-@click.option("--quick", is_flag=True, help="A tenth of the work, for rougher figures.")
-@click.option("--list", "only_list", is_flag=True, help="Name the rows, and measure nothing.")
-@options.workers
-@options.device
-@options.as_json
-@options.db
-def bench(rows: tuple[str, ...], quick: bool, only_list: bool, as_json: bool, db: Path, **given: Any) -> None:
-    """Measure this machine: playouts, the bus and networks.
-
-    With no ROWS, all of the usual ones. It plays in a temporary database and leaves yours alone.
-
-    \b
-    Examples:
-      arena bench
-      arena bench playouts bus --quick
-    """
-    from arena.bench.rows import run_bench, show_rows
-
-    if only_list:
-        show_rows()
-    else:
-        run_bench(rows, 0.1 if quick else 1.0, options.conditions_from(given), as_json)

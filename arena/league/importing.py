@@ -51,16 +51,11 @@ class Importer:
 
     def _catch_up(self) -> None:
         """Learn of the games stored since the last batch, by this process or another."""
-        rows = self._store.execute(
-            "SELECT games.id, d.name, p.name, doctor_seed, plague_seed, play_key, t.name FROM games"
-            " JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague JOIN tournaments t ON t.id = tournament"
-            " WHERE games.id > ? ORDER BY games.id",
-            [self._last_id],
-        )
-        for self._last_id, *identity in rows:
+        for game, *identity in games.identities(self._store, after=self._last_id):
+            self._last_id = game
             self._known.add(_identity(*identity))
             if entrants.UNKNOWN in identity[:2]:
-                self._unnamed[_identity(*identity)] = self._last_id
+                self._unnamed[_identity(*identity)] = game
 
     def _add(self, item: Found | ArenaError) -> None:
         if isinstance(item, ArenaError):

@@ -1,5 +1,6 @@
 """A match between two entrants, of fixed length or as a sequential test."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -74,32 +75,33 @@ def play_match(session: Session, pairs: int | None, target: float | None) -> Mat
         if tournament.sprt is None:
             session.play(schedule, on_game)
         else:
-            lower, upper = thresholds(tournament.sprt)
             say(f"Testing {tournament.sprt}, for at most {pairs:,} pairs.")
-            released, newest = Schedule(), -1
-
-            def is_decided() -> bool:
-                """Also lets more pairs start. Those that run far ahead of the count would mostly be wasted."""
-                nonlocal newest
-                while len(schedule) and newest < test.next_number + max(session.lead, test.next_number // 2):
-                    fixture = schedule.take(next(iter(schedule.pairings())))
-                    released.add(fixture.pairing, [fixture], 1)
-                    newest = fixture.number
-                return test.verdict is not Verdict.UNDECIDED
-
-            is_decided()
-            session.play(
-                released,
-                on_game,
-                is_decided,
-                lambda: f"LLR {test.ratio:+.2f} in ({lower:.2f}, {upper:.2f})",
-            )
+            _play_until_decided(session, schedule, test, on_game)
     counted = [
         game for game in games.select(session.store, which, with_sgf=False) if (game.number or 0) < test.next_number
     ]
     if not counted:
         raise ArenaError(f"no pair of games was finished, as {' and '.join(session.withdrawn)} was withdrawn")
     return _result(first, second, counted, test, sum(tournaments.voids(session.store, which.tournaments).values()))
+
+
+def _play_until_decided(
+    session: Session, schedule: Schedule, test: SequentialTest, on_game: Callable[[Record], None]
+) -> None:
+    assert test.bounds is not None
+    (lower, upper), released, newest = thresholds(test.bounds), Schedule(), -1
+
+    def is_decided() -> bool:
+        """Also lets more pairs start. Those that run far ahead of the count would mostly be wasted."""
+        nonlocal newest
+        while len(schedule) and newest < test.next_number + max(session.lead, test.next_number // 2):
+            fixture = schedule.take(next(iter(schedule.pairings())))
+            released.add(fixture.pairing, [fixture], 1)
+            newest = fixture.number
+        return test.verdict is not Verdict.UNDECIDED
+
+    is_decided()
+    session.play(released, on_game, is_decided, lambda: f"LLR {test.ratio:+.2f} in ({lower:.2f}, {upper:.2f})")
 
 
 def _doctor_points(winner: str | None) -> int:

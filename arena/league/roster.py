@@ -85,9 +85,7 @@ def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:
 
 
 def listing(store: Store) -> list[dict[str, Any]]:
-    layouts = {
-        sha256: json.decode(text, type=Layout) for sha256, text in store.execute("SELECT sha256, layout FROM models")
-    }
+    layouts = {sha256: json.decode(text, type=Layout) for sha256, text in weights.layouts(store).items()}
     played = games.counts_by_entrant(store)
     return [
         {

@@ -13,9 +13,10 @@ from typing import Any, Self
 import msgspec
 
 from arena.running.compiling import ensure_compiled
-from arena.running.job import Conditions, Contender, Contenders, Fault, News, Notice
+from arena.running.job import Conditions, Contenders, Fault, News, Notice
 from arena.running.runner import Runner
-from arena.running.schedule import Fixture, Pairing, Schedule
+from arena.running.schedule import Fixture, Schedule
+from arena.running.shares import Dealer, Share
 from records.files import write_whole
 from referee.errors import ArenaError, one_line
 
@@ -24,12 +25,8 @@ try:
 except ImportError:
     raise ArenaError("--cluster needs the `dask` extra: pip install 'dask[distributed]'") from None
 
-LONGEST_TASK, SHORTEST_TASK = 90.0, 15.0
-"""In estimated seconds. A task starts its own processes, so short ones waste time; a lost one is played again."""
-MOST_GAMES = 20_000
 MOST_FAILURES = 3
-_DECISIONS = 40
-"""For each side, in a usual game."""
+_COUNT_EVERY = 1.0
 
 
 class _Weights(distributed.WorkerPlugin):
@@ -67,18 +64,12 @@ def _play_task(
     return found
 
 
-def _seconds_per_game(contender: Contender) -> float:
-    """A rough guess, only for cutting tasks of similar length."""
-    per_simulation = 1.5e-5 + contender.weights.parameters / 1.7e9 if contender.weights else 7e-6
-    return 0.001 + _DECISIONS * ((contender.entrant.sims or 0) + 1) * per_simulation
-
-
 class Cluster:
     def __init__(self, contenders: Contenders, conditions: Conditions) -> None:
         self._contenders, self._address = contenders, conditions.cluster
         self._conditions = replace(conditions, workers=1, cluster=None, logs=None)
-        self._costs = {name: _seconds_per_game(contender) for name, contender in contenders.items()}
-        self._tasks: dict[Any, list[Fixture]] = {}
+        self._dealer = Dealer(contenders)
+        self._tasks: dict[Any, Share] = {}
         self._plugins: dict[str, str] = {}
         self._withdrawn: set[str] = set()
         self._failures = 0
@@ -99,17 +90,19 @@ class Cluster:
             self._client.close(timeout=1)
 
     def play(self, schedule: Schedule) -> Iterator[list[News]]:
-        had_slots = True
+        had_slots, slots, counted_at = True, 0, 0.0
         while True:
             for name in self._withdrawn:
                 schedule.withdraw(name)
             if not len(schedule) and not self._tasks:
                 return
-            slots = self._slots()
+            if not self._tasks or time.monotonic() - counted_at > _COUNT_EVERY:
+                slots, counted_at = self._slots(), time.monotonic()
             news: list[News] = [Notice(f"Waiting for workers at {self._address}.")] if had_slots and not slots else []
             had_slots = slots > 0
             if len(schedule) and len(self._tasks) < slots:
-                self._submit(schedule, slots)
+                for share in self._dealer.deal(schedule, slots, list(self._tasks.values()), time.monotonic()):
+                    self._submit(share)
             time.sleep(0.1)
             for task in [task for task in self._tasks if task.done()]:
                 yield self._collect(task, schedule)
@@ -123,26 +116,12 @@ class Cluster:
             pass
         raise ArenaError(f"the Dask scheduler at {self._address} has gone; the same command goes on")
 
-    def _cost(self, pairing: Pairing) -> float:
-        return self._costs[pairing[0]] + self._costs[pairing[1]]
-
-    def _submit(self, schedule: Schedule, slots: int) -> None:
-        """Tasks shrink towards the end, so that all workers finish together."""
-        left = sum(self._cost(pairing) * schedule.count(pairing) for pairing in schedule.pairings())
-        free = slots - len(self._tasks)
-        budget = min(LONGEST_TASK, max(left / slots, min(SHORTEST_TASK, left / free)))
-        for _ in range(free):
-            fixtures: list[Fixture] = []
-            cost = 0.0
-            while len(schedule) and cost < budget and len(fixtures) < MOST_GAMES:
-                fixtures.append(schedule.take(next(iter(schedule.pairings()))))
-                cost += self._cost(fixtures[-1].pairing)
-            if fixtures:
-                needed = {name: self._contenders[name] for fixture in fixtures for name in fixture.pairing}
-                self._send_weights(needed)
-                # Given as arguments, the fixtures would be walked one by one in search of futures.
-                job = partial(_play_task, fixtures, needed, self._conditions, version("pathogen-arena"))
-                self._tasks[self._client.submit(job, key=f"arena-{secrets.token_hex(8)}", pure=False)] = fixtures
+    def _submit(self, share: Share) -> None:
+        needed = {name: self._contenders[name] for fixture in share.fixtures for name in fixture.pairing}
+        self._send_weights(needed)
+        # Given as arguments, the fixtures would be walked one by one in search of futures.
+        job = partial(_play_task, share.fixtures, needed, self._conditions, version("pathogen-arena"))
+        self._tasks[self._client.submit(job, key=f"arena-{secrets.token_hex(8)}", pure=False)] = share
 
     def _send_weights(self, contenders: Contenders) -> None:
         for contender in contenders.values():
@@ -151,17 +130,18 @@ class Cluster:
                 self._client.register_plugin(_Weights(weights.file_sha256, weights.read()), name=name)
 
     def _collect(self, task: Any, schedule: Schedule) -> list[News]:
-        fixtures = self._tasks.pop(task)
+        share = self._tasks.pop(task)
         try:
             news: list[News] = task.result()
         except Exception as error:
             self._failures += 1
             if self._failures == MOST_FAILURES:
                 raise ArenaError(f"{MOST_FAILURES} tasks in a row failed on the cluster: {one_line(error)}") from None
-            for fixture in reversed(fixtures):
+            for fixture in reversed(share.fixtures):
                 schedule.put_back(fixture)
             return [Fault(None, f"a task failed on the cluster ({one_line(error)}); it will be run again")]
         self._failures = 0
+        self._dealer.note(share, time.monotonic())
         known = set(self._withdrawn)
         self._withdrawn |= {
             item.entrant for item in news if isinstance(item, Fault) and item.withdrawn and item.entrant

@@ -36,6 +36,8 @@ class Floor:
         self.lanes = Lanes(contenders, conditions.workers, crew.device == "cuda")
         self.outsiders = Outsiders(name for name, c in contenders.items() if not c.entrant.is_ours)
         self._crew, self._live = crew, dict[int, Live]()
+        self._adjourning: set[int] = set()
+        self._histories: dict[Fixture, bytes] = {}
         self._clocks = {
             name: None if c.entrant.is_ours or c.entrant.kind is Nature.PERSON else conditions.turn_time
             for name, c in contenders.items()
@@ -62,9 +64,18 @@ class Floor:
             while pairing in self.schedule and self._start_next(pairing):
                 pass
             lanes_are_full |= is_ordinary and pairing in self.schedule
+        if not len(self.schedule) and not self._adjourning:
+            self._even_out()
+
+    def reseat(self, game: int, history: bytes) -> None:
+        """Queue a game that was adjourned, to go on from `history`."""
+        if live := self.finish(game):
+            self._histories[live.fixture] = history
+            self.schedule.put_back(live.fixture)
 
     def finish(self, game: int) -> Live | None:
         """None for a game that was voided meanwhile."""
+        self._adjourning.discard(game)
         if live := self._live.pop(game, None):
             self._count(live, -1)
         return live
@@ -77,6 +88,16 @@ class Floor:
             self.schedule.put_back(games[game].fixture)
         self._crew.referee.send(control.Cancel(list(games)))
         return len(games)
+
+    def _even_out(self) -> None:
+        """Games differ in length, so at the end one process would idle while another still has many."""
+        lane, surplus = self.lanes.surplus()
+        if surplus:
+            newest = reversed(self._live.items())
+            movable = (game for game, live in newest if list(live.lanes.values()) == [lane, lane])
+            self._adjourning.update(islice(movable, surplus))
+            if self._adjourning:
+                self._crew.referee.send(control.Adjourn(list(self._adjourning)))
 
     def _in_view(self) -> list[Pairing]:
         return list(islice(self.schedule.pairings(), _PAIRINGS_IN_VIEW))
@@ -103,7 +124,8 @@ class Floor:
             control.Seat(name, clients[name], fixture.seat_seed(side), self._clocks[name])
             for side, name in zip(SIDES, (fixture.doctor, fixture.plague), strict=True)
         )
-        self._crew.referee.send(control.Start(game, fixture.start.tiles, fixture.start.history, doctor, plague))
+        history = self._histories.pop(fixture, fixture.start.history)
+        self._crew.referee.send(control.Start(game, fixture.start.tiles, history, doctor, plague))
         return True
 
     def _count(self, live: Live, change: int) -> None:

@@ -78,6 +78,14 @@ class Lanes:
             found[name] = lane
         return [found[name] for name in names]
 
+    def surplus(self) -> tuple[Lane, int]:
+        """The fullest lane, and how many of its games should move, now that there are no more to start."""
+        fullest, fewest = max(self.lanes, key=lambda lane: lane.games), min(lane.games for lane in self.lanes)
+        is_slow = any(self.appetites[name].games for name in fullest.busy())
+        if self.suspects or not is_slow or fullest.games < 1.5 * fewest + 2:
+            return fullest, 0
+        return fullest, fullest.games - math.ceil(sum(lane.games for lane in self.lanes) / len(self.lanes))
+
     def to_unload(self, lane: Lane, names: set[str]) -> list[str]:
         """The idle entrants that must go before `names` can be loaded."""
         everyone = lane.seats.keys() | names

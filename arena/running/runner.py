@@ -13,13 +13,13 @@ from arena.running.schedule import Schedule
 from records.entrants import Nature
 from referee import control
 from referee.errors import ArenaError
-from referee.terms import SIDES
+from referee.terms import SIDES, Reason
 
 STRIKES = 3
 FRUITLESS_RESTARTS = 10
 """Failures that are no entrant's, with no game finished between them, before the run gives up."""
 _TICK = 0.02
-_FAREWELL_SECONDS = 1.5
+_FAREWELL_SECONDS = 3.0
 
 
 class Runner:
@@ -43,6 +43,7 @@ class Runner:
         try:
             if kind is None:
                 self.dismiss_outsiders()
+                self._let_the_referee_finish()
         finally:
             self.crew.__exit__()
 
@@ -91,6 +92,13 @@ class Runner:
                 elif isinstance(event, Exited):
                     self.crew.programs.pop(child, None)
 
+    def _let_the_referee_finish(self) -> None:
+        """If it were killed at once, a remote player might never get the reply that says it is done."""
+        if self._conditions.listen and self.crew.referee in self.crew.children:
+            self.crew.referee.send(control.Close())
+            self.crew.referee.flush()
+            self.crew.end(self.crew.referee, grace=_FAREWELL_SECONDS)
+
     # Waiting for outsiders
 
     def _await(self, absent: list[str]) -> None:
@@ -135,7 +143,9 @@ class Runner:
             self._lost(child, event.how)
 
     def _ended(self, ended: control.Ended) -> None:
-        if live := self._floor.finish(ended.game):
+        if ended.reason is Reason.VOID:
+            self._floor.reseat(ended.game, ended.history)
+        elif live := self._floor.finish(ended.game):
             self._lanes.suspects -= live.clients.keys()
             for name in self._unproven_strikes.keys() & live.clients.keys():
                 self._strikes[name] -= self._unproven_strikes.pop(name)

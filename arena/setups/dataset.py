@@ -96,10 +96,8 @@ def _label(row: dict[str, str]) -> Label:
         raise ArenaError(
             "a row needs tiles (U and H), actions (SGF letters), a player and four whole numbers"
         ) from None
-    if (
-        min(label.doctor_wins, label.plague_wins, label.games - 1, label.games - label.doctor_wins - label.plague_wins)
-        < 0
-    ):
+    draws = label.games - label.doctor_wins - label.plague_wins
+    if label.games < 1 or min(label.doctor_wins, label.plague_wins, draws) < 0:
         raise ArenaError("the wins do not fit the number of games")
     if Game(position.tiles, position.history).turn == 0:
         raise ArenaError("the set-up is not complete")

@@ -148,9 +148,8 @@ def _split(datasets: list[Path]) -> tuple[list[Label], list[Label]]:
     if len(setups) < FEWEST_SETUPS:
         raise ArenaError(f"training needs at least {FEWEST_SETUPS} set-ups, and the datasets hold {len(setups)}")
     held = set(setups[::10])
-    return [label for label in labels if label.position not in held], [
-        label for label in labels if label.position in held
-    ]
+    training = [label for label in labels if label.position not in held]
+    return training, [label for label in labels if label.position in held]
 
 
 def _quality(predictor: Predictor, training: list[Label], held_out: list[Label]) -> Quality:

@@ -63,14 +63,12 @@ def compass(view: View, legal: Collection[int] = (), selection: int | None = Non
             here = [side for side, token in view.tokens.items() if token == place]
             if len(here) == 1:
                 spot = (here[0][0].upper(), STYLES[here[0]])
+            elif here:
+                spot = ("=", "bold")
+            elif place in legal:
+                spot = ("*", "bold green")
             else:
-                spot = (
-                    ("=", "bold")
-                    if here
-                    else ("*", "bold green")
-                    if place in legal
-                    else (" " if abs(x * y) == 4 else "·", "dim")
-                )
+                spot = (" " if abs(x * y) == 4 else "·", "dim")
             after = "*" if here and place in legal else " "
             row += (
                 Text.assemble("[", spot, "]", style="reverse")

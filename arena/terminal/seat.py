@@ -98,7 +98,6 @@ class Seats:
                     self._stop_if_closing()
                     continue
                 assert due is not None
-                if any(
-                    verdict.code is None for verdict in due[0].move([protocol.Move(due[1].game, due[1].ply, actions)])
-                ):
+                ticket, turn = due
+                if any(verdict.code is None for verdict in ticket.move([protocol.Move(turn.game, turn.ply, actions)])):
                     self.game = self.game.after_move(bytes(actions))

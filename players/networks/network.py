@@ -118,9 +118,8 @@ def _program_runner(model: Model, device: torch.device) -> _Runner:
         batch = _padded(torch.from_numpy(observations(states)).to(device).float())
         try:
             policy, *_, value = program(batch)
-            return policy.view(len(batch), ACTIONS)[: len(states)].float(), value.view(len(batch))[
-                : len(states)
-            ].float()
+            policy, value = policy.view(len(batch), ACTIONS).float(), value.view(len(batch)).float()
+            return policy[: len(states)], value[: len(states)]
         except Exception as error:
             contract = f"[N, {OBSERVATION_SIZE}] to policy [N, {ACTIONS}] and value [N, 1]"
             raise ArenaError(f"the program does not map {contract} ({one_line(error, 160)})") from None

@@ -3,9 +3,9 @@
 Saved networks depend on every number here. A change needs a new encoding beside this one.
 
 board   [36, 32]     the tower's input, by cell
-summary [16]         facts about the whole position, for the heads
+summary [22]         facts about the whole position, for the heads
 cover   [25, 36, 3]  for each legal compass place: cells it may mark, may end on, and the reply may mark
-places  [25, 8]      facts about each legal compass place
+places  [25, 14]     facts about each legal compass place
 """
 
 import math
@@ -13,35 +13,36 @@ import math
 import numpy as np
 
 from players.compiler import inline, inner, kernel
-from players.networks.prospects import connection_costs, reply_cells, route_cells, vector_cells
+from players.networks.gaps import gap_by_cell
+from players.networks.prospects import VECTORS, Prospect, either, no_prospect, of_place, of_reply, of_routes, of_vector
 from referee.rules.bits import count, has, lowest
-from referee.rules.geometry import BOARD, INNER_PLACES, ROTATIONS, X, Y
-from referee.rules.legal import legal_actions, open_cells, places_in_reach
+from referee.rules.geometry import BOARD, INNER_PLACES, X, Y
+from referee.rules.legal import legal_actions, open_cells
 from referee.rules.play import quota
 from referee.rules.state import (
     CHARACTER,
     COMPASS,
     DOCTOR,
-    FIRST_TOKEN,
     HUMANITY,
     MARKER,
     NOWHERE,
     PLAGUE,
     ROTATION,
-    STEP,
     Array,
     State,
     character_cells,
+    empty_state,
     sign,
+    world_of,
 )
 from referee.terms import CELLS, CENTRE
 
-BOARD_PLANES, SUMMARY, PLACES, COVERS, PLACE_FACTS = 32, 16, 25, 3, 8
+BOARD_PLANES, SUMMARY, PLACES, COVERS, PLACE_FACTS = 32, 22, 25, 3, 14
 
 # Planes. Each side has nine, the mover's first.
 MARKERS, HELD, COLONIES, FIVES, SETTLED, CHARACTERS, NEARNESS, URGENCY, CHEAPEST, PER_SIDE = range(10)
-WORLD, LEGAL, OPEN, HEAD, MAY_MARK, MAY_END, REPLY = range(18, 25)
-ONES, IS_DOCTOR, MARKERS_LEFT, IN_SETUP, ON_COMPASS, ON_ROUTE, MARKING = range(25, 32)
+WORLD, LEGAL, OPEN, HEAD, MAY_MARK, MAY_END, BEST, REPLY, BEST_REPLY = range(18, 27)
+ONES, IS_DOCTOR, MARKERS_LEFT, ON_COMPASS, MARKING = range(27, 32)
 
 
 @inner
@@ -63,7 +64,7 @@ def encode_side(s: State, side: int, board: Array, summary: Array, work: Array) 
     paint(board, first + FIVES, s.fives & s.held[side], 1.0)
     paint(board, first + SETTLED, s.settled[side], 1.0)
     paint(board, first + CHARACTERS, characters, 1.0)
-    cheapest = connection_costs(s, side, work)
+    cheapest = gap_by_cell(s, side, work)
     for cell in range(CELLS):
         board[cell, first + MARKERS] = max(0, s.markers[cell] * sign(side)) / 3
         board[cell, first + NEARNESS] = max(0.0, 1 - work[0, cell] / 12)
@@ -78,79 +79,90 @@ def encode_side(s: State, side: int, board: Array, summary: Array, work: Array) 
 
 
 @inline
-def place_cells(s: State, place: int) -> tuple[int, int, int, int]:
-    """For a legal compass action: cells it may mark, cells it may end on, and where the two tokens then stand."""
-    own, other = (CENTRE, place) if s.stage == ROTATION else (place, s.tokens[1 - s.mover])
-    if s.stage == FIRST_TOKEN or (s.stage == COMPASS and place == s.tokens[s.mover]):
-        return 0, 0, own, other
-    rotates = s.stage == COMPASS and s.mover == DOCTOR and place == CENTRE
-    trails = ends = 0
-    origins = ROTATIONS[other] if rotates else 1 << other
-    while origins:
-        behind, last = vector_cells(s, s.mover, X[own] - X[lowest(origins)], Y[own] - Y[lowest(origins)])
-        trails, ends = trails | behind, ends | last
-        origins &= origins - 1
-    return trails, ends, own, other
+def urgency(gap: int) -> float:
+    return 1 / (1 + gap)
 
 
 @inline
-def encode_places(s: State, legal: int, board: Array, cover: Array, facts: Array, known: Array) -> None:
-    all_trails = all_ends = all_replies = 0
+def encode_places(s: State, legal: int, cover: Array, facts: Array, known: Array) -> tuple[Prospect, Prospect]:
+    """Gives the prospect of all places, and the replies to all with the largest gap that one of them leaves."""
+    all_own, all_replies, safest = no_prospect(), no_prospect(), 0
     while legal:
         place = lowest(legal)
         legal &= legal - 1
-        trails, ends, own, other = place_cells(s, place)
-        replies, choices = reply_cells(s, own, places_in_reach(1 - s.mover, other, own), known)
-        for k, cells in enumerate((trails, ends, replies)):
+        token, other = (CENTRE, place) if s.stage == ROTATION else (place, s.tokens[1 - s.mover])
+        if s.stage == ROTATION:
+            own = of_vector(s, s.mover, -X[place], -Y[place], known)
+        elif s.stage == COMPASS and place != s.tokens[s.mover]:
+            own = of_place(s, s.mover, place, other, known)
+        else:
+            own = no_prospect()
+        reply, choices = of_reply(s, token, other, known)
+        for k, cells in enumerate((own.trails, own.ends, reply.trails)):
             paint(cover[place - CELLS], k, cells, 1 / math.sqrt(max(1, count(cells))))
         row = facts[place - CELLS]
-        row[0], row[1], row[2] = own == CENTRE, has(INNER_PLACES, own), (abs(X[own]) + abs(Y[own])) / 2
-        row[3] = 0.0 if other == NOWHERE else (abs(X[own] - X[other]) + abs(Y[own] - Y[other])) / 3
-        row[4], row[5], row[6], row[7] = count(trails) / 6, count(replies) / 12, choices / 6, choices == 0
-        all_trails, all_ends, all_replies = all_trails | trails, all_ends | ends, all_replies | replies
-    paint(board, MAY_MARK, all_trails, 1.0)
-    paint(board, MAY_END, all_ends, 1.0)
-    paint(board, REPLY, all_replies, 1.0)
+        row[0], row[1], row[2] = token == CENTRE, has(INNER_PLACES, token), (abs(X[token]) + abs(Y[token])) / 2
+        row[3] = 0.0 if other == NOWHERE else (abs(X[token] - X[other]) + abs(Y[token] - Y[other])) / 3
+        row[4], row[5], row[6], row[7] = count(own.trails) / 6, count(reply.trails) / 12, choices / 6, choices == 0
+        row[8], row[9], row[10] = own.gap == 0, 2 * urgency(own.gap), own.gap / 3
+        row[11], row[12], row[13] = reply.gap == 0, 2 * urgency(reply.gap), reply.gap / 3
+        all_own, all_replies, safest = either(all_own, own), either(all_replies, reply), max(safest, reply.gap)
+    return all_own, Prospect(all_replies.trails, all_replies.ends, safest, all_replies.best)
 
 
 @inline
-def encode_route(s: State, board: Array, summary: Array, known: Array) -> None:
+def encode_route(s: State, board: Array, summary: Array, known: Array) -> tuple[Prospect, Prospect]:
+    """Gives the prospect of the rest of this turn, and of the reply. It moves the character, if the route is whole."""
     if s.stage == CHARACTER:
-        trails, ends = vector_cells(s, s.mover, s.dx, s.dy)
+        own = of_vector(s, s.mover, s.dx, s.dy, known)
     else:
-        trails, ends = route_cells(s, s.mover, s.route[s.route_length - 1], s.dx, s.dy)
-        paint(board, HEAD, 1 << s.route[s.route_length - 1], 1.0)
-    replies, choices = reply_cells(s, s.place, places_in_reach(1 - s.mover, s.origin, s.place), known)
+        head = s.route[s.route_length - 1]
+        own = of_routes(s, s.mover, head, s.dx, s.dy, s.trail, quota(s.mover) - s.marked_count)
+        paint(board, HEAD, 1 << head, 1.0)
+        if s.stage == MARKER:
+            s.characters[s.mover, world_of(s, head)] = head
+    reply, choices = of_reply(s, s.place, s.origin, known)
     paint(board, OPEN, open_cells(s), 1.0)
-    paint(board, MAY_MARK, trails | open_cells(s), 1.0)
-    paint(board, MAY_END, ends, 1.0)
-    paint(board, REPLY, replies, 1.0)
     summary[14], summary[15] = choices / 6, choices == 0
+    return own, reply
+
+
+@inline
+def encode_prospects(own: Prospect, reply: Prospect, board: Array, summary: Array) -> None:
+    paint(board, MAY_MARK, own.trails, 1.0)
+    paint(board, MAY_END, own.ends, 1.0)
+    paint(board, REPLY, reply.trails, 1.0)
+    paint(board, BEST, own.best, 0.5 + urgency(own.gap))
+    paint(board, BEST_REPLY, reply.best, 0.5 + urgency(reply.gap))
+    for k, gap in enumerate((own.gap, reply.gap)):
+        summary[16 + 3 * k], summary[17 + 3 * k], summary[18 + 3 * k] = gap == 0, 2 * urgency(gap), gap / 3
 
 
 @kernel
 def encode_all(
-    states: Array, boards: Array, summaries: Array, covers: Array, places: Array, work: Array, known: Array
+    states: Array, boards: Array, summaries: Array, covers: Array, places: Array, work: Array, known: Array, copy: Array
 ) -> None:
     for index in range(len(states)):
-        s, board, summary = states[index], boards[index], summaries[index]
-        for vector in range(len(known)):
-            known[vector] = -1
+        copy[0] = states[index]
+        s, board, summary = copy[0], boards[index], summaries[index]
         for side in range(DOCTOR, PLAGUE + 1):
             encode_side(s, side, board, summary, work)
+            for vector in range(VECTORS):
+                known[side, vector, 0] = -1
         legal = legal_actions(s)
         paint(board, WORLD, s.worlds[HUMANITY], 1.0)
         paint(board, LEGAL, legal, 1.0)
         summary[12], summary[13] = s.mover == DOCTOR, (quota(s.mover) - s.marked_count) / 4
+        own = reply = no_prospect()
+        if legal > BOARD:
+            own, reply = encode_places(s, legal, covers[index], places[index], known)
+        elif CHARACTER <= s.stage <= MARKER:
+            own, reply = encode_route(s, board, summary, known)
+        encode_prospects(own, reply, board, summary)
         for cell in range(CELLS):
             row = board[cell]
             row[ONES], row[IS_DOCTOR], row[MARKERS_LEFT] = 1.0, summary[12], summary[13]
-            row[IN_SETUP], row[ON_COMPASS] = s.stage < COMPASS, legal > BOARD
-            row[ON_ROUTE], row[MARKING] = CHARACTER <= s.stage <= STEP, s.stage == MARKER
-        if legal > BOARD:
-            encode_places(s, legal, board, covers[index], places[index], known)
-        elif CHARACTER <= s.stage <= MARKER:
-            encode_route(s, board, summary, known)
+            row[ON_COMPASS], row[MARKING] = legal > BOARD, s.stage == MARKER
 
 
 def encode(states: Array) -> tuple[Array, ...]:
@@ -158,5 +170,6 @@ def encode(states: Array) -> tuple[Array, ...]:
     n = len(states)
     shapes = ((CELLS, BOARD_PLANES), (SUMMARY,), (PLACES, CELLS, COVERS), (PLACES, PLACE_FACTS))
     boards, summaries, covers, places = (np.zeros((n, *shape), np.float32) for shape in shapes)
-    encode_all(states, boards, summaries, covers, places, np.empty((6, CELLS), np.int64), np.empty(81, np.int64))
+    work, known = np.empty((6, CELLS), np.int64), np.empty((2, VECTORS, len(Prospect._fields)), np.int64)
+    encode_all(states, boards, summaries, covers, places, work, known, empty_state())
     return boards.reshape(n, 6, 6, BOARD_PLANES), summaries, covers.reshape(n, PLACES, CELLS * COVERS), places

@@ -7,6 +7,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from players.search.settings import Settings
+from players.search.shortcuts import obvious_action
 from players.search.simulation import absorb, conclude, gather_leaves, plant, run_playouts
 from players.search.tree import EDGE, HEAD, MOST_EDGES, NODE, NONE
 from referee import ArenaError, Game
@@ -47,11 +48,11 @@ class Search(Generic[Tag]):
     def __init__(self, settings: Settings, evaluator: Evaluator | None = None, width: int = 1) -> None:
         self.evaluator = evaluator
         self.evaluations = self.simulations = 0
-        self._settings = settings
+        self.settings = settings
         width = width if evaluator else 1
         size = max(settings.simulations, BLIND_SETUP_SIMULATIONS) + 1
         self._heads = np.zeros(width, HEAD)
-        for field in ("exploration", "first_play", "noise", "gumbel"):
+        for field in ("exploration", "first_play", "noise", "gumbel", "skips_order"):
             self._heads[field] = getattr(settings, field)
         self._budgets, self._waiting_leaves = self._heads["budget"], self._heads["leaf"]
         self._states = np.zeros((width, size), STATE)
@@ -80,7 +81,7 @@ class Search(Generic[Tag]):
             row = self._free.pop()
             self._active[row], game, seed = self._queue.popleft()
             least = BLIND_SETUP_SIMULATIONS if blind and game.turn == 0 else 0
-            self._budgets[row] = max(self._settings.simulations, least)
+            self._budgets[row] = max(self.settings.simulations, least)
             plant(self._heads, self._states, row, game.state(), seed, game.ply)
         if not self._active:
             return []
@@ -96,6 +97,13 @@ class Search(Generic[Tag]):
             self.evaluations += count
         return [self._finish(row) for row in rows[self._waiting_leaves[rows] == NONE].tolist()]
 
+    def decide(self: "Search[None]", game: Game, seed: int) -> Decision:
+        """Search one position to the end, while there is no other."""
+        self.add(None, game, seed)
+        while not (decided := self.step()):
+            pass
+        return decided[0][1]
+
     def _finish(self, row: int) -> tuple[Tag, Decision]:
         policy = np.zeros(ACTIONS)
         action, value, simulations = conclude(*self._trees, row, policy)
@@ -106,14 +114,15 @@ class Search(Generic[Tag]):
 
 def decide(game: Game, seed: int, settings: Settings, evaluator: Evaluator | None = None) -> Decision:
     """Search one position that has more than one legal action."""
-    search: Search[None] = Search(settings, evaluator)
-    search.add(None, game, seed)
-    while not (decided := search.step()):
-        pass
-    return decided[0][1]
+    return Search[None](settings, evaluator).decide(game, seed)
 
 
-def play_forced(game: Game) -> None:
-    """Play on while there is just one legal action."""
-    while len(legal := game.legal_actions()) == 1:
-        game.play(legal[0])
+def obvious(game: Game, settings: Settings) -> int | None:
+    """The next action, if it needs no search."""
+    action = obvious_action(game.state(), settings.skips_order)
+    return None if action < 0 else action
+
+
+def play_obvious(game: Game, settings: Settings) -> None:
+    while (action := obvious(game, settings)) is not None:
+        game.play(action)

@@ -20,10 +20,12 @@ class Settings:
     """The scale of the Gumbel noise on the root's logits, so that different seeds give different games."""
     gumbel: float = 0.0
     """Above 0, the root uses Gumbel search, and this is how much values weigh against the prior."""
+    skips_order: bool = True
+    """Whether markers are placed without search where only their order is open, and it changes nothing."""
 
     @classmethod
     def for_playouts(cls, simulations: int) -> "Settings":
-        return cls(simulations, exploration=2.5, first_play=0.5)
+        return cls(simulations, exploration=2.5, first_play=0.5, skips_order=False)
 
     @classmethod
     def for_self_play(cls, simulations: int) -> "Settings":

@@ -1,6 +1,6 @@
 """The memory of one search: nodes, their edges, and what is known of each.
 
-A node is a position with a real choice, or the end of the game: forced actions are played on the way to it.
+A node is a position with a real choice, or the end of the game: obvious actions are played on the way to it.
 Every value here is Doctor's, from −1 to 1. A side reads it through `sign`, so that it changes only when
 the mover does.
 """
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from players.compiler import inline, inner
+from players.search.shortcuts import worth_trying
 from referee.rules.bits import count, lowest
 from referee.rules.legal import legal_actions
 from referee.rules.play import play
@@ -25,7 +26,6 @@ NODE = np.dtype(
         ("last_edge", "i4"),  # exclusive
         ("visits", "i4"),
         ("total", "f4"),  # the sum of the values of those visits
-        ("estimate", "f4"),  # the first of them
         ("sign", "i1"),  # the mover's
         ("proof", "i1"),  # ±1 once a side is sure to win from here
     ],
@@ -43,7 +43,9 @@ HEAD = np.dtype(
         ("first_play", "f8"),
         ("noise", "f8"),
         ("gumbel", "f8"),
-    ]
+        ("skips_order", "?"),
+    ],
+    align=True,
 )
 
 Record: TypeAlias = Any
@@ -62,10 +64,10 @@ def add_node(tree: Tree, parent: int) -> int:
     index: int = tree.head.nodes
     tree.head.nodes += 1
     s, node = tree.states[index], tree.nodes[index]
-    legal = legal_actions(s)
+    legal = legal_actions(s) if parent == NONE else worth_trying(s, tree.head.skips_order)
     while count(legal) == 1:
         play(s, lowest(legal))
-        legal = legal_actions(s)
+        legal = worth_trying(s, tree.head.skips_order)
     node.parent, node.visits, node.total, node.sign = parent, 0, 0.0, sign(s.mover)
     node.proof = sign(s.winner) if s.stage == OVER and s.winner != NOBODY else 0
     node.first_edge = tree.head.edges
@@ -107,8 +109,6 @@ def back_up(tree: Tree, index: int, value: float) -> None:
     proven = False
     while index != NONE:
         node = tree.nodes[index]
-        if node.visits == 0:
-            node.estimate = value
         node.visits += 1
         node.total += value
         if proven:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from players.search.search import Decision, Evaluator, Search, play_forced
+from players.search.search import Decision, Evaluator, Search, play_obvious
 from players.search.settings import Settings
 from players.training.samples import SAMPLE
 from referee import Game, Side, random_setup
@@ -50,7 +50,7 @@ class Actor:
                 self._go_on(playing, on_game)
 
     def _go_on(self, playing: _Playing, on_game: Callable[[Array], None]) -> None:
-        play_forced(playing.game)
+        play_obvious(playing.game, self._search.settings)
         if playing.game.is_over:
             on_game(_samples(playing))
         else:

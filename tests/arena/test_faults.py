@@ -122,23 +122,8 @@ def register_treacherous(arena, how):
 )
 def test_a_model_that_always_fails_is_withdrawn_alone(arena, how, workers, cause):
     register_treacherous(arena, how)
-    said = arena(
-        "tournament",
-        "random",
-        "bad",
-        "mcts-5",
-        "query",
-        "--pairs",
-        4,
-        "--workers",
-        workers,
-        "--stall-timeout",
-        2,
-        "--seed",
-        1,
-        "--json",
-        status=1,
-    )
+    league = ("tournament", "random", "bad", "mcts-5", "query", "--pairs", 4, "--seed", 1)
+    said = arena(*league, "--workers", workers, "--stall-timeout", 2, "--json", status=1)
     assert (said.json["withdrawn"], said.json["total"]) == (["bad"], 24)
     assert query("SELECT count(*) FROM results WHERE 'bad' IN (doctor, plague)") == [(0,)]
     ((name, reason),) = query("SELECT name, cause FROM faults JOIN entrants ON entrants.id = entrant WHERE withdrawn")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from players.baselines import random_move
-from players.search.search import decide, play_forced
+from players.search.search import decide, play_obvious
 from players.search.settings import Settings
 from referee import Game, Side, random_setup
 
@@ -21,7 +21,7 @@ def setup(pairs=100):
                     if is_careless
                     else decide(game, seed, Settings.for_playouts(1000)).action
                 )
-                play_forced(game)
+                play_obvious(game, Settings.for_playouts(1000))
             scores[number, column] = 0.5 if game.winner is None else game.winner is chooser
     margin = 1.96 * scores.mean(1).std(ddof=1) / pairs**0.5
     print(f"the chooser scores {scores.mean():.1%} ± {margin:.1%}; as Doctor and as Plague {scores.mean(0)}")

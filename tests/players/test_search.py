@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from players.search.search import Search, decide, play_forced
+from players.search.search import Search, decide, play_obvious
 from players.search.settings import Settings
 from referee import Game, Side
 from referee.terms import Stage
@@ -115,5 +115,5 @@ def test_a_network_that_cannot_read_the_setup_searches_it_by_finished_setups():
 def test_forced_actions_are_played_without_search():
     game = next(game for game in positions_of(0) if len(game.legal_actions()) == 1)
     before = game.ply
-    play_forced(game)
+    play_obvious(game, Settings(1))
     assert game.ply > before and len(game.legal_actions()) > 1

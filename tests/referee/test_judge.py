@@ -227,3 +227,14 @@ def test_fuzzed_bytes_are_always_answered(data):
         frame[at : at + data.draw(st.integers(0, 2))] = data.draw(st.binary(max_size=3))
     assert bench.raw(bytes(frame))["type"] in ("error", "moved")
     assert bench.is_untouched()
+
+
+def test_an_adjourned_game_ends_void_only_when_its_turn_does():
+    bench = Bench()
+    bench.judge.obey(control.Adjourn([1, 2]))
+    first, *rest = random_move(bench.game, 0)
+    assert bench.move("p", [first])["state"] == "continue" and not bench.events(control.Ended)
+    assert bench.move("p", rest, ply=10)["state"] == "waiting"
+    (ended,) = bench.events(control.Ended)
+    assert (ended.reason, ended.history) == ("void", bench.game.history + bytes([first, *rest]))
+    assert bench.ask("d", "status")["games"] == []

@@ -6,8 +6,9 @@ import zmq
 from arena.running.crew import Crew
 from arena.running.job import Conditions, Contender
 from records.entrants import Entrant, Nature
+from referee import control
 from referee.wire import LARGEST_FRAME
-from tests.support import PATIENCE
+from tests.support import PATIENCE, free_ports, wait_for
 
 
 def test_nothing_that_is_sent_stops_it():
@@ -26,3 +27,21 @@ def test_nothing_that_is_sent_stops_it():
             assert not rude.poll(500)
             socket.send(hello)
             assert msgpack.unpackb(socket.recv())["type"] == "welcome"
+
+
+def test_the_last_reply_leaves_before_it_exits():
+    server_key, secret_key = zmq.curve_keypair()
+    public_key, own_key = zmq.curve_keypair()
+    contenders = {"guest": Contender(Entrant("guest", Nature.REMOTE, secret="s", public_key=public_key.decode()))}
+    endpoint = f"tcp://127.0.0.1:{free_ports(1)[0]}"
+    with zmq.Context() as context, context.socket(zmq.REQ) as socket:
+        socket.linger, socket.rcvtimeo = 0, PATIENCE * 1000
+        socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = server_key, public_key, own_key
+        socket.connect(endpoint)
+        with Crew(contenders, Conditions(listen=endpoint, secret_key=secret_key.decode())) as crew:
+            socket.send(msgpack.packb({"type": "hello", "protocol": 1, "name": "guest", "secret": "s"}))
+            wait_for(lambda: any(isinstance(event, control.Joined) for _, event in crew.poll(1)))
+            crew.referee.send(control.Close())
+            crew.referee.flush()
+            assert crew.end(crew.referee, grace=PATIENCE) == "exited with status 0"
+        assert msgpack.unpackb(socket.recv())["type"] == "welcome"

@@ -1,0 +1,62 @@
+"""Whether the speed costs strength: `starter` as tournaments play it, against the same network run plainly."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import torch
+
+from players.builtins import STARTER, STARTER_WEIGHTS
+from players.networks.model import Model, parse_model
+from players.networks.network import Network
+from players.search.search import Search, obvious
+from players.search.settings import Settings
+from referee import Game, random_setup
+from referee.rules.state import Array
+from referee.terms import SIDES
+
+
+class PlainNetwork:
+    """The tower as it trains: nothing is folded, packed or padded."""
+
+    reads_setup = False
+
+    def __init__(self, model: Model) -> None:
+        self._tower = model.tower().eval()
+
+    def evaluate_states(self, states: Array) -> tuple[Array, Array]:
+        with torch.inference_mode():
+            policy, value, _ = self._tower(*map(torch.from_numpy, self._tower.encode(states)))
+        return policy.numpy(), value.numpy()
+
+
+def fast_against_plain(pairs: int, workers: int) -> Array:
+    """The fast side's score in each pair. The plain side also searches every action that is not forced."""
+    with ThreadPoolExecutor(workers) as pool:
+        play = partial(_play_pairs, parse_model(STARTER_WEIGHTS.read()))
+        return np.concatenate(list(pool.map(play, np.array_split(np.arange(pairs), workers))))
+
+
+def _play_pairs(model: Model, numbers: Array) -> Array:
+    torch.set_num_threads(1)
+    sims, scores = STARTER.sims or 0, np.zeros(len(numbers))
+    fast: Search[tuple[Game, int, int]] = Search(Settings(sims), Network(model), 64)
+    plain: Search[tuple[Game, int, int]] = Search(Settings(sims, skips_order=False), PlainNetwork(model), 64)
+
+    def go_on(game: Game, pair: int, fast_side: int) -> None:
+        while not game.is_over:
+            search = fast if game.to_move is SIDES[fast_side] else plain
+            if (action := obvious(game, search.settings)) is None:
+                search.add((game, pair, fast_side), game, 2 * int(numbers[pair]) + fast_side)
+                return
+            game.play(action)
+        scores[pair] += 0.25 if game.winner is None else 0.5 * (game.winner is SIDES[fast_side])
+
+    for pair, fast_side in np.ndindex(len(numbers), 2):
+        setup = random_setup(1, int(numbers[pair]))
+        go_on(Game(setup.tiles, setup.history), pair, fast_side)
+    while len(fast) or len(plain):
+        for (game, pair, fast_side), decision in fast.step() + plain.step():
+            game.play(decision.action)
+            go_on(game, pair, fast_side)
+    return scores
