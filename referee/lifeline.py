@@ -13,6 +13,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 import msgpack
 
 from referee.control import Beat, Event
+from referee.garbage import collect_rarely
 from referee.wire import pack, typed
 
 C = TypeVar("C")
@@ -26,6 +27,7 @@ class Lifeline(Generic[C]):
     """
 
     def __init__(self, commands: Any) -> None:
+        collect_rarely()
         self.before_exit: Callable[[], object] = lambda: None
         self.evaluations = 0
         self._kind = commands
@@ -76,9 +78,7 @@ class Lifeline(Generic[C]):
             yield
         finally:
             loaded.set()
-            # Collections would walk all that numba and torch have loaded, for every few hundred messages.
             gc.freeze()
-            gc.set_threshold(20_000)
             thread.join()
             self._last_beat = 0.0
             self.beat(entrant)

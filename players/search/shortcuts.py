@@ -26,7 +26,7 @@ def is_only_order(s: State, legal: int) -> bool:
     if s.mover == DOCTOR:
         return 0 < plague_markers(s, legal) <= left
     # Of two cells with five markers, the first to become a colony may close the other.
-    return count(legal) <= left and count(legal & s.fives & s.held[PLAGUE]) < 2
+    return bool(count(legal) <= left and count(legal & s.fives & s.held[PLAGUE]) < 2)
 
 
 @inline

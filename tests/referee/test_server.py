@@ -5,16 +5,19 @@ import zmq
 
 from arena.running.crew import Crew
 from arena.running.job import Conditions, Contender
+from players.bus.client import Bus
 from records.entrants import Entrant, Nature
 from referee import control
+from referee.protocol import AskStatus, Hello, Status, Welcome
 from referee.wire import LARGEST_FRAME
 from tests.support import PATIENCE, free_ports, wait_for
 
+GUEST = {"guest": Contender(Entrant("guest", Nature.REMOTE, secret="s"))}
+
 
 def test_nothing_that_is_sent_stops_it():
-    contenders = {"guest": Contender(Entrant("guest", Nature.REMOTE, secret="s"))}
     hello = msgpack.packb({"type": "hello", "protocol": 1, "name": "guest", "secret": "s"})
-    with Crew(contenders, Conditions()) as crew, zmq.Context() as context:
+    with Crew(GUEST, Conditions()) as crew, zmq.Context() as context:
         context.linger, context.rcvtimeo = 0, PATIENCE * 1000
         with context.socket(zmq.REQ) as socket, context.socket(zmq.DEALER) as rude:
             socket.connect(crew.endpoint)
@@ -22,11 +25,26 @@ def test_nothing_that_is_sent_stops_it():
                 socket.send_multipart(frames)
                 assert msgpack.unpackb(socket.recv())["code"] == code
             rude.connect(crew.endpoint)
-            rude.send(b"no envelope")
             rude.send_multipart([b"", bytes(LARGEST_FRAME + 1)])
             assert not rude.poll(500)
             socket.send(hello)
             assert msgpack.unpackb(socket.recv())["type"] == "welcome"
+
+
+def test_a_player_outlasts_the_reply_that_zeromq_drops():
+    """After a frame with no envelope from a peer that has gone, libzmq's REP socket loses the next reply."""
+
+    def on_silence(seconds):
+        assert seconds < PATIENCE
+
+    hello = Hello(protocol=1, name="guest", secret="s")
+    with Crew(GUEST, Conditions()) as crew, Bus(crew.endpoint, on_silence) as bus:
+        ticket = bus.ask(hello, Welcome).ticket
+        with zmq.Context() as context, context.socket(zmq.DEALER) as rude:
+            rude.connect(crew.endpoint)
+            rude.send(b"no envelope")
+        for _ in range(3):
+            assert bus.ask(AskStatus(ticket, 0), Status).games == []
 
 
 def test_the_last_reply_leaves_before_it_exits():
