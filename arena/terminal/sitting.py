@@ -64,6 +64,7 @@ class Sitting:
     def __init__(self, store: Store, seats: dict[Side, Contender], loaded: Record | None, seed: int | None) -> None:
         if loaded and loaded.outcome:
             raise ArenaError(f"that game is over ({loaded.outcome}); `arena show` steps through it")
+        ensure_compiled(say)
         seed = secrets.randbelow(10**9) if seed is None else seed
         start = Position(loaded.tiles, loaded.history) if loaded else Position(random_setup(seed).tiles)
         self.stored_as: int | None = None
@@ -80,7 +81,6 @@ class Sitting:
             self._store, self._contenders, Conditions(workers=1, logs=self._store.folder / "logs"), False
         )
         opponent = next((c for c in self._contenders.values() if c.entrant.is_ours), None)
-        ensure_compiled(say)
         roster.enrol(self._store, self._contenders)
         seats = Seats(self._fixture, self._contenders, conditions)
         try:
