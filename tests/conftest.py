@@ -1,5 +1,7 @@
 import json
 import os
+import random
+import secrets
 from dataclasses import dataclass
 
 import pytest
@@ -34,6 +36,8 @@ def own_folder(tmp_path, monkeypatch):
     for variable in ("ARENA_DB", "ARENA_SECRET"):
         monkeypatch.delenv(variable, raising=False)
     torch.set_num_threads(1)
+    # A command that is given no seed draws one. Those run in this process draw the same every time.
+    monkeypatch.setattr(secrets, "randbelow", random.Random(0).randrange)
 
 
 @pytest.fixture(scope="session")

@@ -18,12 +18,12 @@ from tests.support import ROOT, every_command, finished_game, save_checkpoint, s
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = dict(every_command())
 SMALLER = {
-    ("tournament",): "--pairs 1",
-    ("match",): "--pairs 1",
-    ("watch",): "--pairs 1",
+    ("tournament",): "--pairs 1 --workers 1",
+    ("match",): "--pairs 1 --workers 1",
+    ("watch",): "--pairs 1 --workers 1",
     ("train",): "--generations 1 --games 4 --pairs 0 --sims 2 --batch-size 16",
     ("setups", "evaluate"): "--playouts 2",
-    ("setups", "train"): "--minutes 0.05 --blocks 1 --channels 8",
+    ("setups", "train"): "--minutes 0.05 --blocks 1 --channels 8 --workers 1",
     ("bench",): "--list",
 }
 NEEDS_A_PEER = re.compile(r"arena (join|gateway|play|demo)\b|--listen|--cluster|tournament old ")

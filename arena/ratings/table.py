@@ -130,7 +130,8 @@ class Table:
     def _rate(self) -> tuple[Rating, list[Row]]:
         n = len(self.names)
         elo = (np.eye(n) - self._zero) @ self.fit.elo[:n]
-        order = np.lexsort((-elo, self._groups))
+        # Rounding errors must not rank equals.
+        order = np.lexsort((self.names, -elo.round(4), self._groups))
         unit = np.eye(n + 1)
         estimates = self.fit.estimate(np.vstack([self.contrasts, unit[n], unit[order[:-1]] - unit[order[1:]]]))
         chances = estimates.chance_positive[n + 1 :]

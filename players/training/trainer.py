@@ -29,6 +29,8 @@ from referee.rules.state import Array
 TEACHER_SIMULATIONS = 100
 FEWEST_STEPS = 8
 _HELD_OUT_SAMPLES = 1500
+_WORK_FOR_A_THREAD = 2_000_000
+"""Samples times parameters. With less, threads mostly wait for each other, and on a busy machine for very long."""
 _FORMAT = 1
 
 
@@ -143,7 +145,8 @@ class Trainer:
         return lesson
 
     def _learn(self, progress: float, threads: int) -> Lesson | None:
-        torch.set_num_threads(threads)
+        work = self.recipe.batch_size * sum(weight.numel() for weight in self.learner.tower.parameters())
+        torch.set_num_threads(min(threads, 1 + work // _WORK_FOR_A_THREAD))
         samples, rows = self.window.samples, self.window.rows(held_out=False)
         steps, self._owed = max(FEWEST_STEPS, round(self._owed)), 0.0
         if not len(rows):

@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 from pathlib import Path
@@ -39,6 +40,13 @@ def import_rows(arena, rows):
         "".join(sgf_of(start_of(n), d, p, outcome=outcome) for n, (d, p, outcome) in enumerate(games))
     )
     arena("import", "a.sgf")
+
+
+def test_equals_are_ranked_by_name():
+    for names in itertools.permutations("abc"):
+        rows = [(doctor, plague, 7, 3, 0) for doctor, plague in itertools.permutations(names, 2)]
+        table = table_of([*rows, *(("z", name, 1, 5, 0) for name in names)])
+        assert [row.name for row in Table([*names, "z"], table.games).rows] == ["a", "b", "c", "z"]
 
 
 def test_the_outside_tools_tables(shared):

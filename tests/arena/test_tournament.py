@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from players.builtins import STARTER_WEIGHTS
 from records import read_sgf
 from referee import Game
 from tests.support import finished_game, plays, query, save_checkpoint, sgf_of, start_of, wait_for
@@ -43,7 +44,8 @@ def test_the_main_job_with_the_installed_command(spawn, arena):
 
 
 def test_a_game_depends_only_on_its_fixture_and_the_seed(arena):
-    names = ["starter", "mcts-5", "query", "trial"]
+    arena("register", STARTER_WEIGHTS.path, "--name", "net", "--sims", 4)
+    names = ["net", "mcts-5", "query", "trial"]
     arena("tournament", *names, "--pairs", 2, "--seed", 1, "--workers", 1)
     arena("tournament", *names[::-1], "--pairs", 2, "--seed", 1, "--workers", 3, "--db", "b.db")
     arena("tournament", *names[1:], "--pairs", 2, "--seed", 2, "--db", "c.db")
@@ -69,14 +71,16 @@ def test_other_terms_are_refused_saying_what_differs(arena):
 def test_given_setups_are_reused_with_new_seeds(arena):
     opening = Game(finished_game(1).tiles, finished_game(1).history[:20])
     Path("a.sgf").write_text(sgf_of(opening))
-    assert "reused" in arena("tournament", "starter", "starter~2", "--setups", "a.sgf", "--pairs", 3).err
+    arena("register", STARTER_WEIGHTS.path, "--name", "net", "--sims", 4)
+    assert "reused" in arena("tournament", "net", "net~2", "--setups", "a.sgf", "--pairs", 3, "--workers", 1).err
     histories = [read_sgf(sgf)[0].history for (sgf,) in query("SELECT sgf FROM results")]
     assert all(history.startswith(opening.history) for history in histories) and len(set(histories)) > 2
 
 
 def test_everyone_can_play_the_setup_and_those_games_are_rated_apart(arena):
     arena("register", save_checkpoint("old.pt"), "--sims", 0)
-    arena("tournament", "old", "starter", "mcts-5", "random", "query", "trial", "--play-setup", "--pairs", 1)
+    names = ("old", "starter", "mcts-5", "random", "query", "trial")
+    arena("tournament", *names, "--play-setup", "--pairs", 1, "--workers", 1)
     records = [read_sgf(sgf)[0] for (sgf,) in query("SELECT sgf FROM results")]
     assert len({record.tiles for record in records}) == 1 and len({record.history[:9] for record in records}) == 30
     assert "--include played-setup" in arena("elo", status=1).error
@@ -151,7 +155,7 @@ def test_watch_waits_until_a_checkpoint_is_whole(spawn):
     data = save_checkpoint("whole.pt").read_bytes()
     Path("run").mkdir()
     Path("run/gen1.pt").write_bytes(data[:5000])
-    watch = spawn("watch", "run", "--pairs", 1, "--sims", 2, "--interval", 0.1)
+    watch = spawn("watch", "run", "--pairs", 1, "--sims", 2, "--interval", 0.1, "--workers", 1)
     wait_for(lambda: "truncated" in watch.err)
     Path("run/gen1.pt").write_bytes(data)
     wait_for(lambda: watch.out.count("Doctor's advantage") == 1)

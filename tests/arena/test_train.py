@@ -18,7 +18,7 @@ def generations(arena):
 
 
 def test_a_killed_run_resumes_and_every_generation_is_rated(arena, spawn):
-    command = ("train", "--generations", 2, *SIZE, *TINY, "--pairs", 1, "--tensorboard", "board")
+    command = ("train", "--generations", 2, *SIZE, *TINY, "--pairs", 1, "--tensorboard", "board", "--workers", 1)
     run = spawn(*command)
     wait_for(lambda: "Registered net-0" in run.out)
     run.process.kill()
@@ -69,6 +69,6 @@ def test_a_network_can_learn_the_setup_and_its_file_registers_anywhere(arena):
 
 
 def test_the_demo(arena):
-    said = arena("demo", "--generations", 2, "--games", 12, "--pairs", 1)
+    said = arena("demo", "--generations", 2, "--games", 12, "--pairs", 1, "--workers", 1)
     assert all(name in said.out for name in ("demo-1", "mcts-100", "Doctor's advantage"))
     assert not Path("arena.db").exists()
