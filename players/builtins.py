@@ -14,7 +14,7 @@ YARDSTICKS = ("random", "mcts-100")
 STARTER = Entrant(
     "starter",
     Nature.BUILTIN,
-    model="294f9ea472a263dfff40d4b811288e2c877fe373a0dd096de38dd8df14cab5ba",
+    model="42e47ca5ebfd2bf47ebd89b53635ed94af1bf1522c81c4c4008ee631bb9791b4",
     sims=32,
     precision="fp32",
     search=1,
@@ -22,7 +22,7 @@ STARTER = Entrant(
 """The last generation of `arena train --minutes 60 --name starter --seed 1`."""
 STARTER_WEIGHTS = Weights(
     str(Path(__file__).with_name("starter.safetensors")),
-    file_sha256="04af91d1a60f5630360668aa6e95d8fd4741ecb3a6562fdd9488f2e9b0388a2d",
+    file_sha256="948c646dfd9f43427963b9f4a6f0849b9c223779e843f06219f4bf4702a0be68",
     parameters=95_988,
 )
 
