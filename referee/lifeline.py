@@ -13,7 +13,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 import msgpack
 
 from referee.control import Beat, Event
-from referee.garbage import collect_rarely
+from referee.memory import tune_memory
 from referee.wire import pack, typed
 
 C = TypeVar("C")
@@ -27,7 +27,7 @@ class Lifeline(Generic[C]):
     """
 
     def __init__(self, commands: Any) -> None:
-        collect_rarely()
+        tune_memory()
         self.before_exit: Callable[[], object] = lambda: None
         self.evaluations = 0
         self._kind = commands

@@ -88,7 +88,7 @@ def lopsided(rig: Rig) -> Figures:
 
 def league(rig: Rig) -> Figures:
     """A league of 24 networks of 4×32."""
-    return _against_bare(rig, "24 networks of 4×32", rig.networks(SMALL, 24), rig.per_core(2))
+    return _against_bare(rig, "24 networks of 4×32", rig.networks(SMALL, 24), rig.per_core(5))
 
 
 def startup(rig: Rig) -> Figures:

@@ -11,7 +11,7 @@ from arena.display.messages import complain, say
 from arena.errors import WrongCall
 from referee.compiler import before_compiling
 from referee.errors import ArenaError, one_line
-from referee.garbage import collect_rarely
+from referee.memory import tune_memory
 
 _SECTIONS = {
     "Start here": [training.demo, entrants.register, playing.tournament, ratings.elo, playing.match],
@@ -50,7 +50,7 @@ def arena() -> None:
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Every failure ends as one line: with status 2 for a wrong call, 1 for any other, and 130 for Ctrl-C."""
     status: Any = 1
-    collect_rarely()
+    tune_memory()
     before_compiling[:] = [lambda: say("Compiling, once. It takes a few seconds.")]
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace", line_buffering=True)
