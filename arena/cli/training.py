@@ -123,15 +123,15 @@ def runs(names: tuple[str, ...], style: str, as_json: bool, db: Path) -> None:
 @click.option(
     "--games",
     type=options.Whole(1),
-    default=540,
-    help="Games for the last; each before has a third as many.  [default: 540]",
+    default=500,
+    help="Games for the last; each before has a fifth as many.  [default: 500]",
 )
-@click.option("--pairs", type=options.Whole(1), default=15, help="Pairs for each pairing of the league.  [default: 15]")
+@click.option("--pairs", type=options.Whole(1), default=12, help="Pairs for each pairing of the league.  [default: 12]")
 @options.workers
 def demo(db: Path | None, generations: int, games: int, pairs: int, workers: int | None) -> None:
     """Train a few small generations, and show their Elo table.
 
-    It takes two or three minutes on two cores, and keeps to a database of its own.
+    It takes about two minutes on two cores, and keeps to a database of its own.
 
     \b
     Example:

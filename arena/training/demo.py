@@ -12,7 +12,7 @@ from players.builtins import YARDSTICKS
 from records.store import Store
 
 NAME = "demo"
-GROWTH = 3.0
+GROWTH = 5.0
 """Strength grows with the logarithm of the games played, so this makes the steps about even."""
 
 
