@@ -131,7 +131,7 @@ class Table:
         n = len(self.names)
         elo = (np.eye(n) - self._zero) @ self.fit.elo[:n]
         # Rounding errors must not rank equals.
-        order = np.lexsort((self.names, -elo.round(4), self._groups))
+        order = np.lexsort((np.array(self.names), -elo.round(4), self._groups))
         unit = np.eye(n + 1)
         estimates = self.fit.estimate(np.vstack([self.contrasts, unit[n], unit[order[:-1]] - unit[order[1:]]]))
         chances = estimates.chance_positive[n + 1 :]
