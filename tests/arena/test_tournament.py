@@ -44,7 +44,8 @@ def test_the_main_job_with_the_installed_command(spawn, arena):
 
 
 def test_a_game_depends_only_on_its_fixture_and_the_seed(arena):
-    arena("register", STARTER_WEIGHTS.path, "--name", "net", "--sims", 4)
+    for db in ("arena.db", "b.db"):
+        arena("register", STARTER_WEIGHTS.path, "--name", "net", "--sims", 4, "--db", db)
     names = ["net", "mcts-5", "query", "trial"]
     arena("tournament", *names, "--pairs", 2, "--seed", 1, "--workers", 1)
     arena("tournament", *names[::-1], "--pairs", 2, "--seed", 1, "--workers", 3, "--db", "b.db")
