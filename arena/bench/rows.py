@@ -91,6 +91,11 @@ def league(rig: Rig) -> Figures:
     return _against_bare(rig, "24 networks of 4×32", rig.networks(SMALL, 24), rig.per_core(5))
 
 
+def big_league(rig: Rig) -> Figures:
+    """A league of 24 networks of 8×108."""
+    return _against_bare(rig, "24 networks of 8×108", rig.networks(BIG, 24), max(1, rig.per_core(1) // 2))
+
+
 def startup(rig: Rig) -> Figures:
     """How soon commands answer."""
     first_game = rig.tournament([*rig.networks(SMALL, 1), "random", "mcts-100"], 5).first_game
@@ -204,4 +209,5 @@ def storing(rig: Rig) -> Figures:
 
 
 USUAL: list[Callable[[Rig], Figures]] = [startup, playouts, mcts, bus, big, small, lopsided, league]
-ROWS = {row.__name__: row for row in (*USUAL, strength, bf16, compiling, scaling, memory, ratings, setups, storing)}
+_OTHERS = [big_league, strength, bf16, compiling, scaling, memory, ratings, setups, storing]
+ROWS = {row.__name__: row for row in (*USUAL, *_OTHERS)}

@@ -123,10 +123,10 @@ def runs(names: tuple[str, ...], style: str, as_json: bool, db: Path) -> None:
 @click.option(
     "--games",
     type=options.Whole(1),
-    default=500,
-    help="Games for the last; each before has a fifth as many.  [default: 500]",
+    default=400,
+    help="Games for the last; each before has a fifth as many.  [default: 400]",
 )
-@click.option("--pairs", type=options.Whole(1), default=12, help="Pairs for each pairing of the league.  [default: 12]")
+@click.option("--pairs", type=options.Whole(1), default=10, help="Pairs for each pairing of the league.  [default: 10]")
 @options.workers
 def demo(db: Path | None, generations: int, games: int, pairs: int, workers: int | None) -> None:
     """Train a few small generations, and show their Elo table.
