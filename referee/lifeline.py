@@ -78,7 +78,7 @@ class Lifeline(Generic[C]):
             yield
         finally:
             loaded.set()
-            gc.freeze()
+            gc.freeze()  # What was loaded stays, so no later collection need walk it.
             thread.join()
             self._last_beat = 0.0
             self.beat(entrant)

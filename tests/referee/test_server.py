@@ -1,5 +1,8 @@
 """The referee as a process, on a real socket."""
 
+import os
+import signal
+
 import msgpack
 import zmq
 
@@ -42,7 +45,12 @@ def test_a_player_outlasts_the_reply_that_zeromq_drops():
         ticket = bus.ask(hello, Welcome).ticket
         with zmq.Context() as context, context.socket(zmq.DEALER) as rude:
             rude.connect(crew.endpoint)
+            rude.send_multipart([b"", b"garbage"])
+            assert rude.poll(PATIENCE * 1000)
+            # Held still, the referee finds the frame and its sender's leaving together.
+            os.kill(crew.referee.pid, signal.SIGSTOP)
             rude.send(b"no envelope")
+        os.kill(crew.referee.pid, signal.SIGCONT)
         for _ in range(3):
             assert bus.ask(AskStatus(ticket, 0), Status).games == []
 
