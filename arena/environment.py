@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from arena.controls import CONTROLLERS, Draft, Key
+from arena.human.controls import CONTROLLERS, Key, MoveEditor
 from referee import ArenaError, Game, IllegalAction, Side, random_setup
-from referee.terms import ACTIONS, OBSERVATION_SIZE
+from referee.types import ACTIONS, OBSERVATION_SIZE
 
 try:
     from gymnasium import spaces
@@ -66,14 +66,14 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         self._begin_turn(Game(setup.tiles, setup.history))
 
     def observe(self, agent: str) -> dict[str, Any]:
-        observation, legal = self._draft.game.observation(), self._draft.game.legal_actions()
+        observation, legal = self._editor.game.observation(), self._editor.game.legal_actions()
         if self._controller is None:
             mask = np.isin(np.arange(ACTIONS), legal)
         else:
             presses_left = -(-_PRESS_STEPS * (self._max_presses - self._presses) // self._max_presses)
             selection = self._controller.selection
             observation = np.concatenate([observation, np.arange(ACTIONS) == selection, [presses_left]])
-            useful = {Key.CONFIRM: selection in legal, Key.CANCEL: self._draft.can_cancel}
+            useful = {Key.CONFIRM: selection in legal, Key.CANCEL: self._editor.can_cancel}
             mask = np.array([useful.get(key, True) for key in self._controller.keys])
         is_acting = agent == self.agent_selection and not self.terminations.get(agent, True)
         return {"observation": observation.astype(np.uint8), "action_mask": (mask & is_acting).astype(np.int8)}
@@ -87,16 +87,16 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
             raise ArenaError(f"{action!r} is not in the action space {self.action_spaces[agent]}")
         self._cumulative_rewards[agent] = 0
         self._presses += 1
-        draft = self._draft
+        editor = self._editor
         with suppress(IllegalAction):  # It only costs a press.
             if self._controller is None:
-                draft.play(int(action))
+                editor.play(int(action))
             else:
                 self._controller.press(self._controller.keys[action])
-        if outcome := draft.game.outcome:
+        if outcome := editor.game.outcome:
             self._end(outcome.winner, outcome.reason)
-        elif draft.is_complete:
-            self._begin_turn(draft.game)
+        elif editor.is_complete:
+            self._begin_turn(editor.game)
         elif self._presses >= self._max_presses:
             self._end(Side(agent).other, "presses")
         if self.render_mode == "human":
@@ -105,7 +105,7 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
     def render(self) -> str | None:
         from arena.terminal.board import picture
 
-        game, selection = self._draft.game, self._controller.selection if self._controller else None
+        game, selection = self._editor.game, self._controller.selection if self._controller else None
         text = picture(game.view(), game.legal_actions(), selection).plain
         if self.render_mode == "human":
             print(text)
@@ -115,8 +115,8 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         """There is nothing to release."""
 
     def _begin_turn(self, game: Game) -> None:
-        self._draft = Draft(game)
-        self._controller = self._kind(self._draft) if self._kind else None
+        self._editor = MoveEditor(game)
+        self._controller = self._kind(self._editor) if self._kind else None
         self.agent_selection, self._presses = str(game.to_move), 0
 
     def _end(self, winner: Side | None, reason: str) -> None:

@@ -3,5 +3,5 @@
 from referee.errors import ArenaError
 
 
-class WrongCall(ArenaError):
+class UsageError(ArenaError):
     """The command was given something that it cannot mean. The exit status is 2, where a failure's is 1."""

@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING
 from referee import lazy
 
 if TYPE_CHECKING:
+    from players.agents.player import Player, serve
     from players.networks.network import Network, load_network
-    from players.player import Player, serve
 else:
     __getattr__ = lazy.exports(
         __name__,
-        {"Network": "networks.network", "load_network": "networks.network", "Player": "player", "serve": "player"},
+        {
+            "Network": "networks.network",
+            "load_network": "networks.network",
+            "Player": "agents.player",
+            "serve": "agents.player",
+        },
     )
 
 __all__ = ["Network", "Player", "load_network", "serve"]

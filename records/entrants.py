@@ -10,12 +10,12 @@ from records.record import Seat
 from records.store import Store
 from referee.errors import ArenaError
 
-LONGEST_NAME = 200
+MAX_NAME_LENGTH = 200
 UNKNOWN = "?"
 """Stands for a player whom a record does not name. Such games are kept, but not rated."""
 
 
-class Nature(StrEnum):
+class EntrantKind(StrEnum):
     BUILTIN = "builtin"
     NETWORK = "network"
     COMMAND = "command"
@@ -27,7 +27,7 @@ class Nature(StrEnum):
 
 class Entrant(msgspec.Struct, frozen=True):
     name: str
-    kind: Nature
+    kind: EntrantKind
     generation: int | None = None
     model: str | None = None
     sims: int | None = None
@@ -43,11 +43,11 @@ class Entrant(msgspec.Struct, frozen=True):
     @property
     def is_ours(self) -> bool:
         """Whether our own player processes host it."""
-        return self.kind in (Nature.BUILTIN, Nature.NETWORK)
+        return self.kind in (EntrantKind.BUILTIN, EntrantKind.NETWORK)
 
     @property
     def is_playable(self) -> bool:
-        return self.kind not in (Nature.PERSON, Nature.IMPORTED)
+        return self.kind not in (EntrantKind.PERSON, EntrantKind.IMPORTED)
 
     @property
     def strength(self) -> tuple[object, ...]:
@@ -65,8 +65,8 @@ _JSON_FIELDS = ("command", "ports")
 def check_name(name: str, what: str = "a name") -> str:
     if not name or name != name.strip():
         raise ArenaError(f"{what} may not be empty, or begin or end with a space")
-    if len(name) > LONGEST_NAME:
-        raise ArenaError(f"{what} may have {LONGEST_NAME} characters, not {len(name)}")
+    if len(name) > MAX_NAME_LENGTH:
+        raise ArenaError(f"{what} may have {MAX_NAME_LENGTH} characters, not {len(name)}")
     if printable(name) != name:
         raise ArenaError(f"{what} may not hold control characters or bytes that are not UTF-8: {printable(name)}")
     return name

@@ -9,7 +9,7 @@ from pathlib import Path
 from referee.errors import ArenaError
 
 
-def write_whole(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
+def atomic_write(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
     """Write a file so that it is either complete or as it was, whenever the process or the disk gives out."""
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
@@ -34,7 +34,7 @@ def check_writable(path: Path) -> None:
         raise ArenaError(f"cannot write {path}: {folder} is no writable folder")
 
 
-def natural(text: object) -> list[str | int]:
+def natural_key(text: object) -> list[str | int]:
     """A sort key that puts gen9 before gen10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", str(text)))]
 
@@ -43,7 +43,7 @@ def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
     """Each file once, and whether it was named itself. In folders, hidden things and our own are passed over."""
     seen = set()
     for path in paths:
-        for file in sorted(_walk(path), key=natural) if path.is_dir() else [path]:
+        for file in sorted(_walk(path), key=natural_key) if path.is_dir() else [path]:
             if (real := file.resolve()) not in seen:
                 seen.add(real)
                 yield file, file is path

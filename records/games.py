@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from records import entrants, tournaments
-from records.record import Kind, Record
+from records.record import GameFlags, Record
 from records.sgf.writer import write_sgf
 from records.store import Store
 from referee.errors import ArenaError
-from referee.terms import FORFEITS, SETUP_ACTIONS, Reason, Side
+from referee.types import FORFEITS, SETUP_ACTIONS, Reason, Side
 
-EVERY_KIND = ~Kind.ORDINARY
+ALL_FLAGS = ~GameFlags.ORDINARY
 
 SCORES = np.dtype([(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit")])
 """What ratings need of a finished game. `points` is Doctor's, of 2; `setup` and `play` are hashes."""
@@ -86,13 +86,13 @@ def play_key(record: Record) -> int:
 
 
 def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: bool = False) -> list[int]:
-    """Store games whose players are known entrants, and give their ids. No fixture is ever stored twice."""
+    """Store games whose players are known entrants, and return their ids. No fixture is ever stored twice."""
     player, added = cache(partial(entrants.id_of, store)), []
     with store.transaction():
         tournament_id = tournaments.id_of(store, tournament, create=True)
         for record in records:
             # The order of Plague's first markers makes no other set-up.
-            dealt = b"" if Kind.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
+            dealt = b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
             setup_key = key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:])
             outcome = record.outcome
             cursor = store.execute(

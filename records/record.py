@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from enum import IntFlag
 from typing import TYPE_CHECKING, Any, Self
 
-from referee.terms import Outcome
+from referee.types import Outcome
 
 if TYPE_CHECKING:
     from referee import Game
 
 
-class Kind(IntFlag):
+class GameFlags(IntFlag):
     """What sets a game apart from the league's. Ratings leave these out unless asked."""
 
     ORDINARY = 0
@@ -50,7 +50,7 @@ class Record:
     """The set-up's number in its tournament."""
     seed: int | None = None
     """The tournament's."""
-    kind: Kind = Kind.ORDINARY
+    kind: GameFlags = GameFlags.ORDINARY
     notes: dict[str, str] = field(default_factory=dict)
     """The root node's other properties."""
     warnings: tuple[str, ...] = field(default=(), compare=False)

@@ -18,7 +18,7 @@ from referee.errors import ArenaError
 Mode = Literal["read", "write", "create"]
 
 _BUSY_SECONDS = 600
-_LONGEST_PATH = 500
+_MAX_PATH_BYTES = 500
 
 
 class Store:
@@ -44,7 +44,7 @@ class Store:
         if self.db.conn.in_transaction:
             yield
             return
-        self.patiently("BEGIN IMMEDIATE")
+        self.execute_with_retry("BEGIN IMMEDIATE")
         try:
             yield
             self.db.conn.commit()
@@ -52,7 +52,7 @@ class Store:
             self.db.conn.rollback()
             raise
 
-    def patiently(self, sql: str) -> None:
+    def execute_with_retry(self, sql: str) -> None:
         """Wait out other writers here rather than in SQLite, where Ctrl-C would go unheard."""
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
@@ -92,8 +92,10 @@ def open_store(path: Path, mode: Mode = "read") -> Iterator[Store]:
 
 def _check_path(path: Path, mode: Mode) -> None:
     folder = path.resolve().parent
-    if len(os.fsencode(path.resolve())) > _LONGEST_PATH:
-        raise ArenaError(f"the database's full path is longer than SQLite's {_LONGEST_PATH} bytes; give a shorter --db")
+    if len(os.fsencode(path.resolve())) > _MAX_PATH_BYTES:
+        raise ArenaError(
+            f"the database's full path is longer than SQLite's {_MAX_PATH_BYTES} bytes; give a shorter --db"
+        )
     if path.is_dir():
         raise ArenaError(f"{path} is a folder, not a database")
     if mode != "create" and not path.exists():
@@ -118,9 +120,9 @@ def _connect(path: Path, mode: Mode) -> sqlite3.Connection:
 
 
 def _prepare(store: Store, mode: Mode) -> None:
-    store.patiently("SELECT count(*) FROM sqlite_master")
+    store.execute_with_retry("SELECT count(*) FROM sqlite_master")
     if _version(store, mode) < schema.VERSION:
-        store.patiently("PRAGMA journal_mode = WAL")
+        store.execute_with_retry("PRAGMA journal_mode = WAL")
         with store.transaction():
             schema.migrations.apply(store.db)
             store.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")

@@ -8,11 +8,11 @@ from records import entrants
 from records.files import printable
 from records.store import Store
 from referee.errors import ArenaError
-from referee.terms import Position
+from referee.types import Position
 
 
 @dataclass(frozen=True, slots=True)
-class Bounds:
+class SprtBounds:
     """The hypotheses and error rates of a sequential test."""
 
     elo0: float
@@ -33,7 +33,7 @@ class Tournament:
     setups: tuple[Position, ...] | None = None
     """The given set-ups, where they are not drawn from `setup_seed`."""
     play_setup: bool = False
-    sprt: Bounds | None = None
+    sprt: SprtBounds | None = None
 
 
 def find(store: Store, name: str) -> Tournament | None:
@@ -44,7 +44,9 @@ def find(store: Store, name: str) -> Tournament | None:
         return None
     seed, setup_seed, setups, play_setup, sprt = row
     setups = setups and msgspec.msgpack.decode(setups, type=tuple[Position, ...])
-    return Tournament(name, seed, setup_seed, setups, bool(play_setup), sprt and msgspec.json.decode(sprt, type=Bounds))
+    return Tournament(
+        name, seed, setup_seed, setups, bool(play_setup), sprt and msgspec.json.decode(sprt, type=SprtBounds)
+    )
 
 
 def save(store: Store, tournament: Tournament) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from records.files import printable, write_whole
+from records.files import atomic_write, printable
 from records.store import Store
 from referee.errors import ArenaError
 
@@ -33,14 +33,14 @@ def find(store: Store, sha256: str) -> Weights | None:
 
 
 def keep(store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, parameters: int, source: object) -> bool:
-    """Store a model unless it is there and intact. Gives whether that mended a missing or altered file."""
+    """Store a model unless it is there and intact. Returns whether that mended a missing or altered file."""
     stored = find(store, sha256)
     try:
         if stored is not None and stored.read():
             return False
     except ArenaError:
         pass
-    write_whole(store.folder / "weights" / f"{sha256}{suffix}", data)
+    atomic_write(store.folder / "weights" / f"{sha256}{suffix}", data)
     with store.transaction():
         store.execute(
             "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET file_sha256 = excluded.file_sha256",

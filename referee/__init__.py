@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from referee import lazy
 from referee.errors import ArenaError, IllegalAction
-from referee.terms import Reason, Side
+from referee.types import Reason, Side
 
 if TYPE_CHECKING:
     from referee.game import Game, random_setup

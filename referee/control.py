@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from referee.terms import Reason, Side
+from referee.types import Reason, Side
 
 
-class Private(Struct, tag=True, array_like=True):
+class ControlMessage(Struct, tag=True, array_like=True):
     pass
 
 
@@ -14,7 +14,7 @@ class Credentials(Struct, array_like=True):
     public_key: str | None = None
 
 
-class Open(Private):
+class Open(ControlMessage):
     endpoint: str
     entrants: dict[str, Credentials]
     listen: str | None = None
@@ -23,7 +23,7 @@ class Open(Private):
     patience: float = 60.0
     """How long a host on a clock may leave a turn uncollected before it is reported `Silent`."""
     audit: bool = False
-    """Whether every refusal is reported as a `Complaint`."""
+    """Whether every refusal is reported as a `RefusalReport`."""
 
 
 class Seat(Struct, array_like=True, gc=False):
@@ -33,7 +33,7 @@ class Seat(Struct, array_like=True, gc=False):
     turn_time: float | None = None
 
 
-class Start(Private):
+class Start(ControlMessage):
     game: int
     tiles: bytes
     history: bytes
@@ -41,48 +41,48 @@ class Start(Private):
     plague: Seat
 
 
-class Cancel(Private):
+class Cancel(ControlMessage):
     games: list[int]
 
 
-class Adjourn(Private):
+class Adjourn(ControlMessage):
     """End each game as void when its mover next changes, so that it can go on elsewhere with no thought lost."""
 
     games: list[int]
 
 
-class Finish(Private):
+class Finish(ControlMessage):
     """Tell every player that asks that it is done."""
 
 
-class Close(Private):
+class Close(ControlMessage):
     """Exit, once the last replies have left the process."""
 
 
-class Ready(Private):
+class Ready(ControlMessage):
     listening: str | None
 
 
-class Joined(Private):
+class Joined(ControlMessage):
     name: str
     client: str
     capacity: int
     setup: bool
 
 
-class Silent(Private):
+class Silent(ControlMessage):
     name: str
     client: str
 
 
-class Dismissed(Private):
+class Dismissed(ControlMessage):
     """This host has been told that it is done."""
 
     name: str
     client: str
 
 
-class Ended(Private):
+class Ended(ControlMessage):
     game: int
     history: bytes
     turn_lengths: bytes
@@ -91,13 +91,13 @@ class Ended(Private):
     reason: Reason
 
 
-class Complaint(Private):
+class RefusalReport(ControlMessage):
     name: str | None
     code: str
     message: str
 
 
-class Beat(Private):
+class Heartbeat(ControlMessage):
     """A sign of progress. A player process names the entrant that it now works for."""
 
     entrant: str | None = None
@@ -105,7 +105,7 @@ class Beat(Private):
     evaluations: int = 0
 
 
-class Failed(Private):
+class Failed(ControlMessage):
     """An entrant, or with no name the whole process, cannot go on."""
 
     entrant: str | None
@@ -113,4 +113,4 @@ class Failed(Private):
 
 
 Command = Open | Start | Cancel | Adjourn | Finish | Close
-Event = Ready | Joined | Silent | Dismissed | Ended | Complaint | Beat | Failed
+Event = Ready | Joined | Silent | Dismissed | Ended | RefusalReport | Heartbeat | Failed

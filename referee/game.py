@@ -15,7 +15,7 @@ from referee.rules.checked import lay_tiles, legal_set, play_checked
 from referee.rules.observation import hold_turn_open, observe_all
 from referee.rules.state import COMPASS, HUMANITY, NOBODY, OVER, STATE, Array, empty_state
 from referee.rules.tiles import CORNERS, TILES, deal
-from referee.terms import (
+from referee.types import (
     ACTIONS,
     CELLS,
     OBSERVATION_SIZE,
@@ -34,7 +34,7 @@ from referee.view import View, view_of
 _EMPTY = empty_state().tobytes()
 _LEGAL_TILES = frozenset(TILES.tolist())
 _FIRST_QUADRANT = 0b000111_000111_000111
-_SMALLEST_WORLD = 6  # four markers and two characters
+_MIN_WORLD_CELLS = 6  # four markers and two characters
 _ALL_ACTIONS = bytes(range(ACTIONS))
 
 
@@ -218,8 +218,8 @@ def _tile_bytes(tiles: bytes | Iterable[int]) -> bytes:
 def _state_with_tiles(tiles: bytes) -> bytes:
     if len(tiles) != CELLS or max(tiles) > 1:
         raise ArenaError("tiles are 36 values, each 0 or 1")
-    if not _SMALLEST_WORLD <= sum(tiles) <= CELLS - _SMALLEST_WORLD:
-        raise ArenaError(f"each world needs at least {_SMALLEST_WORLD} cells, or the set-up may be impossible")
+    if not _MIN_WORLD_CELLS <= sum(tiles) <= CELLS - _MIN_WORLD_CELLS:
+        raise ArenaError(f"each world needs at least {_MIN_WORLD_CELLS} cells, or the set-up may be impossible")
     states = _states_from(_EMPTY)
     lay_tiles(states, tiles)
     return states.tobytes()

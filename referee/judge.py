@@ -9,14 +9,14 @@ from referee import control, protocol
 from referee.errors import IllegalAction
 from referee.game import Game
 from referee.protocol import Choices, Code, Move, MoveState, Refusal, Verdict
-from referee.seating import Chair, Host, Table
-from referee.terms import ACTIONS, SIDES, Outcome, Reason
+from referee.seating import Host, RefereedGame, Seat
+from referee.types import ACTIONS, SIDES, Outcome, Reason
 from referee.wire import unpack_request
 
 ENDED_GAMES_KEPT = 4096
 """So that a last move whose reply was lost can be repeated."""
-MOST_HOSTS = 4096
-SLOWEST_RETRY_MS = 200
+MAX_HOSTS = 4096
+MAX_RETRY_MS = 200
 
 
 class Judge:
@@ -28,21 +28,21 @@ class Judge:
         self._settings = settings
         self._hosts: dict[str, dict[str, Host]] = {name: {} for name in settings.entrants}
         self._tickets: dict[str, Host] = {}
-        self._tables: dict[int, Table] = {}
-        self._clocked: dict[int, Table] = {}
-        self._ended: OrderedDict[int, Table] = OrderedDict()
+        self._games: dict[int, RefereedGame] = {}
+        self._clocked: dict[int, RefereedGame] = {}
+        self._ended: OrderedDict[int, RefereedGame] = OrderedDict()
         self._done = False
 
-    def obey(self, command: control.Start | control.Cancel | control.Adjourn | control.Finish) -> None:
+    def execute(self, command: control.Start | control.Cancel | control.Adjourn | control.Finish) -> None:
         if isinstance(command, control.Start):
             self._start(command)
         elif isinstance(command, control.Cancel):
             for game in command.games:
-                if game in self._tables:
-                    self._end(self._tables[game], Outcome(Reason.VOID))
+                if game in self._games:
+                    self._end(self._games[game], Outcome(Reason.VOID))
         elif isinstance(command, control.Adjourn):
-            for game in self._tables.keys() & command.games:
-                self._tables[game].adjourns = True
+            for game in self._games.keys() & command.games:
+                self._games[game].adjourns = True
         else:
             self._done = True
 
@@ -62,16 +62,16 @@ class Judge:
                 return protocol.LegalMoves([self._choices(host, game) for game in request.games])
             return self._resign(host, request)
         except Refusal as refusal:
-            return protocol.Error(*self._complain(host, refusal))
+            return protocol.Error(*self._report(host, refusal))
 
     def advance_clock(self, now: float) -> None:
         """Call before each request, and often in between."""
         self.now = now
-        for table in list(self._clocked.values()):
-            if table.deadline is None:
-                self._watch_uncollected(table)
-            elif now > table.deadline:
-                self._end(table, Outcome(Reason.TIME, table.acting.side.other))
+        for live in list(self._clocked.values()):
+            if live.deadline is None:
+                self._watch_uncollected(live)
+            elif now > live.deadline:
+                self._end(live, Outcome(Reason.TIME, live.acting.side.other))
 
     # Hosts
 
@@ -88,8 +88,8 @@ class Judge:
         self._check_key(hello.name, key)
         if not secrets.compare_digest(hello.secret.encode(), known.secret.encode()):
             raise Refusal(Code.FORBIDDEN, "that is not this entrant's secret")
-        if hello.client not in self._hosts[hello.name] and len(self._hosts[hello.name]) >= MOST_HOSTS:
-            raise Refusal(Code.TOO_LARGE, f"an entrant may have {MOST_HOSTS} clients")
+        if hello.client not in self._hosts[hello.name] and len(self._hosts[hello.name]) >= MAX_HOSTS:
+            raise Refusal(Code.TOO_LARGE, f"an entrant may have {MAX_HOSTS} clients")
         host = self._host(hello.name, hello.client)
         host.hello = hello
         self._announce(host)
@@ -102,7 +102,7 @@ class Judge:
     def _announce(self, host: Host) -> None:
         assert host.hello is not None
         host.reported_silent = False
-        capacity = min(host.hello.capacity, protocol.MOST_GAMES)
+        capacity = min(host.hello.capacity, protocol.MAX_GAMES)
         self.events.append(control.Joined(host.name, host.client, capacity, host.hello.setup))
 
     def _ticket_holder(self, ticket: str, key: str | None) -> Host:
@@ -112,17 +112,17 @@ class Judge:
         self._check_key(host.name, key)
         return host
 
-    def _watch_uncollected(self, table: Table) -> None:
-        host = table.acting.host
-        if host.reported_silent or self.now - max(host.last_status, table.due_since) < self._settings.patience:
+    def _watch_uncollected(self, live: RefereedGame) -> None:
+        host = live.acting.host
+        if host.reported_silent or self.now - max(host.last_status, live.due_since) < self._settings.patience:
             return
         if all(other.deadline is None for other in host.due.values()):  # It is not thinking on a clock.
             host.reported_silent = True
             self.events.append(control.Silent(host.name, host.client))
 
-    def _complain(self, host: Host | None, refusal: Refusal) -> tuple[Code, str]:
+    def _report(self, host: Host | None, refusal: Refusal) -> tuple[Code, str]:
         if self._settings.audit:
-            self.events.append(control.Complaint(host.name if host else None, refusal.code, refusal.message))
+            self.events.append(control.RefusalReport(host.name if host else None, refusal.code, refusal.message))
         return refusal.code, refusal.message
 
     # Requests
@@ -131,8 +131,8 @@ class Judge:
         host.last_status = self.now
         if host.reported_silent:
             self._announce(host)
-        turns = [self._deliver(table) for table in host.due.values()]
-        retry_ms = min(1 + int((self.now - host.last_news) * 125), SLOWEST_RETRY_MS)
+        turns = [self._deliver(live) for live in host.due.values()]
+        retry_ms = min(1 + int((self.now - host.last_news) * 125), MAX_RETRY_MS)
         results = host.results.after(results_seen)
         if host.hello is not None and host.hello.observations:
             for result in results:
@@ -141,110 +141,110 @@ class Judge:
             self.events.append(control.Dismissed(host.name, host.client))
         return protocol.Status(turns, results, retry_ms, self._done)
 
-    def _deliver(self, table: Table) -> protocol.Turn:
-        game, chair = table.game, table.acting
+    def _deliver(self, live: RefereedGame) -> protocol.Turn:
+        game, seat = live.game, live.acting
         time_left = None
-        if chair.turn_time is not None:
-            table.deadline = table.deadline or self.now + chair.turn_time
-            time_left = round((table.deadline - self.now) * 1000)
-        turn = protocol.Turn(table.id, chair.side, game.tiles, game.history, game.ply, chair.seed, time_left, UNSET)
-        if chair.host.hello is not None and chair.host.hello.observations:
+        if seat.turn_time is not None:
+            live.deadline = live.deadline or self.now + seat.turn_time
+            time_left = round((live.deadline - self.now) * 1000)
+        turn = protocol.Turn(live.id, seat.side, game.tiles, game.history, game.ply, seat.seed, time_left, UNSET)
+        if seat.host.hello is not None and seat.host.hello.observations:
             turn.observation = _observation(game)
         return turn
 
     def _choices(self, host: Host, game: int) -> Choices:
         ply = 0
         try:
-            table, chair = self._seat(host, game)
-            ply = table.game.ply
-            _check_turn(table, chair, ply)
+            live, seat = self._find_seat(host, game)
+            ply = live.game.ply
+            _check_turn(live, seat, ply)
         except Refusal as refusal:
-            return Choices(game, ply, [], *self._complain(host, refusal))
-        return Choices(game, ply, table.game.legal_actions())
+            return Choices(game, ply, [], *self._report(host, refusal))
+        return Choices(game, ply, live.game.legal_actions())
 
     def _move(self, host: Host, move: Move) -> Verdict:
         ply = move.ply
         try:
-            table, chair = self._seat(host, move.game)
-            ply = table.game.ply
-            if move.ply < ply and (repeated := _repeat(table, chair, move)):
+            live, seat = self._find_seat(host, move.game)
+            ply = live.game.ply
+            if move.ply < ply and (repeated := _repeat(live, seat, move)):
                 return repeated
-            _check_turn(table, chair, move.ply)
-            return self._play(table, chair, move)
+            _check_turn(live, seat, move.ply)
+            return self._play(live, seat, move)
         except Refusal as refusal:
-            return Verdict(move.game, ply, MoveState.REFUSED, *self._complain(host, refusal))
+            return Verdict(move.game, ply, MoveState.REFUSED, *self._report(host, refusal))
 
-    def _play(self, table: Table, chair: Chair, move: Move) -> Verdict:
+    def _play(self, live: RefereedGame, seat: Seat, move: Move) -> Verdict:
         try:
-            game = table.game = _after(table.game, move.actions)
+            game = live.game = _after(live.game, move.actions)
         except IllegalAction as error:
-            chair.illegal_streak += 1
-            if chair.illegal_streak == protocol.MOST_ILLEGAL:
-                self._end(table, Outcome(Reason.ILLEGAL, chair.side.other))
+            seat.illegal_streak += 1
+            if seat.illegal_streak == protocol.MAX_ILLEGAL:
+                self._end(live, Outcome(Reason.ILLEGAL, seat.side.other))
             raise Refusal(Code.ILLEGAL, str(error)) from None
-        chair.illegal_streak, chair.host.last_news = 0, self.now
-        verdict = _verdict(table.id, game, chair)
-        if verdict.state is MoveState.WAITING and table.adjourns:
-            self._end(table, Outcome(Reason.VOID))
+        seat.illegal_streak, seat.host.last_news = 0, self.now
+        verdict = _verdict(live.id, game, seat)
+        if verdict.state is MoveState.WAITING and live.adjourns:
+            self._end(live, Outcome(Reason.VOID))
         elif verdict.state is MoveState.WAITING:
-            del chair.host.due[table.id]
-            self._call_on(table, table.chairs[chair.side.other])
+            del seat.host.due[live.id]
+            self._give_turn(live, live.seats[seat.side.other])
         elif verdict.state is MoveState.OVER and (outcome := game.outcome):
-            self._end(table, outcome)
+            self._end(live, outcome)
         return verdict
 
     def _resign(self, host: Host, request: protocol.Resign) -> protocol.Resigned:
-        table, chair = self._seat(host, request.game)
-        resignation = Outcome(Reason.RESIGNATION, chair.side.other)
-        if table.outcome != resignation or request.ply != table.game.ply:
-            _check_ply(table, request.ply)
-            self._end(table, resignation)
-        return protocol.Resigned(table.id)
+        live, seat = self._find_seat(host, request.game)
+        resignation = Outcome(Reason.RESIGNATION, seat.side.other)
+        if live.outcome != resignation or request.ply != live.game.ply:
+            _check_ply(live, request.ply)
+            self._end(live, resignation)
+        return protocol.Resigned(live.id)
 
-    def _seat(self, host: Host, game: int) -> tuple[Table, Chair]:
-        table = self._tables.get(game) or self._ended.get(game)
-        if table is None:
+    def _find_seat(self, host: Host, game: int) -> tuple[RefereedGame, Seat]:
+        live = self._games.get(game) or self._ended.get(game)
+        if live is None:
             raise Refusal(Code.UNKNOWN_GAME, f"there is no game {game}")
-        chair = table.chair_of(host)
-        if chair is None:
+        seat = live.seat_of(host)
+        if seat is None:
             raise Refusal(Code.FORBIDDEN, f"this ticket has no seat in game {game}")
-        return table, chair
+        return live, seat
 
     # Games
 
     def _start(self, start: control.Start) -> None:
         game = Game(start.tiles, start.history)
-        chairs = {
-            side: Chair(self._host(seat.name, seat.client), side, seat.seed, seat.turn_time)
+        seats = {
+            side: Seat(self._host(seat.name, seat.client), side, seat.seed, seat.turn_time)
             for side, seat in zip(SIDES, (start.doctor, start.plague), strict=True)
         }
         assert game.to_move is not None
-        table = self._tables[start.game] = Table(start.game, game, game.ply, chairs, chairs[game.to_move])
-        chairs[game.to_move.other].host.last_news = self.now
-        self._call_on(table, table.acting)
+        live = self._games[start.game] = RefereedGame(start.game, game, game.ply, seats, seats[game.to_move])
+        seats[game.to_move.other].host.last_news = self.now
+        self._give_turn(live, live.acting)
 
-    def _call_on(self, table: Table, chair: Chair) -> None:
-        table.acting, table.deadline = chair, None
-        table.due_since = chair.host.last_news = self.now
-        chair.host.due[table.id] = table
-        if chair.turn_time is not None:
-            self._clocked[table.id] = table
+    def _give_turn(self, live: RefereedGame, seat: Seat) -> None:
+        live.acting, live.deadline = seat, None
+        live.due_since = seat.host.last_news = self.now
+        seat.host.due[live.id] = live
+        if seat.turn_time is not None:
+            self._clocked[live.id] = live
         elif self._clocked:
-            self._clocked.pop(table.id, None)
+            self._clocked.pop(live.id, None)
 
-    def _end(self, table: Table, outcome: Outcome) -> None:
-        table.outcome = outcome
-        del self._tables[table.id], table.acting.host.due[table.id]
-        self._clocked.pop(table.id, None)
-        self._ended[table.id] = table
+    def _end(self, live: RefereedGame, outcome: Outcome) -> None:
+        live.outcome = outcome
+        del self._games[live.id], live.acting.host.due[live.id]
+        self._clocked.pop(live.id, None)
+        self._ended[live.id] = live
         if len(self._ended) > ENDED_GAMES_KEPT:
             self._ended.popitem(last=False)
-        for chair in table.chairs.values():
-            chair.host.results.append(table.id, chair.side, outcome)
-            chair.host.last_news = self.now
-        game = table.game
+        for seat in live.seats.values():
+            seat.host.results.append(live.id, seat.side, outcome)
+            seat.host.last_news = self.now
+        game = live.game
         self.events.append(
-            control.Ended(table.id, game.history, game.turn_lengths, game.turn, outcome.winner, outcome.reason)
+            control.Ended(live.id, game.history, game.turn_lengths, game.turn, outcome.winner, outcome.reason)
         )
 
 
@@ -252,17 +252,17 @@ def _observation(game: Game) -> bytes | None:
     return game.observation().tobytes() if game.turn else None
 
 
-def _check_ply(table: Table, ply: int) -> None:
-    if table.outcome is not None:
-        raise Refusal(Code.STALE, f"the game is over: {table.outcome}")
-    if ply != table.game.ply:
-        raise Refusal(Code.STALE, f"the game is at ply {table.game.ply}, not {ply}")
+def _check_ply(live: RefereedGame, ply: int) -> None:
+    if live.outcome is not None:
+        raise Refusal(Code.STALE, f"the game is over: {live.outcome}")
+    if ply != live.game.ply:
+        raise Refusal(Code.STALE, f"the game is at ply {live.game.ply}, not {ply}")
 
 
-def _check_turn(table: Table, chair: Chair, ply: int) -> None:
-    _check_ply(table, ply)
-    if table.acting is not chair:
-        raise Refusal(Code.NOT_YOUR_TURN, f"{table.acting.side.title()} is to move")
+def _check_turn(live: RefereedGame, seat: Seat, ply: int) -> None:
+    _check_ply(live, ply)
+    if live.acting is not seat:
+        raise Refusal(Code.NOT_YOUR_TURN, f"{live.acting.side.title()} is to move")
 
 
 def _after(game: Game, actions: list[int]) -> Game:
@@ -271,19 +271,19 @@ def _after(game: Game, actions: list[int]) -> Game:
     return game.after_move(bytes(actions))
 
 
-def _verdict(game_id: int, game: Game, chair: Chair) -> Verdict:
+def _verdict(game_id: int, game: Game, seat: Seat) -> Verdict:
     mover = game.to_move
-    state = MoveState.OVER if mover is None else MoveState.CONTINUE if mover is chair.side else MoveState.WAITING
+    state = MoveState.OVER if mover is None else MoveState.CONTINUE if mover is seat.side else MoveState.WAITING
     return Verdict(game_id, game.ply, state)
 
 
-def _repeat(table: Table, chair: Chair, move: Move) -> Verdict | None:
+def _repeat(live: RefereedGame, seat: Seat, move: Move) -> Verdict | None:
     """The answer that this move had the first time, if it is one that this seat has played."""
-    history = table.game.history
-    if move.ply < table.first_ply or list(history[move.ply : move.ply + len(move.actions)]) != move.actions:
+    history = live.game.history
+    if move.ply < live.first_ply or list(history[move.ply : move.ply + len(move.actions)]) != move.actions:
         return None
-    before = Game(table.game.tiles, history[: move.ply])
+    before = Game(live.game.tiles, history[: move.ply])
     try:
-        return _verdict(table.id, _after(before, move.actions), chair) if before.to_move is chair.side else None
+        return _verdict(live.id, _after(before, move.actions), seat) if before.to_move is seat.side else None
     except IllegalAction:
         return None

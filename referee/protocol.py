@@ -5,13 +5,13 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from referee.terms import Reason, Side
+from referee.types import Reason, Side
 
 VERSION = 1
-MOST_GAMES = 1024
+MAX_GAMES = 1024
 """The largest capacity, and the most entries in one request."""
-MOST_RESULTS = 256
-MOST_ILLEGAL = 200
+MAX_RESULTS = 256
+MAX_ILLEGAL = 200
 
 Text = Annotated[str, Meta(max_length=256)]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]

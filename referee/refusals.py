@@ -1,6 +1,6 @@
 """Naming the rule that an illegal action breaks. The compiled rules alone decide that it is illegal."""
 
-from referee.terms import CELLS, CENTRE, Side, Stage, cell_at, coordinates
+from referee.types import CELLS, CENTRE, Side, Stage, cell_at, coordinates
 from referee.view import View
 
 

@@ -4,8 +4,8 @@ from array import array
 from dataclasses import dataclass, field
 
 from referee.game import Game
-from referee.protocol import MOST_RESULTS, Hello, Result
-from referee.terms import SIDES, Outcome, Reason, Side
+from referee.protocol import MAX_RESULTS, Hello, Result
+from referee.types import SIDES, Outcome, Reason, Side
 
 _ENDINGS = [(side, winner, reason) for side in SIDES for winner in (*SIDES, None) for reason in Reason]
 _ENDING_CODES = {ending: code for code, ending in enumerate(_ENDINGS)}
@@ -22,7 +22,7 @@ class ResultLog:
         self._endings.append(_ENDING_CODES[side, outcome.winner, outcome.reason])
 
     def after(self, seen: int) -> list[Result]:
-        page = slice(seen, seen + MOST_RESULTS)
+        page = slice(seen, seen + MAX_RESULTS)
         return [
             Result(game, *_ENDINGS[code]) for game, code in zip(self._games[page], self._endings[page], strict=True)
         ]
@@ -36,7 +36,7 @@ class Host:
     client: str
     ticket: str
     hello: Hello | None = None
-    due: dict[int, "Table"] = field(default_factory=dict)
+    due: dict[int, "RefereedGame"] = field(default_factory=dict)
     results: ResultLog = field(default_factory=ResultLog)
     last_news: float = 0.0
     """When one of its games last started, moved or ended."""
@@ -45,7 +45,7 @@ class Host:
 
 
 @dataclass(slots=True, eq=False)
-class Chair:
+class Seat:
     host: Host
     side: Side
     seed: int
@@ -54,19 +54,19 @@ class Chair:
 
 
 @dataclass(slots=True, eq=False)
-class Table:
+class RefereedGame:
     id: int
     game: Game
     first_ply: int
-    chairs: dict[Side, Chair]
-    acting: Chair
+    seats: dict[Side, Seat]
+    acting: Seat
     due_since: float = 0.0
     deadline: float | None = None
     outcome: Outcome | None = None
     adjourns: bool = False
 
-    def chair_of(self, host: Host) -> Chair | None:
+    def seat_of(self, host: Host) -> Seat | None:
         if self.acting.host is host:
             return self.acting
-        other = self.chairs[self.acting.side.other]
+        other = self.seats[self.acting.side.other]
         return other if other.host is host else None

@@ -9,8 +9,8 @@ from typing import Any
 import zmq
 
 from referee import control
-from referee.lifeline import Lifeline
-from referee.wire import LARGEST_FRAME, pack
+from referee.runtime.channel import ParentChannel
+from referee.wire import MAX_FRAME_BYTES, pack
 
 _IDLE_MS, _LINGER_MS = 10, 1000
 _LONGEST_TICK = 0.25
@@ -24,7 +24,7 @@ class _AllowList:
         return key in self._keys
 
 
-class _Door:
+class _ServerSocket:
     """The REP socket, on the private endpoint and on any public one."""
 
     def __init__(self, settings: control.Open) -> None:
@@ -32,7 +32,7 @@ class _Door:
         self.socket = socket = self._context.socket(zmq.REP)
         self.listening: str | None = None
         self._authenticator: Any = None
-        socket.linger, socket.maxmsgsize, socket.rcvtimeo = _LINGER_MS, LARGEST_FRAME, _IDLE_MS
+        socket.linger, socket.maxmsgsize, socket.rcvtimeo = _LINGER_MS, MAX_FRAME_BYTES, _IDLE_MS
         socket.bind(settings.endpoint)
         if settings.listen is None:
             return
@@ -70,43 +70,45 @@ class _Door:
 
 
 def main() -> None:
-    line: Lifeline[control.Command] = Lifeline(control.Command)
-    settings = line.wait()
+    channel: ParentChannel[control.Command] = ParentChannel(control.Command)
+    settings = channel.wait()
     assert isinstance(settings, control.Open)
     # A killed scheduler cannot remove the folder that it made for the socket.
-    line.before_exit = lambda: shutil.rmtree(Path(settings.endpoint.removeprefix("ipc://")).parent, ignore_errors=True)
-    with line.loading():
+    channel.before_exit = lambda: shutil.rmtree(
+        Path(settings.endpoint.removeprefix("ipc://")).parent, ignore_errors=True
+    )
+    with channel.loading():
         from referee.judge import Judge
-        from referee.warm import warm_up
+        from referee.runtime.warm_up import warm_up
 
         warm_up()
     judge = Judge(settings)
     try:
-        door = _Door(settings)
+        server = _ServerSocket(settings)
     except zmq.ZMQError as error:
         cause = zmq.strerror(error.errno or 0)
-        line.send(control.Failed(None, f"cannot listen on {settings.listen or settings.endpoint}: {cause}"))
-        line.exit(1)
-    line.send(control.Ready(door.listening))
+        channel.send(control.Failed(None, f"cannot listen on {settings.listen or settings.endpoint}: {cause}"))
+        channel.exit(1)
+    channel.send(control.Ready(server.listening))
     clock, looked_at = 0.0, time.monotonic()
     while True:
-        request = door.receive()
+        request = server.receive()
         # While this process was held up, no move could reach it, so that time is on no player's clock.
         now = time.monotonic()
         clock, looked_at = clock + min(now - looked_at, _LONGEST_TICK), now
         judge.advance_clock(clock)
-        for command in line.commands():
+        for command in channel.commands():
             assert not isinstance(command, control.Open)
             if isinstance(command, control.Close):
-                door.close()
-                line.exit()
-            judge.obey(command)
+                server.close()
+                channel.exit()
+            judge.execute(command)
         if request is not None:
-            door.socket.send(pack(judge.answer(*request)))
+            server.socket.send(pack(judge.answer(*request)))
         if judge.events:
-            line.send(*judge.events)
+            channel.send(*judge.events)
             judge.events.clear()
-        line.beat()
+        channel.beat()
 
 
 if __name__ == "__main__":

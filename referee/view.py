@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from referee.rules.bits import members_of
 from referee.rules.state import COLONY, NOWHERE, State
-from referee.terms import SIDES, Side, Stage
+from referee.types import SIDES, Side, Stage
 
 
 @dataclass(frozen=True, slots=True)

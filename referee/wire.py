@@ -5,12 +5,12 @@ from typing import Any, TypeVar, get_args
 import msgpack
 import msgspec
 
-from referee.protocol import MOST_GAMES, VERSION, Code, Error, Hello, Message, Refusal, Request
+from referee.protocol import MAX_GAMES, VERSION, Code, Error, Hello, Message, Refusal, Request
 
 M = TypeVar("M", bound=Message)
 
-LARGEST_REQUEST = 256 * 1024
-LARGEST_FRAME = 8 * 1024 * 1024
+MAX_REQUEST_BYTES = 256 * 1024
+MAX_FRAME_BYTES = 8 * 1024 * 1024
 """Past this, ZeroMQ drops the connection without reading the frame, so no error can be sent."""
 
 _REQUESTS: dict[str, type[Request]] = {kind.__struct_config__.tag: kind for kind in get_args(Request)}
@@ -47,15 +47,15 @@ def unpack_request(frames: list[bytes]) -> Request:
 
 
 def _unpack_map(frame: bytes) -> dict[str, object]:
-    if len(frame) > LARGEST_REQUEST:
-        raise Refusal(Code.TOO_LARGE, f"a request may have {LARGEST_REQUEST} bytes, not {len(frame)}")
+    if len(frame) > MAX_REQUEST_BYTES:
+        raise Refusal(Code.TOO_LARGE, f"a request may have {MAX_REQUEST_BYTES} bytes, not {len(frame)}")
     try:
-        fields = msgpack.unpackb(frame, max_array_len=MOST_GAMES, max_map_len=MOST_GAMES)
+        fields = msgpack.unpackb(frame, max_array_len=MAX_GAMES, max_map_len=MAX_GAMES)
     except msgpack.StackError:
         raise Refusal(Code.TOO_LARGE, "the message is nested too deeply") from None
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
         if "exceeds max_" in str(error):
-            raise Refusal(Code.TOO_LARGE, f"an array or map may have {MOST_GAMES} entries") from None
+            raise Refusal(Code.TOO_LARGE, f"an array or map may have {MAX_GAMES} entries") from None
         raise Refusal(Code.MALFORMED, "the frame is not one msgpack value with string keys") from None
     if not isinstance(fields, dict) or not all(type(key) is str for key in fields):
         raise Refusal(Code.MALFORMED, "a message is a msgpack map with string keys")

@@ -9,7 +9,7 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from arena.cli import main
-from arena.running.compiling import ensure_compiled
+from arena.execution.compiling import ensure_compiled
 from tests.support import ROOT, Running
 
 settings.register_profile(

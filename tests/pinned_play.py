@@ -9,15 +9,15 @@ import numpy as np
 
 from players.networks.arena_net import ArenaNet
 from players.networks.reference import ReferenceNet
-from players.search.search import decide, obvious
-from players.search.settings import Settings
+from players.search.search import decide, forced_action
+from players.search.settings import SearchSettings
 from referee import Game
 
 SEARCHES = {
-    "policy": Settings(0),
-    "network-20": Settings(20),
-    "network-200": Settings(200),
-    "playouts-300": Settings.for_playouts(300),
+    "policy": SearchSettings(0),
+    "network-20": SearchSettings(20),
+    "network-200": SearchSettings(200),
+    "playouts-300": SearchSettings.for_playouts(300),
 }
 
 
@@ -47,7 +47,7 @@ def decisions(games, search, reads_setup):
     evaluator = None if search.startswith("playouts") else HashEvaluator(reads_setup)
     for seed, game in enumerate(games):
         if len(game.legal_actions()) > 1:
-            decision, shortcut = decide(game, seed, settings, evaluator), obvious(game, settings)
+            decision, shortcut = decide(game, seed, settings, evaluator), forced_action(game, settings)
             rows.append([-1 if shortcut is None else shortcut, decision.action, decision.value, *decision.policy])
     return np.array(rows, np.float32)
 

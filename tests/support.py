@@ -49,13 +49,10 @@ def sgf_of(game, doctor=None, plague=None, **details):
 
 
 def reference_module(seed=0, blocks=1, channels=8):
-    import torch
-
     from players.networks.layout import Layout
     from players.networks.model import new_tower
 
-    torch.manual_seed(seed)
-    return new_tower(Layout("reference", blocks, channels, {"policy": 1, "value": 1, "valid": 1}))
+    return new_tower(Layout("reference", blocks, channels, {"policy": 1, "value": 1, "valid": 1}), seed)
 
 
 def save_checkpoint(path, seed=0, **size):

@@ -5,11 +5,11 @@ import time
 from typing import Any
 
 from records.weights import Weights
-from referee.control import Beat, Private
-from referee.lifeline import Lifeline
+from referee.control import ControlMessage, Heartbeat
+from referee.runtime.channel import ParentChannel
 
 
-class Measure(Private):
+class Measure(ControlMessage):
     weights: Weights
     precision: str
     device: str
@@ -36,20 +36,20 @@ def _positions(count: int) -> Any:
 
 
 def main() -> None:
-    line: Lifeline[Measure] = Lifeline(Measure)
-    order = line.wait()
+    channel: ParentChannel[Measure] = ParentChannel(Measure)
+    command = channel.wait()
     from players.networks.model import parse_model
     from players.networks.network import Network
 
-    network = Network(parse_model(order.weights.read()), order.precision, order.device)
-    states = _positions(64 if order.device == "cpu" else 1024)
+    network = Network(parse_model(command.weights.read()), command.precision, command.device)
+    states = _positions(64 if command.device == "cpu" else 1024)
     network.evaluate_states(states)
-    time.sleep(max(0.0, order.start_at - time.time()))
+    time.sleep(max(0.0, command.start_at - time.time()))
     began, evaluations = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - began) < order.seconds:
+    while (elapsed := time.perf_counter() - began) < command.seconds:
         evaluations += len(network.evaluate_states(states)[1])
-    line.send(Beat(evaluations=round(evaluations / elapsed)))
-    line.exit()
+    channel.send(Heartbeat(evaluations=round(evaluations / elapsed)))
+    channel.exit()
 
 
 if __name__ == "__main__":

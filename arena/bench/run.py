@@ -4,13 +4,13 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from arena.bench.rig import Rig
+from arena.bench.harness import Harness
 from arena.bench.rows import ROWS, USUAL
-from arena.display.messages import say, show, show_json
-from arena.display.tables import show_table
-from arena.errors import WrongCall
-from arena.running.compiling import ensure_compiled
-from arena.running.job import Conditions
+from arena.cli.output import say, show, show_json
+from arena.cli.tables import show_table
+from arena.errors import UsageError
+from arena.execution.compiling import ensure_compiled
+from arena.execution.types import RunOptions
 from records.store import open_store
 
 
@@ -20,15 +20,15 @@ def show_rows() -> None:
     )
 
 
-def run_bench(names: tuple[str, ...], scale: float, conditions: Conditions, as_json: bool) -> None:
+def run_bench(names: tuple[str, ...], scale: float, options: RunOptions, as_json: bool) -> None:
     if unknown := [name for name in names if name not in ROWS]:
-        raise WrongCall(f"there is no row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
+        raise UsageError(f"there is no row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
     ensure_compiled(say)
     results = []
     with tempfile.TemporaryDirectory() as folder, open_store(Path(folder, "bench.db"), "create") as store:
-        rig = Rig(store, scale, conditions)
+        harness = Harness(store, scale, options)
         for row in [ROWS[name] for name in names] or USUAL:
-            for figure in row(rig):
+            for figure in row(harness):
                 results.append({"row": row.__name__} | asdict(figure))
                 value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
                 (say if as_json else show)(f"{figure.work:56} {value:>8} {figure.unit}")

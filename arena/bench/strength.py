@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 import torch
 
-from players.builtins import STARTER, STARTER_WEIGHTS
+from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks.model import Model, parse_model
 from players.networks.network import Network
-from players.search.search import Search, obvious
-from players.search.settings import Settings
+from players.search.search import Search, forced_action
+from players.search.settings import SearchSettings
 from referee import Game, random_setup
 from referee.rules.state import Array
-from referee.terms import SIDES
+from referee.types import SIDES
 
 
 class PlainNetwork:
@@ -40,13 +40,13 @@ def fast_against_plain(pairs: int, workers: int) -> Array:
 def _play_pairs(model: Model, numbers: Array) -> Array:
     torch.set_num_threads(1)
     sims, scores = STARTER.sims or 0, np.zeros(len(numbers))
-    fast: Search[tuple[Game, int, int]] = Search(Settings(sims), Network(model), 64)
-    plain: Search[tuple[Game, int, int]] = Search(Settings(sims, skips_order=False), PlainNetwork(model), 64)
+    fast: Search[tuple[Game, int, int]] = Search(SearchSettings(sims), Network(model), 64)
+    plain: Search[tuple[Game, int, int]] = Search(SearchSettings(sims, skips_order=False), PlainNetwork(model), 64)
 
     def go_on(game: Game, pair: int, fast_side: int) -> None:
         while not game.is_over:
             search = fast if game.to_move is SIDES[fast_side] else plain
-            if (action := obvious(game, search.settings)) is None:
+            if (action := forced_action(game, search.settings)) is None:
                 search.add((game, pair, fast_side), game, 2 * int(numbers[pair]) + fast_side)
                 return
             game.play(action)

@@ -6,18 +6,18 @@ from typing import Any, NoReturn
 
 import click
 
-from arena.cli import bench, entrants, games, outside, people, playing, ratings, setups, training, watching
-from arena.display.messages import complain, say
-from arena.errors import WrongCall
-from referee.compiler import before_compiling
+from arena.cli import bench, entrants, external, games, people, playing, ratings, setups, training, watching
+from arena.cli.output import complain, say
+from arena.errors import UsageError
 from referee.errors import ArenaError, one_line
-from referee.memory import tune_memory
+from referee.runtime.compiler import before_compiling
+from referee.runtime.memory import tune_memory
 
 _SECTIONS = {
     "Start here": [training.demo, entrants.register, playing.tournament, ratings.elo, playing.match],
     "Entrants": [entrants.players, entrants.retire, watching.watch, training.train, training.runs],
     "Games": [games.games, people.show, games.export, games.import_, games.verify, ratings.report, people.play],
-    "Other programs and machines": [outside.check, outside.join, outside.keys, outside.gateway],
+    "Other programs and machines": [external.check, external.join, external.keys, external.gateway],
     "Tools": [setups.setups, bench.bench],
 }
 _RESUMABLE = ("demo", "gateway", "import", "match", "register", "tournament", "train", "watch")
@@ -74,5 +74,5 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ArenaError, OSError, MemoryError) as error:
         complain(one_line(error))
-        status = 2 if isinstance(error, WrongCall) else 1
+        status = 2 if isinstance(error, UsageError) else 1
     sys.exit(status if isinstance(status, int) else 0)

@@ -10,12 +10,12 @@ import click
 
 from arena import defaults
 from arena.cli import options
-from arena.display.messages import complain, say, show
-from arena.errors import WrongCall
+from arena.cli.output import complain, say, show
+from arena.errors import UsageError
 from referee.errors import ArenaError
 
 if TYPE_CHECKING:
-    from arena.league.registering import Registration, Wishes
+    from arena.entrants.registering import Registration
     from records.store import Store
 
 
@@ -50,13 +50,13 @@ def register(
       arena register checkpoints/ --sims 100
       arena register --command "python bot.py" --name bot
     """
-    from arena.league.registering import Wishes, check_free_name, checkpoints_under
+    from arena.entrants.registering import RegisterOptions, check_free_name, checkpoints_under
 
-    wishes = Wishes(**wanted)
+    wishes = RegisterOptions(**wanted)
     if [bool(paths), command is not None, remote, tcp].count(True) != 1:
-        raise WrongCall("give checkpoint paths, or one of --command, --remote and --tcp")
+        raise UsageError("give checkpoint paths, or one of --command, --remote and --tcp")
     if ports and (not tcp or ports[0] == ports[1]):
-        raise WrongCall("--ports goes with --tcp, and takes two different ports")
+        raise UsageError("--ports goes with --tcp, and takes two different ports")
     if wishes.name is not None:
         check_free_name(wishes.name)
     if not paths:
@@ -64,7 +64,7 @@ def register(
         return 0
     files = list(checkpoints_under(paths))
     if wishes.name is not None and len(files) > 1:
-        raise WrongCall(
+        raise UsageError(
             f"--name is for one checkpoint, but there are {len(files)}; leave it out, and they are named by path"
         )
     empty = [path for path in paths if path.is_dir() and not any(checkpoints_under([path]))]
@@ -75,8 +75,8 @@ def register(
     return int(bool(empty) or None in registered)
 
 
-def register_or_complain(store: "Store", path: Path, wishes: "Wishes") -> "Registration | None":
-    from arena.league.registering import register_file
+def register_or_complain(store: "Store", path: Path, wishes: "RegisterOptions") -> "Registration | None":
+    from arena.entrants.registering import register_file
 
     try:
         registration = register_file(store, path, wishes)
@@ -93,23 +93,25 @@ def _announce(registration: "Registration") -> None:
         say(f"Note: {registration.entrant.name}: {note}")
 
 
-def _register_outsider(db: Path, wishes: "Wishes", command: str | None, ports: list[int] | None) -> None:
-    from arena.league.registering import Wishes, register_outsider
-    from records.entrants import Entrant, Nature
+def _register_outsider(db: Path, wishes: "RegisterOptions", command: str | None, ports: list[int] | None) -> None:
+    from arena.entrants.registering import RegisterOptions, register_outsider
+    from records.entrants import Entrant, EntrantKind
 
     if wishes.name is None:
-        raise WrongCall("--command, --remote and --tcp need a --name")
-    if wishes != Wishes(wishes.name, wishes.generation):
-        raise WrongCall("--sims, --precision, --gated and --trust are for checkpoints")
+        raise UsageError("--command, --remote and --tcp need a --name")
+    if wishes != RegisterOptions(wishes.name, wishes.generation):
+        raise UsageError("--sims, --precision, --gated and --trust are for checkpoints")
     named = (wishes.name,)
     if command is not None:
-        entrant = Entrant(*named, Nature.COMMAND, wishes.generation, command=_words(command), folder=str(Path.cwd()))
+        entrant = Entrant(
+            *named, EntrantKind.COMMAND, wishes.generation, command=_words(command), folder=str(Path.cwd())
+        )
         description = f"runs `{command}` in {entrant.folder}"
     elif ports:
-        entrant = Entrant(*named, Nature.TCP, wishes.generation, ports=ports)
+        entrant = Entrant(*named, EntrantKind.TCP, wishes.generation, ports=ports)
         description = f"Doctor's client connects to port {ports[0]} and Plague's to {ports[1]}"
     else:
-        entrant = Entrant(*named, Nature.REMOTE, wishes.generation, secret=secrets.token_hex(16))
+        entrant = Entrant(*named, EntrantKind.REMOTE, wishes.generation, secret=secrets.token_hex(16))
         description = "a remote player"
     with options.store(db, "create") as store:
         registration = register_outsider(store, entrant, description)
@@ -122,9 +124,9 @@ def _words(command: str) -> list[str]:
     try:
         words = shlex.split(command)
     except ValueError as error:
-        raise WrongCall(f"--command cannot be split into words: {str(error).lower()}") from None
+        raise UsageError(f"--command cannot be split into words: {str(error).lower()}") from None
     if not words or shutil.which(words[0]) is None:
-        raise WrongCall(f"--command begins with {''.join(words[:1])!r}, which is no program that can be run here")
+        raise UsageError(f"--command begins with {''.join(words[:1])!r}, which is no program that can be run here")
     return words
 
 
@@ -141,7 +143,7 @@ def players(style: str, as_json: bool, db: Path) -> None:
     Example:
       arena players
     """
-    from arena.league.roster import listing
+    from arena.entrants.roster import listing
 
     style = "json" if as_json else style
     rows = []
@@ -178,7 +180,7 @@ def retire(names: tuple[str, ...], undo: bool, db: Path) -> None:
     Example:
       arena retire gen0
     """
-    from arena.league.roster import set_retired
+    from arena.entrants.roster import set_retired
 
     with options.store(db, "write") as store:
         set_retired(store, names, not undo)

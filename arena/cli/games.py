@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from arena.cli import options
-from arena.display.messages import complain, plural, say, show, show_json, warn
+from arena.cli.output import complain, plural, say, show, show_json, warn
 from referee.errors import ArenaError
 
 _SHOWN = 50
@@ -56,7 +56,7 @@ def export(folder: Path, db: Path, **filters: Any) -> None:
     Example:
       arena export sgf/ --tournament league
     """
-    from arena.league import exporting
+    from arena.games import exporting
 
     with options.store(db) as store:
         count = exporting.export(store, options.filter_from(filters), folder)
@@ -85,7 +85,7 @@ def import_(
     """
     from dataclasses import asdict
 
-    from arena.league.importing import Importer
+    from arena.games.importing import Importer
 
     with options.store(db, "create") as store:
         importer = Importer(store, doctor, plague, tournament)
@@ -129,7 +129,7 @@ def verify(replay: int, workers: int | None, device: str, as_json: bool, db: Pat
     Example:
       arena verify --replay 20
     """
-    from arena.league.verifying import verify_games
+    from arena.games.verifying import verify_games
 
     conditions = options.conditions_from({"workers": workers, "device": device})
     with options.store(db) as store:

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from arena import defaults
-from players.search.settings import MOST_SIMULATIONS
+from players.search.settings import MAX_SIMULATIONS
 from referee.errors import ArenaError
-from referee.terms import Reason
+from referee.types import Reason
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    from arena.running.job import Conditions
     from records.games import Filter
     from records.store import Mode, Store
 
@@ -70,7 +69,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 POSITIVE = Number(0, 1e6, min_open=True)
 SEED = Whole(0, 2**63 - 1)
-SIMS = Whole(0, MOST_SIMULATIONS)
+SIMS = Whole(0, MAX_SIMULATIONS)
 PORT = Whole(1, 65535)
 
 
@@ -165,10 +164,10 @@ def store(path: Path, mode: "Mode" = "read") -> "AbstractContextManager[Store]":
     return open_store(path, mode)
 
 
-def conditions_from(given: dict[str, Any]) -> "Conditions":
-    from arena.running.job import Conditions
+def conditions_from(given: dict[str, Any]) -> "RunOptions":
+    from arena.execution.types import RunOptions
 
-    return Conditions(**{key: value for key, value in given.items() if value is not None})
+    return RunOptions(**{key: value for key, value in given.items() if value is not None})
 
 
 def filter_from(given: dict[str, Any]) -> "Filter":
@@ -179,8 +178,8 @@ def filter_from(given: dict[str, Any]) -> "Filter":
 
 def show_listing(rows: list[dict[str, Any]], columns: dict[str, str], style: str, empty: str) -> None:
     """`columns` maps the keys that a table shows to their headers. JSON and CSV have every key."""
-    from arena.display.messages import say, show_json
-    from arena.display.tables import show_table
+    from arena.cli.output import say, show_json
+    from arena.cli.tables import show_table
 
     if style == "json":
         show_json(rows)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli import options
-from arena.display.messages import show as show_line
-from arena.errors import WrongCall
-from referee.terms import Side
+from arena.cli.output import show as show_line
+from arena.errors import UsageError
+from referee.types import Side
 
 if TYPE_CHECKING:
     from records import Record
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 def _record(source: str, db: Path) -> "Record":
     """A stored game by its id, or the first record of a file."""
-    from arena.display.messages import say
-    from arena.league.sgf_files import all_records
+    from arena.cli.output import say
+    from arena.games.sgf_files import all_records
     from records import games, read_sgf
 
     if source.isascii() and source.isdigit() and not Path(source).is_file():
@@ -67,10 +67,10 @@ def play(
       arena play mcts-1000 --side plague
       arena play --friend Mei --load game.sgf
     """
-    from arena.terminal.sitting import play_in_terminal, seats_for
+    from arena.human.game import play_in_terminal, seats_for
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise WrongCall("`arena play` needs a terminal")
+        raise UsageError("`arena play` needs a terminal")
     record = _record(load, db) if load else None
     with options.store(db, "create") as store:
         seats = seats_for(store, opponent, Side(side) if side else None, name, friend, record)

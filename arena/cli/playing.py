@@ -9,13 +9,13 @@ import click
 
 from arena import defaults
 from arena.cli import options
-from arena.display.messages import complain, duration, plural, say, show, show_json
-from arena.errors import WrongCall
+from arena.cli.output import complain, duration, plural, say, show, show_json
+from arena.errors import UsageError
 
 if TYPE_CHECKING:
-    from arena.league.session import Session
+    from arena.scheduler.session import Session
     from records.store import Store
-    from referee.terms import Position
+    from referee.types import Position
 
 _terms = options.together(
     click.option(
@@ -63,13 +63,13 @@ def tournament(names: tuple[str, ...], name: str, gauntlet: str | None, **given:
       arena tournament --gauntlet gen24
       arena tournament --target-error 30
     """
-    from arena.league import roster
-    from arena.league.session import open_session
-    from arena.league.terms import Request
-    from arena.league.tournament import pairings_of, play_pairs, play_to_target
+    from arena.entrants import roster
+    from arena.scheduler.fixtures import TournamentSpec
+    from arena.scheduler.formats import pairings_of, play_pairs, play_to_target
+    from arena.scheduler.session import open_session
 
     pairs, target, as_json, curve = (given.pop(key) for key in ("pairs", "target_error", "as_json", "curve"))
-    request = Request(name, given.pop("seed"), _setups(given.pop("setups")), given.pop("play_setup"))
+    request = TournamentSpec(name, given.pop("seed"), _setups(given.pop("setups")), given.pop("play_setup"))
     with _store_for(given.pop("db"), names) as store:
         field = list(names or roster.default_field(store))
         field += [gauntlet] if gauntlet and gauntlet not in field else []
@@ -117,20 +117,20 @@ def match(
       arena match gen2 gen1 --pairs 200
       arena match gen2 gen1 --sprt 0 35 --gate && echo promote
     """
-    from arena.display.match import GATE_STATUS, match_json, show_match
-    from arena.league.match import match_name, play_match
-    from arena.league.session import open_session
-    from arena.league.terms import Request
+    from arena.cli.match_output import GATE_STATUS, match_json, show_match
     from arena.ratings.sprt import check_bounds
-    from records.tournaments import Bounds
+    from arena.scheduler.fixtures import TournamentSpec
+    from arena.scheduler.match import match_name, play_match
+    from arena.scheduler.session import open_session
+    from records.tournaments import SprtBounds
 
     pairs, target, as_json, curve = (given.pop(key) for key in ("pairs", "target_error", "as_json", "curve"))
     if sprt and target:
-        raise WrongCall("--sprt and --target-error are two ways to stop; give one")
+        raise UsageError("--sprt and --target-error are two ways to stop; give one")
     seed, play_setup = given.pop("seed"), given.pop("play_setup")
-    bounds = check_bounds(Bounds(*sprt, alpha, beta)) if sprt else None
+    bounds = check_bounds(SprtBounds(*sprt, alpha, beta)) if sprt else None
     name = name or match_name(first, second, seed, play_setup)
-    request = Request(name, seed, _setups(given.pop("setups")), play_setup, bounds, is_match=True)
+    request = TournamentSpec(name, seed, _setups(given.pop("setups")), play_setup, bounds, is_match=True)
     with _store_for(given.pop("db"), (first, second)) as store:
         with open_session(store, request, [first, second], options.conditions_from(given), curve) as session:
             result = play_match(session, pairs, target)
@@ -145,7 +145,7 @@ def match(
 @contextmanager
 def _store_for(db: Path, names: tuple[str, ...]) -> Iterator["Store"]:
     """A mistyped name or --db leaves no empty database behind."""
-    from arena.league import roster
+    from arena.entrants import roster
 
     if not db.exists():
         roster.resolve_all(None, names)
@@ -154,7 +154,7 @@ def _store_for(db: Path, names: tuple[str, ...]) -> Iterator["Store"]:
 
 
 def _setups(paths: tuple[Path, ...]) -> "tuple[Position, ...] | None":
-    from arena.league.sgf_files import read_setups
+    from arena.games.sgf_files import read_setups
 
     return read_setups(paths) if paths else None
 

@@ -7,7 +7,7 @@ import click
 
 from arena import defaults
 from arena.cli import options
-from arena.display.messages import say, show, show_json
+from arena.cli.output import say, show, show_json
 from referee.errors import ArenaError
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ _rating = options.together(
 
 def _scope(tournaments: tuple[str, ...], include: tuple[str, ...]) -> "Scope":
     from arena.ratings.standings import KINDS, Scope
-    from records.record import Kind
+    from records.record import GameFlags
 
-    return Scope(tournaments, Kind(sum({KINDS[word] for word in include})))
+    return Scope(tournaments, GameFlags(sum({KINDS[word] for word in include})))
 
 
 @click.command()
@@ -72,7 +72,7 @@ def elo(
       arena elo --anchor gen0 --by-side --format md
       arena elo --best-per-generation --plot elo.png
     """
-    from arena.display import elo as display
+    from arena.cli import elo_output as display
     from arena.ratings.standings import standings
 
     if plot and plot.suffix.lower() not in (".png", ".svg"):
@@ -93,7 +93,7 @@ def elo(
         if not cross_table or style != "csv":
             display.show_ratings(found, style, rows, sides)
     if plot:
-        from arena.report.charts import save_elo_chart
+        from arena.web.charts import save_elo_chart
 
         save_elo_chart(found, plot)
         say(f"Saved {plot}.")
@@ -113,7 +113,7 @@ def report(
     Example:
       arena report report.html
     """
-    from arena.report.page import write_report
+    from arena.web.report import write_report
 
     if file.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the file's name must end in .html", param_hint="FILE")

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from arena.cli import options
+from arena.cli.output import percent, plural, say, show, show_json
 from arena.cli.training import size
-from arena.display.messages import percent, plural, say, show, show_json
-from arena.errors import WrongCall
+from arena.errors import UsageError
 
 _threads = click.option("--workers", type=options.Whole(1, 1024), help="Cores to use.  [default: all]")
 _MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -67,7 +67,7 @@ def generate(
     from arena.setups.generating import balanced_setups, drawn_setups, write_setups
 
     if model and not balanced:
-        raise WrongCall("--model goes with --balanced")
+        raise UsageError("--model goes with --balanced")
     seed = secrets.randbelow(10**9) if seed is None else seed
     chosen = (
         balanced_setups(seed, count, tolerance / 100, playouts, model, workers)
@@ -114,7 +114,7 @@ def evaluate(
       arena setups evaluate setups/ --out labels.csv
       arena setups evaluate setups/ --player mcts-1000 --games 50
     """
-    from arena.league.sgf_files import all_records, starting_position
+    from arena.games.sgf_files import all_records, starting_position
     from arena.setups.dataset import check_destination, write_labels
     from arena.setups.evaluating import by_entrant, by_playouts
 
@@ -222,7 +222,7 @@ def predict(paths: tuple[Path, ...], model: Path, style: str, as_json: bool, db:
     Example:
       arena setups predict setups/ --model setups.safetensors
     """
-    from arena.league.sgf_files import all_records
+    from arena.games.sgf_files import all_records
     from arena.setups.predictor import Predictor, setup_of
 
     predictor, found = Predictor.load(model), all_records(paths)

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from arena.cli import options
-from arena.display.messages import say, show, show_json
-from arena.errors import WrongCall
-from players.training.recipe import Recipe
+from arena.cli.output import say, show, show_json
+from arena.errors import UsageError
+from players.training.config import TrainConfig
 
-_USUAL = Recipe()
+_USUAL = TrainConfig()
 size = options.together(
     click.option("--blocks", type=options.Whole(1, 64), help=f"Residual blocks.  [default: {_USUAL.blocks}]"),
     click.option("--channels", type=options.Whole(4, 512), help=f"Channels in each.  [default: {_USUAL.channels}]"),
@@ -105,7 +105,7 @@ def runs(names: tuple[str, ...], style: str, as_json: bool, db: Path) -> None:
     with options.store(db) as store:
         known = {run.name: run for run in every_run(store)}
         if missing := [name for name in names if name not in known]:
-            raise WrongCall(f"no training run is named {missing[0]!r}; `arena runs` shows them all")
+            raise UsageError(f"no training run is named {missing[0]!r}; `arena runs` shows them all")
         found = summaries(store, [known[name] for name in names or known])
     if as_json or style == "json":
         show_json(found)

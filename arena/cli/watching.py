@@ -9,7 +9,7 @@ import click
 from arena import defaults
 from arena.cli import options
 from arena.cli.entrants import register_or_complain
-from arena.display.messages import say
+from arena.cli.output import say
 
 
 @click.command()
@@ -40,11 +40,11 @@ def watch(
     Example:
       arena watch checkpoints/ --pairs 20
     """
-    from arena.league.registering import Wishes
-    from arena.league.terms import Request
-    from arena.league.watching import Watcher, rate_newcomers
+    from arena.entrants.registering import RegisterOptions
+    from arena.scheduler.fixtures import TournamentSpec
+    from arena.scheduler.watching import Watcher, rate_newcomers
 
-    wishes = Wishes(**{key: given.pop(key) for key in ("sims", "precision", "gated", "trust")})
+    wishes = RegisterOptions(**{key: given.pop(key) for key in ("sims", "precision", "gated", "trust")})
     watcher, failed = Watcher(folder), False
     with options.store(db, "create") as store:
         say(f"Watching {folder}." + " Ctrl-C stops." * (not once))
@@ -52,7 +52,9 @@ def watch(
             found = [register_or_complain(store, path, wishes) for path in watcher.settled(time.monotonic())]
             failed |= None in found
             if names := [item.entrant.name for item in found if item and not item.entrant.retired]:
-                failed |= not rate_newcomers(store, Request(name, seed), names, pairs, options.conditions_from(given))
+                failed |= not rate_newcomers(
+                    store, TournamentSpec(name, seed), names, pairs, options.conditions_from(given)
+                )
             if once and not watcher.is_waiting:
                 return int(failed)
             time.sleep(interval)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from enum import StrEnum
 
-from arena.errors import WrongCall
-from records.tournaments import Bounds
+from arena.errors import UsageError
+from records.tournaments import SprtBounds
 
 _SCORES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _EMPTY_CELL = 1e-3
-WIDEST_BOUND = 2000
+MAX_BOUND = 2000
 
 
 class Verdict(StrEnum):
@@ -18,22 +18,22 @@ class Verdict(StrEnum):
     UNDECIDED = "undecided"
 
 
-def check_bounds(bounds: Bounds) -> Bounds:
-    if not -WIDEST_BOUND <= bounds.elo0 < bounds.elo1 <= WIDEST_BOUND:
-        raise WrongCall(
-            f"--sprt needs ELO0 below ELO1, both within ±{WIDEST_BOUND}, not {bounds.elo0:g} and {bounds.elo1:g}"
+def check_bounds(bounds: SprtBounds) -> SprtBounds:
+    if not -MAX_BOUND <= bounds.elo0 < bounds.elo1 <= MAX_BOUND:
+        raise UsageError(
+            f"--sprt needs ELO0 below ELO1, both within ±{MAX_BOUND}, not {bounds.elo0:g} and {bounds.elo1:g}"
         )
     if not (0 < bounds.alpha < 0.5 and 0 < bounds.beta < 0.5):
-        raise WrongCall("--alpha and --beta are error rates: each must lie between 0 and 0.5")
+        raise UsageError("--alpha and --beta are error rates: each must lie between 0 and 0.5")
     return bounds
 
 
-def thresholds(bounds: Bounds) -> tuple[float, float]:
+def thresholds(bounds: SprtBounds) -> tuple[float, float]:
     """Wald's: the ratios at which `elo0`, and `elo1`, is accepted."""
     return math.log(bounds.beta / (1 - bounds.alpha)), math.log((1 - bounds.beta) / bounds.alpha)
 
 
-def log_likelihood_ratio(pairs: Sequence[int], bounds: Bounds) -> float:
+def log_likelihood_ratio(pairs: Sequence[int], bounds: SprtBounds) -> float:
     """The exact generalised ratio, for the counts of pairs that scored 0, ½, 1, 1½ and 2."""
     counts = [count or _EMPTY_CELL for count in pairs]
     return _log_likelihood(counts, bounds.elo1) - _log_likelihood(counts, bounds.elo0)
@@ -59,7 +59,7 @@ def _log_likelihood(counts: list[float], elo: float) -> float:
 class SequentialTest:
     """Counts pairs in the order scheduled, since short games finish first, and stops at the first crossing."""
 
-    def __init__(self, bounds: Bounds | None) -> None:
+    def __init__(self, bounds: SprtBounds | None) -> None:
         self.bounds = bounds
         self.counts = [0] * 5
         self.ratio = 0.0

@@ -10,18 +10,18 @@ from arena.ratings.fit import Array, Games
 from arena.ratings.table import Table
 from records import entrants, games, tournaments
 from records.entrants import Entrant
-from records.record import Kind
+from records.record import GameFlags
 from records.store import Store
 from referee.errors import ArenaError
 
-KINDS = {"sprt": Kind.SEQUENTIAL, "people": Kind.PERSON, "played-setup": Kind.PLAYED_SETUP}
+KINDS = {"sprt": GameFlags.SEQUENTIAL, "people": GameFlags.PERSON, "played-setup": GameFlags.PLAYED_SETUP}
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
     tournaments: tuple[str, ...] = ()
     """Naming a tournament asks for all its games, of whatever kind."""
-    include: Kind = Kind.ORDINARY
+    include: GameFlags = GameFlags.ORDINARY
     players: tuple[str, ...] = ()
     """If any, only games between two of these count."""
 
@@ -30,8 +30,8 @@ class Scope:
         return games.Filter(tournaments=self.tournaments)
 
     @property
-    def kinds(self) -> Kind:
-        return games.EVERY_KIND if self.tournaments else self.include
+    def kinds(self) -> GameFlags:
+        return games.ALL_FLAGS if self.tournaments else self.include
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from arena.display.tables import for_spreadsheet
-from records.files import check_writable, write_whole
+from arena.cli.tables import for_spreadsheet
+from records.files import atomic_write, check_writable
 from records.sgf.grammar import decode
 from referee import ArenaError, Game
-from referee.terms import ACTIONS, Position, letters
+from referee.types import ACTIONS, Position, letters
 
 _COLUMNS = ("tiles", "actions", "player", "games", "doctor_wins", "plague_wins", "turns")
 _WORLDS = "UH"
@@ -65,7 +65,7 @@ def write_labels(path: Path, labels: list[Label]) -> None:
         )
         counts = (label.games, label.doctor_wins, label.plague_wins, label.turns)
         writer.writerow([tiles, actions, for_spreadsheet(label.player), *counts, f"{label.win_rate:.4f}"])
-    write_whole(path, text.getvalue().encode())
+    atomic_write(path, text.getvalue().encode())
 
 
 def read_labels(path: Path) -> list[Label]:

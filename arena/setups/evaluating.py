@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.display.messages import warn
-from arena.display.progress import Meter
-from arena.league import roster
-from arena.running.job import Conditions
-from arena.running.schedule import Fixture, Schedule, derived_seed
-from arena.running.unstored import play_unstored
+from arena.cli.output import warn
+from arena.cli.progress import ProgressBar
+from arena.entrants import roster
+from arena.execution.schedule import Fixture, Schedule, derived_seed
+from arena.execution.types import RunOptions
+from arena.execution.unstored import play_unstored
 from arena.setups.dataset import Label
-from players.builtins import original
+from players.agents.builtins import original
 from records.store import open_store
 from referee import ArenaError, Game, Side
 from referee.control import Ended
 from referee.rules.playout import tally_playouts
-from referee.terms import Position
+from referee.types import Position
 
 _PLAYOUTS_AT_ONCE = 2500
 
@@ -40,7 +40,7 @@ def by_playouts(
     jobs = [(index, done) for index in range(len(positions)) for done in range(0, playouts, _PLAYOUTS_AT_ONCE)]
     totals = np.zeros((len(positions), 3), np.int64)
     with ExitStack() as stack:
-        meter = stack.enter_context(Meter(title, "set-ups")) if title else None
+        meter = stack.enter_context(ProgressBar(title, "set-ups")) if title else None
         pool = ThreadPoolExecutor(workers)
         stack.callback(pool.shutdown, cancel_futures=True)
         for (index, _), counts in zip(jobs, pool.map(tally, jobs), strict=True):
@@ -54,7 +54,7 @@ def by_playouts(
 
 
 def by_entrant(
-    db: Path, name: str, positions: list[Position], games: int, seed: int, conditions: Conditions
+    db: Path, name: str, positions: list[Position], games: int, seed: int, options: RunOptions
 ) -> list[Label]:
     """The entrant plays a copy of itself over the bus."""
     copy = next(copy for number in (2, 3) if (copy := f"{original(name)}~{number}") != name)
@@ -70,8 +70,8 @@ def by_entrant(
     schedule.add((min(name, copy), max(name, copy)), fixtures, total)
     endings: defaultdict[Position, list[Ended]] = defaultdict(list)
     done = 0
-    with Meter("evaluate") as meter:
-        for played in play_unstored(contenders, schedule, conditions):
+    with ProgressBar("evaluate") as meter:
+        for played in play_unstored(contenders, schedule, options):
             endings[played.fixture.start].append(played.ended)
             done += 1
             meter.update(done, total)

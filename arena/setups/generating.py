@@ -4,16 +4,16 @@ import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from arena.display.progress import Meter
-from arena.league.exporting import write_new
-from arena.running.processes import cores
+from arena.cli.progress import ProgressBar
+from arena.execution.processes import cores
+from arena.games.exporting import write_new
 from arena.setups.evaluating import by_playouts
 from records import Record, write_sgf
 from referee import ArenaError, random_setup
-from referee.terms import Position
+from referee.types import Position
 
 _BLOCK = 16
-_MOST_MISSES = 5000
+_MAX_MISSES = 5000
 
 
 def drawn_setups(seed: int, count: int) -> Iterator[tuple[int, Position]]:
@@ -42,8 +42,8 @@ def balanced_setups(
                 found, last_found = found + 1, number
                 if found == count:
                     return
-        if first - last_found > _MOST_MISSES:
-            raise ArenaError(f"none of {_MOST_MISSES} set-ups in a row was balanced; raise --tolerance")
+        if first - last_found > _MAX_MISSES:
+            raise ArenaError(f"none of {_MAX_MISSES} set-ups in a row was balanced; raise --tolerance")
 
 
 def setup_sgf(position: Position, seed: int, number: int) -> bytes:
@@ -51,7 +51,7 @@ def setup_sgf(position: Position, seed: int, number: int) -> bytes:
 
 
 def write_setups(setups: Iterable[tuple[int, Position]], seed: int, count: int, folder: Path) -> None:
-    with Meter("generate", "set-ups") as meter:
+    with ProgressBar("generate", "set-ups") as meter:
         for done, (number, position) in enumerate(setups, 1):
             write_new(folder, f"setup-{seed}-{number:06d}", setup_sgf(position, seed, number))
             meter.update(done, count)

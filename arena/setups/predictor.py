@@ -8,31 +8,31 @@ from typing import Self
 import numpy as np
 import torch
 
-from arena.display.messages import say
-from arena.display.progress import Meter
-from arena.league.sgf_files import Found
-from arena.running.compiling import ensure_compiled
-from arena.running.job import Conditions
-from arena.running.schedule import derived_seed
+from arena.cli.output import say
+from arena.cli.progress import ProgressBar
+from arena.execution.compiling import ensure_compiled
+from arena.execution.schedule import derived_seed
+from arena.execution.types import RunOptions
+from arena.games.sgf_files import Found
 from arena.setups.dataset import Label, read_labels
 from arena.setups.evaluating import by_playouts
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower, read_model
 from players.networks.network import Network, resolve_device
+from players.training.config import TrainConfig
 from players.training.learner import Learner, annealed
-from players.training.recipe import Recipe
 from players.training.samples import SAMPLE, batch_of
-from records.files import check_writable, write_whole
+from records.files import atomic_write, check_writable
 from referee import ArenaError, Game, random_setup
 from referee.rules.state import STATE, Array
-from referee.terms import SETUP_ACTIONS, Position
+from referee.types import SETUP_ACTIONS, Position
 
 TRAINING_PLAYOUTS, HELD_OUT_PLAYOUTS = 150, 10_000
 """Many roughly labelled set-ups teach more than a few exact ones. Those that judge it must be exact."""
 TRAINING_SHARE, HELD_OUT_SHARE = 0.38, 0.07
 """Of the time."""
-MOST_EPOCHS = 25
-FEWEST_SETUPS = 20
+MAX_EPOCHS = 25
+MIN_SETUPS = 20
 _RATE, _BATCH = 0.003, 256
 
 
@@ -83,31 +83,30 @@ def train_predictor(
     blocks: int | None,
     channels: int | None,
     seed: int,
-    conditions: Conditions,
+    options: RunOptions,
 ) -> Quality:
     deadline = time.monotonic() + seconds
     if out.exists():
         Predictor.load(out)  # Only an earlier predictor may be replaced.
     check_writable(out)
-    device = resolve_device(conditions.device)
+    device = resolve_device(options.device)
     ensure_compiled(say)
-    training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, conditions.workers)
-    usual = Recipe()
-    torch.manual_seed(seed)
-    torch.set_num_threads(conditions.workers)
+    training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, options.workers)
+    usual = TrainConfig()
+    torch.set_num_threads(options.workers)
     layout = Layout("planes-1", blocks or usual.blocks, channels or usual.channels, rates_setups_for=training[0].player)
-    learner = Learner(new_tower(layout), device, seed)
+    learner = Learner(new_tower(layout, seed), device, seed)
     samples = _samples([label.position for label in training])
     samples["value"] = [1 - 2 * label.win_rate for label in training]
     rows, began, done = np.arange(len(samples)), time.monotonic(), 0.0
-    most_steps = max(100, MOST_EPOCHS * len(samples) / _BATCH)
-    with Meter("learn", "%") as meter:
+    most_steps = max(100, MAX_EPOCHS * len(samples) / _BATCH)
+    with ProgressBar("learn", "%") as meter:
         while done < 1:
             learner.step(samples, rows, _BATCH, annealed(_RATE, done))
             done = max(learner.steps / most_steps, (time.monotonic() - began) / max(deadline - began, seconds / 4))
             meter.update(int(100 * done), 100)
     model = Model.of(learner.tower)
-    write_whole(out, model.to_bytes())
+    atomic_write(out, model.to_bytes())
     return _quality(Predictor(model), training, held_out)
 
 
@@ -125,8 +124,8 @@ def _label_own(seconds: float, seed: int, workers: int) -> tuple[list[Label], li
     ):
         labels: list[Label] = []
         began, stream, block = (time.monotonic(), derived_seed(seed, part, bits=62), 20_000 * workers // playouts)
-        with Meter(f"label {part} set-ups", "%") as meter:
-            while (done := (time.monotonic() - began) / (share * seconds)) < 1 or len(labels) < FEWEST_SETUPS:
+        with ProgressBar(f"label {part} set-ups", "%") as meter:
+            while (done := (time.monotonic() - began) / (share * seconds)) < 1 or len(labels) < MIN_SETUPS:
                 labels += by_playouts(
                     [random_setup(stream, len(labels) + k) for k in range(block)], playouts, seed, workers
                 )
@@ -145,8 +144,8 @@ def _split(datasets: list[Path]) -> tuple[list[Label], list[Label]]:
     setups = sorted(
         {label.position for label in labels}, key=lambda position: derived_seed(position.tiles, position.history)
     )
-    if len(setups) < FEWEST_SETUPS:
-        raise ArenaError(f"training needs at least {FEWEST_SETUPS} set-ups, and the datasets hold {len(setups)}")
+    if len(setups) < MIN_SETUPS:
+        raise ArenaError(f"training needs at least {MIN_SETUPS} set-ups, and the datasets hold {len(setups)}")
     held = set(setups[::10])
     training = [label for label in labels if label.position not in held]
     return training, [label for label in labels if label.position in held]

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from rich.text import Text
 
 from records.record import Record
-from referee.terms import Side, cell_at, letters, place_at
+from referee.types import Side, cell_at, letters, place_at
 from referee.view import View
 
 LEGEND = "░ Underworld  DOC PLA characters  d3 p3 markers  #D# #P# colony  0-5 route"

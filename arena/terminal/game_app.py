@@ -11,16 +11,16 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Static
 
-from arena.controls import CONTROLLERS, Controller, Draft, Key
-from arena.running.job import Fault, Notice, Played
+from arena.execution.types import Fault, Notice, PlayedFixture
+from arena.human.controls import CONTROLLERS, Controller, Key, MoveEditor
+from arena.human.hints import HintEngine
+from arena.human.seat import Seats
 from arena.terminal import wording
-from arena.terminal.hints import Adviser
 from arena.terminal.layout import BoardApp
-from arena.terminal.seat import Seats
 from records.files import printable
 from referee import Game, IllegalAction, Side
 from referee.errors import one_line
-from referee.terms import Outcome, letters
+from referee.types import Outcome, letters
 
 _KEYS = {
     Key.UP: ("up", "k", "w"),
@@ -45,7 +45,12 @@ class RulesScreen(Screen[None]):
 
 class GameApp(BoardApp):
     def __init__(
-        self, seats: Seats, names: dict[Side, str], adviser: Adviser, mode: str, on_end: Callable[[Played], None]
+        self,
+        seats: Seats,
+        names: dict[Side, str],
+        adviser: HintEngine,
+        mode: str,
+        on_end: Callable[[PlayedFixture], None],
     ) -> None:
         super().__init__()
         self.game, self.mode = seats.game.copy(), mode
@@ -72,10 +77,10 @@ class GameApp(BoardApp):
         elif event.key in ("m", "tab"):
             self.mode = "pick" if self.mode == "cursor" else "cursor"
             if self.controller:
-                self.controller = CONTROLLERS[self.mode](self.controller.draft, self.controller.selection)
+                self.controller = CONTROLLERS[self.mode](self.controller.editor, self.controller.selection)
         elif self.controller and event.key == "t" and not self._is_advising:
             self._remark, self._is_advising = "Thinking of a hint…", True
-            game = self.controller.draft.game.copy()
+            game = self.controller.editor.game.copy()
             self.run_worker(lambda: self._advise(game), thread=True)
         elif self.controller and event.key in _MEANINGS:
             self._press(self.controller, _MEANINGS[event.key])
@@ -84,15 +89,15 @@ class GameApp(BoardApp):
     def _press(self, controller: Controller, key: Key) -> None:
         if key in (Key.CONFIRM, Key.CANCEL):
             self._remark = (
-                "There is nothing to take back." if key is Key.CANCEL and not controller.draft.can_cancel else ""
+                "There is nothing to take back." if key is Key.CANCEL and not controller.editor.can_cancel else ""
             )
         try:
             controller.press(key)
         except IllegalAction as error:
             self._remark = f"Not {letters(controller.selection)}: {error.rule}."
-        if controller.draft.is_complete:
-            self._seats.submit(controller.draft.actions)
-            self.game, self.controller, self._selection = controller.draft.game, None, controller.selection
+        if controller.editor.is_complete:
+            self._seats.submit(controller.editor.actions)
+            self.game, self.controller, self._selection = controller.editor.game, None, controller.selection
 
     def _advise(self, game: Game) -> None:
         try:
@@ -104,7 +109,7 @@ class GameApp(BoardApp):
 
     def _show_advice(self, history: bytes, advice: str) -> None:
         self._is_advising = False
-        if self.controller and self.controller.draft.game.history == history:
+        if self.controller and self.controller.editor.game.history == history:
             self._remark = advice
             self._show()
 
@@ -114,8 +119,8 @@ class GameApp(BoardApp):
             if isinstance(update, Game):
                 self._remark = self._remark if self._has_begun else ""
                 self.game, self._has_begun = update, True
-                self.controller = CONTROLLERS[self.mode](Draft(update, autoplay=True), self._selection)
-            elif isinstance(update, Played):
+                self.controller = CONTROLLERS[self.mode](MoveEditor(update, autoplay=True), self._selection)
+            elif isinstance(update, PlayedFixture):
                 self.game, self.controller = Game(self.game.tiles, update.ended.history), None
                 self.outcome = Outcome(update.ended.reason, update.ended.winner)
                 self._on_end(update)
@@ -124,7 +129,7 @@ class GameApp(BoardApp):
             self._show()
 
     def _show(self) -> None:
-        game = self.controller.draft.game if self.controller else self.game
+        game = self.controller.editor.game if self.controller else self.game
         legal, view = game.legal_actions() if self.controller else [], game.view()
         title = f"Doctor: {self._names[Side.DOCTOR]}   Plague: {self._names[Side.PLAGUE]}"
         mover = printable(self._names[view.mover])

@@ -10,7 +10,7 @@ from arena.terminal.layout import BoardApp
 from arena.terminal.wording import last_move, spell
 from records import Record
 from referee import Game
-from referee.terms import SETUP_ACTIONS
+from referee.types import SETUP_ACTIONS
 
 _KEYS = "←→ turn   ↑↓ action   Home End   q quit"
 

@@ -1,7 +1,7 @@
 """The game in plain words: what to do next, and the rules."""
 
 from referee import Game
-from referee.terms import CENTRE, Side, Stage, letters
+from referee.types import CENTRE, Side, Stage, letters
 from referee.view import View
 
 RULES = """\

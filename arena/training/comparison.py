@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from arena.display.messages import duration
-from arena.display.tables import Cell, show_table
+from arena.cli.output import duration
+from arena.cli.tables import Cell, show_table
 from arena.ratings.standings import NoGames, Scope, standings
 from arena.ratings.table import Rating, Row
 from records import runs, tournaments

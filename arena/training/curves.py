@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from players.training.trainer import Lesson
+from players.training.trainer import TrainMetrics
 from records import runs
 from records.files import file_name
 from records.store import Store
@@ -20,14 +20,14 @@ class Curves:
                 raise ArenaError("--tensorboard needs the `tensorboard` extra: pip install tensorboard") from None
             self._writer = SummaryWriter(str(tensorboard / file_name(run)))
 
-    def add(self, lesson: Lesson, generation: int, games: int, seconds: float) -> None:
+    def add(self, metrics: TrainMetrics, generation: int, games: int, seconds: float) -> None:
         losses = [
-            runs.Loss(lesson.step, head, generation, games, seconds, loss, lesson.held_out.get(head))
-            for head, loss in lesson.training.items()
+            runs.Loss(metrics.step, head, generation, games, seconds, loss, metrics.held_out.get(head))
+            for head, loss in metrics.training.items()
         ]
         runs.add_losses(self._store, self._run, losses)
         if self._writer is not None:
-            for part, by_head in (("training", lesson.training), ("held_out", lesson.held_out)):
+            for part, by_head in (("training", metrics.training), ("held_out", metrics.held_out)):
                 for head, loss in by_head.items():
-                    self._writer.add_scalar(f"{head}/{part}", loss, lesson.step)
+                    self._writer.add_scalar(f"{head}/{part}", loss, metrics.step)
             self._writer.flush()

@@ -9,23 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from arena import defaults
-from arena.display.elo import show_ratings
-from arena.display.messages import duration, plural, say, show, warn
-from arena.display.progress import Meter
-from arena.league.registering import Wishes, register_model
-from arena.league.session import open_session
-from arena.league.terms import Request
-from arena.league.tournament import play_pairs
+from arena.cli.elo_output import show_ratings
+from arena.cli.output import duration, plural, say, show, warn
+from arena.cli.progress import ProgressBar
+from arena.entrants.registering import RegisterOptions, register_model
+from arena.execution.compiling import ensure_compiled
+from arena.execution.types import RunOptions
 from arena.ratings.standings import Scope, standings
-from arena.running.compiling import ensure_compiled
-from arena.running.job import Conditions
+from arena.scheduler.fixtures import TournamentSpec
+from arena.scheduler.formats import play_pairs
+from arena.scheduler.session import open_session
 from arena.training.comparison import tournament_name
 from arena.training.curves import Curves
-from arena.training.settling import settle_recipe, starting_point
+from arena.training.start import settle_recipe, starting_point
 from players.training.dataset import read_dataset
-from players.training.trainer import Lesson, Trainer
+from players.training.trainer import Trainer, TrainMetrics
 from records import runs
-from records.files import file_name, files_under, write_whole
+from records.files import atomic_write, file_name, files_under
 from records.store import Store
 from referee.errors import ArenaError
 
@@ -71,38 +71,38 @@ class TrainingRun:
         name: str,
         choices: dict[str, Any],
         budget: Budget,
-        conditions: Conditions,
+        options: RunOptions,
         tensorboard: Path | None,
     ) -> None:
-        """`choices` are the fields of `Recipe` that the user gave. The others stay as the run had them."""
+        """`choices` are the fields of `TrainConfig` that the user gave. The others stay as the run had them."""
         self._began = time.monotonic()
-        self._store, self._name, self._budget, self._conditions = store, name, budget, conditions
+        self._store, self._name, self._budget, self._options = store, name, budget, options
         self._path = store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
         self._curves = Curves(store, name, tensorboard)
         if self._path.exists() and runs.find(store, name) is None:
             raise ArenaError(f"{self._path} is left from a run that this database does not have; remove it first")
-        self._recipe = settle_recipe(store, name, choices, is_resumed=self._path.exists())
-        start, self._first_number = starting_point(store, self._recipe)
+        self._config = settle_recipe(store, name, choices, is_resumed=self._path.exists())
+        start, self._first_number = starting_point(store, self._config)
         if start is not None:
-            self._recipe = replace(self._recipe, blocks=start.layout.blocks, channels=start.layout.channels)
+            self._config = replace(self._config, blocks=start.layout.blocks, channels=start.layout.channels)
         ensure_compiled(say)
-        self._trainer = Trainer(self._recipe, start, conditions.workers, conditions.device)
+        self._trainer = Trainer(self._config, start, options.workers, options.device)
         self._progress = _Progress()
         self._dataset = None
         if self._path.exists():
             self._progress = _Progress(**self._trainer.restore(self._path.read_bytes()))
             so_far = f"{plural(len(self._progress.rated), 'generation')} and {duration(self._progress.seconds)}"
             say(f"Going on with {name!r} after {so_far}.")
-        elif self._recipe.data:
-            self._dataset = [read_dataset(file) for file, _ in files_under(map(Path, self._recipe.data))]
+        elif self._config.data:
+            self._dataset = [read_dataset(file) for file, _ in files_under(map(Path, self._config.data))]
             if not self._dataset:
-                raise ArenaError(f"there is no dataset in {', '.join(self._recipe.data)}")
+                raise ArenaError(f"there is no dataset in {', '.join(self._config.data)}")
         self._began -= self._progress.seconds
         self._saved_at = time.monotonic()
-        runs.save(store, name, asdict(self._recipe), self._trainer.model().parameters)
+        runs.save(store, name, asdict(self._config), self._trainer.model().parameters)
 
     def run(self, on_generation: Callable[[str], None]) -> int:
-        """Gives the number of generations made."""
+        """Returns the number of generations made."""
         before = len(self._progress.rated)
         while self._progress.is_trained or self._share_done() < 1 or not self._progress.rated:
             if not self._progress.is_trained:
@@ -153,8 +153,8 @@ class TrainingRun:
 
     def _train_generation(self) -> None:
         trainer, is_first = self._trainer, not self._progress.rated
-        with Meter(f"{self._name}-{self._number}", "%") as meter:
-            most_games = TEACHER_GAMES if is_first and self._recipe.init is None else None
+        with ProgressBar(f"{self._name}-{self._number}", "%") as meter:
+            most_games = TEACHER_GAMES if is_first and self._config.init is None else None
 
             def tick() -> None:
                 done = min(99, int(100 * self._generation_done(most_games)))
@@ -163,14 +163,14 @@ class TrainingRun:
             if self._dataset is not None:
                 self._learn_dataset(tick)
             elif most_games:
-                trainer.teach(lambda _played: self._generation_done(most_games) >= 1, tick)
+                trainer.bootstrap(lambda _played: self._generation_done(most_games) >= 1, tick)
             else:
                 self._self_play(tick)
             self._record(trainer.learn(0.0 if most_games else self._share_done(1.0), tick))
 
     def _learn_dataset(self, tick: Callable[[], None]) -> None:
         assert self._dataset is not None
-        size = self._recipe.window // 10 + 1
+        size = self._config.window // 10 + 1
         parts = [samples[start : start + size] for samples in self._dataset for start in range(0, len(samples), size)]
         for done, part in enumerate(parts, 1):
             self._trainer.take(part)
@@ -181,7 +181,7 @@ class TrainingRun:
         self._dataset = None
 
     def _self_play(self, tick: Callable[[], None]) -> None:
-        games = min(ROUND_GAMES * max(1, self._conditions.workers // 2), max(self._games_due // 3, 1))
+        games = min(ROUND_GAMES * max(1, self._options.workers // 2), max(self._games_due // 3, 1))
         while True:
             share = self._share_done(min(1, self._generation_done()))
             self._record(self._trainer.play(games, lambda _played: self._generation_done() >= 1, share, tick))
@@ -190,24 +190,24 @@ class TrainingRun:
             if time.monotonic() - self._saved_at > _SAVE_EVERY:
                 self._save()
 
-    def _record(self, lesson: Lesson | None) -> None:
-        if lesson is not None:
-            self._curves.add(lesson, self._number, self._trainer.games, self._seconds)
+    def _record(self, metrics: TrainMetrics | None) -> None:
+        if metrics is not None:
+            self._curves.add(metrics, self._number, self._trainer.games, self._seconds)
 
     def _save(self) -> None:
         self._progress.seconds = self._seconds
-        write_whole(self._path, self._trainer.save(asdict(self._progress)))
+        atomic_write(self._path, self._trainer.save(asdict(self._progress)))
         self._saved_at = time.monotonic()
 
     def _publish(self) -> str:
-        wishes = Wishes(f"{self._name}-{self._number}", self._number, defaults.TRAINED_SIMS)
+        wishes = RegisterOptions(f"{self._name}-{self._number}", self._number, defaults.TRAINED_SIMS)
         name = register_model(self._store, self._trainer.model(), self._path, wishes).entrant.name
-        earlier = [*filter(None, [self._recipe.init]), *self._progress.rated]
+        earlier = [*filter(None, [self._config.init]), *self._progress.rated]
         rivals = [*YARDSTICKS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]]
         rivals = [rival for rival in dict.fromkeys(rivals) if rival != name]
         if self._budget.pairs:
-            request = Request(tournament_name(self._name), play_setup=self._recipe.play_setup)
-            with open_session(self._store, request, [name, *rivals], self._conditions) as session:
+            request = TournamentSpec(tournament_name(self._name), play_setup=self._config.play_setup)
+            with open_session(self._store, request, [name, *rivals], self._options) as session:
                 play_pairs(session, [(name, rival) for rival in rivals], self._budget.pairs)
             if session.withdrawn:
                 raise ArenaError(f"{name} could not be rated, as {session.withdrawn[0]} was withdrawn")
@@ -219,10 +219,10 @@ def train_run(
     name: str,
     choices: dict[str, Any],
     budget: Budget,
-    conditions: Conditions,
+    options: RunOptions,
     tensorboard: Path | None = None,
 ) -> int:
-    """Train, printing the table as it grows. Gives the number of generations made."""
+    """Train, printing the table as it grows. Returns the number of generations made."""
 
     def on_generation(newest: str) -> None:
         show(f"Registered {newest}.")
@@ -232,4 +232,4 @@ def train_run(
             show()
 
     with store.exclusive(f"the training run {name!r}"):
-        return TrainingRun(store, name, choices, budget, conditions, tensorboard).run(on_generation)
+        return TrainingRun(store, name, choices, budget, options, tensorboard).run(on_generation)

@@ -96,7 +96,7 @@ class Ticket:
         self._delivered: set[tuple[int, int]] = set()
 
     def new_turns(self) -> list[Turn]:
-        """Ask for the status, and give the turns that no earlier one had."""
+        """Ask for the status, and return the turns that no earlier one had."""
         if self._ticket is None:
             self._ticket = self._bus.ask(self._hello, protocol.Welcome).ticket
             self._results_seen, self._delivered = 0, set()
@@ -114,9 +114,9 @@ class Ticket:
 
     def move(self, moves: list[Move]) -> list[Verdict]:
         verdicts = []
-        for start in range(0, len(moves), protocol.MOST_GAMES):
+        for start in range(0, len(moves), protocol.MAX_GAMES):
             reply = self._ask(
-                protocol.SendMoves(self._ticket or "", moves[start : start + protocol.MOST_GAMES]), protocol.Moved
+                protocol.SendMoves(self._ticket or "", moves[start : start + protocol.MAX_GAMES]), protocol.Moved
             )
             verdicts += reply.games if reply else []
         return verdicts

@@ -12,7 +12,7 @@ from referee.protocol import Code, Hello, Move, Refusal, Turn
 
 WORK_PER_EXCHANGE = 60
 """While there is work in hand, it goes on for this many times as long as talking to the referee last took."""
-LONGEST_WAIT = 0.5
+MAX_WAIT_SECONDS = 0.5
 
 
 class Agent(ABC):
@@ -33,11 +33,11 @@ class Agent(ABC):
 
     @abstractmethod
     def work(self, ticket: Ticket) -> list[Move]:
-        """Do a bounded amount, and give the moves that are ready to send."""
+        """Do a bounded amount, and return the moves that are ready to send."""
 
 
 @dataclass(slots=True)
-class _Guest:
+class _HostedAgent:
     agent: Agent
     ticket: Ticket
     moves: list[Move] = field(default_factory=list)
@@ -51,22 +51,22 @@ class EntrantFailure(Exception):
         self.name = name
 
 
-class Hosting:
+class AgentHost:
     def __init__(self, bus: Bus, on_work: Callable[[str], None] = lambda _name: None) -> None:
         self.evaluations = 0
         self._bus, self._on_work = bus, on_work
-        self._guests: dict[str, _Guest] = {}
+        self._agents: dict[str, _HostedAgent] = {}
         self._next_exchange = 0.0
 
     @property
     def done(self) -> bool:
-        return any(guest.ticket.done for guest in self._guests.values())
+        return any(hosted.ticket.done for hosted in self._agents.values())
 
     def add(self, hello: Hello, agent: Agent) -> None:
-        self._guests[hello.name] = _Guest(agent, Ticket(self._bus, hello))
+        self._agents[hello.name] = _HostedAgent(agent, Ticket(self._bus, hello))
 
     def remove(self, name: str) -> None:
-        self._guests.pop(name, None)
+        self._agents.pop(name, None)
 
     def tick(self) -> None:
         """Talk to the referee if that is due, then work a little or wait a little."""
@@ -74,36 +74,36 @@ class Hosting:
             self._exchange()
         fullest = self._fullest()
         if not fullest and not self.done:
-            time.sleep(min((guest.ticket.retry_ms for guest in self._guests.values()), default=5) / 1000)
-        for name, guest in self._guests.items():
+            time.sleep(min((hosted.ticket.retry_ms for hosted in self._agents.values()), default=5) / 1000)
+        for name, hosted in self._agents.items():
             # A network with few games waits while its opponents' moves bring it more.
-            is_worth_it = not guest.agent.evaluations or 3 * len(guest.agent) >= fullest
-            if len(guest.agent) and (is_worth_it or time.monotonic() - guest.served_at > LONGEST_WAIT):
-                self._serve(name, guest)
+            is_worth_it = not hosted.agent.evaluations or 3 * len(hosted.agent) >= fullest
+            if len(hosted.agent) and (is_worth_it or time.monotonic() - hosted.served_at > MAX_WAIT_SECONDS):
+                self._serve(name, hosted)
 
     def _fullest(self) -> int:
-        return max((len(guest.agent) for guest in self._guests.values()), default=0)
+        return max((len(hosted.agent) for hosted in self._agents.values()), default=0)
 
-    def _serve(self, name: str, guest: _Guest) -> None:
+    def _serve(self, name: str, hosted: _HostedAgent) -> None:
         self._on_work(name)
-        before = guest.agent.evaluations
+        before = hosted.agent.evaluations
         try:
-            guest.moves += guest.agent.work(guest.ticket)
+            hosted.moves += hosted.agent.work(hosted.ticket)
         except Exception as error:
             raise EntrantFailure(name) from error
-        self.evaluations += guest.agent.evaluations - before
-        guest.served_at = time.monotonic()
+        self.evaluations += hosted.agent.evaluations - before
+        hosted.served_at = time.monotonic()
 
     def _exchange(self) -> None:
         began = time.monotonic()
-        for name, guest in self._guests.items():
-            moves, guest.moves = guest.moves, []
-            for verdict in guest.ticket.move(moves):
+        for name, hosted in self._agents.items():
+            moves, hosted.moves = hosted.moves, []
+            for verdict in hosted.ticket.move(moves):
                 if verdict.code is Code.ILLEGAL:
                     raise EntrantFailure(name) from ArenaError(f"the referee refused a move: {verdict.message}")
-        for guest in self._guests.values():
-            guest.agent.take(guest.ticket.new_turns())
-        self._next_exchange = time.monotonic() + min((time.monotonic() - began) * WORK_PER_EXCHANGE, LONGEST_WAIT)
+        for hosted in self._agents.values():
+            hosted.agent.take(hosted.ticket.new_turns())
+        self._next_exchange = time.monotonic() + min((time.monotonic() - began) * WORK_PER_EXCHANGE, MAX_WAIT_SECONDS)
 
 
 def host_alone(
@@ -111,7 +111,7 @@ def host_alone(
 ) -> None:
     """Play for one entrant until the referee says that it is done."""
     with Bus(endpoint, on_silence, keys) as bus:
-        hosting = Hosting(bus)
+        hosting = AgentHost(bus)
         hosting.add(hello, agent)
         try:
             while not hosting.done:

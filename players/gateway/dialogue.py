@@ -1,7 +1,7 @@
 """One turn as a TCP client of the reference engine sees it. No sockets here."""
 
 from referee import Game, IllegalAction, Side
-from referee.terms import ACTIONS, CELLS, Stage
+from referee.types import ACTIONS, CELLS, Stage
 
 END_SIMULATION, REWIND, SIMULATE, QUERY = 252, 253, 254, 255
 PLACE_OFFSET = 64

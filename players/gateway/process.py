@@ -3,12 +3,12 @@
 import os
 import socket
 
-from players.orders import Launch
+from players.process.commands import Launch
 from referee import protocol
 from referee.control import Failed
 from referee.errors import ArenaError
-from referee.lifeline import Lifeline
-from referee.terms import SIDES, Side
+from referee.runtime.channel import ParentChannel
+from referee.types import SIDES, Side
 
 
 def _listen(ports: list[int]) -> dict[Side, socket.socket]:
@@ -24,14 +24,14 @@ def _listen(ports: list[int]) -> dict[Side, socket.socket]:
 
 
 def main() -> None:
-    line: Lifeline[Launch] = Lifeline(Launch)
-    launch = line.wait()
+    channel: ParentChannel[Launch] = ParentChannel(Launch)
+    launch = channel.wait()
     name, culprit = launch.entrant.name, None
     try:
         listeners = _listen(launch.entrant.ports or [])
         from players.bus.client import Bus, Ticket
         from players.gateway.relay import Relay
-        from referee.warm import warm_up
+        from referee.runtime.warm_up import warm_up
 
         game = warm_up()
         game.closing_observation(game.legal_actions()[0])
@@ -42,8 +42,8 @@ def main() -> None:
         hello = protocol.Hello(protocol.VERSION, name, launch.secret, f"gateway-{os.getpid()}", observations=True)
         Relay(clients, Ticket(Bus(launch.endpoint, lambda _seconds: None), hello)).run()
     except ArenaError as error:
-        line.send(Failed(culprit, str(error)))
-    line.exit()
+        channel.send(Failed(culprit, str(error)))
+    channel.exit()
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from players.bus.client import Ticket
 from players.gateway.dialogue import LOST, NO_WINNER, WON, Dialogue
 from referee import ArenaError, Game, Side
 from referee.protocol import Move, Turn
-from referee.terms import OBSERVATION_SIZE
+from referee.types import OBSERVATION_SIZE
 
 
 class Relay:

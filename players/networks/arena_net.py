@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from players.networks import planes
+from players.networks.encoding import planes
 from players.networks.layout import Layout
 from players.networks.tower import Outputs, Tower
 from referee.rules.state import Array

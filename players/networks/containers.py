@@ -23,7 +23,7 @@ _HARMLESS = re.compile(
     r"(torch|numpy|argparse|collections|datetime|pathlib)\..*|types\.SimpleNamespace|_codecs\.encode"
     r"|builtins\.(set|frozenset|bytearray|complex|slice|list|dict|int|float)"
 )
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 
 class _StandIn:
@@ -131,7 +131,7 @@ def _tensors(thing: object, path: tuple[str, ...], seen: set[int]) -> Iterator[t
     if isinstance(thing, Tensor):
         yield ".".join(path), thing.detach()
         return
-    if id(thing) in seen or len(path) > _DEEPEST:
+    if id(thing) in seen or len(path) > _MAX_DEPTH:
         return
     seen.add(id(thing))
     if isinstance(thing, _StandIn):

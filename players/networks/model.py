@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import msgspec
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from players.networks import containers, reference
 from players.networks.arena_net import ArenaNet
@@ -56,16 +57,35 @@ class Model:
         return self.program or safetensors.torch.save(self.tensors, {_METADATA_KEY: self.layout.to_json()})
 
     def tower(self) -> Tower:
-        """A trainable copy."""
+        """A trainable copy. Layers for which the model has no tensors get fresh weights."""
         if self.layout.is_program:
             raise ArenaError(f"a {self.layout} is no residual network, so it cannot be trained")
-        tower = new_tower(self.layout)
-        tower.load_state_dict(self.tensors, strict=False)
-        return tower
+        return new_tower(self.layout, weights=self.tensors)
 
 
-def new_tower(layout: Layout) -> Tower:
-    return reference.ReferenceNet(layout) if layout.encoding == "reference" else ArenaNet(layout)
+def new_tower(layout: Layout, seed: int = 0, weights: dict[str, Tensor] | None = None) -> Tower:
+    """A tower with copies of `weights`, and torch's usual first weights in the layers that those leave out.
+
+    It draws from a generator of its own, since torch's global one belongs to the program that calls the arena.
+    """
+    tower, generator = _empty_tower(layout), torch.Generator().manual_seed(seed)
+    tensors = {name: tensor.clone() for name, tensor in (weights or {}).items()}
+    for name, layer in tower.named_modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            for part, first in nn.BatchNorm2d(layer.num_features).state_dict().items():
+                tensors.setdefault(f"{name}.{part}", first)
+        elif isinstance(layer, nn.Conv2d | nn.Linear) and f"{name}.weight" not in tensors:
+            bound = math.prod(layer.weight.shape[1:]) ** -0.5
+            for part, blank in layer.named_parameters():
+                tensors[f"{name}.{part}"] = torch.empty(blank.shape).uniform_(-bound, bound, generator=generator)
+    tower.load_state_dict(tensors, assign=True)
+    return tower
+
+
+def _empty_tower(layout: Layout) -> Tower:
+    """The layers and their shapes, with no memory behind them."""
+    with torch.device("meta"):
+        return reference.ReferenceNet(layout) if layout.encoding == "reference" else ArenaNet(layout)
 
 
 def read_model(path: Path, *, trust: bool = False, gated: bool = False) -> Model:
@@ -132,8 +152,7 @@ def _fitted(layout: Layout, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         or not layout.heads.keys() <= reference.HEADS.keys()
     ):
         raise ArenaError("its tensors do not fit its layout")
-    with torch.device("meta"):
-        needed = {name: blank for name, blank in new_tower(layout).state_dict().items() if blank.is_floating_point()}
+    needed = {name: blank for name, blank in _empty_tower(layout).state_dict().items() if blank.is_floating_point()}
     fitted = {}
     for name, blank in needed.items():
         tensor = tensors.get(name)

@@ -17,7 +17,7 @@ from players.networks.tower import FoldedTower
 from referee import Game
 from referee.errors import ArenaError, one_line
 from referee.rules.state import STATE, Array
-from referee.terms import ACTIONS, OBSERVATION_SIZE
+from referee.types import ACTIONS, OBSERVATION_SIZE
 
 PADDING = 16
 """Matrix products round differently with the batch's size, unless that is a multiple of this."""
@@ -34,7 +34,7 @@ def resolve_device(name: str) -> torch.device:
 
 
 class Network:
-    """Gives policy logits and values. Get one from `load_network`."""
+    """Returns policy logits and values. Get one from `load_network`."""
 
     def __init__(self, model: Model, precision: str = "fp32", device: str = "cpu") -> None:
         if precision not in PRECISIONS:

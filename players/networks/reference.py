@@ -9,7 +9,7 @@ from players.networks.layout import Layout
 from players.networks.tower import Outputs, Tower
 from referee.rules.observation import observe_all
 from referee.rules.state import Array
-from referee.terms import ACTIONS, OBSERVATION_SIZE
+from referee.types import ACTIONS, OBSERVATION_SIZE
 
 HEADS = {"policy": ACTIONS, "value": 1, "valid": ACTIONS, "understanding": ACTIONS}
 _PLANE_WIDTHS = (6,) * 8 + (5,) * 5 + (6,) * 11

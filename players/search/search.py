@@ -6,13 +6,13 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from players.search.settings import Settings
-from players.search.shortcuts import obvious_action
-from players.search.simulation import absorb, conclude, gather_leaves, plant, run_playouts
-from players.search.tree import EDGE, HEAD, MOST_EDGES, NODE, NONE
+from players.search.settings import SearchSettings
+from players.search.shortcuts import only_action
+from players.search.simulation import expand_and_backup, gather_leaves, init_root, run_playouts, select_action
+from players.search.tree import EDGE, HEAD, MAX_EDGES, NODE, NONE
 from referee import ArenaError, Game
 from referee.rules.state import STATE, Array
-from referee.terms import ACTIONS
+from referee.types import ACTIONS
 
 Tag = TypeVar("Tag")
 
@@ -39,20 +39,20 @@ class Decision:
 
 
 class Search(Generic[Tag]):
-    """Takes positions with `add`, and gives their decisions from `step`.
+    """Takes positions with `add`, and returns their decisions from `step`.
 
     A decision depends only on the position, the seed, the settings and the evaluator. Without an evaluator,
     leaves are valued by random playouts.
     """
 
-    def __init__(self, settings: Settings, evaluator: Evaluator | None = None, width: int = 1) -> None:
+    def __init__(self, settings: SearchSettings, evaluator: Evaluator | None = None, width: int = 1) -> None:
         self.evaluator = evaluator
         self.evaluations = self.simulations = 0
         self.settings = settings
         width = width if evaluator else 1
         size = max(settings.simulations, BLIND_SETUP_SIMULATIONS) + 1
         self._heads = np.zeros(width, HEAD)
-        for field in ("exploration", "first_play", "noise", "gumbel", "skips_order"):
+        for field in ("c_puct", "fpu", "noise", "gumbel", "skips_order"):
             self._heads[field] = getattr(settings, field)
         self._budgets, self._waiting_leaves = self._heads["budget"], self._heads["leaf"]
         self._states = np.zeros((width, size), STATE)
@@ -60,7 +60,7 @@ class Search(Generic[Tag]):
             self._heads,
             self._states,
             np.zeros((width, size), NODE),
-            np.zeros((width, size * MOST_EDGES), EDGE),
+            np.zeros((width, size * MAX_EDGES), EDGE),
         )
         self._leaves = np.zeros(width, STATE)
         self._free = list(range(width))
@@ -82,7 +82,7 @@ class Search(Generic[Tag]):
             self._active[row], game, seed = self._queue.popleft()
             least = BLIND_SETUP_SIMULATIONS if blind and game.turn == 0 else 0
             self._budgets[row] = max(self.settings.simulations, least)
-            plant(self._heads, self._states, row, game.state(), seed, game.ply)
+            init_root(self._heads, self._states, row, game.state(), seed, game.ply)
         if not self._active:
             return []
         rows = np.fromiter(self._active, np.int64, len(self._active))
@@ -93,7 +93,7 @@ class Search(Generic[Tag]):
             logits, values = self.evaluator.evaluate_states(leaves)
             if logits.shape != (count, ACTIONS) or values.shape != (count,):
                 raise ArenaError(f"the network gave shapes {logits.shape} and {values.shape} for {count} positions")
-            absorb(*self._trees, rows[self._waiting_leaves[rows] != NONE], leaves, logits, values)
+            expand_and_backup(*self._trees, rows[self._waiting_leaves[rows] != NONE], leaves, logits, values)
             self.evaluations += count
         return [self._finish(row) for row in rows[self._waiting_leaves[rows] == NONE].tolist()]
 
@@ -106,23 +106,23 @@ class Search(Generic[Tag]):
 
     def _finish(self, row: int) -> tuple[Tag, Decision]:
         policy = np.zeros(ACTIONS)
-        action, value, simulations = conclude(*self._trees, row, policy)
+        action, value, simulations = select_action(*self._trees, row, policy)
         self.simulations += simulations
         self._free.append(row)
         return self._active.pop(row), Decision(action, policy, value)
 
 
-def decide(game: Game, seed: int, settings: Settings, evaluator: Evaluator | None = None) -> Decision:
+def decide(game: Game, seed: int, settings: SearchSettings, evaluator: Evaluator | None = None) -> Decision:
     """Search one position that has more than one legal action."""
     return Search[None](settings, evaluator).decide(game, seed)
 
 
-def obvious(game: Game, settings: Settings) -> int | None:
+def forced_action(game: Game, settings: SearchSettings) -> int | None:
     """The next action, if it needs no search."""
-    action = obvious_action(game.state(), settings.skips_order)
+    action = only_action(game.state(), settings.skips_order)
     return None if action < 0 else action
 
 
-def play_obvious(game: Game, settings: Settings) -> None:
-    while (action := obvious(game, settings)) is not None:
+def play_forced(game: Game, settings: SearchSettings) -> None:
+    while (action := forced_action(game, settings)) is not None:
         game.play(action)

@@ -6,9 +6,9 @@ sequential halving (Danihelka et al., 2022), which improves the policy even with
 
 import math
 
-from players.compiler import inline, inner
+from players.process.compiler import inline, inner
 from players.search.tree import NONE, ROOT, Record, Tree, mean_value, proof_of, visits_of
-from referee.rules.chance import mix, uniform
+from referee.rules.rng import mix, uniform
 from referee.rules.state import Array
 
 CONSIDERED = 8
@@ -28,17 +28,17 @@ def puct_edge(tree: Tree, node: Record) -> int:
     for index in range(node.first_edge, node.last_edge):
         if tree.edges[index].child != NONE:
             tried += tree.edges[index].prior
-    untried_value = mean_value(node) * node.sign + tree.head.first_play * math.sqrt(tried)
-    curiosity = tree.head.exploration * math.sqrt(node.visits)
+    untried_value = mean_value(node) * node.sign + tree.head.fpu * math.sqrt(tried)
+    exploration = tree.head.c_puct * math.sqrt(node.visits)
     best: int = node.first_edge
     best_score = -SURE
     for index in range(node.first_edge, node.last_edge):
         edge = tree.edges[index]
         if edge.child == NONE:
-            score = untried_value + curiosity * edge.prior
+            score = untried_value + exploration * edge.prior
         else:
             child = tree.nodes[edge.child]
-            score = child.total / child.visits * node.sign + curiosity * edge.prior / (1 + child.visits)
+            score = child.total / child.visits * node.sign + exploration * edge.prior / (1 + child.visits)
             score += child.proof * node.sign * SURE
         if score > best_score:
             best, best_score = index, score
@@ -107,7 +107,7 @@ def chosen_edge(tree: Tree) -> int:
 
 @inner
 def search_policy(tree: Tree, chosen: int, policy: Array) -> float:
-    """Write the policy that the search arrived at, and give the root mover's value under it."""
+    """Write the policy that the search arrived at, and return the root mover's value under it."""
     root = tree.nodes[ROOT]
     total = value = 0.0
     for index in range(root.first_edge, root.last_edge):

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 SEARCH_VERSION = 1
 """Stored with each entrant. A change that alters any game needs a new version, beside this one."""
 
-MOST_SIMULATIONS = 100_000
+MAX_SIMULATIONS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class SearchSettings:
     simulations: int
     """New simulations for each decision, after the root's own evaluation. Every decision has a fresh tree."""
-    exploration: float = 0.8
+    c_puct: float = 0.8
     """PUCT's constant."""
-    first_play: float = 0.0
+    fpu: float = 0.0
     """An untried edge counts as its parent's value, plus this times the root of the prior already tried."""
     noise: float = 0.15
     """The scale of the Gumbel noise on the root's logits, so that different seeds give different games."""
@@ -24,9 +24,9 @@ class Settings:
     """Whether markers are placed without search where only their order is open, and it changes nothing."""
 
     @classmethod
-    def for_playouts(cls, simulations: int) -> "Settings":
-        return cls(simulations, exploration=2.5, first_play=0.5, skips_order=False)
+    def for_playouts(cls, simulations: int) -> "SearchSettings":
+        return cls(simulations, c_puct=2.5, fpu=0.5, skips_order=False)
 
     @classmethod
-    def for_self_play(cls, simulations: int) -> "Settings":
-        return cls(simulations, exploration=1.25, first_play=-0.25, noise=0.0, gumbel=0.2)
+    def for_self_play(cls, simulations: int) -> "SearchSettings":
+        return cls(simulations, c_puct=1.25, fpu=-0.25, noise=0.0, gumbel=0.2)

@@ -1,6 +1,6 @@
 """Actions that need no thought."""
 
-from players.compiler import inline, kernel
+from players.process.compiler import inline, kernel
 from referee.rules.bits import count, lowest
 from referee.rules.legal import legal_actions
 from referee.rules.play import quota
@@ -30,14 +30,14 @@ def is_only_order(s: State, legal: int) -> bool:
 
 
 @inline
-def worth_trying(s: State, skips_order: bool) -> int:
+def distinct_actions(s: State, skips_order: bool) -> int:
     """The legal actions, or with `skips_order` just one of them where they differ only in order."""
     legal = legal_actions(s)
     return legal & -legal if skips_order and is_only_order(s, legal) else legal
 
 
 @kernel
-def obvious_action(states: Array, skips_order: bool) -> int:
+def only_action(states: Array, skips_order: bool) -> int:
     """The one action worth trying, or −1."""
-    actions = worth_trying(states[0], skips_order)
+    actions = distinct_actions(states[0], skips_order)
     return lowest(actions) if count(actions) == 1 else -1

@@ -2,18 +2,18 @@
 
 import math
 
-from players.compiler import inline, inner, kernel
+from players.process.compiler import inline, inner, kernel
 from players.search.selection import chosen_edge, gumbel, gumbel_edge, puct_edge, search_policy
 from players.search.tree import NONE, ROOT, Tree, add_node, back_up
-from referee.rules.chance import mix, uniform
 from referee.rules.play import play
 from referee.rules.playout import finish_setup, play_out
+from referee.rules.rng import mix, uniform
 from referee.rules.state import COMPASS, NOBODY, Array, sign
 
 
 @inner
 def next_leaf(tree: Tree) -> int:
-    """Run simulations until one needs an evaluation, and give its node; NONE once the search is finished."""
+    """Run simulations until one needs an evaluation, and return its node; NONE once the search is finished."""
     if tree.head.nodes == 0:
         return add_node(tree, NONE)
     root = tree.nodes[ROOT]
@@ -62,7 +62,7 @@ def set_priors(tree: Tree, index: int, logits: Array) -> None:
 def gather_leaves(
     heads: Array, states: Array, nodes: Array, edges: Array, rows: Array, finish_setups: bool, leaves: Array
 ) -> int:
-    """Advance each tree in `rows` to its next leaf. Writes the states to evaluate and gives their number.
+    """Advance each tree in `rows` to its next leaf. Writes the states to evaluate and returns their number.
 
     For a network that cannot read the set-up, `finish_setups` has it shown a random completion.
     """
@@ -79,7 +79,7 @@ def gather_leaves(
 
 
 @kernel
-def absorb(
+def expand_and_backup(
     heads: Array, states: Array, nodes: Array, edges: Array, rows: Array, leaves: Array, logits: Array, values: Array
 ) -> None:
     """Give each tree in `rows` the evaluation of its leaf: logits [N, 61] and the mover's values [N]."""
@@ -107,17 +107,17 @@ def run_playouts(heads: Array, states: Array, nodes: Array, edges: Array, row: i
 
 
 @kernel
-def conclude(
+def select_action(
     heads: Array, states: Array, nodes: Array, edges: Array, row: int, policy: Array
 ) -> tuple[int, float, int]:
-    """Writes a finished search's policy. Gives its action, its value for the mover, and the simulations run."""
+    """Writes a finished search's policy. Returns its action, its value for the mover, and the simulations run."""
     tree = Tree(heads[row], states[row], nodes[row], edges[row])
     chosen = chosen_edge(tree)
     return tree.edges[chosen].action, search_policy(tree, chosen, policy), tree.nodes[ROOT].visits - 1
 
 
 @kernel
-def plant(heads: Array, states: Array, row: int, root: Array, seed: int, ply: int) -> None:
+def init_root(heads: Array, states: Array, row: int, root: Array, seed: int, ply: int) -> None:
     head = heads[row]
     head.key, head.nodes, head.edges = mix(mix(seed, 1), ply), 0, 0
     states[row, ROOT] = root[0]

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from players.compiler import inline, inner
-from players.search.shortcuts import worth_trying
+from players.process.compiler import inline, inner
+from players.search.shortcuts import distinct_actions
 from referee.rules.bits import count, lowest
 from referee.rules.legal import legal_actions
 from referee.rules.play import play
 from referee.rules.state import NOBODY, OVER, Array, sign
 
 ROOT, NONE = 0, -1
-MOST_EDGES = 36
+MAX_EDGES = 36
 
 NODE = np.dtype(
     [
@@ -39,8 +39,8 @@ HEAD = np.dtype(
         ("nodes", "i8"),
         ("edges", "i8"),
         ("leaf", "i8"),  # the node that waits for an evaluation
-        ("exploration", "f8"),
-        ("first_play", "f8"),
+        ("c_puct", "f8"),
+        ("fpu", "f8"),
         ("noise", "f8"),
         ("gumbel", "f8"),
         ("skips_order", "?"),
@@ -64,10 +64,10 @@ def add_node(tree: Tree, parent: int) -> int:
     index: int = tree.head.nodes
     tree.head.nodes += 1
     s, node = tree.states[index], tree.nodes[index]
-    legal = legal_actions(s) if parent == NONE else worth_trying(s, tree.head.skips_order)
+    legal = legal_actions(s) if parent == NONE else distinct_actions(s, tree.head.skips_order)
     while count(legal) == 1:
         play(s, lowest(legal))
-        legal = worth_trying(s, tree.head.skips_order)
+        legal = distinct_actions(s, tree.head.skips_order)
     node.parent, node.visits, node.total, node.sign = parent, 0, 0.0, sign(s.mover)
     node.proof = sign(s.winner) if s.stage == OVER and s.winner != NOBODY else 0
     node.first_edge = tree.head.edges

@@ -10,7 +10,7 @@ from players.training.positions import restore_all
 from players.training.samples import SAMPLE, joined
 from referee.errors import ArenaError, one_line
 from referee.rules.state import Array, empty_state
-from referee.terms import ACTIONS, OBSERVATION_SIZE
+from referee.types import ACTIONS, OBSERVATION_SIZE
 
 ROW_BYTES = 4096
 _VISITS, _LEGAL, _OUTCOME = (OBSERVATION_SIZE + k * ACTIONS for k in range(3))

@@ -1,6 +1,6 @@
 """Compiled helpers that turn stored samples into training positions."""
 
-from players.compiler import inline, kernel
+from players.process.compiler import inline, kernel
 from referee.rules.bits import has
 from referee.rules.geometry import BOARD, COMPASS_PLACES, INNER_PLACES
 from referee.rules.legal import is_legal, legal_actions
@@ -35,11 +35,11 @@ from referee.rules.state import (
     world_of,
 )
 from referee.rules.symmetry import transform
-from referee.terms import ACTIONS, CELLS, OBSERVATION_SIZE
+from referee.types import ACTIONS, CELLS, OBSERVATION_SIZE
 
 
 @kernel
-def turn_all(states: Array, symmetries: Array, images: Array, legal: Array) -> None:
+def transform_all(states: Array, symmetries: Array, images: Array, legal: Array) -> None:
     """Write each state under its symmetry, and the legal actions there as flags [N, 61]."""
     for index in range(len(states)):
         images[index] = states[index]
@@ -88,7 +88,7 @@ def _next_action(observation: Array, s: State) -> int:
 
 @kernel
 def restore_all(observations: Array, states: Array, check: Array) -> int:
-    """Rebuild each position, on an empty state, from its observation. Gives the first that shows none, or −1."""
+    """Rebuild each position, on an empty state, from its observation. Returns the first that shows none, or −1."""
     for index in range(len(states)):
         observation, s = observations[index], states[index]
         if not _restore_turn_start(observation, s):

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from players.training.positions import turn_all
+from players.training.positions import transform_all
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.state import HUMANITY, STATE, Array
-from referee.terms import ACTIONS, CELLS
+from referee.types import ACTIONS, CELLS
 
 SAMPLE = np.dtype(
     [
@@ -47,7 +47,7 @@ def joined(parts: list[Array]) -> Array:
 def batch_of(samples: Array, symmetries: Array) -> Batch:
     """Each sample under its own one of the eight symmetries."""
     states, legal = np.zeros(len(samples), STATE), np.empty((len(samples), ACTIONS), np.bool_)
-    turn_all(np.array(samples["state"], STATE), symmetries, states, legal)
+    transform_all(np.array(samples["state"], STATE), symmetries, states, legal)
     sources = _SOURCES[symmetries]
     policy = np.take_along_axis(samples["policy"], sources, 1).astype(np.float32) * legal
     territory = np.take_along_axis(samples["territory"], sources[:, :CELLS], 1).astype(np.float32)

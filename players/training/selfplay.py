@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from players.search.search import Decision, Evaluator, Search, play_obvious
-from players.search.settings import Settings
+from players.search.search import Decision, Evaluator, Search, play_forced
+from players.search.settings import SearchSettings
 from players.training.samples import SAMPLE
 from referee import Game, Side, random_setup
 from referee.rules.state import STATE, Array
@@ -24,11 +24,11 @@ class _Playing:
     decisions: list[Decision] = field(default_factory=list)
 
 
-class Actor:
+class SelfPlayActor:
     """Plays many games at once. Those unfinished when `play` returns go on with the next network."""
 
     def __init__(
-        self, settings: Settings, evaluator: Evaluator | None, seed: int, width: int, play_setup: bool
+        self, settings: SearchSettings, evaluator: Evaluator | None, seed: int, width: int, play_setup: bool
     ) -> None:
         self._search: Search[_Playing] = Search(settings, evaluator, width)
         self._random = np.random.default_rng(seed)
@@ -50,7 +50,7 @@ class Actor:
                 self._go_on(playing, on_game)
 
     def _go_on(self, playing: _Playing, on_game: Callable[[Array], None]) -> None:
-        play_obvious(playing.game, self._search.settings)
+        play_forced(playing.game, self._search.settings)
         if playing.game.is_over:
             on_game(_samples(playing))
         else:

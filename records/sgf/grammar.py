@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from referee.errors import ArenaError
 
-LARGEST_FILE = 64 * 1024 * 1024
-LONGEST_GAME = 1024 * 1024
-DEEPEST = 1000
-MOST_ERRORS = 200
+MAX_FILE_BYTES = 64 * 1024 * 1024
+MAX_GAME_CHARACTERS = 1024 * 1024
+MAX_DEPTH = 1000
+MAX_ERRORS = 200
 
 
 class SgfError(ArenaError):
@@ -106,8 +106,8 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
             yield error
             opening = _ROOT.search(text, opening.end())
             errors += 1
-            if opening is not None and errors == MOST_ERRORS:
-                yield SgfError(f"stopped reading after {MOST_ERRORS} damaged records", lines.at(opening.start()))
+            if opening is not None and errors == MAX_ERRORS:
+                yield SgfError(f"stopped reading after {MAX_ERRORS} damaged records", lines.at(opening.start()))
                 return
         else:
             yield tree
@@ -116,7 +116,7 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
 
 def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
     tree = GameTree([], lines.at(start))
-    position, limit, depth, on_main_line, previous = start, start + LONGEST_GAME, 0, True, ""
+    position, limit, depth, on_main_line, previous = start, start + MAX_GAME_CHARACTERS, 0, True, ""
     while token := _TOKEN.match(text, position, limit):
         position, mark = token.end(), token[1]
         if (previous == "(" and mark != ";") or (previous == ")" and mark not in ("(", ")")):
@@ -125,8 +125,8 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
             if depth and _ROOT.match(text, position - 1):
                 raise SgfError("the record is cut short: the next begins before its `)`", lines.at(position))
             depth += 1
-            if depth > DEEPEST:
-                raise SgfError(f"variations are nested more than {DEEPEST} deep", lines.at(position))
+            if depth > MAX_DEPTH:
+                raise SgfError(f"variations are nested more than {MAX_DEPTH} deep", lines.at(position))
         elif mark == ")":
             depth, on_main_line = depth - 1, False
             if depth == 0:
@@ -148,5 +148,5 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
     if "]" in rest:
         raise SgfError(f"unexpected text {rest[:12]!r}", line)
     if len(text) > limit:
-        raise SgfError(f"a record may have {LONGEST_GAME} characters", line)
+        raise SgfError(f"a record may have {MAX_GAME_CHARACTERS} characters", line)
     raise SgfError("the record is cut short: it has no closing `)`", line)

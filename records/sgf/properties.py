@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote
 
-from records.record import Kind, Seat
-from referee.terms import Outcome, Reason, Side
+from records.record import GameFlags, Seat
+from referee.types import Outcome, Reason, Side
 
 APPLICATION = "Pathogen Arena"
 COLOURS = {Side.DOCTOR: "W", Side.PLAGUE: "B"}
@@ -44,9 +44,9 @@ def parse_number(text: str | None) -> int | None:
     return int(text) if text and re.fullmatch(r"[0-9]{1,19}", text) and int(text) < 2**63 else None
 
 
-def kind_text(kind: Kind) -> str:
+def kind_text(kind: GameFlags) -> str:
     return ",".join(str(flag.name).lower() for flag in kind)
 
 
-def parse_kind(text: str) -> Kind:
-    return Kind(sum(flag for flag in Kind if str(flag.name).lower() in text.split(",")))
+def parse_kind(text: str) -> GameFlags:
+    return GameFlags(sum(flag for flag in GameFlags if str(flag.name).lower() in text.split(",")))

@@ -10,7 +10,7 @@ from records.sgf import grammar, properties
 from records.sgf.grammar import GameTree, Node, Property, SgfError
 from records.sgf.properties import COLOURS, FORFEIT_LETTERS, parse_number
 from referee import ArenaError, Game, IllegalAction
-from referee.terms import ACTIONS, CELLS, SETUP_ACTIONS, TURN_LIMIT, Outcome, Side, cell_at, coordinates, letters
+from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, TURN_LIMIT, Outcome, Side, cell_at, coordinates, letters
 
 _ACTIONS = {letters(action): action for action in range(ACTIONS)}
 _PLACING = {"AW": Side.DOCTOR, "W": Side.DOCTOR, "AB": Side.PLAGUE, "B": Side.PLAGUE}
@@ -31,8 +31,8 @@ def read_sgf(text_or_bytes: str | bytes) -> list[Record]:
 
 def read_each(source: str | bytes) -> Iterator[Record | SgfError]:
     """Each game, or in its place what is wrong with it."""
-    if len(source) > grammar.LARGEST_FILE:
-        yield SgfError(f"an SGF file may have {grammar.LARGEST_FILE >> 20} MiB")
+    if len(source) > grammar.MAX_FILE_BYTES:
+        yield SgfError(f"an SGF file may have {grammar.MAX_FILE_BYTES >> 20} MiB")
         return
     for tree in grammar.parse(source if isinstance(source, str) else grammar.decode(source)):
         try:

@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 
 from records.record import Record
 from records.sgf.properties import APPLICATION, kind_text, protect, result_text, seat_text
-from referee.terms import ACTIONS, CELLS, SETUP_ACTIONS, letters
+from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, letters
 
 _VALUES = [f"[{letters(action)}]" for action in range(ACTIONS)]
 _SETUP_NODES = [";C[Setup1]AB"] * 4 + [";C[Setup2]AW", ";C[Setup2]AB"] * 2 + [";C[Setup3]AW"]

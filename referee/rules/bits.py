@@ -7,7 +7,7 @@ from numba import types
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
-from referee.compiler import inline
+from referee.runtime.compiler import inline
 
 
 def mask_of(members: Iterable[int]) -> int:

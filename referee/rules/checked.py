@@ -1,12 +1,12 @@
 """The compiled side of `Game`: play that checks each action first."""
 
-from referee.compiler import kernel
 from referee.rules.bits import has
 from referee.rules.geometry import BOARD
 from referee.rules.legal import is_legal, legal_actions, tolerated_actions
 from referee.rules.play import play
 from referee.rules.state import HUMANITY, OVER, UNDERWORLD, Array
-from referee.terms import ACTIONS, CELLS
+from referee.runtime.compiler import kernel
+from referee.types import ACTIONS, CELLS
 
 
 @kernel
@@ -21,7 +21,7 @@ def lay_tiles(states: Array, tiles: bytes) -> None:
 def play_checked(states: Array, actions: bytes, tolerant: bool, turn_lengths: Array) -> tuple[int, int, int, int]:
     """Play up to the first action that is not allowed, counting each in `turn_lengths[turn]`.
 
-    Gives how many were played, then the stage, the mover and the turn.
+    Returns how many were played, then the stage, the mover and the turn.
     """
     s, played = states[0], 0
     while played < len(actions):

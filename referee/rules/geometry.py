@@ -3,7 +3,7 @@
 import numpy as np
 
 from referee.rules.bits import mask_of
-from referee.terms import ACTIONS, CELLS, cell_at, coordinates, place_at
+from referee.types import ACTIONS, CELLS, cell_at, coordinates, place_at
 
 _XY = [coordinates(action) for action in range(ACTIONS)]
 _CELLS, _PLACES = range(CELLS), range(CELLS, ACTIONS)

@@ -1,6 +1,5 @@
 """Which actions are legal. Each function gives a set of actions."""
 
-from referee.compiler import inline, inner
 from referee.rules.bits import count, has, lowest
 from referee.rules.geometry import BOARD, COLUMN, COMPASS_PLACES, INNER_PLACES, QUADRANT, ROTATIONS, ROW
 from referee.rules.routes import can_travel, has_route, step
@@ -20,7 +19,8 @@ from referee.rules.state import (
     character_cells,
     world_of,
 )
-from referee.terms import CENTRE
+from referee.runtime.compiler import inline, inner
+from referee.types import CENTRE
 
 
 @inline

@@ -1,10 +1,10 @@
 """The 809 bytes that the reference engine shows its networks. docs/rules.md lays them out."""
 
-from referee.compiler import inner, kernel
 from referee.rules.bits import has
 from referee.rules.play import act
 from referee.rules.state import COLONY, MARKER, NOWHERE, Array, State, character_cells, sign
-from referee.terms import CELLS, OBSERVATION_SIZE
+from referee.runtime.compiler import inner, kernel
+from referee.types import CELLS, OBSERVATION_SIZE
 
 PLACES = 25
 WORLDS_AT, CHARACTERS_AT, COLONIES_AT, MARKERS_AT = 0, 72, 144, 216

@@ -1,6 +1,5 @@
 """What a legal action does."""
 
-from referee.compiler import inline, inner
 from referee.rules.bits import count
 from referee.rules.geometry import BOARD, BOTTOM, LEFT, QUADRANT, RIGHT, TOP, X, Y
 from referee.rules.legal import marker_cells, one_less, open_cells
@@ -24,7 +23,8 @@ from referee.rules.state import (
     sign,
     world_of,
 )
-from referee.terms import CENTRE, TURN_LIMIT
+from referee.runtime.compiler import inline, inner
+from referee.types import CENTRE, TURN_LIMIT
 
 
 @inline

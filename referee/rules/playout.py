@@ -1,10 +1,10 @@
 """Uniformly random play."""
 
-from referee.compiler import inline, inner, kernel
-from referee.rules.chance import mix, pick
 from referee.rules.legal import legal_actions, marker_cells, place_has_route, places_in_reach
 from referee.rules.play import act, end_turn, play
+from referee.rules.rng import mix, pick
 from referee.rules.state import COMPASS, MARKER, NOBODY, OVER, Array, State
+from referee.runtime.compiler import inline, inner, kernel
 
 
 @inline
@@ -45,7 +45,7 @@ def play_out(s: State, key: int) -> None:
 
 @kernel
 def tally_playouts(states: Array, scratch: Array, playouts: int, seed: int) -> tuple[int, int, int]:
-    """Play out `states[0]` many times. Gives Doctor's wins, Plague's wins and the sum of the turns."""
+    """Play out `states[0]` many times. Returns Doctor's wins, Plague's wins and the sum of the turns."""
     plague_wins = decided = turns = 0
     for playout in range(playouts):
         scratch[0] = states[0]
@@ -60,7 +60,7 @@ def tally_playouts(states: Array, scratch: Array, playouts: int, seed: int) -> t
 
 @kernel
 def play_random_move(states: Array, seed: int, ply: int, actions: Array) -> int:
-    """Finish the turn, or make one set-up action. Writes the actions and gives their number."""
+    """Finish the turn, or make one set-up action. Writes the actions and returns their number."""
     s = states[0]
     turn, made = s.turn, 0
     while made == 0 or (turn > 0 and s.turn == turn and s.stage != OVER):

@@ -1,9 +1,9 @@
 """Where a character can go for a given vector."""
 
-from referee.compiler import inline
 from referee.rules.bits import has, highest, lowest
 from referee.rules.geometry import COLUMN, ORDERS, ROW, X, Y
 from referee.rules.state import HUMANITY, NOWHERE, UNDERWORLD, State, world_of
+from referee.runtime.compiler import inline
 
 
 @inline
@@ -19,7 +19,7 @@ def step(s: State, side: int, cell: int, along_x: bool, direction: int) -> int:
 
 @inline
 def follow(s: State, side: int, cell: int, dx: int, dy: int, order: int) -> tuple[int, int]:
-    """Make the steps in one order. Gives the cells left behind and the last one, NOWHERE if it is no route."""
+    """Make the steps in one order. Returns the cells left behind and the last one, NOWHERE if it is no route."""
     behind = 0
     for k in range(abs(dx) + abs(dy)):
         behind |= 1 << cell

@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from referee.compiler import inline
-from referee.terms import CELLS, Stage
+from referee.runtime.compiler import inline
+from referee.types import CELLS, Stage
 
 DOCTOR, PLAGUE, NOBODY = 0, 1, -1
 UNDERWORLD, HUMANITY = 0, 1

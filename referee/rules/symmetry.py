@@ -1,10 +1,10 @@
 """The eight symmetries, applied to the board and the compass together."""
 
-from referee.compiler import inner
 from referee.rules.bits import lowest
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.state import NOWHERE, State
-from referee.terms import CELLS
+from referee.runtime.compiler import inner
+from referee.types import CELLS
 
 
 @inner

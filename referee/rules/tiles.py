@@ -4,14 +4,14 @@ from itertools import product
 
 import numpy as np
 
-from referee.compiler import kernel
 from referee.rules.bits import has
-from referee.rules.chance import below, mix, pick
 from referee.rules.geometry import BOARD
 from referee.rules.legal import legal_actions
 from referee.rules.play import play
+from referee.rules.rng import below, mix, pick
 from referee.rules.state import HUMANITY, UNDERWORLD, Array
-from referee.terms import CELLS, SETUP_ACTIONS
+from referee.runtime.compiler import kernel
+from referee.types import CELLS, SETUP_ACTIONS
 
 _GRIDS = np.array(list(product((0, 1), repeat=9))).reshape(-1, 3, 3)
 _GRIDS = _GRIDS[(_GRIDS.sum(1) % 3 != 0).all(1) & (_GRIDS.sum(2) % 3 != 0).all(1)]

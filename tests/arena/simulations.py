@@ -9,7 +9,7 @@ from arena.ratings import planning
 from arena.ratings.fit import Games
 from arena.ratings.sprt import SequentialTest, Verdict
 from arena.ratings.table import Table
-from records.tournaments import Bounds
+from records.tournaments import SprtBounds
 
 
 @dataclass
@@ -109,7 +109,7 @@ if __name__ == "__main__":
     for lopsided in (0, 400):
         print(
             "sd {}: false better {:.1%}, false not-better {:.1%}, {:.0f} pairs".format(
-                lopsided, *sprt_errors(Bounds(0, 50), 1000, lopsided)
+                lopsided, *sprt_errors(SprtBounds(0, 50), 1000, lopsided)
             )
         )
     for target in (40, 25):

@@ -14,9 +14,9 @@ import psutil
 import pytest
 import torch
 
-from arena.running.job import Contender
-from arena.running.lanes import Lanes
-from players.builtins import builtin
+from arena.execution.types import ResolvedEntrant
+from arena.execution.worker_pool import WorkerPool
+from players.agents.builtins import builtin
 from tests.support import Running, is_alive, plays, query, save_checkpoint, stored_games, wait_for
 
 LEAGUE = ("tournament", "mcts-20", "mcts-10", "random", "--pairs", 120, "--seed", 1, "--workers", 2)
@@ -35,7 +35,7 @@ def under_way(spawn, *extra, **options):
     return run
 
 
-@pytest.mark.parametrize("module", ["players.worker", "referee.server"])
+@pytest.mark.parametrize("module", ["players.process.worker", "referee.server"])
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_killed_or_frozen_process_costs_no_game(spawn, arena, undisturbed, module, blow):
     run = under_way(spawn, "--stall-timeout", 3)
@@ -67,7 +67,7 @@ def test_twenty_kills_of_the_scheduler(spawn):
 
 def test_not_even_a_frozen_or_busy_child_outlives_the_scheduler(spawn):
     run = spawn("tournament", "mcts-100000", "random")
-    wait_for(lambda: any(child.cpu_times().user > 2 for child in run.children("players.worker")))
+    wait_for(lambda: any(child.cpu_times().user > 2 for child in run.children("players.process.worker")))
     children = run.children()
     children[-1].suspend()
     run.process.kill()
@@ -145,14 +145,16 @@ def test_many_entrants_share_the_workers(spawn, arena):
     run, most = spawn("tournament", *(f"gen{number}" for number in range(26)), "--pairs", 1, "--workers", 2), 0
     while run.process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
-            most = max(most, len(run.children("players.worker")))
+            most = max(most, len(run.children("players.process.worker")))
         time.sleep(0.2)
     run.finish()
     assert (most, stored_games()) == (2, 26 * 25)
 
 
 def test_a_suspect_is_given_a_process_of_its_own():
-    lanes = Lanes({name: Contender(builtin(name)) for name in ("random", "query", "trial")}, workers=2, gpu=False)
+    lanes = WorkerPool(
+        {name: ResolvedEntrant(builtin(name)) for name in ("random", "query", "trial")}, workers=2, gpu=False
+    )
     first, second = lanes.find(["random", "query"], 100)
     assert first is second
     first.seats.update(["random", "query"])

@@ -11,10 +11,10 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from arena.errors import WrongCall
-from arena.league.remote import listening_conditions
-from arena.running.job import Conditions, Contender
-from records.entrants import Entrant, Nature
+from arena.entrants.keys import listening_conditions
+from arena.errors import UsageError
+from arena.execution.types import ResolvedEntrant, RunOptions
+from records.entrants import Entrant, EntrantKind
 from tests.support import ROOT, free_ports, is_alive, plays, query, save_checkpoint, stored_games, wait_for
 
 RAW_PLAYER, PYTHON_PLAYER = re.findall(r"```python\n(.*?)```", (ROOT / "docs/protocol.md").read_text(), re.DOTALL)
@@ -138,12 +138,12 @@ def test_keys_admit_only_their_own_entrant(arena, spawn):
 )
 def test_only_loopback_does_without_keys(endpoint, local):
     """No socket is opened here."""
-    guest = {"guest": Contender(Entrant("guest", Nature.REMOTE))}
+    guest = {"guest": ResolvedEntrant(Entrant("guest", EntrantKind.REMOTE))}
     if local:
-        assert listening_conditions(None, guest, Conditions(listen=endpoint), curve=False).secret_key is None
+        assert listening_conditions(None, guest, RunOptions(listen=endpoint), curve=False).secret_key is None
     else:
-        with pytest.raises(WrongCall, match="needs CURVE keys"):
-            listening_conditions(None, guest, Conditions(listen=endpoint), curve=False)
+        with pytest.raises(UsageError, match="needs CURVE keys"):
+            listening_conditions(None, guest, RunOptions(listen=endpoint), curve=False)
 
 
 def test_a_cluster_plays_the_same_games_even_if_a_worker_is_killed(arena, spawn):

@@ -11,9 +11,9 @@ from arena.ratings.sprt import SequentialTest, Verdict, log_likelihood_ratio, th
 from arena.ratings.table import Table
 from records import Record, write_sgf
 from records.record import Seat
-from records.tournaments import Bounds
+from records.tournaments import SprtBounds
 from referee import Reason, Side
-from referee.terms import Outcome
+from referee.types import Outcome
 from tests.arena import simulations
 from tests.support import finished_game, sgf_of, start_of
 
@@ -60,7 +60,7 @@ def test_the_outside_tools_tables(shared):
 
 def test_the_outside_tools_sprt(shared):
     for case in json.loads((shared / "ratings/cases.json").read_text())["sprt"]:
-        bounds = Bounds(case["elo0"], case["elo1"], case["alpha"], case["beta"])
+        bounds = SprtBounds(case["elo0"], case["elo1"], case["alpha"], case["beta"])
         assert log_likelihood_ratio(case["pentanomial"], bounds) == pytest.approx(case["llr"], abs=1e-6)
         assert thresholds(bounds) == pytest.approx((case["lower"], case["upper"]), abs=1e-6)
 
@@ -144,7 +144,7 @@ def test_sweeping_one_side_is_clear_evidence():
 
 
 def test_pairs_count_in_scheduled_order():
-    test = SequentialTest(Bounds(0, 100))
+    test = SequentialTest(SprtBounds(0, 100))
     for number in range(1, 100):
         for side in Side:
             test.add(number, 2, (number, side))
@@ -162,7 +162,7 @@ def test_intervals_cover_the_truth(world):
 
 def test_the_sequential_tests_error_rates():
     runs = 300
-    false_better, false_not_better, _ = simulations.sprt_errors(Bounds(0, 100), runs, lopsided=200)
+    false_better, false_not_better, _ = simulations.sprt_errors(SprtBounds(0, 100), runs, lopsided=200)
     assert max(false_better, false_not_better) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
 
 

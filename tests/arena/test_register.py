@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from arena.league.naming import generation_of
+from arena.entrants.naming import generation_of
 from tests.support import save_checkpoint
 
 

@@ -4,17 +4,17 @@ from collections import Counter
 
 import pytest
 
-from arena.running.floor import Floor
-from arena.running.job import Conditions, Contender, Played
-from arena.running.runner import Runner
-from arena.running.schedule import Fixture, Schedule
-from arena.running.shares import LONGEST, Dealer
-from players.builtins import builtin
+from arena.execution.dispatcher import Dispatcher
+from arena.execution.local_executor import LocalExecutor
+from arena.execution.schedule import Fixture, Schedule
+from arena.execution.task_planner import LONGEST, TaskPlanner
+from arena.execution.types import PlayedFixture, ResolvedEntrant, RunOptions
+from players.agents.builtins import builtin
 from referee import random_setup
-from referee.terms import Position
+from referee.types import Position
 from tests.support import finished_game
 
-CONTENDERS = {name: Contender(builtin(name)) for name in ("random", "mcts-100", "mcts-1000")}
+CONTENDERS = {name: ResolvedEntrant(builtin(name)) for name in ("random", "mcts-100", "mcts-1000")}
 
 
 def schedule_of(games, *pairings):
@@ -26,13 +26,13 @@ def test_games_move_to_an_idle_process_and_end_the_same(monkeypatch):
     nearly_over = Position(whole.tiles, whole.history[:-1])
     # Games are seated in turn, so one process gets all the short ones.
     fixtures = [Fixture("mcts-1000", "random", n, nearly_over if n % 2 else random_setup(n), 1) for n in range(16)]
-    reseat, moved = Floor.reseat, []
-    monkeypatch.setattr(Floor, "reseat", lambda floor, *game: (moved.append(game), reseat(floor, *game)))
+    reseat, moved = Dispatcher.reseat, []
+    monkeypatch.setattr(Dispatcher, "reseat", lambda floor, *game: (moved.append(game), reseat(floor, *game)))
 
     def played(workers):
-        with Runner(CONTENDERS, Conditions(workers)) as runner:
+        with LocalExecutor(CONTENDERS, RunOptions(workers)) as runner:
             news = [item for items in runner.play(Schedule(fixtures)) for item in items]
-        assert all(isinstance(item, Played) for item in news)
+        assert all(isinstance(item, PlayedFixture) for item in news)
         return sorted((item.fixture.number, item.ended.history, item.ended.turn_lengths) for item in news)
 
     alone = played(1)
@@ -42,14 +42,14 @@ def test_games_move_to_an_idle_process_and_end_the_same(monkeypatch):
 
 def test_tasks_get_a_like_mix_in_full_batches():
     schedule = schedule_of(192, ("mcts-100", "random"), ("mcts-1000", "random"))
-    mixes = [Counter(f.doctor for f in share.fixtures) for share in Dealer(CONTENDERS).deal(schedule, 2, [], 0)]
+    mixes = [Counter(f.doctor for f in share.fixtures) for share in TaskPlanner(CONTENDERS).deal(schedule, 2, [], 0)]
     assert mixes == [{"mcts-100": 96, "mcts-1000": 96}] * 2 and not len(schedule)
 
 
 @pytest.mark.parametrize("slowness", [0.5, 1, 3])
 @pytest.mark.parametrize("slots", [1, 2, 7])
 def test_workers_finish_together_however_wrong_the_guess(slowness, slots):
-    schedule, dealer = schedule_of(2000 * slots, ("mcts-1000", "random")), Dealer(CONTENDERS)
+    schedule, dealer = schedule_of(2000 * slots, ("mcts-1000", "random")), TaskPlanner(CONTENDERS)
     running, now, ends, numbers = [], 0.0, [], []
     while len(schedule) or running:
         if len(schedule):

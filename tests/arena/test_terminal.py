@@ -11,13 +11,13 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 
 import arena as package
-from arena.controls import Cursor, Draft, Key
+from arena.human.controls import Cursor, Key, MoveEditor
+from arena.human.game import HumanGame, seats_for
 from arena.terminal.replay import ReplayApp
-from arena.terminal.sitting import Sitting, seats_for
 from records import Record, games, read_sgf
 from records.store import open_store
 from referee import Game, Side
-from referee.terms import coordinates
+from referee.types import coordinates
 from tests.support import PATIENCE, finished_game, positions_of, query, sgf_of, start_of
 
 
@@ -40,7 +40,7 @@ async def until(condition):
 
 def keys_to(app, action):
     if app.mode == "pick":
-        legal = app.controller.draft.game.legal_actions()
+        legal = app.controller.editor.game.legal_actions()
         return ["right"] * ((legal.index(action) - legal.index(app.controller.selection)) % len(legal))
     (x, y), (to_x, to_y) = coordinates(app.controller.selection), coordinates(action)
     across, down = ["l"] * (to_x - x) + ["a"] * (x - to_x), ["down"] * (to_y - y) + ["k"] * (y - to_y)
@@ -54,7 +54,7 @@ def sit(script, opponent="mcts-200", mode="pick", side=Side.DOCTOR, loaded=None)
             await script(app, pilot)
 
     with open_store(Path("arena.db"), "create") as store:
-        sitting = Sitting(store, seats_for(store, opponent, side, "玩家[b]", None, loaded), loaded, seed=1)
+        sitting = HumanGame(store, seats_for(store, opponent, side, "玩家[b]", None, loaded), loaded, seed=1)
         with sitting.app(mode) as app:
             asyncio.run(drive(app))
         return read_sgf(games.get(store, sitting.stored_as).sgf)[0]
@@ -65,7 +65,7 @@ def test_a_whole_game(arena, mode, side):
     async def script(app, pilot):
         chance = random.Random(0)
         while not app.outcome:
-            action = chance.choice(app.controller.draft.game.legal_actions())
+            action = chance.choice(app.controller.editor.game.legal_actions())
             await pilot.press(*keys_to(app, action))
             assert app.controller.selection == action
             await pilot.press("enter")
@@ -86,9 +86,9 @@ def test_refusals_cancelling_hints_rules_and_saving():
         await pilot.press(*keys_to(app, own_place), "enter")
         assert "must move to a new place" in panel(app)
         await pilot.press("m", "enter")
-        assert app.mode == "pick" and app.controller.draft.actions
+        assert app.mode == "pick" and app.controller.editor.actions
         await pilot.press("escape")
-        assert not app.controller.draft.actions
+        assert not app.controller.editor.actions
         await pilot.press("t")
         await until(lambda: "Your chance to win" in panel(app))
         await pilot.press("question_mark")
@@ -122,16 +122,16 @@ def test_the_game_goes_on_from_where_it_stood_after_a_crash():
 def test_forced_actions_play_themselves_but_never_end_a_turn():
     for game in positions_of(0):
         if not game.is_over:
-            draft = Draft(game, autoplay=True)
-            legal = draft.game.legal_actions()
-            assert not draft.is_complete
-            assert len(legal) > 1 or draft.game.after_move(bytes(legal)).move_ends_since(game.turn)
+            editor = MoveEditor(game, autoplay=True)
+            legal = editor.game.legal_actions()
+            assert not editor.is_complete
+            assert len(legal) > 1 or editor.game.after_move(bytes(legal)).move_ends_since(game.turn)
 
 
 def test_the_cursor_stays_on_the_board_and_the_compass():
     chance = random.Random(0)
     for game, spots in ((Game(start_of().tiles), 36), (start_of(), 21)):
-        cursor, seen = Cursor(Draft(game)), set()
+        cursor, seen = Cursor(MoveEditor(game)), set()
         for _ in range(3000):
             cursor.press(chance.choice([Key.UP, Key.DOWN, Key.LEFT, Key.RIGHT]))
             seen.add(cursor.selection)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from players.builtins import STARTER_WEIGHTS
+from players.agents.builtins import STARTER_WEIGHTS
 from records import read_sgf
 from referee import Game
 from tests.support import finished_game, plays, query, save_checkpoint, sgf_of, start_of, wait_for

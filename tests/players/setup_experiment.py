@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from players.baselines import random_move
-from players.search.search import decide, play_obvious
-from players.search.settings import Settings
+from players.agents.baselines import random_move
+from players.search.search import decide, play_forced
+from players.search.settings import SearchSettings
 from referee import Game, Side, random_setup
 
 
@@ -19,9 +19,9 @@ def setup(pairs=100):
                 game.play(
                     random_move(game, seed)[0]
                     if is_careless
-                    else decide(game, seed, Settings.for_playouts(1000)).action
+                    else decide(game, seed, SearchSettings.for_playouts(1000)).action
                 )
-                play_obvious(game, Settings.for_playouts(1000))
+                play_forced(game, SearchSettings.for_playouts(1000))
             scores[number, column] = 0.5 if game.winner is None else game.winner is chooser
     margin = 1.96 * scores.mean(1).std(ddof=1) / pairs**0.5
     print(f"the chooser scores {scores.mean():.1%} ± {margin:.1%}; as Doctor and as Plague {scores.mean(0)}")

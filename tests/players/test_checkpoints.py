@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 from players import load_network
-from players.builtins import STARTER, STARTER_WEIGHTS
+from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import tower
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower, parse_model, read_model

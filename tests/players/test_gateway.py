@@ -37,7 +37,7 @@ def replay(port, exchanges):
 
 
 def play_by_asking(port):
-    """Gives each game's last status."""
+    """Returns each game's last status."""
     endings = []
     with connect(port) as client, client.makefile("rb") as stream:
         while status := stream.read(813)[:4]:

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from players.networks import planes
-from players.search.search import obvious
-from players.search.settings import Settings
+from players.networks.encoding import planes
+from players.search.search import forced_action
+from players.search.settings import SearchSettings
 from players.training.samples import SAMPLE, batch_of
 from referee.rules.geometry import SYMMETRIES
-from referee.terms import CELLS, Stage
+from referee.types import CELLS, Stage
 from tests.support import positions_of
 
 WINS = 16
@@ -49,11 +49,11 @@ def test_the_planes_turn_with_the_board():
 def test_skipping_the_order_of_markers_loses_no_position():
     skipped = 0
     for game in (game for seed in range(12) for game in positions_of(seed)):
-        if len(game.legal_actions()) > 1 and (action := obvious(game, Settings(1))) is not None:
+        if len(game.legal_actions()) > 1 and (action := forced_action(game, SearchSettings(1))) is not None:
             skipped += 1
             after = game.copy()
             after.play(action)
             every, kept = ({end.view().markers for end in turn_endings(start)} for start in (game, after))
             assert kept == every
-            assert obvious(game, Settings.for_playouts(1)) is None
+            assert forced_action(game, SearchSettings.for_playouts(1)) is None
     assert skipped > 100

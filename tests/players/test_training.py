@@ -4,17 +4,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from players.baselines import random_move
+from players.agents.baselines import random_move
 from players.networks.network import Network
 from players.networks.reference import observations
 from players.search.search import decide
-from players.search.settings import Settings
+from players.search.settings import SearchSettings
+from players.training.config import TrainConfig
 from players.training.dataset import read_dataset
-from players.training.recipe import Recipe
+from players.training.replay_buffer import ReplayBuffer
 from players.training.samples import SAMPLE, batch_of, is_held_out
-from players.training.selfplay import Actor
+from players.training.selfplay import SelfPlayActor
 from players.training.trainer import Trainer
-from players.training.window import Window
 from referee import ArenaError, Side
 from tests.support import positions_of, start_of
 
@@ -25,7 +25,7 @@ def score_against_random(network, games=40):
         game, side = start_of(number // 2), list(Side)[number % 2]
         while not game.is_over:
             if game.to_move is side and len(game.legal_actions()) > 1:
-                game.play(decide(game, number, Settings(8), network).action)
+                game.play(decide(game, number, SearchSettings(8), network).action)
             else:
                 game.play(random_move(game, number)[0])
         wins += game.winner is side
@@ -34,27 +34,27 @@ def score_against_random(network, games=40):
 
 def test_a_tiny_loop_learns():
     trainer = Trainer(
-        Recipe(blocks=1, channels=16, sims=8, batch_size=128, learning_rate=0.01, reuse=4), None, 1, "cpu"
+        TrainConfig(blocks=1, channels=16, sims=8, batch_size=128, learning_rate=0.01, reuse=4), None, 1, "cpu"
     )
     untrained = score_against_random(Network(trainer.model()))
-    trainer.teach(lambda played: played >= 100, lambda: None)
+    trainer.bootstrap(lambda played: played >= 100, lambda: None)
     trainer.learn(0.0, lambda: None)
     trainer.play(30, lambda _played: False, 0.5, lambda: None)
-    lesson = trainer.learn(0.5, lambda: None)
-    assert lesson.training.keys() == lesson.held_out.keys() == {"policy", "value", "territory"}
+    metrics = trainer.learn(0.5, lambda: None)
+    assert metrics.training.keys() == metrics.held_out.keys() == {"policy", "value", "territory"}
     assert untrained <= 0.7 and score_against_random(Network(trainer.model())) >= 0.85
 
-    resumed = Trainer(trainer.recipe, None, 1, "cpu")
+    resumed = Trainer(trainer.config, None, 1, "cpu")
     assert resumed.restore(trainer.save({"note": 1})) == {"note": 1}
     assert (resumed.model().sha256, resumed.games) == (trainer.model().sha256, trainer.games)
-    assert all((resumed.window.columns()[name] == column).all() for name, column in trainer.window.columns().items())
+    assert all((resumed.buffer.columns()[name] == column).all() for name, column in trainer.buffer.columns().items())
     moments = (t.learner.state()["optimiser"]["state"][0]["exp_avg"] for t in (trainer, resumed))
     assert next(moments).equal(next(moments))
 
 
 def some_games(count):
     games = []
-    Actor(Settings.for_playouts(10), None, 0, 1, False).play(lambda: len(games) >= count, games.append)
+    SelfPlayActor(SearchSettings.for_playouts(10), None, 0, 1, False).play(lambda: len(games) >= count, games.append)
     return games
 
 
@@ -72,10 +72,10 @@ def test_targets_are_the_movers_and_games_are_held_out_whole():
 def test_the_window_keeps_the_newest():
     samples = some_games(1)[0][:1].repeat(25)
     samples["value"] = range(25)
-    window = Window(10)
+    buffer = ReplayBuffer(10)
     for start in range(0, 25, 7):
-        window.add(samples[start : start + 7])
-    assert window.columns()["value"].tolist() == list(range(15, 25))
+        buffer.add(samples[start : start + 7])
+    assert buffer.columns()["value"].tolist() == list(range(15, 25))
 
 
 def dataset_rows():

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from sgfmill import sgf_grammar
 
 from records import Record, SgfError, read_sgf, write_sgf
-from records.record import Kind, Seat
+from records.record import GameFlags, Seat
 from records.sgf.reader import read_each
 from referee import Game, Reason, Side
-from referee.terms import Outcome
+from referee.types import Outcome
 from tests.support import finished_game, sgf_of, start_of
 
 GAME = finished_game(3)
@@ -52,7 +52,7 @@ def test_a_declared_chinese_encoding():
 @given(st.text(min_size=1, max_size=20) | st.text("[]();\\%2 9\n疫", min_size=1))
 def test_any_text_survives_and_keeps_out_of_the_references_way(text):
     doctor = Seat(text, 2**32 - 1, 3, "ab" * 32, 20, "fp32", 1)
-    record = Record.of(GAME, doctor=doctor, event=text, date="2026-01-01", number=0, seed=5, kind=Kind.SEQUENTIAL)
+    record = Record.of(GAME, doctor=doctor, event=text, date="2026-01-01", number=0, seed=5, kind=GameFlags.SEQUENTIAL)
     sgf = write_sgf(replace(record, notes={"GC": text}))
     assert read_sgf(sgf.encode()) == [replace(record, notes={"GC": text})]
     assert not any(set(value) & set("[();\\") for value in re.findall(r"\[(.*?)\]", sgf, re.DOTALL))

@@ -5,7 +5,7 @@ import pytest
 from sqlite_utils import Migrations
 
 from records import Record, entrants, games, schema
-from records.entrants import Entrant, Nature
+from records.entrants import Entrant, EntrantKind
 from records.record import Seat
 from records.store import open_store
 from referee import ArenaError
@@ -17,7 +17,7 @@ DB = Path("arena.db")
 def make_store():
     with open_store(DB, "create") as store:
         for name in "ab":
-            entrants.save(store, Entrant(name, Nature.IMPORTED))
+            entrants.save(store, Entrant(name, EntrantKind.IMPORTED))
 
 
 def record(game, number=None):
@@ -37,7 +37,7 @@ def test_writers_wait_for_each_other_even_to_create_it():
     def write(thread):
         for number in range(30):
             with open_store(DB, "create") as store:
-                entrants.save(store, Entrant(f"{thread}-{number}", Nature.IMPORTED))
+                entrants.save(store, Entrant(f"{thread}-{number}", EntrantKind.IMPORTED))
 
     threads = [threading.Thread(target=write, args=(thread,)) for thread in range(4)]
     for thread in threads:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from players.baselines import random_move
+from players.agents.baselines import random_move
 from referee import Game, control
 from referee.judge import Judge
 from referee.wire import pack
@@ -21,7 +21,7 @@ class Bench:
         self.game = start_of() if history is None else Game(start_of().tiles, history)
         self.tickets = {name: self.hello(name, **hello)["ticket"] for name in "dpx"}
         seats = (control.Seat(name, "", seed, turn_time) for seed, name in enumerate("dp"))
-        self.judge.obey(control.Start(1, self.game.tiles, self.game.history, *seats))
+        self.judge.execute(control.Start(1, self.game.tiles, self.game.history, *seats))
 
     def raw(self, *frames, key=None):
         return msgpack.unpackb(pack(self.judge.answer(list(frames), key)))
@@ -56,7 +56,7 @@ def test_hello_and_status():
     ]
     bench.judge.advance_clock(10)
     assert bench.ask("d", "status")["retry_ms"] > 100
-    bench.judge.obey(control.Finish())
+    bench.judge.execute(control.Finish())
     assert bench.ask("d", "status")["done"]
 
 
@@ -159,7 +159,7 @@ def test_a_host_that_talks_but_never_collects_its_turn_is_reported():
 
 def test_a_cancelled_game_is_void():
     bench = Bench()
-    bench.judge.obey(control.Cancel([1]))
+    bench.judge.execute(control.Cancel([1]))
     assert bench.ask("p", "status")["results"] == [{"game": 1, "side": "plague", "winner": None, "reason": "void"}]
 
 
@@ -231,7 +231,7 @@ def test_fuzzed_bytes_are_always_answered(data):
 
 def test_an_adjourned_game_ends_void_only_when_its_turn_does():
     bench = Bench()
-    bench.judge.obey(control.Adjourn([1, 2]))
+    bench.judge.execute(control.Adjourn([1, 2]))
     first, *rest = random_move(bench.game, 0)
     assert bench.move("p", [first])["state"] == "continue" and not bench.events(control.Ended)
     assert bench.move("p", rest, ply=10)["state"] == "waiting"

@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from players.baselines import random_move
+from players.agents.baselines import random_move
 from players.training.samples import SAMPLE, batch_of
 from referee import ArenaError, Game, IllegalAction, Reason, Side, random_setup
-from referee.compiler import Compiler
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.tiles import TILES
-from referee.terms import Stage
+from referee.runtime.compiler import Compiler
+from referee.types import Stage
 from tests.support import finished_game, positions_of, start_of
 
 seeds = st.integers(0, 10**6)

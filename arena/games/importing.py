@@ -1,0 +1,124 @@
+"""Bringing records into the database, once each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from arena.cli.output import complain
+from arena.games.sgf_files import Found, records_under
+from players.agents import builtins
+from records import entrants, games
+from records.entrants import Entrant, EntrantKind
+from records.files import printable
+from records.record import GameFlags, Record, Seat
+from records.store import Store
+from referee.errors import ArenaError
+
+DEFAULT_TOURNAMENT = "imported"
+_BATCH = 500
+
+
+@dataclass(slots=True)
+class Tally:
+    added: int = 0
+    known: int = 0
+    refused: int = 0
+    unfinished: int = 0
+    unnamed: int = 0
+
+
+class Importer:
+    def __init__(self, store: Store, doctor: str | None, plague: str | None, tournament: str | None) -> None:
+        self.tally = Tally()
+        self._store, self._names, self._tournament = store, (doctor, plague), tournament
+        self._known: set[int] = set()
+        self._unnamed: dict[int, int] = {}
+        self._last_id = 0
+
+    def take(self, paths: Iterable[Path]) -> None:
+        """A record that is damaged or illegal is reported, and the rest go in."""
+        items = records_under(paths)
+        while batch := list(islice(items, _BATCH)):
+            with self._store.transaction():
+                self._catch_up()
+                for item in batch:
+                    try:
+                        self._add(item)
+                    except ArenaError as error:
+                        self.tally.refused += 1
+                        complain(error)
+
+    def _catch_up(self) -> None:
+        """Learn of the games stored since the last batch, by this process or another."""
+        for game, *identity in games.identities(self._store, after=self._last_id):
+            self._last_id = game
+            self._known.add(_identity(*identity))
+            if entrants.UNKNOWN in identity[:2]:
+                self._unnamed[_identity(*identity)] = game
+
+    def _add(self, item: Found | ArenaError) -> None:
+        if isinstance(item, ArenaError):
+            raise item
+        record = item.record
+        doctor, plague = (
+            replace(seat, name=_clean(seat.name) if _clean(seat.name) != entrants.UNKNOWN else name or entrants.UNKNOWN)
+            for seat, name in zip((record.doctor, record.plague), self._names, strict=True)
+        )
+        tournament = self._tournament or (_clean(record.event) if record.event else DEFAULT_TOURNAMENT)
+        record = replace(record, doctor=doctor, plague=plague, event=self._tournament or record.event or tournament)
+        identity = _identity(doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record), tournament)
+        if identity in self._known:
+            self.tally.known += 1
+            return
+        try:
+            newcomers = [self._newcomer(seat, record) for seat in (doctor, plague)]
+        except ArenaError as error:
+            raise ArenaError(f"{item.where}: {error}") from None
+        for entrant in filter(None, newcomers):
+            entrants.save(self._store, entrant)
+        own_names = _clean(item.record.doctor.name), _clean(item.record.plague.name)
+        earlier = _identity(*own_names, doctor.seed, plague.seed, games.play_key(record), tournament)
+        games.add(self._store, tournament, [record])
+        if earlier in self._unnamed:  # It was imported before, without the names that it now has.
+            games.remove(self._store, self._unnamed.pop(earlier))
+        self._known.add(identity)
+        self.tally.added += 1
+        self.tally.unfinished += record.outcome is None
+        self.tally.unnamed += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)
+
+    def _newcomer(self, seat: Seat, record: Record) -> Entrant | None:
+        """The entrant to add for this seat, if it is new. Raises if its name stands for other play here."""
+        name = entrants.check_name(seat.name or "")
+        stored = entrants.find(self._store, name)
+        original = builtins.builtin(builtins.original(name)) or entrants.find(self._store, builtins.original(name))
+        known = stored or (original and Entrant(name, original.kind, original.generation, *original.strength))  # type: ignore[arg-type]
+        is_person = GameFlags.PERSON in record.kind and seat.sims is None
+        claimed = Entrant(
+            name,
+            EntrantKind.PERSON if is_person else EntrantKind.IMPORTED,
+            seat.generation,
+            seat.model,
+            seat.sims,
+            seat.precision,
+            seat.search,
+        )
+        if known and known.model and claimed.model and known.strength != claimed.strength:
+            raise ArenaError(
+                f"{name!r} is another model or search here than in this record, so its games would be mixed up"
+            )
+        return None if stored else known or claimed
+
+
+def _clean(name: str | None) -> str:
+    name = name or ""
+    if name == name.strip() and printable(name) == name:
+        return name or entrants.UNKNOWN
+    return printable(" ".join(name.split())) or entrants.UNKNOWN
+
+
+def _identity(
+    doctor: str | None, plague: str | None, seed: int | None, other_seed: int | None, play: int, event: str
+) -> int:
+    """Two fixtures may give the same game, and both are kept. A record without seeds is no fixture."""
+    return games.key_of(repr((doctor, plague, seed, other_seed, play, event if seed is not None else None)).encode())

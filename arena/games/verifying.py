@@ -1,0 +1,85 @@
+"""Checking stored games: against the rules, and against playing their fixtures again."""
+
+import random
+from collections.abc import Iterator
+
+from arena.cli.progress import ProgressBar
+from arena.entrants import roster
+from arena.execution.schedule import Fixture, Schedule
+from arena.execution.types import RunOptions
+from arena.execution.unstored import play_unstored
+from arena.scheduler.fixtures import fixture_of
+from records import SgfError, entrants, games, read_sgf, tournaments
+from records.games import StoredGame
+from records.store import Store
+
+
+def verify_games(
+    store: Store, which: games.Filter, again: int, options: RunOptions
+) -> tuple[int, int, list[tuple[int, str]]]:
+    """Returns the number of games checked, the number played again, and each problem with its game's id."""
+    total, problems = games.count(store, which), {}
+    with ProgressBar("verify") as meter:
+        for done, game in enumerate(games.select(store, which)):
+            if problem := _check_record(game):
+                problems[game.id] = problem
+            meter.update(done, total)
+    chosen = [game for game in _pick_fixtures(store, which, again) if game.id not in problems] if again else []
+    problems |= {game.id: difference for game, difference in _replay(store, chosen, options) if difference}
+    return total, len(chosen), sorted(problems.items())
+
+
+def _check_record(game: StoredGame) -> str | None:
+    """What is wrong with a stored game, if anything."""
+    try:
+        record, *others = read_sgf(game.sgf)
+    except SgfError as error:
+        return f"its SGF is not valid: {error}"
+    outcome = record.outcome
+    facts = {
+        "Doctor": (game.doctor, record.doctor.name),
+        "Plague": (game.plague, record.plague.name),
+        "winner": (game.winner, outcome and outcome.winner),
+        "reason": (game.reason, outcome and outcome.reason),
+        "number of turns": (game.turns, record.turns),
+    }
+    for what, (stored, replayed) in facts.items():
+        if stored != replayed:
+            return f"its {what} is stored as {stored}, but its SGF gives {replayed}"
+    if others or games.play_key(record) != game.play_key:
+        return "its SGF holds other actions than those that were stored"
+    return None
+
+
+def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[StoredGame]:
+    """A random sample of the games whose players can be relied on to play the same again."""
+    ours = {entrant.name for entrant in entrants.everyone(store) if entrant.is_ours}
+    stored = games.select(store, which, with_sgf=False)
+    ids = [game.id for game in stored if game.number is not None and {game.doctor, game.plague} <= ours]
+    return [games.get(store, game) for game in random.sample(ids, min(count, len(ids)))]
+
+
+def _replay(store: Store, chosen: list[StoredGame], options: RunOptions) -> Iterator[tuple[StoredGame, str | None]]:
+    """Play these fixtures again, storing nothing. Returns each game with how it differed, if it did."""
+    if not chosen:
+        return
+    waiting: dict[Fixture, list[StoredGame]] = {}
+    for game in chosen:
+        tournament = tournaments.find(store, game.tournament)
+        assert tournament is not None and game.number is not None
+        waiting.setdefault(fixture_of(tournament, game.doctor, game.plague, game.number), []).append(game)
+    contenders = roster.resolve_all(store, {name for fixture in waiting for name in fixture.pairing})
+    for played in play_unstored(contenders, Schedule(waiting), options):
+        yield from ((game, _difference(game, played.ended.history)) for game in waiting.pop(played.fixture))
+    yield from ((game, "it could not be played again") for unplayed in waiting.values() for game in unplayed)
+
+
+def _difference(game: StoredGame, history: bytes) -> str | None:
+    stored = read_sgf(game.sgf)[0].history
+    if stored == history:
+        return None
+    ply = next(
+        (ply for ply, (old, new) in enumerate(zip(stored, history, strict=False)) if old != new),
+        min(len(stored), len(history)),
+    )
+    return f"played again, it differs from ply {ply} on"

@@ -1,0 +1,103 @@
+"""People's seats at a game that the referee runs. Threads do the waiting, so that the screen never does."""
+
+import queue
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Self
+
+from arena.execution.local_executor import LocalExecutor
+from arena.execution.schedule import Fixture, Schedule
+from arena.execution.types import ExecutorEvent, Fault, ResolvedEntrants, RunOptions
+from players.bus.client import Bus, Ticket
+from records.entrants import EntrantKind
+from referee import Game, protocol
+from referee.errors import one_line
+from referee.types import Position
+
+_POLL_SECONDS = 0.02
+
+
+class _Resuming(Schedule):
+    """After a fault, the game goes on from where it stood: nobody wants to play it again from the start."""
+
+    def __init__(self, fixture: Fixture, position: Callable[[], Position]) -> None:
+        super().__init__([fixture])
+        self._position = position
+
+    def put_back(self, fixture: Fixture) -> None:
+        super().put_back(replace(fixture, start=self._position()))
+
+
+class _Closed(Exception):
+    pass
+
+
+class Seats:
+    """`updates` brings a `Game` whenever a person is to move, and otherwise the run's news."""
+
+    def __init__(self, fixture: Fixture, contenders: ResolvedEntrants, options: RunOptions) -> None:
+        self.updates: queue.SimpleQueue[Game | ExecutorEvent] = queue.SimpleQueue()
+        self.game = Game(fixture.start.tiles, fixture.start.history)
+        """As far as the referee has accepted it."""
+        self._people = [name for name, contender in contenders.items() if contender.entrant.kind is EntrantKind.PERSON]
+        self._schedule = _Resuming(fixture, lambda: Position(self.game.tiles, self.game.history))
+        self._moves: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
+        self._closing = threading.Event()
+        self._runner = LocalExecutor(contenders, options)
+        self._threads = [threading.Thread(target=self._guarded, args=(job,)) for job in (self._supervise, self._sit)]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._closing.set()
+        for thread in self._threads:
+            thread.join()
+
+    def submit(self, actions: list[int]) -> None:
+        self._moves.put(actions)
+
+    def _guarded(self, job: Callable[[], None]) -> None:
+        try:
+            job()
+        except _Closed:
+            pass
+        except Exception as error:
+            self.updates.put(Fault(None, one_line(error)))
+
+    def _stop_if_closing(self, _seconds: float = 0.0) -> None:
+        if self._closing.is_set():
+            raise _Closed
+
+    def _supervise(self) -> None:
+        with self._runner:
+            for news in self._runner.play(self._schedule):
+                self._stop_if_closing()
+                for item in news:
+                    self.updates.put(item)
+
+    def _sit(self) -> None:
+        supervisor = self._runner.supervisor
+        with Bus(supervisor.endpoint, self._stop_if_closing) as bus:
+            tickets = [
+                Ticket(bus, protocol.Hello(protocol.VERSION, name, supervisor.secrets[name], setup=True))
+                for name in self._people
+            ]
+            due = None
+            while not any(ticket.done for ticket in tickets):
+                for ticket in tickets:
+                    for turn in ticket.new_turns():
+                        self.game, due = Game(turn.tiles, turn.history), (ticket, turn)
+                        self.updates.put(self.game.copy())
+                try:
+                    actions = self._moves.get(timeout=_POLL_SECONDS)
+                except queue.Empty:
+                    self._stop_if_closing()
+                    continue
+                assert due is not None
+                ticket, turn = due
+                if any(verdict.code is None for verdict in ticket.move([protocol.Move(turn.game, turn.ply, actions)])):
+                    self.game = self.game.after_move(bytes(actions))

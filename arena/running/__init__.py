@@ -1,1 +1,0 @@
-"""Getting fixtures played: the processes, who plays where, and what happens when one fails."""

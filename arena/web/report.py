@@ -1,0 +1,104 @@
+"""Putting the report together. Each part has a limit, so that any database gives a page under 5 MB."""
+
+import datetime
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from arena.cli.elo_output import meetings, notes
+from arena.cli.output import percent
+from arena.ratings.standings import Scope, Standings, standings
+from arena.web import charts
+from arena.web.replays import replay_of
+from records import entrants, games, runs
+from records.files import atomic_write
+from records.store import Store
+
+MAX_ROWS = 300
+MAX_IN_CROSS_TABLE = 32
+SAMPLE = 200
+"""Games to embed, or one for each pairing of the cross-table if that is more."""
+SAMPLE_BYTES = 2_800_000
+MAX_NOTE_LENGTH = 1500
+
+
+def write_report(store: Store, scope: Scope, prior: float, anchor: str | None, path: Path) -> int:
+    """Returns the page's size in bytes."""
+    found = standings(store, scope, prior, anchor)
+    rows = found.table.rows
+    crossed = rows[:MAX_IN_CROSS_TABLE]
+    cells = {(cell["name"], cell["opponent"]): cell for cell in meetings(found.table, crossed)}
+    endings = _endings(store, scope, found)
+    shown_runs = [run for run in runs.every_run(store) if run.losses][-charts.MAX_SERIES :]
+    heads = sorted({loss.head for run in shown_runs for loss in run.losses})
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("arena.web", "assets"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["percent"] = percent
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    page = environment.get_template("report.html").render(
+        title=", ".join(scope.tournaments) or store.path.name.encode(errors="replace").decode(),
+        date=datetime.date.today().isoformat(),
+        rows=rows[:MAX_ROWS],
+        everyone=len(rows),
+        groups=rows[-1].group,
+        entrants=found.entrants,
+        notes=[note if len(note) < MAX_NOTE_LENGTH else f"{note[:MAX_NOTE_LENGTH]}…" for note in notes(found)],
+        crossed=crossed,
+        cells=cells,
+        total=sum(endings.values()),
+        endings=_totals(endings),
+        elo_chart=charts.elo_chart(found),
+        length_chart=charts.length_chart(_totals_by(endings, 0, 2)),
+        loss_charts=[charts.loss_chart(shown_runs, head) for head in heads],
+        replays=_sample(store, scope, [row.name for row in crossed], max(SAMPLE, len(cells) // 2)),
+    )
+    atomic_write(path, data := page.encode())
+    return len(data)
+
+
+def _condition(store: Store, scope: Scope, names: list[str]) -> str:
+    ids = ", ".join(str(entrants.id_of(store, name)) for name in names)
+    return (
+        f"{scope.filter.sql(store)} AND reason IS NOT NULL AND kind & {int(~scope.kinds)} = 0"
+        f" AND +doctor IN ({ids}) AND +plague IN ({ids}) AND doctor != plague"
+    )
+
+
+def _endings(store: Store, scope: Scope, found: Standings) -> dict[tuple[Any, ...], int]:
+    """Games by winner, reason and last turn."""
+    where = _condition(store, scope, found.table.names)
+    rows = store.execute(f"SELECT winner, reason, turns, count(*) FROM games WHERE {where} GROUP BY 1, 2, 3")
+    return {tuple(key): count for *key, count in rows}
+
+
+def _totals_by(endings: dict[tuple[Any, ...], int], first: int, second: int) -> dict[tuple[Any, Any], int]:
+    totals: dict[tuple[Any, Any], int] = {}
+    for key, count in endings.items():
+        totals[key[first], key[second]] = totals.get((key[first], key[second]), 0) + count
+    return totals
+
+
+def _totals(endings: dict[tuple[Any, ...], int]) -> list[tuple[str | None, str, int, float]]:
+    """Winner, reason, games and mean turns."""
+    turns = _totals_by({key: key[2] * count for key, count in endings.items()}, 0, 1)
+    return [(*key, count, turns[key] / count) for key, count in _totals_by(endings, 0, 1).items()]
+
+
+def _sample(store: Store, scope: Scope, names: list[str], size: int) -> list[dict[str, Any]]:
+    """The newest games of each pairing, taken in turn."""
+    ids = store.execute(
+        "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY min(doctor, plague), max(doctor, plague)"
+        f" ORDER BY id DESC) AS place FROM games WHERE {_condition(store, scope, names)}) ORDER BY place, id LIMIT ?",
+        [size],
+    ).fetchall()
+    replays, room = [], SAMPLE_BYTES
+    for (game,) in ids:
+        replay = replay_of(games.get(store, game))
+        room -= len(json.dumps(replay, ensure_ascii=False).encode())
+        if room < 0:
+            break
+        replays.append(replay)
+    return sorted(replays, key=lambda replay: replay["id"])

@@ -1,0 +1,70 @@
+"""Three ways to play uniformly at random: by the rules, by asking, and by guessing."""
+
+import hashlib
+import random
+
+import numpy as np
+
+from players.bus.client import Ticket
+from players.bus.hosting import Agent
+from referee import Game
+from referee.protocol import Code, Move, MoveState, Turn
+from referee.rules.playout import play_random_move
+from referee.types import ACTIONS, MAX_TURN_ACTIONS
+
+
+def random_move(game: Game, seed: int) -> list[int]:
+    actions = np.empty(MAX_TURN_ACTIONS, np.uint8)
+    chosen: list[int] = actions[: play_random_move(game.state(), seed, game.ply, actions)].tolist()
+    return chosen
+
+
+class RandomAgent(Agent):
+    def work(self, ticket: Ticket) -> list[Move]:
+        turns, self._turns = self._turns, []
+        return [Move(turn.game, turn.ply, random_move(Game(turn.tiles, turn.history), turn.seed)) for turn in turns]
+
+
+class QueryAgent(Agent):
+    """Knows no rules: it asks for the legal moves before every action."""
+
+    def work(self, ticket: Ticket) -> list[Move]:
+        seeds = {turn.game: turn.seed for turn in self._turns}
+        self._turns, games = [], list(seeds)
+        while games:
+            moves = [
+                Move(choices.game, choices.ply, [_draw(choices.actions, seeds[choices.game], choices.ply)])
+                for choices in ticket.legal_moves(games)
+                if choices.actions
+            ]
+            games = [verdict.game for verdict in ticket.move(moves) if verdict.state is MoveState.CONTINUE]
+        return []
+
+
+def _draw(actions: list[int], seed: int, ply: int) -> int:
+    if len(actions) == 1:
+        return actions[0]
+    return actions[int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, ply), digest_size=8).digest()) % len(actions)]
+
+
+class TrialAgent(Agent):
+    """Knows no rules: it tries the actions in a random order until one is accepted."""
+
+    def work(self, ticket: Ticket) -> list[Move]:
+        turns = {turn.game: turn for turn in self._turns}
+        self._turns = []
+        untried = {game: _guesses(turn, turn.ply) for game, turn in turns.items()}
+        while untried:
+            verdicts = ticket.move([guesses.pop() for guesses in untried.values()])
+            untried = {
+                verdict.game: untried[verdict.game] if verdict.code else _guesses(turns[verdict.game], verdict.ply)
+                for verdict in verdicts
+                if verdict.state is MoveState.CONTINUE or verdict.code is Code.ILLEGAL
+            }
+        return []
+
+
+def _guesses(turn: Turn, ply: int) -> list[Move]:
+    # Of Python's random numbers, only `random()` is promised to stay the same from version to version.
+    draw = random.Random(turn.seed << 16 | ply).random
+    return [Move(turn.game, ply, [action]) for action in sorted(range(ACTIONS), key=lambda _action: draw())]

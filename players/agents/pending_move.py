@@ -1,0 +1,19 @@
+"""From a turn that the referee delivered to the move that answers it."""
+
+from referee import Game
+from referee.protocol import Move, Turn
+
+
+class PendingMove:
+    """A move in the making: play on `game` until it is complete."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.seed, self.game = turn.seed, Game(turn.tiles, turn.history)
+        self._turn, self._number = turn, self.game.turn
+
+    @property
+    def is_complete(self) -> bool:
+        return self.game.ply > self._turn.ply and self.game.move_ends_since(self._number)
+
+    def move(self) -> Move:
+        return Move(self._turn.game, self._turn.ply, list(self.game.history[self._turn.ply :]))

@@ -1,0 +1,1 @@
+"""The hand-made input planes of the arena's own networks."""

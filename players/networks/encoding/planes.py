@@ -1,0 +1,188 @@
+"""The encoding `planes-1`: a position from the mover's side, set-up included.
+
+Saved networks depend on every number here. A change needs a new encoding beside this one.
+
+board   [36, 32]     the tower's input, by cell
+summary [22]         facts about the whole position, for the heads
+cover   [25, 36, 3]  for each legal compass place: cells it may mark, may end on, and the reply may mark
+places  [25, 14]     facts about each legal compass place
+"""
+
+import math
+
+import numpy as np
+
+from players.networks.encoding.connection_distance import distance_by_cell
+from players.networks.encoding.lookahead import (
+    VECTORS,
+    Lookahead,
+    either,
+    no_lookahead,
+    of_place,
+    of_reply,
+    of_routes,
+    of_vector,
+)
+from players.process.compiler import inline, inner, kernel
+from referee.rules.bits import count, has, lowest
+from referee.rules.geometry import BOARD, INNER_PLACES, X, Y
+from referee.rules.legal import legal_actions, open_cells
+from referee.rules.play import quota
+from referee.rules.state import (
+    CHARACTER,
+    COMPASS,
+    DOCTOR,
+    HUMANITY,
+    MARKER,
+    NOWHERE,
+    PLAGUE,
+    ROTATION,
+    Array,
+    State,
+    character_cells,
+    empty_state,
+    sign,
+    world_of,
+)
+from referee.types import CELLS, CENTRE
+
+BOARD_PLANES, SUMMARY, PLACES, COVERS, PLACE_FACTS = 32, 22, 25, 3, 14
+
+# Planes. Each side has nine, the mover's first.
+MARKERS, HELD, COLONIES, FIVES, SETTLED, CHARACTERS, NEARNESS, URGENCY, CHEAPEST, PER_SIDE = range(10)
+WORLD, LEGAL, OPEN, HEAD, MAY_MARK, MAY_END, BEST, REPLY, BEST_REPLY = range(18, 27)
+ONES, IS_DOCTOR, MARKERS_LEFT, ON_COMPASS, MARKING = range(27, 32)
+
+
+@inner
+def paint(planes: Array, plane: int, cells: int, value: float) -> None:
+    cells &= BOARD
+    while cells:
+        planes[lowest(cells), plane] = value
+        cells &= cells - 1
+
+
+@inline
+def encode_side(s: State, side: int, board: Array, summary: Array, work: Array) -> None:
+    first = 0 if side == s.mover else PER_SIDE
+    characters = character_cells(s, side)
+    if side == s.mover and s.route_length:
+        characters = characters & ~(1 << s.route[0]) | 1 << s.route[s.route_length - 1]
+    paint(board, first + HELD, s.held[side], 1.0)
+    paint(board, first + COLONIES, s.colonies[side], 1.0)
+    paint(board, first + FIVES, s.fives & s.held[side], 1.0)
+    paint(board, first + SETTLED, s.settled[side], 1.0)
+    paint(board, first + CHARACTERS, characters, 1.0)
+    cheapest = distance_by_cell(s, side, work)
+    for cell in range(CELLS):
+        board[cell, first + MARKERS] = max(0, s.markers[cell] * sign(side)) / 3
+        board[cell, first + NEARNESS] = max(0.0, 1 - work[0, cell] / 12)
+        board[cell, first + URGENCY] = 2 / (1 + work[0, cell])
+        board[cell, first + CHEAPEST] = work[0, cell] == cheapest and not has(s.held[side], cell)
+    token = s.place if side == s.mover else s.origin
+    token = s.tokens[side] if token == NOWHERE else token
+    at = 0 if side == s.mover else 6
+    summary[at], summary[at + 1] = count(s.colonies[side]) / 2, count(s.colonies[side]) == 3
+    summary[at + 2], summary[at + 3] = min(cheapest, 16) / 6, 2 / (1 + cheapest)
+    summary[at + 4], summary[at + 5] = token == CENTRE, has(INNER_PLACES, token)
+
+
+@inline
+def urgency(distance: int) -> float:
+    return 1 / (1 + distance)
+
+
+@inline
+def encode_places(s: State, legal: int, cover: Array, facts: Array, known: Array) -> tuple[Lookahead, Lookahead]:
+    """Returns the lookahead over all places, and over all replies with the distance that the safest place leaves."""
+    all_own, all_replies, safest = no_lookahead(), no_lookahead(), 0
+    while legal:
+        place = lowest(legal)
+        legal &= legal - 1
+        token, other = (CENTRE, place) if s.stage == ROTATION else (place, s.tokens[1 - s.mover])
+        if s.stage == ROTATION:
+            own = of_vector(s, s.mover, -X[place], -Y[place], known)
+        elif s.stage == COMPASS and place != s.tokens[s.mover]:
+            own = of_place(s, s.mover, place, other, known)
+        else:
+            own = no_lookahead()
+        reply, choices = of_reply(s, token, other, known)
+        for k, cells in enumerate((own.trails, own.ends, reply.trails)):
+            paint(cover[place - CELLS], k, cells, 1 / math.sqrt(max(1, count(cells))))
+        row = facts[place - CELLS]
+        row[0], row[1], row[2] = token == CENTRE, has(INNER_PLACES, token), (abs(X[token]) + abs(Y[token])) / 2
+        row[3] = 0.0 if other == NOWHERE else (abs(X[token] - X[other]) + abs(Y[token] - Y[other])) / 3
+        row[4], row[5], row[6], row[7] = count(own.trails) / 6, count(reply.trails) / 12, choices / 6, choices == 0
+        row[8], row[9], row[10] = own.distance == 0, 2 * urgency(own.distance), own.distance / 3
+        row[11], row[12], row[13] = reply.distance == 0, 2 * urgency(reply.distance), reply.distance / 3
+        all_own, all_replies, safest = either(all_own, own), either(all_replies, reply), max(safest, reply.distance)
+    return all_own, Lookahead(all_replies.trails, all_replies.ends, safest, all_replies.best)
+
+
+@inline
+def encode_route(s: State, board: Array, summary: Array, known: Array) -> tuple[Lookahead, Lookahead]:
+    """Returns the prospect of the rest of this turn, and of the reply. It moves the character, if the route is whole."""
+    if s.stage == CHARACTER:
+        own = of_vector(s, s.mover, s.dx, s.dy, known)
+    else:
+        head = s.route[s.route_length - 1]
+        own = of_routes(s, s.mover, head, s.dx, s.dy, s.trail, quota(s.mover) - s.marked_count)
+        paint(board, HEAD, 1 << head, 1.0)
+        if s.stage == MARKER:
+            s.characters[s.mover, world_of(s, head)] = head
+    reply, choices = of_reply(s, s.place, s.origin, known)
+    paint(board, OPEN, open_cells(s), 1.0)
+    summary[14], summary[15] = choices / 6, choices == 0
+    return own, reply
+
+
+@inline
+def encode_lookaheads(own: Lookahead, reply: Lookahead, board: Array, summary: Array) -> None:
+    paint(board, MAY_MARK, own.trails, 1.0)
+    paint(board, MAY_END, own.ends, 1.0)
+    paint(board, REPLY, reply.trails, 1.0)
+    paint(board, BEST, own.best, 0.5 + urgency(own.distance))
+    paint(board, BEST_REPLY, reply.best, 0.5 + urgency(reply.distance))
+    for k, distance in enumerate((own.distance, reply.distance)):
+        summary[16 + 3 * k], summary[17 + 3 * k], summary[18 + 3 * k] = (
+            distance == 0,
+            2 * urgency(distance),
+            distance / 3,
+        )
+
+
+@kernel
+def encode_all(
+    states: Array, boards: Array, summaries: Array, covers: Array, places: Array, work: Array, known: Array, copy: Array
+) -> None:
+    for index in range(len(states)):
+        copy[0] = states[index]
+        s, board, summary = copy[0], boards[index], summaries[index]
+        for side in range(DOCTOR, PLAGUE + 1):
+            encode_side(s, side, board, summary, work)
+            for vector in range(VECTORS):
+                known[side, vector, 0] = -1
+        legal = legal_actions(s)
+        paint(board, WORLD, s.worlds[HUMANITY], 1.0)
+        paint(board, LEGAL, legal, 1.0)
+        summary[12], summary[13] = s.mover == DOCTOR, (quota(s.mover) - s.marked_count) / 4
+        own = reply = no_lookahead()
+        if legal > BOARD:
+            own, reply = encode_places(s, legal, covers[index], places[index], known)
+        elif CHARACTER <= s.stage <= MARKER:
+            own, reply = encode_route(s, board, summary, known)
+        encode_lookaheads(own, reply, board, summary)
+        for cell in range(CELLS):
+            row = board[cell]
+            row[ONES], row[IS_DOCTOR], row[MARKERS_LEFT] = 1.0, summary[12], summary[13]
+            row[ON_COMPASS], row[MARKING] = legal > BOARD, s.stage == MARKER
+
+
+def encode(states: Array) -> tuple[Array, ...]:
+    """The four float32 inputs for each state, with the board as [N, 6, 6, 32] and the cover as [N, 25, 108]."""
+    n = len(states)
+    shapes = ((CELLS, BOARD_PLANES), (SUMMARY,), (PLACES, CELLS, COVERS), (PLACES, PLACE_FACTS))
+    boards, summaries, covers, places = (np.zeros((n, *shape), np.float32) for shape in shapes)
+    work, known = np.empty((6, CELLS), np.int64), np.empty((2, VECTORS, len(Lookahead._fields)), np.int64)
+    encode_all(states, boards, summaries, covers, places, work, known, empty_state())
+    return boards.reshape(n, 6, 6, BOARD_PLANES), summaries, covers.reshape(n, PLACES, CELLS * COVERS), places

@@ -1,0 +1,1 @@
+"""The processes that the scheduler starts for players, and their start-up."""

@@ -1,0 +1,15 @@
+"""The compiler for this package. Its cache depends on the rules and on every file that has compiled code here."""
+
+from pathlib import Path
+
+from referee.runtime.compiler import RULES_SOURCES, Compiler
+
+_PACKAGE = Path(__file__).parent.parent
+
+players = Compiler(
+    *RULES_SOURCES,
+    *(_PACKAGE / "search" / name for name in ("shortcuts.py", "tree.py", "selection.py", "simulation.py")),
+    *(_PACKAGE / "networks" / "encoding").glob("*.py"),
+    _PACKAGE / "training" / "positions.py",
+)
+inline, inner, kernel = players.inline, players.inner, players.kernel

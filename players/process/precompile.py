@@ -1,0 +1,51 @@
+"""The process that compiles kernels into the cache, once, before any worker needs them."""
+
+from referee.control import ControlMessage
+from referee.runtime.channel import ParentChannel
+
+PARTS = ("search", "rules and planes")
+"""They take about equally long, and compile side by side."""
+
+
+class Compile(ControlMessage):
+    part: str
+
+
+def _compile_search() -> None:
+    import numpy as np
+
+    from players.search.search import decide, forced_action
+    from players.search.settings import SearchSettings
+    from referee.rules.state import Array
+    from referee.runtime.warm_up import warm_up
+    from referee.types import ACTIONS
+
+    class Indifferent:
+        reads_setup = True
+
+        def evaluate_states(self, states: Array) -> tuple[Array, Array]:
+            return np.zeros((len(states), ACTIONS), np.float32), np.zeros(len(states), np.float32)
+
+    for evaluator in (None, Indifferent()):
+        decide(warm_up(), 0, SearchSettings(1), evaluator)
+    forced_action(warm_up(), SearchSettings(1))
+
+
+def _compile_rules_and_planes() -> None:
+    from players.agents.baselines import random_move
+    from players.networks.encoding.planes import encode
+    from referee.runtime.warm_up import warm_up
+
+    game = warm_up()
+    random_move(game, 0)
+    encode(game.state())
+
+
+def main() -> None:
+    channel: ParentChannel[Compile] = ParentChannel(Compile)
+    (_compile_search, _compile_rules_and_planes)[PARTS.index(channel.wait().part)]()
+    channel.exit()
+
+
+if __name__ == "__main__":
+    main()

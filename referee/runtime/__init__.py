@@ -1,0 +1,1 @@
+"""What the arena's processes need besides the rules: the compile cache, the channel to the parent, memory settings."""
