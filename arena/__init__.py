@@ -1,12 +1,6 @@
-"""The `arena` command: scheduling, supervision, ratings, and everything shown to people."""
+"""Pathogen Arena as a library. `Arena` has one method for each job; docs/python.md is the guide."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from referee import lazy
-
-if TYPE_CHECKING:
-    from arena.environment import env
-else:
-    __getattr__ = lazy.exports(__name__, {"env": "environment"})
-
-__all__ = ["env"]
+# __init__.pyi lists the names. Each is imported on first use, which keeps torch and numba out of start-up.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

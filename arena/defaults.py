@@ -1,4 +1,4 @@
-"""Defaults that `--help` shows. They stand apart so that showing them imports nothing slow."""
+"""Defaults that the library and the command line's help share."""
 
 SIMS = 20
 PAIRS = 50
@@ -9,3 +9,4 @@ TURN_TIME = 60.0
 LISTEN = "tcp://127.0.0.1:6240"
 PORTS = (6241, 3698)
 TRAINED_SIMS = 32
+PREDICTOR = "setups.safetensors"

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from arena.human.controls import CONTROLLERS, Key, MoveEditor
+from arena.terminal.board import picture
 from referee import ArenaError, Game, IllegalAction, Side, random_setup
 from referee.types import ACTIONS, OBSERVATION_SIZE
 
@@ -20,6 +21,8 @@ _PRESS_STEPS = 5
 
 
 class PathogenEnv(AECEnv):  # type: ignore[misc]
+    """The environment itself. `env` gives one inside PettingZoo's usual wrapper."""
+
     metadata: ClassVar[dict[str, Any]] = {
         "name": "pathogen_v0",
         "render_modes": ["ansi", "human"],
@@ -103,8 +106,6 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def render(self) -> str | None:
-        from arena.terminal.board import picture
-
         game, selection = self._editor.game, self._controller.selection if self._controller else None
         text = picture(game.view(), game.legal_actions(), selection).plain
         if self.render_mode == "human":

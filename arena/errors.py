@@ -2,6 +2,8 @@
 
 from referee.errors import ArenaError
 
+__all__ = ["ArenaError", "UsageError"]
+
 
 class UsageError(ArenaError):
-    """The command was given something that it cannot mean. The exit status is 2, where a failure's is 1."""
+    """A call's arguments are out of range or contradict each other. The command line exits with 2 for it, not 1."""

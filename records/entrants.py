@@ -9,6 +9,7 @@ from records.files import printable
 from records.record import Seat
 from records.store import Store
 from referee.errors import ArenaError
+from referee.runtime.wording import command
 
 MAX_NAME_LENGTH = 200
 UNKNOWN = "?"
@@ -16,6 +17,8 @@ UNKNOWN = "?"
 
 
 class EntrantKind(StrEnum):
+    """The stored name of a kind of entrant. `arena.entrants.kinds` says how each behaves."""
+
     BUILTIN = "builtin"
     NETWORK = "network"
     COMMAND = "command"
@@ -26,6 +29,8 @@ class EntrantKind(StrEnum):
 
 
 class Entrant(msgspec.Struct, frozen=True):
+    """A row of `entrants`: a name, and what plays under it. The fields that its kind does not use are None."""
+
     name: str
     kind: EntrantKind
     generation: int | None = None
@@ -41,16 +46,7 @@ class Entrant(msgspec.Struct, frozen=True):
     retired: bool = False
 
     @property
-    def is_ours(self) -> bool:
-        """Whether our own player processes host it."""
-        return self.kind in (EntrantKind.BUILTIN, EntrantKind.NETWORK)
-
-    @property
-    def is_playable(self) -> bool:
-        return self.kind not in (EntrantKind.PERSON, EntrantKind.IMPORTED)
-
-    @property
-    def strength(self) -> tuple[object, ...]:
+    def strength(self) -> tuple[str | None, int | None, str | None, int | None]:
         """All that fixes how a network plays."""
         return self.model, self.sims, self.precision, self.search
 
@@ -85,17 +81,13 @@ def save(store: Store, entrant: Entrant) -> None:
     row = msgspec.structs.asdict(entrant)
     row |= {field: json.dumps(row[field]) for field in _JSON_FIELDS if row[field] is not None}
     with store.transaction():
-        store.execute(
-            f"INSERT INTO entrants ({', '.join(_FIELDS)}) VALUES ({', '.join('?' * len(_FIELDS))})"
-            f" ON CONFLICT DO UPDATE SET {', '.join(f'{field} = excluded.{field}' for field in _FIELDS)}",
-            list(row.values()),
-        )
+        store.insert("entrants", row, replacing="name")
 
 
 def id_of(store: Store, name: str) -> int:
     found: int | None = store.value("SELECT id FROM entrants WHERE name = ?", [printable(name)])
     if found is None:
-        raise ArenaError(f"no entrant is named {name!r}; `arena players` lists them")
+        raise ArenaError(f"no entrant is named {name!r}; {command('players')} lists them")
     return found
 
 

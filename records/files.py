@@ -10,7 +10,7 @@ from referee.errors import ArenaError
 
 
 def atomic_write(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
-    """Write a file so that it is either complete or as it was, whenever the process or the disk gives out."""
+    """Write a file so that it is either complete or as it was, even if the process dies or the disk fills."""
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -28,7 +28,7 @@ def atomic_write(path: Path, data: bytes, *, private: bool = False, durable: boo
 
 
 def check_writable(path: Path) -> None:
-    """For finding out before long work, rather than after it."""
+    """Raise now if a file could not be written there, rather than after long work."""
     folder = next(folder for folder in path.absolute().parents if folder.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ArenaError(f"cannot write {path}: {folder} is no writable folder")
@@ -40,7 +40,7 @@ def natural_key(text: object) -> list[str | int]:
 
 
 def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
-    """Each file once, and whether it was named itself. In folders, hidden things and our own are passed over."""
+    """Each file once, and whether it was named itself. Hidden files and a database's `.files` are left out."""
     seen = set()
     for path in paths:
         for file in sorted(_walk(path), key=natural_key) if path.is_dir() else [path]:

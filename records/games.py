@@ -15,6 +15,7 @@ from records.record import GameFlags, Record
 from records.sgf.writer import write_sgf
 from records.store import Store
 from referee.errors import ArenaError
+from referee.runtime.wording import command
 from referee.types import FORFEITS, SETUP_ACTIONS, Reason, Side
 
 ALL_FLAGS = ~GameFlags.ORDINARY
@@ -25,6 +26,8 @@ SCORES = np.dtype([(field, "i8") for field in ("doctor", "plague", "points", "se
 
 @dataclass(frozen=True, slots=True)
 class Filter:
+    """Which games to take. A game must meet every condition that is given."""
+
     tournaments: tuple[str, ...] = ()
     players: tuple[str, ...] = ()
     """Each of these took part."""
@@ -63,12 +66,14 @@ class Filter:
 
 @dataclass(frozen=True, slots=True)
 class StoredGame:
+    """A row of `games`, with names in place of ids. Equal `setup_key`s or `play_key`s mean the same set-up or game."""
+
     id: int
     tournament: str
     doctor: str
     plague: str
     number: int | None
-    """With the three before it, the fixture. None for a game that was no fixture here."""
+    """The pair's number in its tournament. None for a game that fills no fixture, such as an imported one."""
     winner: str | None
     reason: str | None
     turns: int
@@ -78,6 +83,7 @@ class StoredGame:
 
 
 def key_of(data: bytes) -> int:
+    """A 64-bit hash, which fits an SQLite integer."""
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "big", signed=True)
 
 
@@ -85,29 +91,36 @@ def play_key(record: Record) -> int:
     return key_of(record.tiles + record.history + f"{record.outcome and record.outcome.winner}".encode())
 
 
-def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: bool = False) -> list[int]:
-    """Store games whose players are known entrants, and return their ids. No fixture is ever stored twice."""
-    player, added = cache(partial(entrants.id_of, store)), []
+def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: bool = False) -> list[int | None]:
+    """Store games whose players are known entrants.
+
+    Returns each one's id, or None if its fixture was already filled.
+    """
+    player, ids = cache(partial(entrants.id_of, store)), []
     with store.transaction():
         tournament_id = tournaments.id_of(store, tournament, create=True)
         for record in records:
-            # The order of Plague's first markers makes no other set-up.
             dealt = b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
-            setup_key = key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:])
-            outcome = record.outcome
-            cursor = store.execute(
-                "INSERT INTO games VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                (
-                    *(tournament_id, player(record.doctor.name), player(record.plague.name)),
-                    *(record.number if fixtures else None, int(record.kind)),
-                    *(outcome and outcome.winner, outcome and outcome.reason, record.turns),
-                    *(record.doctor.seed, record.plague.seed, record.tiles + dealt, setup_key, play_key(record)),
-                ),
-            )
-            if cursor.rowcount and cursor.lastrowid:
-                store.execute("INSERT INTO sgfs VALUES (?, ?)", (cursor.lastrowid, write_sgf(record)))
-                added.append(cursor.lastrowid)
-    return added
+            row = {
+                "tournament": tournament_id,
+                "doctor": player(record.doctor.name),
+                "plague": player(record.plague.name),
+                "number": record.number if fixtures else None,
+                "kind": int(record.kind),
+                "winner": record.outcome and record.outcome.winner,
+                "reason": record.outcome and record.outcome.reason,
+                "turns": record.turns,
+                "doctor_seed": record.doctor.seed,
+                "plague_seed": record.plague.seed,
+                "setup": record.tiles + dealt,
+                # The order of Plague's first markers makes no other set-up.
+                "setup_key": key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:]),
+                "play_key": play_key(record),
+            }
+            ids.append(game := store.insert("games", row))
+            if game is not None:
+                store.insert("sgfs", {"game": game, "sgf": write_sgf(record)})
+    return ids
 
 
 def remove(store: Store, game: int) -> None:
@@ -133,7 +146,7 @@ def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bo
 def get(store: Store, game: int) -> StoredGame:
     found = next(select(store, Filter(ids=(game,))), None)
     if found is None:
-        raise ArenaError(f"there is no game {game}; `arena games` lists them")
+        raise ArenaError(f"there is no game {game}; {command('games')} lists them")
     return found
 
 

@@ -1,7 +1,7 @@
 """Training runs: their hyperparameters, and their losses step by step."""
 
 import json
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from records.store import Store
@@ -9,6 +9,8 @@ from records.store import Store
 
 @dataclass(frozen=True, slots=True)
 class Loss:
+    """One head's loss at one step, with how far the run had got by then."""
+
     step: int
     head: str
     generation: int
@@ -20,6 +22,8 @@ class Loss:
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """A training run as stored: its hyperparameters, its network's size, and its losses in order."""
+
     name: str
     settings: dict[str, Any]
     parameters: int
@@ -30,7 +34,9 @@ def every_run(store: Store) -> list[Run]:
     query = "SELECT step, head, generation, games, seconds, training, held_out FROM losses WHERE run = ? ORDER BY 1, 2"
     return [
         Run(name, json.loads(settings), parameters, [Loss(*row) for row in store.execute(query, [run])])
-        for run, name, settings, parameters in store.execute("SELECT * FROM runs ORDER BY id").fetchall()
+        for run, name, settings, parameters in store.execute(
+            "SELECT id, name, settings, parameters FROM runs ORDER BY id"
+        ).fetchall()
     ]
 
 
@@ -40,9 +46,8 @@ def find(store: Store, name: str) -> Run | None:
 
 def save(store: Store, name: str, settings: dict[str, Any], parameters: int) -> None:
     with store.transaction():
-        store.execute(
-            "INSERT INTO runs VALUES (NULL, ?1, ?2, ?3) ON CONFLICT DO UPDATE SET settings = ?2, parameters = ?3",
-            [name, json.dumps(settings), parameters],
+        store.insert(
+            "runs", {"name": name, "settings": json.dumps(settings), "parameters": parameters}, replacing="name"
         )
 
 
@@ -52,4 +57,4 @@ def add_losses(store: Store, name: str, losses: list[Loss]) -> None:
         run = store.value("SELECT id FROM runs WHERE name = ?", [name])
         store.execute("DELETE FROM losses WHERE run = ? AND step >= ?", [run, min(loss.step for loss in losses)])
         for loss in losses:
-            store.execute("INSERT INTO losses VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [run, *astuple(loss)])
+            store.insert("losses", {"run": run} | asdict(loss))

@@ -3,7 +3,7 @@
 from sqlite_utils import Database, Migrations
 
 APPLICATION_ID = 0x50617468
-VERSION = 1
+VERSION = 2
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -104,3 +104,8 @@ WHERE reason IS NOT NULL
 def m001_first_release(db: Database) -> None:
     for statement in _FIRST.split(";"):
         db.execute(statement)
+
+
+@migrations()
+def m002_last_plan(db: Database) -> None:
+    db.execute("ALTER TABLE tournaments ADD COLUMN plan TEXT")

@@ -5,8 +5,9 @@ import hashlib
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,19 +15,22 @@ from sqlite_utils import Database
 
 from records import schema
 from referee.errors import ArenaError
+from referee.runtime.wording import command
 
 Mode = Literal["read", "write", "create"]
 
-_BUSY_SECONDS = 600
+_MAX_WAIT_SECONDS = 600
+_QUIET_WAIT_SECONDS = 2
 _MAX_PATH_BYTES = 500
 
 
 class Store:
     """An open database, and the folder beside it that holds weights, logs and training runs."""
 
-    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+    def __init__(self, path: Path, connection: sqlite3.Connection, on_wait: Callable[[str], object]) -> None:
         self.path = path
-        self.folder = Path(f"{path.resolve()}.files")
+        self._on_wait, self._file = on_wait, path.stat()
+        self.folder = folder_of(path)
         self.db = Database(connection, execute_plugins=False)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
@@ -37,6 +41,14 @@ class Store:
         """The first column of the first row, or None."""
         row = self.execute(sql, parameters).fetchone()
         return row and row[0]
+
+    def insert(self, table: str, row: Mapping[str, object], *, replacing: str | None = None) -> int | None:
+        """Add a row by column name, and return its id, or None if it clashes with one that is there.
+
+        `replacing` names a unique column. A row with the same value in it is then updated instead.
+        """
+        cursor = self.execute(_insert_sql(table, tuple(row), replacing), tuple(row.values()))
+        return cursor.lastrowid if cursor.rowcount else None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -51,40 +63,89 @@ class Store:
         except BaseException:
             self.db.conn.rollback()
             raise
+        self.check_in_place()
+
+    def check_in_place(self) -> None:
+        """Raise if the file has been moved, replaced or deleted. SQLite would go on writing without a word."""
+        with suppress(OSError):
+            if os.path.samestat(self.path.stat(), self._file):
+                return
+        # The log of recent writes stays behind when the file moves, so they go into the file itself now.
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        raise ArenaError(
+            f"{self.path} was moved or deleted while in use; if it was moved, it has all that was stored,"
+            " and the same call goes on with it"
+        )
 
     def execute_with_retry(self, sql: str) -> None:
-        """Wait out other writers here rather than in SQLite, where Ctrl-C would go unheard."""
-        deadline = time.monotonic() + _BUSY_SECONDS
+        """Wait for other writers here rather than in SQLite, where Ctrl-C would go unheard."""
+        began, has_said = time.monotonic(), False
         while True:
             try:
                 self.execute(sql).fetchall()
                 return
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                waited = time.monotonic() - began
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or waited > _MAX_WAIT_SECONDS:
                     raise
-                time.sleep(0.01)
+            if waited > _QUIET_WAIT_SECONDS and not has_said:
+                has_said = True
+                self._on_wait(
+                    f"Waiting for another process to release its write lock on {self.path},"
+                    f" for up to {_MAX_WAIT_SECONDS // 60} minutes."
+                )
+            time.sleep(0.01)
 
     @contextmanager
-    def exclusive(self, what: str) -> Iterator[None]:
-        """Be the only process at work on `what`. The system lifts the lock however this process ends."""
+    def exclusive(self, what: str, *, wait: bool = False) -> Iterator[None]:
+        """Be the only one at work on `what`. The system lifts the lock however this process ends."""
         path = self.folder / "locks" / hashlib.sha256(what.encode()).hexdigest()[:16]
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise ArenaError(f"{what} is already running in another process") from None
+                if not wait:
+                    raise ArenaError(f"{what} is already running elsewhere; wait for it to end") from None
+                self._on_wait(f"Waiting for {what}, which is running elsewhere.")
+                fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
 
+def folder_of(database: Path) -> Path:
+    return Path(f"{database.resolve()}.files")
+
+
+@cache
+def _insert_sql(table: str, columns: tuple[str, ...], replacing: str | None) -> str:
+    updates = ", ".join(f"{column} = excluded.{column}" for column in columns)
+    conflict = f"({replacing}) DO UPDATE SET {updates}" if replacing else "DO NOTHING"
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) ON CONFLICT {conflict}"
+
+
 @contextmanager
-def open_store(path: Path, mode: Mode = "read") -> Iterator[Store]:
-    """Any error of SQLite's in the block comes out as an `ArenaError`."""
+def open_store(
+    path: Path, mode: Mode = "read", on_wait: Callable[[str], object] = lambda _text: None
+) -> Iterator[Store]:
+    """The database in today's format. Any error of SQLite's in the block comes out as an `ArenaError`.
+
+    `on_wait` is told, in a sentence, whenever another process is holding things up.
+    """
     _check_path(path, mode)
     try:
-        with closing(_connect(path, mode)) as connection:
-            store = Store(path, connection)
-            _prepare(store, mode)
+        with ExitStack() as stack:
+            store = Store(path, stack.enter_context(closing(_connect(path, mode))), on_wait)
+            store.execute_with_retry("SELECT count(*) FROM sqlite_master")
+            if _version(store, mode) < schema.VERSION:
+                if not _is_writable(path):
+                    # It cannot be migrated where it is, so a temporary copy is, which SQLite removes by itself.
+                    store.db.conn.backup(
+                        copy := stack.enter_context(closing(sqlite3.connect("", isolation_level=None)))
+                    )
+                    store = Store(path, copy, on_wait)
+                _migrate(store)
+            store.execute("PRAGMA foreign_keys = ON")
+            store.execute("PRAGMA synchronous = NORMAL")
             yield store
     except sqlite3.Error as error:
         raise ArenaError(f"{path}: {_cause(error)}") from error
@@ -94,12 +155,12 @@ def _check_path(path: Path, mode: Mode) -> None:
     folder = path.resolve().parent
     if len(os.fsencode(path.resolve())) > _MAX_PATH_BYTES:
         raise ArenaError(
-            f"the database's full path is longer than SQLite's {_MAX_PATH_BYTES} bytes; give a shorter --db"
+            f"the database's full path is longer than SQLite's {_MAX_PATH_BYTES} bytes; choose a shorter one"
         )
     if path.is_dir():
         raise ArenaError(f"{path} is a folder, not a database")
     if mode != "create" and not path.exists():
-        raise ArenaError(f"there is no database at {path}; `arena register` or `arena tournament` makes one")
+        raise ArenaError(f"there is no database at {path}; {command('register')} or {command('tournament')} makes one")
     if not folder.is_dir():
         raise ArenaError(f"cannot make {path}: the folder {path.parent} does not exist")
     if mode != "read" and not _is_writable(path):
@@ -119,16 +180,12 @@ def _connect(path: Path, mode: Mode) -> sqlite3.Connection:
     return sqlite3.connect(path.resolve().as_uri() + query, timeout, isolation_level=None, uri=True)
 
 
-def _prepare(store: Store, mode: Mode) -> None:
-    store.execute_with_retry("SELECT count(*) FROM sqlite_master")
-    if _version(store, mode) < schema.VERSION:
-        store.execute_with_retry("PRAGMA journal_mode = WAL")
-        with store.transaction():
-            schema.migrations.apply(store.db)
-            store.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-            store.execute(f"PRAGMA user_version = {schema.VERSION}")
-    store.execute("PRAGMA foreign_keys = ON")
-    store.execute("PRAGMA synchronous = NORMAL")
+def _migrate(store: Store) -> None:
+    store.execute_with_retry("PRAGMA journal_mode = WAL")
+    with store.transaction():
+        schema.migrations.apply(store.db)
+        store.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        store.execute(f"PRAGMA user_version = {schema.VERSION}")
 
 
 def _version(store: Store, mode: Mode) -> int:

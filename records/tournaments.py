@@ -1,4 +1,4 @@
-"""Tournaments: the terms that fix their fixtures, and the faults that befell them."""
+"""Tournaments: the terms that fix their fixtures, and the faults during their runs."""
 
 from dataclasses import dataclass
 
@@ -21,11 +21,29 @@ class SprtBounds:
     beta: float = 0.05
 
     def __str__(self) -> str:
-        return f"--sprt {self.elo0:g} {self.elo1:g} --alpha {self.alpha:g} --beta {self.beta:g}"
+        return f"{self.elo0:g} against {self.elo1:g} Elo, alpha {self.alpha:g} and beta {self.beta:g}"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What one run asks of a tournament: who plays whom, and how much.
+
+    The last is stored, so that it can be resumed.
+    """
+
+    entrants: tuple[str, ...]
+    pairs: int
+    """For each pairing. Where play can stop early, it is the cap."""
+    gauntlets: tuple[str, ...] = ()
+    """If there are any, only their pairings are played."""
+    target_error: float | None = None
+    turn_time: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Tournament:
+    """A tournament's terms: all that decides its fixtures, apart from who plays and how often."""
+
     name: str
     seed: int | None = None
     """None while it has no fixtures: it only holds imported games, or people's."""
@@ -34,35 +52,46 @@ class Tournament:
     """The given set-ups, where they are not drawn from `setup_seed`."""
     play_setup: bool = False
     sprt: SprtBounds | None = None
+    plan: Plan | None = None
+
+    @property
+    def is_match(self) -> bool:
+        """A match has set-ups of its own, drawn from a seed that depends on its name too."""
+        return self.setup_seed != self.seed
 
 
 def find(store: Store, name: str) -> Tournament | None:
-    row = store.execute(
-        "SELECT seed, setup_seed, setups, play_setup, sprt FROM tournaments WHERE name = ?", [name]
-    ).fetchone()
+    row = next(store.db.query("SELECT * FROM tournaments WHERE name = ?", [name]), None)
     if row is None:
         return None
-    seed, setup_seed, setups, play_setup, sprt = row
-    setups = setups and msgspec.msgpack.decode(setups, type=tuple[Position, ...])
     return Tournament(
-        name, seed, setup_seed, setups, bool(play_setup), sprt and msgspec.json.decode(sprt, type=SprtBounds)
+        name=name,
+        seed=row["seed"],
+        setup_seed=row["setup_seed"],
+        setups=row["setups"] and msgspec.msgpack.decode(row["setups"], type=tuple[Position, ...]),
+        play_setup=bool(row["play_setup"]),
+        sprt=row["sprt"] and msgspec.json.decode(row["sprt"], type=SprtBounds),
+        plan=row["plan"] and msgspec.json.decode(row["plan"], type=Plan),
     )
 
 
 def save(store: Store, tournament: Tournament) -> None:
-    setups = tournament.setups and msgspec.msgpack.encode(tournament.setups)
-    sprt = tournament.sprt and msgspec.json.encode(tournament.sprt).decode()
+    row = {
+        "name": tournament.name,
+        "seed": tournament.seed,
+        "setup_seed": tournament.setup_seed,
+        "setups": tournament.setups and msgspec.msgpack.encode(tournament.setups),
+        "play_setup": tournament.play_setup,
+        "plan": tournament.plan and msgspec.json.encode(tournament.plan).decode(),
+        "sprt": tournament.sprt and msgspec.json.encode(tournament.sprt).decode(),
+    }
     with store.transaction():
-        store.execute(
-            "INSERT INTO tournaments VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
-            " SET seed = ?2, setup_seed = ?3, setups = ?4, play_setup = ?5, sprt = ?6",
-            [tournament.name, tournament.seed, tournament.setup_seed, setups, tournament.play_setup, sprt],
-        )
+        store.insert("tournaments", row, replacing="name")
 
 
 def id_of(store: Store, name: str, *, create: bool = False) -> int:
     if create:
-        store.execute("INSERT INTO tournaments (name) VALUES (?) ON CONFLICT DO NOTHING", [name])
+        store.insert("tournaments", {"name": name})
     found: int | None = store.value("SELECT id FROM tournaments WHERE name = ?", [printable(name)])
     if found is None:
         known = [repr(name) for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id LIMIT 8")]
@@ -70,12 +99,10 @@ def id_of(store: Store, name: str, *, create: bool = False) -> int:
     return found
 
 
-def note_fault(store: Store, tournament: str, entrant: str | None, voids: int, withdrawn: bool, cause: str) -> None:
+def add_fault(store: Store, tournament: str, entrant: str | None, voids: int, withdrawn: bool, cause: str) -> None:
     with store.transaction():
-        store.execute(
-            "INSERT INTO faults (tournament, entrant, voids, withdrawn, cause) VALUES (?, ?, ?, ?, ?)",
-            [id_of(store, tournament), entrant and entrants.id_of(store, entrant), voids, withdrawn, printable(cause)],
-        )
+        where = {"tournament": id_of(store, tournament), "entrant": entrant and entrants.id_of(store, entrant)}
+        store.insert("faults", where | {"voids": voids, "withdrawn": withdrawn, "cause": printable(cause)})
 
 
 def voids(store: Store, names: tuple[str, ...] = ()) -> dict[str | None, int]:

@@ -11,6 +11,8 @@ from referee.errors import ArenaError
 
 
 class Weights(Struct, frozen=True):
+    """Where a model's file is, with the checksum that it must have."""
+
     path: str
     file_sha256: str
     parameters: int
@@ -32,8 +34,8 @@ def find(store: Store, sha256: str) -> Weights | None:
     return None if row is None else Weights(str(store.folder / "weights" / Path(row[0]).name), row[1], row[2])
 
 
-def keep(store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, parameters: int, source: object) -> bool:
-    """Store a model unless it is there and intact. Returns whether that mended a missing or altered file."""
+def save(store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, parameters: int, source: object) -> bool:
+    """Store a model unless it is there and intact. Returns whether that restored a missing or altered file."""
     stored = find(store, sha256)
     try:
         if stored is not None and stored.read():
@@ -42,13 +44,12 @@ def keep(store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, pa
         pass
     atomic_write(store.folder / "weights" / f"{sha256}{suffix}", data)
     with store.transaction():
-        store.execute(
-            "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET file_sha256 = excluded.file_sha256",
-            [sha256, f"{sha256}{suffix}", hashlib.sha256(data).hexdigest(), layout, parameters, printable(source)],
-        )
+        file = {"sha256": sha256, "file": f"{sha256}{suffix}", "file_sha256": hashlib.sha256(data).hexdigest()}
+        about = {"layout": layout, "parameters": parameters, "source": printable(source)}
+        store.insert("models", file | about, replacing="sha256")
     return stored is not None
 
 
 def layouts(store: Store) -> dict[str, str]:
-    """Each model's, as JSON, by its hash."""
+    """Each model's layout, as JSON, by its hash."""
     return dict(store.execute("SELECT sha256, layout FROM models").fetchall())

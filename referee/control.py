@@ -6,27 +6,33 @@ from referee.types import Reason, Side
 
 
 class ControlMessage(Struct, tag=True, array_like=True):
-    pass
+    """A message on the pipe between the scheduler and one of its child processes."""
 
 
 class Credentials(Struct, array_like=True):
+    """What an entrant must show in its `hello`."""
+
     secret: str
     public_key: str | None = None
 
 
 class Open(ControlMessage):
+    """The referee's first command: where to listen, and who may play."""
+
     endpoint: str
     entrants: dict[str, Credentials]
     listen: str | None = None
     secret_key: str | None = None
     """With one, `listen` takes only CURVE clients whose keys belong to an entrant."""
-    patience: float = 60.0
-    """How long a host on a clock may leave a turn uncollected before it is reported `Silent`."""
+    silence_limit: float = 60.0
+    """How long a client on a clock may leave a turn uncollected before it is reported `Silent`."""
     audit: bool = False
     """Whether every refusal is reported as a `RefusalReport`."""
 
 
-class Seat(Struct, array_like=True, gc=False):
+class SeatAssignment(Struct, array_like=True, gc=False):
+    """Which client plays one side of a game, with its seed and its seconds for a turn."""
+
     name: str
     client: str
     seed: int
@@ -34,19 +40,23 @@ class Seat(Struct, array_like=True, gc=False):
 
 
 class Start(ControlMessage):
+    """Start a game from this position."""
+
     game: int
     tiles: bytes
     history: bytes
-    doctor: Seat
-    plague: Seat
+    doctor: SeatAssignment
+    plague: SeatAssignment
 
 
 class Cancel(ControlMessage):
+    """End these games as void."""
+
     games: list[int]
 
 
 class Adjourn(ControlMessage):
-    """End each game as void when its mover next changes, so that it can go on elsewhere with no thought lost."""
+    """Stop each game when its mover next changes, so that it can go on in another worker with no search lost."""
 
     games: list[int]
 
@@ -60,10 +70,14 @@ class Close(ControlMessage):
 
 
 class Ready(ControlMessage):
+    """The referee is answering. `listening` is its public endpoint, if it has one."""
+
     listening: str | None
 
 
 class Joined(ControlMessage):
+    """A client has said `hello`."""
+
     name: str
     client: str
     capacity: int
@@ -71,18 +85,22 @@ class Joined(ControlMessage):
 
 
 class Silent(ControlMessage):
+    """A client has stopped collecting its turns."""
+
     name: str
     client: str
 
 
 class Dismissed(ControlMessage):
-    """This host has been told that it is done."""
+    """A client has been told that the tournament is over."""
 
     name: str
     client: str
 
 
 class Ended(ControlMessage):
+    """A game has a result."""
+
     game: int
     history: bytes
     turn_lengths: bytes
@@ -91,18 +109,32 @@ class Ended(ControlMessage):
     reason: Reason
 
 
+class Adjourned(ControlMessage):
+    """A game has stopped as `Adjourn` asked, and can go on from `history`."""
+
+    game: int
+    history: bytes
+
+
 class RefusalReport(ControlMessage):
+    """A request was refused. It is sent only for `Open.audit`."""
+
     name: str | None
     code: str
     message: str
 
 
 class Heartbeat(ControlMessage):
-    """A sign of progress. A player process names the entrant that it now works for."""
+    """A sign of life. A worker names the entrant that it is now working for."""
 
     entrant: str | None = None
     loading: bool = False
     evaluations: int = 0
+    """Positions given to networks so far."""
+    steps: int = 0
+    """Work done so far: the referee's accepted moves, or a worker's steps of search."""
+    open_actions: int = 0
+    """From the referee: the actions played in games that are still going on."""
 
 
 class Failed(ControlMessage):
@@ -113,4 +145,4 @@ class Failed(ControlMessage):
 
 
 Command = Open | Start | Cancel | Adjourn | Finish | Close
-Event = Ready | Joined | Silent | Dismissed | Ended | RefusalReport | Heartbeat | Failed
+Event = Ready | Joined | Silent | Dismissed | Ended | Adjourned | RefusalReport | Heartbeat | Failed

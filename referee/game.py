@@ -123,7 +123,7 @@ class Game:
     def __repr__(self) -> str:
         return f"<Game turn {self._turn}: {self.outcome or f'{SIDES[self._mover].title()} to move'}>"
 
-    # The rest serves the other packages.
+    # The members below serve the other packages, and are not public.
 
     @property
     def stage(self) -> Stage:
@@ -145,9 +145,9 @@ class Game:
     def view(self) -> View:
         return view_of(self._tiles, self._states[0])
 
-    def after_move(self, actions: bytes) -> Self:
+    def after_move(self, actions: bytes | Iterable[int]) -> Self:
         """A copy in which one move has been made: actions of one turn, or one action of the set-up."""
-        after = self.copy()
+        after, actions = self.copy(), _action_bytes(actions, self.ply)
         after._play(actions, tolerant=False)
         turn = self._turn
         in_this_turn = after._turn_lengths.item(turn) - self._turn_lengths.item(turn) if turn else 1

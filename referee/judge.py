@@ -9,31 +9,35 @@ from referee import control, protocol
 from referee.errors import IllegalAction
 from referee.game import Game
 from referee.protocol import Choices, Code, Move, MoveState, Refusal, Verdict
-from referee.seating import Host, RefereedGame, Seat
+from referee.seating import Client, RefereedGame, Seat
 from referee.types import ACTIONS, SIDES, Outcome, Reason
 from referee.wire import unpack_request
 
 ENDED_GAMES_KEPT = 4096
-"""So that a last move whose reply was lost can be repeated."""
-MAX_HOSTS = 4096
+"""Ended games are remembered so that a last move whose reply was lost can be sent again."""
+MAX_CLIENTS = 4096
 MAX_RETRY_MS = 200
 
 
 class Judge:
-    """Answers requests and obeys the scheduler. What the scheduler must hear piles up in `events`."""
+    """Answers players' requests and executes the scheduler's commands. Events for the scheduler collect in `events`."""
 
     def __init__(self, settings: control.Open) -> None:
         self.events: list[control.Event] = []
         self.now = 0.0
+        self.moves = 0
+        """How many have been accepted."""
+        self.open_actions = 0
+        """The actions played so far in the games that are still going on."""
         self._settings = settings
-        self._hosts: dict[str, dict[str, Host]] = {name: {} for name in settings.entrants}
-        self._tickets: dict[str, Host] = {}
+        self._clients: dict[str, dict[str, Client]] = {name: {} for name in settings.entrants}
+        self._tickets: dict[str, Client] = {}
         self._games: dict[int, RefereedGame] = {}
         self._clocked: dict[int, RefereedGame] = {}
         self._ended: OrderedDict[int, RefereedGame] = OrderedDict()
         self._done = False
 
-    def execute(self, command: control.Start | control.Cancel | control.Adjourn | control.Finish) -> None:
+    def execute(self, command: control.Command) -> None:
         if isinstance(command, control.Start):
             self._start(command)
         elif isinstance(command, control.Cancel):
@@ -42,27 +46,31 @@ class Judge:
                     self._end(self._games[game], Outcome(Reason.VOID))
         elif isinstance(command, control.Adjourn):
             for game in self._games.keys() & command.games:
-                self._games[game].adjourns = True
-        else:
+                self._games[game].should_adjourn = True
+        elif isinstance(command, control.Finish):
             self._done = True
+        else:
+            raise TypeError(f"the referee has no handler for the command {type(command).__name__}")
 
     def answer(self, frames: list[bytes], key: str | None = None) -> protocol.Reply:
         """The reply to any request, however broken. `key` is the sender's, if it came through CURVE."""
-        host = None
+        client = None
         try:
             request = unpack_request(frames)
             if isinstance(request, protocol.Hello):
                 return self._hello(request, key)
-            host = self._ticket_holder(request.ticket, key)
+            client = self._ticket_holder(request.ticket, key)
             if isinstance(request, protocol.AskStatus):
-                return self._status(host, request.results_seen)
+                return self._status(client, request.results_seen)
             if isinstance(request, protocol.SendMoves):
-                return protocol.Moved([self._move(host, move) for move in request.moves])
+                return protocol.Moved([self._move(client, move) for move in request.moves])
             if isinstance(request, protocol.AskLegalMoves):
-                return protocol.LegalMoves([self._choices(host, game) for game in request.games])
-            return self._resign(host, request)
+                return protocol.LegalMoves([self._choices(client, game) for game in request.games])
+            if isinstance(request, protocol.Resign):
+                return self._resign(client, request)
+            raise Refusal(Code.UNKNOWN_TYPE, "the referee has no handler for this request")
         except Refusal as refusal:
-            return protocol.Error(*self._report(host, refusal))
+            return protocol.Error(*self._report(client, refusal))
 
     def advance_clock(self, now: float) -> None:
         """Call before each request, and often in between."""
@@ -73,13 +81,13 @@ class Judge:
             elif now > live.deadline:
                 self._end(live, Outcome(Reason.TIME, live.acting.side.other))
 
-    # Hosts
+    # Clients
 
-    def _host(self, name: str, client: str) -> Host:
-        if client not in self._hosts[name]:
-            host = Host(name, client, secrets.token_hex(12), last_news=self.now)
-            self._hosts[name][client] = self._tickets[host.ticket] = host
-        return self._hosts[name][client]
+    def _client(self, name: str, client_id: str) -> Client:
+        if client_id not in self._clients[name]:
+            client = Client(name, client_id, secrets.token_hex(12), last_activity=self.now)
+            self._clients[name][client_id] = self._tickets[client.ticket] = client
+        return self._clients[name][client_id]
 
     def _hello(self, hello: protocol.Hello, key: str | None) -> protocol.Welcome:
         known = self._settings.entrants.get(hello.name)
@@ -88,57 +96,57 @@ class Judge:
         self._check_key(hello.name, key)
         if not secrets.compare_digest(hello.secret.encode(), known.secret.encode()):
             raise Refusal(Code.FORBIDDEN, "that is not this entrant's secret")
-        if hello.client not in self._hosts[hello.name] and len(self._hosts[hello.name]) >= MAX_HOSTS:
-            raise Refusal(Code.TOO_LARGE, f"an entrant may have {MAX_HOSTS} clients")
-        host = self._host(hello.name, hello.client)
-        host.hello = hello
-        self._announce(host)
-        return protocol.Welcome(protocol.VERSION, host.ticket)
+        if hello.client not in self._clients[hello.name] and len(self._clients[hello.name]) >= MAX_CLIENTS:
+            raise Refusal(Code.TOO_LARGE, f"an entrant may have {MAX_CLIENTS} clients")
+        client = self._client(hello.name, hello.client)
+        client.hello = hello
+        self._announce(client)
+        return protocol.Welcome(protocol.VERSION, client.ticket)
 
     def _check_key(self, name: str, key: str | None) -> None:
         if key is not None and key != self._settings.entrants[name].public_key:
             raise Refusal(Code.FORBIDDEN, "this connection's key belongs to another entrant")
 
-    def _announce(self, host: Host) -> None:
-        assert host.hello is not None
-        host.reported_silent = False
-        capacity = min(host.hello.capacity, protocol.MAX_GAMES)
-        self.events.append(control.Joined(host.name, host.client, capacity, host.hello.setup))
+    def _announce(self, client: Client) -> None:
+        assert client.hello is not None
+        client.reported_silent = False
+        capacity = min(client.hello.capacity, protocol.MAX_GAMES)
+        self.events.append(control.Joined(client.name, client.id, capacity, client.hello.setup))
 
-    def _ticket_holder(self, ticket: str, key: str | None) -> Host:
-        host = self._tickets.get(ticket)
-        if host is None:
+    def _ticket_holder(self, ticket: str, key: str | None) -> Client:
+        client = self._tickets.get(ticket)
+        if client is None:
             raise Refusal(Code.UNKNOWN_TICKET, "drop your games and say `hello` again")
-        self._check_key(host.name, key)
-        return host
+        self._check_key(client.name, key)
+        return client
 
     def _watch_uncollected(self, live: RefereedGame) -> None:
-        host = live.acting.host
-        if host.reported_silent or self.now - max(host.last_status, live.due_since) < self._settings.patience:
+        client = live.acting.client
+        if client.reported_silent or self.now - max(client.last_status, live.due_since) < self._settings.silence_limit:
             return
-        if all(other.deadline is None for other in host.due.values()):  # It is not thinking on a clock.
-            host.reported_silent = True
-            self.events.append(control.Silent(host.name, host.client))
+        if all(other.deadline is None for other in client.due.values()):  # It is not thinking on a clock.
+            client.reported_silent = True
+            self.events.append(control.Silent(client.name, client.id))
 
-    def _report(self, host: Host | None, refusal: Refusal) -> tuple[Code, str]:
+    def _report(self, client: Client | None, refusal: Refusal) -> tuple[Code, str]:
         if self._settings.audit:
-            self.events.append(control.RefusalReport(host.name if host else None, refusal.code, refusal.message))
+            self.events.append(control.RefusalReport(client.name if client else None, refusal.code, refusal.message))
         return refusal.code, refusal.message
 
     # Requests
 
-    def _status(self, host: Host, results_seen: int) -> protocol.Status:
-        host.last_status = self.now
-        if host.reported_silent:
-            self._announce(host)
-        turns = [self._deliver(live) for live in host.due.values()]
-        retry_ms = min(1 + int((self.now - host.last_news) * 125), MAX_RETRY_MS)
-        results = host.results.after(results_seen)
-        if host.hello is not None and host.hello.observations:
+    def _status(self, client: Client, results_seen: int) -> protocol.Status:
+        client.last_status = self.now
+        if client.reported_silent:
+            self._announce(client)
+        turns = [self._deliver(live) for live in client.due.values()]
+        retry_ms = min(1 + int((self.now - client.last_activity) * 125), MAX_RETRY_MS)
+        results = client.results.after(results_seen)
+        if client.hello is not None and client.hello.observations:
             for result in results:
                 result.observation = _observation(self._ended[result.game].game) if result.game in self._ended else None
         if self._done:
-            self.events.append(control.Dismissed(host.name, host.client))
+            self.events.append(control.Dismissed(client.name, client.id))
         return protocol.Status(turns, results, retry_ms, self._done)
 
     def _deliver(self, live: RefereedGame) -> protocol.Turn:
@@ -148,31 +156,31 @@ class Judge:
             live.deadline = live.deadline or self.now + seat.turn_time
             time_left = round((live.deadline - self.now) * 1000)
         turn = protocol.Turn(live.id, seat.side, game.tiles, game.history, game.ply, seat.seed, time_left, UNSET)
-        if seat.host.hello is not None and seat.host.hello.observations:
+        if seat.client.hello is not None and seat.client.hello.observations:
             turn.observation = _observation(game)
         return turn
 
-    def _choices(self, host: Host, game: int) -> Choices:
+    def _choices(self, client: Client, game: int) -> Choices:
         ply = 0
         try:
-            live, seat = self._find_seat(host, game)
+            live, seat = self._find_seat(client, game)
             ply = live.game.ply
             _check_turn(live, seat, ply)
         except Refusal as refusal:
-            return Choices(game, ply, [], *self._report(host, refusal))
+            return Choices(game, ply, [], *self._report(client, refusal))
         return Choices(game, ply, live.game.legal_actions())
 
-    def _move(self, host: Host, move: Move) -> Verdict:
+    def _move(self, client: Client, move: Move) -> Verdict:
         ply = move.ply
         try:
-            live, seat = self._find_seat(host, move.game)
+            live, seat = self._find_seat(client, move.game)
             ply = live.game.ply
             if move.ply < ply and (repeated := _repeat(live, seat, move)):
                 return repeated
             _check_turn(live, seat, move.ply)
             return self._play(live, seat, move)
         except Refusal as refusal:
-            return Verdict(move.game, ply, MoveState.REFUSED, *self._report(host, refusal))
+            return Verdict(move.game, ply, MoveState.REFUSED, *self._report(client, refusal))
 
     def _play(self, live: RefereedGame, seat: Seat, move: Move) -> Verdict:
         try:
@@ -182,30 +190,32 @@ class Judge:
             if seat.illegal_streak == protocol.MAX_ILLEGAL:
                 self._end(live, Outcome(Reason.ILLEGAL, seat.side.other))
             raise Refusal(Code.ILLEGAL, str(error)) from None
-        seat.illegal_streak, seat.host.last_news = 0, self.now
+        seat.illegal_streak, seat.client.last_activity = 0, self.now
+        self.moves += 1
+        self.open_actions += len(move.actions)
         verdict = _verdict(live.id, game, seat)
-        if verdict.state is MoveState.WAITING and live.adjourns:
-            self._end(live, Outcome(Reason.VOID))
+        if verdict.state is MoveState.WAITING and live.should_adjourn:
+            self._adjourn(live)
         elif verdict.state is MoveState.WAITING:
-            del seat.host.due[live.id]
+            del seat.client.due[live.id]
             self._give_turn(live, live.seats[seat.side.other])
         elif verdict.state is MoveState.OVER and (outcome := game.outcome):
             self._end(live, outcome)
         return verdict
 
-    def _resign(self, host: Host, request: protocol.Resign) -> protocol.Resigned:
-        live, seat = self._find_seat(host, request.game)
+    def _resign(self, client: Client, request: protocol.Resign) -> protocol.Resigned:
+        live, seat = self._find_seat(client, request.game)
         resignation = Outcome(Reason.RESIGNATION, seat.side.other)
         if live.outcome != resignation or request.ply != live.game.ply:
             _check_ply(live, request.ply)
             self._end(live, resignation)
         return protocol.Resigned(live.id)
 
-    def _find_seat(self, host: Host, game: int) -> tuple[RefereedGame, Seat]:
+    def _find_seat(self, client: Client, game: int) -> tuple[RefereedGame, Seat]:
         live = self._games.get(game) or self._ended.get(game)
         if live is None:
             raise Refusal(Code.UNKNOWN_GAME, f"there is no game {game}")
-        seat = live.seat_of(host)
+        seat = live.seat_of(client)
         if seat is None:
             raise Refusal(Code.FORBIDDEN, f"this ticket has no seat in game {game}")
         return live, seat
@@ -215,33 +225,42 @@ class Judge:
     def _start(self, start: control.Start) -> None:
         game = Game(start.tiles, start.history)
         seats = {
-            side: Seat(self._host(seat.name, seat.client), side, seat.seed, seat.turn_time)
+            side: Seat(self._client(seat.name, seat.client), side, seat.seed, seat.turn_time)
             for side, seat in zip(SIDES, (start.doctor, start.plague), strict=True)
         }
         assert game.to_move is not None
         live = self._games[start.game] = RefereedGame(start.game, game, game.ply, seats, seats[game.to_move])
-        seats[game.to_move.other].host.last_news = self.now
+        seats[game.to_move.other].client.last_activity = self.now
         self._give_turn(live, live.acting)
 
     def _give_turn(self, live: RefereedGame, seat: Seat) -> None:
         live.acting, live.deadline = seat, None
-        live.due_since = seat.host.last_news = self.now
-        seat.host.due[live.id] = live
+        live.due_since = seat.client.last_activity = self.now
+        seat.client.due[live.id] = live
         if seat.turn_time is not None:
             self._clocked[live.id] = live
         elif self._clocked:
             self._clocked.pop(live.id, None)
 
-    def _end(self, live: RefereedGame, outcome: Outcome) -> None:
-        live.outcome = outcome
-        del self._games[live.id], live.acting.host.due[live.id]
+    def _close(self, live: RefereedGame) -> None:
+        self.open_actions -= live.game.ply - live.first_ply
+        del self._games[live.id], live.acting.client.due[live.id]
         self._clocked.pop(live.id, None)
         self._ended[live.id] = live
         if len(self._ended) > ENDED_GAMES_KEPT:
             self._ended.popitem(last=False)
+
+    def _adjourn(self, live: RefereedGame) -> None:
+        self._close(live)
+        live.is_adjourned = True
+        self.events.append(control.Adjourned(live.id, live.game.history))
+
+    def _end(self, live: RefereedGame, outcome: Outcome) -> None:
+        self._close(live)
+        live.outcome = outcome
         for seat in live.seats.values():
-            seat.host.results.append(live.id, seat.side, outcome)
-            seat.host.last_news = self.now
+            seat.client.results.append(live.id, seat.side, outcome)
+            seat.client.last_activity = self.now
         game = live.game
         self.events.append(
             control.Ended(live.id, game.history, game.turn_lengths, game.turn, outcome.winner, outcome.reason)
@@ -255,6 +274,8 @@ def _observation(game: Game) -> bytes | None:
 def _check_ply(live: RefereedGame, ply: int) -> None:
     if live.outcome is not None:
         raise Refusal(Code.STALE, f"the game is over: {live.outcome}")
+    if live.is_adjourned:
+        raise Refusal(Code.STALE, "the game goes on under another id")
     if ply != live.game.ply:
         raise Refusal(Code.STALE, f"the game is at ply {live.game.ply}, not {ply}")
 

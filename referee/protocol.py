@@ -18,6 +18,8 @@ Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
 class Code(StrEnum):
+    """Why a request was refused."""
+
     MALFORMED = "malformed"
     UNKNOWN_TYPE = "unknown_type"
     UNSUPPORTED_PROTOCOL = "unsupported_protocol"
@@ -31,6 +33,8 @@ class Code(StrEnum):
 
 
 class MoveState(StrEnum):
+    """What follows a move: the same seat acts again, the other does, the game is over, or the move was refused."""
+
     CONTINUE = "continue"
     WAITING = "waiting"
     OVER = "over"
@@ -46,10 +50,12 @@ class Refusal(Exception):
 
 
 class Message(Struct, tag_field="type"):
-    pass
+    """A request or a reply. Its tag is the `type` on the wire."""
 
 
 class Hello(Message, tag="hello"):
+    """Request: a client presents itself as an entrant."""
+
     protocol: int
     name: Text
     secret: Text
@@ -60,11 +66,15 @@ class Hello(Message, tag="hello"):
 
 
 class Welcome(Message, tag="welcome"):
+    """Reply to `hello`, with the ticket that every later request carries."""
+
     protocol: int
     ticket: str
 
 
 class AskStatus(Message, tag="status"):
+    """Request: which games wait for this ticket, and which have ended."""
+
     ticket: Text
     results_seen: Count = 0
 
@@ -83,6 +93,8 @@ class Turn(Struct, gc=False):
 
 
 class Result(Struct, gc=False):
+    """A game of this ticket that has ended."""
+
     game: int
     side: Side
     winner: Side | None
@@ -91,6 +103,8 @@ class Result(Struct, gc=False):
 
 
 class Status(Message, tag="status"):
+    """Reply to `status`."""
+
     games: list[Turn]
     results: list[Result]
     retry_ms: int
@@ -98,11 +112,15 @@ class Status(Message, tag="status"):
 
 
 class AskLegalMoves(Message, tag="legal_moves"):
+    """Request: the legal actions in these games."""
+
     ticket: Text
     games: list[Count]
 
 
 class Choices(Struct, omit_defaults=True):
+    """The legal actions in one game, or why they were refused."""
+
     game: int
     ply: int
     actions: list[int]
@@ -111,21 +129,29 @@ class Choices(Struct, omit_defaults=True):
 
 
 class LegalMoves(Message, tag="legal_moves"):
+    """Reply to `legal_moves`."""
+
     games: list[Choices]
 
 
 class Move(Struct):
+    """Actions of one turn, to be played from `ply`."""
+
     game: Count
     ply: Count
     actions: list[int]
 
 
 class SendMoves(Message, tag="move"):
+    """Request: play these moves."""
+
     ticket: Text
     moves: list[Move]
 
 
 class Verdict(Struct, omit_defaults=True, gc=False):
+    """What became of one move."""
+
     game: int
     ply: int
     state: MoveState
@@ -134,20 +160,28 @@ class Verdict(Struct, omit_defaults=True, gc=False):
 
 
 class Moved(Message, tag="moved"):
+    """Reply to `move`."""
+
     games: list[Verdict]
 
 
 class Resign(Message, tag="resign"):
+    """Request: give up a game."""
+
     ticket: Text
     game: Count
     ply: Count
 
 
 class Resigned(Message, tag="resigned"):
+    """Reply to `resign`."""
+
     game: int
 
 
 class Error(Message, tag="error"):
+    """Reply to any request that is refused as a whole."""
+
     code: Code
     message: str
 

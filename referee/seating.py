@@ -1,4 +1,4 @@
-"""What the referee remembers: who hosts which entrant, and the games at which they sit."""
+"""What the referee remembers: the clients of each entrant, and the games in which they have seats."""
 
 from array import array
 from dataclasses import dataclass, field
@@ -29,16 +29,16 @@ class ResultLog:
 
 
 @dataclass(slots=True, eq=False)
-class Host:
-    """One ticket: an entrant as hosted by one client."""
+class Client:
+    """The holder of one ticket: a connection that plays for an entrant. `due` has the games in which it must act."""
 
     name: str
-    client: str
+    id: str
     ticket: str
     hello: Hello | None = None
     due: dict[int, "RefereedGame"] = field(default_factory=dict)
     results: ResultLog = field(default_factory=ResultLog)
-    last_news: float = 0.0
+    last_activity: float = 0.0
     """When one of its games last started, moved or ended."""
     last_status: float = 0.0
     reported_silent: bool = False
@@ -46,7 +46,9 @@ class Host:
 
 @dataclass(slots=True, eq=False)
 class Seat:
-    host: Host
+    """One side of a game: who plays it, and on what clock."""
+
+    client: Client
     side: Side
     seed: int
     turn_time: float | None
@@ -55,6 +57,8 @@ class Seat:
 
 @dataclass(slots=True, eq=False)
 class RefereedGame:
+    """A game with its two seats. `acting` is the seat to move, and `deadline` is when its clock runs out."""
+
     id: int
     game: Game
     first_ply: int
@@ -63,10 +67,11 @@ class RefereedGame:
     due_since: float = 0.0
     deadline: float | None = None
     outcome: Outcome | None = None
-    adjourns: bool = False
+    should_adjourn: bool = False
+    is_adjourned: bool = False
 
-    def seat_of(self, host: Host) -> Seat | None:
-        if self.acting.host is host:
+    def seat_of(self, client: Client) -> Seat | None:
+        if self.acting.client is client:
             return self.acting
         other = self.seats[self.acting.side.other]
-        return other if other.host is host else None
+        return other if other.client is client else None

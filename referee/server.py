@@ -1,7 +1,6 @@
 """The referee process: one REP socket for all players, and a private channel to the scheduler."""
 
 import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,15 @@ import zmq
 
 from referee import control
 from referee.runtime.channel import ParentChannel
+from referee.runtime.clock import RunningClock
 from referee.wire import MAX_FRAME_BYTES, pack
 
 _IDLE_MS, _LINGER_MS = 10, 1000
-_LONGEST_TICK = 0.25
 
 
 class _AllowList:
+    """Tells ZeroMQ's authenticator which CURVE keys belong to entrants."""
+
     def __init__(self, settings: control.Open) -> None:
         self._keys = {known.public_key.encode() for known in settings.entrants.values() if known.public_key}
 
@@ -90,15 +91,11 @@ def main() -> None:
         channel.send(control.Failed(None, f"cannot listen on {settings.listen or settings.endpoint}: {cause}"))
         channel.exit(1)
     channel.send(control.Ready(server.listening))
-    clock, looked_at = 0.0, time.monotonic()
+    clock = RunningClock()
     while True:
         request = server.receive()
-        # While this process was held up, no move could reach it, so that time is on no player's clock.
-        now = time.monotonic()
-        clock, looked_at = clock + min(now - looked_at, _LONGEST_TICK), now
-        judge.advance_clock(clock)
+        judge.advance_clock(clock.now())
         for command in channel.commands():
-            assert not isinstance(command, control.Open)
             if isinstance(command, control.Close):
                 server.close()
                 channel.exit()
@@ -108,7 +105,8 @@ def main() -> None:
         if judge.events:
             channel.send(*judge.events)
             judge.events.clear()
-        channel.beat()
+        channel.steps, channel.open_actions = judge.moves, judge.open_actions
+        channel.heartbeat()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ OBSERVATION_SIZE = 809
 
 
 class Side(StrEnum):
+    """One of the two players."""
+
     DOCTOR = "doctor"
     PLAGUE = "plague"
 
@@ -57,6 +59,8 @@ FORFEITS = (Reason.RESIGNATION, Reason.TIME, Reason.ILLEGAL)
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """How a game ended. `winner` is None for a draw or a void game."""
+
     reason: Reason
     winner: Side | None = None
 

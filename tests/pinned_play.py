@@ -10,14 +10,14 @@ import numpy as np
 from players.networks.arena_net import ArenaNet
 from players.networks.reference import ReferenceNet
 from players.search.search import decide, forced_action
-from players.search.settings import SearchSettings
+from players.search.settings import network_settings, playout_settings
 from referee import Game
 
 SEARCHES = {
-    "policy": SearchSettings(0),
-    "network-20": SearchSettings(20),
-    "network-200": SearchSettings(200),
-    "playouts-300": SearchSettings.for_playouts(300),
+    "policy": network_settings(0),
+    "network-20": network_settings(20),
+    "network-200": network_settings(200),
+    "playouts-300": playout_settings(300),
 }
 
 

@@ -1,8 +1,12 @@
 """Helpers for the tests of every package."""
 
 import contextlib
+import ctypes
 import functools
+import os
 import random
+import re
+import shlex
 import socket
 import sqlite3
 import subprocess
@@ -10,18 +14,21 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
-from arena.cli import arena as root_command
+from arena.cli.entry import arena as root_command
 from records import Record, write_sgf
 from records.record import Seat
-from referee import Game, random_setup
+from referee import Game, Reason, Side, random_setup
+from referee.types import Outcome
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 ARENA = str(Path(sys.executable).with_name("arena"))
 PATIENCE = 120
 """Seconds after which a wait counts as a hang."""
+RAW_PLAYER, PYTHON_PLAYER = re.findall(r"```python\n(.*?)```", (ROOT / "docs/protocol.md").read_text(), re.DOTALL)
 
 
 def start_of(number=0):
@@ -140,3 +147,41 @@ def every_command(command=root_command, words=()):
     yield words, command
     for name, child in sorted(getattr(command, "commands", {}).items()):
         yield from every_command(child, (*words, name))
+
+
+def import_rows(arena, rows):
+    outcomes = [Outcome(Reason.RESIGNATION, side) for side in Side]
+    games = [
+        (d, p, outcome) for d, p, *counts in rows for outcome, n in zip(outcomes, counts, strict=True) for _ in range(n)
+    ]
+    Path("a.sgf").write_text(
+        "".join(sgf_of(start_of(n), d, p, outcome=outcome) for n, (d, p, outcome) in enumerate(games))
+    )
+    arena("import", "a.sgf")
+
+
+def dataset_rows():
+    games = [game.copy() for game in positions_of(5)][:-1]
+    rows = np.zeros((len(games), 1024), "<f4")
+    for row, game in zip(rows, games, strict=True):
+        row[:809], row[931] = game.observation(), -1
+        row[809 + game.legal_actions()[0]] = 7
+        row[[870 + action for action in game.legal_actions()]] = 1
+    return games, rows
+
+
+def register_bot(arena, source=RAW_PLAYER):
+    Path("my bot.py").write_text(source)
+    arena("register", "--command", shlex.join([sys.executable, "my bot.py"]), "--name", "bot")
+
+
+def altered_player(old, new):
+    assert old in RAW_PLAYER
+    return RAW_PLAYER.replace(old, new)
+
+
+def obey_permissions():
+    """Root writes anywhere unless it gives up CAP_DAC_OVERRIDE."""
+    if os.geteuid() == 0:
+        drop_capability, dac_override = 24, 1
+        assert ctypes.CDLL(None).prctl(drop_capability, dac_override, 0, 0, 0) == 0

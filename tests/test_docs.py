@@ -11,9 +11,7 @@ import msgspec
 import pytest
 
 from referee import Reason, protocol
-from tests.arena.test_outside import RAW_PLAYER
-from tests.players.test_training import dataset_rows
-from tests.support import ROOT, every_command, finished_game, save_checkpoint, sgf_of
+from tests.support import RAW_PLAYER, ROOT, dataset_rows, every_command, finished_game, save_checkpoint, sgf_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = dict(every_command())
@@ -53,7 +51,7 @@ def test_the_examples_run(arena, page, monkeypatch):
             COMMANDS[name].make_context(name[-1], words[len(name) :]).close()
         else:
             arena(*words, *SMALLER.get(name, "").split())
-    for source in blocks(page, "python") if page.name != "protocol.md" else ():  # Those two play in test_outside.py.
+    for source in blocks(page, "python") if page.name != "protocol.md" else ():  # Those two play in test_external.py.
         subprocess.run([sys.executable, "-c", source], check=True)
 
 

@@ -3,6 +3,7 @@
 `python -m tests.test_frozen` adds whatever is new to interface.txt. No line may ever leave it.
 """
 
+import dataclasses
 import inspect
 import json
 import shutil
@@ -15,8 +16,10 @@ import click
 import msgspec
 import pytest
 
+from arena.results import NOT_IN_JSON
+from arena.setup_tools import SetupTools
 from referee import Reason, Side, protocol
-from tests.support import DATA, every_command, plays, query
+from tests.support import DATA, every_command, obey_permissions, plays, query
 
 INTERFACE, RELEASE = DATA / "interface.txt", DATA / "release-1"
 GAME = (
@@ -37,6 +40,9 @@ MEMBERS = {
     "Record": ("game", "tiles", "history", "turns", "outcome", "doctor", "plague", "event", "date", "warnings"),
     "Network": ("evaluate",),
     "Player": ("choose",),
+    "HumanGame": ("hint", "next_update", "position", "submit"),
+    "GameInfo": ("position", "positions", "record", "sgf"),
+    "Result": ("to_dict",),
 }
 
 
@@ -47,13 +53,20 @@ def signature(name, function):
         yield f"{name}({parameter.name} at {where}{'' if parameter.default is parameter.empty else ', optional'})"
 
 
+def members(name, thing):
+    if name == "Arena":
+        return [member for member in vars(thing) if not member.startswith("_")]
+    return thing.__members__ if isinstance(thing, type) and issubclass(thing, Enum) else MEMBERS.get(name, ())
+
+
 def interface():
     for words, command in every_command():
         yield (name := " ".join(["arena", *words]))
         for parameter in command.params:
             for option in parameter.opts if isinstance(parameter, click.Option) else ():
                 yield f"{name} {option}"
-                yield from (f"{name} {option} {choice}" for choice in getattr(parameter.type, "choices", ()))
+                listed = parameter.metavar.split("|") if option == "--device" else ()
+                yield from (f"{name} {option} {choice}" for choice in getattr(parameter.type, "choices", listed))
     for direction, messages in (("request", protocol.Request), ("reply", protocol.Reply)):
         for message in get_args(messages):
             for field in msgspec.structs.fields(message):
@@ -69,12 +82,14 @@ def interface():
             yield path
             if inspect.isfunction(thing) or name == "Game":
                 yield from signature(path, thing)
-            for member in (
-                thing.__members__ if isinstance(thing, type) and issubclass(thing, Enum) else MEMBERS.get(name, ())
-            ):
+            if package.__name__ == "arena" and dataclasses.is_dataclass(thing):
+                yield from (f"{path}.{f.name}" for f in dataclasses.fields(thing) if f.metadata != NOT_IN_JSON)
+            for member in members(name, thing):
                 yield f"{path}.{member}"
                 if inspect.isfunction(method := getattr(thing, member)):
                     yield from signature(f"{path}.{member}", method)
+    for member in members("Arena", SetupTools):
+        yield from signature(f"arena.Arena.setups.{member}", getattr(SetupTools, member))
 
 
 def test_the_interface_is_the_pinned_one():
@@ -125,6 +140,15 @@ def test_the_builtins_play_as_they_did(arena, release):
     before = set(plays())
     arena("tournament", "random", "query", "trial", "mcts-30", "--pairs", 2, "--seed", 1, "--db", "new.db")
     assert len(plays("new.db")) == 24 and set(plays("new.db")) <= before
+
+
+def test_it_can_be_read_where_it_cannot_be_migrated(spawn, release):
+    Path("shelf").mkdir()
+    shelved = Path("arena.db").rename("shelf/arena.db")
+    before = shelved.read_bytes()
+    Path("shelf").chmod(0o555)
+    listed = spawn("games", "--json", "--db", shelved, preexec_fn=obey_permissions).finish().out
+    assert holds(release["json"]["games"], json.loads(listed)) and shelved.read_bytes() == before
 
 
 if __name__ == "__main__":

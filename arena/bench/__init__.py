@@ -1,1 +1,6 @@
 """`arena bench`: every figure comes from a real run on this machine."""
+
+import lazy_loader
+
+# __init__.pyi lists the names. Each is imported on first use, which keeps torch and numba out of start-up.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,29 +2,28 @@
 
 import random
 import time
-from typing import Any
 
-from records.weights import Weights
+import numpy as np
+
+from players.agents.specs import CPU_BATCH, GPU_BATCH, NetworkSpec
+from referee import Game, random_setup
 from referee.control import ControlMessage, Heartbeat
+from referee.rules.state import STATE, Array
 from referee.runtime.channel import ParentChannel
 
 
 class Measure(ControlMessage):
-    weights: Weights
-    precision: str
+    """Evaluate batches for `seconds`, and answer with a `Heartbeat` whose `evaluations` is their rate."""
+
+    network: NetworkSpec
     device: str
     start_at: float
     """By the wall clock, so that all cores are measured while all are busy."""
     seconds: float
 
 
-def _positions(count: int) -> Any:
-    """Decisions from random games: the work of encoding a position depends on its stage."""
-    import numpy as np
-
-    from referee import Game, random_setup
-    from referee.rules.state import STATE
-
+def _positions(count: int) -> Array:
+    """Decisions from random games, since the work of encoding a position depends on its stage."""
     chance, states = random.Random(0), list[bytes]()
     while len(states) < 10 * count:
         setup = random_setup(1, len(states))
@@ -38,11 +37,8 @@ def _positions(count: int) -> Any:
 def main() -> None:
     channel: ParentChannel[Measure] = ParentChannel(Measure)
     command = channel.wait()
-    from players.networks.model import parse_model
-    from players.networks.network import Network
-
-    network = Network(parse_model(command.weights.read()), command.precision, command.device)
-    states = _positions(64 if command.device == "cpu" else 1024)
+    _, network = command.network.load(command.device)
+    states = _positions(CPU_BATCH if command.device == "cpu" else GPU_BATCH)
     network.evaluate_states(states)
     time.sleep(max(0.0, command.start_at - time.time()))
     began, evaluations = time.perf_counter(), 0

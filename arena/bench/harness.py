@@ -12,16 +12,20 @@ from arena import defaults
 from arena.bench.bare import Measure
 from arena.entrants import roster
 from arena.entrants.registering import RegisterOptions, register_model
+from arena.events import Emit, Event, Fault, Progress, TaskEnded
+from arena.execution.devices import worker_devices
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.processes import ProcessGroup
-from arena.execution.supervisor import resolve_device
 from arena.execution.types import RunOptions
-from arena.scheduler.fixtures import TournamentSpec
-from arena.scheduler.formats import pairings_of, play_pairs
+from arena.scheduler.formats import play_pairs
 from arena.scheduler.session import open_session
+from arena.scheduler.spec import TournamentSpec
 from players.agents.builtins import STARTER_WEIGHTS
+from players.agents.specs import NetworkSpec
 from players.networks.layout import Layout
+from players.networks.model import Model, new_tower, parse_model
 from records.store import Store
+from records.tournaments import Plan
 from referee.errors import ArenaError
 
 BIG = Layout("reference", 8, 108, {"policy": 1, "value": 1, "valid": 1})
@@ -30,7 +34,7 @@ SMALL = Layout("planes-1", 4, 32)
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    """From before the first process starts until the last game is stored."""
+    """One tournament's figures, timed from before its first process starts until its last game is stored."""
 
     games: int
     evaluations: int
@@ -39,7 +43,10 @@ class Timing:
 
 
 class Harness:
-    def __init__(self, store: Store, scale: float, options: RunOptions) -> None:
+    """A scratch database, and the means to fill it and time it. `scale` multiplies the work of every benchmark."""
+
+    def __init__(self, store: Store, scale: float, options: RunOptions, emit: Emit) -> None:
+        self._emit = emit
         self.store, self.scale, self.options = store, scale, options
         self._numbers = count(1)
 
@@ -47,52 +54,50 @@ class Harness:
         return max(1, round(amount * self.scale))
 
     def per_core(self, pairs: int) -> int:
-        """So that a run takes about as long on any machine."""
-        return self.scaled(pairs * self.options.workers)
+        """Pairs in proportion to the cores, so that a run takes about as long on any machine."""
+        return self.scaled(pairs * self.options.cores)
 
     def networks(self, layout: Layout, number: int, sims: int = 20, precision: str = "fp32") -> list[str]:
-
-        from players.networks.model import Model, new_tower
-
-        names = []
-        for _ in range(number):
-            seed = next(self._numbers)
-            wishes = RegisterOptions(f"net{seed}", sims=sims, precision=precision)
-            names.append(register_model(self.store, Model.of(new_tower(layout, seed)), Path(), wishes).entrant.name)
-        return names
+        """Register that many networks with fresh weights, and return their names."""
+        seeds = [next(self._numbers) for _ in range(number)]
+        return [self._register(Model.of(new_tower(layout, seed)), f"net{seed}", sims, precision) for seed in seeds]
 
     def starter(self, precision: str) -> str:
-        from players.networks.model import parse_model
+        return self._register(
+            parse_model(STARTER_WEIGHTS.read()), f"starter-{precision}", defaults.TRAINED_SIMS, precision
+        )
 
-        wishes = RegisterOptions(f"starter-{precision}", sims=defaults.TRAINED_SIMS, precision=precision)
-        return register_model(self.store, parse_model(STARTER_WEIGHTS.read()), Path(), wishes).entrant.name
+    def _register(self, model: Model, name: str, sims: int, precision: str) -> str:
+        return register_model(self.store, model, Path(), RegisterOptions(name, sims=sims, precision=precision)).name
 
     def tournament(self, names: list[str], pairs: int) -> Timing:
-        with open_session(
-            self.store, TournamentSpec(f"bench{next(self._numbers)}", seed=1), names, self.options
-        ) as session:
-            play_pairs(session, pairings_of(names), pairs)
-            if session.withdrawn or session.first_result_at is None or not isinstance(session.venue, LocalExecutor):
+        spec, plan = TournamentSpec(f"bench{next(self._numbers)}", seed=1), Plan(tuple(names), pairs)
+        with open_session(self.store, spec, plan, self.options, self._emit_progress) as session:
+            play_pairs(session, plan)
+            if session.withdrawn or session.first_result_at is None or not isinstance(session.executor, LocalExecutor):
                 raise ArenaError("the benchmark's tournament did not finish")
-            return Timing(
-                session.played, session.venue.evaluations, session.seconds, session.first_result_at - session.began
-            )
+            first_game = session.first_result_at - session.began
+            return Timing(session.played, session.executor.evaluations, session.seconds, first_game)
+
+    def _emit_progress(self, event: Event) -> None:
+        if isinstance(event, Progress | TaskEnded | Fault):
+            self._emit(event)
 
     def bare_rate(self, name: str) -> float:
         """Evaluations a second, summed over one busy process for each worker."""
-        contender = roster.resolve(self.store, name)
-        assert contender.weights and contender.entrant.precision
-        device = resolve_device(self.options.device, {name: contender})
-        order = Measure(
-            contender.weights, contender.entrant.precision, device, time.time() + 4, max(0.5, 3 * self.scale)
-        )
-        with ProcessGroup() as family:
-            children = [family.start("arena.bench.bare", order) for _ in range(self.options.workers)]
-            while family.children:
-                family.poll(1.0)
-        if failed := [child for child in children if not child.beat.evaluations]:
+        entrant = roster.resolve(self.store, name)
+        assert isinstance(entrant.agent, NetworkSpec)
+        start_at, seconds = time.time() + 4, max(0.5, 3 * self.scale)
+        with ProcessGroup() as group:
+            children = [
+                group.start("arena.bench.bare", Measure(entrant.agent, device, start_at, seconds))
+                for device in worker_devices({name: entrant}, self.options)
+            ]
+            while group.children:
+                group.poll(1.0)
+        if failed := [child for child in children if not child.heartbeat.evaluations]:
             raise ArenaError(f"measuring bare batches failed{failed[0].stderr_tail()}")
-        return sum(child.beat.evaluations for child in children)
+        return sum(child.heartbeat.evaluations for child in children)
 
     def command(self, *arguments: object, **environment: str) -> tuple[float, float]:
         """Run `arena` as a user would. Returns the seconds, and the peak megabytes of its largest process."""

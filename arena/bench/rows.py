@@ -2,47 +2,50 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
 from arena.bench.harness import BIG, SMALL, Harness
-from arena.ratings.standings import Scope, standings
+from arena.bench.strength import fast_against_plain
+from arena.ratings.standings import Scope, rate
 from arena.setups.evaluating import by_playouts
 from arena.setups.generating import drawn_setups, setup_sgf
 from players.search.search import Search, play_forced
-from players.search.settings import SearchSettings
+from players.search.settings import playout_settings
 from records import Record, entrants, games, read_sgf, tournaments, write_sgf
 from records.store import open_store
 from referee import Game, random_setup
 
 
-@dataclass(frozen=True, slots=True)
-class Figure:
+class Reading(NamedTuple):
+    """What a benchmark yields: the work that it measured, and the figure."""
+
     work: str
     value: float
     unit: str
 
 
-Figures = Iterator[Figure]
+Readings = Iterator[Reading]
 
 
-def playouts(harness: Harness) -> Figures:
+def playouts(harness: Harness) -> Readings:
     """Uniform random playouts."""
     setups = [random_setup(1, number) for number in range(harness.scaled(200))]
     by_playouts(setups[:1], 1, 0, 1)
     began = time.perf_counter()
     by_playouts(setups, 1000, 0, 1)
-    yield Figure("uniform random playouts, one core", 1000 * len(setups) / (time.perf_counter() - began), "playouts/s")
+    yield Reading("uniform random playouts, one core", 1000 * len(setups) / (time.perf_counter() - began), "playouts/s")
     began, setups = time.perf_counter(), setups[:20]
-    by_playouts(setups, 10_000, 0, harness.options.workers)
-    yield Figure("10,000 playouts of a set-up, all cores", (time.perf_counter() - began) / len(setups), "s")
+    by_playouts(setups, 10_000, 0, harness.options.cores)
+    yield Reading("10,000 playouts of a set-up, all cores", (time.perf_counter() - began) / len(setups), "s")
 
 
-def mcts(harness: Harness) -> Figures:
+def mcts(harness: Harness) -> Readings:
     """Simulations of mcts-1000, over whole games."""
-    search: Search[None] = Search(SearchSettings.for_playouts(1000))
+    search: Search[None] = Search(playout_settings(1000))
     for number in range(harness.scaled(8) + 1):
         if number == 1:  # The first game loads the compiled code.
             began, search.simulations = time.perf_counter(), 0
@@ -51,105 +54,103 @@ def mcts(harness: Harness) -> Figures:
         while not game.is_over:
             game.play(search.decide(game, number).action)
             play_forced(game, search.settings)
-    yield Figure("mcts-N simulations, one core", search.simulations / (time.perf_counter() - began), "simulations/s")
+    yield Reading("mcts-N simulations, one core", search.simulations / (time.perf_counter() - began), "simulations/s")
 
 
-def bus(harness: Harness) -> Figures:
+def bus(harness: Harness) -> Readings:
     """random and query over the bus, stored with SGFs."""
     for name, pairs in (("random", 10_000), ("query", 2000)):
         timing = harness.tournament([name, f"{name}~2"], harness.scaled(pairs))
-        yield Figure(f"{name} v {name}~2, stored with SGFs", timing.games / timing.seconds, "games/s")
+        yield Reading(f"{name} v {name}~2, stored with SGFs", timing.games / timing.seconds, "games/s")
 
 
-def _against_bare(harness: Harness, work: str, names: list[str], pairs: int) -> Figures:
+def _against_bare(harness: Harness, work: str, names: list[str], pairs: int) -> Readings:
     before = harness.bare_rate(names[0])
     timing = harness.tournament(names, pairs)
     bare = (before + harness.bare_rate(names[0])) / 2
-    yield Figure(work, timing.games / timing.seconds, "games/s")
-    yield Figure(f"{work}: bare batches, each core", bare / harness.options.workers, "evaluations/s")
-    yield Figure(f"{work}: in the tournament", timing.evaluations / timing.seconds, "evaluations/s")
-    yield Figure(f"{work}: tournament over bare", 100 * timing.evaluations / timing.seconds / bare, "%")
+    yield Reading(work, timing.games / timing.seconds, "games/s")
+    yield Reading(f"{work}: bare batches, each core", bare / harness.options.cores, "evaluations/s")
+    yield Reading(f"{work}: in the tournament", timing.evaluations / timing.seconds, "evaluations/s")
+    yield Reading(f"{work}: tournament over bare", 100 * timing.evaluations / timing.seconds / bare, "%")
 
 
-def big(harness: Harness) -> Figures:
+def big(harness: Harness) -> Readings:
     """Two 8×108 networks, 20 simulations, fp32."""
     return _against_bare(harness, "two 8×108 networks", harness.networks(BIG, 2), harness.per_core(25))
 
 
-def small(harness: Harness) -> Figures:
+def small(harness: Harness) -> Readings:
     """Two 4×32 networks."""
     return _against_bare(harness, "two 4×32 networks", harness.networks(SMALL, 2), harness.per_core(250))
 
 
-def lopsided(harness: Harness) -> Figures:
+def lopsided(harness: Harness) -> Readings:
     """An 8×108 network against random."""
     return _against_bare(harness, "8×108 v random", [*harness.networks(BIG, 1), "random"], harness.per_core(25))
 
 
-def league(harness: Harness) -> Figures:
+def league(harness: Harness) -> Readings:
     """A league of 24 networks of 4×32."""
     return _against_bare(harness, "24 networks of 4×32", harness.networks(SMALL, 24), harness.per_core(5))
 
 
-def big_league(harness: Harness) -> Figures:
+def big_league(harness: Harness) -> Readings:
     """A league of 24 networks of 8×108."""
     return _against_bare(harness, "24 networks of 8×108", harness.networks(BIG, 24), max(1, harness.per_core(1) // 2))
 
 
-def startup(harness: Harness) -> Figures:
+def startup(harness: Harness) -> Readings:
     """How soon commands answer."""
     first_game = harness.tournament([*harness.networks(SMALL, 1), "random", "mcts-100"], 5).first_game
-    yield Figure("arena --help", median(harness.command("--help")[0] for _ in range(5)), "s")
+    yield Reading("arena --help", median(harness.command("--help")[0] for _ in range(5)), "s")
     name = harness.store.value("SELECT name FROM tournaments ORDER BY id DESC")
-    yield Figure(
+    yield Reading(
         "arena elo, on a small tournament",
         median(harness.command("elo", "--tournament", name)[0] for _ in range(3)),
         "s",
     )
-    yield Figure("first stored game of a warm tournament with a network", first_game, "s")
+    yield Reading("first stored game of a warm tournament with a network", first_game, "s")
 
 
-def bf16(harness: Harness) -> Figures:
+def bf16(harness: Harness) -> Readings:
     """What bf16 gains on bare batches, and what it costs starter in Elo."""
     for size, layout in (("8×108", BIG), ("4×32", SMALL)):
         fast, exact = (
             harness.bare_rate(harness.networks(layout, 1, precision=precision)[0]) for precision in ("bf16", "fp32")
         )
-        yield Figure(f"bf16 over fp32, {size}", fast / exact, "times")
+        yield Reading(f"bf16 over fp32, {size}", fast / exact, "times")
     fast_name, exact_name = (harness.starter(precision) for precision in ("bf16", "fp32"))
     timing = harness.tournament([fast_name, exact_name], harness.scaled(1000))
-    gap = standings(harness.store, Scope(players=(fast_name, exact_name))).table.difference(fast_name, exact_name)
-    yield Figure(f"starter in bf16 against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
-    yield Figure("its 95% margin", max(gap.interval(0)), "Elo")
+    gap = rate(harness.store, Scope(players=(fast_name, exact_name))).table.difference(fast_name, exact_name)
+    yield Reading(f"starter in bf16 against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
+    yield Reading("its 95% margin", max(gap.interval(0)), "Elo")
 
 
-def strength(harness: Harness) -> Figures:
+def strength(harness: Harness) -> Readings:
     """starter's fast search against its plain one, at equal simulations."""
-    from arena.bench.strength import fast_against_plain
-
-    scores = fast_against_plain(harness.scaled(400), harness.options.workers)
-    yield Figure(f"fast search against plain, {2 * len(scores):,} games", 100 * scores.mean(), "%")
-    yield Figure("its 95% margin", 100 * 1.96 * scores.std(ddof=1) / len(scores) ** 0.5, "points")
+    scores = fast_against_plain(harness.scaled(400), harness.options.cores)
+    yield Reading(f"fast search against plain, {2 * len(scores):,} games", 100 * scores.mean(), "%")
+    yield Reading("its 95% margin", 100 * 1.96 * scores.std(ddof=1) / len(scores) ** 0.5, "points")
 
 
-def compiling(harness: Harness) -> Figures:
+def compiling(harness: Harness) -> Readings:
     """A first tournament, with an empty cache."""
     cache = str(harness.store.folder / "cache")
     arguments = ("tournament", "random", "mcts-10", "--pairs", 1, "--name", "cold")
-    yield Figure("a first tournament, compiling included", harness.command(*arguments, NUMBA_CACHE_DIR=cache)[0], "s")
+    yield Reading("a first tournament, compiling included", harness.command(*arguments, NUMBA_CACHE_DIR=cache)[0], "s")
 
 
-def scaling(harness: Harness) -> Figures:
+def scaling(harness: Harness) -> Readings:
     """From 20,000 games to 200,000."""
     few, many = (
         harness.command("tournament", "random", "random~2", "--pairs", harness.scaled(n), "--name", n)
         for n in (10_000, 100_000)
     )
-    yield Figure("ten times the games: time", many[0] / few[0], "times")
-    yield Figure("ten times the games: peak memory", many[1] / few[1], "times")
+    yield Reading("ten times the games: time", many[0] / few[0], "times")
+    yield Reading("ten times the games: peak memory", many[1] / few[1], "times")
 
 
-def memory(harness: Harness) -> Figures:
+def memory(harness: Harness) -> Readings:
     """Two 8×108 networks at 800 simulations, with every tree in use."""
     file = harness.store.path.with_name("ending.sgf")
     file.write_bytes(_one_turn_from_the_limit())
@@ -157,7 +158,7 @@ def memory(harness: Harness) -> Figures:
     peak = harness.command("tournament", *names, "--setups", file, "--pairs", harness.per_core(24), "--name", "memory")[
         1
     ]
-    yield Figure("largest process, 8×108 at 800 simulations", peak, "MB")
+    yield Reading("largest process, 8×108 at 800 simulations", peak, "MB")
 
 
 def _one_turn_from_the_limit() -> bytes:
@@ -169,7 +170,7 @@ def _one_turn_from_the_limit() -> bytes:
     return write_sgf(Record.of(game)).encode()
 
 
-def ratings(harness: Harness) -> Figures:
+def ratings(harness: Harness) -> Readings:
     """arena elo on 200 entrants and a million synthetic results."""
     count, random = harness.scaled(1_000_000), np.random.default_rng(1)
     doctor = random.integers(200, size=count)
@@ -192,19 +193,19 @@ def ratings(harness: Harness) -> Figures:
             zip(*(column.tolist() for column in columns), strict=True),
         )
     seconds, peak = harness.command("elo", "--db", path)
-    yield Figure(f"arena elo, 200 entrants and {count:,} games", seconds, "s")
-    yield Figure("its peak memory", peak, "MB")
+    yield Reading(f"arena elo, 200 entrants and {count:,} games", seconds, "s")
+    yield Reading("its peak memory", peak, "MB")
 
 
-def setups(harness: Harness) -> Figures:
+def setups(harness: Harness) -> Readings:
     """Drawing set-ups and spelling them as SGF."""
     count, began = harness.scaled(100_000), time.perf_counter()
     for number, position in drawn_setups(1, count):
         setup_sgf(position, 1, number)
-    yield Figure(f"{count:,} set-ups as SGF, file writing aside", time.perf_counter() - began, "s")
+    yield Reading(f"{count:,} set-ups as SGF, file writing aside", time.perf_counter() - began, "s")
 
 
-def storing(harness: Harness) -> Figures:
+def storing(harness: Harness) -> Readings:
     """How fast one scheduler stores finished games."""
     harness.tournament(["random", "random~2"], 500)
     played = [read_sgf(game.sgf)[0] for game in games.select(harness.store, games.Filter(), last=1000)]
@@ -213,9 +214,9 @@ def storing(harness: Harness) -> Figures:
     ]
     began = time.perf_counter()
     stored = sum(len(games.add(harness.store, "storing", batch, fixtures=True)) for batch in batches)
-    yield Figure("one scheduler writing SGFs and storing them", stored / (time.perf_counter() - began), "games/s")
+    yield Reading("one scheduler writing SGFs and storing them", stored / (time.perf_counter() - began), "games/s")
 
 
-USUAL: list[Callable[[Harness], Figures]] = [startup, playouts, mcts, bus, big, small, lopsided, league]
+USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, lopsided, league]
 _OTHERS = [big_league, strength, bf16, compiling, scaling, memory, ratings, setups, storing]
 ROWS = {row.__name__: row for row in (*USUAL, *_OTHERS)}

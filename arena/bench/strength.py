@@ -1,6 +1,7 @@
 """Whether the speed costs strength: `starter` as tournaments play it, against the same network run plainly."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,8 +10,9 @@ import torch
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks.model import Model, parse_model
 from players.networks.network import Network
+from players.networks.threads import torch_threads
 from players.search.search import Search, forced_action
-from players.search.settings import SearchSettings
+from players.search.settings import network_settings
 from referee import Game, random_setup
 from referee.rules.state import Array
 from referee.types import SIDES
@@ -32,7 +34,7 @@ class PlainNetwork:
 
 def fast_against_plain(pairs: int, workers: int) -> Array:
     """The fast side's score in each pair. The plain side also searches every action that is not forced."""
-    with ThreadPoolExecutor(workers) as pool:
+    with torch_threads(1), ThreadPoolExecutor(workers) as pool:
         play = partial(_play_pairs, parse_model(STARTER_WEIGHTS.read()))
         return np.concatenate(list(pool.map(play, np.array_split(np.arange(pairs), workers))))
 
@@ -40,10 +42,12 @@ def fast_against_plain(pairs: int, workers: int) -> Array:
 def _play_pairs(model: Model, numbers: Array) -> Array:
     torch.set_num_threads(1)
     sims, scores = STARTER.sims or 0, np.zeros(len(numbers))
-    fast: Search[tuple[Game, int, int]] = Search(SearchSettings(sims), Network(model), 64)
-    plain: Search[tuple[Game, int, int]] = Search(SearchSettings(sims, skips_order=False), PlainNetwork(model), 64)
+    fast: Search[tuple[Game, int, int]] = Search(network_settings(sims), Network(model), 64)
+    plain: Search[tuple[Game, int, int]] = Search(
+        replace(network_settings(sims), skips_order=False), PlainNetwork(model), 64
+    )
 
-    def go_on(game: Game, pair: int, fast_side: int) -> None:
+    def advance(game: Game, pair: int, fast_side: int) -> None:
         while not game.is_over:
             search = fast if game.to_move is SIDES[fast_side] else plain
             if (action := forced_action(game, search.settings)) is None:
@@ -54,9 +58,9 @@ def _play_pairs(model: Model, numbers: Array) -> Array:
 
     for pair, fast_side in np.ndindex(len(numbers), 2):
         setup = random_setup(1, int(numbers[pair]))
-        go_on(Game(setup.tiles, setup.history), pair, fast_side)
+        advance(Game(setup.tiles, setup.history), pair, fast_side)
     while len(fast) or len(plain):
         for (game, pair, fast_side), decision in fast.step() + plain.step():
             game.play(decision.action)
-            go_on(game, pair, fast_side)
+            advance(game, pair, fast_side)
     return scores

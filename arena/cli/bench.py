@@ -1,11 +1,12 @@
 """`bench`."""
 
-from pathlib import Path
-from typing import Any
-
 import click
 
+from arena import bench as benchmarks, events
+from arena.api import Arena
 from arena.cli import options
+from arena.cli.output import print_json, print_line, print_note
+from arena.cli.tables import print_table
 
 
 @click.command()
@@ -15,8 +16,10 @@ from arena.cli import options
 @options.workers
 @options.device
 @options.as_json
-@options.db
-def bench(rows: tuple[str, ...], quick: bool, only_list: bool, as_json: bool, db: Path, **given: Any) -> None:
+@options.with_arena()
+def bench(
+    arena: Arena, rows: tuple[str, ...], quick: bool, only_list: bool, workers: int | None, device: str, as_json: bool
+) -> None:
     """Measure this machine: playouts, the bus and networks.
 
     With no ROWS, all of the usual ones. It plays in a temporary database and leaves yours alone.
@@ -26,9 +29,17 @@ def bench(rows: tuple[str, ...], quick: bool, only_list: bool, as_json: bool, db
       arena bench
       arena bench playouts bus --quick
     """
-    from arena.bench.run import run_bench, show_rows
-
     if only_list:
-        show_rows()
-    else:
-        run_bench(rows, 0.1 if quick else 1.0, options.conditions_from(given), as_json)
+        listing = [[name, "yes" * (row in benchmarks.USUAL), row.__doc__] for name, row in benchmarks.ROWS.items()]
+        print_table(["Row", "Usual", "Measures"], listing)
+        return
+
+    def print_figure(event: events.Event) -> None:
+        if isinstance(event, events.Measured):
+            figure = event.figure
+            value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
+            (print_note if as_json else print_line)(f"{figure.work:56} {value:>8} {figure.unit}")
+
+    figures = arena.bench(*rows, quick=quick, workers=workers, device=device, on_event=print_figure)
+    if as_json:
+        print_json(figures)

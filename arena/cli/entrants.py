@@ -1,45 +1,42 @@
 """`register`, `players` and `retire`."""
 
-import secrets
-import shlex
-import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Unpack
 
 import click
 
-from arena import defaults
+from arena import events
+from arena.api import Arena
 from arena.cli import options
-from arena.cli.output import complain, say, show
-from arena.errors import UsageError
-from referee.errors import ArenaError
-
-if TYPE_CHECKING:
-    from arena.entrants.registering import Registration
-    from records.store import Store
+from arena.cli.output import print_json, print_line, print_note
+from arena.cli.tables import Cell, print_results
+from arena.entrants.registering import Registration
+from arena.entrants.roster import PlayerInfo
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=options.PATH)
-@click.option("--name", type=options.Name(), help="The entrant's name.  [default: from the path]")
-@click.option("--generation", type=options.Whole(), help="Its generation.  [default: from the path]")
+@click.option("--name", metavar="NAME", help="The entrant's name.  [default: from the path]")
+@options.count("--generation", "Its generation.  [default: from the name or the path]")
 @options.model
 @click.option("--command", help="Instead of a checkpoint: a program that the arena starts, without a shell.")
 @click.option("--remote", is_flag=True, help="Instead of a checkpoint: a player that joins by itself.")
 @click.option("--tcp", is_flag=True, help="Instead of a checkpoint: two clients of the reference's TCP protocol.")
-@click.option(
-    "--ports", type=(options.PORT, options.PORT), metavar="DOCTOR PLAGUE", help="For --tcp.  [default: 6241 3698]"
-)
-@options.db
+@click.option("--ports", type=(int, int), metavar="DOCTOR PLAGUE", help="For --tcp.  [default: 6241 3698]")
+@options.as_json
+@options.with_arena()
 def register(
+    arena: Arena,
     paths: tuple[Path, ...],
+    name: str | None,
+    generation: int | None,
     command: str | None,
     remote: bool,
     tcp: bool,
     ports: tuple[int, int] | None,
-    db: Path,
-    **wanted: Any,
-) -> int:
+    as_json: bool,
+    **model: Unpack[options.ModelFlags],
+) -> None:
     """Make entrants of checkpoints, or of other programs.
 
     PATHS are files or folders. The weights are copied beside the database, and no code in a file is run.
@@ -50,91 +47,44 @@ def register(
       arena register checkpoints/ --sims 100
       arena register --command "python bot.py" --name bot
     """
-    from arena.entrants.registering import RegisterOptions, check_free_name, checkpoints_under
 
-    wishes = RegisterOptions(**wanted)
-    if [bool(paths), command is not None, remote, tcp].count(True) != 1:
-        raise UsageError("give checkpoint paths, or one of --command, --remote and --tcp")
-    if ports and (not tcp or ports[0] == ports[1]):
-        raise UsageError("--ports goes with --tcp, and takes two different ports")
-    if wishes.name is not None:
-        check_free_name(wishes.name)
-    if not paths:
-        _register_outsider(db, wishes, command, list(ports or defaults.PORTS) if tcp else None)
-        return 0
-    files = list(checkpoints_under(paths))
-    if wishes.name is not None and len(files) > 1:
-        raise UsageError(
-            f"--name is for one checkpoint, but there are {len(files)}; leave it out, and they are named by path"
-        )
-    empty = [path for path in paths if path.is_dir() and not any(checkpoints_under([path]))]
-    for folder in empty:
-        complain(f"{folder}: no file here is named like a checkpoint (.pt, .pth, .pth.N, .pt2, .ckpt, .safetensors)")
-    with options.store(db, "create") as store:
-        registered = [register_or_complain(store, file, wishes) for file in files]
-    return int(bool(empty) or None in registered)
+    def on_event(event: events.Event) -> None:
+        if isinstance(event, events.Registered):
+            print_registration(event.registration, as_json)
 
-
-def register_or_complain(store: "Store", path: Path, wishes: "RegisterOptions") -> "Registration | None":
-    from arena.entrants.registering import register_file
-
-    try:
-        registration = register_file(store, path, wishes)
-    except ArenaError as error:
-        complain(error)
-        return None
-    _announce(registration)
-    return registration
-
-
-def _announce(registration: "Registration") -> None:
-    show(registration)
-    for note in registration.notes:
-        say(f"Note: {registration.entrant.name}: {note}")
-
-
-def _register_outsider(db: Path, wishes: "RegisterOptions", command: str | None, ports: list[int] | None) -> None:
-    from arena.entrants.registering import RegisterOptions, register_outsider
-    from records.entrants import Entrant, EntrantKind
-
-    if wishes.name is None:
-        raise UsageError("--command, --remote and --tcp need a --name")
-    if wishes != RegisterOptions(wishes.name, wishes.generation):
-        raise UsageError("--sims, --precision, --gated and --trust are for checkpoints")
-    named = (wishes.name,)
-    if command is not None:
-        entrant = Entrant(
-            *named, EntrantKind.COMMAND, wishes.generation, command=_words(command), folder=str(Path.cwd())
-        )
-        description = f"runs `{command}` in {entrant.folder}"
-    elif ports:
-        entrant = Entrant(*named, EntrantKind.TCP, wishes.generation, ports=ports)
-        description = f"Doctor's client connects to port {ports[0]} and Plague's to {ports[1]}"
+    if paths and command is None and not (remote or tcp or ports):
+        registrations = arena.register_all(*paths, name=name, generation=generation, **model, on_event=on_event)
     else:
-        entrant = Entrant(*named, EntrantKind.REMOTE, wishes.generation, secret=secrets.token_hex(16))
-        description = "a remote player"
-    with options.store(db, "create") as store:
-        registration = register_outsider(store, entrant, description)
-    _announce(registration)
-    if registration.entrant.secret:
-        show(f"Its secret is {registration.entrant.secret}")
+        first = paths[0] if paths else None
+        registrations = [
+            arena.register(
+                first, name=name, generation=generation, command=command, remote=remote, tcp=tcp, ports=ports, **model
+            )
+        ]
+        print_registration(registrations[0], as_json)
+    if as_json:
+        print_json(registrations)
 
 
-def _words(command: str) -> list[str]:
-    try:
-        words = shlex.split(command)
-    except ValueError as error:
-        raise UsageError(f"--command cannot be split into words: {str(error).lower()}") from None
-    if not words or shutil.which(words[0]) is None:
-        raise UsageError(f"--command begins with {''.join(words[:1])!r}, which is no program that can be run here")
-    return words
+def print_registration(registration: Registration, only_notes: bool = False) -> None:
+    details = [registration.description]
+    if registration.generation is not None:
+        details.append(f"generation {registration.generation}")
+    if registration.sha256:
+        details += [f"{registration.sims} simulations", str(registration.precision), registration.sha256[:12]]
+    if not only_notes:
+        verb = "Registered" if registration.added else "Already registered as"
+        print_line(f"{verb} {registration.name}: {', '.join(details)}")
+        if registration.secret:
+            print_line(f"Its secret is {registration.secret}")
+    for note in registration.notes:
+        print_note(f"Note: {registration.name}: {note}")
 
 
 @click.command()
 @options.style
-@options.as_json
-@options.db
-def players(style: str, as_json: bool, db: Path) -> None:
+@options.with_arena()
+def players(arena: Arena, style: str, as_json: bool) -> None:
     """List the registered entrants.
 
     The built-ins need no registering: random, query, trial, mcts-N and starter.
@@ -143,35 +93,29 @@ def players(style: str, as_json: bool, db: Path) -> None:
     Example:
       arena players
     """
-    from arena.entrants.roster import listing
+    empty = f"Nobody is registered in {arena.path}; `arena register` adds an entrant."
+    print_results(arena.players(), _player_columns, "json" if as_json else style, empty)
 
-    style = "json" if as_json else style
-    rows = []
-    if db.exists():
-        with options.store(db) as store:
-            rows = listing(store)
-    if style in ("table", "md"):
-        rows = [
-            row | {"sha256": row["sha256"] and row["sha256"][:12], "retired": "yes" if row["retired"] else None}
-            for row in rows
-        ]
-    columns = {
-        "name": "Name",
-        "generation": "Gen",
-        "kind": "Kind",
-        "layout": "Layout",
-        "sims": "Sims",
-        "precision": "Precision",
+
+def _player_columns(player: PlayerInfo) -> dict[str, Cell]:
+    return {
+        "Name": player.name,
+        "Gen": player.generation,
+        "Kind": player.kind,
+        "Layout": player.layout,
+        "Sims": player.sims,
+        "Precision": player.precision,
+        "Model": player.sha256 and player.sha256[:12],
+        "Games": player.games,
+        "Retired": "yes" if player.retired else None,
     }
-    columns |= {"sha256": "Model", "games": "Games", "retired": "Retired"}
-    options.show_listing(rows, columns, style, f"Nobody is registered in {db}; `arena register` adds an entrant.")
 
 
 @click.command()
 @click.argument("names", nargs=-1, required=True)
 @click.option("--undo", is_flag=True, help="Bring them back.")
-@options.db
-def retire(names: tuple[str, ...], undo: bool, db: Path) -> None:
+@options.with_arena()
+def retire(arena: Arena, names: tuple[str, ...], undo: bool) -> None:
     """Leave entrants out of tournaments that name nobody.
 
     Their games and ratings stay, and they still play when they are named.
@@ -180,8 +124,5 @@ def retire(names: tuple[str, ...], undo: bool, db: Path) -> None:
     Example:
       arena retire gen0
     """
-    from arena.entrants.roster import set_retired
-
-    with options.store(db, "write") as store:
-        set_retired(store, names, not undo)
-    show(f"{'Brought back' if undo else 'Retired'} {', '.join(names)}.")
+    arena.retire(*names, undo=undo)
+    print_line(f"{'Brought back' if undo else 'Retired'} {', '.join(names)}.")

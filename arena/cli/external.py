@@ -1,37 +1,24 @@
 """`check`, `join`, `keys` and `gateway`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import click
 
-from arena import defaults
+from arena import defaults, events
+from arena.api import Arena
 from arena.cli import options
-from arena.cli.output import plural, say, show
-from arena.errors import UsageError
+from arena.cli.output import print_line, print_note
+from arena.text import plural
 
 
 @click.command()
 @click.argument("name")
-@click.option(
-    "--turn-time",
-    type=options.POSITIVE,
-    default=10.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="The clock for each turn.",
-)
-@click.option(
-    "--wait",
-    type=options.POSITIVE,
-    default=30.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long it may take to say hello.",
-)
+@options.amount("--turn-time", "SECONDS", "The clock for each turn.", 10.0)
+@options.amount("--wait", "SECONDS", "How long it may take to say hello.", 30.0)
 @click.option("--listen", metavar="ENDPOINT", help=f"Where a remote player joins.  [default: {defaults.LISTEN}]")
-@options.db
-def check(name: str, wait: float, db: Path, **given: Any) -> int:
+@options.with_arena()
+def check(arena: Arena, name: str, turn_time: float, wait: float, listen: str | None) -> int:
     """Put an entrant through the protocol, and say what it got wrong.
 
     No game is stored.
@@ -40,56 +27,43 @@ def check(name: str, wait: float, db: Path, **given: Any) -> int:
     Example:
       arena check bot
     """
-    from arena.external.check import check_entrant
 
-    with options.store(db, "create") as store:
-        findings = []
-        for finding in check_entrant(store, name, options.conditions_from(given), wait):
-            show(finding)
-            findings.append(finding)
-    failures = sum(finding.has_failed for finding in findings)
-    show(f"{name} failed {plural(failures, 'check')}." if failures else f"{name} passed.")
+    def print_finding(event: events.Event) -> None:
+        if isinstance(event, events.Checked):
+            print_line(f"{event.finding.label:5} {event.finding.text}")
+
+    failures = arena.check(name, turn_time=turn_time, wait=wait, listen=listen, on_event=print_finding).failures
+    print_line(f"{name} failed {plural(failures, 'check')}." if failures else f"{name} passed.")
     return int(failures > 0)
+
+
+class _JoinFlags(options.ModelFlags):
+    """The options of `join`."""
+
+    name: str | None
+    key: Path | None
+    secret: str | None
+    client: str | None
+    capacity: int
+    wait: float
+    device: str
 
 
 @click.command()
 @click.argument("endpoint")
 @click.argument("model")
-@click.option("--name", type=options.Name(), help="The remote entrant to play as.  [default: the key file's]")
-@click.option("--key", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The file from `arena keys`.")
+@click.option("--name", metavar="NAME", help="The remote entrant to play as.  [default: the key file's]")
+@click.option("--key", type=options.EXISTING_FILE, help="The file from `arena keys`.")
+@click.option("--secret", help="The entrant's secret.  [default: $ARENA_SECRET, the key file's, or the database's]")
 @click.option(
-    "--secret",
-    envvar="ARENA_SECRET",
-    help="The entrant's secret.  [default: $ARENA_SECRET, the key file's, or the database's]",
+    "--client", metavar="NAME", help="Tells this host from others of the same entrant.  [default: the host name]"
 )
-@click.option(
-    "--client", type=options.Name(), help="Tells this host from others of the same entrant.  [default: the host name]"
-)
-@click.option("--capacity", type=options.Whole(1, 1024), default=16, help="Games at once.  [default: 16]")
-@click.option(
-    "--wait",
-    type=options.POSITIVE,
-    default=300.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="Give up when no referee answers for this long.",
-)
+@options.count("--capacity", "Games at once.", 16)
+@options.amount("--wait", "SECONDS", "Give up when no referee answers for this long.", 300.0)
 @options.model
 @options.device
-@options.db
-def join(
-    endpoint: str,
-    model: str,
-    name: str | None,
-    key: Path | None,
-    secret: str | None,
-    client: str | None,
-    capacity: int,
-    wait: float,
-    device: str,
-    db: Path,
-    **wanted: Any,
-) -> None:
+@options.with_arena()
+def join(arena: Arena, endpoint: str, model: str, **flags: Unpack[_JoinFlags]) -> None:
     """Play in a tournament elsewhere, as a remote entrant.
 
     MODEL is a checkpoint, or a built-in such as mcts-100. If you drop out, the same command goes on.
@@ -99,28 +73,15 @@ def join(
       arena join tcp://127.0.0.1:6240 model.pt --name guest
       arena join tcp://arena.example:6240 model.pt --key guest.key
     """
-    import socket
-
-    from arena.entrants.registering import RegisterOptions
-    from arena.external.join import agent_of, play_remotely, secret_of
-    from players.bus.keys import read_keys
-    from referee import protocol
-
-    keys = read_keys(key) if key else None
-    name = name or (keys.name if keys else None)
-    if name is None:
-        raise UsageError("give --name, or a --key file that holds it")
-    secret = secret or (keys.secret if keys else secret_of(db, name))
-    hello = protocol.Hello(protocol.VERSION, name, secret, client or socket.gethostname(), capacity, setup=True)
-    play_remotely(endpoint, hello, agent_of(model, RegisterOptions(**wanted), capacity, device), keys, wait)
-    show("The tournament is over.")
+    arena.join(endpoint, model, **flags)
+    print_line("The tournament is over.")
 
 
 @click.command()
 @click.argument("name")
 @click.option("--out", type=options.FILE, help="The file to write.  [default: NAME.key]")
-@options.db
-def keys(name: str, out: Path | None, db: Path) -> None:
+@options.with_arena()
+def keys(arena: Arena, name: str, out: Path | None) -> None:
     """Make the key that admits a remote entrant from another machine.
 
     Give the file to that player alone. Making another revokes the first.
@@ -129,14 +90,10 @@ def keys(name: str, out: Path | None, db: Path) -> None:
     Example:
       arena keys guest
     """
-    from arena.entrants.keys import issue_keys
-    from records.files import file_name
-
-    out = out or Path(f"{file_name(name)}.key")
-    with options.store(db, "write") as store:
-        if issue_keys(store, name, out):
-            say(f"The earlier key of {name} no longer works.")
-    show(f"Wrote {out}. With it, {name} joins by `arena join ENDPOINT MODEL --key {out.name}`.")
+    file = arena.keys(name, out=out)
+    if file.revoked_earlier:
+        print_note(f"The earlier key of {name} no longer works.")
+    print_line(f"Wrote {file.path}. With it, {name} joins by `arena join ENDPOINT MODEL --key {Path(file.path).name}`.")
 
 
 @click.command()
@@ -144,17 +101,17 @@ def keys(name: str, out: Path | None, db: Path) -> None:
 @click.option(
     "--save-dir", type=options.FOLDER, required=True, metavar="DIR", help="Gets FILE.0, FILE.1 and so on for each."
 )
-@click.option("--batch", type=options.Whole(1), default=1, help="Games on each set-up.  [default: 1]")
-@click.option("--seed", type=options.SEED, default=0, help="For completing set-ups that stop early.  [default: 0]")
+@options.count("--batch", "Games on each set-up.", 1)
+@options.count("--seed", "For completing set-ups that stop early.", 0)
 @click.option(
     "--ports",
-    type=(options.PORT, options.PORT),
+    type=(int, int),
     default=defaults.PORTS,
     metavar="DOCTOR PLAGUE",
     help="On loopback.  [default: 6241 3698]",
 )
-@options.db
-def gateway(load_dir: Path, save_dir: Path, batch: int, seed: int, ports: tuple[int, int], db: Path) -> None:
+@options.with_arena()
+def gateway(arena: Arena, load_dir: Path, save_dir: Path, batch: int, seed: int, ports: tuple[int, int]) -> None:
     """Stand in for the reference engine's server.
 
     Its two TCP clients play each other, unchanged. Games that are already saved are not played again.
@@ -163,8 +120,5 @@ def gateway(load_dir: Path, save_dir: Path, batch: int, seed: int, ports: tuple[
     Example:
       arena gateway --load-dir setups --save-dir games --batch 10
     """
-    from arena.external.gateway import run_gateway
-
-    if ports[0] == ports[1]:
-        raise UsageError("--ports takes two different ports")
-    show(f"Saved {plural(run_gateway(load_dir, save_dir, batch, seed, ports), 'game')} in {save_dir}.")
+    result = arena.gateway(load_dir=load_dir, save_dir=save_dir, batch=batch, seed=seed, ports=ports)
+    print_line(f"Saved {plural(result.games, 'game')} in {save_dir}.")

@@ -1,76 +1,26 @@
-"""Options that several commands share."""
+"""Options that several commands share, each group with the keywords that it passes on to `Arena`."""
 
-import math
+import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 import click
 
-from arena import defaults
-from players.search.settings import MAX_SIMULATIONS
-from referee.errors import ArenaError
-from referee.types import Reason
-
-if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
-    from records.games import Filter
-    from records.store import Mode, Store
+from arena import arguments, defaults
+from arena.api import Arena
+from arena.cli.output import debug_option
+from arena.cli.printer import EventPrinter
+from arena.cli.progress import ProgressBar
+from arena.events import Event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-
-class Number(click.FloatRange):
-    """click's range lets NaN through."""
-
-    name = "number"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
-
-
-class Name(click.ParamType):  # type: ignore[type-arg]
-    name = "name"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        from records.entrants import check_name
-
-        try:
-            return check_name(value)
-        except ArenaError as error:
-            self.fail(str(error), param, ctx)
-
-
-class Whole(click.IntRange):
-    """Its upper limit only guards the database and memory, so `--help` does not show it."""
-
-    name = "n"
-
-    def __init__(self, least: int = 0, most: int = 10**9) -> None:
-        super().__init__(least, most)
-
-    def _describe_range(self) -> str:
-        return ""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = click.INT.convert(value, param, ctx)
-        if not self.min <= number <= self.max:  # type: ignore[operator]
-            self.fail(f"{number} is not from {self.min} to {self.max}.", param, ctx)
-        return number
-
-
 PATH = click.Path(path_type=Path, readable=False)
 EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
-POSITIVE = Number(0, 1e6, min_open=True)
-SEED = Whole(0, 2**63 - 1)
-SIMS = Whole(0, MAX_SIMULATIONS)
-PORT = Whole(1, 65535)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -82,52 +32,90 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-db = click.option(
-    "--db", type=PATH, default="arena.db", envvar="ARENA_DB", help="The database.  [default: $ARENA_DB, or arena.db]"
-)
+def count(flag: str, text: str, default: int | None = None) -> Callable[[F], F]:
+    """A whole number. `Arena` checks its range."""
+    return click.option(flag, type=int, default=default, show_default=True, metavar="N", help=text)
+
+
+def amount(flag: str, unit: str, text: str, default: float | None = None) -> Callable[[F], F]:
+    return click.option(flag, type=float, default=default, show_default=True, metavar=unit, help=text)
+
+
+def with_arena(default_db: str = "arena.db") -> Callable[[Callable[..., int | None]], Callable[..., int]]:
+    """Add `--db` and `--debug`, and pass the command an `Arena` whose events are printed.
+
+    The exit status is the command's own, or else 1 if any input was refused.
+    """
+
+    def decorate(command: Callable[..., int | None]) -> Callable[..., int]:
+        @click.option(
+            "--db", type=PATH, envvar="ARENA_DB", help=f"The database.  [default: $ARENA_DB, or {default_db}]"
+        )
+        @debug_option
+        @functools.wraps(command)
+        def run(db: Path | None, **parameters: object) -> int:
+            if db is None:
+                (db := Path(default_db)).parent.mkdir(exist_ok=True)
+            printer = EventPrinter()
+            with ProgressBar() as bar:
+
+                def on_event(event: Event) -> None:
+                    bar(event)
+                    printer(event)
+
+                return command(Arena(db, on_event=on_event), **parameters) or int(printer.errors > 0)
+
+        return run
+
+    return decorate
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-style = click.option(
-    "--format", "style", type=click.Choice(["table", "md", "csv", "json"]), default="table", help="How to print it."
+style = together(
+    click.option(
+        "--format", "style", type=click.Choice(["table", "md", "csv", "json"]), default="table", help="How to print it."
+    ),
+    as_json,
 )
 device = click.option(
-    "--device",
-    type=click.Choice(["auto", "cpu", "cuda"]),
-    default="auto",
-    show_default=True,
-    help="Where networks run.",
+    "--device", default="auto", show_default=True, metavar="auto|cpu|cuda|cuda:N", help="Where networks run."
 )
-workers = click.option("--workers", type=Whole(1, 1024), help="Player processes.  [default: the cores]")
-turn_time = click.option(
-    "--turn-time",
-    type=POSITIVE,
-    default=defaults.TURN_TIME,
-    show_default=True,
-    metavar="SECONDS",
-    help="The clock of outside programs.",
-)
+workers = count("--workers", "Player processes.  [default: one for each core, or a few for each GPU]")
 play_setup = click.option("--play-setup", is_flag=True, help="Deal only the tiles; the players make the set-up.")
-conditions = together(
+tournament = click.option("--tournament", multiple=True, metavar="NAME", help="Only this tournament. Repeatable.")
+
+
+class RunFlags(TypedDict):
+    """What `run` passes."""
+
+    workers: int | None
+    device: str
+    stall_timeout: float
+
+
+run = together(
     workers,
     device,
-    click.option(
-        "--stall-timeout",
-        type=POSITIVE,
-        default=defaults.STALL_TIMEOUT,
-        show_default=True,
-        metavar="SECONDS",
-        help="Restart a process that makes no progress for this long.",
+    amount(
+        "--stall-timeout", "SECONDS", "Restart a process that makes no progress for this long.", defaults.STALL_TIMEOUT
     ),
 )
+
+
+class ModelFlags(TypedDict):
+    """What `model` passes."""
+
+    sims: int
+    precision: str
+    gated: bool
+    trust: bool
+
+
 model = together(
-    click.option(
-        "--sims",
-        type=SIMS,
-        default=defaults.SIMS,
-        help=f"Simulations for each decision; 0 plays the policy alone.  [default: {defaults.SIMS}]",
-    ),
+    count("--sims", "Simulations for each decision; 0 plays the policy alone.", defaults.SIMS),
     click.option(
         "--precision",
-        type=click.Choice(["fp32", "bf16"]),
+        type=click.Choice(arguments.PRECISIONS),
         default="fp32",
         show_default=True,
         help="bf16 is faster on hardware that has it.",
@@ -135,58 +123,26 @@ model = together(
     click.option("--gated", is_flag=True, help="The policy is multiplied by the `understanding` head."),
     click.option("--trust", is_flag=True, help="Allow TorchScript and torch.export files, which can run code."),
 )
-tournaments = click.option(
-    "--tournament", "tournaments", multiple=True, metavar="NAME", help="Only this tournament. Repeatable."
-)
+
+
+class FilterFlags(TypedDict):
+    """What `filters` passes."""
+
+    tournament: tuple[str, ...]
+    player: tuple[str, ...]
+    doctor: str | None
+    plague: str | None
+    winner: str | None
+    reason: str | None
+
+
 filters = together(
-    tournaments,
+    tournament,
     click.option(
-        "--player",
-        "players",
-        multiple=True,
-        metavar="NAME",
-        help="Only games of this entrant. Give two for their meetings.",
+        "--player", multiple=True, metavar="NAME", help="Only games of this entrant. Give two for their meetings."
     ),
     click.option("--doctor", metavar="NAME", help="Only with this Doctor."),
     click.option("--plague", metavar="NAME", help="Only with this Plague."),
-    click.option("--winner", type=click.Choice(["doctor", "plague", "draw"]), help="Only with this result."),
-    click.option(
-        "--reason",
-        type=click.Choice([str(r) for r in Reason if r is not Reason.VOID]),
-        help="Only games that ended so.",
-    ),
+    click.option("--winner", type=click.Choice(arguments.WINNERS), help="Only with this result."),
+    click.option("--reason", type=click.Choice(arguments.REASONS), help="Only games that ended so."),
 )
-
-
-def store(path: Path, mode: "Mode" = "read") -> "AbstractContextManager[Store]":
-    from records.store import open_store
-
-    return open_store(path, mode)
-
-
-def conditions_from(given: dict[str, Any]) -> "RunOptions":
-    from arena.execution.types import RunOptions
-
-    return RunOptions(**{key: value for key, value in given.items() if value is not None})
-
-
-def filter_from(given: dict[str, Any]) -> "Filter":
-    from records.games import Filter
-
-    return Filter(**given)
-
-
-def show_listing(rows: list[dict[str, Any]], columns: dict[str, str], style: str, empty: str) -> None:
-    """`columns` maps the keys that a table shows to their headers. JSON and CSV have every key."""
-    from arena.cli.output import say, show_json
-    from arena.cli.tables import show_table
-
-    if style == "json":
-        show_json(rows)
-    elif not rows:
-        say(empty)
-    elif style == "csv":
-        show_table(list(rows[0]), [list(row.values()) for row in rows], style)
-    else:
-        keys = [key for key in columns if any(row[key] is not None for row in rows)]
-        show_table([columns[key] for key in keys], [[row[key] for key in keys] for row in rows], style)

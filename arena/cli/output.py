@@ -1,40 +1,62 @@
-"""Lines for people. Results go to standard output, and all else to standard error."""
+"""Printing. Results go to standard output, and all else to standard error."""
 
 import json
+import logging
 import sys
+from collections.abc import Sequence
 
+import click
+
+from arena.results import Result
 from records.files import printable
 
 
-def show(text: object = "") -> None:
+def print_line(text: object = "") -> None:
     print(printable(text))
 
 
-def show_json(value: object) -> None:
+def print_json(result: Result | Sequence[Result]) -> None:
+    value = result.to_dict() if isinstance(result, Result) else [item.to_dict() for item in result]
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def say(text: object) -> None:
+def print_note(text: object) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def warn(text: object) -> None:
-    say(f"Warning: {text}")
+def print_warning(text: object) -> None:
+    print_note(f"Warning: {text}")
 
 
-def complain(text: object) -> None:
-    say(f"Error: {text}")
+def print_error(text: object) -> None:
+    print_note(f"Error: {text}")
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+class _DebugHandler(logging.Handler):
+    """Prints what is logged at the debug level. Anything more serious is an event too, and is printed as that."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.DEBUG:
+            for line in self.format(record).splitlines():
+                print_note(line)
 
 
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.{int(seconds < 10)}f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+_DEBUG_HANDLER = _DebugHandler()
 
 
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+def _set_debugging(context: click.Context, _option: click.Parameter, is_on: bool) -> None:
+    logger = logging.getLogger("arena")
+    if is_on:
+        logger.addHandler(_DEBUG_HANDLER)
+        logger.setLevel(logging.DEBUG)
+    elif context.parent is None:
+        logger.removeHandler(_DEBUG_HANDLER)
+
+
+debug_option = click.option(
+    "--debug",
+    is_flag=True,
+    expose_value=False,
+    callback=_set_debugging,
+    help="Show tracebacks, the workers' and the referee's too.",
+)

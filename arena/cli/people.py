@@ -2,32 +2,26 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from rich.console import Console
 
+from arena import terminal
+from arena.api import Arena
 from arena.cli import options
-from arena.cli.output import show as show_line
+from arena.cli.output import print_line
 from arena.errors import UsageError
-from referee.types import Side
-
-if TYPE_CHECKING:
-    from records import Record
+from arena.text import describe_record
+from records import write_sgf
 
 
-def _record(source: str, db: Path) -> "Record":
-    """A stored game by its id, or the first record of a file."""
-    from arena.cli.output import say
-    from arena.games.sgf_files import all_records
-    from records import games, read_sgf
+def game_source(text: str) -> int | Path:
+    """A stored game's id, unless a file has that name."""
+    return int(text[:20]) if text.isascii() and text.isdigit() and not Path(text).is_file() else Path(text)
 
-    if source.isascii() and source.isdigit() and not Path(source).is_file():
-        with options.store(db) as store:
-            return read_sgf(games.get(store, min(int(source[:20]), 2**63 - 1)).sgf)[0]
-    first, *others = all_records([Path(source)])
-    if others:
-        say(f"Taking the first of the {len(others) + 1} games in {source}.")
-    return first.record
+
+def is_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 @click.command()
@@ -36,8 +30,8 @@ def _record(source: str, db: Path) -> "Record":
     "--side", type=click.Choice(["doctor", "plague"]), help="Your side.  [default: as in a loaded game, or doctor]"
 )
 @click.option("--load", metavar="FILE|ID", help="Go on from an SGF file, or from a stored game.")
-@click.option("--name", type=options.Name(), help="Your name in the records.  [default: your login]")
-@click.option("--friend", type=options.Name(), help="Play a second person, of this name, at the same keyboard.")
+@click.option("--name", metavar="NAME", help="Your name in the records.  [default: your login]")
+@click.option("--friend", metavar="NAME", help="Play a second person, of this name, at the same keyboard.")
 @click.option(
     "--mode",
     type=click.Choice(["cursor", "pick"]),
@@ -45,9 +39,10 @@ def _record(source: str, db: Path) -> "Record":
     show_default=True,
     help="How you choose; `m` switches.",
 )
-@click.option("--seed", type=options.SEED, help="Fixes the tiles and the opponent's randomness.")
-@options.db
+@options.count("--seed", "Fixes the tiles and the opponent's randomness.")
+@options.with_arena()
 def play(
+    arena: Arena,
     opponent: str,
     side: str | None,
     load: str | None,
@@ -55,7 +50,6 @@ def play(
     friend: str | None,
     mode: str,
     seed: int | None,
-    db: Path,
 ) -> None:
     """Play a game in the terminal.
 
@@ -67,22 +61,23 @@ def play(
       arena play mcts-1000 --side plague
       arena play --friend Mei --load game.sgf
     """
-    from arena.human.game import play_in_terminal, seats_for
-
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not is_terminal():
         raise UsageError("`arena play` needs a terminal")
-    record = _record(load, db) if load else None
-    with options.store(db, "create") as store:
-        seats = seats_for(store, opponent, Side(side) if side else None, name, friend, record)
-        show_line(play_in_terminal(store, seats, record, mode, seed))
+    source = game_source(load) if load else None
+    with arena.play(opponent, side=side, load=source, name=name, friend=friend, seed=seed) as game:
+        terminal.GameApp(game, mode).run()
+    if game.outcome:
+        print_line(f"Game over: {game.outcome}. `arena show {game.id}` steps through it.")
+    else:
+        print_line(f"Saved as game {game.id}. To go on, add `--load {game.id}` to the same command.")
 
 
 @click.command()
 @click.argument("source", metavar="ID|FILE")
 @click.option("--final", is_flag=True, help="Only print the final position, even in a terminal.")
 @click.option("--sgf", is_flag=True, help="Print the record instead.")
-@options.db
-def show(source: str, final: bool, sgf: bool, db: Path) -> None:
+@options.with_arena()
+def show(arena: Arena, source: str, final: bool, sgf: bool) -> None:
     """Print a game's final position, or step through it in a terminal.
 
     \b
@@ -90,18 +85,11 @@ def show(source: str, final: bool, sgf: bool, db: Path) -> None:
       arena show 17
       arena show old_games/a.sgf.0
     """
-    from arena.terminal.board import describe_record, picture
-    from records import write_sgf
-
-    record = _record(source, db)
+    record = arena.show(game_source(source))
     if sgf:
         print(write_sgf(record), end="")
         return
-    if sys.stdin.isatty() and sys.stdout.isatty() and not final:
-        from arena.terminal.replay import ReplayApp
-
-        ReplayApp(record).run()
-    from rich.console import Console
-
-    show_line(describe_record(record))
-    Console(soft_wrap=True).print(picture(record.game().view(), legend=True))
+    if is_terminal() and not final:
+        terminal.ReplayApp(record).run()
+    print_line(describe_record(record))
+    Console(soft_wrap=True).print(terminal.picture(record.game().view(), legend=True))

@@ -1,58 +1,79 @@
-"""`tournament` and `match`."""
+"""`tournament`, `match` and `watch`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Unpack
 
 import click
 
-from arena import defaults
+from arena import defaults, events
+from arena.api import Arena
 from arena.cli import options
-from arena.cli.output import complain, duration, plural, say, show, show_json
-from arena.errors import UsageError
+from arena.cli.elo_output import print_ratings
+from arena.cli.entrants import print_registration
+from arena.cli.match_output import print_match
+from arena.cli.output import print_error, print_json, print_line, print_note
+from arena.scheduler.formats import TournamentResult
+from arena.scheduler.match_result import MatchResult
+from arena.text import duration, listed, plural
 
-if TYPE_CHECKING:
-    from arena.scheduler.session import Session
-    from records.store import Store
-    from referee.types import Position
+_GATE_STATUS = {"better": 0, "not-better": 3, "undecided": 4}
 
-_terms = options.together(
-    click.option(
+
+class _PlayFlags(options.RunFlags):
+    """What `_play_options` passes."""
+
+    pairs: int | None
+    seed: int | None
+    setups: tuple[Path, ...]
+    play_setup: bool
+    target_error: float | None
+    turn_time: float | None
+    listen: str | None
+    curve: bool
+    cluster: str | None
+
+
+_play_options = options.together(
+    options.count(
         "--pairs",
-        type=options.Whole(1),
-        help=f"Pairs of games for each pairing.  [default: {defaults.PAIRS}; where play can stop early,"
-        f" a cap of {defaults.PAIRS_CAP}]",
+        f"Pairs of games for each pairing.  [default: {defaults.PAIRS};"
+        f" where play can stop early, a cap of {defaults.PAIRS_CAP}]",
     ),
-    click.option(
-        "--seed", type=options.SEED, help="Fixes the set-ups and all randomness.  [default: drawn, and stored]"
-    ),
+    options.count("--seed", "Fixes the set-ups and all randomness.  [default: drawn, and stored]"),
     click.option(
         "--setups", type=options.EXISTING, multiple=True, help="An SGF file or folder of set-ups or unfinished games."
     ),
     options.play_setup,
-    click.option(
-        "--target-error",
-        type=options.POSITIVE,
-        metavar="ELO",
-        help="Play the most informative pairings until every 95% interval is within ±ELO.",
+    options.amount(
+        "--target-error", "ELO", "Play the most informative pairings until every 95% interval is within ±ELO."
     ),
-    options.conditions,
-    options.turn_time,
+    options.run,
+    options.amount("--turn-time", "SECONDS", f"The clock of outside programs.  [default: {defaults.TURN_TIME:g}]"),
     click.option("--listen", metavar="ENDPOINT", help=f"Where remote players join.  [default: {defaults.LISTEN}]"),
     click.option("--curve", is_flag=True, help="Require keys on loopback too, as on any other address."),
     click.option("--cluster", metavar="ADDRESS", help="Play on this Dask cluster."),
     options.as_json,
-    options.db,
 )
+_name = click.option("--name", default="league", show_default=True, metavar="NAME", help="The tournament's name.")
 
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--name", type=options.Name(), default="league", show_default=True, help="The tournament's name.")
-@click.option("--gauntlet", metavar="NAME", help="Play only this entrant's pairings.")
-@_terms
-def tournament(names: tuple[str, ...], name: str, gauntlet: str | None, **given: Any) -> int:
+@_name
+@click.option("--gauntlet", multiple=True, metavar="NAME", help="Play only this entrant's pairings. Repeatable.")
+@click.option("--resume", is_flag=True, help="Play exactly what was last asked of this tournament.")
+@_play_options
+@options.with_arena()
+def tournament(
+    arena: Arena,
+    names: tuple[str, ...],
+    name: str,
+    gauntlet: tuple[str, ...],
+    resume: bool,
+    as_json: bool,
+    **flags: Unpack[_PlayFlags],
+) -> int:
     """Play a round-robin, or the games that it still lacks.
 
     With no NAMES: every registered entrant that is not retired, with random and mcts-100.
@@ -62,28 +83,42 @@ def tournament(names: tuple[str, ...], name: str, gauntlet: str | None, **given:
       arena tournament gen0 gen1 random mcts-100 --pairs 50
       arena tournament --gauntlet gen24
       arena tournament --target-error 30
+      arena tournament --resume --name league
     """
-    from arena.entrants import roster
-    from arena.scheduler.fixtures import TournamentSpec
-    from arena.scheduler.formats import pairings_of, play_pairs, play_to_target
-    from arena.scheduler.session import open_session
+    started: list[events.Event] = []
 
-    pairs, target, as_json, curve = (given.pop(key) for key in ("pairs", "target_error", "as_json", "curve"))
-    request = TournamentSpec(name, given.pop("seed"), _setups(given.pop("setups")), given.pop("play_setup"))
-    with _store_for(given.pop("db"), names) as store:
-        field = list(names or roster.default_field(store))
-        field += [gauntlet] if gauntlet and gauntlet not in field else []
-        with open_session(store, request, field, options.conditions_from(given), curve) as session:
-            pairings, extra = pairings_of(field, gauntlet), {}
-            if target is None:
-                play_pairs(session, pairings, pairs or defaults.PAIRS)
-            else:
-                extra["reached"] = play_to_target(session, pairings, target, pairs or defaults.PAIRS_CAP)
-        if as_json:
-            show_json(_summary(session) | extra)
-        else:
-            show(_summary_line(session) + " `arena elo` shows the ratings.")
-    return _status(session)
+    def on_event(event: events.Event) -> None:
+        if isinstance(event, events.TournamentStarted):
+            started.append(event)
+
+    try:
+        result = arena.tournament(*names, name=name, gauntlet=gauntlet, resume=resume, **flags, on_event=on_event)
+    except KeyboardInterrupt as stop:
+        if started:
+            stop.add_note(
+                f"What was finished is stored. Run the same command to go on, or: {_resume(arena, name, flags)}"
+            )
+        raise
+    if as_json:
+        print_json(result)
+    elif isinstance(result, MatchResult):
+        print_note(_summary(result))
+        print_match(result)
+    else:
+        print_line(f"{_summary(result)} `arena elo` shows the ratings.")
+    return _status(result)
+
+
+def _resume(arena: Arena, name: str, flags: _PlayFlags) -> str:
+    where = {
+        "--listen": flags["listen"],
+        "--cluster": flags["cluster"],
+        "--db": None if arena.path == Arena().path else arena.path,
+    }
+    extras = [word for flag, value in where.items() if value for word in (flag, str(value))] + ["--curve"] * flags[
+        "curve"
+    ]
+    return shlex.join(["arena", "tournament", "--resume", "--name", name, *extras])
 
 
 @click.command()
@@ -95,12 +130,14 @@ def tournament(names: tuple[str, ...], name: str, gauntlet: str | None, **given:
     metavar="ELO0 ELO1",
     help="Stop once a sequential test decides between these two differences.",
 )
-@click.option("--alpha", type=float, default=0.05, show_default=True, help="The test's rate of a false `better`.")
-@click.option("--beta", type=float, default=0.05, show_default=True, help="Its rate of a false `not-better`.")
+@options.amount("--alpha", "RATE", "The test's rate of a false `better`.", 0.05)
+@options.amount("--beta", "RATE", "Its rate of a false `not-better`.", 0.05)
 @click.option("--gate", is_flag=True, help="Exit with 0 for `better`, 3 for `not-better` and 4 for `undecided`.")
-@click.option("--name", type=options.Name(), help="The match's name.  [default: from A, B and --seed]")
-@_terms
+@click.option("--name", metavar="NAME", help="The match's name.  [default: from A, B and --seed]")
+@_play_options
+@options.with_arena()
 def match(
+    arena: Arena,
     first: str,
     second: str,
     sprt: tuple[float, float] | None,
@@ -108,7 +145,8 @@ def match(
     beta: float,
     gate: bool,
     name: str | None,
-    **given: Any,
+    as_json: bool,
+    **flags: Unpack[_PlayFlags],
 ) -> int:
     """Find out whether A is better than B.
 
@@ -117,66 +155,67 @@ def match(
       arena match gen2 gen1 --pairs 200
       arena match gen2 gen1 --sprt 0 35 --gate && echo promote
     """
-    from arena.cli.match_output import GATE_STATUS, match_json, show_match
-    from arena.ratings.sprt import check_bounds
-    from arena.scheduler.fixtures import TournamentSpec
-    from arena.scheduler.match import match_name, play_match
-    from arena.scheduler.session import open_session
-    from records.tournaments import SprtBounds
-
-    pairs, target, as_json, curve = (given.pop(key) for key in ("pairs", "target_error", "as_json", "curve"))
-    if sprt and target:
-        raise UsageError("--sprt and --target-error are two ways to stop; give one")
-    seed, play_setup = given.pop("seed"), given.pop("play_setup")
-    bounds = check_bounds(SprtBounds(*sprt, alpha, beta)) if sprt else None
-    name = name or match_name(first, second, seed, play_setup)
-    request = TournamentSpec(name, seed, _setups(given.pop("setups")), play_setup, bounds, is_match=True)
-    with _store_for(given.pop("db"), (first, second)) as store:
-        with open_session(store, request, [first, second], options.conditions_from(given), curve) as session:
-            result = play_match(session, pairs, target)
-        if as_json:
-            show_json(_summary(session) | match_json(result))
-        else:
-            say(_summary_line(session))
-            show_match(result)
-    return _status(session) or (GATE_STATUS[result.verdict] if gate else 0)
+    result = arena.match(first, second, sprt=sprt, alpha=alpha, beta=beta, name=name, **flags)
+    if as_json:
+        print_json(result)
+    else:
+        print_note(_summary(result))
+        print_match(result)
+    return _status(result) or (_GATE_STATUS[result.verdict] if gate else 0)
 
 
-@contextmanager
-def _store_for(db: Path, names: tuple[str, ...]) -> Iterator["Store"]:
-    """A mistyped name or --db leaves no empty database behind."""
-    from arena.entrants import roster
+class _WatchFlags(options.ModelFlags, options.RunFlags):
+    """The options of `watch`."""
 
-    if not db.exists():
-        roster.resolve_all(None, names)
-    with options.store(db, "create") as store:
-        yield store
-
-
-def _setups(paths: tuple[Path, ...]) -> "tuple[Position, ...] | None":
-    from arena.games.sgf_files import read_setups
-
-    return read_setups(paths) if paths else None
+    name: str
+    pairs: int
+    seed: int | None
+    interval: float
+    once: bool
 
 
-def _summary(session: "Session") -> dict[str, Any]:
-    tournament = session.tournament
-    counts = {"played": session.played, "total": session.total, "seconds": round(session.seconds, 3)}
-    return {"tournament": tournament.name, "seed": tournament.seed, **counts, "withdrawn": session.withdrawn}
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@_name
+@options.count("--pairs", "Pairs of games for each pairing.", defaults.PAIRS)
+@options.count("--seed", "The tournament's seed.")
+@options.amount("--interval", "SECONDS", "How often to look.", 1.0)
+@click.option("--once", is_flag=True, help="Deal with what is there, then exit.")
+@options.model
+@options.run
+@options.with_arena()
+def watch(arena: Arena, folder: Path, **flags: Unpack[_WatchFlags]) -> int:
+    """Register and rate each checkpoint that appears in DIR.
+
+    Each plays the registered networks that are not retired, random and mcts-100.
+
+    \b
+    Example:
+      arena watch checkpoints/ --pairs 20
+    """
+    withdrawn: list[str] = []
+
+    def on_event(event: events.Event) -> None:
+        if isinstance(event, events.Registered):
+            print_registration(event.registration)
+        elif isinstance(event, events.NewcomersRated):
+            withdrawn.extend(event.result.withdrawn)
+            if event.result.total:
+                print_line()
+                print_ratings(arena.elo(tournament=event.result.tournament))
+
+    arena.watch(folder, **flags, on_event=on_event)
+    return int(bool(withdrawn))
 
 
-def _summary_line(session: "Session") -> str:
+def _summary(result: TournamentResult) -> str:
     played = (
-        f"Played {plural(session.played, 'game')} in {duration(session.seconds)}"
-        if session.played
-        else "Played nothing"
+        f"Played {plural(result.played, 'game')} in {duration(result.seconds)}" if result.played else "Played nothing"
     )
-    return (
-        f"{played}; {session.tournament.name!r} (seed {session.tournament.seed}) has {plural(session.total, 'game')}."
-    )
+    return f"{played}; {result.tournament!r} (seed {result.seed}) has {plural(result.total, 'game')}."
 
 
-def _status(session: "Session") -> int:
-    if session.withdrawn:
-        complain(f"not every game was played, as {' and '.join(session.withdrawn)} had to be withdrawn")
-    return int(bool(session.withdrawn))
+def _status(result: TournamentResult) -> int:
+    if result.withdrawn:
+        print_error(f"not every game was played, as {listed(result.withdrawn)} had to be withdrawn")
+    return int(bool(result.withdrawn))

@@ -2,53 +2,72 @@
 
 import sys
 import time
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
-
-from arena.cli.output import duration, say
+from arena.cli.output import print_note
+from arena.events import Event, Progress, TaskEnded
+from arena.text import duration
 from records.files import printable
+
+if TYPE_CHECKING:
+    import rich.progress
 
 _LOG_SECONDS = 15
 
 
 class ProgressBar:
-    def __init__(self, label: str, unit: str = "games") -> None:
-        self._label, self._unit = printable(label), unit
-        self._began = self._logged = time.monotonic()
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(24),
-            TextColumn("{task.fields[text]}", markup=False),
-        )
-        self._bar = Progress(
-            *columns,
-            console=Console(stderr=True),
-            transient=True,
-            refresh_per_second=4,
-            redirect_stdout=False,
-            disable=not sys.stderr.isatty(),
-        )
-        self._task = self._bar.add_task(self._label, total=None, text="")
+    """An event handler that shows the task in progress. With `keep_last_line`, each task leaves its final count."""
+
+    def __init__(self, keep_last_line: bool = False) -> None:
+        self._keep_last_line = keep_last_line
+        self._bar: rich.progress.Progress | None = None
+        self._line, self._logged_at = "", time.monotonic()
 
     def __enter__(self) -> Self:
-        self._bar.start()
         return self
 
     def __exit__(self, *_error: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
+        self._end()
 
-    def update(self, done: int, total: int | None, detail: str = "") -> None:
-        """`total` is None for work that ends when it has an answer."""
-        now = time.monotonic()
-        count = f"{done:,}" if total is None else f"{done:,}/{total:,}"
-        parts = [f"{done}%" if self._unit == "%" else f"{count} {self._unit}", detail]
-        if total and 0 < done < total:
-            parts.append(f"{duration((now - self._began) * (total - done) / done)} left")
-        text = ", ".join(filter(None, parts))
-        self._bar.update(self._task, completed=done, total=total, text=text)
-        if self._bar.disable and now - self._logged > _LOG_SECONDS:
-            self._logged = now
-            say(f"{self._label}: {text}")
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self._show(event)
+        elif isinstance(event, TaskEnded):
+            self._end()
+
+    def _show(self, event: Progress) -> None:
+        count = f"{event.done:,}" if event.total is None else f"{event.done:,}/{event.total:,}"
+        amount = f"{event.done}%" if event.unit == "%" else f"{count} {event.unit}"
+        left = "" if event.seconds_left is None else f"{duration(event.seconds_left)} left"
+        task, text = printable(event.task), printable(", ".join(filter(None, [amount, event.status, left])))
+        self._line = f"{task}: {text}"
+        if sys.stderr.isatty():
+            bar = self._bar = self._bar or _start_bar()
+            bar.update(bar.task_ids[0], description=task, completed=event.done, total=event.total, text=text)
+        elif time.monotonic() - self._logged_at > _LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            print_note(self._line)
+
+    def _end(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+        if self._keep_last_line and self._line:
+            print_note(self._line)
+        self._bar, self._line, self._logged_at = None, "", time.monotonic()
+
+
+def _start_bar() -> "rich.progress.Progress":
+    from rich import console, progress  # Most commands show no bar, and start sooner without this.
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(24),
+        progress.TextColumn("{task.fields[text]}", markup=False),
+        console=console.Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    bar.add_task("", total=None, text="")
+    bar.start()
+    return bar

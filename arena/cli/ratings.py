@@ -1,46 +1,40 @@
 """`elo` and `report`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypedDict, Unpack
 
 import click
 
 from arena import defaults
+from arena.api import Arena
+from arena.arguments import INCLUDABLE
 from arena.cli import options
-from arena.cli.output import say, show, show_json
-from referee.errors import ArenaError
+from arena.cli.elo_output import print_cross_table, print_ratings
+from arena.cli.output import print_json, print_line, print_note
 
-if TYPE_CHECKING:
-    from arena.ratings.standings import Scope
 
-_rating = options.together(
-    options.tournaments,
+class _RatingFlags(TypedDict):
+    """What `_rating_options` passes."""
+
+    tournament: tuple[str, ...]
+    include: tuple[str, ...]
+    anchor: str | None
+    prior: float
+
+
+_rating_options = options.together(
+    options.tournament,
     click.option(
         "--include",
         multiple=True,
-        type=click.Choice(["sprt", "people", "played-setup"]),
+        type=click.Choice(INCLUDABLE),
         help="Also rate games of this kind. Repeatable. --tournament takes all of its own.",
     ),
     click.option(
         "--anchor", metavar="NAME", help="Put this entrant at 0, and give intervals of the difference from it."
     ),
-    click.option(
-        "--prior",
-        type=options.Number(0),
-        default=defaults.PRIOR,
-        show_default=True,
-        metavar="ELO",
-        help="The prior's sd; 0 for none.",
-    ),
-    options.db,
+    options.amount("--prior", "ELO", "The prior's sd; 0 for none.", defaults.PRIOR),
 )
-
-
-def _scope(tournaments: tuple[str, ...], include: tuple[str, ...]) -> "Scope":
-    from arena.ratings.standings import KINDS, Scope
-    from records.record import GameFlags
-
-    return Scope(tournaments, GameFlags(sum({KINDS[word] for word in include})))
 
 
 @click.command()
@@ -49,20 +43,17 @@ def _scope(tournaments: tuple[str, ...], include: tuple[str, ...]) -> "Scope":
 @click.option("--best-per-generation", is_flag=True, help="Only the top entrant of each generation.")
 @click.option("--plot", type=options.FILE, help="Save the chart too, as .png or .svg.")
 @options.style
-@options.as_json
-@_rating
+@_rating_options
+@options.with_arena()
 def elo(
+    arena: Arena,
     by_side: bool,
     cross_table: bool,
     best_per_generation: bool,
     plot: Path | None,
     style: str,
     as_json: bool,
-    tournaments: tuple[str, ...],
-    include: tuple[str, ...],
-    anchor: str | None,
-    prior: float,
-    db: Path,
+    **flags: Unpack[_RatingFlags],
 ) -> None:
     """Show the Elo table, with 95% intervals.
 
@@ -72,39 +63,27 @@ def elo(
       arena elo --anchor gen0 --by-side --format md
       arena elo --best-per-generation --plot elo.png
     """
-    from arena.cli import elo_output as display
-    from arena.ratings.standings import standings
-
-    if plot and plot.suffix.lower() not in (".png", ".svg"):
-        raise click.BadParameter("the file's name must end in .png or .svg", param_hint="--plot")
-    with options.store(db) as store:
-        found = standings(store, _scope(tournaments, include), prior, anchor)
-    rows = display.best_per_generation(found) if best_per_generation else None
-    if rows == []:
-        raise ArenaError("no rated entrant has a generation; `arena register --generation` gives one")
-    sides = found.table.side_ratings() if by_side else None
+    table = arena.elo(
+        **flags, by_side=by_side, cross_table=cross_table, best_per_generation=best_per_generation, plot=plot
+    )
     if as_json or style == "json":
-        show_json(display.as_json(found, rows or found.table.rows, sides, cross_table))
+        print_json(table)
+    elif cross_table and style == "csv":
+        print_cross_table(table, style)
     else:
         if cross_table:
-            display.show_cross_table(found.table, rows or found.table.rows, style)
-        if cross_table and style != "csv":
-            show()
-        if not cross_table or style != "csv":
-            display.show_ratings(found, style, rows, sides)
+            print_cross_table(table, style)
+            print_line()
+        print_ratings(table, style, is_ranking=not best_per_generation)
     if plot:
-        from arena.web.charts import save_elo_chart
-
-        save_elo_chart(found, plot)
-        say(f"Saved {plot}.")
+        print_note(f"Saved {plot}.")
 
 
 @click.command()
 @click.argument("file", type=options.FILE)
-@_rating
-def report(
-    file: Path, tournaments: tuple[str, ...], include: tuple[str, ...], anchor: str | None, prior: float, db: Path
-) -> None:
+@_rating_options
+@options.with_arena()
+def report(arena: Arena, file: Path, **flags: Unpack[_RatingFlags]) -> None:
     """Write one HTML page with ratings, charts and a game viewer.
 
     The page works offline, and stays under 5 MB.
@@ -113,10 +92,4 @@ def report(
     Example:
       arena report report.html
     """
-    from arena.web.report import write_report
-
-    if file.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter("the file's name must end in .html", param_hint="FILE")
-    with options.store(db) as store:
-        size = write_report(store, _scope(tournaments, include), prior, anchor, file)
-    show(f"Wrote {file} ({size / 1e6:.1f} MB).")
+    print_line(f"Wrote {file} ({arena.report(file, **flags).size / 1e6:.1f} MB).")

@@ -3,49 +3,52 @@
 import csv
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
-from rich.cells import cell_len
+import tabulate
 
+from arena.cli.output import print_json, print_note
+from arena.results import Result
+from arena.text import for_spreadsheet
 from records.files import printable
 
+R = TypeVar("R", bound=Result)
 Cell = str | int | float | None
 _FIGURE = re.compile(r"[±≥≤]?[-+]?[0-9][0-9.,]*%?")
+_SPACED = tabulate.DataRow("", "  ", "")
+_PLAIN = tabulate.TableFormat(None, tabulate.Line("", "─", "  ", ""), None, None, _SPACED, _SPACED, 0, None)
+tabulate.MIN_PADDING = 0  # Columns as narrow as their headers, so that the Elo table fits 80 characters.
 
 
-def show_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "table") -> None:
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "table") -> None:
     """Nothing is cut or wrapped, however narrow the terminal, so that output can be piped."""
     if style == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows([map(for_spreadsheet, row) for row in (headers, *rows)])
+        safe = ([for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row] for row in (headers, *rows))
+        csv.writer(sys.stdout, lineterminator="\n").writerows(safe)
         return
     texts = [["" if cell is None else printable(cell) for cell in row] for row in (headers, *rows)]
-    to_right = [
-        all(not text or _FIGURE.fullmatch(text.split()[0]) for text in column[1:])
+    alignment = [
+        "right" if all(not text or _FIGURE.fullmatch(text.split()[0]) for text in column[1:]) else "left"
         for column in zip(*texts, strict=True)
     ]
     if style == "md":
         texts = [[escape_markdown(text) for text in row] for row in texts]
-    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
-    lines = [[_padded(*cell) for cell in zip(row, widths, to_right, strict=True)] for row in texts]
-    if style == "md":
-        rule = ["-" * max(width - 1, 1) + ("-:"[right]) for width, right in zip(widths, to_right, strict=True)]
-        print("\n".join(f"| {' | '.join(line)} |" for line in (lines[0], rule, *lines[1:])))
+    form = "pipe" if style == "md" else _PLAIN
+    print(tabulate.tabulate(texts[1:], texts[0], form, colalign=alignment if rows else None, disable_numparse=True))
+
+
+def print_results(results: Sequence[R], columns: Callable[[R], dict[str, Cell]], style: str, empty: str = "") -> None:
+    """A table shows the `columns` of each result, less those that are blank throughout. JSON and CSV have every key."""
+    if style == "json":
+        print_json(results)
+    elif not results:
+        print_note(empty)
     else:
-        rule = ["─" * width for width in widths]
-        print("\n".join("  ".join(line).rstrip() for line in (lines[0], rule, *lines[1:])))
+        rows: list[dict[str, Any]] = [result.to_dict() if style == "csv" else columns(result) for result in results]
+        headers = [key for key in rows[0] if style == "csv" or any(row[key] not in (None, "") for row in rows)]
+        print_table(headers, [[row[key] for key in headers] for row in rows], style)
 
 
 def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
-
-
-def _padded(text: str, width: int, to_right: bool) -> str:
-    padding = " " * (width - cell_len(text))
-    return padding + text if to_right else text + padding
-
-
-def for_spreadsheet(cell: Cell) -> Cell:
-    """A spreadsheet would run text that looks like a formula, unless it begins with an apostrophe."""
-    if not isinstance(cell, str):
-        return cell
-    return "'" * cell.startswith(("=", "+", "-", "@")) + printable(cell)

@@ -1,71 +1,78 @@
 """`train`, `runs` and `demo`."""
 
+import os
+import shlex
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import click
 
+from arena import events
+from arena.api import Arena
 from arena.cli import options
-from arena.cli.output import say, show, show_json
-from arena.errors import UsageError
+from arena.cli.elo_output import print_ratings
+from arena.cli.output import print_json, print_line, print_note
+from arena.cli.tables import print_table
+from arena.text import duration
+from arena.training.comparison import RunSummary
 from players.training.config import TrainConfig
 
 _USUAL = TrainConfig()
-size = options.together(
-    click.option("--blocks", type=options.Whole(1, 64), help=f"Residual blocks.  [default: {_USUAL.blocks}]"),
-    click.option("--channels", type=options.Whole(4, 512), help=f"Channels in each.  [default: {_USUAL.channels}]"),
+size_options = options.together(
+    options.count("--blocks", f"Residual blocks.  [default: {_USUAL.blocks}]"),
+    options.count("--channels", f"Channels in each.  [default: {_USUAL.channels}]"),
 )
+
+
+class _TrainFlags(options.RunFlags):
+    """The options of `train`."""
+
+    minutes: float | None
+    generations: int | None
+    name: str
+    blocks: int | None
+    channels: int | None
+    init: str | None
+    data: tuple[Path, ...]
+    play_setup: bool
+    games: int | None
+    pairs: int
+    sims: int | None
+    batch_size: int | None
+    learning_rate: float | None
+    window: int | None
+    seed: int | None
+    tensorboard: Path | None
 
 
 @click.command()
-@click.option(
-    "--minutes", type=options.POSITIVE, help="Train until the run has had this long in all.  [default: 10]", metavar="M"
-)
-@click.option("--generations", type=options.Whole(1), help="Train until the run has this many.")
+@options.amount("--minutes", "M", "Train until the run has had this long in all.  [default: 10]")
+@options.count("--generations", "Train until the run has this many.")
 @click.option(
     "--name",
-    type=options.Name(),
     default="net",
     show_default=True,
+    metavar="NAME",
     help="The run. Its generations are NAME-0, NAME-1 and so on.",
 )
-@size
+@size_options
 @click.option("--init", metavar="NAME", help="Go on from this registered network.")
 @click.option(
     "--data", type=options.EXISTING, multiple=True, help="First learn from the reference's dataset files. Repeatable."
 )
 @options.play_setup
-@click.option(
-    "--games", type=options.Whole(1), help="Games for each generation.  [default: 1000, or a share of --minutes]"
-)
-@click.option(
-    "--pairs",
-    type=options.Whole(),
-    default=10,
-    help="Pairs against each opponent that rates a generation.  [default: 10]",
-)
-@click.option("--sims", type=options.Whole(2, 10_000), help=f"Simulations in self-play.  [default: {_USUAL.sims}]")
-@click.option("--batch-size", type=options.Whole(2, 65_536), help=f"Samples in a step.  [default: {_USUAL.batch_size}]")
-@click.option(
-    "--learning-rate", type=options.POSITIVE, help=f"AdamW's, at the start.  [default: {_USUAL.learning_rate}]"
-)
-@click.option(
-    "--window", type=options.Whole(1000, 10**8), help=f"The most samples to replay.  [default: {_USUAL.window}]"
-)
-@click.option("--seed", type=options.SEED, help="For the first weights and the set-ups.  [default: drawn, and stored]")
+@options.count("--games", "Games for each generation.  [default: 1000, or a share of --minutes]")
+@options.count("--pairs", "Pairs against each opponent that rates a generation.", 10)
+@options.count("--sims", f"Simulations in self-play.  [default: {_USUAL.sims}]")
+@options.count("--batch-size", f"Samples in a step.  [default: {_USUAL.batch_size}]")
+@options.amount("--learning-rate", "RATE", f"AdamW's, at the start.  [default: {_USUAL.learning_rate}]")
+@options.count("--window", f"The most samples to replay.  [default: {_USUAL.window}]")
+@options.count("--seed", "For the first weights and the set-ups.  [default: drawn, and stored]")
 @click.option("--tensorboard", type=options.FOLDER, metavar="DIR", help="Write the loss curves there too.")
-@options.conditions
-@options.db
-def train(
-    minutes: float | None,
-    generations: int | None,
-    name: str,
-    games: int | None,
-    pairs: int,
-    tensorboard: Path | None,
-    db: Path,
-    **given: Any,
-) -> None:
+@options.run
+@options.with_arena()
+def train(arena: Arena, **flags: Unpack[_TrainFlags]) -> None:
     """Train generations by self-play, and rate each.
 
     The same command resumes a run that was stopped. To go further, raise --minutes or --generations.
@@ -76,59 +83,65 @@ def train(
       arena train --name big --blocks 8 --channels 108 --generations 20
       arena train --name tuned --init gen23 --data dataset.bin --minutes 30
     """
-    from arena.training.loop import Budget, train_run
+    if not arena.train(**flags, on_event=partial(_print_generation, arena)).added:
+        print_note(f"The run {flags['name']!r} is that far already; raise --minutes or --generations to go further.")
 
-    conditions = options.conditions_from({key: given.pop(key) for key in ("workers", "device", "stall_timeout")})
-    given["data"] = tuple(str(path.resolve()) for path in given["data"]) or None
-    choices = {key: value for key, value in given.items() if value is not None and value is not False}
-    budget = Budget(minutes or (None if generations else 10), generations, games, pairs)
-    with options.store(db, "create") as store:
-        if not train_run(store, name, choices, budget, conditions, tensorboard):
-            say(f"The run {name!r} is that far already; raise --minutes or --generations to go further.")
+
+def _print_generation(arena: Arena, event: events.Event) -> None:
+    if isinstance(event, events.GenerationFinished):
+        print_line(f"Registered {event.name}.")
+        if event.tournament:
+            print_line()
+            print_ratings(arena.elo(tournament=event.tournament))
+            print_line()
 
 
 @click.command()
 @click.argument("names", nargs=-1)
 @options.style
-@options.as_json
-@options.db
-def runs(names: tuple[str, ...], style: str, as_json: bool, db: Path) -> None:
+@options.with_arena()
+def runs(arena: Arena, names: tuple[str, ...], style: str, as_json: bool) -> None:
     """Compare training runs side by side.
 
     \b
     Example:
       arena runs small big
     """
-    from arena.training.comparison import show_runs, summaries
-    from records.runs import every_run
-
-    with options.store(db) as store:
-        known = {run.name: run for run in every_run(store)}
-        if missing := [name for name in names if name not in known]:
-            raise UsageError(f"no training run is named {missing[0]!r}; `arena runs` shows them all")
-        found = summaries(store, [known[name] for name in names or known])
+    found = arena.runs(*names)
     if as_json or style == "json":
-        show_json(found)
-    elif found:
-        show_runs(found, style)
+        print_json(found)
+    elif not found:
+        print_note("There are no training runs; `arena train` starts one.")
     else:
-        say("There are no training runs; `arena train` starts one.")
+        columns = [_run_column(run) for run in found]
+        labels = dict.fromkeys(label for column in columns for label in column)
+        rows = [[label, *(column.get(label) for column in columns)] for label in labels]
+        print_table(["Run", *(run.name for run in found)], [row for row in rows if any(row[1:])], style)
+
+
+def _run_column(run: RunSummary) -> dict[str, str | None]:
+    column = {key.replace("_", " "): _setting(value) for key, value in run.settings.items()}
+    column |= {key: f"{getattr(run, key):,}" for key in ("parameters", "generations", "games", "steps")}
+    column["time"] = duration(run.seconds)
+    for head, loss in run.losses.items():
+        column[f"{head} loss, training"] = f"{loss.training:.3f}"
+        column[f"{head} loss, held out"] = None if loss.held_out is None else f"{loss.held_out:.3f}"
+    return column | {"Elo of the newest": f"{run.rating.elo:.0f} {run.rating.spread}" if run.rating else None}
+
+
+def _setting(value: object) -> str | None:
+    if isinstance(value, list):
+        return ", ".join(value)
+    return None if value is None or value is False else str(value)
 
 
 @click.command()
-@click.option(
-    "--db", type=options.PATH, envvar="ARENA_DB", help="The database.  [default: $ARENA_DB, or arena-demo/arena.db]"
-)
-@click.option("--generations", type=options.Whole(2, 50), default=4, help="How many to train.  [default: 4]")
-@click.option(
-    "--games",
-    type=options.Whole(1),
-    default=400,
-    help="Games for the last; each before has a fifth as many.  [default: 400]",
-)
-@click.option("--pairs", type=options.Whole(1), default=10, help="Pairs for each pairing of the league.  [default: 10]")
+@options.count("--generations", "How many to train.", 4)
+@options.count("--games", "Games for the last; each before has a fifth as many.", 400)
+@options.count("--pairs", "Pairs for each pairing of the league.", 10)
 @options.workers
-def demo(db: Path | None, generations: int, games: int, pairs: int, workers: int | None) -> None:
+@options.with_arena("arena-demo/arena.db")
+def demo(arena: Arena, generations: int, games: int, pairs: int, workers: int | None) -> None:
     """Train a few small generations, and show their Elo table.
 
     It takes about two minutes on two cores, and keeps to a database of its own.
@@ -137,14 +150,11 @@ def demo(db: Path | None, generations: int, games: int, pairs: int, workers: int
     Example:
       arena demo
     """
-    import shlex
-
-    from arena.training.demo import run_demo
-
-    if db is None:
-        db = Path("arena-demo", "arena.db")
-        db.parent.mkdir(exist_ok=True)
-    with options.store(db, "create") as store:
-        run_demo(store, generations, games, pairs, options.conditions_from({"workers": workers, "device": "cpu"}))
-    show()
-    show(f"Next, try `arena report report.html --db {shlex.quote(str(db))}`, or `arena play`.")
+    on_event = partial(_print_generation, arena)
+    table = arena.demo(generations=generations, games=games, pairs=pairs, workers=workers, on_event=on_event)
+    print_line()
+    print_ratings(table)
+    print_line()
+    print_line(
+        f"Next, try `arena report report.html --db {shlex.quote(os.path.relpath(arena.path))}`, or `arena play`."
+    )

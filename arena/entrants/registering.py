@@ -1,30 +1,41 @@
-"""Making entrants. A name, once given, always stands for the same play."""
+"""Making entrants of networks. A name, once given, always stands for the same play."""
 
+import logging
+import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
 from arena import defaults
 from arena.entrants import naming
+from arena.entrants.kinds import kind_of
 from arena.entrants.roster import registered
 from arena.errors import UsageError
+from arena.events import Emit, Notice, Registered
+from arena.results import OMIT_IF_NONE, Result
 from players.agents.builtins import is_reserved
-from players.search.settings import SEARCH_VERSION
+from players.search.settings import newest_search_version
 from records import entrants, weights
 from records.entrants import Entrant, EntrantKind
 from records.files import files_under
 from records.store import Store
-from referee.errors import ArenaError
+from referee.errors import ArenaError, one_line
+from referee.runtime.wording import command, option
 
 if TYPE_CHECKING:
     from players.networks.model import Model
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, slots=True)
 class RegisterOptions:
+    """How to read a checkpoint, and what entrant to make of it. A missing name or generation comes from its path."""
+
     name: str | None = None
     generation: int | None = None
     sims: int = defaults.SIMS
@@ -32,21 +43,45 @@ class RegisterOptions:
     gated: bool = False
     trust: bool = False
 
+    def __post_init__(self) -> None:
+        if self.name is not None:
+            check_free_name(self.name)
 
-@dataclass(frozen=True, slots=True)
-class Registration:
-    entrant: Entrant
-    is_new: bool
-    description: str = ""
-    notes: tuple[str, ...] = ()
 
-    def __str__(self) -> str:
-        entrant = self.entrant
-        details = [self.description, "" if entrant.generation is None else f"generation {entrant.generation}"]
-        if entrant.model:
-            details += [f"{entrant.sims} simulations", entrant.precision or "", entrant.model[:12]]
-        verb = "Registered" if self.is_new else "Already registered as"
-        return f"{verb} {entrant.name}: {', '.join(filter(None, details))}"
+@dataclass(frozen=True)
+class Registration(Result):
+    """The entrant that a model or program now is. `added` is False if it was registered already."""
+
+    name: str
+    generation: int | None
+    sha256: str | None
+    sims: int | None
+    added: bool
+    precision: str | None
+    kind: str
+    retired: bool
+    description: str
+    """What it is, such as `reference network 8×108, 1,712,000 parameters`."""
+    notes: list[str]
+    """What had to be assumed, or was changed."""
+    secret: str | None = field(default=None, metadata=OMIT_IF_NONE, repr=False)
+    """What a remote player must say in its `hello`."""
+
+    @classmethod
+    def of(cls, entrant: Entrant, added: bool, description: str, notes: list[str]) -> Self:
+        return cls(
+            name=entrant.name,
+            generation=entrant.generation,
+            sha256=entrant.model,
+            sims=entrant.sims,
+            added=added,
+            precision=entrant.precision,
+            kind=str(entrant.kind),
+            retired=entrant.retired,
+            description=description,
+            notes=notes,
+            secret=entrant.secret,
+        )
 
 
 def check_free_name(name: str) -> str:
@@ -64,59 +99,119 @@ def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
     return (file for file, is_named in files_under(paths) if is_named or naming.is_checkpoint_name(file))
 
 
-def register_file(store: Store, path: Path, wishes: RegisterOptions) -> Registration:
-    from players.networks.model import read_model
+def only_checkpoint(model: object) -> Path:
+    """The checkpoint that a path stands for, where exactly one is wanted."""
+    if not isinstance(model, str | os.PathLike):
+        raise UsageError(f"a model is the path of a checkpoint, not a {type(model).__name__}")
+    files = list(islice(checkpoints_under([Path(model)]), 2))
+    if len(files) != 1:
+        raise UsageError(
+            f"{model} holds {'several checkpoints' if files else 'no checkpoint'}; see {command('register_all')}"
+        )
+    return files[0]
 
-    model = read_model(path, trust=wishes.trust, gated=wishes.gated)
+
+def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) -> list[Path]:
+    """The checkpoints to register. A folder that has none is reported."""
+    files = list(checkpoints_under(paths))
+    if options.name is not None and len(files) > 1:
+        raise UsageError(
+            f"{option('name')} is for one checkpoint, not {len(files)}; leave it out, and they are named by path"
+        )
+    for folder in paths:
+        if folder.is_dir() and not any(checkpoints_under([folder])):
+            problem = "no file here is named like a checkpoint (.pt, .pth, .pth.N, .pt2, .ckpt, .safetensors)"
+            emit(Notice(f"{folder}: {problem}", logging.ERROR))
+    return files
+
+
+def register_each(store: Store, files: list[Path], options: RegisterOptions, emit: Emit) -> list[Registration]:
+    """Register those that can be. Each of the others is reported, and does not stop the rest."""
+    registrations = []
+    for file in files:
+        try:
+            registrations.append(register_file(store, file, options))
+        except ArenaError as error:
+            emit(Notice(str(error), logging.ERROR))
+        else:
+            emit(Registered(registrations[-1]))
+    return registrations
+
+
+def register_file(store: Store, path: Path, options: RegisterOptions) -> Registration:
+    from players.networks.model import read_model  # Torch is imported only once there is a model to read.
+
     try:
-        return register_model(store, model, path, wishes)
-    except ArenaError as error:
-        raise ArenaError(f"{path}: {error}") from None
+        model = read_model(path, trust=options.trust, gated=options.gated)
+    except ArenaError:
+        raise
+    except Exception as error:  # A damaged file can make torch raise nearly anything.
+        logger.debug("reading %s failed", path, exc_info=True)
+        raise ArenaError(f"{path}: it cannot be read ({one_line(error)})") from None
+    try:
+        return register_model(store, model, path, options)
+    except (ArenaError, RuntimeError, MemoryError) as error:
+        raise ArenaError(f"{path}: {one_line(error)}") from None
 
 
-def register_model(store: Store, model: "Model", source: Path, wishes: RegisterOptions) -> Registration:
+def register_model(store: Store, model: "Model", source: Path, options: RegisterOptions) -> Registration:
+    _try_out(model, options.precision)
+    notes = list(model.notes)
+    generation = naming.generation_of(source) if options.generation is None else options.generation
+    strength = (model.sha256, options.sims, options.precision, newest_search_version())
+    entrant = Entrant(options.name or "", EntrantKind.NETWORK, generation, *strength)
+    with store.transaction():
+        if known := _find_same(store, entrant):
+            entrant = _update(store, known, options, notes)
+        else:
+            entrant = claim_name(
+                store, replace(entrant, name=options.name or _derive_name(store, entrant, source)), notes
+            )
+        was_restored = weights.save(
+            store,
+            strength[0],
+            model.to_bytes(),
+            suffix=".program" if model.layout.is_program else ".safetensors",
+            layout=model.layout.to_json(),
+            parameters=model.parameters,
+            source=source.absolute(),
+        )
+    if was_restored:
+        notes.append("its stored weights were missing or altered, and have been restored")
+    size = "" if model.layout.is_program else f", {model.parameters:,} parameters"
+    return Registration.of(entrant, known is None, f"{model.layout}{size}", notes)
+
+
+def _try_out(model: "Model", precision: str) -> None:
+    """Evaluate one position, so that a model that cannot play is refused now and not in a tournament."""
     from players.networks.network import Network
     from referee.runtime.warm_up import warm_up
 
     if model.layout.rates_setups_for:
-        raise ArenaError("this is a set-up predictor, not a player; use it with `arena setups predict`")
-    Network(model, wishes.precision).evaluate([warm_up()])
-    sha256, notes = model.sha256, list(model.notes)
-    generation = naming.generation_of(source) if wishes.generation is None else wishes.generation
-    entrant = Entrant(
-        wishes.name or "", EntrantKind.NETWORK, generation, sha256, wishes.sims, wishes.precision, SEARCH_VERSION
-    )
-    with store.transaction():
-        twins = [known for known in registered(store) if known.is_playable and known.strength == entrant.strength]
-        twin = next((known for known in twins if known.name == wishes.name), twins[0] if twins else None)
-        if twin is None:
-            entrant = _claim(store, replace(entrant, name=wishes.name or _derive_name(store, entrant, source)), notes)
-        else:
-            entrant = twin
-            if wishes.name not in (None, twin.name):
-                notes.append(f"no entrant {wishes.name!r} was made; `{twin.name}~2` is a copy for a null test")
-            if wishes.generation not in (None, twin.generation) and wishes.name in (None, twin.name):
-                entrants.save(store, entrant := replace(twin, generation=wishes.generation))
-                notes.append(f"its generation is now {wishes.generation}")
-            if twin.retired:
-                notes.append(f"it is retired; `arena retire --undo {twin.name}` brings it back")
-        suffix = ".program" if model.layout.is_program else ".safetensors"
-        about = {"layout": model.layout.to_json(), "parameters": model.parameters, "source": source.absolute()}
-        if weights.keep(store, sha256, model.to_bytes(), suffix=suffix, **about):  # type: ignore[arg-type]
-            notes.append("its stored weights were missing or altered, and have been restored")
-    size = "" if model.layout.is_program else f", {model.parameters:,} parameters"
-    return Registration(entrant, twin is None, f"{model.layout}{size}", tuple(notes))
+        raise ArenaError(f"this is a set-up predictor, not a player; use it with {command('setups predict')}")
+    Network(model, precision).evaluate([warm_up()])
 
 
-def register_outsider(store: Store, entrant: Entrant, description: str) -> Registration:
-    with store.transaction():
-        known = entrants.find(store, entrant.name)
-        if known and (known.kind, known.command, known.ports) == (entrant.kind, entrant.command, entrant.ports):
-            if known.folder == entrant.folder:
-                return Registration(known, False, description)
-            raise ArenaError(f"the name {entrant.name!r} is taken by the same command run in {known.folder}")
-        notes: list[str] = []
-        return Registration(_claim(store, entrant, notes), True, description, tuple(notes))
+def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
+    """The entrant with this model and settings, under whichever search version it was registered."""
+    same = [
+        known
+        for known in registered(store)
+        if kind_of(known).is_playable
+        and (known.model, known.sims, known.precision) == (entrant.model, entrant.sims, entrant.precision)
+    ]
+    return next((known for known in same if known.name == entrant.name), same[0] if same else None)
+
+
+def _update(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
+    if options.name not in (None, known.name):
+        notes.append(f"no entrant {options.name!r} was made; `{known.name}~2` is a copy for a null test")
+    elif options.generation not in (None, known.generation):
+        entrants.save(store, known := replace(known, generation=options.generation))
+        notes.append(f"its generation is now {options.generation}")
+    if known.retired:
+        notes.append(f"it is retired; {command('retire', known.name, undo=True)} brings it back")
+    return known
 
 
 def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
@@ -124,15 +219,14 @@ def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
     return known.kind is EntrantKind.IMPORTED and (known.model is None or known.strength == entrant.strength)
 
 
-def _claim(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
+def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
+    """Store a new entrant, unless its name stands for other play."""
     if known := entrants.find(store, entrant.name):
         if not _can_take_over(known, entrant):
-            same_weights = known.model is not None and known.model == entrant.model
-            holder = (
-                f"these weights with {known.sims} simulations in {known.precision}" if same_weights else "other weights"
-            )
-            holder = holder if known.model else "another entrant"
-            raise ArenaError(f"the name {entrant.name!r} is taken by {holder}; give another --name")
+            holder = "other weights" if known.model else "another entrant"
+            if known.model and known.model == entrant.model:
+                holder = f"these weights with {known.sims} simulations in {known.precision}"
+            raise ArenaError(f"the name {entrant.name!r} is taken by {holder}; give another {option('name')}")
         notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
         if entrant.generation is None:
             entrant = replace(entrant, generation=known.generation)
@@ -141,7 +235,7 @@ def _claim(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
 
 
 def _derive_name(store: Store, entrant: Entrant, source: Path) -> str:
-    has_siblings = any(known.model == entrant.model and known.is_playable for known in registered(store))
+    has_siblings = any(known.model == entrant.model and kind_of(known).is_playable for known in registered(store))
     sims = entrant.sims if has_siblings and entrant.sims != defaults.SIMS else None
     names = list(naming.names_for(source, sims, entrant.precision if entrant.precision != "fp32" else None))
     if has_siblings:
@@ -150,4 +244,4 @@ def _derive_name(store: Store, entrant: Entrant, source: Path) -> str:
         known = entrants.find(store, name)
         if not is_reserved(name) and (known is None or (known.model and _can_take_over(known, entrant))):
             return name
-    raise ArenaError("every name that its path suggests is taken; give a --name")
+    raise ArenaError(f"every name that its path suggests is taken; give a {option('name')}")

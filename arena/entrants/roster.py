@@ -2,107 +2,132 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
 
 from msgspec import json
 from msgspec.structs import replace
 
+from arena.entrants.kinds import kind_of
 from arena.errors import UsageError
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
+from arena.results import Result
 from players.agents import builtins
+from players.agents.specs import AgentSpec
 from players.networks.layout import Layout
 from records import entrants, games, weights
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
 from referee.errors import ArenaError
+from referee.runtime.wording import command
+
+
+@dataclass(frozen=True)
+class PlayerInfo(Result):
+    """A registered entrant, as `players` lists it. What its kind does not have is None."""
+
+    name: str
+    generation: int | None
+    sha256: str | None
+    sims: int | None
+    precision: str | None
+    kind: str
+    layout: str | None
+    games: int
+    retired: bool
 
 
 def registered(store: Store) -> list[Entrant]:
-    """Those that the user made, without built-ins and copies."""
+    """The entrants that the user made or imported, without built-ins and copies."""
     return [
         e for e in entrants.everyone(store) if e.kind is not EntrantKind.BUILTIN and not builtins.is_reserved(e.name)
     ]
 
 
 def default_field(store: Store) -> list[str]:
-    return [*(e.name for e in registered(store) if e.is_playable and not e.retired), *builtins.YARDSTICKS]
+    return [*(e.name for e in registered(store) if kind_of(e).is_playable and not e.retired), *builtins.YARDSTICKS]
 
 
 def resolve(store: Store | None, name: str) -> ResolvedEntrant:
-    """Without a store, only built-ins are known."""
+    """The entrant of this name, ready to play. Without a store, only built-ins are known."""
     base = builtins.original(name)
-    try:
-        entrant = builtins.builtin(base) or (store and entrants.find(store, base))
-    except ArenaError as error:
-        raise UsageError(str(error)) from None
-    if not entrant:
-        known = [e.name for e in registered(store)] if store else []
-        close = difflib.get_close_matches(base, [*known, *builtins.BASELINES, "mcts-100", "starter"], 1)
-        hint = f"did you mean {close[0]!r}?" if close else "`arena register` adds one and `arena players` lists them"
-        raise UsageError(f"no entrant is named {base!r}; {hint}")
-    if not entrant.is_playable:
+    entrant, agent = _find(store, base)
+    kind = kind_of(entrant)
+    if not kind.is_playable:
         raise UsageError(f"{base!r} is only a name in stored games; register a model under it to have it play")
-    if base != name and entrant.kind in (EntrantKind.REMOTE, EntrantKind.TCP):
+    if base != name and kind.joins_itself:
         raise UsageError(f"{base!r} is started by somebody else, so there can be no copy of it")
-    entrant = replace(entrant, name=entrants.check_name(name))
-    if entrant.model is None:
-        return ResolvedEntrant(entrant)
-    stored = (
-        weights.find(store, entrant.model)
-        if store and entrant.kind is EntrantKind.NETWORK
-        else builtins.STARTER_WEIGHTS
-    )
+    resolved = kind(replace(entrant, name=entrants.check_name(name)), agent)
     try:
-        assert stored is not None
-        stored.read()
+        if resolved.weights:
+            resolved.weights.read()
     except ArenaError as error:
         raise ArenaError(f"{base}: {error}") from None
-    return ResolvedEntrant(entrant, stored)
+    return resolved
+
+
+def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
+    """A name that the user has registered comes first, so a built-in that a later release adds never takes it."""
+    stored = entrants.find(store, name) if store else None
+    if store and stored and stored.kind is not EntrantKind.BUILTIN:
+        file = weights.find(store, stored.model) if stored.model and kind_of(stored).is_hosted else None
+        return stored, builtins.network_spec(stored, file) if file else None
+    try:
+        builtin = builtins.builtin(name)
+    except ArenaError as error:
+        raise UsageError(str(error)) from None
+    if builtin:
+        return builtin
+    known = [entrant.name for entrant in registered(store)] if store else []
+    if close := difflib.get_close_matches(name, [*known, *builtins.EXAMPLES], 1):
+        raise UsageError(f"no entrant is named {name!r}; did you mean {close[0]!r}?")
+    raise UsageError(
+        f"no entrant is named {name!r}; {command('register')} adds one and {command('players')} lists them"
+    )
 
 
 def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
-    contenders: ResolvedEntrants = {}
+    resolved: ResolvedEntrants = {}
     for name in names:
-        if name in contenders:
+        if name in resolved:
             raise UsageError(
                 f"{name!r} is named twice; `{builtins.original(name)}~2` is a copy that it can play against"
             )
-        contenders[name] = resolve(store, name)
-    return contenders
+        resolved[name] = resolve(store, name)
+    return resolved
 
 
-def enrol(store: Store, contenders: ResolvedEntrants) -> None:
+def add_missing_rows(store: Store, resolved: ResolvedEntrants) -> None:
     """Give built-ins and copies a row, so that games can refer to them."""
     with store.transaction():
-        for name, contender in contenders.items():
+        for name, each in resolved.items():
             if entrants.find(store, name) is None:
-                entrants.save(store, contender.entrant)
+                entrants.save(store, each.entrant)
 
 
 def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:
-    known = {entrant.name: entrant for entrant in registered(store)}
     with store.transaction():
+        known = {entrant.name: entrant for entrant in registered(store)}
         for name in names:
             if name not in known:
-                raise UsageError(f"{name!r} is not registered; `arena players` lists those that are")
+                raise UsageError(f"{name!r} is not registered; {command('players')} lists those that are")
             entrants.save(store, replace(known[name], retired=retired))
 
 
-def listing(store: Store) -> list[dict[str, Any]]:
+def list_players(store: Store) -> list[PlayerInfo]:
     layouts = {sha256: json.decode(text, type=Layout) for sha256, text in weights.layouts(store).items()}
     played = games.counts_by_entrant(store)
     return [
-        {
-            "name": entrant.name,
-            "generation": entrant.generation,
-            "sha256": entrant.model,
-            "sims": entrant.sims,
-            "precision": entrant.precision,
-            "kind": str(entrant.kind),
-            "layout": str(layouts[entrant.model]) if entrant.model in layouts else None,
-            "games": played[entrant.name],
-            "retired": entrant.retired,
-        }
+        PlayerInfo(
+            name=entrant.name,
+            generation=entrant.generation,
+            sha256=entrant.model,
+            sims=entrant.sims,
+            precision=entrant.precision,
+            kind=str(entrant.kind),
+            layout=str(layouts[entrant.model]) if entrant.model in layouts else None,
+            games=played[entrant.name],
+            retired=entrant.retired,
+        )
         for entrant in registered(store)
         if entrant.name != entrants.UNKNOWN
     ]

@@ -1,4 +1,4 @@
-"""The games in progress: seating each fixture as soon as both its players have room."""
+"""The games in progress: starting each fixture as soon as both its players have room."""
 
 import time
 from collections.abc import Callable
@@ -8,131 +8,137 @@ from itertools import count, islice
 from arena.execution.external_clients import ExternalClients
 from arena.execution.schedule import Fixture, Pairing, Schedule
 from arena.execution.supervisor import Supervisor
-from arena.execution.types import ResolvedEntrants, RunOptions
+from arena.execution.types import ResolvedEntrants
 from arena.execution.worker_pool import WorkerPool, WorkerSlot
-from records.entrants import EntrantKind
 from referee import control
 from referee.types import SETUP_ACTIONS, SIDES
 
-_PAIRINGS_IN_VIEW = 1000
+_MAX_PAIRINGS_TRIED = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class ActiveGame:
+    """A fixture that the referee is running, with the client that plays for each entrant."""
+
     fixture: Fixture
     clients: dict[str, str]
-    lanes: dict[str, WorkerSlot]
-    """For those of its two entrants that our own processes host."""
+    slots: dict[str, WorkerSlot]
+    """For those of its two entrants that are hosted."""
 
 
 class CannotSetUp(Exception):
+    """An external entrant's next game begins with the set-up, which it has not offered to play."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
 
 class Dispatcher:
-    def __init__(self, contenders: ResolvedEntrants, options: RunOptions, supervisor: Supervisor) -> None:
+    """Takes fixtures from `schedule`, finds each a client for both seats, and tells the referee to start it."""
+
+    def __init__(
+        self, entrants: ResolvedEntrants, turn_time: float | None, supervisor: Supervisor, pool: WorkerPool
+    ) -> None:
         self.schedule = Schedule()
-        self.lanes = WorkerPool(contenders, options.workers, supervisor.device == "cuda")
-        self.outsiders = ExternalClients(name for name, c in contenders.items() if not c.entrant.is_ours)
-        self._supervisor, self._live = supervisor, dict[int, ActiveGame]()
+        self.active: dict[int, ActiveGame] = {}
+        self.external = ExternalClients(name for name, entrant in entrants.items() if not entrant.is_hosted)
+        self.clocks = {name: turn_time if entrant.has_clock else None for name, entrant in entrants.items()}
+        self._supervisor, self._pool = supervisor, pool
         self._adjourning: set[int] = set()
-        self._histories: dict[Fixture, bytes] = {}
-        self._clocks = {
-            name: None if c.entrant.is_ours or c.entrant.kind is EntrantKind.PERSON else options.turn_time
-            for name, c in contenders.items()
-        }
+        self._adjourned: dict[Fixture, bytes] = {}
         # Counting from the time keeps ids from being reused by a later run.
         self._ids = count(time.time_ns() // 1000)
 
     @property
     def games_left(self) -> int:
-        return len(self.schedule) + len(self._live)
+        return len(self.schedule) + len(self.active)
 
-    def missed(self) -> list[str]:
-        """The outsiders that have games due, but no host."""
-        wanted = self.outsiders.among(self._in_view())
-        return [name for name in self.outsiders.absent() if name in wanted]
+    def awaited(self) -> list[str]:
+        """The external entrants that have games due, but no client."""
+        wanted = self.external.among(self._next_pairings())
+        return [name for name in self.external.absent() if name in wanted]
 
     def fill(self) -> None:
-        """Start every game that there is room for. Raises `CannotSetUp` if an outsider cannot play its next."""
-        lanes_are_full = False
-        for pairing in self._in_view():
-            is_ordinary = self.lanes.suspects.isdisjoint(pairing) and not self.outsiders.among([pairing])
-            if is_ordinary and lanes_are_full:
+        """Start every game that there is room for. Raises `CannotSetUp`."""
+        workers_are_full = False
+        for pairing in self._next_pairings():
+            is_ordinary = self._pool.suspects.isdisjoint(pairing) and not self.external.among([pairing])
+            if is_ordinary and workers_are_full:
                 continue  # Going on to later pairings would only spread the batches thin.
             while pairing in self.schedule and self._start_next(pairing):
                 pass
-            lanes_are_full |= is_ordinary and pairing in self.schedule
+            workers_are_full |= is_ordinary and pairing in self.schedule
         if not len(self.schedule) and not self._adjourning:
-            self._even_out()
+            self._rebalance()
 
-    def reseat(self, game: int, history: bytes) -> None:
-        """Queue a game that was adjourned, to go on from `history`."""
-        if live := self.finish(game):
-            self._histories[live.fixture] = history
-            self.schedule.put_back(live.fixture)
+    def requeue(self, adjourned: control.Adjourned) -> None:
+        """Queue an adjourned game, to go on from where it stopped."""
+        if game := self.finish(adjourned.game):
+            self._adjourned[game.fixture] = adjourned.history
+            self.schedule.put_back(game.fixture)
 
-    def finish(self, game: int) -> ActiveGame | None:
-        """None for a game that was voided meanwhile."""
-        self._adjourning.discard(game)
-        if live := self._live.pop(game, None):
-            self._count(live, -1)
-        return live
+    def finish(self, game_id: int) -> ActiveGame | None:
+        """Free a game's seats, and return it. Returns None for a game that was made void meanwhile."""
+        self._adjourning.discard(game_id)
+        if game := self.active.pop(game_id, None):
+            self._count(game, -1)
+        return game
 
-    def void(self, is_hit: Callable[[ActiveGame], bool] = bool) -> int:
+    def void(self, is_affected: Callable[[ActiveGame], bool] = lambda _game: True) -> int:
         """Cancel these games, by default all, and queue their fixtures again. Returns their number."""
-        games = {game: live for game, live in self._live.items() if is_hit(live)}
-        for game in reversed(games):
-            self.finish(game)
-            self.schedule.put_back(games[game].fixture)
+        games = {game_id: game for game_id, game in self.active.items() if is_affected(game)}
+        for game_id in reversed(games):
+            self.finish(game_id)
+            self.schedule.put_back(games[game_id].fixture)
         self._supervisor.referee.send(control.Cancel(list(games)))
         return len(games)
 
-    def _even_out(self) -> None:
-        """Games differ in length, so at the end one process would idle while another still has many."""
-        lane, surplus = self.lanes.surplus()
+    def _rebalance(self) -> None:
+        """Move games off the fullest worker. They differ in length, so at the end one would idle beside it."""
+        slot, surplus = self._pool.surplus()
         if surplus:
-            newest = reversed(self._live.items())
-            movable = (game for game, live in newest if list(live.lanes.values()) == [lane, lane])
+            newest = reversed(self.active.items())
+            movable = (game_id for game_id, game in newest if list(game.slots.values()) == [slot, slot])
             self._adjourning.update(islice(movable, surplus))
             if self._adjourning:
                 self._supervisor.referee.send(control.Adjourn(list(self._adjourning)))
 
-    def _in_view(self) -> list[Pairing]:
-        return list(islice(self.schedule.pairings(), _PAIRINGS_IN_VIEW))
+    def _next_pairings(self) -> list[Pairing]:
+        return list(islice(self.schedule.pairings(), _MAX_PAIRINGS_TRIED))
 
     def _start_next(self, pairing: Pairing) -> bool:
-        ours = [name for name in pairing if name not in self.outsiders]
-        free = {name: self.outsiders.free_client(name) for name in pairing if name not in ours}
-        found = None if None in free.values() else self.lanes.find(ours, None if free else self.games_left)
-        if found is None:
+        hosted = [name for name in pairing if name not in self.external]
+        free = {name: self.external.free_client(name) for name in pairing if name not in hosted}
+        slots = None if None in free.values() else self._pool.find(hosted, None if free else self.games_left)
+        if slots is None:
             return False
         fixture = self.schedule.take(pairing)
-        if len(fixture.start.history) < SETUP_ACTIONS and (unable := self.outsiders.cannot_set_up & free.keys()):
+        if len(fixture.start.history) < SETUP_ACTIONS and (unable := self.external.cannot_set_up & free.keys()):
             raise CannotSetUp(min(unable))
-        lanes = dict(zip(ours, found, strict=True))
-        for lane in set(found):
-            names = {name for name in ours if lanes[name] is lane}
-            if not lane.games or not names <= lane.seats.keys():
-                self._supervisor.load(self.lanes, lane, names)
-        clients = {name: lanes[name].client if name in lanes else free[name] or "" for name in pairing}
-        game = next(self._ids)
-        self._live[game] = ActiveGame(fixture, clients, lanes)
-        self._count(self._live[game], 1)
+        for slot in set(slots.values()):
+            self._load(slot, {name for name in hosted if slots[name] is slot})
+        clients = {name: slots[name].client if name in slots else free[name] or "" for name in pairing}
+        game_id = next(self._ids)
+        self.active[game_id] = ActiveGame(fixture, clients, slots)
+        self._count(self.active[game_id], 1)
         doctor, plague = (
-            control.Seat(name, clients[name], fixture.seat_seed(side), self._clocks[name])
+            control.SeatAssignment(name, clients[name], fixture.seat_seed(side), self.clocks[name])
             for side, name in zip(SIDES, (fixture.doctor, fixture.plague), strict=True)
         )
-        history = self._histories.pop(fixture, fixture.start.history)
-        self._supervisor.referee.send(control.Start(game, fixture.start.tiles, history, doctor, plague))
+        history = self._adjourned.pop(fixture, fixture.start.history)
+        self._supervisor.referee.send(control.Start(game_id, fixture.start.tiles, history, doctor, plague))
         return True
 
-    def _count(self, live: ActiveGame, change: int) -> None:
-        for name, client in live.clients.items():
-            if name in live.lanes:
-                live.lanes[name].seats[name] += change
-            else:
-                self.outsiders.seats[name, client] += change
-        for lane in set(live.lanes.values()):
-            lane.games += change
+    def _load(self, slot: WorkerSlot, names: set[str]) -> None:
+        if slot.games and names <= slot.loaded:
+            return
+        to_unload, to_load = self._pool.make_room(slot, names)
+        for name in to_unload:
+            self._supervisor.unload(slot, name)
+        for name in to_load:
+            self._supervisor.load(slot, name, self._pool.estimates[name].width)
+
+    def _count(self, game: ActiveGame, change: int) -> None:
+        self._pool.count_game(game.slots, change)
+        for name in game.clients.keys() - game.slots.keys():
+            self.external.count_game(name, game.clients[name], change)

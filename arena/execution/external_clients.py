@@ -1,37 +1,44 @@
-"""The hosts of entrants that our own player processes do not play: programs, remote players, people."""
+"""The clients of entrants that our own workers do not host: programs, remote players and people."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 
 class ExternalClients:
+    """Which clients have joined for each such entrant, and how many games each can take and has."""
+
     def __init__(self, names: Iterable[str]) -> None:
         self._capacities: dict[str, dict[str, int]] = {name: {} for name in names}
-        self.seats: Counter[tuple[str, str]] = Counter()
+        self._games: Counter[tuple[str, str]] = Counter()
         self.cannot_set_up: set[str] = set()
 
     def __contains__(self, name: object) -> bool:
         return name in self._capacities
 
     def join(self, name: str, client: str, capacity: int, can_set_up: bool) -> bool:
-        """Returns whether this host is new."""
+        """Returns whether this client is new."""
         is_new = client not in self._capacities[name]
         self._capacities[name][client] = capacity
         (self.cannot_set_up.discard if can_set_up else self.cannot_set_up.add)(name)
         return is_new
 
     def leave(self, name: str, client: str | None = None) -> None:
-        """One host has gone, or with no `client` all of this entrant's."""
+        """One client has gone, or with no `client` all of this entrant's."""
         self._capacities[name] = {c: n for c, n in self._capacities[name].items() if client not in (None, c)}
 
-    def free_client(self, name: str) -> str | None:
-        return next((c for c, capacity in self._capacities[name].items() if self.seats[name, c] < capacity), None)
+    def count_game(self, name: str, client: str, change: int) -> None:
+        self._games[name, client] += change
 
-    def hosts(self) -> set[tuple[str, str]]:
+    def free_client(self, name: str) -> str | None:
+        return next((c for c, capacity in self._capacities[name].items() if self._games[name, c] < capacity), None)
+
+    def clients(self) -> set[tuple[str, str]]:
         return {(name, client) for name, clients in self._capacities.items() for client in clients}
 
     def among(self, pairings: Iterable[tuple[str, str]]) -> set[str]:
+        """The external entrants in these pairings."""
         return {name for pairing in pairings for name in pairing if name in self} if self._capacities else set()
 
     def absent(self) -> list[str]:
+        """The external entrants that have no client."""
         return [name for name, clients in self._capacities.items() if not clients]

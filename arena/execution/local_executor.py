@@ -1,40 +1,45 @@
-"""Playing a schedule on this machine. A fault voids games and never decides one: see docs/failures.md."""
+"""Playing a schedule on this machine. A fault makes games void and never decides one: see docs/failures.md."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Self
 
+from arena.events import Fault, Notice
+from arena.execution.devices import worker_devices
 from arena.execution.dispatcher import CannotSetUp, Dispatcher
-from arena.execution.processes import LOADING_SECONDS, ChildProcess, Exited
+from arena.execution.fault_policy import FaultPolicy
+from arena.execution.processes import MAX_LOADING_SECONDS, ChildProcess, Exited
 from arena.execution.schedule import Schedule
 from arena.execution.supervisor import Supervisor
-from arena.execution.types import ExecutorEvent, Fault, Notice, PlayedFixture, ResolvedEntrants, RunOptions
-from records.entrants import EntrantKind
+from arena.execution.time_left import GameLength
+from arena.execution.types import ExecutorEvent, PlayedFixture, ResolvedEntrants, RunOptions
+from arena.execution.worker_pool import WorkerPool
 from referee import control
 from referee.errors import ArenaError
-from referee.types import SIDES, Reason
 
-STRIKES = 3
-FRUITLESS_RESTARTS = 10
-"""Failures that are no entrant's, with no game finished between them, before the run gives up."""
 _TICK = 0.02
-_FAREWELL_SECONDS = 3.0
+_EXIT_SECONDS = 3.0
+_SOCKET_CHECK_SECONDS = 0.5
 
 
 class LocalExecutor:
-    def __init__(self, contenders: ResolvedEntrants, options: RunOptions) -> None:
-        self._contenders, self._options = contenders, options
-        self.supervisor = Supervisor(contenders, options)
-        self._floor = Dispatcher(contenders, options, self.supervisor)
-        self._lanes, self._outsiders = self._floor.lanes, self._floor.outsiders
-        self._news: list[ExecutorEvent] = []
-        self._strikes: Counter[str] = Counter()
-        self._unproven_strikes: Counter[str] = Counter()
-        self._withdrawn: set[str] = set()
-        self._fruitless_restarts = 0
-        self._awaited: dict[str, float] = {}
-        self._announced: list[str] = []
+    """Runs a referee and workers, hands them a schedule's fixtures, and restarts whichever of them fails."""
+
+    def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
+        self._entrants, self._options = entrants, options
+        devices = worker_devices(entrants, options)
+        self._policy = FaultPolicy(can_isolate=len(devices) > 1)
+        self._pool = WorkerPool(entrants, devices, self._policy.suspects)
+        self.supervisor = Supervisor(entrants, options)
+        self._dispatcher = Dispatcher(entrants, options.turn_time, self.supervisor, self._pool)
+        self._external, self._clock = self._dispatcher.external, self.supervisor.clock
+        self._events: list[ExecutorEvent] = []
+        self._awaited_since: dict[str, float] = {}
+        self._announced: set[str] = set()
+        self._game_length = GameLength()
+        self._seconds_per_game = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
+        self._steps, self._stepped_at, self._socket_checked_at = 0, 0.0, 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -42,221 +47,239 @@ class LocalExecutor:
     def __exit__(self, kind: type[BaseException] | None, *_error: object) -> None:
         try:
             if kind is None:
-                self.dismiss_outsiders()
-                self._let_the_referee_finish()
+                self.dismiss_external()
+                self._close_referee()
         finally:
             self.supervisor.__exit__()
 
     @property
     def evaluations(self) -> int:
-        return sum(worker.beat.evaluations for worker in self.supervisor.workers)
+        """The positions that the present workers have given to networks."""
+        return sum(worker.heartbeat.evaluations for worker in self.supervisor.workers)
 
     def play(self, schedule: Schedule) -> Iterator[list[ExecutorEvent]]:
-        self._floor.schedule = schedule
-        for name in self._withdrawn:
+        self._dispatcher.schedule, self._stepped_at = schedule, self._clock.now()
+        for name in self._policy.withdrawn:
             schedule.withdraw(name)
-        while self._floor.games_left:
-            if (
-                not self.supervisor.referee.beat.loading
-            ):  # A program need not be patient with a referee that is not there.
-                self._await(self._floor.missed())
+        while self._dispatcher.games_left:
+            if self.supervisor.referee_is_ready:  # A program need not be patient with a referee that is not there.
+                self._await(self._dispatcher.awaited())
             try:
-                self._floor.fill()
+                self._dispatcher.fill()
             except CannotSetUp as unable:
-                self._withdraw(unable.name, "its `hello` does not say that it can play the set-up")
+                self._apply(self._policy.withdraw(unable.name, "its `hello` does not say that it can play the set-up"))
             next_tick = time.monotonic() + _TICK
             for child, event in self.supervisor.poll(_TICK):
-                self._hear(child, event)
-            self._check_stalls()
-            news, self._news = self._news, []
-            yield news
-            # Waking for every message would take a share of a core from the players.
-            if not news:
+                self._handle(child, event)
+            self._check_heartbeats()
+            self._check_socket()
+            self._check_progress()
+            events, self._events = self._events, []
+            yield events
+            # Waking for every message would take a share of a core from the workers.
+            if not events:
                 time.sleep(max(0.0, next_tick - time.monotonic()))
 
+    def work_in_progress(self) -> float:
+        active = self._dispatcher.active.values()
+        work = sum(self._seconds_per_game[name] for game in active for name in game.clients)
+        return work * self._game_length.share_left(len(active), self.supervisor.referee.heartbeat.open_actions)
+
     def has_joined(self, name: str) -> bool:
-        return name not in self._outsiders.absent()
+        return name not in self._external.absent()
 
     def can_set_up(self, name: str) -> bool:
-        return name not in self._outsiders.cannot_set_up
+        return name not in self._external.cannot_set_up
 
-    def dismiss_outsiders(self, seconds: float = _FAREWELL_SECONDS) -> None:
-        """Tell them that they are done, and return them a moment to hear it and to exit."""
-        hosts, deadline = self._outsiders.hosts(), time.monotonic() + seconds
-        for name, _client in hosts:
-            self._outsiders.leave(name)
-        self._floor.void()
+    def dismiss_external(self, seconds: float = _EXIT_SECONDS) -> None:
+        """Tell the external clients that they are done, and give them a moment to hear it and to exit."""
+        clients, deadline = self._external.clients(), self._clock.now() + seconds
+        for name, _client in clients:
+            self._external.leave(name)
+        self._dispatcher.void()
         self.supervisor.referee.send(control.Finish())
-        while (hosts or self.supervisor.programs) and time.monotonic() < deadline:
+        while (clients or self.supervisor.programs) and self._clock.now() < deadline:
             for child, event in self.supervisor.poll(_TICK):
                 if isinstance(event, control.Dismissed):
-                    hosts.discard((event.name, event.client))
+                    clients.discard((event.name, event.client))
                 elif isinstance(event, Exited):
                     self.supervisor.programs.pop(child, None)
 
-    def _let_the_referee_finish(self) -> None:
-        """If it were killed at once, a remote player might never get the reply that says it is done."""
-        if self._options.listen and self.supervisor.referee in self.supervisor.children:
-            self.supervisor.referee.send(control.Close())
-            self.supervisor.referee.flush()
-            self.supervisor.end(self.supervisor.referee, grace=_FAREWELL_SECONDS)
+    def restart_referee(self) -> int:
+        """Returns the number of games that this makes void."""
+        voids = self._dispatcher.void()
+        self.supervisor.stop(self.supervisor.referee)
+        for name, _client in self._external.clients():
+            self._external.leave(name)
+        for name in list(self.supervisor.programs.values()):
+            if self._entrants[name].is_program:
+                self.supervisor.stop_program(
+                    name
+                )  # If it could not cope with the restart, that would count against it.
+        self._awaited_since.clear()
+        self.supervisor.start_referee()
+        return voids
 
-    # Waiting for outsiders
+    def _close_referee(self) -> None:
+        """If it were killed at once, a remote player might never get the reply that says it is done."""
+        referee = self.supervisor.referee
+        if self._options.listen and referee in self.supervisor.children:
+            referee.send(control.Close())
+            referee.flush()
+            self.supervisor.end(referee, grace=_EXIT_SECONDS)
 
     def _await(self, absent: list[str]) -> None:
-        now = time.monotonic()
-        self._awaited = {name: self._awaited.get(name, now) for name in absent}
-        overdue = []
-        for name, since in list(self._awaited.items()):
-            self.supervisor.launch(name)
-            kind = self._contenders[name].entrant.kind
-            if kind is EntrantKind.COMMAND and now - since > LOADING_SECONDS:
-                self._program_failed(name, f"its program did not say `hello` within {LOADING_SECONDS:.0f} s")
-            elif kind is not EntrantKind.PERSON and now - since > (10 if kind is EntrantKind.COMMAND else 1):
-                overdue.append(name)
-        if set(overdue) - set(self._announced):
-            self._news.append(Notice(f"Waiting for {', '.join(map(self._how_to_join, overdue))}."))
-        self._announced = overdue
+        """Start the programs of these external entrants, and say which are keeping the run waiting."""
+        now = self._clock.now()
+        self._awaited_since = {name: self._awaited_since.get(name, now) for name in absent}
+        overdue = {}
+        for name, since in list(self._awaited_since.items()):
+            self.supervisor.start_program(name)
+            if self._entrants[name].is_program and now - since > MAX_LOADING_SECONDS:
+                self._program_failed(name, f"its program did not say `hello` within {MAX_LOADING_SECONDS:.0f} s")
+            elif words := self._entrants[name].awaited_as(now - since, self.supervisor.listen):
+                overdue[name] = words
+        if overdue.keys() - self._announced:
+            self._events.append(Notice(f"Waiting for {', '.join(overdue.values())}."))
+        self._announced = set(overdue)
 
-    def _how_to_join(self, name: str) -> str:
-        entrant = self._contenders[name].entrant
-        if entrant.ports:
-            ports = (f"{side.title()} on port {port}" for side, port in zip(SIDES, entrant.ports, strict=True) if port)
-            return f"{name} ({', '.join(ports)})"
-        return (
-            f"{name} to join at {self.supervisor.listen}"
-            if entrant.kind is EntrantKind.REMOTE
-            else f"{name} to say hello"
-        )
+    # Events from the processes
 
-    # Hearing from the processes
-
-    def _hear(self, child: ChildProcess, event: control.Event | Exited) -> None:
+    def _handle(self, child: ChildProcess, event: control.Event | Exited) -> None:
         if isinstance(event, control.Ended):
-            self._ended(event)
-        elif isinstance(event, control.Ready) and event.listening:
-            self.supervisor.listen = event.listening  # A port that the system chose stays the same after a restart.
-            self._news.append(Notice(f"Listening on {event.listening}."))
-        elif isinstance(event, control.Joined) and event.name in self._outsiders:
-            self._joined(event)
+            self._game_ended(event)
+        elif isinstance(event, control.Adjourned):
+            self._dispatcher.requeue(event)
+        elif isinstance(event, control.Ready):
+            self._referee_ready(child, event)
+        elif isinstance(event, control.Joined):
+            self._client_joined(event)
         elif isinstance(event, control.Silent):
-            self._fell_silent(event)
+            self._client_fell_silent(event)
         elif isinstance(event, control.RefusalReport):
-            self._news.append(event)
+            self._events.append(event)
         elif isinstance(event, control.Failed):
-            self._failed(child, event)
+            self._failure_reported(child, event)
         elif isinstance(event, Exited):
-            self._lost(child, event.how)
+            self._process_lost(child, event.how)
+        else:
+            raise TypeError(f"the scheduler has no handler for the event {type(event).__name__}")
 
-    def _ended(self, ended: control.Ended) -> None:
-        if ended.reason is Reason.VOID:
-            self._floor.reseat(ended.game, ended.history)
-        elif live := self._floor.finish(ended.game):
-            self._lanes.suspects -= live.clients.keys()
-            for name in self._unproven_strikes.keys() & live.clients.keys():
-                self._strikes[name] -= self._unproven_strikes.pop(name)
-            self._fruitless_restarts = 0
-            self._news.append(PlayedFixture(live.fixture, ended))
+    def _game_ended(self, ended: control.Ended) -> None:
+        if game := self._dispatcher.finish(ended.game):
+            self._policy.game_finished(game.clients)
+            self._game_length.add(len(ended.history) - len(game.fixture.start.history))
+            self._events.append(PlayedFixture(game.fixture, ended))
 
-    def _joined(self, joined: control.Joined) -> None:
-        is_new = self._outsiders.join(joined.name, joined.client, joined.capacity, joined.setup)
-        if is_new and self._contenders[joined.name].entrant.kind in (EntrantKind.REMOTE, EntrantKind.TCP):
-            self._news.append(Notice(f"{joined.name} has joined."))
+    def _referee_ready(self, child: ChildProcess, ready: control.Ready) -> None:
+        self.supervisor.referee_is_ready = child is self.supervisor.referee
+        if ready.listening:
+            self.supervisor.listen = ready.listening  # A port that the system chose stays the same after a restart.
+            self._events.append(Notice(f"Listening on {ready.listening}."))
 
-    def _check_stalls(self) -> None:
+    def _client_joined(self, joined: control.Joined) -> None:
+        if joined.name in self._external:
+            is_new = self._external.join(joined.name, joined.client, joined.capacity, joined.setup)
+            if is_new and self._entrants[joined.name].joins_itself:
+                self._events.append(Notice(f"{joined.name} has joined."))
+
+    # Noticing faults
+
+    def _check_heartbeats(self) -> None:
         for child in (self.supervisor.referee, *self.supervisor.workers):
             if trouble := child.stall(self._options.stall_timeout):
-                self.supervisor.dismiss(child)
-                self._lost(child, trouble)
+                self.supervisor.stop(child)
+                self._process_lost(child, trouble)
 
-    # Faults
+    def _check_socket(self) -> None:
+        if self._clock.now() - self._socket_checked_at > _SOCKET_CHECK_SECONDS:
+            self._socket_checked_at = self._clock.now()
+            if self.supervisor.has_lost_socket:
+                cause = "the referee's socket was removed from the temporary folder"
+                self._apply(self._policy.arena_failed(cause, self.restart_referee()))
 
-    def _fell_silent(self, silent: control.Silent) -> None:
-        if (silent.name, silent.client) not in self._outsiders.hosts():
+    def _check_progress(self) -> None:
+        """Restart everything if every process is alive but no game moves, for whatever reason."""
+        heartbeats = [child.heartbeat for child in (self.supervisor.referee, *self.supervisor.workers)]
+        steps, now = sum(heartbeat.steps for heartbeat in heartbeats), self._clock.now()
+        if steps != self._steps or any(heartbeat.loading for heartbeat in heartbeats):
+            self._steps, self._stepped_at = steps, now
+        elif (allowed := self._allowed_standstill()) is None:
+            self._stepped_at = now
+        elif now - self._stepped_at > allowed:
+            cause = f"no game has moved for {now - self._stepped_at:.0f} s, so every process is restarted"
+            voids = self.restart_referee()
+            for worker in list(self.supervisor.workers):
+                self.supervisor.stop(worker)
+                self._pool.replace(self.supervisor.workers.pop(worker))
+            self._apply(self._policy.arena_failed(cause, voids))
+
+    def _allowed_standstill(self) -> float | None:
+        """Seconds, or None while the run waits for somebody who is on no clock."""
+        # Twice the time-outs, so that a frozen process or a silent client is found first, and named.
+        limit, active = 2 * self._options.stall_timeout, self._dispatcher.active.values()
+        if not active:
+            return None if self._awaited_since else limit
+        if any(len(game.slots) == 2 for game in active):
+            return limit
+        clocks = [self._dispatcher.clocks[name] for game in active for name in game.clients if name not in game.slots]
+        return None if None in clocks else limit + 2 * (self._options.turn_time or 0)
+
+    # Acting on faults
+
+    def _client_fell_silent(self, silent: control.Silent) -> None:
+        if (silent.name, silent.client) not in self._external.clients():
             return
         if silent.name in self.supervisor.programs.values():
             self._program_failed(silent.name, "its program stopped asking for its turns")
         else:
-            self._outsiders.leave(silent.name, silent.client)
-            voids = self._floor.void(lambda live: live.clients.get(silent.name) == silent.client)
-            self._news.append(Fault(silent.name, "it stopped asking for its turns", voids))
+            self._external.leave(silent.name, silent.client)
+            voids = self._dispatcher.void(lambda game: game.clients.get(silent.name) == silent.client)
+            self._events.append(Fault(silent.name, "it stopped asking for its turns", voids))
 
-    def _failed(self, child: ChildProcess, failed: control.Failed) -> None:
-        name = failed.entrant
+    def _failure_reported(self, child: ChildProcess, failed: control.Failed) -> None:
+        name, slot = failed.entrant, self.supervisor.workers.get(child)
         if name is None:
             raise ArenaError(failed.message)
         if child in self.supervisor.programs:
             self._program_failed(name, failed.message)
-        elif self.supervisor.device == "cuda" and child in self.supervisor.workers:
-            self.supervisor.dismiss(child)  # One CUDA error can spoil the device for the whole process.
+        elif slot and slot.device != "cpu":
+            self.supervisor.stop(child)  # One CUDA error can spoil the device for the whole process.
             self._worker_lost(child, name, failed.message)
-        elif (lane := self.supervisor.workers.get(child)) and name in lane.seats:
-            voids = self._floor.void(lambda live: live.lanes.get(name) is lane)
-            del lane.seats[name]
-            self._strike(name, failed.message, voids)
+        elif slot and name in slot.loaded:
+            voids = self._dispatcher.void(lambda game: game.slots.get(name) is slot)
+            self._pool.unload(slot, name)
+            self._apply(self._policy.entrant_failed(name, failed.message, voids))
 
-    def _lost(self, child: ChildProcess, how: str) -> None:
+    def _process_lost(self, child: ChildProcess, how: str) -> None:
         if child is self.supervisor.referee:
-            self._nobodys_fault(f"the referee {how}{child.stderr_tail()}", self.restart_referee())
+            self._apply(self._policy.arena_failed(f"the referee {how}{child.stderr_tail()}", self.restart_referee()))
         elif child in self.supervisor.programs:
             self._program_failed(self.supervisor.programs[child], f"its process {how}")
         elif child in self.supervisor.workers:
-            self._worker_lost(child, child.beat.entrant, f"a player process {how}{child.stderr_tail()}")
+            self._worker_lost(child, child.heartbeat.entrant, f"a worker {how}{child.stderr_tail()}")
 
     def _worker_lost(self, worker: ChildProcess, working_for: str | None, cause: str) -> None:
-        lane = self.supervisor.workers.pop(worker)
-        self._lanes.replace(lane)
-        name = next(iter(lane.seats)) if len(lane.seats) == 1 else working_for
-        is_to_blame = name is not None and name in lane.busy()
-        voids = self._floor.void(lambda live: lane in live.lanes.values())
-        if name is None or not is_to_blame:
-            self._nobodys_fault(cause, voids)
-        elif len(lane.seats) == 1:
-            self._strike(name, cause, voids)
-        elif self._options.workers == 1:
-            # It cannot be hosted alone, so these count only until it next finishes a game.
-            self._unproven_strikes[name] += 1
-            self._strike(name, cause, voids)
-        else:
-            self._lanes.suspects.add(name)
-            self._news.append(Fault(name, cause, voids))
+        slot = self.supervisor.workers.pop(worker)
+        loaded, playing = slot.loaded, slot.playing
+        voids = self._dispatcher.void(lambda game: slot in game.slots.values())
+        self._pool.replace(slot)
+        self._apply(self._policy.worker_lost(loaded, playing, working_for, cause, voids))
 
     def _program_failed(self, name: str, cause: str) -> None:
-        child = self.supervisor.stop_program(name)
-        self._outsiders.leave(name)
-        self._awaited.pop(name, None)
-        self._strike(
-            name, cause + (child.stderr_tail() if child else ""), self._floor.void(lambda live: name in live.clients)
-        )
-
-    def restart_referee(self) -> int:
-        """Returns the number of games that this voids."""
-        voids = self._floor.void()
-        self.supervisor.dismiss(self.supervisor.referee)
-        for name, _client in self._outsiders.hosts():
-            self._outsiders.leave(name)
-            if self._contenders[name].entrant.kind is EntrantKind.COMMAND:
-                self.supervisor.stop_program(name)  # Whether it would cope is no reason to withdraw it.
-        self.supervisor.start_referee()
-        return voids
-
-    def _nobodys_fault(self, cause: str, voids: int) -> None:
-        self._fruitless_restarts += 1
-        if self._fruitless_restarts == FRUITLESS_RESTARTS:
-            raise ArenaError(f"gave up after {FRUITLESS_RESTARTS} failures with no game finished: {cause}")
-        self._news.append(Fault(None, cause, voids))
-
-    def _strike(self, name: str, cause: str, voids: int) -> None:
-        self._strikes[name] += 1
-        if self._strikes[name] == STRIKES:
-            self._withdraw(name, f"it crashed {STRIKES} times; the last time, {cause}", voids)
-        elif name not in self._withdrawn:
-            self._news.append(Fault(name, cause, voids))
-
-    def _withdraw(self, name: str, cause: str, voids: int = 0) -> None:
-        voids += self._floor.void(lambda live: name in live.clients)
-        self._withdrawn.add(name)
-        self._lanes.suspects.discard(name)
-        self._floor.schedule.withdraw(name)
         self.supervisor.stop_program(name)
-        self._news.append(Fault(name, cause, voids, withdrawn=True))
+        self._external.leave(name)
+        self._awaited_since.pop(name, None)
+        voids = self._dispatcher.void(lambda game: name in game.clients)
+        self._apply(self._policy.entrant_failed(name, cause + self.supervisor.program_tail(name), voids))
+
+    def _apply(self, fault: Fault) -> None:
+        """Report the policy's decision, and carry out a withdrawal."""
+        name = fault.entrant
+        if fault.withdrawn and name is not None:
+            fault = replace(fault, voids=fault.voids + self._dispatcher.void(lambda game: name in game.clients))
+            self._dispatcher.schedule.withdraw(name)
+            self.supervisor.stop_program(name)
+        elif name in self._policy.withdrawn:
+            return
+        self._events.append(fault)

@@ -1,5 +1,6 @@
 """The one way to start a process, to talk to it, and to end it."""
 
+import logging
 import os
 import selectors
 import signal
@@ -7,30 +8,38 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import dataclass
 from typing import IO, Self
 
 import msgpack
 
+from records.logs import CappedLog
 from referee import control
 from referee.runtime.channel import describe_exit
+from referee.runtime.clock import RunningClock
 from referee.wire import pack, typed
 
-LOADING_SECONDS = 600.0
+MAX_LOADING_SECONDS = 600.0
 """Loading is on no game's clock, but it must end some time."""
-LOADING_SILENCE = 10.0
+MIN_LOADING_SILENCE = 10.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _TAIL_BYTES = 4000
 
+logger = logging.getLogger(__name__)
+
 
 class ChildProcess:
-    """A module of ours running with a `ParentChannel`, in a process group of its own so that Ctrl-C is ours alone."""
+    """A module of ours that runs with a `ParentChannel`, in its own process group so that Ctrl-C does not reach it.
 
-    def __init__(self, module: str, log: Path | None, one_thread: bool) -> None:
-        self.beat = control.Heartbeat(loading=True)
-        self.heard_at = self.loading_since = time.monotonic()
+    What it writes to standard error goes to `log`, and to `logging` at the debug level.
+    """
+
+    def __init__(self, module: str, clock: RunningClock, log: CappedLog | None, one_thread: bool) -> None:
+        self.heartbeat = control.Heartbeat(loading=True)
         self.outbox = bytearray()
-        self._log, self._tail, self._unpacker = log, b"", msgpack.Unpacker()
+        self._module, self._clock, self._log = module, clock, log
+        self._heard_at = self._loading_since = clock.now()
+        self._tail, self._unpacker = b"", msgpack.Unpacker()
         # -P keeps the user's folder off the path: it may have a `records/` or `players.py` of its own.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", module],
@@ -51,23 +60,20 @@ class ChildProcess:
         return self._process.pid
 
     def send(self, message: control.ControlMessage) -> None:
-        """Never blocks, so a frozen child cannot hang us. It goes out on the next poll."""
+        """Queue a message for the next poll. It never blocks, so a frozen child cannot hang us."""
         self.outbox += pack(message)
 
     def stall(self, timeout: float) -> str | None:
-        """What is wrong, if it has stopped making progress."""
-        now = time.monotonic()
-        if self.beat.loading and now - self.loading_since > LOADING_SECONDS:
-            return f"was still loading after {LOADING_SECONDS:.0f} s"
-        limit = max(timeout, LOADING_SILENCE) if self.beat.loading else timeout
-        return f"made no progress for {limit:g} s" if now - self.heard_at > limit else None
+        """What is wrong, if its heartbeats have stopped."""
+        now = self._clock.now()
+        if self.heartbeat.loading and now - self._loading_since > MAX_LOADING_SECONDS:
+            return f"was still loading after {MAX_LOADING_SECONDS:.0f} s"
+        limit = max(timeout, MIN_LOADING_SILENCE) if self.heartbeat.loading else timeout
+        return f"made no progress for {limit:g} s" if now - self._heard_at > limit else None
 
     def stderr_tail(self) -> str:
         """The last line of its standard error, ready to append to a message."""
-        lines = self._tail.decode(errors="replace").strip().splitlines()
-        if not lines:
-            return ""
-        return f"; it last said: {lines[-1].strip():.300}" + (f" (all of it is in {self._log})" if self._log else "")
+        return last_line(self._tail, self._log)
 
     def flush(self) -> None:
         try:
@@ -78,40 +84,42 @@ class ChildProcess:
             self.outbox.clear()
 
     def read_events(self) -> list[control.Event] | None:
-        """None once it has closed its output."""
+        """The events that have arrived, or None once it has closed its output."""
         chunk = os.read(self.stdout.fileno(), 1 << 20)
         if not chunk:
             return None
         self._unpacker.feed(chunk)
         events: list[control.Event] = typed(list(self._unpacker), list[control.Event])
-        self.heard_at = time.monotonic()
+        self._heard_at = self._clock.now()
         for event in events:
             if isinstance(event, control.Heartbeat):
-                if not (self.beat.loading and event.entrant == self.beat.entrant):
-                    self.loading_since = self.heard_at
-                self.beat = event
+                if not (self.heartbeat.loading and event.entrant == self.heartbeat.entrant):
+                    self._loading_since = self._heard_at
+                self.heartbeat = event
         return events
 
-    def read_errors(self) -> bool:
-        """Returns whether there were any."""
-        chunk = self.stderr.read(1 << 20) or b""
+    def read_stderr(self) -> bool:
+        """Log what it has written, and return whether there was anything."""
+        chunk = self.stderr.read(1 << 20)
+        if not chunk:
+            return False
+        if self._log:
+            if not self._tail:
+                self._log.begin_section()
+            self._log.write(chunk)
         self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
-        if self._log and chunk:
-            with suppress(OSError):  # A log that cannot be written must not stop the games.
-                self._log.parent.mkdir(parents=True, exist_ok=True)
-                with self._log.open("ab") as log:
-                    log.write(chunk)
-        return bool(chunk)
+        logger.debug("%s (process %d) wrote:\n%s", self._module, self.pid, chunk.decode(errors="replace").rstrip())
+        return True
 
     def end(self, grace: float) -> str:
-        """Kill its whole group, and say how it ended."""
+        """Give it `grace` seconds to exit by itself, then kill its whole group. Returns how it ended."""
         deadline = time.monotonic() + grace
         while time.monotonic() < deadline and not self._has_exited():
             time.sleep(0.005)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
         status = self._process.wait()
-        self.read_errors()
+        self.read_stderr()
         for pipe in (self.stdin, self.stdout, self.stderr):
             pipe.close()
         return describe_exit(status)
@@ -123,15 +131,27 @@ class ChildProcess:
         return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
 
-class Exited(control.ControlMessage):
+def last_line(output: bytes, log: CappedLog | None) -> str:
+    """The last line that a process printed, and where the rest is, ready to append to a message."""
+    lines = output.decode(errors="replace").strip().splitlines()
+    if not lines:
+        return ""
+    return f"; it last said: {lines[-1].strip():.300}" + (f" (the rest is in {log.path})" if log else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Exited:
+    """What `ProcessGroup.poll` reports of a child that has ended."""
+
     how: str
 
 
 class ProcessGroup:
-    """The children of one job. Leaving the block ends them all."""
+    """The child processes of one job. Leaving the block ends them all."""
 
     def __init__(self) -> None:
         self.children: list[ChildProcess] = []
+        self.clock = RunningClock()
         self._selector = selectors.DefaultSelector()
 
     def __enter__(self) -> Self:
@@ -143,9 +163,9 @@ class ProcessGroup:
         self._selector.close()
 
     def start(
-        self, module: str, first: control.ControlMessage, *, log: Path | None = None, one_thread: bool = True
+        self, module: str, first: control.ControlMessage, *, log: CappedLog | None = None, one_thread: bool = True
     ) -> ChildProcess:
-        child = ChildProcess(module, log, one_thread)
+        child = ChildProcess(module, self.clock, log, one_thread)
         self.children.append(child)
         for pipe in (child.stdout, child.stderr):
             self._selector.register(pipe, selectors.EVENT_READ, child)
@@ -160,7 +180,7 @@ class ProcessGroup:
         return child.end(grace)
 
     def poll(self, timeout: float) -> list[tuple[ChildProcess, control.Event | Exited]]:
-        """Send what is queued, and return what has arrived. A child that has exited is no longer in the family."""
+        """Send what is queued, and return what has arrived. A child that has exited leaves the group."""
         for child in self.children:
             if child.outbox:
                 child.flush()
@@ -170,7 +190,7 @@ class ProcessGroup:
             if child not in self.children:
                 continue
             if key.fd == child.stderr.fileno():
-                if not child.read_errors():
+                if not child.read_stderr():
                     self._forget(child.stderr)
             elif (events := child.read_events()) is None:
                 arrived.append((child, Exited(self.end(child, grace=0.5))))
@@ -181,7 +201,3 @@ class ProcessGroup:
     def _forget(self, pipe: IO[bytes]) -> None:
         with suppress(KeyError):
             self._selector.unregister(pipe)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

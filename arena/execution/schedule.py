@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from referee.types import Position, Side
@@ -11,6 +11,7 @@ Pairing = tuple[str, str]
 
 
 def derived_seed(*parts: object, bits: int = 32) -> int:
+    """A seed that depends on just these parts, and is the same on every machine."""
     digest = hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
     return int.from_bytes(digest[:8], "big") >> (64 - bits)
 
@@ -41,6 +42,7 @@ class Schedule:
         self._sources: dict[Pairing, deque[Iterator[Fixture]]] = {}
         self._counts: dict[Pairing, int] = {}
         self._total = 0
+        self._withdrawn: set[str] = set()
         for fixture in fixtures:
             self.add(fixture.pairing, [fixture], 1)
 
@@ -57,15 +59,16 @@ class Schedule:
         return self._counts[pairing]
 
     def add(self, pairing: Pairing, fixtures: Iterable[Fixture], count: int) -> None:
-        if count:
+        if count and self._withdrawn.isdisjoint(pairing):
             self._sources.setdefault(pairing, deque()).append(iter(fixtures))
             self._counts[pairing] = self._counts.get(pairing, 0) + count
             self._total += count
 
     def put_back(self, fixture: Fixture) -> None:
-        """It is the next of its pairing to be taken."""
+        """Queue a fixture again, as the next of its pairing to be taken."""
         self.add(fixture.pairing, [fixture], 1)
-        self._sources[fixture.pairing].rotate()
+        if fixture.pairing in self:
+            self._sources[fixture.pairing].rotate()
 
     def take(self, pairing: Pairing) -> Fixture:
         sources = self._sources[pairing]
@@ -77,7 +80,15 @@ class Schedule:
             del self._counts[pairing], self._sources[pairing]
         return fixture
 
+    def work(self, seconds_per_game: Mapping[str, float]) -> float:
+        """The CPU seconds that all its fixtures need, given each entrant's for its side of a game."""
+        return sum(
+            n * (seconds_per_game[first] + seconds_per_game[second]) for (first, second), n in self._counts.items()
+        )
+
     def withdraw(self, name: str) -> None:
+        """Drop this entrant's fixtures, and any that are added later."""
+        self._withdrawn.add(name)
         for pairing in [pairing for pairing in self._counts if name in pairing]:
             self._total -= self._counts.pop(pairing)
             del self._sources[pairing]

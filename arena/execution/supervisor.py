@@ -1,4 +1,4 @@
-"""The processes of one run: the referee, the player processes, and outside programs."""
+"""The processes of one run: the referee, the workers, and the launchers of outside programs."""
 
 import os
 import secrets
@@ -6,97 +6,120 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from arena.execution.processes import ChildProcess, ProcessGroup
+from arena.execution.processes import ChildProcess, ProcessGroup, last_line
 from arena.execution.types import ResolvedEntrants, RunOptions
-from arena.execution.worker_pool import WorkerPool, WorkerSlot
+from arena.execution.worker_pool import WorkerSlot
 from players.process import commands
-from records.entrants import EntrantKind
 from records.files import file_name
+from records.logs import CappedLog
 from referee import control
 from referee.errors import ArenaError
 
-_LONGEST_FOLDER = 70
+_MAX_FOLDER_BYTES = 70
 """An ipc path may have about 100 bytes."""
-_LAUNCHERS = {EntrantKind.COMMAND: "players.process.launcher", EntrantKind.TCP: "players.gateway.process"}
-
-
-def resolve_device(device: str, contenders: ResolvedEntrants) -> str:
-    """`cpu` or `cuda`. Torch is slow to import, so it is asked only if the answer could be `cuda`."""
-    has_networks = any(contender.weights for contender in contenders.values())
-    if device == "cuda" or (device == "auto" and has_networks and shutil.which("nvidia-smi")):
-        from players.networks import network
-
-        return network.resolve_device(device).type
-    return "cpu"
+_LAUNCHER_EXIT_SECONDS = 2.0
 
 
 class Supervisor(ProcessGroup):
-    def __init__(self, contenders: ResolvedEntrants, options: RunOptions) -> None:
+    """Starts and stops a run's processes. `LocalExecutor` decides when."""
+
+    def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
         super().__init__()
-        self.device = resolve_device(options.device, contenders)
-        self.secrets = {name: c.entrant.secret or secrets.token_hex(16) for name, c in contenders.items()}
+        self.secrets = {name: e.entrant.secret or secrets.token_hex(16) for name, e in entrants.items()}
         self.workers: dict[ChildProcess, WorkerSlot] = {}
         self.programs: dict[ChildProcess, str] = {}
+        """The launchers that are running, each with its entrant."""
         self.listen = options.listen
-        self._contenders, self._options = contenders, options
-        self._folder = _socket_folder()
-        self.endpoint = f"ipc://{self._folder}/bus"
+        self._entrants, self._options = entrants, options
+        self._socket = _private_folder() / "bus"
+        self.endpoint = f"ipc://{self._socket}"
         self.referee = self.start_referee()
 
     def __exit__(self, *error: object) -> None:
-        super().__exit__(*error)
-        shutil.rmtree(self._folder, ignore_errors=True)
+        try:
+            for name in list(self.programs.values()):
+                self.stop_program(name)
+        finally:
+            super().__exit__(*error)
+            shutil.rmtree(self._socket.parent, ignore_errors=True)
+
+    @property
+    def has_lost_socket(self) -> bool:
+        """Whether the referee's socket is gone, as when the temporary folder is cleaned.
+
+        Nobody new can connect then.
+        """
+        return self.referee_is_ready and not self._socket.exists()
 
     def start_referee(self) -> ChildProcess:
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        options = self._options
-        entrants = {n: control.Credentials(self.secrets[n], c.entrant.public_key) for n, c in self._contenders.items()}
-        patience = max(options.stall_timeout, options.turn_time or 0)
-        opening = control.Open(self.endpoint, entrants, self.listen, options.secret_key, patience, options.audit)
-        self.referee = self.start("referee.server", opening)
+        folder, options = self._socket.parent, self._options
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if folder.stat().st_uid != os.getuid():
+            raise ArenaError(
+                f"another user has taken {folder}, the folder of the referee's socket; start the run again"
+            )
+        known = {
+            name: control.Credentials(self.secrets[name], e.entrant.public_key) for name, e in self._entrants.items()
+        }
+        silence_limit = max(options.stall_timeout, options.turn_time or 0)
+        opening = control.Open(self.endpoint, known, self.listen, options.secret_key, silence_limit, options.audit)
+        self.referee, self.referee_is_ready = self.start("referee.server", opening, log=self._own_log("referee")), False
         return self.referee
 
-    def load(self, lanes: WorkerPool, lane: WorkerSlot, names: set[str]) -> None:
-        """Have the lane's process, started if need be, host these entrants."""
-        worker = next((child for child, its_lane in self.workers.items() if its_lane is lane), None)
-        if worker is None:
-            worker = self.start("players.process.worker", commands.Connect(self.endpoint, lane.client, self.device))
-            self.workers[worker] = lane
-        for name in lanes.to_unload(lane, names):
-            worker.send(commands.Drop(name))
-            del lane.seats[name]
-        for name in sorted(names - lane.seats.keys()):
-            contender = self._contenders[name]
-            worker.send(
-                commands.Host(contender.entrant, self.secrets[name], contender.weights, lanes.appetites[name].width)
-            )
-            lane.seats[name] = 0
+    def load(self, slot: WorkerSlot, name: str, width: int) -> None:
+        """Have the slot's worker, started if need be, host this entrant."""
+        agent = self._entrants[name].agent
+        assert agent is not None
+        self._worker(slot).send(commands.Load(name, self.secrets[name], agent, width))
 
-    def launch(self, name: str) -> None:
-        """Start this entrant's program, if it has one and that is not running."""
-        entrant, logs = self._contenders[name].entrant, self._options.logs
-        if entrant.kind in _LAUNCHERS and name not in self.programs.values():
-            log = logs and logs / f"{file_name(name)}.log"
-            launch = commands.Launch(self.endpoint, entrant, self.secrets[name])
-            self.programs[self.start(_LAUNCHERS[entrant.kind], launch, log=log, one_thread=False)] = name
+    def unload(self, slot: WorkerSlot, name: str) -> None:
+        self._worker(slot).send(commands.Unload(name))
 
-    def stop_program(self, name: str) -> ChildProcess | None:
-        child = next((child for child, its_name in self.programs.items() if its_name == name), None)
-        if child is not None:
+    def start_program(self, name: str) -> None:
+        """Start this entrant's launcher, if it needs one and that is not running."""
+        resolved = self._entrants[name]
+        if resolved.launcher and name not in self.programs.values():
+            (log := self._program_log(name)).begin_section()
+            launch = commands.Launch(self.endpoint, resolved.entrant, self.secrets[name], str(log.path))
+            self.programs[self.start(resolved.launcher, launch, log=log, one_thread=False)] = name
+
+    def stop_program(self, name: str) -> None:
+        for child in [child for child, its_name in self.programs.items() if its_name == name]:
             del self.programs[child]
-            self.dismiss(child)
-        return child
+            if child in self.children:
+                # When its input closes, a launcher ends all its descendants, including those outside its group.
+                child.stdin.close()
+                self.end(child, _LAUNCHER_EXIT_SECONDS)
 
-    def dismiss(self, child: ChildProcess) -> None:
+    def program_tail(self, name: str) -> str:
+        """The last line that this entrant's program printed, ready to append to a message."""
+        log = self._program_log(name)
+        return last_line(log.tail(), log if self._options.logs else None)
+
+    def stop(self, child: ChildProcess) -> None:
         if child in self.children:
             self.end(child)
 
+    def _worker(self, slot: WorkerSlot) -> ChildProcess:
+        worker = next((child for child, its_slot in self.workers.items() if its_slot is slot), None)
+        if worker is None:
+            connect = commands.Connect(self.endpoint, slot.client, slot.device)
+            worker = self.start("players.process.worker", connect, log=self._own_log("workers"))
+            self.workers[worker] = slot
+        return worker
 
-def _socket_folder() -> Path:
+    def _own_log(self, name: str) -> CappedLog | None:
+        """In a folder of their own, since an entrant may have any name."""
+        return CappedLog(self._options.logs / "arena" / f"{name}.log") if self._options.logs else None
+
+    def _program_log(self, name: str) -> CappedLog:
+        return CappedLog((self._options.logs or self._socket.parent) / f"{file_name(name)}.log")
+
+
+def _private_folder() -> Path:
     usual = tempfile.gettempdir()
+    parent = usual if len(os.fsencode(usual)) <= _MAX_FOLDER_BYTES else "/tmp"
     try:
-        return Path(
-            tempfile.mkdtemp(prefix="arena-", dir=usual if len(os.fsencode(usual)) <= _LONGEST_FOLDER else "/tmp")
-        )
+        return Path(tempfile.mkdtemp(prefix="arena-", dir=parent))
     except OSError as error:
         raise ArenaError(f"cannot make a temporary folder for the referee's socket: {error.strerror}") from None

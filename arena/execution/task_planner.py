@@ -4,56 +4,68 @@ import math
 from dataclasses import dataclass, field
 
 from arena.execution.schedule import Fixture, Pairing, Schedule
-from arena.execution.types import ResolvedEntrant, ResolvedEntrants
+from arena.execution.types import ResolvedEntrants
 from arena.execution.worker_pool import MIN_GAMES
 
-LONGEST, SHORTEST = 90.0, 15.0
-"""Seconds. A task starts its own processes, so short ones waste time; a lost one is played again."""
-MAX_GAMES = 20_000
-_DECISIONS = 30
-"""For each side, in a usual game."""
+MAX_TASK_SECONDS, MIN_TASK_SECONDS = 90.0, 15.0
+"""A task starts its own processes, so short ones waste time. A lost one is played again, so long ones do too."""
+MAX_TASK_GAMES = 20_000
+MAX_FIRST_TASKS = 8
+"""For a cluster that has no workers yet."""
 
 
 @dataclass(slots=True)
 class Task:
+    """The fixtures that one thread of a cluster plays in one go. `cost` is their guessed CPU seconds."""
+
     began: float
     fixtures: list[Fixture] = field(default_factory=list)
     cost: float = 0.0
 
 
-def _cost(contender: ResolvedEntrant) -> float:
-    """A rough guess of the seconds that it takes for one game."""
-    per_simulation = 1.5e-5 + contender.weights.parameters / 1.7e9 if contender.weights else 7e-6
-    return 0.001 + _DECISIONS * ((contender.entrant.sims or 0) + 1) * per_simulation
-
-
 class TaskPlanner:
-    def __init__(self, contenders: ResolvedEntrants) -> None:
-        self._costs = {name: _cost(contender) for name, contender in contenders.items()}
-        self._guessed = self._taken = SHORTEST
+    """Sizes tasks by each entrant's guessed cost, corrected by how long the tasks so far really took."""
 
-    def note(self, finished: Task, now: float) -> None:
-        """Correct the guesses by how long a task really took."""
-        self._guessed += finished.cost
-        self._taken += now - finished.began
+    def __init__(self, entrants: ResolvedEntrants) -> None:
+        self._costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
+        self._guessed = self._taken = MIN_TASK_SECONDS
 
-    def deal(self, schedule: Schedule, slots: int, running: list[Task], now: float) -> list[Task]:
-        """A share for each free slot, while there are fixtures."""
-        pace, free = self._taken / self._guessed, slots - len(running)
-        left = sum(self._cost(pairing) * schedule.count(pairing) for pairing in schedule.pairings())
-        each = (left + sum(max(0.0, share.cost - (now - share.began) / pace) for share in running)) / slots
-        budget = each / math.ceil(each * pace / LONGEST)
-        if (left / free - budget) * pace < SHORTEST / 2:  # The rest would not be worth a task.
+    @property
+    def _pace(self) -> float:
+        return self._taken / self._guessed
+
+    def task_finished(self, task: Task, seconds: float) -> None:
+        self._guessed += task.cost
+        self._taken += seconds
+
+    def tasks_wanted(self, schedule: Schedule, threads: int) -> int:
+        """How many tasks to keep submitted. An adaptive cluster starts workers only for tasks that are waiting."""
+        seconds = schedule.work(self._costs) * self._pace
+        if not threads:
+            return min(math.ceil(seconds / MIN_TASK_SECONDS), MAX_FIRST_TASKS)
+        # Towards the end none waits, so that the last tasks can be cut to finish together.
+        return threads + math.ceil(threads / 4) * (seconds > 2 * threads * MAX_TASK_SECONDS)
+
+    def work_left(self, running: list[Task], now: float) -> float:
+        return sum(max(0.0, task.cost - (now - task.began) / self._pace) for task in running)
+
+    def plan(self, schedule: Schedule, slots: int, running: list[Task], now: float) -> list[Task]:
+        """A task for each of `slots` that is free, while there are fixtures."""
+        free, left = slots - len(running), schedule.work(self._costs)
+        each = (left + self.work_left(running, now)) / slots
+        budget = each / math.ceil(each * self._pace / MAX_TASK_SECONDS)
+        if (left / free - budget) * self._pace < MIN_TASK_SECONDS / 2:  # The rest would not be worth a task.
             budget = left / free
-        shares = [Task(now) for _ in range(free)]
-        # Dealing in hands gives the shares a like mix, so a wrong guess delays all alike. A hand fills a batch.
-        while len(schedule) and (wanting := [s for s in shares if s.cost < budget and len(s.fixtures) < MAX_GAMES]):
-            share, pairing = min(wanting, key=lambda s: s.cost), next(iter(schedule.pairings()))
-            fitting = math.ceil((budget - share.cost) / self._cost(pairing))
-            hand = min(MIN_GAMES, fitting, schedule.count(pairing))
-            share.fixtures += [schedule.take(pairing) for _ in range(hand)]
-            share.cost += hand * self._cost(pairing)
-        return [share for share in shares if share.fixtures]
+        tasks = [Task(now) for _ in range(free)]
+        # Taking turns gives the tasks a like mix, so a wrong guess delays all alike. Each portion fills a batch.
+        while len(schedule) and (
+            unfilled := [t for t in tasks if t.cost < budget and len(t.fixtures) < MAX_TASK_GAMES]
+        ):
+            task, pairing = min(unfilled, key=lambda t: t.cost), next(iter(schedule.pairings()))
+            portion = min(MIN_GAMES, math.ceil((budget - task.cost) / self._cost(pairing)), schedule.count(pairing))
+            task.fixtures += [schedule.take(pairing) for _ in range(portion)]
+            task.cost += portion * self._cost(pairing)
+        return [task for task in tasks if task.fixtures]
 
     def _cost(self, pairing: Pairing) -> float:
         return self._costs[pairing[0]] + self._costs[pairing[1]]

@@ -1,24 +1,71 @@
-"""What a run is given, and what it reports."""
+"""What an executor is given, and what it reports."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from arena import defaults
-from arena.execution.processes import cores
+from arena.events import Fault, Notice
+from arena.execution.machine import usable_cores
 from arena.execution.schedule import Fixture, Schedule
+from players.agents.specs import AgentSpec, NetworkSpec
 from records.entrants import Entrant
 from records.record import GameFlags, Record
 from records.weights import Weights
 from referee.control import Ended, RefusalReport
 from referee.types import Outcome, Side
 
+_UNKNOWN_SECONDS_PER_GAME = 0.1
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True)
 class ResolvedEntrant:
+    """An entrant with all that is needed to have it play. `arena.entrants.kinds` has a subclass for each kind."""
+
     entrant: Entrant
-    weights: Weights | None = None
+    agent: AgentSpec | None = None
+    """What a worker builds for it, if it is hosted."""
+
+    is_playable: ClassVar[bool] = True
+    """Whether it can be entered in a tournament."""
+    is_hosted: ClassVar[bool] = False
+    """Whether our own workers play for it. Only then can its games be played again, or on a cluster."""
+    has_clock: ClassVar[bool] = False
+    launcher: ClassVar[str | None] = None
+    """The module of the process that we start for it, if it is not hosted and needs one."""
+    is_program: ClassVar[bool] = False
+    """Whether we run its program ourselves. Then it must say `hello` in time, and is restarted with the referee."""
+    joins_itself: ClassVar[bool] = False
+    """Whether somebody else starts it. Then it is waited for, and there can be no copy of it."""
+    needs_endpoint: ClassVar[bool] = False
+    """Whether the referee must listen on a TCP endpoint for it."""
+
+    @property
+    def name(self) -> str:
+        return self.entrant.name
+
+    @property
+    def weights(self) -> Weights | None:
+        return self.agent.weights if isinstance(self.agent, NetworkSpec) else None
+
+    @property
+    def seconds_per_game(self) -> float:
+        """A rough guess of the CPU time that its side of a game takes."""
+        return self.agent.resources(gpu=False).seconds_per_game if self.agent else _UNKNOWN_SECONDS_PER_GAME
+
+    def one_thread(self) -> AbstractContextManager[None]:
+        """For running its agent in this process: a block in which its network, if it has one, keeps to one thread."""
+        if self.weights is None:
+            return nullcontext()
+        from players.networks.threads import torch_threads  # Torch is imported only for a network.
+
+        return torch_threads(1)
+
+    def awaited_as(self, seconds: float, endpoint: str | None) -> str | None:
+        """What follows "Waiting for" once it has been absent so long, or None while there is nothing to say."""
+        return None
 
 
 ResolvedEntrants = dict[str, ResolvedEntrant]
@@ -28,24 +75,34 @@ ResolvedEntrants = dict[str, ResolvedEntrant]
 class RunOptions:
     """How a run is carried out. None of it changes a game between built-ins or networks on one device."""
 
-    workers: int = field(default_factory=cores)
+    workers: int | None = None
+    """None leaves the number to the arena."""
     device: str = "auto"
     stall_timeout: float = defaults.STALL_TIMEOUT
     turn_time: float | None = defaults.TURN_TIME
     listen: str | None = None
-    secret_key: str | None = None
+    curve: bool = False
     cluster: str | None = None
+    secret_key: str | None = field(default=None, repr=False)
     logs: Path | None = None
+    """The folder for the processes' logs. Without one, they go when the run ends."""
     audit: bool = False
     """For checking an entrant: report each refusal."""
+
+    @property
+    def cores(self) -> int:
+        """How many processes or threads to keep busy on the CPU."""
+        return self.workers or usable_cores()
 
 
 @dataclass(frozen=True, slots=True)
 class PlayedFixture:
+    """A fixture with the game that filled it."""
+
     fixture: Fixture
     ended: Ended
 
-    def record(self, contenders: ResolvedEntrants, event: str, date: str, kind: GameFlags) -> Record:
+    def record(self, entrants: ResolvedEntrants, event: str, date: str, flags: GameFlags) -> Record:
         fixture, ended = self.fixture, self.ended
         return Record(
             tiles=fixture.start.tiles,
@@ -53,42 +110,24 @@ class PlayedFixture:
             turn_lengths=ended.turn_lengths,
             turns=ended.turns,
             outcome=Outcome(ended.reason, ended.winner),
-            doctor=contenders[fixture.doctor].entrant.seat(fixture.seat_seed(Side.DOCTOR)),
-            plague=contenders[fixture.plague].entrant.seat(fixture.seat_seed(Side.PLAGUE)),
+            doctor=entrants[fixture.doctor].entrant.seat(fixture.seat_seed(Side.DOCTOR)),
+            plague=entrants[fixture.plague].entrant.seat(fixture.seat_seed(Side.PLAGUE)),
             event=event,
             date=date,
             number=fixture.number,
             seed=fixture.seed,
-            kind=kind,
+            kind=flags,
         )
-
-
-@dataclass(frozen=True, slots=True)
-class Fault:
-    entrant: str | None
-    """None where no entrant is to blame."""
-    cause: str
-    voids: int = 0
-    withdrawn: bool = False
-
-    def __str__(self) -> str:
-        subject = f"{self.entrant}: " if self.entrant else ""
-        if self.withdrawn:
-            return f"{self.entrant} is withdrawn from this run: {self.cause}"
-        replayed = f"; {self.voids} void game{'s' * (self.voids != 1)} will be played again" if self.voids else ""
-        return f"{subject}{self.cause}{replayed}"
-
-
-@dataclass(frozen=True, slots=True)
-class Notice:
-    text: str
 
 
 ExecutorEvent = PlayedFixture | Fault | Notice | RefusalReport
 
 
 class Executor(Protocol):
-    """Somewhere that fixtures get played: this machine, or a cluster."""
+    """Plays fixtures, on this machine or on a cluster."""
 
     def play(self, schedule: Schedule) -> Iterator[list[ExecutorEvent]]:
-        """Empty the schedule. Yields several times a second, with or without news."""
+        """Empty the schedule. Yields several times a second, even if nothing has happened."""
+
+    def work_in_progress(self) -> float:
+        """The guessed CPU seconds that the games taken from the schedule still need."""

@@ -1,116 +1,121 @@
-"""Which player process takes which game. Nothing here starts one.
+"""Which worker takes which game. Nothing here starts a process.
 
-Both seats of a game go to the same process, so a process with games always has work, however unequal the
-entrants. Only a suspect, an entrant that may have crashed a shared process, is hosted by itself.
+Both seats of a game go to the same worker, so a worker with games always has work, however unequal the entrants. Only
+a suspect, an entrant that may have crashed a shared worker, is hosted by itself.
 """
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Set
 from itertools import count
 
-from arena.execution.types import ResolvedEntrant, ResolvedEntrants
+from arena.execution.types import ResolvedEntrants
 
 MAX_ENTRANTS = 24
 MAX_BYTES = 400 * 2**20
-TREE_BYTES = 64 * 2**20
-NODE_BYTES = 620
-CPU_BATCH = 64
-"""A larger one falls out of the cache."""
-INSTANT_GAMES, MIN_GAMES, MAX_GAMES = 384, 48, 1024
+MIN_GAMES, MAX_GAMES = 48, 1024
+"""How many games a worker is given at once."""
+INSTANT_GAMES = 384
+"""The same, where all its entrants move without searching."""
 
 
-@dataclass(frozen=True, slots=True)
-class ResourceEstimate:
-    games: int
-    """How many games it adds to a process's share, so that its batches are full."""
-    width: int
-    memory: int
-
-    @classmethod
-    def of(cls, contender: ResolvedEntrant, gpu: bool) -> "ResourceEstimate":
-        sims, weights = contender.entrant.sims, contender.weights
-        if sims is None:
-            return cls(0, 1, 0)
-        tree = NODE_BYTES * max(sims, 32)
-        if weights is None:
-            return cls(1, 1, tree)
-        # A large network is efficient at small batches, and its games in flight cost more to lose.
-        games = MAX_GAMES // 2 if gpu else min(max(10_000_000 // (weights.parameters + 1), 16), 96)
-        width = max(1, min(2 * games if gpu else CPU_BATCH, TREE_BYTES // tree))
-        return cls(min(games, 2 * width), width, 8 * weights.parameters + width * tree)
-
-
-@dataclass(slots=True, eq=False)
 class WorkerSlot:
-    """One player process."""
+    """The scheduler's view of one worker. Only `WorkerPool` changes it."""
 
-    client: str
-    seats: Counter[str] = field(default_factory=Counter)
-    """The entrants that it has loaded, and each one's games."""
-    games: int = 0
+    def __init__(self, client: str, device: str) -> None:
+        self.client, self.device = client, device
+        self._seats: Counter[str] = Counter()
+        self._games = 0
 
-    def busy(self) -> set[str]:
-        return {name for name, games in self.seats.items() if games}
+    @property
+    def games(self) -> int:
+        return self._games
+
+    @property
+    def loaded(self) -> set[str]:
+        """The entrants whose agents it holds."""
+        return set(self._seats)
+
+    @property
+    def playing(self) -> set[str]:
+        """Those of them that have games in it."""
+        return {name for name, games in self._seats.items() if games}
 
 
 class WorkerPool:
-    def __init__(self, contenders: ResolvedEntrants, workers: int, gpu: bool) -> None:
-        self.appetites = {name: ResourceEstimate.of(c, gpu) for name, c in contenders.items() if c.entrant.is_ours}
-        self.suspects: set[str] = set()
+    """A slot for each worker, with the entrants and games that it holds. `suspects` is kept by `FaultPolicy`."""
+
+    def __init__(self, entrants: ResolvedEntrants, devices: list[str], suspects: Set[str]) -> None:
+        self.estimates = {name: e.agent.resources(gpu=devices[0] != "cpu") for name, e in entrants.items() if e.agent}
+        self.suspects = suspects
         self._clients = (f"worker-{number}" for number in count(1))
-        self.lanes = [WorkerSlot(next(self._clients)) for _ in range(workers)]
+        self._slots = [WorkerSlot(next(self._clients), device) for device in devices]
 
-    def find(self, names: list[str], games_left: int | None) -> list[WorkerSlot] | None:
-        """A lane for each of our entrants in one game, or None if it must wait.
+    def find(self, names: list[str], games_left: int | None) -> dict[str, WorkerSlot] | None:
+        """A slot for each hosted entrant of one game, or None if the game must wait.
 
-        Without `games_left` the game is one that an outside program is waiting for, and no lane is too full.
+        Without `games_left`, an outside program is waiting for the game, and no slot counts as too full.
         """
-        lanes = sorted(self.lanes, key=lambda lane: lane.games)
+        slots = sorted(self._slots, key=lambda slot: slot.games)
         if self.suspects.isdisjoint(names):
-            lane = next((lane for lane in lanes if self._has_room(lane, names, games_left)), None)
-            return [lane] * len(names) if lane else None
+            slot = next((slot for slot in slots if self._has_room(slot, names, games_left)), None)
+            return dict.fromkeys(names, slot) if slot else None
         found: dict[str, WorkerSlot] = {}
         for name in sorted(names, key=lambda name: name not in self.suspects):
-            free = (lane for lane in lanes if lane not in found.values() and self._has_room(lane, [name], games_left))
-            if (lane := next(free, None)) is None:
+            free = (slot for slot in slots if slot not in found.values() and self._has_room(slot, [name], games_left))
+            if (slot := next(free, None)) is None:
                 return None
-            found[name] = lane
-        return [found[name] for name in names]
+            found[name] = slot
+        return found
+
+    def make_room(self, slot: WorkerSlot, names: set[str]) -> tuple[list[str], list[str]]:
+        """Count `names` as loaded in the slot. Returns the idle entrants to unload for that, and those to load."""
+        everyone = slot.loaded | names
+        can_stay = self._fits(everyone) and self.suspects.isdisjoint(everyone)
+        to_unload = [] if can_stay else sorted(slot.loaded - slot.playing - names)
+        to_load = sorted(names - slot.loaded)
+        for name in to_unload:
+            self.unload(slot, name)
+        slot._seats.update(dict.fromkeys(to_load, 0))
+        return to_unload, to_load
+
+    def unload(self, slot: WorkerSlot, name: str) -> None:
+        del slot._seats[name]
+
+    def count_game(self, slots: Mapping[str, WorkerSlot], change: int) -> None:
+        """Add a game (+1) or remove one (−1), given the slot of each of its hosted entrants."""
+        for name, slot in slots.items():
+            slot._seats[name] += change
+        for slot in set(slots.values()):
+            slot._games += change
+
+    def replace(self, slot: WorkerSlot) -> None:
+        """Put an empty slot, with a new client id, in the place of one whose worker was lost."""
+        self._slots[self._slots.index(slot)] = WorkerSlot(next(self._clients), slot.device)
 
     def surplus(self) -> tuple[WorkerSlot, int]:
-        """The fullest lane, and how many of its games should move, now that there are no more to start."""
-        fullest, fewest = max(self.lanes, key=lambda lane: lane.games), min(lane.games for lane in self.lanes)
-        is_slow = any(self.appetites[name].games for name in fullest.busy())
+        """The fullest slot, and how many of its games should move, now that there are no more to start."""
+        fullest, fewest = max(self._slots, key=lambda slot: slot.games), min(slot.games for slot in self._slots)
+        is_slow = any(self.estimates[name].games for name in fullest.playing)
         if self.suspects or not is_slow or fullest.games < 1.5 * fewest + 2:
             return fullest, 0
-        return fullest, fullest.games - math.ceil(sum(lane.games for lane in self.lanes) / len(self.lanes))
+        return fullest, fullest.games - math.ceil(sum(slot.games for slot in self._slots) / len(self._slots))
 
-    def to_unload(self, lane: WorkerSlot, names: set[str]) -> list[str]:
-        """The idle entrants that must go before `names` can be loaded."""
-        everyone = lane.seats.keys() | names
-        if self._fits(everyone) and self.suspects.isdisjoint(everyone):
-            return []
-        return [name for name, games in lane.seats.items() if not games and name not in names]
-
-    def replace(self, lane: WorkerSlot) -> None:
-        self.lanes[self.lanes.index(lane)] = WorkerSlot(next(self._clients))
-
-    def _has_room(self, lane: WorkerSlot, names: list[str], games_left: int | None) -> bool:
-        if not lane.games:
+    def _has_room(self, slot: WorkerSlot, names: list[str], games_left: int | None) -> bool:
+        if not slot.games:
             return True
-        busy = lane.busy()
-        everyone = busy.union(names)
+        playing = slot.playing
+        everyone = playing.union(names)
         if len(everyone) > 1 and not self.suspects.isdisjoint(everyone):
             return False
-        if everyone != busy and not self._fits(everyone):
+        if everyone != playing and not self._fits(everyone):
             return False
         if games_left is None:
             return True
-        wanted = sum(self.appetites[name].games for name in everyone)
-        window = min(max(wanted, MIN_GAMES), MAX_GAMES) if wanted else INSTANT_GAMES
+        wanted = sum(self.estimates[name].games for name in everyone)
+        capacity = min(max(wanted, MIN_GAMES), MAX_GAMES) if wanted else INSTANT_GAMES
         # Near the end each takes only its share, so that all finish together.
-        return lane.games < min(window, math.ceil(games_left / len(self.lanes)))
+        return slot.games < min(capacity, math.ceil(games_left / len(self._slots)))
 
     def _fits(self, names: set[str]) -> bool:
-        return len(names) <= MAX_ENTRANTS and sum(self.appetites[name].memory for name in names) <= MAX_BYTES
+        return len(names) <= MAX_ENTRANTS and sum(self.estimates[name].memory for name in names) <= MAX_BYTES

@@ -2,15 +2,16 @@
 
 import datetime
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arena.cli.output import say
-from arena.cli.progress import ProgressBar
+from arena.entrants.kinds import TcpEntrant
+from arena.events import Emit, Notice, ProgressReporter
 from arena.execution.schedule import Fixture, Schedule, derived_seed
-from arena.execution.types import ResolvedEntrant, RunOptions
+from arena.execution.types import ResolvedEntrants, RunOptions
 from arena.execution.unstored import play_unstored
 from arena.games.sgf_files import all_records, starting_position
+from arena.results import Result
 from players.agents.baselines import random_move
 from records import write_sgf
 from records.entrants import Entrant, EntrantKind
@@ -22,34 +23,42 @@ from referee.types import Position
 _DOCTOR, _PLAGUE = "the Doctor client", "the Plague client"
 
 
-def run_gateway(load_dir: Path, save_dir: Path, batch: int, seed: int, ports: tuple[int, int]) -> int:
-    """Returns the number of games saved."""
-    due = _games_due(load_dir, save_dir, batch, seed)
+@dataclass(frozen=True)
+class GatewayResult(Result):
+    """How many games this run saved."""
+
+    games: int
+
+
+def run_gateway(
+    load_dir: Path, save_dir: Path, batch: int, seed: int, ports: tuple[int, int], emit: Emit
+) -> GatewayResult:
+    due = _games_due(load_dir, save_dir, batch, seed, emit)
     if not due:
-        say("Every game has been played already.")
-        return 0
+        emit(Notice("Every game has been played already."))
+        return GatewayResult(0)
     save_dir.mkdir(parents=True, exist_ok=True)
-    contenders = {
-        _DOCTOR: ResolvedEntrant(Entrant(_DOCTOR, EntrantKind.TCP, ports=[ports[0], 0])),
-        _PLAGUE: ResolvedEntrant(Entrant(_PLAGUE, EntrantKind.TCP, ports=[0, ports[1]])),
+    clients: ResolvedEntrants = {
+        _DOCTOR: TcpEntrant(Entrant(_DOCTOR, EntrantKind.TCP, ports=[ports[0], 0])),
+        _PLAGUE: TcpEntrant(Entrant(_PLAGUE, EntrantKind.TCP, ports=[0, ports[1]])),
     }
     saved = 0
-    with ProgressBar("gateway") as meter:
-        for played in play_unstored(contenders, Schedule(due), RunOptions(turn_time=None)):
-            record = played.record(contenders, "gateway", datetime.date.today().isoformat(), GameFlags.ORDINARY)
+    with ProgressReporter(emit, "gateway") as progress:
+        for played in play_unstored(clients, Schedule(due), RunOptions(turn_time=None), emit):
+            record = played.record(clients, "gateway", datetime.date.today().isoformat(), GameFlags.ORDINARY)
             # The clients have no names, so `arena import --doctor --plague` can give them some.
             atomic_write(due[played.fixture], write_sgf(replace(record, doctor=Seat(), plague=Seat())).encode())
             saved += 1
-            meter.update(saved, len(due))
+            progress.update(saved, len(due))
     if saved < len(due):
-        raise ArenaError(f"only {saved} of {len(due)} games were played; the same command plays the rest")
-    return saved
+        raise ArenaError(f"only {saved} of {len(due)} games were played; the same call plays the rest")
+    return GatewayResult(saved)
 
 
-def _games_due(load_dir: Path, save_dir: Path, batch: int, seed: int) -> dict[Fixture, Path]:
+def _games_due(load_dir: Path, save_dir: Path, batch: int, seed: int, emit: Emit) -> dict[Fixture, Path]:
     due: dict[Fixture, Path] = {}
     counts: Counter[Path] = Counter()
-    for found in all_records([load_dir]):
+    for found in all_records([load_dir], emit):
         name = found.path.relative_to(load_dir) if load_dir.is_dir() else Path(found.path.name)
         start = starting_position(found.record)
         for _ in range(batch):

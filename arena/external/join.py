@@ -1,61 +1,90 @@
-"""`arena join`: playing as a remote entrant."""
+"""`arena join`: playing as a remote entrant in somebody else's tournament."""
 
+import socket
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
-from arena.cli.output import say
 from arena.entrants import roster
 from arena.entrants.registering import RegisterOptions
 from arena.errors import UsageError
+from arena.events import Emit, Notice
 from arena.execution.compiling import ensure_compiled
-from players.agents.builtins import is_reserved
-from players.agents.specs import agent_for, search_agent
-from players.bus.hosting import Agent, host_alone
-from players.bus.keys import Keys
-from players.search.settings import SearchSettings
+from players.agents.base import Agent
+from players.agents.builtins import builtin, original
+from players.agents.search_agent import build_search_agent
+from players.bus.hosting import host_alone
+from players.bus.keys import Keys, read_keys
+from players.search.settings import network_settings, newest_search_version
 from records import entrants
 from records.store import open_store
+from referee import protocol
 from referee.errors import ArenaError
-from referee.protocol import Hello
+from referee.runtime.wording import command, option
 
 _QUIET_SECONDS = 3
 
 
-def secret_of(db: Path, name: str) -> str:
+class Identity(NamedTuple):
+    """How a remote player presents itself to the referee."""
+
+    hello: protocol.Hello
+    keys: Keys | None
+
+
+def identify(
+    db: Path, name: str | None, key_file: Path | None, secret: str | None, client: str | None, capacity: int
+) -> Identity:
+    keys = read_keys(key_file) if key_file else None
+    name = name or (keys.name if keys else None)
+    if name is None:
+        raise UsageError(f"give {option('name')}, or a {option('key')} file that holds it")
+    secret = secret or (keys.secret if keys else _stored_secret(db, name))
+    hello = protocol.Hello(protocol.VERSION, name, secret, client or socket.gethostname(), capacity, setup=True)
+    return Identity(hello, keys)
+
+
+def join_tournament(
+    endpoint: str, identity: Identity, model: str, options: RegisterOptions, device: str, wait: float, emit: Emit
+) -> None:
+    """Play until the tournament is over, or until no referee has answered for `wait` seconds."""
+    silence = 0.0
+
+    def on_silence(seconds: float) -> None:
+        nonlocal silence
+        if seconds > wait:
+            raise ArenaError(f"no referee has answered at {endpoint} for {wait:g} s")
+        if silence <= _QUIET_SECONDS < seconds:
+            emit(Notice(f"Waiting for a referee at {endpoint}."))
+        silence = seconds
+
+    with ExitStack() as stack:
+        agent = _build_agent(model, options, identity.hello.capacity, device, stack, emit)
+        emit(Notice(f"Playing as {identity.hello.name} at {endpoint}."))
+        host_alone(endpoint, identity.hello, agent, on_silence, identity.keys)
+
+
+def _stored_secret(db: Path, name: str) -> str:
     """On the tournament's own machine, the database has it."""
     if db.exists():
         with open_store(db) as store:
             if (entrant := entrants.find(store, name)) and entrant.secret:
                 return entrant.secret
-    raise UsageError(
-        f"give {name!r}'s secret with --secret, ARENA_SECRET or --key; `arena register --remote` prints it"
-    )
+    ways = f"{option('secret')}, ARENA_SECRET or {option('key')}"
+    raise UsageError(f"give {name!r}'s secret with {ways}; {command('register', remote=True)} shows it")
 
 
-def agent_of(model: str, wishes: RegisterOptions, width: int, device: str) -> Agent:
-    if is_reserved(model) and not Path(model).exists():
-        contender = roster.resolve(None, model)
-        ensure_compiled(say)
-        return agent_for(contender.entrant, contender.weights, width, device)
-    import torch
-
+def _build_agent(model: str, options: RegisterOptions, width: int, device: str, stack: ExitStack, emit: Emit) -> Agent:
+    ensure_compiled(emit)
+    if not Path(model).exists() and builtin(original(model)):
+        entrant = roster.resolve(None, model)
+        assert entrant.agent is not None
+        stack.enter_context(entrant.one_thread())
+        return entrant.agent.build(width, device)
+    # Torch is imported only for a network.
     from players.networks.network import load_network
+    from players.networks.threads import torch_threads
 
-    torch.set_num_threads(1)
-    network = load_network(model, wishes.trust, gated=wishes.gated, precision=wishes.precision, device=device)
-    ensure_compiled(say)
-    return search_agent(SearchSettings(wishes.sims), network, width)
-
-
-def play_remotely(endpoint: str, hello: Hello, agent: Agent, keys: Keys | None, patience: float) -> None:
-    longest = 0.0
-
-    def on_silence(seconds: float) -> None:
-        nonlocal longest
-        if seconds > patience:
-            raise ArenaError(f"no referee has answered at {endpoint} for {patience:g} s")
-        if longest <= _QUIET_SECONDS < seconds:
-            say(f"Waiting for a referee at {endpoint}.")
-        longest = seconds
-
-    say(f"Playing as {hello.name} at {endpoint}.")
-    host_alone(endpoint, hello, agent, on_silence, keys)
+    stack.enter_context(torch_threads(1))
+    network = load_network(model, options.trust, gated=options.gated, precision=options.precision, device=device)
+    return build_search_agent(network_settings(options.sims, newest_search_version()), network, width)

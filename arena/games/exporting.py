@@ -1,20 +1,29 @@
 """Writing stored games out as SGF files."""
 
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from arena.results import Result
 from records import games
 from records.files import atomic_write, file_name
 from records.store import Store
 
 
-def export(store: Store, which: games.Filter, folder: Path) -> int:
+@dataclass(frozen=True)
+class ExportResult(Result):
+    """How many games are now in the folder as SGF files."""
+
+    games: int
+
+
+def export(store: Store, which: games.Filter, folder: Path) -> ExportResult:
     exported = 0
     for game in games.select(store, which):
         stem = f"{game.id:06d}-{file_name(game.doctor)}-v-{file_name(game.plague)}"
         write_new(folder, stem, game.sgf.encode())
         exported += 1
-    return exported
+    return ExportResult(exported)
 
 
 def write_new(folder: Path, stem: str, data: bytes) -> Path:

@@ -1,12 +1,15 @@
 """Bringing records into the database, once each."""
 
-from collections.abc import Iterable
+import logging
+from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from arena.cli.output import complain
-from arena.games.sgf_files import Found, records_under
+from arena.events import Emit, Notice
+from arena.games.sgf_files import FoundRecord, records_under
+from arena.results import Result
+from arena.text import plural
 from players.agents import builtins
 from records import entrants, games
 from records.entrants import Entrant, EntrantKind
@@ -14,40 +17,65 @@ from records.files import printable
 from records.record import GameFlags, Record, Seat
 from records.store import Store
 from referee.errors import ArenaError
+from referee.runtime.wording import option
 
 DEFAULT_TOURNAMENT = "imported"
 _BATCH = 500
 
 
-@dataclass(slots=True)
-class Tally:
+@dataclass(frozen=True)
+class ImportResult(Result):
+    """What became of the records. `unfinished` and `unnamed` count those of `added` that cannot be rated."""
+
     added: int = 0
     known: int = 0
+    """Already stored."""
     refused: int = 0
     unfinished: int = 0
     unnamed: int = 0
 
 
-class Importer:
+def import_games(
+    store: Store, paths: list[Path], doctor: str | None, plague: str | None, tournament: str | None, emit: Emit
+) -> ImportResult:
+    """A record that is damaged or illegal is reported, and the rest go in."""
+    importer = _Importer(store, doctor, plague, tournament)
+    items = records_under(paths, emit)
+    while batch := list(islice(items, _BATCH)):
+        for error in importer.add_all(batch):
+            emit(Notice(str(error), logging.ERROR))
+    result = ImportResult(**importer.counts)
+    if not result.added + result.known + result.refused:
+        raise ArenaError(f"there is no SGF record in {', '.join(map(str, paths))}")
+    if result.unnamed:
+        remedy = f"see {option('doctor')} and {option('plague')}"
+        text = f"{plural(result.unnamed, 'game')} cannot be rated without both players' names; {remedy}"
+        emit(Notice(text, logging.WARNING))
+    return result
+
+
+class _Importer:
+    """Stores records once each. It keeps a hash of every stored game, to know one that comes again."""
+
     def __init__(self, store: Store, doctor: str | None, plague: str | None, tournament: str | None) -> None:
-        self.tally = Tally()
+        self.counts: Counter[str] = Counter()
         self._store, self._names, self._tournament = store, (doctor, plague), tournament
         self._known: set[int] = set()
         self._unnamed: dict[int, int] = {}
         self._last_id = 0
 
-    def take(self, paths: Iterable[Path]) -> None:
-        """A record that is damaged or illegal is reported, and the rest go in."""
-        items = records_under(paths)
-        while batch := list(islice(items, _BATCH)):
-            with self._store.transaction():
-                self._catch_up()
-                for item in batch:
-                    try:
-                        self._add(item)
-                    except ArenaError as error:
-                        self.tally.refused += 1
-                        complain(error)
+    def add_all(self, batch: list[FoundRecord | ArenaError]) -> list[ArenaError]:
+        """Store these in one transaction, and return what was wrong with those that were refused."""
+        errors = []
+        with self._store.transaction():
+            self._catch_up()
+            for item in batch:
+                try:
+                    self._add(item)
+                except ArenaError as error:
+                    errors.append(error)
+        self.counts["refused"] += len(errors)
+        return errors
 
     def _catch_up(self) -> None:
         """Learn of the games stored since the last batch, by this process or another."""
@@ -57,7 +85,7 @@ class Importer:
             if entrants.UNKNOWN in identity[:2]:
                 self._unnamed[_identity(*identity)] = game
 
-    def _add(self, item: Found | ArenaError) -> None:
+    def _add(self, item: FoundRecord | ArenaError) -> None:
         if isinstance(item, ArenaError):
             raise item
         record = item.record
@@ -69,7 +97,7 @@ class Importer:
         record = replace(record, doctor=doctor, plague=plague, event=self._tournament or record.event or tournament)
         identity = _identity(doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record), tournament)
         if identity in self._known:
-            self.tally.known += 1
+            self.counts["known"] += 1
             return
         try:
             newcomers = [self._newcomer(seat, record) for seat in (doctor, plague)]
@@ -83,16 +111,17 @@ class Importer:
         if earlier in self._unnamed:  # It was imported before, without the names that it now has.
             games.remove(self._store, self._unnamed.pop(earlier))
         self._known.add(identity)
-        self.tally.added += 1
-        self.tally.unfinished += record.outcome is None
-        self.tally.unnamed += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)
+        self.counts["added"] += 1
+        self.counts["unfinished"] += record.outcome is None
+        self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)
 
     def _newcomer(self, seat: Seat, record: Record) -> Entrant | None:
         """The entrant to add for this seat, if it is new. Raises if its name stands for other play here."""
         name = entrants.check_name(seat.name or "")
         stored = entrants.find(self._store, name)
-        original = builtins.builtin(builtins.original(name)) or entrants.find(self._store, builtins.original(name))
-        known = stored or (original and Entrant(name, original.kind, original.generation, *original.strength))  # type: ignore[arg-type]
+        base = builtins.original(name)
+        original = entrants.find(self._store, base) or ((builtin := builtins.builtin(base)) and builtin.entrant) or None
+        known = stored or (original and Entrant(name, original.kind, original.generation, *original.strength))
         is_person = GameFlags.PERSON in record.kind and seat.sims is None
         claimed = Entrant(
             name,

@@ -1,10 +1,11 @@
 """Reading the records in files and folders, with every problem tied to its file and line."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from arena.cli.output import say, warn
+from arena.events import Emit, Notice
 from records.files import files_under
 from records.record import Record
 from records.sgf import grammar
@@ -14,7 +15,9 @@ from referee.types import SETUP_ACTIONS, Position
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class FoundRecord:
+    """A record with the file that it came from, and its place among that file's games."""
+
     path: Path
     record: Record
     index: int
@@ -29,7 +32,7 @@ class Found:
         return str(self.path) if self.index == 0 else self.where
 
 
-def records_under(paths: Iterable[Path]) -> Iterator[Found | ArenaError]:
+def records_under(paths: Iterable[Path], emit: Emit) -> Iterator[FoundRecord | ArenaError]:
     """A folder may hold other files too: those that neither are named nor look like SGF are passed over."""
     passed_over = []
     for path, is_named in files_under(paths):
@@ -49,17 +52,17 @@ def records_under(paths: Iterable[Path]) -> Iterator[Found | ArenaError]:
                 yield ArenaError(f"{path}:{record.line}: {record.cause}")
                 continue
             for warning in record.warnings:
-                warn(f"{path}:{record.line}: {warning}")
-            yield Found(path, record, index)
+                emit(Notice(f"{path}:{record.line}: {warning}", logging.WARNING))
+            yield FoundRecord(path, record, index)
     if passed_over:
         more = f" and {len(passed_over) - 1} more" * (len(passed_over) > 1)
-        say(f"Passed over {passed_over[0]}{more}: not SGF.")
+        emit(Notice(f"Passed over {passed_over[0]}{more}: not SGF."))
 
 
-def all_records(paths: Iterable[Path]) -> list[Found]:
-    """Raises at the first that is damaged, and if there are none."""
+def all_records(paths: Iterable[Path], emit: Emit) -> list[FoundRecord]:
+    """Every record under these paths. Raises at the first that is damaged, and if there are none."""
     paths, found = list(paths), []
-    for item in records_under(paths):
+    for item in records_under(paths, emit):
         if isinstance(item, ArenaError):
             raise item
         found.append(item)
@@ -68,10 +71,17 @@ def all_records(paths: Iterable[Path]) -> list[Found]:
     return found
 
 
+def first_record(path: Path, emit: Emit) -> Record:
+    first, *others = all_records([path], emit)
+    if others:
+        emit(Notice(f"Taking the first of the {len(others) + 1} games in {path}."))
+    return first.record
+
+
 def starting_position(record: Record) -> Position:
     """An unfinished game goes on from where it stops. A finished one gives its set-up."""
     return Position(record.tiles, record.history[:SETUP_ACTIONS] if record.outcome else record.history)
 
 
-def read_setups(paths: Iterable[Path]) -> tuple[Position, ...]:
-    return tuple(dict.fromkeys(starting_position(found.record) for found in all_records(paths)))
+def read_setups(paths: Iterable[Path], emit: Emit) -> tuple[Position, ...]:
+    return tuple(dict.fromkeys(starting_position(found.record) for found in all_records(paths, emit)))

@@ -2,31 +2,48 @@
 
 import random
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from arena.cli.progress import ProgressBar
 from arena.entrants import roster
+from arena.entrants.kinds import kind_of
+from arena.events import Emit, ProgressReporter
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
+from arena.results import Result
 from arena.scheduler.fixtures import fixture_of
 from records import SgfError, entrants, games, read_sgf, tournaments
 from records.games import StoredGame
 from records.store import Store
 
 
-def verify_games(
-    store: Store, which: games.Filter, again: int, options: RunOptions
-) -> tuple[int, int, list[tuple[int, str]]]:
-    """Returns the number of games checked, the number played again, and each problem with its game's id."""
+@dataclass(frozen=True)
+class GameProblem(Result):
+    """What is wrong with one stored game."""
+
+    id: int
+    problem: str
+
+
+@dataclass(frozen=True)
+class VerifyResult(Result):
+    """How many games were checked by the rules, and how many of them were also played again."""
+
+    checked: int
+    replayed: int
+    problems: list[GameProblem]
+
+
+def verify_games(store: Store, which: games.Filter, replay: int, options: RunOptions, emit: Emit) -> VerifyResult:
     total, problems = games.count(store, which), {}
-    with ProgressBar("verify") as meter:
-        for done, game in enumerate(games.select(store, which)):
+    with ProgressReporter(emit, "verify") as progress:
+        for done, game in enumerate(games.select(store, which), 1):
             if problem := _check_record(game):
                 problems[game.id] = problem
-            meter.update(done, total)
-    chosen = [game for game in _pick_fixtures(store, which, again) if game.id not in problems] if again else []
-    problems |= {game.id: difference for game, difference in _replay(store, chosen, options) if difference}
-    return total, len(chosen), sorted(problems.items())
+            progress.update(done, total)
+    chosen = [game for game in _pick_fixtures(store, which, replay) if game.id not in problems] if replay else []
+    problems |= {game.id: difference for game, difference in _replay(store, chosen, options, emit) if difference}
+    return VerifyResult(total, len(chosen), [GameProblem(*item) for item in sorted(problems.items())])
 
 
 def _check_record(game: StoredGame) -> str | None:
@@ -53,13 +70,15 @@ def _check_record(game: StoredGame) -> str | None:
 
 def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[StoredGame]:
     """A random sample of the games whose players can be relied on to play the same again."""
-    ours = {entrant.name for entrant in entrants.everyone(store) if entrant.is_ours}
+    hosted = {entrant.name for entrant in entrants.everyone(store) if kind_of(entrant).is_hosted}
     stored = games.select(store, which, with_sgf=False)
-    ids = [game.id for game in stored if game.number is not None and {game.doctor, game.plague} <= ours]
-    return [games.get(store, game) for game in random.sample(ids, min(count, len(ids)))]
+    ids = [game.id for game in stored if game.number is not None and {game.doctor, game.plague} <= hosted]
+    return [games.get(store, game) for game in random.Random().sample(ids, min(count, len(ids)))]
 
 
-def _replay(store: Store, chosen: list[StoredGame], options: RunOptions) -> Iterator[tuple[StoredGame, str | None]]:
+def _replay(
+    store: Store, chosen: list[StoredGame], options: RunOptions, emit: Emit
+) -> Iterator[tuple[StoredGame, str | None]]:
     """Play these fixtures again, storing nothing. Returns each game with how it differed, if it did."""
     if not chosen:
         return
@@ -68,8 +87,8 @@ def _replay(store: Store, chosen: list[StoredGame], options: RunOptions) -> Iter
         tournament = tournaments.find(store, game.tournament)
         assert tournament is not None and game.number is not None
         waiting.setdefault(fixture_of(tournament, game.doctor, game.plague, game.number), []).append(game)
-    contenders = roster.resolve_all(store, {name for fixture in waiting for name in fixture.pairing})
-    for played in play_unstored(contenders, Schedule(waiting), options):
+    resolved = roster.resolve_all(store, {name for fixture in waiting for name in fixture.pairing})
+    for played in play_unstored(resolved, Schedule(waiting), options, emit):
         yield from ((game, _difference(game, played.ended.history)) for game in waiting.pop(played.fixture))
     yield from ((game, "it could not be played again") for unplayed in waiting.values() for game in unplayed)
 

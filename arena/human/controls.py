@@ -8,6 +8,8 @@ from referee.types import CELLS, CENTRE, cell_at, coordinates, place_at
 
 
 class Key(StrEnum):
+    """The keys that a controller understands."""
+
     UP = "up"
     DOWN = "down"
     LEFT = "left"
@@ -17,7 +19,7 @@ class Key(StrEnum):
 
 
 class MoveEditor:
-    """A move in the making: the actions of one turn, or one of the set-up.
+    """A move while a person is putting it together: the actions of one turn, or one action of the set-up.
 
     With `autoplay`, forced actions play themselves, except the move's last: until that, it can be taken back.
     """
@@ -41,7 +43,7 @@ class MoveEditor:
         return bool(self._earlier)
 
     def play(self, action: int) -> None:
-        """Raises `IllegalAction`."""
+        """Add an action, or raise `IllegalAction`."""
         before = self.game.copy()
         self.game.play(action)
         self._earlier.append(before)
@@ -68,7 +70,7 @@ class Controller(ABC):
     def __init__(self, editor: MoveEditor, selection: int | None = None) -> None:
         self.editor = editor
         self.selection = CENTRE if selection is None else selection
-        self._settle()
+        self._fit_selection()
 
     def press(self, key: Key) -> None:
         """Confirming an illegal choice raises `IllegalAction`, and changes nothing."""
@@ -79,13 +81,13 @@ class Controller(ABC):
         else:
             self._move(key)
         if not self.editor.is_complete:
-            self._settle()
+            self._fit_selection()
 
     @abstractmethod
     def _move(self, key: Key) -> None: ...
 
     @abstractmethod
-    def _settle(self) -> None:
+    def _fit_selection(self) -> None:
         """Make the selection fit what is to be chosen now."""
 
 
@@ -102,7 +104,7 @@ class Cursor(Controller):
         elif max(abs(x), abs(y)) <= 2 and abs(x * y) < 4:
             self.selection = place_at(x, y)
 
-    def _settle(self) -> None:
+    def _fit_selection(self) -> None:
         legal = self.editor.game.legal_actions()
         if (self.selection < CELLS) != (legal[0] < CELLS):
             self.selection = legal[0]
@@ -117,7 +119,7 @@ class Pick(Controller):
         legal = self.editor.game.legal_actions()
         self.selection = legal[(legal.index(self.selection) + (1 if key in (Key.RIGHT, Key.DOWN) else -1)) % len(legal)]
 
-    def _settle(self) -> None:
+    def _fit_selection(self) -> None:
         if self.selection not in (legal := self.editor.game.legal_actions()):
             self.selection = legal[0]
 

@@ -1,50 +1,137 @@
-"""One game with a person in it: who plays, from where, and keeping it afterwards."""
+"""One game with a person in it: who plays, from where, and storing it afterwards."""
 
 import datetime
 import getpass
+import queue
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from arena.cli.output import say
 from arena.entrants import roster
-from arena.entrants.keys import listening_conditions
+from arena.entrants.keys import prepare_options
+from arena.entrants.kinds import NameOnlyEntrant, kind_of
 from arena.entrants.registering import check_free_name
 from arena.errors import UsageError
+from arena.events import Emit, Event, GameFinished
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture
 from arena.execution.types import PlayedFixture, ResolvedEntrant, RunOptions
-from arena.human.hints import HintEngine
-from arena.human.seat import Seats
-from arena.terminal.game_app import GameApp
+from arena.human.hints import Hint, HintEngine
+from arena.human.seat import HumanSeats
 from records import entrants, games
 from records.entrants import Entrant, EntrantKind
 from records.record import GameFlags, Record
 from records.store import Store
-from referee import ArenaError, Side, random_setup
-from referee.types import SETUP_ACTIONS, Position
+from referee import ArenaError, Game, IllegalAction, Side, random_setup
+from referee.runtime.wording import command, option
+from referee.types import SETUP_ACTIONS, Outcome, Position
 
 TOURNAMENT = "people"
 
 
-def seats_for(
-    store: Store, opponent: str, side: Side | None, name: str | None, friend: str | None, loaded: Record | None
+class HumanGame:
+    """A game that the referee runs, in which the caller moves for a person. `Arena.play` gives one.
+
+    Take each `next_update`. Where it is a `Game`, a person is to move there: answer with `submit`.
+    """
+
+    def __init__(self, store: Store, players: dict[Side, ResolvedEntrant], start: Position, seed: int) -> None:
+        self.names = {side: player.name for side, player in players.items()}
+        self.id: int | None = None
+        """The stored game's, once it is over or has been left."""
+        self.outcome: Outcome | None = None
+        self._store, self._entrants = store, {player.name: player for player in players.values()}
+        self._fixture = Fixture(self.names[Side.DOCTOR], self.names[Side.PLAGUE], 0, start, seed)
+        self._flags = GameFlags.PERSON | (GameFlags.PLAYED_SETUP * (len(start.history) < SETUP_ACTIONS))
+        self._date = datetime.date.today().isoformat()
+        self._hints = HintEngine(next((player for player in players.values() if player.is_hosted), None))
+        self._due: Game | None = None
+        roster.add_missing_rows(store, self._entrants)
+        options = prepare_options(store, self._entrants, RunOptions(workers=1))
+        self._seats = HumanSeats(self._fixture, self._entrants, options)
+
+    @property
+    def position(self) -> Game:
+        """A copy of the game, as far as the referee has accepted it."""
+        return self._seats.game.copy()
+
+    def next_update(self, timeout: float | None = None) -> Game | Event | None:
+        """A position in which a person must move, or an event. The last is `GameFinished`. None after `timeout`."""
+        try:
+            update = self._seats.updates.get(timeout=timeout)
+        except queue.Empty:
+            return None
+        if isinstance(update, PlayedFixture):
+            record = update.record(self._entrants, TOURNAMENT, self._date, self._flags)
+            self._seats.game, self.outcome = record.game(), record.outcome
+            return GameFinished(self._save(record), TOURNAMENT, record)
+        if isinstance(update, Game):
+            self._due = update.copy()
+        return update if isinstance(update, Game | Event) else None
+
+    def submit(self, actions: Sequence[int]) -> None:
+        """Make a move: the actions of one turn, or one action of the set-up. Raises `IllegalAction`."""
+        if self._due is None:
+            raise ArenaError("no person is to move; wait for `next_update` to give a position")
+        if not actions:
+            raise IllegalAction("a move has at least one action")
+        self._due.after_move(actions)
+        self._due = None
+        self._seats.submit(list(actions))
+
+    def hint(self, position: Game) -> Hint | None:
+        """The best next actions there, or None if there is only one."""
+        return self._hints.hint(position)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            with self._seats:
+                yield
+        finally:
+            if self.id is None:
+                doctor, plague = (self._entrants[self.names[s]].entrant.seat(self._fixture.seat_seed(s)) for s in Side)
+                details = {"event": TOURNAMENT, "date": self._date, "kind": self._flags}
+                self._save(Record.of(self._seats.game, doctor=doctor, plague=plague, **details))
+
+    def _save(self, record: Record) -> int:
+        (self.id,) = games.add(self._store, TOURNAMENT, [record])
+        assert self.id is not None
+        return self.id
+
+
+@contextmanager
+def open_game(
+    store: Store, players: dict[Side, ResolvedEntrant], loaded: Record | None, seed: int | None, emit: Emit
+) -> Iterator[HumanGame]:
+    """However the block ends, the game is stored, finished or not."""
+    if loaded and loaded.outcome:
+        raise ArenaError(f"that game is over ({loaded.outcome}); {command('show')} steps through it")
+    ensure_compiled(emit)
+    seed = secrets.randbelow(10**9) if seed is None else seed
+    start = Position(loaded.tiles, loaded.history) if loaded else Position(random_setup(seed).tiles)
+    game = HumanGame(store, players, start, seed)
+    with game._running():
+        yield game
+
+
+def choose_players(
+    store: Store, opponent: str, side: str | None, name: str | None, friend: str | None, loaded: Record | None
 ) -> dict[Side, ResolvedEntrant]:
     person = _person(store, name or _login())
-    if side is None:
-        side = Side.PLAGUE if loaded and loaded.plague.name == person.entrant.name else Side.DOCTOR
+    own = Side(side or (Side.PLAGUE if loaded and loaded.plague.name == person.name else Side.DOCTOR))
     if friend or (opponent == "human" and not _is_playable(store, opponent)):
         other = _person(store, friend or "friend")
     else:
         other = roster.resolve(store, opponent)
-    if other.entrant.name == person.entrant.name:
+    if other.name == person.name:
         raise UsageError("the two people need different names")
-    return {side: person, side.other: other}
+    return {own: person, own.other: other}
 
 
 def _is_playable(store: Store, name: str) -> bool:
     known = entrants.find(store, name)
-    return known is not None and known.is_playable
+    return known is not None and kind_of(known).is_playable
 
 
 def _login() -> str:
@@ -56,65 +143,5 @@ def _login() -> str:
 
 def _person(store: Store, name: str) -> ResolvedEntrant:
     if _is_playable(store, check_free_name(name)):
-        raise UsageError(f"{name!r} is an entrant's name; give another with --name or --friend")
-    return ResolvedEntrant(Entrant(name, EntrantKind.PERSON))
-
-
-class HumanGame:
-    def __init__(
-        self, store: Store, seats: dict[Side, ResolvedEntrant], loaded: Record | None, seed: int | None
-    ) -> None:
-        if loaded and loaded.outcome:
-            raise ArenaError(f"that game is over ({loaded.outcome}); `arena show` steps through it")
-        ensure_compiled(say)
-        seed = secrets.randbelow(10**9) if seed is None else seed
-        start = Position(loaded.tiles, loaded.history) if loaded else Position(random_setup(seed).tiles)
-        self.stored_as: int | None = None
-        self._store, self._names = store, {side: contender.entrant.name for side, contender in seats.items()}
-        self._contenders = {contender.entrant.name: contender for contender in seats.values()}
-        self._fixture = Fixture(self._names[Side.DOCTOR], self._names[Side.PLAGUE], 0, start, seed)
-        self._kind = GameFlags.PERSON | (
-            GameFlags.PLAYED_SETUP if len(start.history) < SETUP_ACTIONS else GameFlags.ORDINARY
-        )
-        self._date = datetime.date.today().isoformat()
-
-    @contextmanager
-    def app(self, mode: str) -> Iterator[GameApp]:
-        """However the block ends, the game is stored, finished or not."""
-        options = listening_conditions(
-            self._store, self._contenders, RunOptions(workers=1, logs=self._store.folder / "logs"), False
-        )
-        opponent = next((c for c in self._contenders.values() if c.entrant.is_ours), None)
-        roster.enrol(self._store, self._contenders)
-        seats = Seats(self._fixture, self._contenders, options)
-        try:
-            with seats:
-                yield GameApp(seats, self._names, HintEngine(opponent), mode, self._keep_finished)
-        finally:
-            if self.stored_as is None:
-                doctor, plague = (
-                    self._contenders[self._names[side]].entrant.seat(self._fixture.seat_seed(side)) for side in Side
-                )
-                self._keep(
-                    Record.of(
-                        seats.game, doctor=doctor, plague=plague, event=TOURNAMENT, date=self._date, kind=self._kind
-                    )
-                )
-
-    def _keep_finished(self, played: PlayedFixture) -> None:
-        self._keep(played.record(self._contenders, TOURNAMENT, self._date, self._kind))
-
-    def _keep(self, record: Record) -> None:
-        (self.stored_as,) = games.add(self._store, TOURNAMENT, [record])
-
-
-def play_in_terminal(
-    store: Store, seats: dict[Side, ResolvedEntrant], loaded: Record | None, mode: str, seed: int | None
-) -> str:
-    """Returns a line to part with."""
-    sitting = HumanGame(store, seats, loaded, seed)
-    with sitting.app(mode) as app:
-        app.run()
-    if app.outcome:
-        return f"Game over: {app.outcome}. `arena show {sitting.stored_as}` steps through it."
-    return f"Saved as game {sitting.stored_as}. To go on, add `--load {sitting.stored_as}` to the same command."
+        raise UsageError(f"{name!r} is an entrant's name; give another with {option('name')} or {option('friend')}")
+    return NameOnlyEntrant(Entrant(name, EntrantKind.PERSON))

@@ -1,42 +1,47 @@
 """What an entrant's search makes of a position."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from arena.entrants import roster
 from arena.execution.types import ResolvedEntrant
-from players.agents.specs import search_for
+from players.agents.specs import SearchSpec
 from players.search.search import Evaluator, decide
 from players.search.settings import SearchSettings
 from referee import Game
-from referee.types import letters
 
-_SHOWN = 3
+_MAX_CHOICES, _MIN_SHARE = 3, 0.005
+
+
+@dataclass(frozen=True, slots=True)
+class Hint:
+    """The actions that an entrant likes best, each with its share of the search, and the mover's chance of winning."""
+
+    by: str
+    choices: list[tuple[int, float]]
+    win_chance: float
 
 
 class HintEngine:
+    """Gives hints with the opponent's own search. If the opponent has none, `starter` gives them."""
+
     def __init__(self, opponent: ResolvedEntrant | None) -> None:
-        """An opponent that does not search has no opinion, so `starter` gives one."""
-        self._contender = (
-            opponent if opponent and opponent.entrant.sims is not None else roster.resolve(None, "starter")
-        )
+        can_advise = opponent is not None and isinstance(opponent.agent, SearchSpec)
+        self._entrant = opponent if opponent and can_advise else roster.resolve(None, "starter")
 
     @cached_property
     def _search(self) -> tuple[SearchSettings, Evaluator | None]:
-        if self._contender.weights:
-            import torch
+        assert isinstance(self._entrant.agent, SearchSpec)
+        return self._entrant.agent.load("cpu")
 
-            torch.set_num_threads(1)
-        return search_for(self._contender.entrant, self._contender.weights, "cpu")
-
-    def advise(self, game: Game) -> str:
-        """Slow the first time, so call it away from the screen's thread."""
-        if len(game.legal_actions()) == 1:
-            return "Hint: there is only one choice."
-        decision = decide(game, 0, *self._search)
-        best = [action for action in np.argsort(-decision.policy)[:_SHOWN] if decision.policy[action] >= 0.005]
-        choices = ", ".join(f"{letters(action)} {decision.policy[action]:.0%}" for action in best)
-        return (
-            f"Hint from {self._contender.entrant.name}: {choices}. Your chance to win: {(1 + decision.value) / 2:.0%}."
-        )
+    def hint(self, game: Game) -> Hint | None:
+        """None where there is only one choice. It is slow the first time, so call it away from a screen's thread."""
+        if len(game.legal_actions()) < 2:
+            return None
+        with self._entrant.one_thread():
+            decision = decide(game, 0, *self._search)
+        best = np.argsort(-decision.policy)[:_MAX_CHOICES].tolist()
+        choices = [(action, float(decision.policy[action])) for action in best if decision.policy[action] >= _MIN_SHARE]
+        return Hint(self._entrant.name, choices, (1 + decision.value) / 2)

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
+from arena.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
-from arena.execution.types import ExecutorEvent, Fault, ResolvedEntrants, RunOptions
+from arena.execution.types import ExecutorEvent, ResolvedEntrants, RunOptions
 from players.bus.client import Bus, Ticket
-from records.entrants import EntrantKind
 from referee import Game, protocol
 from referee.errors import one_line
 from referee.types import Position
@@ -18,7 +18,7 @@ from referee.types import Position
 _POLL_SECONDS = 0.02
 
 
-class _Resuming(Schedule):
+class _ResumingSchedule(Schedule):
     """After a fault, the game goes on from where it stood: nobody wants to play it again from the start."""
 
     def __init__(self, fixture: Fixture, position: Callable[[], Position]) -> None:
@@ -30,22 +30,28 @@ class _Resuming(Schedule):
 
 
 class _Closed(Exception):
-    pass
+    """Ends a thread once the game is being closed."""
 
 
-class Seats:
-    """`updates` brings a `Game` whenever a person is to move, and otherwise the run's news."""
+class HumanSeats:
+    """Runs one game, and acts for the people in it on the bus.
 
-    def __init__(self, fixture: Fixture, contenders: ResolvedEntrants, options: RunOptions) -> None:
+    `updates` brings a `Game` whenever a person is to move, and otherwise the executor's events.
+    """
+
+    def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, options: RunOptions) -> None:
         self.updates: queue.SimpleQueue[Game | ExecutorEvent] = queue.SimpleQueue()
         self.game = Game(fixture.start.tiles, fixture.start.history)
         """As far as the referee has accepted it."""
-        self._people = [name for name, contender in contenders.items() if contender.entrant.kind is EntrantKind.PERSON]
-        self._schedule = _Resuming(fixture, lambda: Position(self.game.tiles, self.game.history))
+        self._people = [name for name, entrant in entrants.items() if not entrant.is_playable]
+        self._schedule = _ResumingSchedule(fixture, lambda: Position(self.game.tiles, self.game.history))
         self._moves: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
         self._closing = threading.Event()
-        self._runner = LocalExecutor(contenders, options)
-        self._threads = [threading.Thread(target=self._guarded, args=(job,)) for job in (self._supervise, self._sit)]
+        self._executor = LocalExecutor(entrants, options)
+        self._threads = [
+            threading.Thread(target=self._report_errors, args=(job,))
+            for job in (self._supervise, self._play_for_people)
+        ]
 
     def __enter__(self) -> Self:
         for thread in self._threads:
@@ -60,7 +66,7 @@ class Seats:
     def submit(self, actions: list[int]) -> None:
         self._moves.put(actions)
 
-    def _guarded(self, job: Callable[[], None]) -> None:
+    def _report_errors(self, job: Callable[[], None]) -> None:
         try:
             job()
         except _Closed:
@@ -73,14 +79,14 @@ class Seats:
             raise _Closed
 
     def _supervise(self) -> None:
-        with self._runner:
-            for news in self._runner.play(self._schedule):
+        with self._executor:
+            for events in self._executor.play(self._schedule):
                 self._stop_if_closing()
-                for item in news:
+                for item in events:
                     self.updates.put(item)
 
-    def _sit(self) -> None:
-        supervisor = self._runner.supervisor
+    def _play_for_people(self) -> None:
+        supervisor = self._executor.supervisor
         with Bus(supervisor.endpoint, self._stop_if_closing) as bus:
             tickets = [
                 Ticket(bus, protocol.Hello(protocol.VERSION, name, supervisor.secrets[name], setup=True))

@@ -1,41 +1,54 @@
 """Ratings of stored games: which games count, and what the reader should be told about them."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from arena import defaults
 from arena.ratings.fit import Array, Games
 from arena.ratings.table import Table
+from arena.text import plural
 from records import entrants, games, tournaments
 from records.entrants import Entrant
 from records.record import GameFlags
 from records.store import Store
 from referee.errors import ArenaError
+from referee.runtime.wording import command, option
 
-KINDS = {"sprt": GameFlags.SEQUENTIAL, "people": GameFlags.PERSON, "played-setup": GameFlags.PLAYED_SETUP}
+INCLUDABLE = {"sprt": GameFlags.SEQUENTIAL, "people": GameFlags.PERSON, "played-setup": GameFlags.PLAYED_SETUP}
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
+    """Which stored games to rate."""
+
     tournaments: tuple[str, ...] = ()
     """Naming a tournament asks for all its games, of whatever kind."""
     include: GameFlags = GameFlags.ORDINARY
     players: tuple[str, ...] = ()
     """If any, only games between two of these count."""
 
+    @classmethod
+    def of(cls, tournaments: Iterable[str], include: Iterable[str]) -> Self:
+        """`include` has words of `INCLUDABLE`."""
+        return cls(tuple(tournaments), GameFlags(sum({INCLUDABLE[word] for word in include})))
+
     @property
     def filter(self) -> games.Filter:
         return games.Filter(tournaments=self.tournaments)
 
     @property
-    def kinds(self) -> GameFlags:
+    def flags(self) -> GameFlags:
         return games.ALL_FLAGS if self.tournaments else self.include
 
 
 @dataclass(frozen=True)
 class Standings:
+    """A fitted table, with what the database says of its entrants and of the games that it does not count."""
+
     table: Table
     entrants: dict[str, Entrant]
     repeats: Counter[str]
@@ -47,13 +60,13 @@ class Standings:
 
 
 class NoGames(ArenaError):
-    pass
+    """No stored game is in the scope."""
 
 
-def standings(store: Store, scope: Scope, prior: float = defaults.PRIOR, anchor: str | None = None) -> Standings:
+def rate(store: Store, scope: Scope, prior: float = defaults.PRIOR, anchor: str | None = None) -> Standings:
     scores = games.scores(store, scope.filter)
     name_of = dict(store.execute("SELECT id, name FROM entrants").fetchall())
-    unwanted = {word: scores["kind"] & (kind & ~scope.kinds) != 0 for word, kind in KINDS.items()}
+    unwanted = {word: scores["kind"] & (kind & ~scope.flags) != 0 for word, kind in INCLUDABLE.items()}
     unknown = [number for number, name in name_of.items() if name == entrants.UNKNOWN]
     unwanted["unnamed"] = (
         (scores["doctor"] == scores["plague"]) | np.isin(scores["doctor"], unknown) | np.isin(scores["plague"], unknown)
@@ -65,9 +78,8 @@ def standings(store: Store, scope: Scope, prior: float = defaults.PRIOR, anchor:
         keep &= np.isin(scores["doctor"], chosen) & np.isin(scores["plague"], chosen)
     scores = scores[keep]
     if not len(scores):
-        raise NoGames(
-            f"there are no games to rate; {describe_left_out(left_out) or 'play some with `arena tournament`'}"
-        )
+        hint = describe_left_out(left_out, option) or f"play some with {command('tournament')}"
+        raise NoGames(f"there are no games to rate; {hint}")
     is_first = _firsts(scores)
     repeated, scores = scores[~is_first], scores[is_first]
     lost = scores[scores["forfeit"] != 0]
@@ -89,14 +101,18 @@ def standings(store: Store, scope: Scope, prior: float = defaults.PRIOR, anchor:
     )
 
 
-def describe_left_out(left_out: dict[str, int]) -> str:
+def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]) -> str:
+    """`spell` writes an option with its value, such as `--include sprt`."""
     kinds = {
-        "sprt": "of sequential tests (--include sprt)",
-        "people": "played by people (--include people)",
-        "played-setup": "with a played set-up (--include played-setup)",
+        "sprt": "of sequential tests",
+        "people": "played by people",
+        "played-setup": "with a played set-up",
         "unnamed": "without two different named players",
     }
-    return "; ".join(f"left out {count:,} game{'s' * (count != 1)} {kinds[word]}" for word, count in left_out.items())
+    return "; ".join(
+        f"left out {plural(count, 'game')} {kinds[word]}" + f" ({spell('include', word)})" * (word in INCLUDABLE)
+        for word, count in left_out.items()
+    )
 
 
 def _firsts(scores: Array) -> Array:

@@ -1,62 +1,128 @@
 """The forms of tournament: round-robin, gauntlet, and playing to a target error."""
 
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 
-from arena.cli.output import plural, say, warn
+from arena import defaults, ratings
+from arena.entrants import roster
+from arena.events import Emit, Notice
 from arena.execution.schedule import Pairing
+from arena.execution.types import RunOptions
 from arena.execution.worker_pool import MAX_ENTRANTS
+from arena.results import OMIT_IF_NONE, Result
 from arena.scheduler.fixtures import missing_fixtures
-from arena.scheduler.session import Session
+from arena.scheduler.session import Session, open_session
+from arena.scheduler.spec import TournamentSpec
+from arena.text import listed, plural
 from records import games
+from records.store import Store
+from records.tournaments import Plan
 
 
-def pairings_of(names: list[str], gauntlet: str | None = None) -> list[Pairing]:
-    """In blocks, so that a process needs only a few networks loaded at a time."""
-    block = {name: place // (MAX_ENTRANTS // 2) for place, name in enumerate(names)}
-    pairings = (pairing for pairing in combinations(names, 2) if gauntlet is None or gauntlet in pairing)
+@dataclass(frozen=True, kw_only=True)
+class TournamentResult(Result):
+    """What one run of a tournament did. `Arena.elo` gives the ratings."""
+
+    tournament: str
+    seed: int
+    played: int
+    """The games that this run played."""
+    total: int
+    """The games that the tournament has now."""
+    seconds: float
+    withdrawn: list[str]
+    """Entrants that kept crashing. Their remaining games were not played."""
+    reached: bool | None = field(default=None, metadata=OMIT_IF_NONE)
+    """With a target error, whether every interval came within it."""
+
+
+def plan_tournament(
+    store: Store,
+    names: Sequence[str],
+    gauntlets: Sequence[str],
+    pairs: int | None,
+    target_error: float | None,
+    turn_time: float | None,
+) -> Plan:
+    """With no names, every entrant that is not retired plays, and so do the yardsticks."""
+    entrants = list(names or roster.default_field(store))
+    entrants += [name for name in dict.fromkeys(gauntlets) if name not in entrants]
+    pairs = pairs or (defaults.PAIRS_CAP if target_error else defaults.PAIRS)
+    return Plan(tuple(entrants), pairs, tuple(gauntlets), target_error, turn_time)
+
+
+def run_tournament(
+    store: Store, spec: TournamentSpec, plan: Plan, options: RunOptions, emit: Emit, *, wait: bool = False
+) -> TournamentResult:
+    with open_session(store, spec, plan, options, emit, wait=wait) as session:
+        reached = play_to_target(session, plan) if plan.target_error else None
+        if reached is None:
+            play_pairs(session, plan)
+    return summarise(session, reached)
+
+
+def summarise(session: Session, reached: bool | None = None) -> TournamentResult:
+    assert session.tournament.seed is not None
+    return TournamentResult(
+        tournament=session.tournament.name,
+        seed=session.tournament.seed,
+        played=session.played,
+        total=session.total,
+        seconds=round(session.seconds, 3),
+        withdrawn=session.withdrawn,
+        reached=reached,
+    )
+
+
+def pairings_of(plan: Plan) -> list[Pairing]:
+    """In blocks, so that a worker needs only a few networks loaded at a time."""
+    block = {name: place // (MAX_ENTRANTS // 2) for place, name in enumerate(plan.entrants)}
+    gauntlets = set(plan.gauntlets or plan.entrants)
+    pairings = (pairing for pairing in combinations(plan.entrants, 2) if not gauntlets.isdisjoint(pairing))
     return sorted(pairings, key=lambda pairing: (block[pairing[0]], block[pairing[1]]))
 
 
-def play_pairs(session: Session, pairings: list[Pairing], pairs: int) -> None:
-    say_if_reused(session, pairs)
-    session.play(missing_fixtures(session.store, session.tournament, dict.fromkeys(pairings, pairs)))
+def play_pairs(session: Session, plan: Plan) -> None:
+    schedule = missing_fixtures(session.store, session.tournament, dict.fromkeys(pairings_of(plan), plan.pairs))
+    session.announce(len(schedule), plan.pairs)
+    session.play(schedule)
 
 
-def say_if_reused(session: Session, pairs: int) -> None:
-    setups = session.tournament.setups
-    if setups and len(setups) < pairs:
-        say(f"With {plural(len(setups), 'set-up')} for {plural(pairs, 'pair')}, they are reused with new seeds.")
-
-
-def play_to_target(
-    session: Session, pairings: list[Pairing], target: float, cap: int, anchor: str | None = None
-) -> bool:
-    """Returns whether every interval came within the target."""
-    from arena.ratings import planning
-    from arena.ratings.standings import NoGames, Scope, standings
-
-    store, tournament, names = session.store, session.tournament, list(session.contenders)
-    say_if_reused(session, cap)
+def play_to_target(session: Session, plan: Plan, anchor: str | None = None) -> bool:
+    """Play in rounds, each of the most informative pairings. Returns whether every interval came within the target."""
+    assert plan.target_error is not None
+    store, tournament, target, cap = session.store, session.tournament, plan.target_error, plan.pairs
+    names, pairings = list(plan.entrants), pairings_of(plan)
     pairs = {pairing: min(games.pairs_begun(store, tournament.name, *pairing), cap) for pairing in pairings}
-    plan = pairs | {
-        pairing: max(pairs[pairing], min(n, cap)) for pairing, n in planning.first_round(names, pairings).items()
-    }
-    detail = f"aiming at ±{target:g}"
-    while plan:
-        pairs |= plan
-        session.play(missing_fixtures(store, tournament, plan), enough=bool, detail=detail.__str__)
+    first = ratings.first_round(names, pairings)
+    due = pairs | {pairing: max(pairs[pairing], min(count, cap)) for pairing, count in first.items()}
+    session.announce(2 * sum(cap - count for count in pairs.values()), cap, can_stop_early=True)
+    widest = None
+
+    def status() -> str:
+        return ("" if widest is None else f"widest ±{widest:.0f}, ") + f"aiming at ±{target:g}"
+
+    while due:
+        pairs |= due
+        session.play(missing_fixtures(store, tournament, due), show_total=False, status=status)
         pairs = {pairing: count for pairing, count in pairs.items() if set(pairing).isdisjoint(session.withdrawn)}
         remaining = tuple(name for name in names if name not in session.withdrawn)
         try:
-            table = standings(store, Scope((tournament.name,), players=remaining), anchor=anchor).table
-        except NoGames:
+            table = ratings.rate(store, ratings.Scope((tournament.name,), players=remaining), anchor=anchor).table
+        except ratings.NoGames:
             return False
-        beyond = planning.out_of_reach(table)
-        widest = max((row.rating.margin for row in table.rows if row.name not in beyond), default=0.0)
-        detail = f"widest ±{widest:.0f}, aiming at ±{target:g}"
-        plan = planning.next_round(table, pairs, target, cap)
-    if beyond:
-        warn(f"no interval can be found for {', '.join(beyond)}, with only wins or only losses")
+        unbounded = ratings.out_of_reach(table)
+        widest = max((row.rating.margin for row in table.rows if row.name not in unbounded), default=0.0)
+        due = ratings.next_round(table, pairs, target, cap)
+    assert widest is not None
+    if unbounded:
+        text = f"no interval can be found for {listed(unbounded)}, with only wins or only losses"
+        session.emit(Notice(text, logging.WARNING))
     if widest > target:
-        warn(f"stopped at the cap of {plural(cap, 'pair')} for each pairing, with the widest interval at ±{widest:.0f}")
-    return widest <= target and not beyond
+        text = (
+            f"stopped at the cap of {plural(cap, 'pair')} for each pairing, with the widest interval at ±{widest:.0f}"
+        )
+        session.emit(Notice(text, logging.WARNING))
+    return widest <= target and not unbounded

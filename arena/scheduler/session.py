@@ -6,36 +6,50 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from arena.cli.output import say, warn
-from arena.cli.progress import ProgressBar
 from arena.entrants import roster
-from arena.entrants.keys import listening_conditions
+from arena.entrants.keys import prepare_options
 from arena.errors import UsageError
+from arena.events import Emit, Fault, GameFinished, Notice, ProgressReporter, TournamentStarted
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Schedule
-from arena.execution.types import Executor, Fault, Notice, PlayedFixture, ResolvedEntrants, RunOptions
-from arena.scheduler.fixtures import TournamentSpec, get_or_create, kind_of
+from arena.execution.time_left import TimeLeft
+from arena.execution.types import Executor, ExecutorEvent, PlayedFixture, ResolvedEntrants, RunOptions
+from arena.scheduler.fixtures import flags_of
+from arena.scheduler.spec import TournamentSpec, get_or_create
+from arena.text import plural
 from records import games, tournaments
 from records.record import Record
 from records.store import Store
-from records.tournaments import Tournament
+from records.tournaments import Plan, Tournament
+from referee.runtime.clock import RunningClock
+from referee.runtime.wording import option
 
-_STORE_EVERY = 0.2
+_STORE_SECONDS = 0.2
+_ESTIMATE_SECONDS = 1.0
 
 
 class Session:
-    """Its processes start with the first fixture, and serve every `play` until the block ends."""
+    """A tournament while this process holds its lock. It is the only writer of results.
+
+    Its executor starts with the first fixture, and serves every call of `play` until the session ends.
+    """
 
     def __init__(
-        self, store: Store, tournament: Tournament, contenders: ResolvedEntrants, options: RunOptions, stack: ExitStack
+        self,
+        store: Store,
+        tournament: Tournament,
+        entrants: ResolvedEntrants,
+        options: RunOptions,
+        emit: Emit,
+        stack: ExitStack,
     ) -> None:
-        self.store, self.tournament, self.contenders = store, tournament, contenders
+        self.store, self.tournament, self.entrants, self.emit = store, tournament, entrants, emit
         self.played = 0
         self.withdrawn: list[str] = []
         self.began = time.monotonic()
         self.first_result_at: float | None = None
-        self.venue: Executor | None = None
+        self.executor: Executor | None = None
         self._options, self._stack = options, stack
         self._unstored: list[Record] = []
 
@@ -44,87 +58,116 @@ class Session:
         return time.monotonic() - self.began
 
     @property
-    def lead(self) -> int:
+    def pairs_in_flight(self) -> int:
         """How many pairs keep the workers busy. A cluster's tasks are slow to start, so it takes far more."""
-        return 1000 if self._options.cluster else 20 * self._options.workers
+        return 1000 if self._options.cluster else 20 * self._options.cores
 
     @property
     def total(self) -> int:
         """All the tournament's fixtures that have been played, by any run."""
         return games.count(self.store, games.Filter(tournaments=(self.tournament.name,), fixtures_only=True))
 
+    def announce(self, games_due: int, pairs: int, can_stop_early: bool = False) -> None:
+        """Say who plays and how much, before play, since a forgotten argument can mean thousands of games."""
+        if not games_due:
+            return
+        self.emit(TournamentStarted(self.tournament.name, list(self.entrants), games_due, can_stop_early))
+        if (setups := self.tournament.setups) and len(setups) < pairs:
+            counts = f"{plural(len(setups), 'set-up')} for {plural(pairs, 'pair')}"
+            self.emit(Notice(f"With {counts}, they are reused with new seeds."))
+
     def play(
         self,
         schedule: Schedule,
+        *,
         on_game: Callable[[Record], None] = lambda _record: None,
-        enough: Callable[[], bool] | None = None,
-        detail: Callable[[], str] = str,
+        should_stop: Callable[[], bool] = lambda: False,
+        show_total: bool = True,
+        status: Callable[[], str] = lambda: "",
     ) -> None:
-        """Play until the schedule is empty, or until `enough` says so."""
+        """Play until the schedule is empty, or until `should_stop` says so. `status` is shown beside the progress."""
         if not len(schedule):
             return
-        venue, total, before, stored_at = self._open_venue(), len(schedule), self.played, 0.0
-        try:
-            with ProgressBar(self.tournament.name) as meter:
-                for news in venue.play(schedule):
-                    today = datetime.date.today().isoformat()
-                    for item in news:
-                        if isinstance(item, PlayedFixture):
-                            kind = kind_of(self.tournament, item.fixture)
-                            self._unstored.append(item.record(self.contenders, self.tournament.name, today, kind))
-                            on_game(self._unstored[-1])
-                        elif isinstance(item, Fault):
-                            self._note(item)
-                        elif isinstance(item, Notice):
-                            say(item.text)
-                    if time.monotonic() - stored_at > _STORE_EVERY:
-                        stored_at = time.monotonic()
+        executor, total, before = self._start_executor(), len(schedule), self.played
+        costs, clock = {name: entrant.seconds_per_game for name, entrant in self.entrants.items()}, RunningClock()
+        time_left, seconds_left = TimeLeft(clock.now(), schedule.work(costs)), None
+        stored_at = estimated_at = 0.0
+        with ProgressReporter(self.emit, self.tournament.name) as progress:
+            try:
+                for events in executor.play(schedule):
+                    self._handle(events, on_game)
+                    now = clock.now()
+                    if show_total and now - estimated_at > _ESTIMATE_SECONDS:
+                        estimated_at = now
+                        seconds_left = time_left.estimate(now, schedule.work(costs) + executor.work_in_progress())
+                    if now - stored_at > _STORE_SECONDS:
+                        stored_at = now
                         self._store()
-                        meter.update(self.played - before, None if enough else total, detail())
-                    if enough and enough():
+                        progress.report(self.played - before, total if show_total else None, status(), seconds_left)
+                    if should_stop():
                         break
-        finally:
-            self._store()
+            finally:
+                self._store()
+            progress.report(self.played - before, total if show_total else None, status(), None)
 
-    def _open_venue(self) -> Executor:
-        if self.venue is None:
-            ensure_compiled(say)
+    def _start_executor(self) -> Executor:
+        if self.executor is None:
+            ensure_compiled(self.emit)
             if self._options.cluster:
-                from arena.execution.dask_executor import DaskExecutor
+                from arena.execution.dask_executor import DaskExecutor  # Dask is an extra.
 
-                self.venue = self._stack.enter_context(DaskExecutor(self.contenders, self._options))
+                self.executor = self._stack.enter_context(DaskExecutor(self.entrants, self._options))
             else:
-                self.venue = self._stack.enter_context(LocalExecutor(self.contenders, self._options))
-        return self.venue
+                self.executor = self._stack.enter_context(LocalExecutor(self.entrants, self._options))
+        return self.executor
+
+    def _handle(self, events: list[ExecutorEvent], on_game: Callable[[Record], None]) -> None:
+        today = datetime.date.today().isoformat()
+        for event in events:
+            if isinstance(event, PlayedFixture):
+                flags = flags_of(self.tournament, event.fixture)
+                self._unstored.append(event.record(self.entrants, self.tournament.name, today, flags))
+                on_game(self._unstored[-1])
+            elif isinstance(event, Fault):
+                self._store_fault(event)
+            elif isinstance(event, Notice):
+                self.emit(event)
 
     def _store(self) -> None:
-        if self._unstored:
-            self.first_result_at = self.first_result_at or time.monotonic()
-            self.played += len(games.add(self.store, self.tournament.name, self._unstored, fixtures=True))
-            self._unstored = []
+        if not self._unstored:
+            self.store.check_in_place()
+            return
+        self.first_result_at = self.first_result_at or time.monotonic()
+        ids = games.add(self.store, self.tournament.name, self._unstored, fixtures=True)
+        records, self._unstored = self._unstored, []
+        for game, record in zip(ids, records, strict=True):
+            if game is not None:
+                self.played += 1
+                self.emit(GameFinished(game, self.tournament.name, record))
 
-    def _note(self, fault: Fault) -> None:
-        warn(fault)
-        tournaments.note_fault(
+    def _store_fault(self, fault: Fault) -> None:
+        tournaments.add_fault(
             self.store, self.tournament.name, fault.entrant, fault.voids, fault.withdrawn, fault.cause
         )
         if fault.withdrawn and fault.entrant:
             self.withdrawn.append(fault.entrant)
+        self.emit(fault)
 
 
 @contextmanager
 def open_session(
-    store: Store, request: TournamentSpec, names: list[str], options: RunOptions, curve: bool = False
+    store: Store, spec: TournamentSpec, plan: Plan, options: RunOptions, emit: Emit, *, wait: bool = False
 ) -> Iterator[Session]:
-    contenders = roster.resolve_all(store, names)
-    if len(contenders) < 2:
+    """With `wait`, a tournament that is running elsewhere is waited for. Otherwise that is an error."""
+    entrants = roster.resolve_all(store, plan.entrants)
+    if len(entrants) < 2:
         raise UsageError("a tournament needs at least two entrants")
-    options = listening_conditions(store, contenders, replace(options, logs=store.folder / "logs"), curve)
-    with store.exclusive(f"the tournament {request.name!r}"), ExitStack() as stack:
-        tournament = get_or_create(store, request)
-        roster.enrol(store, contenders)
-        if tournament.play_setup and not request.play_setup:
-            say(f"As when {request.name!r} was started, the players make the set-up.")
-        if tournament.sprt and not request.sprt:
-            say(f"{request.name!r} is the test {tournament.sprt}; for a match of fixed length, give another --name.")
-        yield Session(store, tournament, contenders, options, stack)
+    options = prepare_options(store, entrants, replace(options, turn_time=plan.turn_time or options.turn_time))
+    with store.exclusive(f"the tournament {spec.name!r}", wait=wait), ExitStack() as stack:
+        tournament = get_or_create(store, spec, plan)
+        roster.add_missing_rows(store, entrants)
+        if tournament.play_setup and not spec.play_setup:
+            emit(Notice(f"As when {spec.name!r} was started, the players make the set-up."))
+        if tournament.sprt and not spec.sprt:
+            emit(Notice(f"{spec.name!r} tests {tournament.sprt}; for a fixed length, give another {option('name')}."))
+        yield Session(store, tournament, entrants, options, emit, stack)

@@ -1,18 +1,24 @@
 """A live table: noticing checkpoints once they are completely written, and rating them."""
 
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from arena.cli.elo_output import show_ratings
-from arena.cli.output import show
 from arena.entrants import roster
-from arena.entrants.registering import checkpoints_under
+from arena.entrants.kinds import kind_of
+from arena.entrants.registering import RegisterOptions, Registration, checkpoints_under, register_each
+from arena.errors import UsageError
+from arena.events import Emit, NewcomersRated, Notice
 from arena.execution.types import RunOptions
-from arena.ratings.standings import Scope, standings
-from arena.scheduler.fixtures import TournamentSpec
-from arena.scheduler.formats import pairings_of, play_pairs
-from arena.scheduler.session import open_session
+from arena.scheduler.formats import run_tournament
+from arena.scheduler.spec import TournamentSpec, find_matching
+from arena.text import listed
 from players.agents.builtins import YARDSTICKS
 from records.store import Store
+from records.tournaments import Plan
+from referee.errors import ArenaError
 
 SETTLE_SECONDS = 2.0
 
@@ -32,9 +38,13 @@ class Watcher:
     def is_waiting(self) -> bool:
         return any(self._offered.get(path) != state for path, (state, _) in self._seen.items())
 
+    def _files(self) -> Iterator[Path]:
+        with suppress(OSError):  # A folder may go, or close to us, in the middle of a look.
+            yield from checkpoints_under([self._folder])
+
     def settled(self, now: float) -> list[Path]:
         before, self._seen = self._seen, {}
-        for path in checkpoints_under([self._folder]):
+        for path in self._files():
             try:
                 stat = path.stat()
             except OSError:
@@ -50,12 +60,39 @@ class Watcher:
         return list(ready)
 
 
-def rate_newcomers(store: Store, request: TournamentSpec, names: list[str], pairs: int, options: RunOptions) -> bool:
-    """Play their missing games and print the table. Returns whether all could be played."""
-    field = [*(e.name for e in roster.registered(store) if e.is_ours and not e.retired), *YARDSTICKS]
-    with open_session(store, request, field, options) as session:
-        play_pairs(session, [pairing for pairing in pairings_of(field) if set(pairing) & set(names)], pairs)
-    if session.total:
-        show()
-        show_ratings(standings(store, Scope((request.name,))))
-    return not session.withdrawn
+def watch_folder(
+    store: Store,
+    folder: Path,
+    spec: TournamentSpec,
+    pairs: int,
+    register: RegisterOptions,
+    options: RunOptions,
+    emit: Emit,
+    *,
+    interval: float,
+    once: bool,
+) -> list[Registration]:
+    """Register and rate each checkpoint as it arrives. Whatever goes wrong with one is reported, and ends nothing."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is no folder")
+    find_matching(store, spec)
+    emit(Notice(f"Watching {folder}." + " Ctrl-C stops." * (not once)))
+    watcher, registrations, unrated = Watcher(folder), [], list[str]()
+    while True:
+        arrived = register_each(store, watcher.settled(time.monotonic()), register, emit)
+        registrations += arrived
+        if newcomers := [each.name for each in arrived if not each.retired]:
+            unrated += newcomers
+            field = [e.name for e in roster.registered(store) if kind_of(e).is_hosted and not e.retired]
+            plan = Plan((*field, *YARDSTICKS), pairs, gauntlets=tuple(unrated))
+            try:
+                result = run_tournament(store, spec, plan, options, emit, wait=True)
+            except ArenaError as error:  # They are tried again with the next to arrive.
+                emit(Notice(f"{listed(unrated)} could not be rated: {error}", logging.ERROR))
+            else:
+                unrated = []
+                emit(NewcomersRated(result))
+        store.check_in_place()
+        if once and not watcher.is_waiting:
+            return registrations
+        time.sleep(interval)

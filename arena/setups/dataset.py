@@ -5,12 +5,12 @@ import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from arena.cli.tables import for_spreadsheet
+from arena.text import for_spreadsheet
 from records.files import atomic_write, check_writable
 from records.sgf.grammar import decode
 from referee import ArenaError, Game
+from referee.runtime.wording import command, option
 from referee.types import ACTIONS, Position, letters
 
 _COLUMNS = ("tiles", "actions", "player", "games", "doctor_wins", "plague_wins", "turns")
@@ -21,6 +21,8 @@ _Z = 1.959964
 
 @dataclass(frozen=True, slots=True)
 class Label:
+    """The results of one player's games against itself from one set-up."""
+
     position: Position
     player: str
     games: int
@@ -34,22 +36,21 @@ class Label:
         """Doctor's. A draw, which is rare, is half a win."""
         return 0.5 + (self.doctor_wins - self.plague_wins) / (2 * self.games)
 
-    def figures(self) -> dict[str, Any]:
-        """With Wilson's 95% interval."""
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval of the win rate."""
         rate, shrink = self.win_rate, _Z**2 / self.games
         centre = (rate + shrink / 2) / (1 + shrink)
         margin = _Z * math.sqrt((rate * (1 - rate) + shrink / 4) / self.games) / (1 + shrink)
-        interval = {"doctor_win_rate": rate, "low": max(0.0, centre - margin), "high": min(1.0, centre + margin)}
-        return {"player": self.player, "games": self.games, **interval, "mean_turns": self.turns / self.games}
+        return max(0.0, centre - margin), min(1.0, centre + margin)
 
 
 def check_destination(path: Path) -> None:
-    """Before the work: only an earlier dataset may be replaced."""
+    """Raise before the work if the dataset cannot go there. Only an earlier dataset may be replaced."""
     if path.exists() and path.stat().st_size:
         try:
             read_labels(path)
         except ArenaError:
-            raise ArenaError(f"{path} exists and is no dataset; give another --out") from None
+            raise ArenaError(f"{path} exists and is no dataset; give another {option('out')}") from None
     check_writable(path)
 
 
@@ -73,7 +74,7 @@ def read_labels(path: Path) -> list[Label]:
     start = next((n for n, line in enumerate(lines) if all(column in line.lower() for column in _COLUMNS)), None)
     if start is None:
         raise ArenaError(
-            f"{path} is no dataset from `arena setups evaluate --out`: it needs the columns {', '.join(_COLUMNS)}"
+            f"{path} is no dataset from {command('setups evaluate')}: it needs the columns {', '.join(_COLUMNS)}"
         )
     reader = csv.reader(lines[start:], delimiter=max(",;\t|", key=lines[start].count), skipinitialspace=True)
     try:

@@ -1,32 +1,77 @@
 """Measuring set-ups, by random playouts on every core or by an entrant's games against itself."""
 
-from collections import defaultdict
+import logging
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from arena.cli.output import warn
-from arena.cli.progress import ProgressBar
 from arena.entrants import roster
+from arena.events import Emit, Notice, ProgressReporter, ignore
 from arena.execution.schedule import Fixture, Schedule, derived_seed
 from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
-from arena.setups.dataset import Label
+from arena.games.sgf_files import all_records, starting_position
+from arena.results import Result
+from arena.setups.dataset import Label, check_destination, write_labels
 from players.agents.builtins import original
 from records.store import open_store
 from referee import ArenaError, Game, Side
-from referee.control import Ended
 from referee.rules.playout import tally_playouts
 from referee.types import Position
 
-_PLAYOUTS_AT_ONCE = 2500
+PLAYOUTS, GAMES = 10_000, 100
+"""On each set-up, unless the caller says: by random playouts, and by an entrant."""
+_PLAYOUTS_PER_JOB = 2500
+_JOBS_AT_ONCE = 1024
 
 
-def by_playouts(
-    positions: list[Position], playouts: int, seed: int, workers: int, title: str | None = None
-) -> list[Label]:
+@dataclass(frozen=True)
+class SetupEvaluation(Result):
+    """How often Doctor wins from one set-up when `player` plays both sides, with its 95% interval."""
+
+    file: str
+    player: str
+    games: int
+    doctor_win_rate: float
+    low: float
+    high: float
+    mean_turns: float
+
+
+def evaluate_setups(
+    db: Path,
+    paths: list[Path],
+    player: str | None,
+    games: int | None,
+    seed: int,
+    out: Path | None,
+    options: RunOptions,
+    emit: Emit,
+) -> list[SetupEvaluation]:
+    if out:
+        check_destination(out)
+    found = all_records(paths, emit)
+    positions = [starting_position(item.record) for item in found]
+    if player is None:
+        labels = by_playouts(positions, games or PLAYOUTS, seed, options.cores, emit)
+    else:
+        labels = by_entrant(db, player, positions, games or GAMES, seed, options, emit)
+    if out:
+        write_labels(out, labels)
+    return [
+        SetupEvaluation(
+            item.name, label.player, label.games, label.win_rate, *label.interval(), label.turns / label.games
+        )
+        for item, label in zip(found, labels, strict=True)
+    ]
+
+
+def by_playouts(positions: list[Position], playouts: int, seed: int, workers: int, emit: Emit = ignore) -> list[Label]:
     """A label depends only on its set-up, the number of playouts and the seed."""
 
     def tally(job: tuple[int, int]) -> tuple[int, int, int]:
@@ -35,18 +80,19 @@ def by_playouts(
             Game(position.tiles, position.history),
             derived_seed(seed, position.tiles, position.history, done, bits=62),
         )
-        return tally_playouts(game.state(), game.state(), min(_PLAYOUTS_AT_ONCE, playouts - done), key)
+        return tally_playouts(game.state(), game.state(), min(_PLAYOUTS_PER_JOB, playouts - done), key)
 
-    jobs = [(index, done) for index in range(len(positions)) for done in range(0, playouts, _PLAYOUTS_AT_ONCE)]
+    jobs = ((index, done) for index in range(len(positions)) for done in range(0, playouts, _PLAYOUTS_PER_JOB))
     totals = np.zeros((len(positions), 3), np.int64)
-    with ExitStack() as stack:
-        meter = stack.enter_context(ProgressBar(title, "set-ups")) if title else None
-        pool = ThreadPoolExecutor(workers)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        for (index, _), counts in zip(jobs, pool.map(tally, jobs), strict=True):
-            totals[index] += counts
-            if meter:
-                meter.update(index, len(positions))
+    with ProgressReporter(emit, "evaluate", "playouts") as progress, ThreadPoolExecutor(workers) as pool:
+        # `map` would submit all its jobs at once, and there may be millions.
+        while batch := list(islice(jobs, _JOBS_AT_ONCE)):
+            with closing(pool.map(tally, batch)) as results:  # type: ignore[type-var]
+                for (index, done), counts in zip(batch, results, strict=True):
+                    totals[index] += counts
+                    progress.update(
+                        index * playouts + min(playouts, done + _PLAYOUTS_PER_JOB), len(positions) * playouts
+                    )
     return [
         Label(position, "random", playouts, *counts)
         for position, counts in zip(positions, totals.tolist(), strict=True)
@@ -54,12 +100,12 @@ def by_playouts(
 
 
 def by_entrant(
-    db: Path, name: str, positions: list[Position], games: int, seed: int, options: RunOptions
+    db: Path, name: str, positions: list[Position], games: int, seed: int, options: RunOptions, emit: Emit
 ) -> list[Label]:
     """The entrant plays a copy of itself over the bus."""
     copy = next(copy for number in (2, 3) if (copy := f"{original(name)}~{number}") != name)
-    with ExitStack() as stack:
-        contenders = roster.resolve_all(stack.enter_context(open_store(db)) if db.exists() else None, [name, copy])
+    with open_store(db) if db.exists() else nullcontext() as store:
+        entrants = roster.resolve_all(store, [name, copy])
     distinct = list(dict.fromkeys(positions))
     schedule, total = Schedule(), len(distinct) * games
     fixtures = (
@@ -68,20 +114,17 @@ def by_entrant(
         for number in range(games)
     )
     schedule.add((min(name, copy), max(name, copy)), fixtures, total)
-    endings: defaultdict[Position, list[Ended]] = defaultdict(list)
-    done = 0
-    with ProgressBar("evaluate") as meter:
-        for played in play_unstored(contenders, schedule, options):
-            endings[played.fixture.start].append(played.ended)
-            done += 1
-            meter.update(done, total)
+    wins: defaultdict[Position, Counter[Side | None]] = defaultdict(Counter)
+    turns, different, done = Counter[Position](), set[int](), 0
+    with ProgressReporter(emit, "evaluate") as progress:
+        for done, played in enumerate(play_unstored(entrants, schedule, options, emit), 1):
+            start, ended = played.fixture.start, played.ended
+            wins[start][ended.winner] += 1
+            turns[start] += ended.turns
+            different.add(hash((start, ended.history)))
+            progress.update(done, total)
     if done < total:
         raise ArenaError(f"{name} had to be withdrawn after {done} of {total} games")
-    if repeats := total - sum(len({game.history for game in played}) for played in endings.values()):
-        warn(f"{repeats:,} games were the same as others, so the intervals are too narrow")
-    return [_label(position, name, endings[position]) for position in positions]
-
-
-def _label(position: Position, player: str, games: list[Ended]) -> Label:
-    doctor_wins, plague_wins = (sum(game.winner is side for game in games) for side in Side)
-    return Label(position, player, len(games), doctor_wins, plague_wins, sum(game.turns for game in games))
+    if repeats := total - len(different):
+        emit(Notice(f"{repeats:,} games were the same as others, so the intervals are too narrow", logging.WARNING))
+    return [Label(p, name, games, wins[p][Side.DOCTOR], wins[p][Side.PLAGUE], turns[p]) for p in positions]

@@ -6,39 +6,45 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 
-from arena.cli.output import say
-from arena.cli.progress import ProgressBar
+from arena.events import Emit, ProgressReporter
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import derived_seed
 from arena.execution.types import RunOptions
-from arena.games.sgf_files import Found
+from arena.games.sgf_files import FoundRecord, all_records
+from arena.results import Result
 from arena.setups.dataset import Label, read_labels
 from arena.setups.evaluating import by_playouts
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower, read_model
 from players.networks.network import Network, resolve_device
+from players.networks.threads import torch_threads
 from players.training.config import TrainConfig
 from players.training.learner import Learner, annealed
+from players.training.memory import explaining_memory
 from players.training.samples import SAMPLE, batch_of
 from records.files import atomic_write, check_writable
 from referee import ArenaError, Game, random_setup
 from referee.rules.state import STATE, Array
+from referee.runtime.wording import command
 from referee.types import SETUP_ACTIONS, Position
 
 TRAINING_PLAYOUTS, HELD_OUT_PLAYOUTS = 150, 10_000
 """Many roughly labelled set-ups teach more than a few exact ones. Those that judge it must be exact."""
 TRAINING_SHARE, HELD_OUT_SHARE = 0.38, 0.07
-"""Of the time."""
+"""The parts of the time that go on labelling each."""
 MAX_EPOCHS = 25
 MIN_SETUPS = 20
 _RATE, _BATCH = 0.003, 256
 
 
-@dataclass(frozen=True, slots=True)
-class Quality:
-    """Errors are root mean squares over the held-out set-ups."""
+@dataclass(frozen=True)
+class PredictorQuality(Result):
+    """How well a new predictor does on the held-out set-ups.
+
+    `error`, `mean_error` (of always guessing the mean) and `noise` (of the labels) are root mean squares of the win
+    rate. `explained` is the share of the variance.
+    """
 
     player: str
     setups: int
@@ -49,16 +55,27 @@ class Quality:
     explained: float
 
 
+@dataclass(frozen=True)
+class SetupPrediction(Result):
+    """Doctor's predicted win rate from one set-up, when `player` plays both sides."""
+
+    file: str
+    player: str
+    doctor_win_rate: float
+
+
 class Predictor:
+    """A trained predictor, ready to evaluate set-ups. `player` is the entrant whose win rates it learnt."""
+
     def __init__(self, model: Model) -> None:
-        self.player = model.layout.rates_setups_for
+        self.player = model.layout.rates_setups_for or ""
         self._network = Network(model)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         model = read_model(path)
         if model.layout.rates_setups_for is None:
-            raise ArenaError(f"{path} is a player, not a set-up predictor; `arena setups train` makes one")
+            raise ArenaError(f"{path} is a player, not a set-up predictor; {command('setups train')} makes one")
         return cls(model)
 
     def win_rates(self, positions: list[Position]) -> Array:
@@ -70,12 +87,19 @@ class Predictor:
         return np.asarray(0.5 - np.mean(values, 0) / 2, float)  # The value is Plague's, who moves first.
 
 
-def setup_of(found: Found) -> Position:
+def predict_setups(paths: list[Path], model: Path, emit: Emit) -> list[SetupPrediction]:
+    predictor, found = Predictor.load(model), all_records(paths, emit)
+    rates = predictor.win_rates([_setup_of(item) for item in found]).tolist()
+    return [SetupPrediction(item.name, predictor.player, rate) for item, rate in zip(found, rates, strict=True)]
+
+
+def _setup_of(found: FoundRecord) -> Position:
     if len(found.record.history) < SETUP_ACTIONS:
         raise ArenaError(f"{found.where}: the set-up is not complete")
     return Position(found.record.tiles, found.record.history[:SETUP_ACTIONS])
 
 
+@explaining_memory("blocks", "channels")
 def train_predictor(
     datasets: list[Path],
     out: Path,
@@ -84,27 +108,27 @@ def train_predictor(
     channels: int | None,
     seed: int,
     options: RunOptions,
-) -> Quality:
+    emit: Emit,
+) -> PredictorQuality:
     deadline = time.monotonic() + seconds
     if out.exists():
         Predictor.load(out)  # Only an earlier predictor may be replaced.
     check_writable(out)
     device = resolve_device(options.device)
-    ensure_compiled(say)
-    training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, options.workers)
+    ensure_compiled(emit)
+    training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, options.cores, emit)
     usual = TrainConfig()
-    torch.set_num_threads(options.workers)
     layout = Layout("planes-1", blocks or usual.blocks, channels or usual.channels, rates_setups_for=training[0].player)
     learner = Learner(new_tower(layout, seed), device, seed)
     samples = _samples([label.position for label in training])
     samples["value"] = [1 - 2 * label.win_rate for label in training]
     rows, began, done = np.arange(len(samples)), time.monotonic(), 0.0
     most_steps = max(100, MAX_EPOCHS * len(samples) / _BATCH)
-    with ProgressBar("learn", "%") as meter:
+    with torch_threads(options.cores), ProgressReporter(emit, "learn", "%") as progress:
         while done < 1:
             learner.step(samples, rows, _BATCH, annealed(_RATE, done))
             done = max(learner.steps / most_steps, (time.monotonic() - began) / max(deadline - began, seconds / 4))
-            meter.update(int(100 * done), 100)
+            progress.update(min(100, int(100 * done)), 100)
     model = Model.of(learner.tower)
     atomic_write(out, model.to_bytes())
     return _quality(Predictor(model), training, held_out)
@@ -116,7 +140,7 @@ def _samples(positions: list[Position]) -> Array:
     return samples
 
 
-def _label_own(seconds: float, seed: int, workers: int) -> tuple[list[Label], list[Label]]:
+def _label_own(seconds: float, seed: int, workers: int, emit: Emit) -> tuple[list[Label], list[Label]]:
     parts = []
     for part, playouts, share in (
         ("training", TRAINING_PLAYOUTS, TRAINING_SHARE),
@@ -124,12 +148,12 @@ def _label_own(seconds: float, seed: int, workers: int) -> tuple[list[Label], li
     ):
         labels: list[Label] = []
         began, stream, block = (time.monotonic(), derived_seed(seed, part, bits=62), 20_000 * workers // playouts)
-        with ProgressBar(f"label {part} set-ups", "%") as meter:
+        with ProgressReporter(emit, f"label {part} set-ups", "%") as progress:
             while (done := (time.monotonic() - began) / (share * seconds)) < 1 or len(labels) < MIN_SETUPS:
                 labels += by_playouts(
                     [random_setup(stream, len(labels) + k) for k in range(block)], playouts, seed, workers
                 )
-                meter.update(min(100, int(100 * done)), 100, f"{len(labels):,} set-ups")
+                progress.update(min(100, int(100 * done)), 100, f"{len(labels):,} set-ups")
         parts.append(labels)
     return parts[0], parts[1]
 
@@ -151,11 +175,11 @@ def _split(datasets: list[Path]) -> tuple[list[Label], list[Label]]:
     return training, [label for label in labels if label.position in held]
 
 
-def _quality(predictor: Predictor, training: list[Label], held_out: list[Label]) -> Quality:
+def _quality(predictor: Predictor, training: list[Label], held_out: list[Label]) -> PredictorQuality:
     rates, games = np.array([(label.win_rate, label.games) for label in held_out]).T
     error = np.mean((predictor.win_rates([label.position for label in held_out]) - rates) ** 2)
     mean_error = np.mean((np.mean([label.win_rate for label in training]) - rates) ** 2)
     noise = np.mean(rates * (1 - rates) / np.maximum(games - 1, 1))
     explained = float(1 - error / max(mean_error, 1e-12))
     error, mean_error, noise = np.sqrt([error, mean_error, noise]).tolist()
-    return Quality(training[0].player, len(training), len(held_out), error, mean_error, noise, explained)
+    return PredictorQuality(training[0].player, len(training), len(held_out), error, mean_error, noise, explained)

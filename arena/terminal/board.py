@@ -5,7 +5,6 @@ from itertools import zip_longest
 
 from rich.text import Text
 
-from records.record import Record
 from referee.types import Side, cell_at, letters, place_at
 from referee.view import View
 
@@ -91,11 +90,3 @@ def picture(view: View, legal: Collection[int] = (), selection: int | None = Non
     for line in lines:
         line.rstrip()
     return Text("\n").join([*lines, Text(LEGEND, "dim")] if legend else lines)
-
-
-def describe_record(record: Record) -> str:
-    game = record.game()
-    players = f"{record.doctor.name or '?'} (Doctor) against {record.plague.name or '?'} (Plague)"
-    if record.outcome is not None:
-        return f"{players}: {record.outcome} in turn {record.turns}"
-    return f"{players}: unfinished, " + (f"at turn {game.turn}" if game.turn else "in the set-up")

@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import threading
-from collections.abc import Callable
 
 from rich.text import Text
 from textual import events
@@ -11,10 +10,9 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Static
 
-from arena.execution.types import Fault, Notice, PlayedFixture
+from arena.events import Fault, GameFinished, Notice
 from arena.human.controls import CONTROLLERS, Controller, Key, MoveEditor
-from arena.human.hints import HintEngine
-from arena.human.seat import Seats
+from arena.human.game import HumanGame
 from arena.terminal import wording
 from arena.terminal.layout import BoardApp
 from records.files import printable
@@ -35,6 +33,8 @@ _LISTED_CHOICES = 12
 
 
 class RulesScreen(Screen[None]):
+    """Shows the rules and the keys, until any key is pressed."""
+
     def compose(self) -> ComposeResult:
         yield Static(Text(wording.RULES))
 
@@ -44,20 +44,15 @@ class RulesScreen(Screen[None]):
 
 
 class GameApp(BoardApp):
-    def __init__(
-        self,
-        seats: Seats,
-        names: dict[Side, str],
-        adviser: HintEngine,
-        mode: str,
-        on_end: Callable[[PlayedFixture], None],
-    ) -> None:
+    """Shows a `HumanGame`, and turns keys into its moves."""
+
+    def __init__(self, human_game: HumanGame, mode: str) -> None:
         super().__init__()
-        self.game, self.mode = seats.game.copy(), mode
+        self.game, self.mode = human_game.position, mode
         self.controller: Controller | None = None
         """Set while a person is to move."""
         self.outcome: Outcome | None = None
-        self._seats, self._names, self._adviser, self._on_end = seats, names, adviser, on_end
+        self._human_game, self._names = human_game, human_game.names
         self._remark = ""
         self._selection: int | None = None
         self._has_begun = self._is_advising = False
@@ -96,12 +91,12 @@ class GameApp(BoardApp):
         except IllegalAction as error:
             self._remark = f"Not {letters(controller.selection)}: {error.rule}."
         if controller.editor.is_complete:
-            self._seats.submit(controller.editor.actions)
+            self._human_game.submit(controller.editor.actions)
             self.game, self.controller, self._selection = controller.editor.game, None, controller.selection
 
     def _advise(self, game: Game) -> None:
         try:
-            advice = self._adviser.advise(game)
+            advice = wording.hint(self._human_game.hint(game))
         except Exception as error:
             advice = f"No hint: {one_line(error)}"
         if self.is_running:
@@ -114,16 +109,13 @@ class GameApp(BoardApp):
             self._show()
 
     def _take_updates(self) -> None:
-        while not self._seats.updates.empty():
-            update = self._seats.updates.get()
+        while (update := self._human_game.next_update(timeout=0)) is not None:
             if isinstance(update, Game):
                 self._remark = self._remark if self._has_begun else ""
                 self.game, self._has_begun = update, True
                 self.controller = CONTROLLERS[self.mode](MoveEditor(update, autoplay=True), self._selection)
-            elif isinstance(update, PlayedFixture):
-                self.game, self.controller = Game(self.game.tiles, update.ended.history), None
-                self.outcome = Outcome(update.ended.reason, update.ended.winner)
-                self._on_end(update)
+            elif isinstance(update, GameFinished):
+                self.game, self.controller, self.outcome = update.record.game(), None, update.record.outcome
             elif isinstance(update, Fault | Notice):
                 self._remark = update.text if isinstance(update, Notice) else str(update)
             self._show()

@@ -14,6 +14,8 @@ from referee.view import View
 
 
 class BoardApp(App[None]):
+    """A screen with a title, the board, a panel beside it and a line of keys. Subclasses call `draw`."""
+
     ENABLE_COMMAND_PALETTE = False
     CSS: ClassVar[str] = """
     #title, #legend, #keys { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }

@@ -5,9 +5,9 @@ from itertools import accumulate
 from rich.text import Text
 from textual import events
 
-from arena.terminal.board import describe_record
 from arena.terminal.layout import BoardApp
 from arena.terminal.wording import last_move, spell
+from arena.text import describe_record
 from records import Record
 from referee import Game
 from referee.types import SETUP_ACTIONS
@@ -16,6 +16,8 @@ _KEYS = "←→ turn   ↑↓ action   Home End   q quit"
 
 
 class ReplayApp(BoardApp):
+    """Shows a record, and steps through it by turn or by action."""
+
     def __init__(self, record: Record) -> None:
         super().__init__()
         self._record = record

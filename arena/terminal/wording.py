@@ -1,5 +1,6 @@
 """The game in plain words: what to do next, and the rules."""
 
+from arena.human.hints import Hint
 from referee import Game
 from referee.types import CENTRE, Side, Stage, letters
 from referee.view import View
@@ -77,3 +78,10 @@ def last_move(game: Game) -> str:
     route = [*before.route, *actions[-1:] * (before.stage is Stage.STEP)]
     markers = actions[1 + (actions[0] == CENTRE and before.mover is Side.DOCTOR) + len(route) :]
     return f"{mover} went {'-'.join(map(letters, route))}" + (f" and marked {spell(markers)}." if markers else ".")
+
+
+def hint(found: Hint | None) -> str:
+    if found is None:
+        return "Hint: there is only one choice."
+    choices = ", ".join(f"{letters(action)} {share:.0%}" for action, share in found.choices)
+    return f"Hint from {found.by}: {choices}. Your chance to win: {found.win_chance:.0%}."

@@ -9,7 +9,9 @@ from records.store import Store
 from referee.errors import ArenaError
 
 
-class Curves:
+class LossWriter:
+    """Stores each round's losses under the run's name."""
+
     def __init__(self, store: Store, run: str, tensorboard: Path | None) -> None:
         self._store, self._run = store, run
         self._writer = None
@@ -17,7 +19,7 @@ class Curves:
             try:
                 from torch.utils.tensorboard import SummaryWriter
             except ImportError:
-                raise ArenaError("--tensorboard needs the `tensorboard` extra: pip install tensorboard") from None
+                raise ArenaError("TensorBoard curves need the `tensorboard` extra: pip install tensorboard") from None
             self._writer = SummaryWriter(str(tensorboard / file_name(run)))
 
     def add(self, metrics: TrainMetrics, generation: int, games: int, seconds: float) -> None:

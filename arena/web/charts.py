@@ -68,7 +68,7 @@ def elo_chart(standings: Standings) -> str:
     return _inline(out)
 
 
-def _reaches(rows: list[Row]) -> list[list[float]]:
+def _error_bars(rows: list[Row]) -> list[list[float]]:
     return [[row.rating.elo - row.rating.low for row in rows], [row.rating.high - row.rating.elo for row in rows]]
 
 
@@ -83,7 +83,7 @@ def _draw_elo(axes: Axes, standings: Standings) -> None:
     label = f"Elo from{_short(standings.table.anchor)}" if standings.table.anchor else "Elo"
     if not series:
         rows = rows[:20][::-1]
-        elo, margins = [row.rating.elo for row in rows], _reaches(rows)
+        elo, margins = [row.rating.elo for row in rows], _error_bars(rows)
         axes.errorbar(elo, range(len(rows)), xerr=margins, fmt="o", capsize=3)
         axes.set_yticks(range(len(rows)), [_short(row.name) for row in rows])
         axes.set_xlabel(f"{label}, with 95% intervals")
@@ -93,7 +93,7 @@ def _draw_elo(axes: Axes, standings: Standings) -> None:
     for name, points in series.items():
         points.sort(key=lambda point: point[0])
         x = [number for number, _ in points]
-        elo, margins = [row.rating.elo for _, row in points], _reaches([row for _, row in points])
+        elo, margins = [row.rating.elo for _, row in points], _error_bars([row for _, row in points])
         line = "o-" if len(set(x)) == len(x) else "o"
         axes.errorbar(x, elo, margins, fmt=line, capsize=3, markersize=4, label=_short(name))
     for row in [row for row in rows if generation[row.name] is None][:MAX_SERIES]:

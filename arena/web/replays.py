@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from arena.terminal.board import describe_record
+from arena.text import describe_record
 from records import read_sgf
 from records.games import StoredGame
 from referee import Game

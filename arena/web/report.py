@@ -2,14 +2,17 @@
 
 import datetime
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from arena.cli.elo_output import meetings, notes
-from arena.cli.output import percent
-from arena.ratings.standings import Scope, Standings, standings
+from arena.ratings.notes import notes
+from arena.ratings.results import meetings
+from arena.ratings.standings import Scope, Standings, rate
+from arena.results import Result
+from arena.text import percent
 from arena.web import charts
 from arena.web.replays import replay_of
 from records import entrants, games, runs
@@ -24,12 +27,19 @@ SAMPLE_BYTES = 2_800_000
 MAX_NOTE_LENGTH = 1500
 
 
-def write_report(store: Store, scope: Scope, prior: float, anchor: str | None, path: Path) -> int:
-    """Returns the page's size in bytes."""
-    found = standings(store, scope, prior, anchor)
+@dataclass(frozen=True)
+class ReportResult(Result):
+    """The page that was written, and its size in bytes."""
+
+    path: str
+    size: int
+
+
+def write_report(store: Store, scope: Scope, prior: float, anchor: str | None, path: Path) -> ReportResult:
+    found = rate(store, scope, prior, anchor)
     rows = found.table.rows
     crossed = rows[:MAX_IN_CROSS_TABLE]
-    cells = {(cell["name"], cell["opponent"]): cell for cell in meetings(found.table, crossed)}
+    cells = {(cell.name, cell.opponent): cell for cell in meetings(found.table, [row.name for row in crossed])}
     endings = _endings(store, scope, found)
     shown_runs = [run for run in runs.every_run(store) if run.losses][-charts.MAX_SERIES :]
     heads = sorted({loss.head for run in shown_runs for loss in run.losses})
@@ -56,13 +66,13 @@ def write_report(store: Store, scope: Scope, prior: float, anchor: str | None, p
         replays=_sample(store, scope, [row.name for row in crossed], max(SAMPLE, len(cells) // 2)),
     )
     atomic_write(path, data := page.encode())
-    return len(data)
+    return ReportResult(str(path), len(data))
 
 
 def _condition(store: Store, scope: Scope, names: list[str]) -> str:
     ids = ", ".join(str(entrants.id_of(store, name)) for name in names)
     return (
-        f"{scope.filter.sql(store)} AND reason IS NOT NULL AND kind & {int(~scope.kinds)} = 0"
+        f"{scope.filter.sql(store)} AND reason IS NOT NULL AND kind & {int(~scope.flags)} = 0"
         f" AND +doctor IN ({ids}) AND +plague IN ({ids}) AND doctor != plague"
     )
 

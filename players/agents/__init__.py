@@ -1,1 +1,6 @@
 """What decides moves: the built-ins, the searching agent, and the base class for a user's own player."""
+
+import lazy_loader
+
+# __init__.pyi lists the names. Each is imported on first use, which keeps torch and numba out of start-up.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,11 +5,12 @@ import random
 
 import numpy as np
 
+from players.agents.base import Agent
 from players.bus.client import Ticket
-from players.bus.hosting import Agent
 from referee import Game
 from referee.protocol import Code, Move, MoveState, Turn
 from referee.rules.playout import play_random_move
+from referee.runtime.warm_up import warm_up
 from referee.types import ACTIONS, MAX_TURN_ACTIONS
 
 
@@ -20,6 +21,8 @@ def random_move(game: Game, seed: int) -> list[int]:
 
 
 class RandomAgent(Agent):
+    """Draws each action from the legal ones, which it works out for itself."""
+
     def work(self, ticket: Ticket) -> list[Move]:
         turns, self._turns = self._turns, []
         return [Move(turn.game, turn.ply, random_move(Game(turn.tiles, turn.history), turn.seed)) for turn in turns]
@@ -68,3 +71,9 @@ def _guesses(turn: Turn, ply: int) -> list[Move]:
     # Of Python's random numbers, only `random()` is promised to stay the same from version to version.
     draw = random.Random(turn.seed << 16 | ply).random
     return [Move(turn.game, ply, [action]) for action in sorted(range(ACTIONS), key=lambda _action: draw())]
+
+
+def build_baseline(name: str) -> Agent:
+    """The agent, with its compiled code loaded so that its first move is not slow."""
+    random_move(warm_up(), 0)
+    return {"random": RandomAgent, "query": QueryAgent, "trial": TrialAgent}[name]()  # type: ignore[abstract]

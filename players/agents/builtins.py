@@ -2,14 +2,19 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
-from players.search.settings import MAX_SIMULATIONS, SEARCH_VERSION
+from players.agents.specs import AgentSpec, BaselineSpec, NetworkSpec, PlayoutSpec
+from players.search.settings import MAX_SIMULATIONS
 from records.entrants import Entrant, EntrantKind
 from records.weights import Weights
 from referee.errors import ArenaError
 
 BASELINES = ("random", "query", "trial")
 YARDSTICKS = ("random", "mcts-100")
+"""They join every tournament that names nobody, which puts all generations on one scale."""
+EXAMPLES = (*BASELINES, "mcts-100", "starter")
+"""A name of each kind, for suggesting one after a misspelling."""
 
 STARTER = Entrant(
     "starter",
@@ -19,7 +24,7 @@ STARTER = Entrant(
     precision="fp32",
     search=1,
 )
-"""The last generation of `arena train --minutes 60 --name starter --seed 1`."""
+"""The last generation of release 1's `arena train --minutes 60 --name starter --seed 1`."""
 STARTER_WEIGHTS = Weights(
     str(Path(__file__).with_name("starter.safetensors")),
     file_sha256="948c646dfd9f43427963b9f4a6f0849b9c223779e843f06219f4bf4702a0be68",
@@ -27,22 +32,41 @@ STARTER_WEIGHTS = Weights(
 )
 
 
+class Builtin(NamedTuple):
+    """A built-in's row for the database, and the agent that plays for it."""
+
+    entrant: Entrant
+    agent: AgentSpec
+
+
 def original(name: str) -> str:
-    """`NAME~2` is a copy of `NAME` with other randomness."""
+    """The name without a copy's number: `NAME~2` is `NAME` with other randomness."""
     return re.sub(r"(?<=.)~[0-9]+$", "", name)
 
 
-def builtin(name: str) -> Entrant | None:
+def builtin(name: str) -> Builtin | None:
     if name in BASELINES:
-        return Entrant(name, EntrantKind.BUILTIN)
+        return Builtin(Entrant(name, EntrantKind.BUILTIN), BaselineSpec(name))
     if name == STARTER.name:
-        return STARTER
-    if searches := re.fullmatch(r"mcts-([0-9]+)", name):
-        if searches[1].startswith("0") or len(searches[1]) > 9 or int(searches[1]) > MAX_SIMULATIONS:
-            raise ArenaError(f"{name:.40}: the N of mcts-N is from 1 to {MAX_SIMULATIONS}, with no leading zero")
-        return Entrant(name, EntrantKind.BUILTIN, sims=int(searches[1]), search=SEARCH_VERSION)
+        return Builtin(STARTER, network_spec(STARTER, STARTER_WEIGHTS))
+    if sims := _budget_in(name, "mcts", MAX_SIMULATIONS):
+        return Builtin(Entrant(name, EntrantKind.BUILTIN, sims=sims, search=1), PlayoutSpec(sims, version=1))
     return None
 
 
+def network_spec(entrant: Entrant, weights: Weights) -> NetworkSpec:
+    assert entrant.sims is not None and entrant.search is not None and entrant.precision is not None
+    return NetworkSpec(entrant.sims, entrant.search, weights, entrant.precision)
+
+
 def is_reserved(name: str) -> bool:
+    """Whether a user may not register this name. The set never grows, as users' scripts may hold any other."""
     return name in (*BASELINES, STARTER.name) or original(name) != name or bool(re.fullmatch(r"mcts-[0-9]+", name))
+
+
+def _budget_in(name: str, family: str, most: int) -> int | None:
+    """The N of a name like `mcts-N`."""
+    found = re.fullmatch(rf"{family}-([0-9]+)", name)
+    if found and (found[1].startswith("0") or len(found[1]) > 9 or int(found[1]) > most):
+        raise ArenaError(f"{name:.40}: the N of {family}-N is from 1 to {most}, with no leading zero")
+    return int(found[1]) if found else None

@@ -5,7 +5,7 @@ from referee.protocol import Move, Turn
 
 
 class PendingMove:
-    """A move in the making: play on `game` until it is complete."""
+    """A move that is being decided. Play actions on `game` until `is_complete`, then send `move()`."""
 
     def __init__(self, turn: Turn) -> None:
         self.seed, self.game = turn.seed, Game(turn.tiles, turn.history)

@@ -4,18 +4,21 @@ import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from players.agents.base import Agent
 from players.agents.pending_move import PendingMove
 from players.bus.client import Ticket
-from players.bus.hosting import Agent, host_alone
+from players.bus.hosting import host_alone
 from players.bus.keys import read_keys
 from referee import ArenaError, Game, protocol
 from referee.protocol import Move
 from referee.runtime.warm_up import warm_up
 
-PATIENCE = 300.0
+MAX_SILENCE_SECONDS = 300.0
 
 
 class Player(ABC):
+    """The base class of a player written in Python. Implement `choose`, and pass an instance to `serve`."""
+
     @abstractmethod
     def choose(self, game: Game, seed: int) -> int:
         """One of `game.legal_actions()`, in the set-up or in a turn. Forced actions are played for you.
@@ -25,6 +28,8 @@ class Player(ABC):
 
 
 class _PlayerAgent(Agent):
+    """Adapts a `Player` to the worker's interface, one turn at a time."""
+
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
@@ -55,8 +60,8 @@ def serve(
     secret = secret or (keys.secret if keys else _setting("ARENA_SECRET"))
 
     def on_silence(seconds: float) -> None:
-        if seconds > PATIENCE:
-            raise ArenaError(f"no referee has answered at {endpoint} for {PATIENCE:.0f} s")
+        if seconds > MAX_SILENCE_SECONDS:
+            raise ArenaError(f"no referee has answered at {endpoint} for {MAX_SILENCE_SECONDS:.0f} s")
 
     warm_up()
     host_alone(

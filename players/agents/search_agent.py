@@ -1,13 +1,19 @@
-"""The agent behind `mcts-N` and every network: it searches each action of its turn that is not obvious."""
+"""The agent behind `mcts-N` and every network."""
 
+from dataclasses import replace
+
+from players.agents.base import Agent
 from players.agents.pending_move import PendingMove
 from players.bus.client import Ticket
-from players.bus.hosting import Agent
-from players.search.search import Search, forced_action
+from players.search.search import Evaluator, Search, decide, forced_action
+from players.search.settings import SearchSettings
 from referee.protocol import Move
+from referee.runtime.warm_up import warm_up
 
 
 class SearchAgent(Agent):
+    """Searches each action of its turn that is not forced, in many games at once."""
+
     def __init__(self, search: Search[PendingMove]) -> None:
         super().__init__()
         self._search = search
@@ -18,18 +24,26 @@ class SearchAgent(Agent):
     def work(self, ticket: Ticket) -> list[Move]:
         moves: list[Move] = []
         for turn in self._turns:
-            self._go_on(PendingMove(turn), moves)
+            self._advance(PendingMove(turn), moves)
         self._turns = []
         for pending, decision in self._search.step():
             pending.game.play(decision.action)
-            self._go_on(pending, moves)
+            self._advance(pending, moves)
         self.evaluations = self._search.evaluations
         return moves
 
-    def _go_on(self, pending: PendingMove, moves: list[Move]) -> None:
+    def _advance(self, pending: PendingMove, moves: list[Move]) -> None:
+        """Play forced actions, then queue the next search or add the finished move to `moves`."""
         while not pending.is_complete:
             if (action := forced_action(pending.game, self._search.settings)) is None:
                 self._search.add(pending, pending.game, pending.seed)
                 return
             pending.game.play(action)
         moves.append(pending.move())
+
+
+def build_search_agent(settings: SearchSettings, evaluator: Evaluator | None, width: int) -> SearchAgent:
+    """The agent, with its compiled code loaded so that its first move is not slow."""
+    decide(game := warm_up(), 0, replace(settings, simulations=1), evaluator)
+    forced_action(game, settings)
+    return SearchAgent(Search(settings, evaluator, width))

@@ -11,23 +11,27 @@ from players.bus.keys import Keys, is_local
 from referee import protocol
 from referee.errors import ArenaError
 from referee.protocol import Choices, Code, Hello, Message, Move, Refusal, Turn, Verdict
+from referee.runtime.clock import RunningClock
 from referee.wire import M, pack, unpack_reply
 
 RETRY_SECONDS = 2.0
-_LOOK_UP_MS = 200
+_POLL_MS = 200
 
 
 class Bus:
-    """One connection. A dead referee shows only as silence, which `on_silence` hears of, in seconds."""
+    """One connection to the referee.
+
+    A dead referee shows only as silence, so `on_silence` is called with its seconds.
+    """
 
     def __init__(self, endpoint: str, on_silence: Callable[[float], None], keys: Keys | None = None) -> None:
         if not is_local(endpoint) and keys is None:
-            raise ArenaError(f"{endpoint} is on another machine, so it needs a key file from `arena keys` (--key)")
+            raise ArenaError(f"{endpoint} is on another machine, so it needs a key file from `arena keys`")
         self._on_silence, self._has_keys = on_silence, keys is not None
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
         self._socket = socket
         socket.linger, socket.req_relaxed, socket.req_correlate = 0, True, True
-        socket.rcvtimeo = socket.sndtimeo = _LOOK_UP_MS
+        socket.rcvtimeo = socket.sndtimeo = _POLL_MS
         socket.ipv6 = "[" in endpoint
         if keys is not None:
             socket.curve_serverkey = keys.server_key.encode()
@@ -54,7 +58,7 @@ class Bus:
 
     def ask(self, request: Message, reply: type[M]) -> M:
         """Repeats the request until it is answered. Raises `Refusal` for an `error`."""
-        frame, began, resend_at = pack(request), time.monotonic(), 0.0
+        frame, silence, resend_at = pack(request), RunningClock(), 0.0
         while True:
             try:
                 if time.monotonic() >= resend_at:
@@ -63,7 +67,7 @@ class Bus:
                 answer = self._socket.recv()
             except zmq.Again:
                 self._check_handshake()
-                self._on_silence(time.monotonic() - began)
+                self._on_silence(silence.now())
             else:
                 self._failed_handshakes = 0
                 return unpack_reply(answer, reply)
@@ -79,12 +83,12 @@ class Bus:
                 raise ArenaError(
                     "the handshake failed: the key file is for another database, or the tournament uses no keys"
                     if self._has_keys
-                    else "the handshake failed: this tournament needs a key file from `arena keys` (--key)"
+                    else "the handshake failed: this tournament needs a key file from `arena keys`"
                 )
 
 
 class Ticket:
-    """One entrant's standing with the referee. It says `hello` whenever it has none, as after a restart."""
+    """One entrant's session with the referee. It says `hello` whenever it has no ticket, as after a restart."""
 
     def __init__(self, bus: Bus, hello: Hello) -> None:
         self.retry_ms, self.done = 1, False

@@ -1,43 +1,24 @@
 """The loop that shares one process, and one socket, between the entrants that it hosts."""
 
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from players.agents.base import Agent
 from players.bus.client import Bus, Ticket
 from players.bus.keys import Keys
 from referee.errors import ArenaError
-from referee.protocol import Code, Hello, Move, Refusal, Turn
+from referee.protocol import Code, Hello, Move, Refusal
 
 WORK_PER_EXCHANGE = 60
 """While there is work in hand, it goes on for this many times as long as talking to the referee last took."""
 MAX_WAIT_SECONDS = 0.5
 
 
-class Agent(ABC):
-    """Decides moves for one entrant, in many games at once."""
-
-    evaluations = 0
-    """Positions given to a network. Only such an agent gains from waiting for a fuller batch."""
-
-    def __init__(self) -> None:
-        self._turns: list[Turn] = []
-
-    def __len__(self) -> int:
-        """The games that it is working on."""
-        return len(self._turns)
-
-    def take(self, turns: list[Turn]) -> None:
-        self._turns += turns
-
-    @abstractmethod
-    def work(self, ticket: Ticket) -> list[Move]:
-        """Do a bounded amount, and return the moves that are ready to send."""
-
-
 @dataclass(slots=True)
 class _HostedAgent:
+    """An agent with its ticket, and the moves that it has decided but not yet sent."""
+
     agent: Agent
     ticket: Ticket
     moves: list[Move] = field(default_factory=list)
@@ -45,15 +26,17 @@ class _HostedAgent:
 
 
 class EntrantFailure(Exception):
-    """One entrant's code raised an error, which is this one's cause. The others can go on."""
+    """One entrant's code raised an error, which is this exception's `__cause__`. The other entrants can go on."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
 
 class AgentHost:
+    """Runs several agents in turn on one connection. `on_work` is told the entrant before each step."""
+
     def __init__(self, bus: Bus, on_work: Callable[[str], None] = lambda _name: None) -> None:
-        self.evaluations = 0
+        self.evaluations = self.steps = 0
         self._bus, self._on_work = bus, on_work
         self._agents: dict[str, _HostedAgent] = {}
         self._next_exchange = 0.0
@@ -70,18 +53,18 @@ class AgentHost:
 
     def tick(self) -> None:
         """Talk to the referee if that is due, then work a little or wait a little."""
-        if time.monotonic() >= self._next_exchange or not self._fullest():
+        if time.monotonic() >= self._next_exchange or not self._most_games():
             self._exchange()
-        fullest = self._fullest()
-        if not fullest and not self.done:
+        most_games = self._most_games()
+        if not most_games and not self.done:
             time.sleep(min((hosted.ticket.retry_ms for hosted in self._agents.values()), default=5) / 1000)
         for name, hosted in self._agents.items():
             # A network with few games waits while its opponents' moves bring it more.
-            is_worth_it = not hosted.agent.evaluations or 3 * len(hosted.agent) >= fullest
-            if len(hosted.agent) and (is_worth_it or time.monotonic() - hosted.served_at > MAX_WAIT_SECONDS):
+            has_enough_games = not hosted.agent.evaluations or 3 * len(hosted.agent) >= most_games
+            if len(hosted.agent) and (has_enough_games or time.monotonic() - hosted.served_at > MAX_WAIT_SECONDS):
                 self._serve(name, hosted)
 
-    def _fullest(self) -> int:
+    def _most_games(self) -> int:
         return max((len(hosted.agent) for hosted in self._agents.values()), default=0)
 
     def _serve(self, name: str, hosted: _HostedAgent) -> None:
@@ -92,6 +75,7 @@ class AgentHost:
         except Exception as error:
             raise EntrantFailure(name) from error
         self.evaluations += hosted.agent.evaluations - before
+        self.steps += 1
         hosted.served_at = time.monotonic()
 
     def _exchange(self) -> None:
@@ -111,11 +95,11 @@ def host_alone(
 ) -> None:
     """Play for one entrant until the referee says that it is done."""
     with Bus(endpoint, on_silence, keys) as bus:
-        hosting = AgentHost(bus)
-        hosting.add(hello, agent)
+        host = AgentHost(bus)
+        host.add(hello, agent)
         try:
-            while not hosting.done:
-                hosting.tick()
+            while not host.done:
+                host.tick()
             return
         except Refusal as refusal:
             raise ArenaError(f"the referee refused {hello.name!r}: {refusal.message} ({refusal.code})") from None

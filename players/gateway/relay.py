@@ -12,6 +12,8 @@ from referee.types import OBSERVATION_SIZE
 
 
 class Relay:
+    """Passes the referee's turns to the TCP client of the side to move, and its answers back."""
+
     def __init__(self, clients: dict[Side, socket.socket], ticket: Ticket) -> None:
         self._clients, self._ticket = clients, ticket
         self._begun: Turn | None = None

@@ -1,34 +1,42 @@
 """The private messages from the scheduler to the processes that it starts for players."""
 
+from players.agents.specs import AgentSpec
 from records.entrants import Entrant
-from records.weights import Weights
 from referee.control import ControlMessage
 
 
 class Connect(ControlMessage):
+    """A worker's first command: where the referee is, the worker's client id, and the device for its networks."""
+
     endpoint: str
     client: str
     device: str
 
 
-class Host(ControlMessage):
-    entrant: Entrant
+class Load(ControlMessage):
+    """Build this agent, and play for the entrant with it."""
+
+    name: str
     secret: str
-    weights: Weights | None
+    agent: AgentSpec
     width: int
     """The most games to search at once."""
 
 
-class Drop(ControlMessage):
+class Unload(ControlMessage):
+    """Stop hosting this entrant, and free its memory."""
+
     name: str
 
 
 class Launch(ControlMessage):
-    """For the process that runs an outside program, or stands in for the reference's server."""
+    """The one command of the process that runs an outside program, or that stands in for the reference's server."""
 
     endpoint: str
     entrant: Entrant
     secret: str
+    log: str
+    """The file for the program's output."""
 
 
-WorkerCommand = Connect | Host | Drop
+WorkerCommand = Connect | Load | Unload

@@ -1,24 +1,74 @@
-"""The process that runs an outside program, so that the program cannot outlive the scheduler."""
+"""The process that runs an outside program. It logs the program's output, and lets nothing outlive the scheduler."""
 
+import ctypes
 import os
 import signal
 import subprocess
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
 
 from players.process.commands import Launch
+from records.logs import CappedLog
 from referee.control import Failed
 from referee.errors import one_line
 from referee.runtime.channel import ParentChannel, describe_exit
 
+_PR_SET_CHILD_SUBREAPER = 36
+_DRAIN_SECONDS = 0.5
+
+
+def _adopt_orphans() -> None:
+    """On Linux, a descendant that detaches itself becomes our child, and so can still be found and ended."""
+    if prctl := getattr(ctypes.CDLL(None), "prctl", None):
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _end_descendants() -> None:
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            process.kill()
+    # The scheduler made this process the leader of a group, which holds only what it starts here.
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def _copy(output: IO[bytes], log: CappedLog) -> None:
+    while chunk := os.read(output.fileno(), 1 << 16):
+        log.write(chunk)
+
+
+def _run(launch: Launch) -> int:
+    """Run the program to its end, and return its exit status.
+
+    Its output is read here and not by the scheduler: if that were suspended, the program would block in `print` while
+    its clock ran.
+    """
+    environment = {"ARENA_ENDPOINT": launch.endpoint, "ARENA_NAME": launch.entrant.name, "ARENA_SECRET": launch.secret}
+    program = subprocess.Popen(
+        launch.entrant.command or [],
+        cwd=launch.entrant.folder,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    copier = threading.Thread(target=_copy, args=(program.stdout, CappedLog(Path(launch.log))), daemon=True)
+    copier.start()
+    while (exited := os.wait())[0] != program.pid:  # Adopted orphans are reaped too.
+        pass
+    copier.join(_DRAIN_SECONDS)
+    return os.waitstatus_to_exitcode(exited[1])
+
 
 def main() -> None:
     channel: ParentChannel[Launch] = ParentChannel(Launch)
-    # The scheduler made this process the leader of a group, which holds only what it starts here.
-    channel.before_exit = lambda: os.killpg(os.getpid(), signal.SIGKILL)
+    channel.before_exit = _end_descendants
     launch = channel.wait()
-    environment = {"ARENA_ENDPOINT": launch.endpoint, "ARENA_NAME": launch.entrant.name, "ARENA_SECRET": launch.secret}
+    _adopt_orphans()
     try:
-        finished = subprocess.run(launch.entrant.command or [], cwd=launch.entrant.folder, env=os.environ | environment)
-        channel.send(Failed(launch.entrant.name, f"its program {describe_exit(finished.returncode)}"))
+        channel.send(Failed(launch.entrant.name, f"its program {describe_exit(_run(launch))}"))
     except OSError as error:
         channel.send(Failed(launch.entrant.name, f"its program cannot be started: {one_line(error)}"))
     channel.exit()

@@ -1,5 +1,6 @@
 """The process that compiles kernels into the cache, once, before any worker needs them."""
 
+from players.search.settings import network_settings
 from referee.control import ControlMessage
 from referee.runtime.channel import ParentChannel
 
@@ -8,6 +9,8 @@ PARTS = ("search", "rules and planes")
 
 
 class Compile(ControlMessage):
+    """Compile one of `PARTS`, then exit."""
+
     part: str
 
 
@@ -15,20 +18,21 @@ def _compile_search() -> None:
     import numpy as np
 
     from players.search.search import decide, forced_action
-    from players.search.settings import SearchSettings
     from referee.rules.state import Array
     from referee.runtime.warm_up import warm_up
     from referee.types import ACTIONS
 
     class Indifferent:
+        """An evaluator with no opinion, which takes the search down the path that a network does."""
+
         reads_setup = True
 
         def evaluate_states(self, states: Array) -> tuple[Array, Array]:
             return np.zeros((len(states), ACTIONS), np.float32), np.zeros(len(states), np.float32)
 
     for evaluator in (None, Indifferent()):
-        decide(warm_up(), 0, SearchSettings(1), evaluator)
-    forced_action(warm_up(), SearchSettings(1))
+        decide(warm_up(), 0, network_settings(1), evaluator)
+    forced_action(warm_up(), network_settings(1))
 
 
 def _compile_rules_and_planes() -> None:

@@ -1,56 +1,67 @@
-"""A player process: it hosts whichever built-ins and networks the scheduler sends it."""
+"""A worker: the process that hosts whichever built-ins and networks the scheduler sends it."""
 
-from typing import TYPE_CHECKING
+import traceback
 
-from players.process.commands import Connect, Drop, Host, WorkerCommand
+from players.bus.client import Bus
+from players.bus.hosting import AgentHost, EntrantFailure
+from players.process.commands import Connect, Load, Unload, WorkerCommand
 from referee import protocol
 from referee.control import Failed
 from referee.errors import one_line
 from referee.runtime.channel import ParentChannel
 
-if TYPE_CHECKING:
-    pass
 
+class Worker:
+    """Executes the scheduler's commands between steps of play. An entrant's failure is reported, and ends only it."""
 
-def _execute(
-    command: WorkerCommand, settings: Connect, hosting: "AgentHost", channel: ParentChannel[WorkerCommand]
-) -> None:
-    if isinstance(command, Drop):
-        hosting.remove(command.name)
-    elif isinstance(command, Host):
-        name = command.entrant.name
+    def __init__(self, channel: ParentChannel[WorkerCommand], settings: Connect) -> None:
+        self._channel, self._settings = channel, settings
+        # Waiting for the referee is no stall of this process.
+        self._host = AgentHost(Bus(settings.endpoint, lambda _seconds: channel.heartbeat()), channel.heartbeat)
+
+    def run(self) -> None:
+        channel, host = self._channel, self._host
+        while True:
+            for command in channel.commands():
+                self.execute(command)
+            try:
+                host.tick()
+            except EntrantFailure as failure:
+                host.remove(failure.name)
+                self._report(failure.name, failure.__cause__ or failure)
+            channel.evaluations, channel.steps = host.evaluations, host.steps
+            channel.heartbeat(channel.working_for)
+
+    def execute(self, command: WorkerCommand) -> None:
+        if isinstance(command, Load):
+            self._load(command)
+        elif isinstance(command, Unload):
+            self._host.remove(command.name)
+        else:
+            raise TypeError(f"a worker has no handler for the command {type(command).__name__}")
+
+    def _load(self, load: Load) -> None:
         try:
-            with channel.loading(name):
-                from players.agents.specs import agent_for
-
-                agent = agent_for(command.entrant, command.weights, command.width, settings.device)
+            with self._channel.loading(load.name):
+                agent = load.agent.build(load.width, self._settings.device)
         except Exception as error:
-            channel.send(Failed(name, one_line(error)))
+            self._report(load.name, error)
             return
-        hello = protocol.Hello(protocol.VERSION, name, command.secret, settings.client, protocol.MAX_GAMES, setup=True)
-        hosting.add(hello, agent)
+        client = self._settings.client
+        self._host.add(
+            protocol.Hello(protocol.VERSION, load.name, load.secret, client, protocol.MAX_GAMES, setup=True), agent
+        )
+
+    def _report(self, name: str, error: BaseException) -> None:
+        traceback.print_exception(error)  # The scheduler keeps standard error in a log.
+        self._channel.send(Failed(name, one_line(error)))
 
 
 def main() -> None:
     channel: ParentChannel[WorkerCommand] = ParentChannel(WorkerCommand)
     settings = channel.wait()
     assert isinstance(settings, Connect)
-    with channel.loading():
-        from players.bus.client import Bus
-        from players.bus.hosting import AgentHost, EntrantFailure
-
-    # Waiting for the referee is no stall of this process.
-    hosting = AgentHost(Bus(settings.endpoint, lambda _seconds: channel.beat()), channel.beat)
-    while True:
-        for command in channel.commands():
-            _execute(command, settings, hosting, channel)
-        try:
-            hosting.tick()
-        except EntrantFailure as failure:
-            hosting.remove(failure.name)
-            channel.send(Failed(failure.name, one_line(failure.__cause__ or failure)))
-        channel.evaluations = hosting.evaluations
-        channel.beat(channel.working_for)
+    Worker(channel, settings).run()
 
 
 if __name__ == "__main__":

@@ -16,12 +16,14 @@ from referee.types import ACTIONS
 
 Tag = TypeVar("Tag")
 
-BLIND_SETUP_SIMULATIONS = 32
+MIN_SETUP_SIMULATIONS = 32
 """A network that cannot read the set-up has no policy for it, so there it searches at least this much."""
 PLAYOUTS_PER_STEP = 2000
 
 
 class Evaluator(Protocol):
+    """What the search needs of a network. `reads_setup` says whether it can evaluate set-up positions."""
+
     @property
     def reads_setup(self) -> bool: ...
 
@@ -31,6 +33,8 @@ class Evaluator(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Decision:
+    """The result of one search."""
+
     action: int
     policy: Array
     """The search's distribution over the 61 actions."""
@@ -50,7 +54,7 @@ class Search(Generic[Tag]):
         self.evaluations = self.simulations = 0
         self.settings = settings
         width = width if evaluator else 1
-        size = max(settings.simulations, BLIND_SETUP_SIMULATIONS) + 1
+        size = max(settings.simulations, MIN_SETUP_SIMULATIONS) + 1
         self._heads = np.zeros(width, HEAD)
         for field in ("c_puct", "fpu", "noise", "gumbel", "skips_order"):
             self._heads[field] = getattr(settings, field)
@@ -76,19 +80,19 @@ class Search(Generic[Tag]):
 
     def step(self) -> list[tuple[Tag, Decision]]:
         """Do a bounded amount of work: one batch of evaluations, or some playouts."""
-        blind = self.evaluator is not None and not self.evaluator.reads_setup
+        finish_setups = self.evaluator is not None and not self.evaluator.reads_setup
         while self._queue and self._free:
             row = self._free.pop()
             self._active[row], game, seed = self._queue.popleft()
-            least = BLIND_SETUP_SIMULATIONS if blind and game.turn == 0 else 0
-            self._budgets[row] = max(self.settings.simulations, least)
+            minimum = MIN_SETUP_SIMULATIONS if finish_setups and game.turn == 0 else 0
+            self._budgets[row] = max(self.settings.simulations, minimum)
             init_root(self._heads, self._states, row, game.state(), seed, game.ply)
         if not self._active:
             return []
         rows = np.fromiter(self._active, np.int64, len(self._active))
         if self.evaluator is None:
             run_playouts(*self._trees, 0, PLAYOUTS_PER_STEP, self._leaves)
-        elif count := gather_leaves(*self._trees, rows, blind, self._leaves):
+        elif count := gather_leaves(*self._trees, rows, finish_setups, self._leaves):
             leaves = self._leaves[:count]
             logits, values = self.evaluator.evaluate_states(leaves)
             if logits.shape != (count, ACTIONS) or values.shape != (count,):
@@ -118,7 +122,7 @@ def decide(game: Game, seed: int, settings: SearchSettings, evaluator: Evaluator
 
 
 def forced_action(game: Game, settings: SearchSettings) -> int | None:
-    """The next action, if it needs no search."""
+    """The next action if there is no real choice: only one is legal, or the legal ones differ only in order."""
     action = only_action(game.state(), settings.skips_order)
     return None if action < 0 else action
 

@@ -11,10 +11,10 @@ from players.search.tree import NONE, ROOT, Record, Tree, mean_value, proof_of, 
 from referee.rules.rng import mix, uniform
 from referee.rules.state import Array
 
-CONSIDERED = 8
+GUMBEL_ACTIONS = 8
 """How many root actions Gumbel search looks at."""
 VISIT_OFFSET = 50
-SURE = 1e6
+PROVEN = 1e6
 
 
 @inline
@@ -31,7 +31,7 @@ def puct_edge(tree: Tree, node: Record) -> int:
     untried_value = mean_value(node) * node.sign + tree.head.fpu * math.sqrt(tried)
     exploration = tree.head.c_puct * math.sqrt(node.visits)
     best: int = node.first_edge
-    best_score = -SURE
+    best_score = -PROVEN
     for index in range(node.first_edge, node.last_edge):
         edge = tree.edges[index]
         if edge.child == NONE:
@@ -39,7 +39,7 @@ def puct_edge(tree: Tree, node: Record) -> int:
         else:
             child = tree.nodes[edge.child]
             score = child.total / child.visits * node.sign + exploration * edge.prior / (1 + child.visits)
-            score += child.proof * node.sign * SURE
+            score += child.proof * node.sign * PROVEN
         if score > best_score:
             best, best_score = index, score
     return best
@@ -74,9 +74,9 @@ def improved_logit(tree: Tree, edge: Record) -> float:
 @inner
 def gumbel_edge(tree: Tree) -> int:
     root = tree.nodes[ROOT]
-    due = visits_due(min(CONSIDERED, root.last_edge - root.first_edge), tree.head.budget, root.visits - 1)
+    due = visits_due(min(GUMBEL_ACTIONS, root.last_edge - root.first_edge), tree.head.budget, root.visits - 1)
     best: int = root.first_edge
-    best_score = -SURE
+    best_score = -PROVEN
     for index in range(root.first_edge, root.last_edge):
         edge = tree.edges[index]
         if visits_of(tree, edge) == due:
@@ -96,10 +96,10 @@ def chosen_edge(tree: Tree) -> int:
         edge = tree.edges[index]
         visits = visits_of(tree, edge)
         if tree.head.gumbel:
-            promise = improved_logit(tree, edge) + gumbel(tree, edge.action)
+            score = improved_logit(tree, edge) + gumbel(tree, edge.action)
         else:
-            promise = completed_value(tree, edge) if visits else float(edge.prior)
-        rank = (proof_of(tree, edge) * root.sign, visits, promise)
+            score = completed_value(tree, edge) if visits else float(edge.prior)
+        rank = (proof_of(tree, edge) * root.sign, visits, score)
         if rank > best_rank:
             best, best_rank = index, rank
     return best

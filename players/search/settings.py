@@ -1,32 +1,66 @@
-"""What fixes a search's strength."""
+"""The search's constants, and the table of their released versions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-SEARCH_VERSION = 1
-"""Stored with each entrant. A change that alters any game needs a new version, beside this one."""
+from referee.errors import ArenaError
 
 MAX_SIMULATIONS = 100_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class SearchSettings:
-    simulations: int
+    """All that fixes a search's strength, apart from its evaluator."""
+
+    simulations: int = 0
     """New simulations for each decision, after the root's own evaluation. Every decision has a fresh tree."""
-    c_puct: float = 0.8
-    """PUCT's constant."""
-    fpu: float = 0.0
-    """An untried edge counts as its parent's value, plus this times the root of the prior already tried."""
-    noise: float = 0.15
+    c_puct: float
+    """The weight of exploration in PUCT."""
+    fpu: float
+    """First-play urgency. An untried edge counts as its parent's value, plus this times √(prior already tried)."""
+    noise: float
     """The scale of the Gumbel noise on the root's logits, so that different seeds give different games."""
     gumbel: float = 0.0
     """Above 0, the root uses Gumbel search, and this is how much values weigh against the prior."""
-    skips_order: bool = True
+    skips_order: bool
     """Whether markers are placed without search where only their order is open, and it changes nothing."""
 
-    @classmethod
-    def for_playouts(cls, simulations: int) -> "SearchSettings":
-        return cls(simulations, c_puct=2.5, fpu=0.5, skips_order=False)
 
-    @classmethod
-    def for_self_play(cls, simulations: int) -> "SearchSettings":
-        return cls(simulations, c_puct=1.25, fpu=-0.25, noise=0.0, gumbel=0.2)
+@dataclass(frozen=True, slots=True)
+class SearchVersion:
+    """The constants with which rated entrants search: with a network, and with random playouts."""
+
+    network: SearchSettings
+    playouts: SearchSettings
+
+
+SEARCH_VERSIONS = {
+    1: SearchVersion(
+        network=SearchSettings(c_puct=0.8, fpu=0.0, noise=0.15, skips_order=True),
+        playouts=SearchSettings(c_puct=2.5, fpu=0.5, noise=0.15, skips_order=False),
+    ),
+}
+"""Each entrant stores its version and keeps it. Never change a row: a search that plays differently is a new one."""
+
+
+def newest_search_version() -> int:
+    """The version that a newly registered network gets."""
+    return max(SEARCH_VERSIONS)
+
+
+def network_settings(simulations: int, version: int = 1) -> SearchSettings:
+    return replace(_version(version).network, simulations=simulations)
+
+
+def playout_settings(simulations: int, version: int = 1) -> SearchSettings:
+    return replace(_version(version).playouts, simulations=simulations)
+
+
+def self_play_settings(simulations: int) -> SearchSettings:
+    """Self-play is never rated, so these constants have no version."""
+    return SearchSettings(simulations=simulations, c_puct=1.25, fpu=-0.25, noise=0.0, gumbel=0.2, skips_order=True)
+
+
+def _version(number: int) -> SearchVersion:
+    if number not in SEARCH_VERSIONS:
+        raise ArenaError(f"it needs search version {number}, which this release lacks; upgrade pathogen-arena")
+    return SEARCH_VERSIONS[number]

@@ -1,4 +1,4 @@
-"""Actions that need no thought."""
+"""Finding the actions that need no search."""
 
 from players.process.compiler import inline, kernel
 from referee.rules.bits import count, lowest

@@ -1,6 +1,6 @@
 """The memory of one search: nodes, their edges, and what is known of each.
 
-A node is a position with a real choice, or the end of the game: obvious actions are played on the way to it.
+A node is a position with a real choice, or the end of the game: forced actions are played on the way to it.
 Every value here is Doctor's, from −1 to 1. A side reads it through `sign`, so that it changes only when
 the mover does.
 """
@@ -52,6 +52,8 @@ Record: TypeAlias = Any
 
 
 class Tree(NamedTuple):
+    """One search's rows of the shared arrays: its `HEAD`, and its states, nodes and edges."""
+
     head: Record
     states: Array
     nodes: Array

@@ -1,1 +1,1 @@
-"""Self-play, the memory of it, and learning from it."""
+"""Self-play, the replay buffer, and learning."""

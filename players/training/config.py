@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class TrainConfig:
+    """The hyperparameters of a run. They are stored as JSON under these names."""
+
     blocks: int = 4
     channels: int = 32
     sims: int = 16

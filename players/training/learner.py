@@ -14,6 +14,7 @@ from players.networks.tower import Tower
 from players.training.samples import Batch, batch_of
 from referee import ArenaError
 from referee.rules.state import Array
+from referee.runtime.wording import option
 
 WEIGHTS = {"policy": 1.0, "value": 3.0, "territory": 1.0, "valid": 1.0}
 WARM_UP_STEPS = 30
@@ -33,6 +34,8 @@ def annealed(rate: float, progress: float) -> float:
 
 
 class Learner:
+    """A tower with its optimiser. It takes gradient steps on samples, and measures its losses."""
+
     def __init__(self, tower: Tower, device: torch.device, seed: int) -> None:
         self.tower = tower.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.steps = 0
@@ -53,7 +56,7 @@ class Learner:
         losses = self._losses(batch_of(drawn, self._random.integers(8, size=batch_size)))
         total = torch.stack([WEIGHTS[head] * loss for head, loss in losses.items()]).sum()
         if not total.isfinite():
-            raise ArenaError("training diverged: the loss is not finite; try a lower --learning-rate")
+            raise ArenaError(f"training diverged: the loss is not finite; try a lower {option('learning_rate')}")
         self._optimiser.zero_grad()
         total.backward()
         torch.nn.utils.clip_grad_norm_(self.tower.parameters(), 5.0, foreach=True)

@@ -1,4 +1,4 @@
-"""The replay window: the newest samples, in a ring."""
+"""The replay buffer: the newest samples, in a ring."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,8 @@ MIN_SAMPLES = 100_000
 
 
 class ReplayBuffer:
+    """Holds up to `capacity` samples, and knows which of them are held out from learning."""
+
     def __init__(self, capacity: int) -> None:
         self.samples = np.zeros(capacity, SAMPLE)
         self.added = 0

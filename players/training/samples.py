@@ -25,6 +25,8 @@ _SOURCES = np.argsort(SYMMETRIES, axis=1)
 
 @dataclass(frozen=True, slots=True)
 class Batch:
+    """Samples as arrays for a gradient step: states [N], legal and policy [N, 61], value [N], territory [N, 36]."""
+
     states: Array
     legal: Array
     policy: Array

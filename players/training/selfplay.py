@@ -17,7 +17,9 @@ The result alone is too noisy a target for the few games that a small machine ca
 
 
 @dataclass(slots=True)
-class _Playing:
+class _GameInProgress:
+    """A self-play game, with the state and the search's result at each decision so far."""
+
     game: Game
     seed: int
     states: bytearray = field(default_factory=bytearray)
@@ -30,26 +32,28 @@ class SelfPlayActor:
     def __init__(
         self, settings: SearchSettings, evaluator: Evaluator | None, seed: int, width: int, play_setup: bool
     ) -> None:
-        self._search: Search[_Playing] = Search(settings, evaluator, width)
+        self._search: Search[_GameInProgress] = Search(settings, evaluator, width)
         self._random = np.random.default_rng(seed)
         self._width, self._play_setup = width if evaluator else 1, play_setup
 
     def use(self, evaluator: Evaluator) -> None:
         self._search.evaluator = evaluator
 
-    def play(self, enough: Callable[[], bool], on_game: Callable[[Array], None]) -> None:
-        while not enough():
+    def play(self, should_stop: Callable[[], bool], on_game: Callable[[Array], None]) -> None:
+        while not should_stop():
             while len(self._search) < self._width:
                 seed = int(self._random.integers(2**62))
                 setup = random_setup(seed)
-                self._go_on(_Playing(Game(setup.tiles, b"" if self._play_setup else setup.history), seed), on_game)
+                self._advance(
+                    _GameInProgress(Game(setup.tiles, b"" if self._play_setup else setup.history), seed), on_game
+                )
             for playing, decision in self._search.step():
                 playing.states += playing.game.state().tobytes()
                 playing.decisions.append(decision)
                 playing.game.play(decision.action)
-                self._go_on(playing, on_game)
+                self._advance(playing, on_game)
 
-    def _go_on(self, playing: _Playing, on_game: Callable[[Array], None]) -> None:
+    def _advance(self, playing: _GameInProgress, on_game: Callable[[Array], None]) -> None:
         play_forced(playing.game, self._search.settings)
         if playing.game.is_over:
             on_game(_samples(playing))
@@ -57,7 +61,7 @@ class SelfPlayActor:
             self._search.add(playing, playing.game, playing.seed)
 
 
-def _samples(playing: _Playing) -> Array:
+def _samples(playing: _GameInProgress) -> Array:
     samples = np.zeros(len(playing.decisions), SAMPLE)
     samples["state"] = states = np.frombuffer(playing.states, STATE)
     signs = 1 - 2 * states["mover"]

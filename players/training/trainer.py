@@ -16,10 +16,12 @@ from msgspec.structs import replace
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.network import Network, resolve_device
+from players.networks.threads import torch_threads
 from players.networks.tower import Tower
-from players.search.settings import SearchSettings
+from players.search.settings import playout_settings, self_play_settings
 from players.training.config import TrainConfig
 from players.training.learner import Learner, Losses, annealed, has_fast_bf16, mean_losses
+from players.training.memory import is_out_of_memory
 from players.training.replay_buffer import ReplayBuffer
 from players.training.samples import joined
 from players.training.selfplay import SelfPlayActor
@@ -36,13 +38,19 @@ _FORMAT = 1
 
 @dataclass(frozen=True, slots=True)
 class TrainMetrics:
+    """The mean loss of each head over a round of steps, on the samples learnt from and on held-out ones."""
+
     step: int
     training: Losses
     held_out: Losses
 
 
 class Trainer:
-    """Threads do the work: the search and torch both run without the GIL, and no weights need to travel."""
+    """Alternates self-play and learning for one network.
+
+    Threads do the work: the search and torch both run without the GIL, and no weights need to travel. In each method,
+    `should_stop` is given the games played so far, and `on_wait` is called a few times a second.
+    """
 
     def __init__(self, config: TrainConfig, start: Model | None, workers: int, device: str) -> None:
         self.config, self.games = config, 0
@@ -56,25 +64,25 @@ class Trainer:
     def model(self) -> Model:
         return Model.of(self.learner.tower)
 
-    def take(self, samples: Array) -> None:
+    def add_samples(self, samples: Array) -> None:
         if not self.learner.tower.layout.reads_setup:
             samples = samples.compress(samples["state"]["turn"] > 0)
         self.buffer.add(samples)
         self.pending_steps += len(samples) * self.config.reuse / self.config.batch_size
 
-    def bootstrap(self, enough: Callable[[int], bool], tick: Callable[[], None]) -> None:
-        """Fill the window with `mcts` games, which are cheap and far better than an untrained network's."""
-        settings = SearchSettings.for_playouts(TEACHER_SIMULATIONS)
+    def bootstrap(self, should_stop: Callable[[int], bool], on_wait: Callable[[], None]) -> None:
+        """Fill the buffer with `mcts` games, which are cheap and far better than an untrained network's."""
+        settings = playout_settings(TEACHER_SIMULATIONS)
         actors = [SelfPlayActor(settings, None, self._seed(k), 1, self.config.play_setup) for k in range(self._workers)]
-        self._play_round(actors, enough, None, tick)
+        self._play_round(actors, should_stop, None, on_wait)
 
     def play(
-        self, games: int, enough: Callable[[int], bool], progress: float, tick: Callable[[], None]
+        self, games: int, should_stop: Callable[[int], bool], progress: float, on_wait: Callable[[], None]
     ) -> TrainMetrics | None:
         """About `games` games of self-play, while one thread first learns from the round before."""
         network = Network(self.model(), "bf16" if has_fast_bf16(self._device) else "fp32", self._device.type)
         if not self._actors:
-            settings = SearchSettings.for_self_play(self.config.sims)
+            settings = self_play_settings(self.config.sims)
             full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.model().parameters))
             width = max(4, min(full, games // self._workers))
             self._actors = [
@@ -85,13 +93,16 @@ class Trainer:
             actor.use(network)
         learn = partial(self._learn, progress, math.ceil(0.4 * self._workers))
         return self._play_round(
-            self._actors, lambda played: played >= games or enough(played), learn if self.pending_steps else None, tick
+            self._actors,
+            lambda played: played >= games or should_stop(played),
+            learn if self.pending_steps else None,
+            on_wait,
         )
 
-    def learn(self, progress: float, tick: Callable[[], None]) -> TrainMetrics | None:
+    def learn(self, progress: float, on_wait: Callable[[], None]) -> TrainMetrics | None:
         """Take the gradient steps that the newest samples call for, on all threads."""
         learn = partial(self._learn, progress, self._workers)
-        metrics: TrainMetrics | None = self._in_threads([learn], tick)[0] if self.pending_steps else None
+        metrics: TrainMetrics | None = self._in_threads([learn], on_wait)[0] if self.pending_steps else None
         return metrics
 
     def save(self, extra: dict[str, Any]) -> bytes:
@@ -112,6 +123,8 @@ class Trainer:
             self.learner.restore(saved["learner"])
             self.buffer.restore({name: column.numpy() for name, column in saved["window"].items()}, saved["added"])
         except Exception as error:
+            if is_out_of_memory(error):
+                raise
             raise ArenaError(f"the run's checkpoint cannot be read ({one_line(error, 120)})") from None
         self.games, self.pending_steps = saved["games"], saved["owed"]
         return dict(saved["extra"])
@@ -122,9 +135,9 @@ class Trainer:
     def _play_round(
         self,
         actors: list[SelfPlayActor],
-        enough: Callable[[int], bool],
+        should_stop: Callable[[int], bool],
         learn: Callable[[], TrainMetrics | None] | None,
-        tick: Callable[[], None],
+        on_wait: Callable[[], None],
     ) -> TrainMetrics | None:
         finished: list[Array] = []
         before = self.games
@@ -136,12 +149,12 @@ class Trainer:
         def work(actor: SelfPlayActor) -> TrainMetrics | None:
             metrics = learn() if learn and actor is actors[0] else None
             torch.set_num_threads(1)
-            actor.play(lambda: self._stop.is_set() or (bool(finished) and enough(len(finished))), on_game)
+            actor.play(lambda: self._stop.is_set() or (bool(finished) and should_stop(len(finished))), on_game)
             return metrics
 
-        metrics: TrainMetrics | None = self._in_threads([partial(work, actor) for actor in actors], tick)[0]
+        metrics: TrainMetrics | None = self._in_threads([partial(work, actor) for actor in actors], on_wait)[0]
         self.games = before + len(finished)
-        self.take(joined(finished))
+        self.add_samples(joined(finished))
         return metrics
 
     def _learn(self, progress: float, threads: int) -> TrainMetrics | None:
@@ -160,14 +173,14 @@ class Trainer:
         held_out = samples.take(self.buffer.rows(held_out=True)[-_HELD_OUT_SAMPLES:])
         return TrainMetrics(self.learner.steps, training, self.learner.measure(held_out))
 
-    def _in_threads(self, jobs: list[Callable[[], Any]], tick: Callable[[], None]) -> list[Any]:
+    def _in_threads(self, jobs: list[Callable[[], Any]], on_wait: Callable[[], None]) -> list[Any]:
         """This thread stays free to show progress and to hear Ctrl-C."""
         self._stop.clear()
-        with ThreadPoolExecutor(len(jobs)) as pool:
+        with torch_threads(1), ThreadPoolExecutor(len(jobs)) as pool:
             try:
                 futures: list[Future[Any]] = [pool.submit(job) for job in jobs]
                 while wait(futures, 0.25).not_done and not any(f.done() and f.exception() for f in futures):
-                    tick()
+                    on_wait()
             finally:
                 self._stop.set()
         return [future.result() for future in futures]

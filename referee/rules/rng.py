@@ -1,4 +1,4 @@
-"""Randomness without state: every draw is a function of a key, so no game depends on another."""
+"""Random numbers without state: every draw is a function of a key, so no game depends on another."""
 
 import numpy as np
 

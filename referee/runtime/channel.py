@@ -6,34 +6,37 @@ import queue
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, NoReturn, TypeVar
 
 import msgpack
 
-from referee.control import Event, Heartbeat
+from referee.control import Event, Failed, Heartbeat
+from referee.errors import one_line
 from referee.runtime.memory import tune_memory
 from referee.wire import pack, typed
 
 C = TypeVar("C")
-BEAT_SECONDS = 0.2
+HEARTBEAT_SECONDS = 0.2
 
 
 class ParentChannel(Generic[C]):
-    """Ends this process as soon as its parent does, however that happens.
+    """A child process's link to the scheduler. It ends this process as soon as the scheduler ends, however that
+    happens.
 
     Make it before any slow import. Its thread can act during compiled code, which runs without the GIL.
     """
 
-    def __init__(self, commands: Any) -> None:
+    def __init__(self, command_type: Any) -> None:
         tune_memory()
         self.before_exit: Callable[[], object] = lambda: None
-        self.evaluations = 0
-        self._kind = commands
+        self.evaluations = self.steps = self.open_actions = 0
+        self._command_type = command_type
         self._commands: queue.SimpleQueue[C] = queue.SimpleQueue()
         self._sending = threading.Lock()
-        self._last_beat = 0.0
+        self._last_heartbeat = 0.0
         self.working_for: str | None = None
         self._input, self._output = os.dup(0), os.fdopen(os.dup(1), "wb")
         # Whatever a library or a trusted model reads or prints must not touch the channel.
@@ -42,10 +45,11 @@ class ParentChannel(Generic[C]):
         threading.Thread(target=self._listen, daemon=True).start()
 
     def wait(self) -> C:
+        """Wait for the next command."""
         return self._commands.get()
 
     def commands(self) -> list[C]:
-        """Those that have arrived."""
+        """The commands that have arrived, without waiting."""
         return [self._commands.get() for _ in range(self._commands.qsize())]
 
     def send(self, *events: Event) -> None:
@@ -56,23 +60,23 @@ class ParentChannel(Generic[C]):
         except OSError:
             self.exit()
 
-    def beat(self, entrant: str | None = None) -> None:
-        """Send a sign of progress, unless one has just gone for the same entrant."""
-        if entrant != self.working_for or time.monotonic() - self._last_beat > BEAT_SECONDS:
-            self.working_for, self._last_beat = entrant, time.monotonic()
-            self.send(Heartbeat(entrant, evaluations=self.evaluations))
+    def heartbeat(self, entrant: str | None = None) -> None:
+        """Say that this process is alive and working for `entrant`, unless it has only just said so."""
+        if entrant != self.working_for or time.monotonic() - self._last_heartbeat > HEARTBEAT_SECONDS:
+            self.working_for, self._last_heartbeat = entrant, time.monotonic()
+            self.send(Heartbeat(entrant, False, self.evaluations, self.steps, self.open_actions))
 
     @contextmanager
     def loading(self, entrant: str | None = None) -> Iterator[None]:
-        """Show signs of life through slow work that has no steps to report."""
+        """Send heartbeats from a thread during slow work that has no steps of its own, such as an import."""
         loaded = threading.Event()
 
-        def keep_beating() -> None:
-            while not loaded.wait(BEAT_SECONDS):
-                self.send(Heartbeat(entrant, True, self.evaluations))
+        def send_heartbeats() -> None:
+            while not loaded.wait(HEARTBEAT_SECONDS):
+                self.send(Heartbeat(entrant, True, self.evaluations, self.steps))
 
-        self.send(Heartbeat(entrant, True, self.evaluations))
-        thread = threading.Thread(target=keep_beating, daemon=True)
+        self.send(Heartbeat(entrant, True, self.evaluations, self.steps))
+        thread = threading.Thread(target=send_heartbeats, daemon=True)
         thread.start()
         try:
             yield
@@ -80,8 +84,8 @@ class ParentChannel(Generic[C]):
             loaded.set()
             gc.freeze()  # What was loaded stays, so no later collection need walk it.
             thread.join()
-            self._last_beat = 0.0
-            self.beat(entrant)
+            self._last_heartbeat = 0.0
+            self.heartbeat(entrant)
 
     def exit(self, status: int = 0) -> NoReturn:
         try:
@@ -95,9 +99,12 @@ class ParentChannel(Generic[C]):
             while chunk := os.read(self._input, 1 << 16):
                 unpacker.feed(chunk)
                 for fields in unpacker:
-                    self._commands.put(typed(fields, self._kind))
-        finally:
-            self.exit()
+                    self._commands.put(typed(fields, self._command_type))
+        except Exception as error:
+            traceback.print_exc()
+            self.send(Failed(None, f"a child process cannot decode its command ({one_line(error)})"))
+            self.exit(1)
+        self.exit()
 
 
 def describe_exit(status: int) -> str:

@@ -5,10 +5,15 @@ rules. Here the cache folder is named by a hash of every file that the functions
 """
 
 import hashlib
+import inspect
 import os
+import re
+import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -19,30 +24,35 @@ _PACKAGE = Path(__file__).parent.parent
 RULES_SOURCES = (_PACKAGE / "types.py", *(_PACKAGE / "rules").glob("*.py"))
 
 
+_MAX_UNUSED_SECONDS = 30 * 24 * 3600
+
 before_compiling: list[Callable[[], None]] = []
 """Each is called once, when a kernel is first found missing from the cache, so that the wait can be explained."""
 
 
 class Compiler:
-    """Decorators for functions whose code lies wholly within `sources`."""
+    """Decorators that compile functions. Each function, and all that it calls, must lie in one of `sources`."""
 
     def __init__(self, *sources: Path) -> None:
-        self._sources = sorted(sources)
+        self._sources = sorted(source.resolve() for source in sources)
 
     @cached_property
     def folder(self) -> Path | None:
         """Where the machine code is kept, or None if nowhere is writable."""
-        digest = hashlib.sha256(sys.executable.encode(errors="replace"))
-        for source in self._sources:
-            # numba drops its cache when a file's time changes, so that counts as a change here too.
-            digest.update(f"{source.stat().st_mtime_ns}".encode() + os.fsencode(source) + source.read_bytes())
+        folders = sorted({str(source.parent) for source in self._sources})
+        installation = _digest(map(os.fsencode, [sys.prefix, *folders]))
+        # numba drops its cache when a file's time changes, so that counts as a change here too.
+        contents = _digest(b"%d" % source.stat().st_mtime_ns + source.read_bytes() for source in self._sources)
         for root in _cache_roots():
-            folder = root / digest.hexdigest()[:16]
+            folder = root / f"{installation}-{contents}"
             try:
                 root.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if root.stat().st_uid != os.getuid():
                     continue  # The cache holds code: never load it from another user's folder.
-                folder.mkdir(exist_ok=True)
+                if not folder.exists():
+                    folder.mkdir(exist_ok=True)
+                    _remove_old_folders(folder, installation)
+                folder.touch()
                 tempfile.TemporaryFile(dir=folder).close()
             except OSError:
                 continue
@@ -67,9 +77,11 @@ class Compiler:
         finally:
             numba.config.CACHE_DIR = users_folder
 
-    @staticmethod
-    def _compile(function: F, **options: bool) -> F:
+    def _compile(self, function: F, **options: bool) -> F:
         import numba
+
+        if (file := Path(inspect.getfile(function)).resolve()) not in self._sources:
+            raise RuntimeError(f"{file} has compiled code, so it must be among the sources of its Compiler")
 
         # No function allocates, so reference counting (`_nrt`) can go; it would dominate the inner loops.
         compiled = numba.njit(_nrt=False, no_cfunc_wrapper=True, error_model="numpy", **options)(function)
@@ -91,6 +103,19 @@ def _compile_once(dispatcher: Any) -> None:
         return template(tuple(types.int64 if isinstance(a, types.Integer) else a for a in plain), keywords)
 
     dispatcher.get_call_template = widened
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+
+
+def _remove_old_folders(current: Path, installation: str) -> None:
+    """Remove this installation's earlier folders, and any other's that has long been unused."""
+    for folder in current.parent.iterdir():
+        if folder != current and re.fullmatch(r"[0-9a-f-]{16,25}", folder.name):
+            with suppress(OSError):
+                if folder.name.startswith(installation) or time.time() - folder.stat().st_mtime > _MAX_UNUSED_SECONDS:
+                    shutil.rmtree(folder)
 
 
 def _cache_roots() -> list[Path]:

@@ -31,7 +31,7 @@ def option(name: str, value: object = None) -> str:
     return " ".join([flag, *map(str, value if isinstance(value, tuple) else [value])])
 
 
-def command(name: str, *arguments: str, **options: object) -> str:
+def command(name: str, /, *arguments: str, **options: object) -> str:
     """A whole call in backquotes: `arena retire gen1 --undo` or `Arena.retire('gen1', undo=True)`."""
     named = [option(key, value) for key, value in options.items()]
     if _for_command_line:

@@ -4,7 +4,7 @@ import numpy as np
 
 from players.agents.baselines import random_move
 from players.search.search import decide, play_forced
-from players.search.settings import SearchSettings
+from players.search.settings import playout_settings
 from referee import Game, Side, random_setup
 
 
@@ -17,11 +17,9 @@ def setup(pairs=100):
             while not game.is_over:
                 is_careless = game.turn == 0 and game.to_move is not chooser
                 game.play(
-                    random_move(game, seed)[0]
-                    if is_careless
-                    else decide(game, seed, SearchSettings.for_playouts(1000)).action
+                    random_move(game, seed)[0] if is_careless else decide(game, seed, playout_settings(1000)).action
                 )
-                play_forced(game, SearchSettings.for_playouts(1000))
+                play_forced(game, playout_settings(1000))
             scores[number, column] = 0.5 if game.winner is None else game.winner is chooser
     margin = 1.96 * scores.mean(1).std(ddof=1) / pairs**0.5
     print(f"the chooser scores {scores.mean():.1%} ± {margin:.1%}; as Doctor and as Plague {scores.mean(0)}")

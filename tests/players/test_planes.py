@@ -3,7 +3,7 @@ import pytest
 
 from players.networks.encoding import planes
 from players.search.search import forced_action
-from players.search.settings import SearchSettings
+from players.search.settings import network_settings, playout_settings
 from players.training.samples import SAMPLE, batch_of
 from referee.rules.geometry import SYMMETRIES
 from referee.types import CELLS, Stage
@@ -49,11 +49,11 @@ def test_the_planes_turn_with_the_board():
 def test_skipping_the_order_of_markers_loses_no_position():
     skipped = 0
     for game in (game for seed in range(12) for game in positions_of(seed)):
-        if len(game.legal_actions()) > 1 and (action := forced_action(game, SearchSettings(1))) is not None:
+        if len(game.legal_actions()) > 1 and (action := forced_action(game, network_settings(1))) is not None:
             skipped += 1
             after = game.copy()
             after.play(action)
             every, kept = ({end.view().markers for end in turn_endings(start)} for start in (game, after))
             assert kept == every
-            assert forced_action(game, SearchSettings.for_playouts(1)) is None
+            assert forced_action(game, playout_settings(1)) is None
     assert skipped > 100

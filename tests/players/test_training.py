@@ -8,7 +8,7 @@ from players.agents.baselines import random_move
 from players.networks.network import Network
 from players.networks.reference import observations
 from players.search.search import decide
-from players.search.settings import SearchSettings
+from players.search.settings import network_settings, playout_settings
 from players.training.config import TrainConfig
 from players.training.dataset import read_dataset
 from players.training.replay_buffer import ReplayBuffer
@@ -16,7 +16,7 @@ from players.training.samples import SAMPLE, batch_of, is_held_out
 from players.training.selfplay import SelfPlayActor
 from players.training.trainer import Trainer
 from referee import ArenaError, Side
-from tests.support import positions_of, start_of
+from tests.support import dataset_rows, start_of
 
 
 def score_against_random(network, games=40):
@@ -25,7 +25,7 @@ def score_against_random(network, games=40):
         game, side = start_of(number // 2), list(Side)[number % 2]
         while not game.is_over:
             if game.to_move is side and len(game.legal_actions()) > 1:
-                game.play(decide(game, number, SearchSettings(8), network).action)
+                game.play(decide(game, number, network_settings(8), network).action)
             else:
                 game.play(random_move(game, number)[0])
         wins += game.winner is side
@@ -54,7 +54,7 @@ def test_a_tiny_loop_learns():
 
 def some_games(count):
     games = []
-    SelfPlayActor(SearchSettings.for_playouts(10), None, 0, 1, False).play(lambda: len(games) >= count, games.append)
+    SelfPlayActor(playout_settings(10), None, 0, 1, False).play(lambda: len(games) >= count, games.append)
     return games
 
 
@@ -76,16 +76,6 @@ def test_the_window_keeps_the_newest():
     for start in range(0, 25, 7):
         buffer.add(samples[start : start + 7])
     assert buffer.columns()["value"].tolist() == list(range(15, 25))
-
-
-def dataset_rows():
-    games = [game.copy() for game in positions_of(5)][:-1]
-    rows = np.zeros((len(games), 1024), "<f4")
-    for row, game in zip(rows, games, strict=True):
-        row[:809], row[931] = game.observation(), -1
-        row[809 + game.legal_actions()[0]] = 7
-        row[[870 + action for action in game.legal_actions()]] = 1
-    return games, rows
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

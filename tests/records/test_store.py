@@ -1,10 +1,12 @@
+import re
+import sqlite3
 import threading
 from pathlib import Path
 
 import pytest
 from sqlite_utils import Migrations
 
-from records import Record, entrants, games, schema
+from records import Record, entrants, games, runs, schema, tournaments, weights
 from records.entrants import Entrant, EntrantKind
 from records.record import Seat
 from records.store import open_store
@@ -28,7 +30,11 @@ def test_a_fixture_is_stored_once_and_the_view_leaves_out_unfinished_games():
     make_store()
     game = finished_game(0)
     with open_store(DB, "write") as store:
-        assert games.add(store, "t", [record(game, 0), record(game, 0), record(start_of(), 1)], fixtures=True) == [1, 2]
+        assert games.add(store, "t", [record(game, 0), record(game, 0), record(start_of(), 1)], fixtures=True) == [
+            1,
+            None,
+            2,
+        ]
     rows = query("SELECT id, tournament, doctor, plague, winner, reason, turns FROM results")
     assert rows == [(1, "t", "a", "b", game.winner, game.outcome.reason, game.turn)]
 
@@ -77,23 +83,63 @@ def test_bad_paths(path, cause):
         pass
 
 
-def test_a_migration_is_applied_whole_or_not_at_all(monkeypatch):
-    make_store()
-    later, attempts = Migrations(schema.migrations.name), []
-    later()(schema.m001_first_release)
+@pytest.fixture
+def add_migration(monkeypatch):
+    """Makes this a later release, whose format has one more migration."""
 
-    @later()
-    def m002(db):
+    def add(migration):
+        later = Migrations(schema.migrations.name)
+        for earlier in [*(value for name, value in vars(schema).items() if re.match(r"m\d{3}_", name)), migration]:
+            later()(earlier)
+        monkeypatch.setattr(schema, "migrations", later)
+        monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
+
+    return add
+
+
+def test_a_migration_is_applied_whole_or_not_at_all(add_migration):
+    make_store()
+    version, attempts = schema.VERSION, []
+
+    def m999(db):
         db.execute("ALTER TABLE entrants ADD COLUMN motto TEXT")
         attempts.append(1)
         if len(attempts) == 1:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(schema, "migrations", later)
-    monkeypatch.setattr(schema, "VERSION", 2)
+    add_migration(m999)
     with pytest.raises(KeyboardInterrupt), open_store(DB):
         pass
-    assert query("PRAGMA user_version") == [(1,)]
+    assert query("PRAGMA user_version") == [(version,)]
     with open_store(DB) as store:
         assert store.execute("SELECT name, motto FROM entrants").fetchall() == [("a", None), ("b", None)]
-    assert query("PRAGMA user_version") == [(2,)]
+    assert query("PRAGMA user_version") == [(version + 1,)]
+
+
+def test_a_migration_can_add_a_column_to_any_table(add_migration):
+    def m999(db):
+        for table in set(db.table_names()) - {"_sqlite_migrations"}:
+            db.execute(f"ALTER TABLE {table} ADD COLUMN motto TEXT")
+
+    add_migration(m999)
+    make_store()
+    with open_store(DB, "write") as store:
+        tournaments.save(store, tournament := tournaments.Tournament("t", 1, 1))
+        tournaments.add_fault(store, "t", "a", 3, False, "crash")
+        games.add(store, "t", [record(finished_game(0))])
+        weights.save(store, "f" * 64, b"data", suffix=".x", layout="{}", parameters=1, source="here")
+        runs.save(store, "run", {}, 1)
+        runs.add_losses(store, "run", losses := [runs.Loss(1, "value", 0, 0, 0.0, 0.5, None)])
+        assert tournaments.find(store, "t") == tournament and tournaments.voids(store) == {"a": 3}
+        assert games.get(store, 1).doctor == "a" and weights.find(store, "f" * 64).read() == b"data"
+        assert runs.find(store, "run").losses == losses
+
+
+def test_waiting_for_a_lock_is_announced():
+    make_store()
+    other, said = sqlite3.connect(DB, isolation_level=None), []
+    other.execute("BEGIN IMMEDIATE")
+    with open_store(DB, "write", lambda text: (said.append(text), other.close())) as store:
+        entrants.save(store, Entrant("c", EntrantKind.IMPORTED))
+    (text,) = said
+    assert "write lock on arena.db" in text and query("SELECT count(*) FROM entrants") == [(3,)]

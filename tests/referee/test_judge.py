@@ -2,11 +2,10 @@
 
 import msgpack
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from players.agents.baselines import random_move
-from referee import Game, control
+from referee import Game, control, protocol, wire
 from referee.judge import Judge
 from referee.wire import pack
 from tests.support import finished_game, start_of
@@ -17,10 +16,10 @@ class Bench:
 
     def __init__(self, history=None, turn_time=None, **hello):
         entrants = {name: control.Credentials(f"{name}-secret", f"{name}-key") for name in "dpx"}
-        self.judge = Judge(control.Open("", entrants, patience=30))
+        self.judge = Judge(control.Open("", entrants, silence_limit=30))
         self.game = start_of() if history is None else Game(start_of().tiles, history)
         self.tickets = {name: self.hello(name, **hello)["ticket"] for name in "dpx"}
-        seats = (control.Seat(name, "", seed, turn_time) for seed, name in enumerate("dp"))
+        seats = (control.SeatAssignment(name, "", seed, turn_time) for seed, name in enumerate("dp"))
         self.judge.execute(control.Start(1, self.game.tiles, self.game.history, *seats))
 
     def raw(self, *frames, key=None):
@@ -229,12 +228,28 @@ def test_fuzzed_bytes_are_always_answered(data):
     assert bench.is_untouched()
 
 
-def test_an_adjourned_game_ends_void_only_when_its_turn_does():
+def test_an_adjourned_game_stops_when_its_turn_ends_and_has_no_result():
     bench = Bench()
     bench.judge.execute(control.Adjourn([1, 2]))
     first, *rest = random_move(bench.game, 0)
-    assert bench.move("p", [first])["state"] == "continue" and not bench.events(control.Ended)
-    assert bench.move("p", rest, ply=10)["state"] == "waiting"
-    (ended,) = bench.events(control.Ended)
-    assert (ended.reason, ended.history) == ("void", bench.game.history + bytes([first, *rest]))
-    assert bench.ask("d", "status")["games"] == []
+    assert bench.move("p", [first])["state"] == "continue" and not bench.events(control.Adjourned)
+    assert [bench.move("p", rest, ply=10)["state"] for _ in range(2)] == ["waiting"] * 2
+    history = bench.game.history + bytes([first, *rest])
+    assert bench.events(control.Adjourned) == [control.Adjourned(1, history)] and not bench.events(control.Ended)
+    status = bench.ask("d", "status")
+    assert status["games"] == status["results"] == []
+    assert bench.ask("d", "resign", game=1, ply=len(history))["code"] == "stale"
+
+
+def test_a_message_with_no_handler_is_an_error_and_does_nothing(monkeypatch):
+    class OfferDraw(protocol.Message, tag="offer_draw"):
+        ticket: str
+        game: int
+        ply: int
+
+    monkeypatch.setitem(wire._REQUESTS, "offer_draw", OfferDraw)
+    bench = Bench()
+    assert bench.ask("p", "offer_draw", game=1, ply=9)["code"] == "unknown_type"
+    with pytest.raises(TypeError, match="no handler for the command Close"):
+        bench.judge.execute(control.Close())
+    assert bench.is_untouched() and not bench.ask("p", "status")["done"]

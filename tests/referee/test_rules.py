@@ -4,8 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy import ndimage
 
 from players.agents.baselines import random_move
@@ -13,7 +12,6 @@ from players.training.samples import SAMPLE, batch_of
 from referee import ArenaError, Game, IllegalAction, Reason, Side, random_setup
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.tiles import TILES
-from referee.runtime.compiler import Compiler
 from referee.types import Stage
 from tests.support import finished_game, positions_of, start_of
 
@@ -153,14 +151,3 @@ def test_a_copy_is_independent_and_the_setup_has_no_observation():
     assert (game.history, game.turn, game.to_move) == (b"", 0, "plague")
     with pytest.raises(ArenaError, match="set-up"):
         game.observation()
-
-
-def test_the_cache_moves_when_any_source_changes(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    caller, callee = tmp_path / "caller.py", tmp_path / "callee.py"
-    caller.write_text("a")
-    callee.write_text("old rules")
-    before = Compiler(caller, callee).folder
-    assert before == Compiler(caller, callee).folder and before.is_relative_to(tmp_path)
-    callee.write_text("new rules")
-    assert Compiler(caller, callee).folder != before

@@ -1,21 +1,23 @@
 """The referee as a process, on a real socket."""
 
-import os
-import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
+import pytest
 import zmq
 
+from arena.entrants.kinds import RemoteEntrant
+from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.supervisor import Supervisor
-from arena.execution.types import ResolvedEntrant, RunOptions
+from arena.execution.types import RunOptions
 from players.bus.client import Bus
 from records.entrants import Entrant, EntrantKind
 from referee import control
-from referee.protocol import AskStatus, Hello, Status, Welcome
+from referee.protocol import Hello, Welcome
 from referee.wire import MAX_FRAME_BYTES
 from tests.support import PATIENCE, free_ports, wait_for
 
-GUEST = {"guest": ResolvedEntrant(Entrant("guest", EntrantKind.REMOTE, secret="s"))}
+GUEST = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE, secret="s"))}
 
 
 def test_nothing_that_is_sent_stops_it():
@@ -34,32 +36,55 @@ def test_nothing_that_is_sent_stops_it():
             assert msgpack.unpackb(socket.recv())["type"] == "welcome"
 
 
-def test_a_player_outlasts_the_reply_that_zeromq_drops():
-    """After a frame with no envelope from a peer that has gone, libzmq's REP socket loses the next reply."""
+def test_a_player_outlasts_a_dropped_reply():
+    """libzmq's REP socket can lose a reply after a stranger's frame with no envelope.
+
+    A relay here loses one for sure.
+    """
+
+    def relay(front, back):
+        requests = []
+        for is_dropped in (True, False):
+            *envelope, request = front.recv_multipart()
+            requests.append(request)
+            back.send(request)
+            reply = back.recv()
+            if not is_dropped:
+                front.send_multipart([*envelope, reply])
+        return requests
 
     def on_silence(seconds):
         assert seconds < PATIENCE
 
-    hello = Hello(protocol=1, name="guest", secret="s")
-    with Supervisor(GUEST, RunOptions()) as supervisor, Bus(supervisor.endpoint, on_silence) as bus:
-        ticket = bus.ask(hello, Welcome).ticket
-        with zmq.Context() as context, context.socket(zmq.DEALER) as rude:
-            rude.connect(supervisor.endpoint)
-            rude.send_multipart([b"", b"garbage"])
-            assert rude.poll(PATIENCE * 1000)
-            # Held still, the referee finds the frame and its sender's leaving together.
-            os.kill(supervisor.referee.pid, signal.SIGSTOP)
-            rude.send(b"no envelope")
-        os.kill(supervisor.referee.pid, signal.SIGCONT)
-        for _ in range(3):
-            assert bus.ask(AskStatus(ticket, 0), Status).games == []
+    with Supervisor(GUEST, RunOptions()) as supervisor, zmq.Context() as context, ThreadPoolExecutor(1) as pool:
+        context.linger, context.rcvtimeo = 0, PATIENCE * 1000
+        with context.socket(zmq.ROUTER) as front, context.socket(zmq.REQ) as back:
+            front.bind(endpoint := f"{supervisor.endpoint}-relay")
+            back.connect(supervisor.endpoint)
+            relayed = pool.submit(relay, front, back)
+            with Bus(endpoint, on_silence) as bus:
+                assert bus.ask(Hello(protocol=1, name="guest", secret="s"), Welcome).ticket
+            first, second = relayed.result()
+    assert first == second
+
+
+@pytest.mark.parametrize("module", ["referee.server", "players.process.worker", "players.process.launcher"])
+def test_a_child_that_cannot_decode_a_command_says_so_and_fails(module):
+    events = []
+    with ProcessGroup() as group:
+        child = group.start(module, control.Ready(None))
+        while group.children:
+            events += [event for _, event in group.poll(1)]
+    failed, exited = events
+    assert "cannot decode its command" in failed.message and "ValidationError" in child.stderr_tail()
+    assert isinstance(exited, Exited) and exited.how != "exited with status 0"
 
 
 def test_the_last_reply_leaves_before_it_exits():
     server_key, secret_key = zmq.curve_keypair()
     public_key, own_key = zmq.curve_keypair()
     contenders = {
-        "guest": ResolvedEntrant(Entrant("guest", EntrantKind.REMOTE, secret="s", public_key=public_key.decode()))
+        "guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE, secret="s", public_key=public_key.decode()))
     }
     endpoint = f"tcp://127.0.0.1:{free_ports(1)[0]}"
     with zmq.Context() as context, context.socket(zmq.REQ) as socket:

@@ -1,4 +1,4 @@
-"""A side's gap, the fewest markers with which it could link opposite edges: now, and after marking a trail."""
+"""A side's connection distance: the fewest markers with which it could link opposite edges, now or after a turn."""
 
 from players.process.compiler import inline, inner
 from players.search.shortcuts import plague_markers
@@ -10,7 +10,7 @@ from referee.types import CELLS
 
 BLOCKED = 40
 FAR = 6
-"""`distance_after` does not tell larger gaps from this one."""
+"""`distance_after` does not tell larger distances from this one."""
 
 
 @inline
@@ -31,7 +31,7 @@ def _relax(costs: Array, distances: Array, cell: int) -> bool:
 
 @inner
 def distance_by_cell(s: State, side: int, work: Array) -> int:
-    """The gap as the board stands; `work[0]` gets that of the best link through each cell."""
+    """The distance as the board stands; `work[0]` gets that of the best link through each cell."""
     costs = work[5]
     for cell in range(CELLS):
         own = s.markers[cell] * sign(side)
@@ -73,7 +73,7 @@ def _flood_distance(held: int, empty: int, taken: int, limit: int) -> int:
 
 @inner
 def distance_after(s: State, side: int, cells: int, left: int) -> int:
-    """The least gap that `left` markers on these open cells can leave, up to `FAR`. It is 0 for any win."""
+    """The least distance that `left` markers on these open cells can leave, up to `FAR`. It is 0 for any win."""
     held, taken = s.held[side], s.held[1 - side] & ~s.colonies[1 - side]
     if side == DOCTOR:
         cures = plague_markers(s, cells)

@@ -17,15 +17,15 @@ NO_ROUTE = FAR + 1
 
 
 class Lookahead(NamedTuple):
-    """Of a choice of routes."""
+    """What a set of routes could achieve, as sets of cells and a connection distance."""
 
     trails: int
     """The cells that any of them may mark."""
     ends: int
     distance: int
-    """The least that one of them leaves."""
+    """The least connection distance that one of them leaves."""
     best: int
-    """The cells that those with that gap may mark."""
+    """The cells that those with that distance may mark."""
 
 
 @inline

@@ -94,7 +94,7 @@ def urgency(distance: int) -> float:
 
 @inline
 def encode_places(s: State, legal: int, cover: Array, facts: Array, known: Array) -> tuple[Lookahead, Lookahead]:
-    """Returns the lookahead over all places, and over all replies with the distance that the safest place leaves."""
+    """Returns the lookahead over all places, and over all replies with the distance that the safest leaves."""
     all_own, all_replies, safest = no_lookahead(), no_lookahead(), 0
     while legal:
         place = lowest(legal)
@@ -121,7 +121,7 @@ def encode_places(s: State, legal: int, cover: Array, facts: Array, known: Array
 
 @inline
 def encode_route(s: State, board: Array, summary: Array, known: Array) -> tuple[Lookahead, Lookahead]:
-    """Returns the prospect of the rest of this turn, and of the reply. It moves the character, if the route is whole."""
+    """Returns the lookahead for the rest of this turn and for the reply. A whole route moves the character."""
     if s.stage == CHARACTER:
         own = of_vector(s, s.mover, s.dx, s.dy, known)
     else:

@@ -1,10 +1,11 @@
+import os
 import subprocess
 import sys
 
 import pytest
 
-from tests.arena.test_ratings import import_rows
-from tests.support import every_command
+from arena.cli.commands import SECTIONS
+from tests.support import ARENA, every_command, import_rows
 
 
 @pytest.mark.parametrize("words", [words for words, _ in every_command()], ids=" ".join)
@@ -57,3 +58,20 @@ def test_bench_measures_real_runs(arena):
     figures = arena("bench", "playouts", "mcts", "bus", "--quick", "--json").json
     assert {figure["unit"] for figure in figures} >= {"playouts/s", "simulations/s", "games/s"}
     assert all(figure["value"] > 0 for figure in figures)
+
+
+def test_the_list_of_commands_gives_each_ones_own_summary():
+    listed = {name: listing.summary for section in SECTIONS.values() for name, listing in section.items()}
+    assert listed == {words[0]: command.get_short_help_str(99) for words, command in every_command() if len(words) == 1}
+
+
+def test_a_closed_standard_output_is_no_crash(arena):
+    import_rows(arena, [("a", "b", 1, 1)])
+    done = subprocess.run([ARENA, "games"], stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1))
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("arguments", [("--debug", "elo"), ("elo", "--debug")])
+def test_debug_adds_the_traceback_to_the_one_line(arena, arguments):
+    assert "Traceback" in arena(*arguments, status=1).err
+    assert "Traceback" not in arena("elo", status=1).err

@@ -7,6 +7,7 @@ import pytest
 
 from players.agents.builtins import STARTER_WEIGHTS
 from records import read_sgf
+from records.store import open_store
 from referee import Game
 from tests.support import finished_game, plays, query, save_checkpoint, sgf_of, start_of, wait_for
 
@@ -163,3 +164,33 @@ def test_watch_waits_until_a_checkpoint_is_whole(spawn):
     save_checkpoint("run/gen2.pt", 2)
     wait_for(lambda: watch.out.count("Doctor's advantage") == 2)
     assert query("SELECT count(*) FROM results") == [(10,)]
+
+
+def test_watch_waits_for_a_running_tournament_and_outlasts_bad_files(spawn):
+    Path("run").mkdir()
+    Path("run/loop.pt").symlink_to("loop.pt")
+    Path("run/noise.pt").write_bytes(b"\x80\x02" + bytes(range(256)))
+    save_checkpoint("run/gen1.pt")
+    with open_store(Path("arena.db"), "create") as store, store.exclusive("the tournament 'league'"):
+        watch = spawn("watch", "run", "--once", "--pairs", 1, "--sims", 0, "--interval", 0.1, "--workers", 1)
+        wait_for(lambda: "Waiting for the tournament 'league'" in watch.err)
+    assert "noise.pt" in watch.finish(1).err and query("SELECT count(*) FROM results") == [(4,)]
+
+
+def test_two_gauntlets_are_both_played(arena):
+    arena("tournament", "random", "query", "--gauntlet", "mcts-2", "--gauntlet", "mcts-3", "--pairs", 1)
+    pairings = {frozenset(seats) for seats in query("SELECT doctor, plague FROM results")}
+    assert len(pairings) == 5 and {"random", "query"} not in pairings
+
+
+def test_resuming_plays_exactly_what_was_last_asked(arena):
+    said = arena("tournament", "random", "query", "trial", "--gauntlet", "trial", "--pairs", 3, "--name", "live")
+    assert "Playing 12 games of 'live', among 3 entrants: random, query and trial." in said.err
+    whole = plays()
+    query("DELETE FROM sgfs WHERE game > 5")
+    query("DELETE FROM games WHERE id > 5")
+    assert arena("tournament", "--resume", "--name", "live", "--json").json["played"] == 7 and plays() == whole
+    assert "there are 'live'" in arena("tournament", "--resume", status=1).error
+    assert "takes no entrants" in arena("tournament", "--resume", "--name", "live", "--pairs", 9, status=2).error
+    first = arena("match", "random", "query", "--pairs", 2, "--json").json
+    assert arena("tournament", "--resume", "--name", "random v query", "--json").json["score"] == first["score"]

@@ -1,33 +1,28 @@
 """Other people's programs, remote players and clusters."""
 
 import json
-import os
-import re
-import shlex
-import sys
 from pathlib import Path
+from types import SimpleNamespace
 
-import psutil
 import pytest
-from distributed import Client, LocalCluster
 
-from arena.entrants.keys import listening_conditions
+from arena.entrants.keys import prepare_options
+from arena.entrants.kinds import RemoteEntrant
 from arena.errors import UsageError
-from arena.execution.types import ResolvedEntrant, RunOptions
+from arena.execution.types import RunOptions
 from records.entrants import Entrant, EntrantKind
-from tests.support import ROOT, free_ports, is_alive, plays, query, save_checkpoint, stored_games, wait_for
-
-RAW_PLAYER, PYTHON_PLAYER = re.findall(r"```python\n(.*?)```", (ROOT / "docs/protocol.md").read_text(), re.DOTALL)
-
-
-def register_bot(arena, source=RAW_PLAYER):
-    Path("my bot.py").write_text(source)
-    arena("register", "--command", shlex.join([sys.executable, "my bot.py"]), "--name", "bot")
-
-
-def altered(old, new):
-    assert old in RAW_PLAYER
-    return RAW_PLAYER.replace(old, new)
+from tests.support import (
+    PYTHON_PLAYER,
+    RAW_PLAYER,
+    altered_player,
+    free_ports,
+    is_alive,
+    query,
+    register_bot,
+    save_checkpoint,
+    stored_games,
+    wait_for,
+)
 
 
 @pytest.mark.parametrize("source", [RAW_PLAYER, PYTHON_PLAYER], ids=["raw", "subclass"])
@@ -38,12 +33,12 @@ def test_the_manuals_players_work_as_printed(arena, source):
     assert {reason for (reason,) in query("SELECT reason FROM results")} <= {"connection", "colonies", "turn_limit"}
 
 
-SLOW = altered("action = ", "time.sleep(30); action = ")
+SLOW = altered_player("action = ", "time.sleep(30); action = ")
 WRONG = {
-    "malformed": altered("[action]", "[float(action)]"),
+    "malformed": altered_player("[action]", "[float(action)]"),
     "overran its clock": SLOW,
-    "200 illegal moves": altered("[action]", "[36]"),
-    "ZeroDivisionError": altered("[action]", "[1 // 0]"),
+    "200 illegal moves": altered_player("[action]", "[36]"),
+    "ZeroDivisionError": altered_player("[action]", "[1 // 0]"),
     "no valid `hello`": "import time; time.sleep(60)",
     "still running": RAW_PLAYER + "time.sleep(60)",
 }
@@ -73,7 +68,7 @@ def test_only_the_clock_forfeits_and_starting_is_not_on_it(arena):
 
 
 def test_a_program_that_cannot_play_the_setup_is_withdrawn_saying_so(arena):
-    register_bot(arena, altered("setup=True", "setup=False"))
+    register_bot(arena, altered_player("setup=True", "setup=False"))
     said = arena("tournament", "bot", "random", "query", "--pairs", 1, "--play-setup", "--json", status=1)
     assert said.json["total"] == 2 and "can play the set-up" in said.err
 
@@ -138,24 +133,9 @@ def test_keys_admit_only_their_own_entrant(arena, spawn):
 )
 def test_only_loopback_does_without_keys(endpoint, local):
     """No socket is opened here."""
-    guest = {"guest": ResolvedEntrant(Entrant("guest", EntrantKind.REMOTE))}
+    guest = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE))}
     if local:
-        assert listening_conditions(None, guest, RunOptions(listen=endpoint), curve=False).secret_key is None
+        assert prepare_options(SimpleNamespace(folder=Path()), guest, RunOptions(listen=endpoint)).secret_key is None
     else:
         with pytest.raises(UsageError, match="needs CURVE keys"):
-            listening_conditions(None, guest, RunOptions(listen=endpoint), curve=False)
-
-
-def test_a_cluster_plays_the_same_games_even_if_a_worker_is_killed(arena, spawn):
-    arena("register", save_checkpoint("net.pt"), "--sims", 2)
-    league = ("tournament", "net", "mcts-20", "random", "--pairs", 30, "--seed", 1)
-    arena(*league, "--name", "here")
-    here = plays()
-    settings = {"host": "127.0.0.1", "protocol": "tcp://", "processes": True, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster, Client(cluster) as client:
-        workers = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
-        run = spawn(*league, "--name", "there", "--cluster", cluster.scheduler_address)
-        victim = wait_for(lambda: next((worker for worker in workers if len(worker.children()) >= 2), None))
-        victim.kill()
-        run.finish()
-    assert plays() == sorted(here * 2)
+            prepare_options(SimpleNamespace(folder=Path()), guest, RunOptions(listen=endpoint))

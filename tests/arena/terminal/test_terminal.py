@@ -12,10 +12,9 @@ from pettingzoo.test import api_test, seed_test
 
 import arena as package
 from arena.human.controls import Cursor, Key, MoveEditor
-from arena.human.game import HumanGame, seats_for
+from arena.terminal.game_app import GameApp
 from arena.terminal.replay import ReplayApp
-from records import Record, games, read_sgf
-from records.store import open_store
+from records import Record, read_sgf, write_sgf
 from referee import Game, Side
 from referee.types import coordinates
 from tests.support import PATIENCE, finished_game, positions_of, query, sgf_of, start_of
@@ -53,11 +52,12 @@ def sit(script, opponent="mcts-200", mode="pick", side=Side.DOCTOR, loaded=None)
             await until(lambda: app.controller)
             await script(app, pilot)
 
-    with open_store(Path("arena.db"), "create") as store:
-        sitting = HumanGame(store, seats_for(store, opponent, side, "玩家[b]", None, loaded), loaded, seed=1)
-        with sitting.app(mode) as app:
-            asyncio.run(drive(app))
-        return read_sgf(games.get(store, sitting.stored_as).sgf)[0]
+    if loaded:
+        Path("loaded.sgf").write_text(write_sgf(loaded))
+    library = package.Arena()
+    with library.play(opponent, side=side, name="玩家[b]", load=loaded and "loaded.sgf", seed=1) as game:
+        asyncio.run(drive(GameApp(game, mode)))
+    return library.show(game.id)
 
 
 @pytest.mark.parametrize(("mode", "side"), [("cursor", Side.PLAGUE), ("pick", Side.DOCTOR)])

@@ -1,9 +1,11 @@
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from arena.setups.dataset import Label, read_labels, write_labels
+from arena.setups.evaluating import by_playouts
 from records import read_sgf
 from referee import ArenaError, random_setup
 
@@ -111,3 +113,18 @@ def test_a_damaged_dataset_is_named_by_line():
     write_labels(Path("a.csv"), [Label(setup, "random", 10, 6, 4, 300), Label(setup, "random", 10, 9, 4, 300)])
     with pytest.raises(ArenaError, match=r"a\.csv:3: the wins"):
         read_labels(Path("a.csv"))
+
+
+def test_a_billion_playouts_begin_at_once_and_in_little_memory():
+    class Enough(Exception):
+        pass
+
+    def stop(_event):
+        raise Enough
+
+    tracemalloc.start()
+    with pytest.raises(Enough):
+        by_playouts([random_setup(1)] * 100, 10**9, 0, 1, stop)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6

@@ -1,4 +1,5 @@
 import gzip
+import resource
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from players import load_network
 from referee import Game
-from tests.players.test_training import dataset_rows
-from tests.support import query, save_checkpoint, start_of, wait_for
+from tests.support import dataset_rows, query, save_checkpoint, start_of, wait_for
 
 TINY = ("--games", 12, "--sims", 4, "--batch-size", 32)
 SIZE = ("--blocks", 1, "--channels", 8)
@@ -72,3 +72,12 @@ def test_the_demo(arena):
     said = arena("demo", "--generations", 2, "--games", 12, "--pairs", 1, "--workers", 1)
     assert all(name in said.out for name in ("demo-1", "mcts-100", "Doctor's advantage"))
     assert not Path("arena.db").exists()
+
+
+@pytest.mark.parametrize("size", [("--window", 10**8), ("--blocks", 8, "--channels", 256, "--batch-size", 65_536)])
+def test_running_out_of_memory_is_one_line(spawn, size):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (2 * 2**30, 2 * 2**30))
+
+    run = spawn("train", "--generations", 1, "--games", 2, "--workers", 1, *size, preexec_fn=cap).finish(1)
+    assert "ran out of memory; lower one of --batch-size" in run.err.splitlines()[-1]

@@ -1,0 +1,40 @@
+from .api import Arena as Arena
+from .bench.run import Figure as Figure
+from .entrants.keys import KeyFile as KeyFile
+from .entrants.registering import Registration as Registration
+from .entrants.roster import PlayerInfo as PlayerInfo
+from .environment import env as env
+from .errors import ArenaError as ArenaError, UsageError as UsageError
+from .events import (
+    Checked as Checked,
+    Event as Event,
+    Fault as Fault,
+    GameFinished as GameFinished,
+    GenerationFinished as GenerationFinished,
+    LossesMeasured as LossesMeasured,
+    Measured as Measured,
+    NewcomersRated as NewcomersRated,
+    Notice as Notice,
+    Progress as Progress,
+    Registered as Registered,
+    TaskEnded as TaskEnded,
+    TournamentStarted as TournamentStarted,
+)
+from .external.check import CheckResult as CheckResult, Finding as Finding
+from .external.gateway import GatewayResult as GatewayResult
+from .games.backup import BackupResult as BackupResult
+from .games.exporting import ExportResult as ExportResult
+from .games.importing import ImportResult as ImportResult
+from .games.listing import GameInfo as GameInfo
+from .games.verifying import VerifyResult as VerifyResult
+from .human.game import HumanGame as HumanGame
+from .ratings.results import EloRow as EloRow, EloTable as EloTable
+from .results import Result as Result
+from .scheduler.formats import TournamentResult as TournamentResult
+from .scheduler.match_result import MatchResult as MatchResult
+from .setups.evaluating import SetupEvaluation as SetupEvaluation
+from .setups.generating import GeneratedSetups as GeneratedSetups
+from .setups.predictor import PredictorQuality as PredictorQuality, SetupPrediction as SetupPrediction
+from .training.comparison import RunSummary as RunSummary
+from .training.loop import TrainResult as TrainResult
+from .web.report import ReportResult as ReportResult

@@ -1,0 +1,55 @@
+"""What every call of the library needs: its database, and somewhere to send its events."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from arena.events import Emit, Event, Fault, Notice
+from records.store import Mode, Store, open_store
+
+logger = logging.getLogger("arena")
+logger.addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class Calls:
+    """An `Arena`'s settings. Each call opens the database anew, so any thread may make one."""
+
+    path: Path
+    on_event: Emit | None
+    progress: bool
+
+    @contextmanager
+    def events(self, on_event: Emit | None = None, progress: bool | None = None) -> Iterator[Emit]:
+        """A function that sends an event to the log, the progress bar, and the handlers of the `Arena` and the call."""
+        with ExitStack() as stack:
+            handlers = [handler for handler in (_log, self.on_event, on_event) if handler is not None]
+            if self.progress if progress is None else progress:
+                from arena.cli.progress import ProgressBar  # The one front end that the library itself can show.
+
+                handlers.append(stack.enter_context(ProgressBar(keep_last_line=True)))
+
+            def emit(event: Event) -> None:
+                for handler in handlers:
+                    handler(event)
+
+            yield emit
+
+    @contextmanager
+    def job(
+        self, mode: Mode, on_event: Emit | None = None, progress: bool | None = None
+    ) -> Iterator[tuple[Store, Emit]]:
+        with (
+            self.events(on_event, progress) as emit,
+            open_store(self.path, mode, lambda text: emit(Notice(text))) as store,
+        ):
+            yield store, emit
+
+
+def _log(event: Event) -> None:
+    if isinstance(event, Notice):
+        logger.log(event.level, "%s", event.text)
+    elif isinstance(event, Fault):
+        logger.warning("%s", event)

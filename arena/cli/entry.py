@@ -1,0 +1,132 @@
+"""The `arena` program: it runs a command, and turns whatever ends it into one line and an exit status."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import click
+
+from arena.cli.commands import LazyCommands, SectionedGroup
+from arena.cli.output import debug_option, print_error, print_note
+from arena.errors import UsageError
+from referee.errors import ArenaError, one_line
+from referee.runtime.compiler import before_compiling
+from referee.runtime.memory import tune_memory
+from referee.runtime.wording import for_command_line
+
+_RESUMABLE = ("demo", "gateway", "import", "match", "register", "tournament", "train", "watch")
+
+logger = logging.getLogger(__name__)
+
+
+@click.group(
+    cls=SectionedGroup,
+    commands=LazyCommands(),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="pathogen-arena", prog_name="Pathogen Arena")
+@debug_option
+def arena() -> None:
+    """Tournaments, Elo ratings and training for the board game Pathogen.
+
+    \b
+    Example:
+      arena register model.pt --name gen1 --generation 1
+      arena tournament gen1 random mcts-100 --pairs 50
+      arena elo
+    """
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM or SIGHUP. It unwinds as Ctrl-C does, so that results are stored and the database is closed."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Exits with 2 for a wrong call, 1 for any other failure, and 128 plus the signal's number when stopped."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    tune_memory()
+    _prepare_streams()
+    before_compiling[:] = [lambda: print_note("Compiling, once. It takes a few seconds.")]
+    try:
+        with for_command_line(), _stopping_like_ctrl_c():
+            status = _run(arguments)
+    finally:
+        before_compiling.clear()
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        status = arena.main(arguments, "arena", standalone_mode=False)
+        sys.stdout.flush()
+        return status if isinstance(status, int) else 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.UsageError as error:
+        hint = f" (see `{error.ctx.command_path} --help`)" if error.ctx else ""
+        print_error(" ".join(error.format_message().split()) + hint)
+        return 2
+    except (click.Abort, KeyboardInterrupt) as error:
+        return _report_stop(error.__cause__ or error, next((word for word in arguments if word[:1] != "-"), ""))
+    except BrokenPipeError:
+        _discard(sys.stdout.fileno())
+        return 1
+    except (ArenaError, OSError, MemoryError) as error:
+        error.__suppress_context__ = False  # For --debug, which shows what the one line was made from.
+        logger.debug("the command failed", exc_info=error)
+        print_error(one_line(error))
+        return 2 if isinstance(error, UsageError) else 1
+
+
+def _report_stop(stop: BaseException, command: str) -> int:
+    """A command may add a note to the interrupt, to say how to go on."""
+    advice = ["What was finished is stored; run the same command again to go on."] * (command in _RESUMABLE)
+    print_note(" ".join(["Stopped.", *getattr(stop, "__notes__", advice)]))
+    return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
+
+
+@contextmanager
+def _stopping_like_ctrl_c() -> Iterator[None]:
+    """A signal that is ignored, as SIGHUP is under `nohup`, stays ignored."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if is_main and signal.getsignal(n) is signal.SIG_DFL]
+
+    def stop(number: int, _frame: object) -> None:
+        for each in numbers:  # A closing terminal sends two, and the second must not cut the clean-up short.
+            signal.signal(each, signal.SIG_IGN)
+        for descriptor in (1, 2):
+            try:
+                os.write(descriptor, b"")
+            except OSError:  # The terminal has gone.
+                _discard(descriptor)
+        raise Terminated(number)
+
+    for number in numbers:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _prepare_streams() -> None:
+    for name, descriptor in (("stdin", 0), ("stdout", 1), ("stderr", 2)):
+        if getattr(sys, name) is None:  # It was closed, and the next file to be opened would take its place.
+            _discard(descriptor)
+            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r"))
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace", line_buffering=True)
+
+
+def _discard(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)

@@ -1,0 +1,57 @@
+"""Making entrants of other people's programs: commands, remote players and the reference's TCP clients."""
+
+import secrets
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from arena import defaults
+from arena.entrants.registering import RegisterOptions, Registration, claim_name
+from arena.errors import UsageError
+from records import entrants
+from records.entrants import Entrant, EntrantKind
+from records.store import Store
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+
+def describe_program(
+    options: RegisterOptions, command: str | Sequence[str] | None, tcp: bool, ports: tuple[int, int] | None
+) -> tuple[Entrant, str]:
+    """The entrant to register, and what it is in words. With no `command` and no `tcp`, it is a remote player."""
+    name, generation = options.name, options.generation
+    if name is None:
+        raise UsageError(f"a program or remote player needs a {option('name')}")
+    if options != RegisterOptions(name, generation):
+        raise UsageError(f"{', '.join(map(option, ('sims', 'precision', 'gated', 'trust')))} are only for checkpoints")
+    if command is not None:
+        words, folder = _words(command), str(Path.cwd())
+        entrant = Entrant(name, EntrantKind.COMMAND, generation, command=words, folder=folder)
+        return entrant, f"runs `{shlex.join(words)}` in {folder}"
+    if tcp:
+        doctor, plague = ports or defaults.PORTS
+        entrant = Entrant(name, EntrantKind.TCP, generation, ports=[doctor, plague])
+        return entrant, f"Doctor's client connects to port {doctor} and Plague's to {plague}"
+    return Entrant(name, EntrantKind.REMOTE, generation, secret=secrets.token_hex(16)), "a remote player"
+
+
+def register_program(store: Store, entrant: Entrant, description: str) -> Registration:
+    with store.transaction():
+        known = entrants.find(store, entrant.name)
+        if known and (known.kind, known.command, known.ports) == (entrant.kind, entrant.command, entrant.ports):
+            if known.folder == entrant.folder:
+                return Registration.of(known, False, description, [])
+            raise ArenaError(f"the name {entrant.name!r} is taken by the same command run in {known.folder}")
+        notes: list[str] = []
+        return Registration.of(claim_name(store, entrant, notes), True, description, notes)
+
+
+def _words(command: str | Sequence[str]) -> list[str]:
+    try:
+        words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+    except ValueError as error:
+        raise UsageError(f"the command cannot be split into words: {str(error).lower()}") from None
+    if not words or shutil.which(words[0]) is None:
+        raise UsageError(f"the command begins with {''.join(words[:1])!r}, which is no program that can be run here")
+    return words

@@ -1,0 +1,45 @@
+"""Estimating how long a run still needs.
+
+Counting finished games will not do. Early in a league hundreds are half played and none is finished, and games between
+networks cost a thousand times those of `random`. So work is counted in guessed CPU seconds, open games count for the
+part that is played, and only the pace is taken from the clock.
+"""
+
+USUAL_ACTIONS = 180
+"""In a game, until this run's own games show otherwise."""
+_MIN_SHARE_LEFT = 0.25
+_MIN_SECONDS = 2.0
+
+
+class GameLength:
+    """The mean number of actions in this run's games."""
+
+    def __init__(self) -> None:
+        self._games = self._actions = 0
+
+    def add(self, actions: int) -> None:
+        self._games += 1
+        self._actions += actions
+
+    def share_left(self, open_games: int, open_actions: int) -> float:
+        """What part of the open games is still to be played, given the actions that they have had between them."""
+        if not open_games:
+            return 0.0
+        # The first games to finish are the short ones, so each open game counts as a usual one.
+        mean = (self._actions + open_games * USUAL_ACTIONS) / (self._games + open_games)
+        return max(_MIN_SHARE_LEFT, 1 - open_actions / (open_games * mean))
+
+
+class TimeLeft:
+    """Turns the falling amount of work left into seconds. Start-up, the time until work first falls, is left out."""
+
+    def __init__(self, now: float, work: float) -> None:
+        self._began, self._work = now, work
+
+    def estimate(self, now: float, work_left: float) -> float | None:
+        """None until there is a pace to go by."""
+        done = self._work - work_left
+        if done < 1e-6 * self._work:
+            self._began = now
+        elapsed = now - self._began
+        return elapsed * work_left / done if elapsed >= _MIN_SECONDS else None

@@ -1,0 +1,6 @@
+from .backup import BackupResult as BackupResult, make_backup as make_backup
+from .exporting import ExportResult as ExportResult, export as export
+from .importing import ImportResult as ImportResult, import_games as import_games
+from .listing import GameInfo as GameInfo, list_games as list_games
+from .sgf_files import first_record as first_record, read_setups as read_setups
+from .verifying import VerifyResult as VerifyResult, verify_games as verify_games

@@ -1,0 +1,137 @@
+"""The Elo table as `Arena.elo` returns it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from arena.ratings.notes import notes
+from arena.ratings.standings import Standings
+from arena.ratings.table import Rating, Row, Table
+from arena.results import NOT_IN_JSON, OMIT_IF_NONE, Result
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+_BY_SIDE = [f"{side}_{key}" for side in ("doctor", "plague") for key in ("elo", "low", "high")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EloRow(Result):
+    """One entrant's rating. `low` and `high` are its 95% interval, and scores and chances are from 0 to 1."""
+
+    name: str
+    generation: int | None
+    elo: float
+    low: float
+    high: float
+    games: int
+    score: float
+    doctor_score: float | None
+    plague_score: float | None
+    better_than_next: float | None
+    """The chance that it is stronger than the entrant ranked next."""
+    group: int
+    """From 1. Entrants of different groups never met, even through others, and cannot be compared."""
+    flag: str | None
+    repeats: int
+    forfeits: int
+    voids: int
+    doctor_elo: float | None = None
+    """With `by_side`: its rating as Doctor among the Doctors. The next five go with it."""
+    doctor_low: float | None = None
+    doctor_high: float | None = None
+    plague_elo: float | None = None
+    plague_low: float | None = None
+    plague_high: float | None = None
+    rating: Rating = field(metadata=NOT_IN_JSON, repr=False)
+    side_ratings: tuple[Rating | None, Rating | None] | None = field(default=None, metadata=NOT_IN_JSON, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_dict().items() if self.side_ratings or key not in _BY_SIDE}
+
+
+@dataclass(frozen=True)
+class Meeting(Result):
+    """One cell of the cross-table: an entrant's score against one opponent."""
+
+    name: str
+    opponent: str
+    games: int
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class EloTable(Result):
+    """The ratings, by group and from the strongest down. docs/ratings.md gives the method."""
+
+    doctor_advantage: float
+    """The Elo that playing Doctor is worth. It is negative where Plague is the better side."""
+    doctor_advantage_low: float
+    doctor_advantage_high: float
+    anchor: str | None
+    games: int
+    players: list[EloRow]
+    notes: list[str]
+    """What the ratings are measured against, and what they cannot show."""
+    cross_table: list[Meeting] | None = field(default=None, metadata=OMIT_IF_NONE)
+
+
+def elo_table(
+    standings: Standings, *, by_side: bool = False, cross_table: bool = False, best_per_generation: bool = False
+) -> EloTable:
+    table = standings.table
+    rows = _best_per_generation(standings) if best_per_generation else table.rows
+    sides = table.side_ratings() if by_side else {}
+    return EloTable(
+        doctor_advantage=table.advantage.elo,
+        doctor_advantage_low=table.advantage.low,
+        doctor_advantage_high=table.advantage.high,
+        anchor=table.anchor,
+        games=len(table.games.score),
+        players=[_row(standings, row, sides.get(row.name)) for row in rows],
+        notes=notes(standings, by_side),
+        cross_table=meetings(table, [row.name for row in rows]) if cross_table else None,
+    )
+
+
+def meetings(table: Table, names: list[str]) -> list[Meeting]:
+    index = {name: number for number, name in enumerate(table.names)}
+    cells = ((name, opponent, (index[name], index[opponent])) for name in names for opponent in names)
+    return [
+        Meeting(name, opponent, int(table.meetings[at]), float(table.points[at] / table.meetings[at]))
+        for name, opponent, at in cells
+        if table.meetings[at]
+    ]
+
+
+def _best_per_generation(standings: Standings) -> list[Row]:
+    """The top entrant of each generation, in each group, from the first generation on."""
+    best: dict[tuple[int, int], Row] = {}
+    for row in standings.table.rows:
+        if (generation := standings.entrants[row.name].generation) is not None:
+            best.setdefault((row.group, generation), row)
+    if not best:
+        raise ArenaError(f"no rated entrant has a generation; register one with {option('generation')}")
+    return [best[key] for key in sorted(best)]
+
+
+def _row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating | None] | None) -> EloRow:
+    figures = (getattr(rating, key, None) for rating in sides or () for key in ("elo", "low", "high"))
+    return EloRow(
+        name=row.name,
+        generation=standings.entrants[row.name].generation,
+        elo=row.rating.elo,
+        low=row.rating.low,
+        high=row.rating.high,
+        games=row.games,
+        score=row.score,
+        doctor_score=row.doctor_score,
+        plague_score=row.plague_score,
+        better_than_next=row.better_than_next,
+        group=row.group,
+        flag=row.sweep,
+        repeats=standings.repeats[row.name],
+        forfeits=standings.forfeits[row.name],
+        voids=standings.voids.get(row.name, 0),
+        rating=row.rating,
+        side_ratings=sides,
+        **dict(zip(_BY_SIDE, figures, strict=False)),
+    )

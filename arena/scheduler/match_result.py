@@ -1,0 +1,106 @@
+"""What a match found, worked out from its games."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from arena.ratings.fit import Games
+from arena.ratings.sprt import SequentialTest, Verdict, thresholds
+from arena.ratings.table import Table
+from arena.results import Result
+from arena.scheduler.formats import TournamentResult
+from records.games import StoredGame
+from referee.types import FORFEITS, Side
+
+
+@dataclass(frozen=True)
+class SideResult(Result):
+    """How one entrant did as one side."""
+
+    score: float
+    mean_turns_to_win: float | None
+
+
+@dataclass(frozen=True)
+class SprtResult(Result):
+    """A sequential test's hypotheses and error rates, its log-likelihood ratio, and the ratios at which it stops."""
+
+    elo0: float
+    elo1: float
+    alpha: float
+    beta: float
+    llr: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchResult(TournamentResult):
+    """The result of a match. Scores, Elo and the verdict are the first entrant's, against the second."""
+
+    score: float
+    pairs: int
+    elo: float
+    low: float
+    high: float
+    verdict: Verdict
+    """Equal to `better`, `not-better` or `undecided`."""
+    los: float
+    """The likelihood of superiority: the chance that the first entrant is the stronger."""
+    pentanomial: list[int]
+    """How many pairs scored 0, ½, 1, 1½ and 2."""
+    sprt: SprtResult | None
+    sides: dict[str, dict[str, SideResult]]
+    """By entrant, then by `doctor` and `plague`."""
+    repeats: int
+    """Games left out for being the same as another."""
+    forfeits: int
+    voids: int
+
+
+def doctor_points(winner: str | None) -> int:
+    """Out of 2."""
+    return 1 if winner is None else 2 * (winner == Side.DOCTOR)
+
+
+def match_result(
+    run: TournamentResult, first: str, second: str, counted: list[StoredGame], test: SequentialTest, voids: int
+) -> MatchResult:
+    distinct = list({(game.doctor, game.play_key): game for game in counted}.values())
+    doctor = np.array([game.doctor == second for game in distinct], int)
+    scores = np.array([doctor_points(game.winner) / 2 for game in distinct])
+    setups = np.unique([game.setup_key for game in distinct], return_inverse=True)[1]
+    table = Table([first, second], Games(2, doctor, 1 - doctor, scores, setups), anchor=second)
+    row = next(row for row in table.rows if row.name == first)
+    rating, bounds = row.rating, test.bounds
+    by_interval = Verdict.BETTER if rating.low > 0 else Verdict.NOT_BETTER if rating.high < 0 else Verdict.UNDECIDED
+    return MatchResult(
+        **vars(run),
+        score=row.score,
+        pairs=sum(test.counts),
+        elo=rating.elo,
+        low=rating.low,
+        high=rating.high,
+        verdict=test.verdict if bounds else by_interval,
+        los=float(table.difference(first, second).chance_positive[0]),
+        pentanomial=list(test.counts),
+        sprt=_sprt_result(test),
+        sides={name: {str(side): _side_result(name, side, distinct) for side in Side} for name in (first, second)},
+        repeats=len(counted) - len(distinct),
+        forfeits=sum(game.reason in FORFEITS for game in distinct),
+        voids=voids,
+    )
+
+
+def _side_result(name: str, side: Side, played: list[StoredGame]) -> SideResult:
+    own = [game for game in played if getattr(game, side) == name]
+    turns = [game.turns for game in own if game.winner == side]
+    draws = sum(game.winner is None for game in own)
+    return SideResult((len(turns) + draws / 2) / len(own), fmean(turns) if turns else None)
+
+
+def _sprt_result(test: SequentialTest) -> SprtResult | None:
+    if (bounds := test.bounds) is None:
+        return None
+    return SprtResult(bounds.elo0, bounds.elo1, bounds.alpha, bounds.beta, test.ratio, *thresholds(bounds))

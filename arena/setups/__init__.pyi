@@ -1,0 +1,14 @@
+from .evaluating import SetupEvaluation as SetupEvaluation, evaluate_setups as evaluate_setups
+from .generating import (
+    GeneratedSetups as GeneratedSetups,
+    balanced_setups as balanced_setups,
+    drawn_setups as drawn_setups,
+    write_setups as write_setups,
+)
+from .predictor import (
+    Predictor as Predictor,
+    PredictorQuality as PredictorQuality,
+    SetupPrediction as SetupPrediction,
+    predict_setups as predict_setups,
+    train_predictor as train_predictor,
+)

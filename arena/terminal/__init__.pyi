@@ -1,0 +1,3 @@
+from .board import picture as picture
+from .game_app import GameApp as GameApp
+from .replay import ReplayApp as ReplayApp

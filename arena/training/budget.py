@@ -1,0 +1,57 @@
+"""How a run's minutes, generations and games are shared out. It reads no clock: the caller says how far the run is."""
+
+import math
+from dataclasses import dataclass
+
+GAMES = 1000
+"""In a generation, when neither their number nor a time is given."""
+GENERATIONS_IN_TIME = 12
+MIN_GENERATION_SECONDS = 120.0
+"""Rating one takes about twenty."""
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """What a run has used: in all, and as its present generation began."""
+
+    generations: int
+    seconds: float
+    games: int
+    seconds_before: float
+    games_before: int
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """Totals for a run, over every call that has worked on it. It ends at whichever limit comes first."""
+
+    minutes: float | None = None
+    generations: int | None = None
+    games: float | None = None
+    """For each generation."""
+    pairs: int = 10
+    """Against each opponent that rates a generation."""
+    growth: float = 1.0
+    """Each generation has this many times the games of the one before."""
+
+    def games_due(self, generations_done: int) -> int:
+        return math.ceil((self.games or GAMES) * self.growth**generations_done)
+
+    def run_done(self, spent: Spent, within_generation: float = 0.0) -> float:
+        """The share of the run that is done, where 1 or more ends it."""
+        by_time = spent.seconds / (60 * self.minutes) if self.minutes else 0.0
+        by_count = (spent.generations + within_generation) / self.generations if self.generations else 0.0
+        return max(by_time, by_count)
+
+    def generation_done(self, spent: Spent, max_games: int | None = None) -> float:
+        """The same for the present generation. Given only minutes, a run is cut into equal times."""
+        only_time = self.minutes and not self.generations and not self.games
+        games = min(filter(None, (None if only_time else self.games_due(spent.generations), max_games)), default=None)
+        by_games = (spent.games - spent.games_before) / games if games else 0.0
+        if not self.minutes:
+            return by_games
+        total = 60 * self.minutes
+        span = max(total / GENERATIONS_IN_TIME, min(MIN_GENERATION_SECONDS, total / 3)) if only_time else total
+        # The last generation takes what is left, rather than leave a very short one after it.
+        left = total - spent.seconds_before
+        return max(by_games, (spent.seconds - spent.seconds_before) / max(left if left < 1.5 * span else span, 1e-9))

@@ -1,0 +1,2 @@
+from .agents.player import Player as Player, serve as serve
+from .networks.network import Network as Network, load_network as load_network

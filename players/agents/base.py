@@ -1,0 +1,28 @@
+"""The interface between a worker and whatever decides moves."""
+
+from abc import ABC, abstractmethod
+
+from players.bus.client import Ticket
+from referee.protocol import Move, Turn
+
+
+class Agent(ABC):
+    """Decides moves for one entrant, in many games at once."""
+
+    evaluations = 0
+    """Positions given to a network so far. Only an agent that has some gains from waiting for a fuller batch."""
+
+    def __init__(self) -> None:
+        self._turns: list[Turn] = []
+
+    def __len__(self) -> int:
+        """The number of games that it is working on."""
+        return len(self._turns)
+
+    def take(self, turns: list[Turn]) -> None:
+        """Accept turns that the referee has delivered."""
+        self._turns += turns
+
+    @abstractmethod
+    def work(self, ticket: Ticket) -> list[Move]:
+        """Do a bounded amount of work, and return the moves that are ready to send."""

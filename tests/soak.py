@@ -1,0 +1,80 @@
+"""A seeded soak, outside the default tests: `python -m tests.soak [BLOWS] [SEED]` prints the figures of
+docs/failures.md.
+
+It deals random kills, stops and hang-ups to a league's scheduler, referee and workers, and starts the league again
+whenever it has ended. At the end the games must be those of an undisturbed run.
+"""
+
+import contextlib
+import random
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+
+import psutil
+
+from tests.support import Running, is_alive, plays, query, stored_games, wait_for
+
+LEAGUE = ("tournament", "mcts-5", "random", "query", "--seed", 1, "--workers", 2)
+STALL_TIMEOUT = 2
+TARGETS = {"scheduler": None, "referee": "referee.server", "worker": "players.process.worker"}
+BLOWS = (signal.SIGKILL, signal.SIGSTOP, signal.SIGHUP)
+PAIRS_AHEAD = 500
+
+
+def pairs_begun():
+    return query("SELECT coalesce(max(number) + 1, 0) FROM games")[0][0] if stored_games() else 0
+
+
+def strike(run, chance):
+    """Returns the target and the signal, or None if that process is not there just now."""
+    target, blow = chance.choice(list(TARGETS)), chance.choice(BLOWS)
+    with contextlib.suppress(psutil.Error, IndexError):
+        victim = chance.choice(run.children(TARGETS[target])) if TARGETS[target] else psutil.Process(run.process.pid)
+        if is_alive(victim):
+            victim.send_signal(blow)
+            if blow == signal.SIGSTOP:  # One stop in five outlasts the time-out.
+                time.sleep(STALL_TIMEOUT + 0.5 if chance.random() < 0.2 else chance.uniform(0, 0.3))
+                with contextlib.suppress(psutil.Error):
+                    victim.resume()
+            elif target == "scheduler":
+                run.process.wait()
+            return target, blow.name
+    return None
+
+
+def soak(blows, seed):
+    chance, dealt, runs, children = random.Random(seed), Counter(), [], set()
+    while dealt.total() < blows:
+        if not runs or runs[-1].process.poll() is not None:
+            wait_for(lambda: not any(map(is_alive, children)))
+            children.clear()
+            runs.append(Running(*LEAGUE, "--pairs", pairs_begun() + PAIRS_AHEAD, "--stall-timeout", STALL_TIMEOUT))
+        run, before = runs[-1], stored_games()
+        if chance.random() < 0.3:  # These land in play. The others come in bursts, or during start-up.
+            wait_for(lambda: stored_games() > before or run.process.poll() is not None)  # noqa: B023
+        time.sleep(chance.uniform(0, 0.4))
+        with contextlib.suppress(psutil.Error):
+            children.update(run.children())
+        if run.process.poll() is None and (blow := strike(run, chance)):
+            dealt[blow] += 1
+    runs[-1].process.kill()
+    runs[-1].process.wait()
+    disturbed, pairs = stored_games(), pairs_begun()
+    for db in ("arena.db", "calm.db"):
+        assert Running(*LEAGUE, "--pairs", pairs, "--db", db).process.wait() == 0
+    assert not [run for run in runs if "Traceback" in run.err]
+    assert query("PRAGMA integrity_check") == [("ok",)]
+    assert plays() == plays("calm.db")
+    ((faults, voids, withdrawals),) = query("SELECT count(*), sum(voids), sum(withdrawn) FROM faults")
+    print(*(f"{count} {name} to the {target}" for (target, name), count in sorted(dealt.items())), sep="\n")
+    print(f"{len(runs)} runs, {faults} faults, {voids} void games, {withdrawals} withdrawals")
+    print(f"All {stored_games()} games are those of an undisturbed run; {disturbed} were stored between the blows.")
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under `nohup`, the children would ignore it too.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        soak(*(int(word) for word in [*sys.argv[1:], *["1000", "1"][len(sys.argv) - 1 :]]))
