@@ -20,7 +20,7 @@ _PICKS = 300
 
 
 def first_round(names: list[str], allowed: list[Pairing]) -> dict[Pairing, int]:
-    """A few pairs with each of the nearest names, to link everyone. A gauntlet needs all its pairings for that."""
+    """The first pairs to play, enough to link everyone: near neighbours in `names`, or all of a gauntlet."""
     place = {name: index for index, name in enumerate(names)}
     is_complete = len(allowed) == math.comb(len(names), 2)
     return {(a, b): FIRST_PAIRS for a, b in allowed if not is_complete or abs(place[a] - place[b]) <= 3}
@@ -50,7 +50,7 @@ def next_round(table: Table, pairs: Mapping[Pairing, int], target: float, cap: i
     budget = max(len(index) * FIRST_PAIRS, int(GROWTH * len(table.games.score) / 2))
     stride = math.ceil(budget / _PICKS)
     information = 2 * stride * expected * (1 - expected)
-    least = budget // 8  # Every round ends with idle cores, so none is tiny.
+    least = budget // 8  # Cores stand idle at the end of each round, so very small rounds waste time.
     for planned in range(0, budget, stride):
         shared = contrasts @ covariance
         predicted = scale * np.einsum("ij,ij->i", shared, contrasts)
