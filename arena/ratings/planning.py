@@ -1,12 +1,13 @@
 """Choosing the pairings that narrow the intervals most for each game played."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
 from scipy import special
 
-from arena.ratings.fit import ELO
+from arena.ratings.model import ELO
 from arena.ratings.table import Table
 
 Pairing = tuple[str, str]
@@ -15,7 +16,7 @@ FIRST_PAIRS = 4
 GROWTH = 0.3
 """A round adds at most this share of the games so far, and then the ratings are fitted again."""
 SWEEP_GAMES = 200
-"""An entrant that has won or lost this many without exception is taken to be out of reach."""
+"""An entrant or subgroup with this many games against the rest, all of them in sweeps, is out of reach."""
 _PICKS = 300
 
 
@@ -27,7 +28,14 @@ def first_round(names: list[str], allowed: list[Pairing]) -> dict[Pairing, int]:
 
 
 def out_of_reach(table: Table) -> list[str]:
-    return [row.name for row in table.rows if row.sweep and row.games >= SWEEP_GAMES]
+    """The entrants that have only a bound after so many games that more are unlikely to give an interval."""
+    swept: Counter[tuple[str, ...]] = Counter()
+    for sweep in table.sweeps:
+        swept.update({sweep.winners: sweep.games, sweep.losers: sweep.games})
+    settled = {name for subgroup, games in swept.items() if games >= SWEEP_GAMES for name in subgroup}
+    return [
+        row.name for row in table.rows if row.name in settled and (row.sweep or row.rating.bound not in (None, "both"))
+    ]
 
 
 def next_round(table: Table, pairs: Mapping[Pairing, int], target: float, cap: int) -> dict[Pairing, int]:

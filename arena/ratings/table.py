@@ -1,39 +1,30 @@
-"""The Elo table: ratings against an anchor, with their intervals and their caveats."""
+"""The Elo table: ratings against an anchor, with their intervals and what the games leave undecided."""
 
-import math
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from arena import defaults
-from arena.ratings.fit import Array, Estimates, Fit, Games
+from arena.ratings.estimates import Estimates, Rating
+from arena.ratings.fit import Fit
+from arena.ratings.model import Array, Games
+from arena.ratings.reference import field_weights
 from referee.errors import ArenaError
 
+__all__ = ["ZERO", "GroupSweep", "Rating", "Row", "Sweep", "Table"]
+
 ZERO = "random"
+"""The anchor where none is given, if it played."""
 
-
-@dataclass(frozen=True, slots=True)
-class Rating:
-    elo: float
-    low: float
-    high: float
-
-    @property
-    def margin(self) -> float:
-        return max(self.high - self.elo, self.elo - self.low)
-
-    @property
-    def spread(self) -> str:
-        """The interval in brief. After a sweep, only one of its ends comes from the games."""
-        if math.isclose(self.high - self.elo, self.elo - self.low, abs_tol=1e-6):
-            return f"±{self.margin:.0f}"
-        return f"≥{round(self.low)}" if self.high - self.elo == self.margin else f"≤{round(self.high)}"
+GroupSweep: TypeAlias = Literal["won", "lost", "both"]
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One entrant's line of the table. Scores are shares of the points, and None for a side that it never played."""
+
     name: str
     group: int
     """From 1. Ratings in different groups cannot be compared."""
@@ -43,99 +34,158 @@ class Row:
     doctor_score: float | None
     plague_score: float | None
     better_than_next: float | None = None
+    lead_over_next: Rating | None = None
+    """The difference from the next row of its group."""
+    group_sweep: GroupSweep | None = None
+    """Whether its subgroup won, or lost, every game against another, leaving aside what `sweep` already tells."""
 
     @property
     def sweep(self) -> str | None:
-        """Its rating is then only a bound, and the prior decides how far off it lies."""
+        """Whether it won, or lost, every game that it played."""
         return {1.0: "only wins", 0.0: "only losses"}.get(self.score)
 
 
-class Table:
-    """`rows` is by group, and in each from the strongest down."""
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    """One subgroup won all of its `games` against another. Not every winner need have met every loser."""
 
-    def __init__(
-        self, names: list[str], games: Games, prior: float = defaults.PRIOR, anchor: str | None = None
-    ) -> None:
+    winners: tuple[str, ...]
+    losers: tuple[str, ...]
+    games: int
+
+
+class Table:
+    """The ratings of named entrants, ranked and with their intervals.
+
+    `prior` is as for `Fit`. With an `anchor`, ratings and intervals are of the difference from that entrant. Without
+    one, ratings are from `random` or else the mean, and intervals are against the well-known entrants.
+
+    Attributes:
+        rows: by group, and in each from the strongest down.
+        prior: the sd that was used.
+        advantage: what playing Doctor is worth.
+        subgroups: the largest sets in which each entrant scored against each other, directly or through others.
+        sweeps: each two subgroups that met. Both lists, and the names in them, are in the order of `rows`.
+        reference: the weight of each entrant in what the first group's intervals are measured against.
+        field_over_anchor: how far the field is above `random`, where that is the anchor by default.
+        played, doctor_points: [Doctor, Plague], the games and Doctor's points.
+        meetings, points: [entrant, opponent], the games and the entrant's points on both sides.
+        contrasts: [entrant, parameter], the difference whose error each entrant's interval shows.
+    """
+
+    def __init__(self, names: list[str], games: Games, prior: float | None = None, anchor: str | None = None) -> None:
         if anchor is not None and anchor not in names:
             raise ArenaError(f"the anchor {anchor!r} has no rated games here")
         n = len(names)
-        self.names, self.games, self.prior = names, games, prior
+        self.names, self.games, self._given_prior = names, games, prior
         self.anchor = anchor or (ZERO if ZERO in names else None)
         self.is_explicit = anchor is not None
+        self._is_anchor = np.array([name == self.anchor for name in names])
         where = games.doctor * n + games.plague
         self.played: Array = np.bincount(where, minlength=n * n).reshape(n, n)
-        """By Doctor and Plague, as is `doctor_points`."""
         self.doctor_points: Array = np.bincount(where, games.score, n * n).reshape(n, n)
         self.meetings: Array = self.played + self.played.T
         self.points: Array = self.doctor_points + (self.played - self.doctor_points).T
         self._groups = self._find_groups()
         self.fit = Fit(games, prior)
-        self._zero, self._reference = self._references()
-        self.contrasts: Array = np.pad(np.eye(n) - self._reference, ((0, 0), (0, 1)))
-        """By player, the difference whose error its interval shows."""
-        self.advantage, self.rows = self._rate()
+        self.prior = self.fit.prior
+        elo, self.contrasts = self._measure(self.fit, np.ones(n, bool))
+        # Rounding errors must not rank equals.
+        order = np.lexsort((np.array(names), -elo.round(4), self._groups))
+        self.subgroups, self.sweeps = self._find_sweeps(order)
+        unit = np.eye(self.fit.model.parameters)
+        estimates = self.fit.estimate(np.vstack([self.contrasts, unit[order[:-1]] - unit[order[1:]], unit[n:]]))
+        self.rows = self._rows(elo, order, estimates)
+        self.advantage = estimates.rating(2 * n - 1)
+        member = next(i for i in order if not self._is_anchor[i] or self.is_explicit)
+        weights = (unit[member] - self.contrasts[member])[:n]
+        self.reference = {names[i]: float(weights[i]) for i in order if weights[i] > 1e-12}
+        self.field_over_anchor: Rating | None = None
+        if self.anchor and not self.is_explicit:
+            self.field_over_anchor = _negated(estimates.rating(names.index(self.anchor)))
 
     def difference(self, first: str, second: str) -> Estimates:
-        unit = np.eye(len(self.names) + 1)
+        """How far `first` is above `second`, as the only entry of the result."""
+        unit = np.eye(self.fit.model.parameters)
         return self.fit.estimate(unit[[self.names.index(first)]] - unit[[self.names.index(second)]])
 
     def side_ratings(self) -> dict[str, tuple[Rating | None, Rating | None]]:
         """Each entrant as Doctor among the Doctors, and as Plague among the Plagues."""
         games, n = self.games, len(self.names)
-        fit = Fit(Games(2 * n, games.doctor, games.plague + n, games.score, games.setup), self.prior)
+        fit = Fit(Games(2 * n, games.doctor, games.plague + n, games.score, games.setup), self._given_prior)
         sides = []
         for first, played in ((0, self.played.sum(1) > 0), (n, self.played.sum(0) > 0)):
-            group = (self._groups[:, None] == self._groups) & played
-            zero, reference = (
-                _mean_over(np.where((w * played).any(1)[:, None], w * played, group) > 0)
-                for w in (self._zero, self._reference)
-            )
-            estimates = fit.estimate(np.pad(np.eye(n) - reference, ((0, 0), (first, n - first + 1))))
-            elo = (np.eye(n) - zero) @ fit.elo[first : first + n]
-            sides.append([_rating(elo[i], *estimates.interval(i)) if played[i] else None for i in range(n)])
+            elo, contrasts = self._measure(fit, played, first)
+            estimates = fit.estimate(contrasts)
+            sides.append([estimates.rating(i, elo[i]) if played[i] else None for i in range(n)])
         return dict(zip(self.names, zip(sides[0], sides[1], strict=True), strict=True))
 
     @property
     def sides_are_linked(self) -> bool:
         """Whether the games tell an entrant's strength as Doctor from its opponents' as Plague."""
-        links = sparse.block_array([[None, sparse.csr_array(self.played)], [sparse.csr_array(self.played.T), None]])
+        n = len(self.names)
+        doctor_to_plague = np.pad(self.played > 0, ((0, n), (n, 0)))
         unused = np.count_nonzero(self.played.sum(0) == 0) + np.count_nonzero(self.played.sum(1) == 0)
-        return bool(connected_components(links)[0] - unused == self._groups.max())
+        return bool(_components(doctor_to_plague).max() - unused == _components(self.meetings).max())
 
     def _find_groups(self) -> Array:
-        """Numbered from 1: the anchor's first, then by size."""
-        count, labels = connected_components(sparse.csr_array(self.meetings))
+        """Each entrant's group, numbered from 1: the anchor's first, then by size."""
+        labels = _components(self.meetings)
         sizes = np.bincount(labels)
-        if self.anchor:
-            sizes[labels[self.names.index(self.anchor)]] = len(self.names) + 1
-        numbers: Array = np.empty(count, int)
-        numbers[np.argsort(-sizes, kind="stable")] = np.arange(1, count + 1)
-        return numbers[labels]  # type: ignore[no-any-return]
+        sizes[labels[self._is_anchor]] = len(self.names) + 1
+        numbers: Array = (np.argsort(np.argsort(-sizes, kind="stable")) + 1)[labels]
+        return numbers
 
-    def _references(self) -> tuple[Array, Array]:
-        """By player, the weights of what its rating is shown against, and of what its error is against."""
-        same_group = self._groups[:, None] == self._groups
-        is_anchor = np.array([name == self.anchor for name in self.names])
-        has_anchor = (same_group & is_anchor).any(1)[:, None]
-        zero = _mean_over(np.where(has_anchor, is_anchor, same_group))
-        if self.is_explicit:
-            return zero, zero
-        # `random`, and anyone swept, is badly placed. In the mean, that error would widen every interval.
-        scores = self.points.sum(1) / self.meetings.sum(1)
-        field = np.where(has_anchor & ~is_anchor[:, None], is_anchor, same_group & ~(has_anchor & is_anchor))
-        for candidates in (same_group & ~is_anchor, same_group & ~is_anchor & (scores > 0) & (scores < 1)):
-            field = np.where(candidates.sum(1)[:, None] >= 2, candidates, field)
-        return zero, _mean_over(field)
+    def _measure(self, fit: Fit, present: Array, first: int = 0) -> tuple[Array, Array]:
+        """By entrant, the rating to show and the contrast whose error is its interval.
 
-    def _rate(self) -> tuple[Rating, list[Row]]:
+        Entrant i is the fit's player `first + i`, and only those `present` have games in that role.
+        """
         n = len(self.names)
-        elo = (np.eye(n) - self._zero) @ self.fit.elo[:n]
-        # Rounding errors must not rank equals.
-        order = np.lexsort((np.array(self.names), -elo.round(4), self._groups))
-        unit = np.eye(n + 1)
-        estimates = self.fit.estimate(np.vstack([self.contrasts, unit[n], unit[order[:-1]] - unit[order[1:]]]))
-        chances = estimates.chance_positive[n + 1 :]
-        rows = []
+        strengths = fit.elo[first : first + n]
+        elo, weights = np.zeros(n), np.zeros((n, n))
+        for group in np.unique(self._groups[present]):
+            members = present & (self._groups == group)
+            anchors, others = members & self._is_anchor, members & ~self._is_anchor
+            zero = _mean_over(anchors if anchors.any() else members)
+            elo[members] = strengths[members] - zero @ strengths
+            weights[members] = zero
+            if (self.is_explicit and anchors.any()) or not others.any():
+                continue
+            # `random` is usually far below the field and so poorly placed. It is no part of the reference.
+            field = field_weights(fit, np.flatnonzero(others) + first)
+            if field is None:
+                weights[anchors] = _mean_over(others)
+            else:
+                weights[members] = field[first : first + n]
+        contrasts = (np.eye(n) - weights) * present[:, None]
+        return elo, np.pad(contrasts, ((0, 0), (first, fit.model.parameters - first - n)))
+
+    def _find_sweeps(self, order: Array) -> tuple[list[tuple[str, ...]], list[Sweep]]:
+        members: dict[int, tuple[str, ...]] = {}
+        for i in order:
+            label = int(self.fit.model.subgroup[i])
+            members[label] = (*members.get(label, ()), self.names[i])
+        place = {label: number for number, label in enumerate(members)}
+        sweeps = sorted(self.fit.bounds.sweeps(), key=lambda sweep: (place[sweep[0]], place[sweep[1]]))
+        return list(members.values()), [Sweep(members[won], members[lost], games) for won, lost, games in sweeps]
+
+    def _group_sweeps(self) -> dict[str, GroupSweep]:
+        """The flags of rows. A field is not flagged for beating an entrant that lost every game, nor the reverse."""
+        scores = self.points.sum(1) / self.meetings.sum(1)
+        lone = {(name,) for name, score in zip(self.names, scores, strict=True) if score in (0, 1)}
+        met = [(sweep.winners, sweep.losers) for sweep in self.sweeps]
+        won, lost = {winners for winners, _ in met}, {losers for _, losers in met}
+        flagged = {subgroup for both in met if lone.isdisjoint(both) for subgroup in both}
+        return {
+            name: "lost" if subgroup not in won else "both" if subgroup in lost else "won"
+            for subgroup in flagged
+            for name in subgroup
+        }
+
+    def _rows(self, elo: Array, order: Array, estimates: Estimates) -> list[Row]:
+        """`estimates` has each entrant's contrast, and then the difference of each row from the next."""
+        n, rows, group_sweeps = len(self.names), [], self._group_sweeps()
         for place, i in enumerate(order):
             as_doctor, as_plague = self.played[i].sum(), self.played[:, i].sum()
             has_next = place + 1 < n and self._groups[order[place + 1]] == self._groups[i]
@@ -143,21 +193,30 @@ class Table:
                 Row(
                     name=self.names[i],
                     group=int(self._groups[i]),
-                    rating=_rating(elo[i], *estimates.interval(i)),
+                    rating=estimates.rating(i, elo[i]),
                     games=int(as_doctor + as_plague),
                     score=float(self.points[i].sum() / (as_doctor + as_plague)),
                     doctor_score=float(self.doctor_points[i].sum() / as_doctor) if as_doctor else None,
                     plague_score=float(1 - self.doctor_points[:, i].sum() / as_plague) if as_plague else None,
-                    better_than_next=float(chances[place]) if has_next else None,
+                    better_than_next=float(estimates.chance_positive[n + place]) if has_next else None,
+                    lead_over_next=estimates.rating(n + place) if has_next else None,
+                    group_sweep=group_sweeps.get(self.names[i]),
                 )
             )
-        return _rating(self.fit.elo[n], *estimates.interval(n)), rows
+        return rows
+
+
+def _components(links: Array) -> Array:
+    """Each node's connected component, numbered from 0."""
+    labels: Array = connected_components(sparse.csr_array(links), directed=False)[1]
+    return labels
 
 
 def _mean_over(members: Array) -> Array:
-    weights: Array = members / np.maximum(members.sum(1, keepdims=True), 1)
+    weights: Array = members / members.sum()
     return weights
 
 
-def _rating(elo: float, below: float, above: float) -> Rating:
-    return Rating(float(elo), float(elo - below), float(elo + above))
+def _negated(rating: Rating) -> Rating:
+    bound = "upper" if rating.bound == "lower" else "lower" if rating.bound == "upper" else rating.bound
+    return Rating(-rating.elo, -rating.high, -rating.low, bound)

@@ -20,7 +20,7 @@ class World:
     lopsided: float = 0
     taste: float = 0
 
-    def table(self, pairs, chance, endless=False, prior=1000):
+    def table(self, pairs, chance, endless=False, prior=None):
         """`pairs` is by pairing. The same `chance` gives the same set-ups and results, however many are played."""
         names, seed = list(self.elo), int(chance)
         most = max(pairs.values())

@@ -15,20 +15,8 @@ from records.tournaments import SprtBounds
 from referee import Reason, Side
 from referee.types import Outcome
 from tests.arena import simulations
+from tests.arena.ratings.tables import table_of
 from tests.support import finished_game, sgf_of, start_of
-
-
-def table_of(rows, **options):
-    """Rows of Doctor, Plague, and Doctor's wins, losses and draws, each game on a set-up of its own."""
-    names = sorted({name for row in rows for name in row[:2]})
-    games = [
-        (names.index(d), names.index(p), s)
-        for d, p, *counts in rows
-        for s, n in zip((1, 0, 0.5), counts, strict=True)
-        for _ in range(n)
-    ]
-    doctor, plague, score = map(np.array, zip(*games, strict=True))
-    return Table(names, Games(len(names), doctor, plague, score * 1.0, np.arange(len(games))), **options)
 
 
 def import_rows(arena, rows):

@@ -1,0 +1,96 @@
+"""The model behind the ratings, and the search for its most probable parameters.
+
+P(Doctor scores) = 1 / (1 + 10^(−(elo[doctor] − elo[plague] + advantage) / 400)), and a draw is half a win.
+The parameters are in natural log-odds: each player's strength, and then Doctor's advantage.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse, special
+from scipy.sparse.csgraph import connected_components
+
+Array: TypeAlias = np.ndarray[Any, Any]
+
+ELO = 400 / math.log(10)
+"""Elo points in one unit of log-odds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Games:
+    """The results to rate, as arrays with one entry for each game.
+
+    Players are numbered from 0, and so are set-ups. `score` is Doctor's, from 0 to 1.
+    """
+
+    players: int
+    doctor: Array
+    plague: Array
+    score: Array
+    setup: Array
+
+
+class Model:
+    """The games summed by pairing, and their likelihood. Here a pairing is one Doctor against one Plague.
+
+    Attributes:
+        pairing: by game, the number of its pairing.
+        doctor, plague, played, scored: by pairing, its players, its games and Doctor's points.
+        design: sparse [pairings, parameters]; times the parameters, it gives Doctor's log-odds.
+        subgroup: by player, its strongly connected component in the graph of who scored against whom. The games
+            limit a difference in both directions only within a subgroup.
+    """
+
+    def __init__(self, games: Games) -> None:
+        self.games = games
+        n = games.players
+        self.parameters = n + 1
+        keys, self.pairing = np.unique(games.doctor * n + games.plague, return_inverse=True)
+        self.doctor, self.plague = np.divmod(keys, n)
+        columns = np.stack([self.doctor, self.plague, np.full(len(keys), n)], 1).ravel()
+        rows = np.repeat(np.arange(len(keys)), 3)
+        signs = np.tile([1.0, -1.0, 1.0], len(keys))
+        self.design = sparse.csr_array((signs, (rows, columns)), (len(keys), self.parameters))
+        self.played: Array = np.bincount(self.pairing)
+        self.scored: Array = np.bincount(self.pairing, games.score)
+        self.subgroup = self._find_subgroups()
+
+    def information(self, expected: Array) -> Array:
+        """The Fisher information [parameters, parameters], given Doctor's expected score in each pairing."""
+        weighted = self.design * (self.played * expected * (1 - expected))[:, None]
+        information: Array = (self.design.T @ weighted).toarray()
+        return information
+
+    def maximise(self, scored: Array, precision: Array, start: Array | None = None) -> Array:
+        """The most probable parameters, given Doctor's points and the precision of a Gaussian prior about zero.
+
+        The games say nothing of the players' mean, so a prior about zero is a prior about that mean.
+        This is Newton's method, halving any step that overshoots.
+        """
+
+        def cost(strengths: Array) -> float:
+            odds = self.design @ strengths
+            return float(self.played @ np.logaddexp(0, odds) - scored @ odds + precision @ strengths**2 / 2)
+
+        strengths = np.zeros(self.parameters) if start is None else start
+        for _ in range(200):
+            expected = special.expit(self.design @ strengths)
+            gradient = self.design.T @ (scored - self.played * expected) - precision * strengths
+            step = np.linalg.solve(self.information(expected) + np.diag(precision), gradient)
+            before = cost(strengths)
+            while np.abs(step).max() > 1e-7 and cost(strengths + step) > before + 1e-12 * abs(before):
+                step /= 2
+            strengths = strengths + step
+            if np.abs(step).max() < 1e-6:
+                break
+        return strengths
+
+    def _find_subgroups(self) -> Array:
+        scored_against = np.zeros((self.games.players,) * 2, bool)
+        won, lost = self.scored > 0, self.scored < self.played
+        scored_against[self.doctor[won], self.plague[won]] = True
+        scored_against[self.plague[lost], self.doctor[lost]] = True
+        labels: Array = connected_components(sparse.csr_array(scored_against), connection="strong")[1]
+        return labels.astype(int)
