@@ -37,7 +37,7 @@ class Fit:
 
     @property
     def elo(self) -> Array:
-        """The players' ratings about their mean, followed by Doctor's advantage."""
+        """The players' ratings about their mean, followed by Doctor's advantage in each family."""
         return self._strengths * ELO
 
     def estimate(self, contrasts: Array) -> Estimates:

@@ -1,7 +1,8 @@
 """The model behind the ratings, and the search for its most probable parameters.
 
-P(Doctor scores) = 1 / (1 + 10^(−(elo[doctor] − elo[plague] + advantage) / 400)), and a draw is half a win.
-The parameters are in natural log-odds: each player's strength, and then Doctor's advantage.
+P(Doctor scores) = 1 / (1 + 10^(−(elo[doctor] − elo[plague] + advantage[family]) / 400)); a draw is half a win.
+The parameters are in natural log-odds: each player's strength, and then Doctor's advantage in each family of
+starting positions.
 """
 
 import math
@@ -22,7 +23,8 @@ ELO = 400 / math.log(10)
 class Games:
     """The results to rate, as arrays with one entry for each game.
 
-    Players are numbered from 0, and so are set-ups. `score` is Doctor's, from 0 to 1.
+    Players are numbered from 0, and so are set-ups. `score` is Doctor's, from 0 to 1. `family` numbers each game's
+    family of starting positions from 0, such as dealt set-ups and a book's openings. None puts all games in family 0.
     """
 
     players: int
@@ -30,14 +32,15 @@ class Games:
     plague: Array
     score: Array
     setup: Array
+    family: Array | None = None
 
 
 class Model:
-    """The games summed by pairing, and their likelihood. Here a pairing is one Doctor against one Plague.
+    """The games summed by pairing, and their likelihood. A pairing here is one Doctor, one Plague and one family.
 
     Attributes:
         pairing: by game, the number of its pairing.
-        doctor, plague, played, scored: by pairing, its players, its games and Doctor's points.
+        doctor, plague, family, played, scored: by pairing, its players, its family, its games and Doctor's points.
         design: sparse [pairings, parameters]; times the parameters, it gives Doctor's log-odds.
         subgroup: by player, its strongly connected component in the graph of who scored against whom. The games
             limit a difference in both directions only within a subgroup.
@@ -46,10 +49,11 @@ class Model:
     def __init__(self, games: Games) -> None:
         self.games = games
         n = games.players
-        self.parameters = n + 1
-        keys, self.pairing = np.unique(games.doctor * n + games.plague, return_inverse=True)
-        self.doctor, self.plague = np.divmod(keys, n)
-        columns = np.stack([self.doctor, self.plague, np.full(len(keys), n)], 1).ravel()
+        family = 0 if games.family is None else games.family.astype(int)
+        self.parameters = n + int(np.max(family)) + 1
+        keys, self.pairing = np.unique((family * n + games.doctor) * n + games.plague, return_inverse=True)
+        self.family, self.doctor, self.plague = keys // n**2, keys // n % n, keys % n
+        columns = np.stack([self.doctor, self.plague, n + self.family], 1).ravel()
         rows = np.repeat(np.arange(len(keys)), 3)
         signs = np.tile([1.0, -1.0, 1.0], len(keys))
         self.design = sparse.csr_array((signs, (rows, columns)), (len(keys), self.parameters))

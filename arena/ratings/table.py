@@ -1,6 +1,6 @@
 """The Elo table: ratings against an anchor, with their intervals and what the games leave undecided."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -63,7 +63,8 @@ class Table:
     Attributes:
         rows: by group, and in each from the strongest down.
         prior: the sd that was used.
-        advantage: what playing Doctor is worth.
+        advantages: what playing Doctor is worth, by each family of starting positions that has games.
+        advantage: that of the family with most games.
         subgroups: the largest sets in which each entrant scored against each other, directly or through others.
         sweeps: each two subgroups that met. Both lists, and the names in them, are in the order of `rows`.
         reference: the weight of each entrant in what the first group's intervals are measured against.
@@ -96,7 +97,9 @@ class Table:
         unit = np.eye(self.fit.model.parameters)
         estimates = self.fit.estimate(np.vstack([self.contrasts, unit[order[:-1]] - unit[order[1:]], unit[n:]]))
         self.rows = self._rows(elo, order, estimates)
-        self.advantage = estimates.rating(2 * n - 1)
+        by_family = np.bincount(self.fit.model.family, self.fit.model.played)
+        self.advantages = {int(family): estimates.rating(2 * n - 1 + int(family)) for family in by_family.nonzero()[0]}
+        self.advantage = self.advantages[int(by_family.argmax())]
         member = next(i for i in order if not self._is_anchor[i] or self.is_explicit)
         weights = (unit[member] - self.contrasts[member])[:n]
         self.reference = {names[i]: float(weights[i]) for i in order if weights[i] > 1e-12}
@@ -112,7 +115,7 @@ class Table:
     def side_ratings(self) -> dict[str, tuple[Rating | None, Rating | None]]:
         """Each entrant as Doctor among the Doctors, and as Plague among the Plagues."""
         games, n = self.games, len(self.names)
-        fit = Fit(Games(2 * n, games.doctor, games.plague + n, games.score, games.setup), self._given_prior)
+        fit = Fit(replace(games, players=2 * n, plague=games.plague + n), self._given_prior)
         sides = []
         for first, played in ((0, self.played.sum(1) > 0), (n, self.played.sum(0) > 0)):
             elo, contrasts = self._measure(fit, played, first)

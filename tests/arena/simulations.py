@@ -64,6 +64,35 @@ def coverage(world, runs):
     return np.mean(hits), narrowest
 
 
+def two_families(runs, separate=True):
+    """Six entrants 100 apart: the weaker four play dealt games (Doctor −300), the stronger four book games (Doctor 0).
+
+    Schedules are unbalanced: the stronger of two has Doctor in three quarters of their games. Returns the coverage
+    of the entrants' intervals and of the advantages', and the mean error of the gap from the first entrant to the last.
+    """
+    truth, advantages = 100.0 * np.arange(6), np.array([-300, 0])
+    cells = [
+        (*seats, family, count)
+        for family, field, games in ((0, range(4), 120), (1, range(2, 6), 60))
+        for weaker, stronger in combinations(field, 2)
+        for seats, count in (((stronger, weaker), games * 3 // 4), ((weaker, stronger), games // 4))
+    ]
+    *columns, counts = np.array(cells).T
+    doctor, plague, family = (np.repeat(column, counts) for column in columns)
+    setup = np.concatenate([np.arange(count) for count in counts]) + family * counts.max()
+    expected = 1 / (1 + 10 ** (-(truth[doctor] - truth[plague] + advantages[family]) / 400))
+    hits, side_hits, errors = [], [], []
+    for seed in range(runs):
+        score = (np.random.default_rng(seed).random(len(expected)) < expected) * 1.0
+        table = Table(list("abcdef"), Games(6, doctor, plague, score, setup, family if separate else None))
+        error = table.fit.elo[:6] - truth
+        by_name = dict(zip(table.names, table.contrasts[:, :6] @ error, strict=True))
+        hits += [abs(by_name[row.name]) <= row.rating.margin for row in table.rows]
+        side_hits += [rating.low <= advantages[number] <= rating.high for number, rating in table.advantages.items()]
+        errors.append(error[-1] - error[0])
+    return np.mean(hits), np.mean(side_hits), np.mean(errors)
+
+
 def sprt_errors(bounds, runs, lopsided=0):
     """The rates of a false `better` at elo0 and of a false `not-better` at elo1, and the mean pairs."""
     chance, rates, lengths = np.random.default_rng(0), [], []
@@ -106,6 +135,9 @@ def games_to_target(target, seed):
 if __name__ == "__main__":
     for name, world in WORLDS.items():
         print("{}: coverage {:.1%}, narrowest ±{:.0f}".format(name, *coverage(world, 1000)))
+    for separate in (True, False):
+        figures = "coverage {:.1%}, of advantages {:.1%}, bias {:+.1f}".format(*two_families(1000, separate))
+        print(f"{'a side term for each family' if separate else 'one side term'}: {figures}")
     for lopsided in (0, 400):
         print(
             "sd {}: false better {:.1%}, false not-better {:.1%}, {:.0f} pairs".format(
