@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse, special
 
 from arena.ratings.estimates import Bound, Estimates
-from arena.ratings.model import ELO, Array, Games, Model
+from arena.ratings.model import ELO, Array, Games, Held, Model
 from arena.ratings.prior import choose_prior
 from arena.ratings.sweeps import SweepBounds
 
@@ -18,21 +18,21 @@ _CELLS_AT_ONCE = 4_000_000
 class Fit:
     """The most probable ratings under a Gaussian prior about their mean, and their errors.
 
-    `prior` is the sd in Elo: None adapts it to the field, and 0 means no prior.
+    `prior` is the sd in Elo: None adapts it to the field, and 0 means no prior. `held` fixes some differences.
 
     Attributes:
         prior: the sd that was used.
         covariance: of the parameters in log-odds, as if the games were independent.
     """
 
-    def __init__(self, games: Games, prior: float | None = None) -> None:
-        self.model = model = Model(games)
+    def __init__(self, games: Games, prior: float | None = None, held: Held = ()) -> None:
+        self.model = model = Model(games, held)
         self.prior, self._precision = choose_prior(model, prior)
         self._strengths = model.maximise(model.scored, self._precision)
         self._expected = special.expit(model.design @ self._strengths)
         information = model.information(self._expected)
         self._own_information = information.diagonal()
-        self.covariance: Array = np.linalg.inv(information + np.diag(self._precision))
+        self.covariance: Array = model.covariance(information + np.diag(self._precision))
         self.bounds = SweepBounds(model, self._strengths, self.covariance)
 
     @property
@@ -84,7 +84,7 @@ class Fit:
         The variance is the sandwich estimate (Liang and Zeger, 1986) with the prior's share added. Its degrees
         of freedom come from the effective number of set-ups behind that contrast, (Σw)² / Σw².
         """
-        influence = self.covariance @ contrasts.T
+        influence = self.covariance @ contrasts.T * ~self.model.is_fixed(contrasts)
         leverage = (self.model.design @ influence).astype(np.float32)
         squares, clusters = self._by_setup(leverage)
         clusters = np.maximum(clusters, 1)

@@ -6,6 +6,7 @@ starting positions.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -17,6 +18,9 @@ Array: TypeAlias = np.ndarray[Any, Any]
 
 ELO = 400 / math.log(10)
 """Elo points in one unit of log-odds."""
+
+Held: TypeAlias = Sequence[Mapping[int, float]]
+"""Sets of players with their Elo. The fit holds the differences within each set fixed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +47,10 @@ class Model:
         doctor, plague, family, played, scored: by pairing, its players, its family, its games and Doctor's points.
         design: sparse [pairings, parameters]; times the parameters, it gives Doctor's log-odds.
         subgroup: by player, its strongly connected component in the graph of who scored against whom. The games
-            limit a difference in both directions only within a subgroup.
+            limit a difference in both directions only within a subgroup. Players held together share one.
     """
 
-    def __init__(self, games: Games) -> None:
+    def __init__(self, games: Games, held: Held = ()) -> None:
         self.games = games
         n = games.players
         family = 0 if games.family is None else games.family.astype(int)
@@ -59,7 +63,24 @@ class Model:
         self.design = sparse.csr_array((signs, (rows, columns)), (len(keys), self.parameters))
         self.played: Array = np.bincount(self.pairing)
         self.scored: Array = np.bincount(self.pairing, games.score)
-        self.subgroup = self._find_subgroups()
+        # The parameters are `_offset + values[_free]`, so players held together share one free value.
+        leader, self._offset = np.arange(self.parameters), np.zeros(self.parameters)
+        for elos in filter(None, held):
+            values = np.array(list(elos.values())) / ELO
+            leader[list(elos)], self._offset[list(elos)] = min(elos), values - values.mean()
+        self._free = np.unique(leader, return_inverse=True)[1]
+        self.subgroup = self._find_subgroups(leader[:n])
+
+    def is_fixed(self, contrasts: Array) -> Array:
+        """Which contrasts involve only differences that are held fixed."""
+        fixed: Array = np.abs(self._merge(contrasts.T)).max(0) < 1e-12
+        return fixed
+
+    def covariance(self, curvature: Array) -> Array:
+        """The inverse of the log-posterior's curvature, with no variance in the differences that are held fixed."""
+        inverse = np.linalg.inv(self._merge(self._merge(curvature).T))
+        covariance: Array = inverse[np.ix_(self._free, self._free)]
+        return covariance
 
     def information(self, expected: Array) -> Array:
         """The Fisher information [parameters, parameters], given Doctor's expected score in each pairing."""
@@ -78,11 +99,12 @@ class Model:
             odds = self.design @ strengths
             return float(self.played @ np.logaddexp(0, odds) - scored @ odds + precision @ strengths**2 / 2)
 
-        strengths = np.zeros(self.parameters) if start is None else start
+        strengths = self._offset if start is None else start
         for _ in range(200):
             expected = special.expit(self.design @ strengths)
             gradient = self.design.T @ (scored - self.played * expected) - precision * strengths
-            step = np.linalg.solve(self.information(expected) + np.diag(precision), gradient)
+            curvature = self.information(expected) + np.diag(precision)
+            step = np.linalg.solve(self._merge(self._merge(curvature).T), self._merge(gradient))[self._free]
             before = cost(strengths)
             while np.abs(step).max() > 1e-7 and cost(strengths + step) > before + 1e-12 * abs(before):
                 step /= 2
@@ -91,10 +113,21 @@ class Model:
                 break
         return strengths
 
-    def _find_subgroups(self) -> Array:
+    def _merge(self, rows: Array) -> Array:
+        """Sum the rows, one for each parameter, into one for each free value."""
+        count = int(self._free.max()) + 1
+        if count == self.parameters:
+            return rows
+        merged = np.zeros((count, *rows.shape[1:]))
+        np.add.at(merged, self._free, rows)
+        return merged
+
+    def _find_subgroups(self, leader: Array) -> Array:
         scored_against = np.zeros((self.games.players,) * 2, bool)
         won, lost = self.scored > 0, self.scored < self.played
         scored_against[self.doctor[won], self.plague[won]] = True
         scored_against[self.plague[lost], self.doctor[lost]] = True
+        players = np.arange(len(leader))
+        scored_against[players, leader] = scored_against[leader, players] = True
         labels: Array = connected_components(sparse.csr_array(scored_against), connection="strong")[1]
         return labels.astype(int)

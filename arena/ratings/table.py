@@ -1,5 +1,6 @@
 """The Elo table: ratings against an anchor, with their intervals and what the games leave undecided."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -7,16 +8,19 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from arena.errors import UsageError
 from arena.ratings.estimates import Estimates, Rating
 from arena.ratings.fit import Fit
 from arena.ratings.model import Array, Games
 from arena.ratings.reference import field_weights
 from referee.errors import ArenaError
+from referee.runtime.wording import option
 
 __all__ = ["ZERO", "GroupSweep", "Rating", "Row", "Sweep", "Table"]
 
 ZERO = "random"
 """The anchor where none is given, if it played."""
+MAX_PIN = 100_000
 
 GroupSweep: TypeAlias = Literal["won", "lost", "both"]
 
@@ -60,9 +64,13 @@ class Table:
     `prior` is as for `Fit`. With an `anchor`, ratings and intervals are of the difference from that entrant. Without
     one, ratings are from `random` or else the mean, and intervals are against the well-known entrants.
 
+    `pins` are anchors at a given Elo, and an `anchor` beside them is one more at 0. The differences between several
+    are held fixed in the fit, which also joins groups that never met.
+
     Attributes:
         rows: by group, and in each from the strongest down.
         prior: the sd that was used.
+        pins: every anchor that was asked for, with its Elo. `anchor` is the first, or else `random` if it played.
         advantages: what playing Doctor is worth, by each family of starting positions that has games.
         advantage: that of the family with most games.
         subgroups: the largest sets in which each entrant scored against each other, directly or through others.
@@ -74,21 +82,29 @@ class Table:
         contrasts: [entrant, parameter], the difference whose error each entrant's interval shows.
     """
 
-    def __init__(self, names: list[str], games: Games, prior: float | None = None, anchor: str | None = None) -> None:
-        if anchor is not None and anchor not in names:
-            raise ArenaError(f"the anchor {anchor!r} has no rated games here")
+    def __init__(
+        self,
+        names: list[str],
+        games: Games,
+        prior: float | None = None,
+        anchor: str | None = None,
+        pins: Mapping[str, float] | None = None,
+    ) -> None:
+        self.pins = ({} if anchor is None else {anchor: 0.0}) | dict(pins or {})
+        _check_pins(self.pins, names)
         n = len(names)
         self.names, self.games, self._given_prior = names, games, prior
-        self.anchor = anchor or (ZERO if ZERO in names else None)
-        self.is_explicit = anchor is not None
-        self._is_anchor = np.array([name == self.anchor for name in names])
+        self.anchor = next(iter(self.pins), ZERO if ZERO in names else None)
+        self.is_explicit = bool(self.pins)
+        self._is_anchor = np.array([name == self.anchor or name in self.pins for name in names])
+        self._pinned_elo = np.array([self.pins.get(name, 0.0) for name in names], float)
         where = games.doctor * n + games.plague
         self.played: Array = np.bincount(where, minlength=n * n).reshape(n, n)
         self.doctor_points: Array = np.bincount(where, games.score, n * n).reshape(n, n)
         self.meetings: Array = self.played + self.played.T
         self.points: Array = self.doctor_points + (self.played - self.doctor_points).T
         self._groups = self._find_groups()
-        self.fit = Fit(games, prior)
+        self.fit = Fit(games, prior, [self._held(np.ones(n, bool))])
         self.prior = self.fit.prior
         elo, self.contrasts = self._measure(self.fit, np.ones(n, bool))
         # Rounding errors must not rank equals.
@@ -113,11 +129,13 @@ class Table:
         return self.fit.estimate(unit[[self.names.index(first)]] - unit[[self.names.index(second)]])
 
     def side_ratings(self) -> dict[str, tuple[Rating | None, Rating | None]]:
-        """Each entrant as Doctor among the Doctors, and as Plague among the Plagues."""
+        """Each entrant as Doctor among the Doctors, and as Plague among the Plagues. Pins hold on both sides."""
         games, n = self.games, len(self.names)
-        fit = Fit(replace(games, players=2 * n, plague=games.plague + n), self._given_prior)
+        roles = ((self.played.sum(1) > 0, 0), (self.played.sum(0) > 0, n))
+        held = [self._held(played, first) for played, first in roles]
+        fit = Fit(replace(games, players=2 * n, plague=games.plague + n), self._given_prior, held)
         sides = []
-        for first, played in ((0, self.played.sum(1) > 0), (n, self.played.sum(0) > 0)):
+        for played, first in roles:
             elo, contrasts = self._measure(fit, played, first)
             estimates = fit.estimate(contrasts)
             sides.append([estimates.rating(i, elo[i]) if played[i] else None for i in range(n)])
@@ -133,11 +151,15 @@ class Table:
 
     def _find_groups(self) -> Array:
         """Each entrant's group, numbered from 1: the anchor's first, then by size."""
-        labels = _components(self.meetings)
+        labels = _components((self.meetings > 0) | np.outer(self._is_anchor, self._is_anchor))
         sizes = np.bincount(labels)
         sizes[labels[self._is_anchor]] = len(self.names) + 1
         numbers: Array = (np.argsort(np.argsort(-sizes, kind="stable")) + 1)[labels]
         return numbers
+
+    def _held(self, present: Array, first: int = 0) -> dict[int, float]:
+        """The anchors' Elo by the fit's player number. The arguments are as for `_measure`."""
+        return {first + int(i): float(self._pinned_elo[i]) for i in np.flatnonzero(self._is_anchor & present)}
 
     def _measure(self, fit: Fit, present: Array, first: int = 0) -> tuple[Array, Array]:
         """By entrant, the rating to show and the contrast whose error is its interval.
@@ -151,7 +173,8 @@ class Table:
             members = present & (self._groups == group)
             anchors, others = members & self._is_anchor, members & ~self._is_anchor
             zero = _mean_over(anchors if anchors.any() else members)
-            elo[members] = strengths[members] - zero @ strengths
+            elo[members] = strengths[members] - zero @ strengths + zero @ self._pinned_elo
+            elo[anchors] = self._pinned_elo[anchors]
             weights[members] = zero
             if (self.is_explicit and anchors.any()) or not others.any():
                 continue
@@ -207,6 +230,14 @@ class Table:
                 )
             )
         return rows
+
+
+def _check_pins(pins: Mapping[str, float], names: list[str]) -> None:
+    for name, elo in pins.items():
+        if name not in names:
+            raise ArenaError(f"the anchor {name!r} has no rated games here")
+        if not abs(elo) <= MAX_PIN:
+            raise UsageError(f"{option('anchor')} needs an Elo within ±{MAX_PIN:,} for {name!r}, not {elo:g}")
 
 
 def _components(links: Array) -> Array:
