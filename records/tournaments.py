@@ -19,6 +19,7 @@ class SprtBounds:
     elo1: float
     alpha: float = 0.05
     beta: float = 0.05
+    normalized: bool = False
 
     def __str__(self) -> str:
         return f"{self.elo0:g} against {self.elo1:g} Elo, alpha {self.alpha:g} and beta {self.beta:g}"

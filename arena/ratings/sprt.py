@@ -1,16 +1,16 @@
-"""The sequential probability ratio test over pairs of games, in logistic Elo."""
+"""The sequential probability ratio test over pairs of games, in logistic or normalized Elo."""
 
 import math
 from collections.abc import Sequence
 from enum import StrEnum
 
 from arena.errors import UsageError
+from arena.ratings.pentanomial import log_likelihood
 from records.tournaments import SprtBounds
 from referee.runtime.wording import option
 
-_SCORES = (0.0, 0.25, 0.5, 0.75, 1.0)
-_EMPTY_CELL = 1e-3
 MAX_BOUND = 2000
+MAX_NORMALIZED_BOUND = 500
 MIN_ERROR_RATE = 1e-9
 
 
@@ -24,9 +24,10 @@ class Verdict(StrEnum):
 
 def check_bounds(bounds: SprtBounds) -> SprtBounds:
     """Return `bounds` if a test can be run with them, and raise `UsageError` if not."""
-    if not -MAX_BOUND <= bounds.elo0 < bounds.elo1 <= MAX_BOUND:
+    limit = MAX_NORMALIZED_BOUND if bounds.normalized else MAX_BOUND
+    if not -limit <= bounds.elo0 < bounds.elo1 <= limit:
         raise UsageError(
-            f"{option('sprt')} needs ELO0 below ELO1, both within ±{MAX_BOUND}, not {bounds.elo0:g} and {bounds.elo1:g}"
+            f"{option('sprt')} needs ELO0 below ELO1, both within ±{limit}, not {bounds.elo0:g} and {bounds.elo1:g}"
         )
     if not (MIN_ERROR_RATE <= bounds.alpha < 0.5 and MIN_ERROR_RATE <= bounds.beta < 0.5):
         raise UsageError(
@@ -43,31 +44,7 @@ def thresholds(bounds: SprtBounds) -> tuple[float, float]:
 
 def log_likelihood_ratio(pairs: Sequence[int], bounds: SprtBounds) -> float:
     """The exact generalised ratio, for the counts of pairs that scored 0, ½, 1, 1½ and 2."""
-    counts = [count or _EMPTY_CELL for count in pairs]
-    return _log_likelihood(counts, bounds.elo1) - _log_likelihood(counts, bounds.elo0)
-
-
-def _log_likelihood(counts: list[float], elo: float) -> float:
-    """The log-likelihood of the likeliest distribution with this Elo, less that of the observed distribution."""
-    expected = 1 / (1 + 10 ** (-elo / 400))
-    divisors = _divisors(counts, [score - expected for score in _SCORES])
-    return -sum(count * math.log(divisor) for count, divisor in zip(counts, divisors, strict=True))
-
-
-def _divisors(counts: list[float], values: list[float]) -> list[float]:
-    """What to divide each observed share by, to get the likeliest distribution in which `values` has mean zero.
-
-    Each divisor is 1 + λ·value, where λ makes the shares sum to one (Owen's empirical likelihood).
-    """
-    from scipy.optimize import brentq  # Slow to import, and most commands never need it.
-
-    def mean(multiplier: float) -> float:
-        return sum(count * value / (1 + multiplier * value) for count, value in zip(counts, values, strict=True))
-
-    # No share can exceed one, so no divisor is below the smallest observed share.
-    limit = 1 - min(counts) / sum(counts) / 2
-    multiplier = brentq(mean, -limit / max(values), -limit / min(values), xtol=1e-15, maxiter=500)
-    return [1 + multiplier * value for value in values]
+    return log_likelihood(pairs, bounds.elo1, bounds.normalized) - log_likelihood(pairs, bounds.elo0, bounds.normalized)
 
 
 class SequentialTest:

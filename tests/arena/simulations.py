@@ -1,12 +1,14 @@
 """Seeded simulations of the ratings. `python -m tests.arena.simulations` prints the figures of docs/ratings.md."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise, product
 
 import numpy as np
 
 from arena.ratings import planning
 from arena.ratings.fit import Games
+from arena.ratings.forecast import pairs_to_verdict
+from arena.ratings.pentanomial import normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict
 from arena.ratings.table import Table
 from records.tournaments import SprtBounds
@@ -64,6 +66,18 @@ def coverage(world, runs):
     return np.mean(hits), narrowest
 
 
+def chain_coverage(runs):
+    """51 generations that each score 70% in 50 pairs against the one before: the coverage, and the mean slope."""
+    truth = np.arange(51) * 400 * np.log10(7 / 3)
+    world, hits, slopes = World({f"gen{number}": elo for number, elo in enumerate(truth)}), [], []
+    for seed in range(runs):
+        table = world.table(dict.fromkeys(pairwise(world.elo), 50), seed)
+        errors = dict(zip(table.names, table.contrasts[:, :51] @ (table.fit.elo[:51] - truth), strict=True))
+        hits += [row.rating.low <= row.rating.elo - errors[row.name] <= row.rating.high for row in table.rows]
+        slopes.append(np.polyfit(truth, table.fit.elo[:51], 1)[0])
+    return np.mean(hits), np.mean(slopes)
+
+
 def two_families(runs, separate=True):
     """Six entrants 100 apart: the weaker four play dealt games (Doctor −300), the stronger four book games (Doctor 0).
 
@@ -93,6 +107,39 @@ def two_families(runs, separate=True):
     return np.mean(hits), np.mean(side_hits), np.mean(errors)
 
 
+def pair_elo(chances, normalized):
+    """The true Elo of a match, given the chances [set-ups, 2] of winning each game of a pair."""
+    score = chances.mean()
+    variance = chances.mean(1).var() + (chances * (1 - chances)).mean() / 2
+    return (
+        (score - 0.5) / (2 * variance) ** 0.5 * 800 / np.log(10) if normalized else 400 * np.log10(score / (1 - score))
+    )
+
+
+def normalized_coverage(gap, runs, pairs=200):
+    """The true normalized Elo at this gap with Doctor at −300, and the share of intervals that hold it."""
+    chances = 1 / (1 + 10 ** (-(gap + np.array([[-300, 300]])) / 400))
+    truth, wins = pair_elo(chances, True), (np.random.default_rng(0).random((runs, pairs, 2)) < chances).sum(2)
+    ratings = [normalized_elo(np.bincount(2 * match, minlength=5).tolist()) for match in wins]
+    return truth, np.mean([rating.low <= truth <= rating.high for rating in ratings])
+
+
+def forecast_ratio(bounds, gap, runs, after=50):
+    """Over tests still undecided after so many pairs: percentiles 10, 50 and 90 of forecast / real pairs left."""
+    chance, ratios = np.random.default_rng(0), []
+    for _ in range(runs):
+        test, number, forecast = SequentialTest(bounds), 0, None
+        while test.verdict is Verdict.UNDECIDED:
+            if number == after:
+                forecast = pairs_to_verdict(test)
+            for won in chance.random(2) < 1 / (1 + 10 ** (-gap / 400)):
+                test.add(number, 2 * int(won), number)
+            number += 1
+        if forecast:
+            ratios.append(forecast / (number - after))
+    return np.percentile(ratios, [10, 50, 90])
+
+
 def sprt_errors(bounds, runs, lopsided=0):
     """The rates of a false `better` at elo0 and of a false `not-better` at elo1, and the mean pairs."""
     chance, rates, lengths = np.random.default_rng(0), [], []
@@ -103,7 +150,7 @@ def sprt_errors(bounds, runs, lopsided=0):
 
     for elo, wrong in ((bounds.elo0, Verdict.BETTER), (bounds.elo1, Verdict.NOT_BETTER)):
         gaps = np.linspace(-50, 600, 1301)  # The hypothesis is about the score, so find the gap that gives it.
-        gap = np.interp(1 / (1 + 10 ** (-elo / 400)), [chances(gap, sides).mean() for gap in gaps], gaps)
+        gap = np.interp(elo, [pair_elo(chances(gap, sides), bounds.normalized) for gap in gaps], gaps)
         errors = 0
         for _ in range(runs):
             test, number = SequentialTest(bounds), 0
@@ -138,12 +185,14 @@ if __name__ == "__main__":
     for separate in (True, False):
         figures = "coverage {:.1%}, of advantages {:.1%}, bias {:+.1f}".format(*two_families(1000, separate))
         print(f"{'a side term for each family' if separate else 'one side term'}: {figures}")
-    for lopsided in (0, 400):
-        print(
-            "sd {}: false better {:.1%}, false not-better {:.1%}, {:.0f} pairs".format(
-                lopsided, *sprt_errors(SprtBounds(0, 50), 1000, lopsided)
-            )
-        )
+    print("a chain of 51: coverage {:.1%}, slope {:.3f}".format(*chain_coverage(1000)))
+    for normalized, lopsided in product((False, True), (0, 400)):
+        errors = sprt_errors(SprtBounds(0, 100 if normalized else 50, normalized=normalized), 1000, lopsided)
+        figures = "false better {:.1%}, false not-better {:.1%}, {:.0f} pairs".format(*errors)
+        print(f"{'normalized' if normalized else 'logistic'}, sd {lopsided}: {figures}")
+    for gap in (0, 100, 400):
+        print("normalized Elo {:.0f}: coverage {:.1%}".format(*normalized_coverage(gap, 10_000)))
+    print("forecast / real pairs: {:.2f}, {:.2f}, {:.2f}".format(*forecast_ratio(SprtBounds(0, 50), 50, 1000)))
     for target in (40, 25):
         (planned, planned_error), (even, even_error) = np.mean([games_to_target(target, seed) for seed in range(20)], 0)
         errors = f"rms {planned_error**0.5:.1f} against {even_error**0.5:.1f}"
