@@ -32,8 +32,12 @@ class Limit:
         return max(float(self.falls[_TAIL]), 0.0)
 
     def confidence(self, fall: float) -> float:
-        """The confidence that the truth is less than `fall` below the fitted value."""
-        return float(special.ndtr(np.interp(fall, self.falls, _Z)))
+        """The confidence that the truth is less than `fall` below the fitted value.
+
+        A sweep is never evidence against its winners, so for a positive `fall` this is at least a half.
+        """
+        confidence = float(special.ndtr(np.interp(fall, self.falls, _Z)))
+        return max(confidence, 0.5) if fall > 0 else confidence
 
 
 class _Sweeps:

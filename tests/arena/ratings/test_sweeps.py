@@ -31,6 +31,11 @@ def test_a_sweep_gives_the_binomial_bound_whatever_the_prior(prior, pairs):
     assert table.rows[0].better_than_next == pytest.approx(1 - 0.25**pairs, abs=1e-3)
 
 
+def test_one_win_on_the_favoured_side_does_not_count_against_the_winner():
+    rows = [("a", "b", 40, 10), ("b", "a", 40, 10), ("c", "d", 1, 0)]
+    assert rows_of(table_of(rows))["c"].better_than_next == 0.5
+
+
 def test_many_games_on_one_setup_count_as_one_pair():
     doctor = np.arange(40) % 2
     table = Table(["a", "b"], Games(2, doctor, 1 - doctor, 1.0 - doctor, np.zeros(40, int)), anchor="b")
