@@ -13,6 +13,10 @@ class IllegalAction(ArenaError):
         self.rule, self.ply = rule, ply
 
 
+class OutOfMemory(ArenaError):
+    """A GPU ran out of memory. That is the machine's state, and no entrant's fault."""
+
+
 def one_line(error: BaseException, limit: int = 300) -> str:
     """The cause of any error, short enough for a message."""
     if isinstance(error, ArenaError):

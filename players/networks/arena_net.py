@@ -12,8 +12,12 @@ POOLED, HIDDEN = 64, 16
 
 
 class ArenaNet(Tower):
-    """Every head sees the board pooled. A compass place is scored by the cells that it would reach, which a
-    convolution cannot work out for itself. The extra head predicts who holds each cell at the end."""
+    """The tower with the arena's own policy, value and territory heads.
+
+    The policy and value heads get features pooled over the whole board. A compass place is scored from the features
+    of the cells that it would reach, which a convolution cannot work out for itself. The territory head, which only
+    training reads, predicts who holds each cell at the end.
+    """
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, planes.BOARD_PLANES)

@@ -6,7 +6,10 @@ import msgspec
 
 
 class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Part of a model's hash. Defaults are left out of its JSON, so a new field changes no old hash."""
+    """A network's input encoding, size and heads.
+
+    Its JSON is part of a model's hash. Defaults are left out of that, so a new field changes no old hash.
+    """
 
     encoding: Literal["reference", "planes-1", "torchscript", "export"]
     blocks: int = 0
@@ -21,7 +24,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     @property
     def is_program(self) -> bool:
-        """Somebody's own architecture, whose file holds code."""
+        """Whether the file holds the architecture as code: TorchScript or `torch.export`."""
         return self.encoding in ("torchscript", "export")
 
     def to_json(self) -> str:

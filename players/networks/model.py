@@ -1,7 +1,7 @@
 """A model: a layout with its weights, known by their hash, whatever file they came in."""
 
 import hashlib
-import json
+import io
 import math
 import re
 from dataclasses import dataclass, field
@@ -12,24 +12,35 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from players.networks import containers, reference
+from players.networks import reference
 from players.networks.arena_net import ArenaNet
+from players.networks.checkpoints import limits
+from players.networks.checkpoints.containers import Program
+from players.networks.checkpoints.contents import Contents, SavedTensor
+from players.networks.checkpoints.fitting import fitted
+from players.networks.checkpoints.modules import check_modules
+from players.networks.checkpoints.names import quoted
+from players.networks.checkpoints.opening import open_checkpoint, open_file
+from players.networks.checkpoints.reassembly import reassembled
+from players.networks.checkpoints.selection import select_network
 from players.networks.layout import Layout
 from players.networks.tower import Tower
 from referee.errors import ArenaError, one_line
+from referee.runtime.wording import option
 
 _METADATA_KEY = "pathogen-arena"
-_STEM = "conv0.weight"
 
 
 @dataclass(frozen=True)
 class Model:
+    """A network as the arena stores it: a layout with float32 tensors, or with a program."""
+
     layout: Layout
     tensors: dict[str, Tensor] = field(default_factory=dict)
     program: bytes = b""
     """The whole file, for somebody's own architecture."""
     notes: tuple[str, ...] = ()
-    """What had to be assumed in reading it."""
+    """What was assumed, chosen or left out in reading it."""
 
     @classmethod
     def of(cls, tower: Tower) -> "Model":
@@ -88,87 +99,104 @@ def _empty_tower(layout: Layout) -> Tower:
         return reference.ReferenceNet(layout) if layout.encoding == "reference" else ArenaNet(layout)
 
 
-def read_model(path: Path, *, trust: bool = False, gated: bool = False) -> Model:
+def read_model(path: Path, *, trust: bool = False, gated: bool = False, key: str | None = None) -> Model:
+    """The model in a checkpoint, which may be a file, a folder of shards, or their index.
+
+    `trust` accepts a program, `gated` says that the `understanding` head multiplies the policy, and `key` chooses
+    among several networks in one file.
+    """
     try:
-        return parse_model(path.read_bytes(), trust=trust, gated=gated)
+        with open_checkpoint(path) as opened:
+            return _model_in(opened, trust, gated, key)
     except OSError as error:
         raise ArenaError(one_line(error)) from None
     except ArenaError as error:
         raise ArenaError(f"{path}: {error}") from None
 
 
-def parse_model(data: bytes, *, trust: bool = False, gated: bool = False) -> Model:
-    container = containers.identify(data)
-    if container == "torchscript" or container == "export":
-        model = Model(Layout(container), program=data)
-        if not trust:
-            raise ArenaError(f"a {model.layout} can run code when loaded; pass --trust if you trust its source")
-    elif container == "torch":
-        model = _reference_model(containers.torch_contents(data), gated)
+def parse_model(data: bytes, *, trust: bool = False, gated: bool = False, key: str | None = None) -> Model:
+    """`read_model` for the bytes of one file."""
+    return _model_in(open_file(io.BytesIO(data)), trust, gated, key)
+
+
+def _model_in(opened: Contents | Program, trust: bool, gated: bool, key: str | None) -> Model:
+    if isinstance(opened, Contents) and not opened.metadata.get(_METADATA_KEY):
+        model = _reference_model(opened, gated, key)
+    elif key is not None:
+        raise ArenaError(f"the file holds just one network, under no key; leave out {option('key')}")
+    elif isinstance(opened, Contents):
+        model = _own_model(opened)
     else:
-        tensors = containers.safetensors_contents(data)
-        layout = _saved_layout(data)
-        model = Model(layout, _fitted(layout, tensors)) if layout else _reference_model(tensors, gated)
+        model = Model(Layout(opened.encoding), program=opened.data)
+        if not trust:
+            raise ArenaError(
+                f"a {model.layout} can run code when loaded; pass {option('trust', True)} if you trust its source"
+            )
     if gated and not model.layout.gated:
-        raise ArenaError("--gated is for the reference's networks with a policy and an `understanding` head")
+        raise ArenaError(
+            f"{option('gated', True)} is for the reference's networks with a policy and an `understanding` head"
+        )
     return model
 
 
-def _saved_layout(data: bytes) -> Layout | None:
-    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    text = (header.get("__metadata__") or {}).get(_METADATA_KEY)
+def _own_model(contents: Contents) -> Model:
+    """From a safetensors file that the arena wrote, which states its layout."""
     try:
-        return msgspec.json.decode(text, type=Layout) if text else None
+        layout = msgspec.json.decode(contents.metadata[_METADATA_KEY], type=Layout)
     except msgspec.DecodeError as error:
         raise ArenaError(f"its layout is unknown to this version of the arena ({error})") from None
+    tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
+    return Model(layout, tensors, notes=tuple(_left_out_notes(left_out)))
 
 
-def _reference_model(found: dict[str, Tensor], gated: bool) -> Model:
-    stems = [name for name, tensor in found.items() if name.endswith(_STEM) and tensor.dim() == 4]
-    prefixes = [stem.removesuffix(_STEM) for stem in stems if f"{stem.removesuffix(_STEM)}value_fc.weight" in found]
-    if not prefixes:
-        holds = f"its tensors begin {', '.join(list(found)[:3]):.100}" if found else "it holds no tensors"
-        raise ArenaError(f"this is not a Pathogen network: it has no `conv0` and `value_fc` ({holds})")
-    prefix = min(prefixes, key=lambda prefix: bool(re.search(r"ema|swa|best|target|old|prev", prefix)))
-    tensors = {name.removeprefix(prefix): tensor for name, tensor in found.items() if name.startswith(prefix)}
-    blocks = {match[1] for name in tensors if (match := re.match(r"resblocks0\.(\d+)\.", name))}
-    convolutions = {head: tensors.get(f"{head}_conv.weight") for head in reference.HEADS}
-    heads = {head: len(conv) for head, conv in convolutions.items() if conv is not None and conv.dim()}
-    could_gate = {"policy", "understanding"} <= heads.keys()
-    layout = Layout("reference", len(blocks), len(tensors[_STEM]), {"value": 1} | heads, gated and could_gate)
-    notes = []
-    if len(prefixes) > 1:
-        notes.append(f"the file holds {len(prefixes)} networks; took the one under `{prefix.rstrip('.')}`")
-    if could_gate and not gated:
-        notes.append("assumed that the policy is not gated by the `understanding` head; if it is, use --gated")
-    return Model(layout, _fitted(layout, tensors), notes=tuple(notes))
+def _reference_model(contents: Contents, gated: bool, key: str | None) -> Model:
+    selection = select_network(contents, key)
+    saved, reassembly_notes = reassembled(selection.tensors)
+    layout = _reference_layout(saved, gated)
+    tower = _checked_tower(layout)
+    check_modules(selection.modules, tower)
+    tensors, left_out = fitted(tower, saved)
+    notes = [*selection.notes, *reassembly_notes, *_left_out_notes(left_out + selection.beside)]
+    if _could_gate(layout.heads) and not gated:
+        notes.append(
+            f"assumed that the policy is not gated by the `understanding` head; if it is, use {option('gated', True)}"
+        )
+    return Model(layout, tensors, notes=tuple(notes))
 
 
-def _fitted(layout: Layout, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The tensors as float32, once they are known to be just those that `layout` needs."""
-    if (
-        not 0 <= layout.blocks <= len(tensors)
-        or layout.channels < 1
-        or not layout.heads.keys() <= reference.HEADS.keys()
-    ):
-        raise ArenaError("its tensors do not fit its layout")
-    needed = {name: blank for name, blank in _empty_tower(layout).state_dict().items() if blank.is_floating_point()}
-    fitted = {}
-    for name, blank in needed.items():
-        tensor = tensors.get(name)
-        if tensor is None and re.search(r"conv\d?\.bias$", name):
-            tensor = torch.zeros(blank.shape)
-        if tensor is None:
-            raise ArenaError(f"`{name}` is missing from this {layout}")
-        if tensor.shape != blank.shape:
-            raise ArenaError(f"`{name}` has shape {list(tensor.shape)}, but a {layout} needs {list(blank.shape)}")
-        if tensor.is_meta or tensor.layout != torch.strided or not tensor.is_floating_point():
-            raise ArenaError(f"`{name}` is no plain floating-point tensor")
-        fitted[name] = tensor.to(torch.float32).contiguous().clone()
-        if not fitted[name].isfinite().all():
-            raise ArenaError(f"`{name}` holds NaN or infinite weights")
-    layers = (name for name in tensors if name.endswith(".weight") and not name.endswith(f".{_STEM}"))
-    nested = tuple(name.removesuffix(_STEM) for name in tensors if name.endswith(f".{_STEM}"))
-    if unknown := [name for name in layers if name not in needed and not name.startswith(nested)]:
-        raise ArenaError(f"`{unknown[0]:.80}` is a layer that a {layout} does not have")
-    return fitted
+def _reference_layout(saved: dict[str, SavedTensor], gated: bool) -> Layout:
+    """The sizes that the tensors suggest. Whatever does not fit them is reported when they are fitted."""
+
+    def channels(layer: str) -> int:
+        weight = saved.get(f"{layer}.weight")
+        return max(weight.shape[0], 1) if weight and weight.shape else 1
+
+    blocks = {match[1] for name in saved if (match := re.match(r"resblocks0\.(\d+)\.", name))}
+    present = [head for head in reference.HEADS if head == "value" or f"{head}_conv.weight" in saved]
+    heads = {"value": 1} | {head: channels(f"{head}_conv") for head in present}
+    return Layout("reference", len(blocks), channels("conv0"), heads, gated and _could_gate(heads))
+
+
+def _could_gate(heads: dict[str, int]) -> bool:
+    return {"policy", "understanding"} <= heads.keys()
+
+
+def _checked_tower(layout: Layout) -> Tower:
+    """An empty tower, once the layout is known to make sense and to be within the limits."""
+    widths = [layout.channels, *layout.heads.values()]
+    lacks_heads = layout.encoding == "reference" and (
+        "value" not in layout.heads or (layout.gated and not _could_gate(layout.heads))
+    )
+    is_unknown = layout.is_program or not layout.heads.keys() <= reference.HEADS.keys()
+    if is_unknown or lacks_heads or layout.blocks < 0 or min(widths) < 1:
+        raise ArenaError("the layout that it states is impossible")
+    limits.check_parameters(max(widths))  # Wider layers would overflow even an empty tensor's size.
+    if layout.blocks > limits.MAX_BLOCKS:
+        raise ArenaError(f"its network is over the limit of {limits.MAX_BLOCKS} blocks")
+    tower = _empty_tower(layout)
+    limits.check_parameters(sum(parameter.numel() for parameter in tower.parameters()))
+    return tower
+
+
+def _left_out_notes(names: list[str]) -> list[str]:
+    return [f"left out what belongs to no layer of the network: {quoted(names)}"] if names else []

@@ -4,49 +4,56 @@ import io
 import logging
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.export.passes import move_to_device_pass
 
+from players.networks import devices
+from players.networks.devices import resolve_device as resolve_device
 from players.networks.model import Model, read_model
 from players.networks.reference import observations
 from players.networks.tower import FoldedTower
 from referee import Game
-from referee.errors import ArenaError, one_line
+from referee.errors import ArenaError, OutOfMemory, one_line
 from referee.rules.state import STATE, Array
+from referee.runtime.wording import option
 from referee.types import ACTIONS, OBSERVATION_SIZE
 
 PADDING = 16
-"""Matrix products round differently with the batch's size, unless that is a multiple of this."""
+"""Batches are padded to a multiple of this. Otherwise a position's result would depend on the batch's size."""
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16}
 _CPU_CHUNK = 128
-
-
-def resolve_device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise ArenaError(f"the device is cpu, cuda or auto, not {name!r}")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise ArenaError("--device cuda: this build of PyTorch sees no CUDA device")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+"""Positions per forward pass on a CPU. Larger batches overflow the cache and run slower."""
 
 
 class Network:
-    """Returns policy logits and values. Get one from `load_network`."""
+    """Evaluates positions, giving policy logits and values. Get one from `load_network`.
 
-    def __init__(self, model: Model, precision: str = "fp32", device: str = "cpu") -> None:
+    `device` is where it runs, and `notes` says what was assumed or chosen in loading it.
+    """
+
+    def __init__(self, model: Model, precision: str = "fp32", device: str | torch.device = "cpu") -> None:
         if precision not in PRECISIONS:
-            raise ArenaError(f"the precision is fp32 or bf16, not {precision!r}")
-        self.reads_setup = model.layout.reads_setup
-        self._device = resolve_device(device)
-        if not model.layout.is_program:
-            self._run = _tower_runner(model, self._device, PRECISIONS[precision])
-        elif precision == "fp32":
-            self._run = _program_runner(model, self._device)
-        else:
-            raise ArenaError(f"a {model.layout} sets its own precision")
+            raise ArenaError(f"{option('precision')} is fp32 or bf16, not {precision!r}")
+        if model.layout.is_program and precision != "fp32":
+            raise ArenaError(f"a {model.layout} sets its own precision; leave out {option('precision')}")
+        self.reads_setup, self.notes = model.layout.reads_setup, model.notes
+        if isinstance(device, str):
+            usable = devices.usable_devices(device)
+            device = torch.device(usable.names[0])
+            self.notes += (usable.note,) if usable.note else ()
+        self.device = device
+        with devices.reporting_out_of_memory(device):
+            if model.layout.is_program:
+                self._run = _program_runner(model, device)
+            else:
+                self._run = _tower_runner(model, device, PRECISIONS[precision])
 
     def evaluate(self, games: Sequence[Game]) -> tuple[Array, Array]:
         """Logits [N, 61], not masked by legality, and values [N] for the side to move."""
@@ -58,9 +65,8 @@ class Network:
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """`evaluate` for compiled states, as the search has them."""
-        # On a CPU a larger batch only falls out of the cache. A GPU gets it whole, and one copy comes back.
-        size = _CPU_CHUNK if self._device.type == "cpu" else len(states)
-        with torch.inference_mode():
+        size = _CPU_CHUNK if self.device.type == "cpu" else len(states)
+        with torch.inference_mode(), devices.exact_fp32(self.device), devices.reporting_out_of_memory(self.device):
             parts = [self._run(states[start : start + size]) for start in range(0, len(states), size)]
             both = torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in parts]).cpu().numpy()
         if not np.isfinite(both).all():
@@ -75,9 +81,13 @@ def load_network(
     gated: bool = False,
     precision: str = "fp32",
     device: str = "cpu",
+    key: str | None = None,
 ) -> Network:
-    """Read any checkpoint that `arena register` takes. Only with `trust` can the file run code."""
-    return Network(read_model(Path(path), trust=trust, gated=gated), precision, device)
+    """Read any checkpoint that `arena register` takes. Only with `trust` can the file run code.
+
+    `key` chooses among several networks in one file. `device` is `cpu`, `cuda`, `cuda:N` or `auto`.
+    """
+    return Network(read_model(Path(path), trust=trust, gated=gated, key=key), precision, device)
 
 
 _Runner = Callable[[Array], tuple[Tensor, Tensor]]
@@ -105,23 +115,46 @@ def _tower_runner(model: Model, device: torch.device, dtype: torch.dtype) -> _Ru
 
 def _program_runner(model: Model, device: torch.device) -> _Runner:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            if model.layout.encoding == "torchscript":
-                program = torch.jit.load(io.BytesIO(model.program), map_location=device).eval()
-            else:
-                logging.getLogger("torch.export").setLevel(logging.CRITICAL)
-                program = torch.export.load(io.BytesIO(model.program)).module().to(device)
+        with devices.reporting_out_of_memory(device), devices.keeping_random_state(device):
+            program = _load_program(model, device)
+    except OutOfMemory:
+        raise
     except Exception as error:
-        raise ArenaError(f"the {model.layout} cannot be loaded ({one_line(error, 160)})") from None
+        raise ArenaError(
+            f"the {model.layout} cannot be loaded ({one_line(error, 160)}); "
+            f"save it again, from the CPU, with torch {torch.__version__}"
+        ) from None
 
     def run(states: Array) -> tuple[Tensor, Tensor]:
         batch = _padded(torch.from_numpy(observations(states)).to(device).float())
         try:
-            policy, *_, value = program(batch)
+            with devices.reporting_out_of_memory(device), devices.keeping_random_state(device):
+                policy, *_, value = program(batch)
             policy, value = policy.view(len(batch), ACTIONS).float(), value.view(len(batch)).float()
             return policy[: len(states)], value[: len(states)]
+        except OutOfMemory:
+            raise
         except Exception as error:
             contract = f"[N, {OBSERVATION_SIZE}] to policy [N, {ACTIONS}] and value [N, 1]"
             raise ArenaError(f"the program does not map {contract} ({one_line(error, 160)})") from None
 
     return run
+
+
+def _load_program(model: Model, device: torch.device) -> Callable[[Tensor], Any]:
+    with warnings.catch_warnings(action="ignore"), _quiet("torch.export"):
+        if model.layout.encoding == "torchscript":
+            return cast(nn.Module, torch.jit.load(io.BytesIO(model.program), map_location=device).eval())
+        # `.to()` would leave behind the devices that are written into the graph.
+        return move_to_device_pass(torch.export.load(io.BytesIO(model.program)), device).module()
+
+
+@contextmanager
+def _quiet(logger_name: str) -> Iterator[None]:
+    logger = logging.getLogger(logger_name)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -35,6 +35,8 @@ def observations(states: Array) -> Array:
 
 
 class ReferenceNet(Tower):
+    """The reference engine's network, with whichever of its heads the layout names."""
+
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, PLANES)
         for head, channels in layout.heads.items():

@@ -1,4 +1,4 @@
-"""The one residual tower, as it trains and as it plays."""
+"""The residual tower that every network shares: `Tower` for training, and `FoldedTower` for play."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, cast
@@ -13,6 +13,8 @@ from referee.rules.state import Array
 
 
 class Outputs(NamedTuple):
+    """What a network gives for a batch of N positions."""
+
     policy: Tensor
     """Logits [N, 61]."""
     value: Tensor
@@ -22,6 +24,8 @@ class Outputs(NamedTuple):
 
 
 class Block(nn.Module):
+    """A residual block of two 3×3 convolutions, each with a batch norm."""
+
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.conv1, self.bn1 = nn.Conv2d(channels, channels, 3, padding=1), nn.BatchNorm2d(channels)

@@ -1,0 +1,1 @@
+"""Reading the checkpoint files that people have, without running code from them."""

@@ -1,0 +1,144 @@
+"""Recognising a checkpoint's container by its first bytes, and opening it within the limits."""
+
+import gzip
+import io
+import pickle
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import IO, Literal
+
+import msgspec
+import safetensors.torch
+from torch import Tensor
+
+from players.networks.checkpoints import limits, torch_save
+from players.networks.checkpoints.contents import INTEGER, PLAIN, Contents, SavedTensor
+from referee.errors import ArenaError, one_line
+
+_HEAD_BYTES = 512
+_LEGACY_STARTS = tuple(pickle.dumps(0x1950A86A20F9469CFC6C, protocol) for protocol in range(1, 6))
+"""The magic number of torch's old container."""
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """A file that holds its own architecture as code."""
+
+    encoding: Literal["torchscript", "export"]
+    data: bytes
+
+
+class _HeaderEntry(msgspec.Struct):
+    """How a safetensors header describes a tensor."""
+
+    dtype: str
+    shape: tuple[int, ...]
+
+
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into one line. A damaged pickle can raise nearly anything."""
+    try:
+        yield
+    except ArenaError:
+        raise
+    except MemoryError:
+        raise ArenaError("there is not enough memory to read it") from None
+    except Exception as error:
+        raise ArenaError(f"the file is truncated or damaged ({one_line(error, 120)})") from None
+
+
+def open_container(file: IO[bytes]) -> Contents | Program:
+    """The file must stay open until its tensors have been loaded."""
+    limits.check_size(file.seek(0, io.SEEK_END), "the file")
+    container = _identify(_head(file))
+    if container == "zip":
+        return _open_zip(file)
+    return _open_safetensors(file) if container == "safetensors" else torch_save.legacy_contents(file.read())
+
+
+def unpacked(file: IO[bytes]) -> IO[bytes]:
+    """The file itself, or what it unpacks to if it is gzipped."""
+    if not _head(file).startswith(b"\x1f\x8b\x08"):
+        return file
+    limits.check_size(file.seek(0, io.SEEK_END), "the file")
+    file.seek(0)
+    with gzip.GzipFile(fileobj=file, mode="rb") as packed:
+        _identify(packed.read(_HEAD_BYTES))
+        while packed.read(1 << 20):  # The size that gzip records cannot be relied on, so measure it first.
+            limits.check_size(packed.tell(), "its unpacked size")
+        size = packed.tell()
+        packed.seek(0)
+        return io.BytesIO(packed.read(size))
+
+
+def _head(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    head = file.read(_HEAD_BYTES)
+    file.seek(0)
+    return head
+
+
+def _identify(head: bytes) -> Literal["zip", "safetensors", "legacy"]:
+    if not head:
+        raise ArenaError("the file is empty")
+    if head.startswith(b"version https://git-lfs"):
+        raise ArenaError("this is a Git LFS pointer, not the weights; fetch them with `git lfs pull`")
+    if head[4:9] == b"\0\0\0\0{":
+        return "safetensors"
+    if head.startswith(b"PK"):
+        return "zip"
+    if head.startswith(_LEGACY_STARTS):
+        return "legacy"
+    if head[257:262] == b"ustar":
+        raise ArenaError("this is a tar archive, not a checkpoint; unpack it first")
+    if head.startswith(b"\x80"):
+        raise ArenaError("this is a plain pickle, or is truncated; save the network with `torch.save`")
+    raise ArenaError("this is neither a PyTorch checkpoint nor a safetensors file")
+
+
+def _open_zip(file: IO[bytes]) -> Contents | Program:
+    try:
+        archive = zipfile.ZipFile(file)
+    except zipfile.BadZipFile:
+        raise ArenaError("the file is truncated or damaged: its zip archive cannot be read") from None
+    members = archive.infolist()
+    limits.check_size(size := sum(member.file_size for member in members), "its unpacked size")
+    if not any(member.CRC for member in members):  # Torch can be told to write no checksums.
+        for member in members:
+            del member.CRC
+    elif damaged := archive.testzip():  # Torch itself does not notice a flipped byte.
+        raise ArenaError(f"the file is damaged: {damaged!r:.80} fails its checksum")
+    names = {member.filename.partition("/")[2] for member in members}
+    is_export = "archive_format" in names or "serialized_exported_program.json" in archive.namelist()
+    if not is_export and "data.pkl" not in names:
+        raise ArenaError("this zip archive is no PyTorch checkpoint; if it holds one, unpack it first")
+    if not is_export and "constants.pkl" not in names:
+        return torch_save.zip_contents(archive)
+    limits.check_parameters(size // 4)
+    file.seek(0)
+    return Program("export" if is_export else "torchscript", file.read())
+
+
+def _open_safetensors(file: IO[bytes]) -> Contents:
+    length = int.from_bytes(file.read(8), "little")
+    if length > limits.MAX_JSON_BYTES:
+        raise ArenaError(f"its safetensors header is damaged, or over the limit of {limits.MAX_JSON_BYTES >> 20} MiB")
+    header = msgspec.json.decode(file.read(length))
+
+    @cache
+    def everything() -> dict[str, Tensor]:
+        file.seek(0)
+        return safetensors.torch.load(file.read())
+
+    def load(name: str) -> Tensor:
+        return everything()[name]
+
+    contents = Contents(metadata=header.pop("__metadata__", None) or {})
+    for name, entry in msgspec.convert(header, dict[str, _HeaderEntry]).items():
+        form = PLAIN if entry.dtype.startswith(("F", "BF")) else INTEGER
+        contents.tensors[name] = SavedTensor(entry.shape, partial(load, name), form)
+    return contents

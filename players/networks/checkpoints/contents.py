@@ -1,0 +1,40 @@
+"""What a checkpoint holds, described before any weights are read into memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor
+
+PLAIN, INTEGER, QUANTISED = "plain", "not floating-point", "quantised"
+
+
+@dataclass(frozen=True, slots=True)
+class SavedTensor:
+    """A tensor in a file. Only one of the `PLAIN` form, a dense floating-point tensor, can be a weight."""
+
+    shape: tuple[int, ...]
+    load: Callable[[], Tensor]
+    form: str = PLAIN
+    """Otherwise words that complete "the tensor is …"."""
+
+
+@dataclass(frozen=True, slots=True)
+class SavedModule:
+    """A pickled `torch.nn.Module`: the full name of its class, and its attributes."""
+
+    kind: str
+    attributes: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Contents:
+    """A checkpoint's tensors and pickled modules, by their dotted paths through dicts, lists and modules."""
+
+    tensors: dict[str, SavedTensor] = field(default_factory=dict)
+    modules: dict[str, SavedModule] = field(default_factory=dict)
+    """Each path ends in a dot, except the root's, which is empty."""
+    in_objects: set[str] = field(default_factory=set)
+    """The tensors that are reached only through the attributes of some other object, such as a trainer."""
+    metadata: dict[str, str] = field(default_factory=dict)
+    """From a safetensors header."""

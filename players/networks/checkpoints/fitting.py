@@ -1,0 +1,83 @@
+"""Matching saved tensors to a network's layers: each layer gets its own, and nothing is left unexplained."""
+
+import re
+
+import torch
+from torch import Tensor
+
+from players.networks.checkpoints.containers import reporting_damage
+from players.networks.checkpoints.contents import INTEGER, PLAIN, SavedTensor
+from players.networks.checkpoints.names import is_for_training, is_trainer_state, quoted
+from players.networks.tower import Tower
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+_OPTIONAL = re.compile(r"conv\d?\.bias$")
+"""A convolution before a batch norm is often made with no bias."""
+_COUNTERS = ("total_ops", "total_params")
+"""Profilers leave these in every layer."""
+
+
+def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tensor], list[str]]:
+    """The tensors that an empty tower needs, as float32, and the names of those that are no part of it."""
+    layout, blanks = tower.layout, tower.state_dict()
+    needed = {name: tuple(blank.shape) for name, blank in blanks.items() if blank.is_floating_point()}
+    left_out = [name for name in saved if name not in blanks]
+    _refuse_other_layers(tower, left_out, saved)
+    for name, shape in needed.items():
+        tensor = saved.get(name)
+        if tensor is None and not _OPTIONAL.search(name):
+            raise ArenaError(f"`{name}` is missing from this {layout}")
+        if tensor is None:
+            if unexplained := [other for other in left_out if not _is_explained(other, saved[other])]:
+                raise ArenaError(
+                    f"`{name}` is missing, and {quoted(unexplained[:1])} may stand for it; "
+                    "save the network's plain state dict"
+                )
+        elif tensor.form == INTEGER:
+            raise ArenaError(f"`{name}` is not floating-point; if the network is quantised, use its original weights")
+        elif tensor.form != PLAIN:
+            raise ArenaError(f"`{name}` is {tensor.form}; save it as a plain floating-point tensor")
+        elif tensor.shape != shape:
+            raise ArenaError(f"`{name}` has shape {list(tensor.shape)}, but a {layout} needs {list(shape)}")
+    return {name: _loaded(name, saved.get(name), shape) for name, shape in needed.items()}, left_out
+
+
+def _loaded(name: str, saved: SavedTensor | None, shape: tuple[int, ...]) -> Tensor:
+    tensor = torch.zeros(shape, dtype=torch.float32, device="cpu")
+    if saved:
+        with reporting_damage():
+            tensor.copy_(saved.load())
+    if not tensor.isfinite().all():
+        raise ArenaError(f"`{name}` holds NaN or infinite weights")
+    return tensor
+
+
+def _is_explained(name: str, tensor: SavedTensor) -> bool:
+    is_count = tensor.form == INTEGER or name.endswith(_COUNTERS)
+    return "bias" not in name and (is_count or not tensor.shape or is_for_training(name) or is_trainer_state(name))
+
+
+def _refuse_other_layers(tower: Tower, left_out: list[str], saved: dict[str, SavedTensor]) -> None:
+    """A tensor may be left out only if it is neither inside one of our layers nor like a layer of its own."""
+    ours = tuple(f"{name}." for name, _ in tower.named_children())
+    # A lone vector is a loss's class weights, unless it has the size of a PReLU's slopes or of a norm's scales.
+    sizes = {1, tower.layout.channels, *tower.layout.heads.values()}
+    for name in left_out:
+        owner, _, leaf = name.rpartition(".")
+        shape = saved[name].shape
+        if leaf in _COUNTERS:
+            continue
+        if name.startswith(ours):
+            is_layer = True
+        elif not owner or is_for_training(owner) or is_trainer_state(owner):
+            is_layer = False
+        elif leaf == "weight":
+            is_layer = len(shape) != 1 or shape[0] in sizes or f"{owner}.bias" in saved
+        else:
+            is_layer = leaf == "num_batches_tracked" or (leaf.startswith(("weight_", "in_proj_")) and len(shape) > 1)
+        if is_layer:
+            raise ArenaError(
+                f"{quoted([name])} is a layer or parameter that a {tower.layout} does not have; to play the network as "
+                f"it is, save it with `torch.export` and pass {option('trust', True)}"
+            )

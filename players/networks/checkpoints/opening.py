@@ -1,0 +1,63 @@
+"""Opening a checkpoint by its path: one file, a folder, or a set of shards."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from players.networks.checkpoints import limits, shards
+from players.networks.checkpoints.containers import Program, open_container, reporting_damage, unpacked
+from players.networks.checkpoints.contents import Contents
+from referee.errors import ArenaError
+
+
+@contextmanager
+def open_checkpoint(path: Path) -> Iterator[Contents | Program]:
+    """Tensors can be loaded until the block ends."""
+    path = shards.entry_point(path)
+    with ExitStack() as stack:
+        if shards.is_index(path):
+            index = shards.read_index(path)
+            contents = _joined(list(dict.fromkeys(index.values())), stack)
+            if absent := [name for name in index if name not in contents.tensors]:
+                raise ArenaError(f"the index lists {absent[0]!r:.80}, but {index[absent[0]].name} does not hold it")
+            yield contents
+        elif shards.is_shard(path) and path.exists():
+            yield _joined(shards.numbered_shards(path), stack)
+        else:
+            file = stack.enter_context(path.open("rb"))
+            yield open_file(file if file.seekable() else _from_pipe(file))
+
+
+def open_file(file: IO[bytes]) -> Contents | Program:
+    with reporting_damage():
+        return open_container(unpacked(file))
+
+
+def _from_pipe(pipe: IO[bytes]) -> IO[bytes]:
+    copy = io.BytesIO()
+    while copy.write(pipe.read(1 << 20)):
+        limits.check_size(copy.tell(), "the file")
+    return copy
+
+
+def _joined(files: list[Path], stack: ExitStack) -> Contents:
+    if missing := [file for file in files if not file.is_file()]:
+        raise ArenaError(f"the shard {missing[0].name} is missing; copy the whole folder")
+    limits.check_size(sum(file.stat().st_size for file in files), "the size of its shards")
+    whole = Contents()
+    for file in files:
+        opened = stack.enter_context(file.open("rb"))
+        try:
+            with reporting_damage():
+                part = open_container(opened)
+            if isinstance(part, Program):
+                raise ArenaError("it is a program, not a part of a state dict")
+            if repeated := sorted(part.tensors.keys() & whole.tensors.keys()):
+                raise ArenaError(f"{repeated[0]!r:.80} is in another shard too")
+        except ArenaError as error:
+            raise ArenaError(f"shard {file.name}: {error}") from None
+        whole.tensors |= part.tensors
+        whole.metadata |= part.metadata
+    return whole

@@ -1,0 +1,100 @@
+"""Finding the reference's networks in a checkpoint, and choosing one."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from players.networks.checkpoints.contents import QUANTISED, Contents, SavedModule, SavedTensor
+from players.networks.checkpoints.names import WRAPPER, is_trainer_state, quoted, unwrapped, words
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+_STEM = re.compile(rf"(.*)conv0\.(?:{WRAPPER})*(?:weight\w*|parametrizations\.weight\..*)", re.DOTALL)
+_USUAL = r"model|net|network|module|state|dict|weights|orig|mod"
+_COPY = re.compile(
+    rf"({_USUAL})?(ema|swa|avg|averaged?|shadow|best|target|old|older|prev|previous|teacher|opponent)({_USUAL})?"
+)
+_QUANTISED = re.compile(
+    r"\.(_packed_params|zero_point|qweight|weight_scale|\w*fake_quant\w*|activation_post_process)\b"
+)
+_TOP_LEVEL = "."
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """One network of a checkpoint. Its tensors and modules are named from its own root, without wrappers."""
+
+    tensors: dict[str, SavedTensor]
+    modules: list[tuple[str, SavedModule]]
+    beside: list[str]
+    """Tensors elsewhere in the file that belong to no network and no optimiser."""
+    notes: list[str]
+
+
+def select_network(contents: Contents, key: str | None) -> Selection:
+    stems = {match[1]: name for name in contents.tensors if (match := _STEM.fullmatch(name))}
+    with_value = {name.partition("value_fc.")[0] for name in contents.tensors if "value_fc." in name}
+    keys = _keys([prefix for prefix in stems if prefix in with_value])
+    if not keys:
+        _refuse_quantised(contents.tensors)
+        holds = f"its tensors begin {quoted(contents.tensors, 3)}" if contents.tensors else "it holds no tensors"
+        raise ArenaError(f"this is not a Pathogen network: it has no `conv0` and `value_fc` ({holds})")
+
+    def rank(prefix: str) -> tuple[bool, ...]:
+        return (
+            stems[prefix] in contents.in_objects,
+            any(map(_COPY.fullmatch, words(prefix))),
+            not all(re.fullmatch(_USUAL, word) for word in words(prefix)),
+        )
+
+    prefix = min(keys, key=rank) if key is None else _prefix_for(key, keys)
+    notes = []
+    if key is None and len(keys) > 1:
+        notes.append(
+            f"the file holds {len(keys)} networks ({quoted(keys.values())}); took the one under "
+            f"{quoted([keys[prefix]])}, and {option('key')} takes another"
+        )
+    nested = tuple(other for other in stems if other != prefix and other.startswith(prefix))
+    nested = tuple(other for other in nested if not other.startswith(f"{prefix}resblocks0."))
+
+    def own(names: Iterable[str]) -> list[tuple[str, str]]:
+        inside = (name for name in names if name.startswith(prefix) and not name.startswith(nested))
+        return [(unwrapped(name.removeprefix(prefix)), name) for name in inside]
+
+    tensors: dict[str, SavedTensor] = {}
+    for short, name in own(contents.tensors):
+        if short in tensors:
+            raise ArenaError(f"{quoted([short])} is in the file twice, with and without a wrapper's name")
+        tensors[short] = contents.tensors[name]
+    _refuse_quantised(tensors)
+    networks = tuple(stems)
+    beside = [
+        name
+        for name in contents.tensors
+        if not name.startswith(networks) and not is_trainer_state(name) and name not in contents.in_objects
+    ]
+    return Selection(tensors, [(short, contents.modules[name]) for short, name in own(contents.modules)], beside, notes)
+
+
+def _keys(prefixes: list[str]) -> dict[str, str]:
+    """What a user calls the network under each prefix."""
+    return {prefix: prefix.rstrip("._/") or _TOP_LEVEL for prefix in prefixes}
+
+
+def _prefix_for(key: str, keys: dict[str, str]) -> str:
+    """An exact match, or else the only network whose path has the key in it, in any case."""
+    exact = [prefix for prefix, name in keys.items() if key in (prefix, name)]
+    part = f".{key.strip('.').replace('/', '.').lower()}."
+    found = exact or [prefix for prefix, name in keys.items() if part in f".{name.lower()}."]
+    if len(found) != 1:
+        problem = "fits more than one network" if found else "names no network"
+        raise ArenaError(f"{option('key', key)} {problem}; the file has {quoted(keys.values(), 20)}")
+    return found[0]
+
+
+def _refuse_quantised(tensors: dict[str, SavedTensor]) -> None:
+    for name, tensor in tensors.items():
+        if tensor.form == QUANTISED or _QUANTISED.search(name):
+            raise ArenaError(
+                f"this network is quantised ({quoted([name])}), which cannot be read; use its floating-point weights"
+            )

@@ -1,0 +1,71 @@
+"""Finding the files of a checkpoint that is saved as a folder, whole or in shards. Torch is not imported."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from players.networks.checkpoints.limits import MAX_JSON_BYTES
+from referee.errors import ArenaError
+
+_INDEX = re.compile(r"\.(safetensors|bin)\.index(\.\w+)?\.json$")
+_SHARD = re.compile(r"(.+)-[0-9]{5}-of-(0[0-9]{4})(\.\w+)")
+_WHOLE_FILES = ("model.safetensors", "pytorch_model.bin")
+
+
+class _Index(msgspec.Struct):
+    """A `*.index.json` file, which gives the shard of each tensor."""
+
+    weight_map: dict[str, str]
+
+
+def is_index(path: Path) -> bool:
+    return bool(_INDEX.search(path.name))
+
+
+def is_shard(path: Path) -> bool:
+    """By its name, which is like `model-00002-of-00005.safetensors`."""
+    return bool(_SHARD.fullmatch(path.name))
+
+
+def read_index(path: Path) -> dict[str, Path]:
+    """The file that holds each tensor."""
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise ArenaError(f"the index is over the limit of {MAX_JSON_BYTES >> 20} MiB")
+    try:
+        files = msgspec.json.decode(path.read_bytes(), type=_Index).weight_map
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise ArenaError(f"the index of shards is damaged ({error})") from None
+    if outside := [name for name in files.values() if Path(name).name != name or not name.isprintable()]:
+        raise ArenaError(f"the index names {outside[0]!r:.80}, but shards must lie in the index's own folder")
+    return {tensor: path.parent / name for tensor, name in files.items()}
+
+
+def numbered_shards(path: Path) -> list[Path]:
+    """Every file in the same set as this shard, whether or not it exists."""
+    match = _SHARD.fullmatch(path.name)
+    assert match
+    stem, count, suffix = match.groups()
+    return [path.with_name(f"{stem}-{number:05}-of-{count}{suffix}") for number in range(1, max(int(count), 1) + 1)]
+
+
+def entry_point(path: Path) -> Path:
+    """The one file that stands for a checkpoint: for a folder or a shard, the index if there is one."""
+    if path.is_dir():
+        return _in_folder(path)
+    if match := _SHARD.fullmatch(path.name):
+        index = path.with_name(f"{match[1]}{match[3]}.index.json")
+        return next((file for file in (index, *numbered_shards(path)) if file.exists()), path)
+    return path
+
+
+def _in_folder(folder: Path) -> Path:
+    files = [file for file in folder.iterdir() if is_index(file) or is_shard(file) or file.name in _WHOLE_FILES]
+    found = {entry_point(file) for file in files if file.is_file()}
+    found = {file for file in found if is_index(file)} or found
+    found = {file for file in found if ".safetensors" in file.name} or found
+    if len(found) != 1:
+        raise ArenaError(
+            f"a folder must hold one set of shards, or {' or '.join(_WHOLE_FILES)}; name the checkpoint's own file"
+        )
+    return found.pop()

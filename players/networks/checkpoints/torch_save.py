@@ -1,0 +1,177 @@
+"""The two containers of `torch.save`: a zip archive, and the stream of pickles that came before it.
+
+`torch.load(weights_only=True)` will not do. It refuses dict subclasses and pickle protocol 4, and it allocates
+whatever a file claims. Here a tensor is built only when the network needs it, from bytes known to be in the file.
+"""
+
+import io
+import math
+import zipfile
+from collections import deque
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from players.networks.checkpoints.contents import INTEGER, PLAIN, QUANTISED, Contents, SavedModule, SavedTensor
+from players.networks.checkpoints.limits import MAX_TENSORS
+from players.networks.checkpoints.unpickling import STORAGE, StandIn, entries, read_pickle
+from referee.errors import ArenaError
+
+_STORAGE_TYPES = {
+    "Float": torch.float32,
+    "Double": torch.float64,
+    "Half": torch.float16,
+    "BFloat16": torch.bfloat16,
+    "Long": torch.int64,
+    "Int": torch.int32,
+    "Short": torch.int16,
+    "Char": torch.int8,
+    "QInt32": torch.int32,
+    "ComplexFloat": torch.complex64,
+    "ComplexDouble": torch.complex128,
+}
+"""The others have one byte for each element."""
+_OTHER_FORMS = {
+    "_rebuild_qtensor": QUANTISED,
+    "_rebuild_sparse_tensor": "sparse",
+    "_rebuild_meta_tensor_no_storage": "on the meta device, with no values",
+}
+_MAX_DEPTH = 32
+_MAX_EXPANDED = 1 << 16
+"""Elements in a tensor that has fewer than that in its storage, as `expand` makes."""
+
+_ReadStorage = Callable[[str], bytes | memoryview]
+
+
+def zip_contents(archive: zipfile.ZipFile) -> Contents:
+    names = archive.namelist()
+    folder = next(name for name in names if name.partition("/")[2] == "data.pkl").removesuffix("data.pkl")
+    root, _ = read_pickle(io.BytesIO(archive.read(f"{folder}data.pkl")))
+    is_big_endian = f"{folder}byteorder" in names and archive.read(f"{folder}byteorder") == b"big"
+    return _Walk(cache(lambda key: archive.read(f"{folder}data/{key}")), is_big_endian).contents_of(root)
+
+
+def legacy_contents(data: bytes) -> Contents:
+    """Pickles of a magic number, a version, the system, the object and the storages' keys; then the storages."""
+    stream = io.BytesIO(data)
+    *_, (root, storages), (keys, _) = [read_pickle(stream) for _ in range(5)]
+    widths = {storage.arguments[1]: _dtype(storage).itemsize for storage in storages if storage.arguments}
+    blocks, start = {}, stream.tell()
+    for key in keys:
+        end = start + 8 + int.from_bytes(data[start : start + 8], "little") * widths[key]
+        if end > len(data):
+            raise EOFError("it ends inside a tensor")
+        blocks[key], start = memoryview(data)[start + 8 : end], end
+    return _Walk(blocks.__getitem__, is_big_endian=False).contents_of(root)
+
+
+def _dtype(storage: StandIn) -> torch.dtype:
+    assert storage.arguments
+    return _STORAGE_TYPES.get(storage.arguments[0].name.rpartition(".")[2].removesuffix("Storage"), torch.uint8)
+
+
+class _Walk:
+    """Collects the tensors and modules in an unpickled object."""
+
+    def __init__(self, read_storage: _ReadStorage, is_big_endian: bool) -> None:
+        self._read_storage, self._is_big_endian = read_storage, is_big_endian
+        self._contents = Contents()
+        self._closed: set[int] = set()
+        """Containers that are being walked, or that hold nothing. Others may be reached under several names."""
+        self._objects: deque[tuple[StandIn, tuple[str, ...]]] = deque()
+        self._found = 0
+
+    def contents_of(self, root: object) -> Contents:
+        self._visit(root, ())
+        plain, opened = set(self._contents.tensors), set()
+        while self._objects:
+            thing, path = self._objects.popleft()
+            if id(thing) not in opened:
+                opened.add(id(thing))
+                self._visit(thing.state, path)
+                self._visit(thing.arguments, path)
+        self._contents.in_objects = self._contents.tensors.keys() - plain
+        return self._contents
+
+    def _visit(self, thing: object, path: tuple[str, ...]) -> None:
+        if id(thing) in self._closed or len(path) > _MAX_DEPTH:
+            return
+        if tensor := self._tensor(thing):
+            self._count()
+            self._contents.tensors.setdefault(".".join(path), tensor)
+            return
+        before = self._found
+        self._closed.add(id(thing))
+        match thing:
+            case StandIn(name="torch._dynamo.eval_frame.OptimizedModule", arguments=(module, *_)):
+                self._visit(module, path)
+            case StandIn(state={"_modules": _} as attributes):
+                self._count()
+                self._contents.modules.setdefault(".".join((*path, "")), SavedModule(thing.name, attributes))
+                for part in ("_parameters", "_buffers", "_modules"):
+                    self._visit_entries(attributes.get(part), path)
+            case _:
+                self._visit_entries(thing, path)
+                if isinstance(thing, StandIn):
+                    self._objects.append((thing, path))
+        if self._found > before:
+            self._closed.remove(id(thing))
+
+    def _visit_entries(self, container: object, path: tuple[str, ...]) -> None:
+        for key, value in entries(container):
+            if isinstance(value, StandIn | dict | list | tuple):
+                self._visit(value, (*path, str(key) if isinstance(key, str | int | float) else "?"))
+
+    def _count(self) -> None:
+        self._found += 1
+        if self._found > MAX_TENSORS:
+            raise ArenaError(f"it is over the limit of {MAX_TENSORS:,} tensors; save the network's state dict alone")
+
+    def _tensor(self, thing: object) -> SavedTensor | None:
+        if not isinstance(thing, StandIn) or not thing.arguments or not thing.name.startswith("torch."):
+            return None
+        match (maker := thing.name.rpartition(".")[2]), thing.arguments:
+            case "_rebuild_tensor" | "_rebuild_tensor_v2", (StandIn() as storage, offset, shape, strides, *_):
+                return self._view(storage, _dtype(storage), offset, shape, strides)
+            case "_rebuild_tensor_v3", (storage, offset, shape, strides, _, _, StandIn(name=dtype), *_):
+                return self._view(storage, vars(torch).get(dtype.removeprefix("torch.")), offset, shape, strides)
+            case "_rebuild_from_type" | "_rebuild_from_type_v2", (StandIn() as rebuild, StandIn() as kind, inner, *_):
+                is_quantised = kind.name.startswith(("torchao.", "bitsandbytes.", "optimum.quanto."))
+                return _unusable(QUANTISED) if is_quantised else self._tensor(rebuild(*inner))
+            case "_rebuild_parameter" | "_rebuild_parameter_with_state" | "Parameter", (data, *_):
+                return self._tensor(data)
+            case "_rebuild_device_tensor_from_cpu_tensor", (data, *_):
+                return self._tensor(data)
+        return _unusable(_OTHER_FORMS.get(maker, "of a special class")) if maker.startswith("_rebuild_") else None
+
+    def _view(self, storage: StandIn, dtype: Any, offset: int, sizes: Any, strides: Any) -> SavedTensor:
+        shape = tuple(sizes)
+        if storage.name != STORAGE or not all(type(size) is int and size >= 0 for size in shape):
+            raise ValueError("a tensor has no storage or no shape")
+
+        def load() -> Tensor:
+            assert storage.arguments
+            data = self._read_storage(storage.arguments[1])
+            if math.prod(shape) > max(len(data) // dtype.itemsize, _MAX_EXPANDED):
+                raise ArenaError(f"a tensor claims the shape {list(shape)}, but the file holds only {len(data)} bytes")
+            span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+            values = torch.frombuffer(
+                bytearray(memoryview(data)[offset * dtype.itemsize :][: span * dtype.itemsize]), dtype=torch.uint8
+            )
+            if self._is_big_endian:
+                values = values.view(-1, dtype.itemsize).flip(1).flatten()
+            return values.view(dtype).as_strided(shape, strides)
+
+        return SavedTensor(
+            shape, load, PLAIN if isinstance(dtype, torch.dtype) and dtype.is_floating_point else INTEGER
+        )
+
+
+def _unusable(form: str) -> SavedTensor:
+    def load() -> Tensor:
+        raise ArenaError(f"one of its tensors is {form}")
+
+    return SavedTensor((), load, form)
