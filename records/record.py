@@ -1,5 +1,6 @@
 """One game as it is written down: the position, the result, and who played it where."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
 from typing import TYPE_CHECKING, Any, Self
@@ -32,8 +33,25 @@ class Seat:
     search: int | None = None
 
 
+class Values(str):
+    """A note whose property has several values. As a string it is the first of them, and `all` has every one."""
+
+    all: tuple[str, ...]
+
+    @classmethod
+    def of(cls, values: Sequence[str]) -> str:
+        """A plain string if there is just one."""
+        if len(values) == 1:
+            return values[0]
+        note = cls(values[0])
+        note.all = tuple(values)
+        return note
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
+    """One game: its tiles and actions, its result, and who played it in which event."""
+
     tiles: bytes
     history: bytes
     turn_lengths: bytes = b""
@@ -52,7 +70,7 @@ class Record:
     """The tournament's."""
     kind: GameFlags = GameFlags.ORDINARY
     notes: dict[str, str] = field(default_factory=dict)
-    """The root node's other properties."""
+    """The root node's other properties. One with several values is a `Values`."""
     warnings: tuple[str, ...] = field(default=(), compare=False)
     line: int = field(default=1, compare=False)
 

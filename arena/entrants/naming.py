@@ -2,25 +2,57 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from records.files import printable
 
 _GENERATION = re.compile(r"(?<![a-z])gen(?:eration)?[-_ ]?([0-9]{1,9})(?![0-9])", re.IGNORECASE)
-_EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt)(?:\.tar)?(?:\.([0-9]+))?$", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"(?<![a-z])(?:iter(?:ation)?|checkpoint|ckpt|chkpt|epoch|step|round)[-_ =.]?([0-9]{1,7})(?![0-9]|-[0-9]{2}-[0-9])",
+    re.IGNORECASE,
+)
+"""Other words that trainers count with. A date is no count."""
+_EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt)(?:\.tar)?(?:\.([0-9]+))?(?:\.gz)?$", re.IGNORECASE)
+_FIXED_NAME = re.compile(
+    r"(?:(?:pytorch_)?model(?:[._]\w+)?\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
+    r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin))"
+)
+"""`pytorch_model.bin`, shards and their indexes are called the same in every checkpoint, so the folder names them."""
 _FOLDERS_READ = 3
 """How far above a file its generation may be named."""
 
 
 def is_checkpoint_name(path: Path) -> bool:
-    return bool(_EXTENSION.search(path.name))
+    return bool(_EXTENSION.search(path.name) or _FIXED_NAME.fullmatch(path.name))
 
 
-def generation_of(path: Path) -> int | None:
-    """From the file's name, or else from the nearest folder that gives one."""
-    found = (_GENERATION.search(part) for part in reversed(_parts(path)[-1 - _FOLDERS_READ :]))
-    return next((int(match[1]) for match in found if match), None)
+def generation_of(path: Path, name: str | None = None) -> int | None:
+    """The generation of the checkpoint at `path` that is registered as `name`.
+
+    `gen7` counts first: in the name, the file's name, or the nearest folder. Failing that, a counter such as
+    `iter_12` counts: in the name, the file's name, or as the whole name of a folder.
+    """
+    file, *folders = _nearest_parts(path)
+    matches = [
+        *map(_GENERATION.search, [name or "", file, *folders]),
+        *map(_COUNTER.search, [name or "", file]),
+        *map(_COUNTER.fullmatch, folders),
+    ]
+    return _first_number(matches)
+
+
+def generation_in_name(name: str) -> int | None:
+    """For an entrant that comes from no file: 7 for `gen7`, and 12 for `iter_12`."""
+    return _first_number([_GENERATION.search(name), _COUNTER.search(name)])
+
+
+def _first_number(matches: Iterable[re.Match[str] | None]) -> int | None:
+    return next((int(match[1]) for match in matches if match), None)
+
+
+def _nearest_parts(path: Path) -> list[str]:
+    return list(reversed(_parts(path)[-1 - _FOLDERS_READ :]))
 
 
 def names_for(path: Path, sims: int | None = None, precision: str | None = None) -> Iterator[str]:
@@ -29,8 +61,10 @@ def names_for(path: Path, sims: int | None = None, precision: str | None = None)
     `sims` and `precision` are given where they are unusual, and so belong in the name.
     """
     *folders, file = _parts(path)
+    if folders and _FIXED_NAME.fullmatch(file):
+        *folders, file = folders
     stem = _EXTENSION.sub(lambda match: f".{match[1]}" if match[1] else "", file) or "model"
-    generation = generation_of(path)
+    generation = _first_number(map(_GENERATION.search, _nearest_parts(path)))
     name = stem if generation is None or _GENERATION.search(stem) else f"gen{generation}-{stem}"
     suffix = (f"-s{sims}" if sims is not None else "") + (f"-{precision}" if precision else "")
     yield _tidy(name + suffix)
@@ -41,7 +75,7 @@ def names_for(path: Path, sims: int | None = None, precision: str | None = None)
 
 
 def _parts(path: Path) -> tuple[str, ...]:
-    return Path(os.path.abspath(path)).parts[1:]  # noqa: PTH100 - a link's own name is the one that the user sees
+    return Path(os.path.abspath(path)).parts[1:] or ("",)  # noqa: PTH100 - `resolve` would lose a link's own name
 
 
 def _tidy(name: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arena.text import for_spreadsheet
 from records.files import atomic_write, check_writable
-from records.sgf.grammar import decode
+from records.text import decode
 from referee import ArenaError, Game
 from referee.runtime.wording import command, option
 from referee.types import ACTIONS, Position, letters
@@ -70,7 +70,7 @@ def write_labels(path: Path, labels: list[Label]) -> None:
 
 
 def read_labels(path: Path) -> list[Label]:
-    lines = decode(path.read_bytes()).removeprefix("\ufeff").splitlines()
+    lines = decode(path.read_bytes()).splitlines()
     start = next((n for n, line in enumerate(lines) if all(column in line.lower() for column in _COLUMNS)), None)
     if start is None:
         raise ArenaError(

@@ -1,13 +1,18 @@
 """The reference engine's training data: rows of 1024 float32, gzipped or not."""
 
 import gzip
+import io
 import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from players.training.positions import restore_all
 from players.training.samples import SAMPLE, joined
+from records.files import files_under, printable
 from referee.errors import ArenaError, one_line
 from referee.rules.state import Array, empty_state
 from referee.types import ACTIONS, OBSERVATION_SIZE
@@ -15,28 +20,96 @@ from referee.types import ACTIONS, OBSERVATION_SIZE
 ROW_BYTES = 4096
 _VISITS, _LEGAL, _OUTCOME = (OBSERVATION_SIZE + k * ACTIONS for k in range(3))
 _ROWS_AT_ONCE = 4096
+_NO_DATASET = f"no dataset, as row 1 is not {ROW_BYTES} bytes with a position of Pathogen, visits and an outcome"
+
+
+@dataclass(frozen=True, slots=True)
+class Datasets:
+    """What was read from some files and folders."""
+
+    parts: list[Array]
+    """The samples of each file."""
+    notes: tuple[str, ...]
+    """One line for each kind of file that was skipped or cut short."""
+
+
+def read_datasets(paths: Iterable[Path]) -> Datasets:
+    """Every dataset in the paths, such as the reference's self-play folder, where SGFs and empty logs lie among them.
+
+    A file in a folder that is no dataset is skipped, but one that is named itself is an error. Of a file that is cut
+    short, as a killed self-play run leaves it, the whole rows are kept.
+    """
+    paths, parts = list(paths), []
+    problems: dict[str, list[str]] = defaultdict(list)
+    for path, is_named in files_under(paths):
+        try:
+            samples, is_cut = _read(path)
+        except ArenaError as error:
+            if is_named:
+                raise ArenaError(f"{path}: {error}") from None
+            problems[f"skipped {{}}: {error}"].append(printable(path))
+            continue
+        parts.append(samples)
+        if is_cut:
+            problems["kept the whole rows of {}: cut short"].append(printable(path))
+    notes = tuple(note.replace("{}", _first_of(files), 1) for note, files in problems.items())
+    if not parts:
+        raise ArenaError("; ".join([f"there is no dataset in {', '.join(map(str, paths))}", *notes[:3]]))
+    return Datasets(parts, notes)
 
 
 def read_dataset(path: Path) -> Array:
-    """Each position is rebuilt from its observation, so that any encoding can learn from it."""
+    """The samples of one complete file."""
+    try:
+        samples, is_cut = _read(path)
+    except ArenaError as error:
+        raise ArenaError(f"{path}: {error}") from None
+    if is_cut:
+        raise ArenaError(f"{path}: it is cut short after {len(samples)} rows of {ROW_BYTES} bytes")
+    return samples
+
+
+def _first_of(files: list[str]) -> str:
+    return ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
+
+
+def _read(path: Path) -> tuple[Array, bool]:
+    """The samples in a file's whole rows, and whether it ends before it should."""
     parts: list[Array] = []
+    pending, rows = bytearray(), 0
     try:
         with path.open("rb") as raw:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-            while chunk := file.read(ROW_BYTES * _ROWS_AT_ONCE):
-                if len(chunk) % ROW_BYTES:
-                    raise ArenaError(f"it is cut short, or no dataset: its size is no multiple of {ROW_BYTES} bytes")
-                parts.append(
-                    _samples(np.frombuffer(chunk, "<f4").reshape(-1, ROW_BYTES // 4), len(parts) * _ROWS_AT_ONCE)
-                )
-        if not parts:
-            raise ArenaError("the dataset is empty")
-    except (ArenaError, OSError, EOFError, zlib.error) as error:
-        raise ArenaError(f"{path}: {getattr(error, 'strerror', None) or one_line(error)}") from None
-    return joined(parts)
+            while True:
+                has_ended, is_cut = _fill(pending, file, ROW_BYTES * (_ROWS_AT_ONCE if rows else 1))
+                if count := len(pending) // ROW_BYTES:
+                    block = np.frombuffer(pending[: count * ROW_BYTES], "<f4").reshape(count, -1)
+                    parts.append(_samples(block, rows))
+                    del pending[: count * ROW_BYTES]
+                    rows += count
+                if has_ended:
+                    break
+    except (OSError, zlib.error) as error:
+        raise ArenaError(getattr(error, "strerror", None) or f"damaged ({one_line(error)})") from None
+    if not rows:
+        raise ArenaError(_NO_DATASET if pending or is_cut else "the file is empty")
+    return joined(parts), is_cut or bool(pending)
+
+
+def _fill(pending: bytearray, file: io.BufferedIOBase, size: int) -> tuple[bool, bool]:
+    """Read until `pending` has `size` bytes. Returns whether the file ended, and whether that was inside gzip data."""
+    try:
+        while len(pending) < size:
+            if not (chunk := file.read1(size - len(pending))):  # `read` would lose what came before a cut.
+                return True, False
+            pending += chunk
+    except EOFError:
+        return True, True
+    return False, False
 
 
 def _samples(rows: Array, first: int) -> Array:
+    """Each position is rebuilt from its observation, so that any encoding can learn from it."""
     used = rows[:, : _OUTCOME + 1]
     is_sane = np.isfinite(used).all(1) & (used[:, :_OUTCOME] >= 0).all(1) & (used[:, :_VISITS] <= 5).all(1)
     is_sane &= np.abs(rows[:, _OUTCOME]) <= 1
@@ -44,6 +117,8 @@ def _samples(rows: Array, first: int) -> Array:
     wrong = int(is_sane.argmin())
     if is_sane.all():
         wrong = restore_all(rows[:, :_VISITS].astype(np.uint8), states, np.empty(OBSERVATION_SIZE, np.uint8))
+    if wrong == first == 0:
+        raise ArenaError(_NO_DATASET)
     if wrong >= 0:
         raise ArenaError(f"row {first + wrong + 1} holds no position of Pathogen with visits and an outcome")
     visits = rows[:, _VISITS:_LEGAL] * (rows[:, _LEGAL:_OUTCOME] != 0)

@@ -1,6 +1,5 @@
-"""SGF's encodings and syntax. Nothing here knows of Pathogen."""
+"""SGF's syntax. Nothing here knows of Pathogen."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,21 +19,28 @@ class SgfError(ArenaError):
     def __init__(self, cause: str, line: int = 1) -> None:
         super().__init__(f"line {line}: {cause}")
         self.cause, self.line = cause, line
+        self.start = 0
+        """Where in the text its game begins."""
 
 
 class Property(NamedTuple):
+    """A property of a node. One that the node repeats has the values of every repetition."""
+
     name: str
     values: list[str]
     line: int
 
 
-Node = list[Property]
+Node = dict[str, Property]
 
 
 @dataclass(frozen=True, slots=True)
 class GameTree:
+    """One game without its variations, and where in the text it begins."""
+
     main_line: list[Node]
     line: int
+    start: int
 
 
 _VALUE = re.compile(r"\[((?:[^\\\]]++|\\.)*+)\]", re.DOTALL)
@@ -44,29 +50,6 @@ _ROOT = re.compile(r"\(\s*+;\s*+(?:[A-Z]{1,2}\s*+\[[^\]]{0,200}+\]\s*+){0,20}?(?
 _SWALLOWED_ROOT = re.compile(r"\(\s*+;\s*+(?:FF|GM)\s*+\[[0-9]++\]")
 _STRAY_NODE = re.compile(r";\s*+[A-Z]++\s*+\[")
 _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def decode(data: bytes) -> str:
-    """By the byte order mark; else UTF-16 or UTF-8 if it is that; else by `CA`; else as Latin-1."""
-    for mark, encoding in _BOMS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    head = data[:256]
-    if head.count(0) > len(head) // 4:
-        return data.decode("utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be", "replace")
-    declared = re.search(rb"CA\s*\[\s*([\w-]{1,30})\s*\]", data)
-    for encoding in ("utf-8", declared[1].decode() if declared else "cp1252"):
-        try:
-            return data.decode(encoding)
-        except (UnicodeError, LookupError):
-            continue
-    return data.decode("latin-1")
 
 
 def looks_like_sgf(text: str) -> bool:
@@ -75,7 +58,7 @@ def looks_like_sgf(text: str) -> bool:
 
 
 class _Lines:
-    """Line numbers of positions that mostly rise."""
+    """Gives the line number of a position in a text, counting on from the last position asked for."""
 
     def __init__(self, text: str) -> None:
         self._text, self._position, self._line = text, 0, 1
@@ -89,9 +72,12 @@ class _Lines:
         return self._line
 
 
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def parse(text: str) -> Iterator[GameTree | SgfError]:
-    """Each game of a collection, or in its place what is wrong with it."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    """Each game of a collection, or in its place what is wrong with it. The text must have plain newlines."""
     lines, errors = _Lines(text), 0
     opening = _OPENING.search(text)
     if opening is None:
@@ -103,6 +89,7 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
             if stray := _STRAY_NODE.search(text, end, following.start() if following else len(text)):
                 raise SgfError("a node stands outside the game's parentheses", lines.at(stray.start()))
         except SgfError as error:
+            error.start = opening.start()
             yield error
             opening = _ROOT.search(text, opening.end())
             errors += 1
@@ -115,7 +102,7 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
 
 
 def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
-    tree = GameTree([], lines.at(start))
+    tree = GameTree([], lines.at(start), start)
     position, limit, depth, on_main_line, previous = start, start + MAX_GAME_CHARACTERS, 0, True, ""
     while token := _TOKEN.match(text, position, limit):
         position, mark = token.end(), token[1]
@@ -134,14 +121,14 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
         elif mark is None and _SWALLOWED_ROOT.search(token[3]):
             raise SgfError("the record is cut short: the next begins inside a value", lines.at(token.start(2)))
         elif on_main_line and mark == ";":
-            tree.main_line.append([])
+            tree.main_line.append({})
         elif on_main_line:
             values = [_ESCAPE.sub(r"\1", value) if "\\" in value else value for value in _VALUE.findall(token[3])]
             # Early versions of SGF allowed lower-case letters in a name, and gave them no meaning.
             name = token[2] if token[2].isupper() else "".join(filter(str.isupper, token[2]))
             if not name:
                 raise SgfError(f"{token[2]!r:.20} is no property name: those are in capitals", lines.at(position))
-            tree.main_line[-1].append(Property(name, values, lines.at(token.start(2))))
+            tree.main_line[-1].setdefault(name, Property(name, [], lines.at(token.start(2)))).values.extend(values)
         previous = mark
     rest = text[position:limit].lstrip()
     line = lines.at(min(limit, len(text)) - len(rest) if rest else position)

@@ -1,12 +1,15 @@
 """Reading SGF as games of Pathogen. Every record is replayed by the rules."""
 
 import re
+from bisect import bisect
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
-from records.record import Record
+from records.record import Record, Values
 from records.sgf import grammar, properties
+from records.sgf.charsets import Passage, decode_games
 from records.sgf.grammar import GameTree, Node, Property, SgfError
 from records.sgf.properties import COLOURS, FORFEIT_LETTERS, parse_number
 from referee import ArenaError, Game, IllegalAction
@@ -16,34 +19,50 @@ _ACTIONS = {letters(action): action for action in range(ACTIONS)}
 _PLACING = {"AW": Side.DOCTOR, "W": Side.DOCTOR, "AB": Side.PLAGUE, "B": Side.PLAGUE}
 _SETUP_MOVERS = [Side.PLAGUE] * 4 + [Side.DOCTOR, Side.PLAGUE] * 2 + [Side.DOCTOR]
 _GAME_INFO = {"PW", "PB", "RE", "EV", "DT"}
+_FREE_TEXT = _GAME_INFO - {"RE"}
 _INTERPRETED = {"FF", "GM", "SZ", "CA", "AP", "RO", "XS", "XK", "XW", "XB", *_GAME_INFO, *_PLACING}
 
 
-def read_sgf(text_or_bytes: str | bytes) -> list[Record]:
-    """The main line of every game in the text. Raises `SgfError` at the first that is damaged or illegal."""
+def read_sgf(text_or_bytes: str | bytes, *, encoding: str | None = None) -> list[Record]:
+    """The main line of every game in the text. Raises `SgfError` at the first that is damaged or illegal.
+
+    Bytes are decoded as each game's `CA` declares, unless `encoding` is given.
+    """
     records = []
-    for found in read_each(text_or_bytes):
+    for found in read_each(text_or_bytes, encoding=encoding):
         if isinstance(found, SgfError):
             raise found
         records.append(found)
     return records
 
 
-def read_each(source: str | bytes) -> Iterator[Record | SgfError]:
+def read_each(source: str | bytes, *, encoding: str | None = None) -> Iterator[Record | SgfError]:
     """Each game, or in its place what is wrong with it."""
     if len(source) > grammar.MAX_FILE_BYTES:
         yield SgfError(f"an SGF file may have {grammar.MAX_FILE_BYTES >> 20} MiB")
         return
-    for tree in grammar.parse(source if isinstance(source, str) else grammar.decode(source)):
+    passages = [Passage(source)] if isinstance(source, str) else list(decode_games(source, encoding))
+    texts = [grammar.with_plain_newlines(passage.text) for passage in passages]
+    ends = list(accumulate(map(len, texts)))[:-1]
+    for tree in grammar.parse("".join(texts)):
+        warning = passages[bisect(ends, tree.start)].warning
         try:
-            yield tree if isinstance(tree, SgfError) else _record(tree)
+            if isinstance(tree, SgfError):
+                raise tree
+            yield _record(tree, (warning,) if warning else ())
         except SgfError as error:
-            yield error
+            # In the wrong encoding, half of a character can look like SGF's own punctuation.
+            yield SgfError(f"{error.cause} ({warning})", error.line) if warning else error
+
+
+def is_sgf(head: bytes, *, encoding: str | None = None) -> bool:
+    """Whether a file that begins with these bytes looks like SGF."""
+    return b"(" in head and grammar.looks_like_sgf("".join(passage.text for passage in decode_games(head, encoding)))
 
 
 @dataclass
 class _Script:
-    """What the nodes say, before the rules have checked it."""
+    """Collects the tiles and actions from a game's nodes, and replays them by the rules."""
 
     worlds: dict[int, bool] = field(default_factory=dict)
     history: bytearray = field(default_factory=bytearray)
@@ -51,11 +70,11 @@ class _Script:
     turns: list[Property] = field(default_factory=list)
 
     def take(self, node: Node) -> None:
-        placings = [prop for prop in node if prop.name in _PLACING]
+        placings = [prop for prop in node.values() if prop.name in _PLACING]
         if not placings:
             return
         if len(self.worlds) < CELLS:
-            if any(prop.name == "C" and re.match(r"Setup[1-3]", prop.values[0]) for prop in node):
+            if "C" in node and any(re.match(r"Setup[1-3]", comment) for comment in node["C"].values):
                 raise self.missing_tiles(placings[0].line)
             self._take_tiles(placings)
         elif len(self.history) < SETUP_ACTIONS:
@@ -155,13 +174,12 @@ def _points(prop: Property) -> Iterator[int]:
         yield from (cell_at(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1))
 
 
-def _record(tree: GameTree) -> Record:
-    info = {prop.name: prop for node in tree.main_line for prop in node if prop.name in _GAME_INFO}
-    info |= {prop.name: prop for prop in tree.main_line[0]}
-    ours = "AP" in info and info["AP"].values[0].startswith(properties.APPLICATION)
-    texts = {
-        name: properties.restore(prop.values[0]) if ours else prop.values[0].strip() for name, prop in info.items()
-    }
+def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
+    info = {name: prop for node in tree.main_line for name, prop in node.items() if name in _GAME_INFO}
+    info |= tree.main_line[0]
+    ours = "AP" in info and any(value.startswith(properties.APPLICATION) for value in info["AP"].values)
+    values = {name: list(map(properties.restore if ours else str.strip, prop.values)) for name, prop in info.items()}
+    texts = {name: next(filter(None, given), "") for name, given in values.items()}
     for name, allowed in (("GM", ("41",)), ("SZ", ("6", "6:6"))):
         if texts.get(name, allowed[0]) not in allowed:
             raise SgfError(f"this is no game of Pathogen, which has {name}[{allowed[0]}]", info[name].line)
@@ -182,12 +200,26 @@ def _record(tree: GameTree) -> Record:
         number=parse_number(texts.get("RO")),
         seed=parse_number(own.get("XS")),
         kind=properties.parse_kind(own.get("XK", "")),
-        notes={
-            name: text for name, text in texts.items() if name not in _INTERPRETED and (name, text) != ("C", "Setup0")
-        },
-        warnings=tuple(game.setup_warnings()),
+        notes=_notes(values),
+        warnings=(*warnings, *_conflicts(values), *game.setup_warnings()),
         line=tree.line,
     )
+
+
+def _notes(values: dict[str, list[str]]) -> dict[str, str]:
+    """The root's properties that no field of a record holds in full."""
+    notes = {}
+    for name, texts in values.items():
+        kept = [text for text in texts if (name, text) != ("C", "Setup0")]
+        if kept and (name not in _INTERPRETED or (name in _FREE_TEXT and len(set(kept)) > 1)):
+            notes[name] = Values.of(kept)
+    return notes
+
+
+def _conflicts(values: dict[str, list[str]]) -> Iterator[str]:
+    for name in ("PW", "PB", "RE"):
+        if len(given := set(values.get(name, ())) - {""}) > 1:
+            yield f"{name} has {len(given)} different values; took the first"
 
 
 def _outcome(game: Game, claim: str, line: int) -> Outcome | None:

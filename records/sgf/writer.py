@@ -2,7 +2,7 @@
 
 from functools import cache, lru_cache
 
-from records.record import Record
+from records.record import Record, Values
 from records.sgf.properties import APPLICATION, kind_text, protect, result_text, seat_text
 from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, letters
 
@@ -25,10 +25,11 @@ def write_sgf(record: Record) -> str:
         "XW": seat_text(record.doctor),
         "XB": seat_text(record.plague),
     }
-    present = ((name, value) for name, value in (record.notes | root).items() if value not in (None, ""))
+    # A note that equals its field may have further values.
+    given = record.notes | {name: value for name, value in root.items() if record.notes.get(name) != value}
     values = [_VALUES[action] for action in record.history]
     lines = [
-        "(;FF[4]GM[41]SZ[6]CA[UTF-8]" + "".join(f"{name}[{protect(str(value))}]" for name, value in present),
+        "(;FF[4]GM[41]SZ[6]CA[UTF-8]" + "".join(_property(name, value) for name, value in given.items()),
         _tile_nodes(record.tiles),
         "".join(map(str.__add__, _SETUP_NODES, values)),
     ]
@@ -37,6 +38,12 @@ def write_sgf(record: Record) -> str:
         lines.append((";W" if turn % 2 else ";B") + "".join(values[start : start + length]))
         start += length
     return "\n".join(lines) + ")\n"
+
+
+def _property(name: str, value: object) -> str:
+    if isinstance(value, Values):
+        return name + "".join(f"[{protect(text)}]" for text in value.all)
+    return "" if value in (None, "") else f"{name}[{protect(str(value))}]"
 
 
 @lru_cache(maxsize=1024)

@@ -44,8 +44,8 @@ def test_outputs_match_the_networks_own_classes(shared):
         ("bad_lfs_pointer.pt", "Git LFS"),
         ("bad_nan.pt", "NaN"),
         ("bad_truncated.pth", "truncated"),
-        ("tiny_torchscript.pt", "--trust"),
-        ("tiny_export.pt2", "--trust"),
+        ("tiny_torchscript.pt", "trust=True"),
+        ("tiny_export.pt2", "trust=True"),
     ],
 )
 def test_refusals(shared, capfd, name, cause):

@@ -1,4 +1,5 @@
 import json
+import pickle
 import re
 from dataclasses import replace
 
@@ -32,6 +33,10 @@ VARIANTS = {
     "an empty node": PLAIN.replace("\n;W", "\n;;W"),
     "variations": f"{PLAIN[:LAST_NODE]}({PLAIN[LAST_NODE:]}(;B[zz](;W[zz])(;W[yy])))",
     "no labels": re.sub(r"C\[Setup.\]", "", PLAIN),
+    "a property for each action": re.sub(
+        r"(?m)^;([BW])\[.*", lambda turn: turn[0].replace("][", f"]{turn[1]}["), PLAIN
+    ),
+    "a repeated name": PLAIN.replace("PW[José]", "PW[]PW[José]PW[José]"),
     "merged set-up nodes": PLAIN.replace("];C[Setup1]AB", "]").replace(";C[Setup0]AB", "AB"),
 }
 
@@ -56,6 +61,16 @@ def test_any_text_survives_and_keeps_out_of_the_references_way(text):
     assert read_sgf(sgf.encode()) == [replace(record, notes={"GC": text})]
     assert not any(set(value) & set("[();\\") for value in re.findall(r"\[(.*?)\]", sgf, re.DOTALL))
     assert len(sgf_grammar.parse_sgf_game(sgf.encode()).sequence) == 3 + 9 + GAME.turn
+
+
+def test_root_properties_keep_all_their_values():
+    (record,) = read_sgf(PLAIN.replace("PW[José]", "PW[José][Ana]US[a][][b;c]GC[x]ZZ[1]GC[y]"))
+    assert record.notes == {"PW": "José", "US": "a", "GC": "x", "ZZ": "1"} and record.doctor.name == "José"
+    assert record.warnings == ("PW has 2 different values; took the first",)
+    written = write_sgf(pickle.loads(pickle.dumps(record)))
+    assert all(text in written for text in ("PW[José][Ana]", "US[a][][b%3Bc]", "GC[x][y]", "ZZ[1]"))
+    assert write_sgf(read_sgf(written)[0]) == written
+    assert re.findall(r"PW(?:\[.*?\])+", write_sgf(replace(record, doctor=Seat("Eve")))) == ["PW[Eve]"]
 
 
 def test_a_record_may_stop_anywhere():

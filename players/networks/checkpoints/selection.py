@@ -36,7 +36,7 @@ def select_network(contents: Contents, key: str | None) -> Selection:
     with_value = {name.partition("value_fc.")[0] for name in contents.tensors if "value_fc." in name}
     keys = _keys([prefix for prefix in stems if prefix in with_value])
     if not keys:
-        _refuse_quantised(contents.tensors)
+        _refuse_quantised(contents.tensors, contents.modules.items())
         holds = f"its tensors begin {quoted(contents.tensors, 3)}" if contents.tensors else "it holds no tensors"
         raise ArenaError(f"this is not a Pathogen network: it has no `conv0` and `value_fc` ({holds})")
 
@@ -66,14 +66,15 @@ def select_network(contents: Contents, key: str | None) -> Selection:
         if short in tensors:
             raise ArenaError(f"{quoted([short])} is in the file twice, with and without a wrapper's name")
         tensors[short] = contents.tensors[name]
-    _refuse_quantised(tensors)
+    modules = [(short, contents.modules[name]) for short, name in own(contents.modules)]
+    _refuse_quantised(tensors, modules)
     networks = tuple(stems)
     beside = [
         name
         for name in contents.tensors
         if not name.startswith(networks) and not is_trainer_state(name) and name not in contents.in_objects
     ]
-    return Selection(tensors, [(short, contents.modules[name]) for short, name in own(contents.modules)], beside, notes)
+    return Selection(tensors, modules, beside, notes)
 
 
 def _keys(prefixes: list[str]) -> dict[str, str]:
@@ -92,9 +93,10 @@ def _prefix_for(key: str, keys: dict[str, str]) -> str:
     return found[0]
 
 
-def _refuse_quantised(tensors: dict[str, SavedTensor]) -> None:
-    for name, tensor in tensors.items():
-        if tensor.form == QUANTISED or _QUANTISED.search(name):
-            raise ArenaError(
-                f"this network is quantised ({quoted([name])}), which cannot be read; use its floating-point weights"
-            )
+def _refuse_quantised(tensors: dict[str, SavedTensor], modules: Iterable[tuple[str, SavedModule]]) -> None:
+    signs = [name for name, tensor in tensors.items() if tensor.form == QUANTISED or _QUANTISED.search(name)]
+    signs += [path.rstrip(".") for path, module in modules if re.match(r"torch\..*\.quantized\.", module.kind)]
+    if signs:
+        raise ArenaError(
+            f"this network is quantised ({quoted(signs[:1])}), which cannot be read; use its floating-point weights"
+        )

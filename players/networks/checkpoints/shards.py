@@ -28,6 +28,11 @@ def is_shard(path: Path) -> bool:
     return bool(_SHARD.fullmatch(path.name))
 
 
+def is_part_of_folder(path: Path) -> bool:
+    """Whether it has one of the fixed names that a checkpoint saved as a folder uses."""
+    return is_index(path) or is_shard(path) or path.name in _WHOLE_FILES
+
+
 def read_index(path: Path) -> dict[str, Path]:
     """The file that holds each tensor."""
     if path.stat().st_size > MAX_JSON_BYTES:
@@ -60,7 +65,7 @@ def entry_point(path: Path) -> Path:
 
 
 def _in_folder(folder: Path) -> Path:
-    files = [file for file in folder.iterdir() if is_index(file) or is_shard(file) or file.name in _WHOLE_FILES]
+    files = [file for file in folder.iterdir() if is_part_of_folder(file)]
     found = {entry_point(file) for file in files if file.is_file()}
     found = {file for file in found if is_index(file)} or found
     found = {file for file in found if ".safetensors" in file.name} or found
