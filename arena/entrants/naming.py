@@ -15,7 +15,7 @@ _COUNTER = re.compile(
 """Other words that trainers count with. A date is no count."""
 _EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt)(?:\.tar)?(?:\.([0-9]+))?(?:\.gz)?$", re.IGNORECASE)
 _FIXED_NAME = re.compile(
-    r"(?:(?:pytorch_)?model(?:[._]\w+)?\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
+    r"(?:(?:pytorch_model(?:\.\w+)?|model)\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
     r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin))"
 )
 """`pytorch_model.bin`, shards and their indexes are called the same in every checkpoint, so the folder names them."""

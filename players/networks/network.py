@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.export.passes import move_to_device_pass
 
 from players.networks import devices
+from players.networks.checkpoints.old_exports import upgraded
 from players.networks.devices import resolve_device as resolve_device
 from players.networks.model import Model, read_model
 from players.networks.reference import observations
@@ -146,7 +147,7 @@ def _load_program(model: Model, device: torch.device) -> Callable[[Tensor], Any]
         if model.layout.encoding == "torchscript":
             return cast(nn.Module, torch.jit.load(io.BytesIO(model.program), map_location=device).eval())
         # `.to()` would leave behind the devices that are written into the graph.
-        return move_to_device_pass(torch.export.load(io.BytesIO(model.program)), device).module()
+        return move_to_device_pass(torch.export.load(io.BytesIO(upgraded(model.program))), device).module()
 
 
 @contextmanager

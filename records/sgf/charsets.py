@@ -14,10 +14,10 @@ _DECLARATION = re.compile(rb"[;\]]\s*+CA\s*+\[\s*+([\w.:-][\w .:-]{0,30})\]")
 _ALIASES = {"windows-31j": "cp932", "windows-874": "cp874", "windows-936": "gbk", "windows-949": "cp949"}
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 """Programs write the usual label, and use the characters of the larger encoding."""
-_WESTERN = ("ascii", "iso8859-1", "cp1252")
-"""SGF's default and its relatives, which many programs declare whatever they write."""
-_MIN_UTF8_EVIDENCE = 4
-"""Continuation bytes. A short name in another encoding can have fewer by chance."""
+_LATIN = ("iso8859-1", "cp1252")
+"""SGF's default and its superset, which many programs declare whatever they write."""
+_LIKE_WORDS = re.compile(r"[^\x00-\u07ff]|[^\x00-\x7f]{4}|[A-Za-z][^\x00-\x7f]")
+"""Text that another encoding's bytes are unlikely to spell in UTF-8 by chance."""
 _ASCII = b"(;CA[+\\n])"
 
 
@@ -59,8 +59,8 @@ def decode_games(data: bytes, encoding: str | None = None) -> Iterator[Passage]:
 def _decode_game(data: bytes, label: str | None, inherited: str | None) -> Passage:
     """`inherited` is the collection's latest `CA`, which is all that some programs write."""
     codec = _codec(inherited) if inherited else None
-    if codec is None or codec in _WESTERN or _ASCII.decode(codec, "replace") != _ASCII.decode():
-        codec, order = "utf-8", ["utf-8", *(["cp1252", "iso8859-1"] if label and codec in _WESTERN else [])]
+    if codec is None or codec in ("ascii", *_LATIN) or _ASCII.decode(codec, "replace") != _ASCII.decode():
+        codec, order = "utf-8", ["utf-8", *(["cp1252", "iso8859-1"] if label and codec in _LATIN else [])]
     elif label is None or data.startswith(codecs.BOM_UTF8):
         order = ["utf-8", *_with_superset(codec)]
     else:
@@ -83,7 +83,7 @@ def _doubt(data: bytes, text: str, label: str) -> str | None:
         return None
     if as_utf8.text == text:
         return _assumed("utf-8", label)
-    if len(data) - len(as_utf8.text) < _MIN_UTF8_EVIDENCE:
+    if not _LIKE_WORDS.search(as_utf8.text):
         return None
     return f"read as CA[{label}] declares, but it may be UTF-8; if names look wrong, give {option('encoding', 'utf-8')}"
 

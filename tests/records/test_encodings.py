@@ -53,6 +53,7 @@ def test_forms_that_need_no_guess(name, declared, encoding):
     [
         ("José", None, "cp1252", "cp1252"),
         ("José", "UTF-8", "cp1252", "cp1252"),
+        ("José", "US-ASCII", "cp1252", "cp1252"),
         ("José", "ANSI", "cp1252", "cp1252"),
         ("José", "hex", "cp1252", "cp1252"),
         ("José", "ISO-8859-1", "utf-8", "UTF-8"),

@@ -27,7 +27,7 @@ class Selection:
     tensors: dict[str, SavedTensor]
     modules: list[tuple[str, SavedModule]]
     beside: list[str]
-    """Tensors elsewhere in the file that belong to no network and no optimiser."""
+    """Tensors elsewhere in the file that belong to no network and no optimiser. Single numbers are not listed."""
     notes: list[str]
 
 
@@ -68,13 +68,27 @@ def select_network(contents: Contents, key: str | None) -> Selection:
         tensors[short] = contents.tensors[name]
     modules = [(short, contents.modules[name]) for short, name in own(contents.modules)]
     _refuse_quantised(tensors, modules)
-    networks = tuple(stems)
-    beside = [
+    modules += _chained_with(prefix, contents)
+    return Selection(tensors, modules, _beside(tuple(stems), contents), notes)
+
+
+def _chained_with(prefix: str, contents: Contents) -> list[tuple[str, SavedModule]]:
+    """The layers that run before or after the network, where it was saved inside a `Sequential`."""
+    chains = tuple(
+        path
+        for path, module in contents.modules.items()
+        if module.kind.endswith(".Sequential") and prefix.startswith(path)
+    )
+    others = ((path, module) for path, module in contents.modules.items() if path.startswith(chains))
+    return [(path, module) for path, module in others if not path.startswith(prefix) and not prefix.startswith(path)]
+
+
+def _beside(networks: tuple[str, ...], contents: Contents) -> list[str]:
+    return [
         name
-        for name in contents.tensors
-        if not name.startswith(networks) and not is_trainer_state(name) and name not in contents.in_objects
+        for name, tensor in contents.tensors.items()
+        if tensor.shape and not (name.startswith(networks) or is_trainer_state(name) or name in contents.in_objects)
     ]
-    return Selection(tensors, modules, beside, notes)
 
 
 def _keys(prefixes: list[str]) -> dict[str, str]:

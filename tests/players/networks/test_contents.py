@@ -136,6 +136,7 @@ def extras():
             schedulers.ReduceLROnPlateau(optimizer),
         ],
         "own function": Calls(spring),
+        "loss": torch.tensor(0.5),
     }
 
 
@@ -352,6 +353,12 @@ def test_a_module_that_differs_is_refused_by_name(path, value, named):
 )
 def test_a_module_that_computes_the_same_is_taken(path, value):
     assert loaded(changed(path, value)).sha256 == PLAIN
+
+
+def test_a_layer_chained_to_the_network_is_refused():
+    assert loaded(nn.Sequential(reference_module())).sha256 == PLAIN
+    with pytest.raises(ArenaError, match="`0` is a `Sigmoid`"):
+        loaded(nn.Sequential(nn.Sigmoid(), reference_module()))
 
 
 def test_a_quantised_network_is_called_so():

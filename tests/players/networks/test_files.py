@@ -130,7 +130,7 @@ def test_stored_weights_keep_their_hashes():
     assert files and [read_model(file).sha256 for file in files] == [file.stem for file in files]
 
 
-@pytest.mark.parametrize("file", ["torch-2.7.pt2"])
+@pytest.mark.parametrize("file", ["torch-2.4.pt2", "torch-2.7.pt2"])
 def test_exports_in_the_old_container(file):
     """Each was saved by that version of torch. Its policy is the first 61 observation values, doubled."""
     logits, _ = load_network(Path(__file__).with_name(file), trust=True).evaluate([start_of()])
