@@ -71,13 +71,14 @@ class Arena:
         precision: str = "fp32",
         gated: bool = False,
         trust: bool = False,
+        key: str | None = None,
         command: str | Sequence[str] | None = None,
         remote: bool = False,
         tcp: bool = False,
         ports: tuple[int, int] | None = None,
     ) -> entrants.Registration:
         """Make an entrant of one checkpoint, or else of a `command`, a `remote` player or a pair of `tcp` clients."""
-        options = entrants.RegisterOptions(name, generation, sims, precision, gated, trust)
+        options = entrants.RegisterOptions(name, generation, sims, precision, gated, trust, key)
         if [model is not None, command is not None, remote, tcp].count(True) != 1:
             others = f"{option('command')}, {option('remote', True)} and {option('tcp', True)}"
             raise UsageError(f"give a checkpoint, or one of {others}")
@@ -102,11 +103,12 @@ class Arena:
         precision: str = "fp32",
         gated: bool = False,
         trust: bool = False,
+        key: str | None = None,
         on_event: Emit | None = None,
         progress: bool | None = None,
     ) -> list[entrants.Registration]:
         """Register every checkpoint in these files and folders. One that is refused gives a `Notice`, not an error."""
-        options = entrants.RegisterOptions(name, generation, sims, precision, gated, trust)
+        options = entrants.RegisterOptions(name, generation, sims, precision, gated, trust, key)
         with self._calls.events(on_event, progress) as emit:
             files = entrants.find_checkpoints(as_paths(paths), options, emit)
         with self._calls.job("create", on_event, progress) as (store, emit):
@@ -220,6 +222,7 @@ class Arena:
         precision: str = "fp32",
         gated: bool = False,
         trust: bool = False,
+        key: str | None = None,
         workers: int | None = None,
         device: str = "auto",
         stall_timeout: float = defaults.STALL_TIMEOUT,
@@ -231,7 +234,7 @@ class Arena:
         Without `once`, it goes on until interrupted.
         """
         spec, options = scheduler.TournamentSpec(name, seed), RunOptions(workers, device, stall_timeout)
-        register = entrants.RegisterOptions(None, None, sims, precision, gated, trust)
+        register = entrants.RegisterOptions(None, None, sims, precision, gated, trust, key)
         with self._calls.job("create", on_event, progress) as (store, emit):
             return scheduler.watch_folder(
                 store, Path(folder), spec, pairs, register, options, emit, interval=interval, once=once
@@ -270,7 +273,7 @@ class Arena:
         tournament: Names = (),
         include: Names = (),
         anchor: str | None = None,
-        prior: float = defaults.PRIOR,
+        prior: float | None = None,
         by_side: bool = False,
         cross_table: bool = False,
         best_per_generation: bool = False,
@@ -295,7 +298,7 @@ class Arena:
         tournament: Names = (),
         include: Names = (),
         anchor: str | None = None,
-        prior: float = defaults.PRIOR,
+        prior: float | None = None,
     ) -> web.ReportResult:
         """Write one offline HTML page with the ratings, charts and a game viewer."""
         path, scope = with_suffix(file, ".html", ".htm"), ratings.Scope.of(as_names(tournament), as_names(include))
@@ -338,13 +341,13 @@ class Arena:
             return stored_games.count(store, _filter(tournament, player, doctor, plague, winner, reason))
 
     @checked()
-    def show(self, game: int | StrPath) -> records.Record:
+    def show(self, game: int | StrPath, *, encoding: str | None = None) -> records.Record:
         """The record of a stored game, given its id, or the first in an SGF file, given its path."""
         if not isinstance(game, str | os.PathLike):
             with self._calls.job("read") as (store, _):
                 return records.read_sgf(stored_games.get(store, min(int(game), 2**63 - 1)).sgf)[0]
         with self._calls.events() as emit:
-            return game_jobs.first_record(Path(game), emit)
+            return game_jobs.first_record(Path(game), emit, encoding)
 
     @checked(tournament=new_name, doctor=new_name, plague=new_name)
     def import_games(
@@ -353,6 +356,7 @@ class Arena:
         doctor: str | None = None,
         plague: str | None = None,
         tournament: str | None = None,
+        encoding: str | None = None,
         on_event: Emit | None = None,
         progress: bool | None = None,
     ) -> game_jobs.ImportResult:
@@ -361,7 +365,7 @@ class Arena:
         `doctor` and `plague` name the players where a record does not.
         """
         with self._calls.job("create", on_event, progress) as (store, emit):
-            return game_jobs.import_games(store, as_paths(paths), doctor, plague, tournament, emit)
+            return game_jobs.import_games(store, as_paths(paths), doctor, plague, tournament, encoding, emit)
 
     @checked()
     def export(

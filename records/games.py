@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -79,6 +79,8 @@ class StoredGame:
     turns: int
     setup_key: int
     play_key: int
+    device: str | None
+    """Where its networks ran. None if it had none, or if that was not recorded."""
     sgf: str
 
 
@@ -91,7 +93,14 @@ def play_key(record: Record) -> int:
     return key_of(record.tiles + record.history + f"{record.outcome and record.outcome.winner}".encode())
 
 
-def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: bool = False) -> list[int | None]:
+def add(
+    store: Store,
+    tournament: str,
+    records: Iterable[Record],
+    *,
+    fixtures: bool = False,
+    devices: Iterable[str | None] = (),
+) -> list[int | None]:
     """Store games whose players are known entrants.
 
     Returns each one's id, or None if its fixture was already filled.
@@ -99,7 +108,7 @@ def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: b
     player, ids = cache(partial(entrants.id_of, store)), []
     with store.transaction():
         tournament_id = tournaments.id_of(store, tournament, create=True)
-        for record in records:
+        for record, device in zip_longest(records, devices):
             dealt = b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
             row = {
                 "tournament": tournament_id,
@@ -116,6 +125,7 @@ def add(store: Store, tournament: str, records: Iterable[Record], *, fixtures: b
                 # The order of Plague's first markers makes no other set-up.
                 "setup_key": key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:]),
                 "play_key": play_key(record),
+                "device": device,
             }
             ids.append(game := store.insert("games", row))
             if game is not None:
@@ -136,8 +146,8 @@ def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bo
         condition = f"games.id IN (SELECT id FROM games WHERE {condition} ORDER BY id DESC LIMIT {last:d})"
     sgf = "(SELECT sgf FROM sgfs WHERE game = games.id)" if with_sgf else "''"
     rows = store.execute(
-        f"SELECT games.id, t.name, d.name, p.name, number, winner, reason, turns, setup_key, play_key, {sgf}"
-        " FROM games JOIN tournaments t ON t.id = tournament JOIN entrants d ON d.id = doctor"
+        f"SELECT games.id, t.name, d.name, p.name, number, winner, reason, turns, setup_key, play_key, device,"
+        f" {sgf} FROM games JOIN tournaments t ON t.id = tournament JOIN entrants d ON d.id = doctor"
         f" JOIN entrants p ON p.id = plague WHERE {condition} ORDER BY games.id"
     )
     return (StoredGame(*row) for row in rows)

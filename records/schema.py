@@ -3,7 +3,7 @@
 from sqlite_utils import Database, Migrations
 
 APPLICATION_ID = 0x50617468
-VERSION = 2
+VERSION = 4
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -109,3 +109,21 @@ def m001_first_release(db: Database) -> None:
 @migrations()
 def m002_last_plan(db: Database) -> None:
     db.execute("ALTER TABLE tournaments ADD COLUMN plan TEXT")
+
+
+@migrations()
+def m003_device_of_a_game(db: Database) -> None:
+    db.execute("ALTER TABLE games ADD COLUMN device TEXT")
+
+
+@migrations()
+def m004_cpu_times(db: Database) -> None:
+    db.execute("""
+        CREATE TABLE cpu_times (
+            tournament INTEGER NOT NULL REFERENCES tournaments,
+            entrant INTEGER NOT NULL REFERENCES entrants,
+            seconds REAL NOT NULL,
+            turns INTEGER NOT NULL,
+            PRIMARY KEY (tournament, entrant)
+        )
+    """)

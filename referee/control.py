@@ -137,6 +137,26 @@ class Heartbeat(ControlMessage):
     """From the referee: the actions played in games that are still going on."""
 
 
+class Warned(ControlMessage):
+    """Something that the user should know, and that stops nothing."""
+
+    text: str
+
+
+class DevicesFound(ControlMessage):
+    """The devices on which networks can run: `cpu` alone, or each working `cuda:N`."""
+
+    names: list[str]
+
+
+class CpuUsed(ControlMessage):
+    """The CPU time that a worker has spent on an entrant's turns since it last said."""
+
+    entrant: str
+    seconds: float
+    turns: int
+
+
 class Failed(ControlMessage):
     """An entrant, or with no name the whole process, cannot go on."""
 
@@ -145,4 +165,17 @@ class Failed(ControlMessage):
 
 
 Command = Open | Start | Cancel | Adjourn | Finish | Close
-Event = Ready | Joined | Silent | Dismissed | Ended | Adjourned | RefusalReport | Heartbeat | Failed
+Event = (
+    Ready
+    | Joined
+    | Silent
+    | Dismissed
+    | Ended
+    | Adjourned
+    | RefusalReport
+    | Heartbeat
+    | Warned
+    | DevicesFound
+    | CpuUsed
+    | Failed
+)

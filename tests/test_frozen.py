@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import json
 import shutil
+import unittest.mock
 from enum import Enum
 from importlib import import_module
 from pathlib import Path
@@ -113,11 +114,30 @@ def holds(old, new):
     return new == (pytest.approx(old, abs=1e-3) if isinstance(old, float) else old)
 
 
+CORRECTED = {
+    "mcts-30": {"low": -77, "doctor_low": -91, "plague_low": -234, "better_than_next": 0.873},
+    "starter": {"low": -106, "doctor_low": -1345, "plague_low": -1347, "better_than_next": 0.755},
+    "net-0": {"doctor_high": 2734, "plague_low": -2734, "better_than_next": 0.755},
+    "old": {"high": 106, "doctor_high": 1347, "plague_high": 1345},
+    "醫生": {"low": -353, "better_than_next": 0.5},
+    "gen (old)": {"high": 353},
+}
+"""Release 1 let the prior into the bounds and chances that follow a sweep. These are the games' own."""
+
+
+def correct_ratings(table):
+    for row in table["players"]:
+        for key, value in CORRECTED.get(row["name"], {}).items():
+            row[key] = pytest.approx(value, abs=0.001 if isinstance(value, float) else 0.5)
+    table["notes"] = unittest.mock.ANY  # They are sentences for people, and have been reworded.
+
+
 def test_the_first_releases_data_gives_the_same_json(arena, release):
     assert holds(
         release["results"],
         [list(row) for row in query("SELECT id, tournament, doctor, plague, winner, reason, turns, sgf FROM results")],
     )
+    correct_ratings(release["json"]["elo --by-side --cross-table"])
     for command, expected in release["json"].items():
         assert holds(expected, arena(*command.split(), "--json").json), command
 

@@ -91,7 +91,7 @@ class Harness:
         with ProcessGroup() as group:
             children = [
                 group.start("arena.bench.bare", Measure(entrant.agent, device, start_at, seconds))
-                for device in worker_devices({name: entrant}, self.options)
+                for device in worker_devices({name: entrant}, self.options, self._emit)
             ]
             while group.children:
                 group.poll(1.0)

@@ -24,7 +24,7 @@ def print_ratings(table: EloTable, style: str = "table", is_ranking: bool = True
             print_line()
         rows = [row for row in table.players if row.group == group]
         ranks = {row.name: rank for rank, row in enumerate(rows, 1)} if is_ranking else {}
-        print_results(rows, partial(_columns, ranks), style)
+        print_results(rows, partial(_columns, ranks, table.anchor), style)
         print_line()
     for note in table.notes:
         print_line(f"- {escape_markdown(note)}" if style == "md" else note)
@@ -43,13 +43,13 @@ def print_cross_table(table: EloTable, style: str) -> None:
     print_table(["#", "Score (games) of", *(f"v {number}" for number in range(1, len(names) + 1))], lines, style)
 
 
-def _columns(ranks: dict[str, int], row: EloRow) -> dict[str, Cell]:
+def _columns(ranks: dict[str, int], anchor: str | None, row: EloRow) -> dict[str, Cell]:
     columns: dict[str, Cell] = {
         "#": ranks.get(row.name),
         "Name": row.name,
         "Gen": row.generation,
         "Elo": round(row.elo),
-        "95%": row.rating.spread,
+        "95%": None if row.name == anchor and row.bound else row.rating.spread,
         "Games": row.games,
         "Score": percent(row.score),
     }
@@ -59,7 +59,7 @@ def _columns(ranks: dict[str, int], row: EloRow) -> dict[str, Cell]:
     else:
         columns |= {"Doctor": percent(row.doctor_score), "Plague": percent(row.plague_score)}
     chance = row.better_than_next if ranks else None
-    return columns | {"> next": None if chance is None else f"{chance:.0%}", "Flag": row.flag}
+    return columns | {"Better than next": None if chance is None else f"{chance:.0%}", "Flag": row.flag}
 
 
 def _print_csv(results: Sequence[Result]) -> None:

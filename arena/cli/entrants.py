@@ -12,6 +12,7 @@ from arena.cli.output import print_json, print_line, print_note
 from arena.cli.tables import Cell, print_results
 from arena.entrants.registering import Registration
 from arena.entrants.roster import PlayerInfo
+from arena.text import milliseconds
 
 
 @click.command()
@@ -19,6 +20,7 @@ from arena.entrants.roster import PlayerInfo
 @click.option("--name", metavar="NAME", help="The entrant's name.  [default: from the path]")
 @options.count("--generation", "Its generation.  [default: from the name or the path]")
 @options.model
+@options.network_key
 @click.option("--command", help="Instead of a checkpoint: a program that the arena starts, without a shell.")
 @click.option("--remote", is_flag=True, help="Instead of a checkpoint: a player that joins by itself.")
 @click.option("--tcp", is_flag=True, help="Instead of a checkpoint: two clients of the reference's TCP protocol.")
@@ -30,6 +32,7 @@ def register(
     paths: tuple[Path, ...],
     name: str | None,
     generation: int | None,
+    key: str | None,
     command: str | None,
     remote: bool,
     tcp: bool,
@@ -53,12 +56,22 @@ def register(
             print_registration(event.registration, as_json)
 
     if paths and command is None and not (remote or tcp or ports):
-        registrations = arena.register_all(*paths, name=name, generation=generation, **model, on_event=on_event)
+        registrations = arena.register_all(
+            *paths, name=name, generation=generation, key=key, **model, on_event=on_event
+        )
     else:
         first = paths[0] if paths else None
         registrations = [
             arena.register(
-                first, name=name, generation=generation, command=command, remote=remote, tcp=tcp, ports=ports, **model
+                first,
+                name=name,
+                generation=generation,
+                key=key,
+                command=command,
+                remote=remote,
+                tcp=tcp,
+                ports=ports,
+                **model,
             )
         ]
         print_registration(registrations[0], as_json)
@@ -107,6 +120,7 @@ def _player_columns(player: PlayerInfo) -> dict[str, Cell]:
         "Precision": player.precision,
         "Model": player.sha256 and player.sha256[:12],
         "Games": player.games,
+        "CPU a turn": None if player.cpu_ms_per_turn is None else milliseconds(player.cpu_ms_per_turn),
         "Retired": "yes" if player.retired else None,
     }
 

@@ -101,7 +101,7 @@ def keys(arena: Arena, name: str, out: Path | None) -> None:
 @click.option(
     "--save-dir", type=options.FOLDER, required=True, metavar="DIR", help="Gets FILE.0, FILE.1 and so on for each."
 )
-@options.count("--batch", "Games on each set-up.", 1)
+@options.count("--batch", "Games in all, if the clients then leave; otherwise games on each set-up.", 1)
 @options.count("--seed", "For completing set-ups that stop early.", 0)
 @click.option(
     "--ports",

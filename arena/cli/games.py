@@ -59,20 +59,27 @@ def export(arena: Arena, folder: Path, **filters: Unpack[options.FilterFlags]) -
 @click.option(
     "--tournament", metavar="NAME", help="Store them under this name.  [default: each record's EV, or `imported`]"
 )
+@options.encoding
 @options.as_json
 @options.with_arena()
 def import_games(
-    arena: Arena, paths: tuple[Path, ...], doctor: str | None, plague: str | None, tournament: str | None, as_json: bool
+    arena: Arena,
+    paths: tuple[Path, ...],
+    doctor: str | None,
+    plague: str | None,
+    tournament: str | None,
+    encoding: str | None,
+    as_json: bool,
 ) -> None:
     """Replay SGF records by the rules, and store them.
 
-    PATHS are files or folders, whatever the extension. Importing a record twice adds nothing.
+    PATHS are files, folders or archives, whatever the extension. Importing a record twice adds nothing.
 
     \b
     Example:
       arena import old_games/ --doctor gen7 --plague gen6
     """
-    result = arena.import_games(*paths, doctor=doctor, plague=plague, tournament=tournament)
+    result = arena.import_games(*paths, doctor=doctor, plague=plague, tournament=tournament, encoding=encoding)
     if as_json:
         print_json(result)
     elif result.added or result.known:

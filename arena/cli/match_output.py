@@ -3,7 +3,7 @@
 from arena.cli.output import print_line
 from arena.cli.tables import Cell, print_table
 from arena.scheduler.match_result import MatchResult
-from arena.text import percent, plural
+from arena.text import milliseconds, percent, plural
 
 _PAIR_SCORES = ("0", "½", "1", "1½", "2")
 
@@ -35,11 +35,22 @@ def _figures(result: MatchResult) -> dict[str, str]:
     pair_scores = zip(_PAIR_SCORES, result.pentanomial, strict=True)
     figures = {
         "Score": percent(result.score),
-        "Elo": f"{result.elo:+.0f} (95%: {result.low:+.0f} to {result.high:+.0f})",
+        "Elo": _elo(result),
         "Superiority": f"{percent(result.los)} likely",
         "Pair scores": ",  ".join(f"{score}: {count}" for score, count in pair_scores),
     }
+    if costs := [f"{name} {milliseconds(ms)}" for name, ms in result.cpu_ms_per_turn.items() if ms is not None]:
+        figures["CPU a turn"] = ",  ".join(costs)
     if test := result.sprt:
         hypotheses = f"{test.elo0:g} against {test.elo1:g} Elo"
         figures["SPRT"] = f"LLR {test.llr:+.2f}, with bounds {test.lower:.2f} and {test.upper:.2f}, for {hypotheses}"
     return figures | {"Verdict": result.verdict}
+
+
+def _elo(result: MatchResult) -> str:
+    first, second = result.sides
+    if result.bound == "lower":
+        return f"at least {result.low:+.0f} (95%); {first} won every game, so there is no upper limit"
+    if result.bound == "upper":
+        return f"at most {result.high:+.0f} (95%); {second} won every game, so there is no lower limit"
+    return f"{result.elo:+.0f} (95%: {result.low:+.0f} to {result.high:+.0f})"

@@ -76,8 +76,9 @@ def play(
 @click.argument("source", metavar="ID|FILE")
 @click.option("--final", is_flag=True, help="Only print the final position, even in a terminal.")
 @click.option("--sgf", is_flag=True, help="Print the record instead.")
+@options.encoding
 @options.with_arena()
-def show(arena: Arena, source: str, final: bool, sgf: bool) -> None:
+def show(arena: Arena, source: str, final: bool, sgf: bool, encoding: str | None) -> None:
     """Print a game's final position, or step through it in a terminal.
 
     \b
@@ -85,7 +86,7 @@ def show(arena: Arena, source: str, final: bool, sgf: bool) -> None:
       arena show 17
       arena show old_games/a.sgf.0
     """
-    record = arena.show(game_source(source))
+    record = arena.show(game_source(source), encoding=encoding)
     if sgf:
         print(write_sgf(record), end="")
         return

@@ -172,6 +172,7 @@ class _WatchFlags(options.ModelFlags, options.RunFlags):
     seed: int | None
     interval: float
     once: bool
+    key: str | None
 
 
 @click.command()
@@ -182,6 +183,7 @@ class _WatchFlags(options.ModelFlags, options.RunFlags):
 @options.amount("--interval", "SECONDS", "How often to look.", 1.0)
 @click.option("--once", is_flag=True, help="Deal with what is there, then exit.")
 @options.model
+@options.network_key
 @options.run
 @options.with_arena()
 def watch(arena: Arena, folder: Path, **flags: Unpack[_WatchFlags]) -> int:

@@ -5,7 +5,6 @@ from typing import TypedDict, Unpack
 
 import click
 
-from arena import defaults
 from arena.api import Arena
 from arena.arguments import INCLUDABLE
 from arena.cli import options
@@ -19,7 +18,7 @@ class _RatingFlags(TypedDict):
     tournament: tuple[str, ...]
     include: tuple[str, ...]
     anchor: str | None
-    prior: float
+    prior: float | None
 
 
 _rating_options = options.together(
@@ -33,7 +32,7 @@ _rating_options = options.together(
     click.option(
         "--anchor", metavar="NAME", help="Put this entrant at 0, and give intervals of the difference from it."
     ),
-    options.amount("--prior", "ELO", "The prior's sd; 0 for none.", defaults.PRIOR),
+    options.amount("--prior", "ELO", "The prior's sd; 0 for none.  [default: 1000, or wider if the field needs it]"),
 )
 
 

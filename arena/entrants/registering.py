@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from arena import defaults
 from arena.entrants import naming
+from arena.entrants.discovery import checkpoints_under
 from arena.entrants.kinds import kind_of
 from arena.entrants.roster import registered
 from arena.errors import UsageError
@@ -21,7 +21,6 @@ from players.agents.builtins import is_reserved
 from players.search.settings import newest_search_version
 from records import entrants, weights
 from records.entrants import Entrant, EntrantKind
-from records.files import files_under
 from records.store import Store
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import command, option
@@ -42,6 +41,7 @@ class RegisterOptions:
     precision: str = "fp32"
     gated: bool = False
     trust: bool = False
+    key: str | None = None
 
     def __post_init__(self) -> None:
         if self.name is not None:
@@ -94,11 +94,6 @@ def check_free_name(name: str) -> str:
     return name
 
 
-def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
-    """Files that are named, and those in folders whose names look like checkpoints'."""
-    return (file for file, is_named in files_under(paths) if is_named or naming.is_checkpoint_name(file))
-
-
 def only_checkpoint(model: object) -> Path:
     """The checkpoint that a path stands for, where exactly one is wanted."""
     if not isinstance(model, str | os.PathLike):
@@ -120,7 +115,9 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
         )
     for folder in paths:
         if folder.is_dir() and not any(checkpoints_under([folder])):
-            problem = "no file here is named like a checkpoint (.pt, .pth, .pth.N, .pt2, .ckpt, .safetensors)"
+            problem = (
+                "no file here is named like a checkpoint (.pt, .pth, .pt2, .ckpt, .safetensors, pytorch_model.bin)"
+            )
             emit(Notice(f"{folder}: {problem}", logging.ERROR))
     return files
 
@@ -142,7 +139,7 @@ def register_file(store: Store, path: Path, options: RegisterOptions) -> Registr
     from players.networks.model import read_model  # Torch is imported only once there is a model to read.
 
     try:
-        model = read_model(path, trust=options.trust, gated=options.gated)
+        model = read_model(path, trust=options.trust, gated=options.gated, key=options.key)
     except ArenaError:
         raise
     except Exception as error:  # A damaged file can make torch raise nearly anything.
@@ -155,9 +152,8 @@ def register_file(store: Store, path: Path, options: RegisterOptions) -> Registr
 
 
 def register_model(store: Store, model: "Model", source: Path, options: RegisterOptions) -> Registration:
-    _try_out(model, options.precision)
-    notes = list(model.notes)
-    generation = naming.generation_of(source) if options.generation is None else options.generation
+    notes = _try_out(model, options.precision)
+    generation = naming.generation_of(source, options.name) if options.generation is None else options.generation
     strength = (model.sha256, options.sims, options.precision, newest_search_version())
     entrant = Entrant(options.name or "", EntrantKind.NETWORK, generation, *strength)
     with store.transaction():
@@ -182,14 +178,16 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
     return Registration.of(entrant, known is None, f"{model.layout}{size}", notes)
 
 
-def _try_out(model: "Model", precision: str) -> None:
-    """Evaluate one position, so that a model that cannot play is refused now and not in a tournament."""
+def _try_out(model: "Model", precision: str) -> list[str]:
+    """Evaluate one position, so that a model that cannot play is refused now and not in a tournament. Returns notes."""
     from players.networks.network import Network
     from referee.runtime.warm_up import warm_up
 
     if model.layout.rates_setups_for:
         raise ArenaError(f"this is a set-up predictor, not a player; use it with {command('setups predict')}")
-    Network(model, precision).evaluate([warm_up()])
+    network = Network(model, precision)
+    network.evaluate([warm_up()])
+    return [*network.notes, *network.warnings]
 
 
 def _find_same(store: Store, entrant: Entrant) -> Entrant | None:

@@ -14,7 +14,7 @@ from arena.results import Result
 from players.agents import builtins
 from players.agents.specs import AgentSpec
 from players.networks.layout import Layout
-from records import entrants, games, weights
+from records import cpu_times, entrants, games, weights
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
 from referee.errors import ArenaError
@@ -34,6 +34,8 @@ class PlayerInfo(Result):
     layout: str | None
     games: int
     retired: bool
+    cpu_ms_per_turn: float | None
+    """The mean over all its games that the arena has hosted."""
 
 
 def registered(store: Store) -> list[Entrant]:
@@ -115,7 +117,7 @@ def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:
 
 def list_players(store: Store) -> list[PlayerInfo]:
     layouts = {sha256: json.decode(text, type=Layout) for sha256, text in weights.layouts(store).items()}
-    played = games.counts_by_entrant(store)
+    played, costs = games.counts_by_entrant(store), cpu_times.ms_per_turn(store)
     return [
         PlayerInfo(
             name=entrant.name,
@@ -127,6 +129,7 @@ def list_players(store: Store) -> list[PlayerInfo]:
             layout=str(layouts[entrant.model]) if entrant.model in layouts else None,
             games=played[entrant.name],
             retired=entrant.retired,
+            cpu_ms_per_turn=costs.get(entrant.name),
         )
         for entrant in registered(store)
         if entrant.name != entrants.UNKNOWN

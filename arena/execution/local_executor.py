@@ -1,11 +1,12 @@
 """Playing a schedule on this machine. A fault makes games void and never decides one: see docs/failures.md."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
-from arena.events import Fault, Notice
+from arena.events import Event, Fault, Notice
 from arena.execution.devices import worker_devices
 from arena.execution.dispatcher import CannotSetUp, Dispatcher
 from arena.execution.fault_policy import FaultPolicy
@@ -28,13 +29,15 @@ class LocalExecutor:
 
     def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
         self._entrants, self._options = entrants, options
-        devices = worker_devices(entrants, options)
+        notices: list[Event] = []
+        devices = worker_devices(entrants, options, notices.append)
         self._policy = FaultPolicy(can_isolate=len(devices) > 1)
         self._pool = WorkerPool(entrants, devices, self._policy.suspects)
         self.supervisor = Supervisor(entrants, options)
         self._dispatcher = Dispatcher(entrants, options.turn_time, self.supervisor, self._pool)
         self._external, self._clock = self._dispatcher.external, self.supervisor.clock
-        self._events: list[ExecutorEvent] = []
+        self._events: list[ExecutorEvent] = [notice for notice in notices if isinstance(notice, Notice)]
+        self._warnings: set[str] = set()
         self._awaited_since: dict[str, float] = {}
         self._announced: set[str] = set()
         self._game_length = GameLength()
@@ -77,7 +80,7 @@ class LocalExecutor:
             events, self._events = self._events, []
             yield events
             # Waking for every message would take a share of a core from the workers.
-            if not events:
+            if all(isinstance(event, control.CpuUsed) for event in events):
                 time.sleep(max(0.0, next_tick - time.monotonic()))
 
     def work_in_progress(self) -> float:
@@ -156,8 +159,11 @@ class LocalExecutor:
             self._client_joined(event)
         elif isinstance(event, control.Silent):
             self._client_fell_silent(event)
-        elif isinstance(event, control.RefusalReport):
+        elif isinstance(event, control.RefusalReport | control.CpuUsed):
             self._events.append(event)
+        elif isinstance(event, control.Warned):
+            self._events += [Notice(event.text, logging.WARNING)] * (event.text not in self._warnings)
+            self._warnings.add(event.text)
         elif isinstance(event, control.Failed):
             self._failure_reported(child, event)
         elif isinstance(event, Exited):
@@ -169,7 +175,8 @@ class LocalExecutor:
         if game := self._dispatcher.finish(ended.game):
             self._policy.game_finished(game.clients)
             self._game_length.add(len(ended.history) - len(game.fixture.start.history))
-            self._events.append(PlayedFixture(game.fixture, ended))
+            devices = (slot.device for name, slot in game.slots.items() if self._entrants[name].weights)
+            self._events.append(PlayedFixture(game.fixture, ended, next(devices, None)))
 
     def _referee_ready(self, child: ChildProcess, ready: control.Ready) -> None:
         self.supervisor.referee_is_ready = child is self.supervisor.referee

@@ -17,6 +17,7 @@ from records.logs import CappedLog
 from referee import control
 from referee.runtime.channel import describe_exit
 from referee.runtime.clock import RunningClock
+from referee.runtime.wording import child_environment
 from referee.wire import pack, typed
 
 MAX_LOADING_SECONDS = 600.0
@@ -48,7 +49,7 @@ class ChildProcess:
             stderr=subprocess.PIPE,
             bufsize=0,
             process_group=0,
-            env=os.environ | _ONE_THREAD if one_thread else None,
+            env={**os.environ, **child_environment(), **(_ONE_THREAD if one_thread else {})},
         )
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self.stdin, self.stdout, self.stderr = self._process.stdin, self._process.stdout, self._process.stderr

@@ -14,7 +14,7 @@ from players.agents.specs import AgentSpec, NetworkSpec
 from records.entrants import Entrant
 from records.record import GameFlags, Record
 from records.weights import Weights
-from referee.control import Ended, RefusalReport
+from referee.control import CpuUsed, Ended, RefusalReport
 from referee.types import Outcome, Side
 
 _UNKNOWN_SECONDS_PER_GAME = 0.1
@@ -101,6 +101,8 @@ class PlayedFixture:
 
     fixture: Fixture
     ended: Ended
+    device: str | None = None
+    """Where its networks ran, if it had any."""
 
     def record(self, entrants: ResolvedEntrants, event: str, date: str, flags: GameFlags) -> Record:
         fixture, ended = self.fixture, self.ended
@@ -120,7 +122,7 @@ class PlayedFixture:
         )
 
 
-ExecutorEvent = PlayedFixture | Fault | Notice | RefusalReport
+ExecutorEvent = PlayedFixture | Fault | Notice | RefusalReport | CpuUsed
 
 
 class Executor(Protocol):

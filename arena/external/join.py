@@ -1,5 +1,6 @@
 """`arena join`: playing as a remote entrant in somebody else's tournament."""
 
+import logging
 import socket
 from contextlib import ExitStack
 from pathlib import Path
@@ -60,6 +61,8 @@ def join_tournament(
 
     with ExitStack() as stack:
         agent = _build_agent(model, options, identity.hello.capacity, device, stack, emit)
+        for warning in agent.warnings:
+            emit(Notice(warning, logging.WARNING))
         emit(Notice(f"Playing as {identity.hello.name} at {endpoint}."))
         host_alone(endpoint, identity.hello, agent, on_silence, identity.keys)
 

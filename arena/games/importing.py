@@ -36,11 +36,17 @@ class ImportResult(Result):
 
 
 def import_games(
-    store: Store, paths: list[Path], doctor: str | None, plague: str | None, tournament: str | None, emit: Emit
+    store: Store,
+    paths: list[Path],
+    doctor: str | None,
+    plague: str | None,
+    tournament: str | None,
+    encoding: str | None,
+    emit: Emit,
 ) -> ImportResult:
     """A record that is damaged or illegal is reported, and the rest go in."""
     importer = _Importer(store, doctor, plague, tournament)
-    items = records_under(paths, emit)
+    items = records_under(paths, emit, encoding)
     while batch := list(islice(items, _BATCH)):
         for error in importer.add_all(batch):
             emit(Notice(str(error), logging.ERROR))

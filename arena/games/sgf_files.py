@@ -1,4 +1,4 @@
-"""Reading the records in files and folders, with every problem tied to its file and line."""
+"""Reading the records in files, folders and archives, with every problem tied to its file and line."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.events import Emit, Notice
+from records.archives import is_archive, is_archive_name, read_archive
 from records.files import files_under
 from records.record import Record
-from records.sgf import grammar
-from records.sgf.reader import read_each
+from records.sgf.charsets import check_encoding
+from records.sgf.grammar import MAX_FILE_BYTES, SgfError
+from records.sgf.reader import is_sgf, read_each
 from referee.errors import ArenaError
 from referee.types import SETUP_ACTIONS, Position
+
+_HEAD_BYTES = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +23,7 @@ class FoundRecord:
     """A record with the file that it came from, and its place among that file's games."""
 
     path: Path
+    """For a file in an archive, the archive's path and then the path inside it."""
     record: Record
     index: int
 
@@ -32,47 +37,31 @@ class FoundRecord:
         return str(self.path) if self.index == 0 else self.where
 
 
-def records_under(paths: Iterable[Path], emit: Emit) -> Iterator[FoundRecord | ArenaError]:
-    """A folder may hold other files too: those that neither are named nor look like SGF are passed over."""
-    passed_over = []
-    for path, is_named in files_under(paths):
-        try:
-            with path.open("rb") as file:
-                data = file.read(1 << 16)
-                is_sgf = is_named or ".sgf" in path.name.lower() or grammar.looks_like_sgf(grammar.decode(data))
-                data += file.read(grammar.MAX_FILE_BYTES) if is_sgf and len(data) == 1 << 16 else b""
-        except OSError as error:
-            yield ArenaError(f"{path}: {error.strerror}")
-            continue
-        if not is_sgf:
-            passed_over.append(path)
-            continue
-        for index, record in enumerate(read_each(data)):
-            if isinstance(record, grammar.SgfError):
-                yield ArenaError(f"{path}:{record.line}: {record.cause}")
-                continue
-            for warning in record.warnings:
-                emit(Notice(f"{path}:{record.line}: {warning}", logging.WARNING))
-            yield FoundRecord(path, record, index)
-    if passed_over:
-        more = f" and {len(passed_over) - 1} more" * (len(passed_over) > 1)
-        emit(Notice(f"Passed over {passed_over[0]}{more}: not SGF."))
+def records_under(paths: Iterable[Path], emit: Emit, encoding: str | None = None) -> Iterator[FoundRecord | ArenaError]:
+    """Each record, or in its place what is wrong with it. A warning that a file repeats is given once."""
+    given: set[tuple[Path, str]] = set()
+    for item in _records(paths, emit, encoding):
+        if isinstance(item, FoundRecord):
+            for warning in item.record.warnings:
+                if (item.path, warning) not in given:
+                    given.add((item.path, warning))
+                    emit(Notice(f"{item.where}: {warning}", logging.WARNING))
+        yield item
 
 
 def all_records(paths: Iterable[Path], emit: Emit) -> list[FoundRecord]:
-    """Every record under these paths. Raises at the first that is damaged, and if there are none."""
-    paths, found = list(paths), []
-    for item in records_under(paths, emit):
-        if isinstance(item, ArenaError):
-            raise item
-        found.append(item)
-    if not found:
-        raise ArenaError(f"there is no SGF record in {', '.join(map(str, paths))}")
+    """Every record, for its position alone. Raises at the first that is damaged, and if there are none."""
+    paths = list(paths)
+    found = _all(_records(paths, emit, None), paths)
+    for item in found:
+        if item.record.warnings:  # Those about the encoding of its names do not matter here.
+            for warning in item.record.game().setup_warnings():
+                emit(Notice(f"{item.where}: {warning}", logging.WARNING))
     return found
 
 
-def first_record(path: Path, emit: Emit) -> Record:
-    first, *others = all_records([path], emit)
+def first_record(path: Path, emit: Emit, encoding: str | None = None) -> Record:
+    first, *others = _all(records_under([path], emit, encoding), [path])
     if others:
         emit(Notice(f"Taking the first of the {len(others) + 1} games in {path}."))
     return first.record
@@ -85,3 +74,60 @@ def starting_position(record: Record) -> Position:
 
 def read_setups(paths: Iterable[Path], emit: Emit) -> tuple[Position, ...]:
     return tuple(dict.fromkeys(starting_position(found.record) for found in all_records(paths, emit)))
+
+
+def _all(items: Iterable[FoundRecord | ArenaError], paths: list[Path]) -> list[FoundRecord]:
+    found = []
+    for item in items:
+        if isinstance(item, ArenaError):
+            raise item
+        found.append(item)
+    if not found:
+        raise ArenaError(f"there is no SGF record in {', '.join(map(str, paths))}")
+    return found
+
+
+def _records(paths: Iterable[Path], emit: Emit, encoding: str | None) -> Iterator[FoundRecord | ArenaError]:
+    if encoding is not None:
+        check_encoding(encoding)
+    passed_over = []
+    for path, is_named in files_under(paths):
+        for item in _contents(path, is_named, encoding):
+            if isinstance(item, ArenaError):
+                yield item
+                continue
+            name, data = item
+            if data is None:
+                passed_over.append(name)
+                continue
+            for index, record in enumerate(read_each(data, encoding=encoding)):
+                if isinstance(record, SgfError):
+                    yield ArenaError(f"{name}:{record.line}: {record.cause}")
+                else:
+                    yield FoundRecord(name, record, index)
+    if passed_over:
+        more = f" and {len(passed_over) - 1} more" * (len(passed_over) > 1)
+        emit(Notice(f"Passed over {passed_over[0]}{more}: not SGF."))
+
+
+def _contents(path: Path, is_named: bool, encoding: str | None) -> Iterator[tuple[Path, bytes | None] | ArenaError]:
+    """The file, or each file in it if it is an archive. One that is neither named nor looks like SGF has no bytes."""
+
+    def is_wanted(name: Path, head: bytes, is_named: bool) -> bool:
+        return is_named or ".sgf" in name.name.lower() or is_sgf(head[:_HEAD_BYTES], encoding=encoding)
+
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+            if not (is_archive(head) and (is_named or is_archive_name(path.name))):
+                yield path, head + file.read(MAX_FILE_BYTES) if is_wanted(path, head, is_named) else None
+                return
+    except OSError as error:
+        yield ArenaError(f"{path}: {error.strerror}")
+        return
+    for member in read_archive(path, MAX_FILE_BYTES):
+        if isinstance(member, ArenaError):
+            yield member
+        else:
+            name = Path(member.name)
+            yield name, member.data if is_wanted(name, member.data, is_named and member.is_whole_archive) else None

@@ -1,20 +1,25 @@
 """Checking stored games: against the rules, and against playing their fixtures again."""
 
+import logging
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arena.entrants import roster
 from arena.entrants.kinds import kind_of
-from arena.events import Emit, ProgressReporter
+from arena.events import Emit, Notice, ProgressReporter
+from arena.execution.devices import find_devices
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
 from arena.results import Result
 from arena.scheduler.fixtures import fixture_of
+from arena.text import plural
 from records import SgfError, entrants, games, read_sgf, tournaments
 from records.games import StoredGame
 from records.store import Store
+from referee.errors import ArenaError
+from referee.runtime.wording import option
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,36 @@ def verify_games(store: Store, which: games.Filter, replay: int, options: RunOpt
                 problems[game.id] = problem
             progress.update(done, total)
     chosen = [game for game in _pick_fixtures(store, which, replay) if game.id not in problems] if replay else []
-    problems |= {game.id: difference for game, difference in _replay(store, chosen, options, emit) if difference}
-    return VerifyResult(total, len(chosen), [GameProblem(*item) for item in sorted(problems.items())])
+    replayed = 0
+    for stored_device in dict.fromkeys(_kind_of_device(game.device) for game in chosen):
+        batch = [game for game in chosen if _kind_of_device(game.device) == stored_device]
+        try:
+            device = _device_for(stored_device, options.device, emit)
+        except ArenaError as error:
+            why = f"their networks ran on {stored_device}, and other devices round differently ({error})"
+            emit(Notice(f"{plural(len(batch), 'game')} cannot be played again: {why}", logging.WARNING))
+            continue
+        differences = _replay(store, batch, replace(options, device=device), emit)
+        problems |= {game.id: difference for game, difference in differences if difference}
+        replayed += len(batch)
+    return VerifyResult(total, replayed, [GameProblem(*item) for item in sorted(problems.items())])
+
+
+def _kind_of_device(device: str | None) -> str | None:
+    return device and device.partition(":")[0]
+
+
+def _device_for(stored: str | None, asked: str, emit: Emit) -> str:
+    """Where to play a game again that was played on the kind of device `stored`. Raises if that cannot be used."""
+    if stored is None:
+        return asked
+    if stored == "cpu":
+        return stored
+    if asked == "cpu":
+        raise ArenaError(f"{option('device', asked)} was given")
+    device = stored if asked == "auto" else asked
+    find_devices(device, emit)
+    return device
 
 
 def _check_record(game: StoredGame) -> str | None:
@@ -80,8 +113,6 @@ def _replay(
     store: Store, chosen: list[StoredGame], options: RunOptions, emit: Emit
 ) -> Iterator[tuple[StoredGame, str | None]]:
     """Play these fixtures again, storing nothing. Returns each game with how it differed, if it did."""
-    if not chosen:
-        return
     waiting: dict[Fixture, list[StoredGame]] = {}
     for game in chosen:
         tournament = tournaments.find(store, game.tournament)

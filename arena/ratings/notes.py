@@ -1,26 +1,30 @@
 """The notes under an Elo table. They are part of its JSON, so they read the same in every front end."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from arena.ratings.standings import Standings, describe_left_out
-from arena.ratings.table import Table
-from arena.text import plural
+from arena.ratings.table import Rating, Table
+from arena.text import listed, plural
+
+_MAX_SWEEPS = 5
 
 
 def notes(standings: Standings, by_side: bool = False) -> list[str]:
     """What the ratings are measured against, and what they cannot show."""
     table = standings.table
-    advantage = f"{table.advantage.elo:+.0f} ± {table.advantage.margin:.0f}"
-    lines = [f"{plural(len(table.games.score), 'game')}. Doctor's advantage is {advantage} Elo.", _scale(table)]
+    lines = [
+        f"{plural(len(table.games.score), 'game')}. {_side_worth(table.advantage)}.",
+        *_scale(table),
+        *_sweeps(table),
+    ]
     if (groups := table.rows[-1].group) > 1:
         members = (", ".join(row.name for row in table.rows if row.group == group) for group in range(1, groups + 1))
         lines.append(f"These groups never met, so they are not ranked against each other: {'; '.join(members)}.")
-    if swept := [f"{row.name} ({row.sweep})" for row in table.rows if row.sweep]:
-        lines.append(f"The games give only a bound for {', '.join(swept)}; how far beyond it is the prior's guess.")
     if by_side and not table.sides_are_linked:
         lines.append("These pairings cannot tell one side's strength from the other's weakness; add a third entrant.")
     if not (table.played * table.played.T).any():
-        lines.append("No two entrants swapped sides, so Doctor's advantage is hard to tell from their strength.")
+        lines.append("No two entrants swapped sides, so the worth of a side is hard to tell from their strength.")
     tallies = {
         "Identical games count once; repeats": standings.repeats,
         "Lost by forfeit": standings.forfeits,
@@ -34,12 +38,53 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
     return lines
 
 
-def _scale(table: Table) -> str:
-    if table.anchor is None:
-        return "Elo and its 95% interval are against the field's mean."
-    if table.is_explicit or len(table.rows) == 2:
-        return f"Elo and its 95% interval are of the difference from {table.anchor}."
-    margin = next(row.rating.margin for row in table.rows if row.name == table.anchor)
-    return (
-        f"Elo is from {table.anchor}, itself placed to ± {margin:.0f}. The 95% intervals are against the field's mean."
-    )
+def _side_worth(advantage: Rating) -> str:
+    side = "Doctor" if advantage.elo >= 0 else "Plague"
+    return f"Playing {side} is worth {abs(advantage.elo):.0f} ± {advantage.margin:.0f} Elo"
+
+
+def _scale(table: Table) -> Iterator[str]:
+    compare = "Use 'Better than next' to compare two rows."
+    if table.is_explicit:
+        anchors = listed([f"{name} ({elo:g})" for name, elo in table.pins.items()])
+        yield f"Ratings and their 95% intervals are relative to {anchors}."
+    elif table.anchor is None:
+        yield f"Ratings are relative to the field's mean (0). {compare}"
+    else:
+        yield f"Ratings are relative to {table.anchor} (0). {compare}"
+        gap = table.field_over_anchor
+        if gap and gap.bound == "lower":
+            how_far = (
+                f"at least {gap.low:.0f} Elo above it"
+                if gap.low > 0
+                else "too few games to say how far above it they are"
+            )
+            yield (
+                f"{table.anchor} lost every game, so all ratings could be higher or lower together:"
+                f" {'the others are' if gap.low > 0 else 'there are'} {how_far}."
+            )
+        elif gap and gap.bound is None and len(table.rows) > 2:
+            yield (
+                f"Intervals place an entrant within the field. {table.anchor}'s own says how far all the other ratings"
+                " could move together."
+            )
+
+
+def _sweeps(table: Table) -> Iterator[str]:
+    """Who won or lost every game, and against whom. The anchor's sweep has been told with the scale."""
+    told = table.anchor if table.field_over_anchor and table.field_over_anchor.bound == "lower" else None
+    sentences = [
+        f"{row.name} {'won' if row.score else 'lost'} all {plural(row.games, 'game')}"
+        for row in table.rows
+        if row.sweep and row.name != told
+    ]
+    alone = {(row.name,) for row in table.rows if row.sweep}
+    sentences += [
+        f"{listed(sweep.winners, 6)} won all {plural(sweep.games, 'game')} against {listed(sweep.losers, 6)}"
+        for sweep in table.sweeps
+        if alone.isdisjoint([sweep.winners, sweep.losers])
+    ]
+    if sentences:
+        more = f"; and {len(sentences) - _MAX_SWEEPS} more" * (len(sentences) > _MAX_SWEEPS)
+        yield f"{'; '.join(sentences[:_MAX_SWEEPS])}{more}."
+        yield "A sweep shows that a gap is large, but not how large. Trust the bound (≥ or ≤), not the Elo by it."

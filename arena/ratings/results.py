@@ -31,6 +31,7 @@ class EloRow(Result):
     group: int
     """From 1. Entrants of different groups never met, even through others, and cannot be compared."""
     flag: str | None
+    """Says if it, or its group, won or lost every game against the rest."""
     repeats: int
     forfeits: int
     voids: int
@@ -41,6 +42,8 @@ class EloRow(Result):
     plague_elo: float | None = None
     plague_low: float | None = None
     plague_high: float | None = None
+    bound: str | None
+    """After a sweep, which ends of the interval come from the games: `lower`, `upper`, `both` or `neither`."""
     rating: Rating = field(metadata=NOT_IN_JSON, repr=False)
     side_ratings: tuple[Rating | None, Rating | None] | None = field(default=None, metadata=NOT_IN_JSON, repr=False)
 
@@ -68,6 +71,8 @@ class EloTable(Result):
     doctor_advantage_high: float
     anchor: str | None
     games: int
+    prior: float
+    """The sd that was used."""
     players: list[EloRow]
     notes: list[str]
     """What the ratings are measured against, and what they cannot show."""
@@ -86,6 +91,7 @@ def elo_table(
         doctor_advantage_high=table.advantage.high,
         anchor=table.anchor,
         games=len(table.games.score),
+        prior=float(table.prior),
         players=[_row(standings, row, sides.get(row.name)) for row in rows],
         notes=notes(standings, by_side),
         cross_table=meetings(table, [row.name for row in rows]) if cross_table else None,
@@ -127,7 +133,8 @@ def _row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating | No
         plague_score=row.plague_score,
         better_than_next=row.better_than_next,
         group=row.group,
-        flag=row.sweep,
+        flag=row.flag,
+        bound=row.rating.bound,
         repeats=standings.repeats[row.name],
         forfeits=standings.forfeits[row.name],
         voids=standings.voids.get(row.name, 0),

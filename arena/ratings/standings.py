@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from arena import defaults
 from arena.ratings.fit import Array, Games
 from arena.ratings.table import Table
 from arena.text import plural
@@ -63,7 +62,7 @@ class NoGames(ArenaError):
     """No stored game is in the scope."""
 
 
-def rate(store: Store, scope: Scope, prior: float = defaults.PRIOR, anchor: str | None = None) -> Standings:
+def rate(store: Store, scope: Scope, prior: float | None = None, anchor: str | None = None) -> Standings:
     scores = games.scores(store, scope.filter)
     name_of = dict(store.execute("SELECT id, name FROM entrants").fetchall())
     unwanted = {word: scores["kind"] & (kind & ~scope.flags) != 0 for word, kind in INCLUDABLE.items()}

@@ -48,6 +48,12 @@ class Row:
         """Whether it won, or lost, every game that it played."""
         return {1.0: "only wins", 0.0: "only losses"}.get(self.score)
 
+    @property
+    def flag(self) -> str | None:
+        """Its own sweep or its subgroup's, in a few words."""
+        words = {"won": "swept those below", "lost": "swept by those above", "both": "between sweeps", None: None}
+        return self.sweep or words[self.group_sweep]
+
 
 @dataclass(frozen=True, slots=True)
 class Sweep:

@@ -14,7 +14,7 @@ from arena.scheduler.match_result import MatchResult, doctor_points, match_resul
 from arena.scheduler.session import Session, open_session
 from arena.scheduler.spec import TournamentSpec
 from arena.text import listed
-from records import games, tournaments
+from records import cpu_times, games, tournaments
 from records.record import Record
 from records.store import Store
 from records.tournaments import Plan, SprtBounds
@@ -78,7 +78,9 @@ def run_match(store: Store, spec: TournamentSpec, plan: Plan, options: RunOption
     if not counted:
         raise ArenaError(f"no pair of games was finished, as {listed(session.withdrawn)} was withdrawn")
     voids = sum(tournaments.voids(store, which.tournaments).values())
-    return match_result(summarise(session, reached), first, second, counted, test, voids)
+    return match_result(
+        summarise(session, reached), first, second, counted, test, voids, cpu_times.ms_per_turn(store, spec.name)
+    )
 
 
 def _play_until_decided(

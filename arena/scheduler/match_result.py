@@ -44,6 +44,8 @@ class MatchResult(TournamentResult):
     elo: float
     low: float
     high: float
+    bound: str | None
+    """`lower` if the first entrant won every game, so that only `low` comes from the games; `upper` if it lost all."""
     verdict: Verdict
     """Equal to `better`, `not-better` or `undecided`."""
     los: float
@@ -57,6 +59,8 @@ class MatchResult(TournamentResult):
     """Games left out for being the same as another."""
     forfeits: int
     voids: int
+    cpu_ms_per_turn: dict[str, float | None]
+    """By entrant. None for one that the arena does not host."""
 
 
 def doctor_points(winner: str | None) -> int:
@@ -65,7 +69,13 @@ def doctor_points(winner: str | None) -> int:
 
 
 def match_result(
-    run: TournamentResult, first: str, second: str, counted: list[StoredGame], test: SequentialTest, voids: int
+    run: TournamentResult,
+    first: str,
+    second: str,
+    counted: list[StoredGame],
+    test: SequentialTest,
+    voids: int,
+    cpu: dict[str, float],
 ) -> MatchResult:
     distinct = list({(game.doctor, game.play_key): game for game in counted}.values())
     doctor = np.array([game.doctor == second for game in distinct], int)
@@ -82,6 +92,7 @@ def match_result(
         elo=rating.elo,
         low=rating.low,
         high=rating.high,
+        bound=rating.bound,
         verdict=test.verdict if bounds else by_interval,
         los=float(table.difference(first, second).chance_positive[0]),
         pentanomial=list(test.counts),
@@ -90,6 +101,7 @@ def match_result(
         repeats=len(counted) - len(distinct),
         forfeits=sum(game.reason in FORFEITS for game in distinct),
         voids=voids,
+        cpu_ms_per_turn={name: cpu.get(name) for name in (first, second)},
     )
 
 

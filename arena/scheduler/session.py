@@ -2,6 +2,7 @@
 
 import datetime
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -18,10 +19,11 @@ from arena.execution.types import Executor, ExecutorEvent, PlayedFixture, Resolv
 from arena.scheduler.fixtures import flags_of
 from arena.scheduler.spec import TournamentSpec, get_or_create
 from arena.text import plural
-from records import games, tournaments
+from records import cpu_times, games, tournaments
 from records.record import Record
 from records.store import Store
 from records.tournaments import Plan, Tournament
+from referee.control import CpuUsed
 from referee.runtime.clock import RunningClock
 from referee.runtime.wording import option
 
@@ -51,7 +53,9 @@ class Session:
         self.first_result_at: float | None = None
         self.executor: Executor | None = None
         self._options, self._stack = options, stack
-        self._unstored: list[Record] = []
+        self._unstored: list[tuple[Record, str | None]] = []
+        self._cpu_seconds: defaultdict[str, float] = defaultdict(float)
+        self._cpu_turns: Counter[str] = Counter()
 
     @property
     def seconds(self) -> float:
@@ -126,8 +130,12 @@ class Session:
         for event in events:
             if isinstance(event, PlayedFixture):
                 flags = flags_of(self.tournament, event.fixture)
-                self._unstored.append(event.record(self.entrants, self.tournament.name, today, flags))
-                on_game(self._unstored[-1])
+                record = event.record(self.entrants, self.tournament.name, today, flags)
+                self._unstored.append((record, event.device))
+                on_game(record)
+            elif isinstance(event, CpuUsed):
+                self._cpu_seconds[event.entrant] += event.seconds
+                self._cpu_turns[event.entrant] += event.turns
             elif isinstance(event, Fault):
                 self._store_fault(event)
             elif isinstance(event, Notice):
@@ -138,8 +146,13 @@ class Session:
             self.store.check_in_place()
             return
         self.first_result_at = self.first_result_at or time.monotonic()
-        ids = games.add(self.store, self.tournament.name, self._unstored, fixtures=True)
-        records, self._unstored = self._unstored, []
+        records, devices = zip(*self._unstored, strict=True)
+        with self.store.transaction():
+            ids = games.add(self.store, self.tournament.name, records, fixtures=True, devices=devices)
+            for name, seconds in self._cpu_seconds.items():
+                cpu_times.add(self.store, self.tournament.name, name, seconds, self._cpu_turns[name])
+        for stored in (self._unstored, self._cpu_seconds, self._cpu_turns):
+            stored.clear()
         for game, record in zip(ids, records, strict=True):
             if game is not None:
                 self.played += 1

@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from arena.entrants import roster
+from arena.entrants.discovery import checkpoints_under
 from arena.entrants.kinds import kind_of
-from arena.entrants.registering import RegisterOptions, Registration, checkpoints_under, register_each
+from arena.entrants.registering import RegisterOptions, Registration, register_each
 from arena.errors import UsageError
 from arena.events import Emit, NewcomersRated, Notice
 from arena.execution.types import RunOptions

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import torch
 
 from arena.events import Emit, ProgressReporter
 from arena.execution.compiling import ensure_compiled
+from arena.execution.devices import one_device
 from arena.execution.schedule import derived_seed
 from arena.execution.types import RunOptions
 from arena.games.sgf_files import FoundRecord, all_records
@@ -17,7 +19,7 @@ from arena.setups.dataset import Label, read_labels
 from arena.setups.evaluating import by_playouts
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower, read_model
-from players.networks.network import Network, resolve_device
+from players.networks.network import Network
 from players.networks.threads import torch_threads
 from players.training.config import TrainConfig
 from players.training.learner import Learner, annealed
@@ -114,7 +116,7 @@ def train_predictor(
     if out.exists():
         Predictor.load(out)  # Only an earlier predictor may be replaced.
     check_writable(out)
-    device = resolve_device(options.device)
+    device = torch.device(one_device(options.device, emit))
     ensure_compiled(emit)
     training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, options.cores, emit)
     usual = TrainConfig()

@@ -11,6 +11,7 @@ from arena import defaults
 from arena.entrants.registering import RegisterOptions, register_model
 from arena.events import Emit, GenerationFinished, LossesMeasured, Notice, ProgressReporter
 from arena.execution.compiling import ensure_compiled
+from arena.execution.devices import one_device
 from arena.execution.types import RunOptions
 from arena.results import Result
 from arena.scheduler.formats import run_tournament
@@ -20,11 +21,11 @@ from arena.training.budget import Budget, Spent
 from arena.training.comparison import tournament_name
 from arena.training.curves import LossWriter
 from arena.training.start import ConfigChoices, resolve_config, starting_point
-from players.training.dataset import read_dataset
+from players.training.dataset import read_datasets
 from players.training.memory import explaining_memory
 from players.training.trainer import Trainer, TrainMetrics
 from records import entrants, runs, weights
-from records.files import atomic_write, file_name, files_under
+from records.files import atomic_write, file_name
 from records.store import Store
 from records.tournaments import Plan
 from referee.errors import ArenaError
@@ -93,7 +94,7 @@ class TrainingRun:
         if start is not None:
             self._config = replace(self._config, blocks=start.layout.blocks, channels=start.layout.channels)
         ensure_compiled(emit)
-        self._trainer = Trainer(self._config, start, options.cores, options.device)
+        self._trainer = Trainer(self._config, start, options.cores, one_device(options.device, emit))
         self._state = _RunState()
         self._dataset = None
         if self._path.exists():
@@ -101,9 +102,10 @@ class TrainingRun:
             so_far = f"{plural(len(self._state.rated), 'generation')} and {duration(self._state.seconds)}"
             emit(Notice(f"Going on with {name!r} after {so_far}."))
         elif self._config.data:
-            self._dataset = [read_dataset(file) for file, _ in files_under(map(Path, self._config.data))]
-            if not self._dataset:
-                raise ArenaError(f"there is no dataset in {', '.join(self._config.data)}")
+            datasets = read_datasets(map(Path, self._config.data))
+            self._dataset = datasets.parts
+            for note in datasets.notes:
+                emit(Notice(note, logging.WARNING))
         self._began -= self._state.seconds
         self._saved_at = time.monotonic()
         runs.save(store, name, asdict(self._config), self._trainer.model().parameters)

@@ -69,7 +69,10 @@ def elo_chart(standings: Standings) -> str:
 
 
 def _error_bars(rows: list[Row]) -> list[list[float]]:
-    return [[row.rating.elo - row.rating.low for row in rows], [row.rating.high - row.rating.elo for row in rows]]
+    """How far each bar reaches down and up. After a sweep, an end that the games do not give is not drawn."""
+    below = [(row.rating.elo - row.rating.low) * (row.rating.bound not in ("upper", "neither")) for row in rows]
+    above = [(row.rating.high - row.rating.elo) * (row.rating.bound not in ("lower", "neither")) for row in rows]
+    return [below, above]
 
 
 def _draw_elo(axes: Axes, standings: Standings) -> None:

@@ -35,7 +35,7 @@ class ReportResult(Result):
     size: int
 
 
-def write_report(store: Store, scope: Scope, prior: float, anchor: str | None, path: Path) -> ReportResult:
+def write_report(store: Store, scope: Scope, prior: float | None, anchor: str | None, path: Path) -> ReportResult:
     found = rate(store, scope, prior, anchor)
     rows = found.table.rows
     crossed = rows[:MAX_IN_CROSS_TABLE]

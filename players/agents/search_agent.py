@@ -17,6 +17,7 @@ class SearchAgent(Agent):
     def __init__(self, search: Search[PendingMove]) -> None:
         super().__init__()
         self._search = search
+        self.warnings = getattr(search.evaluator, "warnings", ())
 
     def __len__(self) -> int:
         return len(self._turns) + len(self._search)

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from players.agents.base import Agent
 from players.bus.client import Bus, Ticket
 from players.bus.keys import Keys
+from referee.control import CpuUsed
 from referee.errors import ArenaError
 from referee.protocol import Code, Hello, Move, Refusal
 
 WORK_PER_EXCHANGE = 60
 """While there is work in hand, it goes on for this many times as long as talking to the referee last took."""
 MAX_WAIT_SECONDS = 0.5
+_REPORT_SECONDS = 1.0
 
 
 @dataclass(slots=True)
@@ -23,6 +25,10 @@ class _HostedAgent:
     ticket: Ticket
     moves: list[Move] = field(default_factory=list)
     served_at: float = 0.0
+    cpu_seconds: float = 0.0
+    turns: int = 0
+    reported_at: float = 0.0
+    """When those two were last reported, and so set to 0."""
 
 
 class EntrantFailure(Exception):
@@ -35,9 +41,14 @@ class EntrantFailure(Exception):
 class AgentHost:
     """Runs several agents in turn on one connection. `on_work` is told the entrant before each step."""
 
-    def __init__(self, bus: Bus, on_work: Callable[[str], None] = lambda _name: None) -> None:
+    def __init__(
+        self,
+        bus: Bus,
+        on_work: Callable[[str], None] = lambda _name: None,
+        on_cpu_used: Callable[[CpuUsed], None] = lambda _used: None,
+    ) -> None:
         self.evaluations = self.steps = 0
-        self._bus, self._on_work = bus, on_work
+        self._bus, self._on_work, self._on_cpu_used = bus, on_work, on_cpu_used
         self._agents: dict[str, _HostedAgent] = {}
         self._next_exchange = 0.0
 
@@ -69,24 +80,33 @@ class AgentHost:
 
     def _serve(self, name: str, hosted: _HostedAgent) -> None:
         self._on_work(name)
-        before = hosted.agent.evaluations
+        before, began = hosted.agent.evaluations, time.thread_time()
         try:
             hosted.moves += hosted.agent.work(hosted.ticket)
         except Exception as error:
             raise EntrantFailure(name) from error
         self.evaluations += hosted.agent.evaluations - before
+        hosted.cpu_seconds += time.thread_time() - began
         self.steps += 1
         hosted.served_at = time.monotonic()
+
+    def _report_cpu(self, name: str, hosted: _HostedAgent, now: float) -> None:
+        """Now and then, and before its last moves go, as they may end the run."""
+        if hosted.cpu_seconds and (not len(hosted.agent) or now - hosted.reported_at > _REPORT_SECONDS):
+            self._on_cpu_used(CpuUsed(name, hosted.cpu_seconds, hosted.turns))
+            hosted.cpu_seconds, hosted.turns, hosted.reported_at = 0.0, 0, now
 
     def _exchange(self) -> None:
         began = time.monotonic()
         for name, hosted in self._agents.items():
+            self._report_cpu(name, hosted, began)
             moves, hosted.moves = hosted.moves, []
             for verdict in hosted.ticket.move(moves):
                 if verdict.code is Code.ILLEGAL:
                     raise EntrantFailure(name) from ArenaError(f"the referee refused a move: {verdict.message}")
         for hosted in self._agents.values():
-            hosted.agent.take(hosted.ticket.new_turns())
+            hosted.agent.take(turns := hosted.ticket.new_turns())
+            hosted.turns += len(turns)
         self._next_exchange = time.monotonic() + min((time.monotonic() - began) * WORK_PER_EXCHANGE, MAX_WAIT_SECONDS)
 
 

@@ -31,7 +31,21 @@ class Relay:
                 self._begun = turn
                 self._play(turn)
             if not turns:
+                self._check_connection()
                 time.sleep(self._ticket.retry_ms / 1000)
+
+    def _check_connection(self) -> None:
+        """A lone client's leaving is noticed between its turns too.
+
+        One of a pair may leave while the other plays on.
+        """
+        if len(self._clients) == 1:
+            ((side, client),) = self._clients.items()
+            with suppress(BlockingIOError):
+                with suppress(ConnectionError):
+                    if client.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT):
+                        return
+                raise ArenaError(f"{side.title()}'s client disconnected")
 
     def _play(self, turn: Turn) -> None:
         client, dialogue = self._clients[turn.side], Dialogue(Game(turn.tiles, turn.history))

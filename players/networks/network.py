@@ -37,6 +37,7 @@ class Network:
     """Evaluates positions, giving policy logits and values. Get one from `load_network`.
 
     `device` is where it runs, and `notes` says what was assumed or chosen in loading it.
+    `warnings` says if it will be slow there.
     """
 
     def __init__(self, model: Model, precision: str = "fp32", device: str | torch.device = "cpu") -> None:
@@ -50,6 +51,10 @@ class Network:
             device = torch.device(usable.names[0])
             self.notes += (usable.note,) if usable.note else ()
         self.device = device
+        self.warnings: tuple[str, ...] = ()
+        if precision == "bf16" and not devices.has_fast_bf16(device):
+            where = "this CPU" if device.type == "cpu" else str(device)
+            self.warnings = (f"{where} has no bf16 instructions, so bf16 runs several times slower than fp32 on it",)
         with devices.reporting_out_of_memory(device):
             if model.layout.is_program:
                 self._run = _program_runner(model, device)

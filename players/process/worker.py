@@ -6,8 +6,8 @@ from players.bus.client import Bus
 from players.bus.hosting import AgentHost, EntrantFailure
 from players.process.commands import Connect, Load, Unload, WorkerCommand
 from referee import protocol
-from referee.control import Failed
-from referee.errors import one_line
+from referee.control import Failed, Warned
+from referee.errors import OutOfMemory, one_line
 from referee.runtime.channel import ParentChannel
 
 
@@ -17,7 +17,9 @@ class Worker:
     def __init__(self, channel: ParentChannel[WorkerCommand], settings: Connect) -> None:
         self._channel, self._settings = channel, settings
         # Waiting for the referee is no stall of this process.
-        self._host = AgentHost(Bus(settings.endpoint, lambda _seconds: channel.heartbeat()), channel.heartbeat)
+        self._host = AgentHost(
+            Bus(settings.endpoint, lambda _seconds: channel.heartbeat()), channel.heartbeat, channel.send
+        )
 
     def run(self) -> None:
         channel, host = self._channel, self._host
@@ -47,6 +49,7 @@ class Worker:
         except Exception as error:
             self._report(load.name, error)
             return
+        self._channel.send(*map(Warned, agent.warnings))
         client = self._settings.client
         self._host.add(
             protocol.Hello(protocol.VERSION, load.name, load.secret, client, protocol.MAX_GAMES, setup=True), agent
@@ -54,7 +57,8 @@ class Worker:
 
     def _report(self, name: str, error: BaseException) -> None:
         traceback.print_exception(error)  # The scheduler keeps standard error in a log.
-        self._channel.send(Failed(name, one_line(error)))
+        # A full GPU is no entrant's fault, and restarting would not empty it.
+        self._channel.send(Failed(None if isinstance(error, OutOfMemory) else name, one_line(error)))
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from players.networks.devices import has_fast_bf16
 from players.networks.tower import Tower
 from players.training.samples import Batch, batch_of
 from referee import ArenaError
@@ -19,13 +20,6 @@ from referee.runtime.wording import option
 WEIGHTS = {"policy": 1.0, "value": 3.0, "territory": 1.0, "valid": 1.0}
 WARM_UP_STEPS = 30
 Losses = dict[str, float]
-
-
-def has_fast_bf16(device: torch.device) -> bool:
-    """Whether the hardware does bf16 itself. Where it is emulated, it is slower than fp32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
 def annealed(rate: float, progress: float) -> float:

@@ -13,14 +13,15 @@ import numpy as np
 import torch
 from msgspec.structs import replace
 
+from players.networks.devices import has_fast_bf16, resolve_device
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
-from players.networks.network import Network, resolve_device
+from players.networks.network import Network
 from players.networks.threads import torch_threads
 from players.networks.tower import Tower
 from players.search.settings import playout_settings, self_play_settings
 from players.training.config import TrainConfig
-from players.training.learner import Learner, Losses, annealed, has_fast_bf16, mean_losses
+from players.training.learner import Learner, Losses, annealed, mean_losses
 from players.training.memory import is_out_of_memory
 from players.training.replay_buffer import ReplayBuffer
 from players.training.samples import joined
@@ -80,7 +81,7 @@ class Trainer:
         self, games: int, should_stop: Callable[[int], bool], progress: float, on_wait: Callable[[], None]
     ) -> TrainMetrics | None:
         """About `games` games of self-play, while one thread first learns from the round before."""
-        network = Network(self.model(), "bf16" if has_fast_bf16(self._device) else "fp32", self._device.type)
+        network = Network(self.model(), "bf16" if has_fast_bf16(self._device) else "fp32", self._device)
         if not self._actors:
             settings = self_play_settings(self.config.sims)
             full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.model().parameters))

@@ -4,10 +4,17 @@ The same error is read on the command line and from Python, so "give another --n
 another name=". Messages are for Python unless the command line says otherwise.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_for_command_line = False
+_VARIABLE = "ARENA_WORDING"
+_for_command_line = os.environ.pop(_VARIABLE, None) == "command line"
+
+
+def child_environment() -> dict[str, str]:
+    """The variables that make a child process word its messages as this one does."""
+    return {_VARIABLE: "command line"} if _for_command_line else {}
 
 
 @contextmanager

@@ -36,11 +36,11 @@ def replay(port, exchanges):
     return len(exchanges)
 
 
-def play_by_asking(port):
+def play_by_asking(port, games=None):
     """Returns each game's last status."""
     endings = []
     with connect(port) as client, client.makefile("rb") as stream:
-        while status := stream.read(813)[:4]:
+        while len(endings) != games and (status := stream.read(813)[:4]):
             if status in (b"Ix04", b"Ix05", b"Ix06"):
                 endings.append(status)
             elif status not in (b"Ix02", b"Ix00"):
@@ -75,9 +75,24 @@ def test_batches_follow_one_another_and_are_not_played_twice(spawn, arena):
     gateway.finish()
     saved = sorted(Path("out").iterdir())
     assert [path.name for path in saved] == ["a.sgf.0", "a.sgf.1", "b.sgf.0", "b.sgf.1"]
+    in_turn = [saved[place] for place in (0, 2, 1, 3)]
     codes = {"doctor": (b"Ix04", b"Ix05"), "plague": (b"Ix05", b"Ix04"), None: (b"Ix06", b"Ix06")}
-    assert list(zip(doctor, plague, strict=True)) == [codes[read_sgf(p.read_bytes())[0].outcome.winner] for p in saved]
+    assert list(zip(doctor, plague, strict=True)) == [
+        codes[read_sgf(p.read_bytes())[0].outcome.winner] for p in in_turn
+    ]
     assert "Saved 0 games" in arena(*command).out
+
+
+def test_clients_that_leave_after_batch_games_in_all_end_it(spawn):
+    Path("in").mkdir()
+    for number, name in enumerate("ab"):
+        Path(f"in/{name}.sgf").write_text(sgf_of(start_of(number)))
+    ports = free_ports(2)
+    gateway = spawn("gateway", "--load-dir", "in", "--save-dir", "out", "--batch", 3, "--ports", *ports)
+    with ThreadPoolExecutor(2) as pool:
+        assert [len(endings) for endings in pool.map(play_by_asking, ports, (3, 3))] == [3, 3]
+    assert "Saved 3 games" in gateway.finish().out and "Warning" not in gateway.err
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.sgf.0", "a.sgf.1", "b.sgf.0"]
 
 
 def test_a_pair_of_clients_is_rated_and_a_disconnect_is_no_loss(spawn, arena):

@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import pytest
+import torch
 
 from arena.entrants.naming import generation_of
-from tests.support import save_checkpoint
+from players.networks.model import Model
+from tests.support import reference_module, save_checkpoint
 
 
 def listed(arena, *keys):
@@ -82,3 +84,11 @@ def test_retiring(arena):
     arena("retire", "a", "--undo")
     assert listed(arena, "retired") == [(False,)]
     assert "not registered" in arena("retire", "b", status=2).error
+
+
+def test_the_name_gives_a_generation_and_a_key_chooses_a_network(arena):
+    torch.save({"EMA": reference_module(1).state_dict(), "model": reference_module(2).state_dict()}, "iter_12.pt")
+    (main,) = arena("register", "iter_12.pt", "--json").json
+    (average,) = arena("register", "iter_12.pt", "--key", "EMA", "--name", "gen7", "--json").json
+    assert (main["generation"], main["sha256"]) == (12, Model.of(reference_module(2)).sha256)
+    assert (average["generation"], average["sha256"]) == (7, Model.of(reference_module(1)).sha256)

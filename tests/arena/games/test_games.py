@@ -1,11 +1,17 @@
 """`import`, `export`, `games`, `show` and `verify`."""
 
 import csv
+import gzip
 import json
+import shutil
 from pathlib import Path
 
+import pytest
+
+from arena.games.sgf_files import read_setups
 from records import Record, write_sgf
 from records.record import Seat
+from referee.types import Position
 from tests.support import finished_game, query, save_checkpoint, sgf_of, start_of
 
 RESULTS = "SELECT tournament, doctor, plague, winner, reason, turns, sgf FROM results ORDER BY id"
@@ -95,3 +101,24 @@ def test_verify_finds_tampering(arena):
     query("UPDATE tournaments SET seed = seed + 1")
     problems = arena("verify", "--replay", 9, "--json", status=1).json["problems"]
     assert ["differs from ply" in problem["problem"] for problem in problems] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("form", ["zip", "tar", "gztar"])
+def test_archives_are_imported_and_give_setups(arena, form):
+    Path("old/deep").mkdir(parents=True)
+    Path("old/deep/a.sgf.0").write_text(sgf_of(finished_game(0), "d", "p"))
+    Path("old/README").write_text("Games (old ones).")
+    Path("b.gz").write_bytes(gzip.compress(sgf_of(finished_game(1), "d", "p").encode()))
+    archive = Path(shutil.make_archive("games", form, "old"))
+    said = arena("import", archive, "b.gz", "--json")
+    assert said.json["added"] == 2 and f"{archive.name}/README: not SGF" in said.err
+    assert read_setups([archive], print) == (Position(finished_game(0).tiles, finished_game(0).history[:9]),)
+
+
+def test_a_guessed_encoding_is_named_once_and_can_be_overridden(arena):
+    games = (sgf_of(finished_game(n), "医者です", "p").replace("CA[UTF-8]", "") for n in range(3))
+    Path("a.sgf").write_bytes("".join(games).encode("shift_jis"))
+    assert arena("import", "a.sgf", "--db", "guess.db").err.count("was assumed") == 1
+    assert arena("import", "a.sgf", "--encoding", "shift_jis").err == ""
+    assert query("SELECT DISTINCT doctor FROM results") == [("医者です",)]
+    assert "names no known encoding" in arena("import", "a.sgf", "--encoding", "klingon", status=1).error

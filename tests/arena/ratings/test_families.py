@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from arena.ratings.table import Table
-from tests.arena import simulations
+from tests.arena.ratings import simulations
 from tests.arena.ratings.tables import table_of
 
 

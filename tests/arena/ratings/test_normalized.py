@@ -8,7 +8,7 @@ from arena.errors import UsageError
 from arena.ratings.pentanomial import log_likelihood, normalized_elo
 from arena.ratings.sprt import check_bounds, log_likelihood_ratio
 from records.tournaments import SprtBounds
-from tests.arena import simulations
+from tests.arena.ratings import simulations
 
 
 def test_normalized_elo_follows_its_definition():

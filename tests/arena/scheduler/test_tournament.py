@@ -115,6 +115,7 @@ def test_a_match_reports_each_side(arena):
         "mean_turns_to_win": sum(as_doctor) / len(as_doctor),
     }
     assert sum(said["pentanomial"]) == said["pairs"] == 20 and 0 < said["low"] < said["elo"] < said["high"]
+    assert said["cpu_ms_per_turn"].keys() == {"mcts-10", "random"} and min(said["cpu_ms_per_turn"].values()) > 0
     assert "Mean turns to win" in arena("match", "mcts-10", "random", "--pairs", 20, "--seed", 4).out
     arena("tournament", "random", "query", "--pairs", 20, "--seed", 4)
     assert query("SELECT count(DISTINCT setup) FROM games") == [(40,)], "a match has set-ups of its own"
@@ -145,6 +146,7 @@ def test_a_sequential_test_stops_gates_and_keeps_its_crossing(arena):
         ("match random query --sprt 5 5", "ELO0 below ELO1"),
         ("match random query --sprt 0 nan", "ELO0 below ELO1"),
         ("match random query --sprt 0 5 --alpha 0.9", "--alpha"),
+        ("match random query --sprt 0 5 --alpha 1e-320 --json", "at least 1e-09"),
         ("tornament", "No such command"),
     ],
 )
@@ -160,9 +162,9 @@ def test_watch_waits_until_a_checkpoint_is_whole(spawn):
     watch = spawn("watch", "run", "--pairs", 1, "--sims", 2, "--interval", 0.1, "--workers", 1)
     wait_for(lambda: "truncated" in watch.err)
     Path("run/gen1.pt").write_bytes(data)
-    wait_for(lambda: watch.out.count("Doctor's advantage") == 1)
+    wait_for(lambda: watch.out.count("Ratings are relative") == 1)
     save_checkpoint("run/gen2.pt", 2)
-    wait_for(lambda: watch.out.count("Doctor's advantage") == 2)
+    wait_for(lambda: watch.out.count("Ratings are relative") == 2)
     assert query("SELECT count(*) FROM results") == [(10,)]
 
 

@@ -70,7 +70,7 @@ def test_a_network_can_learn_the_setup_and_its_file_registers_anywhere(arena):
 
 def test_the_demo(arena):
     said = arena("demo", "--generations", 2, "--games", 12, "--pairs", 1, "--workers", 1)
-    assert all(name in said.out for name in ("demo-1", "mcts-100", "Doctor's advantage"))
+    assert all(name in said.out for name in ("demo-1", "mcts-100", "Ratings are relative"))
     assert not Path("arena.db").exists()
 
 

@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,20 +15,9 @@ from records.record import Seat
 from records.tournaments import SprtBounds
 from referee import Reason, Side
 from referee.types import Outcome
-from tests.arena import simulations
+from tests.arena.ratings import simulations
 from tests.arena.ratings.tables import table_of
-from tests.support import finished_game, sgf_of, start_of
-
-
-def import_rows(arena, rows):
-    outcomes = [Outcome(Reason.RESIGNATION, side) for side in Side]
-    games = [
-        (d, p, outcome) for d, p, *counts in rows for outcome, n in zip(outcomes, counts, strict=True) for _ in range(n)
-    ]
-    Path("a.sgf").write_text(
-        "".join(sgf_of(start_of(n), d, p, outcome=outcome) for n, (d, p, outcome) in enumerate(games))
-    )
-    arena("import", "a.sgf")
+from tests.support import finished_game, import_rows, start_of
 
 
 def test_equals_are_ranked_by_name():
@@ -157,3 +147,28 @@ def test_the_sequential_tests_error_rates():
 def test_planning_needs_fewer_games_than_a_round_robin():
     (planned, _), (even, _) = np.mean([simulations.games_to_target(40, seed) for seed in range(3)], 0)
     assert planned <= 0.75 * even
+
+
+def test_a_group_that_sweeps_another_is_flagged_and_bounded(arena):
+    even = [(d, p, 10, 10) for d, p in ("ab", "ba", "cd", "dc")]
+    import_rows(arena, [*even, *(row for w in "ab" for x in "cd" for row in ((w, x, 5, 0), (x, w, 0, 5)))])
+    rows = {row["name"]: row for row in arena("elo", "--anchor", "c", "--json").json["players"]}
+    assert [rows[name]["flag"] for name in "ad"] == ["swept those below", "swept by those above"]
+    assert rows["a"]["bound"] == "lower" and 350 < rows["a"]["low"] < 410
+    assert "a and b won all 40 games against c and d." in arena("elo").out
+
+
+def test_a_swept_anchor_and_a_swept_match_are_told_in_words(arena):
+    import_rows(arena, [("a", "b", 9, 11), ("b", "a", 9, 11), ("a", "random", 20, 0), ("random", "b", 0, 20)])
+    printed = arena("elo").out
+    assert re.search(r"random lost every game, .* the others are at least [34]\d\d Elo above it", printed)
+    assert "≤" not in printed and "Playing Plague is worth" in printed
+    printed = arena("match", "mcts-300", "random", "--pairs", 5, "--seed", 1).out
+    assert "Elo          at least +140 (95%); mcts-300 won every game, so there is no upper limit" in printed
+
+
+def test_the_commands_default_prior_does_not_shrink_a_long_history(arena):
+    import_rows(arena, [row for n in range(50) for row in ((f"g{n + 1}", f"g{n}", 7, 3), (f"g{n}", f"g{n + 1}", 3, 7))])
+    adapted, fixed = (arena("elo", "--anchor", "g0", "--json", *prior).json for prior in ((), ("--prior", 1000)))
+    assert adapted["players"][0]["elo"] == pytest.approx(7360, rel=0.01) and adapted["prior"] > 1000
+    assert fixed["players"][0]["elo"] < 6000 and fixed["prior"] == 1000

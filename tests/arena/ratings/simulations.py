@@ -1,4 +1,7 @@
-"""Seeded simulations of the ratings. `python -m tests.arena.simulations` prints the figures of docs/ratings.md."""
+"""Seeded simulations of the ratings.
+
+`python -m tests.arena.ratings.simulations` prints the figures of docs/ratings.md.
+"""
 
 from dataclasses import dataclass
 from itertools import combinations, pairwise, product

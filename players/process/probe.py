@@ -1,0 +1,28 @@
+"""The process that finds the usable GPUs. Trying one takes memory on it, which goes again when this process ends."""
+
+from referee.control import ControlMessage, DevicesFound, Failed, Warned
+from referee.errors import ArenaError
+from referee.runtime.channel import ParentChannel
+
+
+class Probe(ControlMessage):
+    """Find the devices that this name stands for, then exit."""
+
+    device: str
+
+
+def main() -> None:
+    channel: ParentChannel[Probe] = ParentChannel(Probe)
+    probe = channel.wait()
+    from players.networks.devices import usable_devices  # The scheduler imports this module, and must not get torch.
+
+    try:
+        usable = usable_devices(probe.device)
+        channel.send(*map(Warned, filter(None, [usable.note])), DevicesFound(list(usable.names)))
+    except ArenaError as error:
+        channel.send(Failed(None, str(error)))
+    channel.exit()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Which devices a run uses. No GPU is needed: those here are only names."""
+
+from pathlib import Path
+
+import pytest
+
+from arena.entrants.roster import resolve_all
+from arena.events import ignore
+from arena.execution import devices
+from arena.execution.types import RunOptions
+from arena.execution.worker_pool import WorkerPool
+from tests.support import query, save_checkpoint
+
+NETWORKS = resolve_all(None, ["starter", "starter~2"])
+
+
+@pytest.fixture
+def in_children(monkeypatch, tmp_path):
+    """Has each child process of this module first run the source."""
+
+    def install(module, source):
+        Path("site").mkdir()
+        Path("site/sitecustomize.py").write_text(f"import sys\nif {module!r} in sys.orig_argv:\n    exec({source!r})")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=":")
+
+    return install
+
+
+def test_a_large_machine_gets_a_few_workers_for_each_gpu_with_full_batches(monkeypatch):
+    monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: ["cuda:0", "cuda:1"])
+    monkeypatch.setattr("arena.execution.types.usable_cores", lambda: 128)
+    chosen = devices.worker_devices(NETWORKS, RunOptions(), ignore)
+    assert chosen == ["cuda:0", "cuda:1"] * 3
+    assert devices.worker_devices(NETWORKS, RunOptions(workers=3), ignore) == chosen[:3]
+    assert devices.worker_devices(resolve_all(None, ["random"]), RunOptions(), ignore) == ["cpu"] * 128
+    pool, games = WorkerPool(NETWORKS, chosen, set()), 0
+    while slots := pool.find(list(NETWORKS), 10**6):
+        pool.count_game(slots, 1)
+        games += 1
+    assert games == 6 * 1024
+
+
+def test_a_gpu_that_is_not_there_is_one_line(arena):
+    assert "--device cuda:1: " in arena("tournament", "starter", "random", "--device", "cuda:1", status=1).error
+
+
+def test_a_full_gpu_is_one_line_and_no_entrants_fault(arena, in_children):
+    in_children(
+        "players.process.worker",
+        "import torch\nfrom players.networks import tower\n"
+        "def full(*_): raise torch.OutOfMemoryError('CUDA out of memory.')\ntower.FoldedTower.__call__ = full",
+    )
+    assert "ran out of memory" in arena("tournament", "starter", "random", "--workers", 1, status=1).error
+    assert query("SELECT * FROM faults") == []
+
+
+def test_slow_bf16_is_warned_of_at_registration_and_once_in_play(arena, in_children, monkeypatch):
+    monkeypatch.setattr("players.networks.devices.has_fast_bf16", lambda _device: False)
+    in_children(
+        "players.process.worker", "from players.networks import devices\ndevices.has_fast_bf16 = lambda _: False"
+    )
+    assert "slower than fp32" in arena("register", save_checkpoint("a.pt"), "--precision", "bf16", "--sims", 0).err
+    assert arena("tournament", "a", "a~2", "--pairs", 1, "--workers", 1).err.count("slower than fp32") == 1
+
+
+def test_a_game_is_replayed_on_its_own_device_or_not_at_all(arena):
+    arena("tournament", "starter", "random", "query", "--pairs", 1, "--workers", 1)
+    assert dict(query("SELECT device, count(*) FROM games GROUP BY 1")) == {"cpu": 4, None: 2}
+    query("UPDATE games SET device = 'cuda:1' WHERE id = (SELECT max(id) FROM games WHERE device = 'cpu')")
+    said = arena("verify", "--replay", 6, "--workers", 1, "--json")
+    assert said.json == {"checked": 6, "replayed": 5, "problems": []}
+    assert "1 game cannot be played again: their networks ran on cuda" in said.err
