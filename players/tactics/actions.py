@@ -1,0 +1,79 @@
+"""Between the turns that the kernels know and the actions that `Game` takes."""
+
+from collections import Counter
+from itertools import accumulate, islice
+
+import numpy as np
+
+from players.tactics.markers import PLACEMENT_BITS
+from players.tactics.routes import END, ORIGIN, PASS, PLACE, START, route_table
+from players.tactics.state import SEARCH_STATE, search_state
+from players.tactics.turns import HISTORY_SHAPE, MAX_ROUTES, MAX_TURNS, expand, open_trail
+from referee import Game, Side
+from referee.rules.bits import members_of
+from referee.rules.geometry import BOARD
+from referee.rules.state import Array
+from referee.types import CELLS, CENTRE, SETUP_ACTIONS, Stage
+
+_NO_HISTORY = np.zeros(HISTORY_SHAPE, np.int64)
+
+
+def every_turn(game: Game) -> tuple[list[int], Array]:
+    """At the start of a turn: every turn, and the `SEARCH_STATE` after each, in which no game has been ended."""
+    turns, children = np.empty(MAX_TURNS, np.int64), np.empty(MAX_TURNS, SEARCH_STATE)
+    routes = np.empty(MAX_ROUTES, np.int64)
+    size = expand(route_table(game.tiles), search_state(game), _NO_HISTORY, routes, turns, children)
+    return turns[:size].tolist(), children[:size]
+
+
+def start_of_turn(game: Game) -> Game:
+    """The game as it stood when this turn began."""
+    return Game(game.tiles, game.history[: -game.turn_lengths[-1]]) if game.is_mid_turn else game
+
+
+def turn_starts(game: Game) -> list[Game]:
+    """The game as it stood at the start of each turn that it has reached."""
+    ends = accumulate(game.turn_lengths, initial=SETUP_ACTIONS)
+    return [Game(game.tiles, game.history[:end]) for end in islice(ends, game.turn)]
+
+
+def turn_actions(start: Game, turn: int) -> list[int]:
+    """The actions of a turn that is legal in `start`."""
+    actions = finish_turn(start, turn, b"")
+    assert actions is not None
+    return actions
+
+
+def finish_turn(start: Game, turn: int, played: bytes) -> list[int] | None:
+    """The rest of a turn that is legal in `start`, after the actions `played`; None if it cannot begin with those."""
+    if turn >> PLACEMENT_BITS == PASS:
+        return start.legal_actions()
+    route = int(route_table(start.tiles)["routes"][0, turn >> PLACEMENT_BITS])
+    actions = _route_actions(route, start.to_move is Side.DOCTOR)
+    if any(ours != theirs for ours, theirs in zip(actions, played, strict=False)):
+        return None
+    game = start.after_move(bytes(actions))
+    if game.stage is not Stage.MARKER:
+        return actions[len(played) :]
+    cells = members_of(open_trail(game.state()))
+    markers = Counter({cell: turn >> 4 * k & 15 for k, cell in enumerate(cells)})
+    for cell in played[len(actions) :]:
+        if not markers[cell]:
+            return None
+        markers[cell] -= 1
+        game.play(cell)
+    while game.stage is Stage.MARKER:
+        # Any legal order leads to the placement, so the first cell that still needs a marker will do.
+        cell = next(cell for cell in game.legal_actions() if markers[cell])
+        markers[cell] -= 1
+        game.play(cell)
+    return list(game.history[start.ply + len(played) :])
+
+
+def _route_actions(route: int, is_doctor: bool) -> list[int]:
+    place, origin = CELLS + (route >> PLACE & 31), CELLS + (route >> ORIGIN & 31)
+    first, last = route >> START & 63, route >> END & 63
+    cells = [*members_of(route & BOARD), last]
+    # No step goes back along either axis, so each cell is further from the first than the one before.
+    cells.sort(key=lambda cell: abs(cell // 6 - first // 6) + abs(cell % 6 - first % 6))
+    return [place, origin, *cells] if is_doctor and place == CENTRE else [place, *cells]
