@@ -1,0 +1,28 @@
+"""The agent behind `alphabeta-N`."""
+
+from players.bus.client import Ticket
+from players.bus.hosting import Agent
+from players.tactics.alphabeta import SetupSearch, TurnSearch, start_search
+from referee import Game
+from referee.protocol import Move
+
+
+class AlphaBetaAgent(Agent):
+    """Searches `nodes` positions for each move, one game at a time. For `alphabeta-N`, `nodes` is 1,000 × N."""
+
+    def __init__(self, nodes: int) -> None:
+        super().__init__()
+        self._nodes = nodes
+        self._search: TurnSearch | SetupSearch | None = None
+
+    def work(self, ticket: Ticket) -> list[Move]:
+        if not self._turns:
+            return []
+        turn = self._turns[0]
+        if self._search is None:
+            self._search = start_search(Game(turn.tiles, turn.history), turn.seed, self._nodes)
+        if (result := self._search.step()) is None:
+            return []
+        self._search = None
+        del self._turns[0]
+        return [Move(turn.game, turn.ply, list(result.actions))]

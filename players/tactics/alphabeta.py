@@ -1,0 +1,147 @@
+"""The alpha-beta search from Python: the best turn in a position, for a seed and a budget of positions."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from players.tactics import alphabeta_kernel
+from players.tactics.actions import every_turn, finish_turn, start_of_turn
+from players.tactics.alphabeta_kernel import ENTRY, FRAME, HEAD, MAX_DEPTH, PROVEN, WIN
+from players.tactics.evaluation import MAX_SCORE
+from players.tactics.routes import route_table
+from players.tactics.sampling import draw, random_turn
+from players.tactics.state import SEARCH_STATE, search_state
+from players.tactics.weights import CHANCE_CURVE, WEIGHTS
+from referee import ArenaError, Game, Side
+from referee.types import Stage
+
+MAX_NODES = 100_000_000
+NODES_PER_STEP = 100_000
+"""Positions for one call of the kernel. Between calls, Python can report progress and be interrupted."""
+
+_MAX_ENTRY_BITS = 21
+_SETUP_NODES_PER_SAMPLE, _MAX_SETUP_SAMPLES = 300, 64
+
+
+@dataclass(frozen=True, slots=True)
+class SearchResult:
+    """The best turn that a search found, and what it makes of the position."""
+
+    side: Side
+    """The side to move."""
+    actions: tuple[int, ...]
+    """The rest of the turn, or one action of the set-up."""
+    score: int
+    """For `side`. A proven win in turn t is `WIN - t`, and a proven loss the negative of that."""
+    depth: int
+    """The turns, of both sides, in the last iteration that was finished."""
+    nodes: int
+    """The positions evaluated."""
+
+    @property
+    def proven_winner(self) -> Side | None:
+        """The side that wins by force, if the search has proven that."""
+        return None if abs(self.score) < PROVEN else self.side if self.score > 0 else self.side.other
+
+    @property
+    def doctor_win_chance(self) -> float:
+        """Doctor's expected result between two alpha-beta players, from 0 to 1."""
+        if self.proven_winner is not None:
+            return float(self.proven_winner is Side.DOCTOR)
+        slope, offset = CHANCE_CURVE
+        return 1 / (1 + math.exp(-slope * (self.score if self.side is Side.DOCTOR else -self.score) - offset))
+
+
+def best_turn(game: Game, seed: int, nodes: int) -> SearchResult:
+    """Search about `nodes` positions. The result depends only on the position, `seed` and `nodes`."""
+    search = start_search(game, seed, nodes)
+    while (result := search.step()) is None:
+        pass
+    return result
+
+
+def start_search(game: Game, seed: int, nodes: int) -> "TurnSearch | SetupSearch":
+    """`best_turn` in bounded steps: call `step` until it gives the result."""
+    if game.is_over:
+        raise ArenaError("there is no turn to search for: the game is over")
+    if not 1 <= nodes <= MAX_NODES:
+        raise ArenaError(f"alpha-beta searches from 1 to {MAX_NODES:,} positions a turn, not {nodes}")
+    return (TurnSearch if game.turn else SetupSearch)(game, seed, nodes)
+
+
+class TurnSearch:
+    """One search for the rest of a turn. It holds the kernel's memory, at most 50 MB."""
+
+    def __init__(self, game: Game, seed: int, nodes: int) -> None:
+        self._start, self._budget = start_of_turn(game), nodes
+        self._played = game.history[self._start.ply :]
+        self._table = route_table(game.tiles)
+        self._heads, self._frames = np.zeros(1, HEAD), np.empty(MAX_DEPTH + 1, FRAME)
+        self._heads["seed"] = seed % 2**63
+        self._entries = np.zeros(1 << min(_MAX_ENTRY_BITS, (nodes // 8).bit_length()), ENTRY)
+        self._states = np.empty(MAX_DEPTH + 1, SEARCH_STATE)
+        self._states.view(np.uint8)[: SEARCH_STATE.itemsize] = search_state(self._start).view(np.uint8)
+        self._winning_actions: list[int] | None = None
+        if self._played:
+            self._restrict_root(game)
+
+    def step(self) -> SearchResult | None:
+        """Search up to `NODES_PER_STEP` more positions. Returns the result once there is one."""
+        side, head = self._start.to_move, self._heads[0]
+        assert side is not None
+        if self._winning_actions:
+            return SearchResult(side, tuple(self._winning_actions), WIN - self._start.turn, 1, 1)
+        memory = self._heads, self._table, self._states, self._frames, self._entries
+        if not alphabeta_kernel.advance(*memory, WEIGHTS, int(head["nodes"]) + NODES_PER_STEP, self._budget):
+            return None
+        actions = finish_turn(self._start, int(head["turn"]), self._played)
+        assert actions is not None
+        return SearchResult(side, tuple(actions), int(head["score"]), int(head["depth"]), int(head["nodes"]))
+
+    def _restrict_root(self, game: Game) -> None:
+        """Give the kernel the turns that begin with the actions already played."""
+        endings = {turn: finish_turn(self._start, turn, self._played) for turn in every_turn(self._start)[0]}
+        turns = {turn: actions for turn, actions in endings.items() if actions}
+        self._frames["turns"][0, : len(turns)] = list(turns)
+        self._heads["given"] = len(turns)
+        self._winning_actions = next((rest for rest in turns.values() if game.after_move(bytes(rest)).winner), None)
+
+
+class SetupSearch:
+    """One search for an action of the set-up.
+
+    Each legal action is followed by some random endings of the set-up, each of those is searched with an equal share
+    of the budget, and the action with the best mean score is chosen.
+    """
+
+    def __init__(self, game: Game, seed: int, nodes: int) -> None:
+        self._game, self._seed = game.copy(), seed
+        self._totals = dict.fromkeys(game.legal_actions(), 0)
+        wanted = nodes // (len(self._totals) * _SETUP_NODES_PER_SAMPLE)
+        self._samples = 1 if game.stage is Stage.FIRST_TOKEN else max(1, min(_MAX_SETUP_SAMPLES, wanted))
+        self._waiting = [(action, sample) for action in self._totals for sample in range(self._samples)]
+        self._share = max(1, nodes // len(self._waiting))
+        self._search: TurnSearch | None = None
+        self._depth, self._nodes = MAX_DEPTH, 0
+
+    def step(self) -> SearchResult | None:
+        """Take one step in the search of one ending. Returns the result once there is one."""
+        action, sample = self._waiting[-1]
+        if self._search is None:
+            game, key = self._game.after_move(bytes([action])), draw(2**62, self._seed, sample)
+            if game.turn == 0:
+                game = Game(game.tiles, game.history + bytes(random_turn(game, key)))
+            self._search = TurnSearch(game, key, self._share)
+        if (result := self._search.step()) is None:
+            return None
+        side, score = self._game.to_move, max(-MAX_SCORE, min(MAX_SCORE, result.score))
+        self._totals[action] += score if result.side is side else -score
+        self._depth, self._nodes = min(self._depth, result.depth), self._nodes + result.nodes
+        self._search = None
+        self._waiting.pop()
+        if self._waiting:
+            return None
+        assert side is not None
+        best = max(self._totals, key=self._totals.__getitem__)
+        return SearchResult(side, (best,), self._totals[best] // self._samples, self._depth, self._nodes)
