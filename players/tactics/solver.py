@@ -38,7 +38,7 @@ class Solution:
     """From `find_win`: with FOUND the fewest turns that win, and otherwise how many are proven not to be enough.
     From `find_defence`: with NONE the fewest in which the opponent wins, and otherwise how many can be survived."""
     actions: tuple[int, ...]
-    """The turn that wins, or that survives `turns` of the opponent's. Empty if there is none."""
+    """The turn that wins, or the defence that is proven to last longest. Empty if there is none."""
     nodes: int
     """The positions visited."""
 
