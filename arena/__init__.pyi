@@ -22,10 +22,13 @@ from .events import (
 )
 from .external.check import CheckResult as CheckResult, Finding as Finding
 from .external.gateway import GatewayResult as GatewayResult
+from .games.analysis import AnalysedTurn as AnalysedTurn, Analysis as Analysis, MistakeRates as MistakeRates
 from .games.backup import BackupResult as BackupResult
 from .games.exporting import ExportResult as ExportResult
 from .games.importing import ImportResult as ImportResult
 from .games.listing import GameInfo as GameInfo
+from .games.puzzle_making import PuzzleSuite as PuzzleSuite
+from .games.puzzle_runs import PuzzleScore as PuzzleScore
 from .games.verifying import VerifyResult as VerifyResult
 from .human.game import HumanGame as HumanGame
 from .ratings.results import EloRow as EloRow, EloTable as EloTable

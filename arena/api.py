@@ -21,15 +21,27 @@ from arena import (
     training,
     web,
 )
-from arena.arguments import Names, Paths, StrPath, as_names, as_paths, checked, new_name, text, whole, with_suffix
+from arena.arguments import (
+    Names,
+    Paths,
+    StrPath,
+    as_names,
+    as_paths,
+    checked,
+    game_filter,
+    new_name,
+    text,
+    whole,
+    with_suffix,
+)
 from arena.calls import Calls
 from arena.errors import UsageError
 from arena.events import Emit, Registered
 from arena.execution.types import RunOptions
+from arena.puzzle_tools import PuzzleTools
 from arena.setup_tools import SetupTools
 from records import games as stored_games
 from referee.runtime.wording import option
-from referee.types import Reason
 
 
 class Arena:
@@ -48,6 +60,7 @@ class Arena:
         self.path = Path(db or os.environ.get("ARENA_DB") or "arena.db").absolute()
         self._calls = Calls(self.path, on_event, progress)
         self.setups = SetupTools(self._calls)
+        self.puzzles = PuzzleTools(self._calls)
 
     def __enter__(self) -> Self:
         return self
@@ -115,12 +128,12 @@ class Arena:
             return entrants.register_each(store, files, options, emit)
 
     @checked()
-    def players(self) -> list[entrants.PlayerInfo]:
-        """The registered entrants. The built-ins need no registering, and are not among them."""
+    def players(self, *, builtins: bool = False) -> list[entrants.PlayerInfo]:
+        """The registered entrants. With `builtins`, also the built-ins and copies that have played."""
         if not self.path.exists():
             return []
         with self._calls.job("read") as (store, _):
-            return entrants.list_players(store)
+            return entrants.list_players(store, builtins)
 
     @checked()
     def retire(self, *names: str, undo: bool = False) -> list[entrants.PlayerInfo]:
@@ -317,12 +330,14 @@ class Arena:
         plague: str | None = None,
         winner: str | None = None,
         reason: str | None = None,
+        won_by: str | None = None,
+        lost_by: str | None = None,
         limit: int | None = None,
     ) -> list[game_jobs.GameInfo]:
         """The stored games, oldest first, each with access to its record and positions. `limit` keeps the newest."""
         with self._calls.job("read") as (store, _):
             return game_jobs.list_games(
-                store, _filter(tournament, player, doctor, plague, winner, reason), limit or None
+                store, game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by), limit or None
             )
 
     @checked()
@@ -335,10 +350,14 @@ class Arena:
         plague: str | None = None,
         winner: str | None = None,
         reason: str | None = None,
+        won_by: str | None = None,
+        lost_by: str | None = None,
     ) -> int:
         """How many games `games` would return."""
         with self._calls.job("read") as (store, _):
-            return stored_games.count(store, _filter(tournament, player, doctor, plague, winner, reason))
+            return stored_games.count(
+                store, game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by)
+            )
 
     @checked()
     def show(self, game: int | StrPath, *, encoding: str | None = None) -> records.Record:
@@ -348,6 +367,44 @@ class Arena:
                 return records.read_sgf(stored_games.get(store, min(int(game), 2**63 - 1)).sgf)[0]
         with self._calls.events() as emit:
             return game_jobs.first_record(Path(game), emit, encoding)
+
+    @checked()
+    def analyse(
+        self,
+        game: int | StrPath | records.Record | None = None,
+        *,
+        with_: str = defaults.ANALYST,
+        out: StrPath | None = None,
+        tournament: Names = (),
+        player: Names = (),
+        doctor: str | None = None,
+        plague: str | None = None,
+        winner: str | None = None,
+        reason: str | None = None,
+        won_by: str | None = None,
+        lost_by: str | None = None,
+        limit: int = defaults.ANALYSED_GAMES,
+        workers: int | None = None,
+        on_event: Emit | None = None,
+        progress: bool | None = None,
+    ) -> game_jobs.Analysis | game_jobs.MistakeRates:
+        """Find one game's mistakes and the turn that decided it. `out` writes it as SGF, with comments and variations.
+
+        With no game, give the rate of each kind of mistake over the newest `limit` games that the filters choose.
+        """
+        which = game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by)
+        if game is not None and which != stored_games.Filter():
+            raise UsageError("give one game, or filters that choose stored games, but not both")
+        if game is None and out:
+            raise UsageError(f"{option('out')} is for the analysis of one game")
+        if game is None:
+            with self._calls.job("read", on_event, progress) as (store, emit):
+                return game_jobs.mistake_rates(store, which, with_, limit or None, RunOptions(workers), emit)
+        record = game if isinstance(game, records.Record) else self.show(game)
+        with self._calls.job_with_any_store(on_event, progress) as (optional_store, emit):
+            return game_jobs.analyse_game(optional_store, record, with_, Path(out) if out else None, emit)
+
+    analyze = analyse
 
     @checked(tournament=new_name, doctor=new_name, plague=new_name)
     def import_games(
@@ -378,10 +435,14 @@ class Arena:
         plague: str | None = None,
         winner: str | None = None,
         reason: str | None = None,
+        won_by: str | None = None,
+        lost_by: str | None = None,
     ) -> game_jobs.ExportResult:
         """Write stored games as SGF files, one for each."""
         with self._calls.job("read") as (store, _):
-            return game_jobs.export(store, _filter(tournament, player, doctor, plague, winner, reason), Path(folder))
+            return game_jobs.export(
+                store, game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by), Path(folder)
+            )
 
     @checked()
     def verify(
@@ -393,6 +454,8 @@ class Arena:
         plague: str | None = None,
         winner: str | None = None,
         reason: str | None = None,
+        won_by: str | None = None,
+        lost_by: str | None = None,
         replay: int = 0,
         workers: int | None = None,
         device: str = "auto",
@@ -400,7 +463,7 @@ class Arena:
         progress: bool | None = None,
     ) -> game_jobs.VerifyResult:
         """Replay every stored SGF by the rules, and have `replay` fixtures played again, to compare them."""
-        which = _filter(tournament, player, doctor, plague, winner, reason)
+        which = game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by)
         with self._calls.job("read", on_event, progress) as (store, emit):
             return game_jobs.verify_games(store, which, replay, RunOptions(workers, device), emit)
 
@@ -557,11 +620,3 @@ class Arena:
         """Measure this machine, in a temporary database. With no rows, all of the usual ones."""
         with self._calls.events(on_event, progress) as emit:
             return benchmarks.run_benchmarks(rows, 0.1 if quick else 1.0, RunOptions(workers, device), emit)
-
-
-def _filter(
-    tournament: Names, player: Names, doctor: str | None, plague: str | None, winner: str | None, reason: str | None
-) -> stored_games.Filter:
-    return stored_games.Filter(
-        as_names(tournament), as_names(player), doctor, plague, winner, Reason(reason) if reason else None
-    )

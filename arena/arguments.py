@@ -13,6 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 from arena.errors import UsageError
 from players.search.settings import MAX_SIMULATIONS
 from records.entrants import check_name
+from records.games import Filter
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import option
 from referee.types import Reason
@@ -126,7 +127,7 @@ _CHECKS: dict[str, Check] = {
     ),
     **dict.fromkeys(("name", "client", "friend"), new_name),
     **dict.fromkeys(("names", "tournament", "player", "gauntlet"), each(text)),
-    **dict.fromkeys(("first", "second", "opponent", "doctor", "plague", "init"), text),
+    **dict.fromkeys(("first", "second", "opponent", "doctor", "plague", "init", "won_by", "lost_by", "with_"), text),
     **dict.fromkeys(("alpha", "beta"), number()),
     "seed": whole(0, 2**63 - 1),
     "sims": whole(0, MAX_SIMULATIONS),
@@ -193,3 +194,17 @@ def with_suffix(path: StrPath, *suffixes: str) -> Path:
     if Path(path).suffix.lower() not in suffixes:
         raise UsageError(f"{path}: the file's name must end in {' or '.join(suffixes)}")
     return Path(path)
+
+
+def game_filter(
+    tournament: Names,
+    player: Names,
+    doctor: str | None,
+    plague: str | None,
+    winner: str | None,
+    reason: str | None,
+    won_by: str | None,
+    lost_by: str | None,
+) -> Filter:
+    ending = Reason(reason) if reason else None
+    return Filter(as_names(tournament), as_names(player), doctor, plague, winner, ending, won_by, lost_by)

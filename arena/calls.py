@@ -47,6 +47,16 @@ class Calls:
         ):
             yield store, emit
 
+    @contextmanager
+    def job_with_any_store(self, on_event: Emit | None, progress: bool | None) -> Iterator[tuple[Store | None, Emit]]:
+        """For a job that only looks up names. With no database there is no store, and only built-ins are known."""
+        if self.path.exists():
+            with self.job("read", on_event, progress) as job:
+                yield job
+        else:
+            with self.events(on_event, progress) as emit:
+                yield None, emit
+
 
 def _log(event: Event) -> None:
     if isinstance(event, Notice):

@@ -63,9 +63,9 @@ class SetupTools:
     ) -> list[setups.SetupEvaluation]:
         """Measure Doctor's win rate on each set-up. `playouts` and `games` are two names for the same number."""
         options, dataset = RunOptions(workers, device), Path(out) if out else None
-        with self._calls.events(on_event, progress) as emit:
+        with self._calls.job_with_any_store(on_event, progress) as (store, emit):
             return setups.evaluate_setups(
-                self._calls.path, as_paths(paths), player, playouts or games, seed, dataset, options, emit
+                store, as_paths(paths), player, playouts or games, seed, dataset, options, emit
             )
 
     @checked()

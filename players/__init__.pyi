@@ -1,2 +1,3 @@
 from .agents.player import Player as Player, serve as serve
 from .networks.network import Network as Network, load_network as load_network
+from .tactics.solver import solve as solve

@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from referee.errors import ArenaError
@@ -32,6 +32,15 @@ def check_writable(path: Path) -> None:
     folder = next(folder for folder in path.absolute().parents if folder.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ArenaError(f"cannot write {path}: {folder} is no writable folder")
+
+
+def check_replaceable(path: Path, what: str, is_earlier: Callable[[bytes], bool]) -> None:
+    """The same, and only an earlier file of this kind may be replaced. `is_earlier` is given the file's first bytes."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if not is_earlier(file.read(1 << 16)):
+                raise ArenaError(f"{path} exists and is no earlier {what}; give another name, or remove it")
+    check_writable(path)
 
 
 def natural_key(text: object) -> list[str | int]:

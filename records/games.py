@@ -36,6 +36,8 @@ class Filter:
     winner: str | None = None
     """A side, or `draw`."""
     reason: Reason | None = None
+    won_by: str | None = None
+    lost_by: str | None = None
     ids: tuple[int, ...] = ()
     fixtures_only: bool = False
 
@@ -57,6 +59,12 @@ class Filter:
             )
         if self.reason:
             terms.append(f"reason = '{Reason(self.reason)}'")
+        for name, if_doctor_won, if_plague_won in ((self.won_by, *Side), (self.lost_by, *reversed(Side))):
+            if name:
+                seat = (
+                    f"CASE winner WHEN 'doctor' THEN games.{if_doctor_won} WHEN 'plague' THEN games.{if_plague_won} END"
+                )
+                terms.append(f"{seat} = {player(name)}")
         if self.ids:
             terms.append(f"games.id IN ({', '.join(f'{game:d}' for game in self.ids)})")
         if self.fixtures_only:

@@ -47,6 +47,8 @@ class Start(ControlMessage):
     history: bytes
     doctor: SeatAssignment
     plague: SeatAssignment
+    one_turn: bool = False
+    """Whether it ends as void after its first turn, as a puzzle does."""
 
 
 class Cancel(ControlMessage):

@@ -194,7 +194,9 @@ class Judge:
         self.moves += 1
         self.open_actions += len(move.actions)
         verdict = _verdict(live.id, game, seat)
-        if verdict.state is MoveState.WAITING and live.should_adjourn:
+        if verdict.state is MoveState.WAITING and live.one_turn:
+            self._end(live, Outcome(Reason.VOID))
+        elif verdict.state is MoveState.WAITING and live.should_adjourn:
             self._adjourn(live)
         elif verdict.state is MoveState.WAITING:
             del seat.client.due[live.id]
@@ -229,7 +231,9 @@ class Judge:
             for side, seat in zip(SIDES, (start.doctor, start.plague), strict=True)
         }
         assert game.to_move is not None
-        live = self._games[start.game] = RefereedGame(start.game, game, game.ply, seats, seats[game.to_move])
+        live = self._games[start.game] = RefereedGame(
+            start.game, game, game.ply, seats, seats[game.to_move], start.one_turn
+        )
         seats[game.to_move.other].client.last_activity = self.now
         self._give_turn(live, live.acting)
 

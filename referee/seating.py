@@ -64,6 +64,7 @@ class RefereedGame:
     first_ply: int
     seats: dict[Side, Seat]
     acting: Seat
+    one_turn: bool
     due_since: float = 0.0
     deadline: float | None = None
     outcome: Outcome | None = None

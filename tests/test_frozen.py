@@ -17,6 +17,7 @@ import click
 import msgspec
 import pytest
 
+from arena.puzzle_tools import PuzzleTools
 from arena.results import NOT_IN_JSON
 from arena.setup_tools import SetupTools
 from referee import Reason, Side, protocol
@@ -89,8 +90,9 @@ def interface():
                 yield f"{path}.{member}"
                 if inspect.isfunction(method := getattr(thing, member)):
                     yield from signature(f"{path}.{member}", method)
-    for member in members("Arena", SetupTools):
-        yield from signature(f"arena.Arena.setups.{member}", getattr(SetupTools, member))
+    for group, tools in (("setups", SetupTools), ("puzzles", PuzzleTools)):
+        for member in members("Arena", tools):
+            yield from signature(f"arena.Arena.{group}.{member}", getattr(tools, member))
 
 
 def test_the_interface_is_the_pinned_one():

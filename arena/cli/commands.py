@@ -25,6 +25,7 @@ SECTIONS = {
     "Entrants": {
         "players": Listing("entrants:players", "List the registered entrants."),
         "retire": Listing("entrants:retire", "Leave entrants out of tournaments that name nobody."),
+        "puzzles": Listing("tactics:puzzles", "Score entrants on proven wins and defences."),
         "watch": Listing("playing:watch", "Register and rate each checkpoint that appears in DIR."),
         "train": Listing("training:train", "Train generations by self-play, and rate each."),
         "runs": Listing("training:runs", "Compare training runs side by side."),
@@ -32,6 +33,7 @@ SECTIONS = {
     "Games": {
         "games": Listing("games:games", "List stored games."),
         "show": Listing("people:show", "Print a game's final position, or step through it in a terminal."),
+        "analyse": Listing("tactics:analyse", "Find a game's mistakes, or how often an entrant makes each kind."),
         "export": Listing("games:export", "Write stored games as SGF files, one for each."),
         "import": Listing("games:import_games", "Replay SGF records by the rules, and store them."),
         "verify": Listing("games:verify", "Replay every stored SGF by the rules."),
@@ -50,6 +52,7 @@ SECTIONS = {
         "bench": Listing("bench:bench", "Measure this machine: playouts, the bus and networks."),
     },
 }
+_SPELLINGS = {"analyze": "analyse"}
 
 
 class LazyCommands(Mapping[str, click.Command]):
@@ -59,7 +62,7 @@ class LazyCommands(Mapping[str, click.Command]):
         self._homes = {name: listing.home for section in SECTIONS.values() for name, listing in section.items()}
 
     def __getitem__(self, name: str) -> click.Command:
-        module, function = self._homes[name].split(":")
+        module, function = self._homes[_SPELLINGS.get(name, name)].split(":")
         command: click.Command = getattr(import_module(f"arena.cli.{module}"), function)
         return command
 

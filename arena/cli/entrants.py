@@ -95,19 +95,20 @@ def print_registration(registration: Registration, only_notes: bool = False) -> 
 
 
 @click.command()
+@click.option("--builtins", is_flag=True, help="Also list the built-ins and copies that have played, with their cost.")
 @options.style
 @options.with_arena()
-def players(arena: Arena, style: str, as_json: bool) -> None:
+def players(arena: Arena, builtins: bool, style: str, as_json: bool) -> None:
     """List the registered entrants.
 
-    The built-ins need no registering: random, query, trial, mcts-N and starter.
+    The built-ins need no registering: random, query, trial, mcts-N, alphabeta-N and starter.
 
     \b
     Example:
       arena players
     """
     empty = f"Nobody is registered in {arena.path}; `arena register` adds an entrant."
-    print_results(arena.players(), _player_columns, "json" if as_json else style, empty)
+    print_results(arena.players(builtins=builtins), _player_columns, "json" if as_json else style, empty)
 
 
 def _player_columns(player: PlayerInfo) -> dict[str, Cell]:

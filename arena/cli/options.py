@@ -136,6 +136,8 @@ class FilterFlags(TypedDict):
     plague: str | None
     winner: str | None
     reason: str | None
+    won_by: str | None
+    lost_by: str | None
 
 
 filters = together(
@@ -147,4 +149,21 @@ filters = together(
     click.option("--plague", metavar="NAME", help="Only with this Plague."),
     click.option("--winner", type=click.Choice(arguments.WINNERS), help="Only with this result."),
     click.option("--reason", type=click.Choice(arguments.REASONS), help="Only games that ended so."),
+    click.option("--won-by", metavar="NAME", help="Only games that this entrant won."),
+    click.option("--lost-by", metavar="NAME", help="Only games that this entrant lost."),
 )
+
+
+analyst = click.option(
+    "--with",
+    "with_",
+    default=defaults.ANALYST,
+    show_default=True,
+    metavar="NAME",
+    help="Who judges the positions: a network, alphabeta-N or mcts-N.",
+)
+
+
+def game_source(text: str) -> int | Path:
+    """A stored game's id, unless a file has that name."""
+    return int(text[:20]) if text.isascii() and text.isdigit() and not Path(text).is_file() else Path(text)

@@ -1,23 +1,18 @@
 """`play` and `show`."""
 
 import sys
-from pathlib import Path
 
 import click
 from rich.console import Console
 
-from arena import terminal
+from arena import defaults, terminal
 from arena.api import Arena
 from arena.cli import options
 from arena.cli.output import print_line
 from arena.errors import UsageError
+from arena.games.analysis import Analysis
 from arena.text import describe_record
 from records import write_sgf
-
-
-def game_source(text: str) -> int | Path:
-    """A stored game's id, unless a file has that name."""
-    return int(text[:20]) if text.isascii() and text.isdigit() and not Path(text).is_file() else Path(text)
 
 
 def is_terminal() -> bool:
@@ -63,7 +58,7 @@ def play(
     """
     if not is_terminal():
         raise UsageError("`arena play` needs a terminal")
-    source = game_source(load) if load else None
+    source = options.game_source(load) if load else None
     with arena.play(opponent, side=side, load=source, name=name, friend=friend, seed=seed) as game:
         terminal.GameApp(game, mode).run()
     if game.outcome:
@@ -76,21 +71,29 @@ def play(
 @click.argument("source", metavar="ID|FILE")
 @click.option("--final", is_flag=True, help="Only print the final position, even in a terminal.")
 @click.option("--sgf", is_flag=True, help="Print the record instead.")
+@click.option("--analyse", "--analyze", "analyse", is_flag=True, help="Analyse it first, and show that too.")
+@options.analyst
 @options.encoding
 @options.with_arena()
-def show(arena: Arena, source: str, final: bool, sgf: bool, encoding: str | None) -> None:
+def show(arena: Arena, source: str, final: bool, sgf: bool, analyse: bool, with_: str, encoding: str | None) -> None:
     """Print a game's final position, or step through it in a terminal.
 
     \b
     Examples:
       arena show 17
+      arena show 17 --analyse
       arena show old_games/a.sgf.0
     """
-    record = arena.show(game_source(source), encoding=encoding)
+    record = arena.show(options.game_source(source), encoding=encoding)
     if sgf:
         print(write_sgf(record), end="")
         return
+    analysis = arena.analyse(record, with_=with_) if analyse or with_ != defaults.ANALYST else None
+    assert analysis is None or isinstance(analysis, Analysis)
     if is_terminal() and not final:
-        terminal.ReplayApp(record).run()
+        terminal.ReplayApp(record, analysis).run()
     print_line(describe_record(record))
     Console(soft_wrap=True).print(terminal.picture(record.game().view(), legend=True))
+    if analysis:
+        print_line()
+        print_line(analysis.summary)

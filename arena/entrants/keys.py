@@ -28,9 +28,9 @@ class KeyFile(Result):
     revoked_earlier: bool
 
 
-def prepare_options(store: Store, resolved: ResolvedEntrants, options: RunOptions) -> RunOptions:
+def prepare_options(store: Store | None, resolved: ResolvedEntrants, options: RunOptions) -> RunOptions:
     """Add where the logs go, where the referee listens, and its CURVE key. Only loopback may do without one."""
-    options = replace(options, logs=store.folder / "logs")
+    options = replace(options, logs=store.folder / "logs" if store else None)
     external = [name for name, each in resolved.items() if not each.is_hosted]
     if options.cluster and (external or options.listen):
         culprit = external[0] if external else option("listen")
@@ -44,7 +44,7 @@ def prepare_options(store: Store, resolved: ResolvedEntrants, options: RunOption
     listen = listen.replace("//localhost:", "//127.0.0.1:")
     if is_local(listen) and not options.curve:
         return replace(options, listen=listen)
-    if not remote:
+    if not remote or store is None:
         raise UsageError(
             f"listening on {listen} needs CURVE keys, and no entrant here is remote; see {command('keys')}"
         )

@@ -115,7 +115,7 @@ def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:
             entrants.save(store, replace(known[name], retired=retired))
 
 
-def list_players(store: Store) -> list[PlayerInfo]:
+def list_players(store: Store, with_builtins: bool = False) -> list[PlayerInfo]:
     layouts = {sha256: json.decode(text, type=Layout) for sha256, text in weights.layouts(store).items()}
     played, costs = games.counts_by_entrant(store), cpu_times.ms_per_turn(store)
     return [
@@ -131,6 +131,6 @@ def list_players(store: Store) -> list[PlayerInfo]:
             retired=entrant.retired,
             cpu_ms_per_turn=costs.get(entrant.name),
         )
-        for entrant in registered(store)
+        for entrant in (entrants.everyone(store) if with_builtins else registered(store))
         if entrant.name != entrants.UNKNOWN
     ]

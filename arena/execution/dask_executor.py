@@ -61,7 +61,7 @@ def _play_task(
         raise ArenaError(f"a worker has pathogen-arena {version('pathogen-arena')}, not {wanted_version}")
     worker, began, found = distributed.get_worker(), time.monotonic(), []
     task = worker.state.tasks[worker.get_current_task()]
-    ensure_compiled(ignore)
+    ensure_compiled(ignore, entrants.values())
     with LocalExecutor({name: _with_local_weights(e, worker) for name, e in entrants.items()}, options) as executor:
         for events in executor.play(Schedule(fixtures)):
             found += events

@@ -126,7 +126,9 @@ class Dispatcher:
             for side, name in zip(SIDES, (fixture.doctor, fixture.plague), strict=True)
         )
         history = self._adjourned.pop(fixture, fixture.start.history)
-        self._supervisor.referee.send(control.Start(game_id, fixture.start.tiles, history, doctor, plague))
+        self._supervisor.referee.send(
+            control.Start(game_id, fixture.start.tiles, history, doctor, plague, fixture.one_turn)
+        )
         return True
 
     def _load(self, slot: WorkerSlot, names: set[str]) -> None:

@@ -26,6 +26,8 @@ class Fixture:
     start: Position
     seed: int
     """The tournament's."""
+    one_turn: bool = False
+    """Whether only the first turn is played, as in a puzzle."""
 
     @property
     def pairing(self) -> Pairing:

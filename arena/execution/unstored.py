@@ -13,7 +13,7 @@ def play_unstored(
     entrants: ResolvedEntrants, schedule: Schedule, options: RunOptions, emit: Emit
 ) -> Iterator[PlayedFixture]:
     """Yield each game as it ends. Those of an entrant that has to be withdrawn are left out."""
-    ensure_compiled(emit)
+    ensure_compiled(emit, entrants.values())
     with LocalExecutor(entrants, options) as executor:
         for events in executor.play(schedule):
             for event in events:

@@ -49,7 +49,7 @@ def check_entrant(store: Store, name: str, options: RunOptions, wait: float, emi
     options = prepare_options(
         store, entrants, replace(options, audit=True, stall_timeout=max(options.turn_time or 0, 5))
     )
-    ensure_compiled(emit)
+    ensure_compiled(emit, entrants.values())
     findings = []
     with LocalExecutor(entrants, options) as executor:
         for finding in _Checker(executor, entrants[name], wait, emit).run():

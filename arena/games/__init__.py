@@ -1,4 +1,4 @@
-"""Stored games and SGF files: listing, importing, exporting, verifying and backing up."""
+"""Stored games and SGF files: listing, importing, exporting, verifying, analysing, and puzzles from them."""
 
 import lazy_loader
 

@@ -107,7 +107,7 @@ def open_game(
     """However the block ends, the game is stored, finished or not."""
     if loaded and loaded.outcome:
         raise ArenaError(f"that game is over ({loaded.outcome}); {command('show')} steps through it")
-    ensure_compiled(emit)
+    ensure_compiled(emit, players.values())
     seed = secrets.randbelow(10**9) if seed is None else seed
     start = Position(loaded.tiles, loaded.history) if loaded else Position(random_setup(seed).tiles)
     game = HumanGame(store, players, start, seed)

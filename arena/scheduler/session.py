@@ -116,7 +116,7 @@ class Session:
 
     def _start_executor(self) -> Executor:
         if self.executor is None:
-            ensure_compiled(self.emit)
+            ensure_compiled(self.emit, self.entrants.values())
             if self._options.cluster:
                 from arena.execution.dask_executor import DaskExecutor  # Dask is an extra.
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from referee.types import ACTIONS, Position, letters
 _COLUMNS = ("tiles", "actions", "player", "games", "doctor_wins", "plague_wins", "turns")
 _WORLDS = "UH"
 _ACTIONS = {letters(action): action for action in range(ACTIONS)}
-_Z = 1.959964
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +33,6 @@ class Label:
     def win_rate(self) -> float:
         """Doctor's. A draw, which is rare, is half a win."""
         return 0.5 + (self.doctor_wins - self.plague_wins) / (2 * self.games)
-
-    def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval of the win rate."""
-        rate, shrink = self.win_rate, _Z**2 / self.games
-        centre = (rate + shrink / 2) / (1 + shrink)
-        margin = _Z * math.sqrt((rate * (1 - rate) + shrink / 4) / self.games) / (1 + shrink)
-        return max(0.0, centre - margin), min(1.0, centre + margin)
 
 
 def check_destination(path: Path) -> None:

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,10 +16,11 @@ from arena.execution.schedule import Fixture, Schedule, derived_seed
 from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
 from arena.games.sgf_files import all_records, starting_position
+from arena.ratings.proportions import wilson_interval
 from arena.results import Result
 from arena.setups.dataset import Label, check_destination, write_labels
 from players.agents.builtins import original
-from records.store import open_store
+from records.store import Store
 from referee import ArenaError, Game, Side
 from referee.rules.playout import tally_playouts
 from referee.types import Position
@@ -44,7 +45,7 @@ class SetupEvaluation(Result):
 
 
 def evaluate_setups(
-    db: Path,
+    store: Store | None,
     paths: list[Path],
     player: str | None,
     games: int | None,
@@ -60,12 +61,17 @@ def evaluate_setups(
     if player is None:
         labels = by_playouts(positions, games or PLAYOUTS, seed, options.cores, emit)
     else:
-        labels = by_entrant(db, player, positions, games or GAMES, seed, options, emit)
+        labels = by_entrant(store, player, positions, games or GAMES, seed, options, emit)
     if out:
         write_labels(out, labels)
     return [
         SetupEvaluation(
-            item.name, label.player, label.games, label.win_rate, *label.interval(), label.turns / label.games
+            item.name,
+            label.player,
+            label.games,
+            label.win_rate,
+            *wilson_interval(label.win_rate, label.games),
+            label.turns / label.games,
         )
         for item, label in zip(found, labels, strict=True)
     ]
@@ -100,12 +106,11 @@ def by_playouts(positions: list[Position], playouts: int, seed: int, workers: in
 
 
 def by_entrant(
-    db: Path, name: str, positions: list[Position], games: int, seed: int, options: RunOptions, emit: Emit
+    store: Store | None, name: str, positions: list[Position], games: int, seed: int, options: RunOptions, emit: Emit
 ) -> list[Label]:
     """The entrant plays a copy of itself over the bus."""
     copy = next(copy for number in (2, 3) if (copy := f"{original(name)}~{number}") != name)
-    with open_store(db) if db.exists() else nullcontext() as store:
-        entrants = roster.resolve_all(store, [name, copy])
+    entrants = roster.resolve_all(store, [name, copy])
     distinct = list(dict.fromkeys(positions))
     schedule, total = Schedule(), len(distinct) * games
     fixtures = (

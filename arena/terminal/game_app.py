@@ -11,6 +11,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from arena.events import Fault, GameFinished, Notice
+from arena.games.commentary import spell
 from arena.human.controls import CONTROLLERS, Controller, Key, MoveEditor
 from arena.human.game import HumanGame
 from arena.terminal import wording
@@ -130,7 +131,7 @@ class GameApp(BoardApp):
         elif self.controller is None:
             words = [Text(f"{mover} is thinking…" if self._has_begun else "Starting…")]
         else:
-            choices = wording.spell(legal) if len(legal) <= _LISTED_CHOICES else f"the {len(legal)} starred"
+            choices = spell(legal) if len(legal) <= _LISTED_CHOICES else f"the {len(legal)} starred"
             words = [
                 Text(f"Your move, {view.mover.title()}.", "bold"),
                 Text(wording.prompt(game)),

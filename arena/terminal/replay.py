@@ -5,22 +5,26 @@ from itertools import accumulate
 from rich.text import Text
 from textual import events
 
+from arena.games.analysis import AnalysedTurn, Analysis
+from arena.games.commentary import spell
 from arena.terminal.layout import BoardApp
-from arena.terminal.wording import last_move, spell
+from arena.terminal.wording import last_move
 from arena.text import describe_record
 from records import Record
 from referee import Game
 from referee.types import SETUP_ACTIONS
 
 _KEYS = "←→ turn   ↑↓ action   Home End   q quit"
+_ANALYSIS_KEYS = "←→ turn   ↑↓ action   n next mistake   b best turn   Home End   q quit"
 
 
 class ReplayApp(BoardApp):
-    """Shows a record, and steps through it by turn or by action."""
+    """Shows a record, and steps through it by turn or by action. With an analysis, it opens at the deciding turn."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, analysis: Analysis | None = None) -> None:
         super().__init__()
-        self._record = record
+        self._record, self._analysis = record, analysis
+        self._shows_best = False
         self.ply = len(record.history)
         self._turn_starts = [
             0,
@@ -28,6 +32,10 @@ class ReplayApp(BoardApp):
         ]
         if record.game().is_mid_turn:
             self._turn_starts.pop()
+        # Each analysed turn, by the ply at which it ends.
+        self._analysed = dict(zip(self._turn_starts[2:], analysis.turns, strict=False)) if analysis else {}
+        deciding = (ply for ply, turn in self._analysed.items() if analysis and turn.turn == analysis.deciding_turn)
+        self.ply = next(deciding, self.ply)
 
     def on_mount(self) -> None:
         self._show()
@@ -36,7 +44,10 @@ class ReplayApp(BoardApp):
         last = len(self._record.history)
         later = min((ply for ply in self._turn_starts if ply > self.ply), default=last)
         earlier = max((ply for ply in self._turn_starts if ply < self.ply), default=0)
+        mistakes = [ply for ply, turn in self._analysed.items() if turn.mistake]
+        self._shows_best = event.key == "b" and self.ply in self._analysed and not self._shows_best
         targets = {
+            ("n",): next((ply for ply in mistakes if ply > self.ply), min(mistakes, default=self.ply)),
             ("right", "l", "d", "space"): later,
             ("left", "h", "a"): earlier,
             ("down", "j", "s"): min(last, self.ply + 1),
@@ -60,4 +71,16 @@ class ReplayApp(BoardApp):
             Text(f"Action {self.ply} of {len(record.history)}"),
             Text(f"So far: {spell(game.history[began:])}" if is_mid_turn else last_move(game)),
         ]
-        self.draw(describe_record(record), game.view(), words, _KEYS)
+        if turn := self._analysed.get(self.ply):
+            game, words = self._with_analysis(turn, game, words)
+        self.draw(describe_record(record), game.view(), words, _ANALYSIS_KEYS if self._analysis else _KEYS)
+
+    def _with_analysis(self, turn: AnalysedTurn, game: Game, words: list[Text]) -> tuple[Game, list[Text]]:
+        """The position to draw after an analysed turn, and what to say of it."""
+        if self._shows_best:
+            best = Game(game.tiles, game.history[: -len(turn.actions)] + bytes(turn.best))
+            return best, [Text(f"After the best turn {turn.turn} instead", "bold green"), Text(last_move(best))]
+        chance = Text(f"Doctor's chance: {turn.doctor_win_chance:.0%} → {turn.doctor_win_chance_after:.0%}")
+        comment = [Text(turn.comment, "bold yellow")] if turn.comment else []
+        unsolved = [Text("The solver gave up here.", "dim")] * turn.budget_ran_out
+        return game, [words[0], words[-1], chance, *comment, *unsolved]

@@ -1,5 +1,6 @@
 """The game in plain words: what to do next, and the rules."""
 
+from arena.games.commentary import describe_turn, spell
 from arena.human.hints import Hint
 from referee import Game
 from referee.types import CENTRE, Side, Stage, letters
@@ -60,10 +61,6 @@ def _way(view: View) -> str:
     return " and ".join(f"{abs(steps)} {direction}" for steps, direction in parts if steps)
 
 
-def spell(actions: bytes | list[int] | tuple[int, ...]) -> str:
-    return " ".join(map(letters, actions))
-
-
 def last_move(game: Game) -> str:
     """The move that led to a position at the start of a turn, or in the set-up."""
     if game.is_mid_turn:
@@ -72,12 +69,7 @@ def last_move(game: Game) -> str:
         return f"Last: {spell(game.history[-1:])}." if game.history else ""
     actions = game.history[-game.turn_lengths[-1] :]
     mover = (Side.PLAGUE if len(game.turn_lengths) % 2 else Side.DOCTOR).title()
-    if len(actions) == 1:
-        return f"{mover} passed."
-    before = Game(game.tiles, game.history[:-1]).view()
-    route = [*before.route, *actions[-1:] * (before.stage is Stage.STEP)]
-    markers = actions[1 + (actions[0] == CENTRE and before.mover is Side.DOCTOR) + len(route) :]
-    return f"{mover} went {'-'.join(map(letters, route))}" + (f" and marked {spell(markers)}." if markers else ".")
+    return f"{mover} played {describe_turn(Game(game.tiles, game.history[: -len(actions)]), actions)}."
 
 
 def hint(found: Hint | None) -> str:

@@ -1,4 +1,4 @@
-"""What decides moves: the built-ins, the searching agent, and the base class for a user's own player."""
+"""What decides moves: the built-ins, the searching agents, and the base class for a user's own player."""
 
 import lazy_loader
 

@@ -1,8 +1,9 @@
 """The agent behind `alphabeta-N`."""
 
+from players.agents.base import Agent
 from players.bus.client import Ticket
-from players.bus.hosting import Agent
 from players.tactics.alphabeta import SetupSearch, TurnSearch, start_search
+from players.tactics.warm_up import warm_up
 from referee import Game
 from referee.protocol import Move
 
@@ -26,3 +27,9 @@ class AlphaBetaAgent(Agent):
         self._search = None
         del self._turns[0]
         return [Move(turn.game, turn.ply, list(result.actions))]
+
+
+def build_alphabeta_agent(nodes: int) -> AlphaBetaAgent:
+    """The agent, with its compiled code loaded so that its first move is not slow."""
+    warm_up()
+    return AlphaBetaAgent(nodes)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from players.agents.specs import AgentSpec, BaselineSpec, NetworkSpec, PlayoutSpec
+from players.agents.specs import AgentSpec, AlphaBetaSpec, BaselineSpec, NetworkSpec, PlayoutSpec
 from players.search.settings import MAX_SIMULATIONS
 from records.entrants import Entrant, EntrantKind
 from records.weights import Weights
@@ -13,8 +13,9 @@ from referee.errors import ArenaError
 BASELINES = ("random", "query", "trial")
 YARDSTICKS = ("random", "mcts-100")
 """They join every tournament that names nobody, which puts all generations on one scale."""
-EXAMPLES = (*BASELINES, "mcts-100", "starter")
+EXAMPLES = (*BASELINES, "mcts-100", "alphabeta-10", "starter")
 """A name of each kind, for suggesting one after a misspelling."""
+MAX_THOUSANDS_OF_NODES = 100_000
 
 STARTER = Entrant(
     "starter",
@@ -51,6 +52,8 @@ def builtin(name: str) -> Builtin | None:
         return Builtin(STARTER, network_spec(STARTER, STARTER_WEIGHTS))
     if sims := _budget_in(name, "mcts", MAX_SIMULATIONS):
         return Builtin(Entrant(name, EntrantKind.BUILTIN, sims=sims, search=1), PlayoutSpec(sims, version=1))
+    if thousands := _budget_in(name, "alphabeta", MAX_THOUSANDS_OF_NODES):
+        return Builtin(Entrant(name, EntrantKind.BUILTIN, sims=thousands, search=1), AlphaBetaSpec(1000 * thousands))
     return None
 
 

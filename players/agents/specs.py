@@ -15,8 +15,9 @@ from records.weights import Weights
 if TYPE_CHECKING:
     from players.agents.base import Agent
     from players.search.search import Evaluator
+    from players.tactics.analysis import Evaluator as TurnEvaluator
 
-DECISIONS_PER_GAME = 30
+TURNS_PER_GAME, DECISIONS_PER_GAME = 10, 30
 """For each side, in a usual game."""
 NODE_BYTES = 620
 MAX_TREES_BYTES = 64 * 2**20
@@ -63,6 +64,9 @@ class SearchSpec(Struct, frozen=True, tag=True):
     def build(self, width: int, device: str) -> "Agent":
         return agents.build_search_agent(*self.load(device), width)
 
+    def turn_evaluator(self, device: str) -> "TurnEvaluator":
+        return agents.search_turn_evaluator(*self.load(device))
+
     @property
     def _tree_bytes(self) -> int:
         return NODE_BYTES * max(self.sims, 32)
@@ -107,4 +111,19 @@ class NetworkSpec(SearchSpec, frozen=True):
         )
 
 
-AgentSpec = BaselineSpec | PlayoutSpec | NetworkSpec
+class AlphaBetaSpec(Struct, frozen=True, tag=True):
+    """`alphabeta-N`, which searches `nodes` positions for each turn."""
+
+    nodes: int
+
+    def build(self, width: int, device: str) -> "Agent":
+        return agents.build_alphabeta_agent(self.nodes)
+
+    def resources(self, gpu: bool) -> ResourceEstimate:
+        return ResourceEstimate(1, 1, min(3 * self.nodes, 50 * 2**20), 0.003 + TURNS_PER_GAME * self.nodes * 2e-7)
+
+    def turn_evaluator(self, device: str) -> "TurnEvaluator":
+        return agents.alphabeta_turn_evaluator(self.nodes)
+
+
+AgentSpec = BaselineSpec | PlayoutSpec | NetworkSpec | AlphaBetaSpec

@@ -4,12 +4,13 @@ from players.search.settings import network_settings
 from referee.control import ControlMessage
 from referee.runtime.channel import ParentChannel
 
-PARTS = ("search", "rules and planes")
+USUAL_PARTS = ("search", "rules and planes")
 """They take about equally long, and compile side by side."""
+TACTICS = "tactics"
 
 
 class Compile(ControlMessage):
-    """Compile one of `PARTS`, then exit."""
+    """Compile one of the parts, then exit."""
 
     part: str
 
@@ -45,9 +46,16 @@ def _compile_rules_and_planes() -> None:
     encode(game.state())
 
 
+def _compile_tactics() -> None:
+    from players.tactics.warm_up import warm_up
+
+    warm_up()
+
+
 def main() -> None:
     channel: ParentChannel[Compile] = ParentChannel(Compile)
-    (_compile_search, _compile_rules_and_planes)[PARTS.index(channel.wait().part)]()
+    compilers = (_compile_search, _compile_rules_and_planes, _compile_tactics)
+    dict(zip((*USUAL_PARTS, TACTICS), compilers, strict=True))[channel.wait().part]()
     channel.exit()
 
 

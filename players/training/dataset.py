@@ -69,6 +69,21 @@ def read_dataset(path: Path) -> Array:
     return samples
 
 
+def to_rows(observations: Array, policies: Array, legal: Array, outcomes: Array) -> bytes:
+    """The reference's rows for observations [N, 809], policies or visits [N, 61], legal flags [N, 61] and outcomes [N]."""
+    rows = np.zeros((len(observations), ROW_BYTES // 4), "<f4")
+    rows[:, : _OUTCOME + 1] = np.column_stack([observations, policies, legal, outcomes])
+    return rows.tobytes()
+
+
+def begins_like_dataset(data: bytes) -> bool:
+    try:
+        _samples(np.frombuffer(data[:ROW_BYTES].ljust(ROW_BYTES, b"\xff"), "<f4")[None], 0)
+    except ArenaError:
+        return False
+    return True
+
+
 def _first_of(files: list[str]) -> str:
     return ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
 

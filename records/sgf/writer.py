@@ -12,6 +12,11 @@ _SETUP_NODES = [";C[Setup1]AB"] * 4 + [";C[Setup2]AW", ";C[Setup2]AB"] * 2 + [";
 
 def write_sgf(record: Record) -> str:
     """One game, with a line for the root, for the tiles, for the set-up and for each turn."""
+    return "\n".join([*header_lines(record), *turn_nodes(record)]) + ")\n"
+
+
+def header_lines(record: Record) -> list[str]:
+    """The root, the tiles and the set-up."""
     root = {
         "AP": _application(),
         "PW": record.doctor.name,
@@ -27,17 +32,20 @@ def write_sgf(record: Record) -> str:
     }
     # A note that equals its field may have further values.
     given = record.notes | {name: value for name, value in root.items() if record.notes.get(name) != value}
-    values = [_VALUES[action] for action in record.history]
-    lines = [
+    values = [_VALUES[action] for action in record.history[:SETUP_ACTIONS]]
+    return [
         "(;FF[4]GM[41]SZ[6]CA[UTF-8]" + "".join(_property(name, value) for name, value in given.items()),
         _tile_nodes(record.tiles),
         "".join(map(str.__add__, _SETUP_NODES, values)),
     ]
-    start = SETUP_ACTIONS
+
+
+def turn_nodes(record: Record) -> list[str]:
+    values, nodes, start = [_VALUES[action] for action in record.history], [], SETUP_ACTIONS
     for turn, length in enumerate(record.turn_lengths):
-        lines.append((";W" if turn % 2 else ";B") + "".join(values[start : start + length]))
+        nodes.append((";W" if turn % 2 else ";B") + "".join(values[start : start + length]))
         start += length
-    return "\n".join(lines) + ")\n"
+    return nodes
 
 
 def _property(name: str, value: object) -> str:

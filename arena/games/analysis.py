@@ -1,0 +1,190 @@
+"""Analysing one game, or counting an entrant's mistakes over many."""
+
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice, repeat
+from pathlib import Path
+
+from arena.entrants import roster
+from arena.errors import UsageError
+from arena.events import Emit, ProgressReporter
+from arena.execution.compiling import ensure_compiled, ensure_tactics_compiled
+from arena.execution.types import RunOptions
+from arena.games import commentary
+from arena.results import Result
+from players.agents.specs import BaselineSpec
+from players.tactics.actions import turn_starts
+from players.tactics.analysis import Evaluator, GameAnalysis, Mistake, TurnAnalysis, analyse
+from records import Record, games, read_sgf
+from records.files import atomic_write, check_replaceable
+from records.sgf.annotated import Annotation, write_annotated
+from records.store import Store
+from referee import ArenaError, Game, Side
+from referee.runtime.wording import option
+
+_ANALYSED_BY = "Analysed by"
+
+
+@dataclass(frozen=True)
+class AnalysedTurn(Result):
+    """One turn of a game, beside the best that was found. Turns are lists of actions."""
+
+    turn: int
+    side: str
+    doctor_win_chance: float
+    """Before the turn."""
+    doctor_win_chance_after: float
+    actions: list[int]
+    best: list[int]
+    mistake: str | None
+    """`missed_win`, `allowed_loss` or `blunder`."""
+    wins_in: int | None
+    """The fewest of its own turns in which the side could have won by force, if such a win was found."""
+    loses_in: int | None
+    """The same for the opponent, after this turn."""
+    budget_ran_out: bool
+    """Whether the solver gave up on a question here, so that a forced win may have been overlooked."""
+    comment: str | None
+    """The mistake and the better turn, in words."""
+
+
+@dataclass(frozen=True)
+class Analysis(Result):
+    """The analysis of one game."""
+
+    doctor: str | None
+    plague: str | None
+    winner: str | None
+    analysed_by: str
+    deciding_turn: int | None
+    summary: str
+    turns: list[AnalysedTurn]
+
+
+@dataclass(frozen=True)
+class SideMistakes(Result):
+    """An entrant's mistakes as one side. `counts` and `rates` are by kind, and a rate is the share of its turns."""
+
+    name: str
+    side: str
+    games: int
+    turns: int
+    counts: dict[str, int]
+    rates: dict[str, float]
+    unsolved_turns: int
+    """Those in which the solver's budget ran out."""
+
+
+@dataclass(frozen=True)
+class MistakeRates(Result):
+    """How often entrants went wrong, in `games` of the `matching` that the filters chose."""
+
+    games: int
+    matching: int
+    analysed_by: str
+    sides: list[SideMistakes]
+
+
+def analyse_game(store: Store | None, record: Record, analyst: str, out: Path | None, emit: Emit) -> Analysis:
+    if out:
+        check_replaceable(out, "analysis", lambda data: _ANALYSED_BY.encode() in data)
+    with _evaluator_of(store, analyst, emit) as evaluator:
+        found = _analyse(record, evaluator)
+    starts, winner = turn_starts(record.game()), record.outcome.winner if record.outcome else None
+    analysis = Analysis(
+        doctor=record.doctor.name,
+        plague=record.plague.name,
+        winner=str(winner) if winner else None,
+        analysed_by=analyst,
+        deciding_turn=found.deciding_turn,
+        summary=commentary.summarise(found, starts, winner, is_over=record.outcome is not None),
+        turns=[_turn_result(turn, starts[turn.turn - 1]) for turn in found.turns],
+    )
+    if out:
+        atomic_write(out, _annotated_sgf(record, analysis).encode())
+    return analysis
+
+
+def mistake_rates(
+    store: Store, which: games.Filter, analyst: str, limit: int | None, options: RunOptions, emit: Emit
+) -> MistakeRates:
+    names = list(dict.fromkeys(filter(None, [*which.players, which.doctor, which.plague, which.won_by, which.lost_by])))
+    if not names:
+        raise UsageError(f"give a game to analyse, or {option('player')} for an entrant's mistakes over many")
+    ids = [game.id for game in games.select(store, which, last=limit, with_sgf=False)]
+    if not ids:
+        raise ArenaError("no stored game matches")
+    tallies = {(name, side): Counter[str]() for name in names for side in Side}
+    with _evaluator_of(store, analyst, emit) as evaluator, ProgressReporter(emit, "analyse") as progress:
+        records = (read_sgf(games.get(store, game).sgf)[0] for game in ids)
+        for done, (record, found) in enumerate(_analyse_all(records, evaluator, options.cores), 1):
+            for side, seat in zip(Side, (record.doctor, record.plague), strict=True):
+                if (tally := tallies.get((seat.name or "", side))) is not None:
+                    own = [turn for turn in found.turns if turn.side is side]
+                    tally.update(games=1, turns=len(own), unsolved=sum(turn.budget_ran_out for turn in own))
+                    tally.update(turn.mistake for turn in own if turn.mistake)
+            progress.update(done, len(ids))
+    sides = [_side_mistakes(name, side, tally) for (name, side), tally in tallies.items() if tally["turns"]]
+    return MistakeRates(len(ids), games.count(store, which), analyst, sides)
+
+
+@contextmanager
+def _evaluator_of(store: Store | None, name: str, emit: Emit) -> Iterator[Evaluator]:
+    entrant = roster.resolve(store, name)
+    if entrant.agent is None or isinstance(entrant.agent, BaselineSpec):
+        raise UsageError(f"{name!r} has no opinion of a position; analyse with a network, alphabeta-N or mcts-N")
+    ensure_compiled(emit)
+    ensure_tactics_compiled(emit)
+    with entrant.one_thread():
+        yield entrant.agent.turn_evaluator("cpu")
+
+
+def _analyse(record: Record, evaluator: Evaluator) -> GameAnalysis:
+    return analyse(record.game(), evaluator, winner=record.outcome.winner if record.outcome else None)
+
+
+def _analyse_all(
+    records: Iterator[Record], evaluator: Evaluator, threads: int
+) -> Iterator[tuple[Record, GameAnalysis]]:
+    """The searches run without the GIL. The records are read in this thread, which owns the database."""
+    with ThreadPoolExecutor(threads) as pool:
+        while batch := list(islice(records, 16 * threads)):
+            yield from zip(batch, pool.map(_analyse, batch, repeat(evaluator)), strict=True)
+
+
+def _side_mistakes(name: str, side: Side, tally: Counter[str]) -> SideMistakes:
+    counts = {str(kind): tally[kind] for kind in Mistake}
+    rates = {kind: count / tally["turns"] for kind, count in counts.items()}
+    return SideMistakes(name, str(side), tally["games"], tally["turns"], counts, rates, tally["unsolved"])
+
+
+def _turn_result(turn: TurnAnalysis, start: Game) -> AnalysedTurn:
+    mistake = commentary.describe_mistake(turn)
+    return AnalysedTurn(
+        turn=turn.turn,
+        side=str(turn.side),
+        doctor_win_chance=float(turn.doctor_win_chance),
+        doctor_win_chance_after=float(turn.doctor_win_chance_after),
+        actions=list(turn.actions),
+        best=list(turn.best),
+        mistake=str(turn.mistake) if turn.mistake else None,
+        wins_in=turn.wins_in,
+        loses_in=turn.loses_in,
+        budget_ran_out=turn.budget_ran_out,
+        comment=mistake and f"{turn.side.title()} {mistake}. Better was {commentary.describe_turn(start, turn.best)}.",
+    )
+
+
+def _annotated_sgf(record: Record, analysis: Analysis) -> str:
+    annotations = {}
+    for turn in analysis.turns:
+        comment = " ".join(filter(None, [f"Doctor's chance is now {turn.doctor_win_chance_after:.0%}.", turn.comment]))
+        better = tuple(turn.best) if turn.mistake else ()
+        annotations[turn.turn] = Annotation(comment, better, "The better turn.")
+    summary = " ".join(
+        filter(None, [record.notes.get("GC"), f"{_ANALYSED_BY} {analysis.analysed_by}.", analysis.summary])
+    )
+    return write_annotated(replace(record, notes=record.notes | {"GC": summary}), annotations)

@@ -1,0 +1,61 @@
+"""Turns and mistakes in plain words, for an analysis's summary and the comments of its SGF."""
+
+from collections.abc import Sequence
+
+from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis
+from referee import Game, Side
+from referee.types import CENTRE, Stage, letters
+
+
+def spell(actions: bytes | Sequence[int]) -> str:
+    return " ".join(map(letters, actions))
+
+
+def describe_turn(start: Game, actions: bytes | Sequence[int]) -> str:
+    """A whole turn from `start`, as in `ik, ab-bb-db, marking ab ab bb bb`: the compass place, the route, the markers."""
+    if len(actions) == 1:
+        return "a pass"
+    before_last = Game(start.tiles, start.history + bytes(actions[:-1])).view()
+    route = [*before_last.route, *[actions[-1]] * (before_last.stage is Stage.STEP)]
+    on_compass = 1 + (actions[0] == CENTRE and start.to_move is Side.DOCTOR)
+    place = letters(actions[0]) + f" turning Plague to {letters(actions[1])}" * (on_compass == 2)
+    markers = actions[on_compass + len(route) :]
+    return f"{place}, {'-'.join(map(letters, route))}" + f", marking {spell(markers)}" * bool(markers)
+
+
+def describe_mistake(turn: TurnAnalysis) -> str | None:
+    """What follows the side's name, as in `missed a forced win in 2 turns`."""
+    if turn.mistake is Mistake.MISSED_WIN:
+        return "missed a win in this very turn" if turn.wins_in == 1 else f"missed a forced win in {turn.wins_in} turns"
+    if turn.mistake is Mistake.ALLOWED_LOSS:
+        how = "at once" if turn.loses_in == 1 else f"by force in {turn.loses_in} turns"
+        return f"let {turn.side.other.title()} win {how}, which could have been avoided"
+    if turn.mistake is Mistake.BLUNDER:
+        return f"let its chance of winning fall {_fall(turn, turn.side)}"
+    return None
+
+
+def summarise(analysis: GameAnalysis, starts: list[Game], winner: Side | None, is_over: bool) -> str:
+    """The turn that decided the game. `starts` has the position at the start of each turn."""
+    turns = {turn.turn: turn for turn in analysis.turns}
+    if not turns:
+        return "No whole turn has been played, so there is nothing to analyse."
+    if winner is None:
+        chance = analysis.turns[-1].doctor_win_chance_after
+        return "The game was drawn." if is_over else f"The game is unfinished, and Doctor's chance is {chance:.0%}."
+    loser = winner.other.title()
+    if analysis.deciding_turn is None:
+        return (
+            f"No one turn decided it: {winner.title()} was ahead from the start, and no mistake of {loser}'s was found."
+        )
+    turn = turns[analysis.deciding_turn]
+    if turn.side is not winner and (mistake := describe_mistake(turn)):
+        better = describe_turn(starts[turn.turn - 1], turn.best)
+        return f"Turn {turn.turn} decided it: {loser} {mistake}. Better was {better}."
+    return f"Turn {turn.turn} decided it: with no clear mistake, {loser}'s chance went {_fall(turn, winner.other)}."
+
+
+def _fall(turn: TurnAnalysis, side: Side) -> str:
+    chances = turn.doctor_win_chance, turn.doctor_win_chance_after
+    before, after = (chance if side is Side.DOCTOR else 1 - chance for chance in chances)
+    return f"from {before:.0%} to {after:.0%}"

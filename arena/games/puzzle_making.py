@@ -1,0 +1,62 @@
+"""Mining a suite of puzzles from stored or fresh games, and writing it out."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from arena.events import Emit, Notice, ProgressReporter
+from arena.execution.compiling import ensure_tactics_compiled
+from arena.results import Result
+from players.tactics.mining import mine_suite
+from players.tactics.puzzles import PROPERTY, Puzzle, PuzzleKind
+from players.tactics.suite import write_suite
+from players.training.dataset import begins_like_dataset, to_rows
+from records import games, read_sgf
+from records.files import atomic_write, check_replaceable
+from records.store import Store
+from referee import ArenaError
+from referee.types import ACTIONS
+
+
+@dataclass(frozen=True)
+class PuzzleSuite(Result):
+    """The suite that was written to `out`. `rows` counts those of its dataset, if that was asked for."""
+
+    puzzles: int
+    out: str
+    rows: int | None
+
+
+def make_puzzles(
+    source: tuple[Store, games.Filter] | None, count: int, seed: int, out: Path, dataset: Path | None, emit: Emit
+) -> PuzzleSuite:
+    """`source` chooses stored games. Without it, fresh ones are played from `seed`."""
+    check_replaceable(out, "suite of puzzles", lambda data: f"{PROPERTY}[".encode() in data)
+    if dataset:
+        check_replaceable(dataset, "dataset", begins_like_dataset)
+    ensure_tactics_compiled(emit)
+    stored = (read_sgf(game.sgf)[0].game() for game in games.select(*source)) if source else None
+    with ProgressReporter(emit, "mine", "puzzles") as progress:
+        puzzles = mine_suite(count, seed, stored, lambda found: progress.update(found, count))
+    if not puzzles:
+        raise ArenaError("no puzzle was found in those games")
+    if len(puzzles) < count:
+        emit(Notice(f"those games gave only {len(puzzles):,} of the {count:,} puzzles", logging.WARNING))
+    atomic_write(out, write_suite(puzzles).encode())
+    rows = [row for puzzle in puzzles for row in _rows(puzzle)] if dataset else None
+    if dataset and rows:
+        atomic_write(dataset, b"".join(rows))
+    return PuzzleSuite(len(puzzles), str(out), len(rows) if rows else None)
+
+
+def _rows(puzzle: Puzzle) -> list[bytes]:
+    """A row for each action of the solution, which gets all the visits. The outcome of a defence is not known, so 0."""
+    game, rows, every_action = puzzle.game(), [], np.arange(ACTIONS)[None]
+    outcome = np.array([puzzle.kind is PuzzleKind.WIN])
+    for action in puzzle.solution:
+        legal = np.isin(every_action, game.legal_actions())
+        rows.append(to_rows(game.observation()[None], every_action == action, legal, outcome))
+        game.play(action)
+    return rows

@@ -1,0 +1,27 @@
+"""The searching agents as judges of a position: each gives the turn that it would play, and Doctor's chance."""
+
+from collections.abc import Sequence
+
+from players.search.search import Evaluator, decide, forced_action
+from players.search.settings import SearchSettings
+from players.tactics import analysis
+from referee import Game, Side
+
+alphabeta_turn_evaluator = analysis.alphabeta_evaluator
+
+
+def search_turn_evaluator(settings: SearchSettings, evaluator: Evaluator | None) -> analysis.Evaluator:
+    """The chance is the tree search's value at the first real choice, which may lie in a later turn."""
+
+    def evaluate(start: Game) -> tuple[Sequence[int], float]:
+        game, actions, chance = start.copy(), list[int](), None
+        while not game.is_over and (game.turn == start.turn or chance is None):
+            if (action := forced_action(game, settings)) is None:
+                decision = decide(game, 0, settings, evaluator)
+                action, for_doctor = decision.action, decision.value * (1 if game.to_move is Side.DOCTOR else -1)
+                chance = (1 + for_doctor) / 2 if chance is None else chance
+            actions += [action] * (game.turn == start.turn)
+            game.play(action)
+        return actions, {Side.DOCTOR: 1.0, Side.PLAGUE: 0.0, None: 0.5}[game.winner] if chance is None else chance
+
+    return evaluate

@@ -1,0 +1,33 @@
+"""Writing a record with comments and variations, for SGF viewers. Its main line reads back as the same game."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from records.record import Record
+from records.sgf.properties import protect
+from records.sgf.writer import header_lines, turn_nodes
+from referee.types import letters
+
+
+class Annotation(NamedTuple):
+    """What to add at one turn: a comment, and perhaps a better turn in its place, with a comment of its own."""
+
+    comment: str
+    variation: tuple[int, ...] = ()
+    variation_comment: str = ""
+
+
+def write_annotated(record: Record, annotations: Mapping[int, Annotation]) -> str:
+    """`annotations` is by the turn's number."""
+    rest = ""
+    for number, node in reversed(list(enumerate(turn_nodes(record), 1))):
+        note = annotations.get(number)
+        rest = f"\n{node}{_comment(note.comment) if note else ''}{rest}"
+        if note and note.variation:
+            values = "".join(f"[{letters(action)}]" for action in note.variation)
+            rest = f"\n({rest.lstrip()})\n({node[:2]}{values}{_comment(note.variation_comment)})"
+    return "\n".join(header_lines(record)) + rest + ")\n"
+
+
+def _comment(text: str) -> str:
+    return f"C[{protect(text)}]" if text else ""
