@@ -37,6 +37,7 @@ from .scheduler.formats import TournamentResult as TournamentResult
 from .scheduler.match_result import MatchResult as MatchResult
 from .setups.evaluating import SetupEvaluation as SetupEvaluation
 from .setups.generating import GeneratedSetups as GeneratedSetups
+from .setups.openings import OpeningBook as OpeningBook
 from .setups.predictor import PredictorQuality as PredictorQuality, SetupPrediction as SetupPrediction
 from .training.comparison import RunSummary as RunSummary
 from .training.loop import TrainResult as TrainResult

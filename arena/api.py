@@ -153,6 +153,7 @@ class Arena:
         resume: bool = False,
         pairs: int | None = None,
         seed: int | None = None,
+        openings: str | None = None,
         setups: Paths = (),
         play_setup: bool = False,
         target_error: float | None = None,
@@ -176,7 +177,7 @@ class Arena:
         self._check_names(*names, *set(as_names(gauntlet)).difference(names))
         with self._calls.job("write" if resume else "create", on_event, progress) as (store, emit):
             positions = game_jobs.read_setups(as_paths(setups), emit) if setups else None
-            spec = scheduler.TournamentSpec(name, seed, positions, play_setup)
+            spec = scheduler.TournamentSpec(name, seed, positions, play_setup, openings=openings)
             if resume:
                 return scheduler.resume(store, spec, turn_time, options, emit)
             plan = scheduler.plan_tournament(store, names, as_names(gauntlet), pairs, target_error, turn_time)
@@ -191,9 +192,12 @@ class Arena:
         sprt: tuple[float, float] | None = None,
         alpha: float = 0.05,
         beta: float = 0.05,
+        normalized: bool = False,
+        equal_time: bool = False,
         name: str | None = None,
         pairs: int | None = None,
         seed: int | None = None,
+        openings: str | None = None,
         setups: Paths = (),
         play_setup: bool = False,
         target_error: float | None = None,
@@ -211,14 +215,16 @@ class Arena:
 
         `sprt=(0, 35)` stops once a test decides between those Elo differences.
         """
-        bounds = scheduler.sprt_bounds(sprt, alpha, beta, target_error)
-        name = name or scheduler.match_name(first, second, seed, play_setup)
+        bounds = scheduler.sprt_bounds(sprt, alpha, beta, normalized, target_error)
+        name = name or scheduler.match_name(first, second, seed, play_setup, openings, equal_time)
         options = RunOptions(workers, device, stall_timeout, listen=listen, curve=curve, cluster=cluster)
         self._check_names(first, second)
         with self._calls.job("create", on_event, progress) as (store, emit):
             positions = game_jobs.read_setups(as_paths(setups), emit) if setups else None
-            spec = scheduler.TournamentSpec(name, seed, positions, play_setup, bounds, is_match=True)
+            spec = scheduler.TournamentSpec(name, seed, positions, play_setup, bounds, is_match=True, openings=openings)
             plan = scheduler.plan_match(store, spec, (first, second), pairs, target_error, turn_time)
+            if equal_time:
+                plan = scheduler.at_equal_time(store, spec, plan, options, emit)
             return scheduler.run_match(store, spec, plan, options, emit)
 
     @checked()
@@ -229,6 +235,7 @@ class Arena:
         name: str = "league",
         pairs: int = defaults.PAIRS,
         seed: int | None = None,
+        openings: str | None = None,
         interval: float = 1.0,
         once: bool = False,
         sims: int = defaults.SIMS,
@@ -246,7 +253,10 @@ class Arena:
 
         Without `once`, it goes on until interrupted.
         """
-        spec, options = scheduler.TournamentSpec(name, seed), RunOptions(workers, device, stall_timeout)
+        spec, options = (
+            scheduler.TournamentSpec(name, seed, openings=openings),
+            RunOptions(workers, device, stall_timeout),
+        )
         register = entrants.RegisterOptions(None, None, sims, precision, gated, trust, key)
         with self._calls.job("create", on_event, progress) as (store, emit):
             return scheduler.watch_folder(
@@ -285,7 +295,8 @@ class Arena:
         *,
         tournament: Names = (),
         include: Names = (),
-        anchor: str | None = None,
+        exclude: Names = (),
+        anchor: ratings.Anchors | None = None,
         prior: float | None = None,
         by_side: bool = False,
         cross_table: bool = False,
@@ -295,7 +306,9 @@ class Arena:
         """The Elo table, with 95% intervals. `plot` saves its chart too, as .png or .svg."""
         chart = with_suffix(plot, ".png", ".svg") if plot else None
         with self._calls.job("read") as (store, _):
-            standings = ratings.rate(store, ratings.Scope.of(as_names(tournament), as_names(include)), prior, anchor)
+            standings = ratings.rate(
+                store, ratings.Scope.of(as_names(tournament), as_names(include), as_names(exclude)), prior, anchor
+            )
         table = ratings.elo_table(
             standings, by_side=by_side, cross_table=cross_table, best_per_generation=best_per_generation
         )
@@ -310,11 +323,15 @@ class Arena:
         *,
         tournament: Names = (),
         include: Names = (),
-        anchor: str | None = None,
+        exclude: Names = (),
+        anchor: ratings.Anchors | None = None,
         prior: float | None = None,
     ) -> web.ReportResult:
         """Write one offline HTML page with the ratings, charts and a game viewer."""
-        path, scope = with_suffix(file, ".html", ".htm"), ratings.Scope.of(as_names(tournament), as_names(include))
+        path, scope = (
+            with_suffix(file, ".html", ".htm"),
+            ratings.Scope.of(as_names(tournament), as_names(include), as_names(exclude)),
+        )
         with self._calls.job("read") as (store, _):
             return web.write_report(store, scope, prior, anchor, path)
 
@@ -495,6 +512,7 @@ class Arena:
         window: int | None = None,
         seed: int | None = None,
         tensorboard: StrPath | None = None,
+        openings: str | None = None,
         workers: int | None = None,
         device: str = "auto",
         stall_timeout: float = defaults.STALL_TIMEOUT,
@@ -520,7 +538,7 @@ class Arena:
         budget = training.Budget(minutes or (None if generations else 10), generations, games, pairs)
         options, curves = RunOptions(workers, device, stall_timeout), Path(tensorboard) if tensorboard else None
         with self._calls.job("create", on_event, progress) as (store, emit):
-            return training.train_run(store, name, choices, budget, options, emit, curves)
+            return training.train_run(store, name, choices, budget, options, emit, curves, openings)
 
     @checked()
     def runs(self, *names: str) -> list[training.RunSummary]:

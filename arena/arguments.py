@@ -29,6 +29,7 @@ Check = Callable[[Any], Any]
 
 PRECISIONS = ("fp32", "bf16")
 INCLUDABLE = ("sprt", "people", "played-setup")
+OPENINGS = ("balanced", "dealt")
 WINNERS = ("doctor", "plague", "draw")
 REASONS = tuple(str(reason) for reason in Reason if reason is not Reason.VOID)
 
@@ -106,6 +107,10 @@ def _ports(values: Any) -> Any:
     return doctor, plague
 
 
+def _anchors(value: Any) -> Any:
+    return {text(name): number()(elo) for name, elo in value.items()} if isinstance(value, dict) else each(text)(value)
+
+
 def _device(value: Any) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", str(value)):
         raise ValueError("auto, cpu, cuda or cuda:N")
@@ -126,7 +131,7 @@ _CHECKS: dict[str, Check] = {
         ("target_error", "stall_timeout", "turn_time", "wait", "interval", "minutes", "learning_rate"), positive
     ),
     **dict.fromkeys(("name", "client", "friend"), new_name),
-    **dict.fromkeys(("names", "tournament", "player", "gauntlet"), each(text)),
+    **dict.fromkeys(("names", "tournament", "player", "gauntlet", "exclude"), each(text)),
     **dict.fromkeys(("first", "second", "opponent", "doctor", "plague", "init", "won_by", "lost_by", "with_"), text),
     **dict.fromkeys(("alpha", "beta"), number()),
     "seed": whole(0, 2**63 - 1),
@@ -141,6 +146,8 @@ _CHECKS: dict[str, Check] = {
     "ports": _ports,
     "device": _device,
     "precision": one_of(*PRECISIONS),
+    "openings": one_of(*OPENINGS),
+    "anchor": _anchors,
     "side": one_of("doctor", "plague"),
     "winner": one_of(*WINNERS),
     "reason": one_of(*REASONS),

@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 from arena import defaults, setups
-from arena.arguments import StrPath, as_paths, checked, text
+from arena.arguments import Names, StrPath, as_names, as_paths, checked, text, whole, with_suffix
 from arena.calls import Calls
 from arena.errors import UsageError
 from arena.events import Emit
@@ -46,6 +46,29 @@ class SetupTools:
             chosen = setups.drawn_setups(seed, count)
         with self._calls.events(on_event, progress) as emit:
             return setups.write_setups(chosen, seed, count, Path(out), emit)
+
+    @checked(games=whole(10))
+    def openings(
+        self,
+        *,
+        player: Names,
+        out: StrPath = "openings.sgf",
+        count: int = 200,
+        games: int = 600,
+        tolerance: float = 5.0,
+        seed: int | None = None,
+        workers: int | None = None,
+        device: str = "auto",
+        on_event: Emit | None = None,
+        progress: bool | None = None,
+    ) -> setups.OpeningBook:
+        """Write a book of openings from which each `player`, playing both sides, wins about as often with either."""
+        if not player:
+            raise UsageError(f"name at least one {option('player')}")
+        seed = secrets.randbelow(10**9) if seed is None else seed
+        spec, path = setups.BookSpec(as_names(player), count, seed, games, tolerance / 100), with_suffix(out, ".sgf")
+        with self._calls.job_with_any_store(on_event, progress) as (store, emit):
+            return setups.make_book(store, spec, path, RunOptions(workers, device), emit)
 
     @checked(player=text)
     def evaluate(

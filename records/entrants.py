@@ -44,6 +44,8 @@ class Entrant(msgspec.Struct, frozen=True):
     secret: str | None = None
     public_key: str | None = None
     retired: bool = False
+    derived: bool = False
+    """Whether it is `NAME@SIMS`, which has a row only because it has played."""
 
     @property
     def strength(self) -> tuple[str | None, int | None, str | None, int | None]:

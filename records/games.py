@@ -20,8 +20,10 @@ from referee.types import FORFEITS, SETUP_ACTIONS, Reason, Side
 
 ALL_FLAGS = ~GameFlags.ORDINARY
 
-SCORES = np.dtype([(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit")])
-"""What ratings need of a finished game. `points` is Doctor's, of 2; `setup` and `play` are hashes."""
+SCORES = np.dtype(
+    [(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit", "family")]
+)
+"""What ratings need of a game. `points` is Doctor's, of 2; `setup` and `play` are hashes; `family` is an id or 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Filter:
     lost_by: str | None = None
     ids: tuple[int, ...] = ()
     fixtures_only: bool = False
+    excluded_tournaments: tuple[str, ...] = ()
 
     def sql(self, store: Store) -> str:
         """A condition on `games`. Users' text becomes ids first, so none of it is in the SQL."""
@@ -50,9 +53,10 @@ class Filter:
             for side, name in zip(Side, (self.doctor, self.plague), strict=True)
             if name
         ]
-        if self.tournaments:
-            ids = (str(tournaments.id_of(store, name)) for name in self.tournaments)
-            terms.append(f"games.tournament IN ({', '.join(ids)})")
+        for names, operator in ((self.tournaments, "IN"), (self.excluded_tournaments, "NOT IN")):
+            if names:
+                ids = (str(tournaments.id_of(store, name)) for name in names)
+                terms.append(f"games.tournament {operator} ({', '.join(ids)})")
         if self.winner:
             terms.append(
                 f"reason = '{Reason.TURN_LIMIT}'" if self.winner == "draw" else f"winner = '{Side(self.winner)}'"
@@ -113,7 +117,7 @@ def add(
 
     Returns each one's id, or None if its fixture was already filled.
     """
-    player, ids = cache(partial(entrants.id_of, store)), []
+    player, family, ids = cache(partial(entrants.id_of, store)), cache(partial(_family_id, store)), []
     with store.transaction():
         tournament_id = tournaments.id_of(store, tournament, create=True)
         for record, device in zip_longest(records, devices):
@@ -134,11 +138,21 @@ def add(
                 "setup_key": key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:]),
                 "play_key": play_key(record),
                 "device": device,
+                "family": record.family and family(record.family),
             }
             ids.append(game := store.insert("games", row))
             if game is not None:
                 store.insert("sgfs", {"game": game, "sgf": write_sgf(record)})
     return ids
+
+
+def _family_id(store: Store, name: str) -> int:
+    store.insert("families", {"name": name})
+    return int(store.value("SELECT id FROM families WHERE name = ?", [name]))
+
+
+def family_names(store: Store) -> dict[int, str]:
+    return dict(store.execute("SELECT id, name FROM families").fetchall())
 
 
 def remove(store: Store, game: int) -> None:
@@ -192,7 +206,7 @@ def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
     """The finished games as an array of `SCORES`, with entrants by id."""
     rows = store.execute(
         "SELECT doctor, plague, CASE winner WHEN 'doctor' THEN 2 WHEN 'plague' THEN 0 ELSE 1 END, setup_key, play_key,"
-        f" kind, reason IN ({', '.join(repr(str(reason)) for reason in FORFEITS)})"
+        f" kind, reason IN ({', '.join(repr(str(reason)) for reason in FORFEITS)}), coalesce(family, 0)"
         f" FROM games WHERE reason IS NOT NULL AND {which.sql(store)}"
     )
     return np.fromiter(chain.from_iterable(rows), np.int64).view(SCORES)

@@ -1,11 +1,12 @@
 """One game as it is written down: the position, the result, and who played it where."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
 from typing import TYPE_CHECKING, Any, Self
 
-from referee.types import Outcome
+from referee.types import Outcome, Position
 
 if TYPE_CHECKING:
     from referee import Game
@@ -69,6 +70,10 @@ class Record:
     seed: int | None = None
     """The tournament's."""
     kind: GameFlags = GameFlags.ORDINARY
+    family: str | None = None
+    """Where its starting position came from: a book's name, or `family_of_setups`. None for a dealt set-up."""
+    opening: int | None = None
+    """How many actions the players were given, where that is more than the set-up."""
     notes: dict[str, str] = field(default_factory=dict)
     """The root node's other properties. One with several values is a `Values`."""
     warnings: tuple[str, ...] = field(default=(), compare=False)
@@ -85,3 +90,9 @@ class Record:
         from referee import Game
 
         return Game(self.tiles, self.history)
+
+
+def family_of_setups(setups: Iterable[Position]) -> str:
+    """The stored name of a list of given starting positions. It must stay the same in every release."""
+    parts = sorted(setup.tiles + setup.history + b"\xff" for setup in setups)
+    return "setups-" + hashlib.sha256(b"".join(parts)).hexdigest()[:8]

@@ -1,9 +1,13 @@
 """The database's format, as the migrations that build it. Never edit one that is released: add the next."""
 
+import msgspec
 from sqlite_utils import Database, Migrations
 
+from records.record import family_of_setups
+from referee.types import Position
+
 APPLICATION_ID = 0x50617468
-VERSION = 4
+VERSION = 5
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -127,3 +131,20 @@ def m004_cpu_times(db: Database) -> None:
             PRIMARY KEY (tournament, entrant)
         )
     """)
+
+
+@migrations()
+def m005_openings_and_families(db: Database) -> None:
+    db.execute("ALTER TABLE tournaments ADD COLUMN book TEXT")
+    db.execute("ALTER TABLE entrants ADD COLUMN derived INTEGER NOT NULL DEFAULT 0")
+    db.execute("CREATE TABLE families (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)")
+    db.execute("ALTER TABLE games ADD COLUMN family INTEGER REFERENCES families")
+    given = "SELECT id, setups FROM tournaments WHERE setups IS NOT NULL AND NOT play_setup"
+    for tournament, setups in db.execute(given).fetchall():
+        name = family_of_setups(msgspec.msgpack.decode(setups, type=tuple[Position, ...]))
+        db.execute("INSERT OR IGNORE INTO families (name) VALUES (?)", [name])
+        db.execute(
+            "UPDATE games SET family = (SELECT id FROM families WHERE name = ?)"
+            " WHERE tournament = ? AND number IS NOT NULL",
+            [name, tournament],
+        )

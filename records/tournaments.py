@@ -1,11 +1,13 @@
 """Tournaments: the terms that fix their fixtures, and the faults during their runs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 
 from records import entrants
 from records.files import printable
+from records.record import family_of_setups
 from records.store import Store
 from referee.errors import ArenaError
 from referee.types import Position
@@ -22,7 +24,8 @@ class SprtBounds:
     normalized: bool = False
 
     def __str__(self) -> str:
-        return f"{self.elo0:g} against {self.elo1:g} Elo, alpha {self.alpha:g} and beta {self.beta:g}"
+        unit = "normalized Elo" if self.normalized else "Elo"
+        return f"{self.elo0:g} against {self.elo1:g} {unit}, alpha {self.alpha:g} and beta {self.beta:g}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +42,11 @@ class Plan:
     """If there are any, only their pairings are played."""
     target_error: float | None = None
     turn_time: float | None = None
+    equal_time_for: tuple[str, ...] = ()
+    """For a match at equal time: the two names that were given, from which `entrants` were chosen."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tournament:
     """A tournament's terms: all that decides its fixtures, apart from who plays and how often."""
 
@@ -54,6 +59,13 @@ class Tournament:
     play_setup: bool = False
     sprt: SprtBounds | None = None
     plan: Plan | None = None
+    book: str | None = None
+    """The name and version of the book of openings that it plays from."""
+
+    @cached_property
+    def family(self) -> str | None:
+        """The family of its starting positions, as its games store it."""
+        return self.book or (family_of_setups(self.setups) if self.setups and not self.play_setup else None)
 
     @property
     def is_match(self) -> bool:
@@ -67,6 +79,7 @@ def find(store: Store, name: str) -> Tournament | None:
         return None
     return Tournament(
         name=name,
+        book=row["book"],
         seed=row["seed"],
         setup_seed=row["setup_seed"],
         setups=row["setups"] and msgspec.msgpack.decode(row["setups"], type=tuple[Position, ...]),
@@ -83,6 +96,7 @@ def save(store: Store, tournament: Tournament) -> None:
         "setup_seed": tournament.setup_seed,
         "setups": tournament.setups and msgspec.msgpack.encode(tournament.setups),
         "play_setup": tournament.play_setup,
+        "book": tournament.book,
         "plan": tournament.plan and msgspec.json.encode(tournament.plan).decode(),
         "sprt": tournament.sprt and msgspec.json.encode(tournament.sprt).decode(),
     }
@@ -106,8 +120,9 @@ def add_fault(store: Store, tournament: str, entrant: str | None, voids: int, wi
         store.insert("faults", where | {"voids": voids, "withdrawn": withdrawn, "cause": printable(cause)})
 
 
-def voids(store: Store, names: tuple[str, ...] = ()) -> dict[str | None, int]:
+def voids(store: Store, names: tuple[str, ...] = (), excluded: tuple[str, ...] = ()) -> dict[str | None, int]:
     """Void games in these tournaments, or in all, by the entrant at fault. None is the arena itself."""
-    among = f"WHERE tournament IN ({', '.join(str(id_of(store, name)) for name in names)})" if names else ""
+    wanted, unwanted = (", ".join(str(id_of(store, name)) for name in each) for each in (names, excluded))
+    among = f"WHERE tournament NOT IN ({unwanted})" + f" AND tournament IN ({wanted})" * bool(names)
     query = f"SELECT name, sum(voids) FROM faults LEFT JOIN entrants ON entrants.id = entrant {among} GROUP BY name"
     return {name: count for name, count in store.execute(query) if count}

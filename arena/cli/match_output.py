@@ -36,15 +36,20 @@ def _figures(result: MatchResult) -> dict[str, str]:
     figures = {
         "Score": percent(result.score),
         "Elo": _elo(result),
+        "Normalized": _normalized(result),
         "Superiority": f"{percent(result.los)} likely",
         "Pair scores": ",  ".join(f"{score}: {count}" for score, count in pair_scores),
     }
     if costs := [f"{name} {milliseconds(ms)}" for name, ms in result.cpu_ms_per_turn.items() if ms is not None]:
         figures["CPU a turn"] = ",  ".join(costs)
     if test := result.sprt:
-        hypotheses = f"{test.elo0:g} against {test.elo1:g} Elo"
+        hypotheses = f"{test.elo0:g} against {test.elo1:g} {'normalized ' * test.normalized}Elo"
         figures["SPRT"] = f"LLR {test.llr:+.2f}, with bounds {test.lower:.2f} and {test.upper:.2f}, for {hypotheses}"
-    return figures | {"Verdict": result.verdict}
+    # Two digits, as it is a rough forecast.
+    needed = result.pairs_needed and round(result.pairs_needed, 2 - len(str(result.pairs_needed)))
+    return figures | {
+        "Verdict": result.verdict + (f"; roughly {plural(needed, 'more pair')} would decide it" if needed else "")
+    }
 
 
 def _elo(result: MatchResult) -> str:
@@ -54,3 +59,9 @@ def _elo(result: MatchResult) -> str:
     if result.bound == "upper":
         return f"at most {result.high:+.0f} (95%); {second} won every game, so there is no lower limit"
     return f"{result.elo:+.0f} (95%: {result.low:+.0f} to {result.high:+.0f})"
+
+
+def _normalized(result: MatchResult) -> str:
+    if result.normalized_elo is None:
+        return "unknown, as every pair scored the same"
+    return f"{result.normalized_elo:+.0f} (95%: {result.normalized_low:+.0f} to {result.normalized_high:+.0f})"

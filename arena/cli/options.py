@@ -83,6 +83,11 @@ device = click.option(
 workers = count("--workers", "Player processes.  [default: one for each core, or a few for each GPU]")
 encoding = click.option("--encoding", metavar="NAME", help="Read SGF in this encoding, whatever it declares.")
 network_key = click.option("--key", metavar="NAME", help="Which network to take from a file that holds several.")
+openings = click.option(
+    "--openings",
+    type=click.Choice(arguments.OPENINGS),
+    help="Start from the book of even openings, which suits strong players, or from dealt set-ups.  [default: dealt]",
+)
 play_setup = click.option("--play-setup", is_flag=True, help="Deal only the tiles; the players make the set-up.")
 tournament = click.option("--tournament", multiple=True, metavar="NAME", help="Only this tournament. Repeatable.")
 

@@ -25,6 +25,7 @@ class _PlayFlags(options.RunFlags):
 
     pairs: int | None
     seed: int | None
+    openings: str | None
     setups: tuple[Path, ...]
     play_setup: bool
     target_error: float | None
@@ -44,6 +45,7 @@ _play_options = options.together(
     click.option(
         "--setups", type=options.EXISTING, multiple=True, help="An SGF file or folder of set-ups or unfinished games."
     ),
+    options.openings,
     options.play_setup,
     options.amount(
         "--target-error", "ELO", "Play the most informative pairings until every 95% interval is within ±ELO."
@@ -132,6 +134,8 @@ def _resume(arena: Arena, name: str, flags: _PlayFlags) -> str:
 )
 @options.amount("--alpha", "RATE", "The test's rate of a false `better`.", 0.05)
 @options.amount("--beta", "RATE", "Its rate of a false `not-better`.", 0.05)
+@click.option("--normalized", is_flag=True, help="The bounds of --sprt are in normalized Elo.")
+@click.option("--equal-time", is_flag=True, help="Time both once, and change B's budget to take as long as A.")
 @click.option("--gate", is_flag=True, help="Exit with 0 for `better`, 3 for `not-better` and 4 for `undecided`.")
 @click.option("--name", metavar="NAME", help="The match's name.  [default: from A, B and --seed]")
 @_play_options
@@ -143,6 +147,8 @@ def match(
     sprt: tuple[float, float] | None,
     alpha: float,
     beta: float,
+    normalized: bool,
+    equal_time: bool,
     gate: bool,
     name: str | None,
     as_json: bool,
@@ -154,8 +160,19 @@ def match(
     Examples:
       arena match gen2 gen1 --pairs 200
       arena match gen2 gen1 --sprt 0 35 --gate && echo promote
+      arena match gen2@100 starter --openings balanced
     """
-    result = arena.match(first, second, sprt=sprt, alpha=alpha, beta=beta, name=name, **flags)
+    result = arena.match(
+        first,
+        second,
+        sprt=sprt,
+        alpha=alpha,
+        beta=beta,
+        normalized=normalized,
+        equal_time=equal_time,
+        name=name,
+        **flags,
+    )
     if as_json:
         print_json(result)
     else:
@@ -170,6 +187,7 @@ class _WatchFlags(options.ModelFlags, options.RunFlags):
     name: str
     pairs: int
     seed: int | None
+    openings: str | None
     interval: float
     once: bool
     key: str | None
@@ -180,6 +198,7 @@ class _WatchFlags(options.ModelFlags, options.RunFlags):
 @_name
 @options.count("--pairs", "Pairs of games for each pairing.", defaults.PAIRS)
 @options.count("--seed", "The tournament's seed.")
+@options.openings
 @options.amount("--interval", "SECONDS", "How often to look.", 1.0)
 @click.option("--once", is_flag=True, help="Deal with what is there, then exit.")
 @options.model

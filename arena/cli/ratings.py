@@ -17,7 +17,8 @@ class _RatingFlags(TypedDict):
 
     tournament: tuple[str, ...]
     include: tuple[str, ...]
-    anchor: str | None
+    exclude: tuple[str, ...]
+    anchor: tuple[str, ...]
     prior: float | None
 
 
@@ -29,8 +30,12 @@ _rating_options = options.together(
         type=click.Choice(INCLUDABLE),
         help="Also rate games of this kind. Repeatable. --tournament takes all of its own.",
     ),
+    click.option("--exclude", multiple=True, metavar="NAME", help="Leave out this entrant or tournament. Repeatable."),
     click.option(
-        "--anchor", metavar="NAME", help="Put this entrant at 0, and give intervals of the difference from it."
+        "--anchor",
+        multiple=True,
+        metavar="NAME[=ELO]",
+        help="Fix this entrant at 0 or at ELO, and give intervals of the difference from it. Repeatable with ELO.",
     ),
     options.amount("--prior", "ELO", "The prior's sd; 0 for none.  [default: 1000, or wider if the field needs it]"),
 )

@@ -1,4 +1,4 @@
-"""`setups generate`, `evaluate`, `train` and `predict`."""
+"""`setups generate`, `openings`, `evaluate`, `train` and `predict`."""
 
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -11,7 +11,7 @@ from arena.cli import options
 from arena.cli.output import print_json, print_line, print_note
 from arena.cli.tables import Cell, print_results
 from arena.cli.training import size_options
-from arena.text import percent, plural
+from arena.text import listed, percent, plural
 
 _threads = options.count("--workers", "Cores to use.  [default: all]")
 
@@ -62,6 +62,47 @@ def generate(arena: Arena, **flags: Unpack[_GenerateFlags]) -> None:
     result = arena.setups.generate(**flags)
     basis = f", within {flags['tolerance']:g} points of 50% by {flags['model'] or 'random play'}," * flags["balanced"]
     print_line(f"Wrote {plural(result.count, 'set-up')} of seed {result.seed}{basis} to {result.out}.")
+
+
+class _OpeningsFlags(TypedDict):
+    """The options of `setups openings`."""
+
+    player: tuple[str, ...]
+    out: Path
+    count: int
+    games: int
+    tolerance: float
+    seed: int | None
+    workers: int | None
+    device: str
+
+
+@setups.command()
+@click.option(
+    "--player", required=True, multiple=True, metavar="NAME", help="Make them even for this entrant. Repeatable."
+)
+@click.option("--out", type=options.FILE, default="openings.sgf", show_default=True, help="The book's file.")
+@options.count("--count", "How many openings.", 200)
+@options.count("--games", "Games that each player first plays against itself.", 600)
+@options.amount("--tolerance", "POINTS", "How far from 50% Doctor's predicted chance may be.", 5.0)
+@options.count("--seed", "For the set-ups and the games.  [default: drawn]")
+@_threads
+@options.device
+@options.as_json
+@options.with_arena()
+def openings(arena: Arena, as_json: bool, **flags: Unpack[_OpeningsFlags]) -> None:
+    """Make a book of openings that are even at an entrant's strength.
+
+    \b
+    Example:
+      arena setups openings --player gen5 --out gen5.sgf
+      arena match gen6 gen5 --setups gen5.sgf
+    """
+    book = arena.setups.openings(**flags)
+    if as_json:
+        print_json(book)
+    else:
+        print_line(f"Wrote {plural(book.openings, 'opening')} for {listed(book.players)} to {book.out}.")
 
 
 class _EvaluateFlags(TypedDict):

@@ -10,7 +10,7 @@ from arena.api import Arena
 from arena.cli import options
 from arena.cli.analysis_output import print_analysis, print_mistake_rates
 from arena.cli.output import print_json, print_line, print_note
-from arena.cli.tables import Cell, print_table
+from arena.cli.tables import print_table
 from arena.games.analysis import Analysis
 from arena.games.puzzle_runs import PuzzleScore, PuzzleTally
 from arena.text import describe_record, plural
@@ -110,7 +110,7 @@ def run(
     print_line(f"{plural(scores[0].total, 'puzzle')}. Each figure is the percentage solved, with its 95% margin.")
 
 
-def _score_columns(score: PuzzleScore) -> dict[str, Cell]:
+def _score_columns(score: PuzzleScore) -> dict[str, str]:
     by_turns = {f"Win in {key}" if key.isdigit() else key.title(): tally for key, tally in score.by_turns.items()}
     by_side = {side.title(): tally for side, tally in score.by_side.items()}
     tallies: dict[str, PuzzleScore | PuzzleTally] = {"Solved": score, **by_turns, **by_side}

@@ -10,6 +10,7 @@ import click
 
 from arena import events
 from arena.api import Arena
+from arena.arguments import OPENINGS
 from arena.cli import options
 from arena.cli.elo_output import print_ratings
 from arena.cli.output import print_json, print_line, print_note
@@ -44,6 +45,7 @@ class _TrainFlags(options.RunFlags):
     window: int | None
     seed: int | None
     tensorboard: Path | None
+    openings: str | None
 
 
 @click.command()
@@ -64,6 +66,7 @@ class _TrainFlags(options.RunFlags):
 @options.play_setup
 @options.count("--games", "Games for each generation.  [default: 1000, or a share of --minutes]")
 @options.count("--pairs", "Pairs against each opponent that rates a generation.", 10)
+@click.option("--openings", type=click.Choice(OPENINGS), help="Where those rating games start.  [default: balanced]")
 @options.count("--sims", f"Simulations in self-play.  [default: {_USUAL.sims}]")
 @options.count("--batch-size", f"Samples in a step.  [default: {_USUAL.batch_size}]")
 @options.amount("--learning-rate", "RATE", f"AdamW's, at the start.  [default: {_USUAL.learning_rate}]")

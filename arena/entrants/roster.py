@@ -1,6 +1,7 @@
 """From names to the entrants that they stand for."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,8 +13,9 @@ from arena.errors import UsageError
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from arena.results import Result
 from players.agents import builtins
-from players.agents.specs import AgentSpec
+from players.agents.specs import AgentSpec, NetworkSpec
 from players.networks.layout import Layout
+from players.search.settings import MAX_SIMULATIONS
 from records import cpu_times, entrants, games, weights
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
@@ -39,10 +41,9 @@ class PlayerInfo(Result):
 
 
 def registered(store: Store) -> list[Entrant]:
-    """The entrants that the user made or imported, without built-ins and copies."""
-    return [
-        e for e in entrants.everyone(store) if e.kind is not EntrantKind.BUILTIN and not builtins.is_reserved(e.name)
-    ]
+    """The entrants that the user made or imported, without built-ins, copies and `NAME@SIMS`."""
+    made = (entrant for entrant in entrants.everyone(store) if entrant.kind is not EntrantKind.BUILTIN)
+    return [entrant for entrant in made if not entrant.derived and not builtins.is_reserved(entrant.name)]
 
 
 def default_field(store: Store) -> list[str]:
@@ -68,23 +69,40 @@ def resolve(store: Store | None, name: str) -> ResolvedEntrant:
 
 
 def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
-    """A name that the user has registered comes first, so a built-in that a later release adds never takes it."""
+    """A name that the user has registered comes first, so no built-in or syntax of a later release takes it."""
     stored = entrants.find(store, name) if store else None
-    if store and stored and stored.kind is not EntrantKind.BUILTIN:
-        file = weights.find(store, stored.model) if stored.model and kind_of(stored).is_hosted else None
+    if store and stored and stored.kind is not EntrantKind.BUILTIN and kind_of(stored).is_playable:
+        file = weights.find(store, stored.model) if stored.model else None
         return stored, builtins.network_spec(stored, file) if file else None
     try:
-        builtin = builtins.builtin(name)
+        found = builtins.builtin(name) or _at_other_sims(store, name)
     except ArenaError as error:
-        raise UsageError(str(error)) from None
-    if builtin:
-        return builtin
+        if stored is None:
+            raise UsageError(str(error)) from None
+        found = None
+    # Imported games under this name are the same player's only if they say so.
+    if found and (stored is None or kind_of(stored).is_playable or stored.strength == found[0].strength):
+        return found
+    if stored:
+        return stored, None
     known = [entrant.name for entrant in registered(store)] if store else []
     if close := difflib.get_close_matches(name, [*known, *builtins.EXAMPLES], 1):
         raise UsageError(f"no entrant is named {name!r}; did you mean {close[0]!r}?")
     raise UsageError(
         f"no entrant is named {name!r}; {command('register')} adds one and {command('players')} lists them"
     )
+
+
+def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] | None:
+    base, sims = builtins.split_sims(name)
+    if sims is None:
+        if re.fullmatch(r".+@[0-9]+", name):
+            raise ArenaError(f"{name:.60}: the SIMS of NAME@SIMS is from 0 to {MAX_SIMULATIONS}, with no leading zero")
+        return None
+    network, agent = _find(store, base)
+    if not isinstance(agent, NetworkSpec):
+        raise ArenaError(f"{name!r} asks for other simulations, but {base!r} is no network")
+    return replace(network, name=name, sims=sims, retired=False, derived=True), replace(agent, sims=sims)
 
 
 def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:

@@ -15,7 +15,7 @@ from records.entrants import Entrant
 from records.record import GameFlags, Record
 from records.weights import Weights
 from referee.control import CpuUsed, Ended, RefusalReport
-from referee.types import Outcome, Side
+from referee.types import SETUP_ACTIONS, Outcome, Side
 
 _UNKNOWN_SECONDS_PER_GAME = 0.1
 
@@ -104,7 +104,9 @@ class PlayedFixture:
     device: str | None = None
     """Where its networks ran, if it had any."""
 
-    def record(self, entrants: ResolvedEntrants, event: str, date: str, flags: GameFlags) -> Record:
+    def record(
+        self, entrants: ResolvedEntrants, event: str, date: str, flags: GameFlags, family: str | None = None
+    ) -> Record:
         fixture, ended = self.fixture, self.ended
         return Record(
             tiles=fixture.start.tiles,
@@ -119,6 +121,8 @@ class PlayedFixture:
             number=fixture.number,
             seed=fixture.seed,
             kind=flags,
+            family=family,
+            opening=given if family and (given := len(fixture.start.history)) > SETUP_ACTIONS else None,
         )
 
 

@@ -12,7 +12,7 @@ def spell(actions: bytes | Sequence[int]) -> str:
 
 
 def describe_turn(start: Game, actions: bytes | Sequence[int]) -> str:
-    """A whole turn from `start`, as in `ik, ab-bb-db, marking ab ab bb bb`: the compass place, the route, the markers."""
+    """A whole turn as its compass place, route and markers, such as `ik, ab-bb-db, marking ab ab bb bb`."""
     if len(actions) == 1:
         return "a pass"
     before_last = Game(start.tiles, start.history + bytes(actions[:-1])).view()

@@ -127,7 +127,9 @@ class _Importer:
         stored = entrants.find(self._store, name)
         base = builtins.original(name)
         original = entrants.find(self._store, base) or ((builtin := builtins.builtin(base)) and builtin.entrant) or None
-        known = stored or (original and Entrant(name, original.kind, original.generation, *original.strength))
+        known = stored or (
+            original and Entrant(name, original.kind, original.generation, *original.strength, derived=original.derived)
+        )
         is_person = GameFlags.PERSON in record.kind and seat.sims is None
         claimed = Entrant(
             name,

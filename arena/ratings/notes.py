@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from arena.ratings.standings import Standings, describe_left_out
-from arena.ratings.table import Rating, Table
+from arena.ratings.standings import DEALT, PLAYED_SETUP, Standings, describe_left_out
+from arena.ratings.table import Table
 from arena.text import listed, plural
 
-_MAX_SWEEPS = 5
+_MAX_SWEEPS = _MAX_FAMILIES = 5
+_FAMILY_WORDS = {DEALT: "from dealt set-ups", PLAYED_SETUP: "with the set-up played"}
 
 
 def notes(standings: Standings, by_side: bool = False) -> list[str]:
     """What the ratings are measured against, and what they cannot show."""
     table = standings.table
     lines = [
-        f"{plural(len(table.games.score), 'game')}. {_side_worth(table.advantage)}.",
+        f"{plural(len(table.games.score), 'game')}. {_side_worth(standings)}.",
         *_scale(table),
         *_sweeps(table),
     ]
@@ -38,9 +39,14 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
     return lines
 
 
-def _side_worth(advantage: Rating) -> str:
-    side = "Doctor" if advantage.elo >= 0 else "Plague"
-    return f"Playing {side} is worth {abs(advantage.elo):.0f} ± {advantage.margin:.0f} Elo"
+def _side_worth(standings: Standings) -> str:
+    """For each family of starting positions, where there are several."""
+    advantages, parts = standings.table.advantages, []
+    for number, advantage in list(advantages.items())[:_MAX_FAMILIES]:
+        side = "Doctor" if advantage.elo >= 0 else "Plague"
+        where = _FAMILY_WORDS.get(name := standings.families[number], f"from {name}") * (len(advantages) > 1)
+        parts.append(f"playing {side} is worth {abs(advantage.elo):.0f} ± {advantage.margin:.0f} Elo {where}".strip())
+    return "P" + "; ".join(parts)[1:]
 
 
 def _scale(table: Table) -> Iterator[str]:

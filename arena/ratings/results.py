@@ -61,6 +61,17 @@ class Meeting(Result):
     score: float
 
 
+@dataclass(frozen=True)
+class FamilyAdvantage(Result):
+    """The Elo that playing Doctor is worth in one family of starting positions, with its 95% interval."""
+
+    name: str
+    """`dealt`, `played-setup`, a book such as `balanced-1`, or `setups-` and a hash of given set-ups."""
+    doctor_advantage: float
+    low: float
+    high: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class EloTable(Result):
     """The ratings, by group and from the strongest down. docs/ratings.md gives the method."""
@@ -69,6 +80,8 @@ class EloTable(Result):
     """The Elo that playing Doctor is worth. It is negative where Plague is the better side."""
     doctor_advantage_low: float
     doctor_advantage_high: float
+    families: list[FamilyAdvantage]
+    """The same for each family of starting positions. The three before are of the one with most games."""
     anchor: str | None
     games: int
     prior: float
@@ -89,6 +102,7 @@ def elo_table(
         doctor_advantage=table.advantage.elo,
         doctor_advantage_low=table.advantage.low,
         doctor_advantage_high=table.advantage.high,
+        families=[FamilyAdvantage(standings.families[n], a.elo, a.low, a.high) for n, a in table.advantages.items()],
         anchor=table.anchor,
         games=len(table.games.score),
         prior=float(table.prior),

@@ -1,23 +1,28 @@
 """Ratings of stored games: which games count, and what the reader should be told about them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from arena.errors import UsageError
 from arena.ratings.fit import Array, Games
 from arena.ratings.table import Table
 from arena.text import plural
 from records import entrants, games, tournaments
 from records.entrants import Entrant
+from records.files import printable
 from records.record import GameFlags
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import command, option
 
 INCLUDABLE = {"sprt": GameFlags.SEQUENTIAL, "people": GameFlags.PERSON, "played-setup": GameFlags.PLAYED_SETUP}
+DEALT, PLAYED_SETUP = "dealt", "played-setup"
+Anchors = str | Sequence[str] | Mapping[str, float]
+"""`NAME`, `NAME=ELO`, several of those, or each name with its Elo."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,15 +34,18 @@ class Scope:
     include: GameFlags = GameFlags.ORDINARY
     players: tuple[str, ...] = ()
     """If any, only games between two of these count."""
+    exclude: tuple[str, ...] = ()
+    """Entrants or tournaments whose games do not count."""
 
     @classmethod
-    def of(cls, tournaments: Iterable[str], include: Iterable[str]) -> Self:
+    def of(cls, tournaments: Iterable[str], include: Iterable[str], exclude: Iterable[str]) -> Self:
         """`include` has words of `INCLUDABLE`."""
-        return cls(tuple(tournaments), GameFlags(sum({INCLUDABLE[word] for word in include})))
+        return cls(tuple(tournaments), GameFlags(sum({INCLUDABLE[word] for word in include})), (), tuple(exclude))
 
-    @property
-    def filter(self) -> games.Filter:
-        return games.Filter(tournaments=self.tournaments)
+    def filter(self, store: Store) -> games.Filter:
+        """What of this scope can be asked of the database: its tournaments."""
+        excluded = tuple(name for name in self.exclude if tournaments.find(store, printable(name)))
+        return games.Filter(tournaments=self.tournaments, excluded_tournaments=excluded)
 
     @property
     def flags(self) -> GameFlags:
@@ -49,6 +57,8 @@ class Standings:
     """A fitted table, with what the database says of its entrants and of the games that it does not count."""
 
     table: Table
+    families: list[str]
+    """The name of each family of starting positions, by its number in the table."""
     entrants: dict[str, Entrant]
     repeats: Counter[str]
     """By entrant, games left out for being the same as another."""
@@ -62,9 +72,14 @@ class NoGames(ArenaError):
     """No stored game is in the scope."""
 
 
-def rate(store: Store, scope: Scope, prior: float | None = None, anchor: str | None = None) -> Standings:
-    scores = games.scores(store, scope.filter)
+def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors | None = None) -> Standings:
+    which = scope.filter(store)
+    scores = games.scores(store, which)
     name_of = dict(store.execute("SELECT id, name FROM entrants").fetchall())
+    if unknown_names := set(scope.exclude) - {*name_of.values(), *which.excluded_tournaments}:
+        raise UsageError(f"{option('exclude')} names {min(unknown_names)!r}, which is no entrant and no tournament")
+    if excluded := [number for number, name in name_of.items() if name in scope.exclude]:
+        scores = scores[~np.isin(scores["doctor"], excluded) & ~np.isin(scores["plague"], excluded)]
     unwanted = {word: scores["kind"] & (kind & ~scope.flags) != 0 for word, kind in INCLUDABLE.items()}
     unknown = [number for number, name in name_of.items() if name == entrants.UNKNOWN]
     unwanted["unnamed"] = (
@@ -84,20 +99,43 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: str | N
     lost = scores[scores["forfeit"] != 0]
     ids, players = np.unique(np.stack([scores["doctor"], scores["plague"]]).ravel(), return_inverse=True)
     setups = np.unique(scores["setup"], return_inverse=True)[1]
-    rated = Games(len(ids), players[: len(scores)], players[len(scores) :], scores["points"] / 2, setups)
+    # Whatever the tiles came from, players who make the set-up themselves start from another kind of position.
+    family_ids = np.where(scores["kind"] & GameFlags.PLAYED_SETUP, -1, scores["family"])
+    present, family = np.unique(family_ids, return_inverse=True)
+    family_names = {-1: PLAYED_SETUP, 0: DEALT} | games.family_names(store)
+    rated = Games(len(ids), players[: len(scores)], players[len(scores) :], scores["points"] / 2, setups, family)
+    names = [name_of[number] for number in ids]
 
     def tally(*columns: Array) -> Counter[str]:
         counts = np.bincount(np.concatenate(columns))
         return Counter({name_of[number]: int(counts[number]) for number in np.flatnonzero(counts)})
 
     return Standings(
-        table=Table([name_of[number] for number in ids], rated, prior, anchor),
+        table=Table(names, rated, prior, pins=_pins(anchor, names)),
+        families=[family_names[number] for number in present.tolist()],
         entrants={entrant.name: entrant for entrant in entrants.everyone(store)},
         repeats=tally(repeated["doctor"], repeated["plague"]),
         forfeits=tally(np.where(lost["points"] == 0, lost["doctor"], lost["plague"])),
-        voids=tournaments.voids(store, scope.tournaments),
+        voids=tournaments.voids(store, scope.tournaments, which.excluded_tournaments),
         left_out=left_out,
     )
+
+
+def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
+    """A rated name is taken whole even if it has a `=` in it. Of several names with no Elo, the last counts."""
+    if isinstance(anchors, Mapping):
+        return dict(anchors)
+    at_zero, pins = {}, {}
+    for text in [anchors] if isinstance(anchors, str) else anchors or ():
+        name, _, elo = text.rpartition("=")
+        if text in names or not name:
+            at_zero = {text: 0.0}
+        else:
+            try:
+                pins[name] = float(elo)
+            except ValueError:
+                raise UsageError(f"{text!r} is neither a rated entrant nor NAME=ELO, such as 'random=0'") from None
+    return at_zero | pins
 
 
 def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]) -> str:

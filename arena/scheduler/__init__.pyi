@@ -4,6 +4,7 @@ from .formats import (
     run_tournament as run_tournament,
 )
 from .match import (
+    at_equal_time as at_equal_time,
     match_name as match_name,
     plan_match as plan_match,
     run_match as run_match,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from arena.execution.schedule import Fixture, Pairing, Schedule
+from arena.scheduler import books
 from records import entrants, games, tournaments
 from records.record import GameFlags
 from records.store import Store
@@ -14,8 +15,12 @@ from referee.types import SETUP_ACTIONS, Position
 
 def fixture_of(tournament: Tournament, doctor: str, plague: str, number: int) -> Fixture:
     assert tournament.seed is not None and tournament.setup_seed is not None
-    setups = tournament.setups
-    start = setups[number % len(setups)] if setups else _drawn(tournament.setup_seed, number)
+    if tournament.book:
+        start = books.opening(tournament.book, tournament.setup_seed, number)
+    elif tournament.setups:
+        start = tournament.setups[number % len(tournament.setups)]
+    else:
+        start = _drawn(tournament.setup_seed, number)
     return Fixture(doctor, plague, number, Position(start.tiles) if tournament.play_setup else start, tournament.seed)
 
 

@@ -1,6 +1,7 @@
 """A match between two entrants, of fixed length or as a sequential test."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from arena import defaults
 from arena.errors import UsageError
@@ -8,11 +9,12 @@ from arena.events import Emit, Notice
 from arena.execution.schedule import Schedule
 from arena.execution.types import RunOptions
 from arena.ratings.sprt import SequentialTest, Verdict, check_bounds, thresholds
+from arena.scheduler.equal_time import equalise
 from arena.scheduler.fixtures import missing_fixtures
 from arena.scheduler.formats import play_to_target, summarise
 from arena.scheduler.match_result import MatchResult, doctor_points, match_result
 from arena.scheduler.session import Session, open_session
-from arena.scheduler.spec import TournamentSpec
+from arena.scheduler.spec import TournamentSpec, find_matching
 from arena.text import listed
 from records import cpu_times, games, tournaments
 from records.record import Record
@@ -22,14 +24,26 @@ from referee.errors import ArenaError
 from referee.runtime.wording import option
 
 
-def match_name(first: str, second: str, seed: int | None, play_setup: bool) -> str:
-    return f"{first} v {second}" + (f" seed {seed}" if seed is not None else "") + " played set-up" * play_setup
+def match_name(
+    first: str, second: str, seed: int | None, play_setup: bool, openings: str | None, equal_time: bool
+) -> str:
+    terms = {
+        f"seed {seed}": seed is not None,
+        "played set-up": play_setup,
+        "balanced": openings == "balanced",
+        "equal time": equal_time,
+    }
+    return " ".join([first, "v", second, *(term for term, applies in terms.items() if applies)])
 
 
-def sprt_bounds(sprt: tuple[float, float] | None, alpha: float, beta: float, target: float | None) -> SprtBounds | None:
+def sprt_bounds(
+    sprt: tuple[float, float] | None, alpha: float, beta: float, normalized: bool, target: float | None
+) -> SprtBounds | None:
     if sprt and target:
         raise UsageError(f"{option('sprt')} and {option('target_error')} are two ways to stop; give one")
-    return check_bounds(SprtBounds(*sprt, alpha, beta)) if sprt else None
+    if normalized and not sprt:
+        raise UsageError(f"{option('normalized', True)} goes with {option('sprt')}")
+    return check_bounds(SprtBounds(*sprt, alpha, beta, normalized)) if sprt else None
 
 
 def plan_match(
@@ -46,6 +60,17 @@ def plan_match(
     can_stop_early = spec.sprt or target_error or (stored and stored.sprt)
     pairs = pairs or (defaults.PAIRS_CAP if can_stop_early else defaults.PAIRS)
     return Plan(names, pairs, target_error=target_error, turn_time=turn_time)
+
+
+def at_equal_time(store: Store, spec: TournamentSpec, plan: Plan, options: RunOptions, emit: Emit) -> Plan:
+    """The plan with budgets of equal CPU time. They are measured the first time, and kept for every later run."""
+    stored, (first, second) = find_matching(store, spec), plan.entrants
+    if stored and stored.plan and stored.plan.equal_time_for == plan.entrants:
+        chosen = stored.plan.entrants
+        emit(Notice(f"As when {spec.name!r} was started, {chosen[0]} plays {chosen[1]}."))
+    else:
+        chosen = equalise(store, first, second, options, emit)
+    return replace(plan, entrants=chosen, equal_time_for=plan.entrants)
 
 
 def run_match(store: Store, spec: TournamentSpec, plan: Plan, options: RunOptions, emit: Emit) -> MatchResult:

@@ -6,6 +6,8 @@ from statistics import fmean
 import numpy as np
 
 from arena.ratings.fit import Games
+from arena.ratings.forecast import pairs_to_verdict
+from arena.ratings.pentanomial import normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
 from arena.ratings.table import Table
 from arena.results import Result
@@ -33,6 +35,7 @@ class SprtResult(Result):
     llr: float
     lower: float
     upper: float
+    normalized: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +51,12 @@ class MatchResult(TournamentResult):
     """`lower` if the first entrant won every game, so that only `low` comes from the games; `upper` if it lost all."""
     verdict: Verdict
     """Equal to `better`, `not-better` or `undecided`."""
+    pairs_needed: int | None
+    """About how many more a verdict needs: 0 if there is one, and None if the games so far give no estimate."""
+    normalized_elo: float | None
+    """As fishtest defines it, with its interval in the next two. None while every pair has scored the same."""
+    normalized_low: float | None
+    normalized_high: float | None
     los: float
     """The likelihood of superiority: the chance that the first entrant is the stronger."""
     pentanomial: list[int]
@@ -83,7 +92,7 @@ def match_result(
     setups = np.unique([game.setup_key for game in distinct], return_inverse=True)[1]
     table = Table([first, second], Games(2, doctor, 1 - doctor, scores, setups), anchor=second)
     row = next(row for row in table.rows if row.name == first)
-    rating, bounds = row.rating, test.bounds
+    rating, bounds, normalized = row.rating, test.bounds, normalized_elo(test.counts)
     by_interval = Verdict.BETTER if rating.low > 0 else Verdict.NOT_BETTER if rating.high < 0 else Verdict.UNDECIDED
     return MatchResult(
         **vars(run),
@@ -94,6 +103,10 @@ def match_result(
         high=rating.high,
         bound=rating.bound,
         verdict=test.verdict if bounds else by_interval,
+        pairs_needed=pairs_to_verdict(test, rating),
+        normalized_elo=normalized.elo if normalized else None,
+        normalized_low=normalized.low if normalized else None,
+        normalized_high=normalized.high if normalized else None,
         los=float(table.difference(first, second).chance_positive[0]),
         pentanomial=list(test.counts),
         sprt=_sprt_result(test),
@@ -115,4 +128,6 @@ def _side_result(name: str, side: Side, played: list[StoredGame]) -> SideResult:
 def _sprt_result(test: SequentialTest) -> SprtResult | None:
     if (bounds := test.bounds) is None:
         return None
-    return SprtResult(bounds.elo0, bounds.elo1, bounds.alpha, bounds.beta, test.ratio, *thresholds(bounds))
+    return SprtResult(
+        bounds.elo0, bounds.elo1, bounds.alpha, bounds.beta, test.ratio, *thresholds(bounds), bounds.normalized
+    )

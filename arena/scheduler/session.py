@@ -1,6 +1,7 @@
 """One run of a tournament: having fixtures played, and storing what comes back."""
 
 import datetime
+import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Schedule
 from arena.execution.time_left import TimeLeft
 from arena.execution.types import Executor, ExecutorEvent, PlayedFixture, ResolvedEntrants, RunOptions
+from arena.scheduler.books import read_book
 from arena.scheduler.fixtures import flags_of
 from arena.scheduler.spec import TournamentSpec, get_or_create
 from arena.text import plural
@@ -26,9 +28,11 @@ from records.tournaments import Plan, Tournament
 from referee.control import CpuUsed
 from referee.runtime.clock import RunningClock
 from referee.runtime.wording import option
+from referee.types import Side
 
 _STORE_SECONDS = 0.2
 _ESTIMATE_SECONDS = 1.0
+_LOPSIDED, _MIN_GAMES_FOR_ADVICE = 0.7, 20
 
 
 class Session:
@@ -55,6 +59,7 @@ class Session:
         self._options, self._stack = options, stack
         self._unstored: list[tuple[Record, str | None]] = []
         self._cpu_seconds: defaultdict[str, float] = defaultdict(float)
+        self._wins: Counter[Side | None] = Counter()
         self._cpu_turns: Counter[str] = Counter()
 
     @property
@@ -76,7 +81,8 @@ class Session:
         if not games_due:
             return
         self.emit(TournamentStarted(self.tournament.name, list(self.entrants), games_due, can_stop_early))
-        if (setups := self.tournament.setups) and len(setups) < pairs:
+        setups = read_book(self.tournament.book) if self.tournament.book else self.tournament.setups
+        if setups and len(setups) < pairs and not (can_stop_early and self.tournament.book):
             counts = f"{plural(len(setups), 'set-up')} for {plural(pairs, 'pair')}"
             self.emit(Notice(f"With {counts}, they are reused with new seeds."))
 
@@ -114,6 +120,14 @@ class Session:
                 self._store()
             progress.report(self.played - before, total if show_total else None, status(), None)
 
+    def advise_on_openings(self) -> None:
+        """Where one side nearly always wins, most pairs split 1–1 and tell little."""
+        side = max(Side, key=self._wins.__getitem__)
+        share = self._wins[side] / max(self.played, 1)
+        if share > _LOPSIDED and self.played >= _MIN_GAMES_FOR_ADVICE and not self.tournament.book:
+            advice = f"{option('openings', 'balanced')} would need fewer games to tell these players apart"
+            self.emit(Notice(f"{side.title()} won {share:.0%} of these games; {advice}."))
+
     def _start_executor(self) -> Executor:
         if self.executor is None:
             ensure_compiled(self.emit, self.entrants.values())
@@ -130,7 +144,7 @@ class Session:
         for event in events:
             if isinstance(event, PlayedFixture):
                 flags = flags_of(self.tournament, event.fixture)
-                record = event.record(self.entrants, self.tournament.name, today, flags)
+                record = event.record(self.entrants, self.tournament.name, today, flags, self.tournament.family)
                 self._unstored.append((record, event.device))
                 on_game(record)
             elif isinstance(event, CpuUsed):
@@ -156,6 +170,7 @@ class Session:
         for game, record in zip(ids, records, strict=True):
             if game is not None:
                 self.played += 1
+                self._wins[record.outcome.winner if record.outcome else None] += 1
                 self.emit(GameFinished(game, self.tournament.name, record))
 
     def _store_fault(self, fault: Fault) -> None:
@@ -183,4 +198,9 @@ def open_session(
             emit(Notice(f"As when {spec.name!r} was started, the players make the set-up."))
         if tournament.sprt and not spec.sprt:
             emit(Notice(f"{spec.name!r} tests {tournament.sprt}; for a fixed length, give another {option('name')}."))
-        yield Session(store, tournament, entrants, options, emit, stack)
+        if plan.turn_time and not any(entrant.has_clock for entrant in entrants.values()):
+            why = "built-ins and networks have a budget of simulations or nodes, not a clock"
+            emit(Notice(f"{option('turn_time')} applies to nobody here: {why}", logging.WARNING))
+        session = Session(store, tournament, entrants, options, emit, stack)
+        yield session
+    session.advise_on_openings()

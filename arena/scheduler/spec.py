@@ -4,7 +4,9 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from arena.errors import UsageError
 from arena.execution.schedule import derived_seed
+from arena.scheduler import books
 from records import tournaments
 from records.store import Store
 from records.tournaments import Plan, SprtBounds, Tournament
@@ -23,6 +25,15 @@ class TournamentSpec:
     play_setup: bool = False
     sprt: SprtBounds | None = None
     is_match: bool = False
+    openings: str | None = None
+    """`balanced` or `dealt`."""
+    openings_if_new: str | None = None
+    """The same, but only as the default for a tournament that has not been started."""
+
+    def __post_init__(self) -> None:
+        if self.openings in books.NEWEST and (self.setups or self.play_setup):
+            other = option("setups") if self.setups else option("play_setup", True)
+            raise UsageError(f"{option('openings', self.openings)} and {other} both say where games start; give one")
 
 
 def get_or_create(store: Store, spec: TournamentSpec, plan: Plan) -> Tournament:
@@ -31,8 +42,9 @@ def get_or_create(store: Store, spec: TournamentSpec, plan: Plan) -> Tournament:
         stored = find_matching(store, spec)
         if stored is None:
             seed = secrets.randbelow(10**9) if spec.seed is None else spec.seed
+            book = books.NEWEST.get(spec.openings or spec.openings_if_new or "")
             setup_seed = derived_seed(seed, spec.name, bits=63) if spec.is_match else seed
-            stored = Tournament(spec.name, seed, setup_seed, spec.setups, spec.play_setup)
+            stored = Tournament(spec.name, seed, setup_seed, spec.setups, spec.play_setup, book=book)
         tournament = replace(stored, sprt=stored.sprt or spec.sprt, plan=plan)
         tournaments.save(store, tournament)
     return tournament
@@ -57,9 +69,14 @@ def _differences(stored: Tournament, spec: TournamentSpec) -> Iterator[str]:
     if spec.setups not in (None, stored.setups):
         if stored.setups:
             yield f"other set-ups ({len(stored.setups)} from files)"
-        else:
+        elif not stored.book:
             yield f"set-ups drawn from its seed, not {option('setups')}"
-    if spec.play_setup and not stored.play_setup:
+    word = stored.book and stored.book.rpartition("-")[0]
+    if word and (spec.openings not in (None, word) or spec.setups or spec.play_setup):
+        yield option("openings", word)
+    elif not word and spec.openings in books.NEWEST:
+        yield f"other starting positions than {option('openings', spec.openings)}"
+    elif spec.play_setup and not stored.play_setup:
         yield f"dealt set-ups, not {option('play_setup', True)}"
     if stored.sprt and spec.sprt not in (None, stored.sprt):
         yield f"the bounds {stored.sprt}"

@@ -5,6 +5,7 @@ from .generating import (
     drawn_setups as drawn_setups,
     write_setups as write_setups,
 )
+from .openings import BookSpec as BookSpec, OpeningBook as OpeningBook, make_book as make_book
 from .predictor import (
     Predictor as Predictor,
     PredictorQuality as PredictorQuality,

@@ -24,5 +24,5 @@ def run_demo(store: Store, generations: int, games: int, pairs: int, options: Ru
     budget = Budget(generations=generations, games=games / GROWTH ** (generations - 1), pairs=0, growth=GROWTH)
     train_run(store, NAME, ConfigChoices(blocks=2, seed=1, batch_size=128), budget, options, emit)
     names = (*(f"{NAME}-{number}" for number in range(generations)), *YARDSTICKS)
-    run_tournament(store, TournamentSpec(NAME), Plan(names, pairs), options, emit)
+    run_tournament(store, TournamentSpec(NAME, openings_if_new="balanced"), Plan(names, pairs), options, emit)
     return elo_table(rate(store, Scope((NAME,))))

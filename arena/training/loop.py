@@ -15,7 +15,7 @@ from arena.execution.devices import one_device
 from arena.execution.types import RunOptions
 from arena.results import Result
 from arena.scheduler.formats import run_tournament
-from arena.scheduler.spec import TournamentSpec
+from arena.scheduler.spec import TournamentSpec, find_matching
 from arena.text import duration, plural
 from arena.training.budget import Budget, Spent
 from arena.training.comparison import tournament_name
@@ -81,6 +81,7 @@ class TrainingRun:
         budget: Budget,
         options: RunOptions,
         tensorboard: Path | None,
+        openings: str | None,
         emit: Emit,
     ) -> None:
         self._began = time.monotonic()
@@ -90,6 +91,14 @@ class TrainingRun:
         if self._path.exists() and runs.find(store, name) is None:
             raise ArenaError(f"{self._path} is left from a run that this database does not have; remove it first")
         self._config = resolve_config(store, name, choices, is_resumed=self._path.exists())
+        play_setup = self._config.play_setup
+        self._rating = TournamentSpec(
+            tournament_name(name),
+            play_setup=play_setup,
+            openings=openings,
+            openings_if_new=None if play_setup else "balanced",
+        )
+        find_matching(store, self._rating)  # So that other terms are refused before a generation is trained.
         start, self._first_number = starting_point(store, self._config)
         if start is not None:
             self._config = replace(self._config, blocks=start.layout.blocks, channels=start.layout.channels)
@@ -140,7 +149,7 @@ class TrainingRun:
 
     @property
     def _tournament(self) -> str | None:
-        return tournament_name(self._name) if self._budget.pairs else None
+        return self._rating.name if self._budget.pairs else None
 
     def _train_generation(self) -> None:
         trainer, budget = self._trainer, self._budget
@@ -208,9 +217,8 @@ class TrainingRun:
         if self._tournament:
             earlier = [*filter(None, [self._config.init]), *self._state.rated]
             field = dict.fromkeys([name, *YARDSTICKS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]])
-            spec = TournamentSpec(self._tournament, play_setup=self._config.play_setup)
             plan = Plan(tuple(field), self._budget.pairs, gauntlets=(name,))
-            if withdrawn := run_tournament(self._store, spec, plan, self._options, self._emit).withdrawn:
+            if withdrawn := run_tournament(self._store, self._rating, plan, self._options, self._emit).withdrawn:
                 raise ArenaError(f"{name} could not be rated, as {withdrawn[0]} was withdrawn")
         return name
 
@@ -229,6 +237,7 @@ def train_run(
     options: RunOptions,
     emit: Emit,
     tensorboard: Path | None = None,
+    openings: str | None = None,
 ) -> TrainResult:
     with store.exclusive(f"the training run {name!r}"), explaining_memory("batch_size", "blocks", "channels", "window"):
-        return TrainingRun(store, name, choices, budget, options, tensorboard, emit).run()
+        return TrainingRun(store, name, choices, budget, options, tensorboard, openings, emit).run()

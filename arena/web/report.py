@@ -10,7 +10,7 @@ import jinja2
 
 from arena.ratings.notes import notes
 from arena.ratings.results import meetings
-from arena.ratings.standings import Scope, Standings, rate
+from arena.ratings.standings import Anchors, Scope, Standings, rate
 from arena.results import Result
 from arena.text import percent
 from arena.web import charts
@@ -35,7 +35,7 @@ class ReportResult(Result):
     size: int
 
 
-def write_report(store: Store, scope: Scope, prior: float | None, anchor: str | None, path: Path) -> ReportResult:
+def write_report(store: Store, scope: Scope, prior: float | None, anchor: Anchors | None, path: Path) -> ReportResult:
     found = rate(store, scope, prior, anchor)
     rows = found.table.rows
     crossed = rows[:MAX_IN_CROSS_TABLE]
@@ -72,7 +72,7 @@ def write_report(store: Store, scope: Scope, prior: float | None, anchor: str | 
 def _condition(store: Store, scope: Scope, names: list[str]) -> str:
     ids = ", ".join(str(entrants.id_of(store, name)) for name in names)
     return (
-        f"{scope.filter.sql(store)} AND reason IS NOT NULL AND kind & {int(~scope.flags)} = 0"
+        f"{scope.filter(store).sql(store)} AND reason IS NOT NULL AND kind & {int(~scope.flags)} = 0"
         f" AND +doctor IN ({ids}) AND +plague IN ({ids}) AND doctor != plague"
     )
 

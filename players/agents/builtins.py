@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from players.agents.specs import AgentSpec, AlphaBetaSpec, BaselineSpec, NetworkSpec, PlayoutSpec
 from players.search.settings import MAX_SIMULATIONS
 from records.entrants import Entrant, EntrantKind
@@ -45,11 +47,21 @@ def original(name: str) -> str:
     return re.sub(r"(?<=.)~[0-9]+$", "", name)
 
 
+def split_sims(name: str) -> tuple[str, int | None]:
+    """`NAME@SIMS` is the network `NAME` at other simulations. Any other name comes back whole, with None."""
+    found = re.fullmatch(r"(.+)@(0|[1-9][0-9]{0,5})", name)
+    return (found[1], int(found[2])) if found and int(found[2]) <= MAX_SIMULATIONS else (name, None)
+
+
 def builtin(name: str) -> Builtin | None:
     if name in BASELINES:
         return Builtin(Entrant(name, EntrantKind.BUILTIN), BaselineSpec(name))
     if name == STARTER.name:
         return Builtin(STARTER, network_spec(STARTER, STARTER_WEIGHTS))
+    base, sims = split_sims(name)
+    if base == STARTER.name and sims is not None:
+        entrant = replace(STARTER, name=name, sims=sims)
+        return Builtin(entrant, network_spec(entrant, STARTER_WEIGHTS))
     if sims := _budget_in(name, "mcts", MAX_SIMULATIONS):
         return Builtin(Entrant(name, EntrantKind.BUILTIN, sims=sims, search=1), PlayoutSpec(sims, version=1))
     if thousands := _budget_in(name, "alphabeta", MAX_THOUSANDS_OF_NODES):

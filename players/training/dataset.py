@@ -70,7 +70,7 @@ def read_dataset(path: Path) -> Array:
 
 
 def to_rows(observations: Array, policies: Array, legal: Array, outcomes: Array) -> bytes:
-    """The reference's rows for observations [N, 809], policies or visits [N, 61], legal flags [N, 61] and outcomes [N]."""
+    """The reference's rows, from observations [N, 809], visits [N, 61], legal flags [N, 61] and outcomes [N]."""
     rows = np.zeros((len(observations), ROW_BYTES // 4), "<f4")
     rows[:, : _OUTCOME + 1] = np.column_stack([observations, policies, legal, outcomes])
     return rows.tobytes()

@@ -189,6 +189,10 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
     game = script.replay(tree.line)
     outcome = _outcome(game, texts["RE"], info["RE"].line) if "RE" in info else game.outcome
     own = texts if ours else {}
+    # Release 1 kept other programs' XF and XO as notes, so only values of our own form are taken for ours.
+    family = own.get("XF") if re.fullmatch(r"[a-z]{1,20}-[0-9a-f]{1,8}", own.get("XF", "")) else None
+    opening = parse_number(own.get("XO")) if family else None
+    taken = {"XF": family, "XO": opening}
     return Record.of(
         game,
         outcome=outcome,
@@ -200,7 +204,9 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
         number=parse_number(texts.get("RO")),
         seed=parse_number(own.get("XS")),
         kind=properties.parse_kind(own.get("XK", "")),
-        notes=_notes(values),
+        family=family,
+        opening=opening,
+        notes=_notes({name: given for name, given in values.items() if not taken.get(name)}),
         warnings=(*warnings, *_conflicts(values), *game.setup_warnings()),
         line=tree.line,
     )

@@ -27,6 +27,8 @@ def header_lines(record: Record) -> list[str]:
         "RO": record.number,
         "XS": record.seed,
         "XK": kind_text(record.kind) if record.kind else None,
+        "XF": record.family or record.notes.get("XF"),
+        "XO": record.opening or record.notes.get("XO"),
         "XW": seat_text(record.doctor),
         "XB": seat_text(record.plague),
     }
@@ -45,6 +47,8 @@ def turn_nodes(record: Record) -> list[str]:
     for turn, length in enumerate(record.turn_lengths):
         nodes.append((";W" if turn % 2 else ";B") + "".join(values[start : start + length]))
         start += length
+        if start == record.opening:
+            nodes[-1] += "N[End of the opening]"
     return nodes
 
 

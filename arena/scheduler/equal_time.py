@@ -1,0 +1,96 @@
+"""Choosing budgets at which two entrants take the same CPU time a turn.
+
+The clock is read only here, before the match. The match itself is between the chosen names, and so can be replayed.
+"""
+
+from collections import Counter, defaultdict
+
+from arena.entrants import roster
+from arena.entrants.keys import prepare_options
+from arena.errors import UsageError
+from arena.events import Emit, Event, Notice, ProgressReporter
+from arena.execution.compiling import ensure_compiled
+from arena.execution.local_executor import LocalExecutor
+from arena.execution.schedule import Fixture, Schedule
+from arena.execution.types import PlayedFixture, ResolvedEntrant, RunOptions
+from arena.text import milliseconds
+from players.agents.builtins import MAX_THOUSANDS_OF_NODES, original, split_sims
+from players.agents.specs import AlphaBetaSpec, NetworkSpec, PlayoutSpec
+from players.search.settings import MAX_SIMULATIONS
+from records.entrants import EntrantKind
+from records.store import Store
+from referee import ArenaError, random_setup
+from referee.control import CpuUsed
+
+_TOLERANCE = 1.1
+_MAX_ROUNDS = 3
+_ROUND_SECONDS = 10
+_MIN_PAIRS, _MAX_PAIRS_PER_WORKER = 4, 24
+
+
+def equalise(store: Store, first: str, second: str, options: RunOptions, emit: Emit) -> tuple[str, str]:
+    """The two names to play. The first stays as it is, unless only its own budget can be changed."""
+    names, entrants = [first, second], list(roster.resolve_all(store, [first, second]).values())
+    if external := [entrant.name for entrant in entrants if not entrant.is_hosted]:
+        raise UsageError(f"only built-ins and networks can be timed, and {external[0]!r} is neither")
+    adjustable = [place for place in (1, 0) if _scaled(entrants[place], 1)]
+    if not adjustable:
+        raise UsageError(f"neither {first!r} nor {second!r} has a budget that could be changed")
+    changed = adjustable[0]
+    # A search's cost is not quite in proportion to its budget, so a large change is measured again.
+    for _ in range(_MAX_ROUNDS):
+        costs = _measure(store, names, options, emit)
+        factor = costs[1 - changed] / costs[changed]
+        measured = (
+            f"{names[0]} takes {milliseconds(costs[0])} of CPU time a turn, and {names[1]} {milliseconds(costs[1])}"
+        )
+        scaled = _scaled(roster.resolve(store, names[changed]), factor)
+        if scaled is None or scaled == names[changed] or 1 / _TOLERANCE < factor < _TOLERANCE:
+            break
+        names[changed] = scaled if scaled != names[1 - changed] else f"{scaled}~2"
+    emit(Notice(f"{measured}. At equal time, {names[0]} plays {names[1]}."))
+    return names[0], names[1]
+
+
+def _scaled(entrant: ResolvedEntrant, factor: float) -> str | None:
+    """The name of the same player with its budget multiplied, or None if it has no budget."""
+    agent = entrant.agent
+    if isinstance(agent, NetworkSpec):
+        name, stored = original(entrant.name), entrant.entrant
+        base = split_sims(name)[0] if stored.derived or stored.kind is EntrantKind.BUILTIN else name
+        # Each decision evaluates its root as well as its simulations.
+        return f"{base}@{min(max(round((agent.sims + 1) * factor) - 1, 0), MAX_SIMULATIONS)}"
+    if isinstance(agent, PlayoutSpec):
+        return f"mcts-{min(max(round(agent.sims * factor), 1), MAX_SIMULATIONS)}"
+    if isinstance(agent, AlphaBetaSpec):
+        return f"alphabeta-{min(max(round(agent.nodes * factor / 1000), 1), MAX_THOUSANDS_OF_NODES)}"
+    return None
+
+
+def _measure(store: Store, names: list[str], options: RunOptions, emit: Emit) -> list[float]:
+    """Each one's milliseconds a turn, in games between the two that are not stored."""
+    entrants = roster.resolve_all(store, names)
+    affordable = _ROUND_SECONDS / (2 * sum(entrant.seconds_per_game for entrant in entrants.values()))
+    pairs = max(_MIN_PAIRS, int(options.cores * min(affordable, _MAX_PAIRS_PER_WORKER)))
+    schedule = Schedule(
+        Fixture(doctor, plague, number, random_setup(0, number), 0)
+        for number in range(pairs)
+        for doctor, plague in (names, names[::-1])
+    )
+    seconds, turns, played = defaultdict[str, float](float), Counter[str](), 0
+    ensure_compiled(emit, entrants.values())
+    with (
+        LocalExecutor(entrants, prepare_options(store, entrants, options)) as executor,
+        ProgressReporter(emit, "timing") as progress,
+    ):
+        for event in (event for events in executor.play(schedule) for event in events):
+            if isinstance(event, CpuUsed):
+                seconds[event.entrant] += event.seconds
+                turns[event.entrant] += event.turns
+            elif isinstance(event, PlayedFixture):
+                progress.update(played := played + 1, 2 * pairs)
+            elif isinstance(event, Event):
+                emit(event)
+    if played < 2 * pairs:
+        raise ArenaError("the two could not be timed, as one had to be withdrawn")
+    return [1000 * seconds[name] / turns[name] for name in names]

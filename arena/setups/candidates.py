@@ -1,0 +1,98 @@
+"""Candidate openings: dealt set-ups on which Plague has begun badly, with two strong opinions of each."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from arena.execution.schedule import derived_seed
+from players.agents.builtins import STARTER_WEIGHTS
+from players.networks.model import parse_model
+from players.networks.network import Network
+from players.tactics.alphabeta import best_turn
+from players.tactics.sampling import random_turn
+from players.tactics.solver import Answer, find_defence, find_win
+from referee import Game, Side, random_setup
+from referee.rules.state import Array
+from referee.types import Position
+
+_MAX_LOG_ODDS = 4.0
+_SOLVER_TURNS, _SOLVER_NODES = 3, 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Handicap:
+    """How Plague's lead is played away. docs/ratings.md compares the recipes that were tried."""
+
+    plague_turns: int = 3
+    """The most that it plays at random."""
+    tries: int = 1
+    """Each is the worst of this many random turns."""
+    doctor_nodes: int = 5_000
+    judge_nodes: int = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A position at the start of a turn, and the facts from which its result is predicted."""
+
+    position: Position
+    features: Array
+    """Doctor's log-odds by alpha-beta and by `starter`, 1 if Doctor is to move, and a constant 1."""
+
+
+class CandidateMaker:
+    """Makes the candidates of a seed's set-ups. Alpha-beta runs on `threads` threads."""
+
+    def __init__(self, seed: int, handicap: Handicap, threads: int) -> None:
+        self._seed, self._handicap, self._threads = seed, handicap, threads
+        self._network = Network(parse_model(STARTER_WEIGHTS.read()))
+
+    def of_setups(self, numbers: range) -> list[list[Candidate]]:
+        """For each set-up: the set-up itself and the position after each turn, as long as alpha-beta proves nothing."""
+        with ThreadPoolExecutor(self._threads) as pool:
+            lines = list(pool.map(self._play_line, numbers))
+        values = iter(self._network.evaluate([game for line in lines for game, _ in line])[1].tolist())
+        return [[_candidate(game, chance, next(values)) for game, chance in line] for line in lines]
+
+    def _play_line(self, number: int) -> list[tuple[Game, float]]:
+        handicap, key, setup = self._handicap, derived_seed(self._seed, number), random_setup(self._seed, number)
+        game, line = Game(setup.tiles, setup.history), []
+        while not game.is_over and game.turn <= 2 * handicap.plague_turns + 1:
+            verdict = best_turn(game, key, handicap.judge_nodes)
+            if verdict.proven_winner is not None:
+                break
+            line.append((game, verdict.doctor_win_chance))
+            if game.to_move is Side.DOCTOR:
+                game = game.after_move(best_turn(game, key, handicap.doctor_nodes).actions)
+            else:
+                tried = [game.after_move(random_turn(game, key + attempt)) for attempt in range(handicap.tries)]
+                game = max(tried, key=partial(_doctors_chance, key)) if len(tried) > 1 else tried[0]
+        return line
+
+
+def is_undecided(position: Position) -> bool:
+    """Whether the solver finds no forced win for either side."""
+    game = Game(position.tiles, position.history)
+    return (
+        find_win(game, _SOLVER_TURNS, _SOLVER_NODES).answer is not Answer.FOUND
+        and find_defence(game, _SOLVER_TURNS, _SOLVER_NODES).answer is not Answer.NONE
+    )
+
+
+def _doctors_chance(key: int, game: Game) -> float:
+    return 0.0 if game.is_over else best_turn(game, key, 500).doctor_win_chance
+
+
+def _candidate(game: Game, chance: float, movers_value: float) -> Candidate:
+    is_doctor = game.to_move is Side.DOCTOR
+    by_network = (1 + movers_value * (1 if is_doctor else -1)) / 2
+    features = np.array([_log_odds(chance), _log_odds(by_network), is_doctor, 1.0])
+    return Candidate(Position(game.tiles, game.history), features)
+
+
+def _log_odds(chance: float) -> float:
+    odds = math.log(max(chance, 1e-9) / max(1 - chance, 1e-9))
+    return max(-_MAX_LOG_ODDS, min(_MAX_LOG_ODDS, odds))
