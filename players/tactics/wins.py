@@ -29,7 +29,7 @@ def _may_link(cells: int) -> bool:
 @inline
 def _in_every_quadrant(cells: int) -> bool:
     a, b, c, d = _QUADRANTS
-    return (cells & a != 0) & (cells & b != 0) & (cells & c != 0) & (cells & d != 0)
+    return bool((cells & a != 0) & (cells & b != 0) & (cells & c != 0) & (cells & d != 0))
 
 
 @inline
