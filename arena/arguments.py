@@ -27,7 +27,7 @@ Paths = StrPath | Sequence[StrPath]
 Check = Callable[[Any], Any]
 """Returns the value in its plain form, or raises `ValueError` with what it must be."""
 
-PRECISIONS = ("fp32", "bf16")
+PRECISIONS = ("fp32", "bf16", "int8")
 INCLUDABLE = ("sprt", "people", "played-setup")
 OPENINGS = ("balanced", "dealt")
 WINNERS = ("doctor", "plague", "draw")

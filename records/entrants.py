@@ -46,6 +46,8 @@ class Entrant(msgspec.Struct, frozen=True):
     retired: bool = False
     derived: bool = False
     """Whether it is `NAME@SIMS`, which has a row only because it has played."""
+    calibration: tuple[tuple[float, float], ...] | None = None
+    """In int8, the range of each layer's activations, as found when it was registered."""
 
     @property
     def strength(self) -> tuple[str | None, int | None, str | None, int | None]:
@@ -57,7 +59,7 @@ class Entrant(msgspec.Struct, frozen=True):
 
 
 _FIELDS = Entrant.__struct_fields__
-_JSON_FIELDS = ("command", "ports")
+_JSON_FIELDS = ("command", "ports", "calibration")
 
 
 def check_name(name: str, what: str = "a name") -> str:

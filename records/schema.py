@@ -7,7 +7,7 @@ from records.record import family_of_setups
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 5
+VERSION = 6
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -148,3 +148,8 @@ def m005_openings_and_families(db: Database) -> None:
             " WHERE tournament = ? AND number IS NOT NULL",
             [name, tournament],
         )
+
+
+@migrations()
+def m006_int8_calibration(db: Database) -> None:
+    db.execute("ALTER TABLE entrants ADD COLUMN calibration TEXT")

@@ -137,6 +137,8 @@ class Heartbeat(ControlMessage):
     """Work done so far: the referee's accepted moves, or a worker's steps of search."""
     open_actions: int = 0
     """From the referee: the actions played in games that are still going on."""
+    lookups: int = 0
+    """From a worker: the positions that it has looked up in evaluation caches. `evaluations` were the misses."""
 
 
 class Warned(ControlMessage):

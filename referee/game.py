@@ -49,11 +49,7 @@ class Game:
 
     def __init__(self, tiles: bytes | Iterable[int], history: bytes | Iterable[int] = b"") -> None:
         self._tiles = _tile_bytes(tiles)
-        self._states = _states_from(_state_with_tiles(self._tiles))
-        self._turn_lengths = np.zeros(TURN_LIMIT + 1, np.uint8)
-        self._history = b""
-        self._stage = self._mover = self._turn = 0
-        self._play(_action_bytes(history), tolerant=True)
+        self._replay(_action_bytes(history))
 
     @property
     def tiles(self) -> bytes:
@@ -146,14 +142,30 @@ class Game:
         return view_of(self._tiles, self._states[0])
 
     def after_move(self, actions: bytes | Iterable[int]) -> Self:
-        """A copy in which one move has been made: actions of one turn, or one action of the set-up."""
-        after, actions = self.copy(), _action_bytes(actions, self.ply)
-        after._play(actions, tolerant=False)
-        turn = self._turn
-        in_this_turn = after._turn_lengths.item(turn) - self._turn_lengths.item(turn) if turn else 1
-        if len(actions) > in_this_turn:
-            raise IllegalAction("a move holds actions of one turn, or one action of the set-up", self.ply)
+        """A copy in which one move has been made."""
+        after = self.copy()
+        after.play_move(actions)
         return after
+
+    def play_move(self, actions: bytes | Iterable[int]) -> None:
+        """Make actions of one turn, or one action of the set-up. Or raise `IllegalAction`, and change nothing."""
+        before, turn = self._history, self._turn
+        actions, so_far = _action_bytes(actions, len(before)), self._turn_lengths.item(turn)
+        try:
+            self._play(actions, tolerant=False)
+            if len(actions) > (self._turn_lengths.item(turn) - so_far if turn else 1):
+                raise IllegalAction("a move holds actions of one turn, or one action of the set-up", len(before))
+        except IllegalAction:
+            if self._history != before:  # Rare, so replaying costs less than a copy before every move would.
+                self._replay(before)
+            raise
+
+    def catch_up(self, tiles: bytes, history: bytes) -> bool:
+        """If that is a later position of this game, play on to it and return True."""
+        if tiles != self._tiles or not history.startswith(self._history):
+            return False
+        self._play(history[len(self._history) :], tolerant=True)
+        return True
 
     def move_ends_since(self, turn: int) -> bool:
         """Whether a move that began in `turn`, and has had an action, is now complete."""
@@ -179,6 +191,13 @@ class Game:
             for cell, other in combinations(self._history[:4], 2)
             if (shared := shared_line(cell, other))
         ]
+
+    def _replay(self, history: bytes) -> None:
+        self._states = _states_from(_state_with_tiles(self._tiles))
+        self._turn_lengths = np.zeros(TURN_LIMIT + 1, np.uint8)
+        self._history = b""
+        self._stage = self._mover = self._turn = 0
+        self._play(history, tolerant=True)
 
     def _play(self, actions: bytes, tolerant: bool) -> None:
         played, self._stage, self._mover, self._turn = play_checked(self._states, actions, tolerant, self._turn_lengths)

@@ -17,6 +17,8 @@ ENDED_GAMES_KEPT = 4096
 """Ended games are remembered so that a last move whose reply was lost can be sent again."""
 MAX_CLIENTS = 4096
 MAX_RETRY_MS = 200
+# Python 3.11 is slow to look up an enum's members, and these are needed for every move.
+_OVER, _CONTINUE, _WAITING = MoveState.OVER, MoveState.CONTINUE, MoveState.WAITING
 
 
 class Judge:
@@ -184,7 +186,7 @@ class Judge:
 
     def _play(self, live: RefereedGame, seat: Seat, move: Move) -> Verdict:
         try:
-            game = live.game = _after(live.game, move.actions)
+            verdict = _play_move(live.id, live.game, seat, move.actions)
         except IllegalAction as error:
             seat.illegal_streak += 1
             if seat.illegal_streak == protocol.MAX_ILLEGAL:
@@ -193,16 +195,16 @@ class Judge:
         seat.illegal_streak, seat.client.last_activity = 0, self.now
         self.moves += 1
         self.open_actions += len(move.actions)
-        verdict = _verdict(live.id, game, seat)
-        if verdict.state is MoveState.WAITING and live.one_turn:
+        if verdict.state is not _WAITING:
+            if outcome := live.game.outcome:
+                self._end(live, outcome)
+        elif live.one_turn:
             self._end(live, Outcome(Reason.VOID))
-        elif verdict.state is MoveState.WAITING and live.should_adjourn:
+        elif live.should_adjourn:
             self._adjourn(live)
-        elif verdict.state is MoveState.WAITING:
+        else:
             del seat.client.due[live.id]
             self._give_turn(live, live.seats[seat.side.other])
-        elif verdict.state is MoveState.OVER and (outcome := game.outcome):
-            self._end(live, outcome)
         return verdict
 
     def _resign(self, client: Client, request: protocol.Resign) -> protocol.Resigned:
@@ -290,16 +292,12 @@ def _check_turn(live: RefereedGame, seat: Seat, ply: int) -> None:
         raise Refusal(Code.NOT_YOUR_TURN, f"{live.acting.side.title()} is to move")
 
 
-def _after(game: Game, actions: list[int]) -> Game:
+def _play_move(game_id: int, game: Game, seat: Seat, actions: list[int]) -> Verdict:
     if not actions or min(actions) < 0 or max(actions) >= ACTIONS:
         raise IllegalAction("a move is one or more actions, each an integer from 0 to 60")
-    return game.after_move(bytes(actions))
-
-
-def _verdict(game_id: int, game: Game, seat: Seat) -> Verdict:
+    game.play_move(bytes(actions))
     mover = game.to_move
-    state = MoveState.OVER if mover is None else MoveState.CONTINUE if mover is seat.side else MoveState.WAITING
-    return Verdict(game_id, game.ply, state)
+    return Verdict(game_id, game.ply, _OVER if mover is None else _CONTINUE if mover is seat.side else _WAITING)
 
 
 def _repeat(live: RefereedGame, seat: Seat, move: Move) -> Verdict | None:
@@ -309,6 +307,6 @@ def _repeat(live: RefereedGame, seat: Seat, move: Move) -> Verdict | None:
         return None
     before = Game(live.game.tiles, history[: move.ply])
     try:
-        return _verdict(live.id, _after(before, move.actions), seat) if before.to_move is seat.side else None
+        return _play_move(live.id, before, seat, move.actions) if before.to_move is seat.side else None
     except IllegalAction:
         return None

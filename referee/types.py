@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
+from functools import cached_property
 
 CELLS = 36
 ACTIONS = 61
@@ -19,7 +20,7 @@ class Side(StrEnum):
     DOCTOR = "doctor"
     PLAGUE = "plague"
 
-    @property
+    @cached_property
     def other(self) -> "Side":
         return Side.PLAGUE if self is Side.DOCTOR else Side.DOCTOR
 

@@ -1,5 +1,6 @@
 """Messages as msgpack, checked against their schemas on the way in."""
 
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 import msgpack
@@ -17,8 +18,7 @@ _REQUESTS: dict[str, type[Request]] = {kind.__struct_config__.tag: kind for kind
 
 
 def pack(message: msgspec.Struct) -> bytes:
-    packed: bytes = msgpack.packb(msgspec.to_builtins(message, builtin_types=(bytes,)))
-    return packed
+    return msgspec.msgpack.encode(message)
 
 
 def typed(fields: object, kind: Any) -> Any:
@@ -65,9 +65,14 @@ def _unpack_map(frame: bytes) -> dict[str, object]:
 def unpack_reply(frame: bytes, kind: type[M]) -> M:
     """Raises `Refusal` for an `error` reply, and for one that breaks its schema."""
     try:
-        reply: M | Error = typed(msgpack.unpackb(frame), kind | Error)
-    except (ValueError, msgspec.ValidationError, msgpack.UnpackException):
+        reply: M | Error = _reply_decoder(kind).decode(frame)
+    except (ValueError, RecursionError, msgspec.DecodeError):
         raise Refusal(Code.MALFORMED, f"the reply is no `{kind.__struct_config__.tag}` of protocol {VERSION}") from None
     if isinstance(reply, Error):
         raise Refusal(reply.code, reply.message)
     return reply
+
+
+@cache
+def _reply_decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind | Error)

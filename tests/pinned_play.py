@@ -25,7 +25,7 @@ class HashEvaluator:
     """Scripted logits and values: multiples of 1/64 drawn from a checksum of the position, so exact everywhere."""
 
     def __init__(self, reads_setup):
-        self.reads_setup = reads_setup
+        self.reads_setup, self.reads_order = reads_setup, False
 
     def evaluate_states(self, states):
         fields = ("markers", "characters", "tokens", "stage", "mover", "place", "dx", "dy", "trail")

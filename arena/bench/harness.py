@@ -38,6 +38,7 @@ class Timing:
 
     games: int
     evaluations: int
+    lookups: int
     seconds: float
     first_game: float
 
@@ -70,14 +71,16 @@ class Harness:
     def _register(self, model: Model, name: str, sims: int, precision: str) -> str:
         return register_model(self.store, model, Path(), RegisterOptions(name, sims=sims, precision=precision)).name
 
-    def tournament(self, names: list[str], pairs: int) -> Timing:
-        spec, plan = TournamentSpec(f"bench{next(self._numbers)}", seed=1), Plan(tuple(names), pairs)
+    def tournament(self, names: list[str], pairs: int, openings: str | None = None) -> Timing:
+        spec, plan = TournamentSpec(f"bench{next(self._numbers)}", seed=1, openings=openings), Plan(tuple(names), pairs)
         with open_session(self.store, spec, plan, self.options, self._emit_progress) as session:
             play_pairs(session, plan)
             if session.withdrawn or session.first_result_at is None or not isinstance(session.executor, LocalExecutor):
                 raise ArenaError("the benchmark's tournament did not finish")
             first_game = session.first_result_at - session.began
-            return Timing(session.played, session.executor.evaluations, session.seconds, first_game)
+            return Timing(
+                session.played, session.executor.evaluations, session.executor.lookups, session.seconds, first_game
+            )
 
     def _emit_progress(self, event: Event) -> None:
         if isinstance(event, Progress | TaskEnded | Fault):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.bench.harness import BIG, SMALL, Harness
+from arena.bench.harness import BIG, SMALL, Harness, Timing
 from arena.bench.strength import fast_against_plain
 from arena.ratings.standings import Scope, rate
 from arena.setups.evaluating import by_playouts
@@ -64,6 +64,17 @@ def bus(harness: Harness) -> Readings:
         yield Reading(f"{name} v {name}~2, stored with SGFs", timing.games / timing.seconds, "games/s")
 
 
+def _hit_rate(work: str, timing: Timing) -> Reading:
+    return Reading(f"{work}: cache hit rate", 100 * (1 - timing.evaluations / timing.lookups), "%")
+
+
+def cache(harness: Harness) -> Readings:
+    """starter against a copy of itself, which shares its evaluation cache."""
+    timing = harness.tournament(["starter", "starter~2"], harness.per_core(250))
+    yield Reading("starter v starter~2", timing.games / timing.seconds, "games/s")
+    yield _hit_rate("starter v starter~2", timing)
+
+
 def _against_bare(harness: Harness, work: str, names: list[str], pairs: int) -> Readings:
     before = harness.bare_rate(names[0])
     timing = harness.tournament(names, pairs)
@@ -72,6 +83,7 @@ def _against_bare(harness: Harness, work: str, names: list[str], pairs: int) -> 
     yield Reading(f"{work}: bare batches, each core", bare / harness.options.cores, "evaluations/s")
     yield Reading(f"{work}: in the tournament", timing.evaluations / timing.seconds, "evaluations/s")
     yield Reading(f"{work}: tournament over bare", 100 * timing.evaluations / timing.seconds / bare, "%")
+    yield _hit_rate(work, timing)
 
 
 def big(harness: Harness) -> Readings:
@@ -114,15 +126,24 @@ def startup(harness: Harness) -> Readings:
 
 def bf16(harness: Harness) -> Readings:
     """What bf16 gains on bare batches, and what it costs starter in Elo."""
+    return _against_fp32(harness, "bf16")
+
+
+def int8(harness: Harness) -> Readings:
+    """What int8 gains on bare batches, and what it costs starter in Elo."""
+    return _against_fp32(harness, "int8")
+
+
+def _against_fp32(harness: Harness, lower: str) -> Readings:
     for size, layout in (("8×108", BIG), ("4×32", SMALL)):
         fast, exact = (
-            harness.bare_rate(harness.networks(layout, 1, precision=precision)[0]) for precision in ("bf16", "fp32")
+            harness.bare_rate(harness.networks(layout, 1, precision=precision)[0]) for precision in (lower, "fp32")
         )
-        yield Reading(f"bf16 over fp32, {size}", fast / exact, "times")
-    fast_name, exact_name = (harness.starter(precision) for precision in ("bf16", "fp32"))
-    timing = harness.tournament([fast_name, exact_name], harness.scaled(1000))
+        yield Reading(f"{lower} over fp32, {size}", fast / exact, "times")
+    fast_name, exact_name = (harness.starter(precision) for precision in (lower, "fp32"))
+    timing = harness.tournament([fast_name, exact_name], harness.scaled(1000), openings="balanced")
     gap = rate(harness.store, Scope(players=(fast_name, exact_name))).table.difference(fast_name, exact_name)
-    yield Reading(f"starter in bf16 against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
+    yield Reading(f"starter in {lower} against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
     yield Reading("its 95% margin", max(gap.interval(0)), "Elo")
 
 
@@ -217,6 +238,6 @@ def storing(harness: Harness) -> Readings:
     yield Reading("one scheduler writing SGFs and storing them", stored / (time.perf_counter() - began), "games/s")
 
 
-USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, lopsided, league]
-_OTHERS = [big_league, strength, bf16, compiling, scaling, memory, ratings, setups, storing]
+USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, cache, lopsided, league]
+_OTHERS = [big_league, strength, bf16, int8, compiling, scaling, memory, ratings, setups, storing]
 ROWS = {row.__name__: row for row in (*USUAL, *_OTHERS)}

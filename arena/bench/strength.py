@@ -21,7 +21,7 @@ from referee.types import SIDES
 class PlainNetwork:
     """The tower as it trains: nothing is folded, packed or padded."""
 
-    reads_setup = False
+    reads_setup = reads_order = False
 
     def __init__(self, model: Model) -> None:
         self._tower = model.tower().eval()

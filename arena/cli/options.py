@@ -125,7 +125,7 @@ model = together(
         type=click.Choice(arguments.PRECISIONS),
         default="fp32",
         show_default=True,
-        help="bf16 is faster on hardware that has it.",
+        help="int8 is faster on any CPU, and bf16 on hardware that has it.",
     ),
     click.option("--gated", is_flag=True, help="The policy is multiplied by the `understanding` head."),
     click.option("--trust", is_flag=True, help="Allow TorchScript and torch.export files, which can run code."),

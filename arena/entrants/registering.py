@@ -27,6 +27,7 @@ from referee.runtime.wording import command, option
 
 if TYPE_CHECKING:
     from players.networks.model import Model
+    from players.networks.network import Network
 
 logger = logging.getLogger(__name__)
 
@@ -152,10 +153,11 @@ def register_file(store: Store, path: Path, options: RegisterOptions) -> Registr
 
 
 def register_model(store: Store, model: "Model", source: Path, options: RegisterOptions) -> Registration:
-    notes = _try_out(model, options.precision)
+    network = _try_out(model, options.precision)
+    notes, calibration = [*network.notes, *network.warnings], tuple(network.calibration or ()) or None
     generation = naming.generation_of(source, options.name) if options.generation is None else options.generation
     strength = (model.sha256, options.sims, options.precision, newest_search_version())
-    entrant = Entrant(options.name or "", EntrantKind.NETWORK, generation, *strength)
+    entrant = Entrant(options.name or "", EntrantKind.NETWORK, generation, *strength, calibration=calibration)
     with store.transaction():
         if known := _find_same(store, entrant):
             entrant = _update(store, known, options, notes)
@@ -178,8 +180,8 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
     return Registration.of(entrant, known is None, f"{model.layout}{size}", notes)
 
 
-def _try_out(model: "Model", precision: str) -> list[str]:
-    """Evaluate one position, so that a model that cannot play is refused now and not in a tournament. Returns notes."""
+def _try_out(model: "Model", precision: str) -> "Network":
+    """Evaluate one position, so that a model that cannot play is refused now and not in a tournament."""
     from players.networks.network import Network
     from referee.runtime.warm_up import warm_up
 
@@ -187,7 +189,7 @@ def _try_out(model: "Model", precision: str) -> list[str]:
         raise ArenaError(f"this is a set-up predictor, not a player; use it with {command('setups predict')}")
     network = Network(model, precision)
     network.evaluate([warm_up()])
-    return [*network.notes, *network.warnings]
+    return network
 
 
 def _find_same(store: Store, entrant: Entrant) -> Entrant | None:

@@ -60,6 +60,11 @@ class LocalExecutor:
         """The positions that the present workers have given to networks."""
         return sum(worker.heartbeat.evaluations for worker in self.supervisor.workers)
 
+    @property
+    def lookups(self) -> int:
+        """Those, and the positions that their caches answered."""
+        return sum(worker.heartbeat.lookups for worker in self.supervisor.workers)
+
     def play(self, schedule: Schedule) -> Iterator[list[ExecutorEvent]]:
         self._dispatcher.schedule, self._stepped_at = schedule, self._clock.now()
         for name in self._policy.withdrawn:

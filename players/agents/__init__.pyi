@@ -1,5 +1,6 @@
 from .alphabeta import build_alphabeta_agent as build_alphabeta_agent
 from .baselines import build_baseline as build_baseline
+from .loaded import build_network_agent as build_network_agent, load_stored_network as load_stored_network
 from .search_agent import build_search_agent as build_search_agent
 from .turn_evaluators import (
     alphabeta_turn_evaluator as alphabeta_turn_evaluator,

@@ -11,6 +11,8 @@ class Agent(ABC):
 
     evaluations = 0
     """Positions given to a network so far. Only an agent that has some gains from waiting for a fuller batch."""
+    lookups = 0
+    """Positions whose evaluation it has needed, whether or not the cache had it."""
     warnings: tuple[str, ...] = ()
     """What its user should know, such as that it will be slow on this machine."""
 

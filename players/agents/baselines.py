@@ -2,13 +2,14 @@
 
 import hashlib
 import random
+from collections import OrderedDict
 
 import numpy as np
 
 from players.agents.base import Agent
 from players.bus.client import Ticket
 from referee import Game
-from referee.protocol import Code, Move, MoveState, Turn
+from referee.protocol import MAX_GAMES, Code, Move, MoveState, Turn
 from referee.rules.playout import play_random_move
 from referee.runtime.warm_up import warm_up
 from referee.types import ACTIONS, MAX_TURN_ACTIONS
@@ -23,9 +24,22 @@ def random_move(game: Game, seed: int) -> list[int]:
 class RandomAgent(Agent):
     """Draws each action from the legal ones, which it works out for itself."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._games: OrderedDict[int, Game] = OrderedDict()
+
     def work(self, ticket: Ticket) -> list[Move]:
         turns, self._turns = self._turns, []
-        return [Move(turn.game, turn.ply, random_move(Game(turn.tiles, turn.history), turn.seed)) for turn in turns]
+        return [Move(turn.game, turn.ply, random_move(self._game_of(turn), turn.seed)) for turn in turns]
+
+    def _game_of(self, turn: Turn) -> Game:
+        """Recent games are kept, since replaying a whole history would cost more than choosing the move."""
+        game = self._games.get(turn.game)
+        if game is None or not game.catch_up(turn.tiles, turn.history):
+            game = self._games[turn.game] = Game(turn.tiles, turn.history)
+            if len(self._games) > MAX_GAMES:
+                self._games.popitem(last=False)
+        return game
 
 
 class QueryAgent(Agent):

@@ -71,7 +71,7 @@ def builtin(name: str) -> Builtin | None:
 
 def network_spec(entrant: Entrant, weights: Weights) -> NetworkSpec:
     assert entrant.sims is not None and entrant.search is not None and entrant.precision is not None
-    return NetworkSpec(entrant.sims, entrant.search, weights, entrant.precision)
+    return NetworkSpec(entrant.sims, entrant.search, weights, entrant.precision, entrant.calibration)
 
 
 def is_reserved(name: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from players.agents.base import Agent
 from players.agents.pending_move import PendingMove
 from players.bus.client import Ticket
+from players.search.cache import EvaluationCache
 from players.search.search import Evaluator, Search, decide, forced_action
 from players.search.settings import SearchSettings
 from referee.protocol import Move
@@ -14,10 +15,10 @@ from referee.runtime.warm_up import warm_up
 class SearchAgent(Agent):
     """Searches each action of its turn that is not forced, in many games at once."""
 
-    def __init__(self, search: Search[PendingMove]) -> None:
+    def __init__(self, search: Search[PendingMove], warnings: tuple[str, ...]) -> None:
         super().__init__()
         self._search = search
-        self.warnings = getattr(search.evaluator, "warnings", ())
+        self.warnings = warnings
 
     def __len__(self) -> int:
         return len(self._turns) + len(self._search)
@@ -30,7 +31,7 @@ class SearchAgent(Agent):
         for pending, decision in self._search.step():
             pending.game.play(decision.action)
             self._advance(pending, moves)
-        self.evaluations = self._search.evaluations
+        self.evaluations, self.lookups = self._search.evaluations, self._search.lookups
         return moves
 
     def _advance(self, pending: PendingMove, moves: list[Move]) -> None:
@@ -43,8 +44,10 @@ class SearchAgent(Agent):
         moves.append(pending.move())
 
 
-def build_search_agent(settings: SearchSettings, evaluator: Evaluator | None, width: int) -> SearchAgent:
+def build_search_agent(
+    settings: SearchSettings, evaluator: Evaluator | None, width: int, cache: EvaluationCache | None = None
+) -> SearchAgent:
     """The agent, with its compiled code loaded so that its first move is not slow."""
     decide(game := warm_up(), 0, replace(settings, simulations=1), evaluator)
     forced_action(game, settings)
-    return SearchAgent(Search(settings, evaluator, width))
+    return SearchAgent(Search(settings, evaluator, width, cache), getattr(evaluator, "warnings", ()))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from players import agents
-from players.search.settings import SearchSettings, network_settings, playout_settings
+from players.search.settings import SearchSettings, cache_entries, network_settings, playout_settings
 from records.weights import Weights
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 TURNS_PER_GAME, DECISIONS_PER_GAME = 10, 30
 """For each side, in a usual game."""
-NODE_BYTES = 620
+NODE_BYTES, CACHE_ENTRY_BYTES = 620, 288
 MAX_TREES_BYTES = 64 * 2**20
 CPU_BATCH = 64
 """Positions per forward pass on a CPU. Larger batches overflow the cache and run slower."""
@@ -90,22 +90,20 @@ class NetworkSpec(SearchSpec, frozen=True):
 
     weights: Weights
     precision: str
+    calibration: tuple[tuple[float, float], ...] | None = None
 
     def load(self, device: str) -> "tuple[SearchSettings, Evaluator]":
-        # Torch takes seconds to import, so a worker with no network does without it.
-        from players.networks.model import parse_model
-        from players.networks.network import Network
+        return network_settings(self.sims, self.version), agents.load_stored_network(self, device)
 
-        # A program is stored only once the user has trusted it, and `read` checks that it is still the same.
-        model = parse_model(self.weights.read(), trust=True)
-        return network_settings(self.sims, self.version), Network(model, self.precision, device)
+    def build(self, width: int, device: str) -> "Agent":
+        return agents.build_network_agent(self, width, device)
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         parameters = self.weights.parameters
         # A large network is efficient at small batches, and its games in flight cost more to lose.
         games = GPU_BATCH // 2 if gpu else min(max(10_000_000 // (parameters + 1), 16), 96)
         width = max(1, min(GPU_BATCH if gpu else CPU_BATCH, MAX_TREES_BYTES // self._tree_bytes))
-        memory = 8 * parameters + width * self._tree_bytes
+        memory = 8 * parameters + width * self._tree_bytes + CACHE_ENTRY_BYTES * cache_entries(self.sims, width)
         return ResourceEstimate(
             min(games, 2 * width), width, memory, self._seconds_per_game(1.5e-5 + parameters / 1.7e9)
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from players.search.search import Evaluator, decide, forced_action
+from players.search.search import Evaluator, Search, forced_action
 from players.search.settings import SearchSettings
 from players.tactics import analysis
 from referee import Game, Side
@@ -14,10 +14,11 @@ def search_turn_evaluator(settings: SearchSettings, evaluator: Evaluator | None)
     """The chance is the tree search's value at the first real choice, which may lie in a later turn."""
 
     def evaluate(start: Game) -> tuple[Sequence[int], float]:
+        search = Search[None](settings, evaluator)  # Its own, as several threads may be analysing.
         game, actions, chance = start.copy(), list[int](), None
         while not game.is_over and (game.turn == start.turn or chance is None):
             if (action := forced_action(game, settings)) is None:
-                decision = decide(game, 0, settings, evaluator)
+                decision = search.decide(game, 0)
                 action, for_doctor = decision.action, decision.value * (1 if game.to_move is Side.DOCTOR else -1)
                 chance = (1 + for_doctor) / 2 if chance is None else chance
             actions += [action] * (game.turn == start.turn)

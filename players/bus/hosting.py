@@ -47,7 +47,7 @@ class AgentHost:
         on_work: Callable[[str], None] = lambda _name: None,
         on_cpu_used: Callable[[CpuUsed], None] = lambda _used: None,
     ) -> None:
-        self.evaluations = self.steps = 0
+        self.evaluations = self.lookups = self.steps = 0
         self._bus, self._on_work, self._on_cpu_used = bus, on_work, on_cpu_used
         self._agents: dict[str, _HostedAgent] = {}
         self._next_exchange = 0.0
@@ -80,12 +80,13 @@ class AgentHost:
 
     def _serve(self, name: str, hosted: _HostedAgent) -> None:
         self._on_work(name)
-        before, began = hosted.agent.evaluations, time.thread_time()
+        evaluations, lookups, began = hosted.agent.evaluations, hosted.agent.lookups, time.thread_time()
         try:
             hosted.moves += hosted.agent.work(hosted.ticket)
         except Exception as error:
             raise EntrantFailure(name) from error
-        self.evaluations += hosted.agent.evaluations - before
+        self.evaluations += hosted.agent.evaluations - evaluations
+        self.lookups += hosted.agent.lookups - lookups
         hosted.cpu_seconds += time.thread_time() - began
         self.steps += 1
         hosted.served_at = time.monotonic()

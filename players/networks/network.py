@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -19,16 +19,20 @@ from players.networks.checkpoints.old_exports import upgraded
 from players.networks.devices import resolve_device as resolve_device
 from players.networks.model import Model, read_model
 from players.networks.reference import observations
-from players.networks.tower import FoldedTower
+from players.networks.tower import FoldedTower, Tower
 from referee import Game
 from referee.errors import ArenaError, OutOfMemory, one_line
 from referee.rules.state import STATE, Array
 from referee.runtime.wording import option
 from referee.types import ACTIONS, OBSERVATION_SIZE
 
+if TYPE_CHECKING:
+    from players.networks.int8 import Int8Tower
+
 PADDING = 16
 """Batches are padded to a multiple of this. Otherwise a position's result would depend on the batch's size."""
-PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16}
+PRECISIONS = ("fp32", "bf16", "int8")
+Calibration = Sequence[tuple[float, float]]
 _CPU_CHUNK = 128
 """Positions per forward pass on a CPU. Larger batches overflow the cache and run slower."""
 
@@ -37,20 +41,30 @@ class Network:
     """Evaluates positions, giving policy logits and values. Get one from `load_network`.
 
     `device` is where it runs, and `notes` says what was assumed or chosen in loading it.
-    `warnings` says if it will be slow there.
+    `warnings` says if it will be slow there. In int8 it runs on the CPU, and is calibrated now unless it is given
+    the `calibration` that it had before.
     """
 
-    def __init__(self, model: Model, precision: str = "fp32", device: str | torch.device = "cpu") -> None:
+    def __init__(
+        self,
+        model: Model,
+        precision: str = "fp32",
+        device: str | torch.device = "cpu",
+        calibration: Calibration | None = None,
+    ) -> None:
         if precision not in PRECISIONS:
-            raise ArenaError(f"{option('precision')} is fp32 or bf16, not {precision!r}")
+            raise ArenaError(f"{option('precision')} is fp32, bf16 or int8, not {precision!r}")
         if model.layout.is_program and precision != "fp32":
             raise ArenaError(f"a {model.layout} sets its own precision; leave out {option('precision')}")
         self.reads_setup, self.notes = model.layout.reads_setup, model.notes
-        if isinstance(device, str):
+        if precision == "int8":
+            device = torch.device("cpu")
+        elif isinstance(device, str):
             usable = devices.usable_devices(device)
             device = torch.device(usable.names[0])
             self.notes += (usable.note,) if usable.note else ()
-        self.device = device
+        self.reads_order = model.layout.encoding != "planes-1"
+        self.device, self.calibration = device, calibration
         self.warnings: tuple[str, ...] = ()
         if precision == "bf16" and not devices.has_fast_bf16(device):
             where = "this CPU" if device.type == "cpu" else str(device)
@@ -59,7 +73,18 @@ class Network:
             if model.layout.is_program:
                 self._run = _program_runner(model, device)
             else:
-                self._run = _tower_runner(model, device, PRECISIONS[precision])
+                self._run = self._tower_runner(model.tower().eval().requires_grad_(False), precision)
+
+    def _tower_runner(self, net: Tower, precision: str) -> "_Runner":
+        body: FoldedTower | Int8Tower
+        if precision == "int8":
+            from players.networks import int8  # ONNX Runtime is an extra.
+
+            self.calibration = self.calibration or int8.calibrate(net)
+            body = int8.Int8Tower(net, self.calibration)
+        else:
+            body = FoldedTower(net, self.device, torch.bfloat16 if precision == "bf16" else torch.float32)
+        return _with_heads(net, body, self.device)
 
     def evaluate(self, games: Sequence[Game]) -> tuple[Array, Array]:
         """Logits [N, 61], not masked by legality, and values [N] for the side to move."""
@@ -104,9 +129,7 @@ def _padded(batch: Tensor) -> Tensor:
     return torch.cat([batch, batch[:1].expand(missing, *batch.shape[1:])]) if missing else batch
 
 
-def _tower_runner(model: Model, device: torch.device, dtype: torch.dtype) -> _Runner:
-    net = model.tower().eval().requires_grad_(False)
-    folded = FoldedTower(net, device, dtype)
+def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.device) -> _Runner:
     del net.conv0, net.resblocks0  # Only the heads are still needed.
     net.to(device)
 

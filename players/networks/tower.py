@@ -80,16 +80,30 @@ _SAME = ([1, 1], [1, 1], [1, 1], 1)  # padding, stride, dilation, groups
 _RELU: tuple[str, list[float], str] = ("relu", [], "")
 
 
+def folded_layers(tower: Tower) -> list[tuple[Tensor, Tensor]]:
+    """The weight and bias of each convolution in order, with its batch norm folded in."""
+    pairs, layers = [(tower.conv0, tower.bn0)], []
+    for block in tower.resblocks0:
+        assert isinstance(block, Block)
+        pairs += [(block.conv1, block.bn1), (block.conv2, block.bn2)]
+    for conv, norm in pairs:
+        assert norm.running_mean is not None and norm.running_var is not None
+        weight, bias = fuse_conv_bn_weights(
+            conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+        )
+        layers.append((weight.detach(), bias.detach()))
+    return layers
+
+
 class FoldedTower:
     """A tower's weights made ready for play: norms folded, channels last."""
 
     def __init__(self, tower: Tower, device: torch.device, dtype: torch.dtype) -> None:
-        pairs = [(tower.conv0, tower.bn0)]
-        for block in tower.resblocks0:
-            assert isinstance(block, Block)
-            pairs += [(block.conv1, block.bn1), (block.conv2, block.bn2)]
         self._dtype = dtype
-        self._layers = [self._fold(conv, norm, device) for conv, norm in pairs]
+        self._layers = [
+            _Layer(weight.to(device, dtype).contiguous(memory_format=torch.channels_last), bias.to(device, dtype))
+            for weight, bias in folded_layers(tower)
+        ]
         self.packed = device.type == "cpu" and self._pack()
         """Whether oneDNN runs it. Then a position's result does not depend on the batch that it is in."""
 
@@ -98,14 +112,6 @@ class FoldedTower:
         for first, second in zip(self._layers[1::2], self._layers[2::2], strict=True):
             x = second(first(x), x)
         return x.permute(0, 2, 3, 1).flatten(1, 2).float()
-
-    def _fold(self, conv: nn.Conv2d, norm: nn.BatchNorm2d, device: torch.device) -> _Layer:
-        assert norm.running_mean is not None and norm.running_var is not None
-        folded = fuse_conv_bn_weights(
-            conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-        )
-        weight, bias = (part.detach().to(device, self._dtype) for part in folded)
-        return _Layer(weight.contiguous(memory_format=torch.channels_last), bias)
 
     def _pack(self) -> bool:
         """Lay the weights out for oneDNN once, where `conv2d` would on every call.

@@ -8,7 +8,7 @@ _PACKAGE = Path(__file__).parent.parent
 
 players = Compiler(
     *RULES_SOURCES,
-    *(_PACKAGE / "search" / name for name in ("shortcuts.py", "tree.py", "selection.py", "simulation.py")),
+    *(_PACKAGE / "search" / name for name in ("cache.py", "shortcuts.py", "tree.py", "selection.py", "simulation.py")),
     *(_PACKAGE / "networks" / "encoding").glob("*.py"),
     _PACKAGE / "training" / "positions.py",
 )

@@ -26,7 +26,7 @@ def _compile_search() -> None:
     class Indifferent:
         """An evaluator with no opinion, which takes the search down the path that a network does."""
 
-        reads_setup = True
+        reads_setup = reads_order = True
 
         def evaluate_states(self, states: Array) -> tuple[Array, Array]:
             return np.zeros((len(states), ACTIONS), np.float32), np.zeros(len(states), np.float32)

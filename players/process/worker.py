@@ -31,7 +31,7 @@ class Worker:
             except EntrantFailure as failure:
                 host.remove(failure.name)
                 self._report(failure.name, failure.__cause__ or failure)
-            channel.evaluations, channel.steps = host.evaluations, host.steps
+            channel.evaluations, channel.lookups, channel.steps = host.evaluations, host.lookups, host.steps
             channel.heartbeat(channel.working_for)
 
     def execute(self, command: WorkerCommand) -> None:

@@ -6,7 +6,8 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from players.search.settings import SearchSettings
+from players.search.cache import EvaluationCache, new_cache
+from players.search.settings import SearchSettings, cache_entries
 from players.search.shortcuts import only_action
 from players.search.simulation import expand_and_backup, gather_leaves, init_root, run_playouts, select_action
 from players.search.tree import EDGE, HEAD, MAX_EDGES, NODE, NONE
@@ -22,10 +23,17 @@ PLAYOUTS_PER_STEP = 2000
 
 
 class Evaluator(Protocol):
-    """What the search needs of a network. `reads_setup` says whether it can evaluate set-up positions."""
+    """What the search needs of a network.
+
+    `reads_setup` says whether it can evaluate set-up positions, and `reads_order` whether it can see in which order
+    this turn's markers were placed.
+    """
 
     @property
     def reads_setup(self) -> bool: ...
+
+    @property
+    def reads_order(self) -> bool: ...
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """float32 logits [N, 61], and values [N] for the side to move."""
@@ -46,14 +54,22 @@ class Search(Generic[Tag]):
     """Takes positions with `add`, and returns their decisions from `step`.
 
     A decision depends only on the position, the seed, the settings and the evaluator. Without an evaluator,
-    leaves are valued by random playouts.
+    leaves are valued by random playouts. Searches with the same evaluator may share a `cache`, which must have more
+    entries than any of them has `width`.
     """
 
-    def __init__(self, settings: SearchSettings, evaluator: Evaluator | None = None, width: int = 1) -> None:
-        self.evaluator = evaluator
-        self.evaluations = self.simulations = 0
+    def __init__(
+        self,
+        settings: SearchSettings,
+        evaluator: Evaluator | None = None,
+        width: int = 1,
+        cache: EvaluationCache | None = None,
+    ) -> None:
+        self._evaluator = evaluator
+        self.evaluations = self.simulations = self.lookups = 0
         self.settings = settings
         width = width if evaluator else 1
+        self.cache = cache or new_cache(cache_entries(settings.simulations, width) if evaluator else 1)
         size = max(settings.simulations, MIN_SETUP_SIMULATIONS) + 1
         self._heads = np.zeros(width, HEAD)
         for field in ("c_puct", "fpu", "noise", "gumbel", "skips_order"):
@@ -74,13 +90,17 @@ class Search(Generic[Tag]):
     def __len__(self) -> int:
         return len(self._active) + len(self._queue)
 
+    def use(self, evaluator: Evaluator) -> None:
+        """Go on with another network, and forget the evaluations of the last."""
+        self._evaluator, self.cache = evaluator, new_cache(len(self.cache.entries))
+
     def add(self, tag: Tag, game: Game, seed: int) -> None:
         """Queue a position that has more than one legal action. Leave `game` alone until it is decided."""
         self._queue.append((tag, game, seed))
 
     def step(self) -> list[tuple[Tag, Decision]]:
         """Do a bounded amount of work: one batch of evaluations, or some playouts."""
-        finish_setups = self.evaluator is not None and not self.evaluator.reads_setup
+        finish_setups = self._evaluator is not None and not self._evaluator.reads_setup
         while self._queue and self._free:
             row = self._free.pop()
             self._active[row], game, seed = self._queue.popleft()
@@ -90,15 +110,18 @@ class Search(Generic[Tag]):
         if not self._active:
             return []
         rows = np.fromiter(self._active, np.int64, len(self._active))
-        if self.evaluator is None:
+        lookups = self.cache.counts["lookups"].item()
+        if self._evaluator is None:
             run_playouts(*self._trees, 0, PLAYOUTS_PER_STEP, self._leaves)
-        elif count := gather_leaves(*self._trees, rows, finish_setups, self._leaves):
-            leaves = self._leaves[:count]
-            logits, values = self.evaluator.evaluate_states(leaves)
+        elif count := gather_leaves(
+            *self._trees, *self.cache, rows, finish_setups, self._evaluator.reads_order, self._leaves
+        ):
+            logits, values = self._evaluator.evaluate_states(self._leaves[:count])
             if logits.shape != (count, ACTIONS) or values.shape != (count,):
                 raise ArenaError(f"the network gave shapes {logits.shape} and {values.shape} for {count} positions")
-            expand_and_backup(*self._trees, rows[self._waiting_leaves[rows] != NONE], leaves, logits, values)
+            expand_and_backup(*self._trees, *self.cache, rows, logits, values)
             self.evaluations += count
+        self.lookups += self.cache.counts["lookups"].item() - lookups
         return [self._finish(row) for row in rows[self._waiting_leaves[rows] == NONE].tolist()]
 
     def decide(self: "Search[None]", game: Game, seed: int) -> Decision:

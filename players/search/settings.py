@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from referee.errors import ArenaError
 
 MAX_SIMULATIONS = 100_000
+MIN_CACHE_ENTRIES, MAX_CACHE_ENTRIES = 2**8, 2**18
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,6 +59,11 @@ def playout_settings(simulations: int, version: int = 1) -> SearchSettings:
 def self_play_settings(simulations: int) -> SearchSettings:
     """Self-play is never rated, so these constants have no version."""
     return SearchSettings(simulations=simulations, c_puct=1.25, fpu=-0.25, noise=0.0, gumbel=0.2, skips_order=True)
+
+
+def cache_entries(simulations: int, width: int) -> int:
+    """The size of an evaluation cache: enough for each of `width` games to keep the trees of its last few turns."""
+    return min(max(1 << (16 * width * (simulations + 1)).bit_length(), MIN_CACHE_ENTRIES), MAX_CACHE_ENTRIES)
 
 
 def _version(number: int) -> SearchVersion:

@@ -3,12 +3,14 @@
 import math
 
 from players.process.compiler import inline, inner, kernel
+from players.search.cache import NOT_FOUND, READY, EvaluationCache, add, find, key_of
 from players.search.selection import chosen_edge, gumbel, gumbel_edge, puct_edge, search_policy
 from players.search.tree import NONE, ROOT, Tree, add_node, back_up
 from referee.rules.play import play
 from referee.rules.playout import finish_setup, play_out
 from referee.rules.rng import mix, uniform
 from referee.rules.state import COMPASS, NOBODY, Array, sign
+from referee.types import ACTIONS
 
 
 @inner
@@ -58,38 +60,83 @@ def set_priors(tree: Tree, index: int, logits: Array) -> None:
         tree.edges[k].prior /= total
 
 
+@inner
+def expand_leaf(tree: Tree, cache: EvaluationCache) -> None:
+    """Give the tree's leaf its priors, and back up its value, both from the cache."""
+    head, entry = tree.head, cache.entries[tree.head.entry]
+    if head.has_policy:
+        set_priors(tree, head.leaf, entry.logits)
+    else:
+        set_even_priors(tree, head.leaf)
+    back_up(tree, head.leaf, float(entry.value) * sign(head.shown_mover))
+
+
 @kernel
 def gather_leaves(
-    heads: Array, states: Array, nodes: Array, edges: Array, rows: Array, finish_setups: bool, leaves: Array
+    heads: Array,
+    states: Array,
+    nodes: Array,
+    edges: Array,
+    entries: Array,
+    places: Array,
+    counts: Array,
+    rows: Array,
+    finish_setups: bool,
+    reads_order: bool,
+    leaves: Array,
 ) -> int:
-    """Advance each tree in `rows` to its next leaf. Writes the states to evaluate and returns their number.
+    """Advance each tree in `rows` to its next leaf that the cache lacks. Writes those states, each once, to `leaves`,
+    and returns their number.
 
     For a network that cannot read the set-up, `finish_setups` has it shown a random completion.
     """
-    gathered = 0
+    cache = EvaluationCache(entries, places, counts)
+    batch_start, gathered = counts[0].misses, 0
     for row in rows:
         tree = Tree(heads[row], states[row], nodes[row], edges[row])
-        tree.head.leaf = next_leaf(tree)
-        if tree.head.leaf != NONE:
-            leaves[gathered] = tree.states[tree.head.leaf]
-            if finish_setups:
-                finish_setup(leaves[gathered], mix(tree.head.key, tree.head.leaf))
-            gathered += 1
+        head = tree.head
+        while True:
+            head.leaf = next_leaf(tree)
+            if head.leaf == NONE:
+                break
+            leaves[gathered] = tree.states[head.leaf]
+            shown = leaves[gathered]
+            head.has_policy = not finish_setups or shown.stage >= COMPASS
+            if not head.has_policy:
+                finish_setup(shown, mix(head.key, head.leaf))
+            key = key_of(shown, reads_order)
+            head.shown_mover, head.entry = shown.mover, find(cache, key, batch_start)
+            if head.entry == NOT_FOUND:
+                head.entry = add(cache, key)
+                gathered += 1
+            if entries[head.entry].waiting != READY:
+                break
+            expand_leaf(tree, cache)
     return gathered
 
 
 @kernel
 def expand_and_backup(
-    heads: Array, states: Array, nodes: Array, edges: Array, rows: Array, leaves: Array, logits: Array, values: Array
+    heads: Array,
+    states: Array,
+    nodes: Array,
+    edges: Array,
+    entries: Array,
+    places: Array,
+    counts: Array,
+    rows: Array,
+    logits: Array,
+    values: Array,
 ) -> None:
-    """Give each tree in `rows` the evaluation of its leaf: logits [N, 61] and the mover's values [N]."""
-    for k in range(len(rows)):
-        tree = Tree(heads[rows[k]], states[rows[k]], nodes[rows[k]], edges[rows[k]])
-        if tree.states[tree.head.leaf].stage < COMPASS <= leaves[k].stage:
-            set_even_priors(tree, tree.head.leaf)
-        else:
-            set_priors(tree, tree.head.leaf, logits[k])
-        back_up(tree, tree.head.leaf, float(values[k]) * sign(leaves[k].mover))
+    """Store the gathered leaves' logits [N, 61] and values [N], and hand them to the trees in `rows` that wait."""
+    for k in range(len(values)):
+        entry = entries[(counts[0].misses - len(values) + k) & (len(entries) - 1)]
+        entry.value, entry.waiting = values[k], READY
+        for action in range(ACTIONS):
+            entry.logits[action] = logits[k, action]
+    for row in rows:
+        if heads[row].leaf != NONE:
+            expand_leaf(Tree(heads[row], states[row], nodes[row], edges[row]), EvaluationCache(entries, places, counts))
 
 
 @kernel

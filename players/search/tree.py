@@ -39,6 +39,9 @@ HEAD = np.dtype(
         ("nodes", "i8"),
         ("edges", "i8"),
         ("leaf", "i8"),  # the node that waits for an evaluation
+        ("entry", "i8"),  # where in the cache that evaluation will be
+        ("shown_mover", "i8"),  # the side that its value is for
+        ("has_policy", "?"),  # whether its logits are for the leaf itself, and not for a completion of its set-up
         ("c_puct", "f8"),
         ("fpu", "f8"),
         ("noise", "f8"),

@@ -37,7 +37,7 @@ class SelfPlayActor:
         self._width, self._play_setup = width if evaluator else 1, play_setup
 
     def use(self, evaluator: Evaluator) -> None:
-        self._search.evaluator = evaluator
+        self._search.use(evaluator)
 
     def play(self, should_stop: Callable[[], bool], on_game: Callable[[Array], None]) -> None:
         while not should_stop():

@@ -7,6 +7,7 @@ from records.sgf.properties import APPLICATION, kind_text, protect, result_text,
 from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, letters
 
 _VALUES = [f"[{letters(action)}]" for action in range(ACTIONS)]
+_WIDTH = len(_VALUES[0])
 _SETUP_NODES = [";C[Setup1]AB"] * 4 + [";C[Setup2]AW", ";C[Setup2]AB"] * 2 + [";C[Setup3]AW"]
 
 
@@ -43,9 +44,9 @@ def header_lines(record: Record) -> list[str]:
 
 
 def turn_nodes(record: Record) -> list[str]:
-    values, nodes, start = [_VALUES[action] for action in record.history], [], SETUP_ACTIONS
+    values, nodes, start = record.history.decode("ascii").translate(_VALUES), [], SETUP_ACTIONS
     for turn, length in enumerate(record.turn_lengths):
-        nodes.append((";W" if turn % 2 else ";B") + "".join(values[start : start + length]))
+        nodes.append((";W" if turn % 2 else ";B") + values[start * _WIDTH : (start + length) * _WIDTH])
         start += length
         if start == record.opening:
             nodes[-1] += "N[End of the opening]"
@@ -55,7 +56,12 @@ def turn_nodes(record: Record) -> list[str]:
 def _property(name: str, value: object) -> str:
     if isinstance(value, Values):
         return name + "".join(f"[{protect(text)}]" for text in value.all)
-    return "" if value in (None, "") else f"{name}[{protect(str(value))}]"
+    return "" if value in (None, "") else _text_property(name, str(value))
+
+
+@lru_cache(maxsize=1024)
+def _text_property(name: str, text: str) -> str:
+    return f"{name}[{protect(text)}]"
 
 
 @lru_cache(maxsize=1024)

@@ -32,7 +32,7 @@ class ParentChannel(Generic[C]):
     def __init__(self, command_type: Any) -> None:
         tune_memory()
         self.before_exit: Callable[[], object] = lambda: None
-        self.evaluations = self.steps = self.open_actions = 0
+        self.evaluations = self.steps = self.open_actions = self.lookups = 0
         self._command_type = command_type
         self._commands: queue.SimpleQueue[C] = queue.SimpleQueue()
         self._sending = threading.Lock()
@@ -64,7 +64,7 @@ class ParentChannel(Generic[C]):
         """Say that this process is alive and working for `entrant`, unless it has only just said so."""
         if entrant != self.working_for or time.monotonic() - self._last_heartbeat > HEARTBEAT_SECONDS:
             self.working_for, self._last_heartbeat = entrant, time.monotonic()
-            self.send(Heartbeat(entrant, False, self.evaluations, self.steps, self.open_actions))
+            self.send(self._heartbeat(entrant, loading=False))
 
     @contextmanager
     def loading(self, entrant: str | None = None) -> Iterator[None]:
@@ -73,9 +73,9 @@ class ParentChannel(Generic[C]):
 
         def send_heartbeats() -> None:
             while not loaded.wait(HEARTBEAT_SECONDS):
-                self.send(Heartbeat(entrant, True, self.evaluations, self.steps))
+                self.send(self._heartbeat(entrant, loading=True))
 
-        self.send(Heartbeat(entrant, True, self.evaluations, self.steps))
+        self.send(self._heartbeat(entrant, loading=True))
         thread = threading.Thread(target=send_heartbeats, daemon=True)
         thread.start()
         try:
@@ -92,6 +92,9 @@ class ParentChannel(Generic[C]):
             self.before_exit()
         finally:
             os._exit(status)
+
+    def _heartbeat(self, entrant: str | None, loading: bool) -> Heartbeat:
+        return Heartbeat(entrant, loading, self.evaluations, self.steps, self.open_actions, self.lookups)
 
     def _listen(self) -> None:
         unpacker = msgpack.Unpacker()

@@ -11,7 +11,7 @@ from tests.support import finished_game, positions_of, start_of
 class Scripted:
     """An evaluator with given logits, and values that `for_doctor` gives from Doctor's side."""
 
-    reads_setup = False
+    reads_setup, reads_order = False, True
 
     def __init__(self, logits=0.0, for_doctor=lambda states: np.zeros(len(states))):
         self.logits, self.for_doctor = logits, for_doctor

@@ -1,0 +1,29 @@
+"""The networks that a worker has loaded. Entrants with the same model and precision share one, and its cache."""
+
+import threading
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from players.agents.search_agent import SearchAgent, build_search_agent
+from players.agents.specs import NetworkSpec
+from players.networks.model import parse_model
+from players.networks.network import Network
+from players.search.cache import EvaluationCache, new_cache
+from players.search.settings import cache_entries, network_settings
+
+# Both are kept only while some agent uses the network. A cache serves one thread, so that is part of the key.
+_networks: WeakValueDictionary[tuple[object, ...], Network] = WeakValueDictionary()
+_caches: WeakKeyDictionary[Network, EvaluationCache] = WeakKeyDictionary()
+
+
+def load_stored_network(spec: NetworkSpec, device: str) -> Network:
+    # A program is stored only once the user has trusted it, and `read` checks that it is still the same.
+    return Network(parse_model(spec.weights.read(), trust=True), spec.precision, device, spec.calibration)
+
+
+def build_network_agent(spec: NetworkSpec, width: int, device: str) -> SearchAgent:
+    key = (spec.weights.file_sha256, spec.precision, spec.calibration, device, threading.get_ident())
+    network = _networks[key] = _networks.get(key) or load_stored_network(spec, device)
+    entries = cache_entries(spec.sims, width)
+    if network not in _caches or len(_caches[network].entries) < entries:
+        _caches[network] = new_cache(entries)
+    return build_search_agent(network_settings(spec.sims, spec.version), network, width, _caches[network])
