@@ -22,6 +22,7 @@ SMALLER = {
     ("train",): "--generations 1 --games 4 --pairs 0 --sims 2 --batch-size 16",
     ("setups", "evaluate"): "--playouts 2",
     ("setups", "train"): "--minutes 0.05 --blocks 1 --channels 8 --workers 1",
+    ("setups", "openings"): "--games 30 --tolerance 30 --workers 1",
     ("bench",): "--list",
 }
 NEEDS_A_PEER = re.compile(r"arena (join|gateway|play|demo)\b|--listen|--cluster|tournament old ")

@@ -23,7 +23,7 @@ def ensure_compiled(emit: Emit, entrants: Iterable[ResolvedEntrant] = ()) -> Non
 
 
 def ensure_tactics_compiled(emit: Emit) -> None:
-    _compile(tactics, (TACTICS,), "Compiling alpha-beta and the solver, once. It takes about 15 seconds.", emit)
+    _compile(tactics, (TACTICS,), "Compiling alpha-beta and the solver, once. It takes about 20 seconds.", emit)
 
 
 def _compile(compiler: Compiler, parts: tuple[str, ...], announcement: str, emit: Emit) -> None:
