@@ -13,11 +13,17 @@ from arena.bench.strength import fast_against_plain
 from arena.ratings.standings import Scope, rate
 from arena.setups.evaluating import by_playouts
 from arena.setups.generating import drawn_setups, setup_sgf
+from players.agents.builtins import STARTER_WEIGHTS
+from players.networks.model import parse_model
+from players.networks.network import Network
+from players.networks.threads import torch_threads
 from players.search.search import Search, play_forced
-from players.search.settings import playout_settings
+from players.search.settings import playout_settings, self_play_settings
+from players.training.selfplay import SelfPlayActor
 from records import Record, entrants, games, read_sgf, tournaments, write_sgf
 from records.store import open_store
 from referee import Game, random_setup
+from referee.rules.state import Array
 
 
 class Reading(NamedTuple):
@@ -109,6 +115,17 @@ def league(harness: Harness) -> Readings:
 def big_league(harness: Harness) -> Readings:
     """A league of 24 networks of 8×108."""
     return _against_bare(harness, "24 networks of 8×108", harness.networks(BIG, 24), max(1, harness.per_core(1) // 2))
+
+
+def selfplay(harness: Harness) -> Readings:
+    """starter's self-play, as training runs it on one core."""
+    network, finished, wanted = Network(parse_model(STARTER_WEIGHTS.read())), list[Array](), harness.scaled(300)
+    actor = SelfPlayActor(self_play_settings(16), network, seed=1, width=96, play_setup=False)
+    with torch_threads(1):
+        actor.play(lambda: bool(finished), finished.append)  # This loads the compiled code.
+        began, before = time.perf_counter(), len(finished)
+        actor.play(lambda: len(finished) >= before + wanted, finished.append)
+    yield Reading("self-play of starter, one core", (len(finished) - before) / (time.perf_counter() - began), "games/s")
 
 
 def startup(harness: Harness) -> Readings:
@@ -239,5 +256,5 @@ def storing(harness: Harness) -> Readings:
 
 
 USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, cache, lopsided, league]
-_OTHERS = [big_league, strength, bf16, int8, compiling, scaling, memory, ratings, setups, storing]
+_OTHERS = [big_league, selfplay, strength, bf16, int8, compiling, scaling, memory, ratings, setups, storing]
 ROWS = {row.__name__: row for row in (*USUAL, *_OTHERS)}

@@ -18,6 +18,7 @@ from referee import Game, Side, random_setup
 from referee.rules.state import Array
 from referee.types import Position
 
+FEATURES = 5
 _MAX_LOG_ODDS = 4.0
 _SOLVER_TURNS, _SOLVER_NODES = 3, 100_000
 
@@ -26,12 +27,12 @@ _SOLVER_TURNS, _SOLVER_NODES = 3, 100_000
 class Handicap:
     """How Plague's lead is played away. docs/ratings.md compares the recipes that were tried."""
 
-    plague_turns: int = 3
+    plague_turns: int = 6
     """The most that it plays at random."""
     tries: int = 1
     """Each is the worst of this many random turns."""
-    doctor_nodes: int = 5_000
-    judge_nodes: int = 20_000
+    doctor_nodes: int = 200
+    judge_nodes: int = 8_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class Candidate:
 
     position: Position
     features: Array
-    """Doctor's log-odds by alpha-beta and by `starter`, 1 if Doctor is to move, and a constant 1."""
+    """Doctor's log-odds by alpha-beta and by `starter`, 1 if Doctor is to move, the turn over 10, and a constant 1."""
 
 
 class CandidateMaker:
@@ -89,7 +90,7 @@ def _doctors_chance(key: int, game: Game) -> float:
 def _candidate(game: Game, chance: float, movers_value: float) -> Candidate:
     is_doctor = game.to_move is Side.DOCTOR
     by_network = (1 + movers_value * (1 if is_doctor else -1)) / 2
-    features = np.array([_log_odds(chance), _log_odds(by_network), is_doctor, 1.0])
+    features = np.array([_log_odds(chance), _log_odds(by_network), is_doctor, game.turn / 10, 1.0])
     return Candidate(Position(game.tiles, game.history), features)
 
 

@@ -18,7 +18,7 @@ from arena.events import Emit, ProgressReporter
 from arena.execution.compiling import ensure_compiled, ensure_tactics_compiled
 from arena.execution.types import RunOptions
 from arena.results import Result
-from arena.setups.candidates import Candidate, CandidateMaker, Handicap, is_undecided
+from arena.setups.candidates import FEATURES, Candidate, CandidateMaker, Handicap, is_undecided
 from arena.setups.evaluating import by_entrant
 from players.networks.threads import torch_threads
 from records import Record, write_sgf
@@ -82,7 +82,7 @@ class _BookMaker:
         maker = CandidateMaker(spec.seed, spec.handicap, options.cores)
         blocks = (maker.of_setups(range(first, first + _BLOCK)) for first in count(0, _BLOCK))
         self._lines = (line for block in blocks for line in block)
-        self._weights = np.zeros((0, 4))
+        self._weights = np.zeros((0, FEATURES))
         self.setups_tried = 0
 
     def learn(self) -> None:
@@ -130,4 +130,4 @@ class _BookMaker:
             log_odds = features @ weights
             return float(np.logaddexp(0, log_odds).sum() - score @ log_odds + weights @ weights / 2)
 
-        self._weights = np.array([optimize.minimize(loss, np.zeros(4), args=(score,)).x for score in scores])
+        self._weights = np.array([optimize.minimize(loss, np.zeros(FEATURES), args=(score,)).x for score in scores])
