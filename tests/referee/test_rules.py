@@ -151,3 +151,26 @@ def test_a_copy_is_independent_and_the_setup_has_no_observation():
     assert (game.history, game.turn, game.to_move) == (b"", 0, "plague")
     with pytest.raises(ArenaError, match="set-up"):
         game.observation()
+
+
+def test_a_refused_move_changes_nothing():
+    whole = finished_game(0)
+    first = whole.turn_lengths[0]
+    turn, beyond = whole.history[9 : 9 + first], whole.history[9 + first : 10 + first]
+    game = Game(whole.tiles, whole.history[:9])
+    before = game.observation().tobytes(), game.history, game.turn_lengths
+    for refused in (turn[:2] + b"\x3c", turn + beyond):
+        with pytest.raises(IllegalAction):
+            game.play_move(refused)
+        assert (game.observation().tobytes(), game.history, game.turn_lengths) == before
+    game.play_move(turn)
+    assert (game.turn, game.turn_lengths) == (2, whole.turn_lengths[:1])
+
+
+def test_a_game_catches_up_only_with_its_own_future():
+    whole, other = finished_game(0), finished_game(1)
+    game = Game(whole.tiles, whole.history[:20])
+    for tiles, history in ((other.tiles, whole.history), (whole.tiles, other.history), (whole.tiles, b"")):
+        assert not game.catch_up(tiles, history) and game.ply == 20
+    assert game.catch_up(whole.tiles, whole.history)
+    assert (game.outcome, game.turn_lengths) == (whole.outcome, whole.turn_lengths)

@@ -17,7 +17,7 @@ BOOK = "balanced-1"
 
 
 def test_the_book_is_frozen_legal_and_on_distinct_setups():
-    assert hashlib.sha256(books.path_of(BOOK).read_bytes()).hexdigest()[:16] == "BOOKHASH"
+    assert hashlib.sha256(books.path_of(BOOK).read_bytes()).hexdigest()[:16] == "d6caf36e6e5d1799"
     openings = books.read_book(BOOK)
     assert len({opening.tiles + opening.history[:9] for opening in openings}) == len(openings) >= 5000
     assert books.path_of(BOOK).stat().st_size < 500_000
@@ -32,7 +32,7 @@ def test_each_seed_goes_through_the_whole_book_in_its_own_order():
     size = len(books.read_book(BOOK))
     first, second = ([books.opening(BOOK, seed, number) for number in range(size)] for seed in (1, 2))
     assert len(set(first)) == len(set(second)) == size and len(set(first[:50]) & set(second[:50])) < 10
-    assert [books.read_book(BOOK).index(opening) for opening in first[:3]] == [0, 0, 0]
+    assert [books.read_book(BOOK).index(opening) for opening in first[:3]] == [413, 1247, 2081]
 
 
 def test_any_entrant_plays_from_the_book_and_records_mark_its_end(arena):
