@@ -20,6 +20,7 @@ from tests.support import Running, is_alive, plays, query, stored_games, wait_fo
 LEAGUE = ("tournament", "mcts-5", "random", "query", "--seed", 1, "--workers", 2)
 STALL_TIMEOUT = 2
 TARGETS = {"scheduler": None, "referee": "referee.server", "worker": "players.process.worker"}
+WEIGHTS = (1, 3, 4)
 BLOWS = (signal.SIGKILL, signal.SIGSTOP, signal.SIGHUP)
 PAIRS_AHEAD = 500
 
@@ -30,7 +31,7 @@ def pairs_begun():
 
 def strike(run, chance):
     """Returns the target and the signal, or None if that process is not there just now."""
-    target, blow = chance.choice(list(TARGETS)), chance.choice(BLOWS)
+    target, blow = chance.choices(list(TARGETS), WEIGHTS)[0], chance.choice(BLOWS)
     with contextlib.suppress(psutil.Error, IndexError):
         victim = chance.choice(run.children(TARGETS[target])) if TARGETS[target] else psutil.Process(run.process.pid)
         if is_alive(victim):
@@ -53,9 +54,9 @@ def soak(blows, seed):
             children.clear()
             runs.append(Running(*LEAGUE, "--pairs", pairs_begun() + PAIRS_AHEAD, "--stall-timeout", STALL_TIMEOUT))
         run, before = runs[-1], stored_games()
-        if chance.random() < 0.3:  # These land in play. The others come in bursts, or during start-up.
+        if chance.random() < 0.15:  # These land in play. The others come in bursts, or during start-up.
             wait_for(lambda: stored_games() > before or run.process.poll() is not None)  # noqa: B023
-        time.sleep(chance.uniform(0, 0.4))
+        time.sleep(chance.uniform(0, 0.3))
         with contextlib.suppress(psutil.Error):
             children.update(run.children())
         if run.process.poll() is None and (blow := strike(run, chance)):

@@ -23,6 +23,7 @@ SMALLER = {
     ("setups", "evaluate"): "--playouts 2",
     ("setups", "train"): "--minutes 0.05 --blocks 1 --channels 8 --workers 1",
     ("setups", "openings"): "--games 30 --tolerance 30 --workers 1",
+    ("analyse",): "--with alphabeta-1 --workers 1",
     ("bench",): "--list",
 }
 NEEDS_A_PEER = re.compile(r"arena (join|gateway|play|demo)\b|--listen|--cluster|tournament old ")
@@ -51,7 +52,7 @@ def test_the_examples_run(arena, page, monkeypatch):
         if NEEDS_A_PEER.search(line):
             COMMANDS[name].make_context(name[-1], words[len(name) :]).close()
         else:
-            arena(*words, *SMALLER.get(name, "").split())
+            arena(*words, *([] if "--resume" in words else SMALLER.get(name, "").split()))
     for source in blocks(page, "python") if page.name != "protocol.md" else ():  # Those two play in test_external.py.
         subprocess.run([sys.executable, "-c", source], check=True)
 

@@ -59,7 +59,10 @@ def test_slow_bf16_is_warned_of_at_registration_and_once_in_play(arena, in_child
     in_children(
         "players.process.worker", "from players.networks import devices\ndevices.has_fast_bf16 = lambda _: False"
     )
-    assert "slower than fp32" in arena("register", save_checkpoint("a.pt"), "--precision", "bf16", "--sims", 0).err
+    assert (
+        "slower than fp32"
+        in arena("register", save_checkpoint("a.pt"), "--name", "a", "--precision", "bf16", "--sims", 0).err
+    )
     assert arena("tournament", "a", "a~2", "--pairs", 1, "--workers", 1).err.count("slower than fp32") == 1
 
 
