@@ -18,6 +18,8 @@ BLUNDER = 0.2
 
 
 class Mistake(StrEnum):
+    """The ways in which a turn can be wrong."""
+
     MISSED_WIN = "missed_win"
     """The side had a forced win, and after this turn has none within as many turns as the solver looks ahead."""
     ALLOWED_LOSS = "allowed_loss"

@@ -20,6 +20,8 @@ _ACTIONS_BY_LETTERS = {letters(action): action for action in range(ACTIONS)}
 
 
 class PuzzleKind(StrEnum):
+    """What a puzzle asks of the side to move."""
+
     WIN = "win"
     """The side to move wins by force in `turns` of its own turns, and in no fewer."""
     DEFENCE = "defence"

@@ -14,6 +14,7 @@ from arena.execution.time_left import GameLength, TimeLeft
 from arena.execution.types import PlayedFixture, RunOptions
 from arena.execution.worker_pool import WorkerPool
 from referee import random_setup
+from referee.control import CpuUsed
 
 ENTRANTS = resolve_all(None, ["random", "query", "trial", "mcts-100", "mcts-1000"])
 
@@ -53,6 +54,7 @@ def test_games_that_move_between_workers_end_the_same(monkeypatch):
     def played():
         with LocalExecutor(ENTRANTS, RunOptions(2)) as executor:
             events = [event for events in executor.play(schedule_of(4, ("mcts-100", "random"))) for event in events]
+        events = [event for event in events if not isinstance(event, CpuUsed)]
         assert all(isinstance(event, PlayedFixture) for event in events), "a move is no fault"
         return sorted((event.fixture.number, event.ended.history, event.ended.turn_lengths) for event in events)
 
