@@ -21,8 +21,8 @@ from tests.support import altered_player, finished_game, plays, query, register_
 
 def missed_win():
     """A random game cut off after the first turn in which its mover could have won at once, and did not."""
-    starts = turn_starts(finished_game(0))
-    return next(after for before, after in itertools.pairwise(starts) if solve(before, 1))
+    games = (turn_starts(finished_game(seed)) for seed in range(50))
+    return next(after for starts in games for before, after in itertools.pairwise(starts) if solve(before, 1))
 
 
 def test_alphabeta_plays_the_setup_repeatably_and_its_cost_is_kept(arena):
