@@ -43,7 +43,7 @@ def test_every_command_has_a_method_whose_keywords_are_its_flags(words):
     )
 
 
-def test_the_main_job_prints_nothing_and_gives_the_commands_json(arena, capfd):
+def test_the_main_job_prints_nothing_and_gives_the_commands_json(arena, capsys):
     events = []
     with Arena("arena.db", on_event=events.append) as library:
         new = library.register(save_checkpoint("a.pt"), name="gen2", generation=2, sims=2)
@@ -51,7 +51,7 @@ def test_the_main_job_prints_nothing_and_gives_the_commands_json(arena, capfd):
         match = library.match("gen2", "random", pairs=2, seed=1)
         results = {"players": library.players(), "games": library.games(), "runs": library.runs()}
         table, verified = library.elo(by_side=True, cross_table=True), library.verify()
-    assert capfd.readouterr() == ("", "")
+    assert capsys.readouterr() == ("", "")
     assert (new.name, new.generation, new.sims, new.added, played.played, played.withdrawn) == (
         "gen2",
         2,

@@ -163,8 +163,8 @@ def test_a_swept_anchor_and_a_swept_match_are_told_in_words(arena):
     printed = arena("elo").out
     assert re.search(r"random lost every game, .* the others are at least [34]\d\d Elo above it", printed)
     assert "≤" not in printed and "Playing Plague is worth" in printed
-    printed = arena("match", "mcts-300", "random", "--pairs", 5, "--seed", 1).out
-    assert "Elo          at least +140 (95%); mcts-300 won every game, so there is no upper limit" in printed
+    printed = arena("match", "alphabeta-1", "random", "--pairs", 5, "--seed", 1).out
+    assert "Elo          at least +140 (95%); alphabeta-1 won every game, so there is no upper limit" in printed
 
 
 def test_the_commands_default_prior_does_not_shrink_a_long_history(arena):
