@@ -177,7 +177,7 @@ def _connect(path: Path, mode: Mode) -> sqlite3.Connection:
         # With no log of recent writes to read, and nowhere to make one, WAL opens only as immutable.
         query = "?mode=ro" if Path(f"{path.resolve()}-wal").exists() else "?immutable=1"
     timeout = 30 if mode == "read" else 1
-    return sqlite3.connect(path.resolve().as_uri() + query, timeout, isolation_level=None, uri=True)
+    return sqlite3.connect(path.resolve().as_uri() + query, timeout=timeout, isolation_level=None, uri=True)
 
 
 def _migrate(store: Store) -> None:
