@@ -17,6 +17,8 @@ from .events import (
     Notice as Notice,
     Progress as Progress,
     Registered as Registered,
+    Serving as Serving,
+    Standing as Standing,
     TaskEnded as TaskEnded,
     TournamentStarted as TournamentStarted,
 )
@@ -30,6 +32,11 @@ from .games.listing import GameInfo as GameInfo
 from .games.puzzle_making import PuzzleSuite as PuzzleSuite
 from .games.puzzle_runs import PuzzleScore as PuzzleScore
 from .games.verifying import VerifyResult as VerifyResult
+from .housekeeping.cleaning import Cleaning as Cleaning
+from .housekeeping.listing import TournamentInfo as TournamentInfo
+from .housekeeping.merging import MergeResult as MergeResult
+from .housekeeping.removing import Removal as Removal
+from .housekeeping.renaming import Renaming as Renaming
 from .human.game import HumanGame as HumanGame
 from .ratings.results import EloRow as EloRow, EloTable as EloTable
 from .results import Result as Result
@@ -39,6 +46,9 @@ from .setups.evaluating import SetupEvaluation as SetupEvaluation
 from .setups.generating import GeneratedSetups as GeneratedSetups
 from .setups.openings import OpeningBook as OpeningBook
 from .setups.predictor import PredictorQuality as PredictorQuality, SetupPrediction as SetupPrediction
+from .single_agent import gym_env as gym_env
 from .training.comparison import RunSummary as RunSummary
 from .training.loop import TrainResult as TrainResult
+from .training.selfplay import SelfPlayData as SelfPlayData
 from .web.report import ReportResult as ReportResult
+from .web.server import WebServer as WebServer

@@ -24,6 +24,9 @@ StrPath = str | os.PathLike[str]
 Names = str | Sequence[str]
 """One name or several, where the command line repeats a flag."""
 Paths = StrPath | Sequence[StrPath]
+Class = str | Callable[..., Any]
+"""A network's class, or where to find it: `MODULE:NAME` or `FILE.py:NAME`."""
+ClassArguments = str | dict[str, Any] | list[Any]
 Check = Callable[[Any], Any]
 """Returns the value in its plain form, or raises `ValueError` with what it must be."""
 
@@ -131,7 +134,7 @@ _CHECKS: dict[str, Check] = {
         ("target_error", "stall_timeout", "turn_time", "wait", "interval", "minutes", "learning_rate"), positive
     ),
     **dict.fromkeys(("name", "client", "friend"), new_name),
-    **dict.fromkeys(("names", "tournament", "player", "gauntlet", "exclude"), each(text)),
+    **dict.fromkeys(("names", "tournament", "player", "gauntlet", "exclude", "tag", "untag"), each(text)),
     **dict.fromkeys(("first", "second", "opponent", "doctor", "plague", "init", "won_by", "lost_by", "with_"), text),
     **dict.fromkeys(("alpha", "beta"), number()),
     "seed": whole(0, 2**63 - 1),
@@ -144,6 +147,7 @@ _CHECKS: dict[str, Check] = {
     "tolerance": number(0.1, 50),
     "sprt": two(_any_number, "two Elo differences, such as (0, 35)"),
     "ports": _ports,
+    "port": whole(0, 65535),
     "device": _device,
     "precision": one_of(*PRECISIONS),
     "openings": one_of(*OPENINGS),

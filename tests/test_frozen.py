@@ -17,9 +17,9 @@ import click
 import msgspec
 import pytest
 
-from arena.puzzle_tools import PuzzleTools
+from arena.api.puzzles import PuzzleTools
+from arena.api.setups import SetupTools
 from arena.results import NOT_IN_JSON
-from arena.setup_tools import SetupTools
 from referee import Reason, Side, protocol
 from tests.support import DATA, every_command, obey_permissions, plays, query
 
@@ -57,7 +57,7 @@ def signature(name, function):
 
 def members(name, thing):
     if name == "Arena":
-        return [member for member in vars(thing) if not member.startswith("_")]
+        return [member for member in dir(thing) if not member.startswith("_")]
     return thing.__members__ if isinstance(thing, type) and issubclass(thing, Enum) else MEMBERS.get(name, ())
 
 

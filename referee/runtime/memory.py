@@ -13,5 +13,5 @@ def tune_memory() -> None:
     atexit.register(gc.freeze)
     # glibc would give each batch's tensors back to the system, and fault them in again for the next.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)

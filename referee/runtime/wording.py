@@ -32,7 +32,7 @@ def option(name: str, value: object = None) -> str:
     """`--play-setup` or `play_setup=True`; with a value, `--seed 1` or `seed=1`; with none, `--seed` or `seed=`."""
     if not _for_command_line:
         return f"{name}={'' if value is None else repr(value)}"
-    flag = "--" + name.replace("_", "-")
+    flag = "--" + name.rstrip("_").replace("_", "-")
     if value is None or value is True:
         return flag
     return " ".join([flag, *map(str, value if isinstance(value, tuple) else [value])])

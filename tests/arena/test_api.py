@@ -36,7 +36,7 @@ def test_every_command_has_a_method_whose_keywords_are_its_flags(words):
         method = getattr(method, {"import": "import_games"}.get(word, word))
     options = [option for option in dict(every_command())[words].params if isinstance(option, click.Option)]
     flags = {flag[2:].replace("-", "_") for option in options for flag in option.opts}
-    flags = {"with_" if flag == "with" else flag for flag in flags} - ONLY_FOR_PRINTING
+    flags = {f"{flag}_" if flag in ("with", "class") else flag for flag in flags} - ONLY_FOR_PRINTING
     assert (
         flags - ({"analyse", "analyze", "with_"} if words == ("show",) else set())
         <= inspect.signature(method).parameters.keys()

@@ -58,6 +58,13 @@ class Calls:
                 yield None, emit
 
 
+class Methods:
+    """The base of the groups of methods that together make up `Arena`."""
+
+    path: Path
+    _calls: Calls
+
+
 def _log(event: Event) -> None:
     if isinstance(event, Notice):
         logger.log(event.level, "%s", event.text)

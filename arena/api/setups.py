@@ -6,8 +6,8 @@ import secrets
 from pathlib import Path
 
 from arena import defaults, setups
+from arena.api.calls import Calls
 from arena.arguments import Names, StrPath, as_names, as_paths, checked, text, whole, with_suffix
-from arena.calls import Calls
 from arena.errors import UsageError
 from arena.events import Emit
 from arena.execution.types import RunOptions

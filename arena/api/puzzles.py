@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from arena import defaults, games
+from arena.api.calls import Calls
 from arena.arguments import Names, StrPath, checked, game_filter, with_suffix
-from arena.calls import Calls
 from arena.events import Emit
 from arena.execution.types import RunOptions
 from records.games import Filter
@@ -31,7 +31,7 @@ class PuzzleTools:
         on_event: Emit | None = None,
         progress: bool | None = None,
     ) -> list[games.PuzzleScore]:
-        """Score each entrant on the shipped suite, or on one from `make`. Nothing is stored."""
+        """Score each entrant on the shipped suite, or on one from `make`. The games are not stored."""
         options = RunOptions(workers, device, turn_time=turn_time, listen=listen)
         with self._calls.job_with_any_store(on_event, progress) as (store, emit):
             return games.run_puzzles(store, names, Path(suite) if suite else None, seed, options, emit)
