@@ -9,7 +9,7 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from arena.cli import main
-from arena.execution.compiling import ensure_compiled, ensure_tactics_compiled
+from arena.execution.compiling import ensure_compiled
 from tests.support import ROOT, Running
 
 # Tests compare games and outputs exactly, so `auto` must mean the CPU, in this process and in its children.
@@ -22,8 +22,7 @@ settings.load_profile("seeded")
 
 
 def pytest_sessionstart(session):
-    ensure_compiled(print)
-    ensure_tactics_compiled(print)
+    ensure_compiled(print, with_tactics=True)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,38 +8,31 @@ from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.types import ResolvedEntrant
 from players.agents.specs import AlphaBetaSpec
 from players.process.compiler import players
-from players.process.precompile import TACTICS, USUAL_PARTS, Compile
+from players.process.precompile import TACTICS_PARTS, USUAL_PARTS, Compile
 from players.tactics.compiler import tactics
 from referee.errors import ArenaError
 from referee.runtime.channel import describe_exit
-from referee.runtime.compiler import Compiler
 
 
-def ensure_compiled(emit: Emit, entrants: Iterable[ResolvedEntrant] = ()) -> None:
-    """Compile what every run needs, and the alpha-beta search too if one of `entrants` uses it."""
-    _compile(players, USUAL_PARTS, "Compiling the rules and the search, once. It takes about 20 seconds.", emit)
-    if any(isinstance(entrant.agent, AlphaBetaSpec) for entrant in entrants):
-        ensure_tactics_compiled(emit)
-
-
-def ensure_tactics_compiled(emit: Emit) -> None:
-    _compile(tactics, (TACTICS,), "Compiling alpha-beta and the solver, once. It takes about 20 seconds.", emit)
-
-
-def _compile(compiler: Compiler, parts: tuple[str, ...], announcement: str, emit: Emit) -> None:
-    if compiler.folder is None:
+def ensure_compiled(emit: Emit, entrants: Iterable[ResolvedEntrant] = (), *, with_tactics: bool = False) -> None:
+    """Compile what every run needs; and alpha-beta and the solver if asked, or if one of `entrants` uses them."""
+    wanted = {players: USUAL_PARTS}
+    if with_tactics or any(isinstance(entrant.agent, AlphaBetaSpec) for entrant in entrants):
+        wanted[tactics] = TACTICS_PARTS
+    if any(compiler.folder is None for compiler in wanted):
         emit(Notice("No cache folder is writable, so each process compiles; set NUMBA_CACHE_DIR to one that is."))
         return
-    marker = compiler.folder / "compiled"
-    if marker.exists():
+    markers = {compiler.folder / "compiled": parts for compiler, parts in wanted.items() if compiler.folder}
+    if not (missing := {marker: parts for marker, parts in markers.items() if not marker.exists()}):
         return
-    emit(Notice(announcement))
+    emit(Notice(f"Compiling the searches for this machine, once. It takes about {20 * len(missing)} seconds."))
     with ProcessGroup() as group:
-        for part in parts:
+        for part in (part for parts in missing.values() for part in parts):
             group.start("players.process.precompile", Compile(part))
         while group.children:
             for child, event in group.poll(1.0):
                 if isinstance(event, Exited) and event.how != describe_exit(0):
                     raise ArenaError(f"compiling failed: the process {event.how}{child.stderr_tail()}")
-    with suppress(OSError):
-        marker.touch()
+    for marker in missing:
+        with suppress(OSError):
+            marker.touch()

@@ -9,8 +9,8 @@ import numpy as np
 
 from arena.execution.schedule import derived_seed
 from players.agents.builtins import STARTER_WEIGHTS
-from players.networks.model import parse_model
 from players.networks.network import Network
+from players.networks.reading import parse_model
 from players.tactics.alphabeta import best_turn
 from players.tactics.sampling import random_turn
 from players.tactics.solver import Answer, find_defence, find_win

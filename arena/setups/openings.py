@@ -15,7 +15,7 @@ from scipy import optimize, special
 
 from arena.entrants import roster
 from arena.events import Emit, ProgressReporter
-from arena.execution.compiling import ensure_compiled, ensure_tactics_compiled
+from arena.execution.compiling import ensure_compiled
 from arena.execution.types import RunOptions
 from arena.results import Result
 from arena.setups.candidates import FEATURES, Candidate, CandidateMaker, Handicap, is_undecided
@@ -62,8 +62,7 @@ class BookSpec:
 def make_book(store: Store | None, spec: BookSpec, out: Path, options: RunOptions, emit: Emit) -> OpeningBook:
     check_replaceable(out, "book of openings", lambda data: _TITLE.encode() in data)
     roster.resolve_all(store, spec.players)
-    ensure_compiled(emit)
-    ensure_tactics_compiled(emit)
+    ensure_compiled(emit, with_tactics=True)
     with torch_threads(1):
         maker = _BookMaker(store, spec, options, emit)
         maker.learn()

@@ -18,8 +18,9 @@ from arena.results import Result
 from arena.setups.dataset import Label, read_labels
 from arena.setups.evaluating import by_playouts
 from players.networks.layout import Layout
-from players.networks.model import Model, new_tower, read_model
+from players.networks.model import Model, new_tower
 from players.networks.network import Network
+from players.networks.reading import read_model
 from players.networks.threads import torch_threads
 from players.training.config import TrainConfig
 from players.training.learner import Learner, annealed

@@ -1,4 +1,8 @@
-from .alphabeta import build_alphabeta_agent as build_alphabeta_agent
+from .alphabeta import (
+    build_alphabeta_agent as build_alphabeta_agent,
+    expert_engine as expert_engine,
+    plain_engine as plain_engine,
+)
 from .baselines import build_baseline as build_baseline
 from .loaded import build_network_agent as build_network_agent, load_stored_network as load_stored_network
 from .search_agent import build_search_agent as build_search_agent

@@ -15,7 +15,7 @@ from referee.errors import ArenaError
 BASELINES = ("random", "query", "trial")
 YARDSTICKS = ("random", "mcts-100")
 """They join every tournament that names nobody, which puts all generations on one scale."""
-EXAMPLES = (*BASELINES, "mcts-100", "alphabeta-10", "starter")
+EXAMPLES = (*BASELINES, "mcts-100", "alphabeta-10", "starter", "expert")
 """A name of each kind, for suggesting one after a misspelling."""
 MAX_THOUSANDS_OF_NODES = 100_000
 
@@ -33,6 +33,8 @@ STARTER_WEIGHTS = Weights(
     file_sha256="948c646dfd9f43427963b9f4a6f0849b9c223779e843f06219f4bf4702a0be68",
     parameters=95_988,
 )
+EXPERT = Entrant("expert", EntrantKind.BUILTIN, sims=300, search=1)
+"""Its `sims` are thousands of positions a turn, as for `alphabeta-N`."""
 
 
 class Builtin(NamedTuple):
@@ -58,6 +60,8 @@ def builtin(name: str) -> Builtin | None:
         return Builtin(Entrant(name, EntrantKind.BUILTIN), BaselineSpec(name))
     if name == STARTER.name:
         return Builtin(STARTER, network_spec(STARTER, STARTER_WEIGHTS))
+    if name == EXPERT.name:
+        return Builtin(EXPERT, AlphaBetaSpec(1000 * (EXPERT.sims or 0), is_expert=True))
     base, sims = split_sims(name)
     if base == STARTER.name and sims is not None:
         entrant = replace(STARTER, name=name, sims=sims)

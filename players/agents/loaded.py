@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from players.agents.search_agent import SearchAgent, build_search_agent
 from players.agents.specs import NetworkSpec
-from players.networks.model import parse_model
 from players.networks.network import Network
+from players.networks.reading import parse_model
 from players.search.cache import EvaluationCache, new_cache
 from players.search.settings import cache_entries, network_settings
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from players.agents.base import Agent
     from players.search.search import Evaluator
     from players.tactics.analysis import Evaluator as TurnEvaluator
+    from referee.rules.state import Array
 
 TURNS_PER_GAME, DECISIONS_PER_GAME = 10, 30
 """For each side, in a usual game."""
@@ -59,6 +60,9 @@ class SearchSpec(Struct, frozen=True, tag=True):
     version: int
 
     def load(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
+        raise NotImplementedError
+
+    def resources(self, gpu: bool) -> ResourceEstimate:
         raise NotImplementedError
 
     def build(self, width: int, device: str) -> "Agent":
@@ -110,18 +114,22 @@ class NetworkSpec(SearchSpec, frozen=True):
 
 
 class AlphaBetaSpec(Struct, frozen=True, tag=True):
-    """`alphabeta-N`, which searches `nodes` positions for each turn."""
+    """`alphabeta-N` or `expert`, which search `nodes` positions for each turn."""
 
     nodes: int
+    is_expert: bool = False
+
+    def engine(self) -> "Array":
+        return agents.expert_engine() if self.is_expert else agents.plain_engine()
 
     def build(self, width: int, device: str) -> "Agent":
-        return agents.build_alphabeta_agent(self.nodes)
+        return agents.build_alphabeta_agent(self.nodes, self.engine())
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         return ResourceEstimate(1, 1, min(3 * self.nodes, 50 * 2**20), 0.003 + TURNS_PER_GAME * self.nodes * 2e-7)
 
     def turn_evaluator(self, device: str) -> "TurnEvaluator":
-        return agents.alphabeta_turn_evaluator(self.nodes)
+        return agents.alphabeta_turn_evaluator(self.nodes, self.engine())
 
 
 AgentSpec = BaselineSpec | PlayoutSpec | NetworkSpec | AlphaBetaSpec

@@ -6,7 +6,7 @@ from referee.runtime.channel import ParentChannel
 
 USUAL_PARTS = ("search", "rules and planes")
 """They take about equally long, and compile side by side."""
-TACTICS = "tactics"
+TACTICS_PARTS = ("alpha-beta", "solver")
 
 
 class Compile(ControlMessage):
@@ -46,16 +46,22 @@ def _compile_rules_and_planes() -> None:
     encode(game.state())
 
 
-def _compile_tactics() -> None:
-    from players.tactics.warm_up import warm_up
+def _compile_alphabeta() -> None:
+    from players.tactics.warm_up import warm_up_alphabeta
 
-    warm_up()
+    warm_up_alphabeta()
+
+
+def _compile_solver() -> None:
+    from players.tactics.warm_up import warm_up_solver
+
+    warm_up_solver()
 
 
 def main() -> None:
     channel: ParentChannel[Compile] = ParentChannel(Compile)
-    compilers = (_compile_search, _compile_rules_and_planes, _compile_tactics)
-    dict(zip((*USUAL_PARTS, TACTICS), compilers, strict=True))[channel.wait().part]()
+    compilers = (_compile_search, _compile_rules_and_planes, _compile_alphabeta, _compile_solver)
+    dict(zip((*USUAL_PARTS, *TACTICS_PARTS), compilers, strict=True))[channel.wait().part]()
     channel.exit()
 
 

@@ -6,20 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from players.tactics import alphabeta_kernel
+from players.tactics.action_scores import UNSCORED, score_actions
 from players.tactics.actions import every_turn, finish_turn, start_of_turn
 from players.tactics.alphabeta_kernel import ENTRY, FRAME, HEAD, MAX_DEPTH, PROVEN, WIN
+from players.tactics.engines import plain_engine
 from players.tactics.evaluation import MAX_SCORE
 from players.tactics.routes import route_table
 from players.tactics.sampling import draw, random_turn
 from players.tactics.state import SEARCH_STATE, search_state
-from players.tactics.weights import CHANCE_CURVE, WEIGHTS
+from players.tactics.weights import CHANCE_CURVE
 from referee import ArenaError, Game, Side
-from referee.types import Stage
+from referee.rules.state import Array
+from referee.types import ACTIONS, Stage
 
 MAX_NODES = 100_000_000
 NODES_PER_STEP = 100_000
 """Positions for one call of the kernel. Between calls, Python can report progress and be interrupted."""
 
+_ITERATION_SPREAD = 4
+"""An engine that finishes its iterations begins none after this part of its budget, and stops at this many times it."""
 _MAX_ENTRY_BITS = 21
 _SETUP_NODES_PER_SAMPLE, _MAX_SETUP_SAMPLES = 300, 64
 
@@ -47,38 +52,47 @@ class SearchResult:
     @property
     def doctor_win_chance(self) -> float:
         """Doctor's expected result between two alpha-beta players, from 0 to 1."""
-        if self.proven_winner is not None:
-            return float(self.proven_winner is Side.DOCTOR)
-        slope, offset = CHANCE_CURVE
-        return 1 / (1 + math.exp(-slope * (self.score if self.side is Side.DOCTOR else -self.score) - offset))
+        return doctor_win_chance(self.score, self.side)
 
 
-def best_turn(game: Game, seed: int, nodes: int) -> SearchResult:
-    """Search about `nodes` positions. The result depends only on the position, `seed` and `nodes`."""
-    search = start_search(game, seed, nodes)
+def doctor_win_chance(score: int, side: Side | None) -> float:
+    """What a score for `side` means for Doctor."""
+    for_doctor = score if side is Side.DOCTOR else -score
+    if abs(score) >= PROVEN:
+        return float(for_doctor > 0)
+    slope, offset = CHANCE_CURVE
+    return 1 / (1 + math.exp(-slope * for_doctor - offset))
+
+
+def best_turn(game: Game, seed: int, nodes: int, engine: Array | None = None) -> SearchResult:
+    """Search about `nodes` positions, by default with `alphabeta-N`'s engine. The result depends on nothing else."""
+    search = start_search(game, seed, nodes, engine)
     while (result := search.step()) is None:
         pass
     return result
 
 
-def start_search(game: Game, seed: int, nodes: int) -> "TurnSearch | SetupSearch":
+def start_search(game: Game, seed: int, nodes: int, engine: Array | None = None) -> "TurnSearch | SetupSearch":
     """`best_turn` in bounded steps: call `step` until it gives the result."""
     if game.is_over:
         raise ArenaError("there is no turn to search for: the game is over")
     if not 1 <= nodes <= MAX_NODES:
         raise ArenaError(f"alpha-beta searches from 1 to {MAX_NODES:,} positions a turn, not {nodes}")
-    return (TurnSearch if game.turn else SetupSearch)(game, seed, nodes)
+    return (TurnSearch if game.turn else SetupSearch)(game, seed, nodes, engine)
 
 
 class TurnSearch:
     """One search for the rest of a turn. It holds the kernel's memory, at most 50 MB."""
 
-    def __init__(self, game: Game, seed: int, nodes: int) -> None:
+    def __init__(self, game: Game, seed: int, nodes: int, engine: Array | None = None) -> None:
         self._start, self._budget = start_of_turn(game), nodes
+        self._engine = plain_engine() if engine is None else engine
         self._played = game.history[self._start.ply :]
         self._table = route_table(game.tiles)
         self._heads, self._frames = np.zeros(1, HEAD), np.empty(MAX_DEPTH + 1, FRAME)
-        self._heads["seed"] = seed % 2**63
+        self._heads["seed"], self._limit = seed % 2**63, nodes
+        if self._engine["finishes_iterations"][0]:
+            self._heads["enough"], self._limit = nodes // _ITERATION_SPREAD + 1, nodes * _ITERATION_SPREAD
         self._entries = np.zeros(1 << min(_MAX_ENTRY_BITS, (nodes // 8).bit_length()), ENTRY)
         self._states = np.empty(MAX_DEPTH + 1, SEARCH_STATE)
         self._states.view(np.uint8)[: SEARCH_STATE.itemsize] = search_state(self._start).view(np.uint8)
@@ -93,11 +107,35 @@ class TurnSearch:
         if self._winning_actions:
             return SearchResult(side, tuple(self._winning_actions), WIN - self._start.turn, 1, 1)
         memory = self._heads, self._table, self._states, self._frames, self._entries
-        if not alphabeta_kernel.advance(*memory, WEIGHTS, int(head["nodes"]) + NODES_PER_STEP, self._budget):
+        if not alphabeta_kernel.advance(*memory, self._engine, int(head["nodes"]) + NODES_PER_STEP, self._limit):
             return None
         actions = finish_turn(self._start, int(head["turn"]), self._played)
         assert actions is not None
-        return SearchResult(side, tuple(actions), int(head["score"]), int(head["depth"]), int(head["nodes"]))
+        return SearchResult(
+            side, tuple(actions), int(self._unbiased(head["score"])), int(head["depth"]), int(head["nodes"])
+        )
+
+    def score_turns(self, margin: int) -> None:
+        """In place of `step`: score every turn, for `action_scores`.
+
+        A score is exact down to `margin` below the best, and beyond that an upper bound. The iteration in which the
+        budget runs out is finished, so that all the scores are from one depth.
+        """
+        self._heads["margin"], self._heads["enough"] = margin, self._budget
+        memory = self._heads, self._table, self._states, self._frames, self._entries
+        alphabeta_kernel.advance(*memory, self._engine, MAX_NODES, MAX_NODES)
+
+    def action_scores(self, game: Game) -> Array:
+        """At any point of the scored turn: the best score that each of the 61 actions leads to, or `UNSCORED`."""
+        head, scores = self._heads[0], np.empty(ACTIONS, np.int64)
+        score_actions(self._table, self._states, head["scored_turns"][: head["scored"]], game.state(), scores)
+        if self._winning_actions:
+            scores[self._winning_actions[game.ply - self._start.ply - len(self._played)]] = WIN - self._start.turn
+        return self._unbiased(scores)
+
+    def _unbiased(self, scores: Array) -> Array:
+        unbiased: Array = scores - self._engine["optimism"][0] * (abs(scores) < PROVEN)
+        return unbiased
 
     def _restrict_root(self, game: Game) -> None:
         """Give the kernel the turns that begin with the actions already played."""
@@ -115,8 +153,8 @@ class SetupSearch:
     of the budget, and the action with the best mean score is chosen.
     """
 
-    def __init__(self, game: Game, seed: int, nodes: int) -> None:
-        self._game, self._seed = game.copy(), seed
+    def __init__(self, game: Game, seed: int, nodes: int, engine: Array | None = None) -> None:
+        self._game, self._seed, self._engine = game.copy(), seed, engine
         self._totals = dict.fromkeys(game.legal_actions(), 0)
         wanted = nodes // (len(self._totals) * _SETUP_NODES_PER_SAMPLE)
         self._samples = 1 if game.stage is Stage.FIRST_TOKEN else max(1, min(_MAX_SETUP_SAMPLES, wanted))
@@ -132,7 +170,7 @@ class SetupSearch:
             game, key = self._game.after_move(bytes([action])), draw(2**62, self._seed, sample)
             if game.turn == 0:
                 game = Game(game.tiles, game.history + bytes(random_turn(game, key)))
-            self._search = TurnSearch(game, key, self._share)
+            self._search = TurnSearch(game, key, self._share, self._engine)
         if (result := self._search.step()) is None:
             return None
         side, score = self._game.to_move, max(-MAX_SCORE, min(MAX_SCORE, result.score))
@@ -145,3 +183,13 @@ class SetupSearch:
         assert side is not None
         best = max(self._totals, key=self._totals.__getitem__)
         return SearchResult(side, (best,), self._totals[best] // self._samples, self._depth, self._nodes)
+
+    def score_turns(self, margin: int) -> None:
+        """As in `TurnSearch`, but every action gets its mean score."""
+        while self.step() is None:
+            pass
+
+    def action_scores(self, game: Game) -> Array:
+        scores = np.full(ACTIONS, UNSCORED)
+        scores[list(self._totals)] = [total // self._samples for total in self._totals.values()]
+        return scores

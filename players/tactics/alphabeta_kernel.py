@@ -9,6 +9,7 @@ import numpy as np
 from players.tactics.compiler import inline, inner, kernel
 from players.tactics.evaluation import evaluate
 from players.tactics.markers import MAX_PLACEMENTS
+from players.tactics.network import ACCUMULATOR, evaluate_with_network
 from players.tactics.state import Struct, exact_key
 from players.tactics.turns import (
     HISTORY_SHAPE,
@@ -39,28 +40,23 @@ _REDUCED, _NULL_WINDOW, _FULL_WINDOW = range(3)
 
 _NOISE = 8
 """The most by which the seed changes an evaluation."""
-_SORT_DEPTH = 3
-"""From this depth on, turns are ordered by the evaluation after them, and below it by the history heuristic."""
-_TURNS_PER_DEPTH = 8
-"""Below the root, a frame searches at most this many turns that do not lose for each turn of its depth."""
-_LAST_TURN_ROUTES = 9
-"""A frame of depth 1 tries this many routes, and more only while all lose."""
-_ROUTE_MARGIN = 120
-"""At depth 1, a placement that falls this far short of alpha ends the search of its route."""
-_LAZY_MARGIN = 60
-"""At depth 1, a turn that falls this far short of alpha is scored without the connection distances."""
 
 HEAD = np.dtype(
     [
         ("seed", "i8"),
         ("given", "i8"),  # if not 0, the root may play only this many turns, which are in its list already
+        ("margin", "i8"),  # the root's turns get exact scores down to this far below the best
+        ("enough", "i8"),  # if not 0, no iteration begins after this many positions
         ("nodes", "i8"),
         ("ply", "i8"),
         ("done", "i8"),
         ("depth", "i8"),  # of the last finished iteration
         ("turn", "i8"),  # the best so far
         ("score", "i8"),
+        ("scored", "i8"),  # how many of the root's turns the last iteration has searched
+        ("scored_turns", "i8", MAX_TURNS + 1),  # each with its score as its priority
         ("history", "i8", HISTORY_SHAPE),
+        ("accumulator", ACCUMULATOR),
         ("routes", "i8", MAX_ROUTES),  # the rest is work space
         ("placements", "i8", MAX_PLACEMENTS + 1),
         ("work", "i8", MAX_PLACEMENTS + 1),
@@ -91,13 +87,17 @@ ENTRY = np.dtype([("key", "i8"), ("turn", "i8"), ("score", "i4"), ("depth", "i2"
 
 
 @inner
-def _static_score(h: Struct, table: Struct, s: State, weights: Array, ceiling: int) -> int:
+def _static_score(h: Struct, table: Struct, s: State, engine: Struct, ceiling: int) -> int:
     """The evaluation, with a little noise from the seed so that different seeds give different games."""
     h.nodes += 1
     if s.turn > TURN_LIMIT:
         return 0
     noise = (mix(h.seed ^ s.held[DOCTOR], s.held[PLAGUE]) & 255) - 128
-    return int(evaluate(table, s, weights, ceiling) + (noise * _NOISE >> 7))
+    if engine.has_network:
+        score = evaluate_with_network(table, s, engine, h.accumulator, ceiling)
+    else:
+        score = evaluate(table, s, engine.weights, ceiling)
+    return int(score + (noise * _NOISE >> 7))
 
 
 @inline
@@ -119,11 +119,11 @@ def _close_frame(h: Struct, table: Struct, s: State, f: Struct, entries: Array) 
 
 
 @inner
-def _try_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, turn: int, weights: Array) -> int:
+def _try_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, turn: int, engine: Struct) -> int:
     states[ply + 1] = states[ply]
     child = states[ply + 1]
     make_turn(table, child, turn)
-    score = -_static_score(h, table, child, weights, _LAZY_MARGIN - f.alpha)
+    score = -_static_score(h, table, child, engine, engine.lazy_margin - f.alpha)
     # Whether the opponent wins at once matters only for a turn that would otherwise be the best.
     matters = score > f.best and (score > f.alpha or f.best < -PROVEN)
     if matters and child.turn <= TURN_LIMIT and winning_turn(table, child, h.work) != NO_TURN:
@@ -134,11 +134,11 @@ def _try_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct,
 
 
 @inner
-def _search_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, weights: Array) -> None:
+def _search_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, engine: Struct) -> None:
     """Search a frame of depth 1. A route's markers are listed only when its turn comes."""
     s = states[ply]
     if f.first_turn != NO_TURN:
-        _try_last_turn(h, table, states, ply, f, f.first_turn, weights)
+        _try_last_turn(h, table, states, ply, f, f.first_turn, engine)
         if f.best >= f.beta:
             return
     routes = list_routes(table, s, h.history, h.routes)
@@ -146,12 +146,12 @@ def _search_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Stru
         for taken in range(routes):
             bare_turn = take_best(h.routes, taken, routes)
             for k in range(add_turns(table, s, bare_turn, attempt == 0, h.placements, 0)):
-                score = _try_last_turn(h, table, states, ply, f, h.placements[k], weights)
+                score = _try_last_turn(h, table, states, ply, f, h.placements[k], engine)
                 if f.best >= f.beta:
                     return
-                if f.best > -PROVEN and score + _ROUTE_MARGIN < f.alpha:
+                if f.best > -PROVEN and score + engine.route_margin < f.alpha:
                     break
-            if taken + 1 >= _LAST_TURN_ROUTES and f.best > -PROVEN:
+            if taken + 1 >= engine.last_turn_routes and f.best > -PROVEN:
                 return
             if f.best > -PROVEN:
                 update_history(table, s.mover, bare_turn, -8, h.history)
@@ -160,11 +160,11 @@ def _search_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Stru
 
 
 @inner
-def _enter(h: Struct, table: Struct, states: Array, ply: int, f: Struct, entries: Array, weights: Array) -> int:
+def _enter(h: Struct, table: Struct, states: Array, ply: int, f: Struct, entries: Array, engine: Struct) -> int:
     """Begin on a frame that has its depth and window. Returns its score, or `_UNFINISHED` if it must be searched."""
     s = states[ply]
     h.nodes += f.depth > 0
-    static = 0 if f.depth > 0 else _static_score(h, table, s, weights, _INFINITY)
+    static = 0 if f.depth > 0 else _static_score(h, table, s, engine, _INFINITY)
     if s.turn > TURN_LIMIT:
         return 0
     if winning_turn(table, s, h.work) != NO_TURN:
@@ -185,39 +185,39 @@ def _enter(h: Struct, table: Struct, states: Array, ply: int, f: Struct, entries
 
 
 @inner
-def _list_in_order(h: Struct, table: Struct, states: Array, ply: int, f: Struct, weights: Array) -> None:
+def _list_in_order(h: Struct, table: Struct, states: Array, ply: int, f: Struct, engine: Struct) -> None:
     """List the turns of the frame's stage, with their priorities."""
     if ply == 0 and h.given:
         f.size, f.stage = h.given, _ALL_TURNS
     else:
         f.size = list_turns(table, states[ply], f.stage == _LIKELY_TURNS, h.history, h.routes, f.turns)
     f.taken = 0
-    for k in range(f.size if f.depth >= _SORT_DEPTH else 0):
+    for k in range(f.size if f.depth >= engine.sort_depth else 0):
         turn = f.turns[k] & TURN_MASK
         states[ply + 1] = states[ply]
         make_turn(table, states[ply + 1], turn)
-        f.turns[k] = -_static_score(h, table, states[ply + 1], weights, _INFINITY) << PRIORITY | turn
+        f.turns[k] = -_static_score(h, table, states[ply + 1], engine, _INFINITY) << PRIORITY | turn
 
 
 @inline
-def _reduction(f: Struct) -> int:
+def _reduction(f: Struct, engine: Struct) -> int:
     """By how much a late turn is first searched less deeply: more, the further its evaluation is below alpha.
 
     It is even, so that the same side makes the last turn. Scores after turns of different sides compare badly.
     """
     shortfall = max(0, f.alpha - (f.turns[f.taken - 1] >> PRIORITY))
-    sixteenths = 3 * highest(f.searched) * (1 + highest(f.depth)) + shortfall // 16
+    sixteenths = engine.reduction * highest(f.searched) * (1 + highest(f.depth)) + shortfall // 16
     return int(min(sixteenths // 16, f.depth - 2) & ~1)
 
 
 @inner
-def _choose_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, weights: Array) -> bool:
+def _choose_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, engine: Struct) -> bool:
     """Set the frame's next turn, with its window and reduction. False if none is left to search."""
     if f.again:
         f.again = 0
         return True
     f.reduction, f.window = 0, _FULL_WINDOW
-    if f.stage == _CUT_OFF or (ply > 0 and f.searched >= _TURNS_PER_DEPTH * f.depth):
+    if f.stage == _CUT_OFF or (ply > 0 and f.searched >= engine.turns_per_depth * f.depth):
         return False
     if f.stage == _FIRST_TURN and f.first_turn != NO_TURN and f.best == -_INFINITY:
         f.turn = f.first_turn
@@ -228,13 +228,13 @@ def _choose_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, w
             if f.stage != _FIRST_TURN and not widens:
                 return False
             f.stage += 1
-            _list_in_order(h, table, states, ply, f, weights)
+            _list_in_order(h, table, states, ply, f, engine)
         f.turn = take_best(f.turns, f.taken, f.size)
         f.taken += 1
         if f.turn != f.first_turn:
             break
     if f.searched > 0:
-        f.reduction = _reduction(f) if f.depth >= _SORT_DEPTH and f.alpha < PROVEN else 0
+        f.reduction = _reduction(f, engine) if f.depth >= engine.sort_depth and f.alpha < PROVEN else 0
         f.window = _REDUCED if f.reduction else _NULL_WINDOW
     return True
 
@@ -246,10 +246,13 @@ def _back_up(h: Struct, ply: int, f: Struct, score: int) -> None:
         f.window, f.reduction, f.again = f.window + 1, 0, 1
         return
     f.searched += score > -PROVEN
+    if ply == 0:
+        h.scored = min(MAX_TURNS, h.scored * (f.best > -_INFINITY)) + 1
+        h.scored_turns[h.scored - 1] = score << PRIORITY | f.turn
     if score > f.best:
         f.best = score
         if score > f.alpha or f.best_turn == NO_TURN:
-            f.best_turn, f.alpha = f.turn, max(f.alpha, score)
+            f.best_turn, f.alpha = f.turn, max(f.alpha, score - h.margin * (ply == 0))
         if score >= f.beta:
             f.stage = _CUT_OFF
         if ply == 0 and score > -PROVEN:
@@ -264,37 +267,38 @@ def _lacks_a_turn(root: Struct) -> bool:
 
 @kernel
 def advance(
-    heads: Array, tables: Array, states: Array, frames: Array, entries: Array, weights: Array, nodes: int, budget: int
+    heads: Array, tables: Array, states: Array, frames: Array, entries: Array, engines: Array, nodes: int, budget: int
 ) -> bool:
     """Search `states[0]` until `nodes` positions have been evaluated in all. Returns whether the search is over.
 
     It is over at `budget` positions, but never before the first iteration ends. To begin, zero `entries`, and all of
-    the head but `seed` and `given`. The result does not depend on where the search pauses.
+    the head from `nodes` on. The result does not depend on where the search pauses.
     """
-    h, table, root = heads[0], tables[0], frames[0]
+    h, table, root, engine = heads[0], tables[0], frames[0], engines[0]
     if h.nodes == 0:
         h.nodes, h.turn = 1, NO_TURN if h.given else winning_turn(table, states[0], h.work)
         if h.turn != NO_TURN:
             h.score, h.depth, h.done = WIN - states[0].turn, 1, 1
+            h.scored, h.scored_turns[0] = 1, h.score << PRIORITY | h.turn
         _open_frame(root, 1, -_INFINITY, _INFINITY, NO_TURN)
     while not h.done and (h.nodes < min(nodes, budget) or h.depth == 0 or _lacks_a_turn(root)):
         ply = h.ply
         f = frames[ply]
         is_last = ply > 0 and f.depth == 1
         if is_last:
-            _search_last_turn(h, table, states, ply, f, weights)
-        if not is_last and _choose_turn(h, table, states, ply, f, weights):
+            _search_last_turn(h, table, states, ply, f, engine)
+        if not is_last and _choose_turn(h, table, states, ply, f, engine):
             states[ply + 1] = states[ply]
             make_turn(table, states[ply + 1], f.turn)
             beta = f.beta if f.window == _FULL_WINDOW else f.alpha + 1
             _open_frame(frames[ply + 1], f.depth - 1 - f.reduction, -beta, -f.alpha, NO_TURN)
-            score = _enter(h, table, states, ply + 1, frames[ply + 1], entries, weights)
+            score = _enter(h, table, states, ply + 1, frames[ply + 1], entries, engine)
         elif ply > 0:
             score, ply = _close_frame(h, table, states[ply], f, entries), ply - 1
         else:
             h.turn, h.score, h.depth = root.best_turn, root.best, root.depth
-            h.done = abs(root.best) > PROVEN or root.depth == MAX_DEPTH
-            _open_frame(root, root.depth + 1, -_INFINITY, _INFINITY, root.best_turn)
+            h.done = abs(root.best) > PROVEN or root.depth + engine.depth_step > MAX_DEPTH or 0 < h.enough <= h.nodes
+            _open_frame(root, root.depth + engine.depth_step, -_INFINITY, _INFINITY, root.best_turn)
             continue
         if score == _UNFINISHED:
             h.ply = ply + 1

@@ -9,6 +9,7 @@ from players.tactics.actions import turn_starts
 from players.tactics.alphabeta import best_turn
 from players.tactics.solver import Answer, Solution, find_defence, find_win
 from referee import Game, Side
+from referee.rules.state import Array
 
 Evaluator = Callable[[Game], tuple[Sequence[int], float]]
 """From the start of a turn to the actions of the best turn found, and Doctor's chance of winning."""
@@ -57,9 +58,9 @@ class GameAnalysis:
     it lost those chances. None if nobody has won, or if the loser was behind throughout and made no mistake."""
 
 
-def alphabeta_evaluator(nodes: int = 200_000, seed: int = 0) -> Evaluator:
+def alphabeta_evaluator(nodes: int = 200_000, engine: Array | None = None) -> Evaluator:
     def evaluate(game: Game) -> tuple[Sequence[int], float]:
-        result = best_turn(game, seed, nodes)
+        result = best_turn(game, 0, nodes, engine)
         return result.actions, result.doctor_win_chance
 
     return evaluate

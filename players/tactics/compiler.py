@@ -4,7 +4,19 @@ from pathlib import Path
 
 from referee.runtime.compiler import RULES_SOURCES, Compiler
 
-_KERNEL_FILES = ("alphabeta_kernel", "evaluation", "markers", "routes", "solver_kernel", "state", "turns", "wins")
+_KERNEL_FILES = (
+    "action_scores",
+    "alphabeta_kernel",
+    "evaluation",
+    "markers",
+    "network",
+    "routes",
+    "solver_kernel",
+    "state",
+    "turns",
+    "vectors",
+    "wins",
+)
 
 tactics = Compiler(*RULES_SOURCES, *(Path(__file__).with_name(f"{name}.py") for name in _KERNEL_FILES))
 inline, inner, kernel = tactics.inline, tactics.inner, tactics.kernel

@@ -67,13 +67,30 @@ _EDGE, _RING, _MIDDLE = (
 
 
 @inline
-def _reach(table: Struct, s: State, side: int) -> int:
+def reach_of(table: Struct, s: State, side: int) -> int:
+    """The cells that the side's trails cover, for the opponent's present token."""
     reaches = table.reach[side, s.tokens[1 - side] - CELLS & 31]
     return int(reaches[s.characters[side, 0] & 63] | reaches[s.characters[side, 1] & 63])
 
 
 @inline
-def _connection_distance(s: State, side: int, reach: int) -> int:
+def range_of(table: Struct, s: State, side: int) -> int:
+    """The same for any of the opponent's inner places."""
+    return int(table.range[side, s.characters[side, 0] & 63] | table.range[side, s.characters[side, 1] & 63])
+
+
+@inline
+def route_count(table: Struct, s: State, side: int) -> int:
+    """The side's routes for the opponent's present token, blocked ones included."""
+    token, routes = s.tokens[1 - side] - CELLS & 31, 0
+    for world in range(2):
+        cell = s.characters[side, world] & 63
+        routes += table.first[side, token, cell + 1] - table.first[side, token, cell]
+    return routes
+
+
+@inline
+def connection_distance(s: State, side: int, reach: int) -> int:
     """The fewest markers that link opposite edges, up to `FAR`, if each cell in `reach` takes one less.
 
     Cells that would take more than two are closed. Both axes are flooded together, a marker at a time.
@@ -110,8 +127,8 @@ def _side_score(table: Struct, s: State, side: int, w: Array) -> int:
     held, colonies = s.held[side], s.colonies[side]
     own, enemy, empty = held & ~colonies, s.held[1 - side] & ~s.colonies[1 - side], BOARD & ~(held | s.held[1 - side])
     growing, twos, threes, fours = own & ~s.settled[side], s.twos, s.threes, s.fours
-    first, second, token = s.characters[side, 0] & 63, s.characters[side, 1] & 63, s.tokens[1 - side] - CELLS & 31
-    reach, in_range = _reach(table, s, side), table.range[side, first] | table.range[side, second]
+    first, second = s.characters[side, 0] & 63, s.characters[side, 1] & 63
+    reach, in_range = reach_of(table, s, side), range_of(table, s, side)
 
     score = w[_COLONIES + count(colonies)]
     score += w[_CELLS] * count(held & _EDGE) + w[_CELLS + 1] * count(held & _RING)
@@ -133,9 +150,7 @@ def _side_score(table: Struct, s: State, side: int, w: Array) -> int:
     score += w[_REACH + 6] * count(reach & colonies) + w[_REACH + 7] * count(reach & s.colonies[1 - side])
     score += w[_RANGE] * count(in_range & empty) + w[_RANGE + 1] * count(in_range & enemy)
     score += w[_RANGE + 2] * count(in_range & own) + w[_RANGE + 3] * count(in_range & enemy & twos)
-    routes = table.first[side, token, first + 1] - table.first[side, token, first]
-    routes += table.first[side, token, second + 1] - table.first[side, token, second]
-    score += w[_MOBILITY] * min(routes, 8) + w[_MOBILITY + 1] * count(in_range)
+    score += w[_MOBILITY] * min(route_count(table, s, side), 8) + w[_MOBILITY + 1] * count(in_range)
 
     standing = 1 << first | 1 << second
     score += w[_STANDING] * count(standing & own) + w[_STANDING + 1] * count(standing & enemy)
@@ -146,19 +161,36 @@ def _side_score(table: Struct, s: State, side: int, w: Array) -> int:
 
 
 @inline
-def evaluate(table: Struct, s: State, weights: Array, ceiling: int) -> int:
-    """The score for the side to move. `weights` is [`LATE_TURN` + 2 turns, the mover then the other, `TERM_COUNT`].
+def _row(s: State) -> int:
+    return int(min(s.turn, LATE_TURN + (s.turn & 1)))
 
-    If the other terms alone put the score above `ceiling`, the connection distances are not worked out.
+
+@inline
+def quick_score(table: Struct, s: State, weights: Array) -> int:
+    """The score for the side to move, with the usual connection distances in place of the real ones.
+
+    `weights` is [`LATE_TURN` + 2 turns, the mover then the other, `TERM_COUNT`].
     """
-    turn, rough, score = min(s.turn, LATE_TURN + (s.turn & 1)), 0, 0
+    score = 0
     for k in range(2):
-        w = weights[turn, k]
-        score += (1 - 2 * k) * _side_score(table, s, s.mover ^ k, w)
-        rough += (1 - 2 * k) * w[_DISTANCE + _USUAL_DISTANCE]
-    if score + rough > ceiling:
-        return max(-MAX_SCORE, min(MAX_SCORE, score + rough))
-    for k in range(2):
-        side = s.mover ^ k
-        score += (1 - 2 * k) * weights[turn, k, _DISTANCE + _connection_distance(s, side, _reach(table, s, side))]
+        w = weights[_row(s), k]
+        score += (1 - 2 * k) * (_side_score(table, s, s.mover ^ k, w) + w[_DISTANCE + _USUAL_DISTANCE])
+    return score
+
+
+@inline
+def distance_score(s: State, weights: Array, side: int, distance: int) -> int:
+    """What a side's real connection distance adds to `quick_score`."""
+    k = side ^ s.mover
+    w = weights[_row(s), k]
+    return int((1 - 2 * k) * (w[_DISTANCE + distance] - w[_DISTANCE + _USUAL_DISTANCE]))
+
+
+@inline
+def evaluate(table: Struct, s: State, weights: Array, ceiling: int) -> int:
+    """The score for the side to move. If the quick score is above `ceiling`, the distances are not worked out."""
+    score = quick_score(table, s, weights)
+    if score <= ceiling:
+        for side in range(2):
+            score += distance_score(s, weights, side, connection_distance(s, side, reach_of(table, s, side)))
     return max(-MAX_SCORE, min(MAX_SCORE, score))

@@ -6,6 +6,7 @@ from players.agents.alphabeta import AlphaBetaAgent
 from players.tactics import alphabeta
 from players.tactics.alphabeta import best_turn
 from players.tactics.alphabeta_kernel import WIN
+from players.tactics.engines import plain_engine
 from players.tactics.sampling import random_turn
 from players.tactics.solver import Answer, find_defence, find_win
 from referee import ArenaError, Game, Side, random_setup
@@ -90,7 +91,7 @@ def test_the_agent_works_in_steps_and_plays_as_if_it_did_not(monkeypatch):
     games = [dealt(0), Game(dealt(1).tiles, dealt(1).history[:6])]
     expected = [(k, game.ply, list(best_turn(game, 9, 20_000).actions)) for k, game in enumerate(games)]
     monkeypatch.setattr(alphabeta, "NODES_PER_STEP", 200)
-    agent, moves, steps = AlphaBetaAgent(20_000), [], 0
+    agent, moves, steps = AlphaBetaAgent(20_000, plain_engine()), [], 0
     agent.take([Turn(k, game.to_move, game.tiles, game.history, game.ply, 9, None) for k, game in enumerate(games)])
     while len(agent):
         moves += agent.work(None)

@@ -1,0 +1,1 @@
+"""Making `expert`'s network. `python -m players.expert FILE` runs the whole recipe."""

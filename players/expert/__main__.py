@@ -1,0 +1,46 @@
+"""`python -m players.expert FILE` makes `expert`'s network from nothing. docs/tactics.md has the method."""
+
+import logging
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import safetensors.numpy
+
+from players.expert.games import Examples, play_game
+from players.expert.learning import ExpertNet, fit
+from players.networks.threads import torch_threads
+from players.tactics.engines import network_engine
+from records.files import atomic_write, check_writable
+
+GAMES, NODES, EPOCHS = 24_000, 4000, 8
+
+logger = logging.getLogger("expert")
+
+
+def play_games(count: int) -> Examples:
+    """Game N has the seed N, so the examples are the same on every machine."""
+    parts = []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for examples in pool.map(partial(play_game, nodes=NODES, engine=network_engine(None)), range(count)):
+            parts.append(examples)
+            if len(parts) % 2000 == 0:
+                logger.info("Played %d of %d games.", len(parts), count)
+    return Examples.joined(parts)
+
+
+def make_network(examples: Examples) -> bytes:
+    logger.info("Learning from %d positions.", len(examples))
+    with torch_threads(1):
+        fit(net := ExpertNet(seed=0), examples, EPOCHS, seed=0)
+    return bytes(safetensors.numpy.save(net.rounded()))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
+        sys.exit("Usage: python -m players.expert FILE")
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    check_writable(path := Path(sys.argv[1]))
+    atomic_write(path, make_network(play_games(GAMES)))

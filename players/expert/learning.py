@@ -1,0 +1,89 @@
+"""Fitting the network to examples in floating point, and rounding it to the integers that play."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from players.expert.games import Examples
+from players.tactics.network import CELL_WORDS, HIDDEN, NETWORK, ONE, TOKEN_WORDS, WORDS
+from referee.rules.geometry import SYMMETRIES
+from referee.rules.state import Array
+from referee.types import ACTIONS, CELLS
+
+BATCH_SIZE, LEARNING_RATE, WEIGHT_DECAY = 512, 0.006, 0.1
+_SHARED_RATE = 0.3
+"""A weight that all the bits of a word share learns this much slower, as it is given many at once."""
+
+
+def _bits_by_symmetry() -> Array:
+    """For each symmetry, where each input lies among the bits of the unpacked words."""
+    bits = np.tile(np.arange(CELLS), (8, WORDS, 1))
+    bits[:, :CELL_WORDS] = SYMMETRIES[:, None, :CELLS]
+    bits[:, CELL_WORDS : CELL_WORDS + TOKEN_WORDS, : ACTIONS - CELLS] = SYMMETRIES[:, None, CELLS:] - CELLS
+    return (bits + 64 * np.arange(WORDS)[:, None]).reshape(8, -1)
+
+
+_BITS = _bits_by_symmetry()
+
+
+class ExpertNet(nn.Module):
+    """The network of `players.tactics.network`, in a form that learns from few examples.
+
+    Each hidden weight is the sum of one for its bit, which both movers share, and one for its word and mover.
+    """
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        generator = torch.Generator().manual_seed(seed)
+        self.by_bit = nn.Parameter(0.01 * torch.randn(WORDS * CELLS, HIDDEN, generator=generator))
+        self.by_word = nn.Parameter(torch.zeros(2, WORDS, HIDDEN))
+        self.hidden_bias = nn.Parameter(torch.full((2, HIDDEN), 0.3))
+        self.output = nn.Parameter(0.1 * torch.randn(2, HIDDEN, generator=generator))
+        self.output_bias = nn.Parameter(torch.zeros(2))
+
+    def forward(self, inputs: Tensor, mover: int) -> Tensor:
+        """The correction, in logits, for inputs [N, `WORDS` × 36] that all have the same side to move."""
+        hidden = torch.addmm(self.hidden_bias[mover], inputs, self._hidden_weights(mover))
+        return hidden.clamp(0, 1).square() @ self.output[mover] + self.output_bias[mover]
+
+    @torch.no_grad()
+    def rounded(self) -> dict[str, Array]:
+        """The fields of `NETWORK`."""
+        hidden = torch.stack([self._hidden_weights(mover) for mover in range(2)])
+        parts = hidden, self.hidden_bias, self.output, self.output_bias
+        return {
+            name: (ONE * part).round().numpy().astype(NETWORK[name].base)
+            for name, part in zip(NETWORK.names or (), parts, strict=True)
+        }
+
+    def _hidden_weights(self, mover: int) -> Tensor:
+        shared = _SHARED_RATE * self.by_word[mover, :, None]
+        return (self.by_bit.view(WORDS, CELLS, HIDDEN) + shared).flatten(0, 1)
+
+
+def loss_on(net: ExpertNet, examples: Examples, rows: Array, symmetry: int) -> Tensor:
+    """The mean cross-entropy between the corrected evaluation and the targets."""
+    total = torch.zeros(())
+    for mover in range(2):
+        own = rows[examples.movers[rows] == mover]
+        bits = np.unpackbits(examples.words[own].astype("<i8").view(np.uint8), axis=1, bitorder="little")
+        logits = net(torch.from_numpy(bits.take(_BITS[symmetry], 1)).float(), mover)
+        logits = logits + torch.from_numpy(examples.scores[own]) / ONE
+        targets = torch.from_numpy(examples.targets[own])
+        total = total + functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+    return total / len(rows)
+
+
+def fit(net: ExpertNet, examples: Examples, epochs: float, seed: int) -> None:
+    """AdamW, with a rate that falls to 0 over the last two thirds, and a symmetry that changes with each step."""
+    others = [parameter for parameter in net.parameters() if parameter is not net.by_bit]
+    groups = [{"params": [net.by_bit], "weight_decay": WEIGHT_DECAY}, {"params": others, "weight_decay": 0.0}]
+    optimiser, random = torch.optim.AdamW(groups, fused=True), np.random.default_rng(seed)
+    steps = int(epochs * len(examples) / BATCH_SIZE) + 1
+    for step in range(steps):
+        for group in optimiser.param_groups:
+            group["lr"] = LEARNING_RATE * min(1, (step + 1) / 30, 1.5 * (1 - step / steps))
+        optimiser.zero_grad()
+        loss_on(net, examples, random.integers(len(examples), size=BATCH_SIZE), step % 8).backward()
+        optimiser.step()
