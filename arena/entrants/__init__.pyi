@@ -4,13 +4,15 @@ from .registering import (
     RegisterOptions as RegisterOptions,
     Registration as Registration,
     find_checkpoints as find_checkpoints,
-    only_checkpoint as only_checkpoint,
+    network_class as network_class,
     register_each as register_each,
-    register_file as register_file,
+    register_one as register_one,
 )
 from .roster import (
     PlayerInfo as PlayerInfo,
     list_players as list_players,
     resolve_all as resolve_all,
     set_retired as set_retired,
+    shown_names as shown_names,
+    tagged as tagged,
 )

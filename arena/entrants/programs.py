@@ -24,9 +24,8 @@ def describe_program(
     if name is None:
         raise UsageError(f"a program or remote player needs a {option('name')}")
     if options != RegisterOptions(name, generation):
-        raise UsageError(
-            f"{', '.join(map(option, ('sims', 'precision', 'gated', 'trust', 'key')))} are only for checkpoints"
-        )
+        flags = map(option, ("sims", "precision", "gated", "trust", "key", "class_"))
+        raise UsageError(f"{', '.join(flags)} are only for checkpoints")
     if command is not None:
         words, folder = _words(command), str(Path.cwd())
         entrant = Entrant(name, EntrantKind.COMMAND, generation, command=words, folder=folder)

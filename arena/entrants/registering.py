@@ -2,10 +2,11 @@
 
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from arena.errors import UsageError
 from arena.events import Emit, Notice, Registered
 from arena.results import OMIT_IF_NONE, Result
 from players.agents.builtins import is_reserved
+from players.networks.classes import NetworkClass
 from players.search.settings import newest_search_version
 from records import entrants, weights
 from records.entrants import Entrant, EntrantKind
@@ -43,6 +45,7 @@ class RegisterOptions:
     gated: bool = False
     trust: bool = False
     key: str | None = None
+    class_: NetworkClass | None = None
 
     def __post_init__(self) -> None:
         if self.name is not None:
@@ -85,6 +88,15 @@ class Registration(Result):
         )
 
 
+def network_class(class_: str | Callable[..., Any] | None, class_args: object) -> NetworkClass | None:
+    if class_ is None and class_args is not None:
+        raise UsageError(f"{option('class_args')} goes with {option('class_')}")
+    try:
+        return None if class_ is None else NetworkClass.of(class_, class_args)
+    except ArenaError as error:
+        raise UsageError(str(error)) from None
+
+
 def check_free_name(name: str) -> str:
     try:
         entrants.check_name(name)
@@ -98,7 +110,7 @@ def check_free_name(name: str) -> str:
 def only_checkpoint(model: object) -> Path:
     """The checkpoint that a path stands for, where exactly one is wanted."""
     if not isinstance(model, str | os.PathLike):
-        raise UsageError(f"a model is the path of a checkpoint, not a {type(model).__name__}")
+        raise UsageError(f"a model is the path of a checkpoint or a torch.nn.Module, not a {type(model).__name__}")
     files = list(islice(checkpoints_under([Path(model)]), 2))
     if len(files) != 1:
         raise UsageError(
@@ -116,9 +128,7 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
         )
     for folder in paths:
         if folder.is_dir() and not any(checkpoints_under([folder])):
-            problem = (
-                "no file here is named like a checkpoint (.pt, .pth, .pt2, .ckpt, .safetensors, pytorch_model.bin)"
-            )
+            problem = "no file here is named like a checkpoint (.pt, .pth, .pt2, .ckpt, .safetensors, .onnx)"
             emit(Notice(f"{folder}: {problem}", logging.ERROR))
     return files
 
@@ -137,10 +147,10 @@ def register_each(store: Store, files: list[Path], options: RegisterOptions, emi
 
 
 def register_file(store: Store, path: Path, options: RegisterOptions) -> Registration:
-    from players.networks.model import read_model  # Torch is imported only once there is a model to read.
+    from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
 
     try:
-        model = read_model(path, trust=options.trust, gated=options.gated, key=options.key)
+        model = read_model(path, trust=options.trust, gated=options.gated, key=options.key, class_=options.class_)
     except ArenaError:
         raise
     except Exception as error:  # A damaged file can make torch raise nearly anything.
@@ -152,9 +162,28 @@ def register_file(store: Store, path: Path, options: RegisterOptions) -> Registr
         raise ArenaError(f"{path}: {one_line(error)}") from None
 
 
+def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
+    """`model` is a checkpoint's path, or a live module, which is copied and left as it is."""
+    if not hasattr(model, "state_dict"):
+        return register_file(store, only_checkpoint(model), options)
+    from torch import nn
+
+    from players.networks.model import Model
+
+    if not isinstance(model, nn.Module):
+        raise UsageError(f"a {type(model).__name__} is no torch.nn.Module; give the network that it holds")
+    if options.gated or options.key or options.class_:
+        raise UsageError(f"{', '.join(map(option, ('gated', 'key', 'class_')))} are for files, not for a module")
+    generation = "" if options.generation is None else f"-{options.generation}"
+    return register_model(store, Model.of(model), Path("/", type(model).__name__ + generation), options)
+
+
 def register_model(store: Store, model: "Model", source: Path, options: RegisterOptions) -> Registration:
+    from players.networks.programs import checked
+
+    model, check_notes = checked(model) if model.layout.is_program else (model, [])
     network = _try_out(model, options.precision)
-    notes, calibration = [*network.notes, *network.warnings], tuple(network.calibration or ()) or None
+    notes, calibration = [*network.notes, *check_notes, *network.warnings], tuple(network.calibration or ()) or None
     generation = naming.generation_of(source, options.name) if options.generation is None else options.generation
     strength = (model.sha256, options.sims, options.precision, newest_search_version())
     entrant = Entrant(options.name or "", EntrantKind.NETWORK, generation, *strength, calibration=calibration)
@@ -169,7 +198,7 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
             store,
             strength[0],
             model.to_bytes(),
-            suffix=".program" if model.layout.is_program else ".safetensors",
+            suffix=model.suffix,
             layout=model.layout.to_json(),
             parameters=model.parameters,
             source=source.absolute(),
@@ -205,7 +234,8 @@ def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
 
 def _update(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
     if options.name not in (None, known.name):
-        notes.append(f"no entrant {options.name!r} was made; `{known.name}~2` is a copy for a null test")
+        rename = command("rename", known.name, options.name or "")
+        notes.append(f"no entrant {options.name!r} was created; {rename} gives these weights that name")
     elif options.generation not in (None, known.generation):
         entrants.save(store, known := replace(known, generation=options.generation))
         notes.append(f"its generation is now {options.generation}")

@@ -1,8 +1,7 @@
 """From names to the entrants that they stand for."""
 
-import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec import json
@@ -12,6 +11,7 @@ from arena.entrants.kinds import kind_of
 from arena.errors import UsageError
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from arena.results import Result
+from arena.text import listed, near_spelling
 from players.agents import builtins
 from players.agents.specs import AgentSpec, NetworkSpec
 from players.networks.layout import Layout
@@ -38,6 +38,14 @@ class PlayerInfo(Result):
     retired: bool
     cpu_ms_per_turn: float | None
     """The mean over all its games that the arena has hosted."""
+    note: str | None
+    tags: list[str]
+    run: str | None
+    """The training run that made it."""
+    parent: str | None
+    """The entrant that it was trained from."""
+    puzzles: float | None
+    """The share of the shipped puzzles that it solved, if `puzzles run` has tried it."""
 
 
 def registered(store: Store) -> list[Entrant]:
@@ -46,8 +54,35 @@ def registered(store: Store) -> list[Entrant]:
     return [entrant for entrant in made if not entrant.derived and not builtins.is_reserved(entrant.name)]
 
 
-def default_field(store: Store) -> list[str]:
-    return [*(e.name for e in registered(store) if kind_of(e).is_playable and not e.retired), *builtins.YARDSTICKS]
+def tagged(store: Store, tags: Sequence[str]) -> list[Entrant]:
+    """The entrants that have any of these tags."""
+    everyone = [entrant for entrant in entrants.everyone(store) if entrant.tags]
+    known = sorted({tag for entrant in everyone for tag in entrant.tags or ()})
+    if unknown := [tag for tag in tags if tag not in known]:
+        remedy = f"the tags are {listed(known)}" if known else f"{command('edit')} gives tags"
+        raise UsageError(f"no entrant has the tag {unknown[0]!r}; {remedy}")
+    return [entrant for entrant in everyone if not set(tags).isdisjoint(entrant.tags or ())]
+
+
+def field_of(store: Store, names: Sequence[str], tags: Sequence[str]) -> list[str]:
+    """Those named and those tagged. With no names the yardsticks join, and with no tags either, everyone does."""
+    chosen = tagged(store, tags) if tags else [] if names else registered(store)
+    active = [entrant.name for entrant in chosen if kind_of(entrant).is_playable and not entrant.retired]
+    return [
+        *names,
+        *(name for name in dict.fromkeys([*active, *builtins.YARDSTICKS * (not names)]) if name not in names),
+    ]
+
+
+def variants_of(store: Store, name: str) -> list[Entrant]:
+    """The entrant of this name, with its copies `NAME~2` and its `NAME@SIMS` that have played."""
+    pattern = re.compile(re.escape(name) + r"(@[0-9]+)*(~[0-9]+)?")
+    # A user may have registered such a name for something else. An imported one of the same model is no such case.
+    model = base.model if (base := entrants.find(store, name)) else None
+    own_names = {e.name for e in registered(store) if kind_of(e).is_playable or not model or e.model != model} - {name}
+    return [
+        e for e in entrants.everyone(store) if pattern.fullmatch(e.name) and builtins.original(e.name) not in own_names
+    ]
 
 
 def resolve(store: Store | None, name: str) -> ResolvedEntrant:
@@ -59,13 +94,24 @@ def resolve(store: Store | None, name: str) -> ResolvedEntrant:
         raise UsageError(f"{base!r} is only a name in stored games; register a model under it to have it play")
     if base != name and kind.joins_itself:
         raise UsageError(f"{base!r} is started by somebody else, so there can be no copy of it")
-    resolved = kind(replace(entrant, name=entrants.check_name(name)), agent)
+    resolved = kind(
+        entrant if base == name else replace(entrant, name=entrants.check_name(name), note=None, tags=None), agent
+    )
     try:
         if resolved.weights:
             resolved.weights.read()
     except ArenaError as error:
         raise ArenaError(f"{base}: {error}") from None
     return resolved
+
+
+def is_known(store: Store, name: str) -> bool:
+    """Whether it can play now."""
+    try:
+        resolve(store, name)
+    except ArenaError:
+        return False
+    return True
 
 
 def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
@@ -86,8 +132,8 @@ def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
     if stored:
         return stored, None
     known = [entrant.name for entrant in registered(store)] if store else []
-    if close := difflib.get_close_matches(name, [*known, *builtins.EXAMPLES], 1):
-        raise UsageError(f"no entrant is named {name!r}; did you mean {close[0]!r}?")
+    if close := near_spelling(name, [*known, *builtins.EXAMPLES]):
+        raise UsageError(f"no entrant is named {name!r}; did you mean {close!r}?")
     raise UsageError(
         f"no entrant is named {name!r}; {command('register')} adds one and {command('players')} lists them"
     )
@@ -102,7 +148,9 @@ def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] 
     network, agent = _find(store, base)
     if not isinstance(agent, NetworkSpec):
         raise ArenaError(f"{name!r} asks for other simulations, but {base!r} is no network")
-    return replace(network, name=name, sims=sims, retired=False, derived=True), replace(agent, sims=sims)
+    return replace(network, name=name, sims=sims, retired=False, derived=True, note=None, tags=None), replace(
+        agent, sims=sims
+    )
 
 
 def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
@@ -133,9 +181,11 @@ def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:
             entrants.save(store, replace(known[name], retired=retired))
 
 
-def list_players(store: Store, with_builtins: bool = False) -> list[PlayerInfo]:
+def list_players(store: Store, with_builtins: bool = False, only: str | None = None) -> list[PlayerInfo]:
     layouts = {sha256: json.decode(text, type=Layout) for sha256, text in weights.layouts(store).items()}
-    played, costs = games.counts_by_entrant(store), cpu_times.ms_per_turn(store)
+    played = {only: games.count(store, games.Filter(players=(only,)))} if only else games.counts_by_entrant(store)
+    costs = cpu_times.ms_per_turn(store)
+    lineage, puzzles = entrants.lineage(store), entrants.puzzle_shares(store)
     return [
         PlayerInfo(
             name=entrant.name,
@@ -148,7 +198,21 @@ def list_players(store: Store, with_builtins: bool = False) -> list[PlayerInfo]:
             games=played[entrant.name],
             retired=entrant.retired,
             cpu_ms_per_turn=costs.get(entrant.name),
+            note=entrant.note,
+            tags=list(entrant.tags or ()),
+            run=lineage.get(entrant.name, (None, None))[0],
+            parent=lineage.get(entrant.name, (None, None))[1],
+            puzzles=puzzles.get(entrant.name),
         )
         for entrant in (entrants.everyone(store) if with_builtins else registered(store))
-        if entrant.name != entrants.UNKNOWN
+        if entrant.name != entrants.UNKNOWN and only in (None, entrant.name)
     ]
+
+
+def shown_names(store: Store, tags: Sequence[str], hide_retired: bool) -> set[str] | None:
+    """Whom a table is to show, or None for everyone. A retired entrant's copies and `NAME@SIMS` are hidden with it."""
+    if not tags and not hide_retired:
+        return None
+    retired = [entrant.name for entrant in registered(store) if entrant.retired and hide_retired]
+    hidden = {variant.name for name in retired for variant in variants_of(store, name)}
+    return {entrant.name for entrant in (tagged(store, tags) if tags else entrants.everyone(store))} - hidden

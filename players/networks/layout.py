@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+_PROGRAMS = {"torchscript": "TorchScript program", "export": "torch.export program", "onnx": "graph in ONNX"}
+
 
 class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A network's input encoding, size and heads.
@@ -11,7 +13,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     Its JSON is part of a model's hash. Defaults are left out of that, so a new field changes no old hash.
     """
 
-    encoding: Literal["reference", "planes-1", "torchscript", "export"]
+    encoding: Literal["reference", "planes-1", "torchscript", "export", "onnx"]
     blocks: int = 0
     channels: int = 0
     heads: dict[str, int] = {}
@@ -24,15 +26,19 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     @property
     def is_program(self) -> bool:
-        """Whether the file holds the architecture as code: TorchScript or `torch.export`."""
-        return self.encoding in ("torchscript", "export")
+        """Whether the file holds the architecture too: TorchScript, `torch.export` or ONNX."""
+        return self.encoding in _PROGRAMS
+
+    @property
+    def can_run_code(self) -> bool:
+        return self.is_program and self.encoding != "onnx"
 
     def to_json(self) -> str:
         return msgspec.json.encode(self, order="sorted").decode()
 
     def __str__(self) -> str:
         if self.is_program:
-            return "TorchScript program" if self.encoding == "torchscript" else "torch.export program"
+            return _PROGRAMS[self.encoding]
         size = f"{self.blocks}×{self.channels}"
         if self.encoding != "reference":
             return f"arena network {size} ({self.encoding})"

@@ -1,30 +1,28 @@
 """`Network`: a model made ready to evaluate positions."""
 
-import io
-import logging
 import os
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.export.passes import move_to_device_pass
 
+from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import devices
-from players.networks.checkpoints.old_exports import upgraded
+from players.networks.classes import NetworkClass
 from players.networks.devices import resolve_device as resolve_device
-from players.networks.model import Model, read_model
+from players.networks.model import Model
+from players.networks.programs import Program
+from players.networks.reading import read_model
 from players.networks.reference import observations
 from players.networks.tower import FoldedTower, Tower
 from referee import Game
-from referee.errors import ArenaError, OutOfMemory, one_line
+from referee.errors import ArenaError
 from referee.rules.state import STATE, Array
 from referee.runtime.wording import option
-from referee.types import ACTIONS, OBSERVATION_SIZE
+from referee.types import ACTIONS
 
 if TYPE_CHECKING:
     from players.networks.int8 import Int8Tower
@@ -41,8 +39,8 @@ class Network:
     """Evaluates positions, giving policy logits and values. Get one from `load_network`.
 
     `device` is where it runs, and `notes` says what was assumed or chosen in loading it.
-    `warnings` says if it will be slow there. In int8 it runs on the CPU, and is calibrated now unless it is given
-    the `calibration` that it had before.
+    `warnings` says if it will be slow there. ONNX and int8 run on the CPU. In int8 it is calibrated now, unless
+    it is given the `calibration` that it had before.
     """
 
     def __init__(
@@ -57,7 +55,7 @@ class Network:
         if model.layout.is_program and precision != "fp32":
             raise ArenaError(f"a {model.layout} sets its own precision; leave out {option('precision')}")
         self.reads_setup, self.notes = model.layout.reads_setup, model.notes
-        if precision == "int8":
+        if precision == "int8" or model.layout.encoding == "onnx":
             device = torch.device("cpu")
         elif isinstance(device, str):
             usable = devices.usable_devices(device)
@@ -106,19 +104,27 @@ class Network:
 
 
 def load_network(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | nn.Module,
     trust: bool = False,
     *,
     gated: bool = False,
     precision: str = "fp32",
     device: str = "cpu",
     key: str | None = None,
+    class_: str | Callable[..., nn.Module] | None = None,
+    class_args: object = None,
 ) -> Network:
-    """Read any checkpoint that `arena register` takes. Only with `trust` can the file run code.
+    """Take anything that `Arena.register` does, or the name `starter`. Only with `trust` can a file run code.
 
-    `key` chooses among several networks in one file. `device` is `cpu`, `cuda`, `cuda:N` or `auto`.
+    `key` chooses among several networks in one file. `device` is `cpu`, `cuda`, `cuda:N` or `auto`. A module is copied,
+    so that training it further does not change the network.
     """
-    return Network(read_model(Path(path), trust=trust, gated=gated, key=key), precision, device)
+    if isinstance(path, nn.Module):
+        return Network(Model.of(path), precision, device)
+    if path == STARTER.name and not Path(path).exists():
+        path = STARTER_WEIGHTS.path
+    network_class = NetworkClass.of(class_, class_args) if class_ else None
+    return Network(read_model(Path(path), trust=trust, gated=gated, key=key, class_=network_class), precision, device)
 
 
 _Runner = Callable[[Array], tuple[Tensor, Tensor]]
@@ -143,47 +149,10 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
 
 
 def _program_runner(model: Model, device: torch.device) -> _Runner:
-    try:
-        with devices.reporting_out_of_memory(device), devices.keeping_random_state(device):
-            program = _load_program(model, device)
-    except OutOfMemory:
-        raise
-    except Exception as error:
-        raise ArenaError(
-            f"the {model.layout} cannot be loaded ({one_line(error, 160)}); "
-            f"save it again, from the CPU, with torch {torch.__version__}"
-        ) from None
+    program = Program(model, device)
 
     def run(states: Array) -> tuple[Tensor, Tensor]:
-        batch = _padded(torch.from_numpy(observations(states)).to(device).float())
-        try:
-            with devices.reporting_out_of_memory(device), devices.keeping_random_state(device):
-                policy, *_, value = program(batch)
-            policy, value = policy.view(len(batch), ACTIONS).float(), value.view(len(batch)).float()
-            return policy[: len(states)], value[: len(states)]
-        except OutOfMemory:
-            raise
-        except Exception as error:
-            contract = f"[N, {OBSERVATION_SIZE}] to policy [N, {ACTIONS}] and value [N, 1]"
-            raise ArenaError(f"the program does not map {contract} ({one_line(error, 160)})") from None
+        policy, value = program(_padded(torch.from_numpy(observations(states)).to(device).float()))
+        return policy[: len(states)], value[: len(states)]
 
     return run
-
-
-def _load_program(model: Model, device: torch.device) -> Callable[[Tensor], Any]:
-    with warnings.catch_warnings(action="ignore"), _quiet("torch.export"):
-        if model.layout.encoding == "torchscript":
-            return cast(nn.Module, torch.jit.load(io.BytesIO(model.program), map_location=device).eval())
-        # `.to()` would leave behind the devices that are written into the graph.
-        return move_to_device_pass(torch.export.load(io.BytesIO(upgraded(model.program))), device).module()
-
-
-@contextmanager
-def _quiet(logger_name: str) -> Iterator[None]:
-    logger = logging.getLogger(logger_name)
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

@@ -35,19 +35,27 @@ class Block(nn.Module):
         return torch.relu_(self.bn2(self.conv2(torch.relu_(self.bn1(self.conv1(x))))) + x)
 
 
-class Tower(nn.Module):
-    """A stem and residual blocks, named as in the reference's files. Subclasses add an encoding and heads."""
+class Trainable(nn.Module):
+    """A network that can learn: called with the arrays that `encode` makes of some states, it gives `Outputs`."""
+
+    layout: Layout
+
+    @staticmethod
+    def encode(states: Array) -> tuple[Array, ...]:
+        raise NotImplementedError
+
+
+class Tower(Trainable):
+    """A stem and residual blocks, named as in the reference's files. Subclasses add an encoding and heads.
+
+    `encode` gives the planes [N, x, y, planes], then whatever else the heads take.
+    """
 
     def __init__(self, layout: Layout, planes: int) -> None:
         super().__init__()
         self.layout = layout
         self.conv0, self.bn0 = (nn.Conv2d(planes, layout.channels, 3, padding=1), nn.BatchNorm2d(layout.channels))
         self.resblocks0 = nn.Sequential(*(Block(layout.channels) for _ in range(layout.blocks)))
-
-    @staticmethod
-    def encode(states: Array) -> tuple[Array, ...]:
-        """The planes [N, x, y, planes], then whatever else the heads take."""
-        raise NotImplementedError
 
     def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:
         """`features` is [N, x·y, channels]."""

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from players.networks.checkpoints import limits, torch_save
 from players.networks.checkpoints.contents import INTEGER, PLAIN, Contents, SavedTensor
+from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
 from referee.errors import ArenaError, one_line
 
 _HEAD_BYTES = 512
@@ -25,9 +26,9 @@ _LEGACY_STARTS = tuple(pickle.dumps(0x1950A86A20F9469CFC6C, protocol) for protoc
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    """A file that holds its own architecture as code."""
+    """A file that holds its own architecture."""
 
-    encoding: Literal["torchscript", "export"]
+    encoding: Literal["torchscript", "export", "onnx"]
     data: bytes
 
 
@@ -57,6 +58,10 @@ def open_container(file: IO[bytes]) -> Contents | Program:
     container = _identify(_head(file))
     if container == "zip":
         return _open_zip(file)
+    if container == "onnx":
+        data = file.read()
+        limits.check_parameters(len(data) // 4)
+        return Program("onnx", data)
     return _open_safetensors(file) if container == "safetensors" else torch_save.legacy_contents(file.read())
 
 
@@ -82,22 +87,24 @@ def _head(file: IO[bytes]) -> bytes:
     return head
 
 
-def _identify(head: bytes) -> Literal["zip", "safetensors", "legacy"]:
+def _identify(head: bytes) -> Literal["zip", "safetensors", "legacy", "onnx"]:
     if not head:
         raise ArenaError("the file is empty")
     if head.startswith(b"version https://git-lfs"):
         raise ArenaError("this is a Git LFS pointer, not the weights; fetch them with `git lfs pull`")
-    if head[4:9] == b"\0\0\0\0{":
+    if begins_like_safetensors(head):
         return "safetensors"
     if head.startswith(b"PK"):
         return "zip"
     if head.startswith(_LEGACY_STARTS):
         return "legacy"
+    if begins_like_onnx(head):
+        return "onnx"
     if head[257:262] == b"ustar":
         raise ArenaError("this is a tar archive, not a checkpoint; unpack it first")
     if head.startswith(b"\x80"):
         raise ArenaError("this is a plain pickle, or is truncated; save the network with `torch.save`")
-    raise ArenaError("this is neither a PyTorch checkpoint nor a safetensors file")
+    raise ArenaError("this is neither a PyTorch checkpoint, nor a safetensors or ONNX file")
 
 
 def _open_zip(file: IO[bytes]) -> Contents | Program:

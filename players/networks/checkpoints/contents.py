@@ -6,6 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
+from referee.errors import ArenaError
+
 PLAIN, INTEGER, QUANTISED = "plain", "not floating-point", "quantised"
 
 
@@ -38,3 +40,7 @@ class Contents:
     """The tensors that are reached only through the attributes of some other object, such as a trainer."""
     metadata: dict[str, str] = field(default_factory=dict)
     """From a safetensors header."""
+
+
+class OtherArchitecture(ArenaError):
+    """The file may well hold a network, but not one that the arena can rebuild without its class."""

@@ -6,11 +6,10 @@ import torch
 from torch import Tensor
 
 from players.networks.checkpoints.containers import reporting_damage
-from players.networks.checkpoints.contents import INTEGER, PLAIN, SavedTensor
+from players.networks.checkpoints.contents import INTEGER, PLAIN, OtherArchitecture, SavedTensor
 from players.networks.checkpoints.names import is_for_training, is_trainer_state, quoted
 from players.networks.tower import Tower
 from referee.errors import ArenaError
-from referee.runtime.wording import option
 
 _OPTIONAL = re.compile(r"conv\d?\.bias$")
 """A convolution before a batch norm is often made with no bias."""
@@ -27,7 +26,7 @@ def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tenso
     for name, shape in needed.items():
         tensor = saved.get(name)
         if tensor is None and not _OPTIONAL.search(name):
-            raise ArenaError(f"`{name}` is missing from this {layout}")
+            raise OtherArchitecture(f"`{name}` is missing from this {layout}")
         if tensor is None:
             if unexplained := [other for other in left_out if not _is_explained(other, saved[other])]:
                 raise ArenaError(
@@ -39,7 +38,7 @@ def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tenso
         elif tensor.form != PLAIN:
             raise ArenaError(f"`{name}` is {tensor.form}; save it as a plain floating-point tensor")
         elif tensor.shape != shape:
-            raise ArenaError(f"`{name}` has shape {list(tensor.shape)}, but a {layout} needs {list(shape)}")
+            raise OtherArchitecture(f"`{name}` has shape {list(tensor.shape)}, but a {layout} needs {list(shape)}")
     return {name: _loaded(name, saved.get(name), shape) for name, shape in needed.items()}, left_out
 
 
@@ -77,7 +76,4 @@ def _refuse_other_layers(tower: Tower, left_out: list[str], saved: dict[str, Sav
         else:
             is_layer = leaf == "num_batches_tracked" or (leaf.startswith(("weight_", "in_proj_")) and len(shape) > 1)
         if is_layer:
-            raise ArenaError(
-                f"{quoted([name])} is a layer or parameter that a {tower.layout} does not have; to play the network as "
-                f"it is, save it with `torch.export` and pass {option('trust', True)}"
-            )
+            raise OtherArchitecture(f"{quoted([name])} is a layer or parameter that a {tower.layout} does not have")

@@ -8,11 +8,9 @@ from typing import Any
 
 from torch import nn
 
-from players.networks.checkpoints.contents import SavedModule
+from players.networks.checkpoints.contents import OtherArchitecture, SavedModule
 from players.networks.checkpoints.names import WRAPPER, is_for_training, quoted, words
 from players.networks.checkpoints.unpickling import StandIn, entries
-from referee.errors import ArenaError
-from referee.runtime.wording import option
 
 _CLASSES: dict[type[nn.Module], set[str]] = {
     nn.Conv2d: {"Conv2d"},
@@ -36,10 +34,8 @@ def check_modules(saved: list[tuple[str, SavedModule]], ours: nn.Module) -> None
         if is_for_training(name) or module.kind.startswith(("torch.nn.modules.loss.", "torchmetrics.")):
             continue
         if difference := _hook(module) or _difference(name, module, layers.get(name)):
-            raise ArenaError(
-                f"{quoted([name]) if name else 'the module'} {difference}, unlike the reference's network; to play it "
-                f"as it is, save it with `torch.export` and pass {option('trust', True)}"
-            )
+            what = quoted([name]) if name else "the module"
+            raise OtherArchitecture(f"{what} {difference}, unlike the reference's network")
 
 
 def _difference(name: str, module: SavedModule, ours: nn.Module | None) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from players.networks.checkpoints.contents import QUANTISED, Contents, SavedModule, SavedTensor
+from players.networks.checkpoints.contents import QUANTISED, Contents, OtherArchitecture, SavedModule, SavedTensor
 from players.networks.checkpoints.names import WRAPPER, is_trainer_state, quoted, unwrapped, words
 from referee.errors import ArenaError
 from referee.runtime.wording import option
@@ -34,26 +34,13 @@ class Selection:
 def select_network(contents: Contents, key: str | None) -> Selection:
     stems = {match[1]: name for name in contents.tensors if (match := _STEM.fullmatch(name))}
     with_value = {name.partition("value_fc.")[0] for name in contents.tensors if "value_fc." in name}
-    keys = _keys([prefix for prefix in stems if prefix in with_value])
-    if not keys:
+    candidates = {prefix: stems[prefix] in contents.in_objects for prefix in stems if prefix in with_value}
+    if not candidates:
         _refuse_quantised(contents.tensors, contents.modules.items())
         holds = f"its tensors begin {quoted(contents.tensors, 3)}" if contents.tensors else "it holds no tensors"
-        raise ArenaError(f"this is not a Pathogen network: it has no `conv0` and `value_fc` ({holds})")
-
-    def rank(prefix: str) -> tuple[bool, ...]:
-        return (
-            stems[prefix] in contents.in_objects,
-            any(map(_COPY.fullmatch, words(prefix))),
-            not all(re.fullmatch(_USUAL, word) for word in words(prefix)),
-        )
-
-    prefix = min(keys, key=rank) if key is None else _prefix_for(key, keys)
-    notes = []
-    if key is None and len(keys) > 1:
-        notes.append(
-            f"the file holds {len(keys)} networks ({quoted(keys.values())}); took the one under "
-            f"{quoted([keys[prefix]])}, and {option('key')} takes another"
-        )
+        problem = f"this is not a Pathogen network of a known architecture: it has no `conv0` and `value_fc` ({holds})"
+        raise OtherArchitecture(problem) if contents.tensors else ArenaError(problem)
+    prefix, notes = choose_prefix(candidates, key)
     nested = tuple(other for other in stems if other != prefix and other.startswith(prefix))
     nested = tuple(other for other in nested if not other.startswith(f"{prefix}resblocks0."))
 
@@ -70,6 +57,30 @@ def select_network(contents: Contents, key: str | None) -> Selection:
     _refuse_quantised(tensors, modules)
     modules += _chained_with(prefix, contents)
     return Selection(tensors, modules, _beside(tuple(stems), contents), notes)
+
+
+def choose_prefix(candidates: dict[str, bool], key: str | None) -> tuple[str, list[str]]:
+    """Which of a file's networks to take, and a note if there was a choice.
+
+    `candidates` says of each one's prefix whether it lies inside some other object, such as a trainer.
+    """
+
+    def rank(prefix: str) -> tuple[bool, ...]:
+        return (
+            candidates[prefix],
+            any(map(_COPY.fullmatch, words(prefix))),
+            not all(re.fullmatch(_USUAL, word) for word in words(prefix)),
+        )
+
+    keys = _keys(list(candidates))
+    if key is not None:
+        return _prefix_for(key, keys), []
+    prefix = min(keys, key=rank)
+    note = (
+        f"the file holds {len(keys)} networks ({quoted(keys.values())}); took the one under "
+        f"{quoted([keys[prefix]])}, and {option('key')} takes another"
+    )
+    return prefix, [note] * (len(keys) > 1)
 
 
 def _chained_with(prefix: str, contents: Contents) -> list[tuple[str, SavedModule]]:

@@ -27,7 +27,8 @@ import torch
 from torch import nn
 from torch.nn.utils import parametrizations, parametrize, prune
 
-from players.networks.model import Model, parse_model
+from players.networks.model import Model
+from players.networks.reading import parse_model
 from referee import ArenaError
 from tests.support import reference_module
 

@@ -10,8 +10,9 @@ from torch import nn
 from players.networks import devices
 from players.networks.devices import UsableDevices, exact_fp32, has_fast_bf16, usable_devices
 from players.networks.layout import Layout
-from players.networks.model import Model, new_tower, parse_model
+from players.networks.model import Model, new_tower
 from players.networks.network import Network
+from players.networks.reading import parse_model
 from players.networks.tower import FoldedTower
 from referee.errors import ArenaError, OutOfMemory
 from tests.support import reference_module, start_of

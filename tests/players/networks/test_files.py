@@ -18,7 +18,8 @@ from arena.entrants.naming import generation_in_name, generation_of, names_for
 from players import load_network
 from players.networks.checkpoints import limits
 from players.networks.layout import Layout
-from players.networks.model import Model, _empty_tower, parse_model, read_model
+from players.networks.model import Model, _empty_tower
+from players.networks.reading import parse_model, read_model
 from referee import ArenaError
 from tests.support import DATA, ROOT, reference_module, save_checkpoint, start_of
 
@@ -149,7 +150,7 @@ def test_limits_apply_to_what_gzip_holds(limit, monkeypatch):
 
 UNDER_A_CAP = """
 import pathlib, resource, sys, psutil
-from players.networks.model import read_model
+from players.networks.reading import read_model
 from referee import ArenaError
 
 cap = psutil.Process().memory_info().vms + (200 << 20)

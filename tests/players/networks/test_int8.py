@@ -6,8 +6,9 @@ from arena import Arena
 from arena.entrants.roster import resolve
 from players.agents.builtins import STARTER_WEIGHTS
 from players.networks import int8
-from players.networks.model import Model, parse_model
+from players.networks.model import Model
 from players.networks.network import Network
+from players.networks.reading import parse_model
 from records.store import open_store
 from tests.support import positions_of, reference_module
 

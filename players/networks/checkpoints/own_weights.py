@@ -1,0 +1,111 @@
+"""Weights for somebody's own class: finding them in a checkpoint, or unpickling a whole module that is trusted."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import torch
+from torch import Tensor, nn
+
+from players.networks.checkpoints import limits
+from players.networks.checkpoints.containers import reporting_damage
+from players.networks.checkpoints.contents import Contents, SavedTensor
+from players.networks.checkpoints.names import is_for_training, is_trainer_state, quoted, unwrapped
+from players.networks.checkpoints.selection import choose_prefix
+from players.networks.checkpoints.unpickling import entries
+from players.networks.classes import importing_from
+from players.networks.quiet import quietly
+from referee.errors import ArenaError, one_line
+from referee.runtime.wording import option
+
+_MAX_DEPTH = 4
+
+
+def load_weights(module: nn.Module, contents: Contents, key: str | None) -> list[str]:
+    """Give every tensor of the module its saved value, and return notes. Nothing in the file is run."""
+    needed = {name: tensor for name, tensor in module.state_dict(keep_vars=True).items() if isinstance(tensor, Tensor)}
+    if not needed:
+        raise ArenaError(f"{type(module).__name__} has no weights to load")
+    by_prefix = _networks_like({_plain(name) for name in needed}, contents)
+    if not by_prefix:
+        holds = f"its tensors begin {quoted(contents.tensors, 3)}" if contents.tensors else "it holds no tensors"
+        raise ArenaError(f"it has none of {type(module).__name__}'s tensors, such as {quoted(needed, 1)} ({holds})")
+    prefix, notes = choose_prefix(dict.fromkeys(by_prefix, False), key)
+    saved, remedy = by_prefix[prefix], f"check {option('class_')} and {option('class_args')}"
+    found = {id(tensor) for name, tensor in needed.items() if _plain(name) in saved}  # Tied weights are saved once.
+    missing = [name for name, tensor in needed.items() if id(tensor) not in found and "num_batches_tracked" not in name]
+    if missing:
+        raise ArenaError(f"{type(module).__name__} needs {quoted(missing, 3)}, which the file lacks; {remedy}")
+    known = {_plain(name) for name in (*needed, *dict(module.named_buffers()))}
+    extra = [
+        name
+        for name, tensor in saved.items()
+        if name not in known and (tensor.shape or "." in name) and not (is_for_training(name) or is_trainer_state(name))
+    ]
+    if extra:
+        raise ArenaError(f"the file has {quoted(extra, 3)}, which {type(module).__name__} lacks; {remedy}")
+    weights = {
+        name: _loaded(name, saved[_plain(name)], needed[name], remedy) for name in needed if _plain(name) in saved
+    }
+    module.load_state_dict(weights, strict=False)
+    return notes
+
+
+def _plain(name: str) -> str:
+    return unwrapped(f".{name}")[1:]
+
+
+def _networks_like(names: set[str], contents: Contents) -> dict[str, dict[str, SavedTensor]]:
+    """By prefix, the tensors of each network in the file that has the most of these names."""
+    tensors = {_plain(name): tensor for name, tensor in contents.tensors.items()}
+    counts: dict[str, int] = {}
+    for name in tensors:
+        for start in (0, *(place + 1 for place, letter in enumerate(name) if letter == ".")):
+            if name[start:] in names:
+                counts[name[:start]] = counts.get(name[:start], 0) + 1
+    best = [prefix for prefix, count in counts.items() if count == max(counts.values())]
+    return {
+        prefix: {
+            name.removeprefix(prefix): tensor
+            for name, tensor in tensors.items()
+            if name.startswith(prefix)
+            and not any(len(other) > len(prefix) and name.startswith(other) for other in best)
+        }
+        for prefix in best
+    }
+
+
+def _loaded(name: str, saved: SavedTensor, blank: Tensor, remedy: str) -> Tensor:
+    limits.check_parameters(torch.Size(saved.shape).numel())
+    if not nn.parameter.is_lazy(blank) and saved.shape != blank.shape:
+        raise ArenaError(f"`{name}` has shape {list(saved.shape)}, but the class needs {list(blank.shape)}; {remedy}")
+    with reporting_damage():
+        tensor = saved.load()
+    if blank.is_floating_point() and not tensor.is_floating_point():
+        raise ArenaError(f"`{name}` is not floating-point; if the network is quantised, use its original weights")
+    return tensor
+
+
+def unpickled_module(file: IO[bytes], key: str | None) -> tuple[nn.Module, list[str]]:
+    """The module that `torch.save` wrote, alone or in a dict, and notes. This runs whatever the file says."""
+    try:
+        with importing_from(Path.cwd()), quietly(), torch.random.fork_rng([]):
+            saved = torch.load(file, map_location="cpu", weights_only=False)
+    except Exception as error:
+        raise ArenaError(
+            f"its module cannot be rebuilt ({one_line(error, 120)}); say where its class is with "
+            f"{option('class_', 'MODULE:NAME')}"
+        ) from None
+    modules = {prefix: module for prefix, module in _modules_in(saved, "", 0) if any(True for _ in module.parameters())}
+    if not modules:
+        raise ArenaError("it holds no module with weights, either alone or in a dict")
+    prefix, notes = choose_prefix(dict.fromkeys(modules, False), key)
+    return modules[prefix], notes
+
+
+def _modules_in(thing: object, prefix: str, depth: int) -> Iterator[tuple[str, nn.Module]]:
+    if isinstance(thing, nn.Module):
+        yield prefix, thing
+    elif depth < _MAX_DEPTH:
+        for name, part in entries(thing):
+            yield from _modules_in(part, f"{prefix}{name}.", depth + 1)

@@ -1,0 +1,90 @@
+"""Somebody's own network as an ONNX file. ONNX Runtime runs it on the CPU, and it can run no other code."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from players.networks.checkpoints import limits
+from players.networks.outputs import CONTRACT
+from referee.errors import ArenaError, one_line
+
+try:
+    import onnx
+    import onnxruntime
+except ImportError:
+    raise ArenaError("an ONNX file needs the `onnx` extra: pip install onnx onnxruntime") from None
+
+_READS_FILES = ("EPContext", "Snpe")
+"""These operators of ONNX Runtime's load a compiled network from a path."""
+_FATAL_ONLY = 4
+
+
+def self_contained(data: bytes, folder: Path | None) -> bytes:
+    """The model with the weights that it keeps in other files, all of which must lie within `folder`."""
+    try:
+        model = onnx.load_model_from_string(data)
+    except Exception as error:
+        raise ArenaError(f"the ONNX file is truncated or damaged ({one_line(error, 120)})") from None
+    size = len(data)
+    for part in list(_messages_in(model)):
+        if isinstance(part, onnx.NodeProto) and part.op_type in _READS_FILES:
+            raise ArenaError(f"its operator {part.op_type} loads another file; export the plain network")
+        if isinstance(part, onnx.TensorProto) and (part.data_location or part.external_data):
+            size += _take_in(part, folder, size)
+    return data if size == len(data) else bytes(model.SerializeToString(deterministic=True))
+
+
+def _messages_in(message: Any) -> Iterator[Any]:
+    """Tensors can lie anywhere: in attributes, subgraphs, functions and sparse tensors."""
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type is not None:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from _messages_in(part)
+
+
+def _take_in(tensor: Any, folder: Path | None, size_so_far: int) -> int:
+    facts = {entry.key: entry.value for entry in tensor.external_data}
+    location = facts.get("location", "")
+    file = (folder / location.replace("\0", "")).resolve() if folder else None
+    if folder is None or file is None or not file.is_relative_to(folder.resolve()):
+        raise ArenaError(f"it reads weights from {location!r:.80}, outside its own folder; save them beside it")
+    if not file.is_file():
+        raise ArenaError(f"its weights are in {location!r:.80}, which is missing; copy that file too")
+    offset, length = (int(text) if (text := facts.get(key, "")).isdecimal() else 0 for key in ("offset", "length"))
+    length = length or file.stat().st_size - offset
+    limits.check_parameters((size_so_far + length) // 4)
+    if length <= 0 or offset + length > file.stat().st_size:
+        raise ArenaError(f"{location!r:.80}, which holds its weights, is truncated")
+    with file.open("rb") as opened:
+        opened.seek(offset)
+        tensor.raw_data = opened.read(length)
+    tensor.ClearField("external_data")
+    tensor.ClearField("data_location")
+    return length
+
+
+class OnnxGraph:
+    """Called with a batch of observations, it gives the graph's outputs by name. `data` is self-contained."""
+
+    def __init__(self, data: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = _FATAL_ONLY
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+        inputs = self._session.get_inputs()
+        if len(inputs) != 1:
+            raise ArenaError(f"it has {len(inputs)} inputs; it must map {CONTRACT}")
+        if inputs[0].shape and isinstance(size := inputs[0].shape[0], int):
+            raise ArenaError(f"its batch size is fixed at {size}; export it with a dynamic first axis")
+        kind = inputs[0].type.removeprefix("tensor(").removesuffix(")")
+        self._input, self._dtype = inputs[0].name, getattr(torch, kind, torch.float32)
+        self._names = [output.name for output in self._session.get_outputs()]
+
+    def __call__(self, batch: Tensor) -> dict[str, Tensor]:
+        outputs = self._session.run(None, {self._input: batch.to(self._dtype).numpy()})
+        return dict(zip(self._names, map(torch.from_numpy, outputs), strict=True))

@@ -1,0 +1,153 @@
+"""From a checkpoint to a `Model`: which kind of network it holds, and whether that may be loaded."""
+
+import io
+import re
+from pathlib import Path
+
+import msgspec
+
+from players.networks import reference
+from players.networks.checkpoints import limits
+from players.networks.checkpoints.containers import Program, unpacked
+from players.networks.checkpoints.contents import Contents, OtherArchitecture, SavedTensor
+from players.networks.checkpoints.fitting import fitted
+from players.networks.checkpoints.modules import check_modules
+from players.networks.checkpoints.names import quoted
+from players.networks.checkpoints.opening import open_checkpoint, open_file
+from players.networks.checkpoints.own_weights import load_weights, unpickled_module
+from players.networks.checkpoints.reassembly import reassembled
+from players.networks.checkpoints.selection import select_network
+from players.networks.classes import NetworkClass
+from players.networks.layout import Layout
+from players.networks.model import METADATA_KEY, Model, empty_tower
+from players.networks.tower import Tower
+from referee.errors import ArenaError, one_line
+from referee.runtime.wording import option
+
+
+def read_model(
+    path: Path, *, trust: bool = False, gated: bool = False, key: str | None = None, class_: NetworkClass | None = None
+) -> Model:
+    """The model in a checkpoint, which may be a file, a folder of shards, or their index.
+
+    `trust` accepts a program or a whole saved module, `gated` says that the `understanding` head multiplies the policy,
+    `key` chooses among several networks in one file, and `class_` is the architecture where it is somebody's own.
+    """
+    try:
+        with open_checkpoint(path) as opened:
+            if class_ is not None:
+                return _model_of_class(opened, class_, gated, key)
+            try:
+                return _model_in(opened, trust, gated, key, path.parent)
+            except OtherArchitecture as error:
+                is_whole_module = isinstance(opened, Contents) and bool(opened.modules) and path.is_file()
+                if not (trust and is_whole_module):
+                    other_way = f", or pass {option('trust', True)} to run the saved module" * is_whole_module
+                    remedy = f"if it is your own, give its class with {option('class_', 'MODULE:NAME')}{other_way}"
+                    raise ArenaError(f"{error}; {remedy}") from None
+        with path.open("rb") as file:
+            return Model.of(*unpickled_module(unpacked(file), key))
+    except OSError as error:
+        raise ArenaError(one_line(error)) from None
+    except ArenaError as error:
+        raise ArenaError(f"{path}: {error}") from None
+
+
+def parse_model(data: bytes, *, trust: bool = False, gated: bool = False, key: str | None = None) -> Model:
+    """`read_model` for the bytes of one file."""
+    return _model_in(open_file(io.BytesIO(data)), trust, gated, key, None)
+
+
+def _model_of_class(opened: Contents | Program, class_: NetworkClass, gated: bool, key: str | None) -> Model:
+    if gated or isinstance(opened, Program):
+        what = f"with {option('gated', True)}" if gated else "for a file that holds its own architecture"
+        raise ArenaError(f"{option('class_')} is of no use {what}; leave it out")
+    module = class_.build()
+    return Model.of(module, load_weights(module, opened, key))
+
+
+def _model_in(opened: Contents | Program, trust: bool, gated: bool, key: str | None, folder: Path | None) -> Model:
+    if isinstance(opened, Contents) and not opened.metadata.get(METADATA_KEY):
+        model = _reference_model(opened, gated, key)
+    elif key is not None:
+        raise ArenaError(f"the file holds just one network, under no key; leave out {option('key')}")
+    elif isinstance(opened, Contents):
+        model = _own_model(opened)
+    elif opened.encoding == "onnx":
+        from players.networks.onnx_graph import self_contained  # ONNX is an extra.
+
+        model = Model(Layout("onnx"), program=self_contained(opened.data, folder))
+    else:
+        model = Model(Layout(opened.encoding), program=opened.data)
+        if not trust:
+            raise ArenaError(
+                f"a {model.layout} can run code when loaded; pass {option('trust', True)} if you trust its source"
+            )
+    if gated and not model.layout.gated:
+        raise ArenaError(
+            f"{option('gated', True)} is for the reference's networks with a policy and an `understanding` head"
+        )
+    return model
+
+
+def _own_model(contents: Contents) -> Model:
+    """From a safetensors file that the arena wrote, which states its layout."""
+    try:
+        layout = msgspec.json.decode(contents.metadata[METADATA_KEY], type=Layout)
+    except msgspec.DecodeError as error:
+        raise ArenaError(f"its layout is unknown to this version of the arena ({error})") from None
+    tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
+    return Model(layout, tensors, notes=tuple(_left_out_notes(left_out)))
+
+
+def _reference_model(contents: Contents, gated: bool, key: str | None) -> Model:
+    selection = select_network(contents, key)
+    saved, reassembly_notes = reassembled(selection.tensors)
+    layout = _reference_layout(saved, gated)
+    tower = _checked_tower(layout)
+    check_modules(selection.modules, tower)
+    tensors, left_out = fitted(tower, saved)
+    notes = [*selection.notes, *reassembly_notes, *_left_out_notes(left_out + selection.beside)]
+    if _could_gate(layout.heads) and not gated:
+        notes.append(
+            f"assumed that the policy is not gated by the `understanding` head; if it is, use {option('gated', True)}"
+        )
+    return Model(layout, tensors, notes=tuple(notes))
+
+
+def _reference_layout(saved: dict[str, SavedTensor], gated: bool) -> Layout:
+    """The sizes that the tensors suggest. Whatever does not fit them is reported when they are fitted."""
+
+    def channels(layer: str) -> int:
+        weight = saved.get(f"{layer}.weight")
+        return max(weight.shape[0], 1) if weight and weight.shape else 1
+
+    blocks = {match[1] for name in saved if (match := re.match(r"resblocks0\.(\d+)\.", name))}
+    present = [head for head in reference.HEADS if head == "value" or f"{head}_conv.weight" in saved]
+    heads = {"value": 1} | {head: channels(f"{head}_conv") for head in present}
+    return Layout("reference", len(blocks), channels("conv0"), heads, gated and _could_gate(heads))
+
+
+def _could_gate(heads: dict[str, int]) -> bool:
+    return {"policy", "understanding"} <= heads.keys()
+
+
+def _checked_tower(layout: Layout) -> Tower:
+    """An empty tower, once the layout is known to make sense and to be within the limits."""
+    widths = [layout.channels, *layout.heads.values()]
+    lacks_heads = layout.encoding == "reference" and (
+        "value" not in layout.heads or (layout.gated and not _could_gate(layout.heads))
+    )
+    is_unknown = layout.is_program or not layout.heads.keys() <= reference.HEADS.keys()
+    if is_unknown or lacks_heads or layout.blocks < 0 or min(widths) < 1:
+        raise ArenaError("the layout that it states is impossible")
+    limits.check_parameters(max(widths))  # Wider layers would overflow even an empty tensor's size.
+    if layout.blocks > limits.MAX_BLOCKS:
+        raise ArenaError(f"its network is over the limit of {limits.MAX_BLOCKS} blocks")
+    tower = empty_tower(layout)
+    limits.check_parameters(sum(parameter.numel() for parameter in tower.parameters()))
+    return tower
+
+
+def _left_out_notes(names: list[str]) -> list[str]:
+    return [f"left out what belongs to no layer of the network: {quoted(names)}"] if names else []
