@@ -1,21 +1,21 @@
-"""`train`, `runs` and `demo`."""
+"""`train`, `selfplay`, `runs` and `demo`."""
 
 import os
 import shlex
 from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import TypedDict, Unpack
 
 import click
 
-from arena import events
+from arena import defaults, events
 from arena.api import Arena
 from arena.arguments import OPENINGS
 from arena.cli import options
 from arena.cli.elo_output import print_ratings
 from arena.cli.output import print_json, print_line, print_note
 from arena.cli.tables import print_table
-from arena.text import duration
+from arena.text import duration, plural
 from arena.training.comparison import RunSummary
 from players.training.config import TrainConfig
 
@@ -35,6 +35,8 @@ class _TrainFlags(options.RunFlags):
     blocks: int | None
     channels: int | None
     init: str | None
+    class_: str | None
+    class_args: str | None
     data: tuple[Path, ...]
     play_setup: bool
     games: int | None
@@ -42,10 +44,24 @@ class _TrainFlags(options.RunFlags):
     sims: int | None
     batch_size: int | None
     learning_rate: float | None
+    teacher: bool | None
     window: int | None
     seed: int | None
     tensorboard: Path | None
     openings: str | None
+
+
+class _SelfPlayFlags(TypedDict):
+    """The options of `selfplay`."""
+
+    games: int
+    out: Path
+    sims: int | None
+    seed: int | None
+    openings: str | None
+    workers: int | None
+    device: str
+    cluster: str | None
 
 
 @click.command()
@@ -60,8 +76,9 @@ class _TrainFlags(options.RunFlags):
 )
 @size_options
 @click.option("--init", metavar="NAME", help="Go on from this registered network.")
+@options.network_class
 @click.option(
-    "--data", type=options.EXISTING, multiple=True, help="First learn from the reference's dataset files. Repeatable."
+    "--data", type=options.EXISTING, multiple=True, help="First learn from these .npz or .bin files. Repeatable."
 )
 @options.play_setup
 @options.count("--games", "Games for each generation.  [default: 1000, or a share of --minutes]")
@@ -69,7 +86,10 @@ class _TrainFlags(options.RunFlags):
 @click.option("--openings", type=click.Choice(OPENINGS), help="Where those rating games start.  [default: balanced]")
 @options.count("--sims", f"Simulations in self-play.  [default: {_USUAL.sims}]")
 @options.count("--batch-size", f"Samples in a step.  [default: {_USUAL.batch_size}]")
-@options.amount("--learning-rate", "RATE", f"AdamW's, at the start.  [default: {_USUAL.learning_rate}]")
+@options.amount("--learning-rate", "RATE", f"The rate at the start.  [default: {_USUAL.learning_rate}]")
+@click.option(
+    "--teacher/--no-teacher", default=None, help="Learn from alpha-beta's games too.  [default: unless --init is given]"
+)
 @options.count("--window", f"The most samples to replay.  [default: {_USUAL.window}]")
 @options.count("--seed", "For the first weights and the set-ups.  [default: drawn, and stored]")
 @click.option("--tensorboard", type=options.FOLDER, metavar="DIR", help="Write the loss curves there too.")
@@ -84,6 +104,7 @@ def train(arena: Arena, **flags: Unpack[_TrainFlags]) -> None:
     Examples:
       arena train --minutes 10
       arena train --name big --blocks 8 --channels 108 --generations 20
+      arena train --name mine --class mynet:Net
       arena train --name tuned --init gen23 --data dataset.bin --minutes 30
     """
     if not arena.train(**flags, on_event=partial(_print_generation, arena)).added:
@@ -97,6 +118,38 @@ def _print_generation(arena: Arena, event: events.Event) -> None:
             print_line()
             print_ratings(arena.elo(tournament=event.tournament))
             print_line()
+
+
+@click.command()
+@click.argument("name")
+@options.count("--games", "How many to play.", defaults.SELF_PLAY_GAMES)
+@click.option("--out", type=options.FILE, required=True, help="A .npz file, or .bin for the reference's rows.")
+@options.count("--sims", "Simulations for each decision.  [default: the entrant's own]")
+@options.count("--seed", "Fixes the games.  [default: drawn]")
+@click.option(
+    "--openings",
+    type=click.Choice(OPENINGS),
+    help="Start from fresh even openings, or dealt set-ups.  [default: dealt]",
+)
+@options.workers
+@options.device
+@click.option("--cluster", metavar="ADDRESS", help="Play on this Dask cluster.")
+@options.as_json
+@options.with_arena()
+def selfplay(arena: Arena, name: str, as_json: bool, **flags: Unpack[_SelfPlayFlags]) -> None:
+    """Write an entrant's games against itself as training data.
+
+    NAME is a network, mcts-N, alphabeta-N or expert. After Ctrl-C the file holds the games that were finished.
+
+    \b
+    Example:
+      arena selfplay starter --games 1000 --openings balanced --out games.npz
+    """
+    data = arena.selfplay(name, **flags)
+    if as_json:
+        print_json(data)
+    else:
+        print_line(f"Wrote {plural(data.positions, 'position')} of {plural(data.games, 'game')} to {data.out}.")
 
 
 @click.command()

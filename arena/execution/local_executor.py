@@ -113,6 +113,10 @@ class LocalExecutor:
                 elif isinstance(event, Exited):
                     self.supervisor.programs.pop(child, None)
 
+    def restart_games(self) -> None:
+        """Cancel the games in progress, and put their fixtures back into the schedule."""
+        self._dispatcher.void()
+
     def restart_referee(self) -> int:
         """Returns the number of games that this makes void."""
         voids = self._dispatcher.void()

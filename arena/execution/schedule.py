@@ -28,12 +28,16 @@ class Fixture:
     """The tournament's."""
     one_turn: bool = False
     """Whether only the first turn is played, as in a puzzle."""
+    seat_seeds: tuple[int, int] | None = None
+    """Doctor's and Plague's, for playing a stored game again. Its players may have had other names then."""
 
     @property
     def pairing(self) -> Pairing:
         return (self.doctor, self.plague) if self.doctor < self.plague else (self.plague, self.doctor)
 
     def seat_seed(self, side: Side) -> int:
+        if self.seat_seeds:
+            return self.seat_seeds[side is Side.PLAGUE]
         return derived_seed(self.seed, self.doctor, self.plague, self.number, side)
 
 

@@ -7,7 +7,8 @@ GAMES = 1000
 """In a generation, when neither their number nor a time is given."""
 GENERATIONS_IN_TIME = 12
 MIN_GENERATION_SECONDS = 120.0
-"""Rating one takes about twenty."""
+RATING_SHARE = 1 / 6
+"""What a timed run plans to spend on rating. It leaves room for error below a fifth."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,8 @@ class Spent:
     games: int
     seconds_before: float
     games_before: int
+    rating_seconds: float = 0.0
+    """How long the last generation took to register and rate."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +42,8 @@ class Budget:
 
     def run_done(self, spent: Spent, within_generation: float = 0.0) -> float:
         """The share of the run that is done, where 1 or more ends it."""
-        by_time = spent.seconds / (60 * self.minutes) if self.minutes else 0.0
+        # With time for less training than rating, another generation is not worth making.
+        by_time = (spent.seconds + 2 * spent.rating_seconds) / (60 * self.minutes) if self.minutes else 0.0
         by_count = (spent.generations + within_generation) / self.generations if self.generations else 0.0
         return max(by_time, by_count)
 
@@ -51,7 +55,12 @@ class Budget:
         if not self.minutes:
             return by_games
         total = 60 * self.minutes
-        span = max(total / GENERATIONS_IN_TIME, min(MIN_GENERATION_SECONDS, total / 3)) if only_time else total
-        # The last generation takes what is left, rather than leave a very short one after it.
-        left = total - spent.seconds_before
-        return max(by_games, (spent.seconds - spent.seconds_before) / max(left if left < 1.5 * span else span, 1e-9))
+        end = (_next_mark(total, spent) if only_time else total) - spent.rating_seconds
+        return max(by_games, (spent.seconds - spent.seconds_before) / max(end - spent.seconds_before, 1e-9))
+
+
+def _next_mark(total: float, spent: Spent) -> float:
+    """When the present generation should have been rated. The first, short one does not count as a span."""
+    affordable = total * RATING_SHARE / max(spent.rating_seconds, 1e-9) - 1
+    span = total / int(max(1, min(GENERATIONS_IN_TIME, max(3, total / MIN_GENERATION_SECONDS), affordable)))
+    return min(total, span * math.ceil(spent.seconds_before / span + 0.5))

@@ -1,6 +1,5 @@
 """Training runs side by side."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from arena.errors import UsageError
 from arena.ratings.standings import NoGames, Scope, rate
 from arena.ratings.table import Rating, Row
 from arena.results import NOT_IN_JSON, Result
-from records import runs, tournaments
+from records import games, runs
 from records.store import Store
 from referee.runtime.wording import command
 
@@ -49,24 +48,22 @@ def tournament_name(run: str) -> str:
 def summarise_runs(store: Store, names: Sequence[str]) -> list[RunSummary]:
     """These runs, or all.
 
-    They are rated in one fit, which the yardsticks link; those that play the set-up in another.
+    They are rated in one fit, over every tournament in which any of their generations has played.
     """
     known = {run.name: run for run in runs.every_run(store)}
     if missing := [name for name in names if name not in known]:
         raise UsageError(f"no training run is named {missing[0]!r}; {command('runs')} shows them all")
-    chosen, rows = [known[name] for name in names or known], list[Row]()
-    played = [found for run in chosen if (found := tournaments.find(store, tournament_name(run.name)))]
-    for play_setup in {tournament.play_setup for tournament in played}:
-        with suppress(NoGames):
-            rows += rate(store, Scope(tuple(t.name for t in played if t.play_setup == play_setup))).table.rows
-    return [_summary(run, rows) for run in chosen]
+    generations = {name: [entrant.name for entrant in runs.generations(store, name)] for name in names or known}
+    played, rows = games.tournaments_of(store, [name for own in generations.values() for name in own]), {}
+    with suppress(NoGames):
+        rows = {row.name: row for row in rate(store, Scope(played)).rows} if played else {}
+    return [
+        _summary(known[name], next((rows[each] for each in reversed(own) if each in rows), None))
+        for name, own in generations.items()
+    ]
 
 
-def _summary(run: runs.Run, rows: list[Row]) -> RunSummary:
-    numbered = {
-        int(match[1]): row for row in rows if (match := re.fullmatch(re.escape(run.name) + "-([0-9]+)", row.name))
-    }
-    newest = numbered[max(numbered)] if numbered else None
+def _summary(run: runs.Run, newest: Row | None) -> RunSummary:
     rating = newest.rating if newest else None
     last = run.losses[-1] if run.losses else runs.Loss(0, "", 0, 0, 0.0, 0.0, None)
     return RunSummary(

@@ -1,13 +1,15 @@
 """A training run: generations made, saved, registered and rated, and resumed after any stop."""
 
-import hashlib
 import logging
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+import torch
+
 from arena import defaults
+from arena.entrants import roster
 from arena.entrants.registering import RegisterOptions, register_model
 from arena.events import Emit, GenerationFinished, LossesMeasured, Notice, ProgressReporter
 from arena.execution.compiling import ensure_compiled
@@ -20,20 +22,23 @@ from arena.text import duration, plural
 from arena.training.budget import Budget, Spent
 from arena.training.comparison import tournament_name
 from arena.training.curves import LossWriter
-from arena.training.start import ConfigChoices, resolve_config, starting_point
+from arena.training.start import ConfigChoices, first_network, resolve_config
 from players.training.dataset import read_datasets
 from players.training.memory import explaining_memory
 from players.training.trainer import Trainer, TrainMetrics
-from records import entrants, runs, weights
-from records.files import atomic_write, file_name
+from records import runs, weights
+from records.entrants import Entrant
+from records.files import atomic_write
 from records.store import Store
 from records.tournaments import Plan
 from referee.errors import ArenaError
 
-YARDSTICKS = ("random", "mcts-100", "mcts-1000")
-BOOTSTRAP_GAMES = 600
+YARDSTICKS = ("random", "mcts-100", "starter")
+FIRST_GENERATION_GAMES = 300
 ROUND_GAMES = 150
-_SAVE_SECONDS = 30.0
+"""For each two cores. After each round the network learns."""
+_SAVE_SECONDS, _SAVE_SHARE = 30.0, 0.01
+"""A checkpoint is made this often, or less often if that would take more than this share of the time."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +67,15 @@ class _RunState:
 
     seconds: float = 0.0
     rated: list[str] = field(default_factory=list)
-    """The finished generations."""
+    """The finished generations, as they were named then."""
     games_before: int = 0
     seconds_before: float = 0.0
     """As the present generation began."""
     is_trained: bool = False
     """Whether the present generation only waits to be registered and rated."""
+    rating_seconds: float = 0.0
+    first_number: int | None = None
+    """The first generation's. A checkpoint of release 1 lacks it."""
 
 
 class TrainingRun:
@@ -86,7 +94,7 @@ class TrainingRun:
     ) -> None:
         self._began = time.monotonic()
         self._store, self._name, self._budget, self._options, self._emit = store, name, budget, options, emit
-        self._path = store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
+        self._path = runs.checkpoint_path(store, name)
         self._losses = LossWriter(store, name, tensorboard)
         if self._path.exists() and runs.find(store, name) is None:
             raise ArenaError(f"{self._path} is left from a run that this database does not have; remove it first")
@@ -99,11 +107,11 @@ class TrainingRun:
             openings_if_new=None if play_setup else "balanced",
         )
         find_matching(store, self._rating)  # So that other terms are refused before a generation is trained.
-        start, self._first_number = starting_point(store, self._config)
-        if start is not None:
-            self._config = replace(self._config, blocks=start.layout.blocks, channels=start.layout.channels)
-        ensure_compiled(emit)
-        self._trainer = Trainer(self._config, start, options.cores, one_device(options.device, emit))
+        ensure_compiled(emit, with_tactics=True)
+        network = first_network(store, name, self._config, choices.class_, is_resumed=self._path.exists())
+        self._config = replace(self._config, blocks=network.layout.blocks, channels=network.layout.channels)
+        device = one_device(options.device, emit)
+        self._trainer = Trainer(self._config, network, options.cores, device, self._round_games(0))
         self._state = _RunState()
         self._dataset = None
         if self._path.exists():
@@ -115,9 +123,11 @@ class TrainingRun:
             self._dataset = datasets.parts
             for note in datasets.notes:
                 emit(Notice(note, logging.WARNING))
+        if self._state.first_number is None:
+            self._state.first_number = self._first_number()
         self._began -= self._state.seconds
-        self._saved_at = time.monotonic()
-        runs.save(store, name, asdict(self._config), self._trainer.model().parameters)
+        self._next_save = time.monotonic() + _SAVE_SECONDS
+        runs.save(store, name, asdict(self._config), self._trainer.parameters)
 
     def run(self) -> TrainResult:
         before = len(self._state.rated)
@@ -126,12 +136,21 @@ class TrainingRun:
                 self._train_generation()
                 self._state.is_trained = True
                 self._save()
+            trained_at = self._seconds
             name, number = self._register_and_rate(), self._number
-            self._state = _RunState(self._seconds, [*self._state.rated, name], self._trainer.games, self._seconds)
+            self._state = _RunState(
+                rated=[*self._state.rated, name],
+                games_before=self._trainer.games,
+                seconds_before=self._seconds,
+                rating_seconds=self._seconds - trained_at,
+                first_number=self._state.first_number,
+            )
             self._save()
             self._emit(GenerationFinished(self._name, name, number, self._tournament))
-        generations = [self._generation(name) for name in self._state.rated]
-        return TrainResult(self._name, generations, len(generations) - before, self._trainer.games, self._state.seconds)
+        runs.set_finished(self._store, self._name)
+        generations = [self._generation(entrant) for entrant in runs.generations(self._store, self._name)]
+        added = len(self._state.rated) - before
+        return TrainResult(self._name, generations, added, self._trainer.games, self._state.seconds)
 
     @property
     def _seconds(self) -> float:
@@ -140,20 +159,33 @@ class TrainingRun:
     @property
     def _spent(self) -> Spent:
         state = self._state
-        return Spent(len(state.rated), self._seconds, self._trainer.games, state.seconds_before, state.games_before)
+        return Spent(
+            len(state.rated),
+            self._seconds,
+            self._trainer.games,
+            state.seconds_before,
+            state.games_before,
+            state.rating_seconds,
+        )
 
     @property
     def _number(self) -> int:
         """The present generation's."""
-        return self._first_number + len(self._state.rated)
+        return (self._state.first_number or 0) + len(self._state.rated)
 
     @property
     def _tournament(self) -> str | None:
         return self._rating.name if self._budget.pairs else None
 
+    def _first_number(self) -> int:
+        if self._state.rated and (number := self._state.rated[0].rpartition("-")[2]).isdecimal():
+            return int(number)
+        init = self._config.init and roster.resolve(self._store, self._config.init).entrant
+        return (init.generation or 0) + 1 if init else 0
+
     def _train_generation(self) -> None:
         trainer, budget = self._trainer, self._budget
-        max_games = BOOTSTRAP_GAMES if not self._state.rated and self._config.init is None else None
+        max_games = FIRST_GENERATION_GAMES if not self._state.rated and self._config.init is None else None
         with ProgressReporter(self._emit, f"{self._name}-{self._number}", "%") as progress:
 
             def report() -> None:
@@ -162,11 +194,8 @@ class TrainingRun:
 
             if self._dataset is not None:
                 self._learn_dataset(report)
-            elif max_games:
-                trainer.bootstrap(lambda _played: budget.generation_done(self._spent, max_games) >= 1, report)
             else:
-                self._self_play(report)
-            self._record(trainer.learn(0.0 if max_games else budget.run_done(self._spent, 1.0), report))
+                self._play_and_learn(max_games, report)
 
     def _learn_dataset(self, report: Callable[[], None]) -> None:
         assert self._dataset is not None
@@ -180,21 +209,25 @@ class TrainingRun:
                 break
         self._dataset = None
 
-    def _self_play(self, report: Callable[[], None]) -> None:
-        budget = self._budget
+    def _round_games(self, generations_done: int) -> int:
+        most = ROUND_GAMES * max(1, self._options.cores // 2)
+        return min(most, max(self._budget.games_due(generations_done) // 3, 1))
 
-        def is_done(_played: int = 0) -> bool:
-            return budget.generation_done(self._spent) >= 1
+    def _play_and_learn(self, max_games: int | None, report: Callable[[], None]) -> None:
+        games = self._round_games(len(self._state.rated))
 
-        games = min(
-            ROUND_GAMES * max(1, self._options.cores // 2), max(budget.games_due(len(self._state.rated)) // 3, 1)
-        )
+        def done() -> float:
+            return self._budget.generation_done(self._spent, max_games)
+
+        def progress() -> float:
+            return self._budget.run_done(self._spent, min(1, done()))
+
         while True:
-            progress = budget.run_done(self._spent, min(1, budget.generation_done(self._spent)))
-            self._record(self._trainer.play(games, is_done, progress, report))
-            if is_done():
+            self._record(self._trainer.play(lambda played: played >= games or done() >= 1, progress(), report))
+            if done() >= 1:
+                self._record(self._trainer.learn(progress(), report))
                 return
-            if time.monotonic() - self._saved_at > _SAVE_SECONDS:
+            if time.monotonic() > self._next_save:
                 self._save()
 
     def _record(self, metrics: TrainMetrics | None) -> None:
@@ -208,25 +241,26 @@ class TrainingRun:
     def _save(self) -> None:
         self._state.seconds = self._seconds
         atomic_write(self._path, self._trainer.save(asdict(self._state)))
-        self._saved_at = time.monotonic()
+        self._next_save = time.monotonic() + max(_SAVE_SECONDS, (self._seconds - self._state.seconds) / _SAVE_SHARE)
 
     def _register_and_rate(self) -> str:
         """It plays the yardsticks, the generation before it, and one from halfway back. Returns its name."""
         options = RegisterOptions(f"{self._name}-{self._number}", self._number, defaults.TRAINED_SIMS)
         name = register_model(self._store, self._trainer.model(), self._path, options).name
+        own = [entrant.name for entrant in runs.generations(self._store, self._name) if entrant.name != name]
+        init = self._config.init
+        earlier = [init, *own] if init and roster.is_known(self._store, init) else own
+        runs.add_generation(self._store, self._name, name, parent=earlier[-1] if earlier else None)
         if self._tournament:
-            earlier = [*filter(None, [self._config.init]), *self._state.rated]
             field = dict.fromkeys([name, *YARDSTICKS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]])
             plan = Plan(tuple(field), self._budget.pairs, gauntlets=(name,))
             if withdrawn := run_tournament(self._store, self._rating, plan, self._options, self._emit).withdrawn:
                 raise ArenaError(f"{name} could not be rated, as {withdrawn[0]} was withdrawn")
         return name
 
-    def _generation(self, name: str) -> Generation:
-        entrant = entrants.find(self._store, name)
-        file = weights.find(self._store, entrant.model) if entrant and entrant.model else None
-        assert entrant is not None and file is not None
-        return Generation(name, entrant.generation, file.path)
+    def _generation(self, entrant: Entrant) -> Generation:
+        file = weights.find(self._store, entrant.model or "")
+        return Generation(entrant.name, entrant.generation, file.path if file else "")
 
 
 def train_run(
@@ -239,5 +273,9 @@ def train_run(
     tensorboard: Path | None = None,
     openings: str | None = None,
 ) -> TrainResult:
-    with store.exclusive(f"the training run {name!r}"), explaining_memory("batch_size", "blocks", "channels", "window"):
+    with (
+        store.exclusive(runs.lock_name(name)),
+        explaining_memory("batch_size", "blocks", "channels", "window"),
+        torch.random.fork_rng([]),  # Dropout in somebody's own class draws from it.
+    ):
         return TrainingRun(store, name, choices, budget, options, tensorboard, openings, emit).run()

@@ -2,21 +2,30 @@
 
 import re
 import secrets
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import msgspec
+import torch
 
 from arena.entrants import roster
 from arena.entrants.registering import check_free_name
 from arena.errors import UsageError
-from players.networks.model import Model, parse_model
-from players.training.config import TrainConfig
+from players.networks.checkpoints.contents import Contents, SavedTensor
+from players.networks.checkpoints.own_weights import load_weights
+from players.networks.classes import NetworkClass
+from players.networks.model import Model
+from players.networks.own_module import OwnNetwork
+from players.networks.programs import Program, checked
+from players.networks.reading import parse_model
+from players.networks.tower import Trainable
+from players.training.config import OWN_CLASS_SETTINGS, RELEASE_1_SETTINGS, TrainConfig
+from players.training.trainer import first_tower
 from records import entrants, runs
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
-_FIXED = ("blocks", "channels", "seed", "play_setup", "init", "data")
+_FIXED = ("blocks", "channels", "seed", "play_setup", "init", "data", "class_args")
 """What a resumed run cannot change."""
 
 
@@ -29,42 +38,76 @@ class ConfigChoices:
     sims: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
+    teacher: bool | None = None
     window: int | None = None
     seed: int | None = None
     play_setup: bool | None = None
     init: str | None = None
     data: tuple[str, ...] | None = None
+    class_: NetworkClass | None = None
 
 
 def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: bool) -> TrainConfig:
     check_free_name(f"{name}-0")
-    given = {key: value for key, value in asdict(choices).items() if value is not None}
+    given = {field.name: value for field in fields(choices) if (value := getattr(choices, field.name)) is not None}
+    if class_ := given.pop("class_", None):
+        given |= {"network_class": class_.source, "class_args": class_.arguments}
     if is_resumed and (known := runs.find(store, name)):
-        stored = msgspec.convert(known.settings, TrainConfig)
+        stored = msgspec.convert(RELEASE_1_SETTINGS | known.settings, TrainConfig)
+        if class_ and not stored.network_class:
+            raise ArenaError(
+                f"the run {name!r} was started without {option('class_')}; give this one another {option('name')}"
+            )
         for key in _FIXED:
             if given.get(key, before := getattr(stored, key)) != before:
                 how = f"with {option(key, before)}" if before or key == "seed" else f"without {option(key)}"
                 raise ArenaError(f"the run {name!r} was started {how}; give this one another {option('name')}")
         return replace(stored, **given)
+    if own := runs.generations(store, name):
+        remedy = f"go on with {option('init', own[-1].name)} under another {option('name')}"
+        raise ArenaError(f"the run {name!r} has no checkpoint to resume from; {remedy}")
     pattern = re.compile(re.escape(name) + r"-[0-9]+")
     if taken := [entrant.name for entrant in entrants.everyone(store) if pattern.fullmatch(entrant.name)]:
         raise ArenaError(
             f"the name {taken[0]!r} is taken, and there is no run to resume; give another {option('name')}"
         )
-    if choices.init and (choices.blocks or choices.channels):
+    if (choices.init or class_) and (choices.blocks or choices.channels):
         sizes = f"{option('blocks')} and {option('channels')}"
-        raise UsageError(f"{option('init')} takes its size from that network; leave out {sizes}")
-    return replace(TrainConfig(seed=secrets.randbelow(10**9)), **given)
+        raise UsageError(f"{option('class_' if class_ else 'init')} gives the network's size; leave out {sizes}")
+    usual = {"seed": secrets.randbelow(10**9), "teacher": choices.init is None} | (OWN_CLASS_SETTINGS if class_ else {})
+    return msgspec.convert(usual | given, TrainConfig)
 
 
-def starting_point(store: Store, config: TrainConfig) -> tuple[Model | None, int]:
-    """The network to go on from, if any, and the number of the run's first generation."""
-    if config.init is None:
-        return None, 0
-    start = roster.resolve(store, config.init)
-    model = parse_model(start.weights.read(), trust=True) if start.weights else None
-    if model is None or model.layout.is_program:
-        raise UsageError(
-            f"{config.init!r} is no residual network of the arena's or the reference's, so it cannot be trained"
-        )
-    return model, (start.entrant.generation or 0) + 1
+def first_network(
+    store: Store, name: str, config: TrainConfig, class_: NetworkClass | None, is_resumed: bool
+) -> Trainable:
+    """The network that the run starts with. A resumed run needs only its shape, as the checkpoint has the weights."""
+    own = runs.generations(store, name) if is_resumed else []
+    source = own[-1].name if own else config.init
+    if config.network_class is None:
+        start = _model_of(store, source) if source else None
+        if start and start.layout.is_program:
+            raise UsageError(
+                f"{source!r} is a {start.layout}, which cannot be trained; pass its class with {option('class_')}"
+            )
+        return first_tower(config, start)
+    module = (class_ or NetworkClass(config.network_class, config.class_args or "{}")).build(config.seed)
+    if config.init and not is_resumed:
+        try:
+            load_weights(module, _contents_of(_model_of(store, config.init)), None)
+        except ArenaError as error:
+            raise ArenaError(f"{config.init}: {error}") from None
+    checked(Model.of(module))  # So that a network that cannot play is refused before it is trained.
+    return OwnNetwork(module.float())
+
+
+def _model_of(store: Store, name: str) -> Model:
+    if (file := roster.resolve(store, name).weights) is None:
+        raise UsageError(f"{name!r} is no residual network and no class of your own, so it cannot be trained")
+    return parse_model(file.read(), trust=True)
+
+
+def _contents_of(model: Model) -> Contents:
+    loaded = Program(model, torch.device("cpu")).call if model.layout.can_run_code else None
+    tensors = loaded.state_dict() if isinstance(loaded, torch.nn.Module) else model.tensors
+    return Contents({name: SavedTensor(tuple(tensor.shape), tensor.clone) for name, tensor in tensors.items()})

@@ -12,7 +12,11 @@ class TrainConfig:
     sims: int = 16
     """For each decision of self-play."""
     batch_size: int = 256
-    learning_rate: float = 0.004
+    optimiser: str = "muon"
+    """Or `adamw`."""
+    learning_rate: float = 0.006
+    teacher: bool = True
+    """Whether alpha-beta plays a share of the games."""
     reuse: float = 3.0
     """How many times a sample is drawn, on average."""
     window: int = 500_000
@@ -21,3 +25,12 @@ class TrainConfig:
     play_setup: bool = False
     init: str | None = None
     data: tuple[str, ...] = ()
+    network_class: str | None = None
+    """Somebody's own architecture, in place of the tower of `blocks` and `channels`."""
+    class_args: str | None = None
+
+
+RELEASE_1_SETTINGS = {"optimiser": "adamw", "teacher": False}
+"""What holds for a run whose stored settings lack these."""
+OWN_CLASS_SETTINGS = {"blocks": 0, "channels": 0, "optimiser": "adamw", "learning_rate": 0.002}
+"""The defaults for an architecture that Muon and its rate were not tried on."""

@@ -1,12 +1,14 @@
-"""The reference engine's training data: rows of 1024 float32, gzipped or not."""
+"""Reading training data: `selfplay`'s .npz, and the reference engine's rows of 1024 float32, gzipped or not."""
 
 import gzip
 import io
+import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from referee.rules.state import Array, empty_state
 from referee.types import ACTIONS, OBSERVATION_SIZE
 
 ROW_BYTES = 4096
+MAX_NPZ_BYTES = 4 << 30
 _VISITS, _LEGAL, _OUTCOME = (OBSERVATION_SIZE + k * ACTIONS for k in range(3))
 _ROWS_AT_ONCE = 4096
 _NO_DATASET = f"no dataset, as row 1 is not {ROW_BYTES} bytes with a position of Pathogen, visits and an outcome"
@@ -94,6 +97,8 @@ def _read(path: Path) -> tuple[Array, bool]:
     pending, rows = bytearray(), 0
     try:
         with path.open("rb") as raw:
+            if raw.peek(2)[:2] == b"PK":
+                return _read_npz(raw), False
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
             while True:
                 has_ended, is_cut = _fill(pending, file, ROW_BYTES * (_ROWS_AT_ONCE if rows else 1))
@@ -109,6 +114,43 @@ def _read(path: Path) -> tuple[Array, bool]:
     if not rows:
         raise ArenaError(_NO_DATASET if pending or is_cut else "the file is empty")
     return joined(parts), is_cut or bool(pending)
+
+
+def _read_npz(file: IO[bytes]) -> Array:
+    """A value target is the mean of the outcome and the search's value, where the file has that."""
+    shapes = {
+        "observations": (OBSERVATION_SIZE,),
+        "policy": (ACTIONS,),
+        "legal": (ACTIONS,),
+        "outcome": (),
+        "value": (),
+    }
+    try:
+        with np.load(file) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_NPZ_BYTES:
+                raise ArenaError(
+                    f"it unpacks to over the limit of {MAX_NPZ_BYTES >> 30} GiB; split it into several files"
+                )
+            arrays = {name: archive[name] for name in shapes if name in archive}
+    except ArenaError:
+        raise
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise ArenaError(f"damaged ({one_line(error, 120)})") from None
+    if missing := [name for name in ("observations", "policy", "outcome") if name not in arrays]:
+        raise ArenaError(f"no dataset, as it has no array `{missing[0]}`")
+    count = len(np.atleast_1d(arrays["outcome"]))
+    arrays = {"legal": np.ones((count, ACTIONS), bool), "value": arrays["outcome"]} | arrays
+    for name, array in arrays.items():
+        if array.shape != (count, *shapes[name]) or array.dtype.kind not in "biuf":
+            raise ArenaError(f"its `{name}` is {array.dtype} {list(array.shape)}, not numbers {[count, *shapes[name]]}")
+    if not count:
+        raise ArenaError("it has no rows")
+    columns = arrays["observations"], arrays["policy"], arrays["legal"], (arrays["outcome"] + arrays["value"]) / 2
+    blocks = (
+        (first, [column[first : first + _ROWS_AT_ONCE] for column in columns])
+        for first in range(0, count, _ROWS_AT_ONCE)
+    )
+    return joined([_samples(np.column_stack(block).astype(np.float32), first) for first, block in blocks])
 
 
 def _fill(pending: bytearray, file: io.BufferedIOBase, size: int) -> tuple[bool, bool]:

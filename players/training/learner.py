@@ -1,5 +1,6 @@
 """Gradient steps on a tower, and the losses of its heads."""
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from players.networks.devices import has_fast_bf16
-from players.networks.tower import Tower
+from players.networks.tower import Tower, Trainable
+from players.training.muon import Muon
 from players.training.samples import Batch, batch_of
 from referee import ArenaError
 from referee.rules.state import Array
@@ -19,6 +21,10 @@ from referee.runtime.wording import option
 
 WEIGHTS = {"policy": 1.0, "value": 3.0, "territory": 1.0, "valid": 1.0}
 WARM_UP_STEPS = 30
+WEIGHT_DECAY = 0.05
+AVERAGED_STEPS = 300
+"""A generation's weights are an exponential average over about this many steps, or the last tenth if that is less."""
+_BATCH_FOR_MEASURING = 512
 Losses = dict[str, float]
 
 
@@ -28,59 +34,94 @@ def annealed(rate: float, progress: float) -> float:
 
 
 class Learner:
-    """A tower with its optimiser. It takes gradient steps on samples, and measures its losses."""
+    """A network with its optimiser. It takes gradient steps on samples, and measures its losses."""
 
-    def __init__(self, tower: Tower, device: torch.device, seed: int) -> None:
-        self.tower = tower.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def __init__(self, tower: Trainable, device: torch.device, seed: int, muon: bool = False) -> None:
+        """With `muon`, that optimiser takes the weight matrices from AdamW."""
+        self.tower = tower.to(device)
+        if isinstance(tower, Tower):  # Somebody's own `forward` may rely on the usual memory format.
+            tower.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.steps = 0
         self._device, self._random = device, np.random.default_rng(seed)
+        self._weights = [weight for weight in tower.parameters() if weight.requires_grad]
+        self._averages = [weight.detach().clone() for weight in self._weights]
+        matrices = {weight: None for weight in self._weights if muon and weight.dim() > 1 and len(weight) > 1}
+        others = [weight for weight in self._weights if weight not in matrices]
         groups = [
-            {"params": [p for p in tower.parameters() if (p.dim() > 1) == decays], "weight_decay": 0.05 * decays}
+            {"params": [p for p in others if (p.dim() > 1) == decays], "weight_decay": WEIGHT_DECAY * decays}
             for decays in (True, False)
         ]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), foreach=True)
+        self._optimisers = {
+            "optimiser": torch.optim.AdamW(groups, betas=(0.9, 0.99), foreach=True),
+            "muon": Muon(matrices, WEIGHT_DECAY),
+        }
 
     def step(self, samples: Array, rows: Array, batch_size: int, rate: float) -> Losses:
         """One step on a batch drawn from `samples[rows]`, each under a random symmetry."""
         self.steps += 1
-        for group in self._optimiser.param_groups:
-            group["lr"] = rate * min(1, self.steps / WARM_UP_STEPS)
         drawn = samples.take(rows[self._random.integers(len(rows), size=batch_size)])
         self.tower.train()
         losses = self._losses(batch_of(drawn, self._random.integers(8, size=batch_size)))
         total = torch.stack([WEIGHTS[head] * loss for head, loss in losses.items()]).sum()
         if not total.isfinite():
             raise ArenaError(f"training diverged: the loss is not finite; try a lower {option('learning_rate')}")
-        self._optimiser.zero_grad()
+        self.tower.zero_grad()
         total.backward()
-        torch.nn.utils.clip_grad_norm_(self.tower.parameters(), 5.0, foreach=True)
-        self._optimiser.step()
+        torch.nn.utils.clip_grad_norm_(self._weights, 5.0, foreach=True)
+        for optimiser in self._optimisers.values():
+            for group in optimiser.param_groups:
+                group["lr"] = rate * min(1, self.steps / WARM_UP_STEPS)
+            optimiser.step()
+        for average, weight in zip(self._averages, self._weights, strict=True):
+            average.lerp_(weight.detach(), max(1 / AVERAGED_STEPS, min(1, 10 / self.steps)))
         return {head: loss.item() for head, loss in losses.items()}
+
+    @torch.no_grad()
+    def averaged(self, samples: Array) -> Trainable:
+        """A copy with the running average of the weights, and its batch norms measured anew on these samples."""
+        tower: Trainable = copy.deepcopy(self.tower)
+        for weight, average in zip((w for w in tower.parameters() if w.requires_grad), self._averages, strict=True):
+            weight.copy_(average)
+        if len(samples) > 1:
+            norms = [layer for layer in tower.eval().modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm)]
+            parts = np.array_split(samples, len(samples) // _BATCH_FOR_MEASURING + 1)
+            for number, part in enumerate(parts if norms else [], 1):
+                for norm in norms:
+                    norm.train().momentum = 1 / number
+                tower(*self._inputs(batch_of(part, np.arange(len(part)) % 8)))
+        return tower.eval()
 
     @torch.no_grad()
     def measure(self, samples: Array) -> Losses:
         """The losses on samples that it has not learnt from."""
         self.tower.eval()
-        parts = np.array_split(samples, len(samples) // 512 + 1) if len(samples) else []
+        parts = np.array_split(samples, len(samples) // _BATCH_FOR_MEASURING + 1) if len(samples) else []
         batches = (batch_of(part, np.zeros(len(part), np.int64)) for part in parts)
         return mean_losses({head: loss.item() for head, loss in self._losses(batch).items()} for batch in batches)
 
     def state(self) -> dict[str, Any]:
-        return {"tower": self.tower.state_dict(), "optimiser": self._optimiser.state_dict(), "steps": self.steps}
+        optimisers = {name: optimiser.state_dict() for name, optimiser in self._optimisers.items()}
+        return {"tower": self.tower.state_dict(), "averages": self._averages, "steps": self.steps} | optimisers
 
     def restore(self, state: dict[str, Any]) -> None:
+        """A checkpoint of release 1 has neither `muon` nor `averages`."""
         self.tower.load_state_dict(state["tower"])
-        self._optimiser.load_state_dict(state["optimiser"])
+        for name in self._optimisers.keys() & state.keys():
+            self._optimisers[name].load_state_dict(state[name])
+        for average, saved in zip(self._averages, state.get("averages", self._weights), strict=True):
+            average.copy_(saved.detach())
         self.steps = state["steps"]
 
+    def _inputs(self, batch: Batch) -> list[Tensor]:
+        return [torch.from_numpy(part).to(self._device) for part in self.tower.encode(batch.states)]
+
     def _losses(self, batch: Batch) -> dict[str, Tensor]:
-        inputs = (torch.from_numpy(part).to(self._device) for part in self.tower.encode(batch.states))
         legal, policy, value, territory = (
             torch.from_numpy(part).to(self._device)
             for part in (batch.legal, batch.policy, batch.value, batch.territory)
         )
         with torch.autocast(self._device.type, torch.bfloat16, enabled=has_fast_bf16(self._device)):
-            outputs = self.tower(*inputs)
+            outputs = self.tower(*self._inputs(batch))
         losses = {"value": functional.mse_loss(outputs.value.float(), value)}
         if policy.any():
             losses["policy"] = functional.cross_entropy(outputs.policy.float().masked_fill(~legal, -1e4), policy)

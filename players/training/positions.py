@@ -49,6 +49,16 @@ def transform_all(states: Array, symmetries: Array, images: Array, legal: Array)
             legal[index, action] = has(actions, action)
 
 
+@kernel
+def observe_with_legal(states: Array, observations: Array, legal: Array) -> None:
+    """Write each state's observation [N, 809], and its legal actions as flags [N, 61]."""
+    for index in range(len(states)):
+        observe(states[index], observations[index])
+        actions = legal_actions(states[index])
+        for action in range(ACTIONS):
+            legal[index, action] = has(actions, action)
+
+
 @inline
 def _marked(observation: Array, at: int, size: int, first_action: int) -> int:
     for offset in range(size):

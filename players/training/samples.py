@@ -1,10 +1,12 @@
 """Training samples, and the batches drawn from them."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from players.training.positions import transform_all
+from referee import Game, Side
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.state import HUMANITY, STATE, Array
 from referee.types import ACTIONS, CELLS
@@ -32,6 +34,30 @@ class Batch:
     policy: Array
     value: Array
     territory: Array
+
+
+@dataclass(frozen=True, slots=True)
+class PlayedGame:
+    """A game played for its data: a sample for each real choice, and the search's value of each for its mover."""
+
+    samples: Array
+    search_values: Array
+    doctors_result: int
+    """1, 0 or −1."""
+
+    @classmethod
+    def of(cls, end: Game, states: bytes, policies: list[Array], values: list[float], targets: list[float]) -> Self:
+        """`values` and `targets` are Doctor's."""
+        samples = np.zeros(len(policies), SAMPLE)
+        samples["state"] = np.frombuffer(states, STATE)
+        signs = 1 - 2 * samples["state"]["mover"]
+        samples["policy"], samples["value"] = np.reshape(policies, (-1, ACTIONS)), signs * targets
+        samples["territory"] = signs[:, None] * np.sign(end.state()["markers"])
+        return cls(samples, (signs * values).astype(np.float32), doctors_result(end))
+
+
+def doctors_result(game: Game) -> int:
+    return {Side.DOCTOR: 1, Side.PLAGUE: -1, None: 0}[game.winner]
 
 
 def is_held_out(samples: Array) -> Array:

@@ -1,76 +1,104 @@
 """Self-play: games against itself through the tournament's search, kept as samples."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 
-from players.search.search import Decision, Evaluator, Search, play_forced
+from players.search.search import Decision, Evaluator, Search, forced_action
 from players.search.settings import SearchSettings
-from players.training.samples import SAMPLE
-from referee import Game, Side, random_setup
-from referee.rules.state import STATE, Array
+from players.tactics.solver import find_win
+from players.training.samples import PlayedGame, doctors_result
+from referee import Game, Side
+from referee.rules.state import Array
+from referee.types import ACTIONS
 
 LAMBDA = 0.92
 """A value target is the search's value now, blended with the next decision's target by this much: TD(λ).
 The result alone is too noisy a target for the few games that a small machine can play."""
+_SOLVER_TURNS, _SOLVER_NODES = 2, 2000
 
 
 @dataclass(slots=True)
 class _GameInProgress:
-    """A self-play game, with the state and the search's result at each decision so far."""
+    """A self-play game, with the state, the search's policy and its value for Doctor at each decision so far."""
 
     game: Game
     seed: int
     states: bytearray = field(default_factory=bytearray)
-    decisions: list[Decision] = field(default_factory=list)
+    policies: list[Array] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+
+    def play(self, decision: Decision) -> None:
+        self.states += self.game.state().tobytes()
+        self.policies.append(decision.policy)
+        self.values.append(decision.value if self.game.to_move is Side.DOCTOR else -decision.value)
+        self.game.play(decision.action)
+
+    def finished(self) -> PlayedGame:
+        target, targets = float(doctors_result(self.game)), []
+        for value in reversed(self.values):
+            targets.append(target := LAMBDA * target + (1 - LAMBDA) * value)
+        return PlayedGame.of(self.game, bytes(self.states), self.policies, self.values, targets[::-1])
+
+
+def _explored(decision: Decision, playing: _GameInProgress) -> Decision:
+    """Gumbel search explores by itself. After any other, the action is drawn from the search's policy."""
+    random = np.random.default_rng([playing.seed, playing.game.ply])
+    return replace(decision, action=int(random.choice(ACTIONS, p=decision.policy)))
 
 
 class SelfPlayActor:
-    """Plays many games at once. Those unfinished when `play` returns go on with the next network."""
+    """Plays `width` games at once, so that a network's batches are full. `starts` gives each one's position and seed.
+
+    With `solves`, a win that the solver proves is played without a search, which gives exact targets.
+    """
 
     def __init__(
-        self, settings: SearchSettings, evaluator: Evaluator | None, seed: int, width: int, play_setup: bool
+        self,
+        settings: SearchSettings,
+        evaluator: Evaluator | None,
+        starts: Iterator[tuple[Game, int]],
+        width: int,
+        solves: bool = False,
     ) -> None:
         self._search: Search[_GameInProgress] = Search(settings, evaluator, width)
-        self._random = np.random.default_rng(seed)
-        self._width, self._play_setup = width if evaluator else 1, play_setup
+        self._starts, self._width, self._solves = starts, width if evaluator else 1, solves
+
+    def __len__(self) -> int:
+        return len(self._search)
 
     def use(self, evaluator: Evaluator) -> None:
+        """The unfinished games go on with this network."""
         self._search.use(evaluator)
 
-    def play(self, should_stop: Callable[[], bool], on_game: Callable[[Array], None]) -> None:
-        while not should_stop():
-            while len(self._search) < self._width:
-                seed = int(self._random.integers(2**62))
-                setup = random_setup(seed)
-                self._advance(
-                    _GameInProgress(Game(setup.tiles, b"" if self._play_setup else setup.history), seed), on_game
-                )
-            for playing, decision in self._search.step():
-                playing.states += playing.game.state().tobytes()
-                playing.decisions.append(decision)
-                playing.game.play(decision.action)
-                self._advance(playing, on_game)
+    def step(self) -> list[tuple[int, PlayedGame]]:
+        """Do a bounded amount of work. Returns the games that it finished, each after its seed."""
+        moved = [_GameInProgress(*start) for start in islice(self._starts, self._width - len(self._search))]
+        for playing, decision in self._search.step():
+            playing.play(decision if self._search.settings.gumbel else _explored(decision, playing))
+            moved.append(playing)
+        for playing in moved:
+            self._advance(playing)
+        return [(playing.seed, playing.finished()) for playing in moved if playing.game.is_over]
 
-    def _advance(self, playing: _GameInProgress, on_game: Callable[[Array], None]) -> None:
-        play_forced(playing.game, self._search.settings)
-        if playing.game.is_over:
-            on_game(_samples(playing))
-        else:
-            self._search.add(playing, playing.game, playing.seed)
+    def _advance(self, playing: _GameInProgress) -> None:
+        """Play on to the next decision that needs a search, and queue that."""
+        game = playing.game
+        while not game.is_over:
+            if self._solves and game.turn and not game.is_mid_turn:
+                self._play_any_forced_win(playing)
+            if game.is_over:
+                return
+            if (action := forced_action(game, self._search.settings)) is None:
+                self._search.add(playing, game, playing.seed)
+                return
+            game.play(action)
 
-
-def _samples(playing: _GameInProgress) -> Array:
-    samples = np.zeros(len(playing.decisions), SAMPLE)
-    samples["state"] = states = np.frombuffer(playing.states, STATE)
-    signs = 1 - 2 * states["mover"]
-    samples["policy"] = [decision.policy for decision in playing.decisions]
-    samples["territory"] = signs[:, None] * np.sign(playing.game.state()["markers"])
-    for_doctor = {Side.DOCTOR: 1.0, Side.PLAGUE: -1.0, None: 0.0}[playing.game.winner]
-    targets = []
-    for decision, sign in zip(reversed(playing.decisions), reversed(signs.tolist()), strict=True):
-        for_doctor = LAMBDA * for_doctor + (1 - LAMBDA) * decision.value * sign
-        targets.append(for_doctor * sign)
-    samples["value"] = targets[::-1]
-    return samples
+    def _play_any_forced_win(self, playing: _GameInProgress) -> None:
+        for action in find_win(playing.game, _SOLVER_TURNS, _SOLVER_NODES).actions:
+            if forced_action(playing.game, self._search.settings) is None:
+                playing.play(Decision(action, np.eye(1, ACTIONS, action)[0], 1.0))
+            else:
+                playing.game.play(action)

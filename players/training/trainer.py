@@ -1,9 +1,9 @@
-"""The AlphaZero loop, a round at a time: self-play, and learning from it."""
+"""The AlphaZero loop, a round at a time: playing games, and learning from them."""
 
 import io
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
@@ -18,23 +18,30 @@ from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.network import Network
 from players.networks.threads import torch_threads
-from players.networks.tower import Tower
-from players.search.settings import playout_settings, self_play_settings
+from players.networks.tower import Tower, Trainable
+from players.search.settings import self_play_settings
 from players.training.config import TrainConfig
 from players.training.learner import Learner, Losses, annealed, mean_losses
 from players.training.memory import is_out_of_memory
+from players.training.openings import BALANCED_SHARE, endless_starts
 from players.training.replay_buffer import ReplayBuffer
-from players.training.samples import joined
+from players.training.samples import PlayedGame, joined
 from players.training.selfplay import SelfPlayActor
+from players.training.teacher import Teacher
+from referee import Game
 from referee.errors import ArenaError, one_line
 from referee.rules.state import Array
 
-TEACHER_SIMULATIONS = 100
+TEACHER_NODES, MAX_TEACHER_NODES = 1000, 8000
+DOUBLING_SAMPLES = 2_000_000
+"""The teacher's search grows by its first size with every this many samples."""
+HANDOVER_SAMPLES = 10_000_000
+"""After this many samples, half of the new ones come from self-play."""
 MIN_STEPS = 8
-_HELD_OUT_SAMPLES = 1500
+_HELD_OUT_SAMPLES, _NORM_SAMPLES = 1000, 2000
 _WORK_FOR_A_THREAD = 2_000_000
 """Samples times parameters. With less, threads mostly wait for each other, and on a busy machine for very long."""
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,24 +53,55 @@ class TrainMetrics:
     held_out: Losses
 
 
-class Trainer:
-    """Alternates self-play and learning for one network.
+@dataclass(slots=True)
+class _GamePlayer:
+    """One thread's games, shared out between the teacher and self-play."""
 
-    Threads do the work: the search and torch both run without the GIL, and no weights need to travel. In each method,
-    `should_stop` is given the games played so far, and `on_wait` is called a few times a second.
+    actor: SelfPlayActor
+    starts: Iterator[tuple[Game, int]]
+    teachers_debt: float = 0.0
+    """In samples. While it is not negative, the teacher plays."""
+
+    def step(self, teacher: Teacher, share: float) -> list[PlayedGame]:
+        if share and self.teachers_debt >= 0:
+            game = teacher.play(*next(self.starts))
+            assert game is not None
+            self.teachers_debt -= (1 - share) * len(game.samples)
+            return [game]
+        games = [game for _seed, game in self.actor.step()]
+        self.teachers_debt += share * sum(len(game.samples) for game in games)
+        return games
+
+
+class Trainer:
+    """Alternates playing and learning for one network.
+
+    Threads do the work: the search and torch both run without the GIL, and no weights need to travel. `should_stop` is
+    given the games played so far, and `on_wait` is called a few times a second. A round has about `round_games`.
     """
 
-    def __init__(self, config: TrainConfig, start: Model | None, workers: int, device: str) -> None:
-        self.config, self.games = config, 0
+    def __init__(self, config: TrainConfig, network: Trainable, workers: int, device: str, round_games: int) -> None:
+        self.config, self.games, self._round_games = config, 0, round_games
         self._workers, self._device = workers, resolve_device(device)
-        self.learner = Learner(_first_tower(config, start), self._device, config.seed)
+        self.learner = Learner(network, self._device, config.seed, config.optimiser == "muon")
         self.buffer = ReplayBuffer(config.window)
         self.pending_steps = 0.0
-        self._actors: list[SelfPlayActor] = []
+        self._players: list[_GamePlayer] = []
         self._stop = threading.Event()
 
     def model(self) -> Model:
-        return Model.of(self.learner.tower)
+        """The network as a generation gets it, with averaged weights."""
+        with torch_threads(1):
+            return Model.of(self.learner.averaged(self._some_samples(_NORM_SAMPLES, held_out=False)))
+
+    @property
+    def parameters(self) -> int:
+        return sum(weight.numel() for weight in self.learner.tower.parameters())
+
+    @property
+    def teachers_share(self) -> float:
+        """Of the new samples. It starts at all of them, and falls as the network catches up."""
+        return self.config.teacher / (1 + self.buffer.added / HANDOVER_SAMPLES)
 
     def add_samples(self, samples: Array) -> None:
         if not self.learner.tower.layout.reads_setup:
@@ -71,39 +109,40 @@ class Trainer:
         self.buffer.add(samples)
         self.pending_steps += len(samples) * self.config.reuse / self.config.batch_size
 
-    def bootstrap(self, should_stop: Callable[[int], bool], on_wait: Callable[[], None]) -> None:
-        """Fill the buffer with `mcts` games, which are cheap and far better than an untrained network's."""
-        settings = playout_settings(TEACHER_SIMULATIONS)
-        actors = [SelfPlayActor(settings, None, self._seed(k), 1, self.config.play_setup) for k in range(self._workers)]
-        self._play_round(actors, should_stop, None, on_wait)
-
     def play(
-        self, games: int, should_stop: Callable[[int], bool], progress: float, on_wait: Callable[[], None]
+        self, should_stop: Callable[[int], bool], progress: float, on_wait: Callable[[], None]
     ) -> TrainMetrics | None:
-        """About `games` games of self-play, while one thread first learns from the round before."""
-        network = Network(self.model(), "bf16" if has_fast_bf16(self._device) else "fp32", self._device)
-        if not self._actors:
-            settings = self_play_settings(self.config.sims)
-            full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.model().parameters))
-            width = max(4, min(full, games // self._workers))
-            self._actors = [
-                SelfPlayActor(settings, network, self._seed(k), width, self.config.play_setup)
-                for k in range(self._workers)
-            ]
-        for actor in self._actors:
-            actor.use(network)
-        learn = partial(self._learn, progress, math.ceil(0.4 * self._workers))
-        return self._play_round(
-            self._actors,
-            lambda played: played >= games or should_stop(played),
-            learn if self.pending_steps else None,
-            on_wait,
-        )
+        """Play until `should_stop`, but at least one game, while one thread first learns from the round before.
+
+        Self-play that is unfinished then goes on in the next round.
+        """
+        finished: list[Array] = []
+        before, players = self.games, self._players_for_a_round()
+        teacher = Teacher(min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / DOUBLING_SAMPLES))))
+
+        def is_over() -> bool:
+            return self._stop.is_set() or (bool(finished) and should_stop(len(finished)))
+
+        def free_threads() -> int:
+            return self._workers if is_over() else math.ceil(0.4 * self._workers)
+
+        def work(player: _GamePlayer) -> TrainMetrics | None:
+            metrics = self._learn(progress, free_threads) if player is players[0] else None
+            torch.set_num_threads(1)
+            while not is_over():
+                finished.extend(game.samples for game in player.step(teacher, self.teachers_share))
+                self.games = before + len(finished)
+            return metrics
+
+        metrics: TrainMetrics | None = self._in_threads([partial(work, player) for player in players], on_wait)[0]
+        self.games = before + len(finished)
+        self.add_samples(joined(finished))
+        return metrics
 
     def learn(self, progress: float, on_wait: Callable[[], None]) -> TrainMetrics | None:
         """Take the gradient steps that the newest samples call for, on all threads."""
-        learn = partial(self._learn, progress, self._workers)
-        metrics: TrainMetrics | None = self._in_threads([learn], on_wait)[0] if self.pending_steps else None
+        learn = partial(self._learn, progress, lambda: self._workers)
+        metrics: TrainMetrics | None = self._in_threads([learn], on_wait)[0]
         return metrics
 
     def save(self, extra: dict[str, Any]) -> bytes:
@@ -133,46 +172,36 @@ class Trainer:
     def _seed(self, thread: int) -> int:
         return int(np.random.SeedSequence([self.config.seed, self.games, thread]).generate_state(1, np.uint64)[0])
 
-    def _play_round(
-        self,
-        actors: list[SelfPlayActor],
-        should_stop: Callable[[int], bool],
-        learn: Callable[[], TrainMetrics | None] | None,
-        on_wait: Callable[[], None],
-    ) -> TrainMetrics | None:
-        finished: list[Array] = []
-        before = self.games
+    def _players_for_a_round(self) -> list["_GamePlayer"]:
+        network = Network(Model.of(self.learner.tower), "bf16" if has_fast_bf16(self._device) else "fp32", self._device)
+        if not self._players:
+            full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
+            width = max(4, min(full, self._round_games // self._workers))
+            for thread in range(self._workers):
+                starts = endless_starts(self._seed(thread), BALANCED_SHARE, self.config.play_setup)
+                actor = SelfPlayActor(self_play_settings(self.config.sims), network, starts, width, solves=True)
+                self._players.append(_GamePlayer(actor, starts))
+        for player in self._players:
+            player.actor.use(network)
+        return self._players
 
-        def on_game(samples: Array) -> None:
-            finished.append(samples)
-            self.games = before + len(finished)
-
-        def work(actor: SelfPlayActor) -> TrainMetrics | None:
-            metrics = learn() if learn and actor is actors[0] else None
-            torch.set_num_threads(1)
-            actor.play(lambda: self._stop.is_set() or (bool(finished) and should_stop(len(finished))), on_game)
-            return metrics
-
-        metrics: TrainMetrics | None = self._in_threads([partial(work, actor) for actor in actors], on_wait)[0]
-        self.games = before + len(finished)
-        self.add_samples(joined(finished))
-        return metrics
-
-    def _learn(self, progress: float, threads: int) -> TrainMetrics | None:
-        work = self.config.batch_size * sum(weight.numel() for weight in self.learner.tower.parameters())
-        torch.set_num_threads(min(threads, 1 + work // _WORK_FOR_A_THREAD))
+    def _learn(self, progress: float, free_threads: Callable[[], int]) -> TrainMetrics | None:
         samples, rows = self.buffer.samples, self.buffer.rows(held_out=False)
-        steps, self.pending_steps = max(MIN_STEPS, round(self.pending_steps)), 0.0
-        if not len(rows):
+        due, self.pending_steps = self.pending_steps, 0.0
+        if not due or not len(rows):
             return None
-        rate = annealed(self.config.learning_rate, progress)
-        training = mean_losses(
-            self.learner.step(samples, rows, self.config.batch_size, rate)
-            for _ in range(steps)
-            if not self._stop.is_set()
-        )
-        held_out = samples.take(self.buffer.rows(held_out=True)[-_HELD_OUT_SAMPLES:])
-        return TrainMetrics(self.learner.steps, training, self.learner.measure(held_out))
+        rate, losses = annealed(self.config.learning_rate, progress), list[Losses]()
+        most_threads = 1 + self.config.batch_size * self.parameters // _WORK_FOR_A_THREAD
+        while len(losses) < max(MIN_STEPS, round(due)) and not self._stop.is_set():
+            torch.set_num_threads(min(most_threads, free_threads()))
+            losses.append(self.learner.step(samples, rows, self.config.batch_size, rate))
+        held_out = self._some_samples(_HELD_OUT_SAMPLES, held_out=True)
+        return TrainMetrics(self.learner.steps, mean_losses(losses), self.learner.measure(held_out))
+
+    def _some_samples(self, most: int, held_out: bool) -> Array:
+        """Spread over the buffer, and so over many games."""
+        rows = self.buffer.rows(held_out)
+        return self.buffer.samples.take(rows[:: len(rows) // most + 1])
 
     def _in_threads(self, jobs: list[Callable[[], Any]], on_wait: Callable[[], None]) -> list[Any]:
         """This thread stays free to show progress and to hear Ctrl-C."""
@@ -187,7 +216,8 @@ class Trainer:
         return [future.result() for future in futures]
 
 
-def _first_tower(config: TrainConfig, start: Model | None) -> Tower:
+def first_tower(config: TrainConfig, start: Model | None = None) -> Tower:
+    """A new tower, or the one of `start` with any head that it lacks."""
     if start is None:
         return new_tower(Layout("planes-1", config.blocks, config.channels, reads_setup=config.play_setup), config.seed)
     layout = start.layout

@@ -13,8 +13,9 @@ from players import load_network
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import tower
 from players.networks.layout import Layout
-from players.networks.model import Model, new_tower, parse_model, read_model
+from players.networks.model import Model, new_tower
 from players.networks.network import Network
+from players.networks.reading import parse_model, read_model
 from referee import ArenaError, Game, Side
 from tests.support import positions_of, reference_module, save_checkpoint, start_of
 

@@ -1,4 +1,6 @@
 import gzip
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +11,16 @@ from players.networks.network import Network
 from players.networks.reference import observations
 from players.search.search import decide
 from players.search.settings import network_settings, playout_settings
+from players.tactics.alphabeta import best_turn, start_search
 from players.training.config import TrainConfig
 from players.training.dataset import read_dataset
+from players.training.openings import endless_starts, even_opening
 from players.training.replay_buffer import ReplayBuffer
 from players.training.samples import SAMPLE, batch_of, is_held_out
 from players.training.selfplay import SelfPlayActor
-from players.training.trainer import Trainer
-from referee import ArenaError, Side
+from players.training.teacher import MARGIN, Teacher
+from players.training.trainer import Trainer, first_tower
+from referee import ArenaError, Game, Side
 from tests.support import dataset_rows, start_of
 
 
@@ -33,18 +38,17 @@ def score_against_random(network, games=40):
 
 
 def test_a_tiny_loop_learns():
-    trainer = Trainer(
-        TrainConfig(blocks=1, channels=16, sims=8, batch_size=128, learning_rate=0.01, reuse=4), None, 1, "cpu"
-    )
+    config = TrainConfig(blocks=1, channels=16, sims=8, batch_size=128, learning_rate=0.01, reuse=4)
+    trainer = Trainer(config, first_tower(config), 1, "cpu", 30)
     untrained = score_against_random(Network(trainer.model()))
-    trainer.bootstrap(lambda played: played >= 100, lambda: None)
-    trainer.learn(0.0, lambda: None)
-    trainer.play(30, lambda _played: False, 0.5, lambda: None)
+    trainer.play(lambda played: played >= 100, 0.0, lambda: None)
+    trainer.config = replace(config, teacher=False)
+    trainer.play(lambda played: played >= 30, 0.5, lambda: None)
     metrics = trainer.learn(0.5, lambda: None)
     assert metrics.training.keys() == metrics.held_out.keys() == {"policy", "value", "territory"}
     assert untrained <= 0.7 and score_against_random(Network(trainer.model())) >= 0.85
 
-    resumed = Trainer(trainer.config, None, 1, "cpu")
+    resumed = Trainer(config, first_tower(config), 1, "cpu", 30)
     assert resumed.restore(trainer.save({"note": 1})) == {"note": 1}
     assert (resumed.model().sha256, resumed.games) == (trainer.model().sha256, trainer.games)
     assert all((resumed.buffer.columns()[name] == column).all() for name, column in trainer.buffer.columns().items())
@@ -53,9 +57,38 @@ def test_a_tiny_loop_learns():
 
 
 def some_games(count):
-    games = []
-    SelfPlayActor(playout_settings(10), None, 0, 1, False).play(lambda: len(games) >= count, games.append)
+    games, actor = [], SelfPlayActor(playout_settings(10), None, endless_starts(0, 0, False), 1, solves=True)
+    while len(games) < count:
+        games += [game.samples for _seed, game in actor.step()]
     return games
+
+
+def test_the_teachers_scores_are_those_of_the_best_turns():
+    for number in range(4):
+        game = even_opening(start_of(number), number)
+        search = start_search(game, 0, 300)
+        search.score_turns(MARGIN)
+        best, turn = search.action_scores(game).max(), game.turn
+        while not game.move_ends_since(turn):
+            scores = search.action_scores(game)
+            assert scores[game.legal_actions()].max() == best, "following the best action keeps the best score"
+            game.play(max(game.legal_actions(), key=scores.__getitem__))
+
+
+def test_the_teacher_gives_a_policy_for_each_choice_and_knows_a_win():
+    for (game, seed), play_setup in zip(endless_starts(1, 0.5, False), (False, False, True), strict=False):
+        samples = Teacher(300).play(Game(game.tiles) if play_setup else game, seed).samples
+        batch = batch_of(samples, np.arange(len(samples)) % 8)
+        assert np.allclose(batch.policy.sum(1), 1, atol=0.01) and np.abs(batch.value).max() <= 1
+        assert abs(batch.value[-1]) > 0.8 and (samples["state"]["turn"] == 0).any() == play_setup
+
+
+def test_fresh_openings_are_far_more_even_than_dealt_setups():
+    def mean_chance(share):
+        starts = islice(endless_starts(0, share, False), 40)
+        return np.mean([best_turn(game, 0, 2000).doctor_win_chance for game, _seed in starts])
+
+    assert abs(mean_chance(1) - 0.55) < 0.1 < abs(mean_chance(0) - 0.55)
 
 
 def test_targets_are_the_movers_and_games_are_held_out_whole():

@@ -3,9 +3,7 @@ import os
 import psutil
 from distributed import Client, LocalCluster
 
-from tests.support import plays, save_checkpoint, wait_for
-
-LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "processes": True, "dashboard_address": "127.0.0.1:0"}
+from tests.support import LOOPBACK, plays, save_checkpoint, wait_for
 
 
 def test_a_cluster_plays_the_same_games_even_if_a_task_is_lost(arena, spawn):

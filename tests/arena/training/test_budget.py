@@ -22,6 +22,17 @@ def test_the_last_generation_takes_what_is_left():
     assert Budget(10).generation_done(spent(seconds=520, seconds_before=440)) == 0.5
 
 
+@pytest.mark.parametrize(("minutes", "rating"), [(60, 15), (10, 15), (10, 40), (4, 20)])
+def test_a_timed_run_ends_on_time_and_rates_for_under_a_fifth_of_it(minutes, rating):
+    budget, seconds, generations = Budget(minutes), 20 + rating, 1
+    while budget.run_done(Spent(generations, seconds, 0, seconds, 0, rating)) < 1:
+        began = seconds
+        while budget.generation_done(Spent(generations, seconds, 0, began, 0, rating)) < 1:
+            seconds += 1
+        seconds, generations = seconds + rating, generations + 1
+    assert seconds == pytest.approx(60 * minutes, abs=1) and generations * rating <= seconds / 5
+
+
 def test_games_grow_by_generation_and_can_be_capped():
     budget = Budget(generations=3, games=100, growth=2)
     assert budget.generation_done(spent(2, games=400, games_before=300)) == 0.25

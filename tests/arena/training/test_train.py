@@ -29,9 +29,9 @@ def test_a_killed_run_resumes_and_every_generation_is_rated(arena, spawn):
     assert query("SELECT min(step) > ? FROM losses WHERE generation = 1", steps) == [(1,)]
     assert query("SELECT plague FROM results WHERE doctor = 'net-1' ORDER BY 1") == [
         ("mcts-100",),
-        ("mcts-1000",),
         ("net-0",),
         ("random",),
+        ("starter",),
     ]
     assert "that far already" in arena(*command).err
     assert "--channels 8" in arena(*command, "--channels", 16, status=1).error

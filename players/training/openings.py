@@ -1,0 +1,47 @@
+"""Fresh starting positions for training games. None comes from the book that rates the generations."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from players.tactics.alphabeta import best_turn
+from players.tactics.sampling import draw, random_turn
+from referee import Game, random_setup
+
+_NODES = 400
+_MAX_ROUNDS = 4
+_EVEN = (0.4, 0.75)
+"""The range of Doctor's chance, by a shallow search, in which networks win about equally often with either side."""
+BALANCED_SHARE = 0.7
+"""Of the games that `train` learns from. The others keep it used to dealt set-ups, which Plague nearly always wins."""
+
+
+def endless_starts(seed: int, balanced_share: float, play_setup: bool) -> Iterator[tuple[Game, int]]:
+    """A starting position and a seed for each game."""
+    for number in count():
+        key = draw(2**62, seed, number)
+        yield starting_position(key, balanced_share, play_setup), key
+
+
+def starting_position(seed: int, balanced_share: float, play_setup: bool) -> Game:
+    """The empty board if the set-up is played. Otherwise an even opening, with that chance, or a dealt set-up."""
+    setup = random_setup(seed)
+    if play_setup:
+        return Game(setup.tiles)
+    game = Game(setup.tiles, setup.history)
+    return even_opening(game, seed) if draw(1000, seed, "balanced") < 1000 * balanced_share else game
+
+
+def even_opening(setup: Game, seed: int) -> Game:
+    """Plague plays random turns against a searching Doctor, until a position looks even or a few rounds have passed."""
+    game = setup
+    for _ in range(_MAX_ROUNDS):
+        weakened = game.after_move(bytes(random_turn(game, seed)))
+        if weakened.is_over:
+            break
+        reply = best_turn(weakened, seed, _NODES)
+        if reply.proven_winner or reply.doctor_win_chance > _EVEN[1]:
+            break
+        game = weakened.after_move(bytes(reply.actions))
+        if reply.doctor_win_chance >= _EVEN[0]:
+            return (weakened, game)[draw(2, seed, "mover")]
+    return game

@@ -1,0 +1,119 @@
+"""Training data as other programs take it: arrays with one row for each decision, in memory or in a file."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from players.training.dataset import ROW_BYTES, begins_like_dataset, to_rows
+from players.training.positions import observe_with_legal
+from records.files import atomic_file, check_replaceable
+from referee.rules.state import STATE, Array
+from referee.types import ACTIONS, OBSERVATION_SIZE
+
+COLUMNS = {
+    "observations": np.dtype((np.uint8, OBSERVATION_SIZE)),
+    "policy": np.dtype((np.float32, ACTIONS)),
+    "legal": np.dtype((np.bool_, ACTIONS)),
+    "outcome": np.dtype(np.float32),
+    "value": np.dtype(np.float32),
+    "game": np.dtype(np.int64),
+}
+Rows = dict[str, Array]
+"""An array for each of `COLUMNS`."""
+
+
+def rows_of(states: Array, policies: Array, values: Array | None, doctors_result: int, game: int) -> Rows:
+    """One game's rows. Without the search's `values`, the outcome stands in for them."""
+    rows = {name: np.zeros(len(states), dtype) for name, dtype in COLUMNS.items()}
+    observe_with_legal(np.array(states, STATE), rows["observations"], rows["legal"])
+    rows["policy"][:] = policies
+    rows["policy"] /= rows["policy"].sum(1, keepdims=True)
+    rows["outcome"][:] = doctors_result * (1 - 2 * states["mover"])
+    rows["value"][:], rows["game"][:] = rows["outcome"] if values is None else values, game
+    return rows
+
+
+class RowWriter:
+    """Takes rows a game at a time. This one keeps them in memory, and its subclasses write them to a file."""
+
+    def __init__(self) -> None:
+        self.games = self.positions = 0
+        self._parts: list[Rows] = []
+
+    def add(self, rows: Rows) -> None:
+        self._write(rows)
+        self.games, self.positions = self.games + 1, self.positions + len(rows["game"])
+
+    def arrays(self) -> Rows:
+        return {
+            name: np.concatenate([np.zeros(0, dtype), *(part[name] for part in self._parts)])
+            for name, dtype in COLUMNS.items()
+        }
+
+    def _write(self, rows: Rows) -> None:
+        self._parts.append(rows)
+
+
+class _NpzWriter(RowWriter):
+    """An array's length comes before its data, so each column waits in a temporary file of its own."""
+
+    def __init__(self, columns: dict[str, IO[bytes]]) -> None:
+        super().__init__()
+        self._columns = columns
+
+    def _write(self, rows: Rows) -> None:
+        for name, file in self._columns.items():
+            file.write(rows[name].tobytes())
+
+    def finish(self, out: IO[bytes]) -> None:
+        with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, file in self._columns.items():
+                dtype = COLUMNS[name]
+                file.truncate(self.positions * dtype.itemsize)  # An interrupt may have left a part of a game.
+                file.seek(0)
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    header = {"descr": dtype.base.str, "fortran_order": False, "shape": (self.positions, *dtype.shape)}
+                    np.lib.format.write_array_header_1_0(member, header)
+                    shutil.copyfileobj(file, member)
+
+
+class _BinWriter(RowWriter):
+    """Writes the reference's rows, which have neither the search's value nor the game."""
+
+    def __init__(self, out: IO[bytes]) -> None:
+        super().__init__()
+        self._out = out
+
+    def _write(self, rows: Rows) -> None:
+        self._out.write(to_rows(rows["observations"], rows["policy"], rows["legal"], rows["outcome"]))
+
+    def finish(self, out: IO[bytes]) -> None:
+        out.truncate(self.positions * ROW_BYTES)
+
+
+@contextmanager
+def writing_rows(path: Path) -> Iterator[RowWriter]:
+    """Write a .npz or .bin file. However the block ends, the file gets its whole games, if there are any."""
+    is_npz, failure = path.suffix.lower() == ".npz", None
+    check_replaceable(
+        path, "dataset", lambda data: b"observations.npy" in data if is_npz else begins_like_dataset(data)
+    )
+    with atomic_file(path) as out, ExitStack() as stack:
+        columns = {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in COLUMNS if is_npz}
+        writer = _NpzWriter(dict(columns)) if is_npz else _BinWriter(out)
+        try:
+            yield writer
+        except BaseException as error:
+            if not writer.games:
+                raise
+            failure = error
+        writer.finish(out)
+    if failure:
+        failure.add_note(f"{path} has the {writer.games:,} games that were finished.")
+        raise failure

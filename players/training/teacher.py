@@ -1,0 +1,105 @@
+"""Games of alpha-beta against itself, as samples.
+
+One search scores every turn of a position. That gives a policy for each decision within the turn, and a value that does
+not depend on which action is then played. So the games can explore freely, and a network also learns what bad
+actions lead to, which its own search will ask about.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from players.search.shortcuts import only_action
+from players.tactics.action_scores import UNSCORED
+from players.tactics.alphabeta import start_search
+from players.tactics.alphabeta_kernel import PROVEN, WIN
+from players.tactics.weights import CHANCE_CURVE
+from players.training.samples import PlayedGame, doctors_result
+from referee import Game, Side
+from referee.rules.state import Array
+from referee.types import ACTIONS
+
+MARGIN = 250
+"""Turns that score more than this below the best are only known to be that bad. 256 is about one logit."""
+TARGET_TEMPERATURE, PLAY_TEMPERATURE = 30, 50
+RANDOM_ACTION_SHARE = 0.1
+LAMBDA = 0.7
+"""A value target is the search's, plus this share of the amount by which the next turn's target was a surprise."""
+_MAX_UNPROVEN, _WIN_NOW, _PER_TURN = 700, 1100, 100
+
+
+@dataclass(frozen=True, slots=True)
+class _Choice:
+    """One decision of the teacher's. The values are Doctor's, from −1 to 1."""
+
+    turn: int
+    policy: Array
+    best_value: float
+    played_value: float
+    is_proven: bool
+
+
+class Teacher:
+    """Plays games, searching at least `nodes` positions a turn, by default with the engine of `alphabeta-N`."""
+
+    def __init__(self, nodes: int, engine: Array | None = None, random_share: float = RANDOM_ACTION_SHARE) -> None:
+        self._nodes, self._engine, self._random_share = nodes, engine, random_share
+
+    def play(self, game: Game, seed: int, should_stop: Callable[[], bool] = lambda: False) -> PlayedGame | None:
+        """Play `game` to its end from the start of a turn, or from the set-up. None if stopped before that."""
+        random, states, choices = np.random.default_rng(seed), bytearray(), list[_Choice]()
+        while not game.is_over:
+            if should_stop():
+                return None
+            search, turn, ply = start_search(game, seed, self._nodes, self._engine), game.turn, game.ply
+            search.score_turns(MARGIN)
+            while game.ply == ply or not game.move_ends_since(turn):
+                state = game.state()
+                if (action := only_action(state, True)) < 0:
+                    action, choice = _choose(game, search.action_scores(game), random, self._random_share)
+                    states += state.tobytes()
+                    choices.append(choice)
+                game.play(action)
+        policies, values = [choice.policy for choice in choices], [choice.best_value for choice in choices]
+        return PlayedGame.of(game, bytes(states), policies, values, _value_targets(choices, doctors_result(game)))
+
+
+def policy_and_scores(game: Game, action_scores: Array) -> tuple[Array, list[int], Array]:
+    """A policy over the 61 actions; then the legal actions that have a score, and those scores on one even scale.
+
+    On it a quicker win is better, and so is a slower loss, since an opponent may well overlook a long one.
+    """
+    actions = [action for action in game.legal_actions() if action_scores[action] != UNSCORED]
+    scores = np.array([_on_even_scale(score, game.turn) for score in action_scores[actions].tolist()])
+    policy = np.zeros(ACTIONS)
+    policy[actions] = np.exp((scores - scores.max()) / TARGET_TEMPERATURE)
+    return policy / policy.sum(), actions, scores
+
+
+def _on_even_scale(score: int, turn: int) -> float:
+    if abs(score) < PROVEN:
+        return _MAX_UNPROVEN * math.tanh(score / _MAX_UNPROVEN)
+    turns_left = WIN - abs(score) - turn
+    return math.copysign(max(_MAX_UNPROVEN - _PER_TURN, _WIN_NOW - _PER_TURN * turns_left), score)
+
+
+def _choose(game: Game, action_scores: Array, random: np.random.Generator, random_share: float) -> tuple[int, _Choice]:
+    policy, actions, scores = policy_and_scores(game, action_scores)
+    preference = scores / PLAY_TEMPERATURE * (random.random() >= random_share)
+    played = int(np.argmax(preference + random.gumbel(size=len(actions))))
+    (slope, offset), sign = CHANCE_CURVE, 1 if game.to_move is Side.DOCTOR else -1
+    best_value, played_value = (math.tanh((slope * sign * s + offset) / 2) for s in (scores.max(), scores[played]))
+    is_proven = bool(abs(action_scores[actions].max()) > PROVEN)
+    return actions[played], _Choice(game.turn, policy, best_value, played_value, is_proven)
+
+
+def _value_targets(choices: list[_Choice], result: int) -> list[float]:
+    """Off-policy TD(λ) (Harutyunyan et al., 2016): what an exploring action costs is not held against the position."""
+    targets, later, later_turn = [], float(result), -1
+    for choice in reversed(choices):
+        share = 0 if choice.is_proven else 1 if choice.turn == later_turn else LAMBDA
+        later, later_turn = max(-1, min(1, choice.best_value + share * (later - choice.played_value))), choice.turn
+        targets.append(later)
+    return targets[::-1]

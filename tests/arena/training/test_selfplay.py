@@ -1,0 +1,154 @@
+"""Training data: `selfplay`, `export` in the same form, the symmetries, and the manual's own loop."""
+
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from distributed import LocalCluster
+
+from arena import Arena, ArenaError, Progress
+from players import apply_symmetries
+from players.networks.reference import observations
+from players.training.dataset import read_dataset
+from players.training.samples import batch_of
+from tests.support import LOOPBACK, ROOT, save_checkpoint, wait_for
+
+FORM = {
+    "observations": ("uint8", (809,)),
+    "policy": ("float32", (61,)),
+    "legal": ("bool", (61,)),
+    "outcome": ("float32", ()),
+    "value": ("float32", ()),
+    "game": ("int64", ()),
+}
+
+
+def check_rows(path):
+    """The file has the documented form, and each row is a real position with its own legal actions."""
+    data = dict(np.load(path))
+    assert {name: (str(array.dtype), array.shape[1:]) for name, array in data.items()} == FORM
+    samples = read_dataset(Path(path))
+    assert (batch_of(samples, np.zeros(len(samples), int)).legal == data["legal"]).all()
+    assert np.allclose((data["policy"] * data["legal"]).sum(1), 1, atol=1e-5) and data["legal"].sum(1).min() > 1
+    for_doctor = data["outcome"] * (1 - 2 * samples["state"]["mover"])
+    assert all(len(set(for_doctor[data["game"] == game])) == 1 for game in set(data["game"]))
+    assert np.abs(data["value"]).max() <= 1
+    return data
+
+
+@pytest.mark.parametrize("player", ["starter --sims 4", "mcts-30", "alphabeta-2 --openings balanced"])
+def test_any_searching_player_gives_rows_that_depend_only_on_the_seed(arena, player):
+    for workers in (1, 2):
+        said = arena(
+            "selfplay",
+            *player.split(),
+            "--games",
+            6,
+            "--seed",
+            1,
+            "--workers",
+            workers,
+            "--out",
+            f"{workers}.npz",
+            "--json",
+        )
+    one, two = check_rows("1.npz"), check_rows("2.npz")
+    assert all((one[name] == two[name]).all() for name in FORM)
+    assert (said.json["games"], said.json["positions"], set(one["game"])) == (6, len(one["game"]), set(range(6)))
+    last_rows = np.flatnonzero(np.diff(one["game"], append=-1))
+    assert (one["value"] * one["outcome"])[last_rows].mean() > 0.3, "at the end, the search knows who wins"
+
+
+def test_python_gets_the_arrays_and_bin_gets_the_references_rows():
+    data = Arena().selfplay("mcts-10", games=3, seed=2)
+    Arena().selfplay("mcts-10", games=3, seed=2, out="rows.bin")
+    rows = np.fromfile("rows.bin", "<f4").reshape(-1, 1024)
+    assert (rows[:, :932] == np.column_stack([data.observations, data.policy, data.legal, data.outcome])).all()
+    assert (Arena().selfplay("mcts-10", games=3, seed=2, out="rows.npz").value == data.value).all()
+    assert not Path("arena.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("random --out a.npz", "no search"),
+        ("starter --out a.txt", ".npz or .bin"),
+        ("expert --sims 3 --out a.npz", "--sims"),
+    ],
+)
+def test_a_wrong_call_is_refused(arena, call, words):
+    assert words in arena("selfplay", *call.split(), status=2).error
+
+
+def test_another_file_is_not_replaced(arena):
+    np.savez("mine.npz", precious=np.ones(3))
+    assert "no earlier dataset" in arena("selfplay", "mcts-10", "--out", "mine.npz", status=1).error
+    assert "no array `observations`" in arena("train", "--data", "mine.npz", status=1).error
+
+
+def test_ctrl_c_keeps_the_finished_games(spawn):
+    run = spawn(
+        "selfplay",
+        "mcts-10",
+        "--games",
+        10**6,
+        "--out",
+        "a.bin",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_for(lambda: any(file.stat().st_size > 10**6 for file in Path().glob(".*.partial")))
+    run.process.send_signal(signal.SIGINT)
+    assert "games that were finished" in run.finish(130).err and len(read_dataset(Path("a.bin"))) > 200
+
+    def stop(event):
+        if isinstance(event, Progress) and event.done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Arena().selfplay("mcts-10", games=10**6, out="a.npz", on_event=stop)
+    assert len(check_rows("a.npz")["game"]) and not list(Path().glob(".*.partial"))
+
+
+def test_a_cluster_gives_the_same_rows():
+    library = Arena()
+    name = library.register(save_checkpoint("net.pt"), sims=2).name
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster:
+        there = library.selfplay(name, games=5, seed=1, cluster=cluster.scheduler_address)
+    here = library.selfplay(name, games=5, seed=1)
+    assert all((here[column] == there[column]).all() for column in FORM)
+
+
+def test_stored_games_are_exported_in_the_same_form(arena):
+    arena("tournament", "random", "mcts-10", "--pairs", 2, "--openings", "balanced", "--workers", 1)
+    assert arena("export", "games.npz", "--json").json["games"] == 4
+    data, game = check_rows("games.npz"), Arena().games()[0]
+    choices = [p for p in game.positions() if p.ply >= game.record.opening and len(p.legal_actions()) > 1]
+    assert data["policy"][data["game"] == game.id].argmax(1).tolist() == [game.record.history[p.ply] for p in choices]
+    assert data["outcome"][0] == (1 if choices[0].to_move == game.winner else -1)
+
+
+def test_the_symmetries_are_those_of_the_rules():
+    data = Arena().selfplay("mcts-10", games=2, seed=1, out="a.npz")
+    samples, count = read_dataset(Path("a.npz")), data.positions
+    images = apply_symmetries(data.observations, data.legal, data.outcome)
+    for k in range(8):
+        wanted, rows = batch_of(samples, np.full(count, k)), slice(k * count, (k + 1) * count)
+        assert (images[0][rows] == observations(wanted.states)).all() and (images[1][rows] == wanted.legal).all()
+        assert (images[2][rows] == data.outcome).all()
+    chosen = torch.arange(count) % 8
+    (each,) = apply_symmetries(torch.from_numpy(data.observations), symmetry=chosen)
+    assert (each.numpy() == images[0][chosen.numpy() * count + np.arange(count)]).all()
+    with pytest.raises(ArenaError, match="from 0 to 7"):
+        apply_symmetries(data.policy, symmetry=8)
+
+
+def test_the_manuals_own_loop_runs():
+    script = ROOT / "docs/own_network.py"
+    assert len(script.read_text().splitlines()) < 60
+    said = subprocess.run([sys.executable, script, "0", "4", "1"], capture_output=True, text=True, check=True)
+    assert {"own-0", "own-1", "random"} <= set(re.findall(r"^\S+", said.stdout, re.MULTILINE))
