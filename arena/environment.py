@@ -1,14 +1,21 @@
 """Pathogen as a PettingZoo AEC environment, with the 61 actions or with the terminal game's keys."""
 
-from contextlib import suppress
+import numbers
+import os
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from arena.api import Arena
+from arena.arguments import OPENINGS
 from arena.human.controls import CONTROLLERS, Key, MoveEditor
+from arena.scheduler import books
 from arena.terminal.board import picture
+from players.training.openings import starting_position
+from records import read_sgf
 from referee import ArenaError, Game, IllegalAction, Side, random_setup
-from referee.types import ACTIONS, OBSERVATION_SIZE
+from referee.types import ACTIONS, OBSERVATION_SIZE, SETUP_ACTIONS
 
 try:
     from gymnasium import spaces
@@ -29,14 +36,14 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         "is_parallelizable": False,
     }
 
-    def __init__(self, controls: str, max_presses: int, render_mode: str | None) -> None:
+    def __init__(self, controls: str, max_presses: int, render_mode: str | None, skip_forced: bool = False) -> None:
         super().__init__()
         if controls not in ("actions", *CONTROLLERS):
             raise ArenaError(f"controls are 'actions', 'cursor' or 'pick', not {controls!r}")
         if max_presses < 1 or render_mode not in (None, *self.metadata["render_modes"]):
             raise ArenaError("max_presses is at least 1, and render_mode is None, 'ansi' or 'human'")
         self.possible_agents = [str(Side.PLAGUE), str(Side.DOCTOR)]
-        self.render_mode = render_mode
+        self.render_mode, self._skips_forced = render_mode, skip_forced
         self._kind, self._max_presses = CONTROLLERS.get(controls), max_presses
         self._random = np.random.default_rng()
         choices = len(self._kind.keys) if self._kind else ACTIONS
@@ -59,14 +66,21 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """`options` may give a `setup` or an `opening` to start from: see `starting_game`."""
         if seed is not None:
             self._random = np.random.default_rng(seed)
-        setup = random_setup(int(self._random.integers(2**62)))
+        game = starting_game(options or {}, int(self._random.integers(2**62)))
         self.agents = list(self.possible_agents)
         self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0), dict.fromkeys(self.agents, 0)
         self.terminations, self.truncations = (dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False))
         self.infos: dict[str, dict[str, str]] = {agent: {} for agent in self.agents}
-        self._begin_turn(Game(setup.tiles, setup.history))
+        self._begin_turn(game)
+        self._go_on()
+
+    @property
+    def game(self) -> Game:
+        """A copy of the position."""
+        return self._editor.game.copy()
 
     def observe(self, agent: str) -> dict[str, Any]:
         observation, legal = self._editor.game.observation(), self._editor.game.legal_actions()
@@ -90,18 +104,16 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
             raise ArenaError(f"{action!r} is not in the action space {self.action_spaces[agent]}")
         self._cumulative_rewards[agent] = 0
         self._presses += 1
+        self.infos[agent] = {}
         editor = self._editor
-        with suppress(IllegalAction):  # It only costs a press.
+        try:
             if self._controller is None:
                 editor.play(int(action))
             else:
                 self._controller.press(self._controller.keys[action])
-        if outcome := editor.game.outcome:
-            self._end(outcome.winner, outcome.reason)
-        elif editor.is_complete:
-            self._begin_turn(editor.game)
-        elif self._presses >= self._max_presses:
-            self._end(Side(agent).other, "presses")
+        except IllegalAction as error:  # It only costs a press.
+            self.infos[agent] = {"illegal_action": error.rule}
+        self._go_on()
         if self.render_mode == "human":
             self.render()
 
@@ -115,6 +127,20 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         """There is nothing to release."""
 
+    def _go_on(self) -> None:
+        """Move on to the next step that somebody must take, or end the game."""
+        while (outcome := self._editor.game.outcome) is None:
+            if self._editor.is_complete:
+                self._begin_turn(self._editor.game)
+            if not self._skips_forced or len(legal := self._editor.game.legal_actions()) > 1:
+                if self._presses >= self._max_presses:
+                    self._end(Side(self.agent_selection).other, "presses")
+                return
+            self._editor.play_forced(legal[0])
+            if self._controller and not self._editor.is_complete:
+                self._controller.fit_selection()
+        self._end(outcome.winner, outcome.reason)
+
     def _begin_turn(self, game: Game) -> None:
         self._editor = MoveEditor(game)
         self._controller = self._kind(self._editor) if self._kind else None
@@ -123,10 +149,46 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
     def _end(self, winner: Side | None, reason: str) -> None:
         for agent in self.agents:
             self.rewards[agent] = 0 if winner is None else 1 if agent == winner else -1
-            self.terminations[agent], self.infos[agent] = True, {"reason": str(reason)}
+            self.terminations[agent], self.infos[agent] = True, self.infos[agent] | {"reason": str(reason)}
         self._accumulate_rewards()
 
 
-def env(controls: str = "actions", *, max_presses: int = 200, render_mode: str | None = None) -> Any:
-    """`controls` is `actions`, `cursor` or `pick`. A side that has not finished its turn in `max_presses` loses."""
-    return OrderEnforcingWrapper(PathogenEnv(controls, max_presses, render_mode))
+def env(
+    controls: str = "actions", *, max_presses: int = 200, render_mode: str | None = None, skip_forced: bool = False
+) -> Any:
+    """`controls` is `actions`, `cursor` or `pick`. A side that has not finished its turn in `max_presses` loses.
+
+    With `skip_forced`, an action that is the only legal one plays itself.
+    """
+    return OrderEnforcingWrapper(PathogenEnv(controls, max_presses, render_mode, skip_forced))
+
+
+def starting_game(options: dict[str, Any], seed: int) -> Game:
+    """By default a dealt set-up. `setup` or `opening` is a `Game`, a `Record`, a position, or the path of an SGF file.
+
+    Of a finished game, `setup` takes the set-up. `opening` can also be `balanced`, for a fresh even opening, or the
+    number of one in the book.
+    """
+    given = [options[key] for key in ("setup", "opening") if options.get(key) is not None]
+    if len(given) > 1:
+        raise ArenaError("give a `setup` or an `opening`, not both")
+    start = given[0] if given else "dealt"
+    if isinstance(start, str) and start in OPENINGS:
+        return starting_position(seed, start == "balanced", play_setup=False)
+    if isinstance(start, numbers.Integral):
+        book = books.read_book(books.NEWEST["balanced"])
+        start = random_setup(int(start)) if options.get("setup") is not None else book[int(start) % len(book)]
+    elif isinstance(start, str) and start.lstrip().startswith("(;"):
+        start = read_sgf(start)[0]
+    elif isinstance(start, str | os.PathLike):
+        start = Arena().show(Path(start))
+    if not (hasattr(start, "tiles") and hasattr(start, "history")):
+        raise ArenaError(f"a game cannot start from a {type(start).__name__}; give a Game, a Record or an SGF file")
+    game = Game(start.tiles, start.history)
+    if game.is_over and options.get("setup") is not None:
+        game = Game(game.tiles, game.history[:SETUP_ACTIONS])
+    if game.is_over or game.turn == 0:
+        raise ArenaError(
+            "that game is over" if game.is_over else "that set-up is unfinished, and so has no observation"
+        )
+    return game
