@@ -52,6 +52,21 @@ class Progress(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class Standing(Event):
+    """How a running tournament stands, in a few lines of text: its leading rows, or a match's score."""
+
+    tournament: str
+    lines: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Serving(Event):
+    """`serve` is ready to answer at this address."""
+
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
 class TaskEnded(Event):
     """No more `Progress` will come for this task."""
 

@@ -1,6 +1,8 @@
 """Counts, figures and games as they are written in a sentence or a table."""
 
-from collections.abc import Sequence
+import datetime
+import difflib
+from collections.abc import Iterable, Sequence
 
 from records.files import printable
 from records.record import Record
@@ -41,3 +43,36 @@ def describe_record(record: Record) -> str:
     if record.outcome is not None:
         return f"{players}: {record.outcome} in turn {record.turns}"
     return f"{players}: unfinished, " + (f"at turn {game.turn}" if game.turn else "in the set-up")
+
+
+def near_spelling(word: str, known: Iterable[str]) -> str | None:
+    """The known word that was probably meant: one that differs in a letter or two, or the only completion."""
+    known = list(known)
+    close = difflib.get_close_matches(word, known, 1, cutoff=0.75)
+    close += [other for other in known if len(other) == len(word) > 2 and _is_one_slip(word, other)]
+    longer = [other for other in known if len(word) > 2 and other.startswith(word)]
+    return next(iter(close or longer * (len(longer) == 1)), None)
+
+
+def _is_one_slip(word: str, other: str) -> bool:
+    """One letter is wrong, or two have changed places."""
+    wrong = sum(a != b for a, b in zip(word, other, strict=True))
+    return wrong == 1 or (wrong == 2 and sorted(word) == sorted(other))
+
+
+def size(count: int) -> str:
+    """A number of bytes."""
+    return (
+        f"{count / 1e9:.1f} GB"
+        if count >= 1e9
+        else f"{count / 1e6:.1f} MB"
+        if count >= 1e5
+        else f"{count / 1e3:.0f} kB"
+    )
+
+
+def local_time(utc: str | None) -> str | None:
+    """A stored time, to the minute and in this machine's zone. A mere day stays as it is."""
+    if utc is None or " " not in utc:
+        return utc
+    return datetime.datetime.fromisoformat(f"{utc}+00:00").astimezone().strftime("%Y-%m-%d %H:%M")

@@ -48,6 +48,8 @@ class Entrant(msgspec.Struct, frozen=True):
     """Whether it is `NAME@SIMS`, which has a row only because it has played."""
     calibration: tuple[tuple[float, float], ...] | None = None
     """In int8, the range of each layer's activations, as found when it was registered."""
+    note: str | None = None
+    tags: tuple[str, ...] | None = None
 
     @property
     def strength(self) -> tuple[str | None, int | None, str | None, int | None]:
@@ -59,7 +61,7 @@ class Entrant(msgspec.Struct, frozen=True):
 
 
 _FIELDS = Entrant.__struct_fields__
-_JSON_FIELDS = ("command", "ports", "calibration")
+_JSON_FIELDS = ("command", "ports", "calibration", "tags")
 
 
 def check_name(name: str, what: str = "a name") -> str:
@@ -72,12 +74,17 @@ def check_name(name: str, what: str = "a name") -> str:
     return name
 
 
+def lock_name(name: str) -> str:
+    """The lock that a person's game shares for each of its two players."""
+    return f"a game of {name!r}"
+
+
 def everyone(store: Store) -> list[Entrant]:
-    return _select(store, "ORDER BY id")
+    return select(store, "ORDER BY id")
 
 
 def find(store: Store, name: str) -> Entrant | None:
-    return next(iter(_select(store, "WHERE name = ?", printable(name))), None)
+    return next(iter(select(store, "WHERE name = ?", printable(name))), None)
 
 
 def save(store: Store, entrant: Entrant) -> None:
@@ -95,7 +102,7 @@ def id_of(store: Store, name: str) -> int:
     return found
 
 
-def _select(store: Store, clause: str, *parameters: object) -> list[Entrant]:
+def select(store: Store, clause: str, *parameters: object) -> list[Entrant]:
     rows = store.db.query(f"SELECT {', '.join(_FIELDS)} FROM entrants {clause}", parameters)
     return [
         msgspec.convert(
@@ -103,3 +110,24 @@ def _select(store: Store, clause: str, *parameters: object) -> list[Entrant]:
         )
         for row in rows
     ]
+
+
+def lineage(store: Store) -> dict[str, tuple[str | None, str | None]]:
+    """For each trained generation, its run and the entrant that it was trained from."""
+    rows = store.execute(
+        "SELECT child.name, runs.name, parent.name FROM entrants child JOIN runs ON runs.id = child.run"
+        " LEFT JOIN entrants parent ON parent.id = child.parent"
+    )
+    return {name: (run, parent) for name, run, parent in rows}
+
+
+def save_puzzle_score(store: Store, name: str, solved: int, total: int) -> None:
+    with store.transaction():
+        row = {"entrant": id_of(store, name), "solved": solved, "total": total}
+        store.insert("puzzle_scores", row, replacing="entrant")
+
+
+def puzzle_shares(store: Store) -> dict[str, float]:
+    """By entrant, the share of the shipped suite that it solved when it was last tried."""
+    query = "SELECT name, 1.0 * solved / total FROM puzzle_scores JOIN entrants ON entrants.id = entrant"
+    return dict(store.execute(query).fetchall())

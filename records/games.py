@@ -41,6 +41,8 @@ class Filter:
     won_by: str | None = None
     lost_by: str | None = None
     ids: tuple[int, ...] = ()
+    before: int | None = None
+    """Only games with a lower id."""
     fixtures_only: bool = False
     excluded_tournaments: tuple[str, ...] = ()
 
@@ -71,6 +73,8 @@ class Filter:
                 terms.append(f"{seat} = {player(name)}")
         if self.ids:
             terms.append(f"games.id IN ({', '.join(f'{game:d}' for game in self.ids)})")
+        if self.before is not None:
+            terms.append(f"games.id < {self.before:d}")
         if self.fixtures_only:
             terms.append("number IS NOT NULL")
         return " AND ".join(terms) or "1"
@@ -93,6 +97,8 @@ class StoredGame:
     play_key: int
     device: str | None
     """Where its networks ran. None if it had none, or if that was not recorded."""
+    doctor_seed: int | None
+    plague_seed: int | None
     sgf: str
 
 
@@ -117,7 +123,7 @@ def add(
 
     Returns each one's id, or None if its fixture was already filled.
     """
-    player, family, ids = cache(partial(entrants.id_of, store)), cache(partial(_family_id, store)), []
+    player, family, ids = cache(partial(entrants.id_of, store)), cache(partial(family_id, store)), []
     with store.transaction():
         tournament_id = tournaments.id_of(store, tournament, create=True)
         for record, device in zip_longest(records, devices):
@@ -143,10 +149,11 @@ def add(
             ids.append(game := store.insert("games", row))
             if game is not None:
                 store.insert("sgfs", {"game": game, "sgf": write_sgf(record)})
+        store.execute("UPDATE tournaments SET last_played = CURRENT_TIMESTAMP WHERE id = ?", [tournament_id])
     return ids
 
 
-def _family_id(store: Store, name: str) -> int:
+def family_id(store: Store, name: str) -> int:
     store.insert("families", {"name": name})
     return int(store.value("SELECT id FROM families WHERE name = ?", [name]))
 
@@ -169,8 +176,8 @@ def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bo
     sgf = "(SELECT sgf FROM sgfs WHERE game = games.id)" if with_sgf else "''"
     rows = store.execute(
         f"SELECT games.id, t.name, d.name, p.name, number, winner, reason, turns, setup_key, play_key, device,"
-        f" {sgf} FROM games JOIN tournaments t ON t.id = tournament JOIN entrants d ON d.id = doctor"
-        f" JOIN entrants p ON p.id = plague WHERE {condition} ORDER BY games.id"
+        f" doctor_seed, plague_seed, {sgf} FROM games JOIN tournaments t ON t.id = tournament"
+        f" JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague WHERE {condition} ORDER BY games.id"
     )
     return (StoredGame(*row) for row in rows)
 
@@ -227,4 +234,23 @@ def counts_by_entrant(store: Store) -> Counter[str]:
             f"SELECT name, n FROM (SELECT {side} id, count(*) n FROM games GROUP BY 1) JOIN entrants USING (id)"
         )
         counts.update(dict(rows.fetchall()))
+    return counts
+
+
+def tournaments_of(store: Store, players: Iterable[str]) -> tuple[str, ...]:
+    """Those in which any of these entrants has a game."""
+    ids = ", ".join(str(entrants.id_of(store, name)) for name in players)
+    played = f"SELECT tournament FROM games WHERE doctor IN ({ids}) OR plague IN ({ids})"
+    return tuple(name for (name,) in store.execute(f"SELECT name FROM tournaments WHERE id IN ({played}) ORDER BY id"))
+
+
+def counts_by_seating(store: Store) -> dict[str, dict[tuple[str, str], tuple[int, int]]]:
+    """By tournament, then by Doctor and Plague: all the games, and those that fill a fixture."""
+    counts: dict[str, dict[tuple[str, str], tuple[int, int]]] = {}
+    for tournament, doctor, plague, total, fixtures in store.execute(
+        "SELECT t.name, d.name, p.name, total, fixtures FROM (SELECT tournament, doctor, plague, count(*) total,"
+        " count(number) fixtures FROM games GROUP BY 1, 2, 3) JOIN tournaments t ON t.id = tournament"
+        " JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague"
+    ):
+        counts.setdefault(tournament, {})[doctor, plague] = total, fixtures
     return counts

@@ -1,9 +1,14 @@
 """Training runs: their hyperparameters, and their losses step by step."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
+from records import entrants
+from records.entrants import Entrant
+from records.files import file_name
 from records.store import Store
 
 
@@ -30,25 +35,61 @@ class Run:
     losses: list[Loss]
 
 
+def names(store: Store) -> list[str]:
+    return [name for (name,) in store.execute("SELECT name FROM runs ORDER BY id")]
+
+
 def every_run(store: Store) -> list[Run]:
-    query = "SELECT step, head, generation, games, seconds, training, held_out FROM losses WHERE run = ? ORDER BY 1, 2"
-    return [
-        Run(name, json.loads(settings), parameters, [Loss(*row) for row in store.execute(query, [run])])
-        for run, name, settings, parameters in store.execute(
-            "SELECT id, name, settings, parameters FROM runs ORDER BY id"
-        ).fetchall()
-    ]
+    return [run for name in names(store) if (run := find(store, name))]
 
 
 def find(store: Store, name: str) -> Run | None:
-    return next((run for run in every_run(store) if run.name == name), None)
+    if not (row := store.execute("SELECT id, settings, parameters FROM runs WHERE name = ?", [name]).fetchone()):
+        return None
+    query = "SELECT step, head, generation, games, seconds, training, held_out FROM losses WHERE run = ? ORDER BY 1, 2"
+    return Run(name, json.loads(row[1]), row[2], [Loss(*loss) for loss in store.execute(query, [row[0]])])
 
 
 def save(store: Store, name: str, settings: dict[str, Any], parameters: int) -> None:
     with store.transaction():
         store.insert(
-            "runs", {"name": name, "settings": json.dumps(settings), "parameters": parameters}, replacing="name"
+            "runs",
+            {"name": name, "settings": json.dumps(settings), "parameters": parameters, "finished": False},
+            replacing="name",
         )
+
+
+def set_finished(store: Store, name: str) -> None:
+    """It has reached what was asked of it. `save` undoes this."""
+    with store.transaction():
+        store.execute("UPDATE runs SET finished = 1 WHERE name = ?", [name])
+
+
+def finished_runs(store: Store) -> list[str]:
+    return [name for (name,) in store.execute("SELECT name FROM runs WHERE finished ORDER BY id")]
+
+
+def generations(store: Store, name: str) -> list[Entrant]:
+    """The entrants that the run has made, oldest first, under the names that they have now."""
+    return entrants.select(store, "WHERE run = (SELECT id FROM runs WHERE name = ?) ORDER BY id", name)
+
+
+def add_generation(store: Store, name: str, entrant: str, parent: str | None) -> None:
+    with store.transaction():
+        store.execute(
+            "UPDATE entrants SET run = (SELECT id FROM runs WHERE name = ?),"
+            " parent = (SELECT id FROM entrants WHERE name = ?) WHERE name = ? AND run IS NULL",
+            [name, parent, entrant],
+        )
+
+
+def checkpoint_path(store: Store, name: str) -> Path:
+    """The file with the run's optimiser state and replay buffer."""
+    return store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
+
+
+def lock_name(name: str) -> str:
+    return f"the training run {name!r}"
 
 
 def add_losses(store: Store, name: str, losses: list[Loss]) -> None:

@@ -7,7 +7,7 @@ from records.record import family_of_setups
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 6
+VERSION = 7
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -103,6 +103,21 @@ JOIN sgfs ON sgfs.game = games.id
 WHERE reason IS NOT NULL
 """
 
+_HOUSEKEEPING = """
+ALTER TABLE entrants ADD COLUMN note TEXT;
+ALTER TABLE entrants ADD COLUMN tags TEXT;
+ALTER TABLE entrants ADD COLUMN run INTEGER REFERENCES runs;
+ALTER TABLE entrants ADD COLUMN parent INTEGER REFERENCES entrants ON DELETE SET NULL;
+ALTER TABLE tournaments ADD COLUMN last_played TEXT;
+ALTER TABLE tournaments ADD COLUMN former_names TEXT;
+ALTER TABLE runs ADD COLUMN finished INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE puzzle_scores (
+    entrant INTEGER PRIMARY KEY REFERENCES entrants ON DELETE CASCADE,
+    solved INTEGER NOT NULL,
+    total INTEGER NOT NULL
+)
+"""
+
 
 @migrations()
 def m001_first_release(db: Database) -> None:
@@ -153,3 +168,26 @@ def m005_openings_and_families(db: Database) -> None:
 @migrations()
 def m006_int8_calibration(db: Database) -> None:
     db.execute("ALTER TABLE entrants ADD COLUMN calibration TEXT")
+
+
+@migrations()
+def m007_housekeeping(db: Database) -> None:
+    for statement in _HOUSEKEEPING.split(";"):
+        db.execute(statement)
+    # The root of a record has its date, and a generation's name begins with its run's.
+    db.execute("""
+        UPDATE tournaments SET last_played = (
+            SELECT substr(sgf, instr(sgf, ']DT[') + 4, 10) FROM sgfs
+            WHERE game = (SELECT max(id) FROM games WHERE tournament = tournaments.id) AND instr(sgf, ']DT[')
+        ) WHERE seed IS NOT NULL
+    """)
+    for run, name, settings in db.execute("SELECT id, name, settings FROM runs").fetchall():
+        init = msgspec.json.decode(settings).get("init")
+        (parent,) = db.execute("SELECT max(id) FROM entrants WHERE name = ?", [init]).fetchone()
+        networks = db.execute("SELECT id, name FROM entrants WHERE kind = 'network' ORDER BY id").fetchall()
+        trained = {number for (number,) in db.execute("SELECT generation FROM losses WHERE run = ?", [run])}
+        for entrant, own_name in networks:
+            if own_name in (f"{name}-{number}" for number in trained):
+                db.execute("UPDATE entrants SET run = ?, parent = ? WHERE id = ?", [run, parent, entrant])
+                db.execute("UPDATE runs SET finished = ? WHERE id = ?", [own_name == f"{name}-{max(trained)}", run])
+                parent = entrant

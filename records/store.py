@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from sqlite_utils import Database
 
@@ -22,6 +22,7 @@ Mode = Literal["read", "write", "create"]
 _MAX_WAIT_SECONDS = 600
 _QUIET_WAIT_SECONDS = 2
 _MAX_PATH_BYTES = 500
+_LOCK_TRIES = 10
 
 
 class Store:
@@ -32,6 +33,10 @@ class Store:
         self._on_wait, self._file = on_wait, path.stat()
         self.folder = folder_of(path)
         self.db = Database(connection, execute_plugins=False)
+
+    @property
+    def is_writable(self) -> bool:
+        return _is_writable(self.path)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
         cursor: sqlite3.Cursor = self.db.conn.execute(sql, parameters)
@@ -99,17 +104,52 @@ class Store:
     @contextmanager
     def exclusive(self, what: str, *, wait: bool = False) -> Iterator[None]:
         """Be the only one at work on `what`. The system lifts the lock however this process ends."""
-        path = self.folder / "locks" / hashlib.sha256(what.encode()).hexdigest()[:16]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+        with self._lock_file(what) as file:
+            if not _lock(file, fcntl.LOCK_EX):
                 if not wait:
-                    raise ArenaError(f"{what} is already running elsewhere; wait for it to end") from None
+                    raise ArenaError(f"{what} is already running elsewhere; wait for it to end")
                 self._on_wait(f"Waiting for {what}, which is running elsewhere.")
                 fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+    @contextmanager
+    def sharing(self, what: str) -> Iterator[None]:
+        """Be one of any number at work on `what`, which `is_in_use` then tells others."""
+        with self._lock_file(what) as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            yield
+
+    def is_running(self, what: str) -> bool:
+        """Whether somebody has `what` exclusively. It answers at once, and writes nothing."""
+        return self._is_locked(what, fcntl.LOCK_SH)
+
+    def is_in_use(self, what: str) -> bool:
+        return self._is_locked(what, fcntl.LOCK_EX)
+
+    def _is_locked(self, what: str, against: int) -> bool:
+        try:
+            with self._lock_path(what).open() as file:
+                fcntl.flock(file, against | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def _lock_path(self, what: str) -> Path:
+        return self.folder / "locks" / hashlib.sha256(what.encode()).hexdigest()[:16]
+
+    def _lock_file(self, what: str) -> IO[str]:
+        self._lock_path(what).parent.mkdir(parents=True, exist_ok=True)
+        return self._lock_path(what).open("a")
+
+
+def _lock(file: IO[str], kind: int) -> bool:
+    """It tries a few times, since `is_running` holds a lock for a moment too."""
+    for _ in range(_LOCK_TRIES):
+        with suppress(BlockingIOError):
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.02)
+    return False
 
 
 def folder_of(database: Path) -> Path:
@@ -151,6 +191,22 @@ def open_store(
         raise ArenaError(f"{path}: {_cause(error)}") from error
 
 
+@contextmanager
+def open_snapshot(path: Path) -> Iterator[Store]:
+    """A temporary copy of the database as it is now, in today's format. The original is only read."""
+    _check_path(path, "read")
+    with closing(sqlite3.connect("", isolation_level=None)) as copy:
+        try:
+            with closing(_connect(path, "read", read_only=True)) as original:
+                original.backup(copy)
+            store = Store(path, copy, lambda _text: None)
+            if _version(store, "read") < schema.VERSION:
+                _migrate(store)
+        except sqlite3.Error as error:
+            raise ArenaError(f"{path}: {_cause(error)}") from error
+        yield store
+
+
 def _check_path(path: Path, mode: Mode) -> None:
     folder = path.resolve().parent
     if len(os.fsencode(path.resolve())) > _MAX_PATH_BYTES:
@@ -171,9 +227,9 @@ def _is_writable(path: Path) -> bool:
     return os.access(path.resolve().parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
 
 
-def _connect(path: Path, mode: Mode) -> sqlite3.Connection:
+def _connect(path: Path, mode: Mode, read_only: bool = False) -> sqlite3.Connection:
     query = ""
-    if not _is_writable(path):
+    if read_only or not _is_writable(path):
         # With no log of recent writes to read, and nowhere to make one, WAL opens only as immutable.
         query = "?mode=ro" if Path(f"{path.resolve()}-wal").exists() else "?immutable=1"
     timeout = 30 if mode == "read" else 1

@@ -1,6 +1,7 @@
 """Tournaments: the terms that fix their fixtures, and the faults during their runs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import msgspec
@@ -45,6 +46,16 @@ class Plan:
     equal_time_for: tuple[str, ...] = ()
     """For a match at equal time: the two names that were given, from which `entrants` were chosen."""
 
+    def renamed(self, new_names: Mapping[str, str | None]) -> "Plan | None":
+        """With these entrants renamed, or left out where the new name is None. None if no pairing remains."""
+        entrants, gauntlets, equal_time_for = (
+            tuple(filter(None, (new_names.get(name, name) for name in names)))
+            for names in (self.entrants, self.gauntlets, self.equal_time_for)
+        )
+        if len(entrants) < 2 or (self.gauntlets and not gauntlets):
+            return None
+        return replace(self, entrants=entrants, gauntlets=gauntlets, equal_time_for=equal_time_for)
+
 
 @dataclass(frozen=True)
 class Tournament:
@@ -61,11 +72,20 @@ class Tournament:
     plan: Plan | None = None
     book: str | None = None
     """The name and version of the book of openings that it plays from."""
+    last_played: str | None = None
+    """When it last got a game, in UTC. For release 1's games it is only the day."""
+    former_names: tuple[str, ...] = ()
+    """By these `merge` still knows it in a database that has not renamed it."""
 
     @cached_property
     def family(self) -> str | None:
         """The family of its starting positions, as its games store it."""
         return self.book or (family_of_setups(self.setups) if self.setups and not self.play_setup else None)
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        """Tournaments with equal terms have the same fixtures."""
+        return self.seed, self.setup_seed, self.setups, self.play_setup, self.book, self.sprt
 
     @property
     def is_match(self) -> bool:
@@ -74,7 +94,7 @@ class Tournament:
 
 
 def find(store: Store, name: str) -> Tournament | None:
-    row = next(store.db.query("SELECT * FROM tournaments WHERE name = ?", [name]), None)
+    row = next(store.db.query("SELECT * FROM tournaments WHERE name = ?", [printable(name)]), None)
     if row is None:
         return None
     return Tournament(
@@ -86,7 +106,18 @@ def find(store: Store, name: str) -> Tournament | None:
         play_setup=bool(row["play_setup"]),
         sprt=row["sprt"] and msgspec.json.decode(row["sprt"], type=SprtBounds),
         plan=row["plan"] and msgspec.json.decode(row["plan"], type=Plan),
+        last_played=row["last_played"],
+        former_names=msgspec.json.decode(row["former_names"] or "[]", type=tuple[str, ...]),
     )
+
+
+def every_tournament(store: Store) -> list[Tournament]:
+    names = store.execute("SELECT name FROM tournaments ORDER BY id").fetchall()
+    return [tournament for (name,) in names if (tournament := find(store, name))]
+
+
+def lock_name(name: str) -> str:
+    return f"the tournament {name!r}"
 
 
 def save(store: Store, tournament: Tournament) -> None:
@@ -97,6 +128,8 @@ def save(store: Store, tournament: Tournament) -> None:
         "setups": tournament.setups and msgspec.msgpack.encode(tournament.setups),
         "play_setup": tournament.play_setup,
         "book": tournament.book,
+        "last_played": tournament.last_played,
+        "former_names": msgspec.json.encode(tournament.former_names).decode(),
         "plan": tournament.plan and msgspec.json.encode(tournament.plan).decode(),
         "sprt": tournament.sprt and msgspec.json.encode(tournament.sprt).decode(),
     }

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import click
 
+from arena.text import near_spelling
+
 
 class Listing(NamedTuple):
-    """Where a command is defined, as `module:function` within this package, and its line in `arena --help`."""
+    """Where a command is defined, as `module:function` in this package, and its line in `arena --help`, if any."""
 
     home: str
-    summary: str
+    summary: str = ""
 
 
 SECTIONS = {
@@ -21,35 +23,45 @@ SECTIONS = {
         "tournament": Listing("playing:tournament", "Play a round-robin, or the games that it still lacks."),
         "elo": Listing("ratings:elo", "Show the Elo table, with 95% intervals."),
         "match": Listing("playing:match", "Find out whether A is better than B."),
+        "analyse": Listing("tactics:analyse", "Find a game's mistakes, or how often an entrant makes each kind."),
+        "train": Listing("training:train", "Train generations by self-play, and rate each."),
+        "serve": Listing("ratings:serve", "Follow the league, study games and play, in a browser."),
     },
     "Entrants": {
-        "players": Listing("entrants:players", "List the registered entrants."),
-        "retire": Listing("entrants:retire", "Leave entrants out of tournaments that name nobody."),
-        "puzzles": Listing("tactics:puzzles", "Score entrants on proven wins and defences."),
-        "watch": Listing("playing:watch", "Register and rate each checkpoint that appears in DIR."),
-        "train": Listing("training:train", "Train generations by self-play, and rate each."),
-        "runs": Listing("training:runs", "Compare training runs side by side."),
+        "players": Listing("entrants:players"),
+        "watch": Listing("playing:watch"),
+        "puzzles": Listing("tactics:puzzles"),
+        "edit": Listing("housekeeping:edit"),
+        "rename": Listing("housekeeping:rename"),
+        "retire": Listing("entrants:retire"),
+        "remove": Listing("housekeeping:remove"),
     },
     "Games": {
-        "games": Listing("games:games", "List stored games."),
-        "show": Listing("people:show", "Print a game's final position, or step through it in a terminal."),
-        "analyse": Listing("tactics:analyse", "Find a game's mistakes, or how often an entrant makes each kind."),
-        "export": Listing("games:export", "Write stored games as SGF files, one for each."),
-        "import": Listing("games:import_games", "Replay SGF records by the rules, and store them."),
-        "verify": Listing("games:verify", "Replay every stored SGF by the rules."),
-        "report": Listing("ratings:report", "Write one HTML page with ratings, charts and a game viewer."),
-        "play": Listing("people:play", "Play a game in the terminal."),
+        "tournaments": Listing("housekeeping:tournaments"),
+        "games": Listing("games:games"),
+        "show": Listing("people:show"),
+        "play": Listing("people:play"),
+        "report": Listing("ratings:report"),
+        "import": Listing("games:import_games"),
+        "export": Listing("games:export"),
     },
-    "Other programs and machines": {
-        "check": Listing("external:check", "Put an entrant through the protocol, and say what it got wrong."),
-        "join": Listing("external:join", "Play in a tournament elsewhere, as a remote entrant."),
-        "keys": Listing("external:keys", "Make the key that admits a remote entrant from another machine."),
-        "gateway": Listing("external:gateway", "Stand in for the reference engine's server."),
+    "Training": {
+        "selfplay": Listing("training:selfplay"),
+        "runs": Listing("training:runs"),
+        "setups": Listing("setups:setups"),
+        "bench": Listing("bench:bench"),
     },
-    "Tools": {
-        "backup": Listing("games:backup", "Copy the database and its weights, even during a run."),
-        "setups": Listing("setups:setups", "Make set-ups, and find out which are fair."),
-        "bench": Listing("bench:bench", "Measure this machine: playouts, the bus and networks."),
+    "Database": {
+        "backup": Listing("games:backup"),
+        "merge": Listing("housekeeping:merge"),
+        "verify": Listing("games:verify"),
+        "clean": Listing("housekeeping:clean"),
+    },
+    "Other programs": {
+        "check": Listing("external:check"),
+        "join": Listing("external:join"),
+        "keys": Listing("external:keys"),
+        "gateway": Listing("external:gateway"),
     },
 }
 _SPELLINGS = {"analyze": "analyse"}
@@ -77,6 +89,18 @@ class SectionedGroup(click.Group):
     """Lists its commands under headings, without importing them."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, section in SECTIONS.items():
-            with formatter.section(title):
-                formatter.write_dl([(f"{name:10}", listing.summary) for name, listing in section.items()])
+        """The first section in full and the others by name, so that it all fits one screen."""
+        (title, first), *others = SECTIONS.items()
+        with formatter.section(title):
+            formatter.write_dl([(name, listing.summary) for name, listing in first.items()])
+        with formatter.section("More, each with its own --help"):
+            formatter.write_dl([(title, ", ".join(section)) for title, section in others])
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """click's own suggestions include words that are not much alike."""
+        if args[0] not in (*self.commands, *_SPELLINGS) and not args[0].startswith("-") and not ctx.resilient_parsing:
+            close = near_spelling(args[0].lower(), self.commands)
+            ctx.fail(f"No such command {args[0]!r}." + f" Did you mean {close!r}?" * bool(close))
+        return super().resolve_command(ctx, args)

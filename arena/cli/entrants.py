@@ -21,6 +21,7 @@ from arena.text import milliseconds
 @options.count("--generation", "Its generation.  [default: from the name or the path]")
 @options.model
 @options.network_key
+@options.network_class
 @click.option("--command", help="Instead of a checkpoint: a program that the arena starts, without a shell.")
 @click.option("--remote", is_flag=True, help="Instead of a checkpoint: a player that joins by itself.")
 @click.option("--tcp", is_flag=True, help="Instead of a checkpoint: two clients of the reference's TCP protocol.")
@@ -33,6 +34,8 @@ def register(
     name: str | None,
     generation: int | None,
     key: str | None,
+    class_: str | None,
+    class_args: str | None,
     command: str | None,
     remote: bool,
     tcp: bool,
@@ -48,6 +51,7 @@ def register(
     Examples:
       arena register model.pt --name gen1 --generation 1
       arena register checkpoints/ --sims 100
+      arena register weights.pt --class mynet:Net
       arena register --command "python bot.py" --name bot
     """
 
@@ -57,7 +61,14 @@ def register(
 
     if paths and command is None and not (remote or tcp or ports):
         registrations = arena.register_all(
-            *paths, name=name, generation=generation, key=key, **model, on_event=on_event
+            *paths,
+            name=name,
+            generation=generation,
+            key=key,
+            class_=class_,
+            class_args=class_args,
+            **model,
+            on_event=on_event,
         )
     else:
         first = paths[0] if paths else None
@@ -67,6 +78,8 @@ def register(
                 name=name,
                 generation=generation,
                 key=key,
+                class_=class_,
+                class_args=class_args,
                 command=command,
                 remote=remote,
                 tcp=tcp,
@@ -96,19 +109,20 @@ def print_registration(registration: Registration, only_notes: bool = False) -> 
 
 @click.command()
 @click.option("--builtins", is_flag=True, help="Also list the built-ins and copies that have played, with their cost.")
+@options.tag
 @options.style
 @options.with_arena()
-def players(arena: Arena, builtins: bool, style: str, as_json: bool) -> None:
+def players(arena: Arena, builtins: bool, tag: tuple[str, ...], style: str, as_json: bool) -> None:
     """List the registered entrants.
 
-    The built-ins need no registering: random, query, trial, mcts-N, alphabeta-N and starter.
+    The built-ins need no registering: random, query, trial, mcts-N, alphabeta-N, starter and expert.
 
     \b
     Example:
       arena players
     """
     empty = f"Nobody is registered in {arena.path}; `arena register` adds an entrant."
-    print_results(arena.players(builtins=builtins), _player_columns, "json" if as_json else style, empty)
+    print_results(arena.players(builtins=builtins, tag=tag), _player_columns, "json" if as_json else style, empty)
 
 
 def _player_columns(player: PlayerInfo) -> dict[str, Cell]:
@@ -122,7 +136,10 @@ def _player_columns(player: PlayerInfo) -> dict[str, Cell]:
         "Model": player.sha256 and player.sha256[:12],
         "Games": player.games,
         "CPU a turn": None if player.cpu_ms_per_turn is None else milliseconds(player.cpu_ms_per_turn),
+        "Puzzles": None if player.puzzles is None else f"{player.puzzles:.0%}",
         "Retired": "yes" if player.retired else None,
+        "Tags": ", ".join(player.tags),
+        "Note": player.note,
     }
 
 

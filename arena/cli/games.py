@@ -39,17 +39,32 @@ def _game_columns(game: GameInfo) -> dict[str, Cell]:
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.argument("folder", metavar="DIR|FILE", type=options.PATH)
 @options.filters
+@click.option("--model", metavar="NAME", help="Write this entrant's weights instead of games.")
+@options.as_json
 @options.with_arena()
-def export(arena: Arena, folder: Path, **filters: Unpack[options.FilterFlags]) -> None:
-    """Write stored games as SGF files, one for each.
+def export(
+    arena: Arena, folder: Path, model: str | None, as_json: bool, **filters: Unpack[options.FilterFlags]
+) -> None:
+    """Write games as SGF or training data, or an entrant's weights.
+
+    DIR gets one SGF file for each game. A FILE that ends in .npz or .bin gets the rows that `selfplay` writes.
 
     \b
-    Example:
+    Examples:
       arena export sgf/ --tournament league
+      arena export games.npz --player gen5
+      arena export share/ --model gen5
     """
-    print_line(f"Exported {plural(arena.export(folder, **filters).games, 'game')} to {folder}.")
+    result = arena.export(folder, **filters, model=model)
+    if as_json:
+        print_json(result)
+    elif model:
+        print_line(f"Wrote the weights of {model} to {result.file}.")
+    else:
+        positions = f" ({plural(result.positions, 'position')})" if result.positions else ""
+        print_line(f"Exported {plural(result.games, 'game')}{positions} to {folder}.")
 
 
 @click.command("import")

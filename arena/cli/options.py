@@ -83,12 +83,17 @@ device = click.option(
 workers = count("--workers", "Player processes.  [default: one for each core, or a few for each GPU]")
 encoding = click.option("--encoding", metavar="NAME", help="Read SGF in this encoding, whatever it declares.")
 network_key = click.option("--key", metavar="NAME", help="Which network to take from a file that holds several.")
+network_class = together(
+    click.option("--class", "class_", metavar="MODULE:NAME", help="Your own network's class; or FILE.py:NAME."),
+    click.option("--class-args", metavar="JSON", help="""Its arguments, such as '{"width": 64}'."""),
+)
 openings = click.option(
     "--openings",
     type=click.Choice(arguments.OPENINGS),
     help="Start from the book of even openings, which suits strong players, or from dealt set-ups.  [default: dealt]",
 )
 play_setup = click.option("--play-setup", is_flag=True, help="Deal only the tiles; the players make the set-up.")
+tag = click.option("--tag", multiple=True, metavar="TAG", help="Only entrants with this tag. Repeatable.")
 tournament = click.option("--tournament", multiple=True, metavar="NAME", help="Only this tournament. Repeatable.")
 
 
@@ -128,7 +133,9 @@ model = together(
         help="int8 is faster on any CPU, and bf16 on hardware that has it.",
     ),
     click.option("--gated", is_flag=True, help="The policy is multiplied by the `understanding` head."),
-    click.option("--trust", is_flag=True, help="Allow TorchScript and torch.export files, which can run code."),
+    click.option(
+        "--trust", is_flag=True, help="Allow whole saved modules, TorchScript and torch.export, which can run code."
+    ),
 )
 
 
@@ -165,7 +172,7 @@ analyst = click.option(
     default=defaults.ANALYST,
     show_default=True,
     metavar="NAME",
-    help="Who judges the positions: a network, alphabeta-N or mcts-N.",
+    help="Who judges the positions: expert, a network, alphabeta-N or mcts-N.",
 )
 
 

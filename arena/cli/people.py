@@ -59,12 +59,16 @@ def play(
     if not is_terminal():
         raise UsageError("`arena play` needs a terminal")
     source = options.game_source(load) if load else None
-    with arena.play(opponent, side=side, load=source, name=name, friend=friend, seed=seed) as game:
-        terminal.GameApp(game, mode).run()
-    if game.outcome:
-        print_line(f"Game over: {game.outcome}. `arena show {game.id}` steps through it.")
-    else:
-        print_line(f"Saved as game {game.id}. To go on, add `--load {game.id}` to the same command.")
+    while True:
+        with arena.play(opponent, side=side, load=source, name=name, friend=friend, seed=seed) as game:
+            (app := terminal.GameApp(game, mode)).run()
+        if game.outcome:
+            print_line(f"Game over: {game.outcome}. `arena show {game.id}` steps through it.")
+        else:
+            print_line(f"Saved as game {game.id}. To go on, add `--load {game.id}` to the same command.")
+        if not app.wants_rematch:
+            return
+        side, source = game.side.other, None
 
 
 @click.command()

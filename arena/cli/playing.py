@@ -63,6 +63,7 @@ _name = click.option("--name", default="league", show_default=True, metavar="NAM
 @click.command()
 @click.argument("names", nargs=-1)
 @_name
+@options.tag
 @click.option("--gauntlet", multiple=True, metavar="NAME", help="Play only this entrant's pairings. Repeatable.")
 @click.option("--resume", is_flag=True, help="Play exactly what was last asked of this tournament.")
 @_play_options
@@ -71,6 +72,7 @@ def tournament(
     arena: Arena,
     names: tuple[str, ...],
     name: str,
+    tag: tuple[str, ...],
     gauntlet: tuple[str, ...],
     resume: bool,
     as_json: bool,
@@ -94,7 +96,9 @@ def tournament(
             started.append(event)
 
     try:
-        result = arena.tournament(*names, name=name, gauntlet=gauntlet, resume=resume, **flags, on_event=on_event)
+        result = arena.tournament(
+            *names, name=name, tag=tag, gauntlet=gauntlet, resume=resume, **flags, on_event=on_event
+        )
     except KeyboardInterrupt as stop:
         if started:
             stop.add_note(
@@ -191,6 +195,8 @@ class _WatchFlags(options.ModelFlags, options.RunFlags):
     interval: float
     once: bool
     key: str | None
+    class_: str | None
+    class_args: str | None
 
 
 @click.command()
@@ -203,6 +209,7 @@ class _WatchFlags(options.ModelFlags, options.RunFlags):
 @click.option("--once", is_flag=True, help="Deal with what is there, then exit.")
 @options.model
 @options.network_key
+@options.network_class
 @options.run
 @options.with_arena()
 def watch(arena: Arena, folder: Path, **flags: Unpack[_WatchFlags]) -> int:

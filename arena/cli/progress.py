@@ -2,10 +2,11 @@
 
 import sys
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
 from arena.cli.output import print_note
-from arena.events import Event, Progress, TaskEnded
+from arena.events import Event, Progress, Standing, TaskEnded
 from arena.text import duration
 from records.files import printable
 
@@ -22,6 +23,7 @@ class ProgressBar:
         self._keep_last_line = keep_last_line
         self._bar: rich.progress.Progress | None = None
         self._line, self._logged_at = "", time.monotonic()
+        self._lines_below: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -32,6 +34,8 @@ class ProgressBar:
     def __call__(self, event: Event) -> None:
         if isinstance(event, Progress):
             self._show(event)
+        elif isinstance(event, Standing):
+            self._lines_below[:] = map(printable, event.lines)
         elif isinstance(event, TaskEnded):
             self._end()
 
@@ -42,11 +46,12 @@ class ProgressBar:
         task, text = printable(event.task), printable(", ".join(filter(None, [amount, event.status, left])))
         self._line = f"{task}: {text}"
         if sys.stderr.isatty():
-            bar = self._bar = self._bar or _start_bar()
+            bar = self._bar = self._bar or _start_bar(self._lines_below)
             bar.update(bar.task_ids[0], description=task, completed=event.done, total=event.total, text=text)
         elif time.monotonic() - self._logged_at > _LOG_SECONDS:
             self._logged_at = time.monotonic()
-            print_note(self._line)
+            for line in (self._line, *(f"  {line}" for line in self._lines_below)):
+                print_note(line)
 
     def _end(self) -> None:
         if self._bar is not None:
@@ -54,12 +59,20 @@ class ProgressBar:
         if self._keep_last_line and self._line:
             print_note(self._line)
         self._bar, self._line, self._logged_at = None, "", time.monotonic()
+        self._lines_below.clear()
 
 
-def _start_bar() -> "rich.progress.Progress":
-    from rich import console, progress  # Most commands show no bar, and start sooner without this.
+def _start_bar(lines_below: list[str]) -> "rich.progress.Progress":
+    from rich import console, progress, text  # Most commands show no bar, and start sooner without this.
 
-    bar = progress.Progress(
+    class BarWithLines(progress.Progress):
+        """The bar, and under it whatever `lines_below` holds at that moment."""
+
+        def get_renderables(self) -> Iterator[console.RenderableType]:
+            yield from super().get_renderables()
+            yield from (text.Text(f"  {line}", "dim", no_wrap=True) for line in list(lines_below))
+
+    bar = BarWithLines(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(24),
         progress.TextColumn("{task.fields[text]}", markup=False),

@@ -1,15 +1,17 @@
-"""`elo` and `report`."""
+"""`elo`, `report` and `serve`."""
 
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 import click
 
+from arena import defaults
 from arena.api import Arena
 from arena.arguments import INCLUDABLE
 from arena.cli import options
 from arena.cli.elo_output import print_cross_table, print_ratings
 from arena.cli.output import print_json, print_line, print_note
+from referee.runtime.compiler import before_compiling
 
 
 class _RatingFlags(TypedDict):
@@ -42,6 +44,8 @@ _rating_options = options.together(
 
 
 @click.command()
+@options.tag
+@click.option("--hide-retired", is_flag=True, help="Leave out the rows of retired entrants. Their games still count.")
 @click.option("--by-side", is_flag=True, help="Rate each entrant as Doctor and as Plague.")
 @click.option("--cross-table", is_flag=True, help="Add everyone's score against everyone.")
 @click.option("--best-per-generation", is_flag=True, help="Only the top entrant of each generation.")
@@ -51,6 +55,8 @@ _rating_options = options.together(
 @options.with_arena()
 def elo(
     arena: Arena,
+    tag: tuple[str, ...],
+    hide_retired: bool,
     by_side: bool,
     cross_table: bool,
     best_per_generation: bool,
@@ -68,7 +74,13 @@ def elo(
       arena elo --best-per-generation --plot elo.png
     """
     table = arena.elo(
-        **flags, by_side=by_side, cross_table=cross_table, best_per_generation=best_per_generation, plot=plot
+        **flags,
+        tag=tag,
+        hide_retired=hide_retired,
+        by_side=by_side,
+        cross_table=cross_table,
+        best_per_generation=best_per_generation,
+        plot=plot,
     )
     if as_json or style == "json":
         print_json(table)
@@ -97,3 +109,26 @@ def report(arena: Arena, file: Path, **flags: Unpack[_RatingFlags]) -> None:
       arena report report.html
     """
     print_line(f"Wrote {file} ({arena.report(file, **flags).size / 1e6:.1f} MB).")
+
+
+@click.command()
+@click.option("--port", default=defaults.WEB_PORT, show_default=True, metavar="N", help="0 for any free one.")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="On any other, it is read-only."
+)
+@options.with_arena()
+def serve(arena: Arena, port: int, host: str) -> None:
+    """Follow the league, study games and play, in a browser.
+
+    It prints its address, and serves until Ctrl-C. It needs no network.
+
+    \b
+    Example:
+      arena serve
+    """
+    before_compiling.clear()  # The pages say that they are waiting.
+    with arena.serve(host=host, port=port, wait=False) as server:
+        print_line(server.url)
+        limits = " Others can reach it, so it is read-only." * server.is_read_only
+        print_note(f"Serving {arena.path.name}.{limits} Ctrl-C stops.")
+        server.wait()

@@ -45,9 +45,16 @@ def print_results(results: Sequence[R], columns: Callable[[R], dict[str, Cell]],
     elif not results:
         print_note(empty)
     else:
-        rows: list[dict[str, Any]] = [result.to_dict() if style == "csv" else columns(result) for result in results]
+        rows: list[dict[str, Any]] = [_flat(result) if style == "csv" else columns(result) for result in results]
         headers = [key for key in rows[0] if style == "csv" or any(row[key] not in (None, "") for row in rows)]
         print_table(headers, [[row[key] for key in headers] for row in rows], style)
+
+
+def _flat(result: Result) -> dict[str, Any]:
+    """For CSV, where a list becomes one cell."""
+    return {
+        key: ", ".join(map(str, value)) if isinstance(value, list) else value for key, value in result.to_dict().items()
+    }
 
 
 def escape_markdown(text: str) -> str:

@@ -5,7 +5,7 @@ from .analysis import (
     mistake_rates as mistake_rates,
 )
 from .backup import BackupResult as BackupResult, make_backup as make_backup
-from .exporting import ExportResult as ExportResult, export as export
+from .exporting import ExportResult as ExportResult, export as export, export_model as export_model
 from .importing import ImportResult as ImportResult, import_games as import_games
 from .listing import GameInfo as GameInfo, list_games as list_games
 from .puzzle_making import PuzzleSuite as PuzzleSuite, make_puzzles as make_puzzles

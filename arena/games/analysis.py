@@ -11,7 +11,7 @@ from pathlib import Path
 from arena.entrants import roster
 from arena.errors import UsageError
 from arena.events import Emit, ProgressReporter
-from arena.execution.compiling import ensure_compiled, ensure_tactics_compiled
+from arena.execution.compiling import ensure_compiled
 from arena.execution.types import RunOptions
 from arena.games import commentary
 from arena.results import Result
@@ -135,9 +135,8 @@ def mistake_rates(
 def _evaluator_of(store: Store | None, name: str, emit: Emit) -> Iterator[Evaluator]:
     entrant = roster.resolve(store, name)
     if entrant.agent is None or isinstance(entrant.agent, BaselineSpec):
-        raise UsageError(f"{name!r} has no opinion of a position; analyse with a network, alphabeta-N or mcts-N")
-    ensure_compiled(emit)
-    ensure_tactics_compiled(emit)
+        raise UsageError(f"{name!r} has no opinion of a position; use expert, a network, alphabeta-N or mcts-N")
+    ensure_compiled(emit, with_tactics=True)
     with entrant.one_thread():
         yield entrant.agent.turn_evaluator("cpu")
 

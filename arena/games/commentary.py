@@ -1,6 +1,7 @@
 """Turns and mistakes in plain words, for an analysis's summary and the comments of its SGF."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis
 from referee import Game, Side
@@ -11,16 +12,33 @@ def spell(actions: bytes | Sequence[int]) -> str:
     return " ".join(map(letters, actions))
 
 
+@dataclass(frozen=True, slots=True)
+class TurnParts:
+    """A whole turn taken apart. A pass has only its `place`."""
+
+    place: int
+    rotation: int | None
+    """Where Plague's token was put, if Doctor chose the centre."""
+    route: tuple[int, ...]
+    markers: tuple[int, ...]
+
+
+def parts_of(start: Game, actions: bytes | Sequence[int]) -> TurnParts:
+    if len(actions) == 1:
+        return TurnParts(actions[0], None, (), ())
+    before_last = Game(start.tiles, start.history + bytes(actions[:-1])).view()
+    route = (*before_last.route, *[actions[-1]] * (before_last.stage is Stage.STEP))
+    rotates = actions[0] == CENTRE and start.to_move is Side.DOCTOR
+    return TurnParts(actions[0], actions[1] if rotates else None, route, tuple(actions[1 + rotates + len(route) :]))
+
+
 def describe_turn(start: Game, actions: bytes | Sequence[int]) -> str:
     """A whole turn as its compass place, route and markers, such as `ik, ab-bb-db, marking ab ab bb bb`."""
-    if len(actions) == 1:
+    parts = parts_of(start, actions)
+    if not parts.route:
         return "a pass"
-    before_last = Game(start.tiles, start.history + bytes(actions[:-1])).view()
-    route = [*before_last.route, *[actions[-1]] * (before_last.stage is Stage.STEP)]
-    on_compass = 1 + (actions[0] == CENTRE and start.to_move is Side.DOCTOR)
-    place = letters(actions[0]) + f" turning Plague to {letters(actions[1])}" * (on_compass == 2)
-    markers = actions[on_compass + len(route) :]
-    return f"{place}, {'-'.join(map(letters, route))}" + f", marking {spell(markers)}" * bool(markers)
+    place = letters(parts.place) + ("" if parts.rotation is None else f" turning Plague to {letters(parts.rotation)}")
+    return f"{place}, {'-'.join(map(letters, parts.route))}" + f", marking {spell(parts.markers)}" * bool(parts.markers)
 
 
 def describe_mistake(turn: TurnAnalysis) -> str | None:

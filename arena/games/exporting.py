@@ -1,10 +1,12 @@
-"""Writing stored games out as SGF files."""
+"""Writing stored games out as SGF files or as training data, and an entrant's weights as a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from arena.results import Result
+from arena.entrants import roster
+from arena.errors import UsageError
+from arena.results import OMIT_IF_NONE, Result
 from records import games
 from records.files import atomic_write, file_name
 from records.store import Store
@@ -12,23 +14,38 @@ from records.store import Store
 
 @dataclass(frozen=True)
 class ExportResult(Result):
-    """How many games are now in the folder as SGF files."""
+    """How many games were written. Training data also has `positions`, and an entrant's weights are in `file`."""
 
     games: int
+    positions: int | None = field(default=None, metadata=OMIT_IF_NONE)
+    file: str | None = field(default=None, metadata=OMIT_IF_NONE)
 
 
-def export(store: Store, which: games.Filter, folder: Path) -> ExportResult:
+def export(store: Store, which: games.Filter, target: Path) -> ExportResult:
+    if target.suffix.lower() in (".npz", ".bin") and not target.is_dir():
+        from arena.games.training_data import export_rows  # Only this needs the compiled rules.
+
+        return ExportResult(*export_rows(store, which, target), file=str(target))
     exported = 0
     for game in games.select(store, which):
         stem = f"{game.id:06d}-{file_name(game.doctor)}-v-{file_name(game.plague)}"
-        write_new(folder, stem, game.sgf.encode())
+        write_new(target, stem, game.sgf.encode())
         exported += 1
     return ExportResult(exported)
 
 
-def write_new(folder: Path, stem: str, data: bytes) -> Path:
-    """Write `stem.sgf`. If another file has that name, it is kept, and this one gets a number."""
-    paths = (folder / (f"{stem}.sgf" if copy == 1 else f"{stem}-{copy}.sgf") for copy in count(1))
+def export_model(store: Store | None, name: str, folder: Path) -> ExportResult:
+    if (weights := roster.resolve(store, name).weights) is None:
+        raise UsageError(f"{name!r} is no network, so it has no weights")
+    data, suffix = weights.read(), Path(weights.path).suffix
+    if suffix == ".program":
+        suffix = ".pt" if b"/constants.pkl" in data else ".pt2"  # TorchScript, or else torch.export
+    return ExportResult(0, file=str(write_new(folder, file_name(name), data, suffix)))
+
+
+def write_new(folder: Path, stem: str, data: bytes, suffix: str = ".sgf") -> Path:
+    """Write a file. If another file has that name, it is kept, and this one gets a number."""
+    paths = (folder / (stem + suffix if copy == 1 else f"{stem}-{copy}{suffix}") for copy in count(1))
     path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == data))
     if not path.exists():
         atomic_write(path, data, durable=False)

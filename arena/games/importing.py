@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from arena.entrants import roster
 from arena.events import Emit, Notice
 from arena.games.sgf_files import FoundRecord, records_under
 from arena.results import Result
@@ -17,7 +18,7 @@ from records.files import printable
 from records.record import GameFlags, Record, Seat
 from records.store import Store
 from referee.errors import ArenaError
-from referee.runtime.wording import option
+from referee.runtime.wording import command, option
 
 DEFAULT_TOURNAMENT = "imported"
 _BATCH = 500
@@ -69,6 +70,10 @@ class _Importer:
         self._known: set[int] = set()
         self._unnamed: dict[int, int] = {}
         self._last_id = 0
+        self._by_model: dict[tuple[object, ...], list[Entrant]] = {}
+        for entrant in roster.registered(store):
+            if entrant.model:
+                self._by_model.setdefault((entrant.model, entrant.precision, entrant.search), []).append(entrant)
 
     def add_all(self, batch: list[FoundRecord | ArenaError]) -> list[ArenaError]:
         """Store these in one transaction, and return what was wrong with those that were refused."""
@@ -99,6 +104,8 @@ class _Importer:
             replace(seat, name=_clean(seat.name) if _clean(seat.name) != entrants.UNKNOWN else name or entrants.UNKNOWN)
             for seat, name in zip((record.doctor, record.plague), self._names, strict=True)
         )
+        is_two_players, doctor = doctor.name != plague.name, self._recognised(doctor)
+        plague = self._recognised(plague, unless=doctor.name if is_two_players else None)
         tournament = self._tournament or (_clean(record.event) if record.event else DEFAULT_TOURNAMENT)
         record = replace(record, doctor=doctor, plague=plague, event=self._tournament or record.event or tournament)
         identity = _identity(doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record), tournament)
@@ -121,6 +128,18 @@ class _Importer:
         self.counts["unfinished"] += record.outcome is None
         self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)
 
+    def _recognised(self, seat: Seat, unless: str | None = None) -> Seat:
+        """The seat under the name that its model has here, if it is registered. A copy stays a copy."""
+        name = seat.name or ""
+        base, same = builtins.original(name), self._by_model.get((seat.model, seat.precision, seat.search), [])
+        exact = [entrant.name for entrant in same if entrant.sims == seat.sims]
+        network, sims = builtins.split_sims(base)
+        is_known = base in exact or network == builtins.STARTER.name or (sims and network in (e.name for e in same))
+        if not same or seat.sims is None or is_known:
+            return seat
+        found = (exact[0] if exact else f"{same[0].name}@{seat.sims}") + name[len(base) :]
+        return replace(seat, name=f"{builtins.original(found)}~2" if found == unless else found)
+
     def _newcomer(self, seat: Seat, record: Record) -> Entrant | None:
         """The entrant to add for this seat, if it is new. Raises if its name stands for other play here."""
         name = entrants.check_name(seat.name or "")
@@ -142,7 +161,8 @@ class _Importer:
         )
         if known and known.model and claimed.model and known.strength != claimed.strength:
             raise ArenaError(
-                f"{name!r} is another model or search here than in this record, so its games would be mixed up"
+                f"{name!r} is another model or search here than in this record, so its games would be mixed up; "
+                f"{command('merge')} can give it another name"
             )
         return None if stored else known or claimed
 

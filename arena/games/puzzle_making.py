@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from arena.events import Emit, Notice, ProgressReporter
-from arena.execution.compiling import ensure_tactics_compiled
+from arena.execution.compiling import ensure_compiled
 from arena.results import Result
 from players.tactics.mining import mine_suite
 from players.tactics.puzzles import PROPERTY, Puzzle, PuzzleKind
@@ -36,7 +36,7 @@ def make_puzzles(
     check_replaceable(out, "suite of puzzles", lambda data: f"{PROPERTY}[".encode() in data)
     if dataset:
         check_replaceable(dataset, "dataset", begins_like_dataset)
-    ensure_tactics_compiled(emit)
+    ensure_compiled(emit, with_tactics=True)
     stored = (read_sgf(game.sgf)[0].game() for game in games.select(*source)) if source else None
     with ProgressReporter(emit, "mine", "puzzles") as progress:
         puzzles = mine_suite(count, seed, stored, lambda found: progress.update(found, count))

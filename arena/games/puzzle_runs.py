@@ -8,7 +8,7 @@ from arena.entrants import roster
 from arena.entrants.keys import prepare_options
 from arena.errors import UsageError
 from arena.events import Emit, ProgressReporter
-from arena.execution.compiling import ensure_tactics_compiled
+from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
@@ -17,6 +17,7 @@ from arena.ratings.proportions import wilson_interval
 from arena.results import Result
 from players.tactics.puzzles import Puzzle, PuzzleKind
 from players.tactics.suite import shipped_suite
+from records import entrants as stored_entrants
 from records.store import Store
 from referee import ArenaError, Side
 
@@ -57,7 +58,7 @@ def run_puzzles(
         raise UsageError("name at least one entrant")
     entrants = roster.resolve_all(store, names) | roster.resolve_all(None, [_OPPONENT])
     options = prepare_options(store, entrants, options)
-    ensure_tactics_compiled(emit)
+    ensure_compiled(emit, with_tactics=True)
     puzzles = _read_suite(suite, emit) if suite else shipped_suite()
     schedule = Schedule(_fixture(name, number, puzzle, seed) for name in names for number, puzzle in enumerate(puzzles))
     answers: dict[str, dict[int, bool]] = {name: {} for name in names}
@@ -69,7 +70,11 @@ def run_puzzles(
             progress.update(done, len(names) * len(puzzles))
     if unfinished := [name for name in names if len(answers[name]) < len(puzzles)]:
         raise ArenaError(f"{unfinished[0]} had to be withdrawn after {len(answers[unfinished[0]])} puzzles")
-    return [_score(name, [(puzzles[number], solved) for number, solved in answers[name].items()]) for name in names]
+    scores = [_score(name, [(puzzles[number], solved) for number, solved in answers[name].items()]) for name in names]
+    if store and store.is_writable and suite is None:
+        for score in (score for score in scores if stored_entrants.find(store, score.name)):
+            stored_entrants.save_puzzle_score(store, score.name, score.solved, score.total)
+    return scores
 
 
 def _read_suite(path: Path, emit: Emit) -> list[Puzzle]:

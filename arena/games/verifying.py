@@ -117,7 +117,10 @@ def _replay(
     for game in chosen:
         tournament = tournaments.find(store, game.tournament)
         assert tournament is not None and game.number is not None
-        waiting.setdefault(fixture_of(tournament, game.doctor, game.plague, game.number), []).append(game)
+        fixture = fixture_of(tournament, game.doctor, game.plague, game.number)
+        if game.doctor_seed is not None and game.plague_seed is not None:
+            fixture = replace(fixture, seat_seeds=(game.doctor_seed, game.plague_seed))
+        waiting.setdefault(fixture, []).append(game)
     resolved = roster.resolve_all(store, {name for fixture in waiting for name in fixture.pairing})
     for played in play_unstored(resolved, Schedule(waiting), options, emit):
         yield from ((game, _difference(game, played.ended.history)) for game in waiting.pop(played.fixture))

@@ -96,7 +96,7 @@ def elo_table(
     standings: Standings, *, by_side: bool = False, cross_table: bool = False, best_per_generation: bool = False
 ) -> EloTable:
     table = standings.table
-    rows = _best_per_generation(standings) if best_per_generation else table.rows
+    rows = _best_per_generation(standings) if best_per_generation else standings.rows
     sides = table.side_ratings() if by_side else {}
     return EloTable(
         doctor_advantage=table.advantage.elo,
@@ -125,7 +125,7 @@ def meetings(table: Table, names: list[str]) -> list[Meeting]:
 def _best_per_generation(standings: Standings) -> list[Row]:
     """The top entrant of each generation, in each group, from the first generation on."""
     best: dict[tuple[int, int], Row] = {}
-    for row in standings.table.rows:
+    for row in standings.rows:
         if (generation := standings.entrants[row.name].generation) is not None:
             best.setdefault((row.group, generation), row)
     if not best:

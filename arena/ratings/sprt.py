@@ -52,12 +52,14 @@ class SequentialTest:
 
     Pairs count in the order scheduled, because short games finish first and would bias the test. With no `bounds`
     it only counts. `counts` holds the pairs that scored 0, ½, 1, 1½ and 2, and `ratio` is their log-likelihood ratio.
+    `path` has that ratio after each pair.
     """
 
     def __init__(self, bounds: SprtBounds | None) -> None:
         self.bounds = bounds
         self.counts = [0] * 5
         self.ratio = 0.0
+        self.path = [0.0]
         self.verdict = Verdict.UNDECIDED
         self.next_number = 0
         self._waiting: dict[int, list[tuple[int, object]]] = {}
@@ -77,6 +79,7 @@ class SequentialTest:
         self.counts[half_points] += 1
         if self.bounds is not None:
             self.ratio = log_likelihood_ratio(self.counts, self.bounds)
+            self.path.append(self.ratio)
             lower, upper = thresholds(self.bounds)
             if not lower < self.ratio < upper:
                 self.verdict = Verdict.BETTER if self.ratio >= upper else Verdict.NOT_BETTER

@@ -1,15 +1,15 @@
 """Ratings of stored games: which games count, and what the reader should be told about them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from arena.errors import UsageError
 from arena.ratings.fit import Array, Games
-from arena.ratings.table import Table
+from arena.ratings.table import Row, Table
 from arena.text import plural
 from records import entrants, games, tournaments
 from records.entrants import Entrant
@@ -66,6 +66,16 @@ class Standings:
     voids: dict[str | None, int]
     left_out: dict[str, int]
     """By the word that `--include` takes, or `unnamed`."""
+    rows: list[Row]
+    """Those of the table's that are shown."""
+
+    def showing(self, names: Set[str] | None) -> Self:
+        """With just these entrants' rows, each compared with the next that is shown."""
+        if names is None:
+            return self
+        if not (rows := self.table.selection(names)):
+            raise NoGames("none of the chosen entrants has a rated game")
+        return replace(self, rows=rows)
 
 
 class NoGames(ArenaError):
@@ -110,8 +120,10 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
         counts = np.bincount(np.concatenate(columns))
         return Counter({name_of[number]: int(counts[number]) for number in np.flatnonzero(counts)})
 
+    table = Table(names, rated, prior, pins=_pins(anchor, names))
     return Standings(
-        table=Table(names, rated, prior, pins=_pins(anchor, names)),
+        table=table,
+        rows=table.rows,
         families=[family_names[number] for number in present.tolist()],
         entrants={entrant.name: entrant for entrant in entrants.everyone(store)},
         repeats=tally(repeated["doctor"], repeated["plague"]),

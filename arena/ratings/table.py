@@ -1,7 +1,8 @@
 """The Elo table: ratings against an anchor, with their intervals and what the games leave undecided."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -131,8 +132,23 @@ class Table:
 
     def difference(self, first: str, second: str) -> Estimates:
         """How far `first` is above `second`, as the only entry of the result."""
+        return self.differences([(first, second)])
+
+    def differences(self, pairs: Sequence[tuple[str, str]]) -> Estimates:
         unit = np.eye(self.fit.model.parameters)
-        return self.fit.estimate(unit[[self.names.index(first)]] - unit[[self.names.index(second)]])
+        first, second = ([self.names.index(name) for name in names] for names in zip(*pairs, strict=True))
+        return self.fit.estimate(unit[first] - unit[second])
+
+    def selection(self, names: Set[str]) -> list[Row]:
+        """These entrants' rows, each compared with the next of them."""
+        rows = [replace(row, better_than_next=None, lead_over_next=None) for row in self.rows if row.name in names]
+        places = [place for place, (row, below) in enumerate(pairwise(rows)) if row.group == below.group]
+        if places:
+            leads = self.differences([(rows[place].name, rows[place + 1].name) for place in places])
+            for k, place in enumerate(places):
+                chance = float(leads.chance_positive[k])
+                rows[place] = replace(rows[place], better_than_next=chance, lead_over_next=leads.rating(k))
+        return rows
 
     def side_ratings(self) -> dict[str, tuple[Rating | None, Rating | None]]:
         """Each entrant as Doctor among the Doctors, and as Plague among the Plagues. Pins hold on both sides."""

@@ -62,7 +62,7 @@ def _scaled(entrant: ResolvedEntrant, factor: float) -> str | None:
         return f"{base}@{min(max(round((agent.sims + 1) * factor) - 1, 0), MAX_SIMULATIONS)}"
     if isinstance(agent, PlayoutSpec):
         return f"mcts-{min(max(round(agent.sims * factor), 1), MAX_SIMULATIONS)}"
-    if isinstance(agent, AlphaBetaSpec):
+    if isinstance(agent, AlphaBetaSpec) and not agent.is_expert:
         return f"alphabeta-{min(max(round(agent.nodes * factor / 1000), 1), MAX_THOUSANDS_OF_NODES)}"
     return None
 

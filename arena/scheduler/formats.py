@@ -41,13 +41,13 @@ class TournamentResult(Result):
 def plan_tournament(
     store: Store,
     names: Sequence[str],
+    tags: Sequence[str],
     gauntlets: Sequence[str],
     pairs: int | None,
     target_error: float | None,
     turn_time: float | None,
 ) -> Plan:
-    """With no names, every entrant that is not retired plays, and so do the yardsticks."""
-    entrants = list(names or roster.default_field(store))
+    entrants = roster.field_of(store, names, tags)
     entrants += [name for name in dict.fromkeys(gauntlets) if name not in entrants]
     pairs = pairs or (defaults.PAIRS_CAP if target_error else defaults.PAIRS)
     return Plan(tuple(entrants), pairs, tuple(gauntlets), target_error, turn_time)

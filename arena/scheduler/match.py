@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from arena import defaults
 from arena.errors import UsageError
-from arena.events import Emit, Notice
+from arena.events import Emit, Notice, Standing
 from arena.execution.schedule import Schedule
 from arena.execution.types import RunOptions
 from arena.ratings.sprt import SequentialTest, Verdict, check_bounds, thresholds
 from arena.scheduler.equal_time import equalise
 from arena.scheduler.fixtures import missing_fixtures
 from arena.scheduler.formats import play_to_target, summarise
-from arena.scheduler.match_result import MatchResult, doctor_points, match_result
+from arena.scheduler.match_result import MatchResult, count_game, doctor_points, match_games, match_result
 from arena.scheduler.session import Session, open_session
 from arena.scheduler.spec import TournamentSpec, find_matching
-from arena.text import listed
+from arena.text import listed, plural
 from records import cpu_times, games, tournaments
 from records.record import Record
 from records.store import Store
@@ -75,22 +75,19 @@ def at_equal_time(store: Store, spec: TournamentSpec, plan: Plan, options: RunOp
 
 def run_match(store: Store, spec: TournamentSpec, plan: Plan, options: RunOptions, emit: Emit) -> MatchResult:
     first, second = plan.entrants
-    which = games.Filter(tournaments=(spec.name,), players=(first, second), fixtures_only=True)
     with open_session(store, spec, plan, options, emit) as session:
+        reached = play_to_target(session, plan, anchor=second) if plan.target_error else None
         test = SequentialTest(session.tournament.sprt)
-
-        def count(number: int | None, doctor: str | None, winner: str | None, play_key: int) -> None:
-            assert number is not None
-            points = doctor_points(winner)
-            test.add(number, points if doctor == first else 2 - points, (doctor, play_key))
+        for game in match_games(store, spec.name, first, second):
+            count_game(test, first, game)
 
         def on_game(record: Record) -> None:
-            winner = record.outcome.winner if record.outcome else None
-            count(record.number, record.doctor.name, winner, games.play_key(record))
+            assert record.number is not None
+            points = doctor_points(record.outcome.winner if record.outcome else None)
+            doctor = record.doctor.name
+            test.add(record.number, points if doctor == first else 2 - points, (doctor, games.play_key(record)))
 
-        reached = play_to_target(session, plan, anchor=second) if plan.target_error else None
-        for game in games.select(store, which, with_sgf=False):
-            count(game.number, game.doctor, game.winner, game.play_key)
+        session.live_figures = lambda: _live_score(spec.name, first, test)
         if test.verdict is Verdict.UNDECIDED and reached is None:
             schedule = missing_fixtures(store, session.tournament, {(first, second): plan.pairs})
             session.announce(len(schedule), plan.pairs, can_stop_early=test.bounds is not None)
@@ -99,13 +96,24 @@ def run_match(store: Store, spec: TournamentSpec, plan: Plan, options: RunOption
             else:
                 emit(Notice(f"Testing {test.bounds}."))
                 _play_until_decided(session, schedule, test, on_game)
-    counted = [game for game in games.select(store, which, with_sgf=False) if (game.number or 0) < test.next_number]
+    counted = [game for game in match_games(store, spec.name, first, second) if (game.number or 0) < test.next_number]
     if not counted:
         raise ArenaError(f"no pair of games was finished, as {listed(session.withdrawn)} was withdrawn")
-    voids = sum(tournaments.voids(store, which.tournaments).values())
+    voids = sum(tournaments.voids(store, (spec.name,)).values())
     return match_result(
         summarise(session, reached), first, second, counted, test, voids, cpu_times.ms_per_turn(store, spec.name)
     )
+
+
+def _live_score(name: str, first: str, test: SequentialTest) -> Standing | None:
+    if not (pairs := sum(test.counts)):
+        return None
+    score = sum(points * count for points, count in enumerate(test.counts)) / (4 * pairs)
+    line = f"{first} scores {score:.1%} over {plural(pairs, 'pair')}"
+    if test.bounds:
+        lower, upper = thresholds(test.bounds)
+        line += f"; LLR {test.ratio:+.2f}, which stops at {lower:.2f} or {upper:+.2f}"
+    return Standing(name, [line])
 
 
 def _play_until_decided(

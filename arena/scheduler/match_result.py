@@ -1,6 +1,6 @@
 """What a match found, worked out from its games."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
 import numpy as np
@@ -10,9 +10,11 @@ from arena.ratings.forecast import pairs_to_verdict
 from arena.ratings.pentanomial import normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
 from arena.ratings.table import Table
-from arena.results import Result
+from arena.results import NOT_IN_JSON, Result
 from arena.scheduler.formats import TournamentResult
+from records import games
 from records.games import StoredGame
+from records.store import Store
 from referee.types import FORFEITS, Side
 
 
@@ -36,6 +38,8 @@ class SprtResult(Result):
     lower: float
     upper: float
     normalized: bool
+    path: list[float] = field(metadata=NOT_IN_JSON, repr=False)
+    """The ratio after each pair."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +79,17 @@ class MatchResult(TournamentResult):
 def doctor_points(winner: str | None) -> int:
     """Out of 2."""
     return 1 if winner is None else 2 * (winner == Side.DOCTOR)
+
+
+def match_games(store: Store, match: str, first: str, second: str) -> list[StoredGame]:
+    which = games.Filter(tournaments=(match,), players=(first, second), fixtures_only=True)
+    return list(games.select(store, which, with_sgf=False))
+
+
+def count_game(test: SequentialTest, first: str, game: StoredGame) -> None:
+    assert game.number is not None
+    points = doctor_points(game.winner)
+    test.add(game.number, points if game.doctor == first else 2 - points, (game.doctor, game.play_key))
 
 
 def match_result(
@@ -129,5 +144,12 @@ def _sprt_result(test: SequentialTest) -> SprtResult | None:
     if (bounds := test.bounds) is None:
         return None
     return SprtResult(
-        bounds.elo0, bounds.elo1, bounds.alpha, bounds.beta, test.ratio, *thresholds(bounds), bounds.normalized
+        bounds.elo0,
+        bounds.elo1,
+        bounds.alpha,
+        bounds.beta,
+        test.ratio,
+        *thresholds(bounds),
+        bounds.normalized,
+        test.path,
     )

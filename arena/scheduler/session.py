@@ -7,11 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from arena.entrants import roster
 from arena.entrants.keys import prepare_options
 from arena.errors import UsageError
-from arena.events import Emit, Fault, GameFinished, Notice, ProgressReporter, TournamentStarted
+from arena.events import Emit, Fault, GameFinished, Notice, ProgressReporter, Standing, TournamentStarted
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Schedule
@@ -19,6 +20,7 @@ from arena.execution.time_left import TimeLeft
 from arena.execution.types import Executor, ExecutorEvent, PlayedFixture, ResolvedEntrants, RunOptions
 from arena.scheduler.books import read_book
 from arena.scheduler.fixtures import flags_of
+from arena.scheduler.live import leading_rows
 from arena.scheduler.spec import TournamentSpec, get_or_create
 from arena.text import plural
 from records import cpu_times, games, tournaments
@@ -32,6 +34,8 @@ from referee.types import Side
 
 _STORE_SECONDS = 0.2
 _ESTIMATE_SECONDS = 1.0
+_STANDING_SECONDS, _MAX_STANDING_SECONDS, _STANDING_SHARE = 2.0, 6.0, 0.03
+"""The standing is worked out at intervals in this range, so that it takes about this share of the time."""
 _LOPSIDED, _MIN_GAMES_FOR_ADVICE = 0.7, 20
 
 
@@ -56,6 +60,8 @@ class Session:
         self.began = time.monotonic()
         self.first_result_at: float | None = None
         self.executor: Executor | None = None
+        self.live_figures: Callable[[], Standing | None] = partial(leading_rows, store, tournament.name)
+        self._next_standing = self.began + _STANDING_SECONDS
         self._options, self._stack = options, stack
         self._unstored: list[tuple[Record, str | None]] = []
         self._cpu_seconds: defaultdict[str, float] = defaultdict(float)
@@ -114,6 +120,7 @@ class Session:
                         stored_at = now
                         self._store()
                         progress.report(self.played - before, total if show_total else None, status(), seconds_left)
+                        self._report_standing()
                     if should_stop():
                         break
             finally:
@@ -127,6 +134,13 @@ class Session:
         if share > _LOPSIDED and self.played >= _MIN_GAMES_FOR_ADVICE and not self.tournament.book:
             advice = f"{option('openings', 'balanced')} would need fewer games to tell these players apart"
             self.emit(Notice(f"{side.title()} won {share:.0%} of these games; {advice}."))
+
+    def _report_standing(self) -> None:
+        if self.played and (began := time.monotonic()) > self._next_standing:
+            if standing := self.live_figures():
+                self.emit(standing)
+            pause = min((time.monotonic() - began) / _STANDING_SHARE, _MAX_STANDING_SECONDS)
+            self._next_standing = began + max(_STANDING_SECONDS, pause)
 
     def _start_executor(self) -> Executor:
         if self.executor is None:
@@ -191,7 +205,7 @@ def open_session(
     if len(entrants) < 2:
         raise UsageError("a tournament needs at least two entrants")
     options = prepare_options(store, entrants, replace(options, turn_time=plan.turn_time or options.turn_time))
-    with store.exclusive(f"the tournament {spec.name!r}", wait=wait), ExitStack() as stack:
+    with store.exclusive(tournaments.lock_name(spec.name), wait=wait), ExitStack() as stack:
         tournament = get_or_create(store, spec, plan)
         roster.add_missing_rows(store, entrants)
         if tournament.play_setup and not spec.play_setup:

@@ -1,5 +1,7 @@
 """Writing a record as SGF that the reference engine can read too."""
 
+import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 from records.record import Record, Values
@@ -7,6 +9,7 @@ from records.sgf.properties import APPLICATION, kind_text, protect, result_text,
 from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, letters
 
 _VALUES = [f"[{letters(action)}]" for action in range(ACTIONS)]
+_NAMES = re.compile(r"(?<=\])(PW|PB|EV)\[[^\]]*\]")
 _WIDTH = len(_VALUES[0])
 _SETUP_NODES = [";C[Setup1]AB"] * 4 + [";C[Setup2]AW", ";C[Setup2]AB"] * 2 + [";C[Setup3]AW"]
 
@@ -75,3 +78,11 @@ def _application() -> str:
     from importlib.metadata import version
 
     return f"{APPLICATION}:{version('pathogen-arena')}"
+
+
+def with_names(sgf: str, names: Mapping[str, str]) -> str:
+    """A record that `write_sgf` wrote, with new values for any of `PW`, `PB` and `EV` that its root has."""
+    root, _, rest = sgf.partition("\n")
+    return (
+        _NAMES.sub(lambda old: _text_property(old[1], names[old[1]]) if old[1] in names else old[0], root) + "\n" + rest
+    )

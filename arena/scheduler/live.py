@@ -1,0 +1,25 @@
+"""The leading rows of a tournament while it is played."""
+
+from arena import ratings
+from arena.events import Standing
+from records import games
+from records.store import Store
+
+ROWS = 5
+MAX_GAMES = 50_000
+"""With more, the rows last shown stay, since a fit's time and memory grow with the games."""
+
+
+def leading_rows(store: Store, tournament: str) -> Standing | None:
+    if games.count(store, games.Filter(tournaments=(tournament,))) > MAX_GAMES:
+        return None
+    try:
+        rows = ratings.rate(store, ratings.Scope((tournament,))).rows[:ROWS]
+    except ratings.NoGames:
+        return None
+    width = max(len(row.name) for row in rows)
+    lines = [
+        f"{place}  {row.name:{width}}  {row.rating.elo:5.0f} {row.rating.spread:>6}  {row.score:6.1%} of {row.games:,}"
+        for place, row in enumerate(rows, 1)
+    ]
+    return Standing(tournament, lines)
