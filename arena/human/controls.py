@@ -49,6 +49,10 @@ class MoveEditor:
         self._earlier.append(before)
         self._play_forced()
 
+    def play_forced(self, action: int) -> None:
+        """Add an action that `cancel` takes back together with the choice before it."""
+        self.game.play(action)
+
     def cancel(self) -> None:
         """Take back the last choice, with whatever it forced."""
         if self._earlier:
@@ -70,7 +74,7 @@ class Controller(ABC):
     def __init__(self, editor: MoveEditor, selection: int | None = None) -> None:
         self.editor = editor
         self.selection = CENTRE if selection is None else selection
-        self._fit_selection()
+        self.fit_selection()
 
     def press(self, key: Key) -> None:
         """Confirming an illegal choice raises `IllegalAction`, and changes nothing."""
@@ -81,13 +85,13 @@ class Controller(ABC):
         else:
             self._move(key)
         if not self.editor.is_complete:
-            self._fit_selection()
+            self.fit_selection()
 
     @abstractmethod
     def _move(self, key: Key) -> None: ...
 
     @abstractmethod
-    def _fit_selection(self) -> None:
+    def fit_selection(self) -> None:
         """Make the selection fit what is to be chosen now."""
 
 
@@ -104,7 +108,7 @@ class Cursor(Controller):
         elif max(abs(x), abs(y)) <= 2 and abs(x * y) < 4:
             self.selection = place_at(x, y)
 
-    def _fit_selection(self) -> None:
+    def fit_selection(self) -> None:
         legal = self.editor.game.legal_actions()
         if (self.selection < CELLS) != (legal[0] < CELLS):
             self.selection = legal[0]
@@ -119,7 +123,7 @@ class Pick(Controller):
         legal = self.editor.game.legal_actions()
         self.selection = legal[(legal.index(self.selection) + (1 if key in (Key.RIGHT, Key.DOWN) else -1)) % len(legal)]
 
-    def _fit_selection(self) -> None:
+    def fit_selection(self) -> None:
         if self.selection not in (legal := self.editor.game.legal_actions()):
             self.selection = legal[0]
 

@@ -5,7 +5,7 @@ import getpass
 import queue
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from arena.entrants import roster
 from arena.entrants.keys import prepare_options
@@ -16,7 +16,7 @@ from arena.events import Emit, Event, GameFinished
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture
 from arena.execution.types import PlayedFixture, ResolvedEntrant, RunOptions
-from arena.human.hints import Hint, HintEngine
+from arena.human.hints import Hint, hint_for
 from arena.human.seat import HumanSeats
 from records import entrants, games
 from records.entrants import Entrant, EntrantKind
@@ -37,6 +37,8 @@ class HumanGame:
 
     def __init__(self, store: Store, players: dict[Side, ResolvedEntrant], start: Position, seed: int) -> None:
         self.names = {side: player.name for side, player in players.items()}
+        self.side = next(iter(players))
+        """The first person's."""
         self.id: int | None = None
         """The stored game's, once it is over or has been left."""
         self.outcome: Outcome | None = None
@@ -44,8 +46,8 @@ class HumanGame:
         self._fixture = Fixture(self.names[Side.DOCTOR], self.names[Side.PLAGUE], 0, start, seed)
         self._flags = GameFlags.PERSON | (GameFlags.PLAYED_SETUP * (len(start.history) < SETUP_ACTIONS))
         self._date = datetime.date.today().isoformat()
-        self._hints = HintEngine(next((player for player in players.values() if player.is_hosted), None))
         self._due: Game | None = None
+        self._earlier: list[Game] = []
         roster.add_missing_rows(store, self._entrants)
         options = prepare_options(store, self._entrants, RunOptions(workers=1))
         self._seats = HumanSeats(self._fixture, self._entrants, options)
@@ -76,12 +78,26 @@ class HumanGame:
         if not actions:
             raise IllegalAction("a move has at least one action")
         self._due.after_move(actions)
+        self._earlier.append(self._due)
         self._due = None
         self._seats.submit(list(actions))
 
+    @property
+    def can_take_back(self) -> bool:
+        return self._due is not None and bool(self._earlier)
+
+    def take_back(self) -> None:
+        """Undo the last move that a person made, and any reply. `next_update` then gives that position again."""
+        if not self.can_take_back:
+            raise ArenaError(
+                "there is no move to take back" if self._due else "a move can be taken back only on your turn"
+            )
+        self._due = None
+        self._seats.go_back_to(self._earlier.pop())
+
     def hint(self, position: Game) -> Hint | None:
         """The best next actions there, or None if there is only one."""
-        return self._hints.hint(position)
+        return hint_for(position)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -107,12 +123,15 @@ def open_game(
     """However the block ends, the game is stored, finished or not."""
     if loaded and loaded.outcome:
         raise ArenaError(f"that game is over ({loaded.outcome}); {command('show')} steps through it")
-    ensure_compiled(emit, players.values())
+    ensure_compiled(emit, with_tactics=True)
     seed = secrets.randbelow(10**9) if seed is None else seed
     start = Position(loaded.tiles, loaded.history) if loaded else Position(random_setup(seed).tiles)
-    game = HumanGame(store, players, start, seed)
-    with game._running():
-        yield game
+    with ExitStack() as stack:
+        for player in players.values():
+            stack.enter_context(store.sharing(entrants.lock_name(player.name)))
+        game = HumanGame(store, players, start, seed)
+        with game._running():
+            yield game
 
 
 def choose_players(

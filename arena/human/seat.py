@@ -46,7 +46,7 @@ class HumanSeats:
         self._people = [name for name, entrant in entrants.items() if not entrant.is_playable]
         self._schedule = _ResumingSchedule(fixture, lambda: Position(self.game.tiles, self.game.history))
         self._moves: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
-        self._closing = threading.Event()
+        self._closing, self._going_back = threading.Event(), threading.Event()
         self._executor = LocalExecutor(entrants, options)
         self._threads = [
             threading.Thread(target=self._report_errors, args=(job,))
@@ -66,6 +66,11 @@ class HumanSeats:
     def submit(self, actions: list[int]) -> None:
         self._moves.put(actions)
 
+    def go_back_to(self, game: Game) -> None:
+        """Have the referee start again from an earlier position. Call it only while a person is to move."""
+        self.game = game.copy()
+        self._going_back.set()
+
     def _report_errors(self, job: Callable[[], None]) -> None:
         try:
             job()
@@ -82,6 +87,9 @@ class HumanSeats:
         with self._executor:
             for events in self._executor.play(self._schedule):
                 self._stop_if_closing()
+                if self._going_back.is_set():
+                    self._going_back.clear()
+                    self._executor.restart_games()
                 for item in events:
                     self.updates.put(item)
 

@@ -1,6 +1,6 @@
 """Drawing a position as text. Colour only repeats what the characters already say."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 
 from rich.text import Text
@@ -8,14 +8,17 @@ from rich.text import Text
 from referee.types import Side, cell_at, letters, place_at
 from referee.view import View
 
-LEGEND = "░ Underworld  DOC PLA characters  d3 p3 markers  #D# #P# colony  0-5 route"
+LEGEND = "░ Underworld  DOC PLA characters  d3 p3 markers  #D# colony  0-5 route  +» ahead"
 STYLES = {Side.DOCTOR: "bold cyan", Side.PLAGUE: "bold red"}
 _RULES = {0: "┏━┯┳┓", 3: "┣━┿╋┫", 6: "┗━┷┻┛"}
 _THIN_RULE = "┠─┼╂┨"
 
 
-def board(view: View, legal: Collection[int] = (), selection: int | None = None) -> list[Text]:
-    """Twenty lines of 45 columns. Heavy lines part the quadrants."""
+def board(
+    view: View, legal: Collection[int] = (), selection: int | None = None, preview: Collection[Sequence[int]] = ()
+) -> list[Text]:
+    """Twenty lines of 45 columns. Heavy lines part the quadrants. `preview` has routes that could be taken."""
+    marks = {cell: "+" for route in preview for cell in route[:-1]} | {route[-1]: "»" for route in preview}
     lines = [Text("  " + "".join(f"   {letter}   " for letter in "abcdef") + " ", "dim")]
     for y in range(7):
         left, line, joint, middle, right = tuple(_RULES.get(y, _THIN_RULE))
@@ -26,13 +29,14 @@ def board(view: View, legal: Collection[int] = (), selection: int | None = None)
             for x in range(6):
                 cell = cell_at(x, y)
                 row += Text.assemble(
-                    ("│" if x % 3 else "┃", "dim"), _cell(view, cell, part, cell in legal, cell == selection)
+                    ("│" if x % 3 else "┃", "dim"),
+                    _cell(view, cell, part, cell in legal, cell == selection, marks.get(cell)),
                 )
             lines.append(row + Text.assemble(("┃", "dim")))
     return lines
 
 
-def _cell(view: View, cell: int, part: int, is_legal: bool, is_selected: bool) -> Text:
+def _cell(view: View, cell: int, part: int, is_legal: bool, is_selected: bool, preview: str | None) -> Text:
     ground = (" " if view.tiles[cell] else "░", "dim")
     side = view.owner(cell) if part else view.characters.get(cell)
     if side is None:
@@ -43,7 +47,13 @@ def _cell(view: View, cell: int, part: int, is_legal: bool, is_selected: bool) -
         piece = Text.assemble((f"#{side[0].upper()}#", STYLES[side]))
     else:
         piece = Text.assemble((f"{side[0]}{abs(view.markers[cell])}", STYLES[side]), ground)
-    step = (str(view.route.index(cell)), "bold yellow") if cell in view.route else ground
+    step = (
+        (str(view.route.index(cell)), "bold yellow")
+        if cell in view.route
+        else (preview, "bold magenta")
+        if preview
+        else ground
+    )
     mark = step if not part else ("*", "bold green") if is_legal else ground
     return (
         Text.assemble("[", piece, mark, "]", style="reverse")
@@ -81,6 +91,18 @@ def compass(view: View, legal: Collection[int] = (), selection: int | None = Non
     if len(view.tokens) > len(set(view.tokens.values())):
         lines[5] += Text.assemble(("  = both tokens", "dim"))
     return lines
+
+
+def cell_under(column: int, line: int) -> int | None:
+    """The cell that `board` draws at this place."""
+    x, y = (column - 3) // 7, (line - 2) // 3
+    return cell_at(x, y) if 0 <= x < 6 and 0 <= y < 6 else None
+
+
+def place_under(column: int, line: int) -> int | None:
+    """The place that `compass` draws there."""
+    x, y = (column - 2) // 3 - 2, line - 3
+    return place_at(x, y) if max(abs(x), abs(y)) <= 2 and abs(x * y) < 4 else None
 
 
 def picture(view: View, legal: Collection[int] = (), selection: int | None = None, legend: bool = False) -> Text:

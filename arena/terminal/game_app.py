@@ -12,14 +12,16 @@ from textual.widgets import Static
 
 from arena.events import Fault, GameFinished, Notice
 from arena.games.commentary import spell
+from arena.human import wording
 from arena.human.controls import CONTROLLERS, Controller, Key, MoveEditor
 from arena.human.game import HumanGame
-from arena.terminal import wording
+from arena.human.previews import routes_by_choice
 from arena.terminal.layout import BoardApp
+from arena.terminal.wording import RULES, last_move
 from records.files import printable
 from referee import Game, IllegalAction, Side
 from referee.errors import one_line
-from referee.types import Outcome, letters
+from referee.types import ACTIONS, Outcome, Stage, letters
 
 _KEYS = {
     Key.UP: ("up", "k", "w"),
@@ -30,14 +32,15 @@ _KEYS = {
     Key.CANCEL: ("backspace", "escape", "u"),
 }
 _MEANINGS = {name: key for key, names in _KEYS.items() for name in names}
-_LISTED_CHOICES = 12
+_LISTED_CHOICES, _LISTED_ROUTES = 12, 2
+_ACTIONS_BY_LETTERS = {letters(action): action for action in range(ACTIONS)}
 
 
 class RulesScreen(Screen[None]):
     """Shows the rules and the keys, until any key is pressed."""
 
     def compose(self) -> ComposeResult:
-        yield Static(Text(wording.RULES))
+        yield Static(Text(RULES))
 
     def on_key(self, event: events.Key) -> None:
         event.stop()
@@ -45,7 +48,7 @@ class RulesScreen(Screen[None]):
 
 
 class GameApp(BoardApp):
-    """Shows a `HumanGame`, and turns keys into its moves."""
+    """Shows a `HumanGame`, and turns keys and clicks into its moves. It can end with a wish for a rematch."""
 
     def __init__(self, human_game: HumanGame, mode: str) -> None:
         super().__init__()
@@ -54,6 +57,9 @@ class GameApp(BoardApp):
         """Set while a person is to move."""
         self.outcome: Outcome | None = None
         self._human_game, self._names = human_game, human_game.names
+        self.wants_rematch = False
+        self._typed: str | None = None
+        """The letters so far, while a coordinate is being typed."""
         self._remark = ""
         self._selection: int | None = None
         self._has_begun = self._is_advising = False
@@ -66,8 +72,15 @@ class GameApp(BoardApp):
         self._show()
 
     def on_key(self, event: events.Key) -> None:
-        if event.key in ("q", "ctrl+c"):
+        if self._typed is not None and self.controller and event.key != "ctrl+c":
+            self._type(self.controller, event.character or "")
+        elif event.key in ("q", "ctrl+c") or (event.key == "r" and self.outcome):
+            self.wants_rematch = event.key == "r"
             self.exit()
+        elif self.controller and event.character in (":", "/"):
+            self._typed = ""
+        elif self.controller and event.key == "z":
+            self._take_back()
         elif event.character == "?":
             self.push_screen(RulesScreen())
         elif event.key in ("m", "tab"):
@@ -81,6 +94,39 @@ class GameApp(BoardApp):
         elif self.controller and event.key in _MEANINGS:
             self._press(self.controller, _MEANINGS[event.key])
         self._show()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        action = self.action_under(event)
+        if self.controller and action in self.controller.editor.game.legal_actions() and action is not None:
+            self.controller.selection = action
+            self._show()
+
+    def on_click(self, event: events.Click) -> None:
+        if len(self.screen_stack) == 1 and self.controller and (action := self.action_under(event)) is not None:
+            self._choose(self.controller, action)
+            self._show()
+
+    def _type(self, controller: Controller, letter: str) -> None:
+        typed = (self._typed or "") + letter.lower()
+        self._typed = typed if len(typed) == 1 and letter.isalpha() else None
+        if typed in _ACTIONS_BY_LETTERS:
+            self._choose(controller, _ACTIONS_BY_LETTERS[typed])
+        elif len(typed) == 2 and letter.isalpha():
+            self._remark = f"There is no {typed}. Cells are aa to ff and places gg to kk, column first."
+
+    def _choose(self, controller: Controller, action: int) -> None:
+        before, controller.selection = controller.selection, action
+        ply = controller.editor.game.ply
+        self._press(controller, Key.CONFIRM)
+        if controller.editor.game.ply == ply:
+            controller.selection = before
+
+    def _take_back(self) -> None:
+        if self._human_game.can_take_back:
+            self._human_game.take_back()
+            self.controller, self._remark = None, "Your last move is taken back."
+        else:
+            self._remark = "You have no move to take back."
 
     def _press(self, controller: Controller, key: Key) -> None:
         if key in (Key.CONFIRM, Key.CANCEL):
@@ -127,7 +173,10 @@ class GameApp(BoardApp):
         title = f"Doctor: {self._names[Side.DOCTOR]}   Plague: {self._names[Side.PLAGUE]}"
         mover = printable(self._names[view.mover])
         if self.outcome:
-            words = [Text(f"Game over: {self.outcome}.", "bold"), Text("Press q to leave.")]
+            words = [
+                Text(f"Game over: {self.outcome}.", "bold"),
+                Text("Press r for a rematch with the sides swapped, or q to leave."),
+            ]
         elif self.controller is None:
             words = [Text(f"{mover} is thinking…" if self._has_begun else "Starting…")]
         else:
@@ -137,10 +186,17 @@ class GameApp(BoardApp):
                 Text(wording.prompt(game)),
                 Text(f"Choices (*): {choices}", "green"),
             ]
+        routes = routes_by_choice(game).get(self.controller.selection, []) if self.controller else []
+        if routes and game.stage < Stage.STEP and not self._remark:
+            more = f" and {len(routes) - _LISTED_ROUTES} more" * (len(routes) > _LISTED_ROUTES)
+            spelled = ", ".join("-".join(map(letters, route)) for route in routes[:_LISTED_ROUTES])
+            words.append(Text(f"Allows {spelled}{more}", "magenta"))
         words += [Text(f"Route: {'-'.join(map(letters, view.route))}", "yellow")] if view.route else []
         words += [Text(), Text(printable(self._remark), "bold yellow")] if self._remark else []
-        words += [] if view.route or self._remark else [Text(), Text(wording.last_move(self.game), "dim")]
-        move = "Arrows move" if self.mode == "cursor" else "Arrows cycle"
-        keys = f"{move}  Enter confirm  Esc back  m mode: {self.mode}  t hint  ? rules  q quit"
+        words += [] if view.route or self._remark else [Text(), Text(last_move(self.game), "dim")]
+        keys = f"Enter play  Esc undo  z take back  :ab type  m {self.mode}  t hint  ? help  q quit"
+        keys = keys if self._typed is None else f"Type the column's letter, then the row's: {self._typed}_"
         selection = self.controller.selection if self.controller else None
-        self.draw(f"{f'Turn {game.turn}' if game.turn else 'Set-up'}   {title}", view, words, keys, legal, selection)
+        self.draw(
+            f"{f'Turn {game.turn}' if game.turn else 'Set-up'}   {title}", view, words, keys, legal, selection, routes
+        )

@@ -1,14 +1,15 @@
 """The 80×24 screen that the game and the replay share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from arena.terminal.board import LEGEND, board, compass
+from arena.terminal.board import LEGEND, board, cell_under, compass, place_under
 from records.files import printable
 from referee.view import View
 
@@ -32,6 +33,14 @@ class BoardApp(App[None]):
         yield Static(id="legend")
         yield Static(id="keys")
 
+    def action_under(self, event: events.MouseEvent) -> int | None:
+        """The cell or compass place that the mouse is on."""
+        for name, find in (("board", cell_under), ("panel", place_under)):
+            region = self.screen_stack[0].query_one(f"#{name}").region
+            if region.contains(event.screen_x, event.screen_y):
+                return find(event.screen_x - region.x, event.screen_y - region.y)
+        return None
+
     def draw(
         self,
         title: str,
@@ -40,10 +49,11 @@ class BoardApp(App[None]):
         keys: str,
         legal: Collection[int] = (),
         selection: int | None = None,
+        preview: Collection[Sequence[int]] = (),
     ) -> None:
         parts = {
             "title": Text(printable(title), "bold"),
-            "board": Text("\n").join(board(view, legal, selection)),
+            "board": Text("\n").join(board(view, legal, selection, preview)),
             "panel": Text("\n").join([*compass(view, legal, selection), Text(), *words]),
             "legend": Text(LEGEND, "dim"),
             "keys": Text(keys),

@@ -12,11 +12,12 @@ from pettingzoo.test import api_test, seed_test
 
 import arena as package
 from arena.human.controls import Cursor, Key, MoveEditor
+from arena.human.previews import routes_by_choice
 from arena.terminal.game_app import GameApp
 from arena.terminal.replay import ReplayApp
 from records import Record, read_sgf, write_sgf
 from referee import Game, Side
-from referee.types import coordinates
+from referee.types import coordinates, letters
 from tests.support import PATIENCE, finished_game, positions_of, query, sgf_of, start_of
 
 
@@ -104,6 +105,34 @@ def test_refusals_cancelling_hints_rules_and_saving():
     record = sit(script, "human", "cursor", Side.PLAGUE, loaded)
     assert (record.outcome, record.game().turn, record.doctor.name) == (None, 2, "friend")
     assert query("SELECT * FROM results") == []
+
+
+def test_previews_typing_clicking_taking_back_and_a_rematch():
+    async def script(app, pilot):
+        start = app.controller.editor.game
+        place = start.legal_actions()[-1]
+        x, y = coordinates(place)
+        await pilot.hover("#panel", (3 * x + 9, y + 3))
+        (route, *_) = routes_by_choice(start)[place]
+        assert f"Allows {'-'.join(map(letters, route))}" in panel(app) and "»" in screen(app).split("Underworld")[0]
+        await pilot.press(":", "z", "z")
+        assert "There is no zz" in panel(app)
+        await pilot.press(":", *letters(place))
+        assert app.controller.editor.actions[0] == place
+        while app.controller and app.game.turn == 1:
+            x, y = coordinates(app.controller.editor.game.legal_actions()[-1])
+            await pilot.click("#board", (7 * x + 5, 3 * y + 2))
+        await until(lambda: app.controller)
+        await pilot.press("z")
+        await until(lambda: app.controller)
+        assert app.game.history == start_of().history
+        while not app.outcome:
+            await pilot.press("enter")
+            await until(lambda: app.controller or app.outcome)
+        await pilot.press("r")
+        assert app.wants_rematch
+
+    assert sit(script, side=Side.PLAGUE, loaded=Record.of(start_of())).game().is_over
 
 
 def test_the_game_goes_on_from_where_it_stood_after_a_crash():

@@ -1,0 +1,20 @@
+"""Where a choice leads: the routes that stay possible after it."""
+
+from referee import Game
+from referee.types import Stage
+
+Route = tuple[int, ...]
+
+
+def routes_by_choice(game: Game) -> dict[int, list[Route]]:
+    """For each legal action from the compass place to the last step, the whole routes that go on with it."""
+    if not Stage.COMPASS <= game.stage <= Stage.STEP:
+        return {}
+    return {action: list(dict.fromkeys(_routes_after(game, action))) for action in game.legal_actions()}
+
+
+def _routes_after(game: Game, action: int) -> list[Route]:
+    after = game.after_move(bytes([action]))
+    if after.is_mid_turn and after.stage is not Stage.MARKER:
+        return [route for following in after.legal_actions() for route in _routes_after(after, following)]
+    return [(*game.view().route, action)] if game.stage is Stage.STEP else []
