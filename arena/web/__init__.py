@@ -1,4 +1,4 @@
-"""The HTML report and its charts."""
+"""The web server and the offline report. They share their templates, their charts and one board viewer."""
 
 import lazy_loader
 

@@ -1,137 +1,233 @@
-"""The charts, drawn with matplotlib. Users' text in them is never read as mathematics."""
+"""What the charts show. `templates/chart.html` draws one on a page, and `chart_files.py` as a picture."""
 
-import io
+import math
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
 
-import matplotlib
-from matplotlib import font_manager
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+import numpy as np
 
+from arena.ratings.estimates import Rating
 from arena.ratings.standings import Standings
-from arena.ratings.table import Row
-from records.files import atomic_write
+from arena.scheduler.match_result import SprtResult
 from records.runs import Run
-from referee.types import TURN_LIMIT, Side
 
-SIDE_COLOURS = {Side.DOCTOR: "#1f77b4", Side.PLAGUE: "#c8402f"}
-MAX_POINTS, MAX_SERIES = 200, 10
-_CJK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Hiragino Sans", "WenQuanYi Zen Hei")
-
-
-@contextmanager
-def _axes(out: io.BytesIO, kind: str = "svg", size: tuple[float, float] = (5.2, 3.4)) -> Iterator[Axes]:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    style: Any = {
-        "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed), "sans-serif"],
-        "svg.fonttype": "none",
-        "text.parse_math": False,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.grid": True,
-        "grid.alpha": 0.25,
-        "legend.frameon": False,
-        "legend.fontsize": 9,
-    }
-    with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
-        figure = Figure(size, layout="constrained")
-        yield figure.subplots()
-        blank = {"Creator": None, "Date": None, "Format": None, "Type": None} if kind == "svg" else None
-        figure.savefig(out, format=kind, dpi=150, metadata=blank)
+MAX_POINTS, MAX_SERIES, MAX_YARDSTICKS = 200, 8, 6
+MAX_LABELLED_STEPS = 14
+"""With more generations, the chance of a gain is only in each point's tooltip."""
 
 
-def _inline(out: io.BytesIO) -> str:
-    svg = out.getvalue().decode()
-    return svg[svg.index("<svg") :]
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A point of a series, with any interval. With a `title` it gets a mark, and with a `name` it is an entrant."""
+
+    x: float
+    y: float
+    low: float | None = None
+    high: float | None = None
+    title: str = ""
+    name: str = ""
+    step_label: str = ""
+    """Written on the line from the point before."""
 
 
-def _short(name: str) -> str:
-    """The space keeps a legend from skipping a name that begins with an underscore."""
-    return " " + (name if len(name) <= 24 else f"{name[:23]}…")
+@dataclass(frozen=True, slots=True)
+class Series:
+    """Points in one colour. `line` is `solid`, `dashed` or `none`, and a series with no label is not in the legend."""
+
+    label: str
+    colour: int
+    points: list[Point]
+    line: str = "solid"
 
 
-def save_elo_chart(standings: Standings, path: Path) -> None:
-    with _axes(out := io.BytesIO(), path.suffix.lower()[1:], (8, 4.5)) as axes:
-        _draw_elo(axes, standings)
-    atomic_write(path, out.getvalue())
+@dataclass(frozen=True, slots=True)
+class Level:
+    """A horizontal line, in a band from `low` to `high`."""
+
+    label: str
+    y: float
+    low: float
+    high: float
 
 
-def elo_chart(standings: Standings) -> str:
-    with _axes(out := io.BytesIO()) as axes:
-        _draw_elo(axes, standings)
-    return _inline(out)
+@dataclass(frozen=True)
+class Axis:
+    """A range of values with round ticks."""
+
+    label: str
+    low: float
+    high: float
+    is_whole: bool = False
+
+    @cached_property
+    def ticks(self) -> list[float]:
+        rough = (self.high - self.low) / 6
+        unit = 10 ** math.floor(math.log10(rough))
+        step = max(next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough), self.is_whole)
+        return [step * k for k in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+
+    def percent(self, value: float) -> float:
+        return round(100 * min(1, max(0, (value - self.low) / (self.high - self.low))), 2)
+
+    @classmethod
+    def around(cls, label: str, values: Sequence[float], is_whole: bool = False) -> "Axis":
+        low, high = min(values), max(values)
+        margin = 0.04 * (high - low) or 1
+        return cls(label, low - margin, high + margin, is_whole)
 
 
-def _error_bars(rows: list[Row]) -> list[list[float]]:
-    """How far each bar reaches down and up. After a sweep, an end that the games do not give is not drawn."""
-    below = [(row.rating.elo - row.rating.low) * (row.rating.bound not in ("upper", "neither")) for row in rows]
-    above = [(row.rating.high - row.rating.elo) * (row.rating.bound not in ("lower", "neither")) for row in rows]
-    return [below, above]
+@dataclass(frozen=True)
+class Chart:
+    """Series and levels on two axes, with a caption that says how to read them."""
+
+    x_label: str
+    y_label: str
+    series: list[Series]
+    levels: list[Level] = field(default_factory=list)
+    caption: str = ""
+
+    @cached_property
+    def x(self) -> Axis:
+        return Axis.around(self.x_label, [point.x for series in self.series for point in series.points], is_whole=True)
+
+    @cached_property
+    def y(self) -> Axis:
+        shown: list[Point | Level] = [*self.levels, *(point for series in self.series for point in series.points)]
+        values = [value for each in shown for value in (each.y, each.low, each.high)]
+        return Axis.around(self.y_label, [value for value in values if value is not None])
 
 
-def _draw_elo(axes: Axes, standings: Standings) -> None:
-    """Against generation where there are any, else as a ranking. Only the first group can share a scale."""
-    rows = [row for row in standings.table.rows if row.group == 1][:MAX_POINTS]
-    generation = {row.name: standings.entrants[row.name].generation for row in rows}
-    series: dict[str, list[tuple[int, Row]]] = {}
-    for row in rows:
-        if (number := generation[row.name]) is not None:
-            series.setdefault(re.sub(r"[0-9]+", "N", row.name), []).append((number, row))
-    label = f"Elo from{_short(standings.table.anchor)}" if standings.table.anchor else "Elo"
+def elo_chart(standings: Standings) -> Chart:
+    """Against generation where there are any, else by rank. Only the first group can share a scale."""
+    table, rows = standings.table, [row for row in standings.rows if row.group == 1][:MAX_POINTS]
+    generations = {row.name: number for row in rows if (number := standings.entrants[row.name].generation) is not None}
+    families: dict[str, list[str]] = {}
+    for name in sorted(generations, key=generations.__getitem__):
+        families.setdefault(re.sub(r"[0-9]+", "N", name), []).append(name)
+    if len(families) > MAX_SERIES:
+        families = {"": sorted(generations, key=generations.__getitem__)}
+    ratings = {row.name: row.rating for row in rows}
+    series = [
+        _generations(
+            standings, label * (len(families) > 1), colour, {name: generations[name] for name in names}, ratings
+        )
+        for colour, (label, names) in enumerate(families.items())
+    ]
+    others = [name for name in ratings if name not in generations]
+    spread = [ratings[name].elo for name in ratings if name != table.anchor]
+    # An anchor far below everyone else would squeeze them into a corner.
+    anchor = ratings.get(table.anchor or "") if table.anchor in others and len(generations) > 2 else None
+    is_far_below = anchor is not None and anchor.elo < 2 * min(spread) - max(spread)
+    others = [name for name in others if name != table.anchor or not is_far_below]
+    levels = [Level(name, ratings[name].elo, *_ends(ratings[name])) for name in others[:MAX_YARDSTICKS]]
     if not series:
-        rows = rows[:20][::-1]
-        elo, margins = [row.rating.elo for row in rows], _error_bars(rows)
-        axes.errorbar(elo, range(len(rows)), xerr=margins, fmt="o", capsize=3)
-        axes.set_yticks(range(len(rows)), [_short(row.name) for row in rows])
-        axes.set_xlabel(f"{label}, with 95% intervals")
-        return
-    if len(series) > MAX_SERIES:
-        series = {"": [point for points in series.values() for point in points]}
-    for name, points in series.items():
-        points.sort(key=lambda point: point[0])
-        x = [number for number, _ in points]
-        elo, margins = [row.rating.elo for _, row in points], _error_bars([row for _, row in points])
-        line = "o-" if len(set(x)) == len(x) else "o"
-        axes.errorbar(x, elo, margins, fmt=line, capsize=3, markersize=4, label=_short(name))
-    for row in [row for row in rows if generation[row.name] is None][:MAX_SERIES]:
-        axes.axhline(row.rating.elo, color="0.5", linestyle=":", linewidth=1)
-        axes.text(1, row.rating.elo, _short(row.name), transform=axes.get_yaxis_transform(), va="center", size=8)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set(xlabel="Generation", ylabel=f"{label}, with 95% intervals")
-    if len(series) > 1:
-        axes.legend()
+        points = [_point(rank, name, ratings[name]) for rank, name in enumerate(others, 1)]
+        series, levels = [Series("", 0, points, "none")], []
+    zero = f"{table.anchor} at {table.pins.get(table.anchor, 0):g}" if table.anchor else "the mean at 0"
+    against = (
+        f"of the difference from {table.anchor}" if table.is_explicit else "that place each entrant within the field"
+    )
+    caption = f"Bars{' and bands' * bool(levels)} are 95% intervals {against}. "
+    caption += "Whether they overlap does not say which of two is better"
+    if any(point.step_label for each in series for point in each.points):
+        caption += ": the percentage on a line is the chance that the later generation is the stronger."
+    else:
+        caption += ": see 'Better than next'."
+    caption += f" {table.anchor} lies below the chart." * is_far_below
+    return Chart("Generation" if generations else "Rank", f"Elo, with {zero}", series, levels, caption)
 
 
-def length_chart(endings: dict[tuple[str | None, int], int]) -> str:
-    """`endings` counts games by winner and last turn."""
-    with _axes(out := io.BytesIO()) as axes:
-        for winner, colour in (*SIDE_COLOURS.items(), (None, "0.5")):
-            counts = {turns: endings[winner, turns] for turns in range(TURN_LIMIT + 1) if (winner, turns) in endings}
-            if counts:
-                label = f"{winner.title()} wins" if winner else "Draws"
-                axes.bar(list(counts), list(counts.values()), width=1, color=colour, alpha=0.85, label=label)
-        axes.set(xlabel="Turns", ylabel="Games")
-        axes.legend()
-    return _inline(out)
+def _generations(
+    standings: Standings, label: str, colour: int, numbers: dict[str, int], ratings: dict[str, Rating]
+) -> Series:
+    is_line = len(set(numbers.values())) == len(numbers)
+    steps = list(pairwise(numbers)) if is_line else []
+    chances = {}
+    if steps:
+        gains = standings.table.differences([(later, earlier) for earlier, later in steps]).chance_positive
+        chances = {later: (earlier, float(chance)) for (earlier, later), chance in zip(steps, gains, strict=True)}
+    points = []
+    for name, number in numbers.items():
+        point = _point(number, name, ratings[name])
+        if name in chances:
+            earlier, chance = chances[name]
+            title = f"{point.title}; {chance:.0%} likely to be better than {earlier}"
+            point = replace(
+                point,
+                title=title,
+                step_label=f"{chance:.0%}" * (len(standings.rows) <= MAX_LABELLED_STEPS + MAX_YARDSTICKS),
+            )
+        points.append(point)
+    return Series(label, colour, points, "solid" if is_line else "none")
 
 
-def loss_chart(runs: list[Run], head: str) -> str:
-    with _axes(out := io.BytesIO()) as axes:
-        for index, run in enumerate(runs):
-            losses = [loss for loss in run.losses if loss.head == head]
-            losses = losses[:: len(losses) // MAX_POINTS + 1]
-            held = [(loss.step, loss.held_out) for loss in losses if loss.held_out is not None]
-            if losses:
-                steps, training = [loss.step for loss in losses], [loss.training for loss in losses]
-                axes.plot(steps, training, ".-", markersize=2, color=f"C{index}", label=_short(run.name))
-            if held:
-                axes.plot(*zip(*held, strict=True), "--", linewidth=1, color=f"C{index}", alpha=0.6)
-        axes.set(xlabel="Step (solid: training, dashed: held out)", ylabel=f"{head.title()} loss")
-        axes.legend()
-    return _inline(out)
+def _point(x: int, name: str, rating: Rating) -> Point:
+    return Point(x, rating.elo, *_ends(rating), title=f"{name}: {rating.elo:.0f} {rating.spread}", name=name)
+
+
+def _ends(rating: Rating) -> tuple[float, float]:
+    """After a sweep, an end that the games do not give is not drawn."""
+    return (
+        rating.elo if rating.bound in ("upper", "neither") else rating.low,
+        rating.elo if rating.bound in ("lower", "neither") else rating.high,
+    )
+
+
+def length_chart(counts: dict[tuple[str | None, int], int]) -> Chart:
+    """`counts` has the games by winner and last turn."""
+    series = [
+        Series(
+            label,
+            colour,
+            [
+                Point(turn, n, 0, n, f"turn {turn}: {n:,}")
+                for (by, turn), n in sorted(counts.items(), key=lambda item: item[0][1])
+                if by == winner
+            ],
+            "none",
+        )
+        for colour, (winner, label) in enumerate(
+            (("doctor", "Doctor wins"), ("plague", "Plague wins"), (None, "Draws"))
+        )
+    ]
+    return Chart("Last turn", "Games", [each for each in series if each.points])
+
+
+def loss_charts(runs: list[Run]) -> list[Chart]:
+    """One for each head, with the runs overlaid."""
+    caption = "Solid: on the samples learnt from. Dashed: on held-out ones. A dot is the end of a generation."
+    heads = sorted({loss.head for run in runs for loss in run.losses})
+    return [
+        Chart(
+            "Step",
+            f"{head.title()} loss",
+            [s for colour, run in enumerate(runs) for s in _curves(run, head, colour)],
+            caption=caption,
+        )
+        for head in heads
+    ]
+
+
+def _curves(run: Run, head: str, colour: int) -> list[Series]:
+    losses = [loss for loss in run.losses if loss.head == head]
+    ends = set({loss.generation: loss.step for loss in losses}.values())
+    stride = len(losses) // MAX_POINTS + 1
+    shown = [loss for place, loss in enumerate(losses) if place % stride == 0 or loss.step in ends]
+    training = [
+        Point(loss.step, loss.training, title=f"{run.name}, generation {loss.generation}" * (loss.step in ends))
+        for loss in shown
+    ]
+    held_out = [Point(loss.step, loss.held_out) for loss in shown if loss.held_out is not None]
+    return [s for s in (Series("", colour, held_out, "dashed"), Series(run.name, colour, training)) if s.points]
+
+
+def sprt_chart(test: SprtResult) -> Chart:
+    pairs = np.unique(np.linspace(0, len(test.path) - 1, 2 * MAX_POINTS).astype(int)).tolist()
+    levels = [Level(label, y, y, y) for label, y in (("better", test.upper), ("not better", test.lower))]
+    caption = "The test stops when the evidence reaches either line."
+    return Chart(
+        "Pairs", "Log-likelihood ratio", [Series("", 0, [Point(n, test.path[n]) for n in pairs])], levels, caption
+    )

@@ -1,12 +1,14 @@
-"""Games for the viewer. The page knows no rules: it is sent what changes on the board with each action."""
+"""Positions, turns and games as the pages take them. A page knows no rules: it is sent what to draw."""
 
+from collections import Counter, deque
+from collections.abc import Sequence
 from typing import Any
 
-from arena.text import describe_record
-from records import read_sgf
-from records.games import StoredGame
-from referee import Game
-from referee.types import SIDES
+from arena.games.commentary import parts_of
+from players.tactics.actions import turn_starts
+from records import Record
+from referee import Game, Reason
+from referee.types import CELLS, SIDES, coordinates, letters
 from referee.view import View
 
 NOTHING = 63
@@ -14,7 +16,7 @@ _FIRST_CHARACTER = 63
 """Numbers are written as the characters from here on, which keeps most to one byte."""
 
 
-def _frame(view: View) -> list[int]:
+def frame_of(view: View) -> list[int]:
     """By cell its markers plus 6; the characters and tokens, Doctor's first; the route; the mover; the turn."""
     characters = [[cell for cell, owner in view.characters.items() if owner is side] for side in SIDES]
     return [
@@ -27,22 +29,83 @@ def _frame(view: View) -> list[int]:
     ]
 
 
-def replay_of(stored: StoredGame) -> dict[str, Any]:
+def turn_of(start: Game, actions: bytes | Sequence[int]) -> dict[str, Any]:
+    """A whole turn: its first and last ply, what to draw of it, and its words."""
+    parts, view = parts_of(start, actions), start.view()
+    markers = Counter(parts.markers)
+    words = [
+        f"compass {letters(parts.place)}"
+        + ("" if parts.rotation is None else f", Plague's to {letters(parts.rotation)}")
+    ]
+    words += ["moves " + "→".join(map(letters, parts.route))]
+    words += ["marks " + " ".join(letters(cell) + f"×{n}" * (n > 1) for cell, n in markers.items())] * bool(markers)
+    return {
+        "number": start.turn,
+        "side": SIDES.index(view.mover),
+        "from": start.ply,
+        "to": start.ply + len(actions),
+        "left": view.tokens[view.mover],
+        "origin": view.tokens[view.mover.other] if parts.rotation is None else parts.rotation,
+        "place": parts.place,
+        "route": parts.route,
+        "markers": list(markers.items()),
+        "words": "; ".join(words) if parts.route else "passes",
+    }
+
+
+def turns_of(game: Game) -> list[dict[str, Any]]:
+    whole = len(game.turn_lengths) - game.is_mid_turn
+    starts = zip(turn_starts(game)[:whole], game.turn_lengths, strict=False)
+    return [turn_of(start, game.history[start.ply : start.ply + length]) for start, length in starts]
+
+
+def win_of(game: Game) -> dict[str, Any] | None:
+    """The cells that won the game: a shortest connection in order, or the four colonies."""
+    if game.outcome is None or game.winner is None:
+        return None
+    view, is_path = game.view(), game.outcome.reason is Reason.CONNECTION
+    held = {cell for cell in range(CELLS) if view.owner(cell) is game.winner}
+    paths = filter(None, (_shortest_path(held, axis) for axis in range(2)))
+    return {"cells": min(paths, key=len) if is_path else view.colonies(game.winner), "isPath": is_path}
+
+
+def _shortest_path(held: set[int], axis: int) -> list[int]:
+    paths = deque([cell] for cell in sorted(held) if coordinates(cell)[axis] == 0)
+    unseen = held - {path[0] for path in paths}
+    while paths and coordinates(paths[0][-1])[axis] < 5:
+        path = paths.popleft()
+        x, y = coordinates(path[-1])
+        for cell in sorted(unseen):
+            if abs(coordinates(cell)[0] - x) + abs(coordinates(cell)[1] - y) == 1:
+                unseen.remove(cell)
+                paths.append([*path, cell])
+    return paths[0] if paths else []
+
+
+def result_of(record: Record) -> str:
+    """In words, with the player's name."""
+    if (outcome := record.outcome) is None or outcome.winner is None:
+        return "Draw" if outcome else "Unfinished"
+    how = {Reason.TIME: "on time", Reason.ILLEGAL: "by forfeit"}.get(outcome.reason, f"by {outcome.reason}")
+    return f"{getattr(record, outcome.winner).name} wins as {outcome.winner.title()}, {how}"
+
+
+def replay_of(game_id: int, record: Record) -> dict[str, Any]:
     """`changes` has a word for each position: the action that led to it, then pairs of index and new value."""
-    record = read_sgf(stored.sgf)[0]
     before: list[int] = []
-    words = []
+    words, game = [], record.game()
     for ply in range(len(record.history) + 1):
-        frame = _frame(Game(record.tiles, record.history[:ply]).view())
+        frame = frame_of(Game(record.tiles, record.history[:ply]).view())
         changed = (pair for pair in enumerate(frame) if not before or before[pair[0]] != pair[1])
         numbers = [record.history[ply - 1] if ply else NOTHING, *(number for pair in changed for number in pair)]
         words.append("".join(chr(_FIRST_CHARACTER + number) for number in numbers))
         before = frame
     return {
-        "id": stored.id,
-        "doctor": stored.doctor,
-        "plague": stored.plague,
-        "title": describe_record(record),
-        "tiles": "".join(map(str, record.tiles)),
+        "id": game_id,
+        "names": [record.doctor.name, record.plague.name],
+        "result": result_of(record),
+        "tiles": list(record.tiles),
         "changes": " ".join(words),
+        "turns": turns_of(game),
+        "win": win_of(game),
     }

@@ -6,25 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from arena.ratings.notes import notes
-from arena.ratings.results import meetings
 from arena.ratings.standings import Anchors, Scope, Standings, rate
 from arena.results import Result
-from arena.text import percent
 from arena.web import charts
+from arena.web.rendering import ratings_values, render
 from arena.web.replays import replay_of
-from records import entrants, games, runs
+from records import entrants, games, read_sgf, runs
 from records.files import atomic_write
 from records.store import Store
 
-MAX_ROWS = 300
-MAX_IN_CROSS_TABLE = 32
 SAMPLE = 200
 """Games to embed, or one for each pairing of the cross-table if that is more."""
-SAMPLE_BYTES = 2_800_000
-MAX_NOTE_LENGTH = 1500
+SAMPLE_BYTES = 2_400_000
 
 
 @dataclass(frozen=True)
@@ -37,33 +30,18 @@ class ReportResult(Result):
 
 def write_report(store: Store, scope: Scope, prior: float | None, anchor: Anchors | None, path: Path) -> ReportResult:
     found = rate(store, scope, prior, anchor)
-    rows = found.table.rows
-    crossed = rows[:MAX_IN_CROSS_TABLE]
-    cells = {(cell.name, cell.opponent): cell for cell in meetings(found.table, [row.name for row in crossed])}
-    endings = _endings(store, scope, found)
-    shown_runs = [run for run in runs.every_run(store) if run.losses][-charts.MAX_SERIES :]
-    heads = sorted({loss.head for run in shown_runs for loss in run.losses})
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("arena.web", "assets"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["percent"] = percent
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    page = environment.get_template("report.html").render(
+    ratings, endings = ratings_values(found), _endings(store, scope, found)
+    crossed = [row.name for row in ratings["crossed"]]
+    page = render(
+        "report.html",
         title=", ".join(scope.tournaments) or store.path.name.encode(errors="replace").decode(),
         date=datetime.date.today().isoformat(),
-        rows=rows[:MAX_ROWS],
-        everyone=len(rows),
-        groups=rows[-1].group,
-        entrants=found.entrants,
-        notes=[note if len(note) < MAX_NOTE_LENGTH else f"{note[:MAX_NOTE_LENGTH]}…" for note in notes(found)],
-        crossed=crossed,
-        cells=cells,
+        ratings=ratings,
         total=sum(endings.values()),
         endings=_totals(endings),
-        elo_chart=charts.elo_chart(found),
         length_chart=charts.length_chart(_totals_by(endings, 0, 2)),
-        loss_charts=[charts.loss_chart(shown_runs, head) for head in heads],
-        replays=_sample(store, scope, [row.name for row in crossed], max(SAMPLE, len(cells) // 2)),
+        loss_charts=charts.loss_charts([run for run in runs.every_run(store) if run.losses][-charts.MAX_SERIES :]),
+        replays=_sample(store, scope, crossed, max(SAMPLE, len(ratings["cells"]) // 2)),
     )
     atomic_write(path, data := page.encode())
     return ReportResult(str(path), len(data))
@@ -106,8 +84,8 @@ def _sample(store: Store, scope: Scope, names: list[str], size: int) -> list[dic
     ).fetchall()
     replays, room = [], SAMPLE_BYTES
     for (game,) in ids:
-        replay = replay_of(games.get(store, game))
-        room -= len(json.dumps(replay, ensure_ascii=False).encode())
+        replay = replay_of(game, read_sgf(games.get(store, game).sgf)[0])
+        room -= len(json.dumps(replay, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c").encode())
         if room < 0:
             break
         replays.append(replay)

@@ -1,76 +1,74 @@
 """The report in headless Chromium, and the chart."""
 
-import os
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from records import Record, runs, write_sgf
-from records.record import Seat
+from records import runs
 from records.store import open_store
-from referee import Game
-from tests.support import finished_game
+from referee import Game, Reason
+from tests.support import HOSTILE, finished_game, import_league
 
-HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$ 疫"
 NAMES = [HOSTILE, "gen1", "random"]
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-def import_league(arena, names, game_of=finished_game):
-    seats = [Seat(name, generation=number if name != "random" else None) for number, name in enumerate(names)]
-    pairs = [(doctor, plague) for doctor in seats for plague in seats if doctor != plague]
-    Path("a.sgf").write_text(
-        "".join(write_sgf(Record.of(game_of(n), doctor=d, plague=p)) for n, (d, p) in enumerate(pairs))
-    )
-    arena("import", "a.sgf")
 
 
 @pytest.fixture
-def browser():
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-def test_the_page_works_offline_and_names_stay_text(arena, browser):
+def report(arena):
     import_league(arena, NAMES)
     with open_store(Path("arena.db"), "write") as store:
         for name in (HOSTILE, "_second"):
             runs.save(store, name, {}, 1)
             runs.add_losses(store, name, [runs.Loss(step, "value", 0, 0, 0, 1 / step, 2 / step) for step in (1, 2)])
     arena("report", "report.html")
-    for width in (1200, 360):
-        page, trouble = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
-        for event in ("pageerror", "dialog", "console", "request"):
-            page.on(event, lambda happening: trouble.append(happening))  # noqa: B023
-        page.goto(Path("report.html").resolve().as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert HOSTILE in page.inner_text("#elo") and page.locator("img").count() == 0
-        assert "_second" in page.text_content("#training") and "6 of the 6 games" in page.inner_text("#viewer")
+    return Path("report.html").resolve().as_uri()
 
-        page.locator("#cross tr", has_text="gen1").last.locator("button").first.click()
-        options = page.locator("#game option").all_inner_texts()
-        assert len(options) == 2 and all("gen1" in option for option in options)
-        game = finished_game(int(options[0].split(":")[0]) - 1)
-        for keys, ply in (
-            (["End"], game.ply),
-            (["ArrowLeft"], game.ply - game.turn_lengths[-1]),
-            (["Home", "ArrowRight", "ArrowDown"], 10),
-        ):
-            for key in keys:
-                page.keyboard.press(key)
-            assert f"Action {ply} of" in page.inner_text("#state")
-            counts = [abs(markers) for markers in Game(game.tiles, game.history[:ply]).view().markers if markers]
-            assert page.locator("#board rect[class] + text").all_text_contents() == [
-                str(n).replace("6", "★") for n in counts
-            ]
-        assert page.locator("#compass circle[class]").count() == 2
-        assert len(trouble) == 1, "the only request is for the page itself"
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_the_page_works_offline_and_names_stay_text(report, open_page, width):
+    page = open_page(report, width, offline=True)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert HOSTILE in page.inner_text("#elo") and page.locator("img").count() == 0
+    assert "_second" in page.text_content("#training") and "6 of the 6 games" in page.inner_text("#games")
+    assert "Better than next" in page.inner_text("#elo") and page.locator("#elo-chart .band").count() == 1
+    assert "gen1" in page.inner_text("#cross thead") and "2 games" in page.inner_text("#cross tbody")
+
+    page.locator("#cross tr", has=page.locator("th.name", has_text="gen1")).locator("a").first.click()
+    page.wait_for_selector("#all:visible")
+    listed = page.locator("#list li").all_inner_texts()
+    assert len(listed) == 2 and all("gen1" in line and " wins as " in line for line in listed)
+    page.locator("#list a").last.click()
+    page.wait_for_selector("#list li:last-child.current")
+    game = finished_game(int(listed[1].split(".")[0]) - 1)
+    assert page.locator("#board .connection").count() == (game.outcome.reason is Reason.CONNECTION)
+    assert page.locator("#board .winning").count() >= 4
+    for keys, ply in ((["ArrowLeft"], game.ply - game.turn_lengths[-1]), (["Home", "ArrowRight", "ArrowDown"], 10)):
+        for key in keys:
+            page.keyboard.press(key)
+        assert f"Action {ply} of" in page.inner_text("#state")
+        counts = [abs(markers) for markers in Game(game.tiles, game.history[:ply]).view().markers if markers]
+        assert page.locator("#board .count").all_text_contents() == [str(n).replace("6", "★") for n in counts]
+    steps = page.locator("#steps").bounding_box()
+    page.keyboard.press("ArrowRight")
+    assert all(page.locator(part).count() for part in ("#board .route", "#board .changed", "#compass .changed"))
+    assert page.locator("#steps").bounding_box() == steps and steps["height"] >= 44
+    assert steps["y"] + steps["height"] - page.locator("#board").bounding_box()["y"] <= page.viewport_size["height"]
+
+
+def test_a_position_has_an_address_and_keys_scroll_while_the_board_is_out_of_sight(report, open_page):
+    page = open_page(f"{report}#game=3&ply=20")
+    page.keyboard.press("ArrowDown")
+    page.reload()
+    assert "Action 21 of" in page.inner_text("#state") and page.inner_text("#list .current").startswith("3.")
+    page.locator("#list a").first.click()
+    page.wait_for_selector("#list li:first-child.current")
+    page.go_back()
+    page.wait_for_selector("#list li:nth-child(3).current")
+    assert "Action 21 of" in page.inner_text("#state")
+    page.evaluate("document.activeElement.blur(); scrollTo(0, 0)")
+    page.keyboard.press("ArrowDown")
+    page.wait_for_function("() => scrollY > 0")
+    assert "Action 21 of" in page.inner_text("#state")
 
 
 def test_many_entrants_with_long_names_stay_under_five_megabytes(arena):

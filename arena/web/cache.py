@@ -1,0 +1,76 @@
+"""Results that take long to work out from the database, kept until it changes."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from records.store import Store, open_store
+
+T = TypeVar("T")
+
+MAX_ENTRIES = 8
+PATIENCE_SECONDS = 0.5
+"""How long a page waits for a fresh result, before it shows the last one or says that it is being worked out."""
+_QUICK_SECONDS, _REST_FACTOR = 0.3, 3
+"""Anything slower is followed by a rest of this many times as long, which leaves a running tournament its cores."""
+
+
+@dataclass(slots=True)
+class _Entry:
+    """The newest job for one key, with the version of the database that it reads, and the last that was finished."""
+
+    version: object = None
+    job: Future[Any] | None = None
+    finished: Future[Any] | None = None
+    rests_until: float = 0.0
+
+
+class ResultCache:
+    """Works results out in threads of its own, so that a page never waits long for one."""
+
+    def __init__(self, database: Path) -> None:
+        self._database, self._lock = database, threading.Lock()
+        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._pool = ThreadPoolExecutor(2)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def get(self, key: Hashable, compute: Callable[[Store], T], *, must_have: bool = False) -> T | None:
+        """The result, perhaps a little out of date; or None if there is none yet, unless the caller `must_have` one."""
+        with self._lock:
+            entry = self._entries[key] = self._entries.pop(key, _Entry())
+            while len(self._entries) > MAX_ENTRIES:
+                self._entries.popitem(last=False)
+            if entry.job is None or entry.job.done():
+                entry.finished = entry.job
+                if (version := self._version()) != entry.version and time.monotonic() >= entry.rests_until:
+                    entry.version, entry.job = version, self._pool.submit(self._run, entry, compute)
+            job, finished = entry.job, entry.finished
+        assert job is not None
+        wait([job], None if must_have and finished is None else PATIENCE_SECONDS)
+        newest = job if job.done() else finished
+        return newest.result() if newest else None
+
+    def _run(self, entry: _Entry, compute: Callable[[Store], T]) -> T:
+        began = time.thread_time()
+        with open_store(self._database) as store:
+            result = compute(store)
+        if (seconds := time.thread_time() - began) > _QUICK_SECONDS:
+            entry.rests_until = time.monotonic() + _REST_FACTOR * seconds
+        return result
+
+    def _version(self) -> object:
+        """Every write changes the database or its log. Readers leave only an empty log."""
+        facts = []
+        for file in (self._database, Path(f"{self._database.resolve()}-wal")):
+            with suppress(OSError):
+                stat = file.stat()
+                facts += [(stat.st_ino, stat.st_size, stat.st_mtime_ns)] * (stat.st_size > 0)
+        return facts

@@ -1,0 +1,97 @@
+"""The pages about stored games: the list, the viewer, the download and the analysis."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from arena.api import Arena
+from arena.games.analysis import Analysis
+from arena.web.replays import replay_of, turn_of
+from arena.web.site import Site, site_of
+from players.tactics.actions import turn_starts
+from records import entrants, games, read_sgf
+from records.files import natural_key
+from records.games import StoredGame
+from records.store import Store
+
+PAGE_SIZE, LATEST = 50, 8
+_MAX_ID = 2**63 - 1
+
+
+def latest_games(store: Store, which: games.Filter, count: int = LATEST) -> list[StoredGame]:
+    return list(games.select(store, which, last=count, with_sgf=False))[::-1]
+
+
+def game_list(request: Request) -> Response:
+    site, found, total, names, tournaments = site_of(request), [], 0, [], []
+    query = {key: request.query_params.get(key, "") for key in ("player", "side", "result", "opponent", "tournament")}
+    before = request.query_params.get("before", "")
+    if site.has_database:
+        with site.store() as store:
+            which = _filter(**query)
+            total = games.count(store, which)
+            page = replace(which, before=min(int(before[:20]), _MAX_ID) if before.isdecimal() else None)
+            found = latest_games(store, page, PAGE_SIZE + 1)
+            names = sorted((entrant.name for entrant in entrants.everyone(store)), key=natural_key)
+            tournaments = [name for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id DESC")]
+    older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
+    values = {"query": query, "total": total, "names": names, "tournaments": tournaments}
+    return site.page("games.html", games=found[:PAGE_SIZE], older=older, is_first_page=not before, **values)
+
+
+def _filter(player: str, side: str, result: str, opponent: str, tournament: str) -> games.Filter:
+    """`side`, and the results `won` and `lost`, are the player's."""
+    if side not in ("", "doctor", "plague") or result not in ("", "won", "lost", "doctor", "plague", "draw"):
+        raise HTTPException(400, "A side is doctor or plague, and a result is won, lost, doctor, plague or draw.")
+    own = player or None
+    return games.Filter(
+        tournaments=tuple(filter(None, [tournament])),
+        players=tuple(filter(None, [player, opponent])),
+        doctor=own if side == "doctor" else None,
+        plague=own if side == "plague" else None,
+        winner=result if result in ("doctor", "plague", "draw") else None,
+        won_by=own if result == "won" else None,
+        lost_by=own if result == "lost" else None,
+    )
+
+
+def stored_game(site: Site, game_id: int) -> StoredGame:
+    with site.store() as store:
+        found = next(games.select(store, games.Filter(ids=(min(game_id, _MAX_ID),))), None)
+    if found is None or not found.sgf:
+        raise HTTPException(404, f"There is no game {game_id}. The list of games has all that are stored.")
+    return found
+
+
+def game(request: Request) -> Response:
+    site = site_of(request)
+    stored = stored_game(site, request.path_params["id"])
+    return site.page("game.html", game=stored, replay=replay_of(stored.id, read_sgf(stored.sgf)[0]))
+
+
+def game_file(request: Request) -> Response:
+    stored = stored_game(site_of(request), request.path_params["id"])
+    headers = {"Content-Disposition": f'attachment; filename="game-{stored.id}.sgf"'}
+    return Response(stored.sgf, media_type="application/x-go-sgf", headers=headers)
+
+
+async def analysis(request: Request) -> Response:
+    site = site_of(request)
+    return JSONResponse(
+        await site.search(lambda: _analyse(site.arena.path, stored_game(site, request.path_params["id"]).sgf))
+    )
+
+
+@lru_cache(maxsize=64)
+def _analyse(database: Path, sgf: str) -> dict[str, Any]:
+    """The JSON of `analyse`, with each best turn as the viewer draws it."""
+    record = read_sgf(sgf)[0]
+    found = Arena(database).analyse(record)
+    assert isinstance(found, Analysis)
+    better = [turn_of(start, turn.best) for start, turn in zip(turn_starts(record.game()), found.turns, strict=False)]
+    return found.to_dict() | {"better": better}

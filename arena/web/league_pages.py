@@ -1,0 +1,239 @@
+"""The pages about ratings: the league, an entrant, the tournaments and the training runs."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from arena.entrants import roster
+from arena.entrants.kinds import kind_of
+from arena.housekeeping import listing
+from arena.ratings.results import elo_table
+from arena.ratings.standings import INCLUDABLE, NoGames, Scope, Standings, rate
+from arena.text import near_spelling
+from arena.web import charts
+from arena.web.game_pages import latest_games
+from arena.web.rendering import ratings_values
+from arena.web.site import Site, site_of
+from records import entrants, games, runs, tournaments
+from records.store import Store
+
+
+@dataclass(frozen=True)
+class _Rated:
+    """A fit with what the pages make of it, or else why there is none."""
+
+    standings: Standings | None = None
+    values: dict[str, Any] | None = None
+    why_not: str = ""
+
+
+def _rate(scope: Scope, store: Store) -> _Rated:
+    try:
+        standings = rate(store, scope)
+    except NoGames as error:
+        return _Rated(why_not=str(error))
+    return _Rated(standings, ratings_values(standings))
+
+
+def _rated(site: Site, scope: Scope, must_have: bool = False) -> _Rated | None:
+    """None while it is being worked out for the first time."""
+    return site.cache.get(scope, partial(_rate, scope), must_have=must_have) if site.has_database else _Rated()
+
+
+def _scope(request: Request) -> Scope:
+    query = request.query_params
+    return Scope.of(filter(None, query.getlist("tournament")), INCLUDABLE.keys() & query.getlist("include"), ())
+
+
+def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
+    """Whether one is running is looked up afresh, since that is no change to the database."""
+    if not site.has_database:
+        return []
+    if (found := site.cache.get("tournaments", listing.list_tournaments)) is None:
+        return None
+    with site.store() as store:
+        return [replace(each, running=store.is_running(tournaments.lock_name(each.name))) for each in found]
+
+
+def league(request: Request) -> Response:
+    site, scope = site_of(request), _scope(request)
+    rated = _rated(site, scope, must_have=scope == Scope())
+    running, training, latest, names = [], [], [], []
+    if site.has_database:
+        with site.store() as store:
+            names = [name for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id DESC")]
+            if any(store.is_running(tournaments.lock_name(name)) for name in names):
+                running = [each for each in _tournaments(site) or () if each.running]
+            training = [runs.find(store, name) for name in runs.names(store) if store.is_running(runs.lock_name(name))]
+            latest = latest_games(store, games.Filter(tournaments=scope.tournaments))
+    return site.page(
+        "league.html",
+        rated=rated,
+        scope=scope,
+        included=request.query_params.getlist("include"),
+        tournament_names=names,
+        running=running,
+        training=training,
+        latest=latest,
+        comparison=_comparison(rated.standings if rated else None, request),
+    )
+
+
+def _comparison(standings: Standings | None, request: Request) -> dict[str, Any] | None:
+    """By default, of the two that lead."""
+    if standings is None:
+        return None
+    rows = {row.name: row for row in standings.rows}
+    first, second = (
+        rows.get(request.query_params.get(key, ""), standings.rows[place])
+        for place, key in enumerate(("first", "second"))
+    )
+    found: dict[str, Any] = {"first": first.name, "second": second.name, "lead": None}
+    if first is not second and first.group == second.group:
+        table = standings.table
+        difference, at = (
+            table.difference(first.name, second.name),
+            tuple(map(table.names.index, (first.name, second.name))),
+        )
+        found |= {"lead": difference.rating(), "chance": float(difference.chance_positive[0])}
+        found |= {"games": int(table.meetings[at]), "points": float(table.points[at])}
+    return found
+
+
+def elo_json(request: Request) -> Response:
+    """The JSON of `arena elo`. It takes `tournament` and `include`."""
+    rated = _rated(site_of(request), _scope(request), must_have=True)
+    if rated is None or rated.standings is None:
+        raise HTTPException(404, (rated and rated.why_not) or "There are no games to rate yet.")
+    return JSONResponse(elo_table(rated.standings).to_dict())
+
+
+def entrant(request: Request) -> Response:
+    site, name = site_of(request), request.query_params.get("name", "")
+    with site.store() as store:
+        if (stored := entrants.find(store, name)) is None or name == entrants.UNKNOWN:
+            close = near_spelling(name, (each.name for each in entrants.everyone(store)))
+            raise HTTPException(404, f"No entrant is named {name!r}." + f" Did you mean {close!r}?" * bool(close))
+        (player,) = roster.list_players(store, with_builtins=True, only=name)
+        latest = latest_games(store, games.Filter(players=(name,)))
+    rated = _rated(site, Scope())
+    standings = rated.standings if rated else None
+    row = next((row for row in standings.rows if row.name == name), None) if standings else None
+    opponents = _opponents(standings, name) if standings and row else []
+    values = {"player": player, "row": row, "opponents": opponents, "latest": latest}
+    return site.page("entrant.html", rated=rated, can_play=kind_of(stored).is_hosted, **values)
+
+
+def _opponents(standings: Standings, name: str) -> list[dict[str, Any]]:
+    table, found = standings.table, []
+    own = table.names.index(name)
+    for row in standings.rows:
+        other = table.names.index(row.name)
+        if total := int(table.meetings[own, other]):
+            as_doctor, as_plague = table.played[own, other], table.played[other, own]
+            doctor = table.doctor_points[own, other] / as_doctor if as_doctor else None
+            plague = 1 - table.doctor_points[other, own] / as_plague if as_plague else None
+            found.append(
+                {
+                    "row": row,
+                    "games": total,
+                    "score": table.points[own, other] / total,
+                    "doctor": doctor,
+                    "plague": plague,
+                }
+            )
+    return found
+
+
+def tournament_list(request: Request) -> Response:
+    site = site_of(request)
+    return site.page("tournaments.html", tournaments=_tournaments(site))
+
+
+def tournament(request: Request) -> Response:
+    site, name = site_of(request), request.query_params.get("name", "")
+    with site.store() as store:
+        latest = latest_games(store, games.Filter(tournaments=(name,)))
+        is_running = store.is_running(tournaments.lock_name(name))
+    info, match, rated = site.cache.get(("tournament", name), partial(_describe, name)) or (None, None, None)
+    return site.page(
+        "tournament.html",
+        name=name,
+        info=info and replace(info, running=is_running),
+        match=match,
+        sprt_chart=charts.sprt_chart(match.sprt) if match and match.sprt else None,
+        rated=rated,
+        latest=latest,
+    )
+
+
+def _describe(name: str, store: Store) -> tuple[Any, Any, _Rated]:
+    stored, counts = tournaments.find(store, name), games.counts_by_seating(store).get(name, {})
+    if stored is None:
+        raise HTTPException(404, f"No tournament is named {name!r} any more.")
+    info = listing.describe(store, stored, counts)
+    return info, listing.stored_match(store, stored, info.entrants, counts), _rate(Scope((name,)), store)
+
+
+def training_runs(request: Request) -> Response:
+    site, chosen = site_of(request), request.query_params.getlist("run")
+    found, rows = [], list[dict[str, Any]]()
+    rated = _rated(site, Scope())
+    ratings = {row.name: row.rating for row in rated.standings.rows} if rated and rated.standings else {}
+    if site.has_database:
+        with site.store() as store:
+            found = runs.every_run(store)
+            for run in found:
+                own = [entrant.name for entrant in runs.generations(store, run.name)]
+                newest = next((name for name in reversed(own) if name in ratings), None)
+                is_running = store.is_running(runs.lock_name(run.name))
+                rows.append(
+                    {
+                        "run": run,
+                        "own": own,
+                        "newest": newest,
+                        "rating": ratings.get(newest or ""),
+                        "running": is_running,
+                    }
+                )
+    if unknown := set(chosen) - {run.name for run in found}:
+        raise HTTPException(404, f"No training run is named {min(unknown)!r}.")
+    shown = [run for run in found if run.name in chosen or not chosen][-charts.MAX_SERIES :]
+    names = {name for row in rows if row["run"] in shown for name in row["own"] if name in ratings}
+    others = {
+        name for name in ratings if rated and rated.standings and rated.standings.entrants[name].generation is None
+    }
+    return site.page(
+        "runs.html",
+        rows=rows,
+        shown=[run.name for run in shown],
+        settings=_settings(shown),
+        elo_chart=charts.elo_chart(rated.standings.showing(names | others))
+        if names and rated and rated.standings
+        else None,
+        loss_charts=charts.loss_charts(shown),
+    )
+
+
+def _settings(shown: list[runs.Run]) -> dict[str, list[str]]:
+    """By setting, each run's value. Of a path, only the file's name is shown."""
+
+    def text(value: object) -> str:
+        if isinstance(value, list):
+            return ", ".join(map(text, value))
+        return (
+            ""
+            if value is None
+            else Path(value).name
+            if isinstance(value, str) and value.startswith("/")
+            else str(value)
+        )
+
+    keys = dict.fromkeys(key for run in shown for key in run.settings if key != "class_args")
+    rows = {key.replace("_", " "): [text(run.settings.get(key)) for run in shown] for key in keys}
+    return {key: values for key, values in rows.items() if any(values)}

@@ -1,0 +1,62 @@
+"""The templates, which the server and the report share. Whatever is put into them is escaped."""
+
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+
+from arena.ratings.notes import notes
+from arena.ratings.results import meetings
+from arena.ratings.standings import Standings
+from arena.text import duration, listed, local_time, milliseconds, percent, plural
+from arena.web import charts
+
+MAX_ROWS = 300
+MAX_IN_CROSS_TABLE = 32
+MAX_NOTE_LENGTH = 1500
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+def ratings_values(standings: Standings) -> dict[str, Any]:
+    """What the macros of `ratings.html` take."""
+    crossed = standings.rows[:MAX_IN_CROSS_TABLE]
+    return {
+        "rows": standings.rows[:MAX_ROWS],
+        "everyone": len(standings.rows),
+        "games": len(standings.table.games.score),
+        "groups": standings.rows[-1].group,
+        "anchor": standings.table.anchor,
+        "entrants": {name: (e.generation, e.tags or (), e.retired) for name, e in standings.entrants.items()},
+        "notes": [note if len(note) < MAX_NOTE_LENGTH else f"{note[:MAX_NOTE_LENGTH]}…" for note in notes(standings)],
+        "chart": charts.elo_chart(standings),
+        "crossed": crossed,
+        "cells": {
+            (cell.name, cell.opponent): cell for cell in meetings(standings.table, [row.name for row in crossed])
+        },
+    }
+
+
+def address(path: str, **query: Any) -> str:
+    """A link within the site. Names go in the query, where any text is safe."""
+    given = urlencode({key: value for key, value in query.items() if value not in (None, "")}, doseq=True)
+    return f"{path}?{given}" if given else path
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader("arena.web", folder) for folder in ("templates", "static")]),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {f.__name__: f for f in (duration, listed, local_time, milliseconds, percent, plural)}
+    environment.filters["thousands"] = "{:,}".format
+    environment.globals |= {"address": address, "zip": zip}
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    return environment

@@ -1,0 +1,115 @@
+"""`arena serve`: the routes, and the thread that answers them."""
+
+import errno
+import socket
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Self
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from arena.web import game_pages, league_pages, play_pages
+from arena.web.guard import Guard, is_loopback
+from arena.web.site import Site, show_error
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+_ROUTES = [
+    Route("/", league_pages.league),
+    Route("/entrant", league_pages.entrant),
+    Route("/tournaments", league_pages.tournament_list),
+    Route("/tournament", league_pages.tournament),
+    Route("/runs", league_pages.training_runs),
+    Route("/api/elo", league_pages.elo_json),
+    Route("/games", game_pages.game_list),
+    Route("/game/{id:int}", game_pages.game),
+    Route("/game/{id:int}.sgf", game_pages.game_file),
+    Route("/api/game/{id:int}/analysis", game_pages.analysis, methods=["POST"]),
+    Route("/play", play_pages.new_game),
+    Route("/play/{token}", play_pages.game),
+    Route("/api/play", play_pages.start, methods=["POST"]),
+    Route("/api/play/{token}/{command}", play_pages.command, methods=["POST"]),
+    Route("/puzzles", play_pages.puzzle_list),
+    Route("/puzzle/{number:int}", play_pages.puzzle),
+    Route("/api/puzzle/{number:int}/{command}", play_pages.puzzle_command, methods=["POST"]),
+    Mount("/static", StaticFiles(packages=[("arena.web", "static")])),
+]
+
+
+def make_app(database: Path, host: str) -> Starlette:
+    site = Site(database, is_read_only=not is_loopback(host))
+
+    @asynccontextmanager
+    async def lifespan(_app: Starlette) -> AsyncIterator[None]:
+        site.warm_up()
+        yield
+        await run_in_threadpool(site.close)
+
+    app = Starlette(
+        routes=_ROUTES,
+        middleware=[Middleware(Guard, host=host)],
+        exception_handlers=dict.fromkeys((ArenaError, HTTPException), show_error),
+        lifespan=lifespan,
+    )
+    app.state.site = site
+    return app
+
+
+class WebServer:
+    """A running server at `url`. Closing it, or leaving its block, stores any game that is still being played."""
+
+    def __init__(self, database: Path, host: str, port: int) -> None:
+        listener = _listen(host, port)
+        self.is_read_only = not is_loopback(host)
+        shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        self.url = f"http://{shown}:{listener.getsockname()[1]}/"
+        config = uvicorn.Config(
+            make_app(database, host), log_config=None, access_log=False, ws="none", proxy_headers=False
+        )
+        self._server = uvicorn.Server(config)
+        self._stopped = threading.Event()
+        # In a thread of its own, uvicorn leaves the signal handlers and any event loop of the caller's alone.
+        threading.Thread(target=self._run, args=(listener,), daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def wait(self) -> None:
+        """Block until it is closed, or until an interrupt."""
+        while not self._stopped.wait(0.5):
+            pass
+
+    def close(self) -> None:
+        self._server.should_exit = True
+        self.wait()
+
+    def _run(self, listener: socket.socket) -> None:
+        try:
+            with listener:
+                self._server.run([listener])
+        finally:
+            self._stopped.set()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            remedy = f"give another {option('port')}, or {option('port', 0)} for any free one"
+            raise ArenaError(f"port {port} is taken, perhaps by an arena that is serving already; {remedy}") from None
+        cause = str(getattr(error, "strerror", None) or error).partition(" (")[0]
+        raise ArenaError(
+            f"cannot listen on {host}, port {port} ({cause}); check {option('host')} and {option('port')}"
+        ) from None

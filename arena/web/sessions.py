@@ -1,0 +1,159 @@
+"""Games that people are playing in the browser. Each runs as `arena play` does, in a thread of its own."""
+
+import secrets
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from arena.api import Arena
+from arena.events import Fault, GameFinished
+from arena.human.controls import MoveEditor
+from arena.human.game import HumanGame
+from arena.web.positions import position_state
+from arena.web.replays import result_of
+from records import Record
+from referee import ArenaError, Game, Side
+from referee.errors import one_line
+
+MAX_OPEN_GAMES = 4
+"""Each has a referee and a worker. Starting one more stores the one that has waited longest, unfinished."""
+IDLE_SECONDS = 30 * 60
+_MAX_REMEMBERED = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """Who plays which side, and from where. Without a `start`, the players make the set-up."""
+
+    opponent: str
+    side: Side
+    name: str | None
+    start: Record | None
+    start_kind: str
+    """As the form for a new game has it, for a rematch."""
+
+
+class PlaySession:
+    """One game, from before its processes have started until it is stored. Any thread may call its methods."""
+
+    def __init__(self, arena: Arena, terms: Terms) -> None:
+        self.terms, self.used_at = terms, time.monotonic()
+        self.stored_as: int | None = None
+        self._lock, self._closing = threading.Lock(), threading.Event()
+        self._human: HumanGame | None = None
+        self._game = terms.start.game() if terms.start else None
+        self._editor: MoveEditor | None = None
+        self._result: str | None = None
+        self._problem = ""
+        self._thread = threading.Thread(target=self._run, args=(arena,))
+        self._thread.start()
+
+    @property
+    def is_open(self) -> bool:
+        return self._thread.is_alive() and self._result is None
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+
+    def state(self) -> dict[str, Any]:
+        with self._lock:
+            human, game = self._human, self._game
+            return (position_state(game, self._editor) if game else {}) | {
+                "names": [human.names[side] for side in Side] if human else None,
+                "side": str(self.terms.side),
+                "result": self._result,
+                "won": bool(human and human.outcome and human.outcome.winner is self.terms.side),
+                "isOpen": self.is_open,
+                "storedAs": self.stored_as,
+                "canTakeBack": bool(self._editor and human and human.can_take_back),
+                "problem": self._problem,
+            }
+
+    def position(self) -> Game:
+        """Where the person is to choose now."""
+        with self._lock:
+            return self._due()[1].game.copy()
+
+    def play(self, action: int, ply: int) -> None:
+        """`ply` is the position that the page showed, so that a double click or a second tab cannot move twice."""
+        with self._lock:
+            human, editor = self._due()
+            if ply != editor.game.ply:
+                return
+            editor.play(action)
+            if editor.is_complete:
+                human.submit(editor.actions)
+                self._game, self._editor = editor.game, None
+
+    def undo(self) -> None:
+        with self._lock:
+            self._due()[1].cancel()
+
+    def take_back(self) -> None:
+        with self._lock:
+            self._due()[0].take_back()
+            self._editor = None
+
+    def _due(self) -> tuple[HumanGame, MoveEditor]:
+        if self._human is None or self._editor is None:
+            raise ArenaError("it is not your move")
+        self.used_at = time.monotonic()
+        return self._human, self._editor
+
+    def _run(self, arena: Arena) -> None:
+        terms = self.terms
+        try:
+            with arena.play(terms.opponent, side=terms.side, load=terms.start, name=terms.name) as human:
+                self._human, self._game = human, human.position
+                while (
+                    human.id is None and not self._closing.is_set() and time.monotonic() < self.used_at + IDLE_SECONDS
+                ):
+                    with self._lock:
+                        self._take(human.next_update(timeout=0))
+                    time.sleep(0.02)
+            self.stored_as = human.id
+        except Exception as error:
+            self._problem = one_line(error)
+        finally:
+            self._editor = None
+
+    def _take(self, update: object) -> None:
+        if isinstance(update, Game):
+            self._game, self._editor, self._problem = update, MoveEditor(update, autoplay=True), ""
+        elif isinstance(update, GameFinished):
+            self._game, self._editor, self.stored_as = update.record.game(), None, update.id
+            self._result = result_of(update.record)
+        elif isinstance(update, Fault):
+            self._problem = str(update)
+
+
+class PlaySessions:
+    """The sessions by their tokens, which cannot be guessed."""
+
+    def __init__(self, arena: Arena) -> None:
+        self._arena, self._lock = arena, threading.Lock()
+        self._sessions: dict[str, PlaySession] = {}
+
+    def start(self, terms: Terms) -> str:
+        with self._lock:
+            for _, session in self.open_games()[MAX_OPEN_GAMES - 1 :]:
+                session.close()
+            for token in [token for token, session in self._sessions.items() if not session.is_open][:-_MAX_REMEMBERED]:
+                del self._sessions[token]
+            self._sessions[token := secrets.token_urlsafe(12)] = PlaySession(self._arena, terms)
+        return token
+
+    def find(self, token: str) -> PlaySession | None:
+        return self._sessions.get(token)
+
+    def open_games(self) -> list[tuple[str, PlaySession]]:
+        """The one that was used last comes first."""
+        return sorted(
+            (item for item in list(self._sessions.items()) if item[1].is_open), key=lambda item: -item[1].used_at
+        )
+
+    def close(self) -> None:
+        for session in list(self._sessions.values()):
+            session.close()

@@ -1,0 +1,104 @@
+"""What every page of the server needs: the database, the cached results, the searches, and how to show an error."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+
+from arena.api import Arena
+from arena.events import ignore
+from arena.execution.compiling import ensure_compiled
+from arena.web.cache import ResultCache
+from arena.web.rendering import render
+from arena.web.sessions import PlaySessions
+from records.files import printable
+from records.store import Store, open_store
+from referee.errors import ArenaError
+from referee.runtime.warm_up import warm_up
+
+T = TypeVar("T")
+SEARCH_THREADS, MAX_WAITING_SEARCHES = 2, 8
+
+
+class Site:
+    """The state of one server. A read-only site has no games to play and runs no searches."""
+
+    def __init__(self, database: Path, is_read_only: bool) -> None:
+        self.arena, self.is_read_only = Arena(database), is_read_only
+        self.cache, self.sessions = ResultCache(database), PlaySessions(self.arena)
+        self._searches, self._waiting = ThreadPoolExecutor(SEARCH_THREADS), 0
+
+    @property
+    def has_database(self) -> bool:
+        return self.arena.path.exists()
+
+    def warm_up(self) -> None:
+        """Load the compiled rules now, so that the first game to be shown does not wait for them."""
+        self._searches.submit(warm_up)
+
+    def close(self) -> None:
+        self.sessions.close()
+        self.cache.close()
+        self._searches.shutdown(cancel_futures=True)
+
+    def store(self) -> AbstractContextManager[Store]:
+        if not self.has_database:
+            raise HTTPException(404, "Nothing is stored yet. `arena tournament` or `arena demo` plays some games.")
+        return open_store(self.arena.path)
+
+    def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        text = render(template, database=printable(self.arena.path.name), is_read_only=self.is_read_only, **values)
+        return HTMLResponse(text.encode(errors="replace"), status)
+
+    def check_playable(self) -> None:
+        if self.is_read_only:
+            raise HTTPException(
+                403, "Playing and analysing are off, as this server listens on an address that others can reach."
+            )
+
+    async def search(self, job: Callable[[], T]) -> T:
+        """Run a search in a thread that no page needs. The compiled code releases the GIL."""
+        if self._waiting >= MAX_WAITING_SEARCHES:
+            raise HTTPException(429, "Too many searches are waiting. Try again in a moment.")
+
+        def run() -> T:
+            ensure_compiled(ignore, with_tactics=True)
+            return job()
+
+        self._waiting += 1
+        try:
+            return await asyncio.wrap_future(self._searches.submit(run))
+        finally:
+            self._waiting -= 1
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+async def body_of(request: Request, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(await request.body(), type=kind)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise HTTPException(400, f"That request is malformed: {error}") from None
+
+
+def show_error(request: Request, error: Exception) -> Response:
+    """A wrong name or id is the usual cause. The database's folder is left out, as others may be reading."""
+    site = site_of(request)
+    status = error.status_code if isinstance(error, HTTPException) else 404 if request.method == "GET" else 400
+    text = str(error) if isinstance(error, ArenaError) else getattr(error, "detail", "")
+    for folder in {site.arena.path.resolve().parent, site.arena.path.parent}:
+        text = text.replace(f"{folder}/", "")
+    text = "There is no such page." if text == "Not Found" else printable(text[:1].upper() + text[1:])
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"error": text}, status)
+    return site.page("error.html", status, message=text)

@@ -1,0 +1,73 @@
+"use strict";
+// One stored game: the viewer, and on request the analysis.
+const MISTAKES = { missed_win: "missed win", allowed_loss: "allowed a loss", blunder: "blunder" };
+const replay = JSON.parse(byId("replay").textContent);
+let analysis = null, isOpening = true;
+
+const viewer = new Viewer((shown) => {
+  if (!isOpening) history.replaceState(null, "", `#ply=${shown.ply}`);
+  if (!byId("go-on")) return;
+  const isOver = shown.ply === shown.lastPly && replay.result !== "Unfinished";
+  byId("go-on").href = `/play?game=${replay.id}&ply=${isOver ? replay.turns.at(-1)?.from ?? 0 : shown.ply}`;
+  if (analysis) showVerdict();
+});
+
+function showVerdict() {
+  const turn = analysis.turns[viewer.turnIndex], percent = (chance) => `${Math.round(100 * chance)}%`;
+  const chance = turn && `Doctor's chance: ${percent(turn.doctor_win_chance)} → ${percent(turn.doctor_win_chance_after)}.`;
+  const deciding = turn?.turn === analysis.deciding_turn ? "This turn decided the game." : "";
+  byId("comment").textContent = turn && viewer.ply < viewer.lastPly ? [chance, turn.comment, deciding].join(" ") : analysis.summary;
+  byId("better").disabled = !turn || String(turn.best) === String(turn.actions);
+  byId("better").setAttribute("aria-pressed", false);
+  drawChances();
+}
+
+function drawChances() {
+  const svg = byId("chances"), count = analysis.turns.length, x = (index) => (100 * index) / count;
+  const chances = [analysis.turns[0].doctor_win_chance, ...analysis.turns.map((turn) => turn.doctor_win_chance_after)];
+  const points = chances.map((chance, index) => [x(index), 100 - 100 * chance]);
+  svg.replaceChildren();
+  shape(svg, "polygon", { points: [[0, 100], ...points, [100, 100]].join(" "), class: "doctor" });
+  shape(svg, "polygon", { points: [[0, 0], ...points, [100, 0]].join(" "), class: "plague" });
+  shape(svg, "path", { d: "M0 50H100", class: "even" });
+  if (viewer.turnIndex >= 0) shape(svg, "path", { d: `M${x(viewer.turnIndex + 1)} 0V100`, class: "now" });
+  analysis.turns.forEach((turn, index) => turn.mistake && shape(svg, "path", { d: `M${points[index + 1]}h0`, class: "mistake" }));
+}
+
+function toggleBetter() {
+  if (byId("better").getAttribute("aria-pressed") === "true") return viewer.show(viewer.ply);
+  const turn = analysis.better[viewer.turnIndex];
+  drawPosition(replay.tiles, viewer.frames[turn.from], { turn, better: true });
+  say(`The best turn ${turn.number}`, turn.words, "good");
+  byId("better").setAttribute("aria-pressed", true);
+}
+
+async function analyse() {
+  Object.assign(byId("analyse"), { disabled: true, textContent: "Analysing…" });
+  byId("analysis").hidden = false;
+  try {
+    const found = await post(`/api/game/${replay.id}/analysis`);
+    if (!found.turns.length) throw new Error(found.summary);
+    analysis = found;
+  } catch (error) {
+    byId("comment").textContent = error.message;
+    return Object.assign(byId("analyse"), { disabled: false, textContent: "Analyse" });
+  }
+  [byId("analyse").hidden, byId("better").hidden] = [true, false];
+  analysis.turns.forEach((turn, index) => {
+    if (turn.mistake) byId("turns").children[index].firstChild.append(element("em", "tag mistake", MISTAKES[turn.mistake]));
+  });
+  viewer.show(replay.turns[analysis.deciding_turn - 1]?.to ?? viewer.ply);
+}
+
+if (byId("analyse")) {
+  byId("analyse").onclick = analyse;
+  byId("better").onclick = toggleBetter;
+  byId("chances").onclick = (event) => {
+    const box = byId("chances").getBoundingClientRect(), index = Math.round((replay.turns.length * (event.clientX - box.left)) / box.width);
+    viewer.show(replay.turns[index - 1]?.to ?? replay.turns[0].from);
+  };
+}
+addEventListener("hashchange", () => viewer.show(addressedPly()));
+viewer.open(replay, addressedPly());
+isOpening = false;

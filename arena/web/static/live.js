@@ -1,0 +1,50 @@
+"use strict";
+// Following the database: the page is fetched again, and each part marked `data-live` is replaced if it has changed.
+const REFRESH_MS = 2000;
+const received = new Map();
+let newestRequest = 0;
+
+async function refresh(isAsked = false) {
+  const request = ++newestRequest, response = await fetch(location.href).catch(() => null);
+  document.body.classList.toggle("offline", !response);
+  if (!response?.ok) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (request !== newestRequest) return;
+  for (const fresh of page.querySelectorAll("[data-live], [data-shape]")) {
+    const old = document.getElementById(fresh.id), content = fresh.dataset.shape ?? fresh.innerHTML;
+    // A part is not replaced under a list that may be open, or under selected text.
+    const isBusy = old?.querySelector("select:focus") || (old?.contains(getSelection().anchorNode) && !getSelection().isCollapsed);
+    if (!old || content === (received.get(fresh.id) ?? old.dataset.shape) || (isBusy && !isAsked)) continue;
+    received.set(fresh.id, content);
+    replacePart(old, fresh);
+  }
+  arrangeTables();
+}
+
+/** It keeps how far its tables are scrolled, and which control has the focus. */
+function replacePart(old, fresh) {
+  const scrolled = [...old.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
+  const controls = () => [...document.getElementById(fresh.id).querySelectorAll("a, select, input, th")];
+  const focused = controls().indexOf(document.activeElement);
+  old.replaceWith(document.importNode(fresh, true));
+  document.getElementById(fresh.id).querySelectorAll(".scroll").forEach((box, index) => (box.scrollLeft = scrolled[index] ?? 0));
+  controls()[focused]?.focus({ preventScroll: true });
+}
+
+// A form's choices go into the address, so that a link, a reload and Back keep them.
+document.addEventListener("change", (event) => {
+  const form = event.target.closest("form[data-submit]"), query = new URLSearchParams(location.search);
+  if (!form) return;
+  for (const name of ["before", ...[...form.elements].map((control) => control.name)]) query.delete(name);
+  for (const [name, value] of new FormData(form)) if (value) query.append(name, value);
+  history.pushState(null, "", `?${query}`);
+  refresh(true);
+});
+addEventListener("popstate", () => location.reload());
+
+for (const part of document.querySelectorAll("[data-live]")) received.set(part.id, part.innerHTML);
+(async function follow() {
+  await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+  if (!document.hidden && received.size) await refresh();
+  follow();
+})();

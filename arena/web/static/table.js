@@ -1,0 +1,74 @@
+"use strict";
+// Choosing actions by mouse, touch or keyboard. A state is made by `position_state` in positions.py.
+class Table {
+  /** `onChoose` is given a legal action. */
+  constructor(onChoose) {
+    Object.assign(this, { onChoose, state: null, usesKeys: false });
+    document.addEventListener("pointerdown", () => (this.usesKeys = false));
+    document.addEventListener("keydown", (event) => this.onKey(event));
+  }
+
+  show(state) {
+    this.state = state;
+    const turn = state.turns.at(-1);
+    drawPosition(state.tiles, state.frame, { turn: turn?.to === state.ply ? turn : null, last: state.lastAction, win: state.win });
+    this.previews = shape(byId("board"), "g", { id: "previews" });
+    this.targets = state.legal.map((action) => this.addTarget(action));
+    this.preview(null);
+    if (this.usesKeys) this.targets[0]?.focus({ preventScroll: true });
+  }
+
+  addTarget(action) {
+    const [cx, cy] = centreOf(action);
+    const target = action < 36 ? square(byId("board"), action, "legal", 0.6) : shape(byId("compass"), "circle", { cx, cy, r: 4.5, class: "legal" });
+    const attributes = { tabindex: 0, role: "button", "aria-label": lettersOf(action), "data-action": action };
+    for (const [name, value] of Object.entries(attributes)) target.setAttribute(name, value);
+    target.onclick = () => this.onChoose(action);
+    target.onpointerenter = target.onfocus = () => this.preview(action);
+    target.onpointerleave = target.onblur = () => this.preview(null);
+    return target;
+  }
+
+  /** Draw the routes that an action allows. With none pointed at, those of a place that is chosen already. */
+  preview(action) {
+    const { previews, legal } = this.state;
+    const routes = action === null ? (legal[0] < 36 ? Object.values(previews).flat() : []) : previews[action] ?? [];
+    this.previews.replaceChildren();
+    for (const cell of new Set(routes.flatMap((route) => route.slice(0, -1)))) square(this.previews, cell, "may-mark", 0.9);
+    for (const route of routes) arrow(this.previews, route, "route preview", 1);
+    byId("board").classList.toggle("previewing", routes.length > 0 && legal[0] >= 36);
+  }
+
+  suggest(action) {
+    this.targets.find((target) => Number(target.dataset.action) === action)?.classList.add("hinted");
+    this.preview(action);
+  }
+
+  onKey(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey || !this.targets?.length) return;
+    const focused = event.target.dataset.action === undefined ? null : Number(event.target.dataset.action);
+    const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    const isInSight = byId("board").getBoundingClientRect().bottom > innerHeight / 4;
+    if (direction && isInSight) this.moveFocus(focused, direction);
+    else if (focused !== null && ["Enter", " "].includes(event.key)) this.onChoose(focused);
+    else if (["Backspace", "Escape"].includes(event.key)) byId("undo").click();
+    else return;
+    this.usesKeys = true;
+    event.preventDefault();
+  }
+
+  /** To the nearest legal choice that lies that way. */
+  moveFocus(from, [dx, dy]) {
+    const [x, y] = centreOf(from ?? this.state.legal[0]);
+    const distances = this.state.legal.map(centreOf).map(([toX, toY]) => {
+      const ahead = (toX - x) * dx + (toY - y) * dy, aside = Math.abs((toX - x) * dy + (toY - y) * dx);
+      return from === null ? 0 : ahead > 0 ? ahead + 2 * aside : Infinity;
+    });
+    const nearest = Math.min(...distances);
+    if (nearest < Infinity) this.targets[distances.indexOf(nearest)].focus({ preventScroll: true });
+  }
+}
+
+function remark(text, className = "") {
+  Object.assign(byId("remark"), { textContent: text, className: `remark ${className}` });
+}

@@ -1,0 +1,126 @@
+"""What the server answers, and what it refuses."""
+
+import signal
+import socket
+from pathlib import Path
+
+import httpx
+import pytest
+from starlette.testclient import TestClient
+
+from arena import Arena
+from arena.web.rendering import address
+from arena.web.server import make_app
+from tests.support import HOSTILE, import_league, wait_for
+
+PAGES = ["/", "/tournaments", "/games", "/runs"]
+OWN = {"Origin": "http://127.0.0.1"}
+
+
+@pytest.fixture
+def client():
+    with TestClient(make_app(Path("arena.db").absolute(), "127.0.0.1"), "http://127.0.0.1") as client:
+        yield client
+
+
+def test_the_command_prints_its_address_and_gives_the_json_of_elo(arena, spawn):
+    import_league(arena, ["gen0", "gen1", "random"])
+    run = spawn("serve", "--port", 0)
+    url = wait_for(lambda: run.out).strip()
+    assert url.startswith("http://127.0.0.1:")
+    assert httpx.get(f"{url}api/elo", trust_env=False, timeout=60).json() == arena("elo", "--json").json
+    run.process.send_signal(signal.SIGTERM)
+    run.finish(143)
+
+
+def test_a_taken_port_is_explained(arena):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "is taken" in arena("serve", "--port", taken.getsockname()[1], status=1).error
+
+
+def test_with_no_database_each_page_says_what_to_do(client):
+    for path in PAGES:
+        assert (page := client.get(path)).status_code == 200 and "arena " in page.text
+    assert "no games" in client.get("/api/elo").json()["error"] and not Path("arena.db").exists()
+
+
+def test_wrong_ids_and_names_get_a_message_and_no_path(arena, client):
+    import_league(arena, ["gen0", "gen1"])
+    wrong = {
+        "/game/99": "no game 99",
+        f"/game/{10**30}.sgf": "no game",
+        "/entrant?name=gen2": "Did you mean",
+        "/tournament?name=x": "No tournament is named",
+        "/games?player=x": "No entrant is named",
+        "/runs?run=x": "No training run",
+        "/play/x": "no longer open",
+        "/puzzle/0": "no puzzle 0",
+        "/static/%2e%2e/server.py": "no such page",
+        "/arena.db": "no such page",
+    }
+    for path, words in wrong.items():
+        page = client.get(path)
+        assert (page.status_code, words in page.text, str(Path.cwd()) in page.text) == (404, True, False), path
+
+
+def test_games_are_filtered_and_downloaded_and_no_page_has_a_secret(arena, client):
+    import_league(arena, [HOSTILE, "gen1", "random"])
+    library = Arena()
+    secret = library.register(remote=True, name="friend").secret
+    library.edit("gen1", note=HOSTILE, tag=HOSTILE)
+    for query, filters in (({"side": "doctor"}, {"doctor": "gen1"}), ({"result": "lost"}, {"lost_by": "gen1"})):
+        page = client.get("/games", params={"player": "gen1"} | query).text
+        assert [n for n in range(1, 7) if f'"/game/{n}"' in page] == [game.id for game in library.games(**filters)]
+    assert client.get("/game/2.sgf").text == library.games()[1].sgf
+    entrants = [address("/entrant", name=name) for name in (HOSTILE, "gen1", "friend")]
+    for path in (*PAGES, *entrants, "/tournament?name=imported", "/game/1", "/play", "/puzzles"):
+        page = client.get(path)
+        assert page.status_code == 200 and secret not in page.text and "<img" not in page.text, path
+
+
+@pytest.mark.parametrize(
+    ("method", "headers"),
+    [
+        ("GET", {"Host": "elsewhere.example"}),
+        ("GET", {"Host": "127.0.0.1.elsewhere.example"}),
+        ("GET", {"Origin": "http://elsewhere.example"}),
+        ("POST", {}),
+        ("POST", {"Origin": "null"}),
+        ("POST", {"Origin": "http://127.0.0.1:1"}),
+        ("POST", OWN | {"Content-Type": "text/plain"}),
+    ],
+)
+def test_other_sites_are_refused(client, method, headers):
+    wish = {"opponent": "random", "side": "doctor"}
+    assert (
+        client.request(method, "/api/play" if method == "POST" else "/", headers=headers, json=wish).status_code == 403
+    )
+    assert not Path("arena.db").exists()
+
+
+def test_searches_are_bounded_and_no_command_is_run(client):
+    Arena().register(command=["true"], name="bot")
+    for opponent, words in (
+        ("starter@100000", "would think for minutes"),
+        ("bot", "another program"),
+        ("x", "No entrant"),
+    ):
+        assert (
+            words
+            in client.post("/api/play", json={"opponent": opponent, "side": "doctor"}, headers=OWN).json()["error"]
+        )
+    assert client.post("/api/puzzle/1/play", json={"action": 99}, headers=OWN).status_code == 400
+
+
+def test_on_another_address_it_is_read_only(arena):
+    import_league(arena, ["gen0", "gen1"])
+    with TestClient(
+        make_app(Path("arena.db").absolute(), "0.0.0.0"), "http://127.0.0.1"
+    ) as client:  # It opens no socket.
+        assert (
+            all(client.get(path).status_code == 200 for path in PAGES) and "Analyse" not in client.get("/game/1").text
+        )
+        assert {client.get(path).status_code for path in ("/play", "/puzzles", "/puzzle/1")} == {403}
+        posts = ("/api/play", "/api/game/1/analysis", "/api/puzzle/1/play")
+        assert {client.post(path, json={}, headers=OWN).status_code for path in posts} == {403}
+        assert client.get("/", headers={"Host": "elsewhere.example"}).status_code == 403
