@@ -28,6 +28,8 @@ DATA = ROOT / "tests" / "data"
 ARENA = str(Path(sys.executable).with_name("arena"))
 PATIENCE = 120
 """Seconds after which a wait counts as a hang."""
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "processes": True, "dashboard_address": "127.0.0.1:0"}
+HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$ 疫"
 RAW_PLAYER, PYTHON_PLAYER = re.findall(r"```python\n(.*?)```", (ROOT / "docs/protocol.md").read_text(), re.DOTALL)
 
 
@@ -185,3 +187,12 @@ def obey_permissions():
     if os.geteuid() == 0:
         drop_capability, dac_override = 24, 1
         assert ctypes.CDLL(None).prctl(drop_capability, dac_override, 0, 0, 0) == 0
+
+
+def import_league(arena, names, game_of=finished_game):
+    seats = [Seat(name, generation=number if name != "random" else None) for number, name in enumerate(names)]
+    pairs = [(doctor, plague) for doctor in seats for plague in seats if doctor != plague]
+    Path("a.sgf").write_text(
+        "".join(write_sgf(Record.of(game_of(n), doctor=d, plague=p)) for n, (d, p) in enumerate(pairs))
+    )
+    arena("import", "a.sgf")

@@ -24,9 +24,10 @@ SMALLER = {
     ("setups", "train"): "--minutes 0.05 --blocks 1 --channels 8 --workers 1",
     ("setups", "openings"): "--games 30 --tolerance 30 --workers 1",
     ("analyse",): "--with alphabeta-1 --workers 1",
+    ("selfplay",): "--games 2",
     ("bench",): "--list",
 }
-NEEDS_A_PEER = re.compile(r"arena (join|gateway|play|demo)\b|--listen|--cluster|tournament old ")
+NEEDS_A_PEER = re.compile(r"arena (join|gateway|play|demo|serve)\b|--listen|--cluster|tournament old ")
 """These are only parsed here. Their own tests run them, with the peer or terminal that they need."""
 
 

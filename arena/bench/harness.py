@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from arena import defaults
 from arena.bench.bare import Measure
@@ -23,7 +25,8 @@ from arena.scheduler.spec import TournamentSpec
 from players.agents.builtins import STARTER_WEIGHTS
 from players.agents.specs import NetworkSpec
 from players.networks.layout import Layout
-from players.networks.model import Model, new_tower, parse_model
+from players.networks.model import Model, new_tower
+from players.networks.reading import parse_model
 from records.store import Store
 from records.tournaments import Plan
 from referee.errors import ArenaError
@@ -41,6 +44,17 @@ class Timing:
     lookups: int
     seconds: float
     first_game: float
+
+
+class Reading(NamedTuple):
+    """What a benchmark yields: the work that it measured, and the figure."""
+
+    work: str
+    value: float
+    unit: str
+
+
+Readings = Iterator[Reading]
 
 
 class Harness:

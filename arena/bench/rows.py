@@ -1,40 +1,25 @@
 """The benchmarks. docs/performance.md has their current figures."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from statistics import median
-from typing import NamedTuple
 
-import numpy as np
-
-from arena.bench.harness import BIG, SMALL, Harness, Timing
+from arena.bench.database_rows import DATABASE_ROWS
+from arena.bench.harness import BIG, SMALL, Harness, Reading, Readings, Timing
 from arena.bench.strength import fast_against_plain
 from arena.ratings.standings import Scope, rate
 from arena.setups.evaluating import by_playouts
 from arena.setups.generating import drawn_setups, setup_sgf
 from players.agents.builtins import STARTER_WEIGHTS
-from players.networks.model import parse_model
 from players.networks.network import Network
+from players.networks.reading import parse_model
 from players.networks.threads import torch_threads
 from players.search.search import Search, play_forced
 from players.search.settings import playout_settings, self_play_settings
+from players.training.openings import endless_starts
 from players.training.selfplay import SelfPlayActor
-from records import Record, entrants, games, read_sgf, tournaments, write_sgf
-from records.store import open_store
+from records import Record, write_sgf
 from referee import Game, random_setup
-from referee.rules.state import Array
-
-
-class Reading(NamedTuple):
-    """What a benchmark yields: the work that it measured, and the figure."""
-
-    work: str
-    value: float
-    unit: str
-
-
-Readings = Iterator[Reading]
 
 
 def playouts(harness: Harness) -> Readings:
@@ -119,13 +104,15 @@ def big_league(harness: Harness) -> Readings:
 
 def selfplay(harness: Harness) -> Readings:
     """starter's self-play, as training runs it on one core."""
-    network, finished, wanted = Network(parse_model(STARTER_WEIGHTS.read())), list[Array](), harness.scaled(300)
-    actor = SelfPlayActor(self_play_settings(16), network, seed=1, width=96, play_setup=False)
+    network, finished, wanted = Network(parse_model(STARTER_WEIGHTS.read())), 0, harness.scaled(300)
+    actor = SelfPlayActor(self_play_settings(16), network, endless_starts(1, 0, play_setup=False), width=96)
     with torch_threads(1):
-        actor.play(lambda: bool(finished), finished.append)  # This loads the compiled code.
-        began, before = time.perf_counter(), len(finished)
-        actor.play(lambda: len(finished) >= before + wanted, finished.append)
-    yield Reading("self-play of starter, one core", (len(finished) - before) / (time.perf_counter() - began), "games/s")
+        while not actor.step():  # This loads the compiled code.
+            pass
+        began = time.perf_counter()
+        while finished < wanted:
+            finished += len(actor.step())
+    yield Reading("self-play of starter, one core", finished / (time.perf_counter() - began), "games/s")
 
 
 def startup(harness: Harness) -> Readings:
@@ -208,33 +195,6 @@ def _one_turn_from_the_limit() -> bytes:
     return write_sgf(Record.of(game)).encode()
 
 
-def ratings(harness: Harness) -> Readings:
-    """arena elo on 200 entrants and a million synthetic results."""
-    count, random = harness.scaled(1_000_000), np.random.default_rng(1)
-    doctor = random.integers(200, size=count)
-    plague = (doctor + random.integers(1, 200, size=count)) % 200
-    wins = random.random(count) < 1 / (1 + 10 ** ((plague - doctor) / 80))
-    columns = (
-        doctor + 1,
-        plague + 1,
-        np.where(wins, "doctor", "plague"),
-        random.integers(5000, size=count),
-        np.arange(count),
-    )
-    with open_store(path := harness.store.path.with_name("million.db"), "create") as store, store.transaction():
-        for number in range(200):
-            entrants.save(store, entrants.Entrant(f"gen{number}", entrants.EntrantKind.IMPORTED))
-        tournaments.id_of(store, "synthetic", create=True)
-        store.db.conn.executemany(
-            "INSERT INTO games (tournament, doctor, plague, winner, setup_key, play_key, kind, reason, turns, setup)"
-            " VALUES (1, ?, ?, ?, ?, ?, 0, 'connection', 30, zeroblob(45))",
-            zip(*(column.tolist() for column in columns), strict=True),
-        )
-    seconds, peak = harness.command("elo", "--db", path)
-    yield Reading(f"arena elo, 200 entrants and {count:,} games", seconds, "s")
-    yield Reading("its peak memory", peak, "MB")
-
-
 def setups(harness: Harness) -> Readings:
     """Drawing set-ups and spelling them as SGF."""
     count, began = harness.scaled(100_000), time.perf_counter()
@@ -243,18 +203,6 @@ def setups(harness: Harness) -> Readings:
     yield Reading(f"{count:,} set-ups as SGF, file writing aside", time.perf_counter() - began, "s")
 
 
-def storing(harness: Harness) -> Readings:
-    """How fast one scheduler stores finished games."""
-    harness.tournament(["random", "random~2"], 500)
-    played = [read_sgf(game.sgf)[0] for game in games.select(harness.store, games.Filter(), last=1000)]
-    batches = [
-        [replace(record, number=1000 * k + n) for n, record in enumerate(played)] for k in range(harness.scaled(50))
-    ]
-    began = time.perf_counter()
-    stored = sum(len(games.add(harness.store, "storing", batch, fixtures=True)) for batch in batches)
-    yield Reading("one scheduler writing SGFs and storing them", stored / (time.perf_counter() - began), "games/s")
-
-
 USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, cache, lopsided, league]
-_OTHERS = [big_league, selfplay, strength, bf16, int8, compiling, scaling, memory, ratings, setups, storing]
+_OTHERS = [big_league, selfplay, strength, bf16, int8, compiling, scaling, memory, setups, *DATABASE_ROWS]
 ROWS = {row.__name__: row for row in (*USUAL, *_OTHERS)}

@@ -1,0 +1,119 @@
+"""The benchmarks of large databases: storing, rating, merging and serving."""
+
+import subprocess
+import sys
+import time
+import urllib.request
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from arena.bench.harness import Harness, Reading, Readings
+from records import entrants, games, read_sgf, tournaments
+from records.store import Store, open_store
+
+_PAGES = (
+    "",
+    "api/elo",
+    "?first=gen7&second=gen150",
+    "entrant?name=gen7",
+    "tournaments",
+    "tournament?name=synthetic",
+    "games",
+    "games?player=gen7&side=doctor&result=lost",
+    "games?tournament=synthetic&result=draw",
+    "runs",
+    "play",
+)
+
+
+def _million_games(harness: Harness) -> tuple[Path, int]:
+    """A database of 200 entrants and synthetic results with no records, and the number of those."""
+    path, count = harness.store.path.with_name("million.db"), harness.scaled(1_000_000)
+    if path.exists():
+        return path, count
+    random = np.random.default_rng(1)
+    doctor = random.integers(200, size=count)
+    plague = (doctor + random.integers(1, 200, size=count)) % 200
+    wins = random.random(count) < 1 / (1 + 10 ** ((plague - doctor) / 80))
+    columns = (
+        doctor + 1,
+        plague + 1,
+        np.where(wins, "doctor", "plague"),
+        random.integers(5000, size=count),
+        np.arange(count),
+    )
+    with open_store(path, "create") as store, store.transaction():
+        for number in range(200):
+            entrants.save(store, entrants.Entrant(f"gen{number}", entrants.EntrantKind.IMPORTED))
+        tournaments.id_of(store, "synthetic", create=True)
+        store.db.conn.executemany(
+            "INSERT INTO games (tournament, doctor, plague, winner, setup_key, play_key, kind, reason, turns, setup)"
+            " VALUES (1, ?, ?, ?, ?, ?, 0, 'connection', 30, zeroblob(45))",
+            zip(*(column.tolist() for column in columns), strict=True),
+        )
+    return path, count
+
+
+def ratings(harness: Harness) -> Readings:
+    """arena elo on 200 entrants and a million synthetic results."""
+    path, count = _million_games(harness)
+    seconds, peak = harness.command("elo", "--db", path)
+    yield Reading(f"arena elo, 200 entrants and {count:,} games", seconds, "s")
+    yield Reading("its peak memory", peak, "MB")
+
+
+def serve(harness: Harness) -> Readings:
+    """arena serve's pages on the same database."""
+    path, count = _million_games(harness)
+    words = [sys.executable, "-Pm", "arena", "serve", "--port", "0", "--db", str(path)]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            assert server.stdout is not None
+            url, seconds = server.stdout.readline().strip(), []
+            for page in ("", *_PAGES):
+                began = time.perf_counter()
+                direct.open(url + page).read()
+                seconds.append(time.perf_counter() - began)
+        finally:
+            server.terminate()
+    yield Reading(f"the first page, 200 entrants and {count:,} games", seconds[0], "s")
+    yield Reading(f"the slowest of {len(_PAGES)} pages after it", max(seconds[1:]), "s")
+
+
+def _store_copies(harness: Harness, store: Store, count: int) -> float:
+    """Store about that many games, copied from a thousand real ones. Returns how many that was each second."""
+    harness.tournament(["random", "random~2"], 500)
+    played = [read_sgf(game.sgf)[0] for game in games.select(harness.store, games.Filter(), last=1000)]
+    for entrant in entrants.everyone(harness.store):
+        entrants.save(store, entrant)
+    stored, seconds = 0, 0.0
+    for k in range(harness.scaled(count // 1000)):
+        batch = [replace(record, number=1000 * k + n) for n, record in enumerate(played)]
+        began = time.perf_counter()
+        stored += len(games.add(store, "copies", batch, fixtures=True))
+        seconds += time.perf_counter() - began
+    return stored / seconds
+
+
+def storing(harness: Harness) -> Readings:
+    """How fast one scheduler stores finished games."""
+    yield Reading(
+        "one scheduler writing SGFs and storing them", _store_copies(harness, harness.store, 50_000), "games/s"
+    )
+
+
+def merge(harness: Harness) -> Readings:
+    """arena merge of 200,000 games with their records."""
+    source, target = (harness.store.path.with_name(name) for name in ("source.db", "merged.db"))
+    with open_store(source, "create") as store:
+        _store_copies(harness, store, 200_000)
+        count = games.count(store, games.Filter())
+    seconds, peak = harness.command("merge", source, "--db", target)
+    yield Reading(f"arena merge of {count:,} games", seconds, "s")
+    yield Reading("its peak memory", peak, "MB")
+
+
+DATABASE_ROWS = [storing, ratings, merge, serve]
