@@ -40,8 +40,8 @@ from .housekeeping.renaming import Renaming as Renaming
 from .human.game import HumanGame as HumanGame
 from .ratings.results import EloRow as EloRow, EloTable as EloTable
 from .results import Result as Result
-from .scheduler.formats import TournamentResult as TournamentResult
 from .scheduler.match_result import MatchResult as MatchResult
+from .scheduler.result import TournamentResult as TournamentResult
 from .setups.evaluating import SetupEvaluation as SetupEvaluation
 from .setups.generating import GeneratedSetups as GeneratedSetups
 from .setups.openings import OpeningBook as OpeningBook

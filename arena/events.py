@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from arena.bench.run import Figure
     from arena.entrants.registering import Registration
     from arena.external.check import Finding
-    from arena.scheduler.formats import TournamentResult
+    from arena.scheduler.result import TournamentResult
     from records import Record
 
 _PROGRESS_SECONDS = 0.1

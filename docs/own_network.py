@@ -10,7 +10,7 @@ from torch.nn import functional
 from arena import Arena
 from players import apply_symmetries
 
-MINUTES, GAMES, PAIRS = float(sys.argv[1]), *map(int, sys.argv[2:] or (400, 40))
+MINUTES, GAMES, PAIRS = float(sys.argv[1]), *map(int, sys.argv[2:] or (200, 24))
 
 
 class Net(nn.Module):
@@ -47,6 +47,6 @@ while generation == 0 or time.monotonic() < deadline:
     candidate = arena.register(net, name=f"own-{generation}", generation=generation, sims=16).name
     if arena.match(candidate, champion, pairs=PAIRS).score > 0.5:
         champion = candidate
-arena.tournament(pairs=PAIRS // 8 + 1)
+arena.tournament(pairs=PAIRS // 3 + 1)
 for row in arena.elo().players:
     print(f"{row.name:10} {row.elo:5.0f} ±{row.high - row.elo:.0f}")

@@ -1,7 +1,7 @@
 """Tournaments: the terms that fix their fixtures, and the faults during their runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import msgspec
@@ -72,7 +72,7 @@ class Tournament:
     plan: Plan | None = None
     book: str | None = None
     """The name and version of the book of openings that it plays from."""
-    last_played: str | None = None
+    last_played: str | None = field(default=None, compare=False)
     """When it last got a game, in UTC. For release 1's games it is only the day."""
     former_names: tuple[str, ...] = ()
     """By these `merge` still knows it in a database that has not renamed it."""

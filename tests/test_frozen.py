@@ -140,6 +140,8 @@ def test_the_first_releases_data_gives_the_same_json(arena, release):
         [list(row) for row in query("SELECT id, tournament, doctor, plague, winner, reason, turns, sgf FROM results")],
     )
     correct_ratings(release["json"]["elo --by-side --cross-table"])
+    # Release 1 left a run's Elo blank unless the run had rated it. Now any games give it.
+    release["json"]["runs"][0] |= {"newest": "net-0", "elo": 0.0, "low": -950.564, "high": 950.564}
     for command, expected in release["json"].items():
         assert holds(expected, arena(*command.split(), "--json").json), command
 

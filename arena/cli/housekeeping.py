@@ -104,7 +104,7 @@ def edit(
 @click.command()
 @click.argument("name", required=False)
 @click.option("--tournament", metavar="NAME", help="Remove this tournament or match instead.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
 @options.as_json
 @options.with_arena()
 def remove(arena: Arena, name: str | None, tournament: str | None, yes: bool, as_json: bool) -> int:

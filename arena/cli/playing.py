@@ -13,8 +13,8 @@ from arena.cli.elo_output import print_ratings
 from arena.cli.entrants import print_registration
 from arena.cli.match_output import print_match
 from arena.cli.output import print_error, print_json, print_line, print_note
-from arena.scheduler.formats import TournamentResult
 from arena.scheduler.match_result import MatchResult
+from arena.scheduler.result import TournamentResult
 from arena.text import duration, listed, plural
 
 _GATE_STATUS = {"better": 0, "not-better": 3, "undecided": 4}

@@ -118,7 +118,9 @@ def _replay(
         tournament = tournaments.find(store, game.tournament)
         assert tournament is not None and game.number is not None
         fixture = fixture_of(tournament, game.doctor, game.plague, game.number)
-        if game.doctor_seed is not None and game.plague_seed is not None:
+        # The seats' seeds came from the tournament's and from their names then, which may have changed since.
+        is_same_seed = read_sgf(game.sgf)[0].seed == tournament.seed
+        if is_same_seed and game.doctor_seed is not None and game.plague_seed is not None:
             fixture = replace(fixture, seat_seeds=(game.doctor_seed, game.plague_seed))
         waiting.setdefault(fixture, []).append(game)
     resolved = roster.resolve_all(store, {name for fixture in waiting for name in fixture.pairing})

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from arena.ratings.sprt import SequentialTest
 from arena.results import Result
-from arena.scheduler.formats import TournamentResult, pairings_of
 from arena.scheduler.match_result import MatchResult, count_game, match_games, match_result
+from arena.scheduler.pairings import pairings_of
+from arena.scheduler.result import TournamentResult
 from records import cpu_times, games, tournaments
 from records.store import Store
 from records.tournaments import Tournament

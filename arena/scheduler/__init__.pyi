@@ -1,5 +1,4 @@
 from .formats import (
-    TournamentResult as TournamentResult,
     plan_tournament as plan_tournament,
     run_tournament as run_tournament,
 )
@@ -11,6 +10,7 @@ from .match import (
     sprt_bounds as sprt_bounds,
 )
 from .match_result import MatchResult as MatchResult
+from .result import TournamentResult as TournamentResult
 from .resuming import resume as resume
 from .spec import TournamentSpec as TournamentSpec
 from .watching import watch_folder as watch_folder

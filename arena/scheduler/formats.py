@@ -2,40 +2,20 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import combinations
 
 from arena import defaults, ratings
 from arena.entrants import roster
 from arena.events import Emit, Notice
-from arena.execution.schedule import Pairing
 from arena.execution.types import RunOptions
-from arena.execution.worker_pool import MAX_ENTRANTS
-from arena.results import OMIT_IF_NONE, Result
 from arena.scheduler.fixtures import missing_fixtures
+from arena.scheduler.pairings import pairings_of
+from arena.scheduler.result import TournamentResult
 from arena.scheduler.session import Session, open_session
 from arena.scheduler.spec import TournamentSpec
 from arena.text import listed, plural
 from records import games
 from records.store import Store
 from records.tournaments import Plan
-
-
-@dataclass(frozen=True, kw_only=True)
-class TournamentResult(Result):
-    """What one run of a tournament did. `Arena.elo` gives the ratings."""
-
-    tournament: str
-    seed: int
-    played: int
-    """The games that this run played."""
-    total: int
-    """The games that the tournament has now."""
-    seconds: float
-    withdrawn: list[str]
-    """Entrants that kept crashing. Their remaining games were not played."""
-    reached: bool | None = field(default=None, metadata=OMIT_IF_NONE)
-    """With a target error, whether every interval came within it."""
 
 
 def plan_tournament(
@@ -74,14 +54,6 @@ def summarise(session: Session, reached: bool | None = None) -> TournamentResult
         withdrawn=session.withdrawn,
         reached=reached,
     )
-
-
-def pairings_of(plan: Plan) -> list[Pairing]:
-    """In blocks, so that a worker needs only a few networks loaded at a time."""
-    block = {name: place // (MAX_ENTRANTS // 2) for place, name in enumerate(plan.entrants)}
-    gauntlets = set(plan.gauntlets or plan.entrants)
-    pairings = (pairing for pairing in combinations(plan.entrants, 2) if not gauntlets.isdisjoint(pairing))
-    return sorted(pairings, key=lambda pairing: (block[pairing[0]], block[pairing[1]]))
 
 
 def play_pairs(session: Session, plan: Plan) -> None:

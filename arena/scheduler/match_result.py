@@ -11,7 +11,7 @@ from arena.ratings.pentanomial import normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
 from arena.ratings.table import Table
 from arena.results import NOT_IN_JSON, Result
-from arena.scheduler.formats import TournamentResult
+from arena.scheduler.result import TournamentResult
 from records import games
 from records.games import StoredGame
 from records.store import Store

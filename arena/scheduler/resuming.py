@@ -5,8 +5,9 @@ from dataclasses import replace
 from arena.errors import UsageError
 from arena.events import Emit
 from arena.execution.types import RunOptions
-from arena.scheduler.formats import TournamentResult, run_tournament
+from arena.scheduler.formats import run_tournament
 from arena.scheduler.match import run_match
+from arena.scheduler.result import TournamentResult
 from arena.scheduler.spec import TournamentSpec
 from records import tournaments
 from records.store import Store

@@ -33,7 +33,7 @@ STARTER_WEIGHTS = Weights(
     file_sha256="948c646dfd9f43427963b9f4a6f0849b9c223779e843f06219f4bf4702a0be68",
     parameters=95_988,
 )
-EXPERT = Entrant("expert", EntrantKind.BUILTIN, sims=300, search=1)
+EXPERT = Entrant("expert", EntrantKind.BUILTIN, sims=200, search=1)
 """Its `sims` are thousands of positions a turn, as for `alphabeta-N`."""
 
 

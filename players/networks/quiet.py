@@ -1,14 +1,23 @@
-"""Keeping torch's own warnings and logs away from the user while a program is exported or loaded."""
+"""The conditions under which torch exports or loads a program."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_LOCK = threading.RLock()
+
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """A failure is reported in one line anyway."""
+    """Without torch's warnings and logs, as a failure is reported in one line anyway."""
+    with _LOCK, _without_warnings():  # `torch.export` keeps its state in globals, so threads must take turns.
+        yield
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
     loggers = [logging.getLogger(name) for name in ("torch.export", "torch._export", "torch.fx", "torch._subclasses")]
     levels = [logger.level for logger in loggers]
     try:

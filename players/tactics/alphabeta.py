@@ -111,9 +111,7 @@ class TurnSearch:
             return None
         actions = finish_turn(self._start, int(head["turn"]), self._played)
         assert actions is not None
-        return SearchResult(
-            side, tuple(actions), int(self._unbiased(head["score"])), int(head["depth"]), int(head["nodes"])
-        )
+        return SearchResult(side, tuple(actions), int(head["score"]), int(head["depth"]), int(head["nodes"]))
 
     def score_turns(self, margin: int) -> None:
         """In place of `step`: score every turn, for `action_scores`.
@@ -131,11 +129,7 @@ class TurnSearch:
         score_actions(self._table, self._states, head["scored_turns"][: head["scored"]], game.state(), scores)
         if self._winning_actions:
             scores[self._winning_actions[game.ply - self._start.ply - len(self._played)]] = WIN - self._start.turn
-        return self._unbiased(scores)
-
-    def _unbiased(self, scores: Array) -> Array:
-        unbiased: Array = scores - self._engine["optimism"][0] * (abs(scores) < PROVEN)
-        return unbiased
+        return scores
 
     def _restrict_root(self, game: Game) -> None:
         """Give the kernel the turns that begin with the actions already played."""

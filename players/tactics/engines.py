@@ -25,8 +25,6 @@ ENGINE = np.dtype(
         ("depth_step", "i8"),
         # Whether a budget is only the mean, so that an iteration that is begun is nearly always finished.
         ("finishes_iterations", "i8"),
-        # By how much its scores favour the side to move, since that side also makes the last turn of each line.
-        ("optimism", "i8"),
         # From this depth on, turns are ordered by the evaluation after them, and below it by the history heuristic.
         ("sort_depth", "i8"),
         # How quickly late turns are searched less deeply.
@@ -61,7 +59,6 @@ def network_engine(tensors: dict[str, Array] | None) -> Array:
         has_network=tensors is not None,
         depth_step=2,
         finishes_iterations=1,
-        optimism=0,
         turns_per_depth=8,
         sort_depth=3,
         reduction=3,

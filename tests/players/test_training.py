@@ -88,7 +88,7 @@ def test_fresh_openings_are_far_more_even_than_dealt_setups():
         starts = islice(endless_starts(0, share, False), 40)
         return np.mean([best_turn(game, 0, 2000).doctor_win_chance for game, _seed in starts])
 
-    assert abs(mean_chance(1) - 0.55) < 0.1 < abs(mean_chance(0) - 0.55)
+    assert abs(mean_chance(1) - 0.5) < abs(mean_chance(0) - 0.5) / 2
 
 
 def test_targets_are_the_movers_and_games_are_held_out_whole():

@@ -140,7 +140,7 @@ def test_running_out_of_memory_is_its_own_error(error, where, monkeypatch):
 
     model = MODELS["export" if where == "program" else "reference"]()
     if where == "program":
-        monkeypatch.setattr("players.networks.network._load_program", lambda *_arguments: fail)
+        monkeypatch.setattr("players.networks.programs._load", lambda *_arguments: fail)
     else:
         monkeypatch.setattr(FoldedTower, where, fail)
     with pytest.raises(OutOfMemory, match=r"^cpu ran out of memory; [^\n]*$"):

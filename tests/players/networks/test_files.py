@@ -18,7 +18,7 @@ from arena.entrants.naming import generation_in_name, generation_of, names_for
 from players import load_network
 from players.networks.checkpoints import limits
 from players.networks.layout import Layout
-from players.networks.model import Model, _empty_tower
+from players.networks.model import Model, empty_tower
 from players.networks.reading import parse_model, read_model
 from referee import ArenaError
 from tests.support import DATA, ROOT, reference_module, save_checkpoint, start_of
@@ -164,7 +164,7 @@ for name in sys.argv[1:]:
 
 
 def save_claim(path, channels):
-    blanks = _empty_tower(Layout("reference", 2, channels, {"value": 1})).state_dict()
+    blanks = empty_tower(Layout("reference", 2, channels, {"value": 1})).state_dict()
     torch.save({name: torch.zeros(1).expand(blank.shape or [1]) for name, blank in blanks.items()}, path)
 
 

@@ -1,0 +1,22 @@
+"""What a run of a tournament returns."""
+
+from dataclasses import dataclass, field
+
+from arena.results import OMIT_IF_NONE, Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class TournamentResult(Result):
+    """What one run of a tournament did. `Arena.elo` gives the ratings."""
+
+    tournament: str
+    seed: int
+    played: int
+    """The games that this run played."""
+    total: int
+    """The games that the tournament has now."""
+    seconds: float
+    withdrawn: list[str]
+    """Entrants that kept crashing. Their remaining games were not played."""
+    reached: bool | None = field(default=None, metadata=OMIT_IF_NONE)
+    """With a target error, whether every interval came within it."""
