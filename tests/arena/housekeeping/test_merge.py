@@ -33,9 +33,9 @@ def test_release_1s_database_comes_whole_and_is_not_changed(arena):
         return {path: hashlib.sha256(path.read_bytes()).digest() for path in Path("there").rglob("*") if path.is_file()}
 
     before = fingerprint()
-    arena("merge", "there/arena.db")
+    arena("merge", "there/arena.db", "--trust")
     once = contents("arena.db")
-    assert "Added nothing" in arena("merge", "there/arena.db").out and contents("arena.db") == once
+    assert "Added nothing" in arena("merge", "there/arena.db", "--trust").out and contents("arena.db") == once
     assert fingerprint() == before
     for command in ("elo --by-side", "players", "runs", "tournaments"):
         assert (
