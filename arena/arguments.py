@@ -8,9 +8,10 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, get_args
 
 from arena.errors import UsageError
+from players.networks.layout import OwnEncoding
 from players.search.settings import MAX_SIMULATIONS
 from records.entrants import check_name
 from records.games import Filter
@@ -150,6 +151,7 @@ _CHECKS: dict[str, Check] = {
     "port": whole(0, 65535),
     "device": _device,
     "precision": one_of(*PRECISIONS),
+    "encoding": one_of(*get_args(OwnEncoding)),
     "openings": one_of(*OPENINGS),
     "anchor": _anchors,
     "side": one_of("doctor", "plague"),

@@ -16,6 +16,8 @@ class Weights(Struct, frozen=True):
     path: str
     file_sha256: str
     parameters: int
+    layout: str = "{}"
+    """As JSON."""
 
     def read(self) -> bytes:
         """The file, once it is known to be the one that was stored."""
@@ -30,8 +32,10 @@ class Weights(Struct, frozen=True):
 
 
 def find(store: Store, sha256: str) -> Weights | None:
-    row = store.execute("SELECT file, file_sha256, parameters FROM models WHERE sha256 = ?", [sha256]).fetchone()
-    return None if row is None else Weights(str(store.folder / "weights" / Path(row[0]).name), row[1], row[2])
+    row = store.execute(
+        "SELECT file, file_sha256, parameters, layout FROM models WHERE sha256 = ?", [sha256]
+    ).fetchone()
+    return None if row is None else Weights(str(store.folder / "weights" / Path(row[0]).name), *row[1:])
 
 
 def save(store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, parameters: int, source: object) -> bool:

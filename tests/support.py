@@ -47,6 +47,14 @@ def positions_of(seed, number=None):
     yield game
 
 
+def turn_endings(game):
+    """Every way to finish this turn."""
+    for action in game.legal_actions():
+        after = game.copy()
+        after.play(action)
+        yield from [after] if after.move_ends_since(game.turn) else turn_endings(after)
+
+
 @functools.cache
 def finished_game(seed, number=None):
     *_, game = positions_of(seed, number)

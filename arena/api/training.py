@@ -24,6 +24,7 @@ from arena.arguments import (
 )
 from arena.events import Emit
 from arena.execution.types import RunOptions
+from players.networks.layout import OwnEncoding
 
 
 class TrainingMethods(Methods):
@@ -38,6 +39,7 @@ class TrainingMethods(Methods):
         name: str = "net",
         blocks: int | None = None,
         channels: int | None = None,
+        encoding: OwnEncoding | None = None,
         init: str | None = None,
         class_: Class | None = None,
         class_args: ClassArguments | None = None,
@@ -66,6 +68,7 @@ class TrainingMethods(Methods):
         choices = training.ConfigChoices(
             blocks=blocks,
             channels=channels,
+            encoding=encoding,
             sims=sims,
             batch_size=batch_size,
             learning_rate=learning_rate,

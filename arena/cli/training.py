@@ -4,7 +4,7 @@ import os
 import shlex
 from functools import partial
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TypedDict, Unpack, get_args
 
 import click
 
@@ -17,6 +17,7 @@ from arena.cli.output import print_json, print_line, print_note
 from arena.cli.tables import print_table
 from arena.text import duration, plural
 from arena.training.comparison import RunSummary
+from players.networks.layout import OwnEncoding
 from players.training.config import TrainConfig
 
 _USUAL = TrainConfig()
@@ -44,6 +45,7 @@ class _TrainFlags(options.RunFlags):
     sims: int | None
     batch_size: int | None
     learning_rate: float | None
+    encoding: OwnEncoding | None
     teacher: bool | None
     window: int | None
     seed: int | None
@@ -75,6 +77,11 @@ class _SelfPlayFlags(TypedDict):
     help="The run. Its generations are NAME-0, NAME-1 and so on.",
 )
 @size_options
+@click.option(
+    "--encoding",
+    type=click.Choice(get_args(OwnEncoding)),
+    help=f"A new network's inputs. planes-2 also scores each way to end the turn.  [default: {_USUAL.encoding}]",
+)
 @click.option("--init", metavar="NAME", help="Go on from this registered network.")
 @options.network_class
 @click.option(

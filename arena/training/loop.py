@@ -109,7 +109,8 @@ class TrainingRun:
         find_matching(store, self._rating)  # So that other terms are refused before a generation is trained.
         ensure_compiled(emit, with_tactics=True)
         network = first_network(store, name, self._config, choices.class_, is_resumed=self._path.exists())
-        self._config = replace(self._config, blocks=network.layout.blocks, channels=network.layout.channels)
+        layout = network.layout
+        self._config = replace(self._config, blocks=layout.blocks, channels=layout.channels, encoding=layout.encoding)
         device = one_device(options.device, emit)
         self._trainer = Trainer(self._config, network, options.cores, device, self._round_games(0))
         self._state = _RunState()

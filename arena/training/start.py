@@ -13,6 +13,7 @@ from arena.errors import UsageError
 from players.networks.checkpoints.contents import Contents, SavedTensor
 from players.networks.checkpoints.own_weights import load_weights
 from players.networks.classes import NetworkClass
+from players.networks.layout import OwnEncoding
 from players.networks.model import Model
 from players.networks.own_module import OwnNetwork
 from players.networks.programs import Program, checked
@@ -25,7 +26,7 @@ from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
-_FIXED = ("blocks", "channels", "seed", "play_setup", "init", "data", "class_args")
+_FIXED = ("blocks", "channels", "encoding", "seed", "play_setup", "init", "data", "class_args")
 """What a resumed run cannot change."""
 
 
@@ -35,6 +36,7 @@ class ConfigChoices:
 
     blocks: int | None = None
     channels: int | None = None
+    encoding: OwnEncoding | None = None
     sims: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -74,6 +76,8 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
     if (choices.init or class_) and (choices.blocks or choices.channels):
         sizes = f"{option('blocks')} and {option('channels')}"
         raise UsageError(f"{option('class_' if class_ else 'init')} gives the network's size; leave out {sizes}")
+    if (choices.init or class_) and choices.encoding:
+        raise UsageError(f"{option('class_' if class_ else 'init')} decides the inputs; leave out {option('encoding')}")
     usual = {"seed": secrets.randbelow(10**9), "teacher": choices.init is None} | (OWN_CLASS_SETTINGS if class_ else {})
     return msgspec.convert(usual | given, TrainConfig)
 

@@ -6,7 +6,7 @@ They are light to import and travel as msgpack, so the scheduler can plan with t
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from players import agents
 from players.search.settings import SearchSettings, cache_entries, network_settings, playout_settings
@@ -133,3 +133,10 @@ class AlphaBetaSpec(Struct, frozen=True, tag=True):
 
 
 AgentSpec = BaselineSpec | PlayoutSpec | NetworkSpec | AlphaBetaSpec
+
+
+def uses_tactics(spec: AgentSpec | None) -> bool:
+    """Whether the agent runs kernels of `players.tactics`, which are compiled only for those that do."""
+    if isinstance(spec, NetworkSpec):
+        return bool(json.decode(spec.weights.layout).get("encoding") == "planes-2")
+    return isinstance(spec, AlphaBetaSpec)

@@ -4,6 +4,9 @@ from typing import Literal
 
 import msgspec
 
+OwnEncoding = Literal["planes-1", "planes-2"]
+"""Those that the arena's own networks have."""
+Encoding = Literal["reference", OwnEncoding, "torchscript", "export", "onnx"]
 _PROGRAMS = {"torchscript": "TorchScript program", "export": "torch.export program", "onnx": "graph in ONNX"}
 
 
@@ -13,7 +16,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     Its JSON is part of a model's hash. Defaults are left out of that, so a new field changes no old hash.
     """
 
-    encoding: Literal["reference", "planes-1", "torchscript", "export", "onnx"]
+    encoding: Encoding
     blocks: int = 0
     channels: int = 0
     heads: dict[str, int] = {}

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 import safetensors.torch
@@ -13,12 +13,18 @@ from torch import Tensor, nn
 from players.networks import reference
 from players.networks.arena_net import ArenaNet
 from players.networks.checkpoints import limits
+from players.networks.guided_net import GuidedNet
 from players.networks.layout import Layout
 from players.networks.own_module import OwnNetwork, copy_for_play, digest_in, export_module
 from players.networks.tower import Tower
 from referee.errors import ArenaError
 
 METADATA_KEY = "pathogen-arena"
+_TOWERS: dict[str, Callable[[Layout], Tower]] = {
+    "reference": reference.ReferenceNet,
+    "planes-1": ArenaNet,
+    "planes-2": GuidedNet,
+}
 
 
 @dataclass(frozen=True)
@@ -108,4 +114,4 @@ def new_tower(layout: Layout, seed: int = 0, weights: dict[str, Tensor] | None =
 def empty_tower(layout: Layout) -> Tower:
     """The layers and their shapes, with no memory behind them."""
     with torch.device("meta"):
-        return reference.ReferenceNet(layout) if layout.encoding == "reference" else ArenaNet(layout)
+        return _TOWERS[layout.encoding](layout)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import devices
 from players.networks.classes import NetworkClass
 from players.networks.devices import resolve_device as resolve_device
+from players.networks.layout import OwnEncoding
 from players.networks.model import Model
 from players.networks.programs import Program
 from players.networks.reading import read_model
@@ -61,7 +62,7 @@ class Network:
             usable = devices.usable_devices(device)
             device = torch.device(usable.names[0])
             self.notes += (usable.note,) if usable.note else ()
-        self.reads_order = model.layout.encoding != "planes-1"
+        self.reads_order = model.layout.encoding not in get_args(OwnEncoding)
         self.device, self.calibration = device, calibration
         self.warnings: tuple[str, ...] = ()
         if precision == "bf16" and not devices.has_fast_bf16(device):

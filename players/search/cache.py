@@ -52,6 +52,14 @@ def _add_word(key: tuple[int, int], word: int) -> tuple[int, int]:
     return mix(key[0], word), mix(key[1] ^ key[0], ~word)
 
 
+@inline
+def _earlier_markers_on_its_cell(s: State, marker: int) -> int:
+    earlier = 0
+    for other in range(marker):
+        earlier += s.marked[other] == s.marked[marker]
+    return earlier
+
+
 @inner
 def key_of(s: State, reads_order: bool) -> tuple[int, int]:
     """A hash of all that a network can see of a state, and of none of the leftovers in its unused fields.
@@ -72,10 +80,10 @@ def key_of(s: State, reads_order: bool) -> tuple[int, int]:
     for step in range(s.route_length):
         word = word << 6 | s.route[step]
     key = _add_word(key, word)
-    key = _add_word(key, s.unspread if s.mover == PLAGUE else 0)
-    for marker in range(s.marked_count if reads_order else 0):
-        key = _add_word(key, s.marked[marker])
-    return key
+    word = 0
+    for marker in range(s.marked_count):
+        word ^= mix(s.marked[marker], marker if reads_order else _earlier_markers_on_its_cell(s, marker))
+    return _add_word(_add_word(key, word), s.unspread if s.mover == PLAGUE else 0)
 
 
 @inner

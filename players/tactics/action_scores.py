@@ -1,6 +1,6 @@
 """From the scores of whole turns to the scores of the next action, which is what a network's policy ranks."""
 
-from players.tactics.compiler import inline, kernel
+from players.tactics.compiler import inline, inner, kernel
 from players.tactics.routes import end_of, origin_of, place_of, start_of
 from players.tactics.turns import PRIORITY, TURN_MASK, markable_cells, route_of
 from referee.rules.bits import lowest
@@ -38,8 +38,8 @@ def _markers_due(s: State, cells: int, placement: int) -> int:
     return due
 
 
-@inline
-def _next_actions(s: State, route: int, markable: int, placement: int) -> int:
+@inner
+def next_actions(s: State, route: int, markable: int, placement: int) -> int:
     """The actions with which the turn so far, in `s`, goes on towards this route and placement."""
     if s.stage == COMPASS:
         return 1 << place_of(route)
@@ -71,7 +71,7 @@ def score_actions(tables: Array, starts: Array, scored_turns: Array, states: Arr
         scores[action] = UNSCORED
     for scored in scored_turns:
         turn = scored & TURN_MASK
-        actions = _next_actions(states[0], route_of(tables[0], turn), markable_cells(starts[0]), turn)
+        actions = next_actions(states[0], route_of(tables[0], turn), markable_cells(starts[0]), turn)
         while actions:
             scores[lowest(actions)] = max(scores[lowest(actions)], scored >> PRIORITY)
             actions &= actions - 1

@@ -13,6 +13,7 @@ _KERNEL_FILES = (
     "routes",
     "solver_kernel",
     "state",
+    "turn_facts",
     "turns",
     "vectors",
     "wins",

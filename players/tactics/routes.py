@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from players.tactics.compiler import inline, kernel
+from players.tactics.compiler import inline, inner, kernel
 from players.tactics.state import Struct, search_state
 from referee import Game
 from referee.rules.bits import lowest
@@ -27,6 +27,9 @@ PASS = 0
 TRAFFIC_BITS = 3
 """A cell's traffic, from 0 to 7, grows with the number of cells and tokens from which Doctor's trails cover it."""
 
+MAX_TABLE_ROUTES = 20_001
+"""With the pass. A board that is all one world has the most routes, and a test counts them."""
+
 ROUTE_TABLE = np.dtype(
     [
         ("first", "i4", (2, 25, CELLS + 1)),  # by side, the opponent's token and the character's cell: where in
@@ -34,11 +37,13 @@ ROUTE_TABLE = np.dtype(
         ("reach", "i8", (2, 25, CELLS)),  # likewise: the cells on any of their trails
         ("range", "i8", (2, CELLS)),  # by side and cell: its reach for all of the opponent's inner places together
         ("traffic", "i8", TRAFFIC_BITS),  # for each bit of a cell's traffic, the cells that have it
-        ("routes", "i8", 1 << 16),
+        ("routes", "i8", MAX_TABLE_ROUTES),
     ],
     align=True,
 )
-_PATHS = np.dtype([("count", "i8"), ("paths", "i8", 10)], align=True)
+PATHS = np.dtype([("count", "i8"), ("paths", "i8", 10)], align=True)
+PATHS_SHAPE = (CELLS, 7, 7)
+"""Work space for filling a table: by cell, dx + 3 and dy + 3."""
 
 
 @inline
@@ -98,16 +103,16 @@ def _summarise(table: Struct) -> None:
             table.traffic[bit] |= (min(7, visits // 10) >> bit & 1) << cell
 
 
-@kernel
-def _fill_table(states: Array, by_vector: Array, tables: Array) -> None:
-    """`states[0]` has tiles and nothing on them. `by_vector` is work space, by cell, dx + 3 and dy + 3."""
-    table, size = tables[0], PASS + 1
+@inner
+def fill_table(s: State, by_vector: Array, table: Struct) -> None:
+    """`s` has tiles and nothing on them. `by_vector` is work space."""
+    size = PASS + 1
     table.routes[PASS] = 0
     for cell in range(CELLS):
         for dx in range(-3, 4):
             for dy in range(-3, 4):
                 if 0 < abs(dx) + abs(dy) <= 5:
-                    _find_paths(states[0], cell, dx, dy, by_vector[cell, dx + 3, dy + 3])
+                    _find_paths(s, cell, dx, dy, by_vector[cell, dx + 3, dy + 3])
     for side in range(2):
         tokens = COMPASS_PLACES if side == DOCTOR else INNER_PLACES
         while tokens:
@@ -133,9 +138,14 @@ def _fill_table(states: Array, by_vector: Array, tables: Array) -> None:
     _summarise(table)
 
 
+@kernel
+def _fill_first_table(states: Array, by_vector: Array, tables: Array) -> None:
+    fill_table(states[0], by_vector, tables[0])
+
+
 @lru_cache(maxsize=64)
 def route_table(tiles: bytes) -> Array:
     """The table for these tiles, as an array of one `ROUTE_TABLE`. It is shared, so do not change it."""
     tables = np.empty(1, ROUTE_TABLE)
-    _fill_table(search_state(Game(tiles)), np.empty((CELLS, 7, 7), _PATHS), tables)
+    _fill_first_table(search_state(Game(tiles)), np.empty(PATHS_SHAPE, PATHS), tables)
     return tables

@@ -56,8 +56,15 @@ def _fill_stacks(states: Array) -> None:
         set_stack(s, cell, s.markers[cell])
 
 
+def search_states(states: Array) -> Array:
+    """Copies of the rules' states as `SEARCH_STATE`, with the added sets of cells still empty."""
+    rows = np.zeros((len(states), SEARCH_STATE.itemsize), np.uint8)
+    rows[:, -STATE.itemsize :] = np.frombuffer(states.tobytes(), np.uint8).reshape(-1, STATE.itemsize)
+    return rows.reshape(-1).view(SEARCH_STATE)
+
+
 def search_state(game: Game) -> Array:
     """The game's state as an array of one `SEARCH_STATE`."""
-    states = np.frombuffer(bytearray(game.state().tobytes().rjust(SEARCH_STATE.itemsize, b"\0")), SEARCH_STATE)
+    states = search_states(game.state())
     _fill_stacks(states)
     return states

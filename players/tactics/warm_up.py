@@ -3,6 +3,7 @@
 from players.tactics.actions import every_turn
 from players.tactics.alphabeta import TurnSearch, best_turn
 from players.tactics.solver import solve
+from players.tactics.turn_facts import turn_facts
 from referee.runtime.warm_up import warm_up as warm_up_referee
 
 
@@ -14,4 +15,5 @@ def warm_up_solver() -> None:
     game = warm_up_referee()
     solve(game, 1)
     every_turn(game)
+    turn_facts(game.state())
     TurnSearch(game, 0, 1).action_scores(game)

@@ -27,6 +27,12 @@ def _may_link(cells: int) -> bool:
 
 
 @inline
+def has_won(s: State, side: int) -> bool:
+    """Whether the turn that `side` has just made won the game."""
+    return bool(count(s.colonies[side]) == 4 or (_may_link(s.held[side]) and links_opposite_edges(s.held[side])))
+
+
+@inline
 def _in_every_quadrant(cells: int) -> bool:
     a, b, c, d = _QUADRANTS
     return bool((cells & a != 0) & (cells & b != 0) & (cells & c != 0) & (cells & d != 0))

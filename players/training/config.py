@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from players.networks.layout import Encoding
+
 
 @dataclass(frozen=True, slots=True)
 class TrainConfig:
@@ -9,6 +11,7 @@ class TrainConfig:
 
     blocks: int = 4
     channels: int = 32
+    encoding: Encoding = "planes-2"
     sims: int = 16
     """For each decision of self-play."""
     batch_size: int = 256
@@ -30,7 +33,7 @@ class TrainConfig:
     class_args: str | None = None
 
 
-RELEASE_1_SETTINGS = {"optimiser": "adamw", "teacher": False}
+RELEASE_1_SETTINGS = {"encoding": "planes-1", "optimiser": "adamw", "teacher": False}
 """What holds for a run whose stored settings lack these."""
 OWN_CLASS_SETTINGS = {"blocks": 0, "channels": 0, "optimiser": "adamw", "learning_rate": 0.002}
 """The defaults for an architecture that Muon and its rate were not tried on."""

@@ -8,7 +8,7 @@ from players.tactics.sampling import draw, random_turn
 from referee import Game, random_setup
 
 _NODES = 400
-_MAX_ROUNDS = 4
+_MAX_ROUNDS = 6
 _EVEN = (0.4, 0.75)
 """The range of Doctor's chance, by a shallow search, in which networks win about equally often with either side."""
 BALANCED_SHARE = 0.7

@@ -38,15 +38,20 @@ from referee.rules.symmetry import transform
 from referee.types import ACTIONS, CELLS, OBSERVATION_SIZE
 
 
+@inline
+def _write_legal(s: State, flags: Array) -> None:
+    actions = legal_actions(s)
+    for action in range(ACTIONS):
+        flags[action] = has(actions, action)
+
+
 @kernel
 def transform_all(states: Array, symmetries: Array, images: Array, legal: Array) -> None:
     """Write each state under its symmetry, and the legal actions there as flags [N, 61]."""
     for index in range(len(states)):
         images[index] = states[index]
         transform(states[index], symmetries[index], images[index])
-        actions = legal_actions(images[index])
-        for action in range(ACTIONS):
-            legal[index, action] = has(actions, action)
+        _write_legal(images[index], legal[index])
 
 
 @kernel
@@ -54,9 +59,7 @@ def observe_with_legal(states: Array, observations: Array, legal: Array) -> None
     """Write each state's observation [N, 809], and its legal actions as flags [N, 61]."""
     for index in range(len(states)):
         observe(states[index], observations[index])
-        actions = legal_actions(states[index])
-        for action in range(ACTIONS):
-            legal[index, action] = has(actions, action)
+        _write_legal(states[index], legal[index])
 
 
 @inline

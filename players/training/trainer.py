@@ -33,7 +33,7 @@ from referee.errors import ArenaError, one_line
 from referee.rules.state import Array
 
 TEACHER_NODES, MAX_TEACHER_NODES = 1000, 8000
-DOUBLING_SAMPLES = 2_000_000
+DOUBLING_SAMPLES = 600_000
 """The teacher's search grows by its first size with every this many samples."""
 HANDOVER_SAMPLES = 10_000_000
 """After this many samples, half of the new ones come from self-play."""
@@ -219,7 +219,8 @@ class Trainer:
 def first_tower(config: TrainConfig, start: Model | None = None) -> Tower:
     """A new tower, or the one of `start` with any head that it lacks."""
     if start is None:
-        return new_tower(Layout("planes-1", config.blocks, config.channels, reads_setup=config.play_setup), config.seed)
+        layout = Layout(config.encoding, config.blocks, config.channels, reads_setup=config.play_setup)
+        return new_tower(layout, config.seed)
     layout = start.layout
     if layout.encoding == "reference":
         layout = replace(layout, heads={"policy": 2} | layout.heads)  # A value-only network gains a policy.

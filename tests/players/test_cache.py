@@ -7,6 +7,7 @@ import pytest
 
 from players.agents.builtins import builtin
 from players.networks.arena_net import ArenaNet
+from players.networks.guided_net import GuidedNet
 from players.networks.reference import ReferenceNet
 from players.search.cache import new_cache
 from players.search.search import Search, decide, play_forced
@@ -61,7 +62,7 @@ def test_a_failed_batch_leaves_nothing_that_another_search_would_trust():
     assert after.value == decide(start_of(), 0, SETTINGS, Counting()).value
 
 
-@pytest.mark.parametrize(("net", "reads_order"), [(ArenaNet, False), (ReferenceNet, True)])
+@pytest.mark.parametrize(("net", "reads_order"), [(ArenaNet, False), (GuidedNet, False), (ReferenceNet, True)])
 def test_positions_share_an_entry_only_if_the_network_sees_the_same(net, reads_order):
     """Each position up to two actions on from those of a game is searched with no simulations, which is one lookup."""
     evaluator, inputs_by_entry, searched = Counting(), defaultdict(set), 0

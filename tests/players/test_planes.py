@@ -7,17 +7,9 @@ from players.search.settings import network_settings, playout_settings
 from players.training.samples import SAMPLE, batch_of
 from referee.rules.geometry import SYMMETRIES
 from referee.types import CELLS, Stage
-from tests.support import positions_of
+from tests.support import positions_of, turn_endings
 
 WINS = 16
-
-
-def turn_endings(game):
-    """Every way to finish this turn."""
-    for action in game.legal_actions():
-        after = game.copy()
-        after.play(action)
-        yield from [after] if after.move_ends_since(game.turn) else turn_endings(after)
 
 
 def summary_of(game):

@@ -211,15 +211,16 @@ def test_other_commands_work_meanwhile_but_not_the_same_tournament(spawn, arena)
 
 
 class Treacherous(torch.nn.Module):
-    """Passes the trial evaluation, and fails once a game is under way."""
+    """Passes the few trial evaluations of its registration, and fails once a game is under way."""
 
     def __init__(self, how):
         super().__init__()
-        self.how = how
+        self.how, self.calls = how, 0
 
     def forward(self, x):
         policy, value = torch.zeros(x.shape[0], 61), torch.zeros(x.shape[0], 1)
-        if x[:, 216:252].sum() > 0:
+        self.calls += 1
+        if self.calls > 5:
             if self.how == "nan":
                 value = value / value
             while self.how == "freeze" and value.sum() < 1:
