@@ -10,7 +10,7 @@ from torch.nn import functional
 from arena import Arena
 from players import apply_symmetries
 
-MINUTES, GAMES, PAIRS = float(sys.argv[1]), *map(int, sys.argv[2:] or (200, 24))
+MINUTES, GAMES, PAIRS = float(sys.argv[1]), *map(int, sys.argv[2:] or (80, 20))
 
 
 class Net(nn.Module):
@@ -30,14 +30,17 @@ class Net(nn.Module):
 
 torch.manual_seed(0)
 arena, net, deadline, recent = Arena("own.db"), Net(), time.monotonic() + 60 * MINUTES, []
-optimiser = torch.optim.AdamW(net.parameters(), 2e-3)
+optimiser = torch.optim.AdamW(net.parameters())
 champion, generation = arena.register(net, name="own-0", generation=0, sims=16).name, 0
 while generation == 0 or time.monotonic() < deadline:
     generation += 1
-    data = arena.selfplay(champion, games=GAMES, seed=generation)
-    recent = [*recent[-2:], (data.observations, data.policy, data.legal, (data.outcome + data.value) / 2)]
+    # Alpha-beta's games are cheap and good. The champion's own show the network where its play leads.
+    for player, games in (("alphabeta-1", 3 * GAMES), (champion, GAMES)):
+        data = arena.selfplay(player, games=games, seed=generation)
+        recent = [*recent[-9:], (data.observations, data.policy, data.legal, (data.outcome + data.value) / 2)]
     columns = [torch.cat([torch.from_numpy(part) for part in parts]) for parts in zip(*recent, strict=True)]
-    for rows in torch.randint(len(columns[0]), (data.positions // 32, 128)):
+    optimiser.param_groups[0]["lr"] = 3e-3 / generation**0.5
+    for rows in torch.randint(len(columns[0]), (12 * GAMES, 128)):
         x, policy, legal, value = apply_symmetries(*(c[rows] for c in columns), symmetry=torch.randint(8, (128,)))
         logits, values = net(x.float())
         loss = functional.cross_entropy(logits.masked_fill(~legal, -1e4), policy) + functional.mse_loss(values, value)

@@ -55,10 +55,10 @@ class Filter:
             for side, name in zip(Side, (self.doctor, self.plague), strict=True)
             if name
         ]
-        for names, operator in ((self.tournaments, "IN"), (self.excluded_tournaments, "NOT IN")):
-            if names:
-                ids = (str(tournaments.id_of(store, name)) for name in names)
-                terms.append(f"games.tournament {operator} ({', '.join(ids)})")
+        if self.tournaments:
+            terms.append(self._in_tournaments(store))
+        if self.excluded_tournaments:
+            terms.append(f"games.tournament NOT IN ({_tournament_ids(store, self.excluded_tournaments)})")
         if self.winner:
             terms.append(
                 f"reason = '{Reason.TURN_LIMIT}'" if self.winner == "draw" else f"winner = '{Side(self.winner)}'"
@@ -78,6 +78,21 @@ class Filter:
         if self.fixtures_only:
             terms.append("number IS NOT NULL")
         return " AND ".join(terms) or "1"
+
+    def _in_tournaments(self, store: Store) -> str:
+        """The index of fixtures finds a seating at once, but it would read a whole tournament's rows out of order.
+
+        For a million games that is fifty times slower than going through their range of ids. A `+` turns it off.
+        """
+        condition = f"games.tournament IN ({_tournament_ids(store, self.tournaments)})"
+        if self.doctor:
+            return condition
+        first, last = store.execute(f"SELECT min(id), max(id) FROM games WHERE {condition}").fetchone()
+        return f"+{condition} AND games.id BETWEEN {first or 0} AND {last or 0}"
+
+
+def _tournament_ids(store: Store, names: Iterable[str]) -> str:
+    return ", ".join(str(tournaments.id_of(store, name)) for name in names)
 
 
 @dataclass(frozen=True, slots=True)

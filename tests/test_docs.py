@@ -27,6 +27,7 @@ SMALLER = {
     ("selfplay",): "--games 2",
     ("bench",): "--list",
 }
+ONE_WORKER = "import arena.execution.types as _types; _types.usable_cores = lambda: 1\n"
 NEEDS_A_PEER = re.compile(r"arena (join|gateway|play|demo|serve)\b|--listen|--cluster|tournament old ")
 """These are only parsed here. Their own tests run them, with the peer or terminal that they need."""
 
@@ -55,7 +56,7 @@ def test_the_examples_run(arena, page, monkeypatch):
         else:
             arena(*words, *([] if "--resume" in words else SMALLER.get(name, "").split()))
     for source in blocks(page, "python") if page.name != "protocol.md" else ():  # Those two play in test_external.py.
-        subprocess.run([sys.executable, "-c", source], check=True)
+        subprocess.run([sys.executable, "-c", ONE_WORKER + source], check=True)
 
 
 def test_links_lead_somewhere():

@@ -200,14 +200,14 @@ def _setting(value: object) -> str | None:
 
 @click.command()
 @options.count("--generations", "How many to train.", 4)
-@options.count("--games", "Games for the last; each before has a fifth as many.", 400)
+@options.count("--games", "Games for the last; each before has a quarter as many.", 400)
 @options.count("--pairs", "Pairs for each pairing of the league.", 10)
 @options.workers
 @options.with_arena("arena-demo/arena.db")
 def demo(arena: Arena, generations: int, games: int, pairs: int, workers: int | None) -> None:
     """Train a few small generations, and show their Elo table.
 
-    It takes about two minutes on two cores, and keeps to a database of its own.
+    It takes under two minutes on two cores, and keeps to a database of its own.
 
     \b
     Example:
@@ -218,6 +218,5 @@ def demo(arena: Arena, generations: int, games: int, pairs: int, workers: int | 
     print_line()
     print_ratings(table)
     print_line()
-    print_line(
-        f"Next, try `arena report report.html --db {shlex.quote(os.path.relpath(arena.path))}`, or `arena play`."
-    )
+    database = shlex.quote(os.path.relpath(arena.path))
+    print_line(f"Next, follow the league, study its games and play in a browser: arena serve --db {database}")

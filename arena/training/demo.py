@@ -1,6 +1,8 @@
-"""`arena demo`: the whole product in a couple of minutes."""
+"""`arena demo`: the whole product within two minutes, compiling included."""
 
-from arena.events import Emit, Notice
+from dataclasses import replace
+
+from arena.events import Emit, Event, GenerationFinished, Notice
 from arena.execution.types import RunOptions
 from arena.ratings.results import EloTable, elo_table
 from arena.ratings.standings import Scope, rate
@@ -10,19 +12,32 @@ from arena.training.budget import Budget
 from arena.training.loop import train_run
 from arena.training.start import ConfigChoices
 from players.agents.builtins import YARDSTICKS
+from records import runs
 from records.store import Store
 from records.tournaments import Plan
 
 NAME = "demo"
-GROWTH = 5.0
+GROWTH = 4.0
 """Strength grows with the logarithm of the games played, so this makes the steps about even."""
+_CHOICES = ConfigChoices(blocks=2, encoding="planes-1", sims=8, batch_size=128, teacher=False, tactics=False, seed=1)
+"""Self-play alone. Alpha-beta and the solver would take longer to compile than the demo takes to train."""
 
 
 def run_demo(store: Store, generations: int, games: int, pairs: int, options: RunOptions, emit: Emit) -> EloTable:
-    """`games` is for the last generation."""
+    """Each generation joins the league as soon as it is made. `games` is for the last."""
+
+    def play_league() -> None:
+        names = (*(entrant.name for entrant in runs.generations(store, NAME)), *YARDSTICKS)
+        run_tournament(store, TournamentSpec(NAME), Plan(names, pairs), options, emit)
+
+    def rate_each_generation(event: Event) -> None:
+        if isinstance(event, GenerationFinished) and event.generation < generations - 1:
+            play_league()
+            event = replace(event, tournament=NAME)
+        emit(event)
+
     emit(Notice(f"Training {generations} generations of a small network from nothing."))
     budget = Budget(generations=generations, games=games / GROWTH ** (generations - 1), pairs=0, growth=GROWTH)
-    train_run(store, NAME, ConfigChoices(blocks=2, seed=1, batch_size=128), budget, options, emit)
-    names = (*(f"{NAME}-{number}" for number in range(generations)), *YARDSTICKS)
-    run_tournament(store, TournamentSpec(NAME, openings_if_new="balanced"), Plan(names, pairs), options, emit)
+    train_run(store, NAME, _CHOICES, budget, options, rate_each_generation)
+    play_league()
     return elo_table(rate(store, Scope((NAME,))))

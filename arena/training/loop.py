@@ -107,7 +107,7 @@ class TrainingRun:
             openings_if_new=None if play_setup else "balanced",
         )
         find_matching(store, self._rating)  # So that other terms are refused before a generation is trained.
-        ensure_compiled(emit, with_tactics=True)
+        ensure_compiled(emit, with_tactics=self._config.uses_tactics)
         network = first_network(store, name, self._config, choices.class_, is_resumed=self._path.exists())
         layout = network.layout
         self._config = replace(self._config, blocks=layout.blocks, channels=layout.channels, encoding=layout.encoding)

@@ -41,6 +41,7 @@ class ConfigChoices:
     batch_size: int | None = None
     learning_rate: float | None = None
     teacher: bool | None = None
+    tactics: bool | None = None
     window: int | None = None
     seed: int | None = None
     play_setup: bool | None = None

@@ -50,4 +50,5 @@ def build_search_agent(
     """The agent, with its compiled code loaded so that its first move is not slow."""
     decide(game := warm_up(), 0, replace(settings, simulations=1), evaluator)
     forced_action(game, settings)
-    return SearchAgent(Search(settings, evaluator, width, cache), getattr(evaluator, "warnings", ()))
+    search: Search[PendingMove] = Search(replace(settings, action_only=True), evaluator, width, cache)
+    return SearchAgent(search, getattr(evaluator, "warnings", ()))

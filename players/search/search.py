@@ -72,7 +72,7 @@ class Search(Generic[Tag]):
         self.cache = cache or new_cache(cache_entries(settings.simulations, width) if evaluator else 1)
         size = max(settings.simulations, MIN_SETUP_SIMULATIONS) + 1
         self._heads = np.zeros(width, HEAD)
-        for field in ("c_puct", "fpu", "noise", "gumbel", "skips_order"):
+        for field in ("c_puct", "fpu", "noise", "gumbel", "skips_order", "action_only"):
             self._heads[field] = getattr(settings, field)
         self._budgets, self._waiting_leaves = self._heads["budget"], self._heads["leaf"]
         self._states = np.zeros((width, size), STATE)

@@ -106,6 +106,23 @@ def chosen_edge(tree: Tree) -> int:
 
 
 @inner
+def is_choice_certain(tree: Tree, leaf: int) -> bool:
+    """Whether `leaf` is the last simulation's, and `chosen_edge` will be the same whatever its value."""
+    root = tree.nodes[ROOT]
+    if leaf == ROOT or root.visits < tree.head.budget:
+        return False
+    while tree.nodes[leaf].parent != ROOT:
+        leaf = tree.nodes[leaf].parent
+    best_rank, is_tied = (-2, 0), False
+    for index in range(root.first_edge, root.last_edge):
+        edge = tree.edges[index]
+        rank = (proof_of(tree, edge) * root.sign, visits_of(tree, edge) + (edge.child == leaf))
+        if rank >= best_rank:
+            best_rank, is_tied = rank, rank == best_rank
+    return not is_tied
+
+
+@inner
 def search_policy(tree: Tree, chosen: int, policy: Array) -> float:
     """Write the policy that the search arrived at, and return the root mover's value under it."""
     root = tree.nodes[ROOT]

@@ -24,6 +24,8 @@ class SearchSettings:
     """Above 0, the root uses Gumbel search, and this is how much values weigh against the prior."""
     skips_order: bool
     """Whether markers are placed without search where only their order is open, and it changes nothing."""
+    action_only: bool = False
+    """Whether the caller needs no policy or value. Then a last evaluation that cannot change the action is skipped."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import math
 
 from players.process.compiler import inline, inner, kernel
 from players.search.cache import NOT_FOUND, READY, EvaluationCache, add, find, key_of
-from players.search.selection import chosen_edge, gumbel, gumbel_edge, puct_edge, search_policy
+from players.search.selection import chosen_edge, gumbel, gumbel_edge, is_choice_certain, puct_edge, search_policy
 from players.search.tree import NONE, ROOT, Tree, add_node, back_up
 from referee.rules.play import play
 from referee.rules.playout import finish_setup, play_out
@@ -99,6 +99,9 @@ def gather_leaves(
             head.leaf = next_leaf(tree)
             if head.leaf == NONE:
                 break
+            if head.action_only and is_choice_certain(tree, head.leaf):
+                back_up(tree, head.leaf, 0.0)
+                continue
             leaves[gathered] = tree.states[head.leaf]
             shown = leaves[gathered]
             head.has_policy = not finish_setups or shown.stage >= COMPASS

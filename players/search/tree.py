@@ -47,6 +47,7 @@ HEAD = np.dtype(
         ("noise", "f8"),
         ("gumbel", "f8"),
         ("skips_order", "?"),
+        ("action_only", "?"),
     ],
     align=True,
 )

@@ -20,6 +20,8 @@ class TrainConfig:
     learning_rate: float = 0.006
     teacher: bool = True
     """Whether alpha-beta plays a share of the games."""
+    tactics: bool = True
+    """Whether alpha-beta makes even starts, and the solver plays out wins. `arena demo` saves compiling them."""
     reuse: float = 3.0
     """How many times a sample is drawn, on average."""
     window: int = 500_000
@@ -31,6 +33,10 @@ class TrainConfig:
     network_class: str | None = None
     """Somebody's own architecture, in place of the tower of `blocks` and `channels`."""
     class_args: str | None = None
+
+    @property
+    def uses_tactics(self) -> bool:
+        return self.teacher or self.tactics or self.encoding == "planes-2"
 
 
 RELEASE_1_SETTINGS = {"encoding": "planes-1", "optimiser": "adamw", "teacher": False}

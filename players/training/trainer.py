@@ -33,7 +33,7 @@ from referee.errors import ArenaError, one_line
 from referee.rules.state import Array
 
 TEACHER_NODES, MAX_TEACHER_NODES = 1000, 8000
-DOUBLING_SAMPLES = 600_000
+GROWTH_SAMPLES = 600_000
 """The teacher's search grows by its first size with every this many samples."""
 HANDOVER_SAMPLES = 10_000_000
 """After this many samples, half of the new ones come from self-play."""
@@ -118,7 +118,7 @@ class Trainer:
         """
         finished: list[Array] = []
         before, players = self.games, self._players_for_a_round()
-        teacher = Teacher(min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / DOUBLING_SAMPLES))))
+        teacher = Teacher(min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / GROWTH_SAMPLES))))
 
         def is_over() -> bool:
             return self._stop.is_set() or (bool(finished) and should_stop(len(finished)))
@@ -175,11 +175,12 @@ class Trainer:
     def _players_for_a_round(self) -> list["_GamePlayer"]:
         network = Network(Model.of(self.learner.tower), "bf16" if has_fast_bf16(self._device) else "fp32", self._device)
         if not self._players:
+            config = self.config
             full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
             width = max(4, min(full, self._round_games // self._workers))
             for thread in range(self._workers):
-                starts = endless_starts(self._seed(thread), BALANCED_SHARE, self.config.play_setup)
-                actor = SelfPlayActor(self_play_settings(self.config.sims), network, starts, width, solves=True)
+                starts = endless_starts(self._seed(thread), BALANCED_SHARE * config.tactics, config.play_setup)
+                actor = SelfPlayActor(self_play_settings(config.sims), network, starts, width, solves=config.tactics)
                 self._players.append(_GamePlayer(actor, starts))
         for player in self._players:
             player.actor.use(network)

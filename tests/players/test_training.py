@@ -38,7 +38,9 @@ def score_against_random(network, games=40):
 
 
 def test_a_tiny_loop_learns():
-    config = TrainConfig(blocks=1, channels=16, sims=8, batch_size=128, learning_rate=0.01, reuse=4)
+    config = TrainConfig(
+        blocks=1, channels=16, encoding="planes-1", sims=8, batch_size=128, learning_rate=0.01, reuse=4
+    )
     trainer = Trainer(config, first_tower(config), 1, "cpu", 30)
     untrained = score_against_random(Network(trainer.model()))
     trainer.play(lambda played: played >= 100, 0.0, lambda: None)

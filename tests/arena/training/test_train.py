@@ -64,13 +64,15 @@ def test_a_network_can_learn_the_setup_and_its_file_registers_anywhere(arena):
     arena("train", "--minutes", 0.05, *SIZE, "--pairs", 0, "--play-setup")
     file = next(Path("arena.db.files/weights").iterdir())
     assert load_network(file).evaluate([Game(start_of().tiles)])[0].shape == (1, 61)
-    assert "planes-1" in arena("register", file, "--db", "other.db").out
+    assert "planes-2" in arena("register", file, "--db", "other.db").out
     assert "policy loss, training" in arena("runs").out
 
 
 def test_the_demo(arena):
     said = arena("demo", "--generations", 2, "--games", 12, "--pairs", 1, "--workers", 1)
-    assert all(name in said.out for name in ("demo-1", "mcts-100", "Ratings are relative"))
+    assert all(name in said.out for name in ("demo-1", "mcts-100")) and said.out.count("Ratings are relative") == 2
+    assert "arena serve --db arena-demo/arena.db" in said.out.splitlines()[-1]
+    assert "demo-1" in arena("demo", "--generations", 2, "--games", 12, "--pairs", 1).out, "run again, it only shows"
     assert not Path("arena.db").exists()
 
 
