@@ -25,13 +25,13 @@ from .events import (
 from .external.check import CheckResult as CheckResult, Finding as Finding
 from .external.gateway import GatewayResult as GatewayResult
 from .games.analysis import AnalysedTurn as AnalysedTurn, Analysis as Analysis, MistakeRates as MistakeRates
-from .games.backup import BackupResult as BackupResult
 from .games.exporting import ExportResult as ExportResult
 from .games.importing import ImportResult as ImportResult
 from .games.listing import GameInfo as GameInfo
 from .games.puzzle_making import PuzzleSuite as PuzzleSuite
 from .games.puzzle_runs import PuzzleScore as PuzzleScore
 from .games.verifying import VerifyResult as VerifyResult
+from .housekeeping.backup import BackupResult as BackupResult
 from .housekeeping.cleaning import Cleaning as Cleaning
 from .housekeeping.listing import TournamentInfo as TournamentInfo
 from .housekeeping.merging import MergeResult as MergeResult

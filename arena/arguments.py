@@ -8,10 +8,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, get_args
+from typing import Any, ParamSpec, TypeVar
 
-from arena.errors import UsageError
-from players.networks.layout import OwnEncoding
+from arena.errors import UsageError, wrong_usage
 from players.search.settings import MAX_SIMULATIONS
 from records.entrants import check_name
 from records.games import Filter
@@ -84,10 +83,8 @@ def text(value: Any) -> str:
 
 def new_name(value: Any) -> str:
     """For a name that is going to be stored."""
-    try:
+    with wrong_usage():
         return check_name(text(value))
-    except ArenaError as error:
-        raise UsageError(str(error)) from None
 
 
 def each(check: Check) -> Check:
@@ -151,7 +148,6 @@ _CHECKS: dict[str, Check] = {
     "port": whole(0, 65535),
     "device": _device,
     "precision": one_of(*PRECISIONS),
-    "encoding": one_of(*get_args(OwnEncoding)),
     "openings": one_of(*OPENINGS),
     "anchor": _anchors,
     "side": one_of("doctor", "plague"),

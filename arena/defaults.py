@@ -1,5 +1,7 @@
 """Defaults that the library and the command line's help share."""
 
+import secrets
+
 SIMS = 20
 PAIRS = 50
 PAIRS_CAP = 5000
@@ -13,3 +15,7 @@ TRAINED_SIMS = 32
 PREDICTOR = "setups.safetensors"
 SELF_PLAY_GAMES = 100
 WEB_PORT = 6280
+
+
+def seed_or_drawn(seed: int | None = None) -> int:
+    return secrets.randbelow(10**9) if seed is None else seed

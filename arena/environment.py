@@ -25,6 +25,7 @@ except ImportError:
     raise ImportError("the environment needs the `pettingzoo` extra: pip install pettingzoo") from None
 
 _PRESS_STEPS = 5
+"""The observation gives the presses left on a scale from 0 to this."""
 
 
 class PathogenEnv(AECEnv):  # type: ignore[misc]

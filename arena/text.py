@@ -2,6 +2,7 @@
 
 import datetime
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 
 from records.files import printable
@@ -72,7 +73,7 @@ def size(count: int) -> str:
 
 
 def local_time(utc: str | None) -> str | None:
-    """A stored time, to the minute and in this machine's zone. A mere day stays as it is."""
-    if utc is None or " " not in utc:
+    """A stored time, to the minute and in this machine's zone. Any other date stays as it is."""
+    if utc is None or not re.fullmatch(r"[0-9-]{10} [0-9:]{8}", utc):
         return utc
     return datetime.datetime.fromisoformat(f"{utc}+00:00").astimezone().strftime("%Y-%m-%d %H:%M")

@@ -81,7 +81,7 @@ def _members(file: IO[bytes], name: str, size: int) -> Iterator[Member | ArenaEr
             else:
                 yield Member(name, stream.read(size), is_whole_archive=True)
     else:
-        raise ArenaError("this is no zip, tar or gzip archive")
+        raise ArenaError("this is not a zip, tar or gzip archive")
 
 
 def _zip_members(file: IO[bytes], name: str, size: int) -> Iterator[Member | ArenaError]:

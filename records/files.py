@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -39,15 +40,17 @@ def check_writable(path: Path) -> None:
     """Raise now if a file could not be written there, rather than after long work."""
     folder = next(folder for folder in path.absolute().parents if folder.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ArenaError(f"cannot write {path}: {folder} is no writable folder")
+        raise ArenaError(f"cannot write {path}: {folder} is not a writable folder")
 
 
 def check_replaceable(path: Path, what: str, is_earlier: Callable[[bytes], bool]) -> None:
-    """The same, and only an earlier file of this kind may be replaced. `is_earlier` is given the file's first bytes."""
+    """Raise if `path` is not writable, or holds anything but an earlier `what`, judged by its first bytes."""
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
             if not is_earlier(file.read(1 << 16)):
-                raise ArenaError(f"{path} exists and is no earlier {what}; give another name, or remove it")
+                raise ArenaError(
+                    f"{path} exists, and does not look like an earlier {what}; give another name, or remove it"
+                )
     check_writable(path)
 
 
@@ -84,3 +87,12 @@ def file_name(text: str) -> str:
 def printable(text: object) -> str:
     """Text with control characters and undecodable bytes made visible, so that it is safe to store or show."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def write_new(folder: Path, stem: str, data: bytes, suffix: str = ".sgf") -> Path:
+    """Write a file. If another file has that name, it is kept, and this one gets a number."""
+    paths = (folder / (stem + suffix if copy == 1 else f"{stem}-{copy}{suffix}") for copy in count(1))
+    path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == data))
+    if not path.exists():
+        atomic_write(path, data, durable=False)
+    return path

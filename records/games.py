@@ -19,6 +19,7 @@ from referee.runtime.wording import command
 from referee.types import FORFEITS, SETUP_ACTIONS, Reason, Side
 
 ALL_FLAGS = ~GameFlags.ORDINARY
+MAX_ID = 2**63 - 1
 
 SCORES = np.dtype(
     [(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit", "family")]

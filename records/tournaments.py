@@ -111,6 +111,11 @@ def find(store: Store, name: str) -> Tournament | None:
     )
 
 
+def names(store: Store) -> list[str]:
+    """Oldest first."""
+    return [name for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id")]
+
+
 def every_tournament(store: Store) -> list[Tournament]:
     names = store.execute("SELECT name FROM tournaments ORDER BY id").fetchall()
     return [tournament for (name,) in names if (tournament := find(store, name))]

@@ -101,7 +101,7 @@ def _nearest(view: View, cell: int, dx: int, dy: int) -> int | None:
 def _marker(view: View, cell: int) -> str:
     if cell not in view.trail:
         if cell in view.route[:-1]:
-            return "a cell with an enemy character is no part of the trail"
+            return "a cell with an enemy character is not part of the trail"
         return "markers go on the trail: the cells of the route, except its last"
     if view.is_colony(cell):
         return "a colony takes no markers"

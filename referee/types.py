@@ -100,3 +100,6 @@ def letters(action: int) -> str:
     """The action as SGF writes it: `aa` to `ff` on the board, `gg` to `kk` on the compass."""
     first = ord("a" if action < CELLS else "i")
     return "".join(chr(first + coordinate) for coordinate in coordinates(action))
+
+
+ACTIONS_BY_LETTERS = {letters(action): action for action in range(ACTIONS)}

@@ -7,6 +7,7 @@ from typing import Self
 from arena.api.calls import Calls
 from arena.api.entrants import EntrantMethods
 from arena.api.external import ExternalMethods
+from arena.api.games import GameMethods
 from arena.api.housekeeping import HousekeepingMethods
 from arena.api.playing import PlayMethods
 from arena.api.puzzles import PuzzleTools
@@ -17,7 +18,9 @@ from arena.arguments import StrPath
 from arena.events import Emit
 
 
-class Arena(EntrantMethods, PlayMethods, RatingMethods, TrainingMethods, HousekeepingMethods, ExternalMethods):
+class Arena(
+    EntrantMethods, PlayMethods, GameMethods, RatingMethods, TrainingMethods, HousekeepingMethods, ExternalMethods
+):
     """A database of entrants and games, and everything that can be done with it.
 
     Each method has its command's name, and its keywords are the command's flags. It returns a frozen result whose

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from arena import entrants
 from arena.events import Emit, Event, Fault, Notice
 from records.store import Mode, Store, open_store
 
@@ -63,6 +64,11 @@ class Methods:
 
     path: Path
     _calls: Calls
+
+    def _check_names(self, *names: str) -> None:
+        """So that a mistyped name or path leaves no empty database behind."""
+        if not self.path.exists():
+            entrants.resolve_all(None, names)
 
 
 def _log(event: Event) -> None:

@@ -35,6 +35,7 @@ class ExternalMethods(Methods):
         on_event: Emit | None = None,
     ) -> external.CheckResult:
         """Put an entrant through the protocol, and find what it gets wrong. No game is stored."""
+        self._check_names(name)
         with self._calls.job("create", on_event) as (store, emit):
             return external.check_entrant(store, name, RunOptions(turn_time=turn_time, listen=listen), wait, emit)
 

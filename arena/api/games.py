@@ -73,7 +73,7 @@ class GameMethods(Methods):
         """The record of a stored game, given its id, or the first in an SGF file, given its path."""
         if not isinstance(game, str | os.PathLike):
             with self._calls.job("read") as (store, _):
-                return records.read_sgf(stored_games.get(store, min(int(game), 2**63 - 1)).sgf)[0]
+                return records.read_sgf(stored_games.get(store, min(int(game), stored_games.MAX_ID)).sgf)[0]
         with self._calls.events() as emit:
             return game_jobs.first_record(Path(game), emit, encoding)
 
@@ -183,9 +183,3 @@ class GameMethods(Methods):
         which = game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by)
         with self._calls.job("read", on_event, progress) as (store, emit):
             return game_jobs.verify_games(store, which, replay, RunOptions(workers, device), emit)
-
-    @checked()
-    def backup(self, file: StrPath) -> game_jobs.BackupResult:
-        """Copy the database to `file` and its weights to `file.files`. It is safe during a run, and after a crash."""
-        with self._calls.job("read") as (store, _):
-            return game_jobs.make_backup(store, Path(file))

@@ -76,3 +76,9 @@ class HousekeepingMethods(Methods):
         """Remove weights that no entrant has, and old logs. With `runs`, finished runs can no longer be resumed."""
         with self._calls.job("write") as (store, _):
             return housekeeping.clean(store, runs, not dry_run)
+
+    @checked()
+    def backup(self, file: StrPath) -> housekeeping.BackupResult:
+        """Copy the database to `file` and its weights to `file.files`. It is safe during a run, and after a crash."""
+        with self._calls.job("read") as (store, _):
+            return housekeeping.make_backup(store, Path(file))

@@ -174,12 +174,8 @@ class PlayMethods(GameMethods):
     ) -> Iterator[human.HumanGame]:
         """A block in which the caller moves for a person. However it ends, the game is stored, finished or not."""
         loaded = load if load is None or isinstance(load, records.Record) else self.show(load)
+        self._check_names(*[opponent] * (opponent != "human" and not friend))
         with self._calls.job("create") as (store, emit):
             players = human.choose_players(store, opponent, side, name, friend, loaded)
             with human.open_game(store, players, loaded, seed, emit) as game:
                 yield game
-
-    def _check_names(self, *names: str) -> None:
-        """So that a mistyped name or path leaves no empty database behind."""
-        if not self.path.exists():
-            entrants.resolve_all(None, names)

@@ -69,7 +69,7 @@ class RatingMethods(Methods):
         """
         if self.path.exists():
             with self._calls.job("read"):
-                pass  # So that a file that is no database is refused now, and not on every page.
+                pass  # So that a file that is not a database is refused now, and not on every page.
         server = web.WebServer(self.path, host, port)
         with ExitStack() as stack, self._calls.events(on_event) as emit:
             stack.enter_context(server)

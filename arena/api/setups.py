@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from pathlib import Path
 
 from arena import defaults, setups
@@ -38,7 +37,7 @@ class SetupTools:
         """Write random set-ups to the folder `out`. `balanced` keeps those within `tolerance` points of 50%."""
         if model and not balanced:
             raise UsageError(f"{option('model')} goes with {option('balanced', True)}")
-        seed = secrets.randbelow(10**9) if seed is None else seed
+        seed = defaults.seed_or_drawn(seed)
         if balanced:
             predictor = Path(model) if model else None
             chosen = setups.balanced_setups(seed, count, tolerance / 100, playouts, predictor, workers)
@@ -65,7 +64,7 @@ class SetupTools:
         """Write a book of openings from which each `player`, playing both sides, wins about as often with either."""
         if not player:
             raise UsageError(f"name at least one {option('player')}")
-        seed = secrets.randbelow(10**9) if seed is None else seed
+        seed = defaults.seed_or_drawn(seed)
         spec, path = setups.BookSpec(as_names(player), count, seed, games, tolerance / 100), with_suffix(out, ".sgf")
         with self._calls.job_with_any_store(on_event, progress) as (store, emit):
             return setups.make_book(store, spec, path, RunOptions(workers, device), emit)

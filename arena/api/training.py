@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import get_args
 
 from arena import (
     defaults,
@@ -18,6 +19,7 @@ from arena.arguments import (
     StrPath,
     as_paths,
     checked,
+    one_of,
     text,
     whole,
     with_suffix,
@@ -30,7 +32,7 @@ from players.networks.layout import OwnEncoding
 class TrainingMethods(Methods):
     """The part of `Arena` for training, and data to train on."""
 
-    @checked(pairs=whole(), sims=whole(2, 10_000))
+    @checked(pairs=whole(), sims=whole(2, 10_000), encoding=one_of(*get_args(OwnEncoding)))
     def train(
         self,
         *,

@@ -12,6 +12,7 @@ import numpy as np
 from arena.bench.harness import Harness, Reading, Readings
 from records import entrants, games, read_sgf, tournaments
 from records.store import Store, open_store
+from referee.errors import ArenaError
 
 _PAGES = (
     "",
@@ -73,6 +74,8 @@ def serve(harness: Harness) -> Readings:
         try:
             assert server.stdout is not None
             url, seconds = server.stdout.readline().strip(), []
+            if not url:
+                raise ArenaError("`arena serve` did not start in the benchmark; run it by itself to see why")
             for page in ("", *_PAGES):
                 began = time.perf_counter()
                 direct.open(url + page).read()

@@ -128,6 +128,7 @@ class Harness:
         environment = os.environ | {"ARENA_DB": str(self.store.path)} | environment
         done = subprocess.run(words, env=environment, capture_output=True, text=True)
         if done.returncode:
-            raise ArenaError(f"`arena {arguments[0]}` failed in the benchmark")
+            errors = [line for line in done.stderr.splitlines() if line.startswith("Error")]
+            raise ArenaError(f"`arena {arguments[0]}` failed in the benchmark: {''.join(errors[:1])}")
         seconds, peak = map(float, done.stdout.split())
         return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)

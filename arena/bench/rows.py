@@ -103,7 +103,7 @@ def big_league(harness: Harness) -> Readings:
 
 
 def selfplay(harness: Harness) -> Readings:
-    """starter's self-play, as training runs it on one core."""
+    """starter's plain self-play on one core."""
     network, finished, wanted = Network(parse_model(STARTER_WEIGHTS.read())), 0, harness.scaled(300)
     actor = SelfPlayActor(self_play_settings(16), network, endless_starts(1, 0, play_setup=False), width=96)
     with torch_threads(1):

@@ -52,7 +52,7 @@ SECTIONS = {
         "bench": Listing("bench:bench"),
     },
     "Database": {
-        "backup": Listing("games:backup"),
+        "backup": Listing("housekeeping:backup"),
         "merge": Listing("housekeeping:merge"),
         "verify": Listing("games:verify"),
         "clean": Listing("housekeeping:clean"),

@@ -136,24 +136,3 @@ def verify(
             f"Checked {plural(result.checked, 'game')} by the rules{again}: {plural(len(result.problems), 'problem')}."
         )
     return int(bool(result.problems))
-
-
-@click.command()
-@click.argument("file", type=options.FILE)
-@options.as_json
-@options.with_arena()
-def backup(arena: Arena, file: Path, as_json: bool) -> None:
-    """Copy the database and its weights, even during a run.
-
-    FILE is a whole database, and FILE.files beside it gets the weights. Use it with --db FILE.
-
-    \b
-    Example:
-      arena backup backups/monday.db
-    """
-    result = arena.backup(file)
-    if as_json:
-        print_json(result)
-    else:
-        files = f", with the weights and runs in {result.folder}" if result.folder else ""
-        print_line(f"Copied {plural(result.games, 'game')} to {result.path}{files}.")

@@ -143,14 +143,14 @@ def _describe(removal: "Removal") -> str:
     return (
         f"{listed(removal.entrants, 1000)}, with {games}"
         + f" ({where})" * bool(where)
-        + f", and with them all of {emptied}" * bool(emptied)
+        + f", and what would be left empty: {emptied}" * bool(emptied)
     )
 
 
 @click.command()
 @click.argument("other", metavar="OTHER.db", type=options.PATH)
-@click.option("--map", "names", multiple=True, metavar="OLD=NEW", help="Call their entrant OLD this here. Repeatable.")
-@click.option("--prefix", metavar="TEXT", help="Put this before each of their names that stands for another here.")
+@click.option("--map", "names", multiple=True, metavar="OLD=NEW", help="Merge their entrant OLD as NEW. Repeatable.")
+@click.option("--prefix", metavar="TEXT", help="Put this before each of their names that clashes with one here.")
 @click.option("--trust", is_flag=True, help="Also take their commands, and their networks that can run code.")
 @options.as_json
 @options.with_arena()
@@ -210,3 +210,24 @@ def clean(arena: Arena, runs: bool, dry_run: bool, as_json: bool) -> None:
     if result.finished_runs_bytes:
         more = size(result.finished_runs_bytes)
         print_line(f"--runs would free {more} more: the optimiser states and replay buffers of finished runs.")
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@options.as_json
+@options.with_arena()
+def backup(arena: Arena, file: Path, as_json: bool) -> None:
+    """Copy the database and its weights, even during a run.
+
+    FILE is a whole database, and FILE.files beside it gets the weights. Use it with --db FILE.
+
+    \b
+    Example:
+      arena backup backups/monday.db
+    """
+    result = arena.backup(file)
+    if as_json:
+        print_json(result)
+    else:
+        files = f", with the weights and runs in {result.folder}" if result.folder else ""
+        print_line(f"Copied {plural(result.games, 'game')} to {result.path}{files}.")

@@ -92,7 +92,8 @@ def run(
 ) -> None:
     """Show the share of the puzzles that each entrant solves.
 
-    Any turn that keeps the proven result counts. Nothing is stored, and no rating changes.
+    Any turn that keeps the proven result counts. No game is stored and no rating changes, but `arena players`
+    shows the score.
 
     \b
     Example:

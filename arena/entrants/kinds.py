@@ -17,7 +17,7 @@ class CommandEntrant(ResolvedEntrant):
     has_clock = is_program = True
     launcher = "players.process.launcher"
 
-    def awaited_as(self, seconds: float, endpoint: str | None) -> str | None:
+    def waiting_message(self, seconds: float, endpoint: str | None) -> str | None:
         return f"{self.name} to say hello" if seconds > 10 else None
 
 
@@ -26,7 +26,7 @@ class RemoteEntrant(ResolvedEntrant):
 
     has_clock = joins_itself = needs_endpoint = True
 
-    def awaited_as(self, seconds: float, endpoint: str | None) -> str | None:
+    def waiting_message(self, seconds: float, endpoint: str | None) -> str | None:
         return f"{self.name} to join at {endpoint}" if seconds > 1 else None
 
 
@@ -36,7 +36,7 @@ class TcpEntrant(ResolvedEntrant):
     has_clock = joins_itself = True
     launcher = "players.gateway.process"
 
-    def awaited_as(self, seconds: float, endpoint: str | None) -> str | None:
+    def waiting_message(self, seconds: float, endpoint: str | None) -> str | None:
         ports = zip(SIDES, self.entrant.ports or (), strict=True)
         where = ", ".join(f"{side.title()} on port {port}" for side, port in ports if port)
         return f"{self.name} ({where})" if seconds > 1 else None

@@ -54,5 +54,5 @@ def _words(command: str | Sequence[str]) -> list[str]:
     except ValueError as error:
         raise UsageError(f"the command cannot be split into words: {str(error).lower()}") from None
     if not words or shutil.which(words[0]) is None:
-        raise UsageError(f"the command begins with {''.join(words[:1])!r}, which is no program that can be run here")
+        raise UsageError(f"the command begins with {''.join(words[:1])!r}, which was not found, or is not executable")
     return words

@@ -14,8 +14,8 @@ from arena import defaults
 from arena.entrants import naming
 from arena.entrants.discovery import checkpoints_under
 from arena.entrants.kinds import kind_of
-from arena.entrants.roster import registered
-from arena.errors import UsageError
+from arena.entrants.roster import registered, set_generation
+from arena.errors import UsageError, wrong_usage
 from arena.events import Emit, Notice, Registered
 from arena.results import OMIT_IF_NONE, Result
 from players.agents.builtins import is_reserved
@@ -91,17 +91,13 @@ class Registration(Result):
 def network_class(class_: str | Callable[..., Any] | None, class_args: object) -> NetworkClass | None:
     if class_ is None and class_args is not None:
         raise UsageError(f"{option('class_args')} goes with {option('class_')}")
-    try:
+    with wrong_usage():
         return None if class_ is None else NetworkClass.of(class_, class_args)
-    except ArenaError as error:
-        raise UsageError(str(error)) from None
 
 
 def check_free_name(name: str) -> str:
-    try:
+    with wrong_usage():
         entrants.check_name(name)
-    except ArenaError as error:
-        raise UsageError(str(error)) from None
     if is_reserved(name) or name == entrants.UNKNOWN:
         raise UsageError(f"{name!r} is reserved: it is a built-in's name, or ends like the copy `NAME~2`")
     return name
@@ -171,7 +167,7 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
     from players.networks.model import Model
 
     if not isinstance(model, nn.Module):
-        raise UsageError(f"a {type(model).__name__} is no torch.nn.Module; give the network that it holds")
+        raise UsageError(f"a {type(model).__name__} is not a torch.nn.Module; give the network that it holds")
     if options.gated or options.key or options.class_:
         raise UsageError(f"{', '.join(map(option, ('gated', 'key', 'class_')))} are for files, not for a module")
     generation = "" if options.generation is None else f"-{options.generation}"
@@ -179,7 +175,7 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
 
 
 def register_model(store: Store, model: "Model", source: Path, options: RegisterOptions) -> Registration:
-    from players.networks.programs import checked
+    from players.networks.checks import checked
 
     model, check_notes = checked(model) if model.layout.is_program else (model, [])
     network = _try_out(model, options.precision)
@@ -237,7 +233,8 @@ def _update(store: Store, known: Entrant, options: RegisterOptions, notes: list[
         rename = command("rename", known.name, options.name or "")
         notes.append(f"no entrant {options.name!r} was created; {rename} gives these weights that name")
     elif options.generation not in (None, known.generation):
-        entrants.save(store, known := replace(known, generation=options.generation))
+        set_generation(store, known.name, options.generation)
+        known = replace(known, generation=options.generation)
         notes.append(f"its generation is now {options.generation}")
     if known.retired:
         notes.append(f"it is retired; {command('retire', known.name, undo=True)} brings it back")
@@ -258,8 +255,8 @@ def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
                 holder = f"these weights with {known.sims} simulations in {known.precision}"
             raise ArenaError(f"the name {entrant.name!r} is taken by {holder}; give another {option('name')}")
         notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
-        if entrant.generation is None:
-            entrant = replace(entrant, generation=known.generation)
+        generation = known.generation if entrant.generation is None else entrant.generation
+        entrant = replace(entrant, generation=generation, note=known.note, tags=known.tags)
     entrants.save(store, entrant)
     return entrant
 

@@ -77,12 +77,18 @@ def field_of(store: Store, names: Sequence[str], tags: Sequence[str]) -> list[st
 def variants_of(store: Store, name: str) -> list[Entrant]:
     """The entrant of this name, with its copies `NAME~2` and its `NAME@SIMS` that have played."""
     pattern = re.compile(re.escape(name) + r"(@[0-9]+)*(~[0-9]+)?")
-    # A user may have registered such a name for something else. An imported one of the same model is no such case.
+    # A user may have registered such a name for something else. An imported one of this model is a variant.
     model = base.model if (base := entrants.find(store, name)) else None
-    own_names = {e.name for e in registered(store) if kind_of(e).is_playable or not model or e.model != model} - {name}
+    own_names = {e.name for e in registered(store) if kind_of(e).is_playable or not model or e.model != model}
+    own_names -= {name, builtins.original(name)}
     return [
         e for e in entrants.everyone(store) if pattern.fullmatch(e.name) and builtins.original(e.name) not in own_names
     ]
+
+
+def set_generation(store: Store, name: str, generation: int | None) -> None:
+    for variant in variants_of(store, name):
+        entrants.save(store, replace(variant, generation=generation))
 
 
 def resolve(store: Store | None, name: str) -> ResolvedEntrant:
@@ -147,7 +153,7 @@ def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] 
         return None
     network, agent = _find(store, base)
     if not isinstance(agent, NetworkSpec):
-        raise ArenaError(f"{name!r} asks for other simulations, but {base!r} is no network")
+        raise ArenaError(f"{name!r} asks for other simulations, but {base!r} is not a network")
     return replace(network, name=name, sims=sims, retired=False, derived=True, note=None, tags=None), replace(
         agent, sims=sims
     )

@@ -7,7 +7,7 @@ from arena.events import Emit, Notice
 from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.types import ResolvedEntrant
 from players.agents.specs import uses_tactics
-from players.process.compiler import players
+from players.compiler import players
 from players.process.precompile import TACTICS_PARTS, USUAL_PARTS, Compile
 from players.tactics.compiler import tactics
 from referee.errors import ArenaError

@@ -17,7 +17,7 @@ WORKERS_PER_GPU = 3
 
 def worker_devices(entrants: ResolvedEntrants, options: RunOptions, emit: Emit) -> list[str]:
     """One device for each worker, with the GPUs taken in turn."""
-    has_networks = any(entrant.weights for entrant in entrants.values())
+    has_networks = any(entrant.can_use_gpu for entrant in entrants.values())
     devices = find_devices(options.device, emit) if has_networks or options.device != "auto" else ["cpu"]
     if devices == ["cpu"] or not has_networks:
         return ["cpu"] * options.cores

@@ -23,14 +23,14 @@ class FaultPolicy:
         self.withdrawn: set[str] = set()
         self._can_isolate = can_isolate
         self._crashes: Counter[str] = Counter()
-        self._unproven: Counter[str] = Counter()
+        self._suspected_crashes: Counter[str] = Counter()
         self._failures_without_a_game = 0
 
     def game_finished(self, names: Iterable[str]) -> None:
         """A finished game clears its players of what was only suspected."""
         for name in names:
             self.suspects.discard(name)
-            self._crashes[name] -= self._unproven.pop(name, 0)
+            self._crashes[name] -= self._suspected_crashes.pop(name, 0)
         self._failures_without_a_game = 0
 
     def entrant_failed(self, name: str, cause: str, voids: int) -> Fault:
@@ -53,7 +53,7 @@ class FaultPolicy:
             self.suspects.add(name)
             return Fault(name, cause, voids)
         # It cannot be hosted alone, so this counts against it, but only until it next finishes a game.
-        self._unproven[name] += 1
+        self._suspected_crashes[name] += 1
         return self.entrant_failed(name, cause, voids)
 
     def arena_failed(self, cause: str, voids: int) -> Fault:

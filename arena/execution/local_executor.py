@@ -62,7 +62,7 @@ class LocalExecutor:
 
     @property
     def lookups(self) -> int:
-        """Those, and the positions that their caches answered."""
+        """The positions that their searches asked for, including those that a cache answered."""
         return sum(worker.heartbeat.lookups for worker in self.supervisor.workers)
 
     def play(self, schedule: Schedule) -> Iterator[list[ExecutorEvent]]:
@@ -149,7 +149,7 @@ class LocalExecutor:
             self.supervisor.start_program(name)
             if self._entrants[name].is_program and now - since > MAX_LOADING_SECONDS:
                 self._program_failed(name, f"its program did not say `hello` within {MAX_LOADING_SECONDS:.0f} s")
-            elif words := self._entrants[name].awaited_as(now - since, self.supervisor.listen):
+            elif words := self._entrants[name].waiting_message(now - since, self.supervisor.listen):
                 overdue[name] = words
         if overdue.keys() - self._announced:
             self._events.append(Notice(f"Waiting for {', '.join(overdue.values())}."))
@@ -184,8 +184,10 @@ class LocalExecutor:
         if game := self._dispatcher.finish(ended.game):
             self._policy.game_finished(game.clients)
             self._game_length.add(len(ended.history) - len(game.fixture.start.history))
-            devices = (slot.device for name, slot in game.slots.items() if self._entrants[name].weights)
-            self._events.append(PlayedFixture(game.fixture, ended, next(devices, None)))
+            seats = [(self._entrants[name], slot.device) for name, slot in game.slots.items()]
+            on_cpu = "cpu" if any(entrant.weights for entrant, _ in seats) else None
+            device = next((device for entrant, device in seats if entrant.can_use_gpu), on_cpu)
+            self._events.append(PlayedFixture(game.fixture, ended, device))
 
     def _referee_ready(self, child: ChildProcess, ready: control.Ready) -> None:
         self.supervisor.referee_is_ready = child is self.supervisor.referee

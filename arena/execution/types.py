@@ -51,6 +51,10 @@ class ResolvedEntrant:
         return self.agent.weights if isinstance(self.agent, NetworkSpec) else None
 
     @property
+    def can_use_gpu(self) -> bool:
+        return isinstance(self.agent, NetworkSpec) and self.agent.can_use_gpu
+
+    @property
     def seconds_per_game(self) -> float:
         """A rough guess of the CPU time that its side of a game takes."""
         return self.agent.resources(gpu=False).seconds_per_game if self.agent else _UNKNOWN_SECONDS_PER_GAME
@@ -63,7 +67,7 @@ class ResolvedEntrant:
 
         return torch_threads(1)
 
-    def awaited_as(self, seconds: float, endpoint: str | None) -> str | None:
+    def waiting_message(self, seconds: float, endpoint: str | None) -> str | None:
         """What follows "Waiting for" once it has been absent so long, or None while there is nothing to say."""
         return None
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from arena.entrants import roster
-from arena.entrants.keys import prepare_options
+from arena.entrants.run_options import complete_run_options
 from arena.events import Checked, Emit, Fault, Notice
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
@@ -46,7 +46,7 @@ class CheckResult(Result):
 def check_entrant(store: Store, name: str, options: RunOptions, wait: float, emit: Emit) -> CheckResult:
     """`wait` is how long an entrant that is not hosted may take to say `hello`."""
     entrants = roster.resolve_all(store, [name, _OPPONENT])
-    options = prepare_options(
+    options = complete_run_options(
         store, entrants, replace(options, audit=True, stall_timeout=max(options.turn_time or 0, 5))
     )
     ensure_compiled(emit, entrants.values())

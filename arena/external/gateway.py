@@ -10,7 +10,7 @@ from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule, derived_seed
 from arena.execution.types import PlayedFixture, ResolvedEntrants, RunOptions
-from arena.games.sgf_files import all_records, starting_position
+from arena.games.sgf_files import all_records, start_of_record
 from arena.results import Result
 from players.agents.baselines import random_move
 from records import write_sgf
@@ -83,7 +83,7 @@ def _plan_games(load_dir: Path, save_dir: Path, batch: int, seed: int, emit: Emi
         for place, item in enumerate(found):
             name = Path(item.path.name) if item.path == load_dir else item.path.relative_to(load_dir)
             name = Path(*(part for part in name.parts if part != ".."))  # An archive may hold any path.
-            start, number = starting_position(item.record), item.index * batch + repeat
+            start, number = start_of_record(item.record), item.index * batch + repeat
             game = Game(start.tiles, start.history)
             while game.turn == 0:  # The TCP protocol has no set-up.
                 game.play(random_move(game, derived_seed(seed, name.name.encode(errors="replace"), number))[0])

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from arena import defaults
 from arena.entrants import roster
 from arena.entrants.registering import RegisterOptions
 from arena.errors import UsageError
@@ -80,6 +81,9 @@ def _stored_secret(db: Path, name: str) -> str:
 def _build_agent(model: str, options: RegisterOptions, width: int, device: str, stack: ExitStack, emit: Emit) -> Agent:
     ensure_compiled(emit)
     if not Path(model).exists() and builtin(original(model)):
+        if (options.sims, options.precision) != (defaults.SIMS, "fp32"):
+            text = f"{model} keeps its own settings; for other simulations, name it like starter@200"
+            emit(Notice(text, logging.WARNING))
         entrant = roster.resolve(None, model)
         assert entrant.agent is not None
         stack.enter_context(entrant.one_thread())

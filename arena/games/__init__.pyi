@@ -4,7 +4,6 @@ from .analysis import (
     analyse_game as analyse_game,
     mistake_rates as mistake_rates,
 )
-from .backup import BackupResult as BackupResult, make_backup as make_backup
 from .exporting import ExportResult as ExportResult, export as export, export_model as export_model
 from .importing import ImportResult as ImportResult, import_games as import_games
 from .listing import GameInfo as GameInfo, list_games as list_games

@@ -1,14 +1,13 @@
 """Writing stored games out as SGF files or as training data, and an entrant's weights as a file."""
 
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 from arena.entrants import roster
 from arena.errors import UsageError
 from arena.results import OMIT_IF_NONE, Result
 from records import games
-from records.files import atomic_write, file_name
+from records.files import file_name, write_new
 from records.store import Store
 
 
@@ -36,17 +35,8 @@ def export(store: Store, which: games.Filter, target: Path) -> ExportResult:
 
 def export_model(store: Store | None, name: str, folder: Path) -> ExportResult:
     if (weights := roster.resolve(store, name).weights) is None:
-        raise UsageError(f"{name!r} is no network, so it has no weights")
+        raise UsageError(f"{name!r} is not a network, so it has no weights")
     data, suffix = weights.read(), Path(weights.path).suffix
     if suffix == ".program":
         suffix = ".pt" if b"/constants.pkl" in data else ".pt2"  # TorchScript, or else torch.export
     return ExportResult(0, file=str(write_new(folder, file_name(name), data, suffix)))
-
-
-def write_new(folder: Path, stem: str, data: bytes, suffix: str = ".sgf") -> Path:
-    """Write a file. If another file has that name, it is kept, and this one gets a number."""
-    paths = (folder / (stem + suffix if copy == 1 else f"{stem}-{copy}{suffix}") for copy in count(1))
-    path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == data))
-    if not path.exists():
-        atomic_write(path, data, durable=False)
-    return path

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from arena.entrants import roster
@@ -119,10 +119,11 @@ class _Importer:
         for entrant in filter(None, newcomers):
             entrants.save(self._store, entrant)
         own_names = _clean(item.record.doctor.name), _clean(item.record.plague.name)
-        earlier = _identity(*own_names, doctor.seed, plague.seed, games.play_key(record), tournament)
         games.add(self._store, tournament, [record])
-        if earlier in self._unnamed:  # It was imported before, without the names that it now has.
-            games.remove(self._store, self._unnamed.pop(earlier))
+        for names in product(*zip(own_names, (doctor.name, plague.name), strict=True)) if self._unnamed else ():
+            earlier = _identity(names[0], names[1], doctor.seed, plague.seed, games.play_key(record), tournament)
+            if earlier in self._unnamed:  # It was imported before, without a name that it now has.
+                games.remove(self._store, self._unnamed.pop(earlier))
         self._known.add(identity)
         self.counts["added"] += 1
         self.counts["unfinished"] += record.outcome is None
@@ -177,5 +178,5 @@ def _clean(name: str | None) -> str:
 def _identity(
     doctor: str | None, plague: str | None, seed: int | None, other_seed: int | None, play: int, event: str
 ) -> int:
-    """Two fixtures may give the same game, and both are kept. A record without seeds is no fixture."""
+    """Two fixtures may give the same game, and both are kept. A record without seeds fills no fixture."""
     return games.key_of(repr((doctor, plague, seed, other_seed, play, event if seed is not None else None)).encode())

@@ -26,11 +26,15 @@ class GameInfo(Result):
     """None for an unfinished game."""
     turns: int
     _database: Path = field(metadata=NOT_IN_JSON, repr=False, compare=False)
+    _play_key: int = field(metadata=NOT_IN_JSON, repr=False, compare=False)
 
     @cached_property
     def sgf(self) -> str:
         with open_store(self._database) as store:
-            return games.get(store, self.id).sgf
+            stored = games.get(store, self.id)
+        if stored.play_key != self._play_key:
+            raise referee.ArenaError(f"game {self.id} has been removed, and another has taken its id")
+        return stored.sgf
 
     @cached_property
     def record(self) -> Record:
@@ -47,6 +51,16 @@ class GameInfo(Result):
 
 def list_games(store: Store, which: games.Filter, limit: int | None) -> list[GameInfo]:
     return [
-        GameInfo(game.id, game.tournament, game.doctor, game.plague, game.winner, game.reason, game.turns, store.path)
+        GameInfo(
+            game.id,
+            game.tournament,
+            game.doctor,
+            game.plague,
+            game.winner,
+            game.reason,
+            game.turns,
+            store.path,
+            game.play_key,
+        )
         for game in games.select(store, which, last=limit, with_sgf=False)
     ]

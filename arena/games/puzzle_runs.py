@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.entrants import roster
-from arena.entrants.keys import prepare_options
+from arena.entrants.run_options import complete_run_options
 from arena.errors import UsageError
 from arena.events import Emit, ProgressReporter
 from arena.execution.compiling import ensure_compiled
@@ -57,7 +57,7 @@ def run_puzzles(
     if not names:
         raise UsageError("name at least one entrant")
     entrants = roster.resolve_all(store, names) | roster.resolve_all(None, [_OPPONENT])
-    options = prepare_options(store, entrants, options)
+    options = complete_run_options(store, entrants, options)
     ensure_compiled(emit, with_tactics=True)
     puzzles = _read_suite(suite, emit) if suite else shipped_suite()
     schedule = Schedule(_fixture(name, number, puzzle, seed) for name in names for number, puzzle in enumerate(puzzles))
@@ -72,7 +72,8 @@ def run_puzzles(
         raise ArenaError(f"{unfinished[0]} had to be withdrawn after {len(answers[unfinished[0]])} puzzles")
     scores = [_score(name, [(puzzles[number], solved) for number, solved in answers[name].items()]) for name in names]
     if store and store.is_writable and suite is None:
-        for score in (score for score in scores if stored_entrants.find(store, score.name)):
+        roster.add_missing_rows(store, {name: entrants[name] for name in names})
+        for score in scores:
             stored_entrants.save_puzzle_score(store, score.name, score.solved, score.total)
     return scores
 

@@ -67,13 +67,13 @@ def first_record(path: Path, emit: Emit, encoding: str | None = None) -> Record:
     return first.record
 
 
-def starting_position(record: Record) -> Position:
+def start_of_record(record: Record) -> Position:
     """An unfinished game goes on from where it stops. A finished one gives its set-up."""
     return Position(record.tiles, record.history[:SETUP_ACTIONS] if record.outcome else record.history)
 
 
 def read_setups(paths: Iterable[Path], emit: Emit) -> tuple[Position, ...]:
-    return tuple(dict.fromkeys(starting_position(found.record) for found in all_records(paths, emit)))
+    return tuple(dict.fromkeys(start_of_record(found.record) for found in all_records(paths, emit)))
 
 
 def _all(items: Iterable[FoundRecord | ArenaError], paths: list[Path]) -> list[FoundRecord]:

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from players.training.rows import Rows, rows_of, writing_rows
+from players.training.samples import doctors_result
 from records import Record, games, read_sgf
 from records.store import Store
-from referee import ArenaError, Game, Side
+from referee import ArenaError, Game
 from referee.rules.state import STATE
 from referee.types import ACTIONS, SETUP_ACTIONS
 
@@ -36,5 +37,5 @@ def _rows(record: Record, game_id: int) -> Rows:
             states += game.state().tobytes()
             actions.append(action)
         game.play(action)
-    result = {Side.DOCTOR: 1, Side.PLAGUE: -1, None: 0}[record.outcome.winner]
+    result = doctors_result(record.outcome.winner)
     return rows_of(np.frombuffer(states, STATE), np.eye(ACTIONS)[actions], None, result, game_id)

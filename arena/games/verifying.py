@@ -47,7 +47,7 @@ def verify_games(store: Store, which: games.Filter, replay: int, options: RunOpt
                 problems[game.id] = problem
             progress.update(done, total)
     chosen = [game for game in _pick_fixtures(store, which, replay) if game.id not in problems] if replay else []
-    replayed = 0
+    chosen, replayed = _with_working_players(store, chosen, problems), 0
     for stored_device in dict.fromkeys(_kind_of_device(game.device) for game in chosen):
         batch = [game for game in chosen if _kind_of_device(game.device) == stored_device]
         try:
@@ -60,6 +60,16 @@ def verify_games(store: Store, which: games.Filter, replay: int, options: RunOpt
         problems |= {game.id: difference for game, difference in differences if difference}
         replayed += len(batch)
     return VerifyResult(total, replayed, [GameProblem(*item) for item in sorted(problems.items())])
+
+
+def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict[int, str]) -> list[StoredGame]:
+    """Move to `problems` the games of an entrant that cannot play, as when its weights are missing."""
+    for name in {name for game in chosen for name in (game.doctor, game.plague)}:
+        try:
+            roster.resolve(store, name)
+        except ArenaError as error:
+            problems |= {g.id: f"it cannot be played again: {error}" for g in chosen if name in (g.doctor, g.plague)}
+    return [game for game in chosen if game.id not in problems]
 
 
 def _kind_of_device(device: str | None) -> str | None:

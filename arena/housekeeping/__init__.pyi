@@ -1,3 +1,4 @@
+from .backup import BackupResult as BackupResult, make_backup as make_backup
 from .cleaning import Cleaning as Cleaning, clean as clean
 from .editing import edit_entrant as edit_entrant
 from .listing import TournamentInfo as TournamentInfo, list_tournaments as list_tournaments

@@ -6,11 +6,10 @@ from msgspec.structs import replace
 
 from arena.entrants import roster
 from arena.entrants.roster import PlayerInfo
-from arena.errors import UsageError
+from arena.errors import UsageError, wrong_usage
 from records import entrants
 from records.files import printable
 from records.store import Store
-from referee.errors import ArenaError
 
 MAX_NOTE_LENGTH = 2000
 
@@ -21,10 +20,8 @@ def edit_entrant(
     """An empty note removes the note. A built-in can be edited too, so that a tag can bring it into tournaments."""
     if note is not None and len(note) > MAX_NOTE_LENGTH:
         raise UsageError(f"a note may have {MAX_NOTE_LENGTH:,} characters, not {len(note):,}")
-    try:
+    with wrong_usage():
         tags = [entrants.check_name(tag, "a tag") for tag in tags]
-    except ArenaError as error:
-        raise UsageError(str(error)) from None
     with store.transaction():
         if name == entrants.UNKNOWN:
             raise UsageError(f"{name!r} stands for every unnamed player, and cannot be edited")
@@ -34,6 +31,6 @@ def edit_entrant(
         kept = tuple(tag for tag in dict.fromkeys([*(entrant.tags or ()), *tags]) if tag not in untags)
         text = entrant.note if note is None else printable(" ".join(note.split())) or None
         entrants.save(store, replace(entrant, note=text, tags=kept or None))
-        for variant in roster.variants_of(store, name) if generation is not None else ():
-            entrants.save(store, replace(variant, generation=generation))
+        if generation is not None:
+            roster.set_generation(store, name, generation)
     return roster.list_players(store, with_builtins=True, only=name)[0]

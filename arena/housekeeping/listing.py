@@ -67,7 +67,7 @@ def entrants_of(tournament: Tournament, counts: Counts) -> list[str]:
 
 
 def stored_match(store: Store, tournament: Tournament, names: list[str], counts: Counts) -> MatchResult | None:
-    """What `match` would say of the games so far. None if it is no match, or has no whole pair."""
+    """What `match` would say of the games so far. None if it is not a match, or has no whole pair."""
     if not tournament.is_match or len(names) < 2 or (names[0], names[1]) not in counts:
         return None
     first, second = names[:2]

@@ -57,7 +57,7 @@ class EntrantMerger:
             self._bring_in(replace(entrant, name=self.names[name]))
         if self._untrusted:
             why = f"they run code, so they can play here only after a merge with {option('trust', True)}"
-            self._emit(Notice(f"{listed(self._untrusted)} came with their games alone: {why}", logging.WARNING))
+            self._emit(Notice(f"{listed(self._untrusted)} were merged as names and games only: {why}", logging.WARNING))
 
     def _choose_names(self) -> None:
         if unknown := [name for name in self._options.names if name not in self._theirs]:
@@ -75,7 +75,9 @@ class EntrantMerger:
             if same:
                 self.names[entrant.name] = entrant.name if entrant.name in same else same[0]
                 same.remove(self.names[entrant.name])
-        clashes = [entrant.name for entrant in own if entrant.name not in self.names and not self._name_new(entrant)]
+        clashes = [
+            entrant.name for entrant in own if entrant.name not in self.names and not self._assign_free_name(entrant)
+        ]
         for name in sorted(bases, key=len) if not clashes else ():
             self.names[name] = self.names[bases[name]] + name[len(bases[name]) :]
             if not self._is_free_for(self.names[name], self._theirs[name], ignoring=name):
@@ -83,7 +85,7 @@ class EntrantMerger:
         if clashes:
             one, every = option("map", f"{clashes[0]}=NEW"), option("prefix", "other-")
             raise ArenaError(
-                f"nothing was merged, as other weights or players are named {listed([*map(repr, clashes)], 5)} here; "
+                f"nothing was merged, as this database has other entrants named {listed([*map(repr, clashes)], 5)}; "
                 f"give a new name with {one}, or to all that clash with {every}"
             )
 
@@ -94,7 +96,7 @@ class EntrantMerger:
             base = builtins.split_sims(base)[0] if self._theirs[name].derived else name
         return base if base != name and base in self._theirs else None
 
-    def _name_new(self, entrant: Entrant) -> bool:
+    def _assign_free_name(self, entrant: Entrant) -> bool:
         """Give it the first name that is free of those that it may have, and say whether there was one."""
         given, prefix = self._options.names.get(entrant.name), self._options.prefix
         if given is not None and given != entrant.name:
@@ -124,7 +126,7 @@ class EntrantMerger:
     def _bring_in(self, theirs: Entrant) -> None:
         ours = self._ours.get(theirs.name)
         if ours is None or (ours.kind is EntrantKind.IMPORTED and kind_of(theirs).is_playable):
-            merged = self._as_it_may_come(theirs)
+            merged = self._without_what_is_untrusted(theirs)
             self.added += [theirs.name] * (ours is None)
         else:
             merged = ours
@@ -134,7 +136,7 @@ class EntrantMerger:
             self._store, replace(merged, generation=generation, note=(ours and ours.note) or theirs.note, tags=tags)
         )
 
-    def _as_it_may_come(self, theirs: Entrant) -> Entrant:
+    def _without_what_is_untrusted(self, theirs: Entrant) -> Entrant:
         """Without its secrets; and as a mere name, if it runs code that is not trusted or its weights are lost."""
         entrant = replace(
             theirs, secret=secrets.token_hex(16) if theirs.kind is EntrantKind.REMOTE else None, public_key=None
@@ -157,7 +159,7 @@ class EntrantMerger:
             data = b""
         if file is None or not data:
             why = f"its weights in {self._source.folder} are missing or altered"
-            self._emit(Notice(f"{theirs.name} came with its games alone: {why}", logging.WARNING))
+            self._emit(Notice(f"{theirs.name} was merged as a name and games only: {why}", logging.WARNING))
             return False
         suffix = ".safetensors" if begins_like_safetensors(data) else ".onnx" if begins_like_onnx(data) else ".program"
         if suffix == ".program" and not self._options.trust:

@@ -3,14 +3,14 @@
 import datetime
 import getpass
 import queue
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from arena.defaults import seed_or_drawn
 from arena.entrants import roster
-from arena.entrants.keys import prepare_options
 from arena.entrants.kinds import NameOnlyEntrant, kind_of
 from arena.entrants.registering import check_free_name
+from arena.entrants.run_options import complete_run_options
 from arena.errors import UsageError
 from arena.events import Emit, Event, GameFinished
 from arena.execution.compiling import ensure_compiled
@@ -23,7 +23,7 @@ from records.entrants import Entrant, EntrantKind
 from records.record import GameFlags, Record
 from records.store import Store
 from referee import ArenaError, Game, IllegalAction, Side, random_setup
-from referee.runtime.wording import command, option
+from referee.runtime.wording import command
 from referee.types import SETUP_ACTIONS, Outcome, Position
 
 TOURNAMENT = "people"
@@ -49,7 +49,7 @@ class HumanGame:
         self._due: Game | None = None
         self._earlier: list[Game] = []
         roster.add_missing_rows(store, self._entrants)
-        options = prepare_options(store, self._entrants, RunOptions(workers=1))
+        options = complete_run_options(store, self._entrants, RunOptions(workers=1))
         self._seats = HumanSeats(self._fixture, self._entrants, options)
 
     @property
@@ -58,11 +58,16 @@ class HumanGame:
         return self._seats.game.copy()
 
     def next_update(self, timeout: float | None = None) -> Game | Event | None:
-        """A position in which a person must move, or an event. The last is `GameFinished`. None after `timeout`."""
+        """A position in which a person must move, or an event. The last is `GameFinished`. None after `timeout`.
+
+        Raises `ArenaError` if the game cannot go on, as when the opponent keeps failing.
+        """
         try:
             update = self._seats.updates.get(timeout=timeout)
         except queue.Empty:
             return None
+        if isinstance(update, ArenaError):
+            raise update
         if isinstance(update, PlayedFixture):
             record = update.record(self._entrants, TOURNAMENT, self._date, self._flags)
             self._seats.game, self.outcome = record.game(), record.outcome
@@ -124,7 +129,7 @@ def open_game(
     if loaded and loaded.outcome:
         raise ArenaError(f"that game is over ({loaded.outcome}); {command('show')} steps through it")
     ensure_compiled(emit, with_tactics=True)
-    seed = secrets.randbelow(10**9) if seed is None else seed
+    seed = seed_or_drawn(seed)
     start = Position(loaded.tiles, loaded.history) if loaded else Position(random_setup(seed).tiles)
     with ExitStack() as stack:
         for player in players.values():
@@ -148,8 +153,13 @@ def choose_players(
     return {own: person, own.other: other}
 
 
-def _is_playable(store: Store, name: str) -> bool:
-    known = entrants.find(store, name)
+def check_persons_name(store: Store | None, name: str) -> None:
+    if _is_playable(store, check_free_name(name)):
+        raise UsageError(f"{name!r} is an entrant's name, so a person cannot have it; give another")
+
+
+def _is_playable(store: Store | None, name: str) -> bool:
+    known = entrants.find(store, name) if store else None
     return known is not None and kind_of(known).is_playable
 
 
@@ -161,6 +171,5 @@ def _login() -> str:
 
 
 def _person(store: Store, name: str) -> ResolvedEntrant:
-    if _is_playable(store, check_free_name(name)):
-        raise UsageError(f"{name!r} is an entrant's name; give another with {option('name')} or {option('friend')}")
+    check_persons_name(store, name)
     return NameOnlyEntrant(Entrant(name, EntrantKind.PERSON))

@@ -12,7 +12,7 @@ from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import ExecutorEvent, ResolvedEntrants, RunOptions
 from players.bus.client import Bus, Ticket
 from referee import Game, protocol
-from referee.errors import one_line
+from referee.errors import ArenaError, one_line
 from referee.types import Position
 
 _POLL_SECONDS = 0.02
@@ -36,11 +36,12 @@ class _Closed(Exception):
 class HumanSeats:
     """Runs one game, and acts for the people in it on the bus.
 
-    `updates` brings a `Game` whenever a person is to move, and otherwise the executor's events.
+    `updates` brings a `Game` whenever a person is to move, an error if the game cannot go on, and otherwise the
+    executor's events.
     """
 
     def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, options: RunOptions) -> None:
-        self.updates: queue.SimpleQueue[Game | ExecutorEvent] = queue.SimpleQueue()
+        self.updates: queue.SimpleQueue[Game | ExecutorEvent | ArenaError] = queue.SimpleQueue()
         self.game = Game(fixture.start.tiles, fixture.start.history)
         """As far as the referee has accepted it."""
         self._people = [name for name, entrant in entrants.items() if not entrant.is_playable]
@@ -77,7 +78,7 @@ class HumanSeats:
         except _Closed:
             pass
         except Exception as error:
-            self.updates.put(Fault(None, one_line(error)))
+            self.updates.put(ArenaError(f"the game cannot go on: {one_line(error)}"))
 
     def _stop_if_closing(self, _seconds: float = 0.0) -> None:
         if self._closing.is_set():
@@ -92,6 +93,8 @@ class HumanSeats:
                     self._executor.restart_games()
                 for item in events:
                     self.updates.put(item)
+                    if isinstance(item, Fault) and item.withdrawn:
+                        raise ArenaError(f"{item.entrant} keeps failing ({item.cause})")
 
     def _play_for_people(self) -> None:
         supervisor = self._executor.supervisor

@@ -66,7 +66,7 @@ def _scale(table: Table) -> Iterator[str]:
                 else "too few games to say how far above it they are"
             )
             yield (
-                f"{table.anchor} lost every game, so all ratings could be higher or lower together:"
+                f"{table.anchor} {_how_it_lost(table)}, so all ratings could be higher or lower together:"
                 f" {'the others are' if gap.low > 0 else 'there are'} {how_far}."
             )
         elif gap and gap.bound is None and len(table.rows) > 2:
@@ -74,6 +74,11 @@ def _scale(table: Table) -> Iterator[str]:
                 f"Intervals place an entrant within the field. {table.anchor}'s own says how far all the other ratings"
                 " could move together."
             )
+
+
+def _how_it_lost(table: Table) -> str:
+    has_scored = any(row.score for row in table.rows if row.name == table.anchor)
+    return "never scored against the main field" if has_scored else "lost every game"
 
 
 def _sweeps(table: Table) -> Iterator[str]:

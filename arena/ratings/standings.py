@@ -87,7 +87,9 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
     scores = games.scores(store, which)
     name_of = dict(store.execute("SELECT id, name FROM entrants").fetchall())
     if unknown_names := set(scope.exclude) - {*name_of.values(), *which.excluded_tournaments}:
-        raise UsageError(f"{option('exclude')} names {min(unknown_names)!r}, which is no entrant and no tournament")
+        raise UsageError(
+            f"{option('exclude')} names {min(unknown_names)!r}, which is neither an entrant nor a tournament"
+        )
     if excluded := [number for number, name in name_of.items() if name in scope.exclude]:
         scores = scores[~np.isin(scores["doctor"], excluded) & ~np.isin(scores["plague"], excluded)]
     unwanted = {word: scores["kind"] & (kind & ~scope.flags) != 0 for word, kind in INCLUDABLE.items()}

@@ -3,10 +3,11 @@
 The clock is read only here, before the match. The match itself is between the chosen names, and so can be replayed.
 """
 
+import logging
 from collections import Counter, defaultdict
 
 from arena.entrants import roster
-from arena.entrants.keys import prepare_options
+from arena.entrants.run_options import complete_run_options
 from arena.errors import UsageError
 from arena.events import Emit, Event, Notice, ProgressReporter
 from arena.execution.compiling import ensure_compiled
@@ -22,7 +23,7 @@ from records.store import Store
 from referee import ArenaError, random_setup
 from referee.control import CpuUsed
 
-_TOLERANCE = 1.1
+_TOLERANCE, _MAX_MISMATCH = 1.1, 1.5
 _MAX_ROUNDS = 3
 _ROUND_SECONDS = 10
 _MIN_PAIRS, _MAX_PAIRS_PER_WORKER = 4, 24
@@ -45,8 +46,13 @@ def equalise(store: Store, first: str, second: str, options: RunOptions, emit: E
             f"{names[0]} takes {milliseconds(costs[0])} of CPU time a turn, and {names[1]} {milliseconds(costs[1])}"
         )
         scaled = _scaled(roster.resolve(store, names[changed]), factor)
+        if scaled == names[changed] and not 1 / _MAX_MISMATCH < factor < _MAX_MISMATCH:
+            emit(Notice(f"{measured}. That is as near to equal time as their budgets allow.", logging.WARNING))
+            return names[0], names[1]
         if scaled is None or scaled == names[changed] or 1 / _TOLERANCE < factor < _TOLERANCE:
             break
+        if scaled in (entrant.name for entrant in roster.registered(store) if not entrant.derived):
+            raise UsageError(f"equal time calls for {scaled!r}, but another entrant has that name; rename it first")
         names[changed] = scaled if scaled != names[1 - changed] else f"{scaled}~2"
     emit(Notice(f"{measured}. At equal time, {names[0]} plays {names[1]}."))
     return names[0], names[1]
@@ -80,7 +86,7 @@ def _measure(store: Store, names: list[str], options: RunOptions, emit: Emit) ->
     seconds, turns, played = defaultdict[str, float](float), Counter[str](), 0
     ensure_compiled(emit, entrants.values())
     with (
-        LocalExecutor(entrants, prepare_options(store, entrants, options)) as executor,
+        LocalExecutor(entrants, complete_run_options(store, entrants, options)) as executor,
         ProgressReporter(emit, "timing") as progress,
     ):
         for event in (event for events in executor.play(schedule) for event in events):

@@ -90,7 +90,7 @@ def play_to_target(session: Session, plan: Plan, anchor: str | None = None) -> b
         due = ratings.next_round(table, pairs, target, cap)
     assert widest is not None
     if unbounded:
-        text = f"no interval can be found for {listed(unbounded)}, as one side of the gap has won every game"
+        text = f"no interval can be found for {listed(unbounded)}, who won or lost every game against the rest"
         session.emit(Notice(text, logging.WARNING))
     if widest > target:
         text = (

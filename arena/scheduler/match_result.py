@@ -77,7 +77,7 @@ class MatchResult(TournamentResult):
 
 
 def doctor_points(winner: str | None) -> int:
-    """Out of 2."""
+    """Doctor's half-points: 2 for a win, 1 for a draw and 0 for a loss."""
     return 1 if winner is None else 2 * (winner == Side.DOCTOR)
 
 

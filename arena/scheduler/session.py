@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from arena.entrants import roster
-from arena.entrants.keys import prepare_options
+from arena.entrants.run_options import complete_run_options
 from arena.errors import UsageError
 from arena.events import Emit, Fault, GameFinished, Notice, ProgressReporter, Standing, TournamentStarted
 from arena.execution.compiling import ensure_compiled
@@ -131,8 +131,10 @@ class Session:
         """Where one side nearly always wins, most pairs split 1–1 and tell little."""
         side = max(Side, key=self._wins.__getitem__)
         share = self._wins[side] / max(self.played, 1)
-        if share > _LOPSIDED and self.played >= _MIN_GAMES_FOR_ADVICE and not self.tournament.book:
+        is_dealt = not (self.tournament.book or self.tournament.setups or self.tournament.play_setup)
+        if share > _LOPSIDED and self.played >= _MIN_GAMES_FOR_ADVICE and is_dealt:
             advice = f"{option('openings', 'balanced')} would need fewer games to tell these players apart"
+            advice += f" (give it a new {option('name')})"
             self.emit(Notice(f"{side.title()} won {share:.0%} of these games; {advice}."))
 
     def _report_standing(self) -> None:
@@ -204,7 +206,7 @@ def open_session(
     entrants = roster.resolve_all(store, plan.entrants)
     if len(entrants) < 2:
         raise UsageError("a tournament needs at least two entrants")
-    options = prepare_options(store, entrants, replace(options, turn_time=plan.turn_time or options.turn_time))
+    options = complete_run_options(store, entrants, replace(options, turn_time=plan.turn_time or options.turn_time))
     with store.exclusive(tournaments.lock_name(spec.name), wait=wait), ExitStack() as stack:
         tournament = get_or_create(store, spec, plan)
         roster.add_missing_rows(store, entrants)

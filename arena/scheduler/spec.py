@@ -1,9 +1,9 @@
 """A tournament's specification: storing it the first time, and holding later runs to it."""
 
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from arena.defaults import seed_or_drawn
 from arena.errors import UsageError
 from arena.execution.schedule import derived_seed
 from arena.scheduler import books
@@ -41,10 +41,12 @@ def get_or_create(store: Store, spec: TournamentSpec, plan: Plan) -> Tournament:
     with store.transaction():
         stored = find_matching(store, spec)
         if stored is None:
-            seed = secrets.randbelow(10**9) if spec.seed is None else spec.seed
+            seed = seed_or_drawn(spec.seed)
             book = books.NEWEST.get(spec.openings or spec.openings_if_new or "")
             setup_seed = derived_seed(seed, spec.name, bits=63) if spec.is_match else seed
             stored = Tournament(spec.name, seed, setup_seed, spec.setups, spec.play_setup, book=book)
+            if imported := tournaments.find(store, spec.name):
+                stored = replace(stored, former_names=imported.former_names)
         tournament = replace(stored, sprt=stored.sprt or spec.sprt, plan=plan)
         tournaments.save(store, tournament)
     return tournament

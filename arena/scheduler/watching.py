@@ -20,6 +20,7 @@ from players.agents.builtins import YARDSTICKS
 from records.store import Store
 from records.tournaments import Plan
 from referee.errors import ArenaError
+from referee.runtime.wording import command
 
 SETTLE_SECONDS = 2.0
 
@@ -75,7 +76,7 @@ def watch_folder(
 ) -> list[Registration]:
     """Register and rate each checkpoint as it arrives. Whatever goes wrong with one is reported, and ends nothing."""
     if not folder.is_dir():
-        raise UsageError(f"{folder} is no folder")
+        raise UsageError(f"{folder} is not a folder")
     find_matching(store, spec)
     emit(Notice(f"Watching {folder}." + " Ctrl-C stops." * (not once)))
     watcher, registrations, unrated = Watcher(folder), [], list[str]()
@@ -95,5 +96,7 @@ def watch_folder(
                 emit(NewcomersRated(result))
         store.check_in_place()
         if once and not watcher.is_waiting:
+            if unrated:
+                raise ArenaError(f"{listed(unrated)} could not be rated; {command('tournament')} tries again")
             return registrations
         time.sleep(interval)

@@ -3,7 +3,6 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -29,8 +28,6 @@ class Handicap:
 
     plague_turns: int = 6
     """The most that it plays at random."""
-    tries: int = 1
-    """Each is the worst of this many random turns."""
     doctor_nodes: int = 200
     judge_nodes: int = 8_000
 
@@ -69,8 +66,7 @@ class CandidateMaker:
             if game.to_move is Side.DOCTOR:
                 game = game.after_move(best_turn(game, key, handicap.doctor_nodes).actions)
             else:
-                tried = [game.after_move(random_turn(game, key + attempt)) for attempt in range(handicap.tries)]
-                game = max(tried, key=partial(_doctors_chance, key)) if len(tried) > 1 else tried[0]
+                game = game.after_move(random_turn(game, key))
         return line
 
 
@@ -81,10 +77,6 @@ def is_undecided(position: Position) -> bool:
         find_win(game, _SOLVER_TURNS, _SOLVER_NODES).answer is not Answer.FOUND
         and find_defence(game, _SOLVER_TURNS, _SOLVER_NODES).answer is not Answer.NONE
     )
-
-
-def _doctors_chance(key: int, game: Game) -> float:
-    return 0.0 if game.is_over else best_turn(game, key, 500).doctor_win_chance
 
 
 def _candidate(game: Game, chance: float, movers_value: float) -> Candidate:

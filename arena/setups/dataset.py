@@ -10,11 +10,10 @@ from records.files import atomic_write, check_writable
 from records.text import decode
 from referee import ArenaError, Game
 from referee.runtime.wording import command, option
-from referee.types import ACTIONS, Position, letters
+from referee.types import ACTIONS_BY_LETTERS, Position, letters
 
 _COLUMNS = ("tiles", "actions", "player", "games", "doctor_wins", "plague_wins", "turns")
 _WORLDS = "UH"
-_ACTIONS = {letters(action): action for action in range(ACTIONS)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +40,7 @@ def check_destination(path: Path) -> None:
         try:
             read_labels(path)
         except ArenaError:
-            raise ArenaError(f"{path} exists and is no dataset; give another {option('out')}") from None
+            raise ArenaError(f"{path} exists and is not a dataset; give another {option('out')}") from None
     check_writable(path)
 
 
@@ -65,7 +64,7 @@ def read_labels(path: Path) -> list[Label]:
     start = next((n for n, line in enumerate(lines) if all(column in line.lower() for column in _COLUMNS)), None)
     if start is None:
         raise ArenaError(
-            f"{path} is no dataset from {command('setups evaluate')}: it needs the columns {', '.join(_COLUMNS)}"
+            f"{path} is not a dataset from {command('setups evaluate')}: it needs the columns {', '.join(_COLUMNS)}"
         )
     reader = csv.reader(lines[start:], delimiter=max(",;\t|", key=lines[start].count), skipinitialspace=True)
     try:
@@ -79,7 +78,7 @@ def read_labels(path: Path) -> list[Label]:
 def _label(row: dict[str, str]) -> Label:
     try:
         position = Position(
-            bytes(map(_WORLDS.index, row["tiles"])), bytes(_ACTIONS[name] for name in row["actions"].split())
+            bytes(map(_WORLDS.index, row["tiles"])), bytes(ACTIONS_BY_LETTERS[name] for name in row["actions"].split())
         )
         label = Label(
             position, row["player"].removeprefix("'"), *(int(row[column].removesuffix(".0")) for column in _COLUMNS[3:])

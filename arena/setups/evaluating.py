@@ -15,7 +15,7 @@ from arena.events import Emit, Notice, ProgressReporter, ignore
 from arena.execution.schedule import Fixture, Schedule, derived_seed
 from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
-from arena.games.sgf_files import all_records, starting_position
+from arena.games.sgf_files import all_records, start_of_record
 from arena.ratings.proportions import wilson_interval
 from arena.results import Result
 from arena.setups.dataset import Label, check_destination, write_labels
@@ -23,7 +23,7 @@ from players.agents.builtins import original
 from records.store import Store
 from referee import ArenaError, Game, Side
 from referee.rules.playout import tally_playouts
-from referee.types import Position
+from referee.types import SETUP_ACTIONS, Position
 
 PLAYOUTS, GAMES = 10_000, 100
 """On each set-up, unless the caller says: by random playouts, and by an entrant."""
@@ -57,7 +57,9 @@ def evaluate_setups(
     if out:
         check_destination(out)
     found = all_records(paths, emit)
-    positions = [starting_position(item.record) for item in found]
+    positions = [start_of_record(item.record) for item in found]
+    if out and (unfinished := [item.name for item in found if len(item.record.history) < SETUP_ACTIONS]):
+        raise ArenaError(f"{unfinished[0]}: its set-up is not complete, so it cannot go into a dataset")
     if player is None:
         labels = by_playouts(positions, games or PLAYOUTS, seed, options.cores, emit)
     else:

@@ -8,10 +8,10 @@ from pathlib import Path
 from arena import setups
 from arena.events import Emit, ProgressReporter
 from arena.execution.machine import usable_cores
-from arena.games.exporting import write_new
 from arena.results import Result
 from arena.setups.evaluating import by_playouts
 from records import Record, write_sgf
+from records.files import write_new
 from referee import ArenaError, random_setup
 from referee.runtime.wording import option
 from referee.types import Position

@@ -19,9 +19,9 @@ from arena.human.previews import routes_by_choice
 from arena.terminal.layout import BoardApp
 from arena.terminal.wording import RULES, last_move
 from records.files import printable
-from referee import Game, IllegalAction, Side
+from referee import ArenaError, Game, IllegalAction, Side
 from referee.errors import one_line
-from referee.types import ACTIONS, Outcome, Stage, letters
+from referee.types import ACTIONS_BY_LETTERS, Outcome, Stage, letters
 
 _KEYS = {
     Key.UP: ("up", "k", "w"),
@@ -33,7 +33,6 @@ _KEYS = {
 }
 _MEANINGS = {name: key for key, names in _KEYS.items() for name in names}
 _LISTED_CHOICES, _LISTED_ROUTES = 12, 2
-_ACTIONS_BY_LETTERS = {letters(action): action for action in range(ACTIONS)}
 
 
 class RulesScreen(Screen[None]):
@@ -57,6 +56,7 @@ class GameApp(BoardApp):
         """Set while a person is to move."""
         self.outcome: Outcome | None = None
         self._human_game, self._names = human_game, human_game.names
+        self._failure = ""
         self.wants_rematch = False
         self._typed: str | None = None
         """The letters so far, while a coordinate is being typed."""
@@ -109,8 +109,8 @@ class GameApp(BoardApp):
     def _type(self, controller: Controller, letter: str) -> None:
         typed = (self._typed or "") + letter.lower()
         self._typed = typed if len(typed) == 1 and letter.isalpha() else None
-        if typed in _ACTIONS_BY_LETTERS:
-            self._choose(controller, _ACTIONS_BY_LETTERS[typed])
+        if typed in ACTIONS_BY_LETTERS:
+            self._choose(controller, ACTIONS_BY_LETTERS[typed])
         elif len(typed) == 2 and letter.isalpha():
             self._remark = f"There is no {typed}. Cells are aa to ff and places gg to kk, column first."
 
@@ -156,6 +156,13 @@ class GameApp(BoardApp):
             self._show()
 
     def _take_updates(self) -> None:
+        try:
+            self._take_each_update()
+        except ArenaError as error:
+            self.controller, self._failure = None, str(error)
+            self._show()
+
+    def _take_each_update(self) -> None:
         while (update := self._human_game.next_update(timeout=0)) is not None:
             if isinstance(update, Game):
                 self._remark = self._remark if self._has_begun else ""
@@ -177,6 +184,8 @@ class GameApp(BoardApp):
                 Text(f"Game over: {self.outcome}.", "bold"),
                 Text("Press r for a rematch with the sides swapped, or q to leave."),
             ]
+        elif self._failure:
+            words = [Text(f"Sorry, {printable(self._failure)}.", "bold red"), Text("Press q to store it and leave.")]
         elif self.controller is None:
             words = [Text(f"{mover} is thinking…" if self._has_begun else "Starting…")]
         else:

@@ -1,6 +1,6 @@
 """Training runs side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -41,10 +41,6 @@ class RunSummary(Result):
     rating: Rating | None = field(metadata=NOT_IN_JSON, repr=False)
 
 
-def tournament_name(run: str) -> str:
-    return f"training {run}"
-
-
 def summarise_runs(store: Store, names: Sequence[str]) -> list[RunSummary]:
     """These runs, or all.
 
@@ -54,13 +50,19 @@ def summarise_runs(store: Store, names: Sequence[str]) -> list[RunSummary]:
     if missing := [name for name in names if name not in known]:
         raise UsageError(f"no training run is named {missing[0]!r}; {command('runs')} shows them all")
     generations = {name: [entrant.name for entrant in runs.generations(store, name)] for name in names or known}
-    played, rows = games.tournaments_of(store, [name for own in generations.values() for name in own]), {}
+    scope, rows = generations_scope(store, generations.values()), {}
     with suppress(NoGames):
-        rows = {row.name: row for row in rate(store, Scope(played)).rows} if played else {}
+        rows = {row.name: row for row in rate(store, scope).rows} if scope else {}
     return [
         _summary(known[name], next((rows[each] for each in reversed(own) if each in rows), None))
         for name, own in generations.items()
     ]
+
+
+def generations_scope(store: Store, generations: Iterable[list[str]]) -> Scope | None:
+    """Every tournament in which any of the runs' generations has played, or None if there is none."""
+    names = [name for own in generations for name in own]
+    return Scope(played) if names and (played := games.tournaments_of(store, names)) else None
 
 
 def _summary(run: runs.Run, newest: Row | None) -> RunSummary:

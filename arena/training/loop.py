@@ -20,7 +20,6 @@ from arena.scheduler.formats import run_tournament
 from arena.scheduler.spec import TournamentSpec, find_matching
 from arena.text import duration, plural
 from arena.training.budget import Budget, Spent
-from arena.training.comparison import tournament_name
 from arena.training.curves import LossWriter
 from arena.training.start import ConfigChoices, first_network, resolve_config
 from players.training.dataset import read_datasets
@@ -33,7 +32,7 @@ from records.store import Store
 from records.tournaments import Plan
 from referee.errors import ArenaError
 
-YARDSTICKS = ("random", "mcts-100", "starter")
+RATING_OPPONENTS = ("random", "mcts-100", "starter")
 FIRST_GENERATION_GAMES = 300
 ROUND_GAMES = 150
 """For each two cores. After each round the network learns."""
@@ -101,7 +100,7 @@ class TrainingRun:
         self._config = resolve_config(store, name, choices, is_resumed=self._path.exists())
         play_setup = self._config.play_setup
         self._rating = TournamentSpec(
-            tournament_name(name),
+            f"training {name}",
             play_setup=play_setup,
             openings=openings,
             openings_if_new=None if play_setup else "balanced",
@@ -253,7 +252,7 @@ class TrainingRun:
         earlier = [init, *own] if init and roster.is_known(self._store, init) else own
         runs.add_generation(self._store, self._name, name, parent=earlier[-1] if earlier else None)
         if self._tournament:
-            field = dict.fromkeys([name, *YARDSTICKS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]])
+            field = dict.fromkeys([name, *RATING_OPPONENTS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]])
             plan = Plan(tuple(field), self._budget.pairs, gauntlets=(name,))
             if withdrawn := run_tournament(self._store, self._rating, plan, self._options, self._emit).withdrawn:
                 raise ArenaError(f"{name} could not be rated, as {withdrawn[0]} was withdrawn")

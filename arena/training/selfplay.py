@@ -1,6 +1,5 @@
 """`arena selfplay`: having an entrant play itself, here or on a cluster, and collecting the rows."""
 
-import secrets
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from arena.defaults import seed_or_drawn
 from arena.entrants import roster
 from arena.errors import UsageError
 from arena.events import Emit, ProgressReporter
@@ -76,7 +76,7 @@ def run_selfplay(
         if not isinstance(agent, SearchSpec):
             raise UsageError(f"{name!r} searches positions, not simulations; leave out {option('sims')}")
         agent = msgspec.structs.replace(agent, sims=sims)
-    games = DataGames(agent, secrets.randbelow(10**9) if seed is None else seed, openings == "balanced")
+    games = DataGames(agent, seed_or_drawn(seed), openings == "balanced")
     play = play_on_cluster if options.cluster else play_here
     with (
         writing_rows(out) if out else nullcontext(RowWriter()) as writer,

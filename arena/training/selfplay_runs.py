@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -27,6 +27,17 @@ _TASK_SECONDS, _MAX_TASK_GAMES = 60.0, 2000
 """A stop loses the tasks in progress, so they are short; but each must still fill a network's batches."""
 
 
+def _exact_throughout(device: str) -> AbstractContextManager[None]:
+    """Torch's precision belongs to the process, so one thread must not put it back while another is evaluating."""
+    if device == "cpu":
+        return nullcontext()
+    import torch
+
+    from players.networks.devices import exact_fp32
+
+    return exact_fp32(torch.device(device))
+
+
 def play_here(entrant: ResolvedEntrant, games: DataGames, count: int, options: RunOptions, emit: Emit) -> Batches:
     """The searches and torch run without the GIL, so threads keep the cores busy."""
     ensure_compiled(emit, [entrant], with_tactics=games.is_balanced)
@@ -38,7 +49,7 @@ def play_here(entrant: ResolvedEntrant, games: DataGames, count: int, options: R
             for game in games.play(numbers, _width(games, device, count / len(devices)), device, stop.is_set):
                 finished.put(game)
 
-    with entrant.one_thread(), ThreadPoolExecutor(len(devices)) as pool:
+    with entrant.one_thread(), _exact_throughout(devices[0]), ThreadPoolExecutor(len(devices)) as pool:
         try:
             running = {pool.submit(work, device) for device in devices}
             while running:

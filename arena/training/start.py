@@ -1,22 +1,23 @@
 """What a training run starts from: its hyperparameters, and any network that it goes on with."""
 
 import re
-import secrets
 from dataclasses import dataclass, fields, replace
 
 import msgspec
 import torch
 
+from arena.defaults import seed_or_drawn
 from arena.entrants import roster
 from arena.entrants.registering import check_free_name
 from arena.errors import UsageError
 from players.networks.checkpoints.contents import Contents, SavedTensor
 from players.networks.checkpoints.own_weights import load_weights
+from players.networks.checks import checked
 from players.networks.classes import NetworkClass
 from players.networks.layout import OwnEncoding
 from players.networks.model import Model
 from players.networks.own_module import OwnNetwork
-from players.networks.programs import Program, checked
+from players.networks.programs import Program
 from players.networks.reading import parse_model
 from players.networks.tower import Trainable
 from players.training.config import OWN_CLASS_SETTINGS, RELEASE_1_SETTINGS, TrainConfig
@@ -79,7 +80,7 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
         raise UsageError(f"{option('class_' if class_ else 'init')} gives the network's size; leave out {sizes}")
     if (choices.init or class_) and choices.encoding:
         raise UsageError(f"{option('class_' if class_ else 'init')} decides the inputs; leave out {option('encoding')}")
-    usual = {"seed": secrets.randbelow(10**9), "teacher": choices.init is None} | (OWN_CLASS_SETTINGS if class_ else {})
+    usual = {"seed": seed_or_drawn(), "teacher": choices.init is None} | (OWN_CLASS_SETTINGS if class_ else {})
     return msgspec.convert(usual | given, TrainConfig)
 
 
@@ -108,7 +109,7 @@ def first_network(
 
 def _model_of(store: Store, name: str) -> Model:
     if (file := roster.resolve(store, name).weights) is None:
-        raise UsageError(f"{name!r} is no residual network and no class of your own, so it cannot be trained")
+        raise UsageError(f"{name!r} is not a network, so it cannot be trained")
     return parse_model(file.read(), trust=True)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +20,12 @@ PATIENCE_SECONDS = 0.5
 """How long a page waits for a fresh result, before it shows the last one or says that it is being worked out."""
 _QUICK_SECONDS, _REST_FACTOR = 0.3, 3
 """Anything slower is followed by a rest of this many times as long, which leaves a running tournament its cores."""
+
+
+class Need(Enum):
+    """What a caller waits for, however long it takes: nothing, some result, or one for the database as it is now."""
+
+    NONE, ANY, FRESH = range(3)
 
 
 @dataclass(slots=True)
@@ -42,21 +49,26 @@ class ResultCache:
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def get(self, key: Hashable, compute: Callable[[Store], T], *, must_have: bool = False) -> T | None:
-        """The result, perhaps a little out of date; or None if there is none yet, unless the caller `must_have` one."""
+    def get(self, key: Hashable, compute: Callable[[Store], T], need: Need = Need.NONE) -> T | None:
+        """The result, perhaps a little out of date, or None if there is none yet."""
         with self._lock:
             entry = self._entries[key] = self._entries.pop(key, _Entry())
             while len(self._entries) > MAX_ENTRIES:
                 self._entries.popitem(last=False)
-            if entry.job is None or entry.job.done():
+            is_idle = entry.job is None or entry.job.done()
+            if is_idle:
                 entry.finished = entry.job
-                if (version := self._version()) != entry.version and time.monotonic() >= entry.rests_until:
-                    entry.version, entry.job = version, self._pool.submit(self._run, entry, compute)
+            may_start = need is Need.FRESH or (is_idle and time.monotonic() >= entry.rests_until)
+            has_failed = is_idle and entry.job is not None and entry.job.exception() is not None
+            if may_start and ((version := self._version()) != entry.version or has_failed):
+                entry.version, entry.job = version, self._pool.submit(self._run, entry, compute)
             job, finished = entry.job, entry.finished
         assert job is not None
-        wait([job], None if must_have and finished is None else PATIENCE_SECONDS)
+        must_wait = need is Need.FRESH or (need is Need.ANY and finished is None)
+        wait([job], None if must_wait else PATIENCE_SECONDS)
         newest = job if job.done() else finished
-        return newest.result() if newest else None
+        result: T | None = newest.result() if newest else None
+        return result
 
     def _run(self, entry: _Entry, compute: Callable[[Store], T]) -> T:
         began = time.thread_time()

@@ -102,7 +102,7 @@ class Chart:
 
 def elo_chart(standings: Standings) -> Chart:
     """Against generation where there are any, else by rank. Only the first group can share a scale."""
-    table, rows = standings.table, [row for row in standings.rows if row.group == 1][:MAX_POINTS]
+    table, rows = standings.table, [row for row in standings.rows if row.group == standings.rows[0].group][:MAX_POINTS]
     generations = {row.name: number for row in rows if (number := standings.entrants[row.name].generation) is not None}
     families: dict[str, list[str]] = {}
     for name in sorted(generations, key=generations.__getitem__):

@@ -14,13 +14,12 @@ from arena.games.analysis import Analysis
 from arena.web.replays import replay_of, turn_of
 from arena.web.site import Site, site_of
 from players.tactics.actions import turn_starts
-from records import entrants, games, read_sgf
+from records import entrants, games, read_sgf, tournaments
 from records.files import natural_key
 from records.games import StoredGame
 from records.store import Store
 
 PAGE_SIZE, LATEST = 50, 8
-_MAX_ID = 2**63 - 1
 
 
 def latest_games(store: Store, which: games.Filter, count: int = LATEST) -> list[StoredGame]:
@@ -28,19 +27,19 @@ def latest_games(store: Store, which: games.Filter, count: int = LATEST) -> list
 
 
 def game_list(request: Request) -> Response:
-    site, found, total, names, tournaments = site_of(request), [], 0, [], []
+    site, found, total, names, events = site_of(request), [], 0, [], []
     query = {key: request.query_params.get(key, "") for key in ("player", "side", "result", "opponent", "tournament")}
     before = request.query_params.get("before", "")
     if site.has_database:
         with site.store() as store:
             which = _filter(**query)
             total = games.count(store, which)
-            page = replace(which, before=min(int(before[:20]), _MAX_ID) if before.isdecimal() else None)
+            page = replace(which, before=min(int(before[:20]), games.MAX_ID) if before.isdecimal() else None)
             found = latest_games(store, page, PAGE_SIZE + 1)
             names = sorted((entrant.name for entrant in entrants.everyone(store)), key=natural_key)
-            tournaments = [name for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id DESC")]
+            events = tournaments.names(store)[::-1]
     older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-    values = {"query": query, "total": total, "names": names, "tournaments": tournaments}
+    values = {"query": query, "total": total, "names": names, "tournaments": events}
     return site.page("games.html", games=found[:PAGE_SIZE], older=older, is_first_page=not before, **values)
 
 
@@ -62,7 +61,7 @@ def _filter(player: str, side: str, result: str, opponent: str, tournament: str)
 
 def stored_game(site: Site, game_id: int) -> StoredGame:
     with site.store() as store:
-        found = next(games.select(store, games.Filter(ids=(min(game_id, _MAX_ID),))), None)
+        found = next(games.select(store, games.Filter(ids=(min(game_id, games.MAX_ID),))), None)
     if found is None or not found.sgf:
         raise HTTPException(404, f"There is no game {game_id}. The list of games has all that are stored.")
     return found

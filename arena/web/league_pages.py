@@ -1,8 +1,7 @@
-"""The pages about ratings: the league, an entrant, the tournaments and the training runs."""
+"""The pages about ratings: the league, an entrant and the tournaments."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -16,6 +15,7 @@ from arena.ratings.results import elo_table
 from arena.ratings.standings import INCLUDABLE, NoGames, Scope, Standings, rate
 from arena.text import near_spelling
 from arena.web import charts
+from arena.web.cache import Need
 from arena.web.game_pages import latest_games
 from arena.web.rendering import ratings_values
 from arena.web.site import Site, site_of
@@ -24,7 +24,7 @@ from records.store import Store
 
 
 @dataclass(frozen=True)
-class _Rated:
+class Rated:
     """A fit with what the pages make of it, or else why there is none."""
 
     standings: Standings | None = None
@@ -32,17 +32,17 @@ class _Rated:
     why_not: str = ""
 
 
-def _rate(scope: Scope, store: Store) -> _Rated:
+def _rate(scope: Scope, store: Store) -> Rated:
     try:
         standings = rate(store, scope)
     except NoGames as error:
-        return _Rated(why_not=str(error))
-    return _Rated(standings, ratings_values(standings))
+        return Rated(why_not=str(error))
+    return Rated(standings, ratings_values(standings))
 
 
-def _rated(site: Site, scope: Scope, must_have: bool = False) -> _Rated | None:
+def rated_in(site: Site, scope: Scope, need: Need = Need.NONE) -> Rated | None:
     """None while it is being worked out for the first time."""
-    return site.cache.get(scope, partial(_rate, scope), must_have=must_have) if site.has_database else _Rated()
+    return site.cache.get(scope, partial(_rate, scope), need) if site.has_database else Rated()
 
 
 def _scope(request: Request) -> Scope:
@@ -51,7 +51,7 @@ def _scope(request: Request) -> Scope:
 
 
 def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
-    """Whether one is running is looked up afresh, since that is no change to the database."""
+    """Whether one is running is looked up afresh, since that does not change the database."""
     if not site.has_database:
         return []
     if (found := site.cache.get("tournaments", listing.list_tournaments)) is None:
@@ -62,11 +62,11 @@ def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
 
 def league(request: Request) -> Response:
     site, scope = site_of(request), _scope(request)
-    rated = _rated(site, scope, must_have=scope == Scope())
+    rated = rated_in(site, scope, Need.ANY if scope == Scope() else Need.NONE)
     running, training, latest, names = [], [], [], []
     if site.has_database:
         with site.store() as store:
-            names = [name for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id DESC")]
+            names = tournaments.names(store)[::-1]
             if any(store.is_running(tournaments.lock_name(name)) for name in names):
                 running = [each for each in _tournaments(site) or () if each.running]
             training = [runs.find(store, name) for name in runs.names(store) if store.is_running(runs.lock_name(name))]
@@ -107,7 +107,7 @@ def _comparison(standings: Standings | None, request: Request) -> dict[str, Any]
 
 def elo_json(request: Request) -> Response:
     """The JSON of `arena elo`. It takes `tournament` and `include`."""
-    rated = _rated(site_of(request), _scope(request), must_have=True)
+    rated = rated_in(site_of(request), _scope(request), Need.FRESH)
     if rated is None or rated.standings is None:
         raise HTTPException(404, (rated and rated.why_not) or "There are no games to rate yet.")
     return JSONResponse(elo_table(rated.standings).to_dict())
@@ -121,7 +121,7 @@ def entrant(request: Request) -> Response:
             raise HTTPException(404, f"No entrant is named {name!r}." + f" Did you mean {close!r}?" * bool(close))
         (player,) = roster.list_players(store, with_builtins=True, only=name)
         latest = latest_games(store, games.Filter(players=(name,)))
-    rated = _rated(site, Scope())
+    rated = rated_in(site, Scope())
     standings = rated.standings if rated else None
     row = next((row for row in standings.rows if row.name == name), None) if standings else None
     opponents = _opponents(standings, name) if standings and row else []
@@ -172,68 +172,9 @@ def tournament(request: Request) -> Response:
     )
 
 
-def _describe(name: str, store: Store) -> tuple[Any, Any, _Rated]:
+def _describe(name: str, store: Store) -> tuple[Any, Any, Rated]:
     stored, counts = tournaments.find(store, name), games.counts_by_seating(store).get(name, {})
     if stored is None:
         raise HTTPException(404, f"No tournament is named {name!r} any more.")
     info = listing.describe(store, stored, counts)
     return info, listing.stored_match(store, stored, info.entrants, counts), _rate(Scope((name,)), store)
-
-
-def training_runs(request: Request) -> Response:
-    site, chosen = site_of(request), request.query_params.getlist("run")
-    found, rows = [], list[dict[str, Any]]()
-    rated = _rated(site, Scope())
-    ratings = {row.name: row.rating for row in rated.standings.rows} if rated and rated.standings else {}
-    if site.has_database:
-        with site.store() as store:
-            found = runs.every_run(store)
-            for run in found:
-                own = [entrant.name for entrant in runs.generations(store, run.name)]
-                newest = next((name for name in reversed(own) if name in ratings), None)
-                is_running = store.is_running(runs.lock_name(run.name))
-                rows.append(
-                    {
-                        "run": run,
-                        "own": own,
-                        "newest": newest,
-                        "rating": ratings.get(newest or ""),
-                        "running": is_running,
-                    }
-                )
-    if unknown := set(chosen) - {run.name for run in found}:
-        raise HTTPException(404, f"No training run is named {min(unknown)!r}.")
-    shown = [run for run in found if run.name in chosen or not chosen][-charts.MAX_SERIES :]
-    names = {name for row in rows if row["run"] in shown for name in row["own"] if name in ratings}
-    others = {
-        name for name in ratings if rated and rated.standings and rated.standings.entrants[name].generation is None
-    }
-    return site.page(
-        "runs.html",
-        rows=rows,
-        shown=[run.name for run in shown],
-        settings=_settings(shown),
-        elo_chart=charts.elo_chart(rated.standings.showing(names | others))
-        if names and rated and rated.standings
-        else None,
-        loss_charts=charts.loss_charts(shown),
-    )
-
-
-def _settings(shown: list[runs.Run]) -> dict[str, list[str]]:
-    """By setting, each run's value. Of a path, only the file's name is shown."""
-
-    def text(value: object) -> str:
-        if isinstance(value, list):
-            return ", ".join(map(text, value))
-        return (
-            ""
-            if value is None
-            else Path(value).name
-            if isinstance(value, str) and value.startswith("/")
-            else str(value)
-        )
-
-    keys = dict.fromkeys(key for run in shown for key in run.settings if key != "class_args")
-    rows = {key.replace("_", " "): [text(run.settings.get(key)) for run in shown] for key in keys}
-    return {key: values for key, values in rows.items() if any(values)}

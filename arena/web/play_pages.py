@@ -1,10 +1,9 @@
-"""The pages on which a person plays: games against an entrant, and the puzzles."""
+"""The pages on which a person plays against an entrant."""
 
-import secrets
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import cache, partial
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Literal
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -12,21 +11,18 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from arena.defaults import seed_or_drawn
 from arena.entrants import roster
 from arena.entrants.kinds import kind_of
 from arena.human import wording
-from arena.human.controls import MoveEditor
-from arena.human.game import TOURNAMENT
+from arena.human.game import TOURNAMENT, check_persons_name
 from arena.human.hints import hint_for
 from arena.scheduler import books
-from arena.text import plural
-from arena.web.game_pages import latest_games, stored_game
-from arena.web.positions import position_state
-from arena.web.sessions import PlaySession, Terms
+from arena.web.game_pages import stored_game
+from arena.web.sessions import GameOptions, PlaySession
 from arena.web.site import Site, body_of, site_of
-from players.tactics.puzzles import Puzzle, PuzzleKind
-from players.tactics.suite import shipped_suite
 from records import Record, games, read_sgf, tournaments
+from records.store import Store
 from referee import ArenaError, Game, Side, random_setup
 from referee.types import ACTIONS, MAX_TURN_ACTIONS
 
@@ -54,7 +50,7 @@ class _NewGame(msgspec.Struct):
     ply: _Count | None = None
 
 
-class _Choice(msgspec.Struct):
+class Choice(msgspec.Struct):
     """An action, with the position that it is for: a game's ply, or the `choices` so far in a puzzle."""
 
     action: _Action = 0
@@ -68,14 +64,7 @@ def new_game(request: Request) -> Response:
     if site.has_database:
         with site.store() as store:
             names = [entrant.name for entrant in roster.registered(store) if kind_of(entrant).is_hosted]
-            if tournaments.find(store, TOURNAMENT):
-                recent = latest_games(store, games.Filter(tournaments=(TOURNAMENT,)), 10)
-                people = {entrant.name for entrant in roster.registered(store) if not kind_of(entrant).is_playable}
-                unfinished = [
-                    (game, Side.DOCTOR if game.doctor in people else Side.PLAGUE)
-                    for game in recent
-                    if game.reason is None and game.turns and not {game.doctor, game.plague} <= people
-                ]
+            unfinished = _unfinished(store) if tournaments.find(store, TOURNAMENT) else []
     source, ply = (int(text[:18]) if (text := query.get(key, "")).isdecimal() else None for key in ("game", "ply"))
     position = None if source is None else _position_in(site, source, ply)
     return site.page(
@@ -91,31 +80,47 @@ def new_game(request: Request) -> Response:
     )
 
 
+def _unfinished(store: Store) -> list[tuple[games.StoredGame, Side]]:
+    """A person's latest games against an entrant that were left and not taken up again, each with the person's side."""
+    people = {entrant.name for entrant in roster.registered(store) if not kind_of(entrant).is_playable}
+    found, later = [], list[bytes]()
+    for game in reversed(list(games.select(store, games.Filter(tournaments=(TOURNAMENT,)), last=10))):
+        record = read_sgf(game.sgf)[0]
+        was_continued = any(other.startswith(record.tiles + record.history) for other in later)
+        if game.reason is None and game.turns and not was_continued and not {game.doctor, game.plague} <= people:
+            found.append((game, Side.DOCTOR if game.doctor in people else Side.PLAGUE))
+        later.append(record.tiles + record.history)
+    return found
+
+
 def _position_in(site: Site, game_id: int, ply: int | None) -> Game:
     record = read_sgf(stored_game(site, game_id).sgf)[0]
     if (game := Game(record.tiles, record.history[:ply])).is_over:
-        raise ArenaError("that game is over there; step back a turn to go on from it")
+        raise ArenaError("the game has ended by that position; step back a turn to go on from it")
     return game
 
 
 async def start(request: Request) -> Response:
-    wish = await body_of(request, _NewGame)
-    return JSONResponse(await run_in_threadpool(_start, site_of(request), wish))
+    form = await body_of(request, _NewGame)
+    return JSONResponse(await run_in_threadpool(_start, site_of(request), form))
 
 
-def _start(site: Site, wish: _NewGame) -> dict[str, str]:
+def _start(site: Site, form: _NewGame) -> dict[str, str]:
     with site.store() if site.has_database else nullcontext() as store:
-        opponent = roster.resolve(store, wish.opponent)
+        opponent = roster.resolve(store, form.opponent)
+        name = (form.name or "").strip() or None
+        if name:
+            check_persons_name(store, name)
     if not opponent.is_hosted:
-        raise ArenaError(f"{wish.opponent!r} is another program; here you can play built-ins and networks")
+        raise ArenaError(f"{form.opponent!r} is another program; here you can play built-ins and networks")
     if opponent.seconds_per_game > MAX_SECONDS_PER_GAME:
-        raise ArenaError(f"{wish.opponent!r} would think for minutes; choose a smaller budget, or use `arena play`")
-    seed = secrets.randbelow(10**9)
-    position = books.opening(books.NEWEST["balanced"], seed, 0) if wish.start == "balanced" else random_setup(seed)
-    game = Game(position.tiles, position.history) if wish.game is None else _position_in(site, wish.game, wish.ply)
-    record = None if wish.start == "setup" and wish.game is None else Record.of(game)
-    terms = Terms(wish.opponent, wish.side, (wish.name or "").strip() or None, record, wish.start)
-    return {"address": f"/play/{site.sessions.start(terms)}"}
+        raise ArenaError(f"{form.opponent!r} would think for minutes; choose a smaller budget, or use `arena play`")
+    seed = seed_or_drawn()
+    position = books.opening(books.NEWEST["balanced"], seed, 0) if form.start == "balanced" else random_setup(seed)
+    game = Game(position.tiles, position.history) if form.game is None else _position_in(site, form.game, form.ply)
+    record = None if form.start == "setup" and form.game is None else Record.of(game)
+    options = GameOptions(form.opponent, form.side, name, record, form.start)
+    return {"address": f"/play/{site.sessions.start(options)}"}
 
 
 def _session(request: Request) -> PlaySession:
@@ -127,7 +132,7 @@ def _session(request: Request) -> PlaySession:
 
 
 def game(request: Request) -> Response:
-    return site_of(request).page("play.html", token=request.path_params["token"], terms=_session(request).terms)
+    return site_of(request).page("play.html", token=request.path_params["token"], options=_session(request).options)
 
 
 async def command(request: Request) -> Response:
@@ -137,12 +142,12 @@ async def command(request: Request) -> Response:
         hint = await site.search(partial(hint_for, position))
         return JSONResponse({"ply": position.ply, "words": wording.hint(hint), "choices": hint.choices if hint else []})
     if name == "rematch":
-        terms = session.terms
-        wish = msgspec.convert(
-            {"opponent": terms.opponent, "side": terms.side.other, "start": terms.start_kind}, _NewGame
+        options = session.options
+        form = msgspec.convert(
+            {"opponent": options.opponent, "side": options.side.other, "start": options.start_kind}, _NewGame
         )
-        return JSONResponse(await run_in_threadpool(_start, site, msgspec.structs.replace(wish, name=terms.name)))
-    choice = await body_of(request, _Choice)
+        return JSONResponse(await run_in_threadpool(_start, site, msgspec.structs.replace(form, name=options.name)))
+    choice = await body_of(request, Choice)
     jobs: dict[str, Callable[[], None]] = {
         "play": partial(session.play, choice.action, choice.ply),
         "undo": session.undo,
@@ -151,68 +156,3 @@ async def command(request: Request) -> Response:
     if name in jobs:
         await run_in_threadpool(jobs[name])
     return JSONResponse(await run_in_threadpool(session.state))
-
-
-@cache
-def _puzzles() -> list[Puzzle]:
-    return shipped_suite()
-
-
-def _kind(puzzle: Puzzle) -> str:
-    if puzzle.kind is PuzzleKind.WIN:
-        return "Win in this turn" if puzzle.turns == 1 else f"Win in {puzzle.turns} turns"
-    return "Stop an immediate win" if puzzle.turns == 1 else f"Stop a win in {puzzle.turns} turns"
-
-
-def _numbers_by_kind() -> dict[str, list[int]]:
-    kinds: dict[str, list[int]] = {}
-    for number, each in sorted(
-        enumerate(_puzzles(), 1), key=lambda item: (item[1].turns, item[1].kind is PuzzleKind.DEFENCE)
-    ):
-        kinds.setdefault(_kind(each), []).append(number)
-    return kinds
-
-
-def _puzzle(request: Request) -> Puzzle:
-    site_of(request).check_playable()
-    if not 1 <= (number := request.path_params["number"]) <= len(_puzzles()):
-        raise HTTPException(404, f"There is no puzzle {number}. They are numbered from 1 to {len(_puzzles())}.")
-    return _puzzles()[int(number) - 1]
-
-
-def puzzle_list(request: Request) -> Response:
-    site = site_of(request)
-    site.check_playable()
-    return site.page("puzzles.html", kinds=_numbers_by_kind())
-
-
-def puzzle(request: Request) -> Response:
-    found, number = _puzzle(request), request.path_params["number"]
-    alike = _numbers_by_kind()[_kind(found)]
-    goal = {
-        PuzzleKind.WIN: "Find a turn that wins"
-        + f" by force, within {plural(found.turns, 'turn')}" * (found.turns > 1),
-        PuzzleKind.DEFENCE: f"Nearly every turn lets {found.side.other.title()} win. Find one that does not",
-    }[found.kind]
-    following = alike[(alike.index(number) + 1) % len(alike)]
-    return site_of(request).page(
-        "puzzle.html", number=number, kind=_kind(found), side=found.side, goal=goal, following=following
-    )
-
-
-async def puzzle_command(request: Request) -> Response:
-    found, choice = await run_in_threadpool(_puzzle, request), await body_of(request, _Choice)
-    name = request.path_params["command"]
-    choices = {"play": [*choice.choices, choice.action], "undo": choice.choices[:-1]}.get(name, [])
-    state = await site_of(request).search(partial(_puzzle_state, found, choices, shows_solution=name == "solution"))
-    return JSONResponse(state)
-
-
-def _puzzle_state(found: Puzzle, choices: list[int], shows_solution: bool) -> dict[str, Any]:
-    """The page keeps the choices, so the server keeps nothing."""
-    editor = MoveEditor(found.game(), autoplay=not shows_solution)
-    for action in found.solution if shows_solution else choices:
-        if not editor.is_complete:
-            editor.play(action)
-    solved = found.is_solved_by(editor.actions) if editor.is_complete else None
-    return position_state(editor.game, None if editor.is_complete else editor) | {"choices": choices, "solved": solved}

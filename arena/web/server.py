@@ -16,7 +16,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from arena.web import game_pages, league_pages, play_pages
+from arena.web import game_pages, league_pages, play_pages, puzzle_pages, training_pages
 from arena.web.guard import Guard, is_loopback
 from arena.web.site import Site, show_error
 from referee.errors import ArenaError
@@ -27,7 +27,7 @@ _ROUTES = [
     Route("/entrant", league_pages.entrant),
     Route("/tournaments", league_pages.tournament_list),
     Route("/tournament", league_pages.tournament),
-    Route("/runs", league_pages.training_runs),
+    Route("/runs", training_pages.training_runs),
     Route("/api/elo", league_pages.elo_json),
     Route("/games", game_pages.game_list),
     Route("/game/{id:int}", game_pages.game),
@@ -37,9 +37,9 @@ _ROUTES = [
     Route("/play/{token}", play_pages.game),
     Route("/api/play", play_pages.start, methods=["POST"]),
     Route("/api/play/{token}/{command}", play_pages.command, methods=["POST"]),
-    Route("/puzzles", play_pages.puzzle_list),
-    Route("/puzzle/{number:int}", play_pages.puzzle),
-    Route("/api/puzzle/{number:int}/{command}", play_pages.puzzle_command, methods=["POST"]),
+    Route("/puzzles", puzzle_pages.puzzle_list),
+    Route("/puzzle/{number:int}", puzzle_pages.puzzle),
+    Route("/api/puzzle/{number:int}/{command}", puzzle_pages.puzzle_command, methods=["POST"]),
     Mount("/static", StaticFiles(packages=[("arena.web", "static")])),
 ]
 

@@ -23,7 +23,7 @@ _MAX_REMEMBERED = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class GameOptions:
     """Who plays which side, and from where. Without a `start`, the players make the set-up."""
 
     opponent: str
@@ -37,12 +37,12 @@ class Terms:
 class PlaySession:
     """One game, from before its processes have started until it is stored. Any thread may call its methods."""
 
-    def __init__(self, arena: Arena, terms: Terms) -> None:
-        self.terms, self.used_at = terms, time.monotonic()
+    def __init__(self, arena: Arena, options: GameOptions) -> None:
+        self.options, self.used_at = options, time.monotonic()
         self.stored_as: int | None = None
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._human: HumanGame | None = None
-        self._game = terms.start.game() if terms.start else None
+        self._game = options.start.game() if options.start else None
         self._editor: MoveEditor | None = None
         self._result: str | None = None
         self._problem = ""
@@ -62,9 +62,9 @@ class PlaySession:
             human, game = self._human, self._game
             return (position_state(game, self._editor) if game else {}) | {
                 "names": [human.names[side] for side in Side] if human else None,
-                "side": str(self.terms.side),
+                "side": str(self.options.side),
                 "result": self._result,
-                "won": bool(human and human.outcome and human.outcome.winner is self.terms.side),
+                "won": bool(human and human.outcome and human.outcome.winner is self.options.side),
                 "isOpen": self.is_open,
                 "storedAs": self.stored_as,
                 "canTakeBack": bool(self._editor and human and human.can_take_back),
@@ -103,13 +103,11 @@ class PlaySession:
         return self._human, self._editor
 
     def _run(self, arena: Arena) -> None:
-        terms = self.terms
+        options = self.options
         try:
-            with arena.play(terms.opponent, side=terms.side, load=terms.start, name=terms.name) as human:
+            with arena.play(options.opponent, side=options.side, load=options.start, name=options.name) as human:
                 self._human, self._game = human, human.position
-                while (
-                    human.id is None and not self._closing.is_set() and time.monotonic() < self.used_at + IDLE_SECONDS
-                ):
+                while human.id is None and self._is_wanted():
                     with self._lock:
                         self._take(human.next_update(timeout=0))
                     time.sleep(0.02)
@@ -118,6 +116,11 @@ class PlaySession:
             self._problem = one_line(error)
         finally:
             self._editor = None
+
+    def _is_wanted(self) -> bool:
+        """Not once the program is ending either, which would otherwise wait for this thread."""
+        is_idle = time.monotonic() > self.used_at + IDLE_SECONDS
+        return not (self._closing.is_set() or is_idle) and threading.main_thread().is_alive()
 
     def _take(self, update: object) -> None:
         if isinstance(update, Game):
@@ -136,13 +139,13 @@ class PlaySessions:
         self._arena, self._lock = arena, threading.Lock()
         self._sessions: dict[str, PlaySession] = {}
 
-    def start(self, terms: Terms) -> str:
+    def start(self, options: GameOptions) -> str:
         with self._lock:
             for _, session in self.open_games()[MAX_OPEN_GAMES - 1 :]:
                 session.close()
             for token in [token for token, session in self._sessions.items() if not session.is_open][:-_MAX_REMEMBERED]:
                 del self._sessions[token]
-            self._sessions[token := secrets.token_urlsafe(12)] = PlaySession(self._arena, terms)
+            self._sessions[token := secrets.token_urlsafe(12)] = PlaySession(self._arena, options)
         return token
 
     def find(self, token: str) -> PlaySession | None:

@@ -23,7 +23,7 @@ TURNS_PER_GAME, DECISIONS_PER_GAME = 10, 30
 NODE_BYTES, CACHE_ENTRY_BYTES = 620, 288
 MAX_TREES_BYTES = 64 * 2**20
 CPU_BATCH = 64
-"""Positions per forward pass on a CPU. Larger batches overflow the cache and run slower."""
+"""The most games that one network searches at once on a CPU."""
 GPU_BATCH = 1024
 
 
@@ -102,8 +102,18 @@ class NetworkSpec(SearchSpec, frozen=True):
     def build(self, width: int, device: str) -> "Agent":
         return agents.build_network_agent(self, width, device)
 
+    @property
+    def encoding(self) -> str | None:
+        encoding: str | None = json.decode(self.weights.layout).get("encoding")
+        return encoding
+
+    @property
+    def can_use_gpu(self) -> bool:
+        """ONNX Runtime, which also runs int8, is used on the CPU only."""
+        return self.precision != "int8" and self.encoding != "onnx"
+
     def resources(self, gpu: bool) -> ResourceEstimate:
-        parameters = self.weights.parameters
+        parameters, gpu = self.weights.parameters, gpu and self.can_use_gpu
         # A large network is efficient at small batches, and its games in flight cost more to lose.
         games = GPU_BATCH // 2 if gpu else min(max(10_000_000 // (parameters + 1), 16), 96)
         width = max(1, min(GPU_BATCH if gpu else CPU_BATCH, MAX_TREES_BYTES // self._tree_bytes))
@@ -138,5 +148,5 @@ AgentSpec = BaselineSpec | PlayoutSpec | NetworkSpec | AlphaBetaSpec
 def uses_tactics(spec: AgentSpec | None) -> bool:
     """Whether the agent runs kernels of `players.tactics`, which are compiled only for those that do."""
     if isinstance(spec, NetworkSpec):
-        return bool(json.decode(spec.weights.layout).get("encoding") == "planes-2")
+        return spec.encoding == "planes-2"
     return isinstance(spec, AlphaBetaSpec)

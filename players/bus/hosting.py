@@ -28,7 +28,7 @@ class _HostedAgent:
     cpu_seconds: float = 0.0
     turns: int = 0
     reported_at: float = 0.0
-    """When those two were last reported, and so set to 0."""
+    """When `cpu_seconds` and `turns` were last reported and reset."""
 
 
 class EntrantFailure(Exception):

@@ -23,7 +23,7 @@ def read_keys(path: Path) -> Keys:
     try:
         keys = msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=Keys)
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise ArenaError(f"{path} is no key file from `arena keys` ({error})") from None
+        raise ArenaError(f"{path} is not a key file from `arena keys` ({error})") from None
     z85 = r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}"
     if not all(re.fullmatch(z85, key) for key in (keys.server_key, keys.public_key, keys.secret_key)):
         raise ArenaError(f"{path} is damaged: a key is 40 characters of Z85")
@@ -36,7 +36,7 @@ def is_local(endpoint: str) -> bool:
         return True
     parts = re.fullmatch(r"tcp://(\[[0-9a-fA-F:.]+\]|[\w.*-]+):([0-9]{1,5}|\*)", endpoint)
     if parts is None or (parts[2] != "*" and int(parts[2]) > 65535):
-        raise ArenaError(f"{endpoint!r} is no endpoint; write it like tcp://127.0.0.1:5555")
+        raise ArenaError(f"{endpoint!r} is not an endpoint; write it like tcp://127.0.0.1:5555")
     try:
         return ipaddress.ip_address(parts[1].strip("[]")).is_loopback
     except ValueError:

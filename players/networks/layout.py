@@ -25,7 +25,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     reads_setup: bool = False
     """Whether it was trained on set-up positions."""
     rates_setups_for: str | None = None
-    """Set in a set-up predictor, which is no player: the entrant whose win rates it learnt."""
+    """Set in a set-up predictor, which cannot play: the entrant whose win rates it learnt."""
 
     @property
     def is_program(self) -> bool:

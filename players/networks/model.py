@@ -88,7 +88,7 @@ class Model:
     def tower(self) -> Tower:
         """A trainable copy. Layers for which the model has no tensors get fresh weights."""
         if self.layout.is_program:
-            raise ArenaError(f"a {self.layout} is no residual network, so it cannot be trained")
+            raise ArenaError(f"a {self.layout} is not a residual network, so it cannot be trained")
         return new_tower(self.layout, weights=self.tensors)
 
 

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import devices
 from players.networks.classes import NetworkClass
-from players.networks.devices import resolve_device as resolve_device
 from players.networks.layout import OwnEncoding
 from players.networks.model import Model
 from players.networks.programs import Program

@@ -1,5 +1,6 @@
 """A worker: the process that hosts whichever built-ins and networks the scheduler sends it."""
 
+import gc
 import traceback
 
 from players.bus.client import Bus
@@ -39,6 +40,9 @@ class Worker:
             self._load(command)
         elif isinstance(command, Unload):
             self._host.remove(command.name)
+            gc.unfreeze()  # An exported network holds cycles, so only a collection frees it.
+            gc.collect()
+            gc.freeze()
         else:
             raise TypeError(f"a worker has no handler for the command {type(command).__name__}")
 

@@ -6,15 +6,15 @@ sequential halving (Danihelka et al., 2022), which improves the policy even with
 
 import math
 
-from players.process.compiler import inline, inner
-from players.search.tree import NONE, ROOT, Record, Tree, mean_value, proof_of, visits_of
+from players.compiler import inline, inner
+from players.search.tree import NONE, ROOT, Struct, Tree, mean_value, proof_of, visits_of
 from referee.rules.rng import mix, uniform
 from referee.rules.state import Array
 
 GUMBEL_ACTIONS = 8
 """How many root actions Gumbel search looks at."""
 VISIT_OFFSET = 50
-PROVEN = 1e6
+PROOF_BONUS = 1e6
 
 
 @inline
@@ -23,23 +23,23 @@ def gumbel(tree: Tree, action: int) -> float:
 
 
 @inner
-def puct_edge(tree: Tree, node: Record) -> int:
+def puct_edge(tree: Tree, node: Struct) -> int:
     tried = 0.0
-    for index in range(node.first_edge, node.last_edge):
+    for index in range(node.first_edge, node.end_edge):
         if tree.edges[index].child != NONE:
             tried += tree.edges[index].prior
     untried_value = mean_value(node) * node.sign + tree.head.fpu * math.sqrt(tried)
     exploration = tree.head.c_puct * math.sqrt(node.visits)
     best: int = node.first_edge
-    best_score = -PROVEN
-    for index in range(node.first_edge, node.last_edge):
+    best_score = -PROOF_BONUS
+    for index in range(node.first_edge, node.end_edge):
         edge = tree.edges[index]
         if edge.child == NONE:
             score = untried_value + exploration * edge.prior
         else:
             child = tree.nodes[edge.child]
             score = child.total / child.visits * node.sign + exploration * edge.prior / (1 + child.visits)
-            score += child.proof * node.sign * PROVEN
+            score += child.proof * node.sign * PROOF_BONUS
         if score > best_score:
             best, best_score = index, score
     return best
@@ -59,14 +59,14 @@ def visits_due(actions: int, budget: int, simulation: int) -> int:
 
 
 @inner
-def completed_value(tree: Tree, edge: Record) -> float:
+def completed_value(tree: Tree, edge: Struct) -> float:
     """The root mover's value of an edge; for one never tried, the root's own."""
     root = tree.nodes[ROOT]
     return float((root.total / root.visits if edge.child == NONE else mean_value(tree.nodes[edge.child])) * root.sign)
 
 
 @inner
-def improved_logit(tree: Tree, edge: Record) -> float:
+def improved_logit(tree: Tree, edge: Struct) -> float:
     scale = tree.head.gumbel * (VISIT_OFFSET + tree.nodes[ROOT].visits / 2)
     return float(math.log(edge.prior + 1e-30) + scale * completed_value(tree, edge))
 
@@ -74,10 +74,10 @@ def improved_logit(tree: Tree, edge: Record) -> float:
 @inner
 def gumbel_edge(tree: Tree) -> int:
     root = tree.nodes[ROOT]
-    due = visits_due(min(GUMBEL_ACTIONS, root.last_edge - root.first_edge), tree.head.budget, root.visits - 1)
+    due = visits_due(min(GUMBEL_ACTIONS, root.end_edge - root.first_edge), tree.head.budget, root.visits - 1)
     best: int = root.first_edge
-    best_score = -PROVEN
-    for index in range(root.first_edge, root.last_edge):
+    best_score = -PROOF_BONUS
+    for index in range(root.first_edge, root.end_edge):
         edge = tree.edges[index]
         if visits_of(tree, edge) == due:
             score = improved_logit(tree, edge) + gumbel(tree, edge.action)
@@ -92,7 +92,7 @@ def chosen_edge(tree: Tree) -> int:
     root = tree.nodes[ROOT]
     best: int = root.first_edge
     best_rank = (-2, 0, 0.0)
-    for index in range(root.first_edge, root.last_edge):
+    for index in range(root.first_edge, root.end_edge):
         edge = tree.edges[index]
         visits = visits_of(tree, edge)
         if tree.head.gumbel:
@@ -114,7 +114,7 @@ def is_choice_certain(tree: Tree, leaf: int) -> bool:
     while tree.nodes[leaf].parent != ROOT:
         leaf = tree.nodes[leaf].parent
     best_rank, is_tied = (-2, 0), False
-    for index in range(root.first_edge, root.last_edge):
+    for index in range(root.first_edge, root.end_edge):
         edge = tree.edges[index]
         rank = (proof_of(tree, edge) * root.sign, visits_of(tree, edge) + (edge.child == leaf))
         if rank >= best_rank:
@@ -127,7 +127,7 @@ def search_policy(tree: Tree, chosen: int, policy: Array) -> float:
     """Write the policy that the search arrived at, and return the root mover's value under it."""
     root = tree.nodes[ROOT]
     total = value = 0.0
-    for index in range(root.first_edge, root.last_edge):
+    for index in range(root.first_edge, root.end_edge):
         edge = tree.edges[index]
         if root.proof == root.sign:
             weight = 1.0 if index == chosen else 0.0
@@ -138,6 +138,6 @@ def search_policy(tree: Tree, chosen: int, policy: Array) -> float:
         policy[edge.action] = weight
         total += weight
         value += weight * completed_value(tree, edge)
-    for index in range(root.first_edge, root.last_edge):
+    for index in range(root.first_edge, root.end_edge):
         policy[tree.edges[index].action] /= total
     return value / total

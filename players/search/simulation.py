@@ -2,7 +2,7 @@
 
 import math
 
-from players.process.compiler import inline, inner, kernel
+from players.compiler import inline, inner, kernel
 from players.search.cache import NOT_FOUND, READY, EvaluationCache, add, find, key_of
 from players.search.selection import chosen_edge, gumbel, gumbel_edge, is_choice_certain, puct_edge, search_policy
 from players.search.tree import NONE, ROOT, Tree, add_node, back_up
@@ -21,7 +21,7 @@ def next_leaf(tree: Tree) -> int:
     root = tree.nodes[ROOT]
     while root.visits <= tree.head.budget and root.proof == 0:
         index, node = ROOT, root
-        while node.visits and node.proof == 0 and node.last_edge > node.first_edge:
+        while node.visits and node.proof == 0 and node.end_edge > node.first_edge:
             edge = tree.edges[gumbel_edge(tree) if index == ROOT and tree.head.gumbel else puct_edge(tree, node)]
             if edge.child == NONE:
                 tree.states[tree.head.nodes] = tree.states[index]
@@ -29,7 +29,7 @@ def next_leaf(tree: Tree) -> int:
                 edge.child = add_node(tree, index)
             index = edge.child
             node = tree.nodes[index]
-        if node.visits == 0 and node.last_edge > node.first_edge:
+        if node.visits == 0 and node.end_edge > node.first_edge:
             return index
         back_up(tree, index, float(node.proof))
     return NONE
@@ -39,9 +39,9 @@ def next_leaf(tree: Tree) -> int:
 def set_even_priors(tree: Tree, index: int) -> None:
     """Equal but for a trace of noise, so that ties do not always go to the lowest action."""
     node = tree.nodes[index]
-    for k in range(node.first_edge, node.last_edge):
+    for k in range(node.first_edge, node.end_edge):
         trace = 0.01 * uniform(mix(tree.head.key + 1, k))
-        tree.edges[k].prior = (1 + trace) / (node.last_edge - node.first_edge)
+        tree.edges[k].prior = (1 + trace) / (node.end_edge - node.first_edge)
 
 
 @inline
@@ -49,14 +49,14 @@ def set_priors(tree: Tree, index: int, logits: Array) -> None:
     """A softmax over the legal actions, with the search's noise at the root."""
     node = tree.nodes[index]
     top, total = -math.inf, 0.0
-    for k in range(node.first_edge, node.last_edge):
+    for k in range(node.first_edge, node.end_edge):
         top = max(top, logits[tree.edges[k].action])
-    for k in range(node.first_edge, node.last_edge):
+    for k in range(node.first_edge, node.end_edge):
         edge = tree.edges[k]
         noise = tree.head.noise * gumbel(tree, edge.action) if index == ROOT else 0.0
         edge.prior = math.exp(logits[edge.action] - top + noise)
         total += edge.prior
-    for k in range(node.first_edge, node.last_edge):
+    for k in range(node.first_edge, node.end_edge):
         tree.edges[k].prior /= total
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from players.process.compiler import inline, inner
+from players.compiler import inline, inner
 from players.search.shortcuts import distinct_actions
 from referee.rules.bits import count, lowest
 from referee.rules.legal import legal_actions
@@ -23,7 +23,7 @@ NODE = np.dtype(
     [
         ("parent", "i4"),
         ("first_edge", "i4"),
-        ("last_edge", "i4"),  # exclusive
+        ("end_edge", "i4"),  # exclusive
         ("visits", "i4"),
         ("total", "f4"),  # the sum of the values of those visits
         ("sign", "i1"),  # the mover's
@@ -52,13 +52,13 @@ HEAD = np.dtype(
     align=True,
 )
 
-Record: TypeAlias = Any
+Struct: TypeAlias = Any
 
 
 class Tree(NamedTuple):
     """One search's rows of the shared arrays: its `HEAD`, and its states, nodes and edges."""
 
-    head: Record
+    head: Struct
     states: Array
     nodes: Array
     edges: Array
@@ -82,30 +82,30 @@ def add_node(tree: Tree, parent: int) -> int:
         edge.action, edge.child = lowest(legal), NONE
         tree.head.edges += 1
         legal &= legal - 1
-    node.last_edge = tree.head.edges
+    node.end_edge = tree.head.edges
     return index
 
 
 @inline
-def visits_of(tree: Tree, edge: Record) -> int:
+def visits_of(tree: Tree, edge: Struct) -> int:
     return 0 if edge.child == NONE else int(tree.nodes[edge.child].visits)
 
 
 @inline
-def proof_of(tree: Tree, edge: Record) -> int:
+def proof_of(tree: Tree, edge: Struct) -> int:
     return 0 if edge.child == NONE else int(tree.nodes[edge.child].proof)
 
 
 @inline
-def mean_value(node: Record) -> float:
+def mean_value(node: Struct) -> float:
     return float(node.proof) if node.proof else float(node.total / node.visits)
 
 
 @inline
-def prove(tree: Tree, node: Record) -> None:
+def prove(tree: Tree, node: Struct) -> None:
     """The mover wins if one action surely does, and loses if all surely do."""
     best = -1
-    for index in range(node.first_edge, node.last_edge):
+    for index in range(node.first_edge, node.end_edge):
         best = max(best, proof_of(tree, tree.edges[index]) * node.sign)
     node.proof = best * node.sign
 

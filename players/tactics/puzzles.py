@@ -9,14 +9,12 @@ from typing import Self
 from players.tactics.solver import Answer, find_defence, find_win
 from records import Record
 from referee import ArenaError, Game, IllegalAction, Side
-from referee.types import ACTIONS, Position, letters
+from referee.types import ACTIONS_BY_LETTERS, Position, letters
 
 PROPERTY = "XP"
 """The root property of a puzzle's SGF, as in `XP[win 2 ikfafefafafafa]`: its kind, its turns and its solution."""
 MAX_TURNS = 3
 """No puzzle looks further ahead, which bounds the time that judging an answer takes."""
-
-_ACTIONS_BY_LETTERS = {letters(action): action for action in range(ACTIONS)}
 
 
 class PuzzleKind(StrEnum):
@@ -68,7 +66,7 @@ class Puzzle:
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        """The inverse of `to_record`. Raises `ArenaError` if the record is no puzzle; the proof is not repeated."""
+        """The inverse of `to_record`. Raises `ArenaError` if the record is not a puzzle; the proof is not repeated."""
         where = f"the game on line {record.line}"
         if PROPERTY not in record.notes:
             raise ArenaError(f"{where} is not a puzzle: it has no {PROPERTY} property")
@@ -80,7 +78,7 @@ class Puzzle:
         game = record.game()
         if game.to_move is None or game.turn == 0 or game.is_mid_turn:
             raise ArenaError(f"{where} is not a puzzle: it does not stop at the start of a turn")
-        solution = tuple(_ACTIONS_BY_LETTERS[pair] for pair in re.findall("..", facts[3]))
+        solution = tuple(ACTIONS_BY_LETTERS[pair] for pair in re.findall("..", facts[3]))
         try:
             is_whole_turn = game.after_move(bytes(solution)).move_ends_since(game.turn)
         except IllegalAction:

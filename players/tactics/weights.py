@@ -1,4 +1,7 @@
-"""The evaluation's weights, fitted to alpha-beta games. A change to them changes the games of `alphabeta-N`."""
+"""The evaluation's weights, fitted to alpha-beta games.
+
+Never change them, or the evaluation: `alphabeta-N`, `expert` and every `planes-2` network depend on both.
+"""
 
 import numpy as np
 

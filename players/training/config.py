@@ -39,7 +39,7 @@ class TrainConfig:
         return self.teacher or self.tactics or self.encoding == "planes-2"
 
 
-RELEASE_1_SETTINGS = {"encoding": "planes-1", "optimiser": "adamw", "teacher": False}
+RELEASE_1_SETTINGS = {"encoding": "planes-1", "optimiser": "adamw", "teacher": False, "tactics": False}
 """What holds for a run whose stored settings lack these."""
 OWN_CLASS_SETTINGS = {"blocks": 0, "channels": 0, "optimiser": "adamw", "learning_rate": 0.002}
 """The defaults for an architecture that Muon and its rate were not tried on."""

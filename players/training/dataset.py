@@ -23,7 +23,8 @@ ROW_BYTES = 4096
 MAX_NPZ_BYTES = 4 << 30
 _VISITS, _LEGAL, _OUTCOME = (OBSERVATION_SIZE + k * ACTIONS for k in range(3))
 _ROWS_AT_ONCE = 4096
-_NO_DATASET = f"no dataset, as row 1 is not {ROW_BYTES} bytes with a position of Pathogen, visits and an outcome"
+_TURNS_PER_MARKER = 0.3
+_NO_DATASET = f"not a dataset, as row 1 is not {ROW_BYTES} bytes with a position of Pathogen, visits and an outcome"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ class Datasets:
 def read_datasets(paths: Iterable[Path]) -> Datasets:
     """Every dataset in the paths, such as the reference's self-play folder, where SGFs and empty logs lie among them.
 
-    A file in a folder that is no dataset is skipped, but one that is named itself is an error. Of a file that is cut
+    A file in a folder that is not a dataset is skipped, but one that is named itself is an error. Of a file that is cut
     short, as a killed self-play run leaves it, the whole rows are kept.
     """
     paths, parts = list(paths), []
@@ -129,7 +130,7 @@ def _read_npz(file: IO[bytes]) -> Array:
         with np.load(file) as archive:
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_NPZ_BYTES:
                 raise ArenaError(
-                    f"it unpacks to over the limit of {MAX_NPZ_BYTES >> 30} GiB; split it into several files"
+                    f"it unpacks to over the limit of {MAX_NPZ_BYTES >> 30} GiB; make several smaller files"
                 )
             arrays = {name: archive[name] for name in shapes if name in archive}
     except ArenaError:
@@ -137,7 +138,7 @@ def _read_npz(file: IO[bytes]) -> Array:
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
         raise ArenaError(f"damaged ({one_line(error, 120)})") from None
     if missing := [name for name in ("observations", "policy", "outcome") if name not in arrays]:
-        raise ArenaError(f"no dataset, as it has no array `{missing[0]}`")
+        raise ArenaError(f"not a dataset, as it has no array `{missing[0]}`")
     count = len(np.atleast_1d(arrays["outcome"]))
     arrays = {"legal": np.ones((count, ACTIONS), bool), "value": arrays["outcome"]} | arrays
     for name, array in arrays.items():
@@ -179,7 +180,15 @@ def _samples(rows: Array, first: int) -> Array:
     if wrong >= 0:
         raise ArenaError(f"row {first + wrong + 1} holds no position of Pathogen with visits and an outcome")
     visits = rows[:, _VISITS:_LEGAL] * (rows[:, _LEGAL:_OUTCOME] != 0)
+    states["turn"] = _likely_turns(states)
     samples = np.zeros(len(rows), SAMPLE)
     samples["state"], samples["value"] = states, rows[:, _OUTCOME]
     samples["policy"] = visits / np.maximum(visits.sum(1, keepdims=True), 1e-9)
     return samples
+
+
+def _likely_turns(states: Array) -> Array:
+    """An observation shows only if the turn is odd. `planes-2` reads its number, so guess that from the markers."""
+    guess = (np.abs(states["markers"]).sum(1) - states["marked_count"]) * _TURNS_PER_MARKER
+    turns: Array = states["turn"] + 2 * np.maximum(0, np.round((guess - states["turn"]) / 2)).astype(np.int8)
+    return turns

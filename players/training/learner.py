@@ -19,7 +19,7 @@ from referee import ArenaError
 from referee.rules.state import Array
 from referee.runtime.wording import option
 
-WEIGHTS = {"policy": 1.0, "value": 3.0, "territory": 1.0, "valid": 1.0}
+LOSS_WEIGHTS = {"policy": 1.0, "value": 3.0, "territory": 1.0, "valid": 1.0}
 WARM_UP_STEPS = 30
 WEIGHT_DECAY = 0.05
 AVERAGED_STEPS = 300
@@ -62,7 +62,7 @@ class Learner:
         drawn = samples.take(rows[self._random.integers(len(rows), size=batch_size)])
         self.tower.train()
         losses = self._losses(batch_of(drawn, self._random.integers(8, size=batch_size)))
-        total = torch.stack([WEIGHTS[head] * loss for head, loss in losses.items()]).sum()
+        total = torch.stack([LOSS_WEIGHTS[head] * loss for head, loss in losses.items()]).sum()
         if not total.isfinite():
             raise ArenaError(f"training diverged: the loss is not finite; try a lower {option('learning_rate')}")
         self.tower.zero_grad()

@@ -1,6 +1,6 @@
 """Compiled helpers that turn stored samples into training positions."""
 
-from players.process.compiler import inline, kernel
+from players.compiler import inline, kernel
 from referee.rules.bits import has
 from referee.rules.geometry import BOARD, COMPASS_PLACES, INNER_PLACES
 from referee.rules.legal import is_legal, legal_actions

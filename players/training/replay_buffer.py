@@ -30,7 +30,7 @@ class ReplayBuffer:
         self.samples[rows], self._held_out[rows] = samples, is_held_out(samples)
 
     def rows(self, held_out: bool) -> Array:
-        """Oldest first."""
+        """The indices of the held-out samples, or of the others, oldest first."""
         rows = self._rows()
         chosen: Array = rows[self._held_out[rows] == held_out]
         return chosen

@@ -5,6 +5,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -99,7 +100,10 @@ class _BinWriter(RowWriter):
 
 @contextmanager
 def writing_rows(path: Path) -> Iterator[RowWriter]:
-    """Write a .npz or .bin file. However the block ends, the file gets its whole games, if there are any."""
+    """Write a .npz or .bin file. However the block ends, the file gets its whole games, if there are any.
+
+    Only a complete file replaces an earlier one. After a failure, the earlier one is renamed.
+    """
     is_npz, failure = path.suffix.lower() == ".npz", None
     check_replaceable(
         path, "dataset", lambda data: b"observations.npy" in data if is_npz else begins_like_dataset(data)
@@ -114,6 +118,10 @@ def writing_rows(path: Path) -> Iterator[RowWriter]:
                 raise
             failure = error
         writer.finish(out)
+        if failure and path.exists():
+            names = (path.with_stem(f"{path.stem}-earlier-{number}") for number in count(1))
+            kept = path.rename(next(name for name in names if not name.exists()))
+            failure.add_note(f"The file that was there before is now {kept}.")
     if failure:
         failure.add_note(f"{path} has the {writer.games:,} games that were finished.")
         raise failure

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from players.training.positions import transform_all
+from players.training.symmetry import ACTION_SOURCES
 from referee import Game, Side
-from referee.rules.geometry import SYMMETRIES
 from referee.rules.state import HUMANITY, STATE, Array
 from referee.types import ACTIONS, CELLS
 
@@ -22,7 +22,6 @@ SAMPLE = np.dtype(
 )
 
 HELD_OUT_ONE_IN = 20
-_SOURCES = np.argsort(SYMMETRIES, axis=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +52,11 @@ class PlayedGame:
         signs = 1 - 2 * samples["state"]["mover"]
         samples["policy"], samples["value"] = np.reshape(policies, (-1, ACTIONS)), signs * targets
         samples["territory"] = signs[:, None] * np.sign(end.state()["markers"])
-        return cls(samples, (signs * values).astype(np.float32), doctors_result(end))
+        return cls(samples, (signs * values).astype(np.float32), doctors_result(end.winner))
 
 
-def doctors_result(game: Game) -> int:
-    return {Side.DOCTOR: 1, Side.PLAGUE: -1, None: 0}[game.winner]
+def doctors_result(winner: Side | None) -> int:
+    return {Side.DOCTOR: 1, Side.PLAGUE: -1, None: 0}[winner]
 
 
 def is_held_out(samples: Array) -> Array:
@@ -76,7 +75,7 @@ def batch_of(samples: Array, symmetries: Array) -> Batch:
     """Each sample under its own one of the eight symmetries."""
     states, legal = np.zeros(len(samples), STATE), np.empty((len(samples), ACTIONS), np.bool_)
     transform_all(np.array(samples["state"], STATE), symmetries, states, legal)
-    sources = _SOURCES[symmetries]
+    sources = ACTION_SOURCES[symmetries]
     policy = np.take_along_axis(samples["policy"], sources, 1).astype(np.float32) * legal
     territory = np.take_along_axis(samples["territory"], sources[:, :CELLS], 1).astype(np.float32)
     return Batch(states, legal, policy, samples["value"].copy(), territory)

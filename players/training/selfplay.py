@@ -37,7 +37,7 @@ class _GameInProgress:
         self.game.play(decision.action)
 
     def finished(self) -> PlayedGame:
-        target, targets = float(doctors_result(self.game)), []
+        target, targets = float(doctors_result(self.game.winner)), []
         for value in reversed(self.values):
             targets.append(target := LAMBDA * target + (1 - LAMBDA) * value)
         return PlayedGame.of(self.game, bytes(self.states), self.policies, self.values, targets[::-1])

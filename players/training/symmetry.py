@@ -17,8 +17,9 @@ def _observation_sources(action_sources: Any) -> Any:
     return np.hstack([start + plane for start, plane in zip(starts, planes, strict=False)])
 
 
-_ACTION_SOURCES = np.argsort(SYMMETRIES, axis=1)
-_SOURCES = {ACTIONS: _ACTION_SOURCES, OBSERVATION_SIZE: _observation_sources(_ACTION_SOURCES)}
+ACTION_SOURCES = np.argsort(SYMMETRIES, axis=1)
+"""For each symmetry and each action of its image, the action that it comes from."""
+_SOURCES = {ACTIONS: ACTION_SOURCES, OBSERVATION_SIZE: _observation_sources(ACTION_SOURCES)}
 
 
 def apply_symmetries(*arrays: Any, symmetry: Any = None) -> tuple[Any, ...]:

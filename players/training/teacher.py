@@ -63,7 +63,9 @@ class Teacher:
                     choices.append(choice)
                 game.play(action)
         policies, values = [choice.policy for choice in choices], [choice.best_value for choice in choices]
-        return PlayedGame.of(game, bytes(states), policies, values, _value_targets(choices, doctors_result(game)))
+        return PlayedGame.of(
+            game, bytes(states), policies, values, _value_targets(choices, doctors_result(game.winner))
+        )
 
 
 def policy_and_scores(game: Game, action_scores: Array) -> tuple[Array, list[int], Array]:

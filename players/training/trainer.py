@@ -34,7 +34,7 @@ from referee.rules.state import Array
 
 TEACHER_NODES, MAX_TEACHER_NODES = 1000, 8000
 GROWTH_SAMPLES = 600_000
-"""The teacher's search grows by its first size with every this many samples."""
+"""The teacher searches `TEACHER_NODES` more positions a turn for each this many samples so far."""
 HANDOVER_SAMPLES = 10_000_000
 """After this many samples, half of the new ones come from self-play."""
 MIN_STEPS = 8
@@ -59,17 +59,17 @@ class _GamePlayer:
 
     actor: SelfPlayActor
     starts: Iterator[tuple[Game, int]]
-    teachers_debt: float = 0.0
-    """In samples. While it is not negative, the teacher plays."""
+    teacher_samples_due: float = 0.0
+    """How far the teacher is behind its share. While this is not negative, the teacher plays."""
 
     def step(self, teacher: Teacher, share: float) -> list[PlayedGame]:
-        if share and self.teachers_debt >= 0:
+        if share and self.teacher_samples_due >= 0:
             game = teacher.play(*next(self.starts))
             assert game is not None
-            self.teachers_debt -= (1 - share) * len(game.samples)
+            self.teacher_samples_due -= (1 - share) * len(game.samples)
             return [game]
         games = [game for _seed, game in self.actor.step()]
-        self.teachers_debt += share * sum(len(game.samples) for game in games)
+        self.teacher_samples_due += share * sum(len(game.samples) for game in games)
         return games
 
 
@@ -173,7 +173,9 @@ class Trainer:
         return int(np.random.SeedSequence([self.config.seed, self.games, thread]).generate_state(1, np.uint64)[0])
 
     def _players_for_a_round(self) -> list["_GamePlayer"]:
-        network = Network(Model.of(self.learner.tower), "bf16" if has_fast_bf16(self._device) else "fp32", self._device)
+        model = Model.of(self.learner.tower)
+        precision = "bf16" if has_fast_bf16(self._device) and not model.layout.is_program else "fp32"
+        network = Network(model, precision, self._device)
         if not self._players:
             config = self.config
             full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))

@@ -127,7 +127,7 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
             # Early versions of SGF allowed lower-case letters in a name, and gave them no meaning.
             name = token[2] if token[2].isupper() else "".join(filter(str.isupper, token[2]))
             if not name:
-                raise SgfError(f"{token[2]!r:.20} is no property name: those are in capitals", lines.at(position))
+                raise SgfError(f"{token[2]!r:.20} is not a property name: those are in capitals", lines.at(position))
             tree.main_line[-1].setdefault(name, Property(name, [], lines.at(token.start(2)))).values.extend(values)
         previous = mark
     rest = text[position:limit].lstrip()

@@ -13,9 +13,18 @@ from records.sgf.charsets import Passage, decode_games
 from records.sgf.grammar import GameTree, Node, Property, SgfError
 from records.sgf.properties import COLOURS, FORFEIT_LETTERS, parse_number
 from referee import ArenaError, Game, IllegalAction
-from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, TURN_LIMIT, Outcome, Side, cell_at, coordinates, letters
+from referee.types import (
+    ACTIONS_BY_LETTERS,
+    CELLS,
+    SETUP_ACTIONS,
+    TURN_LIMIT,
+    Outcome,
+    Side,
+    cell_at,
+    coordinates,
+    letters,
+)
 
-_ACTIONS = {letters(action): action for action in range(ACTIONS)}
 _PLACING = {"AW": Side.DOCTOR, "W": Side.DOCTOR, "AB": Side.PLAGUE, "B": Side.PLAGUE}
 _SETUP_MOVERS = [Side.PLAGUE] * 4 + [Side.DOCTOR, Side.PLAGUE] * 2 + [Side.DOCTOR]
 _GAME_INFO = {"PW", "PB", "RE", "EV", "DT"}
@@ -154,9 +163,9 @@ class _Script:
 
 
 def _action(value: str, prop: Property) -> int:
-    action = _ACTIONS.get(value.strip())
+    action = ACTIONS_BY_LETTERS.get(value.strip())
     if action is None:
-        raise SgfError(f"{prop.name}[{value[:12]!r}] is no cell (aa–ff) and no compass place (gg–kk)", prop.line)
+        raise SgfError(f"{prop.name}[{value[:12]!r}] is neither a cell (aa–ff) nor a compass place (gg–kk)", prop.line)
     return action
 
 
@@ -182,7 +191,7 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
     texts = {name: next(filter(None, given), "") for name, given in values.items()}
     for name, allowed in (("GM", ("41",)), ("SZ", ("6", "6:6"))):
         if texts.get(name, allowed[0]) not in allowed:
-            raise SgfError(f"this is no game of Pathogen, which has {name}[{allowed[0]}]", info[name].line)
+            raise SgfError(f"this is not a game of Pathogen, which has {name}[{allowed[0]}]", info[name].line)
     script = _Script()
     for node in tree.main_line:
         script.take(node)

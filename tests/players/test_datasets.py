@@ -37,12 +37,12 @@ def test_a_self_play_folder_as_the_reference_leaves_it(rows):
     assert [note.partition(", as ")[0] for note in found.notes] == [
         "kept the whole rows of run/2.log, run/3.log.gz: cut short",
         "skipped run/4.log: the file is empty",
-        "skipped run/5.log, run/6.sgf, run/7.txt: no dataset",
+        "skipped run/5.log, run/6.sgf, run/7.txt: not a dataset",
     ]
     assert len(read_datasets([Path("run/2.log")]).parts[0]) == 3
     with pytest.raises(ArenaError, match="cut short after 3 rows"):
         read_dataset(Path("run/2.log"))
-    for name, cause in (("4.log", "empty"), ("6.sgf", "no dataset"), ("absent", "No such file")):
+    for name, cause in (("4.log", "empty"), ("6.sgf", "not a dataset"), ("absent", "No such file")):
         with pytest.raises(ArenaError, match=f"run/{name}: .*{cause}"):
             read_datasets([Path("run/1.log"), Path("run", name)])
 

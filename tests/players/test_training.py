@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from players.agents.baselines import random_move
 from players.networks.network import Network
+from players.networks.own_module import OwnNetwork
 from players.networks.reference import observations
 from players.search.search import decide
 from players.search.settings import network_settings, playout_settings
@@ -138,3 +140,11 @@ def test_the_references_own_dataset(shared):
     rows = np.frombuffer(gzip.decompress(path.read_bytes()), "<f4").reshape(-1, 1024)
     batch = batch_of(read_dataset(path), np.zeros(len(rows), int))
     assert (observations(batch.states) == rows[:, :809]).all() and (batch.legal == rows[:, 870:931]).all()
+
+
+def test_an_own_class_trains_on_hardware_with_bf16(monkeypatch):
+    monkeypatch.setattr("players.training.trainer.has_fast_bf16", lambda device: True)
+    module = torch.nn.Linear(809, 61)
+    trainer = Trainer(TrainConfig(sims=2, teacher=False), OwnNetwork(module), 1, "cpu", 4)
+    trainer.play(lambda played: True, 0.0, lambda: None)
+    assert trainer.games

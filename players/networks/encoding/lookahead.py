@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from players.compiler import inline, inner
 from players.networks.encoding.connection_distance import FAR, distance_after
-from players.process.compiler import inline, inner
 from referee.rules.bits import lowest
 from referee.rules.geometry import ORDERS, ROTATIONS, X, Y
 from referee.rules.legal import places_in_reach

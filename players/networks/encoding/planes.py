@@ -12,6 +12,7 @@ import math
 
 import numpy as np
 
+from players.compiler import inline, inner, kernel
 from players.networks.encoding.connection_distance import distance_by_cell
 from players.networks.encoding.lookahead import (
     VECTORS,
@@ -23,7 +24,6 @@ from players.networks.encoding.lookahead import (
     of_routes,
     of_vector,
 )
-from players.process.compiler import inline, inner, kernel
 from referee.rules.bits import count, has, lowest
 from referee.rules.geometry import BOARD, INNER_PLACES, X, Y
 from referee.rules.legal import legal_actions, open_cells

@@ -15,8 +15,11 @@ import psutil
 import pytest
 import torch
 
+from arena import Arena, ArenaError
+from players.agents.baselines import random_move
 from players.process import commands
 from records.logs import MAX_LOG_BYTES
+from referee import Game
 from tests.support import (
     RAW_PLAYER,
     Running,
@@ -317,3 +320,11 @@ def test_a_workers_traceback_is_logged_and_debug_shows_it(arena):
 def test_a_sequential_test_ends_when_an_entrant_is_withdrawn(arena):
     register_treacherous(arena, "nan")
     assert "bad was withdrawn" in arena("match", "bad", "random", "--sprt", 0, 50, "--workers", 1, status=1).error
+
+
+def test_a_persons_game_ends_when_the_opponent_is_withdrawn(arena):
+    register_treacherous(arena, "nan")
+    with pytest.raises(ArenaError, match="bad keeps failing"), Arena().play("bad", name="me", seed=1) as game:
+        while True:
+            if isinstance(position := game.next_update(), Game):
+                game.submit(random_move(position, 0))

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from arena.entrants.keys import prepare_options
 from arena.entrants.kinds import RemoteEntrant
+from arena.entrants.run_options import complete_run_options
 from arena.errors import UsageError
 from arena.execution.types import RunOptions
 from records.entrants import Entrant, EntrantKind
@@ -135,7 +135,9 @@ def test_only_loopback_does_without_keys(endpoint, local):
     """No socket is opened here."""
     guest = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE))}
     if local:
-        assert prepare_options(SimpleNamespace(folder=Path()), guest, RunOptions(listen=endpoint)).secret_key is None
+        assert (
+            complete_run_options(SimpleNamespace(folder=Path()), guest, RunOptions(listen=endpoint)).secret_key is None
+        )
     else:
         with pytest.raises(UsageError, match="needs CURVE keys"):
-            prepare_options(SimpleNamespace(folder=Path()), guest, RunOptions(listen=endpoint))
+            complete_run_options(SimpleNamespace(folder=Path()), guest, RunOptions(listen=endpoint))

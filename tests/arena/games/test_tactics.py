@@ -107,7 +107,7 @@ def test_bad_input_gets_a_result_or_one_line(arena):
     assert "no corners" in arena("analyse", "illegal.sgf", status=1).error
     assert "no opinion" in arena("analyse", "mid.sgf", "--with", "random", status=2).error
     assert "did you mean 'starter'" in arena("analyse", "mid.sgf", "--with", "startr", status=2).error
-    assert "is no earlier analysis" in arena("analyse", "mid.sgf", "--out", "mid.sgf", status=1).error
+    assert "look like an earlier analysis" in arena("analyse", "mid.sgf", "--out", "mid.sgf", status=1).error
     assert (
         "mid.sgf: the game on line 1 is not a puzzle"
         in arena("puzzles", "run", "random", "--suite", "mid.sgf", status=1).error
@@ -151,4 +151,4 @@ def test_puzzles_are_mined_from_fresh_or_stored_games_and_written_as_rows(arena)
     assert "gave only" in arena("puzzles", "make", "--player", "d").err
     for puzzle in read_suite(Path("puzzles.sgf").read_bytes()):
         assert any(game.history.startswith(puzzle.position.history) for game in games)
-    assert "is no earlier suite" in arena("puzzles", "make", "--out", "a.sgf", status=1).error
+    assert "look like an earlier suite" in arena("puzzles", "make", "--out", "a.sgf", status=1).error

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from arena import Arena, Standing
+from arena import Arena, ArenaError, Standing
 from arena.scheduler import session
 from records import read_sgf, tournaments
 from records.store import open_store
-from tests.support import DATA, import_rows, query, save_checkpoint
+from tests.support import DATA, finished_game, import_rows, query, save_checkpoint, sgf_of
 
 
 @pytest.fixture
@@ -160,3 +160,31 @@ def test_cleaning_removes_only_what_nothing_needs(arena, old):
 def test_only_a_near_spelling_is_suggested(arena, typed, meant):
     error = arena(typed, status=2).error
     assert f"Did you mean {meant!r}" in error if meant else "mean" not in error
+
+
+def test_a_copy_can_be_removed_alone_and_a_listed_game_is_never_taken_for_another(old):
+    old.tournament("old", "old~2", name="null", pairs=1)
+    listed = old.games(tournament="null")[0]
+    assert old.remove("old~2").entrants == ["old~2"] and "old" in [player.name for player in old.players()]
+    old.tournament("random", "query", name="next", pairs=1)
+    with pytest.raises(ArenaError, match="has been removed"):
+        listed.position()
+
+
+def test_names_can_be_added_one_at_a_time_and_keep_what_was_said_of_them(arena):
+    Path("a.sgf").write_text(sgf_of(finished_game(0)))
+    arena("import", "a.sgf", "--doctor", "gen7")
+    arena("import", "a.sgf", "--doctor", "gen7", "--plague", "gen6")
+    assert query("SELECT doctor, plague FROM results") == [("gen7", "gen6")]
+    arena("edit", "gen7", "--tag", "wide", "--note", "the first")
+    arena("register", save_checkpoint("gen7.pt"), "--name", "gen7")
+    assert [(row["tags"], row["note"]) for row in arena("players", "--tag", "wide", "--json").json] == [
+        (["wide"], "the first")
+    ]
+
+
+def test_missing_weights_do_not_end_a_verification(old):
+    old.tournament("old", "random", name="again", pairs=1)
+    for file in Path("arena.db.files/weights").iterdir():
+        file.unlink()
+    assert ["missing" in each.problem for each in old.verify(tournament="again", replay=2).problems] == [True, True]

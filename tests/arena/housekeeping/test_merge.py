@@ -87,7 +87,7 @@ def test_secrets_stay_behind_and_code_comes_only_with_trust(arena):
     there.register(command=[sys.executable, "bot.py"], name="bot")
     there.register(torch.nn.Linear(809, 61), name="own")
     query('UPDATE models SET layout = \'{"encoding": "planes-1"}\'', db="there.db")
-    assert "bot and own came with their games alone" in arena("merge", "there.db").err
+    assert "bot and own were merged as names and games only" in arena("merge", "there.db").err
     assert secret not in str(contents("arena.db")) and "bot.py" not in str(contents("arena.db"))
     assert query("SELECT count(public_key) FROM entrants") == [(0,)] and not Path("arena.db.files/server.key").exists()
     assert [player.kind for player in Arena().players()] == ["remote", "imported", "imported"]

@@ -115,7 +115,7 @@ def test_a_network_plays_at_other_simulations_with_no_file(arena):
     assert [row["name"] for row in listed] == ["net", "net@7"] and seats["net@2"].model == listed[0]["sha256"]
     assert arena("verify", "--replay", 6, "--workers", 1, "--json").json["problems"] == []
     for name, cause in {
-        "mcts-5@3": "is no network",
+        "mcts-5@3": "is not a network",
         "net@999999": "from 0 to 100000",
         "nobody@3": "no entrant",
     }.items():

@@ -15,6 +15,7 @@ from arena import Arena, ArenaError, Progress
 from players import apply_symmetries
 from players.networks.reference import observations
 from players.training.dataset import read_dataset
+from players.training.rows import writing_rows
 from players.training.samples import batch_of
 from tests.support import LOOPBACK, ROOT, save_checkpoint, wait_for
 
@@ -152,3 +153,19 @@ def test_the_manuals_own_loop_runs():
     assert len(script.read_text().splitlines()) < 60
     said = subprocess.run([sys.executable, script, "0", "4", "1"], capture_output=True, text=True, check=True)
     assert {"own-0", "own-1", "random"} <= set(re.findall(r"^\S+", said.stdout, re.MULTILINE))
+
+
+def test_a_failed_run_keeps_the_file_that_it_would_have_replaced():
+    whole = Arena().selfplay("mcts-2", games=2, out="a.npz").arrays
+    before = Path("a.npz").read_bytes()
+    with pytest.raises(KeyboardInterrupt), writing_rows(Path("a.npz")) as writer:
+        writer.add({name: column[:3] for name, column in whole.items()})
+        raise KeyboardInterrupt
+    assert Path("a-earlier-1.npz").read_bytes() == before and len(np.load("a.npz")["game"]) == 3
+
+
+def test_a_datasets_turns_are_guessed_well_enough_for_planes_2():
+    Arena().selfplay("alphabeta-1", games=10, seed=1, out="a.npz")
+    states, games = read_dataset(Path("a.npz"))["state"], np.load("a.npz")["game"]
+    assert (states["turn"] % 2 == states["mover"]).all() and states["turn"][0] == 1
+    assert np.mean([states["turn"][games == game].max() for game in range(10)]) > 8

@@ -51,7 +51,7 @@ def test_going_on_from_the_references_network_and_data(arena):
     arena("train", "--init", "gen7", "--data", "data.gz", "--generations", 2, *TINY, "--pairs", 0, "--play-setup")
     assert generations(arena)[1:] == [("net-8", 8, 32), ("net-9", 9, 32)]
     assert query("SELECT DISTINCT head FROM losses ORDER BY 1") == [("policy",), ("valid",), ("value",)]
-    assert "residual network" in arena("train", "--init", "random", "--name", "x", status=2).error
+    assert "not a network" in arena("train", "--init", "random", "--name", "x", status=2).error
 
 
 def test_the_references_value_only_network_gains_a_policy(arena, shared):

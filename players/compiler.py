@@ -4,7 +4,7 @@ from pathlib import Path
 
 from referee.runtime.compiler import RULES_SOURCES, Compiler
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parent
 
 players = Compiler(
     *RULES_SOURCES,

@@ -1,0 +1,66 @@
+"""The page of the training runs."""
+
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from arena.ratings.standings import Standings
+from arena.training.comparison import generations_scope
+from arena.web import charts
+from arena.web.league_pages import rated_in
+from arena.web.site import site_of
+from records import runs
+
+
+def training_runs(request: Request) -> Response:
+    site, chosen = site_of(request), request.query_params.getlist("run")
+    found, generations, running, standings = [], {}, set(), None
+    if site.has_database:
+        with site.store() as store:
+            found = runs.every_run(store)
+            generations = {run.name: [entrant.name for entrant in runs.generations(store, run.name)] for run in found}
+            running = {run.name for run in found if store.is_running(runs.lock_name(run.name))}
+            scope = generations_scope(store, generations.values())
+        standings = rated.standings if scope and (rated := rated_in(site, scope)) else None
+    if unknown := set(chosen) - generations.keys():
+        raise HTTPException(404, f"No training run is named {min(unknown)!r}.")
+    ratings = {row.name: row.rating for row in standings.rows} if standings else {}
+    rows = []
+    for run in found:
+        own, is_running = generations[run.name], run.name in running
+        newest = next((name for name in reversed(own) if name in ratings), "")
+        rows.append({"run": run, "own": own, "newest": newest, "rating": ratings.get(newest), "running": is_running})
+    shown = [run for run in found if run.name in chosen or not chosen][-charts.MAX_SERIES :]
+    return site.page(
+        "runs.html",
+        rows=rows,
+        shown=[run.name for run in shown],
+        settings=_settings(shown),
+        elo_chart=_elo_chart(standings, {name for run in shown for name in generations[run.name]} & ratings.keys()),
+        loss_charts=charts.loss_charts(shown),
+    )
+
+
+def _elo_chart(standings: Standings | None, generations: set[str]) -> charts.Chart | None:
+    """Of these generations, beside the entrants that have no generation."""
+    if standings is None or not generations:
+        return None
+    yardsticks = {row.name for row in standings.rows if standings.entrants[row.name].generation is None}
+    return charts.elo_chart(standings.showing(generations | yardsticks))
+
+
+def _settings(shown: list[runs.Run]) -> dict[str, list[str]]:
+    """By setting, each run's value."""
+    keys = dict.fromkeys(key for run in shown for key in run.settings if key != "class_args")
+    rows = {key.replace("_", " "): [_without_folders(run.settings.get(key)) for run in shown] for key in keys}
+    return {key: values for key, values in rows.items() if any(values)}
+
+
+def _without_folders(value: object) -> str:
+    """A setting as text. Others may read the page, so of a path it shows only the file's name."""
+    if isinstance(value, list):
+        return ", ".join(map(_without_folders, value))
+    text = "" if value is None or value is False else str(value)
+    return Path(text).name if text.startswith("/") else text
