@@ -38,7 +38,7 @@ def test_an_entrant_can_be_the_judge(arena):
 def test_only_a_dataset_is_replaced(arena):
     arena("setups", "generate", "--count", 1, "--out", "s")
     Path("notes").write_text("mine")
-    assert "no dataset" in arena("setups", "evaluate", "s", "--out", "notes", status=1).error
+    assert "not a dataset" in arena("setups", "evaluate", "s", "--out", "notes", status=1).error
     assert Path("notes").read_text() == "mine"
 
 

@@ -65,7 +65,8 @@ def test_a_position_has_an_address_and_keys_scroll_while_the_board_is_out_of_sig
     page.go_back()
     page.wait_for_selector("#list li:nth-child(3).current")
     assert "Action 21 of" in page.inner_text("#state")
-    page.evaluate("document.activeElement.blur(); scrollTo(0, 0)")
+    page.click(".brand")  # Otherwise the browser would scroll the list, which was clicked last.
+    page.evaluate("scrollTo(0, 0)")
     page.keyboard.press("ArrowDown")
     page.wait_for_function("() => scrollY > 0")
     assert "Action 21 of" in page.inner_text("#state")
