@@ -45,7 +45,8 @@ from .scheduler.result import TournamentResult as TournamentResult
 from .setups.evaluating import SetupEvaluation as SetupEvaluation
 from .setups.generating import GeneratedSetups as GeneratedSetups
 from .setups.openings import OpeningBook as OpeningBook
-from .setups.predictor import PredictorQuality as PredictorQuality, SetupPrediction as SetupPrediction
+from .setups.predictor import SetupPrediction as SetupPrediction
+from .setups.predictor_training import PredictorQuality as PredictorQuality
 from .single_agent import gym_env as gym_env
 from .training.comparison import RunSummary as RunSummary
 from .training.loop import TrainResult as TrainResult

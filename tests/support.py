@@ -204,3 +204,12 @@ def import_league(arena, names, game_of=finished_game):
         "".join(write_sgf(Record.of(game_of(n), doctor=d, plague=p)) for n, (d, p) in enumerate(pairs))
     )
     arena("import", "a.sgf")
+
+
+def read_dataset(path):
+    """The samples of one file, which must be whole."""
+    from players.training.dataset import read_datasets
+
+    datasets = read_datasets([path])
+    assert not datasets.notes
+    return datasets.parts[0]

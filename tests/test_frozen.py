@@ -175,6 +175,35 @@ def test_it_can_be_read_where_it_cannot_be_migrated(spawn, release):
     assert holds(release["json"]["games"], json.loads(listed)) and shelved.read_bytes() == before
 
 
+@pytest.fixture
+def second_release():
+    shutil.copytree(DATA / "release-2", ".", dirs_exist_ok=True)
+    return json.loads(Path("expected.json").read_text())
+
+
+def test_the_second_releases_data_gives_the_same_json(arena, second_release):
+    for command, expected in second_release["json"].items():
+        assert holds(expected, arena(*command.split(), "--json").json), command
+    for command, keys in second_release["keys"].items():
+        said = arena(*command.split(), "--json").json
+        assert set(keys) <= (said[0] if isinstance(said, list) else said).keys(), command
+
+
+def test_the_second_releases_builtins_play_as_they_did(arena, second_release):
+    for command in second_release["builtins"]:
+        arena(*command.split(), "--db", "new.db")
+    assert len(plays("new.db")) == 8 and set(plays("new.db")) <= set(plays())
+
+
+def test_the_second_releases_entrants_play_on_and_its_training_resumes(arena, second_release):
+    assert arena("tournament", "--resume", "--name", "networks", "--json").json["played"] == 0
+    assert (
+        arena("tournament", "own", "small", "net-0", "--name", "networks", "--pairs", 2, "--json").json["played"] == 6
+    )
+    arena("train", "--generations", 2, "--games", 4, "--pairs", 0)
+    assert "net-1" in arena("players").out
+
+
 if __name__ == "__main__":
     known = INTERFACE.read_text().splitlines() if INTERFACE.exists() else []
     INTERFACE.write_text("\n".join(sorted({*known, *interface()})) + "\n")

@@ -86,7 +86,7 @@ class Cluster:
         with suppress(OSError):
             if self._client.status == "running":
                 return sum(self._client.nthreads().values())
-        raise ArenaError(f"the Dask scheduler at {self.address} has gone; the same call goes on")
+        raise ArenaError(f"lost the Dask scheduler at {self.address}; run the same again to go on")
 
     def submit(self, job: Job, entrants: ResolvedEntrants) -> Any:
         """Returns Dask's future, for `result`."""

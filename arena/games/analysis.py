@@ -17,7 +17,7 @@ from arena.games import commentary
 from arena.results import Result
 from players.agents.specs import BaselineSpec
 from players.tactics.actions import turn_starts
-from players.tactics.analysis import Evaluator, GameAnalysis, Mistake, TurnAnalysis, analyse
+from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis, TurnEvaluator, analyse
 from records import Record, games, read_sgf
 from records.files import atomic_write, check_replaceable
 from records.sgf.annotated import Annotation, write_annotated
@@ -132,7 +132,7 @@ def mistake_rates(
 
 
 @contextmanager
-def _evaluator_of(store: Store | None, name: str, emit: Emit) -> Iterator[Evaluator]:
+def _evaluator_of(store: Store | None, name: str, emit: Emit) -> Iterator[TurnEvaluator]:
     entrant = roster.resolve(store, name)
     if entrant.agent is None or isinstance(entrant.agent, BaselineSpec):
         raise UsageError(f"{name!r} has no opinion of a position; use expert, a network, alphabeta-N or mcts-N")
@@ -141,12 +141,12 @@ def _evaluator_of(store: Store | None, name: str, emit: Emit) -> Iterator[Evalua
         yield entrant.agent.turn_evaluator("cpu")
 
 
-def _analyse(record: Record, evaluator: Evaluator) -> GameAnalysis:
+def _analyse(record: Record, evaluator: TurnEvaluator) -> GameAnalysis:
     return analyse(record.game(), evaluator, winner=record.outcome.winner if record.outcome else None)
 
 
 def _analyse_all(
-    records: Iterator[Record], evaluator: Evaluator, threads: int
+    records: Iterator[Record], evaluator: TurnEvaluator, threads: int
 ) -> Iterator[tuple[Record, GameAnalysis]]:
     """The searches run without the GIL. The records are read in this thread, which owns the database."""
     with ThreadPoolExecutor(threads) as pool:

@@ -45,15 +45,13 @@ class Estimates:
     """Estimates in Elo of some contrasts (weighted sums of the parameters), with one entry for each.
 
     Attributes:
-        value, error, freedom: the estimate, its standard error, and the degrees of freedom of that error.
+        value: the estimate.
         below, above: how far the 95% interval reaches from the value.
         chance_positive: the confidence that the true value is above zero.
         bound: as in `Rating`.
     """
 
     value: Array
-    error: Array
-    freedom: Array
     below: Array
     above: Array
     chance_positive: Array

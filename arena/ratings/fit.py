@@ -8,8 +8,6 @@ from arena.ratings.model import ELO, Array, Games, Held, Model
 from arena.ratings.prior import choose_prior
 from arena.ratings.sweeps import SweepBounds
 
-__all__ = ["ELO", "Array", "Estimates", "Fit", "Games"]
-
 FLOOR = 3.0
 """However well G set-ups agree, a variance is at least FLOOR / G of what independent games would give."""
 _CELLS_AT_ONCE = 4_000_000
@@ -48,7 +46,7 @@ class Fit:
         reach = special.stdtrit(freedom, 0.975) * error
         chance = special.stdtr(freedom, value / np.maximum(error, 1e-9))
         bounds: list[Bound | None] = [None] * len(contrasts)
-        estimates = Estimates(value, error, freedom, reach, reach.copy(), chance, bounds)
+        estimates = Estimates(value, reach, reach.copy(), chance, bounds)
         for index, contrast in enumerate(contrasts):
             if is_open[index]:
                 self._bound_one_end(estimates, index, contrast)

@@ -71,8 +71,8 @@ def _scale(table: Table) -> Iterator[str]:
             )
         elif gap and gap.bound is None and len(table.rows) > 2:
             yield (
-                f"Intervals place an entrant within the field. {table.anchor}'s own says how far all the other ratings"
-                " could move together."
+                f"Each interval is relative to the other entrants. {table.anchor}'s shows how far all their ratings"
+                " could shift together."
             )
 
 

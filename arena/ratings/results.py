@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from arena.ratings.estimates import Rating
 from arena.ratings.notes import notes
 from arena.ratings.standings import Standings
-from arena.ratings.table import Rating, Row, Table
+from arena.ratings.table import Row, Table
 from arena.results import NOT_IN_JSON, OMIT_IF_NONE, Result
 from referee.errors import ArenaError
 from referee.runtime.wording import option

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from arena.errors import UsageError
-from arena.ratings.fit import Array, Games
+from arena.ratings.model import Array, Games
 from arena.ratings.table import Row, Table
 from arena.text import plural
 from records import entrants, games, tournaments

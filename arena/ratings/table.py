@@ -11,13 +11,11 @@ from scipy.sparse.csgraph import connected_components
 
 from arena.errors import UsageError
 from arena.ratings.estimates import Estimates, Rating
+from arena.ratings.field_weights import field_weights
 from arena.ratings.fit import Fit
 from arena.ratings.model import Array, Games
-from arena.ratings.reference import field_weights
 from referee.errors import ArenaError
 from referee.runtime.wording import option
-
-__all__ = ["ZERO", "GroupSweep", "Rating", "Row", "Sweep", "Table"]
 
 ZERO = "random"
 """The anchor where none is given, if it played."""
@@ -39,7 +37,6 @@ class Row:
     doctor_score: float | None
     plague_score: float | None
     better_than_next: float | None = None
-    lead_over_next: Rating | None = None
     """The difference from the next row of its group."""
     group_sweep: GroupSweep | None = None
     """Whether its subgroup won, or lost, every game against another, leaving aside what `sweep` already tells."""
@@ -141,13 +138,12 @@ class Table:
 
     def selection(self, names: Set[str]) -> list[Row]:
         """These entrants' rows, each compared with the next of them."""
-        rows = [replace(row, better_than_next=None, lead_over_next=None) for row in self.rows if row.name in names]
+        rows = [replace(row, better_than_next=None) for row in self.rows if row.name in names]
         places = [place for place, (row, below) in enumerate(pairwise(rows)) if row.group == below.group]
         if places:
             leads = self.differences([(rows[place].name, rows[place + 1].name) for place in places])
             for k, place in enumerate(places):
-                chance = float(leads.chance_positive[k])
-                rows[place] = replace(rows[place], better_than_next=chance, lead_over_next=leads.rating(k))
+                rows[place] = replace(rows[place], better_than_next=float(leads.chance_positive[k]))
         return rows
 
     def side_ratings(self) -> dict[str, tuple[Rating | None, Rating | None]]:
@@ -247,7 +243,6 @@ class Table:
                     doctor_score=float(self.doctor_points[i].sum() / as_doctor) if as_doctor else None,
                     plague_score=float(1 - self.doctor_points[:, i].sum() / as_plague) if as_plague else None,
                     better_than_next=float(estimates.chance_positive[n + place]) if has_next else None,
-                    lead_over_next=estimates.rating(n + place) if has_next else None,
                     group_sweep=group_sweeps.get(self.names[i]),
                 )
             )

@@ -5,8 +5,8 @@ from statistics import fmean
 
 import numpy as np
 
-from arena.ratings.fit import Games
 from arena.ratings.forecast import pairs_to_verdict
+from arena.ratings.model import Games
 from arena.ratings.pentanomial import normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
 from arena.ratings.table import Table

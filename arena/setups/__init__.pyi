@@ -8,8 +8,7 @@ from .generating import (
 from .openings import BookSpec as BookSpec, OpeningBook as OpeningBook, make_book as make_book
 from .predictor import (
     Predictor as Predictor,
-    PredictorQuality as PredictorQuality,
     SetupPrediction as SetupPrediction,
     predict_setups as predict_setups,
-    train_predictor as train_predictor,
 )
+from .predictor_training import PredictorQuality as PredictorQuality, train_predictor as train_predictor

@@ -1,61 +1,22 @@
 """A residual network that predicts Doctor's win rate from the set-up alone."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 
-from arena.events import Emit, ProgressReporter
-from arena.execution.compiling import ensure_compiled
-from arena.execution.devices import one_device
-from arena.execution.schedule import derived_seed
-from arena.execution.types import RunOptions
+from arena.events import Emit
 from arena.games.sgf_files import FoundRecord, all_records
 from arena.results import Result
-from arena.setups.dataset import Label, read_labels
-from arena.setups.evaluating import by_playouts
-from players.networks.layout import Layout
-from players.networks.model import Model, new_tower
+from players.networks.model import Model
 from players.networks.network import Network
 from players.networks.reading import read_model
-from players.networks.threads import torch_threads
-from players.training.config import TrainConfig
-from players.training.learner import Learner, annealed
-from players.training.memory import explaining_memory
 from players.training.samples import SAMPLE, batch_of
-from records.files import atomic_write, check_writable
-from referee import ArenaError, Game, random_setup
+from referee import ArenaError, Game
 from referee.rules.state import STATE, Array
 from referee.runtime.wording import command
 from referee.types import SETUP_ACTIONS, Position
-
-TRAINING_PLAYOUTS, HELD_OUT_PLAYOUTS = 150, 10_000
-"""Many roughly labelled set-ups teach more than a few exact ones. Those that judge it must be exact."""
-TRAINING_SHARE, HELD_OUT_SHARE = 0.38, 0.07
-"""The parts of the time that go on labelling each."""
-MAX_EPOCHS = 25
-MIN_SETUPS = 20
-_RATE, _BATCH = 0.003, 256
-
-
-@dataclass(frozen=True)
-class PredictorQuality(Result):
-    """How well a new predictor does on the held-out set-ups.
-
-    `error`, `mean_error` (of always guessing the mean) and `noise` (of the labels) are root mean squares of the win
-    rate. `explained` is the share of the variance.
-    """
-
-    player: str
-    setups: int
-    held_out: int
-    error: float
-    mean_error: float
-    noise: float
-    explained: float
 
 
 @dataclass(frozen=True)
@@ -83,7 +44,7 @@ class Predictor:
 
     def win_rates(self, positions: list[Position]) -> Array:
         """The mean over the eight symmetries."""
-        samples = _samples(positions)
+        samples = samples_of(positions)
         values = [
             self._network.evaluate_states(batch_of(samples, np.full(len(samples), k)).states)[1] for k in range(8)
         ]
@@ -102,87 +63,7 @@ def _setup_of(found: FoundRecord) -> Position:
     return Position(found.record.tiles, found.record.history[:SETUP_ACTIONS])
 
 
-@explaining_memory("blocks", "channels")
-def train_predictor(
-    datasets: list[Path],
-    out: Path,
-    seconds: float,
-    blocks: int | None,
-    channels: int | None,
-    seed: int,
-    options: RunOptions,
-    emit: Emit,
-) -> PredictorQuality:
-    deadline = time.monotonic() + seconds
-    if out.exists():
-        Predictor.load(out)  # Only an earlier predictor may be replaced.
-    check_writable(out)
-    device = torch.device(one_device(options.device, emit))
-    ensure_compiled(emit)
-    training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, options.cores, emit)
-    usual = TrainConfig()
-    layout = Layout("planes-1", blocks or usual.blocks, channels or usual.channels, rates_setups_for=training[0].player)
-    learner = Learner(new_tower(layout, seed), device, seed)
-    samples = _samples([label.position for label in training])
-    samples["value"] = [1 - 2 * label.win_rate for label in training]
-    rows, began, done = np.arange(len(samples)), time.monotonic(), 0.0
-    most_steps = max(100, MAX_EPOCHS * len(samples) / _BATCH)
-    with torch_threads(options.cores), ProgressReporter(emit, "learn", "%") as progress:
-        while done < 1:
-            learner.step(samples, rows, _BATCH, annealed(_RATE, done))
-            done = max(learner.steps / most_steps, (time.monotonic() - began) / max(deadline - began, seconds / 4))
-            progress.update(min(100, int(100 * done)), 100)
-    model = Model.of(learner.tower)
-    atomic_write(out, model.to_bytes())
-    return _quality(Predictor(model), training, held_out)
-
-
-def _samples(positions: list[Position]) -> Array:
+def samples_of(positions: list[Position]) -> Array:
     samples = np.zeros(len(positions), SAMPLE)
     samples["state"] = np.frombuffer(b"".join(Game(p.tiles, p.history).state().tobytes() for p in positions), STATE)
     return samples
-
-
-def _label_own(seconds: float, seed: int, workers: int, emit: Emit) -> tuple[list[Label], list[Label]]:
-    parts = []
-    for part, playouts, share in (
-        ("training", TRAINING_PLAYOUTS, TRAINING_SHARE),
-        ("held-out", HELD_OUT_PLAYOUTS, HELD_OUT_SHARE),
-    ):
-        labels: list[Label] = []
-        began, stream, block = (time.monotonic(), derived_seed(seed, part, bits=62), 20_000 * workers // playouts)
-        with ProgressReporter(emit, f"label {part} set-ups", "%") as progress:
-            while (done := (time.monotonic() - began) / (share * seconds)) < 1 or len(labels) < MIN_SETUPS:
-                labels += by_playouts(
-                    [random_setup(stream, len(labels) + k) for k in range(block)], playouts, seed, workers
-                )
-                progress.update(min(100, int(100 * done)), 100, f"{len(labels):,} set-ups")
-        parts.append(labels)
-    return parts[0], parts[1]
-
-
-def _split(datasets: list[Path]) -> tuple[list[Label], list[Label]]:
-    """A tenth of the set-ups are held out, each with all its rows."""
-    labels = [label for path in datasets for label in read_labels(path)]
-    if len(players := sorted({label.player for label in labels})) > 1:
-        raise ArenaError(f"the datasets mix players ({', '.join(players)}), and a win rate is for one")
-    if any(len(label.position.history) > SETUP_ACTIONS for label in labels):
-        raise ArenaError("the datasets hold games in progress, and the predictor takes set-ups alone")
-    setups = sorted(
-        {label.position for label in labels}, key=lambda position: derived_seed(position.tiles, position.history)
-    )
-    if len(setups) < MIN_SETUPS:
-        raise ArenaError(f"training needs at least {MIN_SETUPS} set-ups, and the datasets hold {len(setups)}")
-    held = set(setups[::10])
-    training = [label for label in labels if label.position not in held]
-    return training, [label for label in labels if label.position in held]
-
-
-def _quality(predictor: Predictor, training: list[Label], held_out: list[Label]) -> PredictorQuality:
-    rates, games = np.array([(label.win_rate, label.games) for label in held_out]).T
-    error = np.mean((predictor.win_rates([label.position for label in held_out]) - rates) ** 2)
-    mean_error = np.mean((np.mean([label.win_rate for label in training]) - rates) ** 2)
-    noise = np.mean(rates * (1 - rates) / np.maximum(games - 1, 1))
-    explained = float(1 - error / max(mean_error, 1e-12))
-    error, mean_error, noise = np.sqrt([error, mean_error, noise]).tolist()
-    return PredictorQuality(training[0].player, len(training), len(held_out), error, mean_error, noise, explained)

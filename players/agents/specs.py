@@ -15,7 +15,7 @@ from records.weights import Weights
 if TYPE_CHECKING:
     from players.agents.base import Agent
     from players.search.search import Evaluator
-    from players.tactics.analysis import Evaluator as TurnEvaluator
+    from players.tactics.analysis import TurnEvaluator
     from referee.rules.state import Array
 
 TURNS_PER_GAME, DECISIONS_PER_GAME = 10, 30

@@ -59,9 +59,8 @@ class NetworkClass:
             try:
                 module = factory(**arguments) if isinstance(arguments, dict) else factory(*arguments)
             except Exception as error:
-                raise ArenaError(
-                    f"{self.source} cannot be built ({one_line(error, 160)}); {option('class_args')} has its arguments"
-                ) from None
+                remedy = f"give its arguments in {option('class_args')}"
+                raise ArenaError(f"{self.source} cannot be built ({one_line(error, 160)}); {remedy}") from None
         if not isinstance(module, torch.nn.Module):
             raise ArenaError(f"{self.source} gives a {type(module).__name__}, not a torch.nn.Module")
         return module

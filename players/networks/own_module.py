@@ -70,6 +70,8 @@ def export_module(module: nn.Module) -> bytes:
     try:
         with quietly(), torch.random.fork_rng([]), torch.inference_mode(False):
             program = torch.export.export(PolicyAndValue(module), (example,), dynamic_shapes=(batch,), strict=False)
+            for node in program.graph.nodes:
+                node.meta.pop("stack_trace", None)  # It has the paths of the author's machine.
             digest = hashlib.sha256(program.graph_module.code.encode())
             for name, tensor in sorted((program.state_dict | program.constants).items()):
                 values = torch.as_tensor(tensor).detach().contiguous()
@@ -86,7 +88,7 @@ def export_module(module: nn.Module) -> bytes:
 
 
 def digest_in(program: bytes) -> str | None:
-    """What identifies a file of `export_module`'s. Its bytes do not: they hold paths and line numbers too."""
+    """What identifies a file of `export_module`'s. Its bytes do not, as they differ from one export to the next."""
     with zipfile.ZipFile(io.BytesIO(program)) as archive:
         name = next((name for name in archive.namelist() if name.endswith(f"/{_DIGEST_FILE}")), None)
         return archive.read(name)[:64].decode(errors="replace") if name else None

@@ -8,7 +8,7 @@ import msgspec
 
 from players.networks import reference
 from players.networks.checkpoints import limits
-from players.networks.checkpoints.containers import Program, unpacked
+from players.networks.checkpoints.containers import ProgramFile, unpacked
 from players.networks.checkpoints.contents import Contents, OtherArchitecture, SavedTensor
 from players.networks.checkpoints.fitting import fitted
 from players.networks.checkpoints.modules import check_modules
@@ -58,15 +58,15 @@ def parse_model(data: bytes, *, trust: bool = False, gated: bool = False, key: s
     return _model_in(open_file(io.BytesIO(data)), trust, gated, key, None)
 
 
-def _model_of_class(opened: Contents | Program, class_: NetworkClass, gated: bool, key: str | None) -> Model:
-    if gated or isinstance(opened, Program):
+def _model_of_class(opened: Contents | ProgramFile, class_: NetworkClass, gated: bool, key: str | None) -> Model:
+    if gated or isinstance(opened, ProgramFile):
         what = f"with {option('gated', True)}" if gated else "for a file that holds its own architecture"
         raise ArenaError(f"{option('class_')} is of no use {what}; leave it out")
     module = class_.build()
     return Model.of(module, load_weights(module, opened, key))
 
 
-def _model_in(opened: Contents | Program, trust: bool, gated: bool, key: str | None, folder: Path | None) -> Model:
+def _model_in(opened: Contents | ProgramFile, trust: bool, gated: bool, key: str | None, folder: Path | None) -> Model:
     if isinstance(opened, Contents) and not opened.metadata.get(METADATA_KEY):
         model = _reference_model(opened, gated, key)
     elif key is not None:

@@ -8,7 +8,7 @@ import numpy as np
 from players.tactics.markers import PLACEMENT_BITS
 from players.tactics.routes import END, ORIGIN, PASS, PLACE, START, route_table
 from players.tactics.state import SEARCH_STATE, search_state
-from players.tactics.turns import HISTORY_SHAPE, MAX_ROUTES, MAX_TURNS, expand, open_trail
+from players.tactics.turns import HISTORY_SHAPE, MAX_LEGAL_TURNS, MAX_ROUTES, expand, open_trail
 from referee import Game, Side
 from referee.rules.bits import members_of
 from referee.rules.geometry import BOARD
@@ -20,7 +20,7 @@ _NO_HISTORY = np.zeros(HISTORY_SHAPE, np.int64)
 
 def every_turn(game: Game) -> tuple[list[int], Array]:
     """At the start of a turn: every turn, and the `SEARCH_STATE` after each, in which no game has been ended."""
-    turns, children = np.empty(MAX_TURNS, np.int64), np.empty(MAX_TURNS, SEARCH_STATE)
+    turns, children = np.empty(MAX_LEGAL_TURNS, np.int64), np.empty(MAX_LEGAL_TURNS, SEARCH_STATE)
     routes = np.empty(MAX_ROUTES, np.int64)
     size = expand(route_table(game.tiles), search_state(game), _NO_HISTORY, routes, turns, children)
     return turns[:size].tolist(), children[:size]

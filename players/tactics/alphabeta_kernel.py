@@ -13,8 +13,8 @@ from players.tactics.network import ACCUMULATOR, evaluate_with_network
 from players.tactics.state import Struct, exact_key
 from players.tactics.turns import (
     HISTORY_SHAPE,
+    MAX_LEGAL_TURNS,
     MAX_ROUTES,
-    MAX_TURNS,
     NO_TURN,
     PRIORITY,
     TURN_MASK,
@@ -54,7 +54,7 @@ HEAD = np.dtype(
         ("turn", "i8"),  # the best so far
         ("score", "i8"),
         ("scored", "i8"),  # how many of the root's turns the last iteration has searched
-        ("scored_turns", "i8", MAX_TURNS + 1),  # each with its score as its priority
+        ("scored_turns", "i8", MAX_LEGAL_TURNS + 1),  # each with its score as its priority
         ("history", "i8", HISTORY_SHAPE),
         ("accumulator", ACCUMULATOR),
         ("routes", "i8", MAX_ROUTES),  # the rest is work space
@@ -80,7 +80,7 @@ FRAME = np.dtype(
         ("window", "i8"),
         ("reduction", "i8"),
         ("again", "i8"),  # whether `turn` is to be searched again, deeper or in a wider window
-        ("turns", "i8", MAX_TURNS),
+        ("turns", "i8", MAX_LEGAL_TURNS),
     ]
 )
 ENTRY = np.dtype([("key", "i8"), ("turn", "i8"), ("score", "i4"), ("depth", "i2"), ("bound", "i2")])
@@ -247,7 +247,7 @@ def _back_up(h: Struct, ply: int, f: Struct, score: int) -> None:
         return
     f.searched += score > -PROVEN
     if ply == 0:
-        h.scored = min(MAX_TURNS, h.scored * (f.best > -_INFINITY)) + 1
+        h.scored = min(MAX_LEGAL_TURNS, h.scored * (f.best > -_INFINITY)) + 1
         h.scored_turns[h.scored - 1] = score << PRIORITY | f.turn
     if score > f.best:
         f.best = score

@@ -11,7 +11,7 @@ from players.tactics.solver import Answer, Solution, find_defence, find_win
 from referee import Game, Side
 from referee.rules.state import Array
 
-Evaluator = Callable[[Game], tuple[Sequence[int], float]]
+TurnEvaluator = Callable[[Game], tuple[Sequence[int], float]]
 """From the start of a turn to the actions of the best turn found, and Doctor's chance of winning."""
 
 BLUNDER = 0.2
@@ -58,7 +58,7 @@ class GameAnalysis:
     it lost those chances. None if nobody has won, or if the loser was behind throughout and made no mistake."""
 
 
-def alphabeta_evaluator(nodes: int = 200_000, engine: Array | None = None) -> Evaluator:
+def alphabeta_evaluator(nodes: int = 200_000, engine: Array | None = None) -> TurnEvaluator:
     def evaluate(game: Game) -> tuple[Sequence[int], float]:
         result = best_turn(game, 0, nodes, engine)
         return result.actions, result.doctor_win_chance
@@ -68,7 +68,7 @@ def alphabeta_evaluator(nodes: int = 200_000, engine: Array | None = None) -> Ev
 
 def analyse(
     game: Game,
-    evaluator: Evaluator | None = None,
+    evaluator: TurnEvaluator | None = None,
     *,
     winner: Side | None = None,
     solver_turns: int = 3,
@@ -99,7 +99,7 @@ class _Assessment:
 class _Analyst:
     """Puts the questions to the evaluator and the solver. Where the solver has a proof, that prevails."""
 
-    def __init__(self, evaluator: Evaluator, turns: int, nodes: int) -> None:
+    def __init__(self, evaluator: TurnEvaluator, turns: int, nodes: int) -> None:
         self._evaluator, self._turns, self._nodes = evaluator, turns, nodes
 
     def assess(self, game: Game) -> _Assessment:

@@ -6,7 +6,7 @@ from itertools import count, islice
 
 from players.tactics.actions import turn_starts
 from players.tactics.alphabeta import best_turn
-from players.tactics.puzzles import MAX_TURNS, Puzzle, PuzzleKind
+from players.tactics.puzzles import MAX_PUZZLE_TURNS, Puzzle, PuzzleKind
 from players.tactics.sampling import draw, random_turn
 from players.tactics.solver import Answer, find_defence, find_win, list_defences
 from referee import ArenaError, Game, Side, random_setup
@@ -15,7 +15,7 @@ from referee.types import SIDES, Position
 Category = tuple[PuzzleKind, int, Side]
 CATEGORIES: tuple[Category, ...] = tuple(
     (kind, turns, side)
-    for kind, most in ((PuzzleKind.WIN, MAX_TURNS), (PuzzleKind.DEFENCE, MAX_TURNS - 1))
+    for kind, most in ((PuzzleKind.WIN, MAX_PUZZLE_TURNS), (PuzzleKind.DEFENCE, MAX_PUZZLE_TURNS - 1))
     for turns in range(1, most + 1)
     for side in SIDES
 )
@@ -33,14 +33,16 @@ FRESH_GAME_NODES = (100, 300, 1000, 3000, 10_000)
 
 def find_puzzle(game: Game, wanted: Collection[Category] = CATEGORIES) -> Puzzle | None:
     """The puzzle that a position at the start of a turn makes, if it makes one of a `wanted` category."""
-    win = find_win(game, MAX_TURNS, SOLVER_NODES)
+    win = find_win(game, MAX_PUZZLE_TURNS, SOLVER_NODES)
     side, position = game.to_move, Position(game.tiles, game.history)
     assert side is not None
     puzzle = None
     if win.answer is Answer.FOUND and (PuzzleKind.WIN, win.turns, side) in wanted:
         puzzle = Puzzle(position, PuzzleKind.WIN, win.turns, side, win.actions)
-    elif win.answer is Answer.NONE and any((PuzzleKind.DEFENCE, turns, side) in wanted for turns in range(MAX_TURNS)):
-        for turns in range(1, MAX_TURNS):
+    elif win.answer is Answer.NONE and any(
+        (PuzzleKind.DEFENCE, turns, side) in wanted for turns in range(MAX_PUZZLE_TURNS)
+    ):
+        for turns in range(1, MAX_PUZZLE_TURNS):
             defences = list_defences(game, turns, MAX_DEFENCES + 1, SOLVER_NODES)
             if not defences:
                 return None

@@ -13,7 +13,7 @@ from referee.types import ACTIONS_BY_LETTERS, Position, letters
 
 PROPERTY = "XP"
 """The root property of a puzzle's SGF, as in `XP[win 2 ikfafefafafafa]`: its kind, its turns and its solution."""
-MAX_TURNS = 3
+MAX_PUZZLE_TURNS = 3
 """No puzzle looks further ahead, which bounds the time that judging an answer takes."""
 
 
@@ -70,11 +70,12 @@ class Puzzle:
         where = f"the game on line {record.line}"
         if PROPERTY not in record.notes:
             raise ArenaError(f"{where} is not a puzzle: it has no {PROPERTY} property")
-        facts = re.fullmatch(rf"(win|defence) ([1-{MAX_TURNS}]) ((?:[a-f]{{2}}|[g-k]{{2}})+)", record.notes[PROPERTY])
+        facts = re.fullmatch(
+            rf"(win|defence) ([1-{MAX_PUZZLE_TURNS}]) ((?:[a-f]{{2}}|[g-k]{{2}})+)", record.notes[PROPERTY]
+        )
         if facts is None:
-            raise ArenaError(
-                f"{where} has a bad {PROPERTY} property: it needs 'win' or 'defence', 1 to {MAX_TURNS}, and a turn"
-            )
+            needs = f"'win' or 'defence', 1 to {MAX_PUZZLE_TURNS}, and a turn"
+            raise ArenaError(f"{where} has a bad {PROPERTY} property: it needs {needs}")
         game = record.game()
         if game.to_move is None or game.turn == 0 or game.is_mid_turn:
             raise ArenaError(f"{where} is not a puzzle: it does not stop at the start of a turn")

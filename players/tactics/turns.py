@@ -17,7 +17,7 @@ from referee.types import CELLS
 NO_TURN = -1
 PRIORITY = 36
 TURN_MASK = (1 << PRIORITY) - 1
-MAX_ROUTES, MAX_TURNS = 160, 5120
+MAX_ROUTES, MAX_LEGAL_TURNS = 160, 5120
 """Upper bounds for one position, from every order of steps and every split of the markers."""
 
 HISTORY_SHAPE = (2, CELLS, CELLS + 25)

@@ -62,17 +62,6 @@ def read_datasets(paths: Iterable[Path]) -> Datasets:
     return Datasets(parts, notes)
 
 
-def read_dataset(path: Path) -> Array:
-    """The samples of one complete file."""
-    try:
-        samples, is_cut = _read(path)
-    except ArenaError as error:
-        raise ArenaError(f"{path}: {error}") from None
-    if is_cut:
-        raise ArenaError(f"{path}: it is cut short after {len(samples)} rows of {ROW_BYTES} bytes")
-    return samples
-
-
 def to_rows(observations: Array, policies: Array, legal: Array, outcomes: Array) -> bytes:
     """The reference's rows, from observations [N, 809], visits [N, 61], legal flags [N, 61] and outcomes [N]."""
     rows = np.zeros((len(observations), ROW_BYTES // 4), "<f4")

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from players.training.dataset import read_dataset, read_datasets
+from players.training.dataset import read_datasets
 from referee import ArenaError
 from tests.support import finished_game, positions_of, sgf_of
 
@@ -40,8 +40,6 @@ def test_a_self_play_folder_as_the_reference_leaves_it(rows):
         "skipped run/5.log, run/6.sgf, run/7.txt: not a dataset",
     ]
     assert len(read_datasets([Path("run/2.log")]).parts[0]) == 3
-    with pytest.raises(ArenaError, match="cut short after 3 rows"):
-        read_dataset(Path("run/2.log"))
     for name, cause in (("4.log", "empty"), ("6.sgf", "not a dataset"), ("absent", "No such file")):
         with pytest.raises(ArenaError, match=f"run/{name}: .*{cause}"):
             read_datasets([Path("run/1.log"), Path("run", name)])

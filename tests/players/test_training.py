@@ -15,7 +15,6 @@ from players.search.search import decide
 from players.search.settings import network_settings, playout_settings
 from players.tactics.alphabeta import best_turn, start_search
 from players.training.config import TrainConfig
-from players.training.dataset import read_dataset
 from players.training.openings import endless_starts, even_opening
 from players.training.replay_buffer import ReplayBuffer
 from players.training.samples import SAMPLE, batch_of, is_held_out
@@ -23,7 +22,7 @@ from players.training.selfplay import SelfPlayActor
 from players.training.teacher import MARGIN, Teacher
 from players.training.trainer import Trainer, first_tower
 from referee import ArenaError, Game, Side
-from tests.support import dataset_rows, start_of
+from tests.support import dataset_rows, read_dataset, start_of
 
 
 def score_against_random(network, games=40):

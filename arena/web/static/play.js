@@ -2,7 +2,7 @@
 // A game against an entrant. The server keeps all of its state, so a reload loses nothing.
 const POLL_MS = 150;
 let shown = "", timer = null, requests = 0;
-const table = new Table((action) => send("play", { action, ply: table.state.ply }));
+const picker = new MovePicker((action) => send("play", { action, ply: picker.state.ply }));
 const command = (name, body) => post(`/api${location.pathname}/${name}`, body);
 
 async function send(name, body) {
@@ -24,7 +24,7 @@ function show(state) {
   if (state.isOpen && !isYours) timer = setTimeout(() => send("state"), POLL_MS);
   if (shown === (shown = JSON.stringify(state))) return;
   if (state.frame) {
-    table.show(state);
+    picker.show(state);
     listTurns(state.turns);
     markCurrent(byId("turns"), state.turns.length - 1);
     const colonies = [12, 0].map((value) => state.frame.slice(0, CHARACTERS).filter((each) => each === value).length);
@@ -52,7 +52,7 @@ byId("hint").onclick = async () => {
   const before = shown, hint = await command("hint").catch((error) => ({ words: error.message, choices: [] }));
   if (shown !== before) return;
   remark(hint.words);
-  table.suggest(hint.choices[0]?.[0] ?? table.state.legal[0]);
+  picker.suggest(hint.choices[0]?.[0] ?? picker.state.legal[0]);
 };
 document.addEventListener("keydown", (event) => event.key === "h" && !event.ctrlKey && !event.metaKey && byId("hint").click());
 send("state");

@@ -1,14 +1,14 @@
 "use strict";
 // One puzzle. The page keeps the choices so far, and the server says where they lead.
-const table = new Table((action) => send("play", action));
+const picker = new MovePicker((action) => send("play", action));
 let isWaiting = false;
 
 async function send(name, action = 0) {
   if (isWaiting) return;
   isWaiting = true;
   try {
-    const state = await post(`/api${location.pathname}/${name}`, { action, choices: table.state?.choices ?? [] });
-    table.show(state);
+    const state = await post(`/api${location.pathname}/${name}`, { action, choices: picker.state?.choices ?? [] });
+    picker.show(state);
     remark("");
     if (state.solved === null) say("Your move", state.prompt, SIDES[state.frame[MOVER]]);
     else if (name === "solution") say("A solution", state.turns.at(-1).words);

@@ -25,7 +25,7 @@ _LEGACY_STARTS = tuple(pickle.dumps(0x1950A86A20F9469CFC6C, protocol) for protoc
 
 
 @dataclass(frozen=True, slots=True)
-class Program:
+class ProgramFile:
     """A file that holds its own architecture."""
 
     encoding: Literal["torchscript", "export", "onnx"]
@@ -52,7 +52,7 @@ def reporting_damage() -> Iterator[None]:
         raise ArenaError(f"the file is truncated or damaged ({one_line(error, 120)})") from None
 
 
-def open_container(file: IO[bytes]) -> Contents | Program:
+def open_container(file: IO[bytes]) -> Contents | ProgramFile:
     """The file must stay open until its tensors have been loaded."""
     limits.check_size(file.seek(0, io.SEEK_END), "the file")
     container = _identify(_head(file))
@@ -61,7 +61,7 @@ def open_container(file: IO[bytes]) -> Contents | Program:
     if container == "onnx":
         data = file.read()
         limits.check_parameters(len(data) // 4)
-        return Program("onnx", data)
+        return ProgramFile("onnx", data)
     return _open_safetensors(file) if container == "safetensors" else torch_save.legacy_contents(file.read())
 
 
@@ -107,7 +107,7 @@ def _identify(head: bytes) -> Literal["zip", "safetensors", "legacy", "onnx"]:
     raise ArenaError("this is neither a PyTorch checkpoint, nor a safetensors or ONNX file")
 
 
-def _open_zip(file: IO[bytes]) -> Contents | Program:
+def _open_zip(file: IO[bytes]) -> Contents | ProgramFile:
     try:
         archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile:
@@ -127,7 +127,7 @@ def _open_zip(file: IO[bytes]) -> Contents | Program:
         return torch_save.zip_contents(archive)
     limits.check_parameters(size // 4)
     file.seek(0)
-    return Program("export" if is_export else "torchscript", file.read())
+    return ProgramFile("export" if is_export else "torchscript", file.read())
 
 
 def _open_safetensors(file: IO[bytes]) -> Contents:

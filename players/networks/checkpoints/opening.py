@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import IO
 
 from players.networks.checkpoints import limits, shards
-from players.networks.checkpoints.containers import Program, open_container, reporting_damage, unpacked
+from players.networks.checkpoints.containers import ProgramFile, open_container, reporting_damage, unpacked
 from players.networks.checkpoints.contents import Contents
 from referee.errors import ArenaError
 
 
 @contextmanager
-def open_checkpoint(path: Path) -> Iterator[Contents | Program]:
+def open_checkpoint(path: Path) -> Iterator[Contents | ProgramFile]:
     """Tensors can be loaded until the block ends."""
     path = shards.entry_point(path)
     with ExitStack() as stack:
@@ -30,7 +30,7 @@ def open_checkpoint(path: Path) -> Iterator[Contents | Program]:
             yield open_file(file if file.seekable() else _from_pipe(file))
 
 
-def open_file(file: IO[bytes]) -> Contents | Program:
+def open_file(file: IO[bytes]) -> Contents | ProgramFile:
     with reporting_damage():
         return open_container(unpacked(file))
 
@@ -52,7 +52,7 @@ def _joined(files: list[Path], stack: ExitStack) -> Contents:
         try:
             with reporting_damage():
                 part = open_container(opened)
-            if isinstance(part, Program):
+            if isinstance(part, ProgramFile):
                 raise ArenaError("it is a program, not a part of a state dict")
             if repeated := sorted(part.tensors.keys() & whole.tensors.keys()):
                 raise ArenaError(f"{repeated[0]!r:.80} is in another shard too")

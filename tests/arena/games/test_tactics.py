@@ -13,10 +13,19 @@ from arena.terminal.replay import ReplayApp
 from players import solve
 from players.tactics.actions import turn_starts
 from players.tactics.suite import read_suite, shipped_suite, write_suite
-from players.training.dataset import read_dataset
 from records import read_sgf
 from referee import Game
-from tests.support import altered_player, finished_game, plays, query, register_bot, save_checkpoint, sgf_of, start_of
+from tests.support import (
+    altered_player,
+    finished_game,
+    plays,
+    query,
+    read_dataset,
+    register_bot,
+    save_checkpoint,
+    sgf_of,
+    start_of,
+)
 
 
 def missed_win():

@@ -12,7 +12,7 @@ from arena.entrants import roster
 from arena.execution.schedule import Schedule
 from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
-from arena.ratings.fit import Games
+from arena.ratings.model import Games
 from arena.ratings.table import Table
 from arena.scheduler.fixtures import fixture_of
 from arena.scheduler.match_result import doctor_points

@@ -9,8 +9,8 @@ from itertools import combinations, pairwise, product
 import numpy as np
 
 from arena.ratings import planning
-from arena.ratings.fit import Games
 from arena.ratings.forecast import pairs_to_verdict
+from arena.ratings.model import Games
 from arena.ratings.pentanomial import normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict
 from arena.ratings.table import Table

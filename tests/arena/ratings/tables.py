@@ -2,10 +2,11 @@
 
 import gzip
 import json
+from itertools import pairwise
 
 import numpy as np
 
-from arena.ratings.fit import Games
+from arena.ratings.model import Games
 from arena.ratings.table import Table
 
 
@@ -44,3 +45,8 @@ def agreement(ratings, truth):
     names = [name for name in truth if ratings.get(name)]
     slope = np.polyfit([truth[name] for name in names], [ratings[name].elo for name in names], 1)[0]
     return slope, np.mean([ratings[name].low - 1e-6 <= truth[name] <= ratings[name].high + 1e-6 for name in names])
+
+
+def leads(table):
+    """How far each row is above the next in its group."""
+    return [table.difference(a.name, b.name).rating() for a, b in pairwise(table.rows) if a.group == b.group]

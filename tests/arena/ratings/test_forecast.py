@@ -1,8 +1,8 @@
 import pytest
 
+from arena.ratings.estimates import Rating
 from arena.ratings.forecast import pairs_to_verdict
 from arena.ratings.sprt import SequentialTest, Verdict
-from arena.ratings.table import Rating
 from records.tournaments import SprtBounds
 
 

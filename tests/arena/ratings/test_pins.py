@@ -3,7 +3,7 @@ from dataclasses import astuple
 
 import pytest
 
-from arena.ratings.table import Rating
+from arena.ratings.estimates import Rating
 from referee.errors import ArenaError
 from tests.arena.ratings.tables import chain, match, rows_of, table_of
 

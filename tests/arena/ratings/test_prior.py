@@ -3,7 +3,7 @@ from itertools import combinations
 
 import pytest
 
-from tests.arena.ratings.tables import agreement, chain, go_list, match, table_of
+from tests.arena.ratings.tables import agreement, chain, go_list, leads, match, table_of
 
 STEP = 400 * math.log10(7 / 3)
 
@@ -72,5 +72,5 @@ def test_ordinary_fields_and_sweeps_keep_the_usual_prior(rows):
 
 
 def test_a_chain_of_sweeps_is_placed_above_its_bounds_but_not_far_above():
-    for row in table_of(chain(20, 20, 0), anchor="g0").rows[:-1]:
-        assert row.lead_over_next.low < row.lead_over_next.elo < 1600
+    for lead in leads(table_of(chain(20, 20, 0), anchor="g0")):
+        assert lead.low < lead.elo < 1600

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arena.ratings.fit import ELO, Games
+from arena.ratings.model import ELO, Games
 from arena.ratings.sprt import SequentialTest, Verdict, log_likelihood_ratio, thresholds
 from arena.ratings.table import Table
 from records import Record, write_sgf

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from arena.ratings import planning
-from arena.ratings.fit import Games
+from arena.ratings.model import Games
 from arena.ratings.table import Sweep, Table
-from tests.arena.ratings.tables import chain, match, rows_of, table_of
+from tests.arena.ratings.tables import chain, leads, match, rows_of, table_of
 
 
 def binomial_bound(games, chance=0.025):
@@ -49,8 +49,8 @@ def test_a_group_that_sweeps_another():
     assert [row.rating.bound for row in table.rows] == [None, None, "upper", "upper"]
     gap = table.difference("a", "c").rating()
     assert gap.bound == "lower" and binomial_bound(40) - 20 < gap.low < binomial_bound(40)
-    assert table.rows[1].better_than_next > 0.999 and table.rows[1].lead_over_next.low == pytest.approx(gap.low)
-    assert table.rows[0].lead_over_next.bound is None and table.rows[0].rating.margin < 60
+    assert table.rows[1].better_than_next > 0.999 and leads(table)[1].low == pytest.approx(gap.low)
+    assert leads(table)[0].bound is None and table.rows[0].rating.margin < 60
 
 
 def test_bounds_add_up_along_a_chain_of_sweeps():
@@ -63,8 +63,9 @@ def test_bounds_add_up_along_a_chain_of_sweeps():
 
 
 def test_two_that_swept_the_same_opponent_cannot_be_compared():
-    top = table_of(match("a", "c", 50, 0) + match("b", "c", 5, 0), anchor="c").rows[0]
-    assert (top.rating.bound, top.lead_over_next.bound) == ("lower", "neither") and top.better_than_next < 0.8
+    table = table_of(match("a", "c", 50, 0) + match("b", "c", 5, 0), anchor="c")
+    top = table.rows[0]
+    assert (top.rating.bound, leads(table)[0].bound) == ("lower", "neither") and top.better_than_next < 0.8
 
 
 def test_an_entrant_between_two_sweeps_is_bounded_on_both_sides():
@@ -104,6 +105,6 @@ def test_sparse_results_always_give_finite_ordered_intervals(prior):
         ]
         table = table_of(rows, prior=prior, anchor=rows[0][0] if seed % 2 else None)
         sides = [rating for both in table.side_ratings().values() for rating in both]
-        for rating in filter(None, [*sides, *(r for row in table.rows for r in (row.rating, row.lead_over_next))]):
+        for rating in filter(None, [*sides, *(row.rating for row in table.rows), *leads(table)]):
             assert -math.inf < rating.low <= rating.elo <= rating.high < math.inf
         assert all(0 <= (row.better_than_next or 0) <= 1 for row in table.rows)

@@ -14,10 +14,9 @@ from distributed import LocalCluster
 from arena import Arena, ArenaError, Progress
 from players import apply_symmetries
 from players.networks.reference import observations
-from players.training.dataset import read_dataset
 from players.training.rows import writing_rows
 from players.training.samples import batch_of
-from tests.support import LOOPBACK, ROOT, save_checkpoint, wait_for
+from tests.support import LOOPBACK, ROOT, read_dataset, save_checkpoint, wait_for
 
 FORM = {
     "observations": ("uint8", (809,)),

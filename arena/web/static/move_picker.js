@@ -1,6 +1,6 @@
 "use strict";
 // Choosing actions by mouse, touch or keyboard. A state is made by `position_state` in positions.py.
-class Table {
+class MovePicker {
   /** `onChoose` is given a legal action. */
   constructor(onChoose) {
     Object.assign(this, { onChoose, state: null, usesKeys: false });
