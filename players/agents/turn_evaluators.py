@@ -10,7 +10,7 @@ from referee import Game, Side
 alphabeta_turn_evaluator = analysis.alphabeta_evaluator
 
 
-def search_turn_evaluator(settings: SearchSettings, evaluator: Evaluator | None) -> analysis.Evaluator:
+def search_turn_evaluator(settings: SearchSettings, evaluator: Evaluator | None) -> analysis.TurnEvaluator:
     """The chance is the tree search's value at the first real choice, which may lie in a later turn."""
 
     def evaluate(start: Game) -> tuple[Sequence[int], float]:
