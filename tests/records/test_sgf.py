@@ -108,7 +108,7 @@ DAMAGED = {
     "each cell once": (with_line(2, lambda line: line + "[aa]"), 2),
     "contradicts the replay": (re.sub(r"RE\[.*?\]", "RE[0]", PLAIN), 1),
     "game is not over": (PLAIN[:LAST_NODE] + ")", 1),
-    "no game of Pathogen": (PLAIN.replace("GM[41]", "GM[1]"), 1),
+    "not a game of Pathogen": (PLAIN.replace("GM[41]", "GM[1]"), 1),
     "cut short": (PLAIN[:100], 2),
     "unexpected text": (with_line(6, lambda line: "!" + line), 6),
     "outside the game": (with_line(6, lambda line: ")" + line), 6),

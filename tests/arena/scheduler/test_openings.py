@@ -154,7 +154,7 @@ def test_anchors_pin_entrants_and_exclude_leaves_games_out(arena):
         row.name: round(row.elo)
         for row in Arena().elo(anchor={"a": 1000, "c": 1200}, exclude=["a=1", "league"]).players
     } == pinned
-    assert "no entrant and no tournament" in arena("elo", "--exclude", "nobody", status=2).error
+    assert "neither an entrant nor a tournament" in arena("elo", "--exclude", "nobody", status=2).error
     assert "NAME=ELO" in arena("elo", "--anchor", "a=high", status=2).error
 
 

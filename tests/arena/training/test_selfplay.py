@@ -87,7 +87,7 @@ def test_a_wrong_call_is_refused(arena, call, words):
 
 def test_another_file_is_not_replaced(arena):
     np.savez("mine.npz", precious=np.ones(3))
-    assert "no earlier dataset" in arena("selfplay", "mcts-10", "--out", "mine.npz", status=1).error
+    assert "look like an earlier dataset" in arena("selfplay", "mcts-10", "--out", "mine.npz", status=1).error
     assert "no array `observations`" in arena("train", "--data", "mine.npz", status=1).error
 
 
