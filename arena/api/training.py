@@ -122,9 +122,9 @@ class TrainingMethods(Methods):
     def demo(
         self,
         *,
-        generations: int = 4,
-        games: int = 400,
-        pairs: int = 10,
+        generations: int = defaults.DEMO_GENERATIONS,
+        games: int = defaults.DEMO_GAMES,
+        pairs: int = defaults.DEMO_PAIRS,
         workers: int | None = None,
         on_event: Emit | None = None,
         progress: bool | None = None,

@@ -199,9 +199,9 @@ def _setting(value: object) -> str | None:
 
 
 @click.command()
-@options.count("--generations", "How many to train.", 4)
-@options.count("--games", "Games for the last; each before has a quarter as many.", 400)
-@options.count("--pairs", "Pairs for each pairing of the league.", 10)
+@options.count("--generations", "How many to train.", defaults.DEMO_GENERATIONS)
+@options.count("--games", "Games for the last; each before has a third as many.", defaults.DEMO_GAMES)
+@options.count("--pairs", "Pairs for each pairing of the league.", defaults.DEMO_PAIRS)
 @options.workers
 @options.with_arena("arena-demo/arena.db")
 def demo(arena: Arena, generations: int, games: int, pairs: int, workers: int | None) -> None:

@@ -17,7 +17,7 @@ from records.store import Store
 from records.tournaments import Plan
 
 NAME = "demo"
-GROWTH = 4.0
+GROWTH = 3.0
 """Strength grows with the logarithm of the games played, so this makes the steps about even."""
 _CHOICES = ConfigChoices(blocks=2, encoding="planes-1", sims=8, batch_size=128, teacher=False, tactics=False, seed=1)
 """Self-play alone. Alpha-beta and the solver would take longer to compile than the demo takes to train."""
