@@ -18,7 +18,8 @@ COMMANDS = dict(every_command())
 SMALLER = {
     ("tournament",): "--pairs 1 --workers 1",
     ("match",): "--pairs 1 --workers 1",
-    ("watch",): "--pairs 1 --workers 1",
+    ("register",): "--sims 1",
+    ("watch",): "--pairs 1 --workers 1 --sims 1",
     ("train",): "--generations 1 --games 4 --pairs 0 --sims 2 --batch-size 16",
     ("setups", "evaluate"): "--playouts 2",
     ("setups", "train"): "--minutes 0.05 --blocks 1 --channels 8 --workers 1",
@@ -27,7 +28,12 @@ SMALLER = {
     ("selfplay",): "--games 2",
     ("bench",): "--list",
 }
-ONE_WORKER = "import arena.execution.types as _types; _types.usable_cores = lambda: 1\n"
+SMALLER_IN_PYTHON = """
+import functools, arena.execution.types
+arena.execution.types.usable_cores = lambda: 1
+arena.Arena.register = functools.partialmethod(arena.Arena.register, sims=1)
+"""
+TAKES_NO_SIZE = re.compile(r"--resume|--command|--remote|--tcp")
 NEEDS_A_PEER = re.compile(r"arena (join|gateway|play|demo|serve)\b|--listen|--cluster|tournament old ")
 """These are only parsed here. Their own tests run them, with the peer or terminal that they need."""
 
@@ -54,9 +60,9 @@ def test_the_examples_run(arena, page, monkeypatch):
         if NEEDS_A_PEER.search(line):
             COMMANDS[name].make_context(name[-1], words[len(name) :]).close()
         else:
-            arena(*words, *([] if "--resume" in words else SMALLER.get(name, "").split()))
+            arena(*words, *([] if TAKES_NO_SIZE.search(line) else SMALLER.get(name, "").split()))
     for source in blocks(page, "python") if page.name != "protocol.md" else ():  # Those two play in test_external.py.
-        subprocess.run([sys.executable, "-c", ONE_WORKER + source], check=True)
+        subprocess.run([sys.executable, "-c", SMALLER_IN_PYTHON + source], check=True)
 
 
 def test_links_lead_somewhere():

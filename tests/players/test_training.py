@@ -11,7 +11,7 @@ from players.agents.baselines import random_move
 from players.networks.network import Network
 from players.networks.own_module import OwnNetwork
 from players.networks.reference import observations
-from players.search.search import decide
+from players.search.search import Search
 from players.search.settings import network_settings, playout_settings
 from players.tactics.alphabeta import best_turn, start_search
 from players.training.config import TrainConfig
@@ -26,16 +26,23 @@ from tests.support import dataset_rows, read_dataset, start_of
 
 
 def score_against_random(network, games=40):
-    wins = 0
+    search, wins = Search(network_settings(8), network, games), []
+
+    def advance(game, side, seed):
+        while not game.is_over and (game.to_move is not side or len(game.legal_actions()) == 1):
+            game.play(random_move(game, seed)[0])
+        if game.is_over:
+            wins.append(game.winner is side)
+        else:
+            search.add((game, side, seed), game, seed)
+
     for number in range(games):
-        game, side = start_of(number // 2), list(Side)[number % 2]
-        while not game.is_over:
-            if game.to_move is side and len(game.legal_actions()) > 1:
-                game.play(decide(game, number, network_settings(8), network).action)
-            else:
-                game.play(random_move(game, number)[0])
-        wins += game.winner is side
-    return wins / games
+        advance(start_of(number // 2), list(Side)[number % 2], number)
+    while len(search):
+        for (game, side, seed), decision in search.step():
+            game.play(decision.action)
+            advance(game, side, seed)
+    return sum(wins) / games
 
 
 def test_a_tiny_loop_learns():

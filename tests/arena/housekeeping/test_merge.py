@@ -52,7 +52,7 @@ def test_models_are_known_by_their_weights_and_tournaments_by_their_terms():
     there.tournament("first", "first~2", "gen2", "random", pairs=2, seed=1, workers=1)
     there.tournament("query", "random", name="other", pairs=1, seed=2, workers=1)
     before = contents("here.db")
-    with pytest.raises(ArenaError, match="named 'gen2' here; give a new name with map="):
+    with pytest.raises(ArenaError, match="named 'gen2'; give a new name with map="):
         here.merge("there.db")
     assert contents("here.db") == before
     result = here.merge("there.db", map="gen2=their gen2")

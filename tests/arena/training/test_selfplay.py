@@ -1,8 +1,8 @@
 """Training data: `selfplay`, `export` in the same form, the symmetries, and the manual's own loop."""
 
 import re
+import runpy
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -147,11 +147,13 @@ def test_the_symmetries_are_those_of_the_rules():
         apply_symmetries(data.policy, symmetry=8)
 
 
-def test_the_manuals_own_loop_runs():
+def test_the_manuals_own_loop_runs(monkeypatch, capsys):
     script = ROOT / "docs/own_network.py"
     assert len(script.read_text().splitlines()) < 60
-    said = subprocess.run([sys.executable, script, "0", "4", "1"], capture_output=True, text=True, check=True)
-    assert {"own-0", "own-1", "random"} <= set(re.findall(r"^\S+", said.stdout, re.MULTILINE))
+    monkeypatch.setattr(sys, "argv", [str(script), "0", "2", "1"])
+    with torch.random.fork_rng([]):
+        runpy.run_path(str(script))
+    assert {"own-0", "own-1", "random"} <= set(re.findall(r"^\S+", capsys.readouterr().out, re.MULTILINE))
 
 
 def test_a_failed_run_keeps_the_file_that_it_would_have_replaced():
