@@ -2,6 +2,7 @@
 
 from arena import ratings
 from arena.events import Standing
+from arena.ratings.table import Row
 from records import games
 from records.store import Store
 
@@ -19,7 +20,12 @@ def leading_rows(store: Store, tournament: str) -> Standing | None:
         return None
     width = max(len(row.name) for row in rows)
     lines = [
-        f"{place}  {row.name:{width}}  {row.rating.elo:5.0f} {row.rating.spread:>6}  {row.score:6.1%} of {row.games:,}"
+        f"{place}  {row.name:{width}}  {row.rating.elo:5.0f} {_margin(row):>6}  {row.score:6.1%} of {row.games:,}"
         for place, row in enumerate(rows, 1)
     ]
     return Standing(tournament, lines)
+
+
+def _margin(row: Row) -> str:
+    """Early in a run most ratings have only a bound, which would puzzle without the table's notes."""
+    return "" if row.rating.bound else row.rating.spread
