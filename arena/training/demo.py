@@ -24,20 +24,20 @@ _CHOICES = ConfigChoices(blocks=2, encoding="planes-1", sims=8, batch_size=128, 
 
 
 def run_demo(store: Store, generations: int, games: int, pairs: int, options: RunOptions, emit: Emit) -> EloTable:
-    """Each generation joins the league as soon as it is made. `games` is for the last."""
+    """The league is played on after every second generation, and at the end. `games` is for the last generation."""
 
     def play_league() -> None:
         names = (*(entrant.name for entrant in runs.generations(store, NAME)), *YARDSTICKS)
         run_tournament(store, TournamentSpec(NAME), Plan(names, pairs), options, emit)
 
-    def rate_each_generation(event: Event) -> None:
-        if isinstance(event, GenerationFinished) and event.generation < generations - 1:
+    def rate_as_it_goes(event: Event) -> None:
+        if isinstance(event, GenerationFinished) and event.generation % 2 and event.generation < generations - 1:
             play_league()
             event = replace(event, tournament=NAME)
         emit(event)
 
     emit(Notice(f"Training {generations} generations of a small network from nothing."))
     budget = Budget(generations=generations, games=games / GROWTH ** (generations - 1), pairs=0, growth=GROWTH)
-    train_run(store, NAME, _CHOICES, budget, options, rate_each_generation)
+    train_run(store, NAME, _CHOICES, budget, options, rate_as_it_goes)
     play_league()
     return elo_table(rate(store, Scope((NAME,))))
