@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from arena import defaults
+
 GAMES = 1000
 """In a generation, when neither their number nor a time is given."""
 GENERATIONS_IN_TIME = 12
@@ -34,6 +36,8 @@ class Budget:
     """For each generation."""
     pairs: int = 10
     """Against each opponent that rates a generation."""
+    rated_sims: int = defaults.TRAINED_SIMS
+    """The simulations with which each generation is registered."""
     growth: float = 1.0
     """Each generation has this many times the games of the one before."""
 

@@ -19,6 +19,8 @@ from records.tournaments import Plan
 NAME = "demo"
 GROWTH = 3.0
 """Strength grows with the logarithm of the games played, so this makes the steps about even."""
+RATED_SIMS = 20
+"""Fewer than `arena train` gives its generations, which keeps the league short."""
 _CHOICES = ConfigChoices(blocks=2, encoding="planes-1", sims=8, batch_size=128, teacher=False, tactics=False, seed=1)
 """Self-play alone. Alpha-beta and the solver would take longer to compile than the demo takes to train."""
 
@@ -28,7 +30,7 @@ def run_demo(store: Store, generations: int, games: int, pairs: int, options: Ru
 
     def play_league() -> None:
         names = (*(entrant.name for entrant in runs.generations(store, NAME)), *YARDSTICKS)
-        run_tournament(store, TournamentSpec(NAME), Plan(names, pairs), options, emit)
+        run_tournament(store, TournamentSpec(NAME, openings_if_new="balanced"), Plan(names, pairs), options, emit)
 
     def rate_as_it_goes(event: Event) -> None:
         if isinstance(event, GenerationFinished) and event.generation % 2 and event.generation < generations - 1:
@@ -37,7 +39,8 @@ def run_demo(store: Store, generations: int, games: int, pairs: int, options: Ru
         emit(event)
 
     emit(Notice(f"Training {generations} generations of a small network from nothing."))
-    budget = Budget(generations=generations, games=games / GROWTH ** (generations - 1), pairs=0, growth=GROWTH)
+    first_games = games / GROWTH ** (generations - 1)
+    budget = Budget(generations=generations, games=first_games, pairs=0, rated_sims=RATED_SIMS, growth=GROWTH)
     train_run(store, NAME, _CHOICES, budget, options, rate_as_it_goes)
     play_league()
     return elo_table(rate(store, Scope((NAME,))))

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import torch
 
-from arena import defaults
 from arena.entrants import roster
 from arena.entrants.registering import RegisterOptions, register_model
 from arena.events import Emit, GenerationFinished, LossesMeasured, Notice, ProgressReporter
@@ -111,7 +110,7 @@ class TrainingRun:
         layout = network.layout
         self._config = replace(self._config, blocks=layout.blocks, channels=layout.channels, encoding=layout.encoding)
         device = one_device(options.device, emit)
-        self._trainer = Trainer(self._config, network, options.cores, device, self._round_games(0))
+        self._trainer = Trainer(self._config, network, options.cores, device)
         self._state = _RunState()
         self._dataset = None
         if self._path.exists():
@@ -209,12 +208,9 @@ class TrainingRun:
                 break
         self._dataset = None
 
-    def _round_games(self, generations_done: int) -> int:
-        most = ROUND_GAMES * max(1, self._options.cores // 2)
-        return min(most, max(self._budget.games_due(generations_done) // 3, 1))
-
     def _play_and_learn(self, max_games: int | None, report: Callable[[], None]) -> None:
-        games = self._round_games(len(self._state.rated))
+        most = ROUND_GAMES * max(1, self._options.cores // 2)
+        games = min(most, max(self._budget.games_due(len(self._state.rated)) // 3, 1))
 
         def done() -> float:
             return self._budget.generation_done(self._spent, max_games)
@@ -223,7 +219,7 @@ class TrainingRun:
             return self._budget.run_done(self._spent, min(1, done()))
 
         while True:
-            self._record(self._trainer.play(lambda played: played >= games or done() >= 1, progress(), report))
+            self._record(self._trainer.play(games, progress(), report, should_stop=lambda: done() >= 1))
             if done() >= 1:
                 self._record(self._trainer.learn(progress(), report))
                 return
@@ -245,7 +241,7 @@ class TrainingRun:
 
     def _register_and_rate(self) -> str:
         """It plays the yardsticks, the generation before it, and one from halfway back. Returns its name."""
-        options = RegisterOptions(f"{self._name}-{self._number}", self._number, defaults.TRAINED_SIMS)
+        options = RegisterOptions(f"{self._name}-{self._number}", self._number, self._budget.rated_sims)
         name = register_model(self._store, self._trainer.model(), self._path, options).name
         own = [entrant.name for entrant in runs.generations(self._store, self._name) if entrant.name != name]
         init = self._config.init

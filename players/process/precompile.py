@@ -37,13 +37,17 @@ def _compile_search() -> None:
 
 
 def _compile_rules_and_planes() -> None:
+    import numpy as np
+
     from players.agents.baselines import random_move
     from players.networks.encoding.planes import encode
+    from players.training.samples import SAMPLE, batch_of
     from referee.runtime.warm_up import warm_up
 
     game = warm_up()
     random_move(game, 0)
     encode(game.state())
+    batch_of(np.zeros(0, SAMPLE), np.zeros(0, np.int64))
 
 
 def _compile_alphabeta() -> None:

@@ -64,7 +64,9 @@ class SelfPlayActor:
         solves: bool = False,
     ) -> None:
         self._search: Search[_GameInProgress] = Search(settings, evaluator, width)
-        self._starts, self._width, self._solves = starts, width if evaluator else 1, solves
+        self._starts, self._solves = starts, solves
+        self.width = width if evaluator else 1
+        """It may be set lower than it began, and then fewer games are started."""
 
     def __len__(self) -> int:
         return len(self._search)
@@ -75,7 +77,7 @@ class SelfPlayActor:
 
     def step(self) -> list[tuple[int, PlayedGame]]:
         """Do a bounded amount of work. Returns the games that it finished, each after its seed."""
-        moved = [_GameInProgress(*start) for start in islice(self._starts, self._width - len(self._search))]
+        moved = [_GameInProgress(*start) for start in islice(self._starts, max(0, self.width - len(self._search)))]
         for playing, decision in self._search.step():
             playing.play(decision if self._search.settings.gumbel else _explored(decision, playing))
             moved.append(playing)

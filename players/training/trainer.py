@@ -76,12 +76,12 @@ class _GamePlayer:
 class Trainer:
     """Alternates playing and learning for one network.
 
-    Threads do the work: the search and torch both run without the GIL, and no weights need to travel. `should_stop` is
-    given the games played so far, and `on_wait` is called a few times a second. A round has about `round_games`.
+    Threads do the work: the search and torch both run without the GIL, and no weights need to travel. Meanwhile
+    `on_wait` is called a few times a second.
     """
 
-    def __init__(self, config: TrainConfig, network: Trainable, workers: int, device: str, round_games: int) -> None:
-        self.config, self.games, self._round_games = config, 0, round_games
+    def __init__(self, config: TrainConfig, network: Trainable, workers: int, device: str) -> None:
+        self.config, self.games = config, 0
         self._workers, self._device = workers, resolve_device(device)
         self.learner = Learner(network, self._device, config.seed, config.optimiser == "muon")
         self.buffer = ReplayBuffer(config.window)
@@ -110,18 +110,18 @@ class Trainer:
         self.pending_steps += len(samples) * self.config.reuse / self.config.batch_size
 
     def play(
-        self, should_stop: Callable[[int], bool], progress: float, on_wait: Callable[[], None]
+        self, games: int, progress: float, on_wait: Callable[[], None], should_stop: Callable[[], bool] = lambda: False
     ) -> TrainMetrics | None:
-        """Play until `should_stop`, but at least one game, while one thread first learns from the round before.
+        """Play a round of `games`, while one thread first learns from the round before.
 
-        Self-play that is unfinished then goes on in the next round.
+        `should_stop` ends it sooner, after at least one game. Unfinished self-play goes on in the next round.
         """
         finished: list[Array] = []
-        before, players = self.games, self._players_for_a_round()
+        before, players = self.games, self._players_for_a_round(games)
         teacher = Teacher(min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / GROWTH_SAMPLES))))
 
         def is_over() -> bool:
-            return self._stop.is_set() or (bool(finished) and should_stop(len(finished)))
+            return self._stop.is_set() or len(finished) >= games or (bool(finished) and should_stop())
 
         def free_threads() -> int:
             return self._workers if is_over() else math.ceil(0.4 * self._workers)
@@ -172,20 +172,20 @@ class Trainer:
     def _seed(self, thread: int) -> int:
         return int(np.random.SeedSequence([self.config.seed, self.games, thread]).generate_state(1, np.uint64)[0])
 
-    def _players_for_a_round(self) -> list["_GamePlayer"]:
+    def _players_for_a_round(self, games: int) -> list[_GamePlayer]:
         model = Model.of(self.learner.tower)
         precision = "bf16" if has_fast_bf16(self._device) and not model.layout.is_program else "fp32"
         network = Network(model, precision, self._device)
+        full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
         if not self._players:
             config = self.config
-            full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
-            width = max(4, min(full, self._round_games // self._workers))
             for thread in range(self._workers):
                 starts = endless_starts(self._seed(thread), BALANCED_SHARE * config.tactics, config.play_setup)
-                actor = SelfPlayActor(self_play_settings(config.sims), network, starts, width, solves=config.tactics)
+                actor = SelfPlayActor(self_play_settings(config.sims), network, starts, full, solves=config.tactics)
                 self._players.append(_GamePlayer(actor, starts))
         for player in self._players:
             player.actor.use(network)
+            player.actor.width = max(4, min(full, games // self._workers))
         return self._players
 
     def _learn(self, progress: float, free_threads: Callable[[], int]) -> TrainMetrics | None:

@@ -49,16 +49,16 @@ def test_a_tiny_loop_learns():
     config = TrainConfig(
         blocks=1, channels=16, encoding="planes-1", sims=8, batch_size=128, learning_rate=0.01, reuse=4
     )
-    trainer = Trainer(config, first_tower(config), 1, "cpu", 30)
+    trainer = Trainer(config, first_tower(config), 1, "cpu")
     untrained = score_against_random(Network(trainer.model()))
-    trainer.play(lambda played: played >= 100, 0.0, lambda: None)
+    trainer.play(100, 0.0, lambda: None)
     trainer.config = replace(config, teacher=False)
-    trainer.play(lambda played: played >= 30, 0.5, lambda: None)
+    trainer.play(30, 0.5, lambda: None)
     metrics = trainer.learn(0.5, lambda: None)
     assert metrics.training.keys() == metrics.held_out.keys() == {"policy", "value", "territory"}
     assert untrained <= 0.7 and score_against_random(Network(trainer.model())) >= 0.85
 
-    resumed = Trainer(config, first_tower(config), 1, "cpu", 30)
+    resumed = Trainer(config, first_tower(config), 1, "cpu")
     assert resumed.restore(trainer.save({"note": 1})) == {"note": 1}
     assert (resumed.model().sha256, resumed.games) == (trainer.model().sha256, trainer.games)
     assert all((resumed.buffer.columns()[name] == column).all() for name, column in trainer.buffer.columns().items())
@@ -151,6 +151,17 @@ def test_the_references_own_dataset(shared):
 def test_an_own_class_trains_on_hardware_with_bf16(monkeypatch):
     monkeypatch.setattr("players.training.trainer.has_fast_bf16", lambda device: True)
     module = torch.nn.Linear(809, 61)
-    trainer = Trainer(TrainConfig(sims=2, teacher=False), OwnNetwork(module), 1, "cpu", 4)
-    trainer.play(lambda played: True, 0.0, lambda: None)
+    trainer = Trainer(TrainConfig(sims=2, teacher=False), OwnNetwork(module), 1, "cpu")
+    trainer.play(1, 0.0, lambda: None)
     assert trainer.games
+
+
+def test_batches_grow_with_the_round(monkeypatch):
+    sizes, evaluate = [], Network.evaluate_states
+    monkeypatch.setattr(Network, "evaluate_states", lambda net, rows: sizes.append(len(rows)) or evaluate(net, rows))
+    config = TrainConfig(blocks=1, channels=8, encoding="planes-1", sims=2, teacher=False, tactics=False)
+    trainer = Trainer(config, first_tower(config), 1, "cpu")
+    trainer.play(1, 0.0, lambda: None)
+    assert max(sizes) == 4
+    trainer.play(20, 0.0, lambda: None, should_stop=lambda: True)
+    assert max(sizes) == 20
