@@ -25,7 +25,8 @@ def ensure_compiled(emit: Emit, entrants: Iterable[ResolvedEntrant] = (), *, wit
     markers = {compiler.folder / "compiled": parts for compiler, parts in wanted.items() if compiler.folder}
     if not (missing := {marker: parts for marker, parts in markers.items() if not marker.exists()}):
         return
-    emit(Notice(f"Compiling the searches for this machine, once. It takes about {20 * len(missing)} seconds."))
+    wait = "a minute or two" if tactics.folder and tactics.folder / "compiled" in missing else "under a minute"
+    emit(Notice(f"Compiling the searches for this machine, once. That takes {wait}."))
     with ProcessGroup() as group:
         for part in (part for parts in missing.values() for part in parts):
             group.start("players.process.precompile", Compile(part))

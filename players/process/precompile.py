@@ -4,7 +4,7 @@ from players.search.settings import network_settings
 from referee.control import ControlMessage
 from referee.runtime.channel import ParentChannel
 
-USUAL_PARTS = ("search", "rules and planes")
+USUAL_PARTS = ("search and samples", "rules and planes")
 """They take about equally long, and compile side by side."""
 TACTICS_PARTS = ("alpha-beta", "solver")
 
@@ -15,10 +15,11 @@ class Compile(ControlMessage):
     part: str
 
 
-def _compile_search() -> None:
+def _compile_search_and_samples() -> None:
     import numpy as np
 
     from players.search.search import decide, forced_action
+    from players.training.samples import SAMPLE, batch_of
     from referee.rules.state import Array
     from referee.runtime.warm_up import warm_up
     from referee.types import ACTIONS
@@ -34,20 +35,17 @@ def _compile_search() -> None:
     for evaluator in (None, Indifferent()):
         decide(warm_up(), 0, network_settings(1), evaluator)
     forced_action(warm_up(), network_settings(1))
+    batch_of(np.zeros(0, SAMPLE), np.zeros(0, np.int64))
 
 
 def _compile_rules_and_planes() -> None:
-    import numpy as np
-
     from players.agents.baselines import random_move
     from players.networks.encoding.planes import encode
-    from players.training.samples import SAMPLE, batch_of
     from referee.runtime.warm_up import warm_up
 
     game = warm_up()
     random_move(game, 0)
     encode(game.state())
-    batch_of(np.zeros(0, SAMPLE), np.zeros(0, np.int64))
 
 
 def _compile_alphabeta() -> None:
@@ -64,7 +62,7 @@ def _compile_solver() -> None:
 
 def main() -> None:
     channel: ParentChannel[Compile] = ParentChannel(Compile)
-    compilers = (_compile_search, _compile_rules_and_planes, _compile_alphabeta, _compile_solver)
+    compilers = (_compile_search_and_samples, _compile_rules_and_planes, _compile_alphabeta, _compile_solver)
     dict(zip((*USUAL_PARTS, *TACTICS_PARTS), compilers, strict=True))[channel.wait().part]()
     channel.exit()
 
