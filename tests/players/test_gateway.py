@@ -6,6 +6,8 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from arena.events import ignore
+from arena.external.gateway_games import GatewayGames
 from players.gateway.dialogue import Dialogue
 from records import read_sgf
 from referee import Game
@@ -127,3 +129,16 @@ def test_guesses_and_simulations_leave_the_real_game_alone():
     assert dialogue.hear(place) == accepted, "a place may also be sent as its action"
     dialogue.hear(254)
     assert dialogue.hear(252) == [listed] and dialogue.move is None
+
+
+def test_games_are_made_only_as_they_are_played():
+    Path("a.sgf").write_text(sgf_of(start_of(0)) + sgf_of(start_of(1)))
+    Path("out").mkdir()
+    for name in ("a.sgf.0", "a.sgf.1000000001", "a.sgf.2000000000", "b.sgf.1", "notes.txt"):
+        Path("out", name).touch()
+    games = GatewayGames(Path("a.sgf"), Path("out"), 10**9, 0, ignore)
+    assert (games.saved_before, games.due) == (2, 2 * 10**9 - 2)
+    schedule = games.schedule()
+    (pairing,) = schedule.pairings()
+    names = [games.path_of(schedule.take(pairing)).name for _ in range(3)]
+    assert names == ["a.sgf.1000000000", "a.sgf.1", "a.sgf.2"]
