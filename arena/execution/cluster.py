@@ -1,18 +1,20 @@
 """The connection to a Dask cluster: sending it weights and jobs. Tournaments and self-play both use it."""
 
+import logging
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from arena.events import Fault
-from arena.execution.types import ResolvedEntrant, ResolvedEntrants
+from arena.execution.types import ResolvedEntrant, ResolvedEntrants, RunOptions
 from players.agents.specs import NetworkSpec
 from records.files import atomic_write
 from referee.errors import ArenaError, one_line
@@ -21,6 +23,8 @@ try:
     import distributed
 except ImportError:
     raise ArenaError("a cluster needs the `dask` extra: pip install 'dask[distributed]'") from None
+
+logger = logging.getLogger(__name__)
 
 MAX_FAILURES = 3
 
@@ -69,6 +73,7 @@ class Cluster:
         self._futures: set[Any] = set()
         self._plugins: dict[str, str] = {}
         self._failures = 0
+        self._task_numbers = count()
         try:
             self._client = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -88,6 +93,10 @@ class Cluster:
                 return sum(self._client.nthreads().values())
         raise ArenaError(f"lost the Dask scheduler at {self.address}; run the same again to go on")
 
+    def options_for_a_task(self, options: RunOptions) -> RunOptions:
+        """A task has one worker. Tasks take a machine's GPUs in turn, and keep no logs, as its disk may not be ours."""
+        return replace(options, workers=1, cluster=None, logs=None, first_gpu=next(self._task_numbers))
+
     def submit(self, job: Job, entrants: ResolvedEntrants) -> Any:
         """Returns Dask's future, for `result`."""
         for entrant in entrants.values():
@@ -105,6 +114,7 @@ class Cluster:
         try:
             result = future.result()
         except Exception as error:
+            logger.debug("a task failed on the cluster", exc_info=True)
             self._failures += 1
             if self._failures == MAX_FAILURES:
                 raise ArenaError(f"{MAX_FAILURES} tasks in a row failed on the cluster: {one_line(error)}") from None

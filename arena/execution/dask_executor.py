@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -36,7 +35,7 @@ class DaskExecutor:
 
     def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
         self._entrants, self._cluster = entrants, Cluster(options.cluster)
-        self._options = replace(options, workers=1, cluster=None, logs=None)
+        self._options = options
         self._planner = TaskPlanner(entrants)
         self._tasks: dict[Any, Task] = {}
         self._withdrawn: set[str] = set()
@@ -70,7 +69,8 @@ class DaskExecutor:
 
     def _submit(self, task: Task) -> None:
         needed = {name: self._entrants[name] for fixture in task.fixtures for name in fixture.pairing}
-        self._tasks[self._cluster.submit(partial(_play_task, task.fixtures, self._options), needed)] = task
+        job = partial(_play_task, task.fixtures, self._cluster.options_for_a_task(self._options))
+        self._tasks[self._cluster.submit(job, needed)] = task
 
     def _collect(self, future: Any, schedule: Schedule) -> list[ExecutorEvent]:
         task = self._tasks.pop(future)

@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-from itertools import cycle, islice
 
 from arena.events import Emit, Notice
 from arena.execution.processes import Exited, ProcessGroup
@@ -21,7 +20,8 @@ def worker_devices(entrants: ResolvedEntrants, options: RunOptions, emit: Emit) 
     devices = find_devices(options.device, emit) if has_networks or options.device != "auto" else ["cpu"]
     if devices == ["cpu"] or not has_networks:
         return ["cpu"] * options.cores
-    return list(islice(cycle(devices), options.workers or min(options.cores, WORKERS_PER_GPU * len(devices))))
+    workers = options.workers or min(options.cores, WORKERS_PER_GPU * len(devices))
+    return [devices[(options.first_gpu + worker) % len(devices)] for worker in range(workers)]
 
 
 def one_device(name: str, emit: Emit) -> str:

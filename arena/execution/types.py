@@ -92,6 +92,8 @@ class RunOptions:
     """The folder for the processes' logs. Without one, they go when the run ends."""
     audit: bool = False
     """For checking an entrant: report each refusal."""
+    first_gpu: int = 0
+    """Which GPU the first worker takes, counting round. Each task on a cluster gets the next."""
 
     @property
     def cores(self) -> int:

@@ -15,7 +15,7 @@ import msgspec
 
 from arena.events import Emit, Fault, Notice, ignore
 from arena.execution.compiling import ensure_compiled
-from arena.execution.devices import one_device, worker_devices
+from arena.execution.devices import worker_devices
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants, RunOptions
 from players.agents.specs import NetworkSpec
 from players.training.data_games import DataGames
@@ -67,14 +67,18 @@ def _width(games: DataGames, device: str, share: float) -> int:
 
 
 def _play_task(
-    games: DataGames, numbers: Iterable[int], device: str, entrants: ResolvedEntrants, is_cancelled: Callable[[], bool]
+    games: DataGames,
+    numbers: Iterable[int],
+    options: RunOptions,
+    entrants: ResolvedEntrants,
+    is_cancelled: Callable[[], bool],
 ) -> dict[int, Rows]:
     """Runs on a Dask worker."""
     (entrant,) = entrants.values()
     if isinstance(games.agent, NetworkSpec) and entrant.weights:
         games = replace(games, agent=msgspec.structs.replace(games.agent, weights=entrant.weights))
     ensure_compiled(ignore, [entrant], with_tactics=games.is_balanced)
-    device = one_device(device, ignore) if entrant.weights else "cpu"
+    (device,) = worker_devices(entrants, options, ignore)
     with entrant.one_thread():
         return dict(games.play(numbers, _width(games, device, _MAX_TASK_GAMES), device, is_cancelled))
 
@@ -94,7 +98,7 @@ def play_on_cluster(entrant: ResolvedEntrant, games: DataGames, count: int, opti
             while waiting and len(tasks) <= threads:
                 numbers = waiting.pop()
                 waiting += filter(None, [numbers[size:]])
-                job = partial(_play_task, games, numbers[:size], options.device)
+                job = partial(_play_task, games, numbers[:size], cluster.options_for_a_task(options))
                 tasks[cluster.submit(job, {entrant.name: entrant})] = numbers[:size]
             time.sleep(_WAIT_SECONDS)
             finished: dict[int, Rows] = {}

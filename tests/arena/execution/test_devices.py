@@ -33,6 +33,8 @@ def test_a_large_machine_gets_a_few_workers_for_each_gpu_with_full_batches(monke
     assert chosen == ["cuda:0", "cuda:1"] * 3
     assert devices.worker_devices(NETWORKS, RunOptions(workers=3), ignore) == chosen[:3]
     assert devices.worker_devices(resolve_all(None, ["random"]), RunOptions(), ignore) == ["cpu"] * 128
+    tasks = (RunOptions(workers=1, first_gpu=task) for task in range(6))
+    assert [device for task in tasks for device in devices.worker_devices(NETWORKS, task, ignore)] == chosen
     pool, games = WorkerPool(NETWORKS, chosen, set()), 0
     while slots := pool.find(list(NETWORKS), 10**6):
         pool.count_game(slots, 1)
