@@ -14,6 +14,7 @@ from arena.entrants.kinds import kind_of
 from arena.entrants.registering import check_free_name
 from arena.errors import UsageError
 from arena.events import Emit, Notice
+from arena.housekeeping.merge_runs import runs_only_here
 from arena.text import listed
 from players.agents import builtins
 from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
@@ -46,6 +47,7 @@ class EntrantMerger:
         self._store, self._source, self._options, self._emit = store, source, options, emit
         self._ours = {entrant.name: entrant for entrant in entrants.everyone(store)}
         self._theirs = {entrant.name: entrant for entrant in entrants.everyone(source)}
+        self._other_runs = runs_only_here(store, source)
         self.names: dict[str, str] = {}
         self.added: list[str] = []
         self.new_files: list[Path] = []
@@ -56,8 +58,8 @@ class EntrantMerger:
         for name, entrant in self._theirs.items():
             self._bring_in(replace(entrant, name=self.names[name]))
         if self._untrusted:
-            why = f"they run code, so they can play here only after a merge with {option('trust', True)}"
-            self._emit(Notice(f"{listed(self._untrusted)} were merged as names and games only: {why}", logging.WARNING))
+            why = f"an entrant that runs code can play here only after a merge with {option('trust', True)}"
+            self._emit(Notice(f"merged {listed(self._untrusted)} by name and games only: {why}", logging.WARNING))
 
     def _choose_names(self) -> None:
         if unknown := [name for name in self._options.names if name not in self._theirs]:
@@ -84,8 +86,9 @@ class EntrantMerger:
                 clashes.append(name)
         if clashes:
             one, every = option("map", f"{clashes[0]}=NEW"), option("prefix", "other-")
+            names = listed([*map(repr, clashes)], 5)
             raise ArenaError(
-                f"nothing was merged, as this database has other entrants named {listed([*map(repr, clashes)], 5)}; "
+                f"nothing was merged, as other entrants here are, or will be, named {names}; "
                 f"give a new name with {one}, or to all that clash with {every}"
             )
 
@@ -115,7 +118,8 @@ class EntrantMerger:
         if any(taken == name and old != ignoring for old, taken in self.names.items()):
             return False
         if (ours := self._ours.get(name)) is None:
-            return True
+            run, _, number = name.rpartition("-")
+            return not (run in self._other_runs and number.isdecimal())  # That run will need the name if it goes on.
         if ours.model and theirs.model:
             return ours.strength == theirs.strength
         if EntrantKind.IMPORTED in (ours.kind, theirs.kind):

@@ -41,6 +41,12 @@ def merge_runs(
     return merged, {here: there for here, there in checkpoints.items() if there.is_file()}
 
 
+def runs_only_here(store: Store, source: Store) -> set[str]:
+    """The names of our runs, but for those that the source has too."""
+    theirs = {run.name: run for run in runs.every_run(source)}
+    return {run.name for run in runs.every_run(store) if run.name not in theirs or not _is_same(run, theirs[run.name])}
+
+
 def _is_same(ours: Run, theirs: Run) -> bool:
     """Two runs never share even their first losses, which have a time."""
     return ours.losses[:1] == theirs.losses[:1] and ours.settings.get("seed") == theirs.settings.get("seed")

@@ -40,6 +40,8 @@ def rename(store: Store, old: str, new: str, is_tournament: bool) -> Renaming:
         if entrant not in roster.registered(store) or old == entrants.UNKNOWN:
             hint = f"; for the tournament, add {option('tournament', True)}" * bool(tournaments.find(store, old))
             raise UsageError(f"{old!r} is a built-in, or is named after another entrant, so it keeps its name{hint}")
+        if builtins.builtin(new):
+            raise UsageError(f"{new!r} is a built-in's name; choose another")
         return _rename_entrant(store, old, check_free_name(new))
 
 

@@ -188,3 +188,16 @@ def test_missing_weights_do_not_end_a_verification(old):
     for file in Path("arena.db.files/weights").iterdir():
         file.unlink()
     assert ["missing" in each.problem for each in old.verify(tournament="again", replay=2).problems] == [True, True]
+
+
+def test_an_export_is_still_known_after_its_tournament_is_renamed(old):
+    exported = old.export("sgf").games
+    for number, tournament in enumerate(old.tournaments()):
+        old.rename(tournament.name, f"renamed {number}", tournament=True)
+    again = old.import_games("sgf")
+    assert (again.added, again.known) == (0, exported)
+
+
+def test_a_rename_cannot_hide_a_built_in(old):
+    with pytest.raises(ArenaError, match="a built-in's name"):
+        old.rename("net-0", "expert")

@@ -66,6 +66,14 @@ def test_models_are_known_by_their_weights_and_tournaments_by_their_terms():
     assert there.merge("here.db", prefix="here-").games == 2 and "here-gen2" in [each.name for each in there.players()]
 
 
+def test_the_names_that_our_run_will_need_are_left_free():
+    shutil.copytree(DATA / "release-1", "here")
+    here, there = Arena("here/arena.db"), machine("there", **{"net-0": 11, "net-1": 12, "net-x": 13})
+    with pytest.raises(ArenaError, match="will be, named 'net-0' and 'net-1';"):
+        here.merge(there.path)
+    assert here.merge(there.path, prefix="other-").entrant_names == {"net-0": "other-net-0", "net-1": "other-net-1"}
+
+
 def test_an_interrupted_merge_leaves_nothing(monkeypatch):
     shutil.copytree(DATA / "release-1", "there")
     here = machine("here", gen1=11)
@@ -87,7 +95,7 @@ def test_secrets_stay_behind_and_code_comes_only_with_trust(arena):
     there.register(command=[sys.executable, "bot.py"], name="bot")
     there.register(torch.nn.Linear(809, 61), name="own")
     query('UPDATE models SET layout = \'{"encoding": "planes-1"}\'', db="there.db")
-    assert "bot and own were merged as names and games only" in arena("merge", "there.db").err
+    assert "merged bot and own by name and games only" in arena("merge", "there.db").err
     assert secret not in str(contents("arena.db")) and "bot.py" not in str(contents("arena.db"))
     assert query("SELECT count(public_key) FROM entrants") == [(0,)] and not Path("arena.db.files/server.key").exists()
     assert [player.kind for player in Arena().players()] == ["remote", "imported", "imported"]
