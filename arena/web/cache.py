@@ -2,8 +2,7 @@
 
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,11 +38,14 @@ class _Entry:
 
 
 class ResultCache:
-    """Works results out in threads of its own, so that a page never waits long for one."""
+    """Works results out in threads of its own, so that a page never waits long for one.
 
-    def __init__(self, database: Path) -> None:
-        self._database, self._lock = database, threading.Lock()
-        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+    It keeps the results for the keys in `always_kept`, and for the `MAX_ENTRIES` others that were used last.
+    """
+
+    def __init__(self, database: Path, always_kept: Collection[Hashable] = ()) -> None:
+        self._database, self._always_kept, self._lock = database, always_kept, threading.Lock()
+        self._entries: dict[Hashable, _Entry] = {}
         self._pool = ThreadPoolExecutor(2)
 
     def close(self) -> None:
@@ -53,8 +55,8 @@ class ResultCache:
         """The result, perhaps a little out of date, or None if there is none yet."""
         with self._lock:
             entry = self._entries[key] = self._entries.pop(key, _Entry())
-            while len(self._entries) > MAX_ENTRIES:
-                self._entries.popitem(last=False)
+            for least_recent in [each for each in self._entries if each not in self._always_kept][:-MAX_ENTRIES]:
+                del self._entries[least_recent]
             is_idle = entry.job is None or entry.job.done()
             if is_idle:
                 entry.finished = entry.job

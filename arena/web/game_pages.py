@@ -29,6 +29,8 @@ def latest_games(store: Store, which: games.Filter, count: int = LATEST) -> list
 def game_list(request: Request) -> Response:
     site, found, total, names, events = site_of(request), [], 0, [], []
     query = {key: request.query_params.get(key, "") for key in ("player", "side", "result", "opponent", "tournament")}
+    if not query["player"]:  # These describe a player's games, and the form hides them without one.
+        query |= {"side": "", "opponent": "", "result": "" if query["result"] in ("won", "lost") else query["result"]}
     before = request.query_params.get("before", "")
     if site.has_database:
         with site.store() as store:

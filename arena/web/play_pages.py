@@ -31,7 +31,7 @@ LEVELS = {
     "mcts-100": ("Easy", "takes a win that it sees"),
     "starter": ("Medium", "a small network"),
     "alphabeta-10": ("Hard", "looks five turns ahead"),
-    "expert": ("Expert", "the strongest built-in"),
+    "expert": ("Expert", "looks about seven turns ahead"),
 }
 MAX_SECONDS_PER_GAME = 120
 """Of an opponent's thinking, by its own estimate."""

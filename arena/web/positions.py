@@ -1,4 +1,4 @@
-"""A position in which a person chooses, as `table.js` takes it."""
+"""A position in which a person chooses, as `move_picker.js` takes it."""
 
 from typing import Any
 

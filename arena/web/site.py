@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from arena.api import Arena
 from arena.events import ignore
 from arena.execution.compiling import ensure_compiled
+from arena.ratings.standings import Scope
 from arena.web.cache import ResultCache
 from arena.web.rendering import render
 from arena.web.sessions import PlaySessions
@@ -32,7 +33,8 @@ class Site:
 
     def __init__(self, database: Path, is_read_only: bool) -> None:
         self.arena, self.is_read_only = Arena(database), is_read_only
-        self.cache, self.sessions = ResultCache(database), PlaySessions(self.arena)
+        self.cache = ResultCache(database, always_kept=(Scope(), "tournaments"))
+        self.sessions = PlaySessions(self.arena)
         self._searches, self._waiting = ThreadPoolExecutor(SEARCH_THREADS), 0
 
     @property

@@ -16,7 +16,8 @@ function showVerdict() {
   const turn = analysis.turns[viewer.turnIndex], percent = (chance) => `${Math.round(100 * chance)}%`;
   const chance = turn && `Doctor's chance: ${percent(turn.doctor_win_chance)} → ${percent(turn.doctor_win_chance_after)}.`;
   const deciding = turn?.turn === analysis.deciding_turn ? "This turn decided the game." : "";
-  byId("comment").textContent = turn && viewer.ply < viewer.lastPly ? [chance, turn.comment, deciding].join(" ") : analysis.summary;
+  const unsolved = turn?.budget_ran_out ? "The solver gave up here, so a forced win may have been overlooked." : "";
+  byId("comment").textContent = turn && viewer.ply < viewer.lastPly ? [chance, turn.comment, deciding, unsolved].join(" ") : analysis.summary;
   byId("better").disabled = !turn || String(turn.best) === String(turn.actions);
   byId("better").setAttribute("aria-pressed", false);
   drawChances();

@@ -9,6 +9,8 @@ import pytest
 from starlette.testclient import TestClient
 
 from arena import Arena
+from arena.ratings.standings import Scope
+from arena.web import cache, league_pages
 from arena.web.rendering import address
 from arena.web.server import make_app
 from tests.support import HOSTILE, import_league, wait_for
@@ -124,3 +126,17 @@ def test_on_another_address_it_is_read_only(arena):
         posts = ("/api/play", "/api/game/1/analysis", "/api/puzzle/1/play")
         assert {client.post(path, json={}, headers=OWN).status_code for path in posts} == {403}
         assert client.get("/", headers={"Host": "elsewhere.example"}).status_code == 403
+
+
+def test_browsing_does_not_lose_the_leagues_ratings(arena, client, monkeypatch):
+    import_league(arena, ["gen0", "gen1", "random"])
+    fits, rate = [], league_pages.rate
+    monkeypatch.setattr(league_pages, "rate", lambda store, scope: fits.append(scope) or rate(store, scope))
+    for path in ("/", *(f"/?tournament={number}" for number in range(2 * cache.MAX_ENTRIES)), "/"):
+        client.get(path)
+    assert fits.count(Scope()) == 1
+
+
+def test_a_filter_that_the_form_hides_does_not_apply(arena, client):
+    import_league(arena, ["gen0", "gen1", "random"])
+    assert client.get("/games?opponent=gen1&result=won").text == client.get("/games").text
