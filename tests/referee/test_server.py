@@ -1,5 +1,6 @@
 """The referee as a process, on a real socket."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
@@ -42,15 +43,19 @@ def test_a_player_outlasts_a_dropped_reply():
     A relay here loses one for sure.
     """
 
+    is_answered = threading.Event()
+
     def relay(front, back):
+        """It goes on until the player has its answer, since a slow referee makes the player ask more than twice."""
         requests = []
-        for is_dropped in (True, False):
-            *envelope, request = front.recv_multipart()
-            requests.append(request)
-            back.send(request)
-            reply = back.recv()
-            if not is_dropped:
-                front.send_multipart([*envelope, reply])
+        while not is_answered.is_set():
+            if front.poll(50):
+                *envelope, request = front.recv_multipart()
+                back.send(request)
+                reply = back.recv()
+                if requests:
+                    front.send_multipart([*envelope, reply])
+                requests.append(request)
         return requests
 
     def on_silence(seconds):
@@ -62,10 +67,13 @@ def test_a_player_outlasts_a_dropped_reply():
             front.bind(endpoint := f"{supervisor.endpoint}-relay")
             back.connect(supervisor.endpoint)
             relayed = pool.submit(relay, front, back)
-            with Bus(endpoint, on_silence) as bus:
-                assert bus.ask(Hello(protocol=1, name="guest", secret="s"), Welcome).ticket
-            first, second = relayed.result()
-    assert first == second
+            try:
+                with Bus(endpoint, on_silence) as bus:
+                    assert bus.ask(Hello(protocol=1, name="guest", secret="s"), Welcome).ticket
+            finally:
+                is_answered.set()
+            requests = relayed.result()
+    assert len(requests) > 1 and len(set(requests)) == 1
 
 
 @pytest.mark.parametrize("module", ["referee.server", "players.process.worker", "players.process.launcher"])
