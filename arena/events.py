@@ -97,6 +97,8 @@ class Registered(Event):
     """An entrant was registered, or found to be registered already."""
 
     registration: "Registration"
+    file: str | None = None
+    """Which file it came from, where several were given."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,6 +84,7 @@ class GameMethods(Methods):
         *,
         with_: str = defaults.ANALYST,
         out: StrPath | None = None,
+        encoding: str | None = None,
         tournament: Names = (),
         player: Names = (),
         doctor: str | None = None,
@@ -109,7 +110,7 @@ class GameMethods(Methods):
         if game is None:
             with self._calls.job("read", on_event, progress) as (store, emit):
                 return game_jobs.mistake_rates(store, which, with_, limit or None, RunOptions(workers), emit)
-        record = game if isinstance(game, records.Record) else self.show(game)
+        record = game if isinstance(game, records.Record) else self.show(game, encoding=encoding)
         with self._calls.job_with_any_store(on_event, progress) as (optional_store, emit):
             return game_jobs.analyse_game(optional_store, record, with_, Path(out) if out else None, emit)
 

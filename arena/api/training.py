@@ -63,7 +63,7 @@ class TrainingMethods(Methods):
         on_event: Emit | None = None,
         progress: bool | None = None,
     ) -> training.TrainResult:
-        """Train generations by self-play, and register and rate each.
+        """Train a network, and register and rate each generation.
 
         `minutes` and `generations` are the run's totals.
         """

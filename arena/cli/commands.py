@@ -24,7 +24,7 @@ SECTIONS = {
         "elo": Listing("ratings:elo", "Show the Elo table, with 95% intervals."),
         "match": Listing("playing:match", "Find out whether A is better than B."),
         "analyse": Listing("tactics:analyse", "Find a game's mistakes, or how often an entrant makes each kind."),
-        "train": Listing("training:train", "Train generations by self-play, and rate each."),
+        "train": Listing("training:train", "Train a network, and rate each generation."),
         "serve": Listing("ratings:serve", "Follow the league, study games and play, in a browser."),
     },
     "Entrants": {

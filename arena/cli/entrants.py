@@ -57,7 +57,7 @@ def register(
 
     def on_event(event: events.Event) -> None:
         if isinstance(event, events.Registered):
-            print_registration(event.registration, as_json)
+            print_registration(event.registration, as_json, event.file)
 
     if paths and command is None and not (remote or tcp or ports):
         registrations = arena.register_all(
@@ -92,7 +92,7 @@ def register(
         print_json(registrations)
 
 
-def print_registration(registration: Registration, only_notes: bool = False) -> None:
+def print_registration(registration: Registration, only_notes: bool = False, file: str | None = None) -> None:
     details = [registration.description]
     if registration.generation is not None:
         details.append(f"generation {registration.generation}")
@@ -100,11 +100,12 @@ def print_registration(registration: Registration, only_notes: bool = False) -> 
         details += [f"{registration.sims} simulations", str(registration.precision), registration.sha256[:12]]
     if not only_notes:
         verb = "Registered" if registration.added else "Already registered as"
-        print_line(f"{verb} {registration.name}: {', '.join(details)}")
+        source = f" (from {file})" if file and not registration.added else ""
+        print_line(f"{verb} {registration.name}: {', '.join(details)}{source}")
         if registration.secret:
             print_line(f"Its secret is {registration.secret}")
     for note in registration.notes:
-        print_note(f"Note: {registration.name}: {note}")
+        print_note(f"Note: {registration.name if registration.added or not file else file}: {note}")
 
 
 @click.command()

@@ -61,7 +61,7 @@ def export(
     if as_json:
         print_json(result)
     elif model:
-        print_line(f"Wrote the weights of {model} to {result.file}.")
+        print_line(f"Wrote the weights of {model} to {result.file}. It plays here with --sims {result.sims}.")
     else:
         positions = f" ({plural(result.positions, 'position')})" if result.positions else ""
         print_line(f"Exported {plural(result.games, 'game')}{positions} to {folder}.")

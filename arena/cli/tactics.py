@@ -20,6 +20,7 @@ from arena.text import describe_record, plural
 @click.argument("source", metavar="[ID|FILE]", required=False)
 @options.analyst
 @click.option("--out", type=options.FILE, help="Write the game as SGF, with comments and the better turns.")
+@options.encoding
 @options.filters
 @options.count("--limit", "Over many games, only this many of the newest; 0 for all.", defaults.ANALYSED_GAMES)
 @options.count("--workers", "Cores to use over many games.  [default: all]")
@@ -30,6 +31,7 @@ def analyse(
     source: str | None,
     with_: str,
     out: Path | None,
+    encoding: str | None,
     limit: int,
     workers: int | None,
     as_json: bool,
@@ -45,7 +47,7 @@ def analyse(
       arena analyse game.sgf --with gen5 --out analysed.sgf
       arena analyse --lost-by gen5
     """
-    record = arena.show(options.game_source(source)) if source else None
+    record = arena.show(options.game_source(source), encoding=encoding) if source else None
     result = arena.analyse(record, with_=with_, out=out, limit=limit, workers=workers, **filters)
     if as_json:
         print_json(result)

@@ -103,7 +103,7 @@ class _SelfPlayFlags(TypedDict):
 @options.run
 @options.with_arena()
 def train(arena: Arena, **flags: Unpack[_TrainFlags]) -> None:
-    """Train generations by self-play, and rate each.
+    """Train a network, and rate each generation.
 
     The same command resumes a run that was stopped. To go further, raise --minutes or --generations.
 
@@ -138,7 +138,7 @@ def _print_generation(arena: Arena, event: events.Event) -> None:
     type=click.Choice(OPENINGS),
     help="Start from fresh even openings, or dealt set-ups.  [default: dealt]",
 )
-@options.workers
+@options.count("--workers", "Threads that play.  [default: one for each core, or a few for each GPU]")
 @options.device
 @click.option("--cluster", metavar="ADDRESS", help="Play on this Dask cluster.")
 @options.as_json

@@ -1,4 +1,4 @@
-"""The kinds of entrant. All that differs between them is here; `ResolvedEntrant` explains each trait."""
+"""The kinds of entrant. What differs between them in play is here; `ResolvedEntrant` explains each trait."""
 
 from arena.execution.types import ResolvedEntrant
 from records.entrants import Entrant, EntrantKind

@@ -42,11 +42,6 @@ def generation_of(path: Path, name: str | None = None) -> int | None:
     return _first_number(matches)
 
 
-def generation_in_name(name: str) -> int | None:
-    """For an entrant that comes from no file: 7 for `gen7`, and 12 for `iter_12`."""
-    return _first_number([_GENERATION.search(name), _COUNTER.search(name)])
-
-
 def _first_number(matches: Iterable[re.Match[str] | None]) -> int | None:
     return next((int(match[1]) for match in matches if match), None)
 

@@ -138,7 +138,7 @@ def register_each(store: Store, files: list[Path], options: RegisterOptions, emi
         except ArenaError as error:
             emit(Notice(str(error), logging.ERROR))
         else:
-            emit(Registered(registrations[-1]))
+            emit(Registered(registrations[-1], str(file)))
     return registrations
 
 

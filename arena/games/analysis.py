@@ -26,6 +26,7 @@ from referee import ArenaError, Game, Side
 from referee.runtime.wording import option
 
 _ANALYSED_BY = "Analysed by"
+_UNSOLVED = "The solver gave up here, so a forced win may have been overlooked."
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,8 @@ def _turn_result(turn: TurnAnalysis, start: Game) -> AnalysedTurn:
 def _annotated_sgf(record: Record, analysis: Analysis) -> str:
     annotations = {}
     for turn in analysis.turns:
-        comment = " ".join(filter(None, [f"Doctor's chance is now {turn.doctor_win_chance_after:.0%}.", turn.comment]))
+        chance = f"Doctor's chance is now {turn.doctor_win_chance_after:.0%}."
+        comment = " ".join(filter(None, [chance, turn.comment, _UNSOLVED * turn.budget_ran_out]))
         better = tuple(turn.best) if turn.mistake else ()
         annotations[turn.turn] = Annotation(comment, better, "The better turn.")
     summary = " ".join(

@@ -18,6 +18,8 @@ class ExportResult(Result):
     games: int
     positions: int | None = field(default=None, metadata=OMIT_IF_NONE)
     file: str | None = field(default=None, metadata=OMIT_IF_NONE)
+    sims: int | None = field(default=None, metadata=OMIT_IF_NONE)
+    """With how many simulations those weights play here."""
 
 
 def export(store: Store, which: games.Filter, target: Path) -> ExportResult:
@@ -34,9 +36,10 @@ def export(store: Store, which: games.Filter, target: Path) -> ExportResult:
 
 
 def export_model(store: Store | None, name: str, folder: Path) -> ExportResult:
-    if (weights := roster.resolve(store, name).weights) is None:
+    resolved = roster.resolve(store, name)
+    if (weights := resolved.weights) is None:
         raise UsageError(f"{name!r} is not a network, so it has no weights")
     data, suffix = weights.read(), Path(weights.path).suffix
     if suffix == ".program":
         suffix = ".pt" if b"/constants.pkl" in data else ".pt2"  # TorchScript, or else torch.export
-    return ExportResult(0, file=str(write_new(folder, file_name(name), data, suffix)))
+    return ExportResult(0, file=str(write_new(folder, file_name(name), data, suffix)), sims=resolved.entrant.sims)

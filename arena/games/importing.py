@@ -12,7 +12,7 @@ from arena.games.sgf_files import FoundRecord, records_under
 from arena.results import Result
 from arena.text import plural
 from players.agents import builtins
-from records import entrants, games
+from records import entrants, games, tournaments
 from records.entrants import Entrant, EntrantKind
 from records.files import printable
 from records.record import GameFlags, Record, Seat
@@ -70,6 +70,10 @@ class _Importer:
         self._known: set[int] = set()
         self._unnamed: dict[int, int] = {}
         self._last_id = 0
+        self._renamed_to: dict[str, list[str]] = {}
+        for each in tournaments.every_tournament(store):
+            for former_name in each.former_names:
+                self._renamed_to.setdefault(former_name, []).append(each.name)
         self._by_model: dict[tuple[object, ...], list[Entrant]] = {}
         for entrant in roster.registered(store):
             if entrant.model:
@@ -108,8 +112,8 @@ class _Importer:
         plague = self._recognised(plague, unless=doctor.name if is_two_players else None)
         tournament = self._tournament or (_clean(record.event) if record.event else DEFAULT_TOURNAMENT)
         record = replace(record, doctor=doctor, plague=plague, event=self._tournament or record.event or tournament)
-        identity = _identity(doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record), tournament)
-        if identity in self._known:
+        game = doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record)
+        if any(_identity(*game, name) in self._known for name in (tournament, *self._renamed_to.get(tournament, ()))):
             self.counts["known"] += 1
             return
         try:
@@ -124,7 +128,7 @@ class _Importer:
             earlier = _identity(names[0], names[1], doctor.seed, plague.seed, games.play_key(record), tournament)
             if earlier in self._unnamed:  # It was imported before, without a name that it now has.
                 games.remove(self._store, self._unnamed.pop(earlier))
-        self._known.add(identity)
+        self._known.add(_identity(*game, tournament))
         self.counts["added"] += 1
         self.counts["unfinished"] += record.outcome is None
         self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)

@@ -134,7 +134,7 @@ class Session:
         is_dealt = not (self.tournament.book or self.tournament.setups or self.tournament.play_setup)
         if share > _LOPSIDED and self.played >= _MIN_GAMES_FOR_ADVICE and is_dealt:
             advice = f"{option('openings', 'balanced')} would need fewer games to tell these players apart"
-            advice += f" (give it a new {option('name')})"
+            advice += ", in a tournament or match of its own"
             self.emit(Notice(f"{side.title()} won {share:.0%} of these games; {advice}."))
 
     def _report_standing(self) -> None:

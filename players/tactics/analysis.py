@@ -131,7 +131,8 @@ class _Analyst:
         has_win, opponent_has_win = before.win.answer is Answer.FOUND, after.win.answer is Answer.FOUND
         lost_chance = _chance(side, before.doctor_win_chance) - _chance(side, after.doctor_win_chance)
         is_open = Answer.UNKNOWN in (before.win.answer, before.defence.answer, after.win.answer, after.defence.answer)
-        is_best = _is_same_position(game.after_move(bytes(best)), after.game)
+        wins_as_soon = has_win and after.defence.answer is Answer.NONE and after.defence.turns < before.win.turns
+        is_best = wins_as_soon or _is_same_position(game.after_move(bytes(best)), after.game)
         survives = before.defence.turns - (before.defence.answer is Answer.NONE)
         mistake = None
         if has_win and (opponent_has_win or after.defence.answer is Answer.FOUND):

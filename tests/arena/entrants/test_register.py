@@ -24,7 +24,8 @@ def test_names_and_generations_come_from_the_paths(arena):
         ("20240920_gen19-game-trial2.24", 19),
         ("game-trial2.24", None),
     ]
-    assert arena("register", "runs").out.count("Already registered") == 4
+    again = arena("register", "runs").out
+    assert again.count("Already registered") == again.count("(from runs/") == 4
 
 
 @pytest.mark.parametrize(

@@ -120,5 +120,6 @@ def test_a_guessed_encoding_is_named_once_and_can_be_overridden(arena):
     Path("a.sgf").write_bytes("".join(games).encode("shift_jis"))
     assert arena("import", "a.sgf", "--db", "guess.db").err.count("was assumed") == 1
     assert arena("import", "a.sgf", "--encoding", "shift_jis").err == ""
+    assert arena("analyse", "a.sgf", "--encoding", "shift_jis", "--with", "alphabeta-1").err.count("Warning") == 0
     assert query("SELECT DISTINCT doctor FROM results") == [("医者です",)]
     assert "names no known encoding" in arena("import", "a.sgf", "--encoding", "klingon", status=1).error

@@ -1,6 +1,7 @@
 """The book of balanced openings, families of starting positions, and other budgets for one network."""
 
 import hashlib
+import lzma
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ def test_the_book_is_frozen_legal_and_on_distinct_setups():
     openings = books.read_book(BOOK)
     assert len({opening.tiles + opening.history[:9] for opening in openings}) == len(openings) >= 5000
     assert books.path_of(BOOK).stat().st_size < 500_000
+    assert lzma.decompress(books.pack_book(openings)) == lzma.decompress(books.path_of(BOOK).read_bytes())
     for opening in openings[::25]:
         game = Game(opening.tiles)
         for action in opening.history:

@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 
 from arena.entrants.discovery import checkpoints_under
-from arena.entrants.naming import generation_in_name, generation_of, names_for
+from arena.entrants.naming import generation_of, names_for
 from players import load_network
 from players.networks.checkpoints import limits
 from players.networks.layout import Layout
@@ -102,10 +102,6 @@ def test_finding_checkpoints_is_light():
 )
 def test_generations(path, name, generation):
     assert generation_of(Path("a/b/c", path), name) == generation
-
-
-def test_a_generation_from_a_name_alone():
-    assert list(map(generation_in_name, ["wide-gen7", "iter_12", "pathogen2"])) == [7, 12, None]
 
 
 def test_a_file_with_no_checksums():

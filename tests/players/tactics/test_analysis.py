@@ -1,5 +1,7 @@
 import pytest
 
+from players import solve
+from players.tactics.actions import turn_starts
 from players.tactics.analysis import Mistake, alphabeta_evaluator, analyse
 from players.tactics.mining import fresh_game
 from players.tactics.puzzles import PuzzleKind
@@ -35,6 +37,16 @@ def test_failing_a_puzzle_is_a_mistake_and_solving_it_is_not(kind, mistake):
         assert failed.mistake is mistake
         assert puzzle.is_solved_by(failed.best)
         assert analyse(game.after_move(bytes(puzzle.solution)), **QUICK).turns[-1].mistake is None
+
+
+def test_any_turn_that_wins_as_soon_as_the_solvers_is_the_best():
+    other_wins = 0
+    for number in range(6):
+        game = fresh_game(0, number)
+        last = analyse(game, **QUICK).turns[-1]
+        assert last.best == last.actions
+        other_wins += set(solve(turn_starts(game)[-1], 1)) != set(last.actions)
+    assert other_wins
 
 
 def test_a_blunder_by_the_given_evaluator_decides_the_game():
