@@ -47,7 +47,7 @@ def test_a_renamed_entrant_keeps_its_games_and_they_replay(arena):
     [
         ("random x", "built-in"),
         ("old net-0", "taken"),
-        ("old mcts-5", "reserved"),
+        ("old mcts-5", "is a built-in.s name; choose another"),
         ("nobody x", "no entrant or tournament"),
     ],
 )

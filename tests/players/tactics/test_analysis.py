@@ -42,10 +42,15 @@ def test_failing_a_puzzle_is_a_mistake_and_solving_it_is_not(kind, mistake):
 def test_any_turn_that_wins_as_soon_as_the_solvers_is_the_best():
     other_wins = 0
     for number in range(6):
-        game = fresh_game(0, number)
-        last = analyse(game, **QUICK).turns[-1]
-        assert last.best == last.actions
-        other_wins += set(solve(turn_starts(game)[-1], 1)) != set(last.actions)
+        game = turn_starts(fresh_game(0, number))[-1]
+        solved = game.after_move(bytes(solve(game, 1)))
+        for seed in range(200):
+            ended = game.after_move(bytes(random_turn(game, seed)))
+            if ended.winner is solved.winner and (ended.state()["markers"] != solved.state()["markers"]).any():
+                last = analyse(ended, **QUICK).turns[-1]
+                assert last.best == last.actions
+                other_wins += 1
+                break
     assert other_wins
 
 
