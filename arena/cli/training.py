@@ -207,7 +207,7 @@ def _setting(value: object) -> str | None:
 def demo(arena: Arena, generations: int, games: int, pairs: int, workers: int | None) -> None:
     """Train a few small generations, and show their Elo table.
 
-    It takes under two minutes on two cores, and keeps to a database of its own.
+    It takes two minutes or so on two cores, and keeps to a database of its own.
 
     \b
     Example:
