@@ -2,6 +2,7 @@ from .api import Arena as Arena
 from .bench.run import Figure as Figure
 from .entrants.keys import KeyFile as KeyFile
 from .entrants.registering import Registration as Registration
+from .entrants.renaming import Renaming as Renaming
 from .entrants.roster import PlayerInfo as PlayerInfo
 from .environment import env as env
 from .errors import ArenaError as ArenaError, UsageError as UsageError
@@ -36,7 +37,6 @@ from .housekeeping.cleaning import Cleaning as Cleaning
 from .housekeeping.listing import TournamentInfo as TournamentInfo
 from .housekeeping.merging import MergeResult as MergeResult
 from .housekeeping.removing import Removal as Removal
-from .housekeeping.renaming import Renaming as Renaming
 from .human.game import HumanGame as HumanGame
 from .ratings.results import EloRow as EloRow, EloTable as EloTable
 from .results import Result as Result

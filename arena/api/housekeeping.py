@@ -25,7 +25,7 @@ class HousekeepingMethods(Methods):
             return housekeeping.list_tournaments(store)
 
     @checked(old=text, new=new_name, tournament=bool)
-    def rename(self, old: str, new: str, *, tournament: bool = False) -> housekeeping.Renaming:
+    def rename(self, old: str, new: str, *, tournament: bool = False) -> entrants.Renaming:
         """Rename an entrant or a tournament. Where both have the name, `tournament` says that it is the tournament."""
         with self._calls.job("write") as (store, _):
             return housekeeping.rename(store, old, new, tournament)

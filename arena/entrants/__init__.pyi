@@ -8,6 +8,7 @@ from .registering import (
     register_each as register_each,
     register_one as register_one,
 )
+from .renaming import Renaming as Renaming
 from .roster import (
     PlayerInfo as PlayerInfo,
     list_players as list_players,

@@ -4,4 +4,4 @@ from .editing import edit_entrant as edit_entrant
 from .listing import TournamentInfo as TournamentInfo, list_tournaments as list_tournaments
 from .merging import MergeResult as MergeResult, merge as merge
 from .removing import Removal as Removal, remove_entrant as remove_entrant, remove_tournament as remove_tournament
-from .renaming import Renaming as Renaming, rename as rename
+from .renaming import rename as rename

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from arena.entrants.in_use import check_tournaments_idle
 from arena.errors import UsageError
 from arena.events import Emit, ProgressReporter
-from arena.housekeeping.in_use import check_tournaments_idle
 from arena.housekeeping.merge_entrants import EntrantMerger, MergeOptions
 from arena.housekeeping.merge_runs import copy_checkpoint, free_names, merge_runs
 from arena.results import Result

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from arena.entrants import roster
+from arena.entrants.in_use import check_entrants_idle, check_tournaments_idle
 from arena.errors import UsageError
-from arena.housekeeping.in_use import check_entrants_idle, check_tournaments_idle
 from arena.results import Result
 from arena.text import near_spelling
 from records import entrants, tournaments
