@@ -1,43 +1,60 @@
 """Copying a database with its files, while others may be writing to it."""
 
-import os
 import secrets
 import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from records.store import Store, folder_of
+from records.store import Store, folder_of, open_store
 from referee.errors import ArenaError
 
 _LEFT_OUT = shutil.ignore_patterns("locks", "logs", ".*.partial")
 
 
-def back_up(store: Store, target: Path) -> None:
-    """Write the database as it is now to `target`, and its weights, runs and key to `target.files`.
+def parts_of(database: Path) -> tuple[Path, ...]:
+    """All that belongs to a database: itself, its folder, and SQLite's log of recent writes with its index."""
+    return database, folder_of(database), Path(f"{database}-wal"), Path(f"{database}-shm")
 
-    The copy is one file, with the recent writes that the original keeps in its `-wal` file. It gets its name last, so
-    a backup that exists is whole.
+
+@contextmanager
+def backing_up(store: Store, target: Path) -> Iterator[Store]:
+    """A copy of the database as it is now, with its weights, runs and keys, for the block to check.
+
+    If the block ends well, the copy replaces whatever is at `target`. It is one file, with the recent writes that the
+    original keeps in its `-wal` file. It gets its name last, so a backup that exists is whole.
     """
-    for path in (target, folder_of(target), Path(f"{target}-wal")):
-        if os.path.lexists(path):
-            raise ArenaError(f"{path} exists already; remove it, or give the backup another name")
     if target.resolve().is_relative_to(store.folder):
         raise ArenaError(f"a backup cannot go inside {store.folder}, which is part of what it copies")
     target.parent.mkdir(parents=True, exist_ok=True)
     staging = target.with_name(f".{secrets.token_hex(6)}.partial")
-    staging.mkdir()
+    staging.mkdir(0o700)  # Secrets and keys get their own modes only once they are written.
+    copy = staging / "db"
     try:
-        with closing(sqlite3.connect(staging / "db")) as copy:
-            store.db.conn.backup(copy)
-        shutil.copymode(store.path, staging / "db")  # It holds remote entrants' secrets.
+        with closing(sqlite3.connect(copy)) as connection:
+            store.db.conn.backup(connection)
         # Weights are written before the rows that name them, so copying them afterwards misses none.
         if store.folder.is_dir():
-            shutil.copytree(store.folder, staging / "files", ignore=_LEFT_OUT).rename(folder_of(target))
-        (staging / "db").rename(target)
+            shutil.copytree(store.folder, folder_of(copy), ignore=_LEFT_OUT)
+            for folder in (folder_of(copy), *(path for path in folder_of(copy).iterdir() if path.is_dir())):
+                folder.chmod(folder.stat().st_mode | 0o700)  # The original may be read-only.
+        with open_store(copy) as copied:
+            yield copied
+        shutil.copymode(store.path, copy)
+        _move_into_place(copy, target)
     except shutil.Error as error:
         raise ArenaError(f"cannot write {target}: {error.args[0][0][2]}") from None
     except sqlite3.Error as error:
         raise ArenaError(f"cannot write {target}: {error}") from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def _move_into_place(copy: Path, target: Path) -> None:
+    for number, earlier in enumerate(parts_of(target)):
+        if earlier.exists():
+            earlier.rename(copy.with_name(f"replaced-{number}"))
+    if folder_of(copy).exists():
+        folder_of(copy).rename(folder_of(target))
+    copy.rename(target)

@@ -2,10 +2,13 @@
 
 import json
 from enum import StrEnum
+from itertools import count
+from typing import Self
 
 import msgspec
 
 from records.files import printable
+from records.identities import UNNAMED, derived_identity, drawn_identity, split_variant
 from records.record import Seat
 from records.store import Store
 from referee.errors import ArenaError
@@ -41,7 +44,6 @@ class Entrant(msgspec.Struct, frozen=True):
     command: list[str] | None = None
     folder: str | None = None
     ports: list[int] | None = None
-    secret: str | None = None
     public_key: str | None = None
     retired: bool = False
     derived: bool = False
@@ -50,6 +52,24 @@ class Entrant(msgspec.Struct, frozen=True):
     """In int8, the range of each layer's activations, as found when it was registered."""
     note: str | None = None
     tags: tuple[str, ...] | None = None
+    identity: str = ""
+    """What it is known by in every database, whatever it is called. `save` gives a new entrant one."""
+    aliases: tuple[str, ...] | None = None
+    """The identities of other entrants that have turned out to be this one."""
+
+    @property
+    def identities(self) -> tuple[str, ...]:
+        return self.identity, *(self.aliases or ())
+
+    @property
+    def is_variant(self) -> bool:
+        """Whether it is a copy `NAME~2` or a `NAME@SIMS`, and so follows another entrant."""
+        return bool(split_variant(self.identity)[1])
+
+    def variant(self, ending: str) -> Self:
+        """The entrant that is named after this one with an ending such as `~2`."""
+        name, identity = self.name + ending, self.identity + ending
+        return msgspec.structs.replace(self, name=name, identity=identity, aliases=None, note=None, tags=None)
 
     @property
     def strength(self) -> tuple[str | None, int | None, str | None, int | None]:
@@ -61,7 +81,7 @@ class Entrant(msgspec.Struct, frozen=True):
 
 
 _FIELDS = Entrant.__struct_fields__
-_JSON_FIELDS = ("command", "ports", "calibration", "tags")
+_JSON_FIELDS = ("command", "ports", "calibration", "tags", "aliases")
 
 
 def check_name(name: str, what: str = "a name") -> str:
@@ -87,12 +107,41 @@ def find(store: Store, name: str) -> Entrant | None:
     return next(iter(select(store, "WHERE name = ?", printable(name))), None)
 
 
-def save(store: Store, entrant: Entrant) -> None:
-    """Add an entrant, or replace the one of its name."""
-    row = msgspec.structs.asdict(entrant)
-    row |= {field: json.dumps(row[field]) for field in _JSON_FIELDS if row[field] is not None}
+def save(store: Store, entrant: Entrant) -> Entrant:
+    """Add an entrant, or replace the one of its name, whose identities it then has too. Returns it as stored."""
     with store.transaction():
+        identity, replaced = entrant.identity or _new_identity(store, entrant), find(store, entrant.name)
+        others = dict.fromkeys([*(replaced.identities if replaced else ()), *(entrant.aliases or ())])
+        aliases = tuple(other for other in others if other != identity) or None
+        entrant = msgspec.structs.replace(entrant, identity=identity, aliases=aliases)
+        row = msgspec.structs.asdict(entrant)
+        row |= {field: json.dumps(row[field]) for field in _JSON_FIELDS if row[field] is not None}
         store.insert("entrants", row, replacing="name")
+    return entrant
+
+
+def network_identity(entrant: Entrant, copy: int = 0) -> str:
+    """A network is the same entrant wherever it is registered with the same settings."""
+    return derived_identity(*entrant.strength, copy)
+
+
+def _new_identity(store: Store, entrant: Entrant) -> str:
+    if entrant.name == UNKNOWN:
+        return UNNAMED
+    if entrant.model is None:
+        return drawn_identity()
+    identities = (network_identity(entrant, copy) for copy in count())
+    return next(
+        each for each in identities if not select(store, "WHERE identity = ? AND name != ?", each, entrant.name)
+    )
+
+
+def with_identity(store: Store, identity: str) -> Entrant | None:
+    return next(iter(select(store, "WHERE identity = ?", identity)), None)
+
+
+def names_by_id(store: Store) -> dict[int, str]:
+    return dict(store.execute("SELECT id, name FROM entrants").fetchall())
 
 
 def id_of(store: Store, name: str) -> int:

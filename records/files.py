@@ -3,13 +3,16 @@
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import IO
 
 from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+_MARK_BYTES = 2048
 
 
 def atomic_write(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
@@ -43,15 +46,25 @@ def check_writable(path: Path) -> None:
         raise ArenaError(f"cannot write {path}: {folder} is not a writable folder")
 
 
-def check_replaceable(path: Path, what: str, is_earlier: Callable[[bytes], bool]) -> None:
-    """Raise if `path` is not writable, or holds anything but an earlier `what`, judged by its first bytes."""
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if not is_earlier(file.read(1 << 16)):
-                raise ArenaError(
-                    f"{path} exists, and does not look like an earlier {what}; give another name, or remove it"
-                )
+def check_output(path: Path, force: bool, mark: bytes | None = None) -> None:
+    """Raise unless a command may write this file. Every file that a user names is checked here, before the work.
+
+    An existing file needs `force`, unless it is empty, or has `mark` near its start: a report or a plot has one, to
+    show that the arena wrote it and can make it again.
+    """
+    if path.is_dir():
+        raise ArenaError(f"cannot write {path}: it is a folder")
+    if os.path.lexists(path) and not force and not _is_empty_or_marked(path, mark):
+        raise ArenaError(f"{path} exists already; give another name, or replace it with {option('force', True)}")
     check_writable(path)
+
+
+def _is_empty_or_marked(path: Path, mark: bytes | None) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(_MARK_BYTES)
+    return not head or (mark is not None and mark in head)
 
 
 def natural_key(text: object) -> list[str | int]:

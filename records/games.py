@@ -1,8 +1,7 @@
 """Storing games, and finding them again."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, zip_longest
@@ -11,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from records import entrants, tournaments
+from records.identities import Identities, game_identity, key_of
 from records.record import GameFlags, Record
-from records.sgf.writer import write_sgf
+from records.sgf.writer import with_identities, write_sgf
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import command
@@ -115,12 +115,15 @@ class StoredGame:
     """Where its networks ran. None if it had none, or if that was not recorded."""
     doctor_seed: int | None
     plague_seed: int | None
+    identity: int
+    doctor_identity: str
+    plague_identity: str
     sgf: str
 
-
-def key_of(data: bytes) -> int:
-    """A 64-bit hash, which fits an SQLite integer."""
-    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "big", signed=True)
+    @property
+    def sgf_to_share(self) -> str:
+        """Its record with today's identities. One stored by release 1 or 2 has none of its own."""
+        return with_identities(self.sgf, Identities(self.identity, self.doctor_identity, self.plague_identity))
 
 
 def play_key(record: Record) -> int:
@@ -135,38 +138,98 @@ def add(
     fixtures: bool = False,
     devices: Iterable[str | None] = (),
 ) -> list[int | None]:
-    """Store games whose players are known entrants.
+    """Store games that were just played, by entrants that have rows, and give them their identities.
 
     Returns each one's id, or None if its fixture was already filled.
     """
-    player, family, ids = cache(partial(entrants.id_of, store)), cache(partial(family_id, store)), []
+
+    @cache
+    def player(name: str) -> tuple[int, str]:
+        entrant = entrants.id_of(store, name)
+        return entrant, store.value("SELECT identity FROM entrants WHERE id = ?", [entrant])
+
+    family, ids = cache(partial(family_id, store)), []
     with store.transaction():
         tournament_id = tournaments.id_of(store, tournament, create=True)
+        first_name = tournaments.first_name(store, tournament_id)
         for record, device in zip_longest(records, devices):
-            dealt = b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
-            row = {
-                "tournament": tournament_id,
-                "doctor": player(record.doctor.name),
-                "plague": player(record.plague.name),
-                "number": record.number if fixtures else None,
-                "kind": int(record.kind),
-                "winner": record.outcome and record.outcome.winner,
-                "reason": record.outcome and record.outcome.reason,
-                "turns": record.turns,
-                "doctor_seed": record.doctor.seed,
-                "plague_seed": record.plague.seed,
-                "setup": record.tiles + dealt,
-                # The order of Plague's first markers makes no other set-up.
-                "setup_key": key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:]),
-                "play_key": play_key(record),
-                "device": device,
-                "family": record.family and family(record.family),
-            }
-            ids.append(game := store.insert("games", row))
-            if game is not None:
-                store.insert("sgfs", {"game": game, "sgf": write_sgf(record)})
-        store.execute("UPDATE tournaments SET last_played = CURRENT_TIMESTAMP WHERE id = ?", [tournament_id])
+            (doctor, white), (plague, black) = player(record.doctor.name), player(record.plague.name)
+            row = _facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
+            row |= {"number": record.number if fixtures else None, "device": device}
+            row["family"] = record.family and family(record.family)
+            # Two machines that play the same fixture in the same way thus store one game, and not two.
+            seeds = record.doctor.seed, record.plague.seed
+            row["identity"] = game_identity(first_name, white, black, record.number, *seeds, row["play_key"])
+            if (game := _fill_with_imported(store, row)) is None:
+                row["identity"] = _unused_identity(store, row["play_key"], row["identity"])
+                game = insert(store, row, with_identities(write_sgf(record), Identities(row["identity"], white, black)))
+            ids.append(game)
+        _mark_played(store, tournament_id)
     return ids
+
+
+def add_imported(store: Store, tournament: str, record: Record) -> None:
+    """Store a record that has its identities. It fills no fixture."""
+    assert record.identities is not None
+    tournament_id = tournaments.id_of(store, tournament, create=True)
+    doctor, plague = (entrants.id_of(store, seat.name or "") for seat in (record.doctor, record.plague))
+    row = _facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
+    row |= {"identity": record.identities.game, "family": record.family and family_id(store, record.family)}
+    insert(store, row, write_sgf(record))
+    _mark_played(store, tournament_id)
+
+
+def insert(store: Store, row: Mapping[str, object], sgf: str) -> int | None:
+    """Add a row of `games` with its record. Returns its id, or None if its fixture was already filled."""
+    # An insert that fails would use up an id, which would then pass for a removed game's.
+    fixture = [row.get(column) for column in ("tournament", "doctor", "plague", "number")]
+    if store.value("SELECT 1 FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number = ?", fixture):
+        return None
+    store.insert("sgfs", {"game": (game := store.insert("games", row)), "sgf": sgf})
+    return game
+
+
+def fill_fixture(store: Store, game: int, number: int | None) -> bool:
+    """Let a game that fills no fixture fill this one of its tournament, unless another game does."""
+    query = "UPDATE OR IGNORE games SET number = ?1 WHERE id = ?2 AND number IS NULL AND ?1 IS NOT NULL"
+    return store.execute(query, [number, game]).rowcount > 0
+
+
+def _facts_of(record: Record) -> dict[str, Any]:
+    """The columns that follow from the record alone."""
+    dealt = b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
+    return {
+        "kind": int(record.kind),
+        "winner": record.outcome and record.outcome.winner,
+        "reason": record.outcome and record.outcome.reason,
+        "turns": record.turns,
+        "doctor_seed": record.doctor.seed,
+        "plague_seed": record.plague.seed,
+        "setup": record.tiles + dealt,
+        # The order of Plague's first markers makes no other set-up.
+        "setup_key": key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:]),
+        "play_key": play_key(record),
+    }
+
+
+def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
+    """If this very game has been imported from elsewhere, that one now fills the fixture. Returns its id."""
+    game: int | None = store.value(
+        "SELECT id FROM games WHERE play_key = ? AND identity = ? AND +tournament = ?",
+        (row["play_key"], row["identity"], row["tournament"]),
+    )
+    return game if game and fill_fixture(store, game, row["number"]) else None
+
+
+def _unused_identity(store: Store, play: int, identity: int) -> int:
+    """A game that is played a second time here, as in a new tournament under an old name, is another game."""
+    while store.value("SELECT 1 FROM games WHERE play_key = ? AND identity = ?", (play, identity)):
+        identity = game_identity(identity)
+    return identity
+
+
+def _mark_played(store: Store, tournament: int) -> None:
+    store.execute("UPDATE tournaments SET last_played = CURRENT_TIMESTAMP WHERE id = ?", [tournament])
 
 
 def family_id(store: Store, name: str) -> int:
@@ -178,12 +241,6 @@ def family_names(store: Store) -> dict[int, str]:
     return dict(store.execute("SELECT id, name FROM families").fetchall())
 
 
-def remove(store: Store, game: int) -> None:
-    with store.transaction():
-        store.execute("DELETE FROM sgfs WHERE game = ?", [game])
-        store.execute("DELETE FROM games WHERE id = ?", [game])
-
-
 def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bool = True) -> Iterator[StoredGame]:
     """In the order stored. `last` keeps only that many of the newest."""
     condition = which.sql(store)
@@ -192,7 +249,8 @@ def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bo
     sgf = "(SELECT sgf FROM sgfs WHERE game = games.id)" if with_sgf else "''"
     rows = store.execute(
         f"SELECT games.id, t.name, d.name, p.name, number, winner, reason, turns, setup_key, play_key, device,"
-        f" doctor_seed, plague_seed, {sgf} FROM games JOIN tournaments t ON t.id = tournament"
+        f" doctor_seed, plague_seed, games.identity, d.identity, p.identity, {sgf}"
+        " FROM games JOIN tournaments t ON t.id = tournament"
         f" JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague WHERE {condition} ORDER BY games.id"
     )
     return (StoredGame(*row) for row in rows)
@@ -201,22 +259,14 @@ def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bo
 def get(store: Store, game: int) -> StoredGame:
     found = next(select(store, Filter(ids=(game,))), None)
     if found is None:
+        if 0 < game <= (store.value("SELECT seq FROM sqlite_sequence WHERE name = 'games'") or 0):
+            raise ArenaError(f"there is no game {game}, as it has been removed")
         raise ArenaError(f"there is no game {game}; {command('games')} lists them")
     return found
 
 
 def count(store: Store, which: Filter) -> int:
     return int(store.value(f"SELECT count(*) FROM games WHERE {which.sql(store)}"))
-
-
-def identities(store: Store, after: int) -> Iterable[Any]:
-    """What tells games apart, for each with a higher id: that id, both names, both seeds, play key and tournament."""
-    return store.execute(
-        "SELECT games.id, d.name, p.name, doctor_seed, plague_seed, play_key, t.name FROM games"
-        " JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague JOIN tournaments t ON t.id = tournament"
-        " WHERE games.id > ? ORDER BY games.id",
-        [after],
-    )
 
 
 def played_numbers(store: Store, tournament: int, doctor: int, plague: int) -> set[int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntFlag
 from typing import TYPE_CHECKING, Any, Self
 
+from records.identities import Identities
 from referee.types import Outcome, Position
 
 if TYPE_CHECKING:
@@ -76,6 +77,8 @@ class Record:
     """How many actions the players were given, where that is more than the set-up."""
     notes: dict[str, str] = field(default_factory=dict)
     """The root node's other properties. One with several values is a `Values`."""
+    identities: Identities | None = field(default=None, compare=False)
+    """Those of the game and its players, which it has once it has been stored."""
     warnings: tuple[str, ...] = field(default=(), compare=False)
     line: int = field(default=1, compare=False)
 

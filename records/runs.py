@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -85,7 +86,16 @@ def add_generation(store: Store, name: str, entrant: str, parent: str | None) ->
 
 def checkpoint_path(store: Store, name: str) -> Path:
     """The file with the run's optimiser state and replay buffer."""
-    return store.folder / "runs" / f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
+    usual = f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
+    return store.folder / "runs" / Path(store.value("SELECT checkpoint FROM runs WHERE name = ?", [name]) or usual).name
+
+
+def change_checkpoint_path(store: Store, name: str) -> Path:
+    """Give the run's checkpoint a new file name, so that it is replaced if and only if the transaction commits."""
+    store.execute(
+        "UPDATE runs SET checkpoint = ? WHERE name = ?", [f"{file_name(name)}-{secrets.token_hex(6)}.pt", name]
+    )
+    return checkpoint_path(store, name)
 
 
 def lock_name(name: str) -> str:

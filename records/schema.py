@@ -4,10 +4,11 @@ import msgspec
 from sqlite_utils import Database, Migrations
 
 from records.record import family_of_setups
+from records.schema_identities import identify_entrants, identify_games
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 7
+VERSION = 8
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -191,3 +192,10 @@ def m007_housekeeping(db: Database) -> None:
                 db.execute("UPDATE entrants SET run = ?, parent = ? WHERE id = ?", [run, parent, entrant])
                 db.execute("UPDATE runs SET finished = ? WHERE id = ?", [own_name == f"{name}-{max(trained)}", run])
                 parent = entrant
+
+
+@migrations()
+def m008_identities(db: Database) -> None:
+    identify_entrants(db)
+    identify_games(db)
+    db.execute("ALTER TABLE runs ADD COLUMN checkpoint TEXT")

@@ -13,7 +13,7 @@ from typing import IO, Any, Literal
 
 from sqlite_utils import Database
 
-from records import schema
+from records import remote_secrets, schema
 from referee.errors import ArenaError
 from referee.runtime.wording import command
 
@@ -70,6 +70,18 @@ class Store:
             raise
         self.check_in_place()
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Within a transaction, a block whose writes are undone if it raises."""
+        self.execute("SAVEPOINT block")
+        try:
+            yield
+        except Exception:
+            if self.db.conn.in_transaction:  # Some errors of SQLite's end the whole transaction.
+                self.execute("ROLLBACK TO block")
+            raise
+        self.execute("RELEASE block")
+
     def check_in_place(self) -> None:
         """Raise if the file has been moved, replaced or deleted. SQLite would go on writing without a word."""
         with suppress(OSError):
@@ -100,6 +112,16 @@ class Store:
                     f" for up to {_MAX_WAIT_SECONDS // 60} minutes."
                 )
             time.sleep(0.01)
+
+    def size(self) -> tuple[int, int]:
+        """The bytes that the database takes, and how many of those are free since rows were deleted."""
+        page, pages, free = (self.value(f"PRAGMA {fact}") for fact in ("page_size", "page_count", "freelist_count"))
+        return page * pages, page * free
+
+    def compact(self) -> None:
+        """Give the free bytes back. That locks the database for as long as it takes to copy it."""
+        self.execute_with_retry("VACUUM")
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def exclusive(self, what: str, *, wait: bool = False) -> Iterator[None]:
@@ -177,13 +199,15 @@ def open_store(
             store = Store(path, stack.enter_context(closing(_connect(path, mode))), on_wait)
             store.execute_with_retry("SELECT count(*) FROM sqlite_master")
             if _version(store, mode) < schema.VERSION:
-                if not _is_writable(path):
+                if _is_writable(path):
+                    _upgrade_in_place(store)
+                else:
                     # It cannot be migrated where it is, so a temporary copy is, which SQLite removes by itself.
                     store.db.conn.backup(
                         copy := stack.enter_context(closing(sqlite3.connect("", isolation_level=None)))
                     )
                     store = Store(path, copy, on_wait)
-                _migrate(store)
+                    _migrate(store)
             store.execute("PRAGMA foreign_keys = ON")
             store.execute("PRAGMA synchronous = NORMAL")
             yield store
@@ -237,11 +261,33 @@ def _connect(path: Path, mode: Mode, read_only: bool = False) -> sqlite3.Connect
 
 
 def _migrate(store: Store) -> None:
-    store.execute_with_retry("PRAGMA journal_mode = WAL")
     with store.transaction():
         schema.migrations.apply(store.db)
         store.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-        store.execute(f"PRAGMA user_version = {schema.VERSION}")
+
+
+def _upgrade_in_place(store: Store) -> None:
+    """Migrate the database itself. It gets its new version last, so the next to open it finishes what a kill left."""
+    store.execute_with_retry("PRAGMA journal_mode = WAL")
+    _migrate(store)
+    if _move_secrets_out(store):
+        store.execute_with_retry(f"PRAGMA user_version = {schema.VERSION}")
+
+
+def _move_secrets_out(store: Store) -> bool:
+    """Move the secrets that releases 1 and 2 kept in the database to their files. Returns whether no trace is left."""
+    with store.transaction():
+        remote = store.execute("SELECT identity, secret FROM entrants WHERE kind = 'remote'").fetchall()
+        for identity, secret in remote:
+            if secret is not None:
+                remote_secrets.write(store.folder, identity, secret)
+        store.execute("UPDATE entrants SET secret = NULL")
+    if not remote:
+        return True
+    # Free pages and the log of recent writes still hold them. A reader in another process keeps the log from going.
+    store.execute_with_retry("VACUUM")
+    is_blocked = store.value("PRAGMA wal_checkpoint(TRUNCATE)")
+    return not is_blocked
 
 
 def _version(store: Store, mode: Mode) -> int:

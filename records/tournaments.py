@@ -77,6 +77,11 @@ class Tournament:
     former_names: tuple[str, ...] = ()
     """By these `merge` still knows it in a database that has not renamed it."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that it has been called, from the first name to the present one."""
+        return *self.former_names, self.name
+
     @cached_property
     def family(self) -> str | None:
         """The family of its starting positions, as its games store it."""
@@ -150,6 +155,14 @@ def id_of(store: Store, name: str, *, create: bool = False) -> int:
         known = [repr(name) for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id LIMIT 8")]
         raise ArenaError(f"no tournament is named {name!r}" + (f"; there are {', '.join(known)}" if known else ""))
     return found
+
+
+def first_name(store: Store, tournament: int) -> str:
+    """The name that it was created with, which its games' identities depend on."""
+    name, former_names = store.execute(
+        "SELECT name, former_names FROM tournaments WHERE id = ?", [tournament]
+    ).fetchone()
+    return next(iter(msgspec.json.decode(former_names or "[]", type=list[str])), str(name))
 
 
 def add_fault(store: Store, tournament: str, entrant: str | None, voids: int, withdrawn: bool, cause: str) -> None:

@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena import entrants
+from arena.arguments import StrPath
+from arena.errors import UsageError
 from arena.events import Emit, Event, Fault, Notice
+from records.backup import parts_of
+from records.files import check_output
 from records.store import Mode, Store, open_store
 
 logger = logging.getLogger("arena")
@@ -21,6 +25,16 @@ class Calls:
     path: Path
     on_event: Emit | None
     progress: bool
+
+    def check_outputs(self, force: bool, *paths: StrPath | None, mark: str | None = None) -> None:
+        """Raise, before any work is done, unless each of these files may be written."""
+        files = [Path(path) for path in paths if path is not None]
+        if len({file.resolve() for file in files}) < len(files):
+            raise UsageError(f"{files[0]} is named for two different files; give each its own name")
+        for file in files:
+            if file.resolve() in parts_of(self.path.resolve()):
+                raise UsageError(f"{file} is the database; give another name")
+            check_output(file, force, mark.encode() if mark else None)
 
     @contextmanager
     def events(self, on_event: Emit | None = None, progress: bool | None = None) -> Iterator[Emit]:

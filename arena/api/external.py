@@ -19,6 +19,7 @@ from arena.arguments import (
 )
 from arena.events import Emit
 from arena.execution.types import RunOptions
+from records.files import file_name
 
 
 class ExternalMethods(Methods):
@@ -66,10 +67,12 @@ class ExternalMethods(Methods):
             external.join_tournament(endpoint, identity, os.fspath(model), options, device, wait, emit)
 
     @checked(name=text)
-    def keys(self, name: str, *, out: StrPath | None = None) -> entrants.KeyFile:
+    def keys(self, name: str, *, out: StrPath | None = None, force: bool = False) -> entrants.KeyFile:
         """Write the key file that admits a remote entrant from another machine. It revokes any earlier one."""
+        path = Path(out or f"{file_name(name)}.key")
+        self._calls.check_outputs(force, path)
         with self._calls.job("write") as (store, _):
-            return entrants.issue_keys(store, name, Path(out) if out else None)
+            return entrants.issue_keys(store, name, path)
 
     @checked()
     def gateway(

@@ -8,6 +8,7 @@ from pathlib import Path
 import records
 from arena import (
     defaults,
+    entrants,
     games as game_jobs,
 )
 from arena.api.calls import Methods
@@ -84,6 +85,7 @@ class GameMethods(Methods):
         *,
         with_: str = defaults.ANALYST,
         out: StrPath | None = None,
+        force: bool = False,
         encoding: str | None = None,
         tournament: Names = (),
         player: Names = (),
@@ -110,6 +112,7 @@ class GameMethods(Methods):
         if game is None:
             with self._calls.job("read", on_event, progress) as (store, emit):
                 return game_jobs.mistake_rates(store, which, with_, limit or None, RunOptions(workers), emit)
+        self._calls.check_outputs(force, out)
         record = game if isinstance(game, records.Record) else self.show(game, encoding=encoding)
         with self._calls.job_with_any_store(on_event, progress) as (optional_store, emit):
             return game_jobs.analyse_game(optional_store, record, with_, Path(out) if out else None, emit)
@@ -124,6 +127,8 @@ class GameMethods(Methods):
         plague: str | None = None,
         tournament: str | None = None,
         encoding: str | None = None,
+        map: Names = (),
+        prefix: str | None = None,
         on_event: Emit | None = None,
         progress: bool | None = None,
     ) -> game_jobs.ImportResult:
@@ -131,8 +136,9 @@ class GameMethods(Methods):
 
         `doctor` and `plague` name the players where a record does not.
         """
+        options = game_jobs.ImportOptions(doctor, plague, tournament, encoding, entrants.NameChoices.of(map, prefix))
         with self._calls.job("create", on_event, progress) as (store, emit):
-            return game_jobs.import_games(store, as_paths(paths), doctor, plague, tournament, encoding, emit)
+            return game_jobs.import_games(store, as_paths(paths), options, emit)
 
     @checked()
     def export(
@@ -148,6 +154,7 @@ class GameMethods(Methods):
         won_by: str | None = None,
         lost_by: str | None = None,
         model: str | None = None,
+        force: bool = False,
     ) -> game_jobs.ExportResult:
         """Write stored games as SGF files, one for each; or as training data, if `folder` is a .npz or .bin file.
 
@@ -155,6 +162,8 @@ class GameMethods(Methods):
         """
         which = game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by)
         if model is None:
+            if game_jobs.is_training_data(Path(folder)):
+                self._calls.check_outputs(force, folder)
             with self._calls.job("read") as (store, _):
                 return game_jobs.export(store, which, Path(folder))
         if which != stored_games.Filter():

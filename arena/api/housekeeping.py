@@ -40,15 +40,22 @@ class HousekeepingMethods(Methods):
 
     @checked(name=text, tournament=text)
     def remove(
-        self, name: str | None = None, *, tournament: str | None = None, yes: bool = True
+        self, name: str | None = None, *, tournament: str | None = None, yes: bool | None = None
     ) -> housekeeping.Removal:
-        """Remove an entrant, or a `tournament`, with all its games. With `yes=False`, only say what would go."""
+        """Remove an entrant, or a `tournament`, with all its games.
+
+        That needs `yes=True`. With `yes=False`, it only says what would go.
+        """
         if (name is None) == (tournament is None):
             raise UsageError(f"give either an entrant's name or {option('tournament')}")
         with self._calls.job("write") as (store, _):
             if name is None:
-                return housekeeping.remove_tournament(store, tournament or "", yes)
-            return housekeeping.remove_entrant(store, name, yes)
+                removal = housekeeping.remove_tournament(store, tournament or "", bool(yes))
+            else:
+                removal = housekeeping.remove_entrant(store, name, bool(yes))
+        if yes is None:
+            raise UsageError(f"this would remove {removal}; confirm it with {option('yes', True)}")
+        return removal
 
     @checked(prefix=text)
     def merge(
@@ -58,6 +65,7 @@ class HousekeepingMethods(Methods):
         map: Mapping[str, str] | Names = (),
         prefix: str | None = None,
         trust: bool = False,
+        without_weights: bool = False,
         on_event: Emit | None = None,
         progress: bool | None = None,
     ) -> housekeeping.MergeResult:
@@ -68,8 +76,9 @@ class HousekeepingMethods(Methods):
         """
         if not Path(other).is_file():
             raise ArenaError(f"there is no database at {other}")
+        options = housekeeping.MergeOptions(entrants.NameChoices.of(map, prefix), trust, without_weights)
         with self._calls.job("create", on_event, progress) as (store, emit):
-            return housekeeping.merge(store, Path(other), map, prefix, trust, emit)
+            return housekeeping.merge(store, Path(other), options, emit)
 
     @checked()
     def clean(self, *, runs: bool = False, dry_run: bool = False) -> housekeeping.Cleaning:
@@ -78,7 +87,8 @@ class HousekeepingMethods(Methods):
             return housekeeping.clean(store, runs, not dry_run)
 
     @checked()
-    def backup(self, file: StrPath) -> housekeeping.BackupResult:
+    def backup(self, file: StrPath, *, force: bool = False, without_weights: bool = False) -> housekeeping.BackupResult:
         """Copy the database to `file` and its weights to `file.files`. It is safe during a run, and after a crash."""
+        self._calls.check_outputs(force, file)
         with self._calls.job("read") as (store, _):
-            return housekeeping.make_backup(store, Path(file))
+            return housekeeping.make_backup(store, Path(file), force, without_weights)

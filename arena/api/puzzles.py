@@ -44,6 +44,7 @@ class PuzzleTools:
         count: int = 100,
         seed: int = 0,
         dataset: StrPath | None = None,
+        force: bool = False,
         stored: bool = False,
         tournament: Names = (),
         player: Names = (),
@@ -62,6 +63,7 @@ class PuzzleTools:
         """
         which = game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by)
         files = with_suffix(out, ".sgf"), Path(dataset) if dataset else None
+        self._calls.check_outputs(force, *files)
         if stored or which != Filter():
             with self._calls.job("read", on_event, progress) as (store, emit):
                 return games.make_puzzles((store, which), count, seed, *files, emit)

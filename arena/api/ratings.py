@@ -40,12 +40,15 @@ class RatingMethods(Methods):
         cross_table: bool = False,
         best_per_generation: bool = False,
         plot: StrPath | None = None,
+        force: bool = False,
     ) -> ratings.EloTable:
         """The Elo table, with 95% intervals. `plot` saves its chart too, as .png or .svg.
 
         `tag` and `hide_retired` choose the rows that are shown. The games of the others still count.
         """
         chart = with_suffix(plot, ".png", ".svg") if plot else None
+        if chart:
+            self._calls.check_outputs(force, chart, mark=web.PLOT_MARK)
         with self._calls.job("read") as (store, _):
             standings = ratings.rate(
                 store, ratings.Scope.of(as_names(tournament), as_names(include), as_names(exclude)), prior, anchor
@@ -89,11 +92,13 @@ class RatingMethods(Methods):
         exclude: Names = (),
         anchor: ratings.Anchors | None = None,
         prior: float | None = None,
+        force: bool = False,
     ) -> web.ReportResult:
         """Write one offline HTML page with the ratings, charts and a game viewer."""
         path, scope = (
             with_suffix(file, ".html", ".htm"),
             ratings.Scope.of(as_names(tournament), as_names(include), as_names(exclude)),
         )
+        self._calls.check_outputs(force, path, mark=web.REPORT_MARK)
         with self._calls.job("read") as (store, _):
             return web.write_report(store, scope, prior, anchor, path)

@@ -52,6 +52,7 @@ class SetupTools:
         *,
         player: Names,
         out: StrPath = "openings.sgf",
+        force: bool = False,
         count: int = 200,
         games: int = 600,
         tolerance: float = 5.0,
@@ -66,6 +67,7 @@ class SetupTools:
             raise UsageError(f"name at least one {option('player')}")
         seed = defaults.seed_or_drawn(seed)
         spec, path = setups.BookSpec(as_names(player), count, seed, games, tolerance / 100), with_suffix(out, ".sgf")
+        self._calls.check_outputs(force, path)
         with self._calls.job_with_any_store(on_event, progress) as (store, emit):
             return setups.make_book(store, spec, path, RunOptions(workers, device), emit)
 
@@ -78,12 +80,14 @@ class SetupTools:
         player: str | None = None,
         seed: int = 0,
         out: StrPath | None = None,
+        force: bool = False,
         workers: int | None = None,
         device: str = "auto",
         on_event: Emit | None = None,
         progress: bool | None = None,
     ) -> list[setups.SetupEvaluation]:
         """Measure Doctor's win rate on each set-up. `playouts` and `games` are two names for the same number."""
+        self._calls.check_outputs(force, out)
         options, dataset = RunOptions(workers, device), Path(out) if out else None
         with self._calls.job_with_any_store(on_event, progress) as (store, emit):
             return setups.evaluate_setups(
@@ -96,6 +100,7 @@ class SetupTools:
         *datasets: StrPath,
         minutes: float = 10.0,
         out: StrPath = defaults.PREDICTOR,
+        force: bool = False,
         blocks: int | None = None,
         channels: int | None = None,
         seed: int = 0,
@@ -105,6 +110,7 @@ class SetupTools:
         progress: bool | None = None,
     ) -> setups.PredictorQuality:
         """Train a network to predict that rate. With no datasets, it labels set-ups by random playouts itself."""
+        self._calls.check_outputs(force, out)
         options = RunOptions(workers, device)
         with self._calls.events(on_event, progress) as emit:
             return setups.train_predictor(

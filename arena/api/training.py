@@ -94,6 +94,7 @@ class TrainingMethods(Methods):
         *,
         games: int = defaults.SELF_PLAY_GAMES,
         out: StrPath | None = None,
+        force: bool = False,
         sims: int | None = None,
         seed: int | None = None,
         openings: str | None = None,
@@ -108,6 +109,7 @@ class TrainingMethods(Methods):
         With `out`, a .npz or .bin file gets the rows as they come, and otherwise they are held in memory.
         """
         path = with_suffix(out, ".npz", ".bin") if out else None
+        self._calls.check_outputs(force, path)
         options = RunOptions(workers, device, cluster=cluster)
         with self._calls.job_with_any_store(on_event, progress) as (store, emit):
             return training.run_selfplay(store, name, games, path, sims, seed, openings, options, emit)

@@ -14,7 +14,7 @@ from arena.errors import UsageError
 from arena.text import listed, local_time, plural, size
 
 if TYPE_CHECKING:
-    from arena.housekeeping import Removal, TournamentInfo
+    from arena.housekeeping import TournamentInfo
 
 
 @click.command()
@@ -118,7 +118,7 @@ def remove(arena: Arena, name: str | None, tournament: str | None, yes: bool, as
       arena remove --tournament mistake --yes
     """
     if not yes:
-        print_note(f"This would remove {_describe(arena.remove(name, tournament=tournament, yes=False))}.")
+        print_note(f"This would remove {arena.remove(name, tournament=tournament, yes=False)}.")
         print("Remove it? [y/N] ", end="", file=sys.stderr, flush=True)
         if not (answer := sys.stdin.readline()):
             print_note("")
@@ -126,25 +126,12 @@ def remove(arena: Arena, name: str | None, tournament: str | None, yes: bool, as
         if answer.strip().lower() not in ("y", "yes"):
             print_note("Nothing was removed.")
             return 1
-    removal = arena.remove(name, tournament=tournament)
+    removal = arena.remove(name, tournament=tournament, yes=True)
     if as_json:
         print_json(removal)
     else:
-        print_line(f"Removed {_describe(removal)}. `arena clean` frees the space.")
+        print_line(f"Removed {removal}. `arena clean` frees the space.")
     return 0
-
-
-def _describe(removal: "Removal") -> str:
-    games = plural(removal.games, "game")
-    if not removal.entrants:
-        return f"the tournament {removal.tournaments[0]!r} and its {games}"
-    where = listed([f"{count:,} in {name!r}" for name, count in removal.games_by_tournament.items()], 1000)
-    emptied = listed([repr(name) for name in removal.tournaments], 1000)
-    return (
-        f"{listed(removal.entrants, 1000)}, with {games}"
-        + f" ({where})" * bool(where)
-        + f", and what would be left empty: {emptied}" * bool(emptied)
-    )
 
 
 @click.command()

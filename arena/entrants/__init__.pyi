@@ -1,4 +1,5 @@
 from .keys import KeyFile as KeyFile, issue_keys as issue_keys
+from .matching import NameChoices as NameChoices
 from .programs import describe_program as describe_program, register_program as register_program
 from .registering import (
     RegisterOptions as RegisterOptions,

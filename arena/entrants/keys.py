@@ -1,4 +1,4 @@
-"""The CURVE keys that admit a remote entrant from another machine."""
+"""What admits a remote entrant: its secret, and the CURVE keys that it needs from another machine."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +10,11 @@ from arena.entrants.kinds import kind_of
 from arena.errors import UsageError
 from arena.results import Result
 from players.bus.keys import Keys
-from records import entrants
-from records.files import atomic_write, file_name
+from records import entrants, remote_secrets
+from records.entrants import Entrant
+from records.files import atomic_write
 from records.store import Store
-from referee.errors import ArenaError
-from referee.runtime.wording import command, option
+from referee.runtime.wording import command
 
 
 @dataclass(frozen=True)
@@ -26,23 +26,28 @@ class KeyFile(Result):
     revoked_earlier: bool
 
 
-def issue_keys(store: Store, name: str, path: Path | None) -> KeyFile:
+def issue_keys(store: Store, name: str, path: Path) -> KeyFile:
     """Write a key file for a remote entrant."""
     entrant = entrants.find(store, name)
-    if entrant is None or not kind_of(entrant).needs_endpoint or entrant.secret is None:
+    if entrant is None or not kind_of(entrant).needs_endpoint:
         raise UsageError(
             f"{name!r} is not a remote entrant; make one with {command('register', remote=True, name=name)}"
         )
-    path = path or Path(f"{file_name(name)}.key")
-    if path.exists():
-        raise ArenaError(f"{path} exists already; remove it or give another {option('out')}")
     public_key, secret_key = (key.decode() for key in zmq.curve_keypair())
     with store.transaction():
         server_key = zmq.curve_public(server_secret_key(store).encode()).decode()
         entrants.save(store, msgspec.structs.replace(entrant, public_key=public_key))
-        keys = Keys(name, entrant.secret, server_key, public_key, secret_key)
+        keys = Keys(name, secret_of(store, entrant), server_key, public_key, secret_key)
         atomic_write(path, msgspec.json.format(msgspec.json.encode(keys)) + b"\n", private=True)
     return KeyFile(name, str(path), revoked_earlier=entrant.public_key is not None)
+
+
+def secret_of(store: Store, entrant: Entrant) -> str:
+    """What a remote entrant must say in its `hello`. One that has no secret yet, as after a merge, gets one."""
+    if secret := remote_secrets.read(store.folder, entrant.identity):
+        return secret
+    with store.transaction():
+        return remote_secrets.read_or_draw(store.folder, entrant.identity)
 
 
 def server_secret_key(store: Store) -> str:

@@ -1,12 +1,14 @@
 """Making entrants of other people's programs: commands, remote players and the reference's TCP clients."""
 
-import secrets
 import shlex
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from arena import defaults
+from arena.entrants.keys import secret_of
+from arena.entrants.kinds import kind_of
 from arena.entrants.registering import RegisterOptions, Registration, claim_name
 from arena.errors import UsageError
 from records import entrants
@@ -34,18 +36,22 @@ def describe_program(
         doctor, plague = ports or defaults.PORTS
         entrant = Entrant(name, EntrantKind.TCP, generation, ports=[doctor, plague])
         return entrant, f"Doctor's client connects to port {doctor} and Plague's to {plague}"
-    return Entrant(name, EntrantKind.REMOTE, generation, secret=secrets.token_hex(16)), "a remote player"
+    return Entrant(name, EntrantKind.REMOTE, generation), "a remote player"
 
 
 def register_program(store: Store, entrant: Entrant, description: str) -> Registration:
+    notes: list[str] = []
     with store.transaction():
         known = entrants.find(store, entrant.name)
-        if known and (known.kind, known.command, known.ports) == (entrant.kind, entrant.command, entrant.ports):
-            if known.folder == entrant.folder:
-                return Registration.of(known, False, description, [])
+        is_new = not known or (known.kind, known.command, known.ports) != (entrant.kind, entrant.command, entrant.ports)
+        if is_new:
+            claim_name(store, entrant, notes)
+        elif known and known.folder != entrant.folder:
             raise ArenaError(f"the name {entrant.name!r} is taken by the same command run in {known.folder}")
-        notes: list[str] = []
-        return Registration.of(claim_name(store, entrant, notes), True, description, notes)
+        stored = entrants.find(store, entrant.name)
+        assert stored is not None
+        secret = secret_of(store, stored) if kind_of(stored).needs_endpoint else None
+    return replace(Registration.of(stored, is_new, description, notes), secret=secret)
 
 
 def _words(command: str | Sequence[str]) -> list[str]:

@@ -84,7 +84,6 @@ class Registration(Result):
             retired=entrant.retired,
             description=description,
             notes=notes,
-            secret=entrant.secret,
         )
 
 

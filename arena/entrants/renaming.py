@@ -1,13 +1,11 @@
 """Giving an entrant or a tournament another name, everywhere that the name is written."""
 
-import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from arena.entrants import roster
 from arena.entrants.in_use import check_entrants_idle, check_tournaments_idle
 from arena.results import Result
-from records import entrants, runs, tournaments
-from records.sgf.writer import with_names
+from records import editing, entrants, tournaments
 from records.store import Store
 from records.tournaments import Tournament
 from referee.errors import ArenaError
@@ -30,19 +28,10 @@ def rename_entrant(store: Store, old: str, new: str) -> Renaming:
         if entrants.find(store, entrants.check_name(name)):
             raise ArenaError(f"the name {name!r} is taken; rename or remove that entrant first")
     check_entrants_idle(store, names)
-    ids = ", ".join(str(entrants.id_of(store, name)) for name in names)
-    store.db.conn.executemany("UPDATE entrants SET name = ? WHERE name = ?", zip(names.values(), names, strict=True))
-    count = _rewrite_records(store, f"doctor IN ({ids}) OR plague IN ({ids})", with_event=False)
-    for run in runs.every_run(store):
-        if (init := run.settings.get("init")) in names:
-            settings = json.dumps(run.settings | {"init": names[init]})
-            store.execute("UPDATE runs SET settings = ? WHERE name = ?", [settings, run.name])
+    count = editing.rename_entrants(store, names)
     also = {name: renamed for name, renamed in names.items() if name != old}
     for tournament in tournaments.every_tournament(store):
-        match_name = _renamed_match(store, tournament, names)
-        if tournament.plan:
-            tournaments.save(store, tournament := replace(tournament, plan=tournament.plan.renamed(names)))
-        if match_name:
+        if match_name := _renamed_match(store, tournament, names):
             rename_tournament(store, tournament, match_name)
             also[tournament.name] = match_name
     return Renaming("entrant", old, new, count, also)
@@ -60,20 +49,4 @@ def rename_tournament(store: Store, tournament: Tournament, new: str) -> int:
     if tournaments.find(store, new):
         raise ArenaError(f"the name {new!r} is taken by a tournament; rename or remove that one first")
     check_tournaments_idle(store, [tournament.name, new])
-    store.execute("UPDATE tournaments SET name = ? WHERE name = ?", [new, tournament.name])
-    tournaments.save(store, replace(tournament, name=new, former_names=(*tournament.former_names, tournament.name)))
-    return _rewrite_records(store, f"tournament = {tournaments.id_of(store, new)}", with_event=True)
-
-
-def _rewrite_records(store: Store, condition: str, with_event: bool) -> int:
-    """Put today's names into the SGFs of these games, and return their number."""
-
-    def renamed(sgf: str, doctor: str, plague: str, event: str) -> str:
-        return with_names(sgf, {"EV": event} if with_event else {"PW": doctor, "PB": plague})
-
-    store.db.conn.create_function("renamed", 4, renamed)
-    return store.execute(
-        "UPDATE sgfs SET sgf = (SELECT renamed(sgfs.sgf, d.name, p.name, t.name) FROM games"
-        " JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague JOIN tournaments t ON t.id = tournament"
-        f" WHERE games.id = sgfs.game) WHERE game IN (SELECT id FROM games WHERE {condition})"
-    ).rowcount
+    return editing.rename_tournament(store, tournament, new)

@@ -51,7 +51,7 @@ class PlayerInfo(Result):
 def registered(store: Store) -> list[Entrant]:
     """The entrants that the user made or imported, without built-ins, copies and `NAME@SIMS`."""
     made = (entrant for entrant in entrants.everyone(store) if entrant.kind is not EntrantKind.BUILTIN)
-    return [entrant for entrant in made if not entrant.derived and not builtins.is_reserved(entrant.name)]
+    return [entrant for entrant in made if not entrant.derived and builtins.original(entrant.name) == entrant.name]
 
 
 def tagged(store: Store, tags: Sequence[str]) -> list[Entrant]:
@@ -70,7 +70,7 @@ def field_of(store: Store, names: Sequence[str], tags: Sequence[str]) -> list[st
     active = [entrant.name for entrant in chosen if kind_of(entrant).is_playable and not entrant.retired]
     return [
         *names,
-        *(name for name in dict.fromkeys([*active, *builtins.YARDSTICKS * (not names)]) if name not in names),
+        *(name for name in dict.fromkeys([*active, *(() if names else builtins.YARDSTICKS)]) if name not in names),
     ]
 
 
@@ -100,9 +100,9 @@ def resolve(store: Store | None, name: str) -> ResolvedEntrant:
         raise UsageError(f"{base!r} is only a name in stored games; register a model under it to have it play")
     if base != name and kind.joins_itself:
         raise UsageError(f"{base!r} is started by somebody else, so there can be no copy of it")
-    resolved = kind(
-        entrant if base == name else replace(entrant, name=entrants.check_name(name), note=None, tags=None), agent
-    )
+    if base != name:
+        entrant = entrant.variant(entrants.check_name(name).removeprefix(base))
+    resolved = kind(entrant, agent)
     try:
         if resolved.weights:
             resolved.weights.read()
@@ -121,7 +121,7 @@ def is_known(store: Store, name: str) -> bool:
 
 
 def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
-    """A name that the user has registered comes first, so no built-in or syntax of a later release takes it."""
+    """A stored entrant comes first, so it keeps its name when a later release gives that name to a built-in."""
     stored = entrants.find(store, name) if store else None
     if store and stored and stored.kind is not EntrantKind.BUILTIN and kind_of(stored).is_playable:
         file = weights.find(store, stored.model) if stored.model else None
@@ -154,9 +154,7 @@ def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] 
     network, agent = _find(store, base)
     if not isinstance(agent, NetworkSpec):
         raise ArenaError(f"{name!r} asks for other simulations, but {base!r} is not a network")
-    return replace(network, name=name, sims=sims, retired=False, derived=True, note=None, tags=None), replace(
-        agent, sims=sims
-    )
+    return replace(network.variant(f"@{sims}"), sims=sims, retired=False, derived=True), replace(agent, sims=sims)
 
 
 def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
@@ -170,12 +168,30 @@ def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
     return resolved
 
 
-def add_missing_rows(store: Store, resolved: ResolvedEntrants) -> None:
-    """Give built-ins and copies a row, so that games can refer to them."""
+def enrol(store: Store, resolved: ResolvedEntrants) -> None:
+    """Make sure that games can be stored under these names, by giving built-ins, copies and people a row.
+
+    Raises if a name has come to stand for somebody else since it was resolved. Call it only once the lock is held
+    that keeps them from being renamed or removed.
+    """
     with store.transaction():
         for name, each in resolved.items():
+            if not is_current(store, each):
+                raise ArenaError(f"{name!r} has just been renamed or removed; {command('players')} lists who is here")
             if entrants.find(store, name) is None:
                 entrants.save(store, each.entrant)
+
+
+def is_current(store: Store, resolved: ResolvedEntrant) -> bool:
+    """Whether its name still stands for it."""
+    if not resolved.is_playable:
+        stored = entrants.find(store, resolved.name)
+        return stored is None or not kind_of(stored).is_playable
+    try:
+        now, _ = _find(store, builtins.original(resolved.name))
+    except ArenaError:
+        return False
+    return builtins.original(resolved.entrant.identity) in now.identities
 
 
 def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:

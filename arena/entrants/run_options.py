@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from arena import defaults
-from arena.entrants.keys import server_secret_key
+from arena.entrants.keys import secret_of, server_secret_key
 from arena.errors import UsageError
 from arena.execution.types import ResolvedEntrants, RunOptions
 from players.bus.keys import is_local
@@ -19,6 +19,8 @@ def complete_run_options(store: Store | None, resolved: ResolvedEntrants, option
         culprit = external[0] if external else option("listen")
         raise UsageError(f"a cluster plays only built-ins and networks, not {culprit}")
     remote = [each.entrant for each in resolved.values() if each.needs_endpoint]
+    if store:
+        options = replace(options, secrets={entrant.name: secret_of(store, entrant) for entrant in remote})
     listen = options.listen or (defaults.LISTEN if remote else None)
     if listen is None:
         return options

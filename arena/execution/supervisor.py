@@ -25,7 +25,7 @@ class Supervisor(ProcessGroup):
 
     def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
         super().__init__()
-        self.secrets = {name: e.entrant.secret or secrets.token_hex(16) for name, e in entrants.items()}
+        self.secrets = {name: options.secrets.get(name) or secrets.token_hex(16) for name in entrants}
         self.workers: dict[ChildProcess, WorkerSlot] = {}
         self.programs: dict[ChildProcess, str] = {}
         """The launchers that are running, each with its entrant."""

@@ -1,6 +1,6 @@
 """What an executor is given, and what it reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,6 +88,8 @@ class RunOptions:
     curve: bool = False
     cluster: str | None = None
     secret_key: str | None = field(default=None, repr=False)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By name, what each remote entrant must say in its `hello`."""
     logs: Path | None = None
     """The folder for the processes' logs. Without one, they go when the run ends."""
     audit: bool = False

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from arena import defaults
 from arena.entrants import roster
+from arena.entrants.keys import secret_of
 from arena.entrants.registering import RegisterOptions
 from arena.errors import UsageError
 from arena.events import Emit, Notice
@@ -69,11 +70,11 @@ def join_tournament(
 
 
 def _stored_secret(db: Path, name: str) -> str:
-    """On the tournament's own machine, the database has it."""
+    """On the tournament's own machine, it is beside the database."""
     if db.exists():
         with open_store(db) as store:
-            if (entrant := entrants.find(store, name)) and entrant.secret:
-                return entrant.secret
+            if (entrant := entrants.find(store, name)) and entrant.kind is entrants.EntrantKind.REMOTE:
+                return secret_of(store, entrant)
     ways = f"{option('secret')}, ARENA_SECRET or {option('key')}"
     raise UsageError(f"give {name!r}'s secret with {ways}; {command('register', remote=True)} shows it")
 

@@ -4,8 +4,13 @@ from .analysis import (
     analyse_game as analyse_game,
     mistake_rates as mistake_rates,
 )
-from .exporting import ExportResult as ExportResult, export as export, export_model as export_model
-from .importing import ImportResult as ImportResult, import_games as import_games
+from .exporting import (
+    ExportResult as ExportResult,
+    export as export,
+    export_model as export_model,
+    is_training_data as is_training_data,
+)
+from .importing import ImportOptions as ImportOptions, ImportResult as ImportResult, import_games as import_games
 from .listing import GameInfo as GameInfo, list_games as list_games
 from .puzzle_making import PuzzleSuite as PuzzleSuite, make_puzzles as make_puzzles
 from .puzzle_runs import PuzzleScore as PuzzleScore, run_puzzles as run_puzzles

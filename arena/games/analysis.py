@@ -19,13 +19,12 @@ from players.agents.specs import BaselineSpec
 from players.tactics.actions import turn_starts
 from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis, TurnEvaluator, analyse
 from records import Record, games, read_sgf
-from records.files import atomic_write, check_replaceable
+from records.files import atomic_write
 from records.sgf.annotated import Annotation, write_annotated
 from records.store import Store
 from referee import ArenaError, Game, Side
 from referee.runtime.wording import option
 
-_ANALYSED_BY = "Analysed by"
 _UNSOLVED = "The solver gave up here, so a forced win may have been overlooked."
 
 
@@ -90,8 +89,6 @@ class MistakeRates(Result):
 
 
 def analyse_game(store: Store | None, record: Record, analyst: str, out: Path | None, emit: Emit) -> Analysis:
-    if out:
-        check_replaceable(out, "analysis", lambda data: _ANALYSED_BY.encode() in data)
     with _evaluator_of(store, analyst, emit) as evaluator:
         found = _analyse(record, evaluator)
     starts, winner = turn_starts(record.game()), record.outcome.winner if record.outcome else None
@@ -185,7 +182,5 @@ def _annotated_sgf(record: Record, analysis: Analysis) -> str:
         comment = " ".join(filter(None, [chance, turn.comment, _UNSOLVED * turn.budget_ran_out]))
         better = tuple(turn.best) if turn.mistake else ()
         annotations[turn.turn] = Annotation(comment, better, "The better turn.")
-    summary = " ".join(
-        filter(None, [record.notes.get("GC"), f"{_ANALYSED_BY} {analysis.analysed_by}.", analysis.summary])
-    )
+    summary = " ".join(filter(None, [record.notes.get("GC"), f"Analysed by {analysis.analysed_by}.", analysis.summary]))
     return write_annotated(replace(record, notes=record.notes | {"GC": summary}), annotations)

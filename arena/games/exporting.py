@@ -22,15 +22,19 @@ class ExportResult(Result):
     """With how many simulations those weights play here."""
 
 
+def is_training_data(target: Path) -> bool:
+    return target.suffix.lower() in (".npz", ".bin") and not target.is_dir()
+
+
 def export(store: Store, which: games.Filter, target: Path) -> ExportResult:
-    if target.suffix.lower() in (".npz", ".bin") and not target.is_dir():
+    if is_training_data(target):
         from arena.games.training_data import export_rows  # Only this needs the compiled rules.
 
         return ExportResult(*export_rows(store, which, target), file=str(target))
     exported = 0
     for game in games.select(store, which):
         stem = f"{game.id:06d}-{file_name(game.doctor)}-v-{file_name(game.plague)}"
-        write_new(target, stem, game.sgf.encode())
+        write_new(target, stem, game.sgf_to_share.encode())
         exported += 1
     return ExportResult(exported)
 

@@ -3,25 +3,37 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path
 
-from arena.entrants import roster
+from arena.entrants.matching import NameChoices
+from arena.errors import UsageError
 from arena.events import Emit, Notice
+from arena.games.imported_players import ImportedPlayers, clean_name
 from arena.games.sgf_files import FoundRecord, records_under
 from arena.results import Result
 from arena.text import plural
-from players.agents import builtins
-from records import entrants, games, tournaments
-from records.entrants import Entrant, EntrantKind
-from records.files import printable
-from records.record import GameFlags, Record, Seat
+from records import arrivals, entrants, games, tournaments
+from records.arrivals import Arrival
+from records.identities import Identities, identity_by_content
+from records.record import Record, Seat
 from records.store import Store
 from referee.errors import ArenaError
-from referee.runtime.wording import command, option
+from referee.runtime.wording import option
 
 DEFAULT_TOURNAMENT = "imported"
 _BATCH = 500
+
+
+@dataclass(frozen=True, slots=True)
+class ImportOptions:
+    """`doctor` and `plague` name the players where a record does not, and `tournament` replaces every record's own."""
+
+    doctor: str | None
+    plague: str | None
+    tournament: str | None
+    encoding: str | None
+    choices: NameChoices
 
 
 @dataclass(frozen=True)
@@ -36,21 +48,13 @@ class ImportResult(Result):
     unnamed: int = 0
 
 
-def import_games(
-    store: Store,
-    paths: list[Path],
-    doctor: str | None,
-    plague: str | None,
-    tournament: str | None,
-    encoding: str | None,
-    emit: Emit,
-) -> ImportResult:
+def import_games(store: Store, paths: list[Path], options: ImportOptions, emit: Emit) -> ImportResult:
     """A record that is damaged or illegal is reported, and the rest go in."""
-    importer = _Importer(store, doctor, plague, tournament)
-    items = records_under(paths, emit, encoding)
+    importer = _Importer(store, options)
+    items = records_under(paths, emit, options.encoding)
     while batch := list(islice(items, _BATCH)):
         for error in importer.add_all(batch):
-            emit(Notice(str(error), logging.ERROR))
+            emit(Notice(error, logging.ERROR))
     result = ImportResult(**importer.counts)
     if not result.added + result.known + result.refused:
         raise ArenaError(f"there is no SGF record in {', '.join(map(str, paths))}")
@@ -62,125 +66,79 @@ def import_games(
 
 
 class _Importer:
-    """Stores records once each. It keeps a hash of every stored game, to know one that comes again."""
+    """Stores the records that are not here yet, and counts what becomes of each."""
 
-    def __init__(self, store: Store, doctor: str | None, plague: str | None, tournament: str | None) -> None:
+    def __init__(self, store: Store, options: ImportOptions) -> None:
         self.counts: Counter[str] = Counter()
-        self._store, self._names, self._tournament = store, (doctor, plague), tournament
-        self._known: set[int] = set()
-        self._unnamed: dict[int, int] = {}
-        self._last_id = 0
-        self._renamed_to: dict[str, list[str]] = {}
-        for each in tournaments.every_tournament(store):
-            for former_name in each.former_names:
-                self._renamed_to.setdefault(former_name, []).append(each.name)
-        self._by_model: dict[tuple[object, ...], list[Entrant]] = {}
-        for entrant in roster.registered(store):
-            if entrant.model:
-                self._by_model.setdefault((entrant.model, entrant.precision, entrant.search), []).append(entrant)
+        self._store, self._options = store, options
+        self._causes_given: set[str] = set()
+        self._first_names: dict[str, list[str]] = {}
+        for tournament in tournaments.every_tournament(store):
+            for name in tournament.names:
+                self._first_names.setdefault(name, []).append(tournament.names[0])
 
-    def add_all(self, batch: list[FoundRecord | ArenaError]) -> list[ArenaError]:
-        """Store these in one transaction, and return what was wrong with those that were refused."""
+    def add_all(self, batch: list[FoundRecord | ArenaError]) -> list[str]:
+        """Store these in one transaction. Returns why any were refused; a clash of names is given only once."""
         errors = []
         with self._store.transaction():
-            self._catch_up()
+            players = ImportedPlayers(self._store, self._options.choices)
             for item in batch:
+                if isinstance(item, ArenaError):
+                    errors.append(str(item))
+                    self.counts["refused"] += 1
+                    continue
                 try:
-                    self._add(item)
+                    self._add(self._with_given_names(item.record), players)
+                except UsageError:
+                    raise
                 except ArenaError as error:
-                    errors.append(error)
-        self.counts["refused"] += len(errors)
+                    self.counts["refused"] += 1
+                    if str(error) not in self._causes_given:
+                        self._causes_given.add(str(error))
+                        errors.append(f"{item.where}: {error}")
         return errors
 
-    def _catch_up(self) -> None:
-        """Learn of the games stored since the last batch, by this process or another."""
-        for game, *identity in games.identities(self._store, after=self._last_id):
-            self._last_id = game
-            self._known.add(_identity(*identity))
-            if entrants.UNKNOWN in identity[:2]:
-                self._unnamed[_identity(*identity)] = game
+    def _with_given_names(self, record: Record) -> Record:
+        def named(seat: Seat, given: str | None) -> Seat:
+            own = clean_name(seat.name)
+            return replace(seat, name=given if given and own == entrants.UNKNOWN else own)
 
-    def _add(self, item: FoundRecord | ArenaError) -> None:
-        if isinstance(item, ArenaError):
-            raise item
-        record = item.record
-        doctor, plague = (
-            replace(seat, name=_clean(seat.name) if _clean(seat.name) != entrants.UNKNOWN else name or entrants.UNKNOWN)
-            for seat, name in zip((record.doctor, record.plague), self._names, strict=True)
-        )
-        is_two_players, doctor = doctor.name != plague.name, self._recognised(doctor)
-        plague = self._recognised(plague, unless=doctor.name if is_two_players else None)
-        tournament = self._tournament or (_clean(record.event) if record.event else DEFAULT_TOURNAMENT)
-        record = replace(record, doctor=doctor, plague=plague, event=self._tournament or record.event or tournament)
-        game = doctor.name, plague.name, doctor.seed, plague.seed, games.play_key(record)
-        if any(_identity(*game, name) in self._known for name in (tournament, *self._renamed_to.get(tournament, ()))):
+        doctor, plague = named(record.doctor, self._options.doctor), named(record.plague, self._options.plague)
+        return replace(record, doctor=doctor, plague=plague)
+
+    def _add(self, record: Record, players: ImportedPlayers) -> None:
+        store, play_key, seeds = self._store, games.play_key(record), (record.doctor.seed, record.plague.seed)
+        event = clean_name(record.event) if record.event else DEFAULT_TOURNAMENT
+        identities = self._identities_of(record, play_key, event)
+        known = next(iter(arrivals.with_identity(store, play_key, identities)), None)
+        if known and arrivals.unnamed_id(store) not in (known.doctor, known.plague):
             self.counts["known"] += 1
             return
-        try:
-            newcomers = [self._newcomer(seat, record) for seat in (doctor, plague)]
-        except ArenaError as error:
-            raise ArenaError(f"{item.where}: {error}") from None
-        for entrant in filter(None, newcomers):
-            entrants.save(self._store, entrant)
-        own_names = _clean(item.record.doctor.name), _clean(item.record.plague.name)
-        games.add(self._store, tournament, [record])
-        for names in product(*zip(own_names, (doctor.name, plague.name), strict=True)) if self._unnamed else ():
-            earlier = _identity(names[0], names[1], doctor.seed, plague.seed, games.play_key(record), tournament)
-            if earlier in self._unnamed:  # It was imported before, without a name that it now has.
-                games.remove(self._store, self._unnamed.pop(earlier))
-        self._known.add(_identity(*game, tournament))
+        doctor, plague = players.of(record)
+        name = self._options.tournament or event
+        tournament = tournaments.id_of(store, name) if tournaments.find(store, name) else None
+        seats = entrants.id_of(store, doctor.name), entrants.id_of(store, plague.name)
+        game = Arrival(identities[0], play_key, tournament, *seats, seeds, record.kind)
+        if known := known or arrivals.with_same_content(store, game):
+            if not arrivals.add_names(store, known, game):
+                self.counts["known"] += 1
+                return
+        else:
+            stored = replace(
+                record,
+                doctor=replace(record.doctor, name=doctor.name),
+                plague=replace(record.plague, name=plague.name),
+                event=self._options.tournament or record.event or name,
+                identities=Identities(game.identity, doctor.identity, plague.identity),
+            )
+            games.add_imported(store, name, stored)
         self.counts["added"] += 1
         self.counts["unfinished"] += record.outcome is None
         self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)
 
-    def _recognised(self, seat: Seat, unless: str | None = None) -> Seat:
-        """The seat under the name that its model has here, if it is registered. A copy stays a copy."""
-        name = seat.name or ""
-        base, same = builtins.original(name), self._by_model.get((seat.model, seat.precision, seat.search), [])
-        exact = [entrant.name for entrant in same if entrant.sims == seat.sims]
-        network, sims = builtins.split_sims(base)
-        is_known = base in exact or network == builtins.STARTER.name or (sims and network in (e.name for e in same))
-        if not same or seat.sims is None or is_known:
-            return seat
-        found = (exact[0] if exact else f"{same[0].name}@{seat.sims}") + name[len(base) :]
-        return replace(seat, name=f"{builtins.original(found)}~2" if found == unless else found)
-
-    def _newcomer(self, seat: Seat, record: Record) -> Entrant | None:
-        """The entrant to add for this seat, if it is new. Raises if its name stands for other play here."""
-        name = entrants.check_name(seat.name or "")
-        stored = entrants.find(self._store, name)
-        base = builtins.original(name)
-        original = entrants.find(self._store, base) or ((builtin := builtins.builtin(base)) and builtin.entrant) or None
-        known = stored or (
-            original and Entrant(name, original.kind, original.generation, *original.strength, derived=original.derived)
-        )
-        is_person = GameFlags.PERSON in record.kind and seat.sims is None
-        claimed = Entrant(
-            name,
-            EntrantKind.PERSON if is_person else EntrantKind.IMPORTED,
-            seat.generation,
-            seat.model,
-            seat.sims,
-            seat.precision,
-            seat.search,
-        )
-        if known and known.model and claimed.model and known.strength != claimed.strength:
-            raise ArenaError(
-                f"{name!r} is another model or search here than in this record, so its games would be mixed up; "
-                f"{command('merge')} can give it another name"
-            )
-        return None if stored else known or claimed
-
-
-def _clean(name: str | None) -> str:
-    name = name or ""
-    if name == name.strip() and printable(name) == name:
-        return name or entrants.UNKNOWN
-    return printable(" ".join(name.split())) or entrants.UNKNOWN
-
-
-def _identity(
-    doctor: str | None, plague: str | None, seed: int | None, other_seed: int | None, play: int, event: str
-) -> int:
-    """Two fixtures may give the same game, and both are kept. A record without seeds fills no fixture."""
-    return games.key_of(repr((doctor, plague, seed, other_seed, play, event if seed is not None else None)).encode())
+    def _identities_of(self, record: Record, play_key: int, event: str) -> list[int]:
+        """The one that it carries. For a record with none, each that it may have been given here."""
+        if record.identities:
+            return [record.identities.game]
+        seeds, names = (record.doctor.seed, record.plague.seed), (record.doctor.name or "", record.plague.name or "")
+        return [identity_by_content(play_key, seeds, names, first) for first in self._first_names.get(event, [event])]

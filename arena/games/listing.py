@@ -26,15 +26,11 @@ class GameInfo(Result):
     """None for an unfinished game."""
     turns: int
     _database: Path = field(metadata=NOT_IN_JSON, repr=False, compare=False)
-    _play_key: int = field(metadata=NOT_IN_JSON, repr=False, compare=False)
 
     @cached_property
     def sgf(self) -> str:
         with open_store(self._database) as store:
-            stored = games.get(store, self.id)
-        if stored.play_key != self._play_key:
-            raise referee.ArenaError(f"game {self.id} has been removed, and another has taken its id")
-        return stored.sgf
+            return games.get(store, self.id).sgf
 
     @cached_property
     def record(self) -> Record:
@@ -60,7 +56,6 @@ def list_games(store: Store, which: games.Filter, limit: int | None) -> list[Gam
             game.reason,
             game.turns,
             store.path,
-            game.play_key,
         )
         for game in games.select(store, which, last=limit, with_sgf=False)
     ]

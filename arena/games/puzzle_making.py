@@ -10,11 +10,11 @@ from arena.events import Emit, Notice, ProgressReporter
 from arena.execution.compiling import ensure_compiled
 from arena.results import Result
 from players.tactics.mining import mine_suite
-from players.tactics.puzzles import PROPERTY, Puzzle, PuzzleKind
+from players.tactics.puzzles import Puzzle, PuzzleKind
 from players.tactics.suite import write_suite
-from players.training.dataset import begins_like_dataset, to_rows
+from players.training.dataset import to_rows
 from records import games, read_sgf
-from records.files import atomic_write, check_replaceable
+from records.files import atomic_write
 from records.store import Store
 from referee import ArenaError
 from referee.types import ACTIONS
@@ -33,9 +33,6 @@ def make_puzzles(
     source: tuple[Store, games.Filter] | None, count: int, seed: int, out: Path, dataset: Path | None, emit: Emit
 ) -> PuzzleSuite:
     """`source` chooses stored games. Without it, fresh ones are played from `seed`."""
-    check_replaceable(out, "suite of puzzles", lambda data: f"{PROPERTY}[".encode() in data)
-    if dataset:
-        check_replaceable(dataset, "dataset", begins_like_dataset)
     ensure_compiled(emit, with_tactics=True)
     stored = (read_sgf(game.sgf)[0].game() for game in games.select(*source)) if source else None
     with ProgressReporter(emit, "mine", "puzzles") as progress:

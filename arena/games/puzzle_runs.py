@@ -72,9 +72,11 @@ def run_puzzles(
         raise ArenaError(f"{unfinished[0]} had to be withdrawn after {len(answers[unfinished[0]])} puzzles")
     scores = [_score(name, [(puzzles[number], solved) for number, solved in answers[name].items()]) for name in names]
     if store and store.is_writable and suite is None:
-        roster.add_missing_rows(store, {name: entrants[name] for name in names})
-        for score in scores:
-            stored_entrants.save_puzzle_score(store, score.name, score.solved, score.total)
+        with store.transaction():
+            for score in scores:
+                if roster.is_current(store, entrants[score.name]):  # Nothing kept it from being renamed meanwhile.
+                    roster.enrol(store, {score.name: entrants[score.name]})
+                    stored_entrants.save_puzzle_score(store, score.name, score.solved, score.total)
     return scores
 
 

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from arena.errors import ArenaError
 from arena.results import Result
-from records import games
-from records.backup import back_up
-from records.store import Store, folder_of, open_store
+from arena.text import listed
+from records import games, models
+from records.backup import backing_up, parts_of
+from records.store import Store, folder_of
+from referee.runtime.wording import option
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,22 @@ class BackupResult(Result):
     games: int
 
 
-def make_backup(store: Store, target: Path) -> BackupResult:
-    back_up(store, target)
-    with open_store(target) as copy:
-        folder = f"{target}.files" if folder_of(target).exists() else None
-        return BackupResult(str(target), folder, games.count(copy, games.Filter()))
+def make_backup(store: Store, target: Path, force: bool, without_weights: bool) -> BackupResult:
+    _check_beside(target, force)
+    with backing_up(store, target) as copy:
+        if not without_weights and (lost := models.networks_without_weights(copy)):
+            raise ArenaError(
+                f"no backup was made, as the stored weights of {listed(lost)} are missing or altered; register the"
+                f" checkpoints again to restore them, or copy the rest with {option('without_weights', True)}"
+            )
+        count = games.count(copy, games.Filter())
+    return BackupResult(str(target), f"{target}.files" if folder_of(target).exists() else None, count)
+
+
+def _check_beside(target: Path, force: bool) -> None:
+    """The caller has checked the file itself."""
+    _, folder, log, _ = parts_of(target)
+    if folder.exists() and not force:
+        raise ArenaError(f"{folder} exists already; give another name, or replace it with {option('force', True)}")
+    if log.exists():
+        raise ArenaError(f"{log} exists, so a database of that name is in use; give the backup another name")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.results import Result
-from records import runs, tournaments
+from records import models, runs, tournaments
 from records.store import Store
 
 OLD_LOG_SECONDS = 7 * 24 * 3600
@@ -38,10 +38,12 @@ class Cleaning(Result):
 
 
 def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
+    # The rows go first. Were the files deleted before that is committed, a kill would leave rows without them.
+    if for_real:
+        models.forget_unused(store)
     # Weights are stored within a transaction, so holding one keeps new files from looking unreferenced.
     with store.transaction():
-        in_use = "SELECT model FROM entrants WHERE model IS NOT NULL"
-        needed = {Path(file).name for (file,) in store.execute(f"SELECT file FROM models WHERE sha256 IN ({in_use})")}
+        needed = models.files(store, only_in_use=not for_real)
         weights, checkpoints, logs = (_files_in(store.folder / name) for name in ("weights", "runs", "logs"))
         idle = (name for name in runs.finished_runs(store) if not store.is_running(runs.lock_name(name)))
         finished = {runs.checkpoint_path(store, name) for name in idle}.intersection(checkpoints)
@@ -54,7 +56,6 @@ def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
         usage = [Usage(what, len(files), _size(files), len(old), _size(old)) for what, (files, old) in kinds.items()]
         kept_for_runs = 0 if with_runs else _size(finished)
         if for_real:
-            store.execute(f"DELETE FROM models WHERE sha256 NOT IN ({in_use})")
             for file in (file for _, old in kinds.values() for file in old):
                 file.unlink(missing_ok=True)
     usage.insert(0, _compact_database(store, for_real))
@@ -63,16 +64,15 @@ def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
 
 def _compact_database(store: Store, for_real: bool) -> Usage:
     """Give back the room that removed games have left. That locks the database, so not while anything is running."""
-    page, pages, free = (store.value(f"PRAGMA {fact}") for fact in ("page_size", "page_count", "freelist_count"))
+    size, free = store.size()
     locks = [tournaments.lock_name(each.name) for each in tournaments.every_tournament(store)]
     locks += map(runs.lock_name, runs.names(store))
     if any(map(store.is_running, locks)):
         free = 0
     if free and for_real:
-        store.execute_with_retry("VACUUM")
-        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        free = max(0, pages - store.value("PRAGMA page_count"))
-    return Usage("database", 1, page * pages, 0, page * free)
+        store.compact()
+        free = max(0, size - store.size()[0])
+    return Usage("database", 1, size, 0, free)
 
 
 def _files_in(folder: Path) -> list[Path]:

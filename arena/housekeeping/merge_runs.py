@@ -1,7 +1,10 @@
-"""Bringing in another database's training runs: their losses, their checkpoints and which generations are theirs."""
+"""Bringing in another database's training runs: their losses, their checkpoints and which generations are theirs.
+
+A run is known by its history of losses, which have their times, and not by its name.
+"""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from records import entrants, runs
 from records.files import atomic_file
 from records.runs import Run
 from records.store import Store
+from referee.errors import ArenaError
 
 
 def free_names(name: str) -> Iterator[str]:
@@ -16,42 +20,100 @@ def free_names(name: str) -> Iterator[str]:
     return (name if copy == 1 else f"{name} ({copy})" for copy in count(1))
 
 
-def merge_runs(
-    store: Store, source: Store, names: Mapping[str, str], trust: bool
-) -> tuple[list[str], dict[Path, Path]]:
-    """Returns the runs that are new or got further, and by its place here each checkpoint that should follow."""
-    merged, checkpoints, lineage = [], {}, entrants.lineage(source)
-    for theirs in runs.every_run(source):
-        candidates = ((name, runs.find(store, name)) for name in free_names(theirs.name))
-        name, ours = next((name, ours) for name, ours in candidates if ours is None or _is_same(ours, theirs))
-        is_further = ours is None or (len(theirs.losses) > len(ours.losses) and set(ours.losses) <= set(theirs.losses))
-        if is_further and not store.is_running(runs.lock_name(name)):
-            init = theirs.settings.get("init")
-            runs.save(store, name, theirs.settings | {"init": names.get(init or "", init)}, theirs.parameters)
-            if theirs.losses:
-                runs.add_losses(store, name, theirs.losses)
-            if theirs.name in runs.finished_runs(source):
-                runs.set_finished(store, name)
-            merged.append(name)
-            # Resuming a run of somebody's own class imports that class.
-            if trust or not theirs.settings.get("network_class"):
-                checkpoints[runs.checkpoint_path(store, name)] = runs.checkpoint_path(source, theirs.name)
-        for generation in runs.generations(source, theirs.name):
-            runs.add_generation(store, name, names[generation.name], names.get(lineage[generation.name][1] or ""))
-    return merged, {here: there for here, there in checkpoints.items() if there.is_file()}
+class RunMerger:
+    """Decides what becomes of each of the source's runs, and then stores them. Use it within a transaction.
+
+    One that is ours, and no further on, changes nothing. One that is ours further on replaces ours. Any other arrives
+    as a run of its own, even if the two began as one.
+
+    Attributes:
+        merged: the runs that are new or got further.
+        new_files: the checkpoints that were written, which a failed merge removes again.
+        replaced_files: our own earlier checkpoints, to be removed once the merge is committed.
+    """
+
+    def __init__(self, store: Store, source: Store, trust: bool) -> None:
+        self._store, self._source, self._trust = store, source, trust
+        self._ours = {run.name: run for run in runs.every_run(store)}
+        self._theirs = {run.name: run for run in runs.every_run(source)}
+        self._names = self._choose_names()
+        self.merged: list[str] = []
+        self.new_files: list[Path] = []
+        self.replaced_files: list[Path] = []
+
+    def generation_names(self) -> dict[str, str]:
+        """New names for the generations of a run that has another name here, such as `net (2)-3` for `net-3`."""
+        return {
+            generation.name: name + generation.name.removeprefix(their_name)
+            for their_name, name in self._names.items()
+            for generation in runs.generations(self._source, their_name)
+            if name != their_name and generation.name == f"{their_name}-{generation.generation}"
+        }
+
+    def will_need(self, entrant: str) -> bool:
+        """Whether a run that only this database has will give this name to a generation, if it goes on."""
+        run, _, number = entrant.rpartition("-")
+        return run in self._ours and run not in self._names.values() and number.isdecimal()
+
+    def run(self, entrant_names: Mapping[str, Sequence[str]]) -> None:
+        names, lineage = {old: new[0] for old, new in entrant_names.items()}, entrants.lineage(self._source)
+        for their_name, name in self._names.items():
+            theirs, ours = self._theirs[their_name], self._ours.get(name)
+            if ours is None or len(theirs.losses) > len(ours.losses):
+                self._store_history(theirs, name, names)
+                self._take_checkpoint(theirs, name)
+            elif len(theirs.losses) == len(ours.losses) and not runs.checkpoint_path(self._store, name).exists():
+                self._take_checkpoint(theirs, name)
+            for generation in runs.generations(self._source, their_name):
+                parent = names.get(lineage[generation.name][1] or "")
+                runs.add_generation(self._store, name, names[generation.name], parent)
+
+    def _choose_names(self) -> dict[str, str]:
+        """Each of their runs' name here. The longest chooses first, so that no two replace the same one of ours."""
+        names: dict[str, str] = {}
+        for theirs in sorted(self._theirs.values(), key=lambda run: -len(run.losses)):
+            ours = sorted(self._ours.values(), key=lambda run: (run.name != theirs.name, -len(run.losses)))
+            same = [run.name for run in ours if _begins_with(run, theirs)]
+            behind = [run.name for run in ours if self._can_replace(run, theirs) and run.name not in names.values()]
+            taken = {*self._ours, *names.values(), *self._theirs.keys() - {theirs.name}}
+            names[theirs.name] = next(iter(same + behind), None) or next(
+                name for name in free_names(theirs.name) if name not in taken
+            )
+        return {name: names[name] for name in self._theirs}
+
+    def _can_replace(self, ours: Run, theirs: Run) -> bool:
+        """Our checkpoint could not go on from their generations, so theirs must be able to take its place."""
+        has_own = runs.checkpoint_path(self._store, ours.name).exists()
+        return _begins_with(theirs, ours) and (self._checkpoint_of(theirs) is not None or not has_own)
+
+    def _checkpoint_of(self, theirs: Run) -> Path | None:
+        """Resuming a run of somebody's own class imports that class, so its checkpoint needs trust."""
+        path = runs.checkpoint_path(self._source, theirs.name)
+        return path if path.is_file() and (self._trust or not theirs.settings.get("network_class")) else None
+
+    def _store_history(self, theirs: Run, name: str, entrant_names: Mapping[str, str]) -> None:
+        if self._store.is_running(runs.lock_name(name)):
+            raise ArenaError(f"nothing was merged, as the training run {name!r} is running; wait for it, or stop it")
+        init = theirs.settings.get("init")
+        runs.save(self._store, name, theirs.settings | {"init": entrant_names.get(init or "", init)}, theirs.parameters)
+        if theirs.losses:
+            runs.add_losses(self._store, name, theirs.losses)
+        if theirs.name in runs.finished_runs(self._source):
+            runs.set_finished(self._store, name)
+        self.merged.append(name)
+
+    def _take_checkpoint(self, theirs: Run, name: str) -> None:
+        if (there := self._checkpoint_of(theirs)) is None or self._store.is_running(runs.lock_name(name)):
+            return
+        if name in self._ours:
+            self.replaced_files.append(runs.checkpoint_path(self._store, name))
+        self.new_files.append(here := runs.change_checkpoint_path(self._store, name))
+        with there.open("rb") as original, atomic_file(here) as copy:
+            shutil.copyfileobj(original, copy)
 
 
-def runs_only_here(store: Store, source: Store) -> set[str]:
-    """The names of our runs, but for those that the source has too."""
-    theirs = {run.name: run for run in runs.every_run(source)}
-    return {run.name for run in runs.every_run(store) if run.name not in theirs or not _is_same(run, theirs[run.name])}
-
-
-def _is_same(ours: Run, theirs: Run) -> bool:
-    """Two runs never share even their first losses, which have a time."""
-    return ours.losses[:1] == theirs.losses[:1] and ours.settings.get("seed") == theirs.settings.get("seed")
-
-
-def copy_checkpoint(there: Path, here: Path) -> None:
-    with there.open("rb") as original, atomic_file(here) as copy:
-        shutil.copyfileobj(original, copy)
+def _begins_with(run: Run, earlier: Run) -> bool:
+    """Whether `run` is `earlier`, as it was then or further on. Before its first loss a run has only its name."""
+    if run.settings.get("seed") != earlier.settings.get("seed"):
+        return False
+    return run.losses[: len(earlier.losses)] == earlier.losses if earlier.losses else run.name == earlier.name

@@ -20,8 +20,8 @@ def rename(store: Store, old: str, new: str, is_tournament: bool) -> Renaming:
             what = "tournament" if is_tournament else "entrant or tournament"
             raise UsageError(f"no {what} is named {old!r}; {command('players')} and {command('tournaments')} list them")
         if entrant not in roster.registered(store) or old == entrants.UNKNOWN:
-            hint = f"; for the tournament, add {option('tournament', True)}" * bool(tournaments.find(store, old))
+            hint = f"; for the tournament, add {option('tournament', True)}" if tournaments.find(store, old) else ""
             raise UsageError(f"{old!r} is a built-in, or is named after another entrant, so it keeps its name{hint}")
-        if builtins.builtin(new):
+        if builtins.is_builtin_name(new):
             raise UsageError(f"{new!r} is a built-in's name; choose another")
         return rename_entrant(store, old, check_free_name(new))

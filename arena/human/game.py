@@ -44,11 +44,13 @@ class HumanGame:
         self.outcome: Outcome | None = None
         self._store, self._entrants = store, {player.name: player for player in players.values()}
         self._fixture = Fixture(self.names[Side.DOCTOR], self.names[Side.PLAGUE], 0, start, seed)
-        self._flags = GameFlags.PERSON | (GameFlags.PLAYED_SETUP * (len(start.history) < SETUP_ACTIONS))
+        self._flags = GameFlags.PERSON
+        if len(start.history) < SETUP_ACTIONS:
+            self._flags |= GameFlags.PLAYED_SETUP
         self._date = datetime.date.today().isoformat()
         self._due: Game | None = None
         self._earlier: list[Game] = []
-        roster.add_missing_rows(store, self._entrants)
+        roster.enrol(store, self._entrants)
         options = complete_run_options(store, self._entrants, RunOptions(workers=1))
         self._seats = HumanSeats(self._fixture, self._entrants, options)
 

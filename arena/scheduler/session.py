@@ -203,13 +203,15 @@ def open_session(
     store: Store, spec: TournamentSpec, plan: Plan, options: RunOptions, emit: Emit, *, wait: bool = False
 ) -> Iterator[Session]:
     """With `wait`, a tournament that is running elsewhere is waited for. Otherwise that is an error."""
-    entrants = roster.resolve_all(store, plan.entrants)
-    if len(entrants) < 2:
+    if len(plan.entrants) < 2:
         raise UsageError("a tournament needs at least two entrants")
-    options = complete_run_options(store, entrants, replace(options, turn_time=plan.turn_time or options.turn_time))
     with store.exclusive(tournaments.lock_name(spec.name), wait=wait), ExitStack() as stack:
-        tournament = get_or_create(store, spec, plan)
-        roster.add_missing_rows(store, entrants)
+        entrants = roster.resolve_all(store, plan.entrants)
+        options = complete_run_options(store, entrants, replace(options, turn_time=plan.turn_time or options.turn_time))
+        # Once the plan is stored under the lock, its entrants cannot be renamed or removed.
+        with store.transaction():
+            tournament = get_or_create(store, spec, plan)
+            roster.enrol(store, entrants)
         if tournament.play_setup and not spec.play_setup:
             emit(Notice(f"As when {spec.name!r} was started, the players make the set-up."))
         if tournament.sprt and not spec.sprt:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.text import for_spreadsheet
-from records.files import atomic_write, check_writable
+from records.files import atomic_write
 from records.text import decode
 from referee import ArenaError, Game
-from referee.runtime.wording import command, option
+from referee.runtime.wording import command
 from referee.types import ACTIONS_BY_LETTERS, Position, letters
 
 _COLUMNS = ("tiles", "actions", "player", "games", "doctor_wins", "plague_wins", "turns")
@@ -32,16 +32,6 @@ class Label:
     def win_rate(self) -> float:
         """Doctor's. A draw, which is rare, is half a win."""
         return 0.5 + (self.doctor_wins - self.plague_wins) / (2 * self.games)
-
-
-def check_destination(path: Path) -> None:
-    """Raise before the work if the dataset cannot go there. Only an earlier dataset may be replaced."""
-    if path.exists() and path.stat().st_size:
-        try:
-            read_labels(path)
-        except ArenaError:
-            raise ArenaError(f"{path} exists and is not a dataset; give another {option('out')}") from None
-    check_writable(path)
 
 
 def write_labels(path: Path, labels: list[Label]) -> None:

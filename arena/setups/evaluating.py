@@ -18,7 +18,7 @@ from arena.execution.unstored import play_unstored
 from arena.games.sgf_files import all_records, start_of_record
 from arena.ratings.proportions import wilson_interval
 from arena.results import Result
-from arena.setups.dataset import Label, check_destination, write_labels
+from arena.setups.dataset import Label, write_labels
 from players.agents.builtins import original
 from records.store import Store
 from referee import ArenaError, Game, Side
@@ -54,8 +54,6 @@ def evaluate_setups(
     options: RunOptions,
     emit: Emit,
 ) -> list[SetupEvaluation]:
-    if out:
-        check_destination(out)
     found = all_records(paths, emit)
     positions = [start_of_record(item.record) for item in found]
     if out and (unfinished := [item.name for item in found if len(item.record.history) < SETUP_ACTIONS]):

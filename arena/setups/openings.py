@@ -22,7 +22,7 @@ from arena.setups.candidates import FEATURES, Candidate, CandidateMaker, Handica
 from arena.setups.evaluating import by_entrant
 from players.networks.threads import torch_threads
 from records import Record, write_sgf
-from records.files import atomic_write, check_replaceable
+from records.files import atomic_write
 from records.store import Store
 from referee import ArenaError, Game
 from referee.rules.state import Array
@@ -32,7 +32,6 @@ from referee.types import Position
 _BLOCK = 32
 _MAX_MISSES = 2000
 _FIRST_TOLERANCE = 0.25
-_TITLE = "An even opening"
 
 
 @dataclass(frozen=True)
@@ -60,14 +59,13 @@ class BookSpec:
 
 
 def make_book(store: Store | None, spec: BookSpec, out: Path, options: RunOptions, emit: Emit) -> OpeningBook:
-    check_replaceable(out, "book of openings", lambda data: _TITLE.encode() in data)
     roster.resolve_all(store, spec.players)
     ensure_compiled(emit, with_tactics=True)
     with torch_threads(1):
         maker = _BookMaker(store, spec, options, emit)
         maker.learn()
         openings = maker.choose(spec.count, spec.tolerance, "openings")
-    notes = {"GN": f"{_TITLE} for {', '.join(spec.players)}"}
+    notes = {"GN": f"An even opening for {', '.join(spec.players)}"}
     records = (Record.of(Game(each.position.tiles, each.position.history), notes=notes) for each in openings)
     atomic_write(out, "".join(map(write_sgf, records)).encode())
     return OpeningBook(len(openings), maker.setups_tried, list(spec.players), spec.seed, str(out))

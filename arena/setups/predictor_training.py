@@ -22,7 +22,7 @@ from players.networks.threads import torch_threads
 from players.training.config import TrainConfig
 from players.training.learner import Learner, annealed
 from players.training.memory import explaining_memory
-from records.files import atomic_write, check_writable
+from records.files import atomic_write
 from referee import ArenaError, random_setup
 from referee.types import SETUP_ACTIONS
 
@@ -64,9 +64,6 @@ def train_predictor(
     emit: Emit,
 ) -> PredictorQuality:
     deadline = time.monotonic() + seconds
-    if out.exists():
-        Predictor.load(out)  # Only an earlier predictor may be replaced.
-    check_writable(out)
     device = torch.device(one_device(options.device, emit))
     ensure_compiled(emit)
     training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, options.cores, emit)

@@ -18,6 +18,9 @@ from records.files import atomic_write
 
 _CJK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Hiragino Sans", "WenQuanYi Zen Hei")
 _MAX_NAMED_POINTS = 20
+PLOT_MARK = "A plot by Pathogen Arena"
+"""In a plot's metadata, by which the next one knows that it may replace it."""
+_METADATA = {"png": {"Software": PLOT_MARK}, "svg": {"Creator": PLOT_MARK, "Date": None, "Format": None, "Type": None}}
 
 
 def save_elo_chart(standings: Standings, path: Path) -> None:
@@ -38,8 +41,7 @@ def save_elo_chart(standings: Standings, path: Path) -> None:
         figure = Figure((8, 4.8), layout="constrained")
         _draw(figure.subplots(), chart)
         figure.supxlabel(textwrap.fill(chart.caption, 130), size=8, color="0.35")
-        blank = {"Creator": None, "Date": None, "Format": None, "Type": None} if kind == "svg" else None
-        figure.savefig(out := io.BytesIO(), format=kind, dpi=150, metadata=blank)
+        figure.savefig(out := io.BytesIO(), format=kind, dpi=150, metadata=_METADATA[kind])
     atomic_write(path, out.getvalue())
 
 

@@ -78,7 +78,7 @@ def game(request: Request) -> Response:
 def game_file(request: Request) -> Response:
     stored = stored_game(site_of(request), request.path_params["id"])
     headers = {"Content-Disposition": f'attachment; filename="game-{stored.id}.sgf"'}
-    return Response(stored.sgf, media_type="application/x-go-sgf", headers=headers)
+    return Response(stored.sgf_to_share, media_type="application/x-go-sgf", headers=headers)
 
 
 async def analysis(request: Request) -> Response:

@@ -18,6 +18,8 @@ from records.store import Store
 SAMPLE = 200
 """Games to embed, or one for each pairing of the cross-table if that is more."""
 SAMPLE_BYTES = 2_400_000
+REPORT_MARK = ' · Pathogen Arena</title>\n<meta http-equiv="Content-Security-Policy"'
+"""In the head of every release's report, by which the next one knows that it may replace it."""
 
 
 @dataclass(frozen=True)

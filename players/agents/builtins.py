@@ -26,6 +26,7 @@ STARTER = Entrant(
     sims=32,
     precision="fp32",
     search=1,
+    identity="starter",
 )
 """The last generation of release 1's `arena train --minutes 60 --name starter --seed 1`."""
 STARTER_WEIGHTS = Weights(
@@ -33,7 +34,7 @@ STARTER_WEIGHTS = Weights(
     file_sha256="948c646dfd9f43427963b9f4a6f0849b9c223779e843f06219f4bf4702a0be68",
     parameters=95_988,
 )
-EXPERT = Entrant("expert", EntrantKind.BUILTIN, sims=200, search=1)
+EXPERT = Entrant("expert", EntrantKind.BUILTIN, sims=200, search=1, identity="expert")
 """Its `sims` are thousands of positions a turn, as for `alphabeta-N`."""
 
 
@@ -57,19 +58,19 @@ def split_sims(name: str) -> tuple[str, int | None]:
 
 def builtin(name: str) -> Builtin | None:
     if name in BASELINES:
-        return Builtin(Entrant(name, EntrantKind.BUILTIN), BaselineSpec(name))
+        return Builtin(Entrant(name, EntrantKind.BUILTIN, identity=name), BaselineSpec(name))
     if name == STARTER.name:
         return Builtin(STARTER, network_spec(STARTER, STARTER_WEIGHTS))
     if name == EXPERT.name:
         return Builtin(EXPERT, AlphaBetaSpec(1000 * (EXPERT.sims or 0), is_expert=True))
     base, sims = split_sims(name)
     if base == STARTER.name and sims is not None:
-        entrant = replace(STARTER, name=name, sims=sims)
+        entrant = replace(STARTER.variant(f"@{sims}"), sims=sims)
         return Builtin(entrant, network_spec(entrant, STARTER_WEIGHTS))
     if sims := _budget_in(name, "mcts", MAX_SIMULATIONS):
-        return Builtin(Entrant(name, EntrantKind.BUILTIN, sims=sims, search=1), PlayoutSpec(sims, version=1))
+        return Builtin(_searching(name, sims), PlayoutSpec(sims, version=1))
     if thousands := _budget_in(name, "alphabeta", MAX_THOUSANDS_OF_NODES):
-        return Builtin(Entrant(name, EntrantKind.BUILTIN, sims=thousands, search=1), AlphaBetaSpec(1000 * thousands))
+        return Builtin(_searching(name, thousands), AlphaBetaSpec(1000 * thousands))
     return None
 
 
@@ -78,9 +79,18 @@ def network_spec(entrant: Entrant, weights: Weights) -> NetworkSpec:
     return NetworkSpec(entrant.sims, entrant.search, weights, entrant.precision, entrant.calibration)
 
 
+def is_builtin_name(name: str) -> bool:
+    """Whether the name has the form of a built-in's, whatever its number."""
+    return name in EXAMPLES or re.fullmatch(r"(mcts-|alphabeta-|starter@)[0-9]+", name) is not None
+
+
 def is_reserved(name: str) -> bool:
-    """Whether a user may not register this name. The set never grows, as users' scripts may hold any other."""
-    return name in (*BASELINES, STARTER.name) or original(name) != name or bool(re.fullmatch(r"mcts-[0-9]+", name))
+    """Whether a user may not give this name: it is a built-in's, or ends like the copy `NAME~2`."""
+    return is_builtin_name(name) or original(name) != name
+
+
+def _searching(name: str, budget: int) -> Entrant:
+    return Entrant(name, EntrantKind.BUILTIN, sims=budget, search=1, identity=name)
 
 
 def _budget_in(name: str, family: str, most: int) -> int | None:

@@ -69,14 +69,6 @@ def to_rows(observations: Array, policies: Array, legal: Array, outcomes: Array)
     return rows.tobytes()
 
 
-def begins_like_dataset(data: bytes) -> bool:
-    try:
-        _samples(np.frombuffer(data[:ROW_BYTES].ljust(ROW_BYTES, b"\xff"), "<f4")[None], 0)
-    except ArenaError:
-        return False
-    return True
-
-
 def _first_of(files: list[str]) -> str:
     return ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
 

@@ -11,9 +11,9 @@ from typing import IO
 
 import numpy as np
 
-from players.training.dataset import ROW_BYTES, begins_like_dataset, to_rows
+from players.training.dataset import ROW_BYTES, to_rows
 from players.training.positions import observe_with_legal
-from records.files import atomic_file, check_replaceable
+from records.files import atomic_file
 from referee.rules.state import STATE, Array
 from referee.types import ACTIONS, OBSERVATION_SIZE
 
@@ -105,9 +105,6 @@ def writing_rows(path: Path) -> Iterator[RowWriter]:
     Only a complete file replaces an earlier one. After a failure, the earlier one is renamed.
     """
     is_npz, failure = path.suffix.lower() == ".npz", None
-    check_replaceable(
-        path, "dataset", lambda data: b"observations.npy" in data if is_npz else begins_like_dataset(data)
-    )
     with atomic_file(path) as out, ExitStack() as stack:
         columns = {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in COLUMNS if is_npz}
         writer = _NpzWriter(dict(columns)) if is_npz else _BinWriter(out)

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+from records.identities import ENTRANT_PATTERN, Identities
 from records.record import GameFlags, Seat
 from referee.types import Outcome, Reason, Side
 
@@ -50,3 +51,12 @@ def kind_text(kind: GameFlags) -> str:
 
 def parse_kind(text: str) -> GameFlags:
     return GameFlags(sum(flag for flag in GameFlags if str(flag.name).lower() in text.split(",")))
+
+
+def identities_text(identities: Identities) -> str:
+    return f"{identities.game.to_bytes(8, signed=True).hex()},{identities.doctor},{identities.plague}"
+
+
+def parse_identities(text: str) -> Identities | None:
+    found = re.fullmatch(rf"([0-9a-f]{{16}}),({ENTRANT_PATTERN}),({ENTRANT_PATTERN})", text)
+    return Identities(int.from_bytes(bytes.fromhex(found[1]), signed=True), found[2], found[3]) if found else None

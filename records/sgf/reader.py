@@ -201,7 +201,8 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
     # Release 1 kept other programs' XF and XO as notes, so only values of our own form are taken for ours.
     family = own.get("XF") if re.fullmatch(r"[a-z]{1,20}-[0-9a-f]{1,8}", own.get("XF", "")) else None
     opening = parse_number(own.get("XO")) if family else None
-    taken = {"XF": family, "XO": opening}
+    identities = properties.parse_identities(own.get("XID", ""))
+    taken = {"XF": family, "XO": opening, "XID": identities}
     return Record.of(
         game,
         outcome=outcome,
@@ -215,6 +216,7 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
         kind=properties.parse_kind(own.get("XK", "")),
         family=family,
         opening=opening,
+        identities=identities,
         notes=_notes({name: given for name, given in values.items() if not taken.get(name)}),
         warnings=(*warnings, *_conflicts(values), *game.setup_warnings()),
         line=tree.line,

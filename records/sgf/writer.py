@@ -4,12 +4,14 @@ import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
+from records.identities import Identities
 from records.record import Record, Values
-from records.sgf.properties import APPLICATION, kind_text, protect, result_text, seat_text
+from records.sgf.properties import APPLICATION, identities_text, kind_text, protect, result_text, seat_text
 from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, letters
 
 _VALUES = [f"[{letters(action)}]" for action in range(ACTIONS)]
 _NAMES = re.compile(r"(?<=\])(PW|PB|EV)\[[^\]]*\]")
+_IDENTITIES = re.compile(r"(?<=\])XID(?:\[[^\]]*\])+")
 _WIDTH = len(_VALUES[0])
 _SETUP_NODES = [";C[Setup1]AB"] * 4 + [";C[Setup2]AW", ";C[Setup2]AB"] * 2 + [";C[Setup3]AW"]
 
@@ -35,6 +37,7 @@ def header_lines(record: Record) -> list[str]:
         "XO": record.opening or record.notes.get("XO"),
         "XW": seat_text(record.doctor),
         "XB": seat_text(record.plague),
+        "XID": identities_text(record.identities) if record.identities else record.notes.get("XID"),
     }
     # A note that equals its field may have further values.
     given = record.notes | {name: value for name, value in root.items() if record.notes.get(name) != value}
@@ -86,3 +89,9 @@ def with_names(sgf: str, names: Mapping[str, str]) -> str:
     return (
         _NAMES.sub(lambda old: _text_property(old[1], names[old[1]]) if old[1] in names else old[0], root) + "\n" + rest
     )
+
+
+def with_identities(sgf: str, identities: Identities) -> str:
+    """A record that `write_sgf` wrote, with these identities in place of any that it has."""
+    root, _, rest = sgf.partition("\n")
+    return f"{_IDENTITIES.sub('', root)}XID[{identities_text(identities)}]\n{rest}"

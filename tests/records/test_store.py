@@ -118,7 +118,7 @@ def test_a_migration_is_applied_whole_or_not_at_all(add_migration):
 
 def test_a_migration_can_add_a_column_to_any_table(add_migration):
     def m999(db):
-        for table in set(db.table_names()) - {"_sqlite_migrations"}:
+        for table in set(db.table_names()) - {"_sqlite_migrations", "sqlite_sequence"}:
             db.execute(f"ALTER TABLE {table} ADD COLUMN motto TEXT")
 
     add_migration(m999)

@@ -18,12 +18,12 @@ from referee.protocol import Hello, Welcome
 from referee.wire import MAX_FRAME_BYTES
 from tests.support import PATIENCE, free_ports, wait_for
 
-GUEST = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE, secret="s"))}
+GUEST = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE))}
 
 
 def test_nothing_that_is_sent_stops_it():
     hello = msgpack.packb({"type": "hello", "protocol": 1, "name": "guest", "secret": "s"})
-    with Supervisor(GUEST, RunOptions()) as supervisor, zmq.Context() as context:
+    with Supervisor(GUEST, RunOptions(secrets={"guest": "s"})) as supervisor, zmq.Context() as context:
         context.linger, context.rcvtimeo = 0, PATIENCE * 1000
         with context.socket(zmq.REQ) as socket, context.socket(zmq.DEALER) as rude:
             socket.connect(supervisor.endpoint)
@@ -61,7 +61,11 @@ def test_a_player_outlasts_a_dropped_reply():
     def on_silence(seconds):
         assert seconds < PATIENCE
 
-    with Supervisor(GUEST, RunOptions()) as supervisor, zmq.Context() as context, ThreadPoolExecutor(1) as pool:
+    with (
+        Supervisor(GUEST, RunOptions(secrets={"guest": "s"})) as supervisor,
+        zmq.Context() as context,
+        ThreadPoolExecutor(1) as pool,
+    ):
         context.linger, context.rcvtimeo = 0, PATIENCE * 1000
         with context.socket(zmq.ROUTER) as front, context.socket(zmq.REQ) as back:
             front.bind(endpoint := f"{supervisor.endpoint}-relay")
@@ -91,15 +95,15 @@ def test_a_child_that_cannot_decode_a_command_says_so_and_fails(module):
 def test_the_last_reply_leaves_before_it_exits():
     server_key, secret_key = zmq.curve_keypair()
     public_key, own_key = zmq.curve_keypair()
-    contenders = {
-        "guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE, secret="s", public_key=public_key.decode()))
-    }
+    contenders = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE, public_key=public_key.decode()))}
     endpoint = f"tcp://127.0.0.1:{free_ports(1)[0]}"
     with zmq.Context() as context, context.socket(zmq.REQ) as socket:
         socket.linger, socket.rcvtimeo = 0, PATIENCE * 1000
         socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = server_key, public_key, own_key
         socket.connect(endpoint)
-        with Supervisor(contenders, RunOptions(listen=endpoint, secret_key=secret_key.decode())) as supervisor:
+        with Supervisor(
+            contenders, RunOptions(secrets={"guest": "s"}, listen=endpoint, secret_key=secret_key.decode())
+        ) as supervisor:
             socket.send(msgpack.packb({"type": "hello", "protocol": 1, "name": "guest", "secret": "s"}))
             wait_for(lambda: any(isinstance(event, control.Joined) for _, event in supervisor.poll(1)))
             supervisor.referee.send(control.Close())

@@ -143,7 +143,7 @@ def test_cleaning_removes_only_what_nothing_needs(arena, old):
     for name in ("old.log", "new.log"):
         (logs / name).write_text("x")
     os.utime(logs / "old.log", (0, 0))
-    old.remove("old")
+    old.remove("old", yes=True)
     files = set(Path("arena.db.files").rglob("*.*"))
     assert "would free" in arena("clean", "--dry-run").out and set(Path("arena.db.files").rglob("*.*")) == files
     assert "--runs would free" in arena("clean").out
@@ -165,7 +165,7 @@ def test_only_a_near_spelling_is_suggested(arena, typed, meant):
 def test_a_copy_can_be_removed_alone_and_a_listed_game_is_never_taken_for_another(old):
     old.tournament("old", "old~2", name="null", pairs=1)
     listed = old.games(tournament="null")[0]
-    assert old.remove("old~2").entrants == ["old~2"] and "old" in [player.name for player in old.players()]
+    assert old.remove("old~2", yes=True).entrants == ["old~2"] and "old" in [player.name for player in old.players()]
     old.tournament("random", "query", name="next", pairs=1)
     with pytest.raises(ArenaError, match="has been removed"):
         listed.position()

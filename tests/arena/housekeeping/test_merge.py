@@ -82,7 +82,7 @@ def test_an_interrupted_merge_leaves_nothing(monkeypatch):
     def interrupt(*_arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(merging, "merge_runs", interrupt)
+    monkeypatch.setattr(merging.RunMerger, "run", interrupt)
     with pytest.raises(KeyboardInterrupt):
         here.merge("there/arena.db")
     assert contents("here.db") == before

@@ -1,0 +1,176 @@
+"""Telling who an entrant from another database, or from its SGFs, is in this one."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from msgspec.structs import replace
+
+from arena.entrants.kinds import kind_of
+from arena.entrants.registering import check_free_name
+from arena.errors import UsageError
+from arena.text import listed
+from players.agents import builtins
+from records import entrants
+from records.entrants import Entrant, EntrantKind
+from records.identities import split_variant
+from records.store import Store
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+
+@dataclass(frozen=True, slots=True)
+class NameChoices:
+    """What the user says of arriving entrants.
+
+    `names` gives some of them a name here; where one of ours has that name, the two are one player. `prefix` goes
+    before the name of any other that has a namesake here.
+    """
+
+    names: Mapping[str, str] = field(default_factory=dict)
+    prefix: str | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, str] | Iterable[str], prefix: str | None) -> Self:
+        """From a dict, or from texts like `OLD=NEW`."""
+        if isinstance(given, Mapping):
+            return cls(dict(given), prefix)
+        pairs = [text.partition("=") for text in ([given] if isinstance(given, str) else given)]
+        if wrong := ["".join(parts) for parts in pairs if not all(parts)]:
+            raise UsageError(f"{option('map')} takes OLD=NEW, not {wrong[0]!r}")
+        return cls({old: new for old, _, new in pairs}, prefix)
+
+
+class NameClash(ArenaError):
+    """Arriving entrants have names that stand for other players here. `could_be_ours` has those that might not."""
+
+    def __init__(self, names: list[str], could_be_ours: list[str]) -> None:
+        self.names, self.could_be_ours = names, could_be_ours
+        text = f"other entrants here are, or will be, named {listed([*map(repr, names)], 5)}; give a new name with"
+        text += f" {option('map', f'{names[0]}=NEW')}, or to all that clash with {option('prefix', 'other-')}"
+        if could_be_ours:
+            text += f"; if it is the same player, say so with {option('map', f'{could_be_ours[0]}={could_be_ours[0]}')}"
+        super().__init__(text)
+
+
+class EntrantMatcher:
+    """Finds each arriving entrant among ours by its identity, or else gives it a name. Nothing is stored.
+
+    A name alone never makes two entrants one. `is_promised` says which unused names are not free all the same.
+    """
+
+    def __init__(
+        self, store: Store, choices: NameChoices, is_promised: Callable[[str], bool] = lambda _name: False
+    ) -> None:
+        self._choices, self._is_promised = choices, is_promised
+        self._by_name: dict[str, Entrant] = {}
+        self._names_by_identity: dict[str, str] = {}
+        for entrant in entrants.everyone(store):
+            self.remember(entrant)
+
+    def remember(self, entrant: Entrant) -> None:
+        self._by_name[entrant.name] = entrant
+        self._names_by_identity |= dict.fromkeys(entrant.identities, entrant.name)
+
+    def named(self, name: str) -> Entrant | None:
+        return self._by_name.get(name)
+
+    def names_of(self, theirs: Entrant) -> list[str]:
+        """Those here that share an identity with it."""
+        return list(dict.fromkeys(filter(None, map(self._names_by_identity.get, theirs.identities))))
+
+    def place(self, theirs: Entrant, met_as: str | None = None) -> Entrant:
+        """The entrant that it is here, as that should now be stored. Raises `NameClash`.
+
+        A variant's original must be placed first. `met_as` is whoever has its seat here in a game that both have.
+        """
+        name = self._name_for(theirs, met_as)
+        foreign = [each for each in theirs.identities if self._names_by_identity.get(each, name) == name]
+        ours = self._by_name.get(name)
+        placed = _combined(ours, theirs, foreign) if ours else replace(theirs, name=name)
+        if ours is None and placed.is_variant and placed.kind is not EntrantKind.BUILTIN:
+            placed = self._following_its_original(placed, foreign)
+        self.remember(placed)
+        return placed
+
+    def _name_for(self, theirs: Entrant, met_as: str | None) -> str:
+        if known := self.names_of(theirs):
+            return known[0]
+        if theirs.kind is EntrantKind.BUILTIN or theirs.name == entrants.UNKNOWN:
+            return self._fixed_name(theirs.name, theirs)
+        original, ending = split_variant(theirs.identity)
+        if ending and original in self._names_by_identity:
+            return self._fixed_name(self._names_by_identity[original] + ending, theirs)
+        if met_as and _may_have_met(self._by_name[met_as], theirs):
+            return met_as
+        given, prefix = self._choices.names.get(theirs.name), self._choices.prefix
+        if given is not None:
+            if (ours := self._by_name.get(given)) and can_be_one(ours, theirs):
+                return given
+            candidates = [given if given == theirs.name else check_free_name(given)]
+        else:
+            candidates = [theirs.name, entrants.check_name(prefix + theirs.name)] if prefix else [theirs.name]
+        if name := next(filter(self._is_free, candidates), None):
+            return name
+        ours = self._by_name.get(theirs.name)
+        raise NameClash([given or theirs.name], [theirs.name] if ours and can_be_one(ours, theirs) else [])
+
+    def _fixed_name(self, name: str, theirs: Entrant) -> str:
+        """A built-in's name, or one that follows from the original's."""
+        if (ours := self._by_name.get(name)) and not can_be_one(ours, theirs):
+            raise ArenaError(f"their {theirs.name!r} must be called {name!r} here, which is taken; rename ours first")
+        return entrants.check_name(name)
+
+    def _is_free(self, name: str) -> bool:
+        return name not in self._by_name and not builtins.is_builtin_name(name) and not self._is_promised(name)
+
+    def _following_its_original(self, variant: Entrant, identities: list[str]) -> Entrant:
+        """With the kind and the identity of its original here, which may differ from those that it came with."""
+        theirs, ending = split_variant(variant.identity)
+        if (name := self._names_by_identity.get(theirs)) is None:
+            return variant
+        own = self._by_name[name].variant(ending)
+        aliases = tuple(each for each in identities if each != own.identity) or None
+        facts = {"sims": variant.sims, "note": variant.note, "tags": variant.tags, "retired": False}
+        return replace(own, aliases=aliases, derived="@" in ending, **facts)
+
+
+def can_be_one(ours: Entrant, theirs: Entrant) -> bool:
+    """Whether nothing that is known of the two shows them to be different players."""
+    if EntrantKind.BUILTIN in (ours.kind, theirs.kind) or ours.name == entrants.UNKNOWN:
+        return False
+    if ours.model and theirs.model:
+        return ours.strength == theirs.strength
+    if EntrantKind.IMPORTED in (ours.kind, theirs.kind):
+        return all(not each.model or each.kind is not EntrantKind.IMPORTED for each in (ours, theirs))
+    return ours.kind is theirs.kind
+
+
+def _may_have_met(ours: Entrant, theirs: Entrant) -> bool:
+    """Two programs of one name can play the same game by chance, when both are given the same seed."""
+    is_other_program = (
+        ours.command and theirs.command and (ours.command, ours.folder) != (theirs.command, theirs.folder)
+    )
+    return can_be_one(ours, theirs) and not is_other_program and not ours.is_variant
+
+
+def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> Entrant:
+    """Ours with all that theirs adds. Where ours is only a name, that includes what plays under it."""
+    knows_more = not kind_of(ours).is_playable and (
+        kind_of(theirs).is_playable or (ours.kind is EntrantKind.IMPORTED and ours.sims is None)
+    )
+    player = theirs if knows_more else ours
+    identity = (
+        theirs.identity if theirs.model and not ours.model and theirs.identity in their_identities else ours.identity
+    )
+    aliases = tuple(each for each in dict.fromkeys([*ours.identities, *their_identities]) if each != identity)
+    return replace(
+        player,
+        name=ours.name,
+        identity=identity,
+        aliases=aliases or None,
+        retired=ours.retired,
+        generation=theirs.generation if ours.generation is None else ours.generation,
+        note=ours.note or theirs.note,
+        tags=tuple(dict.fromkeys([*(ours.tags or ()), *(theirs.tags or ())])) or None,
+    )

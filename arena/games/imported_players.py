@@ -1,0 +1,109 @@
+"""Finding the entrants that an imported record's seats stand for, and adding those that are new."""
+
+from msgspec.structs import replace
+
+from arena.entrants import roster
+from arena.entrants.matching import EntrantMatcher, NameChoices
+from players.agents import builtins
+from records import entrants
+from records.entrants import Entrant, EntrantKind
+from records.files import printable
+from records.identities import UNNAMED, split_variant
+from records.record import GameFlags, Record, Seat
+from records.store import Store
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+
+class ImportedPlayers:
+    """The players of records, for the length of one transaction.
+
+    A record that the arena wrote has its players' identities. Of any other, only the names and the models are known.
+    """
+
+    def __init__(self, store: Store, choices: NameChoices) -> None:
+        self._store, self._choices = store, choices
+        self._matcher = EntrantMatcher(store, choices)
+        self._by_model: dict[tuple[object, ...], list[Entrant]] = {}
+        for entrant in roster.registered(store):
+            if entrant.model:
+                self._by_model.setdefault((entrant.model, entrant.precision, entrant.search), []).append(entrant)
+
+    def of(self, record: Record) -> tuple[Entrant, Entrant]:
+        """Doctor and Plague, as they are now stored. If either is refused, neither is added."""
+        _, white, black = record.identities or (None, UNNAMED, UNNAMED)
+        is_two_players = record.doctor.name != record.plague.name
+        try:
+            with self._store.savepoint():
+                doctor = self._entrant(record.doctor, white, record.kind, unless=None)
+                return doctor, self._entrant(record.plague, black, record.kind, doctor.name if is_two_players else None)
+        except ArenaError:
+            self._matcher = EntrantMatcher(self._store, self._choices)
+            raise
+
+    def _entrant(self, seat: Seat, identity: str, flags: GameFlags, unless: str | None) -> Entrant:
+        name = entrants.check_name(seat.name or "")
+        kind = EntrantKind.PERSON if GameFlags.PERSON in flags and seat.sims is None else EntrantKind.IMPORTED
+        theirs = Entrant(name, kind, seat.generation, seat.model, seat.sims, seat.precision, seat.search)
+        if identity == UNNAMED:
+            return self._by_name(replace(theirs, name=self._name_here(theirs, unless)))
+        original, ending = split_variant(identity)
+        if builtins.is_builtin_name(original):
+            return self._store_if_changed(self._matcher.place(roster.resolve(None, identity).entrant))
+        if ending:
+            sims = None if "@" in ending else seat.sims  # The record does not give the original's own.
+            base = replace(theirs, name=name.removesuffix(ending) or name, identity=original, sims=sims)
+            self._by_identity(base)
+        return self._by_identity(replace(theirs, identity=identity))
+
+    def _by_identity(self, theirs: Entrant) -> Entrant:
+        known = [self._matcher.named(name) for name in self._matcher.names_of(theirs)]
+        placed = self._matcher.place(theirs)
+        return placed if placed in known else self._store_if_changed(placed)
+
+    def _store_if_changed(self, entrant: Entrant) -> Entrant:
+        if entrant != entrants.find(self._store, entrant.name):
+            self._matcher.remember(entrant := entrants.save(self._store, entrant))
+        return entrant
+
+    def _name_here(self, theirs: Entrant, unless: str | None) -> str:
+        """The name that the user gives it, or else that its model has here. A copy stays a copy."""
+        base = builtins.original(theirs.name)
+        copy = theirs.name.removeprefix(base)
+        if base in self._choices.names:
+            return entrants.check_name(self._choices.names[base] + copy)
+        same = self._by_model.get((theirs.model, theirs.precision, theirs.search), [])
+        exact = [entrant.name for entrant in same if entrant.sims == theirs.sims]
+        network, sims = builtins.split_sims(base)
+        is_known = base in exact or network == builtins.STARTER.name or (sims and network in (e.name for e in same))
+        if not same or theirs.sims is None or is_known:
+            return theirs.name
+        found = (exact[0] if exact else f"{same[0].name}@{theirs.sims}") + copy
+        return f"{builtins.original(found)}~2" if found == unless else found
+
+    def _by_name(self, theirs: Entrant) -> Entrant:
+        """Whoever has the name here, unless the record shows that it was other weights."""
+        ours = self._matcher.named(theirs.name) or self._unstored(theirs.name)
+        if ours and ours.model and theirs.model and ours.strength != theirs.strength:
+            if self._choices.prefix and not theirs.name.startswith(self._choices.prefix):
+                return self._by_name(replace(theirs, name=entrants.check_name(self._choices.prefix + theirs.name)))
+            raise ArenaError(
+                f"{theirs.name!r} is another model or search here than in this record, so its games would be mixed up;"
+                f" give it another name with {option('map', f'{theirs.name}=NEW')}"
+            )
+        return self._matcher.named(theirs.name) or self._store_if_changed(ours or theirs)
+
+    def _unstored(self, name: str) -> Entrant | None:
+        """A built-in, or a copy of an entrant, that has no row yet."""
+        base = builtins.original(name)
+        builtin = builtins.builtin(base)
+        original = self._matcher.named(base) or (builtin.entrant if builtin else None)
+        return original.variant(name.removeprefix(base)) if original else None
+
+
+def clean_name(name: str | None) -> str:
+    """A record's name for a player or an event, as it can be stored."""
+    name = name or ""
+    if name == name.strip() and printable(name) == name:
+        return name or entrants.UNKNOWN
+    return printable(" ".join(name.split())) or entrants.UNKNOWN

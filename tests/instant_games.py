@@ -1,0 +1,43 @@
+"""Games with no referee and no workers, for tests of what is stored rather than of play."""
+
+import random
+from contextlib import contextmanager
+from unittest import mock
+
+from arena.execution.types import PlayedFixture
+from referee import Game, Reason, Side
+from referee.control import Ended
+
+
+def resigned_game(fixture, chance, winner=None):
+    """Four turns of random actions, and then a resignation."""
+    game = Game(fixture.start.tiles, fixture.start.history)
+    last_turn = game.turn + 4
+    while game.turn < last_turn and not game.is_over:
+        game.play(chance.choice(game.legal_actions()))
+    if game.is_over:
+        return resigned_game(fixture, chance, winner)
+    winner = winner or chance.choice(list(Side))
+    return Ended(0, game.history, game.turn_lengths, game.turn, winner, Reason.RESIGNATION)
+
+
+def by_the_seeds(fixture):
+    """The same game whenever the fixture is the same, as between built-ins."""
+    return resigned_game(fixture, random.Random(str([fixture.seat_seed(side) for side in Side])))
+
+
+@contextmanager
+def instant_games(play=by_the_seeds):
+    """Within the block, `play` gives the game for each fixture of a tournament."""
+
+    class InstantExecutor:
+        def play(self, schedule):
+            while len(schedule):
+                fixture = schedule.take(next(iter(schedule.pairings())))
+                yield [PlayedFixture(fixture, play(fixture))]
+
+        def work_in_progress(self):
+            return 0.0
+
+    with mock.patch("arena.scheduler.session.Session._start_executor", lambda _session: InstantExecutor()):
+        yield
