@@ -183,7 +183,7 @@ def test_a_run_that_went_on_in_both_copies_becomes_two_that_each_resume():
         "net (2)-2": "net (2)-1",
     }
     back = there.merge(here.path)
-    assert sorted(back.runs) == ["net", "net (2)"] and back.entrant_names["net (2)-2"] == "net-2"
+    assert sorted(back.runs) == ["net", "net (3)"] and back.entrant_names["net (2)-2"] == "net-2"
     with open_store(here.path) as ours, open_store(there.path) as theirs:
         assert runs.checkpoint_path(theirs, "net").read_bytes() == runs.checkpoint_path(ours, "net (2)").read_bytes()
     assert len(list(Path("there/arena.db.files/runs").iterdir())) == 2

@@ -57,7 +57,8 @@ def test_models_are_known_by_their_weights_and_tournaments_by_their_terms():
     assert contents("here.db") == before
     result = here.merge("there.db", map="gen2=their gen2")
     assert result.entrant_names == {"first": "gen1", "first~2": "gen1~2", "gen2": "their gen2"}
-    assert (result.tournament_names, result.games, result.known) == ({"other": "other (2)"}, 24, 2)
+    # Under its other name it had other seeds, so its two games in our own fixtures are other games, and are kept.
+    assert (result.tournament_names, result.games, result.known) == ({"other": "other (2)"}, 26, 0)
     assert here.tournament("gen1", "their gen2", "random", pairs=2).played == 0
     verified = here.verify(replay=30, workers=1)
     assert (verified.replayed, verified.problems) == (28, [])
