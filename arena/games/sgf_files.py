@@ -23,7 +23,7 @@ class FoundRecord:
     """A record with the file that it came from, and its place among that file's games."""
 
     path: Path
-    """For a file in an archive, the archive's path and then the path inside it."""
+    """The file's path. For a file in an archive, that is the archive's path and then the path inside it."""
     record: Record
     index: int
 
@@ -33,12 +33,12 @@ class FoundRecord:
 
     @property
     def name(self) -> str:
-        """The file, with the line only where it is not the first record's."""
+        """The record's name in a table: its file, and also its line unless it is the file's first record."""
         return str(self.path) if self.index == 0 else self.where
 
 
 def records_under(paths: Iterable[Path], emit: Emit, encoding: str | None = None) -> Iterator[FoundRecord | ArenaError]:
-    """Each record, or in its place what is wrong with it. A warning that a file repeats is given once."""
+    """Yield each record, or an error for a damaged one. A warning that a file repeats is given once."""
     given: set[tuple[Path, str]] = set()
     for item in _records(paths, emit, encoding):
         if isinstance(item, FoundRecord):
@@ -50,9 +50,9 @@ def records_under(paths: Iterable[Path], emit: Emit, encoding: str | None = None
 
 
 def all_records(paths: Iterable[Path], emit: Emit) -> list[FoundRecord]:
-    """Every record, for its position alone. Raises at the first that is damaged, and if there are none."""
+    """Every record, for a caller that needs only the moves. Raises at a damaged record, and if there is none."""
     paths = list(paths)
-    found = _all(_records(paths, emit, None), paths)
+    found = _all(_records(paths, emit, moves_only=True), paths)
     for item in found:
         if item.record.warnings:  # Those about the encoding of its names do not matter here.
             for warning in item.record.game().setup_warnings():
@@ -68,7 +68,7 @@ def first_record(path: Path, emit: Emit, encoding: str | None = None) -> Record:
 
 
 def start_of_record(record: Record) -> Position:
-    """An unfinished game goes on from where it stops. A finished one gives its set-up."""
+    """The starting position that a record gives: a finished game's set-up, or where an unfinished game stops."""
     return Position(record.tiles, record.history[:SETUP_ACTIONS] if record.outcome else record.history)
 
 
@@ -87,12 +87,14 @@ def _all(items: Iterable[FoundRecord | ArenaError], paths: list[Path]) -> list[F
     return found
 
 
-def _records(paths: Iterable[Path], emit: Emit, encoding: str | None) -> Iterator[FoundRecord | ArenaError]:
+def _records(
+    paths: Iterable[Path], emit: Emit, encoding: str | None = None, moves_only: bool = False
+) -> Iterator[FoundRecord | ArenaError]:
     if encoding is not None:
         check_encoding(encoding)
     passed_over = []
     for path, is_named in files_under(paths):
-        for item in _contents(path, is_named, encoding):
+        for item in _contents(path, is_named):
             if isinstance(item, ArenaError):
                 yield item
                 continue
@@ -100,21 +102,24 @@ def _records(paths: Iterable[Path], emit: Emit, encoding: str | None) -> Iterato
             if data is None:
                 passed_over.append(name)
                 continue
-            for index, record in enumerate(read_each(data, encoding=encoding)):
+            for index, record in enumerate(read_each(data, encoding=encoding, moves_only=moves_only)):
                 if isinstance(record, SgfError):
                     yield ArenaError(f"{name}:{record.line}: {record.cause}")
                 else:
                     yield FoundRecord(name, record, index)
     if passed_over:
-        more = f" and {len(passed_over) - 1} more" * (len(passed_over) > 1)
+        more = f" and {len(passed_over) - 1} more" if len(passed_over) > 1 else ""
         emit(Notice(f"Passed over {passed_over[0]}{more}: not SGF."))
 
 
-def _contents(path: Path, is_named: bool, encoding: str | None) -> Iterator[tuple[Path, bytes | None] | ArenaError]:
-    """The file, or each file in it if it is an archive. One that is neither named nor looks like SGF has no bytes."""
+def _contents(path: Path, is_named: bool) -> Iterator[tuple[Path, bytes | None] | ArenaError]:
+    """Yield the name and bytes of a file, or of each file in it if it is an archive.
+
+    The bytes are None for a file that the user did not name and that does not look like SGF.
+    """
 
     def is_wanted(name: Path, head: bytes, is_named: bool) -> bool:
-        return is_named or ".sgf" in name.name.lower() or is_sgf(head[:_HEAD_BYTES], encoding=encoding)
+        return is_named or ".sgf" in name.name.lower() or is_sgf(head[:_HEAD_BYTES])
 
     try:
         with path.open("rb") as file:

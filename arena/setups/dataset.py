@@ -7,7 +7,7 @@ from pathlib import Path
 
 from arena.text import for_spreadsheet
 from records.files import atomic_write, check_writable
-from records.text import decode
+from records.text import read_text
 from referee import ArenaError, Game
 from referee.runtime.wording import command, option
 from referee.types import ACTIONS_BY_LETTERS, Position, letters
@@ -60,7 +60,7 @@ def write_labels(path: Path, labels: list[Label]) -> None:
 
 
 def read_labels(path: Path) -> list[Label]:
-    lines = decode(path.read_bytes()).splitlines()
+    lines = read_text(path).splitlines()
     start = next((n for n, line in enumerate(lines) if all(column in line.lower() for column in _COLUMNS)), None)
     if start is None:
         raise ArenaError(

@@ -45,8 +45,13 @@ def read_sgf(text_or_bytes: str | bytes, *, encoding: str | None = None) -> list
     return records
 
 
-def read_each(source: str | bytes, *, encoding: str | None = None) -> Iterator[Record | SgfError]:
-    """Each game, or in its place what is wrong with it."""
+def read_each(
+    source: str | bytes, *, encoding: str | None = None, moves_only: bool = False
+) -> Iterator[Record | SgfError]:
+    """Yield each game, or an error for one that is damaged or illegal.
+
+    A caller that needs no names or comments passes `moves_only`, and then also gets games that cannot be decoded.
+    """
     if len(source) > grammar.MAX_FILE_BYTES:
         yield SgfError(f"an SGF file may have {grammar.MAX_FILE_BYTES >> 20} MiB")
         return
@@ -54,7 +59,10 @@ def read_each(source: str | bytes, *, encoding: str | None = None) -> Iterator[R
     texts = [grammar.with_plain_newlines(passage.text) for passage in passages]
     ends = list(accumulate(map(len, texts)))[:-1]
     for tree in grammar.parse("".join(texts)):
-        warning = passages[bisect(ends, tree.start)].warning
+        _, warning, undecodable = passages[bisect(ends, tree.start)]
+        if undecodable and not moves_only:
+            yield SgfError(undecodable, tree.line)
+            continue
         try:
             if isinstance(tree, SgfError):
                 raise tree
@@ -64,9 +72,10 @@ def read_each(source: str | bytes, *, encoding: str | None = None) -> Iterator[R
             yield SgfError(f"{error.cause} ({warning})", error.line) if warning else error
 
 
-def is_sgf(head: bytes, *, encoding: str | None = None) -> bool:
-    """Whether a file that begins with these bytes looks like SGF."""
-    return b"(" in head and grammar.looks_like_sgf("".join(passage.text for passage in decode_games(head, encoding)))
+def is_sgf(head: bytes) -> bool:
+    """Whether a file that begins with these bytes looks like SGF, in any encoding."""
+    # SGF's syntax is ASCII, which UTF-16 and UTF-32 only pad with zeros.
+    return grammar.looks_like_sgf(head.replace(b"\0", b"").decode("ascii", "ignore"))
 
 
 @dataclass

@@ -1,11 +1,12 @@
-import codecs
 import re
+from pathlib import Path
 
 import pytest
 
+from arena.games.sgf_files import read_setups
 from records import SgfError, read_sgf
 from records.sgf.reader import is_sgf, read_each
-from records.text import decode
+from records.text import read_text
 from referee import ArenaError
 from tests.support import finished_game, sgf_of
 
@@ -38,6 +39,11 @@ def read(data, **options):
         ("医生", "Big5", "utf-16-le"),
         ("José", "ISO-8859-1", "utf-32"),
         ("λ→β 😀", None, "utf-8"),
+        ("gen™", None, "utf-8"),
+        ("José", "UTF-16", "utf-8"),
+        ("AIプレイヤー", "cp932", "cp932"),
+        ("AlphaGo对Lee", "GB2312", "gb2312"),
+        ("Dvořák", "ISO-8859-2", "iso8859-2"),
         ("plain", "no such thing", "ascii"),
         ("plain", "UTF-16", "ascii"),
     ],
@@ -48,27 +54,35 @@ def test_forms_that_need_no_guess(name, declared, encoding):
     assert is_sgf(data[:301])
 
 
+@pytest.mark.parametrize("declared", [None, "ANSI", "hex", "UTF-16"])
+def test_a_guess_is_reported(declared):
+    ((doctor, _, (warning,)),) = read(game("José", declared, "cp1252"))
+    assert doctor == "José"
+    assert "(cp1252) was assumed" in warning and "encoding=" in warning
+
+
 @pytest.mark.parametrize(
-    ("name", "declared", "encoding", "assumed"),
+    ("name", "declared", "encoding", "cause"),
     [
-        ("José", None, "cp1252", "cp1252"),
-        ("José", "UTF-8", "cp1252", "cp1252"),
-        ("José", "US-ASCII", "cp1252", "cp1252"),
-        ("José", "ANSI", "cp1252", "cp1252"),
-        ("José", "hex", "cp1252", "cp1252"),
-        ("José", "ISO-8859-1", "utf-8", "UTF-8"),
-        ("医生", "GB2312", "utf-8", "UTF-8"),
-        ("José", "UTF-16", "utf-8", "UTF-8"),
+        ("José", "UTF-8", "cp1252", "some bytes do not fit CA[UTF-8]"),
+        ("café noir", "GB2312", "cp1252", "some bytes do not fit CA[GB2312]"),
+        ("José", "GB2312", "cp1252", "looks like Windows-1252, not CA[GB2312]"),
+        ("Müller", "GBK", "cp1252", "looks like Windows-1252"),
+        ("Émile", "Big5", "cp1252", "looks like Windows-1252"),
+        ("Größe", "GB2312", "cp1252", "looks like Windows-1252"),
+        ("Hélène", "Shift_JIS", "cp1252", "looks like Windows-1252"),
+        ("José", "ISO-8859-1", "utf-8", "looks like UTF-8, not CA[ISO-8859-1]"),
+        ("Ян", "windows-1251", "utf-8", "looks like UTF-8"),
+        ("José", "GB2312", "utf-8", "looks like UTF-8"),
+        ("医生", "GBK", "utf-8", "looks like UTF-8"),
+        ("、", None, "shift_jis", "no known encoding is declared"),
     ],
 )
-def test_a_guess_is_reported(name, declared, encoding, assumed):
-    ((doctor, _, (warning,)),) = read(game(name, declared, encoding))
-    assert doctor == name and assumed in warning and "assumed" in warning
-
-
-def test_a_declaration_decides_even_when_it_is_doubtful():
-    ((doctor, _, (warning,)),) = read(game("医生", "GBK", "utf-8"))
-    assert doctor == "医生".encode().decode("gbk") and "encoding='utf-8'" in warning
+def test_a_game_in_another_encoding_is_refused_until_that_is_given(name, declared, encoding, cause):
+    data = game(name, declared, encoding)
+    with pytest.raises(SgfError, match=f"{re.escape(cause)}.*encoding="):
+        read(data)
+    assert read(data, encoding=encoding) == [(name, "b", ())]
 
 
 def test_a_declaration_after_a_comment():
@@ -76,20 +90,34 @@ def test_a_declaration_after_a_comment():
     assert read(data) == [("医生", "b", ())]
 
 
-@pytest.mark.parametrize(("declared", "encoding"), [("UTF-8", "utf-8"), (None, "utf-8"), ("GBK", "gbk")])
-def test_a_damaged_character_spoils_no_name(declared, encoding):
-    data = game("医生", declared, encoding).replace(b"PB[b]", b"PB[b]GC[" + "医".encode(encoding)[:-1] + b" ]")
-    ((doctor, plague, warnings),) = read(data)
-    assert (doctor, plague, len(warnings)) == ("医生", "b", 1)
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_damaged_character_spoils_only_its_game(encoding):
+    whole = game("医生", encoding, encoding)
+    damaged = whole.replace(b"PB[b]", b"PB[b]GC[" + "医".encode(encoding)[:-1] + b" ]")
+    first, second, third = read_each(whole + damaged + whole)
+    assert first.doctor.name == third.doctor.name == "医生"
+    assert f"some bytes do not fit CA[{encoding}]" in second.cause
+    assert second.line == whole.count(b"\n") + 1
 
 
-def test_the_encoding_can_be_given():
+def test_set_ups_are_read_whatever_the_encoding_of_their_names():
+    Path("a.sgf").write_bytes(game("José", "UTF-8", "cp1252"))
+    (position,) = read_setups([Path("a.sgf")], print)
+    assert position.tiles == finished_game(3).tiles
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "cp932", "Windows-31J"])
+def test_the_encoding_can_be_given(encoding):
+    for declared in (None, "Big5"):
+        assert read(game("医者です", declared, "shift_jis"), encoding=encoding) == [("医者です", "b", ())]
+
+
+def test_a_given_encoding_must_exist_and_fit():
     data = game("医者です", None, "shift_jis")
-    assert "assumed" in read(data)[0][2][0]
-    for given in (data, game("医者です", "Big5", "shift_jis")):
-        assert read(given, encoding="shift_jis") == [("医者です", "b", ())]
     with pytest.raises(ArenaError, match="encoding='klingon' names no known encoding"):
         read(data, encoding="klingon")
+    with pytest.raises(SgfError, match="some bytes do not fit encoding='utf-8'"):
+        read(data, encoding="utf-8")
 
 
 def test_an_error_mentions_the_guess_that_may_have_caused_it():
@@ -103,22 +131,30 @@ def test_each_game_of_a_collection_has_its_own_encoding():
         ("瘟疫", None, "gb2312"),
         ("Zoë", None, "utf-8-sig"),
         ("碁功", "Big5", "cp950"),
+        ("José", "ISO-8859-1", "cp1252"),
+        ("Zoë", "UTF-8", "utf-8"),
     ]
-    data = b"".join(game(*form) for form in [*forms, ("José", "UTF-8", "cp1252"), ("Zoë", "UTF-8", "utf-8")])
-    found = read(data.replace(b"\n", b"\r\n"))
-    assert [name for name, _, _ in found] == ["小茅", "瘟疫", "Zoë", "碁功", "José", "Zoë"]
-    assert [len(warnings) for _, _, warnings in found] == [0, 0, 0, 0, 1, 0]
+    data = b"".join(game(*form) for form in forms)
+    assert read(data.replace(b"\n", b"\r\n")) == [(name, "b", ()) for name, _, _ in forms]
 
 
-def test_utf16_that_is_cut_inside_a_character():
-    first, second = read_each(codecs.BOM_UTF16_LE + (game("Zoë", None, "utf-16-le") * 2)[:-101])
-    assert first.doctor.name == "Zoë" and "cut short" in second.cause
+def test_utf16_that_is_cut_inside_a_character_is_refused():
+    with pytest.raises(SgfError, match="neither Unicode nor Windows-1252"):
+        read(game("Zoë", None, "utf-16")[:-101])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
-def test_plain_text(encoding):
-    text = "tiles,player,games\n" + "UHUHHUUUHUHUHHHUHUUHUHUHUUHHUHUHUHHU,Müller,10\n" * 3
-    assert decode(text.encode(encoding)) == text
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("name", ["Müller", "gen™"])
+def test_plain_text(name, encoding):
+    text = "tiles,player,games\n" + f"UHUHHUUUHUHUHHHUHUUHUHUHUUHHUHUHUHHU,{name},10\n" * 3
+    Path("a.csv").write_bytes(text.encode(encoding))
+    assert read_text(Path("a.csv")) == text
+
+
+def test_plain_text_in_no_likely_encoding_is_refused():
+    Path("a.csv").write_bytes("player\n、".encode("shift_jis"))
+    with pytest.raises(ArenaError, match=r"a\.csv: .* save it as UTF-8"):
+        read_text(Path("a.csv"))
 
 
 def test_other_files_do_not_look_like_sgf():

@@ -24,7 +24,7 @@ VARIANTS = {
     "CR": PLAIN.replace("\n", "\r").encode(),
     "UTF-16": PLAIN.encode("utf-16"),
     "UTF-16 without a mark": PLAIN.encode("utf-16-be"),
-    "Latin-1": PLAIN.encode("latin-1"),
+    "undeclared Latin-1": PLAIN.replace("CA[UTF-8]", "").encode("latin-1"),
     "declared Latin-1": PLAIN.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
     "spaces and blank lines": PLAIN.replace("][", "] \n\n [").replace(";", " ;\t").replace("AW[", "AW ["),
     "text around": f"From: a friend (really)\n\n{PLAIN}\nRegards",
