@@ -10,12 +10,14 @@ from records.record import Record
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f} s"
     if seconds < 100:
-        return f"{seconds:.{int(seconds < 10)}f} s"
+        return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
@@ -28,14 +30,18 @@ def percent(share: float | None) -> str:
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    """`a, b and c`. Past `most` names, the rest are counted."""
+    """Join names as `a, b and c`. A list of more than `most` is cut short, and ends with `and N more`."""
     shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def for_spreadsheet(text: str) -> str:
-    """A spreadsheet would run text that looks like a formula, unless it begins with an apostrophe."""
-    return "'" * text.startswith(("=", "+", "-", "@")) + printable(text)
+    """Text for a CSV cell. If it looks like a formula it gets a leading apostrophe, so that no spreadsheet runs it."""
+    if text.startswith(("=", "+", "-", "@")):
+        return "'" + printable(text)
+    return printable(text)
 
 
 def describe_record(record: Record) -> str:
@@ -47,29 +53,18 @@ def describe_record(record: Record) -> str:
 
 
 def near_spelling(word: str, known: Iterable[str]) -> str | None:
-    """The known word that was probably meant: one that differs in a letter or two, or the only completion."""
-    known = list(known)
-    close = difflib.get_close_matches(word, known, 1, cutoff=0.75)
-    close += [other for other in known if len(other) == len(word) > 2 and _is_one_slip(word, other)]
-    longer = [other for other in known if len(word) > 2 and other.startswith(word)]
-    return next(iter(close or longer * (len(longer) == 1)), None)
-
-
-def _is_one_slip(word: str, other: str) -> bool:
-    """One letter is wrong, or two have changed places."""
-    wrong = sum(a != b for a, b in zip(word, other, strict=True))
-    return wrong == 1 or (wrong == 2 and sorted(word) == sorted(other))
+    """The known word that a mistyped one was probably meant to be, for "did you mean"; None if none is close."""
+    matches = difflib.get_close_matches(word, list(known), n=1)
+    return matches[0] if matches else None
 
 
 def size(count: int) -> str:
-    """A number of bytes."""
-    return (
-        f"{count / 1e9:.1f} GB"
-        if count >= 1e9
-        else f"{count / 1e6:.1f} MB"
-        if count >= 1e5
-        else f"{count / 1e3:.0f} kB"
-    )
+    """A number of bytes in kB, MB or GB."""
+    if count >= 1e9:
+        return f"{count / 1e9:.1f} GB"
+    if count >= 1e5:
+        return f"{count / 1e6:.1f} MB"
+    return f"{count / 1e3:.0f} kB"
 
 
 def local_time(utc: str | None) -> str | None:

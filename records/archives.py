@@ -31,27 +31,30 @@ class Member(NamedTuple):
     """A file in an archive."""
 
     name: str
-    """For messages: the archive's path, then `/` and the path inside it. A lone gzipped file has only the first."""
+    """Its name in messages: `ARCHIVE/PATH`, or just the archive's path for a single compressed file."""
     data: bytes
     is_whole_archive: bool = False
-    """Whether it is a lone compressed file, so that naming the archive names it."""
+    """Whether the archive is just this file, compressed. A user who names such an archive means this file."""
 
 
 def is_archive(head: bytes) -> bool:
-    """By a file's first 512 bytes."""
+    """Whether a file is an archive, judged by its first 512 bytes."""
     return head.startswith((*_ZIP, *_COMPRESSED, *_UNSUPPORTED)) or _is_tar(head)
 
 
 def is_archive_name(name: str) -> bool:
-    """For a file that was only found in a folder. Checkpoints and datasets are zip and gzip files too."""
+    """Whether a file's name suggests an archive of records.
+
+    A file found in a folder is opened as an archive only then, since checkpoints and datasets are zip and gzip too.
+    """
     return bool(_SUFFIX.search(name)) and not _NOT_RECORDS.search(name)
 
 
 def read_archive(path: Path, max_member_bytes: int) -> Iterator[Member | ArenaError]:
-    """Each file in the archive, or in its place why it cannot be read. An error about the whole archive comes last.
+    """Yield each file in the archive, or an error for one that cannot be read.
 
-    A longer file is cut to `max_member_bytes` + 1, which shows the caller that it is too long. Links, hidden files
-    and macOS's resource forks are passed over.
+    An error about the whole archive comes last. A file over `max_member_bytes` is cut one byte past that limit, which
+    shows the caller that it is too long. Links, hidden files and macOS's resource forks are skipped.
     """
     try:
         with path.open("rb") as file:

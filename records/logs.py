@@ -10,9 +10,9 @@ _TAIL_BYTES = 4000
 
 
 class CappedLog:
-    """Appends to a file. A full one becomes `NAME.1`, replacing the one before, so the newest output is always kept.
+    """A log file of limited size. When full it is renamed to `NAME.1`, so the newest output is always kept.
 
-    A log that cannot be written is no error, since that must not stop the games.
+    A failure to write is ignored, since it must not stop the games.
     """
 
     def __init__(self, path: Path) -> None:

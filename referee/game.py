@@ -41,8 +41,8 @@ _ALL_ACTIONS = bytes(range(ACTIONS))
 class Game:
     """One game, from the first set-up action to the end.
 
-    `tiles` is 36 values by cell, 1 for Humanity and 0 for Underworld. `history` is the actions so far. As in
-    a record, it may hold a needless pass or misplaced first markers; `play` allows neither.
+    `tiles` is 36 values by cell, 1 for Humanity and 0 for Underworld. `history` is the actions so far. Like a
+    record, `history` may hold a needless pass or misplaced first markers, although `play` allows neither.
     """
 
     __slots__ = ("_history", "_mover", "_stage", "_states", "_tiles", "_turn", "_turn_lengths")
@@ -66,7 +66,7 @@ class Game:
 
     @property
     def turn(self) -> int:
-        """0 during the set-up, then the turn being played, and at the end the last one."""
+        """The number of the current turn: 0 during the set-up, and the last turn's once the game is over."""
         return self._turn
 
     @property
@@ -80,7 +80,7 @@ class Game:
 
     @property
     def winner(self) -> Side | None:
-        """None while the game goes on, and after a draw."""
+        """The side that won; None while the game goes on, and after a draw."""
         winner = self._states["winner"][0]
         return None if winner == NOBODY else SIDES[winner]
 
@@ -94,7 +94,7 @@ class Game:
         return Outcome(Reason.COLONIES if colonies == 4 else Reason.CONNECTION, winner)
 
     def legal_actions(self) -> list[int]:
-        """In ascending order; empty once the game is over."""
+        """The codes of the legal actions, in ascending order. There are none once the game is over."""
         return members_of(legal_set(self._states))
 
     def play(self, action: int) -> None:
@@ -102,7 +102,7 @@ class Game:
         self._play(_action_bytes((action,), self.ply), tolerant=False)
 
     def observation(self) -> Array:
-        """The 809 bytes of docs/rules.md. There is none during the set-up."""
+        """The position as a network's input: the 809 bytes that docs/rules.md describes. Raises during the set-up."""
         if self._stage < COMPASS:
             raise ArenaError("there is no observation during the set-up")
         return _observe(self._states)
@@ -161,14 +161,14 @@ class Game:
             raise
 
     def catch_up(self, tiles: bytes, history: bytes) -> bool:
-        """If that is a later position of this game, play on to it and return True."""
+        """Play on to the given position if it continues this game, and return whether it does."""
         if tiles != self._tiles or not history.startswith(self._history):
             return False
         self._play(history[len(self._history) :], tolerant=True)
         return True
 
     def move_ends_since(self, turn: int) -> bool:
-        """Whether a move that began in `turn`, and has had an action, is now complete."""
+        """Whether the move that began in `turn` is now complete. Call it after at least one of its actions."""
         return turn == 0 or self._turn != turn or self._stage == OVER
 
     def closing_observation(self, action: int) -> Array:
@@ -208,7 +208,7 @@ class Game:
 
 
 def random_setup(seed: int, number: int = 0) -> Position:
-    """Set-up `number` in the endless list that `seed` stands for: tiles and nine uniformly drawn actions."""
+    """A random set-up: tiles and nine uniformly drawn actions. The same `seed` and `number` give the same one."""
     out = np.empty(CELLS + SETUP_ACTIONS, np.uint8)
     deal(_states_from(_EMPTY), seed % 2**63, number % 2**63, out)
     dealt = out.tobytes()

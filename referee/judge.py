@@ -14,7 +14,7 @@ from referee.types import ACTIONS, SIDES, Outcome, Reason
 from referee.wire import unpack_request
 
 ENDED_GAMES_KEPT = 4096
-"""Ended games are remembered so that a last move whose reply was lost can be sent again."""
+"""How many ended games are remembered, so that a last move whose reply was lost can be sent again."""
 MAX_CLIENTS = 4096
 MAX_RETRY_MS = 200
 # Python 3.11 is slow to look up an enum's members, and these are needed for every move.
@@ -28,7 +28,7 @@ class Judge:
         self.events: list[control.Event] = []
         self.now = 0.0
         self.moves = 0
-        """How many have been accepted."""
+        """The number of moves accepted so far."""
         self.open_actions = 0
         """The actions played so far in the games that are still going on."""
         self._settings = settings
@@ -75,7 +75,10 @@ class Judge:
             return protocol.Error(*self._report(client, refusal))
 
     def advance_clock(self, now: float) -> None:
-        """Call before each request, and often in between."""
+        """Set the time, end the games whose turn ran out, and report silent clients.
+
+        Call it before each request, and often in between.
+        """
         self.now = now
         for live in list(self._clocked.values()):
             if live.deadline is None:
@@ -297,11 +300,13 @@ def _play_move(game_id: int, game: Game, seat: Seat, actions: list[int]) -> Verd
         raise IllegalAction("a move is one or more actions, each an integer from 0 to 60")
     game.play_move(bytes(actions))
     mover = game.to_move
-    return Verdict(game_id, game.ply, _OVER if mover is None else _CONTINUE if mover is seat.side else _WAITING)
+    if mover is None:
+        return Verdict(game_id, game.ply, _OVER)
+    return Verdict(game_id, game.ply, _CONTINUE if mover is seat.side else _WAITING)
 
 
 def _repeat(live: RefereedGame, seat: Seat, move: Move) -> Verdict | None:
-    """The answer that this move had the first time, if it is one that this seat has played."""
+    """The original verdict on a move that this seat has already played and sent again; None for any other move."""
     history = live.game.history
     if move.ply < live.first_ply or list(history[move.ply : move.ply + len(move.actions)]) != move.actions:
         return None

@@ -9,7 +9,7 @@ from referee.types import Reason, Side
 
 VERSION = 1
 MAX_GAMES = 1024
-"""The largest capacity, and the most entries in one request."""
+"""The most games that one client may hold at once, and the most entries in one request."""
 MAX_RESULTS = 256
 MAX_ILLEGAL = 200
 

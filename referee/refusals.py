@@ -24,11 +24,13 @@ def broken_rule(view: View, action: int) -> str:
 
 
 def shared_line(cell: int, other: int) -> str | None:
-    """What two of Plague's first markers share but must not."""
+    """Whether two cells share a "quadrant", "column" or "row", which Plague's first markers must not; else None."""
     (x, y), (other_x, other_y) = coordinates(cell), coordinates(other)
     if _quadrant(cell) == _quadrant(other):
         return "quadrant"
-    return "column" if x == other_x else "row" if y == other_y else None
+    if x == other_x:
+        return "column"
+    return "row" if y == other_y else None
 
 
 def _quadrant(cell: int) -> tuple[int, int]:
@@ -81,7 +83,7 @@ def _step(view: View, cell: int) -> str:
     here = view.route[-1]
     if view.tiles[cell] != view.tiles[here]:
         return "a character never leaves its world"
-    dx, dy = ((steps > 0) - (steps < 0) for steps in view.steps_left)
+    dx, dy = map(_sign, view.steps_left)
     if cell not in (_nearest(view, here, dx, 0), _nearest(view, here, 0, dy)):
         return "a step goes to the nearest cell of the character's world, in a direction that the vector has left"
     if view.is_colony(cell) and view.owner(cell) is not view.mover:
@@ -89,6 +91,12 @@ def _step(view: View, cell: int) -> str:
     if sum(map(abs, view.steps_left)) == 1:
         return "the last step may not land on the enemy's character"
     return "the route could not be finished from there"
+
+
+def _sign(number: int) -> int:
+    if number == 0:
+        return 0
+    return 1 if number > 0 else -1
 
 
 def _nearest(view: View, cell: int, dx: int, dy: int) -> int | None:

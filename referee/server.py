@@ -50,7 +50,7 @@ class _ServerSocket:
         self.listening = socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def receive(self) -> tuple[list[bytes], str | None] | None:
-        """A request's frames and its sender's key, if one comes soon."""
+        """Wait briefly for a request, and return its frames and its sender's key; None if no request came."""
         try:
             if self._authenticator is None:
                 return self.socket.recv_multipart(), None
@@ -63,7 +63,7 @@ class _ServerSocket:
         return [frame.bytes for frame in frames], key
 
     def close(self) -> None:
-        """`send` only hands a reply to ZeroMQ's own thread. This waits until that has written it."""
+        """Close the socket, and wait until ZeroMQ's own thread has written the replies that are still queued."""
         self.socket.close()
         if self._authenticator is not None:
             self._authenticator.stop()

@@ -10,7 +10,7 @@ CENTRE = 48
 SETUP_ACTIONS = 9
 TURN_LIMIT = 99
 MAX_TURN_ACTIONS = 13
-"""A place, a rotation, a character, five steps and five markers: no turn has more."""
+"""The most actions in one turn: a place, a rotation, a character, five steps and five markers."""
 OBSERVATION_SIZE = 809
 
 
@@ -74,7 +74,7 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """Tiles (36 bytes by cell, 1 for Humanity) and the actions so far, set-up included."""
+    """A position, as its tiles (36 bytes by cell, 1 for Humanity) and the actions so far, set-up included."""
 
     tiles: bytes
     history: bytes = b""

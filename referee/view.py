@@ -9,11 +9,11 @@ from referee.types import SIDES, Side, Stage
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """The position as it looks in mid-turn: the markers, token and character already moved."""
+    """A position as it is drawn. In mid-turn it shows the token, character and markers that have already moved."""
 
     tiles: bytes
     markers: tuple[int, ...]
-    """By cell: Doctor's count up and Plague's down, and ±6 is a colony."""
+    """The number of markers on each cell: positive for Doctor's, negative for Plague's, and ±6 for a colony."""
     characters: dict[int, Side]
     tokens: dict[Side, int]
     stage: Stage
@@ -25,7 +25,9 @@ class View:
     markers_left: int
 
     def owner(self, cell: int) -> Side | None:
-        return SIDES[self.markers[cell] < 0] if self.markers[cell] else None
+        if self.markers[cell] == 0:
+            return None
+        return Side.DOCTOR if self.markers[cell] > 0 else Side.PLAGUE
 
     def is_colony(self, cell: int) -> bool:
         return abs(self.markers[cell]) == COLONY

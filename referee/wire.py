@@ -12,7 +12,7 @@ M = TypeVar("M", bound=Message)
 
 MAX_REQUEST_BYTES = 256 * 1024
 MAX_FRAME_BYTES = 8 * 1024 * 1024
-"""Past this, ZeroMQ drops the connection without reading the frame, so no error can be sent."""
+"""The largest frame that ZeroMQ reads. A larger one drops the connection, so no error can be sent."""
 
 _REQUESTS: dict[str, type[Request]] = {kind.__struct_config__.tag: kind for kind in get_args(Request)}
 
@@ -22,12 +22,12 @@ def pack(message: msgspec.Struct) -> bytes:
 
 
 def typed(fields: object, kind: Any) -> Any:
-    """Strict: `True` and `1.0` do not pass for 1, nor a string for bytes."""
+    """Convert unpacked msgpack to the type `kind`, strictly: `True` and `1.0` are not 1, nor is a string bytes."""
     return msgspec.convert(fields, kind, builtin_types=(bytes,))
 
 
 def unpack_request(frames: list[bytes]) -> Request:
-    """Raises `Refusal`, whose message never repeats the input."""
+    """Decode and check a request. A bad one raises `Refusal`, whose message never repeats the input."""
     if len(frames) != 1:
         raise Refusal(Code.MALFORMED, f"a message is one frame, not {len(frames)}")
     fields = _unpack_map(frames[0])
@@ -63,7 +63,7 @@ def _unpack_map(frame: bytes) -> dict[str, object]:
 
 
 def unpack_reply(frame: bytes, kind: type[M]) -> M:
-    """Raises `Refusal` for an `error` reply, and for one that breaks its schema."""
+    """Decode a reply of type `kind`. Raises `Refusal` for an `error` reply, and for one that breaks its schema."""
     try:
         reply: M | Error = _reply_decoder(kind).decode(frame)
     except (ValueError, RecursionError, msgspec.DecodeError):

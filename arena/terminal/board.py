@@ -12,58 +12,82 @@ LEGEND = "░ Underworld  DOC PLA characters  d3 p3 markers  #D# colony  0-5 rou
 STYLES = {Side.DOCTOR: "bold cyan", Side.PLAGUE: "bold red"}
 _RULES = {0: "┏━┯┳┓", 3: "┣━┿╋┫", 6: "┗━┷┻┛"}
 _THIN_RULE = "┠─┼╂┨"
+_Styled = tuple[str, str]
+"""A piece of text and its style."""
 
 
 def board(
     view: View, legal: Collection[int] = (), selection: int | None = None, preview: Collection[Sequence[int]] = ()
 ) -> list[Text]:
-    """Twenty lines of 45 columns. Heavy lines part the quadrants. `preview` has routes that could be taken."""
+    """Draw the board as twenty lines of 45 columns, with heavy lines between the quadrants.
+
+    `preview` holds routes that could be taken, whose cells are marked.
+    """
     marks = {cell: "+" for route in preview for cell in route[:-1]} | {route[-1]: "»" for route in preview}
     lines = [Text("  " + "".join(f"   {letter}   " for letter in "abcdef") + " ", "dim")]
-    for y in range(7):
-        left, line, joint, middle, right = tuple(_RULES.get(y, _THIN_RULE))
-        half = joint.join([line * 6] * 3)
-        lines.append(Text(f"  {left}{half}{middle}{half}{right}", "dim"))
-        for part in range(2 * (y < 6)):
-            row = Text.assemble((f"{' ' if part else 'abcdef'[y]} ", "dim"))
-            for x in range(6):
-                cell = cell_at(x, y)
-                row += Text.assemble(
-                    ("│" if x % 3 else "┃", "dim"),
-                    _cell(view, cell, part, cell in legal, cell == selection, marks.get(cell)),
-                )
-            lines.append(row + Text.assemble(("┃", "dim")))
-    return lines
+    for y, letter in enumerate("abcdef"):
+        cells = [cell_at(x, y) for x in range(6)]
+        upper = [_upper_half(view, cell, cell == selection, marks.get(cell)) for cell in cells]
+        lower = [_lower_half(view, cell, cell == selection, cell in legal) for cell in cells]
+        lines += [_grid_line(y), _row(letter, upper), _row(" ", lower)]
+    return [*lines, _grid_line(6)]
 
 
-def _cell(view: View, cell: int, part: int, is_legal: bool, is_selected: bool, preview: str | None) -> Text:
-    ground = (" " if view.tiles[cell] else "░", "dim")
-    side = view.owner(cell) if part else view.characters.get(cell)
+def _grid_line(y: int) -> Text:
+    """The horizontal line above row `y`."""
+    left, line, joint, middle, right = tuple(_RULES.get(y, _THIN_RULE))
+    half = joint.join([line * 6] * 3)
+    return Text(f"  {left}{half}{middle}{half}{right}", "dim")
+
+
+def _row(label: str, cells: list[Text]) -> Text:
+    row = Text.assemble((f"{label} ", "dim"))
+    for x, cell in enumerate(cells):
+        row += Text.assemble(("┃" if x in (0, 3) else "│", "dim"), cell)
+    return row + Text.assemble(("┃", "dim"))
+
+
+def _upper_half(view: View, cell: int, is_selected: bool, preview: str | None) -> Text:
+    """A cell's first line: the character on it, and its place in the route."""
+    ground = _ground(view, cell)
+    if side := view.characters.get(cell):
+        piece = Text.assemble((side[:3].upper(), STYLES[side]))
+    else:
+        piece = Text.assemble(ground, ground, ground)
+    if cell in view.route:
+        mark = (str(view.route.index(cell)), "bold yellow")
+    elif preview:
+        mark = (preview, "bold magenta")
+    else:
+        mark = ground
+    return _framed(piece, mark, ground, is_selected)
+
+
+def _lower_half(view: View, cell: int, is_selected: bool, is_legal: bool) -> Text:
+    """A cell's second line: its markers or colony, and a star if it may be chosen."""
+    ground, side = _ground(view, cell), view.owner(cell)
     if side is None:
         piece = Text.assemble(ground, ground, ground)
-    elif not part:
-        piece = Text.assemble((side[:3].upper(), STYLES[side]))
     elif view.is_colony(cell):
         piece = Text.assemble((f"#{side[0].upper()}#", STYLES[side]))
     else:
         piece = Text.assemble((f"{side[0]}{abs(view.markers[cell])}", STYLES[side]), ground)
-    step = (
-        (str(view.route.index(cell)), "bold yellow")
-        if cell in view.route
-        else (preview, "bold magenta")
-        if preview
-        else ground
-    )
-    mark = step if not part else ("*", "bold green") if is_legal else ground
-    return (
-        Text.assemble("[", piece, mark, "]", style="reverse")
-        if is_selected
-        else Text.assemble(ground, piece, mark, ground)
-    )
+    mark = ("*", "bold green") if is_legal else ground
+    return _framed(piece, mark, ground, is_selected)
+
+
+def _ground(view: View, cell: int) -> _Styled:
+    return " " if view.tiles[cell] else "░", "dim"
+
+
+def _framed(piece: Text, mark: _Styled, ground: _Styled, is_selected: bool) -> Text:
+    if is_selected:
+        return Text.assemble("[", piece, mark, "]", style="reverse")
+    return Text.assemble(ground, piece, mark, ground)
 
 
 def compass(view: View, legal: Collection[int] = (), selection: int | None = None) -> list[Text]:
-    """Six lines, with each side's colonies beside them."""
+    """Draw the compass as six lines, with the count of each side's colonies beside it."""
     lines = [Text("   g  h  i  j  k ", "dim")]
     for y in range(-2, 3):
         row = Text.assemble((letters(place_at(0, y))[1] + " ", "dim"))
@@ -79,11 +103,10 @@ def compass(view: View, legal: Collection[int] = (), selection: int | None = Non
             else:
                 spot = (" " if abs(x * y) == 4 else "·", "dim")
             after = "*" if here and place in legal else " "
-            row += (
-                Text.assemble("[", spot, "]", style="reverse")
-                if place == selection
-                else Text.assemble(" ", spot, (after, "bold green"))
-            )
+            if place == selection:
+                row += Text.assemble("[", spot, "]", style="reverse")
+            else:
+                row += Text.assemble(" ", spot, (after, "bold green"))
         lines.append(row)
     lines[1] += Text("  Colonies")
     for line, side in enumerate(Side, 2):
@@ -94,13 +117,13 @@ def compass(view: View, legal: Collection[int] = (), selection: int | None = Non
 
 
 def cell_under(column: int, line: int) -> int | None:
-    """The cell that `board` draws at this place."""
+    """The cell that `board` draws at this column and line, if any."""
     x, y = (column - 3) // 7, (line - 2) // 3
     return cell_at(x, y) if 0 <= x < 6 and 0 <= y < 6 else None
 
 
 def place_under(column: int, line: int) -> int | None:
-    """The place that `compass` draws there."""
+    """The compass place that `compass` draws at this column and line, if any."""
     x, y = (column - 2) // 3 - 2, line - 3
     return place_at(x, y) if max(abs(x), abs(y)) <= 2 and abs(x * y) < 4 else None
 

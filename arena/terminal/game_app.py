@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import threading
+from collections.abc import Sequence
 
 from rich.text import Text
 from textual import events
@@ -17,7 +18,7 @@ from arena.human.controls import CONTROLLERS, Controller, Key, MoveEditor
 from arena.human.game import HumanGame
 from arena.human.previews import routes_by_choice
 from arena.terminal.layout import BoardApp
-from arena.terminal.wording import RULES, last_move
+from arena.terminal.wording import RULES, last_move, turn_title
 from records.files import printable
 from referee import ArenaError, Game, IllegalAction, Side
 from referee.errors import one_line
@@ -47,13 +48,13 @@ class RulesScreen(Screen[None]):
 
 
 class GameApp(BoardApp):
-    """Shows a `HumanGame`, and turns keys and clicks into its moves. It can end with a wish for a rematch."""
+    """Shows a `HumanGame`, and turns keys and clicks into moves. On exit, check `wants_rematch`."""
 
     def __init__(self, human_game: HumanGame, mode: str) -> None:
         super().__init__()
         self.game, self.mode = human_game.position, mode
         self.controller: Controller | None = None
-        """Set while a person is to move."""
+        """Builds a move from the keys pressed. It is None unless a person is to move."""
         self.outcome: Outcome | None = None
         self._human_game, self._names = human_game, human_game.names
         self._failure = ""
@@ -129,10 +130,10 @@ class GameApp(BoardApp):
             self._remark = "You have no move to take back."
 
     def _press(self, controller: Controller, key: Key) -> None:
-        if key in (Key.CONFIRM, Key.CANCEL):
-            self._remark = (
-                "There is nothing to take back." if key is Key.CANCEL and not controller.editor.can_cancel else ""
-            )
+        if key is Key.CANCEL and not controller.editor.can_cancel:
+            self._remark = "There is nothing to take back."
+        elif key in (Key.CONFIRM, Key.CANCEL):
+            self._remark = ""
         try:
             controller.press(key)
         except IllegalAction as error:
@@ -165,7 +166,8 @@ class GameApp(BoardApp):
     def _take_each_update(self) -> None:
         while (update := self._human_game.next_update(timeout=0)) is not None:
             if isinstance(update, Game):
-                self._remark = self._remark if self._has_begun else ""
+                if not self._has_begun:
+                    self._remark = ""
                 self.game, self._has_begun = update, True
                 self.controller = CONTROLLERS[self.mode](MoveEditor(update, autoplay=True), self._selection)
             elif isinstance(update, GameFinished):
@@ -175,37 +177,51 @@ class GameApp(BoardApp):
             self._show()
 
     def _show(self) -> None:
-        game = self.controller.editor.game if self.controller else self.game
-        legal, view = game.legal_actions() if self.controller else [], game.view()
-        title = f"Doctor: {self._names[Side.DOCTOR]}   Plague: {self._names[Side.PLAGUE]}"
-        mover = printable(self._names[view.mover])
+        game = self.game
+        legal: list[int] = []
+        selection = None
+        routes: Sequence[Sequence[int]] = []
+        if self.controller:
+            game, selection = self.controller.editor.game, self.controller.selection
+            legal, routes = game.legal_actions(), routes_by_choice(game).get(selection, [])
+        view = game.view()
+        title = f"{turn_title(game)}   Doctor: {self._names[Side.DOCTOR]}   Plague: {self._names[Side.PLAGUE]}"
+        words = self._status(game, view.mover, legal)
+        if routes and game.stage < Stage.STEP and not self._remark:
+            words.append(Text(f"Allows {_spell_routes(routes)}", "magenta"))
+        if view.route:
+            words.append(Text(f"Route: {_spell_routes([view.route])}", "yellow"))
+        if self._remark:
+            words += [Text(), Text(printable(self._remark), "bold yellow")]
+        elif not view.route:
+            words += [Text(), Text(last_move(self.game), "dim")]
+        if self._typed is None:
+            keys = f"Enter play  Esc undo  z take back  :ab type  m {self.mode}  t hint  ? help  q quit"
+        else:
+            keys = f"Type the column's letter, then the row's: {self._typed}_"
+        self.draw(title, view, words, keys, legal, selection, routes)
+
+    def _status(self, game: Game, mover: Side, legal: list[int]) -> list[Text]:
+        """The lines that say whose move it is, or how the game ended."""
         if self.outcome:
-            words = [
+            return [
                 Text(f"Game over: {self.outcome}.", "bold"),
                 Text("Press r for a rematch with the sides swapped, or q to leave."),
             ]
-        elif self._failure:
-            words = [Text(f"Sorry, {printable(self._failure)}.", "bold red"), Text("Press q to store it and leave.")]
-        elif self.controller is None:
-            words = [Text(f"{mover} is thinking…" if self._has_begun else "Starting…")]
-        else:
-            choices = spell(legal) if len(legal) <= _LISTED_CHOICES else f"the {len(legal)} starred"
-            words = [
-                Text(f"Your move, {view.mover.title()}.", "bold"),
-                Text(wording.prompt(game)),
-                Text(f"Choices (*): {choices}", "green"),
-            ]
-        routes = routes_by_choice(game).get(self.controller.selection, []) if self.controller else []
-        if routes and game.stage < Stage.STEP and not self._remark:
-            more = f" and {len(routes) - _LISTED_ROUTES} more" * (len(routes) > _LISTED_ROUTES)
-            spelled = ", ".join("-".join(map(letters, route)) for route in routes[:_LISTED_ROUTES])
-            words.append(Text(f"Allows {spelled}{more}", "magenta"))
-        words += [Text(f"Route: {'-'.join(map(letters, view.route))}", "yellow")] if view.route else []
-        words += [Text(), Text(printable(self._remark), "bold yellow")] if self._remark else []
-        words += [] if view.route or self._remark else [Text(), Text(last_move(self.game), "dim")]
-        keys = f"Enter play  Esc undo  z take back  :ab type  m {self.mode}  t hint  ? help  q quit"
-        keys = keys if self._typed is None else f"Type the column's letter, then the row's: {self._typed}_"
-        selection = self.controller.selection if self.controller else None
-        self.draw(
-            f"{f'Turn {game.turn}' if game.turn else 'Set-up'}   {title}", view, words, keys, legal, selection, routes
-        )
+        if self._failure:
+            return [Text(f"Sorry, {printable(self._failure)}.", "bold red"), Text("Press q to store it and leave.")]
+        if self.controller is None:
+            return [Text(f"{printable(self._names[mover])} is thinking…" if self._has_begun else "Starting…")]
+        choices = spell(legal) if len(legal) <= _LISTED_CHOICES else f"the {len(legal)} starred"
+        return [
+            Text(f"Your move, {mover.title()}.", "bold"),
+            Text(wording.prompt(game)),
+            Text(f"Choices (*): {choices}", "green"),
+        ]
+
+
+def _spell_routes(routes: Sequence[Sequence[int]]) -> str:
+    spelled = ", ".join("-".join(map(letters, route)) for route in routes[:_LISTED_ROUTES])
+    if len(routes) > _LISTED_ROUTES:
+        return f"{spelled} and {len(routes) - _LISTED_ROUTES} more"
+    return spelled

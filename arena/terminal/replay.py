@@ -8,7 +8,7 @@ from textual import events
 from arena.games.analysis import AnalysedTurn, Analysis
 from arena.games.commentary import spell
 from arena.terminal.layout import BoardApp
-from arena.terminal.wording import last_move
+from arena.terminal.wording import last_move, turn_title
 from arena.text import describe_record
 from records import Record
 from referee import Game
@@ -67,7 +67,7 @@ class ReplayApp(BoardApp):
         state = str(game.outcome) if game.to_move is None else f"{game.to_move.title()} to move"
         is_mid_turn = game.turn > 0 and began < self.ply
         words = [
-            Text(f"{f'Turn {game.turn}' if game.turn else 'Set-up'}: {state}", "bold"),
+            Text(f"{turn_title(game)}: {state}", "bold"),
             Text(f"Action {self.ply} of {len(record.history)}"),
             Text(f"So far: {spell(game.history[began:])}" if is_mid_turn else last_move(game)),
         ]
@@ -81,6 +81,9 @@ class ReplayApp(BoardApp):
             best = Game(game.tiles, game.history[: -len(turn.actions)] + bytes(turn.best))
             return best, [Text(f"After the best turn {turn.turn} instead", "bold green"), Text(last_move(best))]
         chance = Text(f"Doctor's chance: {turn.doctor_win_chance:.0%} → {turn.doctor_win_chance_after:.0%}")
-        comment = [Text(turn.comment, "bold yellow")] if turn.comment else []
-        unsolved = [Text("The solver gave up here.", "dim")] * turn.budget_ran_out
-        return game, [words[0], words[-1], chance, *comment, *unsolved]
+        words = [words[0], words[-1], chance]
+        if turn.comment:
+            words.append(Text(turn.comment, "bold yellow"))
+        if turn.budget_ran_out:
+            words.append(Text("The solver gave up here.", "dim"))
+        return game, words

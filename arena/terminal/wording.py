@@ -31,8 +31,12 @@ among just the legal choices (*), t hints, r is a rematch, q saves and quits.
 Press any key to go on."""
 
 
+def turn_title(game: Game) -> str:
+    return f"Turn {game.turn}" if game.turn else "Set-up"
+
+
 def last_move(game: Game) -> str:
-    """The move that led to a position at the start of a turn, or in the set-up."""
+    """A sentence that describes the move just made. It is empty in mid-turn."""
     if game.is_mid_turn:
         return ""
     if not game.turn_lengths:

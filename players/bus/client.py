@@ -21,7 +21,8 @@ _POLL_MS = 200
 class Bus:
     """One connection to the referee.
 
-    A dead referee shows only as silence, so `on_silence` is called with its seconds.
+    A dead referee shows only as silence. So while a request is unanswered, `on_silence` is called repeatedly with the
+    seconds waited so far, and may raise to give up.
     """
 
     def __init__(self, endpoint: str, on_silence: Callable[[float], None], keys: Keys | None = None) -> None:
@@ -57,7 +58,7 @@ class Bus:
         self._socket.close()
 
     def ask(self, request: Message, reply: type[M]) -> M:
-        """Repeats the request until it is answered. Raises `Refusal` for an `error`."""
+        """Send a request, again if need be, and return its reply. Raises `Refusal` for an `error` reply."""
         frame, silence, resend_at = pack(request), RunningClock(), 0.0
         while True:
             try:
@@ -93,14 +94,14 @@ class Ticket:
     def __init__(self, bus: Bus, hello: Hello) -> None:
         self.retry_ms, self.done = 1, False
         self.results: list[protocol.Result] = []
-        """Those that the last status brought."""
+        """The results of the games that the last status reported as ended."""
         self._bus, self._hello = bus, hello
         self._ticket: str | None = None
         self._results_seen = 0
         self._delivered: set[tuple[int, int]] = set()
 
     def new_turns(self) -> list[Turn]:
-        """Ask for the status, and return the turns that no earlier one had."""
+        """Ask for the status, and return the turns that have become due since the previous call."""
         if self._ticket is None:
             self._ticket = self._bus.ask(self._hello, protocol.Welcome).ticket
             self._results_seen, self._delivered = 0, set()

@@ -12,7 +12,7 @@ from referee.errors import ArenaError
 from referee.protocol import Code, Hello, Move, Refusal
 
 WORK_PER_EXCHANGE = 60
-"""While there is work in hand, it goes on for this many times as long as talking to the referee last took."""
+"""How long busy agents work between two exchanges with the referee, as a multiple of the last exchange's duration."""
 MAX_WAIT_SECONDS = 0.5
 _REPORT_SECONDS = 1.0
 
@@ -39,7 +39,7 @@ class EntrantFailure(Exception):
 
 
 class AgentHost:
-    """Runs several agents in turn on one connection. `on_work` is told the entrant before each step."""
+    """Runs several agents in turn on one connection. Before each step, `on_work` is called with the entrant's name."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class AgentHost:
         hosted.served_at = time.monotonic()
 
     def _report_cpu(self, name: str, hosted: _HostedAgent, now: float) -> None:
-        """Now and then, and before its last moves go, as they may end the run."""
+        """Report an agent's CPU time: periodically, and before its last moves are sent, as they may end the run."""
         if hosted.cpu_seconds and (not len(hosted.agent) or now - hosted.reported_at > _REPORT_SECONDS):
             self._on_cpu_used(CpuUsed(name, hosted.cpu_seconds, hosted.turns))
             hosted.cpu_seconds, hosted.turns, hosted.reported_at = 0.0, 0, now

@@ -31,7 +31,7 @@ def read_keys(path: Path) -> Keys:
 
 
 def is_local(endpoint: str) -> bool:
-    """Whether only this machine can reach it. Raises for anything but an ipc or tcp endpoint."""
+    """Whether only this machine can reach the endpoint. Raises unless it is an ipc or tcp endpoint."""
     if re.fullmatch(r"ipc://.+", endpoint):
         return True
     parts = re.fullmatch(r"tcp://(\[[0-9a-fA-F:.]+\]|[\w.*-]+):([0-9]{1,5}|\*)", endpoint)

@@ -28,7 +28,7 @@ class Dialogue:
         return self._frame(BEGIN)
 
     def hear(self, byte: int) -> list[bytes]:
-        """The replies, each to be written in one call."""
+        """Take one byte from the client and return the replies. Each must be written to the socket in one call."""
         if byte < END_SIMULATION:
             return self._act(byte - PLACE_OFFSET if CELLS <= byte - PLACE_OFFSET < ACTIONS else byte)
         if byte == SIMULATE:
@@ -37,7 +37,7 @@ class Dialogue:
             self._saved = None
         if byte != QUERY:
             self._shown = self._saved.copy() if self._saved else self._real
-        codes = [action + PLACE_OFFSET * (action >= CELLS) for action in self._shown.legal_actions()]
+        codes = [action if action < CELLS else action + PLACE_OFFSET for action in self._shown.legal_actions()]
         return [bytes([len(codes), *codes]) + LISTED]
 
     def _act(self, action: int) -> list[bytes]:

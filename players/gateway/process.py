@@ -12,7 +12,7 @@ from referee.types import SIDES, Side
 
 
 def _listen(ports: list[int]) -> dict[Side, socket.socket]:
-    """Doctor's port, then Plague's. An entrant that plays one side only has 0 for the other."""
+    """Open a listening socket for each side. `ports` is Doctor's, then Plague's, with 0 for a side not played."""
     listeners = {}
     for side, port in zip(SIDES, ports, strict=True):
         try:

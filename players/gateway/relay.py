@@ -7,7 +7,7 @@ from contextlib import suppress
 from players.bus.client import Ticket
 from players.gateway.dialogue import LOST, NO_WINNER, WON, Dialogue
 from referee import ArenaError, Game, Side
-from referee.protocol import Move, Turn
+from referee.protocol import Move, Result, Turn
 from referee.types import OBSERVATION_SIZE
 
 
@@ -23,8 +23,7 @@ class Relay:
             turns = self._ticket.new_turns()
             for result in self._ticket.results:
                 if result.winner is not None or (self._begun and self._begun.game == result.game):
-                    status = NO_WINNER if result.winner is None else WON if result.winner is result.side else LOST
-                    self._close(result.side, status, result.observation or None)
+                    self._close(result.side, _final_status(result), result.observation or None)
             for turn in turns:
                 if self._begun and self._begun.game != turn.game:  # The referee was restarted.
                     self._close(self._begun.side, NO_WINNER, None)
@@ -35,9 +34,9 @@ class Relay:
                 time.sleep(self._ticket.retry_ms / 1000)
 
     def _check_connection(self) -> None:
-        """A lone client's leaving is noticed between its turns too.
+        """Raise if the only client has disconnected while it waited for its turn.
 
-        One of a pair may leave while the other plays on.
+        With two clients nothing is checked, since one may leave while the other plays on.
         """
         if len(self._clients) == 1:
             ((side, client),) = self._clients.items()
@@ -66,3 +65,9 @@ class Relay:
         self._begun = None
         with suppress(OSError):  # A client that has gone is noticed when it is next to move.
             self._clients[side].sendall(status + (observation or bytes(OBSERVATION_SIZE)))
+
+
+def _final_status(result: Result) -> bytes:
+    if result.winner is None:
+        return NO_WINNER
+    return WON if result.winner is result.side else LOST

@@ -41,7 +41,7 @@ class EvaluationCache(NamedTuple):
 
 
 def new_cache(entries: int) -> EvaluationCache:
-    """`entries` is a power of two. The system gives it memory only as it fills."""
+    """An empty cache of `entries` evaluations, a power of two. The system gives it memory only as it fills."""
     return EvaluationCache(
         np.zeros(entries, ENTRY), np.zeros(_PLACES_PER_ENTRY * entries, np.int32), np.zeros(1, COUNTS)
     )
@@ -62,7 +62,7 @@ def _earlier_markers_on_its_cell(s: State, marker: int) -> int:
 
 @inner
 def key_of(s: State, reads_order: bool) -> tuple[int, int]:
-    """A hash of all that a network can see of a state, and of none of the leftovers in its unused fields.
+    """A position's key in the cache: a hash of all that a network can see, which ignores the state's unused fields.
 
     Without `reads_order`, the order of this turn's markers is left out, so that their transpositions are found.
     """

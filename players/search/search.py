@@ -18,7 +18,7 @@ from referee.types import ACTIONS
 Tag = TypeVar("Tag")
 
 MIN_SETUP_SIMULATIONS = 32
-"""A network that cannot read the set-up has no policy for it, so there it searches at least this much."""
+"""The fewest simulations for a set-up action, when the network cannot evaluate set-ups and so gives no policy."""
 PLAYOUTS_PER_STEP = 2000
 
 
@@ -36,7 +36,7 @@ class Evaluator(Protocol):
     def reads_order(self) -> bool: ...
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
-        """float32 logits [N, 61], and values [N] for the side to move."""
+        """Evaluate N positions. Returns float32 logits [N, 61], and values [N] for the side to move."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Decision:
     policy: Array
     """The search's distribution over the 61 actions."""
     value: float
-    """For the side that decided, from −1 to 1."""
+    """The position's value for the side that decided, from −1 to 1."""
 
 
 class Search(Generic[Tag]):
@@ -91,7 +91,7 @@ class Search(Generic[Tag]):
         return len(self._active) + len(self._queue)
 
     def use(self, evaluator: Evaluator) -> None:
-        """Go on with another network, and forget the evaluations of the last."""
+        """Switch to another network, and drop the cached evaluations of the previous one."""
         self._evaluator, self.cache = evaluator, new_cache(len(self.cache.entries))
 
     def add(self, tag: Tag, game: Game, seed: int) -> None:
@@ -125,7 +125,7 @@ class Search(Generic[Tag]):
         return [self._finish(row) for row in rows[self._waiting_leaves[rows] == NONE].tolist()]
 
     def decide(self: "Search[None]", game: Game, seed: int) -> Decision:
-        """Search one position to the end, while there is no other."""
+        """Search one position and return its decision. No other position may be queued or in progress."""
         self.add(None, game, seed)
         while not (decided := self.step()):
             pass

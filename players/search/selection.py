@@ -1,4 +1,4 @@
-"""Which edge to try, and in the end which to play.
+"""Choosing which edge of the tree a simulation follows, and which action the finished search plays.
 
 PUCT is AlphaZero's rule (Silver et al., 2018). Self-play replaces it at the root by Gumbel search with
 sequential halving (Danihelka et al., 2022), which improves the policy even with few simulations.
@@ -47,7 +47,7 @@ def puct_edge(tree: Tree, node: Struct) -> int:
 
 @inline
 def visits_due(actions: int, budget: int, simulation: int) -> int:
-    """Under sequential halving, how many visits the action that this simulation goes to has had so far."""
+    """The schedule of sequential halving: this simulation must go to a root action that has this many visits."""
     phases, visits = math.ceil(math.log2(actions)), 0
     while True:
         rounds = max(1, budget // (phases * actions))
@@ -60,7 +60,7 @@ def visits_due(actions: int, budget: int, simulation: int) -> int:
 
 @inner
 def completed_value(tree: Tree, edge: Struct) -> float:
-    """The root mover's value of an edge; for one never tried, the root's own."""
+    """The value of a root edge for the side to move. An edge that was never tried gets the root's mean value."""
     root = tree.nodes[ROOT]
     return float((root.total / root.visits if edge.child == NONE else mean_value(tree.nodes[edge.child])) * root.sign)
 
@@ -88,7 +88,7 @@ def gumbel_edge(tree: Tree) -> int:
 
 @inner
 def chosen_edge(tree: Tree) -> int:
-    """A sure win; else, of the edges not sure to lose, the most visited, and of those the most promising."""
+    """The root edge to play. Edges rank by proven result first, then by visits, then by score."""
     root = tree.nodes[ROOT]
     best: int = root.first_edge
     best_rank = (-2, 0, 0.0)

@@ -21,9 +21,9 @@ class SearchSettings:
     noise: float
     """The scale of the Gumbel noise on the root's logits, so that different seeds give different games."""
     gumbel: float = 0.0
-    """Above 0, the root uses Gumbel search, and this is how much values weigh against the prior."""
+    """The weight of values against the prior in Gumbel search at the root. With 0, the root uses PUCT instead."""
     skips_order: bool
-    """Whether markers are placed without search where only their order is open, and it changes nothing."""
+    """Whether to place markers without searching when every order of them gives the same position."""
     action_only: bool = False
     """Whether the caller needs no policy or value. Then a last evaluation that cannot change the action is skipped."""
 
@@ -42,7 +42,10 @@ SEARCH_VERSIONS = {
         playouts=SearchSettings(c_puct=2.5, fpu=0.5, noise=0.15, skips_order=False),
     ),
 }
-"""Each entrant stores its version and keeps it. Never change a row: a search that plays differently is a new one."""
+"""The released versions of the search, by number. Each entrant stores its version and keeps it.
+
+Never change a row: a search that plays differently is a new version.
+"""
 
 
 def newest_search_version() -> int:
@@ -59,7 +62,7 @@ def playout_settings(simulations: int, version: int = 1) -> SearchSettings:
 
 
 def self_play_settings(simulations: int) -> SearchSettings:
-    """Self-play is never rated, so these constants have no version."""
+    """The settings for self-play. Its games are never rated, so these constants have no version."""
     return SearchSettings(simulations=simulations, c_puct=1.25, fpu=-0.25, noise=0.0, gumbel=0.2, skips_order=True)
 
 

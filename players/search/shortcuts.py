@@ -38,6 +38,6 @@ def distinct_actions(s: State, skips_order: bool) -> int:
 
 @kernel
 def only_action(states: Array, skips_order: bool) -> int:
-    """The one action worth trying, or −1."""
+    """The action to play if the position offers no real choice, or else −1."""
     actions = distinct_actions(states[0], skips_order)
     return lowest(actions) if count(actions) == 1 else -1

@@ -37,7 +37,7 @@ def next_leaf(tree: Tree) -> int:
 
 @inline
 def set_even_priors(tree: Tree, index: int) -> None:
-    """Equal but for a trace of noise, so that ties do not always go to the lowest action."""
+    """Give a node's edges equal priors, with slight noise so that ties do not always go to the lowest action."""
     node = tree.nodes[index]
     for k in range(node.first_edge, node.end_edge):
         trace = 0.01 * uniform(mix(tree.head.key + 1, k))
@@ -46,7 +46,7 @@ def set_even_priors(tree: Tree, index: int) -> None:
 
 @inline
 def set_priors(tree: Tree, index: int, logits: Array) -> None:
-    """A softmax over the legal actions, with the search's noise at the root."""
+    """Set a node's priors to the softmax of its legal actions' logits. At the root, noise is added first."""
     node = tree.nodes[index]
     top, total = -math.inf, 0.0
     for k in range(node.first_edge, node.end_edge):
@@ -85,10 +85,10 @@ def gather_leaves(
     reads_order: bool,
     leaves: Array,
 ) -> int:
-    """Advance each tree in `rows` to its next leaf that the cache lacks. Writes those states, each once, to `leaves`,
-    and returns their number.
+    """Advance each tree in `rows` to its next leaf that is not in the cache.
 
-    For a network that cannot read the set-up, `finish_setups` has it shown a random completion.
+    Writes those leaves' states to `leaves`, without duplicates, and returns their number. With `finish_setups`, an
+    unfinished set-up is first completed at random, for a network that cannot evaluate one.
     """
     cache = EvaluationCache(entries, places, counts)
     batch_start, gathered = counts[0].misses, 0

@@ -66,7 +66,7 @@ class Tree(NamedTuple):
 
 @inner
 def add_node(tree: Tree, parent: int) -> int:
-    """Make a node, with an edge for each legal action, of the next state in `tree.states`."""
+    """Add a node for the next state in `tree.states`, with an edge for each legal action, and return its index."""
     index: int = tree.head.nodes
     tree.head.nodes += 1
     s, node = tree.states[index], tree.nodes[index]
@@ -103,7 +103,7 @@ def mean_value(node: Struct) -> float:
 
 @inline
 def prove(tree: Tree, node: Struct) -> None:
-    """The mover wins if one action surely does, and loses if all surely do."""
+    """Update a node's proven result: a win for the mover if any action is one, and a loss if every action is."""
     best = -1
     for index in range(node.first_edge, node.end_edge):
         best = max(best, proof_of(tree, tree.edges[index]) * node.sign)

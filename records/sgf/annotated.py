@@ -18,7 +18,7 @@ class Annotation(NamedTuple):
 
 
 def write_annotated(record: Record, annotations: Mapping[int, Annotation]) -> str:
-    """`annotations` is by the turn's number."""
+    """The record as SGF, with comments and variations. `annotations` maps a turn's number to what is added there."""
     rest = ""
     for number, node in reversed(list(enumerate(turn_nodes(record), 1))):
         note = annotations.get(number)

@@ -24,7 +24,7 @@ class SgfError(ArenaError):
 
 
 class Property(NamedTuple):
-    """A property of a node. One that the node repeats has the values of every repetition."""
+    """A property of a node. If the node repeats the property, `values` holds those of every repetition."""
 
     name: str
     values: list[str]
@@ -77,7 +77,7 @@ def with_plain_newlines(text: str) -> str:
 
 
 def parse(text: str) -> Iterator[GameTree | SgfError]:
-    """Each game of a collection, or in its place what is wrong with it. The text must have plain newlines."""
+    """Yield each game of a collection, or an error for a damaged one. The text must have plain newlines."""
     lines, errors = _Lines(text), 0
     opening = _OPENING.search(text)
     if opening is None:
