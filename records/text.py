@@ -4,7 +4,8 @@ from pathlib import Path
 
 from referee.errors import ArenaError
 
-_CANDIDATES = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_EIGHT_BIT = ["utf_8", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 """The encodings to choose from. Our files are nearly all ASCII, and with more choice detection guesses wrong."""
 
 
@@ -12,7 +13,9 @@ def guess_encoding(data: bytes) -> str | None:
     """Python's name for the likeliest encoding of a file, or None if it is neither Unicode nor Windows-1252."""
     from charset_normalizer import from_bytes  # Slow to import, and `import records` is part of every start-up.
 
-    matches = from_bytes(data, cp_isolation=_CANDIDATES, threshold=1, preemptive_behaviour=False)
+    # Almost any bytes are valid UTF-16, but ASCII in it always has zeros.
+    candidates = _EIGHT_BIT + _WIDE if b"\0" in data else _EIGHT_BIT
+    matches = from_bytes(data, cp_isolation=candidates, threshold=1, preemptive_behaviour=False)
     ranked = [match.encoding for match in matches]
     if not ranked:
         return None

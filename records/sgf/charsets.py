@@ -17,10 +17,13 @@ _DECLARATION = re.compile(rb"[;\]]\s*+CA\s*+\[\s*+([\w.:-][\w .:-]{0,30})\]")
 _SYNTAX = b"(;CA[+\\n])"
 _WORDS = re.compile(r"[^\x00-\u07ff]|[^\x00-\x7f]{4}|[A-Za-z][^\x00-\x7f]|[^\x00-\x7f][A-Za-z]")
 """Text that another encoding's bytes are unlikely to spell in UTF-8 by chance."""
+_NOT_LATIN = re.compile(r"[\u0370-\u1dff\u2e80-\U0010ffff]")
+"""A character of another script, such as Cyrillic or Chinese."""
 _WESTERN_WORD = re.compile(
     rb"[\x00-\x7f][A-Za-z][\xc0-\xff][\x00-\x7f]"  # Müller, José
-    rb"|[\x00-\x7f][\xc0-\xde][a-z]{3}"  # Émile
+    rb"|[\x00-\x7f][\xc0-\xff](?:[a-z]{2}|\][A-Z;])"  # Émile, or a value's last letter
     rb"|[a-z][\xdf-\xff]{2}[a-z]"  # Größe
+    rb"|[A-Za-z]\x92[A-Za-z][a-z ]"  # O'Neil, with a curly apostrophe
 )
 """The bytes of a word with an accented letter, in Windows-1252."""
 
@@ -77,16 +80,16 @@ def _decode_as_declared(game: bytes, label: str) -> Passage:
     passage = _decode(game, label, f"CA[{label}]")
     if game.isascii() or game.startswith(codecs.BOM_UTF8):
         return passage
-    is_multibyte = len(passage.text) < len(game)
     with suppress(UnicodeError):
         as_utf8 = game.decode()
         if as_utf8 == passage.text:  # It declares UTF-8.
             return passage
         # A short name in a multibyte encoding can be valid UTF-8 by chance: 小茅 in GB2312 is.
+        is_multibyte = len(passage.text) < len(game)
         if not is_multibyte or _WORDS.search(as_utf8):
             return _refused(game, f"the text looks like UTF-8, not CA[{label}]", likely="utf-8")
-    # A multibyte encoding takes an accented letter and the byte after it for one character.
-    if is_multibyte and _WESTERN_WORD.search(game):
+    # Read as GB2312, say, the "ül" of "Müller" is one valid Chinese character.
+    if passage.error is None and _NOT_LATIN.search(passage.text) and _WESTERN_WORD.search(game):
         return _refused(game, f"the text looks like Windows-1252, not CA[{label}]", likely="cp1252")
     return passage
 

@@ -70,6 +70,10 @@ def test_a_guess_is_reported(declared):
         ("Müller", "GBK", "cp1252", "looks like Windows-1252"),
         ("Émile", "Big5", "cp1252", "looks like Windows-1252"),
         ("Größe", "GB2312", "cp1252", "looks like Windows-1252"),
+        ("Åke", "Shift_JIS", "cp1252", "looks like Windows-1252"),
+        ("gen É", "GB2312", "cp1252", "looks like Windows-1252"),
+        ("O\u2019Neil", "GBK", "cp1252", "looks like Windows-1252"),
+        ("Søren", "windows-1251", "cp1252", "looks like Windows-1252"),
         ("Hélène", "Shift_JIS", "cp1252", "looks like Windows-1252"),
         ("José", "ISO-8859-1", "utf-8", "looks like UTF-8, not CA[ISO-8859-1]"),
         ("Ян", "windows-1251", "utf-8", "looks like UTF-8"),
@@ -122,7 +126,7 @@ def test_a_given_encoding_must_exist_and_fit():
 
 def test_an_error_mentions_the_guess_that_may_have_caused_it():
     with pytest.raises(SgfError, match="assumed"):
-        read(game("江", None, "shift_jis"))  # The last byte is a closing bracket.
+        read(game("余", None, "shift_jis"))  # The last byte is a closing bracket.
 
 
 def test_each_game_of_a_collection_has_its_own_encoding():
