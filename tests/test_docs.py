@@ -1,72 +1,77 @@
-"""The manual's examples run, and its account of the protocol is the schemas'."""
+"""The first promise: a program that follows the manual keeps working. So the manual's examples are run.
 
+To run an earlier release's, check it out and name its folder: `ARENA_MANUAL=FOLDER pytest tests/test_docs.py`.
+"""
+
+import os
 import re
-import shlex
-import subprocess
 import sys
 from pathlib import Path
 from typing import get_args, get_origin
 
+import click
 import msgspec
 import pytest
 
 from referee import Reason, protocol
-from tests.support import RAW_PLAYER, ROOT, dataset_rows, every_command, finished_game, save_checkpoint, sgf_of
+from tests.manual import ExampleRunner, examples_in, pages_of, unknown_names_in_prose
+from tests.support import ROOT, query
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = dict(every_command())
-SMALLER = {
-    ("tournament",): "--pairs 1 --workers 1",
-    ("match",): "--pairs 1 --workers 1",
-    ("register",): "--sims 1",
-    ("watch",): "--pairs 1 --workers 1 --sims 1",
-    ("train",): "--generations 1 --games 4 --pairs 0 --sims 2 --batch-size 16",
-    ("setups", "evaluate"): "--playouts 2",
-    ("setups", "train"): "--minutes 0.05 --blocks 1 --channels 8 --workers 1",
-    ("setups", "openings"): "--games 30 --tolerance 30 --workers 1",
-    ("analyse",): "--with alphabeta-1 --workers 1",
-    ("selfplay",): "--games 2",
-    ("bench",): "--list",
-}
-SMALLER_IN_PYTHON = """
-import functools, arena.execution.types
-arena.execution.types.usable_cores = lambda: 1
-arena.Arena.register = functools.partialmethod(arena.Arena.register, sims=1)
-"""
-TAKES_NO_SIZE = re.compile(r"--resume|--command|--remote|--tcp")
-NEEDS_A_PEER = re.compile(r"arena (join|gateway|play|demo|serve)\b|--listen|--cluster|tournament old ")
-"""These are only parsed here. Their own tests run them, with the peer or terminal that they need."""
+MANUAL = pages_of(Path(os.environ.get("ARENA_MANUAL", ROOT)).resolve())
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|python)")], ids=lambda page: page.name)
-def test_the_examples_run(arena, page, monkeypatch):
+@pytest.fixture
+def runner(arena, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    save_checkpoint("model.pt")
-    save_checkpoint("checkpoints/gen2.pt", 2)
-    Path("bot.py").write_text(RAW_PLAYER)
-    Path("dataset.bin").write_bytes(dataset_rows()[1].tobytes())
-    for folder in ("old_games", "setups"):
-        Path(folder).mkdir()
-        Path(folder, "a.sgf.0").write_text(sgf_of(finished_game(0)))
-    arena("import", "old_games", "--doctor", "a", "--plague", "b")
-    examples = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("arena ")]
-    for line in examples:
-        words = shlex.split(line, comments=True)[1:]
-        name = max((name for name in COMMANDS if tuple(words[: len(name)]) == name), key=len)
-        if NEEDS_A_PEER.search(line):
-            COMMANDS[name].make_context(name[-1], words[len(name) :]).close()
-        else:
-            arena(*words, *([] if TAKES_NO_SIZE.search(line) else SMALLER.get(name, "").split()))
-    for source in blocks(page, "python") if page.name != "protocol.md" else ():  # Those two play in test_external.py.
-        subprocess.run([sys.executable, "-c", SMALLER_IN_PYTHON + source], check=True)
+    return ExampleRunner(arena)
+
+
+def page_with(text):
+    Path("page.md").write_text(text)
+    return Path("page.md")
+
+
+def test_the_manual_has_examples():
+    assert {example.language for page in MANUAL for example in examples_in(page)} == {"sh", "python"}
+
+
+@pytest.mark.parametrize("page", [page for page in MANUAL if examples_in(page)], ids=lambda page: page.name)
+def test_the_examples_run(runner, page):
+    runner.run(page)
+
+
+def test_the_commands_and_flags_in_sentences_exist():
+    pages = [page for page in MANUAL if page.name != "changelog.md"]  # That also names what has been removed.
+    assert [(page.name, mention) for page in pages for mention in unknown_names_in_prose(page)] == []
+
+
+def test_a_sentence_that_names_no_real_command_or_flag_is_found():
+    page = page_with("Use `arena elo --by-side`, `arena setups train FILE`, `arena elo --gone` or `arena gone`.")
+    assert unknown_names_in_prose(page) == ["arena elo --gone", "arena gone"]
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "error"),
+    [
+        ("sh", "arena elo --gone", click.NoSuchOption),
+        ("sh", "pip install . && .venv/bin/arena serve \\\n  --gone", click.NoSuchOption),
+        ("sh", "arena gone", AssertionError),
+        ("bash", "arena retire nobody | cat", AssertionError),
+        ("python", "from arena import Arena\nArena().match('random', 'query', gone=1)", TypeError),
+    ],
+)
+def test_a_broken_example_fails(runner, language, source, error):
+    with pytest.raises(error, match=r"page\.md:1"):
+        runner.run(page_with(f"```{language}\n{source}\n```\n"))
+
+
+def test_an_example_really_runs_but_with_small_amounts(runner):
+    runner.run(page_with("1. Play:\n   ```sh\n   arena tournament random query --pairs 5000  # Long.\n   ```\n"))
+    assert query("SELECT count(*) FROM results WHERE 'query' IN (doctor, plague)") == [(2,)]
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
+    for page in pages_of(ROOT):
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)
 
