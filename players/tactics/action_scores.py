@@ -1,10 +1,10 @@
 """From the scores of whole turns to the scores of the next action, which is what a network's policy ranks."""
 
 from players.tactics.compiler import inline, inner, kernel
-from players.tactics.routes import end_of, origin_of, place_of, start_of
-from players.tactics.turns import PRIORITY, TURN_MASK, markable_cells, route_of
+from players.tactics.turns import PRIORITY, TURN_MASK, route_of
 from referee.rules.bits import lowest
 from referee.rules.geometry import BOARD, X, Y
+from referee.rules.route_table import end_of, markable_cells, origin_of, place_of, start_of
 from referee.rules.state import CHARACTER, COMPASS, ROTATION, STEP, Array, State
 from referee.types import ACTIONS, CELLS
 

@@ -5,13 +5,14 @@ from itertools import accumulate, islice
 
 import numpy as np
 
-from players.tactics.markers import PLACEMENT_BITS
-from players.tactics.routes import END, ORIGIN, PASS, PLACE, START, route_table
+from players.tactics.routes import route_table
 from players.tactics.state import SEARCH_STATE, search_state
 from players.tactics.turns import HISTORY_SHAPE, MAX_LEGAL_TURNS, MAX_ROUTES, expand, open_trail
 from referee import Game, Side
 from referee.rules.bits import members_of
 from referee.rules.geometry import BOARD
+from referee.rules.placements import PLACEMENT_BITS
+from referee.rules.route_table import END, ORIGIN, PASS, PLACE, START
 from referee.rules.state import Array
 from referee.types import CELLS, CENTRE, SETUP_ACTIONS, Stage
 

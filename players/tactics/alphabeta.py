@@ -38,7 +38,7 @@ class SearchResult:
     actions: tuple[int, ...]
     """The rest of the turn, or one action of the set-up."""
     score: int
-    """For `side`. A proven win in turn t is `WIN - t`, and a proven loss the negative of that."""
+    """The score for `side`. A proven win in turn t is `WIN - t`, and a proven loss the negative of that."""
     depth: int
     """The turns, of both sides, in the last iteration that was finished."""
     nodes: int
@@ -114,7 +114,7 @@ class TurnSearch:
         return SearchResult(side, tuple(actions), int(head["score"]), int(head["depth"]), int(head["nodes"]))
 
     def score_turns(self, margin: int) -> None:
-        """In place of `step`: score every turn, for `action_scores`.
+        """Score every turn for `action_scores`, in place of calling `step`.
 
         A score is exact down to `margin` below the best, and beyond that an upper bound. The iteration in which the
         budget runs out is finished, so that all the scores are from one depth.
@@ -179,7 +179,7 @@ class SetupSearch:
         return SearchResult(side, (best,), self._totals[best] // self._samples, self._depth, self._nodes)
 
     def score_turns(self, margin: int) -> None:
-        """As in `TurnSearch`, but every action gets its mean score."""
+        """Score every turn as `TurnSearch` does, but give every action its mean score."""
         while self.step() is None:
             pass
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from players.tactics.compiler import inline, inner, kernel
 from players.tactics.evaluation import evaluate
-from players.tactics.markers import MAX_PLACEMENTS
 from players.tactics.network import ACCUMULATOR, evaluate_with_network
-from players.tactics.state import Struct, exact_key
+from players.tactics.state import exact_key
 from players.tactics.turns import (
     HISTORY_SHAPE,
     MAX_LEGAL_TURNS,
@@ -27,8 +26,9 @@ from players.tactics.turns import (
 )
 from players.tactics.wins import winning_turn
 from referee.rules.bits import highest
+from referee.rules.placements import MAX_PLACEMENTS
 from referee.rules.rng import mix
-from referee.rules.state import DOCTOR, PLAGUE, Array, State
+from referee.rules.state import DOCTOR, PLAGUE, Array, State, Struct
 from referee.types import TURN_LIMIT
 
 WIN, PROVEN = 30_000, 29_000
@@ -114,7 +114,7 @@ def _close_frame(h: Struct, table: Struct, s: State, f: Struct, entries: Array) 
     entry = entries[f.key & len(entries) - 1]
     if entry.key == f.key or entry.depth <= f.depth + 2:
         entry.key, entry.turn, entry.score, entry.depth = f.key, f.best_turn, f.best, f.depth
-        entry.bound = _LOWER * (f.best > f.first_alpha) | _UPPER * (f.best < f.beta)
+        entry.bound = (_LOWER if f.best > f.first_alpha else 0) | (_UPPER if f.best < f.beta else 0)
     return int(f.best)
 
 
@@ -247,12 +247,12 @@ def _back_up(h: Struct, ply: int, f: Struct, score: int) -> None:
         return
     f.searched += score > -PROVEN
     if ply == 0:
-        h.scored = min(MAX_LEGAL_TURNS, h.scored * (f.best > -_INFINITY)) + 1
+        h.scored = min(MAX_LEGAL_TURNS, h.scored) + 1 if f.best > -_INFINITY else 1
         h.scored_turns[h.scored - 1] = score << PRIORITY | f.turn
     if score > f.best:
         f.best = score
         if score > f.alpha or f.best_turn == NO_TURN:
-            f.best_turn, f.alpha = f.turn, max(f.alpha, score - h.margin * (ply == 0))
+            f.best_turn, f.alpha = f.turn, max(f.alpha, score - h.margin if ply == 0 else score)
         if score >= f.beta:
             f.stage = _CUT_OFF
         if ply == 0 and score > -PROVEN:

@@ -43,7 +43,7 @@ class TurnAnalysis:
     wins_in: int | None
     """The fewest of its own turns in which `side` could win by force, if the solver found a win."""
     loses_in: int | None
-    """Likewise for the opponent, after this turn."""
+    """The number of turns in which the opponent wins by force after this turn, if that is proven."""
     budget_ran_out: bool
     """Whether the solver left a question about this turn open, so that a forced win may have been overlooked."""
 

@@ -8,7 +8,6 @@ _KERNEL_FILES = (
     "action_scores",
     "alphabeta_kernel",
     "evaluation",
-    "markers",
     "network",
     "routes",
     "solver_kernel",

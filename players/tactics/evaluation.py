@@ -9,11 +9,10 @@ import numpy as np
 
 from players.tactics.compiler import inline
 from players.tactics.routes import TRAFFIC_BITS
-from players.tactics.state import Struct
 from referee.rules.bits import count, mask_of
 from referee.rules.geometry import BOARD, BOTTOM, LEFT, RIGHT, TOP, X, Y
 from referee.rules.play import with_neighbours
-from referee.rules.state import Array, State
+from referee.rules.state import Array, State, Struct
 from referee.types import ACTIONS, CELLS
 
 MAX_SCORE = 8000
@@ -75,7 +74,7 @@ def reach_of(table: Struct, s: State, side: int) -> int:
 
 @inline
 def range_of(table: Struct, s: State, side: int) -> int:
-    """The same for any of the opponent's inner places."""
+    """The cells that a side's trails can cover, with the opponent's token on any inner place."""
     return int(table.range[side, s.characters[side, 0] & 63] | table.range[side, s.characters[side, 1] & 63])
 
 

@@ -19,7 +19,7 @@ CATEGORIES: tuple[Category, ...] = tuple(
     for turns in range(1, most + 1)
     for side in SIDES
 )
-"""A suite has equally many puzzles of each kind, number of turns and side."""
+"""The groups of puzzles, by kind, number of turns and side. A suite has equally many of each."""
 
 MAX_PER_GAME = 2
 MAX_DEFENCES = 3

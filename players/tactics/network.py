@@ -17,11 +17,10 @@ from players.tactics.evaluation import (
     reach_of,
     route_count,
 )
-from players.tactics.state import Struct
 from players.tactics.vectors import ONE_BITS, WIDTH, activated_dot, add_or_subtract
 from referee.rules.bits import count, has, lowest
 from referee.rules.geometry import BOARD
-from referee.rules.state import Array, State, character_cells
+from referee.rules.state import Array, State, Struct, character_cells
 from referee.types import CELLS
 
 _PER_SIDE = 17
@@ -116,7 +115,7 @@ def evaluate_with_network(table: Struct, s: State, engine: Struct, accumulator: 
 
 @kernel
 def write_inputs(tables: Array, states: Array, weights: Array, words: Array, scores: Array) -> None:
-    """For training: the inputs [N, `WORDS`] and the weighted sums [N] of some states on the same tiles."""
+    """Write the inputs [N, `WORDS`] and the weighted sums [N] of some states on the same tiles, for training."""
     for index in range(len(states)):
         quick = quick_score(tables[0], states[index], weights)
         scores[index] = _write_inputs(tables[0], states[index], weights, quick, words[index])

@@ -7,8 +7,7 @@ by winning, and with an even number by not losing. Either way it succeeds if one
 import numpy as np
 
 from players.tactics.compiler import inline, inner, kernel
-from players.tactics.markers import MAX_PLACEMENTS
-from players.tactics.state import Struct, exact_key
+from players.tactics.state import exact_key
 from players.tactics.turns import (
     HISTORY_SHAPE,
     MAX_ROUTES,
@@ -21,8 +20,9 @@ from players.tactics.turns import (
     update_history,
 )
 from players.tactics.wins import winning_turn
+from referee.rules.placements import MAX_PLACEMENTS
 from referee.rules.rng import mix
-from referee.rules.state import Array, State
+from referee.rules.state import Array, State, Struct
 from referee.types import TURN_LIMIT
 
 FAILURE, SUCCESS, UNFINISHED = range(3)

@@ -1,7 +1,5 @@
 """The state that the searches work on: the rules' record, with three more sets of cells."""
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
 from players.tactics.compiler import inline, inner, kernel
@@ -21,15 +19,13 @@ SEARCH_STATE = np.dtype(
     align=True,
 )
 
-Struct: TypeAlias = Any
-"""One record of a structured array. Compiled functions change it in place."""
-
 
 @inline
 def set_stack(s: State, cell: int, markers: int) -> None:
     """The rules' `set_markers`, which also keeps the added sets of cells in step."""
     set_markers(s, cell, markers)
     bit, height = 1 << cell, abs(markers)
+    # As in `set_markers`, multiplying by the comparison avoids a branch.
     s.twos = s.twos & ~bit | (height >= 2) * bit
     s.threes = s.threes & ~bit | (height >= 3) * bit
     s.fours = s.fours & ~bit | (height >= 4) * bit

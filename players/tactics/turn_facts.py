@@ -13,9 +13,8 @@ import numpy as np
 from players.tactics.action_scores import UNSCORED, next_actions
 from players.tactics.compiler import inline, inner, kernel
 from players.tactics.evaluation import MAX_SCORE, evaluate, range_of, reach_of
-from players.tactics.markers import MAX_PLACEMENTS
-from players.tactics.routes import PATHS, PATHS_SHAPE, ROUTE_TABLE, TRAFFIC_BITS, fill_table
-from players.tactics.state import SEARCH_STATE, Struct, search_states, set_stack
+from players.tactics.routes import ROUTE_TABLE, TRAFFIC_BITS, fill_table
+from players.tactics.state import SEARCH_STATE, search_states, set_stack
 from players.tactics.turns import (
     HISTORY_SHAPE,
     MAX_ROUTES,
@@ -24,14 +23,15 @@ from players.tactics.turns import (
     add_turns,
     list_routes,
     make_turn,
-    markable_cells,
     route_of,
 )
 from players.tactics.weights import WEIGHTS
 from players.tactics.wins import has_won, winning_turn
 from referee.rules.bits import has, lowest
 from referee.rules.geometry import QUADRANT
-from referee.rules.state import COMPASS, HUMANITY, MARKER, Array, State, character_cells, empty_state, sign
+from referee.rules.placements import MAX_PLACEMENTS
+from referee.rules.route_table import PATHS, PATHS_SHAPE, markable_cells
+from referee.rules.state import COMPASS, HUMANITY, MARKER, Array, State, Struct, character_cells, empty_state, sign
 from referee.types import ACTIONS, CELLS
 
 NEAR_BEST, BELOW_BEST, LOSES, SCORE, ACTION_FACTS = range(5)

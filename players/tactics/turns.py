@@ -1,17 +1,25 @@
-"""Listing and making whole turns.
+"""Listing whole turns in a good order for a search, and making them. `referee.rules` says which are legal.
 
 A turn is one integer: the index of its route in the route table, above the placement of its markers. In a list that
 is being ordered, a priority lies above both.
 """
 
 from players.tactics.compiler import inline, inner, kernel
-from players.tactics.markers import PLACEMENT_BITS, list_placements
-from players.tactics.routes import PASS, end_of, is_allowed, origin_of, place_of, start_of
-from players.tactics.state import Struct, set_stack
+from players.tactics.state import set_stack
 from referee.rules.bits import count, lowest
-from referee.rules.geometry import BOARD
 from referee.rules.legal import open_cells
-from referee.rules.state import DOCTOR, PLAGUE, Array, State, character_cells, sign, world_of
+from referee.rules.placements import PLACEMENT_BITS, list_placements
+from referee.rules.route_table import (
+    PASS,
+    end_of,
+    is_allowed,
+    markable_cells,
+    origin_of,
+    place_of,
+    route_span,
+    start_of,
+)
+from referee.rules.state import Array, State, Struct, sign, world_of
 from referee.types import CELLS
 
 NO_TURN = -1
@@ -23,22 +31,6 @@ MAX_ROUTES, MAX_LEGAL_TURNS = 160, 5120
 HISTORY_SHAPE = (2, CELLS, CELLS + 25)
 """The history heuristic's counts: by side, a route's first cell, and its last cell or its compass place."""
 _MAX_HISTORY = 1024
-
-
-@inline
-def markable_cells(s: State) -> int:
-    """The cells that would be open if they were on the mover's trail."""
-    side = s.mover
-    full = s.fives & s.held[side] & s.settled[side]
-    return int(BOARD & ~(s.colonies[DOCTOR] | s.colonies[PLAGUE] | full | character_cells(s, 1 - side)))
-
-
-@inline
-def route_span(table: Struct, s: State, world: int) -> tuple[int, int]:
-    """Where in the table the routes of the mover's character in `world` begin and end."""
-    side = s.mover
-    token, cell = s.tokens[1 - side] - CELLS, s.characters[side, world]
-    return table.first[side, token, cell], table.first[side, token, cell + 1]
 
 
 @inner

@@ -147,4 +147,4 @@ def _by_turn() -> Array:
 
 
 WEIGHTS = _by_turn()
-"""As `evaluate` takes them: for each turn, interpolated between the early and the late weights."""
+"""The weights for each turn, as `evaluate` takes them: interpolated between the early and the late ones."""

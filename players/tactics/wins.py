@@ -1,14 +1,13 @@
 """Whether the mover can win in this turn. Quick tests that every win passes spare listing most routes' markers."""
 
 from players.tactics.compiler import inline, inner
-from players.tactics.markers import PLACEMENT_BITS, list_placements
-from players.tactics.routes import is_allowed
-from players.tactics.state import Struct
-from players.tactics.turns import NO_TURN, markable_cells, route_span
+from players.tactics.turns import NO_TURN
 from referee.rules.bits import count, lowest
 from referee.rules.geometry import BOARD, BOTTOM, QUADRANT, RIGHT
+from referee.rules.placements import PLACEMENT_BITS, list_placements
 from referee.rules.play import links_opposite_edges
-from referee.rules.state import COLONY, DOCTOR, Array, State, sign
+from referee.rules.route_table import is_allowed, markable_cells, route_span
+from referee.rules.state import COLONY, DOCTOR, Array, State, Struct, sign
 from referee.types import CELLS
 
 _COLUMN_ENDS, _COLUMN_RESTS = BOTTOM & ~RIGHT, BOARD & ~BOTTOM & ~RIGHT
@@ -54,7 +53,7 @@ def _winning_placement(s: State, cells: int, work: Array) -> int:
         held, colonies, rest, counts = s.held[side], count(s.colonies[side]), cells, work[k]
         while rest:
             height = s.markers[lowest(rest)] * sign(side) + (counts & 15)
-            held |= (height > 0) * (rest & -rest)
+            held |= rest & -rest if height > 0 else 0
             colonies += height == COLONY
             rest, counts = rest & rest - 1, counts >> 4
         if colonies == 4 or (held != tested and _may_link(held) and links_opposite_edges(held)):

@@ -32,6 +32,7 @@ def set_markers(s: State, cell: int, markers: int) -> None:
     """Put a signed count on a cell that is no colony, and keep the sets of cells in step with it."""
     bit = 1 << cell
     s.markers[cell] = markers
+    # Multiplying by the comparison sets the bit with no branch, in the innermost loop of every search.
     s.held[DOCTOR] = s.held[DOCTOR] & ~bit | (markers > 0) * bit
     s.held[PLAGUE] = s.held[PLAGUE] & ~bit | (markers < 0) * bit
     s.fives = s.fives & ~bit | (abs(markers) == 5) * bit

@@ -45,6 +45,8 @@ STATE = np.dtype(
 
 State: TypeAlias = Any
 """One record of `STATE`. Compiled functions change it in place."""
+Struct: TypeAlias = Any
+"""One record of any other structured array."""
 Array: TypeAlias = np.ndarray[Any, Any]
 
 

@@ -6,10 +6,11 @@ import pytest
 from players import solve
 from players.networks.guided_net import GuidedNet
 from players.tactics import turn_facts as facts
-from players.tactics.routes import MAX_TABLE_ROUTES, PATHS, PATHS_SHAPE, ROUTE_TABLE, _fill_first_table
+from players.tactics.routes import ROUTE_TABLE, _fill_first_table
 from players.tactics.state import search_states
 from players.training.samples import SAMPLE, batch_of
 from referee.rules.geometry import BOARD, SYMMETRIES
+from referee.rules.route_table import MAX_TABLE_ROUTES, PATHS, PATHS_SHAPE
 from referee.rules.state import STATE, empty_state
 from referee.types import Stage
 from tests import pinned_play

@@ -1,4 +1,4 @@
-"""The ways to place a turn's markers, each once, whatever their order.
+"""The legal ways to place a whole turn's markers, each once, whatever their order.
 
 A placement says how many markers go on each open cell of the trail. It has four bits for each, lowest cell first,
 so that one integer operation compares all five counts.
@@ -8,15 +8,15 @@ from itertools import product
 
 import numpy as np
 
-from players.tactics.compiler import inline, inner
 from referee.rules.bits import count, lowest
 from referee.rules.geometry import QUADRANT
 from referee.rules.play import quota
 from referee.rules.state import COLONY, DOCTOR, PLAGUE, Array, State, sign
+from referee.runtime.compiler import inline, inner
 
 PLACEMENT_BITS = 20
 MAX_PLACEMENTS = 126
-"""Five markers on five cells."""
+"""The most placements that one route can have: those of five markers on five cells."""
 
 _ONES, _SEVENS, _EIGHTS = 0x11111, 0x77777, 0x88888
 
@@ -52,7 +52,7 @@ def _within(counts: int, limits: int) -> bool:
 
 @inner
 def _is_legal(s: State, cells: int, placement: int) -> bool:
-    """The whole rule, but for curing first. It is needed only where a cell can fill up."""
+    """Whether a placement that cures first obeys the other rules. It is needed only where a cell can fill up."""
     side, settled, most, total = s.mover, s.settled[s.mover], 0, 0
     rest, counts, colony_rounds = cells, placement, 0
     while rest:
