@@ -1,7 +1,8 @@
 """Compiling once, before any worker starts, so that all of them find the code in the cache."""
 
+import fcntl
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from arena.events import Emit, Notice
 from arena.execution.processes import Exited, ProcessGroup
@@ -22,18 +23,26 @@ def ensure_compiled(emit: Emit, entrants: Iterable[ResolvedEntrant] = (), *, wit
     if any(compiler.folder is None for compiler in wanted):
         emit(Notice("No cache folder is writable, so each process compiles; set NUMBA_CACHE_DIR to one that is."))
         return
-    markers = {compiler.folder / "compiled": parts for compiler, parts in wanted.items() if compiler.folder}
+    markers = {compiler.marker: parts for compiler, parts in wanted.items() if compiler.marker}
     if not (missing := {marker: parts for marker, parts in markers.items() if not marker.exists()}):
         return
-    wait = "a minute or two" if tactics.folder and tactics.folder / "compiled" in missing else "under a minute"
+    wait = "a minute or two" if TACTICS_PARTS in missing.values() else "under a minute"
     emit(Notice(f"Compiling the searches for this machine, once. That takes {wait}."))
+    with ExitStack() as locks:
+        for marker in missing:  # Of several runs or tasks that start together, one compiles and the others wait.
+            with suppress(OSError):
+                fcntl.flock(locks.enter_context(marker.with_suffix(".lock").open("w")), fcntl.LOCK_EX)
+        _compile([part for marker, parts in missing.items() if not marker.exists() for part in parts])
+        for marker in missing:
+            with suppress(OSError):
+                marker.touch()
+
+
+def _compile(parts: list[str]) -> None:
     with ProcessGroup() as group:
-        for part in (part for parts in missing.values() for part in parts):
+        for part in parts:
             group.start("players.process.precompile", Compile(part))
         while group.children:
             for child, event in group.poll(1.0):
                 if isinstance(event, Exited) and event.how != describe_exit(0):
                     raise ArenaError(f"compiling failed: the process {event.how}{child.stderr_tail()}")
-    for marker in missing:
-        with suppress(OSError):
-            marker.touch()

@@ -5,7 +5,7 @@ from referee.control import ControlMessage
 from referee.runtime.channel import ParentChannel
 
 USUAL_PARTS = ("search and samples", "rules and planes")
-"""They take about equally long, and compile side by side."""
+"""The parts that every run needs. They take about equally long, and compile side by side."""
 TACTICS_PARTS = ("alpha-beta", "solver")
 
 

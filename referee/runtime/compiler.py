@@ -1,7 +1,7 @@
 """Compiling with numba, with a cache that cannot go stale.
 
 numba checks only a function's own file, so after an upgrade a cached caller would go on playing the old
-rules. Here the cache folder is named by a hash of every file that the functions may call into.
+rules. Here the cache folder is named by a hash of every file that the functions may call into, and of numba's version.
 """
 
 import hashlib
@@ -39,10 +39,13 @@ class Compiler:
     @cached_property
     def folder(self) -> Path | None:
         """Where the machine code is kept, or None if nowhere is writable."""
+        import numba
+
         folders = sorted({str(source.parent) for source in self._sources})
         installation = _digest(map(os.fsencode, [sys.prefix, *folders]))
         # numba drops its cache when a file's time changes, so that counts as a change here too.
-        contents = _digest(b"%d" % source.stat().st_mtime_ns + source.read_bytes() for source in self._sources)
+        sources = [b"%d" % source.stat().st_mtime_ns + source.read_bytes() for source in self._sources]
+        contents = _digest([numba.__version__.encode(), *sources])
         for root in _cache_roots():
             folder = root / f"{installation}-{contents}"
             try:
@@ -58,6 +61,14 @@ class Compiler:
                 continue
             return folder
         return None
+
+    @property
+    def marker(self) -> Path | None:
+        """The file that says that the kernels in `folder` are compiled for this CPU and this Python.
+
+        Machines that share a home folder share `folder`, in which numba keeps the code for each apart.
+        """
+        return self.folder and self.folder / f"compiled-{_target_digest()}"
 
     def inline(self, function: F) -> F:
         """Compile a small function that only compiled code calls."""
@@ -107,6 +118,17 @@ def _compile_once(dispatcher: Any) -> None:
 
 def _digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+
+
+def _target_digest() -> str:
+    """A hash of what numba tells cached code apart by: the Python, and the CPU or the one that it is told to assume."""
+    from llvmlite.binding import get_host_cpu_name
+    from numba import config
+    from numba.core.codegen import get_host_cpu_features
+
+    cpu = config.CPU_NAME or get_host_cpu_name()
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return _digest(str(part).encode() for part in (sys.implementation.cache_tag, cpu, features))
 
 
 def _remove_old_folders(current: Path, installation: str) -> None:

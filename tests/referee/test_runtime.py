@@ -20,6 +20,18 @@ def test_the_cache_moves_when_any_source_changes(tmp_path, monkeypatch):
     assert not before.exists(), "this installation's old folder is removed"
 
 
+@pytest.mark.parametrize(
+    ("setting", "is_same_folder"), [("__version__", False), ("config.CPU_NAME", True), ("config.CPU_FEATURES", True)]
+)
+def test_another_numba_or_cpu_has_yet_to_compile(tmp_path, monkeypatch, setting, is_same_folder):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    (before := Compiler(Path(__file__)).marker).touch()
+    assert Compiler(Path(__file__)).marker.exists()
+    monkeypatch.setattr(f"numba.{setting}", "other")
+    assert not Compiler(Path(__file__)).marker.exists()
+    assert before.exists() == is_same_folder, "machines that share a home folder keep each other's code"
+
+
 def test_other_installations_caches_stay_until_they_are_long_unused(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     used, unused, foreign = (tmp_path / "pathogen-arena" / name for name in ("a" * 16, "b" * 16, "notes"))
