@@ -13,8 +13,12 @@ class IllegalAction(ArenaError):
         self.rule, self.ply = rule, ply
 
 
-class OutOfMemory(ArenaError):
-    """A GPU ran out of memory. That is the machine's state, and no entrant's fault."""
+class DeviceError(ArenaError):
+    """A GPU cannot be used. That is the machine's state, and no entrant's fault."""
+
+
+class OutOfMemory(DeviceError):
+    """A GPU ran out of memory."""
 
 
 def one_line(error: BaseException, limit: int = 300) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import subprocess
 
 from arena.events import Emit, Notice
 from arena.execution.processes import Exited, ProcessGroup
@@ -11,21 +12,33 @@ from referee import control
 from referee.errors import ArenaError
 
 WORKERS_PER_GPU = 3
-"""While one waits for the GPU, the others search. More would only take its memory, and thin the batches."""
+"""How many workers share a GPU. While one waits for it, the others search; more would only thin the batches."""
 
 
-def worker_devices(entrants: ResolvedEntrants, options: RunOptions, emit: Emit) -> list[str]:
-    """One device for each worker, with the GPUs taken in turn."""
+def worker_devices(
+    entrants: ResolvedEntrants, options: RunOptions, emit: Emit, *, are_threads: bool = False
+) -> list[str]:
+    """One device for each worker, with the GPUs taken in turn. Workers are processes, unless they `are_threads`."""
     has_networks = any(entrant.can_use_gpu for entrant in entrants.values())
     devices = find_devices(options.device, emit) if has_networks or options.device != "auto" else ["cpu"]
     if devices == ["cpu"] or not has_networks:
         return ["cpu"] * options.cores
-    workers = options.workers or min(options.cores, WORKERS_PER_GPU * len(devices))
+    per_gpu = WORKERS_PER_GPU if are_threads or not has_exclusive_gpu() else 1
+    workers = options.workers or min(options.cores, per_gpu * len(devices))
     return [devices[(options.first_gpu + worker) % len(devices)] for worker in range(workers)]
 
 
+def has_exclusive_gpu() -> bool:
+    """Whether a card of this machine is in exclusive-process mode, and so serves one process at a time."""
+    query = ["nvidia-smi", "--query-gpu=compute_mode", "--format=csv,noheader"]
+    try:
+        return b"Exclusive" in subprocess.run(query, capture_output=True, timeout=30).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
 def one_device(name: str, emit: Emit) -> str:
-    """For work that runs on a single device, such as training."""
+    """The device for work that runs on just one, such as training."""
     return find_devices(name, emit)[0]
 
 

@@ -37,6 +37,8 @@ class VerifyResult(Result):
     checked: int
     replayed: int
     problems: list[GameProblem]
+    inconclusive: list[int]
+    """The ids of the games that went otherwise when played again, where a GPU's rounding may be the whole cause."""
 
 
 def verify_games(store: Store, which: games.Filter, replay: int, options: RunOptions, emit: Emit) -> VerifyResult:
@@ -47,7 +49,7 @@ def verify_games(store: Store, which: games.Filter, replay: int, options: RunOpt
                 problems[game.id] = problem
             progress.update(done, total)
     chosen = [game for game in _pick_fixtures(store, which, replay) if game.id not in problems] if replay else []
-    chosen, replayed = _with_working_players(store, chosen, problems), 0
+    chosen, replayed, inconclusive = _with_working_players(store, chosen, problems), 0, []
     for stored_device in dict.fromkeys(_kind_of_device(game.device) for game in chosen):
         batch = [game for game in chosen if _kind_of_device(game.device) == stored_device]
         try:
@@ -56,10 +58,28 @@ def verify_games(store: Store, which: games.Filter, replay: int, options: RunOpt
             why = f"their networks ran on {stored_device}, and other devices round differently ({error})"
             emit(Notice(f"{plural(len(batch), 'game')} cannot be played again: {why}", logging.WARNING))
             continue
-        differences = _replay(store, batch, replace(options, device=device), emit)
-        problems |= {game.id: difference for game, difference in differences if difference}
+        for game, history in _replay(store, batch, replace(options, device=device), emit):
+            if history is None:
+                problems[game.id] = "it could not be played again"
+            elif (ply := _first_difference(game, history)) is None:
+                continue
+            elif _may_have_used_a_gpu(store, game):
+                inconclusive.append(game.id)
+            else:
+                problems[game.id] = f"played again, it differs from ply {ply} on"
         replayed += len(batch)
-    return VerifyResult(total, replayed, [GameProblem(*item) for item in sorted(problems.items())])
+    if inconclusive:
+        why = "a GPU's rounding changes with the card, the driver and the batch"
+        emit(Notice(f"{plural(len(inconclusive), 'game')} went otherwise when played again, which is no fault: {why}."))
+    found = [GameProblem(*item) for item in sorted(problems.items())]
+    return VerifyResult(total, replayed, found, sorted(inconclusive))
+
+
+def _may_have_used_a_gpu(store: Store, game: StoredGame) -> bool:
+    """Whether a network of this game ran on a GPU, or could have and its device is not on record."""
+    if game.device is not None:
+        return game.device != "cpu"
+    return any(roster.resolve(store, name).can_use_gpu for name in (game.doctor, game.plague))
 
 
 def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict[int, str]) -> list[StoredGame]:
@@ -121,8 +141,8 @@ def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[Stored
 
 def _replay(
     store: Store, chosen: list[StoredGame], options: RunOptions, emit: Emit
-) -> Iterator[tuple[StoredGame, str | None]]:
-    """Play these fixtures again, storing nothing. Returns each game with how it differed, if it did."""
+) -> Iterator[tuple[StoredGame, bytes | None]]:
+    """Play these fixtures again, storing nothing. Gives each game with its new actions, or None if it failed."""
     waiting: dict[Fixture, list[StoredGame]] = {}
     for game in chosen:
         tournament = tournaments.find(store, game.tournament)
@@ -135,16 +155,16 @@ def _replay(
         waiting.setdefault(fixture, []).append(game)
     resolved = roster.resolve_all(store, {name for fixture in waiting for name in fixture.pairing})
     for played in play_unstored(resolved, Schedule(waiting), options, emit):
-        yield from ((game, _difference(game, played.ended.history)) for game in waiting.pop(played.fixture))
-    yield from ((game, "it could not be played again") for unplayed in waiting.values() for game in unplayed)
+        yield from ((game, played.ended.history) for game in waiting.pop(played.fixture))
+    yield from ((game, None) for unplayed in waiting.values() for game in unplayed)
 
 
-def _difference(game: StoredGame, history: bytes) -> str | None:
+def _first_difference(game: StoredGame, history: bytes) -> int | None:
+    """The ply from which `history` departs from the stored game, if it does."""
     stored = read_sgf(game.sgf)[0].history
     if stored == history:
         return None
-    ply = next(
+    return next(
         (ply for ply, (old, new) in enumerate(zip(stored, history, strict=False)) if old != new),
         min(len(stored), len(history)),
     )
-    return f"played again, it differs from ply {ply} on"

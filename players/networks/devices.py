@@ -1,6 +1,7 @@
 """Choosing the devices that networks run on, and the settings under which they run there."""
 
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -10,11 +11,13 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from referee.errors import ArenaError, OutOfMemory, one_line
+from referee.errors import ArenaError, DeviceError, OutOfMemory, one_line
 from referee.runtime.wording import option
 
 _NAME = re.compile(r"auto|cpu|cuda(?::([0-9]{1,3}))?")
-_OUT_OF_MEMORY = re.compile(r"CUDA out of memory|CUDA error: out of memory|CU(BLAS|DNN)_STATUS_\w*ALLOC\w*_FAILED")
+_OUT_OF_MEMORY = re.compile(r"out of memory|CU(BLAS|DNN)_STATUS_\w*ALLOC\w*_FAILED")
+_BUSY = re.compile(r"busy or unavailable|exclusive-thread device already in use")
+_BUSY_ADVICE = "a card in exclusive-process mode serves one process at a time"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +48,9 @@ def usable_devices(name: str) -> UsableDevices:
         return UsableDevices(("cpu",), f"{causes}; using the CPU" if failures else None)
     if not failures:
         causes = f"PyTorch sees only {', '.join(present)}" if present else "this build of PyTorch sees no CUDA device"
-    kind = OutOfMemory if any(map(_is_out_of_memory, failures.values())) else ArenaError
+    if any(_BUSY.search(str(error)) for error in failures.values()):
+        causes += f"; {_BUSY_ADVICE}"
+    kind = OutOfMemory if any(map(is_out_of_memory, failures.values())) else DeviceError
     raise kind(f"{option('device', name)}: {causes}; {option('device', 'cpu')} needs no GPU")
 
 
@@ -55,7 +60,7 @@ def resolve_device(name: str) -> torch.device:
 
 
 def _failure_on(device: str) -> Exception | None:
-    """Torch reports a GPU as available even if this build has no kernels for it, so only an operation can tell."""
+    """The error that an operation on the device raises. Torch calls a GPU available even with no kernels for it."""
     try:
         _convolve_on(device)
     except Exception as error:
@@ -76,27 +81,49 @@ def has_fast_bf16(device: str | torch.device) -> bool:
     return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
+class _ExactPrecision:
+    """A block in which some of torch's backends keep to true float32.
+
+    The settings belong to the whole process. So where the blocks of several threads overlap, the first changes them and
+    the last puts them back.
+    """
+
+    def __init__(self, *settings: Any) -> None:
+        self._settings = settings
+        self._lock, self._open_blocks = threading.Lock(), 0
+        self._changed: list[tuple[Any, str]] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._open_blocks += 1
+            for setting in self._settings:
+                if (before := setting.fp32_precision) not in ("ieee", "none"):
+                    self._changed.append((setting, before))
+                    setting.fp32_precision = "ieee"
+
+    def __exit__(self, *_error: object) -> None:
+        with self._lock:
+            self._open_blocks -= 1
+            while self._changed and not self._open_blocks:
+                _restore(*self._changed.pop())
+
+
+_BACKENDS: Any = torch.backends
+_EXACT_ON_GPU = _ExactPrecision(_BACKENDS.cudnn.conv, _BACKENDS.cudnn.rnn, _BACKENDS.cuda.matmul)
+_EXACT_ON_CPU = _ExactPrecision(_BACKENDS.mkldnn.conv, _BACKENDS.mkldnn.rnn, _BACKENDS.mkldnn.matmul)
+
+
 @contextmanager
 def exact_fp32(device: torch.device) -> Iterator[None]:
-    """Within the block, float32 operations on the device are done in float32: no TF32, bf16 or autocast.
-
-    Torch's settings belong to the whole process, so they are put back afterwards.
-    """
-    backends: Any = torch.backends
-    on_gpu = device.type == "cuda"
-    settings = (backends.cudnn.conv, backends.cuda.matmul) if on_gpu else (backends.mkldnn.conv, backends.mkldnn.matmul)
-    with ExitStack() as stack:
-        for setting in settings:
-            if (before := setting.fp32_precision) not in ("ieee", "none"):
-                stack.callback(_restore, setting, before)
-                setting.fp32_precision = "ieee"
+    """Within the block, float32 operations on the device are done in float32: no TF32, bf16 or autocast."""
+    with _EXACT_ON_GPU if device.type == "cuda" else _EXACT_ON_CPU, ExitStack() as stack:
         if device.type != "meta" and torch.is_autocast_enabled(device.type):
             stack.enter_context(torch.autocast(device.type, enabled=False))
         yield
 
 
 def _restore(setting: Any, value: str) -> None:
-    """A value that was inherited from a more general setting goes back to being inherited."""
+    """Put a setting back. A value that was inherited from a more general one goes back to being inherited."""
     setting.fp32_precision = "none"
     if setting.fp32_precision != value:
         setting.fp32_precision = value
@@ -109,19 +136,21 @@ def keeping_random_state(device: torch.device) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def reporting_out_of_memory(device: str | torch.device) -> Iterator[None]:
-    """Raise `OutOfMemory`, with one line, if the GPU runs out of memory in the block."""
+def reporting_device_errors(device: str | torch.device) -> Iterator[None]:
+    """Raise a `DeviceError`, with one line, if the GPU is full or is taken by another process."""
     try:
         yield
     except RuntimeError as error:
-        if not _is_out_of_memory(error):
-            raise
-        raise OutOfMemory(
-            f"{device} ran out of memory; stop other programs that use it, lower {option('workers')} or the batch "
-            f"size, or use {option('device', 'cpu')}"
-        ) from None
+        remedy, on_cpu = f"stop other programs that use it, lower {option('workers')}", option("device", "cpu")
+        if is_out_of_memory(error):
+            raise OutOfMemory(f"{device} ran out of memory; {remedy} or the batch size, or use {on_cpu}") from None
+        if _BUSY.search(str(error)):
+            raise DeviceError(f"{device} is busy, and {_BUSY_ADVICE}; {remedy}, or use {on_cpu}") from None
+        raise
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    """TorchScript, cuBLAS and a new context report it as a plain `RuntimeError`."""
-    return isinstance(error, torch.OutOfMemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether torch says that a device is full. TorchScript, cuBLAS and a new context raise a plain `RuntimeError`."""
+    if isinstance(error, torch.OutOfMemoryError):
+        return True
+    return isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))

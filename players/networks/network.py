@@ -67,7 +67,7 @@ class Network:
         if precision == "bf16" and not devices.has_fast_bf16(device):
             where = "this CPU" if device.type == "cpu" else str(device)
             self.warnings = (f"{where} has no bf16 instructions, so bf16 runs several times slower than fp32 on it",)
-        with devices.reporting_out_of_memory(device):
+        with devices.reporting_device_errors(device):
             if model.layout.is_program:
                 self._run = _program_runner(model, device)
             else:
@@ -95,7 +95,7 @@ class Network:
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """`evaluate` for compiled states, as the search has them."""
         size = _CPU_CHUNK if self.device.type == "cpu" else len(states)
-        with torch.inference_mode(), devices.exact_fp32(self.device), devices.reporting_out_of_memory(self.device):
+        with torch.inference_mode(), devices.exact_fp32(self.device), devices.reporting_device_errors(self.device):
             parts = [self._run(states[start : start + size]) for start in range(0, len(states), size)]
             both = torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in parts]).cpu().numpy()
         if not np.isfinite(both).all():

@@ -14,7 +14,7 @@ from players.networks.checkpoints.old_exports import upgraded
 from players.networks.model import Model
 from players.networks.outputs import CONTRACT, policy_and_value
 from players.networks.quiet import quietly
-from referee.errors import ArenaError, OutOfMemory, one_line
+from referee.errors import ArenaError, DeviceError, one_line
 
 
 class Program:
@@ -25,7 +25,7 @@ class Program:
         # An exported file could always have other outputs between its policy and its value, which is its last.
         self._last_is_value = model.module is None and model.layout.can_run_code
         try:
-            with devices.reporting_out_of_memory(device), devices.keeping_random_state(device), quietly():
+            with devices.reporting_device_errors(device), devices.keeping_random_state(device), quietly():
                 self.call = _load(model, device)
         except ArenaError:
             raise
@@ -37,9 +37,9 @@ class Program:
 
     def __call__(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         try:
-            with devices.reporting_out_of_memory(self._device), devices.keeping_random_state(self._device):
+            with devices.reporting_device_errors(self._device), devices.keeping_random_state(self._device):
                 outputs = self.call(batch)
-        except OutOfMemory:
+        except DeviceError:
             raise
         except Exception as error:
             raise ArenaError(

@@ -8,7 +8,7 @@ from players.bus.hosting import AgentHost, EntrantFailure
 from players.process.commands import Connect, Load, Unload, WorkerCommand
 from referee import protocol
 from referee.control import Failed, Warned
-from referee.errors import OutOfMemory, one_line
+from referee.errors import DeviceError, one_line
 from referee.runtime.channel import ParentChannel
 
 
@@ -61,8 +61,8 @@ class Worker:
 
     def _report(self, name: str, error: BaseException) -> None:
         traceback.print_exception(error)  # The scheduler keeps standard error in a log.
-        # A full GPU is no entrant's fault, and restarting would not empty it.
-        self._channel.send(Failed(None if isinstance(error, OutOfMemory) else name, one_line(error)))
+        # A full or busy GPU is no entrant's fault, and restarting would not free it.
+        self._channel.send(Failed(None if isinstance(error, DeviceError) else name, one_line(error)))
 
 
 def main() -> None:

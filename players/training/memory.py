@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from players.networks import devices
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
-_SIGNS = re.compile(
-    r"out of memory|allocate memory|bad_alloc|can't start new thread|could not create a primitive", re.I
-)
+_HOST_IS_FULL = re.compile(r"allocate memory|bad_alloc|can't start new thread|could not create a primitive", re.I)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and bool(_SIGNS.search(str(error))))
+    """Whether a GPU's memory or the machine's own ran out."""
+    if isinstance(error, MemoryError) or devices.is_out_of_memory(error):
+        return True
+    return isinstance(error, RuntimeError) and bool(_HOST_IS_FULL.search(str(error)))
 
 
 @contextmanager

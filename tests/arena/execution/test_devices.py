@@ -1,6 +1,7 @@
 """Which devices a run uses. No GPU is needed: those here are only names."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,8 +10,10 @@ from arena.events import ignore
 from arena.execution import devices
 from arena.execution.types import RunOptions
 from arena.execution.worker_pool import WorkerPool
+from arena.games import verifying
 from tests.support import query, save_checkpoint
 
+BUSY = "CUDA error: CUDA-capable device(s) is/are busy or unavailable"
 NETWORKS = resolve_all(None, ["starter", "starter~2"])
 
 
@@ -28,6 +31,7 @@ def in_children(monkeypatch, tmp_path):
 
 def test_a_large_machine_gets_a_few_workers_for_each_gpu_with_full_batches(monkeypatch):
     monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: ["cuda:0", "cuda:1"])
+    monkeypatch.setattr(devices, "has_exclusive_gpu", lambda: False)
     monkeypatch.setattr("arena.execution.types.usable_cores", lambda: 128)
     chosen = devices.worker_devices(NETWORKS, RunOptions(), ignore)
     assert chosen == ["cuda:0", "cuda:1"] * 3
@@ -46,14 +50,31 @@ def test_a_gpu_that_is_not_there_is_one_line(arena):
     assert "--device cuda:1: " in arena("tournament", "starter", "random", "--device", "cuda:1", status=1).error
 
 
-def test_a_full_gpu_is_one_line_and_no_entrants_fault(arena, in_children):
+@pytest.mark.parametrize(
+    ("where", "error", "words"),
+    [
+        ("tower.FoldedTower.__call__", "torch.OutOfMemoryError('CUDA out of memory.')", "ran out of memory"),
+        ("tower.FoldedTower.__init__", f"RuntimeError({BUSY!r})", "exclusive-process mode"),
+    ],
+)
+def test_a_full_or_busy_gpu_is_one_line_and_no_entrants_fault(arena, in_children, where, error, words):
     in_children(
         "players.process.worker",
-        "import torch\nfrom players.networks import tower\n"
-        "def full(*_): raise torch.OutOfMemoryError('CUDA out of memory.')\ntower.FoldedTower.__call__ = full",
+        f"import torch\nfrom players.networks import tower\ndef fail(*_): raise {error}\n{where} = fail",
     )
-    assert "ran out of memory" in arena("tournament", "starter", "random", "--workers", 1, status=1).error
+    assert words in arena("tournament", "starter", "random", "--workers", 1, status=1).error
     assert query("SELECT * FROM faults") == []
+
+
+@pytest.mark.parametrize(("mode", "workers"), [("Default", 6), ("Exclusive_Process", 2)])
+def test_a_card_that_serves_one_process_gets_one_worker(monkeypatch, tmp_path, mode, workers):
+    Path("nvidia-smi").write_text(f"#!/bin/sh\necho {mode}\necho {mode}\n")
+    Path("nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: ["cuda:0", "cuda:1"])
+    monkeypatch.setattr("arena.execution.types.usable_cores", lambda: 128)
+    assert len(devices.worker_devices(NETWORKS, RunOptions(), ignore)) == workers
+    assert len(devices.worker_devices(NETWORKS, RunOptions(), ignore, are_threads=True)) == 6
 
 
 def test_slow_bf16_is_warned_of_at_registration_and_once_in_play(arena, in_children, monkeypatch):
@@ -73,5 +94,22 @@ def test_a_game_is_replayed_on_its_own_device_or_not_at_all(arena):
     assert dict(query("SELECT device, count(*) FROM games GROUP BY 1")) == {"cpu": 4, None: 2}
     query("UPDATE games SET device = 'cuda:1' WHERE id = (SELECT max(id) FROM games WHERE device = 'cpu')")
     said = arena("verify", "--replay", 6, "--workers", 1, "--json")
-    assert said.json == {"checked": 6, "replayed": 5, "problems": []}
+    assert said.json == {"checked": 6, "replayed": 5, "problems": [], "inconclusive": []}
     assert "1 game cannot be played again: their networks ran on cuda" in said.err
+
+
+def test_a_game_that_differs_is_wrong_only_if_no_gpu_can_have_played_it(arena, monkeypatch):
+    arena("tournament", "starter", "random", "--pairs", 2, "--workers", 1)
+    query("UPDATE games SET device = CASE id WHEN 1 THEN 'cuda:0' WHEN 2 THEN NULL ELSE device END")
+    monkeypatch.setattr(verifying, "_device_for", lambda *_arguments: "cpu")
+
+    def play_otherwise(_entrants, schedule, _options, _emit):
+        for pairing in list(schedule.pairings()):
+            for _ in range(schedule.count(pairing)):
+                yield SimpleNamespace(fixture=schedule.take(pairing), ended=SimpleNamespace(history=b""))
+
+    monkeypatch.setattr(verifying, "play_unstored", play_otherwise)
+    said = arena("verify", "--replay", 4, "--json", status=1)
+    assert [problem["id"] for problem in said.json["problems"]] == [3, 4]
+    assert said.json["inconclusive"] == [1, 2]
+    assert "2 games went otherwise" in said.err

@@ -1,6 +1,7 @@
 import functools
 import io
 import logging
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from players.networks.model import Model, new_tower
 from players.networks.network import Network
 from players.networks.reading import parse_model
 from players.networks.tower import FoldedTower
-from referee.errors import ArenaError, OutOfMemory
+from players.training.memory import explaining_memory
+from referee.errors import ArenaError, DeviceError, OutOfMemory
 from tests.support import reference_module, start_of
 
 META, CUDA = torch.device("meta"), torch.device("cuda:0")
@@ -116,12 +118,38 @@ def fast_matmul():
 
 
 def test_tf32_is_off_only_inside_the_block(fast_matmul):
-    settings = (torch.backends.cudnn.conv, torch.backends.cuda.matmul)
+    settings = (torch.backends.cudnn.conv, torch.backends.cudnn.rnn, torch.backends.cuda.matmul)
     with pytest.raises(KeyError), exact_fp32(CUDA):
-        assert [setting.fp32_precision for setting in settings] == ["ieee", "ieee"]
+        assert [setting.fp32_precision for setting in settings] == ["ieee"] * 3
         raise KeyError
-    assert [setting.fp32_precision for setting in settings] == ["tf32", "tf32"]
+    assert [setting.fp32_precision for setting in settings] == ["tf32"] * 3
     assert torch.backends.cudnn.allow_tf32 and torch.get_float32_matmul_precision() == "medium"
+
+
+def test_tf32_stays_off_until_the_last_of_two_overlapping_blocks_ends():
+    with ExitStack() as first, ExitStack() as second:
+        first.enter_context(exact_fp32(CUDA))
+        second.enter_context(exact_fp32(CUDA))
+        first.close()
+        assert torch.backends.cudnn.conv.fp32_precision == "ieee"
+    assert torch.backends.cudnn.conv.fp32_precision == "tf32"
+
+
+@pytest.mark.parametrize(
+    "error", [OLD_CARD, RuntimeError("CUDA error: all CUDA-capable devices are busy or unavailable")]
+)
+def test_a_gpu_that_a_worker_cannot_use_is_the_machines_fault(gpus, error):
+    gpus(error)
+    with pytest.raises(DeviceError, match="cuda:0 cannot be used"):
+        Network(MODELS["reference"](), device="cuda:0")
+
+
+@pytest.mark.parametrize("words", ["CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED", "out of memory"])
+def test_play_and_training_know_the_same_signs_of_a_full_gpu(words):
+    with pytest.raises(OutOfMemory), devices.reporting_device_errors(CUDA):
+        raise RuntimeError(f"CUDA error: {words}")
+    with pytest.raises(ArenaError, match="training ran out of memory"), explaining_memory("batch_size"):
+        raise RuntimeError(f"CUDA error: {words}")
 
 
 def test_the_callers_precision_does_not_change_play(request):
