@@ -10,6 +10,7 @@ from records import entrants
 from records.entrants import Entrant
 from records.files import file_name
 from records.store import Store
+from records.upgrades import upgraded_run_settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,8 @@ def find(store: Store, name: str) -> Run | None:
     if not (row := store.execute("SELECT id, settings, parameters FROM runs WHERE name = ?", [name]).fetchone()):
         return None
     query = "SELECT step, head, generation, games, seconds, training, held_out FROM losses WHERE run = ? ORDER BY 1, 2"
-    return Run(name, json.loads(row[1]), row[2], [Loss(*loss) for loss in store.execute(query, [row[0]])])
+    settings = upgraded_run_settings(json.loads(row[1]))
+    return Run(name, settings, row[2], [Loss(*loss) for loss in store.execute(query, [row[0]])])
 
 
 def save(store: Store, name: str, settings: dict[str, Any], parameters: int) -> None:

@@ -1,19 +1,20 @@
-"""The connection to a Dask cluster: sending it weights and jobs. Tournaments and self-play both use it."""
+"""Running tasks on a Dask cluster: checking its versions, sending it weights, and the one loop that keeps it busy."""
 
 import logging
+import pickle
 import secrets
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from importlib.metadata import version
+from dataclasses import dataclass, replace
+from importlib.metadata import PackageNotFoundError, version
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
-from arena.events import Fault
+from arena.events import Fault, Notice
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants, RunOptions
 from players.agents.specs import NetworkSpec
 from records.files import atomic_write
@@ -27,10 +28,38 @@ except ImportError:
 logger = logging.getLogger(__name__)
 
 MAX_FAILURES = 3
+_PACKAGE = "pathogen-arena"
+_TICK_SECONDS, _SURVEY_SECONDS = 0.1, 1.0
 
-Job = Callable[[ResolvedEntrants, Callable[[], bool]], Any]
-"""Runs on a Dask worker. It is given the entrants with that worker's copy of their weights, and a function that says
-whether it has been cancelled: Dask cannot stop a thread, so a job has to look for itself."""
+Job = Callable[[ResolvedEntrants, RunOptions, Callable[[], bool]], Any]
+"""The function that a task runs on a Dask worker. It is given the entrants with that worker's copy of their weights,
+the task's options, and a function that says whether it has been cancelled: Dask cannot stop a thread."""
+
+Task = TypeVar("Task")
+
+
+class TaskSource(Protocol[Task]):
+    """Some work that can be cut into tasks, such as a schedule or the games of self-play."""
+
+    def has_work(self) -> bool:
+        """Whether any of it is neither finished nor in a task."""
+
+    def next_tasks(self, threads: int, running: list[Task]) -> list[Task]:
+        """The tasks to add now, on a cluster with this many threads. An adaptive one grows only while some wait."""
+
+    def job(self, task: Task) -> tuple[Job, ResolvedEntrants]:
+        """The function that carries out a task, and the entrants that it needs."""
+
+    def put_back(self, task: Task) -> None:
+        """Take back the work of a task that failed."""
+
+
+@dataclass(frozen=True)
+class Finished(Generic[Task]):
+    """A task with what its job returned."""
+
+    task: Task
+    result: Any
 
 
 class _WeightsPlugin(distributed.WorkerPlugin):
@@ -55,69 +84,154 @@ def _with_local_weights(entrant: ResolvedEntrant, worker: Any) -> ResolvedEntran
     return replace(entrant, agent=msgspec.structs.replace(agent, weights=weights))
 
 
-def _run(job: Job, entrants: ResolvedEntrants, wanted_version: str) -> Any:
-    if version("pathogen-arena") != wanted_version:
-        raise ArenaError(f"a worker has pathogen-arena {version('pathogen-arena')}, not {wanted_version}")
+def _run(wanted_version: str, job: Job, entrants: ResolvedEntrants, options: RunOptions) -> Any:
+    if version(_PACKAGE) != wanted_version:
+        raise ArenaError(f"a worker has {_PACKAGE} {version(_PACKAGE)}, not {wanted_version}")
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    return job(
-        {name: _with_local_weights(e, worker) for name, e in entrants.items()}, lambda: task.state == "cancelled"
-    )
+    local_entrants = {name: _with_local_weights(entrant, worker) for name, entrant in entrants.items()}
+    return job(local_entrants, options, lambda: task.state == "cancelled")
 
 
-class Cluster:
+class _SealedCall:
+    """A call of `_run` that is made by unpickling it, so that a task can be plain `pickle.loads` on some bytes.
+
+    Dask unpickles a task in its own event loop, where a failure is reported to nobody. Sealed, a call that a newly
+    joined worker of another version cannot unpickle is just a task that fails.
+    """
+
+    def __init__(self, *arguments: object) -> None:
+        self._arguments = arguments
+
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[object, ...]]:
+        return _run, self._arguments
+
+
+class Cluster(Generic[Task]):
     """A client of a Dask scheduler. Each model's weights are sent once, and closing it cancels what is unfinished."""
 
-    def __init__(self, address: str | None) -> None:
-        self.address = address
-        self._futures: set[Any] = set()
+    def __init__(self, options: RunOptions) -> None:
+        self._options, self._address, self._version = options, options.cluster, version(_PACKAGE)
+        self._running: dict[Any, Task] = {}
+        """The tasks that have been sent, by their futures."""
+        self._held: dict[Any, Task] = {}
+        """The tasks that wait for a first worker to be checked, by the futures of empty tasks sent in their place."""
+        self._checked_workers: set[str] = set()
         self._plugins: dict[str, str] = {}
         self._failures = 0
         self._task_numbers = count()
         try:
-            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+            self._client = distributed.Client(self._address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise ArenaError(f"cannot reach a Dask scheduler at {address} ({one_line(error, 100)})") from None
+            raise ArenaError(f"cannot reach a Dask scheduler at {self._address} ({one_line(error, 100)})") from None
+
+    @property
+    def tasks(self) -> list[Task]:
+        """The tasks in progress."""
+        return [*self._running.values(), *self._held.values()]
+
+    def run(self, source: TaskSource[Task]) -> Iterator[Finished[Task] | Fault | Notice | None]:
+        """Run the source's tasks until it has no more. Yields None several times a second, while nothing happens."""
+        self._check_scheduler()
+        threads, surveyed_at = None, 0.0
+        while source.has_work() or self.tasks:
+            if threads is None or not self._running or time.monotonic() - surveyed_at > _SURVEY_SECONDS:
+                had_threads = threads != 0
+                threads, surveyed_at = self._survey_workers(), time.monotonic()
+                if had_threads and not threads:
+                    yield Notice(f"Waiting for workers at {self._address}.")
+            yield None
+            self._submit(source, source.next_tasks(threads, self.tasks) if source.has_work() else [])
+            time.sleep(_TICK_SECONDS)
+            for future in [future for future in self._running if future.done()]:
+                yield self._collect(future, source)
 
     def close(self) -> None:
         with suppress(Exception):  # The cluster may be gone, and then there is nothing to tidy.
             if self._client.status == "running":
-                self._client.cancel(list(self._futures))
+                self._client.cancel([*self._running, *self._held])
                 for plugin in self._plugins.values():
                     self._client.unregister_worker_plugin(plugin)
             self._client.close(timeout=1)
 
-    def count_threads(self) -> int:
-        with suppress(OSError):
-            if self._client.status == "running":
-                return sum(self._client.nthreads().values())
-        raise ArenaError(f"lost the Dask scheduler at {self.address}; run the same again to go on")
+    def _check_scheduler(self) -> None:
+        try:
+            found = self._client.run_on_scheduler(version, _PACKAGE)
+        except PackageNotFoundError as error:
+            found = error
+        except OSError:
+            raise self._lost() from None
+        self._check_versions({f"the scheduler at {self._address}": found})
 
-    def options_for_a_task(self, options: RunOptions) -> RunOptions:
-        """A task has one worker. Tasks take a machine's GPUs in turn, and keep no logs, as its disk may not be ours."""
-        return replace(options, workers=1, cluster=None, logs=None, first_gpu=next(self._task_numbers))
+    def _survey_workers(self) -> int:
+        """Check the workers that are new, and return how many threads the cluster has."""
+        if self._client.status != "running":
+            raise self._lost()
+        try:
+            threads: dict[str, int] = self._client.nthreads()
+            new = sorted(threads.keys() - self._checked_workers)
+            answers = self._client.run(version, _PACKAGE, workers=new, on_error="return") if new else {}
+        except OSError:
+            raise self._lost() from None
+        # Any other error is that of a worker that has just left.
+        found = {worker: said for worker, said in answers.items() if isinstance(said, str | PackageNotFoundError)}
+        self._check_versions({f"the worker at {worker}": said for worker, said in found.items()})
+        self._checked_workers |= found.keys()
+        return sum(threads.values())
 
-    def submit(self, job: Job, entrants: ResolvedEntrants) -> Any:
-        """Returns Dask's future, for `result`."""
+    def _check_versions(self, found: dict[str, str | PackageNotFoundError]) -> None:
+        """Raise unless each of these processes has our version. Asking them takes nothing but the standard library."""
+        differences = [
+            f"{process} has {said if isinstance(said, str) else 'none'}"
+            for process, said in found.items()
+            if said != self._version
+        ]
+        if differences:
+            more = f", and {len(differences) - 3} more differ" if len(differences) > 3 else ""
+            raise ArenaError(
+                f"this is {_PACKAGE} {self._version}, but {', '.join(differences[:3])}{more}; "
+                "install the same version on the whole cluster, and restart it"
+            )
+
+    def _lost(self) -> ArenaError:
+        return ArenaError(f"lost the Dask scheduler at {self._address}; run the same again to go on")
+
+    def _submit(self, source: TaskSource[Task], tasks: list[Task]) -> None:
+        """Send these tasks and any held ones. Until a worker is checked, empty ones make an adaptive cluster grow."""
+        if not self._checked_workers:
+            self._held |= {self._client.submit(time.sleep, 0, key=_new_key(), pure=False): task for task in tasks}
+            return
+        tasks, self._held = [*self._held.values(), *tasks], {}
+        for task in tasks:
+            job, entrants = source.job(task)
+            self._send_weights(entrants)
+            # A task has one worker. Tasks take a machine's GPUs in turn, and keep no logs, as its disk may not be ours.
+            options = replace(self._options, workers=1, cluster=None, logs=None, first_gpu=next(self._task_numbers))
+            call = pickle.dumps(_SealedCall(self._version, job, entrants, options))
+            self._running[self._client.submit(pickle.loads, call, key=_new_key(), pure=False)] = task
+
+    def _send_weights(self, entrants: ResolvedEntrants) -> None:
         for entrant in entrants.values():
             if (weights := entrant.weights) and weights.file_sha256 not in self._plugins:
                 name = self._plugins[weights.file_sha256] = f"arena-{self._client.id}-{weights.file_sha256}"
                 self._client.register_plugin(_WeightsPlugin(weights.file_sha256, weights.read()), name=name)
-        # Given as arguments, a job's fixtures would be walked one by one in search of futures.
-        call = partial(_run, job, entrants, version("pathogen-arena"))
-        self._futures.add(future := self._client.submit(call, key=f"arena-{secrets.token_hex(8)}", pure=False))
-        return future
 
-    def result(self, future: Any) -> Any:
-        """What a finished job returned, or a `Fault` if it is to be run again. Raises if that keeps happening."""
-        self._futures.remove(future)
+    def _collect(self, future: Any, source: TaskSource[Task]) -> Finished[Task] | Fault:
+        """A task's result, or a `Fault` if it is to be run again. Raises if that keeps happening."""
+        task = self._running.pop(future)
         try:
             result = future.result()
         except Exception as error:
             logger.debug("a task failed on the cluster", exc_info=True)
+            self._survey_workers()  # A worker of another version may have taken the task before it could be checked.
             self._failures += 1
             if self._failures == MAX_FAILURES:
                 raise ArenaError(f"{MAX_FAILURES} tasks in a row failed on the cluster: {one_line(error)}") from None
+            source.put_back(task)
             return Fault(None, f"a task failed on the cluster ({one_line(error)}); it will be run again")
         self._failures = 0
-        return result
+        return Finished(task, result)
+
+
+def _new_key() -> str:
+    return f"arena-{secrets.token_hex(8)}"

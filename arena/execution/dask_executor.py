@@ -2,24 +2,23 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
-from arena.events import Fault, Notice, ignore
-from arena.execution.cluster import Cluster
+from arena.events import Fault, ignore
+from arena.execution.cluster import Cluster, Finished, Job
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.task_planner import Task, TaskPlanner
 from arena.execution.types import ExecutorEvent, ResolvedEntrants, RunOptions
 
-_COUNT_THREADS_SECONDS = 1.0
-
 
 def _play_task(
-    fixtures: list[Fixture], options: RunOptions, entrants: ResolvedEntrants, is_cancelled: Callable[[], bool]
+    fixtures: list[Fixture], entrants: ResolvedEntrants, options: RunOptions, is_cancelled: Callable[[], bool]
 ) -> tuple[list[ExecutorEvent], float]:
-    """Runs on a Dask worker. Returns what happened, and the seconds that it took."""
+    """Play fixtures on a Dask worker. Returns what happened, and the seconds that it took."""
     began, found = time.monotonic(), []
     ensure_compiled(ignore, entrants.values())
     with LocalExecutor(entrants, options) as executor:
@@ -30,14 +29,39 @@ def _play_task(
     return found, time.monotonic() - began
 
 
+@dataclass(frozen=True, slots=True)
+class _ScheduleTasks:
+    """A schedule as a `TaskSource`. The fixtures of withdrawn entrants are dropped, even those that are put back."""
+
+    schedule: Schedule
+    entrants: ResolvedEntrants
+    planner: TaskPlanner
+    withdrawn: set[str]
+
+    def has_work(self) -> bool:
+        for name in self.withdrawn:
+            self.schedule.withdraw(name)
+        return len(self.schedule) > 0
+
+    def next_tasks(self, threads: int, running: list[Task]) -> list[Task]:
+        slots = self.planner.tasks_wanted(self.schedule, threads)
+        return self.planner.plan(self.schedule, slots, running, time.monotonic()) if len(running) < slots else []
+
+    def job(self, task: Task) -> tuple[Job, ResolvedEntrants]:
+        needed = {name: self.entrants[name] for fixture in task.fixtures for name in fixture.pairing}
+        return partial(_play_task, task.fixtures), needed
+
+    def put_back(self, task: Task) -> None:
+        for fixture in reversed(task.fixtures):
+            self.schedule.put_back(fixture)
+
+
 class DaskExecutor:
     """Submits a schedule to a Dask cluster in tasks, and gathers their games. Only hosted entrants can play."""
 
     def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
-        self._entrants, self._cluster = entrants, Cluster(options.cluster)
-        self._options = options
+        self._entrants, self._cluster = entrants, Cluster[Task](options)
         self._planner = TaskPlanner(entrants)
-        self._tasks: dict[Any, Task] = {}
         self._withdrawn: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -47,39 +71,19 @@ class DaskExecutor:
         self._cluster.close()
 
     def play(self, schedule: Schedule) -> Iterator[list[ExecutorEvent]]:
-        had_threads, threads, counted_at = True, 0, 0.0
-        while True:
-            for name in self._withdrawn:
-                schedule.withdraw(name)
-            if not len(schedule) and not self._tasks:
-                return
-            if not self._tasks or time.monotonic() - counted_at > _COUNT_THREADS_SECONDS:
-                threads, counted_at = self._cluster.count_threads(), time.monotonic()
-            yield [Notice(f"Waiting for workers at {self._cluster.address}.")] if had_threads and not threads else []
-            had_threads = threads > 0
-            if len(schedule) and len(self._tasks) < (slots := self._planner.tasks_wanted(schedule, threads)):
-                for task in self._planner.plan(schedule, slots, list(self._tasks.values()), time.monotonic()):
-                    self._submit(task)
-            time.sleep(0.1)
-            for future in [future for future in self._tasks if future.done()]:
-                yield self._collect(future, schedule)
+        for report in self._cluster.run(_ScheduleTasks(schedule, self._entrants, self._planner, self._withdrawn)):
+            if isinstance(report, Finished):
+                yield self._events_of(report)
+            else:
+                yield [report] if report else []
 
     def work_in_progress(self) -> float:
-        return self._planner.work_left(list(self._tasks.values()), time.monotonic())
+        return self._planner.work_left(self._cluster.tasks, time.monotonic())
 
-    def _submit(self, task: Task) -> None:
-        needed = {name: self._entrants[name] for fixture in task.fixtures for name in fixture.pairing}
-        job = partial(_play_task, task.fixtures, self._cluster.options_for_a_task(self._options))
-        self._tasks[self._cluster.submit(job, needed)] = task
-
-    def _collect(self, future: Any, schedule: Schedule) -> list[ExecutorEvent]:
-        task = self._tasks.pop(future)
-        if isinstance(result := self._cluster.result(future), Fault):
-            for fixture in reversed(task.fixtures):
-                schedule.put_back(fixture)
-            return [result]
-        events, seconds = result
-        self._planner.task_finished(task, seconds)
+    def _events_of(self, finished: Finished[Task]) -> list[ExecutorEvent]:
+        """What happened in a task, without the faults of entrants that an earlier task has withdrawn."""
+        events, seconds = finished.result
+        self._planner.task_finished(finished.task, seconds)
         known = set(self._withdrawn)
         self._withdrawn |= {e.entrant for e in events if isinstance(e, Fault) and e.withdrawn and e.entrant}
         return [event for event in events if not (isinstance(event, Fault) and event.entrant in known)]

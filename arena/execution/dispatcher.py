@@ -23,7 +23,7 @@ class ActiveGame:
     fixture: Fixture
     clients: dict[str, str]
     slots: dict[str, WorkerSlot]
-    """For those of its two entrants that are hosted."""
+    """The worker of each of its entrants that is hosted."""
 
 
 class CannotSetUp(Exception):

@@ -34,7 +34,7 @@ class FaultPolicy:
         self._failures_without_a_game = 0
 
     def entrant_failed(self, name: str, cause: str, voids: int) -> Fault:
-        """For a failure that is certainly this entrant's."""
+        """Judge a failure that is certainly this entrant's."""
         self._crashes[name] += 1
         if self._crashes[name] == MAX_CRASHES:
             return self.withdraw(name, f"it crashed {MAX_CRASHES} times; the last time, {cause}", voids)
@@ -43,7 +43,7 @@ class FaultPolicy:
     def worker_lost(
         self, loaded: set[str], playing: set[str], working_for: str | None, cause: str, voids: int
     ) -> Fault:
-        """For a worker that died or froze, given the entrants that it held and the one that it last named."""
+        """Judge a worker that died or froze, given the entrants that it held and the one that it last named."""
         name = next(iter(loaded)) if len(loaded) == 1 else working_for
         if name is None or name not in playing:
             return self.arena_failed(cause, voids)
@@ -57,7 +57,7 @@ class FaultPolicy:
         return self.entrant_failed(name, cause, voids)
 
     def arena_failed(self, cause: str, voids: int) -> Fault:
-        """For a failure that is no entrant's. Raises once restarting has shown itself to be no use."""
+        """Judge a failure that is no entrant's. Raises once restarting has shown itself to be no use."""
         self._failures_without_a_game += 1
         if self._failures_without_a_game == MAX_FAILURES_WITHOUT_A_GAME:
             raise ArenaError(f"gave up after {MAX_FAILURES_WITHOUT_A_GAME} failures with no game finished: {cause}")

@@ -118,22 +118,21 @@ class LocalExecutor:
         self._dispatcher.void()
 
     def restart_referee(self) -> int:
-        """Returns the number of games that this makes void."""
+        """Replace the referee. Returns the number of games that this makes void."""
         voids = self._dispatcher.void()
         self.supervisor.stop(self.supervisor.referee)
         for name, _client in self._external.clients():
             self._external.leave(name)
         for name in list(self.supervisor.programs.values()):
             if self._entrants[name].is_program:
-                self.supervisor.stop_program(
-                    name
-                )  # If it could not cope with the restart, that would count against it.
+                # If it could not cope with the restart, that would count against it.
+                self.supervisor.stop_program(name)
         self._awaited_since.clear()
         self.supervisor.start_referee()
         return voids
 
     def _close_referee(self) -> None:
-        """If it were killed at once, a remote player might never get the reply that says it is done."""
+        """Let the referee exit by itself, so that each remote player gets the reply that says it is done."""
         referee = self.supervisor.referee
         if self._options.listen and referee in self.supervisor.children:
             referee.send(control.Close())
@@ -171,7 +170,8 @@ class LocalExecutor:
         elif isinstance(event, control.RefusalReport | control.CpuUsed):
             self._events.append(event)
         elif isinstance(event, control.Warned):
-            self._events += [Notice(event.text, logging.WARNING)] * (event.text not in self._warnings)
+            if event.text not in self._warnings:
+                self._events.append(Notice(event.text, logging.WARNING))
             self._warnings.add(event.text)
         elif isinstance(event, control.Failed):
             self._failure_reported(child, event)
@@ -233,7 +233,7 @@ class LocalExecutor:
             self._apply(self._policy.arena_failed(cause, voids))
 
     def _allowed_standstill(self) -> float | None:
-        """Seconds, or None while the run waits for somebody who is on no clock."""
+        """How many seconds may pass with no move, or None while the run waits for somebody who is on no clock."""
         # Twice the time-outs, so that a frozen process or a silent client is found first, and named.
         limit, active = 2 * self._options.stall_timeout, self._dispatcher.active.values()
         if not active:

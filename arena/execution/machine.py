@@ -13,7 +13,7 @@ def usable_cores() -> int:
 
 
 def cpu_quotas(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> list[float]:
-    """In cores: the limits of this process's control group and of those above it, in version 1 or 2 of cgroups."""
+    """The CPU limits, in cores, of this process's control group and those above it, in version 1 or 2 of cgroups."""
     folders = {root, root / "cpu"}
     with suppress(OSError):
         for line in membership.read_text().splitlines():
@@ -26,5 +26,6 @@ def cpu_quotas(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/pr
         for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
             with suppress(OSError, ValueError):  # With no limit, the quota is `max` or −1.
                 quota, period = map(int, " ".join((folder / name).read_text() for name in files).split())
-                quotas += [quota / period] * (quota > 0)
+                if quota > 0:
+                    quotas.append(quota / period)
     return quotas

@@ -8,10 +8,10 @@ from arena.execution.types import ResolvedEntrants
 from arena.execution.worker_pool import MIN_GAMES
 
 MAX_TASK_SECONDS, MIN_TASK_SECONDS = 90.0, 15.0
-"""A task starts its own processes, so short ones waste time. A lost one is played again, so long ones do too."""
+"""The range of a task's length. Each starts its own processes, and a lost one is played again from its start."""
 MAX_TASK_GAMES = 20_000
 MAX_FIRST_TASKS = 8
-"""For a cluster that has no workers yet."""
+"""The most tasks to submit to a cluster that has no workers yet."""
 
 
 @dataclass(slots=True)
@@ -43,8 +43,9 @@ class TaskPlanner:
         seconds = schedule.work(self._costs) * self._pace
         if not threads:
             return min(math.ceil(seconds / MIN_TASK_SECONDS), MAX_FIRST_TASKS)
-        # Towards the end none waits, so that the last tasks can be cut to finish together.
-        return threads + math.ceil(threads / 4) * (seconds > 2 * threads * MAX_TASK_SECONDS)
+        if seconds <= 2 * threads * MAX_TASK_SECONDS:
+            return threads  # Towards the end none waits, so that the last tasks can be cut to finish together.
+        return threads + math.ceil(threads / 4)
 
     def work_left(self, running: list[Task], now: float) -> float:
         return sum(max(0.0, task.cost - (now - task.began) / self._pace) for task in running)

@@ -6,7 +6,7 @@ part that is played, and only the pace is taken from the clock.
 """
 
 USUAL_ACTIONS = 180
-"""In a game, until this run's own games show otherwise."""
+"""The actions in a game, until this run's own games show otherwise."""
 _MIN_SHARE_LEFT = 0.25
 _MIN_SECONDS = 2.0
 

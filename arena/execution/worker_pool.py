@@ -16,7 +16,7 @@ MAX_BYTES = 400 * 2**20
 MIN_GAMES, MAX_GAMES = 48, 1024
 """How many games a worker is given at once."""
 INSTANT_GAMES = 384
-"""The same, where all its entrants move without searching."""
+"""How many games a worker is given at once if all its entrants move without searching."""
 
 
 class WorkerSlot:
@@ -38,7 +38,7 @@ class WorkerSlot:
 
     @property
     def playing(self) -> set[str]:
-        """Those of them that have games in it."""
+        """The entrants that have games in it."""
         return {name for name, games in self._seats.items() if games}
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from arena import defaults
 
 GAMES = 1000
-"""In a generation, when neither their number nor a time is given."""
+"""Games in a generation, when neither their number nor a time is given."""
 GENERATIONS_IN_TIME = 12
 MIN_GENERATION_SECONDS = 120.0
 RATING_SHARE = 1 / 6
@@ -33,9 +33,9 @@ class Budget:
     minutes: float | None = None
     generations: int | None = None
     games: float | None = None
-    """For each generation."""
+    """Games for each generation."""
     pairs: int = 10
-    """Against each opponent that rates a generation."""
+    """Pairs of games against each opponent that rates a generation."""
     rated_sims: int = defaults.TRAINED_SIMS
     """The simulations with which each generation is registered."""
     growth: float = 1.0
@@ -52,7 +52,7 @@ class Budget:
         return max(by_time, by_count)
 
     def generation_done(self, spent: Spent, max_games: int | None = None) -> float:
-        """The same for the present generation. Given only minutes, a run is cut into equal times."""
+        """The share of the present generation that is done. Given only minutes, a run is cut into equal times."""
         only_time = self.minutes and not self.generations and not self.games
         games = min(filter(None, (None if only_time else self.games_due(spent.generations), max_games)), default=None)
         by_games = (spent.games - spent.games_before) / games if games else 0.0

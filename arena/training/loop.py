@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, count
 from pathlib import Path
 
 import torch
@@ -12,7 +13,7 @@ from arena.entrants import roster
 from arena.entrants.registering import RegisterOptions, register_model
 from arena.events import Emit, GenerationFinished, LossesMeasured, Notice, ProgressReporter
 from arena.execution.compiling import ensure_compiled
-from arena.execution.devices import one_device
+from arena.execution.devices import has_exclusive_gpu, one_device
 from arena.execution.types import RunOptions
 from arena.results import Result
 from arena.scheduler.formats import run_tournament
@@ -24,7 +25,7 @@ from arena.training.start import ConfigChoices, first_network, resolve_config
 from players.training.dataset import read_datasets
 from players.training.memory import explaining_memory
 from players.training.trainer import Trainer, TrainMetrics
-from records import runs, weights
+from records import entrants, runs, weights
 from records.entrants import Entrant
 from records.files import atomic_write
 from records.store import Store
@@ -34,9 +35,9 @@ from referee.errors import ArenaError
 RATING_OPPONENTS = ("random", "mcts-100", "starter")
 FIRST_GENERATION_GAMES = 300
 ROUND_GAMES = 150
-"""For each two cores. After each round the network learns."""
+"""Games per training round, per two cores. After each round the network learns."""
 _SAVE_SECONDS, _SAVE_SHARE = 30.0, 0.01
-"""A checkpoint is made this often, or less often if that would take more than this share of the time."""
+"""The least time between checkpoints, and the largest share of the run's time that making them may take."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,12 @@ class _RunState:
     """The finished generations, as they were named then."""
     games_before: int = 0
     seconds_before: float = 0.0
-    """As the present generation began."""
+    """The run's games and seconds when the present generation began."""
     is_trained: bool = False
     """Whether the present generation only waits to be registered and rated."""
     rating_seconds: float = 0.0
-    first_number: int | None = None
-    """The first generation's. A checkpoint of release 1 lacks it."""
+    first_number: int = 0
+    """The number of the run's first generation."""
 
 
 class TrainingRun:
@@ -110,6 +111,9 @@ class TrainingRun:
         layout = network.layout
         self._config = replace(self._config, blocks=layout.blocks, channels=layout.channels, encoding=layout.encoding)
         device = one_device(options.device, emit)
+        if device != "cpu" and has_exclusive_gpu():
+            emit(Notice("A GPU here serves one process at a time, so the generations are rated on the CPU."))
+            self._options = replace(options, device="cpu")
         self._trainer = Trainer(self._config, network, options.cores, device)
         self._state = _RunState()
         self._dataset = None
@@ -122,8 +126,8 @@ class TrainingRun:
             self._dataset = datasets.parts
             for note in datasets.notes:
                 emit(Notice(note, logging.WARNING))
-        if self._state.first_number is None:
-            self._state.first_number = self._first_number()
+        if not self._state.rated and self._config.init and roster.is_known(store, self._config.init):
+            self._state.first_number = (roster.resolve(store, self._config.init).entrant.generation or 0) + 1
         self._began -= self._state.seconds
         self._next_save = time.monotonic() + _SAVE_SECONDS
         runs.save(store, name, asdict(self._config), self._trainer.parameters)
@@ -169,18 +173,12 @@ class TrainingRun:
 
     @property
     def _number(self) -> int:
-        """The present generation's."""
-        return (self._state.first_number or 0) + len(self._state.rated)
+        """The number of the present generation."""
+        return self._state.first_number + len(self._state.rated)
 
     @property
     def _tournament(self) -> str | None:
         return self._rating.name if self._budget.pairs else None
-
-    def _first_number(self) -> int:
-        if self._state.rated and (number := self._state.rated[0].rpartition("-")[2]).isdecimal():
-            return int(number)
-        init = self._config.init and roster.resolve(self._store, self._config.init).entrant
-        return (init.generation or 0) + 1 if init else 0
 
     def _train_generation(self) -> None:
         trainer, budget = self._trainer, self._budget
@@ -240,8 +238,11 @@ class TrainingRun:
         self._next_save = time.monotonic() + max(_SAVE_SECONDS, (self._seconds - self._state.seconds) / _SAVE_SHARE)
 
     def _register_and_rate(self) -> str:
-        """It plays the yardsticks, the generation before it, and one from halfway back. Returns its name."""
-        options = RegisterOptions(f"{self._name}-{self._number}", self._number, self._budget.rated_sims)
+        """Register the present generation, and return its name.
+
+        It is rated against the yardsticks, the generation before it, and one from halfway back.
+        """
+        options = RegisterOptions(self._free_name(), self._number, self._budget.rated_sims)
         name = register_model(self._store, self._trainer.model(), self._path, options).name
         own = [entrant.name for entrant in runs.generations(self._store, self._name) if entrant.name != name]
         init = self._config.init
@@ -253,6 +254,12 @@ class TrainingRun:
             if withdrawn := run_tournament(self._store, self._rating, plan, self._options, self._emit).withdrawn:
                 raise ArenaError(f"{name} could not be rated, as {withdrawn[0]} was withdrawn")
         return name
+
+    def _free_name(self) -> str:
+        """A name for the present generation: `RUN-N`, or `RUN-N (2)` and so on if that is taken, as after a merge."""
+        usual = f"{self._name}-{self._number}"
+        names = chain([usual], (f"{usual} ({copy})" for copy in count(2)))
+        return next(name for name in names if entrants.find(self._store, name) is None)
 
     def _generation(self, entrant: Entrant) -> Generation:
         file = weights.find(self._store, entrant.model or "")

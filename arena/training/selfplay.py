@@ -1,8 +1,10 @@
 """`arena selfplay`: having an entrant play itself, here or on a cluster, and collecting the rows."""
 
-from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Callable, Set
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
@@ -11,16 +13,17 @@ import numpy as np
 from arena.defaults import seed_or_drawn
 from arena.entrants import roster
 from arena.errors import UsageError
-from arena.events import Emit, ProgressReporter
-from arena.execution.types import RunOptions
+from arena.events import Emit, Notice, ProgressReporter
+from arena.execution.types import ResolvedEntrant, RunOptions
 from arena.results import NOT_IN_JSON, Result
 from arena.text import plural
 from arena.training.selfplay_runs import play_here, play_on_cluster
 from players.agents.specs import AlphaBetaSpec, SearchSpec
-from players.training.data_games import DataGames
-from players.training.rows import Rows, RowWriter, writing_rows
+from players.training.data_games import DataGames, NumberedRows
+from players.training.rows import Rows, RowWriter, check_dataset_path
+from players.training.unfinished import Request, UnfinishedFile, open_unfinished
 from records.store import Store
-from referee.errors import ArenaError
+from referee.errors import ArenaError, one_line
 from referee.rules.state import Array
 from referee.runtime.wording import option
 
@@ -68,7 +71,9 @@ def run_selfplay(
     openings: str | None,
     options: RunOptions,
     emit: Emit,
+    force: bool = False,
 ) -> SelfPlayData:
+    """Play `count` games, going on from any that a stopped run left for `out`. `force` drops another request's."""
     entrant = roster.resolve(store, name)
     if not isinstance(agent := entrant.agent, SearchSpec | AlphaBetaSpec):
         raise UsageError(f"{name!r} has no search to learn from; name a network, mcts-N, alphabeta-N or expert")
@@ -77,24 +82,99 @@ def run_selfplay(
             raise UsageError(f"{name!r} searches positions, not simulations; leave out {option('sims')}")
         agent = msgspec.structs.replace(agent, sims=sims)
     games = DataGames(agent, seed_or_drawn(seed), openings == "balanced")
+    if out is None:
+        return _play_into_memory(entrant, games, count, options, emit)
+    check_dataset_path(out)
+    request = Request(name, games.agent_hash(), games.is_balanced, games.seed, is_seed_drawn=seed is None)
+    try:
+        with open_unfinished(out) as unfinished:
+            games = replace(games, seed=_begin_or_resume(unfinished, request, count, force, emit).seed)
+            try:
+                _play(entrant, games, count, unfinished.numbers, unfinished.positions, unfinished.add, options, emit)
+            except BaseException as error:
+                _write_games_so_far(unfinished, out, error)
+                raise
+            writer, _ = unfinished.write_file(is_complete=True)
+            unfinished.remove()
+    except OSError as error:
+        raise ArenaError(f"cannot write {out} ({one_line(error)}); the same command goes on from here") from None
+    return SelfPlayData(writer.games, writer.positions, games.seed, str(out), out.absolute())
+
+
+def _play_into_memory(
+    entrant: ResolvedEntrant, games: DataGames, count: int, options: RunOptions, emit: Emit
+) -> SelfPlayData:
+    finished, writer = dict[int, Rows](), RowWriter()
+    _play(entrant, games, count, set(), 0, finished.update, options, emit)
+    for number in range(count):
+        writer.add(finished[number])
+    return SelfPlayData(writer.games, writer.positions, games.seed, None, writer.arrays())
+
+
+def _play(
+    entrant: ResolvedEntrant,
+    games: DataGames,
+    count: int,
+    done: Set[int],
+    positions: int,
+    keep: Callable[[list[NumberedRows]], None],
+    options: RunOptions,
+    emit: Emit,
+) -> None:
+    """Play the games below `count` that are not `done`, and hand them to `keep` as they end."""
+    if not (missing := count - len(done)):
+        return
     play = play_on_cluster if options.cluster else play_here
+    numbers, played = filterfalse(done.__contains__, range(count)), 0  # Unlike a generator, threads can share it.
     with (
-        writing_rows(out) if out else nullcontext(RowWriter()) as writer,
         ProgressReporter(emit, "selfplay") as progress,
-        closing(play(entrant, games, count, options, emit)) as batches,
+        closing(play(entrant, games, numbers, missing, options, emit)) as batches,
     ):
-        # Games are written in the order of their numbers, so that a seed gives one file however they were shared out.
-        early: dict[int, Rows] = {}
-        positions = 0
-        try:
-            for finished in batches:
-                early |= finished
-                positions += sum(len(rows["game"]) for rows in finished.values())
-                while writer.games in early:
-                    writer.add(early.pop(writer.games))
-                progress.update(writer.games + len(early), count, plural(positions, "position"))
-        finally:
-            for number in sorted(early):
-                writer.add(early[number])
-    source = out.absolute() if out else writer.arrays()
-    return SelfPlayData(writer.games, writer.positions, games.seed, str(out) if out else None, source)
+        for batch in batches:
+            keep(batch)
+            played += len(batch)
+            positions += sum(len(rows["game"]) for _, rows in batch)
+            progress.update(played, missing, plural(positions, "position"))
+
+
+def _begin_or_resume(unfinished: UnfinishedFile, request: Request, count: int, force: bool, emit: Emit) -> Request:
+    """The request to carry out: that of the games left by a stopped run, if it is the same one."""
+    if earlier := unfinished.request:
+        kept = plural(len(unfinished.numbers), "game")
+        if (difference := _difference(earlier, request, max(unfinished.numbers), count)) is None:
+            emit(Notice(f"Going on from the {kept} that a stopped run left in {unfinished.folder}."))
+            return earlier
+        if not force:
+            raise ArenaError(
+                f"{unfinished.folder} holds {kept} of a stopped run {difference}; repeat that run to finish it, "
+                f"give another {option('out')}, or drop them with {option('force')}"
+            )
+    unfinished.start_anew(request)
+    return request
+
+
+def _difference(earlier: Request, request: Request, last_number: int, count: int) -> str | None:
+    """How a stopped run differs from this request, if it does. Two runs that were given no seed count as the same."""
+    if earlier.agent_hash != request.agent_hash:
+        return f"by {earlier.name!r}" + (" with other weights or settings" if earlier.name == request.name else "")
+    if earlier.is_balanced != request.is_balanced:
+        return f"with {option('openings', 'balanced' if earlier.is_balanced else 'dealt')}"
+    if earlier.seed != request.seed and not (earlier.is_seed_drawn and request.is_seed_drawn):
+        return f"with {option('seed', earlier.seed)}"
+    if last_number >= count:
+        return f"with {option('games', last_number + 1)} or more"
+    return None
+
+
+def _write_games_so_far(unfinished: UnfinishedFile, out: Path, error: BaseException) -> None:
+    """After an interrupt or a failure, write the file from the finished games, and say so in a note on the error."""
+    if not unfinished.numbers:
+        return
+    try:
+        writer, earlier = unfinished.write_file(is_complete=False)
+    except (ArenaError, OSError):  # As on a full disk. The first error is the one to report.
+        error.add_note(f"{unfinished.folder} has the games that were finished; the same command goes on from them.")
+        return
+    if earlier:
+        error.add_note(f"The file that was there before is now {earlier}.")
+    error.add_note(f"{out} has the {writer.games:,} games that were finished; the same command goes on from them.")

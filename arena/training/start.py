@@ -20,7 +20,7 @@ from players.networks.own_module import OwnNetwork
 from players.networks.programs import Program
 from players.networks.reading import parse_model
 from players.networks.tower import Trainable
-from players.training.config import OWN_CLASS_SETTINGS, RELEASE_1_SETTINGS, TrainConfig
+from players.training.config import OWN_CLASS_SETTINGS, TrainConfig
 from players.training.trainer import first_tower
 from records import entrants, runs
 from records.store import Store
@@ -57,7 +57,7 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
     if class_ := given.pop("class_", None):
         given |= {"network_class": class_.source, "class_args": class_.arguments}
     if is_resumed and (known := runs.find(store, name)):
-        stored = msgspec.convert(RELEASE_1_SETTINGS | known.settings, TrainConfig)
+        stored = msgspec.convert(known.settings, TrainConfig)
         if class_ and not stored.network_class:
             raise ArenaError(
                 f"the run {name!r} was started without {option('class_')}; give this one another {option('name')}"

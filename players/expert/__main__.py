@@ -3,8 +3,9 @@
 import logging
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import safetensors.numpy
@@ -13,6 +14,7 @@ from players.expert.games import Examples, play_game
 from players.expert.learning import ExpertNet, fit
 from players.networks.threads import torch_threads
 from players.tactics.engines import network_engine
+from players.training.driver import Driver, one_at_a_time
 from records.files import atomic_write, check_writable
 
 GAMES, NODES, EPOCHS = 24_000, 4000, 8
@@ -21,14 +23,16 @@ logger = logging.getLogger("expert")
 
 
 def play_games(count: int) -> Examples:
-    """Game N has the seed N, so the examples are the same on every machine."""
-    parts = []
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for examples in pool.map(partial(play_game, nodes=NODES, engine=network_engine(None)), range(count)):
-            parts.append(examples)
-            if len(parts) % 2000 == 0:
-                logger.info("Played %d of %d games.", len(parts), count)
-    return Examples.joined(parts)
+    """The examples of `count` games. Game N has the seed N, so they are the same on every machine."""
+    play, numbers = partial(play_game, nodes=NODES, engine=network_engine(None)), iter(range(count))
+    actors = [one_at_a_time(play, numbers) for _ in range(os.cpu_count() or 1)]
+    games: dict[int, Examples] = {}
+    with closing(Driver[tuple[int, Examples]]().run(actors)) as batches:
+        for number, examples in chain.from_iterable(batches):
+            games[number] = examples
+            if len(games) % 2000 == 0:
+                logger.info("Played %d of %d games.", len(games), count)
+    return Examples.joined([games[number] for number in range(count)])
 
 
 def make_network(examples: Examples) -> bytes:

@@ -13,12 +13,14 @@ from players.tactics.sampling import draw, random_turn
 from players.tactics.state import SEARCH_STATE, search_state
 from players.tactics.weights import WEIGHTS
 from players.training.openings import BALANCED_SHARE, starting_position
+from players.training.targets import Estimate, td_targets
+from referee import Side
 from referee.rules.state import Array
 
 RANDOM_TURN_ONE_IN = 12
-"""A search also meets the positions that bad turns lead to, so some turns are random."""
+"""How rarely a turn is random. Some must be, as a search also meets the positions that bad turns lead to."""
 LAMBDA = 0.6
-"""A target is the search's chance now, blended with the next turn's target by this much: TD(λ)."""
+"""The λ of TD(λ), from one turn to the next."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,25 +41,29 @@ class Examples:
 
 
 def play_game(seed: int, nodes: int, engine: Array) -> Examples:
-    """A position in which the side to move wins at once is left out, as the search never asks for its evaluation."""
+    """One game's examples. A position with a win at once is left out, as the search never asks for its evaluation."""
     game = starting_position(seed, BALANCED_SHARE, play_setup=False)
-    table, raw_states, searched = route_table(game.tiles), bytearray(), []
+    table, raw_states, estimates = route_table(game.tiles), bytearray(), []
     while not game.is_over and (result := best_turn(game, seed, nodes, engine)).score != WIN - game.turn:
         is_random = draw(RANDOM_TURN_ONE_IN, seed, game.turn) == 0
         raw_states += search_state(game).tobytes()
-        searched.append((result.score, is_random))
+        estimates.append(_estimate(result.score, game.to_move is Side.DOCTOR, is_random))
         game = game.after_move(bytes(random_turn(game, seed) if is_random else result.actions))
     states = np.frombuffer(raw_states, SEARCH_STATE)
     words, scores = np.empty((len(states), WORDS), np.int64), np.empty(len(states), np.int64)
     write_inputs(table, states, WEIGHTS, words, scores)
-    return Examples(words, scores, states["mover"].astype(np.int64), _targets(searched))
+    movers = states["mover"].astype(np.int64)
+    return Examples(words, scores, movers, _target_chances(estimates, movers))
 
 
-def _targets(searched: list[tuple[int, bool]]) -> Array:
-    """What follows a random turn, or a proof, says nothing about the position before it."""
-    targets: list[float] = []
-    for score, is_random in reversed(searched):
-        chance = (1 + np.tanh(score / ONE / 2)) / 2
-        follows_on = targets and not is_random and abs(score) < PROVEN
-        targets.append((1 - LAMBDA) * chance + LAMBDA * (1 - targets[-1]) if follows_on else chance)
-    return np.array(targets[::-1], np.float32)
+def _estimate(score: int, is_doctor: bool, is_random: bool) -> Estimate:
+    """A search's score as TD(λ) takes it. What follows a random turn, or a proof, says nothing about this position."""
+    value = np.tanh((score if is_doctor else -score) / ONE / 2)
+    return Estimate(value, value, 0.0 if is_random or abs(score) >= PROVEN else LAMBDA)
+
+
+def _target_chances(estimates: list[Estimate], movers: Array) -> Array:
+    """Each mover's target chance. The last search stands in for the result, which may have come of a random turn."""
+    targets = td_targets(estimates, estimates[-1].played_value) if estimates else []
+    chances: Array = (1 + (1 - 2 * movers) * np.array(targets)) / 2
+    return chances.astype(np.float32)

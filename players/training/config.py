@@ -13,10 +13,10 @@ class TrainConfig:
     channels: int = 32
     encoding: Encoding = "planes-2"
     sims: int = 16
-    """For each decision of self-play."""
+    """Simulations for each decision of self-play."""
     batch_size: int = 256
     optimiser: str = "muon"
-    """Or `adamw`."""
+    """`muon` or `adamw`."""
     learning_rate: float = 0.006
     teacher: bool = True
     """Whether alpha-beta plays a share of the games."""
@@ -39,7 +39,5 @@ class TrainConfig:
         return self.teacher or self.tactics or self.encoding == "planes-2"
 
 
-RELEASE_1_SETTINGS = {"encoding": "planes-1", "optimiser": "adamw", "teacher": False, "tactics": False}
-"""What holds for a run whose stored settings lack these."""
 OWN_CLASS_SETTINGS = {"blocks": 0, "channels": 0, "optimiser": "adamw", "learning_rate": 0.002}
 """The defaults for an architecture that Muon and its rate were not tried on."""

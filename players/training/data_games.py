@@ -1,12 +1,16 @@
 """Games that any searching agent plays against itself for their data. Each depends only on the seed and its number."""
 
-from collections.abc import Callable, Iterable, Iterator
+import hashlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
-from players.agents.specs import AlphaBetaSpec, NetworkSpec, SearchSpec
+import msgspec
+
+from players.agents.specs import AlphaBetaSpec, NetworkSpec, PlayoutSpec, SearchSpec
 from players.search.settings import self_play_settings
-from players.tactics.sampling import draw
-from players.training.openings import starting_position
+from players.training.driver import Actor, one_at_a_time
+from players.training.openings import numbered_start
 from players.training.rows import Rows, rows_of
 from players.training.samples import PlayedGame
 from players.training.selfplay import SelfPlayActor
@@ -14,45 +18,59 @@ from players.training.teacher import Teacher
 from referee import Game
 
 _RANDOM_ACTION_SHARE = 0.02
-"""For alpha-beta. It is less than `train` has, so that a game's outcome still says something of its positions."""
+"""The fraction of alpha-beta's actions that are random. It is less than in `train`, so that outcomes still tell."""
+
+NumberedRows = tuple[int, Rows]
+"""A game's number, and its rows."""
 
 
 @dataclass(frozen=True, slots=True)
 class DataGames:
     """An endless numbered list of games. It can be sent to another machine, to play a part of it there."""
 
-    agent: SearchSpec | AlphaBetaSpec
+    agent: PlayoutSpec | NetworkSpec | AlphaBetaSpec
     seed: int
     is_balanced: bool
 
-    def play(
+    def agent_hash(self) -> str:
+        """A hash of all that decides how the agent plays, wherever its weights lie."""
+        fields = msgspec.to_builtins(self.agent)
+        if isinstance(self.agent, NetworkSpec):
+            fields["weights"] = self.agent.weights.file_sha256
+        return hashlib.sha256(msgspec.json.encode(fields, order="sorted")).hexdigest()
+
+    def actor(
         self, numbers: Iterable[int], width: int, device: str, should_stop: Callable[[], bool]
-    ) -> Iterator[tuple[int, Rows]]:
-        """Each game's number and rows, as it ends. A network plays up to `width` games at once."""
-        waiting: dict[int, int] = {}
+    ) -> Actor[NumberedRows]:
+        """An actor that plays the games of these numbers. A network plays up to `width` at once."""
+        if isinstance(self.agent, SearchSpec):
+            return self._search_actor(self.agent, numbers, width, device)
+        # Scoring every turn, to the end of an iteration, takes about twice the budget.
+        teacher = Teacher(self.agent.nodes // 2 + 1, self.agent.engine(), _RANDOM_ACTION_SHARE)
+        return one_at_a_time(partial(self._teachers_rows, teacher, should_stop), numbers)
 
-        def starts() -> Iterator[tuple[Game, int]]:
-            for number in numbers:
-                waiting[key := draw(2**62, self.seed, number)] = number
-                yield starting_position(key, self.is_balanced, play_setup=False), key
+    def _teachers_rows(self, teacher: Teacher, should_stop: Callable[[], bool], number: int) -> Rows | None:
+        game = teacher.play(*self._start(number), should_stop)
+        return None if game is None else _rows(game, number)
 
-        for key, game in self._games(starts(), width, device, should_stop):
-            number, samples = waiting.pop(key), game.samples
-            yield number, rows_of(samples["state"], samples["policy"], game.search_values, game.doctors_result, number)
+    def _search_actor(self, agent: SearchSpec, numbers: Iterable[int], width: int, device: str) -> Actor[NumberedRows]:
+        numbers_by_seed: dict[int, int] = {}
 
-    def _games(
-        self, starts: Iterator[tuple[Game, int]], width: int, device: str, should_stop: Callable[[], bool]
-    ) -> Iterator[tuple[int, PlayedGame]]:
-        if isinstance(self.agent, AlphaBetaSpec):
-            # Scoring every turn, to the end of an iteration, takes about twice the budget.
-            teacher = Teacher(self.agent.nodes // 2 + 1, self.agent.engine(), _RANDOM_ACTION_SHARE)
-            for start, key in starts:
-                if (game := teacher.play(start, key, should_stop)) is None:
-                    return
-                yield key, game
-            return
-        settings, evaluator = self.agent.load(device)
-        settings = self_play_settings(self.agent.sims) if isinstance(self.agent, NetworkSpec) else settings
-        actor = SelfPlayActor(settings, evaluator, starts, width)
-        while not should_stop() and ((finished := actor.step()) or len(actor)):
-            yield from finished
+        def start(number: int) -> tuple[Game, int]:
+            game, seed = self._start(number)
+            numbers_by_seed[seed] = number
+            return game, seed
+
+        settings, evaluator = agent.load(device)
+        settings = self_play_settings(agent.sims) if isinstance(agent, NetworkSpec) else settings
+        actor = SelfPlayActor(settings, evaluator, map(start, numbers), width)
+        while (finished := actor.step()) or len(actor):
+            numbered = [(numbers_by_seed.pop(seed), game) for seed, game in finished]
+            yield [(number, _rows(game, number)) for number, game in numbered]
+
+    def _start(self, number: int) -> tuple[Game, int]:
+        return numbered_start(self.seed, number, 1.0 if self.is_balanced else 0.0, play_setup=False)
+
+
+def _rows(game: PlayedGame, number: int) -> Rows:
+    return rows_of(game.samples["state"], game.samples["policy"], game.search_values, game.doctors_result, number)

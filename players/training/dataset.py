@@ -107,7 +107,7 @@ def _read(path: Path) -> tuple[Array, bool]:
 
 
 def _read_npz(file: IO[bytes]) -> Array:
-    """A value target is the mean of the outcome and the search's value, where the file has that."""
+    """The samples of a .npz. A value target is the mean of the outcome and the search's value, if the file has that."""
     shapes = {
         "observations": (OBSERVATION_SIZE,),
         "policy": (ACTIONS,),
@@ -156,7 +156,7 @@ def _fill(pending: bytearray, file: io.BufferedIOBase, size: int) -> tuple[bool,
 
 
 def _samples(rows: Array, first: int) -> Array:
-    """Each position is rebuilt from its observation, so that any encoding can learn from it."""
+    """The samples of some rows. Each position is rebuilt from its observation, so that any encoding can learn it."""
     used = rows[:, : _OUTCOME + 1]
     is_sane = np.isfinite(used).all(1) & (used[:, :_OUTCOME] >= 0).all(1) & (used[:, :_VISITS] <= 5).all(1)
     is_sane &= np.abs(rows[:, _OUTCOME]) <= 1
@@ -168,7 +168,7 @@ def _samples(rows: Array, first: int) -> Array:
         raise ArenaError(_NO_DATASET)
     if wrong >= 0:
         raise ArenaError(f"row {first + wrong + 1} holds no position of Pathogen with visits and an outcome")
-    visits = rows[:, _VISITS:_LEGAL] * (rows[:, _LEGAL:_OUTCOME] != 0)
+    visits = np.where(rows[:, _LEGAL:_OUTCOME] != 0, rows[:, _VISITS:_LEGAL], np.float32(0))
     states["turn"] = _likely_turns(states)
     samples = np.zeros(len(rows), SAMPLE)
     samples["state"], samples["value"] = states, rows[:, _OUTCOME]
@@ -177,7 +177,7 @@ def _samples(rows: Array, first: int) -> Array:
 
 
 def _likely_turns(states: Array) -> Array:
-    """An observation shows only if the turn is odd. `planes-2` reads its number, so guess that from the markers."""
+    """A guess at each turn's number, from the markers. `planes-2` reads it, and an observation has only its parity."""
     guess = (np.abs(states["markers"]).sum(1) - states["marked_count"]) * _TURNS_PER_MARKER
     turns: Array = states["turn"] + 2 * np.maximum(0, np.round((guess - states["turn"]) / 2)).astype(np.int8)
     return turns

@@ -37,7 +37,7 @@ class Learner:
     """A network with its optimiser. It takes gradient steps on samples, and measures its losses."""
 
     def __init__(self, tower: Trainable, device: torch.device, seed: int, muon: bool = False) -> None:
-        """With `muon`, that optimiser takes the weight matrices from AdamW."""
+        """Learn with AdamW, or with Muon for the weight matrices and AdamW for the rest."""
         self.tower = tower.to(device)
         if isinstance(tower, Tower):  # Somebody's own `forward` may rely on the usual memory format.
             tower.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -48,8 +48,8 @@ class Learner:
         matrices = {weight: None for weight in self._weights if muon and weight.dim() > 1 and len(weight) > 1}
         others = [weight for weight in self._weights if weight not in matrices]
         groups = [
-            {"params": [p for p in others if (p.dim() > 1) == decays], "weight_decay": WEIGHT_DECAY * decays}
-            for decays in (True, False)
+            {"params": [weight for weight in others if weight.dim() > 1], "weight_decay": WEIGHT_DECAY},
+            {"params": [weight for weight in others if weight.dim() <= 1], "weight_decay": 0.0},
         ]
         self._optimisers = {
             "optimiser": torch.optim.AdamW(groups, betas=(0.9, 0.99), foreach=True),
@@ -104,12 +104,11 @@ class Learner:
         return {"tower": self.tower.state_dict(), "averages": self._averages, "steps": self.steps} | optimisers
 
     def restore(self, state: dict[str, Any]) -> None:
-        """A checkpoint of release 1 has neither `muon` nor `averages`."""
         self.tower.load_state_dict(state["tower"])
-        for name in self._optimisers.keys() & state.keys():
-            self._optimisers[name].load_state_dict(state[name])
-        for average, saved in zip(self._averages, state.get("averages", self._weights), strict=True):
-            average.copy_(saved.detach())
+        for name, optimiser in self._optimisers.items():
+            optimiser.load_state_dict(state[name])
+        for average, saved in zip(self._averages, state["averages"], strict=True):
+            average.copy_(saved)
         self.steps = state["steps"]
 
     def _inputs(self, batch: Batch) -> list[Tensor]:

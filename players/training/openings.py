@@ -12,14 +12,18 @@ _MAX_ROUNDS = 6
 _EVEN = (0.4, 0.75)
 """The range of Doctor's chance, by a shallow search, in which networks win about equally often with either side."""
 BALANCED_SHARE = 0.7
-"""Of the games that `train` learns from. The others keep it used to dealt set-ups, which Plague nearly always wins."""
+"""The fraction of training games that start from an even opening. The others keep a network used to dealt set-ups."""
 
 
 def endless_starts(seed: int, balanced_share: float, play_setup: bool) -> Iterator[tuple[Game, int]]:
     """A starting position and a seed for each game."""
-    for number in count():
-        key = draw(2**62, seed, number)
-        yield starting_position(key, balanced_share, play_setup), key
+    return (numbered_start(seed, number, balanced_share, play_setup) for number in count())
+
+
+def numbered_start(seed: int, number: int, balanced_share: float, play_setup: bool) -> tuple[Game, int]:
+    """The starting position and the seed of one game, which depend on no other game."""
+    key = draw(2**62, seed, number)
+    return starting_position(key, balanced_share, play_setup), key
 
 
 def starting_position(seed: int, balanced_share: float, play_setup: bool) -> Game:

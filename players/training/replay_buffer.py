@@ -8,7 +8,7 @@ from players.training.samples import SAMPLE, is_held_out
 from referee.rules.state import STATE, Array
 
 SHARE_KEPT = 0.4
-"""Early games are soon outgrown, so the window holds at most this share of all samples so far."""
+"""The largest share of all samples so far that the window holds, as early games are soon outgrown."""
 MIN_SAMPLES = 100_000
 
 

@@ -62,7 +62,7 @@ class RowWriter:
 
 
 class _NpzWriter(RowWriter):
-    """An array's length comes before its data, so each column waits in a temporary file of its own."""
+    """Writes a .npz. An array's length comes before its data, so each column waits in a temporary file of its own."""
 
     def __init__(self, columns: dict[str, IO[bytes]]) -> None:
         super().__init__()
@@ -98,30 +98,50 @@ class _BinWriter(RowWriter):
         out.truncate(self.positions * ROW_BYTES)
 
 
+def check_dataset_path(path: Path) -> None:
+    """Raise if a dataset could not be written there, or would replace a file of another kind."""
+    is_npz = path.suffix.lower() == ".npz"
+    check_replaceable(
+        path, "dataset", lambda data: b"observations.npy" in data if is_npz else begins_like_dataset(data)
+    )
+
+
+@contextmanager
+def row_file(path: Path) -> Iterator[RowWriter]:
+    """Write a .npz or .bin file, which appears only if the block ends without an error."""
+    with atomic_file(path) as out, ExitStack() as stack:
+        writer: _NpzWriter | _BinWriter = _BinWriter(out)
+        if path.suffix.lower() == ".npz":
+            writer = _NpzWriter(
+                {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in COLUMNS}
+            )
+        yield writer
+        writer.finish(out)
+
+
+def set_aside(path: Path) -> Path:
+    """Rename a file to make way for an incomplete one. Returns its new path."""
+    names = (path.with_stem(f"{path.stem}-earlier-{number}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))
+
+
 @contextmanager
 def writing_rows(path: Path) -> Iterator[RowWriter]:
     """Write a .npz or .bin file. However the block ends, the file gets its whole games, if there are any.
 
     Only a complete file replaces an earlier one. After a failure, the earlier one is renamed.
     """
-    is_npz, failure = path.suffix.lower() == ".npz", None
-    check_replaceable(
-        path, "dataset", lambda data: b"observations.npy" in data if is_npz else begins_like_dataset(data)
-    )
-    with atomic_file(path) as out, ExitStack() as stack:
-        columns = {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in COLUMNS if is_npz}
-        writer = _NpzWriter(dict(columns)) if is_npz else _BinWriter(out)
+    check_dataset_path(path)
+    failure = None
+    with row_file(path) as writer:
         try:
             yield writer
         except BaseException as error:
             if not writer.games:
                 raise
             failure = error
-        writer.finish(out)
-        if failure and path.exists():
-            names = (path.with_stem(f"{path.stem}-earlier-{number}") for number in count(1))
-            kept = path.rename(next(name for name in names if not name.exists()))
-            failure.add_note(f"The file that was there before is now {kept}.")
+            if path.exists():
+                failure.add_note(f"The file that was there before is now {set_aside(path)}.")
     if failure:
         failure.add_note(f"{path} has the {writer.games:,} games that were finished.")
         raise failure

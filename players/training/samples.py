@@ -7,6 +7,7 @@ import numpy as np
 
 from players.training.positions import transform_all
 from players.training.symmetry import ACTION_SOURCES
+from players.training.targets import Estimate, td_targets
 from referee import Game, Side
 from referee.rules.state import HUMANITY, STATE, Array
 from referee.types import ACTIONS, CELLS
@@ -45,14 +46,16 @@ class PlayedGame:
     """1, 0 or −1."""
 
     @classmethod
-    def of(cls, end: Game, states: bytes, policies: list[Array], values: list[float], targets: list[float]) -> Self:
-        """`values` and `targets` are Doctor's."""
+    def of(cls, end: Game, states: bytes, policies: list[Array], estimates: list[Estimate]) -> Self:
+        """The game that ended in `end`, from the state, the policy and the search's estimate at each decision."""
+        result = doctors_result(end.winner)
+        values, targets = [estimate.best_value for estimate in estimates], td_targets(estimates, result)
         samples = np.zeros(len(policies), SAMPLE)
         samples["state"] = np.frombuffer(states, STATE)
         signs = 1 - 2 * samples["state"]["mover"]
         samples["policy"], samples["value"] = np.reshape(policies, (-1, ACTIONS)), signs * targets
         samples["territory"] = signs[:, None] * np.sign(end.state()["markers"])
-        return cls(samples, (signs * values).astype(np.float32), doctors_result(end.winner))
+        return cls(samples, (signs * values).astype(np.float32), result)
 
 
 def doctors_result(winner: Side | None) -> int:
@@ -60,7 +63,7 @@ def doctors_result(winner: Side | None) -> int:
 
 
 def is_held_out(samples: Array) -> Array:
-    """Split by the tiles, so that every position of a game falls on the same side."""
+    """Whether each sample is kept from learning. The tiles decide, so that a game is held out whole."""
     tiles = samples["state"]["worlds"][:, HUMANITY].astype(np.uint64)
     held_out: Array = (tiles * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) % HELD_OUT_ONE_IN == 0
     return held_out

@@ -9,14 +9,14 @@ import numpy as np
 from players.search.search import Decision, Evaluator, Search, forced_action
 from players.search.settings import SearchSettings
 from players.tactics.solver import find_win
-from players.training.samples import PlayedGame, doctors_result
+from players.training.samples import PlayedGame
+from players.training.targets import Estimate
 from referee import Game, Side
 from referee.rules.state import Array
 from referee.types import ACTIONS
 
 LAMBDA = 0.92
-"""A value target is the search's value now, blended with the next decision's target by this much: TD(λ).
-The result alone is too noisy a target for the few games that a small machine can play."""
+"""The λ of TD(λ), from one decision to the next."""
 _SOLVER_TURNS, _SOLVER_NODES = 2, 2000
 
 
@@ -37,14 +37,12 @@ class _GameInProgress:
         self.game.play(decision.action)
 
     def finished(self) -> PlayedGame:
-        target, targets = float(doctors_result(self.game.winner)), []
-        for value in reversed(self.values):
-            targets.append(target := LAMBDA * target + (1 - LAMBDA) * value)
-        return PlayedGame.of(self.game, bytes(self.states), self.policies, self.values, targets[::-1])
+        estimates = [Estimate(value, value, LAMBDA) for value in self.values]
+        return PlayedGame.of(self.game, bytes(self.states), self.policies, estimates)
 
 
 def _explored(decision: Decision, playing: _GameInProgress) -> Decision:
-    """Gumbel search explores by itself. After any other, the action is drawn from the search's policy."""
+    """The decision with its action drawn from the search's policy. Only Gumbel search explores without that."""
     random = np.random.default_rng([playing.seed, playing.game.ply])
     return replace(decision, action=int(random.choice(ACTIONS, p=decision.policy)))
 
@@ -66,7 +64,7 @@ class SelfPlayActor:
         self._search: Search[_GameInProgress] = Search(settings, evaluator, width)
         self._starts, self._solves = starts, solves
         self.width = width if evaluator else 1
-        """It may be set lower than it began, and then fewer games are started."""
+        """How many games to keep going. It may be set lower than it began, but not higher."""
 
     def __len__(self) -> int:
         return len(self._search)

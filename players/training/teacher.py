@@ -8,6 +8,7 @@ actions lead to, which its own search will ask about.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -16,17 +17,18 @@ from players.tactics.action_scores import UNSCORED
 from players.tactics.alphabeta import start_search
 from players.tactics.alphabeta_kernel import PROVEN, WIN
 from players.tactics.weights import CHANCE_CURVE
-from players.training.samples import PlayedGame, doctors_result
+from players.training.samples import PlayedGame
+from players.training.targets import Estimate
 from referee import Game, Side
 from referee.rules.state import Array
 from referee.types import ACTIONS
 
 MARGIN = 250
-"""Turns that score more than this below the best are only known to be that bad. 256 is about one logit."""
+"""How far below the best a turn is still scored exactly. 256 is about one logit."""
 TARGET_TEMPERATURE, PLAY_TEMPERATURE = 30, 50
 RANDOM_ACTION_SHARE = 0.1
 LAMBDA = 0.7
-"""A value target is the search's, plus this share of the amount by which the next turn's target was a surprise."""
+"""The λ of TD(λ), from one turn to the next."""
 _MAX_UNPROVEN, _WIN_NOW, _PER_TURN = 700, 1100, 100
 
 
@@ -62,10 +64,7 @@ class Teacher:
                     states += state.tobytes()
                     choices.append(choice)
                 game.play(action)
-        policies, values = [choice.policy for choice in choices], [choice.best_value for choice in choices]
-        return PlayedGame.of(
-            game, bytes(states), policies, values, _value_targets(choices, doctors_result(game.winner))
-        )
+        return PlayedGame.of(game, bytes(states), [choice.policy for choice in choices], _estimates(choices))
 
 
 def policy_and_scores(game: Game, action_scores: Array) -> tuple[Array, list[int], Array]:
@@ -89,7 +88,7 @@ def _on_even_scale(score: int, turn: int) -> float:
 
 def _choose(game: Game, action_scores: Array, random: np.random.Generator, random_share: float) -> tuple[int, _Choice]:
     policy, actions, scores = policy_and_scores(game, action_scores)
-    preference = scores / PLAY_TEMPERATURE * (random.random() >= random_share)
+    preference = 0.0 if random.random() < random_share else scores / PLAY_TEMPERATURE
     played = int(np.argmax(preference + random.gumbel(size=len(actions))))
     (slope, offset), sign = CHANCE_CURVE, 1 if game.to_move is Side.DOCTOR else -1
     best_value, played_value = (math.tanh((slope * sign * s + offset) / 2) for s in (scores.max(), scores[played]))
@@ -97,11 +96,15 @@ def _choose(game: Game, action_scores: Array, random: np.random.Generator, rando
     return actions[played], _Choice(game.turn, policy, best_value, played_value, is_proven)
 
 
-def _value_targets(choices: list[_Choice], result: int) -> list[float]:
-    """Off-policy TD(λ) (Harutyunyan et al., 2016): what an exploring action costs is not held against the position."""
-    targets, later, later_turn = [], float(result), -1
-    for choice in reversed(choices):
-        share = 0 if choice.is_proven else 1 if choice.turn == later_turn else LAMBDA
-        later, later_turn = max(-1, min(1, choice.best_value + share * (later - choice.played_value))), choice.turn
-        targets.append(later)
-    return targets[::-1]
+def _estimates(choices: list[_Choice]) -> list[Estimate]:
+    """The choices as TD(λ) takes them. One search decides a whole turn, so λ applies only between turns."""
+    estimates = []
+    for choice, following in zip_longest(choices, choices[1:]):
+        if choice.is_proven:
+            trace = 0.0
+        elif following and following.turn == choice.turn:
+            trace = 1.0
+        else:
+            trace = LAMBDA
+        estimates.append(Estimate(choice.best_value, choice.played_value, trace))
+    return estimates

@@ -1,12 +1,9 @@
 """The AlphaZero loop, a round at a time: playing games, and learning from them."""
 
-import io
 import math
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +17,9 @@ from players.networks.network import Network
 from players.networks.threads import torch_threads
 from players.networks.tower import Tower, Trainable
 from players.search.settings import self_play_settings
+from players.training.checkpoints import read_checkpoint, write_checkpoint
 from players.training.config import TrainConfig
+from players.training.driver import Actor, Driver
 from players.training.learner import Learner, Losses, annealed, mean_losses
 from players.training.memory import is_out_of_memory
 from players.training.openings import BALANCED_SHARE, endless_starts
@@ -36,12 +35,11 @@ TEACHER_NODES, MAX_TEACHER_NODES = 1000, 8000
 GROWTH_SAMPLES = 600_000
 """The teacher searches `TEACHER_NODES` more positions a turn for each this many samples so far."""
 HANDOVER_SAMPLES = 10_000_000
-"""After this many samples, half of the new ones come from self-play."""
+"""The number of samples after which half of the new ones come from self-play."""
 MIN_STEPS = 8
 _HELD_OUT_SAMPLES, _NORM_SAMPLES = 1000, 2000
 _WORK_FOR_A_THREAD = 2_000_000
-"""Samples times parameters. With less, threads mostly wait for each other, and on a busy machine for very long."""
-_FORMAT = 2
+"""The samples times parameters in a step that justify one more thread. With less, threads mostly wait."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,11 +72,7 @@ class _GamePlayer:
 
 
 class Trainer:
-    """Alternates playing and learning for one network.
-
-    Threads do the work: the search and torch both run without the GIL, and no weights need to travel. Meanwhile
-    `on_wait` is called a few times a second.
-    """
+    """Alternates playing and learning for one network. Threads do the work, while `on_wait` is called now and then."""
 
     def __init__(self, config: TrainConfig, network: Trainable, workers: int, device: str) -> None:
         self.config, self.games = config, 0
@@ -87,7 +81,6 @@ class Trainer:
         self.buffer = ReplayBuffer(config.window)
         self.pending_steps = 0.0
         self._players: list[_GamePlayer] = []
-        self._stop = threading.Event()
 
     def model(self) -> Model:
         """The network as a generation gets it, with averaged weights."""
@@ -100,8 +93,8 @@ class Trainer:
 
     @property
     def teachers_share(self) -> float:
-        """Of the new samples. It starts at all of them, and falls as the network catches up."""
-        return self.config.teacher / (1 + self.buffer.added / HANDOVER_SAMPLES)
+        """The fraction of new samples that the teacher generates. It falls from 1 as the network catches up."""
+        return 1 / (1 + self.buffer.added / HANDOVER_SAMPLES) if self.config.teacher else 0.0
 
     def add_samples(self, samples: Array) -> None:
         if not self.learner.tower.layout.reads_setup:
@@ -116,50 +109,50 @@ class Trainer:
 
         `should_stop` ends it sooner, after at least one game. Unfinished self-play goes on in the next round.
         """
-        finished: list[Array] = []
+        driver, metrics = Driver[PlayedGame](), list[TrainMetrics | None]()
         before, players = self.games, self._players_for_a_round(games)
         teacher = Teacher(min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / GROWTH_SAMPLES))))
 
         def is_over() -> bool:
-            return self._stop.is_set() or len(finished) >= games or (bool(finished) and should_stop())
+            return driver.is_stopped() or driver.games >= games or (driver.games > 0 and should_stop())
 
         def free_threads() -> int:
             return self._workers if is_over() else math.ceil(0.4 * self._workers)
 
-        def work(player: _GamePlayer) -> TrainMetrics | None:
-            metrics = self._learn(progress, free_threads) if player is players[0] else None
+        def actor(player: _GamePlayer) -> Actor[PlayedGame]:
+            if player is players[0]:
+                metrics.append(self._learn(progress, free_threads, driver.is_stopped))
             torch.set_num_threads(1)
             while not is_over():
-                finished.extend(game.samples for game in player.step(teacher, self.teachers_share))
-                self.games = before + len(finished)
-            return metrics
+                yield player.step(teacher, self.teachers_share)
+                self.games = before + driver.games
 
-        metrics: TrainMetrics | None = self._in_threads([partial(work, player) for player in players], on_wait)[0]
+        finished = _drive(driver, [actor(player) for player in players], on_wait)
         self.games = before + len(finished)
-        self.add_samples(joined(finished))
-        return metrics
+        self.add_samples(joined([game.samples for game in finished]))
+        return metrics[0]
 
     def learn(self, progress: float, on_wait: Callable[[], None]) -> TrainMetrics | None:
         """Take the gradient steps that the newest samples call for, on all threads."""
-        learn = partial(self._learn, progress, lambda: self._workers)
-        metrics: TrainMetrics | None = self._in_threads([learn], on_wait)[0]
-        return metrics
+        driver, metrics = Driver[PlayedGame](), list[TrainMetrics | None]()
+
+        def actor() -> Actor[PlayedGame]:
+            metrics.append(self._learn(progress, lambda: self._workers, driver.is_stopped))
+            yield []
+
+        _drive(driver, [actor()], on_wait)
+        return metrics[0]
 
     def save(self, extra: dict[str, Any]) -> bytes:
+        """A checkpoint, which also keeps the caller's `extra`."""
         buffer = {name: torch.from_numpy(column) for name, column in self.buffer.columns().items()}
         counts = {"games": self.games, "added": self.buffer.added, "owed": self.pending_steps}
-        file = io.BytesIO()
-        torch.save(
-            {"format": _FORMAT, "learner": self.learner.state(), "window": buffer, "extra": extra} | counts, file
-        )
-        return file.getvalue()
+        return write_checkpoint({"learner": self.learner.state(), "window": buffer, "extra": extra} | counts)
 
     def restore(self, data: bytes) -> dict[str, Any]:
-        """Returns the `extra` that was saved."""
+        """Go on from a checkpoint. Returns the `extra` that was saved."""
         try:
-            saved = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
-            if saved["format"] > _FORMAT:
-                raise ArenaError("it has a newer format; upgrade pathogen-arena")
+            saved = read_checkpoint(data, self.learner.tower)
             self.learner.restore(saved["learner"])
             self.buffer.restore({name: column.numpy() for name, column in saved["window"].items()}, saved["added"])
         except Exception as error:
@@ -179,8 +172,9 @@ class Trainer:
         full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
         if not self._players:
             config = self.config
+            balanced_share = BALANCED_SHARE if config.tactics else 0.0
             for thread in range(self._workers):
-                starts = endless_starts(self._seed(thread), BALANCED_SHARE * config.tactics, config.play_setup)
+                starts = endless_starts(self._seed(thread), balanced_share, config.play_setup)
                 actor = SelfPlayActor(self_play_settings(config.sims), network, starts, full, solves=config.tactics)
                 self._players.append(_GamePlayer(actor, starts))
         for player in self._players:
@@ -188,35 +182,37 @@ class Trainer:
             player.actor.width = max(4, min(full, games // self._workers))
         return self._players
 
-    def _learn(self, progress: float, free_threads: Callable[[], int]) -> TrainMetrics | None:
+    def _learn(
+        self, progress: float, free_threads: Callable[[], int], is_stopped: Callable[[], bool]
+    ) -> TrainMetrics | None:
         samples, rows = self.buffer.samples, self.buffer.rows(held_out=False)
         due, self.pending_steps = self.pending_steps, 0.0
         if not due or not len(rows):
             return None
         rate, losses = annealed(self.config.learning_rate, progress), list[Losses]()
         most_threads = 1 + self.config.batch_size * self.parameters // _WORK_FOR_A_THREAD
-        while len(losses) < max(MIN_STEPS, round(due)) and not self._stop.is_set():
+        while len(losses) < max(MIN_STEPS, round(due)) and not is_stopped():
             torch.set_num_threads(min(most_threads, free_threads()))
             losses.append(self.learner.step(samples, rows, self.config.batch_size, rate))
         held_out = self._some_samples(_HELD_OUT_SAMPLES, held_out=True)
         return TrainMetrics(self.learner.steps, mean_losses(losses), self.learner.measure(held_out))
 
     def _some_samples(self, most: int, held_out: bool) -> Array:
-        """Spread over the buffer, and so over many games."""
+        """Up to `most` samples, spread over the buffer and so over many games."""
         rows = self.buffer.rows(held_out)
         return self.buffer.samples.take(rows[:: len(rows) // most + 1])
 
-    def _in_threads(self, jobs: list[Callable[[], Any]], on_wait: Callable[[], None]) -> list[Any]:
-        """This thread stays free to show progress and to hear Ctrl-C."""
-        self._stop.clear()
-        with torch_threads(1), ThreadPoolExecutor(len(jobs)) as pool:
-            try:
-                futures: list[Future[Any]] = [pool.submit(job) for job in jobs]
-                while wait(futures, 0.25).not_done and not any(f.done() and f.exception() for f in futures):
-                    on_wait()
-            finally:
-                self._stop.set()
-        return [future.result() for future in futures]
+
+def _drive(
+    driver: Driver[PlayedGame], actors: list[Actor[PlayedGame]], on_wait: Callable[[], None]
+) -> list[PlayedGame]:
+    """Run the actors to their end, and return their games."""
+    finished = []
+    with torch_threads(1), closing(driver.run(actors)) as batches:
+        for batch in batches:
+            finished += batch
+            on_wait()
+    return finished
 
 
 def first_tower(config: TrainConfig, start: Model | None = None) -> Tower:

@@ -1,4 +1,5 @@
 import gzip
+import io
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -22,7 +23,7 @@ from players.training.selfplay import SelfPlayActor
 from players.training.teacher import MARGIN, Teacher
 from players.training.trainer import Trainer, first_tower
 from referee import ArenaError, Game, Side
-from tests.support import dataset_rows, read_dataset, start_of
+from tests.support import ROOT, dataset_rows, read_dataset, start_of
 
 
 def score_against_random(network, games=40):
@@ -64,6 +65,17 @@ def test_a_tiny_loop_learns():
     assert all((resumed.buffer.columns()[name] == column).all() for name, column in trainer.buffer.columns().items())
     moments = (t.learner.state()["optimiser"]["state"][0]["exp_avg"] for t in (trainer, resumed))
     assert next(moments).equal(next(moments))
+
+
+def test_a_checkpoint_of_release_1_is_upgraded_as_it_is_read():
+    data = next((ROOT / "tests/data/release-1/arena.db.files/runs").iterdir()).read_bytes()
+    config = TrainConfig(blocks=1, channels=4, encoding="planes-1", optimiser="adamw")
+    trainer = Trainer(config, first_tower(config), 1, "cpu")
+    assert trainer.restore(data)["first_number"] == 0
+    old = torch.load(io.BytesIO(data), weights_only=True)["learner"]
+    averaged = trainer.learner.averaged(np.zeros(0, SAMPLE)).state_dict()
+    assert all(averaged[name].equal(tensor) for name, tensor in old["tower"].items())
+    assert trainer.learner.state()["optimiser"]["state"][0]["exp_avg"].equal(old["optimiser"]["state"][0]["exp_avg"])
 
 
 def some_games(count):

@@ -4,6 +4,8 @@ import re
 import runpy
 import signal
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +14,14 @@ import torch
 from distributed import LocalCluster
 
 from arena import Arena, ArenaError, Progress
+from arena.events import ignore
+from arena.execution.types import RunOptions
+from arena.training.selfplay import run_selfplay
 from players import apply_symmetries
 from players.networks.reference import observations
 from players.training.rows import writing_rows
 from players.training.samples import batch_of
+from players.training.unfinished import is_partly_written, open_unfinished
 from tests.support import LOOPBACK, ROOT, read_dataset, save_checkpoint, wait_for
 
 FORM = {
@@ -91,27 +97,128 @@ def test_another_file_is_not_replaced(arena):
     assert "no array `observations`" in arena("train", "--data", "mine.npz", status=1).error
 
 
-def test_ctrl_c_keeps_the_finished_games(spawn):
+def test_ctrl_c_leaves_a_file_of_the_finished_games(spawn):
     run = spawn(
-        "selfplay",
-        "mcts-10",
-        "--games",
-        10**6,
-        "--out",
-        "a.bin",
+        *("selfplay", "mcts-10", "--games", 10**6, "--out", "a.bin"),
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_for(lambda: any(file.stat().st_size > 10**6 for file in Path().glob(".*.partial")))
+    wait_until_games_are_kept("a.bin")
     run.process.send_signal(signal.SIGINT)
-    assert "games that were finished" in run.finish(130).err and len(read_dataset(Path("a.bin"))) > 200
+    assert "games that were finished" in run.finish(130).err
+    assert len(read_dataset(Path("a.bin"))) > 200
+
+
+def wait_until_games_are_kept(out):
+    log = Path(f"{out}.unfinished/games.msgpack")
+    wait_for(lambda: log.exists() and log.stat().st_size > 50_000)
+
+
+def interrupt(name="mcts-10", **options):
+    """Start far too many games, and stop as Ctrl-C would once a few have ended."""
 
     def stop(event):
-        if isinstance(event, Progress) and event.done:
+        if isinstance(event, Progress) and event.done > 1:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Arena().selfplay("mcts-10", games=10**6, out="a.npz", on_event=stop)
-    assert len(check_rows("a.npz")["game"]) and not list(Path().glob(".*.partial"))
+        Arena().selfplay(name, **{"games": 10**6, "out": "a.npz", "on_event": stop} | options)
+
+
+def kept_games(out="a.npz"):
+    with open_unfinished(Path(out)) as unfinished:
+        return unfinished.numbers
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".bin"])
+def test_a_killed_run_goes_on_to_the_same_file_with_no_seed_given(arena, spawn, suffix):
+    out, whole = Path(f"a{suffix}"), Path(f"whole{suffix}")
+    run = spawn("selfplay", "mcts-10", "--games", 10**6, "--out", out, "--workers", 2)
+    wait_until_games_are_kept(out)
+    run.process.kill()
+    run.process.wait()
+    with Path(f"{out}.unfinished/games.msgpack").open("ab") as log:
+        log.write(b"\x92\x01\xc5\x10\x00 the start of a game")
+    kept = kept_games(out)
+    said = arena("selfplay", "mcts-10", "--games", max(kept) + 5, "--out", out, "--json")
+    assert f"Going on from the {len(kept)} games" in said.err
+    arena("selfplay", "mcts-10", "--games", max(kept) + 5, "--out", whole, "--seed", said.json["seed"])
+    assert out.read_bytes() == whole.read_bytes()
+    assert set(Path().iterdir()) - set(Path().glob("run-*")) == {out, whole}, "beside the killed run's output"
+
+
+def test_an_interrupted_run_plays_only_the_games_that_it_lacks():
+    interrupt("starter", sims=2, seed=1)
+    interrupt("starter", sims=2, seed=1)
+    kept, events = kept_games(), []
+    assert set(check_rows("a.npz")["game"]) == kept
+    assert is_partly_written(Path("a.npz"))
+    count = max(kept) + 2
+    data = Arena().selfplay("starter", sims=2, seed=1, games=count, out="a.npz", on_event=events.append)
+    assert {event.total for event in events if isinstance(event, Progress)} == {count - len(kept)}
+    whole = Arena().selfplay("starter", sims=2, seed=1, games=count)
+    assert all(np.array_equal(data[column], whole[column]) for column in FORM)
+    assert list(Path().iterdir()) == [Path("a.npz")]
+    assert not is_partly_written(Path("a.npz"))
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"name": "mcts-11"}, "by 'mcts-10';"),
+        ({"sims": 3}, "by 'mcts-10' with other weights or settings"),
+        ({"seed": 2}, "with seed=1"),
+        ({"seed": None}, "with seed=1"),
+        ({"openings": "balanced"}, "with openings='dealt'"),
+        ({"games": 1}, "or more"),
+    ],
+)
+def test_another_request_is_not_mixed_into_a_stopped_runs_games(change, words):
+    interrupt(seed=1)
+    kept = kept_games()
+    with pytest.raises(ArenaError, match=words):
+        Arena().selfplay(**{"name": "mcts-10", "games": 10**6, "seed": 1, "out": "a.npz"} | change)
+    assert kept_games() == kept
+
+
+def test_force_drops_the_games_of_another_request():
+    interrupt(seed=1)
+    data = run_selfplay(None, "mcts-10", 2, Path("a.npz"), None, 2, None, RunOptions(), ignore, force=True)
+    assert np.array_equal(data.observations, Arena().selfplay("mcts-10", games=2, seed=2).observations)
+
+
+def test_an_interrupted_run_keeps_the_file_that_it_would_have_replaced():
+    Arena().selfplay("mcts-2", games=2, out="a.npz")
+    before = Path("a.npz").read_bytes()
+    interrupt()
+    assert Path("a-earlier-1.npz").read_bytes() == before
+
+
+def test_two_runs_cannot_write_one_file():
+    with open_unfinished(Path("a.npz")), pytest.raises(ArenaError, match=r"another run is writing a\.npz"):
+        Arena().selfplay("mcts-2", games=1, out="a.npz")
+    assert not list(Path().iterdir())
+
+
+def test_overlapping_calls_leave_the_callers_threads_as_they_were():
+    """The second call begins on a new thread while the first is playing, and ends after it."""
+    first_plays, second_plays = threading.Event(), threading.Event()
+
+    def call(playing, wait):
+        def on_event(event):
+            if isinstance(event, Progress):
+                playing.set()
+                assert wait(60)
+
+        Arena().selfplay("starter", games=1, sims=2, on_event=on_event)
+        return torch.get_num_threads()
+
+    torch.set_num_threads(3)
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(call, first_plays, second_plays.wait)
+        assert first_plays.wait(60)
+        second = pool.submit(call, second_plays, first.result)
+    with ThreadPoolExecutor(1) as pool:
+        assert [first.result(), second.result(), pool.submit(torch.get_num_threads).result()] == [3, 3, 3]
 
 
 def test_a_cluster_gives_the_same_rows():
@@ -156,7 +263,7 @@ def test_the_manuals_own_loop_runs(monkeypatch, capsys):
     assert {"own-0", "own-1", "random"} <= set(re.findall(r"^\S+", capsys.readouterr().out, re.MULTILINE))
 
 
-def test_a_failed_run_keeps_the_file_that_it_would_have_replaced():
+def test_a_failed_export_keeps_the_file_that_it_would_have_replaced():
     whole = Arena().selfplay("mcts-2", games=2, out="a.npz").arrays
     before = Path("a.npz").read_bytes()
     with pytest.raises(KeyboardInterrupt), writing_rows(Path("a.npz")) as writer:

@@ -45,6 +45,18 @@ def test_a_killed_run_resumes_and_every_generation_is_rated(arena, spawn):
     assert curve[-1].value == pytest.approx(summary["losses"]["value"]["training"])
 
 
+def test_a_run_goes_on_whatever_its_generations_and_other_entrants_are_called(arena):
+    command = ("train", *SIZE, *TINY, "--pairs", 0, "--generations")
+    arena(*command, 1)
+    arena("rename", "net-0", "first")
+    arena("register", save_checkpoint("other.pt"), "--name", "net-1")
+    arena(*command, 3)
+    assert query(
+        "SELECT child.name, child.generation, parent.name FROM entrants child"
+        " JOIN entrants parent ON parent.id = child.parent ORDER BY child.id"
+    ) == [("net-1 (2)", 1, "first"), ("net-2", 2, "net-1 (2)")]
+
+
 def test_going_on_from_the_references_network_and_data(arena):
     arena("register", save_checkpoint("gen7.pt"))
     Path("data.gz").write_bytes(gzip.compress(dataset_rows()[1].tobytes()))
