@@ -1,10 +1,13 @@
 import gzip
 import resource
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from arena import Arena
 from players import load_network
 from referee import Game
 from tests.support import dataset_rows, query, save_checkpoint, start_of, wait_for
@@ -55,6 +58,21 @@ def test_a_run_goes_on_whatever_its_generations_and_other_entrants_are_called(ar
         "SELECT child.name, child.generation, parent.name FROM entrants child"
         " JOIN entrants parent ON parent.id = child.parent ORDER BY child.id"
     ) == [("net-1 (2)", 1, "first"), ("net-2", 2, "net-1 (2)")]
+
+
+def test_a_run_that_holds_an_exclusive_gpu_rates_on_the_cpu(monkeypatch):
+    devices = []
+
+    def rate(_store, _spec, _plan, options, _emit):
+        devices.append(options.device)
+        return SimpleNamespace(withdrawn=[])
+
+    monkeypatch.setattr("arena.training.loop.one_device", lambda *_arguments: "cuda:0")
+    monkeypatch.setattr("arena.training.loop.has_exclusive_gpu", lambda: True)
+    monkeypatch.setattr("arena.training.loop.run_tournament", rate)
+    monkeypatch.setattr("players.training.trainer.resolve_device", lambda _name: torch.device("cpu"))
+    Arena().train(generations=1, games=1, blocks=1, channels=8, device="cuda")
+    assert devices == ["cpu"]
 
 
 def test_going_on_from_the_references_network_and_data(arena):
