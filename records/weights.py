@@ -30,6 +30,12 @@ class Weights(Struct, frozen=True):
             raise ArenaError(f"the stored weights {self.path} have been altered; {remedy}")
         return data
 
+    def is_intact(self) -> bool:
+        try:
+            return bool(self.read())
+        except ArenaError:
+            return False
+
 
 def find(store: Store, sha256: str) -> Weights | None:
     row = store.execute(
@@ -38,18 +44,36 @@ def find(store: Store, sha256: str) -> Weights | None:
     return None if row is None else Weights(str(store.folder / "weights" / Path(row[0]).name), *row[1:])
 
 
-def save(store: Store, sha256: str, data: bytes, *, suffix: str, layout: str, parameters: int, source: object) -> bool:
-    """Store a model unless it is there and intact. Returns whether that restored a missing or altered file."""
+def source_of(store: Store, sha256: str) -> str | None:
+    """Where the model was first registered from."""
+    found: str | None = store.value("SELECT source FROM models WHERE sha256 = ?", [sha256])
+    return found
+
+
+def registered_from(store: Store, source: Path) -> set[str]:
+    """The hashes of the models that came from this path."""
+    return {sha256 for (sha256,) in store.execute("SELECT sha256 FROM models WHERE source = ?", [printable(source)])}
+
+
+def save(
+    store: Store,
+    sha256: str,
+    data: bytes,
+    *,
+    suffix: str,
+    layout: str,
+    parameters: int,
+    source: object,
+    overwrite: bool = False,
+) -> bool:
+    """Store a model unless it is there and intact, or in any case with `overwrite`. Returns whether it replaced one."""
     stored = find(store, sha256)
-    try:
-        if stored is not None and stored.read():
-            return False
-    except ArenaError:
-        pass
+    if stored is not None and not overwrite and stored.is_intact():
+        return False
     atomic_write(store.folder / "weights" / f"{sha256}{suffix}", data)
     with store.transaction():
         file = {"sha256": sha256, "file": f"{sha256}{suffix}", "file_sha256": hashlib.sha256(data).hexdigest()}
-        about = {"layout": layout, "parameters": parameters, "source": printable(source)}
+        about = {"layout": layout, "parameters": parameters, "source": source_of(store, sha256) or printable(source)}
         store.insert("models", file | about, replacing="sha256")
     return stored is not None
 

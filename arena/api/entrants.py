@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from arena import (
     defaults,
@@ -21,6 +21,7 @@ from arena.arguments import (
 )
 from arena.errors import UsageError
 from arena.events import Emit, Registered
+from players.networks.options import OutputKeywords
 from referee.runtime.wording import option
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class EntrantMethods(Methods):
         generation: int | None = None,
         sims: int = defaults.SIMS,
         precision: str = "fp32",
-        gated: bool = False,
+        gated: bool | None = None,
         trust: bool = False,
         key: str | None = None,
         class_: Class | None = None,
@@ -48,10 +49,19 @@ class EntrantMethods(Methods):
         remote: bool = False,
         tcp: bool = False,
         ports: tuple[int, int] | None = None,
+        **outputs: Unpack[OutputKeywords],
     ) -> entrants.Registration:
         """Make an entrant of a checkpoint or a live module; or of a `command`, a `remote` player or `tcp` clients."""
         options = entrants.RegisterOptions(
-            name, generation, sims, precision, gated, trust, key, entrants.network_class(class_, class_args)
+            name,
+            generation,
+            sims,
+            precision,
+            gated=gated,
+            trust=trust,
+            key=key,
+            class_=entrants.network_class(class_, class_args),
+            **outputs,
         )
         if [model is not None, command is not None, remote, tcp].count(True) != 1:
             others = f"{option('command')}, {option('remote', True)} and {option('tcp', True)}"
@@ -75,17 +85,26 @@ class EntrantMethods(Methods):
         generation: int | None = None,
         sims: int = defaults.SIMS,
         precision: str = "fp32",
-        gated: bool = False,
+        gated: bool | None = None,
         trust: bool = False,
         key: str | None = None,
         class_: Class | None = None,
         class_args: ClassArguments | None = None,
         on_event: Emit | None = None,
         progress: bool | None = None,
+        **outputs: Unpack[OutputKeywords],
     ) -> list[entrants.Registration]:
         """Register every checkpoint in these files and folders. One that is refused gives a `Notice`, not an error."""
         options = entrants.RegisterOptions(
-            name, generation, sims, precision, gated, trust, key, entrants.network_class(class_, class_args)
+            name,
+            generation,
+            sims,
+            precision,
+            gated=gated,
+            trust=trust,
+            key=key,
+            class_=entrants.network_class(class_, class_args),
+            **outputs,
         )
         with self._calls.events(on_event, progress) as emit:
             files = entrants.find_checkpoints(as_paths(paths), options, emit)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Unpack
 
 from arena import (
     bench as benchmarks,
@@ -13,12 +14,15 @@ from arena import (
 )
 from arena.api.calls import Methods
 from arena.arguments import (
+    Class,
+    ClassArguments,
     StrPath,
     checked,
     text,
 )
 from arena.events import Emit
 from arena.execution.types import RunOptions
+from players.networks.options import OutputKeywords
 
 
 class ExternalMethods(Methods):
@@ -53,15 +57,27 @@ class ExternalMethods(Methods):
         wait: float = 300.0,
         sims: int = defaults.SIMS,
         precision: str = "fp32",
-        gated: bool = False,
+        gated: bool | None = None,
         trust: bool = False,
+        class_: Class | None = None,
+        class_args: ClassArguments | None = None,
         device: str = "auto",
         on_event: Emit | None = None,
+        **outputs: Unpack[OutputKeywords],
     ) -> None:
         """Play with a checkpoint or a built-in in a tournament elsewhere, as a remote entrant, until it is over."""
         secret = secret or os.environ.get("ARENA_SECRET")
         identity = external.identify(self.path, name, Path(key) if key else None, secret, client, capacity)
-        options = entrants.RegisterOptions(None, None, sims, precision, gated, trust)
+        options = entrants.RegisterOptions(
+            None,
+            None,
+            sims,
+            precision,
+            gated=gated,
+            trust=trust,
+            class_=entrants.network_class(class_, class_args),
+            **outputs,
+        )
         with self._calls.events(on_event) as emit:
             external.join_tournament(endpoint, identity, os.fspath(model), options, device, wait, emit)
 

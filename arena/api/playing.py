@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Unpack
 
 import records
 from arena import (
@@ -28,6 +29,7 @@ from arena.arguments import (
 from arena.errors import UsageError
 from arena.events import Emit
 from arena.execution.types import RunOptions
+from players.networks.options import OutputKeywords
 from referee.runtime.wording import option
 
 
@@ -133,7 +135,7 @@ class PlayMethods(GameMethods):
         once: bool = False,
         sims: int = defaults.SIMS,
         precision: str = "fp32",
-        gated: bool = False,
+        gated: bool | None = None,
         trust: bool = False,
         key: str | None = None,
         class_: Class | None = None,
@@ -143,6 +145,7 @@ class PlayMethods(GameMethods):
         stall_timeout: float = defaults.STALL_TIMEOUT,
         on_event: Emit | None = None,
         progress: bool | None = None,
+        **outputs: Unpack[OutputKeywords],
     ) -> list[entrants.Registration]:
         """Register and rate each checkpoint that appears in the folder.
 
@@ -153,7 +156,15 @@ class PlayMethods(GameMethods):
             RunOptions(workers, device, stall_timeout),
         )
         register = entrants.RegisterOptions(
-            None, None, sims, precision, gated, trust, key, entrants.network_class(class_, class_args)
+            None,
+            None,
+            sims,
+            precision,
+            gated=gated,
+            trust=trust,
+            key=key,
+            class_=entrants.network_class(class_, class_args),
+            **outputs,
         )
         with self._calls.job("create", on_event, progress) as (store, emit):
             return scheduler.watch_folder(

@@ -46,6 +46,8 @@ class _JoinFlags(options.ModelFlags):
     client: str | None
     capacity: int
     wait: float
+    class_: str | None
+    class_args: str | None
     device: str
 
 
@@ -61,6 +63,7 @@ class _JoinFlags(options.ModelFlags):
 @options.count("--capacity", "Games at once.", 16)
 @options.amount("--wait", "SECONDS", "Give up when no referee answers for this long.", 300.0)
 @options.model
+@options.network_class
 @options.device
 @options.with_arena()
 def join(arena: Arena, endpoint: str, model: str, **flags: Unpack[_JoinFlags]) -> None:

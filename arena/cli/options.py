@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict, TypeVar, get_args
 
 import click
 
@@ -13,6 +13,8 @@ from arena.cli.output import debug_option
 from arena.cli.printer import EventPrinter
 from arena.cli.progress import ProgressBar
 from arena.events import Event
+from players.networks.layout import PolicyForm, ValueFor, ValueForm
+from players.networks.options import OutputKeywords
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -114,12 +116,12 @@ run = together(
 )
 
 
-class ModelFlags(TypedDict):
+class ModelFlags(OutputKeywords):
     """What `model` passes."""
 
     sims: int
     precision: str
-    gated: bool
+    gated: bool | None
     trust: bool
 
 
@@ -132,7 +134,18 @@ model = together(
         show_default=True,
         help="int8 is faster on any CPU, and bf16 on hardware that has it.",
     ),
-    click.option("--gated", is_flag=True, help="The policy is multiplied by the `understanding` head."),
+    click.option(
+        "--gated/--no-gated", default=None, help="Whether the policy is multiplied by the `understanding` head."
+    ),
+    click.option("--policy", metavar="OUTPUT", help="The output that is the policy: a name, an index, or none."),
+    click.option("--value", metavar="OUTPUT", help="The output that is the value: a name, an index, or none."),
+    click.option("--policy-form", type=click.Choice(get_args(PolicyForm)), help="What the policy's numbers are."),
+    click.option(
+        "--value-form",
+        type=click.Choice(get_args(ValueForm)),
+        help="The value is from −1 to 1, from 0 to 1, win/draw/loss or win/loss/draw.",
+    ),
+    click.option("--value-for", type=click.Choice(get_args(ValueFor)), help="The side for which a high value is good."),
     click.option(
         "--trust", is_flag=True, help="Allow whole saved modules, TorchScript and torch.export, which can run code."
     ),

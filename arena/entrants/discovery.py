@@ -1,10 +1,10 @@
-"""Finding the checkpoints in files and folders. Neither torch nor numba is imported."""
+"""Finding the checkpoints in files and folders. Listing them imports neither torch nor numba."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from arena.entrants.naming import is_checkpoint_name
+from arena.entrants.naming import is_checkpoint_name, numbering_of
 from players.networks.checkpoints import shards
 from records.files import files_under
 from referee.errors import ArenaError
@@ -18,7 +18,9 @@ def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
 
     A set of shards is given once: as its index, or as its first shard if it has none.
     """
-    files = [file for file in files_under(paths) if file[1] or is_checkpoint_name(file[0])]
+    files = [
+        (_numbered(file), is_named) for file, is_named in files_under(paths) if is_named or is_checkpoint_name(file)
+    ]
     covered = {shard for file, _ in files if shards.is_index(file) for shard in _listed_in(file)}
     saved_folders = {file.parent for file, _ in files if shards.is_part_of_folder(file)}
     for file, is_named in files:
@@ -27,6 +29,26 @@ def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
         if file not in covered and (entry := shards.entry_point(file)) not in covered:
             covered.add(entry)
             yield entry
+
+
+def other_files_of(checkpoint: Path) -> set[Path]:
+    """The files that are read with it, whether or not they exist: shards, or the weights beside an ONNX graph."""
+    if shards.is_index(checkpoint):
+        return _listed_in(checkpoint)
+    if shards.is_shard(checkpoint):
+        return set(shards.numbered_shards(checkpoint)) - {checkpoint}
+    with suppress(ArenaError, OSError):  # Reading the checkpoint will report it.
+        if checkpoint.suffix.lower() == ".onnx":
+            from players.networks.onnx_graph import external_files  # ONNX is an extra.
+
+            return external_files(checkpoint)
+    return set()
+
+
+def _numbered(file: Path) -> Path:
+    """For a link such as `best.pt`, the numbered checkpoint that it points to."""
+    target = file.resolve()
+    return target if is_checkpoint_name(target) and numbering_of(target) > numbering_of(file) else file
 
 
 def _listed_in(index: Path) -> set[Path]:

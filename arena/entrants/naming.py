@@ -19,6 +19,9 @@ _FIXED_NAME = re.compile(
     r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin))"
 )
 """`pytorch_model.bin`, shards and their indexes are called the same in every checkpoint, so the folder names them."""
+_LAST_NUMBER = re.compile(r"(?:^|[-_ .])[0-9]+$")
+_SUFFIXES = r"(?:-s[0-9]+)?(?:-bf16|-int8)?(?:-[0-9a-f]{6}|-[0-9a-f]{40})?"
+"""What a derived name may end in: its simulations, its precision, and the start of its hash."""
 _FOLDERS_READ = 3
 """How far above a file its generation may be named."""
 
@@ -42,6 +45,20 @@ def generation_of(path: Path, name: str | None = None) -> int | None:
     return _first_number(matches)
 
 
+def numbering_of(path: Path) -> tuple[bool, bool]:
+    """Whether the path gives a generation, and whether the file's own name has a number.
+
+    Of two copies of one checkpoint, such as `best.pt` and `iter_2.pt`, the one that compares higher names the entrant.
+    """
+    stem = _stem(_naming_parts(path)[-1])
+    return generation_of(path) is not None, any(kind.search(stem) for kind in (_GENERATION, _COUNTER, _LAST_NUMBER))
+
+
+def suggests(path: Path, name: str) -> bool:
+    """Whether an entrant from this path could have got this name without being given one."""
+    return any(re.fullmatch(re.escape(base) + _SUFFIXES, name) for base in names_for(path))
+
+
 def _first_number(matches: Iterable[re.Match[str] | None]) -> int | None:
     return next((int(match[1]) for match in matches if match), None)
 
@@ -55,10 +72,8 @@ def names_for(path: Path, sims: int | None = None, precision: str | None = None)
 
     `sims` and `precision` are given where they are unusual, and so belong in the name.
     """
-    *folders, file = _parts(path)
-    if folders and _FIXED_NAME.fullmatch(file):
-        *folders, file = folders
-    stem = _EXTENSION.sub(lambda match: f".{match[1]}" if match[1] else "", file) or "model"
+    *folders, file = _naming_parts(path)
+    stem = _stem(file)
     generation = _first_number(map(_GENERATION.search, _nearest_parts(path)))
     name = stem if generation is None or _GENERATION.search(stem) else f"gen{generation}-{stem}"
     suffix = (f"-s{sims}" if sims is not None else "") + (f"-{precision}" if precision else "")
@@ -67,6 +82,16 @@ def names_for(path: Path, sims: int | None = None, precision: str | None = None)
     for folder in ([folder for folder in near if _GENERATION.search(folder)] or near)[-1:]:
         yield _tidy(f"{folder}-{stem}{suffix}")
     yield _tidy("-".join([*near, stem]) + suffix)
+
+
+def _naming_parts(path: Path) -> tuple[str, ...]:
+    """The path's parts, without a file's name that is the same in every checkpoint."""
+    parts = _parts(path)
+    return parts[:-1] if len(parts) > 1 and _FIXED_NAME.fullmatch(parts[-1]) else parts
+
+
+def _stem(file: str) -> str:
+    return _EXTENSION.sub(lambda match: f".{match[1]}" if match[1] else "", file) or "model"
 
 
 def _parts(path: Path) -> tuple[str, ...]:

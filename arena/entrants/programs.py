@@ -4,11 +4,13 @@ import secrets
 import shlex
 import shutil
 from collections.abc import Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 
 from arena import defaults
 from arena.entrants.registering import RegisterOptions, Registration, claim_name
 from arena.errors import UsageError
+from players.networks.options import ReadOptions
 from records import entrants
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
@@ -23,8 +25,8 @@ def describe_program(
     name, generation = options.name, options.generation
     if name is None:
         raise UsageError(f"a program or remote player needs a {option('name')}")
-    if options != RegisterOptions(name, generation):
-        flags = map(option, ("sims", "precision", "gated", "trust", "key", "class_"))
+    if replace(options, gated=options.gated or None) != RegisterOptions(name, generation):
+        flags = map(option, ("sims", "precision", *(field.name for field in fields(ReadOptions))))
         raise UsageError(f"{', '.join(flags)} are only for checkpoints")
     if command is not None:
         words, folder = _words(command), str(Path.cwd())

@@ -1,5 +1,6 @@
 """Making entrants of networks. A name, once given, always stands for the same play."""
 
+import dataclasses
 import logging
 import os
 from collections.abc import Callable
@@ -14,12 +15,14 @@ from arena import defaults
 from arena.entrants import naming
 from arena.entrants.discovery import checkpoints_under
 from arena.entrants.kinds import kind_of
+from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered, set_generation
 from arena.errors import UsageError, wrong_usage
 from arena.events import Emit, Notice, Registered
 from arena.results import OMIT_IF_NONE, Result
 from players.agents.builtins import is_reserved
 from players.networks.classes import NetworkClass
+from players.networks.options import ReadOptions, check_options_for_module
 from players.search.settings import newest_search_version
 from records import entrants, weights
 from records.entrants import Entrant, EntrantKind
@@ -34,20 +37,18 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class RegisterOptions:
+@dataclass(frozen=True)
+class RegisterOptions(ReadOptions):
     """How to read a checkpoint, and what entrant to make of it. A missing name or generation comes from its path."""
 
     name: str | None = None
     generation: int | None = None
     sims: int = defaults.SIMS
     precision: str = "fp32"
-    gated: bool = False
-    trust: bool = False
-    key: str | None = None
-    class_: NetworkClass | None = None
 
     def __post_init__(self) -> None:
+        with wrong_usage():
+            super().__post_init__()
         if self.name is not None:
             check_free_name(self.name)
 
@@ -131,22 +132,32 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
 
 def register_each(store: Store, files: list[Path], options: RegisterOptions, emit: Emit) -> list[Registration]:
     """Register those that can be. Each of the others is reported, and does not stop the rest."""
-    registrations = []
-    for file in files:
+    registrations: dict[int, Registration] = {}
+    # Numbered files go first, so that a copy such as `best.pt` does not name their entrant.
+    for place, file in sorted(enumerate(files), key=lambda each: naming.numbering_of(each[1]), reverse=True):
         try:
-            registrations.append(register_file(store, file, options))
+            registrations[place] = register_file(store, file, options)
         except ArenaError as error:
             emit(Notice(str(error), logging.ERROR))
         else:
-            emit(Registered(registrations[-1], str(file)))
-    return registrations
+            emit(Registered(registrations[place], str(file)))
+    return [registrations[place] for place in sorted(registrations)]
+
+
+def with_latest_names(registrations: list[Registration]) -> list[Registration]:
+    """Registrations that were made with the same options, each with the name and generation of its model's last."""
+    last = {each.sha256: each for each in registrations}
+    return [
+        dataclasses.replace(each, name=last[each.sha256].name, generation=last[each.sha256].generation)
+        for each in registrations
+    ]
 
 
 def register_file(store: Store, path: Path, options: RegisterOptions) -> Registration:
     from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
 
     try:
-        model = read_model(path, trust=options.trust, gated=options.gated, key=options.key, class_=options.class_)
+        model = read_model(path, options)
     except ArenaError:
         raise
     except Exception as error:  # A damaged file can make torch raise nearly anything.
@@ -168,41 +179,73 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
 
     if not isinstance(model, nn.Module):
         raise UsageError(f"a {type(model).__name__} is not a torch.nn.Module; give the network that it holds")
-    if options.gated or options.key or options.class_:
-        raise UsageError(f"{', '.join(map(option, ('gated', 'key', 'class_')))} are for files, not for a module")
+    with wrong_usage():
+        check_options_for_module(options)
     generation = "" if options.generation is None else f"-{options.generation}"
     return register_model(store, Model.of(model), Path("/", type(model).__name__ + generation), options)
 
 
 def register_model(store: Store, model: "Model", source: Path, options: RegisterOptions) -> Registration:
+    from arena.entrants import stored_models
     from players.networks.checks import checked
 
-    model, check_notes = checked(model) if model.layout.is_program else (model, [])
+    model = checked(model, options)
     network = _try_out(model, options.precision)
-    notes, calibration = [*network.notes, *check_notes, *network.warnings], tuple(network.calibration or ()) or None
+    notes, calibration = [*network.notes, *network.warnings], tuple(network.calibration or ()) or None
     generation = naming.generation_of(source, options.name) if options.generation is None else options.generation
-    strength = (model.sha256, options.sims, options.precision, newest_search_version())
+    sha256 = stored_models.stored_hash(store, model, _names_it_may_have(store, source, options))
+    is_unplayable = stored_models.is_unplayable(store, sha256, model)
+    strength = (sha256, options.sims, options.precision, newest_search_version())
     entrant = Entrant(options.name or "", EntrantKind.NETWORK, generation, *strength, calibration=calibration)
     with store.transaction():
         if known := _find_same(store, entrant):
-            entrant = _update(store, known, options, notes)
+            entrant = _update(store, known, source, options, notes)
         else:
+            notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
             entrant = claim_name(
                 store, replace(entrant, name=options.name or _derive_name(store, entrant, source)), notes
             )
-        was_restored = weights.save(
+        was_replaced = weights.save(
             store,
-            strength[0],
+            sha256,
             model.to_bytes(),
             suffix=model.suffix,
             layout=model.layout.to_json(),
             parameters=model.parameters,
-            source=source.absolute(),
+            source=_source_text(source, options.name),
+            overwrite=is_unplayable,
         )
-    if was_restored:
+    if is_unplayable:
+        notes.append("its stored program no longer ran, and has been replaced; it keeps its games")
+    elif was_replaced:
         notes.append("its stored weights were missing or altered, and have been restored")
+    if known and options.name is None and _is_named_after_a_copy(store, known, source):
+        entrant = _name_after(store, entrant, source, notes)
+    if known and entrant.retired:
+        notes.append(f"it is retired; {command('retire', entrant.name, undo=True)} brings it back")
     size = "" if model.layout.is_program else f", {model.parameters:,} parameters"
     return Registration.of(entrant, known is None, f"{model.layout}{size}", notes)
+
+
+def _source_text(source: Path, name: str | None) -> str:
+    """What is stored as a model's source. It shows that a name was chosen where the path alone would suggest it too."""
+    path = source.absolute()
+    return f"{path} (named by the user)" if name and naming.suggests(source, name) else str(path)
+
+
+def _names_it_may_have(store: Store, source: Path, options: RegisterOptions) -> set[str]:
+    """The given name, those that the path suggests, and those of the entrants that came from this path."""
+    hashes = weights.registered_from(store, source.absolute())
+    earlier = [known.name for known in registered(store) if known.model in hashes]
+    return {options.name or "", *naming.names_for(source), *earlier}
+
+
+def _notes_on_other_readings(store: Store, hashes: set[str]) -> list[str]:
+    return [
+        f"{known.name!r} is the same network, read another way; if that is wrong, use {command('retire', known.name)}"
+        for known in registered(store)
+        if known.model in hashes and not known.retired
+    ]
 
 
 def _try_out(model: "Model", precision: str) -> "Network":
@@ -228,17 +271,38 @@ def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
     return next((known for known in same if known.name == entrant.name), same[0] if same else None)
 
 
-def _update(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
+def _update(store: Store, known: Entrant, source: Path, options: RegisterOptions, notes: list[str]) -> Entrant:
+    """An entrant that is registered again takes a generation that is given, or its path's if it has none."""
     if options.name not in (None, known.name):
         rename = command("rename", known.name, options.name or "")
         notes.append(f"no entrant {options.name!r} was created; {rename} gives these weights that name")
-    elif options.generation not in (None, known.generation):
-        set_generation(store, known.name, options.generation)
-        known = replace(known, generation=options.generation)
-        notes.append(f"its generation is now {options.generation}")
-    if known.retired:
-        notes.append(f"it is retired; {command('retire', known.name, undo=True)} brings it back")
-    return known
+        return known
+    generation = options.generation
+    if generation is None and known.generation is None:
+        generation = naming.generation_of(source)
+    if generation in (None, known.generation):
+        return known
+    set_generation(store, known.name, generation)
+    notes.append(f"its generation is now {generation}")
+    return replace(known, generation=generation)
+
+
+def _is_named_after_a_copy(store: Store, known: Entrant, source: Path) -> bool:
+    """Whether its name came from a path such as `best.pt`, and `source` is the numbered file with the same weights."""
+    first = Path(weights.source_of(store, known.model or "") or "")
+    return naming.suggests(first, known.name) and naming.numbering_of(source) > naming.numbering_of(first)
+
+
+def _name_after(store: Store, entrant: Entrant, source: Path, notes: list[str]) -> Entrant:
+    try:
+        with store.transaction():
+            name = _derive_name(store, entrant, source)
+            rename_entrant(store, entrant.name, name)
+    except ArenaError as error:
+        notes.append(f"it keeps its name until this file is registered again, as {error}")
+        return entrant
+    notes.append(f"it was called {entrant.name!r}, after a copy of this file, and is now {name!r}")
+    return replace(entrant, name=name)
 
 
 def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
@@ -262,7 +326,8 @@ def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
 
 
 def _derive_name(store: Store, entrant: Entrant, source: Path) -> str:
-    has_siblings = any(known.model == entrant.model and kind_of(known).is_playable for known in registered(store))
+    others = (known for known in registered(store) if known.name != entrant.name)
+    has_siblings = any(known.model == entrant.model and kind_of(known).is_playable for known in others)
     sims = entrant.sims if has_siblings and entrant.sims != defaults.SIMS else None
     names = list(naming.names_for(source, sims, entrant.precision if entrant.precision != "fp32" else None))
     if has_siblings:

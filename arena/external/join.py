@@ -89,9 +89,11 @@ def _build_agent(model: str, options: RegisterOptions, width: int, device: str, 
         stack.enter_context(entrant.one_thread())
         return entrant.agent.build(width, device)
     # Torch is imported only for a network.
-    from players.networks.network import load_network
+    from players.networks.network import read_network
     from players.networks.threads import torch_threads
 
     stack.enter_context(torch_threads(1))
-    network = load_network(model, options.trust, gated=options.gated, precision=options.precision, device=device)
+    network = read_network(model, options, options.precision, device)
+    for note in network.notes:
+        emit(Notice(f"{model}: {note}"))
     return build_search_agent(network_settings(options.sims, newest_search_version()), network, width)

@@ -4,12 +4,13 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from arena.entrants import roster
-from arena.entrants.discovery import checkpoints_under
+from arena.entrants.discovery import checkpoints_under, other_files_of
 from arena.entrants.kinds import kind_of
-from arena.entrants.registering import RegisterOptions, Registration, register_each
+from arena.entrants.registering import RegisterOptions, Registration, register_each, with_latest_names
 from arena.errors import UsageError
 from arena.events import Emit, NewcomersRated, Notice
 from arena.execution.types import RunOptions
@@ -23,43 +24,60 @@ from referee.errors import ArenaError
 from referee.runtime.wording import command
 
 SETTLE_SECONDS = 2.0
+_Stamp = tuple[int, int] | None
+"""A file's size and time of change, or None if it is not there."""
+
+
+@dataclass(slots=True)
+class _Checkpoint:
+    """A checkpoint as it was last seen: the stamp of each of its files, and since when they have stood still."""
+
+    stamps: dict[Path, _Stamp]
+    since: float
+    was_offered: bool = False
 
 
 class Watcher:
-    """Offers a file once it has stood still for a while, and again whenever it changes.
+    """Offers a checkpoint once all its files have stood still for a while, and again whenever one changes or arrives.
 
     A writer may pause for longer than that. Its file then fails to load, and is offered again when it grows.
     """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._seen: dict[Path, tuple[tuple[int, int], float]] = {}
-        self._offered: dict[Path, tuple[int, int]] = {}
+        self._seen: dict[Path, _Checkpoint] = {}
 
     @property
     def is_waiting(self) -> bool:
-        return any(self._offered.get(path) != state for path, (state, _) in self._seen.items())
+        return not all(checkpoint.was_offered for checkpoint in self._seen.values())
 
     def _files(self) -> Iterator[Path]:
         with suppress(OSError):  # A folder may go, or close to us, in the middle of a look.
             yield from checkpoints_under([self._folder])
 
     def settled(self, now: float) -> list[Path]:
-        before, self._seen = self._seen, {}
-        for path in self._files():
-            try:
-                stat = path.stat()
-            except OSError:
-                continue
-            state = (stat.st_size, stat.st_mtime_ns)
-            self._seen[path] = before[path] if path in before and before[path][0] == state else (state, now)
-        ready = {
-            path: state
-            for path, (state, since) in self._seen.items()
-            if now - since >= SETTLE_SECONDS and self._offered.get(path) != state
-        }
-        self._offered |= ready
-        return list(ready)
+        self._seen = {path: self._look_at(path, now) for path in self._files()}
+        ready = [
+            path for path, seen in self._seen.items() if not seen.was_offered and now - seen.since >= SETTLE_SECONDS
+        ]
+        for path in ready:
+            self._seen[path].was_offered = True
+        return [path for path in ready if self._seen[path].stamps[path]]
+
+    def _look_at(self, path: Path, now: float) -> _Checkpoint:
+        before = self._seen.get(path)
+        if before and all(_stamp(file) == stamp for file, stamp in before.stamps.items()):
+            return before
+        own = {path: _stamp(path)}  # It is taken first, so that a change while the file is read shows next time.
+        return _Checkpoint({file: _stamp(file) for file in other_files_of(path)} | own, now)
+
+
+def _stamp(path: Path) -> _Stamp:
+    try:
+        stat = path.stat()
+    except (OSError, ValueError):
+        return None
+    return stat.st_size, stat.st_mtime_ns
 
 
 def watch_folder(
@@ -78,14 +96,14 @@ def watch_folder(
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
     find_matching(store, spec)
-    emit(Notice(f"Watching {folder}." + " Ctrl-C stops." * (not once)))
+    emit(Notice(f"Watching {folder}." if once else f"Watching {folder}. Ctrl-C stops."))
     watcher, registrations, unrated = Watcher(folder), [], list[str]()
     while True:
         arrived = register_each(store, watcher.settled(time.monotonic()), register, emit)
-        registrations += arrived
+        registrations = with_latest_names([*registrations, *arrived]) if arrived else registrations
         if newcomers := [each.name for each in arrived if not each.retired]:
-            unrated += newcomers
             field = [e.name for e in roster.registered(store) if kind_of(e).is_hosted and not e.retired]
+            unrated = [name for name in dict.fromkeys([*unrated, *newcomers]) if name in field]  # Some may be renamed.
             plan = Plan((*field, *YARDSTICKS), pairs, gauntlets=tuple(unrated))
             try:
                 result = run_tournament(store, spec, plan, options, emit, wait=True)

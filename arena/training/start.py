@@ -103,8 +103,8 @@ def first_network(
             load_weights(module, _contents_of(_model_of(store, config.init)), None)
         except ArenaError as error:
             raise ArenaError(f"{config.init}: {error}") from None
-    checked(Model.of(module))  # So that a network that cannot play is refused before it is trained.
-    return OwnNetwork(module.float())
+    layout = checked(Model.of(module)).layout  # A network that cannot play is refused before it is trained.
+    return OwnNetwork(module.float(), layout)
 
 
 def _model_of(store: Store, name: str) -> Model:

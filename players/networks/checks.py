@@ -1,34 +1,126 @@
-"""Checking somebody's own network for the usual mistakes, before it is stored."""
+"""Trying a model before it plays: finding what its outputs mean, and refusing it if it would not play as trained."""
 
-from typing import Any
+import bisect
+import dataclasses
+from contextlib import suppress
 
-import numpy as np
+import msgspec
 import torch
 from torch import Tensor
 
+from players.networks import conventions, devices
+from players.networks.checkpoints.names import quoted
+from players.networks.heads import choose_heads, named_outputs, usual_heads
+from players.networks.layout import Conventions, Heads
 from players.networks.model import Model
-from players.networks.programs import Program
-from players.tactics.sampling import draw
-from referee import Game, random_setup
+from players.networks.options import ReadOptions
+from players.networks.positions import decided_positions, varied_positions
+from players.networks.program_files import digest_in
+from players.networks.programs import MAX_BATCH, Program
+from players.networks.repeatability import are_close, repeatable_heads
 from referee.errors import ArenaError
+from referee.runtime.wording import option
 
-CHECKED_POSITIONS = 128
-"""As many as the largest batch on a CPU."""
 MAX_VALUE = 2.0
-_TOLERANCE = 1e-4
-_FIXED_SIZES = (1, 2, 3, 4, 8, 10, 16, 32, 64, 100, 128, 256)
+_CPU = torch.device("cpu")
+_DEFAULTS = ReadOptions()
+_COMMON_SIZES = (1, 2, 3, 4, 8, 10, 16, 32, 64, 100, 128, 256, 512)
 
 
-def checked(model: Model) -> tuple[Model, list[str]]:
-    """The model as it is to be stored, and notes. Raises if it would not play as its author means."""
-    batch = _some_observations()
-    policy, value = _outputs_at_any_size(model, batch)
-    if not (policy.isfinite().all() and value.isfinite().all()):
-        raise ArenaError("the network's output holds NaN or infinity; it needs no mask for illegal actions")
-    if policy.min() >= 0 and (policy.sum(1) - 1).abs().max() < 0.01:
-        raise ArenaError(
-            "its policy is probabilities, where logits are expected; leave out the softmax, or take the log"
+def checked(model: Model, options: ReadOptions = _DEFAULTS) -> Model:
+    """The model as it is to be stored: settled, and exported if it is a module."""
+    model = settled(model, options)
+    if model.module is None:
+        return model
+    exported, batch = model.exported(), varied_positions().batch()
+    with torch.no_grad(), devices.exact_fp32(_CPU):
+        if not are_close(Program(model, _CPU)(batch.clone()), Program(exported, _CPU)(batch)):
+            raise ArenaError(
+                "exported, it gives other outputs than it does itself; keep `forward` to torch's operations"
+            )
+    return exported
+
+
+def settled(model: Model, options: ReadOptions = _DEFAULTS) -> Model:
+    """The model with its heads and conventions in its layout, and notes on them. Raises if they are in doubt."""
+    if model.is_settled:
+        options = _with_what_is_known(options, model)
+    with torch.no_grad(), devices.exact_fp32(_CPU):
+        model = _settled_program(model, options) if model.layout.is_program else _settled_tower(model, options)
+    return dataclasses.replace(model, is_settled=True)
+
+
+def _with_what_is_known(options: ReadOptions, model: Model) -> ReadOptions:
+    known = model.layout.conventions or Conventions()
+    return dataclasses.replace(
+        options,
+        policy_form=options.policy_form or known.policy_form,
+        value_form=options.value_form or known.value_form,
+        value_for=options.value_for or known.value_for,
+    )
+
+
+def _settled_tower(model: Model, options: ReadOptions) -> Model:
+    """A residual network's heads are known, but its value may have been trained to another convention."""
+    if (options.policy, options.value) != (None, None) or options.policy_form not in (None, "logits"):
+        flags = f"{option('policy')}, {option('value')} and {option('policy_form')}"
+        raise ArenaError(f"the heads of a {model.layout.as_usual()} are known; {flags} are for your own architecture")
+    values = torch.zeros(len(decided_positions().states)) if model.is_settled else _tower_values(model)
+    found = conventions.settle(None, values, "value", options)
+    return dataclasses.replace(model, layout=msgspec.structs.replace(model.layout, conventions=found))
+
+
+def _tower_values(model: Model) -> Tensor:
+    tower = model.tower().eval()
+    values: Tensor = tower(*map(torch.from_numpy, tower.encode(decided_positions().states))).value
+    return values
+
+
+def _settled_program(model: Model, options: ReadOptions) -> Model:
+    program, batch = Program(model, _CPU), varied_positions().batch()
+
+    def record(**found: object) -> None:
+        program.layout = msgspec.structs.replace(program.layout, **found)
+
+    if not model.is_settled:
+        record(max_batch=_largest_batch(program, batch))
+    count = max(program.least, min(program.batch_size, 16))
+    outputs = program.outputs(_of_size(batch, count))
+    if model.is_settled and (options.policy, options.value) == (None, None):
+        heads = model.layout.outputs or usual_heads(outputs, count)
+    else:
+        heads = choose_heads(outputs, count, options)
+    if heads != model.layout.outputs:
+        record(outputs=None if _are_usual(heads, outputs, count) else heads)
+    policy, value = repeatable_heads(program, model, batch)
+    if not ((policy < torch.inf).all() and value.isfinite().all()):
+        raise ArenaError("the network's output holds NaN or infinity, other than the −inf of a masked logit")
+    decided_values = None if heads.value is None else program(decided_positions().batch())[1]
+    record(
+        conventions=conventions.settle(
+            None if heads.policy is None else policy, decided_values, heads.value or "", options
         )
+    )
+    notes = [*_notes_on_heads(heads, outputs), *_notes_on_range(policy, value, program.layout.conventions)]
+    is_ours = model.module is not None or (model.layout.encoding == "export" and digest_in(model.program))
+    digest = None if is_ours else program.digest()
+    model = dataclasses.replace(model, layout=program.layout, notes=(*model.notes, *notes), digest=digest)
+    return model.stating_layout()
+
+
+def _are_usual(heads: Heads, outputs: object, count: int) -> bool:
+    with suppress(ArenaError):
+        return heads == usual_heads(outputs, count)
+    return False
+
+
+def _notes_on_heads(heads: Heads, outputs: object) -> list[str]:
+    unused = [name for name in named_outputs(outputs) if name not in (heads.policy, heads.value)]
+    return [f"it plays with {heads}, and leaves out {quoted(unused)}"] if unused else []
+
+
+def _notes_on_range(policy: Tensor, value: Tensor, found: Conventions | None) -> list[str]:
+    policy, value = conventions.converted(policy, value, found)
     if (largest := float(value.abs().max())) > MAX_VALUE:
         raise ArenaError(f"its values reach {largest:.3g}, but must lie between −1 and 1; end the value head with tanh")
     notes = {
@@ -36,64 +128,31 @@ def checked(model: Model) -> tuple[Model, list[str]]:
         "it has no value, so its search goes by its policy and by the wins that it sees": not value.any(),
         f"its values reach {largest:.2f}, and are clipped to between −1 and 1": largest > 1.01,
     }
-    if model.module is not None:
-        model = model.exported()
-        if not _are_close((policy, value), _outputs_at_any_size(model, batch)):
-            raise ArenaError(
-                "exported, it gives other outputs than it does itself; keep `forward` to torch's operations"
-            )
-    return model, [note for note, holds in notes.items() if holds]
+    return [note for note, holds in notes.items() if holds]
 
 
-@torch.inference_mode()
-def _outputs_at_any_size(model: Model, batch: Tensor) -> tuple[Tensor, Tensor]:
-    """Its outputs, once it is known that a position's depend on neither chance nor the rest of the batch."""
-    program = Program(model, torch.device("cpu"))
-    try:
-        whole, _ = program(batch.clone()), program(batch[:16].clone())
-    except ArenaError:
-        sizes = [size for size in _FIXED_SIZES if _takes(program, batch.repeat(2, 1)[:size])]
-        if not sizes:
-            raise
-        limit = (
-            f"its batch size is fixed at {sizes[0]}" if len(sizes) == 1 else f"it takes no batch size above {sizes[-1]}"
-        )
+def _largest_batch(program: Program, batch: Tensor) -> int | None:
+    """The limit of a program that fails on some batch that play could send it. An export states its own."""
+
+    def fails(size: int) -> bool:
+        try:
+            outputs = named_outputs(program.outputs(_of_size(batch, size)))
+        except ArenaError:
+            return True
+        return not any(tensor.shape[:1] == (size,) for tensor in outputs.values())
+
+    if program.exported:
+        taken = [program.least] if program.least == program.most else []
+    else:
+        largest = len(batch) if program.layout.encoding == "onnx" else MAX_BATCH  # ONNX runs only on the CPU.
+        taken = [size for size in _COMMON_SIZES if size < largest and not fails(size)] if fails(largest) else []
+    if len(taken) == 1:
         raise ArenaError(
-            f"{limit}; let the first dimension vary, as with `dynamic_shapes` and `reshape(len(x), …)`"
-        ) from None
-    half = len(batch) // 2
-    again = program(batch[half:].repeat(2, 1))
-    if not _are_close((whole[0][half:], whole[1][half:]), (again[0][:half], again[1][:half])):
-        raise ArenaError(
-            "its output for a position changes from call to call, as when dropout or batch norm is left in training "
-            "mode, so its games could not be repeated; call `model.eval()` before you export it"
+            f"its batch size is fixed at {taken[0]}; "
+            "let the first dimension vary, as with `dynamic_shapes` and `reshape(len(x), …)`"
         )
-    return whole
+    return bisect.bisect_left(range(MAX_BATCH), True, lo=taken[-1], key=fails) - 1 if taken else None
 
 
-def _takes(program: Program, batch: Tensor) -> bool:
-    try:
-        program(batch)
-    except ArenaError:
-        return False
-    return True
-
-
-def _are_close(first: tuple[Tensor, ...], second: tuple[Tensor, ...]) -> bool:
-    """Within rounding. NaN is reported by another check."""
-    return not any(
-        (a - b).abs().max() > _TOLERANCE * max(1, float(a.abs().max())) for a, b in zip(first, second, strict=True)
-    )
-
-
-def _some_observations() -> Tensor:
-    """Every third position of some random games."""
-    found: list[Any] = []
-    while len(found) < 3 * CHECKED_POSITIONS:
-        setup = random_setup(0, len(found))
-        game = Game(setup.tiles, setup.history)
-        while not game.is_over:
-            found.append(game.observation())
-            legal = game.legal_actions()
-            game.play(legal[draw(len(legal), len(found))])
-    return torch.from_numpy(np.stack(found[::3][:CHECKED_POSITIONS])).float()
+def _of_size(batch: Tensor, size: int) -> Tensor:
+    return batch[torch.arange(size) % len(batch)]

@@ -12,17 +12,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from players.networks.onnx_extra import onnx, open_session
 from players.networks.tower import Tower, folded_layers
 from players.search.search import Search, play_forced
 from players.search.settings import playout_settings
-from referee import ArenaError, Game, random_setup
+from referee import Game, random_setup
 from referee.rules.state import STATE, Array
-
-try:
-    import onnxruntime
-    from onnx import TensorProto, helper, numpy_helper
-except ImportError:
-    raise ArenaError("int8 needs the `onnx` extra: pip install onnx onnxruntime") from None
 
 Range = tuple[float, float]
 CALIBRATION_POSITIONS = 256
@@ -70,11 +65,7 @@ class Int8Tower:
     """Integer sums are exact, so a position's result does not depend on its batch."""
 
     def __init__(self, tower: Tower, ranges: Sequence[Range]) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        onnxruntime.disable_telemetry_events()
-        model = _GraphBuilder(ranges).build(folded_layers(tower))
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(_GraphBuilder(ranges).build(folded_layers(tower)))
 
     def __call__(self, planes: Tensor) -> Tensor:
         return torch.from_numpy(self._session.run(None, {"planes": planes.numpy()})[0]).flatten(1, 2)
@@ -108,11 +99,12 @@ class _GraphBuilder:
         self._node("Transpose", [f"x{last}"], "output", perm=[0, 2, 3, 1])
         self._node("DequantizeLinear", ["output", *_quantised(last)[1:]], "features")
         planes, features = (
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * 4) for name in ("planes", "features")
+            onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None] * 4)
+            for name in ("planes", "features")
         )
-        graph = helper.make_graph(self._nodes, "tower", [planes], [features], self._constants)
-        versions = [helper.make_opsetid("", 13), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString())
+        graph = onnx.helper.make_graph(self._nodes, "tower", [planes], [features], self._constants)
+        versions = [onnx.helper.make_opsetid("", 13), onnx.helper.make_opsetid("com.microsoft", 1)]
+        return bytes(onnx.helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString())
 
     def _convolve(self, source: int, weight: Tensor, bias: Tensor) -> None:
         """From activation `source` to the next, with a scale for each output channel."""
@@ -131,10 +123,10 @@ class _GraphBuilder:
         self._node("QLinearConv", inputs, f"x{source + 1}", kernel_shape=[3, 3], pads=[1] * 4)
 
     def _node(self, kind: str, inputs: list[str], output: str, **attributes: Any) -> None:
-        self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
+        self._nodes.append(onnx.helper.make_node(kind, inputs, [output], **attributes))
 
     def _constant(self, name: str, value: Any) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        self._constants.append(onnx.numpy_helper.from_array(np.asarray(value), name))
         return name
 
 

@@ -4,10 +4,58 @@ from typing import Literal
 
 import msgspec
 
+from records.files import printable
+
 OwnEncoding = Literal["planes-1", "planes-2"]
 """Those that the arena's own networks have."""
 Encoding = Literal["reference", OwnEncoding, "torchscript", "export", "onnx"]
 _PROGRAMS = {"torchscript": "TorchScript program", "export": "torch.export program", "onnx": "graph in ONNX"}
+METADATA_KEY = "pathogen-arena"
+"""Under this name a stored file states its layout."""
+
+PolicyForm = Literal["logits", "probabilities", "sigmoid"]
+"""Logits or log-probabilities; weights in proportion to the actions' chances; or the sigmoid of each logit."""
+ValueForm = Literal["signed", "probability", "wdl", "wld"]
+"""From −1 to 1; from 0 to 1; or three numbers for a win, a draw and a loss, in the order of the letters."""
+ValueFor = Literal["mover", "opponent", "doctor", "plague"]
+"""The side for which a high value is good."""
+_IN_WORDS = {
+    "probabilities": "policy as probabilities",
+    "sigmoid": "policy as sigmoids",
+    "probability": "value from 0 to 1",
+    "wdl": "value as win/draw/loss",
+    "wld": "value as win/loss/draw",
+    "opponent": "value for the opponent",
+    "doctor": "value for Doctor",
+    "plague": "value for Plague",
+}
+
+
+class Heads(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The names of the outputs that are a network's policy and its value. None stands for a head that it lacks."""
+
+    policy: str | None
+    value: str | None
+
+    def __str__(self) -> str:
+        heads = {"policy": self.policy, "value": self.value}
+        return ", ".join(
+            f"no {head}" if name is None else f"{head} from output `{printable(name)}`" for head, name in heads.items()
+        )
+
+
+class Conventions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What the numbers of a network's heads mean. The defaults are the arena's own."""
+
+    policy_form: PolicyForm = "logits"
+    value_form: ValueForm = "signed"
+    value_for: ValueFor = "mover"
+    has_outcome_logits: bool = False
+    """Whether the three numbers of `wdl` or `wld` are logits, not probabilities."""
+
+    def __str__(self) -> str:
+        declared = (self.policy_form, self.value_form, self.value_for)
+        return ", ".join(_IN_WORDS[word] for word in declared if word in _IN_WORDS)
 
 
 class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -26,6 +74,12 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """Whether it was trained on set-up positions."""
     rates_setups_for: str | None = None
     """Set in a set-up predictor, which cannot play: the entrant whose win rates it learnt."""
+    outputs: Heads | None = None
+    """For a program whose heads are not those that `heads.usual_heads` takes."""
+    conventions: Conventions | None = None
+    """Set where they are not the arena's own."""
+    max_batch: int | None = None
+    """For a program that fails on larger batches, and does not say so itself."""
 
     @property
     def is_program(self) -> bool:
@@ -39,7 +93,15 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     def to_json(self) -> str:
         return msgspec.json.encode(self, order="sorted").decode()
 
+    def as_usual(self) -> "Layout":
+        """The same network, taken to have the usual heads and conventions, and no limit on its batches."""
+        return msgspec.structs.replace(self, outputs=None, conventions=None, max_batch=None)
+
     def __str__(self) -> str:
+        limit = self.max_batch and f"batches of up to {self.max_batch}"
+        return ", ".join(str(part) for part in (self._architecture(), self.outputs, self.conventions, limit) if part)
+
+    def _architecture(self) -> str:
         if self.is_program:
             return _PROGRAMS[self.encoding]
         size = f"{self.blocks}×{self.channels}"

@@ -14,12 +14,12 @@ from players.networks import reference
 from players.networks.arena_net import ArenaNet
 from players.networks.checkpoints import limits
 from players.networks.guided_net import GuidedNet
-from players.networks.layout import Layout
-from players.networks.own_module import OwnNetwork, copy_for_play, digest_in, export_module
+from players.networks.layout import METADATA_KEY, Layout
+from players.networks.own_module import OwnNetwork, copy_for_play, export_module
+from players.networks.program_files import digest_in, with_stated_layout
 from players.networks.tower import Tower
 from referee.errors import ArenaError
 
-METADATA_KEY = "pathogen-arena"
 _TOWERS: dict[str, Callable[[Layout], Tower]] = {
     "reference": reference.ReferenceNet,
     "planes-1": ArenaNet,
@@ -39,6 +39,10 @@ class Model:
     """What was assumed, chosen or left out in reading it."""
     module: nn.Module | None = None
     """Somebody's own architecture before it is exported. It can play in this process, but cannot be stored."""
+    is_settled: bool = False
+    """Whether its heads and conventions are known to be its layout's, as when the arena trained or stored it."""
+    digest: str | None = None
+    """What identifies a program that somebody saved, whose bytes differ from one save to the next."""
 
     @classmethod
     def of(cls, module: nn.Module, notes: Iterable[str] = ()) -> "Model":
@@ -46,24 +50,29 @@ class Model:
         if isinstance(module, torch.jit.ScriptModule):
             torch.jit.save(module, file := io.BytesIO())
             return cls(Layout("torchscript"), program=file.getvalue())
+        if isinstance(module, OwnNetwork):
+            return cls(module.layout, module=copy_for_play(module.module), is_settled=True)
         if not isinstance(tower := module, Tower):
-            own = copy_for_play(module.module if isinstance(module, OwnNetwork) else module)
-            return cls(Layout("export"), notes=tuple(notes), module=own)
+            return cls(Layout("export"), notes=tuple(notes), module=copy_for_play(module))
         tensors = {
             name: tensor.detach().to("cpu", torch.float32).contiguous().clone()
             for name, tensor in tower.state_dict().items()
             if tensor.is_floating_point()
         }
-        return cls(tower.layout, tensors)
+        return cls(tower.layout, tensors, is_settled=True)
 
     def exported(self) -> "Model":
         assert self.module is not None
         limits.check_parameters(self.parameters)
-        return replace(self, program=export_module(self.module), module=None)
+        return replace(self, program=export_module(self.module, self.layout), module=None).stating_layout()
+
+    def stating_layout(self) -> "Model":
+        """The same model, with a file that says what was chosen for it. With no choice it is unchanged."""
+        return replace(self, program=with_stated_layout(self.program, self.layout)) if self.program else self
 
     @property
     def sha256(self) -> str:
-        known_as = digest_in(self.program) if self.layout.encoding == "export" else None
+        known_as = self.digest or (digest_in(self.program) if self.layout.encoding == "export" else None)
         digest = hashlib.sha256(self.layout.to_json().encode() + (known_as.encode() if known_as else self.program))
         for name, tensor in sorted(self.tensors.items()):
             digest.update(f"{name}{list(tensor.shape)}".encode() + tensor.numpy().astype("<f4").tobytes())
@@ -86,10 +95,10 @@ class Model:
         return self.program or safetensors.torch.save(self.tensors, {METADATA_KEY: self.layout.to_json()})
 
     def tower(self) -> Tower:
-        """A trainable copy. Layers for which the model has no tensors get fresh weights."""
+        """A trainable copy, which learns the arena's conventions. Layers with no tensors get fresh weights."""
         if self.layout.is_program:
             raise ArenaError(f"a {self.layout} is not a residual network, so it cannot be trained")
-        return new_tower(self.layout, weights=self.tensors)
+        return new_tower(self.layout.as_usual(), weights=self.tensors)
 
 
 def new_tower(layout: Layout, seed: int = 0, weights: dict[str, Tensor] | None = None) -> Tower:

@@ -10,10 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
-from players.networks import devices
+from players.networks import conventions, devices
+from players.networks.checks import settled
 from players.networks.classes import NetworkClass
-from players.networks.layout import OwnEncoding
+from players.networks.layout import OwnEncoding, PolicyForm, ValueFor, ValueForm
 from players.networks.model import Model
+from players.networks.options import ReadOptions, check_options_for_module
 from players.networks.programs import Program
 from players.networks.reading import read_model
 from players.networks.reference import observations
@@ -62,7 +64,7 @@ class Network:
             device = torch.device(usable.names[0])
             self.notes += (usable.note,) if usable.note else ()
         self.reads_order = model.layout.encoding not in get_args(OwnEncoding)
-        self.device, self.calibration = device, calibration
+        self.device, self.calibration, self._conventions = device, calibration, model.layout.conventions
         self.warnings: tuple[str, ...] = ()
         if precision == "bf16" and not devices.has_fast_bf16(device):
             where = "this CPU" if device.type == "cpu" else str(device)
@@ -97,34 +99,63 @@ class Network:
         size = _CPU_CHUNK if self.device.type == "cpu" else len(states)
         with torch.inference_mode(), devices.exact_fp32(self.device), devices.reporting_out_of_memory(self.device):
             parts = [self._run(states[start : start + size]) for start in range(0, len(states), size)]
-            both = torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in parts]).cpu().numpy()
+            heads = (conventions.converted(*part, self._conventions) for part in parts)
+            both = torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in heads]).cpu().numpy()
         if not np.isfinite(both).all():
             raise ArenaError("the network's output holds NaN or infinity")
-        return np.ascontiguousarray(both[:, :ACTIONS]), both[:, ACTIONS].clip(-1, 1)
+        values = conventions.for_the_mover(both[:, ACTIONS].clip(-1, 1), states, self._conventions)
+        return np.ascontiguousarray(both[:, :ACTIONS]), values
 
 
 def load_network(
     path: str | os.PathLike[str] | nn.Module,
     trust: bool = False,
     *,
-    gated: bool = False,
+    gated: bool | None = None,
     precision: str = "fp32",
     device: str = "cpu",
     key: str | None = None,
     class_: str | Callable[..., nn.Module] | None = None,
     class_args: object = None,
+    policy: str | int | None = None,
+    value: str | int | None = None,
+    policy_form: PolicyForm | None = None,
+    value_form: ValueForm | None = None,
+    value_for: ValueFor | None = None,
 ) -> Network:
     """Take anything that `Arena.register` does, or the name `starter`. Only with `trust` can a file run code.
 
-    `key` chooses among several networks in one file. `device` is `cpu`, `cuda`, `cuda:N` or `auto`. A module is copied,
-    so that training it further does not change the network.
+    The keywords are `register`'s, and so are the checks. `device` is `cpu`, `cuda`, `cuda:N` or `auto`. A module is
+    copied, so that training it further does not change the network.
     """
-    if isinstance(path, nn.Module):
-        return Network(Model.of(path), precision, device)
-    if path == STARTER.name and not Path(path).exists():
-        path = STARTER_WEIGHTS.path
-    network_class = NetworkClass.of(class_, class_args) if class_ else None
-    return Network(read_model(Path(path), trust=trust, gated=gated, key=key, class_=network_class), precision, device)
+    options = ReadOptions(
+        trust=trust,
+        gated=gated,
+        key=key,
+        class_=NetworkClass.of(class_, class_args) if class_ else None,
+        policy=policy,
+        value=value,
+        policy_form=policy_form,
+        value_form=value_form,
+        value_for=value_for,
+    )
+    return read_network(path, options, precision, device)
+
+
+def read_network(
+    source: str | os.PathLike[str] | nn.Module, options: ReadOptions, precision: str, device: str
+) -> Network:
+    """`load_network`, with its options in one structure."""
+    if isinstance(source, nn.Module):
+        check_options_for_module(options)
+        return Network(settled(Model.of(source), options), precision, device)
+    path = Path(STARTER_WEIGHTS.path if source == STARTER.name and not Path(source).exists() else source)
+    model = read_model(path, options)
+    try:
+        model = settled(model, options)
+    except ArenaError as error:
+        raise ArenaError(f"{path}: {error}") from None
+    return Network(model, precision, device)
 
 
 _Runner = Callable[[Array], tuple[Tensor, Tensor]]

@@ -8,33 +8,58 @@ import torch
 from torch import Tensor
 
 from players.networks.checkpoints import limits
-from players.networks.outputs import CONTRACT
+from players.networks.heads import CONTRACT
+from players.networks.layout import METADATA_KEY
+from players.networks.onnx_extra import onnx, open_session
 from referee.errors import ArenaError, one_line
-
-try:
-    import onnx
-    import onnxruntime
-except ImportError:
-    raise ArenaError("an ONNX file needs the `onnx` extra: pip install onnx onnxruntime") from None
 
 _READS_FILES = ("EPContext", "Snpe")
 """These operators of ONNX Runtime's load a compiled network from a path."""
-_FATAL_ONLY = 4
 
 
 def self_contained(data: bytes, folder: Path | None) -> bytes:
     """The model with the weights that it keeps in other files, all of which must lie within `folder`."""
-    try:
-        model = onnx.load_model_from_string(data)
-    except Exception as error:
-        raise ArenaError(f"the ONNX file is truncated or damaged ({one_line(error, 120)})") from None
-    size = len(data)
+    model, size = _parsed(data), len(data)
     for part in list(_messages_in(model)):
         if isinstance(part, onnx.NodeProto) and part.op_type in _READS_FILES:
             raise ArenaError(f"its operator {part.op_type} loads another file; export the plain network")
         if isinstance(part, onnx.TensorProto) and (part.data_location or part.external_data):
             size += _take_in(part, folder, size)
     return data if size == len(data) else bytes(model.SerializeToString(deterministic=True))
+
+
+def external_files(path: Path) -> set[Path]:
+    """The files in which an ONNX file says that it keeps weights, whether or not they exist."""
+    limits.check_size(path.stat().st_size, "the file")
+    tensors = (part for part in _messages_in(_parsed(path.read_bytes())) if isinstance(part, onnx.TensorProto))
+    return {path.parent / fact.value for tensor in tensors for fact in tensor.external_data if fact.key == "location"}
+
+
+def stated_layout(data: bytes) -> str | None:
+    return next((entry.value for entry in _parsed(data).metadata_props if entry.key == METADATA_KEY), None)
+
+
+def with_stated_layout(data: bytes, layout: str) -> bytes:
+    model = _parsed(data)
+    onnx.helper.set_model_props(
+        model, {entry.key: entry.value for entry in model.metadata_props} | {METADATA_KEY: layout}
+    )
+    return bytes(model.SerializeToString(deterministic=True))
+
+
+def operators(data: bytes) -> Iterator[str]:
+    """Each node's operator and name, followed by `training` if it is in training mode."""
+    for node in _messages_in(_parsed(data)):
+        if isinstance(node, onnx.NodeProto):
+            is_training = any(attribute.name == "training_mode" and attribute.i for attribute in node.attribute)
+            yield f"{node.op_type} {node.name}{' training' if is_training else ''}"
+
+
+def _parsed(data: bytes) -> Any:
+    try:
+        return onnx.load_model_from_string(data)
+    except Exception as error:
+        raise ArenaError(f"the ONNX file is truncated or damaged ({one_line(error, 120)})") from None
 
 
 def _messages_in(message: Any) -> Iterator[Any]:
@@ -71,11 +96,7 @@ class OnnxGraph:
     """Called with a batch of observations, it gives the graph's outputs by name. `data` is self-contained."""
 
     def __init__(self, data: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = _FATAL_ONLY
-        onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(data)
         inputs = self._session.get_inputs()
         if len(inputs) != 1:
             raise ArenaError(f"it has {len(inputs)} inputs; it must map {CONTRACT}")

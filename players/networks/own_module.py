@@ -1,17 +1,19 @@
 """Somebody's own `torch.nn.Module`: copying it, training it, and exporting it so that it no longer needs its source."""
 
 import copy
-import hashlib
 import io
-import zipfile
 from contextlib import suppress
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from players.networks.layout import Layout
-from players.networks.outputs import policy_and_value
+from players.networks import conventions
+from players.networks.graphs import make_independent_of_memory_layout
+from players.networks.heads import policy_and_value
+from players.networks.identity import traced_module_digest
+from players.networks.layout import Heads, Layout
+from players.networks.program_files import DIGEST_FILE
 from players.networks.quiet import quietly
 from players.networks.reference import observations
 from players.networks.tower import Outputs, Trainable
@@ -19,33 +21,38 @@ from referee.errors import ArenaError, one_line
 from referee.rules.state import Array
 from referee.types import OBSERVATION_SIZE
 
-_DIGEST_FILE = "pathogen-arena.sha256"
-
 
 class PolicyAndValue(nn.Module):
-    """Wraps a module so that it returns exactly logits [N, 61] and values [N]."""
+    """Wraps a module so that it returns just its policy and its value, in a container that any export can hold."""
 
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: nn.Module, heads: Heads | None) -> None:
         super().__init__()
-        self.module = module
+        self.module, self._heads = module, heads
 
-    def forward(self, batch: Tensor) -> tuple[Tensor, Tensor]:
-        return policy_and_value(self.module(batch), batch.shape[0])
+    def forward(self, batch: Tensor) -> tuple[Tensor, Tensor] | dict[str, Tensor]:
+        both = policy_and_value(self.module(batch), batch.shape[0], self._heads)
+        if self._heads is None:
+            return both
+        names = (self._heads.policy, self._heads.value)
+        return {name: tensor for name, tensor in zip(names, both, strict=True) if name is not None}
 
 
 class OwnNetwork(Trainable):
-    """A module as the learner takes it."""
+    """A module as the learner takes it. `layout` is what `checks.settled` found for it."""
 
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: nn.Module, layout: Layout) -> None:
         super().__init__()
-        self.layout, self.module = Layout("export"), module
+        if layout.conventions and layout.conventions.value_for != "mover":
+            raise ArenaError("the arena trains a value only for the side to move")
+        self.layout, self.module = layout, module
 
     @staticmethod
     def encode(states: Array) -> tuple[Array, ...]:
         return (observations(states).astype(np.float32),)
 
     def forward(self, batch: Tensor) -> Outputs:
-        return Outputs(*policy_and_value(self.module(batch), len(batch)))
+        heads = policy_and_value(self.module(batch), len(batch), self.layout.outputs)
+        return Outputs(*conventions.converted(*heads, self.layout.conventions))
 
 
 def copy_for_play(module: nn.Module) -> nn.Module:
@@ -64,31 +71,21 @@ def copy_for_play(module: nn.Module) -> nn.Module:
     return module
 
 
-def export_module(module: nn.Module) -> bytes:
+def export_module(module: nn.Module, layout: Layout) -> bytes:
     """A `torch.export` file for any batch size, which `digest_in` knows by its graph and weights."""
-    example, batch = torch.zeros(16, OBSERVATION_SIZE), {0: torch.export.Dim.DYNAMIC}
+    example = torch.zeros(min(16, layout.max_batch or 16), OBSERVATION_SIZE)
+    wrapped, batch = PolicyAndValue(module, layout.outputs), {0: torch.export.Dim.DYNAMIC}
     try:
         with quietly(), torch.random.fork_rng([]), torch.inference_mode(False):
-            program = torch.export.export(PolicyAndValue(module), (example,), dynamic_shapes=(batch,), strict=False)
+            program = torch.export.export(wrapped, (example,), dynamic_shapes=(batch,), strict=False)
+            digest = traced_module_digest(program)
+            program = make_independent_of_memory_layout(program)
             for node in program.graph.nodes:
                 node.meta.pop("stack_trace", None)  # It has the paths of the author's machine.
-            digest = hashlib.sha256(program.graph_module.code.encode())
-            for name, tensor in sorted((program.state_dict | program.constants).items()):
-                values = torch.as_tensor(tensor).detach().contiguous()
-                digest.update(
-                    f"{name}{list(values.shape)}".encode() + values.flatten().view(torch.uint8).numpy().tobytes()
-                )
-            torch.export.save(program, file := io.BytesIO(), extra_files={_DIGEST_FILE: digest.hexdigest()})
+            torch.export.save(program, file := io.BytesIO(), extra_files={DIGEST_FILE: digest})
     except Exception as error:
         raise ArenaError(
             f"`torch.export` cannot trace it ({one_line(error, 160)}); "
             "keep `forward` to torch's operations, with no branch on a tensor's values"
         ) from None
     return file.getvalue()
-
-
-def digest_in(program: bytes) -> str | None:
-    """What identifies a file of `export_module`'s. Its bytes do not, as they differ from one export to the next."""
-    with zipfile.ZipFile(io.BytesIO(program)) as archive:
-        name = next((name for name in archive.namelist() if name.endswith(f"/{_DIGEST_FILE}")), None)
-        return archive.read(name)[:64].decode(errors="replace") if name else None

@@ -3,52 +3,89 @@
 import copy
 import io
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.export import ExportedProgram
 from torch.export.passes import move_to_device_pass
 
-from players.networks import devices
+from players.networks import devices, graphs, identity
 from players.networks.checkpoints.old_exports import upgraded
+from players.networks.heads import CONTRACT, policy_and_value
 from players.networks.model import Model
-from players.networks.outputs import CONTRACT, policy_and_value
 from players.networks.quiet import quietly
 from referee.errors import ArenaError, OutOfMemory, one_line
 
+MAX_BATCH = 1024
+"""No program is sent more positions at once."""
+_BATCH_STEP = 16
+
 
 class Program:
-    """Called with float32 observations [N, 809] on its device, it gives logits [N, 61] and values [N]."""
+    """Called with float32 observations [N, 809] on its device, it gives its two heads, in its own conventions.
+
+    `call` is what was loaded. `least` and `most` are the sizes of batch that an export says that it takes. The checks
+    put what they find into `layout`.
+    """
 
     def __init__(self, model: Model, device: torch.device) -> None:
-        self._device = device
-        # An exported file could always have other outputs between its policy and its value, which is its last.
-        self._last_is_value = model.module is None and model.layout.can_run_code
+        self.layout, self._device = model.layout, device
+        self.least, self.most = 1, MAX_BATCH
+        self.exported: ExportedProgram | None = None
         try:
             with devices.reporting_out_of_memory(device), devices.keeping_random_state(device), quietly():
-                self.call = _load(model, device)
+                loaded = _load(model, device)
+                if isinstance(loaded, ExportedProgram):
+                    self.least, self.most = graphs.batch_range(loaded)
+                    self.exported, loaded = loaded, loaded.module()
         except ArenaError:
             raise
         except Exception as error:
             raise ArenaError(
-                f"the {model.layout} cannot be loaded ({one_line(error, 160)}); "
-                f"save it again, from the CPU, with torch {torch.__version__}"
+                f"the {model.layout.as_usual()} cannot be loaded ({one_line(error, 160)}); register its source again, "
+                f"which for a saved program means saving it from the CPU with torch {torch.__version__}"
             ) from None
+        self.call: Callable[[Tensor], Any] = loaded
 
     def __call__(self, batch: Tensor) -> tuple[Tensor, Tensor]:
+        policies, values = zip(*map(self._heads, batch.split(self.batch_size)), strict=True)
+        return torch.cat(policies), torch.cat(values)
+
+    @property
+    def batch_size(self) -> int:
+        """The most positions that it is sent at once. A padded batch splits evenly, so rounding stays the same."""
+        most = min(self.most, self.layout.max_batch or MAX_BATCH, MAX_BATCH)
+        return most - most % _BATCH_STEP or 2 ** (most.bit_length() - 1)
+
+    def outputs(self, batch: Tensor) -> object:
+        """Whatever it returns for exactly this batch."""
         try:
             with devices.reporting_out_of_memory(self._device), devices.keeping_random_state(self._device):
-                outputs = self.call(batch)
+                return self.call(batch)
         except OutOfMemory:
             raise
         except Exception as error:
             raise ArenaError(
                 f"it fails on a batch of {len(batch)} ({one_line(error, 160)}); it must map {CONTRACT}"
             ) from None
-        return policy_and_value(outputs, len(batch), last_is_value=self._last_is_value)
+
+    def digest(self) -> str | None:
+        """What identifies an export or a TorchScript file, however often its module was saved."""
+        with quietly():
+            if isinstance(self.call, torch.jit.ScriptModule):
+                return identity.torchscript_digest(self.call)
+            return identity.export_digest(self.exported) if self.exported else None
+
+    def _heads(self, batch: Tensor) -> tuple[Tensor, Tensor]:
+        count = len(batch)
+        if count < self.least:
+            batch = torch.cat([batch, batch[:1].expand(self.least - count, -1)])
+        policy, value = policy_and_value(self.outputs(batch), len(batch), self.layout.outputs)
+        return policy[:count].clone(), value[:count].clone()  # It may write its next outputs into the same memory.
 
 
-def _load(model: Model, device: torch.device) -> Callable[[Tensor], Any]:
+def _load(model: Model, device: torch.device) -> Any:
     if model.module is not None:
         return model.module if device.type == "cpu" else copy.deepcopy(model.module).to(device)
     if model.layout.encoding == "onnx":
@@ -56,6 +93,7 @@ def _load(model: Model, device: torch.device) -> Callable[[Tensor], Any]:
 
         return OnnxGraph(model.program)
     if model.layout.encoding == "torchscript":
-        return cast(nn.Module, torch.jit.load(io.BytesIO(model.program), map_location=device).eval())
-    # `.to()` would leave behind the devices that are written into the graph.
-    return move_to_device_pass(torch.export.load(io.BytesIO(upgraded(model.program))), device).module()
+        return torch.jit.load(io.BytesIO(model.program), map_location=device).eval()
+    program = torch.export.load(io.BytesIO(upgraded(model.program)))
+    graphs.relax_views(program)
+    return move_to_device_pass(program, device)  # `.to()` would leave behind the devices that are written in the graph.

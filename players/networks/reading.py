@@ -14,103 +14,123 @@ from players.networks.checkpoints.fitting import fitted
 from players.networks.checkpoints.modules import check_modules
 from players.networks.checkpoints.names import quoted
 from players.networks.checkpoints.opening import open_checkpoint, open_file
-from players.networks.checkpoints.own_weights import load_weights, unpickled_module
+from players.networks.checkpoints.own_weights import unpickled_module
 from players.networks.checkpoints.reassembly import reassembled
 from players.networks.checkpoints.selection import select_network
 from players.networks.classes import NetworkClass
-from players.networks.layout import Layout
-from players.networks.model import METADATA_KEY, Model, empty_tower
+from players.networks.layout import METADATA_KEY, Layout
+from players.networks.model import Model, empty_tower
+from players.networks.options import ReadOptions
+from players.networks.program_files import stated_layout
+from players.networks.rebuilding import module_with_saved_state
 from players.networks.tower import Tower
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import option
 
+_DEFAULTS = ReadOptions()
 
-def read_model(
-    path: Path, *, trust: bool = False, gated: bool = False, key: str | None = None, class_: NetworkClass | None = None
-) -> Model:
+
+def read_model(path: Path, options: ReadOptions = _DEFAULTS) -> Model:
     """The model in a checkpoint, which may be a file, a folder of shards, or their index.
 
-    `trust` accepts a program or a whole saved module, `gated` says that the `understanding` head multiplies the policy,
-    `key` chooses among several networks in one file, and `class_` is the architecture where it is somebody's own.
+    Before it plays, `checks.settled` must find what its outputs mean.
     """
     try:
         with open_checkpoint(path) as opened:
-            if class_ is not None:
-                return _model_of_class(opened, class_, gated, key)
+            if options.class_ is not None:
+                return _model_of_class(opened, options.class_, options)
             try:
-                return _model_in(opened, trust, gated, key, path.parent)
+                return _model_in(opened, options, path.parent)
             except OtherArchitecture as error:
                 is_whole_module = isinstance(opened, Contents) and bool(opened.modules) and path.is_file()
-                if not (trust and is_whole_module):
-                    other_way = f", or pass {option('trust', True)} to run the saved module" * is_whole_module
-                    remedy = f"if it is your own, give its class with {option('class_', 'MODULE:NAME')}{other_way}"
+                if not (options.trust and is_whole_module):
+                    remedy = f"if it is your own, give its class with {option('class_', 'MODULE:NAME')}"
+                    if is_whole_module:
+                        remedy += f", or pass {option('trust', True)} to run the saved module"
                     raise ArenaError(f"{error}; {remedy}") from None
         with path.open("rb") as file:
-            return Model.of(*unpickled_module(unpacked(file), key))
+            return Model.of(*unpickled_module(unpacked(file), options.key))
     except OSError as error:
         raise ArenaError(one_line(error)) from None
     except ArenaError as error:
         raise ArenaError(f"{path}: {error}") from None
 
 
-def parse_model(data: bytes, *, trust: bool = False, gated: bool = False, key: str | None = None) -> Model:
+def parse_model(data: bytes, *, trust: bool = False, gated: bool | None = None, key: str | None = None) -> Model:
     """`read_model` for the bytes of one file."""
-    return _model_in(open_file(io.BytesIO(data)), trust, gated, key, None)
+    return _model_in(open_file(io.BytesIO(data)), ReadOptions(trust=trust, gated=gated, key=key), None)
 
 
-def _model_of_class(opened: Contents | ProgramFile, class_: NetworkClass, gated: bool, key: str | None) -> Model:
-    if gated or isinstance(opened, ProgramFile):
-        what = f"with {option('gated', True)}" if gated else "for a file that holds its own architecture"
+def _model_of_class(opened: Contents | ProgramFile, class_: NetworkClass, options: ReadOptions) -> Model:
+    if options.gated or isinstance(opened, ProgramFile):
+        what = f"with {option('gated', True)}" if options.gated else "for a file that holds its own architecture"
         raise ArenaError(f"{option('class_')} is of no use {what}; leave it out")
-    module = class_.build()
-    return Model.of(module, load_weights(module, opened, key))
+    return Model.of(*module_with_saved_state(class_, opened, options.key))
 
 
-def _model_in(opened: Contents | ProgramFile, trust: bool, gated: bool, key: str | None, folder: Path | None) -> Model:
+def _model_in(opened: Contents | ProgramFile, options: ReadOptions, folder: Path | None) -> Model:
     if isinstance(opened, Contents) and not opened.metadata.get(METADATA_KEY):
-        model = _reference_model(opened, gated, key)
-    elif key is not None:
+        model = _reference_model(opened, options.gated, options.key)
+    elif options.key is not None:
         raise ArenaError(f"the file holds just one network, under no key; leave out {option('key')}")
     elif isinstance(opened, Contents):
         model = _own_model(opened)
-    elif opened.encoding == "onnx":
-        from players.networks.onnx_graph import self_contained  # ONNX is an extra.
-
-        model = Model(Layout("onnx"), program=self_contained(opened.data, folder))
     else:
-        model = Model(Layout(opened.encoding), program=opened.data)
-        if not trust:
-            raise ArenaError(
-                f"a {model.layout} can run code when loaded; pass {option('trust', True)} if you trust its source"
-            )
-    if gated and not model.layout.gated:
+        model = _program_model(opened, options.trust, folder)
+    if options.gated and not model.layout.gated:
         raise ArenaError(
             f"{option('gated', True)} is for the reference's networks with a policy and an `understanding` head"
         )
+    if options.gated is False and model.layout.gated:
+        raise ArenaError(f"the file states that its policy is gated; leave out {_not_gated()}")
     return model
+
+
+def _not_gated() -> str:
+    return option("gated", False).replace("--gated False", "--no-gated")
+
+
+def _program_model(opened: ProgramFile, trust: bool, folder: Path | None) -> Model:
+    layout, data = Layout(opened.encoding), opened.data
+    if opened.encoding == "onnx":
+        from players.networks.onnx_graph import self_contained  # ONNX is an extra.
+
+        data = self_contained(data, folder)
+    elif not trust:
+        raise ArenaError(f"a {layout} can run code when loaded; pass {option('trust', True)} if you trust its source")
+    if (text := stated_layout(data, opened.encoding)) is None:
+        return Model(layout, program=data)
+    if (stated := _decoded_layout(text)).as_usual() != layout or (stated.max_batch or 1) < 1:
+        raise ArenaError("the layout that it states is impossible")
+    return Model(stated, program=data, is_settled=True)
 
 
 def _own_model(contents: Contents) -> Model:
     """From a safetensors file that the arena wrote, which states its layout."""
+    layout = _decoded_layout(contents.metadata[METADATA_KEY])
+    tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
+    return Model(layout, tensors, notes=tuple(_left_out_notes(left_out)), is_settled=True)
+
+
+def _decoded_layout(text: str) -> Layout:
     try:
-        layout = msgspec.json.decode(contents.metadata[METADATA_KEY], type=Layout)
+        return msgspec.json.decode(text, type=Layout)
     except msgspec.DecodeError as error:
         raise ArenaError(f"its layout is unknown to this version of the arena ({error})") from None
-    tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
-    return Model(layout, tensors, notes=tuple(_left_out_notes(left_out)))
 
 
-def _reference_model(contents: Contents, gated: bool, key: str | None) -> Model:
+def _reference_model(contents: Contents, gated: bool | None, key: str | None) -> Model:
     selection = select_network(contents, key)
     saved, reassembly_notes = reassembled(selection.tensors)
-    layout = _reference_layout(saved, gated)
+    layout = _reference_layout(saved, bool(gated))
     tower = _checked_tower(layout)
     check_modules(selection.modules, tower)
     tensors, left_out = fitted(tower, saved)
     notes = [*selection.notes, *reassembly_notes, *_left_out_notes(left_out + selection.beside)]
-    if _could_gate(layout.heads) and not gated:
-        notes.append(
-            f"assumed that the policy is not gated by the `understanding` head; if it is, use {option('gated', True)}"
+    if _could_gate(layout.heads) and gated is None:
+        raise ArenaError(
+            "the file cannot show whether its policy is multiplied by its `understanding` head; "
+            f"say which with {option('gated', True)} or {_not_gated()}"
         )
     return Model(layout, tensors, notes=tuple(notes))
 

@@ -15,6 +15,7 @@ from players.networks import tower
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.network import Network
+from players.networks.options import ReadOptions
 from players.networks.reading import parse_model, read_model
 from referee import ArenaError, Game, Side
 from tests.support import positions_of, reference_module, save_checkpoint, start_of
@@ -33,7 +34,10 @@ def test_outputs_match_the_networks_own_classes(shared):
             assert np.abs(logits - np.array(group["policy"] or 0)).max() < 1e-3, name
             assert np.abs(values - group["value"]).max() < 1e-3, name
         if not options["trust"]:
-            assert len({read_model(shared / "models" / name, **options).sha256 for name in group["files"]}) == 1
+            assert (
+                len({read_model(shared / "models" / name, ReadOptions(**options)).sha256 for name in group["files"]})
+                == 1
+            )
 
 
 @pytest.mark.parametrize(

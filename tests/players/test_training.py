@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from players.agents.baselines import random_move
+from players.networks.layout import Layout
 from players.networks.network import Network
 from players.networks.own_module import OwnNetwork
 from players.networks.reference import observations
@@ -151,7 +152,7 @@ def test_the_references_own_dataset(shared):
 def test_an_own_class_trains_on_hardware_with_bf16(monkeypatch):
     monkeypatch.setattr("players.training.trainer.has_fast_bf16", lambda device: True)
     module = torch.nn.Linear(809, 61)
-    trainer = Trainer(TrainConfig(sims=2, teacher=False), OwnNetwork(module), 1, "cpu")
+    trainer = Trainer(TrainConfig(sims=2, teacher=False), OwnNetwork(module, Layout("export")), 1, "cpu")
     trainer.play(1, 0.0, lambda: None)
     assert trainer.games
 

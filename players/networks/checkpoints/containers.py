@@ -15,7 +15,7 @@ import safetensors.torch
 from torch import Tensor
 
 from players.networks.checkpoints import limits, torch_save
-from players.networks.checkpoints.contents import INTEGER, PLAIN, Contents, SavedTensor
+from players.networks.checkpoints.contents import EXTRA_STATE, INTEGER, PLAIN, Contents, SavedTensor
 from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
 from referee.errors import ArenaError, one_line
 
@@ -148,4 +148,6 @@ def _open_safetensors(file: IO[bytes]) -> Contents:
     for name, entry in msgspec.convert(header, dict[str, _HeaderEntry]).items():
         form = PLAIN if entry.dtype.startswith(("F", "BF")) else INTEGER
         contents.tensors[name] = SavedTensor(entry.shape, partial(load, name), form)
+        if name.rpartition(".")[2] == EXTRA_STATE:
+            contents.extra_states[name] = partial(load, name)
     return contents

@@ -9,6 +9,8 @@ from torch import Tensor
 from referee.errors import ArenaError
 
 PLAIN, INTEGER, QUANTISED = "plain", "not floating-point", "quantised"
+EXTRA_STATE = "_extra_state"
+"""The last part of the key under which a state dict has a module's `get_extra_state()`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,8 @@ class SavedModule:
 
     kind: str
     attributes: dict[str, Any]
+    load: Callable[[object], Any]
+    """Gives an attribute's value as plain data with its tensors, or raises `NotPlainData`."""
 
 
 @dataclass(slots=True)
@@ -38,8 +42,14 @@ class Contents:
     """Each path ends in a dot, except the root's, which is empty."""
     in_objects: set[str] = field(default_factory=set)
     """The tensors that are reached only through the attributes of some other object, such as a trainer."""
+    extra_states: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    """What modules' `get_extra_state` gave. Each function loads one, or raises `NotPlainData`."""
     metadata: dict[str, str] = field(default_factory=dict)
     """From a safetensors header."""
+
+
+class NotPlainData(ArenaError):
+    """A saved value holds an object that only its own code could rebuild."""
 
 
 class OtherArchitecture(ArenaError):

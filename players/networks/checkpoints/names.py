@@ -24,6 +24,11 @@ def unwrapped(name: str) -> str:
     return re.sub(rf"(?<=\.){WRAPPER}", "", name)
 
 
+def plain_path(name: str) -> str:
+    """A dotted path without the wrappers in it, the first included."""
+    return unwrapped(f".{name}")[1:]
+
+
 def is_for_training(name: str) -> bool:
     """Whether it belongs to a loss or a metric."""
     return any(map(_TRAINING_WORDS.fullmatch, words(name)))

@@ -20,7 +20,8 @@ def open_checkpoint(path: Path) -> Iterator[Contents | ProgramFile]:
         if shards.is_index(path):
             index = shards.read_index(path)
             contents = _joined(list(dict.fromkeys(index.values())), stack)
-            if absent := [name for name in index if name not in contents.tensors]:
+            held = contents.tensors.keys() | contents.extra_states.keys()
+            if absent := [name for name in index if name not in held]:
                 raise ArenaError(f"the index lists {absent[0]!r:.80}, but {index[absent[0]].name} does not hold it")
             yield contents
         elif shards.is_shard(path) and path.exists():
@@ -59,5 +60,6 @@ def _joined(files: list[Path], stack: ExitStack) -> Contents:
         except ArenaError as error:
             raise ArenaError(f"shard {file.name}: {error}") from None
         whole.tensors |= part.tensors
+        whole.extra_states |= part.extra_states
         whole.metadata |= part.metadata
     return whole

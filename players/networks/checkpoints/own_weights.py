@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from players.networks.checkpoints import limits
 from players.networks.checkpoints.containers import reporting_damage
-from players.networks.checkpoints.contents import Contents, SavedTensor
-from players.networks.checkpoints.names import is_for_training, is_trainer_state, quoted, unwrapped
+from players.networks.checkpoints.contents import EXTRA_STATE, Contents, SavedTensor
+from players.networks.checkpoints.names import is_for_training, is_trainer_state, plain_path, quoted
+from players.networks.checkpoints.own_state import extra_states, restore_attributes
 from players.networks.checkpoints.selection import choose_prefix
 from players.networks.checkpoints.unpickling import entries
 from players.networks.classes import importing_from
@@ -22,42 +23,57 @@ _MAX_DEPTH = 4
 
 
 def load_weights(module: nn.Module, contents: Contents, key: str | None) -> list[str]:
-    """Give every tensor of the module its saved value, and return notes. Nothing in the file is run."""
-    needed = {name: tensor for name, tensor in module.state_dict(keep_vars=True).items() if isinstance(tensor, Tensor)}
+    """Give the module all the state that the file has for it, and return notes. Nothing in the file is run."""
+    state = module.state_dict(keep_vars=True)
+    needed = {name: tensor for name, tensor in state.items() if isinstance(tensor, Tensor) and not _is_extra(name)}
     if not needed:
         raise ArenaError(f"{type(module).__name__} has no weights to load")
-    by_prefix = _networks_like({_plain(name) for name in needed}, contents)
+    by_prefix = _networks_like({plain_path(name) for name in needed}, contents)
     if not by_prefix:
         holds = f"its tensors begin {quoted(contents.tensors, 3)}" if contents.tensors else "it holds no tensors"
         raise ArenaError(f"it has none of {type(module).__name__}'s tensors, such as {quoted(needed, 1)} ({holds})")
     prefix, notes = choose_prefix(dict.fromkeys(by_prefix, False), key)
     saved, remedy = by_prefix[prefix], f"check {option('class_')} and {option('class_args')}"
-    found = {id(tensor) for name, tensor in needed.items() if _plain(name) in saved}  # Tied weights are saved once.
+    found = {id(tensor) for name, tensor in needed.items() if plain_path(name) in saved}  # Tied weights are saved once.
     missing = [name for name, tensor in needed.items() if id(tensor) not in found and "num_batches_tracked" not in name]
     if missing:
         raise ArenaError(f"{type(module).__name__} needs {quoted(missing, 3)}, which the file lacks; {remedy}")
-    known = {_plain(name) for name in (*needed, *dict(module.named_buffers()))}
+    known = {plain_path(name) for name in (*needed, *dict(module.named_buffers()))}
     extra = [
         name
         for name, tensor in saved.items()
-        if name not in known and (tensor.shape or "." in name) and not (is_for_training(name) or is_trainer_state(name))
+        if name not in known
+        and (tensor.shape or "." in name)
+        and not (is_for_training(name) or is_trainer_state(name) or _is_extra(name))
     ]
     if extra:
         raise ArenaError(f"the file has {quoted(extra, 3)}, which {type(module).__name__} lacks; {remedy}")
     weights = {
-        name: _loaded(name, saved[_plain(name)], needed[name], remedy) for name in needed if _plain(name) in saved
+        name: _loaded(name, saved[plain_path(name)], needed[name], remedy)
+        for name in needed
+        if plain_path(name) in saved
     }
-    module.load_state_dict(weights, strict=False)
+    restore_attributes(module, contents, prefix)
+    weights |= extra_states(module, filter(_is_extra, state), contents, prefix)
+    try:
+        module.load_state_dict(weights, strict=False)
+    except Exception as error:
+        raise ArenaError(f"{type(module).__name__} cannot load its state ({one_line(error, 160)}); {remedy}") from None
+    for name, buffer in list(module.named_buffers(remove_duplicate=False)):
+        if name not in needed and plain_path(name) in saved:  # It is not persistent, but a pickled module holds it.
+            owner, _, leaf = name.rpartition(".")
+            setattr(module.get_submodule(owner), leaf, _loaded(name, saved[plain_path(name)], buffer, remedy))
     return notes
 
 
-def _plain(name: str) -> str:
-    return unwrapped(f".{name}")[1:]
+def _is_extra(name: str) -> bool:
+    """Whether it is a module's extra state, or a tensor inside that."""
+    return EXTRA_STATE in name.split(".")
 
 
 def _networks_like(names: set[str], contents: Contents) -> dict[str, dict[str, SavedTensor]]:
     """By prefix, the tensors of each network in the file that has the most of these names."""
-    tensors = {_plain(name): tensor for name, tensor in contents.tensors.items()}
+    tensors = {plain_path(name): tensor for name, tensor in contents.tensors.items()}
     counts: dict[str, int] = {}
     for name in tensors:
         for start in (0, *(place + 1 for place, letter in enumerate(name) if letter == ".")):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from players.networks.checkpoints.contents import QUANTISED, Contents, OtherArchitecture, SavedModule, SavedTensor
-from players.networks.checkpoints.names import WRAPPER, is_trainer_state, quoted, unwrapped, words
+from players.networks.checkpoints.names import WRAPPER, is_for_training, is_trainer_state, quoted, unwrapped, words
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
@@ -55,6 +55,8 @@ def select_network(contents: Contents, key: str | None) -> Selection:
         tensors[short] = contents.tensors[name]
     modules = [(short, contents.modules[name]) for short, name in own(contents.modules)]
     _refuse_quantised(tensors, modules)
+    if extra := [short for short, _ in own(contents.extra_states) if not is_for_training(short)]:
+        raise OtherArchitecture(f"{quoted(extra[:1])} is extra state, which the reference's network does not have")
     modules += _chained_with(prefix, contents)
     return Selection(tensors, modules, _beside(tuple(stems), contents), notes)
 
@@ -80,7 +82,7 @@ def choose_prefix(candidates: dict[str, bool], key: str | None) -> tuple[str, li
         f"the file holds {len(keys)} networks ({quoted(keys.values())}); took the one under "
         f"{quoted([keys[prefix]])}, and {option('key')} takes another"
     )
-    return prefix, [note] * (len(keys) > 1)
+    return prefix, [note] if len(keys) > 1 else []
 
 
 def _chained_with(prefix: str, contents: Contents) -> list[tuple[str, SavedModule]]:

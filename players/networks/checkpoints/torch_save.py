@@ -9,14 +9,24 @@ import math
 import zipfile
 from collections import deque
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from players.networks.checkpoints.contents import INTEGER, PLAIN, QUANTISED, Contents, SavedModule, SavedTensor
+from players.networks.checkpoints.contents import (
+    EXTRA_STATE,
+    INTEGER,
+    PLAIN,
+    QUANTISED,
+    Contents,
+    NotPlainData,
+    SavedModule,
+    SavedTensor,
+)
 from players.networks.checkpoints.limits import MAX_TENSORS
+from players.networks.checkpoints.names import quoted
 from players.networks.checkpoints.unpickling import STORAGE, StandIn, entries, read_pickle
 from referee.errors import ArenaError
 
@@ -42,6 +52,7 @@ _OTHER_FORMS = {
 _MAX_DEPTH = 32
 _MAX_EXPANDED = 1 << 16
 """Elements in a tensor that has fewer than that in its storage, as `expand` makes."""
+_MAX_PLAIN_VALUES = 1_000_000
 
 _ReadStorage = Callable[[str], bytes | memoryview]
 
@@ -110,7 +121,9 @@ class _Walk:
                 self._visit(module, path)
             case StandIn(state={"_modules": _} as attributes):
                 self._count()
-                self._contents.modules.setdefault(".".join((*path, "")), SavedModule(thing.name, attributes))
+                self._contents.modules.setdefault(
+                    ".".join((*path, "")), SavedModule(thing.name, attributes, self._plain_data)
+                )
                 for part in ("_parameters", "_buffers", "_modules"):
                     self._visit_entries(attributes.get(part), path)
             case _:
@@ -122,8 +135,36 @@ class _Walk:
 
     def _visit_entries(self, container: object, path: tuple[str, ...]) -> None:
         for key, value in entries(container):
+            if isinstance(key, str) and key.rpartition(".")[2] == EXTRA_STATE:
+                self._count()
+                self._contents.extra_states.setdefault(".".join((*path, key)), partial(self._plain_data, value))
             if isinstance(value, StandIn | dict | list | tuple):
                 self._visit(value, (*path, str(key) if isinstance(key, str | int | float) else "?"))
+
+    def _plain_data(self, root: object) -> Any:
+        """Numbers, text and tensors, in lists, tuples, sets and dicts."""
+        budget = iter(range(_MAX_PLAIN_VALUES))
+
+        def rebuilt(thing: object) -> Any:
+            if next(budget, None) is None:
+                raise NotPlainData(f"more than {_MAX_PLAIN_VALUES:,} values")
+            if tensor := self._tensor(thing):
+                return tensor.load()
+            match thing:
+                case dict() | StandIn(name="collections.OrderedDict"):
+                    return {rebuilt(key): rebuilt(value) for key, value in entries(thing)}
+                case list() | tuple() | set() | frozenset():
+                    return type(thing)(map(rebuilt, thing))
+                case StandIn(name="torch.Size", arguments=(sizes,)):
+                    return torch.Size(sizes)
+                case StandIn():
+                    raise NotPlainData(f"an object of {quoted([thing.name])}")
+            return thing
+
+        try:
+            return rebuilt(root)
+        except RecursionError:
+            raise NotPlainData("a container that holds itself") from None
 
     def _count(self) -> None:
         self._found += 1
@@ -154,6 +195,8 @@ class _Walk:
 
         def load() -> Tensor:
             assert storage.arguments
+            if 0 in shape:
+                return torch.empty(shape, dtype=dtype)
             data = self._read_storage(storage.arguments[1])
             if math.prod(shape) > max(len(data) // dtype.itemsize, _MAX_EXPANDED):
                 raise ArenaError(f"a tensor claims the shape {list(shape)}, but the file holds only {len(data)} bytes")

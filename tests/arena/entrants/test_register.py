@@ -64,15 +64,20 @@ def test_bad_names(arena, name):
     assert arena("register", save_checkpoint("a.pt"), "--name", name, status=2).error
 
 
-def test_it_says_whether_it_assumed_a_gate(arena, shared):
+def test_a_policy_that_may_be_gated_is_refused_until_the_user_says(arena, shared):
     path = shared / "models/old_gen7_gated_policy.pth.5"
-    assert "--gated" in arena("register", path).err
-    assert "gated policy" in arena("register", path, "--gated").out
+    assert "--gated or --no-gated" in arena("register", path, status=1).error
+    assert listed(arena, "name") == []
+    assert "gated policy" not in arena("register", path, "--no-gated", "--name", "wrong").out
+    said = arena("register", path, "--gated")
+    assert "gated policy" in said.out
+    assert "`arena retire wrong`" in said.err
+    arena("register", shared / "models/state_dict.pt", "--no-gated")
     assert "--gated is for" in arena("register", shared / "models/state_dict.pt", "--gated", status=1).error
 
 
 def test_every_form_in_shared_plays(arena, shared):
-    said = arena("register", shared / "models", "--trust", "--sims", 2, status=1)
+    said = arena("register", shared / "models", "--trust", "--no-gated", "--sims", 2, status=1)
     assert said.err.count("Error: ") == 6 and said.out.count("Already registered") == 6
     names = [name for (name,) in listed(arena, "name")]
     assert arena("tournament", *names, "--gauntlet", "random", "--pairs", 1, "--json").json["played"] == 14

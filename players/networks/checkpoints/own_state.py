@@ -1,0 +1,75 @@
+"""The state of somebody's own class that is no parameter or buffer: extra state, and a pickled module's attributes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from torch import nn
+
+from players.networks.checkpoints.containers import reporting_damage
+from players.networks.checkpoints.contents import EXTRA_STATE, Contents, NotPlainData, SavedModule
+from players.networks.checkpoints.names import is_for_training, is_trainer_state, plain_path, quoted
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+_TORCHS_OWN = vars(nn.Module()).keys()
+"""The attributes that every module has, such as its tables of parameters and hooks."""
+
+
+def extra_states(module: nn.Module, needed: Iterable[str], contents: Contents, prefix: str) -> dict[str, Any]:
+    """The saved value for each of the `needed` keys of the module's state dict."""
+    saved, pickled = _under(prefix, contents.extra_states), _under(prefix, contents.modules)
+    states, kind, remedy = {}, type(module).__name__, f"check {option('class_')}"
+    for name in needed:
+        if load := saved.pop(plain_path(name), None):
+            try:
+                with reporting_damage():
+                    states[name] = load()
+            except NotPlainData as error:
+                raise ArenaError(
+                    f"{quoted([name])} holds {error}, which cannot be read without running code; save only numbers, "
+                    "text and tensors there, or register the module from Python"
+                ) from None
+        elif plain_path(name).removesuffix(EXTRA_STATE) not in pickled:  # A pickled module has it in its attributes.
+            raise ArenaError(f"{kind} needs {quoted([name])}, which the file lacks; {remedy}")
+    parts = {name.partition(".")[0] for name in map(plain_path, module.state_dict())} | {EXTRA_STATE}
+    left = [name for name in saved if not (is_for_training(name) or is_trainer_state(name))]
+    if unused := [name for name in left if name.partition(".")[0] in parts]:
+        raise ArenaError(f"the file has {quoted(unused, 3)}, which {kind} has no `set_extra_state` for; {remedy}")
+    return states
+
+
+def restore_attributes(module: nn.Module, contents: Contents, prefix: str) -> None:
+    """Where the file is a whole pickled module, give each layer the plain attributes that it was saved with."""
+    saved = _under(prefix, contents.modules)
+    layers = {plain_path(f"{name}." if name else ""): layer for name, layer in module.named_modules()}
+    for path, layer in layers.items():
+        if path in saved and not is_for_training(path):
+            _restore_layer(path, layer, saved[path])
+
+
+def _restore_layer(path: str, layer: nn.Module, saved: SavedModule) -> None:
+    kind, ours = saved.kind.rpartition(".")[2], type(layer)
+    if kind != ours.__name__ and saved.kind.startswith("torch.nn.") and ours.__module__.startswith("torch.nn."):
+        if not layer.state_dict():  # Otherwise its tensors fit, as those of `SyncBatchNorm` fit `BatchNorm2d`.
+            raise ArenaError(
+                f"{quoted([path.rstrip('.')])} is a {quoted([kind])} in the file, but a `{ours.__name__}` in the "
+                f"class; check {option('class_')} and {option('class_args')}"
+            )
+        return
+    registered = {*layer._parameters, *layer._buffers, *layer._modules}
+    for name in sorted(saved.attributes.keys() - _TORCHS_OWN - registered):
+        try:
+            with reporting_damage():
+                vars(layer)[name] = saved.load(saved.attributes[name])
+        except NotPlainData as error:
+            if ours.get_extra_state is not nn.Module.get_extra_state:
+                raise ArenaError(
+                    f"{quoted([path + name])} holds {error}, which may be extra state and cannot be read without "
+                    f"running code; save the state dict, or pass {option('trust', True)} without {option('class_')}"
+                ) from None
+
+
+def _under(prefix: str, by_path: dict[str, Any]) -> dict[str, Any]:
+    """What lies under the prefix, by its path from there. Of a wrapper and what it wraps, the latter is kept."""
+    paths = ((plain_path(path), path) for path in sorted(by_path, key=len))
+    return {plain.removeprefix(prefix): by_path[path] for plain, path in paths if plain.startswith(prefix)}

@@ -1,0 +1,158 @@
+"""What the numbers of a network's heads mean: finding that out, and turning them into logits and the mover's value.
+
+What the user declares is taken. Otherwise the arena's own convention is, unless the outputs plainly follow another.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from players.networks.layout import Conventions, PolicyForm, ValueFor, ValueForm
+from players.networks.options import ReadOptions
+from players.networks.positions import decided_positions
+from referee.errors import ArenaError
+from referee.rules.state import DOCTOR, Array
+from referee.runtime.wording import option
+
+MASKED = -1e9
+"""The logit that stands for −inf, so that a search's sums stay finite."""
+_BELOW_ANY_LOGIT = -100
+_ROUNDING = 1e-3
+_SIGNS: dict[ValueFor, tuple[int, int]] = {"mover": (1, 1), "opponent": (-1, -1), "doctor": (1, -1), "plague": (-1, 1)}
+"""What a value must be multiplied by to be the mover's, when Doctor is to move and when Plague is."""
+_PLAIN_CORRELATION, _PLAIN_GAP = 0.4, 0.45
+"""Values plainly follow the results if they correlate this well with them, and won positions get this much more than
+lost ones on a scale from −1 to 1. An untrained network can reach the first by chance, but hardly both."""
+_PLAIN_GAP_WITHOUT_NEGATIVES = 0.3
+"""Less is enough for a value from 0 to 1, as it is also evidence that no lost position is below zero."""
+
+
+def converted(policy: Tensor, value: Tensor, conventions: Conventions | None) -> tuple[Tensor, Tensor]:
+    """Finite logits [N, 61], and values [N] on the scale from −1 to 1 for whichever side the network has them for."""
+    conventions = conventions or Conventions()
+    return _logits(policy, conventions.policy_form), _signed(value, conventions)
+
+
+def for_the_mover(values: Array, states: Array, conventions: Conventions | None) -> Array:
+    """The side to move is read from the states, as an observation does not always show it."""
+    if conventions is None:
+        return values
+    signs = np.where(states["mover"] == DOCTOR, *_SIGNS[conventions.value_for])
+    return np.asarray(values * signs, values.dtype)
+
+
+def settle(policy: Tensor | None, value: Tensor | None, value_name: str, options: ReadOptions) -> Conventions | None:
+    """A network's conventions, or None for the arena's own. `value` is for `decided_positions`; None is no head."""
+    doubts: list[str] = []
+    policy_form = "logits" if policy is None else _policy_form(policy, options.policy_form, doubts)
+    found = Conventions(policy_form)
+    if value is not None:
+        form = _value_form(value, value_name, options.value_form, doubts)
+        found = Conventions(policy_form, form, has_outcome_logits=value.dim() > 1 and not _sums_to_one(value))
+        side = options.value_for or _value_for(_signed(value, found).numpy(), doubts)
+        found = Conventions(policy_form, form, side, found.has_outcome_logits)
+    if doubts:
+        raise ArenaError("; and ".join(doubts))
+    return None if found == Conventions() else found
+
+
+def _logits(policy: Tensor, form: PolicyForm) -> Tensor:
+    if form == "logits":
+        return policy.masked_fill(policy == -torch.inf, MASKED)
+    is_masked = policy <= 0
+    chances = policy.masked_fill(is_masked, 0.5)  # The logarithm of zero would spoil the gradients of training.
+    logits = chances.log() if form == "probabilities" else chances.logit(eps=torch.finfo(policy.dtype).eps)
+    return logits.masked_fill(is_masked, MASKED)
+
+
+def _signed(value: Tensor, conventions: Conventions) -> Tensor:
+    if conventions.value_form == "signed":
+        return value
+    if conventions.value_form == "probability":
+        return 2 * value - 1
+    chances = value.softmax(1) if conventions.has_outcome_logits else value
+    return chances[:, 0] - chances[:, conventions.value_form.index("l")]
+
+
+def _policy_form(policy: Tensor, declared: PolicyForm | None, doubts: list[str]) -> PolicyForm:
+    is_open = policy > _BELOW_ANY_LOGIT
+    entries = policy[is_open]
+    if declared == "probabilities" and (entries < -_ROUNDING).any():
+        raise ArenaError(f"its policy has negative numbers, so {option('policy_form', declared)} cannot be right")
+    if declared == "sigmoid" and not _are_chances(entries):
+        raise ArenaError(f"its policy goes beyond 0 to 1, so {option('policy_form', declared)} cannot be right")
+    # A policy that is the same for every action, such as an untrained one of zeros, means the same in any form.
+    if declared is None and _are_chances(entries) and len(entries.unique()) > 1:
+        is_softmax = (policy.clamp(min=0).sum(1) < 1.01).all()
+        seen, form = ("probabilities", "probabilities") if is_softmax else ("between 0 and 1, like sigmoids", "sigmoid")
+        doubts.append(f"its policy is {seen}, where logits are expected; {_say_so('policy_form', form, 'logits')}")
+    return declared or "logits"
+
+
+def _value_form(value: Tensor, name: str, declared: ValueForm | None, doubts: list[str]) -> ValueForm:
+    if declared is not None:
+        if (value.dim() > 1) != (declared in ("wdl", "wld")):
+            count = "three numbers" if value.dim() > 1 else "one number"
+            raise ArenaError(f"its value is {count}, so {option('value_form', declared)} cannot be right")
+        if declared == "probability" and value.min() < -0.5:
+            raise ArenaError(
+                f"its values fall to {value.min():.2f}, so {option('value_form', declared)} cannot be right"
+            )
+        return declared
+    if value.dim() > 1:
+        return _order_of_outcomes(value, name, doubts)
+    if not _are_chances(value) or not _side_followed(2 * value.numpy() - 1, _PLAIN_GAP_WITHOUT_NEGATIVES):
+        return "signed"
+    doubts.append(
+        f"its value runs from 0 to 1, where −1 to 1 is expected; {_say_so('value_form', 'probability', 'signed')}"
+    )
+    return "probability"
+
+
+def _order_of_outcomes(value: Tensor, name: str, doubts: list[str]) -> ValueForm:
+    """None of the games was drawn, so the draw is the outcome whose chance does not follow the results."""
+    if "wld" in name.lower():
+        return "wld"
+    chances = (value if _sums_to_one(value) else value.softmax(1)).numpy()
+    middle, last = (_side_followed(2 * chances[:, column] - 1, _PLAIN_GAP) for column in (1, 2))
+    if not middle or last:
+        return "wdl"
+    doubts.append(f"its value's second number is not a draw's; {_say_so('value_form', 'wld', 'wdl')}")
+    return "wld"
+
+
+def _value_for(values: Array, doubts: list[str]) -> ValueFor:
+    side = _side_followed(values, _PLAIN_GAP)
+    if side not in (None, "mover"):
+        whose = "the opponent" if side == "opponent" else str(side).title()
+        doubts.append(
+            f"in games whose result is known, its value is for {whose} and not for the side to move; "
+            f"{_say_so('value_for', str(side), 'mover')}"
+        )
+    return "mover"
+
+
+def _side_followed(values: Array, least_gap: float) -> ValueFor | None:
+    """The side whose results these values of `decided_positions` plainly follow, if there is one."""
+    positions, gaps, correlations = decided_positions(), [], []
+    for rows in (positions.is_doctor_to_move, ~positions.is_doctor_to_move):
+        half_gap = np.mean(values[rows] * positions.results[rows])  # As many are won as lost.
+        gaps.append(2 * half_gap)
+        correlations.append(half_gap / max(values[rows].std(), 1e-9))
+    for side, signs in _SIGNS.items():
+        gap, correlation = np.multiply(gaps, signs), np.multiply(correlations, signs)
+        if gap.min() > least_gap / 4 and gap.mean() > least_gap and correlation.mean() > _PLAIN_CORRELATION:
+            return side
+    return None
+
+
+def _are_chances(numbers: Tensor) -> bool:
+    return bool(((numbers >= 0) & (numbers <= 1 + _ROUNDING)).all())
+
+
+def _sums_to_one(outcomes: Tensor) -> bool:
+    return _are_chances(outcomes) and bool(((outcomes.sum(1) - 1).abs() < 10 * _ROUNDING).all())
+
+
+def _say_so(name: str, seen: str, usual: str) -> str:
+    return f"say so with {option(name, seen)}, or overrule this with {option(name, usual)}"

@@ -1,0 +1,85 @@
+"""Reading and mending the graph of a `torch.export` program.
+
+Exporting drops a `.contiguous()` that did nothing where it ran. Another device or version of torch may lay the same
+tensor out in another order, and the operation that needed the `.contiguous()` would then fail.
+"""
+
+import operator
+import sys
+from collections.abc import Iterator
+
+import torch
+from torch.export import ExportedProgram
+from torch.fx import GraphModule, Node
+
+_aten = torch.ops.aten
+_RESHAPES = {
+    _aten.view.default: _aten.reshape.default,
+    _aten._unsafe_view.default: _aten.reshape.default,
+    _aten.view_as.default: _aten.reshape_as.default,
+}
+"""For each kind of view, the operation that gives the same view where it can, and otherwise a copy."""
+_READS_STRIDES = (_aten.as_strided.default, _aten.view_as_complex.default, _aten.view.dtype)
+
+
+def batch_range(program: ExportedProgram) -> tuple[int, int]:
+    """The smallest and the largest batch that the program was exported for."""
+    inputs = [node for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
+    example = inputs[0].meta.get("val") if inputs else None
+    size = example.shape[0] if isinstance(example, torch.Tensor) and example.dim() else None
+    if isinstance(size, int):
+        return size, size
+    bounds = None if size is None else program.range_constraints.get(size.node.expr)
+    return (1, sys.maxsize) if bounds is None else (max(int(bounds.lower), 1), int(min(bounds.upper, sys.maxsize)))
+
+
+def make_independent_of_memory_layout(program: ExportedProgram) -> ExportedProgram:
+    """`relax_views` for a program that is about to be stored. If it writes through views, it first loses its writes."""
+    if any(map(_written_views, _graphs(program))):
+        program = program.run_decompositions({})
+    relax_views(program)
+    return program
+
+
+def relax_views(program: ExportedProgram) -> None:
+    """Let each view copy its input where the layout demands it. One whose memory is written later must stay a view."""
+    for module in _graphs(program):
+        written = _written_views(module)
+        for node in list(module.graph.nodes):
+            if node in written:
+                continue
+            if node.target in _RESHAPES:
+                node.target = _RESHAPES[node.target]
+            elif node.target in _READS_STRIDES:
+                _make_input_contiguous(node)
+        module.recompile()
+
+
+def _graphs(program: ExportedProgram) -> Iterator[GraphModule]:
+    return (module for module in program.graph_module.modules() if isinstance(module, GraphModule))
+
+
+def _make_input_contiguous(node: Node) -> None:
+    source = node.all_input_nodes[0]
+    traced = source.meta.get("val")
+    if source.target != _aten.contiguous.default and isinstance(traced, torch.Tensor) and traced.is_contiguous():
+        with node.graph.inserting_before(node):
+            contiguous = node.graph.call_function(_aten.contiguous.default, (source,))
+        contiguous.meta = node.meta | {"val": traced}
+        node.replace_input_with(source, contiguous)
+
+
+def _written_views(module: GraphModule) -> set[Node]:
+    """The views that share memory with a tensor which a later operation changes in place."""
+    owners: dict[Node, Node] = {}
+    views: list[Node] = []
+    written: set[Node] = set()
+    for node in module.graph.nodes:
+        schema, inputs = getattr(node.target, "_schema", None), node.all_input_nodes
+        shares_memory = node.target is operator.getitem or (schema and any(out.alias_info for out in schema.returns))
+        owners[node] = owners[inputs[0]] if shares_memory and inputs else node
+        if node.target in _RESHAPES or node.target in _READS_STRIDES:
+            views.append(node)
+        elif schema and schema.is_mutable:
+            written.update(view for view in views if owners[view] is owners[node])
+    return written

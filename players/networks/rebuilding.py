@@ -1,0 +1,68 @@
+"""Rebuilding a saved network from its class, and making sure that the file determines what it computes."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from players.networks.checkpoints.contents import Contents
+from players.networks.checkpoints.names import quoted
+from players.networks.checkpoints.own_weights import load_weights
+from players.networks.classes import NetworkClass
+from players.networks.heads import named_outputs
+from players.networks.own_module import copy_for_play
+from players.networks.positions import varied_positions
+from referee.errors import ArenaError
+
+_OTHER_SEEDS = (1, 2)
+
+
+def module_with_saved_state(class_: NetworkClass, contents: Contents, key: str | None) -> tuple[nn.Module, list[str]]:
+    """The network in the file, and notes. The class is built with other seeds too, which must change nothing."""
+    module = class_.build()
+    notes = load_weights(module, contents, key)
+    first = copy_for_play(module)
+    outputs = _outputs(first, 0)
+    if not _are_equal(outputs, _outputs(first, 1)):
+        return module, notes  # It differs from itself, which a later check explains.
+    for seed in _OTHER_SEEDS:
+        load_weights(other := class_.build(seed), contents, key)
+        if not _are_equal(outputs, _outputs(other := copy_for_play(other), seed)):
+            theirs = dict(_attributes(other))
+            drawn = [name for name, value in _attributes(first) if value != theirs.get(name)]
+            raise ArenaError(
+                f"{type(module).__name__} draws {quoted(drawn, 3) or 'something'} anew each time that it is built, and "
+                "the file lacks it; keep it in a persistent buffer, save the whole module, or register it from Python"
+            )
+    return module, notes
+
+
+def _outputs(module: nn.Module, seed: int) -> list[Tensor]:
+    """Nothing for a module that fails, which a later check explains."""
+    with suppress(Exception), torch.no_grad(), torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        return [output.clone() for output in named_outputs(module(varied_positions().batch()[:16])).values()]
+    return []
+
+
+def _are_equal(first: list[Tensor], second: list[Tensor]) -> bool:
+    pairs = zip(first, second, strict=False)
+    return all(a.shape == b.shape and torch.allclose(a, b, atol=1e-6, equal_nan=True) for a, b in pairs)
+
+
+def _attributes(module: nn.Module) -> Iterator[tuple[str, object]]:
+    """The buffers and plain attributes of every layer, in a form that `==` compares."""
+    for path, layer in module.named_modules():
+        for name, value in (vars(layer) | layer._buffers).items():
+            if isinstance(value, Tensor | np.ndarray | list | tuple | int | float):
+                yield f"{path}.{name}".lstrip("."), _comparable(value)
+
+
+def _comparable(value: object) -> object:
+    if isinstance(value, Tensor | np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return list(map(_comparable, value))
+    return value if isinstance(value, int | float) else None
