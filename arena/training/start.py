@@ -103,7 +103,10 @@ def first_network(
             load_weights(module, _contents_of(_model_of(store, config.init)), None)
         except ArenaError as error:
             raise ArenaError(f"{config.init}: {error}") from None
-    layout = checked(Model.of(module)).layout  # A network that cannot play is refused before it is trained.
+    model = Model.of(module)
+    if own:  # A resumed run keeps the heads that it has been training.
+        model = replace(model, layout=_model_of(store, own[-1].name).layout, is_settled=True)
+    layout = checked(model).layout  # A network that cannot play is refused before it is trained.
     return OwnNetwork(module.float(), layout)
 
 

@@ -22,6 +22,8 @@ from referee.errors import ArenaError
 from referee.runtime.wording import option
 
 MAX_VALUE = 2.0
+_TOWER_POSITIONS = 64
+"""A residual network is tried on only so many, as it is large and comes in folders of hundreds."""
 _CPU = torch.device("cpu")
 _DEFAULTS = ReadOptions()
 _COMMON_SIZES = (1, 2, 3, 4, 8, 10, 16, 32, 64, 100, 128, 256, 512)
@@ -65,14 +67,16 @@ def _settled_tower(model: Model, options: ReadOptions) -> Model:
     if (options.policy, options.value) != (None, None) or options.policy_form not in (None, "logits"):
         flags = f"{option('policy')}, {option('value')} and {option('policy_form')}"
         raise ArenaError(f"the heads of a {model.layout.as_usual()} are known; {flags} are for your own architecture")
-    values = torch.zeros(len(decided_positions().states)) if model.is_settled else _tower_values(model)
+    values = torch.zeros(1) if model.is_settled else _tower_values(model)  # A settled one leaves nothing to detect.
     found = conventions.settle(None, values, "value", options)
     return dataclasses.replace(model, layout=msgspec.structs.replace(model.layout, conventions=found))
 
 
 def _tower_values(model: Model) -> Tensor:
     tower = model.tower().eval()
-    values: Tensor = tower(*map(torch.from_numpy, tower.encode(decided_positions().states))).value
+    values: Tensor = tower(
+        *map(torch.from_numpy, tower.encode(decided_positions().first(_TOWER_POSITIONS).states))
+    ).value
     return values
 
 

@@ -23,8 +23,6 @@ _SIGNS: dict[ValueFor, tuple[int, int]] = {"mover": (1, 1), "opponent": (-1, -1)
 _PLAIN_CORRELATION, _PLAIN_GAP = 0.4, 0.45
 """Values plainly follow the results if they correlate this well with them, and won positions get this much more than
 lost ones on a scale from −1 to 1. An untrained network can reach the first by chance, but hardly both."""
-_PLAIN_GAP_WITHOUT_NEGATIVES = 0.3
-"""Less is enough for a value from 0 to 1, as it is also evidence that no lost position is below zero."""
 
 
 def converted(policy: Tensor, value: Tensor, conventions: Conventions | None) -> tuple[Tensor, Tensor]:
@@ -101,7 +99,7 @@ def _value_form(value: Tensor, name: str, declared: ValueForm | None, doubts: li
         return declared
     if value.dim() > 1:
         return _order_of_outcomes(value, name, doubts)
-    if not _are_chances(value) or not _side_followed(2 * value.numpy() - 1, _PLAIN_GAP_WITHOUT_NEGATIVES):
+    if not _are_chances(value) or not _side_followed(2 * value.numpy() - 1):
         return "signed"
     doubts.append(
         f"its value runs from 0 to 1, where −1 to 1 is expected; {_say_so('value_form', 'probability', 'signed')}"
@@ -114,7 +112,7 @@ def _order_of_outcomes(value: Tensor, name: str, doubts: list[str]) -> ValueForm
     if "wld" in name.lower():
         return "wld"
     chances = (value if _sums_to_one(value) else value.softmax(1)).numpy()
-    middle, last = (_side_followed(2 * chances[:, column] - 1, _PLAIN_GAP) for column in (1, 2))
+    middle, last = (_side_followed(2 * chances[:, column] - 1) for column in (1, 2))
     if not middle or last:
         return "wdl"
     doubts.append(f"its value's second number is not a draw's; {_say_so('value_form', 'wld', 'wdl')}")
@@ -122,7 +120,7 @@ def _order_of_outcomes(value: Tensor, name: str, doubts: list[str]) -> ValueForm
 
 
 def _value_for(values: Array, doubts: list[str]) -> ValueFor:
-    side = _side_followed(values, _PLAIN_GAP)
+    side = _side_followed(values)
     if side not in (None, "mover"):
         whose = "the opponent" if side == "opponent" else str(side).title()
         doubts.append(
@@ -132,16 +130,16 @@ def _value_for(values: Array, doubts: list[str]) -> ValueFor:
     return "mover"
 
 
-def _side_followed(values: Array, least_gap: float) -> ValueFor | None:
-    """The side whose results these values of `decided_positions` plainly follow, if there is one."""
-    positions, gaps, correlations = decided_positions(), [], []
+def _side_followed(values: Array) -> ValueFor | None:
+    """The side whose results these values of the first `decided_positions` plainly follow, if there is one."""
+    positions, gaps, correlations = decided_positions().first(len(values)), [], []
     for rows in (positions.is_doctor_to_move, ~positions.is_doctor_to_move):
         half_gap = np.mean(values[rows] * positions.results[rows])  # As many are won as lost.
         gaps.append(2 * half_gap)
         correlations.append(half_gap / max(values[rows].std(), 1e-9))
     for side, signs in _SIGNS.items():
         gap, correlation = np.multiply(gaps, signs), np.multiply(correlations, signs)
-        if gap.min() > least_gap / 4 and gap.mean() > least_gap and correlation.mean() > _PLAIN_CORRELATION:
+        if gap.min() > _PLAIN_GAP / 4 and gap.mean() > _PLAIN_GAP and correlation.mean() > _PLAIN_CORRELATION:
             return side
     return None
 

@@ -24,7 +24,7 @@ CONTRACT = (
 )
 _USUAL_POLICY_NAMES = ("policy", "policy_logits", "logits", "pi", "p")
 _USUAL_VALUE_NAMES = ("value", "values", "v")
-_FILLER_WORDS = re.compile(r"out|outputs?|head|preds?|log|logits?|probs?|probabilit(y|ies)")
+_FILLER_WORDS = re.compile(r"out|outputs?|heads?|preds?|log|logits?|probs?|probabilit(y|ies)")
 """Words that a head's name may have beside its own, as in `policy_logits`."""
 _OTHER_HEADS = re.compile(
     r"left|remaining|mlh|length|plies|ply|steps|turns|time|progress|phase|reply|response|opp|opponent|next|prev"

@@ -55,6 +55,24 @@ def operators(data: bytes) -> Iterator[str]:
             yield f"{node.op_type} {node.name}{' training' if is_training else ''}"
 
 
+def has_live_dropout(data: bytes) -> bool:
+    """Whether a dropout is in training mode. ONNX Runtime leaves even such a one out, so no output shows it."""
+    parts = list(_messages_in(_parsed(data)))
+    nodes = [part for part in parts if isinstance(part, onnx.NodeProto)]
+    constants = {part.name: part for part in parts if isinstance(part, onnx.TensorProto)}
+    constants |= {node.output[0]: node.attribute[0].t for node in nodes if node.op_type == "Constant"}
+
+    def is_set(name: str) -> bool:
+        return name in constants and bool(
+            constants[name].data_type and onnx.numpy_helper.to_array(constants[name]).any()
+        )
+
+    # Its inputs are the data, the ratio and the mode.
+    return any(
+        node.op_type == "Dropout" and len(node.input) == 3 and all(map(is_set, node.input[1:])) for node in nodes
+    )
+
+
 def _parsed(data: bytes) -> Any:
     try:
         return onnx.load_model_from_string(data)

@@ -5,7 +5,7 @@ They come from one-sided games, whose results even a weak network can see coming
 
 import itertools
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -37,6 +37,9 @@ class Positions:
         found: Array = self.states["mover"] == DOCTOR
         return found
 
+    def first(self, count: int) -> "Positions":
+        return Positions(self.states[:count], self.results[:count])
+
     def batch(self) -> Tensor:
         """A new float32 tensor [N, 809], which a network may overwrite."""
         return torch.from_numpy(observations(self.states)).float()
@@ -52,7 +55,7 @@ def varied_positions() -> Positions:
 
 @cache
 def decided_positions() -> Positions:
-    """The start of each game's last two turns. Each side is to move in 64 that it wins and 64 that it loses."""
+    """The start of each game's last two turns. In every four, each side is to move in one won and one lost."""
     return _positions([(game, sum(game.turn_lengths[-turns:])) for game in _games() for turns in (1, 2)])
 
 
@@ -61,14 +64,9 @@ def make_games() -> bytes:
 
     A lead in markers would mislead: weak networks read from that which side is to move.
     """
-    games = [
-        (game.tiles, game.history)
-        for winner in Side
-        for game in itertools.islice(
-            filter(None, (_one_sided_game(winner, number) for number in itertools.count())), _GAMES_FOR_EACH_WINNER
-        )
-    ]
-    return msgspec.msgpack.encode(games)
+    doctors, plagues = (filter(None, map(partial(_one_sided_game, winner), itertools.count())) for winner in Side)
+    pairs = itertools.islice(zip(doctors, plagues, strict=True), _GAMES_FOR_EACH_WINNER)
+    return msgspec.msgpack.encode([(game.tiles, game.history) for pair in pairs for game in pair])
 
 
 def _one_sided_game(winner: Side, number: int) -> Game | None:

@@ -38,7 +38,7 @@ def repeatable_heads(program: Program, model: Model, batch: Tensor) -> tuple[Ten
 
     every = torch.arange(len(batch))
     policy, value = heads(every)
-    if not are_close((policy, value), heads(every, seed=1)):
+    if not are_close((policy, value), heads(every, seed=1)) or _hides_dropout(model):
         remedy = "give `training=self.training` to `functional.dropout`, and draw and keep nothing in `forward`"
         if model.module is None:
             remedy = f"call `model.eval()` before you export it, {remedy}"
@@ -57,6 +57,14 @@ def are_close(first: tuple[Tensor, ...], second: tuple[Tensor, ...]) -> bool:
         if not torch.allclose(a, b, rtol=_TOLERANCE, atol=_TOLERANCE * max(1, float(highest)), equal_nan=True):
             return False
     return True
+
+
+def _hides_dropout(model: Model) -> bool:
+    if model.layout.encoding != "onnx":
+        return False
+    from players.networks.onnx_graph import has_live_dropout  # ONNX is an extra.
+
+    return has_live_dropout(model.program)
 
 
 def _cause(program: Program, model: Model) -> str:

@@ -1,5 +1,6 @@
 """The state of somebody's own class that is no parameter or buffer: extra state, and a pickled module's attributes."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +12,7 @@ from players.networks.checkpoints.names import is_for_training, is_trainer_state
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
+_DEVICE = re.compile(r"(cuda|mps|xpu|xla)(:[0-9]+)?")
 _TORCHS_OWN = vars(nn.Module()).keys()
 """The attributes that every module has, such as its tables of parameters and hooks."""
 
@@ -49,7 +51,8 @@ def restore_attributes(module: nn.Module, contents: Contents, prefix: str) -> No
 
 def _restore_layer(path: str, layer: nn.Module, saved: SavedModule) -> None:
     kind, ours = saved.kind.rpartition(".")[2], type(layer)
-    if kind != ours.__name__ and saved.kind.startswith("torch.nn.") and ours.__module__.startswith("torch.nn."):
+    is_torchs = ours.__module__.startswith("torch.nn.")
+    if kind != ours.__name__ and saved.kind.startswith("torch.nn.") and is_torchs:
         if not layer.state_dict():  # Otherwise its tensors fit, as those of `SyncBatchNorm` fit `BatchNorm2d`.
             raise ArenaError(
                 f"{quoted([path.rstrip('.')])} is a {quoted([kind])} in the file, but a `{ours.__name__}` in the "
@@ -58,9 +61,12 @@ def _restore_layer(path: str, layer: nn.Module, saved: SavedModule) -> None:
         return
     registered = {*layer._parameters, *layer._buffers, *layer._modules}
     for name in sorted(saved.attributes.keys() - _TORCHS_OWN - registered):
+        value = saved.attributes[name]
+        if (is_torchs and name.startswith("_")) or (isinstance(value, str) and _DEVICE.fullmatch(value)):
+            continue  # These are caches of the layer's own tensors, and the device that it was trained on.
         try:
             with reporting_damage():
-                vars(layer)[name] = saved.load(saved.attributes[name])
+                vars(layer)[name] = saved.load(value)
         except NotPlainData as error:
             if ours.get_extra_state is not nn.Module.get_extra_state:
                 raise ArenaError(

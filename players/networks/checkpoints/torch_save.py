@@ -149,6 +149,8 @@ class _Walk:
             if next(budget, None) is None:
                 raise NotPlainData(f"more than {_MAX_PLAIN_VALUES:,} values")
             if tensor := self._tensor(thing):
+                if tensor.form not in (PLAIN, INTEGER):
+                    raise NotPlainData(f"a tensor that is {tensor.form}")
                 return tensor.load()
             match thing:
                 case dict() | StandIn(name="collections.OrderedDict"):

@@ -2,6 +2,7 @@
 
 import random
 from collections import namedtuple
+from functools import partial
 
 import pytest
 import torch
@@ -68,6 +69,11 @@ class WithExtraState(FromParts):
         self.scale = float(state)
 
 
+def has_names(container, route):
+    """Tracing turns a named tuple into a plain one."""
+    return container == "dict" or (container == "named tuple" and route != "torchscript")
+
+
 def test_the_seeds_use_every_part():
     assert {part: {recipe(seed)[part] for seed in SEEDS} for part in PARTS} == {
         part: set(choices) for part, choices in PARTS.items()
@@ -88,17 +94,17 @@ def test_it_plays_as_it_is_or_is_refused(seed):
         if route == "export" and parts["container"] == "named tuple":
             continue  # Torch cannot save one whose class is not registered with it.
         model, keywords = saved(module, route)
-        keywords["name"] = None if route == "class" else route
-        has_names = parts["container"] != "tuple" and (route, parts["container"]) != ("torchscript", "named tuple")
-        if not has_names and "reply" in parts["others"]:
-            with pytest.raises(ArenaError, match="could be the policy"):
-                Arena().register(model, **keywords)
-            keywords |= {"policy": parts["heads"].index("policy"), "value": parts["heads"].index(parts["value"])}
+        is_ambiguous = "reply" in parts["others"] and not has_names(parts["container"], route)
+        choices = {"policy": parts["heads"].index("policy"), "value": parts["heads"].index(parts["value"])}
+        register = partial(Arena().register, model, **keywords, **(choices if is_ambiguous else {}))
         if parts["dropout"] == "always on":
             with pytest.raises(ArenaError, match="from call to call"):
-                Arena().register(model, **keywords)
+                register()
         elif route == "class" and parts["noise"] != "buffer":
             with pytest.raises(ArenaError, match="draws `noise`"):
-                Arena().register(model, **keywords)
+                register()
         else:
-            assert_plays(as_played(Arena().register(model, **keywords)), outputs["policy"], values)
+            assert_plays(as_played(register()), outputs["policy"], values)
+            if is_ambiguous:
+                with pytest.raises(ArenaError, match="could be the policy"):
+                    register(policy=None)
