@@ -123,6 +123,16 @@ def key_of(data: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "big", signed=True)
 
 
+def setup_key(record: Record) -> int:
+    dealt = _dealt(record)
+    # The order of Plague's first markers makes no other set-up.
+    return key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:])
+
+
+def _dealt(record: Record) -> bytes:
+    return b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
+
+
 def play_key(record: Record) -> int:
     return key_of(record.tiles + record.history + f"{record.outcome and record.outcome.winner}".encode())
 
@@ -143,7 +153,6 @@ def add(
     with store.transaction():
         tournament_id = tournaments.id_of(store, tournament, create=True)
         for record, device in zip_longest(records, devices):
-            dealt = b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
             row = {
                 "tournament": tournament_id,
                 "doctor": player(record.doctor.name),
@@ -155,9 +164,8 @@ def add(
                 "turns": record.turns,
                 "doctor_seed": record.doctor.seed,
                 "plague_seed": record.plague.seed,
-                "setup": record.tiles + dealt,
-                # The order of Plague's first markers makes no other set-up.
-                "setup_key": key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:]),
+                "setup": record.tiles + _dealt(record),
+                "setup_key": setup_key(record),
                 "play_key": play_key(record),
                 "device": device,
                 "family": record.family and family(record.family),

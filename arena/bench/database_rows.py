@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from arena.bench.harness import Harness, Reading, Readings
+from arena.ratings.model import Array
 from records import entrants, games, read_sgf, tournaments
 from records.store import Store, open_store
 from referee.errors import ArenaError
@@ -29,24 +30,12 @@ _PAGES = (
 )
 
 
-def _million_games(harness: Harness) -> tuple[Path, int]:
-    """A database of 200 entrants and synthetic results with no records, and the number of those."""
-    path, count = harness.store.path.with_name("million.db"), harness.scaled(1_000_000)
-    if path.exists():
-        return path, count
-    random = np.random.default_rng(1)
-    doctor = random.integers(200, size=count)
-    plague = (doctor + random.integers(1, 200, size=count)) % 200
-    wins = random.random(count) < 1 / (1 + 10 ** ((plague - doctor) / 80))
-    columns = (
-        doctor + 1,
-        plague + 1,
-        np.where(wins, "doctor", "plague"),
-        random.integers(5000, size=count),
-        np.arange(count),
-    )
+def _synthetic_database(path: Path, doctor: Array, plague: Array, setups: Array, elo_step: float) -> None:
+    """Write results with no records, among generations that are numbered from 0 and are `elo_step` apart."""
+    wins = np.random.default_rng(2).random(len(doctor)) < 1 / (1 + 10 ** ((plague - doctor) * elo_step / 400))
+    columns = (doctor + 1, plague + 1, np.where(wins, "doctor", "plague"), setups, np.arange(len(doctor)))
     with open_store(path, "create") as store, store.transaction():
-        for number in range(200):
+        for number in range(max(doctor.max(), plague.max()) + 1):
             entrants.save(store, entrants.Entrant(f"gen{number}", entrants.EntrantKind.IMPORTED))
         tournaments.id_of(store, "synthetic", create=True)
         store.db.conn.executemany(
@@ -54,6 +43,16 @@ def _million_games(harness: Harness) -> tuple[Path, int]:
             " VALUES (1, ?, ?, ?, ?, ?, 0, 'connection', 30, zeroblob(45))",
             zip(*(column.tolist() for column in columns), strict=True),
         )
+
+
+def _million_games(harness: Harness) -> tuple[Path, int]:
+    """A database of 200 entrants and synthetic results, and the number of those."""
+    path, count = harness.store.path.with_name("million.db"), harness.scaled(1_000_000)
+    if not path.exists():
+        random = np.random.default_rng(1)
+        doctor = random.integers(200, size=count)
+        plague = (doctor + random.integers(1, 200, size=count)) % 200
+        _synthetic_database(path, doctor, plague, random.integers(5000, size=count), elo_step=5)
     return path, count
 
 
@@ -63,6 +62,23 @@ def ratings(harness: Harness) -> Readings:
     seconds, peak = harness.command("elo", "--db", path)
     yield Reading(f"arena elo, 200 entrants and {count:,} games", seconds, "s")
     yield Reading("its peak memory", peak, "MB")
+
+
+def field(harness: Harness) -> Readings:
+    """arena elo on 2,000 entrants: with games like those of arena rate, and with opponents drawn at random."""
+    size, random = max(harness.scaled(2000), 10), np.random.default_rng(1)
+    # By field: the pairings that each entrant begins, the pairs in each, and how far down the list an opponent may be.
+    shapes = {"near opponents": (10, 8, size // 5), "random opponents": (15, 1, size - 1)}
+    for name, (pairings, pairs, reach) in shapes.items():
+        first = np.repeat(np.arange(size), pairings)
+        second = (first + random.integers(1, reach + 1, size=len(first))) % size
+        first, second = np.repeat([first, second], pairs, axis=1)
+        setups = np.tile(random.integers(5003, size=len(first)), 2)
+        path = harness.store.path.with_name(f"{name}.db")
+        _synthetic_database(path, np.r_[first, second], np.r_[second, first], setups, elo_step=600 / size)
+        seconds, peak = harness.command("elo", "--db", path)
+        yield Reading(f"arena elo, {size:,} entrants and {len(setups):,} games with {name}", seconds, "s")
+        yield Reading("its peak memory", peak, "MB")
 
 
 def serve(harness: Harness) -> Readings:
@@ -119,4 +135,4 @@ def merge(harness: Harness) -> Readings:
     yield Reading("its peak memory", peak, "MB")
 
 
-DATABASE_ROWS = [storing, ratings, merge, serve]
+DATABASE_ROWS = [storing, ratings, field, merge, serve]

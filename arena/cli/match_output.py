@@ -4,6 +4,7 @@ from arena.cli.output import print_line
 from arena.cli.tables import Cell, print_table
 from arena.scheduler.match_result import MatchResult
 from arena.text import milliseconds, percent, plural
+from referee.runtime.wording import command
 
 _PAIR_SCORES = ("0", "½", "1", "1½", "2")
 
@@ -29,12 +30,14 @@ def print_match(result: MatchResult) -> None:
     for what, count in counts.items():
         if count:
             print_line(f"{what}: {count}.")
+    if result.uncounted:
+        print_line(_uncounted(result))
 
 
 def _figures(result: MatchResult) -> dict[str, str]:
     pair_scores = zip(_PAIR_SCORES, result.pentanomial, strict=True)
     figures = {
-        "Score": percent(result.score),
+        "Score": _score(result),
         "Elo": _elo(result),
         "Normalized": _normalized(result),
         "Superiority": f"{percent(result.los)} likely",
@@ -43,13 +46,33 @@ def _figures(result: MatchResult) -> dict[str, str]:
     if costs := [f"{name} {milliseconds(ms)}" for name, ms in result.cpu_ms_per_turn.items() if ms is not None]:
         figures["CPU a turn"] = ",  ".join(costs)
     if test := result.sprt:
-        hypotheses = f"{test.elo0:g} against {test.elo1:g} {'normalized ' * test.normalized}Elo"
+        unit = "normalized Elo" if test.normalized else "plain Elo"
+        hypotheses = f"{test.elo0:g} against {test.elo1:g} {unit}"
         figures["SPRT"] = f"LLR {test.llr:+.2f}, with bounds {test.lower:.2f} and {test.upper:.2f}, for {hypotheses}"
-    # Two digits, as it is a rough forecast.
-    needed = result.pairs_needed and round(result.pairs_needed, 2 - len(str(result.pairs_needed)))
-    return figures | {
-        "Verdict": result.verdict + (f"; roughly {plural(needed, 'more pair')} would decide it" if needed else "")
-    }
+    return figures | {"Verdict": _verdict(result)}
+
+
+def _verdict(result: MatchResult) -> str:
+    if result.too_few_starts:
+        starts = plural(result.starts, "starting position")
+        return f"{result.verdict}; the pairs from one position count as one, and {starts} cannot decide it: give more"
+    if result.pairs_needed:
+        needed = round(result.pairs_needed, 2 - len(str(result.pairs_needed)))  # Two digits, as it is rough.
+        return f"{result.verdict}; roughly {plural(needed, 'more pair')} would decide it"
+    return result.verdict
+
+
+def _uncounted(result: MatchResult) -> str:
+    is_decided_test = result.sprt and result.verdict != "undecided"
+    after = "the verdict" if is_decided_test else "a pair that is unfinished"
+    table = command("elo", include="sprt") if result.sprt else command("elo")
+    return f"Not counted here: {plural(result.uncounted, 'game')} after {after}. {table} counts all {result.total:,}."
+
+
+def _score(result: MatchResult) -> str:
+    if result.score_elo is None:
+        return percent(result.score)
+    return f"{percent(result.score)}, or {round(result.score_elo):+} in plain Elo, which ignores the sides"
 
 
 def _elo(result: MatchResult) -> str:
@@ -58,7 +81,9 @@ def _elo(result: MatchResult) -> str:
         return f"at least {result.low:+.0f} (95%); {first} won every game, so there is no upper limit"
     if result.bound == "upper":
         return f"at most {result.high:+.0f} (95%); {second} won every game, so there is no lower limit"
-    return f"{result.elo:+.0f} (95%: {result.low:+.0f} to {result.high:+.0f})"
+    side = "Doctor" if result.doctor_advantage >= 0 else "Plague"
+    worth = f"fitted with playing {side} worth {abs(result.doctor_advantage):.0f}"
+    return f"{result.elo:+.0f} (95%: {result.low:+.0f} to {result.high:+.0f}), {worth}"
 
 
 def _normalized(result: MatchResult) -> str:

@@ -1,3 +1,4 @@
-from .planning import first_round as first_round, next_round as next_round, out_of_reach as out_of_reach
+from .planning.goal import LADDER as LADDER, Goal as Goal, Obstacle as Obstacle, Round as Round
+from .planning.rounds import plan_round as plan_round
 from .results import EloRow as EloRow, EloTable as EloTable, elo_table as elo_table
-from .standings import Anchors as Anchors, NoGames as NoGames, Scope as Scope, rate as rate
+from .standings import Anchors as Anchors, NoGames as NoGames, Scope as Scope, rate as rate, table_for_planning as table_for_planning

@@ -1,7 +1,10 @@
 """Estimated Elo values with their 95% intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
 
 from arena.ratings.model import Array
 
@@ -56,6 +59,13 @@ class Estimates:
     above: Array
     chance_positive: Array
     bound: list[Bound | None]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The entries of one or more parts, end to end."""
+        columns = zip(*((part.value, part.below, part.above, part.chance_positive) for part in parts), strict=True)
+        value, below, above, chance_positive = map(np.concatenate, columns)
+        return cls(value, below, above, chance_positive, [bound for part in parts for bound in part.bound])
 
     def interval(self, index: int) -> tuple[float, float]:
         """How far the 95% interval reaches below and above the value."""

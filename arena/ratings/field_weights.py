@@ -26,15 +26,25 @@ def field_weights(fit: Fit, candidates: Array) -> Array | None:
         return None
     support = np.bincount(model.subgroup[eligible], votes[eligible])[model.subgroup[eligible]]
     members = eligible[model.subgroup[eligible] == model.subgroup[eligible[support.argmax()]]]
-    covariance = fit.covariance[np.ix_(members, members)]
-    variances = np.maximum(covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance, 0)
-    centre = (np.sqrt(variances) @ votes[members]).argmin()
+    errors = _errors_of_differences(fit.covariance, members)
+    centre = (errors @ votes[members]).argmin()
     # The centre counts in the median as if it were its own nearest neighbour.
-    distances = np.maximum(variances[centre], np.delete(variances[centre], centre).min())
+    distances = np.maximum(errors[centre], np.delete(errors[centre], centre).min()) ** 2
     limit = max(FULL_WEIGHT * _weighted_median(distances, votes[members]), 1e-100)
     weights = np.zeros(n)
     weights[members] = np.minimum(votes[members] / votes[members[centre]], 1) / np.maximum(distances / limit, 1) ** 2
     return weights / float(weights.sum())
+
+
+def _errors_of_differences(covariance: Array, members: Array) -> Array:
+    """The standard error of each member's difference from each other. It works in place, as the matrix is large."""
+    errors: Array = covariance[np.ix_(members, members)]
+    own = errors.diagonal().copy()
+    errors *= -2
+    errors += own
+    errors += own[:, None]
+    np.sqrt(errors.clip(0, out=errors), out=errors)
+    return errors
 
 
 def _weighted_median(values: Array, weights: Array) -> float:

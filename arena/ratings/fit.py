@@ -1,16 +1,19 @@
 """The joint fit of all ratings, and the interval of any difference between them."""
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
+from arena.ratings.contrasts import Contrasts
 from arena.ratings.estimates import Bound, Estimates
 from arena.ratings.model import ELO, Array, Games, Held, Model
 from arena.ratings.prior import choose_prior
+from arena.ratings.setup_sums import SetupSums
 from arena.ratings.sweeps import SweepBounds
 
 FLOOR = 3.0
 """However well G set-ups agree, a variance is at least FLOOR / G of what independent games would give."""
-_CELLS_AT_ONCE = 4_000_000
+_CONTRASTS_AT_ONCE = 64
+"""So few keep the working arrays small, and in the CPU's cache."""
 
 
 class Fit:
@@ -27,10 +30,11 @@ class Fit:
         self.model = model = Model(games, held)
         self.prior, self._precision = choose_prior(model, prior)
         self._strengths = model.maximise(model.scored, self._precision)
-        self._expected = special.expit(model.design @ self._strengths)
-        information = model.information(self._expected)
-        self._own_information = information.diagonal()
-        self.covariance: Array = model.covariance(information + np.diag(self._precision))
+        expected = special.expit(model.design @ self._strengths)
+        self._own_information = abs(model.design).T @ model.information(expected)
+        self._upsets = model.information(expected) * (abs(model.design) @ (1 / np.maximum(self._own_information, 1)))
+        self._setups = SetupSums(model, expected)
+        self.covariance: Array = model.covariance(expected, self._precision)
         self.bounds = SweepBounds(model, self._strengths, self.covariance)
 
     @property
@@ -38,56 +42,62 @@ class Fit:
         """The players' ratings about their mean, followed by Doctor's advantage in each family."""
         return self._strengths * ELO
 
-    def estimate(self, contrasts: Array) -> Estimates:
-        """The value and interval of each contrast, which is a row of weights over the parameters."""
-        value = contrasts @ self.elo
-        is_open = np.array([self.bounds.spans_subgroups(contrast) for contrast in contrasts])
-        error, freedom = self._errors(contrasts, is_open)
+    def estimate(self, contrasts: Contrasts) -> Estimates:
+        """The value and interval of each contrast."""
+        starts = range(0, len(contrasts), _CONTRASTS_AT_ONCE)
+        return Estimates.joined([self._estimate(contrasts[start : start + _CONTRASTS_AT_ONCE]) for start in starts])
+
+    def _estimate(self, contrasts: Contrasts) -> Estimates:
+        value, weights = contrasts @ self.elo, contrasts.dense()
+        is_open = self.bounds.spans_subgroups(weights)
+        influence = np.ascontiguousarray((contrasts @ self.covariance).T * ~self.model.is_fixed(weights))
+        error, freedom = self._errors(weights, influence, is_open)
         reach = special.stdtrit(freedom, 0.975) * error
         chance = special.stdtr(freedom, value / np.maximum(error, 1e-9))
         bounds: list[Bound | None] = [None] * len(contrasts)
         estimates = Estimates(value, reach, reach.copy(), chance, bounds)
-        for index, contrast in enumerate(contrasts):
+        for index, contrast in enumerate(weights):
             if is_open[index]:
-                self._bound_one_end(estimates, index, contrast)
+                self._bound_one_end(estimates, index, contrast, influence[:, index])
             else:
-                self._bound_both_ends(estimates, index, contrast)
+                self._bound_both_ends(estimates, index, contrast, influence[:, index])
         return estimates
 
-    def _bound_one_end(self, estimates: Estimates, index: int, contrast: Array) -> None:
+    def _bound_one_end(self, estimates: Estimates, index: int, contrast: Array, influence: Array) -> None:
         """Give a contrast across subgroups the bound that the sweeps between them support, if there is one."""
-        if limit := self.bounds.across_subgroups(contrast):
+        if limit := self.bounds.across_subgroups(contrast, influence):
             estimates.bound[index], estimates.below[index] = "lower", limit.reach
             estimates.chance_positive[index] = limit.confidence(estimates.value[index])
-        elif limit := self.bounds.across_subgroups(-contrast):
+        elif limit := self.bounds.across_subgroups(-contrast, -influence):
             estimates.bound[index], estimates.above[index] = "upper", limit.reach
             estimates.chance_positive[index] = 1 - limit.confidence(-estimates.value[index])
         else:
             estimates.bound[index] = "neither"
 
-    def _bound_both_ends(self, estimates: Estimates, index: int, contrast: Array) -> None:
+    def _bound_both_ends(self, estimates: Estimates, index: int, contrast: Array, influence: Array) -> None:
         """Narrow the interval of a player that lies in a wide gap between those it swept and those that swept it."""
         players = self.model.games.players
         for player in np.flatnonzero((np.abs(contrast) > 0.5)[:players] & (self._own_information[:players] < 1)):
             for sign, reach in ((1, estimates.below), (-1, estimates.above)):
-                limit = self.bounds.within_subgroup(sign * contrast, int(player))
+                limit = self.bounds.within_subgroup(sign * contrast, sign * influence, int(player))
                 if limit and limit.reach < reach[index]:
                     estimates.bound[index], reach[index] = "both", limit.reach
                     if (gap := sign * estimates.value[index]) > limit.reach:
                         estimates.chance_positive[index] = 0.5 + sign * (limit.confidence(gap) - 0.5)
 
-    def _errors(self, contrasts: Array, is_open: Array) -> tuple[Array, Array]:
+    def _errors(self, contrasts: Array, influence: Array, is_open: Array) -> tuple[Array, Array]:
         """Each contrast's standard error in Elo, clustered by set-up, and the degrees of freedom of that error.
 
         The variance is the sandwich estimate (Liang and Zeger, 1986) with the prior's share added. Its degrees
         of freedom come from the effective number of set-ups behind that contrast, (Σw)² / Σw².
+        `influence` [parameters, contrasts] is the covariance times the contrasts.
         """
-        influence = self.covariance @ contrasts.T * ~self.model.is_fixed(contrasts)
         leverage = (self.model.design @ influence).astype(np.float32)
-        squares, clusters = self._by_setup(leverage)
+        leverage_squared = leverage**2
+        squares, clusters = self._setups.squared_scores(leverage), self._setups.effective_number(leverage_squared)
         clusters = np.maximum(clusters, 1)
         from_prior = self._precision @ influence**2
-        unseen = self._unseen(influence, leverage, is_open)
+        unseen = self._unseen(influence, leverage_squared, is_open)
         sandwich = squares * clusters / np.maximum(clusters - 1, 1) + from_prior + unseen
         independent = np.einsum("ij,ji->i", contrasts, influence)
         variance = np.maximum(sandwich, independent * np.minimum(1, FLOOR / clusters))
@@ -95,7 +105,7 @@ class Fit:
         estimated = 1 - from_prior / np.maximum(variance, 1e-300)
         return np.sqrt(variance) * ELO, np.maximum(clusters - 1, 2) / np.maximum(estimated, 0.01) ** 2
 
-    def _unseen(self, influence: Array, leverage: Array, is_open: Array) -> Array:
+    def _unseen(self, influence: Array, leverage_squared: Array, is_open: Array) -> Array:
         """The variance of up to one more upset for each parameter, which residuals cannot show until it happens.
 
         An upset is counted as moving the parameter alone, or as shared among its pairings, whichever is less. The
@@ -103,24 +113,6 @@ class Fit:
         a sweep leaves a contrast open at one end, the first is kept, so that the open end stays far out.
         """
         alone = np.minimum(self._own_information, 1) @ influence**2
-        information = self.model.played * self._expected * (1 - self._expected)
-        by_pairing = information * (abs(self.model.design) @ (1 / np.maximum(self._own_information, 1)))
-        shared = np.einsum("i,ij,ij->j", by_pairing, leverage, leverage)
+        shared = self._upsets.astype(np.float32) @ leverage_squared
         unseen: Array = np.where(is_open, alone, np.minimum(alone, shared))
         return unseen
-
-    def _by_setup(self, leverage: Array) -> tuple[Array, Array]:
-        """For each column of `leverage` [pairings, contrasts]: Σ (set-up's score)², and the effective set-ups."""
-        games, expected = self.model.games, self._expected[self.model.pairing]
-        where = (games.setup, self.model.pairing)
-        residuals = sparse.csr_array(((games.score - expected).astype(np.float32), where))
-        variances = sparse.csr_array(((expected * (1 - expected)).astype(np.float32), where))
-        squared = leverage**2
-        scores, weights, weights_squared = np.zeros((3, leverage.shape[1]))
-        step = max(1, _CELLS_AT_ONCE // leverage.shape[1])
-        for start in range(0, residuals.shape[0], step):
-            score, weight = (residuals[start : start + step] @ leverage, variances[start : start + step] @ squared)
-            scores += np.einsum("ij,ij->j", score, score)
-            weights += weight.sum(0)
-            weights_squared += np.einsum("ij,ij->j", weight, weight)
-        return scores, weights**2 / np.maximum(weights_squared, 1e-300) * (weights_squared > 0)

@@ -17,7 +17,7 @@ def pairs_to_verdict(test: SequentialTest, rating: Rating | None = None) -> int 
     """About how many more pairs a verdict needs: 0 if there is one, and None if the pairs so far give no estimate.
 
     A test with bounds is forecast from its log-likelihood ratio. A match of fixed length is forecast from `rating`,
-    the difference between its entrants.
+    the difference between its entrants. Neither is forecast if its starting positions keep coming back.
     """
     if test.bounds is not None:
         if test.verdict is not Verdict.UNDECIDED:
@@ -29,7 +29,7 @@ def pairs_to_verdict(test: SequentialTest, rating: Rating | None = None) -> int 
         return 0
     else:
         more = _until_clear_of_zero(sum(test.counts), rating)
-    return max(1, math.ceil(more)) if more <= MAX_PAIRS else None
+    return max(1, math.ceil(more)) if more <= MAX_PAIRS and not test.lacks_starts else None
 
 
 def _until_threshold(test: SequentialTest, bounds: SprtBounds) -> float:

@@ -8,16 +8,20 @@ starting positions.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from scipy import sparse, special
+from scipy import linalg, sparse, special
 from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import cg
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
 ELO = 400 / math.log(10)
 """Elo points in one unit of log-odds."""
+
+_MAX_SOLVED_DIRECTLY = 300
+"""With more parameters, a Newton step is found by conjugate gradients, which need no dense matrix."""
 
 Held: TypeAlias = Sequence[Mapping[int, float]]
 """Sets of players with their Elo. The fit holds the differences within each set fixed."""
@@ -69,24 +73,24 @@ class Model:
             values = np.array(list(elos.values())) / ELO
             leader[list(elos)], self._offset[list(elos)] = min(elos), values - values.mean()
         self._free = np.unique(leader, return_inverse=True)[1]
+        self._merge = sparse.csr_array((np.ones(self.parameters), (self._free, np.arange(self.parameters))))
+        self._free_design = self.design @ self._merge.T if any(len(elos) > 1 for elos in held) else self.design
         self.subgroup = self._find_subgroups(leader[:n])
 
     def is_fixed(self, contrasts: Array) -> Array:
-        """Which contrasts involve only differences that are held fixed."""
-        fixed: Array = np.abs(self._merge(contrasts.T)).max(0) < 1e-12
+        """Which rows of `contrasts` involve only differences that are held fixed."""
+        fixed: Array = np.abs(self._merge @ contrasts.T).max(0) < 1e-12
         return fixed
 
-    def covariance(self, curvature: Array) -> Array:
-        """The inverse of the log-posterior's curvature, with no variance in the differences that are held fixed."""
-        inverse = np.linalg.inv(self._merge(self._merge(curvature).T))
-        covariance: Array = inverse[np.ix_(self._free, self._free)]
-        return covariance
-
     def information(self, expected: Array) -> Array:
-        """The Fisher information [parameters, parameters], given Doctor's expected score in each pairing."""
-        weighted = self.design * (self.played * expected * (1 - expected))[:, None]
-        information: Array = (self.design.T @ weighted).toarray()
+        """The Fisher information in each pairing's games, given Doctor's expected score in it."""
+        information: Array = self.played * expected * (1 - expected)
         return information
+
+    def covariance(self, expected: Array, precision: Array) -> Array:
+        """The inverse of the log-posterior's curvature, with no variance in the differences that are held fixed."""
+        inverse = _symmetric_inverse(self._curvature(expected, precision).toarray(order="F"))
+        return inverse if len(inverse) == self.parameters else inverse[np.ix_(self._free, self._free)]
 
     def maximise(self, scored: Array, precision: Array, start: Array | None = None) -> Array:
         """The most probable parameters, given Doctor's points and the precision of a Gaussian prior about zero.
@@ -103,8 +107,7 @@ class Model:
         for _ in range(200):
             expected = special.expit(self.design @ strengths)
             gradient = self.design.T @ (scored - self.played * expected) - precision * strengths
-            curvature = self.information(expected) + np.diag(precision)
-            step = np.linalg.solve(self._merge(self._merge(curvature).T), self._merge(gradient))[self._free]
+            step = _solve(self._curvature(expected, precision), self._merge @ gradient)[self._free]
             before = cost(strengths)
             while np.abs(step).max() > 1e-7 and cost(strengths + step) > before + 1e-12 * abs(before):
                 step /= 2
@@ -113,21 +116,38 @@ class Model:
                 break
         return strengths
 
-    def _merge(self, rows: Array) -> Array:
-        """Sum the rows, one for each parameter, into one for each free value."""
-        count = int(self._free.max()) + 1
-        if count == self.parameters:
-            return rows
-        merged = np.zeros((count, *rows.shape[1:]))
-        np.add.at(merged, self._free, rows)
-        return merged
+    def _curvature(self, expected: Array, precision: Array) -> sparse.csr_array:
+        """The log-posterior's negated second derivatives in the free values."""
+        weighted = self._free_design * self.information(expected)[:, None]
+        return sparse.csr_array(self._free_design.T @ weighted + sparse.diags(self._merge @ precision))
 
     def _find_subgroups(self, leader: Array) -> Array:
-        scored_against = np.zeros((self.games.players,) * 2, bool)
-        won, lost = self.scored > 0, self.scored < self.played
-        scored_against[self.doctor[won], self.plague[won]] = True
-        scored_against[self.plague[lost], self.doctor[lost]] = True
-        players = np.arange(len(leader))
-        scored_against[players, leader] = scored_against[leader, players] = True
-        labels: Array = connected_components(sparse.csr_array(scored_against), connection="strong")[1]
-        return labels.astype(int)
+        won, lost, players = self.scored > 0, self.scored < self.played, np.arange(len(leader))
+        scorers = np.concatenate([self.doctor[won], self.plague[lost], players, leader])
+        opponents = np.concatenate([self.plague[won], self.doctor[lost], leader, players])
+        return components(len(leader), scorers, opponents, "strong")
+
+
+def components(nodes: int, starts: Array, ends: Array, connection: Literal["weak", "strong"] = "weak") -> Array:
+    """Each node's connected component, numbered from 0, in the graph with an edge from each start to its end."""
+    edges = (starts.astype(np.int32), ends.astype(np.int32))  # Older scipy needs 32 bits here.
+    graph = sparse.csr_array((np.ones(len(starts)), edges), (nodes, nodes))
+    labels: Array = connected_components(graph, connection=connection)[1]
+    return labels.astype(int)
+
+
+def _solve(curvature: sparse.csr_array, gradient: Array) -> Array:
+    """A Newton step. One from conjugate gradients is inexact, which the steps after it make up for."""
+    if len(gradient) <= _MAX_SOLVED_DIRECTLY:
+        return np.linalg.solve(curvature.toarray(), gradient)
+    step: Array = cg(curvature, gradient, M=sparse.diags(1 / curvature.diagonal()), atol=1e-11)[0]
+    return step
+
+
+def _symmetric_inverse(matrix: Array) -> Array:
+    """The inverse of a positive definite matrix, which is overwritten. Cholesky's method takes a third of the time."""
+    factor = linalg.cholesky(matrix, lower=True, overwrite_a=True, check_finite=False)
+    lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    lower += np.tril(lower, -1).T
+    inverse: Array = lower.T  # The same numbers, with each row contiguous in memory.
+    return inverse

@@ -1,4 +1,4 @@
-"""The notes under an Elo table. They are part of its JSON, so they read the same in every front end."""
+"""The notes under an Elo table. They are part of its JSON, and every front end shows them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from arena.ratings.standings import DEALT, PLAYED_SETUP, Standings, describe_left_out
 from arena.ratings.table import Table
 from arena.text import listed, plural
+from referee.runtime.wording import command
 
 _MAX_SWEEPS = _MAX_FAMILIES = 5
 _FAMILY_WORDS = {DEALT: "from dealt set-ups", PLAYED_SETUP: "with the set-up played"}
@@ -18,13 +19,14 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
         f"{plural(len(table.games.score), 'game')}. {_side_worth(standings)}.",
         *_scale(table),
         *_sweeps(table),
+        *_early_stopping(standings),
     ]
     if (groups := table.rows[-1].group) > 1:
         members = (", ".join(row.name for row in table.rows if row.group == group) for group in range(1, groups + 1))
         lines.append(f"These groups never met, so they are not ranked against each other: {'; '.join(members)}.")
     if by_side and not table.sides_are_linked:
         lines.append("These pairings cannot tell one side's strength from the other's weakness; add a third entrant.")
-    if not (table.played * table.played.T).any():
+    if not table.sides_were_swapped:
         lines.append("No two entrants swapped sides, so the worth of a side is hard to tell from their strength.")
     tallies = {
         "Identical games count once; repeats": standings.repeats,
@@ -39,12 +41,22 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
     return lines
 
 
+def _early_stopping(standings: Standings) -> Iterator[str]:
+    if count := standings.sequential:
+        which = "All the games" if count == len(standings.table.games.score) else f"{count:,} of the games"
+        yield (
+            f"{which} are from sequential tests, including any played after a verdict. These ratings are biased by"
+            f" early stopping; {command('rate')} plays games for unbiased ones."
+        )
+
+
 def _side_worth(standings: Standings) -> str:
     """For each family of starting positions, where there are several."""
     advantages, parts = standings.table.advantages, []
     for number, advantage in list(advantages.items())[:_MAX_FAMILIES]:
         side = "Doctor" if advantage.elo >= 0 else "Plague"
-        where = _FAMILY_WORDS.get(name := standings.families[number], f"from {name}") * (len(advantages) > 1)
+        name = standings.families[number]
+        where = _FAMILY_WORDS.get(name, f"from {name}") if len(advantages) > 1 else ""
         parts.append(f"playing {side} is worth {abs(advantage.elo):.0f} ± {advantage.margin:.0f} Elo {where}".strip())
     return "P" + "; ".join(parts)[1:]
 
@@ -55,7 +67,7 @@ def _scale(table: Table) -> Iterator[str]:
         anchors = listed([f"{name} ({elo:g})" for name, elo in table.pins.items()])
         yield f"Ratings and their 95% intervals are relative to {anchors}."
     elif table.anchor is None:
-        yield f"Ratings are relative to the field's mean (0). {compare}"
+        yield f"Ratings are relative to the field's mean (0), and each interval to the other entrants. {compare}"
     else:
         yield f"Ratings are relative to {table.anchor} (0). {compare}"
         gap = table.field_over_anchor
@@ -96,6 +108,6 @@ def _sweeps(table: Table) -> Iterator[str]:
         if alone.isdisjoint([sweep.winners, sweep.losers])
     ]
     if sentences:
-        more = f"; and {len(sentences) - _MAX_SWEEPS} more" * (len(sentences) > _MAX_SWEEPS)
+        more = f"; and {len(sentences) - _MAX_SWEEPS} more" if len(sentences) > _MAX_SWEEPS else ""
         yield f"{'; '.join(sentences[:_MAX_SWEEPS])}{more}."
         yield "A sweep shows that a gap is large, but not how large. Trust the bound (≥ or ≤), not the Elo by it."

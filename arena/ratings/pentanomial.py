@@ -45,9 +45,14 @@ def expected_score(elo: float) -> float:
     return 1 / (1 + 10 ** (-elo / 400))
 
 
-def log_likelihood(pairs: Sequence[int], elo: float, normalized: bool = False) -> float:
+def elo_of_score(score: float) -> float | None:
+    """The logistic Elo at which this is the mean score. None for a sweep."""
+    return 400 * math.log10(score / (1 - score)) if 0 < score < 1 else None
+
+
+def log_likelihood(pairs: Sequence[float], elo: float, normalized: bool = False) -> float:
     """The log-likelihood of the likeliest distribution with this Elo, less that of the observed distribution."""
-    counts = [count or _EMPTY_CELL for count in pairs]
+    counts = [max(count, _EMPTY_CELL) for count in pairs]
     if normalized:
         candidates = [_divisors_at_t_value(counts, elo / NORMALIZED_ELO, cell) for cell in (0, 1)]
     else:

@@ -1,8 +1,9 @@
 """The sequential probability ratio test over pairs of games, in logistic or normalized Elo."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from enum import StrEnum
+from fractions import Fraction
 
 from arena.errors import UsageError
 from arena.ratings.pentanomial import log_likelihood
@@ -12,6 +13,10 @@ from referee.runtime.wording import option
 MAX_BOUND = 2000
 MAX_NORMALIZED_BOUND = 500
 MIN_ERROR_RATE = 1e-9
+_REUSE = 1.25
+"""With more pairs than this for each starting position, the positions limit the evidence, and not the pairs."""
+_EXHAUSTION = 20
+"""After this many pairs for each starting position, more would hardly change the evidence."""
 
 
 class Verdict(StrEnum):
@@ -42,7 +47,7 @@ def thresholds(bounds: SprtBounds) -> tuple[float, float]:
     return math.log(bounds.beta / (1 - bounds.alpha)), math.log((1 - bounds.beta) / bounds.alpha)
 
 
-def log_likelihood_ratio(pairs: Sequence[int], bounds: SprtBounds) -> float:
+def log_likelihood_ratio(pairs: Sequence[float], bounds: SprtBounds) -> float:
     """The exact generalised ratio, for the counts of pairs that scored 0, ½, 1, 1½ and 2."""
     return log_likelihood(pairs, bounds.elo1, bounds.normalized) - log_likelihood(pairs, bounds.elo0, bounds.normalized)
 
@@ -50,9 +55,13 @@ def log_likelihood_ratio(pairs: Sequence[int], bounds: SprtBounds) -> float:
 class SequentialTest:
     """Counts the pairs of a match as its games finish, and decides it when the ratio first crosses a threshold.
 
-    Pairs count in the order scheduled, because short games finish first and would bias the test. With no `bounds`
-    it only counts. `counts` holds the pairs that scored 0, ½, 1, 1½ and 2, and `ratio` is their log-likelihood ratio.
-    `path` has that ratio after each pair.
+    Pairs count in the order scheduled, because short games finish first and would bias the test. Pairs from the same
+    starting position are not independent, so together they are one observation. With no `bounds` it only counts.
+
+    Attributes:
+        counts: the pairs that scored 0, ½, 1, 1½ and 2.
+        ratio: the log-likelihood ratio. `path` has it after each pair.
+        next_number: the number of the first pair that has not been counted.
     """
 
     def __init__(self, bounds: SprtBounds | None) -> None:
@@ -62,24 +71,64 @@ class SequentialTest:
         self.path = [0.0]
         self.verdict = Verdict.UNDECIDED
         self.next_number = 0
-        self._waiting: dict[int, list[tuple[int, object]]] = {}
-        self._seen: set[frozenset[object]] = set()
+        self._waiting: dict[int, list[tuple[int, Hashable, Hashable]]] = {}
+        self._seen: set[frozenset[Hashable]] = set()
+        self._counts_by_start: dict[Hashable, list[int]] = {}
+        self._observations = [Fraction()] * 5
 
-    def add(self, number: int, half_points: int, identity: object) -> None:
-        """Record one game of pair `number`. A pair whose two identities repeat an earlier pair's is not counted."""
-        self._waiting.setdefault(number, []).append((half_points, identity))
+    @property
+    def starts(self) -> int:
+        """How many different starting positions the counted pairs had."""
+        return len(self._counts_by_start)
+
+    @property
+    def lacks_starts(self) -> bool:
+        """Whether the same starting positions keep coming back, so that more pairs add little."""
+        return self.next_number > _REUSE * self.starts
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether its starting positions have told all that they can, so that play may as well stop undecided."""
+        return self.next_number > _EXHAUSTION * self.starts
+
+    def add(self, number: int, half_points: int, identity: Hashable, start: Hashable) -> None:
+        """Record one game of pair `number`, which began from `start`.
+
+        A pair whose two games have the same identities as an earlier pair's is not counted.
+        """
+        self._waiting.setdefault(number, []).append((half_points, identity, start))
         while self.verdict is Verdict.UNDECIDED and len(self._waiting.get(self.next_number, ())) == 2:
-            points, identities = zip(*self._waiting.pop(self.next_number), strict=True)
+            points, identities, starts = zip(*self._waiting.pop(self.next_number), strict=True)
             self.next_number += 1
             if frozenset(identities) not in self._seen:
                 self._seen.add(frozenset(identities))
-                self._count(sum(points))
+                self._count(sum(points), starts[0])
 
-    def _count(self, half_points: int) -> None:
+    def _count(self, half_points: int, start: Hashable) -> None:
         self.counts[half_points] += 1
-        if self.bounds is not None:
-            self.ratio = log_likelihood_ratio(self.counts, self.bounds)
-            self.path.append(self.ratio)
-            lower, upper = thresholds(self.bounds)
-            if not lower < self.ratio < upper:
-                self.verdict = Verdict.BETTER if self.ratio >= upper else Verdict.NOT_BETTER
+        before = self._counts_by_start.get(start, [0] * 5)
+        after = self._counts_by_start[start] = [count + (cell == half_points) for cell, count in enumerate(before)]
+        if self.bounds is None:
+            return
+        for sign, counts in ((-1, before), (1, after)):
+            for cell, share in _as_one_observation(counts, self.bounds.normalized).items():
+                self._observations[cell] += sign * share
+        self.ratio = log_likelihood_ratio(list(map(float, self._observations)), self.bounds)
+        self.path.append(self.ratio)
+        lower, upper = thresholds(self.bounds)
+        if not lower < self.ratio < upper:
+            self.verdict = Verdict.BETTER if self.ratio >= upper else Verdict.NOT_BETTER
+
+
+def _as_one_observation(counts: list[int], normalized: bool) -> dict[int, Fraction]:
+    """The pairs from one starting position as a single pair, which is shared among the five scores by half-points.
+
+    It goes to the two scores nearest to the pairs' mean. Normalized Elo is relative to the spread of single pairs,
+    which a mean would hide, so there it is shared as the pairs are.
+    """
+    if not (pairs := sum(counts)):
+        return {}
+    if normalized:
+        return {cell: Fraction(count, pairs) for cell, count in enumerate(counts) if count}
+    cell, rest = divmod(sum(cell * count for cell, count in enumerate(counts)), pairs)
+    return {cell: 1 - Fraction(rest, pairs), cell + 1: Fraction(rest, pairs)} if rest else {cell: Fraction(1)}

@@ -36,6 +36,8 @@ class Scope:
     """If any, only games between two of these count."""
     exclude: tuple[str, ...] = ()
     """Entrants or tournaments whose games do not count."""
+    sprt_if_no_others: bool = True
+    """Whether the games of sequential tests count where there would otherwise be none to rate."""
 
     @classmethod
     def of(cls, tournaments: Iterable[str], include: Iterable[str], exclude: Iterable[str]) -> Self:
@@ -57,6 +59,8 @@ class Standings:
     """A fitted table, with what the database says of its entrants and of the games that it does not count."""
 
     table: Table
+    scope: Scope
+    """The one asked for, or that with sequential tests included if there were no other games."""
     families: list[str]
     """The name of each family of starting positions, by its number in the table."""
     entrants: dict[str, Entrant]
@@ -66,8 +70,14 @@ class Standings:
     voids: dict[str | None, int]
     left_out: dict[str, int]
     """By the word that `--include` takes, or `unnamed`."""
-    rows: list[Row]
-    """Those of the table's that are shown."""
+    sequential: int
+    """How many of the rated games are of sequential tests."""
+    selection: list[Row] | None = None
+
+    @property
+    def rows(self) -> list[Row]:
+        """Those of the table's that are shown."""
+        return self.selection or self.table.rows
 
     def showing(self, names: Set[str] | None) -> Self:
         """With just these entrants' rows, each compared with the next that is shown."""
@@ -75,7 +85,7 @@ class Standings:
             return self
         if not (rows := self.table.selection(names)):
             raise NoGames("none of the chosen entrants has a rated game")
-        return replace(self, rows=rows)
+        return replace(self, selection=rows)
 
 
 class NoGames(ArenaError):
@@ -103,6 +113,8 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
         chosen = [number for number, name in name_of.items() if name in scope.players]
         keep &= np.isin(scores["doctor"], chosen) & np.isin(scores["plague"], chosen)
     scores = scores[keep]
+    if not len(scores) and scope.sprt_if_no_others and "sprt" in left_out:
+        return rate(store, replace(scope, include=scope.include | GameFlags.SEQUENTIAL), prior, anchor)
     if not len(scores):
         hint = describe_left_out(left_out, option) or f"play some with {command('tournament')}"
         raise NoGames(f"there are no games to rate; {hint}")
@@ -125,14 +137,23 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
     table = Table(names, rated, prior, pins=_pins(anchor, names))
     return Standings(
         table=table,
-        rows=table.rows,
+        scope=scope,
         families=[family_names[number] for number in present.tolist()],
         entrants={entrant.name: entrant for entrant in entrants.everyone(store)},
         repeats=tally(repeated["doctor"], repeated["plague"]),
         forfeits=tally(np.where(lost["points"] == 0, lost["doctor"], lost["plague"])),
         voids=tournaments.voids(store, scope.tournaments, which.excluded_tournaments),
         left_out=left_out,
+        sequential=int(np.count_nonzero(scores["kind"] & GameFlags.SEQUENTIAL)),
     )
+
+
+def table_for_planning(store: Store, scope: Scope) -> Table | None:
+    """The table that `plan_round` takes, or None if no game counts yet. It never falls back on sequential tests."""
+    try:
+        return rate(store, replace(scope, sprt_if_no_others=False)).table
+    except NoGames:
+        return None
 
 
 def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
@@ -161,7 +182,7 @@ def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]
         "unnamed": "without two different named players",
     }
     return "; ".join(
-        f"left out {plural(count, 'game')} {kinds[word]}" + f" ({spell('include', word)})" * (word in INCLUDABLE)
+        f"left out {plural(count, 'game')} {kinds[word]}" + (f" ({spell('include', word)})" if word in INCLUDABLE else "")
         for word, count in left_out.items()
     )
 

@@ -57,19 +57,24 @@ class _Sweeps:
         share *= sign / np.bincount(sweep, share)[sweep]
         self.leads = sparse.csr_array((share, (sweep, pairings)), (len(self.falls), len(odds))) @ model.design
 
-    def limit(self, contrast: Array, weights: Array, covariance: Array) -> Limit:
+    def limit(self, contrast: Array, influence: Array, weights: Array, covariance: Array) -> Limit:
         """The limit on a contrast that is a weighted sum of these sweeps' leads, plus a part with an ordinary error.
 
         Medians add, and distances from the median add in squares (Zou and Donner's method of variance recovery).
         """
-        rest = contrast - self.leads.T @ weights
+        explained = self.leads.T @ weights
+        used = np.flatnonzero(explained)
+        variance_of_rest = (contrast - explained) @ (influence - explained[used] @ covariance[used])
         falls = self.falls[weights > 0] * weights[weights > 0, None]
-        squares = ((falls - falls[:, [_MEDIAN]]) ** 2).sum(0) + _Z**2 * max(rest @ covariance @ rest, 0)
+        squares = ((falls - falls[:, [_MEDIAN]]) ** 2).sum(0) + _Z**2 * max(variance_of_rest, 0)
         return Limit(ELO * (falls[:, _MEDIAN].sum() + np.sign(_Z) * np.sqrt(squares)))
 
 
 class SweepBounds:
-    """Finds the lower limit that sweeps put on a contrast. For the upper limit, negate the contrast."""
+    """Finds the lower limit that sweeps put on a contrast. For the upper limit, negate the contrast.
+
+    A contrast is a row of weights over the parameters, and its `influence` is the covariance times that row.
+    """
 
     def __init__(self, model: Model, strengths: Array, covariance: Array) -> None:
         self._model, self._covariance = model, covariance
@@ -85,11 +90,11 @@ class SweepBounds:
         games = np.bincount(self._sweep, self._model.played[self._pairings])
         return [(*divmod(int(key), self._count), int(count)) for key, count in zip(self._keys, games, strict=True)]
 
-    def spans_subgroups(self, contrast: Array) -> bool:
-        """Whether moving a whole subgroup would change the contrast."""
-        return self._count > 1 and bool(self._by_subgroup(contrast).any())
+    def spans_subgroups(self, contrasts: Array) -> Array:
+        """For each contrast, whether moving a whole subgroup would change it."""
+        return np.array([self._count > 1 and self._by_subgroup(contrast).any() for contrast in contrasts], bool)
 
-    def across_subgroups(self, contrast: Array) -> Limit | None:
+    def across_subgroups(self, contrast: Array, influence: Array) -> Limit | None:
         """For a contrast that spans subgroups. None unless sweeps lead from each one added to each one subtracted."""
         if not len(self._keys):
             return None
@@ -100,9 +105,9 @@ class SweepBounds:
         for top in tops:
             for bottom in bottoms:
                 weights[self._chain(int(top), int(bottom))] -= totals[top] * totals[bottom] / totals[tops].sum()
-        return self._between_subgroups.limit(contrast, weights, self._covariance)
+        return self._between_subgroups.limit(contrast, influence, weights, self._covariance)
 
-    def within_subgroup(self, contrast: Array, player: int) -> Limit | None:
+    def within_subgroup(self, contrast: Array, influence: Array, player: int) -> Limit | None:
         """For a contrast that depends on a player who swept some opponents and was swept by all the rest.
 
         Its wins stop it falling, and its losses stop it rising. None if the player is not of that kind.
@@ -119,7 +124,7 @@ class SweepBounds:
             return None
         pairings = own[won == (contrast[player] > 0)]
         sweeps = _Sweeps(model, self._odds, pairings, np.zeros(len(pairings), int), allowance)
-        return sweeps.limit(contrast, np.abs(contrast[[player]]), self._covariance)
+        return sweeps.limit(contrast, influence, np.abs(contrast[[player]]), self._covariance)
 
     @cached_property
     def _between_subgroups(self) -> _Sweeps:

@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from arena.errors import UsageError
+from arena.ratings.contrasts import Contrasts
 from arena.ratings.estimates import Estimates, Rating
 from arena.ratings.field_weights import field_weights
 from arena.ratings.fit import Fit
-from arena.ratings.model import Array, Games
+from arena.ratings.model import Array, Games, components
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
@@ -66,24 +66,24 @@ class Table:
     """The ratings of named entrants, ranked and with their intervals.
 
     `prior` is as for `Fit`. With an `anchor`, ratings and intervals are of the difference from that entrant. Without
-    one, ratings are from `random` or else the mean, and intervals are against the well-known entrants.
+    one, ratings are from `random` or else the mean, and intervals are against the other well-known entrants.
 
     `pins` are anchors at a given Elo, and an `anchor` beside them is one more at 0. The differences between several
     are held fixed in the fit, which also joins groups that never met.
 
     Attributes:
-        rows: by group, and in each from the strongest down.
         prior: the sd that was used.
         pins: every anchor that was asked for, with its Elo. `anchor` is the first, or else `random` if it played.
         advantages: what playing Doctor is worth, by each family of starting positions that has games.
         advantage: that of the family with most games.
         subgroups: the largest sets in which each entrant scored against each other, directly or through others.
         sweeps: each two subgroups that met. Both lists, and the names in them, are in the order of `rows`.
-        reference: the weight of each entrant in what the first group's intervals are measured against.
+        weights: by entrant, its weight in what the intervals of its group are measured against.
+        reference: the same by name, for the first group.
         field_over_anchor: how far the field is above `random`, where that is the anchor by default.
-        played, doctor_points: [Doctor, Plague], the games and Doctor's points.
-        meetings, points: [entrant, opponent], the games and the entrant's points on both sides.
-        contrasts: [entrant, parameter], the difference whose error each entrant's interval shows.
+        groups: by entrant, the number of its group.
+        contrasts: by entrant, the difference whose error its interval shows.
+        estimates: those contrasts with their intervals.
     """
 
     def __init__(
@@ -102,59 +102,92 @@ class Table:
         self.is_explicit = bool(self.pins)
         self._is_anchor = np.array([name == self.anchor or name in self.pins for name in names])
         self._pinned_elo = np.array([self.pins.get(name, 0.0) for name in names], float)
-        where = games.doctor * n + games.plague
-        self.played: Array = np.bincount(where, minlength=n * n).reshape(n, n)
-        self.doctor_points: Array = np.bincount(where, games.score, n * n).reshape(n, n)
-        self.meetings: Array = self.played + self.played.T
-        self.points: Array = self.doctor_points + (self.played - self.doctor_points).T
-        self._groups = self._find_groups()
-        self.fit = Fit(games, prior, [self._held(np.ones(n, bool))])
-        self.prior = self.fit.prior
-        elo, self.contrasts = self._measure(self.fit, np.ones(n, bool))
+        self.fit = fit = Fit(games, prior, [self._held(np.ones(n, bool))])
+        self.prior, model = fit.prior, fit.model
+        self._games_as_doctor = np.bincount(model.doctor, model.played, n)
+        self._games_as_plague = np.bincount(model.plague, model.played, n)
+        self._points_as_doctor = np.bincount(model.doctor, model.scored, n)
+        self._points_as_plague = np.bincount(model.plague, model.played - model.scored, n)
+        self.groups = self._find_groups()
+        self._elo, self.weights, self.contrasts = self._measure(fit, np.ones(n, bool))
+        self.estimates = fit.estimate(self.contrasts)
         # Rounding errors must not rank equals.
-        order = np.lexsort((np.array(names), -elo.round(4), self._groups))
+        self._order = order = np.lexsort((np.array(names), -self._elo.round(4), self.groups))
         self.subgroups, self.sweeps = self._find_sweeps(order)
-        unit = np.eye(self.fit.model.parameters)
-        estimates = self.fit.estimate(np.vstack([self.contrasts, unit[order[:-1]] - unit[order[1:]], unit[n:]]))
-        self.rows = self._rows(elo, order, estimates)
-        by_family = np.bincount(self.fit.model.family, self.fit.model.played)
-        self.advantages = {int(family): estimates.rating(2 * n - 1 + int(family)) for family in by_family.nonzero()[0]}
+        by_family = np.bincount(model.family, model.played)
+        worth = fit.estimate(Contrasts.from_zero(np.arange(n, model.parameters), model.parameters))
+        self.advantages = {int(family): worth.rating(int(family)) for family in by_family.nonzero()[0]}
         self.advantage = self.advantages[int(by_family.argmax())]
-        member = next(i for i in order if not self._is_anchor[i] or self.is_explicit)
-        weights = (unit[member] - self.contrasts[member])[:n]
-        self.reference = {names[i]: float(weights[i]) for i in order if weights[i] > 1e-12}
+        in_reference = order[(self.groups[order] == 1) & (self.weights[order] > 1e-12)]
+        self.reference = {names[i]: float(self.weights[i]) for i in in_reference}
         self.field_over_anchor: Rating | None = None
         if self.anchor and not self.is_explicit:
-            self.field_over_anchor = _negated(estimates.rating(names.index(self.anchor)))
+            self.field_over_anchor = _negated(self.estimates.rating(names.index(self.anchor)))
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """By group, and in each from the strongest down."""
+        group_sweeps, rows = self._group_sweeps(), []
+        for i in self._order:
+            as_doctor, as_plague = self._games_as_doctor[i], self._games_as_plague[i]
+            rows.append(
+                Row(
+                    name=self.names[i],
+                    group=int(self.groups[i]),
+                    rating=self.estimates.rating(i, self._elo[i]),
+                    games=int(as_doctor + as_plague),
+                    score=float(self._scores[i]),
+                    doctor_score=float(self._points_as_doctor[i] / as_doctor) if as_doctor else None,
+                    plague_score=float(self._points_as_plague[i] / as_plague) if as_plague else None,
+                    group_sweep=group_sweeps.get(self.names[i]),
+                )
+            )
+        return self._compared_with_next(rows)
+
+    @cached_property
+    def played(self) -> Array:
+        """[Doctor, Plague]: the games."""
+        return self._by_seats(self.fit.model.played).astype(int)
+
+    @cached_property
+    def doctor_points(self) -> Array:
+        """[Doctor, Plague]: Doctor's points."""
+        return self._by_seats(self.fit.model.scored)
+
+    @cached_property
+    def meetings(self) -> Array:
+        """[entrant, opponent]: the games on both sides."""
+        meetings: Array = self.played + self.played.T
+        return meetings
+
+    @cached_property
+    def points(self) -> Array:
+        """[entrant, opponent]: the entrant's points on both sides."""
+        points: Array = self.doctor_points + (self.played - self.doctor_points).T
+        return points
 
     def difference(self, first: str, second: str) -> Estimates:
         """How far `first` is above `second`, as the only entry of the result."""
         return self.differences([(first, second)])
 
     def differences(self, pairs: Sequence[tuple[str, str]]) -> Estimates:
-        unit = np.eye(self.fit.model.parameters)
-        first, second = ([self.names.index(name) for name in names] for names in zip(*pairs, strict=True))
-        return self.fit.estimate(unit[first] - unit[second])
+        number = {name: i for i, name in enumerate(self.names)}
+        first, second = np.array([[number[name] for name in pair] for pair in pairs]).T
+        return self.fit.estimate(Contrasts.between(first, second, self.fit.model.parameters))
 
     def selection(self, names: Set[str]) -> list[Row]:
         """These entrants' rows, each compared with the next of them."""
-        rows = [replace(row, better_than_next=None) for row in self.rows if row.name in names]
-        places = [place for place, (row, below) in enumerate(pairwise(rows)) if row.group == below.group]
-        if places:
-            leads = self.differences([(rows[place].name, rows[place + 1].name) for place in places])
-            for k, place in enumerate(places):
-                rows[place] = replace(rows[place], better_than_next=float(leads.chance_positive[k]))
-        return rows
+        return self._compared_with_next([replace(row, better_than_next=None) for row in self.rows if row.name in names])
 
     def side_ratings(self) -> dict[str, tuple[Rating | None, Rating | None]]:
         """Each entrant as Doctor among the Doctors, and as Plague among the Plagues. Pins hold on both sides."""
         games, n = self.games, len(self.names)
-        roles = ((self.played.sum(1) > 0, 0), (self.played.sum(0) > 0, n))
+        roles = ((self._games_as_doctor > 0, 0), (self._games_as_plague > 0, n))
         held = [self._held(played, first) for played, first in roles]
         fit = Fit(replace(games, players=2 * n, plague=games.plague + n), self._given_prior, held)
         sides = []
         for played, first in roles:
-            elo, contrasts = self._measure(fit, played, first)
+            elo, _, contrasts = self._measure(fit, played, first)
             estimates = fit.estimate(contrasts)
             sides.append([estimates.rating(i, elo[i]) if played[i] else None for i in range(n)])
         return dict(zip(self.names, zip(sides[0], sides[1], strict=True), strict=True))
@@ -162,14 +195,41 @@ class Table:
     @property
     def sides_are_linked(self) -> bool:
         """Whether the games tell an entrant's strength as Doctor from its opponents' as Plague."""
-        n = len(self.names)
-        doctor_to_plague = np.pad(self.played > 0, ((0, n), (n, 0)))
-        unused = np.count_nonzero(self.played.sum(0) == 0) + np.count_nonzero(self.played.sum(1) == 0)
-        return bool(_components(doctor_to_plague).max() - unused == _components(self.meetings).max())
+        n, model = len(self.names), self.fit.model
+        unused = np.count_nonzero(self._games_as_doctor == 0) + np.count_nonzero(self._games_as_plague == 0)
+        by_side, joint = components(2 * n, model.doctor, model.plague + n), components(n, model.doctor, model.plague)
+        return bool(by_side.max() - unused == joint.max())
+
+    @property
+    def sides_were_swapped(self) -> bool:
+        """Whether any two entrants have played each other on both sides."""
+        n, model = len(self.names), self.fit.model
+        return bool(np.isin(model.doctor * n + model.plague, model.plague * n + model.doctor).any())
+
+    @cached_property
+    def _scores(self) -> Array:
+        """By entrant, its share of the points in its games."""
+        games = self._games_as_doctor + self._games_as_plague
+        scores: Array = (self._points_as_doctor + self._points_as_plague) / games
+        return scores
+
+    def _by_seats(self, by_pairing: Array) -> Array:
+        n, model = len(self.names), self.fit.model
+        return np.bincount(model.doctor * n + model.plague, by_pairing, n * n).reshape(n, n)
+
+    def _compared_with_next(self, rows: list[Row]) -> list[Row]:
+        """Fill in `better_than_next`, for each row that has a next in its group."""
+        places = [place for place, (row, below) in enumerate(pairwise(rows)) if row.group == below.group]
+        if places:
+            leads = self.differences([(rows[place].name, rows[place + 1].name) for place in places])
+            for k, place in enumerate(places):
+                rows[place] = replace(rows[place], better_than_next=float(leads.chance_positive[k]))
+        return rows
 
     def _find_groups(self) -> Array:
         """Each entrant's group, numbered from 1: the anchor's first, then by size."""
-        labels = _components((self.meetings > 0) | np.outer(self._is_anchor, self._is_anchor))
+        model, anchors = self.fit.model, np.flatnonzero(self._is_anchor)
+        labels = components(len(self.names), np.r_[model.doctor, anchors[:-1]], np.r_[model.plague, anchors[1:]])
         sizes = np.bincount(labels)
         sizes[labels[self._is_anchor]] = len(self.names) + 1
         numbers: Array = (np.argsort(np.argsort(-sizes, kind="stable")) + 1)[labels]
@@ -179,31 +239,31 @@ class Table:
         """The anchors' Elo by the fit's player number. The arguments are as for `_measure`."""
         return {first + int(i): float(self._pinned_elo[i]) for i in np.flatnonzero(self._is_anchor & present)}
 
-    def _measure(self, fit: Fit, present: Array, first: int = 0) -> tuple[Array, Array]:
-        """By entrant, the rating to show and the contrast whose error is its interval.
+    def _measure(self, fit: Fit, present: Array, first: int = 0) -> tuple[Array, Array, Contrasts]:
+        """By entrant: the rating to show, its weight in the reference, and the contrast whose error is its interval.
 
         Entrant i is the fit's player `first + i`, and only those `present` have games in that role.
         """
         n = len(self.names)
-        strengths = fit.elo[first : first + n]
-        elo, weights = np.zeros(n), np.zeros((n, n))
-        for group in np.unique(self._groups[present]):
-            members = present & (self._groups == group)
+        strengths, elo = fit.elo[first : first + n], np.zeros(n)
+        # Each group has a baseline. Baseline 0 is for an anchor that is the whole reference of its group.
+        baselines, baseline = np.zeros((self.groups.max() + 1, fit.model.parameters)), self.groups.copy()
+        weights = baselines[:, first : first + n]
+        for group in np.unique(self.groups[present]):
+            members = present & (self.groups == group)
             anchors, others = members & self._is_anchor, members & ~self._is_anchor
             zero = _mean_over(anchors if anchors.any() else members)
             elo[members] = strengths[members] - zero @ strengths + zero @ self._pinned_elo
             elo[anchors] = self._pinned_elo[anchors]
-            weights[members] = zero
+            weights[group] = zero
             if (self.is_explicit and anchors.any()) or not others.any():
                 continue
             # `random` is usually far below the field and so poorly placed. It is no part of the reference.
-            field = field_weights(fit, np.flatnonzero(others) + first)
-            if field is None:
-                weights[anchors] = _mean_over(others)
-            else:
-                weights[members] = field[first : first + n]
-        contrasts = (np.eye(n) - weights) * present[:, None]
-        return elo, np.pad(contrasts, ((0, 0), (first, fit.model.parameters - first - n)))
+            if (field := field_weights(fit, np.flatnonzero(others) + first)) is not None:
+                weights[group] = field[first : first + n]
+            elif anchors.any():
+                weights[0], baseline[anchors] = _mean_over(others), 0
+        return elo, weights[1:].sum(0), Contrasts.from_others(first + np.arange(n), baseline, baselines)
 
     def _find_sweeps(self, order: Array) -> tuple[list[tuple[str, ...]], list[Sweep]]:
         members: dict[int, tuple[str, ...]] = {}
@@ -216,8 +276,7 @@ class Table:
 
     def _group_sweeps(self) -> dict[str, GroupSweep]:
         """The flags of rows. A field is not flagged for beating an entrant that lost every game, nor the reverse."""
-        scores = self.points.sum(1) / self.meetings.sum(1)
-        lone = {(name,) for name, score in zip(self.names, scores, strict=True) if score in (0, 1)}
+        lone = {(name,) for name, score in zip(self.names, self._scores, strict=True) if score in (0, 1)}
         met = [(sweep.winners, sweep.losers) for sweep in self.sweeps]
         won, lost = {winners for winners, _ in met}, {losers for _, losers in met}
         flagged = {subgroup for both in met if lone.isdisjoint(both) for subgroup in both}
@@ -227,27 +286,6 @@ class Table:
             for name in subgroup
         }
 
-    def _rows(self, elo: Array, order: Array, estimates: Estimates) -> list[Row]:
-        """`estimates` has each entrant's contrast, and then the difference of each row from the next."""
-        n, rows, group_sweeps = len(self.names), [], self._group_sweeps()
-        for place, i in enumerate(order):
-            as_doctor, as_plague = self.played[i].sum(), self.played[:, i].sum()
-            has_next = place + 1 < n and self._groups[order[place + 1]] == self._groups[i]
-            rows.append(
-                Row(
-                    name=self.names[i],
-                    group=int(self._groups[i]),
-                    rating=estimates.rating(i, elo[i]),
-                    games=int(as_doctor + as_plague),
-                    score=float(self.points[i].sum() / (as_doctor + as_plague)),
-                    doctor_score=float(self.doctor_points[i].sum() / as_doctor) if as_doctor else None,
-                    plague_score=float(1 - self.doctor_points[:, i].sum() / as_plague) if as_plague else None,
-                    better_than_next=float(estimates.chance_positive[n + place]) if has_next else None,
-                    group_sweep=group_sweeps.get(self.names[i]),
-                )
-            )
-        return rows
-
 
 def _check_pins(pins: Mapping[str, float], names: list[str]) -> None:
     for name, elo in pins.items():
@@ -255,12 +293,6 @@ def _check_pins(pins: Mapping[str, float], names: list[str]) -> None:
             raise ArenaError(f"the anchor {name!r} has no rated games here")
         if not abs(elo) <= MAX_PIN:
             raise UsageError(f"{option('anchor')} needs an Elo within ±{MAX_PIN:,} for {name!r}, not {elo:g}")
-
-
-def _components(links: Array) -> Array:
-    """Each node's connected component, numbered from 0."""
-    labels: Array = connected_components(sparse.csr_array(links), directed=False)[1]
-    return labels
 
 
 def _mean_over(members: Array) -> Array:

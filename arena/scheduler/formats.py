@@ -12,7 +12,6 @@ from arena.scheduler.pairings import pairings_of
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.session import Session, open_session
 from arena.scheduler.spec import TournamentSpec
-from arena.text import listed, plural
 from records import games
 from records.store import Store
 from records.tournaments import Plan
@@ -62,39 +61,33 @@ def play_pairs(session: Session, plan: Plan) -> None:
     session.play(schedule)
 
 
-def play_to_target(session: Session, plan: Plan, anchor: str | None = None) -> bool:
-    """Play in rounds, each of the most informative pairings. Returns whether every interval came within the target."""
+def play_to_target(session: Session, plan: Plan) -> bool:
+    """Play in rounds, each of the most informative pairings. Returns whether every target came within the error."""
     assert plan.target_error is not None
-    store, tournament, target, cap = session.store, session.tournament, plan.target_error, plan.pairs
-    names, pairings = list(plan.entrants), pairings_of(plan)
-    pairs = {pairing: min(games.pairs_begun(store, tournament.name, *pairing), cap) for pairing in pairings}
-    first = ratings.first_round(names, pairings)
-    due = pairs | {pairing: max(pairs[pairing], min(count, cap)) for pairing, count in first.items()}
+    store, tournament, error, cap = session.store, session.tournament, plan.target_error, plan.pairs
+    pairs = {pairing: min(games.pairs_begun(store, tournament.name, *pairing), cap) for pairing in pairings_of(plan)}
     session.announce(2 * sum(cap - count for count in pairs.values()), cap, can_stop_early=True)
-    widest = None
+    due, widest = dict(pairs), None
 
     def status() -> str:
-        return ("" if widest is None else f"widest ±{widest:.0f}, ") + f"aiming at ±{target:g}"
+        return ("" if widest is None else f"widest ±{widest:.0f}, ") + f"aiming at ±{error:g}"
 
-    while due:
-        pairs |= due
+    while True:
         session.play(missing_fixtures(store, tournament, due), show_total=False, status=status)
-        pairs = {pairing: count for pairing, count in pairs.items() if set(pairing).isdisjoint(session.withdrawn)}
-        remaining = tuple(name for name in names if name not in session.withdrawn)
-        try:
-            table = ratings.rate(store, ratings.Scope((tournament.name,), players=remaining), anchor=anchor).table
-        except ratings.NoGames:
-            return False
-        unbounded = ratings.out_of_reach(table)
-        widest = max((row.rating.margin for row in table.rows if row.name not in unbounded), default=0.0)
-        due = ratings.next_round(table, pairs, target, cap)
-    assert widest is not None
-    if unbounded:
-        text = f"no interval can be found for {listed(unbounded)}, who won or lost every game against the rest"
-        session.emit(Notice(text, logging.WARNING))
-    if widest > target:
-        text = (
-            f"stopped at the cap of {plural(cap, 'pair')} for each pairing, with the widest interval at ±{widest:.0f}"
+        remaining = tuple(name for name in plan.entrants if name not in session.withdrawn)
+        goal = ratings.Goal(
+            targets=[name for name in plan.gauntlets or plan.entrants if name in remaining],
+            error=error,
+            linked=remaining,
+            pairs_left={pairing: cap - count for pairing, count in pairs.items()},
+            min_round=session.pairs_in_flight,
         )
-        session.emit(Notice(text, logging.WARNING))
-    return widest <= target and not unbounded
+        table = ratings.table_for_planning(store, ratings.Scope((tournament.name,), players=remaining))
+        next_round = ratings.plan_round(goal, table)
+        if not next_round.pairs:
+            break
+        due, widest = {pairing: pairs[pairing] + more for pairing, more in next_round.pairs.items()}, next_round.widest
+        pairs |= due
+    for warning in next_round.warnings():
+        session.emit(Notice(warning, logging.WARNING))
+    return next_round.reached

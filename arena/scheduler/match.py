@@ -76,7 +76,7 @@ def at_equal_time(store: Store, spec: TournamentSpec, plan: Plan, options: RunOp
 def run_match(store: Store, spec: TournamentSpec, plan: Plan, options: RunOptions, emit: Emit) -> MatchResult:
     first, second = plan.entrants
     with open_session(store, spec, plan, options, emit) as session:
-        reached = play_to_target(session, plan, anchor=second) if plan.target_error else None
+        reached = play_to_target(session, plan) if plan.target_error else None
         test = SequentialTest(session.tournament.sprt)
         for game in match_games(store, spec.name, first, second):
             count_game(test, first, game)
@@ -85,7 +85,8 @@ def run_match(store: Store, spec: TournamentSpec, plan: Plan, options: RunOption
             assert record.number is not None
             points = doctor_points(record.outcome.winner if record.outcome else None)
             doctor = record.doctor.name
-            test.add(record.number, points if doctor == first else 2 - points, (doctor, games.play_key(record)))
+            identity, start = (doctor, games.play_key(record)), games.setup_key(record)
+            test.add(record.number, points if doctor == first else 2 - points, identity, start)
 
         session.live_figures = lambda: _live_score(spec.name, first, test)
         if test.verdict is Verdict.UNDECIDED and reached is None:
@@ -132,7 +133,7 @@ def _play_until_decided(
 
     def should_stop() -> bool:
         release_more()
-        return test.verdict is not Verdict.UNDECIDED or bool(session.withdrawn)
+        return test.verdict is not Verdict.UNDECIDED or test.is_exhausted or bool(session.withdrawn)
 
     def status() -> str:
         return f"LLR {test.ratio:+.2f} in ({lower:.2f}, {upper:.2f})"

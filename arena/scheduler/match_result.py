@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.ratings.forecast import pairs_to_verdict
 from arena.ratings.model import Games
-from arena.ratings.pentanomial import normalized_elo
+from arena.ratings.pentanomial import elo_of_score, normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
 from arena.ratings.table import Table
 from arena.results import NOT_IN_JSON, Result
@@ -48,13 +48,22 @@ class MatchResult(TournamentResult):
 
     score: float
     pairs: int
+    starts: int
+    """How many different starting positions the pairs had. The evidence is counted by these."""
     elo: float
+    """Fitted together with the worth of a side, as in `Arena.elo`. Its 95% interval is from `low` to `high`."""
     low: float
     high: float
     bound: str | None
     """`lower` if the first entrant won every game, so that only `low` comes from the games; `upper` if it lost all."""
+    score_elo: float | None
+    """The Elo of the score alone, 400 log10(score / (1 − score)), which is what SPRT bounds mean. None for a sweep."""
+    doctor_advantage: float
+    """The Elo that playing Doctor is worth. The further from zero, the more `elo` exceeds `score_elo` in size."""
     verdict: Verdict
     """Equal to `better`, `not-better` or `undecided`."""
+    too_few_starts: bool
+    """Whether it is undecided while its starting positions keep coming back, so that it needs more of those."""
     pairs_needed: int | None
     """About how many more a verdict needs: 0 if there is one, and None if the games so far give no estimate."""
     normalized_elo: float | None
@@ -70,6 +79,8 @@ class MatchResult(TournamentResult):
     """By entrant, then by `doctor` and `plague`."""
     repeats: int
     """Games left out for being the same as another."""
+    uncounted: int
+    """Stored games left out for being after the verdict, or after a pair that is unfinished."""
     forfeits: int
     voids: int
     cpu_ms_per_turn: dict[str, float | None]
@@ -89,7 +100,7 @@ def match_games(store: Store, match: str, first: str, second: str) -> list[Store
 def count_game(test: SequentialTest, first: str, game: StoredGame) -> None:
     assert game.number is not None
     points = doctor_points(game.winner)
-    test.add(game.number, points if game.doctor == first else 2 - points, (game.doctor, game.play_key))
+    test.add(game.number, points if game.doctor == first else 2 - points, (game.doctor, game.play_key), game.setup_key)
 
 
 def match_result(
@@ -109,15 +120,20 @@ def match_result(
     row = next(row for row in table.rows if row.name == first)
     rating, bounds, normalized = row.rating, test.bounds, normalized_elo(test.counts)
     by_interval = Verdict.BETTER if rating.low > 0 else Verdict.NOT_BETTER if rating.high < 0 else Verdict.UNDECIDED
+    verdict = test.verdict if bounds else by_interval
     return MatchResult(
         **vars(run),
         score=row.score,
         pairs=sum(test.counts),
+        starts=test.starts,
         elo=rating.elo,
         low=rating.low,
         high=rating.high,
         bound=rating.bound,
-        verdict=test.verdict if bounds else by_interval,
+        score_elo=elo_of_score(row.score),
+        doctor_advantage=table.advantage.elo,
+        verdict=verdict,
+        too_few_starts=verdict is Verdict.UNDECIDED and test.lacks_starts,
         pairs_needed=pairs_to_verdict(test, rating),
         normalized_elo=normalized.elo if normalized else None,
         normalized_low=normalized.low if normalized else None,
@@ -127,6 +143,7 @@ def match_result(
         sprt=_sprt_result(test),
         sides={name: {str(side): _side_result(name, side, distinct) for side in Side} for name in (first, second)},
         repeats=len(counted) - len(distinct),
+        uncounted=run.total - len(counted),
         forfeits=sum(game.reason in FORFEITS for game in distinct),
         voids=voids,
         cpu_ms_per_turn={name: cpu.get(name) for name in (first, second)},

@@ -30,7 +30,7 @@ class ReportResult(Result):
 
 def write_report(store: Store, scope: Scope, prior: float | None, anchor: Anchors | None, path: Path) -> ReportResult:
     found = rate(store, scope, prior, anchor)
-    ratings, endings = ratings_values(found), _endings(store, scope, found)
+    ratings, endings = ratings_values(found), _endings(store, found.scope, found)
     crossed = [row.name for row in ratings["crossed"]]
     page = render(
         "report.html",
@@ -41,7 +41,7 @@ def write_report(store: Store, scope: Scope, prior: float | None, anchor: Anchor
         endings=_totals(endings),
         length_chart=charts.length_chart(_totals_by(endings, 0, 2)),
         loss_charts=charts.loss_charts([run for run in runs.every_run(store) if run.losses][-charts.MAX_SERIES :]),
-        replays=_sample(store, scope, crossed, max(SAMPLE, len(ratings["cells"]) // 2)),
+        replays=_sample(store, found.scope, crossed, max(SAMPLE, len(ratings["cells"]) // 2)),
     )
     atomic_write(path, data := page.encode())
     return ReportResult(str(path), len(data))

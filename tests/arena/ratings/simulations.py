@@ -75,7 +75,7 @@ def chain_coverage(runs):
     world, hits, slopes = World({f"gen{number}": elo for number, elo in enumerate(truth)}), [], []
     for seed in range(runs):
         table = world.table(dict.fromkeys(pairwise(world.elo), 50), seed)
-        errors = dict(zip(table.names, table.contrasts[:, :51] @ (table.fit.elo[:51] - truth), strict=True))
+        errors = dict(zip(table.names, table.contrasts @ (table.fit.elo - [*truth, 0]), strict=True))
         hits += [row.rating.low <= row.rating.elo - errors[row.name] <= row.rating.high for row in table.rows]
         slopes.append(np.polyfit(truth, table.fit.elo[:51], 1)[0])
     return np.mean(hits), np.mean(slopes)
@@ -103,7 +103,7 @@ def two_families(runs, separate=True):
         score = (np.random.default_rng(seed).random(len(expected)) < expected) * 1.0
         table = Table(list("abcdef"), Games(6, doctor, plague, score, setup, family if separate else None))
         error = table.fit.elo[:6] - truth
-        by_name = dict(zip(table.names, table.contrasts[:, :6] @ error, strict=True))
+        by_name = dict(zip(table.names, table.contrasts.dense()[:, :6] @ error, strict=True))
         hits += [abs(by_name[row.name]) <= row.rating.margin for row in table.rows]
         side_hits += [rating.low <= advantages[number] <= rating.high for number, rating in table.advantages.items()]
         errors.append(error[-1] - error[0])

@@ -32,7 +32,7 @@ def test_the_outside_tools_tables(shared):
         table = table_of(case["rows"], prior=0, anchor=case["anchor"])
         assert {row.name: row.rating.elo for row in table.rows} == pytest.approx(case["elo"], abs=0.1)
         assert table.advantage.elo == pytest.approx(case["doctor_advantage"], abs=0.1)
-        errors = ELO * np.sqrt(np.diag(table.contrasts @ table.fit.covariance @ table.contrasts.T))
+        errors = ELO * np.sqrt(table.contrasts.variances(table.fit.covariance))
         assert dict(zip(table.names, errors, strict=True)) == pytest.approx(case["se"], abs=0.1)
 
 

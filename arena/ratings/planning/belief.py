@@ -1,0 +1,69 @@
+"""The planner's idea of everyone's strength: the games so far, and hints that never enter the ratings."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import special
+
+from arena.ratings.model import ELO, Array, Games, Model, components
+from arena.ratings.planning.goal import Goal
+from arena.ratings.prior import MAX_SD
+from arena.ratings.table import Table
+
+
+class Belief:
+    """A fit to the real games and to one imagined pair for each hint, which places even entrants with no games.
+
+    A hint says that two entrants are equal, or as far apart as their guesses. It is soon outweighed by real games,
+    and it keeps a sweep from sending an entrant further than the games justify.
+
+    Attributes:
+        names: the table's entrants in its order, and then the goal's others. `number` gives each one's place.
+        strengths, covariance: by entrant, in log-odds, with the games taken as independent.
+    """
+
+    def __init__(self, goal: Goal, table: Table | None) -> None:
+        self.names = list(dict.fromkeys([*(table.names if table else ()), *goal.entrants]))
+        self.number = {name: number for number, name in enumerate(self.names)}
+        n = len(self.names)
+        model = Model(self._with_hints(goal, table))
+        # The hints connect everyone, so the entrants need no prior. The worth of a side has an sd of one.
+        precision = np.r_[np.full(n, (ELO / MAX_SD) ** 2), np.ones(model.parameters - n)]
+        parameters = model.maximise(model.scored, precision)
+        self.strengths: Array = parameters[:n]
+        covariance = model.covariance(special.expit(model.design @ parameters), precision)[:n, :n]
+        # Only differences are known. Removing the huge variance of the mean lets 32 bits hold the rest.
+        covariance -= covariance.mean(0)
+        covariance -= covariance.mean(1)[:, None]
+        self.covariance: Array = covariance
+
+    def _with_hints(self, goal: Goal, table: Table | None) -> Games:
+        first, second, leads = map(np.array, zip(*self._hints(goal), strict=True))
+        doctor, plague, score = np.r_[first, second], np.r_[second, first], special.expit(np.r_[leads, -leads] / ELO)
+        family = np.zeros(len(score), int)
+        if table:
+            real = table.games
+            doctor, plague, score = np.r_[doctor, real.doctor], np.r_[plague, real.plague], np.r_[score, real.score]
+            family = np.r_[family, 1 + table.fit.model.family[table.fit.model.pairing]]
+        return Games(len(self.names), doctor, plague, score, np.zeros(len(score), int), family)
+
+    def _hints(self, goal: Goal) -> list[tuple[int, int, float]]:
+        """Two entrants and the first one's lead in Elo, for each hint. Together they connect all the entrants.
+
+        An entrant with neither a guess nor a predecessor is taken to be like the one listed before it, and the first
+        such entrant like the middle one of those with guesses.
+        """
+        guessed = sorted(goal.guesses.keys() & self.number.keys(), key=lambda name: (goal.guesses[name], name))
+        hints = [(high, low, goal.guesses[high] - goal.guesses[low]) for low, high in pairwise(guessed)]
+        previous = guessed[(len(guessed) - 1) // 2] if guessed else None
+        for name in self.names:
+            if name not in goal.guesses:
+                predecessor = goal.predecessors.get(name)
+                if like := predecessor if predecessor in self.number else previous:
+                    hints.append((name, like, 0.0))
+                previous = name
+        numbered = [(self.number[first], self.number[second], lead) for first, second, lead in hints]
+        # Predecessors that point forward or in a circle may leave some entrants apart from the rest.
+        ends = np.array([hint[:2] for hint in numbered], int).reshape(-1, 2).T
+        leaders = np.unique(components(len(self.names), *ends), return_index=True)[1]
+        return numbered + [(int(first), int(second), 0.0) for first, second in pairwise(leaders)]

@@ -1,0 +1,93 @@
+"""Greedy experimental design: adding the pairs that most reduce the variances that are still too large."""
+
+import math
+
+import numpy as np
+
+from arena.ratings.contrasts import Contrasts
+from arena.ratings.model import Array
+from arena.ratings.planning.candidates import Candidates
+
+_SHARES_OF_NEED = 3
+"""A pairing gets at most about a third of what an entrant still needs, so that each meets several opponents."""
+_ENTRANTS_PER_PICK = 8
+"""A step picks one pairing for every so many entrants in need, since updating the covariance is what takes time."""
+_MIN_GROWTH = 0.03
+"""A step adds at least this share to the pairs planned, which limits the steps where a need is underestimated."""
+_MIN_GAIN = 1e-6
+"""A pair must remove at least this share of a goal's variance, at a typical cost."""
+
+W=lambda r: r*0+1
+T=.5
+D=1
+
+class Design:
+    """Pairs that are planned but not played, and the covariance that the ratings would have after them.
+
+    Attributes:
+        pairs: by candidate, the pairs planned so far.
+    """
+
+    def __init__(self, covariance: Array, contrasts: Contrasts, candidates: Candidates, min_share: int) -> None:
+        """`contrasts` are the differences whose variances matter."""
+        self._covariance = covariance.astype(np.float32)
+        self._contrasts, self._candidates, self._min_share = contrasts, candidates, min_share
+        self._information = candidates.information(covariance)
+        self.pairs = np.zeros(len(candidates.first), int)
+
+    def narrow(self, goals: Array, max_pairs: float = math.inf, *, learning: bool = False, chains: bool = False) -> None:
+        """Add pairs until each contrast's variance is within its goal, or until `max_pairs` are planned.
+
+        With `learning`, later pairs are valued as if the earlier ones had been played and had confirmed the belief.
+        That suits a forecast over several rounds, but not a round that is played as a whole.
+        """
+        picks = 0
+        while (room := max_pairs - self.pairs.sum()) > 0:
+            variances = self._contrasts.variances(self._covariance)
+            if not len(wide := np.flatnonzero(variances > goals)):
+                return
+            picks = max(math.ceil(len(wide) / _ENTRANTS_PER_PICK), picks * 3 // 4)
+            if learning:
+                self._information = self._candidates.information(self._covariance)
+            # An even pair carries an information of a half.
+            needed = 2 * float(np.median(1 / goals[wide] - 1 / variances[wide]))
+            share = max(needed / _SHARES_OF_NEED, _MIN_GROWTH * self.pairs.sum() / picks)
+            share = max(math.ceil(min(share, room / picks)), self._min_share)
+            shares = np.minimum(share, self._candidates.room - self.pairs).astype(int)
+            if not len(chosen := self._best(self._gains(wide, W(variances[wide]/goals[wide]) / goals[wide], shares * D if not chains else 0*shares, shares), picks)):
+                return
+            self._add(chosen, shares[chosen])
+
+    def _gains(self, wide: Array, weights: Array, ahead: Array, shares: Array) -> Array:
+        """By candidate, how much its share would reduce the wide variances, each over its goal, for a unit of cost."""
+        candidates = self._candidates
+        influence = (self._contrasts[wide] @ self._covariance * np.sqrt(weights[:, None])).astype(np.float32)
+        if len(wide) * len(candidates.first) < self._covariance.size:
+            overlap = ((influence[:, candidates.first] - influence[:, candidates.second]) ** 2).sum(0)
+        else:  # The same sums, by a matrix product that is quicker when many are wide.
+            overlap = candidates.variances(influence.T @ influence)
+        diminishing = 1 + ahead * self._information * candidates.variances(self._covariance)
+        return np.where(shares > 0, overlap * self._information / diminishing / candidates.cost, 0)
+
+    def _best(self, gains: Array, picks: int) -> Array:
+        """Up to that many of the best candidates, with no entrant twice, and none far worse than the first."""
+        good = np.flatnonzero(gains > max(gains.max(initial=0) * T, _MIN_GAIN))
+        chosen: list[int] = []
+        busy: set[int] = set()
+        for candidate in good[np.argsort(-gains[good], kind="stable")]:
+            entrants = (self._candidates.first[candidate], self._candidates.second[candidate])
+            if busy.isdisjoint(entrants):
+                busy.update(entrants)
+                chosen.append(candidate)
+                if len(chosen) == picks:
+                    break
+        return np.array(chosen, int)
+
+    def _add(self, chosen: Array, shares: Array) -> None:
+        """Plan these pairs, and update the covariance by the Woodbury identity."""
+        self.pairs[chosen] += shares
+        first, second = self._candidates.first[chosen], self._candidates.second[chosen]
+        effects = self._covariance[first] - self._covariance[second]
+        noise = np.diag(1 / (shares * self._information[chosen]))
+        inverse = np.linalg.inv(noise + effects[:, first] - effects[:, second]).astype(np.float32)
+        self._covariance -= effects.T @ (inverse @ effects)

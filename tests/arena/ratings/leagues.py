@@ -1,0 +1,119 @@
+"""Simulated leagues, played round by round as the planner asks. The planner never sees the true strengths."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import special
+
+from arena.ratings import LADDER, Goal, plan_round
+from arena.ratings.model import ELO, Games
+from arena.ratings.table import Table
+from arena.scheduler.opening_order import opening_index
+
+
+@dataclass(frozen=True)
+class Openings:
+    """How many openings there are, and the shares of a game's luck that are the opening's.
+
+    `side` is from the opening favouring one side, and `taste` from its suiting one entrant more than the other.
+    """
+
+    size: int = 5003
+    side: float = 0.0
+    taste: float = 0.0
+
+
+INDEPENDENT, BOOK = Openings(), Openings(side=0.35, taste=0.15)
+"""In `BOOK`, 56% of even pairs split, and an entrant's pairs on one opening correlate at 0.11 across its opponents."""
+DOCTOR_ADVANTAGE = -30
+
+
+class League:
+    """Entrants with true Elo, and their games so far. Over all openings, scores follow the rating model exactly."""
+
+    def __init__(self, elo, seed=0, openings=BOOK):
+        self.elo, self.seed, self.openings = dict(elo), seed, openings
+        self.random = np.random.default_rng(seed)
+        self.pairs, self.rounds, self.planning_seconds = Counter(), [], 0.0
+        self._number, self._games, self._tastes = {}, [], {}
+        self._sides = self.random.normal(0, openings.side**0.5, openings.size)
+
+    @property
+    def games(self):
+        return 2 * self.pairs.total()
+
+    def games_of(self, name):
+        return 2 * sum(count for pairing, count in self.pairs.items() if name in pairing)
+
+    def table(self):
+        if not self._games:
+            return None
+        self._games = [tuple(map(np.concatenate, zip(*self._games, strict=True)))]
+        return Table(list(self._number), Games(len(self._number), *self._games[0]))
+
+    def play(self, pairs):
+        for (first, second), count in pairs.items():
+            pairing, size = tuple(sorted((first, second))), self.openings.size
+            start, after = (opening_index(self.seed, pairing, self.pairs[pairing] + k, size) for k in (0, 1))
+            openings = (start + (after - start) * np.arange(count)) % size
+            self.pairs[pairing] += count
+            for doctor, plague in (pairing, pairing[::-1]):
+                self._play_games(doctor, plague, openings)
+
+    def play_to(self, goal, cap=None):
+        """Play until the planner ends, and return its last answer. `cap` limits the pairs of the goal's pairings."""
+        while True:
+            if cap:
+                goal = replace(goal, pairs_left={each: cap - self.pairs[tuple(sorted(each))] for each in goal.pairs_left})
+            began = time.process_time()
+            plan = plan_round(goal, self.table())
+            self.planning_seconds += time.process_time() - began
+            if not plan.pairs:
+                return plan
+            self.rounds.append(plan)
+            self.play(plan.pairs)
+
+    def rate(self, error=30, targets=None):
+        """As `arena rate` does: the entrants other than the built-ins are generations, in order."""
+        generations = [name for name in self.elo if name not in LADDER]
+        goal = Goal(
+            targets=targets or generations,
+            error=error,
+            opponents=[*generations, *LADDER],
+            linked=["random"],
+            predecessors={later: earlier for earlier, later in pairwise(generations)},
+            guesses=LADDER,
+        )
+        return self.play_to(goal)
+
+    def covered(self, names):
+        """For each of these entrants, whether its interval holds the truth."""
+        table = self.table()
+        truth = table.contrasts @ np.array([*(self.elo[name] for name in table.names), DOCTOR_ADVANTAGE])
+        misses = table.estimates.value - truth
+        holds = (misses <= table.estimates.below) & (-misses <= table.estimates.above)
+        return [holds[table.names.index(name)] for name in names]
+
+    def _play_games(self, doctor, plague, openings):
+        luck = self.random.normal(0, (1 - self.openings.side - self.openings.taste) ** 0.5, len(openings))
+        luck += self._sides[openings] + self._taste(doctor)[openings] - self._taste(plague)[openings]
+        chance = special.expit((self.elo[doctor] - self.elo[plague] + DOCTOR_ADVANTAGE) / ELO)
+        seats = (np.full(len(openings), self._number.setdefault(name, len(self._number))) for name in (doctor, plague))
+        self._games.append((*seats, (special.ndtr(luck) < chance) * 1.0, openings))
+
+    def _taste(self, name):
+        if name not in self._tastes:
+            self._tastes[name] = self.random.normal(0, (self.openings.taste / 2) ** 0.5, self.openings.size)
+        return self._tastes[name]
+
+
+def generations(count, span=600, seed=0, openings=BOOK, weakest=400):
+    """A league of the built-ins, each some 60 Elo off its guess, and of generations that gain `span` Elo unevenly."""
+    random = np.random.default_rng([seed, 1])
+    built_ins = {name: elo and elo + random.normal(0, 60) for name, elo in LADDER.items()}
+    curve = np.linspace(0, span, count) + random.normal(0, 25, count)
+    curve = weakest + (curve - curve.min()) * span / max(np.ptp(curve), 1e-9)
+    return League(built_ins | {f"gen{number}": elo for number, elo in enumerate(curve)}, seed, openings)
