@@ -9,17 +9,24 @@ ESTABLISHED_GAMES = 100
 """With this many games, an entrant counts fully in the choice of the field's centre."""
 FULL_WEIGHT = 1.5
 """An entrant has full weight while its variance from the centre is at most this many times the median one."""
+BUILT_IN_VOTE = 0.01
+"""The share of their vote that built-ins keep beside other entrants. A ladder of them down to `random` is known only
+roughly, and must not outvote one or two networks."""
 
 
-def field_weights(fit: Fit, candidates: Array) -> Array | None:
+def field_weights(fit: Fit, candidates: Array, built_ins: Array) -> Array | None:
     """Weights by player that sum to one, over the main subgroup of `candidates`. None if no two share a subgroup.
 
     The centre is the entrant whose differences from the rest are best known. An entrant's weight falls if it has
     few games, and with the square of the variance of its difference from the centre, so poorly known ones hardly count.
+    `built_ins` are the numbers of the players that are built in.
     """
     model, n = fit.model, fit.model.games.players
     games = np.bincount(model.doctor, model.played, n) + np.bincount(model.plague, model.played, n)
-    votes = np.minimum(games / ESTABLISHED_GAMES, 1) ** 2
+    standing = np.minimum(games / ESTABLISHED_GAMES, 1) ** 2
+    votes = standing.copy()
+    if _only_link_the_field(built_ins, candidates, games):
+        votes[built_ins] *= BUILT_IN_VOTE
     sizes = np.bincount(model.subgroup[candidates], minlength=n)
     eligible = candidates[sizes[model.subgroup[candidates]] >= 2]
     if not len(eligible):
@@ -32,8 +39,15 @@ def field_weights(fit: Fit, candidates: Array) -> Array | None:
     distances = np.maximum(errors[centre], np.delete(errors[centre], centre).min()) ** 2
     limit = max(FULL_WEIGHT * _weighted_median(distances, votes[members]), 1e-100)
     weights = np.zeros(n)
-    weights[members] = np.minimum(votes[members] / votes[members[centre]], 1) / np.maximum(distances / limit, 1) ** 2
+    weights[members] = np.minimum(standing[members] / standing[members[centre]], 1)
+    weights[members] /= np.maximum(distances / limit, 1) ** 2
     return weights / float(weights.sum())
+
+
+def _only_link_the_field(built_ins: Array, candidates: Array, games: Array) -> bool:
+    """Whether some other entrant is established, and has at least half the games of every built-in."""
+    most = games[np.setdiff1d(candidates, built_ins)].max(initial=0)
+    return bool(most >= max(ESTABLISHED_GAMES, games[np.intersect1d(candidates, built_ins)].max(initial=0) / 2))
 
 
 def _errors_of_differences(covariance: Array, members: Array) -> Array:

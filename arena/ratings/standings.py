@@ -12,7 +12,7 @@ from arena.ratings.model import Array, Games
 from arena.ratings.table import Row, Table
 from arena.text import plural
 from records import entrants, games, tournaments
-from records.entrants import Entrant
+from records.entrants import Entrant, EntrantKind
 from records.files import printable
 from records.record import GameFlags
 from records.store import Store
@@ -134,12 +134,14 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
         counts = np.bincount(np.concatenate(columns))
         return Counter({name_of[number]: int(counts[number]) for number in np.flatnonzero(counts)})
 
-    table = Table(names, rated, prior, pins=_pins(anchor, names))
+    everyone = {entrant.name: entrant for entrant in entrants.everyone(store)}
+    built_ins = {name for name, entrant in everyone.items() if entrant.kind is EntrantKind.BUILTIN}
+    table = Table(names, rated, prior, pins=_pins(anchor, names), built_ins=built_ins)
     return Standings(
         table=table,
         scope=scope,
         families=[family_names[number] for number in present.tolist()],
-        entrants={entrant.name: entrant for entrant in entrants.everyone(store)},
+        entrants=everyone,
         repeats=tally(repeated["doctor"], repeated["plague"]),
         forfeits=tally(np.where(lost["points"] == 0, lost["doctor"], lost["plague"])),
         voids=tournaments.voids(store, scope.tournaments, which.excluded_tournaments),
@@ -182,7 +184,8 @@ def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]
         "unnamed": "without two different named players",
     }
     return "; ".join(
-        f"left out {plural(count, 'game')} {kinds[word]}" + (f" ({spell('include', word)})" if word in INCLUDABLE else "")
+        f"left out {plural(count, 'game')} {kinds[word]}"
+        + (f" ({spell('include', word)})" if word in INCLUDABLE else "")
         for word, count in left_out.items()
     )
 

@@ -69,7 +69,7 @@ class Table:
     one, ratings are from `random` or else the mean, and intervals are against the other well-known entrants.
 
     `pins` are anchors at a given Elo, and an `anchor` beside them is one more at 0. The differences between several
-    are held fixed in the fit, which also joins groups that never met.
+    are held fixed in the fit, which also joins groups that never met. `built_ins` have little say in the reference.
 
     Attributes:
         prior: the sd that was used.
@@ -93,6 +93,7 @@ class Table:
         prior: float | None = None,
         anchor: str | None = None,
         pins: Mapping[str, float] | None = None,
+        built_ins: Set[str] = frozenset(),
     ) -> None:
         self.pins = ({} if anchor is None else {anchor: 0.0}) | dict(pins or {})
         _check_pins(self.pins, names)
@@ -101,6 +102,7 @@ class Table:
         self.anchor = next(iter(self.pins), ZERO if ZERO in names else None)
         self.is_explicit = bool(self.pins)
         self._is_anchor = np.array([name == self.anchor or name in self.pins for name in names])
+        self._built_ins = np.flatnonzero([name in built_ins for name in names])
         self._pinned_elo = np.array([self.pins.get(name, 0.0) for name in names], float)
         self.fit = fit = Fit(games, prior, [self._held(np.ones(n, bool))])
         self.prior, model = fit.prior, fit.model
@@ -259,7 +261,7 @@ class Table:
             if (self.is_explicit and anchors.any()) or not others.any():
                 continue
             # `random` is usually far below the field and so poorly placed. It is no part of the reference.
-            if (field := field_weights(fit, np.flatnonzero(others) + first)) is not None:
+            if (field := field_weights(fit, np.flatnonzero(others) + first, self._built_ins + first)) is not None:
                 weights[group] = field[first : first + n]
             elif anchors.any():
                 weights[0], baseline[anchors] = _mean_over(others), 0

@@ -3,12 +3,15 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from arena.ratings.model import ELO, Array, Games, Model, components
 from arena.ratings.planning.goal import Goal
 from arena.ratings.prior import MAX_SD
 from arena.ratings.table import Table
+
+_IMAGINED = 0
+"""The family of the imagined games. The real families follow it."""
 
 
 class Belief:
@@ -19,6 +22,7 @@ class Belief:
 
     Attributes:
         names: the table's entrants in its order, and then the goal's others. `number` gives each one's place.
+        games: by entrant, its real games.
         strengths, covariance: by entrant, in log-odds, with the games taken as independent.
     """
 
@@ -27,6 +31,10 @@ class Belief:
         self.number = {name: number for number, name in enumerate(self.names)}
         n = len(self.names)
         model = Model(self._with_hints(goal, table))
+        real = model.played * (model.family != _IMAGINED)
+        self._played = sparse.csr_array((real, (model.doctor, model.plague)), (n, n))
+        self._played += self._played.T
+        self.games: Array = self._played.sum(1)
         # The hints connect everyone, so the entrants need no prior. The worth of a side has an sd of one.
         precision = np.r_[np.full(n, (ELO / MAX_SD) ** 2), np.ones(model.parameters - n)]
         parameters = model.maximise(model.scored, precision)
@@ -37,10 +45,15 @@ class Belief:
         covariance -= covariance.mean(1)[:, None]
         self.covariance: Array = covariance
 
+    def games_between(self, first: Array, second: Array) -> Array:
+        """The games that each of `first` has played against its match in `second`."""
+        games: Array = self._played[first, second] if len(first) else first
+        return games
+
     def _with_hints(self, goal: Goal, table: Table | None) -> Games:
         first, second, leads = map(np.array, zip(*self._hints(goal), strict=True))
         doctor, plague, score = np.r_[first, second], np.r_[second, first], special.expit(np.r_[leads, -leads] / ELO)
-        family = np.zeros(len(score), int)
+        family = np.full(len(score), _IMAGINED)
         if table:
             real = table.games
             doctor, plague, score = np.r_[doctor, real.doctor], np.r_[plague, real.plague], np.r_[score, real.score]

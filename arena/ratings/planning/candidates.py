@@ -1,14 +1,18 @@
 """The pairings that the planner chooses from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from arena.ratings.model import ELO, Array
 from arena.ratings.planning.belief import Belief
 from arena.ratings.planning.goal import Goal
 
+LOPSIDED_GAP = 450.0
+"""A pairing with a wider gap in Elo is played only where no chain of closer ones can do instead."""
 HOPELESS_GAP = 550.0
 """A pairing is hopeless if its gap in Elo exceeds this by a standard error. The weaker then scores under 4%."""
 _NEIGHBOUR_GROWTH = 1.15
@@ -49,8 +53,21 @@ class Candidates:
         hopeless: Array = np.abs(self.gap) - np.sqrt(self.variances(covariance)) > HOPELESS_GAP / ELO
         return hopeless
 
-    def only(self, chosen: Array) -> "Candidates":
-        return Candidates(self.first[chosen], self.second[chosen], self.gap[chosen], self.room[chosen], self.cost[chosen])
+    @property
+    def are_lopsided(self) -> Array:
+        lopsided: Array = np.abs(self.gap) > LOPSIDED_GAP / ELO
+        return lopsided
+
+    def only(self, chosen: Array) -> Self:
+        return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
+
+    def without_needless_gaps(self, entrants: int) -> Self:
+        """Without the lopsided pairings, but for the closest ones that keep the same entrants connected."""
+        if not self.are_lopsided.any():
+            return self
+        ends = (self.first.astype(np.int32), self.second.astype(np.int32))  # Older scipy needs 32 bits here.
+        tree = minimum_spanning_tree(sparse.csr_array((1 + np.abs(self.gap), ends), (entrants, entrants)))
+        return self.only(~self.are_lopsided | (sparse.csr_array(tree + tree.T)[ends] > 0))
 
 
 def candidates_for(goal: Goal, belief: Belief) -> Candidates:

@@ -14,12 +14,9 @@ _ENTRANTS_PER_PICK = 8
 """A step picks one pairing for every so many entrants in need, since updating the covariance is what takes time."""
 _MIN_GROWTH = 0.03
 """A step adds at least this share to the pairs planned, which limits the steps where a need is underestimated."""
-_MIN_GAIN = 1e-6
-"""A pair must remove at least this share of a goal's variance, at a typical cost."""
+_MIN_GAIN = 1e-9
+"""A smaller gain is a rounding error."""
 
-W=lambda r: r*0+1
-T=.5
-D=1
 
 class Design:
     """Pairs that are planned but not played, and the covariance that the ratings would have after them.
@@ -35,11 +32,16 @@ class Design:
         self._information = candidates.information(covariance)
         self.pairs = np.zeros(len(candidates.first), int)
 
-    def narrow(self, goals: Array, max_pairs: float = math.inf, *, learning: bool = False, chains: bool = False) -> None:
+    def narrow(
+        self, goals: Array, max_pairs: float = math.inf, *, learning: bool = False, chains: bool = False
+    ) -> None:
         """Add pairs until each contrast's variance is within its goal, or until `max_pairs` are planned.
 
         With `learning`, later pairs are valued as if the earlier ones had been played and had confirmed the belief.
         That suits a forecast over several rounds, but not a round that is played as a whole.
+
+        With `chains`, a pairing is valued by its first game and not by its whole share. Otherwise a chain of close
+        pairings would never be begun, since each link is worth little until the others are there.
         """
         picks = 0
         while (room := max_pairs - self.pairs.sum()) > 0:
@@ -54,24 +56,28 @@ class Design:
             share = max(needed / _SHARES_OF_NEED, _MIN_GROWTH * self.pairs.sum() / picks)
             share = max(math.ceil(min(share, room / picks)), self._min_share)
             shares = np.minimum(share, self._candidates.room - self.pairs).astype(int)
-            if not len(chosen := self._best(self._gains(wide, W(variances[wide]/goals[wide]) / goals[wide], shares * D if not chains else 0*shares, shares), picks)):
+            # Those furthest from their goals come first, while their opponents still gain from the games too.
+            urgency = (1.02 - goals[wide] / variances[wide]) / goals[wide]
+            gains = self._gains(wide, urgency, np.zeros_like(shares) if chains else shares)
+            if not len(chosen := self._best(np.where(shares > 0, gains, 0), picks)):
                 return
             self._add(chosen, shares[chosen])
 
-    def _gains(self, wide: Array, weights: Array, ahead: Array, shares: Array) -> Array:
-        """By candidate, how much its share would reduce the wide variances, each over its goal, for a unit of cost."""
+    def _gains(self, wide: Array, weights: Array, shares: Array) -> Array:
+        """By candidate, how much its share would reduce the weighted sum of the wide variances, for a unit of cost."""
         candidates = self._candidates
         influence = (self._contrasts[wide] @ self._covariance * np.sqrt(weights[:, None])).astype(np.float32)
         if len(wide) * len(candidates.first) < self._covariance.size:
             overlap = ((influence[:, candidates.first] - influence[:, candidates.second]) ** 2).sum(0)
         else:  # The same sums, by a matrix product that is quicker when many are wide.
             overlap = candidates.variances(influence.T @ influence)
-        diminishing = 1 + ahead * self._information * candidates.variances(self._covariance)
-        return np.where(shares > 0, overlap * self._information / diminishing / candidates.cost, 0)
+        diminishing = 1 + shares * self._information * candidates.variances(self._covariance)
+        gains: Array = overlap * self._information / diminishing / candidates.cost
+        return gains
 
     def _best(self, gains: Array, picks: int) -> Array:
         """Up to that many of the best candidates, with no entrant twice, and none far worse than the first."""
-        good = np.flatnonzero(gains > max(gains.max(initial=0) * T, _MIN_GAIN))
+        good = np.flatnonzero(gains > max(gains.max(initial=0) / 2, _MIN_GAIN))
         chosen: list[int] = []
         busy: set[int] = set()
         for candidate in good[np.argsort(-gains[good], kind="stable")]:

@@ -8,19 +8,27 @@ from arena.ratings.model import ELO, Array, components
 from arena.ratings.planning.belief import Belief
 from arena.ratings.planning.candidates import Candidates
 from arena.ratings.planning.goal import Goal, Obstacle
-from arena.ratings.table import Table
+from arena.ratings.table import ZERO, Table
 
 LINK_ERROR = 5.0
 """An entrant that needs only a rough rating may have this many times the goal's error."""
 MARGIN_PER_SD = float(special.ndtri(0.975)) * ELO
 """A 95% interval's reach in Elo, for a standard error of one in log-odds."""
-_FEW_STARTS = 3.0
-"""An interval this many times as wide as independent games would give is held up by its few starting positions."""
+_RELIABLE = 2.5
+"""An interval is too noisy to plan by while independent games would give over this many times the error."""
+_FEW_STARTS, _SETTLED = 3.0, 50.0
+"""An interval is held up by its few starting positions if it is `_FEW_STARTS` times as wide as independent games would
+give, although those would be within ± `_SETTLED`."""
+_EARLY_GAMES = 200
+"""Until a target has this many games, its weight in the table's reference says little about its final one."""
+_MAX_EFFORT = 5.0
+"""A goal that is barely possible is given up, if it needs this many times the useful games so far."""
 
 
-def allowed_errors(goal: Goal) -> dict[str, float]:
-    """The widest interval, ± Elo, that each entrant of interest may keep."""
-    return dict.fromkeys(goal.linked, LINK_ERROR * goal.error) | dict.fromkeys(goal.targets, goal.error)
+def too_wide(goal: Goal, measured: dict[str, float]) -> dict[str, float]:
+    """The entrants that need more games, each with the widest interval, ± Elo, that it may keep."""
+    errors = dict.fromkeys(goal.linked, LINK_ERROR * goal.error) | dict.fromkeys(goal.targets, goal.error)
+    return {name: error for name, error in errors.items() if measured.get(name, np.inf) > error}
 
 
 def measured_margins(goal: Goal, table: Table | None) -> dict[str, float]:
@@ -36,6 +44,18 @@ def measured_margins(goal: Goal, table: Table | None) -> dict[str, float]:
     }
 
 
+def _held_up_by_starts(table: Table, errors: dict[str, float]) -> list[str]:
+    """Those of these entrants whose intervals no longer narrow, because their starting positions keep coming back."""
+    independent = MARGIN_PER_SD * np.sqrt(table.contrasts.variances(table.fit.covariance))
+    return [
+        name
+        for i, name in enumerate(table.names)
+        if name in errors
+        and table.estimates.bound[i] is None
+        and independent[i] < min(_SETTLED, table.estimates.below[i] / _FEW_STARTS)
+    ]
+
+
 class Needs:
     """The entrants whose intervals are too wide, as arrays with one entry for each.
 
@@ -46,17 +66,17 @@ class Needs:
         contrasts: its difference from the reference, as that is expected to be when play ends.
         variances: of that difference, were the games independent. Further games shrink it and the margin in step.
         obstacles: by name, why some of them cannot be narrowed enough.
-        useful: the candidates that have room and are not hopeless.
+        useful: the candidates that have room, and are neither hopeless nor needlessly lopsided.
     """
 
     def __init__(self, goal: Goal, table: Table | None, belief: Belief, candidates: Candidates) -> None:
-        measured, errors = measured_margins(goal, table), allowed_errors(goal)
-        self.names = [name for name, error in errors.items() if measured.get(name, np.inf) > error]
-        self.errors = np.array([errors[name] for name in self.names])
+        measured = measured_margins(goal, table)
+        errors = too_wide(goal, measured)
+        self.names, self.errors = list(errors), np.array(list(errors.values()), float)
         self._belief, self._candidates = belief, candidates
         self._entrants = np.array([belief.number[name] for name in self.names])
         self._hopeless = candidates.are_hopeless(belief.covariance)
-        self.useful = candidates.only(~self._hopeless & (candidates.room > 0))
+        self.useful = candidates.only(~self._hopeless & (candidates.room > 0)).without_needless_gaps(len(belief.names))
         # A league is a set of entrants that useful pairings connect. Only what lies within one can still be learnt.
         self._league = components(len(belief.names), self.useful.first, self.useful.second)
         self._reference = self._final_reference(goal, table, measured)
@@ -64,12 +84,17 @@ class Needs:
         self.variances = self.contrasts.variances(belief.covariance)
         independent = MARGIN_PER_SD * np.sqrt(self.variances)
         margins = np.array([measured.get(name, np.inf) for name in self.names])
-        is_reliable = np.isfinite(margins) & (independent < 2.5 * self.errors)
+        is_reliable = np.isfinite(margins) & (independent < _RELIABLE * self.errors)
         self.margins = np.where(is_reliable, margins, np.maximum(independent, 1.5 * self.errors))
-        is_blocked = self._least_variances() >= self.variances * (self.errors / self.margins) ** 2
-        is_stalled = is_reliable & (independent * _FEW_STARTS < self.errors)
-        self.obstacles = {self.names[k]: Obstacle.FEW_STARTS for k in np.flatnonzero(is_stalled)}
+        least, goals = self._least_variances(), self.variances * (self.errors / self.margins) ** 2
+        is_blocked = (least > goals / 2) & (self.variances - least > _MAX_EFFORT * (goals - least))
+        self.obstacles = dict.fromkeys(_held_up_by_starts(table, errors) if table else (), Obstacle.FEW_STARTS)
         self.obstacles |= {self.names[k]: self.obstacle_to(self.names[k]) for k in np.flatnonzero(is_blocked)}
+
+    def variances_at(self, margins: Array, chosen: Array) -> Array:
+        """The variances at which the chosen would have these margins. Infinite for the rest, and those given up."""
+        is_wanted = chosen & ~np.isin(self.names, list(self.obstacles))
+        return np.where(is_wanted, self.variances * (margins / self.margins) ** 2, np.inf)
 
     def obstacle_to(self, name: str) -> Obstacle:
         """What keeps this entrant's league from learning more about the others."""
@@ -86,20 +111,31 @@ class Needs:
     def _final_reference(self, goal: Goal, table: Table | None, measured: dict[str, float]) -> Array:
         """The table's weights, with full weight for each target that is yet to earn it and that can."""
         belief, weights = self._belief, np.zeros(len(self._belief.names))
-        if table and measured:
-            rated = [belief.number[name] for name in measured]
-            weights[rated] = table.weights[rated] / max(table.weights[rated].max(), 1e-300)
+        is_rough = np.array([measured.get(name, np.inf) > 2 * goal.error for name in belief.names])
         targets = np.array([belief.number[name] for name in goal.targets or goal.entrants])
-        is_early = np.array([measured.get(belief.names[i], np.inf) > 2 * goal.error for i in targets])
+        early = [i for i in targets if is_rough[i] and belief.games[i] < _EARLY_GAMES and belief.names[i] != ZERO]
+        if table:
+            rated = [belief.number[name] for name in measured]
+            weights[rated] = table.weights[rated] / table.weights[rated].max(initial=1e-300)
         promised = weights.copy()
-        promised[targets[is_early]] = 1
-        main_league = np.bincount(self._league, promised).argmax()
-        weights = np.where(self._league == main_league, promised, weights)
-        if np.count_nonzero(weights) < 2:  # Nobody is measured against itself, so the nearest other one joins it.
-            alone = weights.argmax()
-            distances = np.abs(belief.strengths - belief.strengths[alone])
-            weights[np.lexsort((distances, self._league != self._league[alone], weights > 0))[0]] = 1
+        if early:  # Others that are known only roughly will lose their weight as the targets become known.
+            promised[is_rough] = 0
+        promised[early] = 1
+        main_league = np.bincount(self._league, promised + weights).argmax()
+        weights = np.where(self._league == main_league, promised, 0 if early else weights)
+        if np.count_nonzero(weights) < 2:  # Nobody is measured against itself.
+            weights[self._partner_for(int(weights.argmax()), targets)] = 1
         return weights / float(weights.sum())
+
+    def _partner_for(self, alone: int, targets: Array) -> int:
+        """Who will probably share the reference with this entrant: the nearest in its league, a target if any."""
+        names, strengths = self._belief.names, self._belief.strengths
+
+        def unsuitability(other: int) -> tuple[bool, bool, bool, float]:
+            is_apart = self._league[other] != self._league[alone]
+            return is_apart, other not in targets, names[other] == ZERO, abs(strengths[other] - strengths[alone])
+
+        return min((other for other in range(len(names)) if other != alone), key=unsuitability)
 
     def _least_variances(self) -> Array:
         """The variances that would remain if every useful pairing played without end."""

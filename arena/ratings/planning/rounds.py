@@ -9,7 +9,7 @@ from arena.ratings.planning.belief import Belief
 from arena.ratings.planning.candidates import Candidates, candidates_for
 from arena.ratings.planning.design import Design
 from arena.ratings.planning.goal import Goal, Obstacle, Pairing, Round
-from arena.ratings.planning.needs import Needs, allowed_errors, measured_margins
+from arena.ratings.planning.needs import Needs, measured_margins, too_wide
 from arena.ratings.table import Table
 
 _FIRST_MARGIN = 150.0
@@ -17,44 +17,47 @@ _FIRST_MARGIN = 150.0
 _FIRST_PAIRS = 12
 """A round has at most this many pairs for each entrant in need, or else `_MAX_GROWTH` times the pairs so far."""
 _MAX_GROWTH = 4
+_TRIAL_PAIRS = 16
+"""A lopsided pairing plays at most this many pairs in a round, or else twice as many as it has so far."""
 _APPROACH, _LAST_STEP = 1.1, 1.25
 """An interval over `_LAST_STEP` times the error aims only at `_APPROACH` times it, as a long step may overshoot."""
-_AIM, _LINK_AIM = 0.985, 0.8
-"""The last step aims at this share of the error, so that noise in later fits seldom calls for another."""
-_MAX_OVERSHOOT = 0.93
+_AIM, _LINK_AIM = 0.995, 0.8
+"""The last step aims at this share of the error. A rough rating has more to spare, so that no newcomer upsets it."""
+_MAX_OVERSHOOT = 0.97
 """A small round is filled up to the goal's `min_round`, but not to narrow an interval below this share of the error."""
 
 
 def plan_round(goal: Goal, table: Table | None) -> Round:
     """The next round, given the table of all the games that count, fitted with no anchor. None means no games yet."""
     measured = measured_margins(goal, table)
-    if all(measured.get(name, np.inf) <= error for name, error in allowed_errors(goal).items()):
-        return _round_of(goal, measured, {}, {}, {})
-    if len(goal.entrants) < 2:
-        wide = [name for name, error in allowed_errors(goal).items() if measured.get(name, np.inf) > error]
+    wide = too_wide(goal, measured)
+    if not wide or len(goal.entrants) < 2:
         return _round_of(goal, measured, {}, {}, dict.fromkeys(wide, Obstacle.NO_OPPONENT))
     belief = Belief(goal, table)
     needs = Needs(goal, table, belief, candidates_for(goal, belief))
-    is_given_up = np.isin(needs.names, list(needs.obstacles))
-
-    def variances_at(margins: Array) -> Array:
-        return np.where(is_given_up, np.inf, needs.variances * (margins / needs.margins) ** 2)
-
-    final = needs.errors * np.where(np.isin(needs.names, list(goal.targets)), _AIM, _LINK_AIM)
-    halved = np.maximum(np.minimum(needs.margins / 2, _FIRST_MARGIN), _APPROACH * needs.errors)
-    aims = np.where(needs.margins > _LAST_STEP * needs.errors, halved, final)
-    pairs_so_far = len(table.games.score) // 2 if table else 0
-    design = Design(belief.covariance, needs.contrasts, needs.useful, goal.min_share)
-    max_pairs = max(_FIRST_PAIRS * len(needs.names), _MAX_GROWTH * pairs_so_far)
     is_target = np.isin(needs.names, list(goal.targets))
-    design.narrow(variances_at(np.where(is_target, aims, np.inf)), max_pairs)
-    design.narrow(variances_at(np.where(is_target, np.inf, aims)), design.pairs.sum() + max_pairs, chains=True)
-    design.narrow(variances_at(np.minimum(final, _MAX_OVERSHOOT * needs.errors)), goal.min_round)
-    pairs = _by_pairing(belief.names, needs.useful, design.pairs)
-    if not pairs:
-        return _round_of(goal, measured, {}, {}, {name: needs.obstacle_to(name) for name in needs.names} | needs.obstacles)
-    design.narrow(variances_at(final), learning=True)
+    final = needs.errors * np.where(is_target, _AIM, _LINK_AIM)
+    halved = np.maximum(np.minimum(needs.margins / 2, _FIRST_MARGIN), _APPROACH * needs.errors)
+    aims = np.where(is_target & (needs.margins > _LAST_STEP * needs.errors), halved, final)
+    growth = _MAX_GROWTH * len(table.games.score) // 2 if table else 0
+    target_limit, link_limit = (max(_FIRST_PAIRS * chosen.sum(), growth) for chosen in (is_target, ~is_target))
+
+    design = Design(belief.covariance, needs.contrasts, needs.useful, goal.min_share)
+    design.narrow(needs.variances_at(aims, is_target), target_limit)
+    design.narrow(needs.variances_at(aims, ~is_target), design.pairs.sum() + link_limit, chains=True)
+    design.narrow(needs.variances_at(_MAX_OVERSHOOT * needs.errors, is_target), goal.min_round)
+    if not (pairs := _by_pairing(belief.names, needs.useful, _with_caution(design.pairs, needs.useful, belief))):
+        return _round_of(goal, measured, {}, {}, {name: needs.obstacle_to(name) for name in wide} | needs.obstacles)
+
+    design.narrow(needs.variances_at(final, is_target), learning=True)
+    design.narrow(needs.variances_at(final, ~is_target), learning=True, chains=True)
     return _round_of(goal, measured, pairs, _by_pairing(belief.names, needs.useful, design.pairs), needs.obstacles)
+
+
+def _with_caution(pairs: Array, candidates: Candidates, belief: Belief) -> Array:
+    """The pairs, with only a trial for each pairing that may yet prove hopeless."""
+    played = belief.games_between(candidates.first, candidates.second) // 2
+    return np.where(candidates.are_lopsided, np.minimum(pairs, np.maximum(2 * played, _TRIAL_PAIRS)), pairs)
 
 
 def _round_of(

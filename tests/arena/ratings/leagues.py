@@ -26,8 +26,9 @@ class Openings:
     taste: float = 0.0
 
 
-INDEPENDENT, BOOK = Openings(), Openings(side=0.35, taste=0.15)
-"""In `BOOK`, 56% of even pairs split, and an entrant's pairs on one opening correlate at 0.11 across its opponents."""
+INDEPENDENT, BOOK = Openings(), Openings(side=0.4, taste=0.15)
+"""`BOOK` is set to match real games from the book: 58% of even pairs split, and an entrant's pairs on one opening
+correlate at 0.11 across its opponents."""
 DOCTOR_ADVANTAGE = -30
 
 
@@ -52,7 +53,7 @@ class League:
         if not self._games:
             return None
         self._games = [tuple(map(np.concatenate, zip(*self._games, strict=True)))]
-        return Table(list(self._number), Games(len(self._number), *self._games[0]))
+        return Table(list(self._number), Games(len(self._number), *self._games[0]), built_ins=LADDER.keys())
 
     def play(self, pairs):
         for (first, second), count in pairs.items():
@@ -67,7 +68,9 @@ class League:
         """Play until the planner ends, and return its last answer. `cap` limits the pairs of the goal's pairings."""
         while True:
             if cap:
-                goal = replace(goal, pairs_left={each: cap - self.pairs[tuple(sorted(each))] for each in goal.pairs_left})
+                goal = replace(
+                    goal, pairs_left={each: cap - self.pairs[tuple(sorted(each))] for each in goal.pairs_left}
+                )
             began = time.process_time()
             plan = plan_round(goal, self.table())
             self.planning_seconds += time.process_time() - began
@@ -76,18 +79,20 @@ class League:
             self.rounds.append(plan)
             self.play(plan.pairs)
 
-    def rate(self, error=30, targets=None):
-        """As `arena rate` does: the entrants other than the built-ins are generations, in order."""
+    def rate(self, error=30):
+        return self.play_to(self.goal(error))
+
+    def goal(self, error=30):
+        """That of `arena rate`. The entrants other than the built-ins are generations, in order."""
         generations = [name for name in self.elo if name not in LADDER]
-        goal = Goal(
-            targets=targets or generations,
+        return Goal(
+            targets=generations,
             error=error,
-            opponents=[*generations, *LADDER],
+            opponents=list(LADDER),
             linked=["random"],
             predecessors={later: earlier for earlier, later in pairwise(generations)},
             guesses=LADDER,
         )
-        return self.play_to(goal)
 
     def covered(self, names):
         """For each of these entrants, whether its interval holds the truth."""

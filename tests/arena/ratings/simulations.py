@@ -1,20 +1,22 @@
 """Seeded simulations of the ratings.
 
-`python -m tests.arena.ratings.simulations` prints the figures of docs/ratings.md.
+`python -m tests.arena.ratings.simulations [intervals] [tests] [costs]` prints the figures of docs/ratings.md.
 """
 
-from dataclasses import dataclass
+import sys
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise, product
 
 import numpy as np
 
-from arena.ratings import planning
 from arena.ratings.forecast import pairs_to_verdict
 from arena.ratings.model import Games
 from arena.ratings.pentanomial import normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict
 from arena.ratings.table import Table
 from records.tournaments import SprtBounds
+from tests.arena.ratings.leagues import BOOK, INDEPENDENT, League, generations
 
 
 @dataclass
@@ -136,7 +138,7 @@ def forecast_ratio(bounds, gap, runs, after=50):
             if number == after:
                 forecast = pairs_to_verdict(test)
             for won in chance.random(2) < 1 / (1 + 10 ** (-gap / 400)):
-                test.add(number, 2 * int(won), number)
+                test.add(number, 2 * int(won), number, number)
             number += 1
         if forecast:
             ratios.append(forecast / (number - after))
@@ -159,7 +161,7 @@ def sprt_errors(bounds, runs, lopsided=0):
             test, number = SequentialTest(bounds), 0
             while test.verdict is Verdict.UNDECIDED:
                 for won in chance.random(2) < chances(gap, chance.choice(sides, 1))[0]:
-                    test.add(number, 2 * int(won), number)
+                    test.add(number, 2 * int(won), number, number)
                 number += 1
             errors += test.verdict is wrong
             lengths.append(number)
@@ -167,28 +169,60 @@ def sprt_errors(bounds, runs, lopsided=0):
     return *rates, np.mean(lengths)
 
 
-def games_to_target(target, seed):
-    """The games that 24 generations 40 Elo apart need, and the true errors then: planned, and as a round-robin."""
-    world = World({f"gen{number}": 40 * number for number in range(24)})
-    pairs = world.round_robin(0)
-    plan = planning.first_round(list(world.elo), list(pairs))
-    while plan:
-        pairs |= plan
-        planned = world.table({pairing: count for pairing, count in pairs.items() if count}, seed)
-        plan = planning.next_round(planned, pairs, target, 5000)
-    tables = (world.table(world.round_robin(count), seed) for count in range(4, 5000))
-    even = next(table for table in tables if max(row.rating.margin for row in table.rows) <= target)
-    truth = 40 * (np.arange(24) - 11.5)
-    return [(len(table.games.score), np.mean((table.fit.elo[:-1] - truth) ** 2)) for table in (planned, even)]
+def reused_starts(bounds, starts, runs):
+    """Tests on so few openings, at elo0: the shares that end `better`, and that are exhausted and undecided."""
+    verdicts = []
+    for seed in range(runs):
+        chance, test = np.random.default_rng(seed), SequentialTest(bounds)
+        leads = chance.normal(bounds.elo0, 150, starts)
+        while test.verdict is Verdict.UNDECIDED and not test.is_exhausted:
+            number = test.next_number
+            for won in chance.random(2) < 1 / (1 + 10 ** (-leads[number % starts] / 400)):
+                test.add(number, 2 * int(won), number, number % starts)
+        verdicts.append(test.verdict)
+    return verdicts.count(Verdict.BETTER) / runs, verdicts.count(Verdict.UNDECIDED) / runs
 
 
-if __name__ == "__main__":
+def cost_of_rating(count, runs, openings=BOOK, span=600):
+    """By run, the figures of bringing so many generations to ±30, and then one more that gains as the others did."""
+    figures = defaultdict(list)
+    for seed in range(runs):
+        league = generations(count, span, seed, openings)
+        assert league.rate().reached
+        games, rounds = league.games, len(league.rounds)
+        figures["games each"].append(games / count)
+        figures["rounds"].append(rounds)
+        figures["first estimate over games"].append(league.rounds[0].games_left / games)
+        figures["covered"].append(np.mean(league.covered([f"gen{number}" for number in range(count)])))
+        figures["planning over play at 30 games/s"].append(league.planning_seconds / (games / 30))
+        league.elo["new"] = league.elo[f"gen{count - 1}"] + span / count
+        assert league.rate().reached
+        figures["newcomer's games"].append(league.games - games)
+        figures["of those among the old"].append(league.games - games - league.games_of("new"))
+        figures["newcomer covered"].append(league.covered(["new"])[0])
+    return figures
+
+
+def own_openings_coverage(pairs, runs, size=5003):
+    """The coverage in round-robins of six with so many pairs a pairing, where each pairing has its own openings."""
+    leagues = [League(FIELD, seed, replace(BOOK, size=size)) for seed in range(runs)]
+    for league in leagues:
+        league.play(dict.fromkeys(combinations(FIELD, 2), pairs))
+    return np.mean([league.covered(FIELD) for league in leagues])
+
+
+def print_intervals():
     for name, world in WORLDS.items():
         print("{}: coverage {:.1%}, narrowest ±{:.0f}".format(name, *coverage(world, 1000)))
     for separate in (True, False):
         figures = "coverage {:.1%}, of advantages {:.1%}, bias {:+.1f}".format(*two_families(1000, separate))
         print(f"{'a side term for each family' if separate else 'one side term'}: {figures}")
     print("a chain of 51: coverage {:.1%}, slope {:.3f}".format(*chain_coverage(1000)))
+    for pairs in (5, 50):
+        print(f"own openings, {pairs} pairs: coverage {own_openings_coverage(pairs, 1000):.1%}")
+
+
+def print_tests():
     for normalized, lopsided in product((False, True), (0, 400)):
         errors = sprt_errors(SprtBounds(0, 100 if normalized else 50, normalized=normalized), 1000, lopsided)
         figures = "false better {:.1%}, false not-better {:.1%}, {:.0f} pairs".format(*errors)
@@ -196,7 +230,20 @@ if __name__ == "__main__":
     for gap in (0, 100, 400):
         print("normalized Elo {:.0f}: coverage {:.1%}".format(*normalized_coverage(gap, 10_000)))
     print("forecast / real pairs: {:.2f}, {:.2f}, {:.2f}".format(*forecast_ratio(SprtBounds(0, 50), 50, 1000)))
-    for target in (40, 25):
-        (planned, planned_error), (even, even_error) = np.mean([games_to_target(target, seed) for seed in range(20)], 0)
-        errors = f"rms {planned_error**0.5:.1f} against {even_error**0.5:.1f}"
-        print(f"±{target}: {planned:.0f} games against {even:.0f}, {planned / even:.0%}; {errors}")
+    for starts in (2, 10, 100):
+        figures = "better {:.1%}, undecided {:.1%}".format(*reused_starts(SprtBounds(0, 50), starts, 300))
+        print(f"{starts} starting positions: {figures}")
+
+
+def print_costs():
+    cases = [(50, 100, BOOK), (200, 30, BOOK), (12, 100, BOOK), (1, 100, BOOK), (50, 30, INDEPENDENT), (2000, 1, BOOK)]
+    for count, runs, openings in cases:
+        print(f"{count} generations, {runs} runs, {openings}")
+        for name, values in cost_of_rating(count, runs, openings, span=min(600, 12 * count)).items():
+            print(f"    {name}: mean {np.mean(values):.4g}, at most {max(values):.4g}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {"intervals": print_intervals, "tests": print_tests, "costs": print_costs}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

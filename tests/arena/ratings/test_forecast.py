@@ -11,7 +11,7 @@ def after(wins, bounds=None):
     test = SequentialTest(bounds)
     for number, won in enumerate(wins):
         for game in (0, 1):
-            test.add(number, 2 * (game < won), (number, game))
+            test.add(number, 2 * (game < won), (number, game), number)
     return test
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from arena.ratings import model
 from arena.ratings.model import ELO, Games
 from arena.ratings.sprt import SequentialTest, Verdict, log_likelihood_ratio, thresholds
 from arena.ratings.table import Table
@@ -16,7 +17,7 @@ from records.tournaments import SprtBounds
 from referee import Reason, Side
 from referee.types import Outcome
 from tests.arena.ratings import simulations
-from tests.arena.ratings.tables import table_of
+from tests.arena.ratings.tables import chain, match, table_of
 from tests.support import finished_game, import_rows, start_of
 
 
@@ -125,10 +126,10 @@ def test_pairs_count_in_scheduled_order():
     test = SequentialTest(SprtBounds(0, 100))
     for number in range(1, 100):
         for side in Side:
-            test.add(number, 2, (number, side))
+            test.add(number, 2, (number, side), number)
     assert (sum(test.counts), test.verdict) == (0, Verdict.UNDECIDED)
     for side in Side:
-        test.add(0, 0, side)
+        test.add(0, 0, side, 0)
     assert test.verdict is Verdict.BETTER and test.counts[0] == 1 and sum(test.counts) < 30
 
 
@@ -144,9 +145,9 @@ def test_the_sequential_tests_error_rates():
     assert max(false_better, false_not_better) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
 
 
-def test_planning_needs_fewer_games_than_a_round_robin():
-    (planned, _), (even, _) = np.mean([simulations.games_to_target(40, seed) for seed in range(3)], 0)
-    assert planned <= 0.75 * even
+@pytest.mark.parametrize("pairs", [5, 50])
+def test_intervals_cover_the_truth_when_each_pair_has_its_own_opening(pairs):
+    assert 0.93 <= simulations.own_openings_coverage(pairs, 150) <= 0.975
 
 
 def test_a_group_that_sweeps_another_is_flagged_and_bounded(arena):
@@ -172,3 +173,12 @@ def test_the_commands_default_prior_does_not_shrink_a_long_history(arena):
     adapted, fixed = (arena("elo", "--anchor", "g0", "--json", *prior).json for prior in ((), ("--prior", 1000)))
     assert adapted["players"][0]["elo"] == pytest.approx(7360, rel=0.01) and adapted["prior"] > 1000
     assert fixed["players"][0]["elo"] < 6000 and fixed["prior"] == 1000
+
+
+@pytest.mark.parametrize("prior", [None, 0])
+def test_a_large_field_is_fitted_as_a_small_one_is(monkeypatch, prior):
+    rows = chain(40, 7, 3) + match("g39", "g30", 9, 1) + match("g0", "random", 20, 0) + match("x", "y", 3, 2)
+    direct = table_of(rows, prior=prior, pins={"g5": 0, "g20": 2000}).rows
+    monkeypatch.setattr(model, "_MAX_SOLVED_DIRECTLY", 0)
+    for row, exact in zip(table_of(rows, prior=prior, pins={"g5": 0, "g20": 2000}).rows, direct, strict=True):
+        assert (row.rating.elo, row.rating.high) == pytest.approx((exact.rating.elo, exact.rating.high), abs=0.1)

@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pytest
 
@@ -30,3 +30,21 @@ def test_a_long_match_between_two_newcomers_does_not_move_the_reference():
 
 def test_an_even_round_robin_is_measured_against_its_plain_mean():
     assert table_of(round_robin("abcd", 6, 4)).reference == pytest.approx(dict.fromkeys("abcd", 0.25))
+
+
+def test_an_entrant_that_is_most_of_the_reference_is_measured_against_the_rest():
+    table = table_of([row for other in "bcd" for row in match("a", other, 1, 1)])
+    assert table.reference["a"] > 0.7
+    assert table.contrasts.dense()[0, :4] == pytest.approx([1, -1 / 3, -1 / 3, -1 / 3])
+    assert rows_of(table)["a"].rating.margin > 180
+
+
+def test_each_of_two_entrants_has_the_interval_of_their_difference():
+    table = table_of(match("a", "b", 30, 20))
+    assert [row.rating.margin for row in table.rows] == pytest.approx([table.difference("a", "b").rating().margin] * 2)
+
+
+def test_a_ladder_of_built_ins_does_not_outvote_a_network():
+    ladder = ["random", "mcts-10", "mcts-100", "mcts-1000", "starter"]
+    rows = [row for low, high in pairwise(ladder) for row in match(high, low, 50, 10)] + match("a", "starter", 150, 150)
+    assert rows_of(table_of(rows, built_ins=set(ladder)))["a"].rating.margin < 32

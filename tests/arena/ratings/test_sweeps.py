@@ -4,7 +4,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from arena.ratings import planning
 from arena.ratings.model import Games
 from arena.ratings.table import Sweep, Table
 from tests.arena.ratings.tables import chain, leads, match, rows_of, table_of
@@ -87,11 +86,6 @@ def test_the_field_is_at_least_so_far_above_a_swept_anchor():
     assert table.field_over_anchor.low == pytest.approx(binomial_bound(80), abs=0.1)
     assert table.reference == pytest.approx({"a": 0.5, "b": 0.5})
     assert [(row.rating.bound, row.group_sweep) for row in table.rows] == [(None, None), (None, None), ("upper", None)]
-
-
-def test_planning_gives_up_on_a_swept_group():
-    assert planning.out_of_reach(table_of(two_groups(40))) == []
-    assert planning.out_of_reach(table_of(two_groups(200))) == ["c", "d"]
 
 
 @pytest.mark.parametrize("prior", [None, 0, 100])
