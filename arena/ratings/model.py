@@ -20,6 +20,8 @@ Array: TypeAlias = np.ndarray[Any, Any]
 ELO = 400 / math.log(10)
 """Elo points in one unit of log-odds."""
 
+_SIGNS = (1.0, -1.0, 1.0)
+"""How Doctor's strength, Plague's and the family's advantage enter Doctor's log-odds."""
 _MAX_SOLVED_DIRECTLY = 300
 """With more parameters, a Newton step is found by conjugate gradients, which need no dense matrix."""
 
@@ -63,7 +65,7 @@ class Model:
         self.family, self.doctor, self.plague = keys // n**2, keys // n % n, keys % n
         columns = np.stack([self.doctor, self.plague, n + self.family], 1).ravel()
         rows = np.repeat(np.arange(len(keys)), 3)
-        signs = np.tile([1.0, -1.0, 1.0], len(keys))
+        signs = np.tile(_SIGNS, len(keys))
         self.design = sparse.csr_array((signs, (rows, columns)), (len(keys), self.parameters))
         self.played: Array = np.bincount(self.pairing)
         self.scored: Array = np.bincount(self.pairing, games.score)
@@ -74,7 +76,7 @@ class Model:
             leader[list(elos)], self._offset[list(elos)] = min(elos), values - values.mean()
         self._free = np.unique(leader, return_inverse=True)[1]
         self._merge = sparse.csr_array((np.ones(self.parameters), (self._free, np.arange(self.parameters))))
-        self._free_design = self.design @ self._merge.T if any(len(elos) > 1 for elos in held) else self.design
+        self._free_columns = self._free[columns].reshape(-1, 3)
         self.subgroup = self._find_subgroups(leader[:n])
 
     def is_fixed(self, contrasts: Array) -> Array:
@@ -116,10 +118,12 @@ class Model:
                 break
         return strengths
 
-    def _curvature(self, expected: Array, precision: Array) -> sparse.csr_array:
-        """The log-posterior's negated second derivatives in the free values."""
-        weighted = self._free_design * self.information(expected)[:, None]
-        return sparse.csr_array(self._free_design.T @ weighted + sparse.diags(self._merge @ precision))
+    def _curvature(self, expected: Array, precision: Array) -> sparse.coo_array:
+        """The log-posterior's negated second derivatives in the free values: a 3×3 block for each pairing, summed."""
+        values = np.outer(self.information(expected), np.outer(_SIGNS, _SIGNS))
+        rows, columns = np.repeat(self._free_columns, 3, 1), np.tile(self._free_columns, 3)
+        places = (np.append(rows, self._free), np.append(columns, self._free))
+        return sparse.coo_array((np.append(values, precision), places))
 
     def _find_subgroups(self, leader: Array) -> Array:
         won, lost, players = self.scored > 0, self.scored < self.played, np.arange(len(leader))
@@ -136,11 +140,11 @@ def components(nodes: int, starts: Array, ends: Array, connection: Literal["weak
     return labels.astype(int)
 
 
-def _solve(curvature: sparse.csr_array, gradient: Array) -> Array:
+def _solve(curvature: sparse.coo_array, gradient: Array) -> Array:
     """A Newton step. One from conjugate gradients is inexact, which the steps after it make up for."""
     if len(gradient) <= _MAX_SOLVED_DIRECTLY:
         return np.linalg.solve(curvature.toarray(), gradient)
-    step: Array = cg(curvature, gradient, M=sparse.diags(1 / curvature.diagonal()), atol=1e-11)[0]
+    step: Array = cg(curvature.tocsr(), gradient, M=sparse.diags(1 / curvature.diagonal()), atol=1e-11)[0]
     return step
 
 

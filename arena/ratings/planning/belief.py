@@ -40,7 +40,7 @@ class Belief:
         parameters = model.maximise(model.scored, precision)
         self.strengths: Array = parameters[:n]
         covariance = model.covariance(special.expit(model.design @ parameters), precision)[:n, :n]
-        # Only differences are known. Removing the huge variance of the mean lets 32 bits hold the rest.
+        # Only differences are known. The huge variance of the mean would swamp theirs in rounding.
         covariance -= covariance.mean(0)
         covariance -= covariance.mean(1)[:, None]
         self.covariance: Array = covariance

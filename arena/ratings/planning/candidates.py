@@ -42,9 +42,9 @@ class Candidates:
         variances: Array = np.maximum(own[self.first] + own[self.second] - 2 * covariance[self.first, self.second], 0)
         return variances
 
-    def information(self, covariance: Array) -> Array:
+    def information(self, gap_variances: Array | float) -> Array:
         """The Fisher information in one pair, averaged over the uncertainty of the gap (MacKay's approximation)."""
-        flattening = 1 / np.sqrt(1 + np.pi / 8 * self.variances(covariance))
+        flattening = 1 / np.sqrt(1 + np.pi / 8 * gap_variances)
         expected = special.expit(flattening * self.gap)
         information: Array = 2 * flattening * expected * (1 - expected)
         return information

@@ -1,8 +1,10 @@
 """Greedy experimental design: adding the pairs that most reduce the variances that are still too large."""
 
 import math
+from itertools import count
 
 import numpy as np
+from scipy import linalg
 
 from arena.ratings.contrasts import Contrasts
 from arena.ratings.model import Array
@@ -12,8 +14,8 @@ _SHARES_OF_NEED = 3
 """A pairing gets at most about a third of what an entrant still needs, so that each meets several opponents."""
 _ENTRANTS_PER_PICK = 8
 """A step picks one pairing for every so many entrants in need, since updating the covariance is what takes time."""
-_MIN_GROWTH = 0.03
-"""A step adds at least this share to the pairs planned, which limits the steps where a need is underestimated."""
+_USUAL_STEPS, _GROWTH = 50, 1.03
+"""After this many steps the need was underestimated, as in a long chain, and the shares grow by this factor a step."""
 _MIN_GAIN = 1e-9
 """A smaller gain is a rounding error."""
 
@@ -27,33 +29,31 @@ class Design:
 
     def __init__(self, covariance: Array, contrasts: Contrasts, candidates: Candidates, min_share: int) -> None:
         """`contrasts` are the differences whose variances matter."""
-        self._covariance = covariance.astype(np.float32)
+        self._covariance = covariance.copy()
         self._contrasts, self._candidates, self._min_share = contrasts, candidates, min_share
-        self._information = candidates.information(covariance)
+        self._information = candidates.information(candidates.variances(covariance))
         self.pairs = np.zeros(len(candidates.first), int)
 
-    def narrow(
-        self, goals: Array, max_pairs: float = math.inf, *, learning: bool = False, chains: bool = False
-    ) -> None:
-        """Add pairs until each contrast's variance is within its goal, or until `max_pairs` are planned.
+    def trust_belief(self) -> None:
+        """Value further pairs as if the gaps were known, which suits a forecast of the rounds after the next."""
+        self._information = self._candidates.information(gap_variances=0.0)
 
-        With `learning`, later pairs are valued as if the earlier ones had been played and had confirmed the belief.
-        That suits a forecast over several rounds, but not a round that is played as a whole.
+    def narrow(self, goals: Array, max_pairs: float = math.inf, *, chains: bool = False) -> None:
+        """Add pairs until each contrast's variance is within its goal, or until `max_pairs` are planned.
 
         With `chains`, a pairing is valued by its first game and not by its whole share. Otherwise a chain of close
         pairings would never be begun, since each link is worth little until the others are there.
         """
         picks = 0
-        while (room := max_pairs - self.pairs.sum()) > 0:
+        for step in count():
+            room = max_pairs - self.pairs.sum()
             variances = self._contrasts.variances(self._covariance)
-            if not len(wide := np.flatnonzero(variances > goals)):
+            if room <= 0 or not len(wide := np.flatnonzero(variances > goals)):
                 return
             picks = max(math.ceil(len(wide) / _ENTRANTS_PER_PICK), picks * 3 // 4)
-            if learning:
-                self._information = self._candidates.information(self._covariance)
             # An even pair carries an information of a half.
             needed = 2 * float(np.median(1 / goals[wide] - 1 / variances[wide]))
-            share = max(needed / _SHARES_OF_NEED, _MIN_GROWTH * self.pairs.sum() / picks)
+            share = max(needed / _SHARES_OF_NEED, self._min_share) * _GROWTH ** max(step - _USUAL_STEPS, 0)
             share = max(math.ceil(min(share, room / picks)), self._min_share)
             shares = np.minimum(share, self._candidates.room - self.pairs).astype(int)
             # Those furthest from their goals come first, while their opponents still gain from the games too.
@@ -95,5 +95,6 @@ class Design:
         first, second = self._candidates.first[chosen], self._candidates.second[chosen]
         effects = self._covariance[first] - self._covariance[second]
         noise = np.diag(1 / (shares * self._information[chosen]))
-        inverse = np.linalg.inv(noise + effects[:, first] - effects[:, second]).astype(np.float32)
-        self._covariance -= effects.T @ (inverse @ effects)
+        factor = np.linalg.cholesky(noise + effects[:, first] - effects[:, second])
+        explained = linalg.solve_triangular(factor, effects, lower=True, check_finite=False)
+        self._covariance -= explained.T @ explained

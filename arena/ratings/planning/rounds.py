@@ -49,8 +49,10 @@ def plan_round(goal: Goal, table: Table | None) -> Round:
     if not (pairs := _by_pairing(belief.names, needs.useful, _with_caution(design.pairs, needs.useful, belief))):
         return _round_of(goal, measured, {}, {}, {name: needs.obstacle_to(name) for name in wide} | needs.obstacles)
 
-    design.narrow(needs.variances_at(final, is_target), learning=True)
-    design.narrow(needs.variances_at(final, ~is_target), learning=True, chains=True)
+    design.trust_belief()
+    for stage in (4, 2, 1):  # By halves, as the rounds will go. One long step would need more pairs.
+        design.narrow(needs.variances_at(stage * final, is_target))
+    design.narrow(needs.variances_at(final, ~is_target), chains=True)
     return _round_of(goal, measured, pairs, _by_pairing(belief.names, needs.useful, design.pairs), needs.obstacles)
 
 

@@ -60,7 +60,7 @@ def test_reused_starts_do_not_raise_the_error_rate():
 
 
 def test_a_test_on_two_setups_stops_undecided_and_says_why(arena):
-    arena("setups", "generate", "two", "--count", 2, "--seed", 1)
+    arena("setups", "generate", "--out", "two", "--count", 2, "--seed", 1)
     command = ("match", "mcts-10", "random", "--sprt", 0, 50, "--setups", "two", "--seed", 1)
     assert "2 starting positions cannot decide it" in arena(*command).out
     said = arena(*command, "--json").json

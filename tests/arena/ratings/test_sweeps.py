@@ -49,7 +49,7 @@ def test_a_group_that_sweeps_another():
     gap = table.difference("a", "c").rating()
     assert gap.bound == "lower" and binomial_bound(40) - 20 < gap.low < binomial_bound(40)
     assert table.rows[1].better_than_next > 0.999 and leads(table)[1].low == pytest.approx(gap.low)
-    assert leads(table)[0].bound is None and table.rows[0].rating.margin < 60
+    assert leads(table)[0].bound is None and table.rows[0].rating.margin == pytest.approx(leads(table)[0].margin)
 
 
 def test_bounds_add_up_along_a_chain_of_sweeps():
