@@ -126,6 +126,16 @@ class StoredGame:
         return with_identities(self.sgf, Identities(self.identity, self.doctor_identity, self.plague_identity))
 
 
+def setup_key(record: Record) -> int:
+    dealt = _dealt(record)
+    # The order of Plague's first markers makes no other set-up.
+    return key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:])
+
+
+def _dealt(record: Record) -> bytes:
+    return b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
+
+
 def play_key(record: Record) -> int:
     return key_of(record.tiles + record.history + f"{record.outcome and record.outcome.winner}".encode())
 
@@ -197,7 +207,6 @@ def fill_fixture(store: Store, game: int, number: int | None) -> bool:
 
 def _facts_of(record: Record) -> dict[str, Any]:
     """The columns that follow from the record alone."""
-    dealt = b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
     return {
         "kind": int(record.kind),
         "winner": record.outcome and record.outcome.winner,
@@ -205,9 +214,8 @@ def _facts_of(record: Record) -> dict[str, Any]:
         "turns": record.turns,
         "doctor_seed": record.doctor.seed,
         "plague_seed": record.plague.seed,
-        "setup": record.tiles + dealt,
-        # The order of Plague's first markers makes no other set-up.
-        "setup_key": key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:]),
+        "setup": record.tiles + _dealt(record),
+        "setup_key": setup_key(record),
         "play_key": play_key(record),
     }
 
