@@ -1,30 +1,18 @@
-from .api import Arena as Arena
-from .bench.run import Figure as Figure
+from .base.errors import ArenaError as ArenaError, UsageError as UsageError
+from .base.events import Event as Event, Notice as Notice, Progress as Progress, TaskEnded as TaskEnded
+from .base.results import Result as Result
+from .bench.run import Figure as Figure, Measured as Measured
+from .entrants.events import Registered as Registered
 from .entrants.keys import KeyFile as KeyFile
-from .entrants.registering import Registration as Registration
+from .entrants.registration import Registration as Registration
 from .entrants.renaming import Renaming as Renaming
 from .entrants.roster import PlayerInfo as PlayerInfo
-from .environment import env as env
-from .errors import ArenaError as ArenaError, UsageError as UsageError
-from .events import (
-    Checked as Checked,
-    Event as Event,
-    Fault as Fault,
-    GameFinished as GameFinished,
-    GenerationFinished as GenerationFinished,
-    LossesMeasured as LossesMeasured,
-    Measured as Measured,
-    NewcomersRated as NewcomersRated,
-    Notice as Notice,
-    Progress as Progress,
-    Registered as Registered,
-    Serving as Serving,
-    Standing as Standing,
-    TaskEnded as TaskEnded,
-    TournamentStarted as TournamentStarted,
-)
-from .external.check import CheckResult as CheckResult, Finding as Finding
+from .envs.gymnasium_env import gym_env as gym_env
+from .envs.pettingzoo_env import env as env
+from .execution.events import Fault as Fault
+from .external.check import Checked as Checked, CheckResult as CheckResult, Finding as Finding
 from .external.gateway import GatewayResult as GatewayResult
+from .facade import Arena as Arena
 from .games.analysis import AnalysedTurn as AnalysedTurn, Analysis as Analysis, MistakeRates as MistakeRates
 from .games.exporting import ExportResult as ExportResult
 from .games.importing import ImportResult as ImportResult
@@ -39,17 +27,22 @@ from .housekeeping.merging import MergeResult as MergeResult
 from .housekeeping.removing import Removal as Removal
 from .human.game import HumanGame as HumanGame
 from .ratings.results import EloRow as EloRow, EloTable as EloTable
-from .results import Result as Result
+from .scheduler.events import (
+    GameFinished as GameFinished,
+    NewcomersRated as NewcomersRated,
+    Standing as Standing,
+    TournamentStarted as TournamentStarted,
+)
 from .scheduler.match_result import MatchResult as MatchResult
-from .scheduler.result import TournamentResult as TournamentResult
+from .scheduler.result import Estimate as Estimate, TournamentResult as TournamentResult
 from .setups.evaluating import SetupEvaluation as SetupEvaluation
 from .setups.generating import GeneratedSetups as GeneratedSetups
 from .setups.openings import OpeningBook as OpeningBook
 from .setups.predictor import SetupPrediction as SetupPrediction
 from .setups.predictor_training import PredictorQuality as PredictorQuality
-from .single_agent import gym_env as gym_env
 from .training.comparison import RunSummary as RunSummary
+from .training.events import GenerationFinished as GenerationFinished, LossesMeasured as LossesMeasured
 from .training.loop import TrainResult as TrainResult
 from .training.selfplay import SelfPlayData as SelfPlayData
 from .web.report import ReportResult as ReportResult
-from .web.server import WebServer as WebServer
+from .web.server import Serving as Serving, WebServer as WebServer

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,20 @@ SCORES = np.dtype(
     [(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit", "family")]
 )
 """What ratings need of a game. `points` is Doctor's, of 2; `setup` and `play` are hashes; `family` is an id or 0."""
+
+
+class SeatingCount(NamedTuple):
+    """A tournament's games with one Doctor and one Plague: all of them, and those that fill a fixture."""
+
+    games: int
+    fixtures: int
+    pairs_begun: int
+    """One more than the highest number of those fixtures."""
+
+
+Seating = tuple[str, str]
+"""The names of a Doctor and a Plague."""
+SeatingCounts = dict[Seating, SeatingCount]
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,6 +203,16 @@ def add_imported(store: Store, tournament: str, record: Record) -> None:
     _mark_played(store, tournament_id)
 
 
+def add_bare_results(store: Store, tournament: str, results: Iterable[tuple[int, int, str, int, int]]) -> None:
+    """Results with no records, for benchmarks: Doctor's id, Plague's id, the winner, `setup_key` and `play_key`."""
+    tournament_id = tournaments.id_of(store, tournament, create=True)
+    store.db.conn.executemany(
+        "INSERT INTO games (tournament, doctor, plague, winner, setup_key, play_key, kind, reason, turns, setup)"
+        f" VALUES ({tournament_id}, ?, ?, ?, ?, ?, 0, 'connection', 30, zeroblob(45))",
+        results,
+    )
+
+
 def insert(store: Store, row: Mapping[str, object], sgf: str) -> int | None:
     """Add a row of `games` with its record. Returns its id, or None if its fixture was already filled."""
     # An insert that fails would use up an id, which would then pass for a removed game's.
@@ -277,10 +301,16 @@ def count(store: Store, which: Filter) -> int:
     return int(store.value(f"SELECT count(*) FROM games WHERE {which.sql(store)}"))
 
 
-def played_numbers(store: Store, tournament: int, doctor: int, plague: int) -> set[int]:
-    """The set-up numbers of the fixtures already played, for a tournament and two entrants by id."""
+def played_numbers(store: Store, tournament: str, pairings: Iterable[Seating]) -> dict[Seating, set[int]]:
+    """The numbers of the pairs whose fixtures are played, for both seatings of each of these pairings."""
     query = "SELECT number FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number IS NOT NULL"
-    return {number for (number,) in store.execute(query, (tournament, doctor, plague))}
+    ids = {name: entrant for entrant, name in entrants.names_by_id(store).items()}
+    tournament_id = tournaments.id_of(store, tournament)
+    return {
+        seats: {number for (number,) in store.execute(query, (tournament_id, ids.get(seats[0]), ids.get(seats[1])))}
+        for first, second in pairings
+        for seats in ((first, second), (second, first))
+    }
 
 
 def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
@@ -293,12 +323,14 @@ def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
     return np.fromiter(chain.from_iterable(rows), np.int64).view(SCORES)
 
 
-def pairs_begun(store: Store, tournament: str, first: str, second: str) -> int:
-    """One more than the highest set-up number that these two have played."""
-    one, other = entrants.id_of(store, first), entrants.id_of(store, second)
-    query = "SELECT coalesce(max(number) + 1, 0) FROM games WHERE tournament = ? AND doctor = ? AND plague = ?"
-    tournament_id = tournaments.id_of(store, tournament)
-    return max(int(store.value(query, (tournament_id, *seats))) for seats in ((one, other), (other, one)))
+def pairs_begun(store: Store, tournament: str) -> dict[tuple[str, str], int]:
+    """For each two names, in their sorted order, one more than the highest number of a pair that they have played."""
+    begun: dict[tuple[str, str], int] = {}
+    for (doctor, plague), count in seating_counts(store, tournament).items():
+        if count.fixtures:
+            pairing = min(doctor, plague), max(doctor, plague)
+            begun[pairing] = max(begun.get(pairing, 0), count.pairs_begun)
+    return begun
 
 
 def counts_by_entrant(store: Store) -> Counter[str]:
@@ -318,13 +350,13 @@ def tournaments_of(store: Store, players: Iterable[str]) -> tuple[str, ...]:
     return tuple(name for (name,) in store.execute(f"SELECT name FROM tournaments WHERE id IN ({played}) ORDER BY id"))
 
 
-def counts_by_seating(store: Store) -> dict[str, dict[tuple[str, str], tuple[int, int]]]:
-    """By tournament, then by Doctor and Plague: all the games, and those that fill a fixture."""
-    counts: dict[str, dict[tuple[str, str], tuple[int, int]]] = {}
-    for tournament, doctor, plague, total, fixtures in store.execute(
-        "SELECT t.name, d.name, p.name, total, fixtures FROM (SELECT tournament, doctor, plague, count(*) total,"
-        " count(number) fixtures FROM games GROUP BY 1, 2, 3) JOIN tournaments t ON t.id = tournament"
-        " JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague"
-    ):
-        counts.setdefault(tournament, {})[doctor, plague] = total, fixtures
-    return counts
+def seating_counts(store: Store, tournament: str) -> SeatingCounts:
+    """How many games a tournament has with each Doctor and Plague. One that is not stored has none."""
+    rows = store.execute(
+        "SELECT d.name, p.name, total, fixtures, begun FROM (SELECT doctor, plague, count(*) total,"
+        " count(number) fixtures, coalesce(max(number) + 1, 0) begun FROM games"
+        " WHERE tournament = (SELECT id FROM tournaments WHERE name = ?) GROUP BY 1, 2)"
+        " JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague",
+        [tournament],
+    )
+    return {(doctor, plague): SeatingCount(*counts) for doctor, plague, *counts in rows}

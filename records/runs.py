@@ -11,7 +11,6 @@ from records import entrants
 from records.entrants import Entrant
 from records.files import file_name
 from records.store import Store
-from records.upgrades import upgraded_run_settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +48,7 @@ def find(store: Store, name: str) -> Run | None:
     if not (row := store.execute("SELECT id, settings, parameters FROM runs WHERE name = ?", [name]).fetchone()):
         return None
     query = "SELECT step, head, generation, games, seconds, training, held_out FROM losses WHERE run = ? ORDER BY 1, 2"
-    settings = upgraded_run_settings(json.loads(row[1]))
+    settings = json.loads(row[1])
     return Run(name, settings, row[2], [Loss(*loss) for loss in store.execute(query, [row[0]])])
 
 

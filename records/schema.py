@@ -5,10 +5,11 @@ from sqlite_utils import Database, Migrations
 
 from records.record import family_of_setups
 from records.schema_identities import identify_entrants, identify_games
+from records.upgrades import upgraded_run_settings
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 8
+VERSION = 10
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -199,3 +200,21 @@ def m008_identities(db: Database) -> None:
     identify_entrants(db)
     identify_games(db)
     db.execute("ALTER TABLE runs ADD COLUMN checkpoint TEXT")
+
+
+@migrations()
+def m009_formats(db: Database) -> None:
+    db.execute("ALTER TABLE tournaments ADD COLUMN format TEXT")
+    db.execute("ALTER TABLE tournaments ADD COLUMN same_starts INTEGER NOT NULL DEFAULT 0")
+    started = db.execute("SELECT id, setup_seed != seed, plan FROM tournaments WHERE seed IS NOT NULL").fetchall()
+    for tournament, is_match, plan in started:
+        has_target = plan and msgspec.json.decode(plan).get("target_error")
+        format = "match" if is_match else "to-target" if has_target else "round-robin"
+        db.execute("UPDATE tournaments SET format = ?, same_starts = 1 WHERE id = ?", [format, tournament])
+
+
+@migrations()
+def m010_settings_of_release_1s_runs(db: Database) -> None:
+    for run, settings in db.execute("SELECT id, settings FROM runs").fetchall():
+        upgraded = msgspec.json.encode(upgraded_run_settings(msgspec.json.decode(settings)))
+        db.execute("UPDATE runs SET settings = ? WHERE id = ?", [upgraded.decode(), run])

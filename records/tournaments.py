@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import msgspec
 
 from records import entrants
 from records.files import printable
-from records.record import family_of_setups
+from records.starts import Dealt, FromBook, FromFiles, Starts
 from records.store import Store
 from referee.errors import ArenaError
 from referee.types import Position
@@ -38,13 +37,15 @@ class Plan:
 
     entrants: tuple[str, ...]
     pairs: int
-    """For each pairing. Where play can stop early, it is the cap."""
+    """The pairs for each pairing. Where play can stop early, it is the cap."""
     gauntlets: tuple[str, ...] = ()
-    """If there are any, only their pairings are played."""
+    """If there are any, play is only for their sake."""
     target_error: float | None = None
     turn_time: float | None = None
     equal_time_for: tuple[str, ...] = ()
     """For a match at equal time: the two names that were given, from which `entrants` were chosen."""
+    seconds: float | None = None
+    """For play to a target: about how long it may take."""
 
     def renamed(self, new_names: Mapping[str, str | None]) -> "Plan | None":
         """With these entrants renamed, or left out where the new name is None. None if no pairing remains."""
@@ -62,16 +63,18 @@ class Tournament:
     """A tournament's terms: all that decides its fixtures, apart from who plays and how often."""
 
     name: str
+    format: str | None = None
+    """The name of the format that it was last played in. None while it only holds imported games, or people's."""
     seed: int | None = None
-    """None while it has no fixtures: it only holds imported games, or people's."""
     setup_seed: int | None = None
-    setups: tuple[Position, ...] | None = None
-    """The given set-ups, where they are not drawn from `setup_seed`."""
+    """The seed of its starting positions."""
+    starts: Starts = field(default_factory=Dealt)
     play_setup: bool = False
+    """Whether only the tiles of a starting position are given, and the players make the set-up."""
+    same_starts: bool = False
+    """Whether every pairing plays the same starting positions."""
     sprt: SprtBounds | None = None
     plan: Plan | None = None
-    book: str | None = None
-    """The name and version of the book of openings that it plays from."""
     last_played: str | None = field(default=None, compare=False)
     """When it last got a game, in UTC. For release 1's games it is only the day."""
     former_names: tuple[str, ...] = ()
@@ -82,20 +85,15 @@ class Tournament:
         """All that it has been called, from the first name to the present one."""
         return *self.former_names, self.name
 
-    @cached_property
+    @property
     def family(self) -> str | None:
         """The family of its starting positions, as its games store it."""
-        return self.book or (family_of_setups(self.setups) if self.setups and not self.play_setup else None)
+        return None if self.play_setup else self.starts.family
 
     @property
     def terms(self) -> tuple[object, ...]:
         """Tournaments with equal terms have the same fixtures."""
-        return self.seed, self.setup_seed, self.setups, self.play_setup, self.book, self.sprt
-
-    @property
-    def is_match(self) -> bool:
-        """A match has set-ups of its own, drawn from a seed that depends on its name too."""
-        return self.setup_seed != self.seed
+        return self.seed, self.setup_seed, self.starts, self.play_setup, self.same_starts, self.sprt
 
 
 def find(store: Store, name: str) -> Tournament | None:
@@ -104,10 +102,11 @@ def find(store: Store, name: str) -> Tournament | None:
         return None
     return Tournament(
         name=name,
-        book=row["book"],
+        format=row["format"],
         seed=row["seed"],
         setup_seed=row["setup_seed"],
-        setups=row["setups"] and msgspec.msgpack.decode(row["setups"], type=tuple[Position, ...]),
+        starts=_starts_of(row["book"], row["setups"]),
+        same_starts=bool(row["same_starts"]),
         play_setup=bool(row["play_setup"]),
         sprt=row["sprt"] and msgspec.json.decode(row["sprt"], type=SprtBounds),
         plan=row["plan"] and msgspec.json.decode(row["plan"], type=Plan),
@@ -116,14 +115,19 @@ def find(store: Store, name: str) -> Tournament | None:
     )
 
 
+def _starts_of(book: str | None, setups: bytes | None) -> Starts:
+    if setups:
+        return FromFiles(msgspec.msgpack.decode(setups, type=tuple[Position, ...]))
+    return FromBook(book) if book else Dealt()
+
+
 def names(store: Store) -> list[str]:
     """Oldest first."""
     return [name for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id")]
 
 
 def every_tournament(store: Store) -> list[Tournament]:
-    names = store.execute("SELECT name FROM tournaments ORDER BY id").fetchall()
-    return [tournament for (name,) in names if (tournament := find(store, name))]
+    return [tournament for name in names(store) if (tournament := find(store, name))]
 
 
 def lock_name(name: str) -> str:
@@ -131,13 +135,16 @@ def lock_name(name: str) -> str:
 
 
 def save(store: Store, tournament: Tournament) -> None:
+    starts = tournament.starts
     row = {
         "name": tournament.name,
         "seed": tournament.seed,
         "setup_seed": tournament.setup_seed,
-        "setups": tournament.setups and msgspec.msgpack.encode(tournament.setups),
+        "format": tournament.format,
+        "setups": msgspec.msgpack.encode(starts.positions) if isinstance(starts, FromFiles) else None,
         "play_setup": tournament.play_setup,
-        "book": tournament.book,
+        "book": starts.name if isinstance(starts, FromBook) else None,
+        "same_starts": tournament.same_starts,
         "last_played": tournament.last_played,
         "former_names": msgspec.json.encode(tournament.former_names).decode(),
         "plan": tournament.plan and msgspec.json.encode(tournament.plan).decode(),
@@ -174,6 +181,6 @@ def add_fault(store: Store, tournament: str, entrant: str | None, voids: int, wi
 def voids(store: Store, names: tuple[str, ...] = (), excluded: tuple[str, ...] = ()) -> dict[str | None, int]:
     """Void games in these tournaments, or in all, by the entrant at fault. None is the arena itself."""
     wanted, unwanted = (", ".join(str(id_of(store, name)) for name in each) for each in (names, excluded))
-    among = f"WHERE tournament NOT IN ({unwanted})" + f" AND tournament IN ({wanted})" * bool(names)
+    among = f"WHERE tournament NOT IN ({unwanted})" + (f" AND tournament IN ({wanted})" if names else "")
     query = f"SELECT name, sum(voids) FROM faults LEFT JOIN entrants ON entrants.id = entrant {among} GROUP BY name"
     return {name: count for name, count in store.execute(query) if count}

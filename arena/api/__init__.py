@@ -1,10 +1,10 @@
-"""`Arena`: one method for each job. A method checks its arguments, opens the database, and calls the job's package."""
+"""The library: one method for each job. A method declares its options, opens the database, and calls the job."""
 
 import os
 from pathlib import Path
 from typing import Self
 
-from arena.api.calls import Calls
+from arena.api.calls import Calls, ProgressDisplay
 from arena.api.entrants import EntrantMethods
 from arena.api.external import ExternalMethods
 from arena.api.games import GameMethods
@@ -14,27 +14,21 @@ from arena.api.puzzles import PuzzleTools
 from arena.api.ratings import RatingMethods
 from arena.api.setups import SetupTools
 from arena.api.training import TrainingMethods
-from arena.arguments import StrPath
-from arena.events import Emit
+from arena.base.events import Emit
+from arena.base.option_types import StrPath
 
 
-class Arena(
+class Library(
     EntrantMethods, PlayMethods, GameMethods, RatingMethods, TrainingMethods, HousekeepingMethods, ExternalMethods
 ):
-    """A database of entrants and games, and everything that can be done with it.
+    """All of `Arena` that draws nothing. The front ends call it, and `Arena` adds what they make."""
 
-    Each method has its command's name, and its keywords are the command's flags. It returns a frozen result whose
-    attributes are the keys of the command's JSON, and raises `ArenaError` when it fails. Nothing is printed.
-
-    Args:
-        db: The database, by default `$ARENA_DB` or `arena.db`. The first call that stores something creates it.
-        on_event: Is given each `Event`. Methods that take long accept one of their own too.
-        progress: Whether to show a progress bar on standard error. Those methods can override it.
-    """
+    _progress_display: ProgressDisplay | None = None
+    """What `progress=True` shows."""
 
     def __init__(self, db: StrPath | None = None, *, on_event: Emit | None = None, progress: bool = False) -> None:
         self.path = Path(db or os.environ.get("ARENA_DB") or "arena.db").absolute()
-        self._calls = Calls(self.path, on_event, progress)
+        self._calls = Calls(self.path, on_event, progress, self._progress_display)
         self.setups = SetupTools(self._calls)
         self.puzzles = PuzzleTools(self._calls)
 
@@ -45,4 +39,4 @@ class Arena(
         """No connection or process outlives the call that made it, so there is nothing to close."""
 
     def __repr__(self) -> str:
-        return f"Arena({str(self.path)!r})"
+        return f"{type(self).__name__}({str(self.path)!r})"

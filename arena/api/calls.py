@@ -1,21 +1,31 @@
-"""What every call of the library needs: its database, and somewhere to send its events."""
+"""Giving each call of the library its context: the database, somewhere to send its events, and its run options."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from arena import entrants
-from arena.arguments import StrPath
-from arena.errors import UsageError
-from arena.events import Emit, Event, Fault, Notice
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import Emit, Event, Notice
+from arena.base.option_types import StrPath
+from arena.base.run_options import Reporting, settings_among
+from arena.execution.events import Fault
 from records.backup import parts_of
 from records.files import check_output
-from records.store import Mode, Store, open_store
+from records.store import Mode, open_store
 
 logger = logging.getLogger("arena")
 logger.addHandler(logging.NullHandler())
+
+ProgressDisplay = Callable[[], AbstractContextManager[Emit]]
+Access = Mode | Literal["look up", "scratch"]
+"""`look up` is for a job that only needs to know names, and `scratch` for one that keeps nothing. The first gets an
+empty, temporary database if there is none, and the second always."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,38 @@ class Calls:
     path: Path
     on_event: Emit | None
     progress: bool
+    progress_display: ProgressDisplay | None
+
+    @contextmanager
+    def open(self, access: Access, options: Reporting | None = None) -> Iterator[Context]:
+        """The context of a call with these keywords."""
+        with ExitStack() as stack:
+            emit, path = stack.enter_context(self.events(options)), self.path
+            if access == "scratch" or (access == "look up" and not path.exists()):
+                path, access = Path(stack.enter_context(tempfile.TemporaryDirectory()), "scratch.db"), "create"
+            mode: Mode = "read" if access == "look up" else access
+            store = stack.enter_context(open_store(path, mode, lambda text: emit(Notice(text))))
+            yield Context(store, emit, settings_among(options or {}))
+
+    @contextmanager
+    def events(self, options: Reporting | None = None) -> Iterator[Emit]:
+        """A function that sends an event to the log, the progress bar, and the handlers of the `Arena` and the call."""
+        on_event, progress = (options or {}).get("on_event"), (options or {}).get("progress")
+        with ExitStack() as stack:
+            handlers = [handler for handler in (_log, self.on_event, on_event) if handler is not None]
+            if self.progress_display and (self.progress if progress is None else progress):
+                handlers.append(stack.enter_context(self.progress_display()))
+
+            def emit(event: Event) -> None:
+                for handler in handlers:
+                    handler(event)
+
+            yield emit
+
+    def check_names(self, *names: str) -> None:
+        """Raise for an unknown entrant if there is no database yet, so that a mistyped name leaves none behind."""
+        if not self.path.exists():
+            entrants.resolve_all(None, names)
 
     def check_outputs(self, force: bool, *paths: StrPath | None, mark: str | None = None) -> None:
         """Raise, before any work is done, unless each of these files may be written."""
@@ -36,53 +78,12 @@ class Calls:
                 raise UsageError(f"{file} is the database; give another name")
             check_output(file, force, mark.encode() if mark else None)
 
-    @contextmanager
-    def events(self, on_event: Emit | None = None, progress: bool | None = None) -> Iterator[Emit]:
-        """A function that sends an event to the log, the progress bar, and the handlers of the `Arena` and the call."""
-        with ExitStack() as stack:
-            handlers = [handler for handler in (_log, self.on_event, on_event) if handler is not None]
-            if self.progress if progress is None else progress:
-                from arena.cli.progress import ProgressBar  # The one front end that the library itself can show.
-
-                handlers.append(stack.enter_context(ProgressBar(keep_last_line=True)))
-
-            def emit(event: Event) -> None:
-                for handler in handlers:
-                    handler(event)
-
-            yield emit
-
-    @contextmanager
-    def job(
-        self, mode: Mode, on_event: Emit | None = None, progress: bool | None = None
-    ) -> Iterator[tuple[Store, Emit]]:
-        with (
-            self.events(on_event, progress) as emit,
-            open_store(self.path, mode, lambda text: emit(Notice(text))) as store,
-        ):
-            yield store, emit
-
-    @contextmanager
-    def job_with_any_store(self, on_event: Emit | None, progress: bool | None) -> Iterator[tuple[Store | None, Emit]]:
-        """For a job that only looks up names. With no database there is no store, and only built-ins are known."""
-        if self.path.exists():
-            with self.job("read", on_event, progress) as job:
-                yield job
-        else:
-            with self.events(on_event, progress) as emit:
-                yield None, emit
-
 
 class Methods:
     """The base of the groups of methods that together make up `Arena`."""
 
     path: Path
     _calls: Calls
-
-    def _check_names(self, *names: str) -> None:
-        """So that a mistyped name or path leaves no empty database behind."""
-        if not self.path.exists():
-            entrants.resolve_all(None, names)
 
 
 def _log(event: Event) -> None:

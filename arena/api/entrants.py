@@ -1,27 +1,14 @@
 """The methods of `Arena` for registering, listing and retiring entrants."""
 
-from __future__ import annotations
+from typing import TYPE_CHECKING, Annotated, Unpack
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Unpack
-
-from arena import (
-    defaults,
-    entrants,
-)
+from arena import entrants
 from arena.api.calls import Methods
-from arena.arguments import (
-    Class,
-    ClassArguments,
-    Names,
-    StrPath,
-    as_names,
-    as_paths,
-    checked,
-)
-from arena.errors import UsageError
-from arena.events import Emit, Registered
-from players.networks.options import OutputKeywords
+from arena.base.errors import UsageError
+from arena.base.option_types import Name, Names, StrPath, as_names, as_paths
+from arena.base.parameters import checked
+from arena.entrants.options import Ports, RegisterOptions
+from referee.runtime.options import Option
 from referee.runtime.wording import option
 
 if TYPE_CHECKING:
@@ -31,100 +18,69 @@ if TYPE_CHECKING:
 class EntrantMethods(Methods):
     """The part of `Arena` for registering, listing and retiring entrants."""
 
-    @checked()
+    @checked
     def register(
         self,
-        model: StrPath | nn.Module | None = None,
+        model: "StrPath | nn.Module | None" = None,
         *,
-        name: str | None = None,
-        generation: int | None = None,
-        sims: int = defaults.SIMS,
-        precision: str = "fp32",
-        gated: bool | None = None,
-        trust: bool = False,
-        key: str | None = None,
-        class_: Class | None = None,
-        class_args: ClassArguments | None = None,
-        command: str | Sequence[str] | None = None,
-        remote: bool = False,
-        tcp: bool = False,
-        ports: tuple[int, int] | None = None,
-        **outputs: Unpack[OutputKeywords],
-    ) -> entrants.Registration:
+        command: Annotated[
+            str | list[str] | None, Option("Instead of a checkpoint: a program that the arena starts, without a shell.")
+        ] = None,
+        remote: Annotated[bool, Option("Instead of a checkpoint: a player that joins by itself.")] = False,
+        tcp: Annotated[bool, Option("Instead of a checkpoint: two clients of the reference's TCP protocol.")] = False,
+        ports: Annotated[Ports | None, Option("For --tcp.", "DOCTOR PLAGUE", if_absent="6241 3698")] = None,
+        **options: Unpack[RegisterOptions],
+    ) -> "entrants.Registration":
         """Make an entrant of a checkpoint or a live module; or of a `command`, a `remote` player or `tcp` clients."""
-        options = entrants.RegisterOptions(
-            name,
-            generation,
-            sims,
-            precision,
-            gated=gated,
-            trust=trust,
-            key=key,
-            class_=entrants.network_class(class_, class_args),
-            **outputs,
-        )
+        entrants.check_options(options)
         if [model is not None, command is not None, remote, tcp].count(True) != 1:
             others = f"{option('command')}, {option('remote', True)} and {option('tcp', True)}"
             raise UsageError(f"give a checkpoint, or one of {others}")
         if ports and not tcp:
             raise UsageError(f"{option('ports')} goes with {option('tcp', True)}")
         program = entrants.describe_program(options, command, tcp, ports) if model is None else None
-        with self._calls.job("create") as (store, emit):
+        with self._calls.open("create", options) as context:
             if program:
-                registration = entrants.register_program(store, *program)
+                registration = entrants.register_program(context.store, *program)
             else:
-                registration = entrants.register_one(store, model, options)
-            emit(Registered(registration))
+                registration = entrants.register_one(context.store, model, options)
+            context.emit(entrants.Registered(registration))
         return registration
 
-    @checked()
-    def register_all(
-        self,
-        *paths: StrPath,
-        name: str | None = None,
-        generation: int | None = None,
-        sims: int = defaults.SIMS,
-        precision: str = "fp32",
-        gated: bool | None = None,
-        trust: bool = False,
-        key: str | None = None,
-        class_: Class | None = None,
-        class_args: ClassArguments | None = None,
-        on_event: Emit | None = None,
-        progress: bool | None = None,
-        **outputs: Unpack[OutputKeywords],
-    ) -> list[entrants.Registration]:
+    @checked
+    def register_all(self, *paths: StrPath, **options: Unpack[RegisterOptions]) -> "list[entrants.Registration]":
         """Register every checkpoint in these files and folders. One that is refused gives a `Notice`, not an error."""
-        options = entrants.RegisterOptions(
-            name,
-            generation,
-            sims,
-            precision,
-            gated=gated,
-            trust=trust,
-            key=key,
-            class_=entrants.network_class(class_, class_args),
-            **outputs,
-        )
-        with self._calls.events(on_event, progress) as emit:
+        entrants.check_options(options)
+        with self._calls.events(options) as emit:
             files = entrants.find_checkpoints(as_paths(paths), options, emit)
-        with self._calls.job("create", on_event, progress) as (store, emit):
-            return entrants.register_each(store, files, options, emit)
+        with self._calls.open("create", options) as context:
+            return entrants.register_each(context, files, options)
 
-    @checked()
-    def players(self, *, builtins: bool = False, tag: Names = ()) -> list[entrants.PlayerInfo]:
+    @checked
+    def players(
+        self,
+        *,
+        builtins: Annotated[
+            bool, Option("Also list the built-ins and copies that have played, with their cost.")
+        ] = False,
+        tag: Annotated[Names, Option("Only entrants with this tag.", "TAG")] = (),
+    ) -> "list[entrants.PlayerInfo]":
         """The registered entrants. With `builtins`, also the built-ins and copies that have played."""
         if not self.path.exists():
             return []
-        with self._calls.job("read") as (store, _):
+        with self._calls.open("read") as context:
             if not tag:
-                return entrants.list_players(store, builtins)
-            wanted = {entrant.name for entrant in entrants.tagged(store, as_names(tag))}
-            return [player for player in entrants.list_players(store, True) if player.name in wanted]
+                return entrants.list_players(context.store, builtins)
+            wanted = {entrant.name for entrant in entrants.tagged(context.store, as_names(tag))}
+            return [player for player in entrants.list_players(context.store, True) if player.name in wanted]
 
-    @checked()
-    def retire(self, *names: str, undo: bool = False) -> list[entrants.PlayerInfo]:
+    @checked
+    def retire(
+        self,
+        *names: Annotated[Name, Option(is_required=True)],
+        undo: Annotated[bool, Option("Bring them back.")] = False,
+    ) -> "list[entrants.PlayerInfo]":
         """Leave these entrants out of tournaments that name nobody, and return them. Their games stay."""
-        with self._calls.job("write") as (store, _):
-            entrants.set_retired(store, names, not undo)
-            return [player for player in entrants.list_players(store) if player.name in names]
+        with self._calls.open("write") as context:
+            entrants.set_retired(context.store, names, not undo)
+            return [player for player in entrants.list_players(context.store) if player.name in names]

@@ -1,121 +1,80 @@
 """The methods of `Arena` for other programs and machines."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import Unpack
+from typing import Annotated, Unpack
 
-from arena import (
-    bench as benchmarks,
-    defaults,
-    entrants,
-    external,
-)
+from arena import bench as benchmarks, entrants, external
 from arena.api.calls import Methods
-from arena.arguments import (
-    Class,
-    ClassArguments,
-    StrPath,
-    checked,
-    text,
-)
-from arena.events import Emit
-from arena.execution.types import RunOptions
+from arena.base import defaults
+from arena.base.option_types import Count, ExistingPath, File, Folder, Force, Name, Positive, Seed, StrPath
+from arena.base.parameters import checked
+from arena.base.run_options import ComputeOptions, Reporting
+from arena.entrants.options import Ports
+from arena.external.options import CheckOptions, JoinOptions
 from records.files import file_name
-from players.networks.options import OutputKeywords
+from referee.runtime.options import Option
 
 
 class ExternalMethods(Methods):
     """The part of `Arena` for other programs and machines."""
 
-    @checked(name=text)
+    @checked
     def check(
         self,
-        name: str,
+        name: Name,
         *,
-        turn_time: float = 10.0,
-        wait: float = 30.0,
-        listen: str | None = None,
-        on_event: Emit | None = None,
-    ) -> external.CheckResult:
+        wait: Annotated[Positive, Option("How long it may take to say hello.", "SECONDS")] = 30.0,
+        **options: Unpack[CheckOptions],
+    ) -> "external.CheckResult":
         """Put an entrant through the protocol, and find what it gets wrong. No game is stored."""
-        self._check_names(name)
-        with self._calls.job("create", on_event) as (store, emit):
-            return external.check_entrant(store, name, RunOptions(turn_time=turn_time, listen=listen), wait, emit)
+        self._calls.check_names(name)
+        with self._calls.open("create", options) as context:
+            return external.check_entrant(context, name, wait)
 
-    @checked()
-    def join(
-        self,
-        endpoint: str,
-        model: StrPath,
-        *,
-        name: str | None = None,
-        key: StrPath | None = None,
-        secret: str | None = None,
-        client: str | None = None,
-        capacity: int = 16,
-        wait: float = 300.0,
-        sims: int = defaults.SIMS,
-        precision: str = "fp32",
-        gated: bool | None = None,
-        trust: bool = False,
-        class_: Class | None = None,
-        class_args: ClassArguments | None = None,
-        device: str = "auto",
-        on_event: Emit | None = None,
-        **outputs: Unpack[OutputKeywords],
-    ) -> None:
+    @checked
+    def join(self, endpoint: str, model: StrPath, **options: Unpack[JoinOptions]) -> None:
         """Play with a checkpoint or a built-in in a tournament elsewhere, as a remote entrant, until it is over."""
-        secret = secret or os.environ.get("ARENA_SECRET")
-        identity = external.identify(self.path, name, Path(key) if key else None, secret, client, capacity)
-        options = entrants.RegisterOptions(
-            None,
-            None,
-            sims,
-            precision,
-            gated=gated,
-            trust=trust,
-            class_=entrants.network_class(class_, class_args),
-            **outputs,
-        )
-        with self._calls.events(on_event) as emit:
-            external.join_tournament(endpoint, identity, os.fspath(model), options, device, wait, emit)
+        identity = external.identify(self.path, options)
+        with self._calls.events(options) as emit:
+            external.join_tournament(endpoint, identity, os.fspath(model), options, emit)
 
-    @checked(name=text)
-    def keys(self, name: str, *, out: StrPath | None = None, force: bool = False) -> entrants.KeyFile:
+    @checked
+    def keys(
+        self,
+        name: Name,
+        *,
+        out: Annotated[File | None, Option("The file to write.", if_absent="NAME.key")] = None,
+        force: Force = False,
+    ) -> "entrants.KeyFile":
         """Write the key file that admits a remote entrant from another machine. It revokes any earlier one."""
         path = Path(out or f"{file_name(name)}.key")
         self._calls.check_outputs(force, path)
-        with self._calls.job("write") as (store, _):
-            return entrants.issue_keys(store, name, path)
+        with self._calls.open("write") as context:
+            return entrants.issue_keys(context.store, name, path)
 
-    @checked()
+    @checked
     def gateway(
         self,
         *,
-        load_dir: StrPath,
-        save_dir: StrPath,
-        batch: int = 1,
-        seed: int = 0,
-        ports: tuple[int, int] = defaults.PORTS,
-        on_event: Emit | None = None,
-        progress: bool | None = None,
-    ) -> external.GatewayResult:
+        load_dir: Annotated[ExistingPath, Option("The set-ups, as SGF files.", "DIR")],
+        save_dir: Annotated[Folder, Option("Gets FILE.0, FILE.1 and so on for each.")],
+        batch: Annotated[Count, Option("Games in all, if the clients then leave; otherwise games on each set-up.")] = 1,
+        seed: Annotated[Seed, Option("For completing set-ups that stop early.")] = 0,
+        ports: Annotated[Ports, Option("On loopback.", "DOCTOR PLAGUE")] = defaults.PORTS,
+        **options: Unpack[Reporting],
+    ) -> "external.GatewayResult":
         """Stand in for the reference engine's server, so that its two TCP clients play each other."""
-        with self._calls.events(on_event, progress) as emit:
+        with self._calls.events(options) as emit:
             return external.run_gateway(Path(load_dir), Path(save_dir), batch, seed, ports, emit)
 
-    @checked()
+    @checked
     def bench(
         self,
-        *rows: str,
-        quick: bool = False,
-        workers: int | None = None,
-        device: str = "auto",
-        on_event: Emit | None = None,
-        progress: bool | None = None,
-    ) -> list[benchmarks.Figure]:
+        *rows: Name,
+        quick: Annotated[bool, Option("A tenth of the work, for rougher figures.")] = False,
+        **options: Unpack[ComputeOptions],
+    ) -> "list[benchmarks.Figure]":
         """Measure this machine, in a temporary database. With no rows, all of the usual ones."""
-        with self._calls.events(on_event, progress) as emit:
-            return benchmarks.run_benchmarks(rows, 0.1 if quick else 1.0, RunOptions(workers, device), emit)
+        with self._calls.open("scratch", options) as context:
+            return benchmarks.run_benchmarks(context, rows, 0.1 if quick else 1.0)

@@ -1,15 +1,23 @@
 """`Arena.puzzles`: the methods of the `arena puzzles` commands."""
 
-from __future__ import annotations
+from typing import Annotated, Unpack
 
-from pathlib import Path
-
-from arena import defaults, games
+from arena import games
 from arena.api.calls import Calls
-from arena.arguments import Names, StrPath, checked, game_filter, with_suffix
-from arena.events import Emit
-from arena.execution.types import RunOptions
+from arena.base.option_types import Count, ExistingPath, File, Force, Name, Seed, optional_path, with_suffix
+from arena.base.parameters import checked
+from arena.base.run_options import ComputeOptions, ProgramOptions, Reporting
+from arena.games.options import GameFilters, game_filter
 from records.games import Filter
+from referee.runtime.options import Option
+
+
+class _RunOptions(ProgramOptions, ComputeOptions):
+    """The options that `puzzles run` shares with other jobs."""
+
+
+class _MakeOptions(GameFilters, Reporting):
+    """The options that `puzzles make` shares with other jobs."""
 
 
 class PuzzleTools:
@@ -18,54 +26,37 @@ class PuzzleTools:
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
 
-    @checked()
+    @checked
     def run(
         self,
-        *names: str,
-        suite: StrPath | None = None,
-        seed: int = 0,
-        turn_time: float = defaults.TURN_TIME,
-        listen: str | None = None,
-        workers: int | None = None,
-        device: str = "auto",
-        on_event: Emit | None = None,
-        progress: bool | None = None,
-    ) -> list[games.PuzzleScore]:
+        *names: Annotated[Name, Option(is_required=True)],
+        suite: Annotated[
+            ExistingPath | None, Option("A file from `arena puzzles make`.", if_absent="the shipped suite")
+        ] = None,
+        seed: Annotated[Seed, Option("For the entrants' randomness.")] = 0,
+        **options: Unpack[_RunOptions],
+    ) -> "list[games.PuzzleScore]":
         """Score each entrant on the shipped suite, or on one from `make`. The games are not stored."""
-        options = RunOptions(workers, device, turn_time=turn_time, listen=listen)
-        with self._calls.job_with_any_store(on_event, progress) as (store, emit):
-            return games.run_puzzles(store, names, Path(suite) if suite else None, seed, options, emit)
+        with self._calls.open("look up", options) as context:
+            return games.run_puzzles(context, names, optional_path(suite), seed)
 
-    @checked()
+    @checked
     def make(
         self,
         *,
-        out: StrPath = "puzzles.sgf",
-        count: int = 100,
-        seed: int = 0,
-        dataset: StrPath | None = None,
-        force: bool = False,
-        stored: bool = False,
-        tournament: Names = (),
-        player: Names = (),
-        doctor: str | None = None,
-        plague: str | None = None,
-        winner: str | None = None,
-        reason: str | None = None,
-        won_by: str | None = None,
-        lost_by: str | None = None,
-        on_event: Emit | None = None,
-        progress: bool | None = None,
-    ) -> games.PuzzleSuite:
-        """Write a suite as SGF.
-
-        It is mined from fresh games, or from stored ones if `stored` or any filter is given.
-        """
-        which = game_filter(tournament, player, doctor, plague, winner, reason, won_by, lost_by)
-        files = with_suffix(out, ".sgf"), Path(dataset) if dataset else None
+        out: Annotated[File, Option("The suite's file.")] = "puzzles.sgf",
+        count: Annotated[Count, Option("How many puzzles.")] = 100,
+        seed: Annotated[Seed, Option("For the fresh games.")] = 0,
+        dataset: Annotated[
+            File | None, Option("Write the solutions there too, as the reference's dataset rows.")
+        ] = None,
+        force: Force = False,
+        stored: Annotated[bool, Option("Mine stored games, not fresh ones. Any filter below means this too.")] = False,
+        **options: Unpack[_MakeOptions],
+    ) -> "games.PuzzleSuite":
+        """Write a suite as SGF. It is mined from fresh games, or from stored ones if `stored` or a filter is given."""
+        which, files = game_filter(options), (with_suffix(out, ".sgf"), optional_path(dataset))
         self._calls.check_outputs(force, *files)
-        if stored or which != Filter():
-            with self._calls.job("read", on_event, progress) as (store, emit):
-                return games.make_puzzles((store, which), count, seed, *files, emit)
-        with self._calls.events(on_event, progress) as emit:
-            return games.make_puzzles(None, count, seed, *files, emit)
+        is_from_stored = stored or which != Filter()
+        with self._calls.open("read" if is_from_stored else "scratch", options) as context:
+            return games.make_puzzles(context, which if is_from_stored else None, count, seed, *files)

@@ -1,2 +1,2 @@
 from .rows import ROWS as ROWS, USUAL as USUAL
-from .run import Figure as Figure, run_benchmarks as run_benchmarks
+from .run import Figure as Figure, Measured as Measured, run_benchmarks as run_benchmarks

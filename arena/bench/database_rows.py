@@ -11,7 +11,7 @@ import numpy as np
 
 from arena.bench.harness import Harness, Reading, Readings
 from arena.ratings.model import Array
-from records import entrants, games, read_sgf, tournaments
+from records import entrants, games, read_sgf
 from records.store import Store, open_store
 from referee.errors import ArenaError
 
@@ -37,12 +37,7 @@ def _synthetic_database(path: Path, doctor: Array, plague: Array, setups: Array,
     with open_store(path, "create") as store, store.transaction():
         for number in range(max(doctor.max(), plague.max()) + 1):
             entrants.save(store, entrants.Entrant(f"gen{number}", entrants.EntrantKind.IMPORTED))
-        tournaments.id_of(store, "synthetic", create=True)
-        store.db.conn.executemany(
-            "INSERT INTO games (tournament, doctor, plague, winner, setup_key, play_key, kind, reason, turns, setup)"
-            " VALUES (1, ?, ?, ?, ?, ?, 0, 'connection', 30, zeroblob(45))",
-            zip(*(column.tolist() for column in columns), strict=True),
-        )
+        games.add_bare_results(store, "synthetic", zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _million_games(harness: Harness) -> tuple[Path, int]:

@@ -5,29 +5,31 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from arena import defaults
+from arena.base import defaults
+from arena.base.context import Context
+from arena.base.events import Event, Progress, TaskEnded
 from arena.bench.bare import Measure
 from arena.entrants import roster
-from arena.entrants.registering import RegisterOptions, register_model
-from arena.events import Emit, Event, Fault, Progress, TaskEnded
+from arena.entrants.options import Precision, register_options
+from arena.entrants.registering import register_model
 from arena.execution.devices import worker_devices
+from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.processes import ProcessGroup
-from arena.execution.types import RunOptions
-from arena.scheduler.formats import play_pairs
-from arena.scheduler.session import open_session
-from arena.scheduler.spec import TournamentSpec
+from arena.scheduler.formats import RoundRobin
+from arena.scheduler.options import Openings
+from arena.scheduler.running import Request
+from arena.scheduler.terms import Terms, asked_starts
 from players.agents.builtins import STARTER_WEIGHTS
 from players.agents.specs import NetworkSpec
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.reading import parse_model
-from records.store import Store
 from records.tournaments import Plan
 from referee.errors import ArenaError
 
@@ -60,9 +62,8 @@ Readings = Iterator[Reading]
 class Harness:
     """A scratch database, and the means to fill it and time it. `scale` multiplies the work of every benchmark."""
 
-    def __init__(self, store: Store, scale: float, options: RunOptions, emit: Emit) -> None:
-        self._emit = emit
-        self.store, self.scale, self.options = store, scale, options
+    def __init__(self, context: Context, scale: float) -> None:
+        self.context, self.store, self.scale = context, context.store, scale
         self._numbers = count(1)
 
     def scaled(self, amount: int) -> int:
@@ -70,25 +71,28 @@ class Harness:
 
     def per_core(self, pairs: int) -> int:
         """Pairs in proportion to the cores, so that a run takes about as long on any machine."""
-        return self.scaled(pairs * self.options.cores)
+        return self.scaled(pairs * self.context.cores)
 
-    def networks(self, layout: Layout, number: int, sims: int = 20, precision: str = "fp32") -> list[str]:
+    def networks(self, layout: Layout, number: int, sims: int = 20, precision: Precision = "fp32") -> list[str]:
         """Register that many networks with fresh weights, and return their names."""
         seeds = [next(self._numbers) for _ in range(number)]
         return [self._register(Model.of(new_tower(layout, seed)), f"net{seed}", sims, precision) for seed in seeds]
 
-    def starter(self, precision: str) -> str:
+    def starter(self, precision: Precision) -> str:
         return self._register(
             parse_model(STARTER_WEIGHTS.read()), f"starter-{precision}", defaults.TRAINED_SIMS, precision
         )
 
-    def _register(self, model: Model, name: str, sims: int, precision: str) -> str:
-        return register_model(self.store, model, Path(), RegisterOptions(name, sims=sims, precision=precision)).name
+    def _register(self, model: Model, name: str, sims: int, precision: Precision) -> str:
+        return register_model(
+            self.store, model, Path(), register_options(name=name, sims=sims, precision=precision)
+        ).name
 
-    def tournament(self, names: list[str], pairs: int, openings: str | None = None) -> Timing:
-        spec, plan = TournamentSpec(f"bench{next(self._numbers)}", seed=1, openings=openings), Plan(tuple(names), pairs)
-        with open_session(self.store, spec, plan, self.options, self._emit_progress) as session:
-            play_pairs(session, plan)
+    def tournament(self, names: list[str], pairs: int, openings: Openings = "dealt") -> Timing:
+        terms = Terms(f"bench{next(self._numbers)}", seed=1, starts=asked_starts(openings), same_starts=True)
+        request = Request(RoundRobin, terms, Plan(tuple(names), pairs))
+        with request.open_session(replace(self.context, emit=self._emit_progress)) as session:
+            RoundRobin(session.tournament).play(session)
             if session.withdrawn or session.first_result_at is None or not isinstance(session.executor, LocalExecutor):
                 raise ArenaError("the benchmark's tournament did not finish")
             first_game = session.first_result_at - session.began
@@ -98,7 +102,7 @@ class Harness:
 
     def _emit_progress(self, event: Event) -> None:
         if isinstance(event, Progress | TaskEnded | Fault):
-            self._emit(event)
+            self.context.emit(event)
 
     def bare_rate(self, name: str) -> float:
         """Evaluations a second, summed over one busy process for each worker."""
@@ -108,7 +112,7 @@ class Harness:
         with ProcessGroup() as group:
             children = [
                 group.start("arena.bench.bare", Measure(entrant.agent, device, start_at, seconds))
-                for device in worker_devices({name: entrant}, self.options, self._emit)
+                for device in worker_devices({name: entrant}, self.context.settings, self.context.emit)
             ]
             while group.children:
                 group.poll(1.0)

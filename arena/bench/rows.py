@@ -7,6 +7,7 @@ from statistics import median
 from arena.bench.database_rows import DATABASE_ROWS
 from arena.bench.harness import BIG, SMALL, Harness, Reading, Readings, Timing
 from arena.bench.strength import fast_against_plain
+from arena.entrants.options import Precision
 from arena.ratings.standings import Scope, rate
 from arena.setups.evaluating import by_playouts
 from arena.setups.generating import drawn_setups, setup_sgf
@@ -18,7 +19,7 @@ from players.search.search import Search, play_forced
 from players.search.settings import playout_settings, self_play_settings
 from players.training.openings import endless_starts
 from players.training.selfplay import SelfPlayActor
-from records import Record, write_sgf
+from records import Record, tournaments, write_sgf
 from referee import Game, random_setup
 
 
@@ -30,7 +31,7 @@ def playouts(harness: Harness) -> Readings:
     by_playouts(setups, 1000, 0, 1)
     yield Reading("uniform random playouts, one core", 1000 * len(setups) / (time.perf_counter() - began), "playouts/s")
     began, setups = time.perf_counter(), setups[:20]
-    by_playouts(setups, 10_000, 0, harness.options.cores)
+    by_playouts(setups, 10_000, 0, harness.context.cores)
     yield Reading("10,000 playouts of a set-up, all cores", (time.perf_counter() - began) / len(setups), "s")
 
 
@@ -71,7 +72,7 @@ def _against_bare(harness: Harness, work: str, names: list[str], pairs: int) -> 
     timing = harness.tournament(names, pairs)
     bare = (before + harness.bare_rate(names[0])) / 2
     yield Reading(work, timing.games / timing.seconds, "games/s")
-    yield Reading(f"{work}: bare batches, each core", bare / harness.options.cores, "evaluations/s")
+    yield Reading(f"{work}: bare batches, each core", bare / harness.context.cores, "evaluations/s")
     yield Reading(f"{work}: in the tournament", timing.evaluations / timing.seconds, "evaluations/s")
     yield Reading(f"{work}: tournament over bare", 100 * timing.evaluations / timing.seconds / bare, "%")
     yield _hit_rate(work, timing)
@@ -119,7 +120,7 @@ def startup(harness: Harness) -> Readings:
     """How soon commands answer."""
     first_game = harness.tournament([*harness.networks(SMALL, 1), "random", "mcts-100"], 5).first_game
     yield Reading("arena --help", median(harness.command("--help")[0] for _ in range(5)), "s")
-    name = harness.store.value("SELECT name FROM tournaments ORDER BY id DESC")
+    name = tournaments.names(harness.store)[-1]
     yield Reading(
         "arena elo, on a small tournament",
         median(harness.command("elo", "--tournament", name)[0] for _ in range(3)),
@@ -138,13 +139,12 @@ def int8(harness: Harness) -> Readings:
     return _against_fp32(harness, "int8")
 
 
-def _against_fp32(harness: Harness, lower: str) -> Readings:
+def _against_fp32(harness: Harness, lower: Precision) -> Readings:
+    both: tuple[Precision, Precision] = lower, "fp32"
     for size, layout in (("8×108", BIG), ("4×32", SMALL)):
-        fast, exact = (
-            harness.bare_rate(harness.networks(layout, 1, precision=precision)[0]) for precision in (lower, "fp32")
-        )
+        fast, exact = (harness.bare_rate(harness.networks(layout, 1, precision=each)[0]) for each in both)
         yield Reading(f"{lower} over fp32, {size}", fast / exact, "times")
-    fast_name, exact_name = (harness.starter(precision) for precision in (lower, "fp32"))
+    fast_name, exact_name = map(harness.starter, both)
     timing = harness.tournament([fast_name, exact_name], harness.scaled(1000), openings="balanced")
     gap = rate(harness.store, Scope(players=(fast_name, exact_name))).table.difference(fast_name, exact_name)
     yield Reading(f"starter in {lower} against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
@@ -153,7 +153,7 @@ def _against_fp32(harness: Harness, lower: str) -> Readings:
 
 def strength(harness: Harness) -> Readings:
     """starter's fast search against its plain one, at equal simulations."""
-    scores = fast_against_plain(harness.scaled(400), harness.options.cores)
+    scores = fast_against_plain(harness.scaled(400), harness.context.cores)
     yield Reading(f"fast search against plain, {2 * len(scores):,} games", 100 * scores.mean(), "%")
     yield Reading("its 95% margin", 100 * 1.96 * scores.std(ddof=1) / len(scores) ** 0.5, "points")
 

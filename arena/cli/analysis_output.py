@@ -1,10 +1,11 @@
 """Printing the analysis of one game, and the rates of mistakes over many."""
 
+from arena.base.text import listed, percent, plural
 from arena.cli.output import print_line
-from arena.cli.tables import Cell, print_table
+from arena.cli.tables import print_table
+from arena.columns import Cell
 from arena.games.analysis import Analysis, MistakeRates
 from arena.games.commentary import spell
-from arena.text import listed, percent, plural
 
 _KINDS = {"missed_win": "Missed win", "allowed_loss": "Allowed loss", "blunder": "Blunder"}
 

@@ -1,25 +1,18 @@
 """`bench`."""
 
-import click
+from typing import Annotated
 
-from arena import bench as benchmarks, events
-from arena.api import Arena
-from arena.cli import options
-from arena.cli.output import print_json, print_line, print_note
+from arena import bench as benchmarks
+from arena.base.events import Event
+from arena.cli.calling import Call, command
+from arena.cli.output import print_line
 from arena.cli.tables import print_table
+from arena.facade import Arena
+from referee.runtime.options import Option
 
 
-@click.command()
-@click.argument("rows", nargs=-1)
-@click.option("--quick", is_flag=True, help="A tenth of the work, for rougher figures.")
-@click.option("--list", "only_list", is_flag=True, help="Name the rows, and measure nothing.")
-@options.workers
-@options.device
-@options.as_json
-@options.with_arena()
-def bench(
-    arena: Arena, rows: tuple[str, ...], quick: bool, only_list: bool, workers: int | None, device: str, as_json: bool
-) -> None:
+@command(Arena.bench)
+def bench(call: Call[object], *, list_: Annotated[bool, Option("Name the rows, and measure nothing.")] = False) -> None:
     """Measure this machine: playouts, the bus and networks.
 
     With no ROWS, all of the usual ones. It plays in a temporary database and leaves yours alone.
@@ -29,17 +22,15 @@ def bench(
       arena bench
       arena bench playouts bus --quick
     """
-    if only_list:
-        listing = [[name, "yes" * (row in benchmarks.USUAL), row.__doc__] for name, row in benchmarks.ROWS.items()]
-        print_table(["Row", "Usual", "Measures"], listing)
-        return
+    if list_:
+        rows = [[name, "yes" if row in benchmarks.USUAL else "", row.__doc__] for name, row in benchmarks.ROWS.items()]
+        print_table(["Row", "Usual", "Measures"], rows)
+    else:
+        call.run(on_event=_print_figure)
 
-    def print_figure(event: events.Event) -> None:
-        if isinstance(event, events.Measured):
-            figure = event.figure
-            value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
-            (print_note if as_json else print_line)(f"{figure.work:56} {value:>8} {figure.unit}")
 
-    figures = arena.bench(*rows, quick=quick, workers=workers, device=device, on_event=print_figure)
-    if as_json:
-        print_json(figures)
+def _print_figure(event: Event) -> None:
+    if isinstance(event, benchmarks.Measured):
+        figure = event.figure
+        value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
+        print_line(f"{figure.work:56} {value:>8} {figure.unit}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import click
 
-from arena.text import near_spelling
+from arena.base.text import near_spelling
 
 
 class Listing(NamedTuple):
@@ -20,7 +20,7 @@ SECTIONS = {
     "Start here": {
         "demo": Listing("training:demo", "Train a few small generations, and show their Elo table."),
         "register": Listing("entrants:register", "Make entrants of checkpoints, or of other programs."),
-        "tournament": Listing("playing:tournament", "Play a round-robin, or the games that it still lacks."),
+        "rate": Listing("playing:rate", "Play the games that the Elo table still needs, and show it."),
         "elo": Listing("ratings:elo", "Show the Elo table, with 95% intervals."),
         "match": Listing("playing:match", "Find out whether A is better than B."),
         "analyse": Listing("tactics:analyse", "Find a game's mistakes, or how often an entrant makes each kind."),
@@ -37,6 +37,7 @@ SECTIONS = {
         "remove": Listing("housekeeping:remove"),
     },
     "Games": {
+        "tournament": Listing("playing:tournament"),
         "tournaments": Listing("housekeeping:tournaments"),
         "games": Listing("games:games"),
         "show": Listing("people:show"),
@@ -102,5 +103,5 @@ class SectionedGroup(click.Group):
         """click's own suggestions include words that are not much alike."""
         if args[0] not in (*self.commands, *_SPELLINGS) and not args[0].startswith("-") and not ctx.resilient_parsing:
             close = near_spelling(args[0].lower(), self.commands)
-            ctx.fail(f"No such command {args[0]!r}." + f" Did you mean {close!r}?" * bool(close))
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close!r}?" if close else ""))
         return super().resolve_command(ctx, args)

@@ -1,48 +1,19 @@
 """`register`, `players` and `retire`."""
 
-from pathlib import Path
-from typing import Unpack
-
-import click
-
-from arena import events
-from arena.api import Arena
-from arena.cli import options
-from arena.cli.output import print_json, print_line, print_note
-from arena.cli.tables import Cell, print_results
-from arena.entrants.registering import Registration
+from arena import columns
+from arena.base.events import Event
+from arena.base.option_types import StrPath
+from arena.cli.calling import Call, command
+from arena.cli.output import print_line, print_note
+from arena.cli.tables import Format, print_results
+from arena.entrants.events import Registered
+from arena.entrants.registration import Registration
 from arena.entrants.roster import PlayerInfo
-from arena.text import milliseconds
+from arena.facade import Arena
 
 
-@click.command()
-@click.argument("paths", nargs=-1, type=options.PATH)
-@click.option("--name", metavar="NAME", help="The entrant's name.  [default: from the path]")
-@options.count("--generation", "Its generation.  [default: from the name or the path]")
-@options.model
-@options.network_key
-@options.network_class
-@click.option("--command", help="Instead of a checkpoint: a program that the arena starts, without a shell.")
-@click.option("--remote", is_flag=True, help="Instead of a checkpoint: a player that joins by itself.")
-@click.option("--tcp", is_flag=True, help="Instead of a checkpoint: two clients of the reference's TCP protocol.")
-@click.option("--ports", type=(int, int), metavar="DOCTOR PLAGUE", help="For --tcp.  [default: 6241 3698]")
-@options.as_json
-@options.with_arena()
-def register(
-    arena: Arena,
-    paths: tuple[Path, ...],
-    name: str | None,
-    generation: int | None,
-    key: str | None,
-    class_: str | None,
-    class_args: str | None,
-    command: str | None,
-    remote: bool,
-    tcp: bool,
-    ports: tuple[int, int] | None,
-    as_json: bool,
-    **model: Unpack[options.ModelFlags],
-) -> None:
+@command(Arena.register, without=["model"])
+def register(call: Call[Registration], *paths: StrPath) -> None:
     """Make entrants of checkpoints, or of other programs.
 
     PATHS are files or folders. The weights are copied beside the database, and no code in a file is run.
@@ -54,66 +25,34 @@ def register(
       arena register weights.pt --class mynet:Net
       arena register --command "python bot.py" --name bot
     """
-
-    def on_event(event: events.Event) -> None:
-        if isinstance(event, events.Registered):
-            print_registration(event.registration, as_json, event.file)
-
-    if paths and command is None and not (remote or tcp or ports):
-        registrations = arena.register_all(
-            *paths,
-            name=name,
-            generation=generation,
-            key=key,
-            class_=class_,
-            class_args=class_args,
-            **model,
-            on_event=on_event,
-        )
+    options = dict(call.options)
+    of_a_program = [options.pop(name) for name in ("command", "remote", "tcp", "ports")]
+    if paths and all(value in (None, False) for value in of_a_program):
+        call.result = call.arena.register_all(*paths, **options, on_event=print_registration)
     else:
-        first = paths[0] if paths else None
-        registrations = [
-            arena.register(
-                first,
-                name=name,
-                generation=generation,
-                key=key,
-                class_=class_,
-                class_args=class_args,
-                command=command,
-                remote=remote,
-                tcp=tcp,
-                ports=ports,
-                **model,
-            )
-        ]
-        print_registration(registrations[0], as_json)
-    if as_json:
-        print_json(registrations)
+        call.result = [call.run(model=paths[0] if paths else None, on_event=print_registration)]
 
 
-def print_registration(registration: Registration, only_notes: bool = False, file: str | None = None) -> None:
+def print_registration(event: Event) -> None:
+    if not isinstance(event, Registered):
+        return
+    registration, file = event.registration, event.file
     details = [registration.description]
     if registration.generation is not None:
         details.append(f"generation {registration.generation}")
     if registration.sha256:
         details += [f"{registration.sims} simulations", str(registration.precision), registration.sha256[:12]]
-    if not only_notes:
-        verb = "Registered" if registration.added else "Already registered as"
-        source = f" (from {file})" if file and not registration.added else ""
-        print_line(f"{verb} {registration.name}: {', '.join(details)}{source}")
-        if registration.secret:
-            print_line(f"Its secret is {registration.secret}")
+    verb = "Registered" if registration.added else "Already registered as"
+    source = f" (from {file})" if file and not registration.added else ""
+    print_line(f"{verb} {registration.name}: {', '.join(details)}{source}")
+    if registration.secret:
+        print_line(f"Its secret is {registration.secret}")
     for note in registration.notes:
         print_note(f"Note: {registration.name if registration.added or not file else file}: {note}")
 
 
-@click.command()
-@click.option("--builtins", is_flag=True, help="Also list the built-ins and copies that have played, with their cost.")
-@options.tag
-@options.style
-@options.with_arena()
-def players(arena: Arena, builtins: bool, tag: tuple[str, ...], style: str, as_json: bool) -> None:
+@command(Arena.players)
+def players(call: Call[list[PlayerInfo]], *, format: Format = "table") -> None:
     """List the registered entrants.
 
     The built-ins need no registering: random, query, trial, mcts-N, alphabeta-N, starter and expert.
@@ -122,33 +61,12 @@ def players(arena: Arena, builtins: bool, tag: tuple[str, ...], style: str, as_j
     Example:
       arena players
     """
-    empty = f"Nobody is registered in {arena.path}; `arena register` adds an entrant."
-    print_results(arena.players(builtins=builtins, tag=tag), _player_columns, "json" if as_json else style, empty)
+    empty = f"Nobody is registered in {call.arena.path}; `arena register` adds an entrant."
+    print_results(call.run(), columns.PLAYERS, format, empty)
 
 
-def _player_columns(player: PlayerInfo) -> dict[str, Cell]:
-    return {
-        "Name": player.name,
-        "Gen": player.generation,
-        "Kind": player.kind,
-        "Layout": player.layout,
-        "Sims": player.sims,
-        "Precision": player.precision,
-        "Model": player.sha256 and player.sha256[:12],
-        "Games": player.games,
-        "CPU a turn": None if player.cpu_ms_per_turn is None else milliseconds(player.cpu_ms_per_turn),
-        "Puzzles": None if player.puzzles is None else f"{player.puzzles:.0%}",
-        "Retired": "yes" if player.retired else None,
-        "Tags": ", ".join(player.tags),
-        "Note": player.note,
-    }
-
-
-@click.command()
-@click.argument("names", nargs=-1, required=True)
-@click.option("--undo", is_flag=True, help="Bring them back.")
-@options.with_arena()
-def retire(arena: Arena, names: tuple[str, ...], undo: bool) -> None:
+@command(Arena.retire)
+def retire(call: Call[list[PlayerInfo]]) -> None:
     """Leave entrants out of tournaments that name nobody.
 
     Their games and ratings stay, and they still play when they are named.
@@ -157,5 +75,5 @@ def retire(arena: Arena, names: tuple[str, ...], undo: bool) -> None:
     Example:
       arena retire gen0
     """
-    arena.retire(*names, undo=undo)
-    print_line(f"{'Brought back' if undo else 'Retired'} {', '.join(names)}.")
+    names = ", ".join(player.name for player in call.run())
+    print_line(f"{'Brought back' if call.options['undo'] else 'Retired'} {names}.")

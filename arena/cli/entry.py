@@ -11,15 +11,15 @@ from typing import NoReturn
 
 import click
 
+from arena.base.errors import UsageError
 from arena.cli.commands import LazyCommands, SectionedGroup
 from arena.cli.output import debug_option, print_error, print_note
-from arena.errors import UsageError
 from referee.errors import ArenaError, one_line
 from referee.runtime.compiler import before_compiling
 from referee.runtime.memory import tune_memory
 from referee.runtime.wording import for_command_line
 
-_RESUMABLE = ("demo", "gateway", "import", "match", "register", "tournament", "train", "watch")
+_RESUMABLE = ("demo", "gateway", "import", "match", "rate", "register", "tournament", "train", "watch")
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +36,8 @@ def arena() -> None:
 
     \b
     Example:
-      arena register model.pt --name gen1 --generation 1
-      arena tournament gen1 random mcts-100 --pairs 50
-      arena elo
+      arena register checkpoints/
+      arena rate
     """
 
 
@@ -89,7 +88,7 @@ def _run(arguments: list[str]) -> int:
 
 def _report_stop(stop: BaseException, command: str) -> int:
     """A command may add a note to the interrupt, to say how to go on."""
-    advice = ["What was finished is stored; run the same command again to go on."] * (command in _RESUMABLE)
+    advice = ["What was finished is stored; run the same command again to go on."] if command in _RESUMABLE else []
     print_note(" ".join(["Stopped.", *getattr(stop, "__notes__", advice)]))
     return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
 

@@ -1,9 +1,10 @@
 """Printing a match's result."""
 
+from arena.base.text import milliseconds, percent, plural
 from arena.cli.output import print_line
-from arena.cli.tables import Cell, print_table
+from arena.cli.tables import print_table
+from arena.columns import Cell
 from arena.scheduler.match_result import MatchResult
-from arena.text import milliseconds, percent, plural
 from referee.runtime.wording import command
 
 _PAIR_SCORES = ("0", "½", "1", "1½", "2")

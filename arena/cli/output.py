@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from arena.results import Result
+from arena.base.results import Result
 from records.files import printable
 
 

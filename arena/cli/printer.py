@@ -2,9 +2,11 @@
 
 import logging
 
-from arena import events
+from arena.base.events import Event, Notice
+from arena.base.text import listed, plural
 from arena.cli.output import print_error, print_note, print_warning
-from arena.text import listed, plural
+from arena.execution.events import Fault
+from arena.scheduler.events import TournamentStarted
 
 
 class EventPrinter:
@@ -13,13 +15,27 @@ class EventPrinter:
     def __init__(self) -> None:
         self.errors = 0
 
-    def __call__(self, event: events.Event) -> None:
-        if isinstance(event, events.Notice):
-            self.errors += event.level >= logging.ERROR
-            {logging.ERROR: print_error, logging.WARNING: print_warning}.get(event.level, print_note)(event.text)
-        elif isinstance(event, events.Fault):
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            self._print_notice(event)
+        elif isinstance(event, Fault):
             print_warning(event)
-        elif isinstance(event, events.TournamentStarted):
-            games = ("up to " if event.can_stop_early else "") + plural(event.games, "game")
-            field = f"{len(event.entrants)} entrants: {listed(event.entrants)}"
-            print_note(f"Playing {games} of {event.tournament!r}, among {field}.")
+        elif isinstance(event, TournamentStarted):
+            print_note(_announcement(event))
+
+    def _print_notice(self, notice: Notice) -> None:
+        if notice.level >= logging.ERROR:
+            self.errors += 1
+            print_error(notice.text)
+        elif notice.level >= logging.WARNING:
+            print_warning(notice.text)
+        else:
+            print_note(notice.text)
+
+
+def _announcement(event: TournamentStarted) -> str:
+    games = f"{plural(event.games, 'game')} of {event.tournament!r}"
+    field = f"{plural(len(event.entrants), 'entrant')}: {listed(event.entrants)}"
+    if event.is_estimate:
+        return f"Playing about {games}, to rate {field}."
+    return f"Playing {'up to ' if event.can_stop_early else ''}{games}, among {field}."

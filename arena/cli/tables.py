@@ -3,27 +3,30 @@
 import csv
 import re
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeVar
 
 import tabulate
 
-from arena.cli.output import print_json, print_note
-from arena.results import Result
-from arena.text import for_spreadsheet
+from arena.base.results import Result
+from arena.base.text import for_spreadsheet
+from arena.cli.output import print_note
+from arena.columns import Cell, Column, Table
 from records.files import printable
+from referee.runtime.options import Option
 
 R = TypeVar("R", bound=Result)
-Cell = str | int | float | None
+Format = Annotated[Literal["table", "md", "csv", "json"], Option("How to print it.")]
+
 _FIGURE = re.compile(r"[±≥≤]?[-+]?[0-9][0-9.,]*%?")
 _SPACED = tabulate.DataRow("", "  ", "")
 _PLAIN = tabulate.TableFormat(None, tabulate.Line("", "─", "  ", ""), None, None, _SPACED, _SPACED, 0, None)
 tabulate.MIN_PADDING = 0  # Columns as narrow as their headers, so that the Elo table fits 80 characters.
 
 
-def print_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "table") -> None:
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], format: Format = "table") -> None:
     """Nothing is cut or wrapped, however narrow the terminal, so that output can be piped."""
-    if style == "csv":
+    if format == "csv":
         safe = ([for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row] for row in (headers, *rows))
         csv.writer(sys.stdout, lineterminator="\n").writerows(safe)
         return
@@ -32,29 +35,29 @@ def print_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], style: s
         "right" if all(not text or _FIGURE.fullmatch(text.split()[0]) for text in column[1:]) else "left"
         for column in zip(*texts, strict=True)
     ]
-    if style == "md":
+    if format == "md":
         texts = [[escape_markdown(text) for text in row] for row in texts]
-    form = "pipe" if style == "md" else _PLAIN
+    form = "pipe" if format == "md" else _PLAIN
     print(tabulate.tabulate(texts[1:], texts[0], form, colalign=alignment if rows else None, disable_numparse=True))
 
 
-def print_results(results: Sequence[R], columns: Callable[[R], dict[str, Cell]], style: str, empty: str = "") -> None:
-    """A table shows the `columns` of each result, less those that are blank throughout. JSON and CSV have every key."""
-    if style == "json":
-        print_json(results)
-    elif not results:
+def print_results(results: Sequence[R], columns: Sequence[Column[R]], format: Format, empty: str = "") -> None:
+    """A table shows the `columns` of each result, and CSV has every key. `empty` is said if there are no results."""
+    if format == "json":
+        return
+    if not results:
         print_note(empty)
+    elif format == "csv":
+        rows = [result.to_dict() for result in results]
+        print_table(list(rows[0]), [[_one_cell(value) for value in row.values()] for row in rows], format)
     else:
-        rows: list[dict[str, Any]] = [_flat(result) if style == "csv" else columns(result) for result in results]
-        headers = [key for key in rows[0] if style == "csv" or any(row[key] not in (None, "") for row in rows)]
-        print_table(headers, [[row[key] for key in headers] for row in rows], style)
+        table = Table.of(columns, results)
+        cells = [[column.cell(row) for column in table.columns] for row in table.rows]
+        print_table([column.title for column in table.columns], cells, format)
 
 
-def _flat(result: Result) -> dict[str, Any]:
-    """For CSV, where a list becomes one cell."""
-    return {
-        key: ", ".join(map(str, value)) if isinstance(value, list) else value for key, value in result.to_dict().items()
-    }
+def _one_cell(value: Cell | list[Cell]) -> Cell:
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
 
 
 def escape_markdown(text: str) -> str:

@@ -1,42 +1,21 @@
 """`analyse` and `puzzles`."""
 
-from pathlib import Path
-from typing import Unpack
-
 import click
 
-from arena import defaults
-from arena.api import Arena
-from arena.cli import options
+from arena.api.puzzles import PuzzleTools
+from arena.base.text import describe_record, plural
 from arena.cli.analysis_output import print_analysis, print_mistake_rates
-from arena.cli.output import print_json, print_line, print_note
+from arena.cli.calling import Call, command
+from arena.cli.output import print_line, print_note
 from arena.cli.tables import print_table
-from arena.games.analysis import Analysis
+from arena.facade import Arena
+from arena.games.analysis import Analysis, MistakeRates
+from arena.games.puzzle_making import PuzzleSuite
 from arena.games.puzzle_runs import PuzzleScore, PuzzleTally
-from arena.text import describe_record, plural
 
 
-@click.command()
-@click.argument("source", metavar="[ID|FILE]", required=False)
-@options.analyst
-@click.option("--out", type=options.FILE, help="Write the game as SGF, with comments and the better turns.")
-@options.encoding
-@options.filters
-@options.count("--limit", "Over many games, only this many of the newest; 0 for all.", defaults.ANALYSED_GAMES)
-@options.count("--workers", "Cores to use over many games.  [default: all]")
-@options.as_json
-@options.with_arena()
-def analyse(
-    arena: Arena,
-    source: str | None,
-    with_: str,
-    out: Path | None,
-    encoding: str | None,
-    limit: int,
-    workers: int | None,
-    as_json: bool,
-    **filters: Unpack[options.FilterFlags],
-) -> None:
+@command(Arena.analyse)
+def analyse(call: Call[Analysis | MistakeRates]) -> None:
     """Find a game's mistakes, or how often an entrant makes each kind.
 
     It is also spelt `analyze`. `arena show ID --analyse` steps through the same analysis.
@@ -47,17 +26,16 @@ def analyse(
       arena analyse game.sgf --with gen5 --out analysed.sgf
       arena analyse --lost-by gen5
     """
-    record = arena.show(options.game_source(source), encoding=encoding) if source else None
-    result = arena.analyse(record, with_=with_, out=out, limit=limit, workers=workers, **filters)
-    if as_json:
-        print_json(result)
-    elif not isinstance(result, Analysis):
+    game = call.options["game"]
+    record = None if game is None else call.arena.show(game, encoding=call.options["encoding"])
+    result = call.run(game=record)
+    if isinstance(result, MistakeRates):
         print_mistake_rates(result)
     elif record:
         print_line(describe_record(record))
         print_line()
         print_analysis(result)
-    if out:
+    if out := call.options["out"]:
         print_note(f"Wrote {out}.")
 
 
@@ -71,27 +49,8 @@ def puzzles() -> None:
     """
 
 
-@puzzles.command()
-@click.argument("names", nargs=-1, required=True)
-@click.option("--suite", type=options.EXISTING, help="A file from `arena puzzles make`.  [default: the shipped suite]")
-@options.count("--seed", "For the entrants' randomness.", 0)
-@options.amount("--turn-time", "SECONDS", "The clock of outside programs.", defaults.TURN_TIME)
-@click.option("--listen", metavar="ENDPOINT", help=f"Where remote players join.  [default: {defaults.LISTEN}]")
-@options.workers
-@options.device
-@options.as_json
-@options.with_arena()
-def run(
-    arena: Arena,
-    names: tuple[str, ...],
-    suite: Path | None,
-    seed: int,
-    turn_time: float,
-    listen: str | None,
-    workers: int | None,
-    device: str,
-    as_json: bool,
-) -> None:
+@command(PuzzleTools.run, group=puzzles)
+def run(call: Call[list[PuzzleScore]]) -> None:
     """Show the share of the puzzles that each entrant solves.
 
     Any turn that keeps the proven result counts. No game is stored and no rating changes, but `arena players`
@@ -101,12 +60,7 @@ def run(
     Example:
       arena puzzles run gen1 alphabeta-10 starter
     """
-    scores = arena.puzzles.run(
-        *names, suite=suite, seed=seed, turn_time=turn_time, listen=listen, workers=workers, device=device
-    )
-    if as_json:
-        print_json(scores)
-        return
+    scores = call.run()
     rows = [_score_columns(score) for score in scores]
     print_table(list(rows[0]), [list(row.values()) for row in rows])
     print_line()
@@ -123,25 +77,8 @@ def _score_columns(score: PuzzleScore) -> dict[str, str]:
     }
 
 
-@puzzles.command()
-@click.option("--out", type=options.FILE, default="puzzles.sgf", show_default=True, help="The suite's file.")
-@options.count("--count", "How many puzzles.", 100)
-@options.count("--seed", "For the fresh games.", 0)
-@click.option("--dataset", type=options.FILE, help="Write the solutions there too, as the reference's dataset rows.")
-@click.option("--stored", is_flag=True, help="Mine stored games, not fresh ones. Any filter below means this too.")
-@options.filters
-@options.as_json
-@options.with_arena()
-def make(
-    arena: Arena,
-    out: Path,
-    count: int,
-    seed: int,
-    dataset: Path | None,
-    stored: bool,
-    as_json: bool,
-    **filters: Unpack[options.FilterFlags],
-) -> None:
+@command(PuzzleTools.make, group=puzzles)
+def make(call: Call[PuzzleSuite]) -> None:
     """Mine a suite of puzzles from fresh or stored games.
 
     \b
@@ -149,9 +86,6 @@ def make(
       arena puzzles make --count 200 --out mine.sgf --dataset mine.bin
       arena puzzles make --lost-by gen5 --out gen5.sgf
     """
-    suite = arena.puzzles.make(out=out, count=count, seed=seed, dataset=dataset, stored=stored, **filters)
-    if as_json:
-        print_json(suite)
-    else:
-        rows = f", and {plural(suite.rows, 'row')} to {dataset}" if suite.rows else ""
-        print_line(f"Wrote {plural(suite.puzzles, 'puzzle')} to {out}{rows}.")
+    suite = call.run()
+    rows = f", and {plural(suite.rows, 'row')} to {call.options['dataset']}" if suite.rows else ""
+    print_line(f"Wrote {plural(suite.puzzles, 'puzzle')} to {suite.out}{rows}.")

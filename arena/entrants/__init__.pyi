@@ -1,14 +1,13 @@
+from .events import Registered as Registered
 from .keys import KeyFile as KeyFile, issue_keys as issue_keys
-from .matching import NameChoices as NameChoices
 from .programs import describe_program as describe_program, register_program as register_program
 from .registering import (
-    RegisterOptions as RegisterOptions,
-    Registration as Registration,
+    check_options as check_options,
     find_checkpoints as find_checkpoints,
-    network_class as network_class,
     register_each as register_each,
     register_one as register_one,
 )
+from .registration import Registration as Registration
 from .renaming import Renaming as Renaming
 from .roster import (
     PlayerInfo as PlayerInfo,

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 import zmq
 
+from arena.base.errors import UsageError
+from arena.base.results import Result
 from arena.entrants.kinds import kind_of
-from arena.errors import UsageError
-from arena.results import Result
 from players.bus.keys import Keys
 from records import entrants, remote_secrets
 from records.entrants import Entrant

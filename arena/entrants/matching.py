@@ -1,15 +1,17 @@
 """Telling who an entrant from another database, or from its SGFs, is in this one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 from msgspec.structs import replace
 
+from arena.base.errors import UsageError
+from arena.base.option_types import as_names
+from arena.base.text import listed
 from arena.entrants.kinds import kind_of
+from arena.entrants.options import NamesakeOptions
 from arena.entrants.registering import check_free_name
-from arena.errors import UsageError
-from arena.text import listed
 from players.agents import builtins
 from records import entrants
 from records.entrants import Entrant, EntrantKind
@@ -31,11 +33,11 @@ class NameChoices:
     prefix: str | None = None
 
     @classmethod
-    def of(cls, given: Mapping[str, str] | Iterable[str], prefix: str | None) -> Self:
-        """From a dict, or from texts like `OLD=NEW`."""
+    def of(cls, options: NamesakeOptions) -> Self:
+        given, prefix = options["map"], options["prefix"]
         if isinstance(given, Mapping):
             return cls(dict(given), prefix)
-        pairs = [text.partition("=") for text in ([given] if isinstance(given, str) else given)]
+        pairs = [text.partition("=") for text in as_names(given)]
         if wrong := ["".join(parts) for parts in pairs if not all(parts)]:
             raise UsageError(f"{option('map')} takes OLD=NEW, not {wrong[0]!r}")
         return cls({old: new for old, _, new in pairs}, prefix)

@@ -3,15 +3,18 @@
 import shlex
 import shutil
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
-from arena import defaults
+from arena.base import defaults
+from arena.base.errors import UsageError
+from arena.base.parameters import defaults_of
+from arena.base.text import listed
 from arena.entrants.keys import secret_of
 from arena.entrants.kinds import kind_of
-from arena.entrants.registering import RegisterOptions, Registration, claim_name
-from arena.errors import UsageError
-from players.networks.options import ReadOptions
+from arena.entrants.options import CheckpointOptions, RegisterOptions
+from arena.entrants.registering import claim_name
+from arena.entrants.registration import Registration
 from records import entrants
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
@@ -23,12 +26,12 @@ def describe_program(
     options: RegisterOptions, command: str | Sequence[str] | None, tcp: bool, ports: tuple[int, int] | None
 ) -> tuple[Entrant, str]:
     """The entrant to register, and what it is in words. With no `command` and no `tcp`, it is a remote player."""
-    name, generation = options.name, options.generation
+    name, generation = options["name"], options["generation"]
     if name is None:
         raise UsageError(f"a program or remote player needs a {option('name')}")
-    if replace(options, gated=options.gated or None) != RegisterOptions(name, generation):
-        flags = map(option, ("sims", "precision", *(field.name for field in fields(ReadOptions))))
-        raise UsageError(f"{', '.join(flags)} are only for checkpoints")
+    usual = defaults_of(CheckpointOptions)
+    if given := [option(key) for key, default in usual.items() if (options.get(key) or None) != (default or None)]:
+        raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} only for checkpoints")
     if command is not None:
         words, folder = _words(command), str(Path.cwd())
         entrant = Entrant(name, EntrantKind.COMMAND, generation, command=words, folder=folder)

@@ -3,26 +3,26 @@
 import dataclasses
 import logging
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from arena import defaults
+from arena.base import defaults
+from arena.base.context import Context
+from arena.base.errors import UsageError, wrong_usage
+from arena.base.events import Emit, Notice
 from arena.entrants import naming
 from arena.entrants.discovery import checkpoints_under
+from arena.entrants.events import Registered
 from arena.entrants.kinds import kind_of
+from arena.entrants.options import RegisterOptions
+from arena.entrants.registration import Registration
 from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered, set_generation
-from arena.errors import UsageError, wrong_usage
-from arena.events import Emit, Notice, Registered
-from arena.results import OMIT_IF_NONE, Result
 from players.agents.builtins import is_reserved
-from players.networks.classes import NetworkClass
-from players.networks.options import ReadOptions, check_options_for_module
+from players.networks.options import check_options_for_module, check_read_options
 from players.search.settings import newest_search_version
 from records import entrants, weights
 from records.entrants import Entrant, EntrantKind
@@ -37,62 +37,12 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class RegisterOptions(ReadOptions):
-    """How to read a checkpoint, and what entrant to make of it. A missing name or generation comes from its path."""
-
-    name: str | None = None
-    generation: int | None = None
-    sims: int = defaults.SIMS
-    precision: str = "fp32"
-
-    def __post_init__(self) -> None:
-        with wrong_usage():
-            super().__post_init__()
-        if self.name is not None:
-            check_free_name(self.name)
-
-
-@dataclass(frozen=True)
-class Registration(Result):
-    """The entrant that a model or program now is. `added` is False if it was registered already."""
-
-    name: str
-    generation: int | None
-    sha256: str | None
-    sims: int | None
-    added: bool
-    precision: str | None
-    kind: str
-    retired: bool
-    description: str
-    """What it is, such as `reference network 8×108, 1,712,000 parameters`."""
-    notes: list[str]
-    """What had to be assumed, or was changed."""
-    secret: str | None = field(default=None, metadata=OMIT_IF_NONE, repr=False)
-    """What a remote player must say in its `hello`."""
-
-    @classmethod
-    def of(cls, entrant: Entrant, added: bool, description: str, notes: list[str]) -> Self:
-        return cls(
-            name=entrant.name,
-            generation=entrant.generation,
-            sha256=entrant.model,
-            sims=entrant.sims,
-            added=added,
-            precision=entrant.precision,
-            kind=str(entrant.kind),
-            retired=entrant.retired,
-            description=description,
-            notes=notes,
-        )
-
-
-def network_class(class_: str | Callable[..., Any] | None, class_args: object) -> NetworkClass | None:
-    if class_ is None and class_args is not None:
-        raise UsageError(f"{option('class_args')} goes with {option('class_')}")
+def check_options(options: RegisterOptions) -> None:
+    """Raise now for options that no checkpoint could be registered with."""
     with wrong_usage():
-        return None if class_ is None else NetworkClass.of(class_, class_args)
+        check_read_options(options)
+    if options["name"] is not None:
+        check_free_name(options["name"])
 
 
 def check_free_name(name: str) -> str:
@@ -118,7 +68,7 @@ def only_checkpoint(model: object) -> Path:
 def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) -> list[Path]:
     """The checkpoints to register. A folder that has none is reported."""
     files = list(checkpoints_under(paths))
-    if options.name is not None and len(files) > 1:
+    if options["name"] is not None and len(files) > 1:
         raise UsageError(
             f"{option('name')} is for one checkpoint, not {len(files)}; leave it out, and they are named by path"
         )
@@ -129,17 +79,17 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
     return files
 
 
-def register_each(store: Store, files: list[Path], options: RegisterOptions, emit: Emit) -> list[Registration]:
+def register_each(context: Context, files: list[Path], options: RegisterOptions) -> list[Registration]:
     """Register those that can be. Each of the others is reported, and does not stop the rest."""
     registrations: dict[int, Registration] = {}
     # Numbered files go first, so that a copy such as `best.pt` does not name their entrant.
     for place, file in sorted(enumerate(files), key=lambda each: naming.numbering_of(each[1]), reverse=True):
         try:
-            registrations[place] = register_file(store, file, options)
+            registrations[place] = register_file(context.store, file, options)
         except ArenaError as error:
-            emit(Notice(str(error), logging.ERROR))
+            context.emit(Notice(str(error), logging.ERROR))
         else:
-            emit(Registered(registrations[place], str(file)))
+            context.emit(Registered(registrations[place], str(file)))
     return [registrations[place] for place in sorted(registrations)]
 
 
@@ -156,7 +106,7 @@ def register_file(store: Store, path: Path, options: RegisterOptions) -> Registr
     from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
 
     try:
-        model = read_model(path, options)
+        model = read_model(path, options, options["key"])
     except ArenaError:
         raise
     except Exception as error:  # A damaged file can make torch raise nearly anything.
@@ -179,8 +129,8 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
     if not isinstance(model, nn.Module):
         raise UsageError(f"a {type(model).__name__} is not a torch.nn.Module; give the network that it holds")
     with wrong_usage():
-        check_options_for_module(options)
-    generation = "" if options.generation is None else f"-{options.generation}"
+        check_options_for_module(options, options["key"])
+    generation = "" if options["generation"] is None else f"-{options['generation']}"
     return register_model(store, Model.of(model), Path("/", type(model).__name__ + generation), options)
 
 
@@ -189,21 +139,22 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
     from players.networks.checks import checked
 
     model = checked(model, options)
-    network = _try_out(model, options.precision)
+    network = _try_out(model, options["precision"])
     notes, calibration = [*network.notes, *network.warnings], tuple(network.calibration or ()) or None
-    generation = naming.generation_of(source, options.name) if options.generation is None else options.generation
+    generation = (
+        naming.generation_of(source, options["name"]) if options["generation"] is None else options["generation"]
+    )
     sha256 = stored_models.stored_hash(store, model, _names_it_may_have(store, source, options))
     is_unplayable = stored_models.is_unplayable(store, sha256, model)
-    strength = (sha256, options.sims, options.precision, newest_search_version())
-    entrant = Entrant(options.name or "", EntrantKind.NETWORK, generation, *strength, calibration=calibration)
+    strength = (sha256, options["sims"], options["precision"], newest_search_version())
+    entrant = Entrant(options["name"] or "", EntrantKind.NETWORK, generation, *strength, calibration=calibration)
     with store.transaction():
         if known := _find_same(store, entrant):
             entrant = _update(store, known, source, options, notes)
         else:
             notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
-            entrant = claim_name(
-                store, replace(entrant, name=options.name or _derive_name(store, entrant, source)), notes
-            )
+            name = _name_of_imported(store, entrant) or options["name"] or _derive_name(store, entrant, source)
+            entrant = claim_name(store, replace(entrant, name=name), notes)
         was_replaced = weights.save(
             store,
             sha256,
@@ -211,14 +162,14 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
             suffix=model.suffix,
             layout=model.layout.to_json(),
             parameters=model.parameters,
-            source=_source_text(source, options.name),
+            source=_source_text(source, options["name"]),
             overwrite=is_unplayable,
         )
     if is_unplayable:
         notes.append("its stored program no longer ran, and has been replaced; it keeps its games")
     elif was_replaced:
         notes.append("its stored weights were missing or altered, and have been restored")
-    if known and options.name is None and _is_named_after_a_copy(store, known, source):
+    if known and options["name"] is None and _is_named_after_a_copy(store, known, source):
         entrant = _name_after(store, entrant, source, notes)
     if known and entrant.retired:
         notes.append(f"it is retired; {command('retire', entrant.name, undo=True)} brings it back")
@@ -236,7 +187,7 @@ def _names_it_may_have(store: Store, source: Path, options: RegisterOptions) -> 
     """The given name, those that the path suggests, and those of the entrants that came from this path."""
     hashes = weights.registered_from(store, source.absolute())
     earlier = [known.name for known in registered(store) if known.model in hashes]
-    return {options.name or "", *naming.names_for(source), *earlier}
+    return {options["name"] or "", *naming.names_for(source), *earlier}
 
 
 def _notes_on_other_readings(store: Store, hashes: set[str]) -> list[str]:
@@ -272,11 +223,11 @@ def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
 
 def _update(store: Store, known: Entrant, source: Path, options: RegisterOptions, notes: list[str]) -> Entrant:
     """An entrant that is registered again takes a generation that is given, or its path's if it has none."""
-    if options.name not in (None, known.name):
-        rename = command("rename", known.name, options.name or "")
-        notes.append(f"no entrant {options.name!r} was created; {rename} gives these weights that name")
+    if options["name"] not in (None, known.name):
+        rename = command("rename", known.name, options["name"] or "")
+        notes.append(f"no entrant {options['name']!r} was created; {rename} gives these weights that name")
         return known
-    generation = options.generation
+    generation = options["generation"]
     if generation is None and known.generation is None:
         generation = naming.generation_of(source)
     if generation in (None, known.generation):
@@ -304,9 +255,22 @@ def _name_after(store: Store, entrant: Entrant, source: Path, notes: list[str]) 
     return replace(entrant, name=name)
 
 
+def _name_of_imported(store: Store, entrant: Entrant) -> str | None:
+    """If this very network is here as a name in imported games, that name, changed to the one it is now given."""
+    imported = entrants.with_identity(store, entrants.network_identity(entrant))
+    if imported is None or imported.kind is not EntrantKind.IMPORTED:
+        return None
+    if not entrant.name:
+        return imported.name
+    if entrants.find(store, entrant.name) is None:
+        rename_entrant(store, imported.name, entrant.name)
+    return entrant.name
+
+
 def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
     """A name from imported games is free for the same model, or for any if those games gave none."""
-    return known.kind is EntrantKind.IMPORTED and (known.model is None or known.strength == entrant.strength)
+    is_same = known.strength == entrant.strength or known.identity == entrants.network_identity(entrant)
+    return known.kind is EntrantKind.IMPORTED and (known.model is None or is_same)
 
 
 def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
@@ -320,8 +284,7 @@ def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
         notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
         generation = known.generation if entrant.generation is None else entrant.generation
         entrant = replace(entrant, generation=generation, note=known.note, tags=known.tags)
-    entrants.save(store, entrant)
-    return entrant
+    return entrants.save(store, entrant)
 
 
 def _derive_name(store: Store, entrant: Entrant, source: Path) -> str:

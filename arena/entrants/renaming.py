@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from arena.base.results import Result
 from arena.entrants import roster
 from arena.entrants.in_use import check_entrants_idle, check_tournaments_idle
-from arena.results import Result
 from records import editing, entrants, tournaments
 from records.store import Store
 from records.tournaments import Tournament
@@ -42,7 +42,7 @@ def _renamed_match(store: Store, tournament: Tournament, names: dict[str, str]) 
     first, is_versus, rest = tournament.name.partition(" v ")
     second = max((name for name in names if f"{rest} ".startswith(f"{name} ")), key=len, default="")
     name = names.get(first, first) + is_versus + names.get(second, "") + rest[len(second) :]
-    return name if tournament.is_match and is_versus and not tournaments.find(store, name) else None
+    return name if tournament.format == "match" and is_versus and not tournaments.find(store, name) else None
 
 
 def rename_tournament(store: Store, tournament: Tournament, new: str) -> int:

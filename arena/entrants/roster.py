@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from msgspec import json
 from msgspec.structs import replace
 
+from arena.base.errors import UsageError
+from arena.base.results import Result
+from arena.base.text import listed, near_spelling
 from arena.entrants.kinds import kind_of
-from arena.errors import UsageError
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
-from arena.results import Result
-from arena.text import listed, near_spelling
 from players.agents import builtins
-from players.agents.specs import AgentSpec, NetworkSpec
+from players.agents.specs import AgentSpec
 from players.networks.layout import Layout
 from players.search.settings import MAX_SIMULATIONS
 from records import cpu_times, entrants, games, weights
@@ -64,14 +65,33 @@ def tagged(store: Store, tags: Sequence[str]) -> list[Entrant]:
     return [entrant for entrant in everyone if not set(tags).isdisjoint(entrant.tags or ())]
 
 
+def chosen(store: Store, names: Sequence[str], tags: Sequence[str]) -> list[str]:
+    """Those named, and those tagged that can play and are not retired. With neither, that is everyone who can."""
+    if names and not tags:
+        return list(names)
+    candidates = tagged(store, tags) if tags else registered(store)
+    active = [entrant.name for entrant in candidates if kind_of(entrant).is_playable and not entrant.retired]
+    return [*names, *(name for name in active if name not in names)]
+
+
 def field_of(store: Store, names: Sequence[str], tags: Sequence[str]) -> list[str]:
-    """Those named and those tagged. With no names the yardsticks join, and with no tags either, everyone does."""
-    chosen = tagged(store, tags) if tags else [] if names else registered(store)
-    active = [entrant.name for entrant in chosen if kind_of(entrant).is_playable and not entrant.retired]
-    return [
-        *names,
-        *(name for name in dict.fromkeys([*active, *(() if names else builtins.YARDSTICKS)]) if name not in names),
-    ]
+    """Those chosen. With no names, the yardsticks join them."""
+    field = chosen(store, names, tags)
+    return field if names else list(dict.fromkeys([*field, *builtins.YARDSTICKS]))
+
+
+def predecessors(store: Store) -> dict[str, str]:
+    """For each network, the one that it was trained from, or else the one of the generation before it."""
+    networks = [entrant for entrant in registered(store) if entrant.kind is EntrantKind.NETWORK]
+    networks.sort(key=lambda entrant: (entrant.generation is None, entrant.generation))
+    by_order = {entrant.name: before.name for before, entrant in pairwise(networks)}
+    return by_order | {name: parent for name, (_, parent) in entrants.lineage(store).items() if parent}
+
+
+def is_builtin_here(store: Store, name: str) -> bool:
+    """Whether a built-in's name stands for it. An entrant that an earlier release stored may have that name."""
+    stored = entrants.find(store, name)
+    return stored is None or stored.kind is EntrantKind.BUILTIN
 
 
 def variants_of(store: Store, name: str) -> list[Entrant]:
@@ -152,9 +172,9 @@ def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] 
             raise ArenaError(f"{name:.60}: the SIMS of NAME@SIMS is from 0 to {MAX_SIMULATIONS}, with no leading zero")
         return None
     network, agent = _find(store, base)
-    if not isinstance(agent, NetworkSpec):
+    if not (agent and agent.network_weights and (searching := agent.with_sims(sims))):
         raise ArenaError(f"{name!r} asks for other simulations, but {base!r} is not a network")
-    return replace(network.variant(f"@{sims}"), sims=sims, retired=False, derived=True), replace(agent, sims=sims)
+    return replace(network.variant(f"@{sims}"), sims=sims, retired=False, derived=True), searching
 
 
 def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:

@@ -12,11 +12,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
-import msgspec
-
-from arena.events import Fault, Notice
-from arena.execution.types import ResolvedEntrant, ResolvedEntrants, RunOptions
-from players.agents.specs import NetworkSpec
+from arena.base.events import Notice
+from arena.base.run_options import RunSettings
+from arena.execution.events import Fault
+from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from records.files import atomic_write
 from referee.errors import ArenaError, one_line
 
@@ -31,9 +30,9 @@ MAX_FAILURES = 3
 _PACKAGE = "pathogen-arena"
 _TICK_SECONDS, _SURVEY_SECONDS = 0.1, 1.0
 
-Job = Callable[[ResolvedEntrants, RunOptions, Callable[[], bool]], Any]
+Job = Callable[[ResolvedEntrants, RunSettings, Callable[[], bool]], Any]
 """The function that a task runs on a Dask worker. It is given the entrants with that worker's copy of their weights,
-the task's options, and a function that says whether it has been cancelled: Dask cannot stop a thread."""
+the task's settings, and a function that says whether it has been cancelled: Dask cannot stop a thread."""
 
 Task = TypeVar("Task")
 
@@ -78,19 +77,19 @@ def _weights_path(worker: Any, sha256: str) -> Path:
 
 
 def _with_local_weights(entrant: ResolvedEntrant, worker: Any) -> ResolvedEntrant:
-    if not isinstance(agent := entrant.agent, NetworkSpec):
+    if entrant.agent is None or entrant.weights is None:
         return entrant
-    weights = msgspec.structs.replace(agent.weights, path=str(_weights_path(worker, agent.weights.file_sha256)))
-    return replace(entrant, agent=msgspec.structs.replace(agent, weights=weights))
+    path = _weights_path(worker, entrant.weights.file_sha256)
+    return replace(entrant, agent=entrant.agent.with_weights_at(str(path)))
 
 
-def _run(wanted_version: str, job: Job, entrants: ResolvedEntrants, options: RunOptions) -> Any:
+def _run(wanted_version: str, job: Job, entrants: ResolvedEntrants, settings: RunSettings) -> Any:
     if version(_PACKAGE) != wanted_version:
         raise ArenaError(f"a worker has {_PACKAGE} {version(_PACKAGE)}, not {wanted_version}")
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     local_entrants = {name: _with_local_weights(entrant, worker) for name, entrant in entrants.items()}
-    return job(local_entrants, options, lambda: task.state == "cancelled")
+    return job(local_entrants, settings, lambda: task.state == "cancelled")
 
 
 class _SealedCall:
@@ -110,8 +109,8 @@ class _SealedCall:
 class Cluster(Generic[Task]):
     """A client of a Dask scheduler. Each model's weights are sent once, and closing it cancels what is unfinished."""
 
-    def __init__(self, options: RunOptions) -> None:
-        self._options, self._address, self._version = options, options.cluster, version(_PACKAGE)
+    def __init__(self, settings: RunSettings) -> None:
+        self._settings, self._address, self._version = settings, settings["cluster"], version(_PACKAGE)
         self._running: dict[Any, Task] = {}
         """The tasks that have been sent, by their futures."""
         self._held: dict[Any, Task] = {}
@@ -206,8 +205,14 @@ class Cluster(Generic[Task]):
             job, entrants = source.job(task)
             self._send_weights(entrants)
             # A task has one worker. Tasks take a machine's GPUs in turn, and keep no logs, as its disk may not be ours.
-            options = replace(self._options, workers=1, cluster=None, logs=None, first_gpu=next(self._task_numbers))
-            call = pickle.dumps(_SealedCall(self._version, job, entrants, options))
+            settings: RunSettings = {
+                **self._settings,
+                "workers": 1,
+                "cluster": None,
+                "logs": None,
+                "first_gpu": next(self._task_numbers),
+            }
+            call = pickle.dumps(_SealedCall(self._version, job, entrants, settings))
             self._running[self._client.submit(pickle.loads, call, key=_new_key(), pure=False)] = task
 
     def _send_weights(self, entrants: ResolvedEntrants) -> None:

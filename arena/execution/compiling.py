@@ -4,10 +4,9 @@ import fcntl
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 
-from arena.events import Emit, Notice
+from arena.base.events import Emit, Notice
 from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.types import ResolvedEntrant
-from players.agents.specs import uses_tactics
 from players.compiler import players
 from players.process.precompile import TACTICS_PARTS, USUAL_PARTS, Compile
 from players.tactics.compiler import tactics
@@ -18,7 +17,7 @@ from referee.runtime.channel import describe_exit
 def ensure_compiled(emit: Emit, entrants: Iterable[ResolvedEntrant] = (), *, with_tactics: bool = False) -> None:
     """Compile what every run needs; and alpha-beta and the solver if asked, or if one of `entrants` uses them."""
     wanted = {players: USUAL_PARTS}
-    if with_tactics or any(uses_tactics(entrant.agent) for entrant in entrants):
+    if with_tactics or any(entrant.agent and entrant.agent.uses_tactics for entrant in entrants):
         wanted[tactics] = TACTICS_PARTS
     if any(compiler.folder is None for compiler in wanted):
         emit(Notice("No cache folder is writable, so each process compiles; set NUMBA_CACHE_DIR to one that is."))

@@ -6,22 +6,24 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from arena.events import Fault, ignore
+from arena.base.events import ignore
+from arena.base.run_options import RunSettings
 from arena.execution.cluster import Cluster, Finished, Job
 from arena.execution.compiling import ensure_compiled
+from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.task_planner import Task, TaskPlanner
-from arena.execution.types import ExecutorEvent, ResolvedEntrants, RunOptions
+from arena.execution.types import ExecutorEvent, ResolvedEntrants
 
 
 def _play_task(
-    fixtures: list[Fixture], entrants: ResolvedEntrants, options: RunOptions, is_cancelled: Callable[[], bool]
+    fixtures: list[Fixture], entrants: ResolvedEntrants, settings: RunSettings, is_cancelled: Callable[[], bool]
 ) -> tuple[list[ExecutorEvent], float]:
     """Play fixtures on a Dask worker. Returns what happened, and the seconds that it took."""
     began, found = time.monotonic(), []
     ensure_compiled(ignore, entrants.values())
-    with LocalExecutor(entrants, options) as executor:
+    with LocalExecutor(entrants, settings) as executor:
         for events in executor.play(Schedule(fixtures)):
             found += events
             if is_cancelled():
@@ -59,8 +61,8 @@ class _ScheduleTasks:
 class DaskExecutor:
     """Submits a schedule to a Dask cluster in tasks, and gathers their games. Only hosted entrants can play."""
 
-    def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
-        self._entrants, self._cluster = entrants, Cluster[Task](options)
+    def __init__(self, entrants: ResolvedEntrants, settings: RunSettings) -> None:
+        self._entrants, self._cluster = entrants, Cluster[Task](settings)
         self._planner = TaskPlanner(entrants)
         self._withdrawn: set[str] = set()
 

@@ -4,9 +4,10 @@ import logging
 import shutil
 import subprocess
 
-from arena.events import Emit, Notice
+from arena.base.events import Emit, Notice
+from arena.base.run_options import RunSettings, cores_of
 from arena.execution.processes import Exited, ProcessGroup
-from arena.execution.types import ResolvedEntrants, RunOptions
+from arena.execution.types import ResolvedEntrants
 from players.process.probe import Probe
 from referee import control
 from referee.errors import ArenaError
@@ -16,16 +17,16 @@ WORKERS_PER_GPU = 3
 
 
 def worker_devices(
-    entrants: ResolvedEntrants, options: RunOptions, emit: Emit, *, are_threads: bool = False
+    entrants: ResolvedEntrants, settings: RunSettings, emit: Emit, *, are_threads: bool = False
 ) -> list[str]:
     """One device for each worker, with the GPUs taken in turn. Workers are processes, unless they `are_threads`."""
     has_networks = any(entrant.can_use_gpu for entrant in entrants.values())
-    devices = find_devices(options.device, emit) if has_networks or options.device != "auto" else ["cpu"]
+    devices = find_devices(settings["device"], emit) if has_networks or settings["device"] != "auto" else ["cpu"]
     if devices == ["cpu"] or not has_networks:
-        return ["cpu"] * options.cores
+        return ["cpu"] * cores_of(settings)
     per_gpu = WORKERS_PER_GPU if are_threads or not has_exclusive_gpu() else 1
-    workers = options.workers or min(options.cores, per_gpu * len(devices))
-    return [devices[(options.first_gpu + worker) % len(devices)] for worker in range(workers)]
+    workers = settings["workers"] or min(cores_of(settings), per_gpu * len(devices))
+    return [devices[((settings["first_gpu"] or 0) + worker) % len(devices)] for worker in range(workers)]
 
 
 def has_exclusive_gpu() -> bool:

@@ -60,14 +60,8 @@ class Dispatcher:
 
     def fill(self) -> None:
         """Start every game that there is room for. Raises `CannotSetUp`."""
-        workers_are_full = False
-        for pairing in self._next_pairings():
-            is_ordinary = self._pool.suspects.isdisjoint(pairing) and not self.external.among([pairing])
-            if is_ordinary and workers_are_full:
-                continue  # Going on to later pairings would only spread the batches thin.
-            while pairing in self.schedule and self._start_next(pairing):
-                pass
-            workers_are_full |= is_ordinary and pairing in self.schedule
+        while self._start_a_wave():
+            pass
         if not len(self.schedule) and not self._adjourning:
             self._rebalance()
 
@@ -92,6 +86,17 @@ class Dispatcher:
             self.schedule.put_back(games[game_id].fixture)
         self._supervisor.referee.send(control.Cancel(list(games)))
         return len(games)
+
+    def _start_a_wave(self) -> bool:
+        """Give each pairing its turn. Returns whether games were started, and there may be room for more."""
+        workers_are_full, before = False, len(self.active)
+        for pairing in self._next_pairings():
+            is_ordinary = self._pool.suspects.isdisjoint(pairing) and not self.external.among([pairing])
+            if is_ordinary and workers_are_full:
+                continue  # Going on to later pairings would only spread the batches thin.
+            has_room = all(self._start_next(pairing) for _ in range(self.schedule.due_now(pairing)))
+            workers_are_full |= is_ordinary and not has_room
+        return len(self.active) > before and not workers_are_full
 
     def _rebalance(self) -> None:
         """Move games off the fullest worker. They differ in length, so at the end one would idle beside it."""

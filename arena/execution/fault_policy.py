@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from arena.events import Fault
+from arena.execution.events import Fault
 from referee.errors import ArenaError
 
 MAX_CRASHES = 3

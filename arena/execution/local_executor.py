@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
-from arena.events import Event, Fault, Notice
+from arena.base.events import Event, Notice
+from arena.base.run_options import RunSettings
 from arena.execution.devices import worker_devices
 from arena.execution.dispatcher import CannotSetUp, Dispatcher
+from arena.execution.events import Fault
 from arena.execution.fault_policy import FaultPolicy
 from arena.execution.processes import MAX_LOADING_SECONDS, ChildProcess, Exited
 from arena.execution.schedule import Schedule
 from arena.execution.supervisor import Supervisor
 from arena.execution.time_left import GameLength
-from arena.execution.types import ExecutorEvent, PlayedFixture, ResolvedEntrants, RunOptions
+from arena.execution.types import ExecutorEvent, PlayedFixture, ResolvedEntrants
 from arena.execution.worker_pool import WorkerPool
 from referee import control
 from referee.errors import ArenaError
@@ -27,14 +29,14 @@ _SOCKET_CHECK_SECONDS = 0.5
 class LocalExecutor:
     """Runs a referee and workers, hands them a schedule's fixtures, and restarts whichever of them fails."""
 
-    def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
-        self._entrants, self._options = entrants, options
+    def __init__(self, entrants: ResolvedEntrants, settings: RunSettings) -> None:
+        self._entrants, self._settings = entrants, settings
         notices: list[Event] = []
-        devices = worker_devices(entrants, options, notices.append)
+        devices = worker_devices(entrants, settings, notices.append)
         self._policy = FaultPolicy(can_isolate=len(devices) > 1)
         self._pool = WorkerPool(entrants, devices, self._policy.suspects)
-        self.supervisor = Supervisor(entrants, options)
-        self._dispatcher = Dispatcher(entrants, options.turn_time, self.supervisor, self._pool)
+        self.supervisor = Supervisor(entrants, settings)
+        self._dispatcher = Dispatcher(entrants, settings["turn_time"], self.supervisor, self._pool)
         self._external, self._clock = self._dispatcher.external, self.supervisor.clock
         self._events: list[ExecutorEvent] = [notice for notice in notices if isinstance(notice, Notice)]
         self._warnings: set[str] = set()
@@ -134,7 +136,7 @@ class LocalExecutor:
     def _close_referee(self) -> None:
         """Let the referee exit by itself, so that each remote player gets the reply that says it is done."""
         referee = self.supervisor.referee
-        if self._options.listen and referee in self.supervisor.children:
+        if self._settings["listen"] and referee in self.supervisor.children:
             referee.send(control.Close())
             referee.flush()
             self.supervisor.end(referee, grace=_EXIT_SECONDS)
@@ -205,7 +207,7 @@ class LocalExecutor:
 
     def _check_heartbeats(self) -> None:
         for child in (self.supervisor.referee, *self.supervisor.workers):
-            if trouble := child.stall(self._options.stall_timeout):
+            if trouble := child.stall(self._settings["stall_timeout"]):
                 self.supervisor.stop(child)
                 self._process_lost(child, trouble)
 
@@ -235,13 +237,13 @@ class LocalExecutor:
     def _allowed_standstill(self) -> float | None:
         """How many seconds may pass with no move, or None while the run waits for somebody who is on no clock."""
         # Twice the time-outs, so that a frozen process or a silent client is found first, and named.
-        limit, active = 2 * self._options.stall_timeout, self._dispatcher.active.values()
+        limit, active = 2 * self._settings["stall_timeout"], self._dispatcher.active.values()
         if not active:
             return None if self._awaited_since else limit
         if any(len(game.slots) == 2 for game in active):
             return limit
         clocks = [self._dispatcher.clocks[name] for game in active for name in game.clients if name not in game.slots]
-        return None if None in clocks else limit + 2 * (self._options.turn_time or 0)
+        return None if None in clocks else limit + 2 * (self._settings["turn_time"] or 0)
 
     # Acting on faults
 

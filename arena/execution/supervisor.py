@@ -6,8 +6,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from arena.base.run_options import RunSettings
 from arena.execution.processes import ChildProcess, ProcessGroup, last_line
-from arena.execution.types import ResolvedEntrants, RunOptions
+from arena.execution.types import ResolvedEntrants
 from arena.execution.worker_pool import WorkerSlot
 from players.process import commands
 from records.files import file_name
@@ -23,14 +24,14 @@ _LAUNCHER_EXIT_SECONDS = 2.0
 class Supervisor(ProcessGroup):
     """Starts and stops a run's processes. `LocalExecutor` decides when."""
 
-    def __init__(self, entrants: ResolvedEntrants, options: RunOptions) -> None:
+    def __init__(self, entrants: ResolvedEntrants, settings: RunSettings) -> None:
         super().__init__()
-        self.secrets = {name: options.secrets.get(name) or secrets.token_hex(16) for name in entrants}
+        self.secrets = {name: (settings["secrets"] or {}).get(name) or secrets.token_hex(16) for name in entrants}
         self.workers: dict[ChildProcess, WorkerSlot] = {}
         self.programs: dict[ChildProcess, str] = {}
         """The launchers that are running, each with its entrant."""
-        self.listen = options.listen
-        self._entrants, self._options = entrants, options
+        self.listen = settings["listen"]
+        self._entrants, self._settings = entrants, settings
         self._socket = _private_folder() / "bus"
         self.endpoint = f"ipc://{self._socket}"
         self.referee = self.start_referee()
@@ -52,7 +53,7 @@ class Supervisor(ProcessGroup):
         return self.referee_is_ready and not self._socket.exists()
 
     def start_referee(self) -> ChildProcess:
-        folder, options = self._socket.parent, self._options
+        folder, settings = self._socket.parent, self._settings
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if folder.stat().st_uid != os.getuid():
             raise ArenaError(
@@ -61,8 +62,10 @@ class Supervisor(ProcessGroup):
         known = {
             name: control.Credentials(self.secrets[name], e.entrant.public_key) for name, e in self._entrants.items()
         }
-        silence_limit = max(options.stall_timeout, options.turn_time or 0)
-        opening = control.Open(self.endpoint, known, self.listen, options.secret_key, silence_limit, options.audit)
+        silence_limit = max(settings["stall_timeout"], settings["turn_time"] or 0)
+        opening = control.Open(
+            self.endpoint, known, self.listen, settings["secret_key"], silence_limit, bool(settings["audit"])
+        )
         self.referee, self.referee_is_ready = self.start("referee.server", opening, log=self._own_log("referee")), False
         return self.referee
 
@@ -94,7 +97,7 @@ class Supervisor(ProcessGroup):
     def program_tail(self, name: str) -> str:
         """The last line that this entrant's program printed, ready to append to a message."""
         log = self._program_log(name)
-        return last_line(log.tail(), log if self._options.logs else None)
+        return last_line(log.tail(), log if self._settings["logs"] else None)
 
     def stop(self, child: ChildProcess) -> None:
         if child in self.children:
@@ -110,10 +113,10 @@ class Supervisor(ProcessGroup):
 
     def _own_log(self, name: str) -> CappedLog | None:
         """In a folder of their own, since an entrant may have any name."""
-        return CappedLog(self._options.logs / "arena" / f"{name}.log") if self._options.logs else None
+        return CappedLog(self._settings["logs"] / "arena" / f"{name}.log") if self._settings["logs"] else None
 
     def _program_log(self, name: str) -> CappedLog:
-        return CappedLog((self._options.logs or self._socket.parent) / f"{file_name(name)}.log")
+        return CappedLog((self._settings["logs"] or self._socket.parent) / f"{file_name(name)}.log")
 
 
 def _private_folder() -> Path:

@@ -62,8 +62,8 @@ class TaskPlanner:
         while len(schedule) and (
             unfilled := [t for t in tasks if t.cost < budget and len(t.fixtures) < MAX_TASK_GAMES]
         ):
-            task, pairing = min(unfilled, key=lambda t: t.cost), next(iter(schedule.pairings()))
-            portion = min(MIN_GAMES, math.ceil((budget - task.cost) / self._cost(pairing)), schedule.count(pairing))
+            task, pairing = min(unfilled, key=lambda t: t.cost), next(schedule.pairings())
+            portion = min(MIN_GAMES, math.ceil((budget - task.cost) / self._cost(pairing)), schedule.due_now(pairing))
             task.fixtures += [schedule.take(pairing) for _ in range(portion)]
             task.cost += portion * self._cost(pairing)
         return [task for task in tasks if task.fixtures]

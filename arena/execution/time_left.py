@@ -36,6 +36,10 @@ class TimeLeft:
     def __init__(self, now: float, work: float) -> None:
         self._began, self._work = now, work
 
+    def add_work(self, work: float) -> None:
+        """For a run in rounds, which learns only as it goes how much there is to do. It may be less than nothing."""
+        self._work += work
+
     def estimate(self, now: float, work_left: float) -> float | None:
         """None until there is a pace to go by."""
         done = self._work - work_left

@@ -1,16 +1,14 @@
 """What an executor is given, and what it reports."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
-from arena import defaults
-from arena.events import Fault, Notice
-from arena.execution.machine import usable_cores
+from arena.base.events import Notice
+from arena.execution.events import Fault
 from arena.execution.schedule import Fixture, Schedule
-from players.agents.specs import AgentSpec, NetworkSpec
+from players.agents.specs import AgentSpec
 from records.entrants import Entrant
 from records.record import GameFlags, Record
 from records.weights import Weights
@@ -48,11 +46,11 @@ class ResolvedEntrant:
 
     @property
     def weights(self) -> Weights | None:
-        return self.agent.weights if isinstance(self.agent, NetworkSpec) else None
+        return self.agent.network_weights if self.agent else None
 
     @property
     def can_use_gpu(self) -> bool:
-        return isinstance(self.agent, NetworkSpec) and self.agent.can_use_gpu
+        return self.agent is not None and self.agent.can_use_gpu
 
     @property
     def seconds_per_game(self) -> float:
@@ -73,34 +71,6 @@ class ResolvedEntrant:
 
 
 ResolvedEntrants = dict[str, ResolvedEntrant]
-
-
-@dataclass(frozen=True, slots=True)
-class RunOptions:
-    """How a run is carried out. None of it changes a game between built-ins or networks on one device."""
-
-    workers: int | None = None
-    """None leaves the number to the arena."""
-    device: str = "auto"
-    stall_timeout: float = defaults.STALL_TIMEOUT
-    turn_time: float | None = defaults.TURN_TIME
-    listen: str | None = None
-    curve: bool = False
-    cluster: str | None = None
-    secret_key: str | None = field(default=None, repr=False)
-    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """By name, what each remote entrant must say in its `hello`."""
-    logs: Path | None = None
-    """The folder for the processes' logs. Without one, they go when the run ends."""
-    audit: bool = False
-    """For checking an entrant: report each refusal."""
-    first_gpu: int = 0
-    """Which GPU the first worker takes, counting round. Each task on a cluster gets the next."""
-
-    @property
-    def cores(self) -> int:
-        """How many processes or threads to keep busy on the CPU."""
-        return self.workers or usable_cores()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,19 +3,20 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
+from arena.base.context import Context
+from arena.base.events import Emit, Event, Notice
+from arena.base.results import Result
+from arena.base.text import plural
 from arena.entrants import roster
-from arena.entrants.run_options import complete_run_options
-from arena.events import Checked, Emit, Fault, Notice
+from arena.entrants.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
+from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
-from arena.execution.types import PlayedFixture, ResolvedEntrant, RunOptions
-from arena.results import Result
-from arena.text import plural
-from records.store import Store
+from arena.execution.types import PlayedFixture, ResolvedEntrant
 from referee import random_setup
 from referee.control import RefusalReport
 from referee.protocol import Code
@@ -43,15 +44,21 @@ class CheckResult(Result):
     failures: int
 
 
-def check_entrant(store: Store, name: str, options: RunOptions, wait: float, emit: Emit) -> CheckResult:
+@dataclass(frozen=True, slots=True)
+class Checked(Event):
+    """`check` has one more finding."""
+
+    finding: Finding
+
+
+def check_entrant(context: Context, name: str, wait: float) -> CheckResult:
     """`wait` is how long an entrant that is not hosted may take to say `hello`."""
-    entrants = roster.resolve_all(store, [name, _OPPONENT])
-    options = complete_run_options(
-        store, entrants, replace(options, audit=True, stall_timeout=max(options.turn_time or 0, 5))
-    )
+    entrants, emit = roster.resolve_all(context.store, [name, _OPPONENT]), context.emit
+    stall_timeout = max(context.settings["turn_time"] or 0, 5)
+    settings = prepared_for(entrants, context.with_settings(audit=True, stall_timeout=stall_timeout)).settings
     ensure_compiled(emit, entrants.values())
     findings = []
-    with LocalExecutor(entrants, options) as executor:
+    with LocalExecutor(entrants, settings) as executor:
         for finding in _Checker(executor, entrants[name], wait, emit).run():
             findings.append(finding)
             emit(Checked(finding))

@@ -4,13 +4,14 @@ import datetime
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from arena.base.events import Emit, Event, Notice, ProgressReporter
+from arena.base.results import Result
+from arena.base.run_options import run_settings
 from arena.entrants.kinds import TcpEntrant
-from arena.events import Emit, Event, Notice, ProgressReporter
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
-from arena.execution.types import PlayedFixture, ResolvedEntrants, RunOptions
+from arena.execution.types import PlayedFixture, ResolvedEntrants
 from arena.external.gateway_games import DOCTOR, PLAGUE, GatewayGames
-from arena.results import Result
 from records import write_sgf
 from records.entrants import Entrant, EntrantKind
 from records.files import atomic_write
@@ -47,7 +48,7 @@ def run_gateway(
     ensure_compiled(emit)
     saved, enough, clock = 0, max(1, batch - games.saved_before), RunningClock()
     needed_at = clock.now()
-    with LocalExecutor(clients, RunOptions(turn_time=None)) as executor, ProgressReporter(emit, "gateway") as progress:
+    with LocalExecutor(clients, run_settings()) as executor, ProgressReporter(emit, "gateway") as progress:
         for events in executor.play(games.schedule()):
             for event in events:
                 if isinstance(event, PlayedFixture):

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from arena.events import Emit
-from arena.execution.schedule import Fixture, Schedule, derived_seed
+from arena.base.events import Emit
+from arena.execution.schedule import Fixture, Schedule
 from arena.games.sgf_files import FoundRecord, all_records, start_of_record
 from players.agents.baselines import random_move
+from records.seeds import derived_seed
 from referee import Game
 from referee.types import Position
 

@@ -1,18 +1,19 @@
 """`arena join`: playing as a remote entrant in somebody else's tournament."""
 
 import logging
+import os
 import socket
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from arena import defaults
+from arena.base import defaults
+from arena.base.errors import UsageError
+from arena.base.events import Emit, Notice
 from arena.entrants import roster
 from arena.entrants.keys import secret_of
-from arena.entrants.registering import RegisterOptions
-from arena.errors import UsageError
-from arena.events import Emit, Notice
 from arena.execution.compiling import ensure_compiled
+from arena.external.options import JoinOptions
 from players.agents.base import Agent
 from players.agents.builtins import builtin, original
 from players.agents.search_agent import build_search_agent
@@ -35,23 +36,20 @@ class Identity(NamedTuple):
     keys: Keys | None
 
 
-def identify(
-    db: Path, name: str | None, key_file: Path | None, secret: str | None, client: str | None, capacity: int
-) -> Identity:
-    keys = read_keys(key_file) if key_file else None
-    name = name or (keys.name if keys else None)
+def identify(db: Path, options: JoinOptions) -> Identity:
+    keys = read_keys(Path(options["key"])) if options["key"] else None
+    name = options["name"] or (keys.name if keys else None)
     if name is None:
         raise UsageError(f"give {option('name')}, or a {option('key')} file that holds it")
-    secret = secret or (keys.secret if keys else _stored_secret(db, name))
-    hello = protocol.Hello(protocol.VERSION, name, secret, client or socket.gethostname(), capacity, setup=True)
+    secret = options["secret"] or os.environ.get("ARENA_SECRET") or (keys.secret if keys else _stored_secret(db, name))
+    client = options["client"] or socket.gethostname()
+    hello = protocol.Hello(protocol.VERSION, name, secret, client, options["capacity"], setup=True)
     return Identity(hello, keys)
 
 
-def join_tournament(
-    endpoint: str, identity: Identity, model: str, options: RegisterOptions, device: str, wait: float, emit: Emit
-) -> None:
+def join_tournament(endpoint: str, identity: Identity, model: str, options: JoinOptions, emit: Emit) -> None:
     """Play until the tournament is over, or until no referee has answered for `wait` seconds."""
-    silence = 0.0
+    silence, wait = 0.0, options["wait"]
 
     def on_silence(seconds: float) -> None:
         nonlocal silence
@@ -62,7 +60,7 @@ def join_tournament(
         silence = seconds
 
     with ExitStack() as stack:
-        agent = _build_agent(model, options, identity.hello.capacity, device, stack, emit)
+        agent = _build_agent(model, options, stack, emit)
         for warning in agent.warnings:
             emit(Notice(warning, logging.WARNING))
         emit(Notice(f"Playing as {identity.hello.name} at {endpoint}."))
@@ -79,10 +77,11 @@ def _stored_secret(db: Path, name: str) -> str:
     raise UsageError(f"give {name!r}'s secret with {ways}; {command('register', remote=True)} shows it")
 
 
-def _build_agent(model: str, options: RegisterOptions, width: int, device: str, stack: ExitStack, emit: Emit) -> Agent:
+def _build_agent(model: str, options: JoinOptions, stack: ExitStack, emit: Emit) -> Agent:
+    width, device = options["capacity"], options["device"]
     ensure_compiled(emit)
     if not Path(model).exists() and builtin(original(model)):
-        if (options.sims, options.precision) != (defaults.SIMS, "fp32"):
+        if (options["sims"], options["precision"]) != (defaults.SIMS, "fp32"):
             text = f"{model} keeps its own settings; for other simulations, name it like starter@200"
             emit(Notice(text, logging.WARNING))
         entrant = roster.resolve(None, model)
@@ -94,7 +93,7 @@ def _build_agent(model: str, options: RegisterOptions, width: int, device: str, 
     from players.networks.threads import torch_threads
 
     stack.enter_context(torch_threads(1))
-    network = read_network(model, options, options.precision, device)
+    network = read_network(model, options, options["precision"], device)
     for note in network.notes:
         emit(Notice(f"{model}: {note}"))
-    return build_search_agent(network_settings(options.sims, newest_search_version()), network, width)
+    return build_search_agent(network_settings(options["sims"], newest_search_version()), network, width)

@@ -10,7 +10,7 @@ from .exporting import (
     export_model as export_model,
     is_training_data as is_training_data,
 )
-from .importing import ImportOptions as ImportOptions, ImportResult as ImportResult, import_games as import_games
+from .importing import ImportResult as ImportResult, import_games as import_games
 from .listing import GameInfo as GameInfo, list_games as list_games
 from .puzzle_making import PuzzleSuite as PuzzleSuite, make_puzzles as make_puzzles
 from .puzzle_runs import PuzzleScore as PuzzleScore, run_puzzles as run_puzzles

@@ -8,20 +8,18 @@ from dataclasses import dataclass, replace
 from itertools import islice, repeat
 from pathlib import Path
 
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import ProgressReporter
+from arena.base.results import Result
 from arena.entrants import roster
-from arena.errors import UsageError
-from arena.events import Emit, ProgressReporter
 from arena.execution.compiling import ensure_compiled
-from arena.execution.types import RunOptions
 from arena.games import commentary
-from arena.results import Result
-from players.agents.specs import BaselineSpec
 from players.tactics.actions import turn_starts
 from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis, TurnEvaluator, analyse
 from records import Record, games, read_sgf
 from records.files import atomic_write
 from records.sgf.annotated import Annotation, write_annotated
-from records.store import Store
 from referee import ArenaError, Game, Side
 from referee.runtime.wording import option
 
@@ -88,8 +86,8 @@ class MistakeRates(Result):
     sides: list[SideMistakes]
 
 
-def analyse_game(store: Store | None, record: Record, analyst: str, out: Path | None, emit: Emit) -> Analysis:
-    with _evaluator_of(store, analyst, emit) as evaluator:
+def analyse_game(context: Context, record: Record, analyst: str, out: Path | None) -> Analysis:
+    with _evaluator_of(context, analyst) as evaluator:
         found = _analyse(record, evaluator)
     starts, winner = turn_starts(record.game()), record.outcome.winner if record.outcome else None
     analysis = Analysis(
@@ -106,9 +104,8 @@ def analyse_game(store: Store | None, record: Record, analyst: str, out: Path | 
     return analysis
 
 
-def mistake_rates(
-    store: Store, which: games.Filter, analyst: str, limit: int | None, options: RunOptions, emit: Emit
-) -> MistakeRates:
+def mistake_rates(context: Context, which: games.Filter, analyst: str, limit: int | None) -> MistakeRates:
+    store = context.store
     names = list(dict.fromkeys(filter(None, [*which.players, which.doctor, which.plague, which.won_by, which.lost_by])))
     if not names:
         raise UsageError(f"give a game to analyse, or {option('player')} for an entrant's mistakes over many")
@@ -116,9 +113,9 @@ def mistake_rates(
     if not ids:
         raise ArenaError("no stored game matches")
     tallies = {(name, side): Counter[str]() for name in names for side in Side}
-    with _evaluator_of(store, analyst, emit) as evaluator, ProgressReporter(emit, "analyse") as progress:
+    with _evaluator_of(context, analyst) as evaluator, ProgressReporter(context.emit, "analyse") as progress:
         records = (read_sgf(games.get(store, game).sgf)[0] for game in ids)
-        for done, (record, found) in enumerate(_analyse_all(records, evaluator, options.cores), 1):
+        for done, (record, found) in enumerate(_analyse_all(records, evaluator, context.cores), 1):
             for side, seat in zip(Side, (record.doctor, record.plague), strict=True):
                 if (tally := tallies.get((seat.name or "", side))) is not None:
                     own = [turn for turn in found.turns if turn.side is side]
@@ -130,11 +127,11 @@ def mistake_rates(
 
 
 @contextmanager
-def _evaluator_of(store: Store | None, name: str, emit: Emit) -> Iterator[TurnEvaluator]:
-    entrant = roster.resolve(store, name)
-    if entrant.agent is None or isinstance(entrant.agent, BaselineSpec):
+def _evaluator_of(context: Context, name: str) -> Iterator[TurnEvaluator]:
+    entrant = roster.resolve(context.store, name)
+    if entrant.agent is None or not entrant.agent.is_search:
         raise UsageError(f"{name!r} has no opinion of a position; use expert, a network, alphabeta-N or mcts-N")
-    ensure_compiled(emit, with_tactics=True)
+    ensure_compiled(context.emit, with_tactics=True)
     with entrant.one_thread():
         yield entrant.agent.turn_evaluator("cpu")
 
@@ -179,7 +176,7 @@ def _annotated_sgf(record: Record, analysis: Analysis) -> str:
     annotations = {}
     for turn in analysis.turns:
         chance = f"Doctor's chance is now {turn.doctor_win_chance_after:.0%}."
-        comment = " ".join(filter(None, [chance, turn.comment, _UNSOLVED * turn.budget_ran_out]))
+        comment = " ".join(filter(None, [chance, turn.comment, _UNSOLVED if turn.budget_ran_out else None]))
         better = tuple(turn.best) if turn.mistake else ()
         annotations[turn.turn] = Annotation(comment, better, "The better turn.")
     summary = " ".join(filter(None, [record.notes.get("GC"), f"Analysed by {analysis.analysed_by}.", analysis.summary]))

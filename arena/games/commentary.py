@@ -27,7 +27,7 @@ def parts_of(start: Game, actions: bytes | Sequence[int]) -> TurnParts:
     if len(actions) == 1:
         return TurnParts(actions[0], None, (), ())
     before_last = Game(start.tiles, start.history + bytes(actions[:-1])).view()
-    route = (*before_last.route, *[actions[-1]] * (before_last.stage is Stage.STEP))
+    route = (*before_last.route, actions[-1]) if before_last.stage is Stage.STEP else tuple(before_last.route)
     rotates = actions[0] == CENTRE and start.to_move is Side.DOCTOR
     return TurnParts(actions[0], actions[1] if rotates else None, route, tuple(actions[1 + rotates + len(route) :]))
 
@@ -38,7 +38,8 @@ def describe_turn(start: Game, actions: bytes | Sequence[int]) -> str:
     if not parts.route:
         return "a pass"
     place = letters(parts.place) + ("" if parts.rotation is None else f" turning Plague to {letters(parts.rotation)}")
-    return f"{place}, {'-'.join(map(letters, parts.route))}" + f", marking {spell(parts.markers)}" * bool(parts.markers)
+    markers = f", marking {spell(parts.markers)}" if parts.markers else ""
+    return f"{place}, {'-'.join(map(letters, parts.route))}{markers}"
 
 
 def describe_mistake(turn: TurnAnalysis) -> str | None:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from arena.base.errors import UsageError
+from arena.base.results import OMIT_IF_NONE, Result
 from arena.entrants import roster
-from arena.errors import UsageError
-from arena.results import OMIT_IF_NONE, Result
 from records import games
 from records.files import file_name, write_new
 from records.store import Store

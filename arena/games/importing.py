@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import Notice
+from arena.base.results import Result
+from arena.base.text import plural
 from arena.entrants.matching import NameChoices
-from arena.errors import UsageError
-from arena.events import Emit, Notice
 from arena.games.imported_players import ImportedPlayers, clean_name
+from arena.games.options import ImportOptions
 from arena.games.sgf_files import FoundRecord, records_under
-from arena.results import Result
-from arena.text import plural
 from records import arrivals, entrants, games, tournaments
 from records.arrivals import Arrival
 from records.identities import Identities, identity_by_content
@@ -23,17 +25,6 @@ from referee.runtime.wording import option
 
 DEFAULT_TOURNAMENT = "imported"
 _BATCH = 500
-
-
-@dataclass(frozen=True, slots=True)
-class ImportOptions:
-    """`doctor` and `plague` name the players where a record does not, and `tournament` replaces every record's own."""
-
-    doctor: str | None
-    plague: str | None
-    tournament: str | None
-    encoding: str | None
-    choices: NameChoices
 
 
 @dataclass(frozen=True)
@@ -48,10 +39,10 @@ class ImportResult(Result):
     unnamed: int = 0
 
 
-def import_games(store: Store, paths: list[Path], options: ImportOptions, emit: Emit) -> ImportResult:
+def import_games(context: Context, paths: list[Path], options: ImportOptions) -> ImportResult:
     """A record that is damaged or illegal is reported, and the rest go in."""
-    importer = _Importer(store, options)
-    items = records_under(paths, emit, options.encoding)
+    importer, emit = _Importer(context.store, options), context.emit
+    items = records_under(paths, emit, options["encoding"])
     while batch := list(islice(items, _BATCH)):
         for error in importer.add_all(batch):
             emit(Notice(error, logging.ERROR))
@@ -70,7 +61,7 @@ class _Importer:
 
     def __init__(self, store: Store, options: ImportOptions) -> None:
         self.counts: Counter[str] = Counter()
-        self._store, self._options = store, options
+        self._store, self._options, self._choices = store, options, NameChoices.of(options)
         self._causes_given: set[str] = set()
         self._first_names: dict[str, list[str]] = {}
         for tournament in tournaments.every_tournament(store):
@@ -81,7 +72,7 @@ class _Importer:
         """Store these in one transaction. Returns why any were refused; a clash of names is given only once."""
         errors = []
         with self._store.transaction():
-            players = ImportedPlayers(self._store, self._options.choices)
+            players = ImportedPlayers(self._store, self._choices)
             for item in batch:
                 if isinstance(item, ArenaError):
                     errors.append(str(item))
@@ -103,7 +94,7 @@ class _Importer:
             own = clean_name(seat.name)
             return replace(seat, name=given if given and own == entrants.UNKNOWN else own)
 
-        doctor, plague = named(record.doctor, self._options.doctor), named(record.plague, self._options.plague)
+        doctor, plague = named(record.doctor, self._options["doctor"]), named(record.plague, self._options["plague"])
         return replace(record, doctor=doctor, plague=plague)
 
     def _add(self, record: Record, players: ImportedPlayers) -> None:
@@ -115,7 +106,7 @@ class _Importer:
             self.counts["known"] += 1
             return
         doctor, plague = players.of(record)
-        name = self._options.tournament or event
+        name = self._options["tournament"] or event
         tournament = tournaments.id_of(store, name) if tournaments.find(store, name) else None
         seats = entrants.id_of(store, doctor.name), entrants.id_of(store, plague.name)
         game = Arrival(identities[0], play_key, tournament, *seats, seeds, record.kind)
@@ -128,7 +119,7 @@ class _Importer:
                 record,
                 doctor=replace(record.doctor, name=doctor.name),
                 plague=replace(record.plague, name=plague.name),
-                event=self._options.tournament or record.event or name,
+                event=self._options["tournament"] or record.event or name,
                 identities=Identities(game.identity, doctor.identity, plague.identity),
             )
             games.add_imported(store, name, stored)

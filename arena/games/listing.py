@@ -7,7 +7,7 @@ from pathlib import Path
 
 import records
 import referee
-from arena.results import NOT_IN_JSON, Result
+from arena.base.results import NOT_IN_JSON, Result
 from records import Record, games
 from records.store import Store, open_store
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.events import Emit, Notice, ProgressReporter
+from arena.base.context import Context
+from arena.base.events import Notice, ProgressReporter
+from arena.base.results import Result
 from arena.execution.compiling import ensure_compiled
-from arena.results import Result
 from players.tactics.mining import mine_suite
 from players.tactics.puzzles import Puzzle, PuzzleKind
 from players.tactics.suite import write_suite
 from players.training.dataset import to_rows
 from records import games, read_sgf
 from records.files import atomic_write
-from records.store import Store
 from referee import ArenaError
 from referee.types import ACTIONS
 
@@ -30,11 +30,12 @@ class PuzzleSuite(Result):
 
 
 def make_puzzles(
-    source: tuple[Store, games.Filter] | None, count: int, seed: int, out: Path, dataset: Path | None, emit: Emit
+    context: Context, which: games.Filter | None, count: int, seed: int, out: Path, dataset: Path | None
 ) -> PuzzleSuite:
-    """`source` chooses stored games. Without it, fresh ones are played from `seed`."""
+    """`which` chooses stored games. Without it, fresh ones are played from `seed`."""
+    emit = context.emit
     ensure_compiled(emit, with_tactics=True)
-    stored = (read_sgf(game.sgf)[0].game() for game in games.select(*source)) if source else None
+    stored = (read_sgf(game.sgf)[0].game() for game in games.select(context.store, which)) if which else None
     with ProgressReporter(emit, "mine", "puzzles") as progress:
         puzzles = mine_suite(count, seed, stored, lambda found: progress.update(found, count))
     if not puzzles:

@@ -4,21 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import Emit, ProgressReporter
+from arena.base.results import Result
 from arena.entrants import roster
-from arena.entrants.run_options import complete_run_options
-from arena.errors import UsageError
-from arena.events import Emit, ProgressReporter
+from arena.entrants.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture, Schedule
-from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
 from arena.games.sgf_files import all_records
 from arena.ratings.proportions import wilson_interval
-from arena.results import Result
 from players.tactics.puzzles import Puzzle, PuzzleKind
 from players.tactics.suite import shipped_suite
 from records import entrants as stored_entrants
-from records.store import Store
 from referee import ArenaError, Side
 
 _OPPONENT = "random~999"
@@ -51,19 +50,18 @@ class PuzzleScore(Result):
     by_side: dict[str, PuzzleTally]
 
 
-def run_puzzles(
-    store: Store | None, names: Sequence[str], suite: Path | None, seed: int, options: RunOptions, emit: Emit
-) -> list[PuzzleScore]:
+def run_puzzles(context: Context, names: Sequence[str], suite: Path | None, seed: int) -> list[PuzzleScore]:
+    store, emit = context.store, context.emit
     if not names:
         raise UsageError("name at least one entrant")
     entrants = roster.resolve_all(store, names) | roster.resolve_all(None, [_OPPONENT])
-    options = complete_run_options(store, entrants, options)
+    context = prepared_for(entrants, context)
     ensure_compiled(emit, with_tactics=True)
     puzzles = _read_suite(suite, emit) if suite else shipped_suite()
     schedule = Schedule(_fixture(name, number, puzzle, seed) for name in names for number, puzzle in enumerate(puzzles))
     answers: dict[str, dict[int, bool]] = {name: {} for name in names}
     with ProgressReporter(emit, "puzzles", "answers") as progress:
-        for done, played in enumerate(play_unstored(entrants, schedule, options, emit), 1):
+        for done, played in enumerate(play_unstored(context, entrants, schedule), 1):
             fixture, puzzle = played.fixture, puzzles[played.fixture.number]
             name = fixture.doctor if puzzle.side is Side.DOCTOR else fixture.plague
             answers[name][fixture.number] = puzzle.is_solved_by(played.ended.history[len(fixture.start.history) :])
@@ -71,7 +69,7 @@ def run_puzzles(
     if unfinished := [name for name in names if len(answers[name]) < len(puzzles)]:
         raise ArenaError(f"{unfinished[0]} had to be withdrawn after {len(answers[unfinished[0]])} puzzles")
     scores = [_score(name, [(puzzles[number], solved) for number, solved in answers[name].items()]) for name in names]
-    if store and store.is_writable and suite is None:
+    if store.is_writable and suite is None:
         with store.transaction():
             for score in scores:
                 if roster.is_current(store, entrants[score.name]):  # Nothing kept it from being renamed meanwhile.

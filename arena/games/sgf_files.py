@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from arena.events import Emit, Notice
+from arena.base.events import Emit, Notice
 from records.archives import is_archive, is_archive_name, read_archive
 from records.files import files_under
 from records.record import Record

@@ -5,18 +5,19 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from arena.base.context import Context
+from arena.base.events import Emit, Notice, ProgressReporter
+from arena.base.results import Result
+from arena.base.text import plural
 from arena.entrants import roster
 from arena.entrants.kinds import kind_of
-from arena.events import Emit, Notice, ProgressReporter
 from arena.execution.devices import find_devices
 from arena.execution.schedule import Fixture, Schedule
-from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
-from arena.results import Result
 from arena.scheduler.fixtures import fixture_of
-from arena.text import plural
 from records import SgfError, entrants, games, read_sgf, tournaments
 from records.games import StoredGame
+from records.models import networks_without_weights
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import option
@@ -24,9 +25,9 @@ from referee.runtime.wording import option
 
 @dataclass(frozen=True)
 class GameProblem(Result):
-    """What is wrong with one stored game."""
+    """What is wrong with one stored game, or with a network's stored weights, for which `id` is None."""
 
-    id: int
+    id: int | None
     problem: str
 
 
@@ -41,7 +42,8 @@ class VerifyResult(Result):
     """The ids of the games that went otherwise when played again, where a GPU's rounding may be the whole cause."""
 
 
-def verify_games(store: Store, which: games.Filter, replay: int, options: RunOptions, emit: Emit) -> VerifyResult:
+def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyResult:
+    store, emit = context.store, context.emit
     total, problems = games.count(store, which), {}
     with ProgressReporter(emit, "verify") as progress:
         for done, game in enumerate(games.select(store, which), 1):
@@ -53,12 +55,12 @@ def verify_games(store: Store, which: games.Filter, replay: int, options: RunOpt
     for stored_device in dict.fromkeys(_kind_of_device(game.device) for game in chosen):
         batch = [game for game in chosen if _kind_of_device(game.device) == stored_device]
         try:
-            device = _device_for(stored_device, options.device, emit)
+            device = _device_for(stored_device, context.settings["device"], emit)
         except ArenaError as error:
             why = f"their networks ran on {stored_device}, and other devices round differently ({error})"
             emit(Notice(f"{plural(len(batch), 'game')} cannot be played again: {why}", logging.WARNING))
             continue
-        for game, history in _replay(store, batch, replace(options, device=device), emit):
+        for game, history in _replay(context.with_settings(device=device), batch):
             if history is None:
                 problems[game.id] = "it could not be played again"
             elif (ply := _first_difference(game, history)) is None:
@@ -71,7 +73,11 @@ def verify_games(store: Store, which: games.Filter, replay: int, options: RunOpt
     if inconclusive:
         why = "a GPU's rounding changes with the card, the driver and the batch"
         emit(Notice(f"{plural(len(inconclusive), 'game')} went otherwise when played again, which is no fault: {why}."))
-    found = [GameProblem(*item) for item in sorted(problems.items())]
+    remedy = "register its checkpoint again to restore them"
+    lost = [
+        f"the stored weights of {name} are missing or altered; {remedy}" for name in networks_without_weights(store)
+    ]
+    found = [*(GameProblem(None, text) for text in lost), *(GameProblem(*item) for item in sorted(problems.items()))]
     return VerifyResult(total, replayed, found, sorted(inconclusive))
 
 
@@ -139,22 +145,20 @@ def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[Stored
     return [games.get(store, game) for game in random.Random().sample(ids, min(count, len(ids)))]
 
 
-def _replay(
-    store: Store, chosen: list[StoredGame], options: RunOptions, emit: Emit
-) -> Iterator[tuple[StoredGame, bytes | None]]:
+def _replay(context: Context, chosen: list[StoredGame]) -> Iterator[tuple[StoredGame, bytes | None]]:
     """Play these fixtures again, storing nothing. Gives each game with its new actions, or None if it failed."""
-    waiting: dict[Fixture, list[StoredGame]] = {}
+    store, waiting = context.store, dict[Fixture, list[StoredGame]]()
+    resolved = roster.resolve_all(store, {name for game in chosen for name in (game.doctor, game.plague)})
     for game in chosen:
         tournament = tournaments.find(store, game.tournament)
         assert tournament is not None and game.number is not None
-        fixture = fixture_of(tournament, game.doctor, game.plague, game.number)
+        fixture = fixture_of(tournament, resolved[game.doctor], resolved[game.plague], game.number)
         # The seats' seeds came from the tournament's and from their names then, which may have changed since.
         is_same_seed = read_sgf(game.sgf)[0].seed == tournament.seed
         if is_same_seed and game.doctor_seed is not None and game.plague_seed is not None:
             fixture = replace(fixture, seat_seeds=(game.doctor_seed, game.plague_seed))
         waiting.setdefault(fixture, []).append(game)
-    resolved = roster.resolve_all(store, {name for fixture in waiting for name in fixture.pairing})
-    for played in play_unstored(resolved, Schedule(waiting), options, emit):
+    for played in play_unstored(context, resolved, Schedule(waiting)):
         yield from ((game, played.ended.history) for game in waiting.pop(played.fixture))
     yield from ((game, None) for unplayed in waiting.values() for game in unplayed)
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from arena.errors import ArenaError
-from arena.results import Result
-from arena.text import listed
+from arena.base.errors import ArenaError
+from arena.base.results import Result
+from arena.base.text import listed
 from records import games, models
 from records.backup import backing_up, parts_of
 from records.store import Store, folder_of

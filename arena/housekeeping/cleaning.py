@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from arena.results import Result
+from arena.base.results import Result
 from records import models, runs, tournaments
 from records.store import Store
 

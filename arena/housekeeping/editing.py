@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from arena.base.errors import UsageError, wrong_usage
 from arena.entrants import roster
 from arena.entrants.roster import PlayerInfo
-from arena.errors import UsageError, wrong_usage
 from records import entrants
 from records.files import printable
 from records.store import Store

@@ -3,16 +3,17 @@
 import logging
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import Notice
+from arena.base.text import listed
 from arena.entrants.matching import EntrantMatcher, NameChoices, NameClash
-from arena.errors import UsageError
-from arena.events import Emit, Notice
 from arena.housekeeping.merge_runs import RunMerger
-from arena.text import listed
+from arena.housekeeping.options import MergeOptions
 from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
 from records import arrivals, entrants, models, weights
 from records.entrants import Entrant, EntrantKind
@@ -20,15 +21,6 @@ from records.identities import split_variant
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import option
-
-
-@dataclass(frozen=True, slots=True)
-class MergeOptions:
-    """How to name the entrants that arrive, and whether to take those that run code or have lost their weights."""
-
-    choices: NameChoices
-    trust: bool = False
-    without_weights: bool = False
 
 
 class EntrantMerger:
@@ -40,8 +32,8 @@ class EntrantMerger:
         new_files: the weights that were written, which a failed merge removes again.
     """
 
-    def __init__(self, store: Store, source: Store, options: MergeOptions, emit: Emit) -> None:
-        self._store, self._source, self._options, self._emit = store, source, options, emit
+    def __init__(self, context: Context, source: Store, options: MergeOptions) -> None:
+        self._store, self._source, self._options, self._emit = context.store, source, options, context.emit
         self.names: dict[str, list[str]] = {}
         self.added: list[str] = []
         self.new_files: list[Path] = []
@@ -53,7 +45,7 @@ class EntrantMerger:
         placed = self._place_all(theirs, runs)
         for entrant in theirs:
             self._bring_in(placed[entrant.name], entrant)
-        if self._lost and not self._options.without_weights:
+        if self._lost and not self._options["without_weights"]:
             raise ArenaError(
                 f"nothing was merged, as the weights of {listed(self._lost)} in {self._source.folder} are missing or"
                 f" altered; put that folder beside the database, or take just their games with"
@@ -66,9 +58,9 @@ class EntrantMerger:
 
     def _place_all(self, theirs: list[Entrant], runs: RunMerger) -> dict[str, Entrant]:
         """Each as it is to be stored here, by its name there. All the names that clash are reported together."""
-        given = self._options.choices.names
+        given = NameChoices.of(self._options).names
         _check_given_names(given, {entrant.name: entrant for entrant in theirs}, self._source.path)
-        choices = NameChoices({**runs.generation_names(), **given}, self._options.choices.prefix)
+        choices = NameChoices({**runs.generation_names(), **given}, self._options["prefix"])
         matcher = EntrantMatcher(self._store, choices, runs.will_need)
         strangers = [
             each.name for each in theirs if not matcher.names_of(each) and each.kind is not EntrantKind.BUILTIN
@@ -104,7 +96,7 @@ class EntrantMerger:
         """Without its key; and as a mere name, if it runs code that is not trusted or its weights are lost."""
         entrant = replace(theirs, public_key=None)
         name_only = replace(entrant, kind=EntrantKind.IMPORTED, command=None, folder=None)
-        if theirs.command is not None and not self._options.trust:
+        if theirs.command is not None and not self._options["trust"]:
             self._untrusted.append(theirs.name)
             return name_only
         return name_only if theirs.kind is EntrantKind.NETWORK and not self._copy_weights(theirs) else entrant
@@ -119,7 +111,7 @@ class EntrantMerger:
             self._lost.append(entrant.name)
             return False
         suffix = ".safetensors" if begins_like_safetensors(data) else ".onnx" if begins_like_onnx(data) else ".program"
-        if suffix == ".program" and not self._options.trust:
+        if suffix == ".program" and not self._options["trust"]:
             self._untrusted.append(entrant.name)
             return False
         if weights.find(self._store, sha256) is None:

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import Emit, ProgressReporter
+from arena.base.results import Result
 from arena.entrants.in_use import check_tournaments_idle
-from arena.errors import UsageError
-from arena.events import Emit, ProgressReporter
-from arena.housekeeping.merge_entrants import EntrantMerger, MergeOptions
+from arena.housekeeping.merge_entrants import EntrantMerger
 from arena.housekeeping.merge_runs import RunMerger, free_names
-from arena.results import Result
+from arena.housekeeping.options import MergeOptions
 from records import games, tournaments
 from records.copying import RowCopier
 from records.store import Store, open_snapshot
@@ -31,18 +33,19 @@ class MergeResult(Result):
     tournament_names: dict[str, str]
 
 
-def merge(store: Store, path: Path, options: MergeOptions, emit: Emit) -> MergeResult:
+def merge(context: Context, path: Path, options: MergeOptions) -> MergeResult:
+    store = context.store
     if path.exists() and path.samefile(store.path):
         raise UsageError(f"{path} is this database itself; name another")
     with open_snapshot(path) as source, store.transaction():
-        players, runs = EntrantMerger(store, source, options, emit), RunMerger(store, source, options.trust)
+        players, runs = EntrantMerger(context, source, options), RunMerger(store, source, options["trust"])
         try:
             players.run(runs)
             entrant_names = {old: new[0] for old, new in players.names.items()}
             earlier = set(tournaments.names(store))
             tournament_names = _place_tournaments(store, tournaments.every_tournament(source), entrant_names)
             copier = RowCopier(store, source, players.names)
-            is_new = _copy_tournaments(copier, tournament_names, games.count(source, games.Filter()), emit)
+            is_new = _copy_tournaments(copier, tournament_names, games.count(source, games.Filter()), context.emit)
             copier.copy_puzzle_scores()
             runs.run(players.names)
         except BaseException:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from arena.base.errors import UsageError
+from arena.base.results import Result
+from arena.base.text import listed, near_spelling, plural
 from arena.entrants import roster
 from arena.entrants.in_use import check_entrants_idle, check_tournaments_idle
-from arena.errors import UsageError
-from arena.results import Result
-from arena.text import listed, near_spelling, plural
 from records import editing, entrants, remote_secrets, tournaments
 from records.store import Store
 from referee.runtime.wording import command, option

@@ -1,9 +1,9 @@
 """`rename`: finding whether a name is an entrant's or a tournament's, and whether it may change."""
 
+from arena.base.errors import UsageError
 from arena.entrants import roster
 from arena.entrants.registering import check_free_name
 from arena.entrants.renaming import Renaming, rename_entrant, rename_tournament
-from arena.errors import UsageError
 from players.agents import builtins
 from records import entrants, tournaments
 from records.store import Store

@@ -6,18 +6,20 @@ import queue
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from arena.defaults import seed_or_drawn
+from arena.base.context import Context
+from arena.base.defaults import seed_or_drawn
+from arena.base.errors import UsageError
+from arena.base.events import Event
 from arena.entrants import roster
 from arena.entrants.kinds import NameOnlyEntrant, kind_of
 from arena.entrants.registering import check_free_name
-from arena.entrants.run_options import complete_run_options
-from arena.errors import UsageError
-from arena.events import Emit, Event, GameFinished
+from arena.entrants.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture
-from arena.execution.types import PlayedFixture, ResolvedEntrant, RunOptions
+from arena.execution.types import PlayedFixture, ResolvedEntrant
 from arena.human.hints import Hint, hint_for
 from arena.human.seat import HumanSeats
+from arena.scheduler.events import GameFinished
 from records import entrants, games
 from records.entrants import Entrant, EntrantKind
 from records.record import GameFlags, Record
@@ -35,14 +37,14 @@ class HumanGame:
     Take each `next_update`. Where it is a `Game`, a person is to move there: answer with `submit`.
     """
 
-    def __init__(self, store: Store, players: dict[Side, ResolvedEntrant], start: Position, seed: int) -> None:
+    def __init__(self, context: Context, players: dict[Side, ResolvedEntrant], start: Position, seed: int) -> None:
         self.names = {side: player.name for side, player in players.items()}
         self.side = next(iter(players))
         """The first person's."""
         self.id: int | None = None
         """The stored game's, once it is over or has been left."""
         self.outcome: Outcome | None = None
-        self._store, self._entrants = store, {player.name: player for player in players.values()}
+        self._store, self._entrants = context.store, {player.name: player for player in players.values()}
         self._fixture = Fixture(self.names[Side.DOCTOR], self.names[Side.PLAGUE], 0, start, seed)
         self._flags = GameFlags.PERSON
         if len(start.history) < SETUP_ACTIONS:
@@ -50,9 +52,9 @@ class HumanGame:
         self._date = datetime.date.today().isoformat()
         self._due: Game | None = None
         self._earlier: list[Game] = []
-        roster.enrol(store, self._entrants)
-        options = complete_run_options(store, self._entrants, RunOptions(workers=1))
-        self._seats = HumanSeats(self._fixture, self._entrants, options)
+        roster.enrol(context.store, self._entrants)
+        settings = prepared_for(self._entrants, context.with_settings(workers=1)).settings
+        self._seats = HumanSeats(self._fixture, self._entrants, settings)
 
     @property
     def position(self) -> Game:
@@ -125,18 +127,18 @@ class HumanGame:
 
 @contextmanager
 def open_game(
-    store: Store, players: dict[Side, ResolvedEntrant], loaded: Record | None, seed: int | None, emit: Emit
+    context: Context, players: dict[Side, ResolvedEntrant], loaded: Record | None, seed: int | None
 ) -> Iterator[HumanGame]:
     """However the block ends, the game is stored, finished or not."""
     if loaded and loaded.outcome:
         raise ArenaError(f"that game is over ({loaded.outcome}); {command('show')} steps through it")
-    ensure_compiled(emit, with_tactics=True)
+    ensure_compiled(context.emit, with_tactics=True)
     seed = seed_or_drawn(seed)
     start = Position(loaded.tiles, loaded.history) if loaded else Position(random_setup(seed).tiles)
     with ExitStack() as stack:
         for player in players.values():
-            stack.enter_context(store.sharing(entrants.lock_name(player.name)))
-        game = HumanGame(store, players, start, seed)
+            stack.enter_context(context.store.sharing(entrants.lock_name(player.name)))
+        game = HumanGame(context, players, start, seed)
         with game._running():
             yield game
 

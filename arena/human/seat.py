@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
-from arena.events import Fault
+from arena.base.run_options import RunSettings
+from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
-from arena.execution.types import ExecutorEvent, ResolvedEntrants, RunOptions
+from arena.execution.types import ExecutorEvent, ResolvedEntrants
 from players.bus.client import Bus, Ticket
 from referee import Game, protocol
 from referee.errors import ArenaError, one_line
@@ -40,7 +41,7 @@ class HumanSeats:
     executor's events.
     """
 
-    def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, options: RunOptions) -> None:
+    def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, settings: RunSettings) -> None:
         self.updates: queue.SimpleQueue[Game | ExecutorEvent | ArenaError] = queue.SimpleQueue()
         self.game = Game(fixture.start.tiles, fixture.start.history)
         """As far as the referee has accepted it."""
@@ -48,7 +49,7 @@ class HumanSeats:
         self._schedule = _ResumingSchedule(fixture, lambda: Position(self.game.tiles, self.game.history))
         self._moves: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
         self._closing, self._going_back = threading.Event(), threading.Event()
-        self._executor = LocalExecutor(entrants, options)
+        self._executor = LocalExecutor(entrants, settings)
         self._threads = [
             threading.Thread(target=self._report_errors, args=(job,))
             for job in (self._supervise, self._play_for_people)

@@ -15,7 +15,7 @@ def prompt(game: Game) -> str:
         lockdown = view.mover is Side.PLAGUE and view.tokens[Side.DOCTOR] == CENTRE
         return (
             f"Move your token on the compass. A character then goes the way from {view.mover.other.title()}'s to yours."
-            + " Lockdown: inner places only." * lockdown
+            + (" Lockdown: inner places only." if lockdown else "")
         )
     return {
         Stage.FIRST_MARKERS: f"Place marker {game.ply + 1} of 4: no two in a row, column or quadrant.",

@@ -1,10 +1,12 @@
+from .estimates import Rating as Rating
 from .planning.goal import LADDER as LADDER, Goal as Goal, Obstacle as Obstacle, Round as Round
 from .planning.rounds import plan_round as plan_round
 from .results import EloRow as EloRow, EloTable as EloTable, elo_table as elo_table
 from .standings import (
-    Anchors as Anchors,
     NoGames as NoGames,
     Scope as Scope,
+    Standings as Standings,
     rate as rate,
+    scope_of as scope_of,
     table_for_planning as table_for_planning,
 )

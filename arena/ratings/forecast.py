@@ -11,6 +11,8 @@ from records.tournaments import SprtBounds
 
 MAX_PAIRS = 1_000_000
 """A forecast above this is not given."""
+_USUAL_PAIR_SD = 0.33
+"""The sd of a pair's score, from 0 to 1, between near equals. Two independent games would give 0.35."""
 
 
 def pairs_to_verdict(test: SequentialTest, rating: Rating | None = None) -> int | None:
@@ -32,6 +34,19 @@ def pairs_to_verdict(test: SequentialTest, rating: Rating | None = None) -> int 
     return max(1, math.ceil(more)) if more <= MAX_PAIRS and not test.lacks_starts else None
 
 
+def usual_pairs(bounds: SprtBounds) -> int:
+    """About how many pairs a new test takes where the truth lies between its bounds. It is quicker otherwise."""
+    lower, upper = thresholds(bounds)
+    return math.ceil(min(-lower * upper / max(_variance_per_pair(bounds, _USUAL_PAIR_SD), 1e-12), MAX_PAIRS))
+
+
+def _variance_per_pair(bounds: SprtBounds, sd: float) -> float:
+    """The variance that one pair adds to the log-likelihood ratio, given the sd of a pair's score."""
+    if bounds.normalized:
+        return float(((bounds.elo1 - bounds.elo0) / NORMALIZED_ELO) ** 2)
+    return float(((expected_score(bounds.elo1) - expected_score(bounds.elo0)) / sd) ** 2)
+
+
 def _until_threshold(test: SequentialTest, bounds: SprtBounds) -> float:
     """The mean time that a Brownian motion with the ratio's drift and variance takes to reach either threshold."""
     pairs = sum(test.counts)
@@ -44,11 +59,7 @@ def _until_threshold(test: SequentialTest, bounds: SprtBounds) -> float:
     sd = mean_and_sd(test.counts)[1]
     if sd == 0:
         return ahead / drift if drift else math.inf
-    if bounds.normalized:
-        variance = ((bounds.elo1 - bounds.elo0) / NORMALIZED_ELO) ** 2
-    else:
-        variance = ((expected_score(bounds.elo1) - expected_score(bounds.elo0)) / sd) ** 2
-    if variance == 0:
+    if (variance := _variance_per_pair(bounds, sd)) == 0:
         return math.inf
     rate = 2 * drift / variance
     if rate < 1e-6:

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from arena.base.text import listed, plural
 from arena.ratings.standings import DEALT, PLAYED_SETUP, Standings, describe_left_out
 from arena.ratings.table import Table
-from arena.text import listed, plural
 from referee.runtime.wording import command
 
 _MAX_SWEEPS = _MAX_FAMILIES = 5

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from arena.base.results import NOT_IN_JSON, OMIT_IF_NONE, Result
 from arena.ratings.estimates import Rating
 from arena.ratings.notes import notes
 from arena.ratings.standings import Standings
 from arena.ratings.table import Row, Table
-from arena.results import NOT_IN_JSON, OMIT_IF_NONE, Result
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
@@ -107,7 +107,7 @@ def elo_table(
         anchor=table.anchor,
         games=len(table.games.score),
         prior=float(table.prior),
-        players=[_row(standings, row, sides.get(row.name)) for row in rows],
+        players=[elo_row(standings, row, sides.get(row.name)) for row in rows],
         notes=notes(standings, by_side),
         cross_table=meetings(table, [row.name for row in rows]) if cross_table else None,
     )
@@ -134,7 +134,7 @@ def _best_per_generation(standings: Standings) -> list[Row]:
     return [best[key] for key in sorted(best)]
 
 
-def _row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating | None] | None) -> EloRow:
+def elo_row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating | None] | None = None) -> EloRow:
     figures = (getattr(rating, key, None) for rating in sides or () for key in ("elo", "low", "high"))
     return EloRow(
         name=row.name,

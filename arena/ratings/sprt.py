@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from enum import StrEnum
 from fractions import Fraction
 
-from arena.errors import UsageError
+from arena.base.errors import UsageError
 from arena.ratings.pentanomial import log_likelihood
 from records.tournaments import SprtBounds
 from referee.runtime.wording import option

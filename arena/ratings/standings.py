@@ -1,16 +1,18 @@
 """Ratings of stored games: which games count, and what the reader should be told about them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from arena.errors import UsageError
+from arena.base.errors import UsageError
+from arena.base.option_types import as_names
+from arena.base.text import plural
 from arena.ratings.model import Array, Games
+from arena.ratings.options import Anchors, FitOptions
 from arena.ratings.table import Row, Table
-from arena.text import plural
 from records import entrants, games, tournaments
 from records.entrants import Entrant, EntrantKind
 from records.files import printable
@@ -21,8 +23,6 @@ from referee.runtime.wording import command, option
 
 INCLUDABLE = {"sprt": GameFlags.SEQUENTIAL, "people": GameFlags.PERSON, "played-setup": GameFlags.PLAYED_SETUP}
 DEALT, PLAYED_SETUP = "dealt", "played-setup"
-Anchors = str | Sequence[str] | Mapping[str, float]
-"""`NAME`, `NAME=ELO`, several of those, or each name with its Elo."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +88,10 @@ class Standings:
         return replace(self, selection=rows)
 
 
+def scope_of(options: FitOptions) -> Scope:
+    return Scope.of(as_names(options["tournament"]), as_names(options["include"]), as_names(options["exclude"]))
+
+
 class NoGames(ArenaError):
     """No stored game is in the scope."""
 
@@ -95,7 +99,7 @@ class NoGames(ArenaError):
 def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors | None = None) -> Standings:
     which = scope.filter(store)
     scores = games.scores(store, which)
-    name_of = dict(store.execute("SELECT id, name FROM entrants").fetchall())
+    name_of = entrants.names_by_id(store)
     if unknown_names := set(scope.exclude) - {*name_of.values(), *which.excluded_tournaments}:
         raise UsageError(
             f"{option('exclude')} names {min(unknown_names)!r}, which is neither an entrant nor a tournament"
@@ -116,7 +120,7 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
     if not len(scores) and scope.sprt_if_no_others and "sprt" in left_out:
         return rate(store, replace(scope, include=scope.include | GameFlags.SEQUENTIAL), prior, anchor)
     if not len(scores):
-        hint = describe_left_out(left_out, option) or f"play some with {command('tournament')}"
+        hint = describe_left_out(left_out, option) or f"{command('rate')} plays some"
         raise NoGames(f"there are no games to rate; {hint}")
     is_first = _firsts(scores)
     repeated, scores = scores[~is_first], scores[is_first]
@@ -132,7 +136,7 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
 
     def tally(*columns: Array) -> Counter[str]:
         counts = np.bincount(np.concatenate(columns))
-        return Counter({name_of[number]: int(counts[number]) for number in np.flatnonzero(counts)})
+        return Counter({name_of[int(number)]: int(counts[number]) for number in np.flatnonzero(counts)})
 
     everyone = {entrant.name: entrant for entrant in entrants.everyone(store)}
     built_ins = {name for name, entrant in everyone.items() if entrant.kind is EntrantKind.BUILTIN}

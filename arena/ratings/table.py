@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from arena.errors import UsageError
+from arena.base.errors import UsageError
 from arena.ratings.contrasts import Contrasts
 from arena.ratings.estimates import Estimates, Rating
 from arena.ratings.field_weights import field_weights

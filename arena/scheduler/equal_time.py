@@ -6,20 +6,18 @@ The clock is read only here, before the match. The match itself is between the c
 import logging
 from collections import Counter, defaultdict
 
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import Event, Notice, ProgressReporter
+from arena.base.text import milliseconds
 from arena.entrants import roster
-from arena.entrants.run_options import complete_run_options
-from arena.errors import UsageError
-from arena.events import Emit, Event, Notice, ProgressReporter
+from arena.entrants.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
-from arena.execution.types import PlayedFixture, ResolvedEntrant, RunOptions
-from arena.text import milliseconds
-from players.agents.builtins import MAX_THOUSANDS_OF_NODES, original, split_sims
-from players.agents.specs import AlphaBetaSpec, NetworkSpec, PlayoutSpec
-from players.search.settings import MAX_SIMULATIONS
+from arena.execution.types import PlayedFixture, ResolvedEntrant
+from players.agents.builtins import original, split_sims
 from records.entrants import EntrantKind
-from records.store import Store
 from referee import ArenaError, random_setup
 from referee.control import CpuUsed
 
@@ -29,8 +27,9 @@ _ROUND_SECONDS = 10
 _MIN_PAIRS, _MAX_PAIRS_PER_WORKER = 4, 24
 
 
-def equalise(store: Store, first: str, second: str, options: RunOptions, emit: Emit) -> tuple[str, str]:
+def equalise(context: Context, first: str, second: str) -> tuple[str, str]:
     """The two names to play. The first stays as it is, unless only its own budget can be changed."""
+    store, emit = context.store, context.emit
     names, entrants = [first, second], list(roster.resolve_all(store, [first, second]).values())
     if external := [entrant.name for entrant in entrants if not entrant.is_hosted]:
         raise UsageError(f"only built-ins and networks can be timed, and {external[0]!r} is neither")
@@ -40,7 +39,7 @@ def equalise(store: Store, first: str, second: str, options: RunOptions, emit: E
     changed = adjustable[0]
     # A search's cost is not quite in proportion to its budget, so a large change is measured again.
     for _ in range(_MAX_ROUNDS):
-        costs = _measure(store, names, options, emit)
+        costs = _measure(context, names)
         factor = costs[1 - changed] / costs[changed]
         measured = (
             f"{names[0]} takes {milliseconds(costs[0])} of CPU time a turn, and {names[1]} {milliseconds(costs[1])}"
@@ -60,24 +59,16 @@ def equalise(store: Store, first: str, second: str, options: RunOptions, emit: E
 
 def _scaled(entrant: ResolvedEntrant, factor: float) -> str | None:
     """The name of the same player with its budget multiplied, or None if it has no budget."""
-    agent = entrant.agent
-    if isinstance(agent, NetworkSpec):
-        name, stored = original(entrant.name), entrant.entrant
-        base = split_sims(name)[0] if stored.derived or stored.kind is EntrantKind.BUILTIN else name
-        # Each decision evaluates its root as well as its simulations.
-        return f"{base}@{min(max(round((agent.sims + 1) * factor) - 1, 0), MAX_SIMULATIONS)}"
-    if isinstance(agent, PlayoutSpec):
-        return f"mcts-{min(max(round(agent.sims * factor), 1), MAX_SIMULATIONS)}"
-    if isinstance(agent, AlphaBetaSpec) and not agent.is_expert:
-        return f"alphabeta-{min(max(round(agent.nodes * factor / 1000), 1), MAX_THOUSANDS_OF_NODES)}"
-    return None
+    name, stored = original(entrant.name), entrant.entrant
+    own_name = split_sims(name)[0] if stored.derived or stored.kind is EntrantKind.BUILTIN else name
+    return entrant.agent.scaled_name(own_name, factor) if entrant.agent else None
 
 
-def _measure(store: Store, names: list[str], options: RunOptions, emit: Emit) -> list[float]:
+def _measure(context: Context, names: list[str]) -> list[float]:
     """Each one's milliseconds a turn, in games between the two that are not stored."""
-    entrants = roster.resolve_all(store, names)
+    entrants, emit = roster.resolve_all(context.store, names), context.emit
     affordable = _ROUND_SECONDS / (2 * sum(entrant.seconds_per_game for entrant in entrants.values()))
-    pairs = max(_MIN_PAIRS, int(options.cores * min(affordable, _MAX_PAIRS_PER_WORKER)))
+    pairs = max(_MIN_PAIRS, int(context.cores * min(affordable, _MAX_PAIRS_PER_WORKER)))
     schedule = Schedule(
         Fixture(doctor, plague, number, random_setup(0, number), 0)
         for number in range(pairs)
@@ -86,7 +77,7 @@ def _measure(store: Store, names: list[str], options: RunOptions, emit: Emit) ->
     seconds, turns, played = defaultdict[str, float](float), Counter[str](), 0
     ensure_compiled(emit, entrants.values())
     with (
-        LocalExecutor(entrants, complete_run_options(store, entrants, options)) as executor,
+        LocalExecutor(entrants, prepared_for(entrants, context).settings) as executor,
         ProgressReporter(emit, "timing") as progress,
     ):
         for event in (event for events in executor.play(schedule) for event in events):

@@ -1,30 +1,36 @@
 """A tournament's fixtures. They are a function of its stored terms and games, so there is no state to restore."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+import math
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
-from arena.execution.schedule import Fixture, Pairing, Schedule
-from arena.scheduler import books
-from records import entrants, games, tournaments
+from arena.execution.schedule import Fixture, Pairing, Schedule, pairing_of
+from arena.execution.types import ResolvedEntrant, ResolvedEntrants
+from records import games
 from records.record import GameFlags
 from records.store import Store
 from records.tournaments import Tournament
-from referee import random_setup
 from referee.types import SETUP_ACTIONS, Position
 
+_WAVE_GROWTH = 1.15
+"""Each wave takes the pairs this much further than the one before, so no pairing is ever far ahead of another."""
 
-def fixture_of(tournament: Tournament, doctor: str, plague: str, number: int) -> Fixture:
+
+def fixture_of(tournament: Tournament, doctor: ResolvedEntrant, plague: ResolvedEntrant, number: int) -> Fixture:
     assert tournament.seed is not None and tournament.setup_seed is not None
-    if tournament.book:
-        start = books.opening(tournament.book, tournament.setup_seed, number)
-    elif tournament.setups:
-        start = tournament.setups[number % len(tournament.setups)]
-    else:
-        start = _drawn(tournament.setup_seed, number)
-    return Fixture(doctor, plague, number, Position(start.tiles) if tournament.play_setup else start, tournament.seed)
+    pairing = None if tournament.same_starts else (_lasting_label(doctor), _lasting_label(plague))
+    start = tournament.starts.position(tournament.setup_seed, number, pairing)
+    if tournament.play_setup:
+        start = Position(start.tiles)
+    return Fixture(doctor.name, plague.name, number, start, tournament.seed)
 
 
-_drawn = lru_cache(maxsize=256)(random_setup)
+def _lasting_label(entrant: ResolvedEntrant) -> str:
+    """What an entrant's starting positions depend on. It must be the same in any database, for the seed to fix them.
+
+    That is the identity of a built-in or a network, which a rename does not change. Any other's is drawn at random.
+    """
+    return entrant.entrant.identity if entrant.is_hosted else entrant.name
 
 
 def flags_of(tournament: Tournament, fixture: Fixture) -> GameFlags:
@@ -32,25 +38,32 @@ def flags_of(tournament: Tournament, fixture: Fixture) -> GameFlags:
     return flags | GameFlags.SEQUENTIAL if tournament.sprt else flags
 
 
-def missing_fixtures(store: Store, tournament: Tournament, pairs: dict[Pairing, int]) -> Schedule:
-    """The fixtures not yet played, if each pairing is to have that many pairs."""
-    tournament_id = tournaments.id_of(store, tournament.name)
-    ids = {name: entrants.id_of(store, name) for name in {name for pairing in pairs for name in pairing}}
+def missing_fixtures(
+    store: Store, tournament: Tournament, entrants: ResolvedEntrants, pairs: Mapping[Pairing, int], *, in_waves: bool
+) -> Schedule:
+    """The fixtures not yet played, if each pairing is to have that many pairs.
 
-    def played(doctor: str, plague: str) -> set[int]:
-        return games.played_numbers(store, tournament_id, ids[doctor], ids[plague])
+    With `in_waves` all pairings go on side by side. Otherwise each is finished before the next, in the order given.
+    """
 
-    def missing(first: str, second: str, count: int) -> Iterator[Fixture]:
-        seatings = [(doctor, plague, played(doctor, plague)) for doctor, plague in ((first, second), (second, first))]
-        for number in range(count):
-            yield from (
-                fixture_of(tournament, doctor, plague, number)
-                for doctor, plague, done in seatings
-                if number not in done
-            )
+    def missing(seatings: dict[Pairing, set[int]], numbers: range) -> Iterator[Fixture]:
+        for number in numbers:
+            for (doctor, plague), played in seatings.items():
+                if number not in played:
+                    yield fixture_of(tournament, entrants[doctor], entrants[plague], number)
 
-    schedule = Schedule()
+    schedule, played_numbers = Schedule(), games.played_numbers(store, tournament.name, pairs)
     for (first, second), count in pairs.items():
-        done = sum(number < count for seats in ((first, second), (second, first)) for number in played(*seats))
-        schedule.add((min(first, second), max(first, second)), missing(first, second, count), 2 * count - done)
+        seatings = {seats: played_numbers[seats] for seats in ((first, second), (second, first))}
+        for wave, numbers in enumerate(_waves(count) if in_waves else [range(count)]):
+            due = sum(len(numbers) - sum(number in numbers for number in played) for played in seatings.values())
+            schedule.add(pairing_of(first, second), missing(seatings, numbers), due, wave)
     return schedule
+
+
+def _waves(pairs: int) -> list[range]:
+    """The pairs' numbers, wave by wave."""
+    ends = [0]
+    while ends[-1] < pairs:
+        ends.append(min(pairs, max(ends[-1] + 1, math.floor(_WAVE_GROWTH * ends[-1]))))
+    return [range(first, last) for first, last in pairwise(ends)]

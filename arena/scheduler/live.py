@@ -1,8 +1,8 @@
 """The leading rows of a tournament while it is played."""
 
 from arena import ratings
-from arena.events import Standing
 from arena.ratings.table import Row
+from arena.scheduler.events import Standing
 from records import games
 from records.store import Store
 

@@ -5,12 +5,12 @@ from statistics import fmean
 
 import numpy as np
 
+from arena.base.results import NOT_IN_JSON, Result
 from arena.ratings.forecast import pairs_to_verdict
 from arena.ratings.model import Games
 from arena.ratings.pentanomial import elo_of_score, normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
 from arena.ratings.table import Table
-from arena.results import NOT_IN_JSON, Result
 from arena.scheduler.result import TournamentResult
 from records import games
 from records.games import StoredGame

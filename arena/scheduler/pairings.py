@@ -6,10 +6,17 @@ from arena.execution.schedule import Pairing
 from arena.execution.worker_pool import MAX_ENTRANTS
 from records.tournaments import Plan
 
+_BLOCK = MAX_ENTRANTS // 3
+"""A worker then has room for the two blocks that are playing, and for the one that comes next."""
+
 
 def pairings_of(plan: Plan) -> list[Pairing]:
-    """In blocks, so that a worker needs only a few networks loaded at a time."""
-    block = {name: place // (MAX_ENTRANTS // 2) for place, name in enumerate(plan.entrants)}
+    """Block against block, so that a worker needs only a few networks at a time. Within that, all take turns."""
     gauntlets = set(plan.gauntlets or plan.entrants)
-    pairings = (pairing for pairing in combinations(plan.entrants, 2) if not gauntlets.isdisjoint(pairing))
-    return sorted(pairings, key=lambda pairing: (block[pairing[0]], block[pairing[1]]))
+    places = [
+        (first, second)
+        for first, second in combinations(range(len(plan.entrants)), 2)
+        if plan.entrants[first] in gauntlets or plan.entrants[second] in gauntlets
+    ]
+    places.sort(key=lambda two: (two[0] // _BLOCK, two[1] // _BLOCK, sum(two) % _BLOCK))
+    return [(plan.entrants[first], plan.entrants[second]) for first, second in places]

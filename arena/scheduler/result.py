@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from arena.results import OMIT_IF_NONE, Result
+from arena.base.results import OMIT_IF_NONE, Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,3 +20,11 @@ class TournamentResult(Result):
     """Entrants that kept crashing. Their remaining games were not played."""
     reached: bool | None = field(default=None, metadata=OMIT_IF_NONE)
     """With a target error, whether every interval came within it."""
+
+
+@dataclass(frozen=True)
+class Estimate(Result):
+    """What a dry run expects the real one to take."""
+
+    games: int
+    seconds: float

@@ -7,17 +7,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import Notice
+from arena.base.parameters import only
+from arena.base.text import listed
 from arena.entrants import roster
 from arena.entrants.discovery import checkpoints_under, other_files_of
 from arena.entrants.kinds import kind_of
-from arena.entrants.registering import RegisterOptions, Registration, register_each, with_latest_names
-from arena.errors import UsageError
-from arena.events import Emit, NewcomersRated, Notice
-from arena.execution.types import RunOptions
-from arena.scheduler.formats import run_tournament
-from arena.scheduler.spec import TournamentSpec, find_matching
-from arena.text import listed
+from arena.entrants.options import CheckpointOptions, RegisterOptions
+from arena.entrants.registering import check_options, register_each, with_latest_names
+from arena.entrants.registration import Registration
+from arena.scheduler.events import NewcomersRated
+from arena.scheduler.formats import Rating, RoundRobin
+from arena.scheduler.options import LEAGUE, RATINGS, WatchOptions
+from arena.scheduler.rate import rating_plan
+from arena.scheduler.running import Request
+from arena.scheduler.terms import Terms, asked_starts, find_matching
 from players.agents.builtins import YARDSTICKS
+from records import tournaments
 from records.store import Store
 from records.tournaments import Plan
 from referee.errors import ArenaError
@@ -80,41 +88,58 @@ def _stamp(path: Path) -> _Stamp:
     return stat.st_size, stat.st_mtime_ns
 
 
-def watch_folder(
-    store: Store,
-    folder: Path,
-    spec: TournamentSpec,
-    pairs: int,
-    register: RegisterOptions,
-    options: RunOptions,
-    emit: Emit,
-    *,
-    interval: float,
-    once: bool,
-) -> list[Registration]:
+def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[Registration]:
     """Register and rate each checkpoint as it arrives. Whatever goes wrong with one is reported, and ends nothing."""
+    store, emit = context.store, context.emit
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
-    find_matching(store, spec)
-    emit(Notice(f"Watching {folder}." if once else f"Watching {folder}. Ctrl-C stops."))
-    watcher, registrations, unrated = Watcher(folder), [], list[str]()
+    terms, register = _terms(store, options), only(RegisterOptions, only(CheckpointOptions, options))
+    check_options(register)
+    find_matching(store, RoundRobin, terms)
+    emit(Notice(f"Watching {folder}." if options["once"] else f"Watching {folder}. Ctrl-C stops."))
+    watcher = Watcher(folder)
+    registrations: list[Registration] = []
+    unrated: set[str] = set()
     while True:
-        arrived = register_each(store, watcher.settled(time.monotonic()), register, emit)
-        registrations = with_latest_names([*registrations, *arrived]) if arrived else registrations
-        if newcomers := [each.name for each in arrived if not each.retired]:
-            field = [e.name for e in roster.registered(store) if kind_of(e).is_hosted and not e.retired]
-            unrated = [name for name in dict.fromkeys([*unrated, *newcomers]) if name in field]  # Some may be renamed.
-            plan = Plan((*field, *YARDSTICKS), pairs, gauntlets=tuple(unrated))
+        if arrived := register_each(context, watcher.settled(time.monotonic()), register):
+            registrations = with_latest_names([*registrations, *arrived])
+            names = {registration.name for registration in arrived}
+            unrated |= {entrant.identity for entrant in roster.registered(store) if entrant.name in names}
             try:
-                result = run_tournament(store, spec, plan, options, emit, wait=True)
+                _rate(context, unrated, terms, options)
+                unrated = set()
             except ArenaError as error:  # They are tried again with the next to arrive.
-                emit(Notice(f"{listed(unrated)} could not be rated: {error}", logging.ERROR))
-            else:
-                unrated = []
-                emit(NewcomersRated(result))
+                emit(Notice(f"{listed(_active(store, unrated))} could not be rated: {error}", logging.ERROR))
         store.check_in_place()
-        if once and not watcher.is_waiting:
+        if options["once"] and not watcher.is_waiting:
             if unrated:
-                raise ArenaError(f"{listed(unrated)} could not be rated; {command('tournament')} tries again")
+                raise ArenaError(f"{listed(_active(store, unrated))} could not be rated; {command('rate')} tries again")
             return registrations
-        time.sleep(interval)
+        time.sleep(options["interval"])
+
+
+def _terms(store: Store, options: WatchOptions) -> Terms:
+    """Where every pairing of the league has the same starting positions, the planner's games go to `rate`'s own."""
+    league = tournaments.find(store, LEAGUE)
+    is_wasteful = league and league.same_starts and not options["pairs"] and not options["same_openings"]
+    name = options["name"] or (RATINGS if is_wasteful else LEAGUE)
+    return Terms(name, options["seed"], asked_starts(options["openings"]), same_starts=options["same_openings"])
+
+
+def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOptions) -> None:
+    store = context.store
+    # Entrants may be renamed or removed while another run is waited for, so their names are looked up after it.
+    with store.exclusive(tournaments.lock_name(terms.name), wait=True):
+        newcomers = _active(store, identities)
+    if not newcomers:
+        return
+    if pairs := options["pairs"]:
+        field = [each.name for each in roster.registered(store) if kind_of(each).is_hosted and not each.retired]
+        request = Request(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
+    else:
+        request = Request(Rating, terms, rating_plan(store, newcomers, options["error"]))
+    context.emit(NewcomersRated(request.run(context, wait=True)))
+
+
+def _active(store: Store, identities: set[str]) -> list[str]:
+    return [each.name for each in roster.registered(store) if each.identity in identities and not each.retired]

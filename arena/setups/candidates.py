@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arena.execution.schedule import derived_seed
 from players.agents.builtins import STARTER_WEIGHTS
 from players.networks.network import Network
 from players.networks.reading import parse_model
 from players.tactics.alphabeta import best_turn
 from players.tactics.sampling import random_turn
 from players.tactics.solver import Answer, find_defence, find_win
+from records.seeds import derived_seed
 from referee import Game, Side, random_setup
 from referee.rules.state import Array
 from referee.types import Position

@@ -5,7 +5,7 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from arena.text import for_spreadsheet
+from arena.base.text import for_spreadsheet
 from records.files import atomic_write
 from records.text import read_text
 from referee import ArenaError, Game

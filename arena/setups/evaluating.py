@@ -10,17 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
+from arena.base.context import Context
+from arena.base.events import Emit, Notice, ProgressReporter, ignore
+from arena.base.results import Result
 from arena.entrants import roster
-from arena.events import Emit, Notice, ProgressReporter, ignore
-from arena.execution.schedule import Fixture, Schedule, derived_seed
-from arena.execution.types import RunOptions
+from arena.entrants.run_settings import prepared_for
+from arena.execution.schedule import Fixture, Schedule
 from arena.execution.unstored import play_unstored
 from arena.games.sgf_files import all_records, start_of_record
 from arena.ratings.proportions import wilson_interval
-from arena.results import Result
 from arena.setups.dataset import Label, write_labels
 from players.agents.builtins import original
-from records.store import Store
+from records.seeds import derived_seed
 from referee import ArenaError, Game, Side
 from referee.rules.playout import tally_playouts
 from referee.types import SETUP_ACTIONS, Position
@@ -45,23 +46,16 @@ class SetupEvaluation(Result):
 
 
 def evaluate_setups(
-    store: Store | None,
-    paths: list[Path],
-    player: str | None,
-    games: int | None,
-    seed: int,
-    out: Path | None,
-    options: RunOptions,
-    emit: Emit,
+    context: Context, paths: list[Path], player: str | None, games: int | None, seed: int, out: Path | None
 ) -> list[SetupEvaluation]:
-    found = all_records(paths, emit)
+    found = all_records(paths, context.emit)
     positions = [start_of_record(item.record) for item in found]
     if out and (unfinished := [item.name for item in found if len(item.record.history) < SETUP_ACTIONS]):
         raise ArenaError(f"{unfinished[0]}: its set-up is not complete, so it cannot go into a dataset")
     if player is None:
-        labels = by_playouts(positions, games or PLAYOUTS, seed, options.cores, emit)
+        labels = by_playouts(positions, games or PLAYOUTS, seed, context.cores, context.emit)
     else:
-        labels = by_entrant(store, player, positions, games or GAMES, seed, options, emit)
+        labels = by_entrant(context, player, positions, games or GAMES, seed)
     if out:
         write_labels(out, labels)
     return [
@@ -105,12 +99,10 @@ def by_playouts(positions: list[Position], playouts: int, seed: int, workers: in
     ]
 
 
-def by_entrant(
-    store: Store | None, name: str, positions: list[Position], games: int, seed: int, options: RunOptions, emit: Emit
-) -> list[Label]:
+def by_entrant(context: Context, name: str, positions: list[Position], games: int, seed: int) -> list[Label]:
     """The entrant plays a copy of itself over the bus."""
     copy = next(copy for number in (2, 3) if (copy := f"{original(name)}~{number}") != name)
-    entrants = roster.resolve_all(store, [name, copy])
+    entrants, emit = roster.resolve_all(context.store, [name, copy]), context.emit
     distinct = list(dict.fromkeys(positions))
     schedule, total = Schedule(), len(distinct) * games
     fixtures = (
@@ -122,7 +114,7 @@ def by_entrant(
     wins: defaultdict[Position, Counter[Side | None]] = defaultdict(Counter)
     turns, different, done = Counter[Position](), set[int](), 0
     with ProgressReporter(emit, "evaluate") as progress:
-        for done, played in enumerate(play_unstored(entrants, schedule, options, emit), 1):
+        for done, played in enumerate(play_unstored(prepared_for(entrants, context), entrants, schedule), 1):
             start, ended = played.fixture.start, played.ended
             wins[start][ended.winner] += 1
             turns[start] += ended.turns

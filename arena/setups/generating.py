@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena import setups
-from arena.events import Emit, ProgressReporter
-from arena.execution.machine import usable_cores
-from arena.results import Result
+from arena.base.events import Emit, ProgressReporter
+from arena.base.machine import usable_cores
+from arena.base.results import Result
 from arena.setups.evaluating import by_playouts
 from records import Record, write_sgf
 from records.files import write_new

@@ -13,17 +13,16 @@ from pathlib import Path
 import numpy as np
 from scipy import optimize, special
 
+from arena.base.context import Context
+from arena.base.events import ProgressReporter
+from arena.base.results import Result
 from arena.entrants import roster
-from arena.events import Emit, ProgressReporter
 from arena.execution.compiling import ensure_compiled
-from arena.execution.types import RunOptions
-from arena.results import Result
 from arena.setups.candidates import FEATURES, Candidate, CandidateMaker, Handicap, is_undecided
 from arena.setups.evaluating import by_entrant
 from players.networks.threads import torch_threads
 from records import Record, write_sgf
 from records.files import atomic_write
-from records.store import Store
 from referee import ArenaError, Game
 from referee.rules.state import Array
 from referee.runtime.wording import option
@@ -58,11 +57,11 @@ class BookSpec:
     handicap: Handicap = field(default_factory=Handicap)
 
 
-def make_book(store: Store | None, spec: BookSpec, out: Path, options: RunOptions, emit: Emit) -> OpeningBook:
-    roster.resolve_all(store, spec.players)
-    ensure_compiled(emit, with_tactics=True)
+def make_book(context: Context, spec: BookSpec, out: Path) -> OpeningBook:
+    roster.resolve_all(context.store, spec.players)
+    ensure_compiled(context.emit, with_tactics=True)
     with torch_threads(1):
-        maker = _BookMaker(store, spec, options, emit)
+        maker = _BookMaker(context, spec)
         maker.learn()
         openings = maker.choose(spec.count, spec.tolerance, "openings")
     notes = {"GN": f"An even opening for {', '.join(spec.players)}"}
@@ -74,9 +73,9 @@ def make_book(store: Store | None, spec: BookSpec, out: Path, options: RunOption
 class _BookMaker:
     """Draws set-ups one after another, so that no two openings share one, and none that was learnt from is reused."""
 
-    def __init__(self, store: Store | None, spec: BookSpec, options: RunOptions, emit: Emit) -> None:
-        self._store, self._spec, self._options, self._emit = store, spec, options, emit
-        maker = CandidateMaker(spec.seed, spec.handicap, options.cores)
+    def __init__(self, context: Context, spec: BookSpec) -> None:
+        self._context, self._spec = context, spec
+        maker = CandidateMaker(spec.seed, spec.handicap, context.cores)
         blocks = (maker.of_setups(range(first, first + _BLOCK)) for first in count(0, _BLOCK))
         self._lines = (line for block in blocks for line in block)
         self._weights = np.zeros((0, FEATURES))
@@ -93,7 +92,7 @@ class _BookMaker:
     def choose(self, wanted: int, tolerance: float, task: str) -> list[Candidate]:
         """From each set-up, the candidate that is most nearly even, if it is even enough."""
         chosen, misses, self.setups_tried = list[Candidate](), 0, 0
-        with ProgressReporter(self._emit, task, "openings") as progress:
+        with ProgressReporter(self._context.emit, task, "openings") as progress:
             while len(chosen) < wanted:
                 best = min(next(self._lines), key=self._imbalance, default=None)
                 self.setups_tried += 1
@@ -115,8 +114,7 @@ class _BookMaker:
     def _play(self, candidates: list[Candidate]) -> Array:
         """Doctor's score in each player's one game from each candidate, as [players, candidates]."""
         positions: list[Position] = [candidate.position for candidate in candidates]
-        spec, options = self._spec, self._options
-        labels = (by_entrant(self._store, name, positions, 1, spec.seed, options, self._emit) for name in spec.players)
+        labels = (by_entrant(self._context, name, positions, 1, self._spec.seed) for name in self._spec.players)
         return np.array([[label.win_rate for label in each] for each in labels])
 
     def _fit(self, candidates: list[Candidate], scores: Array) -> None:

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from arena.events import Emit
+from arena.base.events import Emit
+from arena.base.results import Result
 from arena.games.sgf_files import FoundRecord, all_records
-from arena.results import Result
 from players.networks.model import Model
 from players.networks.network import Network
 from players.networks.reading import read_model

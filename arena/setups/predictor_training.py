@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from arena.events import Emit, ProgressReporter
+from arena.base.context import Context
+from arena.base.events import Emit, ProgressReporter
+from arena.base.results import Result
 from arena.execution.compiling import ensure_compiled
 from arena.execution.devices import one_device
-from arena.execution.schedule import derived_seed
-from arena.execution.types import RunOptions
-from arena.results import Result
 from arena.setups.dataset import Label, read_labels
 from arena.setups.evaluating import by_playouts
 from arena.setups.predictor import Predictor, samples_of
+from arena.training.options import SizeOptions
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.threads import torch_threads
@@ -23,6 +23,7 @@ from players.training.config import TrainConfig
 from players.training.learner import Learner, annealed
 from players.training.memory import explaining_memory
 from records.files import atomic_write
+from records.seeds import derived_seed
 from referee import ArenaError, random_setup
 from referee.types import SETUP_ACTIONS
 
@@ -54,27 +55,26 @@ class PredictorQuality(Result):
 
 @explaining_memory("blocks", "channels")
 def train_predictor(
-    datasets: list[Path],
-    out: Path,
-    seconds: float,
-    blocks: int | None,
-    channels: int | None,
-    seed: int,
-    options: RunOptions,
-    emit: Emit,
+    context: Context, datasets: list[Path], out: Path, seconds: float, size: SizeOptions, seed: int
 ) -> PredictorQuality:
+    emit = context.emit
     deadline = time.monotonic() + seconds
-    device = torch.device(one_device(options.device, emit))
+    device = torch.device(one_device(context.settings["device"], emit))
     ensure_compiled(emit)
-    training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, options.cores, emit)
+    training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, context.cores, emit)
     usual = TrainConfig()
-    layout = Layout("planes-1", blocks or usual.blocks, channels or usual.channels, rates_setups_for=training[0].player)
+    layout = Layout(
+        "planes-1",
+        size["blocks"] or usual.blocks,
+        size["channels"] or usual.channels,
+        rates_setups_for=training[0].player,
+    )
     learner = Learner(new_tower(layout, seed), device, seed)
     samples = samples_of([label.position for label in training])
     samples["value"] = [1 - 2 * label.win_rate for label in training]
     rows, began, done = np.arange(len(samples)), time.monotonic(), 0.0
     most_steps = max(100, MAX_EPOCHS * len(samples) / _BATCH)
-    with torch_threads(options.cores), ProgressReporter(emit, "learn", "%") as progress:
+    with torch_threads(context.cores), ProgressReporter(emit, "learn", "%") as progress:
         while done < 1:
             learner.step(samples, rows, _BATCH, annealed(_RATE, done))
             done = max(learner.steps / most_steps, (time.monotonic() - began) / max(deadline - began, seconds / 4))

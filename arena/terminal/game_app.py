@@ -11,12 +11,14 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Static
 
-from arena.events import Fault, GameFinished, Notice
+from arena.base.events import Notice
+from arena.execution.events import Fault
 from arena.games.commentary import spell
 from arena.human import wording
 from arena.human.controls import CONTROLLERS, Controller, Key, MoveEditor
 from arena.human.game import HumanGame
 from arena.human.previews import routes_by_choice
+from arena.scheduler.events import GameFinished
 from arena.terminal.layout import BoardApp
 from arena.terminal.wording import RULES, last_move, turn_title
 from records.files import printable

@@ -5,11 +5,11 @@ from itertools import accumulate
 from rich.text import Text
 from textual import events
 
+from arena.base.text import describe_record
 from arena.games.analysis import AnalysedTurn, Analysis
 from arena.games.commentary import spell
 from arena.terminal.layout import BoardApp
 from arena.terminal.wording import last_move, turn_title
-from arena.text import describe_record
 from records import Record
 from referee import Game
 from referee.types import SETUP_ACTIONS

@@ -3,14 +3,17 @@
 import math
 from dataclasses import dataclass
 
-from arena import defaults
+from arena.base import defaults
+from arena.scheduler.options import ERROR
 
 GAMES = 1000
 """Games in a generation, when neither their number nor a time is given."""
 GENERATIONS_IN_TIME = 12
 MIN_GENERATION_SECONDS = 120.0
 RATING_SHARE = 1 / 6
-"""What a timed run plans to spend on rating. It leaves room for error below a fifth."""
+"""The most of a timed run that it plans to spend on rating each generation as it comes."""
+CLOSING_SHARE = 0.1
+"""The share of a run that it keeps for rating all its generations more closely at the end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +37,24 @@ class Budget:
     generations: int | None = None
     games: float | None = None
     """Games for each generation."""
-    pairs: int = 10
-    """Pairs of games against each opponent that rates a generation."""
+    pairs: int | None = None
+    """Pairs of games against each opponent that rates a generation. None leaves the games to the planner."""
+    error: float = ERROR
+    """The error that the planner aims at, in Elo."""
     rated_sims: int = defaults.TRAINED_SIMS
     """The simulations with which each generation is registered."""
     growth: float = 1.0
     """Each generation has this many times the games of the one before."""
+
+    def closing_seconds(self, spent: Spent) -> float:
+        """How long the closing rating may take, once the last generation is made."""
+        share = spent.seconds * CLOSING_SHARE / (1 - CLOSING_SHARE)
+        return min(share, 60 * self.minutes - spent.seconds) if self.minutes else share
+
+    @property
+    def _seconds(self) -> float:
+        """The time of a timed run, up to its closing rating."""
+        return 60 * (self.minutes or 0) * (1 - CLOSING_SHARE if self.pairs is None else 1)
 
     def games_due(self, generations_done: int) -> int:
         return math.ceil((self.games or GAMES) * self.growth**generations_done)
@@ -47,7 +62,7 @@ class Budget:
     def run_done(self, spent: Spent, within_generation: float = 0.0) -> float:
         """The share of the run that is done, where 1 or more ends it."""
         # With time for less training than rating, another generation is not worth making.
-        by_time = (spent.seconds + 2 * spent.rating_seconds) / (60 * self.minutes) if self.minutes else 0.0
+        by_time = (spent.seconds + 2 * spent.rating_seconds) / self._seconds if self.minutes else 0.0
         by_count = (spent.generations + within_generation) / self.generations if self.generations else 0.0
         return max(by_time, by_count)
 
@@ -58,7 +73,7 @@ class Budget:
         by_games = (spent.games - spent.games_before) / games if games else 0.0
         if not self.minutes:
             return by_games
-        total = 60 * self.minutes
+        total = self._seconds
         end = (_next_mark(total, spent) if only_time else total) - spent.rating_seconds
         return max(by_games, (spent.seconds - spent.seconds_before) / max(end - spent.seconds_before, 1e-9))
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from arena.errors import UsageError
+from arena.base.errors import UsageError
+from arena.base.results import NOT_IN_JSON, Result
 from arena.ratings.estimates import Rating
 from arena.ratings.standings import NoGames, Scope, rate
 from arena.ratings.table import Row
-from arena.results import NOT_IN_JSON, Result
 from records import games, runs
 from records.store import Store
 from referee.runtime.wording import command

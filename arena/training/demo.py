@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 
-from arena.events import Emit, Event, GenerationFinished, Notice
-from arena.execution.types import RunOptions
+from arena.base.context import Context
+from arena.base.events import Event, Notice
 from arena.ratings.results import EloTable, elo_table
 from arena.ratings.standings import Scope, rate
-from arena.scheduler.formats import run_tournament
-from arena.scheduler.spec import TournamentSpec
+from arena.scheduler.formats import RoundRobin
+from arena.scheduler.running import Request
+from arena.scheduler.terms import Terms
 from arena.training.budget import Budget
+from arena.training.events import GenerationFinished
 from arena.training.loop import train_run
 from arena.training.start import ConfigChoices
 from players.agents.builtins import YARDSTICKS
 from records import runs
-from records.store import Store
 from records.tournaments import Plan
 
 NAME = "demo"
@@ -21,16 +22,19 @@ GROWTH = 3.0
 """Strength grows with the logarithm of the games played, so this makes the steps about even."""
 RATED_SIMS = 20
 """Fewer than `arena train` gives its generations, which keeps the league short."""
-_CHOICES = ConfigChoices(blocks=2, encoding="planes-1", sims=8, batch_size=128, teacher=False, tactics=False, seed=1)
+_CHOICES = ConfigChoices(
+    {"blocks": 2, "encoding": "planes-1", "sims": 8, "batch_size": 128, "teacher": False, "tactics": False, "seed": 1}
+)
 """Self-play alone. Alpha-beta and the solver would take longer to compile than the demo takes to train."""
 
 
-def run_demo(store: Store, generations: int, games: int, pairs: int, options: RunOptions, emit: Emit) -> EloTable:
+def run_demo(context: Context, generations: int, games: int, pairs: int) -> EloTable:
     """The league is played on after every second generation, and at the end. `games` is for the last generation."""
+    store, emit = context.store, context.emit
 
     def play_league() -> None:
         names = (*(entrant.name for entrant in runs.generations(store, NAME)), *YARDSTICKS)
-        run_tournament(store, TournamentSpec(NAME, openings_if_new="balanced"), Plan(names, pairs), options, emit)
+        Request(RoundRobin, Terms(NAME), Plan(names, pairs)).run(context)
 
     def rate_as_it_goes(event: Event) -> None:
         if isinstance(event, GenerationFinished) and event.generation % 2 and event.generation < generations - 1:
@@ -41,6 +45,6 @@ def run_demo(store: Store, generations: int, games: int, pairs: int, options: Ru
     emit(Notice(f"Training {generations} generations of a small network from nothing."))
     first_games = games / GROWTH ** (generations - 1)
     budget = Budget(generations=generations, games=first_games, pairs=0, rated_sims=RATED_SIMS, growth=GROWTH)
-    train_run(store, NAME, _CHOICES, budget, options, rate_as_it_goes)
+    train_run(replace(context, emit=rate_as_it_goes), NAME, _CHOICES, budget)
     play_league()
     return elo_table(rate(store, Scope((NAME,))))

@@ -9,18 +9,22 @@ from pathlib import Path
 
 import torch
 
+from arena.base.context import Context
+from arena.base.events import Notice, ProgressReporter
+from arena.base.option_types import optional_path
+from arena.base.results import Result
+from arena.base.text import duration, plural
 from arena.entrants import roster
-from arena.entrants.registering import RegisterOptions, register_model
-from arena.events import Emit, GenerationFinished, LossesMeasured, Notice, ProgressReporter
+from arena.entrants.options import register_options
+from arena.entrants.registering import register_model
 from arena.execution.compiling import ensure_compiled
 from arena.execution.devices import has_exclusive_gpu, one_device
-from arena.execution.types import RunOptions
-from arena.results import Result
-from arena.scheduler.formats import run_tournament
-from arena.scheduler.spec import TournamentSpec, find_matching
-from arena.text import duration, plural
+from arena.scheduler.options import Openings
 from arena.training.budget import Budget, Spent
 from arena.training.curves import LossWriter
+from arena.training.events import GenerationFinished, LossesMeasured
+from arena.training.options import USUAL_MINUTES, TrainOptions
+from arena.training.rating import Leaders, RunRater
 from arena.training.start import ConfigChoices, first_network, resolve_config
 from players.training.dataset import read_datasets
 from players.training.memory import explaining_memory
@@ -28,11 +32,8 @@ from players.training.trainer import Trainer, TrainMetrics
 from records import entrants, runs, weights
 from records.entrants import Entrant
 from records.files import atomic_write
-from records.store import Store
-from records.tournaments import Plan
 from referee.errors import ArenaError
 
-RATING_OPPONENTS = ("random", "mcts-100", "starter")
 FIRST_GENERATION_GAMES = 300
 ROUND_GAMES = 150
 """Games per training round, per two cores. After each round the network learns."""
@@ -58,6 +59,9 @@ class TrainResult(Result):
     added: int
     games: int
     seconds: float
+    tournament: str | None
+    """The tournament that has its table, or None if it was not rated."""
+    leaders: Leaders
 
 
 @dataclass(slots=True)
@@ -75,6 +79,8 @@ class _RunState:
     rating_seconds: float = 0.0
     first_number: int = 0
     """The number of the run's first generation."""
+    is_closed: bool = False
+    """Whether the closing rating has been played since the last generation."""
 
 
 class TrainingRun:
@@ -82,39 +88,30 @@ class TrainingRun:
 
     def __init__(
         self,
-        store: Store,
+        context: Context,
         name: str,
         choices: ConfigChoices,
         budget: Budget,
-        options: RunOptions,
         tensorboard: Path | None,
-        openings: str | None,
-        emit: Emit,
+        openings: Openings | None,
     ) -> None:
-        self._began = time.monotonic()
-        self._store, self._name, self._budget, self._options, self._emit = store, name, budget, options, emit
+        self._began, store, emit = time.monotonic(), context.store, context.emit
+        self._store, self._name, self._budget, self._cores, self._emit = store, name, budget, context.cores, emit
         self._path = runs.checkpoint_path(store, name)
         self._losses = LossWriter(store, name, tensorboard)
         if self._path.exists() and runs.find(store, name) is None:
             raise ArenaError(f"{self._path} is left from a run that this database does not have; remove it first")
         self._config = resolve_config(store, name, choices, is_resumed=self._path.exists())
-        play_setup = self._config.play_setup
-        self._rating = TournamentSpec(
-            f"training {name}",
-            play_setup=play_setup,
-            openings=openings,
-            openings_if_new=None if play_setup else "balanced",
-        )
-        find_matching(store, self._rating)  # So that other terms are refused before a generation is trained.
+        device = one_device(context.settings["device"], emit)
+        if device != "cpu" and has_exclusive_gpu():
+            emit(Notice("A GPU here serves one process at a time, so the generations are rated on the CPU."))
+            context = context.with_settings(device="cpu")
+        self._rater = RunRater(context, name, self._config.init, budget, openings, self._config.play_setup)
         ensure_compiled(emit, with_tactics=self._config.uses_tactics)
         network = first_network(store, name, self._config, choices.class_, is_resumed=self._path.exists())
         layout = network.layout
         self._config = replace(self._config, blocks=layout.blocks, channels=layout.channels, encoding=layout.encoding)
-        device = one_device(options.device, emit)
-        if device != "cpu" and has_exclusive_gpu():
-            emit(Notice("A GPU here serves one process at a time, so the generations are rated on the CPU."))
-            self._options = replace(options, device="cpu")
-        self._trainer = Trainer(self._config, network, options.cores, device)
+        self._trainer = Trainer(self._config, network, context.cores, device)
         self._state = _RunState()
         self._dataset = None
         if self._path.exists():
@@ -149,11 +146,23 @@ class TrainingRun:
                 first_number=self._state.first_number,
             )
             self._save()
-            self._emit(GenerationFinished(self._name, name, number, self._tournament))
+            self._emit(GenerationFinished(self._name, name, number, self._rater.tournament))
+        if self._budget.pairs is None and not self._state.is_closed:
+            self._rater.rate_all(self._budget.closing_seconds(self._spent))
+            self._state.is_closed = True
+            self._save()
         runs.set_finished(self._store, self._name)
         generations = [self._generation(entrant) for entrant in runs.generations(self._store, self._name)]
         added = len(self._state.rated) - before
-        return TrainResult(self._name, generations, added, self._trainer.games, self._state.seconds)
+        return TrainResult(
+            self._name,
+            generations,
+            added,
+            self._trainer.games,
+            self._state.seconds,
+            self._rater.tournament,
+            self._rater.leaders(),
+        )
 
     @property
     def _seconds(self) -> float:
@@ -175,10 +184,6 @@ class TrainingRun:
     def _number(self) -> int:
         """The number of the present generation."""
         return self._state.first_number + len(self._state.rated)
-
-    @property
-    def _tournament(self) -> str | None:
-        return self._rating.name if self._budget.pairs else None
 
     def _train_generation(self) -> None:
         trainer, budget = self._trainer, self._budget
@@ -207,7 +212,7 @@ class TrainingRun:
         self._dataset = None
 
     def _play_and_learn(self, max_games: int | None, report: Callable[[], None]) -> None:
-        most = ROUND_GAMES * max(1, self._options.cores // 2)
+        most = ROUND_GAMES * max(1, self._cores // 2)
         games = min(most, max(self._budget.games_due(len(self._state.rated)) // 3, 1))
 
         def done() -> float:
@@ -238,21 +243,12 @@ class TrainingRun:
         self._next_save = time.monotonic() + max(_SAVE_SECONDS, (self._seconds - self._state.seconds) / _SAVE_SHARE)
 
     def _register_and_rate(self) -> str:
-        """Register the present generation, and return its name.
-
-        It is rated against the yardsticks, the generation before it, and one from halfway back.
-        """
-        options = RegisterOptions(self._free_name(), self._number, self._budget.rated_sims)
+        """Register the present generation, rate it, and return its name."""
+        options = register_options(name=self._free_name(), generation=self._number, sims=self._budget.rated_sims)
         name = register_model(self._store, self._trainer.model(), self._path, options).name
-        own = [entrant.name for entrant in runs.generations(self._store, self._name) if entrant.name != name]
-        init = self._config.init
-        earlier = [init, *own] if init and roster.is_known(self._store, init) else own
+        earlier = [each for each in self._rater.line_of_descent() if each != name]
         runs.add_generation(self._store, self._name, name, parent=earlier[-1] if earlier else None)
-        if self._tournament:
-            field = dict.fromkeys([name, *RATING_OPPONENTS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]])
-            plan = Plan(tuple(field), self._budget.pairs, gauntlets=(name,))
-            if withdrawn := run_tournament(self._store, self._rating, plan, self._options, self._emit).withdrawn:
-                raise ArenaError(f"{name} could not be rated, as {withdrawn[0]} was withdrawn")
+        self._rater.rate_newest(name)
         return name
 
     def _free_name(self) -> str:
@@ -266,19 +262,24 @@ class TrainingRun:
         return Generation(entrant.name, entrant.generation, file.path if file else "")
 
 
+def train(context: Context, options: TrainOptions) -> TrainResult:
+    minutes = options["minutes"] or (None if options["generations"] else USUAL_MINUTES)
+    budget = Budget(minutes, options["generations"], options["games"], options["pairs"], options["error"])
+    tensorboard = optional_path(options["tensorboard"])
+    return train_run(context, options["name"], ConfigChoices.of(options), budget, tensorboard, options["openings"])
+
+
 def train_run(
-    store: Store,
+    context: Context,
     name: str,
     choices: ConfigChoices,
     budget: Budget,
-    options: RunOptions,
-    emit: Emit,
     tensorboard: Path | None = None,
-    openings: str | None = None,
+    openings: Openings | None = None,
 ) -> TrainResult:
     with (
-        store.exclusive(runs.lock_name(name)),
+        context.store.exclusive(runs.lock_name(name)),
         explaining_memory("batch_size", "blocks", "channels", "window"),
         torch.random.fork_rng([]),  # Dropout in somebody's own class draws from it.
     ):
-        return TrainingRun(store, name, choices, budget, options, tensorboard, openings, emit).run()
+        return TrainingRun(context, name, choices, budget, tensorboard, openings).run()

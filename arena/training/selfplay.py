@@ -7,22 +7,22 @@ from functools import cached_property
 from itertools import filterfalse
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from arena.defaults import seed_or_drawn
+from arena.base.context import Context
+from arena.base.defaults import seed_or_drawn
+from arena.base.errors import UsageError
+from arena.base.events import Emit, Notice, ProgressReporter
+from arena.base.option_types import optional_path
+from arena.base.results import NOT_IN_JSON, Result
+from arena.base.text import plural
 from arena.entrants import roster
-from arena.errors import UsageError
-from arena.events import Emit, Notice, ProgressReporter
-from arena.execution.types import ResolvedEntrant, RunOptions
-from arena.results import NOT_IN_JSON, Result
-from arena.text import plural
+from arena.execution.types import ResolvedEntrant
+from arena.training.options import SelfPlayOptions
 from arena.training.selfplay_runs import play_here, play_on_cluster
-from players.agents.specs import AlphaBetaSpec, SearchSpec
 from players.training.data_games import DataGames, NumberedRows
 from players.training.rows import Rows, RowWriter
 from players.training.unfinished import Request, UnfinishedFile, open_unfinished
-from records.store import Store
 from referee.errors import ArenaError, one_line
 from referee.rules.state import Array
 from referee.runtime.wording import option
@@ -61,35 +61,29 @@ class SelfPlayData(Result):
     game = property(lambda self: self["game"])
 
 
-def run_selfplay(
-    store: Store | None,
-    name: str,
-    count: int,
-    out: Path | None,
-    sims: int | None,
-    seed: int | None,
-    openings: str | None,
-    options: RunOptions,
-    emit: Emit,
-    force: bool = False,
-) -> SelfPlayData:
-    """Play `count` games, going on from any that a stopped run left for `out`. `force` drops another request's."""
-    entrant = roster.resolve(store, name)
-    if not isinstance(agent := entrant.agent, SearchSpec | AlphaBetaSpec):
+def run_selfplay(context: Context, name: str, options: SelfPlayOptions) -> SelfPlayData:
+    """Play the games, going on from any that a stopped run left for `out`. `force` drops another request's."""
+    count, out, seed = options["games"], optional_path(options["out"]), options["seed"]
+    entrant = roster.resolve(context.store, name)
+    if entrant.agent is None or not entrant.agent.is_search:
         raise UsageError(f"{name!r} has no search to learn from; name a network, mcts-N, alphabeta-N or expert")
-    if sims is not None:
-        if not isinstance(agent, SearchSpec):
-            raise UsageError(f"{name!r} searches positions, not simulations; leave out {option('sims')}")
-        agent = msgspec.structs.replace(agent, sims=sims)
-    games = DataGames(agent, seed_or_drawn(seed), openings == "balanced")
+    agent = entrant.agent if options["sims"] is None else entrant.agent.with_sims(options["sims"])
+    if agent is None:
+        raise UsageError(f"{name!r} searches positions, not simulations; leave out {option('sims')}")
+    entrant, games = (
+        replace(entrant, agent=agent),
+        DataGames(agent, seed_or_drawn(seed), options["openings"] == "balanced"),
+    )
     if out is None:
-        return _play_into_memory(entrant, games, count, options, emit)
+        return _play_into_memory(context, entrant, games, count)
     request = Request(name, games.agent_hash(), games.is_balanced, games.seed, is_seed_drawn=seed is None)
     try:
         with open_unfinished(out) as unfinished:
-            games = replace(games, seed=_begin_or_resume(unfinished, request, count, force, emit).seed)
+            games = replace(
+                games, seed=_begin_or_resume(unfinished, request, count, options["force"], context.emit).seed
+            )
             try:
-                _play(entrant, games, count, unfinished.numbers, unfinished.positions, unfinished.add, options, emit)
+                _play(context, entrant, games, count, unfinished.numbers, unfinished.positions, unfinished.add)
             except BaseException as error:
                 _write_games_so_far(unfinished, out, error)
                 raise
@@ -100,34 +94,31 @@ def run_selfplay(
     return SelfPlayData(writer.games, writer.positions, games.seed, str(out), out.absolute())
 
 
-def _play_into_memory(
-    entrant: ResolvedEntrant, games: DataGames, count: int, options: RunOptions, emit: Emit
-) -> SelfPlayData:
+def _play_into_memory(context: Context, entrant: ResolvedEntrant, games: DataGames, count: int) -> SelfPlayData:
     finished, writer = dict[int, Rows](), RowWriter()
-    _play(entrant, games, count, set(), 0, finished.update, options, emit)
+    _play(context, entrant, games, count, set(), 0, finished.update)
     for number in range(count):
         writer.add(finished[number])
     return SelfPlayData(writer.games, writer.positions, games.seed, None, writer.arrays())
 
 
 def _play(
+    context: Context,
     entrant: ResolvedEntrant,
     games: DataGames,
     count: int,
     done: Set[int],
     positions: int,
     keep: Callable[[list[NumberedRows]], None],
-    options: RunOptions,
-    emit: Emit,
 ) -> None:
     """Play the games below `count` that are not `done`, and hand them to `keep` as they end."""
     if not (missing := count - len(done)):
         return
-    play = play_on_cluster if options.cluster else play_here
+    play = play_on_cluster if context.settings["cluster"] else play_here
     numbers, played = filterfalse(done.__contains__, range(count)), 0  # Unlike a generator, threads can share it.
     with (
-        ProgressReporter(emit, "selfplay") as progress,
-        closing(play(entrant, games, numbers, missing, options, emit)) as batches,
+        ProgressReporter(context.emit, "selfplay") as progress,
+        closing(play(entrant, games, numbers, missing, context.settings, context.emit)) as batches,
     ):
         for batch in batches:
             keep(batch)

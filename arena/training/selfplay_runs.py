@@ -8,11 +8,11 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from arena.events import Emit, ignore
+from arena.base.events import Emit, ignore
+from arena.base.run_options import RunSettings
 from arena.execution.compiling import ensure_compiled
 from arena.execution.devices import worker_devices
-from arena.execution.types import ResolvedEntrant, ResolvedEntrants, RunOptions
-from players.agents.specs import AlphaBetaSpec, SearchSpec
+from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.training.data_games import DataGames, NumberedRows
 from players.training.driver import Actor, Driver
 
@@ -22,11 +22,11 @@ _TASK_SECONDS, _MAX_TASK_GAMES = 60.0, 2000
 
 
 def play_here(
-    entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int, options: RunOptions, emit: Emit
+    entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int, settings: RunSettings, emit: Emit
 ) -> Batches:
     """Play the `count` games of these numbers on threads, which all draw from the one iterator."""
     ensure_compiled(emit, [entrant], with_tactics=games.is_balanced)
-    devices = worker_devices({entrant.name: entrant}, options, emit, are_threads=True)[:count]
+    devices = worker_devices({entrant.name: entrant}, settings, emit, are_threads=True)[:count]
     driver = Driver[NumberedRows]()
 
     def actor(device: str) -> Actor[NumberedRows]:
@@ -42,14 +42,14 @@ def _play_task(
     games: DataGames,
     numbers: list[int],
     entrants: ResolvedEntrants,
-    options: RunOptions,
+    settings: RunSettings,
     is_cancelled: Callable[[], bool],
 ) -> list[NumberedRows]:
     """Play games on a Dask worker. The entrant's agent is the one that knows where the weights lie there."""
     (entrant,) = entrants.values()
-    assert isinstance(entrant.agent, SearchSpec | AlphaBetaSpec)
+    assert entrant.agent is not None
     games, finished = replace(games, agent=entrant.agent), []
-    with closing(play_here(entrant, games, iter(numbers), len(numbers), options, ignore)) as batches:
+    with closing(play_here(entrant, games, iter(numbers), len(numbers), settings, ignore)) as batches:
         for batch in batches:
             finished += batch
             if is_cancelled():
@@ -61,7 +61,7 @@ class _SelfPlayTasks:
     """Games of self-play as a cluster's `TaskSource`. A task is a list of their numbers."""
 
     def __init__(self, entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int) -> None:
-        self._entrant, self._games = replace(entrant, agent=games.agent), games
+        self._entrant, self._games = entrant, games
         self._numbers, self._count, self._unassigned = numbers, count, count
         self._failed: list[list[int]] = []
         seconds_per_game = 2 * games.agent.resources(gpu=False).seconds_per_game
@@ -89,11 +89,11 @@ class _SelfPlayTasks:
 
 
 def play_on_cluster(
-    entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int, options: RunOptions, emit: Emit
+    entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int, settings: RunSettings, emit: Emit
 ) -> Batches:
     from arena.execution.cluster import Cluster, Finished  # Dask is an extra.
 
-    with closing(Cluster[list[int]](options)) as cluster:
+    with closing(Cluster[list[int]](settings)) as cluster:
         for report in cluster.run(_SelfPlayTasks(entrant, games, numbers, count)):
             if isinstance(report, Finished):
                 yield report.result

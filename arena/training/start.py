@@ -1,21 +1,25 @@
 """What a training run starts from: its hyperparameters, and any network that it goes on with."""
 
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import msgspec
 import torch
 
-from arena.defaults import seed_or_drawn
+from arena.base.defaults import seed_or_drawn
+from arena.base.errors import UsageError, wrong_usage
+from arena.base.option_types import as_paths
+from arena.base.parameters import only
 from arena.entrants import roster
 from arena.entrants.registering import check_free_name
-from arena.errors import UsageError
+from arena.training.options import Hyperparameters, TrainOptions
 from players.networks.checkpoints.contents import Contents, SavedTensor
 from players.networks.checkpoints.own_weights import load_weights
 from players.networks.checks import checked
 from players.networks.classes import NetworkClass
-from players.networks.layout import OwnEncoding
 from players.networks.model import Model
+from players.networks.options import network_class
 from players.networks.own_module import OwnNetwork
 from players.networks.programs import Program
 from players.networks.reading import parse_model
@@ -31,30 +35,25 @@ _FIXED = ("blocks", "channels", "encoding", "seed", "play_setup", "init", "data"
 """What a resumed run cannot change."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class ConfigChoices:
-    """The fields of `TrainConfig` that a caller may set. One left as None is the default, or what a resumed run had."""
+    """What a call has chosen: fields of `TrainConfig` by name, and any class of the user's own."""
 
-    blocks: int | None = None
-    channels: int | None = None
-    encoding: OwnEncoding | None = None
-    sims: int | None = None
-    batch_size: int | None = None
-    learning_rate: float | None = None
-    teacher: bool | None = None
-    tactics: bool | None = None
-    window: int | None = None
-    seed: int | None = None
-    play_setup: bool | None = None
-    init: str | None = None
-    data: tuple[str, ...] | None = None
+    settings: dict[str, Any]
     class_: NetworkClass | None = None
+
+    @classmethod
+    def of(cls, options: TrainOptions) -> Self:
+        data = tuple(str(path.resolve()) for path in as_paths(options["data"]))
+        given = {**only(Hyperparameters, options), "data": data or None, "play_setup": options["play_setup"] or None}
+        with wrong_usage():
+            return cls({name: value for name, value in given.items() if value is not None}, network_class(options))
 
 
 def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: bool) -> TrainConfig:
     check_free_name(f"{name}-0")
-    given = {field.name: value for field in fields(choices) if (value := getattr(choices, field.name)) is not None}
-    if class_ := given.pop("class_", None):
+    given, class_ = dict(choices.settings), choices.class_
+    if class_:
         given |= {"network_class": class_.source, "class_args": class_.arguments}
     if is_resumed and (known := runs.find(store, name)):
         stored = msgspec.convert(known.settings, TrainConfig)
@@ -75,12 +74,12 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
         raise ArenaError(
             f"the name {taken[0]!r} is taken, and there is no run to resume; give another {option('name')}"
         )
-    if (choices.init or class_) and (choices.blocks or choices.channels):
+    if ("init" in given or class_) and ("blocks" in given or "channels" in given):
         sizes = f"{option('blocks')} and {option('channels')}"
         raise UsageError(f"{option('class_' if class_ else 'init')} gives the network's size; leave out {sizes}")
-    if (choices.init or class_) and choices.encoding:
+    if ("init" in given or class_) and "encoding" in given:
         raise UsageError(f"{option('class_' if class_ else 'init')} decides the inputs; leave out {option('encoding')}")
-    usual = {"seed": seed_or_drawn(), "teacher": choices.init is None} | (OWN_CLASS_SETTINGS if class_ else {})
+    usual = {"seed": seed_or_drawn(), "teacher": "init" not in given} | (OWN_CLASS_SETTINGS if class_ else {})
     return msgspec.convert(usual | given, TrainConfig)
 
 

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from arena.api import Arena
+from arena.api import Library
 from arena.games.analysis import Analysis
 from arena.web.replays import replay_of, turn_of
 from arena.web.site import Site, site_of
@@ -92,7 +92,7 @@ async def analysis(request: Request) -> Response:
 def _analyse(database: Path, sgf: str) -> dict[str, Any]:
     """The JSON of `analyse`, with each best turn as the viewer draws it."""
     record = read_sgf(sgf)[0]
-    found = Arena(database).analyse(record)
+    found = Library(database).analyse(record)
     assert isinstance(found, Analysis)
     better = [turn_of(start, turn.best) for start, turn in zip(turn_starts(record.game()), found.turns, strict=False)]
     return found.to_dict() | {"better": better}

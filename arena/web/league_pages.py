@@ -8,12 +8,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from arena.base.text import near_spelling
 from arena.entrants import roster
 from arena.entrants.kinds import kind_of
 from arena.housekeeping import listing
 from arena.ratings.results import elo_table
 from arena.ratings.standings import INCLUDABLE, NoGames, Scope, Standings, rate
-from arena.text import near_spelling
 from arena.web import charts
 from arena.web.cache import Need
 from arena.web.game_pages import latest_games
@@ -118,7 +118,7 @@ def entrant(request: Request) -> Response:
     with site.store() as store:
         if (stored := entrants.find(store, name)) is None or name == entrants.UNKNOWN:
             close = near_spelling(name, (each.name for each in entrants.everyone(store)))
-            raise HTTPException(404, f"No entrant is named {name!r}." + f" Did you mean {close!r}?" * bool(close))
+            raise HTTPException(404, f"No entrant is named {name!r}." + (f" Did you mean {close!r}?" if close else ""))
         (player,) = roster.list_players(store, with_builtins=True, only=name)
         latest = latest_games(store, games.Filter(players=(name,)))
     rated = rated_in(site, Scope())
@@ -173,8 +173,6 @@ def tournament(request: Request) -> Response:
 
 
 def _describe(name: str, store: Store) -> tuple[Any, Any, Rated]:
-    stored, counts = tournaments.find(store, name), games.counts_by_seating(store).get(name, {})
-    if stored is None:
+    if (stored := tournaments.find(store, name)) is None:
         raise HTTPException(404, f"No tournament is named {name!r} any more.")
-    info = listing.describe(store, stored, counts)
-    return info, listing.stored_match(store, stored, info.entrants, counts), _rate(Scope((name,)), store)
+    return *listing.describe(store, stored), _rate(Scope((name,)), store)

@@ -11,19 +11,18 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from arena.defaults import seed_or_drawn
+from arena.base.defaults import seed_or_drawn
 from arena.entrants import roster
 from arena.entrants.kinds import kind_of
 from arena.human import wording
 from arena.human.game import TOURNAMENT, check_persons_name
 from arena.human.hints import hint_for
-from arena.scheduler import books
 from arena.web.game_pages import stored_game
 from arena.web.sessions import GameOptions, PlaySession
 from arena.web.site import Site, body_of, site_of
-from records import Record, games, read_sgf, tournaments
+from records import Record, games, read_sgf, starts, tournaments
 from records.store import Store
-from referee import ArenaError, Game, Side, random_setup
+from referee import ArenaError, Game, Side
 from referee.types import ACTIONS, MAX_TURN_ACTIONS
 
 LEVELS = {
@@ -116,7 +115,7 @@ def _start(site: Site, form: _NewGame) -> dict[str, str]:
     if opponent.seconds_per_game > MAX_SECONDS_PER_GAME:
         raise ArenaError(f"{form.opponent!r} would think for minutes; choose a smaller budget, or use `arena play`")
     seed = seed_or_drawn()
-    position = books.opening(books.NEWEST["balanced"], seed, 0) if form.start == "balanced" else random_setup(seed)
+    position = starts.BY_WORD["balanced" if form.start == "balanced" else "dealt"].position(seed, 0, None)
     game = Game(position.tiles, position.history) if form.game is None else _position_in(site, form.game, form.ply)
     record = None if form.start == "setup" and form.game is None else Record.of(game)
     options = GameOptions(form.opponent, form.side, name, record, form.start)

@@ -8,8 +8,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from arena.base.text import plural
 from arena.human.controls import MoveEditor
-from arena.text import plural
 from arena.web.play_pages import Choice
 from arena.web.positions import position_state
 from arena.web.site import body_of, site_of

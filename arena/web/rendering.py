@@ -6,15 +6,17 @@ from urllib.parse import urlencode
 
 import jinja2
 
+from arena import columns
+from arena.base.text import duration, listed, local_time, milliseconds, percent, plural
 from arena.ratings.notes import notes
-from arena.ratings.results import meetings
+from arena.ratings.results import elo_row, meetings
 from arena.ratings.standings import Standings
-from arena.text import duration, listed, local_time, milliseconds, percent, plural
 from arena.web import charts
 
 MAX_ROWS = 300
 MAX_IN_CROSS_TABLE = 32
 MAX_NOTE_LENGTH = 1500
+_SGF_COLUMN = columns.Column[object]("File", lambda _game: "SGF", is_detail=True)
 
 
 def render(template: str, **values: Any) -> str:
@@ -24,13 +26,16 @@ def render(template: str, **values: Any) -> str:
 def ratings_values(standings: Standings) -> dict[str, Any]:
     """What the macros of `ratings.html` take."""
     crossed = standings.rows[:MAX_IN_CROSS_TABLE]
+    rows = [elo_row(standings, row) for row in standings.rows[:MAX_ROWS]]
+    shown = columns.elo_columns({row.name: rank for rank, row in enumerate(rows, 1)}, standings.table.anchor)
+    if standings.rows[-1].group > 1:
+        shown.insert(2, columns.Column("Group", lambda row: row.group))
     return {
-        "rows": standings.rows[:MAX_ROWS],
+        "table": columns.Table.of(shown, rows),
         "everyone": len(standings.rows),
         "games": len(standings.table.games.score),
         "groups": standings.rows[-1].group,
-        "anchor": standings.table.anchor,
-        "entrants": {name: (e.generation, e.tags or (), e.retired) for name, e in standings.entrants.items()},
+        "entrants": standings.entrants,
         "notes": [note if len(note) < MAX_NOTE_LENGTH else f"{note[:MAX_NOTE_LENGTH]}…" for note in notes(standings)],
         "chart": charts.elo_chart(standings),
         "crossed": crossed,
@@ -57,6 +62,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {f.__name__: f for f in (duration, listed, local_time, milliseconds, percent, plural)}
     environment.filters["thousands"] = "{:,}".format
-    environment.globals |= {"address": address, "zip": zip}
+    environment.globals |= {"address": address, "zip": zip, "columns": columns, "sgf_column": _SGF_COLUMN}
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

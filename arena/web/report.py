@@ -2,18 +2,21 @@
 
 import datetime
 import json
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from arena.ratings.standings import Anchors, Scope, Standings, rate
-from arena.results import Result
+from arena.base.results import Result
+from arena.ratings.options import FitOptions
+from arena.ratings.standings import rate, scope_of
 from arena.web import charts
 from arena.web.rendering import ratings_values, render
 from arena.web.replays import replay_of
-from records import entrants, games, read_sgf, runs
+from records import games, read_sgf, runs, summaries
 from records.files import atomic_write
 from records.store import Store
+from records.summaries import Ending, GamesAmong
 
 SAMPLE = 200
 """Games to embed, or one for each pairing of the cross-table if that is more."""
@@ -30,9 +33,10 @@ class ReportResult(Result):
     size: int
 
 
-def write_report(store: Store, scope: Scope, prior: float | None, anchor: Anchors | None, path: Path) -> ReportResult:
-    found = rate(store, scope, prior, anchor)
-    ratings, endings = ratings_values(found), _endings(store, found.scope, found)
+def write_report(store: Store, options: FitOptions, path: Path) -> ReportResult:
+    found = rate(store, scope := scope_of(options), options["prior"], options["anchor"])
+    rated = GamesAmong(found.table.names, found.scope.filter(store), found.scope.flags)
+    ratings, endings = ratings_values(found), summaries.endings(store, rated)
     crossed = [row.name for row in ratings["crossed"]]
     page = render(
         "report.html",
@@ -41,51 +45,34 @@ def write_report(store: Store, scope: Scope, prior: float | None, anchor: Anchor
         ratings=ratings,
         total=sum(endings.values()),
         endings=_totals(endings),
-        length_chart=charts.length_chart(_totals_by(endings, 0, 2)),
+        length_chart=charts.length_chart(_games_by_winner_and_length(endings)),
         loss_charts=charts.loss_charts([run for run in runs.every_run(store) if run.losses][-charts.MAX_SERIES :]),
-        replays=_sample(store, found.scope, crossed, max(SAMPLE, len(ratings["cells"]) // 2)),
+        replays=_sample(store, replace(rated, names=crossed), max(SAMPLE, len(ratings["cells"]) // 2)),
     )
     atomic_write(path, data := page.encode())
     return ReportResult(str(path), len(data))
 
 
-def _condition(store: Store, scope: Scope, names: list[str]) -> str:
-    ids = ", ".join(str(entrants.id_of(store, name)) for name in names)
-    return (
-        f"{scope.filter(store).sql(store)} AND reason IS NOT NULL AND kind & {int(~scope.flags)} = 0"
-        f" AND +doctor IN ({ids}) AND +plague IN ({ids}) AND doctor != plague"
-    )
+def _games_by_winner_and_length(endings: Counter[Ending]) -> Counter[tuple[str | None, int]]:
+    counts: Counter[tuple[str | None, int]] = Counter()
+    for ending, count in endings.items():
+        counts[ending.winner, ending.turns] += count
+    return counts
 
 
-def _endings(store: Store, scope: Scope, found: Standings) -> dict[tuple[Any, ...], int]:
-    """Games by winner, reason and last turn."""
-    where = _condition(store, scope, found.table.names)
-    rows = store.execute(f"SELECT winner, reason, turns, count(*) FROM games WHERE {where} GROUP BY 1, 2, 3")
-    return {tuple(key): count for *key, count in rows}
-
-
-def _totals_by(endings: dict[tuple[Any, ...], int], first: int, second: int) -> dict[tuple[Any, Any], int]:
-    totals: dict[tuple[Any, Any], int] = {}
-    for key, count in endings.items():
-        totals[key[first], key[second]] = totals.get((key[first], key[second]), 0) + count
-    return totals
-
-
-def _totals(endings: dict[tuple[Any, ...], int]) -> list[tuple[str | None, str, int, float]]:
+def _totals(endings: Counter[Ending]) -> list[tuple[str | None, str, int, float]]:
     """Winner, reason, games and mean turns."""
-    turns = _totals_by({key: key[2] * count for key, count in endings.items()}, 0, 1)
-    return [(*key, count, turns[key] / count) for key, count in _totals_by(endings, 0, 1).items()]
+    counts: Counter[tuple[str | None, str]] = Counter()
+    turns: Counter[tuple[str | None, str]] = Counter()
+    for ending, count in endings.items():
+        counts[ending.winner, ending.reason] += count
+        turns[ending.winner, ending.reason] += count * ending.turns
+    return [(*key, count, turns[key] / count) for key, count in counts.items()]
 
 
-def _sample(store: Store, scope: Scope, names: list[str], size: int) -> list[dict[str, Any]]:
-    """The newest games of each pairing, taken in turn."""
-    ids = store.execute(
-        "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY min(doctor, plague), max(doctor, plague)"
-        f" ORDER BY id DESC) AS place FROM games WHERE {_condition(store, scope, names)}) ORDER BY place, id LIMIT ?",
-        [size],
-    ).fetchall()
+def _sample(store: Store, which: GamesAmong, size: int) -> list[dict[str, Any]]:
     replays, room = [], SAMPLE_BYTES
-    for (game,) in ids:
+    for game in summaries.newest_of_each_pairing(store, which, size):
         replay = replay_of(game, read_sgf(games.get(store, game).sgf)[0])
         room -= len(json.dumps(replay, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c").encode())
         if room < 0:

@@ -5,6 +5,7 @@ import socket
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +17,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from arena.base.events import Event
 from arena.web import game_pages, league_pages, play_pages, puzzle_pages, training_pages
 from arena.web.guard import Guard, is_loopback
 from arena.web.site import Site, show_error
@@ -61,6 +63,13 @@ def make_app(database: Path, host: str) -> Starlette:
     )
     app.state.site = site
     return app
+
+
+@dataclass(frozen=True, slots=True)
+class Serving(Event):
+    """`serve` is ready to answer at this address."""
+
+    url: str
 
 
 class WebServer:

@@ -6,10 +6,11 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from arena.api import Arena
-from arena.events import Fault, GameFinished
+from arena.api import Library
+from arena.execution.events import Fault
 from arena.human.controls import MoveEditor
 from arena.human.game import HumanGame
+from arena.scheduler.events import GameFinished
 from arena.web.positions import position_state
 from arena.web.replays import result_of
 from records import Record
@@ -37,7 +38,7 @@ class GameOptions:
 class PlaySession:
     """One game, from before its processes have started until it is stored. Any thread may call its methods."""
 
-    def __init__(self, arena: Arena, options: GameOptions) -> None:
+    def __init__(self, arena: Library, options: GameOptions) -> None:
         self.options, self.used_at = options, time.monotonic()
         self.stored_as: int | None = None
         self._lock, self._closing = threading.Lock(), threading.Event()
@@ -102,10 +103,10 @@ class PlaySession:
         self.used_at = time.monotonic()
         return self._human, self._editor
 
-    def _run(self, arena: Arena) -> None:
+    def _run(self, arena: Library) -> None:
         options = self.options
         try:
-            with arena.play(options.opponent, side=options.side, load=options.start, name=options.name) as human:
+            with arena.play(options.opponent, side=options.side.value, load=options.start, name=options.name) as human:
                 self._human, self._game = human, human.position
                 while human.id is None and self._is_wanted():
                     with self._lock:
@@ -135,7 +136,7 @@ class PlaySession:
 class PlaySessions:
     """The sessions by their tokens, which cannot be guessed."""
 
-    def __init__(self, arena: Arena) -> None:
+    def __init__(self, arena: Library) -> None:
         self._arena, self._lock = arena, threading.Lock()
         self._sessions: dict[str, PlaySession] = {}
 

@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from arena.api import Arena
-from arena.events import ignore
+from arena.api import Library
+from arena.base.events import ignore
 from arena.execution.compiling import ensure_compiled
 from arena.ratings.standings import Scope
 from arena.web.cache import ResultCache
@@ -32,7 +32,7 @@ class Site:
     """The state of one server. A read-only site has no games to play and runs no searches."""
 
     def __init__(self, database: Path, is_read_only: bool) -> None:
-        self.arena, self.is_read_only = Arena(database), is_read_only
+        self.arena, self.is_read_only = Library(database), is_read_only
         self.cache = ResultCache(database, always_kept=(Scope(), "tournaments"))
         self.sessions = PlaySessions(self.arena)
         self._searches, self._waiting = ThreadPoolExecutor(SEARCH_THREADS), 0

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from players.agents.specs import AgentSpec, AlphaBetaSpec, BaselineSpec, NetworkSpec, PlayoutSpec
+from players.agents.specs import (
+    MAX_THOUSANDS_OF_NODES,
+    AgentSpec,
+    AlphaBetaSpec,
+    BaselineSpec,
+    NetworkSpec,
+    PlayoutSpec,
+)
 from players.search.settings import MAX_SIMULATIONS
 from records.entrants import Entrant, EntrantKind
 from records.weights import Weights
@@ -17,7 +24,6 @@ YARDSTICKS = ("random", "mcts-100")
 """They join every tournament that names nobody, which puts all generations on one scale."""
 EXAMPLES = (*BASELINES, "mcts-100", "alphabeta-10", "starter", "expert")
 """A name of each kind, for suggesting one after a misspelling."""
-MAX_THOUSANDS_OF_NODES = 100_000
 
 STARTER = Entrant(
     "starter",

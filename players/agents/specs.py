@@ -1,15 +1,23 @@
-"""Descriptions of the agents that a worker can host. Each knows how to build its agent, and what that will cost.
+"""Descriptions of the agents that a worker can host. Each knows how to build its agent, what it can do, and its cost.
 
 They are light to import and travel as msgpack, so the scheduler can plan with them and send them to a worker.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from players import agents
-from players.search.settings import SearchSettings, cache_entries, network_settings, playout_settings
+from players.search.settings import (
+    MAX_SIMULATIONS,
+    SearchSettings,
+    cache_entries,
+    network_settings,
+    playout_settings,
+    self_play_settings,
+)
 from records.weights import Weights
 
 if TYPE_CHECKING:
@@ -19,9 +27,10 @@ if TYPE_CHECKING:
     from referee.rules.state import Array
 
 TURNS_PER_GAME, DECISIONS_PER_GAME = 10, 30
-"""For each side, in a usual game."""
+"""The turns and the decisions of each side, in a usual game."""
 NODE_BYTES, CACHE_ENTRY_BYTES = 620, 288
 MAX_TREES_BYTES = 64 * 2**20
+MAX_THOUSANDS_OF_NODES = 100_000
 CPU_BATCH = 64
 """The most games that one network searches at once on a CPU."""
 GPU_BATCH = 1024
@@ -36,12 +45,66 @@ class ResourceEstimate:
     width: int = 1
     """The most games that it searches at once."""
     memory: int = 0
-    """In bytes."""
+    """The bytes that it needs."""
     seconds_per_game: float = 0.001
-    """A rough guess, for one side on one core."""
+    """A rough guess of the time for one side on one core."""
 
 
-class BaselineSpec(Struct, frozen=True, tag=True):
+class Spec(Struct, frozen=True, tag=True):
+    """The base of every agent's description. What it answers here is right for an agent that does not search."""
+
+    is_search: ClassVar[bool] = False
+    """Whether it has an opinion of a position, and so can analyse games and make training data."""
+
+    def build(self, width: int, device: str) -> "Agent":
+        raise NotImplementedError
+
+    def resources(self, gpu: bool) -> ResourceEstimate:
+        return ResourceEstimate()
+
+    def turn_evaluator(self, device: str) -> "TurnEvaluator":
+        """Its opinion of whole turns, if it `is_search`."""
+        raise NotImplementedError
+
+    def tree_search(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
+        """The settings and the evaluator with which it plays itself for data, if it has a tree search."""
+        raise NotImplementedError
+
+    def alpha_beta(self) -> "tuple[int, Array] | None":
+        """Its budget of nodes and its evaluation, or None if it does not search by alpha-beta."""
+        return None
+
+    def without_referee(self) -> "Spec":
+        """An agent that plays the same way, and never needs to ask the referee."""
+        return self
+
+    def with_sims(self, sims: int) -> Self | None:
+        """The same agent with other simulations, or None if it has none."""
+        return None
+
+    def scaled_name(self, own_name: str, factor: float) -> str | None:
+        """The name of the same player with its budget multiplied, or None if it has no budget that can change."""
+        return None
+
+    def with_weights_at(self, path: str) -> Self:
+        """The same agent, where its weights, if it has any, lie in another file."""
+        return self
+
+    @property
+    def network_weights(self) -> Weights | None:
+        return None
+
+    @property
+    def can_use_gpu(self) -> bool:
+        return False
+
+    @property
+    def uses_tactics(self) -> bool:
+        """Whether it runs kernels of `players.tactics`, which are compiled only for those that do."""
+        return False
+
+
+class BaselineSpec(Spec, frozen=True):
     """`random`, `query` or `trial`."""
 
     name: str
@@ -49,20 +112,19 @@ class BaselineSpec(Struct, frozen=True, tag=True):
     def build(self, width: int, device: str) -> "Agent":
         return agents.build_baseline(self.name)
 
-    def resources(self, gpu: bool) -> ResourceEstimate:
-        return ResourceEstimate()
+    def without_referee(self) -> Spec:
+        return BaselineSpec("random")
 
 
-class SearchSpec(Struct, frozen=True, tag=True):
+class SearchSpec(Spec, frozen=True):
     """An agent that runs the tree search. Subclasses say how its leaves are valued."""
 
     sims: int
     version: int
 
-    def load(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
-        raise NotImplementedError
+    is_search = True
 
-    def resources(self, gpu: bool) -> ResourceEstimate:
+    def load(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
         raise NotImplementedError
 
     def build(self, width: int, device: str) -> "Agent":
@@ -70,6 +132,12 @@ class SearchSpec(Struct, frozen=True, tag=True):
 
     def turn_evaluator(self, device: str) -> "TurnEvaluator":
         return agents.search_turn_evaluator(*self.load(device))
+
+    def tree_search(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
+        return self.load(device)
+
+    def with_sims(self, sims: int) -> Self:
+        return replace(self, sims=sims)
 
     @property
     def _tree_bytes(self) -> int:
@@ -88,6 +156,9 @@ class PlayoutSpec(SearchSpec, frozen=True):
     def resources(self, gpu: bool) -> ResourceEstimate:
         return ResourceEstimate(1, 1, self._tree_bytes, self._seconds_per_game(7e-6))
 
+    def scaled_name(self, own_name: str, factor: float) -> str:
+        return f"mcts-{min(max(round(self.sims * factor), 1), MAX_SIMULATIONS)}"
+
 
 class NetworkSpec(SearchSpec, frozen=True):
     """The tree search with a network."""
@@ -102,6 +173,20 @@ class NetworkSpec(SearchSpec, frozen=True):
     def build(self, width: int, device: str) -> "Agent":
         return agents.build_network_agent(self, width, device)
 
+    def tree_search(self, device: str) -> "tuple[SearchSettings, Evaluator]":
+        return self_play_settings(self.sims), agents.load_stored_network(self, device)
+
+    def scaled_name(self, own_name: str, factor: float) -> str:
+        # Each decision evaluates its root as well as its simulations.
+        return f"{own_name}@{min(max(round((self.sims + 1) * factor) - 1, 0), MAX_SIMULATIONS)}"
+
+    def with_weights_at(self, path: str) -> Self:
+        return replace(self, weights=replace(self.weights, path=path))
+
+    @property
+    def network_weights(self) -> Weights:
+        return self.weights
+
     @property
     def encoding(self) -> str | None:
         encoding: str | None = json.decode(self.weights.layout).get("encoding")
@@ -111,6 +196,10 @@ class NetworkSpec(SearchSpec, frozen=True):
     def can_use_gpu(self) -> bool:
         """ONNX Runtime, which also runs int8, is used on the CPU only."""
         return self.precision != "int8" and self.encoding != "onnx"
+
+    @property
+    def uses_tactics(self) -> bool:
+        return self.encoding == "planes-2"
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         parameters, gpu = self.weights.parameters, gpu and self.can_use_gpu
@@ -123,11 +212,13 @@ class NetworkSpec(SearchSpec, frozen=True):
         )
 
 
-class AlphaBetaSpec(Struct, frozen=True, tag=True):
+class AlphaBetaSpec(Spec, frozen=True):
     """`alphabeta-N` or `expert`, which search `nodes` positions for each turn."""
 
     nodes: int
     is_expert: bool = False
+
+    is_search = True
 
     def engine(self) -> "Array":
         return agents.expert_engine() if self.is_expert else agents.plain_engine()
@@ -141,12 +232,17 @@ class AlphaBetaSpec(Struct, frozen=True, tag=True):
     def turn_evaluator(self, device: str) -> "TurnEvaluator":
         return agents.alphabeta_turn_evaluator(self.nodes, self.engine())
 
+    def alpha_beta(self) -> "tuple[int, Array]":
+        return self.nodes, self.engine()
+
+    def scaled_name(self, own_name: str, factor: float) -> str | None:
+        thousands = min(max(round(self.nodes * factor / 1000), 1), MAX_THOUSANDS_OF_NODES)
+        return None if self.is_expert else f"alphabeta-{thousands}"
+
+    @property
+    def uses_tactics(self) -> bool:
+        return True
+
 
 AgentSpec = BaselineSpec | PlayoutSpec | NetworkSpec | AlphaBetaSpec
-
-
-def uses_tactics(spec: AgentSpec | None) -> bool:
-    """Whether the agent runs kernels of `players.tactics`, which are compiled only for those that do."""
-    if isinstance(spec, NetworkSpec):
-        return spec.encoding == "planes-2"
-    return isinstance(spec, AlphaBetaSpec)
+"""Those that can be sent to a worker."""

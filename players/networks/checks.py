@@ -54,17 +54,19 @@ def settled(model: Model, options: ReadOptions = _DEFAULTS) -> Model:
 
 def _with_what_is_known(options: ReadOptions, model: Model) -> ReadOptions:
     known = model.layout.conventions or Conventions()
-    return dataclasses.replace(
-        options,
-        policy_form=options.policy_form or known.policy_form,
-        value_form=options.value_form or known.value_form,
-        value_for=options.value_for or known.value_for,
-    )
+    return options | {
+        "policy_form": options.get("policy_form") or known.policy_form,
+        "value_form": options.get("value_form") or known.value_form,
+        "value_for": options.get("value_for") or known.value_for,
+    }
 
 
 def _settled_tower(model: Model, options: ReadOptions) -> Model:
     """A residual network's heads are known, but its value may have been trained to another convention."""
-    if (options.policy, options.value) != (None, None) or options.policy_form not in (None, "logits"):
+    if (options.get("policy"), options.get("value")) != (None, None) or options.get("policy_form") not in (
+        None,
+        "logits",
+    ):
         flags = f"{option('policy')}, {option('value')} and {option('policy_form')}"
         raise ArenaError(f"the heads of a {model.layout.as_usual()} are known; {flags} are for your own architecture")
     values = torch.zeros(1) if model.is_settled else _tower_values(model)  # A settled one leaves nothing to detect.
@@ -90,7 +92,7 @@ def _settled_program(model: Model, options: ReadOptions) -> Model:
         record(max_batch=_largest_batch(program, batch))
     count = max(program.least, min(program.batch_size, 16))
     outputs = program.outputs(_of_size(batch, count))
-    if model.is_settled and (options.policy, options.value) == (None, None):
+    if model.is_settled and (options.get("policy"), options.get("value")) == (None, None):
         heads = model.layout.outputs or usual_heads(outputs, count)
     else:
         heads = choose_heads(outputs, count, options)

@@ -42,12 +42,12 @@ def for_the_mover(values: Array, states: Array, conventions: Conventions | None)
 def settle(policy: Tensor | None, value: Tensor | None, value_name: str, options: ReadOptions) -> Conventions | None:
     """A network's conventions, or None for the arena's own. `value` is for `decided_positions`; None is no head."""
     doubts: list[str] = []
-    policy_form = "logits" if policy is None else _policy_form(policy, options.policy_form, doubts)
+    policy_form = "logits" if policy is None else _policy_form(policy, options.get("policy_form"), doubts)
     found = Conventions(policy_form)
     if value is not None:
-        form = _value_form(value, value_name, options.value_form, doubts)
+        form = _value_form(value, value_name, options.get("value_form"), doubts)
         found = Conventions(policy_form, form, has_outcome_logits=value.dim() > 1 and not _sums_to_one(value))
-        side = options.value_for or _value_for(_signed(value, found).numpy(), doubts)
+        side = options.get("value_for") or _value_for(_signed(value, found).numpy(), doubts)
         found = Conventions(policy_form, form, side, found.has_outcome_logits)
     if doubts:
         raise ArenaError("; and ".join(doubts))

@@ -96,8 +96,13 @@ def usual_heads(outputs: object, count: int) -> Heads:
 def choose_heads(outputs: object, count: int, options: ReadOptions) -> Heads:
     """Each head as the user says, or by its name, or as the only output that could be it."""
     named = named_outputs(outputs)
-    heads = Heads(_choose(_POLICY, options.policy, named, count), _choose(_VALUE, options.value, named, count))
-    for role, chosen, given in ((_POLICY, heads.policy, options.policy), (_VALUE, heads.value, options.value)):
+    heads = Heads(
+        _choose(_POLICY, options.get("policy"), named, count), _choose(_VALUE, options.get("value"), named, count)
+    )
+    for role, chosen, given in (
+        (_POLICY, heads.policy, options.get("policy")),
+        (_VALUE, heads.value, options.get("value")),
+    ):
         # Beside a missing head, any other output may be that head in the wrong shape.
         if chosen is None and given is None and named.keys() - {heads.policy, heads.value}:
             raise ArenaError(

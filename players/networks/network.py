@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Unpack, get_args
 
 import numpy as np
 import torch
@@ -12,10 +12,9 @@ from torch import Tensor, nn
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import conventions, devices
 from players.networks.checks import settled
-from players.networks.classes import NetworkClass
-from players.networks.layout import OwnEncoding, PolicyForm, ValueFor, ValueForm
+from players.networks.layout import OwnEncoding
 from players.networks.model import Model
-from players.networks.options import ReadOptions, check_options_for_module
+from players.networks.options import NetworkOptions, ReadOptions, check_options_for_module, check_read_options
 from players.networks.programs import Program
 from players.networks.reading import read_model
 from players.networks.reference import observations
@@ -111,46 +110,35 @@ def load_network(
     path: str | os.PathLike[str] | nn.Module,
     trust: bool = False,
     *,
-    gated: bool | None = None,
     precision: str = "fp32",
     device: str = "cpu",
     key: str | None = None,
-    class_: str | Callable[..., nn.Module] | None = None,
-    class_args: object = None,
-    policy: str | int | None = None,
-    value: str | int | None = None,
-    policy_form: PolicyForm | None = None,
-    value_form: ValueForm | None = None,
-    value_for: ValueFor | None = None,
+    **options: Unpack[NetworkOptions],
 ) -> Network:
     """Take anything that `Arena.register` does, or the name `starter`. Only with `trust` can a file run code.
 
     The keywords are `register`'s, and so are the checks. `device` is `cpu`, `cuda`, `cuda:N` or `auto`. A module is
     copied, so that training it further does not change the network.
     """
-    options = ReadOptions(
-        trust=trust,
-        gated=gated,
-        key=key,
-        class_=NetworkClass.of(class_, class_args) if class_ else None,
-        policy=policy,
-        value=value,
-        policy_form=policy_form,
-        value_form=value_form,
-        value_for=value_for,
-    )
-    return read_network(path, options, precision, device)
+    if unknown := options.keys() - NetworkOptions.__annotations__.keys():
+        raise TypeError(f"load_network() got an unexpected keyword argument {min(unknown)!r}")
+    return read_network(path, {**options, "trust": trust}, precision, device, key)
 
 
 def read_network(
-    source: str | os.PathLike[str] | nn.Module, options: ReadOptions, precision: str, device: str
+    source: str | os.PathLike[str] | nn.Module,
+    options: ReadOptions,
+    precision: str,
+    device: str,
+    key: str | None = None,
 ) -> Network:
     """`load_network`, with its options in one structure."""
+    check_read_options(options)
     if isinstance(source, nn.Module):
-        check_options_for_module(options)
+        check_options_for_module(options, key)
         return Network(settled(Model.of(source), options), precision, device)
     path = Path(STARTER_WEIGHTS.path if source == STARTER.name and not Path(source).exists() else source)
-    model = read_model(path, options)
+    model = read_model(path, options, key)
     try:
         model = settled(model, options)
     except ArenaError as error:

@@ -1,55 +1,69 @@
-"""What a user can say about how to read a model. Torch is not imported."""
+"""What a user can say about how to read a model. Torch is not imported.
 
-from dataclasses import dataclass
-from typing import TypedDict, get_args
+What is left out is found out, and where it cannot be, the model is refused.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypedDict, get_args
 
 from players.networks.classes import NetworkClass
 from players.networks.layout import PolicyForm, ValueFor, ValueForm
 from referee.errors import ArenaError
+from referee.runtime.options import Option
 from referee.runtime.wording import option
 
 NO_HEAD = "none"
 """As `policy` or `value`, it says that the network has no such head."""
 
 
-class OutputKeywords(TypedDict, total=False):
-    """The fields of `ReadOptions` that are about a network's outputs, as a method's keywords."""
-
-    policy: str | int | None
-    value: str | int | None
-    policy_form: PolicyForm | None
-    value_form: ValueForm | None
-    value_for: ValueFor | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """How to read a model. What is left as None is found out, and where it cannot be, the model is refused."""
-
-    trust: bool = False
-    """Allow whole saved modules, TorchScript and `torch.export`, which can run code."""
-    gated: bool | None = None
-    """Whether the policy is multiplied by the `understanding` head."""
-    key: str | None = None
-    """Which network to take from a file that holds several."""
-    class_: NetworkClass | None = None
+class ClassOptions(TypedDict, total=False):
     """The architecture, where it is somebody's own."""
-    policy: str | int | None = None
-    """The output that is the policy: its name, its index, or `NO_HEAD`."""
-    value: str | int | None = None
-    """The output that is the value: its name, its index, or `NO_HEAD`."""
-    policy_form: PolicyForm | None = None
-    value_form: ValueForm | None = None
-    value_for: ValueFor | None = None
 
-    def __post_init__(self) -> None:
-        for name, kind in (("policy_form", PolicyForm), ("value_form", ValueForm), ("value_for", ValueFor)):
-            if (given := getattr(self, name)) not in (None, *get_args(kind)):
-                raise ArenaError(f"{option(name)} takes one of {', '.join(get_args(kind))}, not {given!r:.60}")
-        if self.policy == self.value == NO_HEAD:
-            raise ArenaError(f"a network needs a policy or a value; only one of the two may be {NO_HEAD!r}")
+    class_: Annotated[
+        str | Callable[..., Any] | None, Option("Your own network's class; or FILE.py:NAME.", "MODULE:NAME")
+    ]
+    class_args: Annotated[
+        str | dict[str, Any] | list[Any] | None, Option("""Its arguments, such as '{"width": 64}'.""", "JSON")
+    ]
 
 
-def check_options_for_module(options: ReadOptions) -> None:
-    if options.gated or options.key or options.class_:
+class NetworkOptions(ClassOptions, total=False):
+    """What a network is, and what its outputs mean."""
+
+    gated: Annotated[
+        bool | None, Option("Whether the policy is multiplied by the `understanding` head.", has_opposite=True)
+    ]
+    policy: Annotated[str | int | None, Option("The output that is the policy: a name, an index, or none.", "OUTPUT")]
+    value: Annotated[str | int | None, Option("The output that is the value: a name, an index, or none.", "OUTPUT")]
+    policy_form: Annotated[PolicyForm | None, Option("What the policy's numbers are.")]
+    value_form: Annotated[
+        ValueForm | None, Option("The value is from −1 to 1, from 0 to 1, win/draw/loss or win/loss/draw.")
+    ]
+    value_for: Annotated[ValueFor | None, Option("The side for which a high value is good.")]
+
+
+class ReadOptions(NetworkOptions, total=False):
+    """How to read a model."""
+
+    trust: Annotated[bool, Option("Allow whole saved modules, TorchScript and torch.export, which can run code.")]
+
+
+def network_class(options: ClassOptions) -> NetworkClass | None:
+    class_, arguments = options.get("class_"), options.get("class_args")
+    if class_ is None and arguments is not None:
+        raise ArenaError(f"{option('class_args')} goes with {option('class_')}")
+    return None if class_ is None else NetworkClass.of(class_, arguments)
+
+
+def check_read_options(options: ReadOptions) -> None:
+    network_class(options)
+    for name, kind in (("policy_form", PolicyForm), ("value_form", ValueForm), ("value_for", ValueFor)):
+        if (given := options.get(name)) not in (None, *get_args(kind)):
+            raise ArenaError(f"{option(name)} takes one of {', '.join(get_args(kind))}, not {given!r:.60}")
+    if options.get("policy") == options.get("value") == NO_HEAD:
+        raise ArenaError(f"a network needs a policy or a value; only one of the two may be {NO_HEAD!r}")
+
+
+def check_options_for_module(options: ReadOptions, key: str | None) -> None:
+    if options.get("gated") or key or options.get("class_"):
         raise ArenaError(f"{', '.join(map(option, ('gated', 'key', 'class_')))} are for files, not for a module")

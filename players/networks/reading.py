@@ -20,7 +20,7 @@ from players.networks.checkpoints.selection import select_network
 from players.networks.classes import NetworkClass
 from players.networks.layout import METADATA_KEY, Layout
 from players.networks.model import Model, empty_tower
-from players.networks.options import ReadOptions
+from players.networks.options import ReadOptions, network_class
 from players.networks.program_files import stated_layout
 from players.networks.rebuilding import module_with_saved_state
 from players.networks.tower import Tower
@@ -30,26 +30,26 @@ from referee.runtime.wording import option
 _DEFAULTS = ReadOptions()
 
 
-def read_model(path: Path, options: ReadOptions = _DEFAULTS) -> Model:
+def read_model(path: Path, options: ReadOptions = _DEFAULTS, key: str | None = None) -> Model:
     """The model in a checkpoint, which may be a file, a folder of shards, or their index.
 
     Before it plays, `checks.settled` must find what its outputs mean.
     """
     try:
         with open_checkpoint(path) as opened:
-            if options.class_ is not None:
-                return _model_of_class(opened, options.class_, options)
+            if class_ := network_class(options):
+                return _model_of_class(opened, class_, options, key)
             try:
-                return _model_in(opened, options, path.parent)
+                return _model_in(opened, options, key, path.parent)
             except OtherArchitecture as error:
                 is_whole_module = isinstance(opened, Contents) and bool(opened.modules) and path.is_file()
-                if not (options.trust and is_whole_module):
+                if not (options.get("trust") and is_whole_module):
                     remedy = f"if it is your own, give its class with {option('class_', 'MODULE:NAME')}"
                     if is_whole_module:
                         remedy += f", or pass {option('trust', True)} to run the saved module"
                     raise ArenaError(f"{error}; {remedy}") from None
         with path.open("rb") as file:
-            return Model.of(*unpickled_module(unpacked(file), options.key))
+            return Model.of(*unpickled_module(unpacked(file), key))
     except OSError as error:
         raise ArenaError(one_line(error)) from None
     except ArenaError as error:
@@ -58,30 +58,32 @@ def read_model(path: Path, options: ReadOptions = _DEFAULTS) -> Model:
 
 def parse_model(data: bytes, *, trust: bool = False, gated: bool | None = None, key: str | None = None) -> Model:
     """`read_model` for the bytes of one file."""
-    return _model_in(open_file(io.BytesIO(data)), ReadOptions(trust=trust, gated=gated, key=key), None)
+    return _model_in(open_file(io.BytesIO(data)), ReadOptions(trust=trust, gated=gated), key, None)
 
 
-def _model_of_class(opened: Contents | ProgramFile, class_: NetworkClass, options: ReadOptions) -> Model:
-    if options.gated or isinstance(opened, ProgramFile):
-        what = f"with {option('gated', True)}" if options.gated else "for a file that holds its own architecture"
+def _model_of_class(
+    opened: Contents | ProgramFile, class_: NetworkClass, options: ReadOptions, key: str | None
+) -> Model:
+    if options.get("gated") or isinstance(opened, ProgramFile):
+        what = f"with {option('gated', True)}" if options.get("gated") else "for a file that holds its own architecture"
         raise ArenaError(f"{option('class_')} is of no use {what}; leave it out")
-    return Model.of(*module_with_saved_state(class_, opened, options.key))
+    return Model.of(*module_with_saved_state(class_, opened, key))
 
 
-def _model_in(opened: Contents | ProgramFile, options: ReadOptions, folder: Path | None) -> Model:
+def _model_in(opened: Contents | ProgramFile, options: ReadOptions, key: str | None, folder: Path | None) -> Model:
     if isinstance(opened, Contents) and not opened.metadata.get(METADATA_KEY):
-        model = _reference_model(opened, options.gated, options.key)
-    elif options.key is not None:
+        model = _reference_model(opened, options.get("gated"), key)
+    elif key is not None:
         raise ArenaError(f"the file holds just one network, under no key; leave out {option('key')}")
     elif isinstance(opened, Contents):
         model = _own_model(opened)
     else:
-        model = _program_model(opened, options.trust, folder)
-    if options.gated and not model.layout.gated:
+        model = _program_model(opened, options.get("trust", False), folder)
+    if options.get("gated") and not model.layout.gated:
         raise ArenaError(
             f"{option('gated', True)} is for the reference's networks with a policy and an `understanding` head"
         )
-    if options.gated is False and model.layout.gated:
+    if options.get("gated") is False and model.layout.gated:
         raise ArenaError(f"the file states that its policy is gated; leave out {_not_gated()}")
     return model
 

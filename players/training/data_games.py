@@ -7,8 +7,7 @@ from functools import partial
 
 import msgspec
 
-from players.agents.specs import AlphaBetaSpec, NetworkSpec, PlayoutSpec, SearchSpec
-from players.search.settings import self_play_settings
+from players.agents.specs import Spec
 from players.training.driver import Actor, one_at_a_time
 from players.training.openings import numbered_start
 from players.training.rows import Rows, rows_of
@@ -28,32 +27,34 @@ NumberedRows = tuple[int, Rows]
 class DataGames:
     """An endless numbered list of games. It can be sent to another machine, to play a part of it there."""
 
-    agent: PlayoutSpec | NetworkSpec | AlphaBetaSpec
+    agent: Spec
+    """One that `is_search`."""
     seed: int
     is_balanced: bool
 
     def agent_hash(self) -> str:
         """A hash of all that decides how the agent plays, wherever its weights lie."""
         fields = msgspec.to_builtins(self.agent)
-        if isinstance(self.agent, NetworkSpec):
-            fields["weights"] = self.agent.weights.file_sha256
+        if weights := self.agent.network_weights:
+            fields["weights"] = weights.file_sha256
         return hashlib.sha256(msgspec.json.encode(fields, order="sorted")).hexdigest()
 
     def actor(
         self, numbers: Iterable[int], width: int, device: str, should_stop: Callable[[], bool]
     ) -> Actor[NumberedRows]:
         """An actor that plays the games of these numbers. A network plays up to `width` at once."""
-        if isinstance(self.agent, SearchSpec):
-            return self._search_actor(self.agent, numbers, width, device)
+        if (alpha_beta := self.agent.alpha_beta()) is None:
+            return self._search_actor(numbers, width, device)
+        nodes, engine = alpha_beta
         # Scoring every turn, to the end of an iteration, takes about twice the budget.
-        teacher = Teacher(self.agent.nodes // 2 + 1, self.agent.engine(), _RANDOM_ACTION_SHARE)
+        teacher = Teacher(nodes // 2 + 1, engine, _RANDOM_ACTION_SHARE)
         return one_at_a_time(partial(self._teachers_rows, teacher, should_stop), numbers)
 
     def _teachers_rows(self, teacher: Teacher, should_stop: Callable[[], bool], number: int) -> Rows | None:
         game = teacher.play(*self._start(number), should_stop)
         return None if game is None else _rows(game, number)
 
-    def _search_actor(self, agent: SearchSpec, numbers: Iterable[int], width: int, device: str) -> Actor[NumberedRows]:
+    def _search_actor(self, numbers: Iterable[int], width: int, device: str) -> Actor[NumberedRows]:
         numbers_by_seed: dict[int, int] = {}
 
         def start(number: int) -> tuple[Game, int]:
@@ -61,8 +62,7 @@ class DataGames:
             numbers_by_seed[seed] = number
             return game, seed
 
-        settings, evaluator = agent.load(device)
-        settings = self_play_settings(agent.sims) if isinstance(agent, NetworkSpec) else settings
+        settings, evaluator = self.agent.tree_search(device)
         actor = SelfPlayActor(settings, evaluator, map(start, numbers), width)
         while (finished := actor.step()) or len(actor):
             numbered = [(numbers_by_seed.pop(seed), game) for seed, game in finished]

@@ -6,7 +6,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from arena.events import ignore
+from arena.base.events import ignore
 from arena.external.gateway_games import GatewayGames
 from players.gateway.dialogue import Dialogue
 from records import read_sgf

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
 
-from arena.text import listed
+from arena.base.text import listed
 
 Pairing: TypeAlias = tuple[str, str]
 

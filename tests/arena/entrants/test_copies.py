@@ -8,7 +8,7 @@ import pytest
 from torch import nn
 
 from arena import Arena
-from arena.events import NewcomersRated
+from arena.scheduler.events import NewcomersRated
 from arena.scheduler.watching import SETTLE_SECONDS, Watcher
 from records import entrants
 from records.store import open_store

@@ -1,7 +1,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from arena.events import ignore
+from arena.base.events import ignore
 from arena.execution import compiling
 from players.process.precompile import USUAL_PARTS
 

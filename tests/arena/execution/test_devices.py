@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from arena.base.events import ignore
+from arena.base.run_options import run_settings
 from arena.entrants.roster import resolve_all
-from arena.events import ignore
 from arena.execution import devices
-from arena.execution.types import RunOptions
 from arena.execution.worker_pool import WorkerPool
 from arena.games import verifying
 from tests.support import query, save_checkpoint
@@ -32,12 +32,12 @@ def in_children(monkeypatch, tmp_path):
 def test_a_large_machine_gets_a_few_workers_for_each_gpu_with_full_batches(monkeypatch):
     monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: ["cuda:0", "cuda:1"])
     monkeypatch.setattr(devices, "has_exclusive_gpu", lambda: False)
-    monkeypatch.setattr("arena.execution.types.usable_cores", lambda: 128)
-    chosen = devices.worker_devices(NETWORKS, RunOptions(), ignore)
+    monkeypatch.setattr("arena.base.run_options.usable_cores", lambda: 128)
+    chosen = devices.worker_devices(NETWORKS, run_settings(), ignore)
     assert chosen == ["cuda:0", "cuda:1"] * 3
-    assert devices.worker_devices(NETWORKS, RunOptions(workers=3), ignore) == chosen[:3]
-    assert devices.worker_devices(resolve_all(None, ["random"]), RunOptions(), ignore) == ["cpu"] * 128
-    tasks = (RunOptions(workers=1, first_gpu=task) for task in range(6))
+    assert devices.worker_devices(NETWORKS, run_settings(workers=3), ignore) == chosen[:3]
+    assert devices.worker_devices(resolve_all(None, ["random"]), run_settings(), ignore) == ["cpu"] * 128
+    tasks = (run_settings(workers=1, first_gpu=task) for task in range(6))
     assert [device for task in tasks for device in devices.worker_devices(NETWORKS, task, ignore)] == chosen
     pool, games = WorkerPool(NETWORKS, chosen, set()), 0
     while slots := pool.find(list(NETWORKS), 10**6):
@@ -72,9 +72,9 @@ def test_a_card_that_serves_one_process_gets_one_worker(monkeypatch, tmp_path, m
     Path("nvidia-smi").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: ["cuda:0", "cuda:1"])
-    monkeypatch.setattr("arena.execution.types.usable_cores", lambda: 128)
-    assert len(devices.worker_devices(NETWORKS, RunOptions(), ignore)) == workers
-    assert len(devices.worker_devices(NETWORKS, RunOptions(), ignore, are_threads=True)) == 6
+    monkeypatch.setattr("arena.base.run_options.usable_cores", lambda: 128)
+    assert len(devices.worker_devices(NETWORKS, run_settings(), ignore)) == workers
+    assert len(devices.worker_devices(NETWORKS, run_settings(), ignore, are_threads=True)) == 6
 
 
 def test_slow_bf16_is_warned_of_at_registration_and_once_in_play(arena, in_children, monkeypatch):

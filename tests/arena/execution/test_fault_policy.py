@@ -2,7 +2,7 @@
 
 import pytest
 
-from arena.events import Fault
+from arena.execution.events import Fault
 from arena.execution.fault_policy import FaultPolicy
 from referee import ArenaError
 

@@ -4,14 +4,15 @@ from collections import Counter
 
 import pytest
 
+from arena.base.machine import cpu_quotas
+from arena.base.run_options import run_settings
 from arena.entrants.roster import resolve_all
 from arena.execution.dispatcher import Dispatcher
 from arena.execution.local_executor import LocalExecutor
-from arena.execution.machine import cpu_quotas
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.task_planner import MAX_TASK_SECONDS, TaskPlanner
 from arena.execution.time_left import GameLength, TimeLeft
-from arena.execution.types import PlayedFixture, RunOptions
+from arena.execution.types import PlayedFixture
 from arena.execution.worker_pool import WorkerPool
 from referee import random_setup
 from referee.control import CpuUsed
@@ -52,7 +53,7 @@ def test_half_the_games_should_leave_a_full_worker_for_an_idle_one():
 
 def test_games_that_move_between_workers_end_the_same(monkeypatch):
     def played():
-        with LocalExecutor(ENTRANTS, RunOptions(2)) as executor:
+        with LocalExecutor(ENTRANTS, run_settings(2)) as executor:
             events = [event for events in executor.play(schedule_of(4, ("mcts-100", "random"))) for event in events]
         events = [event for event in events if not isinstance(event, CpuUsed)]
         assert all(isinstance(event, PlayedFixture) for event in events), "a move is no fault"

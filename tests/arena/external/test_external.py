@@ -5,11 +5,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-
-from arena.entrants.kinds import RemoteEntrant
 from arena.entrants.run_options import complete_run_options
-from arena.errors import UsageError
-from arena.execution.types import RunOptions
+
+from arena.base.errors import UsageError
+from arena.base.run_options import run_settings
+from arena.entrants.kinds import RemoteEntrant
 from records.entrants import Entrant, EntrantKind
 from tests.support import (
     PYTHON_PLAYER,
@@ -136,8 +136,9 @@ def test_only_loopback_does_without_keys(endpoint, local):
     guest = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE))}
     if local:
         assert (
-            complete_run_options(SimpleNamespace(folder=Path()), guest, RunOptions(listen=endpoint)).secret_key is None
+            complete_run_options(SimpleNamespace(folder=Path()), guest, run_settings(listen=endpoint)).secret_key
+            is None
         )
     else:
         with pytest.raises(UsageError, match="needs CURVE keys"):
-            complete_run_options(SimpleNamespace(folder=Path()), guest, RunOptions(listen=endpoint))
+            complete_run_options(SimpleNamespace(folder=Path()), guest, run_settings(listen=endpoint))

@@ -11,7 +11,7 @@ from scipy import special
 from arena.ratings import LADDER, Goal, plan_round
 from arena.ratings.model import ELO, Games
 from arena.ratings.table import Table
-from arena.scheduler.opening_order import opening_index
+from records.opening_order import opening_index
 
 
 @dataclass(frozen=True)

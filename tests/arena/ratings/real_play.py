@@ -8,9 +8,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from arena.base.run_options import run_settings
 from arena.entrants import roster
 from arena.execution.schedule import Schedule
-from arena.execution.types import RunOptions
 from arena.execution.unstored import play_unstored
 from arena.ratings.model import Games
 from arena.ratings.table import Table
@@ -39,7 +39,9 @@ def main():
         for doctor, plague in ((FIRST, SECOND), (SECOND, FIRST))
     )
     by_seed = defaultdict(list)
-    for played in play_unstored(roster.resolve_all(None, [FIRST, SECOND]), schedule, RunOptions(), lambda _event: None):
+    for played in play_unstored(
+        roster.resolve_all(None, [FIRST, SECOND]), schedule, run_settings(), lambda _event: None
+    ):
         by_seed[played.fixture.seed].append(played)
     long, *short = (rating_of(by_seed[seed]) for seed in pairs)
     print(f"The long match gives {long.elo:+.0f} ({long.low:+.0f} to {long.high:+.0f}).")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from arena.errors import UsageError
+from arena.base.errors import UsageError
 from arena.ratings.pentanomial import log_likelihood, normalized_elo
 from arena.ratings.sprt import check_bounds, log_likelihood_ratio
 from records.tournaments import SprtBounds

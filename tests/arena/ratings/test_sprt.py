@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from arena.errors import UsageError
+from arena.base.errors import UsageError
 from arena.ratings import Scope, table_for_planning
 from arena.ratings.forecast import pairs_to_verdict
 from arena.ratings.sprt import MIN_ERROR_RATE, SequentialTest, Verdict, check_bounds, log_likelihood_ratio, thresholds

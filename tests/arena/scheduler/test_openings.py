@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from arena import Arena
-from arena.scheduler import books, equal_time
-from records import Record, read_sgf, write_sgf
+from records import Record, books, equal_time, read_sgf, write_sgf
 from records.record import Seat
 from referee import Game, Reason, Side
 from referee.types import Outcome

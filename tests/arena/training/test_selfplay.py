@@ -14,8 +14,8 @@ import torch
 from distributed import LocalCluster
 
 from arena import Arena, ArenaError, Progress
-from arena.events import ignore
-from arena.execution.types import RunOptions
+from arena.base.events import ignore
+from arena.base.run_options import run_settings
 from arena.training.selfplay import run_selfplay
 from players import apply_symmetries
 from players.networks.reference import observations
@@ -113,7 +113,7 @@ def wait_until_games_are_kept(out):
     wait_for(lambda: log.exists() and log.stat().st_size > 50_000)
 
 
-def interrupt(name="mcts-10", **options):
+def interrupt(name="mcts-10", **settings):
     """Start far too many games, and stop as Ctrl-C would once a few have ended."""
 
     def stop(event):
@@ -121,7 +121,7 @@ def interrupt(name="mcts-10", **options):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Arena().selfplay(name, **{"games": 10**6, "out": "a.npz", "on_event": stop} | options)
+        Arena().selfplay(name, **{"games": 10**6, "out": "a.npz", "on_event": stop} | settings)
 
 
 def kept_games(out="a.npz"):
@@ -182,7 +182,7 @@ def test_another_request_is_not_mixed_into_a_stopped_runs_games(change, words):
 
 def test_force_drops_the_games_of_another_request():
     interrupt(seed=1)
-    data = run_selfplay(None, "mcts-10", 2, Path("a.npz"), None, 2, None, RunOptions(), ignore, force=True)
+    data = run_selfplay(None, "mcts-10", 2, Path("a.npz"), None, 2, None, run_settings(), ignore, force=True)
     assert np.array_equal(data.observations, Arena().selfplay("mcts-10", games=2, seed=2).observations)
 
 

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
-from arena.cli.output import print_note
-from arena.events import Event, Progress, Standing, TaskEnded
-from arena.text import duration
+from arena.base.events import Event, Progress, TaskEnded
+from arena.base.text import duration
+from arena.scheduler.events import Standing
 from records.files import printable
 
 if TYPE_CHECKING:
@@ -51,13 +51,13 @@ class ProgressBar:
         elif time.monotonic() - self._logged_at > _LOG_SECONDS:
             self._logged_at = time.monotonic()
             for line in (self._line, *(f"  {line}" for line in self._lines_below)):
-                print_note(line)
+                print(line, file=sys.stderr, flush=True)
 
     def _end(self) -> None:
         if self._bar is not None:
             self._bar.stop()
         if self._keep_last_line and self._line:
-            print_note(self._line)
+            print(self._line, file=sys.stderr, flush=True)
         self._bar, self._line, self._logged_at = None, "", time.monotonic()
         self._lines_below.clear()
 

@@ -7,13 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from arena.api import Arena
-from arena.arguments import OPENINGS
+from arena.api import Library
 from arena.human.controls import CONTROLLERS, Key, MoveEditor
-from arena.scheduler import books
 from arena.terminal.board import picture
 from players.training.openings import starting_position
-from records import read_sgf
+from records import books, read_sgf, starts
 from referee import ArenaError, Game, IllegalAction, Side, random_setup
 from referee.types import ACTIONS, OBSERVATION_SIZE, SETUP_ACTIONS
 
@@ -174,15 +172,15 @@ def starting_game(options: dict[str, Any], seed: int) -> Game:
     if len(given) > 1:
         raise ArenaError("give a `setup` or an `opening`, not both")
     start = given[0] if given else "dealt"
-    if isinstance(start, str) and start in OPENINGS:
+    if isinstance(start, str) and start in starts.BY_WORD:
         return starting_position(seed, start == "balanced", play_setup=False)
     if isinstance(start, numbers.Integral):
-        book = books.read_book(books.NEWEST["balanced"])
+        book = books.read_book(books.NEWEST)
         start = random_setup(int(start)) if options.get("setup") is not None else book[int(start) % len(book)]
     elif isinstance(start, str) and start.lstrip().startswith("(;"):
         start = read_sgf(start)[0]
     elif isinstance(start, str | os.PathLike):
-        start = Arena().show(Path(start))
+        start = Library().show(Path(start))
     if not (hasattr(start, "tiles") and hasattr(start, "history")):
         raise ArenaError(f"a game cannot start from a {type(start).__name__}; give a Game, a Record or an SGF file")
     game = Game(start.tiles, start.history)

@@ -6,19 +6,18 @@ from pathlib import Path
 from typing import Any, cast
 
 import players
-from arena import defaults
-from arena.api import Arena
+from arena.api import Library
+from arena.base import defaults
 from arena.entrants import roster
-from arena.environment import PathogenEnv
+from arena.envs.pettingzoo_env import PathogenEnv
 from players.agents.base import Agent
 from players.agents.search_agent import build_search_agent
-from players.agents.specs import BaselineSpec
 from players.search.settings import network_settings
 from records.store import open_store
 from referee import ArenaError, Side
 from referee.protocol import Turn
 
-import gymnasium  # isort: skip - `arena.environment` says first which extra it comes with.
+import gymnasium  # isort: skip - `pettingzoo_env` says first which extra it comes with.
 
 _MAX_STARTS = 100
 
@@ -98,7 +97,7 @@ def gym_env(
     """
     if side not in (None, *Side):
         raise ArenaError(f"side is 'doctor', 'plague' or None, not {side!r}")
-    agent = _agent_for(opponent, sims, Arena(db).path)
+    agent = _agent_for(opponent, sims, Library(db).path)
     return SingleAgentEnv(agent, Side(side) if side else None, skip_forced, max_presses, render_mode)
 
 
@@ -108,6 +107,6 @@ def _agent_for(opponent: Any, sims: int, database: Path) -> Agent:
             spec = roster.resolve(store, opponent).agent
         if spec is None:
             raise ArenaError(f"{opponent!r} is another program; the opponent must be a built-in or a network")
-        return (BaselineSpec("random") if isinstance(spec, BaselineSpec) else spec).build(1, "cpu")
+        return spec.without_referee().build(1, "cpu")
     network = opponent if isinstance(opponent, players.Network) else players.load_network(opponent)
     return build_search_agent(network_settings(sims), network, 1)

@@ -1,6 +1,6 @@
 import pytest
 
-from arena.scheduler.opening_order import opening_index, setup_number
+from records.opening_order import opening_index, setup_number
 
 
 @pytest.mark.parametrize("size", [1, 2, 12, 100, 5003])

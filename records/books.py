@@ -7,20 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from arena.execution.schedule import derived_seed
 from referee.errors import ArenaError
 from referee.types import Position
 
-NEWEST = {"balanced": "balanced-1"}
-"""The version that a new tournament gets, by the word that `--openings` takes."""
-
-
-def opening(book: str, seed: int, number: int) -> Position:
-    """Opening `number` of a tournament. Each seed goes through the whole book in an order of its own, then repeats."""
-    openings = read_book(book)
-    # A book's size is prime, so every stride visits every opening.
-    first, stride = derived_seed(seed, "first"), 1 + derived_seed(seed, "stride") % (len(openings) - 1)
-    return openings[(first + stride * number) % len(openings)]
+NEWEST = "balanced-1"
+"""The book that a new tournament gets."""
 
 
 @cache

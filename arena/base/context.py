@@ -1,0 +1,24 @@
+"""What a job is given besides its own arguments."""
+
+from dataclasses import dataclass, replace
+from typing import Self, Unpack
+
+from arena.base.events import Emit
+from arena.base.run_options import RunSettings, cores_of
+from records.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """One call's database, where its events go, and how it is to run. A function that needs only one takes that."""
+
+    store: Store
+    emit: Emit
+    settings: RunSettings
+
+    @property
+    def cores(self) -> int:
+        return cores_of(self.settings)
+
+    def with_settings(self, **changes: Unpack[RunSettings]) -> Self:
+        return replace(self, settings={**self.settings, **changes})

@@ -1,0 +1,133 @@
+"""The columns of each kind of result, for the terminal's tables and the browser's alike."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+from arena import entrants, games, housekeeping, ratings, setups
+from arena.base.text import listed, local_time, milliseconds, percent
+
+R = TypeVar("R")
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Column(Generic[R]):
+    """One column of a table whose rows are results.
+
+    Attributes:
+        title: Its heading.
+        cell: What it shows of a row. None is blank.
+        is_text: Whether it holds words, and not figures.
+        is_detail: Whether a narrow screen can do without it.
+    """
+
+    title: str
+    cell: Callable[[R], Cell]
+    is_text: bool = False
+    is_detail: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Table(Generic[R]):
+    """Results with the columns that show them."""
+
+    columns: Sequence[Column[R]]
+    rows: Sequence[R]
+
+    @classmethod
+    def of(cls, columns: Sequence[Column[R]], rows: Sequence[R]) -> Self:
+        """Without the columns that are blank throughout."""
+        return cls([column for column in columns if any(column.cell(row) not in (None, "") for row in rows)], rows)
+
+
+def _thousands(count: int | None) -> str | None:
+    return None if count is None else f"{count:,}"
+
+
+def _whole_percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.0%}"
+
+
+def _winner(game: "games.GameInfo") -> str | None:
+    if game.winner is None:
+        return "draw" if game.reason else None
+    return game.doctor if game.winner == "doctor" else game.plague
+
+
+def _side_rating(rating: "ratings.Rating | None") -> str | None:
+    return f"{round(rating.elo)} {rating.spread}" if rating else None
+
+
+def elo_columns(ranks: Mapping[str, int], anchor: str | None) -> "list[Column[ratings.EloRow]]":
+    """Without `ranks`, the rows are a selection, so they get no rank and no comparison with the next."""
+    return [
+        Column("#", lambda row: ranks.get(row.name)),
+        Column("Name", lambda row: row.name, is_text=True),
+        Column("Gen", lambda row: row.generation, is_detail=True),
+        Column("Elo", lambda row: round(row.elo)),
+        Column("95%", lambda row: None if row.name == anchor and row.bound else row.rating.spread),
+        Column("Games", lambda row: row.games, is_detail=True),
+        Column("Score", lambda row: percent(row.score), is_detail=True),
+        Column("Doctor", lambda row: None if row.side_ratings else percent(row.doctor_score), is_detail=True),
+        Column("Plague", lambda row: None if row.side_ratings else percent(row.plague_score), is_detail=True),
+        Column("Doctor Elo", lambda row: _side_rating(row.side_ratings[0]) if row.side_ratings else None),
+        Column("Plague Elo", lambda row: _side_rating(row.side_ratings[1]) if row.side_ratings else None),
+        Column("Better than next", lambda row: _whole_percent(row.better_than_next) if ranks else None),
+        Column("Flag", lambda row: row.flag, is_text=True, is_detail=True),
+    ]
+
+
+PLAYERS: "list[Column[entrants.PlayerInfo]]" = [
+    Column("Name", lambda player: player.name, is_text=True),
+    Column("Gen", lambda player: player.generation),
+    Column("Kind", lambda player: player.kind, is_text=True),
+    Column("Layout", lambda player: player.layout, is_text=True),
+    Column("Sims", lambda player: player.sims),
+    Column("Precision", lambda player: player.precision, is_text=True),
+    Column("Model", lambda player: player.sha256 and player.sha256[:12], is_text=True),
+    Column("Games", lambda player: _thousands(player.games)),
+    Column(
+        "CPU a turn", lambda player: None if player.cpu_ms_per_turn is None else milliseconds(player.cpu_ms_per_turn)
+    ),
+    Column("Puzzles", lambda player: _whole_percent(player.puzzles)),
+    Column("Retired", lambda player: "yes" if player.retired else None, is_text=True),
+    Column("Tags", lambda player: ", ".join(player.tags), is_text=True),
+    Column("Note", lambda player: player.note, is_text=True),
+]
+
+GAMES: "list[Column[games.GameInfo]]" = [
+    Column("Game", lambda game: game.id),
+    Column("Doctor", lambda game: game.doctor, is_text=True),
+    Column("Plague", lambda game: game.plague, is_text=True),
+    Column("Winner", _winner, is_text=True),
+    Column("Reason", lambda game: game.reason or "unfinished", is_text=True, is_detail=True),
+    Column("Turns", lambda game: game.turns, is_detail=True),
+    Column("Tournament", lambda game: game.tournament, is_text=True, is_detail=True),
+]
+
+TOURNAMENTS: "list[Column[housekeeping.TournamentInfo]]" = [
+    Column("Name", lambda tournament: tournament.name, is_text=True),
+    Column("Entrants", lambda tournament: listed(tournament.entrants, 3), is_text=True, is_detail=True),
+    Column("Games", lambda tournament: _thousands(tournament.games)),
+    Column("Due", lambda tournament: _thousands(tournament.due)),
+    Column("Starts", lambda tournament: tournament.starts, is_text=True, is_detail=True),
+    Column("Verdict", lambda tournament: tournament.verdict, is_text=True),
+    Column("Last game", lambda tournament: local_time(tournament.last_activity), is_text=True, is_detail=True),
+    Column("Running", lambda tournament: "now" if tournament.running else None, is_text=True),
+]
+
+SETUP_EVALUATIONS: "list[Column[setups.SetupEvaluation]]" = [
+    Column("Set-up", lambda result: result.file, is_text=True),
+    Column("Doctor wins", lambda result: percent(result.doctor_win_rate)),
+    Column("95% low", lambda result: percent(result.low)),
+    Column("high", lambda result: percent(result.high)),
+    Column("Mean turns", lambda result: f"{result.mean_turns:.1f}"),
+    Column("Games", lambda result: result.games),
+]
+
+SETUP_PREDICTIONS: "list[Column[setups.SetupPrediction]]" = [
+    Column("Set-up", lambda result: result.file, is_text=True),
+    Column("Doctor wins", lambda result: percent(result.doctor_win_rate)),
+    Column("When played by", lambda result: result.player, is_text=True),
+]

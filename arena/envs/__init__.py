@@ -1,0 +1,1 @@
+"""Pathogen as an environment for reinforcement learning: PettingZoo's for two agents, and Gymnasium's for one."""

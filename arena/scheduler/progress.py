@@ -1,0 +1,66 @@
+"""Telling the user how far a run of a tournament is, over all its rounds."""
+
+from collections.abc import Callable
+
+from arena.base.events import Emit, Notice, ProgressReporter
+from arena.base.text import duration
+from arena.execution.time_left import TimeLeft
+from arena.scheduler.events import Standing
+from referee.runtime.clock import RunningClock
+
+_ESTIMATE_SECONDS = 1.0
+_STANDING_SECONDS, _MAX_STANDING_SECONDS, _STANDING_SHARE = 2.0, 60.0, 0.03
+"""The standing is worked out at intervals in this range, so that it takes about this share of the time."""
+_FORECAST_AFTER_SECONDS, _WORTH_SAYING_SECONDS = 10.0, 30.0
+"""When to say how long the run will take, and how long it must still be for that."""
+
+
+class RunProgress:
+    """Emits a run's `Progress` and its `Standing`, and says once how long it will take.
+
+    Work is counted in guessed CPU seconds, as `TimeLeft` explains.
+
+    Attributes:
+        standing: Gives the lines to show under the bar.
+        status: Gives the words to show beside it.
+    """
+
+    def __init__(self, reporter: ProgressReporter, emit: Emit, standing: Callable[[], Standing | None]) -> None:
+        self.standing = standing
+        self.status: Callable[[], str] = lambda: ""
+        self._reporter, self._emit, self._clock = reporter, emit, RunningClock()
+        self._began = self._estimated_at = self._clock.now()
+        self._next_standing = self._began + _STANDING_SECONDS
+        self._time_left = TimeLeft(self._began, 0.0)
+        self._total: int | None = None
+        self._work_later = 0.0
+        self._seconds_left: float | None = None
+        self._has_forecast = False
+
+    def begin_round(self, total: int | None, work_now: float, work_later: float) -> None:
+        """`total` is the games that the whole run is now expected to have, or None if it ends on a verdict."""
+        self._time_left.add_work(work_now + work_later - self._work_later)
+        self._total, self._work_later = total, work_later
+
+    def update(self, played: int, work_left: Callable[[], float]) -> None:
+        """`work_left` is for the present round."""
+        now = self._clock.now()
+        if self._total is not None and now - self._estimated_at > _ESTIMATE_SECONDS:
+            self._estimated_at = now
+            self._seconds_left = self._time_left.estimate(now, work_left() + self._work_later)
+            self._forecast(now)
+        self._reporter.report(played, self._total, self.status(), self._seconds_left)
+        if played and now > self._next_standing:
+            if standing := self.standing():
+                self._emit(standing)
+            pause = min((self._clock.now() - now) / _STANDING_SHARE, _MAX_STANDING_SECONDS)
+            self._next_standing = now + max(_STANDING_SECONDS, pause)
+
+    def end_round(self, played: int) -> None:
+        self._reporter.report(played, self._total, self.status(), self._seconds_left if self._work_later else None)
+
+    def _forecast(self, now: float) -> None:
+        if not self._has_forecast and self._seconds_left and now - self._began > _FORECAST_AFTER_SECONDS:
+            self._has_forecast = True
+            if self._seconds_left > _WORTH_SAYING_SECONDS:
+                self._emit(Notice(f"At this pace, that takes about {duration(self._seconds_left)} more."))

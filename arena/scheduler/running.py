@@ -1,0 +1,75 @@
+"""Carrying out what is asked of a tournament: taking its lock, storing its terms, and having its games played."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.events import Notice
+from arena.entrants import roster
+from arena.entrants.run_settings import prepared_for
+from arena.execution.types import ResolvedEntrants
+from arena.scheduler.costs import seconds_per_game, seconds_to_play
+from arena.scheduler.formats import Format
+from arena.scheduler.result import Estimate, TournamentResult
+from arena.scheduler.session import Session
+from arena.scheduler.terms import Terms, as_asked
+from records import tournaments
+from records.store import Store
+from records.tournaments import Plan
+from referee.runtime.wording import option
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What one call asks of a tournament: a format, the terms that it must have, and who is to play how much."""
+
+    format: type[Format]
+    terms: Terms
+    plan: Plan
+
+    def run(self, context: Context, *, wait: bool = False) -> TournamentResult:
+        """With `wait`, a tournament that is running elsewhere is waited for. Otherwise that is an error."""
+        with self.open_session(context, wait=wait) as session:
+            return self.format(session.tournament).play(session)
+
+    def estimate(self, context: Context) -> Estimate:
+        """What `run` would cost. Nothing is played or stored."""
+        entrants = self._everyone_who_may_play(context.store)
+        costs = seconds_per_game(context.store, entrants)
+        tournament = as_asked(context.store, self.format, self.terms, self.plan)
+        games = self.format(tournament).forecast(context, entrants, costs)
+        return Estimate(sum(games.values()), round(seconds_to_play(games, costs, context.cores), 1))
+
+    @contextmanager
+    def open_session(self, context: Context, *, wait: bool = False) -> Iterator[Session]:
+        store = context.store
+        with store.exclusive(tournaments.lock_name(self.terms.name), wait=wait), ExitStack() as stack:
+            entrants = self._everyone_who_may_play(store)
+            context = prepared_for(entrants, context.with_settings(turn_time=self.plan.turn_time))
+            # Once the plan is stored under the lock, its entrants cannot be renamed or removed.
+            with store.transaction():
+                tournaments.save(store, tournament := as_asked(store, self.format, self.terms, self.plan))
+                roster.enrol(store, {name: entrants[name] for name in self.plan.entrants})
+            session = Session(context, tournament, entrants, stack)
+            self._say_what_was_not_asked(session)
+            yield session
+        session.advise_on_openings()
+
+    def _everyone_who_may_play(self, store: Store) -> ResolvedEntrants:
+        entrants = roster.resolve_all(store, [*self.plan.entrants, *self.format.further_opponents(store, self.plan)])
+        if len(entrants) < 2:
+            raise UsageError("a tournament needs at least two entrants")
+        return entrants
+
+    def _say_what_was_not_asked(self, session: Session) -> None:
+        tournament, name, emit = session.tournament, self.terms.name, session.emit
+        if tournament.play_setup and not self.terms.play_setup:
+            emit(Notice(f"As when {name!r} was started, the players make the set-up."))
+        if tournament.sprt and not self.terms.sprt:
+            emit(Notice(f"{name!r} tests {tournament.sprt}; for a fixed length, give another {option('name')}."))
+        if self.plan.turn_time and not any(entrant.has_clock for entrant in session.entrants.values()):
+            why = "built-ins and networks have a budget of simulations or nodes, not a clock"
+            emit(Notice(f"{option('turn_time')} applies to nobody here: {why}", logging.WARNING))

@@ -1,0 +1,55 @@
+"""`arena tournament`: from its options to a format, terms and a plan."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from arena.base.errors import UsageError
+from arena.base.option_types import as_names
+from arena.entrants import roster
+from arena.scheduler.formats import FORMATS, RoundRobin, ToTarget
+from arena.scheduler.options import GAMES_EACH, PAIRS, PAIRS_CAP, TournamentOptions
+from arena.scheduler.running import Request
+from arena.scheduler.terms import Terms, asked_starts
+from records import tournaments
+from records.store import Store
+from records.tournaments import Plan
+from referee.runtime.wording import option
+from referee.types import Position
+
+
+def tournament_request(
+    store: Store, names: Sequence[str], setups: tuple[Position, ...] | None, options: TournamentOptions
+) -> Request:
+    """`setups` are the positions in the files that the options name."""
+    starts = asked_starts(options["openings"], setups)
+    terms = Terms(options["name"], options["seed"], starts, options["play_setup"], same_starts=options["same_openings"])
+    tags, gauntlets, target = as_names(options["tag"]), as_names(options["gauntlet"]), options["target_error"]
+    if options["resume"]:
+        if names or tags or gauntlets or options["pairs"] or target:
+            raise UsageError(f"{option('resume', True)} plays what was last asked, so it takes no entrants or amounts")
+        return _as_last_asked(store, terms, options["turn_time"])
+    entrants = roster.field_of(store, names, tags)
+    entrants += [name for name in dict.fromkeys(gauntlets) if name not in entrants]
+    pairs = options["pairs"] or (PAIRS_CAP if target else _usual_pairs(store, terms.name, entrants))
+    return Request(
+        ToTarget if target else RoundRobin, terms, Plan(tuple(entrants), pairs, gauntlets, target, options["turn_time"])
+    )
+
+
+def _usual_pairs(store: Store, name: str, entrants: list[str]) -> int:
+    """Enough for `GAMES_EACH`. A tournament of these same entrants that was begun with more keeps them."""
+    enough = max(1, round(GAMES_EACH / 2 / max(1, len(entrants) - 1)))
+    stored = tournaments.find(store, name)
+    if stored and stored.plan and stored.format == RoundRobin.name and set(stored.plan.entrants) == set(entrants):
+        enough = max(enough, stored.plan.pairs)
+    return min(enough, PAIRS)
+
+
+def _as_last_asked(store: Store, terms: Terms, turn_time: float | None) -> Request:
+    tournaments.id_of(store, terms.name)  # If there is none, this says which there are.
+    stored = tournaments.find(store, terms.name)
+    if stored is None or stored.format is None or stored.plan is None:
+        remedy = f"give its entrants and {option('pairs')} once more"
+        raise UsageError(f"{terms.name!r} has no record of what was last asked of it; {remedy}")
+    terms = replace(terms, play_setup=terms.play_setup or stored.play_setup, sprt=stored.sprt)
+    return Request(FORMATS[stored.format], terms, replace(stored.plan, turn_time=turn_time or stored.plan.turn_time))

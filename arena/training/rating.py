@@ -1,0 +1,101 @@
+"""A training run's own table: rating each generation as it comes, and all of them more closely at the end."""
+
+from dataclasses import dataclass, field
+
+from arena import ratings
+from arena.base.context import Context
+from arena.base.results import Result
+from arena.entrants import roster
+from arena.scheduler.formats import RoundRobin, ToTarget
+from arena.scheduler.options import PAIRS_CAP, Openings
+from arena.scheduler.running import Request
+from arena.scheduler.terms import Terms, asked_starts, find_matching
+from arena.training.budget import Budget
+from records import games, runs
+from records.tournaments import Plan
+from referee.errors import ArenaError
+
+OPPONENTS = ("random", "mcts-100", "starter")
+GENERATION_ERROR = 100.0
+"""The error to which each generation is rated as it comes, which is enough to follow a run by."""
+_SURE = 0.975
+"""The chance of being better at which the 95% interval of a difference leaves out zero."""
+
+
+@dataclass(frozen=True)
+class Leaders(Result):
+    """What a run's table says of its generations.
+
+    Attributes:
+        error: The widest of their 95% intervals, ± Elo. None if one has no interval.
+        best: The generation that is surely better than every other, if there is one.
+        contenders: The top-rated generation, and then all that the games cannot tell from it.
+    """
+
+    error: float | None = None
+    best: str | None = None
+    contenders: list[str] = field(default_factory=list)
+
+
+class RunRater:
+    """Plays the tournament `training NAME`. Creating it refuses other terms, before a generation is trained."""
+
+    def __init__(
+        self, context: Context, run: str, init: str | None, budget: Budget, openings: Openings | None, play_setup: bool
+    ) -> None:
+        self._context, self._store, self._run, self._init, self._budget = context, context.store, run, init, budget
+        self._terms = Terms(f"training {run}", starts=asked_starts(openings), play_setup=play_setup)
+        find_matching(self._store, ToTarget, self._terms)
+
+    @property
+    def tournament(self) -> str | None:
+        """None if the run is not rated."""
+        return None if self._budget.pairs == 0 else self._terms.name
+
+    def line_of_descent(self) -> list[str]:
+        """The network that the run went on from, if it is still here, and then its generations."""
+        own = self._generations()
+        return [self._init, *own] if self._init and roster.is_known(self._store, self._init) else own
+
+    def rate_newest(self, name: str) -> None:
+        """With a number of pairs, it plays the yardsticks, the generation before it, and one from halfway back."""
+        if self._budget.pairs is None:
+            self._play(self._to_target([name], max(GENERATION_ERROR, self._budget.error), None))
+        elif self._budget.pairs:
+            earlier = [each for each in self.line_of_descent() if each != name]
+            entrants = dict.fromkeys([name, *OPPONENTS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]])
+            self._play(Request(RoundRobin, self._terms, Plan(tuple(entrants), self._budget.pairs, (name,))))
+
+    def rate_all(self, seconds: float) -> None:
+        """Bring every generation within the run's error, as far as that can be done in about so long."""
+        if generations := self._generations():
+            self._play(self._to_target(generations, self._budget.error, seconds))
+
+    def leaders(self) -> Leaders:
+        if not games.seating_counts(self._store, self._terms.name):
+            return Leaders()
+        table, own = ratings.rate(self._store, ratings.Scope((self._terms.name,))).table, self._generations()
+        if not (rows := [row for row in table.rows if row.name in own]):
+            return Leaders()
+        top, *others = rows
+        rivals = [
+            row.name
+            for row in others
+            if row.group != top.group or table.difference(top.name, row.name).chance_positive[0] < _SURE
+        ]
+        is_all_rated = len(rows) == len(own)
+        error = (
+            max(row.rating.margin for row in rows) if is_all_rated and not any(r.rating.bound for r in rows) else None
+        )
+        return Leaders(error, top.name if is_all_rated and not rivals else None, [top.name, *rivals])
+
+    def _generations(self) -> list[str]:
+        return [entrant.name for entrant in runs.generations(self._store, self._run)]
+
+    def _to_target(self, targets: list[str], error: float, seconds: float | None) -> Request:
+        entrants = tuple(dict.fromkeys([*targets, *self.line_of_descent(), *OPPONENTS]))
+        return Request(ToTarget, self._terms, Plan(entrants, PAIRS_CAP, tuple(targets), error, seconds=seconds))
+
+    def _play(self, request: Request) -> None:
+        if withdrawn := request.run(self._context).withdrawn:
+            raise ArenaError(f"{request.plan.gauntlets[-1]} could not be rated, as {withdrawn[0]} was withdrawn")
