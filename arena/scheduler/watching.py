@@ -97,7 +97,7 @@ def watch_folder(
         raise UsageError(f"{folder} is not a folder")
     find_matching(store, spec)
     emit(Notice(f"Watching {folder}." if once else f"Watching {folder}. Ctrl-C stops."))
-    watcher, registrations, unrated = Watcher(folder), [], list[str]()
+    watcher, registrations, unrated = Watcher(folder), list[Registration](), list[str]()
     while True:
         arrived = register_each(store, watcher.settled(time.monotonic()), register, emit)
         registrations = with_latest_names([*registrations, *arrived]) if arrived else registrations
