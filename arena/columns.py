@@ -37,7 +37,7 @@ class Table(Generic[R]):
 
     @classmethod
     def of(cls, columns: Sequence[Column[R]], rows: Sequence[R]) -> Self:
-        """Without the columns that are blank throughout."""
+        """A table without the columns that are blank throughout."""
         return cls([column for column in columns if any(column.cell(row) not in (None, "") for row in rows)], rows)
 
 
@@ -60,7 +60,10 @@ def _side_rating(rating: "ratings.Rating | None") -> str | None:
 
 
 def elo_columns(ranks: Mapping[str, int], anchor: str | None) -> "list[Column[ratings.EloRow]]":
-    """Without `ranks`, the rows are a selection, so they get no rank and no comparison with the next."""
+    """The columns of the Elo table.
+
+    Without `ranks`, the rows are a selection, so they get no rank and no comparison with the next.
+    """
     return [
         Column("#", lambda row: ranks.get(row.name)),
         Column("Name", lambda row: row.name, is_text=True),

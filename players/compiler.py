@@ -5,11 +5,12 @@ from pathlib import Path
 from referee.runtime.compiler import RULES_SOURCES, Compiler
 
 _PACKAGE = Path(__file__).parent
+_ENCODING_FILES = ("__init__.py", "connection_distance.py", "lookahead.py", "planes.py")
 
 players = Compiler(
     *RULES_SOURCES,
     *(_PACKAGE / "search" / name for name in ("cache.py", "shortcuts.py", "tree.py", "selection.py", "simulation.py")),
-    *(_PACKAGE / "networks" / "encoding").glob("*.py"),
+    *(_PACKAGE / "networks" / "encoding" / name for name in _ENCODING_FILES),
     _PACKAGE / "training" / "positions.py",
 )
 inline, inner, kernel = players.inline, players.inner, players.kernel

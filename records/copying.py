@@ -10,7 +10,7 @@ from records.store import Store
 
 _GAME_COLUMNS = (
     "doctor, plague, family, number, kind, winner, reason, turns, doctor_seed, plague_seed, setup, setup_key, play_key,"
-    " device, identity"
+    " device, arithmetic, identity"
 )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain, zip_longest
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,13 @@ SCORES = np.dtype(
     [(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit", "family")]
 )
 """What ratings need of a game. `points` is Doctor's, of 2; `setup` and `play` are hashes; `family` is an id or 0."""
+
+
+class PlayedOn(NamedTuple):
+    """Where a game's networks ran, and the name of their arithmetic. Both are None if it had no network."""
+
+    device: str | None = None
+    arithmetic: str | None = None
 
 
 class SeatingCount(NamedTuple):
@@ -126,6 +133,7 @@ class StoredGame:
     setup_key: int
     play_key: int
     device: str | None
+    arithmetic: str | None
     """Where its networks ran. None if it had none, or if that was not recorded."""
     doctor_seed: int | None
     plague_seed: int | None
@@ -160,7 +168,7 @@ def add(
     records: Iterable[Record],
     *,
     fixtures: bool = False,
-    devices: Iterable[str | None] = (),
+    played_on: Iterable[PlayedOn] = (),
 ) -> list[int | None]:
     """Store games that were just played, by entrants that have rows, and give them their identities.
 
@@ -176,10 +184,10 @@ def add(
     with store.transaction():
         tournament_id = tournaments.id_of(store, tournament, create=True)
         first_name = tournaments.first_name(store, tournament_id)
-        for record, device in zip_longest(records, devices):
+        for record, machine in zip(records, chain(played_on, repeat(PlayedOn())), strict=False):
             (doctor, white), (plague, black) = player(record.doctor.name), player(record.plague.name)
             row = _facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
-            row |= {"number": record.number if fixtures else None, "device": device}
+            row |= {"number": record.number if fixtures else None} | machine._asdict()
             row["family"] = record.family and family(record.family)
             # Two machines that play the same fixture in the same way thus store one game, and not two.
             seeds = record.doctor.seed, record.plague.seed
@@ -245,7 +253,7 @@ def _facts_of(record: Record) -> dict[str, Any]:
 
 
 def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
-    """If this very game has been imported from elsewhere, that one now fills the fixture. Returns its id."""
+    """Let an imported copy of this very game fill the fixture. Returns its id, or None if there is none."""
     game: int | None = store.value(
         "SELECT id FROM games WHERE play_key = ? AND identity = ? AND +tournament = ?",
         (row["play_key"], row["identity"], row["tournament"]),
@@ -281,7 +289,7 @@ def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bo
     sgf = "(SELECT sgf FROM sgfs WHERE game = games.id)" if with_sgf else "''"
     rows = store.execute(
         f"SELECT games.id, t.name, d.name, p.name, number, winner, reason, turns, setup_key, play_key, device,"
-        f" doctor_seed, plague_seed, games.identity, d.identity, p.identity, {sgf}"
+        f" arithmetic, doctor_seed, plague_seed, games.identity, d.identity, p.identity, {sgf}"
         " FROM games JOIN tournaments t ON t.id = tournament"
         f" JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague WHERE {condition} ORDER BY games.id"
     )

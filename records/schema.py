@@ -9,7 +9,7 @@ from records.upgrades import upgraded_run_settings
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 10
+VERSION = 11
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -218,3 +218,8 @@ def m010_settings_of_release_1s_runs(db: Database) -> None:
     for run, settings in db.execute("SELECT id, settings FROM runs").fetchall():
         upgraded = msgspec.json.encode(upgraded_run_settings(msgspec.json.decode(settings)))
         db.execute("UPDATE runs SET settings = ? WHERE id = ?", [upgraded.decode(), run])
+
+
+@migrations()
+def m011_arithmetic_of_a_game(db: Database) -> None:
+    db.execute("ALTER TABLE games ADD COLUMN arithmetic TEXT")

@@ -48,7 +48,7 @@ class Plan:
     """For play to a target: about how long it may take."""
 
     def renamed(self, new_names: Mapping[str, str | None]) -> "Plan | None":
-        """With these entrants renamed, or left out where the new name is None. None if no pairing remains."""
+        """The plan with these entrants renamed, or left out where the new name is None. None if no pairing remains."""
         entrants, gauntlets, equal_time_for = (
             tuple(filter(None, (new_names.get(name, name) for name in names)))
             for names in (self.entrants, self.gauntlets, self.equal_time_for)

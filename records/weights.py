@@ -16,7 +16,7 @@ class Weights(Struct, frozen=True):
     path: str
     file_sha256: str
     parameters: int
-    layout: str = "{}"
+    layout: str
     """As JSON."""
 
     def read(self) -> bytes:

@@ -38,6 +38,7 @@ ADDED_FLAGS = {
     "analyse": ["--with", "alphabeta-1"],
     "bench": ["--list"],
     "setups openings": ["--tolerance", "30"],
+    "rate": ["--error", "500"],
     "watch": ["--once"],
 }
 """Other ways in which a command is made quick."""

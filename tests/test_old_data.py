@@ -24,6 +24,15 @@ def holds(old, new):
     return new == (pytest.approx(old, abs=1e-3) if isinstance(old, float) else old)
 
 
+def without_intervals(table):
+    """The ratings come from the stored games. How sure they are is the method's to say, and that may improve."""
+    rows = [
+        {key: value for key, value in row.items() if not key.endswith(("low", "high", "better_than_next"))}
+        for row in table["players"]
+    ]
+    return {key: value for key, value in table.items() if key != "notes"} | {"players": rows}
+
+
 def test_the_first_releases_games_and_entrants_are_all_there(arena, release):
     for command in ("players", "games", "verify"):
         assert holds(release["json"][command], arena(command, "--json").json), command
@@ -32,14 +41,8 @@ def test_the_first_releases_games_and_entrants_are_all_there(arena, release):
 
 
 def test_the_first_releases_entrants_keep_their_ratings(arena, release):
-    """The ratings come from the stored games. How sure they are is the method's to say, and that may improve."""
     command = "elo --by-side --cross-table"
-    expected = release["json"][command]
-    del expected["notes"]
-    expected["players"] = [
-        {key: value for key, value in row.items() if not key.endswith(("low", "high", "better_than_next"))}
-        for row in expected["players"]
-    ]
+    expected = without_intervals(release["json"][command])
     assert holds(expected, arena(*command.split(), "--json").json)
 
 
@@ -65,7 +68,8 @@ def test_its_entrants_play_on_and_its_training_resumes(arena, release):
 
 def test_the_builtins_play_as_they_did(arena, release):
     before = set(plays())
-    arena("tournament", "random", "query", "trial", "mcts-30", "--pairs", 2, "--seed", 1, "--db", "new.db")
+    league = ("tournament", "random", "query", "trial", "mcts-30", "--pairs", 2, "--seed", 1)
+    arena(*league, "--openings", "dealt", "--same-openings", "--db", "new.db")
     assert len(plays("new.db")) == 24 and set(plays("new.db")) <= before
 
 
@@ -86,6 +90,7 @@ def second_release():
 
 def test_the_second_releases_data_gives_the_same_json(arena, second_release):
     for command, expected in second_release["json"].items():
+        expected = without_intervals(expected) if command.startswith("elo") else expected
         assert holds(expected, arena(*command.split(), "--json").json), command
     for command, keys in second_release["keys"].items():
         said = arena(*command.split(), "--json").json
@@ -94,7 +99,7 @@ def test_the_second_releases_data_gives_the_same_json(arena, second_release):
 
 def test_the_second_releases_builtins_play_as_they_did(arena, second_release):
     for command in second_release["builtins"]:
-        arena(*command.split(), "--db", "new.db")
+        arena(*command.split(), "--same-openings", "--db", "new.db")
     assert len(plays("new.db")) == 8 and set(plays("new.db")) <= set(plays())
 
 

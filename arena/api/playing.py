@@ -81,6 +81,7 @@ class PlayMethods(GameMethods):
     ) -> "scheduler.MatchResult | scheduler.Estimate":
         """Find out whether `first` is better. `sprt=(0, 35)` stops once a test decides between those Elo leads."""
         self._calls.check_names(first, second)
+        scheduler.sprt_bounds(options)  # A mistake in them must not create a database.
         with self._calls.open("look up" if dry_run else "create", options) as context:
             setups = _given_setups(options, context.emit)
             request = scheduler.match_request(context.store, (first, second), setups, options)

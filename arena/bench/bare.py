@@ -29,7 +29,8 @@ def _positions(count: int) -> Array:
         setup = random_setup(1, len(states))
         game = Game(setup.tiles, setup.history)
         while legal := game.legal_actions():
-            states += [game.state().tobytes()] * (len(legal) > 1)
+            if len(legal) > 1:
+                states.append(game.state().tobytes())
             game.play(chance.choice(legal))
     return np.frombuffer(bytearray().join(chance.sample(states, count)), STATE)
 

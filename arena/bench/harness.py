@@ -6,14 +6,17 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
+
+import torch
 
 from arena.base import defaults
 from arena.base.context import Context
 from arena.base.events import Event, Progress, TaskEnded
 from arena.bench.bare import Measure
+from arena.bench.own_network import PlainResNet
 from arena.entrants import roster
 from arena.entrants.options import Precision, register_options
 from arena.entrants.registering import register_model
@@ -77,6 +80,16 @@ class Harness:
         """Register that many networks with fresh weights, and return their names."""
         seeds = [next(self._numbers) for _ in range(number)]
         return [self._register(Model.of(new_tower(layout, seed)), f"net{seed}", sims, precision) for seed in seeds]
+
+    def own_networks(self, layout: Layout, number: int) -> list[str]:
+        """The same as `networks`, as a user's own class."""
+        names = []
+        for seed in islice(self._numbers, number):
+            with torch.random.fork_rng([]):
+                torch.manual_seed(seed)
+                model = Model.of(PlainResNet(layout.blocks, layout.channels))
+            names.append(self._register(model, f"own{seed}", 20, "fp32"))
+        return names
 
     def starter(self, precision: Precision) -> str:
         return self._register(

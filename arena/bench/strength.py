@@ -55,7 +55,7 @@ def _play_pairs(model: Model, numbers: Array) -> Array:
                 search.add((game, pair, fast_side), game, 2 * int(numbers[pair]) + fast_side)
                 return
             game.play(action)
-        scores[pair] += 0.25 if game.winner is None else 0.5 * (game.winner is SIDES[fast_side])
+        scores[pair] += {None: 0.25, SIDES[fast_side]: 0.5}.get(game.winner, 0)
 
     for pair, fast_side in np.ndindex(len(numbers), 2):
         setup = random_setup(1, int(numbers[pair]))

@@ -10,7 +10,10 @@ from arena.ratings.results import EloTable
 
 
 def print_ratings(table: EloTable, format: Format = "table", is_ranking: bool = True) -> None:
-    """Without `is_ranking`, the rows are a selection, so they get no rank and no comparison with the next."""
+    """Print the Elo table, group by group, and its notes.
+
+    Without `is_ranking`, the rows are a selection, so they get no rank and no comparison with the next.
+    """
     if format == "csv":
         _print_csv(table.players)
         for note in table.notes:

@@ -81,7 +81,7 @@ def _click_type(declaration: Declaration) -> Any:
 
 
 def _metavar(declaration: Declaration) -> str | None:
-    """None leaves it to click."""
+    """The word for an option's value in the help, or None to leave it to click."""
     if kind := declaration.mark(PathKind):
         return None if kind.can_be_file else "DIR"
     if declaration.value_type is int:

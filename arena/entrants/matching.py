@@ -127,7 +127,7 @@ class EntrantMatcher:
         return name not in self._by_name and not builtins.is_builtin_name(name) and not self._is_promised(name)
 
     def _following_its_original(self, variant: Entrant, identities: list[str]) -> Entrant:
-        """With the kind and the identity of its original here, which may differ from those that it came with."""
+        """The entrant with the kind and identity of its original here, which may differ from those it came with."""
         theirs, ending = split_variant(variant.identity)
         if (name := self._names_by_identity.get(theirs)) is None:
             return variant

@@ -119,7 +119,7 @@ def register_file(store: Store, path: Path, options: RegisterOptions) -> Registr
 
 
 def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
-    """`model` is a checkpoint's path, or a live module, which is copied and left as it is."""
+    """Register one network. `model` is a checkpoint's path, or a live module, which is copied and left as it is."""
     if not hasattr(model, "state_dict"):
         return register_file(store, only_checkpoint(model), options)
     from torch import nn
@@ -256,7 +256,7 @@ def _name_after(store: Store, entrant: Entrant, source: Path, notes: list[str]) 
 
 
 def _name_of_imported(store: Store, entrant: Entrant) -> str | None:
-    """If this very network is here as a name in imported games, that name, changed to the one it is now given."""
+    """The name under which imported games know this very network, changed to the one it is now given."""
     imported = entrants.with_identity(store, entrants.network_identity(entrant))
     if imported is None or imported.kind is not EntrantKind.IMPORTED:
         return None

@@ -40,7 +40,7 @@ class SingleAgentEnv(gymnasium.Env[dict[str, Any], int]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """`options` are as for `arena.env`."""
+        """Start a new game. `options` are as for `arena.env`."""
         super().reset(seed=seed)
         self.side = self._fixed_side or list(Side)[self.np_random.integers(2)]
         for _ in range(_MAX_STARTS):
@@ -91,7 +91,9 @@ def gym_env(
     render_mode: str | None = None,
     db: str | os.PathLike[str] | None = None,
 ) -> SingleAgentEnv:
-    """`opponent` is an entrant's name, or else a checkpoint, a module or a `Network` with `sims` simulations.
+    """A Gymnasium environment in which the caller plays one side.
+
+    `opponent` is an entrant's name, or else a checkpoint, a module or a `Network` with `sims` simulations.
 
     Without `side`, each game draws one. The opponent's turns are part of `reset` and `step`.
     """

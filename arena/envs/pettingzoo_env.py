@@ -65,7 +65,7 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """`options` may give a `setup` or an `opening` to start from: see `starting_game`."""
+        """Start a new game. `options` may give a `setup` or an `opening` to start from: see `starting_game`."""
         if seed is not None:
             self._random = np.random.default_rng(seed)
         game = starting_game(options or {}, int(self._random.integers(2**62)))
@@ -155,7 +155,9 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
 def env(
     controls: str = "actions", *, max_presses: int = 200, render_mode: str | None = None, skip_forced: bool = False
 ) -> Any:
-    """`controls` is `actions`, `cursor` or `pick`. A side that has not finished its turn in `max_presses` loses.
+    """A PettingZoo environment in which the caller plays both sides.
+
+    `controls` is `actions`, `cursor` or `pick`. A side that has not finished its turn in `max_presses` loses.
 
     With `skip_forced`, an action that is the only legal one plays itself.
     """

@@ -1,22 +1,26 @@
 """Compiling once, before any worker starts, so that all of them find the code in the cache."""
 
 import fcntl
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 
 from arena.base.events import Emit, Notice
 from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.types import ResolvedEntrant
 from players.compiler import players
-from players.process.precompile import TACTICS_PARTS, USUAL_PARTS, Compile
+from players.networks.cpu.compiler import layers
+from players.process.precompile import LAYERS_PARTS, TACTICS_PARTS, USUAL_PARTS, Compile
 from players.tactics.compiler import tactics
 from referee.errors import ArenaError
 from referee.runtime.channel import describe_exit
+from referee.runtime.compiler import Compiler
 
 
-def ensure_compiled(emit: Emit, entrants: Iterable[ResolvedEntrant] = (), *, with_tactics: bool = False) -> None:
-    """Compile what every run needs; and alpha-beta and the solver if asked, or if one of `entrants` uses them."""
-    wanted = {players: USUAL_PARTS}
+def ensure_compiled(emit: Emit, entrants: Collection[ResolvedEntrant] = (), *, with_tactics: bool = False) -> None:
+    """Compile what these entrants need. With none, that is everything, but the tactics only if asked."""
+    wanted: dict[Compiler, tuple[str, ...]] = {players: USUAL_PARTS}
+    if not entrants or any(entrant.weights for entrant in entrants):
+        wanted[layers] = LAYERS_PARTS
     if with_tactics or any(entrant.agent and entrant.agent.uses_tactics for entrant in entrants):
         wanted[tactics] = TACTICS_PARTS
     if any(compiler.folder is None for compiler in wanted):

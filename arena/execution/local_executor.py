@@ -16,7 +16,7 @@ from arena.execution.processes import MAX_LOADING_SECONDS, ChildProcess, Exited
 from arena.execution.schedule import Schedule
 from arena.execution.supervisor import Supervisor
 from arena.execution.time_left import GameLength
-from arena.execution.types import ExecutorEvent, PlayedFixture, ResolvedEntrants
+from arena.execution.types import ExecutorEvent, PlayedFixture, ResolvedEntrants, played_on
 from arena.execution.worker_pool import WorkerPool
 from referee import control
 from referee.errors import ArenaError
@@ -187,9 +187,7 @@ class LocalExecutor:
             self._policy.game_finished(game.clients)
             self._game_length.add(len(ended.history) - len(game.fixture.start.history))
             seats = [(self._entrants[name], slot.device) for name, slot in game.slots.items()]
-            on_cpu = "cpu" if any(entrant.weights for entrant, _ in seats) else None
-            device = next((device for entrant, device in seats if entrant.can_use_gpu), on_cpu)
-            self._events.append(PlayedFixture(game.fixture, ended, device))
+            self._events.append(PlayedFixture(game.fixture, ended, played_on(seats)))
 
     def _referee_ready(self, child: ChildProcess, ready: control.Ready) -> None:
         self.supervisor.referee_is_ready = child is self.supervisor.referee

@@ -41,7 +41,7 @@ class TimeLeft:
         self._work += work
 
     def estimate(self, now: float, work_left: float) -> float | None:
-        """None until there is a pace to go by."""
+        """The seconds left, or None until there is a pace to go by."""
         done = self._work - work_left
         if done < 1e-6 * self._work:
             self._began = now

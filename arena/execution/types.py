@@ -1,6 +1,6 @@
 """What an executor is given, and what it reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
@@ -10,6 +10,7 @@ from arena.execution.events import Fault
 from arena.execution.schedule import Fixture, Schedule
 from players.agents.specs import AgentSpec
 from records.entrants import Entrant
+from records.games import PlayedOn
 from records.record import GameFlags, Record
 from records.weights import Weights
 from referee.control import CpuUsed, Ended, RefusalReport
@@ -79,8 +80,7 @@ class PlayedFixture:
 
     fixture: Fixture
     ended: Ended
-    device: str | None = None
-    """Where its networks ran, if it had any."""
+    played_on: PlayedOn = PlayedOn()  # noqa: RUF009 - it is a tuple
 
     def record(
         self, entrants: ResolvedEntrants, event: str, date: str, flags: GameFlags, family: str | None = None
@@ -115,3 +115,12 @@ class Executor(Protocol):
 
     def work_in_progress(self) -> float:
         """The guessed CPU seconds that the games taken from the schedule still need."""
+
+
+def played_on(seats: Iterable[tuple[ResolvedEntrant, str]]) -> PlayedOn:
+    """How a game's networks run on this machine, given each hosted entrant with its worker's device."""
+    networks = [(entrant.agent, device) for entrant, device in seats if entrant.agent and entrant.weights]
+    if not networks:
+        return PlayedOn()
+    device = next((device for agent, device in networks if agent.can_use_gpu), "cpu")
+    return PlayedOn(device, ", ".join(sorted({str(agent.arithmetic(device)) for agent, device in networks})))

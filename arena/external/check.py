@@ -52,7 +52,10 @@ class Checked(Event):
 
 
 def check_entrant(context: Context, name: str, wait: float) -> CheckResult:
-    """`wait` is how long an entrant that is not hosted may take to say `hello`."""
+    """Try an entrant in a few games, and report what it gets wrong.
+
+    `wait` is how long an entrant that is not hosted may take to say `hello`.
+    """
     entrants, emit = roster.resolve_all(context.store, [name, _OPPONENT]), context.emit
     stall_timeout = max(context.settings["turn_time"] or 0, 5)
     settings = prepared_for(entrants, context.with_settings(audit=True, stall_timeout=stall_timeout)).settings

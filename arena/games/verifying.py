@@ -13,6 +13,7 @@ from arena.entrants import roster
 from arena.entrants.kinds import kind_of
 from arena.execution.devices import find_devices
 from arena.execution.schedule import Fixture, Schedule
+from arena.execution.types import played_on
 from arena.execution.unstored import play_unstored
 from arena.scheduler.fixtures import fixture_of
 from records import SgfError, entrants, games, read_sgf, tournaments
@@ -52,6 +53,7 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
             progress.update(done, total)
     chosen = [game for game in _pick_fixtures(store, which, replay) if game.id not in problems] if replay else []
     chosen, replayed, inconclusive = _with_working_players(store, chosen, problems), 0, []
+    chosen = _in_this_machines_arithmetic(context, chosen)
     for stored_device in dict.fromkeys(_kind_of_device(game.device) for game in chosen):
         batch = [game for game in chosen if _kind_of_device(game.device) == stored_device]
         try:
@@ -65,7 +67,7 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
                 problems[game.id] = "it could not be played again"
             elif (ply := _first_difference(game, history)) is None:
                 continue
-            elif _may_have_used_a_gpu(store, game):
+            elif _kind_of_device(game.device) not in (None, "cpu"):
                 inconclusive.append(game.id)
             else:
                 problems[game.id] = f"played again, it differs from ply {ply} on"
@@ -81,11 +83,19 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
     return VerifyResult(total, replayed, found, sorted(inconclusive))
 
 
-def _may_have_used_a_gpu(store: Store, game: StoredGame) -> bool:
-    """Whether a network of this game ran on a GPU, or could have and its device is not on record."""
-    if game.device is not None:
-        return game.device != "cpu"
-    return any(roster.resolve(store, name).can_use_gpu for name in (game.doctor, game.plague))
+def _in_this_machines_arithmetic(context: Context, chosen: list[StoredGame]) -> list[StoredGame]:
+    """Leave out the games whose networks rounded otherwise than this CPU would now. A GPU's games are tried anyway."""
+    resolved = roster.resolve_all(context.store, {name for game in chosen for name in (game.doctor, game.plague)})
+    kept = [
+        game
+        for game in chosen
+        if _kind_of_device(game.device) not in (None, "cpu")
+        or game.arithmetic == played_on((resolved[name], "cpu") for name in (game.doctor, game.plague)).arithmetic
+    ]
+    if others := len(chosen) - len(kept):
+        why = "another release, library or CPU evaluated their networks, and rounded differently"
+        context.emit(Notice(f"{plural(others, 'game')} passed the check of the rules, with no replay: {why}."))
+    return kept
 
 
 def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict[int, str]) -> list[StoredGame]:

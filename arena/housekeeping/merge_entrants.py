@@ -93,7 +93,7 @@ class EntrantMerger:
         entrants.save(self._store, placed)
 
     def _as_far_as_trusted(self, theirs: Entrant) -> Entrant:
-        """Without its key; and as a mere name, if it runs code that is not trusted or its weights are lost."""
+        """The entrant without its key; or just its name, if it runs code that is not trusted or has no weights."""
         entrant = replace(theirs, public_key=None)
         name_only = replace(entrant, kind=EntrantKind.IMPORTED, command=None, folder=None)
         if theirs.command is not None and not self._options["trust"]:

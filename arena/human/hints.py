@@ -25,7 +25,10 @@ class Hint:
 
 
 def hint_for(game: Game) -> Hint | None:
-    """None where there is only one choice. It takes a moment, so call it away from a screen's thread."""
+    """The turn to suggest.
+
+    None where there is only one choice. It takes a moment, so call it away from a screen's thread.
+    """
     if len(game.legal_actions()) < 2:
         return None
     search = start_search(game, 0, _NODES, expert_engine())

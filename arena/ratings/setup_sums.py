@@ -13,7 +13,7 @@ class SetupSums:
     """
 
     def __init__(self, model: Model, expected: Array) -> None:
-        """`expected` is Doctor's fitted score in each pairing."""
+        """Sum the games' residuals by starting position. `expected` is Doctor's fitted score in each pairing."""
         by_game, where = expected[model.pairing], (model.games.setup, model.pairing)
         self._residuals, self._residual_repeats = _distinct_rows(model.games.score - by_game, where)
         self._variances, self._variance_repeats = _distinct_rows(by_game * (1 - by_game), where)

@@ -41,7 +41,7 @@ class Scope:
 
     @classmethod
     def of(cls, tournaments: Iterable[str], include: Iterable[str], exclude: Iterable[str]) -> Self:
-        """`include` has words of `INCLUDABLE`."""
+        """The scope that a user's words ask for. `include` has words of `INCLUDABLE`."""
         return cls(tuple(tournaments), GameFlags(sum({INCLUDABLE[word] for word in include})), (), tuple(exclude))
 
     def filter(self, store: Store) -> games.Filter:
@@ -80,7 +80,7 @@ class Standings:
         return self.selection or self.table.rows
 
     def showing(self, names: Set[str] | None) -> Self:
-        """With just these entrants' rows, each compared with the next that is shown."""
+        """The standings with just these entrants' rows, each compared with the next that is shown."""
         if names is None:
             return self
         if not (rows := self.table.selection(names)):

@@ -1,4 +1,9 @@
-from .match import at_equal_time as at_equal_time, match_request as match_request, play_match as play_match
+from .match import (
+    at_equal_time as at_equal_time,
+    match_request as match_request,
+    play_match as play_match,
+    sprt_bounds as sprt_bounds,
+)
 from .match_result import MatchResult as MatchResult
 from .rate import rating_request as rating_request
 from .result import Estimate as Estimate, TournamentResult as TournamentResult

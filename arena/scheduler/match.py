@@ -24,10 +24,10 @@ from referee.types import Position
 def match_request(
     store: Store, names: tuple[str, str], setups: tuple[Position, ...] | None, options: MatchOptions
 ) -> Request:
-    """`setups` are the positions in the files that the options name."""
+    """What `match` is asked to play. `setups` are the positions in the files that the options name."""
     name, target = options["name"] or _usual_name(store, names, options), options["target_error"]
     starts = asked_starts(options["openings"], setups)
-    terms = Terms(name, options["seed"], starts, options["play_setup"], _bounds(options), same_starts=True)
+    terms = Terms(name, options["seed"], starts, options["play_setup"], sprt_bounds(options), same_starts=True)
     stored = find_matching(store, Match, terms)
     if target and stored and stored.sprt:
         raise ArenaError(f"{name!r} is a sequential test; give {option('target_error')} another {option('name')}")
@@ -42,7 +42,7 @@ def play_match(context: Context, request: Request) -> MatchResult:
 
 
 def at_equal_time(context: Context, request: Request) -> Request:
-    """With budgets of equal CPU time. Those are measured the first time, and kept for every later run."""
+    """The request with budgets of equal CPU time, which are measured the first time and kept for later runs."""
     names, stored = request.plan.entrants, tournaments.find(context.store, request.terms.name)
     if stored and stored.plan and stored.plan.equal_time_for == names:
         chosen = stored.plan.entrants
@@ -64,7 +64,8 @@ def _usual_name(store: Store, names: tuple[str, str], options: MatchOptions) -> 
     return f"{name} dealt" if options["openings"] == "dealt" and stored and stored.starts != Dealt() else name
 
 
-def _bounds(options: MatchOptions) -> SprtBounds | None:
+def sprt_bounds(options: MatchOptions) -> SprtBounds | None:
+    """The test that the options ask for, if any. Raises if they make no sense together."""
     if options["sprt"] is None:
         if options["normalized"]:
             raise UsageError(f"{option('normalized', True)} goes with {option('sprt')}")

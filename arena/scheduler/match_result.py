@@ -89,7 +89,9 @@ class MatchResult(TournamentResult):
 
 def doctor_points(winner: str | None) -> int:
     """Doctor's half-points: 2 for a win, 1 for a draw and 0 for a loss."""
-    return 1 if winner is None else 2 * (winner == Side.DOCTOR)
+    if winner is None:
+        return 1
+    return 2 if winner == Side.DOCTOR else 0
 
 
 def match_games(store: Store, match: str, first: str, second: str) -> list[StoredGame]:

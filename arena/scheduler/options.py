@@ -17,7 +17,7 @@ LEAGUE, RATINGS = "league", "ratings"
 """The usual tournaments of `tournament` and of `rate`."""
 
 Openings = Literal["balanced", "dealt"]
-EloBounds = Annotated[tuple[Number, Number], Meta(description="two Elo differences, such as (0, 35)")]
+EloBounds = Annotated[tuple[Number, Number], Meta(description="two Elo differences, ELO0 below ELO1, such as 0 and 35")]
 Tags = Annotated[Names, Option("Only entrants with this tag.", "TAG")]
 Error = Annotated[Positive, Option("Play until each 95% interval is within ±ELO.", "ELO", default=ERROR)]
 DryRun = Annotated[bool, Option("Only estimate the games and the time. Nothing is played or stored.")]

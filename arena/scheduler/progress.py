@@ -38,12 +38,15 @@ class RunProgress:
         self._has_forecast = False
 
     def begin_round(self, total: int | None, work_now: float, work_later: float) -> None:
-        """`total` is the games that the whole run is now expected to have, or None if it ends on a verdict."""
+        """Take on another round's work.
+
+        `total` is the games that the whole run is now expected to have, or None if it ends on a verdict.
+        """
         self._time_left.add_work(work_now + work_later - self._work_later)
         self._total, self._work_later = total, work_later
 
     def update(self, played: int, work_left: Callable[[], float]) -> None:
-        """`work_left` is for the present round."""
+        """Report the progress, and the standing if that is due. `work_left` is for the present round."""
         now = self._clock.now()
         if self._total is not None and now - self._estimated_at > _ESTIMATE_SECONDS:
             self._estimated_at = now

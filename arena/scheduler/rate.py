@@ -16,7 +16,7 @@ from referee.runtime.wording import command
 
 
 def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> Request:
-    """With no names and no tags, every entrant that is not retired is rated."""
+    """What `rate` is asked to play. With no names and no tags, every entrant that is not retired is rated."""
     targets = roster.chosen(store, names, as_names(options["tag"]))
     if not targets:
         raise UsageError(f"there is nobody to rate; {command('register')} adds an entrant")

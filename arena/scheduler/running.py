@@ -31,7 +31,10 @@ class Request:
     plan: Plan
 
     def run(self, context: Context, *, wait: bool = False) -> TournamentResult:
-        """With `wait`, a tournament that is running elsewhere is waited for. Otherwise that is an error."""
+        """Play what is asked.
+
+        With `wait`, a tournament that is running elsewhere is waited for. Otherwise that is an error.
+        """
         with self.open_session(context, wait=wait) as session:
             return self.format(session.tournament).play(session)
 

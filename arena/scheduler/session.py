@@ -49,7 +49,7 @@ class Session:
         self.executor: Executor | None = None
         self._stack = stack
         self._guessed_costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
-        self._unstored: list[tuple[Record, str | None]] = []
+        self._unstored: list[tuple[Record, games.PlayedOn]] = []
         self._cpu_seconds: defaultdict[str, float] = defaultdict(float)
         self._cpu_turns: Counter[str] = Counter()
         self._wins: Counter[Side | None] = Counter()
@@ -135,7 +135,7 @@ class Session:
             self.emit(Notice(f"{side.title()} won {share:.0%} of these games; {advice}."))
 
     def _prepare_for(self, schedule: Schedule) -> Executor:
-        """Only those who really play get a row, and have their searches compiled."""
+        """Get the executor ready. Only those who really play get a row, and have their searches compiled."""
         players = {name: self.entrants[name] for pairing in schedule.counts for name in pairing}
         roster.enrol(self.store, players)
         ensure_compiled(self.emit, players.values())
@@ -155,7 +155,7 @@ class Session:
             if isinstance(event, PlayedFixture):
                 flags = flags_of(self.tournament, event.fixture)
                 record = event.record(self.entrants, self.tournament.name, today, flags, self.tournament.family)
-                self._unstored.append((record, event.device))
+                self._unstored.append((record, event.played_on))
                 on_game(record)
             elif isinstance(event, CpuUsed):
                 self._cpu_seconds[event.entrant] += event.seconds
@@ -170,9 +170,9 @@ class Session:
             self.store.check_in_place()
             return
         self.first_result_at = self.first_result_at or time.monotonic()
-        records, devices = zip(*self._unstored, strict=True)
+        records, played_on = zip(*self._unstored, strict=True)
         with self.store.transaction():
-            ids = games.add(self.store, self.tournament.name, records, fixtures=True, devices=devices)
+            ids = games.add(self.store, self.tournament.name, records, fixtures=True, played_on=played_on)
             for name, seconds in self._cpu_seconds.items():
                 cpu_times.add(self.store, self.tournament.name, name, seconds, self._cpu_turns[name])
         for stored in (self._unstored, self._cpu_seconds, self._cpu_turns):

@@ -79,7 +79,8 @@ def _differences(stored: Tournament, stored_format: type[Format], format: type[F
     if terms.seed not in (None, stored.seed):
         yield f"seed {stored.seed}, not {terms.seed}"
     if terms.starts and not _are_as_asked(stored.starts, terms.starts):
-        yield stored.starts.asked_by
+        is_for_files = isinstance(terms.starts, FromFiles) and not isinstance(stored.starts, FromFiles)
+        yield f"{stored.starts.asked_by}, not {option('setups')}" if is_for_files else stored.starts.asked_by
     elif terms.play_setup and not stored.play_setup:
         yield f"whole set-ups, not {option('play_setup', True)}"
     if terms.same_starts and not stored.same_starts:

@@ -20,7 +20,7 @@ from referee.types import Position
 def tournament_request(
     store: Store, names: Sequence[str], setups: tuple[Position, ...] | None, options: TournamentOptions
 ) -> Request:
-    """`setups` are the positions in the files that the options name."""
+    """What `tournament` is asked to play. `setups` are the positions in the files that the options name."""
     starts = asked_starts(options["openings"], setups)
     terms = Terms(options["name"], options["seed"], starts, options["play_setup"], same_starts=options["same_openings"])
     tags, gauntlets, target = as_names(options["tag"]), as_names(options["gauntlet"]), options["target_error"]

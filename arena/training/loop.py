@@ -108,7 +108,7 @@ class TrainingRun:
             context = context.with_settings(device="cpu")
         self._rater = RunRater(context, name, self._config.init, budget, openings, self._config.play_setup)
         ensure_compiled(emit, with_tactics=self._config.uses_tactics)
-        network = first_network(store, name, self._config, choices.class_, is_resumed=self._path.exists())
+        network = first_network(store, name, self._config, choices, is_resumed=self._path.exists())
         layout = network.layout
         self._config = replace(self._config, blocks=layout.blocks, channels=layout.channels, encoding=layout.encoding)
         self._trainer = Trainer(self._config, network, context.cores, device)

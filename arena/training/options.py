@@ -9,7 +9,7 @@ from arena.base.run_options import ClusterOption, ComputeOptions, LocalRunOption
 from arena.entrants.options import Sims
 from arena.scheduler.options import ERROR, Openings, PlaySetupOption
 from players.networks.layout import OwnEncoding
-from players.networks.options import ClassOptions
+from players.networks.options import ClassOptions, OutputOptions
 from players.training.config import TrainConfig
 from referee.runtime.options import Option
 
@@ -56,7 +56,7 @@ class Hyperparameters(SizeOptions, PlaySetupOption, total=False):
     seed: Annotated[Seed | None, Option("For the first weights and the set-ups.", if_absent="drawn, and stored")]
 
 
-class TrainOptions(Hyperparameters, ClassOptions, LocalRunOptions, total=False):
+class TrainOptions(Hyperparameters, ClassOptions, OutputOptions, LocalRunOptions, total=False):
     """The options of `train`."""
 
     minutes: Annotated[

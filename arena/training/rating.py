@@ -49,7 +49,7 @@ class RunRater:
 
     @property
     def tournament(self) -> str | None:
-        """None if the run is not rated."""
+        """The name of the run's tournament, or None if the run is not rated."""
         return None if self._budget.pairs == 0 else self._terms.name
 
     def line_of_descent(self) -> list[str]:
@@ -58,7 +58,10 @@ class RunRater:
         return [self._init, *own] if self._init and roster.is_known(self._store, self._init) else own
 
     def rate_newest(self, name: str) -> None:
-        """With a number of pairs, it plays the yardsticks, the generation before it, and one from halfway back."""
+        """Give a new generation a rough rating.
+
+        With a number of pairs, it plays the yardsticks, the generation before it, and one from halfway back.
+        """
         if self._budget.pairs is None:
             self._play(self._to_target([name], max(GENERATION_ERROR, self._budget.error), None))
         elif self._budget.pairs:

@@ -1,7 +1,7 @@
 """What a training run starts from: its hyperparameters, and any network that it goes on with."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import msgspec
@@ -15,14 +15,14 @@ from arena.entrants import roster
 from arena.entrants.registering import check_free_name
 from arena.training.options import Hyperparameters, TrainOptions
 from players.networks.checkpoints.contents import Contents, SavedTensor
-from players.networks.checkpoints.own_weights import load_weights
 from players.networks.checks import checked
 from players.networks.classes import NetworkClass
 from players.networks.model import Model
-from players.networks.options import network_class
+from players.networks.options import OutputOptions, ReadOptions, check_read_options, network_class
 from players.networks.own_module import OwnNetwork
 from players.networks.programs import Program
 from players.networks.reading import parse_model
+from players.networks.rebuilding import module_with_saved_state
 from players.networks.tower import Trainable
 from players.training.config import OWN_CLASS_SETTINGS, TrainConfig
 from players.training.trainer import first_tower
@@ -37,17 +37,20 @@ _FIXED = ("blocks", "channels", "encoding", "seed", "play_setup", "init", "data"
 
 @dataclass(frozen=True, slots=True)
 class ConfigChoices:
-    """What a call has chosen: fields of `TrainConfig` by name, and any class of the user's own."""
+    """What a call has chosen: fields of `TrainConfig` by name, and any class of the user's own with its outputs."""
 
     settings: dict[str, Any]
     class_: NetworkClass | None = None
+    outputs: ReadOptions = field(default_factory=ReadOptions)
 
     @classmethod
     def of(cls, options: TrainOptions) -> Self:
         data = tuple(str(path.resolve()) for path in as_paths(options["data"]))
         given = {**only(Hyperparameters, options), "data": data or None, "play_setup": options["play_setup"] or None}
         with wrong_usage():
-            return cls({name: value for name, value in given.items() if value is not None}, network_class(options))
+            check_read_options(outputs := only(ReadOptions, only(OutputOptions, options)))
+            settings = {name: value for name, value in given.items() if value is not None}
+            return cls(settings, network_class(options), outputs)
 
 
 def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: bool) -> TrainConfig:
@@ -83,29 +86,30 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
     return msgspec.convert(usual | given, TrainConfig)
 
 
-def first_network(
-    store: Store, name: str, config: TrainConfig, class_: NetworkClass | None, is_resumed: bool
-) -> Trainable:
+def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigChoices, is_resumed: bool) -> Trainable:
     """The network that the run starts with. A resumed run needs only its shape, as the checkpoint has the weights."""
     own = runs.generations(store, name) if is_resumed else []
     source = own[-1].name if own else config.init
     if config.network_class is None:
+        if given := [name for name, value in choices.outputs.items() if value is not None and value is not False]:
+            raise UsageError(f"{option(given[0])} goes with {option('class_')}")
         start = _model_of(store, source) if source else None
         if start and start.layout.is_program:
             raise UsageError(
                 f"{source!r} is a {start.layout}, which cannot be trained; pass its class with {option('class_')}"
             )
         return first_tower(config, start)
-    module = (class_ or NetworkClass(config.network_class, config.class_args or "{}")).build(config.seed)
+    class_ = choices.class_ or NetworkClass(config.network_class, config.class_args or "{}")
+    module = class_.build(config.seed)
     if config.init and not is_resumed:
         try:
-            load_weights(module, _contents_of(_model_of(store, config.init)), None)
+            module, _ = module_with_saved_state(class_, _contents_of(_model_of(store, config.init)), None)
         except ArenaError as error:
             raise ArenaError(f"{config.init}: {error}") from None
     model = Model.of(module)
     if own:  # A resumed run keeps the heads that it has been training.
         model = replace(model, layout=_model_of(store, own[-1].name).layout, is_settled=True)
-    layout = checked(model).layout  # A network that cannot play is refused before it is trained.
+    layout = checked(model, choices.outputs).layout  # A network that cannot play is refused before it is trained.
     return OwnNetwork(module.float(), layout)
 
 

@@ -86,5 +86,6 @@ class ResultCache:
         for file in (self._database, Path(f"{self._database.resolve()}-wal")):
             with suppress(OSError):
                 stat = file.stat()
-                facts += [(stat.st_ino, stat.st_size, stat.st_mtime_ns)] * (stat.st_size > 0)
+                if stat.st_size:
+                    facts.append((stat.st_ino, stat.st_size, stat.st_mtime_ns))
         return facts

@@ -55,7 +55,7 @@ def _draw(axes: Axes, chart: Chart) -> None:
             axes.text(
                 (before.x + point.x) / 2, (before.y + point.y) / 2, point.step_label, size=7, ha="right", va="bottom"
             )
-        for point in series.points[: _MAX_NAMED_POINTS * (chart.x_label == "Rank")]:
+        for point in series.points[:_MAX_NAMED_POINTS] if chart.x_label == "Rank" else []:
             axes.text(point.x, point.y, _short(point.name), size=8, va="bottom")
     for level in chart.levels:
         axes.axhspan(level.low, level.high, color="0.5", alpha=0.12, linewidth=0)

@@ -158,7 +158,7 @@ def _generations(
             point = replace(
                 point,
                 title=title,
-                step_label=f"{chance:.0%}" * (len(standings.rows) <= MAX_LABELLED_STEPS + MAX_YARDSTICKS),
+                step_label=f"{chance:.0%}" if len(standings.rows) <= MAX_LABELLED_STEPS + MAX_YARDSTICKS else "",
             )
         points.append(point)
     return Series(label, colour, points, "solid" if is_line else "none")
@@ -177,7 +177,7 @@ def _ends(rating: Rating) -> tuple[float, float]:
 
 
 def length_chart(counts: dict[tuple[str | None, int], int]) -> Chart:
-    """`counts` has the games by winner and last turn."""
+    """The chart of how long games last. `counts` has the games by winner and last turn."""
     series = [
         Series(
             label,
@@ -217,7 +217,7 @@ def _curves(run: Run, head: str, colour: int) -> list[Series]:
     stride = len(losses) // MAX_POINTS + 1
     shown = [loss for place, loss in enumerate(losses) if place % stride == 0 or loss.step in ends]
     training = [
-        Point(loss.step, loss.training, title=f"{run.name}, generation {loss.generation}" * (loss.step in ends))
+        Point(loss.step, loss.training, title=f"{run.name}, generation {loss.generation}" if loss.step in ends else "")
         for loss in shown
     ]
     held_out = [Point(loss.step, loss.held_out) for loss in shown if loss.held_out is not None]

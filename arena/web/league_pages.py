@@ -41,7 +41,7 @@ def _rate(scope: Scope, store: Store) -> Rated:
 
 
 def rated_in(site: Site, scope: Scope, need: Need = Need.NONE) -> Rated | None:
-    """None while it is being worked out for the first time."""
+    """The ratings of these games, or None while they are being worked out for the first time."""
     return site.cache.get(scope, partial(_rate, scope), need) if site.has_database else Rated()
 
 

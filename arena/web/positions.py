@@ -10,7 +10,10 @@ from referee import Game
 
 
 def position_state(game: Game, editor: MoveEditor | None) -> dict[str, Any]:
-    """With an `editor` a person is to move, in the editor's position. Without one, `game` is only shown."""
+    """What a page needs to draw a position.
+
+    With an `editor` a person is to move, in the editor's position. Without one, `game` is only shown.
+    """
     game = editor.game if editor else game
     return {
         "tiles": list(game.tiles),

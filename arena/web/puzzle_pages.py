@@ -55,7 +55,7 @@ def puzzle(request: Request) -> Response:
     alike = _numbers_by_kind()[_kind(found)]
     goal = {
         PuzzleKind.WIN: "Find a turn that wins"
-        + f" by force, within {plural(found.turns, 'turn')}" * (found.turns > 1),
+        + (f" by force, within {plural(found.turns, 'turn')}" if found.turns > 1 else ""),
         PuzzleKind.DEFENCE: f"Nearly every turn lets {found.side.other.title()} win. Find one that does not",
     }[found.kind]
     following = alike[(alike.index(number) + 1) % len(alike)]

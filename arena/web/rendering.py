@@ -16,7 +16,7 @@ from arena.web import charts
 MAX_ROWS = 300
 MAX_IN_CROSS_TABLE = 32
 MAX_NOTE_LENGTH = 1500
-_SGF_COLUMN = columns.Column[object]("File", lambda _game: "SGF", is_detail=True)
+_SGF_COLUMN: columns.Column[object] = columns.Column("File", lambda _game: "SGF", is_detail=True)
 
 
 def render(template: str, **values: Any) -> str:

@@ -38,7 +38,9 @@ def turn_of(start: Game, actions: bytes | Sequence[int]) -> dict[str, Any]:
         + ("" if parts.rotation is None else f", Plague's to {letters(parts.rotation)}")
     ]
     words += ["moves " + "→".join(map(letters, parts.route))]
-    words += ["marks " + " ".join(letters(cell) + f"×{n}" * (n > 1) for cell, n in markers.items())] * bool(markers)
+    if markers:
+        marked = (letters(cell) if count == 1 else f"{letters(cell)}×{count}" for cell, count in markers.items())
+        words.append(f"marks {' '.join(marked)}")
     return {
         "number": start.turn,
         "side": SIDES.index(view.mover),
@@ -91,7 +93,10 @@ def result_of(record: Record) -> str:
 
 
 def replay_of(game_id: int, record: Record) -> dict[str, Any]:
-    """`changes` has a word for each position: the action that led to it, then pairs of index and new value."""
+    """What a page needs to step through a game.
+
+    `changes` has a word for each position: the action that led to it, then pairs of index and new value.
+    """
     before: list[int] = []
     words, game = [], record.game()
     for ply in range(len(record.history) + 1):

@@ -78,7 +78,10 @@ class PlaySession:
             return self._due()[1].game.copy()
 
     def play(self, action: int, ply: int) -> None:
-        """`ply` is the position that the page showed, so that a double click or a second tab cannot move twice."""
+        """Make a person's action.
+
+        `ply` is the position that the page showed, so that a double click or a second tab cannot move twice.
+        """
         with self._lock:
             human, editor = self._due()
             if ply != editor.game.ply:
@@ -119,7 +122,7 @@ class PlaySession:
             self._editor = None
 
     def _is_wanted(self) -> bool:
-        """Not once the program is ending either, which would otherwise wait for this thread."""
+        """Whether the game should go on. It must not once the program is ending, which would wait for this thread."""
         is_idle = time.monotonic() > self.used_at + IDLE_SECONDS
         return not (self._closing.is_set() or is_idle) and threading.main_thread().is_alive()
 

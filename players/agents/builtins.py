@@ -39,6 +39,7 @@ STARTER_WEIGHTS = Weights(
     str(Path(__file__).with_name("starter.safetensors")),
     file_sha256="948c646dfd9f43427963b9f4a6f0849b9c223779e843f06219f4bf4702a0be68",
     parameters=95_988,
+    layout='{"blocks":4,"channels":32,"encoding":"planes-1"}',
 )
 EXPERT = Entrant("expert", EntrantKind.BUILTIN, sims=200, search=1, identity="expert")
 """Its `sims` are thousands of positions a turn, as for `alphabeta-N`."""

@@ -3,19 +3,26 @@
 import threading
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+import safetensors.numpy
+
 from players.agents.search_agent import SearchAgent, build_search_agent
 from players.agents.specs import NetworkSpec
-from players.networks.network import Network
-from players.networks.reading import parse_model
+from players.networks.cpu.network import CpuNetwork
 from players.search.cache import EvaluationCache, new_cache
+from players.search.search import Evaluator
 from players.search.settings import cache_entries, network_settings
 
 # Both are kept only while some agent uses the network. A cache serves one thread, so that is part of the key.
-_networks: WeakValueDictionary[tuple[object, ...], Network] = WeakValueDictionary()
-_caches: WeakKeyDictionary[Network, EvaluationCache] = WeakKeyDictionary()
+_networks: WeakValueDictionary[tuple[object, ...], Evaluator] = WeakValueDictionary()
+_caches: WeakKeyDictionary[Evaluator, EvaluationCache] = WeakKeyDictionary()
 
 
-def load_stored_network(spec: NetworkSpec, device: str) -> Network:
+def load_stored_network(spec: NetworkSpec, device: str) -> Evaluator:
+    if spec.needs_only_own_kernels(device) and spec.layout.conventions is None:
+        return CpuNetwork(spec.layout, safetensors.numpy.load(spec.weights.read()))
+    from players.networks.network import Network  # Importing torch takes seconds, and 200 MB.
+    from players.networks.reading import parse_model
+
     # A program is stored only once the user has trusted it, and `read` checks that it is still the same.
     return Network(parse_model(spec.weights.read(), trust=True), spec.precision, device, spec.calibration)
 

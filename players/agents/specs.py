@@ -6,10 +6,12 @@ They are light to import and travel as msgpack, so the scheduler can plan with t
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import replace
 
 from players import agents
+from players.networks import arithmetic
+from players.networks.layout import Layout, layout_in
 from players.search.settings import (
     MAX_SIMULATIONS,
     SearchSettings,
@@ -89,6 +91,10 @@ class Spec(Struct, frozen=True, tag=True):
     def with_weights_at(self, path: str) -> Self:
         """The same agent, where its weights, if it has any, lie in another file."""
         return self
+
+    def arithmetic(self, device: str) -> str | None:
+        """The name of how its network rounds on this machine's device, or None if it has no network."""
+        return None
 
     @property
     def network_weights(self) -> Weights | None:
@@ -188,18 +194,27 @@ class NetworkSpec(SearchSpec, frozen=True):
         return self.weights
 
     @property
-    def encoding(self) -> str | None:
-        encoding: str | None = json.decode(self.weights.layout).get("encoding")
-        return encoding
+    def layout(self) -> Layout:
+        return layout_in(self.weights.layout)
+
+    def needs_only_own_kernels(self, device: str) -> bool:
+        return device == "cpu" and self.precision == "fp32" and not self.layout.is_program
+
+    def arithmetic(self, device: str) -> str | None:
+        if device != "cpu" and self.can_use_gpu:
+            return device.partition(":")[0]
+        if self.needs_only_own_kernels(device):
+            return arithmetic.own_kernels()
+        return arithmetic.of_libraries("torch") if self.can_use_gpu else arithmetic.of_libraries("torch", "onnxruntime")
 
     @property
     def can_use_gpu(self) -> bool:
         """ONNX Runtime, which also runs int8, is used on the CPU only."""
-        return self.precision != "int8" and self.encoding != "onnx"
+        return self.precision != "int8" and self.layout.encoding != "onnx"
 
     @property
     def uses_tactics(self) -> bool:
-        return self.encoding == "planes-2"
+        return self.layout.encoding == "planes-2"
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         parameters, gpu = self.weights.parameters, gpu and self.can_use_gpu

@@ -21,7 +21,8 @@ def search_turn_evaluator(settings: SearchSettings, evaluator: Evaluator | None)
                 decision = search.decide(game, 0)
                 action, for_doctor = decision.action, decision.value * (1 if game.to_move is Side.DOCTOR else -1)
                 chance = (1 + for_doctor) / 2 if chance is None else chance
-            actions += [action] * (game.turn == start.turn)
+            if game.turn == start.turn:
+                actions.append(action)
             game.play(action)
         return actions, {Side.DOCTOR: 1.0, Side.PLAGUE: 0.0, None: 0.5}[game.winner] if chance is None else chance
 

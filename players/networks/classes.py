@@ -32,7 +32,7 @@ class NetworkClass:
 
     @classmethod
     def of(cls, given: str | Callable[..., Any], arguments: object = None) -> Self:
-        """`arguments` are keywords in a dict, or a list, or the JSON of either."""
+        """The class that a user names. `arguments` are keywords in a dict, or a list, or the JSON of either."""
         try:
             parsed = json.loads(arguments) if isinstance(arguments, str) else {} if arguments is None else arguments
             text = json.dumps(parsed, sort_keys=True)

@@ -108,7 +108,10 @@ def _value_form(value: Tensor, name: str, declared: ValueForm | None, doubts: li
 
 
 def _order_of_outcomes(value: Tensor, name: str, doubts: list[str]) -> ValueForm:
-    """None of the games was drawn, so the draw is the outcome whose chance does not follow the results."""
+    """Find which of a value's three numbers is the draw's.
+
+    None of the games was drawn, so the draw is the outcome whose chance does not follow the results.
+    """
     if "wld" in name.lower():
         return "wld"
     chances = (value if _sums_to_one(value) else value.softmax(1)).numpy()

@@ -61,9 +61,6 @@ def _activations(tower: Tower, planes: Tensor) -> Iterator[Tensor]:
 class Int8Tower:
     """Takes planes [N, x, y, planes] and gives features [N, x·y, channels], as `FoldedTower` does."""
 
-    packed = True
-    """Integer sums are exact, so a position's result does not depend on its batch."""
-
     def __init__(self, tower: Tower, ranges: Sequence[Range]) -> None:
         self._session = open_session(_GraphBuilder(ranges).build(folded_layers(tower)))
 

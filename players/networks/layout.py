@@ -1,10 +1,12 @@
 """What a network is, apart from its weights."""
 
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, get_args
 
 import msgspec
 
 from records.files import printable
+from referee.errors import ArenaError
 
 OwnEncoding = Literal["planes-1", "planes-2"]
 """Those that the arena's own networks have."""
@@ -87,6 +89,11 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return self.encoding in _PROGRAMS
 
     @property
+    def reads_order(self) -> bool:
+        """Whether it can see in which order this turn's markers were placed."""
+        return self.encoding not in get_args(OwnEncoding)
+
+    @property
     def can_run_code(self) -> bool:
         return self.is_program and self.encoding != "onnx"
 
@@ -113,3 +120,12 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             "gated policy": self.gated,
         }
         return ", ".join([f"reference network {size}", *(trait for trait, holds in traits.items() if holds)])
+
+
+@lru_cache(maxsize=256)
+def layout_in(text: str) -> Layout:
+    """From the JSON that was stored with a model."""
+    try:
+        return msgspec.json.decode(text, type=Layout)
+    except msgspec.DecodeError as error:
+        raise ArenaError(f"its layout is unknown to this version of the arena ({error})") from None

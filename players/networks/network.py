@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, get_args
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import torch
@@ -12,12 +12,12 @@ from torch import Tensor, nn
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import conventions, devices
 from players.networks.checks import settled
-from players.networks.layout import OwnEncoding
+from players.networks.cpu.network import CpuNetwork, check_finite
+from players.networks.encoding.reference import observations
 from players.networks.model import Model
 from players.networks.options import NetworkOptions, ReadOptions, check_options_for_module, check_read_options
-from players.networks.programs import Program
+from players.networks.programs import Program, padded
 from players.networks.reading import read_model
-from players.networks.reference import observations
 from players.networks.tower import FoldedTower, Tower
 from referee import Game
 from referee.errors import ArenaError
@@ -28,8 +28,6 @@ from referee.types import ACTIONS
 if TYPE_CHECKING:
     from players.networks.int8 import Int8Tower
 
-PADDING = 16
-"""Batches are padded to a multiple of this. Otherwise a position's result would depend on the batch's size."""
 PRECISIONS = ("fp32", "bf16", "int8")
 Calibration = Sequence[tuple[float, float]]
 _CPU_CHUNK = 128
@@ -62,15 +60,19 @@ class Network:
             usable = devices.usable_devices(device)
             device = torch.device(usable.names[0])
             self.notes += (usable.note,) if usable.note else ()
-        self.reads_order = model.layout.encoding not in get_args(OwnEncoding)
+        self.reads_order = model.layout.reads_order
         self.device, self.calibration, self._conventions = device, calibration, model.layout.conventions
         self.warnings: tuple[str, ...] = ()
         if precision == "bf16" and not devices.has_fast_bf16(device):
             where = "this CPU" if device.type == "cpu" else str(device)
             self.warnings = (f"{where} has no bf16 instructions, so bf16 runs several times slower than fp32 on it",)
+        self._on_cpu: CpuNetwork | None = None
         with devices.reporting_device_errors(device):
             if model.layout.is_program:
                 self._run = _program_runner(model, device)
+            elif precision == "fp32" and device.type == "cpu":
+                self._on_cpu = CpuNetwork(model.layout, {name: each.numpy() for name, each in model.tensors.items()})
+                self._run = _in_tensors(self._on_cpu)
             else:
                 self._run = self._tower_runner(model.tower().eval().requires_grad_(False), precision)
 
@@ -95,13 +97,14 @@ class Network:
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """`evaluate` for compiled states, as the search has them."""
+        if self._on_cpu and self._conventions is None:
+            return self._on_cpu.evaluate_states(states)
         size = _CPU_CHUNK if self.device.type == "cpu" else len(states)
         with torch.inference_mode(), devices.exact_fp32(self.device), devices.reporting_device_errors(self.device):
             parts = [self._run(states[start : start + size]) for start in range(0, len(states), size)]
             heads = (conventions.converted(*part, self._conventions) for part in parts)
             both = torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in heads]).cpu().numpy()
-        if not np.isfinite(both).all():
-            raise ArenaError("the network's output holds NaN or infinity")
+        check_finite(both[:, :ACTIONS], both[:, ACTIONS])
         values = conventions.for_the_mover(both[:, ACTIONS].clip(-1, 1), states, self._conventions)
         return np.ascontiguousarray(both[:, :ACTIONS]), values
 
@@ -149,9 +152,12 @@ def read_network(
 _Runner = Callable[[Array], tuple[Tensor, Tensor]]
 
 
-def _padded(batch: Tensor) -> Tensor:
-    missing = -len(batch) % PADDING
-    return torch.cat([batch, batch[:1].expand(missing, *batch.shape[1:])]) if missing else batch
+def _in_tensors(network: CpuNetwork) -> _Runner:
+    def run(states: Array) -> tuple[Tensor, Tensor]:
+        logits, values = network.evaluate_states(states)
+        return torch.from_numpy(logits), torch.from_numpy(values)
+
+    return run
 
 
 def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.device) -> _Runner:
@@ -160,8 +166,8 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
 
     def run(states: Array) -> tuple[Tensor, Tensor]:
         planes, *rest = (torch.from_numpy(part).to(device) for part in net.encode(states))
-        features = folded(planes if folded.packed else _padded(planes))
-        policy, value, _ = net.heads(_padded(features), *map(_padded, rest), extra=False)
+        features = folded(padded(planes) if isinstance(folded, FoldedTower) else planes)  # Integer sums are exact.
+        policy, value, _ = net.heads(padded(features), *map(padded, rest), extra=False)
         return policy[: len(states)], value[: len(states)]
 
     return run
@@ -169,9 +175,5 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
 
 def _program_runner(model: Model, device: torch.device) -> _Runner:
     program = Program(model, device)
-
-    def run(states: Array) -> tuple[Tensor, Tensor]:
-        policy, value = program(_padded(torch.from_numpy(observations(states)).to(device).float()))
-        return policy[: len(states)], value[: len(states)]
-
-    return run
+    program.speed_up()
+    return lambda states: program(torch.from_numpy(observations(states)).to(device).float())

@@ -27,12 +27,9 @@ class ClassOptions(TypedDict, total=False):
     ]
 
 
-class NetworkOptions(ClassOptions, total=False):
-    """What a network is, and what its outputs mean."""
+class OutputOptions(TypedDict, total=False):
+    """Which outputs are a network's heads, and what their numbers mean."""
 
-    gated: Annotated[
-        bool | None, Option("Whether the policy is multiplied by the `understanding` head.", has_opposite=True)
-    ]
     policy: Annotated[str | int | None, Option("The output that is the policy: a name, an index, or none.", "OUTPUT")]
     value: Annotated[str | int | None, Option("The output that is the value: a name, an index, or none.", "OUTPUT")]
     policy_form: Annotated[PolicyForm | None, Option("What the policy's numbers are.")]
@@ -40,6 +37,14 @@ class NetworkOptions(ClassOptions, total=False):
         ValueForm | None, Option("The value is from −1 to 1, from 0 to 1, win/draw/loss or win/loss/draw.")
     ]
     value_for: Annotated[ValueFor | None, Option("The side for which a high value is good.")]
+
+
+class NetworkOptions(ClassOptions, OutputOptions, total=False):
+    """What a network is, and what its outputs mean."""
+
+    gated: Annotated[
+        bool | None, Option("Whether the policy is multiplied by the `understanding` head.", has_opposite=True)
+    ]
 
 
 class ReadOptions(NetworkOptions, total=False):

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from players.networks import conventions
+from players.networks.encoding.reference import observations
 from players.networks.graphs import make_independent_of_memory_layout
 from players.networks.heads import policy_and_value
 from players.networks.identity import traced_module_digest
 from players.networks.layout import Heads, Layout
 from players.networks.program_files import DIGEST_FILE
 from players.networks.quiet import quietly
-from players.networks.reference import observations
 from players.networks.tower import Outputs, Trainable
 from referee.errors import ArenaError, one_line
 from referee.rules.state import Array

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from players.networks.reference import observations
+from players.networks.encoding.reference import observations
 from players.tactics.sampling import draw, random_turn
 from referee import Game, Side, random_setup
 from referee.rules.state import DOCTOR, STATE, Array

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -9,17 +10,22 @@ import torch
 from torch import Tensor
 from torch.export import ExportedProgram
 from torch.export.passes import move_to_device_pass
+from torch.fx import GraphModule
 
 from players.networks import devices, graphs, identity
 from players.networks.checkpoints.old_exports import upgraded
 from players.networks.heads import CONTRACT, policy_and_value
 from players.networks.model import Model
+from players.networks.positions import varied_positions
 from players.networks.quiet import quietly
+from players.networks.rewriting import Rewritten, rewritten
 from referee.errors import ArenaError, DeviceError, one_line
 
 MAX_BATCH = 1024
 """No program is sent more positions at once."""
-_BATCH_STEP = 16
+PADDING = 16
+"""Torch gets batches of a multiple of this. Otherwise a position's result would depend on the batch's size."""
+_POSITIONS_TO_COMPARE = 8
 
 
 class Program:
@@ -47,22 +53,38 @@ class Program:
                 f"which for a saved program means saving it from the CPU with torch {torch.__version__}"
             ) from None
         self.call: Callable[[Tensor], Any] = loaded
+        self._rewritten: Rewritten | None = None
 
     def __call__(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         policies, values = zip(*map(self._heads, batch.split(self.batch_size)), strict=True)
         return torch.cat(policies), torch.cat(values)
 
+    def speed_up(self) -> None:
+        """Send an export's convolutions to the CPU's kernels, if it has any that fit and its results stay the same."""
+        if self.exported is None or self._device.type != "cpu" or not isinstance(self.call, GraphModule):
+            return
+        batch = varied_positions().batch()[:_POSITIONS_TO_COMPARE]
+        with torch.inference_mode(), devices.exact_fp32(self._device), quietly():
+            expected = self(batch.clone())
+            try:
+                self._rewritten = rewritten(self.exported, self.call)
+                if all(map(_agree, self(batch), expected)):
+                    return
+            except Exception:  # It comes from somebody's own graph, which can hold anything.
+                logging.getLogger("arena").debug("A network's graph could not be rewritten.", exc_info=True)
+        self._rewritten = None
+
     @property
     def batch_size(self) -> int:
-        """The most positions that it is sent at once. A padded batch splits evenly, so rounding stays the same."""
+        """The most positions that it is sent at once."""
         most = min(self.most, self.layout.max_batch or MAX_BATCH, MAX_BATCH)
-        return most - most % _BATCH_STEP or 2 ** (most.bit_length() - 1)
+        return most - most % PADDING or 2 ** (most.bit_length() - 1)
 
-    def outputs(self, batch: Tensor) -> object:
-        """Whatever it returns for exactly this batch."""
+    def outputs(self, batch: Tensor, count: int | None = None) -> object:
+        """Whatever it returns for exactly this batch. Only the first `count` positions need be right."""
         try:
             with devices.reporting_device_errors(self._device), devices.keeping_random_state(self._device):
-                return self.call(batch)
+                return self._rewritten(batch, count or len(batch)) if self._rewritten else self.call(batch)
         except DeviceError:
             raise
         except Exception as error:
@@ -78,11 +100,20 @@ class Program:
             return identity.export_digest(self.exported) if self.exported else None
 
     def _heads(self, batch: Tensor) -> tuple[Tensor, Tensor]:
-        count = len(batch)
-        if count < self.least:
-            batch = torch.cat([batch, batch[:1].expand(self.least - count, -1)])
-        policy, value = policy_and_value(self.outputs(batch), len(batch), self.layout.outputs)
+        count, batch = len(batch), padded(batch, min(PADDING, self.batch_size), self.least)
+        policy, value = policy_and_value(self.outputs(batch, count), len(batch), self.layout.outputs)
         return policy[:count].clone(), value[:count].clone()  # It may write its next outputs into the same memory.
+
+
+def padded(batch: Tensor, step: int = PADDING, least: int = 0) -> Tensor:
+    """The batch, with copies of its first position up to a multiple of `step`, and to at least `least`."""
+    missing = max(-len(batch) % step, least - len(batch))
+    return torch.cat([batch, batch[:1].expand(missing, *batch.shape[1:])]) if missing else batch
+
+
+def _agree(fast: Tensor, plain: Tensor) -> bool:
+    largest = float(plain.nan_to_num(neginf=0).clamp(-100, 100).abs().max())
+    return torch.allclose(fast, plain, rtol=1e-4, atol=1e-4 * max(largest, 1))
 
 
 def _load(model: Model, device: torch.device) -> Any:

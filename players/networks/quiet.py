@@ -11,7 +11,7 @@ _LOCK = threading.RLock()
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Without torch's warnings and logs, as a failure is reported in one line anyway."""
+    """A block without torch's warnings and logs, as a failure is reported in one line anyway."""
     with _LOCK, _without_warnings():  # `torch.export` keeps its state in globals, so threads must take turns.
         yield
 

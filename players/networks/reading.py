@@ -4,8 +4,6 @@ import io
 import re
 from pathlib import Path
 
-import msgspec
-
 from players.networks import reference
 from players.networks.checkpoints import limits
 from players.networks.checkpoints.containers import ProgramFile, unpacked
@@ -18,7 +16,7 @@ from players.networks.checkpoints.own_weights import unpickled_module
 from players.networks.checkpoints.reassembly import reassembled
 from players.networks.checkpoints.selection import select_network
 from players.networks.classes import NetworkClass
-from players.networks.layout import METADATA_KEY, Layout
+from players.networks.layout import METADATA_KEY, Layout, layout_in
 from players.networks.model import Model, empty_tower
 from players.networks.options import ReadOptions, network_class
 from players.networks.program_files import stated_layout
@@ -84,12 +82,8 @@ def _model_in(opened: Contents | ProgramFile, options: ReadOptions, key: str | N
             f"{option('gated', True)} is for the reference's networks with a policy and an `understanding` head"
         )
     if options.get("gated") is False and model.layout.gated:
-        raise ArenaError(f"the file states that its policy is gated; leave out {_not_gated()}")
+        raise ArenaError(f"the file states that its policy is gated; leave out {option('gated', False)}")
     return model
-
-
-def _not_gated() -> str:
-    return option("gated", False).replace("--gated False", "--no-gated")
 
 
 def _program_model(opened: ProgramFile, trust: bool, folder: Path | None) -> Model:
@@ -102,23 +96,16 @@ def _program_model(opened: ProgramFile, trust: bool, folder: Path | None) -> Mod
         raise ArenaError(f"a {layout} can run code when loaded; pass {option('trust', True)} if you trust its source")
     if (text := stated_layout(data, opened.encoding)) is None:
         return Model(layout, program=data)
-    if (stated := _decoded_layout(text)).as_usual() != layout or (stated.max_batch or 1) < 1:
+    if (stated := layout_in(text)).as_usual() != layout or (stated.max_batch or 1) < 1:
         raise ArenaError("the layout that it states is impossible")
     return Model(stated, program=data, is_settled=True)
 
 
 def _own_model(contents: Contents) -> Model:
     """From a safetensors file that the arena wrote, which states its layout."""
-    layout = _decoded_layout(contents.metadata[METADATA_KEY])
+    layout = layout_in(contents.metadata[METADATA_KEY])
     tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
     return Model(layout, tensors, notes=tuple(_left_out_notes(left_out)), is_settled=True)
-
-
-def _decoded_layout(text: str) -> Layout:
-    try:
-        return msgspec.json.decode(text, type=Layout)
-    except msgspec.DecodeError as error:
-        raise ArenaError(f"its layout is unknown to this version of the arena ({error})") from None
 
 
 def _reference_model(contents: Contents, gated: bool | None, key: str | None) -> Model:
@@ -132,7 +119,7 @@ def _reference_model(contents: Contents, gated: bool | None, key: str | None) ->
     if _could_gate(layout.heads) and gated is None:
         raise ArenaError(
             "the file cannot show whether its policy is multiplied by its `understanding` head; "
-            f"say which with {option('gated', True)} or {_not_gated()}"
+            f"say which with {option('gated', True)} or {option('gated', False)}"
         )
     return Model(layout, tensors, notes=tuple(notes))
 

@@ -1,7 +1,7 @@
-"""The residual tower that every network shares: `Tower` for training, and `FoldedTower` for play."""
+"""The residual tower that every network shares: `Tower` for training, and `FoldedTower` for a GPU or bf16."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -58,7 +58,7 @@ class Tower(Trainable):
         self.resblocks0 = nn.Sequential(*(Block(layout.channels) for _ in range(layout.blocks)))
 
     def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:
-        """`features` is [N, x·y, channels]."""
+        """The outputs, from the tower's features. `features` is [N, x·y, channels]."""
         raise NotImplementedError
 
     def forward(self, planes: Tensor, *inputs: Tensor) -> Outputs:
@@ -74,18 +74,8 @@ class _Layer:
     bias: Tensor
 
     def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        if not self.weight.is_mkldnn:
-            y = functional.conv2d(x, self.weight, self.bias, padding=1)
-            return (y if skip is None else y.add_(skip)).relu_()
-        fused = torch.ops.mkldnn
-        if skip is None:
-            return cast(Tensor, fused._convolution_pointwise.default(x, self.weight, self.bias, *_SAME, *_RELU))
-        added = fused._convolution_pointwise_.binary(skip, x, self.weight, self.bias, *_SAME, "add", None, *_RELU)
-        return cast(Tensor, added)
-
-
-_SAME = ([1, 1], [1, 1], [1, 1], 1)  # padding, stride, dilation, groups
-_RELU: tuple[str, list[float], str] = ("relu", [], "")
+        y = functional.conv2d(x, self.weight, self.bias, padding=1)
+        return (y if skip is None else y.add_(skip)).relu_()
 
 
 def folded_layers(tower: Tower) -> list[tuple[Tensor, Tensor]]:
@@ -104,7 +94,7 @@ def folded_layers(tower: Tower) -> list[tuple[Tensor, Tensor]]:
 
 
 class FoldedTower:
-    """A tower's weights made ready for play: norms folded, channels last."""
+    """A tower's weights made ready for play in torch: norms folded, channels last."""
 
     def __init__(self, tower: Tower, device: torch.device, dtype: torch.dtype) -> None:
         self._dtype = dtype
@@ -112,29 +102,9 @@ class FoldedTower:
             _Layer(weight.to(device, dtype).contiguous(memory_format=torch.channels_last), bias.to(device, dtype))
             for weight, bias in folded_layers(tower)
         ]
-        self.packed = device.type == "cpu" and self._pack()
-        """Whether oneDNN runs it. Then a position's result does not depend on the batch that it is in."""
 
     def __call__(self, planes: Tensor) -> Tensor:
         x = self._layers[0](planes.to(self._dtype).permute(0, 3, 1, 2))
         for first, second in zip(self._layers[1::2], self._layers[2::2], strict=True):
             x = second(first(x), x)
         return x.permute(0, 2, 3, 1).flatten(1, 2).float()
-
-    def _pack(self) -> bool:
-        """Lay the weights out for oneDNN once, where `conv2d` would on every call.
-
-        These operators are torch's own and undocumented, so a build that lacks them keeps `conv2d`.
-        """
-        try:
-            reorder = torch.ops.mkldnn._reorder_convolution_weight
-            packed = [
-                _Layer(reorder(layer.weight, *_SAME, [32, layer.weight.shape[1], 7, 7]), layer.bias)
-                for layer in self._layers
-            ]
-            x = torch.zeros(1, 7, 7, self._layers[0].weight.shape[1], dtype=self._dtype).permute(0, 3, 1, 2)
-            packed[0](x, packed[0](x))
-        except (AttributeError, RuntimeError):
-            return False
-        self._layers = packed
-        return True

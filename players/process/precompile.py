@@ -7,6 +7,7 @@ from referee.runtime.channel import ParentChannel
 USUAL_PARTS = ("search and samples", "rules and planes")
 """The parts that every run needs. They take about equally long, and compile side by side."""
 TACTICS_PARTS = ("alpha-beta", "solver")
+LAYERS_PARTS = ("layers",)
 
 
 class Compile(ControlMessage):
@@ -48,6 +49,16 @@ def _compile_rules_and_planes() -> None:
     encode(game.state())
 
 
+def _compile_layers() -> None:
+    import numpy as np
+
+    from players.networks.cpu.layers import Affine, Convolution, Linear, padded
+
+    board, weight = padded(np.zeros((1, 6, 6, 1))), np.zeros((1, 1, 3, 3), np.float32)
+    Convolution(Affine(weight, np.zeros(1)), 6, relu=True)(board)
+    Linear(Affine(weight[:, :, 0, 0], np.zeros(1)))(board)
+
+
 def _compile_alphabeta() -> None:
     from players.tactics.warm_up import warm_up_alphabeta
 
@@ -62,8 +73,9 @@ def _compile_solver() -> None:
 
 def main() -> None:
     channel: ParentChannel[Compile] = ParentChannel(Compile)
-    compilers = (_compile_search_and_samples, _compile_rules_and_planes, _compile_alphabeta, _compile_solver)
-    dict(zip((*USUAL_PARTS, *TACTICS_PARTS), compilers, strict=True))[channel.wait().part]()
+    usual, tactics = (_compile_search_and_samples, _compile_rules_and_planes), (_compile_alphabeta, _compile_solver)
+    names, compilers = (*USUAL_PARTS, *TACTICS_PARTS, *LAYERS_PARTS), (*usual, *tactics, _compile_layers)
+    dict(zip(names, compilers, strict=True))[channel.wait().part]()
     channel.exit()
 
 

@@ -68,7 +68,7 @@ class Compiler:
 
         Machines that share a home folder share `folder`, in which numba keeps the code for each apart.
         """
-        return self.folder and self.folder / f"compiled-{_target_digest()}"
+        return self.folder and self.folder / f"compiled-{target_digest()}"
 
     def inline(self, function: F) -> F:
         """Compile a small function that only compiled code calls."""
@@ -120,15 +120,22 @@ def _digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
 
 
-def _target_digest() -> str:
-    """A hash of what numba tells cached code apart by: the Python, and the CPU or the one that it is told to assume."""
-    from llvmlite.binding import get_host_cpu_name
+def target_features() -> set[str]:
+    """The features of the CPU that numba compiles for, which is this one unless it is told to assume another."""
     from numba import config
     from numba.core.codegen import get_host_cpu_features
 
-    cpu = config.CPU_NAME or get_host_cpu_name()
     features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    return _digest(str(part).encode() for part in (sys.implementation.cache_tag, cpu, features))
+    return {feature[1:] for feature in features.split(",") if feature.startswith("+")}
+
+
+def target_digest() -> str:
+    """A hash of what numba tells cached code apart by: the Python, and the CPU or the one that it is told to assume."""
+    from llvmlite.binding import get_host_cpu_name
+    from numba import config
+
+    cpu = config.CPU_NAME or get_host_cpu_name()
+    return _digest(part.encode() for part in (str(sys.implementation.cache_tag), cpu, *sorted(target_features())))
 
 
 def _remove_old_folders(current: Path, installation: str) -> None:

@@ -35,6 +35,8 @@ def option(name: str, value: object = None) -> str:
     flag = "--" + name.rstrip("_").replace("_", "-")
     if value is None or value is True:
         return flag
+    if value is False:
+        return f"--no-{flag[2:]}"
     return " ".join([flag, *map(str, value if isinstance(value, tuple) else [value])])
 
 

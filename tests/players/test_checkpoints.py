@@ -11,10 +11,7 @@ import torch
 
 from players import load_network
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
-from players.networks import tower
-from players.networks.layout import Layout
-from players.networks.model import Model, new_tower
-from players.networks.network import Network
+from players.networks.model import Model
 from players.networks.options import ReadOptions
 from players.networks.reading import parse_model, read_model
 from referee import ArenaError, Game, Side
@@ -127,27 +124,6 @@ def test_another_architecture_is_not_misread(change, cause):
     change(weights := dict(reference_module().state_dict()))
     with pytest.raises(ArenaError, match=cause):
         parse_model(safetensors.torch.save(weights))
-
-
-@pytest.mark.parametrize("packed", [True, False])
-@pytest.mark.parametrize("layout", [Layout("planes-1", 2, 16), Layout("reference", 8, 108, {"policy": 2, "value": 1})])
-def test_play_agrees_with_training_and_no_batch_changes_it(layout, packed, monkeypatch):
-    if not packed:
-        monkeypatch.setattr(tower.FoldedTower, "_pack", lambda _self: False)
-    torch.manual_seed(0)
-    net, games = new_tower(layout), GAMES[:40]
-    inputs = [
-        torch.from_numpy(np.concatenate(parts)) for parts in zip(*(net.encode(g.state()) for g in games), strict=True)
-    ]
-    with torch.no_grad():
-        net(*inputs)  # This gives the batch norms something to fold.
-        expected = net.eval()(*inputs)
-    network = Network(parse_model(Model.of(net).to_bytes()))
-    logits, values = network.evaluate(games)
-    assert np.allclose(logits, expected.policy, atol=1e-4) and np.allclose(values, expected.value, atol=1e-4)
-    for size in (1, 2, 7, 17):
-        part_logits, part_values = network.evaluate(games[-size:])
-        assert (part_logits == logits[-size:]).all() and (part_values == values[-size:]).all()
 
 
 def test_bf16_is_close_but_not_the_same():

@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from players.agents.baselines import random_move
+from players.networks.encoding.reference import observations
 from players.networks.layout import Layout
 from players.networks.network import Network
 from players.networks.own_module import OwnNetwork
-from players.networks.reference import observations
 from players.search.search import Search
 from players.search.settings import network_settings, playout_settings
 from players.tactics.alphabeta import best_turn, start_search

@@ -80,7 +80,7 @@ class Match(Format):
         return test, [game for game in played if (game.number or 0) < test.next_number]
 
     def _result(self, store: Store, run: TournamentResult, first: str, second: str) -> MatchResult | None:
-        """None if there is no whole pair."""
+        """The match's result so far, or None if there is no whole pair."""
         test, counted = self._counted(store, first, second)
         if not counted:
             return None

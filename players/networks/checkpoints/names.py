@@ -16,7 +16,7 @@ _STATE_WORDS = re.compile(r"opt|optim\w*|sched\w*|scaler|rng|random|loops|callba
 
 
 def words(name: str) -> list[str]:
-    """`bestEMAModel_2` has best, ema and model."""
+    """The words of a name, in lower case. `bestEMAModel_2` has best, ema and model."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 

@@ -62,7 +62,8 @@ def test_a_full_or_busy_gpu_is_one_line_and_no_entrants_fault(arena, in_children
         "players.process.worker",
         f"import torch\nfrom players.networks import tower\ndef fail(*_): raise {error}\n{where} = fail",
     )
-    assert words in arena("tournament", "starter", "random", "--workers", 1, status=1).error
+    arena("register", save_checkpoint("a.pt"), "--precision", "bf16")  # As on a GPU, torch runs it.
+    assert words in arena("tournament", "a", "random", "--workers", 1, status=1).error
     assert query("SELECT * FROM faults") == []
 
 
@@ -98,18 +99,21 @@ def test_a_game_is_replayed_on_its_own_device_or_not_at_all(arena):
     assert "1 game cannot be played again: their networks ran on cuda" in said.err
 
 
-def test_a_game_that_differs_is_wrong_only_if_no_gpu_can_have_played_it(arena, monkeypatch):
-    arena("tournament", "starter", "random", "--pairs", 2, "--workers", 1)
-    query("UPDATE games SET device = CASE id WHEN 1 THEN 'cuda:0' WHEN 2 THEN NULL ELSE device END")
+def test_a_game_that_differs_is_wrong_only_if_it_was_played_in_this_arithmetic(arena, monkeypatch):
+    arena("tournament", "starter", "random", "--pairs", 3, "--workers", 1)
+    assert query("SELECT DISTINCT arithmetic FROM games") == [("kernels-1",)]
+    query("UPDATE games SET device = 'cuda:0', arithmetic = 'cuda' WHERE id = 1")
+    query("UPDATE games SET device = NULL, arithmetic = NULL WHERE id = 2")  # As release 1 stored it.
+    query("UPDATE games SET arithmetic = NULL WHERE id = 3")  # As release 2 did.
+    query("UPDATE games SET arithmetic = 'kernels-1 without fma' WHERE id = 4")
     monkeypatch.setattr(verifying, "_device_for", lambda *_arguments: "cpu")
 
-    def play_otherwise(_entrants, schedule, _options, _emit):
-        for pairing in list(schedule.pairings()):
-            for _ in range(schedule.count(pairing)):
-                yield SimpleNamespace(fixture=schedule.take(pairing), ended=SimpleNamespace(history=b""))
+    def play_otherwise(_context, _entrants, schedule):
+        while len(schedule):
+            yield SimpleNamespace(fixture=schedule.take(next(schedule.pairings())), ended=SimpleNamespace(history=b""))
 
     monkeypatch.setattr(verifying, "play_unstored", play_otherwise)
-    said = arena("verify", "--replay", 4, "--json", status=1)
-    assert [problem["id"] for problem in said.json["problems"]] == [3, 4]
-    assert said.json["inconclusive"] == [1, 2]
-    assert "2 games went otherwise" in said.err
+    said = arena("verify", "--replay", 6, "--json", status=1)
+    assert [problem["id"] for problem in said.json["problems"]] == [5, 6]
+    assert (said.json["checked"], said.json["replayed"], said.json["inconclusive"]) == (6, 3, [1])
+    assert "1 game went otherwise" in said.err and "3 games passed the check of the rules, with no replay" in said.err

@@ -2,15 +2,16 @@
 
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-from arena.entrants.run_options import complete_run_options
 
+from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.run_options import run_settings
 from arena.entrants.kinds import RemoteEntrant
+from arena.entrants.run_settings import prepared_for
 from records.entrants import Entrant, EntrantKind
+from records.store import open_store
 from tests.support import (
     PYTHON_PLAYER,
     RAW_PLAYER,
@@ -134,11 +135,10 @@ def test_keys_admit_only_their_own_entrant(arena, spawn):
 def test_only_loopback_does_without_keys(endpoint, local):
     """No socket is opened here."""
     guest = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE))}
-    if local:
-        assert (
-            complete_run_options(SimpleNamespace(folder=Path()), guest, run_settings(listen=endpoint)).secret_key
-            is None
-        )
-    else:
-        with pytest.raises(UsageError, match="needs CURVE keys"):
-            complete_run_options(SimpleNamespace(folder=Path()), guest, run_settings(listen=endpoint))
+    with open_store(Path("arena.db"), "create") as store:
+        context = Context(store, print, run_settings(listen=endpoint))
+        if local:
+            assert prepared_for(guest, context).settings["secret_key"] is None
+        else:
+            with pytest.raises(UsageError, match="needs CURVE keys"):
+                prepared_for(guest, context)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from arena import Arena, ArenaError, Standing
-from arena.scheduler import session
+from arena.scheduler import progress
 from records import read_sgf, tournaments
 from records.store import open_store
 from tests.support import DATA, finished_game, import_rows, query, save_checkpoint, sgf_of
@@ -35,6 +35,7 @@ def test_a_renamed_entrant_keeps_its_games_and_they_replay(arena):
         "checked": 8,
         "replayed": 8,
         "problems": [],
+        "inconclusive": [],
     }
     arena("export", "out")
     records = [read_sgf(file.read_bytes())[0] for file in Path("out").iterdir()]
@@ -85,8 +86,8 @@ def test_tags_choose_rows_and_hidden_games_still_count(arena):
 
 
 def test_a_tournament_by_tag_shows_its_leading_rows_and_is_listed(arena, monkeypatch):
-    monkeypatch.setattr(session, "_STANDING_SECONDS", 0)
-    monkeypatch.setattr(session, "_STANDING_SHARE", 1e9)
+    monkeypatch.setattr(progress, "_STANDING_SECONDS", 0)
+    monkeypatch.setattr(progress, "_STANDING_SHARE", 1e9)
     library, seen = Arena(), []
     arena("register", save_checkpoint("untagged.pt"))
     arena("edit", "mcts-5", "--tag", "small")
@@ -187,7 +188,9 @@ def test_missing_weights_do_not_end_a_verification(old):
     old.tournament("old", "random", name="again", pairs=1)
     for file in Path("arena.db.files/weights").iterdir():
         file.unlink()
-    assert ["missing" in each.problem for each in old.verify(tournament="again", replay=2).problems] == [True, True]
+    problems = old.verify(tournament="again", replay=2).problems
+    assert all("missing" in each.problem for each in problems)
+    assert [each.id is None for each in problems] == [True, True, False, False], "two networks, and two games"
 
 
 def test_an_export_is_still_known_after_its_tournament_is_renamed(old):

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from arena import Arena
-from records import Record, books, equal_time, read_sgf, write_sgf
+from arena.scheduler import equal_time
+from records import Record, books, read_sgf, write_sgf
 from records.record import Seat
+from records.starts import FromBook
 from referee import Game, Reason, Side
 from referee.types import Outcome
 from tests.support import import_rows, plays, query, register_bot, save_checkpoint, sgf_of, start_of
@@ -31,7 +33,7 @@ def test_the_book_is_frozen_legal_and_on_distinct_setups():
 
 def test_each_seed_goes_through_the_whole_book_in_its_own_order():
     size = len(books.read_book(BOOK))
-    first, second = ([books.opening(BOOK, seed, number) for number in range(size)] for seed in (1, 2))
+    first, second = ([FromBook(BOOK).position(seed, number, None) for number in range(size)] for seed in (1, 2))
     assert len(set(first)) == len(set(second)) == size and len(set(first[:50]) & set(second[:50])) < 10
     assert [books.read_book(BOOK).index(opening) for opening in first[:3]] == [413, 1247, 2081]
 
@@ -39,10 +41,10 @@ def test_each_seed_goes_through_the_whole_book_in_its_own_order():
 def test_any_entrant_plays_from_the_book_and_records_mark_its_end(arena):
     register_bot(arena)
     league = ("tournament", "bot", "random", "query", "--pairs", 2, "--seed", 1)
-    arena(*league, "--openings", "balanced")
+    arena(*league, "--same-openings")
     for (sgf,) in query("SELECT sgf FROM results"):
         (record,) = read_sgf(sgf)
-        opening = books.opening(BOOK, 1, record.number)
+        opening = FromBook(BOOK).position(1, record.number, None)
         assert (record.family, record.history[: record.opening]) == (BOOK, opening.history)
         assert (
             read_sgf(sgf.partition("N[End of the opening]")[0].replace("RE[", "C[") + ")")[0].history == opening.history
@@ -88,8 +90,9 @@ def test_each_list_of_given_setups_is_a_family(arena):
 
 def test_a_lopsided_run_is_told_of_the_book(arena):
     match = ("match", "alphabeta-3", "alphabeta-3~2", "--pairs", 40, "--seed", 1, "--workers", 1)
-    assert "of these games; --openings balanced would need fewer games" in arena(*match).err
-    said = arena(*match, "--openings", "balanced", "--turn-time", 5)
+    dealt = ("--openings", "dealt", "--name", "dealt")
+    assert "of these games; --openings balanced would need fewer games" in arena(*match, *dealt).err
+    said = arena(*match, "--turn-time", 5)
     assert "would need fewer" not in said.err and "--turn-time applies to nobody" in said.err
 
 

@@ -33,7 +33,7 @@ def test_the_main_job_with_the_installed_command(spawn, arena):
         assert (record.doctor.name, record.plague.name, record.event) == (doctor, plague, tournament)
         assert {"PB", "PW", "RE", "EV", "DT", "AP", "CA"} <= set(re.findall(r"([A-Z]{2})\[", sgf))
         assert doctor[:3] != "gen" or (len(record.doctor.model), record.doctor.sims) == (64, 4)
-    assert query("SELECT count(DISTINCT setup) FROM games") == [(2,)]
+    assert query("SELECT count(DISTINCT setup) FROM games") == [(12,)], "each pair has its own"
     assert arena(*command).json["played"] == 0
     arena("register", "gen2.pt", "--sims", 4)
     summary = arena(*command).json
@@ -41,7 +41,12 @@ def test_the_main_job_with_the_installed_command(spawn, arena):
     assert all("gen2" in seats for seats in query("SELECT doctor, plague FROM results WHERE id > 24"))
     table = arena("elo", "--json").json["players"]
     assert table[0]["name"] == "mcts-100" and [row["elo"] for row in table if row["name"] == "random"] == [0]
-    assert arena("verify", "--replay", 6, "--json").json == {"checked": 40, "replayed": 6, "problems": []}
+    assert arena("verify", "--replay", 6, "--json").json == {
+        "checked": 40,
+        "replayed": 6,
+        "problems": [],
+        "inconclusive": [],
+    }
 
 
 def test_a_game_depends_only_on_its_fixture_and_the_seed(arena):

@@ -18,7 +18,7 @@ from arena.base.events import ignore
 from arena.base.run_options import run_settings
 from arena.training.selfplay import run_selfplay
 from players import apply_symmetries
-from players.networks.reference import observations
+from players.networks.encoding.reference import observations
 from players.training.rows import writing_rows
 from players.training.samples import batch_of
 from players.training.unfinished import is_partly_written, open_unfinished

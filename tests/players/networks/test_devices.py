@@ -172,7 +172,7 @@ def test_running_out_of_memory_is_its_own_error(error, where, monkeypatch):
     else:
         monkeypatch.setattr(FoldedTower, where, fail)
     with pytest.raises(OutOfMemory, match=r"^cpu ran out of memory; [^\n]*$"):
-        Network(model).evaluate([start_of()])
+        Network(model, "fp32" if where == "program" else "bf16").evaluate([start_of()])
 
 
 @pytest.mark.parametrize("fast", [True, False])

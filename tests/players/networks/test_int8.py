@@ -41,4 +41,9 @@ def test_an_entrant_is_calibrated_once_and_plays_the_same_again(monkeypatch):
     with open_store(library.path) as store:
         assert (resolve(store, f"{name}@5").agent.load("cpu")[1].evaluate(GAMES)[1] == expected).all()
     library.match(name, "random", pairs=1, workers=1)
-    assert library.verify(replay=2, workers=1).to_dict() == {"checked": 2, "replayed": 2, "problems": []}
+    assert library.verify(replay=2, workers=1).to_dict() == {
+        "checked": 2,
+        "replayed": 2,
+        "problems": [],
+        "inconclusive": [],
+    }

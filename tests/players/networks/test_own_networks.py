@@ -115,6 +115,7 @@ def test_it_is_one_model_by_any_route_and_plays_without_its_source(arena, net):
         "checked": 2,
         "replayed": 2,
         "problems": [],
+        "inconclusive": [],
     }
 
 

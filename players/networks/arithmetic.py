@@ -1,0 +1,24 @@
+"""Names for how networks round. A game repeats exactly only in the arithmetic that played it."""
+
+from functools import cache
+from importlib import metadata
+
+from referee.runtime.compiler import target_digest, target_features
+
+KERNELS = "kernels-1"
+"""The version of `players.networks.cpu`. Any change to how it rounds needs a new one."""
+
+
+@cache
+def own_kernels() -> str:
+    """The same on all CPUs that multiply and add in one step, as all of the last decade do."""
+    return KERNELS if target_features() & {"fma", "neon"} else f"{KERNELS} without fma"
+
+
+@cache
+def of_libraries(*libraries: str) -> str:
+    """Torch and ONNX Runtime choose their kernels by the CPU, and change them from one version to the next."""
+    installed = metadata.packages_distributions()  # `onnxruntime` may come from `onnxruntime-gpu`.
+    names = sorted({name for library in libraries for name in installed.get(library, [])})
+    versions = " ".join(f"{name}-{metadata.version(name)}" for name in names)
+    return f"{KERNELS} {versions} cpu-{target_digest()}"
