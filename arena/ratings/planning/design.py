@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from arena.ratings.contrasts import Contrasts
-from arena.ratings.model import Array
+from arena.ratings.model import ELO, Array
 from arena.ratings.planning.candidates import Candidates
 
 _SHARES_OF_NEED = 3
@@ -16,6 +16,9 @@ _ENTRANTS_PER_PICK = 8
 """A step picks one pairing for every so many entrants in need, since updating the covariance is what takes time."""
 _USUAL_STEPS, _GROWTH = 50, 1.03
 """After this many steps the need was underestimated, as in a long chain, and the shares grow by this factor a step."""
+_GOOD_GAP, _GAP_BONUS = 200.0, 0.45
+"""Two entrants that both need games are valued higher by this share when so many Elo apart, and by less when closer.
+Matching only those that seem equal so far would build their luck into the pairings, and stretch a large field by 5%."""
 _MIN_GAIN = 1e-9
 """A smaller gain is a rounding error."""
 
@@ -32,6 +35,9 @@ class Design:
         self._covariance = covariance.copy()
         self._contrasts, self._candidates, self._min_share = contrasts, candidates, min_share
         self._information = candidates.information(candidates.variances(covariance))
+        both_wide = np.isin([candidates.first, candidates.second], contrasts.parameter).all(0)
+        spread = both_wide * np.minimum(np.abs(candidates.gap) * ELO / _GOOD_GAP, 1) ** 2
+        self._appeal = (1 + _GAP_BONUS * spread) / candidates.cost
         self.pairs = np.zeros(len(candidates.first), int)
 
     def trust_belief(self) -> None:
@@ -72,7 +78,7 @@ class Design:
         else:  # The same sums, by a matrix product that is quicker when many are wide.
             overlap = candidates.variances(influence.T @ influence)
         diminishing = 1 + shares * self._information * candidates.variances(self._covariance)
-        gains: Array = overlap * self._information / diminishing / candidates.cost
+        gains: Array = overlap * self._information / diminishing * self._appeal
         return gains
 
     def _best(self, gains: Array, picks: int) -> Array:

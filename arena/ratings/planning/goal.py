@@ -70,7 +70,7 @@ _REASONS = {
     Obstacle.TOO_WEAK: "lost all or nearly all games against the rest; a weaker opponent is needed",
     Obstacle.CAP: "reached the cap on pairs in every useful pairing",
     Obstacle.FEW_STARTS: "played the same few starting positions again and again; more of those are needed",
-    Obstacle.NO_OPPONENT: "had no opponent left among the rest",
+    Obstacle.NO_OPPONENT: "had too few opponents among the well-rated entrants",
 }
 
 

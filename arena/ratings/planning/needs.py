@@ -21,8 +21,9 @@ _FEW_STARTS, _SETTLED = 3.0, 50.0
 give, although those would be within ± `_SETTLED`."""
 _EARLY_GAMES = 200
 """Until a target has this many games, its weight in the table's reference says little about its final one."""
-_MAX_EFFORT = 5.0
-"""A goal that is barely possible is given up, if it needs this many times the useful games so far."""
+_NEAR_LEAST, _GIVE_UP = 1.25, 1.5
+"""No variance is aimed below `_NEAR_LEAST` times the least that endless games could give. If the goal is below that,
+the entrant is given up once it is within `_GIVE_UP` times the least."""
 
 
 def too_wide(goal: Goal, measured: dict[str, float]) -> dict[str, float]:
@@ -77,8 +78,8 @@ class Needs:
         self._entrants = np.array([belief.number[name] for name in self.names])
         self._hopeless = candidates.are_hopeless(belief.covariance)
         self.useful = candidates.only(~self._hopeless & (candidates.room > 0)).without_needless_gaps(len(belief.names))
-        # A league is a set of entrants that useful pairings connect. Only what lies within one can still be learnt.
-        self._league = components(len(belief.names), self.useful.first, self.useful.second)
+        # An island is a set of entrants that useful pairings connect. Only what lies within one can still be learnt.
+        self._island = components(len(belief.names), self.useful.first, self.useful.second)
         self._reference = self._final_reference(goal, table, measured)
         self.contrasts = Contrasts.from_others(self._entrants, np.zeros_like(self._entrants), self._reference[None])
         self.variances = self.contrasts.variances(belief.covariance)
@@ -87,18 +88,19 @@ class Needs:
         is_reliable = np.isfinite(margins) & (independent < _RELIABLE * self.errors)
         self.margins = np.where(is_reliable, margins, np.maximum(independent, 1.5 * self.errors))
         least, goals = self._least_variances(), self.variances * (self.errors / self.margins) ** 2
-        is_blocked = (least > goals / 2) & (self.variances - least > _MAX_EFFORT * (goals - least))
+        self._floors = _NEAR_LEAST * least
+        is_blocked = (goals < self._floors) & (self.variances < _GIVE_UP * least)
         self.obstacles = dict.fromkeys(_held_up_by_starts(table, errors) if table else (), Obstacle.FEW_STARTS)
         self.obstacles |= {self.names[k]: self.obstacle_to(self.names[k]) for k in np.flatnonzero(is_blocked)}
 
     def variances_at(self, margins: Array, chosen: Array) -> Array:
         """The variances at which the chosen would have these margins. Infinite for the rest, and those given up."""
         is_wanted = chosen & ~np.isin(self.names, list(self.obstacles))
-        return np.where(is_wanted, self.variances * (margins / self.margins) ** 2, np.inf)
+        return np.where(is_wanted, np.maximum(self.variances * (margins / self.margins) ** 2, self._floors), np.inf)
 
     def obstacle_to(self, name: str) -> Obstacle:
-        """What keeps this entrant's league from learning more about the others."""
-        candidates, own = self._candidates, self._league == self._league[self._belief.number[name]]
+        """What keeps this entrant's island from learning more about the others."""
+        candidates, own = self._candidates, self._island == self._island[self._belief.number[name]]
         crossing = np.flatnonzero(own[candidates.first] != own[candidates.second])
         if not len(crossing):
             return Obstacle.CAP if np.isfinite(candidates.room[own[candidates.first]]).any() else Obstacle.NO_OPPONENT
@@ -121,28 +123,29 @@ class Needs:
         if early:  # Others that are known only roughly will lose their weight as the targets become known.
             promised[is_rough] = 0
         promised[early] = 1
-        main_league = np.bincount(self._league, promised + weights).argmax()
-        weights = np.where(self._league == main_league, promised, 0 if early else weights)
+        islands = np.unique(self._island[targets])
+        main_island = islands[np.bincount(self._island, promised + weights)[islands].argmax()]
+        weights = np.where(self._island == main_island, promised, 0 if early else weights)
         if np.count_nonzero(weights) < 2:  # Nobody is measured against itself.
             weights[self._partner_for(int(weights.argmax()), targets)] = 1
         return weights / float(weights.sum())
 
     def _partner_for(self, alone: int, targets: Array) -> int:
-        """Who will probably share the reference with this entrant: the nearest in its league, a target if any."""
+        """Who will probably share the reference with this entrant: the nearest in its island, a target if any."""
         names, strengths = self._belief.names, self._belief.strengths
 
         def unsuitability(other: int) -> tuple[bool, bool, bool, float]:
-            is_apart = self._league[other] != self._league[alone]
+            is_apart = self._island[other] != self._island[alone]
             return is_apart, other not in targets, names[other] == ZERO, abs(strengths[other] - strengths[alone])
 
         return min((other for other in range(len(names)) if other != alone), key=unsuitability)
 
     def _least_variances(self) -> Array:
         """The variances that would remain if every useful pairing played without end."""
-        leagues, n = int(self._league.max()) + 1, len(self._league)
-        if leagues == 1:
+        islands, n = int(self._island.max()) + 1, len(self._island)
+        if islands == 1:
             return np.zeros(len(self.names))
-        # The entrants of each league would then move as one. Adding one to the covariance only frees their mean.
-        members = sparse.csr_array((np.ones(n), (np.arange(n), self._league)))
+        # The entrants of each island would then move as one. Adding one to the covariance only frees their mean.
+        members = sparse.csr_array((np.ones(n), (np.arange(n), self._island)))
         precision = members.T @ np.linalg.solve(self._belief.covariance + 1, members.toarray())
         return self.contrasts.variances(members @ (members @ np.linalg.inv(precision)).T)

@@ -102,6 +102,11 @@ class League:
         holds = (misses <= table.estimates.below) & (-misses <= table.estimates.above)
         return [holds[table.names.index(name)] for name in names]
 
+    def slope(self, names):
+        """Of these entrants' fitted ratings on their true ones."""
+        table = self.table()
+        return np.polyfit([self.elo[name] for name in names], table.fit.elo[list(map(table.names.index, names))], 1)[0]
+
     def _play_games(self, doctor, plague, openings):
         luck = self.random.normal(0, (1 - self.openings.side - self.openings.taste) ** 0.5, len(openings))
         luck += self._sides[openings] + self._taste(doctor)[openings] - self._taste(plague)[openings]

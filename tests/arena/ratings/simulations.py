@@ -185,7 +185,7 @@ def reused_starts(bounds, starts, runs):
 
 def cost_of_rating(count, runs, openings=BOOK, span=600):
     """By run, the figures of bringing so many generations to ±30, and then one more that gains as the others did."""
-    figures = defaultdict(list)
+    figures, names = defaultdict(list), [f"gen{number}" for number in range(count)]
     for seed in range(runs):
         league = generations(count, span, seed, openings)
         assert league.rate().reached
@@ -193,14 +193,25 @@ def cost_of_rating(count, runs, openings=BOOK, span=600):
         figures["games each"].append(games / count)
         figures["rounds"].append(rounds)
         figures["first estimate over games"].append(league.rounds[0].games_left / games)
-        figures["covered"].append(np.mean(league.covered([f"gen{number}" for number in range(count)])))
+        figures["covered"].append(np.mean(league.covered(names)))
+        figures["slope on the truth"].append(league.slope(names) if count > 1 else 1)
         figures["planning over play at 30 games/s"].append(league.planning_seconds / (games / 30))
-        league.elo["new"] = league.elo[f"gen{count - 1}"] + span / count
+        league.elo["new"] = league.elo[names[-1]] + span / count
         assert league.rate().reached
         figures["newcomer's games"].append(league.games - games)
         figures["of those among the old"].append(league.games - games - league.games_of("new"))
         figures["newcomer covered"].append(league.covered(["new"])[0])
     return figures
+
+
+def one_at_a_time(count, seed):
+    """Generations that are each rated as they arrive, as by `watch`: the games for each, and the final coverage."""
+    league = generations(count, 600, seed)
+    arrivals = {name: league.elo.pop(name) for name in list(league.elo) if name.startswith("gen")}
+    for name, elo in arrivals.items():
+        league.elo[name] = elo
+        league.rate()
+    return league.games / count, np.mean(league.covered(arrivals))
 
 
 def own_openings_coverage(pairs, runs, size=5003):
@@ -241,6 +252,8 @@ def print_costs():
         print(f"{count} generations, {runs} runs, {openings}")
         for name, values in cost_of_rating(count, runs, openings, span=min(600, 12 * count)).items():
             print(f"    {name}: mean {np.mean(values):.4g}, at most {max(values):.4g}", flush=True)
+    figures = np.mean([one_at_a_time(50, seed) for seed in range(10)], 0)
+    print("50 generations, one at a time: {:.0f} games each, coverage {:.1%}".format(*figures))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,11 @@ def fifty():
     return simulations.cost_of_rating(50, runs=10)
 
 
+@pytest.fixture(scope="module")
+def two_hundred():
+    return simulations.cost_of_rating(200, runs=3)
+
+
 def margins(league):
     return {row.name: row.rating.margin for row in league.table().rows}
 
@@ -27,8 +32,12 @@ def test_fifty_generations_need_at_most_350_games_each(fifty):
     assert max(fifty["games each"]) <= 350
 
 
-def test_two_hundred_need_no_more_each(fifty):
-    assert rated(200, 600).games / 200 <= max(fifty["games each"])
+def test_two_hundred_need_no_more_each(fifty, two_hundred):
+    assert np.mean(two_hundred["games each"]) <= np.mean(fifty["games each"])
+
+
+def test_choosing_opponents_by_their_ratings_does_not_stretch_a_large_field(two_hundred):
+    assert np.mean(two_hundred["slope on the truth"]) == pytest.approx(1, abs=0.025)
 
 
 def test_a_newcomer_needs_at_most_650_games(fifty):
@@ -154,3 +163,14 @@ def test_rounds_and_shares_are_not_too_small():
     pairs = plan_round(Goal(targets=names, error=30, min_round=200, min_share=10), None).pairs
     assert sum(pairs.values()) >= 200
     assert min(pairs.values()) >= 10
+
+
+@pytest.mark.parametrize(("active", "unreached"), [([], {"new": Obstacle.NO_OPPONENT}), (["gen9"], {})])
+def test_a_newcomer_to_a_retired_field_is_rated_as_well_as_it_can_be(active, unreached):
+    league = rated(10)
+    league.elo["new"] = 620
+    opponents = [*LADDER, *active]
+    last = league.play_to(Goal(targets=["new"], error=30, opponents=opponents, linked=["random"], guesses=LADDER))
+    assert last.unreached == unreached
+    assert margins(league)["new"] < 100
+    assert 100 < league.games_of("new") < 2500
