@@ -204,16 +204,6 @@ def cost_of_rating(count, runs, openings=BOOK, span=600):
     return figures
 
 
-def one_at_a_time(count, seed):
-    """Generations that are each rated as they arrive, as by `watch`: the games for each, and the final coverage."""
-    league = generations(count, 600, seed)
-    arrivals = {name: league.elo.pop(name) for name in list(league.elo) if name.startswith("gen")}
-    for name, elo in arrivals.items():
-        league.elo[name] = elo
-        league.rate()
-    return league.games / count, np.mean(league.covered(arrivals))
-
-
 def own_openings_coverage(pairs, runs, size=5003):
     """The coverage in round-robins of six with so many pairs a pairing, where each pairing has its own openings."""
     leagues = [League(FIELD, seed, replace(BOOK, size=size)) for seed in range(runs)]
@@ -224,7 +214,7 @@ def own_openings_coverage(pairs, runs, size=5003):
 
 def print_intervals():
     for name, world in WORLDS.items():
-        print("{}: coverage {:.1%}, narrowest ±{:.0f}".format(name, *coverage(world, 1000)))
+        print(f"{name}: coverage {coverage(world, 1000)[0]:.1%}")
     for separate in (True, False):
         figures = "coverage {:.1%}, of advantages {:.1%}, bias {:+.1f}".format(*two_families(1000, separate))
         print(f"{'a side term for each family' if separate else 'one side term'}: {figures}")
@@ -252,8 +242,6 @@ def print_costs():
         print(f"{count} generations, {runs} runs, {openings}")
         for name, values in cost_of_rating(count, runs, openings, span=min(600, 12 * count)).items():
             print(f"    {name}: mean {np.mean(values):.4g}, at most {max(values):.4g}", flush=True)
-    figures = np.mean([one_at_a_time(50, seed) for seed in range(10)], 0)
-    print("50 generations, one at a time: {:.0f} games each, coverage {:.1%}".format(*figures))
 
 
 if __name__ == "__main__":
