@@ -185,7 +185,7 @@ def reused_starts(bounds, starts, runs):
 
 def cost_of_rating(count, runs, openings=BOOK, span=600):
     """By run, the figures of bringing so many generations to ±30, and then one more that gains as the others did."""
-    figures = defaultdict(list)
+    figures, names = defaultdict(list), [f"gen{number}" for number in range(count)]
     for seed in range(runs):
         league = generations(count, span, seed, openings)
         assert league.rate().reached
@@ -193,9 +193,10 @@ def cost_of_rating(count, runs, openings=BOOK, span=600):
         figures["games each"].append(games / count)
         figures["rounds"].append(rounds)
         figures["first estimate over games"].append(league.rounds[0].games_left / games)
-        figures["covered"].append(np.mean(league.covered([f"gen{number}" for number in range(count)])))
+        figures["covered"].append(np.mean(league.covered(names)))
+        figures["slope on the truth"].append(league.slope(names) if count > 1 else 1)
         figures["planning over play at 30 games/s"].append(league.planning_seconds / (games / 30))
-        league.elo["new"] = league.elo[f"gen{count - 1}"] + span / count
+        league.elo["new"] = league.elo[names[-1]] + span / count
         assert league.rate().reached
         figures["newcomer's games"].append(league.games - games)
         figures["of those among the old"].append(league.games - games - league.games_of("new"))
@@ -213,7 +214,7 @@ def own_openings_coverage(pairs, runs, size=5003):
 
 def print_intervals():
     for name, world in WORLDS.items():
-        print("{}: coverage {:.1%}, narrowest ±{:.0f}".format(name, *coverage(world, 1000)))
+        print(f"{name}: coverage {coverage(world, 1000)[0]:.1%}")
     for separate in (True, False):
         figures = "coverage {:.1%}, of advantages {:.1%}, bias {:+.1f}".format(*two_families(1000, separate))
         print(f"{'a side term for each family' if separate else 'one side term'}: {figures}")
