@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
@@ -24,9 +25,12 @@ from arena.execution.devices import worker_devices
 from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.processes import ProcessGroup
-from arena.scheduler.formats import RoundRobin
-from arena.scheduler.options import Openings
+from arena.scheduler.events import GameFinished
+from arena.scheduler.formats import Rating, RoundRobin
+from arena.scheduler.options import ERROR, Openings
+from arena.scheduler.rate import rating_plan
 from arena.scheduler.running import Request
+from arena.scheduler.session import Session
 from arena.scheduler.terms import Terms, asked_starts
 from players.agents.builtins import STARTER_WEIGHTS
 from players.agents.specs import NetworkSpec
@@ -62,6 +66,17 @@ class Reading(NamedTuple):
 Readings = Iterator[Reading]
 
 
+class _TimeIsUp(Exception):
+    """Stops a run that is measured for only a while."""
+
+
+def _timing_of(session: Session) -> Timing:
+    if session.withdrawn or session.first_result_at is None or not isinstance(session.executor, LocalExecutor):
+        raise ArenaError("the benchmark's tournament did not finish")
+    first_game = session.first_result_at - session.began
+    return Timing(session.played, session.executor.evaluations, session.executor.lookups, session.seconds, first_game)
+
+
 class Harness:
     """A scratch database, and the means to fill it and time it. `scale` multiplies the work of every benchmark."""
 
@@ -79,7 +94,7 @@ class Harness:
     def networks(self, layout: Layout, number: int, sims: int = 20, precision: Precision = "fp32") -> list[str]:
         """Register that many networks with fresh weights, and return their names."""
         seeds = [next(self._numbers) for _ in range(number)]
-        return [self._register(Model.of(new_tower(layout, seed)), f"net{seed}", sims, precision) for seed in seeds]
+        return [self._register(Model.of(new_tower(layout, seed)), f"gen{seed}", sims, precision) for seed in seeds]
 
     def own_networks(self, layout: Layout, number: int) -> list[str]:
         """The same as `networks`, as a user's own class."""
@@ -106,12 +121,23 @@ class Harness:
         request = Request(RoundRobin, terms, Plan(tuple(names), pairs))
         with request.open_session(replace(self.context, emit=self._emit_progress)) as session:
             RoundRobin(session.tournament).play(session)
-            if session.withdrawn or session.first_result_at is None or not isinstance(session.executor, LocalExecutor):
-                raise ArenaError("the benchmark's tournament did not finish")
-            first_game = session.first_result_at - session.began
-            return Timing(
-                session.played, session.executor.evaluations, session.executor.lookups, session.seconds, first_game
-            )
+            return _timing_of(session)
+
+    def rating(self, names: list[str], seconds: float) -> tuple[Timing, int]:
+        """Rate these generations for about so long. Returns the timing, and how many games were expected in all."""
+        terms = Terms(f"bench{next(self._numbers)}", seed=1)
+        request = Request(Rating, terms, rating_plan(self.store, names, ERROR))
+        games = request.estimate(self.context).games
+
+        def emit(event: Event) -> None:
+            self._emit_progress(event)
+            if isinstance(event, GameFinished) and session.seconds > seconds:
+                raise _TimeIsUp
+
+        with request.open_session(replace(self.context, emit=emit)) as session:
+            with suppress(_TimeIsUp):
+                Rating(session.tournament).play(session)
+            return _timing_of(session), games
 
     def _emit_progress(self, event: Event) -> None:
         if isinstance(event, Progress | TaskEnded | Fault):

@@ -83,6 +83,11 @@ def big(harness: Harness) -> Readings:
     return _against_bare(harness, "two 8×108 networks", harness.networks(BIG, 2), harness.per_core(25))
 
 
+def own(harness: Harness) -> Readings:
+    """Two 8×108 networks as a user's own class."""
+    return _against_bare(harness, "two 8×108 of a user's class", harness.own_networks(BIG, 2), harness.per_core(25))
+
+
 def small(harness: Harness) -> Readings:
     """Two 4×32 networks."""
     return _against_bare(harness, "two 4×32 networks", harness.networks(SMALL, 2), harness.per_core(250))
@@ -101,6 +106,22 @@ def league(harness: Harness) -> Readings:
 def big_league(harness: Harness) -> Readings:
     """A league of 24 networks of 8×108."""
     return _against_bare(harness, "24 networks of 8×108", harness.networks(BIG, 24), max(1, harness.per_core(1) // 2))
+
+
+def rating(harness: Harness) -> Readings:
+    """`arena rate` on 50 generations of 8×108: its pace for five minutes, and the time that this implies."""
+    timing, games = harness.rating(harness.networks(BIG, 50), 300 * harness.scale)
+    yield Reading("rating 50 generations of 8×108", timing.games / timing.seconds, "games/s")
+    yield _hit_rate("rating 50 generations of 8×108", timing)
+    yield Reading("the games that it expects to need for ±30", games, "games")
+    yield Reading("those at this pace", games * timing.seconds / timing.games / 60, "minutes")
+
+
+def tower(harness: Harness) -> Readings:
+    """A tower on one core: the arena's kernels, plain torch, ONNX Runtime, and the core's peak."""
+    from arena.bench.towers import compare_towers  # ONNX Runtime is an extra.
+
+    return compare_towers(harness.scaled(30))
 
 
 def selfplay(harness: Harness) -> Readings:
@@ -204,5 +225,19 @@ def setups(harness: Harness) -> Readings:
 
 
 USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, cache, lopsided, league]
-_OTHERS = [big_league, selfplay, strength, bf16, int8, compiling, scaling, memory, setups, *DATABASE_ROWS]
+_OTHERS = [
+    own,
+    tower,
+    rating,
+    big_league,
+    selfplay,
+    strength,
+    bf16,
+    int8,
+    compiling,
+    scaling,
+    memory,
+    setups,
+    *DATABASE_ROWS,
+]
 ROWS = {row.__name__: row for row in (*USUAL, *_OTHERS)}

@@ -221,10 +221,11 @@ class NetworkSpec(SearchSpec, frozen=True):
         # A large network is efficient at small batches, and its games in flight cost more to lose.
         games = GPU_BATCH // 2 if gpu else min(max(10_000_000 // (parameters + 1), 16), 96)
         width = max(1, min(GPU_BATCH if gpu else CPU_BATCH, MAX_TREES_BYTES // self._tree_bytes))
-        memory = 8 * parameters + width * self._tree_bytes + CACHE_ENTRY_BYTES * cache_entries(self.sims, width)
-        return ResourceEstimate(
-            min(games, 2 * width), width, memory, self._seconds_per_game(1.5e-5 + parameters / 1.7e9)
+        bytes_each = 8 if gpu else 20  # Winograd's filters have four numbers for each of a convolution's.
+        memory = (
+            bytes_each * parameters + width * self._tree_bytes + CACHE_ENTRY_BYTES * cache_entries(self.sims, width)
         )
+        return ResourceEstimate(min(games, 2 * width), width, memory, self._seconds_per_game(1e-5 + parameters / 4e9))
 
 
 class AlphaBetaSpec(Spec, frozen=True):

@@ -62,7 +62,7 @@ class Candidates:
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
     def without_needless_gaps(self, entrants: int) -> Self:
-        """Without the lopsided pairings, but for the closest ones that keep the same entrants connected."""
+        """The candidates less the lopsided ones, but for the closest that keep the same entrants connected."""
         if not self.are_lopsided.any():
             return self
         ends = (self.first.astype(np.int32), self.second.astype(np.int32))  # Older scipy needs 32 bits here.

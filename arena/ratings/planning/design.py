@@ -31,7 +31,7 @@ class Design:
     """
 
     def __init__(self, covariance: Array, contrasts: Contrasts, candidates: Candidates, min_share: int) -> None:
-        """`contrasts` are the differences whose variances matter."""
+        """Begin with no pairs. `contrasts` are the differences whose variances matter."""
         self._covariance = covariance.copy()
         self._contrasts, self._candidates, self._min_share = contrasts, candidates, min_share
         self._information = candidates.information(candidates.variances(covariance))

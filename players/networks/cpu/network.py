@@ -34,14 +34,14 @@ class CpuNetwork:
             logits, values = map(np.concatenate, zip(*parts, strict=True))
             return logits, values
         planes, *others = self._heads.encode(states)
-        logits, unbounded = self._heads(self._tower(planes), *others)
+        logits, unbounded = self._heads(self.features(planes), *others)
         # Machines differ in the last bit of a tanh, so it is taken in float64 and that bit is rounded away.
         values = np.tanh(unbounded, dtype=np.float64).astype(np.float32)
         check_finite(logits, values)
         return np.ascontiguousarray(logits), values
 
-    def _tower(self, planes: Array) -> Array:
-        """The features, [N, cells, padded channels]."""
+    def features(self, planes: Array) -> Array:
+        """The tower's output, [N, cells, padded channels]."""
         x = self._stem(padded(planes))
         hidden = np.empty_like(x)
         for first, second in self._blocks:
