@@ -2,7 +2,7 @@ from .base.errors import ArenaError as ArenaError, UsageError as UsageError
 from .base.events import Event as Event, Notice as Notice, Progress as Progress, TaskEnded as TaskEnded
 from .base.results import Result as Result
 from .bench.run import Figure as Figure, Measured as Measured
-from .entrants.events import Registered as Registered
+from .entrants.events import Registered as Registered, RunsFound as RunsFound
 from .entrants.keys import KeyFile as KeyFile
 from .entrants.registration import Registration as Registration
 from .entrants.renaming import Renaming as Renaming
@@ -26,6 +26,8 @@ from .housekeeping.listing import TournamentInfo as TournamentInfo
 from .housekeeping.merging import MergeResult as MergeResult
 from .housekeeping.removing import Removal as Removal
 from .human.game import HumanGame as HumanGame
+from .ratings.conclusions import Generations as Generations
+from .ratings.generations import Generation as Generation
 from .ratings.results import EloRow as EloRow, EloTable as EloTable
 from .scheduler.events import (
     GameFinished as GameFinished,

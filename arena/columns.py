@@ -81,13 +81,44 @@ def elo_columns(ranks: Mapping[str, int], anchor: str | None) -> "list[Column[ra
     ]
 
 
+def _gain(gain: "ratings.Rating | None") -> str | None:
+    return f"{round(gain.elo):+} {gain.spread}" if gain else None
+
+
+def _span(numbers: list[int]) -> str:
+    return f"{numbers[0]} to {numbers[-1]}" if len(numbers) > 1 else "".join(map(str, numbers))
+
+
+GENERATIONS: "list[Column[ratings.Generation]]" = [
+    Column("Run", lambda row: row.run, is_text=True),
+    Column("Name", lambda row: row.name, is_text=True),
+    Column("Gen", lambda row: row.generation),
+    Column("Step", lambda row: row.step),
+    Column("Elo", lambda row: None if row.elo is None else round(row.elo)),
+    Column("95%", lambda row: row.rating.spread if row.rating else None),
+    Column("Gain", lambda row: _gain(row.gain_rating)),
+    Column("Better", lambda row: _whole_percent(row.chance_better)),
+    Column("Flag", lambda row: row.flag, is_text=True),
+]
+
+FOUND_RUNS: "list[Column[entrants.FoundRun]]" = [
+    Column("Run", lambda run: run.run, is_text=True),
+    Column("Checkpoints", lambda run: run.checkpoints),
+    Column("Generations", lambda run: _span(run.generations), is_text=True),
+    Column("Steps", lambda run: _span(run.steps), is_text=True),
+    Column("Forked from", lambda run: f"{run.parent} (a guess)" if run.parent_is_guess else run.parent, is_text=True),
+]
+
 PLAYERS: "list[Column[entrants.PlayerInfo]]" = [
     Column("Name", lambda player: player.name, is_text=True),
+    Column("Run", lambda player: player.run, is_text=True),
     Column("Gen", lambda player: player.generation),
+    Column("Step", lambda player: player.step),
     Column("Kind", lambda player: player.kind, is_text=True),
     Column("Layout", lambda player: player.layout, is_text=True),
     Column("Sims", lambda player: player.sims),
     Column("Precision", lambda player: player.precision, is_text=True),
+    Column("Search", lambda player: player.tuning, is_text=True),
     Column("Model", lambda player: player.sha256 and player.sha256[:12], is_text=True),
     Column("Games", lambda player: _thousands(player.games)),
     Column(

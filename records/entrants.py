@@ -24,6 +24,7 @@ class EntrantKind(StrEnum):
 
     BUILTIN = "builtin"
     NETWORK = "network"
+    SIDES = "sides"
     COMMAND = "command"
     REMOTE = "remote"
     TCP = "tcp"
@@ -56,6 +57,15 @@ class Entrant(msgspec.Struct, frozen=True):
     """What it is known by in every database, whatever it is called. `save` gives a new entrant one."""
     aliases: tuple[str, ...] | None = None
     """The identities of other entrants that have turned out to be this one."""
+    tuning: str | None = None
+    """The constants of its search that the user chose, such as `exploration:1.5 temperature:0.5`."""
+    sides: tuple[str, str] | None = None
+    """The identities of the entrants that play for it as Doctor and as Plague."""
+    run_name: str | None = None
+    step: int | None = None
+    parent_identity: str | None = None
+    parent_is_guess: bool = False
+    """These four are what was given or found of its lineage. `records.lineage` completes that."""
 
     @property
     def identities(self) -> tuple[str, ...]:
@@ -69,19 +79,21 @@ class Entrant(msgspec.Struct, frozen=True):
     def variant(self, ending: str) -> Self:
         """The entrant that is named after this one with an ending such as `~2`."""
         name, identity = self.name + ending, self.identity + ending
-        return msgspec.structs.replace(self, name=name, identity=identity, aliases=None, note=None, tags=None)
+        own = dict.fromkeys(("aliases", "note", "tags", "run_name", "step", "parent_identity"))
+        return msgspec.structs.replace(self, name=name, identity=identity, parent_is_guess=False, **own)
 
     @property
-    def strength(self) -> tuple[str | None, int | None, str | None, int | None]:
-        """All that fixes how a network plays."""
-        return self.model, self.sims, self.precision, self.search
+    def strength(self) -> tuple[str | int | None, ...]:
+        """All that fixes how a network plays. Identities are derived from it, so the usual tuning adds nothing."""
+        usual = self.model, self.sims, self.precision, self.search
+        return (*usual, self.tuning) if self.tuning else usual
 
     def seat(self, seed: int) -> Seat:
-        return Seat(self.name, seed, self.generation, self.model, self.sims, self.precision, self.search)
+        return Seat(self.name, seed, self.generation, self.model, self.sims, self.precision, self.search, self.tuning)
 
 
 _FIELDS = Entrant.__struct_fields__
-_JSON_FIELDS = ("command", "ports", "calibration", "tags", "aliases")
+_JSON_FIELDS = ("command", "ports", "calibration", "tags", "aliases", "sides")
 
 
 def check_name(name: str, what: str = "a name") -> str:
@@ -161,8 +173,8 @@ def select(store: Store, clause: str, *parameters: object) -> list[Entrant]:
     ]
 
 
-def lineage(store: Store) -> dict[str, tuple[str | None, str | None]]:
-    """For each trained generation, its run and the entrant that it was trained from."""
+def trained_by(store: Store) -> dict[str, tuple[str | None, str | None]]:
+    """For each generation that `train` made, its run and the entrant that it was trained from."""
     rows = store.execute(
         "SELECT child.name, runs.name, parent.name FROM entrants child JOIN runs ON runs.id = child.run"
         " LEFT JOIN entrants parent ON parent.id = child.parent"

@@ -33,6 +33,7 @@ class Seat:
     sims: int | None = None
     precision: str | None = None
     search: int | None = None
+    tuning: str | None = None
 
 
 class Values(str):

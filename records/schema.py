@@ -3,13 +3,14 @@
 import msgspec
 from sqlite_utils import Database, Migrations
 
+from records import naming, places
 from records.record import family_of_setups
 from records.schema_identities import identify_entrants, identify_games
 from records.upgrades import upgraded_run_settings
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 11
+VERSION = 12
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -223,3 +224,26 @@ def m010_settings_of_release_1s_runs(db: Database) -> None:
 @migrations()
 def m011_arithmetic_of_a_game(db: Database) -> None:
     db.execute("ALTER TABLE games ADD COLUMN arithmetic TEXT")
+
+
+@migrations()
+def m012_lineage_and_tuning(db: Database) -> None:
+    for column in ("tuning TEXT", "sides TEXT", "run_name TEXT", "step INTEGER", "parent_identity TEXT"):
+        db.execute(f"ALTER TABLE entrants ADD COLUMN {column}")
+    db.execute("ALTER TABLE entrants ADD COLUMN parent_is_guess INTEGER NOT NULL DEFAULT 0")
+    rows = db.execute(
+        "SELECT entrants.id, source, generation, sims, precision FROM entrants JOIN models ON sha256 = model"
+        " WHERE kind = 'network' AND run IS NULL AND source IS NOT NULL AND identity NOT GLOB '*[@~]*' ORDER BY 1"
+    ).fetchall()
+    found = [
+        (entrant, places.place_of(naming.path_in(source), generation), rest)
+        for entrant, source, generation, *rest in rows
+    ]
+    found = [(entrant, place, rest) for entrant, place, rest in found if (place.generation, place.step) != (None, None)]
+    trained = [name for (name,) in db.execute("SELECT name FROM runs")]
+    names = places.run_names(dict.fromkeys(place.origin for _, place, _ in found), trained)
+    first_settings: dict[places.Origin, tuple[int, str]] = {}
+    for entrant, place, (sims, precision) in found:
+        is_usual = first_settings.setdefault(place.origin, (sims, precision)) == (sims, precision)
+        run = names[place.origin] + ("" if is_usual else naming.settings_suffix(sims, precision, None))
+        db.execute("UPDATE entrants SET run_name = ?, step = ? WHERE id = ?", [run, place.step, entrant])

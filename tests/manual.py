@@ -113,6 +113,10 @@ class ExampleRunner:
         """Make the files that the manual supposes its reader to have."""
         save_checkpoint("model.pt")
         save_checkpoint("checkpoints/gen2.pt", 2)
+        for number, (generation, trial) in enumerate(itertools.product((0, 1), (1, 2))):
+            save_checkpoint(
+                f"trials/2024090{generation + 1}_gen{generation}/train/game-trial{trial}.pth.24", 10 + number
+            )
         Path("bot.py").write_text(RAW_PLAYER)
         Path("dataset.bin").write_bytes(dataset_rows()[1].tobytes())
         for folder in ("old_games", "setups"):

@@ -6,9 +6,9 @@ from typing import Annotated, Unpack
 from arena import entrants, housekeeping
 from arena.api.calls import Methods
 from arena.base.errors import ArenaError, UsageError
-from arena.base.option_types import File, Force, Name, Names, NewName, StrPath, Whole, as_names
+from arena.base.option_types import File, Force, Name, NewName, StrPath, as_names
 from arena.base.parameters import checked
-from arena.housekeeping.options import MergeOptions, WeightsOption
+from arena.housekeeping.options import EditOptions, MergeOptions, WeightsOption
 from referee.runtime.options import Option
 from referee.runtime.wording import option
 
@@ -38,17 +38,17 @@ class HousekeepingMethods(Methods):
 
     @checked
     def edit(
-        self,
-        name: Name,
-        *,
-        generation: Annotated[Whole | None, Option("Its generation.")] = None,
-        note: Annotated[str | None, Option("A note about it. An empty one removes the note.")] = None,
-        tag: Annotated[Names, Option("Add a tag.", "TAG")] = (),
-        untag: Annotated[Names, Option("Remove a tag.", "TAG")] = (),
-    ) -> "entrants.PlayerInfo":
-        """Set an entrant's generation or note, or add and remove tags. An empty note removes it."""
+        self, name: Name | None = None, *more: Name, **options: Unpack[EditOptions]
+    ) -> "entrants.PlayerInfo | list[entrants.PlayerInfo]":
+        """Set entrants' lineage or note, or add and remove tags. One plain name gives one result, and else a list."""
+        choice = entrants.Choice(
+            [name, *more] if name else [], as_names(options["in_run"]), as_names(options["with_tag"])
+        )
+        if not choice:
+            raise UsageError(f"name an entrant, or give {option('in_run')} or {option('with_tag')}")
         with self._calls.open("write") as context:
-            return housekeeping.edit_entrant(context.store, name, generation, note, as_names(tag), as_names(untag))
+            edited = housekeeping.edit_entrants(context.store, choice.everyone(context.store), options)
+        return edited[0] if edited and choice == entrants.Choice([edited[0].name]) else edited
 
     @checked
     def remove(

@@ -38,7 +38,7 @@ class PlayMethods(GameMethods):
         has_nobody = not names and not self.path.exists()
         with self._calls.open("look up" if dry_run or has_nobody else "create", options) as context:
             request = scheduler.rating_request(context.store, names, options)
-            return request.estimate(context) if dry_run else request.run(context, wait=True)
+            return request.estimate(context) if dry_run else scheduler.run_and_draw(context, request, options)
 
     @overload
     def tournament(

@@ -2,9 +2,19 @@
 
 from typing import Annotated, Unpack
 
-from arena import games
+from arena import entrants, games
 from arena.api.calls import Calls
-from arena.base.option_types import Count, ExistingPath, File, Force, Name, Seed, optional_path, with_suffix
+from arena.base.option_types import (
+    ChoiceOptions,
+    Count,
+    ExistingPath,
+    File,
+    Force,
+    Name,
+    Seed,
+    optional_path,
+    with_suffix,
+)
 from arena.base.parameters import checked
 from arena.base.run_options import ComputeOptions, ProgramOptions, Reporting
 from arena.games.options import GameFilters, game_filter
@@ -12,7 +22,7 @@ from records.games import Filter
 from referee.runtime.options import Option
 
 
-class _RunOptions(ProgramOptions, ComputeOptions):
+class _RunOptions(ChoiceOptions, ProgramOptions, ComputeOptions):
     """The options that `puzzles run` shares with other jobs."""
 
 
@@ -29,7 +39,7 @@ class PuzzleTools:
     @checked
     def run(
         self,
-        *names: Annotated[Name, Option(is_required=True)],
+        *names: Name,
         suite: Annotated[
             ExistingPath | None, Option("A file from `arena puzzles make`.", if_absent="the shipped suite")
         ] = None,
@@ -38,7 +48,10 @@ class PuzzleTools:
     ) -> "list[games.PuzzleScore]":
         """Score each entrant on the shipped suite, or on one from `make`. The games are not stored."""
         with self._calls.open("look up", options) as context:
-            return games.run_puzzles(context, names, optional_path(suite), seed)
+            choice = entrants.Choice.of(names, options)
+            return games.run_puzzles(
+                context, choice.active(context.store) if choice else [], optional_path(suite), seed
+            )
 
     @checked
     def make(

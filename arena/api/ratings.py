@@ -1,12 +1,16 @@
 """The methods of `Arena` for ratings."""
 
+from contextlib import suppress
 from typing import Unpack
 
 from arena import entrants, ratings
 from arena.api.calls import Methods
-from arena.base.option_types import as_names
+from arena.base.option_types import Name
 from arena.base.parameters import checked
-from arena.ratings.options import TableOptions
+from arena.ratings.options import FitOptions, TableOptions
+from records.lineage import lineages
+from referee.errors import ArenaError
+from referee.runtime.wording import command
 
 
 class RatingMethods(Methods):
@@ -17,10 +21,28 @@ class RatingMethods(Methods):
         """The Elo table, with 95% intervals."""
         return self._table(self._standings(options), options)
 
+    @checked
+    def generations(self, *runs: Name, **options: Unpack[FitOptions]) -> "ratings.Generations":
+        """The checkpoints of these runs, or of all, each with its gain over the one before.
+
+        The list's `summary` has the conclusions, as sentences.
+        """
+        with self._calls.open("read") as context:
+            found, table = lineages(context.store), None
+            if not found:
+                raise ArenaError(f"no entrant has a run or a generation; {command('register')} finds them in paths")
+            wanted = entrants.matching_runs(runs, [each.run for each in found.values() if each.run])
+            with suppress(ratings.NoGames):
+                table = ratings.rate(
+                    context.store, ratings.scope_of(options), options["prior"], options["anchor"]
+                ).table
+        rows = [row for row in ratings.generations_of(table, found) if row.run in wanted or not runs]
+        return ratings.Generations(rows, ratings.Conclusions(table, rows).sentences())
+
     def _standings(self, options: TableOptions) -> "ratings.Standings":
         with self._calls.open("read") as context:
             standings = ratings.rate(context.store, ratings.scope_of(options), options["prior"], options["anchor"])
-            shown = entrants.shown_names(context.store, as_names(options["tag"]), options["hide_retired"])
+            shown = entrants.shown_names(context.store, entrants.Choice.of((), options), options["hide_retired"])
         return standings.showing(shown)
 
     def _table(self, standings: "ratings.Standings", options: TableOptions) -> "ratings.EloTable":

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta
 
@@ -51,6 +51,13 @@ ExistingFolder = Annotated[StrPath, PathKind(must_exist=True, can_be_file=False)
 ExistingPaths = ExistingPath | Sequence[ExistingPath]
 
 Force = Annotated[bool, Option("Replace the file if it exists.")]
+
+
+class ChoiceOptions(TypedDict, total=False):
+    """For a job that takes several entrants. Their names may also be patterns, such as `gen1*`."""
+
+    run: Annotated[Names, Option("Only the entrants of this run.", "RUN")]
+    tag: Annotated[Names, Option("Only entrants with this tag.", "TAG")]
 
 
 def as_names(names: Names) -> tuple[str, ...]:

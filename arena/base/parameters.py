@@ -12,6 +12,7 @@ import msgspec
 
 from arena.base.errors import UsageError
 from arena.base.option_types import Check
+from arena.base.results import Results
 from referee.errors import ArenaError, one_line
 from referee.runtime.options import Option
 from referee.runtime.wording import option
@@ -73,7 +74,8 @@ class Declaration:
         try:
             plain = msgspec.convert(msgspec.to_builtins(value, enc_hook=_to_plain), self.annotation)
             if plain is not None and (check := self.mark(Check)):
-                check.function(plain)
+                for each in plain if self.is_repeatable and not isinstance(plain, str) else [plain]:
+                    check.function(each)
         except ArenaError as error:
             raise UsageError(str(error)) from None
         except (msgspec.ValidationError, TypeError, ValueError, OverflowError):
@@ -139,7 +141,7 @@ def signature_of(function: Callable[..., object]) -> inspect.Signature:
 def checked(method: Callable[P, R]) -> Callable[P, R]:
     """Check a method's arguments against their declarations, and fill in the defaults of its `**options`.
 
-    An error of the system's in the method comes out as an `ArenaError`.
+    An error of the system's in the method comes out as an `ArenaError`, and a list as `Results`.
     """
     signature = signature_of(method)
 
@@ -153,7 +155,8 @@ def checked(method: Callable[P, R]) -> Callable[P, R]:
             bound.arguments[name] = tuple(map(check, value)) if is_many else check(value)
         bound.apply_defaults()
         try:
-            return method(*bound.args, **bound.kwargs)
+            result: Any = method(*bound.args, **bound.kwargs)
+            return cast(R, Results(result) if type(result) is list else result)
         except BrokenPipeError:
             raise  # It comes from a handler's own printing, not from the job.
         except OSError as error:

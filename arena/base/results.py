@@ -1,26 +1,41 @@
 """The base of every result that `Arena` returns."""
 
-from dataclasses import Field, dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from enum import Enum
-from typing import Any
+from html import escape
+from typing import Any, Self, TypeVar
 
 OMIT_IF_NONE = {"json": "unless None"}
 """Metadata of a field that is in the JSON only when it was asked for."""
-NOT_IN_JSON = {"json": "never"}
 
 
 @dataclass(frozen=True)
 class Result:
-    """A frozen result, whose attributes are the keys of its command's JSON."""
+    """A frozen result, whose fields are the keys of its command's JSON. In a notebook it shows as a table."""
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
         values = ((field, getattr(self, field.name)) for field in fields(self))
-        return {field.name: _plain(value) for field, value in values if _is_in_json(field, value)}
+        return {f.name: _plain(value) for f, value in values if value is not None or f.metadata != OMIT_IF_NONE}
+
+    def carrying(self, **attributes: object) -> Self:
+        """This result with attributes that are no fields, and so are in neither its JSON nor a data frame of it."""
+        vars(self).update(attributes)
+        return self
+
+    def _repr_html_(self) -> str:
+        return _html(self.to_dict())
 
 
-def _is_in_json(field: "Field[Any]", value: object) -> bool:
-    return field.metadata != NOT_IN_JSON and not (field.metadata == OMIT_IF_NONE and value is None)
+R = TypeVar("R", bound=Result)
+
+
+class Results(list[R]):
+    """A list of results, which a notebook shows as one table."""
+
+    def _repr_html_(self) -> str:
+        return _html(_plain(self))
 
 
 def _plain(value: object) -> object:
@@ -31,3 +46,21 @@ def _plain(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value.value if isinstance(value, Enum) else value
+
+
+def _html(value: object) -> str:
+    """A dict as a table of keys and values, and a list of dicts as a table with a row for each."""
+    if isinstance(value, dict):
+        return _table(f"<th>{_html(key)}</th><td>{_html(item)}</td>" for key, item in value.items())
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        rows = ("".join(f"<td>{_html(row.get(key))}</td>" for key in value[0]) for row in value)
+        return _table(["".join(f"<th>{_html(key)}</th>" for key in value[0]), *rows])
+    if isinstance(value, list):
+        return "<br>".join(map(_html, value))
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return "" if value is None else escape(str(value))
+
+
+def _table(rows: Iterable[str]) -> str:
+    return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"

@@ -21,6 +21,7 @@ SECTIONS = {
         "demo": Listing("training:demo", "Train a few small generations, and show their Elo table."),
         "register": Listing("entrants:register", "Make entrants of checkpoints, or of other programs."),
         "rate": Listing("playing:rate", "Play the games that the Elo table still needs, and show it."),
+        "generations": Listing("ratings:generations", "Say whether each generation is better, and which run is best."),
         "elo": Listing("ratings:elo", "Show the Elo table, with 95% intervals."),
         "match": Listing("playing:match", "Find out whether A is better than B."),
         "analyse": Listing("tactics:analyse", "Find a game's mistakes, or how often an entrant makes each kind."),

@@ -6,7 +6,7 @@ from arena.base.option_types import StrPath
 from arena.cli.calling import Call, command
 from arena.cli.output import print_line, print_note
 from arena.cli.tables import Format, print_results
-from arena.entrants.events import Registered
+from arena.entrants.events import Registered, RunsFound
 from arena.entrants.registration import Registration
 from arena.entrants.roster import PlayerInfo
 from arena.facade import Arena
@@ -21,12 +21,13 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
     \b
     Examples:
       arena register model.pt --name gen1 --generation 1
-      arena register checkpoints/ --sims 100
+      arena register checkpoints/ --last-step
+      arena register --doctor gen7 --plague gen5 --name mixed
       arena register weights.pt --class mynet:Net
       arena register --command "python bot.py" --name bot
     """
     options = dict(call.options)
-    of_a_program = [options.pop(name) for name in ("command", "remote", "tcp", "ports")]
+    of_a_program = [options.pop(name) for name in ("command", "remote", "tcp", "ports", "doctor", "plague")]
     if paths and all(value in (None, False) for value in of_a_program):
         call.result = call.arena.register_all(*paths, **options, on_event=print_registration)
     else:
@@ -34,6 +35,9 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
 
 
 def print_registration(event: Event) -> None:
+    if isinstance(event, RunsFound):
+        print_line()
+        print_results(event.runs, columns.FOUND_RUNS, "table")
     if not isinstance(event, Registered):
         return
     registration, file = event.registration, event.file

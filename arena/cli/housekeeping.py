@@ -38,20 +38,22 @@ def rename(call: "Call[entrants.Renaming]") -> None:
 
 
 @command(Arena.edit)
-def edit(call: "Call[entrants.PlayerInfo]") -> None:
-    """Set an entrant's generation, note and tags.
+def edit(call: "Call[entrants.PlayerInfo | list[entrants.PlayerInfo]]") -> None:
+    """Set entrants' run, generation, step, parent, note and tags.
 
-    `elo`, `players` and `tournament` take --tag, to choose entrants.
+    A NAME may be a pattern. Other commands take --run and --tag, to choose entrants.
 
     \b
-    Example:
+    Examples:
       arena edit gen5 --generation 5 --tag wide --note "first with 128 channels"
+      arena edit "*trial2*" --run wide
     """
-    player = call.run()
-    facts = {"generation": player.generation, "tags": ", ".join(player.tags), "note": player.note}
-    facts |= {"run": player.run, "trained from": player.parent}
-    said = [f"{what} {value}" for what, value in facts.items() if value not in (None, "")]
-    print_line(f"{player.name}: {'; '.join(said) or 'no generation, tags or note'}")
+    edited = call.run()
+    for player in edited if isinstance(edited, list) else [edited]:
+        facts = {"generation": player.generation, "tags": ", ".join(player.tags), "note": player.note}
+        facts |= {"run": player.run, "step": player.step, "trained from": player.parent}
+        said = [f"{what} {value}" for what, value in facts.items() if value not in (None, "")]
+        print_line(f"{player.name}: {'; '.join(said) or 'no generation, tags or note'}")
 
 
 @command(Arena.remove)

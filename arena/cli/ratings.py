@@ -1,10 +1,10 @@
-"""`elo`, `report` and `serve`."""
+"""`elo`, `generations`, `report` and `serve`."""
 
-from arena import ratings, web
+from arena import columns, ratings, web
 from arena.cli.calling import Call, command
 from arena.cli.elo_output import print_cross_table, print_ratings
 from arena.cli.output import print_line, print_note
-from arena.cli.tables import Format
+from arena.cli.tables import Format, escape_markdown, print_results
 from arena.facade import Arena
 from referee.runtime.compiler import before_compiling
 
@@ -29,6 +29,25 @@ def elo(call: "Call[ratings.EloTable]", *, format: Format = "table") -> None:
         print_ratings(table, format, is_ranking=not call.options["best_per_generation"])
     if plot := call.options["plot"]:
         print_note(f"Saved {plot}.")
+
+
+@command(Arena.generations)
+def generations(call: "Call[ratings.Generations]", *, format: Format = "table") -> None:
+    """Say whether each generation is better, and which run is best.
+
+    It reads the games that `arena rate` has played. RUNS may be patterns.
+
+    \b
+    Examples:
+      arena generations
+      arena generations trial2 --format csv
+    """
+    rows = call.run()
+    print_results(rows, columns.GENERATIONS, format)
+    say = print_note if format == "csv" else print_line
+    for sentence in rows.summary:
+        say("")
+        say(f"- {escape_markdown(sentence)}" if format == "md" else sentence)
 
 
 @command(Arena.report)

@@ -1,4 +1,10 @@
-from .events import Registered as Registered
+from .choosing import (
+    Choice as Choice,
+    is_pattern as is_pattern,
+    matching_runs as matching_runs,
+    shown_names as shown_names,
+)
+from .events import FoundRun as FoundRun, Registered as Registered
 from .keys import KeyFile as KeyFile, issue_keys as issue_keys
 from .programs import describe_program as describe_program, register_program as register_program
 from .registering import (
@@ -14,6 +20,5 @@ from .roster import (
     list_players as list_players,
     resolve_all as resolve_all,
     set_retired as set_retired,
-    shown_names as shown_names,
-    tagged as tagged,
 )
+from .sides import register_sides as register_sides

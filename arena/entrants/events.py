@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from arena.base.events import Event
+from arena.base.results import Result
 from arena.entrants.registration import Registration
 
 
@@ -13,3 +14,22 @@ class Registered(Event):
     registration: Registration
     file: str | None = None
     """Which file it came from, where several were given."""
+
+
+@dataclass(frozen=True)
+class FoundRun(Result):
+    """A run's checkpoints in brief. `parent` is what its first was trained from."""
+
+    run: str
+    checkpoints: int
+    generations: list[int]
+    steps: list[int]
+    parent: str | None
+    parent_is_guess: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RunsFound(Event):
+    """Several checkpoints have been registered, and belong to these runs."""
+
+    runs: list[FoundRun]

@@ -15,7 +15,7 @@ def check_tournaments_idle(store: Store, names: Iterable[str]) -> None:
 
 def check_entrants_idle(store: Store, names: Iterable[str]) -> None:
     """An entrant is in use in a running tournament, in a person's game, and as a generation of a running training."""
-    names, lineage = set(names), entrants.lineage(store)
+    names, lineage = set(names), entrants.trained_by(store)
     uses = [
         (name, tournaments.lock_name(tournament.name))
         for tournament in tournaments.every_tournament(store)

@@ -6,7 +6,7 @@ from referee.types import SIDES
 
 
 class HostedEntrant(ResolvedEntrant):
-    """A built-in or a registered network, which our own workers play for."""
+    """A built-in, a registered network, or one of those for each side, which our own workers play for."""
 
     is_hosted = True
 
@@ -51,6 +51,7 @@ class NameOnlyEntrant(ResolvedEntrant):
 KINDS: dict[EntrantKind, type[ResolvedEntrant]] = {
     EntrantKind.BUILTIN: HostedEntrant,
     EntrantKind.NETWORK: HostedEntrant,
+    EntrantKind.SIDES: HostedEntrant,
     EntrantKind.COMMAND: CommandEntrant,
     EntrantKind.REMOTE: RemoteEntrant,
     EntrantKind.TCP: TcpEntrant,

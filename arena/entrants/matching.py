@@ -145,7 +145,7 @@ def can_be_one(ours: Entrant, theirs: Entrant) -> bool:
         return ours.strength == theirs.strength
     if EntrantKind.IMPORTED in (ours.kind, theirs.kind):
         return all(not each.model or each.kind is not EntrantKind.IMPORTED for each in (ours, theirs))
-    return ours.kind is theirs.kind
+    return ours.kind is theirs.kind and ours.sides == theirs.sides
 
 
 def _may_have_met(ours: Entrant, theirs: Entrant) -> bool:
@@ -173,6 +173,10 @@ def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> En
         aliases=aliases or None,
         retired=ours.retired,
         generation=theirs.generation if ours.generation is None else ours.generation,
+        run_name=ours.run_name or theirs.run_name,
+        step=theirs.step if ours.step is None else ours.step,
+        parent_identity=ours.parent_identity or theirs.parent_identity,
+        parent_is_guess=(ours if ours.parent_identity else theirs).parent_is_guess,
         note=ours.note or theirs.note,
         tags=tuple(dict.fromkeys([*(ours.tags or ()), *(theirs.tags or ())])) or None,
     )

@@ -10,7 +10,7 @@ from arena.base.option_types import Check, Name, NewName, Whole
 from arena.base.parameters import only
 from arena.base.run_options import Reporting
 from players.networks.options import ReadOptions
-from players.search.settings import MAX_SIMULATIONS
+from players.search.settings import MAX_SIMULATIONS, network_settings, newest_search_version
 from referee.runtime.options import Option
 
 
@@ -21,6 +21,8 @@ def _check_different(ports: tuple[int, int]) -> None:
 
 Precision = Literal["fp32", "bf16", "int8"]
 Sims = Annotated[int, Meta(ge=0, le=MAX_SIMULATIONS)]
+_Constant = Annotated[float, Meta(ge=0, le=100)]
+_USUAL = network_settings(0, newest_search_version())
 _Port = Annotated[int, Meta(ge=1, le=65535)]
 Ports = Annotated[
     tuple[_Port, _Port], Meta(description="two different ports, Doctor's and Plague's"), Check(_check_different)
@@ -33,7 +35,25 @@ class SearchOptions(TypedDict, total=False):
     sims: Annotated[Sims, Option("Simulations for each decision; 0 plays the policy alone.", default=defaults.SIMS)]
     precision: Annotated[
         Precision,
-        Option("int8 is faster on any CPU, and bf16 on hardware that has it.", default="fp32"),
+        Option("bf16 is faster on a GPU. On a CPU, fp32 is the fastest.", default="fp32"),
+    ]
+
+
+class TuningOptions(TypedDict, total=False):
+    """The constants of a network's search. They are part of an entrant's identity."""
+
+    exploration: Annotated[
+        _Constant | None, Option("PUCT's exploration constant.", "C", if_absent=f"{_USUAL.c_puct:g}")
+    ]
+    temperature: Annotated[
+        _Constant | None, Option("Draw actions by their visits to the power 1/T.", "T", if_absent="0, the most visited")
+    ]
+    fpu: Annotated[
+        Annotated[float, Meta(ge=-10, le=10)] | None,
+        Option("First-play urgency: the bonus of an untried action.", "VALUE", if_absent=f"{_USUAL.fpu:g}"),
+    ]
+    noise: Annotated[
+        _Constant | None, Option("The noise on the root's logits.", "SCALE", if_absent=f"{_USUAL.noise:g}")
     ]
 
 
@@ -41,7 +61,7 @@ class ModelOptions(SearchOptions, ReadOptions):
     """How to read a model, and how it plays."""
 
 
-class CheckpointOptions(ModelOptions, total=False):
+class CheckpointOptions(ModelOptions, TuningOptions, total=False):
     """The same, for files that may hold several networks."""
 
     key: Annotated[Name | None, Option("Which network to take from a file that holds several.")]
@@ -54,8 +74,19 @@ class NamingOptions(TypedDict, total=False):
     generation: Annotated[Whole | None, Option("Its generation.", if_absent="from the name or the path")]
 
 
-class RegisterOptions(NamingOptions, CheckpointOptions, Reporting):
+class LineageOptions(TypedDict, total=False):
+    """Where an entrant stands among the others, for where its path does not tell, or tells it wrongly."""
+
+    run: Annotated[NewName | None, Option("Its training run.", "RUN")]
+    step: Annotated[Annotated[int, Meta(ge=0, le=10**12)] | None, Option("Its step within its generation.")]
+    parent: Annotated[Name | None, Option("The entrant that it was trained from.")]
+    tag: Annotated[NewName | Sequence[NewName], Option("Give it this tag.", "TAG")]
+
+
+class RegisterOptions(NamingOptions, LineageOptions, CheckpointOptions, Reporting, total=False):
     """The options of `register`."""
+
+    last_step: Annotated[bool, Option("Of each generation of each run, take only the last step.")]
 
 
 def register_options(**given: Unpack[RegisterOptions]) -> RegisterOptions:

@@ -13,6 +13,7 @@ from arena.base.text import listed
 from arena.entrants.keys import secret_of
 from arena.entrants.kinds import kind_of
 from arena.entrants.options import CheckpointOptions, RegisterOptions
+from arena.entrants.placing import with_given_lineage
 from arena.entrants.registering import claim_name
 from arena.entrants.registration import Registration
 from records import entrants
@@ -29,9 +30,7 @@ def describe_program(
     name, generation = options["name"], options["generation"]
     if name is None:
         raise UsageError(f"a program or remote player needs a {option('name')}")
-    usual = defaults_of(CheckpointOptions)
-    if given := [option(key) for key, default in usual.items() if (options.get(key) or None) != (default or None)]:
-        raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} only for checkpoints")
+    check_no_checkpoint_options(options)
     if command is not None:
         words, folder = _words(command), str(Path.cwd())
         entrant = Entrant(name, EntrantKind.COMMAND, generation, command=words, folder=folder)
@@ -43,7 +42,13 @@ def describe_program(
     return Entrant(name, EntrantKind.REMOTE, generation), "a remote player"
 
 
-def register_program(store: Store, entrant: Entrant, description: str) -> Registration:
+def check_no_checkpoint_options(options: RegisterOptions) -> None:
+    usual = defaults_of(CheckpointOptions)
+    if given := [option(key) for key, default in usual.items() if (options.get(key) or None) != (default or None)]:
+        raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} only for checkpoints")
+
+
+def register_program(store: Store, entrant: Entrant, description: str, options: RegisterOptions) -> Registration:
     notes: list[str] = []
     with store.transaction():
         known = entrants.find(store, entrant.name)
@@ -54,6 +59,7 @@ def register_program(store: Store, entrant: Entrant, description: str) -> Regist
             raise ArenaError(f"the name {entrant.name!r} is taken by the same command run in {known.folder}")
         stored = entrants.find(store, entrant.name)
         assert stored is not None
+        stored = entrants.save(store, with_given_lineage(store, stored, options))
         secret = secret_of(store, stored) if kind_of(stored).needs_endpoint else None
     return replace(Registration.of(stored, is_new, description, notes), secret=secret)
 

@@ -13,18 +13,19 @@ from arena.base import defaults
 from arena.base.context import Context
 from arena.base.errors import UsageError, wrong_usage
 from arena.base.events import Emit, Notice
-from arena.entrants import naming
 from arena.entrants.discovery import checkpoints_under
-from arena.entrants.events import Registered
+from arena.entrants.events import Registered, RunsFound
+from arena.entrants.forks import guess_parents
 from arena.entrants.kinds import kind_of
 from arena.entrants.options import RegisterOptions
+from arena.entrants.placing import Placer, last_steps, runs_among, with_given_lineage
 from arena.entrants.registration import Registration
 from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered, set_generation
 from players.agents.builtins import is_reserved
 from players.networks.options import check_options_for_module, check_read_options
-from players.search.settings import newest_search_version
-from records import entrants, weights
+from players.search.settings import newest_search_version, tuning_of
+from records import entrants, naming, weights
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
 from referee.errors import ArenaError, one_line
@@ -68,6 +69,8 @@ def only_checkpoint(model: object) -> Path:
 def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) -> list[Path]:
     """The checkpoints to register. A folder that has none is reported."""
     files = list(checkpoints_under(paths))
+    if options["last_step"]:
+        files = last_steps(files)
     if options["name"] is not None and len(files) > 1:
         raise UsageError(
             f"{option('name')} is for one checkpoint, not {len(files)}; leave it out, and they are named by path"
@@ -82,15 +85,20 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
 def register_each(context: Context, files: list[Path], options: RegisterOptions) -> list[Registration]:
     """Register those that can be. Each of the others is reported, and does not stop the rest."""
     registrations: dict[int, Registration] = {}
+    placer = Placer(context.store, files)
     # Numbered files go first, so that a copy such as `best.pt` does not name their entrant.
     for place, file in sorted(enumerate(files), key=lambda each: naming.numbering_of(each[1]), reverse=True):
         try:
-            registrations[place] = register_file(context.store, file, options)
+            registrations[place] = register_file(context.store, file, options, placer)
         except ArenaError as error:
             context.emit(Notice(str(error), logging.ERROR))
         else:
             context.emit(Registered(registrations[place], str(file)))
-    return [registrations[place] for place in sorted(registrations)]
+    in_order = [registrations[place] for place in sorted(registrations)]
+    guess_parents(context.store, [each.name for each in in_order if each.added])
+    if len(files) > 1 and (found := runs_among(context.store, {each.name for each in in_order})):
+        context.emit(RunsFound(found))
+    return in_order
 
 
 def with_latest_names(registrations: list[Registration]) -> list[Registration]:
@@ -102,7 +110,7 @@ def with_latest_names(registrations: list[Registration]) -> list[Registration]:
     ]
 
 
-def register_file(store: Store, path: Path, options: RegisterOptions) -> Registration:
+def register_file(store: Store, path: Path, options: RegisterOptions, placer: Placer) -> Registration:
     from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
 
     try:
@@ -113,7 +121,7 @@ def register_file(store: Store, path: Path, options: RegisterOptions) -> Registr
         logger.debug("reading %s failed", path, exc_info=True)
         raise ArenaError(f"{path}: it cannot be read ({one_line(error)})") from None
     try:
-        return register_model(store, model, path, options)
+        return register_model(store, model, path, options, placer)
     except (ArenaError, RuntimeError, MemoryError) as error:
         raise ArenaError(f"{path}: {one_line(error)}") from None
 
@@ -121,7 +129,9 @@ def register_file(store: Store, path: Path, options: RegisterOptions) -> Registr
 def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
     """Register one network. `model` is a checkpoint's path, or a live module, which is copied and left as it is."""
     if not hasattr(model, "state_dict"):
-        return register_file(store, only_checkpoint(model), options)
+        registration = register_file(store, file := only_checkpoint(model), options, Placer(store, [file]))
+        guess_parents(store, [registration.name] if registration.added else [])
+        return registration
     from torch import nn
 
     from players.networks.model import Model
@@ -131,10 +141,14 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
     with wrong_usage():
         check_options_for_module(options, options["key"])
     generation = "" if options["generation"] is None else f"-{options['generation']}"
-    return register_model(store, Model.of(model), Path("/", type(model).__name__ + generation), options)
+    source = Path("/", type(model).__name__ + generation)
+    return register_model(store, Model.of(model), source, options, Placer(store, [source]))
 
 
-def register_model(store: Store, model: "Model", source: Path, options: RegisterOptions) -> Registration:
+def register_model(
+    store: Store, model: "Model", source: Path, options: RegisterOptions, placer: Placer | None = None
+) -> Registration:
+    """Store a model and its entrant. Without a `placer`, its `source` does not give it a run."""
     from arena.entrants import stored_models
     from players.networks.checks import checked
 
@@ -147,7 +161,14 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
     sha256 = stored_models.stored_hash(store, model, _names_it_may_have(store, source, options))
     is_unplayable = stored_models.is_unplayable(store, sha256, model)
     strength = (sha256, options["sims"], options["precision"], newest_search_version())
-    entrant = Entrant(options["name"] or "", EntrantKind.NETWORK, generation, *strength, calibration=calibration)
+    entrant = Entrant(
+        options["name"] or "",
+        EntrantKind.NETWORK,
+        generation,
+        *strength,
+        calibration=calibration,
+        tuning=tuning_of(options),
+    )
     with store.transaction():
         if known := _find_same(store, entrant):
             entrant = _update(store, known, source, options, notes)
@@ -155,6 +176,8 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
             notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
             name = _name_of_imported(store, entrant) or options["name"] or _derive_name(store, entrant, source)
             entrant = claim_name(store, replace(entrant, name=name), notes)
+        entrant = with_given_lineage(store, entrant, options)
+        entrant = entrants.save(store, placer.placed(entrant, source) if placer else entrant)
         was_replaced = weights.save(
             store,
             sha256,
@@ -162,7 +185,7 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
             suffix=model.suffix,
             layout=model.layout.to_json(),
             parameters=model.parameters,
-            source=_source_text(source, options["name"]),
+            source=naming.source_text(source, options["name"]),
             overwrite=is_unplayable,
         )
     if is_unplayable:
@@ -175,12 +198,6 @@ def register_model(store: Store, model: "Model", source: Path, options: Register
         notes.append(f"it is retired; {command('retire', entrant.name, undo=True)} brings it back")
     size = "" if model.layout.is_program else f", {model.parameters:,} parameters"
     return Registration.of(entrant, known is None, f"{model.layout}{size}", notes)
-
-
-def _source_text(source: Path, name: str | None) -> str:
-    """What is stored as a model's source. It shows that a name was chosen where the path alone would suggest it too."""
-    path = source.absolute()
-    return f"{path} (named by the user)" if name and naming.suggests(source, name) else str(path)
 
 
 def _names_it_may_have(store: Store, source: Path, options: RegisterOptions) -> set[str]:
@@ -215,8 +232,7 @@ def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
     same = [
         known
         for known in registered(store)
-        if kind_of(known).is_playable
-        and (known.model, known.sims, known.precision) == (entrant.model, entrant.sims, entrant.precision)
+        if kind_of(known).is_playable and replace(known, search=entrant.search).strength == entrant.strength
     ]
     return next((known for known in same if known.name == entrant.name), same[0] if same else None)
 
@@ -279,7 +295,9 @@ def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
         if not _can_take_over(known, entrant):
             holder = "other weights" if known.model else "another entrant"
             if known.model and known.model == entrant.model:
-                holder = f"these weights with {known.sims} simulations in {known.precision}"
+                holder = (
+                    f"these weights with {known.sims} simulations in {known.precision} {known.tuning or ''}".strip()
+                )
             raise ArenaError(f"the name {entrant.name!r} is taken by {holder}; give another {option('name')}")
         notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
         generation = known.generation if entrant.generation is None else entrant.generation
@@ -291,9 +309,9 @@ def _derive_name(store: Store, entrant: Entrant, source: Path) -> str:
     others = (known for known in registered(store) if known.name != entrant.name)
     has_siblings = any(known.model == entrant.model and kind_of(known).is_playable for known in others)
     sims = entrant.sims if has_siblings and entrant.sims != defaults.SIMS else None
-    names = list(naming.names_for(source, sims, entrant.precision if entrant.precision != "fp32" else None))
+    names = list(naming.names_for(source, naming.settings_suffix(sims, entrant.precision, entrant.tuning)))
     if has_siblings:
-        names.insert(1, next(naming.names_for(source, entrant.sims)))
+        names.insert(1, next(naming.names_for(source, naming.settings_suffix(entrant.sims, None, entrant.tuning))))
     for name in (*names, *(f"{names[0]}-{(entrant.model or '')[:digits]}" for digits in (6, 40))):
         known = entrants.find(store, name)
         if not is_reserved(name) and (known is None or (known.model and _can_take_over(known, entrant))):

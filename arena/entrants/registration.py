@@ -13,6 +13,8 @@ class Registration(Result):
 
     name: str
     generation: int | None
+    run: str | None
+    step: int | None
     sha256: str | None
     sims: int | None
     added: bool
@@ -31,6 +33,8 @@ class Registration(Result):
         return cls(
             name=entrant.name,
             generation=entrant.generation,
+            run=entrant.run_name,
+            step=entrant.step,
             sha256=entrant.model,
             sims=entrant.sims,
             added=added,

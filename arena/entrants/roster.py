@@ -1,7 +1,7 @@
 """From names to the entrants that they stand for."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,15 +10,17 @@ from msgspec.structs import replace
 
 from arena.base.errors import UsageError
 from arena.base.results import Result
-from arena.base.text import listed, near_spelling
+from arena.base.text import near_spelling
 from arena.entrants.kinds import kind_of
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents import builtins
-from players.agents.specs import AgentSpec
+from players.agents.specs import AgentSpec, OneSideSpec, SidesSpec
 from players.networks.layout import Layout
 from players.search.settings import MAX_SIMULATIONS
 from records import cpu_times, entrants, games, weights
 from records.entrants import Entrant, EntrantKind
+from records.identities import split_variant
+from records.lineage import lineages
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import command
@@ -42,9 +44,13 @@ class PlayerInfo(Result):
     note: str | None
     tags: list[str]
     run: str | None
-    """The training run that made it."""
+    step: int | None
     parent: str | None
     """The entrant that it was trained from."""
+    parent_is_guess: bool
+    """Whether only the likeness of their weights says so."""
+    tuning: str | None
+    """The constants of its search that are not the usual ones."""
     puzzles: float | None
     """The share of the shipped puzzles that it solved, if `puzzles run` has tried it."""
 
@@ -55,37 +61,12 @@ def registered(store: Store) -> list[Entrant]:
     return [entrant for entrant in made if not entrant.derived and builtins.original(entrant.name) == entrant.name]
 
 
-def tagged(store: Store, tags: Sequence[str]) -> list[Entrant]:
-    """The entrants that have any of these tags."""
-    everyone = [entrant for entrant in entrants.everyone(store) if entrant.tags]
-    known = sorted({tag for entrant in everyone for tag in entrant.tags or ()})
-    if unknown := [tag for tag in tags if tag not in known]:
-        remedy = f"the tags are {listed(known)}" if known else f"{command('edit')} gives tags"
-        raise UsageError(f"no entrant has the tag {unknown[0]!r}; {remedy}")
-    return [entrant for entrant in everyone if not set(tags).isdisjoint(entrant.tags or ())]
-
-
-def chosen(store: Store, names: Sequence[str], tags: Sequence[str]) -> list[str]:
-    """Those named, and those tagged that can play and are not retired. With neither, that is everyone who can."""
-    if names and not tags:
-        return list(names)
-    candidates = tagged(store, tags) if tags else registered(store)
-    active = [entrant.name for entrant in candidates if kind_of(entrant).is_playable and not entrant.retired]
-    return [*names, *(name for name in active if name not in names)]
-
-
-def field_of(store: Store, names: Sequence[str], tags: Sequence[str]) -> list[str]:
-    """Those chosen. With no names, the yardsticks join them."""
-    field = chosen(store, names, tags)
-    return field if names else list(dict.fromkeys([*field, *builtins.YARDSTICKS]))
-
-
 def predecessors(store: Store) -> dict[str, str]:
     """For each network, the one that it was trained from, or else the one of the generation before it."""
     networks = [entrant for entrant in registered(store) if entrant.kind is EntrantKind.NETWORK]
     networks.sort(key=lambda entrant: (entrant.generation is None, entrant.generation))
     by_order = {entrant.name: before.name for before, entrant in pairwise(networks)}
-    return by_order | {name: parent for name, (_, parent) in entrants.lineage(store).items() if parent}
+    return by_order | {name: each.parent for name, each in lineages(store).items() if each.parent}
 
 
 def is_builtin_here(store: Store, name: str) -> bool:
@@ -124,8 +105,8 @@ def resolve(store: Store | None, name: str) -> ResolvedEntrant:
         entrant = entrant.variant(entrants.check_name(name).removeprefix(base))
     resolved = kind(entrant, agent)
     try:
-        if resolved.weights:
-            resolved.weights.read()
+        for file in resolved.all_weights:
+            file.read()
     except ArenaError as error:
         raise ArenaError(f"{base}: {error}") from None
     return resolved
@@ -144,6 +125,8 @@ def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
     """A stored entrant comes first, so it keeps its name when a later release gives that name to a built-in."""
     stored = entrants.find(store, name) if store else None
     if store and stored and stored.kind is not EntrantKind.BUILTIN and kind_of(stored).is_playable:
+        if stored.sides:
+            return stored, SidesSpec(*(_side_of(store, name, identity) for identity in stored.sides))
         file = weights.find(store, stored.model) if stored.model else None
         return stored, builtins.network_spec(stored, file) if file else None
     try:
@@ -163,6 +146,22 @@ def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
     raise UsageError(
         f"no entrant is named {name!r}; {command('register')} adds one and {command('players')} lists them"
     )
+
+
+def name_with_identity(store: Store, identity: str) -> str | None:
+    """What the entrant of this identity is called here. A built-in, or a `NAME@SIMS`, needs no row."""
+    original, ending = split_variant(identity)
+    if builtins.is_builtin_name(original):
+        return identity
+    return next((each.name + ending for each in entrants.everyone(store) if original in each.identities), None)
+
+
+def _side_of(store: Store, whole: str, identity: str) -> OneSideSpec:
+    name = name_with_identity(store, identity)
+    agent = _find(store, name)[1] if name else None
+    if not isinstance(agent, OneSideSpec):
+        raise ArenaError(f"{whole!r} cannot play, as {name or 'one of its sides'} has no weights here; register it")
+    return agent
 
 
 def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] | None:
@@ -227,7 +226,7 @@ def list_players(store: Store, with_builtins: bool = False, only: str | None = N
     layouts = {sha256: json.decode(text, type=Layout) for sha256, text in weights.layouts(store).items()}
     played = {only: games.count(store, games.Filter(players=(only,)))} if only else games.counts_by_entrant(store)
     costs = cpu_times.ms_per_turn(store)
-    lineage, puzzles = entrants.lineage(store), entrants.puzzle_shares(store)
+    lineage, puzzles = lineages(store), entrants.puzzle_shares(store)
     return [
         PlayerInfo(
             name=entrant.name,
@@ -242,19 +241,13 @@ def list_players(store: Store, with_builtins: bool = False, only: str | None = N
             cpu_ms_per_turn=costs.get(entrant.name),
             note=entrant.note,
             tags=list(entrant.tags or ()),
-            run=lineage.get(entrant.name, (None, None))[0],
-            parent=lineage.get(entrant.name, (None, None))[1],
+            run=lineage[entrant.name].run if entrant.name in lineage else None,
+            step=entrant.step,
+            parent=lineage[entrant.name].parent if entrant.name in lineage else None,
+            parent_is_guess=entrant.parent_is_guess,
+            tuning=entrant.tuning,
             puzzles=puzzles.get(entrant.name),
         )
         for entrant in (entrants.everyone(store) if with_builtins else registered(store))
         if entrant.name != entrants.UNKNOWN and only in (None, entrant.name)
     ]
-
-
-def shown_names(store: Store, tags: Sequence[str], hide_retired: bool) -> set[str] | None:
-    """Whom a table is to show, or None for everyone. A retired entrant's copies and `NAME@SIMS` are hidden with it."""
-    if not tags and not hide_retired:
-        return None
-    retired = [entrant.name for entrant in registered(store) if entrant.retired and hide_retired]
-    hidden = {variant.name for name in retired for variant in variants_of(store, name)}
-    return {entrant.name for entrant in (tagged(store, tags) if tags else entrants.everyone(store))} - hidden

@@ -77,10 +77,11 @@ def _weights_path(worker: Any, sha256: str) -> Path:
 
 
 def _with_local_weights(entrant: ResolvedEntrant, worker: Any) -> ResolvedEntrant:
-    if entrant.agent is None or entrant.weights is None:
+    if entrant.agent is None:
         return entrant
-    path = _weights_path(worker, entrant.weights.file_sha256)
-    return replace(entrant, agent=entrant.agent.with_weights_at(str(path)))
+    return replace(
+        entrant, agent=entrant.agent.with_weights_at(lambda each: str(_weights_path(worker, each.file_sha256)))
+    )
 
 
 def _run(wanted_version: str, job: Job, entrants: ResolvedEntrants, settings: RunSettings) -> Any:
@@ -216,8 +217,8 @@ class Cluster(Generic[Task]):
             self._running[self._client.submit(pickle.loads, call, key=_new_key(), pure=False)] = task
 
     def _send_weights(self, entrants: ResolvedEntrants) -> None:
-        for entrant in entrants.values():
-            if (weights := entrant.weights) and weights.file_sha256 not in self._plugins:
+        for weights in (each for entrant in entrants.values() for each in entrant.all_weights):
+            if weights.file_sha256 not in self._plugins:
                 name = self._plugins[weights.file_sha256] = f"arena-{self._client.id}-{weights.file_sha256}"
                 self._client.register_plugin(_WeightsPlugin(weights.file_sha256, weights.read()), name=name)
 

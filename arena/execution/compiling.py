@@ -19,7 +19,7 @@ from referee.runtime.compiler import Compiler
 def ensure_compiled(emit: Emit, entrants: Collection[ResolvedEntrant] = (), *, with_tactics: bool = False) -> None:
     """Compile what these entrants need. With none, that is everything, but the tactics only if asked."""
     wanted: dict[Compiler, tuple[str, ...]] = {players: USUAL_PARTS}
-    if not entrants or any(entrant.weights for entrant in entrants):
+    if not entrants or any(entrant.all_weights for entrant in entrants):
         wanted[layers] = LAYERS_PARTS
     if with_tactics or any(entrant.agent and entrant.agent.uses_tactics for entrant in entrants):
         wanted[tactics] = TACTICS_PARTS

@@ -50,6 +50,10 @@ class ResolvedEntrant:
         return self.agent.network_weights if self.agent else None
 
     @property
+    def all_weights(self) -> tuple[Weights, ...]:
+        return self.agent.all_weights if self.agent else ()
+
+    @property
     def can_use_gpu(self) -> bool:
         return self.agent is not None and self.agent.can_use_gpu
 
@@ -60,7 +64,7 @@ class ResolvedEntrant:
 
     def one_thread(self) -> AbstractContextManager[None]:
         """For running its agent in this process: a block in which its network, if it has one, keeps to one thread."""
-        if self.weights is None:
+        if not self.all_weights:
             return nullcontext()
         from players.networks.threads import torch_threads  # Torch is imported only for a network.
 
@@ -119,7 +123,7 @@ class Executor(Protocol):
 
 def played_on(seats: Iterable[tuple[ResolvedEntrant, str]]) -> PlayedOn:
     """How a game's networks run on this machine, given each hosted entrant with its worker's device."""
-    networks = [(entrant.agent, device) for entrant, device in seats if entrant.agent and entrant.weights]
+    networks = [(entrant.agent, device) for entrant, device in seats if entrant.agent and entrant.all_weights]
     if not networks:
         return PlayedOn()
     device = next((device for agent, device in networks if agent.can_use_gpu), "cpu")

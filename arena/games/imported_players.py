@@ -27,7 +27,7 @@ class ImportedPlayers:
         self._by_model: dict[tuple[object, ...], list[Entrant]] = {}
         for entrant in roster.registered(store):
             if entrant.model:
-                self._by_model.setdefault((entrant.model, entrant.precision, entrant.search), []).append(entrant)
+                self._by_model.setdefault(_but_for_sims(entrant), []).append(entrant)
 
     def of(self, record: Record) -> tuple[Entrant, Entrant]:
         """Doctor and Plague, as they are now stored. If either is refused, neither is added."""
@@ -44,7 +44,9 @@ class ImportedPlayers:
     def _entrant(self, seat: Seat, identity: str, flags: GameFlags, unless: str | None) -> Entrant:
         name = entrants.check_name(seat.name or "")
         kind = EntrantKind.PERSON if GameFlags.PERSON in flags and seat.sims is None else EntrantKind.IMPORTED
-        theirs = Entrant(name, kind, seat.generation, seat.model, seat.sims, seat.precision, seat.search)
+        theirs = Entrant(
+            name, kind, seat.generation, seat.model, seat.sims, seat.precision, seat.search, tuning=seat.tuning
+        )
         if identity == UNNAMED:
             return self._by_name(replace(theirs, name=self._name_here(theirs, unless)))
         original, ending = split_variant(identity)
@@ -72,7 +74,7 @@ class ImportedPlayers:
         copy = theirs.name.removeprefix(base)
         if base in self._choices.names:
             return entrants.check_name(self._choices.names[base] + copy)
-        same = self._by_model.get((theirs.model, theirs.precision, theirs.search), [])
+        same = self._by_model.get(_but_for_sims(theirs), [])
         exact = [entrant.name for entrant in same if entrant.sims == theirs.sims]
         network, sims = builtins.split_sims(base)
         is_known = base in exact or network == builtins.STARTER.name or (sims and network in (e.name for e in same))
@@ -107,3 +109,7 @@ def clean_name(name: str | None) -> str:
     if name == name.strip() and printable(name) == name:
         return name or entrants.UNKNOWN
     return printable(" ".join(name.split())) or entrants.UNKNOWN
+
+
+def _but_for_sims(entrant: Entrant) -> tuple[object, ...]:
+    return replace(entrant, sims=None).strength

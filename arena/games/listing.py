@@ -1,13 +1,14 @@
 """Stored games as `Arena.games` returns them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import records
 import referee
-from arena.base.results import NOT_IN_JSON, Result
+from arena.base.results import Result
 from records import Record, games
 from records.store import Store, open_store
 
@@ -25,7 +26,7 @@ class GameInfo(Result):
     reason: str | None
     """None for an unfinished game."""
     turns: int
-    _database: Path = field(metadata=NOT_IN_JSON, repr=False, compare=False)
+    _database: ClassVar[Path]
 
     @cached_property
     def sgf(self) -> str:
@@ -55,7 +56,6 @@ def list_games(store: Store, which: games.Filter, limit: int | None) -> list[Gam
             game.winner,
             game.reason,
             game.turns,
-            store.path,
-        )
+        ).carrying(_database=store.path)
         for game in games.select(store, which, last=limit, with_sgf=False)
     ]

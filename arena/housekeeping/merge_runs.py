@@ -56,7 +56,7 @@ class RunMerger:
         return run in self._ours and run not in self._names.values() and number.isdecimal()
 
     def run(self, entrant_names: Mapping[str, Sequence[str]]) -> None:
-        names, lineage = {old: new[0] for old, new in entrant_names.items()}, entrants.lineage(self._source)
+        names, lineage = {old: new[0] for old, new in entrant_names.items()}, entrants.trained_by(self._source)
         for their_name, name in self._names.items():
             theirs, ours = self._theirs[their_name], self._ours.get(name)
             if ours is None or len(theirs.losses) > len(ours.losses):

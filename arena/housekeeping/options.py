@@ -2,8 +2,9 @@
 
 from typing import Annotated, TypedDict
 
+from arena.base.option_types import Names, Whole
 from arena.base.run_options import Reporting
-from arena.entrants.options import NamesakeOptions
+from arena.entrants.options import LineageOptions, NamesakeOptions
 from referee.runtime.options import Option
 
 
@@ -17,3 +18,13 @@ class MergeOptions(NamesakeOptions, WeightsOption, Reporting, total=False):
     """The options of `merge`."""
 
     trust: Annotated[bool, Option("Also take their commands, and their networks that can run code.")]
+
+
+class EditOptions(LineageOptions, total=False):
+    """What `edit` changes, and whom it chooses besides those who are named."""
+
+    generation: Annotated[Whole | None, Option("Its generation.")]
+    note: Annotated[str | None, Option("A note about it. An empty one removes the note.")]
+    untag: Annotated[Names, Option("Remove a tag.", "TAG")]
+    in_run: Annotated[Names, Option("Edit the entrants of this run.", "RUN")]
+    with_tag: Annotated[Names, Option("Edit the entrants with this tag.", "TAG")]

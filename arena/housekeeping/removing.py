@@ -8,6 +8,7 @@ from arena.base.text import listed, near_spelling, plural
 from arena.entrants import roster
 from arena.entrants.in_use import check_entrants_idle, check_tournaments_idle
 from records import editing, entrants, remote_secrets, tournaments
+from records.identities import split_variant
 from records.store import Store
 from referee.runtime.wording import command, option
 
@@ -44,6 +45,7 @@ def remove_entrant(store: Store, name: str, for_real: bool) -> Removal:
         variants = roster.variants_of(store, name)
         names = [variant.name for variant in variants]
         check_entrants_idle(store, names)
+        _check_plays_for_nobody(store, name)
         counts, totals = editing.games_by_tournament(store, names), editing.games_by_tournament(store)
         check_tournaments_idle(store, counts)
         emptied = [tournament for tournament, count in counts.items() if count == totals[tournament]]
@@ -65,6 +67,14 @@ def remove_tournament(store: Store, name: str, for_real: bool) -> Removal:
         if for_real:
             editing.delete_tournament(store, name)
     return Removal([], [name], count, {name: count} if count else {}, for_real)
+
+
+def _check_plays_for_nobody(store: Store, name: str) -> None:
+    for whole in roster.registered(store):
+        if name in (roster.name_with_identity(store, split_variant(side)[0]) for side in whole.sides or ()):
+            raise UsageError(
+                f"{name!r} plays one side for {whole.name!r}; remove that first, or use {command('retire')}"
+            )
 
 
 def _hint(store: Store, name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -25,6 +25,11 @@ class Rating:
     low: float
     high: float
     bound: Bound | None = None
+
+    @classmethod
+    def of(cls, elo: float | None, low: float | None, high: float | None, bound: str | None) -> Self | None:
+        """From the fields of a result, which are None where there is no rating."""
+        return None if elo is None or low is None or high is None else cls(elo, low, high, cast(Bound | None, bound))
 
     @property
     def margin(self) -> float:

@@ -8,7 +8,7 @@ from arena.ratings.standings import DEALT, PLAYED_SETUP, Standings, describe_lef
 from arena.ratings.table import Table
 from referee.runtime.wording import command
 
-_MAX_SWEEPS = _MAX_FAMILIES = 5
+_MAX_SWEEPS = _MAX_FAMILIES = _MAX_SURPRISES = 5
 _FAMILY_WORDS = {DEALT: "from dealt set-ups", PLAYED_SETUP: "with the set-up played"}
 
 
@@ -19,6 +19,7 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
         f"{plural(len(table.games.score), 'game')}. {_side_worth(standings)}.",
         *_scale(table),
         *_sweeps(table),
+        *_surprises(table),
         *_early_stopping(standings),
     ]
     if (groups := table.rows[-1].group) > 1:
@@ -39,6 +40,19 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
     if left_out := describe_left_out(standings.left_out, "--{} {}".format):
         lines.append(f"L{left_out[1:]}.")
     return lines
+
+
+def _surprises(table: Table) -> Iterator[str]:
+    for each in table.surprises[:_MAX_SURPRISES]:
+        yield (
+            f"Surprise: {each.name} scored {each.score:.0%} in {each.games:,} games against {each.opponent},"
+            f" where the ratings expect {each.expected:.0%}."
+        )
+    if table.surprises:
+        more = len(table.surprises) - _MAX_SURPRISES
+        yield (
+            f"There are {more} more. " if more > 0 else ""
+        ) + "One number for each entrant hides a cycle, or a style."
 
 
 def _early_stopping(standings: Standings) -> Iterator[str]:

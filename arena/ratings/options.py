@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta
 
-from arena.base.option_types import Names, Number
+from arena.base.option_types import ChoiceOptions, Names, Number
 from referee.runtime.options import Option
 
 Includable = Literal["sprt", "people", "played-setup"]
@@ -33,10 +33,9 @@ class FitOptions(TypedDict, total=False):
     ]
 
 
-class TableOptions(FitOptions, total=False):
+class TableOptions(FitOptions, ChoiceOptions, total=False):
     """The options of the Elo table. The games of entrants that it does not show still count."""
 
-    tag: Annotated[Names, Option("Only the rows of entrants with this tag.", "TAG")]
     hide_retired: Annotated[bool, Option("Leave out the rows of retired entrants. Their games still count.")]
     by_side: Annotated[bool, Option("Rate each entrant as Doctor and as Plague.")]
     cross_table: Annotated[bool, Option("Add everyone's score against everyone.")]

@@ -1,12 +1,13 @@
 """The Elo table as `Arena.elo` returns it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
-from arena.base.results import NOT_IN_JSON, OMIT_IF_NONE, Result
+from arena.base.results import OMIT_IF_NONE, Result, Results
 from arena.ratings.estimates import Rating
 from arena.ratings.notes import notes
 from arena.ratings.standings import Standings
+from arena.ratings.surprises import Surprise
 from arena.ratings.table import Row, Table
 from referee.errors import ArenaError
 from referee.runtime.wording import option
@@ -20,6 +21,8 @@ class EloRow(Result):
 
     name: str
     generation: int | None
+    run: str | None
+    step: int | None
     elo: float
     low: float
     high: float
@@ -45,8 +48,8 @@ class EloRow(Result):
     plague_high: float | None = None
     bound: str | None
     """After a sweep, which ends of the interval come from the games: `lower`, `upper`, `both` or `neither`."""
-    rating: Rating = field(metadata=NOT_IN_JSON, repr=False)
-    side_ratings: tuple[Rating | None, Rating | None] | None = field(default=None, metadata=NOT_IN_JSON, repr=False)
+    rating: ClassVar[Rating]
+    side_ratings: ClassVar[tuple[Rating | None, Rating | None] | None]
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in super().to_dict().items() if self.side_ratings or key not in _BY_SIDE}
@@ -90,6 +93,8 @@ class EloTable(Result):
     players: list[EloRow]
     notes: list[str]
     """What the ratings are measured against, and what they cannot show."""
+    surprises: list[Surprise]
+    """The pairings whose score the ratings cannot explain."""
     cross_table: list[Meeting] | None = field(default=None, metadata=OMIT_IF_NONE)
 
 
@@ -107,7 +112,8 @@ def elo_table(
         anchor=table.anchor,
         games=len(table.games.score),
         prior=float(table.prior),
-        players=[elo_row(standings, row, sides.get(row.name)) for row in rows],
+        players=Results(elo_row(standings, row, sides.get(row.name)) for row in rows),
+        surprises=Results(table.surprises),
         notes=notes(standings, by_side),
         cross_table=meetings(table, [row.name for row in rows]) if cross_table else None,
     )
@@ -127,7 +133,7 @@ def _best_per_generation(standings: Standings) -> list[Row]:
     """The top entrant of each generation, in each group, from the first generation on."""
     best: dict[tuple[int, int], Row] = {}
     for row in standings.rows:
-        if (generation := standings.entrants[row.name].generation) is not None:
+        if row.name in standings.lineages and (generation := standings.entrants[row.name].generation) is not None:
             best.setdefault((row.group, generation), row)
     if not best:
         raise ArenaError(f"no rated entrant has a generation; register one with {option('generation')}")
@@ -136,9 +142,12 @@ def _best_per_generation(standings: Standings) -> list[Row]:
 
 def elo_row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating | None] | None = None) -> EloRow:
     figures = (getattr(rating, key, None) for rating in sides or () for key in ("elo", "low", "high"))
+    lineage = standings.lineages.get(row.name)
     return EloRow(
         name=row.name,
-        generation=standings.entrants[row.name].generation,
+        generation=lineage.entrant.generation if lineage else None,
+        run=lineage.run if lineage else None,
+        step=lineage.entrant.step if lineage else None,
         elo=row.rating.elo,
         low=row.rating.low,
         high=row.rating.high,
@@ -153,7 +162,5 @@ def elo_row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating |
         repeats=standings.repeats[row.name],
         forfeits=standings.forfeits[row.name],
         voids=standings.voids.get(row.name, 0),
-        rating=row.rating,
-        side_ratings=sides,
         **dict(zip(_BY_SIDE, figures, strict=False)),
-    )
+    ).carrying(rating=row.rating, side_ratings=sides)

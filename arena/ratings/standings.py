@@ -16,6 +16,7 @@ from arena.ratings.table import Row, Table
 from records import entrants, games, tournaments
 from records.entrants import Entrant, EntrantKind
 from records.files import printable
+from records.lineage import Lineage, lineages
 from records.record import GameFlags
 from records.store import Store
 from referee.errors import ArenaError
@@ -64,6 +65,7 @@ class Standings:
     families: list[str]
     """The name of each family of starting positions, by its number in the table."""
     entrants: dict[str, Entrant]
+    lineages: dict[str, Lineage]
     repeats: Counter[str]
     """By entrant, games left out for being the same as another."""
     forfeits: Counter[str]
@@ -146,6 +148,7 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
         scope=scope,
         families=[family_names[number] for number in present.tolist()],
         entrants=everyone,
+        lineages=lineages(store),
         repeats=tally(repeated["doctor"], repeated["plague"]),
         forfeits=tally(np.where(lost["points"] == 0, lost["doctor"], lost["plague"])),
         voids=tournaments.voids(store, scope.tournaments, which.excluded_tournaments),

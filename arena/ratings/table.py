@@ -14,6 +14,7 @@ from arena.ratings.estimates import Estimates, Rating
 from arena.ratings.field_weights import field_weights
 from arena.ratings.fit import Fit
 from arena.ratings.model import Array, Games, components
+from arena.ratings.surprises import Surprise, surprises
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
@@ -147,6 +148,10 @@ class Table:
         return self._compared_with_next(rows)
 
     @cached_property
+    def surprises(self) -> list[Surprise]:
+        return surprises(self.fit, self.names)
+
+    @cached_property
     def played(self) -> Array:
         """[Doctor, Plague]: the games."""
         return self._by_seats(self.fit.model.played).astype(int)
@@ -176,6 +181,12 @@ class Table:
         number = {name: i for i, name in enumerate(self.names)}
         first, second = np.array([[number[name] for name in pair] for pair in pairs]).T
         return self.fit.estimate(Contrasts.between(first, second, self.fit.model.parameters))
+
+    def weighted_sum(self, weights: Mapping[str, float]) -> Rating:
+        """A sum of ratings whose weights add up to zero, such as a slope."""
+        row = np.zeros((1, self.fit.model.parameters))
+        row[0, [self.names.index(name) for name in weights]] = list(weights.values())
+        return self.fit.estimate(Contrasts.of(row)).rating()
 
     def selection(self, names: Set[str]) -> list[Row]:
         """These entrants' rows, each compared with the next of them."""

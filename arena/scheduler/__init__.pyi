@@ -5,7 +5,7 @@ from .match import (
     sprt_bounds as sprt_bounds,
 )
 from .match_result import MatchResult as MatchResult
-from .rate import rating_request as rating_request
+from .rate import rating_request as rating_request, run_and_draw as run_and_draw
 from .result import Estimate as Estimate, TournamentResult as TournamentResult
 from .tournament import tournament_request as tournament_request
 from .watching import watch_folder as watch_folder

@@ -1,11 +1,12 @@
 """What a match found, worked out from its games."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
+from typing import ClassVar
 
 import numpy as np
 
-from arena.base.results import NOT_IN_JSON, Result
+from arena.base.results import Result
 from arena.ratings.forecast import pairs_to_verdict
 from arena.ratings.model import Games
 from arena.ratings.pentanomial import elo_of_score, normalized_elo
@@ -38,7 +39,7 @@ class SprtResult(Result):
     lower: float
     upper: float
     normalized: bool
-    path: list[float] = field(metadata=NOT_IN_JSON, repr=False)
+    path: ClassVar[list[float]]
     """The ratio after each pair."""
 
 
@@ -170,5 +171,4 @@ def _sprt_result(test: SequentialTest) -> SprtResult | None:
         test.ratio,
         *thresholds(bounds),
         bounds.normalized,
-        test.path,
-    )
+    ).carrying(path=test.path)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta
 
-from arena.base.option_types import Count, ExistingPaths, Names, NewName, Number, Positive, Seed
+from arena.base.option_types import ChoiceOptions, Count, ExistingPaths, Folder, Names, NewName, Number, Positive, Seed
 from arena.base.run_options import LocalRunOptions, RunOptions
-from arena.entrants.options import CheckpointOptions
+from arena.entrants.options import CheckpointOptions, LineageOptions
 from referee.runtime.options import Option
 
 PAIRS, PAIRS_CAP = 50, 5000
@@ -18,7 +18,6 @@ LEAGUE, RATINGS = "league", "ratings"
 
 Openings = Literal["balanced", "dealt"]
 EloBounds = Annotated[tuple[Number, Number], Meta(description="two Elo differences, ELO0 below ELO1, such as 0 and 35")]
-Tags = Annotated[Names, Option("Only entrants with this tag.", "TAG")]
 Error = Annotated[Positive, Option("Play until each 95% interval is within ±ELO.", "ELO", default=ERROR)]
 DryRun = Annotated[bool, Option("Only estimate the games and the time. Nothing is played or stored.")]
 _OR_THE_CAP = f"where play can stop early, a cap of {PAIRS_CAP}"
@@ -55,7 +54,7 @@ class SameOpeningsOption(TypedDict, total=False):
     same_openings: Annotated[bool, Option("Give every pairing the same starting positions, which needs more games.")]
 
 
-class TournamentOptions(SameOpeningsOption, PlayOptions, total=False):
+class TournamentOptions(ChoiceOptions, SameOpeningsOption, PlayOptions, total=False):
     """The options of `tournament`."""
 
     name: Annotated[NewName, Option("The tournament's name.", default=LEAGUE)]
@@ -66,7 +65,6 @@ class TournamentOptions(SameOpeningsOption, PlayOptions, total=False):
             if_absent=f"about {GAMES_EACH} games for each entrant, and at most {PAIRS} pairs; {_OR_THE_CAP}",
         ),
     ]
-    tag: Tags
     gauntlet: Annotated[Names, Option("Play only this entrant's pairings.")]
     resume: Annotated[bool, Option("Play exactly what was last asked of this tournament.")]
 
@@ -85,15 +83,22 @@ class MatchOptions(PlayOptions, total=False):
     name: Annotated[NewName | None, Option("The match's name.", if_absent="from A, B and --seed")]
 
 
-class RateOptions(TermOptions, RunOptions, total=False):
+class CurvesOption(TypedDict, total=False):
+    """For a job that changes the ratings."""
+
+    tensorboard: Annotated[Folder | None, Option("Write each run's Elo by step there, for TensorBoard.")]
+
+
+class RateOptions(ChoiceOptions, CurvesOption, TermOptions, RunOptions, total=False):
     """The options of `rate`."""
 
     error: Error
-    tag: Tags
     name: Annotated[NewName, Option("The tournament that gets the games.", default=RATINGS)]
 
 
-class WatchOptions(TermOptions, SameOpeningsOption, CheckpointOptions, LocalRunOptions, total=False):
+class WatchOptions(
+    CurvesOption, LineageOptions, TermOptions, SameOpeningsOption, CheckpointOptions, LocalRunOptions, total=False
+):
     """The options of `watch`."""
 
     error: Error

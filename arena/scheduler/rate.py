@@ -1,13 +1,18 @@
 """`arena rate`: from its options to the entrants that it rates, and those that they may play."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from arena.base import tensorboard
+from arena.base.context import Context
 from arena.base.errors import UsageError
-from arena.base.option_types import as_names
 from arena.entrants import roster
+from arena.entrants.choosing import Choice
 from arena.entrants.kinds import kind_of
+from arena.scheduler.elo_curves import write_elo_curves
 from arena.scheduler.formats import Rating
-from arena.scheduler.options import PAIRS_CAP, RateOptions
+from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
+from arena.scheduler.result import TournamentResult
 from arena.scheduler.running import Request
 from arena.scheduler.terms import Terms, asked_starts
 from records.store import Store
@@ -16,8 +21,8 @@ from referee.runtime.wording import command
 
 
 def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> Request:
-    """What `rate` is asked to play. With no names and no tags, every entrant that is not retired is rated."""
-    targets = roster.chosen(store, names, as_names(options["tag"]))
+    """What `rate` is asked to play. With no names, runs or tags, every entrant that is not retired is rated."""
+    targets = Choice.of(names, options).active(store)
     if not targets:
         raise UsageError(f"there is nobody to rate; {command('register')} adds an entrant")
     terms = Terms(options["name"], options["seed"], asked_starts(options["openings"]))
@@ -29,3 +34,13 @@ def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: f
     networks = [each.name for each in roster.registered(store) if kind_of(each).is_hosted and not each.retired]
     entrants = (*targets, *(name for name in networks if name not in targets))
     return Plan(entrants, PAIRS_CAP, tuple(targets), error, turn_time)
+
+
+def run_and_draw(context: Context, request: Request, options: CurvesOption) -> TournamentResult:
+    """Play, once no other process has the tournament, and then write the Elo curves if they are asked for."""
+    if options["tensorboard"]:
+        tensorboard.check_installed()
+    result = request.run(context, wait=True)
+    if folder := options["tensorboard"]:
+        write_elo_curves(context.store, Path(folder))
+    return result

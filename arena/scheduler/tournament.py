@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from arena.base.errors import UsageError
 from arena.base.option_types import as_names
-from arena.entrants import roster
+from arena.entrants.choosing import Choice
 from arena.scheduler.formats import FORMATS, RoundRobin, ToTarget
 from arena.scheduler.options import GAMES_EACH, PAIRS, PAIRS_CAP, TournamentOptions
 from arena.scheduler.running import Request
@@ -23,12 +23,13 @@ def tournament_request(
     """What `tournament` is asked to play. `setups` are the positions in the files that the options name."""
     starts = asked_starts(options["openings"], setups)
     terms = Terms(options["name"], options["seed"], starts, options["play_setup"], same_starts=options["same_openings"])
-    tags, gauntlets, target = as_names(options["tag"]), as_names(options["gauntlet"]), options["target_error"]
+    choice, gauntlets, target = Choice.of(names, options), as_names(options["gauntlet"]), options["target_error"]
     if options["resume"]:
-        if names or tags or gauntlets or options["pairs"] or target:
+        if choice or gauntlets or options["pairs"] or target:
             raise UsageError(f"{option('resume', True)} plays what was last asked, so it takes no entrants or amounts")
         return _as_last_asked(store, terms, options["turn_time"])
-    entrants = roster.field_of(store, names, tags)
+    entrants = choice.with_yardsticks(store)
+    gauntlets = tuple(Choice(gauntlets).active(store)) if gauntlets else ()
     entrants += [name for name in dict.fromkeys(gauntlets) if name not in entrants]
     pairs = options["pairs"] or (PAIRS_CAP if target else _usual_pairs(store, terms.name, entrants))
     return Request(

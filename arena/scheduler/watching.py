@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from arena.base import tensorboard
 from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.events import Notice
@@ -15,13 +16,13 @@ from arena.base.text import listed
 from arena.entrants import roster
 from arena.entrants.discovery import checkpoints_under, other_files_of
 from arena.entrants.kinds import kind_of
-from arena.entrants.options import CheckpointOptions, RegisterOptions
+from arena.entrants.options import CheckpointOptions, LineageOptions, RegisterOptions
 from arena.entrants.registering import check_options, register_each, with_latest_names
 from arena.entrants.registration import Registration
 from arena.scheduler.events import NewcomersRated
 from arena.scheduler.formats import Rating, RoundRobin
 from arena.scheduler.options import LEAGUE, RATINGS, WatchOptions
-from arena.scheduler.rate import rating_plan
+from arena.scheduler.rate import rating_plan, run_and_draw
 from arena.scheduler.running import Request
 from arena.scheduler.terms import Terms, asked_starts, find_matching
 from players.agents.builtins import YARDSTICKS
@@ -93,8 +94,13 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
     store, emit = context.store, context.emit
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
-    terms, register = _terms(store, options), only(RegisterOptions, only(CheckpointOptions, options))
+    terms, register = (
+        _terms(store, options),
+        only(RegisterOptions, {**only(CheckpointOptions, options), **only(LineageOptions, options)}),
+    )
     check_options(register)
+    if options["tensorboard"]:
+        tensorboard.check_installed()
     find_matching(store, RoundRobin, terms)
     emit(Notice(f"Watching {folder}." if options["once"] else f"Watching {folder}. Ctrl-C stops."))
     watcher = Watcher(folder)
@@ -138,7 +144,7 @@ def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOp
         request = Request(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
     else:
         request = Request(Rating, terms, rating_plan(store, newcomers, options["error"]))
-    context.emit(NewcomersRated(request.run(context, wait=True)))
+    context.emit(NewcomersRated(run_and_draw(context, request, options)))
 
 
 def _active(store: Store, identities: set[str]) -> list[str]:

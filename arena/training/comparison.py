@@ -1,12 +1,13 @@
 """Training runs side by side."""
 
+import fnmatch
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from arena.base.errors import UsageError
-from arena.base.results import NOT_IN_JSON, Result
+from arena.base.results import Result
 from arena.ratings.estimates import Rating
 from arena.ratings.standings import NoGames, Scope, rate
 from arena.ratings.table import Row
@@ -39,7 +40,7 @@ class RunSummary(Result):
     elo: float | None
     low: float | None
     high: float | None
-    rating: Rating | None = field(metadata=NOT_IN_JSON, repr=False)
+    rating: ClassVar[Rating | None]
 
 
 def summarise_runs(store: Store, names: Sequence[str]) -> list[RunSummary]:
@@ -48,6 +49,7 @@ def summarise_runs(store: Store, names: Sequence[str]) -> list[RunSummary]:
     They are rated in one fit, over every tournament in which any of their generations has played.
     """
     known = {run.name: run for run in runs.every_run(store)}
+    names = [run for name in names for run in ([name] if name in known else fnmatch.filter(known, name) or [name])]
     if missing := [name for name in names if name not in known]:
         raise UsageError(f"no training run is named {missing[0]!r}; {command('runs')} shows them all")
     generations = {name: [entrant.name for entrant in runs.generations(store, name)] for name in names or known}
@@ -82,5 +84,4 @@ def _summary(run: runs.Run, newest: Row | None) -> RunSummary:
         elo=rating.elo if rating else None,
         low=rating.low if rating else None,
         high=rating.high if rating else None,
-        rating=rating,
-    )
+    ).carrying(rating=rating)

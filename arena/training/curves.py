@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from arena.base.tensorboard import summary_writer
 from players.training.trainer import TrainMetrics
 from records import runs
 from records.files import file_name
 from records.store import Store
-from referee.errors import ArenaError
 
 
 class LossWriter:
@@ -14,13 +14,7 @@ class LossWriter:
 
     def __init__(self, store: Store, run: str, tensorboard: Path | None) -> None:
         self._store, self._run = store, run
-        self._writer = None
-        if tensorboard is not None:
-            try:
-                from torch.utils.tensorboard import SummaryWriter
-            except ImportError:
-                raise ArenaError("TensorBoard curves need the `tensorboard` extra: pip install tensorboard") from None
-            self._writer = SummaryWriter(str(tensorboard / file_name(run)))
+        self._writer = summary_writer(tensorboard / file_name(run)) if tensorboard else None
 
     def add(self, metrics: TrainMetrics, generation: int, games: int, seconds: float) -> None:
         losses = [

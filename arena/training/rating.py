@@ -18,8 +18,6 @@ from referee.errors import ArenaError
 OPPONENTS = ("random", "mcts-100", "starter")
 GENERATION_ERROR = 100.0
 """The error to which each generation is rated as it comes, which is enough to follow a run by."""
-_SURE = 0.975
-"""The chance of being better at which the 95% interval of a difference leaves out zero."""
 
 
 @dataclass(frozen=True)
@@ -81,11 +79,8 @@ class RunRater:
         if not (rows := [row for row in table.rows if row.name in own]):
             return Leaders()
         top, *others = rows
-        rivals = [
-            row.name
-            for row in others
-            if row.group != top.group or table.difference(top.name, row.name).chance_positive[0] < _SURE
-        ]
+        rivals = ratings.rivals_of(table, top.name, [row.name for row in others if row.group == top.group])
+        rivals += [row.name for row in others if row.group != top.group]
         is_all_rated = len(rows) == len(own)
         error = (
             max(row.rating.margin for row in rows) if is_all_rated and not any(r.rating.bound for r in rows) else None

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Set
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from arena.base.defaults import seed_or_drawn
 from arena.base.errors import UsageError
 from arena.base.events import Emit, Notice, ProgressReporter
 from arena.base.option_types import optional_path
-from arena.base.results import NOT_IN_JSON, Result
+from arena.base.results import Result
 from arena.base.text import plural
 from arena.entrants import roster
 from arena.execution.types import ResolvedEntrant
@@ -39,7 +40,7 @@ class SelfPlayData(Result):
     positions: int
     seed: int
     out: str | None
-    _source: Rows | Path = field(metadata=NOT_IN_JSON, repr=False, compare=False)
+    _source: ClassVar[Rows | Path]
 
     @cached_property
     def arrays(self) -> Rows:
@@ -91,7 +92,7 @@ def run_selfplay(context: Context, name: str, options: SelfPlayOptions) -> SelfP
             unfinished.remove()
     except OSError as error:
         raise ArenaError(f"cannot write {out} ({one_line(error)}); the same command goes on from here") from None
-    return SelfPlayData(writer.games, writer.positions, games.seed, str(out), out.absolute())
+    return SelfPlayData(writer.games, writer.positions, games.seed, str(out)).carrying(_source=out.absolute())
 
 
 def _play_into_memory(context: Context, entrant: ResolvedEntrant, games: DataGames, count: int) -> SelfPlayData:
@@ -99,7 +100,7 @@ def _play_into_memory(context: Context, entrant: ResolvedEntrant, games: DataGam
     _play(context, entrant, games, count, set(), 0, finished.update)
     for number in range(count):
         writer.add(finished[number])
-    return SelfPlayData(writer.games, writer.positions, games.seed, None, writer.arrays())
+    return SelfPlayData(writer.games, writer.positions, games.seed, None).carrying(_source=writer.arrays())
 
 
 def _play(

@@ -121,11 +121,18 @@ def entrant(request: Request) -> Response:
             raise HTTPException(404, f"No entrant is named {name!r}." + (f" Did you mean {close!r}?" if close else ""))
         (player,) = roster.list_players(store, with_builtins=True, only=name)
         latest = latest_games(store, games.Filter(players=(name,)))
+        is_trained_here = player.run in runs.names(store)
     rated = rated_in(site, Scope())
     standings = rated.standings if rated else None
     row = next((row for row in standings.rows if row.name == name), None) if standings else None
     opponents = _opponents(standings, name) if standings and row else []
-    values = {"player": player, "row": row, "opponents": opponents, "latest": latest}
+    values = {
+        "player": player,
+        "row": row,
+        "opponents": opponents,
+        "latest": latest,
+        "is_trained_here": is_trained_here,
+    }
     return site.page("entrant.html", rated=rated, can_play=kind_of(stored).is_hosted, **values)
 
 

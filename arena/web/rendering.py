@@ -11,7 +11,7 @@ from arena.base.text import duration, listed, local_time, milliseconds, percent,
 from arena.ratings.notes import notes
 from arena.ratings.results import elo_row, meetings
 from arena.ratings.standings import Standings
-from arena.web import charts
+from arena.web.elo_chart import elo_chart
 
 MAX_ROWS = 300
 MAX_IN_CROSS_TABLE = 32
@@ -37,7 +37,7 @@ def ratings_values(standings: Standings) -> dict[str, Any]:
         "groups": standings.rows[-1].group,
         "entrants": standings.entrants,
         "notes": [note if len(note) < MAX_NOTE_LENGTH else f"{note[:MAX_NOTE_LENGTH]}…" for note in notes(standings)],
-        "chart": charts.elo_chart(standings),
+        "chart": elo_chart(standings),
         "crossed": crossed,
         "cells": {
             (cell.name, cell.opponent): cell for cell in meetings(standings.table, [row.name for row in crossed])

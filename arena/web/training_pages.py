@@ -9,6 +9,7 @@ from starlette.responses import Response
 from arena.ratings.standings import Standings
 from arena.training.comparison import generations_scope
 from arena.web import charts
+from arena.web.elo_chart import elo_chart
 from arena.web.league_pages import rated_in
 from arena.web.site import site_of
 from records import runs
@@ -47,8 +48,8 @@ def _elo_chart(standings: Standings | None, generations: set[str]) -> charts.Cha
     """Of these generations, beside the entrants that have no generation."""
     if standings is None or not generations:
         return None
-    yardsticks = {row.name for row in standings.rows if standings.entrants[row.name].generation is None}
-    return charts.elo_chart(standings.showing(generations | yardsticks))
+    yardsticks = {row.name for row in standings.rows if row.name not in standings.lineages}
+    return elo_chart(standings.showing(generations | yardsticks))
 
 
 def _settings(shown: list[runs.Run]) -> dict[str, list[str]]:

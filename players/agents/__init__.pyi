@@ -6,6 +6,7 @@ from .alphabeta import (
 from .baselines import build_baseline as build_baseline
 from .loaded import build_network_agent as build_network_agent, load_stored_network as load_stored_network
 from .search_agent import build_search_agent as build_search_agent
+from .sides import SidesAgent as SidesAgent
 from .turn_evaluators import (
     alphabeta_turn_evaluator as alphabeta_turn_evaluator,
     search_turn_evaluator as search_turn_evaluator,

@@ -83,7 +83,7 @@ def builtin(name: str) -> Builtin | None:
 
 def network_spec(entrant: Entrant, weights: Weights) -> NetworkSpec:
     assert entrant.sims is not None and entrant.search is not None and entrant.precision is not None
-    return NetworkSpec(entrant.sims, entrant.search, weights, entrant.precision, entrant.calibration)
+    return NetworkSpec(entrant.sims, entrant.search, weights, entrant.precision, entrant.calibration, entrant.tuning)
 
 
 def is_builtin_name(name: str) -> bool:

@@ -10,7 +10,7 @@ from players.agents.specs import NetworkSpec
 from players.networks.cpu.network import CpuNetwork
 from players.search.cache import EvaluationCache, new_cache
 from players.search.search import Evaluator
-from players.search.settings import cache_entries, network_settings
+from players.search.settings import cache_entries
 
 # Both are kept only while some agent uses the network. A cache serves one thread, so that is part of the key.
 _networks: WeakValueDictionary[tuple[object, ...], Evaluator] = WeakValueDictionary()
@@ -33,4 +33,4 @@ def build_network_agent(spec: NetworkSpec, width: int, device: str) -> SearchAge
     entries = cache_entries(spec.sims, width)
     if network not in _caches or len(_caches[network].entries) < entries:
         _caches[network] = new_cache(entries)
-    return build_search_agent(network_settings(spec.sims, spec.version), network, width, _caches[network])
+    return build_search_agent(spec.settings, network, width, _caches[network])

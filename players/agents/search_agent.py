@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from players.agents.base import Agent
 from players.agents.pending_move import PendingMove
 from players.bus.client import Ticket
 from players.search.cache import EvaluationCache
-from players.search.search import Evaluator, Search, decide, forced_action
+from players.search.search import Decision, Evaluator, Search, decide, forced_action
 from players.search.settings import SearchSettings
 from referee.protocol import Move
 from referee.runtime.warm_up import warm_up
@@ -29,10 +31,17 @@ class SearchAgent(Agent):
             self._advance(PendingMove(turn), moves)
         self._turns = []
         for pending, decision in self._search.step():
-            pending.game.play(decision.action)
+            pending.game.play(self._action(decision, pending))
             self._advance(pending, moves)
         self.evaluations, self.lookups = self._search.evaluations, self._search.lookups
         return moves
+
+    def _action(self, decision: Decision, pending: PendingMove) -> int:
+        if not (temperature := self._search.settings.temperature):
+            return decision.action
+        weights = (decision.policy / decision.policy.max()) ** (1 / temperature)
+        random = np.random.default_rng([pending.seed, pending.game.ply])
+        return int(random.choice(len(weights), p=weights / weights.sum()))
 
     def _advance(self, pending: PendingMove, moves: list[Move]) -> None:
         """Play forced actions, then queue the next search or add the finished move to `moves`."""
@@ -50,5 +59,7 @@ def build_search_agent(
     """The agent, with its compiled code loaded so that its first move is not slow."""
     decide(game := warm_up(), 0, replace(settings, simulations=1), evaluator)
     forced_action(game, settings)
-    search: Search[PendingMove] = Search(replace(settings, action_only=True), evaluator, width, cache)
+    search: Search[PendingMove] = Search(
+        replace(settings, action_only=not settings.temperature), evaluator, width, cache
+    )
     return SearchAgent(search, getattr(evaluator, "warnings", ()))

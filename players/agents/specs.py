@@ -3,6 +3,7 @@
 They are light to import and travel as msgpack, so the scheduler can plan with them and send them to a worker.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -88,8 +89,8 @@ class Spec(Struct, frozen=True, tag=True):
         """The name of the same player with its budget multiplied, or None if it has no budget that can change."""
         return None
 
-    def with_weights_at(self, path: str) -> Self:
-        """The same agent, where its weights, if it has any, lie in another file."""
+    def with_weights_at(self, path_of: Callable[[Weights], str]) -> Self:
+        """The same agent, where its weights, if it has any, lie in other files."""
         return self
 
     def arithmetic(self, device: str) -> str | None:
@@ -98,7 +99,12 @@ class Spec(Struct, frozen=True, tag=True):
 
     @property
     def network_weights(self) -> Weights | None:
+        """Its weights, if it is one network."""
         return None
+
+    @property
+    def all_weights(self) -> tuple[Weights, ...]:
+        return (self.network_weights,) if self.network_weights else ()
 
     @property
     def can_use_gpu(self) -> bool:
@@ -172,9 +178,14 @@ class NetworkSpec(SearchSpec, frozen=True):
     weights: Weights
     precision: str
     calibration: tuple[tuple[float, float], ...] | None = None
+    tuning: str | None = None
+
+    @property
+    def settings(self) -> SearchSettings:
+        return network_settings(self.sims, self.version, self.tuning)
 
     def load(self, device: str) -> "tuple[SearchSettings, Evaluator]":
-        return network_settings(self.sims, self.version), agents.load_stored_network(self, device)
+        return self.settings, agents.load_stored_network(self, device)
 
     def build(self, width: int, device: str) -> "Agent":
         return agents.build_network_agent(self, width, device)
@@ -186,8 +197,8 @@ class NetworkSpec(SearchSpec, frozen=True):
         # Each decision evaluates its root as well as its simulations.
         return f"{own_name}@{min(max(round((self.sims + 1) * factor) - 1, 0), MAX_SIMULATIONS)}"
 
-    def with_weights_at(self, path: str) -> Self:
-        return replace(self, weights=replace(self.weights, path=path))
+    def with_weights_at(self, path_of: Callable[[Weights], str]) -> Self:
+        return replace(self, weights=replace(self.weights, path=path_of(self.weights)))
 
     @property
     def network_weights(self) -> Weights:
@@ -260,5 +271,45 @@ class AlphaBetaSpec(Spec, frozen=True):
         return True
 
 
-AgentSpec = BaselineSpec | PlayoutSpec | NetworkSpec | AlphaBetaSpec
+OneSideSpec = BaselineSpec | PlayoutSpec | NetworkSpec | AlphaBetaSpec
+
+
+class SidesSpec(Spec, frozen=True):
+    """One agent for the games as Doctor, and another for those as Plague."""
+
+    doctor: OneSideSpec
+    plague: OneSideSpec
+
+    def build(self, width: int, device: str) -> "Agent":
+        return agents.SidesAgent(self.doctor.build(width, device), self.plague.build(width, device))
+
+    def resources(self, gpu: bool) -> ResourceEstimate:
+        first, second = self.doctor.resources(gpu), self.plague.resources(gpu)
+        # Where only one side searches many games at once, the other's width of 1 must not thin its batches.
+        widths = [each.width for each in (first, second) if each.width > 1]
+        seconds = (first.seconds_per_game + second.seconds_per_game) / 2
+        return ResourceEstimate(
+            first.games + second.games, min(widths, default=1), first.memory + second.memory, seconds
+        )
+
+    def with_weights_at(self, path_of: Callable[[Weights], str]) -> Self:
+        return replace(self, doctor=self.doctor.with_weights_at(path_of), plague=self.plague.with_weights_at(path_of))
+
+    def arithmetic(self, device: str) -> str | None:
+        return ", ".join(filter(None, (self.doctor.arithmetic(device), self.plague.arithmetic(device)))) or None
+
+    @property
+    def all_weights(self) -> tuple[Weights, ...]:
+        return self.doctor.all_weights + self.plague.all_weights
+
+    @property
+    def can_use_gpu(self) -> bool:
+        return self.doctor.can_use_gpu or self.plague.can_use_gpu
+
+    @property
+    def uses_tactics(self) -> bool:
+        return self.doctor.uses_tactics or self.plague.uses_tactics
+
+
+AgentSpec = OneSideSpec | SidesSpec
 """Those that can be sent to a worker."""

@@ -1,6 +1,8 @@
 """The search's constants, and the table of their released versions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from referee.errors import ArenaError
 
@@ -22,6 +24,8 @@ class SearchSettings:
     """The scale of the Gumbel noise on the root's logits, so that different seeds give different games."""
     gumbel: float = 0.0
     """The weight of values against the prior in Gumbel search at the root. With 0, the root uses PUCT instead."""
+    temperature: float = 0.0
+    """Above 0, an entrant draws its action from the search's policy, raised to the power of one over this."""
     skips_order: bool
     """Whether to place markers without searching when every order of them gives the same position."""
     action_only: bool = False
@@ -53,8 +57,21 @@ def newest_search_version() -> int:
     return max(SEARCH_VERSIONS)
 
 
-def network_settings(simulations: int, version: int = 1) -> SearchSettings:
-    return replace(_version(version).network, simulations=simulations)
+TUNABLE = {"exploration": "c_puct", "temperature": "temperature", "fpu": "fpu", "noise": "noise"}
+"""The constants that an entrant may choose, each with its field of `SearchSettings`."""
+
+
+def tuning_of(chosen: Mapping[str, object]) -> str | None:
+    """How an entrant's own constants are stored. Those that are absent, or are the usual ones, are left out."""
+    usual = _version(newest_search_version()).network
+    own = [name for name, field in TUNABLE.items() if chosen.get(name) not in (None, getattr(usual, field))]
+    return " ".join(f"{name}:{chosen[name]:g}" for name in own) or None
+
+
+def network_settings(simulations: int, version: int = 1, tuning: str | None = None) -> SearchSettings:
+    chosen = (part.split(":") for part in (tuning or "").split())
+    constants: dict[str, Any] = {TUNABLE[name]: float(value) for name, value in chosen}
+    return replace(_version(version).network, simulations=simulations, **constants)
 
 
 def playout_settings(simulations: int, version: int = 1) -> SearchSettings:

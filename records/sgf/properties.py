@@ -13,7 +13,7 @@ FORFEIT_LETTERS = {Reason.RESIGNATION: "R", Reason.TIME: "T", Reason.ILLEGAL: "F
 
 _UNSAFE = re.compile(r"[\[\]();\\\x00-\x1f\x7f]|%(?=[0-9A-Fa-f]{2})")
 _NUMBERS = ("seed", "generation", "sims", "search")
-_FACTS = ("seed", "generation", "model", "sims", "precision", "search")
+_FACTS = ("seed", "generation", "model", "sims", "precision", "search", "tuning")
 
 
 def protect(text: str) -> str:
@@ -36,9 +36,9 @@ def seat_text(seat: Seat) -> str:
 
 
 def parse_seat(name: str | None, text: str) -> Seat:
-    facts = dict(re.findall(r"(\w+)=(\w{1,64})(?:,|$)", text))
+    facts = dict(re.findall(r"(\w+)=(\w{1,64}|(?<=tuning=)[-+.: \w]{1,200})(?:,|$)", text))
     seed, generation, sims, search = (parse_number(facts.get(fact)) for fact in _NUMBERS)
-    return Seat(name, seed, generation, facts.get("model"), sims, facts.get("precision"), search)
+    return Seat(name, seed, generation, facts.get("model"), sims, facts.get("precision"), search, facts.get("tuning"))
 
 
 def parse_number(text: str | None) -> int | None:

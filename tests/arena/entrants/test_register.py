@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from arena.entrants.naming import generation_of
 from players.networks.model import Model
+from records.naming import generation_of
 from tests.support import reference_module, save_checkpoint
 
 

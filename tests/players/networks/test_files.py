@@ -14,12 +14,12 @@ import safetensors.torch
 import torch
 
 from arena.entrants.discovery import checkpoints_under
-from arena.entrants.naming import generation_of, names_for
 from players import load_network
 from players.networks.checkpoints import limits
 from players.networks.layout import Layout
 from players.networks.model import Model, empty_tower
 from players.networks.reading import parse_model, read_model
+from records.naming import generation_of, names_for
 from referee import ArenaError
 from tests.support import DATA, ROOT, reference_module, save_checkpoint, start_of
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from records.files import printable
 
-_GENERATION = re.compile(r"(?<![a-z])gen(?:eration)?[-_ ]?([0-9]{1,9})(?![0-9])", re.IGNORECASE)
-_COUNTER = re.compile(
+GENERATION = re.compile(r"(?<![a-z])gen(?:eration)?[-_ ]?([0-9]{1,9})(?![0-9])", re.IGNORECASE)
+COUNTER = re.compile(
     r"(?<![a-z])(?:iter(?:ation)?|checkpoint|ckpt|chkpt|epoch|step|round)[-_ =.]?([0-9]{1,7})(?![0-9]|-[0-9]{2}-[0-9])",
     re.IGNORECASE,
 )
@@ -20,14 +20,42 @@ _FIXED_NAME = re.compile(
 )
 """`pytorch_model.bin`, shards and their indexes are called the same in every checkpoint, so the folder names them."""
 _LAST_NUMBER = re.compile(r"(?:^|[-_ .])[0-9]+$")
-_SUFFIXES = r"(?:-s[0-9]+)?(?:-bf16|-int8)?(?:-[0-9a-f]{6}|-[0-9a-f]{40})?"
-"""What a derived name may end in: its simulations, its precision, and the start of its hash."""
+_TUNING = r"(?:-(?:exploration|temperature|fpu|noise)[-+.e0-9]+?)*"
+_SUFFIXES = r"(?:-s[0-9]+)?(?:-bf16|-int8)?" + _TUNING + r"(?:-[0-9a-f]{6}|-[0-9a-f]{40})?"
+"""What a derived name may end in: its simulations, its precision, its search settings, and the start of its hash."""
+_NAMED_BY_THE_USER = " (named by the user)"
 _FOLDERS_READ = 3
 """How far above a file its generation may be named."""
 
 
 def is_checkpoint_name(path: Path) -> bool:
     return bool(_EXTENSION.search(path.name) or _FIXED_NAME.fullmatch(path.name))
+
+
+def is_numbered(part: str) -> bool:
+    """Whether the name of a file or a folder has a generation or another count."""
+    return bool(GENERATION.search(part) or COUNTER.search(part))
+
+
+def split_extension(file: str) -> tuple[str, int | None]:
+    """A file's name without its extension, and the epoch that may follow that, as in `game.pth.24`."""
+    extension = _EXTENSION.search(file)
+    return _EXTENSION.sub("", file), int(extension[1][:12]) if extension and extension[1] else None
+
+
+def source_text(path: Path, name: str | None) -> str:
+    """What is stored as a model's source. It shows that a name was chosen where the path alone would suggest it too."""
+    return str(path.absolute()) + (_NAMED_BY_THE_USER if name and suggests(path, name) else "")
+
+
+def path_in(source: str) -> Path:
+    return Path(source.removesuffix(_NAMED_BY_THE_USER))
+
+
+def settings_suffix(sims: int | None, precision: str | None, tuning: str | None) -> str:
+    """The end of a name that tells these search settings from others."""
+    parts = [None if sims is None else f"s{sims}", None if precision == "fp32" else precision, *(tuning or "").split()]
+    return "".join(f"-{part.replace(':', '')}" for part in parts if part)
 
 
 def generation_of(path: Path, name: str | None = None) -> int | None:
@@ -38,9 +66,9 @@ def generation_of(path: Path, name: str | None = None) -> int | None:
     """
     file, *folders = _nearest_parts(path)
     matches = [
-        *map(_GENERATION.search, [name or "", file, *folders]),
-        *map(_COUNTER.search, [name or "", file]),
-        *map(_COUNTER.fullmatch, folders),
+        *map(GENERATION.search, [name or "", file, *folders]),
+        *map(COUNTER.search, [name or "", file]),
+        *map(COUNTER.fullmatch, folders),
     ]
     return _first_number(matches)
 
@@ -50,8 +78,8 @@ def numbering_of(path: Path) -> tuple[bool, bool]:
 
     Of two copies of one checkpoint, such as `best.pt` and `iter_2.pt`, the one that compares higher names the entrant.
     """
-    stem = _stem(_naming_parts(path)[-1])
-    return generation_of(path) is not None, any(kind.search(stem) for kind in (_GENERATION, _COUNTER, _LAST_NUMBER))
+    stem = _stem(naming_parts(path)[-1])
+    return generation_of(path) is not None, any(kind.search(stem) for kind in (GENERATION, COUNTER, _LAST_NUMBER))
 
 
 def suggests(path: Path, name: str) -> bool:
@@ -67,24 +95,20 @@ def _nearest_parts(path: Path) -> list[str]:
     return list(reversed(_parts(path)[-1 - _FOLDERS_READ :]))
 
 
-def names_for(path: Path, sims: int | None = None, precision: str | None = None) -> Iterator[str]:
-    """Ever more specific names. They depend on the path alone, not on what is registered with it.
-
-    `sims` and `precision` are given where they are unusual, and so belong in the name.
-    """
-    *folders, file = _naming_parts(path)
+def names_for(path: Path, suffix: str = "") -> Iterator[str]:
+    """Ever more specific names. They depend on the path alone, not on what is registered with it."""
+    *folders, file = naming_parts(path)
     stem = _stem(file)
-    generation = _first_number(map(_GENERATION.search, _nearest_parts(path)))
-    name = stem if generation is None or _GENERATION.search(stem) else f"gen{generation}-{stem}"
-    suffix = (f"-s{sims}" if sims is not None else "") + (f"-{precision}" if precision else "")
-    yield _tidy(name + suffix)
+    generation = _first_number(map(GENERATION.search, _nearest_parts(path)))
+    name = stem if generation is None or GENERATION.search(stem) else f"gen{generation}-{stem}"
+    yield tidy(name + suffix)
     near = folders[-_FOLDERS_READ:]
-    for folder in ([folder for folder in near if _GENERATION.search(folder)] or near)[-1:]:
-        yield _tidy(f"{folder}-{stem}{suffix}")
-    yield _tidy("-".join([*near, stem]) + suffix)
+    for folder in ([folder for folder in near if GENERATION.search(folder)] or near)[-1:]:
+        yield tidy(f"{folder}-{stem}{suffix}")
+    yield tidy("-".join([*near, stem]) + suffix)
 
 
-def _naming_parts(path: Path) -> tuple[str, ...]:
+def naming_parts(path: Path) -> tuple[str, ...]:
     """The path's parts, without a file's name that is the same in every checkpoint."""
     parts = _parts(path)
     return parts[:-1] if len(parts) > 1 and _FIXED_NAME.fullmatch(parts[-1]) else parts
@@ -98,5 +122,5 @@ def _parts(path: Path) -> tuple[str, ...]:
     return Path(os.path.abspath(path)).parts[1:] or ("",)  # noqa: PTH100 - `resolve` would lose a link's own name
 
 
-def _tidy(name: str) -> str:
+def tidy(name: str) -> str:
     return printable(name).replace("~", "-")[-150:].strip().lstrip("-") or "model"

@@ -1,0 +1,37 @@
+"""Making one entrant of two: one plays its games as Doctor, and the other its games as Plague."""
+
+from arena.base.errors import UsageError
+from arena.entrants import roster
+from arena.entrants.options import RegisterOptions
+from arena.entrants.placing import with_given_lineage
+from arena.entrants.programs import check_no_checkpoint_options
+from arena.entrants.registering import check_free_name, claim_name
+from arena.entrants.registration import Registration
+from players.agents.builtins import original
+from records import entrants
+from records.entrants import Entrant, EntrantKind
+from records.identities import derived_identity
+from records.store import Store
+
+
+def register_sides(store: Store, doctor: str, plague: str, options: RegisterOptions) -> Registration:
+    check_no_checkpoint_options(options)
+    notes: list[str] = []
+    with store.transaction():
+        sides = _identity_of(store, doctor), _identity_of(store, plague)
+        identity = derived_identity("sides", *sides)
+        known = entrants.with_identity(store, identity)
+        is_new = known is None or known.kind is not EntrantKind.SIDES
+        if known is None or is_new:
+            name = known.name if known else check_free_name(options["name"] or f"{original(doctor)}+{original(plague)}")
+            new = Entrant(name, EntrantKind.SIDES, options["generation"], sides=sides, identity=identity)
+            known = claim_name(store, new, notes)
+        entrant = entrants.save(store, with_given_lineage(store, known, options))
+    return Registration.of(entrant, is_new, f"{doctor} as Doctor, and {plague} as Plague", notes)
+
+
+def _identity_of(store: Store, name: str) -> str:
+    resolved = roster.resolve(store, original(name))
+    if not resolved.is_hosted or resolved.entrant.sides:
+        raise UsageError(f"a side is played by one network or built-in, which {name!r} is not")
+    return resolved.entrant.identity

@@ -1,0 +1,42 @@
+"""Each run's Elo for TensorBoard, where it lies beside the user's own loss curves."""
+
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from arena import ratings
+from arena.base.tensorboard import summary_writer
+from records.files import file_name
+from records.store import Store
+
+_SUFFIX = ".arena-elo"
+
+
+def write_elo_curves(store: Store, folder: Path) -> None:
+    """Write `FOLDER/RUN/elo`. Every new game moves earlier ratings too, so the whole curve replaces the last one."""
+    with suppress(ratings.NoGames):
+        standings = ratings.rate(store, ratings.Scope())
+        rows = [row for row in ratings.generations_of(standings.table, standings.lineages) if row.run]
+        for run, own in ratings.rows_by_run(rows).items():
+            own_folder = folder / file_name(run or "") / "elo"
+            earlier = list(own_folder.glob(f"events.out.tfevents.*{_SUFFIX}"))
+            with summary_writer(own_folder, purge_step=0, filename_suffix=_SUFFIX) as writer:
+                for row, step in zip(own, _steps(own), strict=True):
+                    if row.elo is not None:
+                        for tag, value in (("elo", row.elo), ("elo/low", row.low), ("elo/high", row.high)):
+                            writer.add_scalar(tag, value, step)
+            for file in earlier:
+                file.unlink(missing_ok=True)
+
+
+def _steps(rows: "list[ratings.Generation]") -> list[int]:
+    """The run's own steps if they keep rising; else its generations; else steps counted on through the generations."""
+    for numbers in ([row.step for row in rows], [row.generation for row in rows]):
+        known = [number for number in numbers if number is not None]
+        if len(known) == len(rows) and all(before < after for before, after in pairwise(known)):
+            return known
+    steps = [rows[0].step or 0]
+    for before, row in pairwise(rows):
+        since = (before.step or 0) if before.generation == row.generation else 0
+        steps.append(steps[-1] + max(1, (row.step or 0) - since))
+    return steps

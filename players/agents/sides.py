@@ -1,0 +1,28 @@
+"""The agent of an entrant that has one player for each side."""
+
+from players.agents.base import Agent
+from players.bus.client import Ticket
+from referee.protocol import Move, Turn
+from referee.types import SIDES
+
+
+class SidesAgent(Agent):
+    """Hands each turn to the agent of its side."""
+
+    def __init__(self, doctor: Agent, plague: Agent) -> None:
+        super().__init__()
+        self._agents = dict(zip(SIDES, (doctor, plague), strict=True))
+        self.warnings = (*doctor.warnings, *plague.warnings)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._agents.values()))
+
+    def take(self, turns: list[Turn]) -> None:
+        for side, agent in self._agents.items():
+            agent.take([turn for turn in turns if turn.side is side])
+
+    def work(self, ticket: Ticket) -> list[Move]:
+        agents = self._agents.values()
+        moves = [move for agent in agents if len(agent) for move in agent.work(ticket)]
+        self.evaluations, self.lookups = sum(a.evaluations for a in agents), sum(a.lookups for a in agents)
+        return moves
