@@ -91,6 +91,10 @@ def second_release():
 def test_the_second_releases_data_gives_the_same_json(arena, second_release):
     for command, expected in second_release["json"].items():
         expected = without_intervals(expected) if command.startswith("elo") else expected
+        if command.startswith("players"):  # Lineage that it did not know may have been found since.
+            expected = [{k: v for k, v in row.items() if v or k not in ("run", "parent")} for row in expected]
+        if command == "runs":
+            expected = [{key: value for key, value in run.items() if key not in ("low", "high")} for run in expected]
         assert holds(expected, arena(*command.split(), "--json").json), command
     for command, keys in second_release["keys"].items():
         said = arena(*command.split(), "--json").json

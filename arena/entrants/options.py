@@ -53,7 +53,8 @@ class TuningOptions(TypedDict, total=False):
         Option("First-play urgency: the bonus of an untried action.", "VALUE", if_absent=f"{_USUAL.fpu:g}"),
     ]
     noise: Annotated[
-        _Constant | None, Option("The noise on the root's logits.", "SCALE", if_absent=f"{_USUAL.noise:g}")
+        Annotated[float, Meta(ge=0, le=2)] | None,
+        Option("The noise on the root's logits.", "SCALE", if_absent=f"{_USUAL.noise:g}"),
     ]
 
 

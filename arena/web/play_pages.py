@@ -32,7 +32,7 @@ LEVELS = {
     "alphabeta-10": ("Hard", "looks five turns ahead"),
     "expert": ("Expert", "looks about seven turns ahead"),
 }
-MAX_SECONDS_PER_GAME = 120
+MAX_SECONDS_PER_GAME = 100
 """Of an opponent's thinking, by its own estimate."""
 _Action = Annotated[int, msgspec.Meta(ge=0, lt=ACTIONS)]
 _Count = Annotated[int, msgspec.Meta(ge=0)]

@@ -236,7 +236,7 @@ class NetworkSpec(SearchSpec, frozen=True):
         memory = (
             bytes_each * parameters + width * self._tree_bytes + CACHE_ENTRY_BYTES * cache_entries(self.sims, width)
         )
-        return ResourceEstimate(min(games, 2 * width), width, memory, self._seconds_per_game(1e-5 + parameters / 4e9))
+        return ResourceEstimate(min(games, 2 * width), width, memory, self._seconds_per_game(1e-5 + parameters / 3.4e9))
 
 
 class AlphaBetaSpec(Spec, frozen=True):

@@ -124,7 +124,7 @@ def test_a_migration_can_add_a_column_to_any_table(add_migration):
     add_migration(m999)
     make_store()
     with open_store(DB, "write") as store:
-        tournaments.save(store, tournament := tournaments.Tournament("t", 1, 1))
+        tournaments.save(store, tournament := tournaments.Tournament("t", "round-robin", 1, 1))
         tournaments.add_fault(store, "t", "a", 3, False, "crash")
         games.add(store, "t", [record(finished_game(0))])
         weights.save(store, "f" * 64, b"data", suffix=".x", layout="{}", parameters=1, source="here")

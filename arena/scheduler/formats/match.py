@@ -37,7 +37,7 @@ class Match(Format):
         first, second = self.plan.entrants
         reached = ToTarget(self.tournament).play(session).reached if self.plan.target_error else None
         test, _ = self._counted(session.store, first, second)
-        if test.verdict is Verdict.UNDECIDED and reached is None:
+        if test.verdict is Verdict.UNDECIDED and reached is None and not (test.bounds and test.is_exhausted):
             self._play_pairs(session, test)
         if (result := self._result(session.store, session.result(reached), first, second)) is None:
             raise ArenaError(f"no pair of games was finished, as {listed(session.withdrawn)} was withdrawn")
@@ -137,7 +137,7 @@ def _play_until_decided(
 
     def should_stop() -> bool:
         release_more()
-        return test.verdict is not Verdict.UNDECIDED or bool(session.withdrawn)
+        return test.verdict is not Verdict.UNDECIDED or test.is_exhausted or bool(session.withdrawn)
 
     release_more()
     session.progress.status = lambda: f"LLR {test.ratio:+.2f} in ({lower:.2f}, {upper:.2f})"

@@ -138,14 +138,14 @@ def test_search_settings_make_another_entrant_that_plays_by_them(arena):
     register = ("register", "net.safetensors", "--sims", 4, "--json")
     assert arena(*register).json[0]["name"] == "net"
     assert not arena(*register, "--exploration", 0.8).json[0]["added"]
-    (hot,) = arena(*register, "--temperature", 50, "--exploration", 30, "--noise", 20).json
-    assert hot["name"] == "net-s4-exploration30-temperature50-noise20"
+    (hot,) = arena(*register, "--temperature", 50, "--exploration", 30, "--noise", 2).json
+    assert hot["name"] == "net-s4-exploration30-temperature50-noise2"
     assert arena("match", "net", hot["name"], "--pairs", 15, "--json").json["score"] > 0.8
     assert arena("verify", "--replay", 4, "--json").json["problems"] == []
     arena("export", "out")
     arena("import", "out", "--db", "b.db")
     assert not arena(*register, "--temperature", 50, "--db", "b.db").json[0]["notes"]
-    again = arena(*register, "--temperature", 50, "--exploration", 30, "--noise", 20, "--db", "b.db").json[0]
+    again = arena(*register, "--temperature", 50, "--exploration", 30, "--noise", 2, "--db", "b.db").json[0]
     assert again["name"] == hot["name"] and "imported games" in again["notes"][0]
 
 

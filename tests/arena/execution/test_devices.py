@@ -62,7 +62,7 @@ def test_a_full_or_busy_gpu_is_one_line_and_no_entrants_fault(arena, in_children
         "players.process.worker",
         f"import torch\nfrom players.networks import tower\ndef fail(*_): raise {error}\n{where} = fail",
     )
-    arena("register", save_checkpoint("a.pt"), "--precision", "bf16")  # As on a GPU, torch runs it.
+    arena("register", save_checkpoint("a.pt"), "--name", "a", "--precision", "bf16")  # As on a GPU, torch runs it.
     assert words in arena("tournament", "a", "random", "--workers", 1, status=1).error
     assert query("SELECT * FROM faults") == []
 

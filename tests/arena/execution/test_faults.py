@@ -223,7 +223,7 @@ class Treacherous(torch.nn.Module):
     def forward(self, x):
         policy, value = torch.zeros(x.shape[0], 61), torch.zeros(x.shape[0], 1)
         self.calls += 1
-        if self.calls > 5:
+        if self.calls > 12:
             if self.how == "nan":
                 value = value / value
             while self.how == "freeze" and value.sum() < 1:
@@ -242,7 +242,7 @@ def register_treacherous(arena, how):
 )
 def test_a_model_that_always_fails_is_withdrawn_alone(arena, how, workers, cause):
     register_treacherous(arena, how)
-    league = ("tournament", "random", "bad", "mcts-5", "query", "--pairs", 4, "--seed", 1)
+    league = ("tournament", "random", "bad", "mcts-5", "query", "--pairs", 4, "--seed", 1, "--openings", "dealt")
     said = arena(*league, "--workers", workers, "--stall-timeout", 2, "--json", status=1)
     assert (said.json["withdrawn"], said.json["total"]) == (["bad"], 24)
     assert query("SELECT count(*) FROM results WHERE 'bad' IN (doctor, plague)") == [(0,)]

@@ -53,7 +53,7 @@ def test_half_the_games_should_leave_a_full_worker_for_an_idle_one():
 
 def test_games_that_move_between_workers_end_the_same(monkeypatch):
     def played():
-        with LocalExecutor(ENTRANTS, run_settings(2)) as executor:
+        with LocalExecutor(ENTRANTS, run_settings(workers=2)) as executor:
             events = [event for events in executor.play(schedule_of(4, ("mcts-100", "random"))) for event in events]
         events = [event for event in events if not isinstance(event, CpuUsed)]
         assert all(isinstance(event, PlayedFixture) for event in events), "a move is no fault"

@@ -44,8 +44,9 @@ def test_alphabeta_plays_the_setup_repeatably_and_its_cost_is_kept(arena):
     assert "N of alphabeta-N is from 1" in arena("match", "alphabeta-0", "random", status=2).error
 
 
-def test_a_registered_name_wins_over_a_later_builtin(arena):
-    arena("register", save_checkpoint("a.pt"), "--name", "alphabeta-5", "--sims", 0)
+def test_a_stored_name_wins_over_a_later_builtin(arena):
+    arena("register", save_checkpoint("a.pt"), "--sims", 0)
+    query("UPDATE entrants SET name = 'alphabeta-5'")  # Release 1 allowed that name.
     arena("tournament", "--gauntlet", "alphabeta-5", "--pairs", 1, "--workers", 1)
     records = [read_sgf(sgf)[0] for (sgf,) in query("SELECT sgf FROM results WHERE doctor = 'alphabeta-5'")]
     assert [record.doctor.sims for record in records] == [0, 0]
@@ -116,7 +117,7 @@ def test_bad_input_gets_a_result_or_one_line(arena):
     assert "no corners" in arena("analyse", "illegal.sgf", status=1).error
     assert "no opinion" in arena("analyse", "mid.sgf", "--with", "random", status=2).error
     assert "did you mean 'starter'" in arena("analyse", "mid.sgf", "--with", "startr", status=2).error
-    assert "look like an earlier analysis" in arena("analyse", "mid.sgf", "--out", "mid.sgf", status=1).error
+    assert "exists already" in arena("analyse", "mid.sgf", "--out", "mid.sgf", status=1).error
     assert (
         "mid.sgf: the game on line 1 is not a puzzle"
         in arena("puzzles", "run", "random", "--suite", "mid.sgf", status=1).error
@@ -157,7 +158,7 @@ def test_puzzles_are_mined_from_fresh_or_stored_games_and_written_as_rows(arena)
     games = [finished_game(seed) for seed in range(3)]
     Path("a.sgf").write_text("".join(sgf_of(game, "d", "p") for game in games))
     arena("import", "a.sgf")
-    assert "gave only" in arena("puzzles", "make", "--player", "d").err
+    assert "gave only" in arena("puzzles", "make", "--player", "d", "--force").err
     for puzzle in read_suite(Path("puzzles.sgf").read_bytes()):
         assert any(game.history.startswith(puzzle.position.history) for game in games)
-    assert "look like an earlier suite" in arena("puzzles", "make", "--out", "a.sgf", status=1).error
+    assert "exists already" in arena("puzzles", "make", "--out", "a.sgf", status=1).error

@@ -64,7 +64,7 @@ def test_models_are_known_by_their_weights_and_tournaments_by_their_terms():
     assert (verified.replayed, verified.problems) == (28, [])
     here.rename("other (2)", "theirs")
     assert here.merge("there.db").games == 0
-    assert there.merge("here.db", prefix="here-").games == 2 and "here-gen2" in [each.name for each in there.players()]
+    assert there.merge("here.db", prefix="here-").games == 4 and "here-gen2" in [each.name for each in there.players()]
 
 
 def test_the_names_that_our_run_will_need_are_left_free():

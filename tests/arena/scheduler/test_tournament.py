@@ -87,7 +87,7 @@ def test_given_setups_are_reused_with_new_seeds(arena):
 def test_everyone_can_play_the_setup_and_those_games_are_rated_apart(arena):
     arena("register", save_checkpoint("old.pt"), "--sims", 0)
     names = ("old", "starter", "mcts-5", "random", "query", "trial")
-    arena("tournament", *names, "--play-setup", "--pairs", 1, "--workers", 1)
+    arena("tournament", *names, "--play-setup", "--same-openings", "--pairs", 1, "--workers", 1)
     records = [read_sgf(sgf)[0] for (sgf,) in query("SELECT sgf FROM results")]
     assert len({record.tiles for record in records}) == 1 and len({record.history[:9] for record in records}) == 30
     assert "--include played-setup" in arena("elo", status=1).error

@@ -35,10 +35,10 @@ def test_an_entrant_can_be_the_judge(arena):
     assert [label.win_rate for label in read_labels(Path("a.csv"))] == [row["doctor_win_rate"] for row in said.json]
 
 
-def test_only_a_dataset_is_replaced(arena):
+def test_a_file_is_not_replaced(arena):
     arena("setups", "generate", "--count", 1, "--out", "s")
     Path("notes").write_text("mine")
-    assert "not a dataset" in arena("setups", "evaluate", "s", "--out", "notes", status=1).error
+    assert "exists already" in arena("setups", "evaluate", "s", "--out", "notes", status=1).error
     assert Path("notes").read_text() == "mine"
 
 

@@ -8,29 +8,31 @@ def spent(generations=0, seconds=0.0, games=0, seconds_before=0.0, games_before=
 
 
 def test_a_run_ends_at_whichever_limit_comes_first():
-    budget = Budget(minutes=10, generations=4)
+    budget = Budget(minutes=10, generations=4, pairs=10)
     assert budget.run_done(spent(1, 300)) == 0.5
     assert budget.run_done(spent(3, 60), within_generation=0.5) == 0.875
 
 
 @pytest.mark.parametrize(("minutes", "span"), [(60, 300), (10, 120), (3, 60)])
 def test_minutes_alone_are_cut_into_equal_generations(minutes, span):
-    assert Budget(minutes).generation_done(spent(seconds=span / 2, games=10**6)) == 0.5
+    assert Budget(minutes, pairs=10).generation_done(spent(seconds=span / 2, games=10**6)) == 0.5
 
 
 def test_the_last_generation_takes_what_is_left():
-    assert Budget(10).generation_done(spent(seconds=520, seconds_before=440)) == 0.5
+    assert Budget(10, pairs=10).generation_done(spent(seconds=520, seconds_before=440)) == 0.5
 
 
 @pytest.mark.parametrize(("minutes", "rating"), [(60, 15), (10, 15), (10, 40), (4, 20)])
-def test_a_timed_run_ends_on_time_and_rates_for_under_a_fifth_of_it(minutes, rating):
+def test_a_timed_run_ends_on_time_and_keeps_a_tenth_for_its_closing_rating(minutes, rating):
     budget, seconds, generations = Budget(minutes), 20 + rating, 1
     while budget.run_done(Spent(generations, seconds, 0, seconds, 0, rating)) < 1:
         began = seconds
         while budget.generation_done(Spent(generations, seconds, 0, began, 0, rating)) < 1:
             seconds += 1
         seconds, generations = seconds + rating, generations + 1
-    assert seconds == pytest.approx(60 * minutes, abs=1) and generations * rating <= seconds / 5
+    closing = budget.closing_seconds(Spent(generations, seconds, 0, seconds, 0, rating))
+    assert seconds + closing == pytest.approx(60 * minutes, abs=1) and closing == pytest.approx(6 * minutes, abs=1)
+    assert generations * rating <= 60 * minutes / 5
 
 
 def test_games_grow_by_generation_and_can_be_capped():

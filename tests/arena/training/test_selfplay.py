@@ -14,9 +14,6 @@ import torch
 from distributed import LocalCluster
 
 from arena import Arena, ArenaError, Progress
-from arena.base.events import ignore
-from arena.base.run_options import run_settings
-from arena.training.selfplay import run_selfplay
 from players import apply_symmetries
 from players.networks.encoding.reference import observations
 from players.training.rows import writing_rows
@@ -93,7 +90,7 @@ def test_a_wrong_call_is_refused(arena, call, words):
 
 def test_another_file_is_not_replaced(arena):
     np.savez("mine.npz", precious=np.ones(3))
-    assert "look like an earlier dataset" in arena("selfplay", "mcts-10", "--out", "mine.npz", status=1).error
+    assert "exists already" in arena("selfplay", "mcts-10", "--out", "mine.npz", status=1).error
     assert "no array `observations`" in arena("train", "--data", "mine.npz", status=1).error
 
 
@@ -182,14 +179,14 @@ def test_another_request_is_not_mixed_into_a_stopped_runs_games(change, words):
 
 def test_force_drops_the_games_of_another_request():
     interrupt(seed=1)
-    data = run_selfplay(None, "mcts-10", 2, Path("a.npz"), None, 2, None, run_settings(), ignore, force=True)
+    data = Arena().selfplay("mcts-10", games=2, out="a.npz", seed=2, force=True)
     assert np.array_equal(data.observations, Arena().selfplay("mcts-10", games=2, seed=2).observations)
 
 
 def test_an_interrupted_run_keeps_the_file_that_it_would_have_replaced():
     Arena().selfplay("mcts-2", games=2, out="a.npz")
     before = Path("a.npz").read_bytes()
-    interrupt()
+    interrupt(force=True)
     assert Path("a-earlier-1.npz").read_bytes() == before
 
 

@@ -63,16 +63,16 @@ def test_a_run_goes_on_whatever_its_generations_and_other_entrants_are_called(ar
 def test_a_run_that_holds_an_exclusive_gpu_rates_on_the_cpu(monkeypatch):
     devices = []
 
-    def rate(_store, _spec, _plan, options, _emit):
-        devices.append(options.device)
+    def rate(_request, context):
+        devices.append(context.settings["device"])
         return SimpleNamespace(withdrawn=[])
 
     monkeypatch.setattr("arena.training.loop.one_device", lambda *_arguments: "cuda:0")
     monkeypatch.setattr("arena.training.loop.has_exclusive_gpu", lambda: True)
-    monkeypatch.setattr("arena.training.loop.run_tournament", rate)
+    monkeypatch.setattr("arena.scheduler.running.Request.run", rate)
     monkeypatch.setattr("players.training.trainer.resolve_device", lambda _name: torch.device("cpu"))
     Arena().train(generations=1, games=1, blocks=1, channels=8, device="cuda")
-    assert devices == ["cpu"]
+    assert set(devices) == {"cpu"}
 
 
 def test_going_on_from_the_references_network_and_data(arena):

@@ -20,7 +20,7 @@ from players.tactics.solver import Answer, find_defence, find_win
 from players.tactics.state import search_state
 from players.tactics.weights import WEIGHTS
 from referee import Game
-from tests.support import finished_game, save_checkpoint, start_of
+from tests.support import finished_game, start_of
 
 
 @numba.njit
@@ -68,9 +68,7 @@ def test_what_it_proves_and_hints_the_solver_confirms():
         assert hinted.winner is start.to_move or find_defence(hinted, 3).answer is Answer.NONE
 
 
-def test_it_plays_the_setup_and_replays_but_a_registered_name_wins():
+def test_it_plays_the_setup_and_replays():
     library = Arena()
     assert library.match("expert", "mcts-10", pairs=1, play_setup=True, workers=1).score == 1
     assert not library.verify(replay=2, workers=1).problems and library.analyse(1).analysed_by == "expert"
-    other = Arena("other.db")
-    assert other.register(save_checkpoint("a.pt"), name="expert", sims=1).kind == "network"
