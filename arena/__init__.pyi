@@ -26,6 +26,8 @@ from .housekeeping.listing import TournamentInfo as TournamentInfo
 from .housekeeping.merging import MergeResult as MergeResult
 from .housekeeping.removing import Removal as Removal
 from .human.game import HumanGame as HumanGame
+from .insight.diagnosis import Diagnosis as Diagnosis
+from .insight.inspection import Inspection as Inspection
 from .ratings.conclusions import Generations as Generations
 from .ratings.generations import Generation as Generation
 from .ratings.results import EloRow as EloRow, EloTable as EloTable

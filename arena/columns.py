@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
-from arena import entrants, games, housekeeping, ratings, setups
+from arena import entrants, games, housekeeping, insight, ratings, setups
 from arena.base.text import listed, local_time, milliseconds, percent
 
 R = TypeVar("R")
@@ -99,6 +99,17 @@ GENERATIONS: "list[Column[ratings.Generation]]" = [
     Column("Gain", lambda row: _gain(row.gain_rating)),
     Column("Better", lambda row: _whole_percent(row.chance_better)),
     Column("Flag", lambda row: row.flag, is_text=True),
+]
+
+DIAGNOSES: "list[Column[insight.Diagnosis]]" = [
+    Column("Name", lambda row: row.name, is_text=True),
+    Column("Elo", lambda row: None if row.elo is None else round(row.elo)),
+    Column("Value error", lambda row: f"{row.value_error:.2f}"),
+    Column("Calibration", lambda row: percent(row.calibration)),
+    Column("Symmetry", lambda row: _whole_percent(row.symmetry_agreement)),
+    Column("Illegal", lambda row: _whole_percent(row.illegal_weight)),
+    Column("Wins", lambda row: f"{row.prior_wins:.0%} {row.search_wins:4.0%}"),
+    Column("Defences", lambda row: f"{row.prior_defences:.0%} {row.search_defences:4.0%}"),
 ]
 
 FOUND_RUNS: "list[Column[entrants.FoundRun]]" = [

@@ -7,8 +7,8 @@ from typing import Self
 from arena.api.calls import Calls, ProgressDisplay
 from arena.api.entrants import EntrantMethods
 from arena.api.external import ExternalMethods
-from arena.api.games import GameMethods
 from arena.api.housekeeping import HousekeepingMethods
+from arena.api.insight import InsightMethods
 from arena.api.playing import PlayMethods
 from arena.api.puzzles import PuzzleTools
 from arena.api.ratings import RatingMethods
@@ -19,7 +19,7 @@ from arena.base.option_types import StrPath
 
 
 class Library(
-    EntrantMethods, PlayMethods, GameMethods, RatingMethods, TrainingMethods, HousekeepingMethods, ExternalMethods
+    EntrantMethods, PlayMethods, InsightMethods, RatingMethods, TrainingMethods, HousekeepingMethods, ExternalMethods
 ):
     """All of `Arena` that draws nothing. The front ends call it, and `Arena` adds what they make."""
 

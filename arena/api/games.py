@@ -1,11 +1,12 @@
 """The methods of `Arena` for stored games."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Unpack
 
 import records
-from arena import games as game_jobs
+from arena import games as game_jobs, insight
 from arena.api.calls import Methods
 from arena.base.errors import UsageError
 from arena.base.option_types import File, Force, Name, StrPath, Whole, as_paths, optional_path
@@ -24,6 +25,8 @@ from arena.games.options import (
 from records import games as stored_games
 from referee.runtime.options import Option
 from referee.runtime.wording import option
+
+_SHIPPED = re.compile(r"(diagnostic|puzzle):[0-9]{1,9}")
 
 
 class _AnalyseOptions(EncodingOption, GameFilters, CoreOptions):
@@ -61,10 +64,15 @@ class GameMethods(Methods):
     def show(
         self, game: Annotated[GameSource, Option(metavar="ID|FILE")], **options: Unpack[EncodingOption]
     ) -> records.Record:
-        """The record of a stored game, given its id, or the first in an SGF file, given its path."""
+        """The record of a stored game, given its id, or the first in an SGF file, given its path.
+
+        `puzzle:N` is a shipped puzzle, and `diagnostic:N` one of the games that `diagnose` uses.
+        """
         if isinstance(game, records.Record):
             return game
         if isinstance(game, str | os.PathLike):
+            if not Path(game).exists() and _SHIPPED.fullmatch(str(game)):
+                return insight.shipped_record(str(game))
             with self._calls.events() as emit:
                 return game_jobs.first_record(Path(game), emit, options["encoding"])
         with self._calls.open("read") as context:

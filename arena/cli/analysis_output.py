@@ -4,33 +4,43 @@ from arena.base.text import listed, percent, plural
 from arena.cli.output import print_line
 from arena.cli.tables import print_table
 from arena.columns import Cell
-from arena.games.analysis import Analysis, MistakeRates
-from arena.games.commentary import spell
+from arena.games.analysis import AnalysedTurn, Analysis, MistakeRates
+from arena.games.notation import describe_turn
+from players.tactics.actions import turn_starts
+from records import Record
+from referee import Game
 
 _KINDS = {"missed_win": "Missed win", "allowed_loss": "Allowed loss", "blunder": "Blunder"}
 
 
-def print_analysis(analysis: Analysis) -> None:
+def print_analysis(analysis: Analysis, record: Record) -> None:
     if analysis.turns:
-        rows: list[list[Cell]] = [
-            [
-                turn.turn,
-                turn.side.title(),
-                f"{turn.doctor_win_chance:.0%}",
-                spell(turn.actions),
-                "the same" if turn.best == turn.actions else spell(turn.best),
-                _KINDS[turn.mistake].lower() if turn.mistake else None,
-            ]
-            for turn in analysis.turns
-        ]
-        print_table(["Turn", "Side", "Doctor", "Played", "Best found", "Mistake"], rows)
+        rows = list(map(_row, analysis.turns, turn_starts(record.game())))
+        print_table(["Turn", "Side", "Doctor", "Played", "Best found", "Remark"], rows)
         print_line()
-        print_line(f"'Doctor' is its chance of winning before the turn, by {analysis.analysed_by} and the solver.")
+        print_line(
+            f"'Doctor' is its chance of winning before the turn, by {analysis.analysed_by}. 'won' and 'lost' are proven."
+        )
+        print_line("A turn is its compass place, its character's route, and the markers that each cell got.")
         if unsolved := [str(turn.turn) for turn in analysis.turns if turn.budget_ran_out]:
-            turns = f"turn{'s' * (len(unsolved) > 1)} {listed(unsolved)}"
+            turns = f"{'turns' if len(unsolved) > 1 else 'turn'} {listed(unsolved)}"
             print_line(f"The solver's budget ran out at {turns}, so a forced win there may have been overlooked.")
         print_line()
     print_line(analysis.summary)
+
+
+def _row(turn: AnalysedTurn, start: Game) -> list[Cell]:
+    best = "the same" if turn.best == turn.actions else describe_turn(start, turn.best)
+    chance = {0.0: "lost", 1.0: "won"}.get(turn.doctor_win_chance, f"{turn.doctor_win_chance:.0%}")
+    remark = "opening" if turn.opening else _KINDS[turn.mistake].lower() if turn.mistake else None
+    return [
+        turn.turn,
+        turn.side.title(),
+        chance,
+        describe_turn(start, turn.actions),
+        None if turn.opening else best,
+        remark,
+    ]
 
 
 def print_mistake_rates(result: MistakeRates) -> None:
@@ -46,7 +56,9 @@ def print_mistake_rates(result: MistakeRates) -> None:
     games = plural(result.games, "game")
     if result.matching > result.games:
         games = f"the newest {result.games:,} of {result.matching:,} games (--limit 0 takes all)"
-    print_line(f"Each rate is the share of its turns in {games}, by {result.analysed_by} and the solver.")
+    print_line(
+        f"Each rate is the share of its own turns, after any opening, in {games}, by {result.analysed_by} and the solver."
+    )
     if unsolved := sum(side.unsolved_turns for side in result.sides):
         print_line(
             f"The solver's budget ran out in {plural(unsolved, 'turn')}, where it may have overlooked a forced win."

@@ -1,17 +1,22 @@
 """`analyse` and `puzzles`."""
 
+from typing import Annotated
+
 import click
 
 from arena.api.puzzles import PuzzleTools
+from arena.base.option_types import Whole
 from arena.base.text import describe_record, plural
 from arena.cli.analysis_output import print_analysis, print_mistake_rates
 from arena.cli.calling import Call, command
 from arena.cli.output import print_line, print_note
 from arena.cli.tables import print_table
+from arena.columns import Cell
 from arena.facade import Arena
 from arena.games.analysis import Analysis, MistakeRates
 from arena.games.puzzle_making import PuzzleSuite
-from arena.games.puzzle_runs import PuzzleScore, PuzzleTally
+from arena.games.puzzle_runs import FailedPuzzle, PuzzleScore, PuzzleTally
+from referee.runtime.options import Option
 
 
 @command(Arena.analyse)
@@ -34,7 +39,7 @@ def analyse(call: Call[Analysis | MistakeRates]) -> None:
     elif record:
         print_line(describe_record(record))
         print_line()
-        print_analysis(result)
+        print_analysis(result, record)
     if out := call.options["out"]:
         print_note(f"Wrote {out}.")
 
@@ -50,7 +55,9 @@ def puzzles() -> None:
 
 
 @command(PuzzleTools.run, group=puzzles)
-def run(call: Call[list[PuzzleScore]]) -> None:
+def run(
+    call: Call[list[PuzzleScore]], *, failed: Annotated[Whole, Option("How many failed puzzles to list for each.")] = 3
+) -> None:
     """Show the share of the puzzles that each entrant solves.
 
     Any turn that keeps the proven result counts. No game is stored and no rating changes, but `arena players`
@@ -65,6 +72,20 @@ def run(call: Call[list[PuzzleScore]]) -> None:
     print_table(list(rows[0]), [list(row.values()) for row in rows])
     print_line()
     print_line(f"{plural(scores[0].total, 'puzzle')}. Each figure is the percentage solved, with its 95% margin.")
+    for score in scores if failed else ():
+        _print_failures(f"{score.name} failed", score.failed, failed)
+        if score.previous:
+            lost = [each for each in score.failed if each.solved_by_previous]
+            _print_failures(f"{score.previous} solved, and {score.name} did not,", lost, failed)
+    if failed and call.options["suite"] is None:
+        print_line("\n`arena inspect NAME puzzle:N` shows what a network thinks of one. --failed lists more.")
+
+
+def _print_failures(who: str, puzzles: list[FailedPuzzle], most: int) -> None:
+    print_line(f"\n{who} {plural(len(puzzles), 'puzzle')}{', the easiest first:' if puzzles else '.'}")
+    if puzzles:
+        rows: list[list[Cell]] = [[each.puzzle, each.task, each.played, each.solution] for each in puzzles[:most]]
+        print_table(["Puzzle", "Task", "It played", "A solution"], rows)
 
 
 def _score_columns(score: PuzzleScore) -> dict[str, str]:

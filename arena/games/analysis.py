@@ -46,7 +46,13 @@ class AnalysedTurn(Result):
     budget_ran_out: bool
     """Whether the solver gave up on a question here, so that a forced win may have been overlooked."""
     comment: str | None
-    """The mistake and the better turn, in words."""
+    """The mistake, its refutation and the better turn, in words."""
+    opening: bool
+    """Whether the players were given this turn. Then it is nobody's mistake."""
+    refutation: list[int]
+    """The reply that punishes a mistake. It is empty where there is none."""
+    outlook: str
+    """In words: who wins by force after this turn and how soon, or else Doctor's chance before and after."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,7 @@ def analyse_game(context: Context, record: Record, analyst: str, out: Path | Non
         winner=str(winner) if winner else None,
         analysed_by=analyst,
         deciding_turn=found.deciding_turn,
-        summary=commentary.summarise(found, starts, winner, is_over=record.outcome is not None),
+        summary=commentary.summarise(found, starts, record.outcome),
         turns=[_turn_result(turn, starts[turn.turn - 1]) for turn in found.turns],
     )
     if out:
@@ -118,7 +124,7 @@ def mistake_rates(context: Context, which: games.Filter, analyst: str, limit: in
         for done, (record, found) in enumerate(_analyse_all(records, evaluator, context.cores), 1):
             for side, seat in zip(Side, (record.doctor, record.plague), strict=True):
                 if (tally := tallies.get((seat.name or "", side))) is not None:
-                    own = [turn for turn in found.turns if turn.side is side]
+                    own = [turn for turn in found.turns if turn.side is side and not turn.is_opening]
                     tally.update(games=1, turns=len(own), unsolved=sum(turn.budget_ran_out for turn in own))
                     tally.update(turn.mistake for turn in own if turn.mistake)
             progress.update(done, len(ids))
@@ -137,7 +143,8 @@ def _evaluator_of(context: Context, name: str) -> Iterator[TurnEvaluator]:
 
 
 def _analyse(record: Record, evaluator: TurnEvaluator) -> GameAnalysis:
-    return analyse(record.game(), evaluator, winner=record.outcome.winner if record.outcome else None)
+    winner = record.outcome.winner if record.outcome else None
+    return analyse(record.game(), evaluator, winner=winner, opening=record.opening or 0)
 
 
 def _analyse_all(
@@ -156,7 +163,6 @@ def _side_mistakes(name: str, side: Side, tally: Counter[str]) -> SideMistakes:
 
 
 def _turn_result(turn: TurnAnalysis, start: Game) -> AnalysedTurn:
-    mistake = commentary.describe_mistake(turn)
     return AnalysedTurn(
         turn=turn.turn,
         side=str(turn.side),
@@ -168,15 +174,27 @@ def _turn_result(turn: TurnAnalysis, start: Game) -> AnalysedTurn:
         wins_in=turn.wins_in,
         loses_in=turn.loses_in,
         budget_ran_out=turn.budget_ran_out,
-        comment=mistake and f"{turn.side.title()} {mistake}. Better was {commentary.describe_turn(start, turn.best)}.",
+        comment=commentary.describe_mistake(turn, start),
+        opening=turn.is_opening,
+        refutation=list(turn.refutation),
+        outlook=commentary.describe_outlook(turn),
     )
 
 
 def _annotated_sgf(record: Record, analysis: Analysis) -> str:
     annotations = {}
     for turn in analysis.turns:
-        chance = f"Doctor's chance is now {turn.doctor_win_chance_after:.0%}."
-        comment = " ".join(filter(None, [chance, turn.comment, _UNSOLVED if turn.budget_ran_out else None]))
+        comment = " ".join(
+            filter(
+                None,
+                [
+                    "The opening." if turn.opening else None,
+                    turn.outlook,
+                    turn.comment,
+                    _UNSOLVED if turn.budget_ran_out else None,
+                ],
+            )
+        )
         better = tuple(turn.best) if turn.mistake else ()
         annotations[turn.turn] = Annotation(comment, better, "The better turn.")
     summary = " ".join(filter(None, [record.notes.get("GC"), f"Analysed by {analysis.analysed_by}.", analysis.summary]))

@@ -1,80 +1,83 @@
-"""Turns and mistakes in plain words, for an analysis's summary and the comments of its SGF."""
+"""Mistakes and chances in plain words, for an analysis's summary, its turns and the comments of its SGF."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
+from arena.base.text import plural
+from arena.games.notation import describe_turn
 from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis
-from referee import Game, Side
-from referee.types import CENTRE, Stage, letters
+from referee import Game, Reason, Side
+from referee.types import Outcome
+
+_OFF_THE_BOARD = {
+    Reason.TIME: "lost on time",
+    Reason.RESIGNATION: "resigned",
+    Reason.ILLEGAL: "forfeited by illegal moves",
+}
 
 
-def spell(actions: bytes | Sequence[int]) -> str:
-    return " ".join(map(letters, actions))
-
-
-@dataclass(frozen=True, slots=True)
-class TurnParts:
-    """A whole turn taken apart. A pass has only its `place`."""
-
-    place: int
-    rotation: int | None
-    """Where Plague's token was put, if Doctor chose the centre."""
-    route: tuple[int, ...]
-    markers: tuple[int, ...]
-
-
-def parts_of(start: Game, actions: bytes | Sequence[int]) -> TurnParts:
-    if len(actions) == 1:
-        return TurnParts(actions[0], None, (), ())
-    before_last = Game(start.tiles, start.history + bytes(actions[:-1])).view()
-    route = (*before_last.route, actions[-1]) if before_last.stage is Stage.STEP else tuple(before_last.route)
-    rotates = actions[0] == CENTRE and start.to_move is Side.DOCTOR
-    return TurnParts(actions[0], actions[1] if rotates else None, route, tuple(actions[1 + rotates + len(route) :]))
-
-
-def describe_turn(start: Game, actions: bytes | Sequence[int]) -> str:
-    """A whole turn as its compass place, route and markers, such as `ik, ab-bb-db, marking ab ab bb bb`."""
-    parts = parts_of(start, actions)
-    if not parts.route:
-        return "a pass"
-    place = letters(parts.place) + ("" if parts.rotation is None else f" turning Plague to {letters(parts.rotation)}")
-    markers = f", marking {spell(parts.markers)}" if parts.markers else ""
-    return f"{place}, {'-'.join(map(letters, parts.route))}{markers}"
-
-
-def describe_mistake(turn: TurnAnalysis) -> str | None:
-    """What follows the side's name, as in `missed a forced win in 2 turns`."""
+def describe_mistake(turn: TurnAnalysis, start: Game) -> str | None:
+    """The mistake, the reply that punishes it, and the better turn."""
+    if turn.mistake is None:
+        return None
     if turn.mistake is Mistake.MISSED_WIN:
-        return "missed a win in this very turn" if turn.wins_in == 1 else f"missed a forced win in {turn.wins_in} turns"
-    if turn.mistake is Mistake.ALLOWED_LOSS:
+        what = "missed a win in this very turn" if turn.wins_in == 1 else f"missed a forced win in {turn.wins_in} turns"
+    elif turn.mistake is Mistake.ALLOWED_LOSS:
         how = "at once" if turn.loses_in == 1 else f"by force in {turn.loses_in} turns"
-        return f"let {turn.side.other.title()} win {how}, which could have been avoided"
-    if turn.mistake is Mistake.BLUNDER:
-        return f"let its chance of winning fall {_fall(turn, turn.side)}"
-    return None
+        what = f"let {turn.side.other.title()} win {how}, which could have been avoided"
+    else:
+        what = f"let its chance of winning fall {_fall(turn, turn.side)}"
+    sentences = [f"{turn.side.title()} {what}."]
+    if turn.refutation:
+        after = Game(start.tiles, start.history + bytes(turn.actions))
+        sentences.append(f"{turn.side.other.title()} punishes it with {describe_turn(after, turn.refutation)}.")
+    return " ".join([*sentences, f"Better was {describe_turn(start, turn.best)}."])
 
 
-def summarise(analysis: GameAnalysis, starts: list[Game], winner: Side | None, is_over: bool) -> str:
-    """The turn that decided the game. `starts` has the position at the start of each turn."""
-    turns = {turn.turn: turn for turn in analysis.turns}
-    if not turns:
+def describe_outlook(turn: TurnAnalysis) -> str:
+    """How things stand after a turn: who wins by force and how soon, or else Doctor's chance."""
+    if turn.forced is None:
+        return f"Doctor's chance: {turn.doctor_win_chance:.0%} → {turn.doctor_win_chance_after:.0%}."
+    winner, turns = turn.forced
+    result = f"{winner.title()} wins by force in {plural(turns, 'turn')}." if turns else f"{winner.title()} has won."
+    return f"Doctor's chance was {turn.doctor_win_chance:.0%}. {result}" if 0 < turn.doctor_win_chance < 1 else result
+
+
+def summarise(analysis: GameAnalysis, starts: list[Game], outcome: Outcome | None) -> str:
+    """What ended the game, and the turn that decided it. `starts` has the position at the start of each turn."""
+    if not analysis.turns:
         return "No whole turn has been played, so there is nothing to analyse."
-    if winner is None:
-        chance = analysis.turns[-1].doctor_win_chance_after
-        return "The game was drawn." if is_over else f"The game is unfinished, and Doctor's chance is {chance:.0%}."
+    last = analysis.turns[-1]
+    if outcome is None:
+        return f"The game is unfinished. {_standing(last, Side.DOCTOR)}"
+    if outcome.winner is None:
+        return "The game was drawn."
+    decision = _decision(analysis, starts, outcome.winner)
+    if (ending := _OFF_THE_BOARD.get(outcome.reason)) is None:
+        return decision
+    loser = outcome.winner.other
+    said = f"{loser.title()} {ending} after turn {last.turn}. {_standing(last, loser)}"
+    return f"{said} {decision}" if analysis.deciding_turn else said
+
+
+def _standing(last: TurnAnalysis, side: Side) -> str:
+    if last.forced:
+        return f"On the board, {last.forced[0].title()} had a forced win in {plural(last.forced[1], 'turn')}."
+    return f"On the board, {side.title()}'s chance was {last.chances_of(side)[1]:.0%}."
+
+
+def _decision(analysis: GameAnalysis, starts: list[Game], winner: Side) -> str:
     loser = winner.other.title()
     if analysis.deciding_turn is None:
-        return (
-            f"No one turn decided it: {winner.title()} was ahead from the start, and no mistake of {loser}'s was found."
-        )
-    turn = turns[analysis.deciding_turn]
-    if turn.side is not winner and (mistake := describe_mistake(turn)):
-        better = describe_turn(starts[turn.turn - 1], turn.best)
-        return f"Turn {turn.turn} decided it: {loser} {mistake}. Better was {better}."
+        since = "the end of the opening" if analysis.turns[0].is_opening else "the start"
+        return f"No one turn decided it: {loser} had no real chance from {since} on."
+    turn = analysis.turns[analysis.deciding_turn - 1]
+    if turn.side is not winner and (mistake := describe_mistake(turn, starts[turn.turn - 1])):
+        return f"Turn {turn.turn} decided it: {mistake}"
     return f"Turn {turn.turn} decided it: with no clear mistake, {loser}'s chance went {_fall(turn, winner.other)}."
 
 
 def _fall(turn: TurnAnalysis, side: Side) -> str:
-    chances = turn.doctor_win_chance, turn.doctor_win_chance_after
-    before, after = (chance if side is Side.DOCTOR else 1 - chance for chance in chances)
-    return f"from {before:.0%} to {after:.0%}"
+    before, after = turn.chances_of(side)
+    return f"from {_percent(before)} to {_percent(after)}"
+
+
+def _percent(chance: float) -> str:
+    return "under 1%" if 0 < chance < 0.005 else f"{chance:.0%}"

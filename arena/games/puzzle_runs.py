@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.events import Emit, ProgressReporter
-from arena.base.results import Result
+from arena.base.results import Result, Results
 from arena.entrants import roster
 from arena.entrants.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.unstored import play_unstored
+from arena.games.notation import describe_turn
 from arena.games.sgf_files import all_records
 from arena.ratings.proportions import wilson_interval
 from players.tactics.puzzles import Puzzle, PuzzleKind
 from players.tactics.suite import shipped_suite
 from records import entrants as stored_entrants
+from records.lineage import lineages
 from referee import ArenaError, Side
 
 _OPPONENT = "random~999"
@@ -36,6 +39,18 @@ class PuzzleTally(Result):
 
 
 @dataclass(frozen=True)
+class FailedPuzzle(Result):
+    """A puzzle, by its number from 1, with the turn that an entrant played in place of a solution."""
+
+    puzzle: int
+    task: str
+    actions: list[int]
+    played: str
+    solution: str
+    solved_by_previous: bool
+
+
+@dataclass(frozen=True)
 class PuzzleScore(Result):
     """An entrant's score on a suite."""
 
@@ -48,6 +63,10 @@ class PuzzleScore(Result):
     by_turns: dict[str, PuzzleTally]
     """Wins by their number of turns, `1` to `3`, and then `defence`."""
     by_side: dict[str, PuzzleTally]
+    previous: str | None
+    """Whom it is compared with: its parent if that was tried too, or else the entrant named before it."""
+    failed: list[FailedPuzzle]
+    """The shortest first."""
 
 
 def run_puzzles(context: Context, names: Sequence[str], suite: Path | None, seed: int) -> list[PuzzleScore]:
@@ -59,16 +78,21 @@ def run_puzzles(context: Context, names: Sequence[str], suite: Path | None, seed
     ensure_compiled(emit, with_tactics=True)
     puzzles = _read_suite(suite, emit) if suite else shipped_suite()
     schedule = Schedule(_fixture(name, number, puzzle, seed) for name in names for number, puzzle in enumerate(puzzles))
-    answers: dict[str, dict[int, bool]] = {name: {} for name in names}
+    answers: dict[str, dict[int, bytes]] = {name: {} for name in names}
     with ProgressReporter(emit, "puzzles", "answers") as progress:
         for done, played in enumerate(play_unstored(context, entrants, schedule), 1):
             fixture, puzzle = played.fixture, puzzles[played.fixture.number]
             name = fixture.doctor if puzzle.side is Side.DOCTOR else fixture.plague
-            answers[name][fixture.number] = puzzle.is_solved_by(played.ended.history[len(fixture.start.history) :])
+            answers[name][fixture.number] = played.ended.history[len(fixture.start.history) :]
             progress.update(done, len(names) * len(puzzles))
     if unfinished := [name for name in names if len(answers[name]) < len(puzzles)]:
         raise ArenaError(f"{unfinished[0]} had to be withdrawn after {len(answers[unfinished[0]])} puzzles")
-    scores = [_score(name, [(puzzles[number], solved) for number, solved in answers[name].items()]) for name in names]
+    wrong = {
+        name: {n: turn for n, turn in answers[name].items() if not puzzles[n].is_solved_by(turn)} for name in names
+    }
+    parents = {name: each.parent for name, each in lineages(store).items() if each.parent in names}
+    previous = {name: before for before, name in pairwise(names)} | parents
+    scores = [_score(name, puzzles, wrong, previous.get(name)) for name in names]
     if store.is_writable and suite is None:
         with store.transaction():
             for score in scores:
@@ -93,7 +117,19 @@ def _fixture(name: str, number: int, puzzle: Puzzle, seed: int) -> Fixture:
     return Fixture(doctor, plague, number, puzzle.position, seed, one_turn=True)
 
 
-def _score(name: str, answers: list[tuple[Puzzle, bool]]) -> PuzzleScore:
+def _score(name: str, puzzles: list[Puzzle], wrong: dict[str, dict[int, bytes]], previous: str | None) -> PuzzleScore:
+    """`wrong` has each entrant's wrong answers, by the puzzle's index."""
+    answers = [(puzzle, number not in wrong[name]) for number, puzzle in enumerate(puzzles)]
+
+    def failure(number: int) -> FailedPuzzle:
+        puzzle, turn = puzzles[number], wrong[name][number]
+        aim = f"wins in {puzzle.turns}" if puzzle.kind is PuzzleKind.WIN else "defends"
+        played, solution = (describe_turn(puzzle.game(), each) for each in (turn, puzzle.solution))
+        was_solved = previous is not None and number not in wrong[previous]
+        return FailedPuzzle(
+            number + 1, f"{puzzle.side.title()} {aim}", list(turn), played or "nothing", solution, was_solved
+        )
+
     def by(label: Callable[[Puzzle], str]) -> dict[str, PuzzleTally]:
         labels = sorted({label(puzzle) for puzzle, _ in answers})
         return {each: _tally([solved for puzzle, solved in answers if label(puzzle) == each]) for each in labels}
@@ -103,6 +139,8 @@ def _score(name: str, answers: list[tuple[Puzzle, bool]]) -> PuzzleScore:
         **vars(_tally([solved for _, solved in answers])),
         by_turns=by(lambda puzzle: str(puzzle.turns if puzzle.kind is PuzzleKind.WIN else puzzle.kind)),
         by_side=by(lambda puzzle: str(puzzle.side)),
+        previous=previous,
+        failed=Results(map(failure, sorted(wrong[name], key=lambda number: (puzzles[number].turns, number)))),
     )
 
 

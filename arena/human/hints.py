@@ -21,7 +21,8 @@ class Hint:
 
     by: str
     choices: list[tuple[int, float]]
-    win_chance: float
+    win_chance: float | None
+    """None during the set-up, where the search has only guesses at how it will end."""
 
 
 def hint_for(game: Game) -> Hint | None:
@@ -37,5 +38,7 @@ def hint_for(game: Game) -> Hint | None:
     policy, actions, _ = policy_and_scores(game, scores)
     best = np.argsort(-policy, kind="stable")[:_MAX_CHOICES].tolist()
     choices = [(action, float(policy[action])) for action in best if policy[action] >= _MIN_SHARE]
+    if game.turn == 0:
+        return Hint(EXPERT.name, choices, None)
     chance = doctor_win_chance(int(scores[actions].max()), game.to_move)
     return Hint(EXPERT.name, choices, chance if game.to_move is Side.DOCTOR else 1 - chance)

@@ -38,4 +38,5 @@ def hint(found: Hint | None) -> str:
     if found is None:
         return "Hint: there is only one choice."
     choices = ", ".join(f"{letters(action)} {share:.0%}" for action, share in found.choices)
-    return f"Hint from {found.by}: {choices}. Your chance to win: {found.win_chance:.0%}."
+    chance = "" if found.win_chance is None else f" Your chance to win: {found.win_chance:.0%}."
+    return f"Hint from {found.by}: {choices}.{chance}"

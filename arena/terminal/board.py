@@ -1,6 +1,6 @@
 """Drawing a position as text. Colour only repeats what the characters already say."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import zip_longest
 
 from rich.text import Text
@@ -12,16 +12,21 @@ LEGEND = "░ Underworld  DOC PLA characters  d3 p3 markers  #D# colony  0-5 rou
 STYLES = {Side.DOCTOR: "bold cyan", Side.PLAGUE: "bold red"}
 _RULES = {0: "┏━┯┳┓", 3: "┣━┿╋┫", 6: "┗━┷┻┛"}
 _THIN_RULE = "┠─┼╂┨"
+_NO_PRIORS: Mapping[int, float] = {}
 _Styled = tuple[str, str]
 """A piece of text and its style."""
 
 
 def board(
-    view: View, legal: Collection[int] = (), selection: int | None = None, preview: Collection[Sequence[int]] = ()
+    view: View,
+    legal: Collection[int] = (),
+    selection: int | None = None,
+    preview: Collection[Sequence[int]] = (),
+    priors: Mapping[int, float] = _NO_PRIORS,
 ) -> list[Text]:
     """Draw the board as twenty lines of 45 columns, with heavy lines between the quadrants.
 
-    `preview` holds routes that could be taken, whose cells are marked.
+    `preview` holds routes that could be taken, whose cells are marked. `priors` are written as percentages.
     """
     marks = {cell: "+" for route in preview for cell in route[:-1]} | {route[-1]: "»" for route in preview}
     lines = [Text("  " + "".join(f"   {letter}   " for letter in "abcdef") + " ", "dim")]
@@ -29,8 +34,16 @@ def board(
         cells = [cell_at(x, y) for x in range(6)]
         upper = [_upper_half(view, cell, cell == selection, marks.get(cell)) for cell in cells]
         lower = [_lower_half(view, cell, cell == selection, cell in legal) for cell in cells]
+        lower = [
+            half[:4] + _percent(priors[cell]) if cell in priors else half
+            for cell, half in zip(cells, lower, strict=True)
+        ]
         lines += [_grid_line(y), _row(letter, upper), _row(" ", lower)]
     return [*lines, _grid_line(6)]
+
+
+def _percent(prior: float) -> Text:
+    return Text(f"{min(99, round(100 * prior)):2}", "bold green")
 
 
 def _grid_line(y: int) -> Text:
@@ -86,7 +99,9 @@ def _framed(piece: Text, mark: _Styled, ground: _Styled, is_selected: bool) -> T
     return Text.assemble(ground, piece, mark, ground)
 
 
-def compass(view: View, legal: Collection[int] = (), selection: int | None = None) -> list[Text]:
+def compass(
+    view: View, legal: Collection[int] = (), selection: int | None = None, priors: Mapping[int, float] = _NO_PRIORS
+) -> list[Text]:
     """Draw the compass as six lines, with the count of each side's colonies beside it."""
     lines = [Text("   g  h  i  j  k ", "dim")]
     for y in range(-2, 3):
@@ -103,7 +118,9 @@ def compass(view: View, legal: Collection[int] = (), selection: int | None = Non
             else:
                 spot = (" " if abs(x * y) == 4 else "·", "dim")
             after = "*" if here and place in legal else " "
-            if place == selection:
+            if place in priors and not here:
+                row += _percent(priors[place]) + Text(" ")
+            elif place == selection:
                 row += Text.assemble("[", spot, "]", style="reverse")
             else:
                 row += Text.assemble(" ", spot, (after, "bold green"))
@@ -128,9 +145,17 @@ def place_under(column: int, line: int) -> int | None:
     return place_at(x, y) if max(abs(x), abs(y)) <= 2 and abs(x * y) < 4 else None
 
 
-def picture(view: View, legal: Collection[int] = (), selection: int | None = None, legend: bool = False) -> Text:
+def picture(
+    view: View,
+    legal: Collection[int] = (),
+    selection: int | None = None,
+    legend: bool = False,
+    priors: Mapping[int, float] = _NO_PRIORS,
+) -> Text:
     """The board with the compass beside it."""
-    halves = zip_longest(board(view, legal, selection), compass(view, legal, selection), fillvalue=Text())
+    halves = zip_longest(
+        board(view, legal, selection, (), priors), compass(view, legal, selection, priors), fillvalue=Text()
+    )
     lines = [Text.assemble(left, "  ", right) for left, right in halves]
     for line in lines:
         line.rstrip()

@@ -13,7 +13,6 @@ from textual.widgets import Static
 
 from arena.base.events import Notice
 from arena.execution.events import Fault
-from arena.games.commentary import spell
 from arena.human import wording
 from arena.human.controls import CONTROLLERS, Controller, Key, MoveEditor
 from arena.human.game import HumanGame
@@ -214,7 +213,7 @@ class GameApp(BoardApp):
             return [Text(f"Sorry, {printable(self._failure)}.", "bold red"), Text("Press q to store it and leave.")]
         if self.controller is None:
             return [Text(f"{printable(self._names[mover])} is thinking…" if self._has_begun else "Starting…")]
-        choices = spell(legal) if len(legal) <= _LISTED_CHOICES else f"the {len(legal)} starred"
+        choices = " ".join(map(letters, legal)) if len(legal) <= _LISTED_CHOICES else f"the {len(legal)} starred"
         return [
             Text(f"Your move, {mover.title()}.", "bold"),
             Text(wording.prompt(game)),

@@ -7,9 +7,10 @@ from textual import events
 
 from arena.base.text import describe_record
 from arena.games.analysis import AnalysedTurn, Analysis
-from arena.games.commentary import spell
+from arena.games.notation import describe_turn
 from arena.terminal.layout import BoardApp
 from arena.terminal.wording import last_move, turn_title
+from players.tactics.actions import start_of_turn
 from records import Record
 from referee import Game
 from referee.types import SETUP_ACTIONS
@@ -69,7 +70,11 @@ class ReplayApp(BoardApp):
         words = [
             Text(f"{turn_title(game)}: {state}", "bold"),
             Text(f"Action {self.ply} of {len(record.history)}"),
-            Text(f"So far: {spell(game.history[began:])}" if is_mid_turn else last_move(game)),
+            Text(
+                f"So far: {describe_turn(start_of_turn(game), game.history[began:])}"
+                if is_mid_turn
+                else last_move(game)
+            ),
         ]
         if turn := self._analysed.get(self.ply):
             game, words = self._with_analysis(turn, game, words)
@@ -80,8 +85,9 @@ class ReplayApp(BoardApp):
         if self._shows_best:
             best = Game(game.tiles, game.history[: -len(turn.actions)] + bytes(turn.best))
             return best, [Text(f"After the best turn {turn.turn} instead", "bold green"), Text(last_move(best))]
-        chance = Text(f"Doctor's chance: {turn.doctor_win_chance:.0%} → {turn.doctor_win_chance_after:.0%}")
-        words = [words[0], words[-1], chance]
+        words = [words[0], words[-1], Text(turn.outlook)]
+        if turn.opening:
+            words.append(Text("This turn is part of the opening.", "dim"))
         if turn.comment:
             words.append(Text(turn.comment, "bold yellow"))
         if turn.budget_ran_out:

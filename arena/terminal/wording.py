@@ -1,8 +1,8 @@
 """The terminal's own texts: the rules and keys, and the last move."""
 
-from arena.games.commentary import describe_turn, spell
+from arena.games.notation import describe_turn
 from referee import Game
-from referee.types import Side
+from referee.types import Side, letters
 
 RULES = """\
 WINNING  Join two opposite edges of the board with your markers and colonies,
@@ -40,7 +40,7 @@ def last_move(game: Game) -> str:
     if game.is_mid_turn:
         return ""
     if not game.turn_lengths:
-        return f"Last: {spell(game.history[-1:])}." if game.history else ""
+        return f"Last: {letters(game.history[-1])}." if game.history else ""
     actions = game.history[-game.turn_lengths[-1] :]
     mover = (Side.PLAGUE if len(game.turn_lengths) % 2 else Side.DOCTOR).title()
     return f"{mover} played {describe_turn(Game(game.tiles, game.history[: -len(actions)]), actions)}."

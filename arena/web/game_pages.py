@@ -3,23 +3,30 @@
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from arena.api import Library
+from arena.entrants import roster
 from arena.games.analysis import Analysis
+from arena.insight.inspection import own_chances
+from arena.insight.networks import network_spec
 from arena.web.replays import replay_of, turn_of
-from arena.web.site import Site, site_of
+from arena.web.site import Site, body_of, site_of
+from players.agents.builtins import STARTER
 from players.tactics.actions import turn_starts
 from records import entrants, games, read_sgf, tournaments
 from records.files import natural_key
-from records.games import StoredGame
+from records.games import Store
 from records.store import Store
+from referee.errors import ArenaError
 
 PAGE_SIZE, LATEST = 50, 8
+_MAX_INSPECTED_SIMS = 5000
 
 
 def latest_games(store: Store, which: games.Filter, count: int = LATEST) -> list[StoredGame]:
@@ -72,7 +79,10 @@ def stored_game(site: Site, game_id: int) -> StoredGame:
 def game(request: Request) -> Response:
     site = site_of(request)
     stored = stored_game(site, request.path_params["id"])
-    return site.page("game.html", game=stored, replay=replay_of(stored.id, read_sgf(stored.sgf)[0]))
+    with site.store() as store:
+        registered = [each.name for each in roster.registered(store) if each.kind is entrants.EntrantKind.NETWORK]
+    networks = [*sorted(registered, key=natural_key), STARTER.name]
+    return site.page("game.html", game=stored, networks=networks, replay=replay_of(stored.id, read_sgf(stored.sgf)[0]))
 
 
 def game_file(request: Request) -> Response:
@@ -88,11 +98,37 @@ async def analysis(request: Request) -> Response:
     )
 
 
+class _Inspecting(msgspec.Struct):
+    """Whose thoughts the viewer asks for, and at which position."""
+
+    name: str
+    ply: Annotated[int, msgspec.Meta(ge=0)]
+    beside: str | None = None
+
+
+async def inspection(request: Request) -> Response:
+    site, asked = site_of(request), await body_of(request, _Inspecting)
+    return JSONResponse(await site.search(lambda: _inspect(site, request.path_params["id"], asked)))
+
+
+def _inspect(site: Site, game_id: int, asked: _Inspecting) -> dict[str, Any]:
+    """The JSON of `inspect`."""
+    record = read_sgf(stored_game(site, game_id).sgf)[0]
+    if asked.ply >= len(record.history) and record.game().is_over:
+        raise ArenaError("The game is over here. Step back to see what a network thinks.")
+    with site.store() as store:
+        for name in filter(None, (asked.name, asked.beside)):
+            if network_spec(store, name).sims > _MAX_INSPECTED_SIMS:
+                raise ArenaError(f"{name} searches too long for a page; use `arena inspect`")
+    return site.arena.inspect(asked.name, record, ply=asked.ply, beside=asked.beside).to_dict()
+
+
 @lru_cache(maxsize=64)
 def _analyse(database: Path, sgf: str) -> dict[str, Any]:
-    """The JSON of `analyse`, with each best turn as the viewer draws it."""
+    """The JSON of `analyse`, with each best turn as the viewer draws it, and each network's own values."""
     record = read_sgf(sgf)[0]
     found = Library(database).analyse(record)
     assert isinstance(found, Analysis)
     better = [turn_of(start, turn.best) for start, turn in zip(turn_starts(record.game()), found.turns, strict=False)]
-    return found.to_dict() | {"better": better}
+    with open_store(database) as store:
+        return found.to_dict() | {"better": better, "own_chances": own_chances(store, record)}

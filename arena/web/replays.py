@@ -4,11 +4,11 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
-from arena.games.commentary import parts_of
+from arena.games.notation import parts_of
 from players.tactics.actions import turn_starts
 from records import Record
 from referee import Game, Reason
-from referee.types import CELLS, SIDES, coordinates, letters
+from referee.types import CELLS, SIDES, coordinates
 from referee.view import View
 
 NOTHING = 63
@@ -33,14 +33,6 @@ def turn_of(start: Game, actions: bytes | Sequence[int]) -> dict[str, Any]:
     """A whole turn: its first and last ply, what to draw of it, and its words."""
     parts, view = parts_of(start, actions), start.view()
     markers = Counter(parts.markers)
-    words = [
-        f"compass {letters(parts.place)}"
-        + ("" if parts.rotation is None else f", Plague's to {letters(parts.rotation)}")
-    ]
-    words += ["moves " + "→".join(map(letters, parts.route))]
-    if markers:
-        marked = (letters(cell) if count == 1 else f"{letters(cell)}×{count}" for cell, count in markers.items())
-        words.append(f"marks {' '.join(marked)}")
     return {
         "number": start.turn,
         "side": SIDES.index(view.mover),
@@ -51,7 +43,7 @@ def turn_of(start: Game, actions: bytes | Sequence[int]) -> dict[str, Any]:
         "place": parts.place,
         "route": parts.route,
         "markers": list(markers.items()),
-        "words": "; ".join(words) if parts.route else "passes",
+        "words": str(parts),
     }
 
 

@@ -35,6 +35,7 @@ _ROUTES = [
     Route("/game/{id:int}", game_pages.game),
     Route("/game/{id:int}.sgf", game_pages.game_file),
     Route("/api/game/{id:int}/analysis", game_pages.analysis, methods=["POST"]),
+    Route("/api/game/{id:int}/inspection", game_pages.inspection, methods=["POST"]),
     Route("/play", play_pages.new_game),
     Route("/play/{token}", play_pages.game),
     Route("/api/play", play_pages.start, methods=["POST"]),

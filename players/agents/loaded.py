@@ -1,6 +1,7 @@
 """The networks that a worker has loaded. Entrants with the same model and precision share one, and its cache."""
 
 import threading
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import safetensors.numpy
@@ -12,6 +13,9 @@ from players.search.cache import EvaluationCache, new_cache
 from players.search.search import Evaluator
 from players.search.settings import cache_entries
 
+if TYPE_CHECKING:
+    from players.networks.network import Network
+
 # Both are kept only while some agent uses the network. A cache serves one thread, so that is part of the key.
 _networks: WeakValueDictionary[tuple[object, ...], Evaluator] = WeakValueDictionary()
 _caches: WeakKeyDictionary[Evaluator, EvaluationCache] = WeakKeyDictionary()
@@ -20,6 +24,10 @@ _caches: WeakKeyDictionary[Evaluator, EvaluationCache] = WeakKeyDictionary()
 def load_stored_network(spec: NetworkSpec, device: str) -> Evaluator:
     if spec.needs_only_own_kernels(device) and spec.layout.conventions is None:
         return CpuNetwork(spec.layout, safetensors.numpy.load(spec.weights.read()))
+    return load_whole_network(spec, device)
+
+
+def load_whole_network(spec: NetworkSpec, device: str) -> "Network":
     from players.networks.network import Network  # Importing torch takes seconds, and 200 MB.
     from players.networks.reading import parse_model
 

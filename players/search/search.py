@@ -90,6 +90,11 @@ class Search(Generic[Tag]):
     def __len__(self) -> int:
         return len(self._active) + len(self._queue)
 
+    @property
+    def first_tree(self) -> tuple[Array, Array]:
+        """The nodes and edges of its first tree. With a width of 1, those are of the last decision."""
+        return self._trees[2][0], self._trees[3][0]
+
     def use(self, evaluator: Evaluator) -> None:
         """Switch to another network, and drop the cached evaluations of the previous one."""
         self._evaluator, self.cache = evaluator, new_cache(len(self.cache.entries))

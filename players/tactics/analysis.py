@@ -16,6 +16,8 @@ TurnEvaluator = Callable[[Game], tuple[Sequence[int], float]]
 
 BLUNDER = 0.2
 """A turn that gives away this much of its side's chance of winning is a blunder."""
+HOPELESS = 0.1
+"""A side with less than this chance of winning counts as having none."""
 
 
 class Mistake(StrEnum):
@@ -46,6 +48,16 @@ class TurnAnalysis:
     """The number of turns in which the opponent wins by force after this turn, if that is proven."""
     budget_ran_out: bool
     """Whether the solver left a question about this turn open, so that a forced win may have been overlooked."""
+    is_opening: bool
+    """Whether the players were given this turn. Then it is nobody's mistake."""
+    refutation: tuple[int, ...]
+    """After a mistake that can be punished, the opponent's best reply."""
+    forced: tuple[Side, int] | None
+    """Who wins by force after this turn, and in how many of its own turns. With 0, it has won."""
+
+    def chances_of(self, side: Side) -> tuple[float, float]:
+        """Before the turn, and after it."""
+        return _chance(side, self.doctor_win_chance), _chance(side, self.doctor_win_chance_after)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +66,8 @@ class GameAnalysis:
 
     turns: tuple[TurnAnalysis, ...]
     deciding_turn: int | None
-    """The loser's costliest mistake since it last had even chances or better; with no such mistake, the turn in which
-    it lost those chances. None if nobody has won, or if the loser was behind throughout and made no mistake."""
+    """The turn after which the loser never had a chance again. None if nobody has won, if the loser had no chance
+    from its first turn on, or if it still had one when the game ended off the board."""
 
 
 def alphabeta_evaluator(nodes: int = 200_000, engine: Array | None = None) -> TurnEvaluator:
@@ -71,17 +83,19 @@ def analyse(
     evaluator: TurnEvaluator | None = None,
     *,
     winner: Side | None = None,
+    opening: int = 0,
     solver_turns: int = 3,
     solver_nodes: int = 1_000_000,
 ) -> GameAnalysis:
     """Analyse each whole turn of a game, which need not be finished.
 
-    `winner` is for a game that ended off the board, as by resignation. The solver looks `solver_turns` of a side's own
-    turns ahead, and visits at most `solver_nodes` positions for each question.
+    `winner` is for a game that ended off the board, as by resignation. The players were given its first `opening`
+    actions. The solver looks `solver_turns` of a side's own turns ahead, and
+    visits at most `solver_nodes` positions for each question.
     """
     analyst = _Analyst(evaluator or alphabeta_evaluator(), solver_turns, solver_nodes)
     positions = [analyst.assess(start) for start in (*turn_starts(game), *([game] if game.is_over else []))]
-    turns = tuple(analyst.compare(before, after) for before, after in pairwise(positions))
+    turns = tuple(analyst.compare(before, after, before.game.ply < opening) for before, after in pairwise(positions))
     return GameAnalysis(turns, _deciding_turn(turns, game.winner or winner))
 
 
@@ -124,7 +138,7 @@ class _Analyst:
         survived = defence.turns - (defence.answer is Answer.NONE)
         return not after.is_over and find_win(after, survived, self._nodes).answer is Answer.FOUND
 
-    def compare(self, before: _Assessment, after: _Assessment) -> TurnAnalysis:
+    def compare(self, before: _Assessment, after: _Assessment, is_opening: bool) -> TurnAnalysis:
         game, side = before.game, before.game.to_move
         assert side is not None
         actions, best = tuple(after.game.history[game.ply :]), before.best
@@ -135,7 +149,9 @@ class _Analyst:
         is_best = wins_as_soon or _is_same_position(game.after_move(bytes(best)), after.game)
         survives = before.defence.turns - (before.defence.answer is Answer.NONE)
         mistake = None
-        if has_win and (opponent_has_win or after.defence.answer is Answer.FOUND):
+        if is_opening:
+            is_best = True
+        elif has_win and (opponent_has_win or after.defence.answer is Answer.FOUND):
             mistake = Mistake.MISSED_WIN
         elif opponent_has_win and before.defence.answer is not Answer.NONE and survives >= after.win.turns:
             mistake = Mistake.ALLOWED_LOSS
@@ -154,7 +170,10 @@ class _Analyst:
             mistake=mistake,
             wins_in=before.win.turns if has_win else None,
             loses_in=after.win.turns if opponent_has_win else None,
-            budget_ran_out=is_open,
+            budget_ran_out=is_open and not is_opening,
+            is_opening=is_opening,
+            refutation=after.best if mistake and (opponent_has_win or mistake is Mistake.BLUNDER) else (),
+            forced=_forced_result(after),
         )
 
 
@@ -162,16 +181,26 @@ def _chance(side: Side, doctor_win_chance: float) -> float:
     return doctor_win_chance if side is Side.DOCTOR else 1 - doctor_win_chance
 
 
+def _forced_result(position: _Assessment) -> tuple[Side, int] | None:
+    side = position.game.to_move
+    if side is None:
+        return (position.game.winner, 0) if position.game.winner else None
+    if position.win.answer is Answer.FOUND:
+        return side, position.win.turns
+    return (side.other, position.defence.turns) if position.defence.answer is Answer.NONE else None
+
+
 def _is_same_position(one: Game, other: Game) -> bool:
     return all((one.state()[field] == other.state()[field]).all() for field in ("markers", "characters", "tokens"))
 
 
 def _deciding_turn(turns: Sequence[TurnAnalysis], winner: Side | None) -> int | None:
-    if winner is None:
+    played = [turn for turn in turns if not turn.is_opening]
+    if winner is None or not played or played[-1].chances_of(winner.other)[1] >= HOPELESS:
         return None
-    behind = [turn for turn in turns if _chance(winner, turn.doctor_win_chance) <= 0.5]
-    last_behind = behind[-1].turn if behind else 0
-    mistakes = [turn for turn in turns if turn.side is not winner and turn.mistake and turn.turn >= last_behind]
-    if mistakes:
-        return max(mistakes, key=lambda turn: abs(turn.doctor_win_chance_after - turn.doctor_win_chance)).turn
-    return last_behind or None
+    with_a_chance = [turn.turn for turn in played if turn.chances_of(winner.other)[0] >= HOPELESS]
+    since = max(with_a_chance, default=0)
+    # A win that was let go gave the loser another chance, however small. Then only a proof ends that.
+    if any(turn.side is winner and turn.mistake is Mistake.MISSED_WIN for turn in played if turn.turn > since):
+        return max(turn.turn for turn in played if turn.chances_of(winner.other)[0] > 0 or turn.mistake)
+    return since or None

@@ -2,6 +2,7 @@
 // One stored game: the viewer, and on request the analysis.
 const MISTAKES = { missed_win: "missed win", allowed_loss: "allowed a loss", blunder: "blunder" };
 const replay = JSON.parse(byId("replay").textContent);
+const afterEachStep = [];
 let analysis = null, isOpening = true;
 
 const viewer = new Viewer((shown) => {
@@ -10,14 +11,15 @@ const viewer = new Viewer((shown) => {
   const isOver = shown.ply === shown.lastPly && replay.result !== "Unfinished";
   byId("go-on").href = `/play?game=${replay.id}&ply=${isOver ? replay.turns.at(-1)?.from ?? 0 : shown.ply}`;
   if (analysis) showVerdict();
+  for (const update of afterEachStep) update();
 });
 
 function showVerdict() {
-  const turn = analysis.turns[viewer.turnIndex], percent = (chance) => `${Math.round(100 * chance)}%`;
-  const chance = turn && `Doctor's chance: ${percent(turn.doctor_win_chance)} → ${percent(turn.doctor_win_chance_after)}.`;
+  const turn = analysis.turns[viewer.turnIndex];
+  const opening = turn?.opening ? "This turn is part of the opening." : "";
   const deciding = turn?.turn === analysis.deciding_turn ? "This turn decided the game." : "";
   const unsolved = turn?.budget_ran_out ? "The solver gave up here, so a forced win may have been overlooked." : "";
-  byId("comment").textContent = turn && viewer.ply < viewer.lastPly ? [chance, turn.comment, deciding, unsolved].join(" ") : analysis.summary;
+  byId("comment").textContent = turn && viewer.ply < viewer.lastPly ? [turn.outlook, opening, turn.comment, deciding, unsolved].join(" ") : analysis.summary;
   byId("better").disabled = !turn || String(turn.best) === String(turn.actions);
   byId("better").setAttribute("aria-pressed", false);
   drawChances();
@@ -31,6 +33,11 @@ function drawChances() {
   shape(svg, "polygon", { points: [[0, 100], ...points, [100, 100]].join(" "), class: "doctor" });
   shape(svg, "polygon", { points: [[0, 0], ...points, [100, 0]].join(" "), class: "plague" });
   shape(svg, "path", { d: "M0 50H100", class: "even" });
+  for (const [side, own] of Object.entries(analysis.own_chances)) {
+    shape(svg, "path", { d: `M${own.slice(0, count + 1).map((chance, index) => [x(index), 100 - 100 * chance]).join(" ")}`, class: `own ${side}` });
+  }
+  const lines = Object.keys(analysis.own_chances).map((side) => `${side === "doctor" ? "Solid" : "Dashed"}: ${replay.names[SIDES.indexOf(side)]}'s own value.`);
+  byId("own").textContent = lines.length ? [`The areas are Doctor's chance by ${analysis.analysed_by}.`, ...lines].join(" ") : "";
   if (viewer.turnIndex >= 0) shape(svg, "path", { d: `M${x(viewer.turnIndex + 1)} 0V100`, class: "now" });
   analysis.turns.forEach((turn, index) => turn.mistake && shape(svg, "path", { d: `M${points[index + 1]}h0`, class: "mistake" }));
 }
@@ -56,6 +63,7 @@ async function analyse() {
   }
   [byId("analyse").hidden, byId("better").hidden] = [true, false];
   analysis.turns.forEach((turn, index) => {
+    if (turn.opening) byId("turns").children[index].firstChild.append(element("em", "tag", "opening"));
     if (turn.mistake) byId("turns").children[index].firstChild.append(element("em", "tag mistake", MISTAKES[turn.mistake]));
   });
   viewer.show(replay.turns[analysis.deciding_turn - 1]?.to ?? viewer.ply);

@@ -71,18 +71,24 @@ def test_a_missed_win_is_named_and_its_variation_is_written(arena, analyst):
 
 
 def test_the_deciding_turn_is_told_and_mistakes_are_counted_by_side(arena):
-    arena("tournament", "alphabeta-2", "random", "--pairs", 2, "--seed", 1, "--workers", 1)
+    arena("tournament", "alphabeta-2", "random", "--pairs", 2, "--seed", 1, "--workers", 1, "--openings", "dealt")
     assert [len(arena("games", flag, "random", "--json").json) for flag in ("--lost-by", "--won-by")] == [4, 0]
     each = [arena("analyze", game, "--with", "alphabeta-5", "--json").json for game in range(1, 5)]
     rates = arena("analyse", "--lost-by", "random", "--with", "alphabeta-5", "--json").json
     assert (rates["games"], [side["side"] for side in rates["sides"]]) == (4, ["doctor", "plague"])
     for side in rates["sides"]:
         own = [
-            t["mistake"] for g in each if g[side["side"]] == "random" for t in g["turns"] if t["side"] == side["side"]
+            t["mistake"]
+            for g in each
+            if g[side["side"]] == "random"
+            for t in g["turns"]
+            if t["side"] == side["side"] and not t["opening"]
         ]
         assert side["turns"] == len(own) and side["counts"] == {kind: own.count(kind) for kind in side["counts"]}
-    number, decided = next((n, game) for n, game in enumerate(each, 1) if game["winner"] == "doctor")
-    assert decided["summary"].startswith(f"Turn {decided['deciding_turn']} decided it: Plague ")
+    number, decided = next(
+        (n, game) for n, game in enumerate(each, 1) if game["winner"] == "doctor" and game["deciding_turn"]
+    )
+    assert decided["summary"].startswith(f"Turn {decided['deciding_turn']} decided it: ")
     assert decided["summary"] in arena("analyse", number, "--with", "alphabeta-5").out
     assert decided["summary"] in arena("show", number, "--with", "alphabeta-5").out
 
@@ -146,6 +152,10 @@ def test_puzzles_score_any_kind_of_entrant_and_store_nothing(arena):
     assert [tally["share"] for tally in bot["by_side"].values()] == [1, 0]
     assert list(strong["by_turns"]) == ["1", "2", "3", "defence"] and strong["by_turns"]["1"]["share"] == 1
     assert weak["share"] < weak["high"] < 0.4 and strong["low"] > 0.7
+    assert len(weak["failed"]) == weak["total"] - weak["solved"] and weak["previous"] == "alphabeta-50"
+    lost = {each["puzzle"] for each in weak["failed"] if each["solved_by_previous"]}
+    assert {each["puzzle"] for each in weak["failed"]} - {each["puzzle"] for each in strong["failed"]} == lost
+    assert not any(suite[each["puzzle"] - 1].is_solved_by(each["actions"]) for each in weak["failed"])
     assert query("SELECT count(*) FROM games") == query("SELECT count(*) FROM tournaments") == [(0,)]
 
 

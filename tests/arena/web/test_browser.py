@@ -116,3 +116,21 @@ def test_a_puzzle_is_solved_by_touch_and_pages_fit_a_phone(arena, url, open_page
     for path in ("", "games", "game/1", "tournaments", "tournament?name=imported", "entrant?name=gen1", "runs", "play"):
         page.goto(url + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_a_networks_thoughts_lie_over_the_board_and_equal_inspects(url, open_page):
+    library = Arena()
+    library.match("starter", "mcts-10", pairs=1, seed=1)
+    ply = library.show(1).opening
+    expected = library.inspect("starter", 1, ply=ply)
+    page = open_page(f"{url}game/1#ply={ply}")
+    page.select_option("#network", "starter")
+    page.wait_for_selector("#thoughts table")
+    shown = page.locator(".priors text").all_text_contents()
+    assert sorted(shown) == sorted(f"{each.prior:.0%}" for each in expected.actions)
+    assert expected.line_in_words in page.inner_text("#thoughts")
+    page.select_option("#beside", "starter")
+    page.wait_for_selector(".priors.network-1 text")
+    page.click("#analyse")
+    page.wait_for_selector("#chances .own", state="attached")
+    assert "starter's own value" in page.inner_text("#own") and "opening" in page.inner_text("#turns")

@@ -60,7 +60,7 @@ def test_a_blunder_by_the_given_evaluator_decides_the_game():
     after_turn_2 = game.history[: 9 + sum(whole.turn_lengths[:2])]
 
     def evaluator(position):
-        return random_turn(position, 1), 0.2 if position.history.startswith(after_turn_2) else 0.6
+        return random_turn(position, 1), 0.05 if position.history.startswith(after_turn_2) else 0.6
 
     analysis = analyse(game, evaluator, winner=Side.PLAGUE, solver_turns=1)
     assert [turn.mistake for turn in analysis.turns] == [None, Mistake.BLUNDER, None]

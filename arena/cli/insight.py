@@ -1,0 +1,98 @@
+"""`inspect` and `diagnose`."""
+
+import shlex
+from typing import Annotated
+
+from rich.console import Console
+
+from arena import columns, insight, terminal
+from arena.base.text import describe_record, plural
+from arena.cli.calling import Call, command
+from arena.cli.output import print_line
+from arena.cli.tables import print_results, print_table
+from arena.columns import Cell
+from arena.facade import Arena
+from arena.games.options import GameSource
+from referee import Game
+from referee.runtime.options import Option
+from referee.types import letters
+
+
+@command(Arena.inspect)
+def inspect(call: "Call[insight.Inspection]", last: Annotated[GameSource | None, Option(metavar="")] = None) -> None:
+    """Show what a network thinks of a position.
+
+    It gives the network's own value and priors, and the visits, values and main line of its search. Give two names
+    to see them side by side.
+
+    \b
+    Examples:
+      arena inspect gen5 17 --ply 40
+      arena inspect gen5 gen6 game.sgf --ply 40
+    """
+    beside, source = (None, call.options["game"]) if last is None else (str(call.options["game"]), last)
+    record = call.arena.show(source, encoding=call.options["encoding"])
+    first = call.run(game=record, beside=beside)
+    views, game = [first, first.beside] if first.beside else [first], Game(record.tiles, record.history[: first.ply])
+    print_line(describe_record(record))
+    for view in views:
+        print_line()
+        print_line(
+            f"{view.name}'s priors in percent, at ply {view.ply}, with {view.side.title()} to move in turn {game.turn}:"
+        )
+        priors = {each.action: each.prior for each in view.actions}
+        Console(soft_wrap=True).print(terminal.picture(game.view(), priors=priors, legend=view is views[-1]))
+    print_line()
+    _print_actions(views)
+    for view in views:
+        searched = f"{view.search_value:+.2f} after {plural(view.sims, 'simulation')}"
+        print_line()
+        print_line(
+            f"{view.name}: the value for {view.side.title()} is {view.value:+.2f} by the network, and {searched}."
+        )
+        print_line(f"Main line: {view.line_in_words}")
+
+
+def _print_actions(views: "list[insight.Inspection]") -> None:
+    headers, rows = ["Action"], {each.action: list[Cell]([letters(each.action)]) for each in views[0].actions}
+    for view in views:
+        headers += [f"{view.name}: prior" if len(views) > 1 else "Prior", "Visits", "Q"]
+        for each in view.actions:
+            rows[each.action] += [f"{each.prior:.1%}", each.visits, None if each.q is None else f"{each.q:+.2f}"]
+    print_table(
+        [*headers, ""], [[*row, "played" if action == views[0].played else None] for action, row in rows.items()]
+    )
+
+
+@command(Arena.diagnose)
+def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
+    """Check networks' health in seconds, with no games.
+
+    It measures the value, the prior and the search on fixed positions with known results. That explains a rating, and
+    is not one.
+
+    \b
+    Examples:
+      arena diagnose gen5
+      arena diagnose --run trial2
+    """
+    found = call.run()
+    print_results(found, columns.DIAGNOSES, "table")
+    print_line("\nWins and Defences are the proven ones that it finds with its prior alone, and then with its search.")
+    if len(found) == 1:
+        _print_details(found[0])
+    print_line()
+    for each in found:
+        print_line(each.summary)
+
+
+def _print_details(found: "insight.Diagnosis") -> None:
+    parts = {f"{side.title()} to move": each for side, each in found.by_side.items()}
+    parts |= {f"{stage.title()} in the game": each for stage, each in found.by_stage.items()}
+    print_line()
+    rows = [[title, f"{each.value_error:.2f}", f"{each.calibration:.1%}"] for title, each in parts.items()]
+    print_table(["Positions", "Value error", "Calibration"], rows)
+    print_line("\nIts worst values:")
+    for each in found.worst:
+        look = shlex.join(["arena", "inspect", found.name, each.game, "--ply", str(each.ply)])
+        print_line(f"  {each.value:+.2f} where the side to move {'won ' if each.result > 0 else 'lost'}  {look}")

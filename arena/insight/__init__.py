@@ -1,0 +1,6 @@
+"""What a network thinks: of one position, and over a fixed set of them."""
+
+import lazy_loader
+
+# __init__.pyi lists the names. Each is imported on first use, which keeps torch and numba out of start-up.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
