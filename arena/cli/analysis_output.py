@@ -18,9 +18,7 @@ def print_analysis(analysis: Analysis, record: Record) -> None:
         rows = list(map(_row, analysis.turns, turn_starts(record.game())))
         print_table(["Turn", "Side", "Doctor", "Played", "Best found", "Remark"], rows)
         print_line()
-        print_line(
-            f"'Doctor' is its chance of winning before the turn, by {analysis.analysed_by}. 'won' and 'lost' are proven."
-        )
+        print_line(f"'Doctor' is its chance before the turn, by {analysis.analysed_by}, unless the result is proven.")
         print_line("A turn is its compass place, its character's route, and the markers that each cell got.")
         if unsolved := [str(turn.turn) for turn in analysis.turns if turn.budget_ran_out]:
             turns = f"{'turns' if len(unsolved) > 1 else 'turn'} {listed(unsolved)}"
@@ -57,7 +55,7 @@ def print_mistake_rates(result: MistakeRates) -> None:
     if result.matching > result.games:
         games = f"the newest {result.games:,} of {result.matching:,} games (--limit 0 takes all)"
     print_line(
-        f"Each rate is the share of its own turns, after any opening, in {games}, by {result.analysed_by} and the solver."
+        f"Each rate is the share of its turns after the opening in {games}, by {result.analysed_by} and the solver."
     )
     if unsolved := sum(side.unsolved_turns for side in result.sides):
         print_line(

@@ -122,7 +122,8 @@ def _what_moved(own: Measures, previous: str, before: Measures) -> str:
     if fall < _NOTICEABLE:
         return f"Its Elo fell from {previous}'s, but nothing that is measured here moved much."
     facet = FACETS[key]
-    return f"Its Elo fell from {previous}'s, and {facet.words} moved most: from {facet.figure(before)} to {facet.figure(own)}."
+    move = f"from {facet.figure(before)} to {facet.figure(own)}"
+    return f"Its Elo fell from {previous}'s, and {facet.words} moved most: {move}."
 
 
 def _greatest_fall(before: Measures, after: Measures) -> tuple[str, float]:

@@ -22,7 +22,7 @@ from players.tactics.actions import turn_starts
 from records import entrants, games, read_sgf, tournaments
 from records.files import natural_key
 from records.games import Store
-from records.store import Store
+from records.store import Store, open_store
 from referee.errors import ArenaError
 
 PAGE_SIZE, LATEST = 50, 8
