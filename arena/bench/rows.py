@@ -109,8 +109,8 @@ def big_league(harness: Harness) -> Readings:
 
 
 def rating(harness: Harness) -> Readings:
-    """`arena rate` on 50 generations of 8×108: its pace for five minutes, and the time that this implies."""
-    timing, games = harness.rating(harness.networks(BIG, 50), 300 * harness.scale)
+    """`arena rate` on 50 generations of 8×108: its pace for three minutes, and the time that this implies."""
+    timing, games = harness.rating(harness.networks(BIG, 50), 180 * harness.scale)
     yield Reading("rating 50 generations of 8×108", timing.games / timing.seconds, "games/s")
     yield _hit_rate("rating 50 generations of 8×108", timing)
     yield Reading("the games that it expects to need for ±30", games, "games")

@@ -16,9 +16,9 @@ _KINDS = {"missed_win": "Missed win", "allowed_loss": "Allowed loss", "blunder":
 def print_analysis(analysis: Analysis, record: Record) -> None:
     if analysis.turns:
         rows = list(map(_row, analysis.turns, turn_starts(record.game())))
-        print_table(["Turn", "Side", "Doctor", "Played", "Best found", "Remark"], rows)
+        print_table(["Turn", "Side", "Doctor's chance", "Played", "Best found", "Remark"], rows)
         print_line()
-        print_line(f"'Doctor' is its chance before the turn, by {analysis.analysed_by}, unless the result is proven.")
+        print_line(f"The chance is before the turn, by {analysis.analysed_by}. 'none' and 'certain' are proven.")
         print_line("A turn is its compass place, its character's route, and the markers that each cell got.")
         if unsolved := [str(turn.turn) for turn in analysis.turns if turn.budget_ran_out]:
             turns = f"{'turns' if len(unsolved) > 1 else 'turn'} {listed(unsolved)}"
@@ -29,7 +29,7 @@ def print_analysis(analysis: Analysis, record: Record) -> None:
 
 def _row(turn: AnalysedTurn, start: Game) -> list[Cell]:
     best = "the same" if turn.best == turn.actions else describe_turn(start, turn.best)
-    chance = {0.0: "lost", 1.0: "won"}.get(turn.doctor_win_chance, f"{turn.doctor_win_chance:.0%}")
+    chance = {0.0: "none", 1.0: "certain"}.get(turn.doctor_win_chance, f"{turn.doctor_win_chance:.0%}")
     remark = "opening" if turn.opening else _KINDS[turn.mistake].lower() if turn.mistake else None
     return [
         turn.turn,

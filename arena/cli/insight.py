@@ -78,7 +78,8 @@ def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
     """
     found = call.run()
     print_results(found, columns.DIAGNOSES, "table")
-    print_line("\nWins and Defences are the proven ones that it finds with its prior alone, and then with its search.")
+    print_line()
+    print_line("Wins and Defences are the proven ones that it finds with its prior alone, and then with its search.")
     if len(found) == 1:
         _print_details(found[0])
     print_line()
@@ -88,11 +89,12 @@ def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
 
 def _print_details(found: "insight.Diagnosis") -> None:
     parts = {f"{side.title()} to move": each for side, each in found.by_side.items()}
-    parts |= {f"{stage.title()} in the game": each for stage, each in found.by_stage.items()}
+    parts |= {f"The {stage} third of a game": each for stage, each in found.by_stage.items()}
     print_line()
     rows = [[title, f"{each.value_error:.2f}", f"{each.calibration:.1%}"] for title, each in parts.items()]
     print_table(["Positions", "Value error", "Calibration"], rows)
-    print_line("\nIts worst values:")
+    print_line()
+    print_line("Its worst values:")
     for each in found.worst:
         look = shlex.join(["arena", "inspect", found.name, each.game, "--ply", str(each.ply)])
         print_line(f"  {each.value:+.2f} where the side to move {'won ' if each.result > 0 else 'lost'}  {look}")

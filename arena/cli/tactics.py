@@ -78,11 +78,13 @@ def run(
             lost = [each for each in score.failed if each.solved_by_previous]
             _print_failures(f"{score.previous} solved, and {score.name} did not,", lost, failed)
     if failed and call.options["suite"] is None:
-        print_line("\n`arena inspect NAME puzzle:N` shows what a network thinks of one. --failed lists more.")
+        print_line()
+        print_line("`arena inspect NAME puzzle:N` shows what a network thinks of one. --failed lists more.")
 
 
 def _print_failures(who: str, puzzles: list[FailedPuzzle], most: int) -> None:
-    print_line(f"\n{who} {plural(len(puzzles), 'puzzle')}{', the easiest first:' if puzzles else '.'}")
+    print_line()
+    print_line(f"{who} {plural(len(puzzles), 'puzzle')}{', the easiest first:' if puzzles else '.'}")
     if puzzles:
         rows: list[list[Cell]] = [[each.puzzle, each.task, each.played, each.solution] for each in puzzles[:most]]
         print_table(["Puzzle", "Task", "It played", "A solution"], rows)

@@ -25,11 +25,16 @@ class TurnParts:
     markers: tuple[int, ...]
     is_pass: bool
 
+    def _along_route(self, marked: tuple[int, int]) -> int:
+        return self.route.index(marked[0])
+
     def __str__(self) -> str:
         if self.is_pass:
             return "pass"
         place = letters(self.place) + ("" if self.rotation is None else f" (Plague to {letters(self.rotation)})")
-        markers = " ".join(f"{letters(cell)}+{count}" for cell, count in Counter(self.markers).items())
+        markers = " ".join(
+            f"{letters(cell)}+{count}" for cell, count in sorted(Counter(self.markers).items(), key=self._along_route)
+        )
         rest = ", ".join(filter(None, ["→".join(map(letters, self.route)), markers]))
         return f"{place}: {rest}" if rest else place
 

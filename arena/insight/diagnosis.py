@@ -70,9 +70,7 @@ FACETS = {
     "calibration": Facet(
         "its value's calibration", lambda m: -m.calibration / 0.5, lambda m: f"chances {m.calibration:.0%} off"
     ),
-    "policy": Facet(
-        "its policy", lambda m: _by_prior(m) / 0.4, lambda m: f"{_by_prior(m):.0%} of tactics with no search"
-    ),
+    "policy": Facet("its policy", lambda m: _by_prior(m) / 0.4, lambda m: f"{_by_prior(m):.0%} of tactics right"),
     "search": Facet(
         "what its search adds",
         lambda m: (_by_search(m) - _by_prior(m)) / 0.6,
@@ -113,7 +111,7 @@ def weakest_of(name: str, own: Measures, starter: Measures) -> tuple[str, str]:
     key, fall = _greatest_fall(starter, own)
     facet = FACETS[key]
     if fall < _NOTICEABLE:
-        return key, f"{name} is in no way much weaker than starter."
+        return key, f"{name} has no marked weakness: it is about as sound as starter, or more so."
     return key, f"{name} is weakest in {facet.words}: {facet.figure(own)}, where starter has {facet.figure(starter)}."
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -86,22 +87,32 @@ class Conclusions:
         if best is not rows[-1] and self._is_sure([(best.name, rows[-1].name)], among=len(rows) - 1):
             return f"It peaked at {_place(best)}, and ends {self._lead(best, rows[-1])} below that."
         rows = [row for row in rows if row.flag != "regression" or row is rows[-1]]
-        start = len(rows) - 1
-        for place in reversed(range(len(rows) - 1)):
-            tail = rows[place:]
-            if self._is_sure([(row.name, tail[0].name) for row in tail[1:]]) or self._slope(tail).low > 0:
-                break
-            start = place
-        rising, level = rows[: start + 1], rows[start:]
-        if len(rising) == 1:
+        if (start := self._start_of_level(rows)) == 0:
             self._unsettled += [rows[0].name, rows[-1].name]
             return f"It shows no sure gain from its first checkpoint to its last: {self._lead(rows[-1], rows[0], '+')}."
+        rising, level = rows[: start + 1], rows[start:]
         if len(level) >= _MIN_PLATEAU and self._slope(level).high < self._slope(rising).elo / 2:
             return f"It stopped improving at {_place(level[0])}."
         if len(level) < _MIN_PLATEAU:
             return "It was still improving near its end."
         self._unsettled += [level[0].name, level[-1].name]
         return f"It improved up to {_place(level[0])}; the games cannot tell whether it has since."
+
+    def _start_of_level(self, rows: list[Generation]) -> int:
+        """The place of the checkpoint from which the run shows no more gain. That is 0 if it shows none at all."""
+        if not self._rises(rows):
+            return 0
+        start = 1 + next(place for place in reversed(range(len(rows) - 1)) if self._rises(rows[place:]))
+        # One that is still well short of those after it has not reached their level, though that is not sure.
+        while (later := rows[start + 1 :]) and (rating := rows[start].rating):
+            if rating.elo >= fmean(map(_elo, later)) - rating.margin / 2:
+                break
+            start += 1
+        return start
+
+    def _rises(self, rows: list[Generation]) -> bool:
+        """Whether a later one is surely better than the first, or their slope is surely upward."""
+        return self._is_sure([(row.name, rows[0].name) for row in rows[1:]]) or self._slope(rows).low > 0
 
     def _at_equal_generation(self) -> Iterator[str]:
         """At the last generation that every run has reached, and by each run's last checkpoint up to there."""

@@ -21,7 +21,7 @@ from players.agents.builtins import STARTER
 from players.tactics.actions import turn_starts
 from records import entrants, games, read_sgf, tournaments
 from records.files import natural_key
-from records.games import Store
+from records.games import StoredGame
 from records.store import Store, open_store
 from referee.errors import ArenaError
 

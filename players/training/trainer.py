@@ -167,7 +167,8 @@ class Trainer:
 
     def _players_for_a_round(self, games: int) -> list[_GamePlayer]:
         model = Model.of(self.learner.tower)
-        precision = "bf16" if has_fast_bf16(self._device) and not model.layout.is_program else "fp32"
+        gains_from_bf16 = self._device.type == "cuda" and has_fast_bf16(self._device)
+        precision = "bf16" if gains_from_bf16 and not model.layout.is_program else "fp32"
         network = Network(model, precision, self._device)
         full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
         if not self._players:

@@ -98,7 +98,7 @@ def test_too_little_search_and_illegal_weight_show(sound):
     assert weakest_of("it", measure(plain, replace(SETTINGS, simulations=0)), sound)[0] == "search"
     corner = measure(Damaged(lambda logits, values, _: (logits + 99 * np.eye(61)[36], values)), SETTINGS)
     assert corner.illegal_weight > 0.99 and corner.search_wins == sound.search_wins
-    assert weakest_of("it", sound, sound)[1] == "it is in no way much weaker than starter."
+    assert weakest_of("it", sound, sound)[1].startswith("it has no marked weakness")
 
 
 def test_across_a_run_it_says_what_moved_where_the_elo_fell(arena):
