@@ -26,6 +26,17 @@ def by_the_seeds(fixture):
     return resigned_game(fixture, random.Random(str([fixture.seat_seed(side) for side in Side])))
 
 
+def by_strength(elo_of):
+    """A `play` whose winner is drawn by the entrants' true Elo, which `elo_of` gives for a name."""
+
+    def play(fixture):
+        chance = random.Random(str([fixture.seat_seed(side) for side in Side]))
+        doctor_wins = chance.random() < 1 / (1 + 10 ** ((elo_of(fixture.plague) - elo_of(fixture.doctor)) / 400))
+        return resigned_game(fixture, chance, Side.DOCTOR if doctor_wins else Side.PLAGUE)
+
+    return play
+
+
 @contextmanager
 def instant_games(play=by_the_seeds):
     """Within the block, `play` gives the game for each fixture of a tournament."""

@@ -42,7 +42,7 @@ ADDED_FLAGS = {
     "watch": ["--once"],
 }
 """Other ways in which a command is made quick."""
-TAKE_NO_AMOUNTS = {"resume", "command", "remote", "tcp"}
+TAKE_NO_AMOUNTS = {"resume", "command", "doctor", "remote", "tcp"}
 """Options that cannot be combined with amounts such as `pairs` and `sims`."""
 
 PARSED_COMMANDS = {"demo", "gateway", "join", "play", "serve"}

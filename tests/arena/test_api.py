@@ -24,7 +24,7 @@ from referee import Game, IllegalAction
 from tests.support import PATIENCE, every_command, finished_game, save_checkpoint, sgf_of
 
 TINY = {"blocks": 1, "channels": 8, "games": 4, "sims": 2, "batch_size": 16}
-ONLY_FOR_PRINTING = {"db", "debug", "json", "format", "gate", "mode", "final", "sgf", "list"}
+ONLY_FOR_PRINTING = {"db", "debug", "json", "format", "gate", "mode", "final", "sgf", "list", "failed"}
 
 
 @pytest.mark.parametrize(

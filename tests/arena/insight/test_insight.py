@@ -16,8 +16,7 @@ from players.networks.reading import parse_model
 from players.tactics.suite import shipped_suite
 from referee import Game
 from referee.rules.state import DOCTOR
-from tests.arena.scheduler.test_rate import by_strength
-from tests.instant_games import instant_games
+from tests.instant_games import by_strength, instant_games
 from tests.support import finished_game, save_checkpoint, sgf_of
 
 
@@ -107,7 +106,7 @@ def test_across_a_run_it_says_what_moved_where_the_elo_fell(arena):
     with torch.no_grad():
         net.value.weight *= -1
     Arena().register(net, name="gen1", run="mine", sims=8)
-    with instant_games(lambda fixture: by_strength(fixture, {"gen0": 300, "gen1": 0}.get)):
+    with instant_games(by_strength({"gen0": 300, "gen1": 0}.get)):
         arena("match", "gen0", "gen1", "--pairs", 40)
     first, second = arena("diagnose", "--run", "mine", "--json").json
     assert first["value_error"] < 1 < second["value_error"] and second["elo"] < first["elo"]

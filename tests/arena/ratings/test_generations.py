@@ -11,8 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from arena import Arena
 from tests.arena.ratings.runs import has_flag, share, simulated, summary
-from tests.arena.scheduler.test_rate import by_strength
-from tests.instant_games import instant_games
+from tests.instant_games import by_strength, instant_games
 from tests.support import HOSTILE, import_rows, save_checkpoint
 
 
@@ -73,7 +72,7 @@ def three_trials(arena):
             save_checkpoint(f"t/2024_gen{generation}/train/game-trial{trial}.pth.9", 10 * trial + generation)
     arena("register", "t")
     assert "12 checkpoints cannot be compared yet; `arena rate` rates them." in arena("generations").out
-    with instant_games(lambda fixture: by_strength(fixture, strength)):
+    with instant_games(by_strength(strength)):
         arena("rate", "--error", 50, "--seed", 1, "--tensorboard", "board")
         arena("match", "gen3-game-trial3.9@400", "gen3-game-trial3.9", "--pairs", 5)
         arena("rate", "--error", 50, "--tensorboard", "board")

@@ -1,6 +1,5 @@
 """`arena rate`, and what else keeps the cost of a table down. The games are instant, between known strengths."""
 
-import random
 from collections import Counter
 from pathlib import Path
 
@@ -8,8 +7,7 @@ import pytest
 
 from arena import Arena, GameFinished
 from arena.ratings import LADDER
-from referee import Side
-from tests.instant_games import instant_games, resigned_game
+from tests.instant_games import by_strength, instant_games
 from tests.support import plays, query, save_checkpoint
 
 STEP = 40
@@ -20,15 +18,9 @@ def strength(name):
     return 500 + STEP * int(name.removeprefix("gen")) if name.startswith("gen") else LADDER.get(name, 0)
 
 
-def by_strength(fixture, strength=strength):
-    chance = random.Random(str([fixture.seat_seed(side) for side in Side]))
-    doctor_wins = chance.random() < 1 / (1 + 10 ** ((strength(fixture.plague) - strength(fixture.doctor)) / 400))
-    return resigned_game(fixture, chance, Side.DOCTOR if doctor_wins else Side.PLAGUE)
-
-
 @pytest.fixture(autouse=True)
 def known_strengths():
-    with instant_games(by_strength):
+    with instant_games(by_strength(strength)):
         yield
 
 
@@ -93,7 +85,7 @@ def test_it_goes_on_after_an_interruption(arena):
 
 def test_it_ends_with_the_reason_when_an_entrant_sweeps(arena):
     register(arena, range(3))
-    with instant_games(lambda fixture: by_strength(fixture, lambda name: 9000 if name == "gen2" else strength(name))):
+    with instant_games(by_strength(lambda name: 9000 if name == "gen2" else strength(name))):
         said = arena("rate", "--error", 60, "--seed", 1)
     assert [line for line in said.err.splitlines() if line.startswith("Warning") and "gen2" in line]
     assert games_stored() < 1500
