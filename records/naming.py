@@ -49,7 +49,8 @@ def source_text(path: Path, name: str | None) -> str:
 
 
 def path_in(source: str) -> Path:
-    return Path(source.removesuffix(_NAMED_BY_THE_USER))
+    """A stored source as a path. A relative one has nothing to do with the folder that is current now."""
+    return Path("/", source.removesuffix(_NAMED_BY_THE_USER))
 
 
 def settings_suffix(sims: int | None, precision: str | None, tuning: str | None) -> str:

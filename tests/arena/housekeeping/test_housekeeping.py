@@ -60,7 +60,7 @@ def test_a_wrong_rename_changes_nothing(old, names, words):
 
 
 def test_release_1s_run_goes_on_after_its_generation_is_renamed(arena, old):
-    assert [(player.name, player.run) for player in old.players() if player.run] == [("net-0", "net")]
+    assert [(player.name, player.run) for player in old.players() if player.run] == [("old", "run"), ("net-0", "net")]
     old.rename("net-0", "first")
     run = old.train(generations=2, games=4, pairs=0)
     assert [generation.name for generation in run.generations] == ["first", "net-1"]

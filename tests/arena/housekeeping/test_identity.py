@@ -176,6 +176,7 @@ def test_a_run_that_went_on_in_both_copies_becomes_two_that_each_resume():
     for name in ("net", "net (2)"):
         here.train(name=name, generations=3, games=4, pairs=0)
     assert {player.name: player.parent for player in here.players() if player.run} == {
+        "old": None,
         "net-0": None,
         "net-1": "net-0",
         "net-2": "net-1",
