@@ -86,7 +86,8 @@ class Conclusions:
         """Whether the run is still improving, or where it stopped."""
         if best is not rows[-1] and self._is_sure([(best.name, rows[-1].name)], among=len(rows) - 1):
             return f"It peaked at {_place(best)}, and ends {self._lead(best, rows[-1])} below that."
-        rows = [row for row in rows if row.flag != "regression" or row is rows[-1]]
+        # A dip on the way says nothing of the trend. The first checkpoint is flagged only against another run's.
+        rows = [rows[0], *(row for row in rows[1:-1] if row.flag != "regression"), rows[-1]]
         if (start := self._start_of_level(rows)) == 0:
             self._unsettled += [rows[0].name, rows[-1].name]
             return f"It shows no sure gain from its first checkpoint to its last: {self._lead(rows[-1], rows[0], '+')}."

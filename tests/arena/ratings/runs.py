@@ -9,13 +9,13 @@ from records.entrants import Entrant, EntrantKind
 from records.lineage import Lineage
 
 
-def simulated(runs, seed, pairs_each=150):
+def simulated(runs, seed, pairs_each=150, parents=None):
     """The table and the rows of runs, given each one's true Elos. Opponents are drawn at random, to about ±30."""
     chance = np.random.default_rng(seed)
+    places = [(f"{run}{number}", run, number) for run, elos in runs.items() for number in range(len(elos))]
     lineages = {
-        f"{run}{number}": Lineage(Entrant(f"{run}{number}", EntrantKind.NETWORK, number), run, None)
-        for run, elos in runs.items()
-        for number in range(len(elos))
+        name: Lineage(Entrant(name, EntrantKind.NETWORK, number), run, (parents or {}).get(name))
+        for name, run, number in places
     }
     elo, n = np.concatenate(list(runs.values())), len(lineages)
     first = np.repeat(np.arange(n), pairs_each)
@@ -26,8 +26,8 @@ def simulated(runs, seed, pairs_each=150):
     return table, generations_of(table, lineages)
 
 
-def summary(runs, seed=0):
-    return " ".join(Conclusions(*simulated(runs, seed)).sentences())
+def summary(runs, seed=0, parents=None):
+    return " ".join(Conclusions(*simulated(runs, seed, parents=parents)).sentences())
 
 
 def share(holds, runs, count):

@@ -39,6 +39,12 @@ def test_the_course_of_a_run(elos, words):
     assert words in summary({"a": elos})
 
 
+@pytest.mark.parametrize("fork", [[0, 200], [0, 200, 200]])
+def test_a_fork_that_begins_below_its_parent_is_judged_from_its_own_first_checkpoint(fork):
+    said = summary({"a": [0, 300], "b": fork}, parents={"b0": "a1"})
+    assert re.search(r"It went wrong at b0 \(-\d+ Elo\). It was still improving near its end.", said)
+
+
 def test_runs_are_compared_at_equal_generation_and_only_as_firmly_as_the_games_allow():
     said = summary({"long": [0, 50, 100, 200, 400], "short": [0, 120, 240]})
     assert "At generation 2, short is ahead" in said and "long is the best run" in said
