@@ -133,8 +133,8 @@ class StoredGame:
     setup_key: int
     play_key: int
     device: str | None
-    arithmetic: str | None
     """Where its networks ran. None if it had none, or if that was not recorded."""
+    arithmetic: str | None
     doctor_seed: int | None
     plague_seed: int | None
     identity: int

@@ -22,11 +22,6 @@ def forget_unused(store: Store) -> None:
         store.execute(f"DELETE FROM models WHERE sha256 NOT IN ({_IN_USE})")
 
 
-def source_of(store: Store, sha256: str) -> str:
-    """The path that the model was registered from."""
-    return str(store.value("SELECT source FROM models WHERE sha256 = ?", [sha256]))
-
-
 def read_intact(store: Store, sha256: str) -> bytes | None:
     """The model's file, or None if it is missing or altered."""
     file = weights.find(store, sha256)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from itertools import count
 from pathlib import Path
 
 from records.files import printable
@@ -121,6 +122,12 @@ def _stem(file: str) -> str:
 
 def _parts(path: Path) -> tuple[str, ...]:
     return Path(os.path.abspath(path)).parts[1:] or ("",)  # noqa: PTH100 - `resolve` would lose a link's own name
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name, or `NAME (2)` and so on if it is taken."""
+    names = (name if copy == 1 else f"{name} ({copy})" for copy in count(1))
+    return next(each for each in names if each not in taken)
 
 
 def tidy(name: str) -> str:

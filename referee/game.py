@@ -215,6 +215,11 @@ def random_setup(seed: int, number: int = 0) -> Position:
     return Position(dealt[:CELLS], dealt[CELLS:])
 
 
+def states_of(games: Iterable[Game]) -> Array:
+    """The games' compiled states, as one array."""
+    return _states_from(b"".join(game._states.tobytes() for game in games))
+
+
 def _states_from(raw: bytes) -> Array:
     # Ten times as fast as `ndarray.copy`, which goes field by field.
     return np.frombuffer(bytearray(raw), STATE)

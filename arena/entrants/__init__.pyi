@@ -1,6 +1,5 @@
 from .choosing import (
     Choice as Choice,
-    is_pattern as is_pattern,
     matching_runs as matching_runs,
     shown_names as shown_names,
 )

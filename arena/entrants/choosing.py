@@ -49,7 +49,7 @@ class Choice:
         registered = {entrant.name for entrant in roster.registered(store)}
         chosen: list[str] = []
         for name in self.names:
-            if not is_pattern(name) or entrants.find(store, name):
+            if not _is_pattern(name) or entrants.find(store, name):
                 chosen.append(name)
             elif matches := [each for each in eligible if each in registered and fnmatchcase(each, name)]:
                 chosen += [each for each in matches if each not in chosen and each not in self.names]
@@ -65,14 +65,19 @@ class Choice:
         return chosen + [name for name in eligible if name in wanted and name not in chosen]
 
 
-def is_pattern(name: str) -> bool:
+def _is_pattern(name: str) -> bool:
     return any(mark in name for mark in "*?[")
+
+
+def runs_named(pattern: str, known: Collection[str]) -> list[str]:
+    """The run with just this name, or else those that it matches."""
+    return [pattern] if pattern in known else [run for run in known if fnmatchcase(run, pattern)]
 
 
 def matching_runs(patterns: Iterable[str], known: Collection[str]) -> list[str]:
     runs, matches = list(dict.fromkeys(known)), []
     for pattern in patterns:
-        own = [pattern] if pattern in runs else [run for run in runs if fnmatchcase(run, pattern)]
+        own = runs_named(pattern, runs)
         if not own:
             remedy = f"the runs are {listed(runs)}" if runs else f"{command('register')} finds runs in paths"
             raise UsageError(f"no run is named {pattern!r}; {remedy}")

@@ -61,6 +61,11 @@ def registered(store: Store) -> list[Entrant]:
     return [entrant for entrant in made if not entrant.derived and builtins.original(entrant.name) == entrant.name]
 
 
+def active_hosted(store: Store) -> list[str]:
+    """The registered entrants that our own workers play for, and that are not retired."""
+    return [entrant.name for entrant in registered(store) if kind_of(entrant).is_hosted and not entrant.retired]
+
+
 def predecessors(store: Store) -> dict[str, str]:
     """For each network, the one that it was trained from, or else the one of the generation before it."""
     networks = [entrant for entrant in registered(store) if entrant.kind is EntrantKind.NETWORK]

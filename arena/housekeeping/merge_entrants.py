@@ -116,7 +116,7 @@ class EntrantMerger:
             return False
         if weights.find(self._store, sha256) is None:
             self.new_files.append(self._store.folder / "weights" / f"{sha256}{suffix}")
-        source = models.source_of(self._source, sha256)
+        source = weights.source_of(self._source, sha256)
         weights.save(
             self._store, sha256, data, suffix=suffix, layout=file.layout, parameters=file.parameters, source=source
         )

@@ -4,20 +4,15 @@ A run is known by its history of losses, which have their times, and not by its 
 """
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from records import entrants, runs
 from records.files import atomic_file
+from records.naming import free_name
 from records.runs import Run
 from records.store import Store
 from referee.errors import ArenaError
-
-
-def free_names(name: str) -> Iterator[str]:
-    """The name, and then the others that it may arrive under."""
-    return (name if copy == 1 else f"{name} ({copy})" for copy in count(1))
 
 
 class RunMerger:
@@ -76,9 +71,7 @@ class RunMerger:
             same = [run.name for run in ours if _begins_with(run, theirs)]
             behind = [run.name for run in ours if self._can_replace(run, theirs) and run.name not in names.values()]
             taken = {*self._ours, *names.values(), *self._theirs.keys() - {theirs.name}}
-            names[theirs.name] = next(iter(same + behind), None) or next(
-                name for name in free_names(theirs.name) if name not in taken
-            )
+            names[theirs.name] = next(iter(same + behind), None) or free_name(theirs.name, taken)
         return {name: names[name] for name in self._theirs}
 
     def _can_replace(self, ours: Run, theirs: Run) -> bool:

@@ -11,10 +11,11 @@ from arena.base.events import Emit, ProgressReporter
 from arena.base.results import Result
 from arena.entrants.in_use import check_tournaments_idle
 from arena.housekeeping.merge_entrants import EntrantMerger
-from arena.housekeeping.merge_runs import RunMerger, free_names
+from arena.housekeeping.merge_runs import RunMerger
 from arena.housekeeping.options import MergeOptions
 from records import games, tournaments
 from records.copying import RowCopier
+from records.naming import free_name
 from records.store import Store, open_snapshot
 from records.tournaments import Tournament
 
@@ -91,7 +92,7 @@ def _place_tournaments(store: Store, arriving: list[Tournament], entrant_names: 
         else:
             # It leaves free the names of the others that are still to come.
             others = {each.name for each in arriving} - {theirs.name}
-            name = next(name for name in free_names(theirs.name) if name not in taken | others)
+            name = free_name(theirs.name, taken | others)
             merged = replace(
                 merged, name=name, former_names=theirs.former_names if name == theirs.name else theirs.names
             )

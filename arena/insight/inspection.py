@@ -20,6 +20,7 @@ from players.tactics.actions import turn_starts
 from records import Record
 from records.store import Store
 from referee import Game, Side
+from referee.game import states_of
 from referee.runtime.wording import option
 
 
@@ -90,7 +91,7 @@ def own_chances(store: Store, record: Record) -> dict[Side, list[float]]:
         entrant = roster.resolve(store, seat.name) if seat.name and roster.is_known(store, seat.name) else None
         if starts and entrant and isinstance(entrant.agent, NetworkSpec):
             with entrant.one_thread():
-                values = _evaluator(entrant.agent).evaluate_states(np.concatenate([each.state() for each in starts]))[1]
+                values = _evaluator(entrant.agent).evaluate_states(states_of(starts))[1]
             signs = [1 if each.to_move is Side.DOCTOR else -1 for each in starts]
             chances[side] = ((1 + values * signs) / 2).tolist()
     return chances

@@ -14,6 +14,7 @@ from players.search.search import Evaluator, Search, forced_action
 from players.search.settings import SearchSettings
 from players.tactics.puzzles import PuzzleKind
 from referee import Game, Side
+from referee.game import states_of
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.state import Array
 from referee.types import ACTIONS, CELLS
@@ -66,7 +67,7 @@ class Measures(ValueQuality):
 def measure(evaluator: Evaluator, settings: SearchSettings) -> Measures:
     positions = labelled_positions()
     games, results = [each.game for each in positions], np.array([each.result for each in positions])
-    logits, values = evaluator.evaluate_states(_states(games))
+    logits, values = evaluator.evaluate_states(states_of(games))
 
     def quality(chosen: Sequence[bool]) -> ValueQuality:
         return _value_quality(values[np.array(chosen)], results[np.array(chosen)])
@@ -122,7 +123,7 @@ def _images() -> tuple[Array, Array]:
         for images in SYMMETRIES
         for game in (each.game for each in labelled_positions()[::_SYMMETRY_STRIDE])
     ]
-    return _states(games), _legal(games)
+    return states_of(games), _legal(games)
 
 
 def _solved(evaluator: Evaluator, settings: SearchSettings) -> tuple[float, float]:
@@ -148,10 +149,6 @@ def _solved(evaluator: Evaluator, settings: SearchSettings) -> tuple[float, floa
     solved = np.array([puzzle.is_solved_by(game.history[len(puzzle.position.history) :]) for puzzle, game in answers])
     is_win = np.array([puzzle.kind is PuzzleKind.WIN for puzzle in puzzles])
     return float(solved[is_win].mean()), float(solved[~is_win].mean())
-
-
-def _states(games: Sequence[Game]) -> Array:
-    return np.frombuffer(bytearray().join(game.state().tobytes() for game in games), games[0].state().dtype)
 
 
 def _legal(games: Sequence[Game]) -> Array:

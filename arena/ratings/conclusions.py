@@ -9,7 +9,7 @@ import numpy as np
 from arena.base.results import Results
 from arena.base.text import listed, plural
 from arena.ratings.estimates import Rating
-from arena.ratings.generations import Generation, rows_by_run
+from arena.ratings.generations import Generation, elo_of, rows_by_run
 from arena.ratings.table import Table
 from referee.runtime.wording import command
 
@@ -55,7 +55,7 @@ class Conclusions:
     @cached_property
     def best_of_each(self) -> list[Generation]:
         """Each run's top checkpoint, the strongest first."""
-        return sorted((max(rows, key=_elo) for rows in self._runs.values()), key=_elo, reverse=True)
+        return sorted((max(rows, key=elo_of) for rows in self._runs.values()), key=elo_of, reverse=True)
 
     def sentences(self) -> list[str]:
         said = [" ".join(self._about(run or "With no run", rows)) for run, rows in self._runs.items()]
@@ -73,10 +73,10 @@ class Conclusions:
         return f"{_run(top)} has the top checkpoint, but the games cannot tell it from the best of {theirs}."
 
     def _about(self, run: str, rows: list[Generation]) -> Iterator[str]:
-        best = max(rows, key=_elo)
-        rivals = self._rivals(best, sorted((row for row in rows if row is not best), key=_elo, reverse=True))
+        best = max(rows, key=elo_of)
+        rivals = self._rivals(best, sorted((row for row in rows if row is not best), key=elo_of, reverse=True))
         doubt = f", though the games cannot tell it from {listed(rivals, 4)}" if rivals else ""
-        yield f"{run}: the best checkpoint is {best.name}, at {_elo(best):.0f} Elo{doubt}."
+        yield f"{run}: the best checkpoint is {best.name}, at {elo_of(best):.0f} Elo{doubt}."
         if fallen := [f"{row.name} ({row.gain:+.0f} Elo)" for row in rows if row.flag == "regression"]:
             yield f"It went wrong at {listed(fallen, 4)}."
         if len(rows) > 1:
@@ -106,7 +106,7 @@ class Conclusions:
         start = 1 + next(place for place in reversed(range(len(rows) - 1)) if self._rises(rows[place:]))
         # One that is still well short of those after it has not reached their level, though that is not sure.
         while (later := rows[start + 1 :]) and (rating := rows[start].rating):
-            if rating.elo >= fmean(map(_elo, later)) - rating.margin / 2:
+            if rating.elo >= fmean(map(elo_of, later)) - rating.margin / 2:
                 break
             start += 1
         return start
@@ -120,7 +120,7 @@ class Conclusions:
         numbered = [[row for row in rows if row.generation is not None] for rows in self._runs.values()]
         generation = min((rows[-1].generation or 0 for rows in numbered if rows), default=0)
         so_far = [[row for row in rows if (row.generation or 0) <= generation] for rows in numbered]
-        if len(standing := sorted((rows[-1] for rows in so_far if rows), key=_elo, reverse=True)) < 2:
+        if len(standing := sorted((rows[-1] for rows in so_far if rows), key=elo_of, reverse=True)) < 2:
             return
         top, *others = standing
         leads = listed([f"{self._lead(top, other)} over {_run(other)}" for other in others], 5)
@@ -155,11 +155,6 @@ class Conclusions:
         if lead.bound == "lower":
             return f"at least {lead.low:{sign}.0f} Elo"
         return f"{lead.elo:{sign}.0f} ± {lead.margin:.0f} Elo"
-
-
-def _elo(row: Generation) -> float:
-    assert row.elo is not None
-    return row.elo
 
 
 def _run(row: Generation) -> str:

@@ -85,6 +85,12 @@ def _discoveries(p_values: Array) -> Array:
     return believed
 
 
+def elo_of(row: Generation) -> float:
+    """That of a checkpoint which is known to be rated."""
+    assert row.elo is not None
+    return row.elo
+
+
 def rows_by_run(rows: list[Generation]) -> dict[str | None, list[Generation]]:
     runs: dict[str | None, list[Generation]] = {}
     for row in rows:

@@ -8,7 +8,6 @@ from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.entrants import roster
 from arena.entrants.choosing import Choice
-from arena.entrants.kinds import kind_of
 from arena.scheduler.elo_curves import write_elo_curves
 from arena.scheduler.formats import Rating
 from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
@@ -31,8 +30,7 @@ def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> 
 
 def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: float | None = None) -> Plan:
     """Any active network may be their opponent. An outside program is not called on to rate others."""
-    networks = [each.name for each in roster.registered(store) if kind_of(each).is_hosted and not each.retired]
-    entrants = (*targets, *(name for name in networks if name not in targets))
+    entrants = (*targets, *(name for name in roster.active_hosted(store) if name not in targets))
     return Plan(entrants, PAIRS_CAP, tuple(targets), error, turn_time)
 
 

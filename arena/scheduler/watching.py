@@ -15,7 +15,6 @@ from arena.base.parameters import only
 from arena.base.text import listed
 from arena.entrants import roster
 from arena.entrants.discovery import checkpoints_under, other_files_of
-from arena.entrants.kinds import kind_of
 from arena.entrants.options import CheckpointOptions, LineageOptions, RegisterOptions
 from arena.entrants.registering import check_options, register_each, with_latest_names
 from arena.entrants.registration import Registration
@@ -140,7 +139,7 @@ def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOp
     if not newcomers:
         return
     if pairs := options["pairs"]:
-        field = [each.name for each in roster.registered(store) if kind_of(each).is_hosted and not each.retired]
+        field = roster.active_hosted(store)
         request = Request(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
     else:
         request = Request(Rating, terms, rating_plan(store, newcomers, options["error"]))

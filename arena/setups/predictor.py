@@ -14,7 +14,8 @@ from players.networks.network import Network
 from players.networks.reading import read_model
 from players.training.samples import SAMPLE, batch_of
 from referee import ArenaError, Game
-from referee.rules.state import STATE, Array
+from referee.game import states_of
+from referee.rules.state import Array
 from referee.runtime.wording import command
 from referee.types import SETUP_ACTIONS, Position
 
@@ -65,5 +66,5 @@ def _setup_of(found: FoundRecord) -> Position:
 
 def samples_of(positions: list[Position]) -> Array:
     samples = np.zeros(len(positions), SAMPLE)
-    samples["state"] = np.frombuffer(b"".join(Game(p.tiles, p.history).state().tobytes() for p in positions), STATE)
+    samples["state"] = states_of(Game(p.tiles, p.history) for p in positions)
     return samples

@@ -1,6 +1,5 @@
 """Training runs side by side."""
 
-import fnmatch
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import Any, ClassVar
 
 from arena.base.errors import UsageError
 from arena.base.results import Result
+from arena.entrants.choosing import runs_named
 from arena.ratings.estimates import Rating
 from arena.ratings.standings import NoGames, Scope, rate
 from arena.ratings.table import Row
@@ -49,7 +49,7 @@ def summarise_runs(store: Store, names: Sequence[str]) -> list[RunSummary]:
     They are rated in one fit, over every tournament in which any of their generations has played.
     """
     known = {run.name: run for run in runs.every_run(store)}
-    names = [run for name in names for run in ([name] if name in known else fnmatch.filter(known, name) or [name])]
+    names = [run for name in names for run in runs_named(name, known) or [name]]
     if missing := [name for name in names if name not in known]:
         raise UsageError(f"no training run is named {missing[0]!r}; {command('runs')} shows them all")
     generations = {name: [entrant.name for entrant in runs.generations(store, name)] for name in names or known}

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain, count
 from pathlib import Path
 
 import torch
@@ -32,6 +31,7 @@ from players.training.trainer import Trainer, TrainMetrics
 from records import entrants, runs, weights
 from records.entrants import Entrant
 from records.files import atomic_write
+from records.naming import free_name
 from referee.errors import ArenaError
 
 FIRST_GENERATION_GAMES = 300
@@ -253,9 +253,7 @@ class TrainingRun:
 
     def _free_name(self) -> str:
         """A name for the present generation: `RUN-N`, or `RUN-N (2)` and so on if that is taken, as after a merge."""
-        usual = f"{self._name}-{self._number}"
-        names = chain([usual], (f"{usual} ({copy})" for copy in count(2)))
-        return next(name for name in names if entrants.find(self._store, name) is None)
+        return free_name(f"{self._name}-{self._number}", entrants.names_by_id(self._store).values())
 
     def _generation(self, entrant: Entrant) -> Generation:
         file = weights.find(self._store, entrant.model or "")

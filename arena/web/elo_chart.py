@@ -6,7 +6,7 @@ from dataclasses import replace
 from arena.base.text import listed
 from arena.ratings.conclusions import Conclusions
 from arena.ratings.estimates import Rating
-from arena.ratings.generations import Generation, generations_of, rows_by_run
+from arena.ratings.generations import Generation, elo_of, generations_of, rows_by_run
 from arena.ratings.standings import Standings
 from arena.ratings.table import Row
 from arena.web.charts import MAX_POINTS, MAX_SERIES, Chart, Level, Point, Series
@@ -24,11 +24,12 @@ def elo_chart(standings: Standings) -> Chart:
     if not rows:
         points = [_ranked_point(rank, row, len(shown)) for rank, row in enumerate(shown[:MAX_POINTS], 1)]
         return Chart("Rank", f"Elo, with {zero}", [Series("", 0, points, "none")], caption="Bars are 95% intervals.")
-    strongest = sorted(rows_by_run(rows).values(), key=lambda own: -max(map(_elo, own)))
-    runs = [own for own in rows_by_run(rows).values() if own in strongest[:MAX_SERIES]]
+    every_run = rows_by_run(rows).values()
+    strongest = sorted(every_run, key=lambda own: -max(map(elo_of, own)))[:MAX_SERIES]
+    runs = [own for own in every_run if own in strongest]
     is_by_generation = any(row.generation is not None for row in rows)
     is_labelled = sum(row.flag == "regression" for row in rows) <= _MAX_LABELS
-    best = max(rows, key=_elo)
+    best = max(rows, key=elo_of)
     series = [_series(colour, own, is_by_generation, best, is_labelled) for colour, own in enumerate(runs)]
     levels, off_the_chart = _levels(standings, [row for row in shown if row.name not in standings.lineages], rows)
     caption = ["Bands are 95% intervals."]
@@ -36,8 +37,8 @@ def elo_chart(standings: Standings) -> Chart:
         caption.append("▼ marks a checkpoint that is surely weaker than the one before.")
     if len(runs) > 1 and shown[0].group == 1:
         caption.append(Conclusions(table, rows).best_run())
-    if len(strongest) > len(runs):
-        caption.append(f"These are the {len(runs)} strongest of {len(strongest)} runs.")
+    if len(every_run) > len(runs):
+        caption.append(f"These are the {len(runs)} strongest of {len(every_run)} runs.")
     if off_the_chart:
         caption.append(f"Off the chart: {listed(off_the_chart, 5)}.")
     return Chart("Generation" if is_by_generation else "Step", f"Elo, with {zero}", series, levels, " ".join(caption))
@@ -74,7 +75,7 @@ def _positions(rows: list[Generation], is_by_generation: bool) -> list[float]:
 
 def _levels(standings: Standings, others: list[Row], rows: list[Generation]) -> tuple[list[Level], list[str]]:
     """The lines of those who belong to no run, and the names of any so far off that they would squeeze the runs."""
-    low, high = min(map(_elo, rows)), max(map(_elo, rows))
+    low, high = min(map(elo_of, rows)), max(map(elo_of, rows))
     reach, entrants = max((high - low) / 2, 300), standings.entrants
     others = [row for row in others if not entrants[row.name].is_variant]
     others.sort(key=lambda row: entrants[row.name].kind is not EntrantKind.BUILTIN)
@@ -91,10 +92,6 @@ def _ranked_point(rank: int, row: Row, count: int) -> Point:
 
 def _title(name: str, rating: Rating) -> str:
     return f"{name}: {rating.elo:.0f} {rating.spread}"
-
-
-def _elo(row: Generation) -> float:
-    return row.elo or 0.0
 
 
 def _ends(rating: Rating) -> tuple[float, float]:

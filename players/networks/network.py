@@ -21,7 +21,8 @@ from players.networks.reading import read_model
 from players.networks.tower import FoldedTower, Tower
 from referee import Game
 from referee.errors import ArenaError
-from referee.rules.state import STATE, Array
+from referee.game import states_of
+from referee.rules.state import Array
 from referee.runtime.wording import option
 from referee.types import ACTIONS
 
@@ -93,7 +94,7 @@ class Network:
             raise ArenaError("this network cannot evaluate a position of the set-up")
         if not games:
             return np.empty((0, ACTIONS), np.float32), np.empty(0, np.float32)
-        return self.evaluate_states(np.frombuffer(bytearray().join(game.state().tobytes() for game in games), STATE))
+        return self.evaluate_states(states_of(games))
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """`evaluate` for compiled states, as the search has them."""

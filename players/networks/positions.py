@@ -16,7 +16,8 @@ from torch import Tensor
 from players.networks.encoding.reference import observations
 from players.tactics.sampling import draw, random_turn
 from referee import Game, Side, random_setup
-from referee.rules.state import DOCTOR, STATE, Array
+from referee.game import states_of
+from referee.rules.state import DOCTOR, Array
 
 SHIPPED_GAMES = Path(__file__).with_name("one_sided_games.msgpack")
 """`make_games()`: a list of tiles and histories."""
@@ -92,5 +93,5 @@ def _games() -> list[Game]:
 def _positions(games: list[tuple[Game, int]]) -> Positions:
     """Each game comes with the number of actions to take back."""
     earlier = [(Game(game.tiles, game.history[:-back]), game.winner) for game, back in games]
-    states = np.frombuffer(bytearray().join(game.state().tobytes() for game, _ in earlier), STATE)
+    states = states_of(game for game, _ in earlier)
     return Positions(states, np.array([1 if game.to_move is winner else -1 for game, winner in earlier]))
