@@ -84,6 +84,8 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
 
 def register_each(context: Context, files: list[Path], options: RegisterOptions) -> list[Registration]:
     """Register those that can be. Each of the others is reported, and does not stop the rest."""
+    if not files:  # As nearly every time that `watch` looks. A `Placer` reads the path of every stored checkpoint.
+        return []
     registrations: dict[int, Registration] = {}
     placer = Placer(context.store, files)
     # Numbered files go first, so that a copy such as `best.pt` does not name their entrant.

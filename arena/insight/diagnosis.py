@@ -89,10 +89,11 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
     ensure_compiled(context.emit, with_tactics=True)
     elos, falls = _ratings(store)
     wanted = dict.fromkeys([*names, *(falls[name] for name in names if name in falls), STARTER.name])
-    specs, measured = {name: network_spec(store, name) for name in wanted}, {}
+    entrants = {name: roster.resolve(store, name) for name in wanted}
+    specs, measured = {name: network_spec(entrant) for name, entrant in entrants.items()}, {}
     with ProgressReporter(context.emit, "diagnose", "networks") as progress:
         for done, (name, spec) in enumerate(specs.items(), 1):
-            with roster.resolve(store, name).one_thread():
+            with entrants[name].one_thread():
                 measured[name] = measure(spec.load("cpu")[1], spec.settings)
             progress.update(done, len(specs))
     diagnoses = []

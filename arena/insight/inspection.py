@@ -58,10 +58,11 @@ class Inspection(Result):
 
 def inspect_position(context: Context, name: str, record: Record, ply: int | None, beside: str | None) -> Inspection:
     """Without a `ply`, the position is the one in which the game's last turn began."""
-    game, spec = _position(record, ply), network_spec(context.store, name)
+    game, entrant = _position(record, ply), roster.resolve(context.store, name)
+    spec = network_spec(entrant)
     if game.turn == 0 and not spec.layout.reads_setup:
         raise UsageError(f"{name} cannot see the set-up; give a {option('ply')} from 9 on")
-    ensure_compiled(context.emit, [entrant := roster.resolve(context.store, name)])
+    ensure_compiled(context.emit, [entrant])
     with entrant.one_thread():
         evaluator = _evaluator(spec)
         logits, values = evaluator.evaluate_states(game.state())

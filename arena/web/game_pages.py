@@ -118,7 +118,7 @@ def _inspect(site: Site, game_id: int, asked: _Inspecting) -> dict[str, Any]:
         raise ArenaError("The game is over here. Step back to see what a network thinks.")
     with site.store() as store:
         for name in filter(None, (asked.name, asked.beside)):
-            if network_spec(store, name).sims > _MAX_INSPECTED_SIMS:
+            if network_spec(roster.resolve(store, name)).sims > _MAX_INSPECTED_SIMS:
                 raise ArenaError(f"{name} searches too long for a page; use `arena inspect`")
     return site.arena.inspect(asked.name, record, ply=asked.ply, beside=asked.beside).to_dict()
 

@@ -86,10 +86,9 @@ class ToTarget(Format):
             costs=costs,
             min_round=pairs_in_flight(context),
         )
-        has_games = games.seating_counts(context.store, self.tournament.name) or not self._scope(names).tournaments
-        return ratings.plan_round(
-            goal, ratings.table_for_planning(context.store, self._scope(names)) if has_games else None
-        )
+        scope = self._scope(names)
+        may_have_games = not scope.tournaments or games.seating_counts(context.store, self.tournament.name)
+        return ratings.plan_round(goal, ratings.table_for_planning(context.store, scope) if may_have_games else None)
 
     def _within_the_time(
         self, session: Session, pairs: dict[Pairing, int], costs: Mapping[str, float]
