@@ -7,8 +7,7 @@ import zlib
 
 import numpy as np
 
-from players.networks.arena_net import ArenaNet
-from players.networks.reference import ReferenceNet
+from players.networks.encoding import planes, reference
 from players.search.search import decide, forced_action
 from players.search.settings import network_settings, playout_settings
 from referee import Game
@@ -37,8 +36,8 @@ class HashEvaluator:
 def encodings(games):
     """The inputs of both kinds of network. The reference's has none for the set-up."""
     states = np.concatenate([game.state() for game in games]).astype(games[0].state().dtype)
-    arrays = dict(zip(("board", "summary", "cover", "places"), ArenaNet.encode(states), strict=True))
-    return arrays | {"reference": ReferenceNet.encode(states[states["turn"] > 0])[0]}
+    arrays = dict(zip(("board", "summary", "cover", "places"), planes.encode(states), strict=True))
+    return arrays | {"reference": reference.encode(states[states["turn"] > 0])[0]}
 
 
 def decisions(games, search, reads_setup):

@@ -8,8 +8,8 @@ from arena.base.option_types import Count, ExistingPaths, File, Folder, Force, N
 from arena.base.run_options import ClusterOption, ComputeOptions, LocalRunOptions
 from arena.entrants.options import Sims
 from arena.scheduler.options import ERROR, Openings, PlaySetupOption
-from players.networks.layout import OwnEncoding
-from players.networks.options import ClassOptions, OutputOptions
+from players.networks.layout import Inputs, OwnEncoding
+from players.networks.options import ClassOptions, InputsOption, OutputOptions
 from players.training.config import TrainConfig
 from referee.runtime.options import Option
 
@@ -56,7 +56,7 @@ class Hyperparameters(SizeOptions, PlaySetupOption, total=False):
     seed: Annotated[Seed | None, Option("For the first weights and the set-ups.", if_absent="drawn, and stored")]
 
 
-class TrainOptions(Hyperparameters, ClassOptions, OutputOptions, LocalRunOptions, total=False):
+class TrainOptions(Hyperparameters, ClassOptions, InputsOption, OutputOptions, LocalRunOptions, total=False):
     """The options of `train`."""
 
     minutes: Annotated[
@@ -79,6 +79,7 @@ class SelfPlayOptions(ComputeOptions, ClusterOption, total=False):
     games: Annotated[Count, Option("How many to play.", default=100)]
     out: Annotated[File | None, Option("A .npz file, or .bin for the reference's rows.", is_required=True)]
     force: Force
+    inputs: Annotated[Inputs | None, Option("Add an array of the positions in this encoding.")]
     sims: Annotated[Sims | None, Option("Simulations for each decision.", if_absent="the entrant's own")]
     seed: Annotated[Seed | None, Option("Fixes the games.", if_absent="drawn")]
     openings: Annotated[Openings | None, Option("Start from fresh even openings, or dealt set-ups.", if_absent="dealt")]

@@ -54,6 +54,11 @@ class SelfPlayData(Result):
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
 
+    @property
+    def inputs(self) -> Array:
+        """The positions in the encoding that was asked for, as float32."""
+        return self.arrays.get("inputs", self["observations"]).astype(np.float32, copy=False)
+
     observations = property(lambda self: self["observations"])
     policy = property(lambda self: self["policy"])
     legal = property(lambda self: self["legal"])
@@ -71,13 +76,13 @@ def run_selfplay(context: Context, name: str, options: SelfPlayOptions) -> SelfP
     agent = entrant.agent if options["sims"] is None else entrant.agent.with_sims(options["sims"])
     if agent is None:
         raise UsageError(f"{name!r} searches positions, not simulations; leave out {option('sims')}")
-    entrant, games = (
-        replace(entrant, agent=agent),
-        DataGames(agent, seed_or_drawn(seed), options["openings"] == "balanced"),
-    )
+    entrant, inputs = replace(entrant, agent=agent), options["inputs"] or "observation"
+    games = DataGames(agent, seed_or_drawn(seed), options["openings"] == "balanced", inputs)
     if out is None:
         return _play_into_memory(context, entrant, games, count)
-    request = Request(name, games.agent_hash(), games.is_balanced, games.seed, is_seed_drawn=seed is None)
+    if inputs != "observation" and out.suffix.lower() != ".npz":
+        raise UsageError(f"a .bin file holds only the observation; write .npz, or leave out {option('inputs')}")
+    request = Request(name, games.agent_hash(), games.is_balanced, games.seed, seed is None, inputs)
     try:
         with open_unfinished(out) as unfinished:
             games = replace(
@@ -96,7 +101,7 @@ def run_selfplay(context: Context, name: str, options: SelfPlayOptions) -> SelfP
 
 
 def _play_into_memory(context: Context, entrant: ResolvedEntrant, games: DataGames, count: int) -> SelfPlayData:
-    finished, writer = dict[int, Rows](), RowWriter()
+    finished, writer = dict[int, Rows](), RowWriter(games.inputs)
     _play(context, entrant, games, count, set(), 0, finished.update)
     for number in range(count):
         writer.add(finished[number])
@@ -150,6 +155,8 @@ def _difference(earlier: Request, request: Request, last_number: int, count: int
         return f"by {earlier.name!r}" + (" with other weights or settings" if earlier.name == request.name else "")
     if earlier.is_balanced != request.is_balanced:
         return f"with {option('openings', 'balanced' if earlier.is_balanced else 'dealt')}"
+    if earlier.inputs != request.inputs:
+        return f"with {option('inputs', earlier.inputs)}"
     if earlier.seed != request.seed and not (earlier.is_seed_drawn and request.is_seed_drawn):
         return f"with {option('seed', earlier.seed)}"
     if last_number >= count:

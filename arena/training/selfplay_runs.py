@@ -25,7 +25,7 @@ def play_here(
     entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int, settings: RunSettings, emit: Emit
 ) -> Batches:
     """Play the `count` games of these numbers on threads, which all draw from the one iterator."""
-    ensure_compiled(emit, [entrant], with_tactics=games.is_balanced)
+    ensure_compiled(emit, [entrant], with_tactics=games.uses_tactics)
     devices = worker_devices({entrant.name: entrant}, settings, emit, are_threads=True)[:count]
     driver = Driver[NumberedRows]()
 

@@ -31,7 +31,7 @@ from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
-_FIXED = ("blocks", "channels", "encoding", "seed", "play_setup", "init", "data", "class_args")
+_FIXED = ("blocks", "channels", "encoding", "seed", "play_setup", "init", "data", "class_args", "inputs")
 """What a resumed run cannot change."""
 
 
@@ -47,6 +47,7 @@ class ConfigChoices:
     def of(cls, options: TrainOptions) -> Self:
         data = tuple(str(path.resolve()) for path in as_paths(options["data"]))
         given = {**only(Hyperparameters, options), "data": data or None, "play_setup": options["play_setup"] or None}
+        given["inputs"] = options["inputs"]
         with wrong_usage():
             check_read_options(outputs := only(ReadOptions, only(OutputOptions, options)))
             settings = {name: value for name, value in given.items() if value is not None}
@@ -80,8 +81,16 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
     if ("init" in given or class_) and ("blocks" in given or "channels" in given):
         sizes = f"{option('blocks')} and {option('channels')}"
         raise UsageError(f"{option('class_' if class_ else 'init')} gives the network's size; leave out {sizes}")
-    if ("init" in given or class_) and "encoding" in given:
-        raise UsageError(f"{option('class_' if class_ else 'init')} decides the inputs; leave out {option('encoding')}")
+    if class_ and "encoding" in given:
+        raise UsageError(f"{option('encoding')} is for the arena's own network; your class takes {option('inputs')}")
+    if "init" in given and "encoding" in given:
+        raise UsageError(f"{option('init')} decides the inputs; leave out {option('encoding')}")
+    if "inputs" in given and not class_:
+        raise UsageError(
+            f"{option('inputs')} goes with {option('class_')}; the arena's own network takes {option('encoding')}"
+        )
+    if class_ and "init" in given:
+        given.setdefault("inputs", _model_of(store, given["init"]).layout.inputs)
     usual = {"seed": seed_or_drawn(), "teacher": "init" not in given} | (OWN_CLASS_SETTINGS if class_ else {})
     return msgspec.convert(usual | given, TrainConfig)
 
@@ -102,14 +111,16 @@ def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigC
     class_ = choices.class_ or NetworkClass(config.network_class, config.class_args or "{}")
     module = class_.build(config.seed)
     if config.init and not is_resumed:
+        contents = _contents_of(_model_of(store, config.init))
         try:
-            module, _ = module_with_saved_state(class_, _contents_of(_model_of(store, config.init)), None)
+            module, _ = module_with_saved_state(class_, contents, None, config.inputs)
         except ArenaError as error:
             raise ArenaError(f"{config.init}: {error}") from None
     model = Model.of(module)
     if own:  # A resumed run keeps the heads that it has been training.
         model = replace(model, layout=_model_of(store, own[-1].name).layout, is_settled=True)
-    layout = checked(model, choices.outputs).layout  # A network that cannot play is refused before it is trained.
+    # A network that cannot play is refused before it is trained.
+    layout = checked(model, {**choices.outputs, "inputs": config.inputs}).layout
     return OwnNetwork(module.float(), layout)
 
 

@@ -225,7 +225,7 @@ class NetworkSpec(SearchSpec, frozen=True):
 
     @property
     def uses_tactics(self) -> bool:
-        return self.layout.encoding == "planes-2"
+        return self.layout.uses_tactics
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         parameters, gpu = self.weights.parameters, gpu and self.can_use_gpu

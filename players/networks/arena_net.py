@@ -32,8 +32,7 @@ class ArenaNet(Tower):
         self.place_facts, self.place = nn.Linear(planes.PLACE_FACTS, HIDDEN), nn.Linear(HIDDEN, 1)
         self.territory = nn.Linear(layout.channels, 1)
 
-    @staticmethod
-    def encode(states: Array) -> tuple[Array, ...]:
+    def encode(self, states: Array) -> tuple[Array, ...]:
         return planes.encode(states)
 
     def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:

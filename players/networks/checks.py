@@ -10,8 +10,9 @@ from torch import Tensor
 
 from players.networks import conventions, devices
 from players.networks.checkpoints.names import quoted
+from players.networks.encoding.inputs import INPUTS
 from players.networks.heads import choose_heads, named_outputs, usual_heads
-from players.networks.layout import Conventions, Heads
+from players.networks.layout import Conventions, Heads, Inputs
 from players.networks.model import Model
 from players.networks.options import ReadOptions
 from players.networks.positions import decided_positions, varied_positions
@@ -24,6 +25,7 @@ from referee.runtime.wording import option
 MAX_VALUE = 2.0
 _TOWER_POSITIONS = 64
 """A residual network is tried on only so many, as it is large and comes in folders of hundreds."""
+_POSITIONS_TO_TRY = 4
 _CPU = torch.device("cpu")
 _DEFAULTS = ReadOptions()
 _COMMON_SIZES = (1, 2, 3, 4, 8, 10, 16, 32, 64, 100, 128, 256, 512)
@@ -34,7 +36,7 @@ def checked(model: Model, options: ReadOptions = _DEFAULTS) -> Model:
     model = settled(model, options)
     if model.module is None:
         return model
-    exported, batch = model.exported(), varied_positions().batch()
+    exported, batch = model.exported(), varied_positions().batch(model.layout.inputs)
     with torch.no_grad(), devices.exact_fp32(_CPU):
         if not are_close(Program(model, _CPU)(batch.clone()), Program(exported, _CPU)(batch)):
             raise ArenaError(
@@ -69,6 +71,10 @@ def _settled_tower(model: Model, options: ReadOptions) -> Model:
     ):
         flags = f"{option('policy')}, {option('value')} and {option('policy_form')}"
         raise ArenaError(f"the heads of a {model.layout.as_usual()} are known; {flags} are for your own architecture")
+    if options.get("inputs") not in (None, "reference-1" if model.layout.encoding == "reference" else None):
+        raise ArenaError(
+            f"the inputs of a {model.layout.as_usual()} are known; {option('inputs')} is for your own architecture"
+        )
     values = torch.zeros(1) if model.is_settled else _tower_values(model)  # A settled one leaves nothing to detect.
     found = conventions.settle(None, values, "value", options)
     return dataclasses.replace(model, layout=msgspec.structs.replace(model.layout, conventions=found))
@@ -83,11 +89,14 @@ def _tower_values(model: Model) -> Tensor:
 
 
 def _settled_program(model: Model, options: ReadOptions) -> Model:
-    program, batch = Program(model, _CPU), varied_positions().batch()
+    program, inputs = Program(model, _CPU), options.get("inputs") or model.layout.inputs
+    batch = varied_positions().batch(inputs)
 
     def record(**found: object) -> None:
         program.layout = msgspec.structs.replace(program.layout, **found)
 
+    record(inputs=inputs)
+    _check_inputs(program, inputs)
     if not model.is_settled:
         record(max_batch=_largest_batch(program, batch))
     count = max(program.least, min(program.batch_size, 16))
@@ -101,7 +110,7 @@ def _settled_program(model: Model, options: ReadOptions) -> Model:
     policy, value = repeatable_heads(program, model, batch)
     if not ((policy < torch.inf).all() and value.isfinite().all()):
         raise ArenaError("the network's output holds NaN or infinity, other than the −inf of a masked logit")
-    decided_values = None if heads.value is None else program(decided_positions().batch())[1]
+    decided_values = None if heads.value is None else program(decided_positions().batch(inputs))[1]
     record(
         conventions=conventions.settle(
             None if heads.policy is None else policy, decided_values, heads.value or "", options
@@ -112,6 +121,27 @@ def _settled_program(model: Model, options: ReadOptions) -> Model:
     digest = None if is_ours else program.digest()
     model = dataclasses.replace(model, layout=program.layout, notes=(*model.notes, *notes), digest=digest)
     return model.stating_layout()
+
+
+def _check_inputs(program: Program, inputs: Inputs) -> None:
+    """Refuse a program that cannot take these inputs, but can take others. Later checks explain any other failure."""
+
+    def takes(inputs: Inputs) -> bool:
+        batch = varied_positions().first(_POSITIONS_TO_TRY).batch(inputs)
+        return any(_takes(program, batch, size) for size in (max(program.least, len(batch)), program.least))
+
+    if not takes(inputs) and (fitting := [other for other in INPUTS if takes(other)]):
+        remedy = " or ".join(f"{option('inputs', other)} for {INPUTS[other]}" for other in fitting)
+        raise ArenaError(f"it cannot take the inputs `{inputs}`, which are {INPUTS[inputs]}; give {remedy}")
+
+
+def _takes(program: Program, batch: Tensor, size: int) -> bool:
+    """Whether it gives some output with a row for each of `size` such positions."""
+    try:
+        outputs = named_outputs(program.outputs(_of_size(batch, size)))
+    except ArenaError:
+        return False
+    return any(tensor.shape[:1] == (size,) for tensor in outputs.values())
 
 
 def _are_usual(heads: Heads, outputs: object, count: int) -> bool:
@@ -141,11 +171,7 @@ def _largest_batch(program: Program, batch: Tensor) -> int | None:
     """The limit of a program that fails on some batch that play could send it. An export states its own."""
 
     def fails(size: int) -> bool:
-        try:
-            outputs = named_outputs(program.outputs(_of_size(batch, size)))
-        except ArenaError:
-            return True
-        return not any(tensor.shape[:1] == (size,) for tensor in outputs.values())
+        return not _takes(program, batch, size)
 
     if program.exported:
         taken = [program.least] if program.least == program.most else []

@@ -18,8 +18,7 @@ class GuidedNet(ArenaNet):
         super().__init__(layout)
         self.action_facts = nn.Linear(guided.ACTION_FACTS, HIDDEN)
 
-    @staticmethod
-    def encode(states: Array) -> tuple[Array, ...]:
+    def encode(self, states: Array) -> tuple[Array, ...]:
         return guided.encode(states)
 
     def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:

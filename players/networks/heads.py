@@ -15,13 +15,11 @@ from players.networks.layout import Heads
 from players.networks.options import NO_HEAD, ReadOptions
 from referee.errors import ArenaError
 from referee.runtime.wording import option
-from referee.types import ACTIONS, OBSERVATION_SIZE
+from referee.types import ACTIONS
 
 OUTCOMES = 3
 """A win, a draw and a loss."""
-CONTRACT = (
-    f"float32 [N, {OBSERVATION_SIZE}] to policy logits [N, {ACTIONS}], a value [N], [N, 1] or [N, {OUTCOMES}], or both"
-)
+OUTPUTS_WANTED = f"policy logits [N, {ACTIONS}], a value [N], [N, 1] or [N, {OUTCOMES}], or both"
 _USUAL_POLICY_NAMES = ("policy", "policy_logits", "logits", "pi", "p")
 _USUAL_VALUE_NAMES = ("value", "values", "v")
 _FILLER_WORDS = re.compile(r"out|outputs?|heads?|preds?|log|logits?|probs?|probabilit(y|ies)")
@@ -182,4 +180,4 @@ def _listed(named: dict[str, Tensor], names: list[str]) -> str:
 
 def _wrong_shapes(named: dict[str, Tensor], count: int) -> ArenaError:
     shapes = " and ".join(str(list(tensor.shape)) for tensor in named.values()) or "no tensor"
-    return ArenaError(f"for {count} positions it gives {shapes}; it must map {CONTRACT}")
+    return ArenaError(f"for {count} positions it gives {shapes}; it must give {OUTPUTS_WANTED}")

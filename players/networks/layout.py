@@ -11,6 +11,9 @@ from referee.errors import ArenaError
 OwnEncoding = Literal["planes-1", "planes-2"]
 """Those that the arena's own networks have."""
 Encoding = Literal["reference", OwnEncoding, "torchscript", "export", "onnx"]
+Inputs = Literal["observation", "reference-1", "rules-1", "lookahead-1"]
+"""What somebody's own network can take. `encoding.inputs` makes each."""
+INPUTS_WITH_TACTICS: Inputs = "lookahead-1"
 _PROGRAMS = {"torchscript": "TorchScript program", "export": "torch.export program", "onnx": "graph in ONNX"}
 METADATA_KEY = "pathogen-arena"
 """Under this name a stored file states its layout."""
@@ -82,6 +85,8 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """Set where they are not the arena's own."""
     max_batch: int | None = None
     """For a program that fails on larger batches, and does not say so itself."""
+    inputs: Inputs = "observation"
+    """What a program takes."""
 
     @property
     def is_program(self) -> bool:
@@ -91,7 +96,12 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     @property
     def reads_order(self) -> bool:
         """Whether it can see in which order this turn's markers were placed."""
-        return self.encoding not in get_args(OwnEncoding)
+        return self.encoding not in get_args(OwnEncoding) and self.inputs in ("observation", "reference-1")
+
+    @property
+    def uses_tactics(self) -> bool:
+        """Whether its inputs come from the kernels of `players.tactics`."""
+        return self.encoding == "planes-2" or self.inputs == INPUTS_WITH_TACTICS
 
     @property
     def can_run_code(self) -> bool:
@@ -101,12 +111,14 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return msgspec.json.encode(self, order="sorted").decode()
 
     def as_usual(self) -> "Layout":
-        """The same network, taken to have the usual heads and conventions, and no limit on its batches."""
-        return msgspec.structs.replace(self, outputs=None, conventions=None, max_batch=None)
+        """The same network, taken to have the usual inputs, heads and conventions, and no limit on its batches."""
+        return msgspec.structs.replace(self, inputs="observation", outputs=None, conventions=None, max_batch=None)
 
     def __str__(self) -> str:
         limit = self.max_batch and f"batches of up to {self.max_batch}"
-        return ", ".join(str(part) for part in (self._architecture(), self.outputs, self.conventions, limit) if part)
+        inputs = self.inputs != "observation" and f"inputs {self.inputs}"
+        parts = (self._architecture(), inputs, self.outputs, self.conventions, limit)
+        return ", ".join(str(part) for part in parts if part)
 
     def _architecture(self) -> str:
         if self.is_program:

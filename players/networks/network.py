@@ -13,7 +13,7 @@ from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import conventions, devices
 from players.networks.checks import settled
 from players.networks.cpu.network import CpuNetwork, check_finite
-from players.networks.encoding.reference import observations
+from players.networks.encoding.inputs import INPUTS
 from players.networks.model import Model
 from players.networks.options import NetworkOptions, ReadOptions, check_options_for_module, check_read_options
 from players.networks.programs import Program, padded
@@ -175,6 +175,6 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
 
 
 def _program_runner(model: Model, device: torch.device) -> _Runner:
-    program = Program(model, device)
+    program, encode = Program(model, device), INPUTS[model.layout.inputs].encode
     program.speed_up()
-    return lambda states: program(torch.from_numpy(observations(states)).to(device).float())
+    return lambda states: program(torch.from_numpy(encode(states)).to(device))

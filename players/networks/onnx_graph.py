@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from players.networks.checkpoints import limits
-from players.networks.heads import CONTRACT
 from players.networks.layout import METADATA_KEY
 from players.networks.onnx_extra import onnx, open_session
 from referee.errors import ArenaError, one_line
@@ -111,13 +110,13 @@ def _take_in(tensor: Any, folder: Path | None, size_so_far: int) -> int:
 
 
 class OnnxGraph:
-    """Called with a batch of observations, it gives the graph's outputs by name. `data` is self-contained."""
+    """Called with a batch of positions, it gives the graph's outputs by name. `data` is self-contained."""
 
     def __init__(self, data: bytes) -> None:
         self._session = open_session(data)
         inputs = self._session.get_inputs()
         if len(inputs) != 1:
-            raise ArenaError(f"it has {len(inputs)} inputs; it must map {CONTRACT}")
+            raise ArenaError(f"it has {len(inputs)} inputs; it must take just one, the batch of positions")
         if inputs[0].shape and isinstance(size := inputs[0].shape[0], int):
             raise ArenaError(f"its batch size is fixed at {size}; export it with a dynamic first axis")
         kind = inputs[0].type.removeprefix("tensor(").removesuffix(")")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypedDict, get_args
 
 from players.networks.classes import NetworkClass
-from players.networks.layout import PolicyForm, ValueFor, ValueForm
+from players.networks.layout import Inputs, PolicyForm, ValueFor, ValueForm
 from referee.errors import ArenaError
 from referee.runtime.options import Option
 from referee.runtime.wording import option
@@ -27,6 +27,14 @@ class ClassOptions(TypedDict, total=False):
     ]
 
 
+class InputsOption(TypedDict, total=False):
+    """What somebody's own network takes."""
+
+    inputs: Annotated[
+        Inputs | None, Option("The encoding of positions that your own network takes.", if_absent="observation")
+    ]
+
+
 class OutputOptions(TypedDict, total=False):
     """Which outputs are a network's heads, and what their numbers mean."""
 
@@ -39,8 +47,8 @@ class OutputOptions(TypedDict, total=False):
     value_for: Annotated[ValueFor | None, Option("The side for which a high value is good.")]
 
 
-class NetworkOptions(ClassOptions, OutputOptions, total=False):
-    """What a network is, and what its outputs mean."""
+class NetworkOptions(ClassOptions, InputsOption, OutputOptions, total=False):
+    """What a network is, what it takes, and what its outputs mean."""
 
     gated: Annotated[
         bool | None, Option("Whether the policy is multiplied by the `understanding` head.", has_opposite=True)
@@ -62,7 +70,8 @@ def network_class(options: ClassOptions) -> NetworkClass | None:
 
 def check_read_options(options: ReadOptions) -> None:
     network_class(options)
-    for name, kind in (("policy_form", PolicyForm), ("value_form", ValueForm), ("value_for", ValueFor)):
+    choices = {"inputs": Inputs, "policy_form": PolicyForm, "value_form": ValueForm, "value_for": ValueFor}
+    for name, kind in choices.items():
         if (given := options.get(name)) not in (None, *get_args(kind)):
             raise ArenaError(f"{option(name)} takes one of {', '.join(get_args(kind))}, not {given!r:.60}")
     if options.get("policy") == options.get("value") == NO_HEAD:

@@ -4,12 +4,11 @@ import copy
 import io
 from contextlib import suppress
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from players.networks import conventions
-from players.networks.encoding.reference import observations
+from players.networks.encoding.inputs import INPUTS
 from players.networks.graphs import make_independent_of_memory_layout
 from players.networks.heads import policy_and_value
 from players.networks.identity import traced_module_digest
@@ -19,7 +18,6 @@ from players.networks.quiet import quietly
 from players.networks.tower import Outputs, Trainable
 from referee.errors import ArenaError, one_line
 from referee.rules.state import Array
-from referee.types import OBSERVATION_SIZE
 
 
 class PolicyAndValue(nn.Module):
@@ -46,9 +44,8 @@ class OwnNetwork(Trainable):
             raise ArenaError("the arena trains a value only for the side to move")
         self.layout, self.module = layout, module
 
-    @staticmethod
-    def encode(states: Array) -> tuple[Array, ...]:
-        return (observations(states).astype(np.float32),)
+    def encode(self, states: Array) -> tuple[Array, ...]:
+        return (INPUTS[self.layout.inputs].encode(states),)
 
     def forward(self, batch: Tensor) -> Outputs:
         heads = policy_and_value(self.module(batch), len(batch), self.layout.outputs)
@@ -73,7 +70,7 @@ def copy_for_play(module: nn.Module) -> nn.Module:
 
 def export_module(module: nn.Module, layout: Layout) -> bytes:
     """A `torch.export` file for any batch size, which `digest_in` knows by its graph and weights."""
-    example = torch.zeros(min(16, layout.max_batch or 16), OBSERVATION_SIZE)
+    example = torch.zeros(min(16, layout.max_batch or 16), *INPUTS[layout.inputs].shape)
     wrapped, batch = PolicyAndValue(module, layout.outputs), {0: torch.export.Dim.DYNAMIC}
     try:
         with quietly(), torch.random.fork_rng([]), torch.inference_mode(False):

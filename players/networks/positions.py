@@ -13,7 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from players.networks.encoding.reference import observations
+from players.networks.encoding.inputs import INPUTS
+from players.networks.layout import Inputs
 from players.tactics.sampling import draw, random_turn
 from referee import Game, Side, random_setup
 from referee.game import states_of
@@ -41,9 +42,9 @@ class Positions:
     def first(self, count: int) -> "Positions":
         return Positions(self.states[:count], self.results[:count])
 
-    def batch(self) -> Tensor:
-        """A new float32 tensor [N, 809], which a network may overwrite."""
-        return torch.from_numpy(observations(self.states)).float()
+    def batch(self, inputs: Inputs) -> Tensor:
+        """A new float32 tensor, which a network may overwrite."""
+        return torch.from_numpy(INPUTS[inputs].encode(self.states))
 
 
 @cache

@@ -14,7 +14,8 @@ from torch.fx import GraphModule
 
 from players.networks import devices, graphs, identity
 from players.networks.checkpoints.old_exports import upgraded
-from players.networks.heads import CONTRACT, policy_and_value
+from players.networks.encoding.inputs import INPUTS
+from players.networks.heads import OUTPUTS_WANTED, policy_and_value
 from players.networks.model import Model
 from players.networks.positions import varied_positions
 from players.networks.quiet import quietly
@@ -29,7 +30,7 @@ _POSITIONS_TO_COMPARE = 8
 
 
 class Program:
-    """Called with float32 observations [N, 809] on its device, it gives its two heads, in its own conventions.
+    """Called with a batch of its inputs on its device, it gives its two heads, in its own conventions.
 
     `call` is what was loaded. `least` and `most` are the sizes of batch that an export says that it takes. The checks
     put what they find into `layout`.
@@ -63,7 +64,7 @@ class Program:
         """Send an export's convolutions to the CPU's kernels, if it has any that fit and its results stay the same."""
         if self.exported is None or self._device.type != "cpu" or not isinstance(self.call, GraphModule):
             return
-        batch = varied_positions().batch()[:_POSITIONS_TO_COMPARE]
+        batch = varied_positions().first(_POSITIONS_TO_COMPARE).batch(self.layout.inputs)
         with torch.inference_mode(), devices.exact_fp32(self._device), quietly():
             expected = self(batch.clone())
             try:
@@ -88,8 +89,9 @@ class Program:
         except DeviceError:
             raise
         except Exception as error:
+            contract = f"float32 {INPUTS[self.layout.inputs]} to {OUTPUTS_WANTED}"
             raise ArenaError(
-                f"it fails on a batch of {len(batch)} ({one_line(error, 160)}); it must map {CONTRACT}"
+                f"it fails on a batch of {len(batch)} ({one_line(error, 160)}); it must map {contract}"
             ) from None
 
     def digest(self) -> str | None:

@@ -65,7 +65,7 @@ def _model_of_class(
     if options.get("gated") or isinstance(opened, ProgramFile):
         what = f"with {option('gated', True)}" if options.get("gated") else "for a file that holds its own architecture"
         raise ArenaError(f"{option('class_')} is of no use {what}; leave it out")
-    return Model.of(*module_with_saved_state(class_, opened, key))
+    return Model.of(*module_with_saved_state(class_, opened, key, options.get("inputs") or "observation"))
 
 
 def _model_in(opened: Contents | ProgramFile, options: ReadOptions, key: str | None, folder: Path | None) -> Model:

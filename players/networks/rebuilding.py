@@ -12,6 +12,7 @@ from players.networks.checkpoints.names import quoted
 from players.networks.checkpoints.own_weights import load_weights
 from players.networks.classes import NetworkClass
 from players.networks.heads import named_outputs
+from players.networks.layout import Inputs
 from players.networks.own_module import copy_for_play
 from players.networks.positions import varied_positions
 from referee.errors import ArenaError
@@ -19,17 +20,19 @@ from referee.errors import ArenaError
 _OTHER_SEEDS = (1, 2)
 
 
-def module_with_saved_state(class_: NetworkClass, contents: Contents, key: str | None) -> tuple[nn.Module, list[str]]:
+def module_with_saved_state(
+    class_: NetworkClass, contents: Contents, key: str | None, inputs: Inputs
+) -> tuple[nn.Module, list[str]]:
     """The network in the file, and notes. The class is built with other seeds too, which must change nothing."""
     module = class_.build()
     notes = load_weights(module, contents, key)
-    first = copy_for_play(module)
-    outputs = _outputs(first, 0)
-    if not _are_equal(outputs, _outputs(first, 1)):
+    first, batch = copy_for_play(module), varied_positions().first(16).batch(inputs)
+    outputs = _outputs(first, batch, 0)
+    if not _are_equal(outputs, _outputs(first, batch, 1)):
         return module, notes  # It differs from itself, which a later check explains.
     for seed in _OTHER_SEEDS:
         load_weights(other := class_.build(seed), contents, key)
-        if not _are_equal(outputs, _outputs(other := copy_for_play(other), seed)):
+        if not _are_equal(outputs, _outputs(other := copy_for_play(other), batch, seed)):
             theirs = dict(_attributes(other))
             drawn = [name for name, value in _attributes(first) if value != theirs.get(name)]
             raise ArenaError(
@@ -39,11 +42,11 @@ def module_with_saved_state(class_: NetworkClass, contents: Contents, key: str |
     return module, notes
 
 
-def _outputs(module: nn.Module, seed: int) -> list[Tensor]:
+def _outputs(module: nn.Module, batch: Tensor, seed: int) -> list[Tensor]:
     """Nothing for a module that fails, which a later check explains."""
     with suppress(Exception), torch.no_grad(), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
-        return [output.clone() for output in named_outputs(module(varied_positions().batch()[:16])).values()]
+        return [output.clone() for output in named_outputs(module(batch.clone())).values()]
     return []
 
 

@@ -23,8 +23,7 @@ class ReferenceNet(Tower):
             self.add_module(f"{head}_bn", nn.BatchNorm2d(channels))
             self.add_module(f"{head}_fc", nn.Linear(reference.SIDE**2 * channels, HEADS[head]))
 
-    @staticmethod
-    def encode(states: Array) -> tuple[Array, ...]:
+    def encode(self, states: Array) -> tuple[Array, ...]:
         return reference.encode(states)
 
     def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:

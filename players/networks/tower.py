@@ -40,8 +40,7 @@ class Trainable(nn.Module):
 
     layout: Layout
 
-    @staticmethod
-    def encode(states: Array) -> tuple[Array, ...]:
+    def encode(self, states: Array) -> tuple[Array, ...]:
         raise NotImplementedError
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from players.networks.layout import Encoding
+from players.networks.layout import INPUTS_WITH_TACTICS, Encoding, Inputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +33,12 @@ class TrainConfig:
     network_class: str | None = None
     """Somebody's own architecture, in place of the tower of `blocks` and `channels`."""
     class_args: str | None = None
+    inputs: Inputs = "observation"
+    """What that architecture takes."""
 
     @property
     def uses_tactics(self) -> bool:
-        return self.teacher or self.tactics or self.encoding == "planes-2"
+        return self.teacher or self.tactics or self.encoding == "planes-2" or self.inputs == INPUTS_WITH_TACTICS
 
 
 OWN_CLASS_SETTINGS = {"blocks": 0, "channels": 0, "optimiser": "adamw", "learning_rate": 0.002}

@@ -8,6 +8,7 @@ from functools import partial
 import msgspec
 
 from players.agents.specs import Spec
+from players.networks.layout import INPUTS_WITH_TACTICS, Inputs
 from players.training.driver import Actor, one_at_a_time
 from players.training.openings import numbered_start
 from players.training.rows import Rows, rows_of
@@ -31,6 +32,12 @@ class DataGames:
     """One that `is_search`."""
     seed: int
     is_balanced: bool
+    inputs: Inputs = "observation"
+
+    @property
+    def uses_tactics(self) -> bool:
+        """Whether the openings or the rows need the kernels of `players.tactics`."""
+        return self.is_balanced or self.inputs == INPUTS_WITH_TACTICS
 
     def agent_hash(self) -> str:
         """A hash of all that decides how the agent plays, wherever its weights lie."""
@@ -52,7 +59,7 @@ class DataGames:
 
     def _teachers_rows(self, teacher: Teacher, should_stop: Callable[[], bool], number: int) -> Rows | None:
         game = teacher.play(*self._start(number), should_stop)
-        return None if game is None else _rows(game, number)
+        return None if game is None else self._rows(game, number)
 
     def _search_actor(self, numbers: Iterable[int], width: int, device: str) -> Actor[NumberedRows]:
         numbers_by_seed: dict[int, int] = {}
@@ -66,11 +73,11 @@ class DataGames:
         actor = SelfPlayActor(settings, evaluator, map(start, numbers), width)
         while (finished := actor.step()) or len(actor):
             numbered = [(numbers_by_seed.pop(seed), game) for seed, game in finished]
-            yield [(number, _rows(game, number)) for number, game in numbered]
+            yield [(number, self._rows(game, number)) for number, game in numbered]
 
     def _start(self, number: int) -> tuple[Game, int]:
         return numbered_start(self.seed, number, 1.0 if self.is_balanced else 0.0, play_setup=False)
 
-
-def _rows(game: PlayedGame, number: int) -> Rows:
-    return rows_of(game.samples["state"], game.samples["policy"], game.search_values, game.doctors_result, number)
+    def _rows(self, game: PlayedGame, number: int) -> Rows:
+        states, policies = game.samples["state"], game.samples["policy"]
+        return rows_of(states, policies, game.search_values, game.doctors_result, number, self.inputs)

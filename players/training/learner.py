@@ -14,7 +14,7 @@ from torch.nn import functional
 from players.networks.devices import has_fast_bf16
 from players.networks.tower import Tower, Trainable
 from players.training.muon import Muon
-from players.training.samples import Batch, batch_of
+from players.training.samples import Batch, batch_of, drawn_batch
 from referee import ArenaError
 from referee.rules.state import Array
 from referee.runtime.wording import option
@@ -24,6 +24,9 @@ WARM_UP_STEPS = 30
 WEIGHT_DECAY = 0.05
 AVERAGED_STEPS = 300
 """A generation's weights are an exponential average over about this many steps, or the last tenth if that is less."""
+GROUP_SIZE = 8
+"""Inputs that score the turn need a table of routes for each set of tiles, which costs as much as twenty positions.
+So samples for them are drawn in groups of this many from one game."""
 _BATCH_FOR_MEASURING = 512
 Losses = dict[str, float]
 
@@ -42,6 +45,7 @@ class Learner:
         if isinstance(tower, Tower):  # Somebody's own `forward` may rely on the usual memory format.
             tower.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.steps = 0
+        self._group_size = GROUP_SIZE if tower.layout.uses_tactics else 1
         self._device, self._random = device, np.random.default_rng(seed)
         self._weights = [weight for weight in tower.parameters() if weight.requires_grad]
         self._averages = [weight.detach().clone() for weight in self._weights]
@@ -59,9 +63,8 @@ class Learner:
     def step(self, samples: Array, rows: Array, batch_size: int, rate: float) -> Losses:
         """One step on a batch drawn from `samples[rows]`, each under a random symmetry."""
         self.steps += 1
-        drawn = samples.take(rows[self._random.integers(len(rows), size=batch_size)])
         self.tower.train()
-        losses = self._losses(batch_of(drawn, self._random.integers(8, size=batch_size)))
+        losses = self._losses(drawn_batch(samples, rows, batch_size, self._group_size, self._random))
         total = torch.stack([LOSS_WEIGHTS[head] * loss for head, loss in losses.items()]).sum()
         if not total.isfinite():
             raise ArenaError(f"training diverged: the loss is not finite; try a lower {option('learning_rate')}")

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
@@ -11,13 +11,15 @@ from typing import IO
 
 import numpy as np
 
+from players.networks.encoding.inputs import INPUTS
+from players.networks.layout import Inputs
 from players.training.dataset import ROW_BYTES, to_rows
 from players.training.positions import observe_with_legal
 from records.files import atomic_file
 from referee.rules.state import STATE, Array
 from referee.types import ACTIONS, OBSERVATION_SIZE
 
-COLUMNS = {
+_USUAL_COLUMNS = {
     "observations": np.dtype((np.uint8, OBSERVATION_SIZE)),
     "policy": np.dtype((np.float32, ACTIONS)),
     "legal": np.dtype((np.bool_, ACTIONS)),
@@ -26,13 +28,24 @@ COLUMNS = {
     "game": np.dtype(np.int64),
 }
 Rows = dict[str, Array]
-"""An array for each of `COLUMNS`."""
+"""An array for each of `columns_for`."""
 
 
-def rows_of(states: Array, policies: Array, values: Array | None, doctors_result: int, game: int) -> Rows:
+def columns_for(inputs: Inputs) -> dict[str, np.dtype]:
+    """The type of one row of each array. Any inputs but the observation get an array of their own."""
+    added = {} if inputs == "observation" else {"inputs": np.dtype((np.float32, INPUTS[inputs].shape))}
+    return _USUAL_COLUMNS | added
+
+
+def rows_of(
+    states: Array, policies: Array, values: Array | None, doctors_result: int, game: int, inputs: Inputs = "observation"
+) -> Rows:
     """One game's rows. Without the search's `values`, the outcome stands in for them."""
-    rows = {name: np.zeros(len(states), dtype) for name, dtype in COLUMNS.items()}
-    observe_with_legal(np.array(states, STATE), rows["observations"], rows["legal"])
+    rows = {name: np.zeros(len(states), dtype) for name, dtype in columns_for(inputs).items()}
+    states = np.array(states, STATE)
+    observe_with_legal(states, rows["observations"], rows["legal"])
+    if "inputs" in rows and len(states):
+        rows["inputs"] = INPUTS[inputs].encode(states)
     rows["policy"][:] = policies
     rows["policy"] /= rows["policy"].sum(1, keepdims=True)
     rows["outcome"][:] = doctors_result * (1 - 2 * states["mover"])
@@ -43,8 +56,9 @@ def rows_of(states: Array, policies: Array, values: Array | None, doctors_result
 class RowWriter:
     """Takes rows a game at a time. This one keeps them in memory, and its subclasses write them to a file."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: Inputs = "observation") -> None:
         self.games = self.positions = 0
+        self._columns = columns_for(inputs)
         self._parts: list[Rows] = []
 
     def add(self, rows: Rows) -> None:
@@ -54,7 +68,7 @@ class RowWriter:
     def arrays(self) -> Rows:
         return {
             name: np.concatenate([np.zeros(0, dtype), *(part[name] for part in self._parts)])
-            for name, dtype in COLUMNS.items()
+            for name, dtype in self._columns.items()
         }
 
     def _write(self, rows: Rows) -> None:
@@ -64,18 +78,18 @@ class RowWriter:
 class _NpzWriter(RowWriter):
     """Writes a .npz. An array's length comes before its data, so each column waits in a temporary file of its own."""
 
-    def __init__(self, columns: dict[str, IO[bytes]]) -> None:
-        super().__init__()
-        self._columns = columns
+    def __init__(self, inputs: Inputs, files: Mapping[str, IO[bytes]]) -> None:
+        super().__init__(inputs)
+        self._files = files
 
     def _write(self, rows: Rows) -> None:
-        for name, file in self._columns.items():
+        for name, file in self._files.items():
             file.write(rows[name].tobytes())
 
     def finish(self, out: IO[bytes]) -> None:
         with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name, file in self._columns.items():
-                dtype = COLUMNS[name]
+            for name, file in self._files.items():
+                dtype = self._columns[name]
                 file.truncate(self.positions * dtype.itemsize)  # An interrupt may have left a part of a game.
                 file.seek(0)
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -99,14 +113,13 @@ class _BinWriter(RowWriter):
 
 
 @contextmanager
-def row_file(path: Path) -> Iterator[RowWriter]:
+def row_file(path: Path, inputs: Inputs = "observation") -> Iterator[RowWriter]:
     """Write a .npz or .bin file, which appears only if the block ends without an error."""
     with atomic_file(path) as out, ExitStack() as stack:
         writer: _NpzWriter | _BinWriter = _BinWriter(out)
         if path.suffix.lower() == ".npz":
-            writer = _NpzWriter(
-                {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in COLUMNS}
-            )
+            files = {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in columns_for(inputs)}
+            writer = _NpzWriter(inputs, files)
         yield writer
         writer.finish(out)
 

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from players.networks.encoding.grids import ACTION_SOURCES
 from players.training.positions import transform_all
-from players.training.symmetry import ACTION_SOURCES
 from players.training.targets import Estimate, td_targets
 from referee import Game, Side
 from referee.rules.state import HUMANITY, STATE, Array
@@ -23,6 +23,8 @@ SAMPLE = np.dtype(
 )
 
 HELD_OUT_ONE_IN = 20
+_GROUP_STRIDE = 3
+"""Neighbouring samples are decisions of one turn, and much alike. A group takes every third."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,3 +84,10 @@ def batch_of(samples: Array, symmetries: Array) -> Batch:
     policy = np.take_along_axis(samples["policy"], sources, 1).astype(np.float32) * legal
     territory = np.take_along_axis(samples["territory"], sources[:, :CELLS], 1).astype(np.float32)
     return Batch(states, legal, policy, samples["value"].copy(), territory)
+
+
+def drawn_batch(samples: Array, rows: Array, size: int, group_size: int, random: np.random.Generator) -> Batch:
+    """A random batch from `samples[rows]`, in groups that lie near one another and share a random symmetry."""
+    group, place = np.divmod(np.arange(size), group_size)
+    starts, symmetries = random.integers(len(rows), size=group[-1] + 1), random.integers(8, size=group[-1] + 1)
+    return batch_of(samples.take(rows[(starts[group] + _GROUP_STRIDE * place) % len(rows)]), symmetries[group])

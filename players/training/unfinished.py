@@ -18,12 +18,12 @@ import msgpack
 import msgspec
 import numpy as np
 
-from players.training.rows import COLUMNS, Rows, RowWriter, row_file, set_aside
+from players.networks.layout import Inputs
+from players.training.rows import Rows, RowWriter, columns_for, row_file, set_aside
 from records.files import atomic_write
 from referee.errors import ArenaError
 
 _REQUEST, _GAMES, _WRITTEN = "request.json", "games.msgpack", "written.json"
-_BYTES_PER_ROW = sum(dtype.itemsize for dtype in COLUMNS.values())
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -34,6 +34,7 @@ class Request(msgspec.Struct, frozen=True):
     is_balanced: bool
     seed: int
     is_seed_drawn: bool
+    inputs: Inputs = "observation"
 
 
 def folder_of(out: Path) -> Path:
@@ -61,11 +62,13 @@ class UnfinishedFile:
         self.request: Request | None = None
         """What the games were played for, or None if there are none."""
         self.positions = 0
+        self._inputs: Inputs = "observation"
         self._spans: dict[int, tuple[int, int]] = {}
         """For each game's number, where its entry begins and ends in the log."""
         self._end = 0
         with suppress(FileNotFoundError, msgspec.DecodeError):
             request = msgspec.json.decode((self.folder / _REQUEST).read_bytes(), type=Request)
+            self._inputs = request.inputs
             self._read_log()
             self.request = request if self._spans else None
         log.truncate(self._end)
@@ -79,11 +82,12 @@ class UnfinishedFile:
         (self.folder / _WRITTEN).unlink(missing_ok=True)
         self._log.truncate(0)
         self.request, self._spans, self.positions, self._end = request, {}, 0, 0
+        self._inputs = request.inputs
         atomic_write(self.folder / _REQUEST, msgspec.json.encode(request))
 
     def add(self, games: Iterable[tuple[int, Rows]]) -> None:
         for number, rows in games:
-            packed = zlib.compress(b"".join(rows[name].tobytes() for name in COLUMNS), 1)
+            packed = zlib.compress(b"".join(rows[name].tobytes() for name in columns_for(self._inputs)), 1)
             self._log.write(entry := msgpack.packb((number, packed)))
             self._count(number, len(rows["game"]), self._end + len(entry))
         self._log.flush()
@@ -94,10 +98,10 @@ class UnfinishedFile:
         Returns the writer, which has the counts, and the new name of any file that had to make way.
         """
         staged = self.folder / f"rows{self._out.suffix}"
-        with row_file(staged) as writer:
+        with row_file(staged, self._inputs) as writer:
             for _, (begin, end) in sorted(self._spans.items()):
                 self._log.seek(begin)
-                writer.add(_unpacked(msgpack.unpackb(self._log.read(end - begin))[1]))
+                writer.add(_unpacked(msgpack.unpackb(self._log.read(end - begin))[1], self._inputs))
         must_keep = not is_complete and self._out.exists() and not is_partly_written(self._out)
         earlier = set_aside(self._out) if must_keep else None
         if is_partly_written(self._out):
@@ -120,17 +124,18 @@ class UnfinishedFile:
         entries = msgpack.Unpacker(self._log)
         with suppress(ValueError, TypeError, zlib.error, msgpack.UnpackException):
             for number, packed in entries:
-                self._count(number, len(zlib.decompress(packed)) // _BYTES_PER_ROW, entries.tell())
+                self._count(number, len(_unpacked(packed, self._inputs)["game"]), entries.tell())
 
     def _count(self, number: int, positions: int, end: int) -> None:
         self._spans[number] = (self._end, end)
         self.positions, self._end = self.positions + positions, end
 
 
-def _unpacked(packed: bytes) -> Rows:
-    data, rows, offset = zlib.decompress(packed), Rows(), 0
-    for name, dtype in COLUMNS.items():
-        rows[name] = np.frombuffer(data, dtype, len(data) // _BYTES_PER_ROW, offset)
+def _unpacked(packed: bytes, inputs: Inputs) -> Rows:
+    data, columns, rows, offset = zlib.decompress(packed), columns_for(inputs), Rows(), 0
+    count = len(data) // sum(dtype.itemsize for dtype in columns.values())
+    for name, dtype in columns.items():
+        rows[name] = np.frombuffer(data, dtype, count, offset)
         offset += rows[name].nbytes
     return rows
 

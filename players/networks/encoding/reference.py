@@ -2,19 +2,20 @@
 
 import numpy as np
 
+from players.networks.encoding.grids import Grid
 from referee.rules.observation import observe_all
 from referee.rules.state import Array
 from referee.types import OBSERVATION_SIZE
 
 SIDE = 7
-_PLANE_WIDTHS = (6,) * 8 + (5,) * 5 + (6,) * 11
-PLANES = len(_PLANE_WIDTHS)
+GRIDS = (Grid.BOARD,) * 8 + (Grid.COMPASS,) * 5 + (Grid.BOARD,) * 11
+PLANES = len(GRIDS)
 
 
 def _sources() -> Array:
     """For each spot of [7, 7, 24], its index in the observation, or −1 for padding."""
     sources, offset = np.full((SIDE, SIDE, PLANES), -1), 0
-    for plane, width in enumerate(_PLANE_WIDTHS):
+    for plane, width in enumerate(grid.side for grid in GRIDS):
         sources[1 : width + 1, 1 : width + 1, plane] = offset + np.arange(width * width).reshape(width, width)
         offset += width * width
     return sources

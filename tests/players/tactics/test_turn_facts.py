@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from players import solve
-from players.networks.guided_net import GuidedNet
+from players.networks.encoding import guided
 from players.tactics import turn_facts as facts
 from players.tactics.routes import ROUTE_TABLE, _fill_first_table
 from players.tactics.state import search_states
@@ -61,6 +61,6 @@ def test_a_table_has_room_for_the_tiles_with_the_most_routes():
 
 
 def test_planes_2_is_as_released():
-    inputs = GuidedNet.encode(states_of(pinned_play.games_in(np.load(DATA / "pinned-play.npz"))))
+    inputs = guided.encode(states_of(pinned_play.games_in(np.load(DATA / "pinned-play.npz"))))
     rounded = (np.round(part * 997).astype(np.int32).tobytes() for part in inputs)
     assert hashlib.sha256(b"".join(rounded)).hexdigest()[:16] == "96f01803c47acf85"

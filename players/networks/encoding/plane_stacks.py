@@ -1,0 +1,112 @@
+"""The inputs `rules-1` and `lookahead-1`: facts of the arena's own encodings, laid out as one stack of 6×6 planes.
+
+A position's facts are first put in one row. Each plane is then a choice of that row's columns.
+
+Saved networks depend on every number here, and on their order. A change needs a new stack beside these.
+docs/inputs.md describes each plane.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from players.networks.encoding import planes
+from players.networks.encoding.grids import SIDE, Grid
+from players.tactics import turn_facts as turn
+from referee.rules.state import Array
+from referee.types import ACTIONS, CELLS
+
+_LEGAL_PLACES, _OWN_TOKEN, _ENEMY_TOKEN, _CHOSEN_PLACE, _ORIGIN, _COMPASS_FACTS = range(6)
+_OWN_TRAILS, _REPLY_TRAILS, _REPLY_PLACES, _OWN_URGENCY, _REPLY_URGENCY = 4, 5, 6, 9, 12
+"""Among the facts that `planes.encode` gives for each place."""
+
+
+def _rules_row(states: Array) -> list[Array]:
+    board, _, _, places = planes.encode(states)
+    tokens, mover, rows = states["tokens"], states["mover"], np.arange(len(states))
+    spots = np.stack([tokens[rows, mover], tokens[rows, 1 - mover], states["place"], states["origin"]], 1)
+    is_legal = places[:, :, _OWN_URGENCY, None] > 0
+    compass = np.concatenate([is_legal, np.arange(CELLS, ACTIONS)[:, None] == spots[:, None]], 2)
+    return [np.zeros(len(states), np.float32), board, places, compass]
+
+
+def _lookahead_row(states: Array) -> list[Array]:
+    return [*_rules_row(states), *turn.turn_facts(states)]
+
+
+def _columns(*shapes: tuple[int, ...]) -> list[Array]:
+    """For parts of these shapes that stand side by side in a row: the column of each of their numbers."""
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
+    return [np.arange(end - math.prod(shape), end).reshape(shape) for shape, end in zip(shapes, ends, strict=True)]
+
+
+_ZERO, _BOARD, _PLACES, _COMPASS, _ACTIONS, _CELLS, _POSITION = _columns(
+    (),
+    (CELLS, planes.BOARD_PLANES),
+    (planes.PLACES, planes.PLACE_FACTS),
+    (planes.PLACES, _COMPASS_FACTS),
+    (ACTIONS, turn.ACTION_FACTS),
+    (CELLS, turn.CELL_FACTS),
+    (turn.POSITION_FACTS,),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Plane:
+    """One plane: whether it shows the board or the compass, and the column of the row for each cell or place."""
+
+    grid: Grid
+    columns: Array
+
+
+def _on_board(facts: Array, *numbers: int) -> list[_Plane]:
+    return [_Plane(Grid.BOARD, facts[:, number]) for number in numbers]
+
+
+def _on_compass(facts: Array, *numbers: int) -> list[_Plane]:
+    return [_Plane(Grid.COMPASS, facts[:, number]) for number in numbers]
+
+
+def _for_both_sides(*numbers: int) -> list[_Plane]:
+    return _on_board(_BOARD, *numbers, *(planes.PER_SIDE + number for number in numbers))
+
+
+def _everywhere(*numbers: int) -> list[_Plane]:
+    return [_Plane(Grid.BOARD, np.full(CELLS, _POSITION[number])) for number in numbers]
+
+
+class PlaneStack:
+    """Called with N states, it gives float32 [N, planes, 6, 6]. The compass lies in the first five rows and columns."""
+
+    def __init__(self, row: Callable[[Array], list[Array]], stack: Sequence[_Plane]) -> None:
+        self.grids, self._row = [plane.grid for plane in stack], row
+        self._columns = np.full((len(stack), SIDE, SIDE), _ZERO)
+        for columns, plane in zip(self._columns, stack, strict=True):
+            side = plane.grid.side
+            columns[:side, :side] = plane.columns.reshape(side, side)
+
+    def __call__(self, states: Array) -> Array:
+        parts = [part.reshape(len(states), -1) for part in self._row(states)]
+        return np.concatenate(parts, 1, dtype=np.float32).take(self._columns, axis=1)
+
+
+_FROM_THE_RULES = (
+    *_for_both_sides(planes.MARKERS, planes.HELD, planes.COLONIES, planes.FIVES, planes.SETTLED, planes.CHARACTERS),
+    *_on_board(_BOARD, planes.WORLD, planes.LEGAL, planes.OPEN, planes.HEAD, planes.MAY_MARK, planes.MAY_END),
+    *_on_board(_BOARD, planes.ONES, planes.IS_DOCTOR, planes.MARKERS_LEFT, planes.ON_COMPASS, planes.MARKING),
+    *_on_compass(_COMPASS, _LEGAL_PLACES, _OWN_TOKEN, _ENEMY_TOKEN, _CHOSEN_PLACE, _ORIGIN),
+)
+_FROM_LOOKING_AHEAD = (
+    *_for_both_sides(planes.NEARNESS, planes.URGENCY, planes.CHEAPEST),
+    *_on_board(_BOARD, planes.BEST, planes.REPLY, planes.BEST_REPLY),
+    *_on_compass(_PLACES, _OWN_TRAILS, _OWN_URGENCY, _REPLY_TRAILS, _REPLY_PLACES, _REPLY_URGENCY),
+    *_on_board(_ACTIONS[:CELLS], turn.NEAR_BEST, turn.BELOW_BEST, turn.LOSES, turn.SCORE),
+    *_on_compass(_ACTIONS[CELLS:], turn.NEAR_BEST, turn.BELOW_BEST, turn.LOSES, turn.SCORE),
+    *_on_board(_CELLS, *range(turn.CELL_FACTS)),
+    *_everywhere(turn.BEST, turn.BEST_LOGIT, turn.WINS, turn.ALL_LOSE, turn.SAFE_SHARE, turn.TURN),
+)
+
+RULES_1 = PlaneStack(_rules_row, _FROM_THE_RULES)
+LOOKAHEAD_1 = PlaneStack(_lookahead_row, (*_FROM_THE_RULES, *_FROM_LOOKING_AHEAD))
