@@ -10,7 +10,7 @@ from players.tactics.engines import expert_engine
 from players.training.teacher import policy_and_scores
 from referee import Game, Side
 
-_NODES, _MARGIN = 60_000, 120
+_NODES, _MARGIN, _TEMPERATURE = 60_000, 120, 30
 """Scoring every turn to the end of an iteration takes several times this budget: about as long as one of its turns."""
 _MAX_CHOICES, _MIN_SHARE = 3, 0.005
 
@@ -35,7 +35,7 @@ def hint_for(game: Game) -> Hint | None:
     search = start_search(game, 0, _NODES, expert_engine())
     search.score_turns(_MARGIN)
     scores = search.action_scores(game)
-    policy, actions, _ = policy_and_scores(game, scores)
+    policy, actions, _ = policy_and_scores(game, scores, _TEMPERATURE)
     best = np.argsort(-policy, kind="stable")[:_MAX_CHOICES].tolist()
     choices = [(action, float(policy[action])) for action in best if policy[action] >= _MIN_SHARE]
     if game.turn == 0:

@@ -22,7 +22,7 @@ class TrainConfig:
     """Whether alpha-beta plays a share of the games."""
     tactics: bool = True
     """Whether alpha-beta makes even starts, and the solver plays out wins. `arena demo` saves compiling them."""
-    reuse: float = 3.0
+    reuse: float = 2.0
     """How many times a sample is drawn, on average."""
     window: int = 500_000
     """The most samples to draw from."""

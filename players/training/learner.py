@@ -24,7 +24,7 @@ WARM_UP_STEPS = 30
 WEIGHT_DECAY = 0.05
 AVERAGED_STEPS = 300
 """A generation's weights are an exponential average over about this many steps, or the last tenth if that is less."""
-GROUP_SIZE = 8
+GROUP_SIZE = 16
 """Inputs that score the turn need a table of routes for each set of tiles, which costs as much as twenty positions.
 So samples for them are drawn in groups of this many from one game."""
 _BATCH_FOR_MEASURING = 512

@@ -15,7 +15,7 @@ from referee import Game, Side
 from referee.rules.state import Array
 from referee.types import ACTIONS
 
-LAMBDA = 0.92
+LAMBDA = 0.8
 """The λ of TD(λ), from one decision to the next."""
 _SOLVER_TURNS, _SOLVER_NODES = 2, 2000
 

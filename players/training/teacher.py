@@ -12,6 +12,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from players.search.search import Evaluator
 from players.search.shortcuts import only_action
 from players.tactics.action_scores import UNSCORED
 from players.tactics.alphabeta import start_search
@@ -20,14 +21,14 @@ from players.tactics.weights import CHANCE_CURVE
 from players.training.samples import PlayedGame
 from players.training.targets import Estimate
 from referee import Game, Side
-from referee.rules.state import Array
+from referee.rules.state import STATE, Array
 from referee.types import ACTIONS
 
-MARGIN = 250
+MARGIN = 200
 """How far below the best a turn is still scored exactly. 256 is about one logit."""
-TARGET_TEMPERATURE, PLAY_TEMPERATURE = 30, 50
-RANDOM_ACTION_SHARE = 0.1
-LAMBDA = 0.7
+TARGET_TEMPERATURE, PLAY_TEMPERATURE = 75, 50
+RANDOM_ACTION_SHARE = 0.04
+LAMBDA = 0.5
 """The λ of TD(λ), from one turn to the next."""
 _MAX_UNPROVEN, _WIN_NOW, _PER_TURN = 700, 1100, 100
 
@@ -43,11 +44,41 @@ class _Choice:
     is_proven: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Bootstrap:
+    """Mixes a network's value of each next turn, with this `weight`, into the value targets of the teacher's games.
+
+    The teacher sees a few turns ahead, and judges what it finds by a fixed evaluation. Targets that rested on that
+    alone could never teach more than it knows.
+    """
+
+    network: Evaluator
+    weight: float
+
+    def applied(self, estimates: list[Estimate], states: Array) -> list[Estimate]:
+        """New estimates for the decisions in these states. Only those that end an undecided turn change."""
+        ends_turn = np.array([estimate.trace == LAMBDA for estimate in estimates[:-1]], bool)
+        if not len(ends := np.flatnonzero(ends_turn & (states["turn"][1:] > 0))):
+            return estimates
+        following, estimates = states.take(ends + 1), list(estimates)
+        for_doctor = self.network.evaluate_states(following)[1] * (1 - 2 * following["mover"])
+        for index, value in zip(ends.tolist(), for_doctor.tolist(), strict=True):
+            best, played, trace = estimates[index]
+            estimates[index] = Estimate(best + (1 - trace) * self.weight * (value - played), played, trace)
+        return estimates
+
+
 class Teacher:
     """Plays games, searching at least `nodes` positions a turn, by default with the engine of `alphabeta-N`."""
 
-    def __init__(self, nodes: int, engine: Array | None = None, random_share: float = RANDOM_ACTION_SHARE) -> None:
-        self._nodes, self._engine, self._random_share = nodes, engine, random_share
+    def __init__(
+        self,
+        nodes: int,
+        engine: Array | None = None,
+        random_share: float = RANDOM_ACTION_SHARE,
+        bootstrap: Bootstrap | None = None,
+    ) -> None:
+        self._nodes, self._engine, self._random_share, self._bootstrap = nodes, engine, random_share, bootstrap
 
     def play(self, game: Game, seed: int, should_stop: Callable[[], bool] = lambda: False) -> PlayedGame | None:
         """Play `game` to its end from the start of a turn, or from the set-up. None if stopped before that."""
@@ -64,10 +95,13 @@ class Teacher:
                     states += state.tobytes()
                     choices.append(choice)
                 game.play(action)
-        return PlayedGame.of(game, bytes(states), [choice.policy for choice in choices], _estimates(choices))
+        estimates = _estimates(choices)
+        if self._bootstrap:
+            estimates = self._bootstrap.applied(estimates, np.frombuffer(states, STATE))
+        return PlayedGame.of(game, bytes(states), [choice.policy for choice in choices], estimates)
 
 
-def policy_and_scores(game: Game, action_scores: Array) -> tuple[Array, list[int], Array]:
+def policy_and_scores(game: Game, action_scores: Array, temperature: float) -> tuple[Array, list[int], Array]:
     """A policy over the 61 actions; then the legal actions that have a score, and those scores on one even scale.
 
     On it a quicker win is better, and so is a slower loss, since an opponent may well overlook a long one.
@@ -75,7 +109,7 @@ def policy_and_scores(game: Game, action_scores: Array) -> tuple[Array, list[int
     actions = [action for action in game.legal_actions() if action_scores[action] != UNSCORED]
     scores = np.array([_on_even_scale(score, game.turn) for score in action_scores[actions].tolist()])
     policy = np.zeros(ACTIONS)
-    policy[actions] = np.exp((scores - scores.max()) / TARGET_TEMPERATURE)
+    policy[actions] = np.exp((scores - scores.max()) / temperature)
     return policy / policy.sum(), actions, scores
 
 
@@ -87,7 +121,7 @@ def _on_even_scale(score: int, turn: int) -> float:
 
 
 def _choose(game: Game, action_scores: Array, random: np.random.Generator, random_share: float) -> tuple[int, _Choice]:
-    policy, actions, scores = policy_and_scores(game, action_scores)
+    policy, actions, scores = policy_and_scores(game, action_scores, TARGET_TEMPERATURE)
     preference = 0.0 if random.random() < random_share else scores / PLAY_TEMPERATURE
     played = int(np.argmax(preference + random.gumbel(size=len(actions))))
     (slope, offset), sign = CHANCE_CURVE, 1 if game.to_move is Side.DOCTOR else -1

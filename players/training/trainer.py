@@ -26,16 +26,24 @@ from players.training.openings import BALANCED_SHARE, endless_starts
 from players.training.replay_buffer import ReplayBuffer
 from players.training.samples import PlayedGame, joined
 from players.training.selfplay import SelfPlayActor
-from players.training.teacher import Teacher
+from players.training.teacher import Bootstrap, Teacher
 from referee import Game
 from referee.errors import ArenaError, one_line
 from referee.rules.state import Array
 
-TEACHER_NODES, MAX_TEACHER_NODES = 1000, 8000
+TEACHER_NODES, MAX_TEACHER_NODES = 300, 8000
 GROWTH_SAMPLES = 600_000
 """The teacher searches `TEACHER_NODES` more positions a turn for each this many samples so far."""
-HANDOVER_SAMPLES = 10_000_000
-"""The number of samples after which half of the new ones come from self-play."""
+HANDOVER_SAMPLES, HANDOVER_SAMPLES_WITH_LOOKAHEAD = 10_000_000, 200_000
+"""The number of samples after which the network is trusted as much as the teacher.
+
+One whose inputs score the turn is a fair player from the start. Any other has long to go on learning from the teacher.
+"""
+MAX_SELF_PLAY_SHARE = 0.75
+"""Self-play teaches the better value, but the teacher's policy stays the better one."""
+POLICY_SOFTENING = 0.5
+"""Beside the teacher, the policies of self-play are raised to this power. A network that learns them as they are grows
+so sure of itself that its search overlooks good actions."""
 MIN_STEPS = 8
 _HELD_OUT_SAMPLES, _NORM_SAMPLES = 1000, 2000
 _WORK_FOR_A_THREAD = 2_000_000
@@ -67,6 +75,9 @@ class _GamePlayer:
             self.teacher_samples_due -= (1 - share) * len(game.samples)
             return [game]
         games = [game for _seed, game in self.actor.step()]
+        for game in games if share else []:
+            softened = game.samples["policy"].astype(np.float32) ** POLICY_SOFTENING
+            game.samples["policy"] = softened / softened.sum(1, keepdims=True)
         self.teacher_samples_due += share * sum(len(game.samples) for game in games)
         return games
 
@@ -92,9 +103,15 @@ class Trainer:
         return sum(weight.numel() for weight in self.learner.tower.parameters())
 
     @property
+    def trust(self) -> float:
+        """How far the network's own judgement has taken over from the teacher's. It grows from 0 towards 1."""
+        handover = HANDOVER_SAMPLES_WITH_LOOKAHEAD if self.learner.tower.layout.uses_tactics else HANDOVER_SAMPLES
+        return self.buffer.added / (self.buffer.added + handover)
+
+    @property
     def teachers_share(self) -> float:
         """The fraction of new samples that the teacher generates. It falls from 1 as the network catches up."""
-        return 1 / (1 + self.buffer.added / HANDOVER_SAMPLES) if self.config.teacher else 0.0
+        return 1 - MAX_SELF_PLAY_SHARE * self.trust if self.config.teacher else 0.0
 
     def add_samples(self, samples: Array) -> None:
         if not self.learner.tower.layout.reads_setup:
@@ -110,8 +127,10 @@ class Trainer:
         `should_stop` ends it sooner, after at least one game. Unfinished self-play goes on in the next round.
         """
         driver, metrics = Driver[PlayedGame](), list[TrainMetrics | None]()
-        before, players = self.games, self._players_for_a_round(games)
-        teacher = Teacher(min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / GROWTH_SAMPLES))))
+        before, network = self.games, self._network()
+        players = self._players_for_a_round(games, network)
+        nodes = min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / GROWTH_SAMPLES)))
+        teacher = Teacher(nodes, bootstrap=Bootstrap(network, self.trust) if self.learner.steps else None)
 
         def is_over() -> bool:
             return driver.is_stopped() or driver.games >= games or (driver.games > 0 and should_stop())
@@ -165,11 +184,13 @@ class Trainer:
     def _seed(self, thread: int) -> int:
         return int(np.random.SeedSequence([self.config.seed, self.games, thread]).generate_state(1, np.uint64)[0])
 
-    def _players_for_a_round(self, games: int) -> list[_GamePlayer]:
+    def _network(self) -> Network:
         model = Model.of(self.learner.tower)
         gains_from_bf16 = self._device.type == "cuda" and has_fast_bf16(self._device)
         precision = "bf16" if gains_from_bf16 and not model.layout.is_program else "fp32"
-        network = Network(model, precision, self._device)
+        return Network(model, precision, self._device)
+
+    def _players_for_a_round(self, games: int, network: Network) -> list[_GamePlayer]:
         full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
         if not self._players:
             config = self.config
