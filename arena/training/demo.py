@@ -23,7 +23,8 @@ GROWTH = 3.0
 RATED_SIMS = 20
 """Fewer than `arena train` gives its generations, which keeps the league short."""
 _CHOICES = ConfigChoices(
-    {"blocks": 2, "encoding": "planes-1", "sims": 8, "batch_size": 128, "teacher": False, "tactics": False, "seed": 1}
+    {"blocks": 2, "encoding": "planes-1", "sims": 8, "batch_size": 128, "reuse": 3.0, "seed": 1}
+    | {"teacher": False, "tactics": False}
 )
 """Self-play alone. Alpha-beta and the solver would take longer to compile than the demo takes to train."""
 

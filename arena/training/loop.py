@@ -33,6 +33,7 @@ from records.entrants import Entrant
 from records.files import atomic_write
 from records.naming import free_name
 from referee.errors import ArenaError
+from referee.runtime.wording import option
 
 FIRST_GENERATION_GAMES = 300
 ROUND_GAMES = 150
@@ -113,7 +114,7 @@ class TrainingRun:
         self._config = replace(self._config, blocks=layout.blocks, channels=layout.channels, encoding=layout.encoding)
         self._trainer = Trainer(self._config, network, context.cores, device)
         self._state = _RunState()
-        self._dataset = None
+        self._dataset, self._has_dead_value = None, False
         if self._path.exists():
             self._state = _RunState(**self._trainer.restore(self._path.read_bytes()))
             so_far = f"{plural(len(self._state.rated), 'generation')} and {duration(self._state.seconds)}"
@@ -236,6 +237,9 @@ class TrainingRun:
             self._emit(
                 LossesMeasured(self._name, self._number, games, metrics.step, metrics.training, metrics.held_out)
             )
+            if metrics.has_dead_value and not self._has_dead_value:
+                self._emit(_dead_value_warning(metrics.step))
+            self._has_dead_value = metrics.has_dead_value
 
     def _save(self) -> None:
         self._state.seconds = self._seconds
@@ -258,6 +262,15 @@ class TrainingRun:
     def _generation(self, entrant: Entrant) -> Generation:
         file = weights.find(self._store, entrant.model or "")
         return Generation(entrant.name, entrant.generation, file.path if file else "")
+
+
+def _dead_value_warning(step: int) -> Notice:
+    return Notice(
+        f"the value head is dead: after {step:,} steps it gives nearly every position the same value, as a narrow "
+        f"layer does once its ReLU is never on. Start again with a wider head, a LeakyReLU or a lower "
+        f"{option('learning_rate')}",
+        logging.WARNING,
+    )
 
 
 def train(context: Context, options: TrainOptions) -> TrainResult:

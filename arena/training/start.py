@@ -24,7 +24,8 @@ from players.networks.programs import Program
 from players.networks.reading import parse_model
 from players.networks.rebuilding import module_with_saved_state
 from players.networks.tower import Trainable
-from players.training.config import OWN_CLASS_SETTINGS, TrainConfig
+from players.training.auxiliary import with_auxiliary_head
+from players.training.config import NEW_CLASS_SETTINGS, TrainConfig
 from players.training.trainer import first_tower
 from records import entrants, runs
 from records.store import Store
@@ -91,7 +92,8 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
         )
     if class_ and "init" in given:
         given.setdefault("inputs", _model_of(store, given["init"]).layout.inputs)
-    usual = {"seed": seed_or_drawn(), "teacher": "init" not in given} | (OWN_CLASS_SETTINGS if class_ else {})
+    is_new = "init" not in given
+    usual = {"seed": seed_or_drawn(), "teacher": is_new} | (NEW_CLASS_SETTINGS if class_ and is_new else {})
     return msgspec.convert(usual | given, TrainConfig)
 
 
@@ -121,7 +123,8 @@ def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigC
         model = replace(model, layout=_model_of(store, own[-1].name).layout, is_settled=True)
     # A network that cannot play is refused before it is trained.
     layout = checked(model, {**choices.outputs, "inputs": config.inputs}).layout
-    return OwnNetwork(module.float(), layout)
+    network = OwnNetwork(module.float(), layout)
+    return with_auxiliary_head(network) if config.auxiliary_head else network
 
 
 def _model_of(store: Store, name: str) -> Model:

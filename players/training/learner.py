@@ -13,13 +13,14 @@ from torch.nn import functional
 
 from players.networks.devices import has_fast_bf16
 from players.networks.tower import Tower, Trainable
-from players.training.muon import Muon
+from players.training.auxiliary import WithAuxiliaryHead, facts_loss
+from players.training.muon import Muon, suits_muon
 from players.training.samples import Batch, batch_of, drawn_batch
 from referee import ArenaError
 from referee.rules.state import Array
 from referee.runtime.wording import option
 
-LOSS_WEIGHTS = {"policy": 1.0, "value": 3.0, "territory": 1.0, "valid": 1.0}
+LOSS_WEIGHTS = {"policy": 1.0, "value": 3.0, "territory": 1.0, "valid": 1.0, "facts": 4.0}
 WARM_UP_STEPS = 30
 WEIGHT_DECAY = 0.05
 AVERAGED_STEPS = 300
@@ -28,6 +29,7 @@ GROUP_SIZE = 16
 """Inputs that score the turn need a table of routes for each set of tiles, which costs as much as twenty positions.
 So samples for them are drawn in groups of this many from one game."""
 _BATCH_FOR_MEASURING = 512
+_STEPS_TO_COME_ALIVE = 100
 Losses = dict[str, float]
 
 
@@ -39,8 +41,11 @@ def annealed(rate: float, progress: float) -> float:
 class Learner:
     """A network with its optimiser. It takes gradient steps on samples, and measures its losses."""
 
-    def __init__(self, tower: Trainable, device: torch.device, seed: int, muon: bool = False) -> None:
+    def __init__(
+        self, tower: Trainable, device: torch.device, seed: int, muon: bool = False, masks_policy: bool = True
+    ) -> None:
         """Learn with AdamW, or with Muon for the weight matrices and AdamW for the rest."""
+        self._masks_policy = masks_policy
         self.tower = tower.to(device)
         if isinstance(tower, Tower):  # Somebody's own `forward` may rely on the usual memory format.
             tower.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -49,7 +54,7 @@ class Learner:
         self._device, self._random = device, np.random.default_rng(seed)
         self._weights = [weight for weight in tower.parameters() if weight.requires_grad]
         self._averages = [weight.detach().clone() for weight in self._weights]
-        matrices = {weight: None for weight in self._weights if muon and weight.dim() > 1 and len(weight) > 1}
+        matrices = {weight: None for weight in self._weights if muon and suits_muon(weight)}
         others = [weight for weight in self._weights if weight not in matrices]
         groups = [
             {"params": [weight for weight in others if weight.dim() > 1], "weight_decay": WEIGHT_DECAY},
@@ -102,6 +107,17 @@ class Learner:
         batches = (batch_of(part, np.zeros(len(part), np.int64)) for part in parts)
         return mean_losses({head: loss.item() for head, loss in self._losses(batch).items()} for batch in batches)
 
+    @torch.no_grad()
+    def has_dead_value(self, samples: Array) -> bool:
+        """Whether the value head gives nearly all these samples the same value, although it has had time to learn."""
+        heads = self.tower.layout.outputs
+        if self.steps < _STEPS_TO_COME_ALIVE or (heads and heads.value is None):
+            return False
+        batch = batch_of(samples, np.zeros(len(samples), np.int64))
+        return _is_constant(self.tower.eval()(*self._inputs(batch)).value) and not _is_constant(
+            torch.tensor(batch.value)
+        )
+
     def state(self) -> dict[str, Any]:
         optimisers = {name: optimiser.state_dict() for name, optimiser in self._optimisers.items()}
         return {"tower": self.tower.state_dict(), "averages": self._averages, "steps": self.steps} | optimisers
@@ -126,12 +142,20 @@ class Learner:
             outputs = self.tower(*self._inputs(batch))
         losses = {"value": functional.mse_loss(outputs.value.float(), value)}
         if policy.any():
-            losses["policy"] = functional.cross_entropy(outputs.policy.float().masked_fill(~legal, -1e4), policy)
-        if outputs.extra is not None and self.tower.layout.encoding == "reference":
+            logits = outputs.policy.float().masked_fill(~legal, -1e4) if self._masks_policy else outputs.policy.float()
+            losses["policy"] = functional.cross_entropy(logits, policy)
+        if outputs.extra is not None and isinstance(self.tower, WithAuxiliaryHead):
+            losses["facts"] = facts_loss(outputs.extra, batch, self.tower.layout.inputs)
+        elif outputs.extra is not None and self.tower.layout.encoding == "reference":
             losses["valid"] = functional.binary_cross_entropy_with_logits(outputs.extra.float(), legal.float())
         elif outputs.extra is not None and (known := territory.any(1)).any():
             losses["territory"] = functional.mse_loss(outputs.extra.float().tanh()[known], territory[known])
         return losses
+
+
+def _is_constant(values: Tensor) -> bool:
+    """Whether nine in ten are all but equal."""
+    return bool(((values - values.median()).abs() < 0.005).float().mean() > 0.9)
 
 
 def mean_losses(measurements: Iterable[Losses]) -> Losses:

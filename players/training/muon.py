@@ -14,6 +14,14 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 5
 _ADAM_STEP = 0.2
 """The usual root mean square of an AdamW step, at a rate of 1."""
+_MAX_LINEAR_RANK = 256
+"""Making a larger linear layer's step orthogonal would cost many times as much as its gradient."""
+
+
+def suits_muon(weight: Tensor) -> bool:
+    if weight.dim() < 2 or len(weight) == 1:
+        return False
+    return weight.dim() > 2 or min(weight.shape) <= _MAX_LINEAR_RANK
 
 
 class Muon(torch.optim.Optimizer):

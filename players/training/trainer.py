@@ -14,6 +14,7 @@ from players.networks.devices import has_fast_bf16, resolve_device
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.network import Network
+from players.networks.own_module import OwnNetwork
 from players.networks.threads import torch_threads
 from players.networks.tower import Tower, Trainable
 from players.search.settings import self_play_settings
@@ -45,7 +46,7 @@ POLICY_SOFTENING = 0.5
 """Beside the teacher, the policies of self-play are raised to this power. A network that learns them as they are grows
 so sure of itself that its search overlooks good actions."""
 MIN_STEPS = 8
-_HELD_OUT_SAMPLES, _NORM_SAMPLES = 1000, 2000
+_HELD_OUT_SAMPLES, _NORM_SAMPLES, _SAMPLES_FOR_A_DEAD_HEAD = 1000, 2000, 100
 _WORK_FOR_A_THREAD = 2_000_000
 """The samples times parameters in a step that justify one more thread. With less, threads mostly wait."""
 
@@ -57,6 +58,7 @@ class TrainMetrics:
     step: int
     training: Losses
     held_out: Losses
+    has_dead_value: bool
 
 
 @dataclass(slots=True)
@@ -88,7 +90,7 @@ class Trainer:
     def __init__(self, config: TrainConfig, network: Trainable, workers: int, device: str) -> None:
         self.config, self.games = config, 0
         self._workers, self._device = workers, resolve_device(device)
-        self.learner = Learner(network, self._device, config.seed, config.optimiser == "muon")
+        self.learner = Learner(network, self._device, config.seed, config.optimiser == "muon", config.masks_policy)
         self.buffer = ReplayBuffer(config.window)
         self.pending_steps = 0.0
         self._players: list[_GamePlayer] = []
@@ -100,7 +102,7 @@ class Trainer:
 
     @property
     def parameters(self) -> int:
-        return sum(weight.numel() for weight in self.learner.tower.parameters())
+        return sum(weight.numel() for weight in _as_it_plays(self.learner.tower).parameters())
 
     @property
     def trust(self) -> float:
@@ -217,12 +219,17 @@ class Trainer:
             torch.set_num_threads(min(most_threads, free_threads()))
             losses.append(self.learner.step(samples, rows, self.config.batch_size, rate))
         held_out = self._some_samples(_HELD_OUT_SAMPLES, held_out=True)
-        return TrainMetrics(self.learner.steps, mean_losses(losses), self.learner.measure(held_out))
+        is_dead = self.learner.has_dead_value(self._some_samples(_SAMPLES_FOR_A_DEAD_HEAD, held_out=False))
+        return TrainMetrics(self.learner.steps, mean_losses(losses), self.learner.measure(held_out), is_dead)
 
     def _some_samples(self, most: int, held_out: bool) -> Array:
         """Up to `most` samples, spread over the buffer and so over many games."""
         rows = self.buffer.rows(held_out)
         return self.buffer.samples.take(rows[:: len(rows) // most + 1])
+
+
+def _as_it_plays(network: Trainable) -> torch.nn.Module:
+    return network.module if isinstance(network, OwnNetwork) else network
 
 
 def _drive(

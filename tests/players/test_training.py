@@ -21,7 +21,7 @@ from players.training.openings import endless_starts, even_opening
 from players.training.replay_buffer import ReplayBuffer
 from players.training.samples import SAMPLE, batch_of, is_held_out
 from players.training.selfplay import SelfPlayActor
-from players.training.teacher import MARGIN, Teacher
+from players.training.teacher import LAMBDA, MARGIN, Bootstrap, Teacher
 from players.training.trainer import Trainer, first_tower
 from referee import ArenaError, Game, Side
 from tests.support import ROOT, dataset_rows, read_dataset, start_of
@@ -104,6 +104,22 @@ def test_the_teacher_gives_a_policy_for_each_choice_and_knows_a_win():
         batch = batch_of(samples, np.arange(len(samples)) % 8)
         assert np.allclose(batch.policy.sum(1), 1, atol=0.01) and np.abs(batch.value).max() <= 1
         assert abs(batch.value[-1]) > 0.8 and (samples["state"]["turn"] == 0).any() == play_setup
+
+
+def test_a_networks_value_of_the_next_turn_moves_the_teachers_targets():
+    class SureOfDoctor:
+        def evaluate_states(self, states):
+            return None, 1.0 - 2 * states["mover"]
+
+    def targets_for_doctor(bootstrap):
+        samples = Teacher(300, bootstrap=bootstrap).play(even_opening(start_of(1), 1), 1).samples
+        return samples["value"] * (1 - 2 * samples["state"]["mover"])
+
+    plain = targets_for_doctor(None)
+    assert (targets_for_doctor(Bootstrap(SureOfDoctor(), 0.0)) == plain).all()
+    gain = targets_for_doctor(Bootstrap(SureOfDoctor(), 1.0)) - plain
+    assert gain.min() == gain[-1] == 0, "a proof is not an estimate"
+    assert gain.max() > (1 - LAMBDA) / 2
 
 
 def test_fresh_openings_are_far_more_even_than_dealt_setups():

@@ -1,6 +1,5 @@
 """Training data: `selfplay`, `export` in the same form, the symmetries, and the manual's own loop."""
 
-import re
 import runpy
 import signal
 import sys
@@ -253,11 +252,13 @@ def test_the_symmetries_are_those_of_the_rules():
 
 def test_the_manuals_own_loop_runs(monkeypatch, capsys):
     script = ROOT / "docs/own_network.py"
-    assert len(script.read_text().splitlines()) < 60
-    monkeypatch.setattr(sys, "argv", [str(script), "0", "2", "1"])
+    assert len(script.read_text().splitlines()) < 70
+    monkeypatch.setattr(sys, "argv", [str(script), "0", "2", "400"])
     with torch.random.fork_rng([]):
         runpy.run_path(str(script))
-    assert {"own-0", "own-1", "random"} <= set(re.findall(r"^\S+", capsys.readouterr().out, re.MULTILINE))
+    generations = Arena("own.db").generations()
+    assert [(row.run, row.name) for row in generations] == [("own", "own-0"), ("own", "own-1")]
+    assert capsys.readouterr().out.splitlines() == generations.summary
 
 
 def test_a_failed_export_keeps_the_file_that_it_would_have_replaced():

@@ -19,7 +19,7 @@ GAMES = [game.copy() for game in positions_of(1)][:-1][:40]
 BATCH = torch.from_numpy(np.stack([game.observation() for game in GAMES])).float()
 
 
-def saved(module, route, stem="net", batch=None):
+def saved(module, route, stem="net", batch=None, example=BATCH):
     """What to pass to `register` for this route: the model, and its keywords."""
     if route == "live":
         return module, {}
@@ -30,14 +30,14 @@ def saved(module, route, stem="net", batch=None):
     with warnings.catch_warnings(action="ignore"):
         if route == "export":
             shapes = ({0: batch or torch.export.Dim.DYNAMIC},)
-            torch.export.save(torch.export.export(module, (BATCH,), dynamic_shapes=shapes), f"{stem}.pt2")
+            torch.export.save(torch.export.export(module, (example,), dynamic_shapes=shapes), f"{stem}.pt2")
             return f"{stem}.pt2", {"trust": True}
         if route == "torchscript":
-            torch.jit.trace(module, BATCH, strict=False, check_trace=False).save(f"{stem}.pt")
+            torch.jit.trace(module, example, strict=False, check_trace=False).save(f"{stem}.pt")
             return f"{stem}.pt", {"trust": True}
-        names = [f"output_{name}" if name.isdecimal() else name for name in named_outputs(module(BATCH))]
+        names = [f"output_{name}" if name.isdecimal() else name for name in named_outputs(module(example))]
         axes = {"input_names": ["x"], "dynamic_axes": {"x": {0: "n"}}, "output_names": names}
-        torch.onnx.export(module, (BATCH,), f"{stem}.onnx", dynamo=False, **axes)
+        torch.onnx.export(module, (example,), f"{stem}.onnx", dynamo=False, **axes)
         return f"{stem}.onnx", {}
 
 
