@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from records import arrivals, entrants, games, tournaments
+import records
+from records import arrivals, entrants, games, ongoing, tournaments
 from records.arrivals import Arrival, KnownGame
 from records.sgf.writer import with_names
 from records.store import Store
@@ -48,7 +49,7 @@ class RowCopier:
             game = Arrival(
                 row["identity"], row["play_key"], here, self._ids[doctor], self._ids[plague], seeds, row["kind"]
             )
-            if known := self._find(game, doctor, plague):
+            if known := self._find(game, doctor, plague, sgf):
                 arrivals.add_names(self._store, known, game)
                 if known.tournament == here:
                     games.fill_fixture(self._store, known.id, row["number"])
@@ -62,14 +63,15 @@ class RowCopier:
                     games.insert(self._store, row | {"number": None}, sgf)
             yield known is None
 
-    def _find(self, game: Arrival, their_doctor: int, their_plague: int) -> KnownGame | None:
+    def _find(self, game: Arrival, their_doctor: int, their_plague: int, sgf: str) -> KnownGame | None:
         """The players must agree too, as an identity from release 1 or 2 does not depend on them."""
         if not self._last_id:
             return None
         for known in arrivals.with_identity(self._store, game.play_key, [game.identity]):
             if self._may_be(known.doctor, their_doctor) and self._may_be(known.plague, their_plague):
                 return known
-        return arrivals.with_same_content(self._store, game, self._last_id)
+        same = arrivals.with_same_content(self._store, game, self._last_id)
+        return same or ongoing.catch_up(self._store, game, lambda: records.read_sgf(sgf)[0])
 
     def _may_be(self, ours: int, theirs: int) -> bool:
         return ours in self._all_ids[theirs] or self._unnamed in (ours, self._ids[theirs])

@@ -156,6 +156,12 @@ def names_by_id(store: Store) -> dict[int, str]:
     return dict(store.execute("SELECT id, name FROM entrants").fetchall())
 
 
+def run_names(store: Store) -> list[str]:
+    """The runs that entrants have been put in, and those that `train` made."""
+    query = "SELECT run_name FROM entrants WHERE run_name IS NOT NULL UNION SELECT name FROM runs"
+    return [name for (name,) in store.execute(query)]
+
+
 def id_of(store: Store, name: str) -> int:
     found: int | None = store.value("SELECT id FROM entrants WHERE name = ?", [printable(name)])
     if found is None:

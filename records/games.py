@@ -18,7 +18,6 @@ from referee.errors import ArenaError
 from referee.runtime.wording import command
 from referee.types import FORFEITS, SETUP_ACTIONS, Reason, Side
 
-ALL_FLAGS = ~GameFlags.ORDINARY
 MAX_ID = 2**63 - 1
 
 SCORES = np.dtype(
@@ -67,6 +66,8 @@ class Filter:
     """Only games with a lower id."""
     fixtures_only: bool = False
     excluded_tournaments: tuple[str, ...] = ()
+    rated_with: GameFlags | None = None
+    """If given, only the games that ratings count: finished, with no flags but these, and no repeat of another."""
 
     def sql(self, store: Store) -> str:
         """A condition on `games`. Users' text becomes ids first, so none of it is in the SQL."""
@@ -99,7 +100,20 @@ class Filter:
             terms.append(f"games.id < {self.before:d}")
         if self.fixtures_only:
             terms.append("number IS NOT NULL")
+        if self.rated_with is not None:
+            terms.append(self._is_rated(store, self.rated_with))
         return " AND ".join(terms) or "1"
+
+    def _is_rated(self, store: Store, flags: GameFlags) -> str:
+        def counts(table: str) -> str:
+            terms = [f"{table}.reason IS NOT NULL", f"{table}.kind & {~flags:d} = 0"]
+            for operator, names in (("IN", self.tournaments), ("NOT IN", self.excluded_tournaments)):
+                terms += [f"+{table}.tournament {operator} ({_tournament_ids(store, names)})"] if names else []
+            return " AND ".join(terms)
+
+        same = " AND ".join(f"earlier.{column} = games.{column}" for column in ("play_key", "doctor", "plague"))
+        earlier = f"SELECT 1 FROM games earlier INDEXED BY games_by_identity WHERE {same} AND earlier.id < games.id"
+        return f"{counts('games')} AND NOT EXISTS ({earlier} AND {counts('earlier')})"
 
     def _in_tournaments(self, store: Store) -> str:
         """The index of fixtures finds a seating at once, but it would read a whole tournament's rows out of order.
@@ -186,7 +200,7 @@ def add(
         first_name = tournaments.first_name(store, tournament_id)
         for record, machine in zip(records, chain(played_on, repeat(PlayedOn())), strict=False):
             (doctor, white), (plague, black) = player(record.doctor.name), player(record.plague.name)
-            row = _facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
+            row = facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
             row |= {"number": record.number if fixtures else None} | machine._asdict()
             row["family"] = record.family and family(record.family)
             # Two machines that play the same fixture in the same way thus store one game, and not two.
@@ -196,19 +210,21 @@ def add(
                 row["identity"] = _unused_identity(store, row["play_key"], row["identity"])
                 game = insert(store, row, with_identities(write_sgf(record), Identities(row["identity"], white, black)))
             ids.append(game)
-        _mark_played(store, tournament_id)
+        mark_played(store, tournament_id)
     return ids
 
 
-def add_imported(store: Store, tournament: str, record: Record) -> None:
-    """Store a record that has its identities. It fills no fixture."""
+def add_identified(store: Store, tournament: str, record: Record) -> int:
+    """Store a record that has its identities, and return its id. It fills no fixture."""
     assert record.identities is not None
     tournament_id = tournaments.id_of(store, tournament, create=True)
     doctor, plague = (entrants.id_of(store, seat.name or "") for seat in (record.doctor, record.plague))
-    row = _facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
+    row = facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
     row |= {"identity": record.identities.game, "family": record.family and family_id(store, record.family)}
-    insert(store, row, write_sgf(record))
-    _mark_played(store, tournament_id)
+    game = insert(store, row, write_sgf(record))
+    assert game is not None
+    mark_played(store, tournament_id)
+    return game
 
 
 def add_bare_results(store: Store, tournament: str, results: Iterable[tuple[int, int, str, int, int]]) -> None:
@@ -237,7 +253,7 @@ def fill_fixture(store: Store, game: int, number: int | None) -> bool:
     return store.execute(query, [number, game]).rowcount > 0
 
 
-def _facts_of(record: Record) -> dict[str, Any]:
+def facts_of(record: Record) -> dict[str, Any]:
     """The columns that follow from the record alone."""
     return {
         "kind": int(record.kind),
@@ -268,7 +284,7 @@ def _unused_identity(store: Store, play: int, identity: int) -> int:
     return identity
 
 
-def _mark_played(store: Store, tournament: int) -> None:
+def mark_played(store: Store, tournament: int) -> None:
     store.execute("UPDATE tournaments SET last_played = CURRENT_TIMESTAMP WHERE id = ?", [tournament])
 
 

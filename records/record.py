@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 
 class GameFlags(IntFlag):
-    """What sets a game apart from the league's. Ratings leave these out unless asked."""
+    """What sets a game apart from the league's. Ratings leave these out unless asked, and `UNRATED` even then."""
 
     ORDINARY = 0
     SEQUENTIAL = 1
     PERSON = 2
     PLAYED_SETUP = 4
+    UNRATED = 8
+    """It began from a position of another game, which its players did not reach themselves."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,19 @@
 """The database's format, as the migrations that build it. Never edit one that is released: add the next."""
 
+import re
+
 import msgspec
 from sqlite_utils import Database, Migrations
 
 from records import naming, places
 from records.record import family_of_setups
 from records.schema_identities import identify_entrants, identify_games
+from records.sgf.writer import with_names
 from records.upgrades import upgraded_run_settings
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 12
+VERSION = 13
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -247,3 +250,18 @@ def m012_lineage_and_tuning(db: Database) -> None:
         is_usual = first_settings.setdefault(place.origin, (sims, precision)) == (sims, precision)
         run = names[place.origin] + ("" if is_usual else naming.settings_suffix(sims, precision, None))
         db.execute("UPDATE entrants SET run_name = ?, step = ? WHERE id = ?", [run, place.step, entrant])
+
+
+@migrations()
+def m013_people_with_a_built_ins_name(db: Database) -> None:
+    """Such a person kept that built-in from playing."""
+    built_in = re.compile(r"random|query|trial|starter|expert|(mcts-|alphabeta-|starter@)[0-9]+")
+    taken = {name for (name,) in db.execute("SELECT name FROM entrants")}
+    for person, name in db.execute("SELECT id, name FROM entrants WHERE kind = 'person'").fetchall():
+        if built_in.fullmatch(name):
+            new_name = naming.free_name(f"{name} (person)", taken)
+            db.execute("UPDATE entrants SET name = ? WHERE id = ?", [new_name, person])
+            query = "SELECT game, sgf, doctor FROM games JOIN sgfs ON game = id WHERE ? IN (doctor, plague)"
+            for game, sgf, doctor in db.execute(query, [person]).fetchall():
+                renamed = with_names(sgf, {"PW" if doctor == person else "PB": new_name})
+                db.execute("UPDATE sgfs SET sgf = ? WHERE game = ?", [renamed, game])

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from records import entrants
 from records.games import Filter
-from records.record import GameFlags
 from records.store import Store
 
 
@@ -21,18 +20,14 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class GamesAmong:
-    """The finished games between two of `names` that pass the filter, and have no flags but these."""
+    """The games between two of `names` that pass the filter."""
 
     names: Sequence[str]
     filter: Filter
-    flags: GameFlags
 
     def sql(self, store: Store) -> str:
         ids = ", ".join(str(entrants.id_of(store, name)) for name in self.names)
-        return (
-            f"{self.filter.sql(store)} AND reason IS NOT NULL AND kind & {int(~self.flags)} = 0"
-            f" AND +doctor IN ({ids}) AND +plague IN ({ids}) AND doctor != plague"
-        )
+        return f"{self.filter.sql(store)} AND +doctor IN ({ids}) AND +plague IN ({ids}) AND doctor != plague"
 
 
 def endings(store: Store, which: GamesAmong) -> Counter[Ending]:

@@ -103,19 +103,26 @@ class PlayMethods(GameMethods):
     @contextmanager
     def play(
         self,
-        opponent: Name = "starter",
+        opponent: Name | None = None,
         *,
         side: Annotated[
             Literal["doctor", "plague"] | None, Option("Your side.", if_absent="as in a loaded game, or doctor")
         ] = None,
-        load: Annotated[GameSource | None, Option("Go on from an SGF file, or from a stored game.", "FILE|ID")] = None,
-        name: Annotated[NewName | None, Option("Your name in the records.", if_absent="your login")] = None,
+        load: Annotated[
+            GameSource | None, Option("Go on with an unfinished game, or from its position.", "FILE|ID")
+        ] = None,
+        name: Annotated[
+            NewName | None, Option("Your name in the records.", if_absent="as in a loaded game, or your login")
+        ] = None,
         friend: Annotated[NewName | None, Option("Play a second person, of this name, at the same keyboard.")] = None,
         seed: Annotated[Seed | None, Option("Fixes the tiles and the opponent's randomness.")] = None,
     ) -> "Iterator[human.HumanGame]":
-        """A block in which the caller moves for a person. However it ends, the game is stored, finished or not."""
+        """A block in which the caller moves for a person. Each turn is saved, from the person's first move on.
+
+        The opponent is by default `starter`, or the one of a loaded game.
+        """
         loaded = None if load is None else self.show(load)
-        if opponent != "human" and not friend:
+        if opponent and opponent != human.SECOND_PERSON and not friend:
             self._calls.check_names(opponent)
         with self._calls.open("create") as context:
             players = human.choose_players(context.store, opponent, side, name, friend, loaded)

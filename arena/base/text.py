@@ -13,6 +13,11 @@ def plural(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def roughly(count: int) -> int:
+    """An estimate, rounded to two digits."""
+    return round(count, 2 - len(str(count)))
+
+
 def duration(seconds: float) -> str:
     if seconds < 10:
         return f"{seconds:.1f} s"

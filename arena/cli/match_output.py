@@ -1,6 +1,6 @@
 """Printing a match's result."""
 
-from arena.base.text import milliseconds, percent, plural
+from arena.base.text import milliseconds, percent, plural, roughly
 from arena.cli.output import print_line
 from arena.cli.tables import print_table
 from arena.columns import Cell
@@ -58,8 +58,7 @@ def _verdict(result: MatchResult) -> str:
         starts = plural(result.starts, "starting position")
         return f"{result.verdict}; the pairs from one position count as one, and {starts} cannot decide it: give more"
     if result.pairs_needed:
-        needed = round(result.pairs_needed, 2 - len(str(result.pairs_needed)))  # Two digits, as it is rough.
-        return f"{result.verdict}; roughly {plural(needed, 'more pair')} would decide it"
+        return f"{result.verdict}; roughly {plural(roughly(result.pairs_needed), 'more pair')} would decide it"
     return result.verdict
 
 

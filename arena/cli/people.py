@@ -29,7 +29,7 @@ def play(
 ) -> None:
     """Play a game in the terminal.
 
-    OPPONENT is any entrant, by default starter, or `human` for a second person. Quitting saves the game.
+    OPPONENT is any entrant, by default starter, or `human` for a second person. Each turn is saved.
 
     \b
     Examples:
@@ -43,13 +43,16 @@ def play(
     while True:
         with call.run(**for_a_rematch) as game:
             (app := terminal.GameApp(game, mode)).run()
-        if game.outcome:
+        if game.id is None:
+            print_line("Nothing is stored, as you made no move.")
+        elif game.outcome:
             print_line(f"Game over: {game.outcome}. `arena show {game.id}` steps through it.")
         else:
-            print_line(f"Saved as game {game.id}. To go on, add `--load {game.id}` to the same command.")
+            print_line(f"Saved as game {game.id}. `arena play --load {game.id}` goes on with it.")
         if not app.wants_rematch:
             return
-        for_a_rematch = {"side": game.side.other, "load": None}
+        for_a_rematch = {"side": game.side.other, "load": None, "name": game.names[game.side]}
+        for_a_rematch["friend" if len(game.people) > 1 else "opponent"] = game.names[game.side.other]
 
 
 @command(Arena.show, has_json=False)

@@ -1,4 +1,7 @@
-"""Mistakes and chances in plain words, for an analysis's summary, its turns and the comments of its SGF."""
+"""Mistakes and chances in plain words, for an analysis's summary, its turns and the comments of its SGF.
+
+Every chance is Doctor's, as in the chart, so that the figures of one comment can be compared.
+"""
 
 from arena.base.text import plural
 from arena.games.notation import describe_turn
@@ -23,7 +26,7 @@ def describe_mistake(turn: TurnAnalysis, start: Game) -> str | None:
         how = "at once" if turn.loses_in == 1 else f"by force in {turn.loses_in} turns"
         what = f"let {turn.side.other.title()} win {how}, which could have been avoided"
     else:
-        what = f"let its chance of winning fall {_fall(turn, turn.side)}"
+        what = f"let Doctor's chance of winning {'fall' if turn.side is Side.DOCTOR else 'rise'} {_change(turn)}"
     sentences = [f"{turn.side.title()} {what}."]
     if turn.refutation:
         after = Game(start.tiles, start.history + bytes(turn.actions))
@@ -34,10 +37,11 @@ def describe_mistake(turn: TurnAnalysis, start: Game) -> str | None:
 def describe_outlook(turn: TurnAnalysis) -> str:
     """How things stand after a turn: who wins by force and how soon, or else Doctor's chance."""
     if turn.forced is None:
-        return f"Doctor's chance: {turn.doctor_win_chance:.0%} → {turn.doctor_win_chance_after:.0%}."
+        return f"Doctor's chance: {_percent(turn.doctor_win_chance)} → {_percent(turn.doctor_win_chance_after)}."
     winner, turns = turn.forced
     result = f"{winner.title()} wins by force in {plural(turns, 'turn')}." if turns else f"{winner.title()} has won."
-    return f"Doctor's chance was {turn.doctor_win_chance:.0%}. {result}" if 0 < turn.doctor_win_chance < 1 else result
+    was_open = 0 < turn.doctor_win_chance < 1
+    return f"Doctor's chance was {_percent(turn.doctor_win_chance)}. {result}" if was_open else result
 
 
 def summarise(analysis: GameAnalysis, starts: list[Game], outcome: Outcome | None) -> str:
@@ -46,21 +50,21 @@ def summarise(analysis: GameAnalysis, starts: list[Game], outcome: Outcome | Non
         return "No whole turn has been played, so there is nothing to analyse."
     last = analysis.turns[-1]
     if outcome is None:
-        return f"The game is unfinished. {_standing(last, Side.DOCTOR)}"
+        return f"The game is unfinished. {_standing(last)}"
     if outcome.winner is None:
         return "The game was drawn."
     decision = _decision(analysis, starts, outcome.winner)
     if (ending := _OFF_THE_BOARD.get(outcome.reason)) is None:
         return decision
     loser = outcome.winner.other
-    said = f"{loser.title()} {ending} after turn {last.turn}. {_standing(last, loser)}"
+    said = f"{loser.title()} {ending} after turn {last.turn}. {_standing(last)}"
     return f"{said} {decision}" if analysis.deciding_turn else said
 
 
-def _standing(last: TurnAnalysis, side: Side) -> str:
+def _standing(last: TurnAnalysis) -> str:
     if last.forced:
         return f"On the board, {last.forced[0].title()} had a forced win in {plural(last.forced[1], 'turn')}."
-    return f"On the board, {side.title()}'s chance was {last.chances_of(side)[1]:.0%}."
+    return f"On the board, Doctor's chance was {_percent(last.doctor_win_chance_after)}."
 
 
 def _decision(analysis: GameAnalysis, starts: list[Game], winner: Side) -> str:
@@ -71,13 +75,12 @@ def _decision(analysis: GameAnalysis, starts: list[Game], winner: Side) -> str:
     turn = analysis.turns[analysis.deciding_turn - 1]
     if turn.side is not winner and (mistake := describe_mistake(turn, starts[turn.turn - 1])):
         return f"Turn {turn.turn} decided it: {mistake}"
-    return f"Turn {turn.turn} decided it: with no clear mistake, {loser}'s chance went {_fall(turn, winner.other)}."
+    return f"Turn {turn.turn} decided it: with no clear mistake, Doctor's chance went {_change(turn)}."
 
 
-def _fall(turn: TurnAnalysis, side: Side) -> str:
-    before, after = turn.chances_of(side)
-    return f"from {_percent(before)} to {_percent(after)}"
+def _change(turn: TurnAnalysis) -> str:
+    return f"from {_percent(turn.doctor_win_chance)} to {_percent(turn.doctor_win_chance_after)}"
 
 
 def _percent(chance: float) -> str:
-    return "under 1%" if 0 < chance < 0.005 else f"{chance:.0%}"
+    return "under 1%" if 0 < chance < 0.005 else "over 99%" if 0.995 <= chance < 1 else f"{chance:.0%}"

@@ -15,7 +15,7 @@ from arena.entrants.matching import NameChoices
 from arena.games.imported_players import ImportedPlayers, clean_name
 from arena.games.options import ImportOptions
 from arena.games.sgf_files import FoundRecord, records_under
-from records import arrivals, entrants, games, tournaments
+from records import arrivals, entrants, games, ongoing, tournaments
 from records.arrivals import Arrival
 from records.identities import Identities, identity_by_content
 from records.record import Record, Seat
@@ -110,7 +110,7 @@ class _Importer:
         tournament = tournaments.id_of(store, name) if tournaments.find(store, name) else None
         seats = entrants.id_of(store, doctor.name), entrants.id_of(store, plague.name)
         game = Arrival(identities[0], play_key, tournament, *seats, seeds, record.kind)
-        if known := known or arrivals.with_same_content(store, game):
+        if known := known or arrivals.with_same_content(store, game) or ongoing.catch_up(store, game, lambda: record):
             if not arrivals.add_names(store, known, game):
                 self.counts["known"] += 1
                 return
@@ -122,7 +122,7 @@ class _Importer:
                 event=self._options["tournament"] or record.event or name,
                 identities=Identities(game.identity, doctor.identity, plague.identity),
             )
-            games.add_imported(store, name, stored)
+            games.add_identified(store, name, stored)
         self.counts["added"] += 1
         self.counts["unfinished"] += record.outcome is None
         self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)

@@ -1,1 +1,2 @@
-from .game import HumanGame as HumanGame, choose_players as choose_players, open_game as open_game
+from .game import HumanGame as HumanGame, open_game as open_game
+from .players import SECOND_PERSON as SECOND_PERSON, choose_players as choose_players

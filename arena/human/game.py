@@ -1,60 +1,60 @@
-"""One game with a person in it: who plays, from where, and storing it afterwards."""
+"""One game with a person in it."""
 
-import datetime
-import getpass
 import queue
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from arena.base.context import Context
-from arena.base.defaults import seed_or_drawn
-from arena.base.errors import UsageError
 from arena.base.events import Event
 from arena.entrants import roster
-from arena.entrants.kinds import NameOnlyEntrant, kind_of
-from arena.entrants.registering import check_free_name
 from arena.entrants.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture
 from arena.execution.types import PlayedFixture, ResolvedEntrant
 from arena.human.hints import Hint, hint_for
+from arena.human.saving import TOURNAMENT, SavedGame
 from arena.human.seat import HumanSeats
 from arena.scheduler.events import GameFinished
-from records import entrants, games
-from records.entrants import Entrant, EntrantKind
+from records import entrants
 from records.record import GameFlags, Record
-from records.store import Store
-from referee import ArenaError, Game, IllegalAction, Side, random_setup
+from referee import ArenaError, Game, IllegalAction, Reason, Side
 from referee.runtime.wording import command
 from referee.types import SETUP_ACTIONS, Outcome, Position
-
-TOURNAMENT = "people"
 
 
 class HumanGame:
     """A game that the referee runs, in which the caller moves for a person. `Arena.play` gives one.
 
-    Take each `next_update`. Where it is a `Game`, a person is to move there: answer with `submit`.
+    Take each `next_update`. Where it is a `Game`, a person is to move there: answer with `submit`. From a person's
+    first move on, `next_update` also saves the game, so call it from the thread that opened it.
     """
 
-    def __init__(self, context: Context, players: dict[Side, ResolvedEntrant], start: Position, seed: int) -> None:
+    def __init__(self, context: Context, players: dict[Side, ResolvedEntrant], saved: SavedGame) -> None:
         self.names = {side: player.name for side, player in players.items()}
-        self.side = next(iter(players))
+        self.people = [side for side, player in players.items() if not player.is_playable]
+        self.side = self.people[0]
         """The first person's."""
-        self.id: int | None = None
-        """The stored game's, once it is over or has been left."""
         self.outcome: Outcome | None = None
-        self._store, self._entrants = context.store, {player.name: player for player in players.values()}
-        self._fixture = Fixture(self.names[Side.DOCTOR], self.names[Side.PLAGUE], 0, start, seed)
-        self._flags = GameFlags.PERSON
-        if len(start.history) < SETUP_ACTIONS:
-            self._flags |= GameFlags.PLAYED_SETUP
-        self._date = datetime.date.today().isoformat()
+        start, by_name = saved.start, {player.name: player for player in players.values()}
+        position = Position(start.tiles, start.history)
+        fixture = Fixture(self.names[Side.DOCTOR], self.names[Side.PLAGUE], 0, position, start.seed or 0)
+        doctor, plague = (players[side].entrant.seat(fixture.seat_seed(side)) for side in Side)
+        saved.start = replace(start, doctor=doctor, plague=plague)
+        self._saved, self._has_moved = saved, saved.id is not None
+        self._latest = start.game()
+        """The game with a person's last move, which the referee may not have yet."""
+        self._resignation: Outcome | None = None
         self._due: Game | None = None
-        self._earlier: list[Game] = []
-        roster.enrol(context.store, self._entrants)
-        settings = prepared_for(self._entrants, context.with_settings(workers=1)).settings
-        self._seats = HumanSeats(self._fixture, self._entrants, settings)
+        self._earlier = [game for game in _starts_of_moves(start) if game.to_move in self.people]
+        roster.enrol(context.store, by_name)
+        settings = prepared_for(by_name, context.with_settings(workers=1)).settings
+        self._seats = HumanSeats(fixture, by_name, settings)
+
+    @property
+    def id(self) -> int | None:
+        """The stored game's. None while no person has moved, as such a game is not stored."""
+        return self._saved.id
 
     @property
     def position(self) -> Game:
@@ -66,6 +66,7 @@ class HumanGame:
 
         Raises `ArenaError` if the game cannot go on, as when the opponent keeps failing.
         """
+        self._save()
         try:
             update = self._seats.updates.get(timeout=timeout)
         except queue.Empty:
@@ -73,23 +74,30 @@ class HumanGame:
         if isinstance(update, ArenaError):
             raise update
         if isinstance(update, PlayedFixture):
-            record = update.record(self._entrants, TOURNAMENT, self._date, self._flags)
-            self._seats.game, self.outcome = record.game(), record.outcome
-            return GameFinished(self._save(record), TOURNAMENT, record)
+            self._seats.game = self._latest = Game(self._latest.tiles, update.ended.history)
+            self.outcome = Outcome(update.ended.reason, update.ended.winner)
+            self._save()
+            return GameFinished(self.id, TOURNAMENT, self._saved.record(self._latest, self.outcome))
         if isinstance(update, Game):
-            self._due = update.copy()
+            self._due = self._latest = update.copy()
+            self._save()
         return update if isinstance(update, Game | Event) else None
 
     def submit(self, actions: Sequence[int]) -> None:
         """Make a move: the actions of one turn, or one action of the set-up. Raises `IllegalAction`."""
-        if self._due is None:
-            raise ArenaError("no person is to move; wait for `next_update` to give a position")
+        due = self._position_due()
         if not actions:
             raise IllegalAction("a move has at least one action")
-        self._due.after_move(actions)
-        self._earlier.append(self._due)
-        self._due = None
+        self._latest = due.after_move(actions)
+        self._earlier.append(due)
+        self._due, self._has_moved = None, True
         self._seats.submit(list(actions))
+
+    def resign(self) -> None:
+        """Give the game up, for the person who is to move. `next_update` then ends it."""
+        self._resignation = Outcome(Reason.RESIGNATION, self._position_due().view().mover.other)
+        self._due = None
+        self._seats.resign()
 
     @property
     def can_take_back(self) -> bool:
@@ -101,12 +109,21 @@ class HumanGame:
             raise ArenaError(
                 "there is no move to take back" if self._due else "a move can be taken back only on your turn"
             )
-        self._due = None
-        self._seats.go_back_to(self._earlier.pop())
+        self._due, self._latest = None, self._earlier.pop()
+        self._seats.go_back_to(self._latest)
 
     def hint(self, position: Game) -> Hint | None:
         """The best next actions there, or None if there is only one."""
         return hint_for(position)
+
+    def _position_due(self) -> Game:
+        if self._due is None:
+            raise ArenaError("no person is to move; wait for `next_update` to give a position")
+        return self._due
+
+    def _save(self) -> None:
+        if self._has_moved:
+            self._saved.save(self._latest, self.outcome or self._resignation or self._latest.outcome)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -114,66 +131,27 @@ class HumanGame:
             with self._seats:
                 yield
         finally:
-            if self.id is None:
-                doctor, plague = (self._entrants[self.names[s]].entrant.seat(self._fixture.seat_seed(s)) for s in Side)
-                details = {"event": TOURNAMENT, "date": self._date, "kind": self._flags}
-                self._save(Record.of(self._seats.game, doctor=doctor, plague=plague, **details))
+            self._save()
 
-    def _save(self, record: Record) -> int:
-        (self.id,) = games.add(self._store, TOURNAMENT, [record])
-        assert self.id is not None
-        return self.id
+
+def _starts_of_moves(record: Record) -> list[Game]:
+    """The positions in which each of its players' own moves began."""
+    given = record.opening or (0 if GameFlags.PLAYED_SETUP in record.kind else SETUP_ACTIONS)
+    positions = (Game(record.tiles, record.history[:ply]) for ply in range(given, len(record.history)))
+    return [game for game in positions if game.ply == given or game.turn == 0 or not game.is_mid_turn]
 
 
 @contextmanager
 def open_game(
     context: Context, players: dict[Side, ResolvedEntrant], loaded: Record | None, seed: int | None
 ) -> Iterator[HumanGame]:
-    """However the block ends, the game is stored, finished or not."""
     if loaded and loaded.outcome:
         raise ArenaError(f"that game is over ({loaded.outcome}); {command('show')} steps through it")
     ensure_compiled(context.emit, with_tactics=True)
-    seed = seed_or_drawn(seed)
-    start = Position(loaded.tiles, loaded.history) if loaded else Position(random_setup(seed).tiles)
-    with ExitStack() as stack:
+    with ExitStack() as locks:
         for player in players.values():
-            stack.enter_context(context.store.sharing(entrants.lock_name(player.name)))
-        game = HumanGame(context, players, start, seed)
+            locks.enter_context(context.store.sharing(entrants.lock_name(player.name)))
+        names = {side: player.name for side, player in players.items()}
+        game = HumanGame(context, players, SavedGame(context.store, locks, names, loaded, seed))
         with game._running():
             yield game
-
-
-def choose_players(
-    store: Store, opponent: str, side: str | None, name: str | None, friend: str | None, loaded: Record | None
-) -> dict[Side, ResolvedEntrant]:
-    person = _person(store, name or _login())
-    own = Side(side or (Side.PLAGUE if loaded and loaded.plague.name == person.name else Side.DOCTOR))
-    if friend or (opponent == "human" and not _is_playable(store, opponent)):
-        other = _person(store, friend or "friend")
-    else:
-        other = roster.resolve(store, opponent)
-    if other.name == person.name:
-        raise UsageError("the two people need different names")
-    return {own: person, own.other: other}
-
-
-def check_persons_name(store: Store | None, name: str) -> None:
-    if _is_playable(store, check_free_name(name)):
-        raise UsageError(f"{name!r} is an entrant's name, so a person cannot have it; give another")
-
-
-def _is_playable(store: Store | None, name: str) -> bool:
-    known = entrants.find(store, name) if store else None
-    return known is not None and kind_of(known).is_playable
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "you"
-
-
-def _person(store: Store, name: str) -> ResolvedEntrant:
-    check_persons_name(store, name)
-    return NameOnlyEntrant(Entrant(name, EntrantKind.PERSON))

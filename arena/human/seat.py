@@ -47,7 +47,8 @@ class HumanSeats:
         """As far as the referee has accepted it."""
         self._people = [name for name, entrant in entrants.items() if not entrant.is_playable]
         self._schedule = _ResumingSchedule(fixture, lambda: Position(self.game.tiles, self.game.history))
-        self._moves: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
+        self._moves: queue.SimpleQueue[list[int] | None] = queue.SimpleQueue()
+        """None is a resignation."""
         self._closing, self._going_back = threading.Event(), threading.Event()
         self._executor = LocalExecutor(entrants, settings)
         self._threads = [
@@ -67,6 +68,9 @@ class HumanSeats:
 
     def submit(self, actions: list[int]) -> None:
         self._moves.put(actions)
+
+    def resign(self) -> None:
+        self._moves.put(None)
 
     def go_back_to(self, game: Game) -> None:
         """Have the referee start again from an earlier position. Call it only while a person is to move."""
@@ -117,5 +121,9 @@ class HumanSeats:
                     continue
                 assert due is not None
                 ticket, turn = due
-                if any(verdict.code is None for verdict in ticket.move([protocol.Move(turn.game, turn.ply, actions)])):
+                if actions is None:
+                    ticket.resign(turn)
+                elif any(
+                    verdict.code is None for verdict in ticket.move([protocol.Move(turn.game, turn.ply, actions)])
+                ):
                     self.game = self.game.after_move(bytes(actions))

@@ -50,9 +50,12 @@ class Scope:
         excluded = tuple(name for name in self.exclude if tournaments.find(store, printable(name)))
         return games.Filter(tournaments=self.tournaments, excluded_tournaments=excluded)
 
+    def rated_games(self, store: Store) -> games.Filter:
+        return replace(self.filter(store), rated_with=self.flags)
+
     @property
     def flags(self) -> GameFlags:
-        return games.ALL_FLAGS if self.tournaments else self.include
+        return ~GameFlags.UNRATED if self.tournaments else self.include
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Standings:
     forfeits: Counter[str]
     voids: dict[str | None, int]
     left_out: dict[str, int]
-    """By the word that `--include` takes, or `unnamed`."""
+    """By the word that `--include` takes, or `unrated` or `unnamed`."""
     sequential: int
     """How many of the rated games are of sequential tests."""
     selection: list[Row] | None = None
@@ -109,6 +112,8 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
     if excluded := [number for number, name in name_of.items() if name in scope.exclude]:
         scores = scores[~np.isin(scores["doctor"], excluded) & ~np.isin(scores["plague"], excluded)]
     unwanted = {word: scores["kind"] & (kind & ~scope.flags) != 0 for word, kind in INCLUDABLE.items()}
+    is_unrated = scores["kind"] & GameFlags.UNRATED != 0
+    unwanted = {word: mask & ~is_unrated for word, mask in unwanted.items()} | {"unrated": is_unrated}
     unknown = [number for number, name in name_of.items() if name == entrants.UNKNOWN]
     unwanted["unnamed"] = (
         (scores["doctor"] == scores["plague"]) | np.isin(scores["doctor"], unknown) | np.isin(scores["plague"], unknown)
@@ -188,6 +193,7 @@ def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]
         "sprt": "of sequential tests",
         "people": "played by people",
         "played-setup": "with a played set-up",
+        "unrated": "begun from another game's position",
         "unnamed": "without two different named players",
     }
     return "; ".join(

@@ -23,9 +23,9 @@ class TournamentStarted(Event):
 
 @dataclass(frozen=True, slots=True)
 class GameFinished(Event):
-    """A game has been played and stored under `id`."""
+    """A game has been played and stored under `id`. That is None only for a game that ended before its person moved."""
 
-    id: int
+    id: int | None
     tournament: str
     record: Record
 

@@ -35,6 +35,7 @@ _KEYS = {
 }
 _MEANINGS = {name: key for key, names in _KEYS.items() for name in names}
 _LISTED_CHOICES, _LISTED_ROUTES = 12, 2
+_CONFIRM_RESIGNATION = "Press x again to resign."
 
 
 class RulesScreen(Screen[None]):
@@ -74,6 +75,8 @@ class GameApp(BoardApp):
         self._show()
 
     def on_key(self, event: events.Key) -> None:
+        if self._remark == _CONFIRM_RESIGNATION and event.key != "x":
+            self._remark = ""
         if self._typed is not None and self.controller and event.key != "ctrl+c":
             self._type(self.controller, event.character or "")
         elif event.key in ("q", "ctrl+c") or (event.key == "r" and self.outcome):
@@ -83,6 +86,8 @@ class GameApp(BoardApp):
             self._typed = ""
         elif self.controller and event.key == "z":
             self._take_back()
+        elif self.controller and event.key == "x":
+            self._resign()
         elif event.character == "?":
             self.push_screen(RulesScreen())
         elif event.key in ("m", "tab"):
@@ -129,6 +134,13 @@ class GameApp(BoardApp):
             self.controller, self._remark = None, "Your last move is taken back."
         else:
             self._remark = "You have no move to take back."
+
+    def _resign(self) -> None:
+        if self._remark == _CONFIRM_RESIGNATION:
+            self._human_game.resign()
+            self.controller, self._remark = None, ""
+        else:
+            self._remark = _CONFIRM_RESIGNATION
 
     def _press(self, controller: Controller, key: Key) -> None:
         if key is Key.CANCEL and not controller.editor.can_cancel:
@@ -210,7 +222,7 @@ class GameApp(BoardApp):
                 Text("Press r for a rematch with the sides swapped, or q to leave."),
             ]
         if self._failure:
-            return [Text(f"Sorry, {printable(self._failure)}.", "bold red"), Text("Press q to store it and leave.")]
+            return [Text(f"Sorry, {printable(self._failure)}.", "bold red"), Text("Press q to leave.")]
         if self.controller is None:
             return [Text(f"{printable(self._names[mover])} is thinking…" if self._has_begun else "Starting…")]
         choices = " ".join(map(letters, legal)) if len(legal) <= _LISTED_CHOICES else f"the {len(legal)} starred"

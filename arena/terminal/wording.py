@@ -26,7 +26,7 @@ With no route at all, you pass. After turn 99 the game is a draw.
 
 KEYS  Arrows, hjkl or wasd move, and Enter or Space confirms. Or click, or type
 a colon and the two letters. Esc undoes a choice and z your last turn. m picks
-among just the legal choices (*), t hints, r is a rematch, q saves and quits.
+among just the legal choices (*), t hints, x resigns, r is a rematch, q quits.
 
 Press any key to go on."""
 

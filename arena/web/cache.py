@@ -72,6 +72,12 @@ class ResultCache:
         result: T | None = newest.result() if newest else None
         return result
 
+    def is_behind(self, key: Hashable) -> bool:
+        """Whether the database has changed since the result that `get` gives."""
+        with self._lock:
+            entry = self._entries.get(key)
+            return bool(entry and entry.job and (entry.version != self._version() or not entry.job.done()))
+
     def _run(self, entry: _Entry, compute: Callable[[Store], T]) -> T:
         began = time.thread_time()
         with open_store(self._database) as store:

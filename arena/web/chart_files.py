@@ -7,7 +7,7 @@ from pathlib import Path
 
 from arena.ratings.standings import Standings
 from arena.web.elo_chart import elo_chart
-from arena.web.rendering import render
+from arena.web.rendering import render, short_names_in
 from records.files import atomic_write
 
 PLOT_MARK = "A plot by Pathogen Arena"
@@ -18,7 +18,9 @@ _PNG_HEADER_BYTES = 33
 def save_elo_chart(standings: Standings, path: Path) -> None:
     # Programs that draw SVG files know no variables, so each gives way to its default.
     style = re.sub(r"var\(--\w+, (#\w+)\)", r"\1", render("plot.css"))
-    svg = render("chart_file.svg", chart=elo_chart(standings), style=style, mark=PLOT_MARK)
+    svg = render(
+        "chart_file.svg", chart=elo_chart(standings), style=style, short=short_names_in(standings), mark=PLOT_MARK
+    )
     atomic_write(path, _png_of(svg) if path.suffix.lower() == ".png" else svg.encode())
 
 

@@ -15,6 +15,7 @@ from arena.entrants import roster
 from arena.games.analysis import Analysis
 from arena.insight.inspection import own_chances
 from arena.insight.networks import network_spec
+from arena.ratings.standings import Scope
 from arena.web.replays import replay_of, turn_of
 from arena.web.site import Site, body_of, site_of
 from players.agents.builtins import STARTER
@@ -22,11 +23,13 @@ from players.tactics.actions import turn_starts
 from records import entrants, games, read_sgf, tournaments
 from records.files import natural_key
 from records.games import StoredGame
+from records.record import GameFlags
 from records.store import Store, open_store
 from referee.errors import ArenaError
 
 PAGE_SIZE, LATEST = 50, 8
 _MAX_INSPECTED_SIMS = 5000
+_FILTERS = ("player", "side", "result", "opponent", "tournament", "rated")
 
 
 def latest_games(store: Store, which: games.Filter, count: int = LATEST) -> list[StoredGame]:
@@ -35,7 +38,7 @@ def latest_games(store: Store, which: games.Filter, count: int = LATEST) -> list
 
 def game_list(request: Request) -> Response:
     site, found, total, names, events = site_of(request), [], 0, [], []
-    query = {key: request.query_params.get(key, "") for key in ("player", "side", "result", "opponent", "tournament")}
+    query = {key: request.query_params.get(key, "") for key in _FILTERS}
     if not query["player"]:  # These describe a player's games, and the form hides them without one.
         query |= {"side": "", "opponent": "", "result": "" if query["result"] in ("won", "lost") else query["result"]}
     before = request.query_params.get("before", "")
@@ -52,20 +55,26 @@ def game_list(request: Request) -> Response:
     return site.page("games.html", games=found[:PAGE_SIZE], older=older, is_first_page=not before, **values)
 
 
-def _filter(player: str, side: str, result: str, opponent: str, tournament: str) -> games.Filter:
+def _filter(player: str, side: str, result: str, opponent: str, tournament: str, rated: str) -> games.Filter:
     """`side`, and the results `won` and `lost`, are the player's."""
     if side not in ("", "doctor", "plague") or result not in ("", "won", "lost", "doctor", "plague", "draw"):
         raise HTTPException(400, "A side is doctor or plague, and a result is won, lost, doctor, plague or draw.")
-    own = player or None
+    own, events = player or None, tuple(filter(None, [tournament]))
     return games.Filter(
-        tournaments=tuple(filter(None, [tournament])),
+        tournaments=events,
         players=tuple(filter(None, [player, opponent])),
         doctor=own if side == "doctor" else None,
         plague=own if side == "plague" else None,
         winner=result if result in ("doctor", "plague", "draw") else None,
         won_by=own if result == "won" else None,
         lost_by=own if result == "lost" else None,
+        rated_with=Scope(events, flags_in(rated)).flags if rated else None,
     )
+
+
+def flags_in(rated: str) -> GameFlags:
+    """The flags that rated games may have, from the number that `counted_games` puts into a link."""
+    return GameFlags(int(rated[:2]) & ~GameFlags.UNRATED) if rated.isdecimal() else GameFlags.ORDINARY
 
 
 def stored_game(site: Site, game_id: int) -> StoredGame:
@@ -82,7 +91,9 @@ def game(request: Request) -> Response:
     with site.store() as store:
         registered = [each.name for each in roster.registered(store) if each.kind is entrants.EntrantKind.NETWORK]
     networks = [*sorted(registered, key=natural_key), STARTER.name]
-    return site.page("game.html", game=stored, networks=networks, replay=replay_of(stored.id, read_sgf(stored.sgf)[0]))
+    record = read_sgf(stored.sgf)[0]
+    replay, is_unrated = replay_of(stored.id, record, site.short_names()), GameFlags.UNRATED in record.kind
+    return site.page("game.html", game=stored, networks=networks, replay=replay, is_unrated=is_unrated)
 
 
 def game_file(request: Request) -> Response:

@@ -14,10 +14,11 @@ from arena.entrants.kinds import kind_of
 from arena.housekeeping import listing
 from arena.ratings.results import elo_table
 from arena.ratings.standings import INCLUDABLE, NoGames, Scope, Standings, rate
+from arena.ratings.table import Row
 from arena.web import charts
 from arena.web.cache import Need
-from arena.web.game_pages import latest_games
-from arena.web.rendering import ratings_values
+from arena.web.game_pages import flags_in, latest_games
+from arena.web.rendering import MAX_ROWS, ratings_values
 from arena.web.site import Site, site_of
 from records import entrants, games, runs, tournaments
 from records.store import Store
@@ -62,6 +63,7 @@ def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
 
 def league(request: Request) -> Response:
     site, scope = site_of(request), _scope(request)
+    scope = replace(scope, tournaments=scope.tournaments[-1:])  # Its list can show only one.
     rated = rated_in(site, scope, Need.ANY if scope == Scope() else Need.NONE)
     running, training, latest, names = [], [], [], []
     if site.has_database:
@@ -75,6 +77,7 @@ def league(request: Request) -> Response:
         "league.html",
         rated=rated,
         scope=scope,
+        is_behind=site.cache.is_behind(scope),
         included=request.query_params.getlist("include"),
         tournament_names=names,
         running=running,
@@ -90,19 +93,37 @@ def _comparison(standings: Standings | None, request: Request) -> dict[str, Any]
         return None
     rows = {row.name: row for row in standings.rows}
     first, second = (
-        rows.get(request.query_params.get(key, ""), standings.rows[place])
-        for place, key in enumerate(("first", "second"))
+        request.query_params.get(key) or standings.rows[place].name for place, key in enumerate(("first", "second"))
     )
-    found: dict[str, Any] = {"first": first.name, "second": second.name, "lead": None}
-    if first is not second and first.group == second.group:
+    missing = [name for name in dict.fromkeys((first, second)) if name not in rows]
+    found: dict[str, Any] = {"first": first, "second": second, "missing": missing, "lead": None}
+    if not missing and _are_comparable([rows[first], rows[second]]):
         table = standings.table
-        difference, at = (
-            table.difference(first.name, second.name),
-            tuple(map(table.names.index, (first.name, second.name))),
-        )
+        difference, at = table.difference(first, second), (table.names.index(first), table.names.index(second))
         found |= {"lead": difference.rating(), "chance": float(difference.chance_positive[0])}
         found |= {"games": int(table.meetings[at]), "points": float(table.points[at])}
     return found
+
+
+def chances(request: Request) -> Response:
+    """For each `pair` of identities, the chance that the first is the stronger. Null where it cannot be known."""
+    query = request.query_params
+    names = tuple(query.getlist("tournament"))
+    scope = Scope(names) if names else Scope(include=flags_in(query.get("rated", "")))
+    rated = rated_in(site_of(request), scope, Need.ANY)
+    asked, found = query.getlist("pair")[:MAX_ROWS], dict[str, float]()
+    if standings := rated.standings if rated else None:
+        rows = {standings.entrants[row.name].identity: row for row in standings.rows}
+        pairs = {pair: [rows[each] for each in pair.split(" ") if each in rows] for pair in asked}
+        known = {pair: (two[0].name, two[1].name) for pair, two in pairs.items() if _are_comparable(two)}
+        if known:
+            leads = standings.table.differences(list(known.values()))
+            found = dict(zip(known, leads.chance_positive.tolist(), strict=True))
+    return JSONResponse({pair: found.get(pair) for pair in asked})
+
+
+def _are_comparable(rows: list[Row]) -> bool:
+    return len(rows) == 2 and rows[0] is not rows[1] and rows[0].group == rows[1].group
 
 
 def elo_json(request: Request) -> Response:
@@ -133,7 +154,13 @@ def entrant(request: Request) -> Response:
         "latest": latest,
         "is_trained_here": is_trained_here,
     }
-    return site.page("entrant.html", rated=rated, can_play=kind_of(stored).is_hosted, **values)
+    return site.page(
+        "entrant.html",
+        rated=rated,
+        is_behind=site.cache.is_behind(Scope()),
+        can_play=kind_of(stored).is_hosted,
+        **values,
+    )
 
 
 def _opponents(standings: Standings, name: str) -> list[dict[str, Any]]:
@@ -173,6 +200,7 @@ def tournament(request: Request) -> Response:
         name=name,
         info=info and replace(info, running=is_running),
         match=match,
+        is_behind=site.cache.is_behind(("tournament", name)),
         sprt_chart=charts.sprt_chart(match.sprt) if match and match.sprt else None,
         rated=rated,
         latest=latest,

@@ -1,9 +1,9 @@
 """The pages on which a person plays against an entrant."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -15,15 +15,18 @@ from arena.base.defaults import seed_or_drawn
 from arena.entrants import roster
 from arena.entrants.kinds import kind_of
 from arena.human import wording
-from arena.human.game import TOURNAMENT, check_persons_name
 from arena.human.hints import hint_for
+from arena.human.players import check_persons_name
 from arena.web.game_pages import stored_game
+from arena.web.positions import Action
 from arena.web.sessions import GameOptions, PlaySession
 from arena.web.site import Site, body_of, site_of
-from records import Record, games, read_sgf, starts, tournaments
+from players.agents.builtins import EXPERT
+from records import Record, entrants, games, ongoing, read_sgf, starts
+from records.games import StoredGame
+from records.record import GameFlags
 from records.store import Store
 from referee import ArenaError, Game, Side
-from referee.types import ACTIONS, MAX_TURN_ACTIONS
 
 LEVELS = {
     "random": ("Beginner", "moves at random"),
@@ -34,12 +37,11 @@ LEVELS = {
 }
 MAX_SECONDS_PER_GAME = 100
 """Of an opponent's thinking, by its own estimate."""
-_Action = Annotated[int, msgspec.Meta(ge=0, lt=ACTIONS)]
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class _NewGame(msgspec.Struct):
-    """What the form for a new game sends. With `game`, play goes on from that stored game's position at `ply`."""
+    """What the form for a new game sends. With `game`, a new one begins from that stored game's position at `ply`."""
 
     opponent: str
     side: Side
@@ -49,47 +51,61 @@ class _NewGame(msgspec.Struct):
     ply: _Count | None = None
 
 
-class Choice(msgspec.Struct):
-    """An action, with the position that it is for: a game's ply, or the `choices` so far in a puzzle."""
+class _Command(msgspec.Struct):
+    """What a game's page sends: the version of the game that it shows, and any action that was chosen."""
 
-    action: _Action = 0
-    ply: int = -1
-    choices: Annotated[list[_Action], msgspec.Meta(max_length=MAX_TURN_ACTIONS)] = []
+    version: int = -1
+    action: Action = 0
 
 
 def new_game(request: Request) -> Response:
     site, query, names, unfinished = site_of(request), request.query_params, [], []
     site.check_playable()
+    open_games = site.sessions.open_games()
+    source, ply = (int(text[:18]) if (text := query.get(key, "")).isdecimal() else None for key in ("game", "ply"))
+    position = None if source is None else _position_in(site, source, ply)
+    opponent, side = "random", Side.PLAGUE
     if site.has_database:
         with site.store() as store:
             names = [entrant.name for entrant in roster.registered(store) if kind_of(entrant).is_hosted]
-            unfinished = _unfinished(store) if tournaments.find(store, TOURNAMENT) else []
-    source, ply = (int(text[:18]) if (text := query.get(key, "")).isdecimal() else None for key in ("game", "ply"))
-    position = None if source is None else _position_in(site, source, ply)
+            in_play = {session.stored_as for _, session in open_games}
+            unfinished = [each for each in ongoing.unfinished(store) if each.id not in in_play]
+            unfinished = [game for game in unfinished if len(_sides_of_people(store, game)) == 1]
+            if source is not None and position is not None:
+                opponent, side = _opponent_in(store, games.get(store, source), position.view().mover)
     return site.page(
         "new_game.html",
         levels=LEVELS,
         names=names,
-        opponent=query.get("opponent", "random" if position is None else "expert"),
-        side=query.get("side") or (position.to_move if position else Side.PLAGUE),
+        opponent=query.get("opponent", opponent),
+        side=query.get("side") or side,
         source=source,
         position=position,
-        open_games=site.sessions.open_games(),
+        open_games=open_games,
         unfinished=unfinished,
     )
 
 
-def _unfinished(store: Store) -> list[tuple[games.StoredGame, Side]]:
-    """A person's latest games against an entrant that were left and not taken up again, each with the person's side."""
-    people = {entrant.name for entrant in roster.registered(store) if not kind_of(entrant).is_playable}
-    found, later = [], list[bytes]()
-    for game in reversed(list(games.select(store, games.Filter(tournaments=(TOURNAMENT,)), last=10))):
-        record = read_sgf(game.sgf)[0]
-        was_continued = any(other.startswith(record.tiles + record.history) for other in later)
-        if game.reason is None and game.turns and not was_continued and not {game.doctor, game.plague} <= people:
-            found.append((game, Side.DOCTOR if game.doctor in people else Side.PLAGUE))
-        later.append(record.tiles + record.history)
-    return found
+def _sides_of_people(store: Store, game: StoredGame) -> list[Side]:
+    seated = {side: entrants.find(store, getattr(game, side)) for side in Side}
+    return [side for side, entrant in seated.items() if entrant and not kind_of(entrant).is_playable]
+
+
+def _opponent_in(store: Store, game: StoredGame, mover: Side) -> tuple[str, Side]:
+    """The opponent to offer for playing from a position of this game, and the person's side."""
+    for side in (mover, mover.other):
+        with suppress(ArenaError):
+            return _checked_opponent(store, getattr(game, side.other)), side
+    return EXPERT.name, mover
+
+
+def _checked_opponent(store: Store | None, name: str) -> str:
+    opponent = roster.resolve(store, name)
+    if not opponent.is_hosted:
+        raise ArenaError(f"{name!r} is another program; here you can play built-ins and networks")
+    if opponent.seconds_per_game > MAX_SECONDS_PER_GAME:
+        raise ArenaError(f"{name!r} would think for minutes; choose a smaller budget, or use `arena play`")
+    return name
 
 
 def _position_in(site: Site, game_id: int, ply: int | None) -> Game:
@@ -101,25 +117,43 @@ def _position_in(site: Site, game_id: int, ply: int | None) -> Game:
 
 async def start(request: Request) -> Response:
     form = await body_of(request, _NewGame)
-    return JSONResponse(await run_in_threadpool(_start, site_of(request), form))
+    return _address_of(await run_in_threadpool(_start, site_of(request), form))
 
 
-def _start(site: Site, form: _NewGame) -> dict[str, str]:
+def _address_of(token: str) -> Response:
+    return JSONResponse({"address": f"/play/{token}"})
+
+
+def _start(site: Site, form: _NewGame, rematch_of: PlaySession | None = None) -> str:
     with site.store() if site.has_database else nullcontext() as store:
-        opponent = roster.resolve(store, form.opponent)
-        name = (form.name or "").strip() or None
-        if name:
+        _checked_opponent(store, form.opponent)
+        if name := (form.name or "").strip() or None:
             check_persons_name(store, name)
-    if not opponent.is_hosted:
-        raise ArenaError(f"{form.opponent!r} is another program; here you can play built-ins and networks")
-    if opponent.seconds_per_game > MAX_SECONDS_PER_GAME:
-        raise ArenaError(f"{form.opponent!r} would think for minutes; choose a smaller budget, or use `arena play`")
-    seed = seed_or_drawn()
-    position = starts.BY_WORD["balanced" if form.start == "balanced" else "dealt"].position(seed, 0, None)
-    game = Game(position.tiles, position.history) if form.game is None else _position_in(site, form.game, form.ply)
-    record = None if form.start == "setup" and form.game is None else Record.of(game)
-    options = GameOptions(form.opponent, form.side, name, record, form.start)
-    return {"address": f"/play/{site.sessions.start(options)}"}
+    options = GameOptions(form.opponent, form.side, name, _first_position(site, form), form.start)
+    return site.sessions.start(options, rematch_of)
+
+
+def _first_position(site: Site, form: _NewGame) -> Record | None:
+    if form.game is not None:
+        return Record.of(_position_in(site, form.game, form.ply), kind=GameFlags.UNRATED)
+    if form.start == "setup":
+        return None
+    source = starts.BY_WORD[form.start]
+    position = source.position(seed_or_drawn(), 0, None)
+    return Record.of(Game(position.tiles, position.history), family=source.family, opening=len(position.history))
+
+
+def resume(request: Request) -> Response:
+    """Go on with a stored game, between the same two."""
+    site = site_of(request)
+    game = stored_game(site, request.path_params["id"])
+    record = read_sgf(game.sgf)[0]
+    with site.store() as store:
+        if ongoing.find(store, record) is None or len(sides := _sides_of_people(store, game)) != 1:
+            raise ArenaError(f"game {game.id} is over, or is not a person's against an entrant")
+        opponent = _checked_opponent(store, getattr(game, sides[0].other))
+    options = GameOptions(opponent, sides[0], getattr(game, sides[0]), record, "dealt", stored_as=game.id)
+    return _address_of(site.sessions.start(options))
 
 
 def _session(request: Request) -> PlaySession:
@@ -131,27 +165,34 @@ def _session(request: Request) -> PlaySession:
 
 
 def game(request: Request) -> Response:
-    return site_of(request).page("play.html", token=request.path_params["token"], options=_session(request).options)
+    return site_of(request).page("play.html", options=_session(request).options)
 
 
 async def command(request: Request) -> Response:
     site, session, name = site_of(request), _session(request), request.path_params["command"]
+    asked = await body_of(request, _Command)
     if name == "hint":
-        position = await run_in_threadpool(session.position)
-        hint = await site.search(partial(hint_for, position))
-        return JSONResponse({"ply": position.ply, "words": wording.hint(hint), "choices": hint.choices if hint else []})
+        hint = await site.search(partial(hint_for, await run_in_threadpool(session.position, asked.version)))
+        return JSONResponse({"words": wording.hint(hint), "choices": hint.choices if hint else []})
     if name == "rematch":
         options = session.options
-        form = msgspec.convert(
-            {"opponent": options.opponent, "side": options.side.other, "start": options.start_kind}, _NewGame
-        )
-        return JSONResponse(await run_in_threadpool(_start, site, msgspec.structs.replace(form, name=options.name)))
-    choice = await body_of(request, Choice)
-    jobs: dict[str, Callable[[], None]] = {
-        "play": partial(session.play, choice.action, choice.ply),
+        wish = {"opponent": options.opponent, "side": options.side.other, "start": options.start_kind}
+        form = msgspec.convert(wish | {"name": options.name}, _NewGame)
+        return _address_of(await run_in_threadpool(_start, site, form, session))
+    jobs: dict[str, Callable[[int], None]] = {
+        "play": partial(session.play, action=asked.action),
         "undo": session.undo,
         "take-back": session.take_back,
+        "resign": session.resign,
     }
     if name in jobs:
-        await run_in_threadpool(jobs[name])
-    return JSONResponse(await run_in_threadpool(session.state))
+        await run_in_threadpool(jobs[name], asked.version)
+    return JSONResponse(await run_in_threadpool(_state, site, session))
+
+
+def _state(site: Site, session: PlaySession) -> dict[str, Any]:
+    state, short = session.state(), site.short_names()
+    return state | {
+        "names": state["names"] and list(map(short, state["names"])),
+        "result": short(state["result"] or ""),
+    }

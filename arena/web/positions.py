@@ -1,12 +1,18 @@
 """A position in which a person chooses, as `move_picker.js` takes it."""
 
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from arena.human.controls import MoveEditor
 from arena.human.previews import routes_by_choice
 from arena.human.wording import prompt
 from arena.web.replays import frame_of, turns_of, win_of
 from referee import Game
+from referee.types import ACTIONS
+
+Action = Annotated[int, msgspec.Meta(ge=0, lt=ACTIONS)]
+"""One that a page sends back."""
 
 
 def position_state(game: Game, editor: MoveEditor | None) -> dict[str, Any]:

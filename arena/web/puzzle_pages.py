@@ -1,20 +1,22 @@
 """The pages on which a person solves the shipped puzzles."""
 
-from functools import cache, partial
-from typing import Any
+from functools import cache
+from typing import Annotated, Any
 
+import msgspec
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from arena.base.text import plural
-from arena.human.controls import MoveEditor
-from arena.web.play_pages import Choice
-from arena.web.positions import position_state
+from arena.human.puzzle_play import PuzzlePlay
+from arena.web.positions import Action, position_state
+from arena.web.replays import turns_of
 from arena.web.site import body_of, site_of
-from players.tactics.puzzles import Puzzle, PuzzleKind
+from players.tactics.puzzles import MAX_PUZZLE_TURNS, Puzzle, PuzzleKind
 from players.tactics.suite import shipped_suite
+from referee import Game
+from referee.types import MAX_TURN_ACTIONS
 
 
 @cache
@@ -53,30 +55,31 @@ def puzzle_list(request: Request) -> Response:
 def puzzle(request: Request) -> Response:
     found, number = _puzzle(request), request.path_params["number"]
     alike = _numbers_by_kind()[_kind(found)]
-    goal = {
-        PuzzleKind.WIN: "Find a turn that wins"
-        + (f" by force, within {plural(found.turns, 'turn')}" if found.turns > 1 else ""),
-        PuzzleKind.DEFENCE: f"Nearly every turn lets {found.side.other.title()} win. Find one that does not",
-    }[found.kind]
     following = alike[(alike.index(number) + 1) % len(alike)]
-    return site_of(request).page(
-        "puzzle.html", number=number, kind=_kind(found), side=found.side, goal=goal, following=following
-    )
+    values = {"number": number, "kind": _kind(found), "side": found.side, "following": following}
+    return site_of(request).page("puzzle.html", **values)
 
 
-async def puzzle_command(request: Request) -> Response:
-    found, choice = await run_in_threadpool(_puzzle, request), await body_of(request, Choice)
-    name = request.path_params["command"]
-    choices = {"play": [*choice.choices, choice.action], "undo": choice.choices[:-1]}.get(name, [])
-    state = await site_of(request).search(partial(_puzzle_state, found, choices, shows_solution=name == "solution"))
-    return JSONResponse(state)
+class _Choices(msgspec.Struct):
+    """All that the person has chosen so far. The page keeps them, so the server keeps nothing."""
+
+    choices: Annotated[list[Action], msgspec.Meta(max_length=MAX_PUZZLE_TURNS * MAX_TURN_ACTIONS)]
 
 
-def _puzzle_state(found: Puzzle, choices: list[int], shows_solution: bool) -> dict[str, Any]:
-    """The page keeps the choices, so the server keeps nothing."""
-    editor = MoveEditor(found.game(), autoplay=not shows_solution)
-    for action in found.solution if shows_solution else choices:
-        if not editor.is_complete:
-            editor.play(action)
-    solved = found.is_solved_by(editor.actions) if editor.is_complete else None
-    return position_state(editor.game, None if editor.is_complete else editor) | {"choices": choices, "solved": solved}
+async def attempt(request: Request) -> Response:
+    found, asked = await run_in_threadpool(_puzzle, request), await body_of(request, _Choices)
+    return JSONResponse(await site_of(request).search(lambda: _state(found, PuzzlePlay(found, asked.choices))))
+
+
+async def solution(request: Request) -> Response:
+    found = await run_in_threadpool(_puzzle, request)
+    return JSONResponse(await site_of(request).search(lambda: _state(found, PuzzlePlay.solution_of(found))))
+
+
+def _state(found: Puzzle, play: PuzzlePlay) -> dict[str, Any]:
+    """`line` has the position after each turn since the puzzle began."""
+    game = play.game
+    ends = (turn["to"] for turn in turns_of(game) if turn["to"] > len(found.position.history))
+    line = [position_state(Game(game.tiles, game.history[:ply]), None) for ply in ends]
+    verdict = {"line": line, "progress": play.progress, "words": play.words, "task": play.task}
+    return position_state(game, play.editor) | verdict

@@ -1,17 +1,19 @@
 """The templates, which the server and the report share. Whatever is put into them is escaped."""
 
 from functools import cache
+from itertools import pairwise
 from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
 
 from arena import columns
-from arena.base.text import duration, listed, local_time, milliseconds, percent, plural
+from arena.base.text import duration, listed, local_time, milliseconds, percent, plural, roughly
 from arena.ratings.notes import notes
 from arena.ratings.results import elo_row, meetings
-from arena.ratings.standings import Standings
+from arena.ratings.standings import Scope, Standings
 from arena.web.elo_chart import elo_chart
+from arena.web.short_names import ShortNames
 
 MAX_ROWS = 300
 MAX_IN_CROSS_TABLE = 32
@@ -38,11 +40,22 @@ def ratings_values(standings: Standings) -> dict[str, Any]:
         "entrants": standings.entrants,
         "notes": [note if len(note) < MAX_NOTE_LENGTH else f"{note[:MAX_NOTE_LENGTH]}…" for note in notes(standings)],
         "chart": elo_chart(standings),
+        "identity_below": {row.name: standings.entrants[below.name].identity for row, below in pairwise(rows)},
         "crossed": crossed,
+        "counted": counted_games(standings.scope),
         "cells": {
             (cell.name, cell.opponent): cell for cell in meetings(standings.table, [row.name for row in crossed])
         },
     }
+
+
+def counted_games(scope: Scope) -> dict[str, Any]:
+    """The query of a page that lists the games which this scope rates, or that needs its ratings."""
+    return {"tournament": list(scope.tournaments), "rated": int(scope.include)}
+
+
+def short_names_in(standings: Standings) -> ShortNames:
+    return ShortNames(standings.entrants, {each.run for each in standings.lineages.values() if each.run})
 
 
 def address(path: str, **query: Any) -> str:
@@ -60,7 +73,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {f.__name__: f for f in (duration, listed, local_time, milliseconds, percent, plural)}
+    filters = (duration, listed, local_time, milliseconds, percent, plural, roughly)
+    environment.filters |= {each.__name__: each for each in filters}
     environment.filters["thousands"] = "{:,}".format
     environment.globals |= {"address": address, "zip": zip, "columns": columns, "sgf_column": _SGF_COLUMN}
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from arena.games.notation import parts_of
+from arena.web.short_names import ShortNames
 from players.tactics.actions import turn_starts
 from records import Record
 from referee import Game, Reason
@@ -84,7 +85,7 @@ def result_of(record: Record) -> str:
     return f"{getattr(record, outcome.winner).name} wins as {outcome.winner.title()}, {how}"
 
 
-def replay_of(game_id: int, record: Record) -> dict[str, Any]:
+def replay_of(game_id: int, record: Record, short: ShortNames) -> dict[str, Any]:
     """What a page needs to step through a game.
 
     `changes` has a word for each position: the action that led to it, then pairs of index and new value.
@@ -99,10 +100,11 @@ def replay_of(game_id: int, record: Record) -> dict[str, Any]:
         before = frame
     return {
         "id": game_id,
-        "names": [record.doctor.name, record.plague.name],
-        "result": result_of(record),
+        "names": [short(seat.name or "?") for seat in (record.doctor, record.plague)],
+        "result": short(result_of(record)),
         "tiles": list(record.tiles),
         "changes": " ".join(words),
         "turns": turns_of(game),
+        "opening": record.opening or 0,
         "win": win_of(game),
     }

@@ -11,8 +11,9 @@ from arena.base.results import Result
 from arena.ratings.options import FitOptions
 from arena.ratings.standings import rate, scope_of
 from arena.web import charts
-from arena.web.rendering import ratings_values, render
+from arena.web.rendering import ratings_values, render, short_names_in
 from arena.web.replays import replay_of
+from arena.web.short_names import ShortNames
 from records import games, read_sgf, runs, summaries
 from records.files import atomic_write
 from records.store import Store
@@ -35,19 +36,21 @@ class ReportResult(Result):
 
 def write_report(store: Store, options: FitOptions, path: Path) -> ReportResult:
     found = rate(store, scope := scope_of(options), options["prior"], options["anchor"])
-    rated = GamesAmong(found.table.names, found.scope.filter(store), found.scope.flags)
+    rated = GamesAmong(found.table.names, found.scope.rated_games(store))
     ratings, endings = ratings_values(found), summaries.endings(store, rated)
-    crossed = [row.name for row in ratings["crossed"]]
+    crossed, short = [row.name for row in ratings["crossed"]], short_names_in(found)
     page = render(
         "report.html",
         title=", ".join(scope.tournaments) or store.path.name.encode(errors="replace").decode(),
         date=datetime.date.today().isoformat(),
         ratings=ratings,
+        short=short,
+        crossed=list(map(short, crossed)),
         total=sum(endings.values()),
         endings=_totals(endings),
         length_chart=charts.length_chart(_games_by_winner_and_length(endings)),
         loss_charts=charts.loss_charts([run for run in runs.every_run(store) if run.losses][-charts.MAX_SERIES :]),
-        replays=_sample(store, replace(rated, names=crossed), max(SAMPLE, len(ratings["cells"]) // 2)),
+        replays=_sample(store, replace(rated, names=crossed), max(SAMPLE, len(ratings["cells"]) // 2), short),
     )
     atomic_write(path, data := page.encode())
     return ReportResult(str(path), len(data))
@@ -70,10 +73,10 @@ def _totals(endings: Counter[Ending]) -> list[tuple[str | None, str, int, float]
     return [(*key, count, turns[key] / count) for key, count in counts.items()]
 
 
-def _sample(store: Store, which: GamesAmong, size: int) -> list[dict[str, Any]]:
+def _sample(store: Store, which: GamesAmong, size: int, short: ShortNames) -> list[dict[str, Any]]:
     replays, room = [], SAMPLE_BYTES
     for game in summaries.newest_of_each_pairing(store, which, size):
-        replay = replay_of(game, read_sgf(games.get(store, game).sgf)[0])
+        replay = replay_of(game, read_sgf(games.get(store, game).sgf)[0], short)
         room -= len(json.dumps(replay, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c").encode())
         if room < 0:
             break

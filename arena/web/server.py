@@ -31,18 +31,21 @@ _ROUTES = [
     Route("/tournament", league_pages.tournament),
     Route("/runs", training_pages.training_runs),
     Route("/api/elo", league_pages.elo_json),
+    Route("/api/chances", league_pages.chances),
     Route("/games", game_pages.game_list),
     Route("/game/{id:int}", game_pages.game),
     Route("/game/{id:int}.sgf", game_pages.game_file),
     Route("/api/game/{id:int}/analysis", game_pages.analysis, methods=["POST"]),
     Route("/api/game/{id:int}/inspection", game_pages.inspection, methods=["POST"]),
+    Route("/api/game/{id:int}/resume", play_pages.resume, methods=["POST"]),
     Route("/play", play_pages.new_game),
     Route("/play/{token}", play_pages.game),
     Route("/api/play", play_pages.start, methods=["POST"]),
     Route("/api/play/{token}/{command}", play_pages.command, methods=["POST"]),
     Route("/puzzles", puzzle_pages.puzzle_list),
     Route("/puzzle/{number:int}", puzzle_pages.puzzle),
-    Route("/api/puzzle/{number:int}/{command}", puzzle_pages.puzzle_command, methods=["POST"]),
+    Route("/api/puzzle/{number:int}/attempt", puzzle_pages.attempt, methods=["POST"]),
+    Route("/api/puzzle/{number:int}/solution", puzzle_pages.solution, methods=["POST"]),
     Mount("/static", StaticFiles(packages=[("arena.web", "static")])),
 ]
 
@@ -74,10 +77,12 @@ class Serving(Event):
 
 
 class WebServer:
-    """A running server at `url`. Closing it, or leaving its block, stores any game that is still being played."""
+    """A running server at `url`. Closing it, or leaving its block, closes any game that is still being played."""
 
     def __init__(self, database: Path, host: str, port: int) -> None:
         listener = _listen(host, port)
+        # Connections inherit this. Without it, a reply's body waits 40 ms for its header to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.is_read_only = not is_loopback(host)
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         self.url = f"http://{shown}:{listener.getsockname()[1]}/"

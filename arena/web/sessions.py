@@ -3,6 +3,8 @@
 import secrets
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +20,7 @@ from referee import ArenaError, Game, Side
 from referee.errors import one_line
 
 MAX_OPEN_GAMES = 4
-"""Each has a referee and a worker. Starting one more stores the one that has waited longest, unfinished."""
+"""Each has a referee and a worker. Starting one more closes the one that has waited longest."""
 IDLE_SECONDS = 30 * 60
 _MAX_REMEMBERED = 200
 
@@ -33,14 +35,19 @@ class GameOptions:
     start: Record | None
     start_kind: str
     """As the form for a new game has it, for a rematch."""
+    stored_as: int | None = None
+    """The id of the unfinished game that it goes on with."""
 
 
 class PlaySession:
-    """One game, from before its processes have started until it is stored. Any thread may call its methods."""
+    """One game, from before its processes have started until it is over or left. Any thread may call its methods."""
 
     def __init__(self, arena: Library, options: GameOptions) -> None:
         self.options, self.used_at = options, time.monotonic()
-        self.stored_as: int | None = None
+        self.rematch: str | None = None
+        """The token of its rematch, which however many clicks start only once."""
+        self._version = 0
+        """It counts every change. A command names the version that its page showed, and acts on no other."""
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._human: HumanGame | None = None
         self._game = options.start.game() if options.start else None
@@ -54,6 +61,10 @@ class PlaySession:
     def is_open(self) -> bool:
         return self._thread.is_alive() and self._result is None
 
+    @property
+    def stored_as(self) -> int | None:
+        return self._human.id if self._human else self.options.stored_as
+
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
@@ -62,6 +73,7 @@ class PlaySession:
         with self._lock:
             human, game = self._human, self._game
             return (position_state(game, self._editor) if game else {}) | {
+                "version": self._version,
                 "names": [human.names[side] for side in Side] if human else None,
                 "side": str(self.options.side),
                 "result": self._result,
@@ -72,35 +84,41 @@ class PlaySession:
                 "problem": self._problem,
             }
 
-    def position(self) -> Game:
+    def position(self, version: int) -> Game:
         """Where the person is to choose now."""
         with self._lock:
-            return self._due()[1].game.copy()
+            return self._due(version)[1].game.copy()
 
-    def play(self, action: int, ply: int) -> None:
-        """Make a person's action.
-
-        `ply` is the position that the page showed, so that a double click or a second tab cannot move twice.
-        """
-        with self._lock:
-            human, editor = self._due()
-            if ply != editor.game.ply:
-                return
+    def play(self, version: int, action: int) -> None:
+        with self._changing(version) as (human, editor):
             editor.play(action)
             if editor.is_complete:
                 human.submit(editor.actions)
                 self._game, self._editor = editor.game, None
 
-    def undo(self) -> None:
-        with self._lock:
-            self._due()[1].cancel()
+    def undo(self, version: int) -> None:
+        with self._changing(version) as (_, editor):
+            editor.cancel()
 
-    def take_back(self) -> None:
-        with self._lock:
-            self._due()[0].take_back()
+    def take_back(self, version: int) -> None:
+        with self._changing(version) as (human, _):
+            human.take_back()
             self._editor = None
 
-    def _due(self) -> tuple[HumanGame, MoveEditor]:
+    def resign(self, version: int) -> None:
+        with self._changing(version) as (human, _):
+            human.resign()
+            self._editor = None
+
+    @contextmanager
+    def _changing(self, version: int) -> Iterator[tuple[HumanGame, MoveEditor]]:
+        with self._lock:
+            yield self._due(version)
+            self._version += 1
+
+    def _due(self, version: int) -> tuple[HumanGame, MoveEditor]:
+        if version != self._version:
+            raise ArenaError("the game had gone on in another tab, so that was not done; this is how it stands now")
         if self._human is None or self._editor is None:
             raise ArenaError("it is not your move")
         self.used_at = time.monotonic()
@@ -111,11 +129,10 @@ class PlaySession:
         try:
             with arena.play(options.opponent, side=options.side.value, load=options.start, name=options.name) as human:
                 self._human, self._game = human, human.position
-                while human.id is None and self._is_wanted():
+                while human.outcome is None and self._is_wanted():
                     with self._lock:
                         self._take(human.next_update(timeout=0))
                     time.sleep(0.02)
-            self.stored_as = human.id
         except Exception as error:
             self._problem = one_line(error)
         finally:
@@ -127,10 +144,11 @@ class PlaySession:
         return not (self._closing.is_set() or is_idle) and threading.main_thread().is_alive()
 
     def _take(self, update: object) -> None:
+        self._version += isinstance(update, Game | GameFinished)
         if isinstance(update, Game):
             self._game, self._editor, self._problem = update, MoveEditor(update, autoplay=True), ""
         elif isinstance(update, GameFinished):
-            self._game, self._editor, self.stored_as = update.record.game(), None, update.id
+            self._game, self._editor = update.record.game(), None
             self._result = result_of(update.record)
         elif isinstance(update, Fault):
             self._problem = str(update)
@@ -143,13 +161,20 @@ class PlaySessions:
         self._arena, self._lock = arena, threading.Lock()
         self._sessions: dict[str, PlaySession] = {}
 
-    def start(self, options: GameOptions) -> str:
+    def start(self, options: GameOptions, rematch_of: PlaySession | None = None) -> str:
+        """The token of a new session, or of the one that has this game or this rematch open already."""
         with self._lock:
+            for token, session in self.open_games():
+                is_same_game = options.stored_as is not None and session.stored_as == options.stored_as
+                if is_same_game or (rematch_of and rematch_of.rematch == token):
+                    return token
             for _, session in self.open_games()[MAX_OPEN_GAMES - 1 :]:
                 session.close()
             for token in [token for token, session in self._sessions.items() if not session.is_open][:-_MAX_REMEMBERED]:
                 del self._sessions[token]
             self._sessions[token := secrets.token_urlsafe(12)] = PlaySession(self._arena, options)
+            if rematch_of:
+                rematch_of.rematch = token
         return token
 
     def find(self, token: str) -> PlaySession | None:

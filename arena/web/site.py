@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +19,8 @@ from arena.ratings.standings import Scope
 from arena.web.cache import ResultCache
 from arena.web.rendering import render
 from arena.web.sessions import PlaySessions
+from arena.web.short_names import ShortNames
+from records import entrants
 from records.files import printable
 from records.store import Store, open_store
 from referee.errors import ArenaError
@@ -55,8 +57,14 @@ class Site:
             raise HTTPException(404, "Nothing is stored yet. `arena tournament` or `arena demo` plays some games.")
         return open_store(self.arena.path)
 
+    def short_names(self) -> ShortNames:
+        with suppress(ArenaError, HTTPException), self.store() as store:  # The page may be about that very error.
+            return ShortNames(entrants.names_by_id(store).values(), entrants.run_names(store))
+        return ShortNames()
+
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        text = render(template, database=printable(self.arena.path.name), is_read_only=self.is_read_only, **values)
+        database = printable(self.arena.path.name)
+        text = render(template, database=database, is_read_only=self.is_read_only, short=self.short_names(), **values)
         return HTMLResponse(text.encode(errors="replace"), status)
 
     def check_playable(self) -> None:

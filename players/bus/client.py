@@ -126,6 +126,9 @@ class Ticket:
             verdicts += reply.games if reply else []
         return verdicts
 
+    def resign(self, turn: Turn) -> None:
+        self._ask(protocol.Resign(self._ticket or "", turn.game, turn.ply), protocol.Resigned)
+
     def _ask(self, request: Message, reply: type[M]) -> M | None:
         try:
             return self._bus.ask(request, reply)

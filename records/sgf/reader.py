@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from records.record import Record, Values
+from records.record import GameFlags, Record, Values
 from records.sgf import grammar, properties
 from records.sgf.charsets import Passage, decode_games
 from records.sgf.grammar import GameTree, Node, Property, SgfError
@@ -209,7 +209,8 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
     own = texts if ours else {}
     # Release 1 kept other programs' XF and XO as notes, so only values of our own form are taken for ours.
     family = own.get("XF") if re.fullmatch(r"[a-z]{1,20}-[0-9a-f]{1,8}", own.get("XF", "")) else None
-    opening = parse_number(own.get("XO")) if family else None
+    kind = properties.parse_kind(own.get("XK", ""))
+    opening = parse_number(own.get("XO")) if family or GameFlags.UNRATED in kind else None
     identities = properties.parse_identities(own.get("XID", ""))
     taken = {"XF": family, "XO": opening, "XID": identities}
     return Record.of(
@@ -222,7 +223,7 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
         date=texts.get("DT") or None,
         number=parse_number(texts.get("RO")),
         seed=parse_number(own.get("XS")),
-        kind=properties.parse_kind(own.get("XK", "")),
+        kind=kind,
         family=family,
         opening=opening,
         identities=identities,

@@ -103,10 +103,11 @@ function drawCompass(svg, frame, { turn, style, last }) {
   if (marked >= 36 && marked !== NOTHING) ring(marked, `changed ${style}`);
 }
 
-/** The list of turns. With `onChoose`, each is a button. */
-function listTurns(turns, onChoose = null) {
+/** The list of turns. With `onChoose`, each is a button. The players were given the first `opening` actions. */
+function listTurns(turns, onChoose = null, opening = 0) {
   byId("turns").replaceChildren(...turns.map((turn) => {
     const line = element(onChoose ? "button" : "div", "turn", element("b", SIDES[turn.side], `${turn.number}. ${SIDE_NAMES[turn.side]}`), element("span", "", turn.words));
+    if (turn.from < opening) line.append(element("em", "tag", "opening"));
     if (onChoose) line.onclick = () => onChoose(turn);
     return element("li", "", line);
   }));

@@ -3,10 +3,16 @@
 const MISTAKES = { missed_win: "missed win", allowed_loss: "allowed a loss", blunder: "blunder" };
 const replay = JSON.parse(byId("replay").textContent);
 const afterEachStep = [];
-let analysis = null, isOpening = true;
+let analysis = null;
+
+/** Put these facts into the address, so that a reload or a link shows the same. An empty one is taken out. */
+function remember(facts) {
+  const all = Object.entries({ ...Object.fromEntries(addressed()), ...facts }).filter(([, value]) => value !== "");
+  if (all.length) history.replaceState(null, "", `#${new URLSearchParams(all)}`);
+}
 
 const viewer = new Viewer((shown) => {
-  if (!isOpening) history.replaceState(null, "", `#ply=${shown.ply}`);
+  remember({ ply: shown.ply, best: "" });
   if (!byId("go-on")) return;
   const isOver = shown.ply === shown.lastPly && replay.result !== "Unfinished";
   byId("go-on").href = `/play?game=${replay.id}&ply=${isOver ? replay.turns.at(-1)?.from ?? 0 : shown.ply}`;
@@ -48,9 +54,11 @@ function toggleBetter() {
   drawPosition(replay.tiles, viewer.frames[turn.from], { turn, better: true });
   say(`The best turn ${turn.number}`, turn.words, "good");
   byId("better").setAttribute("aria-pressed", true);
+  remember({ best: 1 });
 }
 
 async function analyse() {
+  remember({ analysis: 1 });
   Object.assign(byId("analyse"), { disabled: true, textContent: "Analysing…" });
   byId("analysis").hidden = false;
   try {
@@ -63,20 +71,28 @@ async function analyse() {
   }
   [byId("analyse").hidden, byId("better").hidden] = [true, false];
   analysis.turns.forEach((turn, index) => {
-    if (turn.opening) byId("turns").children[index].firstChild.append(element("em", "tag", "opening"));
     if (turn.mistake) byId("turns").children[index].firstChild.append(element("em", "tag mistake", MISTAKES[turn.mistake]));
   });
-  viewer.show(replay.turns[analysis.deciding_turn - 1]?.to ?? viewer.ply);
+}
+
+async function followAddress() {
+  const wanted = addressed();
+  viewer.open(replay, addressedPly());
+  if (!wanted.has("analysis") || !byId("analyse")) return;
+  const { ply } = viewer;
+  await analyse();
+  if (!analysis) return;
+  viewer.show(viewer.ply);
+  if (wanted.has("best") && viewer.ply === ply && !byId("better").disabled) toggleBetter();
 }
 
 if (byId("analyse")) {
-  byId("analyse").onclick = analyse;
+  byId("analyse").onclick = () => analyse().then(() => viewer.show(replay.turns[analysis?.deciding_turn - 1]?.to ?? viewer.ply));
   byId("better").onclick = toggleBetter;
   byId("chances").onclick = (event) => {
     const box = byId("chances").getBoundingClientRect(), index = Math.round((replay.turns.length * (event.clientX - box.left)) / box.width);
     viewer.show(replay.turns[index - 1]?.to ?? replay.turns[0].from);
   };
 }
-addEventListener("hashchange", () => viewer.show(addressedPly()));
-viewer.open(replay, addressedPly());
-isOpening = false;
+addEventListener("hashchange", followAddress);
+followAddress();

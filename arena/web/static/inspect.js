@@ -5,6 +5,7 @@ let asked = 0;
 async function showThoughts() {
   const [name, beside] = [byId("network").value, byId("beside").value], request = ++asked;
   byId("beside").hidden = !name;
+  remember({ network: name, beside });
   for (const old of document.querySelectorAll(".priors")) old.remove();
   if (!name) return byId("thoughts").replaceChildren();
   const body = { name, beside: beside || null, ply: viewer.ply };
@@ -31,7 +32,7 @@ const signed = (value) => (value === null ? "" : `${value < 0 ? "−" : "+"}${Ma
 function describeThoughts(view, index) {
   const side = SIDE_NAMES[SIDES.indexOf(view.side)];
   const values = `: for ${side}, ${signed(view.value)} by the network and ${signed(view.search_value)} after its search. `;
-  return element("p", "note", element("b", `network-${index}`, view.name), values, `Main line: ${view.line_in_words}`);
+  return element("p", "note", element("b", `network-${index}`, byId(index ? "beside" : "network").selectedOptions[0].text), values, `Main line: ${view.line_in_words}`);
 }
 
 function tableOfActions(views) {
@@ -49,3 +50,5 @@ byId("network").onchange = byId("beside").onchange = (event) => {
   showThoughts();
 };
 afterEachStep.push(showThoughts);
+for (const id of ["network", "beside"]) byId(id).value = addressed().get(id) ?? "";
+showThoughts();

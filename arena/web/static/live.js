@@ -4,17 +4,26 @@ const REFRESH_MS = 2000;
 const received = new Map();
 let newestRequest = 0;
 
+/** The page's address. With `keepsDefaults`, also the choices that the server made, so that it does not make others. */
+function addressToFollow(keepsDefaults) {
+  const address = new URL(location.href), form = document.querySelector("form[data-keep]");
+  for (const [name, value] of keepsDefaults && form ? new FormData(form) : []) address.searchParams.set(name, value);
+  return address;
+}
+
 async function refresh(isAsked = false) {
-  const request = ++newestRequest, response = await fetch(location.href).catch(() => null);
-  document.body.classList.toggle("offline", !response);
-  if (!response?.ok) return;
+  const request = ++newestRequest, response = await ask(addressToFollow(!isAsked));
+  if (!response) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (request !== newestRequest) return;
+  if (!response.ok) return warn(`This page is no longer up to date. ${page.getElementById("message")?.textContent ?? "The server has failed."}`);
+  warn();
   for (const fresh of page.querySelectorAll("[data-live], [data-shape]")) {
     const old = document.getElementById(fresh.id), content = fresh.dataset.shape ?? fresh.innerHTML;
     // A part is not replaced under a list that may be open, or under selected text.
     const isBusy = old?.querySelector("select:focus") || (old?.contains(getSelection().anchorNode) && !getSelection().isCollapsed);
-    if (!old || content === (received.get(fresh.id) ?? old.dataset.shape) || (isBusy && !isAsked)) continue;
+    const isSame = content === (received.get(fresh.id) ?? old?.dataset.shape) && !(isAsked && old?.matches("form"));
+    if (!old || isSame || (isBusy && !isAsked)) continue;
     received.set(fresh.id, content);
     replacePart(old, fresh);
   }

@@ -6,6 +6,7 @@ class MovePicker {
     Object.assign(this, { onChoose, state: null, usesKeys: false });
     document.addEventListener("pointerdown", () => (this.usesKeys = false));
     document.addEventListener("keydown", (event) => this.onKey(event));
+    document.addEventListener("click", dropSecondClick, { capture: true });
   }
 
   show(state) {
@@ -50,7 +51,7 @@ class MovePicker {
     const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
     const isInSight = byId("board").getBoundingClientRect().bottom > innerHeight / 4;
     if (direction && isInSight) this.moveFocus(focused, direction);
-    else if (focused !== null && ["Enter", " "].includes(event.key)) this.onChoose(focused);
+    else if (focused !== null && ["Enter", " "].includes(event.key)) event.repeat || this.onChoose(focused);
     else if (["Backspace", "Escape"].includes(event.key)) byId("undo").click();
     else return;
     this.usesKeys = true;
@@ -67,6 +68,14 @@ class MovePicker {
     const nearest = Math.min(...distances);
     if (nearest < Infinity) this.targets[distances.indexOf(nearest)].focus({ preventScroll: true });
   }
+}
+
+/** The second click of a double click would land on whatever the first has put under the pointer. */
+function dropSecondClick(event) {
+  if (event.detail !== 2 || !event.target.closest(".legal, .buttons")) return;
+  event.stopPropagation();
+  event.preventDefault();
+  if (event.target.matches(".legal")) remark("A double click counts once.");
 }
 
 function remark(text, className = "") {

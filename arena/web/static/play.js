@@ -1,28 +1,41 @@
 "use strict";
 // A game against an entrant. The server keeps all of its state, so a reload loses nothing.
-const POLL_MS = 150;
-let shown = "", timer = null, requests = 0;
-const picker = new MovePicker((action) => send("play", { action, ply: picker.state.ply }));
-const command = (name, body) => post(`/api${location.pathname}/${name}`, body);
+const [POLL_MS, POLL_ON_YOUR_MOVE_MS] = [150, 1000];
+let shown = {}, timer = null, newestRequest = 0, isSending = false;
+const picker = new MovePicker((action) => send("play", action));
+const pathOf = (command) => `/api${location.pathname}/${command}`;
+const showProblem = (message) => remark(message, "problem");
 
-async function send(name, body) {
-  const request = ++requests;
+/** Send one of the person's commands. It names the version that is shown, and the server acts on no other. */
+async function send(command, action = 0) {
+  if (isSending) return;
+  isSending = true;
   clearTimeout(timer);
-  if (name !== "state") remark("");
+  newestRequest++;
+  remark("");
   try {
-    const state = await command(name, body);
-    if (request === requests) show(state);
+    show(await post(pathOf(command), { action, version: shown.version }));
   } catch (error) {
-    if (name !== "state") return send("state");
-    remark(error.message, "problem");
-    timer = setTimeout(() => send("state"), 20 * POLL_MS);
+    await poll();
+    showProblem(error.message);
   }
+  isSending = false;
+}
+
+async function poll() {
+  const request = ++newestRequest, state = await post(pathOf("state")).catch((error) => error);
+  if (request !== newestRequest) return;
+  if (state.status === 404) return show({ ...shown, isOpen: false, legal: [], previews: {} }); // The server has been restarted.
+  if (state instanceof Error) return (timer = setTimeout(poll, POLL_ON_YOUR_MOVE_MS));
+  if (shown.legal?.length && state.version !== shown.version) remark("This game has gone on in another tab, and this one has caught up.");
+  show(state);
 }
 
 function show(state) {
-  const isYours = state.legal?.length > 0;
-  if (state.isOpen && !isYours) timer = setTimeout(() => send("state"), POLL_MS);
-  if (shown === (shown = JSON.stringify(state))) return;
+  const isYours = state.legal?.length > 0, hasChanged = JSON.stringify(state) !== JSON.stringify(shown);
+  if (state.isOpen) timer = setTimeout(poll, isYours ? POLL_ON_YOUR_MOVE_MS : POLL_MS);
+  shown = state;
+  if (!hasChanged) return;
   if (state.frame) {
     picker.show(state);
     listTurns(state.turns);
@@ -30,29 +43,32 @@ function show(state) {
     const colonies = [12, 0].map((value) => state.frame.slice(0, CHARACTERS).filter((each) => each === value).length);
     byId("colonies").textContent = `Colonies so far: Doctor ${colonies[0]}, Plague ${colonies[1]}.`;
   }
-  if (state.result) say(state.won ? "You win!" : "Game over", `${state.result}.`, state.won ? "good" : "");
+  if (state.result) say(state.won ? "You win!" : "Game over", `${state.result}.${state.storedAs ? "" : " You made no move, so it is not stored."}`, state.won ? "good" : "");
   else if (!state.isOpen) say("This game is closed", state.storedAs ? "It is saved, and you can go on with it." : "");
   else if (isYours) say(state.frame[TURN] ? `Your move, turn ${state.frame[TURN]}` : "Your move in the set-up", state.prompt, state.side);
   else if (state.names && SIDES[state.frame[MOVER]] !== state.side) say(`${state.names[state.frame[MOVER]]} is thinking…`, "");
-  else say("One moment…", state.names ? "" : "The first game on a machine compiles the searches, which takes under a minute.");
-  if (state.problem) remark(state.problem, "problem");
+  else say("One moment…", state.names ? "" : "The first game on a machine compiles the searches, which takes a minute or two.");
+  if (state.problem) showProblem(state.problem);
   [byId("during").hidden, byId("after").hidden] = [!state.isOpen, state.isOpen];
-  [byId("undo").disabled, byId("take-back").disabled, byId("hint").disabled] = [!state.canUndo, !state.canTakeBack, !isYours];
+  [byId("undo").disabled, byId("take-back").disabled] = [!state.canUndo, !state.canTakeBack];
+  Object.assign(byId("resign"), { disabled: !isYours, textContent: "Resign" }).classList.remove("primary");
+  byId("hint").disabled = !isYours;
   Object.assign(byId("review"), { hidden: !state.storedAs, href: `/game/${state.storedAs}` });
-  const opponent = state.names?.[1 - SIDES.indexOf(state.side)];
-  const query = new URLSearchParams({ game: state.storedAs, side: state.side, opponent });
-  Object.assign(byId("resume"), { hidden: !state.storedAs || Boolean(state.result), href: `/play?${query}` });
+  [byId("rematch").hidden, byId("resume").hidden] = [!state.result, !state.storedAs || Boolean(state.result)];
 }
 
 byId("undo").onclick = () => send("undo");
 byId("take-back").onclick = () => send("take-back");
-byId("rematch").onclick = () => command("rematch").then(({ address }) => location.assign(address), (error) => remark(error.message, "problem"));
+byId("resign").onclick = () => (byId("resign").classList.toggle("primary") ? (byId("resign").textContent = "Sure?") : send("resign"));
+byId("rematch").onclick = () => openGame(pathOf("rematch"), {}, showProblem);
+byId("resume").onclick = () => openGame(`/api/game/${shown.storedAs}/resume`, {}, showProblem);
 byId("hint").onclick = async () => {
   remark("Thinking of a hint…");
-  const before = shown, hint = await command("hint").catch((error) => ({ words: error.message, choices: [] }));
-  if (shown !== before) return;
+  const { version } = shown, hint = await post(pathOf("hint"), { version }).catch((error) => error);
+  if (shown.version !== version) return;
+  if (hint instanceof Error) return showProblem(hint.message);
   remark(hint.words);
   picker.suggest(hint.choices[0]?.[0] ?? picker.state.legal[0]);
 };
 document.addEventListener("keydown", (event) => event.key === "h" && !event.ctrlKey && !event.metaKey && byId("hint").click());
-send("state");
+poll();

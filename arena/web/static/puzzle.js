@@ -1,27 +1,44 @@
 "use strict";
 // One puzzle. The page keeps the choices so far, and the server says where they lead.
-const picker = new MovePicker((action) => send("play", action));
-let isWaiting = false;
+let choices = [], shown = null, step = 0, isWaiting = false;
+const picker = new MovePicker((action) => send("attempt", [...choices, action]));
 
-async function send(name, action = 0) {
+async function send(command, newChoices = []) {
   if (isWaiting) return;
   isWaiting = true;
   try {
-    const state = await post(`/api${location.pathname}/${name}`, { action, choices: picker.state?.choices ?? [] });
-    picker.show(state);
+    shown = { ...(await post(`/api${location.pathname}/${command}`, { choices: newChoices })), isSolution: command === "solution" };
+    choices = newChoices;
     remark("");
-    if (state.solved === null) say("Your move", state.prompt, SIDES[state.frame[MOVER]]);
-    else if (name === "solution") say("A solution", state.turns.at(-1).words);
-    else if (state.solved) say("Solved!", "The solver has proven that this turn does it.", "good");
-    else say("Not this turn", "Try again, or look at a solution.", "problem");
-    byId("undo").disabled = !state.choices.length;
-    byId("next").classList.toggle("primary", Boolean(state.solved));
+    byId("task").textContent = shown.task;
+    byId("undo").disabled = !choices.length;
+    byId("next").classList.toggle("primary", shown.progress === "solved" && !shown.isSolution);
+    const turns = shown.line.map((position) => position.turns.at(-1));
+    listTurns(turns, (turn) => showStep(turns.indexOf(turn)));
+    showStep(shown.isSolution ? 0 : turns.length - 1);
   } catch (error) {
     remark(error.message, "problem");
   }
   isWaiting = false;
 }
 
-for (const name of ["undo", "again", "solution"]) byId(name).onclick = () => send(name);
+/** Show the position after one turn of the line. After its last, the person may be to move. */
+function showStep(index) {
+  const count = shown.line.length, isLast = index === count - 1;
+  step = index;
+  picker.show(isLast ? shown : shown.line[index]);
+  markCurrent(byId("turns"), index);
+  byId("solution").textContent = shown.isSolution && !isLast ? "Its next turn" : "Solution";
+  const turn = shown.line[index]?.turns.at(-1), played = turn && `${SIDE_NAMES[turn.side]}: ${turn.words}.`;
+  if (shown.isSolution) say(`Solution, ${index + 1} of ${count}`, `${played} ${isLast ? shown.words : ""}`);
+  else if (!isLast) say(`Turn ${turn.number}`, `${played} Choose the last turn in the list to return.`);
+  else if (shown.progress === "solved") say("Solved!", shown.words, "good");
+  else if (shown.progress === "failed") say("Not this turn", `${shown.words} ${played}`, "problem");
+  else say("Your move", `${shown.canUndo ? "" : shown.words} ${shown.prompt}`, SIDES[shown.frame[MOVER]]);
+}
+
+byId("undo").onclick = () => send("attempt", choices.slice(0, -1));
+byId("again").onclick = () => send("attempt");
+byId("solution").onclick = () => (shown?.isSolution ? showStep((step + 1) % shown.line.length) : send("solution"));
 say("One moment…", "");
-send("again");
+send("attempt");

@@ -16,8 +16,10 @@ function followAddress() {
     return element("li", "", Object.assign(link, { href: hashOf({ pair, game: replay.id }) }));
   }));
   byId("all").hidden = !players.length;
+  const played = [...document.querySelectorAll("#cross td a")].find((cell) => cell.hash === `#pair=${pair}`)?.dataset.games;
+  byId("listed").textContent = !played ? "" : Number(played) === listed.length ? "These are all the games of this pairing." : `These are the newest ${listed.length} of this pairing's ${played} games.`;
   byId("viewer").hidden = !listed.length;
-  if (!listed.length) return byId("list").append(element("li", "note", "This page had no room for a game of this pairing."));
+  if (!listed.length) return byId("games").scrollIntoView();
   markCurrent(byId("list"), index);
   isOpening = true;
   viewer.open(listed[index], addressedPly());
@@ -26,4 +28,6 @@ function followAddress() {
 }
 
 addEventListener("hashchange", followAddress);
+// A second click on a cell leaves the address as it is, so no `hashchange` follows.
+byId("cross").addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && followAddress());
 followAddress();

@@ -18,11 +18,35 @@ function arrangeTables() {
   for (const row of document.querySelectorAll("tr[data-words]")) {
     row.hidden = !row.dataset.words.toLowerCase().includes(wanted) || (hidesRetired && "retired" in row.dataset);
   }
+  for (const table of document.querySelectorAll("table#elo")) compareWithRowsBelow(table);
+}
+
+/** Make "Better than next" true of the row that is shown next. The server gives the figures that the page lacks. */
+async function compareWithRowsBelow(table) {
+  const cellOf = (row) => row.querySelector("[data-chance]"), rows = [...table.tBodies[0].rows].filter((row) => !row.hidden);
+  const pairs = rows.map((row, index) => `${row.dataset.identity} ${rows[index + 1]?.dataset.identity ?? ""}`);
+  table.chances ??= new Map([...table.tBodies[0].rows].map((row) => [`${row.dataset.identity} ${cellOf(row)?.dataset.over}`, cellOf(row)?.dataset.chance]));
+  rows.forEach((row, index) => {
+    const chance = parseFloat(table.chances.get(pairs[index]));
+    if (cellOf(row)) Object.assign(cellOf(row), { textContent: isNaN(chance) ? "" : `${(100 * chance).toFixed(0)}%`, className: chance >= 0.95 ? "sure" : "" });
+  });
+  const missing = pairs.slice(0, -1).filter((pair) => !table.chances.has(pair));
+  if (!missing.length || !table.dataset.chances) return;
+  for (const pair of missing) table.chances.set(pair, null);
+  const response = await ask(`${table.dataset.chances}&${new URLSearchParams(missing.map((pair) => ["pair", pair]))}`);
+  if (!response?.ok) return missing.forEach((pair) => table.chances.delete(pair));
+  for (const [pair, chance] of Object.entries(await response.json())) table.chances.set(pair, chance);
+  compareWithRowsBelow(table);
+}
+
+/** A shortened name shows the whole in its tooltip, and for a finger on a click. */
+function showWholeName(event) {
+  if (event.target.matches("abbr[title]")) event.target.replaceWith(event.target.title);
 }
 
 function sortByHeader(event) {
   const header = event.target.closest("table.sortable th");
-  if (!header || (event.type === "keydown" && event.key !== "Enter")) return;
+  if (!header || header.matches(".unsorted") || (event.type === "keydown" && event.key !== "Enter")) return;
   const { id } = header.closest("table"), column = header.cellIndex, first = header.matches(".name") || column === 0 ? 1 : -1;
   sortedBy[id] = { column, sign: sortedBy[id]?.column === column ? -sortedBy[id].sign : first };
   arrangeTables();
@@ -31,4 +55,6 @@ function sortByHeader(event) {
 document.addEventListener("click", sortByHeader);
 document.addEventListener("keydown", sortByHeader);
 document.addEventListener("input", arrangeTables);
+document.addEventListener("click", showWholeName);
+addEventListener("pageshow", arrangeTables); // By then, the browser has put back what was typed before Back.
 arrangeTables();

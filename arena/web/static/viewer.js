@@ -21,7 +21,7 @@ class Viewer {
       this.frames.push(frame);
       this.actions.push(action);
     }
-    listTurns(replay.turns, (turn) => this.show(turn.to));
+    listTurns(replay.turns, (turn) => this.show(turn.to), replay.opening);
     this.show(ply);
   }
 

@@ -148,6 +148,19 @@ def test_the_game_goes_on_from_where_it_stood_after_a_crash():
     assert sit(script, "random", side=Side.PLAGUE, loaded=Record.of(start_of())).game().turn == 3
 
 
+def test_resigning_takes_two_presses():
+    async def script(app, pilot):
+        while app.controller and app.game.turn < 2:
+            await pilot.press("enter")
+        await until(lambda: app.controller)
+        await pilot.press("x", "m", "x")
+        assert "Press x again" in panel(app) and app.controller
+        await pilot.press("x")
+        await until(lambda: app.outcome)
+
+    assert sit(script, "random", side=Side.PLAGUE, loaded=Record.of(start_of())).outcome.reason == "resignation"
+
+
 def test_forced_actions_play_themselves_but_never_end_a_turn():
     for game in positions_of(0):
         if not game.is_over:

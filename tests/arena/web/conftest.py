@@ -1,21 +1,31 @@
-import os
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from arena import Arena
 from tests.support import PATIENCE
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
+
+
+@pytest.fixture(params=PROGRAMS)
+def browser(request):
+    path = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
+    if path is None:
+        pytest.skip(f"{request.param} is not installed")
+    with sync_playwright() as playwright:
+        if request.param == "chromium":
+            yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        else:  # This channel drives an ordinary Firefox, by WebDriver BiDi.
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
 
 
 @pytest.fixture
-def browser():
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+def url():
+    with Arena().serve(port=0, wait=False) as server:
+        yield server.url
 
 
 @pytest.fixture
@@ -23,8 +33,8 @@ def open_page(browser):
     """Opens an address, and at the end checks that no page had an error or opened a dialog."""
     trouble = []
 
-    def open_(address, width=1200, **options):
-        page = browser.new_page(viewport={"width": width, "height": 800 if width > 500 else 700}, **options)
+    def open_(address, width=1200):
+        page = browser.new_page(viewport={"width": width, "height": 800 if width > 500 else 700})
         page.set_default_timeout(1000 * PATIENCE)
         for event in ("pageerror", "dialog"):
             page.on(event, lambda happening: trouble.append(happening))

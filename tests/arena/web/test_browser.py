@@ -1,65 +1,14 @@
-"""The server's pages in headless Chromium."""
+"""The pages about ratings and stored games, in real browsers: what they show is true, or says that it is stale."""
 
-import random
-
-import pytest
+import signal
+from itertools import pairwise
 
 from arena import Arena
-from arena.human.controls import MoveEditor
-from players.tactics.suite import shipped_suite
-from tests.support import HOSTILE, import_league
+from arena.ratings.standings import Scope, rate
+from records.store import open_store
+from tests.support import HOSTILE, finished_game, import_league, wait_for
 
-
-@pytest.fixture
-def url():
-    with Arena().serve(port=0, wait=False) as server:
-        yield server.url
-
-
-def choose(page, action=None, how="click"):
-    """Make one choice, by default the first, and wait until the page shows what follows."""
-    target = page.wait_for_selector(".legal" if action is None else f".legal[data-action='{action}']")
-    getattr(target, how)()
-    page.wait_for_function("target => !target.isConnected", arg=target)
-
-
-def finish_turn(page, turn):
-    while f"turn {turn}" in page.inner_text("#state"):
-        choose(page)
-    page.wait_for_selector(".legal")
-
-
-def test_a_whole_game_by_clicks_with_a_preview_a_hint_a_take_back_and_a_reload(url, open_page):
-    page = open_page(f"{url}play")
-    page.fill("[name=name]", "Mei")
-    page.click("text=Start the game")
-    page.hover("#compass .legal")
-    assert page.locator("#previews .route").count() and "compass" in page.inner_text("#state")
-    first = page.inner_html("#board")
-    finish_turn(page, 1)
-    page.click("#take-back")
-    page.wait_for_selector("#state :text('turn 1')")
-    page.hover("#compass .legal")
-    assert page.inner_html("#board") == first
-    page.click("#hint")
-    page.wait_for_selector(".hinted")
-    assert "Hint from expert" in page.inner_text("#remark")
-    page.keyboard.press("ArrowDown")
-    page.keyboard.press("Enter")
-    page.wait_for_selector("#undo:enabled")
-    state = page.inner_text("#state")
-    page.reload()
-    page.wait_for_selector("#undo:enabled")
-    assert page.inner_text("#state") == state
-
-    chance = random.Random(0)
-    while "legal" in (page.wait_for_selector(".legal, #after:visible").get_attribute("class") or ""):
-        choose(page, chance.choice(page.eval_on_selector_all(".legal", "all => all.map(each => each.dataset.action)")))
-    (game,) = Arena().games()
-    assert (game.tournament, game.plague, game.doctor) == ("people", "Mei", "random") and game.position().is_over
-    assert f"{getattr(game, game.winner)} wins" in page.inner_text("#state") and page.locator(".winning").count()
-    page.click("#rematch")
-    page.wait_for_selector("h1 :text('Doctor')")
+LONG = [f"resnet-20x256-selfplay-lr0.002-batch1024-run7-generation-{number:03}" for number in (1, 2, 3)]
 
 
 def test_the_table_follows_a_real_tournament(url, open_page, spawn):
@@ -88,34 +37,95 @@ def test_filtering_and_comparing(arena, url, open_page):
     assert f"{row.elo:+.0f} Elo (95%: {row.low:+.0f} to {row.high:+.0f})" in page.inner_text("#comparison")
 
 
-def test_a_game_is_analysed_and_gone_on_with(arena, url, open_page):
+def test_better_than_next_is_of_the_row_below(arena, url, open_page):
+    arena("tournament", "random", "mcts-3", "mcts-10", "query", "--pairs", 4, "--seed", 1, "--workers", 1)
+    page = open_page(url)
+    with open_store(Arena().path) as store:
+        table = rate(store, Scope()).table
+    for change in (
+        lambda: page.fill("#filter", "r"),
+        lambda: page.fill("#filter", ""),
+        page.locator("#elo th:text('Name')").click,
+    ):
+        change()
+        names = page.locator("#elo tr:visible td.name a").all_inner_texts()
+        wanted = []
+        for name, below in pairwise(names):
+            wanted.append(f"{table.difference(name, below).chance_positive[0]:.0%}")
+        shown = page.locator("#elo tr:visible [data-chance]").all_inner_texts
+        wait_for(lambda shown=shown, wanted=wanted: shown() == [*wanted, ""])
+
+
+def test_a_comparison_names_who_is_chosen_and_opens_the_games_that_it_counts(arena, url, open_page):
+    arena("match", "mcts-10", "random", "--pairs", 2, "--workers", 1)
+    arena("match", "mcts-10", "random", "--pairs", 3, "--sprt", 0, 5, "--name", "test", "--workers", 1)
+    page = open_page(f"{url}?first=gone&second=random")
+    assert "gone has no rated games" in page.inner_text("#comparison") and page.input_value("[name=first]") == "gone"
+    page.goto(url)
+    page.focus("[name=first]")
+    leader = page.input_value("[name=first]")
+    arena("match", "alphabeta-1", "mcts-10", "--pairs", 4, "--name", "new", "--workers", 1)
+    page.wait_for_selector("#elo :text('alphabeta-1')")
+    assert page.input_value("[name=first]") == leader and f"{leader} is" in page.inner_text("#comparison")
+    assert page.locator("[name=tournament] option[value=new]").count() == 1
+    page.click("text=their 4 rated games")
+    page.wait_for_selector("#list :text('4 games')")
+    page.uncheck("[name=rated]")
+    page.wait_for_selector("#list :text('10 games')")
+    page.go_back()
+    page.wait_for_selector("#list :text('4 games')")
+    assert page.is_checked("[name=rated]")
+
+
+def test_a_page_says_when_it_cannot_follow(arena, spawn, open_page):
+    import_league(arena, ["gen1", "gen2"])
+    server = spawn("serve", "--port", 0)
+    page = open_page(wait_for(lambda: server.out).strip() + "entrant?name=gen1")
+    server.process.send_signal(signal.SIGSTOP)
+    page.wait_for_selector("#warning:has-text('does not answer')")
+    server.process.send_signal(signal.SIGCONT)
+    page.wait_for_selector("#warning", state="hidden")
+    arena("rename", "gen1", "first")
+    page.wait_for_selector("#warning:has-text('No entrant is named')")
+
+
+def test_the_analysis_and_the_better_turn_outlast_a_reload(arena, url, open_page):
     import_league(arena, ["gen1", "gen2"])
     page = open_page(f"{url}game/1")
     page.click("#analyse")
     page.locator("#turns button", has=page.locator(".mistake")).first.click()
     assert page.locator("#chances .mistake").count() == page.locator("#turns .mistake").count()
-    assert "Better was" in page.inner_text("#comment") or "decided it" in page.inner_text("#comment")
+    comment = page.inner_text("#comment")
+    assert "Better was" in comment or "decided it" in comment
     page.click("#better")
-    assert page.locator("#board .route.better").count() == 1
-    page.click("#turns li:nth-child(4) button")
-    counts = page.locator("#board .count").all_text_contents()
-    page.click("#go-on")
-    page.click("text=Start the game")
-    page.wait_for_selector("#state :text('turn 5')")
-    assert page.locator("#board .count").all_text_contents() == counts
+    board = page.inner_html("#board")
+    page.reload()
+    page.wait_for_selector("#board .route.better", state="attached")
+    assert (page.inner_html("#board"), page.inner_text("#comment")) == (board, comment)
 
 
-def test_a_puzzle_is_solved_by_touch_and_pages_fit_a_phone(arena, url, open_page):
-    import_league(arena, [HOSTILE, "gen1", "random"])
-    page, puzzle = open_page(f"{url}puzzle/1", 360, has_touch=True, color_scheme="dark"), shipped_suite()[0]
-    editor = MoveEditor(puzzle.game(), autoplay=True)
-    while not editor.is_complete:
-        choose(page, action := puzzle.solution[len(editor.actions)], "tap")
-        editor.play(action)
-    assert "Solved" in page.inner_text("#state")
-    for path in ("", "games", "game/1", "tournaments", "tournament?name=imported", "entrant?name=gen1", "runs", "play"):
+def test_long_names_show_what_differs_and_pages_fit(arena, url, open_page):
+    import_league(arena, [*LONG, "random"], lambda number: finished_game(number % 4))
+    for width in (1200, 360):
+        page = open_page(f"{url}games", width)
+        assert page.locator("table.games").evaluate("table => table.offsetWidth <= table.parentNode.clientWidth")
+        assert "…generation-002" in page.inner_text("table.games") and page.locator(f"a[title='{LONG[1]}']").count()
+        page.goto(f"{url}game/1")
+        assert page.locator("#state").evaluate("state => state.scrollHeight <= state.clientHeight")
+    pages = (
+        "",
+        "games",
+        "game/1",
+        "tournaments",
+        "tournament?name=imported",
+        f"entrant?name={LONG[0]}",
+        "runs",
+        "play",
+    )
+    for path in pages:
         page.goto(url + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert (LONG[0] in page.inner_text("main")) == path.startswith("entrant"), path
 
 
 def test_a_networks_thoughts_lie_over_the_board_and_equal_inspects(url, open_page):

@@ -1,4 +1,4 @@
-"""The report in headless Chromium, and the chart."""
+"""The report in real browsers, and the chart."""
 
 from pathlib import Path
 from xml.etree import ElementTree
@@ -25,9 +25,11 @@ def report(arena):
 
 
 @pytest.mark.parametrize("width", [1200, 360])
-def test_the_page_works_offline_and_names_stay_text(report, open_page, width):
-    page = open_page(report, width, offline=True)
+def test_the_page_needs_no_other_file_and_names_stay_text(report, open_page, width):
+    page = open_page(report, width)
+    assert "default-src 'none'" in page.content() and not page.locator("[src], link[rel=stylesheet]").count()
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.click("#elo abbr")
     assert HOSTILE in page.inner_text("#elo") and page.locator("img").count() == 0
     assert "_second" in page.text_content("#training") and "6 of the 6 games" in page.inner_text("#games")
     assert "Better than next" in page.inner_text("#elo") and page.locator("#elo-chart .band").count() == 1
@@ -35,6 +37,9 @@ def test_the_page_works_offline_and_names_stay_text(report, open_page, width):
 
     page.locator("#cross tr", has=page.locator("th.name", has_text="gen1")).locator("a").first.click()
     page.wait_for_selector("#all:visible")
+    page.evaluate("scrollTo(0, 0)")
+    page.locator("#cross tr", has=page.locator("th.name", has_text="gen1")).locator("a").first.click()
+    assert page.evaluate("viewer.isInSight()") and "all the games of this pairing" in page.inner_text("#listed")
     listed = page.locator("#list li").all_inner_texts()
     assert len(listed) == 2 and all("gen1" in line and " wins as " in line for line in listed)
     page.locator("#list a").last.click()

@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 
 from arena import Arena
 from arena.ratings.standings import Scope
-from arena.web import cache, league_pages
+from arena.web import cache, league_pages, server
 from arena.web.rendering import address
 from arena.web.server import make_app
 from tests.support import HOSTILE, import_league, wait_for
@@ -111,7 +111,7 @@ def test_searches_are_bounded_and_no_command_is_run(client):
             words
             in client.post("/api/play", json={"opponent": opponent, "side": "doctor"}, headers=OWN).json()["error"]
         )
-    assert client.post("/api/puzzle/1/play", json={"action": 99}, headers=OWN).status_code == 400
+    assert client.post("/api/puzzle/1/attempt", json={"choices": [99]}, headers=OWN).status_code == 400
 
 
 def test_on_another_address_it_is_read_only(arena):
@@ -123,7 +123,7 @@ def test_on_another_address_it_is_read_only(arena):
             all(client.get(path).status_code == 200 for path in PAGES) and "Analyse" not in client.get("/game/1").text
         )
         assert {client.get(path).status_code for path in ("/play", "/puzzles", "/puzzle/1")} == {403}
-        posts = ("/api/play", "/api/game/1/analysis", "/api/puzzle/1/play")
+        posts = ("/api/play", "/api/game/1/analysis", "/api/puzzle/1/attempt", "/api/game/1/resume")
         assert {client.post(path, json={}, headers=OWN).status_code for path in posts} == {403}
         assert client.get("/", headers={"Host": "elsewhere.example"}).status_code == 403
 
@@ -140,3 +140,21 @@ def test_browsing_does_not_lose_the_leagues_ratings(arena, client, monkeypatch):
 def test_a_filter_that_the_form_hides_does_not_apply(arena, client):
     import_league(arena, ["gen0", "gen1", "random"])
     assert client.get("/games?opponent=gen1&result=won").text == client.get("/games").text
+
+
+def test_a_sequential_tests_page_has_its_ratio_and_says_which_games_count(arena, client):
+    def page_of(name, *options):
+        match = arena("match", "mcts-10", "random", *options, "--name", name, "--workers", 1, "--json").json
+        return match, wait_for(lambda: "Verdict" in (text := client.get(f"/tournament?name={name}").text) and text)
+
+    match, page = page_of("open", "--sprt", 0, 5, "--pairs", 6, "--seed", 1)
+    assert f"{match['sprt']['llr']:+.2f} <small>(stops at -2.94 or +2.94)" in page and "Pairs still needed" in page
+    match, page = page_of("decided", "--sprt", 0, 200, "--seed", 1)
+    assert match["uncounted"] and f"count {2 * match['pairs']} of the {match['total']} games" in page
+
+
+def test_replies_are_sent_without_delay(monkeypatch):
+    listeners, listen = [], server._listen
+    monkeypatch.setattr(server, "_listen", lambda *address: listeners.append(listen(*address)) or listeners[0])
+    with Arena().serve(port=0, wait=False):
+        assert listeners[0].getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -1,0 +1,60 @@
+"""Who plays a person's game, and on which side."""
+
+import getpass
+from contextlib import suppress
+
+from arena.base.errors import UsageError
+from arena.entrants import roster
+from arena.entrants.kinds import NameOnlyEntrant, kind_of
+from arena.entrants.registering import check_free_name
+from arena.execution.types import ResolvedEntrant
+from players.agents.builtins import STARTER
+from records import entrants, ongoing
+from records.entrants import Entrant, EntrantKind
+from records.record import Record
+from records.store import Store
+from referee import Side
+
+SECOND_PERSON = "human"
+
+
+def choose_players(
+    store: Store, opponent: str | None, side: str | None, name: str | None, friend: str | None, loaded: Record | None
+) -> dict[Side, ResolvedEntrant]:
+    """The person comes first. What is not given is as in `loaded`, if that is an unfinished game of this database."""
+    seated = {each: getattr(loaded, each).name for each in Side} if loaded else {}
+    is_ongoing = loaded is not None and ongoing.find(store, loaded) is not None
+    people = {each: seated[each] for each in Side if is_ongoing and not _is_playable(store, seated[each])}
+    wanted = name or _login(store)
+    own = Side(side or next((each for each in seated if seated[each] == wanted), next(iter(people), Side.DOCTOR)))
+    person = _person(store, name or people.get(own) or wanted)
+    if opponent is None and own in people:
+        opponent = SECOND_PERSON if own.other in people else seated[own.other]
+    if friend or (opponent == SECOND_PERSON and not _is_playable(store, opponent)):
+        other = _person(store, friend or people.get(own.other) or "friend")
+    else:
+        other = roster.resolve(store, opponent or STARTER.name)
+    if other.name == person.name:
+        raise UsageError("the two people need different names")
+    return {own: person, own.other: other}
+
+
+def check_persons_name(store: Store | None, name: str) -> str:
+    if _is_playable(store, check_free_name(name)):
+        raise UsageError(f"{name!r} is an entrant's name, so a person cannot have it; give another")
+    return name
+
+
+def _is_playable(store: Store | None, name: str) -> bool:
+    known = entrants.find(store, name) if store else None
+    return known is not None and kind_of(known).is_playable
+
+
+def _login(store: Store) -> str:
+    with suppress(KeyError, OSError, UsageError):
+        return check_persons_name(store, getpass.getuser())
+    return "you"
+
+
+def _person(store: Store, name: str) -> ResolvedEntrant:
+    return NameOnlyEntrant(Entrant(check_persons_name(store, name), EntrantKind.PERSON))

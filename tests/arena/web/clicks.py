@@ -1,0 +1,15 @@
+"""Playing on a page's board."""
+
+
+def choose(page, action=None, how="click"):
+    """Make one choice, by default the first, and wait until the page shows what follows."""
+    target = page.wait_for_selector(".legal" if action is None else f".legal[data-action='{action}']")
+    getattr(target, how)()
+    page.wait_for_function("target => !target.isConnected", arg=target)
+
+
+def finish_turn(page, turn):
+    page.wait_for_selector(f"#state :text('turn {turn}')")
+    while f"turn {turn}" in page.inner_text("#state"):
+        choose(page)
+    page.wait_for_selector(".legal")
