@@ -339,12 +339,20 @@ def played_numbers(store: Store, tournament: str, pairings: Iterable[Seating]) -
 
 def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
     """The finished games as an array of `SCORES`, with entrants by id."""
-    rows = store.execute(
-        "SELECT doctor, plague, CASE winner WHEN 'doctor' THEN 2 WHEN 'plague' THEN 0 ELSE 1 END, setup_key, play_key,"
-        f" kind, reason IN ({', '.join(repr(str(reason)) for reason in FORFEITS)}), coalesce(family, 0)"
-        f" FROM games WHERE reason IS NOT NULL AND {which.sql(store)}"
-    )
-    return np.fromiter(chain.from_iterable(rows), np.int64).view(SCORES)
+    points = "CASE winner WHEN 'doctor' THEN 2 WHEN 'plague' THEN 0 ELSE 1 END"
+    is_forfeit = f"reason IN ({', '.join(repr(str(reason)) for reason in FORFEITS)})"
+    details = f"(coalesce(family, 0) << 16) + (kind << 3) + (({is_forfeit}) << 2) + {points}"
+    # Four lists of numbers in text cost half as much as a Python object for each figure of each game.
+    lists = store.execute(
+        f"SELECT group_concat((doctor << 32) + plague), group_concat(setup_key), group_concat(play_key),"
+        f" group_concat({details}) FROM games WHERE reason IS NOT NULL AND {which.sql(store)}"
+    ).fetchone()
+    seats, setups, plays, packed = (np.fromstring(text or "", np.int64, sep=",") for text in lists)
+    found = np.empty(len(seats), SCORES)
+    found["doctor"], found["plague"], found["setup"], found["play"] = seats >> 32, seats & 0xFFFFFFFF, setups, plays
+    found["family"], found["kind"] = packed >> 16, packed >> 3 & 0x1FFF
+    found["forfeit"], found["points"] = packed >> 2 & 1, packed & 3
+    return found
 
 
 def pairs_begun(store: Store, tournament: str) -> dict[tuple[str, str], int]:

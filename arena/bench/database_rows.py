@@ -87,14 +87,15 @@ def serve(harness: Harness) -> Readings:
             url, seconds = server.stdout.readline().strip(), []
             if not url:
                 raise ArenaError("`arena serve` did not start in the benchmark; run it by itself to see why")
-            for page in ("", *_PAGES):
+            for page in ("", "api/elo", *_PAGES):
                 began = time.perf_counter()
                 direct.open(url + page).read()
                 seconds.append(time.perf_counter() - began)
         finally:
             server.terminate()
     yield Reading(f"the first page, 200 entrants and {count:,} games", seconds[0], "s")
-    yield Reading(f"the slowest of {len(_PAGES)} pages after it", max(seconds[1:]), "s")
+    yield Reading("until its ratings are fitted", sum(seconds[:2]), "s")
+    yield Reading(f"the slowest of {len(_PAGES)} pages after that", max(seconds[2:]), "s")
 
 
 def _store_copies(harness: Harness, store: Store, count: int) -> float:

@@ -123,20 +123,20 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
     if scope.players:
         chosen = [number for number, name in name_of.items() if name in scope.players]
         keep &= np.isin(scores["doctor"], chosen) & np.isin(scores["plague"], chosen)
-    scores = scores[keep]
+    scores = scores.compress(keep)
     if not len(scores) and scope.sprt_if_no_others and "sprt" in left_out:
         return rate(store, replace(scope, include=scope.include | GameFlags.SEQUENTIAL), prior, anchor)
     if not len(scores):
         hint = describe_left_out(left_out, option) or f"{command('rate')} plays some"
         raise NoGames(f"there are no games to rate; {hint}")
     is_first = _firsts(scores)
-    repeated, scores = scores[~is_first], scores[is_first]
+    repeated, scores = scores.compress(~is_first), scores.compress(is_first)
     lost = scores[scores["forfeit"] != 0]
-    ids, players = np.unique(np.stack([scores["doctor"], scores["plague"]]).ravel(), return_inverse=True)
+    ids, players = _numbered(np.concatenate([scores["doctor"], scores["plague"]]))
     setups = np.unique(scores["setup"], return_inverse=True)[1]
     # Whatever the tiles came from, players who make the set-up themselves start from another kind of position.
     family_ids = np.where(scores["kind"] & GameFlags.PLAYED_SETUP, -1, scores["family"])
-    present, family = np.unique(family_ids, return_inverse=True)
+    present, family = _numbered(family_ids)
     family_names = {-1: PLAYED_SETUP, 0: DEALT} | games.family_names(store)
     rated = Games(len(ids), players[: len(scores)], players[len(scores) :], scores["points"] / 2, setups, family)
     names = [name_of[number] for number in ids]
@@ -201,6 +201,13 @@ def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]
         + (f" ({spell('include', word)})" if word in INCLUDABLE else "")
         for word, count in left_out.items()
     )
+
+
+def _numbered(ids: Array) -> tuple[Array, Array]:
+    """The distinct ids in order, and each id's place among them. For small numbers, counting beats sorting."""
+    lowest = ids.min()
+    is_present = np.bincount(ids - lowest) > 0
+    return np.flatnonzero(is_present) + lowest, (np.cumsum(is_present) - 1)[ids - lowest]
 
 
 def _firsts(scores: Array) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,14 +17,21 @@ T = TypeVar("T")
 MAX_ENTRIES = 8
 PATIENCE_SECONDS = 0.5
 """How long a page waits for a fresh result, before it shows the last one or says that it is being worked out."""
+FIRST_PATIENCE_SECONDS = 2.0
 _QUICK_SECONDS, _REST_FACTOR = 0.3, 3
 """Anything slower is followed by a rest of this many times as long, which leaves a running tournament its cores."""
 
 
 class Need(Enum):
-    """What a caller waits for, however long it takes: nothing, some result, or one for the database as it is now."""
+    """What a caller waits for, beyond `PATIENCE_SECONDS`."""
 
-    NONE, ANY, FRESH = range(3)
+    NONE = auto()
+    FIRST_IF_SOON = auto()
+    """The first result, for up to `FIRST_PATIENCE_SECONDS`."""
+    ANY = auto()
+    """Some result, however long it takes."""
+    FRESH = auto()
+    """One for the database as it is now."""
 
 
 @dataclass(slots=True)
@@ -67,7 +74,8 @@ class ResultCache:
             job, finished = entry.job, entry.finished
         assert job is not None
         must_wait = need is Need.FRESH or (need is Need.ANY and finished is None)
-        wait([job], None if must_wait else PATIENCE_SECONDS)
+        is_patient = need is Need.FIRST_IF_SOON and finished is None
+        wait([job], None if must_wait else FIRST_PATIENCE_SECONDS if is_patient else PATIENCE_SECONDS)
         newest = job if job.done() else finished
         result: T | None = newest.result() if newest else None
         return result

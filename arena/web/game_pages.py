@@ -47,7 +47,7 @@ def game_list(request: Request) -> Response:
             which = _filter(**query)
             total = games.count(store, which)
             page = replace(which, before=min(int(before[:20]), games.MAX_ID) if before.isdecimal() else None)
-            found = latest_games(store, page, PAGE_SIZE + 1)
+            found = latest_games(store, page, PAGE_SIZE + 1) if total else []
             names = sorted((entrant.name for entrant in entrants.everyone(store)), key=natural_key)
             events = tournaments.names(store)[::-1]
     older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None

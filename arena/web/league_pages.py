@@ -64,7 +64,7 @@ def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
 def league(request: Request) -> Response:
     site, scope = site_of(request), _scope(request)
     scope = replace(scope, tournaments=scope.tournaments[-1:])  # Its list can show only one.
-    rated = rated_in(site, scope, Need.ANY if scope == Scope() else Need.NONE)
+    rated = rated_in(site, scope, Need.FIRST_IF_SOON if scope == Scope() else Need.NONE)
     running, training, latest, names = [], [], [], []
     if site.has_database:
         with site.store() as store:

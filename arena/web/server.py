@@ -18,7 +18,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from arena.base.events import Event
+from arena.ratings.standings import Scope
 from arena.web import game_pages, league_pages, play_pages, puzzle_pages, training_pages
+from arena.web.cache import Need
 from arena.web.guard import Guard, is_loopback
 from arena.web.site import Site, show_error
 from referee.errors import ArenaError
@@ -55,7 +57,7 @@ def make_app(database: Path, host: str) -> Starlette:
 
     @asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:
-        site.warm_up()
+        site.warm_up(lambda: league_pages.rated_in(site, Scope(), Need.ANY))
         yield
         await run_in_threadpool(site.close)
 

@@ -43,9 +43,15 @@ class Site:
     def has_database(self) -> bool:
         return self.arena.path.exists()
 
-    def warm_up(self) -> None:
-        """Load the compiled rules now, so that the first game to be shown does not wait for them."""
-        self._searches.submit(warm_up)
+    def warm_up(self, fit_ratings: Callable[[], object]) -> None:
+        """Begin on what the first pages would wait for: the league's ratings, and only then the compiled rules."""
+
+        def run() -> None:
+            with suppress(ArenaError):  # A page will say what is wrong.
+                fit_ratings()
+            warm_up()
+
+        self._searches.submit(run)
 
     def close(self) -> None:
         self.sessions.close()

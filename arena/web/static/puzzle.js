@@ -33,7 +33,7 @@ function showStep(index) {
   if (shown.isSolution) say(`Solution, ${index + 1} of ${count}`, `${played} ${isLast ? shown.words : ""}`);
   else if (!isLast) say(`Turn ${turn.number}`, `${played} Choose the last turn in the list to return.`);
   else if (shown.progress === "solved") say("Solved!", shown.words, "good");
-  else if (shown.progress === "failed") say("Not this turn", `${shown.words} ${played}`, "problem");
+  else if (shown.progress === "failed") say("Not this turn", `${shown.words} ${count % 2 ? "" : `The reply: ${turn.words}.`}`, "problem");
   else say("Your move", `${shown.canUndo ? "" : shown.words} ${shown.prompt}`, SIDES[shown.frame[MOVER]]);
 }
 

@@ -14,7 +14,7 @@ from records import runs, tournaments
 from records.store import open_store
 from tests.housekeeping_model import Sequence
 from tests.instant_games import instant_games, resigned_game
-from tests.support import DATA, finished_game, query, save_checkpoint, sgf_of
+from tests.support import DATA, PATIENCE, finished_game, query, save_checkpoint, sgf_of
 
 KINDS = {"command": {"command": [sys.executable, "bot.py"]}, "remote": {"remote": True}, "tcp": {"tcp": True}}
 
@@ -76,8 +76,8 @@ def test_namesakes_are_one_once_the_user_says_so(arena):
 
 def test_people_of_one_name_stay_apart():
     for db in ("here.db", "there.db"):
-        with Arena(db).play("human", name="me", friend="you", seed=1):
-            pass
+        with Arena(db).play("human", name="me", friend="you", seed=1) as game:
+            game.submit(game.next_update(PATIENCE).legal_actions()[:1])
     assert Arena("here.db").merge("there.db", prefix="their-").entrants == ["their-me", "their-you"]
     assert len(Arena("here.db").games()) == 2
 

@@ -26,7 +26,14 @@ def double_click(page, selector):
     """At a person's pace, by which the page has answered the first click before the second comes."""
     page.locator(selector).first.scroll_into_view_if_needed()
     box = page.locator(selector).first.bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, click_count=2, delay=60)
+    point = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    if page.context.browser.browser_type.name == "chromium":
+        page.mouse.click(*point, click_count=2, delay=60)
+    else:  # Firefox counts a person's clicks, but not its driver's.
+        page.mouse.click(*point)
+        page.wait_for_timeout(60)
+        second = "new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true})"
+        page.evaluate(f"point => document.elementFromPoint(...point).dispatchEvent({second})", list(point))
 
 
 def click_twice_before_leaving(page, selector):
