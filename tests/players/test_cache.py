@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from players.agents.builtins import builtin
-from players.networks.arena_net import ArenaNet
-from players.networks.guided_net import GuidedNet
-from players.networks.reference import ReferenceNet
+from players.networks.encoding import guided, planes, reference
+from players.networks.encoding.inputs import INPUTS
 from players.search.cache import new_cache
 from players.search.search import Search, decide, play_forced
 from players.search.settings import network_settings
@@ -62,8 +61,11 @@ def test_a_failed_batch_leaves_nothing_that_another_search_would_trust():
     assert after.value == decide(start_of(), 0, SETTINGS, Counting()).value
 
 
-@pytest.mark.parametrize(("net", "reads_order"), [(ArenaNet, False), (GuidedNet, False), (ReferenceNet, True)])
-def test_positions_share_an_entry_only_if_the_network_sees_the_same(net, reads_order):
+@pytest.mark.parametrize(
+    ("encode", "reads_order"),
+    [(planes.encode, False), (guided.encode, False), (INPUTS["lookahead-1"].encode, False), (reference.encode, True)],
+)
+def test_positions_share_an_entry_only_if_the_network_sees_the_same(encode, reads_order):
     """Each position up to two actions on from those of a game is searched with no simulations, which is one lookup."""
     evaluator, inputs_by_entry, searched = Counting(), defaultdict(set), 0
     evaluator.reads_order = reads_order
@@ -73,7 +75,7 @@ def test_positions_share_an_entry_only_if_the_network_sees_the_same(net, reads_o
         games += [game.after_move([action]) for game in games for action in game.legal_actions()]
     for game in {game.history: game for game in games if len(game.legal_actions()) > 1}.values():
         search.decide(game, 0)
-        inputs_by_entry[int(search._heads["entry"][0])].add(b"".join(map(np.ndarray.tobytes, net.encode(game.state()))))
+        inputs_by_entry[int(search._heads["entry"][0])].add(b"".join(map(np.ndarray.tobytes, encode(game.state()))))
         searched += 1
     assert {len(inputs) for inputs in inputs_by_entry.values()} == {1}
     assert reads_order or len(inputs_by_entry) < searched, "orders of markers are found to be the same"
