@@ -108,8 +108,7 @@ def _comparison(standings: Standings | None, request: Request) -> dict[str, Any]
 def chances(request: Request) -> Response:
     """For each `pair` of identities, the chance that the first is the stronger. Null where it cannot be known."""
     query = request.query_params
-    names = tuple(query.getlist("tournament"))
-    scope = Scope(names) if names else Scope(include=flags_in(query.get("rated", "")))
+    scope = Scope(tuple(query.getlist("tournament")), flags_in(query.get("rated", "")))
     rated = rated_in(site_of(request), scope, Need.ANY)
     asked, found = query.getlist("pair")[:MAX_ROWS], dict[str, float]()
     if standings := rated.standings if rated else None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -130,7 +130,7 @@ def _start(site: Site, form: _NewGame, rematch_of: PlaySession | None = None) ->
         if name := (form.name or "").strip() or None:
             check_persons_name(store, name)
     options = GameOptions(form.opponent, form.side, name, _first_position(site, form), form.start)
-    return site.sessions.start(options, rematch_of)
+    return site.sessions.start(options, site.short_names(), rematch_of)
 
 
 def _first_position(site: Site, form: _NewGame) -> Record | None:
@@ -153,7 +153,7 @@ def resume(request: Request) -> Response:
             raise ArenaError(f"game {game.id} is over, or is not a person's against an entrant")
         opponent = _checked_opponent(store, getattr(game, sides[0].other))
     options = GameOptions(opponent, sides[0], getattr(game, sides[0]), record, "dealt", stored_as=game.id)
-    return _address_of(site.sessions.start(options))
+    return _address_of(site.sessions.start(options, site.short_names()))
 
 
 def _session(request: Request) -> PlaySession:
@@ -187,12 +187,4 @@ async def command(request: Request) -> Response:
     }
     if name in jobs:
         await run_in_threadpool(jobs[name], asked.version)
-    return JSONResponse(await run_in_threadpool(_state, site, session))
-
-
-def _state(site: Site, session: PlaySession) -> dict[str, Any]:
-    state, short = session.state(), site.short_names()
-    return state | {
-        "names": state["names"] and list(map(short, state["names"])),
-        "result": short(state["result"] or ""),
-    }
+    return JSONResponse(await run_in_threadpool(session.state))

@@ -15,6 +15,7 @@ from arena.human.game import HumanGame
 from arena.scheduler.events import GameFinished
 from arena.web.positions import position_state
 from arena.web.replays import result_of
+from arena.web.short_names import ShortNames
 from records import Record
 from referee import ArenaError, Game, Side
 from referee.errors import one_line
@@ -42,7 +43,8 @@ class GameOptions:
 class PlaySession:
     """One game, from before its processes have started until it is over or left. Any thread may call its methods."""
 
-    def __init__(self, arena: Library, options: GameOptions) -> None:
+    def __init__(self, arena: Library, options: GameOptions, short: ShortNames) -> None:
+        self._short = short
         self.options, self.used_at = options, time.monotonic()
         self.rematch: str | None = None
         """The token of its rematch, which however many clicks start only once."""
@@ -74,7 +76,7 @@ class PlaySession:
             human, game = self._human, self._game
             return (position_state(game, self._editor) if game else {}) | {
                 "version": self._version,
-                "names": [human.names[side] for side in Side] if human else None,
+                "names": [self._short(human.names[side]) for side in Side] if human else None,
                 "side": str(self.options.side),
                 "result": self._result,
                 "won": bool(human and human.outcome and human.outcome.winner is self.options.side),
@@ -149,7 +151,7 @@ class PlaySession:
             self._game, self._editor, self._problem = update, MoveEditor(update, autoplay=True), ""
         elif isinstance(update, GameFinished):
             self._game, self._editor = update.record.game(), None
-            self._result = result_of(update.record)
+            self._result = self._short(result_of(update.record))
         elif isinstance(update, Fault):
             self._problem = str(update)
 
@@ -161,7 +163,7 @@ class PlaySessions:
         self._arena, self._lock = arena, threading.Lock()
         self._sessions: dict[str, PlaySession] = {}
 
-    def start(self, options: GameOptions, rematch_of: PlaySession | None = None) -> str:
+    def start(self, options: GameOptions, short: ShortNames, rematch_of: PlaySession | None = None) -> str:
         """The token of a new session, or of the one that has this game or this rematch open already."""
         with self._lock:
             for token, session in self.open_games():
@@ -172,7 +174,7 @@ class PlaySessions:
                 session.close()
             for token in [token for token, session in self._sessions.items() if not session.is_open][:-_MAX_REMEMBERED]:
                 del self._sessions[token]
-            self._sessions[token := secrets.token_urlsafe(12)] = PlaySession(self._arena, options)
+            self._sessions[token := secrets.token_urlsafe(12)] = PlaySession(self._arena, options, short)
             if rematch_of:
                 rematch_of.rematch = token
         return token

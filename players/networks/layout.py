@@ -14,6 +14,8 @@ Encoding = Literal["reference", OwnEncoding, "torchscript", "export", "onnx"]
 Inputs = Literal["observation", "reference-1", "rules-1", "lookahead-1"]
 """What somebody's own network can take. `encoding.inputs` makes each."""
 INPUTS_WITH_TACTICS: Inputs = "lookahead-1"
+INPUTS_FROM_THE_OBSERVATION = ("observation", "reference-1")
+"""These have Doctor first, and show the order of a turn's markers. The others have the mover first, and do not."""
 _PROGRAMS = {"torchscript": "TorchScript program", "export": "torch.export program", "onnx": "graph in ONNX"}
 METADATA_KEY = "pathogen-arena"
 """Under this name a stored file states its layout."""
@@ -96,7 +98,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     @property
     def reads_order(self) -> bool:
         """Whether it can see in which order this turn's markers were placed."""
-        return self.encoding not in get_args(OwnEncoding) and self.inputs in ("observation", "reference-1")
+        return self.encoding not in get_args(OwnEncoding) and self.inputs in INPUTS_FROM_THE_OBSERVATION
 
     @property
     def uses_tactics(self) -> bool:

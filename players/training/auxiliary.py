@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from players.networks.encoding import planes
 from players.networks.encoding.grids import SIDE
-from players.networks.layout import Inputs
+from players.networks.layout import INPUTS_FROM_THE_OBSERVATION, Inputs
 from players.networks.own_module import OwnNetwork
 from players.networks.positions import varied_positions
 from players.networks.tower import Outputs
@@ -68,7 +68,7 @@ def facts_loss(predicted: Tensor, batch: Batch, inputs: Inputs) -> Tensor:
     """The mean squared error, with each fact scaled to a variance of 1 over the batch."""
     board = planes.encode(batch.states)[0].reshape(-1, CELLS, planes.BOARD_PLANES)
     # The facts take the sides in the same order as the inputs do: the mover first, or else Doctor.
-    in_order = ((batch.states["mover"] == DOCTOR) | (inputs not in ("observation", "reference-1")))[:, None, None]
+    in_order = ((batch.states["mover"] == DOCTOR) | (inputs not in INPUTS_FROM_THE_OBSERVATION))[:, None, None]
     by_side = np.where(in_order, board[:, :, _MOVERS + _OPPONENTS], board[:, :, _OPPONENTS + _MOVERS])
     territory = np.where(in_order, batch.territory[:, :, None], -batch.territory[:, :, None])
     facts = torch.from_numpy(np.concatenate([by_side, board[:, :, _OF_THE_TURN], territory], 2)).to(predicted.device)

@@ -114,9 +114,8 @@ class Learner:
         if self.steps < _STEPS_TO_COME_ALIVE or (heads and heads.value is None):
             return False
         batch = batch_of(samples, np.zeros(len(samples), np.int64))
-        return _is_constant(self.tower.eval()(*self._inputs(batch)).value) and not _is_constant(
-            torch.tensor(batch.value)
-        )
+        values = self.tower.eval()(*self._inputs(batch)).value
+        return _is_constant(values) and not _is_constant(torch.from_numpy(batch.value))
 
     def state(self) -> dict[str, Any]:
         optimisers = {name: optimiser.state_dict() for name, optimiser in self._optimisers.items()}
