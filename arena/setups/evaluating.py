@@ -1,6 +1,5 @@
 """Measuring set-ups, by random playouts on every core or by an entrant's games against itself."""
 
-import logging
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,7 +14,7 @@ from arena.base.events import Emit, Notice, ProgressReporter, ignore
 from arena.base.results import Result
 from arena.entrants import roster
 from arena.entrants.run_settings import prepared_for
-from arena.execution.schedule import Fixture, Schedule
+from arena.execution.schedule import Fixture, Schedule, pairing_of
 from arena.execution.unstored import play_unstored
 from arena.games.sgf_files import all_records, start_of_record
 from arena.ratings.proportions import wilson_interval
@@ -39,6 +38,7 @@ class SetupEvaluation(Result):
     file: str
     player: str
     games: int
+    """How many games the figures rest on. An entrant's identical games count once."""
     doctor_win_rate: float
     low: float
     high: float
@@ -100,7 +100,10 @@ def by_playouts(positions: list[Position], playouts: int, seed: int, workers: in
 
 
 def by_entrant(context: Context, name: str, positions: list[Position], games: int, seed: int) -> list[Label]:
-    """The entrant plays a copy of itself over the bus."""
+    """Have the entrant play `games` games against a copy of itself from each position.
+
+    Identical games count once, as in the ratings, so a label may hold fewer games than were played.
+    """
     copy = next(copy for number in (2, 3) if (copy := f"{original(name)}~{number}") != name)
     entrants, emit = roster.resolve_all(context.store, [name, copy]), context.emit
     distinct = list(dict.fromkeys(positions))
@@ -110,18 +113,19 @@ def by_entrant(context: Context, name: str, positions: list[Position], games: in
         for position in distinct
         for number in range(games)
     )
-    schedule.add((min(name, copy), max(name, copy)), fixtures, total)
+    schedule.add(pairing_of(name, copy), fixtures, total)
     wins: defaultdict[Position, Counter[Side | None]] = defaultdict(Counter)
-    turns, different, done = Counter[Position](), set[int](), 0
+    turns, seen, done = Counter[Position](), set[int](), 0
     with ProgressReporter(emit, "evaluate") as progress:
         for done, played in enumerate(play_unstored(prepared_for(entrants, context), entrants, schedule), 1):
             start, ended = played.fixture.start, played.ended
-            wins[start][ended.winner] += 1
-            turns[start] += ended.turns
-            different.add(hash((start, ended.history)))
+            if (game := hash((start, ended.history, ended.winner))) not in seen:
+                seen.add(game)
+                wins[start][ended.winner] += 1
+                turns[start] += ended.turns
             progress.update(done, total)
     if done < total:
         raise ArenaError(f"{name} had to be withdrawn after {done} of {total} games")
-    if repeats := total - len(different):
-        emit(Notice(f"{repeats:,} games were the same as others, so the intervals are too narrow", logging.WARNING))
-    return [Label(p, name, games, wins[p][Side.DOCTOR], wins[p][Side.PLAGUE], turns[p]) for p in positions]
+    if repeats := total - len(seen):
+        emit(Notice(f"Identical games count once; repeats: {repeats:,}."))
+    return [Label(p, name, wins[p].total(), wins[p][Side.DOCTOR], wins[p][Side.PLAGUE], turns[p]) for p in positions]
