@@ -5,7 +5,7 @@ from scipy import special
 
 from arena.ratings.contrasts import Contrasts
 from arena.ratings.estimates import Bound, Estimates
-from arena.ratings.model import ELO, Array, Games, Held, Model
+from arena.ratings.model import ELO, Array, Games, Held, RatingModel
 from arena.ratings.prior import choose_prior
 from arena.ratings.setup_sums import SetupSums
 from arena.ratings.sweeps import SweepBounds
@@ -27,7 +27,7 @@ class Fit:
     """
 
     def __init__(self, games: Games, prior: float | None = None, held: Held = ()) -> None:
-        self.model = model = Model(games, held)
+        self.model = model = RatingModel(games, held)
         self.prior, self._precision = choose_prior(model, prior)
         self._strengths = model.maximise(model.scored, self._precision)
         expected = special.expit(model.design @ self._strengths)

@@ -45,7 +45,7 @@ class Games:
     family: Array | None = None
 
 
-class Model:
+class RatingModel:
     """The games summed by pairing, and their likelihood. A pairing here is one Doctor, one Plague and one family.
 
     Attributes:

@@ -77,7 +77,7 @@ def _side_worth(standings: Standings) -> str:
 
 def _scale(table: Table) -> Iterator[str]:
     compare = "Use 'Better than next' to compare two rows."
-    if table.is_explicit:
+    if table.has_given_anchor:
         anchors = listed([f"{name} ({elo:g})" for name, elo in table.pins.items()])
         yield f"Ratings and their 95% intervals are relative to {anchors}."
     elif table.anchor is None:

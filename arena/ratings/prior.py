@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.ratings.model import ELO, Array, Model
+from arena.ratings.model import ELO, Array, RatingModel
 
 USUAL_SD = 1000.0
 MAX_SD = 64_000.0
@@ -17,7 +17,7 @@ MAX_SHRINKAGE = 0.005
 """Otherwise the sd is doubled until it moves them by at most this share of their spread."""
 
 
-def choose_prior(model: Model, sd: float | None) -> tuple[float, Array]:
+def choose_prior(model: RatingModel, sd: float | None) -> tuple[float, Array]:
     """The entrants' sd in Elo, and the precision of each parameter. An `sd` of None adapts, and 0 means no prior."""
     if sd is None:
         sd = _adaptive_sd(model)
@@ -27,13 +27,13 @@ def choose_prior(model: Model, sd: float | None) -> tuple[float, Array]:
     return sd, _precision(model, sd, sd * ADVANTAGE_SHARE)
 
 
-def _precision(model: Model, sd: float, advantage_sd: float = USUAL_SD * ADVANTAGE_SHARE) -> Array:
+def _precision(model: RatingModel, sd: float, advantage_sd: float = USUAL_SD * ADVANTAGE_SHARE) -> Array:
     sds = np.where(np.arange(model.parameters) < model.games.players, sd, advantage_sd)
     precision: Array = (ELO / sds.clip(1e-3, NO_PRIOR)) ** 2
     return precision
 
 
-def _adaptive_sd(model: Model) -> float:
+def _adaptive_sd(model: RatingModel) -> float:
     """Widen the prior while it shrinks the field.
 
     The test is the shrinkage and not the spread alone, because the same prior shrinks a long chain of generations
@@ -51,7 +51,7 @@ def _adaptive_sd(model: Model) -> float:
     return sd
 
 
-def _without_sweeps(model: Model) -> Array:
+def _without_sweeps(model: RatingModel) -> Array:
     """Doctor's points by pairing, with each N–0 between two subgroups scored as (N + 1) / (N + 2).
 
     A sweep alone fits best at an infinite gap, so it would widen the prior without end.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from arena.ratings.model import Array, Model
+from arena.ratings.model import Array, RatingModel
 
 
 class SetupSums:
@@ -12,7 +12,7 @@ class SetupSums:
     A `leverage` [pairings, contrasts] is how far a unit of score in that pairing moves each contrast.
     """
 
-    def __init__(self, model: Model, expected: Array) -> None:
+    def __init__(self, model: RatingModel, expected: Array) -> None:
         """Sum the games' residuals by starting position. `expected` is Doctor's fitted score in each pairing."""
         by_game, where = expected[model.pairing], (model.games.setup, model.pairing)
         self._residuals, self._residual_repeats = _distinct_rows(model.games.score - by_game, where)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse.csgraph import shortest_path
 
-from arena.ratings.model import ELO, Array, Model
+from arena.ratings.model import ELO, Array, RatingModel
 
 _CHANCES = np.array([0.999, 0.9, 0.7, 0.5, 0.35, 0.25, 0.16, 0.1, 0.05, 0.025, 0.01, 1e-3, 1e-5, 1e-9])
 """The chances of a sweep at which bounds are computed. Others are interpolated."""
@@ -48,7 +48,7 @@ class _Sweeps:
         leads: sparse [sweeps, parameters], the contrast that each bounds: the winners' mean lead in those games.
     """
 
-    def __init__(self, model: Model, odds: Array, pairings: Array, sweep: Array, allowance: float = 0.0) -> None:
+    def __init__(self, model: RatingModel, odds: Array, pairings: Array, sweep: Array, allowance: float = 0.0) -> None:
         """`sweep` numbers the set of each of `pairings`. `allowance` is added to −log(chance)."""
         sign = np.where(model.scored[pairings] > 0, 1.0, -1.0)
         lead, weight = sign * odds[pairings], _counted_games(model, pairings, sweep)
@@ -76,7 +76,7 @@ class SweepBounds:
     A contrast is a row of weights over the parameters, and its `influence` is the covariance times that row.
     """
 
-    def __init__(self, model: Model, strengths: Array, covariance: Array) -> None:
+    def __init__(self, model: RatingModel, strengths: Array, covariance: Array) -> None:
         self._model, self._covariance = model, covariance
         self._odds = model.design @ strengths
         self._count = int(model.subgroup.max()) + 1
@@ -153,7 +153,7 @@ class SweepBounds:
         return np.where(np.abs(totals) > 1e-9, totals, 0)
 
 
-def _counted_games(model: Model, pairings: Array, sweep: Array) -> Array:
+def _counted_games(model: RatingModel, pairings: Array, sweep: Array) -> Array:
     """The games of each pairing, scaled down so that a set-up counts for one pair at most in each sweep."""
     sweep_of_pairing = np.full(len(model.played), -1)
     sweep_of_pairing[pairings] = sweep

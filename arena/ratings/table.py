@@ -101,7 +101,7 @@ class Table:
         n = len(names)
         self.names, self.games, self._given_prior = names, games, prior
         self.anchor = next(iter(self.pins), ZERO if ZERO in names else None)
-        self.is_explicit = bool(self.pins)
+        self.has_given_anchor = bool(self.pins)
         self._is_anchor = np.array([name == self.anchor or name in self.pins for name in names])
         self._built_ins = np.flatnonzero([name in built_ins for name in names])
         self._pinned_elo = np.array([self.pins.get(name, 0.0) for name in names], float)
@@ -124,7 +124,7 @@ class Table:
         in_reference = order[(self.groups[order] == 1) & (self.weights[order] > 1e-12)]
         self.reference = {names[i]: float(self.weights[i]) for i in in_reference}
         self.field_over_anchor: Rating | None = None
-        if self.anchor and not self.is_explicit:
+        if self.anchor and not self.has_given_anchor:
             self.field_over_anchor = _negated(self.estimates.rating(names.index(self.anchor)))
 
     @cached_property
@@ -269,7 +269,7 @@ class Table:
             elo[members] = strengths[members] - zero @ strengths + zero @ self._pinned_elo
             elo[anchors] = self._pinned_elo[anchors]
             weights[group] = zero
-            if (self.is_explicit and anchors.any()) or not others.any():
+            if (self.has_given_anchor and anchors.any()) or not others.any():
                 continue
             # `random` is usually far below the field and so poorly placed. It is no part of the reference.
             if (field := field_weights(fit, np.flatnonzero(others) + first, self._built_ins + first)) is not None:

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse, special
 
-from arena.ratings.model import ELO, Array, Games, Model, components
+from arena.ratings.model import ELO, Array, Games, RatingModel, components
 from arena.ratings.planning.goal import Goal
 from arena.ratings.prior import MAX_SD
 from arena.ratings.table import Table
@@ -30,7 +30,7 @@ class Belief:
         self.names = list(dict.fromkeys([*(table.names if table else ()), *goal.entrants]))
         self.number = {name: number for number, name in enumerate(self.names)}
         n = len(self.names)
-        model = Model(self._with_hints(goal, table))
+        model = RatingModel(self._with_hints(goal, table))
         real = model.played * (model.family != _IMAGINED)
         self._played = sparse.csr_array((real, (model.doctor, model.plague)), (n, n))
         self._played += self._played.T

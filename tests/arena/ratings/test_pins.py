@@ -12,7 +12,7 @@ STEP = 400 * math.log10(3 / 2)
 
 def test_one_pin_moves_the_anchored_table():
     anchored, pinned = table_of(chain(4, 30, 20), anchor="g1"), table_of(chain(4, 30, 20), pins={"g1": 1500})
-    assert (pinned.anchor, pinned.is_explicit) == ("g1", True)
+    assert (pinned.anchor, pinned.has_given_anchor) == ("g1", True)
     for plain, moved in zip(anchored.rows, pinned.rows, strict=True):
         assert astuple(moved.rating)[:3] == pytest.approx([value + 1500 for value in astuple(plain.rating)[:3]])
 
