@@ -12,9 +12,9 @@ from arena.base.parameters import defaults_of
 from arena.base.text import listed
 from arena.entrants.keys import secret_of
 from arena.entrants.kinds import kind_of
+from arena.entrants.names import claim_name
 from arena.entrants.options import CheckpointOptions, RegisterOptions
 from arena.entrants.placing import with_given_lineage
-from arena.entrants.registering import claim_name
 from arena.entrants.registration import Registration
 from records import entrants
 from records.entrants import Entrant, EntrantKind

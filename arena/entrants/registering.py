@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from arena.base import defaults
 from arena.base.context import Context
 from arena.base.errors import UsageError, wrong_usage
 from arena.base.events import Emit, Notice
@@ -17,10 +16,10 @@ from arena.entrants.discovery import checkpoints_under
 from arena.entrants.events import Registered, RunsFound
 from arena.entrants.forks import guess_parents
 from arena.entrants.kinds import kind_of
+from arena.entrants.names import claim_name, derive_name, is_named_after_a_copy, name_of_imported, rename_after_file
 from arena.entrants.options import RegisterOptions
 from arena.entrants.placing import Placer, last_steps, runs_among, with_given_lineage
 from arena.entrants.registration import Registration
-from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered, set_generation
 from players.agents.builtins import is_reserved
 from players.networks.options import check_options_for_module, check_read_options
@@ -176,7 +175,7 @@ def register_model(
             entrant = _update(store, known, source, options, notes)
         else:
             notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
-            name = _name_of_imported(store, entrant) or options["name"] or _derive_name(store, entrant, source)
+            name = name_of_imported(store, entrant) or options["name"] or derive_name(store, entrant, source)
             entrant = claim_name(store, replace(entrant, name=name), notes)
         entrant = with_given_lineage(store, entrant, options)
         entrant = entrants.save(store, placer.placed(entrant, source) if placer else entrant)
@@ -194,8 +193,8 @@ def register_model(
         notes.append("its stored program no longer ran, and has been replaced; it keeps its games")
     elif was_replaced:
         notes.append("its stored weights were missing or altered, and have been restored")
-    if known and options["name"] is None and _is_named_after_a_copy(store, known, source):
-        entrant = _name_after(store, entrant, source, notes)
+    if known and options["name"] is None and is_named_after_a_copy(store, known, source):
+        entrant = rename_after_file(store, entrant, source, notes)
     if known and entrant.retired:
         notes.append(f"it is retired; {command('retire', entrant.name, undo=True)} brings it back")
     size = "" if model.layout.is_program else f", {model.parameters:,} parameters"
@@ -253,69 +252,3 @@ def _update(store: Store, known: Entrant, source: Path, options: RegisterOptions
     set_generation(store, known.name, generation)
     notes.append(f"its generation is now {generation}")
     return replace(known, generation=generation)
-
-
-def _is_named_after_a_copy(store: Store, known: Entrant, source: Path) -> bool:
-    """Whether its name came from a path such as `best.pt`, and `source` is the numbered file with the same weights."""
-    first = Path(weights.source_of(store, known.model or "") or "")
-    return naming.suggests(first, known.name) and naming.numbering_of(source) > naming.numbering_of(first)
-
-
-def _name_after(store: Store, entrant: Entrant, source: Path, notes: list[str]) -> Entrant:
-    try:
-        with store.transaction():
-            name = _derive_name(store, entrant, source)
-            rename_entrant(store, entrant.name, name)
-    except ArenaError as error:
-        notes.append(f"it keeps its name until this file is registered again, as {error}")
-        return entrant
-    notes.append(f"it was called {entrant.name!r}, after a copy of this file, and is now {name!r}")
-    return replace(entrant, name=name)
-
-
-def _name_of_imported(store: Store, entrant: Entrant) -> str | None:
-    """The name under which imported games know this very network, changed to the one it is now given."""
-    imported = entrants.with_identity(store, entrants.network_identity(entrant))
-    if imported is None or imported.kind is not EntrantKind.IMPORTED:
-        return None
-    if not entrant.name:
-        return imported.name
-    if entrants.find(store, entrant.name) is None:
-        rename_entrant(store, imported.name, entrant.name)
-    return entrant.name
-
-
-def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
-    """A name from imported games is free for the same model, or for any if those games gave none."""
-    is_same = known.strength == entrant.strength or known.identity == entrants.network_identity(entrant)
-    return known.kind is EntrantKind.IMPORTED and (known.model is None or is_same)
-
-
-def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
-    """Store a new entrant, unless its name stands for other play."""
-    if known := entrants.find(store, entrant.name):
-        if not _can_take_over(known, entrant):
-            holder = "other weights" if known.model else "another entrant"
-            if known.model and known.model == entrant.model:
-                holder = (
-                    f"these weights with {known.sims} simulations in {known.precision} {known.tuning or ''}".strip()
-                )
-            raise ArenaError(f"the name {entrant.name!r} is taken by {holder}; give another {option('name')}")
-        notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
-        generation = known.generation if entrant.generation is None else entrant.generation
-        entrant = replace(entrant, generation=generation, note=known.note, tags=known.tags)
-    return entrants.save(store, entrant)
-
-
-def _derive_name(store: Store, entrant: Entrant, source: Path) -> str:
-    others = (known for known in registered(store) if known.name != entrant.name)
-    has_siblings = any(known.model == entrant.model and kind_of(known).is_playable for known in others)
-    sims = entrant.sims if has_siblings and entrant.sims != defaults.SIMS else None
-    names = list(naming.names_for(source, naming.settings_suffix(sims, entrant.precision, entrant.tuning)))
-    if has_siblings:
-        names.insert(1, next(naming.names_for(source, naming.settings_suffix(entrant.sims, None, entrant.tuning))))
-    for name in (*names, *(f"{names[0]}-{(entrant.model or '')[:digits]}" for digits in (6, 40))):
-        known = entrants.find(store, name)
-        if not is_reserved(name) and (known is None or (known.model and _can_take_over(known, entrant))):
-            return name
-    raise ArenaError(f"every name that its path suggests is taken; give a {option('name')}")

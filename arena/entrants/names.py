@@ -1,0 +1,87 @@
+"""Choosing a new entrant's name, and storing the entrant under it. No name is taken from another player."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from arena.base import defaults
+from arena.entrants.kinds import kind_of
+from arena.entrants.renaming import rename_entrant
+from arena.entrants.roster import registered
+from players.agents.builtins import is_reserved
+from records import entrants, naming, weights
+from records.entrants import Entrant, EntrantKind
+from records.store import Store
+from referee.errors import ArenaError
+from referee.runtime.wording import option
+
+
+def derive_name(store: Store, entrant: Entrant, source: Path) -> str:
+    """The first free name that the path suggests, with the search settings or the hash added where that is needed."""
+    others = (known for known in registered(store) if known.name != entrant.name)
+    has_siblings = any(known.model == entrant.model and kind_of(known).is_playable for known in others)
+    sims = entrant.sims if has_siblings and entrant.sims != defaults.SIMS else None
+    names = list(naming.names_for(source, naming.settings_suffix(sims, entrant.precision, entrant.tuning)))
+    if has_siblings:
+        names.insert(1, next(naming.names_for(source, naming.settings_suffix(entrant.sims, None, entrant.tuning))))
+    for name in (*names, *(f"{names[0]}-{(entrant.model or '')[:digits]}" for digits in (6, 40))):
+        known = entrants.find(store, name)
+        if not is_reserved(name) and (known is None or (known.model and _can_take_over(known, entrant))):
+            return name
+    raise ArenaError(f"every name that its path suggests is taken; give a {option('name')}")
+
+
+def name_of_imported(store: Store, entrant: Entrant) -> str | None:
+    """The name for a network that imported games know already, or else None.
+
+    If the entrant has a name, the imported player is renamed to it.
+    """
+    imported = entrants.with_identity(store, entrants.network_identity(entrant))
+    if imported is None or imported.kind is not EntrantKind.IMPORTED:
+        return None
+    if not entrant.name:
+        return imported.name
+    if entrants.find(store, entrant.name) is None:
+        rename_entrant(store, imported.name, entrant.name)
+    return entrant.name
+
+
+def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
+    """Store a new entrant, or raise if its name belongs to a different player."""
+    if known := entrants.find(store, entrant.name):
+        if not _can_take_over(known, entrant):
+            holder = "other weights" if known.model else "another entrant"
+            if known.model and known.model == entrant.model:
+                holder = (
+                    f"these weights with {known.sims} simulations in {known.precision} {known.tuning or ''}".strip()
+                )
+            raise ArenaError(f"the name {entrant.name!r} is taken by {holder}; give another {option('name')}")
+        notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
+        generation = known.generation if entrant.generation is None else entrant.generation
+        entrant = replace(entrant, generation=generation, note=known.note, tags=known.tags)
+    return entrants.save(store, entrant)
+
+
+def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
+    """A name from imported games is free for the same model, or for any if those games gave none."""
+    is_same = known.strength == entrant.strength or known.identity == entrants.network_identity(entrant)
+    return known.kind is EntrantKind.IMPORTED and (known.model is None or is_same)
+
+
+def is_named_after_a_copy(store: Store, known: Entrant, source: Path) -> bool:
+    """Whether its name came from a path such as `best.pt`, and `source` is the numbered file with the same weights."""
+    first = Path(weights.source_of(store, known.model or "") or "")
+    return naming.suggests(first, known.name) and naming.numbering_of(source) > naming.numbering_of(first)
+
+
+def rename_after_file(store: Store, entrant: Entrant, source: Path, notes: list[str]) -> Entrant:
+    """Rename the entrant to what `source` suggests. If that cannot be done now, a note says why."""
+    try:
+        with store.transaction():
+            name = derive_name(store, entrant, source)
+            rename_entrant(store, entrant.name, name)
+    except ArenaError as error:
+        notes.append(f"it keeps its name until this file is registered again, as {error}")
+        return entrant
+    notes.append(f"it was called {entrant.name!r}, after a copy of this file, and is now {name!r}")
+    return replace(entrant, name=name)
