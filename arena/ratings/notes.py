@@ -50,9 +50,8 @@ def _surprises(table: Table) -> Iterator[str]:
         )
     if table.surprises:
         more = len(table.surprises) - _MAX_SURPRISES
-        yield (
-            f"There are {more} more. " if more > 0 else ""
-        ) + "One number for each entrant hides a cycle, or a style."
+        unlisted = f"There are {more} more. " if more > 0 else ""
+        yield f"{unlisted}One number for each entrant hides a cycle, or a style."
 
 
 def _early_stopping(standings: Standings) -> Iterator[str]:
@@ -65,7 +64,7 @@ def _early_stopping(standings: Standings) -> Iterator[str]:
 
 
 def _side_worth(standings: Standings) -> str:
-    """For each family of starting positions, where there are several."""
+    """What playing the better side is worth. With several families of starting positions, it is given for each."""
     advantages, parts = standings.table.advantages, []
     for number, advantage in list(advantages.items())[:_MAX_FAMILIES]:
         side = "Doctor" if advantage.elo >= 0 else "Plague"

@@ -46,15 +46,17 @@ class Scope:
         return cls(tuple(tournaments), GameFlags(sum({INCLUDABLE[word] for word in include})), (), tuple(exclude))
 
     def filter(self, store: Store) -> games.Filter:
-        """What of this scope can be asked of the database: its tournaments."""
+        """The games of this scope's tournaments, before any are left out for their kind or their players."""
         excluded = tuple(name for name in self.exclude if tournaments.find(store, printable(name)))
         return games.Filter(tournaments=self.tournaments, excluded_tournaments=excluded)
 
     def rated_games(self, store: Store) -> games.Filter:
+        """The same, less repeats and the kinds that do not count. It does not select by player."""
         return replace(self.filter(store), rated_with=self.flags)
 
     @property
     def flags(self) -> GameFlags:
+        """The flags that a game may have and still count."""
         return ~GameFlags.UNRATED if self.tournaments else self.include
 
 
@@ -74,14 +76,15 @@ class Standings:
     forfeits: Counter[str]
     voids: dict[str | None, int]
     left_out: dict[str, int]
-    """By the word that `--include` takes, or `unrated` or `unnamed`."""
+    """How many games were left out, by reason: a word that `--include` takes, `unrated` or `unnamed`."""
     sequential: int
     """How many of the rated games are of sequential tests."""
     selection: list[Row] | None = None
+    """The rows to show, if not all."""
 
     @property
     def rows(self) -> list[Row]:
-        """Those of the table's that are shown."""
+        """The rows that are shown."""
         return self.selection or self.table.rows
 
     def showing(self, names: Set[str] | None) -> Self:
@@ -102,6 +105,7 @@ class NoGames(ArenaError):
 
 
 def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors | None = None) -> Standings:
+    """Fit ratings to the stored games in the scope, counting identical games once. Raises `NoGames` if none count."""
     which = scope.filter(store)
     scores = games.scores(store, which)
     name_of = entrants.names_by_id(store)
@@ -111,13 +115,7 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
         )
     if excluded := [number for number, name in name_of.items() if name in scope.exclude]:
         scores = scores[~np.isin(scores["doctor"], excluded) & ~np.isin(scores["plague"], excluded)]
-    unwanted = {word: scores["kind"] & (kind & ~scope.flags) != 0 for word, kind in INCLUDABLE.items()}
-    is_unrated = scores["kind"] & GameFlags.UNRATED != 0
-    unwanted = {word: mask & ~is_unrated for word, mask in unwanted.items()} | {"unrated": is_unrated}
-    unknown = [number for number, name in name_of.items() if name == entrants.UNKNOWN]
-    unwanted["unnamed"] = (
-        (scores["doctor"] == scores["plague"]) | np.isin(scores["doctor"], unknown) | np.isin(scores["plague"], unknown)
-    )
+    unwanted = _unwanted_by_reason(scores, scope.flags, name_of)
     left_out = {word: int(mask.sum()) for word, mask in unwanted.items() if mask.any()}
     keep = ~np.any(list(unwanted.values()), 0)
     if scope.players:
@@ -162,6 +160,18 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
     )
 
 
+def _unwanted_by_reason(scores: Array, flags: GameFlags, name_of: Mapping[int, str]) -> dict[str, Array]:
+    """For each key of `Standings.left_out`, which games it leaves out. `flags` are the kinds of game that count."""
+    unwanted = {word: scores["kind"] & (kind & ~flags) != 0 for word, kind in INCLUDABLE.items()}
+    is_unrated = scores["kind"] & GameFlags.UNRATED != 0
+    unwanted = {word: mask & ~is_unrated for word, mask in unwanted.items()} | {"unrated": is_unrated}
+    unknown = [number for number, name in name_of.items() if name == entrants.UNKNOWN]
+    unwanted["unnamed"] = (
+        (scores["doctor"] == scores["plague"]) | np.isin(scores["doctor"], unknown) | np.isin(scores["plague"], unknown)
+    )
+    return unwanted
+
+
 def table_for_planning(store: Store, scope: Scope) -> Table | None:
     """The table that `plan_round` takes, or None if no game counts yet. It never falls back on sequential tests."""
     try:
@@ -171,7 +181,10 @@ def table_for_planning(store: Store, scope: Scope) -> Table | None:
 
 
 def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
-    """A rated name is taken whole even if it has a `=` in it. Of several names with no Elo, the last counts."""
+    """Each anchor with its Elo, from `NAME` or `NAME=ELO`.
+
+    A rated name is taken whole even if it has a `=` in it. Of several names with no Elo, the last counts.
+    """
     if isinstance(anchors, Mapping):
         return dict(anchors)
     at_zero, pins = {}, {}
@@ -188,7 +201,7 @@ def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
 
 
 def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]) -> str:
-    """`spell` writes an option with its value, such as `--include sprt`."""
+    """`Standings.left_out` in words. `spell` writes an option with its value, such as `--include sprt`."""
     kinds = {
         "sprt": "of sequential tests",
         "people": "played by people",

@@ -10,7 +10,7 @@ from arena.ratings.fit import Fit
 from arena.ratings.model import ELO
 
 FALSE_ALARMS = 0.05
-"""The most that the chance of listing any pairing may be, in a table that one number for each entrant explains."""
+"""The greatest chance of listing any pairing at all, if the ratings do explain every score."""
 MIN_GAMES = 10
 """Fewer games could not show a surprise, so such a pairing is not looked at."""
 
@@ -27,17 +27,15 @@ class Surprise(Result):
 
 
 def surprises(fit: Fit, names: list[str]) -> list[Surprise]:
-    """The greatest first. Each pairing's excess is tested at a level that is shared among them all (Bonferroni)."""
+    """The surprising pairings, the greatest first. `FALSE_ALARMS` is shared among all that are tested (Bonferroni)."""
     model, n = fit.model, len(names)
     chance = special.expit(model.design @ fit.elo / ELO)
     sign = np.where(model.doctor < model.plague, 1, -1)
     keys, meeting = np.unique(
         np.minimum(model.doctor, model.plague) * n + np.maximum(model.doctor, model.plague), return_inverse=True
     )
-    games, excess = (
-        np.bincount(meeting, model.played),
-        np.bincount(meeting, sign * (model.scored - model.played * chance)),
-    )
+    games = np.bincount(meeting, model.played)
+    excess = np.bincount(meeting, sign * (model.scored - model.played * chance))
     points = np.bincount(meeting, np.where(sign > 0, model.scored, model.played - model.scored))
     variance = np.bincount(meeting, model.information(chance))
     limit = special.ndtri(1 - FALSE_ALARMS / 2 / max(1, int(np.sum(games >= MIN_GAMES))))

@@ -93,14 +93,12 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
     store, emit = context.store, context.emit
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
-    terms, register = (
-        _terms(store, options),
-        only(RegisterOptions, {**only(CheckpointOptions, options), **only(LineageOptions, options)}),
-    )
+    terms = _terms(store, options)
+    register = only(RegisterOptions, {**only(CheckpointOptions, options), **only(LineageOptions, options)})
     check_options(register)
     if options["tensorboard"]:
         tensorboard.check_installed()
-    find_matching(store, RoundRobin, terms)
+    find_matching(store, RoundRobin, terms)  # Raises now, before any checkpoint arrives, if the terms conflict.
     emit(Notice(f"Watching {folder}." if options["once"] else f"Watching {folder}. Ctrl-C stops."))
     watcher = Watcher(folder)
     registrations: list[Registration] = []
@@ -124,7 +122,11 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
 
 
 def _terms(store: Store, options: WatchOptions) -> Terms:
-    """Where every pairing of the league has the same starting positions, the planner's games go to `rate`'s own."""
+    """The terms of the tournament that gets the games, which is usually the league.
+
+    A league that gives every pairing the same starting positions would need more games for the same error, so games
+    played to an error then go to `rate`'s tournament instead.
+    """
     league = tournaments.find(store, LEAGUE)
     is_wasteful = league and league.same_starts and not options["pairs"] and not options["same_openings"]
     name = options["name"] or (RATINGS if is_wasteful else LEAGUE)

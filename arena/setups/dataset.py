@@ -26,11 +26,11 @@ class Label:
     doctor_wins: int
     plague_wins: int
     turns: int
-    """Over all the games."""
+    """The sum over all the games."""
 
     @property
     def win_rate(self) -> float:
-        """Doctor's. A draw, which is rare, is half a win."""
+        """Doctor's share of the wins. A draw, which is rare, is half a win."""
         return 0.5 + (self.doctor_wins - self.plague_wins) / (2 * self.games)
 
 
@@ -40,10 +40,8 @@ def write_labels(path: Path, labels: list[Label]) -> None:
     writer.writerow([*_COLUMNS, "doctor_win_rate"])
     for label in labels:
         # Letters, as a spreadsheet would take 36 digits for a number and round it.
-        tiles, actions = (
-            "".join(_WORLDS[world] for world in label.position.tiles),
-            " ".join(map(letters, label.position.history)),
-        )
+        tiles = "".join(_WORLDS[world] for world in label.position.tiles)
+        actions = " ".join(map(letters, label.position.history))
         counts = (label.games, label.doctor_wins, label.plague_wins, label.turns)
         writer.writerow([tiles, actions, for_spreadsheet(label.player), *counts, f"{label.win_rate:.4f}"])
     atomic_write(path, text.getvalue().encode())

@@ -26,7 +26,7 @@ from referee.rules.playout import tally_playouts
 from referee.types import SETUP_ACTIONS, Position
 
 PLAYOUTS, GAMES = 10_000, 100
-"""On each set-up, unless the caller says: by random playouts, and by an entrant."""
+"""The default number of games on each set-up: of random playouts, and of an entrant."""
 _PLAYOUTS_PER_JOB = 2500
 _JOBS_AT_ONCE = 1024
 
@@ -72,14 +72,13 @@ def evaluate_setups(
 
 
 def by_playouts(positions: list[Position], playouts: int, seed: int, workers: int, emit: Emit = ignore) -> list[Label]:
-    """A label depends only on its set-up, the number of playouts and the seed."""
+    """Label each position by random playouts. A label depends only on its position, `playouts` and the seed."""
 
     def tally(job: tuple[int, int]) -> tuple[int, int, int]:
-        position, done = positions[job[0]], job[1]
-        game, key = (
-            Game(position.tiles, position.history),
-            derived_seed(seed, position.tiles, position.history, done, bits=62),
-        )
+        index, done = job
+        position = positions[index]
+        game = Game(position.tiles, position.history)
+        key = derived_seed(seed, position.tiles, position.history, done, bits=62)
         return tally_playouts(game.state(), game.state(), min(_PLAYOUTS_PER_JOB, playouts - done), key)
 
     jobs = ((index, done) for index in range(len(positions)) for done in range(0, playouts, _PLAYOUTS_PER_JOB))

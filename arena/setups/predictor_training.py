@@ -28,9 +28,9 @@ from referee import ArenaError, random_setup
 from referee.types import SETUP_ACTIONS
 
 TRAINING_PLAYOUTS, HELD_OUT_PLAYOUTS = 150, 10_000
-"""Many roughly labelled set-ups teach more than a few exact ones. Those that judge it must be exact."""
+"""Many roughly labelled set-ups teach more than a few exact ones. The held-out ones must be exact."""
 TRAINING_SHARE, HELD_OUT_SHARE = 0.38, 0.07
-"""The parts of the time that go on labelling each."""
+"""The shares of the time that go on labelling the training set-ups and the held-out ones."""
 MAX_EPOCHS = 25
 MIN_SETUPS = 20
 _RATE, _BATCH = 0.003, 256
@@ -85,17 +85,19 @@ def train_predictor(
 
 
 def _label_own(seconds: float, seed: int, workers: int, emit: Emit) -> tuple[list[Label], list[Label]]:
+    """Draw set-ups and label them by random playouts: those to train on, and those to hold out."""
     parts = []
     for part, playouts, share in (
         ("training", TRAINING_PLAYOUTS, TRAINING_SHARE),
         ("held-out", HELD_OUT_PLAYOUTS, HELD_OUT_SHARE),
     ):
         labels: list[Label] = []
-        began, stream, block = (time.monotonic(), derived_seed(seed, part, bits=62), 20_000 * workers // playouts)
+        began, part_seed = time.monotonic(), derived_seed(seed, part, bits=62)
+        block = 20_000 * workers // playouts
         with ProgressReporter(emit, f"label {part} set-ups", "%") as progress:
             while (done := (time.monotonic() - began) / (share * seconds)) < 1 or len(labels) < MIN_SETUPS:
                 labels += by_playouts(
-                    [random_setup(stream, len(labels) + k) for k in range(block)], playouts, seed, workers
+                    [random_setup(part_seed, len(labels) + k) for k in range(block)], playouts, seed, workers
                 )
                 progress.update(min(100, int(100 * done)), 100, f"{len(labels):,} set-ups")
         parts.append(labels)

@@ -49,7 +49,7 @@ class ToTarget(Format):
         return _games(self._next_round(context, list(entrants), costs).forecast)
 
     def games_due(self, counts: SeatingCounts) -> int | None:
-        return None if super().games_due(counts) != 0 else 0
+        return 0 if super().games_due(counts) == 0 else None
 
     def _targets(self, names: Sequence[str]) -> list[str]:
         return [name for name in self.plan.gauntlets or self.plan.entrants if name in names]
@@ -104,7 +104,8 @@ class ToTarget(Format):
         widest = "" if round_.widest is None else f"widest ±{round_.widest:.0f}, "
         session.progress.status = lambda: f"{widest}aiming at ±{self.plan.target_error:g}"
         begun = games.pairs_begun(session.store, self.tournament.name)
-        schedule = session.missing({two: begun.get(pairing_of(*two), 0) + more for two, more in pairs.items()})
+        totals = {pairing: begun.get(pairing_of(*pairing), 0) + more for pairing, more in pairs.items()}
+        schedule = session.missing(totals)
         session.play(schedule, later=_games(Counter(round_.forecast) - Counter(pairs)))
 
 
