@@ -10,7 +10,10 @@ from records.store import Store
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """One call's database, where its events go, and how it is to run. A function that needs only one takes that."""
+    """One call's database, its `emit` for events, and its run settings.
+
+    A function that needs only one of the three takes that alone.
+    """
 
     store: Store
     emit: Emit

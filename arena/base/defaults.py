@@ -1,4 +1,4 @@
-"""Defaults that more than one job needs. Any other stands in its option's declaration."""
+"""Defaults that more than one job needs. Every other default is in its option's declaration."""
 
 import secrets
 

@@ -54,7 +54,7 @@ Force = Annotated[bool, Option("Replace the file if it exists.")]
 
 
 class ChoiceOptions(TypedDict, total=False):
-    """For a job that takes several entrants. Their names may also be patterns, such as `gen1*`."""
+    """The options that choose entrants by run or tag. The entrants' names may also be patterns, such as `gen1*`."""
 
     run: Annotated[Names, Option("Only the entrants of this run.", "RUN")]
     tag: Annotated[Names, Option("Only entrants with this tag.", "TAG")]

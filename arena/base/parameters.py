@@ -24,10 +24,10 @@ M = TypeVar("M")
 
 @dataclass(frozen=True, slots=True)
 class Declaration:
-    """An annotation taken apart.
+    """An option's type annotation, taken apart.
 
     Attributes:
-        annotation: The whole of it.
+        annotation: The whole annotation.
         value_type: The type of one value. Of a union it is the first member, which is what the command line gives.
         marks: All that `Annotated` adds on the way to that type, the outermost last.
         is_repeatable: Whether a `Sequence` of such values will do too.
@@ -59,7 +59,7 @@ class Declaration:
 
     @property
     def default(self) -> object:
-        """As a key of a `TypedDict`."""
+        """The option's default as a key of a `TypedDict`, where Python has no syntax for one."""
         declared = self.mark(Option)
         if declared is None or declared.default is not None or declared.has_opposite:
             return declared and declared.default
@@ -83,6 +83,7 @@ class Declaration:
         return plain
 
     def _wanted(self) -> str:
+        """The valid values in words, to follow "must be"."""
         meta = self.mark(msgspec.Meta) or msgspec.Meta()
         if meta.description:
             return meta.description
@@ -107,7 +108,7 @@ def _is_plain_data(annotation: Any) -> bool:
 
 
 def _to_plain(value: Any) -> object:
-    """For a path, or one of NumPy's or torch's numbers."""
+    """Convert a path, or a NumPy or torch number, to a built-in type for msgspec."""
     return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
 
 
@@ -141,7 +142,7 @@ def signature_of(function: Callable[..., object]) -> inspect.Signature:
 def checked(method: Callable[P, R]) -> Callable[P, R]:
     """Check a method's arguments against their declarations, and fill in the defaults of its `**options`.
 
-    An error of the system's in the method comes out as an `ArenaError`, and a list as `Results`.
+    An `OSError` from the method is raised as an `ArenaError`, and a list that it returns becomes `Results`.
     """
     signature = signature_of(method)
 

@@ -20,7 +20,7 @@ class Result:
         return {f.name: _plain(value) for f, value in values if value is not None or f.metadata != OMIT_IF_NONE}
 
     def carrying(self, **attributes: object) -> Self:
-        """This result with attributes that are no fields, and so are in neither its JSON nor a data frame of it."""
+        """Attach attributes that are not fields, and return this result. Its JSON and data frames leave them out."""
         vars(self).update(attributes)
         return self
 

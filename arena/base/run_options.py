@@ -80,18 +80,19 @@ class RunSettings(RunOptions, total=False):
     """The options of a run, with what the arena adds itself. Every key is there, but for those of `Reporting`."""
 
     secret_key: str | None
-    """The referee's own, for CURVE."""
+    """The referee's secret key for CURVE."""
     secrets: Mapping[str, str] | None
     """By name, what each remote entrant must say in its `hello`."""
     logs: Path | None
-    """The folder for the processes' logs. Without one, they go when the run ends."""
+    """The folder for the processes' logs. Without one, they are deleted when the run ends."""
     audit: bool | None
     """Whether to report each refusal, for checking an entrant."""
     first_gpu: int | None
-    """Which GPU the first worker takes, counting round. Each task on a cluster gets the next."""
+    """Which GPU the first worker takes, modulo their number. Each task on a cluster gets the next."""
 
 
 def run_settings(**given: Unpack[RunSettings]) -> RunSettings:
+    """The given settings, with the defaults of the others."""
     return settings_among(given)
 
 

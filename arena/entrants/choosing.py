@@ -18,7 +18,10 @@ from referee.runtime.wording import command
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """Entrants that are named, and those in any of the `runs` that have any of the `tags`. A run may be a pattern."""
+    """A user's selection of entrants: those named, and those in any of the `runs` that have any of the `tags`.
+
+    A name or a run may be a pattern.
+    """
 
     names: Sequence[str] = ()
     runs: Sequence[str] = ()
@@ -36,7 +39,7 @@ class Choice:
         return self._among(store, [entrant.name for entrant in entrants.everyone(store)])
 
     def active(self, store: Store) -> list[str]:
-        """The same, but one that is retired or cannot play is chosen only by its whole name."""
+        """As `everyone`, but an entrant that is retired or cannot play is chosen only by its exact name."""
         can_play = [each.name for each in entrants.everyone(store) if kind_of(each).is_playable and not each.retired]
         return self._among(store, can_play)
 

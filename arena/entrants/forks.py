@@ -23,7 +23,7 @@ from referee.errors import ArenaError
 
 MIN_SIMILARITY = 0.5
 _MIN_WEIGHTS, _MAX_WEIGHTS = 256, 4096
-"""Smaller tensors, such as a norm's, are alike in all networks. Of a larger one, the first so many are enough."""
+"""Smaller tensors, such as a norm's, are alike in all networks. Of a large one, only the start is compared."""
 _Directions = dict[tuple[str, int], np.ndarray[Any, Any]]
 """For each large tensor, by its name and size, a unit vector of its weights about their mean."""
 
@@ -68,7 +68,7 @@ def _ancestors(name: str | None, found: dict[str, lineage.Lineage], guesses: dic
 
 
 def _similarity(first: _Directions, second: _Directions) -> float:
-    """The mean cosine of their tensors. Different architectures have none."""
+    """The mean cosine similarity of their tensors, or 0 if their architectures differ."""
     if not first or first.keys() != second.keys():
         return 0.0
     return fmean(float(first[key] @ second[key]) for key in first)

@@ -23,7 +23,7 @@ from referee.runtime.wording import option
 
 @dataclass(frozen=True, slots=True)
 class NameChoices:
-    """What the user says of arriving entrants.
+    """The user's `--map` and `--prefix`, for entrants that arrive by a merge or an import.
 
     `names` gives some of them a name here; where one of ours has that name, the two are one player. `prefix` goes
     before the name of any other that has a namesake here.
@@ -44,7 +44,7 @@ class NameChoices:
 
 
 class NameClash(ArenaError):
-    """Arriving entrants have names that stand for other players here. `could_be_ours` has those that might not."""
+    """Arriving entrants have names that are taken here. Those in `could_be_ours` may be the same players as ours."""
 
     def __init__(self, names: list[str], could_be_ours: list[str]) -> None:
         self.names, self.could_be_ours = names, could_be_ours
@@ -58,7 +58,7 @@ class NameClash(ArenaError):
 class EntrantMatcher:
     """Finds each arriving entrant among ours by its identity, or else gives it a name. Nothing is stored.
 
-    A name alone never makes two entrants one. `is_promised` says which unused names are not free all the same.
+    A name alone never makes two entrants one. `is_promised` says which unused names are reserved for others.
     """
 
     def __init__(
@@ -78,11 +78,11 @@ class EntrantMatcher:
         return self._by_name.get(name)
 
     def names_of(self, theirs: Entrant) -> list[str]:
-        """Those here that share an identity with it."""
+        """The names of our entrants that share an identity with theirs."""
         return list(dict.fromkeys(filter(None, map(self._names_by_identity.get, theirs.identities))))
 
     def place(self, theirs: Entrant, met_as: str | None = None) -> Entrant:
-        """The entrant that it is here, as that should now be stored. Raises `NameClash`.
+        """Match or name an arriving entrant, and return the entrant to store here. Raises `NameClash`.
 
         A variant's original must be placed first. `met_as` is whoever has its seat here in a game that both have.
         """
@@ -149,7 +149,10 @@ def can_be_one(ours: Entrant, theirs: Entrant) -> bool:
 
 
 def _may_have_met(ours: Entrant, theirs: Entrant) -> bool:
-    """Two programs of one name can play the same game by chance, when both are given the same seed."""
+    """Whether having the same seat in the same game shows the two to be one player.
+
+    It does not for different programs, which can play the same game by chance when both are given the same seed.
+    """
     is_other_program = (
         ours.command and theirs.command and (ours.command, ours.folder) != (theirs.command, theirs.folder)
     )

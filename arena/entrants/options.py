@@ -63,7 +63,7 @@ class ModelOptions(SearchOptions, ReadOptions):
 
 
 class CheckpointOptions(ModelOptions, TuningOptions, total=False):
-    """The same, for files that may hold several networks."""
+    """How to read a checkpoint, which may hold several networks, and how it plays and searches."""
 
     key: Annotated[Name | None, Option("Which network to take from a file that holds several.")]
 
@@ -91,7 +91,7 @@ class RegisterOptions(NamingOptions, LineageOptions, CheckpointOptions, Reportin
 
 
 def register_options(**given: Unpack[RegisterOptions]) -> RegisterOptions:
-    """These, with the defaults of the others."""
+    """The given options, with the defaults of the others."""
     return only(RegisterOptions, given)
 
 

@@ -17,7 +17,7 @@ from referee.runtime.wording import command
 
 
 class Placer:
-    """Finds the runs of some files, among the runs that are stored. Files of one origin have one run."""
+    """Assigns checkpoint files to training runs, stored or new. Files with the same `Origin` share a run."""
 
     def __init__(self, store: Store, files: Iterable[Path]) -> None:
         self._trained = entrants.trained_by(store)
@@ -34,7 +34,10 @@ class Placer:
         self._runs |= run_names(new, [*self._members, *runs.names(store)])
 
     def placed(self, entrant: Entrant, source: Path) -> Entrant:
-        """The entrant with what its path adds. With other search settings than its run's, it gets a run of its own."""
+        """The entrant with the run and step that its path gives.
+
+        If its search settings differ from those of that run, it gets a run of its own.
+        """
         place = place_of(source, entrant.generation)
         has_run = entrant.run_name or entrant.name in self._trained
         if entrant.run_name and entrant.step is None:

@@ -83,7 +83,7 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
 
 def register_each(context: Context, files: list[Path], options: RegisterOptions) -> list[Registration]:
     """Register those that can be. Each of the others is reported, and does not stop the rest."""
-    if not files:  # As nearly every time that `watch` looks. A `Placer` reads the path of every stored checkpoint.
+    if not files:  # This is usual under `watch`, and a `Placer` would read the path of every stored checkpoint.
         return []
     registrations: dict[int, Registration] = {}
     placer = Placer(context.store, files)
@@ -103,7 +103,10 @@ def register_each(context: Context, files: list[Path], options: RegisterOptions)
 
 
 def with_latest_names(registrations: list[Registration]) -> list[Registration]:
-    """Registrations that were made with the same options, each with the name and generation of its model's last."""
+    """Give each registration the name and generation from the last registration of the same model.
+
+    A later file can rename an entrant. All the registrations must have been made with the same options.
+    """
     last = {each.sha256: each for each in registrations}
     return [
         dataclasses.replace(each, name=last[each.sha256].name, generation=last[each.sha256].generation)

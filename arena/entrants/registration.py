@@ -1,4 +1,4 @@
-"""What registering gives."""
+"""The result of registering an entrant."""
 
 from dataclasses import dataclass, field
 from typing import Self

@@ -23,8 +23,8 @@ from referee.runtime.warm_up import warm_up
 def stored_hash(store: Store, model: Model, names: set[str]) -> str:
     """The hash by which the database knows this model, or is going to. `names` are those it may be registered under.
 
-    A saved program was once known by its bytes. And a program that no longer loads cannot be compared, so it counts
-    as this one if it has the same tensors and one of these names.
+    A database may know a saved program by the hash of its bytes, not of its contents. A stored program that no longer
+    loads cannot be compared, so it counts as this one if it has the same tensors and one of these names.
     """
     if not model.layout.can_run_code:
         return model.sha256

@@ -72,7 +72,7 @@ class LocalExecutor:
         for name in self._policy.withdrawn:
             schedule.withdraw(name)
         while self._dispatcher.games_left:
-            if self.supervisor.referee_is_ready:  # A program need not be patient with a referee that is not there.
+            if self.supervisor.referee_is_ready:  # A program started sooner might give up on the referee.
                 self._await(self._dispatcher.awaited())
             try:
                 self._dispatcher.fill()

@@ -112,7 +112,7 @@ class Supervisor(ProcessGroup):
         return worker
 
     def _own_log(self, name: str) -> CappedLog | None:
-        """In a folder of their own, since an entrant may have any name."""
+        """The log of the referee or the workers. It is in a subfolder, so that no entrant's log can have its name."""
         return CappedLog(self._settings["logs"] / "arena" / f"{name}.log") if self._settings["logs"] else None
 
     def _program_log(self, name: str) -> CappedLog:

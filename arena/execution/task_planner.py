@@ -58,7 +58,7 @@ class TaskPlanner:
         if (left / free - budget) * self._pace < MIN_TASK_SECONDS / 2:  # The rest would not be worth a task.
             budget = left / free
         tasks = [Task(now) for _ in range(free)]
-        # Taking turns gives the tasks a like mix, so a wrong guess delays all alike. Each portion fills a batch.
+        # Taking turns gives each task a similar mix, so a wrong guess delays all alike. Each portion fills a batch.
         while len(schedule) and (
             unfilled := [t for t in tasks if t.cost < budget and len(t.fixtures) < MAX_TASK_GAMES]
         ):

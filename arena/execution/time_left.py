@@ -37,7 +37,7 @@ class TimeLeft:
         self._began, self._work = now, work
 
     def add_work(self, work: float) -> None:
-        """For a run in rounds, which learns only as it goes how much there is to do. It may be less than nothing."""
+        """Correct the total, for a run in rounds that learns as it goes how much there is. `work` may be negative."""
         self._work += work
 
     def estimate(self, now: float, work_left: float) -> float | None:

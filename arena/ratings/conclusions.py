@@ -38,7 +38,10 @@ def rivals_of(table: Table, top: str, others: Sequence[str]) -> list[str]:
 
 
 class Conclusions:
-    """Draws them from some runs' rows. Only the table's main group shares a scale, so others count as unrated."""
+    """Writes sentences about some runs: the best checkpoint of each, its trend, and which run is best.
+
+    Only the table's main group shares a scale, so checkpoints outside it count as unrated.
+    """
 
     def __init__(self, table: Table | None, rows: list[Generation]) -> None:
         on_scale = {row.name for row in table.rows if row.group == 1} if table else set()
@@ -116,7 +119,7 @@ class Conclusions:
         return self._is_sure([(row.name, rows[0].name) for row in rows[1:]]) or self._slope(rows).low > 0
 
     def _at_equal_generation(self) -> Iterator[str]:
-        """At the last generation that every run has reached, and by each run's last checkpoint up to there."""
+        """Compare the runs at the last generation that all have reached, each by its last checkpoint up to there."""
         numbered = [[row for row in rows if row.generation is not None] for rows in self._runs.values()]
         generation = min((rows[-1].generation or 0 for rows in numbered if rows), default=0)
         so_far = [[row for row in rows if (row.generation or 0) <= generation] for rows in numbered]
@@ -136,6 +139,7 @@ class Conclusions:
             yield f"To settle the closest of what is open, halve the errors: {closer}."
 
     def _rivals(self, top: Generation, others: list[Generation]) -> list[str]:
+        """As `rivals_of`, and notes the first rival as a question that more games would settle."""
         rivals = rivals_of(self._table, top.name, [row.name for row in others])
         if rivals:
             self._unsettled += [rivals[0], top.name]

@@ -13,7 +13,7 @@ from arena.ratings.sweeps import SweepBounds
 FLOOR = 3.0
 """However well G set-ups agree, a variance is at least FLOOR / G of what independent games would give."""
 _CONTRASTS_AT_ONCE = 64
-"""So few keep the working arrays small, and in the CPU's cache."""
+"""Contrasts are estimated in batches this small, so that the working arrays stay in the CPU's cache."""
 
 
 class Fit:

@@ -86,7 +86,7 @@ def _discoveries(p_values: Array) -> Array:
 
 
 def elo_of(row: Generation) -> float:
-    """That of a checkpoint which is known to be rated."""
+    """The Elo of a checkpoint that is known to be rated."""
     assert row.elo is not None
     return row.elo
 

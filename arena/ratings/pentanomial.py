@@ -19,7 +19,7 @@ _EMPTY_CELL = 1e-3
 
 
 def mean_and_sd(pairs: Sequence[float]) -> tuple[float, float]:
-    """Of a pair's score. There must be at least one pair."""
+    """The mean and standard deviation of a pair's score. There must be at least one pair."""
     mean = _mean(pairs, SCORES)
     return mean, math.sqrt(_mean(pairs, [(score - mean) ** 2 for score in SCORES]))
 

@@ -38,7 +38,7 @@ class Row:
     doctor_score: float | None
     plague_score: float | None
     better_than_next: float | None = None
-    """The difference from the next row of its group."""
+    """The chance that it is stronger than the next row of its group."""
     group_sweep: GroupSweep | None = None
     """Whether its subgroup won, or lost, every game against another, leaving aside what `sweep` already tells."""
 
@@ -75,6 +75,7 @@ class Table:
     Attributes:
         prior: the sd that was used.
         pins: every anchor that was asked for, with its Elo. `anchor` is the first, or else `random` if it played.
+        has_given_anchor: whether any anchor was asked for.
         advantages: what playing Doctor is worth, by each family of starting positions that has games.
         advantage: that of the family with most games.
         subgroups: the largest sets in which each entrant scored against each other, directly or through others.

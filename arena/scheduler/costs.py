@@ -17,7 +17,7 @@ _REFEREE_SECONDS = 0.001
 
 
 def seconds_per_game(store: Store, entrants: ResolvedEntrants) -> dict[str, float]:
-    """The CPU time that each takes for its side of a game.
+    """The CPU time that each entrant takes for its side of a game.
 
     It is what the entrant has taken in this database; or else what others of its size have; or else a guess.
     """
@@ -32,7 +32,7 @@ def seconds_per_game(store: Store, entrants: ResolvedEntrants) -> dict[str, floa
 
 
 def _size(entrant: ResolvedEntrant) -> object:
-    """What is the same for networks that take equally long."""
+    """A key that is equal for networks that take equally long. Any other entrant's is its name."""
     stored = entrant.entrant
     return (entrant.weights.parameters, stored.sims, stored.precision) if entrant.weights else stored.name
 

@@ -30,7 +30,10 @@ def write_elo_curves(store: Store, folder: Path) -> None:
 
 
 def _steps(rows: "list[ratings.Generation]") -> list[int]:
-    """The run's own steps if they keep rising; else its generations; else steps counted on through the generations."""
+    """Each checkpoint's place on TensorBoard's x-axis, which must keep rising.
+
+    That is the run's own steps if they do; else its generations; else steps counted on through the generations.
+    """
     for numbers in ([row.step for row in rows], [row.generation for row in rows]):
         known = [number for number in numbers if number is not None]
         if len(known) == len(rows) and all(before < after for before, after in pairwise(known)):

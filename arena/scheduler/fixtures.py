@@ -28,7 +28,8 @@ def fixture_of(tournament: Tournament, doctor: ResolvedEntrant, plague: Resolved
 def _lasting_label(entrant: ResolvedEntrant) -> str:
     """What an entrant's starting positions depend on. It must be the same in any database, for the seed to fix them.
 
-    That is the identity of a built-in or a network, which a rename does not change. Any other's is drawn at random.
+    That is the identity of a built-in or a network, which a rename does not change. Any other entrant's identity is
+    drawn at random, so its name is used.
     """
     return entrant.entrant.identity if entrant.is_hosted else entrant.name
 

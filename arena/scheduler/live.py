@@ -8,7 +8,7 @@ from records.store import Store
 
 ROWS = 5
 MAX_GAMES = 50_000
-"""With more, the rows last shown stay, since a fit's time and memory grow with the games."""
+"""Beyond this many games the rows are no longer updated, since a fit's time and memory grow with the games."""
 
 
 def leading_rows(store: Store, tournament: str) -> Standing | None:
@@ -27,5 +27,5 @@ def leading_rows(store: Store, tournament: str) -> Standing | None:
 
 
 def _margin(row: Row) -> str:
-    """Early in a run most ratings have only a bound, which would puzzle without the table's notes."""
+    """The ± of a rating, or nothing if it has only a bound, which would puzzle without the table's notes."""
     return "" if row.rating.bound else row.rating.spread

@@ -11,7 +11,10 @@ _BLOCK = MAX_ENTRANTS // 3
 
 
 def pairings_of(plan: Plan) -> list[Pairing]:
-    """Block against block, so that a worker needs only a few networks at a time. Within that, all take turns."""
+    """The plan's pairings, in an order in which a worker needs only a few networks at a time.
+
+    The entrants are cut into blocks, which meet one block against another. Within that, all take turns.
+    """
     gauntlets = set(plan.gauntlets or plan.entrants)
     places = [
         (first, second)

@@ -68,6 +68,7 @@ class Request:
         return entrants
 
     def _say_what_was_not_asked(self, session: Session) -> None:
+        """Tell of stored terms that apply although this call left them out, and of a clock that applies to nobody."""
         tournament, name, emit = session.tournament, self.terms.name, session.emit
         if tournament.play_setup and not self.terms.play_setup:
             emit(Notice(f"As when {name!r} was started, the players make the set-up."))

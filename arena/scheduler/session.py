@@ -125,7 +125,7 @@ class Session:
         )
 
     def advise_on_openings(self) -> None:
-        """Where one side nearly always wins, most pairs split 1–1 and tell little."""
+        """Suggest the balanced book if one side won most games, since most pairs then split 1–1 and tell little."""
         side = max(Side, key=self._wins.__getitem__)
         share = self._wins[side] / max(self.played, 1)
         is_dealt = self.tournament.starts == Dealt() and not self.tournament.play_setup

@@ -34,7 +34,7 @@ class Terms:
 
 
 def asked_starts(openings: Openings | None, setups: tuple[Position, ...] | None = None) -> Starts | None:
-    """What the two options that say where games start come to."""
+    """The starting positions that `--openings` and `--setups` ask for, or None if neither is given."""
     by_word = starts.BY_WORD[openings] if openings else None
     if setups and isinstance(by_word, FromBook):
         raise _both_say_where(by_word, option("setups"))

@@ -38,7 +38,10 @@ def tournament_request(
 
 
 def _usual_pairs(store: Store, name: str, entrants: list[str]) -> int:
-    """Enough for `GAMES_EACH`. A tournament of these same entrants that was begun with more keeps them."""
+    """The default pairs for each pairing: enough for `GAMES_EACH` games an entrant, and at most `PAIRS`.
+
+    A round-robin of these same entrants that was begun with more keeps its number, up to that limit.
+    """
     enough = max(1, round(GAMES_EACH / 2 / max(1, len(entrants) - 1)))
     stored = tournaments.find(store, name)
     if stored and stored.plan and stored.format == RoundRobin.name and set(stored.plan.entrants) == set(entrants):

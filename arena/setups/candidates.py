@@ -1,4 +1,4 @@
-"""Candidate openings: dealt set-ups on which Plague has begun badly, with two strong opinions of each."""
+"""Candidate openings: dealt set-ups on which Plague has begun badly, each judged by alpha-beta and by `starter`."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -24,12 +24,17 @@ _SOLVER_TURNS, _SOLVER_NODES = 3, 100_000
 
 @dataclass(frozen=True, slots=True)
 class Handicap:
-    """How Plague's lead is played away. docs/ratings.md compares the recipes that were tried."""
+    """How Plague's lead is given away: Plague plays at random while Doctor searches.
+
+    docs/ratings.md compares the recipes that were tried.
+    """
 
     plague_turns: int = 6
-    """The most that it plays at random."""
+    """The most turns that Plague plays at random."""
     doctor_nodes: int = 200
+    """Alpha-beta's budget for each of Doctor's turns."""
     judge_nodes: int = 8_000
+    """Alpha-beta's budget for judging each position."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,8 @@
 """Making a book of openings that are even for given entrants.
 
 Playing every candidate often enough to measure it would take days. So each entrant plays one game against itself from
-each of some candidates, a logistic regression learns its result from two strong opinions of the position, and the book
-is the candidates for which that predicts even games.
+each of some candidates, a logistic regression learns its result from alpha-beta's and `starter`'s values of
+the position, and the book is the candidates for which that predicts even games.
 """
 
 from collections.abc import Iterator, Sequence
@@ -52,7 +52,7 @@ class BookSpec:
     count: int
     seed: int
     games: int
-    """Each player's, to learn from."""
+    """How many games each player plays, for the regression to learn from."""
     tolerance: float
     handicap: Handicap = field(default_factory=Handicap)
 
@@ -71,7 +71,10 @@ def make_book(context: Context, spec: BookSpec, out: Path) -> OpeningBook:
 
 
 class _BookMaker:
-    """Draws set-ups one after another, so that no two openings share one, and none that was learnt from is reused."""
+    """Learns to predict each player's result from a candidate, and chooses the even candidates.
+
+    It draws set-ups one after another, so no two openings share one, and none that was learnt from is reused.
+    """
 
     def __init__(self, context: Context, spec: BookSpec) -> None:
         self._context, self._spec = context, spec

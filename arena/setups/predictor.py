@@ -44,7 +44,7 @@ class Predictor:
         return cls(model)
 
     def win_rates(self, positions: list[Position]) -> Array:
-        """The mean over the eight symmetries."""
+        """Doctor's predicted win rate from each position, as the mean over the board's eight symmetries."""
         samples = samples_of(positions)
         values = [
             self._network.evaluate_states(batch_of(samples, np.full(len(samples), k)).states)[1] for k in range(8)
