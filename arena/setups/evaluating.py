@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from arena.base.context import Context
-from arena.base.events import Emit, Notice, ProgressReporter, ignore
+from arena.base.events import Emit, ProgressReporter, ignore
 from arena.base.results import Result
 from arena.entrants import roster
 from arena.entrants.run_settings import prepared_for
-from arena.execution.schedule import Fixture, Schedule, pairing_of
+from arena.execution.schedule import Fixture, Schedule
 from arena.execution.unstored import play_unstored
 from arena.games.sgf_files import all_records, start_of_record
 from arena.ratings.proportions import wilson_interval
@@ -38,7 +38,6 @@ class SetupEvaluation(Result):
     file: str
     player: str
     games: int
-    """How many games the figures rest on. An entrant's identical games count once."""
     doctor_win_rate: float
     low: float
     high: float
@@ -99,10 +98,7 @@ def by_playouts(positions: list[Position], playouts: int, seed: int, workers: in
 
 
 def by_entrant(context: Context, name: str, positions: list[Position], games: int, seed: int) -> list[Label]:
-    """Have the entrant play `games` games against a copy of itself from each position.
-
-    Identical games count once, as in the ratings, so a label may hold fewer games than were played.
-    """
+    """The entrant plays a copy of itself over the bus. Each game has its own seed, so identical ones all count."""
     copy = next(copy for number in (2, 3) if (copy := f"{original(name)}~{number}") != name)
     entrants, emit = roster.resolve_all(context.store, [name, copy]), context.emit
     distinct = list(dict.fromkeys(positions))
@@ -112,19 +108,15 @@ def by_entrant(context: Context, name: str, positions: list[Position], games: in
         for position in distinct
         for number in range(games)
     )
-    schedule.add(pairing_of(name, copy), fixtures, total)
+    schedule.add((min(name, copy), max(name, copy)), fixtures, total)
     wins: defaultdict[Position, Counter[Side | None]] = defaultdict(Counter)
-    turns, seen, done = Counter[Position](), set[int](), 0
+    turns, done = Counter[Position](), 0
     with ProgressReporter(emit, "evaluate") as progress:
         for done, played in enumerate(play_unstored(prepared_for(entrants, context), entrants, schedule), 1):
             start, ended = played.fixture.start, played.ended
-            if (game := hash((start, ended.history, ended.winner))) not in seen:
-                seen.add(game)
-                wins[start][ended.winner] += 1
-                turns[start] += ended.turns
+            wins[start][ended.winner] += 1
+            turns[start] += ended.turns
             progress.update(done, total)
     if done < total:
         raise ArenaError(f"{name} had to be withdrawn after {done} of {total} games")
-    if repeats := total - len(seen):
-        emit(Notice(f"Identical games count once; repeats: {repeats:,}."))
-    return [Label(p, name, wins[p].total(), wins[p][Side.DOCTOR], wins[p][Side.PLAGUE], turns[p]) for p in positions]
+    return [Label(p, name, games, wins[p][Side.DOCTOR], wins[p][Side.PLAGUE], turns[p]) for p in positions]

@@ -4,13 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arena.execution.types import PlayedFixture
-from arena.ratings.proportions import wilson_interval
 from arena.setups.dataset import Label, read_labels, write_labels
 from arena.setups.evaluating import by_playouts
 from records import read_sgf
-from referee import ArenaError, Reason, Side, random_setup
-from referee.control import Ended
+from referee import ArenaError, random_setup
 
 
 def contents(folder):
@@ -36,27 +33,6 @@ def test_an_entrant_can_be_the_judge(arena):
     said = arena("setups", "evaluate", "s", "--player", "mcts-20", "--games", 10, "--out", "a.csv", "--json")
     assert [(row["player"], row["games"]) for row in said.json] == [("mcts-20", 10)] * 2
     assert [label.win_rate for label in read_labels(Path("a.csv"))] == [row["doctor_win_rate"] for row in said.json]
-
-
-def test_identical_games_count_once(arena, monkeypatch):
-    def play_three_different_games(_context, _entrants, schedule):
-        """On each set-up Doctor wins one game in 10 turns, Plague wins one in 20, and the rest repeat a third."""
-        while len(schedule):
-            fixture = schedule.take(next(schedule.pairings()))
-            line = min(fixture.number, 2)
-            winner, turns = [(Side.DOCTOR, 10), (Side.PLAGUE, 20), (Side.DOCTOR, 30)][line]
-            history = fixture.start.history + bytes([line])
-            yield PlayedFixture(fixture, Ended(0, history, b"", turns, winner, Reason.RESIGNATION))
-
-    monkeypatch.setattr("arena.setups.evaluating.play_unstored", play_three_different_games)
-    arena("setups", "generate", "--count", 2, "--seed", 2, "--out", "s")
-    said = arena("setups", "evaluate", "s", "--player", "mcts-20", "--games", 10, "--out", "a.csv", "--json")
-    assert [(row["games"], row["mean_turns"]) for row in said.json] == [(3, 20)] * 2
-    for row in said.json:
-        assert row["doctor_win_rate"] == pytest.approx(2 / 3)
-        assert (row["low"], row["high"]) == pytest.approx(wilson_interval(2 / 3, 3))
-    assert read_labels(Path("a.csv")) == [Label(random_setup(2, n), "mcts-20", 3, 2, 1, 60) for n in range(2)]
-    assert "too narrow" not in said.err
 
 
 def test_a_file_is_not_replaced(arena):
