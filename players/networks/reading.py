@@ -12,9 +12,9 @@ from players.networks.checkpoints.fitting import fitted
 from players.networks.checkpoints.modules import check_modules
 from players.networks.checkpoints.names import quoted
 from players.networks.checkpoints.opening import open_checkpoint, open_file
-from players.networks.checkpoints.own_weights import unpickled_module
 from players.networks.checkpoints.reassembly import reassembled
 from players.networks.checkpoints.selection import select_network
+from players.networks.checkpoints.trusted_pickle import unpickled_module
 from players.networks.classes import NetworkClass
 from players.networks.layout import METADATA_KEY, Layout, layout_in
 from players.networks.model import Model, empty_tower

@@ -1,1 +1,1 @@
-"""Reading the checkpoint files that people have, without running code from them."""
+"""Reading the checkpoint files that people have, without running code from them, except in `trusted_pickle`."""

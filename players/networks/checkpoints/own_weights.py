@@ -1,8 +1,4 @@
-"""Weights for somebody's own class: finding them in a checkpoint, or unpickling a whole module that is trusted."""
-
-from collections.abc import Iterator
-from pathlib import Path
-from typing import IO
+"""Finding the weights for somebody's own class in a checkpoint, and loading them without running code from it."""
 
 import torch
 from torch import Tensor, nn
@@ -13,13 +9,8 @@ from players.networks.checkpoints.contents import EXTRA_STATE, Contents, SavedTe
 from players.networks.checkpoints.names import is_for_training, is_trainer_state, plain_path, quoted
 from players.networks.checkpoints.own_state import extra_states, restore_attributes
 from players.networks.checkpoints.selection import choose_prefix
-from players.networks.checkpoints.unpickling import entries
-from players.networks.classes import importing_from
-from players.networks.quiet import quietly
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import option
-
-_MAX_DEPTH = 4
 
 
 def load_weights(module: nn.Module, contents: Contents, key: str | None) -> list[str]:
@@ -100,28 +91,3 @@ def _loaded(name: str, saved: SavedTensor, blank: Tensor, remedy: str) -> Tensor
     if blank.is_floating_point() and not tensor.is_floating_point():
         raise ArenaError(f"`{name}` is not floating-point; if the network is quantised, use its original weights")
     return tensor
-
-
-def unpickled_module(file: IO[bytes], key: str | None) -> tuple[nn.Module, list[str]]:
-    """The module that `torch.save` wrote, alone or in a dict, and notes. This runs whatever the file says."""
-    try:
-        with importing_from(Path.cwd()), quietly(), torch.random.fork_rng([]):
-            saved = torch.load(file, map_location="cpu", weights_only=False)
-    except Exception as error:
-        raise ArenaError(
-            f"its module cannot be rebuilt ({one_line(error, 120)}); say where its class is with "
-            f"{option('class_', 'MODULE:NAME')}"
-        ) from None
-    modules = {prefix: module for prefix, module in _modules_in(saved, "", 0) if any(True for _ in module.parameters())}
-    if not modules:
-        raise ArenaError("it holds no module with weights, either alone or in a dict")
-    prefix, notes = choose_prefix(dict.fromkeys(modules, False), key)
-    return modules[prefix], notes
-
-
-def _modules_in(thing: object, prefix: str, depth: int) -> Iterator[tuple[str, nn.Module]]:
-    if isinstance(thing, nn.Module):
-        yield prefix, thing
-    elif depth < _MAX_DEPTH:
-        for name, part in entries(thing):
-            yield from _modules_in(part, f"{prefix}{name}.", depth + 1)
