@@ -48,13 +48,13 @@ def checked(model: Model, options: ReadOptions = _DEFAULTS) -> Model:
 def settled(model: Model, options: ReadOptions = _DEFAULTS) -> Model:
     """The model with its heads and conventions in its layout, and notes on them. Raises if they are in doubt."""
     if model.is_settled:
-        options = _with_what_is_known(options, model)
+        options = _with_stored_conventions(options, model)
     with torch.no_grad(), devices.exact_fp32(_CPU):
         model = _settled_program(model, options) if model.layout.is_program else _settled_tower(model, options)
     return dataclasses.replace(model, is_settled=True)
 
 
-def _with_what_is_known(options: ReadOptions, model: Model) -> ReadOptions:
+def _with_stored_conventions(options: ReadOptions, model: Model) -> ReadOptions:
     known = model.layout.conventions or Conventions()
     return options | {
         "policy_form": options.get("policy_form") or known.policy_form,
@@ -63,12 +63,13 @@ def _with_what_is_known(options: ReadOptions, model: Model) -> ReadOptions:
     }
 
 
+def _chooses_heads(options: ReadOptions) -> bool:
+    return options.get("policy") is not None or options.get("value") is not None
+
+
 def _settled_tower(model: Model, options: ReadOptions) -> Model:
     """A residual network's heads are known, but its value may have been trained to another convention."""
-    if (options.get("policy"), options.get("value")) != (None, None) or options.get("policy_form") not in (
-        None,
-        "logits",
-    ):
+    if _chooses_heads(options) or options.get("policy_form") not in (None, "logits"):
         flags = f"{option('policy')}, {option('value')} and {option('policy_form')}"
         raise ArenaError(f"the heads of a {model.layout.as_usual()} are known; {flags} are for your own architecture")
     if options.get("inputs") not in (None, "reference-1" if model.layout.encoding == "reference" else None):
@@ -98,10 +99,10 @@ def _settled_program(model: Model, options: ReadOptions) -> Model:
     record(inputs=inputs)
     _check_inputs(program, inputs)
     if not model.is_settled:
-        record(max_batch=_largest_batch(program, batch))
-    count = max(program.least, min(program.batch_size, 16))
+        record(max_batch=_unstated_batch_limit(program, batch))
+    count = max(program.smallest_batch, min(program.batch_size, 16))
     outputs = program.outputs(_of_size(batch, count))
-    if model.is_settled and (options.get("policy"), options.get("value")) == (None, None):
+    if model.is_settled and not _chooses_heads(options):
         heads = model.layout.outputs or usual_heads(outputs, count)
     else:
         heads = choose_heads(outputs, count, options)
@@ -111,14 +112,11 @@ def _settled_program(model: Model, options: ReadOptions) -> Model:
     if not ((policy < torch.inf).all() and value.isfinite().all()):
         raise ArenaError("the network's output holds NaN or infinity, other than the −inf of a masked logit")
     decided_values = None if heads.value is None else program(decided_positions().batch(inputs))[1]
-    record(
-        conventions=conventions.settle(
-            None if heads.policy is None else policy, decided_values, heads.value or "", options
-        )
-    )
+    varied_policies = None if heads.policy is None else policy
+    record(conventions=conventions.settle(varied_policies, decided_values, heads.value or "", options))
     notes = [*_notes_on_heads(heads, outputs), *_notes_on_range(policy, value, program.layout.conventions)]
-    is_ours = model.module is not None or (model.layout.encoding == "export" and digest_in(model.program))
-    digest = None if is_ours else program.digest()
+    is_exported_by_arena = model.module is not None or (model.layout.encoding == "export" and digest_in(model.program))
+    digest = None if is_exported_by_arena else program.digest()
     model = dataclasses.replace(model, layout=program.layout, notes=(*model.notes, *notes), digest=digest)
     return model.stating_layout()
 
@@ -128,7 +126,9 @@ def _check_inputs(program: Program, inputs: Inputs) -> None:
 
     def takes(inputs: Inputs) -> bool:
         batch = varied_positions().first(_POSITIONS_TO_TRY).batch(inputs)
-        return any(_takes(program, batch, size) for size in (max(program.least, len(batch)), program.least))
+        return any(
+            _takes(program, batch, size) for size in (max(program.smallest_batch, len(batch)), program.smallest_batch)
+        )
 
     if not takes(inputs) and (fitting := [other for other in INPUTS if takes(other)]):
         remedy = " or ".join(f"{option('inputs', other)} for {INPUTS[other]}" for other in fitting)
@@ -167,14 +167,14 @@ def _notes_on_range(policy: Tensor, value: Tensor, found: Conventions | None) ->
     return [note for note, holds in notes.items() if holds]
 
 
-def _largest_batch(program: Program, batch: Tensor) -> int | None:
+def _unstated_batch_limit(program: Program, batch: Tensor) -> int | None:
     """The limit of a program that fails on some batch that play could send it. An export states its own."""
 
     def fails(size: int) -> bool:
         return not _takes(program, batch, size)
 
     if program.exported:
-        taken = [program.least] if program.least == program.most else []
+        taken = [program.smallest_batch] if program.smallest_batch == program.largest_batch else []
     else:
         largest = len(batch) if program.layout.encoding == "onnx" else MAX_BATCH  # ONNX runs only on the CPU.
         taken = [size for size in _COMMON_SIZES if size < largest and not fails(size)] if fails(largest) else []

@@ -83,7 +83,9 @@ def _policy_form(policy: Tensor, declared: PolicyForm | None, doubts: list[str])
     if declared is None and _are_chances(entries) and len(entries.unique()) > 1:
         is_softmax = (policy.clamp(min=0).sum(1) < 1.01).all()
         seen, form = ("probabilities", "probabilities") if is_softmax else ("between 0 and 1, like sigmoids", "sigmoid")
-        doubts.append(f"its policy is {seen}, where logits are expected; {_say_so('policy_form', form, 'logits')}")
+        doubts.append(
+            f"its policy is {seen}, where logits are expected; {_how_to_settle('policy_form', form, 'logits')}"
+        )
     return declared or "logits"
 
 
@@ -102,7 +104,7 @@ def _value_form(value: Tensor, name: str, declared: ValueForm | None, doubts: li
     if not _are_chances(value) or not _side_followed(2 * value.numpy() - 1):
         return "signed"
     doubts.append(
-        f"its value runs from 0 to 1, where −1 to 1 is expected; {_say_so('value_form', 'probability', 'signed')}"
+        f"its value runs from 0 to 1, where −1 to 1 is expected; {_how_to_settle('value_form', 'probability', 'signed')}"
     )
     return "probability"
 
@@ -118,7 +120,7 @@ def _order_of_outcomes(value: Tensor, name: str, doubts: list[str]) -> ValueForm
     middle, last = (_side_followed(2 * chances[:, column] - 1) for column in (1, 2))
     if not middle or last:
         return "wdl"
-    doubts.append(f"its value's second number is not a draw's; {_say_so('value_form', 'wld', 'wdl')}")
+    doubts.append(f"its value's second number is not a draw's; {_how_to_settle('value_form', 'wld', 'wdl')}")
     return "wld"
 
 
@@ -128,7 +130,7 @@ def _value_for(values: Array, doubts: list[str]) -> ValueFor:
         whose = "the opponent" if side == "opponent" else str(side).title()
         doubts.append(
             f"in games whose result is known, its value is for {whose} and not for the side to move; "
-            f"{_say_so('value_for', str(side), 'mover')}"
+            f"{_how_to_settle('value_for', str(side), 'mover')}"
         )
     return "mover"
 
@@ -155,5 +157,5 @@ def _sums_to_one(outcomes: Tensor) -> bool:
     return _are_chances(outcomes) and bool(((outcomes.sum(1) - 1).abs() < 10 * _ROUNDING).all())
 
 
-def _say_so(name: str, seen: str, usual: str) -> str:
+def _how_to_settle(name: str, seen: str, usual: str) -> str:
     return f"say so with {option(name, seen)}, or overrule this with {option(name, usual)}"

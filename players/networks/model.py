@@ -52,14 +52,14 @@ class Model:
             return cls(Layout("torchscript"), program=file.getvalue())
         if isinstance(module, OwnNetwork):
             return cls(module.layout, module=copy_for_play(module.module), is_settled=True)
-        if not isinstance(tower := module, Tower):
+        if not isinstance(module, Tower):
             return cls(Layout("export"), notes=tuple(notes), module=copy_for_play(module))
         tensors = {
             name: tensor.detach().to("cpu", torch.float32).contiguous().clone()
-            for name, tensor in tower.state_dict().items()
+            for name, tensor in module.state_dict().items()
             if tensor.is_floating_point()
         }
-        return cls(tower.layout, tensors, is_settled=True)
+        return cls(module.layout, tensors, is_settled=True)
 
     def exported(self) -> "Model":
         assert self.module is not None

@@ -16,7 +16,7 @@ from players.networks.cpu.network import CpuNetwork, check_finite
 from players.networks.encoding.inputs import INPUTS
 from players.networks.model import Model
 from players.networks.options import NetworkOptions, ReadOptions, check_options_for_module, check_read_options
-from players.networks.programs import Program, padded
+from players.networks.programs import Program, padded_batch
 from players.networks.reading import read_model
 from players.networks.tower import FoldedTower, Tower
 from referee import Game
@@ -167,8 +167,10 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
 
     def run(states: Array) -> tuple[Tensor, Tensor]:
         planes, *rest = (torch.from_numpy(part).to(device) for part in net.encode(states))
-        features = folded(padded(planes) if isinstance(folded, FoldedTower) else planes)  # Integer sums are exact.
-        policy, value, _ = net.heads(padded(features), *map(padded, rest), extra=False)
+        features = folded(
+            padded_batch(planes) if isinstance(folded, FoldedTower) else planes
+        )  # Integer sums are exact.
+        policy, value, _ = net.heads(padded_batch(features), *map(padded_batch, rest), extra=False)
         return policy[: len(states)], value[: len(states)]
 
     return run

@@ -38,13 +38,13 @@ class Program:
 
     def __init__(self, model: Model, device: torch.device) -> None:
         self.layout, self._device = model.layout, device
-        self.least, self.most = 1, MAX_BATCH
+        self.smallest_batch, self.largest_batch = 1, MAX_BATCH
         self.exported: ExportedProgram | None = None
         try:
             with devices.reporting_device_errors(device), devices.keeping_random_state(device), quietly():
                 loaded = _load(model, device)
                 if isinstance(loaded, ExportedProgram):
-                    self.least, self.most = graphs.batch_range(loaded)
+                    self.smallest_batch, self.largest_batch = graphs.batch_range(loaded)
                     self.exported, loaded = loaded, loaded.module()
         except ArenaError:
             raise
@@ -78,7 +78,7 @@ class Program:
     @property
     def batch_size(self) -> int:
         """The most positions that it is sent at once."""
-        most = min(self.most, self.layout.max_batch or MAX_BATCH, MAX_BATCH)
+        most = min(self.largest_batch, self.layout.max_batch or MAX_BATCH, MAX_BATCH)
         return most - most % PADDING or 2 ** (most.bit_length() - 1)
 
     def outputs(self, batch: Tensor, count: int | None = None) -> object:
@@ -102,12 +102,12 @@ class Program:
             return identity.export_digest(self.exported) if self.exported else None
 
     def _heads(self, batch: Tensor) -> tuple[Tensor, Tensor]:
-        count, batch = len(batch), padded(batch, min(PADDING, self.batch_size), self.least)
+        count, batch = len(batch), padded_batch(batch, min(PADDING, self.batch_size), self.smallest_batch)
         policy, value = policy_and_value(self.outputs(batch, count), len(batch), self.layout.outputs)
         return policy[:count].clone(), value[:count].clone()  # It may write its next outputs into the same memory.
 
 
-def padded(batch: Tensor, step: int = PADDING, least: int = 0) -> Tensor:
+def padded_batch(batch: Tensor, step: int = PADDING, least: int = 0) -> Tensor:
     """The batch, with copies of its first position up to a multiple of `step`, and to at least `least`."""
     missing = max(-len(batch) % step, least - len(batch))
     return torch.cat([batch, batch[:1].expand(missing, *batch.shape[1:])]) if missing else batch

@@ -4,11 +4,6 @@ from players.search.settings import network_settings
 from referee.control import ControlMessage
 from referee.runtime.channel import ParentChannel
 
-USUAL_PARTS = ("search and samples", "rules and planes")
-"""The parts that every run needs. They take about equally long, and compile side by side."""
-TACTICS_PARTS = ("alpha-beta", "solver")
-LAYERS_PARTS = ("layers",)
-
 
 class Compile(ControlMessage):
     """Compile one of the parts, then exit."""
@@ -71,11 +66,17 @@ def _compile_solver() -> None:
     warm_up_solver()
 
 
+_USUAL = {"search and samples": _compile_search_and_samples, "rules and planes": _compile_rules_and_planes}
+"""The parts that every run needs. They take about equally long, and compile side by side."""
+_TACTICS = {"alpha-beta": _compile_alphabeta, "solver": _compile_solver}
+_LAYERS = {"layers": _compile_layers}
+USUAL_PARTS, TACTICS_PARTS, LAYERS_PARTS = tuple(_USUAL), tuple(_TACTICS), tuple(_LAYERS)
+
+
 def main() -> None:
     channel: ParentChannel[Compile] = ParentChannel(Compile)
-    usual, tactics = (_compile_search_and_samples, _compile_rules_and_planes), (_compile_alphabeta, _compile_solver)
-    names, compilers = (*USUAL_PARTS, *TACTICS_PARTS, *LAYERS_PARTS), (*usual, *tactics, _compile_layers)
-    dict(zip(names, compilers, strict=True))[channel.wait().part]()
+    compile_part = (_USUAL | _TACTICS | _LAYERS)[channel.wait().part]
+    compile_part()
     channel.exit()
 
 

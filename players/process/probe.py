@@ -18,7 +18,8 @@ def main() -> None:
 
     try:
         usable = usable_devices(probe.device)
-        channel.send(*map(Warned, filter(None, [usable.note])), DevicesFound(list(usable.names)))
+        warnings = [Warned(usable.note)] if usable.note else []
+        channel.send(*warnings, DevicesFound(list(usable.names)))
     except ArenaError as error:
         channel.send(Failed(None, str(error)))
     channel.exit()

@@ -7,9 +7,9 @@ sequential halving (Danihelka et al., 2022), which improves the policy even with
 import math
 
 from players.compiler import inline, inner
-from players.search.tree import NONE, ROOT, Struct, Tree, mean_value, proof_of, visits_of
+from players.search.tree import NONE, ROOT, Tree, mean_value, proof_of, visits_of
 from referee.rules.rng import mix, uniform
-from referee.rules.state import Array
+from referee.rules.state import Array, Struct
 
 GUMBEL_ACTIONS = 8
 """How many root actions Gumbel search looks at."""

@@ -5,7 +5,7 @@ Every value here is Doctor's, from −1 to 1. A side reads it through `sign`, so
 the mover does.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from players.search.shortcuts import distinct_actions
 from referee.rules.bits import count, lowest
 from referee.rules.legal import legal_actions
 from referee.rules.play import play
-from referee.rules.state import NOBODY, OVER, Array, sign
+from referee.rules.state import NOBODY, OVER, Array, Struct, sign
 
 ROOT, NONE = 0, -1
 MAX_EDGES = 36
@@ -51,8 +51,6 @@ HEAD = np.dtype(
     ],
     align=True,
 )
-
-Struct: TypeAlias = Any
 
 
 class Tree(NamedTuple):

@@ -135,8 +135,7 @@ class _Analyst:
 
     def _loses_within(self, after: Game, defence: Solution) -> bool:
         """Whether the turn that led to `after` loses sooner than the solver's own."""
-        survived = defence.turns - (defence.answer is Answer.NONE)
-        return not after.is_over and find_win(after, survived, self._nodes).answer is Answer.FOUND
+        return not after.is_over and find_win(after, _turns_survived(defence), self._nodes).answer is Answer.FOUND
 
     def compare(self, before: _Assessment, after: _Assessment, is_opening: bool) -> TurnAnalysis:
         game, side = before.game, before.game.to_move
@@ -147,7 +146,7 @@ class _Analyst:
         is_open = Answer.UNKNOWN in (before.win.answer, before.defence.answer, after.win.answer, after.defence.answer)
         wins_as_soon = has_win and after.defence.answer is Answer.NONE and after.defence.turns < before.win.turns
         is_best = wins_as_soon or _is_same_position(game.after_move(bytes(best)), after.game)
-        survives = before.defence.turns - (before.defence.answer is Answer.NONE)
+        survives = _turns_survived(before.defence)
         mistake = None
         if is_opening:
             is_best = True
@@ -175,6 +174,11 @@ class _Analyst:
             refutation=after.best if mistake and (opponent_has_win or mistake is Mistake.BLUNDER) else (),
             forced=_forced_result(after),
         )
+
+
+def _turns_survived(defence: Solution) -> int:
+    """How many of the opponent's turns the best defence is proven to survive."""
+    return defence.turns - 1 if defence.answer is Answer.NONE else defence.turns
 
 
 def _chance(side: Side, doctor_win_chance: float) -> float:

@@ -56,7 +56,7 @@ def find_win(game: Game, turns: int, nodes: int | None = None) -> Solution:
     """Whether the side to move wins by force within `turns` of its own turns, visiting at most `nodes` positions."""
     turns = _checked_turns(game, turns)
     prover, state = _Prover(game.tiles, turns, nodes), search_state(game)
-    for depth in range(1, min(turns, (TURN_LIMIT - game.turn) // 2 + 1) + 1):
+    for depth in _depths(game, turns):
         succeeds = prover.succeeds(state, 2 * depth - 1)
         if succeeds is None:
             return Solution(Answer.UNKNOWN, depth - 1, (), prover.nodes)
@@ -73,7 +73,7 @@ def find_defence(game: Game, turns: int, nodes: int | None = None) -> Solution:
     turns = _checked_turns(game, turns)
     prover, state = _Prover(game.tiles, turns, nodes), search_state(game)
     actions: tuple[int, ...] = ()
-    for depth in range(1, min(turns, (TURN_LIMIT - game.turn) // 2 + 1) + 1):
+    for depth in _depths(game, turns):
         succeeds = prover.succeeds(state, 2 * depth)
         if succeeds is None:
             return Solution(Answer.UNKNOWN, depth - 1, actions, prover.nodes)
@@ -136,6 +136,11 @@ class _Prover:
             if result != UNFINISHED:
                 return result == SUCCESS
         return None
+
+
+def _depths(game: Game, turns: int) -> range:
+    """From 1 to `turns`, but no more turns than the side to move has before the turn limit."""
+    return range(1, min(turns, (TURN_LIMIT - game.turn) // 2 + 1) + 1)
 
 
 def _checked_turns(game: Game, turns: int) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
+from players.networks.checkpoints.names import quoted
 from referee.errors import ArenaError
 
 PLAIN, INTEGER, QUANTISED = "plain", "not floating-point", "quantised"
@@ -46,6 +47,10 @@ class Contents:
     """What modules' `get_extra_state` gave. Each function loads one, or raises `NotPlainData`."""
     metadata: dict[str, str] = field(default_factory=dict)
     """From a safetensors header."""
+
+    def summary(self) -> str:
+        """What it holds, for the message that says that the wanted network is not there."""
+        return f"its tensors begin {quoted(self.tensors, 3)}" if self.tensors else "it holds no tensors"
 
 
 class NotPlainData(ArenaError):

@@ -21,7 +21,7 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> list
         raise ArenaError(f"{type(module).__name__} has no weights to load")
     by_prefix = _networks_like({plain_path(name) for name in needed}, contents)
     if not by_prefix:
-        holds = f"its tensors begin {quoted(contents.tensors, 3)}" if contents.tensors else "it holds no tensors"
+        holds = contents.summary()
         raise ArenaError(f"it has none of {type(module).__name__}'s tensors, such as {quoted(needed, 1)} ({holds})")
     prefix, notes = choose_prefix(dict.fromkeys(by_prefix, False), key)
     saved, remedy = by_prefix[prefix], f"check {option('class_')} and {option('class_args')}"

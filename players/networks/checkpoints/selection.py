@@ -37,7 +37,7 @@ def select_network(contents: Contents, key: str | None) -> Selection:
     candidates = {prefix: stems[prefix] in contents.in_objects for prefix in stems if prefix in with_value}
     if not candidates:
         _refuse_quantised(contents.tensors, contents.modules.items())
-        holds = f"its tensors begin {quoted(contents.tensors, 3)}" if contents.tensors else "it holds no tensors"
+        holds = contents.summary()
         problem = f"this is not a Pathogen network of a known architecture: it has no `conv0` and `value_fc` ({holds})"
         raise OtherArchitecture(problem) if contents.tensors else ArenaError(problem)
     prefix, notes = choose_prefix(candidates, key)

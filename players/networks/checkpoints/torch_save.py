@@ -62,7 +62,7 @@ def zip_contents(archive: zipfile.ZipFile) -> Contents:
     folder = next(name for name in names if name.partition("/")[2] == "data.pkl").removesuffix("data.pkl")
     root, _ = read_pickle(io.BytesIO(archive.read(f"{folder}data.pkl")))
     is_big_endian = f"{folder}byteorder" in names and archive.read(f"{folder}byteorder") == b"big"
-    return _Walk(cache(lambda key: archive.read(f"{folder}data/{key}")), is_big_endian).contents_of(root)
+    return _Collector(cache(lambda key: archive.read(f"{folder}data/{key}")), is_big_endian).contents_of(root)
 
 
 def legacy_contents(data: bytes) -> Contents:
@@ -76,7 +76,7 @@ def legacy_contents(data: bytes) -> Contents:
         if end > len(data):
             raise EOFError("it ends inside a tensor")
         blocks[key], start = memoryview(data)[start + 8 : end], end
-    return _Walk(blocks.__getitem__, is_big_endian=False).contents_of(root)
+    return _Collector(blocks.__getitem__, is_big_endian=False).contents_of(root)
 
 
 def _dtype(storage: StandIn) -> torch.dtype:
@@ -84,7 +84,7 @@ def _dtype(storage: StandIn) -> torch.dtype:
     return _STORAGE_TYPES.get(storage.arguments[0].name.rpartition(".")[2].removesuffix("Storage"), torch.uint8)
 
 
-class _Walk:
+class _Collector:
     """Collects the tensors and modules in an unpickled object."""
 
     def __init__(self, read_storage: _ReadStorage, is_big_endian: bool) -> None:

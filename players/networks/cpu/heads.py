@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from players.networks.cpu.layers import Affine, Linear, matrix_products
-from players.networks.encoding import planes, reference
+from players.networks.encoding import grids, planes, reference
 from players.networks.layout import Layout
 from referee.rules.state import Array
 from referee.types import ACTIONS, CELLS
@@ -16,7 +16,7 @@ Tensors = Mapping[str, Array]
 _NORM_EPSILON = 1e-5
 
 
-class Heads(Protocol):
+class CpuHeads(Protocol):
     """An encoding, and the layers that follow the tower. `side` is the board's."""
 
     side: int
@@ -28,7 +28,7 @@ class Heads(Protocol):
         """The logits, and the value before its tanh."""
 
 
-def heads_for(layout: Layout, tensors: Tensors) -> Heads:
+def heads_for(layout: Layout, tensors: Tensors) -> CpuHeads:
     if layout.encoding == "reference":
         return ReferenceHeads(layout, tensors)
     return (GuidedHeads if layout.encoding == "planes-2" else ArenaHeads)(layout, tensors)
@@ -76,7 +76,7 @@ class ReferenceHeads:
 class ArenaHeads:
     """Those of `ArenaNet`."""
 
-    side = 6
+    side = grids.SIDE
 
     def __init__(self, layout: Layout, tensors: Tensors) -> None:
         def linear(name: str, relu: bool = False) -> Linear:

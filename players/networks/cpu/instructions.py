@@ -6,7 +6,8 @@ from numba.core import cgutils
 
 from players.networks.cpu.compiler import vector_lanes
 from players.networks.cpu.vectors import Value, VectorCode, generated
-from players.networks.cpu.winograd import Matrix, Tiling
+from players.networks.cpu.winograd import Tiling
+from referee.rules.state import Array
 
 LANES = vector_lanes()
 PANEL = 16
@@ -43,7 +44,7 @@ def multiply_rows(
 
 
 def _along_both_axes(
-    code: VectorCode, matrix: Matrix, read: Callable[[int], Value], write: Callable[[int, Value], None]
+    code: VectorCode, matrix: Array, read: Callable[[int], Value], write: Callable[[int, Value], None]
 ) -> None:
     """Apply a matrix to each row of a square of vectors, and then to each column. Both squares are numbered by rows."""
     size, side = matrix.shape

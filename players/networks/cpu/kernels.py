@@ -2,7 +2,8 @@
 
 from players.networks.cpu.compiler import inline, inner, kernel
 from players.networks.cpu.instructions import LANES, MAX_ROWS, PANEL, input_transform, multiply_rows, output_transform
-from players.networks.cpu.winograd import TILINGS, Matrix as Array
+from players.networks.cpu.winograd import TILINGS
+from referee.rules.state import Array
 
 _inputs_of_6, _inputs_of_7 = input_transform(TILINGS[6]), input_transform(TILINGS[7])
 _outputs_of_6, _outputs_of_7 = output_transform(TILINGS[6]), output_transform(TILINGS[7])

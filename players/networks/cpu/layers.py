@@ -15,7 +15,8 @@ import numpy as np
 
 from players.networks.cpu import kernels
 from players.networks.cpu.instructions import PANEL
-from players.networks.cpu.winograd import TILINGS, Matrix as Array
+from players.networks.cpu.winograd import TILINGS
+from referee.rules.state import Array
 
 _CHUNK_BYTES = 640 * 2**10
 """A convolution takes as many positions at a time as have their spots fit into this much memory."""

@@ -11,11 +11,11 @@ multiplications still, but they round worse, and their weights take more time to
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-Matrix = np.ndarray[Any, Any]
+from referee.rules.state import Array
+
 _FINITE_POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)
 """A piece takes as many as it needs from the start, and then infinity. These round better than the usual ±2."""
 
@@ -38,7 +38,7 @@ class Tiling:
         return len(self.of_inputs) ** 2
 
     @cached_property
-    def of_inputs(self) -> Matrix:
+    def of_inputs(self) -> Array:
         """From the cells of a line to its values at each piece's points."""
         rows, start = [], 0
         for piece in self.pieces:
@@ -49,13 +49,13 @@ class Tiling:
         return np.array(rows)[:, 1:-1]  # The border holds zeros.
 
     @cached_property
-    def of_filter(self) -> Matrix:
+    def of_filter(self) -> Array:
         """From the nine taps of a filter to its value at each two points."""
         line = _powers(max(self.pieces), 3)
         return np.kron(line, line)
 
     @cached_property
-    def of_products(self) -> Matrix:
+    def of_products(self) -> Array:
         """From the products of a line to its cells."""
         matrix, cell, point = np.zeros(self.of_inputs.T.shape), 0, 0
         for piece in self.pieces:
@@ -64,20 +64,20 @@ class Tiling:
         return matrix
 
     @cached_property
-    def filter_of_spots(self) -> Matrix:
+    def filter_of_spots(self) -> Array:
         """For each spot, the row of `of_filter` that it is multiplied by."""
         infinity = max(self.pieces) + 1
         points = np.array([point for piece in self.pieces for point in (*range(piece + 1), infinity)])
         return np.ravel(points[:, None] * (infinity + 1) + points)
 
 
-def _powers(piece: int, count: int) -> Matrix:
+def _powers(piece: int, count: int) -> Array:
     """From the `count` coefficients of a polynomial to its values at the points of a piece."""
     finite = [[point**power for power in range(count)] for point in _FINITE_POINTS[: piece + 1]]
     return np.array([*finite, [0.0] * (count - 1) + [1.0]])
 
 
-def _interpolation(piece: int) -> list[Matrix]:
+def _interpolation(piece: int) -> list[Array]:
     """For each point of a piece, the coefficients of the polynomial that is 1 there and 0 at the other points."""
     points, polynomials = _FINITE_POINTS[: piece + 1], []
     for point in points:

@@ -13,7 +13,8 @@ from torch import nn
 
 from arena import Arena, ArenaError
 from players import load_network
-from tests.support import ARENA, positions_of
+from tests.players.networks.routes import BATCH, GAMES
+from tests.support import ARENA
 
 SOURCE = """
 import torch
@@ -29,8 +30,6 @@ class Net(nn.Module):
         hidden = self.body(x)
         return {"value": self.value(hidden).tanh(), "policy": self.policy(hidden)}
 """
-GAMES = [game.copy() for game in positions_of(1)][:-1][:40]
-BATCH = torch.from_numpy(np.stack([game.observation() for game in GAMES])).float()
 DYNAMIC = ({0: torch.export.Dim("n")},)
 
 
