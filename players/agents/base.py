@@ -10,7 +10,7 @@ class Agent(ABC):
     """Decides moves for one entrant, in many games at once."""
 
     evaluations = 0
-    """Positions given to a network so far. Only an agent that has some gains from waiting for a fuller batch."""
+    """Positions given to a network so far. While it is 0, the host never makes the agent wait for a fuller batch."""
     lookups = 0
     """Positions whose evaluation it has needed, whether or not the cache had it."""
     warnings: tuple[str, ...] = ()

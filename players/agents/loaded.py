@@ -22,12 +22,14 @@ _caches: WeakKeyDictionary[Evaluator, EvaluationCache] = WeakKeyDictionary()
 
 
 def load_stored_network(spec: NetworkSpec, device: str) -> Evaluator:
+    """What a search needs of the network. Where the arena's own kernels can run it, torch is not imported."""
     if spec.needs_only_own_kernels(device) and spec.layout.conventions is None:
         return CpuNetwork(spec.layout, safetensors.numpy.load(spec.weights.read()))
     return load_whole_network(spec, device)
 
 
 def load_whole_network(spec: NetworkSpec, device: str) -> "Network":
+    """The network with all of `Network`'s methods, which needs torch."""
     from players.networks.network import Network  # Importing torch takes seconds, and 200 MB.
     from players.networks.reading import parse_model
 

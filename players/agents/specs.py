@@ -312,4 +312,4 @@ class SidesSpec(Spec, frozen=True):
 
 
 AgentSpec = OneSideSpec | SidesSpec
-"""Those that can be sent to a worker."""
+"""The specs that can be sent to a worker."""

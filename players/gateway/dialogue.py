@@ -4,7 +4,9 @@ from referee import Game, IllegalAction, Side
 from referee.types import ACTIONS, CELLS, Stage
 
 END_SIMULATION, REWIND, SIMULATE, QUERY = 252, 253, 254, 255
+"""The bytes that are commands, not actions. `REWIND` goes back to where the simulation began."""
 PLACE_OFFSET = 64
+"""What these clients add to the code of a compass action."""
 
 BEGIN, GO_ON, MARKER_NEXT, COMPLETE, PASSED = b"Ix03", b"Ix01", b"Ix0b", b"Ix02", b"Ix00"
 WON, LOST, NO_WINNER = b"Ix04", b"Ix05", b"Ix06"

@@ -11,13 +11,13 @@ KERNELS = "kernels-1"
 
 @cache
 def own_kernels() -> str:
-    """The same on all CPUs that multiply and add in one step, as all of the last decade do."""
+    """The name for the arena's own kernels. They round alike on all CPUs that have a fused multiply-add."""
     return KERNELS if target_features() & {"fma", "neon"} else f"{KERNELS} without fma"
 
 
 @cache
 def of_libraries(*libraries: str) -> str:
-    """Torch and ONNX Runtime choose their kernels by the CPU, and change them from one version to the next."""
+    """The name for torch or ONNX Runtime. It has their versions and the CPU, since their kernels depend on both."""
     installed = metadata.packages_distributions()  # `onnxruntime` may come from `onnxruntime-gpu`.
     names = sorted({name for library in libraries for name in installed.get(library, [])})
     versions = " ".join(f"{name}-{metadata.version(name)}" for name in names)

@@ -23,8 +23,9 @@ from referee.errors import ArenaError
 from referee.runtime.wording import option
 
 MAX_VALUE = 2.0
+"""A network whose values go beyond plus or minus this is refused. Lesser excesses are clipped."""
 _TOWER_POSITIONS = 64
-"""A residual network is tried on only so many, as it is large and comes in folders of hundreds."""
+"""The positions on which a residual network is tried. They are few, as such networks are registered by the hundred."""
 _POSITIONS_TO_TRY = 4
 _CPU = torch.device("cpu")
 _DEFAULTS = ReadOptions()
@@ -76,7 +77,7 @@ def _settled_tower(model: Model, options: ReadOptions) -> Model:
         raise ArenaError(
             f"the inputs of a {model.layout.as_usual()} are known; {option('inputs')} is for your own architecture"
         )
-    values = torch.zeros(1) if model.is_settled else _tower_values(model)  # A settled one leaves nothing to detect.
+    values = torch.zeros(1) if model.is_settled else _tower_values(model)  # Zeros suggest no convention.
     found = conventions.settle(None, values, "value", options)
     return dataclasses.replace(model, layout=msgspec.structs.replace(model.layout, conventions=found))
 
@@ -168,7 +169,7 @@ def _notes_on_range(policy: Tensor, value: Tensor, found: Conventions | None) ->
 
 
 def _unstated_batch_limit(program: Program, batch: Tensor) -> int | None:
-    """The limit of a program that fails on some batch that play could send it. An export states its own."""
+    """The largest batch that the program takes, found by trial. None if it has no limit, or states it as exports do."""
 
     def fails(size: int) -> bool:
         return not _takes(program, batch, size)
@@ -187,4 +188,5 @@ def _unstated_batch_limit(program: Program, batch: Tensor) -> int | None:
 
 
 def _of_size(batch: Tensor, size: int) -> Tensor:
+    """A new batch of `size` positions, which repeats these as often as needed."""
     return batch[torch.arange(size) % len(batch)]

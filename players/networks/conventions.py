@@ -17,6 +17,7 @@ from referee.runtime.wording import option
 MASKED = -1e9
 """The logit that stands for −inf, so that a search's sums stay finite."""
 _BELOW_ANY_LOGIT = -100
+"""A policy's entries at or below this are taken to be masked."""
 _ROUNDING = 1e-3
 _SIGNS: dict[ValueFor, tuple[int, int]] = {"mover": (1, 1), "opponent": (-1, -1), "doctor": (1, -1), "plague": (-1, 1)}
 """What a value must be multiplied by to be the mover's, when Doctor is to move and when Plague is."""
@@ -32,7 +33,7 @@ def converted(policy: Tensor, value: Tensor, conventions: Conventions | None) ->
 
 
 def for_the_mover(values: Array, states: Array, conventions: Conventions | None) -> Array:
-    """The side to move is read from the states, as an observation does not always show it."""
+    """The values for the side to move. That side is read from the states, as an observation does not always show it."""
     if conventions is None:
         return values
     signs = np.where(states["mover"] == DOCTOR, *_SIGNS[conventions.value_for])
@@ -40,7 +41,10 @@ def for_the_mover(values: Array, states: Array, conventions: Conventions | None)
 
 
 def settle(policy: Tensor | None, value: Tensor | None, value_name: str, options: ReadOptions) -> Conventions | None:
-    """A network's conventions, or None for the arena's own. `value` is for `decided_positions`; None is no head."""
+    """A network's conventions, or None for the arena's own. Raises if its outputs suggest one that is not declared.
+
+    `value` is its output for `decided_positions`. A head that it lacks is given as None.
+    """
     doubts: list[str] = []
     policy_form = "logits" if policy is None else _policy_form(policy, options.get("policy_form"), doubts)
     found = Conventions(policy_form)
@@ -83,9 +87,7 @@ def _policy_form(policy: Tensor, declared: PolicyForm | None, doubts: list[str])
     if declared is None and _are_chances(entries) and len(entries.unique()) > 1:
         is_softmax = (policy.clamp(min=0).sum(1) < 1.01).all()
         seen, form = ("probabilities", "probabilities") if is_softmax else ("between 0 and 1, like sigmoids", "sigmoid")
-        doubts.append(
-            f"its policy is {seen}, where logits are expected; {_how_to_settle('policy_form', form, 'logits')}"
-        )
+        doubts.append(f"its policy is {seen}, where logits are expected; {_remedy('policy_form', form, 'logits')}")
     return declared or "logits"
 
 
@@ -104,7 +106,7 @@ def _value_form(value: Tensor, name: str, declared: ValueForm | None, doubts: li
     if not _are_chances(value) or not _side_followed(2 * value.numpy() - 1):
         return "signed"
     doubts.append(
-        f"its value runs from 0 to 1, where −1 to 1 is expected; {_how_to_settle('value_form', 'probability', 'signed')}"
+        f"its value runs from 0 to 1, where −1 to 1 is expected; {_remedy('value_form', 'probability', 'signed')}"
     )
     return "probability"
 
@@ -120,7 +122,7 @@ def _order_of_outcomes(value: Tensor, name: str, doubts: list[str]) -> ValueForm
     middle, last = (_side_followed(2 * chances[:, column] - 1) for column in (1, 2))
     if not middle or last:
         return "wdl"
-    doubts.append(f"its value's second number is not a draw's; {_how_to_settle('value_form', 'wld', 'wdl')}")
+    doubts.append(f"its value's second number is not a draw's; {_remedy('value_form', 'wld', 'wdl')}")
     return "wld"
 
 
@@ -130,7 +132,7 @@ def _value_for(values: Array, doubts: list[str]) -> ValueFor:
         whose = "the opponent" if side == "opponent" else str(side).title()
         doubts.append(
             f"in games whose result is known, its value is for {whose} and not for the side to move; "
-            f"{_how_to_settle('value_for', str(side), 'mover')}"
+            f"{_remedy('value_for', str(side), 'mover')}"
         )
     return "mover"
 
@@ -157,5 +159,5 @@ def _sums_to_one(outcomes: Tensor) -> bool:
     return _are_chances(outcomes) and bool(((outcomes.sum(1) - 1).abs() < 10 * _ROUNDING).all())
 
 
-def _how_to_settle(name: str, seen: str, usual: str) -> str:
+def _remedy(name: str, seen: str, usual: str) -> str:
     return f"say so with {option(name, seen)}, or overrule this with {option(name, usual)}"

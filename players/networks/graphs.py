@@ -34,7 +34,7 @@ def batch_range(program: ExportedProgram) -> tuple[int, int]:
 
 
 def make_independent_of_memory_layout(program: ExportedProgram) -> ExportedProgram:
-    """`relax_views` for a program that is about to be stored. If it writes through views, it first loses its writes."""
+    """`relax_views` for a program that is about to be stored. Writes through views first become pure operations."""
     if any(map(_written_views, _graphs(program))):
         program = program.run_decompositions({})
     relax_views(program)

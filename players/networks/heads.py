@@ -18,7 +18,7 @@ from referee.runtime.wording import option
 from referee.types import ACTIONS
 
 OUTCOMES = 3
-"""A win, a draw and a loss."""
+"""The width of a value head that has a number each for a win, a draw and a loss."""
 OUTPUTS_WANTED = f"policy logits [N, {ACTIONS}], a value [N], [N, 1] or [N, {OUTCOMES}], or both"
 _USUAL_POLICY_NAMES = ("policy", "policy_logits", "logits", "pi", "p")
 _USUAL_VALUE_NAMES = ("value", "values", "v")

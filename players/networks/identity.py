@@ -18,12 +18,12 @@ _TENSOR_FILE = re.compile(r"/(data|constants)/([0-9]+|weights/weight_[0-9]+|cons
 
 
 def traced_module_digest(program: ExportedProgram) -> str:
-    """For a module that the arena has just traced. Stored models are known by this, so it must never change."""
+    """The hash of a module that the arena has just traced. Stored models are known by this, so it must never change."""
     return _digest([program.graph_module.code.encode(), *_tensors(program)])
 
 
 def export_digest(program: ExportedProgram) -> str:
-    """For a program that somebody else exported: its operations, its tensors and the names of its outputs."""
+    """The hash of a program that somebody else exported: its operations, its tensors and the names of its outputs."""
     graphs = (graph for graph in program.graph_module.modules() if isinstance(graph, GraphModule))
     steps = [step for graph in graphs for step in _steps(graph)]
     inputs = [spec.target for spec in program.graph_signature.input_specs]
@@ -31,7 +31,7 @@ def export_digest(program: ExportedProgram) -> str:
 
 
 def torchscript_digest(module: torch.jit.ScriptModule) -> str | None:
-    """Its operations, attributes and tensors. None if it calls code that its graph does not show."""
+    """The hash of its operations, attributes and tensors. None if it calls code that its graph does not show."""
     graph: str = cast(Any, module.inlined_graph).str(False)  # Without the lines of the source.
     if re.search(r"prim::(CallMethod|CallFunction|fork)", graph):
         return None

@@ -59,7 +59,7 @@ def _activations(tower: Tower, planes: Tensor) -> Iterator[Tensor]:
 
 
 class Int8Tower:
-    """Takes planes [N, x, y, planes] and gives features [N, x·y, channels], as `FoldedTower` does."""
+    """A quantised tower. Like `FoldedTower`, it maps planes [N, x, y, planes] to features [N, x·y, channels]."""
 
     def __init__(self, tower: Tower, ranges: Sequence[Range]) -> None:
         self._session = open_session(_GraphBuilder(ranges).build(folded_layers(tower)))

@@ -9,7 +9,7 @@ from records.files import printable
 from referee.errors import ArenaError
 
 OwnEncoding = Literal["planes-1", "planes-2"]
-"""Those that the arena's own networks have."""
+"""The input encodings of the arena's own networks."""
 Encoding = Literal["reference", OwnEncoding, "torchscript", "export", "onnx"]
 Inputs = Literal["observation", "reference-1", "rules-1", "lookahead-1"]
 """What somebody's own network can take. `encoding.inputs` makes each."""
@@ -77,18 +77,19 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     heads: dict[str, int] = {}
     """For the reference's networks: each head's name and its channels."""
     gated: bool = False
+    """Whether its policy is multiplied by its `understanding` head."""
     reads_setup: bool = False
     """Whether it was trained on set-up positions."""
     rates_setups_for: str | None = None
     """Set in a set-up predictor, which cannot play: the entrant whose win rates it learnt."""
     outputs: Heads | None = None
-    """For a program whose heads are not those that `heads.usual_heads` takes."""
+    """Which of a program's outputs are its heads. None if they are those that `heads.usual_heads` takes."""
     conventions: Conventions | None = None
-    """Set where they are not the arena's own."""
+    """What the numbers of its heads mean. None if it follows the arena's own conventions."""
     max_batch: int | None = None
-    """For a program that fails on larger batches, and does not say so itself."""
+    """The largest batch that a program takes, if it has a limit that its file does not state."""
     inputs: Inputs = "observation"
-    """What a program takes."""
+    """The encoding of positions that a program takes."""
 
     @property
     def is_program(self) -> bool:
@@ -138,7 +139,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
 @lru_cache(maxsize=256)
 def layout_in(text: str) -> Layout:
-    """From the JSON that was stored with a model."""
+    """The layout in the JSON that was stored with a model."""
     try:
         return msgspec.json.decode(text, type=Layout)
     except msgspec.DecodeError as error:

@@ -62,6 +62,7 @@ class Model:
         return cls(module.layout, tensors, is_settled=True)
 
     def exported(self) -> "Model":
+        """The same model, with its module replaced by a `torch.export` program that can be stored."""
         assert self.module is not None
         limits.check_parameters(self.parameters)
         return replace(self, program=export_module(self.module, self.layout), module=None).stating_layout()
@@ -80,7 +81,7 @@ class Model:
 
     @property
     def parameters(self) -> int:
-        """For a program, an estimate from the size of its file."""
+        """The number of its parameters. For a program, this is estimated from the size of its file."""
         if self.module is not None:
             return sum(weight.numel() for weight in self.module.parameters())
         counts = (tensor.numel() for name, tensor in self.tensors.items() if ".running_" not in name)
@@ -88,7 +89,7 @@ class Model:
 
     @property
     def suffix(self) -> str:
-        """Of its stored file."""
+        """The suffix of its stored file."""
         return ".program" if self.layout.can_run_code else ".onnx" if self.layout.is_program else ".safetensors"
 
     def to_bytes(self) -> bytes:

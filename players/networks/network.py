@@ -38,9 +38,11 @@ _CPU_CHUNK = 128
 class Network:
     """Evaluates positions, giving policy logits and values. Get one from `load_network`.
 
-    `device` is where it runs, and `notes` says what was assumed or chosen in loading it.
-    `warnings` says if it will be slow there. ONNX and int8 run on the CPU. In int8 it is calibrated now, unless
-    it is given the `calibration` that it had before.
+    Attributes:
+        device: Where it runs. ONNX and int8 always run on the CPU.
+        notes: What was assumed or chosen in loading it.
+        warnings: Says so if it will be slow on that device.
+        calibration: For int8, the range of each layer's activations. It is measured on loading, unless it is given.
     """
 
     def __init__(

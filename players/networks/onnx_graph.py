@@ -23,7 +23,7 @@ def self_contained(data: bytes, folder: Path | None) -> bytes:
         if isinstance(part, onnx.NodeProto) and part.op_type in _READS_FILES:
             raise ArenaError(f"its operator {part.op_type} loads another file; export the plain network")
         if isinstance(part, onnx.TensorProto) and (part.data_location or part.external_data):
-            size += _take_in(part, folder, size)
+            size += _embed_external_data(part, folder, size)
     return data if size == len(data) else bytes(model.SerializeToString(deterministic=True))
 
 
@@ -88,7 +88,8 @@ def _messages_in(message: Any) -> Iterator[Any]:
                 yield from _messages_in(part)
 
 
-def _take_in(tensor: Any, folder: Path | None, size_so_far: int) -> int:
+def _embed_external_data(tensor: Any, folder: Path | None, size_so_far: int) -> int:
+    """Move a tensor's data from its external file into the tensor, and return the number of bytes."""
     facts = {entry.key: entry.value for entry in tensor.external_data}
     location = facts.get("location", "")
     file = (folder / location.replace("\0", "")).resolve() if folder else None
@@ -110,7 +111,7 @@ def _take_in(tensor: Any, folder: Path | None, size_so_far: int) -> int:
 
 
 class OnnxGraph:
-    """Called with a batch of positions, it gives the graph's outputs by name. `data` is self-contained."""
+    """A `self_contained` ONNX file, ready to run. Calling it with a batch of positions gives its outputs by name."""
 
     def __init__(self, data: bytes) -> None:
         self._session = open_session(data)

@@ -21,7 +21,7 @@ from referee.game import states_of
 from referee.rules.state import DOCTOR, Array
 
 SHIPPED_GAMES = Path(__file__).with_name("one_sided_games.msgpack")
-"""`make_games()`: a list of tiles and histories."""
+"""The file that `make_games()` made: a list of each game's tiles and history."""
 _GAMES_FOR_EACH_WINNER = 64
 _WINNERS_NODES = 300
 _LEAST_LEAD = 4
@@ -92,7 +92,7 @@ def _games() -> list[Game]:
 
 
 def _positions(games: list[tuple[Game, int]]) -> Positions:
-    """Each game comes with the number of actions to take back."""
+    """One position from each finished game, which comes with the number of its last actions to take back."""
     earlier = [(Game(game.tiles, game.history[:-back]), game.winner) for game, back in games]
     states = states_of(game for game, _ in earlier)
     return Positions(states, np.array([1 if game.to_move is winner else -1 for game, winner in earlier]))

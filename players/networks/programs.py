@@ -30,10 +30,13 @@ _POSITIONS_TO_COMPARE = 8
 
 
 class Program:
-    """Called with a batch of its inputs on its device, it gives its two heads, in its own conventions.
+    """Somebody's own network, loaded on a device. Calling it gives a batch's policy and value, in its own conventions.
 
-    `call` is what was loaded. `least` and `most` are the sizes of batch that an export says that it takes. The checks
-    put what they find into `layout`.
+    Attributes:
+        call: The loaded module or ONNX graph.
+        exported: The `torch.export` program that `call` came from, if any.
+        smallest_batch, largest_batch: The range of batch sizes that an export states.
+        layout: The model's layout. `checks` records what it finds here.
     """
 
     def __init__(self, model: Model, device: torch.device) -> None:
@@ -114,6 +117,7 @@ def padded_batch(batch: Tensor, step: int = PADDING, least: int = 0) -> Tensor:
 
 
 def _agree(fast: Tensor, plain: Tensor) -> bool:
+    """Whether the rewritten graph's output is the original's, within rounding."""
     largest = float(plain.nan_to_num(neginf=0).clamp(-100, 100).abs().max())
     return torch.allclose(fast, plain, rtol=1e-4, atol=1e-4 * max(largest, 1))
 

@@ -1,4 +1,4 @@
-"""The conditions under which torch exports or loads a program."""
+"""Silencing torch while it exports or loads a program, and letting one thread do so at a time."""
 
 import logging
 import threading

@@ -102,7 +102,7 @@ def _program_model(opened: ProgramFile, trust: bool, folder: Path | None) -> Mod
 
 
 def _own_model(contents: Contents) -> Model:
-    """From a safetensors file that the arena wrote, which states its layout."""
+    """The model in a safetensors file that the arena wrote, which states its layout."""
     layout = layout_in(contents.metadata[METADATA_KEY])
     tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
     return Model(layout, tensors, notes=tuple(_left_out_notes(left_out)), is_settled=True)

@@ -43,7 +43,7 @@ def module_with_saved_state(
 
 
 def _outputs(module: nn.Module, batch: Tensor, seed: int) -> list[Tensor]:
-    """Nothing for a module that fails, which a later check explains."""
+    """The module's output tensors. The list is empty if the module fails, which a later check explains."""
     with suppress(Exception), torch.no_grad(), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         return [output.clone() for output in named_outputs(module(batch.clone())).values()]

@@ -51,7 +51,10 @@ def repeatable_heads(program: Program, model: Model, batch: Tensor) -> tuple[Ten
 
 
 def are_close(first: tuple[Tensor, ...], second: tuple[Tensor, ...]) -> bool:
-    """Within rounding, which grows with the highest outputs. A mask's very low logit widens only its own margin."""
+    """Whether two sets of outputs are equal within rounding.
+
+    The margin grows with a position's highest output, so a mask's very low logit widens only its own margin.
+    """
     for a, b in zip(first, second, strict=True):
         highest = a.reshape(len(a), -1).amax(1).nan_to_num(0, 0, 0).abs().median()
         if not torch.allclose(a, b, rtol=_TOLERANCE, atol=_TOLERANCE * max(1, float(highest)), equal_nan=True):

@@ -72,14 +72,14 @@ def rewritten(program: ExportedProgram, module: GraphModule) -> Rewritten | None
 
 
 def _arguments(node: Node) -> dict[str, Any]:
-    """By their names in the operator's schema, with its defaults."""
+    """The node's arguments by their names in the operator's schema, with its defaults filled in."""
     declared = node.target._schema.arguments  # type: ignore[union-attr]
     defaults = {argument.name: argument.default_value for argument in declared}
     return defaults | dict(zip(defaults, node.args, strict=False)) | dict(node.kwargs)
 
 
 def _shape(node: object) -> tuple[Any, ...]:
-    """Of a float32 tensor, with the batch as its symbol's name. Anything else has none."""
+    """The shape of a node's float32 result, with a symbol's name for the batch size. It is () for any other result."""
     value = node.meta.get("val") if isinstance(node, Node) else None
     if not isinstance(value, Tensor) or value.dtype != torch.float32:
         return ()

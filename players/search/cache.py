@@ -13,7 +13,10 @@ from referee.rules.rng import mix
 from referee.rules.state import HUMANITY, PLAGUE, Array, State
 from referee.types import ACTIONS, CELLS
 
-NOT_FOUND, READY = -1, -1
+NOT_FOUND = -1
+"""What `find` returns for a position that is not in the cache."""
+READY = -1
+"""An entry's `waiting` once its evaluation has arrived."""
 _PLACES_PER_ENTRY = 4
 
 ENTRY = np.dtype(

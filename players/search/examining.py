@@ -54,7 +54,7 @@ def examine(game: Game, settings: SearchSettings, evaluator: Evaluator) -> Exami
 
 
 def _children(node: np.void, nodes: Array, edges: Array) -> dict[int, np.void]:
-    """Those that have been visited, by their action."""
+    """The node's children that have been visited, by their action."""
     own = edges[node["first_edge"] : node["end_edge"]]
     return {
         int(edge["action"]): nodes[edge["child"]]

@@ -24,7 +24,8 @@ NODES_PER_STEP = 100_000
 """Positions for one call of the kernel. Between calls, Python can report progress and be interrupted."""
 
 _ITERATION_SPREAD = 4
-"""An engine that finishes its iterations begins none after this part of its budget, and stops at this many times it."""
+"""An engine that finishes its iterations begins none after its budget divided by this, and is stopped at its budget
+times this."""
 _MAX_ENTRY_BITS = 21
 _SETUP_NODES_PER_SAMPLE, _MAX_SETUP_SAMPLES = 300, 64
 

@@ -37,7 +37,7 @@ class TurnAnalysis:
     turn: int
     side: Side
     doctor_win_chance: float
-    """Before the turn."""
+    """Doctor's chance of winning before the turn."""
     doctor_win_chance_after: float
     actions: tuple[int, ...]
     best: tuple[int, ...]
@@ -56,7 +56,7 @@ class TurnAnalysis:
     """Who wins by force after this turn, and in how many of its own turns. With 0, it has won."""
 
     def chances_of(self, side: Side) -> tuple[float, float]:
-        """Before the turn, and after it."""
+        """That side's chance of winning before the turn, and after it."""
         return _chance(side, self.doctor_win_chance), _chance(side, self.doctor_win_chance_after)
 
 

@@ -23,7 +23,7 @@ class PuzzleKind(StrEnum):
     WIN = "win"
     """The side to move wins by force in `turns` of its own turns, and in no fewer."""
     DEFENCE = "defence"
-    """Nearly every turn lets the opponent win by force within `turns` of the opponent's turns."""
+    """Only a few turns avoid a forced loss within `turns` of the opponent's turns."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from players.tactics.puzzles import Puzzle
 from records import read_sgf, write_sgf
 
 SHIPPED_SUITE = Path(__file__).with_name("puzzles.sgf.gz")
-"""`mine_suite(1200, seed=1)`."""
+"""The puzzles that `mine_suite(1200, seed=1)` found."""
 
 
 def write_suite(puzzles: Iterable[Puzzle]) -> str:

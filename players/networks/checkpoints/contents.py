@@ -21,7 +21,7 @@ class SavedTensor:
     shape: tuple[int, ...]
     load: Callable[[], Tensor]
     form: str = PLAIN
-    """Otherwise words that complete "the tensor is …"."""
+    """`PLAIN`, or else words that complete the sentence "the tensor is …"."""
 
 
 @dataclass(frozen=True, slots=True)

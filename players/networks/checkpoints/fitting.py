@@ -12,9 +12,9 @@ from players.networks.tower import Tower
 from referee.errors import ArenaError
 
 _OPTIONAL = re.compile(r"conv\d?\.bias$")
-"""A convolution before a batch norm is often made with no bias."""
+"""The tensors that a file may lack: a convolution before a batch norm is often made with no bias."""
 _COUNTERS = ("total_ops", "total_params")
-"""Profilers leave these in every layer."""
+"""The buffers that profilers leave in every layer, which are ignored."""
 
 
 def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tensor], list[str]]:

@@ -24,7 +24,7 @@ def is_index(path: Path) -> bool:
 
 
 def is_shard(path: Path) -> bool:
-    """By its name, which is like `model-00002-of-00005.safetensors`."""
+    """Whether its name is like `model-00002-of-00005.safetensors`."""
     return bool(_SHARD.fullmatch(path.name))
 
 

@@ -43,7 +43,7 @@ _STORAGE_TYPES = {
     "ComplexFloat": torch.complex64,
     "ComplexDouble": torch.complex128,
 }
-"""The others have one byte for each element."""
+"""The dtype of each of torch's storage classes. Those not listed have one byte for each element."""
 _OTHER_FORMS = {
     "_rebuild_qtensor": QUANTISED,
     "_rebuild_sparse_tensor": "sparse",
@@ -51,7 +51,7 @@ _OTHER_FORMS = {
 }
 _MAX_DEPTH = 32
 _MAX_EXPANDED = 1 << 16
-"""Elements in a tensor that has fewer than that in its storage, as `expand` makes."""
+"""The most elements that a tensor may have if its storage holds fewer, as after `expand`."""
 _MAX_PLAIN_VALUES = 1_000_000
 
 _ReadStorage = Callable[[str], bytes | memoryview]

@@ -17,7 +17,7 @@ _NORM_EPSILON = 1e-5
 
 
 class CpuHeads(Protocol):
-    """An encoding, and the layers that follow the tower. `side` is the board's."""
+    """An architecture's encoding, and the layers that follow its tower. Its planes are `side` × `side`."""
 
     side: int
 
@@ -35,13 +35,14 @@ def heads_for(layout: Layout, tensors: Tensors) -> CpuHeads:
 
 
 def with_norm(tensors: Tensors, layer: str, norm: str) -> Affine:
+    """The named layer, with the named batch norm folded into it."""
     statistics = (tensors[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias"))
     mean, variance, scale, shift = statistics
     return Affine.named(tensors, layer).then_norm(mean, variance, scale, shift, _NORM_EPSILON)
 
 
 class ReferenceHeads:
-    """Those of `ReferenceNet`."""
+    """The heads of `ReferenceNet`, without torch."""
 
     side = reference.SIDE
 
@@ -74,7 +75,7 @@ class ReferenceHeads:
 
 
 class ArenaHeads:
-    """Those of `ArenaNet`."""
+    """The heads of `ArenaNet`, without torch."""
 
     side = grids.SIDE
 
@@ -113,7 +114,7 @@ class ArenaHeads:
 
 
 class GuidedHeads(ArenaHeads):
-    """Those of `GuidedNet`."""
+    """The heads of `GuidedNet`, without torch."""
 
     def __init__(self, layout: Layout, tensors: Tensors) -> None:
         from players.networks.encoding import guided  # Only this architecture needs the tactics' kernels.

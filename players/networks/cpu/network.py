@@ -9,7 +9,7 @@ from referee.errors import ArenaError
 from referee.rules.state import Array
 
 _MAX_POSITIONS = 64
-"""How many go through the tower together. More would only overflow the cache."""
+"""How many positions go through the tower together. More would only overflow the cache."""
 
 
 class CpuNetwork:

@@ -87,4 +87,4 @@ def _interpolation(piece: int) -> list[Array]:
 
 
 TILINGS = {tiling.side: tiling for tiling in (Tiling((3, 3)), Tiling((4, 3)))}
-"""By the board's side. The arena's own networks have 6, and the reference's have 7."""
+"""The tiling for each width of board. The arena's own networks have 6, and the reference's have 7."""

@@ -1,1 +1,1 @@
-"""The hand-made input planes of the arena's own networks."""
+"""The encodings that turn positions into a network's inputs, for the arena's networks and for a user's own."""

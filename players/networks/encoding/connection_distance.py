@@ -9,6 +9,7 @@ from referee.rules.state import COLONY, DOCTOR, PLAGUE, Array, State, sign
 from referee.types import CELLS
 
 BLOCKED = 40
+"""The cost of an enemy colony, and the distance where no link is possible."""
 FAR = 6
 """`distance_after` does not tell larger distances from this one."""
 

@@ -21,7 +21,7 @@ class InputEncoding:
     """One way to show positions to a network.
 
     Attributes:
-        shape: Of one position's numbers.
+        shape: The shape of one position's array.
         encode: From N compiled states to a new float32 array [N, *shape].
         sources: For each symmetry and each number of a position's image, flattened, the number that it comes from.
     """

@@ -13,6 +13,7 @@ from referee.rules.state import DOCTOR, NOWHERE, PLAGUE, Array, State, character
 from referee.types import CENTRE
 
 VECTORS = 81
+"""The number of vectors (dx, dy) between two compass places, each from −4 to 4."""
 NO_ROUTE = FAR + 1
 
 

@@ -20,7 +20,7 @@ from referee.types import ACTIONS, CELLS
 
 _LEGAL_PLACES, _OWN_TOKEN, _ENEMY_TOKEN, _CHOSEN_PLACE, _ORIGIN, _COMPASS_FACTS = range(6)
 _OWN_TRAILS, _REPLY_TRAILS, _REPLY_PLACES, _OWN_URGENCY, _REPLY_URGENCY = 4, 5, 6, 9, 12
-"""Among the facts that `planes.encode` gives for each place."""
+"""Indices into the facts that `planes.encode` gives for each place."""
 
 
 def _rules_row(states: Array) -> list[Array]:
@@ -78,7 +78,10 @@ def _everywhere(*numbers: int) -> list[_Plane]:
 
 
 class PlaneStack:
-    """Called with N states, it gives float32 [N, planes, 6, 6]. The compass lies in the first five rows and columns."""
+    """An encoding as a stack of planes. Calling it with N states gives float32 [N, planes, 6, 6].
+
+    The compass lies in the first five rows and columns.
+    """
 
     def __init__(self, row: Callable[[Array], list[Array]], stack: Sequence[_Plane]) -> None:
         self.grids, self._row = [plane.grid for plane in stack], row
