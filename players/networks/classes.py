@@ -89,14 +89,24 @@ def importing_from(folder: Path) -> Iterator[None]:
 
 
 def _import_file(file: Path) -> ModuleType:
-    """The file is read anew each time, and takes the place of no module that is imported already."""
-    if (file.parent / "__init__.py").is_file():  # It may import its siblings relatively.
-        root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
-        with importing_from(root):
-            return importlib.import_module(".".join(file.relative_to(root).with_suffix("").parts))
+    """Import a file without replacing any module that is imported already. Outside a package, it is read anew."""
+    if (file.parent / "__init__.py").is_file():
+        return _import_from_package(file)
     spec = importlib.util.spec_from_file_location(f"_network_in_{file.stem}", file)
     assert spec is not None and spec.loader is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     with importing_from(file.parent):
         spec.loader.exec_module(module)
+    return module
+
+
+def _import_from_package(file: Path) -> ModuleType:
+    """Import a file under its name in its package, so that it can import its siblings relatively."""
+    root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
+    with importing_from(root):
+        module = importlib.import_module(".".join(file.relative_to(root).with_suffix("").parts))
+    if module.__file__ is None or Path(module.__file__).resolve() != file.resolve():
+        raise ArenaError(
+            f"`{module.__name__}` is already imported from {module.__file__}, so this one needs a new process"
+        )
     return module

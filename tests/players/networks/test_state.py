@@ -1,6 +1,7 @@
 """All of a class's state comes from the file, or the file is refused."""
 
 import argparse
+import sys
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from torch import nn
 
 from arena import ArenaError
 from players import load_network
+from players.networks.classes import NetworkClass
 from tests.players.networks.routes import BATCH, ROUTES, as_played, assert_plays, register
 from tests.support import reference_module
 
@@ -105,6 +107,20 @@ def test_a_whole_saved_module_gives_its_attributes(shuffled):
     assert_plays(load_network("a.pt", class_=shuffled), net(BATCH), NO_VALUES)
     with pytest.raises(ArenaError, match="`act` is a `ReLU` in the file, but a `GELU` in the class"):
         load_network("a.pt", class_=shuffled, class_args=["GELU"])
+
+
+def test_a_class_is_not_taken_from_another_package_of_the_same_name(tmp_path):
+    for experiment in ("first", "second"):
+        (package := tmp_path / experiment / "twin_nets").mkdir(parents=True)
+        (package / "__init__.py").touch()
+        (package / "net.py").write_text("from torch.nn import Linear as Net")
+    try:
+        NetworkClass.of(f"{tmp_path}/first/twin_nets/net.py:Net", [809, 61]).build()
+        with pytest.raises(ArenaError, match="is already imported from"):
+            NetworkClass.of(f"{tmp_path}/second/twin_nets/net.py:Net", [809, 61]).build()
+    finally:
+        for name in ("twin_nets", "twin_nets.net"):
+            sys.modules.pop(name, None)
 
 
 def test_a_draw_that_does_not_reach_the_outputs_is_harmless():
