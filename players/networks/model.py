@@ -52,16 +52,17 @@ class Model:
             return cls(Layout("torchscript"), program=file.getvalue())
         if isinstance(module, OwnNetwork):
             return cls(module.layout, module=copy_for_play(module.module), is_settled=True)
-        if not isinstance(tower := module, Tower):
+        if not isinstance(module, Tower):
             return cls(Layout("export"), notes=tuple(notes), module=copy_for_play(module))
         tensors = {
             name: tensor.detach().to("cpu", torch.float32).contiguous().clone()
-            for name, tensor in tower.state_dict().items()
+            for name, tensor in module.state_dict().items()
             if tensor.is_floating_point()
         }
-        return cls(tower.layout, tensors, is_settled=True)
+        return cls(module.layout, tensors, is_settled=True)
 
     def exported(self) -> "Model":
+        """The same model, with its module replaced by a `torch.export` program that can be stored."""
         assert self.module is not None
         limits.check_parameters(self.parameters)
         return replace(self, program=export_module(self.module, self.layout), module=None).stating_layout()
@@ -80,7 +81,7 @@ class Model:
 
     @property
     def parameters(self) -> int:
-        """For a program, an estimate from the size of its file."""
+        """The number of its parameters. For a program, this is estimated from the size of its file."""
         if self.module is not None:
             return sum(weight.numel() for weight in self.module.parameters())
         counts = (tensor.numel() for name, tensor in self.tensors.items() if ".running_" not in name)
@@ -88,7 +89,7 @@ class Model:
 
     @property
     def suffix(self) -> str:
-        """Of its stored file."""
+        """The suffix of its stored file."""
         return ".program" if self.layout.can_run_code else ".onnx" if self.layout.is_program else ".safetensors"
 
     def to_bytes(self) -> bytes:

@@ -16,7 +16,7 @@ from players.networks.cpu.network import CpuNetwork, check_finite
 from players.networks.encoding.inputs import INPUTS
 from players.networks.model import Model
 from players.networks.options import NetworkOptions, ReadOptions, check_options_for_module, check_read_options
-from players.networks.programs import Program, padded
+from players.networks.programs import Program, padded_batch
 from players.networks.reading import read_model
 from players.networks.tower import FoldedTower, Tower
 from referee import Game
@@ -38,9 +38,11 @@ _CPU_CHUNK = 128
 class Network:
     """Evaluates positions, giving policy logits and values. Get one from `load_network`.
 
-    `device` is where it runs, and `notes` says what was assumed or chosen in loading it.
-    `warnings` says if it will be slow there. ONNX and int8 run on the CPU. In int8 it is calibrated now, unless
-    it is given the `calibration` that it had before.
+    Attributes:
+        device: Where it runs. ONNX and int8 always run on the CPU.
+        notes: What was assumed or chosen in loading it.
+        warnings: Says so if it will be slow on that device.
+        calibration: For int8, the range of each layer's activations. It is measured on loading, unless it is given.
     """
 
     def __init__(
@@ -167,8 +169,10 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
 
     def run(states: Array) -> tuple[Tensor, Tensor]:
         planes, *rest = (torch.from_numpy(part).to(device) for part in net.encode(states))
-        features = folded(padded(planes) if isinstance(folded, FoldedTower) else planes)  # Integer sums are exact.
-        policy, value, _ = net.heads(padded(features), *map(padded, rest), extra=False)
+        features = folded(
+            padded_batch(planes) if isinstance(folded, FoldedTower) else planes
+        )  # Integer sums are exact.
+        policy, value, _ = net.heads(padded_batch(features), *map(padded_batch, rest), extra=False)
         return policy[: len(states)], value[: len(states)]
 
     return run

@@ -43,7 +43,7 @@ _STORAGE_TYPES = {
     "ComplexFloat": torch.complex64,
     "ComplexDouble": torch.complex128,
 }
-"""The others have one byte for each element."""
+"""The dtype of each of torch's storage classes. Those not listed have one byte for each element."""
 _OTHER_FORMS = {
     "_rebuild_qtensor": QUANTISED,
     "_rebuild_sparse_tensor": "sparse",
@@ -51,7 +51,7 @@ _OTHER_FORMS = {
 }
 _MAX_DEPTH = 32
 _MAX_EXPANDED = 1 << 16
-"""Elements in a tensor that has fewer than that in its storage, as `expand` makes."""
+"""The most elements that a tensor may have if its storage holds fewer, as after `expand`."""
 _MAX_PLAIN_VALUES = 1_000_000
 
 _ReadStorage = Callable[[str], bytes | memoryview]
@@ -62,7 +62,7 @@ def zip_contents(archive: zipfile.ZipFile) -> Contents:
     folder = next(name for name in names if name.partition("/")[2] == "data.pkl").removesuffix("data.pkl")
     root, _ = read_pickle(io.BytesIO(archive.read(f"{folder}data.pkl")))
     is_big_endian = f"{folder}byteorder" in names and archive.read(f"{folder}byteorder") == b"big"
-    return _Walk(cache(lambda key: archive.read(f"{folder}data/{key}")), is_big_endian).contents_of(root)
+    return _Collector(cache(lambda key: archive.read(f"{folder}data/{key}")), is_big_endian).contents_of(root)
 
 
 def legacy_contents(data: bytes) -> Contents:
@@ -76,7 +76,7 @@ def legacy_contents(data: bytes) -> Contents:
         if end > len(data):
             raise EOFError("it ends inside a tensor")
         blocks[key], start = memoryview(data)[start + 8 : end], end
-    return _Walk(blocks.__getitem__, is_big_endian=False).contents_of(root)
+    return _Collector(blocks.__getitem__, is_big_endian=False).contents_of(root)
 
 
 def _dtype(storage: StandIn) -> torch.dtype:
@@ -84,7 +84,7 @@ def _dtype(storage: StandIn) -> torch.dtype:
     return _STORAGE_TYPES.get(storage.arguments[0].name.rpartition(".")[2].removesuffix("Storage"), torch.uint8)
 
 
-class _Walk:
+class _Collector:
     """Collects the tensors and modules in an unpickled object."""
 
     def __init__(self, read_storage: _ReadStorage, is_big_endian: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from players.networks.cpu.layers import Affine, Linear, matrix_products
-from players.networks.encoding import planes, reference
+from players.networks.encoding import grids, planes, reference
 from players.networks.layout import Layout
 from referee.rules.state import Array
 from referee.types import ACTIONS, CELLS
@@ -16,8 +16,8 @@ Tensors = Mapping[str, Array]
 _NORM_EPSILON = 1e-5
 
 
-class Heads(Protocol):
-    """An encoding, and the layers that follow the tower. `side` is the board's."""
+class CpuHeads(Protocol):
+    """An architecture's encoding, and the layers that follow its tower. Its planes are `side` × `side`."""
 
     side: int
 
@@ -28,20 +28,21 @@ class Heads(Protocol):
         """The logits, and the value before its tanh."""
 
 
-def heads_for(layout: Layout, tensors: Tensors) -> Heads:
+def heads_for(layout: Layout, tensors: Tensors) -> CpuHeads:
     if layout.encoding == "reference":
         return ReferenceHeads(layout, tensors)
     return (GuidedHeads if layout.encoding == "planes-2" else ArenaHeads)(layout, tensors)
 
 
 def with_norm(tensors: Tensors, layer: str, norm: str) -> Affine:
+    """The named layer, with the named batch norm folded into it."""
     statistics = (tensors[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias"))
     mean, variance, scale, shift = statistics
     return Affine.named(tensors, layer).then_norm(mean, variance, scale, shift, _NORM_EPSILON)
 
 
 class ReferenceHeads:
-    """Those of `ReferenceNet`."""
+    """The heads of `ReferenceNet`, without torch."""
 
     side = reference.SIDE
 
@@ -74,9 +75,9 @@ class ReferenceHeads:
 
 
 class ArenaHeads:
-    """Those of `ArenaNet`."""
+    """The heads of `ArenaNet`, without torch."""
 
-    side = 6
+    side = grids.SIDE
 
     def __init__(self, layout: Layout, tensors: Tensors) -> None:
         def linear(name: str, relu: bool = False) -> Linear:
@@ -113,7 +114,7 @@ class ArenaHeads:
 
 
 class GuidedHeads(ArenaHeads):
-    """Those of `GuidedNet`."""
+    """The heads of `GuidedNet`, without torch."""
 
     def __init__(self, layout: Layout, tensors: Tensors) -> None:
         from players.networks.encoding import guided  # Only this architecture needs the tactics' kernels.
