@@ -9,8 +9,6 @@ from records.record import GameFlags
 from records.sgf.writer import with_identities, with_names
 from records.store import Store
 
-_COLUMNS = "id, tournament, doctor, plague"
-
 
 class Arrival(NamedTuple):
     """What tells an arriving game from others. The tournament and the players are ids in this database."""
@@ -33,9 +31,23 @@ class KnownGame(NamedTuple):
     plague: int
 
 
+_SELECT_KNOWN = f"SELECT {', '.join(KnownGame._fields)} FROM games"
+
+
 def with_identity(store: Store, play_key: int, identities: Iterable[int]) -> list[KnownGame]:
-    query = f"SELECT {_COLUMNS} FROM games WHERE play_key = ? AND identity = ?"
+    query = f"{_SELECT_KNOWN} WHERE play_key = ? AND identity = ?"
     return [KnownGame(*row) for identity in identities for row in store.execute(query, (play_key, identity))]
+
+
+def with_identity_and_players(store: Store, game: Arrival) -> list[KnownGame]:
+    """The stored games with this one's identity and players, whatever their actions are."""
+    # The condition on the tournament is always true. It lets SQLite use the index of fixtures, which begins with it.
+    rows = store.execute(
+        f"{_SELECT_KNOWN} WHERE tournament IN (SELECT id FROM tournaments)"
+        " AND doctor = ? AND plague = ? AND identity = ?",
+        (game.doctor, game.plague, game.identity),
+    )
+    return [KnownGame(*row) for row in rows]
 
 
 def with_same_content(store: Store, game: Arrival, last_id: int = games.MAX_ID) -> KnownGame | None:
@@ -44,7 +56,7 @@ def with_same_content(store: Store, game: Arrival, last_id: int = games.MAX_ID) 
     With seeds, that is the same fixture played the same way elsewhere. Without, it is the same actions by the same
     players, where an unnamed player may be anybody. A person's repeated game is another game.
     """
-    same_actions = f"SELECT {_COLUMNS} FROM games INDEXED BY games_by_identity WHERE play_key = ? AND id <= ?"
+    same_actions = f"{_SELECT_KNOWN} INDEXED BY games_by_identity WHERE play_key = ? AND id <= ?"
     if game.seeds == (None, None):
         seats = "(doctor IN (?3, ?5) OR ?3 = ?5) AND (plague IN (?4, ?5) OR ?4 = ?5) ORDER BY ?5 IN (doctor, plague)"
         facts: tuple[object, ...] = (game.doctor, game.plague, unnamed_id(store))

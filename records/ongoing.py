@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import records
-from records import entrants, games, tournaments
+from records import arrivals, entrants, games, tournaments
 from records.arrivals import Arrival, KnownGame
 from records.games import StoredGame
 from records.identities import Identities
@@ -62,9 +62,9 @@ def find(store: Store, record: Record) -> int | None:
 
 
 def unfinished(store: Store) -> list[StoredGame]:
-    """People's games that can be gone on with, the newest first."""
+    """People's games that can be resumed, the newest first."""
     people = f"SELECT id FROM entrants WHERE kind = '{entrants.EntrantKind.PERSON}'"
-    if store.value(people) is None:
+    if store.value(people) is None:  # This spares most databases the scan of all their games.
         return []
     ids = tuple(game for (game,) in store.execute(f"SELECT id FROM games WHERE {_BY_A_PERSON}"))
     found, later = [], dict[int, list[str]]()
@@ -85,15 +85,13 @@ def _went_on_as_another_game(sgf: str, later: list[str]) -> bool:
 
 
 def catch_up(store: Store, game: Arrival, read_record: Callable[[], Record]) -> KnownGame | None:
-    """The stored game of which an arriving one is an earlier or a later state. It is given the later of the two."""
+    """Find the stored game of which an arriving one is an earlier or a later state, and update it if that is later.
+
+    Two states that have diverged, as after a take-back, count as different games.
+    """
     if not game.kind & GameFlags.PERSON:
         return None
-    rows = store.execute(
-        "SELECT id, tournament, doctor, plague FROM games"
-        " WHERE tournament IN (SELECT id FROM tournaments) AND doctor = ? AND plague = ? AND identity = ?",
-        (game.doctor, game.plague, game.identity),
-    )
-    for known in [KnownGame(*row) for row in rows]:
+    for known in arrivals.with_identity_and_players(store, game):
         ours, theirs = records.read_sgf(games.get(store, known.id).sgf)[0], read_record()
         if theirs.outcome is None and _begins_with(ours, theirs):
             return known
