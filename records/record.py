@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntFlag
 from typing import TYPE_CHECKING, Any, Self
 
@@ -72,7 +72,7 @@ class Record:
     number: int | None = None
     """The set-up's number in its tournament."""
     seed: int | None = None
-    """The tournament's."""
+    """The seed of its tournament."""
     kind: GameFlags = GameFlags.ORDINARY
     family: str | None = None
     """Where its starting position came from: a book's name, or `family_of_setups`. None for a dealt set-up."""
@@ -81,21 +81,34 @@ class Record:
     notes: dict[str, str] = field(default_factory=dict)
     """The root node's other properties. One with several values is a `Values`."""
     identities: Identities | None = field(default=None, compare=False)
-    """Those of the game and its players, which it has once it has been stored."""
+    """The identities of the game and its players. A record has them once it has been stored."""
     warnings: tuple[str, ...] = field(default=(), compare=False)
     line: int = field(default=1, compare=False)
 
     @classmethod
     def of(cls, game: "Game", **details: Any) -> Self:
         """The record of a game as it stands. `details` are any of the other fields."""
-        lengths = game.turn_lengths
-        known: dict[str, Any] = {"turn_lengths": lengths, "turns": len(lengths), "outcome": game.outcome}
-        return cls(tiles=game.tiles, history=game.history, **(known | details))
+        return cls(**(_play_fields(game, details.get("outcome", game.outcome)) | details))
+
+    def with_play(self, game: "Game", outcome: Outcome | None) -> Self:
+        """A copy with that game's actions and that outcome, and with this record's players and other details."""
+        return replace(self, **_play_fields(game, outcome))
 
     def game(self) -> "Game":
         from referee import Game
 
         return Game(self.tiles, self.history)
+
+
+def _play_fields(game: "Game", outcome: Outcome | None) -> dict[str, Any]:
+    """The fields of a record that say how the game went. A forfeit may end it in a turn that has no action yet."""
+    return {
+        "tiles": game.tiles,
+        "history": game.history,
+        "turn_lengths": game.turn_lengths,
+        "turns": game.turn if outcome else len(game.turn_lengths),
+        "outcome": outcome,
+    }
 
 
 def family_of_setups(setups: Iterable[Position]) -> str:

@@ -34,7 +34,7 @@ class HumanGame:
         self.names = {side: player.name for side, player in players.items()}
         self.people = [side for side, player in players.items() if not player.is_playable]
         self.side = self.people[0]
-        """The first person's."""
+        """The side of the first person."""
         self.outcome: Outcome | None = None
         start, by_name = saved.start, {player.name: player for player in players.values()}
         position = Position(start.tiles, start.history)
@@ -77,7 +77,7 @@ class HumanGame:
             self._seats.game = self._latest = Game(self._latest.tiles, update.ended.history)
             self.outcome = Outcome(update.ended.reason, update.ended.winner)
             self._save()
-            return GameFinished(self.id, TOURNAMENT, self._saved.record(self._latest, self.outcome))
+            return GameFinished(self.id, TOURNAMENT, self._saved.start.with_play(self._latest, self.outcome))
         if isinstance(update, Game):
             self._due = self._latest = update.copy()
             self._save()

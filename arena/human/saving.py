@@ -38,14 +38,10 @@ class SavedGame:
             self.start = _new_game(loaded, seed_or_drawn(seed))
         self._saved: tuple[bytes, Outcome | None] = (self.start.history, None)
 
-    def record(self, game: Game, outcome: Outcome | None) -> Record:
-        turns = game.turn if outcome else len(game.turn_lengths)
-        return replace(self.start, history=game.history, turn_lengths=game.turn_lengths, turns=turns, outcome=outcome)
-
     def save(self, game: Game, outcome: Outcome | None) -> None:
         if (game.history, outcome) == self._saved:
             return
-        record = self.record(game, outcome)
+        record = self.start.with_play(game, outcome)
         with self._store.transaction():
             if self.id is None or not ongoing.update(self._store, self.id, record):
                 self.id = ongoing.begin(self._store, TOURNAMENT, record)

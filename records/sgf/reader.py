@@ -216,7 +216,6 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
     return Record.of(
         game,
         outcome=outcome,
-        turns=game.turn if outcome else len(game.turn_lengths),
         doctor=properties.parse_seat(texts.get("PW") or None, own.get("XW", "")),
         plague=properties.parse_seat(texts.get("PB") or None, own.get("XB", "")),
         event=texts.get("EV") or None,
