@@ -20,12 +20,15 @@ class Column(Generic[R]):
         cell: What it shows of a row. None is blank.
         is_text: Whether it holds words, and not figures.
         is_detail: Whether a narrow screen can do without it.
+        compares_with_next: Whether it is about a row and the one below. A page then fills its cells anew when rows
+            are sorted or hidden, and cannot sort by it.
     """
 
     title: str
     cell: Callable[[R], Cell]
     is_text: bool = False
     is_detail: bool = False
+    compares_with_next: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +79,11 @@ def elo_columns(ranks: Mapping[str, int], anchor: str | None) -> "list[Column[ra
         Column("Plague", lambda row: None if row.side_ratings else percent(row.plague_score), is_detail=True),
         Column("Doctor Elo", lambda row: _side_rating(row.side_ratings[0]) if row.side_ratings else None),
         Column("Plague Elo", lambda row: _side_rating(row.side_ratings[1]) if row.side_ratings else None),
-        Column("Better than next", lambda row: _whole_percent(row.better_than_next) if ranks else None),
+        Column(
+            "Better than next",
+            lambda row: _whole_percent(row.better_than_next) if ranks else None,
+            compares_with_next=True,
+        ),
         Column("Flag", lambda row: row.flag, is_text=True, is_detail=True),
     ]
 

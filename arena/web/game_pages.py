@@ -91,9 +91,9 @@ def game(request: Request) -> Response:
     with site.store() as store:
         registered = [each.name for each in roster.registered(store) if each.kind is entrants.EntrantKind.NETWORK]
     networks = [*sorted(registered, key=natural_key), STARTER.name]
-    record = read_sgf(stored.sgf)[0]
-    replay, is_unrated = replay_of(stored.id, record, site.short_names()), GameFlags.UNRATED in record.kind
-    return site.page("game.html", game=stored, networks=networks, replay=replay, is_unrated=is_unrated)
+    record, short = read_sgf(stored.sgf)[0], site.short_names()
+    replay, is_unrated = replay_of(stored.id, record, short), GameFlags.UNRATED in record.kind
+    return site.page("game.html", short=short, game=stored, networks=networks, replay=replay, is_unrated=is_unrated)
 
 
 def game_file(request: Request) -> Response:

@@ -68,9 +68,10 @@ class Site:
             return ShortNames(entrants.names_by_id(store).values(), entrants.run_names(store))
         return ShortNames()
 
-    def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        database = printable(self.arena.path.name)
-        text = render(template, database=database, is_read_only=self.is_read_only, short=self.short_names(), **values)
+    def page(self, template: str, status: int = 200, /, *, short: ShortNames | None = None, **values: Any) -> Response:
+        """Render a page. A caller that has read the `short` names already passes them, so they are not read again."""
+        database, short = printable(self.arena.path.name), short or self.short_names()
+        text = render(template, database=database, is_read_only=self.is_read_only, short=short, **values)
         return HTMLResponse(text.encode(errors="replace"), status)
 
     def check_playable(self) -> None:

@@ -7,8 +7,8 @@ let analysis = null;
 
 /** Put these facts into the address, so that a reload or a link shows the same. An empty one is taken out. */
 function remember(facts) {
-  const all = Object.entries({ ...Object.fromEntries(addressed()), ...facts }).filter(([, value]) => value !== "");
-  if (all.length) history.replaceState(null, "", `#${new URLSearchParams(all)}`);
+  const hash = hashOf({ ...Object.fromEntries(addressed()), ...facts });
+  if (hash !== "#") history.replaceState(null, "", hash);
 }
 
 const viewer = new Viewer((shown) => {

@@ -1,7 +1,6 @@
 "use strict";
 // The report's list of games. The address says which pairing is listed and which game and position are shown.
 const { replays, names } = JSON.parse(byId("replays").textContent);
-const hashOf = (facts) => `#${new URLSearchParams(Object.entries(facts).filter(([, value]) => value !== ""))}`;
 let isOpening = false;
 const viewer = new Viewer(({ replay, ply }) => {
   if (!isOpening) history.replaceState(null, "", hashOf({ pair: addressed().get("pair") ?? "", game: replay.id, ply }));

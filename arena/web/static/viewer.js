@@ -70,3 +70,5 @@ class Viewer {
 
 const addressed = () => new URLSearchParams(location.hash.slice(1));
 const addressedPly = () => Number(addressed().get("ply") ?? NaN);
+/** The part of an address from `#` on that holds these facts. Empty ones are left out. */
+const hashOf = (facts) => `#${new URLSearchParams(Object.entries(facts).filter(([, value]) => value !== ""))}`;
