@@ -1,4 +1,4 @@
-"""Games that arrive from another database or from SGF: knowing those that are here already."""
+"""Games that arrive from another database or from SGF: recognising those that are stored already."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -81,9 +81,9 @@ def add_names(store: Store, known: KnownGame, game: Arrival) -> bool:
     plague = game.plague if known.plague == unnamed else known.plague
     if (doctor, plague) == (known.doctor, known.plague):
         return False
-    white, black = (entrants.select(store, "WHERE id = ?", player)[0] for player in (doctor, plague))
-    sgf = with_names(games.get(store, known.id).sgf, {"PW": white.name, "PB": black.name})
-    sgf = with_identities(sgf, Identities(game.identity, white.identity, black.identity))
+    as_doctor, as_plague = (entrants.select(store, "WHERE id = ?", player)[0] for player in (doctor, plague))
+    sgf = with_names(games.get(store, known.id).sgf, {"PW": as_doctor.name, "PB": as_plague.name})
+    sgf = with_identities(sgf, Identities(game.identity, as_doctor.identity, as_plague.identity))
     store.execute(
         "UPDATE games SET doctor = ?, plague = ?, identity = ? WHERE id = ?", [doctor, plague, game.identity, known.id]
     )

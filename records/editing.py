@@ -11,7 +11,7 @@ from records.tournaments import Tournament
 
 
 def rename_entrants(store: Store, new_names: Mapping[str, str]) -> int:
-    """Returns how many games they have."""
+    """Rename entrants wherever their names are stored. Returns how many games they have."""
     condition = _played_by(store, new_names)
     for old, new in new_names.items():
         store.execute("UPDATE entrants SET name = ? WHERE name = ?", [new, old])
@@ -24,7 +24,7 @@ def rename_entrants(store: Store, new_names: Mapping[str, str]) -> int:
 
 
 def rename_tournament(store: Store, tournament: Tournament, new: str) -> int:
-    """Returns how many games it has."""
+    """Rename a tournament, also in its games' records. Returns how many games it has."""
     store.execute("UPDATE tournaments SET name = ? WHERE name = ?", [new, tournament.name])
     tournaments.save(store, replace(tournament, name=new, former_names=tournament.names))
     return _rewrite_records(store, f"tournament = {tournaments.id_of(store, new)}", with_event=True)

@@ -199,16 +199,17 @@ def add(
         tournament_id = tournaments.id_of(store, tournament, create=True)
         first_name = tournaments.first_name(store, tournament_id)
         for record, machine in zip(records, chain(played_on, repeat(PlayedOn())), strict=False):
-            (doctor, white), (plague, black) = player(record.doctor.name), player(record.plague.name)
+            doctor, doctor_identity = player(record.doctor.name)
+            plague, plague_identity = player(record.plague.name)
             row = facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
             row |= {"number": record.number if fixtures else None} | machine._asdict()
             row["family"] = record.family and family(record.family)
             # Two machines that play the same fixture in the same way thus store one game, and not two.
-            seeds = record.doctor.seed, record.plague.seed
-            row["identity"] = game_identity(first_name, white, black, record.number, *seeds, row["play_key"])
+            players, seeds = (doctor_identity, plague_identity), (record.doctor.seed, record.plague.seed)
+            row["identity"] = game_identity(first_name, *players, record.number, *seeds, row["play_key"])
             if (game := _fill_with_imported(store, row)) is None:
                 row["identity"] = _unused_identity(store, row["play_key"], row["identity"])
-                game = insert(store, row, with_identities(write_sgf(record), Identities(row["identity"], white, black)))
+                game = insert(store, row, with_identities(write_sgf(record), Identities(row["identity"], *players)))
             ids.append(game)
         mark_played(store, tournament_id)
     return ids
@@ -298,7 +299,7 @@ def family_names(store: Store) -> dict[int, str]:
 
 
 def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bool = True) -> Iterator[StoredGame]:
-    """In the order stored. `last` keeps only that many of the newest."""
+    """The games that pass the filter, in the order stored. `last` keeps only that many of the newest."""
     condition = which.sql(store)
     if last is not None:
         condition = f"games.id IN (SELECT id FROM games WHERE {condition} ORDER BY id DESC LIMIT {last:d})"
@@ -376,7 +377,7 @@ def counts_by_entrant(store: Store) -> Counter[str]:
 
 
 def tournaments_of(store: Store, players: Iterable[str]) -> tuple[str, ...]:
-    """Those in which any of these entrants has a game."""
+    """The names of the tournaments in which any of these entrants has a game."""
     ids = ", ".join(str(entrants.id_of(store, name)) for name in players)
     played = f"SELECT tournament FROM games WHERE doctor IN ({ids}) OR plague IN ({ids})"
     return tuple(name for (name,) in store.execute(f"SELECT name FROM tournaments WHERE id IN ({played}) ORDER BY id"))

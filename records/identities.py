@@ -14,11 +14,11 @@ UNNAMED = "unnamed"
 """The identity of the entrant that stands for every player whom a record does not name."""
 
 Seeds = tuple[int | None, int | None]
-"""Doctor's and Plague's."""
+"""The seeds of a game's seats: Doctor's, then Plague's."""
 
 
 class Identities(NamedTuple):
-    """Those of a game and of its two players, as its record carries them."""
+    """The identities of a game and of its two players, as its record carries them."""
 
     game: int
     doctor: str

@@ -62,7 +62,7 @@ def save(store: Store, name: str, settings: dict[str, Any], parameters: int) -> 
 
 
 def set_finished(store: Store, name: str) -> None:
-    """It has reached what was asked of it. `save` undoes this."""
+    """Mark the run as having reached what was asked of it. `save` undoes this."""
     with store.transaction():
         store.execute("UPDATE runs SET finished = 1 WHERE name = ?", [name])
 
@@ -104,7 +104,7 @@ def lock_name(name: str) -> str:
 
 
 def add_losses(store: Store, name: str, losses: list[Loss]) -> None:
-    """These replace any from the same steps or later, which a killed run may have left."""
+    """Store losses. They replace any from the same steps or later, which a killed run may have left."""
     with store.transaction():
         run = store.value("SELECT id FROM runs WHERE name = ?", [name])
         store.execute("DELETE FROM losses WHERE run = ? AND step >= ?", [run, min(loss.step for loss in losses)])

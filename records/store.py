@@ -165,7 +165,7 @@ class Store:
 
 
 def _lock(file: IO[str], kind: int) -> bool:
-    """It tries a few times, since `is_running` holds a lock for a moment too."""
+    """Take the lock if it is free. It tries a few times, since `is_running` holds a lock for a moment too."""
     for _ in range(_LOCK_TRIES):
         with suppress(BlockingIOError):
             fcntl.flock(file, kind | fcntl.LOCK_NB)

@@ -68,7 +68,7 @@ def join_tournament(endpoint: str, identity: Identity, model: str, options: Join
 
 
 def _stored_secret(db: Path, name: str) -> str:
-    """On the tournament's own machine, it is beside the database."""
+    """The entrant's secret from the database's folder, for a player on the tournament's own machine."""
     if db.exists():
         with open_store(db) as store:
             if (entrant := entrants.find(store, name)) and entrant.kind is entrants.EntrantKind.REMOTE:

@@ -33,7 +33,7 @@ class AnalysedTurn(Result):
     turn: int
     side: str
     doctor_win_chance: float
-    """Before the turn."""
+    """Doctor's chance of winning before the turn."""
     doctor_win_chance_after: float
     actions: list[int]
     best: list[int]
@@ -79,7 +79,7 @@ class SideMistakes(Result):
     counts: dict[str, int]
     rates: dict[str, float]
     unsolved_turns: int
-    """Those in which the solver's budget ran out."""
+    """The turns in which the solver's budget ran out."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def _analyse(record: Record, evaluator: TurnEvaluator) -> GameAnalysis:
 def _analyse_all(
     records: Iterator[Record], evaluator: TurnEvaluator, threads: int
 ) -> Iterator[tuple[Record, GameAnalysis]]:
-    """The searches run without the GIL. The records are read in this thread, which owns the database."""
+    """Analyse in threads, as the searches release the GIL. Only this thread, which owns the database, reads records."""
     with ThreadPoolExecutor(threads) as pool:
         while batch := list(islice(records, 16 * threads)):
             yield from zip(batch, pool.map(_analyse, batch, repeat(evaluator)), strict=True)

@@ -27,28 +27,30 @@ class ImportedPlayers:
         self._by_model: dict[tuple[object, ...], list[Entrant]] = {}
         for entrant in roster.registered(store):
             if entrant.model:
-                self._by_model.setdefault(_but_for_sims(entrant), []).append(entrant)
+                self._by_model.setdefault(_strength_without_sims(entrant), []).append(entrant)
 
     def of(self, record: Record) -> tuple[Entrant, Entrant]:
         """Doctor and Plague, as they are now stored. If either is refused, neither is added."""
-        _, white, black = record.identities or (None, UNNAMED, UNNAMED)
+        _, doctor_identity, plague_identity = record.identities or (None, UNNAMED, UNNAMED)
         is_two_players = record.doctor.name != record.plague.name
         try:
             with self._store.savepoint():
-                doctor = self._entrant(record.doctor, white, record.kind, unless=None)
-                return doctor, self._entrant(record.plague, black, record.kind, doctor.name if is_two_players else None)
+                doctor = self._entrant(record.doctor, doctor_identity, record.kind, taken=None)
+                taken = doctor.name if is_two_players else None
+                return doctor, self._entrant(record.plague, plague_identity, record.kind, taken)
         except ArenaError:
             self._matcher = EntrantMatcher(self._store, self._choices)
             raise
 
-    def _entrant(self, seat: Seat, identity: str, flags: GameFlags, unless: str | None) -> Entrant:
+    def _entrant(self, seat: Seat, identity: str, flags: GameFlags, taken: str | None) -> Entrant:
+        """The stored entrant for one seat. `taken` is the name of the other seat's, if that is another player."""
         name = entrants.check_name(seat.name or "")
         kind = EntrantKind.PERSON if GameFlags.PERSON in flags and seat.sims is None else EntrantKind.IMPORTED
         theirs = Entrant(
             name, kind, seat.generation, seat.model, seat.sims, seat.precision, seat.search, tuning=seat.tuning
         )
         if identity == UNNAMED:
-            return self._by_name(replace(theirs, name=self._name_here(theirs, unless)))
+            return self._by_name(replace(theirs, name=self._name_here(theirs, taken)))
         original, ending = split_variant(identity)
         if builtins.is_builtin_name(original):
             return self._store_if_changed(self._matcher.place(roster.resolve(None, identity).entrant))
@@ -68,20 +70,20 @@ class ImportedPlayers:
             self._matcher.remember(entrant := entrants.save(self._store, entrant))
         return entrant
 
-    def _name_here(self, theirs: Entrant, unless: str | None) -> str:
+    def _name_here(self, theirs: Entrant, taken: str | None) -> str:
         """The name that the user gives it, or else that its model has here. A copy stays a copy."""
         base = builtins.original(theirs.name)
         copy = theirs.name.removeprefix(base)
         if base in self._choices.names:
             return entrants.check_name(self._choices.names[base] + copy)
-        same = self._by_model.get(_but_for_sims(theirs), [])
+        same = self._by_model.get(_strength_without_sims(theirs), [])
         exact = [entrant.name for entrant in same if entrant.sims == theirs.sims]
         network, sims = builtins.split_sims(base)
         is_known = base in exact or network == builtins.STARTER.name or (sims and network in (e.name for e in same))
         if not same or theirs.sims is None or is_known:
             return theirs.name
         found = (exact[0] if exact else f"{same[0].name}@{theirs.sims}") + copy
-        return f"{builtins.original(found)}~2" if found == unless else found
+        return f"{builtins.original(found)}~2" if found == taken else found
 
     def _by_name(self, theirs: Entrant) -> Entrant:
         """Whoever has the name here, unless the record shows that it was other weights."""
@@ -111,5 +113,5 @@ def clean_name(name: str | None) -> str:
     return printable(" ".join(name.split())) or entrants.UNKNOWN
 
 
-def _but_for_sims(entrant: Entrant) -> tuple[object, ...]:
+def _strength_without_sims(entrant: Entrant) -> tuple[object, ...]:
     return replace(entrant, sims=None).strength

@@ -33,7 +33,7 @@ class ImportResult(Result):
 
     added: int = 0
     known: int = 0
-    """Already stored."""
+    """The games that were stored already."""
     refused: int = 0
     unfinished: int = 0
     unnamed: int = 0
@@ -128,7 +128,7 @@ class _Importer:
         self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)
 
     def _identities_of(self, record: Record, play_key: int, event: str) -> list[int]:
-        """The one that it carries. For a record with none, each that it may have been given here."""
+        """The identity that the record carries; or, if it has none, each that an earlier import may have given it."""
         if record.identities:
             return [record.identities.game]
         seeds, names = (record.doctor.seed, record.plague.seed), (record.doctor.name or "", record.plague.name or "")

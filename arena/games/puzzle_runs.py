@@ -24,7 +24,7 @@ from records.lineage import lineages
 from referee import ArenaError, Side
 
 _OPPONENT = "random~999"
-"""It has the other seat, and never moves."""
+"""The entrant in the other seat. It never moves, as each game ends after one turn."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class PuzzleScore(Result):
     previous: str | None
     """Whom it is compared with: its parent if that was tried too, or else the entrant named before it."""
     failed: list[FailedPuzzle]
-    """The shortest first."""
+    """The puzzles that it did not solve, the shortest first."""
 
 
 def run_puzzles(context: Context, names: Sequence[str], suite: Path | None, seed: int) -> list[PuzzleScore]:

@@ -40,7 +40,7 @@ class VerifyResult(Result):
     replayed: int
     problems: list[GameProblem]
     inconclusive: list[int]
-    """The ids of the games that went otherwise when played again, where a GPU's rounding may be the whole cause."""
+    """The ids of the games that differed when played again, where a GPU's rounding may be the whole cause."""
 
 
 def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyResult:
@@ -67,7 +67,7 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
                 problems[game.id] = "it could not be played again"
             elif (ply := _first_difference(game, history)) is None:
                 continue
-            elif _kind_of_device(game.device) not in (None, "cpu"):
+            elif _ran_on_a_gpu(game):
                 inconclusive.append(game.id)
             else:
                 problems[game.id] = f"played again, it differs from ply {ply} on"
@@ -89,7 +89,7 @@ def _in_this_machines_arithmetic(context: Context, chosen: list[StoredGame]) -> 
     kept = [
         game
         for game in chosen
-        if _kind_of_device(game.device) not in (None, "cpu")
+        if _ran_on_a_gpu(game)
         or game.arithmetic == played_on((resolved[name], "cpu") for name in (game.doctor, game.plague)).arithmetic
     ]
     if others := len(chosen) - len(kept):
@@ -110,6 +110,10 @@ def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict
 
 def _kind_of_device(device: str | None) -> str | None:
     return device and device.partition(":")[0]
+
+
+def _ran_on_a_gpu(game: StoredGame) -> bool:
+    return _kind_of_device(game.device) not in (None, "cpu")
 
 
 def _device_for(stored: str | None, asked: str, emit: Emit) -> str:

@@ -34,7 +34,7 @@ def make_backup(store: Store, target: Path, force: bool, without_weights: bool) 
 
 
 def _check_beside(target: Path, force: bool) -> None:
-    """The caller has checked the file itself."""
+    """Raise if a folder or a log beside `target` is in the way. The caller has checked `target` itself."""
     _, folder, log, _ = parts_of(target)
     if folder.exists() and not force:
         raise ArenaError(f"{folder} exists already; give another name, or replace it with {option('force', True)}")

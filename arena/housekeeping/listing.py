@@ -37,7 +37,7 @@ def list_tournaments(store: Store) -> list[TournamentInfo]:
 
 
 def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, MatchResult | None]:
-    """How it stands. For a match that has a whole pair, also what `match` would say of its games."""
+    """How a tournament stands. For a match that has a whole pair, also what `match` would say of its games."""
     counts = games.seating_counts(store, tournament.name)
     names = _entrants_of(tournament, counts)
     format = FORMATS[tournament.format](tournament) if tournament.format else None
@@ -60,7 +60,8 @@ def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, Matc
 
 
 def _entrants_of(tournament: Tournament, counts: SeatingCounts) -> list[str]:
-    """Those last asked for, in that order, and then any others that have games in it."""
+    """The entrants last asked for, in that order, and then any others that have games in the tournament."""
+    # In a match that is named `A v B`, A comes first.
     played = sorted(
         {name for seats in counts for name in seats}, key=lambda name: not tournament.name.startswith(f"{name} v ")
     )

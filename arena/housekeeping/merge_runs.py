@@ -18,8 +18,8 @@ from referee.errors import ArenaError
 class RunMerger:
     """Decides what becomes of each of the source's runs, and then stores them. Use it within a transaction.
 
-    One that is ours, and no further on, changes nothing. One that is ours further on replaces ours. Any other arrives
-    as a run of its own, even if the two began as one.
+    An earlier or equal state of one of our runs changes nothing, and a later state replaces ours. Any other run is
+    added as a new one, even if the two began as one.
 
     Attributes:
         merged: the runs that are new or got further.

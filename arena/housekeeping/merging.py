@@ -46,7 +46,8 @@ def merge(context: Context, path: Path, options: MergeOptions) -> MergeResult:
             earlier = set(tournaments.names(store))
             tournament_names = _place_tournaments(store, tournaments.every_tournament(source), entrant_names)
             copier = RowCopier(store, source, players.names)
-            is_new = _copy_tournaments(copier, tournament_names, games.count(source, games.Filter()), context.emit)
+            total = games.count(source, games.Filter())
+            added, known = _copy_tournaments(copier, tournament_names, total, context.emit)
             copier.copy_puzzle_scores()
             runs.run(players.names)
         except BaseException:
@@ -59,14 +60,14 @@ def merge(context: Context, path: Path, options: MergeOptions) -> MergeResult:
         entrants=players.added,
         tournaments=[name for name in tournament_names.values() if name not in earlier],
         runs=runs.merged,
-        games=is_new[True],
-        known=is_new[False],
+        games=added,
+        known=known,
         entrant_names={old: new for old, new in entrant_names.items() if old != new},
         tournament_names={old: new for old, new in tournament_names.items() if old != new},
     )
 
 
-def _copy_tournaments(copier: RowCopier, names: Mapping[str, str], total: int, emit: Emit) -> Counter[bool]:
+def _copy_tournaments(copier: RowCopier, names: Mapping[str, str], total: int, emit: Emit) -> tuple[int, int]:
     """Returns how many of the `total` games were new, and how many were not."""
     tally: Counter[bool] = Counter()
     with ProgressReporter(emit, "merge") as progress:
@@ -75,11 +76,11 @@ def _copy_tournaments(copier: RowCopier, names: Mapping[str, str], total: int, e
                 tally[is_new] += 1
                 progress.update(tally.total(), total)
             copier.copy_faults_and_times(their_name, name)
-    return tally
+    return tally[True], tally[False]
 
 
 def _place_tournaments(store: Store, arriving: list[Tournament], entrant_names: Mapping[str, str]) -> dict[str, str]:
-    """Find each here, or make it. Returns their names here."""
+    """Find or create each arriving tournament here. Returns their names here, by their names in the source."""
     unmatched, names = tournaments.every_tournament(store), {}
     taken = {each.name for each in unmatched}
     for theirs in arriving:
@@ -103,7 +104,7 @@ def _place_tournaments(store: Store, arriving: list[Tournament], entrant_names: 
 
 
 def _is_same(ours: Tournament, theirs: Tournament) -> bool:
-    """One with no terms only holds games, and joins any of its name."""
+    """Whether these are one tournament. One with no terms only holds games, so it matches any of the same name."""
     if ours.name == theirs.name and None in (ours.seed, theirs.seed):
         return True
     return ours.terms == theirs.terms and not set(ours.names).isdisjoint(theirs.names)

@@ -1,4 +1,4 @@
-"""The options of `merge` and `backup`."""
+"""The options of `merge`, `backup` and `edit`."""
 
 from typing import Annotated, TypedDict
 

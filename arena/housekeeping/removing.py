@@ -15,7 +15,7 @@ from referee.runtime.wording import command, option
 
 @dataclass(frozen=True)
 class Removal(Result):
-    """What goes. `removed` is False if it was only looked at."""
+    """What a removal deletes. `removed` is False after a dry run."""
 
     entrants: list[str]
     """The entrant, with its copies and its `NAME@SIMS`."""
@@ -38,7 +38,7 @@ class Removal(Result):
 
 
 def remove_entrant(store: Store, name: str, for_real: bool) -> Removal:
-    """Its weights stay until `clean`."""
+    """Remove an entrant, its copies, their games and any tournament left empty. Its weights stay until `clean`."""
     with store.transaction():
         if entrants.find(store, name) is None:
             raise UsageError(f"no entrant is named {name!r}; {_hint(store, name)}")
@@ -59,7 +59,7 @@ def remove_entrant(store: Store, name: str, for_real: bool) -> Removal:
 
 
 def remove_tournament(store: Store, name: str, for_real: bool) -> Removal:
-    """Its entrants stay."""
+    """Remove a tournament and its games. Its entrants stay."""
     with store.transaction():
         tournaments.id_of(store, name)  # If there is none, this says which there are.
         check_tournaments_idle(store, [name])

@@ -11,7 +11,7 @@ from players.training.teacher import policy_and_scores
 from referee import Game, Side
 
 _NODES, _MARGIN, _TEMPERATURE = 60_000, 120, 30
-"""Scoring every turn to the end of an iteration takes several times this budget: about as long as one of its turns."""
+"""The search finishes its iteration, and so uses several times `_NODES`: about as long as a turn of `expert`."""
 _MAX_CHOICES, _MIN_SHARE = 3, 0.005
 
 
@@ -26,7 +26,7 @@ class Hint:
 
 
 def hint_for(game: Game) -> Hint | None:
-    """The turn to suggest.
+    """The next actions to suggest.
 
     None where there is only one choice. It takes a moment, so call it away from a screen's thread.
     """

@@ -81,7 +81,7 @@ class PuzzlePlay:
 
 @lru_cache(maxsize=256)
 def _answer(puzzle: Puzzle, actions: tuple[int, ...]) -> _Answer:
-    """It is kept, since a page sends all its choices again with each new one."""
+    """The solver's answer to a turn. It is cached, since a page sends all its choices again with each new one."""
     after, other = puzzle.game().after_move(bytes(actions)), puzzle.side.other.title()
     if puzzle.is_solved_by(actions):
         if after.is_over:
@@ -101,7 +101,7 @@ def _answer(puzzle: Puzzle, actions: tuple[int, ...]) -> _Answer:
 
 
 def _best_defence(game: Game, turns: int) -> tuple[int, ...]:
-    """The one that lasts longest, or alpha-beta's choice where every turn loses at once."""
+    """The defence that lasts longest, or alpha-beta's choice where every turn loses at once."""
     return find_defence(game, turns).actions or best_turn(game, 0, _NODES_FOR_A_LOST_POSITION).actions
 
 

@@ -44,11 +44,11 @@ class HumanSeats:
     def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, settings: RunSettings) -> None:
         self.updates: queue.SimpleQueue[Game | ExecutorEvent | ArenaError] = queue.SimpleQueue()
         self.game = Game(fixture.start.tiles, fixture.start.history)
-        """As far as the referee has accepted it."""
+        """The game as far as the referee has accepted it."""
         self._people = [name for name, entrant in entrants.items() if not entrant.is_playable]
         self._schedule = _ResumingSchedule(fixture, lambda: Position(self.game.tiles, self.game.history))
         self._moves: queue.SimpleQueue[list[int] | None] = queue.SimpleQueue()
-        """None is a resignation."""
+        """The people's moves that are still to be sent. None is a resignation."""
         self._closing, self._going_back = threading.Event(), threading.Event()
         self._executor = LocalExecutor(entrants, settings)
         self._threads = [

@@ -47,7 +47,7 @@ class Facet:
 
 
 def _side_facet(side: str, other: str) -> Facet:
-    """It counts only for how far this side falls behind the other, which the value as a whole does not show."""
+    """The facet of the value with one side to move. It scores only how far that falls behind the other side's."""
     return Facet(
         f"its value with {side.title()} to move",
         lambda m: min(0, m.by_side[side].correlation - m.by_side[other].correlation) / 0.5,

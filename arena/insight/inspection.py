@@ -43,7 +43,7 @@ class Inspection(Result):
     side: str
     sims: int
     value: float
-    """The network's own."""
+    """The network's own value, with no search."""
     search_value: float
     line: list[int]
     """The search's main line."""
@@ -51,7 +51,7 @@ class Inspection(Result):
     played: int | None
     """The action that the game went on with."""
     actions: list[InspectedAction]
-    """The most visited first."""
+    """The legal actions, the most visited first."""
     beside: "Inspection | None" = field(default=None, metadata=OMIT_IF_NONE)
     """A second network's view, if one was asked for."""
 
@@ -100,7 +100,7 @@ def own_chances(store: Store, record: Record) -> dict[Side, list[float]]:
 
 @lru_cache(maxsize=4)
 def _evaluator(spec: NetworkSpec) -> Evaluator:
-    """Kept, since a person who steps through a game asks the same networks again and again."""
+    """The loaded network. It is cached, since a person who steps through a game asks the same ones repeatedly."""
     return spec.load("cpu")[1]
 
 

@@ -27,11 +27,11 @@ class ValueQuality(Result):
     """How good a value head is on some positions."""
 
     value_error: float
-    """Mean squared, against results of 1 and −1. A head that always says 0 has 1."""
+    """The mean squared error, against results of 1 and −1. A head that always says 0 has 1."""
     calibration: float
     """How far its chance of winning is from the share really won, on average over ten bins. 0 is perfect."""
     correlation: float
-    """With the results. It shows what the head knows, however boldly it says it."""
+    """The correlation of its values with the results. Unlike the error, it does not depend on their scale."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Measures(ValueQuality):
     illegal_weight: float
     """The share of its unmasked prior that goes to illegal actions. Play masks them, so that alone does no harm."""
     prior_wins: float
-    """The share of proven wins that it finds with no search. The next three are the like."""
+    """The share of proven wins that it finds with no search. The next three are for defences, and with search."""
     prior_defences: float
     search_wins: float
     search_defences: float

@@ -26,7 +26,7 @@ class Point:
     name: str = ""
     mark: Literal["", "best", "regression"] = ""
     label: str = ""
-    """Written beside it."""
+    """The text that is written beside it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +118,7 @@ def length_chart(counts: dict[tuple[str | None, int], int]) -> Chart:
 
 
 def loss_charts(runs: list[Run]) -> list[Chart]:
-    """One for each head, with the runs overlaid."""
+    """A chart for each head, with the runs overlaid."""
     caption = "Solid: on the samples learnt from. Dashed: on held-out ones. A dot is the end of a generation."
     heads = sorted({loss.head for run in runs for loss in run.losses})
     return [

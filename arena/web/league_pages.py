@@ -52,7 +52,7 @@ def _scope(request: Request) -> Scope:
 
 
 def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
-    """Whether one is running is looked up afresh, since that does not change the database."""
+    """The tournaments, from the cache. Which are running is looked up afresh, as the database does not show that."""
     if not site.has_database:
         return []
     if (found := site.cache.get("tournaments", listing.list_tournaments)) is None:
@@ -88,7 +88,7 @@ def league(request: Request) -> Response:
 
 
 def _comparison(standings: Standings | None, request: Request) -> dict[str, Any] | None:
-    """By default, of the two that lead."""
+    """The comparison of the two entrants that the query names, or by default of the two that lead."""
     if standings is None:
         return None
     rows = {row.name: row for row in standings.rows}

@@ -36,7 +36,7 @@ LEVELS = {
     "expert": ("Expert", "looks about seven turns ahead"),
 }
 MAX_SECONDS_PER_GAME = 100
-"""Of an opponent's thinking, by its own estimate."""
+"""The longest that an opponent may think in a whole game, by its own estimate."""
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
 

@@ -12,7 +12,7 @@ from referee import Game
 from referee.types import ACTIONS
 
 Action = Annotated[int, msgspec.Meta(ge=0, lt=ACTIONS)]
-"""One that a page sends back."""
+"""An action's code, as a page sends it back."""
 
 
 def position_state(game: Game, editor: MoveEditor | None) -> dict[str, Any]:

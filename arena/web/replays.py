@@ -78,7 +78,7 @@ def _shortest_path(held: set[int], axis: int) -> list[int]:
 
 
 def result_of(record: Record) -> str:
-    """In words, with the player's name."""
+    """The result in words, with the winner's name."""
     if (outcome := record.outcome) is None or outcome.winner is None:
         return "Draw" if outcome else "Unfinished"
     how = {Reason.TIME: "on time", Reason.ILLEGAL: "by forfeit"}.get(outcome.reason, f"by {outcome.reason}")

@@ -21,7 +21,7 @@ from referee import ArenaError, Game, Side
 from referee.errors import one_line
 
 MAX_OPEN_GAMES = 4
-"""Each has a referee and a worker. Starting one more closes the one that has waited longest."""
+"""Each open game has a referee and a worker. Starting one more closes the one that has been idle longest."""
 IDLE_SECONDS = 30 * 60
 _MAX_REMEMBERED = 200
 
@@ -35,7 +35,7 @@ class GameOptions:
     name: str | None
     start: Record | None
     start_kind: str
-    """As the form for a new game has it, for a rematch."""
+    """The form's choice of start, `dealt`, `balanced` or `setup`, which a rematch uses again."""
     stored_as: int | None = None
     """The id of the unfinished game that it goes on with."""
 
@@ -47,7 +47,7 @@ class PlaySession:
         self._short = short
         self.options, self.used_at = options, time.monotonic()
         self.rematch: str | None = None
-        """The token of its rematch, which however many clicks start only once."""
+        """The token of its rematch, so that a second click does not start another."""
         self._version = 0
         """It counts every change. A command names the version that its page showed, and acts on no other."""
         self._lock, self._closing = threading.Lock(), threading.Event()
@@ -146,7 +146,8 @@ class PlaySession:
         return not (self._closing.is_set() or is_idle) and threading.main_thread().is_alive()
 
     def _take(self, update: object) -> None:
-        self._version += isinstance(update, Game | GameFinished)
+        if isinstance(update, Game | GameFinished):
+            self._version += 1
         if isinstance(update, Game):
             self._game, self._editor, self._problem = update, MoveEditor(update, autoplay=True), ""
         elif isinstance(update, GameFinished):
@@ -183,7 +184,7 @@ class PlaySessions:
         return self._sessions.get(token)
 
     def open_games(self) -> list[tuple[str, PlaySession]]:
-        """The one that was used last comes first."""
+        """The open sessions with their tokens, the most recently used first."""
         return sorted(
             (item for item in list(self._sessions.items()) if item[1].is_open), key=lambda item: -item[1].used_at
         )

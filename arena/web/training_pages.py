@@ -45,7 +45,7 @@ def training_runs(request: Request) -> Response:
 
 
 def _elo_chart(standings: Standings | None, generations: set[str]) -> charts.Chart | None:
-    """Of these generations, beside the entrants that have no generation."""
+    """The Elo chart of these generations, beside the entrants that have no generation."""
     if standings is None or not generations:
         return None
     yardsticks = {row.name for row in standings.rows if row.name not in standings.lineages}
