@@ -51,8 +51,16 @@ def game_list(request: Request) -> Response:
             names = sorted((entrant.name for entrant in entrants.everyone(store)), key=natural_key)
             events = tournaments.names(store)[::-1]
     older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-    values = {"query": query, "total": total, "names": names, "tournaments": events}
-    return site.page("games.html", games=found[:PAGE_SIZE], older=older, is_first_page=not before, **values)
+    return site.page(
+        "games.html",
+        games=found[:PAGE_SIZE],
+        older=older,
+        is_first_page=not before,
+        query=query,
+        total=total,
+        names=names,
+        tournaments=events,
+    )
 
 
 def _filter(player: str, side: str, result: str, opponent: str, tournament: str, rated: str) -> games.Filter:

@@ -146,19 +146,16 @@ def entrant(request: Request) -> Response:
     standings = rated.standings if rated else None
     row = next((row for row in standings.rows if row.name == name), None) if standings else None
     opponents = _opponents(standings, name) if standings and row else []
-    values = {
-        "player": player,
-        "row": row,
-        "opponents": opponents,
-        "latest": latest,
-        "is_trained_here": is_trained_here,
-    }
     return site.page(
         "entrant.html",
         rated=rated,
         is_behind=site.cache.is_behind(Scope()),
         can_play=kind_of(stored).is_hosted,
-        **values,
+        player=player,
+        row=row,
+        opponents=opponents,
+        latest=latest,
+        is_trained_here=is_trained_here,
     )
 
 
