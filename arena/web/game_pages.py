@@ -51,8 +51,16 @@ def game_list(request: Request) -> Response:
             names = sorted((entrant.name for entrant in entrants.everyone(store)), key=natural_key)
             events = tournaments.names(store)[::-1]
     older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-    values = {"query": query, "total": total, "names": names, "tournaments": events}
-    return site.page("games.html", games=found[:PAGE_SIZE], older=older, is_first_page=not before, **values)
+    return site.page(
+        "games.html",
+        games=found[:PAGE_SIZE],
+        older=older,
+        is_first_page=not before,
+        query=query,
+        total=total,
+        names=names,
+        tournaments=events,
+    )
 
 
 def _filter(player: str, side: str, result: str, opponent: str, tournament: str, rated: str) -> games.Filter:
@@ -91,9 +99,9 @@ def game(request: Request) -> Response:
     with site.store() as store:
         registered = [each.name for each in roster.registered(store) if each.kind is entrants.EntrantKind.NETWORK]
     networks = [*sorted(registered, key=natural_key), STARTER.name]
-    record = read_sgf(stored.sgf)[0]
-    replay, is_unrated = replay_of(stored.id, record, site.short_names()), GameFlags.UNRATED in record.kind
-    return site.page("game.html", game=stored, networks=networks, replay=replay, is_unrated=is_unrated)
+    record, short = read_sgf(stored.sgf)[0], site.short_names()
+    replay, is_unrated = replay_of(stored.id, record, short), GameFlags.UNRATED in record.kind
+    return site.page("game.html", short=short, game=stored, networks=networks, replay=replay, is_unrated=is_unrated)
 
 
 def game_file(request: Request) -> Response:
