@@ -19,11 +19,13 @@ from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.warm_up import warm_up
 
+_CPU = torch.device("cpu")
+
 
 def stored_hash(store: Store, model: Model, names: set[str]) -> str:
     """The hash by which the database knows this model, or is going to. `names` are those it may be registered under.
 
-    A database may know a saved program by the hash of its bytes, not of its contents. A stored program that no longer
+    A database may know a saved program by another hash, such as that of its bytes. A stored program that no longer
     loads cannot be compared, so it counts as this one if it has the same tensors and one of these names.
     """
     if not model.layout.can_run_code:
@@ -36,12 +38,12 @@ def stored_hash(store: Store, model: Model, names: set[str]) -> str:
     named = {entrant.model for entrant in everyone if entrant.name in names}
     for sha256, file in _with_the_same_tensors(store, model).items():
         try:
-            digest = Program(parse_model(file.read(), trust=True), torch.device("cpu")).digest()
+            digest = Program(parse_model(file.read(), trust=True), _CPU).digest()
         except ArenaError:
             if sha256 in named:
                 return sha256
         else:
-            if model.digest is not None and digest == model.digest:
+            if digest is not None and digest == (model.digest or Program(model, _CPU).digest()):
                 return sha256
     return model.sha256
 

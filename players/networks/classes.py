@@ -18,6 +18,9 @@ from referee.runtime.wording import option
 if TYPE_CHECKING:
     from torch import nn
 
+_sibling_folders: dict[str, Path] = {}
+"""The modules that a class's file has imported from its own folder, each with that folder."""
+
 
 @dataclass(frozen=True, slots=True)
 class NetworkClass:
@@ -95,9 +98,25 @@ def _import_file(file: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"_network_in_{file.stem}", file)
     assert spec is not None and spec.loader is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    with importing_from(file.parent):
+    with importing_from(file.parent), _with_own_siblings(file.parent):
         spec.loader.exec_module(module)
     return module
+
+
+@contextmanager
+def _with_own_siblings(folder: Path) -> Iterator[None]:
+    """Two experiments may each have a `blocks.py`. Forget what was imported from beside another folder's class."""
+    for name in [name for name, home in _sibling_folders.items() if home != folder]:
+        del _sibling_folders[name]
+        sys.modules.pop(name, None)
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in sys.modules.keys() - before:
+            top = name.partition(".")[0]
+            if top not in before and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
+                _sibling_folders[name] = folder
 
 
 def _import_from_package(file: Path) -> ModuleType:

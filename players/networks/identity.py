@@ -19,13 +19,12 @@ _TENSOR_FILE = re.compile(r"/(data|constants)/([0-9]+|weights/weight_[0-9]+|cons
 
 def traced_module_digest(program: ExportedProgram) -> str:
     """The hash of a module that the arena has just traced. Stored models are known by this, so it must never change."""
-    return _digest([program.graph_module.code.encode(), *_tensors(program)])
+    return _digest([*(graph.code.encode() for graph in _graphs(program)), *_tensors(program)])
 
 
 def export_digest(program: ExportedProgram) -> str:
     """The hash of a program that somebody else exported: its operations, its tensors and the names of its outputs."""
-    graphs = (graph for graph in program.graph_module.modules() if isinstance(graph, GraphModule))
-    steps = [step for graph in graphs for step in _steps(graph)]
+    steps = [step for graph in _graphs(program) for step in _steps(graph)]
     inputs = [spec.target for spec in program.graph_signature.input_specs]
     return _digest([repr((steps, inputs, program.call_spec.out_spec)).encode(), *_tensors(program)])
 
@@ -51,6 +50,11 @@ def tensor_checksums(file: IO[bytes]) -> frozenset[tuple[int, int]]:
         for name in {"serialized_state_dict.pt", "serialized_constants.pt"}.intersection(archive.namelist()):
             found |= tensor_checksums(io.BytesIO(archive.read(name)))  # As torch 2.7 and earlier kept them.
     return frozenset(found)
+
+
+def _graphs(program: ExportedProgram) -> list[GraphModule]:
+    """The main graph, and those that it calls, such as the body of a `with torch.no_grad()`."""
+    return [graph for graph in program.graph_module.modules() if isinstance(graph, GraphModule)]
 
 
 def _steps(module: GraphModule) -> Iterator[tuple[Any, ...]]:

@@ -125,5 +125,8 @@ class OnnxGraph:
         self._names = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, batch: Tensor) -> dict[str, Tensor]:
-        outputs = self._session.run(None, {self._input: batch.to(self._dtype).numpy()})
+        inputs = batch.to(self._dtype)
+        if not self._dtype.is_floating_point and (inputs != batch).any():
+            raise ArenaError(f"its input is {self._dtype}, which cannot hold these planes; export it for float32")
+        outputs = self._session.run(None, {self._input: inputs.numpy()})
         return dict(zip(self._names, map(torch.from_numpy, outputs), strict=True))

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from players.networks.checkpoints.contents import Contents
 from players.networks.checkpoints.names import quoted
+from players.networks.checkpoints.own_state import OtherAttribute
 from players.networks.checkpoints.own_weights import load_weights
 from players.networks.classes import NetworkClass
 from players.networks.heads import named_outputs
@@ -16,6 +17,7 @@ from players.networks.layout import Inputs
 from players.networks.own_module import copy_for_play
 from players.networks.positions import varied_positions
 from referee.errors import ArenaError
+from referee.runtime.wording import option
 
 _OTHER_SEEDS = (1, 2)
 
@@ -25,11 +27,16 @@ def module_with_saved_state(
 ) -> tuple[nn.Module, list[str]]:
     """The network in the file, and notes. The class is built with other seeds too, which must change nothing."""
     module = class_.build()
-    notes = load_weights(module, contents, key)
+    notes, other_attributes = load_weights(module, contents, key)
     first, batch = copy_for_play(module), varied_positions().first(16).batch(inputs)
     outputs = _outputs(first, batch, 0)
     if not _are_equal(outputs, _outputs(first, batch, 1)):
         return module, notes  # It differs from itself, which a later check explains.
+    if used := [each.path for each in other_attributes if outputs and _is_used(each, module, batch, outputs)]:
+        raise ArenaError(
+            f"it was saved with another {quoted(used, 3)} than {type(module).__name__} has, and `forward` uses that; "
+            f"check {option('class_args')}, or pass {option('trust', True)} without {option('class_')}"
+        )
     for seed in _OTHER_SEEDS:
         load_weights(other := class_.build(seed), contents, key)
         if not _are_equal(outputs, _outputs(other := copy_for_play(other), batch, seed)):
@@ -40,6 +47,14 @@ def module_with_saved_state(
                 "the file lacks it; keep it in a persistent buffer, save the whole module, or register it from Python"
             )
     return module, notes
+
+
+def _is_used(attribute: OtherAttribute, module: nn.Module, batch: Tensor, outputs: list[Tensor]) -> bool:
+    """Whether the module fails, or gives other `outputs`, without this attribute."""
+    value = vars(attribute.layer).pop(attribute.name)
+    without = _outputs(copy_for_play(module), batch, 0)
+    vars(attribute.layer)[attribute.name] = value
+    return not without or not _are_equal(outputs, without)
 
 
 def _outputs(module: nn.Module, batch: Tensor, seed: int) -> list[Tensor]:

@@ -58,7 +58,12 @@ class _FusedLayer:
 
 
 def rewritten(program: ExportedProgram, module: GraphModule) -> Rewritten | None:
-    """The fast form of `module`, which is the program's. None if it has no convolution that fits."""
+    """The fast form of `module`, which is the program's. None if it has no convolution that fits.
+
+    The kernels work on copies, so it is also None if the graph changes a tensor in place that is read elsewhere.
+    """
+    if any(map(_writes_to_shared_tensor, module.graph.nodes)):
+        return None
     layers, taken = dict[Node, _FusedLayer](), set[Node]()
     for node in module.graph.nodes:
         if layer := _fitting_convolution(module, node):
@@ -69,6 +74,21 @@ def rewritten(program: ExportedProgram, module: GraphModule) -> Rewritten | None
         return None
     forward, structure = _GraphWriter(layers, taken).write(module).forward, program.call_spec.out_spec
     return lambda batch, count: pytree.tree_unflatten(forward(batch, count), structure)
+
+
+def _writes_to_shared_tensor(node: Node) -> bool:
+    if not getattr(getattr(node.target, "_schema", None), "is_mutable", False):
+        return False
+    while node.all_input_nodes and _may_share_memory_with_its_input(node):
+        node = node.all_input_nodes[0]
+        if sum(isinstance(user.meta.get("val"), Tensor | list | tuple) for user in node.users) > 1:
+            return True
+    return False
+
+
+def _may_share_memory_with_its_input(node: Node) -> bool:
+    schema = getattr(node.target, "_schema", None)
+    return schema is None or any(result.alias_info for result in schema.returns)
 
 
 def _arguments(node: Node) -> dict[str, Any]:

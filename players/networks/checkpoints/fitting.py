@@ -7,7 +7,7 @@ from torch import Tensor
 
 from players.networks.checkpoints.containers import reporting_damage
 from players.networks.checkpoints.contents import INTEGER, PLAIN, OtherArchitecture, SavedTensor
-from players.networks.checkpoints.names import is_for_training, is_trainer_state, quoted
+from players.networks.checkpoints.names import is_for_training, is_trainer_state, quoted, words
 from players.networks.tower import Tower
 from referee.errors import ArenaError
 
@@ -15,6 +15,8 @@ _OPTIONAL = re.compile(r"conv\d?\.bias$")
 """The tensors that a file may lack: a convolution before a batch norm is often made with no bias."""
 _COUNTERS = ("total_ops", "total_params")
 """The buffers that profilers leave in every layer, which are ignored."""
+_ACTS_ON_VALUES = {"scale", "gain", "temperature", "shift", "offset", "mean", "std"}
+"""Words in the name of a number or vector that a `forward` would apply."""
 
 
 def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tensor], list[str]]:
@@ -69,11 +71,15 @@ def _refuse_other_layers(tower: Tower, left_out: list[str], saved: dict[str, Sav
             continue
         if name.startswith(ours):
             is_layer = True
-        elif not owner or is_for_training(owner) or is_trainer_state(owner):
+        elif is_for_training(name) or is_trainer_state(name):
+            is_layer = False
+        elif saved[name].form == PLAIN and (len(shape) > 1 or _ACTS_ON_VALUES.intersection(words(leaf))):
+            is_layer = True
+        elif not owner:
             is_layer = False
         elif leaf == "weight":
             is_layer = len(shape) != 1 or shape[0] in sizes or f"{owner}.bias" in saved
         else:
-            is_layer = leaf == "num_batches_tracked" or (leaf.startswith(("weight_", "in_proj_")) and len(shape) > 1)
+            is_layer = leaf == "num_batches_tracked"
         if is_layer:
             raise OtherArchitecture(f"{quoted([name])} is a layer or parameter that a {tower.layout} does not have")

@@ -12,7 +12,7 @@ WRAPPER = (
 """What `torch.compile`, the parallel wrappers and activation checkpointing insert into a path."""
 
 _TRAINING_WORDS = re.compile(r"loss(es|fn)?|criterion|criteria|metrics?|accuracy")
-_STATE_WORDS = re.compile(r"opt|optim\w*|sched\w*|scaler|rng|random|loops|callbacks")
+_STATE_WORDS = re.compile(r"opt|optim\w*|sched\w*|rng|loops|callbacks")
 
 
 def words(name: str) -> list[str]:
@@ -36,7 +36,7 @@ def is_for_training(name: str) -> bool:
 
 def is_trainer_state(name: str) -> bool:
     """Whether it belongs to an optimiser, a scheduler or a random generator, which any checkpoint may hold."""
-    return any(map(_STATE_WORDS.fullmatch, words(name))) or bool(re.search(r"(^|\.)state\.[0-9]+\.", name))
+    return any(map(_STATE_WORDS.fullmatch, words(name))) or bool(re.search(r"(^|\.)state\.[0-9]+\.|random_state", name))
 
 
 def quoted(names: Iterable[str], limit: int = 6) -> str:

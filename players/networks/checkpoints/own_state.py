@@ -2,19 +2,28 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import nn
 
 from players.networks.checkpoints.containers import reporting_damage
 from players.networks.checkpoints.contents import EXTRA_STATE, Contents, NotPlainData, SavedModule
 from players.networks.checkpoints.names import is_for_training, is_trainer_state, plain_path, quoted
+from players.networks.checkpoints.unpickling import StandIn, is_pickle_of
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
-_DEVICE = re.compile(r"(cuda|mps|xpu|xla)(:[0-9]+)?")
+_DEVICE_OR_DTYPE = re.compile(r"(cuda|mps|xpu|xla)(:[0-9]+)?|torch\.(device|b?float[0-9]+)")
 _TORCHS_OWN = vars(nn.Module()).keys()
 """The attributes that every module has, such as its tables of parameters and hooks."""
+
+
+class OtherAttribute(NamedTuple):
+    """An attribute of a layer that had another value when it was saved, which only the file's code could rebuild."""
+
+    layer: nn.Module
+    name: str
+    path: str
 
 
 def extra_states(module: nn.Module, needed: Iterable[str], contents: Contents, prefix: str) -> dict[str, Any]:
@@ -40,30 +49,34 @@ def extra_states(module: nn.Module, needed: Iterable[str], contents: Contents, p
     return states
 
 
-def restore_attributes(module: nn.Module, contents: Contents, prefix: str) -> None:
-    """Where the file is a whole pickled module, give each layer the plain attributes that it was saved with."""
-    saved = _under(prefix, contents.modules)
+def restore_attributes(module: nn.Module, contents: Contents, prefix: str) -> list[OtherAttribute]:
+    """Where the file is a whole pickled module, give each layer the plain attributes that it was saved with.
+
+    Returns those that are not plain data, and that differ from the layer's own.
+    """
+    saved, others = _under(prefix, contents.modules), []
     layers = {plain_path(f"{name}." if name else ""): layer for name, layer in module.named_modules()}
     for path, layer in layers.items():
         if path in saved and not is_for_training(path):
-            _restore_layer(path, layer, saved[path])
+            others += _restore_layer(path, layer, saved[path])
+    return others
 
 
-def _restore_layer(path: str, layer: nn.Module, saved: SavedModule) -> None:
+def _restore_layer(path: str, layer: nn.Module, saved: SavedModule) -> list[OtherAttribute]:
     kind, ours = saved.kind.rpartition(".")[2], type(layer)
     is_torchs = ours.__module__.startswith("torch.nn.")
+    if kind != ours.__name__ and not layer.state_dict():
+        raise ArenaError(
+            f"{quoted([path.rstrip('.')])} is a {quoted([kind])} in the file, but a `{ours.__name__}` in the "
+            f"class; check {option('class_')} and {option('class_args')}"
+        )
     if kind != ours.__name__ and saved.kind.startswith("torch.nn.") and is_torchs:
-        if not layer.state_dict():  # Otherwise its tensors fit, as those of `SyncBatchNorm` fit `BatchNorm2d`.
-            raise ArenaError(
-                f"{quoted([path.rstrip('.')])} is a {quoted([kind])} in the file, but a `{ours.__name__}` in the "
-                f"class; check {option('class_')} and {option('class_args')}"
-            )
-        return
-    registered = {*layer._parameters, *layer._buffers, *layer._modules}
+        return []  # Its tensors fit, as those of `SyncBatchNorm` fit `BatchNorm2d`.
+    registered, others = {*layer._parameters, *layer._buffers, *layer._modules}, []
     for name in sorted(saved.attributes.keys() - _TORCHS_OWN - registered):
         value = saved.attributes[name]
-        if (is_torchs and name.startswith("_")) or (isinstance(value, str) and _DEVICE.fullmatch(value)):
-            continue  # These are caches of the layer's own tensors, and the device that it was trained on.
+        if (is_torchs and name.startswith("_")) or _is_device_or_dtype(value):
+            continue  # These are caches of the layer's own tensors, and where and how precisely it was trained.
         try:
             with reporting_damage():
                 vars(layer)[name] = saved.load(value)
@@ -73,6 +86,14 @@ def _restore_layer(path: str, layer: nn.Module, saved: SavedModule) -> None:
                     f"{quoted([path + name])} holds {error}, which may be extra state and cannot be read without "
                     f"running code; save the state dict, or pass {option('trust', True)} without {option('class_')}"
                 ) from None
+            if name in vars(layer) and not is_pickle_of(value, vars(layer)[name]):
+                others.append(OtherAttribute(layer, name, path + name))
+    return others
+
+
+def _is_device_or_dtype(value: object) -> bool:
+    name = value.name if isinstance(value, StandIn) else value
+    return isinstance(name, str) and bool(_DEVICE_OR_DTYPE.fullmatch(name))
 
 
 def _under(prefix: str, by_path: dict[str, Any]) -> dict[str, Any]:

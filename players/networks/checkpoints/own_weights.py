@@ -5,16 +5,19 @@ from torch import Tensor, nn
 
 from players.networks.checkpoints import limits
 from players.networks.checkpoints.containers import reporting_damage
-from players.networks.checkpoints.contents import EXTRA_STATE, Contents, SavedTensor
+from players.networks.checkpoints.contents import EXTRA_STATE, PLAIN, Contents, SavedTensor
 from players.networks.checkpoints.names import is_for_training, is_trainer_state, plain_path, quoted
-from players.networks.checkpoints.own_state import extra_states, restore_attributes
+from players.networks.checkpoints.own_state import OtherAttribute, extra_states, restore_attributes
 from players.networks.checkpoints.selection import choose_prefix
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import option
 
 
-def load_weights(module: nn.Module, contents: Contents, key: str | None) -> list[str]:
-    """Give the module all the state that the file has for it, and return notes. Nothing in the file is run."""
+def load_weights(module: nn.Module, contents: Contents, key: str | None) -> tuple[list[str], list[OtherAttribute]]:
+    """Give the module all the state that the file has for it. Nothing in the file is run.
+
+    Returns notes, and the attributes that it could not be given.
+    """
     state = module.state_dict(keep_vars=True)
     needed = {name: tensor for name, tensor in state.items() if isinstance(tensor, Tensor) and not _is_extra(name)}
     if not needed:
@@ -34,7 +37,7 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> list
         name
         for name, tensor in saved.items()
         if name not in known
-        and (tensor.shape or "." in name)
+        and (tensor.shape or "." in name or tensor.form == PLAIN)  # A lone integer is a counter.
         and not (is_for_training(name) or is_trainer_state(name) or _is_extra(name))
     ]
     if extra:
@@ -44,7 +47,7 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> list
         for name in needed
         if plain_path(name) in saved
     }
-    restore_attributes(module, contents, prefix)
+    other_attributes = restore_attributes(module, contents, prefix)
     weights |= extra_states(module, filter(_is_extra, state), contents, prefix)
     try:
         module.load_state_dict(weights, strict=False)
@@ -54,7 +57,7 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> list
         if name not in needed and plain_path(name) in saved:  # It is not persistent, but a pickled module holds it.
             owner, _, leaf = name.rpartition(".")
             setattr(module.get_submodule(owner), leaf, _loaded(name, saved[plain_path(name)], buffer, remedy))
-    return notes
+    return notes, other_attributes
 
 
 def _is_extra(name: str) -> bool:

@@ -78,6 +78,8 @@ def choose_prefix(candidates: dict[str, bool], key: str | None) -> tuple[str, li
     if key is not None:
         return _prefix_for(key, keys), []
     prefix = min(keys, key=rank)
+    if len(equals := [keys[other] for other in keys if rank(other) == rank(prefix)]) > 1:
+        raise ArenaError(f"the file holds several networks ({quoted(equals)}); choose one with {option('key')}")
     note = (
         f"the file holds {len(keys)} networks ({quoted(keys.values())}); took the one under "
         f"{quoted([keys[prefix]])}, and {option('key')} takes another"

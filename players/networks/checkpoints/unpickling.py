@@ -13,6 +13,7 @@ from referee.errors import ArenaError
 STORAGE = "storage"
 """The name of a stand-in for one of torch's storages. Its arguments are the type, key, device and length."""
 
+_TORCHS_PROTOCOL = 2
 _PYTHON_2_MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 _COMMANDS = re.compile(
     r"builtins\.(print|eval|exec|execfile|compile|open|input|breakpoint|exit|quit|__import__)|_?io\.(open|FileIO)"
@@ -108,3 +109,25 @@ def read_pickle(stream: io.BytesIO) -> tuple[Any, list[StandIn]]:
     unpickler = _Unpickler(stream, encoding="latin-1")
     unpickler.storages = []
     return unpickler.load(), unpickler.storages
+
+
+def is_pickle_of(saved: object, value: object) -> bool:
+    """Whether something that `read_pickle` gave was saved from an object like `value`. False if that is in doubt."""
+    try:
+        return _are_alike(saved, read_pickle(io.BytesIO(pickle.dumps(value, _TORCHS_PROTOCOL)))[0])
+    except Exception:  # Pickling may raise anything, and an object that holds itself has no end.
+        return False
+
+
+def _are_alike(first: Any, second: Any) -> bool:
+    if type(first) is not type(second):
+        return False
+    if isinstance(first, StandIn):  # The module may have had another name, such as `__main__`.
+        first, second = (
+            (each.name.rpartition(".")[2], each.arguments, each.state, each.items) for each in (first, second)
+        )
+    elif isinstance(first, dict):
+        first, second = list(first.items()), list(second.items())
+    if isinstance(first, list | tuple):
+        return len(first) == len(second) and all(map(_are_alike, first, second))
+    return bool(first == second)

@@ -206,6 +206,13 @@ def test_the_main_network_is_taken_and_the_key_takes_another(copy_name):
         loaded(both, "x")
 
 
+def test_of_two_networks_with_equal_claims_neither_is_taken_unasked():
+    both = {"doctor": weights(9), "plague": weights()}
+    with pytest.raises(ArenaError, match=r"several networks \(`doctor`, `plague`\); choose one with key"):
+        loaded(both)
+    assert loaded(both, "plague").sha256 == PLAIN
+
+
 def test_copies_are_recognised_by_whole_words():
     assert loaded({"fold_schema": weights(), "old": weights(9)}).sha256 == PLAIN
     assert loaded({"best": (shared := weights()), "model": shared}, "model").sha256 == PLAIN
@@ -236,6 +243,9 @@ def test_stray_tensors_are_named(name):
         ("fc2.weight", [4, 4]),
         ("resblocks0.0.gamma", [8]),
         ("conv0.A", [2]),
+        ("pos_embed", [1, 8, 7, 7]),
+        ("logit_scale", []),
+        ("normaliser.mean", [24]),
     ],
 )
 def test_other_layers_are_refused(name, shape):

@@ -142,6 +142,24 @@ class Varied(nn.Module):
         return {"policy": self.policy(self.narrow(x).flatten(1)), "value": self.value(x.amax((2, 3))).tanh()}
 
 
+class WritesThroughAView(nn.Module):
+    """Its clamp never takes effect here, so no comparison of outputs could show that the kernels miss it."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.second, self.head = (
+            nn.Conv2d(8, 8, 3, padding=1),
+            nn.Conv2d(8, 8, 3, padding=1),
+            nn.Linear(288, 62),
+        )
+
+    def forward(self, x):
+        x = self.first(x[:, :288].reshape(-1, 8, 6, 6))
+        x[:, :4].clamp_(max=100)
+        y = self.head(self.second(x).flatten(1))
+        return y[:, :61], y[:, 61].tanh()
+
+
 def exported(make):
     torch.manual_seed(0)
     net = with_statistics(make(), BATCH)
@@ -150,7 +168,8 @@ def exported(make):
 
 
 @pytest.mark.parametrize(
-    ("make", "in_kernels"), [(lambda: PlainResNet(2, 20), 5), (lambda: Varied(6), 4), (lambda: Varied(5), 0)]
+    ("make", "in_kernels"),
+    [(lambda: PlainResNet(2, 20), 5), (lambda: Varied(6), 4), (lambda: Varied(5), 0), (WritesThroughAView, 0)],
 )
 def test_a_users_convolutions_go_to_the_kernels_where_they_fit(make, in_kernels, monkeypatch):
     model, expected = exported(make)

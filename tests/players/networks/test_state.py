@@ -109,6 +109,55 @@ def test_a_whole_saved_module_gives_its_attributes(shuffled):
         load_network("a.pt", class_=shuffled, class_args=["GELU"])
 
 
+class Swish(nn.Module):
+    def forward(self, x):
+        return x * x.sigmoid()
+
+
+class Configured(nn.Linear):
+    def __init__(self):
+        super().__init__(809, 61)
+        self.layer, self.function, self.scale = nn.ReLU(), nn.functional.relu, np.float64(1)
+        self.unused, self.device = argparse.Namespace(rate=1), torch.device("cpu")
+
+    def forward(self, x):
+        return self.function(self.layer(super().forward(x.to(self.device)))) * float(self.scale)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("layer", Swish()), ("function", nn.functional.gelu), ("scale", np.float64(3))]
+)
+def test_a_whole_module_is_refused_if_forward_uses_something_that_the_class_has_otherwise(name, value):
+    setattr(net := Configured(), name, value)
+    torch.save(net, "a.pt")
+    with pytest.raises(ArenaError, match=f"`{name}`"):
+        load_network("a.pt", class_=Configured)
+
+
+def test_a_whole_module_may_differ_in_its_device_and_in_what_forward_does_not_use():
+    expected = (net := Configured())(BATCH)
+    net.unused.rate, net.device = 2, torch.device("cuda")
+    torch.save(net, "a.pt")
+    assert_plays(load_network("a.pt", class_=Configured), expected, NO_VALUES)
+
+
+@pytest.mark.parametrize(("name", "shape"), [("temperature", []), ("input_scaler.mean", [809]), ("random_map", [9])])
+def test_a_tensor_that_the_class_lacks_is_never_dropped(name, shape):
+    torch.save(nn.Linear(809, 61).state_dict() | {name: torch.ones(shape)}, "a.pt")
+    with pytest.raises(ArenaError, match=f"the file has `{name}`, which Linear lacks"):
+        load_network("a.pt", class_=nn.Linear, class_args=[809, 61])
+
+
+def test_each_class_gets_the_modules_of_its_own_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("players.networks.classes._sibling_folders", {})
+    for width in (3, 5):
+        (folder := tmp_path / str(width)).mkdir()
+        (folder / "twin_sizes.py").write_text(f"WIDTH = {width}")
+        (folder / "net.py").write_text("import torch, twin_sizes\nNet = lambda: torch.nn.Linear(1, twin_sizes.WIDTH)")
+        assert NetworkClass.of(f"{folder}/net.py:Net").build().out_features == width
+    del sys.modules["twin_sizes"]
+
+
 def test_a_class_is_not_taken_from_another_package_of_the_same_name(tmp_path):
     for experiment in ("first", "second"):
         (package := tmp_path / experiment / "twin_nets").mkdir(parents=True)

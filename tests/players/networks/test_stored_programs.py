@@ -40,6 +40,38 @@ def test_a_module_saved_twice_is_one_model_and_another_forward_is_not(route):
     assert Arena("friend.db").register(two, trust=True).sha256 == Arena().players()[0].sha256
 
 
+class Prescaled(Convolutional):
+    def __init__(self, factor):
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, x):
+        with torch.no_grad():
+            x = x * self.factor
+        return super().forward(x)
+
+
+def test_what_forward_does_without_gradients_is_part_of_a_model():
+    assert [register(Prescaled(factor), name=f"times-{factor}").added for factor in (2, 3, 2)] == [True, True, False]
+
+
+def test_a_module_that_was_stored_under_another_hash_is_found(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("players.networks.own_module.traced_module_digest", lambda _program: "0" * 64)
+        first = register(Prescaled(2), name="own")
+    assert register(Prescaled(2), name="own").sha256 == first.sha256
+
+
+def test_an_onnx_input_of_integers_is_refused_planes_with_fractions():
+    class OnIntegers(nn.Linear):
+        def forward(self, x):
+            return super().forward(x.float().flatten(1))
+
+    file, _ = saved(OnIntegers(28 * 36, 61), "onnx", example=torch.zeros(2, 28, 6, 6, dtype=torch.int64))
+    with pytest.raises(ArenaError, match="cannot hold these planes"):
+        Arena().register(file, inputs="rules-1")
+
+
 @pytest.mark.parametrize("route", ["export", "torchscript"])
 def test_a_program_that_was_stored_under_the_hash_of_its_bytes_is_found(route, monkeypatch):
     one, two = (saved(Convolutional(), route, stem)[0] for stem in ("one", "two"))
