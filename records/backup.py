@@ -4,7 +4,7 @@ import secrets
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from records.store import Store, folder_of, open_store
@@ -52,9 +52,12 @@ def backing_up(store: Store, target: Path) -> Iterator[Store]:
 
 
 def _move_into_place(copy: Path, target: Path) -> None:
-    for number, earlier in enumerate(parts_of(target)):
-        if earlier.exists():
-            earlier.rename(copy.with_name(f"replaced-{number}"))
-    if folder_of(copy).exists():
-        folder_of(copy).rename(folder_of(target))
-    copy.rename(target)
+    """Replace the target's parts by the copy's. If that fails or is interrupted, the earlier backup is put back."""
+    moves = [(earlier, copy.with_name(f"replaced-{number}")) for number, earlier in enumerate(parts_of(target))]
+    moves += [(folder_of(copy), folder_of(target)), (copy, target)]
+    with ExitStack() as undo:
+        for source, destination in moves:
+            if source.exists():
+                source.rename(destination)
+                undo.callback(destination.rename, source)
+        undo.pop_all()

@@ -67,7 +67,7 @@ class Filter:
     fixtures_only: bool = False
     excluded_tournaments: tuple[str, ...] = ()
     rated_with: GameFlags | None = None
-    """If given, only the games that ratings count: finished, with no flags but these, and no repeat of another."""
+    """If given, only games that ratings count: finished, of two named players, with no other flags, and no repeat."""
 
     def sql(self, store: Store) -> str:
         """A condition on `games`. Users' text becomes ids first, so none of it is in the SQL."""
@@ -113,7 +113,9 @@ class Filter:
 
         same = " AND ".join(f"earlier.{column} = games.{column}" for column in ("play_key", "doctor", "plague"))
         earlier = f"SELECT 1 FROM games earlier INDEXED BY games_by_identity WHERE {same} AND earlier.id < games.id"
-        return f"{counts('games')} AND NOT EXISTS ({earlier} AND {counts('earlier')})"
+        unknown = f"(SELECT id FROM entrants WHERE name = '{entrants.UNKNOWN}')"
+        is_named = f"games.doctor != games.plague AND games.doctor NOT IN {unknown} AND games.plague NOT IN {unknown}"
+        return f"{counts('games')} AND {is_named} AND NOT EXISTS ({earlier} AND {counts('earlier')})"
 
     def _in_tournaments(self, store: Store) -> str:
         """The index of fixtures finds a seating at once, but it would read a whole tournament's rows out of order.

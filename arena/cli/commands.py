@@ -18,15 +18,15 @@ class Listing(NamedTuple):
 
 SECTIONS = {
     "Start here": {
-        "demo": Listing("training:demo", "Train a few small generations, and show their Elo table."),
         "register": Listing("entrants:register", "Make entrants of checkpoints, or of other programs."),
         "rate": Listing("playing:rate", "Play the games that the Elo table still needs, and show it."),
         "generations": Listing("ratings:generations", "Say whether each generation is better, and which run is best."),
-        "elo": Listing("ratings:elo", "Show the Elo table, with 95% intervals."),
+        "diagnose": Listing("insight:diagnose", "Find what a network has got wrong, in seconds."),
         "match": Listing("playing:match", "Find out whether A is better than B."),
-        "diagnose": Listing("insight:diagnose", "Check networks' health in seconds, with no games."),
-        "train": Listing("training:train", "Train a network, and rate each generation."),
+        "elo": Listing("ratings:elo", "Show the Elo table, with 95% intervals."),
         "serve": Listing("ratings:serve", "Follow the league, study games and play, in a browser."),
+        "train": Listing("training:train", "Train a network, and rate each generation."),
+        "demo": Listing("training:demo", "With no network yet: train a few small generations, and rate them."),
     },
     "Entrants": {
         "players": Listing("entrants:players"),

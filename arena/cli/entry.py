@@ -32,12 +32,13 @@ logger = logging.getLogger(__name__)
 @click.version_option(package_name="pathogen-arena", prog_name="Pathogen Arena")
 @debug_option
 def arena() -> None:
-    """Tournaments, Elo ratings and training for the board game Pathogen.
+    """Find out whether each generation of your Pathogen network is really better.
 
     \b
     Example:
       arena register checkpoints/
       arena rate
+      arena generations
     """
 
 

@@ -14,6 +14,7 @@ from records import entrants, remote_secrets
 from records.entrants import Entrant
 from records.files import atomic_write
 from records.store import Store
+from referee.errors import ArenaError
 from referee.runtime.wording import command
 
 
@@ -35,6 +36,8 @@ def issue_keys(store: Store, name: str, path: Path) -> KeyFile:
         )
     public_key, secret_key = (key.decode() for key in zmq.curve_keypair())
     with store.transaction():
+        if not _server_key_path(store).exists():
+            atomic_write(_server_key_path(store), zmq.curve_keypair()[1], private=True)
         server_key = zmq.curve_public(server_secret_key(store).encode()).decode()
         entrants.save(store, msgspec.structs.replace(entrant, public_key=public_key))
         keys = Keys(name, secret_of(store, entrant), server_key, public_key, secret_key)
@@ -51,7 +54,11 @@ def secret_of(store: Store, entrant: Entrant) -> str:
 
 
 def server_secret_key(store: Store) -> str:
-    path = store.folder / "server.key"
-    if not path.exists():
-        atomic_write(path, zmq.curve_keypair()[1], private=True)
+    """The referee's key, which every key file names. A new one would shut them all out, so none is made here."""
+    if not (path := _server_key_path(store)).exists():
+        raise ArenaError(f"{path} is missing; restore it, or make new key files with {command('keys', 'NAME')}")
     return path.read_text().strip()
+
+
+def _server_key_path(store: Store) -> Path:
+    return store.folder / "server.key"

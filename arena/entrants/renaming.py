@@ -28,10 +28,11 @@ def rename_entrant(store: Store, old: str, new: str) -> Renaming:
         if entrants.find(store, entrants.check_name(name)):
             raise ArenaError(f"the name {name!r} is taken; rename or remove that entrant first")
     check_entrants_idle(store, names)
+    matches = [(each, _renamed_match(store, each, names)) for each in tournaments.every_tournament(store)]
     count = editing.rename_entrants(store, names)
     also = {name: renamed for name, renamed in names.items() if name != old}
-    for tournament in tournaments.every_tournament(store):
-        if match_name := _renamed_match(store, tournament, names):
+    for tournament, match_name in matches:
+        if match_name:
             rename_tournament(store, tournament, match_name)
             also[tournament.name] = match_name
     return Renaming("entrant", old, new, count, also)
@@ -40,8 +41,9 @@ def rename_entrant(store: Store, old: str, new: str) -> Renaming:
 def _renamed_match(store: Store, tournament: Tournament, names: dict[str, str]) -> str | None:
     """A match is found again by its players' names, so one that is named after them follows them."""
     first, is_versus, rest = tournament.name.partition(" v ")
-    second = max((name for name in names if f"{rest} ".startswith(f"{name} ")), key=len, default="")
-    name = names.get(first, first) + is_versus + names.get(second, "") + rest[len(second) :]
+    everyone = entrants.names_by_id(store).values()
+    second = max((name for name in everyone if f"{rest} ".startswith(f"{name} ")), key=len, default="")
+    name = names.get(first, first) + is_versus + names.get(second, second) + rest[len(second) :]
     return name if tournament.format == "match" and is_versus and not tournaments.find(store, name) else None
 
 

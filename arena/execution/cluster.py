@@ -64,32 +64,36 @@ class Finished(Generic[Task]):
 class _WeightsPlugin(distributed.WorkerPlugin):
     """Puts a model's file on each Dask worker. Dask sends a plugin once to each, even those that join or restart."""
 
-    def __init__(self, sha256: str, data: bytes) -> None:
-        self._sha256, self._data = sha256, data
+    def __init__(self, client: str, sha256: str, data: bytes) -> None:
+        self._client, self._sha256, self._data = client, sha256, data
 
     def setup(self, worker: Any) -> None:
-        atomic_write(_weights_path(worker, self._sha256), self._data, durable=False)
+        atomic_write(_weights_path(worker, self._client, self._sha256), self._data, durable=False)
         self._data = b""
 
+    def teardown(self, worker: Any) -> None:
+        _weights_path(worker, self._client, self._sha256).unlink(missing_ok=True)
 
-def _weights_path(worker: Any, sha256: str) -> Path:
-    return Path(worker.local_directory, "arena-weights", sha256)
+
+def _weights_path(worker: Any, client: str, sha256: str) -> Path:
+    """Each client has its own copy, so that it can remove that while others play on."""
+    return Path(worker.local_directory, "arena-weights", f"{client}-{sha256}")
 
 
-def _with_local_weights(entrant: ResolvedEntrant, worker: Any) -> ResolvedEntrant:
+def _with_local_weights(entrant: ResolvedEntrant, worker: Any, client: str) -> ResolvedEntrant:
     if entrant.agent is None:
         return entrant
     return replace(
-        entrant, agent=entrant.agent.with_weights_at(lambda each: str(_weights_path(worker, each.file_sha256)))
+        entrant, agent=entrant.agent.with_weights_at(lambda each: str(_weights_path(worker, client, each.file_sha256)))
     )
 
 
-def _run(wanted_version: str, job: Job, entrants: ResolvedEntrants, settings: RunSettings) -> Any:
+def _run(wanted_version: str, client: str, job: Job, entrants: ResolvedEntrants, settings: RunSettings) -> Any:
     if version(_PACKAGE) != wanted_version:
         raise ArenaError(f"a worker has {_PACKAGE} {version(_PACKAGE)}, not {wanted_version}")
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    local_entrants = {name: _with_local_weights(entrant, worker) for name, entrant in entrants.items()}
+    local_entrants = {name: _with_local_weights(entrant, worker, client) for name, entrant in entrants.items()}
     return job(local_entrants, settings, lambda: task.state == "cancelled")
 
 
@@ -213,14 +217,15 @@ class Cluster(Generic[Task]):
                 "logs": None,
                 "first_gpu": next(self._task_numbers),
             }
-            call = pickle.dumps(_SealedCall(self._version, job, entrants, settings))
+            call = pickle.dumps(_SealedCall(self._version, self._client.id, job, entrants, settings))
             self._running[self._client.submit(pickle.loads, call, key=_new_key(), pure=False)] = task
 
     def _send_weights(self, entrants: ResolvedEntrants) -> None:
         for weights in (each for entrant in entrants.values() for each in entrant.all_weights):
             if weights.file_sha256 not in self._plugins:
                 name = self._plugins[weights.file_sha256] = f"arena-{self._client.id}-{weights.file_sha256}"
-                self._client.register_plugin(_WeightsPlugin(weights.file_sha256, weights.read()), name=name)
+                plugin = _WeightsPlugin(self._client.id, weights.file_sha256, weights.read())
+                self._client.register_plugin(plugin, name=name)
 
     def _collect(self, future: Any, source: TaskSource[Task]) -> Finished[Task] | Fault:
         """A task's result, or a `Fault` if it is to be run again. Raises if that keeps happening."""

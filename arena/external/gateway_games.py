@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from arena.base.events import Emit
+from arena.base.events import Emit, ignore
 from arena.execution.schedule import Fixture, Schedule
 from arena.games.sgf_files import FoundRecord, all_records, start_of_record
 from players.agents.baselines import random_move
 from records.seeds import derived_seed
-from referee import Game
+from referee import ArenaError, Game
+from referee.runtime.wording import option
 from referee.types import Position
 
 DOCTOR, PLAGUE = "the Doctor client", "the Plague client"
@@ -59,8 +60,19 @@ class GatewayGames:
             if path.suffix[1:].isdecimal():
                 index, repeat = divmod(int(path.suffix[1:]), self._batch)
                 if (place := places.get((path.with_suffix(""), index))) is not None:
+                    if (path.with_suffix(""), 1) in places:
+                        self._check_setup(path, place)
                     saved.add(place * self._batch + repeat)
         return saved
+
+    def _check_setup(self, saved: Path, place: int) -> None:
+        """Where a file has several set-ups, the numbers of their games depend on the size of the batch."""
+        setup, game = start_of_record(self._setups[place].record), all_records([saved], ignore)[0].record
+        if game.tiles != setup.tiles or not game.history.startswith(setup.history):
+            raise ArenaError(
+                f"{saved} was saved with another {option('batch')} or other set-ups; "
+                f"give the same as then, or another {option('save_dir')}"
+            )
 
 
 def _name_within(load_dir: Path, setup: FoundRecord) -> Path:

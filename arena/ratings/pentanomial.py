@@ -24,11 +24,12 @@ def mean_and_sd(pairs: Sequence[float]) -> tuple[float, float]:
     return mean, math.sqrt(_mean(pairs, [(score - mean) ** 2 for score in SCORES]))
 
 
-def normalized_elo(pairs: Sequence[int]) -> Rating | None:
+def normalized_elo(pairs: Sequence[int], starts: int | None = None) -> Rating | None:
     """Normalized Elo with its 95% interval. None if there are no pairs, or if all scored the same.
 
     fishtest takes the t-value's variance to be 1 / pairs. In a lopsided match the error of the sd matters too, so we
-    use the delta method's variance where that is larger.
+    use the delta method's variance where that is larger. Where the pairs share fewer `starts`, only those are
+    independent.
     """
     if sum(count > 0 for count in pairs) < 2:
         return None
@@ -36,7 +37,7 @@ def normalized_elo(pairs: Sequence[int]) -> Rating | None:
     t_value = (mean - 0.5) / sd
     standardized = [(score - mean) / sd for score in SCORES]
     variance = _mean(pairs, [(z - t_value * (z**2 - 1) / 2) ** 2 for z in standardized])
-    margin = float(special.ndtri(0.975)) * math.sqrt(max(variance, 1) / sum(pairs))
+    margin = float(special.ndtri(0.975)) * math.sqrt(max(variance, 1) / (starts or sum(pairs)))
     return Rating(NORMALIZED_ELO * t_value, NORMALIZED_ELO * (t_value - margin), NORMALIZED_ELO * (t_value + margin))
 
 

@@ -183,7 +183,7 @@ def table_for_planning(store: Store, scope: Scope) -> Table | None:
 def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
     """Each anchor with its Elo, from `NAME` or `NAME=ELO`.
 
-    A rated name is taken whole even if it has a `=` in it. Of several names with no Elo, the last counts.
+    A rated name is taken whole even if it has a `=` in it.
     """
     if isinstance(anchors, Mapping):
         return dict(anchors)
@@ -191,12 +191,16 @@ def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
     for text in [anchors] if isinstance(anchors, str) else anchors or ():
         name, _, elo = text.rpartition("=")
         if text in names or not name:
-            at_zero = {text: 0.0}
+            at_zero[text] = 0.0
         else:
             try:
                 pins[name] = float(elo)
             except ValueError:
                 raise UsageError(f"{text!r} is neither a rated entrant nor NAME=ELO, such as 'random=0'") from None
+    if len(at_zero) > 1:
+        raise UsageError(
+            f"of several anchors, only one can be at 0 unasked; give each as {option('anchor', 'NAME=ELO')}"
+        )
     return at_zero | pins
 
 

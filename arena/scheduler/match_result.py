@@ -121,7 +121,7 @@ def match_result(
     setups = np.unique([game.setup_key for game in distinct], return_inverse=True)[1]
     table = Table([first, second], Games(2, doctor, 1 - doctor, scores, setups), anchor=second)
     row = next(row for row in table.rows if row.name == first)
-    rating, bounds, normalized = row.rating, test.bounds, normalized_elo(test.counts)
+    rating, bounds, normalized = row.rating, test.bounds, normalized_elo(test.counts, test.starts)
     by_interval = Verdict.BETTER if rating.low > 0 else Verdict.NOT_BETTER if rating.high < 0 else Verdict.UNDECIDED
     verdict = test.verdict if bounds else by_interval
     return MatchResult(

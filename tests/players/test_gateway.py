@@ -6,11 +6,13 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from arena.base.events import ignore
 from arena.external.gateway_games import GatewayGames
 from players.gateway.dialogue import Dialogue
 from records import read_sgf
-from referee import Game
+from referee import ArenaError, Game
 from tests.support import PATIENCE, free_ports, query, sgf_of, start_of, wait_for
 
 
@@ -135,10 +137,19 @@ def test_games_are_made_only_as_they_are_played():
     Path("a.sgf").write_text(sgf_of(start_of(0)) + sgf_of(start_of(1)))
     Path("out").mkdir()
     for name in ("a.sgf.0", "a.sgf.1000000001", "a.sgf.2000000000", "b.sgf.1", "notes.txt"):
-        Path("out", name).touch()
+        Path("out", name).write_text(sgf_of(start_of(0 if name == "a.sgf.0" else 1)))
     games = GatewayGames(Path("a.sgf"), Path("out"), 10**9, 0, ignore)
     assert (games.saved_before, games.due) == (2, 2 * 10**9 - 2)
     schedule = games.schedule()
     (pairing,) = schedule.pairings()
     names = [games.path_of(schedule.take(pairing)).name for _ in range(3)]
     assert names == ["a.sgf.1000000000", "a.sgf.1", "a.sgf.2"]
+
+
+def test_games_that_were_saved_with_another_batch_are_not_taken_for_another_setups():
+    Path("both.sgf").write_text(sgf_of(start_of(0)) + sgf_of(start_of(1)))
+    Path("out").mkdir()
+    Path("out/both.sgf.2").write_text(sgf_of(start_of(1)))
+    assert GatewayGames(Path("both.sgf"), Path("out"), 2, 0, ignore).saved_before == 1
+    with pytest.raises(ArenaError, match="was saved with another batch"):
+        GatewayGames(Path("both.sgf"), Path("out"), 4, 0, ignore)

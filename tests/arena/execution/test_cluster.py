@@ -29,6 +29,8 @@ def test_a_cluster_plays_the_same_games_even_if_a_task_is_lost(arena, spawn):
         workers[address].kill()
         run.finish()
         starts = [step for step in cluster.scheduler.story(task) if step[2] == "processing"]
+        kept = client.run(lambda dask_worker: list(Path(dask_worker.local_directory).glob("arena-weights/*")))
+    assert not any(kept.values())
     assert len(starts) == 2 and plays() == sorted(here * 2)
 
 

@@ -204,3 +204,10 @@ def test_an_export_is_still_known_after_its_tournament_is_renamed(old):
 def test_a_rename_cannot_hide_a_built_in(old):
     with pytest.raises(ArenaError, match="a built-in's name"):
         old.rename("net-0", "expert")
+
+
+def test_a_rename_leaves_the_match_of_an_entrant_whose_name_begins_alike():
+    for seed, name in enumerate(("b", "b 2")):
+        Arena().register(save_checkpoint(f"{seed}.pt", seed), name=name, sims=1)
+    Arena().match("random", "b 2", pairs=1)
+    assert Arena().rename("b", "x").also == {}

@@ -172,3 +172,28 @@ def test_the_backup_of_an_old_read_only_database_keeps_its_secret_privately(old_
     Path("old").chmod(0o555)
     spawn("backup", "copy/arena.db", "--db", "old/arena.db", preexec_fn=obey_permissions).finish()
     assert files_with(SECRET, "copy") == [("secrets", False)]
+
+
+def test_an_interrupted_backup_puts_back_the_one_that_it_was_to_replace(monkeypatch):
+    Arena().register(save_checkpoint("first.pt"))
+    Arena().backup("copy.db")
+    Arena().register(save_checkpoint("second.pt", 1))
+    rename = Path.rename
+
+    def stopped_at_the_last_step(path, target):
+        if path.name == "db":
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", stopped_at_the_last_step)
+    with pytest.raises(KeyboardInterrupt):
+        Arena().backup("copy.db", force=True)
+    assert [each.name for each in Arena("copy.db").players()] == ["first"]
+    assert not Arena("copy.db").verify().problems
+
+
+def test_a_lost_server_key_is_not_replaced_behind_the_key_files_that_name_it(arena):
+    arena("register", "--remote", "--name", "guest")
+    arena("keys", "guest")
+    Path("arena.db.files/server.key").unlink()
+    assert "server.key is missing" in arena("tournament", "guest", "random", "--curve", status=1).error

@@ -57,3 +57,8 @@ def test_the_normalized_tests_error_rates():
 def test_normalized_bounds_have_their_own_limit():
     with pytest.raises(UsageError, match="within ±500"):
         check_bounds(SprtBounds(0, 600, normalized=True))
+
+
+def test_pairs_that_share_a_start_narrow_the_interval_only_as_one_does():
+    shared, few = normalized_elo([40, 0, 80, 0, 80], starts=5), normalized_elo([1, 0, 2, 0, 2])
+    assert (shared.low, shared.high) == pytest.approx((few.low, few.high))

@@ -160,6 +160,7 @@ def test_anchors_pin_entrants_and_exclude_leaves_games_out(arena):
     } == pinned
     assert "neither an entrant nor a tournament" in arena("elo", "--exclude", "nobody", status=2).error
     assert "NAME=ELO" in arena("elo", "--anchor", "a=high", status=2).error
+    assert "several anchors" in arena("elo", "--anchor", "a", "--anchor", "c", status=2).error
 
 
 def test_a_book_can_be_made_for_any_entrant(arena):
