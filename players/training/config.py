@@ -37,13 +37,11 @@ class TrainConfig:
     """What that architecture takes."""
     auxiliary_head: bool = False
     """Whether it gets the head of `players.training.auxiliary`."""
-    masks_policy: bool = True
-    """Whether the policy's loss ignores illegal actions. If not, they teach a flat head where each action lies."""
 
     @property
     def uses_tactics(self) -> bool:
         return self.teacher or self.tactics or self.encoding == "planes-2" or self.inputs == INPUTS_WITH_TACTICS
 
 
-NEW_CLASS_SETTINGS = {"masks_policy": False, "auxiliary_head": True, "reuse": 3.0}
+NEW_CLASS_SETTINGS = {"auxiliary_head": True, "reuse": 3.0}
 """The defaults for somebody's own architecture, unless it goes on from weights that were trained in another way."""

@@ -41,11 +41,8 @@ def annealed(rate: float, progress: float) -> float:
 class Learner:
     """A network with its optimiser. It takes gradient steps on samples, and measures its losses."""
 
-    def __init__(
-        self, tower: Trainable, device: torch.device, seed: int, muon: bool = False, masks_policy: bool = True
-    ) -> None:
+    def __init__(self, tower: Trainable, device: torch.device, seed: int, muon: bool = False) -> None:
         """Learn with AdamW, or with Muon for the weight matrices and AdamW for the rest."""
-        self._masks_policy = masks_policy
         self.tower = tower.to(device)
         if isinstance(tower, Tower):  # Somebody's own `forward` may rely on the usual memory format.
             tower.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -141,8 +138,7 @@ class Learner:
             outputs = self.tower(*self._inputs(batch))
         losses = {"value": functional.mse_loss(outputs.value.float(), value)}
         if policy.any():
-            logits = outputs.policy.float().masked_fill(~legal, -1e4) if self._masks_policy else outputs.policy.float()
-            losses["policy"] = functional.cross_entropy(logits, policy)
+            losses["policy"] = functional.cross_entropy(outputs.policy.float().masked_fill(~legal, -1e4), policy)
         if outputs.extra is not None and isinstance(self.tower, WithAuxiliaryHead):
             losses["facts"] = facts_loss(outputs.extra, batch, self.tower.layout.inputs)
         elif outputs.extra is not None and self.tower.layout.encoding == "reference":

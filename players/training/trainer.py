@@ -90,7 +90,7 @@ class Trainer:
     def __init__(self, config: TrainConfig, network: Trainable, workers: int, device: str) -> None:
         self.config, self.games = config, 0
         self._workers, self._device = workers, resolve_device(device)
-        self.learner = Learner(network, self._device, config.seed, config.optimiser == "muon", config.masks_policy)
+        self.learner = Learner(network, self._device, config.seed, config.optimiser == "muon")
         self.buffer = ReplayBuffer(config.window)
         self.pending_steps = 0.0
         self._players: list[_GamePlayer] = []

@@ -78,7 +78,7 @@ def test_a_class_run_of_release_2_goes_on_by_its_own_method(monkeypatch):
         patch.setattr("arena.training.start.NEW_CLASS_SETTINGS", {"optimiser": "adamw", "learning_rate": 0.002})
         Arena().train(generations=1, class_=PlainResNet, class_args=[1, 16], **TINY)
     with open_store(Arena().path) as store:
-        run, added_since = runs.find(store, "net"), ("inputs", "auxiliary_head", "masks_policy")
+        run, added_since = runs.find(store, "net"), ("inputs", "auxiliary_head")
         runs.save(store, "net", {key: value for key, value in run.settings.items() if key not in added_since}, 1)
     assert Arena().train(generations=2, **TINY).added == 1
     learner = torch.load(io.BytesIO(checkpoint_path().read_bytes()), weights_only=True)["learner"]
