@@ -5,13 +5,13 @@ import os
 import shlex
 from functools import partial
 
-from arena import ratings, training
+from arena import columns, ratings, training
 from arena.base.events import Event
 from arena.base.text import duration, listed, plural
 from arena.cli.calling import Call, command
 from arena.cli.elo_output import print_ratings
 from arena.cli.output import print_line, print_note
-from arena.cli.tables import Format, print_table
+from arena.cli.tables import Format, print_results, print_table
 from arena.facade import Arena
 from arena.training.comparison import RunSummary
 from arena.training.events import GenerationFinished
@@ -109,7 +109,7 @@ def _setting(value: object) -> str | None:
 
 @command(Arena.demo, default_db="arena-demo/arena.db")
 def demo(call: "Call[ratings.EloTable]") -> None:
-    """Train a few small generations, and show their Elo table.
+    """Train a few small generations, rate them, and say whether each is better.
 
     It takes two minutes or so on two cores, and keeps to a database of its own.
 
@@ -121,5 +121,10 @@ def demo(call: "Call[ratings.EloTable]") -> None:
     print_line()
     print_ratings(table)
     print_line()
+    print_results(generations := call.arena.generations(), columns.GENERATIONS)
+    print_line()
+    print_line(generations.summary[0])
+    print_line()
     database = shlex.quote(os.path.relpath(call.arena.path))
-    print_line(f"Next, follow the league, study its games and play in a browser: arena serve --db {database}")
+    print_line("For your own networks:  arena register FOLDER && arena rate && arena generations")
+    print_line(f"To study these games, and play, in a browser:  arena serve --db {database}")
