@@ -26,7 +26,8 @@ _SOLVER_TURNS, _SOLVER_NODES = 3, 100_000
 class Handicap:
     """How Plague's lead is given away: Plague plays at random while Doctor searches.
 
-    docs/ratings.md compares the recipes that were tried.
+    These values gave an even candidate on 40% of 128 set-ups. A Doctor of 2,000 positions gave 30%, and only two or
+    three turns of Plague gave 18% to 24%.
     """
 
     plague_turns: int = 6
