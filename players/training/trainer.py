@@ -35,11 +35,11 @@ from referee.rules.state import Array
 TEACHER_NODES, MAX_TEACHER_NODES = 300, 8000
 GROWTH_SAMPLES = 600_000
 """The teacher searches `TEACHER_NODES` more positions a turn for each this many samples so far."""
-HANDOVER_SAMPLES, HANDOVER_SAMPLES_WITH_LOOKAHEAD = 10_000_000, 200_000
-"""The number of samples after which the network is trusted as much as the teacher.
-
-One whose inputs score the turn is a fair player from the start. Any other has long to go on learning from the teacher.
-"""
+HANDOVER_SAMPLES = 10_000_000
+"""The number of samples after which the network is trusted as much as the teacher."""
+HANDOVER_SAMPLES_WITH_LOOKAHEAD = {"tower": 200_000, "class": 1_500_000}
+"""A network whose inputs score the turn is a fair player much sooner. Somebody's own class still has to learn to read
+those scores, and its self-play, which runs in plain torch, costs several times as much as the arena's own tower's."""
 MAX_SELF_PLAY_SHARE = 0.75
 """Self-play teaches the better value, but the teacher's policy stays the better one."""
 POLICY_SOFTENING = 0.5
@@ -107,7 +107,9 @@ class Trainer:
     @property
     def trust(self) -> float:
         """How far the network's own judgement has taken over from the teacher's. It grows from 0 towards 1."""
-        handover = HANDOVER_SAMPLES_WITH_LOOKAHEAD if self.learner.tower.layout.uses_tactics else HANDOVER_SAMPLES
+        layout, handover = self.learner.tower.layout, HANDOVER_SAMPLES
+        if layout.uses_tactics:
+            handover = HANDOVER_SAMPLES_WITH_LOOKAHEAD["class" if layout.is_program else "tower"]
         return self.buffer.added / (self.buffer.added + handover)
 
     @property
