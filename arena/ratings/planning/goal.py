@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from arena.base.text import listed
+from arena.ratings.table import ZERO
 
 Pairing: TypeAlias = tuple[str, str]
 
@@ -104,9 +105,12 @@ class Round:
         return not self.pairs and not self.unreached
 
     def warnings(self) -> list[str]:
-        """Who was given up, and why: one sentence for each reason."""
-        sentences = []
-        for outcome, obstacles in (("Not within the error", self.unreached), ("Poorly linked", self.unlinked)):
+        """Who was given up, and why: one sentence for each reason.
+
+        A field that has outgrown `random` is no cause for one, and the table's notes say what that means for its scale.
+        """
+        sentences, unlinked = [], {name: obstacle for name, obstacle in self.unlinked.items() if name != ZERO}
+        for outcome, obstacles in (("Not within the error", self.unreached), ("Poorly linked", unlinked)):
             for obstacle in dict.fromkeys(obstacles.values()):
                 names = [name for name in obstacles if obstacles[name] is obstacle]
                 sentences.append(f"{outcome}: {listed(names)} {_REASONS[obstacle]}.")

@@ -111,6 +111,7 @@ def test_a_swept_group_is_given_up_and_the_rest_are_rated():
 def test_a_field_that_sweeps_every_built_in_is_rated_but_not_linked():
     last = generations(4, 100, weakest=4000).rate()
     assert (last.reached, last.unlinked) == (True, {"random": Obstacle.TOO_WEAK})
+    assert last.warnings() == []
 
 
 def test_a_match_stops_near_its_target():
