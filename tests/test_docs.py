@@ -70,10 +70,16 @@ def test_an_example_really_runs_but_with_small_amounts(runner):
     assert query("SELECT count(*) FROM results WHERE 'query' IN (doctor, plague)") == [(2,)]
 
 
+def sections_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
     for page in pages_of(ROOT):
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
+        for file, section in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+            assert (target := page.parent / (file or page.name)).exists(), (page.name, file)
+            assert not section or section in sections_of(target), (page.name, file, section)
 
 
 def spelled(struct):

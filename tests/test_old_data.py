@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import DATA, obey_permissions, plays, query
+from arena import Arena
+from tests.support import DATA, obey_permissions, plays, query, start_of
 
 
 @pytest.fixture
@@ -112,5 +113,33 @@ def test_the_second_releases_entrants_play_on_and_its_training_resumes(arena, se
     assert (
         arena("tournament", "own", "small", "net-0", "--name", "networks", "--pairs", 2, "--json").json["played"] == 6
     )
+    arena("train", "--generations", 2, "--games", 4, "--pairs", 0)
+    assert "net-1" in arena("players").out
+
+
+@pytest.fixture
+def third_release():
+    shutil.copytree(DATA / "release-3", ".", dirs_exist_ok=True)
+    return json.loads(Path("expected.json").read_text())
+
+
+def test_the_third_releases_data_gives_the_same_json(arena, third_release):
+    for command, expected in third_release["json"].items():
+        expected = without_intervals(expected) if command.startswith("elo") else expected
+        if command in ("runs", "generations"):
+            by_method = ("low", "high", "bound", "chance_better", "flag")
+            expected = [{key: value for key, value in row.items() if not key.endswith(by_method)} for row in expected]
+        assert holds(expected, arena(*command.split(), "--json").json), command
+
+
+def test_the_third_releases_networks_give_the_same_outputs(third_release):
+    for name, (logits, values) in third_release["outputs"].items():
+        found = Arena().network(name).evaluate([start_of(number) for number in range(len(values))])
+        assert holds([logits, values], [part.tolist() for part in found]), name
+
+
+def test_the_third_releases_entrants_play_on_and_its_training_resumes(arena, third_release):
+    assert arena("tournament", "--resume", "--json").json["played"] == 0
+    assert arena("tournament", "own", "mixed", "net-0", "--pairs", 2, "--json").json["played"] == 6
     arena("train", "--generations", 2, "--games", 4, "--pairs", 0)
     assert "net-1" in arena("players").out

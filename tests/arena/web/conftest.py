@@ -10,7 +10,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 
 
-@pytest.fixture(params=PROGRAMS)
+@pytest.fixture(params=PROGRAMS, scope="module")
 def browser(request):
     path = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
     if path is None:
@@ -31,10 +31,11 @@ def url():
 @pytest.fixture
 def open_page(browser):
     """Opens an address, and at the end checks that no page had an error or opened a dialog."""
-    trouble = []
+    trouble, pages = [], []
 
     def open_(address, width=1200):
         page = browser.new_page(viewport={"width": width, "height": 800 if width > 500 else 700})
+        pages.append(page)
         page.set_default_timeout(1000 * PATIENCE)
         for event in ("pageerror", "dialog"):
             page.on(event, lambda happening: trouble.append(happening))
@@ -43,4 +44,6 @@ def open_page(browser):
         return page
 
     yield open_
+    for page in pages:
+        page.context.close()
     assert trouble == []
