@@ -21,7 +21,7 @@ SECTIONS = {
         "register": Listing("entrants:register", "Make entrants of checkpoints, or of other programs."),
         "rate": Listing("playing:rate", "Play the games that the Elo table still needs, and show it."),
         "generations": Listing("ratings:generations", "Say whether each generation is better, and which run is best."),
-        "diagnose": Listing("insight:diagnose", "Find what a network has got wrong, in seconds."),
+        "diagnose": Listing("insight:diagnose", "Find what a network has got wrong, in seconds and with no games."),
         "match": Listing("playing:match", "Find out whether A is better than B."),
         "elo": Listing("ratings:elo", "Show the Elo table, with 95% intervals."),
         "serve": Listing("ratings:serve", "Follow the league, study games and play, in a browser."),

@@ -66,7 +66,7 @@ def _print_actions(views: "list[insight.Inspection]") -> None:
 
 @command(Arena.diagnose)
 def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
-    """Check networks' health in seconds, with no games.
+    """Find what a network has got wrong, in seconds and with no games.
 
     It measures the value, the prior and the search on fixed positions with known results. That explains a rating, and
     is not one.

@@ -109,7 +109,7 @@ def _setting(value: object) -> str | None:
 
 @command(Arena.demo, default_db="arena-demo/arena.db")
 def demo(call: "Call[ratings.EloTable]") -> None:
-    """Train a few small generations, rate them, and say whether each is better.
+    """With no network yet: train a few small generations, and rate them.
 
     It takes two minutes or so on two cores, and keeps to a database of its own.
 
@@ -121,7 +121,7 @@ def demo(call: "Call[ratings.EloTable]") -> None:
     print_line()
     print_ratings(table)
     print_line()
-    print_results(generations := call.arena.generations(), columns.GENERATIONS)
+    print_results(generations := call.arena.generations(), columns.GENERATIONS, "table")
     print_line()
     print_line(generations.summary[0])
     print_line()

@@ -98,6 +98,8 @@ class Compiler:
         compiled = numba.njit(_nrt=False, no_cfunc_wrapper=True, error_model="numpy", **options)(function)
         if hasattr(compiled, "get_call_template"):  # not under NUMBA_DISABLE_JIT
             _compile_once(compiled)
+        if options.get("cache") and hasattr(compiled, "_cache"):
+            _load_without_the_compiler(compiled._cache)
         return cast(F, compiled)
 
 
@@ -114,6 +116,19 @@ def _compile_once(dispatcher: Any) -> None:
         return template(tuple(types.int64 if isinstance(a, types.Integer) else a for a in plain), keywords)
 
     dispatcher.get_call_template = widened
+
+
+def _load_without_the_compiler(cache: Any) -> None:
+    """Before numba reads cached code it sets up its whole compiler, which is half of a process's start.
+
+    Our kernels call nothing that this would provide, and a real compilation still sets it up for itself.
+    """
+
+    def load(signature: Any, context: Any) -> Any:
+        with cache._guard_against_spurious_io_errors():
+            return cache._load_overload(signature, context)
+
+    cache.load_overload = load
 
 
 def _digest(parts: Iterable[bytes]) -> str:

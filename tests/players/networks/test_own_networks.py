@@ -126,7 +126,8 @@ def test_it_is_one_model_by_any_route_and_plays_without_its_source(arena, net):
         ("--class mynet:Other", "has no 'Other'"),
         ("--class absent:Net", "absent cannot be imported"),
         ("--class mynet:Net --class-args [1,2,3]", "cannot be built"),
-        ("--class torch.nn:Linear --class-args [809,61]", "shape"),
+        ("--class torch.nn:Linear --class-args [809,61]", "holds several networks"),
+        ("--class torch.nn:Linear --class-args [809,61] --key policy", "shape"),
     ],
 )
 def test_a_wrong_class_is_explained(arena, net, flags, words):

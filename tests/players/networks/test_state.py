@@ -121,7 +121,7 @@ class Configured(nn.Linear):
         self.unused, self.device = argparse.Namespace(rate=1), torch.device("cpu")
 
     def forward(self, x):
-        return self.function(self.layer(super().forward(x.to(self.device)))) * float(self.scale)
+        return self.function(self.layer(super().forward(x.to(self.device)))) * float(self.scale) - 1
 
 
 @pytest.mark.parametrize(
