@@ -60,9 +60,8 @@ def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, Matc
 
 
 def _entrants_of(tournament: Tournament, counts: SeatingCounts) -> list[str]:
-    """The entrants last asked for, in that order, and then any others that have games in the tournament."""
+    """The entrants last asked for, in that order, and then by name any others that have games in it."""
     # In a match that is named `A v B`, A comes first.
-    played = sorted(
-        {name for seats in counts for name in seats}, key=lambda name: not tournament.name.startswith(f"{name} v ")
-    )
+    by_name = sorted({name for seats in counts for name in seats})
+    played = sorted(by_name, key=lambda name: not tournament.name.startswith(f"{name} v "))
     return list(dict.fromkeys([*(tournament.plan.entrants if tournament.plan else ()), *played]))
