@@ -4,9 +4,9 @@ from .base.results import Result as Result
 from .bench.run import Figure as Figure, Measured as Measured
 from .entrants.events import Registered as Registered, RunsFound as RunsFound
 from .entrants.keys import KeyFile as KeyFile
+from .entrants.listing import PlayerInfo as PlayerInfo
 from .entrants.registration import Registration as Registration
 from .entrants.renaming import Renaming as Renaming
-from .entrants.roster import PlayerInfo as PlayerInfo
 from .envs.gymnasium_env import gym_env as gym_env
 from .envs.pettingzoo_env import env as env
 from .execution.events import Fault as Fault

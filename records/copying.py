@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import records
-from records import arrivals, entrants, games, ongoing, tournaments
+from records import arrivals, entrants, games, ongoing, storing, tournaments
 from records.arrivals import Arrival, KnownGame
 from records.sgf.writer import with_names
 from records.store import Store
@@ -30,7 +30,7 @@ class RowCopier:
         self._ids = {old: ids[0] for old, ids in self._all_ids.items()}
         self._names = {old: names[name][0] for old, name in theirs.items()}
         self._renamed = {old for old, name in theirs.items() if self._names[old] != name}
-        self._families = {old: games.family_id(store, name) for old, name in games.family_names(source).items()}
+        self._families = {old: storing.family_id(store, name) for old, name in games.family_names(source).items()}
         self._last_id = store.value("SELECT coalesce(max(id), 0) FROM games")
         self._unnamed = arrivals.unnamed_id(store)
 
@@ -52,15 +52,15 @@ class RowCopier:
             if known := self._find(game, doctor, plague, sgf):
                 arrivals.add_names(self._store, known, game)
                 if known.tournament == here:
-                    games.fill_fixture(self._store, known.id, row["number"])
+                    storing.fill_fixture(self._store, known.id, row["number"])
             else:
                 if event or not self._renamed.isdisjoint((doctor, plague)):
                     sgf = with_names(sgf, event | {"PW": self._names[doctor], "PB": self._names[plague]})
                 row |= {"tournament": here, "doctor": game.doctor, "plague": game.plague}
                 row["family"] = self._families.get(row["family"])
                 # Where another game has filled its fixture here, it is kept and rated without one.
-                if games.insert(self._store, row, sgf) is None:
-                    games.insert(self._store, row | {"number": None}, sgf)
+                if storing.insert(self._store, row, sgf) is None:
+                    storing.insert(self._store, row | {"number": None}, sgf)
             yield known is None
 
     def _find(self, game: Arrival, their_doctor: int, their_plague: int, sgf: str) -> KnownGame | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import records
-from records import arrivals, entrants, games, tournaments
+from records import arrivals, entrants, games, storing, tournaments
 from records.arrivals import Arrival, KnownGame
 from records.games import StoredGame
 from records.identities import Identities
@@ -27,7 +27,7 @@ def begin(store: Store, tournament: str, record: Record) -> int:
         doctor, plague = (entrants.find(store, seat.name or "") for seat in (record.doctor, record.plague))
         assert doctor and plague
         identities = Identities(secrets.randbits(63), doctor.identity, plague.identity)
-        return games.add_identified(store, tournament, replace(record, event=tournament, identities=identities))
+        return storing.add_identified(store, tournament, replace(record, event=tournament, identities=identities))
 
 
 def update(store: Store, game: int, record: Record) -> bool:
@@ -42,18 +42,18 @@ def update(store: Store, game: int, record: Record) -> bool:
             event=stored.tournament,
             identities=Identities(stored.identity, stored.doctor_identity, stored.plague_identity),
         )
-        facts = games.facts_of(record)
+        facts = storing.facts_of(record)
         assignments = ", ".join(f"{column} = ?" for column in facts)
         store.execute(f"UPDATE games SET {assignments} WHERE id = ?", [*facts.values(), game])
         store.execute("UPDATE sgfs SET sgf = ? WHERE game = ?", [write_sgf(record), game])
-        games.mark_played(store, tournaments.id_of(store, stored.tournament))
+        storing.mark_played(store, tournaments.id_of(store, stored.tournament))
     return True
 
 
 def find(store: Store, record: Record) -> int | None:
     """The id of the unfinished game of a person's that stands exactly as this record does, if there is one."""
     query = f"SELECT id FROM games WHERE play_key = ? AND reason IS NULL AND {_BY_A_PERSON} ORDER BY id DESC"
-    for (game,) in store.execute(query, [games.play_key(record)]).fetchall():
+    for (game,) in store.execute(query, [storing.play_key(record)]).fetchall():
         stored = games.get(store, game)
         has_same_players = (stored.doctor, stored.plague) == (record.doctor.name, record.plague.name)
         if has_same_players and (record.identities is None or record.identities.game == stored.identity):

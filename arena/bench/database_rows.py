@@ -13,6 +13,7 @@ from arena.bench.harness import Harness, Reading, Readings
 from arena.ratings.model import Array
 from records import entrants, games, read_sgf
 from records.store import Store, open_store
+from records.storing import add, add_bare_results
 from referee.errors import ArenaError
 
 _PAGES = (
@@ -37,7 +38,7 @@ def _synthetic_database(path: Path, doctor: Array, plague: Array, setups: Array,
     with open_store(path, "create") as store, store.transaction():
         for number in range(max(doctor.max(), plague.max()) + 1):
             entrants.save(store, entrants.Entrant(f"gen{number}", entrants.EntrantKind.IMPORTED))
-        games.add_bare_results(store, "synthetic", zip(*(column.tolist() for column in columns), strict=True))
+        add_bare_results(store, "synthetic", zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _million_games(harness: Harness) -> tuple[Path, int]:
@@ -108,7 +109,7 @@ def _store_copies(harness: Harness, store: Store, count: int) -> float:
     for k in range(harness.scaled(count // 1000)):
         batch = [replace(record, number=1000 * k + n) for n, record in enumerate(played)]
         began = time.perf_counter()
-        stored += len(games.add(store, "copies", batch, fixtures=True))
+        stored += len(add(store, "copies", batch, fixtures=True))
         seconds += time.perf_counter() - began
     return stored / seconds
 

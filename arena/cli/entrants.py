@@ -7,8 +7,8 @@ from arena.cli.calling import Call, command
 from arena.cli.output import print_line, print_note
 from arena.cli.tables import Format, print_results
 from arena.entrants.events import Registered, RunsFound
+from arena.entrants.listing import PlayerInfo
 from arena.entrants.registration import Registration
-from arena.entrants.roster import PlayerInfo
 from arena.facade import Arena
 
 

@@ -5,6 +5,7 @@ from .choosing import (
 )
 from .events import FoundRun as FoundRun, Registered as Registered
 from .keys import KeyFile as KeyFile, issue_keys as issue_keys
+from .listing import PlayerInfo as PlayerInfo, list_players as list_players
 from .programs import describe_program as describe_program, register_program as register_program
 from .registering import (
     check_options as check_options,
@@ -15,8 +16,6 @@ from .registering import (
 from .registration import Registration as Registration
 from .renaming import Renaming as Renaming
 from .roster import (
-    PlayerInfo as PlayerInfo,
-    list_players as list_players,
     resolve_all as resolve_all,
     set_retired as set_retired,
 )

@@ -10,8 +10,8 @@ from arena.base.errors import UsageError
 from arena.base.option_types import as_names
 from arena.base.text import listed
 from arena.entrants.kinds import kind_of
+from arena.entrants.names import check_free_name
 from arena.entrants.options import NamesakeOptions
-from arena.entrants.registering import check_free_name
 from players.agents import builtins
 from records import entrants
 from records.entrants import Entrant, EntrantKind

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from arena.base import defaults
+from arena.base.errors import UsageError, wrong_usage
 from arena.entrants.kinds import kind_of
 from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered
@@ -14,6 +15,14 @@ from records.entrants import Entrant, EntrantKind
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import option
+
+
+def check_free_name(name: str) -> str:
+    with wrong_usage():
+        entrants.check_name(name)
+    if is_reserved(name) or name == entrants.UNKNOWN:
+        raise UsageError(f"{name!r} is reserved: it is a built-in's name, or ends like the copy `NAME~2`")
+    return name
 
 
 def derive_name(store: Store, entrant: Entrant, source: Path) -> str:

@@ -16,12 +16,18 @@ from arena.entrants.discovery import checkpoints_under
 from arena.entrants.events import Registered, RunsFound
 from arena.entrants.forks import guess_parents
 from arena.entrants.kinds import kind_of
-from arena.entrants.names import claim_name, derive_name, is_named_after_a_copy, name_of_imported, rename_after_file
+from arena.entrants.names import (
+    check_free_name,
+    claim_name,
+    derive_name,
+    is_named_after_a_copy,
+    name_of_imported,
+    rename_after_file,
+)
 from arena.entrants.options import RegisterOptions
 from arena.entrants.placing import Placer, last_steps, runs_among, with_given_lineage
 from arena.entrants.registration import Registration
 from arena.entrants.roster import registered, set_generation
-from players.agents.builtins import is_reserved
 from players.networks.options import check_options_for_module, check_read_options
 from players.search.settings import newest_search_version, tuning_of
 from records import entrants, naming, weights
@@ -43,14 +49,6 @@ def check_options(options: RegisterOptions) -> None:
         check_read_options(options)
     if options["name"] is not None:
         check_free_name(options["name"])
-
-
-def check_free_name(name: str) -> str:
-    with wrong_usage():
-        entrants.check_name(name)
-    if is_reserved(name) or name == entrants.UNKNOWN:
-        raise UsageError(f"{name!r} is reserved: it is a built-in's name, or ends like the copy `NAME~2`")
-    return name
 
 
 def only_checkpoint(model: object) -> Path:

@@ -2,57 +2,24 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise
 
-from msgspec import json
 from msgspec.structs import replace
 
 from arena.base.errors import UsageError
-from arena.base.results import Result
 from arena.base.text import near_spelling
 from arena.entrants.kinds import kind_of
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents import builtins
 from players.agents.specs import AgentSpec, OneSideSpec, SidesSpec
-from players.networks.layout import Layout
 from players.search.settings import MAX_SIMULATIONS
-from records import cpu_times, entrants, games, weights
+from records import entrants, weights
 from records.entrants import Entrant, EntrantKind
 from records.identities import split_variant
 from records.lineage import lineages
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import command
-
-
-@dataclass(frozen=True)
-class PlayerInfo(Result):
-    """A registered entrant, as `players` lists it. What its kind does not have is None."""
-
-    name: str
-    generation: int | None
-    sha256: str | None
-    sims: int | None
-    precision: str | None
-    kind: str
-    layout: str | None
-    games: int
-    retired: bool
-    cpu_ms_per_turn: float | None
-    """The mean over all its games that the arena has hosted."""
-    note: str | None
-    tags: list[str]
-    run: str | None
-    step: int | None
-    parent: str | None
-    """The entrant that it was trained from."""
-    parent_is_guess: bool
-    """Whether only the likeness of their weights says so."""
-    tuning: str | None
-    """The constants of its search that are not the usual ones."""
-    puzzles: float | None
-    """The share of the shipped puzzles that it solved, if `puzzles run` has tried it."""
 
 
 def registered(store: Store) -> list[Entrant]:
@@ -225,34 +192,3 @@ def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:
             if name not in known:
                 raise UsageError(f"{name!r} is not registered; {command('players')} lists those that are")
             entrants.save(store, replace(known[name], retired=retired))
-
-
-def list_players(store: Store, with_builtins: bool = False, only: str | None = None) -> list[PlayerInfo]:
-    layouts = {sha256: json.decode(text, type=Layout) for sha256, text in weights.layouts(store).items()}
-    played = {only: games.count(store, games.Filter(players=(only,)))} if only else games.counts_by_entrant(store)
-    costs = cpu_times.ms_per_turn(store)
-    lineage, puzzles = lineages(store), entrants.puzzle_shares(store)
-    return [
-        PlayerInfo(
-            name=entrant.name,
-            generation=entrant.generation,
-            sha256=entrant.model,
-            sims=entrant.sims,
-            precision=entrant.precision,
-            kind=str(entrant.kind),
-            layout=str(layouts[entrant.model]) if entrant.model in layouts else None,
-            games=played[entrant.name],
-            retired=entrant.retired,
-            cpu_ms_per_turn=costs.get(entrant.name),
-            note=entrant.note,
-            tags=list(entrant.tags or ()),
-            run=lineage[entrant.name].run if entrant.name in lineage else None,
-            step=entrant.step,
-            parent=lineage[entrant.name].parent if entrant.name in lineage else None,
-            parent_is_guess=entrant.parent_is_guess,
-            tuning=entrant.tuning,
-            puzzles=puzzles.get(entrant.name),
-        )
-        for entrant in (entrants.everyone(store) if with_builtins else registered(store))
-        if entrant.name != entrants.UNKNOWN and only in (None, entrant.name)
-    ]

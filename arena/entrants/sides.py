@@ -2,11 +2,10 @@
 
 from arena.base.errors import UsageError
 from arena.entrants import roster
-from arena.entrants.names import claim_name
+from arena.entrants.names import check_free_name, claim_name
 from arena.entrants.options import RegisterOptions
 from arena.entrants.placing import with_given_lineage
 from arena.entrants.programs import check_no_checkpoint_options
-from arena.entrants.registering import check_free_name
 from arena.entrants.registration import Registration
 from players.agents.builtins import original
 from records import entrants

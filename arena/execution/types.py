@@ -10,8 +10,8 @@ from arena.execution.events import Fault
 from arena.execution.schedule import Fixture, Schedule
 from players.agents.specs import AgentSpec
 from records.entrants import Entrant
-from records.games import PlayedOn
 from records.record import GameFlags, Record
+from records.storing import PlayedOn
 from records.weights import Weights
 from referee.control import CpuUsed, Ended, RefusalReport
 from referee.types import SETUP_ACTIONS, Outcome, Side

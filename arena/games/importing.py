@@ -15,7 +15,7 @@ from arena.entrants.matching import NameChoices
 from arena.games.imported_players import ImportedPlayers, clean_name
 from arena.games.options import ImportOptions
 from arena.games.sgf_files import FoundRecord, records_under
-from records import arrivals, entrants, games, ongoing, tournaments
+from records import arrivals, entrants, ongoing, storing, tournaments
 from records.arrivals import Arrival
 from records.identities import Identities, identity_by_content
 from records.record import Record, Seat
@@ -98,7 +98,7 @@ class _Importer:
         return replace(record, doctor=doctor, plague=plague)
 
     def _add(self, record: Record, players: ImportedPlayers) -> None:
-        store, play_key, seeds = self._store, games.play_key(record), (record.doctor.seed, record.plague.seed)
+        store, play_key, seeds = self._store, storing.play_key(record), (record.doctor.seed, record.plague.seed)
         event = clean_name(record.event) if record.event else DEFAULT_TOURNAMENT
         identities = self._identities_of(record, play_key, event)
         known = next(iter(arrivals.with_identity(store, play_key, identities)), None)
@@ -122,7 +122,7 @@ class _Importer:
                 event=self._options["tournament"] or record.event or name,
                 identities=Identities(game.identity, doctor.identity, plague.identity),
             )
-            games.add_identified(store, name, stored)
+            storing.add_identified(store, name, stored)
         self.counts["added"] += 1
         self.counts["unfinished"] += record.outcome is None
         self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)

@@ -16,7 +16,7 @@ from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import played_on
 from arena.execution.unstored import play_unstored
 from arena.scheduler.fixtures import fixture_of
-from records import SgfError, entrants, games, read_sgf, tournaments
+from records import SgfError, entrants, games, read_sgf, storing, tournaments
 from records.games import StoredGame
 from records.models import networks_without_weights
 from records.store import Store
@@ -100,7 +100,7 @@ def _in_this_machines_arithmetic(context: Context, chosen: list[StoredGame]) -> 
 
 def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict[int, str]) -> list[StoredGame]:
     """Move to `problems` the games of an entrant that cannot play, as when its weights are missing."""
-    for name in {name for game in chosen for name in (game.doctor, game.plague)}:
+    for name in sorted({name for game in chosen for name in (game.doctor, game.plague)}):
         try:
             roster.resolve(store, name)
         except ArenaError as error:
@@ -146,7 +146,7 @@ def _check_record(game: StoredGame) -> str | None:
     for what, (stored, replayed) in facts.items():
         if stored != replayed:
             return f"its {what} is stored as {stored}, but its SGF gives {replayed}"
-    if others or games.play_key(record) != game.play_key:
+    if others or storing.play_key(record) != game.play_key:
         return "its SGF holds other actions than those that were stored"
     return None
 

@@ -8,8 +8,8 @@ from arena.base.errors import UsageError
 from arena.base.option_types import as_names
 from arena.base.text import listed
 from arena.entrants import roster
+from arena.entrants.listing import PlayerInfo, list_players
 from arena.entrants.placing import with_given_lineage
-from arena.entrants.roster import PlayerInfo
 from arena.housekeeping.options import EditOptions
 from records import entrants
 from records.files import printable
@@ -35,4 +35,4 @@ def edit_entrants(store: Store, names: Sequence[str], options: EditOptions) -> l
             entrants.save(store, replace(entrant, note=text, tags=kept or None))
             if options["generation"] is not None:
                 roster.set_generation(store, entrant.name, options["generation"])
-    return [player for player in roster.list_players(store, with_builtins=True) if player.name in names]
+    return [player for player in list_players(store, with_builtins=True) if player.name in names]

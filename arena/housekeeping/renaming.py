@@ -2,7 +2,7 @@
 
 from arena.base.errors import UsageError
 from arena.entrants import roster
-from arena.entrants.registering import check_free_name
+from arena.entrants.names import check_free_name
 from arena.entrants.renaming import Renaming, rename_entrant, rename_tournament
 from players.agents import builtins
 from records import entrants, tournaments

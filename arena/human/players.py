@@ -6,7 +6,7 @@ from contextlib import suppress
 from arena.base.errors import UsageError
 from arena.entrants import roster
 from arena.entrants.kinds import NameOnlyEntrant, kind_of
-from arena.entrants.registering import check_free_name
+from arena.entrants.names import check_free_name
 from arena.execution.types import ResolvedEntrant
 from players.agents.builtins import STARTER
 from records import entrants, ongoing

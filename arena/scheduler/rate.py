@@ -9,7 +9,7 @@ from arena.base.errors import UsageError
 from arena.entrants import roster
 from arena.entrants.choosing import Choice
 from arena.scheduler.elo_curves import write_elo_curves
-from arena.scheduler.formats import Rating
+from arena.scheduler.formats import RatingFormat
 from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.running import Request
@@ -25,7 +25,7 @@ def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> 
     if not targets:
         raise UsageError(f"there is nobody to rate; {command('register')} adds an entrant")
     terms = Terms(options["name"], options["seed"], asked_starts(options["openings"]))
-    return Request(Rating, terms, rating_plan(store, targets, options["error"], options["turn_time"]))
+    return Request(RatingFormat, terms, rating_plan(store, targets, options["error"], options["turn_time"]))
 
 
 def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: float | None = None) -> Plan:

@@ -21,7 +21,7 @@ from arena.scheduler.fixtures import flags_of, missing_fixtures
 from arena.scheduler.live import leading_rows
 from arena.scheduler.progress import RunProgress
 from arena.scheduler.result import TournamentResult
-from records import cpu_times, games, tournaments
+from records import cpu_times, games, storing, tournaments
 from records.record import Record
 from records.starts import Dealt
 from records.tournaments import Tournament
@@ -49,7 +49,7 @@ class Session:
         self.executor: Executor | None = None
         self._stack = stack
         self._guessed_costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
-        self._unstored: list[tuple[Record, games.PlayedOn]] = []
+        self._unstored: list[tuple[Record, storing.PlayedOn]] = []
         self._cpu_seconds: defaultdict[str, float] = defaultdict(float)
         self._cpu_turns: Counter[str] = Counter()
         self._wins: Counter[Side | None] = Counter()
@@ -172,7 +172,7 @@ class Session:
         self.first_result_at = self.first_result_at or time.monotonic()
         records, played_on = zip(*self._unstored, strict=True)
         with self.store.transaction():
-            ids = games.add(self.store, self.tournament.name, records, fixtures=True, played_on=played_on)
+            ids = storing.add(self.store, self.tournament.name, records, fixtures=True, played_on=played_on)
             for name, seconds in self._cpu_seconds.items():
                 cpu_times.add(self.store, self.tournament.name, name, seconds, self._cpu_turns[name])
         for stored in (self._unstored, self._cpu_seconds, self._cpu_turns):

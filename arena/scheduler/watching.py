@@ -19,7 +19,7 @@ from arena.entrants.options import CheckpointOptions, LineageOptions, RegisterOp
 from arena.entrants.registering import check_options, register_each, with_latest_names
 from arena.entrants.registration import Registration
 from arena.scheduler.events import NewcomersRated
-from arena.scheduler.formats import Rating, RoundRobin
+from arena.scheduler.formats import RatingFormat, RoundRobin
 from arena.scheduler.options import LEAGUE, RATINGS, WatchOptions
 from arena.scheduler.rate import rating_plan, run_and_draw
 from arena.scheduler.running import Request
@@ -144,7 +144,7 @@ def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOp
         field = roster.active_hosted(store)
         request = Request(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
     else:
-        request = Request(Rating, terms, rating_plan(store, newcomers, options["error"]))
+        request = Request(RatingFormat, terms, rating_plan(store, newcomers, options["error"]))
     context.emit(NewcomersRated(run_and_draw(context, request, options)))
 
 

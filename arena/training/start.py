@@ -12,7 +12,7 @@ from arena.base.errors import UsageError, wrong_usage
 from arena.base.option_types import as_paths
 from arena.base.parameters import only
 from arena.entrants import roster
-from arena.entrants.registering import check_free_name
+from arena.entrants.names import check_free_name
 from arena.training.options import Hyperparameters, TrainOptions
 from players.networks.checkpoints.contents import Contents, SavedTensor
 from players.networks.checks import checked

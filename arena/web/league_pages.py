@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from arena.base.text import near_spelling
-from arena.entrants import roster
 from arena.entrants.kinds import kind_of
+from arena.entrants.listing import list_players
 from arena.housekeeping import listing
 from arena.ratings.results import elo_table
 from arena.ratings.standings import INCLUDABLE, NoGames, Scope, Standings, rate
@@ -139,7 +139,7 @@ def entrant(request: Request) -> Response:
         if (stored := entrants.find(store, name)) is None or name == entrants.UNKNOWN:
             close = near_spelling(name, (each.name for each in entrants.everyone(store)))
             raise HTTPException(404, f"No entrant is named {name!r}." + (f" Did you mean {close!r}?" if close else ""))
-        (player,) = roster.list_players(store, with_builtins=True, only=name)
+        (player,) = list_players(store, with_builtins=True, only=name)
         latest = latest_games(store, games.Filter(players=(name,)))
         is_trained_here = player.run in runs.names(store)
     rated = rated_in(site, Scope())

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from sqlite_utils import Migrations
 
-from records import Record, entrants, games, runs, schema, tournaments, weights
+from records import Record, entrants, games, runs, schema, storing, tournaments, weights
 from records.entrants import Entrant, EntrantKind
 from records.record import Seat
 from records.store import open_store
@@ -30,7 +30,7 @@ def test_a_fixture_is_stored_once_and_the_view_leaves_out_unfinished_games():
     make_store()
     game = finished_game(0)
     with open_store(DB, "write") as store:
-        assert games.add(store, "t", [record(game, 0), record(game, 0), record(start_of(), 1)], fixtures=True) == [
+        assert storing.add(store, "t", [record(game, 0), record(game, 0), record(start_of(), 1)], fixtures=True) == [
             1,
             None,
             2,
@@ -126,7 +126,7 @@ def test_a_migration_can_add_a_column_to_any_table(add_migration):
     with open_store(DB, "write") as store:
         tournaments.save(store, tournament := tournaments.Tournament("t", "round-robin", 1, 1))
         tournaments.add_fault(store, "t", "a", 3, False, "crash")
-        games.add(store, "t", [record(finished_game(0))])
+        storing.add(store, "t", [record(finished_game(0))])
         weights.save(store, "f" * 64, b"data", suffix=".x", layout="{}", parameters=1, source="here")
         runs.save(store, "run", {}, 1)
         runs.add_losses(store, "run", losses := [runs.Loss(1, "value", 0, 0, 0.0, 0.5, None)])

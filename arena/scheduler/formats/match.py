@@ -15,7 +15,7 @@ from arena.scheduler.formats.to_target import ToTarget
 from arena.scheduler.match_result import MatchResult, count_game, doctor_points, match_games, match_result
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.session import Session, pairs_in_flight
-from records import cpu_times, games, tournaments
+from records import cpu_times, games, storing, tournaments
 from records.games import SeatingCounts, StoredGame
 from records.record import Record
 from records.seeds import derived_seed
@@ -94,7 +94,7 @@ class Match(Format):
         def on_game(record: Record) -> None:
             assert record.number is not None
             points, doctor = doctor_points(record.outcome.winner if record.outcome else None), record.doctor.name
-            identity, start = (doctor, games.play_key(record)), games.setup_key(record)
+            identity, start = (doctor, storing.play_key(record)), storing.setup_key(record)
             test.add(record.number, points if doctor == first else 2 - points, identity, start)
 
         if not len(schedule := session.missing({(first, second): self.plan.pairs})):

@@ -14,7 +14,7 @@ from records.store import Store
 from records.tournaments import Plan
 
 
-class Rating(ToTarget):
+class RatingFormat(ToTarget):
     """Anybody may play anybody, and all the rated games of the database count. The plan's gauntlets are the targets.
 
     A ladder of built-ins, of which only the useful ones play, links the field to `random`.

@@ -77,7 +77,7 @@ def trained_on(module, seed):
     torch.manual_seed(seed)
     with torch.no_grad():
         for weight in module.parameters():
-            weight += 0.25 * weight.std().nan_to_num() * torch.randn_like(weight)
+            weight += 0.25 * weight.std(correction=0) * torch.randn_like(weight)
     return module
 
 
