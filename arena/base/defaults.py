@@ -2,6 +2,8 @@
 
 import secrets
 
+ERROR = 30.0
+"""Ratings are played until each 95% interval is within this many Elo."""
 SIMS = 20
 TRAINED_SIMS = 32
 TURN_TIME = 60.0

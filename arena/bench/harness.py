@@ -26,8 +26,8 @@ from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.processes import ProcessGroup
 from arena.scheduler.events import GameFinished
-from arena.scheduler.formats import Rating, RoundRobin
-from arena.scheduler.options import ERROR, Openings
+from arena.scheduler.formats import RatingFormat, RoundRobin
+from arena.scheduler.options import Openings
 from arena.scheduler.rate import rating_plan
 from arena.scheduler.running import Request
 from arena.scheduler.session import Session
@@ -126,7 +126,7 @@ class Harness:
     def rating(self, names: list[str], seconds: float) -> tuple[Timing, int]:
         """Rate these generations for about so long. Returns the timing, and how many games were expected in all."""
         terms = Terms(f"bench{next(self._numbers)}", seed=1)
-        request = Request(Rating, terms, rating_plan(self.store, names, ERROR))
+        request = Request(RatingFormat, terms, rating_plan(self.store, names, defaults.ERROR))
         games = request.estimate(self.context).games
 
         def emit(event: Event) -> None:
@@ -136,7 +136,7 @@ class Harness:
 
         with request.open_session(replace(self.context, emit=emit)) as session:
             with suppress(_TimeIsUp):
-                Rating(session.tournament).play(session)
+                RatingFormat(session.tournament).play(session)
             return _timing_of(session), games
 
     def _emit_progress(self, event: Event) -> None:

@@ -1,5 +1,6 @@
 """`check`, `join`, `keys` and `gateway`."""
 
+import shlex
 from pathlib import Path
 
 from arena import entrants, external
@@ -59,7 +60,7 @@ def keys(call: "Call[entrants.KeyFile]") -> None:
     file = call.run()
     if file.revoked_earlier:
         print_note(f"The earlier key of {file.name} no longer works.")
-    how = f"`arena join ENDPOINT MODEL --key {Path(file.path).name}`"
+    how = f"`arena join ENDPOINT MODEL --key {shlex.quote(Path(file.path).name)}`"
     print_line(f"Wrote {file.path}. With it, {file.name} joins by {how}.")
 
 

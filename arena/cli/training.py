@@ -46,8 +46,8 @@ def _conclusion(leaders: Leaders, aim: float) -> str:
     if leaders.best:
         sentences.append(f"{top} is the best.")
     elif rivals:
-        closer = shlex.join(["arena", "rate", top, *rivals, "--error", f"{min(aim, leaders.error or aim) / 2:.0f}"])
-        sentences.append(f"{top} leads, but the games cannot tell it from {listed(rivals)}. `{closer}` looks closer.")
+        closer = ratings.command_to_halve(min(aim, leaders.error or aim), leaders.contenders)
+        sentences.append(f"{top} leads, but the games cannot tell it from {listed(rivals)}. {closer} looks closer.")
     return " ".join(sentences)
 
 

@@ -1,4 +1,9 @@
-from .conclusions import Conclusions as Conclusions, Generations as Generations, rivals_of as rivals_of
+from .conclusions import (
+    Conclusions as Conclusions,
+    Generations as Generations,
+    command_to_halve as command_to_halve,
+    rivals_of as rivals_of,
+)
 from .estimates import Rating as Rating
 from .generations import Generation as Generation, generations_of as generations_of, rows_by_run as rows_by_run
 from .planning.goal import LADDER as LADDER, Goal as Goal, Obstacle as Obstacle, Round as Round

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from arena.base import defaults
 from arena.base.results import Results
 from arena.base.text import listed, plural
 from arena.ratings.estimates import Rating
@@ -35,6 +36,11 @@ def rivals_of(table: Table, top: str, others: Sequence[str]) -> list[str]:
         return []
     chances = table.differences([(top, other) for other in others]).chance_positive
     return [other for other, chance in zip(others, chances, strict=True) if chance < 1 - _DOUBT]
+
+
+def command_to_halve(error: float, names: Sequence[str]) -> str:
+    """The command that rates these entrants to half this error, and at least as closely as `rate` does by default."""
+    return command("rate", *names, error=max(1, round(min(defaults.ERROR, error / 2))))
 
 
 class Conclusions:
@@ -135,7 +141,7 @@ class Conclusions:
             yield f"{plural(len(self._unrated), 'checkpoint')} cannot be compared yet; {command('rate')} rates them."
         elif names := list(dict.fromkeys(reversed(self._unsettled)))[:_MAX_TO_SETTLE]:
             margins = [row.rating.margin for row in self._table.rows if row.name in names]
-            closer = command("rate", *names, error=max(1, min(30, round(float(np.median(margins)) / 2))))
+            closer = command_to_halve(float(np.median(margins)), names)
             yield f"To settle the closest of what is open, halve the errors: {closer}."
 
     def _rivals(self, top: Generation, others: list[Generation]) -> list[str]:

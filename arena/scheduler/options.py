@@ -4,13 +4,13 @@ from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta
 
+from arena.base import defaults
 from arena.base.option_types import ChoiceOptions, Count, ExistingPaths, Folder, Names, NewName, Number, Positive, Seed
 from arena.base.run_options import LocalRunOptions, RunOptions
 from arena.entrants.options import CheckpointOptions, LineageOptions
 from referee.runtime.options import Option
 
 PAIRS, PAIRS_CAP = 50, 5000
-ERROR = 30.0
 GAMES_EACH = 500
 """About how many games a round-robin gives each entrant, where it is not told how many pairs to play."""
 LEAGUE, RATINGS = "league", "ratings"
@@ -18,7 +18,7 @@ LEAGUE, RATINGS = "league", "ratings"
 
 Openings = Literal["balanced", "dealt"]
 EloBounds = Annotated[tuple[Number, Number], Meta(description="two Elo differences, ELO0 below ELO1, such as 0 and 35")]
-Error = Annotated[Positive, Option("Play until each 95% interval is within ±ELO.", "ELO", default=ERROR)]
+Error = Annotated[Positive, Option("Play until each 95% interval is within ±ELO.", "ELO", default=defaults.ERROR)]
 DryRun = Annotated[bool, Option("Only estimate the games and the time. Nothing is played or stored.")]
 _OR_THE_CAP = f"where play can stop early, a cap of {PAIRS_CAP}"
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from arena.base import defaults
-from arena.scheduler.options import ERROR
+from arena.base.defaults import ERROR
 
 GAMES = 1000
 """Games in a generation, when neither their number nor a time is given."""

@@ -4,10 +4,11 @@ from typing import Annotated, TypedDict
 
 from msgspec import Meta
 
+from arena.base.defaults import ERROR
 from arena.base.option_types import Count, ExistingPaths, File, Folder, Force, Name, NewName, Positive, Seed, Whole
 from arena.base.run_options import ClusterOption, ComputeOptions, LocalRunOptions
 from arena.entrants.options import Sims
-from arena.scheduler.options import ERROR, Openings, PlaySetupOption
+from arena.scheduler.options import Openings, PlaySetupOption
 from players.networks.layout import Inputs, OwnEncoding
 from players.networks.options import ClassOptions, InputsOption, OutputOptions
 from players.training.config import TrainConfig

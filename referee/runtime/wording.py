@@ -5,6 +5,7 @@ another name=". Messages are for Python unless the command line says otherwise.
 """
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -37,13 +38,13 @@ def option(name: str, value: object = None) -> str:
         return flag
     if value is False:
         return f"--no-{flag[2:]}"
-    return " ".join([flag, *map(str, value if isinstance(value, tuple) else [value])])
+    return shlex.join([flag, *map(str, value if isinstance(value, tuple) else [value])])
 
 
 def command(name: str, /, *arguments: str, **options: object) -> str:
     """A whole call in backquotes: `arena retire gen1 --undo` or `Arena.retire('gen1', undo=True)`."""
     named = [option(key, value) for key, value in options.items()]
     if _for_command_line:
-        return f"`{' '.join(['arena', name, *arguments, *named])}`"
+        return f"`{' '.join(['arena', name, *map(shlex.quote, arguments), *named])}`"
     method = "import_games" if name == "import" else name.replace(" ", ".")
     return f"`Arena.{method}({', '.join([*map(repr, arguments), *named])})`"

@@ -6,6 +6,7 @@ import pytest
 
 from referee.runtime.clock import MAX_TICK_SECONDS, RunningClock
 from referee.runtime.compiler import Compiler, rules
+from referee.runtime.wording import command, for_command_line
 
 
 def test_the_cache_moves_when_any_source_changes(tmp_path, monkeypatch):
@@ -56,3 +57,9 @@ def test_a_pause_counts_as_one_tick(monkeypatch):
         clock = RunningClock()
         seen = [clock.now() for _ in range(3)]
     assert seen == [0.125, 0.125 + MAX_TICK_SECONDS, 0.25 + MAX_TICK_SECONDS]
+
+
+def test_a_suggested_command_can_be_pasted_whatever_the_names():
+    with for_command_line():
+        said = command("rate", "net (2)-5", "a;b", tournament="A v B", error=15)
+    assert said == "`arena rate 'net (2)-5' 'a;b' --tournament 'A v B' --error 15`"
