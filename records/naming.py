@@ -110,6 +110,11 @@ def names_for(path: Path, suffix: str = "") -> Iterator[str]:
     yield tidy("-".join([*near, stem]) + suffix)
 
 
+def with_run(run: str, name: str) -> str:
+    """A name that says which run it belongs to."""
+    return tidy(f"{run}-{name}")
+
+
 def naming_parts(path: Path) -> tuple[str, ...]:
     """The path's parts, without a file's name that is the same in every checkpoint."""
     parts = _parts(path)

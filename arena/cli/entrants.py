@@ -1,8 +1,12 @@
 """`register`, `players` and `retire`."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 from arena import columns
 from arena.base.events import Event
 from arena.base.option_types import StrPath
+from arena.base.text import listed
 from arena.cli.calling import Call, command
 from arena.cli.output import print_line, print_note
 from arena.cli.tables import Format, print_results
@@ -32,6 +36,7 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
         call.result = call.arena.register_all(*paths, **options, on_event=print_registration)
     else:
         call.result = [call.run(model=paths[0] if paths else None, on_event=print_registration)]
+    print_notes(call.result)
 
 
 def print_registration(event: Event) -> None:
@@ -51,8 +56,16 @@ def print_registration(event: Event) -> None:
     print_line(f"{verb} {registration.name}: {', '.join(details)}{source}")
     if registration.secret:
         print_line(f"Its secret is {registration.secret}")
-    for note in registration.notes:
-        print_note(f"Note: {registration.name if registration.added or not file else file}: {note}")
+
+
+def print_notes(registrations: Sequence[Registration]) -> None:
+    """Each note once, with the entrants that it is about."""
+    about = defaultdict(list)
+    for registration in registrations:
+        for note in registration.notes:
+            about[note].append(registration.name)
+    for note, names in about.items():
+        print_note(f"Note: {listed(names, 4)}: {note}")
 
 
 @command(Arena.players)

@@ -7,9 +7,10 @@ from arena.base.events import Event
 from arena.base.text import duration, listed, plural
 from arena.cli.calling import Call, command
 from arena.cli.elo_output import print_ratings
-from arena.cli.entrants import print_registration
+from arena.cli.entrants import print_notes, print_registration
 from arena.cli.match_output import print_match
 from arena.cli.output import print_error, print_line, print_note
+from arena.entrants.events import Registered
 from arena.facade import Arena
 from arena.scheduler.events import NewcomersRated, TournamentStarted
 from arena.scheduler.match_result import MatchResult
@@ -125,6 +126,8 @@ def watch(call: Call[object]) -> int:
 
     def on_event(event: Event) -> None:
         print_registration(event)
+        if isinstance(event, Registered):
+            print_notes([event.registration])
         if isinstance(event, NewcomersRated):
             withdrawn.extend(event.result.withdrawn)
             if event.result.total:

@@ -25,14 +25,19 @@ def check_free_name(name: str) -> str:
     return name
 
 
-def derive_name(store: Store, entrant: Entrant, source: Path) -> str:
-    """The first free name that the path suggests, with the search settings or the hash added where that is needed."""
+def derive_name(store: Store, entrant: Entrant, source: Path, run: str | None) -> str:
+    """The first free name that the path suggests, with the search settings or the hash added where that is needed.
+
+    Given a `run`, the name begins with it.
+    """
     others = (known for known in registered(store) if known.name != entrant.name)
     has_siblings = any(known.model == entrant.model and kind_of(known).is_playable for known in others)
     sims = entrant.sims if has_siblings and entrant.sims != defaults.SIMS else None
     names = list(naming.names_for(source, naming.settings_suffix(sims, entrant.precision, entrant.tuning)))
     if has_siblings:
         names.insert(1, next(naming.names_for(source, naming.settings_suffix(entrant.sims, None, entrant.tuning))))
+    if run:
+        names = [naming.with_run(run, name) for name in names]
     for name in (*names, *(f"{names[0]}-{(entrant.model or '')[:digits]}" for digits in (6, 40))):
         known = entrants.find(store, name)
         if not is_reserved(name) and (known is None or (known.model and _can_take_over(known, entrant))):
@@ -83,11 +88,11 @@ def is_named_after_a_copy(store: Store, known: Entrant, source: Path) -> bool:
     return naming.suggests(first, known.name) and naming.numbering_of(source) > naming.numbering_of(first)
 
 
-def rename_after_file(store: Store, entrant: Entrant, source: Path, notes: list[str]) -> Entrant:
+def rename_after_file(store: Store, entrant: Entrant, source: Path, run: str | None, notes: list[str]) -> Entrant:
     """Rename the entrant to what `source` suggests. If that cannot be done now, a note says why."""
     try:
         with store.transaction():
-            name = derive_name(store, entrant, source)
+            name = derive_name(store, entrant, source, run)
             rename_entrant(store, entrant.name, name)
     except ArenaError as error:
         notes.append(f"it keeps its name until this file is registered again, as {error}")

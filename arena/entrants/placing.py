@@ -1,6 +1,7 @@
 """Giving newly registered checkpoints their run and their step."""
 
-from collections.abc import Iterable, Set
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,21 +18,49 @@ from referee.runtime.wording import command
 
 
 class Placer:
-    """Assigns checkpoint files to training runs, stored or new. Files with the same `Origin` share a run."""
+    """Assigns checkpoint files to training runs, stored or new.
 
-    def __init__(self, store: Store, files: Iterable[Path]) -> None:
+    Files with the same `Origin` share a run, unless the user gives one for them all.
+    """
+
+    def __init__(self, store: Store, files: Sequence[Path], given_run: str | None = None) -> None:
+        self._given_run = given_run
         self._trained = entrants.trained_by(store)
         self._members = {run: [each.entrant for each in own] for run, own in _named_runs(store).items()}
         self._runs: dict[Origin, str] = {}
+        plain_names: defaultdict[str, set[str]] = defaultdict(set)
+        self._runs_in_names = set()
         for run, members in self._members.items():
-            for source in filter(None, (weights.source_of(store, member.model or "") for member in members)):
-                self._runs.setdefault(place_of(naming.path_in(source)).origin, run)
+            for member in members:
+                if source := weights.source_of(store, member.model or ""):
+                    path = naming.path_in(source)
+                    self._runs.setdefault(place_of(path).origin, run)
+                    plain_names[run].add(plain := next(naming.names_for(path)))
+                    if member.name.startswith(naming.with_run(run, plain)):
+                        self._runs_in_names.add(run)
         places = [place_of(file) for file in files]
         for place in places:
             if place.origin not in self._runs and (moved := self._moved_run(place.origin, places)):
                 self._runs[place.origin] = moved
         new = dict.fromkeys(place.origin for place in places if place.origin not in self._runs)
         self._runs |= run_names(new, [*self._members, *runs.names(store)])
+        for file in files:
+            if its_run := self._run_of(file):
+                plain_names[its_run].add(next(naming.names_for(file)))
+        self._runs_in_names |= _sharing_a_name(plain_names) - self._members.keys()
+
+    def run_in_name(self, source: Path) -> str | None:
+        """The run that this file's name begins with, if any.
+
+        A new run's names begin with it if another run's files are called the same. A stored run goes on as it began.
+        """
+        run = self._run_of(source)
+        return run if run in self._runs_in_names else None
+
+    def _run_of(self, source: Path) -> str | None:
+        place = place_of(source)
+        is_numbered = (place.generation, place.step) != (None, None)
+        return self._given_run or (self._runs.get(place.origin) if is_numbered else None)
 
     def placed(self, entrant: Entrant, source: Path) -> Entrant:
         """The entrant with the run and step that its path gives.
@@ -60,6 +89,11 @@ class Placer:
             if before.names()[0] == origin.names()[0] and is_later and not before.folder.exists():
                 return run
         return None
+
+
+def _sharing_a_name(names_by_run: Mapping[str, set[str]]) -> set[str]:
+    uses = Counter(name for names in names_by_run.values() for name in names)
+    return {run for run, names in names_by_run.items() if any(uses[name] > 1 for name in names)}
 
 
 def _named_runs(store: Store) -> dict[str, list[lineage.Lineage]]:

@@ -26,6 +26,7 @@ from arena.entrants.names import (
 )
 from arena.entrants.options import RegisterOptions
 from arena.entrants.placing import Placer, last_steps, runs_among, with_given_lineage
+from arena.entrants.refusals import Refusals
 from arena.entrants.registration import Registration
 from arena.entrants.roster import registered, set_generation
 from players.networks.options import check_options_for_module, check_read_options
@@ -84,15 +85,18 @@ def register_each(context: Context, files: list[Path], options: RegisterOptions)
     if not files:  # This is usual under `watch`, and a `Placer` would read the path of every stored checkpoint.
         return []
     registrations: dict[int, Registration] = {}
-    placer = Placer(context.store, files)
+    refusals = Refusals(context.emit)
+    placer = Placer(context.store, files, options["run"])
     # Numbered files go first, so that a copy such as `best.pt` does not name their entrant.
     for place, file in sorted(enumerate(files), key=lambda each: naming.numbering_of(each[1]), reverse=True):
         try:
             registrations[place] = register_file(context.store, file, options, placer)
         except ArenaError as error:
-            context.emit(Notice(str(error), logging.ERROR))
+            refusals.report(file, error)
         else:
+            refusals.stop_folding()
             context.emit(Registered(registrations[place], str(file)))
+    refusals.finish()
     in_order = [registrations[place] for place in sorted(registrations)]
     guess_parents(context.store, [each.name for each in in_order if each.added])
     if len(files) > 1 and (found := runs_among(context.store, {each.name for each in in_order})):
@@ -131,7 +135,8 @@ def register_file(store: Store, path: Path, options: RegisterOptions, placer: Pl
 def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
     """Register one network. `model` is a checkpoint's path, or a live module, which is copied and left as it is."""
     if not hasattr(model, "state_dict"):
-        registration = register_file(store, file := only_checkpoint(model), options, Placer(store, [file]))
+        file = only_checkpoint(model)
+        registration = register_file(store, file, options, Placer(store, [file], options["run"]))
         guess_parents(store, [registration.name] if registration.added else [])
         return registration
     from torch import nn
@@ -144,7 +149,7 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
         check_options_for_module(options, options["key"])
     generation = "" if options["generation"] is None else f"-{options['generation']}"
     source = Path("/", type(model).__name__ + generation)
-    return register_model(store, Model.of(model), source, options, Placer(store, [source]))
+    return register_model(store, Model.of(model), source, options, Placer(store, [source], options["run"]))
 
 
 def register_model(
@@ -171,12 +176,13 @@ def register_model(
         calibration=calibration,
         tuning=tuning_of(options),
     )
+    run = placer.run_in_name(source) if placer else None
     with store.transaction():
         if known := _find_same(store, entrant):
             entrant = _update(store, known, source, options, notes)
         else:
             notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
-            name = name_of_imported(store, entrant) or options["name"] or derive_name(store, entrant, source)
+            name = name_of_imported(store, entrant) or options["name"] or derive_name(store, entrant, source, run)
             entrant = claim_name(store, replace(entrant, name=name), notes)
         entrant = with_given_lineage(store, entrant, options)
         entrant = entrants.save(store, placer.placed(entrant, source) if placer else entrant)
@@ -195,7 +201,7 @@ def register_model(
     elif was_replaced:
         notes.append("its stored weights were missing or altered, and have been restored")
     if known and options["name"] is None and is_named_after_a_copy(store, known, source):
-        entrant = rename_after_file(store, entrant, source, notes)
+        entrant = rename_after_file(store, entrant, source, run, notes)
     if known and entrant.retired:
         notes.append(f"it is retired; {command('retire', entrant.name, undo=True)} brings it back")
     size = "" if model.layout.is_program else f", {model.parameters:,} parameters"

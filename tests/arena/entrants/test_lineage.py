@@ -51,6 +51,36 @@ def test_later_files_join_their_run_even_after_a_move_but_not_with_other_setting
     assert sorted(runs) == sorted(["trial1", "trial2", "trial1-s5", "trial2-s5"] * 2)
 
 
+def test_runs_whose_files_are_called_alike_put_their_own_names_first(arena):
+    for seed, (run, count) in enumerate([("deep", 1), ("deep", 2), ("wide", 1), ("wide", 3)]):
+        save_checkpoint(f"runs/{run}/checkpoints/iter_{count}.pt", seed)
+    arena("register", "runs")
+    arena("register", save_checkpoint("runs/deep/checkpoints/iter_9.pt", 9))
+    assert set(lineage()) == {"deep-iter_1", "deep-iter_2", "deep-iter_9", "wide-iter_1", "wide-iter_3"}
+
+
+def test_a_stored_run_keeps_its_plain_names_when_another_like_it_arrives(arena):
+    arena("register", save_checkpoint("deep/iter_1.pt", 1))
+    arena("register", save_checkpoint("wide/iter_1.pt", 2))
+    arena("register", save_checkpoint("elsewhere/iter_1.pt", 3), "--run", "mine")
+    arena("register", save_checkpoint("wide/iter_2.pt", 4), save_checkpoint("deep/iter_2.pt", 5))
+    assert set(lineage()) == {"iter_1", "iter_2", "wide-iter_1", "wide-iter_2", "mine-iter_1"}
+
+
+def test_a_cause_that_all_the_files_have_is_said_once(arena):
+    def errors():
+        return [line for line in arena("register", "run", status=1).err.splitlines() if line.startswith("Error")]
+
+    Path("run").mkdir()
+    for count in range(4):
+        Path(f"run/iter_{count}.pt").touch()
+    first, rest = errors()
+    assert "iter_0.pt" in first
+    assert rest == "Error: the other 3 checkpoints were refused for the same reason"
+    save_checkpoint("run/iter_4.pt")
+    assert [f"iter_{count}.pt" in line for count, line in enumerate(errors())] == [True] * 4
+
+
 def test_only_the_last_step_of_each_generation(arena):
     trials()
     assert {(row["step"], row["added"]) for row in arena("register", "trials", "--last-step", "--json").json} == {
