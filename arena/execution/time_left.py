@@ -5,6 +5,8 @@ networks cost a thousand times those of `random`. So work is counted in guessed 
 part that is played, and only the pace is taken from the clock.
 """
 
+from collections import deque
+
 USUAL_ACTIONS = 180
 """The actions in a game, until this run's own games show otherwise."""
 _MIN_SHARE_LEFT = 0.25
@@ -31,19 +33,29 @@ class GameLength:
 
 
 class TimeLeft:
-    """Turns the falling amount of work left into seconds. Start-up, the time until work first falls, is left out."""
+    """Turns the falling amount of work left into seconds.
+
+    The pace is that of the later half of the time since work first fell, which leaves out the loading of networks.
+    """
 
     def __init__(self, now: float, work: float) -> None:
         self._began, self._work = now, work
+        self._readings = deque([(now, 0.0)])
+        """Times, each with the work that was done by then."""
 
     def add_work(self, work: float) -> None:
         """Correct the total, for a run in rounds that learns as it goes how much there is. `work` may be negative."""
         self._work += work
 
     def estimate(self, now: float, work_left: float) -> float | None:
-        """The seconds left, or None until there is a pace to go by."""
+        """The seconds left, or None while there is no pace to go by."""
         done = self._work - work_left
         if done < 1e-6 * self._work:
             self._began = now
-        elapsed = now - self._began
-        return elapsed * work_left / done if elapsed >= _MIN_SECONDS else None
+        self._readings.append((now, done))
+        while len(self._readings) > 1 and self._readings[1][0] <= (self._began + now) / 2:
+            self._readings.popleft()
+        then, done_then = self._readings[0]
+        if now - self._began < _MIN_SECONDS or done <= done_then:
+            return None
+        return (now - then) * work_left / (done - done_then)

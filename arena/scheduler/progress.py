@@ -1,5 +1,6 @@
 """Telling the user how far a run of a tournament is, over all its rounds."""
 
+import math
 from collections.abc import Callable
 
 from arena.base.events import Emit, Notice, ProgressReporter
@@ -11,8 +12,11 @@ from referee.runtime.clock import RunningClock
 _ESTIMATE_SECONDS = 1.0
 _STANDING_SECONDS, _MAX_STANDING_SECONDS, _STANDING_SHARE = 2.0, 60.0, 0.03
 """The standing is worked out at intervals in this range, so that it takes about this share of the time."""
-_FORECAST_AFTER_SECONDS, _WORTH_SAYING_SECONDS = 10.0, 30.0
-"""When to say how long the run will take, and how long it must still be for that."""
+_FORECAST_SECONDS, _FORECAST_TOLERANCE = 8.0, 0.15
+"""How long the run will take is said once two estimates, this far apart, agree to within this share."""
+_FORECAST_SAMPLE = 0.01
+"""A pace is believed once it has been watched for this share of the time that it implies."""
+_WORTH_SAYING_SECONDS = 30.0
 
 
 class RunProgress:
@@ -35,7 +39,8 @@ class RunProgress:
         self._total: int | None = None
         self._work_later = 0.0
         self._seconds_left: float | None = None
-        self._has_forecast = False
+        self._next_forecast = self._began + _FORECAST_SECONDS
+        self._expected_end = math.inf
 
     def begin_round(self, total: int | None, work_now: float, work_later: float) -> None:
         """Take on another round's work.
@@ -63,7 +68,11 @@ class RunProgress:
         self._reporter.report(played, self._total, self.status(), self._seconds_left if self._work_later else None)
 
     def _forecast(self, now: float) -> None:
-        if not self._has_forecast and self._seconds_left and now - self._began > _FORECAST_AFTER_SECONDS:
-            self._has_forecast = True
-            if self._seconds_left > _WORTH_SAYING_SECONDS:
-                self._emit(Notice(f"At this pace, that takes about {duration(self._seconds_left)} more."))
+        left = self._seconds_left
+        if now < self._next_forecast or not left or now - self._began < _FORECAST_SAMPLE * left:
+            return
+        is_steady = abs(now + left - self._expected_end) < _FORECAST_TOLERANCE * left
+        self._expected_end = now + left
+        self._next_forecast = math.inf if is_steady else now + _FORECAST_SECONDS
+        if is_steady and left > _WORTH_SAYING_SECONDS:
+            self._emit(Notice(f"At this pace, that takes about {duration(left)} more."))

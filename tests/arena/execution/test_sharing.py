@@ -1,9 +1,11 @@
 """Sharing games out between workers and between a cluster's tasks, and guessing how long they will take."""
 
 from collections import Counter
+from functools import partial
 
 import pytest
 
+from arena.base.events import ProgressReporter
 from arena.base.machine import cpu_quotas
 from arena.base.run_options import run_settings
 from arena.entrants.roster import resolve_all
@@ -14,8 +16,10 @@ from arena.execution.task_planner import MAX_TASK_SECONDS, TaskPlanner
 from arena.execution.time_left import GameLength, TimeLeft
 from arena.execution.types import PlayedFixture
 from arena.execution.worker_pool import WorkerPool
+from arena.scheduler.progress import RunProgress
 from referee import random_setup
 from referee.control import CpuUsed
+from referee.runtime.clock import RunningClock
 
 ENTRANTS = resolve_all(None, ["random", "query", "trial", "mcts-100", "mcts-1000"])
 
@@ -83,6 +87,18 @@ def test_time_left_is_right_while_no_game_has_finished_yet():
     length, time_left = GameLength(), TimeLeft(0, 400.0)
     estimates = {now: time_left.estimate(now, 400 * length.share_left(400, max(0, now - 5) * 720)) for now in range(40)}
     assert estimates[5] is None and [estimates[10], estimates[35]] == pytest.approx([95, 70])
+
+
+def test_a_slow_start_does_not_count_in_the_forecast(monkeypatch):
+    """Of 1,000 units of work, the built-ins do 2 while the networks load for 20 s. Then it goes at 2 a second."""
+    now, events = 0, []
+    monkeypatch.setattr(RunningClock, "now", lambda clock: now)
+    progress = RunProgress(ProgressReporter(lambda event: None, "run", "games"), events.append, lambda: None)
+    progress.begin_round(100, 1000.0, 0.0)
+    while not events and now < 100:
+        now += 2
+        progress.update(0, partial(float, 1000 - min(now, 20) / 10 - 2 * max(0, now - 20)))
+    assert [event.text for event in events] == ["At this pace, that takes about 8 min more."]
 
 
 def test_tasks_get_a_like_mix_in_full_batches():
