@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from arena import columns
 from arena.base.events import Event
@@ -79,7 +80,24 @@ def players(call: Call[list[PlayerInfo]], *, format: Format = "table") -> None:
       arena players
     """
     empty = f"Nobody is registered in {call.arena.path}; `arena register` adds an entrant."
-    print_results(call.run(), columns.PLAYERS, format, empty)
+    found = call.run()
+    shown, footnotes = _with_footnotes(found) if format == "table" else (found, {})
+    print_results(shown, columns.PLAYERS, format, empty)
+    if footnotes:
+        print_line()
+    for details, mark in footnotes.items():
+        print_line(f"{mark} {details}")
+
+
+def _with_footnotes(players: list[PlayerInfo]) -> tuple[list[PlayerInfo], dict[str, str]]:
+    """Put a mark in place of each layout's details, which would make the table too wide. Also returns their marks."""
+    shortened: list[PlayerInfo] = []
+    marks: dict[str, str] = {}
+    for player in players:
+        architecture, _, details = (player.layout or "").partition(", ")
+        mark = details and marks.setdefault(details, f"[{len(marks) + 1}]")
+        shortened.append(replace(player, layout=f"{architecture} {mark}") if mark else player)
+    return shortened, marks
 
 
 @command(Arena.retire)

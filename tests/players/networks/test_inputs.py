@@ -171,6 +171,14 @@ def test_watch_inspect_and_a_cluster_use_the_stored_inputs(arena, inputs):
     assert (rows.inputs == Arena().selfplay("mcts-2", games=1, seed=1, inputs=inputs).inputs).all()
 
 
+def test_players_gives_the_details_of_a_layout_once(arena):
+    for sims in (2, 3):
+        Arena().register(new_net("rules-1"), name=f"net{sims}", inputs="rules-1", sims=sims)
+    *rows, _, footnote = arena("players").out.splitlines()[2:]
+    assert ["torch.export program [1]" in row for row in rows] == [True, True]
+    assert footnote == "[1] inputs rules-1"
+
+
 def test_selfplay_adds_the_inputs_to_the_same_rows(arena):
     plain = Arena().selfplay("alphabeta-1", games=2, seed=1)
     assert "inputs" not in plain.arrays and plain.inputs.dtype == np.float32
