@@ -117,6 +117,7 @@ DIAGNOSES: "list[Column[insight.Diagnosis]]" = [
     Column("Illegal", lambda row: _whole_percent(row.illegal_weight)),
     Column("Wins", lambda row: f"{row.prior_wins:.0%} {row.search_wins:4.0%}"),
     Column("Defences", lambda row: f"{row.prior_defences:.0%} {row.search_defences:4.0%}"),
+    Column("Weakest", lambda row: row.weakest.replace("_", " "), is_text=True),
 ]
 
 FOUND_RUNS: "list[Column[entrants.FoundRun]]" = [

@@ -17,6 +17,9 @@ from referee import Game
 from referee.runtime.options import Option
 from referee.types import letters
 
+_MAX_SUMMARIES = 3
+"""Of more networks than this, only the regressions and the last get a sentence."""
+
 
 @command(Arena.inspect)
 def inspect(call: "Call[insight.Inspection]", last: Annotated[GameSource | None, Option(metavar="")] = None) -> None:
@@ -80,11 +83,13 @@ def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
     print_results(found, columns.DIAGNOSES, "table")
     print_line()
     print_line("Wins and Defences are the proven ones that it finds with its prior alone, and then with its search.")
+    print_line("Illegal is its prior's weight on illegal actions, which play masks.")
     if len(found) == 1:
         _print_details(found[0])
     print_line()
     for each in found:
-        print_line(each.summary)
+        if len(found) <= _MAX_SUMMARIES or each.fell_from or each is found[-1]:
+            print_line(each.summary)
 
 
 def _print_details(found: "insight.Diagnosis") -> None:

@@ -28,6 +28,8 @@ class Diagnosis(Measures):
     elo: float | None
     weakest: str
     """The facet that falls furthest short of `starter`'s, as a key of `FACETS`."""
+    fell_from: str | None
+    """If it is a regression, the checkpoint before it."""
     summary: str
 
 
@@ -39,11 +41,16 @@ class Facet:
         words: its name in a sentence.
         score: higher is better, and a fall of 1 is about that from a sound network to one that knows nothing.
         figure: what is quoted of it.
+        phrase: the words round the first figure of a sentence.
     """
 
     words: str
     score: Callable[[Measures], float]
     figure: Callable[[Measures], str]
+    phrase: str = "{}"
+
+    def quote(self, measures: Measures) -> str:
+        return self.phrase.format(self.figure(measures))
 
 
 def _side_facet(side: str, other: str) -> Facet:
@@ -51,7 +58,8 @@ def _side_facet(side: str, other: str) -> Facet:
     return Facet(
         f"its value with {side.title()} to move",
         lambda m: min(0, m.by_side[side].correlation - m.by_side[other].correlation) / 0.5,
-        lambda m: f"an error of {m.by_side[side].value_error:.2f}",
+        lambda m: f"{m.by_side[side].value_error:.2f}",
+        "an error of {}",
     )
 
 
@@ -64,17 +72,18 @@ def _by_search(measures: Measures) -> float:
 
 
 FACETS = {
-    "value": Facet("its value", lambda m: m.correlation / 0.5, lambda m: f"an error of {m.value_error:.2f}"),
+    "value": Facet("its value", lambda m: m.correlation / 0.5, lambda m: f"{m.value_error:.2f}", "an error of {}"),
     "doctor_value": _side_facet("doctor", "plague"),
     "plague_value": _side_facet("plague", "doctor"),
     "calibration": Facet(
-        "its value's calibration", lambda m: -m.calibration / 0.5, lambda m: f"chances {m.calibration:.0%} off"
+        "its value's calibration", lambda m: -m.calibration / 0.5, lambda m: f"{m.calibration:.0%}", "chances off by {}"
     ),
-    "policy": Facet("its policy", lambda m: _by_prior(m) / 0.4, lambda m: f"{_by_prior(m):.0%} of tactics right"),
+    "policy": Facet("its policy", lambda m: _by_prior(m) / 0.4, lambda m: f"{_by_prior(m):.0%}", "{} of tactics right"),
     "search": Facet(
         "what its search adds",
         lambda m: (_by_search(m) - _by_prior(m)) / 0.6,
-        lambda m: f"{_by_prior(m):.0%} of tactics without it and {_by_search(m):.0%} with it",
+        lambda m: f"{_by_prior(m):.0%} and {_by_search(m):.0%}",
+        "{} of tactics right, without it and with it",
     ),
     "symmetry": Facet(
         "its agreement across symmetries", lambda m: m.symmetry_agreement / 0.4, lambda m: f"{m.symmetry_agreement:.0%}"
@@ -102,7 +111,14 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
         if name in falls:
             summary += " " + _what_moved(measured[name], falls[name], measured[falls[name]])
         diagnoses.append(
-            Diagnosis(**vars(measured[name]), name=name, elo=elos.get(name), weakest=weakest, summary=summary)
+            Diagnosis(
+                **vars(measured[name]),
+                name=name,
+                elo=elos.get(name),
+                weakest=weakest,
+                fell_from=falls.get(name),
+                summary=summary,
+            )
         )
     return diagnoses
 
@@ -113,7 +129,7 @@ def weakest_of(name: str, own: Measures, starter: Measures) -> tuple[str, str]:
     facet = FACETS[key]
     if fall < _NOTICEABLE:
         return key, f"{name} has no marked weakness: it is about as sound as starter, or more so."
-    return key, f"{name} is weakest in {facet.words}: {facet.figure(own)}, where starter has {facet.figure(starter)}."
+    return key, f"{name} is weakest in {facet.words}: {facet.quote(own)}, where starter has {facet.figure(starter)}."
 
 
 def _what_moved(own: Measures, previous: str, before: Measures) -> str:
@@ -121,7 +137,7 @@ def _what_moved(own: Measures, previous: str, before: Measures) -> str:
     if fall < _NOTICEABLE:
         return f"Its Elo fell from {previous}'s, but nothing that is measured here moved much."
     facet = FACETS[key]
-    move = f"from {facet.figure(before)} to {facet.figure(own)}"
+    move = f"{facet.quote(own)}, where {previous} has {facet.figure(before)}"
     return f"Its Elo fell from {previous}'s, and {facet.words} moved most: {move}."
 
 

@@ -111,6 +111,7 @@ def test_across_a_run_it_says_what_moved_where_the_elo_fell(arena):
     first, second = arena("diagnose", "--run", "mine", "--json").json
     assert first["value_error"] < 1 < second["value_error"] and second["elo"] < first["elo"]
     assert "Its Elo fell from gen0's, and its value moved most" in second["summary"] and "fell" not in first["summary"]
+    assert (first["fell_from"], second["fell_from"]) == (None, "gen0")
     worst = second["worst"][0]
     assert f"arena inspect gen1 {worst['game']} --ply {worst['ply']}" in arena("diagnose", "gen1").out
     assert arena("inspect", "gen1", worst["game"], "--ply", worst["ply"], "--json").json["value"] == worst["value"]
