@@ -48,7 +48,7 @@ class TrainingMethods(Methods):
         *,
         generations: Annotated[int, Meta(ge=2, le=50), Option("How many to train.")] = 4,
         games: Annotated[Count, Option("Games for the last; each before has a third as many.")] = 120,
-        pairs: Annotated[Count, Option("Pairs for each pairing of the league.")] = 8,
+        pairs: Annotated[Count, Option("Pairs for each pairing of the league.")] = 16,
         **options: Unpack[CoreOptions],
     ) -> "ratings.EloTable":
         """Train a few small generations, play a league, and return its table."""

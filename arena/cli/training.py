@@ -111,7 +111,7 @@ def _setting(value: object) -> str | None:
 def demo(call: "Call[ratings.EloTable]") -> None:
     """With no network yet: train a few small generations, and rate them.
 
-    It takes two minutes or so on two cores, and keeps to a database of its own.
+    It takes a minute or two on two cores, and keeps to a database of its own.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""`arena demo`: the whole product in about two minutes, compiling included."""
+"""`arena demo`: the whole product in under two minutes, compiling included."""
 
 from dataclasses import replace
 
