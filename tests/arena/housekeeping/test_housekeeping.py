@@ -25,7 +25,7 @@ def test_a_renamed_entrant_keeps_its_games_and_they_replay(arena):
     arena("tournament", "gne5", "gne5@1~2", "random", "--pairs", 1, "--workers", 1)
     arena("match", "random", "gne5", "--pairs", 1, "--workers", 1)
     said = arena("register", "a.pt", "--name", "gen [5]", "--sims", 2)
-    assert "no entrant 'gen [5]' was created; `arena rename gne5 gen [5]`" in said.err
+    assert "no entrant 'gen [5]' was created; `arena rename gne5 'gen [5]'`" in said.err
     also = arena("rename", "gne5", "gen [5]", "--json").json["also"]
     assert also == {"gne5@1~2": "gen [5]@1~2", "random v gne5": "random v gen [5]"}
     arena("rename", "league", "first; league")
