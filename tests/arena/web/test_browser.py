@@ -16,6 +16,7 @@ def test_the_table_follows_a_real_tournament(url, open_page, spawn):
     assert "No games to rate yet" in page.inner_text("main")
     spawn("tournament", "random", "mcts-10", "mcts-20", "--pairs", 10**6, "--workers", 1)
     page.wait_for_selector("#activity progress[value]")
+    page.wait_for_selector("#latest tbody tr:nth-child(8)")
     page.click("#elo th:text('Name')")
     before = page.inner_text("#elo tbody")
     page.wait_for_function("before => document.querySelector('#elo tbody').innerText !== before", arg=before)
