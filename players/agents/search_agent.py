@@ -20,20 +20,29 @@ class SearchAgent(Agent):
     def __init__(self, search: Search[PendingMove], warnings: tuple[str, ...]) -> None:
         super().__init__()
         self._search = search
-        self.warnings = warnings
+        self.warnings, self.uses_server = warnings, search.is_async
 
     def __len__(self) -> int:
         return len(self._turns) + len(self._search)
 
+    @property
+    def is_waiting(self) -> bool:
+        return self._search.is_waiting
+
     def work(self, ticket: Ticket) -> list[Move]:
-        moves: list[Move] = []
+        search, moves = self._search, list[Move]()
+        search.collect()
         for turn in self._turns:
             self._advance(PendingMove(turn), moves)
         self._turns = []
-        for pending, decision in self._search.step():
-            pending.game.play(self._action(decision, pending))
-            self._advance(pending, moves)
-        self.evaluations, self.lookups = self._search.evaluations, self._search.lookups
+        while True:  # A decision leads to the turn's next search, whose first leaf can join the same batch.
+            for pending, decision in search.advance():
+                pending.game.play(self._action(decision, pending))
+                self._advance(pending, moves)
+            if not search.has_open_batch:
+                break
+        search.submit()
+        self.evaluations, self.lookups, self.device_seconds = search.evaluations, search.lookups, search.device_seconds
         return moves
 
     def _action(self, decision: Decision, pending: PendingMove) -> int:

@@ -13,9 +13,14 @@ class SidesAgent(Agent):
         super().__init__()
         self._agents = dict(zip(SIDES, (doctor, plague), strict=True))
         self.warnings = (*doctor.warnings, *plague.warnings)
+        self.uses_server = doctor.uses_server or plague.uses_server
 
     def __len__(self) -> int:
         return sum(map(len, self._agents.values()))
+
+    @property
+    def is_waiting(self) -> bool:
+        return all(agent.is_waiting for agent in self._agents.values() if len(agent))
 
     def take(self, turns: list[Turn]) -> None:
         for side, agent in self._agents.items():
@@ -23,6 +28,7 @@ class SidesAgent(Agent):
 
     def work(self, ticket: Ticket) -> list[Move]:
         agents = self._agents.values()
-        moves = [move for agent in agents if len(agent) for move in agent.work(ticket)]
+        moves = [move for agent in agents if len(agent) and not agent.is_waiting for move in agent.work(ticket)]
         self.evaluations, self.lookups = sum(a.evaluations for a in agents), sum(a.lookups for a in agents)
+        self.device_seconds = sum(agent.device_seconds for agent in agents)
         return moves

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -39,6 +39,28 @@ class Evaluator(Protocol):
         """Evaluate N positions. Returns float32 logits [N, 61], and values [N] for the side to move."""
 
 
+class PendingEvaluation(Protocol):
+    """A batch that a device is evaluating."""
+
+    @property
+    def is_done(self) -> bool: ...
+
+    @property
+    def device_seconds(self) -> float:
+        """This batch's share of the device's time, once it is done."""
+
+    def result(self) -> tuple[Array, Array]:
+        """Wait for the batch, and return what `Evaluator.evaluate_states` would."""
+
+
+@runtime_checkable
+class AsyncEvaluator(Evaluator, Protocol):
+    """An evaluator that works while the caller searches other trees."""
+
+    def submit(self, states: Array) -> PendingEvaluation:
+        """Queue N positions. The caller leaves `states` unchanged until it has the result."""
+
+
 @dataclass(frozen=True, slots=True)
 class Decision:
     """The result of one search."""
@@ -51,7 +73,10 @@ class Decision:
 
 
 class Search(Generic[Tag]):
-    """Takes positions with `add`, and returns their decisions from `step`.
+    """Monte Carlo tree search over many positions. Queue them with `add`, and get their decisions from `step`.
+
+    `step` is three phases, which a caller may also run itself, to do other work while a device evaluates the batch:
+    `advance` (any number of times), `submit`, and `collect`.
 
     A decision depends only on the position, the seed, the settings and the evaluator. Without an evaluator,
     leaves are valued by random playouts. Searches with the same evaluator may share a `cache`, which must have more
@@ -66,7 +91,9 @@ class Search(Generic[Tag]):
         cache: EvaluationCache | None = None,
     ) -> None:
         self._evaluator = evaluator
+        self._async_evaluator = evaluator if isinstance(evaluator, AsyncEvaluator) else None
         self.evaluations = self.simulations = self.lookups = 0
+        self.device_seconds = 0.0
         self.settings = settings
         width = width if evaluator else 1
         self.cache = cache or new_cache(cache_entries(settings.simulations, width) if evaluator else 1)
@@ -85,10 +112,29 @@ class Search(Generic[Tag]):
         self._leaves = np.zeros(width, STATE)
         self._free = list(range(width))
         self._active: dict[int, Tag] = {}
+        # Each active tree can either run more simulations, or is blocked until its leaf in the batch is evaluated.
+        self._runnable: list[int] = []
+        self._blocked: list[int] = []
+        self._batch_start = self._batch_size = 0
+        self._pending: PendingEvaluation | None = None
         self._queue: deque[tuple[Tag, Game, int]] = deque()
 
     def __len__(self) -> int:
         return len(self._active) + len(self._queue)
+
+    @property
+    def is_async(self) -> bool:
+        return self._async_evaluator is not None
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a submitted batch is still on the device, so that `collect` would block."""
+        return self._pending is not None and not self._pending.is_done
+
+    @property
+    def has_open_batch(self) -> bool:
+        """Whether `advance` could add more leaves to the batch, now that further positions are queued."""
+        return self._evaluator is not None and bool(self._queue) and bool(self._free)
 
     @property
     def first_tree(self) -> tuple[Array, Array]:
@@ -98,13 +144,25 @@ class Search(Generic[Tag]):
     def use(self, evaluator: Evaluator) -> None:
         """Switch to another network, and drop the cached evaluations of the previous one."""
         self._evaluator, self.cache = evaluator, new_cache(len(self.cache.entries))
+        self._async_evaluator = evaluator if isinstance(evaluator, AsyncEvaluator) else None
 
     def add(self, tag: Tag, game: Game, seed: int) -> None:
         """Queue a position that has more than one legal action. Leave `game` alone until it is decided."""
         self._queue.append((tag, game, seed))
 
     def step(self) -> list[tuple[Tag, Decision]]:
-        """Do a bounded amount of work: one batch of evaluations, or some playouts."""
+        """Do a bounded amount of work: one batch of evaluations, or some playouts. Returns the finished searches."""
+        decided = self.advance()
+        self.submit()
+        self.collect()
+        return decided
+
+    def advance(self) -> list[tuple[Tag, Decision]]:
+        """Run each tree until it finishes or adds a leaf to the batch, and return the finished searches.
+
+        Without an evaluator, this runs a bounded number of playouts instead.
+        """
+        assert self._pending is None, "the submitted batch must be collected first"
         finish_setups = self._evaluator is not None and not self._evaluator.reads_setup
         while self._queue and self._free:
             row = self._free.pop()
@@ -112,22 +170,38 @@ class Search(Generic[Tag]):
             minimum = MIN_SETUP_SIMULATIONS if finish_setups and game.turn == 0 else 0
             self._budgets[row] = max(self.settings.simulations, minimum)
             init_root(self._heads, self._states, row, game.state(), seed, game.ply)
-        if not self._active:
+            self._runnable.append(row)
+        if not self._runnable:
             return []
-        rows = np.fromiter(self._active, np.int64, len(self._active))
-        lookups = self.cache.counts["lookups"].item()
+        rows, self._runnable = np.array(self._runnable, np.int64), []
         if self._evaluator is None:
             run_playouts(*self._trees, 0, PLAYOUTS_PER_STEP, self._leaves)
-        elif count := gather_leaves(
-            *self._trees, *self.cache, rows, finish_setups, self._evaluator.reads_order, self._leaves
-        ):
-            logits, values = self._evaluator.evaluate_states(self._leaves[:count])
-            if logits.shape != (count, ACTIONS) or values.shape != (count,):
-                raise ArenaError(f"the network gave shapes {logits.shape} and {values.shape} for {count} positions")
-            expand_and_backup(*self._trees, *self.cache, rows, logits, values)
-            self.evaluations += count
-        self.lookups += self.cache.counts["lookups"].item() - lookups
-        return [self._finish(row) for row in rows[self._waiting_leaves[rows] == NONE].tolist()]
+        else:
+            self._gather(rows, finish_setups, self._evaluator.reads_order)
+        decided, unfinished = [], self._runnable if self._evaluator is None else self._blocked
+        for row, leaf in zip(rows.tolist(), self._waiting_leaves[rows].tolist(), strict=True):
+            if leaf == NONE:
+                decided.append(self._finish(row))
+            else:
+                unfinished.append(row)
+        return decided
+
+    def submit(self) -> None:
+        """Hand the batch to the evaluator. One that is not an `AsyncEvaluator` evaluates it before this returns."""
+        if self._evaluator is None or not self._blocked:
+            return
+        batch = self._leaves[: self._batch_size]
+        if self._async_evaluator:
+            self._pending = self._async_evaluator.submit(batch)
+        else:
+            self._back_up(*self._evaluator.evaluate_states(batch))
+
+    def collect(self) -> None:
+        """Wait for the submitted batch, if there is one, and back up its results."""
+        if pending := self._pending:
+            self._pending = None
+            self._back_up(*pending.result())
+            self.device_seconds += pending.device_seconds
 
     def decide(self: "Search[None]", game: Game, seed: int) -> Decision:
         """Search one position and return its decision. No other position may be queued or in progress."""
@@ -135,6 +209,25 @@ class Search(Generic[Tag]):
         while not (decided := self.step()):
             pass
         return decided[0][1]
+
+    def _gather(self, rows: Array, finish_setups: bool, reads_order: bool) -> None:
+        lookups, misses = self.cache.counts.item()
+        if not self._blocked:
+            self._batch_start = misses
+        self._batch_size = gather_leaves(
+            *self._trees, *self.cache, rows, self._batch_start, finish_setups, reads_order, self._leaves
+        )
+        self.lookups += self.cache.counts.item()[0] - lookups
+
+    def _back_up(self, logits: Array, values: Array) -> None:
+        count = self._batch_size
+        if logits.shape != (count, ACTIONS) or values.shape != (count,):
+            raise ArenaError(f"the network gave shapes {logits.shape} and {values.shape} for {count} positions")
+        rows = np.array(self._blocked, np.int64)
+        logits, values = logits.astype(np.float32, copy=False), values.astype(np.float32, copy=False)
+        expand_and_backup(*self._trees, self.cache.entries, rows, self._batch_start, logits, values)
+        self.evaluations += count
+        self._runnable, self._blocked = self._blocked, []
 
     def _finish(self, row: int) -> tuple[Tag, Decision]:
         policy = np.zeros(ACTIONS)

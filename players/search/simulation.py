@@ -61,14 +61,14 @@ def set_priors(tree: Tree, index: int, logits: Array) -> None:
 
 
 @inner
-def expand_leaf(tree: Tree, cache: EvaluationCache) -> None:
-    """Give the tree's leaf its priors, and back up its value, both from the cache."""
-    head, entry = tree.head, cache.entries[tree.head.entry]
+def expand_leaf(tree: Tree, logits: Array, value: float) -> None:
+    """Give the tree's leaf its priors, and back up its value."""
+    head = tree.head
     if head.has_policy:
-        set_priors(tree, head.leaf, entry.logits)
+        set_priors(tree, head.leaf, logits)
     else:
         set_even_priors(tree, head.leaf)
-    back_up(tree, head.leaf, float(entry.value) * sign(head.shown_mover))
+    back_up(tree, head.leaf, value * sign(head.shown_mover))
 
 
 @kernel
@@ -81,17 +81,19 @@ def gather_leaves(
     places: Array,
     counts: Array,
     rows: Array,
+    batch_start: int,
     finish_setups: bool,
     reads_order: bool,
     leaves: Array,
 ) -> int:
     """Advance each tree in `rows` to its next leaf that is not in the cache.
 
-    Writes those leaves' states to `leaves`, without duplicates, and returns their number. With `finish_setups`, an
-    unfinished set-up is first completed at random, for a network that cannot evaluate one.
+    Appends those leaves' states to the batch in `leaves`, without duplicates, and returns the batch's new size.
+    `batch_start` is the cache's miss count when the batch was empty. With `finish_setups`, an unfinished set-up is
+    first completed at random, for a network that cannot evaluate one.
     """
     cache = EvaluationCache(entries, places, counts)
-    batch_start, gathered = counts[0].misses, 0
+    gathered: int = counts[0].misses - batch_start
     for row in rows:
         tree = Tree(heads[row], states[row], nodes[row], edges[row])
         head = tree.head
@@ -114,7 +116,7 @@ def gather_leaves(
                 gathered += 1
             if entries[head.entry].waiting != READY:
                 break
-            expand_leaf(tree, cache)
+            expand_leaf(tree, entries[head.entry].logits, float(entries[head.entry].value))
     return gathered
 
 
@@ -125,21 +127,22 @@ def expand_and_backup(
     nodes: Array,
     edges: Array,
     entries: Array,
-    places: Array,
-    counts: Array,
     rows: Array,
+    batch_start: int,
     logits: Array,
     values: Array,
 ) -> None:
-    """Store the gathered leaves' logits [N, 61] and values [N], and hand them to the trees in `rows` that wait."""
+    """Cache a batch's logits [N, 61] and values [N], then expand the waiting leaf of each tree in `rows`."""
+    ring_mask = len(entries) - 1
     for k in range(len(values)):
-        entry = entries[(counts[0].misses - len(values) + k) & (len(entries) - 1)]
-        entry.value, entry.waiting = values[k], READY
-        for action in range(ACTIONS):
-            entry.logits[action] = logits[k, action]
+        entry = entries[(batch_start + k) & ring_mask]
+        if entry.waiting == batch_start + k:  # A search that shares the cache may have taken the entry meanwhile.
+            entry.value, entry.waiting = values[k], READY
+            for action in range(ACTIONS):
+                entry.logits[action] = logits[k, action]
     for row in rows:
-        if heads[row].leaf != NONE:
-            expand_leaf(Tree(heads[row], states[row], nodes[row], edges[row]), EvaluationCache(entries, places, counts))
+        k = (heads[row].entry - batch_start) & ring_mask
+        expand_leaf(Tree(heads[row], states[row], nodes[row], edges[row]), logits[k], float(values[k]))
 
 
 @kernel

@@ -75,13 +75,22 @@ class SelfPlayActor:
 
     def step(self) -> list[tuple[int, PlayedGame]]:
         """Do a bounded amount of work. Returns the games that it finished, each after its seed."""
-        moved = [_GameInProgress(*start) for start in islice(self._starts, max(0, self.width - len(self._search)))]
-        for playing, decision in self._search.step():
-            playing.play(decision if self._search.settings.gumbel else _explored(decision, playing))
-            moved.append(playing)
+        search = self._search
+        moved = [_GameInProgress(*start) for start in islice(self._starts, max(0, self.width - len(search)))]
         for playing in moved:
             self._advance(playing)
-        return [(playing.seed, playing.finished()) for playing in moved if playing.game.is_over]
+        finished = [playing for playing in moved if playing.game.is_over]
+        while True:  # A decision leads to the game's next search, whose first leaf can join the same batch.
+            for playing, decision in search.advance():
+                playing.play(decision if search.settings.gumbel else _explored(decision, playing))
+                self._advance(playing)
+                if playing.game.is_over:
+                    finished.append(playing)
+            if not search.has_open_batch:
+                break
+        search.submit()
+        search.collect()
+        return [(playing.seed, playing.finished()) for playing in finished]
 
     def _advance(self, playing: _GameInProgress) -> None:
         """Play on to the next decision that needs a search, and queue that."""

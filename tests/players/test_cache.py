@@ -1,6 +1,8 @@
 """The evaluation cache saves evaluations, and changes no decision."""
 
+import random
 from collections import defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -47,6 +49,27 @@ def test_a_position_that_several_trees_wait_for_is_evaluated_once():
     while len(search):
         decided += search.step()
     assert [len(batch) for batch in evaluator.batches] == [1] * 21 and len({d.value for _, d in decided}) == 1
+
+
+class Deferred(HashEvaluator):
+    """An `AsyncEvaluator`, which evaluates a batch only when its result is asked for."""
+
+    def submit(self, states):
+        return SimpleNamespace(is_done=True, device_seconds=0.0, result=lambda: self.evaluate_states(states))
+
+
+@pytest.mark.parametrize("entries", [8, 2**12])
+def test_searches_that_share_a_cache_may_all_have_a_batch_on_the_device(entries):
+    cache, chance, decided = new_cache(entries), random.Random(0), {}
+    searches = [Search(SETTINGS, Deferred(False), width=3, cache=cache) for _ in range(4)]
+    for seed in range(24):
+        searches[seed % 4].add(seed, start_of(seed % 5), seed)
+    while busy := [search for search in searches if len(search)]:
+        (search := chance.choice(busy)).collect()
+        decided.update(search.advance())
+        search.submit()
+    expected = [decide(start_of(seed % 5), seed, SETTINGS, HashEvaluator(False)).value for seed in range(24)]
+    assert [decided[seed].value for seed in range(24)] == expected
 
 
 def test_a_failed_batch_leaves_nothing_that_another_search_would_trust():
