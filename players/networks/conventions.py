@@ -9,9 +9,10 @@ from torch import Tensor
 
 from players.networks.layout import Conventions, PolicyForm, ValueFor, ValueForm
 from players.networks.options import ReadOptions
+from players.networks.outputs import VALUE_SIGNS
 from players.networks.positions import decided_positions
 from referee.errors import ArenaError
-from referee.rules.state import DOCTOR, Array
+from referee.rules.state import Array
 from referee.runtime.wording import option
 
 MASKED = -1e9
@@ -19,8 +20,6 @@ MASKED = -1e9
 _BELOW_ANY_LOGIT = -100
 """A policy's entries at or below this are taken to be masked."""
 _ROUNDING = 1e-3
-_SIGNS: dict[ValueFor, tuple[int, int]] = {"mover": (1, 1), "opponent": (-1, -1), "doctor": (1, -1), "plague": (-1, 1)}
-"""What a value must be multiplied by to be the mover's, when Doctor is to move and when Plague is."""
 _PLAIN_CORRELATION, _PLAIN_GAP = 0.4, 0.45
 """Values plainly follow the results if they correlate this well with them, and won positions get this much more than
 lost ones on a scale from −1 to 1. An untrained network can reach the first by chance, but hardly both."""
@@ -32,12 +31,10 @@ def converted(policy: Tensor, value: Tensor, conventions: Conventions | None) ->
     return _logits(policy, conventions.policy_form), _signed(value, conventions)
 
 
-def for_the_mover(values: Array, states: Array, conventions: Conventions | None) -> Array:
-    """The values for the side to move. That side is read from the states, as an observation does not always show it."""
-    if conventions is None:
-        return values
-    signs = np.where(states["mover"] == DOCTOR, *_SIGNS[conventions.value_for])
-    return np.asarray(values * signs, values.dtype)
+def output_rows(policy: Tensor, value: Tensor, conventions: Conventions | None) -> Tensor:
+    """Join the `converted` heads into one tensor [N, 62], so that a single copy takes them off the device."""
+    logits, values = converted(policy, value, conventions)
+    return torch.cat([logits, values[:, None]], 1)
 
 
 def settle(policy: Tensor | None, value: Tensor | None, value_name: str, options: ReadOptions) -> Conventions | None:
@@ -144,7 +141,7 @@ def _side_followed(values: Array) -> ValueFor | None:
         half_gap = np.mean(values[rows] * positions.results[rows])  # As many are won as lost.
         gaps.append(2 * half_gap)
         correlations.append(half_gap / max(values[rows].std(), 1e-9))
-    for side, signs in _SIGNS.items():
+    for side, signs in VALUE_SIGNS.items():
         gap, correlation = np.multiply(gaps, signs), np.multiply(correlations, signs)
         if gap.min() > _PLAIN_GAP / 4 and gap.mean() > _PLAIN_GAP and correlation.mean() > _PLAIN_CORRELATION:
             return side

@@ -4,7 +4,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ import torch
 from torch.nn import functional
 
 from referee.errors import ArenaError, DeviceError, OutOfMemory, one_line
+from referee.rules.state import Array
 from referee.runtime.wording import option
 
 _NAME = re.compile(r"auto|cpu|cuda(?::([0-9]{1,3}))?")
@@ -88,28 +89,42 @@ class _ExactPrecision:
     the last puts them back.
     """
 
-    def __init__(self, *settings: Any) -> None:
-        self._settings = settings
+    def __init__(self, *settings: Any, cudnn: Any = None) -> None:
+        self._settings, self._cudnn = settings, cudnn
         self._lock, self._open_blocks = threading.Lock(), 0
-        self._changed: list[tuple[Any, str]] = []
+        self._undo = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
             self._open_blocks += 1
+            inexact = [setting for setting in self._settings if setting.fp32_precision not in ("ieee", "none")]
+            if self._cudnn and (self._cudnn.conv in inexact or self._cudnn.rnn in inexact):
+                self._disable_legacy_flag()
             for setting in self._settings:
                 if (before := setting.fp32_precision) not in ("ieee", "none"):
-                    self._changed.append((setting, before))
+                    self._undo.callback(_restore, setting, before)
                     setting.fp32_precision = "ieee"
 
     def __exit__(self, *_error: object) -> None:
         with self._lock:
             self._open_blocks -= 1
-            while self._changed and not self._open_blocks:
-                _restore(*self._changed.pop())
+            if not self._open_blocks:
+                self._undo.close()
+
+    def _disable_legacy_flag(self) -> None:
+        """Clear `cudnn.allow_tf32` too. While it disagrees with `fp32_precision`, `cudnn.flags()` raises."""
+        cudnn = self._cudnn
+        with suppress(RuntimeError):  # Reading it raises if the caller has already made the two disagree.
+            was_allowed = cudnn.allow_tf32
+            for setting in (cudnn.conv, cudnn.rnn):
+                self._undo.callback(_restore, setting, setting.fp32_precision)
+            self._undo.callback(setattr, cudnn, "allow_tf32", was_allowed)
+            cudnn.allow_tf32 = False
+            cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "ieee"
 
 
 _BACKENDS: Any = torch.backends
-_EXACT_ON_GPU = _ExactPrecision(_BACKENDS.cudnn.conv, _BACKENDS.cudnn.rnn, _BACKENDS.cuda.matmul)
+_EXACT_ON_GPU = _ExactPrecision(_BACKENDS.cudnn.conv, _BACKENDS.cudnn.rnn, _BACKENDS.cuda.matmul, cudnn=_BACKENDS.cudnn)
 _EXACT_ON_CPU = _ExactPrecision(_BACKENDS.mkldnn.conv, _BACKENDS.mkldnn.rnn, _BACKENDS.mkldnn.matmul)
 
 
@@ -127,6 +142,12 @@ def _restore(setting: Any, value: str) -> None:
     setting.fp32_precision = "none"
     if setting.fp32_precision != value:
         setting.fp32_precision = value
+
+
+def to_device(array: Array, device: torch.device) -> torch.Tensor:
+    """Copy an array to a device. For a GPU it goes through pinned memory, so that the caller does not wait for it."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def keeping_random_state(device: torch.device) -> AbstractContextManager[None]:

@@ -7,6 +7,7 @@ tensor out in another order, and the operation that needed the `.contiguous()` w
 import operator
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch.export import ExportedProgram
@@ -20,6 +21,7 @@ _RESHAPES = {
 }
 """For each kind of view, the operation that gives the same view where it can, and otherwise a copy."""
 _READS_STRIDES = (_aten.as_strided.default, _aten.view_as_complex.default, _aten.view.dtype)
+_CONVOLUTION_ARGUMENTS = 13
 
 
 def batch_range(program: ExportedProgram) -> tuple[int, int]:
@@ -53,6 +55,20 @@ def relax_views(program: ExportedProgram) -> None:
             elif node.target in _READS_STRIDES:
                 _make_input_contiguous(node)
         module.recompile()
+
+
+def disable_traced_tf32(module: torch.jit.ScriptModule) -> None:
+    """Make a traced module's convolutions use true float32. Call it before the module first runs.
+
+    `torch.jit.trace` stores `allow_tf32` as the last argument of each convolution, where it overrides torch's settings.
+    """
+    for submodule in module.modules():
+        script: Any = submodule._c
+        for graph in (script._get_method(name).graph for name in script._method_names()):
+            for node in graph.findAllNodes("aten::_convolution"):
+                if node.inputsSize() == _CONVOLUTION_ARGUMENTS:
+                    with graph.insert_point_guard(node):
+                        node.replaceInput(_CONVOLUTION_ARGUMENTS - 1, graph.insertConstant(False))
 
 
 def _graphs(program: ExportedProgram) -> Iterator[GraphModule]:

@@ -12,11 +12,12 @@ from torch import Tensor, nn
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks import conventions, devices
 from players.networks.checks import settled
-from players.networks.cpu.network import CpuNetwork, check_finite
+from players.networks.cpu.network import CpuNetwork
 from players.networks.encoding.inputs import INPUTS
 from players.networks.model import Model
 from players.networks.options import NetworkOptions, ReadOptions, check_options_for_module, check_read_options
-from players.networks.programs import Program, padded_batch
+from players.networks.outputs import logits_and_values
+from players.networks.programs import PADDING, Program, padded_batch
 from players.networks.reading import read_model
 from players.networks.tower import FoldedTower, Tower
 from referee import Game
@@ -102,14 +103,14 @@ class Network:
         """`evaluate` for compiled states, as the search has them."""
         if self._on_cpu and self._conventions is None:
             return self._on_cpu.evaluate_states(states)
-        size = _CPU_CHUNK if self.device.type == "cpu" else len(states)
+        size, padded = _CPU_CHUNK, states
+        if self.device.type != "cpu":  # cuDNN takes many milliseconds to plan for each new batch size.
+            size = max(1 << (len(states) - 1).bit_length(), PADDING)
+            padded = states.take(np.arange(size), mode="wrap")
         with torch.inference_mode(), devices.exact_fp32(self.device), devices.reporting_device_errors(self.device):
-            parts = [self._run(states[start : start + size]) for start in range(0, len(states), size)]
-            heads = (conventions.converted(*part, self._conventions) for part in parts)
-            both = torch.cat([torch.cat([logits, values[:, None]], 1) for logits, values in heads]).cpu().numpy()
-        check_finite(both[:, :ACTIONS], both[:, ACTIONS])
-        values = conventions.for_the_mover(both[:, ACTIONS].clip(-1, 1), states, self._conventions)
-        return np.ascontiguousarray(both[:, :ACTIONS]), values
+            parts = [self._run(padded[start : start + size]) for start in range(0, len(padded), size)]
+            rows = torch.cat([conventions.output_rows(*part, self._conventions) for part in parts]).cpu().numpy()
+        return logits_and_values(rows[: len(states)], states, self._conventions)
 
 
 def load_network(
@@ -168,7 +169,7 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
     net.to(device)
 
     def run(states: Array) -> tuple[Tensor, Tensor]:
-        planes, *rest = (torch.from_numpy(part).to(device) for part in net.encode(states))
+        planes, *rest = (devices.to_device(part, device) for part in net.encode(states))
         features = folded(
             padded_batch(planes) if isinstance(folded, FoldedTower) else planes
         )  # Integer sums are exact.
@@ -181,4 +182,4 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
 def _program_runner(model: Model, device: torch.device) -> _Runner:
     program, encode = Program(model, device), INPUTS[model.layout.inputs].encode
     program.speed_up()
-    return lambda states: program(torch.from_numpy(encode(states)).to(device))
+    return lambda states: program(devices.to_device(encode(states), device))

@@ -63,6 +63,19 @@ class Program:
         policies, values = zip(*map(self._heads, batch.split(self.batch_size)), strict=True)
         return torch.cat(policies), torch.cat(values)
 
+    def heads_by(self, call: Callable[[Tensor], object], batch: Tensor) -> tuple[Tensor, Tensor]:
+        """The batch's policy and value, with `call` in place of the loaded module, and no more padding than it needs.
+
+        Unlike calling this object, it touches no random state, so a CUDA graph can capture it.
+        """
+        policies, values = [], []
+        for part in batch.split(self.batch_size):
+            padded = padded_batch(part, 1, self.smallest_batch)
+            policy, value = policy_and_value(call(padded), len(padded), self.layout.outputs)
+            policies.append(policy[: len(part)].clone())
+            values.append(value[: len(part)].clone())
+        return torch.cat(policies), torch.cat(values)
+
     def speed_up(self) -> None:
         """Send an export's convolutions to the CPU's kernels, if it has any that fit and its results stay the same."""
         if self.exported is None or self._device.type != "cpu" or not isinstance(self.call, GraphModule):
@@ -130,7 +143,10 @@ def _load(model: Model, device: torch.device) -> Any:
 
         return OnnxGraph(model.program)
     if model.layout.encoding == "torchscript":
-        return torch.jit.load(io.BytesIO(model.program), map_location=device).eval()
+        module = torch.jit.load(io.BytesIO(model.program), map_location=device).eval()
+        if device.type == "cuda":
+            graphs.disable_traced_tf32(module)
+        return module
     program = torch.export.load(io.BytesIO(upgraded(model.program)))
     graphs.relax_views(program)
     return move_to_device_pass(program, device)  # `.to()` would leave behind the devices that are written in the graph.

@@ -1,6 +1,5 @@
 """The residual tower that every network shares: `Tower` for training, and `FoldedTower` for a GPU or bf16."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -65,14 +64,14 @@ class Tower(Trainable):
         return self.heads(x.permute(0, 2, 3, 1).flatten(1, 2), *inputs, extra=True)
 
 
-@dataclass(frozen=True, slots=True)
-class _Layer:
+class _Layer(nn.Module):
     """A convolution with its batch norm folded in, followed by ReLU."""
 
-    weight: Tensor
-    bias: Tensor
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Buffer(weight), nn.Buffer(bias)
 
-    def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         y = functional.conv2d(x, self.weight, self.bias, padding=1)
         return (y if skip is None else y.add_(skip)).relu_()
 
@@ -92,18 +91,21 @@ def folded_layers(tower: Tower) -> list[tuple[Tensor, Tensor]]:
     return layers
 
 
-class FoldedTower:
-    """A tower's weights made ready for play in torch: norms folded, channels last."""
+class FoldedTower(nn.Module):
+    """A tower's stem and blocks for inference in torch, with folded batch norms and channels-last weights."""
 
     def __init__(self, tower: Tower, device: torch.device, dtype: torch.dtype) -> None:
+        super().__init__()
         self._dtype = dtype
-        self._layers = [
+        self.layers = nn.ModuleList(
             _Layer(weight.to(device, dtype).contiguous(memory_format=torch.channels_last), bias.to(device, dtype))
             for weight, bias in folded_layers(tower)
-        ]
+        )
 
-    def __call__(self, planes: Tensor) -> Tensor:
-        x = self._layers[0](planes.to(self._dtype).permute(0, 3, 1, 2))
-        for first, second in zip(self._layers[1::2], self._layers[2::2], strict=True):
+    def forward(self, planes: Tensor) -> Tensor:
+        """Map input planes [N, x, y, planes] to float32 features [N, x·y, channels]."""
+        stem, *blocks = self.layers
+        x: Tensor = stem(planes.to(self._dtype).permute(0, 3, 1, 2))
+        for first, second in zip(blocks[::2], blocks[1::2], strict=True):
             x = second(first(x), x)
         return x.permute(0, 2, 3, 1).flatten(1, 2).float()

@@ -5,7 +5,7 @@ import numpy as np
 from players.networks.cpu.heads import Tensors, heads_for, with_norm
 from players.networks.cpu.layers import Convolution, padded
 from players.networks.layout import Layout
-from referee.errors import ArenaError
+from players.networks.outputs import check_finite
 from referee.rules.state import Array
 
 _MAX_POSITIONS = 64
@@ -47,8 +47,3 @@ class CpuNetwork:
         for first, second in self._blocks:
             second(first(x, out=hidden), skip=x, out=x)
         return x.reshape(len(x), -1, x.shape[-1])
-
-
-def check_finite(logits: Array, values: Array) -> None:
-    if not (np.isfinite(logits).all() and np.isfinite(values).all()):
-        raise ArenaError("the network's output holds NaN or infinity")

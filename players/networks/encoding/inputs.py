@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from players.networks.encoding import reference
+from players.networks.encoding import planes, reference
 from players.networks.encoding.grids import SIDE, packed_sources, padded_sources
 from players.networks.encoding.plane_stacks import LOOKAHEAD_1, RULES_1, PlaneStack
-from players.networks.layout import Inputs
+from players.networks.layout import Inputs, Layout
 from referee import Game
 from referee.errors import ArenaError
 from referee.game import states_of
@@ -56,6 +56,23 @@ INPUTS: dict[Inputs, InputEncoding] = {
     "rules-1": _of_stack(RULES_1),
     "lookahead-1": _of_stack(LOOKAHEAD_1),
 }
+
+
+def encoder_for(layout: Layout) -> Callable[[Array], tuple[Array, ...]]:
+    """Return the function that maps N compiled states to a network's float32 input arrays, each [N, ...]."""
+    if layout.is_program:
+        return lambda states: (INPUTS[layout.inputs].encode(states),)
+    if layout.encoding == "planes-2":
+        from players.networks.encoding import guided  # Only this encoding needs the tactics' kernels.
+
+        return guided.encode
+    return reference.encode if layout.encoding == "reference" else planes.encode
+
+
+def input_rows(inputs: tuple[Array, ...]) -> Array:
+    """Flatten and join a batch's input arrays into one array [N, numbers per position]."""
+    parts = [part.reshape(len(part), -1) for part in inputs]
+    return np.concatenate(parts, 1) if len(parts) > 1 else np.ascontiguousarray(parts[0])
 
 
 def encode(games: Iterable[Game], inputs: Inputs = "observation") -> Array:

@@ -10,6 +10,7 @@ from torch import nn
 
 from players.networks import devices
 from players.networks.devices import UsableDevices, exact_fp32, has_fast_bf16, usable_devices
+from players.networks.graphs import disable_traced_tf32
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.network import Network
@@ -124,6 +125,30 @@ def test_tf32_is_off_only_inside_the_block(fast_matmul):
         raise KeyError
     assert [setting.fp32_precision for setting in settings] == ["tf32"] * 3
     assert torch.backends.cudnn.allow_tf32 and torch.get_float32_matmul_precision() == "medium"
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_a_users_cudnn_flags_work_inside_the_block(allowed, monkeypatch):
+    cudnn = torch.backends.cudnn
+    monkeypatch.setattr(cudnn, "allow_tf32", allowed)
+    with exact_fp32(CUDA), cudnn.flags(enabled=False, allow_tf32=False):
+        assert cudnn.conv.fp32_precision != "tf32"
+    assert cudnn.allow_tf32 is allowed
+    assert (cudnn.conv.fp32_precision == "tf32") is allowed
+
+
+def test_tf32_is_taken_out_of_traced_convolutions():
+    def tf32_arguments(traced):
+        graph = traced.inlined_graph
+        return [bool(list(node.inputs())[-1].toIValue()) for node in graph.findAllNodes("aten::_convolution")]
+
+    module = nn.Sequential(nn.Conv2d(1, 2, 3), nn.Sequential(nn.Conv2d(2, 2, 1)))
+    torch.jit.save(torch.jit.trace(module, batch := torch.ones(1, 1, 3, 3)), file := io.BytesIO())
+    untouched, traced = (torch.jit.load(io.BytesIO(file.getvalue())) for _ in range(2))
+    assert tf32_arguments(untouched) == [True, True]
+    disable_traced_tf32(traced)
+    assert tf32_arguments(traced) == [False, False]
+    assert torch.equal(traced(batch), module(batch))
 
 
 def test_tf32_stays_off_until_the_last_of_two_overlapping_blocks_ends():
