@@ -79,6 +79,7 @@ def train_predictor(
             learner.step(samples, rows, _BATCH, annealed(_RATE, done))
             done = max(learner.steps / most_steps, (time.monotonic() - began) / max(deadline - began, seconds / 4))
             progress.update(min(100, int(100 * done)), 100)
+    learner.take_losses()  # It raises if training diverged.
     model = Model.of(learner.tower)
     atomic_write(out, model.to_bytes())
     return _quality(Predictor(model), training, held_out)

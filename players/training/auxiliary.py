@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from players.networks.devices import to_device
 from players.networks.encoding import planes
 from players.networks.encoding.grids import SIDE
 from players.networks.layout import INPUTS_FROM_THE_OBSERVATION, Inputs
@@ -71,7 +72,7 @@ def facts_loss(predicted: Tensor, batch: Batch, inputs: Inputs) -> Tensor:
     in_order = ((batch.states["mover"] == DOCTOR) | (inputs not in INPUTS_FROM_THE_OBSERVATION))[:, None, None]
     by_side = np.where(in_order, board[:, :, _MOVERS + _OPPONENTS], board[:, :, _OPPONENTS + _MOVERS])
     territory = np.where(in_order, batch.territory[:, :, None], -batch.territory[:, :, None])
-    facts = torch.from_numpy(np.concatenate([by_side, board[:, :, _OF_THE_TURN], territory], 2)).to(predicted.device)
+    facts = to_device(np.concatenate([by_side, board[:, :, _OF_THE_TURN], territory], 2), predicted.device)
     deviation, mean = torch.std_mean(facts, (0, 1))
     return functional.mse_loss(predicted.float(), (facts - mean) / deviation.clamp(min=_MIN_DEVIATION))
 

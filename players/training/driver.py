@@ -2,9 +2,11 @@
 
 import queue
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from functools import partial
 from typing import Generic, TypeAlias, TypeVar
 
 G = TypeVar("G")
@@ -16,13 +18,27 @@ Actor: TypeAlias = Generator[list[G], None, None]
 _REPORT_SECONDS = 0.1
 
 
+class Threads:
+    """Numbered threads that outlive a `Driver`, and end when this object is freed.
+
+    cuDNN caches its plans for each thread, so work that returns to the same thread does not have to make them again.
+    """
+
+    def __init__(self) -> None:
+        self._executors: defaultdict[int, ThreadPoolExecutor] = defaultdict(partial(ThreadPoolExecutor, 1))
+
+    def submit(self, number: int, work: Callable[[], None]) -> Future[None]:
+        return self._executors[number].submit(work)
+
+
 class Driver(Generic[G]):
     """Runs actors, each on a thread of its own, and gathers their games.
 
     The searches and torch run without the GIL, so threads keep the cores busy, and no weights need to travel.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, threads: Threads | None = None) -> None:
+        self._threads = threads
         self.games = 0
         """How many games have been finished. An actor sees its own counted as soon as it resumes."""
         self._finished = queue.SimpleQueue[G]()
@@ -38,16 +54,18 @@ class Driver(Generic[G]):
         The calling thread stays free to show progress and to hear Ctrl-C. Closing the generator stops all the actors,
         and so does an error in any of them.
         """
-        with ThreadPoolExecutor(max(1, len(actors))) as pool:
-            try:
-                running = {pool.submit(self._work, actor) for actor in actors}
-                while running:
-                    ended, running = wait(running, _REPORT_SECONDS, FIRST_EXCEPTION)
-                    yield [self._finished.get() for _ in range(self._finished.qsize())]
-                    for future in ended:
-                        future.result()
-            finally:
-                self._stop.set()
+        threads, running = self._threads or Threads(), set[Future[None]]()
+        try:
+            for number, actor in enumerate(actors):
+                running.add(threads.submit(number, partial(self._work, actor)))
+            while running:
+                ended, running = wait(running, _REPORT_SECONDS, FIRST_EXCEPTION)
+                yield [self._finished.get() for _ in range(self._finished.qsize())]
+                for future in ended:
+                    future.result()
+        finally:
+            self._stop.set()
+            wait(running)
 
     def _work(self, actor: Actor[G]) -> None:
         with closing(actor):

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from players.networks.devices import has_fast_bf16
+from players.networks.devices import has_fast_bf16, to_device
 from players.networks.tower import Tower, Trainable
 from players.training.auxiliary import WithAuxiliaryHead, facts_loss
 from players.training.muon import Muon, suits_muon
@@ -30,6 +31,8 @@ GROUP_SIZE = 16
 So samples for them are drawn in groups of this many from one game."""
 _BATCH_FOR_MEASURING = 512
 _STEPS_TO_COME_ALIVE = 100
+_STEPS_BETWEEN_READS = 64
+"""Reading a loss waits for the GPU, so the losses of this many steps are read together."""
 Losses = dict[str, float]
 
 
@@ -47,6 +50,8 @@ class Learner:
         if isinstance(tower, Tower):  # Somebody's own `forward` may rely on the usual memory format.
             tower.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.steps = 0
+        self._unread_losses: list[dict[str, Tensor]] = []
+        self._step_losses: list[Losses] = []
         self._group_size = GROUP_SIZE if tower.layout.uses_tactics else 1
         self._device, self._random = device, np.random.default_rng(seed)
         self._weights = [weight for weight in tower.parameters() if weight.requires_grad]
@@ -62,14 +67,15 @@ class Learner:
             "muon": Muon(matrices, WEIGHT_DECAY),
         }
 
-    def step(self, samples: Array, rows: Array, batch_size: int, rate: float) -> Losses:
-        """One step on a batch drawn from `samples[rows]`, each under a random symmetry."""
+    def step(self, samples: Array, rows: Array, batch_size: int, rate: float) -> None:
+        """Take one step on a batch drawn from `samples[rows]`, each under a random symmetry.
+
+        It does not wait for the device. Call `take_losses` before using the weights, as that reports a divergence.
+        """
         self.steps += 1
         self.tower.train()
         losses = self._losses(drawn_batch(samples, rows, batch_size, self._group_size, self._random))
         total = torch.stack([LOSS_WEIGHTS[head] * loss for head, loss in losses.items()]).sum()
-        if not total.isfinite():
-            raise ArenaError(f"training diverged: the loss is not finite; try a lower {option('learning_rate')}")
         self.tower.zero_grad()
         total.backward()
         torch.nn.utils.clip_grad_norm_(self._weights, 5.0, foreach=True)
@@ -77,9 +83,21 @@ class Learner:
             for group in optimiser.param_groups:
                 group["lr"] = rate * min(1, self.steps / WARM_UP_STEPS)
             optimiser.step()
-        for average, weight in zip(self._averages, self._weights, strict=True):
-            average.lerp_(weight.detach(), max(1 / AVERAGED_STEPS, min(1, 10 / self.steps)))
-        return {head: loss.item() for head, loss in losses.items()}
+        decay = 1 - max(1 / AVERAGED_STEPS, min(1, 10 / self.steps))
+        get_ema_multi_avg_fn(decay)(self._averages, self._weights, None)
+        self._unread_losses.append({head: loss.detach() for head, loss in losses.items()})
+        if len(self._unread_losses) == _STEPS_BETWEEN_READS:
+            self._read_losses()
+
+    def take_losses(self) -> Losses:
+        """Return each head's mean loss over the steps since the last call.
+
+        Raises:
+            ArenaError: If a loss was NaN or infinite.
+        """
+        self._read_losses()
+        losses, self._step_losses = self._step_losses, []
+        return mean_losses(losses)
 
     @torch.no_grad()
     def averaged(self, samples: Array) -> Trainable:
@@ -126,25 +144,34 @@ class Learner:
             average.copy_(saved)
         self.steps = state["steps"]
 
+    def _read_losses(self) -> None:
+        unread, self._unread_losses = self._unread_losses, []
+        if not unread:
+            return
+        values = torch.stack([loss for losses in unread for loss in losses.values()]).tolist()
+        if not all(map(math.isfinite, values)):
+            raise ArenaError(f"training diverged: the loss is not finite; try a lower {option('learning_rate')}")
+        in_order = iter(values)
+        self._step_losses += [{head: next(in_order) for head in losses} for losses in unread]
+
     def _inputs(self, batch: Batch) -> list[Tensor]:
-        return [torch.from_numpy(part).to(self._device) for part in self.tower.encode(batch.states)]
+        return [to_device(part, self._device) for part in self.tower.encode(batch.states)]
 
     def _losses(self, batch: Batch) -> dict[str, Tensor]:
-        legal, policy, value, territory = (
-            torch.from_numpy(part).to(self._device)
-            for part in (batch.legal, batch.policy, batch.value, batch.territory)
-        )
+        # Every condition below reads the batch's arrays, since reading a tensor would wait for the GPU.
+        legal, policy, value = (to_device(part, self._device) for part in (batch.legal, batch.policy, batch.value))
         with torch.autocast(self._device.type, torch.bfloat16, enabled=has_fast_bf16(self._device)):
             outputs = self.tower(*self._inputs(batch))
         losses = {"value": functional.mse_loss(outputs.value.float(), value)}
-        if policy.any():
+        if batch.policy.any():
             losses["policy"] = functional.cross_entropy(outputs.policy.float().masked_fill(~legal, -1e4), policy)
         if outputs.extra is not None and isinstance(self.tower, WithAuxiliaryHead):
             losses["facts"] = facts_loss(outputs.extra, batch, self.tower.layout.inputs)
         elif outputs.extra is not None and self.tower.layout.encoding == "reference":
             losses["valid"] = functional.binary_cross_entropy_with_logits(outputs.extra.float(), legal.float())
-        elif outputs.extra is not None and (known := territory.any(1)).any():
-            losses["territory"] = functional.mse_loss(outputs.extra.float().tanh()[known], territory[known])
+        elif outputs.extra is not None and len(known := np.flatnonzero(batch.territory.any(1))):
+            predicted = outputs.extra.float().tanh().index_select(0, to_device(known, self._device))
+            losses["territory"] = functional.mse_loss(predicted, to_device(batch.territory[known], self._device))
         return losses
 
 

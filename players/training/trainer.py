@@ -20,8 +20,8 @@ from players.networks.tower import Tower, Trainable
 from players.search.settings import self_play_settings
 from players.training.checkpoints import read_checkpoint, write_checkpoint
 from players.training.config import TrainConfig
-from players.training.driver import Actor, Driver
-from players.training.learner import Learner, Losses, annealed, mean_losses
+from players.training.driver import Actor, Driver, Threads
+from players.training.learner import Learner, Losses, annealed
 from players.training.memory import is_out_of_memory
 from players.training.openings import BALANCED_SHARE, endless_starts
 from players.training.replay_buffer import ReplayBuffer
@@ -94,6 +94,7 @@ class Trainer:
         self.buffer = ReplayBuffer(config.window)
         self.pending_steps = 0.0
         self._players: list[_GamePlayer] = []
+        self._threads = Threads()
 
     def model(self) -> Model:
         """The network as a generation gets it, with averaged weights."""
@@ -130,7 +131,7 @@ class Trainer:
 
         `should_stop` ends it sooner, after at least one game. Unfinished self-play goes on in the next round.
         """
-        driver, metrics = Driver[PlayedGame](), list[TrainMetrics | None]()
+        driver, metrics = Driver[PlayedGame](self._threads), list[TrainMetrics | None]()
         before, network = self.games, self._network()
         players = self._players_for_a_round(games, network)
         nodes = min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / GROWTH_SAMPLES)))
@@ -157,7 +158,7 @@ class Trainer:
 
     def learn(self, progress: float, on_wait: Callable[[], None]) -> TrainMetrics | None:
         """Take the gradient steps that the newest samples call for, on all threads."""
-        driver, metrics = Driver[PlayedGame](), list[TrainMetrics | None]()
+        driver, metrics = Driver[PlayedGame](self._threads), list[TrainMetrics | None]()
 
         def actor() -> Actor[PlayedGame]:
             metrics.append(self._learn(progress, lambda: self._workers, driver.is_stopped))
@@ -215,14 +216,15 @@ class Trainer:
         due, self.pending_steps = self.pending_steps, 0.0
         if not due or not len(rows):
             return None
-        rate, losses = annealed(self.config.learning_rate, progress), list[Losses]()
+        rate, last_step = annealed(self.config.learning_rate, progress), self.learner.steps + max(MIN_STEPS, round(due))
         most_threads = 1 + self.config.batch_size * self.parameters // _WORK_FOR_A_THREAD
-        while len(losses) < max(MIN_STEPS, round(due)) and not is_stopped():
+        while self.learner.steps < last_step and not is_stopped():
             torch.set_num_threads(min(most_threads, free_threads()))
-            losses.append(self.learner.step(samples, rows, self.config.batch_size, rate))
+            self.learner.step(samples, rows, self.config.batch_size, rate)
+        losses = self.learner.take_losses()
         held_out = self._some_samples(_HELD_OUT_SAMPLES, held_out=True)
         is_dead = self.learner.has_dead_value(self._some_samples(_SAMPLES_FOR_A_DEAD_HEAD, held_out=False))
-        return TrainMetrics(self.learner.steps, mean_losses(losses), self.learner.measure(held_out), is_dead)
+        return TrainMetrics(self.learner.steps, losses, self.learner.measure(held_out), is_dead)
 
     def _some_samples(self, most: int, held_out: bool) -> Array:
         """Up to `most` samples, spread over the buffer and so over many games."""
