@@ -153,8 +153,18 @@ class DevicesFound(ControlMessage):
     names: list[str]
 
 
+class InferenceStatistics(ControlMessage):
+    """What an inference server has done so far."""
+
+    passes: int = 0
+    positions: int = 0
+    loads: int = 0
+    """How many times a network was put on the device."""
+    busy_seconds: float = 0.0
+
+
 class CpuUsed(ControlMessage):
-    """The CPU time that a worker has spent on an entrant's turns since it last said."""
+    """The time spent on an entrant's turns since the last report: a worker's CPU time, and its share of a GPU's."""
 
     entrant: str
     seconds: float
@@ -180,6 +190,7 @@ Event = (
     | Heartbeat
     | Warned
     | DevicesFound
+    | InferenceStatistics
     | CpuUsed
     | Failed
 )

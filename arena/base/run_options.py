@@ -27,9 +27,7 @@ class Reporting(TypedDict, total=False):
 class CoreOptions(Reporting, total=False):
     """For a job that can use several cores."""
 
-    workers: Annotated[
-        Workers | None, Option("Processes or threads at work.", if_absent="one for each core, or a few for each GPU")
-    ]
+    workers: Annotated[Workers | None, Option("Processes or threads at work.", if_absent="one for each core")]
 
 
 class DeviceOption(TypedDict, total=False):
@@ -89,6 +87,8 @@ class RunSettings(RunOptions, total=False):
     """Whether to report each refusal, for checking an entrant."""
     first_gpu: int | None
     """Which GPU the first worker takes, modulo their number. Each task on a cluster gets the next."""
+    stand_in: str | None
+    """For benchmarks and tests: the module to run in place of the inference server. No GPU is looked for then."""
 
 
 def run_settings(**given: Unpack[RunSettings]) -> RunSettings:

@@ -8,23 +8,26 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count, islice
+from logging import WARNING
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
+import psutil
 import torch
 
 from arena.base import defaults
 from arena.base.context import Context
-from arena.base.events import Event, Progress, TaskEnded
+from arena.base.events import Event, Notice, Progress, TaskEnded
+from arena.base.run_options import RunSettings
 from arena.bench.bare import Measure
 from arena.bench.own_network import PlainResNet
 from arena.entrants import roster
 from arena.entrants.options import Precision, register_options
 from arena.entrants.registering import register_model
-from arena.execution.devices import worker_devices
+from arena.execution.devices import thread_devices
 from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
-from arena.execution.processes import ProcessGroup
+from arena.execution.processes import ChildProcess, ProcessGroup
 from arena.scheduler.events import GameFinished
 from arena.scheduler.formats import RatingFormat, RoundRobin
 from arena.scheduler.options import Openings
@@ -38,6 +41,7 @@ from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.reading import parse_model
 from records.tournaments import Plan
+from referee.control import InferenceStatistics
 from referee.errors import ArenaError
 
 BIG = Layout("reference", 8, 108, {"policy": 1, "value": 1, "valid": 1})
@@ -53,6 +57,11 @@ class Timing:
     lookups: int
     seconds: float
     first_game: float
+    inference: list[InferenceStatistics]
+    """One report for each GPU that was used."""
+    worker_seconds: float
+    """The CPU time of all the workers, their start included."""
+    referee_seconds: float
 
 
 class Reading(NamedTuple):
@@ -73,8 +82,22 @@ class _TimeIsUp(Exception):
 def _timing_of(session: Session) -> Timing:
     if session.withdrawn or session.first_result_at is None or not isinstance(session.executor, LocalExecutor):
         raise ArenaError("the benchmark's tournament did not finish")
-    first_game = session.first_result_at - session.began
-    return Timing(session.played, session.executor.evaluations, session.executor.lookups, session.seconds, first_game)
+    executor = session.executor
+    return Timing(
+        games=session.played,
+        evaluations=executor.evaluations,
+        lookups=executor.lookups,
+        seconds=session.seconds,
+        first_game=session.first_result_at - session.began,
+        inference=list(executor.inference_statistics.values()),
+        worker_seconds=sum(map(_cpu_seconds, executor.supervisor.workers)),
+        referee_seconds=_cpu_seconds(executor.supervisor.referee),
+    )
+
+
+def _cpu_seconds(child: ChildProcess) -> float:
+    times = psutil.Process(child.pid).cpu_times()
+    return times.user + times.system
 
 
 class Harness:
@@ -123,8 +146,12 @@ class Harness:
             RoundRobin(session.tournament).play(session)
             return _timing_of(session)
 
-    def rating(self, names: list[str], seconds: float) -> tuple[Timing, int]:
-        """Rate these generations for about so long. Returns the timing, and how many games were expected in all."""
+    def rating(self, names: list[str], seconds: float, **settings: Unpack[RunSettings]) -> tuple[Timing, int | None]:
+        """Rate these generations, for at most about so many seconds.
+
+        Returns:
+            The timing, and the number of games that were expected in all, or None if the rating was finished.
+        """
         terms = Terms(f"bench{next(self._numbers)}", seed=1)
         request = Request(RatingFormat, terms, rating_plan(self.store, names, defaults.ERROR))
         games = request.estimate(self.context).games
@@ -134,13 +161,14 @@ class Harness:
             if isinstance(event, GameFinished) and session.seconds > seconds:
                 raise _TimeIsUp
 
-        with request.open_session(replace(self.context, emit=emit)) as session:
+        with request.open_session(replace(self.context.with_settings(**settings), emit=emit)) as session:
             with suppress(_TimeIsUp):
                 RatingFormat(session.tournament).play(session)
+                return _timing_of(session), None
             return _timing_of(session), games
 
     def _emit_progress(self, event: Event) -> None:
-        if isinstance(event, Progress | TaskEnded | Fault):
+        if isinstance(event, Progress | TaskEnded | Fault) or (isinstance(event, Notice) and event.level >= WARNING):
             self.context.emit(event)
 
     def bare_rate(self, name: str) -> float:
@@ -151,7 +179,7 @@ class Harness:
         with ProcessGroup() as group:
             children = [
                 group.start("arena.bench.bare", Measure(entrant.agent, device, start_at, seconds))
-                for device in worker_devices({name: entrant}, self.context.settings, self.context.emit)
+                for device in thread_devices(entrant, self.context.settings, self.context.emit)
             ]
             while group.children:
                 group.poll(1.0)

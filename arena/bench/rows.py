@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from statistics import median
+from statistics import mean, median
 
 from arena.bench.database_rows import DATABASE_ROWS
 from arena.bench.harness import BIG, SMALL, Harness, Reading, Readings, Timing
@@ -109,12 +109,37 @@ def big_league(harness: Harness) -> Readings:
 
 
 def rating(harness: Harness) -> Readings:
-    """`arena rate` on 50 generations of 8×108: its pace for three minutes, and the time that this implies."""
-    timing, games = harness.rating(harness.networks(BIG, 50), 180 * harness.scale)
-    yield Reading("rating 50 generations of 8×108", timing.games / timing.seconds, "games/s")
-    yield _hit_rate("rating 50 generations of 8×108", timing)
-    yield Reading("the games that it expects to need for ±30", games, "games")
-    yield Reading("those at this pace", games * timing.seconds / timing.games / 60, "minutes")
+    """`arena rate` on 50 generations of 8×108. It stops after three minutes, and extrapolates."""
+    return _rating_readings("rating 50 generations", *harness.rating(harness.networks(BIG, 50), 180 * harness.scale))
+
+
+def simulated_gpu(harness: Harness) -> Readings:
+    """`rating`, with the real scheduler, workers and batching, and a simulated GPU."""
+    from arena.bench import stand_in  # It imports all of the inference server.
+
+    yield Reading("simulated GPU: latency of a pass", 1000 * stand_in.LATENCY_SECONDS, "ms")
+    yield Reading("simulated GPU: throughput", stand_in.ROWS_PER_SECOND, "positions/s")
+    names = harness.networks(BIG, 50)
+    timing, games = harness.rating(names, 180 * harness.scale, device="simulated", stand_in=stand_in.__name__)
+    yield from _rating_readings("simulated GPU", timing, games)
+
+
+def _rating_readings(work: str, timing: Timing, games_expected: int | None) -> Readings:
+    yield Reading(work, timing.games / timing.seconds, "games/s")
+    yield _hit_rate(work, timing)
+    if games_expected is None:
+        yield Reading(f"{work}: games for ±30", timing.games, "games")
+        yield Reading(f"{work}: whole time", timing.seconds, "s")
+    else:
+        yield Reading(f"{work}: games expected for ±30", games_expected, "games")
+        yield Reading(f"{work}: those at this pace", games_expected * timing.seconds / timing.games / 60, "minutes")
+    if gpus := timing.inference:
+        positions, passes = sum(gpu.positions for gpu in gpus), sum(gpu.passes for gpu in gpus)
+        yield Reading(f"{work}: mean batch", positions / passes, "positions/pass")
+        yield Reading(f"{work}: networks put on a device", sum(gpu.loads for gpu in gpus), "loads")
+        yield Reading(f"{work}: device busy", 100 * mean(gpu.busy_seconds for gpu in gpus) / timing.seconds, "%")
+        yield Reading(f"{work}: one worker's core can feed", timing.games / timing.worker_seconds, "games/s")
+        yield Reading(f"{work}: the referee's core can judge", timing.games / timing.referee_seconds, "games/s")
 
 
 def tower(harness: Harness) -> Readings:
@@ -229,6 +254,7 @@ _OTHERS = [
     own,
     tower,
     rating,
+    simulated_gpu,
     big_league,
     selfplay,
     strength,

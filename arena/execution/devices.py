@@ -1,32 +1,71 @@
-"""Choosing how many workers to start, and the device of each."""
+"""Choosing the devices of a run, and how many workers feed each."""
 
 import logging
 import shutil
 import subprocess
+from dataclasses import dataclass, field
 
 from arena.base.events import Emit, Notice
 from arena.base.run_options import RunSettings, cores_of
 from arena.execution.processes import Exited, ProcessGroup
-from arena.execution.types import ResolvedEntrants
+from arena.execution.types import ResolvedEntrant, ResolvedEntrants
+from players.agents.specs import NetworkSpec
+from players.process.commands import SpeedTrial
 from players.process.probe import Probe
 from referee import control
 from referee.errors import ArenaError
 
-WORKERS_PER_GPU = 3
-"""How many workers share a GPU. While one waits for it, the others search; more would only thin the batches."""
+PROBE_SECONDS = 120.0
+"""How long trying the GPUs may take. A hung driver never answers, while a first import of torch over NFS is slow."""
+_SERVER_SECONDS_PER_POSITION = 3e-6
+"""The least time that an inference server takes for a position, however small the network."""
+_THREADS_PER_GPU = 2
+"""One thread searches while the other waits for the GPU. More would only contend for the GIL."""
 
 
-def worker_devices(
-    entrants: ResolvedEntrants, settings: RunSettings, emit: Emit, *, are_threads: bool = False
-) -> list[str]:
-    """One device for each worker, with the GPUs taken in turn. Workers are processes, unless they `are_threads`."""
-    has_networks = any(entrant.can_use_gpu for entrant in entrants.values())
-    devices = find_devices(settings["device"], emit) if has_networks or settings["device"] != "auto" else ["cpu"]
-    if devices == ["cpu"] or not has_networks:
-        return ["cpu"] * cores_of(settings)
-    per_gpu = WORKERS_PER_GPU if are_threads or not has_exclusive_gpu() else 1
-    workers = settings["workers"] or min(cores_of(settings), per_gpu * len(devices))
-    return [devices[((settings["first_gpu"] or 0) + worker) % len(devices)] for worker in range(workers)]
+@dataclass(frozen=True, slots=True)
+class DevicePlan:
+    """Where the networks of a run are evaluated.
+
+    Attributes:
+        workers: For each worker, `cpu`, or the GPU whose inference server it uses.
+        networks: The distinct networks that can use a GPU.
+        trial: Under `auto`, the test of speed that each GPU must pass before it plays.
+    """
+
+    workers: list[str]
+    networks: list[NetworkSpec] = field(default_factory=list)
+    trial: SpeedTrial | None = None
+
+    @property
+    def gpus(self) -> list[str]:
+        return sorted(set(self.workers) - {"cpu"})
+
+    @classmethod
+    def on_cpu(cls, settings: RunSettings) -> "DevicePlan":
+        return cls(["cpu"] * cores_of(settings))
+
+
+def plan_devices(entrants: ResolvedEntrants, settings: RunSettings, emit: Emit) -> DevicePlan:
+    """Choose the device of each worker. The GPUs are taken in turn, and each one's server gets a core of its own."""
+    all_networks = (network for entrant in entrants.values() if entrant.agent for network in entrant.agent.networks)
+    networks = list({(each.weights, each.precision): each for each in all_networks if each.can_use_gpu}.values())
+    largest = max(networks, key=lambda network: network.weights.parameters, default=None)
+    cores, is_auto = cores_of(settings), settings["device"] == "auto"
+    if is_auto and (largest is None or largest.seconds_per_evaluation / cores < _SERVER_SECONDS_PER_POSITION):
+        return DevicePlan.on_cpu(settings)
+    gpus = [settings["device"]] if settings["stand_in"] else find_devices(settings["device"], emit)
+    if gpus == ["cpu"] or largest is None:
+        return DevicePlan.on_cpu(settings)
+    count, first = settings["workers"] or max(cores - len(gpus), 1), settings["first_gpu"] or 0
+    workers = [gpus[(first + worker) % len(gpus)] for worker in range(count)]
+    return DevicePlan(workers, networks, SpeedTrial(largest, cores / len(set(workers))) if is_auto else None)
+
+
+def thread_devices(entrant: ResolvedEntrant, settings: RunSettings, emit: Emit) -> list[str]:
+    """Choose the device of each thread that plays an entrant's self-play in this process."""
+    plan = plan_devices({entrant.name: entrant}, settings, emit)
+    return plan.workers if settings["workers"] or not plan.gpus else plan.workers[: _THREADS_PER_GPU * len(plan.gpus)]
 
 
 def has_exclusive_gpu() -> bool:
@@ -44,13 +83,19 @@ def one_device(name: str, emit: Emit) -> str:
 
 
 def find_devices(name: str, emit: Emit) -> list[str]:
-    """`cpu` alone, or the GPUs that work. Asking torch takes seconds, so `auto` does so only if there is a driver."""
+    """Return `cpu` alone, or the GPUs that work. Asking torch takes seconds, so `auto` asks only if there is a driver.
+
+    Raises:
+        ArenaError: If `name` asks for a GPU and none works. With `auto` that is a warning, and the CPU is used.
+    """
     if name == "cpu" or (name == "auto" and not shutil.which("nvidia-smi")):
         return ["cpu"]
     with ProcessGroup() as group:
-        child = group.start("players.process.probe", Probe(name))
-        while True:
-            for _, event in group.poll(1.0):
+        child, began, trouble = group.start("players.process.probe", Probe(name)), group.clock.now(), None
+        while trouble is None:
+            if group.clock.now() - began > PROBE_SECONDS:
+                trouble = f"gave no answer in {PROBE_SECONDS:g} s"
+            for _, event in group.poll(0.2):
                 if isinstance(event, control.DevicesFound):
                     return event.names
                 if isinstance(event, control.Warned):
@@ -58,8 +103,9 @@ def find_devices(name: str, emit: Emit) -> list[str]:
                 elif isinstance(event, control.Failed):
                     raise ArenaError(event.message)
                 elif isinstance(event, Exited):
-                    cause = f"the process that tries the GPUs {event.how}{child.stderr_tail()}"
-                    if name != "auto":
-                        raise ArenaError(cause)
-                    emit(Notice(f"{cause}; using the CPU", logging.WARNING))
-                    return ["cpu"]
+                    trouble = event.how
+    cause = f"the process that tries the GPUs {trouble}{child.stderr_tail()}"
+    if name != "auto":
+        raise ArenaError(cause)
+    emit(Notice(f"{cause}; using the CPU", logging.WARNING))
+    return ["cpu"]

@@ -8,7 +8,7 @@ from typing import Self
 
 from arena.base.events import Event, Notice
 from arena.base.run_options import RunSettings
-from arena.execution.devices import worker_devices
+from arena.execution.devices import DevicePlan, plan_devices
 from arena.execution.dispatcher import CannotSetUp, Dispatcher
 from arena.execution.events import Fault
 from arena.execution.fault_policy import FaultPolicy
@@ -24,6 +24,7 @@ from referee.errors import ArenaError
 _TICK = 0.02
 _EXIT_SECONDS = 3.0
 _SOCKET_CHECK_SECONDS = 0.5
+_MAX_SERVER_RESTARTS = 2
 
 
 class LocalExecutor:
@@ -32,10 +33,13 @@ class LocalExecutor:
     def __init__(self, entrants: ResolvedEntrants, settings: RunSettings) -> None:
         self._entrants, self._settings = entrants, settings
         notices: list[Event] = []
-        devices = worker_devices(entrants, settings, notices.append)
-        self._policy = FaultPolicy(can_isolate=len(devices) > 1)
-        self._pool = WorkerPool(entrants, devices, self._policy.suspects)
+        self._devices = plan_devices(entrants, settings, notices.append)
+        self._policy = FaultPolicy(can_isolate=len(self._devices.workers) > 1)
+        self._pool = WorkerPool(entrants, self._devices.workers, self._policy.suspects)
         self.supervisor = Supervisor(entrants, settings)
+        self.supervisor.start_servers(self._devices)
+        self.inference_statistics: dict[str, control.InferenceStatistics] = {}
+        """The latest report of each GPU's inference server."""
         self._dispatcher = Dispatcher(entrants, settings["turn_time"], self.supervisor, self._pool)
         self._external, self._clock = self._dispatcher.external, self.supervisor.clock
         self._events: list[ExecutorEvent] = [notice for notice in notices if isinstance(notice, Notice)]
@@ -45,6 +49,7 @@ class LocalExecutor:
         self._game_length = GameLength()
         self._seconds_per_game = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
         self._steps, self._stepped_at, self._socket_checked_at = 0, 0.0, 0.0
+        self._servers_lost = 0
 
     def __enter__(self) -> Self:
         return self
@@ -171,6 +176,9 @@ class LocalExecutor:
             self._client_fell_silent(event)
         elif isinstance(event, control.RefusalReport | control.CpuUsed):
             self._events.append(event)
+        elif isinstance(event, control.InferenceStatistics):
+            if device := self.supervisor.servers.get(child):
+                self.inference_statistics[device] = event
         elif isinstance(event, control.Warned):
             if event.text not in self._warnings:
                 self._events.append(Notice(event.text, logging.WARNING))
@@ -204,7 +212,7 @@ class LocalExecutor:
     # Noticing faults
 
     def _check_heartbeats(self) -> None:
-        for child in (self.supervisor.referee, *self.supervisor.workers):
+        for child in self.supervisor.own_processes:
             if trouble := child.stall(self._settings["stall_timeout"]):
                 self.supervisor.stop(child)
                 self._process_lost(child, trouble)
@@ -214,11 +222,14 @@ class LocalExecutor:
             self._socket_checked_at = self._clock.now()
             if self.supervisor.has_lost_socket:
                 cause = "the referee's socket was removed from the temporary folder"
-                self._apply(self._policy.arena_failed(cause, self.restart_referee()))
+                voids = self.restart_referee()
+                if self.supervisor.servers:  # Their sockets were in the same folder.
+                    self._restart_workers()
+                self._apply(self._policy.arena_failed(cause, voids))
 
     def _check_progress(self) -> None:
         """Restart everything if every process is alive but no game moves, for whatever reason."""
-        heartbeats = [child.heartbeat for child in (self.supervisor.referee, *self.supervisor.workers)]
+        heartbeats = [child.heartbeat for child in self.supervisor.own_processes]
         steps, now = sum(heartbeat.steps for heartbeat in heartbeats), self._clock.now()
         if steps != self._steps or any(heartbeat.loading for heartbeat in heartbeats):
             self._steps, self._stepped_at = steps, now
@@ -227,9 +238,7 @@ class LocalExecutor:
         elif now - self._stepped_at > allowed:
             cause = f"no game has moved for {now - self._stepped_at:.0f} s, so every process is restarted"
             voids = self.restart_referee()
-            for worker in list(self.supervisor.workers):
-                self.supervisor.stop(worker)
-                self._pool.replace(self.supervisor.workers.pop(worker))
+            self._restart_workers()
             self._apply(self._policy.arena_failed(cause, voids))
 
     def _allowed_standstill(self) -> float | None:
@@ -257,13 +266,13 @@ class LocalExecutor:
 
     def _failure_reported(self, child: ChildProcess, failed: control.Failed) -> None:
         name, slot = failed.entrant, self.supervisor.workers.get(child)
-        if name is None:
-            raise ArenaError(failed.message)
-        if child in self.supervisor.programs:
+        if child in self.supervisor.servers:
+            self._gpu_failed(failed.message)
+        elif name is None:
+            if slot or child is self.supervisor.referee or child in self.supervisor.programs:  # It is not replaced yet.
+                raise ArenaError(failed.message)
+        elif child in self.supervisor.programs:
             self._program_failed(name, failed.message)
-        elif slot and slot.device != "cpu":
-            self.supervisor.stop(child)  # One CUDA error can spoil the device for the whole process.
-            self._worker_lost(child, name, failed.message)
         elif slot and name in slot.loaded:
             voids = self._dispatcher.void(lambda game: game.slots.get(name) is slot)
             self._pool.unload(slot, name)
@@ -274,8 +283,34 @@ class LocalExecutor:
             self._apply(self._policy.arena_failed(f"the referee {how}{child.stderr_tail()}", self.restart_referee()))
         elif child in self.supervisor.programs:
             self._program_failed(self.supervisor.programs[child], f"its process {how}")
+        elif device := self.supervisor.servers.get(child):
+            self._server_lost(f"the inference server of {device} {how}{child.stderr_tail()}")
         elif child in self.supervisor.workers:
             self._worker_lost(child, child.heartbeat.entrant, f"a worker {how}{child.stderr_tail()}")
+
+    def _gpu_failed(self, cause: str) -> None:
+        """Go on with the CPU if the arena chose the GPU. If the user did, the run ends."""
+        if self._settings["device"] != "auto":
+            raise ArenaError(cause)
+        self._events.append(Notice(f"{cause}; using the CPU", logging.WARNING))
+        self._devices = DevicePlan.on_cpu(self._settings)
+        self._restart_workers()
+
+    def _server_lost(self, cause: str) -> None:
+        """Restart a server that died or froze. If that happens again, its GPU has failed."""
+        self._servers_lost += 1
+        if self._servers_lost > _MAX_SERVER_RESTARTS:
+            self._gpu_failed(cause)
+        else:
+            self._apply(self._policy.arena_failed(cause, self._restart_workers()))
+
+    def _restart_workers(self) -> int:
+        """Replace every worker and inference server. Returns the number of games that this makes void."""
+        voids = self._dispatcher.void(lambda game: bool(game.slots))
+        self.supervisor.stop_workers_and_servers()
+        self._pool.reset(self._devices.workers)
+        self.supervisor.start_servers(self._devices)
+        return voids
 
     def _worker_lost(self, worker: ChildProcess, working_for: str | None, cause: str) -> None:
         slot = self.supervisor.workers.pop(worker)

@@ -1,4 +1,4 @@
-"""The processes of one run: the referee, the workers, and the launchers of outside programs."""
+"""The processes of one run: the referee, the workers, the inference servers, and the launchers of outside programs."""
 
 import os
 import secrets
@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from arena.base.run_options import RunSettings
+from arena.execution.devices import DevicePlan
 from arena.execution.processes import ChildProcess, ProcessGroup, last_line
 from arena.execution.types import ResolvedEntrants
 from arena.execution.worker_pool import WorkerSlot
@@ -28,6 +29,8 @@ class Supervisor(ProcessGroup):
         super().__init__()
         self.secrets = {name: (settings["secrets"] or {}).get(name) or secrets.token_hex(16) for name in entrants}
         self.workers: dict[ChildProcess, WorkerSlot] = {}
+        self.servers: dict[ChildProcess, str] = {}
+        """The inference servers that are running, each with its device."""
         self.programs: dict[ChildProcess, str] = {}
         """The launchers that are running, each with its entrant."""
         self.listen = settings["listen"]
@@ -43,6 +46,11 @@ class Supervisor(ProcessGroup):
         finally:
             super().__exit__(*error)
             shutil.rmtree(self._socket.parent, ignore_errors=True)
+
+    @property
+    def own_processes(self) -> list[ChildProcess]:
+        """The processes that send heartbeats: the referee, the inference servers and the workers."""
+        return [self.referee, *self.servers, *self.workers]
 
     @property
     def has_lost_socket(self) -> bool:
@@ -68,6 +76,19 @@ class Supervisor(ProcessGroup):
         )
         self.referee, self.referee_is_ready = self.start("referee.server", opening, log=self._own_log("referee")), False
         return self.referee
+
+    def start_servers(self, plan: DevicePlan) -> None:
+        """Start an inference server for each GPU of the plan."""
+        module = self._settings["stand_in"] or "players.process.inference"
+        for gpu in plan.gpus:
+            serve = commands.Serve(self._server_endpoint(gpu), gpu, len(plan.networks), plan.trial)
+            self.servers[self.start(module, serve, log=self._own_log("inference"))] = gpu
+
+    def stop_workers_and_servers(self) -> None:
+        for child in (*self.workers, *self.servers):
+            self.stop(child)
+        self.workers.clear()
+        self.servers.clear()
 
     def load(self, slot: WorkerSlot, name: str, width: int) -> None:
         """Have the slot's worker, started if need be, host this entrant."""
@@ -106,13 +127,17 @@ class Supervisor(ProcessGroup):
     def _worker(self, slot: WorkerSlot) -> ChildProcess:
         worker = next((child for child, its_slot in self.workers.items() if its_slot is slot), None)
         if worker is None:
-            connect = commands.Connect(self.endpoint, slot.client, slot.device)
+            server = None if slot.device == "cpu" else self._server_endpoint(slot.device)
+            connect = commands.Connect(self.endpoint, slot.client, server)
             worker = self.start("players.process.worker", connect, log=self._own_log("workers"))
             self.workers[worker] = slot
         return worker
 
+    def _server_endpoint(self, device: str) -> str:
+        return f"ipc://{self._socket.with_name(device.replace(':', '-'))}"
+
     def _own_log(self, name: str) -> CappedLog | None:
-        """The log of the referee or the workers. It is in a subfolder, so that no entrant's log can have its name."""
+        """The log of one kind of our processes. It is in a subfolder, so that no entrant's log can have its name."""
         return CappedLog(self._settings["logs"] / "arena" / f"{name}.log") if self._settings["logs"] else None
 
     def _program_log(self, name: str) -> CappedLog:

@@ -9,10 +9,12 @@ from collections import Counter
 from collections.abc import Mapping, Set
 from itertools import count
 
+from arena.base.machine import usable_memory
 from arena.execution.types import ResolvedEntrants
 
 MAX_ENTRANTS = 24
-MAX_BYTES = 400 * 2**20
+MIN_WORKER_BYTES, _SHARE_OF_MEMORY = 400 * 2**20, 0.25
+"""The workers' agents may together take this share of the usable memory, but each worker gets at least the minimum."""
 MIN_GAMES, MAX_GAMES = 48, 1024
 """How many games a worker is given at once."""
 INSTANT_GAMES = 384
@@ -46,10 +48,17 @@ class WorkerPool:
     """A slot for each worker, with the entrants and games that it holds. `suspects` is kept by `FaultPolicy`."""
 
     def __init__(self, entrants: ResolvedEntrants, devices: list[str], suspects: Set[str]) -> None:
-        self.estimates = {name: e.agent.resources(gpu=devices[0] != "cpu") for name, e in entrants.items() if e.agent}
         self.suspects = suspects
+        self._agents = {name: entrant.agent for name, entrant in entrants.items() if entrant.agent}
         self._clients = (f"worker-{number}" for number in count(1))
+        self.reset(devices)
+
+    def reset(self, devices: list[str]) -> None:
+        """Begin again with an empty slot on each of these devices. No game may be in progress."""
+        self._has_gpu = devices[0] != "cpu"
+        self.estimates = {name: agent.resources(self._has_gpu) for name, agent in self._agents.items()}
         self._slots = [WorkerSlot(next(self._clients), device) for device in devices]
+        self._worker_bytes = max(MIN_WORKER_BYTES, _SHARE_OF_MEMORY * usable_memory() / len(devices))
 
     def find(self, names: list[str], games_left: int | None) -> dict[str, WorkerSlot] | None:
         """A slot for each hosted entrant of one game, or None if the game must wait.
@@ -57,6 +66,10 @@ class WorkerPool:
         Without `games_left`, an outside program is waiting for the game, and no slot counts as too full.
         """
         slots = sorted(self._slots, key=lambda slot: slot.games)
+        if self._has_gpu and any(self.estimates[name].uses_gpu for name in names):
+            # Each network in a worker costs a step of search for every pass, however few its games. So a game goes
+            # where its entrants already play, and each worker gets its own part of the field.
+            slots.sort(key=lambda slot: -sum(slot._seats[name] > 0 for name in names))
         if self.suspects.isdisjoint(names):
             slot = next((slot for slot in slots if self._has_room(slot, names, games_left)), None)
             return dict.fromkeys(names, slot) if slot else None
@@ -96,7 +109,9 @@ class WorkerPool:
     def surplus(self) -> tuple[WorkerSlot, int]:
         """The fullest slot, and how many of its games should move, now that there are no more to start."""
         fullest, fewest = max(self._slots, key=lambda slot: slot.games), min(slot.games for slot in self._slots)
-        is_slow = any(self.estimates[name].games for name in fullest.playing)
+        is_slow = any(self.estimates[name].games for name in fullest.playing) and not any(
+            self.estimates[name].uses_gpu for name in fullest.playing
+        )
         if self.suspects or not is_slow or fullest.games < 1.5 * fewest + 2:
             return fullest, 0
         return fullest, fullest.games - math.ceil(sum(slot.games for slot in self._slots) / len(self._slots))
@@ -118,4 +133,4 @@ class WorkerPool:
         return slot.games < min(capacity, math.ceil(games_left / len(self._slots)))
 
     def _fits(self, names: set[str]) -> bool:
-        return len(names) <= MAX_ENTRANTS and sum(self.estimates[name].memory for name in names) <= MAX_BYTES
+        return len(names) <= MAX_ENTRANTS and sum(self.estimates[name].memory for name in names) <= self._worker_bytes

@@ -11,7 +11,7 @@ from typing import Any
 from arena.base.events import Emit, ignore
 from arena.base.run_options import RunSettings
 from arena.execution.compiling import ensure_compiled
-from arena.execution.devices import worker_devices
+from arena.execution.devices import thread_devices
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.training.data_games import DataGames, NumberedRows
 from players.training.driver import Actor, Driver
@@ -26,7 +26,7 @@ def play_here(
 ) -> Batches:
     """Play the `count` games of these numbers on threads, which all draw from the one iterator."""
     ensure_compiled(emit, [entrant], with_tactics=games.uses_tactics)
-    devices = worker_devices({entrant.name: entrant}, settings, emit, are_threads=True)[:count]
+    devices = thread_devices(entrant, settings, emit)[:count]
     driver = Driver[NumberedRows]()
 
     def actor(device: str) -> Actor[NumberedRows]:

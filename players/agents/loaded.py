@@ -14,6 +14,7 @@ from players.search.search import Evaluator
 from players.search.settings import cache_entries
 
 if TYPE_CHECKING:
+    from players.inference.client import InferenceClient
     from players.networks.network import Network
 
 # Both are kept only while some agent uses the network. A cache serves one thread, so that is part of the key.
@@ -37,10 +38,16 @@ def load_whole_network(spec: NetworkSpec, device: str) -> "Network":
     return Network(parse_model(spec.weights.read(), trust=True), spec.precision, device, spec.calibration)
 
 
-def build_network_agent(spec: NetworkSpec, width: int, device: str) -> SearchAgent:
+def build_network_agent(spec: NetworkSpec, width: int, device: "str | InferenceClient") -> SearchAgent:
     key = (spec.weights.file_sha256, spec.precision, spec.calibration, device, threading.get_ident())
-    network = _networks[key] = _networks.get(key) or load_stored_network(spec, device)
+    network = _networks[key] = _networks.get(key) or _load(spec, device)
     entries = cache_entries(spec.sims, width)
     if network not in _caches or len(_caches[network].entries) < entries:
         _caches[network] = new_cache(entries)
     return build_search_agent(spec.settings, network, width, _caches[network])
+
+
+def _load(spec: NetworkSpec, device: "str | InferenceClient") -> Evaluator:
+    if isinstance(device, str):
+        return load_stored_network(spec, device)
+    return device.load(spec) if spec.can_use_gpu else load_stored_network(spec, "cpu")

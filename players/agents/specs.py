@@ -25,6 +25,7 @@ from records.weights import Weights
 
 if TYPE_CHECKING:
     from players.agents.base import Agent
+    from players.inference.client import InferenceClient
     from players.search.search import Evaluator
     from players.tactics.analysis import TurnEvaluator
     from referee.rules.state import Array
@@ -36,7 +37,8 @@ MAX_TREES_BYTES = 64 * 2**20
 MAX_THOUSANDS_OF_NODES = 100_000
 CPU_BATCH = 64
 """The most games that one network searches at once on a CPU."""
-GPU_BATCH = 1024
+GPU_BATCH = 256
+"""The same on a GPU, in each worker."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,7 @@ class ResourceEstimate:
     """The bytes that it needs."""
     seconds_per_game: float = 0.001
     """A rough guess of the time for one side on one core."""
+    uses_gpu: bool = False
 
 
 class Spec(Struct, frozen=True, tag=True):
@@ -59,7 +62,8 @@ class Spec(Struct, frozen=True, tag=True):
     is_search: ClassVar[bool] = False
     """Whether it has an opinion of a position, and so can analyse games and make training data."""
 
-    def build(self, width: int, device: str) -> "Agent":
+    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
+        """Build the agent, to search up to `width` games at once. A network runs on a device, or on a server."""
         raise NotImplementedError
 
     def resources(self, gpu: bool) -> ResourceEstimate:
@@ -103,12 +107,17 @@ class Spec(Struct, frozen=True, tag=True):
         return None
 
     @property
+    def networks(self) -> "tuple[NetworkSpec, ...]":
+        """The networks that play for it."""
+        return ()
+
+    @property
     def all_weights(self) -> tuple[Weights, ...]:
-        return (self.network_weights,) if self.network_weights else ()
+        return tuple(network.weights for network in self.networks)
 
     @property
     def can_use_gpu(self) -> bool:
-        return False
+        return any(network.can_use_gpu for network in self.networks)
 
     @property
     def uses_tactics(self) -> bool:
@@ -121,7 +130,7 @@ class BaselineSpec(Spec, frozen=True):
 
     name: str
 
-    def build(self, width: int, device: str) -> "Agent":
+    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
         return agents.build_baseline(self.name)
 
     def without_referee(self) -> Spec:
@@ -138,9 +147,6 @@ class SearchSpec(Spec, frozen=True):
 
     def load(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
         raise NotImplementedError
-
-    def build(self, width: int, device: str) -> "Agent":
-        return agents.build_search_agent(*self.load(device), width)
 
     def turn_evaluator(self, device: str) -> "TurnEvaluator":
         return agents.search_turn_evaluator(*self.load(device))
@@ -165,6 +171,9 @@ class PlayoutSpec(SearchSpec, frozen=True):
     def load(self, device: str) -> tuple[SearchSettings, None]:
         return playout_settings(self.sims, self.version), None
 
+    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
+        return agents.build_search_agent(*self.load("cpu"), width)
+
     def resources(self, gpu: bool) -> ResourceEstimate:
         return ResourceEstimate(1, 1, self._tree_bytes, self._seconds_per_game(7e-6))
 
@@ -187,7 +196,7 @@ class NetworkSpec(SearchSpec, frozen=True):
     def load(self, device: str) -> "tuple[SearchSettings, Evaluator]":
         return self.settings, agents.load_stored_network(self, device)
 
-    def build(self, width: int, device: str) -> "Agent":
+    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
         return agents.build_network_agent(self, width, device)
 
     def tree_search(self, device: str) -> "tuple[SearchSettings, Evaluator]":
@@ -203,6 +212,15 @@ class NetworkSpec(SearchSpec, frozen=True):
     @property
     def network_weights(self) -> Weights:
         return self.weights
+
+    @property
+    def networks(self) -> "tuple[NetworkSpec]":
+        return (self,)
+
+    @property
+    def seconds_per_evaluation(self) -> float:
+        """A rough guess of the time for one position on one core."""
+        return 1e-5 + self.weights.parameters / 3.4e9
 
     @property
     def layout(self) -> Layout:
@@ -230,13 +248,15 @@ class NetworkSpec(SearchSpec, frozen=True):
     def resources(self, gpu: bool) -> ResourceEstimate:
         parameters, gpu = self.weights.parameters, gpu and self.can_use_gpu
         # A large network is efficient at small batches, and its games in flight cost more to lose.
-        games = GPU_BATCH // 2 if gpu else min(max(10_000_000 // (parameters + 1), 16), 96)
+        games = 2 * GPU_BATCH if gpu else min(max(10_000_000 // (parameters + 1), 16), 96)
         width = max(1, min(GPU_BATCH if gpu else CPU_BATCH, MAX_TREES_BYTES // self._tree_bytes))
-        bytes_each = 8 if gpu else 20  # Winograd's filters have four numbers for each of a convolution's.
+        # An inference server holds the weights. On a CPU, Winograd's filters have four numbers for each weight.
+        bytes_each = 0 if gpu else 20
         memory = (
             bytes_each * parameters + width * self._tree_bytes + CACHE_ENTRY_BYTES * cache_entries(self.sims, width)
         )
-        return ResourceEstimate(min(games, 2 * width), width, memory, self._seconds_per_game(1e-5 + parameters / 3.4e9))
+        seconds = self._seconds_per_game(self.seconds_per_evaluation)
+        return ResourceEstimate(min(games, 2 * width), width, memory, seconds, gpu)
 
 
 class AlphaBetaSpec(Spec, frozen=True):
@@ -250,7 +270,7 @@ class AlphaBetaSpec(Spec, frozen=True):
     def engine(self) -> "Array":
         return agents.expert_engine() if self.is_expert else agents.plain_engine()
 
-    def build(self, width: int, device: str) -> "Agent":
+    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
         return agents.build_alphabeta_agent(self.nodes, self.engine())
 
     def resources(self, gpu: bool) -> ResourceEstimate:
@@ -280,7 +300,7 @@ class SidesSpec(Spec, frozen=True):
     doctor: OneSideSpec
     plague: OneSideSpec
 
-    def build(self, width: int, device: str) -> "Agent":
+    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
         return agents.SidesAgent(self.doctor.build(width, device), self.plague.build(width, device))
 
     def resources(self, gpu: bool) -> ResourceEstimate:
@@ -289,7 +309,11 @@ class SidesSpec(Spec, frozen=True):
         widths = [each.width for each in (first, second) if each.width > 1]
         seconds = (first.seconds_per_game + second.seconds_per_game) / 2
         return ResourceEstimate(
-            first.games + second.games, min(widths, default=1), first.memory + second.memory, seconds
+            first.games + second.games,
+            min(widths, default=1),
+            first.memory + second.memory,
+            seconds,
+            first.uses_gpu or second.uses_gpu,
         )
 
     def with_weights_at(self, path_of: Callable[[Weights], str]) -> Self:
@@ -299,12 +323,8 @@ class SidesSpec(Spec, frozen=True):
         return ", ".join(filter(None, (self.doctor.arithmetic(device), self.plague.arithmetic(device)))) or None
 
     @property
-    def all_weights(self) -> tuple[Weights, ...]:
-        return self.doctor.all_weights + self.plague.all_weights
-
-    @property
-    def can_use_gpu(self) -> bool:
-        return self.doctor.can_use_gpu or self.plague.can_use_gpu
+    def networks(self) -> tuple[NetworkSpec, ...]:
+        return self.doctor.networks + self.plague.networks
 
     @property
     def uses_tactics(self) -> bool:

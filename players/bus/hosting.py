@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from players.agents.base import Agent
 from players.bus.client import Bus, Ticket
@@ -11,9 +12,15 @@ from referee.control import CpuUsed
 from referee.errors import ArenaError
 from referee.protocol import Code, Hello, Move, Refusal
 
+if TYPE_CHECKING:
+    from players.inference.client import InferenceClient
+
 WORK_PER_EXCHANGE = 60
 """How long busy agents work between two exchanges with the referee, as a multiple of the last exchange's duration."""
+WORK_PER_EXCHANGE_WITH_SERVER = 8
+"""The same for a worker that has an inference server. It has time to spare, and a waiting game thins the batches."""
 MAX_WAIT_SECONDS = 0.5
+_SERVER_WAIT_MS = 2
 _REPORT_SECONDS = 1.0
 
 
@@ -39,18 +46,27 @@ class EntrantFailure(Exception):
 
 
 class AgentHost:
-    """Runs several agents in turn on one connection. Before each step, `on_work` is called with the entrant's name."""
+    """Runs several agents in turn on one connection to the referee.
+
+    Args:
+        bus: The connection.
+        on_work: Called before each step with the entrant to blame if the process dies in it. That is None for an
+            agent whose network runs in the inference server.
+        on_cpu_used: Called now and then with the time that an entrant has taken.
+        inference: The connection to the inference server, if the agents use one.
+    """
 
     def __init__(
         self,
         bus: Bus,
-        on_work: Callable[[str], None] = lambda _name: None,
+        on_work: Callable[[str | None], None] = lambda _name: None,
         on_cpu_used: Callable[[CpuUsed], None] = lambda _used: None,
+        inference: "InferenceClient | None" = None,
     ) -> None:
         self.evaluations = self.lookups = self.steps = 0
         self._bus, self._on_work, self._on_cpu_used = bus, on_work, on_cpu_used
         self._agents: dict[str, _HostedAgent] = {}
-        self._next_exchange = 0.0
+        self._inference, self._next_exchange = inference, 0.0
 
     @property
     def done(self) -> bool:
@@ -69,25 +85,33 @@ class AgentHost:
         most_games = self._most_games()
         if not most_games and not self.done:
             time.sleep(min((hosted.ticket.retry_ms for hosted in self._agents.values()), default=5) / 1000)
+        steps = self.steps
         for name, hosted in self._agents.items():
-            # A network with few games waits while its opponents' moves bring it more.
-            has_enough_games = not hosted.agent.evaluations or 3 * len(hosted.agent) >= most_games
-            if len(hosted.agent) and (has_enough_games or time.monotonic() - hosted.served_at > MAX_WAIT_SECONDS):
+            agent = hosted.agent
+            if not len(agent) or agent.is_waiting:
+                continue
+            # A network that has batches of its own, and few games, waits while its opponents' moves bring it more.
+            has_enough_games = agent.uses_server or not agent.evaluations or 3 * len(agent) >= most_games
+            if has_enough_games or time.monotonic() - hosted.served_at > MAX_WAIT_SECONDS:
                 self._serve(name, hosted)
+        if self._inference:
+            self._inference.flush()
+            self._inference.receive(_SERVER_WAIT_MS if most_games and self.steps == steps else 0)
 
     def _most_games(self) -> int:
         return max((len(hosted.agent) for hosted in self._agents.values()), default=0)
 
     def _serve(self, name: str, hosted: _HostedAgent) -> None:
-        self._on_work(name)
-        evaluations, lookups, began = hosted.agent.evaluations, hosted.agent.lookups, time.thread_time()
+        agent = hosted.agent
+        self._on_work(None if agent.uses_server else name)
+        evaluations, lookups, began = agent.evaluations, agent.lookups, time.thread_time() + agent.device_seconds
         try:
-            hosted.moves += hosted.agent.work(hosted.ticket)
+            hosted.moves += agent.work(hosted.ticket)
         except Exception as error:
             raise EntrantFailure(name) from error
-        self.evaluations += hosted.agent.evaluations - evaluations
-        self.lookups += hosted.agent.lookups - lookups
-        hosted.cpu_seconds += time.thread_time() - began
+        self.evaluations += agent.evaluations - evaluations
+        self.lookups += agent.lookups - lookups
+        hosted.cpu_seconds += time.thread_time() + agent.device_seconds - began
         self.steps += 1
         hosted.served_at = time.monotonic()
 
@@ -108,7 +132,8 @@ class AgentHost:
         for hosted in self._agents.values():
             hosted.agent.take(turns := hosted.ticket.new_turns())
             hosted.turns += len(turns)
-        self._next_exchange = time.monotonic() + min((time.monotonic() - began) * WORK_PER_EXCHANGE, MAX_WAIT_SECONDS)
+        ratio = WORK_PER_EXCHANGE_WITH_SERVER if self._inference else WORK_PER_EXCHANGE
+        self._next_exchange = time.monotonic() + min((time.monotonic() - began) * ratio, MAX_WAIT_SECONDS)
 
 
 def host_alone(

@@ -1,16 +1,17 @@
 """The private messages from the scheduler to the processes that it starts for players."""
 
-from players.agents.specs import AgentSpec
+from players.agents.specs import AgentSpec, NetworkSpec
 from records.entrants import Entrant
 from referee.control import ControlMessage
 
 
 class Connect(ControlMessage):
-    """A worker's first command: where the referee is, the worker's client id, and the device for its networks."""
+    """A worker's first command: where the referee is, and the worker's client id."""
 
     endpoint: str
     client: str
-    device: str
+    inference_endpoint: str | None
+    """The inference server that runs its networks. Without one, it runs them itself on the CPU."""
 
 
 class Load(ControlMessage):
@@ -37,6 +38,23 @@ class Launch(ControlMessage):
     secret: str
     log: str
     """The file for the program's output."""
+
+
+class SpeedTrial(ControlMessage):
+    """A GPU is used only if it evaluates this network faster than so many CPU cores would."""
+
+    network: NetworkSpec
+    cores: float
+
+
+class Serve(ControlMessage):
+    """The one command of an inference server: listen at `endpoint`, and run networks on `device`."""
+
+    endpoint: str
+    device: str
+    networks: int
+    """How many different networks the workers may ask for."""
+    trial: SpeedTrial | None
 
 
 WorkerCommand = Connect | Load | Unload

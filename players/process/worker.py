@@ -18,9 +18,13 @@ class Worker:
     def __init__(self, channel: ParentChannel[WorkerCommand], settings: Connect) -> None:
         self._channel, self._settings = channel, settings
         # Waiting for the referee is no stall of this process.
-        self._host = AgentHost(
-            Bus(settings.endpoint, lambda _seconds: channel.heartbeat()), channel.heartbeat, channel.send
-        )
+        bus, endpoint = Bus(settings.endpoint, lambda _seconds: channel.heartbeat()), settings.inference_endpoint
+        self._inference = None
+        if endpoint:
+            from players.inference.client import InferenceClient  # It imports every encoding, which takes a moment.
+
+            self._inference = InferenceClient(endpoint)
+        self._host = AgentHost(bus, channel.heartbeat, channel.send, self._inference)
 
     def run(self) -> None:
         channel, host = self._channel, self._host
@@ -49,7 +53,7 @@ class Worker:
     def _load(self, load: Load) -> None:
         try:
             with self._channel.loading(load.name):
-                agent = load.agent.build(load.width, self._settings.device)
+                agent = load.agent.build(load.width, self._inference or "cpu")
         except Exception as error:
             self._report(load.name, error)
             return
@@ -61,7 +65,7 @@ class Worker:
 
     def _report(self, name: str, error: BaseException) -> None:
         traceback.print_exception(error)  # The scheduler keeps standard error in a log.
-        # A full or busy GPU is no entrant's fault, and restarting would not free it.
+        # Running out of memory is no entrant's fault, and restarting would not free any.
         self._channel.send(Failed(None if isinstance(error, DeviceError) else name, one_line(error)))
 
 

@@ -1,6 +1,5 @@
 """Which devices a run uses. No GPU is needed: those here are only names."""
 
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,71 +10,70 @@ from arena.entrants.roster import resolve_all
 from arena.execution import devices
 from arena.execution.worker_pool import WorkerPool
 from arena.games import verifying
+from referee.errors import ArenaError
 from tests.support import query, save_checkpoint
 
-BUSY = "CUDA error: CUDA-capable device(s) is/are busy or unavailable"
 NETWORKS = resolve_all(None, ["starter", "starter~2"])
 
 
 @pytest.fixture
-def in_children(monkeypatch, tmp_path):
-    """Has each child process of this module first run the source."""
+def machine(monkeypatch):
+    def pretend(cores, *gpus):
+        monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: list(gpus))
+        monkeypatch.setattr("arena.base.run_options.usable_cores", lambda: cores)
 
-    def install(module, source):
-        Path("site").mkdir()
-        Path("site/sitecustomize.py").write_text(f"import sys\nif {module!r} in sys.orig_argv:\n    exec({source!r})")
-        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=":")
-
-    return install
+    return pretend
 
 
-def test_a_large_machine_gets_a_few_workers_for_each_gpu_with_full_batches(monkeypatch):
-    monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: ["cuda:0", "cuda:1"])
-    monkeypatch.setattr(devices, "has_exclusive_gpu", lambda: False)
-    monkeypatch.setattr("arena.base.run_options.usable_cores", lambda: 128)
-    chosen = devices.worker_devices(NETWORKS, run_settings(), ignore)
-    assert chosen == ["cuda:0", "cuda:1"] * 3
-    assert devices.worker_devices(NETWORKS, run_settings(workers=3), ignore) == chosen[:3]
-    assert devices.worker_devices(resolve_all(None, ["random"]), run_settings(), ignore) == ["cpu"] * 128
-    tasks = (run_settings(workers=1, first_gpu=task) for task in range(6))
-    assert [device for task in tasks for device in devices.worker_devices(NETWORKS, task, ignore)] == chosen
-    pool, games = WorkerPool(NETWORKS, chosen, set()), 0
-    while slots := pool.find(list(NETWORKS), 10**6):
-        pool.count_game(slots, 1)
-        games += 1
-    assert games == 6 * 1024
+def workers_for(entrants, **settings):
+    return devices.plan_devices(entrants, run_settings(**settings), ignore).workers
+
+
+def test_every_core_searches_but_one_for_each_gpus_server(machine):
+    machine(16, "cuda:0", "cuda:1")
+    assert workers_for(NETWORKS, device="cuda") == ["cuda:0", "cuda:1"] * 7
+    assert workers_for(NETWORKS, device="cuda", workers=3) == ["cuda:0", "cuda:1", "cuda:0"]
+    assert workers_for(resolve_all(None, ["random"]), device="cuda") == ["cpu"] * 16
+
+
+def test_a_clusters_tasks_take_the_gpus_in_turn(machine):
+    machine(16, "cuda:0", "cuda:1")
+    assert [workers_for(NETWORKS, workers=1, first_gpu=task) for task in range(4)] == [["cuda:0"], ["cuda:1"]] * 2
+
+
+def test_auto_keeps_a_small_network_on_many_cores(machine):
+    machine(64, "cuda:0")
+    assert workers_for(NETWORKS) == ["cpu"] * 64
+    machine(2, "cuda:0")
+    assert workers_for(NETWORKS) == ["cuda:0"]
+
+
+def test_with_a_gpu_each_worker_gets_its_own_part_of_the_field(monkeypatch):
+    monkeypatch.setattr("arena.execution.worker_pool.usable_memory", lambda: 64 * 2**30)
+    names = [f"starter~{number}" for number in range(2, 52)]
+    pool = WorkerPool(resolve_all(None, names), ["cuda:0"] * 15, set())
+    games = [[name, other] for number, name in enumerate(names) for other in names[number + 1 : number + 4]] * 20
+    used = set()
+    for pairing in sorted(games, key=lambda pairing: names.index(pairing[0])):
+        pool.count_game(slots := pool.find(pairing, len(games)), 1)
+        used.update(slots.values())
+    assert [slot.games for slot in used] == [len(games) // 15] * 15
+    assert max(len(slot.playing) for slot in used) <= 10
+
+
+def test_a_probe_that_hangs_is_given_up(in_children, monkeypatch):
+    in_children("players.process.probe", "import threading\nthreading.Event().wait()")
+    monkeypatch.setattr(devices, "PROBE_SECONDS", 0.5)
+    monkeypatch.setattr("shutil.which", lambda _name: "nvidia-smi")
+    notices = []
+    assert devices.find_devices("auto", notices.append) == ["cpu"]
+    assert "gave no answer" in notices[0].text
+    with pytest.raises(ArenaError, match="gave no answer"):
+        devices.find_devices("cuda", ignore)
 
 
 def test_a_gpu_that_is_not_there_is_one_line(arena):
     assert "--device cuda:1: " in arena("tournament", "starter", "random", "--device", "cuda:1", status=1).error
-
-
-@pytest.mark.parametrize(
-    ("where", "error", "words"),
-    [
-        ("tower.FoldedTower.__call__", "torch.OutOfMemoryError('CUDA out of memory.')", "ran out of memory"),
-        ("tower.FoldedTower.__init__", f"RuntimeError({BUSY!r})", "exclusive-process mode"),
-    ],
-)
-def test_a_full_or_busy_gpu_is_one_line_and_no_entrants_fault(arena, in_children, where, error, words):
-    in_children(
-        "players.process.worker",
-        f"import torch\nfrom players.networks import tower\ndef fail(*_): raise {error}\n{where} = fail",
-    )
-    arena("register", save_checkpoint("a.pt"), "--name", "a", "--precision", "bf16")  # As on a GPU, torch runs it.
-    assert words in arena("tournament", "a", "random", "--workers", 1, status=1).error
-    assert query("SELECT * FROM faults") == []
-
-
-@pytest.mark.parametrize(("mode", "workers"), [("Default", 6), ("Exclusive_Process", 2)])
-def test_a_card_that_serves_one_process_gets_one_worker(monkeypatch, tmp_path, mode, workers):
-    Path("nvidia-smi").write_text(f"#!/bin/sh\necho {mode}\necho {mode}\n")
-    Path("nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: ["cuda:0", "cuda:1"])
-    monkeypatch.setattr("arena.base.run_options.usable_cores", lambda: 128)
-    assert len(devices.worker_devices(NETWORKS, run_settings(), ignore)) == workers
-    assert len(devices.worker_devices(NETWORKS, run_settings(), ignore, are_threads=True)) == 6
 
 
 def test_slow_bf16_is_warned_of_at_registration_and_once_in_play(arena, in_children, monkeypatch):

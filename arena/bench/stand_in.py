@@ -1,0 +1,69 @@
+"""An inference server whose GPU is simulated, for measuring the rest of the arena without one.
+
+Everything but the forward pass is real: the sockets, loading and stacking the networks, batching, and filling the
+input buffer. A pass then takes a stated time, and its outputs are a hash of its inputs, as an untrained network's are.
+"""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from players.inference.residency import LoadedNetwork, ResidentNetworks
+from players.inference.runners import ForwardPass, Runner, header_length
+from players.inference.server import InferenceServer
+from players.inference.stacks import Stack
+from players.inference.tiling import Tiling
+from players.networks.outputs import OUTPUT_WIDTH
+from players.process import inference
+from players.process.commands import Serve
+from referee.runtime.channel import ParentChannel
+
+LATENCY_SECONDS, ROWS_PER_SECOND = 1e-3, 150_000
+"""A pass takes the latency, plus its batch's rows, padding included, at this throughput."""
+_DISTINCT_OUTPUTS = 4093
+_MEMORY_BYTES = 2**31
+
+
+class _SimulatedRunner(Runner):
+    """Runs one pass after another in simulated time, and computes nothing."""
+
+    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], None]) -> None:
+        super().__init__(stack, device, warn)
+        random = np.random.default_rng(0)
+        self._outputs = random.normal(0, 0.1, (_DISTINCT_OUTPUTS, OUTPUT_WIDTH)).astype(np.float32)
+        self._hash_weights = random.integers(1, 256, stack.row_width).astype(np.float32)
+        self._free_at = 0.0
+
+    def _launch(self, tiling: Tiling, buffer: Tensor) -> ForwardPass:
+        seconds = LATENCY_SECONDS + tiling.shape.rows / ROWS_PER_SECOND
+        ends_at = self._free_at = max(self._free_at, time.monotonic()) + seconds
+        rows = buffer.numpy()[header_length(tiling.shape) :].reshape(-1, self.stack.row_width)
+        keys = (rows @ self._hash_weights).astype(np.int64)[tiling.sources]
+        keys += 997 * np.repeat(tiling.tile_slots, tiling.shape.tile_size)
+
+        def wait() -> float:
+            time.sleep(max(0.0, ends_at - time.monotonic()))
+            return seconds
+
+        outputs = torch.from_numpy(self._outputs.take(keys, 0, mode="wrap"))
+        return ForwardPass(tiling, outputs, lambda: time.monotonic() >= ends_at, wait)
+
+
+class _SimulatedDevice(ResidentNetworks):
+    def new_runner(self, stack: Stack) -> Runner:
+        return _SimulatedRunner(stack, self.device, self.warn)
+
+    def check(self, loaded: LoadedNetwork, runner: Runner, slot: int) -> None:
+        """Accept any network, since the outputs are not meant to be its own."""
+
+
+def _serve(channel: ParentChannel[Serve], settings: Serve) -> None:
+    networks = _SimulatedDevice(torch.device("cpu"), settings.networks, _MEMORY_BYTES, lambda _text: None)
+    InferenceServer(channel, settings.endpoint, networks).run()
+
+
+if __name__ == "__main__":
+    inference.main(_serve)

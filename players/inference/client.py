@@ -1,0 +1,140 @@
+"""A worker's connection to an inference server. It imports no torch, so a worker stays small and starts quickly."""
+
+import weakref
+from collections import deque
+from collections.abc import Callable
+from itertools import count
+
+import msgspec
+import numpy as np
+import zmq
+
+from players.agents.specs import NetworkSpec
+from players.inference import messages
+from players.networks.encoding.inputs import encoder_for, input_rows
+from players.networks.layout import Layout
+from players.networks.outputs import OUTPUT_WIDTH, logits_and_values
+from referee.errors import ArenaError
+from referee.rules.state import STATE, Array
+from referee.wire import pack
+
+_REPLY_DECODER = msgspec.msgpack.Decoder(messages.Reply)
+
+
+class InferenceClient:
+    """Collects the batches that a worker's searches submit, and sends them to the server together.
+
+    It serves one thread, and waits for a silent server without limit: the scheduler ends the workers of a lost one.
+    """
+
+    def __init__(self, endpoint: str) -> None:
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket.setsockopt(zmq.LINGER, 0)
+        self._socket.connect(endpoint)
+        self._unsent: dict[int, list[RemoteEvaluation]] = {}
+        self._sent: dict[int, list[RemoteEvaluation]] = {}
+        self._numbers = count()
+        self._released: deque[messages.Location] = deque()
+        self._acquired: deque[messages.Location | messages.Refused] = deque()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def load(self, spec: NetworkSpec) -> "RemoteNetwork":
+        """Have the server load a network. It stays on the device for as long as the returned object lives.
+
+        Raises:
+            ArenaError: If the network's stored file cannot be loaded.
+        """
+        self.flush()
+        self._socket.send(pack(messages.Acquire(spec)))
+        self.wait_until(lambda: bool(self._acquired))
+        if isinstance(reply := self._acquired.popleft(), messages.Refused):
+            raise ArenaError(reply.cause)
+        network = RemoteNetwork(self, spec.layout, reply)
+        weakref.finalize(network, self._released.append, reply)
+        return network
+
+    def enqueue(self, evaluation: "RemoteEvaluation") -> None:
+        self._unsent.setdefault(evaluation.network.location.stack, []).append(evaluation)
+
+    def flush(self) -> None:
+        """Send the submitted batches, in one request for each stack."""
+        for stack, evaluations in self._unsent.items():
+            request, rows = list[RemoteEvaluation](), 0
+            for evaluation in evaluations:
+                if rows + len(evaluation.states) > messages.MAX_REQUEST_ROWS:
+                    self._send(stack, request)
+                    request, rows = [], 0
+                request.append(evaluation)
+                rows += len(evaluation.states)
+            self._send(stack, request)
+        self._unsent.clear()
+        while self._released:
+            self._socket.send(pack(messages.Release(self._released.popleft())))
+
+    def receive(self, timeout_ms: int | None) -> None:
+        """Take in the replies that have arrived, after waiting for the first: up to `timeout_ms`, if given."""
+        while self._socket.poll(timeout_ms):
+            timeout_ms = 0
+            reply = _REPLY_DECODER.decode(self._socket.recv())
+            if not isinstance(reply, messages.Evaluated):
+                self._acquired.append(reply)
+                continue
+            rows = np.frombuffer(bytearray(self._socket.recv()), np.float32).reshape(-1, OUTPUT_WIDTH)
+            for evaluation in self._sent.pop(reply.number):
+                size = len(evaluation.states)
+                evaluation.rows, rows = rows[:size], rows[size:]
+                evaluation.device_seconds = size * reply.seconds_per_row
+
+    def wait_until(self, is_done: Callable[[], bool]) -> None:
+        while not is_done():
+            self.flush()
+            self.receive(timeout_ms=None)
+
+    def _send(self, stack: int, evaluations: list["RemoteEvaluation"]) -> None:
+        # The networks of a stack have one encoding. Joining bytes is far quicker than joining structured arrays.
+        states = np.frombuffer(bytearray().join(each.states.tobytes() for each in evaluations), STATE)
+        inputs = input_rows(evaluations[0].network.encode(states))
+        slots, counts = [each.network.location.slot for each in evaluations], [len(each.states) for each in evaluations]
+        self._sent[number := next(self._numbers)] = evaluations
+        self._socket.send(pack(messages.Evaluate(number, stack, slots, counts)), zmq.SNDMORE)
+        self._socket.send(inputs.data, copy=False)
+
+
+class RemoteNetwork:
+    """A network on an inference server, as the search's `AsyncEvaluator`. Get one from `InferenceClient.load`."""
+
+    def __init__(self, client: InferenceClient, layout: Layout, location: messages.Location) -> None:
+        self.client, self.location, self.conventions = client, location, layout.conventions
+        self.reads_setup, self.reads_order = layout.reads_setup, layout.reads_order
+        self.encode = encoder_for(layout)
+
+    def submit(self, states: Array) -> "RemoteEvaluation":
+        """Queue from 1 to 1,024 positions for the client's next `flush`."""
+        self.client.enqueue(evaluation := RemoteEvaluation(self, states))
+        return evaluation
+
+    def evaluate_states(self, states: Array) -> tuple[Array, Array]:
+        """Evaluate N positions now. Returns logits [N, 61], and values [N] for the side to move."""
+        return self.submit(states).result()
+
+
+class RemoteEvaluation:
+    """One submitted batch. `rows` holds the server's output rows once they have arrived."""
+
+    __slots__ = ("device_seconds", "network", "rows", "states")
+
+    def __init__(self, network: RemoteNetwork, states: Array) -> None:
+        self.network, self.states, self.device_seconds = network, states, 0.0
+        self.rows: Array | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return self.rows is not None
+
+    def result(self) -> tuple[Array, Array]:
+        if self.rows is None:
+            self.network.client.wait_until(lambda: self.is_done)
+        assert self.rows is not None
+        return logits_and_values(self.rows, self.states, self.network.conventions)

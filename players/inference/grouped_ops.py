@@ -1,0 +1,91 @@
+"""Replacements for the operations that `torch.vmap` runs slowly, or not at all, when each tile has its own weights."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+_aten = torch.ops.aten
+_WIDEST = torch.complex128
+"""Torch copies strided tensors one element at a time, so a copy is quickest when viewed as the widest type."""
+
+
+class GroupedOps(TorchFunctionMode):
+    """Within this block, convolutions and batch norms take forms that `vmap` turns into a few large kernels."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        return _REPLACEMENTS.get(func, func)(*args, **(kwargs or {}))
+
+
+def _conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Tensor:
+    """A convolution as im2col and a matrix product, which `vmap` turns into one batched product for all tiles."""
+    height, width = weight.shape[2:]
+    if padding == "same" and height % 2 and width % 2 and _pair(dilation) == (1, 1):
+        padding = height // 2, width // 2
+    is_plain = _pair(stride) == _pair(dilation) == (1, 1) and groups == 1 and input.dim() == 4
+    if not is_plain or isinstance(padding, str):
+        return functional.conv2d(input, weight, bias, stride, padding, dilation, groups)
+    patches = _im2col(input.permute(0, 2, 3, 1), (height, width), _pair(padding))
+    outputs = (patches.flatten(0, 2) @ weight.permute(0, 2, 3, 1).flatten(1).T).unflatten(0, patches.shape[:3])
+    outputs = outputs if bias is None else outputs + bias
+    return outputs.permute(0, 3, 1, 2)  # type: ignore[no-any-return]
+
+
+def _im2col(images: Tensor, kernel: tuple[int, int], padding: tuple[int, int]) -> Tensor:
+    """Map images [N, H, W, C] to the kernel's patch at each output pixel, [N, H', W', kernel area · C]."""
+    if kernel == (1, 1) and padding == (0, 0):
+        return images
+    dtype = images.dtype
+    if images.shape[-1] * dtype.itemsize % _WIDEST.itemsize == 0:
+        images = images.contiguous().view(_WIDEST)
+    padded = functional.pad(images, (0, 0, padding[1], padding[1], padding[0], padding[0]))
+    patches = padded.unfold(1, kernel[0], 1).unfold(2, kernel[1], 1).movedim(3, 5)
+    return patches.contiguous().flatten(3).view(dtype)
+
+
+def _batch_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+    cudnn_enabled: bool,
+) -> Tensor:
+    """An inference-mode batch norm as one multiply-add, which keeps its input's memory format."""
+    if training or running_mean is None or running_var is None or weight is None or bias is None:
+        return torch.batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, False)
+    scale = weight * torch.rsqrt(running_var + eps)
+    shift, per_channel = bias - running_mean * scale, (-1, *[1] * (input.dim() - 2))
+    return (input * scale.view(per_channel) + shift.view(per_channel)).to(input.dtype)
+
+
+def _pair(value: int | Sequence[int]) -> tuple[int, int]:
+    return (value, value) if isinstance(value, int) else (value[0], value[-1])
+
+
+_REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {
+    torch.conv2d: _conv2d,
+    _aten.conv2d.default: _conv2d,
+    _aten.conv2d.padding: _conv2d,
+    _aten.batch_norm.default: _batch_norm,
+    _aten.group_norm.default: lambda input, *rest: torch.group_norm(input.contiguous(), *rest),
+    _aten.sym_size.int: Tensor.size,
+    _aten.sym_numel.default: Tensor.numel,
+    _aten._assert_tensor_metadata.default: lambda *_arguments, **_keywords: None,
+}

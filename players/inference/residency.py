@@ -1,0 +1,179 @@
+"""Which networks are on a device: loading each into a stack, checking its outputs there, and evicting idle ones."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+import torch
+
+from players.agents.specs import NetworkSpec
+from players.inference import checks
+from players.inference.messages import Location
+from players.inference.runners import CudaRunner, Runner
+from players.inference.stacks import SingleStack, Stack, VmapStack, stack_capacity
+from players.inference.stateless import StatelessNetwork
+from players.networks.devices import is_out_of_memory
+from players.networks.model import Model
+from players.networks.reading import parse_model
+from referee.errors import DeviceError, one_line
+from referee.rules.state import Array
+
+_CHECKED_POSITIONS = 16
+_CPU = torch.device("cpu")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Resident:
+    """A stack on the device. `architecture` is None if it cannot take another network's weights."""
+
+    runner: Runner
+    architecture: str | None
+    free_slots: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedNetwork:
+    """A network on the CPU, with the output rows that plain torch gives there for some input rows."""
+
+    spec: NetworkSpec
+    model: Model
+    network: StatelessNetwork
+    inputs: Array
+    outputs: Array
+
+
+class ResidentNetworks:
+    """The networks on one device. One that no worker holds stays there too, until its memory is needed.
+
+    Args:
+        device: The device.
+        networks_expected: How many different networks may be acquired. It bounds the size of a stack.
+        budget_bytes: The device memory for weights. Only networks that workers hold can exceed it.
+        warn: Takes a sentence for the user.
+
+    Attributes:
+        loads: How many times a network has been put on the device.
+    """
+
+    def __init__(
+        self, device: torch.device, networks_expected: int, budget_bytes: int, warn: Callable[[str], None]
+    ) -> None:
+        self.device, self.loads = device, 0
+        self._networks_expected, self._budget_bytes, self.warn = networks_expected, budget_bytes, warn
+        self._stacks: dict[int, _Resident] = {}
+        self._stack_numbers = count()
+        self._locations: dict[tuple[str, str], Location] = {}
+        """By file hash and precision, with the least recently acquired first."""
+        self._holders: Counter[Location] = Counter()
+        self._unstackable: set[str] = set()
+
+    def runner(self, stack: int) -> Runner:
+        return self._stacks[stack].runner
+
+    def acquire(self, spec: NetworkSpec) -> Location:
+        """Keep a network on the device until it is released, loading it if need be.
+
+        Raises:
+            ArenaError: If its stored file cannot be loaded even on the CPU.
+            DeviceError: If the device cannot run it, or gives other outputs than the CPU.
+        """
+        key = spec.weights.file_sha256, spec.precision
+        location = self._locations.pop(key) if key in self._locations else self._load(spec)
+        self._locations[key] = location
+        self._holders[location] += 1
+        return location
+
+    def release(self, location: Location) -> None:
+        self._holders[location] -= 1
+
+    def _load(self, spec: NetworkSpec) -> Location:
+        # A custom network is stored only once the user has trusted it, and `read` checks that it is still the same.
+        model = parse_model(spec.weights.read(), trust=True)
+        network, inputs = (
+            StatelessNetwork(model, spec.precision, _CPU),
+            checks.sample_rows(model.layout, _CHECKED_POSITIONS),
+        )
+        with torch.no_grad():
+            loaded = LoadedNetwork(spec, model, network, inputs, network(torch.tensor(inputs)).numpy())
+        self.loads += 1
+        capacity = stack_capacity(network, self._networks_expected)
+        if capacity > 1 and network.architecture not in self._unstackable:
+            try:
+                return self._place(loaded, self._free_slot(network.architecture) or self._new_stack(loaded, capacity))
+            except Exception:  # A custom network may use any operation, and `vmap` does not support them all.
+                logger.warning("A network cannot share forward passes, so it runs alone.", exc_info=True)
+                self._unstackable.add(network.architecture)
+        try:
+            return self._place(loaded, self._new_stack(loaded, 1))
+        except Exception as error:
+            if isinstance(error, DeviceError) or is_out_of_memory(error):
+                raise
+            raise DeviceError(f"{self.device} cannot run a {model.layout} ({one_line(error, 160)})") from error
+
+    def _place(self, loaded: LoadedNetwork, location: Location) -> Location:
+        """Put a network's weights into a free slot, and check its outputs there."""
+        resident = self._stacks[location.stack]
+        try:
+            resident.runner.stack.put(location.slot, loaded.network.weights)
+            if self.device.type == "cuda":
+                torch.cuda.synchronize(self.device)  # The passes run on another stream than the copy did.
+            self.check(loaded, resident.runner, location.slot)
+        except Exception:
+            self._free(location)
+            raise
+        return location
+
+    def check(self, loaded: LoadedNetwork, runner: Runner, slot: int) -> None:
+        """Raise `DeviceError` unless the network in this slot gives the outputs that it gave on the CPU."""
+        outputs, _ = runner.start(np.full(len(loaded.inputs), slot), [loaded.inputs]).result()
+        if cause := checks.disagreement(outputs, loaded.outputs, checks.TOLERANCES[loaded.spec.precision]):
+            raise DeviceError(
+                f"{self.device} does not reproduce the CPU's results for a {loaded.model.layout}: {cause}"
+            )
+
+    def new_runner(self, stack: Stack) -> Runner:
+        return (CudaRunner if self.device.type == "cuda" else Runner)(stack, self.device, self.warn)
+
+    def _new_stack(self, loaded: LoadedNetwork, capacity: int) -> Location:
+        while self._is_over_budget and (idle := self._least_recent_idle(lambda _resident: True)):
+            self._evict(idle)
+        network = StatelessNetwork(loaded.model, loaded.spec.precision, self.device)
+        if capacity > 1:
+            stack: Stack = VmapStack(network, capacity, self.device)
+        else:
+            stack = SingleStack(network, 4 * loaded.spec.weights.parameters)
+        architecture = loaded.network.architecture if capacity > 1 else None
+        number = next(self._stack_numbers)
+        self._stacks[number] = _Resident(self.new_runner(stack), architecture, list(range(capacity - 1, 0, -1)))
+        return Location(number, 0)
+
+    def _free_slot(self, architecture: str) -> Location | None:
+        """Take a slot in an existing stack of this architecture. Over the budget, an idle network gives up its own."""
+        for number, resident in self._stacks.items():
+            if resident.architecture == architecture and resident.free_slots:
+                return Location(number, resident.free_slots.pop())
+        if self._is_over_budget and (idle := self._least_recent_idle(lambda each: each.architecture == architecture)):
+            return self._locations.pop(idle)
+        return None
+
+    @property
+    def _is_over_budget(self) -> bool:
+        return sum(resident.runner.stack.size_bytes for resident in self._stacks.values()) >= self._budget_bytes
+
+    def _least_recent_idle(self, is_suitable: Callable[[_Resident], bool]) -> tuple[str, str] | None:
+        idle = ((key, location) for key, location in self._locations.items() if not self._holders[location])
+        return next((key for key, location in idle if is_suitable(self._stacks[location.stack])), None)
+
+    def _evict(self, key: tuple[str, str]) -> None:
+        self._free(self._locations.pop(key))
+
+    def _free(self, location: Location) -> None:
+        resident = self._stacks[location.stack]
+        resident.free_slots.append(location.slot)
+        if len(resident.free_slots) == resident.runner.stack.capacity:
+            del self._stacks[location.stack]

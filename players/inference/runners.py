@@ -1,0 +1,164 @@
+"""Running a stack's forward passes on a device: in plain torch, or as CUDA graphs that the caller need not wait for."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from players.inference.checks import disagreement
+from players.inference.stacks import Stack
+from players.inference.tiling import MAX_PASS_ROWS, BatchShape, Tiling, plan_tiles
+from players.networks.outputs import OUTPUT_WIDTH
+from referee.errors import one_line
+from referee.rules.state import Array
+
+_MAX_HEADER = 2**15
+"""Room in the device's input buffer for a pass's tile slots and sources."""
+
+
+@dataclass(frozen=True, slots=True)
+class ForwardPass:
+    """A forward pass that has been started.
+
+    Attributes:
+        tiling: Where its positions are in the batch.
+        outputs: Shape [batch rows, 62], in host memory. It is valid once the pass is done.
+        is_done: Says whether the device has finished.
+        wait: Blocks until it has, and returns the seconds that the pass took on it.
+    """
+
+    tiling: Tiling
+    outputs: Tensor
+    is_done: Callable[[], bool]
+    wait: Callable[[], float]
+
+    def result(self) -> tuple[Array, float]:
+        """Wait for the pass. Returns the output rows [N, 62] in the order of the inputs, and the device's seconds."""
+        seconds = self.wait()
+        return self.outputs.numpy().take(self.tiling.destinations, 0), seconds
+
+
+class Runner:
+    """Runs a stack's passes in eager torch, and finishes each before `start` returns. Subclasses run them otherwise.
+
+    All that a pass needs goes into one float32 buffer, so that a single copy takes it to the device. The buffer holds
+    the tiling's `tile_slots` and `sources` as int32, and then the input rows.
+    """
+
+    _is_pinned = False
+
+    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], None]) -> None:
+        self.stack, self._device, self._warn = stack, device, warn
+
+    def start(self, slots: Array, inputs: Sequence[Array]) -> ForwardPass:
+        """Start a pass over N positions, at most `MAX_PASS_ROWS`.
+
+        Args:
+            slots: Shape [N]. The stack slot of each position's network.
+            inputs: Float32 arrays that together hold the N input rows, in order.
+        """
+        tiling = plan_tiles(slots, self.stack.max_tiles)
+        shape, header = tiling.shape, header_length(tiling.shape)
+        buffer = torch.empty(header + len(slots) * self.stack.row_width, pin_memory=self._is_pinned)
+        indices = buffer.numpy()[:header].view(np.int32)
+        indices[: shape.tiles], indices[shape.tiles : shape.tiles + shape.rows] = tiling.tile_slots, tiling.sources
+        np.concatenate([part.reshape(-1) for part in inputs], out=buffer.numpy()[header:])
+        return self._launch(tiling, buffer)
+
+    def _launch(self, tiling: Tiling, buffer: Tensor) -> ForwardPass:
+        began = time.perf_counter()
+        outputs = self._forward(tiling.shape, buffer.to(self._device)).cpu()
+        seconds = time.perf_counter() - began
+        return ForwardPass(tiling, outputs, lambda: True, lambda: seconds)
+
+    @torch.no_grad()
+    def _forward(self, shape: BatchShape, buffer: Tensor) -> Tensor:
+        """Evaluate the pass in a buffer on the device. Returns its output rows, [batch rows, 62]."""
+        header, width = header_length(shape), self.stack.row_width
+        tile_slots, sources = buffer[: shape.tiles + shape.rows].view(torch.int32).split([shape.tiles, shape.rows])
+        rows = buffer[header : header + (len(buffer) - header) // width * width].view(-1, width)
+        batch = rows.index_select(0, sources).view(*shape, width)
+        return self.stack(tile_slots, batch).reshape(shape.rows, OUTPUT_WIDTH)
+
+
+class CudaRunner(Runner):
+    """Queues each pass on the stack's own CUDA stream: a copy from pinned memory, a graph replay, and a copy back.
+
+    A graph is captured when its batch shape first occurs. If that fails, or the replay's outputs differ from eager
+    torch's, the runner warns once and runs every later pass eagerly.
+    """
+
+    _is_pinned = True
+
+    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], None]) -> None:
+        super().__init__(stack, device, warn)
+        self._stream, self._memory_pool = torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
+        self._inputs = torch.empty(_MAX_HEADER + MAX_PASS_ROWS * stack.row_width, device=device)
+        self._graphs: dict[BatchShape, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
+        self.uses_graphs = True
+
+    def _launch(self, tiling: Tiling, buffer: Tensor) -> ForwardPass:
+        shape = tiling.shape
+        outputs = torch.empty(shape.rows, OUTPUT_WIDTH, pin_memory=True)
+        began, ended = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        with torch.cuda.stream(self._stream):
+            if self.uses_graphs and shape not in self._graphs:
+                self._inputs[: len(buffer)].copy_(buffer)
+                self._capture(shape)
+            began.record()
+            self._inputs[: len(buffer)].copy_(buffer, non_blocking=True)
+            if self.uses_graphs:
+                graph, results = self._graphs[shape]
+                graph.replay()
+            else:
+                results = self._forward(shape, self._inputs)
+            outputs.copy_(results, non_blocking=True)
+            ended.record()
+
+        def wait() -> float:
+            ended.synchronize()
+            return float(began.elapsed_time(ended)) / 1000
+
+        return ForwardPass(tiling, outputs, ended.query, wait)
+
+    def _capture(self, shape: BatchShape) -> None:
+        expected = self._forward(shape, self._inputs).cpu().numpy()
+        try:
+            if not self._graphs:
+                with _refusing_synchronization():  # A capture that fails part-way is far harder to recover from.
+                    self._forward(shape, self._inputs)
+            torch.cuda.empty_cache()  # The graphs cannot reuse the memory that the eager pass left in the cache.
+            graph = torch.cuda.CUDAGraph()
+            graph.capture_begin(self._memory_pool)
+            try:
+                results = self._forward(shape, self._inputs)
+            finally:
+                graph.capture_end()
+            graph.replay()
+            failure = disagreement(results.cpu().numpy(), expected)
+        except RuntimeError as error:
+            failure = one_line(error, 120)
+        if failure:
+            self.uses_graphs = False
+            self._warn(f"A network cannot run as a CUDA graph ({failure}), so it runs in eager torch, which is slower.")
+        else:
+            self._graphs[shape] = graph, results
+
+
+def header_length(shape: BatchShape) -> int:
+    """The length of the indices at the start of a pass's buffer, rounded up so that the rows after them are aligned."""
+    return -(-(shape.tiles + shape.rows) // 64) * 64
+
+
+@contextmanager
+def _refusing_synchronization() -> Iterator[None]:
+    """Within the block, an operation that waits for the GPU, such as `item` or `nonzero`, raises `RuntimeError`."""
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode("default")

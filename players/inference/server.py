@@ -1,0 +1,121 @@
+"""The inference server: a ROUTER socket for the workers, and the loop that serves them."""
+
+import time
+import traceback
+from functools import partial
+
+import msgspec
+import numpy as np
+import torch
+import zmq
+
+from players.agents.loaded import load_stored_network
+from players.inference import checks, messages
+from players.inference.residency import ResidentNetworks
+from players.inference.service import InferenceService, Job
+from players.networks import devices
+from players.networks.positions import varied_positions
+from players.process.commands import Serve, SpeedTrial
+from referee.control import InferenceStatistics, Warned
+from referee.errors import ArenaError, DeviceError, one_line
+from referee.rules.state import Array
+from referee.runtime.channel import HEARTBEAT_SECONDS, ParentChannel
+from referee.wire import pack
+
+_IO_THREADS = 4
+"""Input rows arrive at up to a few GB/s, which is more than one of ZeroMQ's threads can read."""
+_IDLE_MS, _BUSY_SECONDS = 50, 2e-5
+_SHARE_OF_FREE_MEMORY = 0.25
+"""For weights. The rest is for the passes' activations, and for other programs, such as the user's training."""
+_TRIAL_POSITIONS_ON_DEVICE, _TRIAL_POSITIONS_ON_CPU = 512, 32
+_REQUEST_DECODER = msgspec.msgpack.Decoder(messages.Request)
+
+
+class InferenceServer:
+    """Answers the workers' requests with the networks on one device."""
+
+    def __init__(self, channel: ParentChannel[Serve], endpoint: str, networks: ResidentNetworks) -> None:
+        self._channel, self._networks, self._service = channel, networks, InferenceService()
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context(_IO_THREADS)
+        self._socket = context.socket(zmq.ROUTER)
+        self._socket.bind(endpoint)
+
+    def run(self) -> None:
+        """Serve until the process is ended."""
+        service, reported_at = self._service, 0.0
+        while True:
+            if self._socket.poll(0 if service.is_busy else _IDLE_MS):
+                while self._socket.poll(0):
+                    self._receive()
+            elif service.is_busy:
+                time.sleep(_BUSY_SECONDS)
+            service.poll()
+            if time.monotonic() - reported_at > HEARTBEAT_SECONDS:
+                reported_at = time.monotonic()
+                loads = self._networks.loads
+                self._channel.send(InferenceStatistics(service.passes, service.positions, loads, service.busy_seconds))
+                self._channel.heartbeat()
+
+    def _receive(self) -> None:
+        worker, request = self._socket.recv(), _REQUEST_DECODER.decode(self._socket.recv())
+        if isinstance(request, messages.Evaluate):
+            inputs = np.frombuffer(self._socket.recv(copy=False).buffer, np.float32)
+            job = Job(np.repeat(request.slots, request.counts), inputs, partial(self._reply, worker, request.number))
+            self._service.add(self._networks.runner(request.stack), job)
+        elif isinstance(request, messages.Release):
+            self._networks.release(request.location)
+        else:
+            self._socket.send_multipart([worker, pack(self._acquire(request))])
+
+    def _acquire(self, request: messages.Acquire) -> messages.Location | messages.Refused:
+        try:
+            with self._channel.loading():
+                return self._networks.acquire(request.network)
+        except DeviceError:
+            raise
+        except ArenaError as error:
+            traceback.print_exc()  # The scheduler keeps standard error in a log.
+            return messages.Refused(one_line(error))
+
+    def _reply(self, worker: bytes, number: int, outputs: Array, seconds_per_row: float) -> None:
+        self._socket.send(worker, zmq.SNDMORE)
+        self._socket.send(pack(messages.Evaluated(number, seconds_per_row)), zmq.SNDMORE)
+        self._socket.send(outputs.data)
+
+
+def serve(channel: ParentChannel[Serve], settings: Serve) -> None:
+    """Serve on the device that `settings` names.
+
+    Raises:
+        DeviceError: If the device is full, busy, wrong, or slower than the CPU in a speed trial.
+    """
+    device, budget = torch.device(settings.device), 2**30
+    with devices.exact_fp32(device), devices.reporting_device_errors(device):
+        with channel.loading():
+            if device.type == "cuda":
+                torch.cuda.set_device(device)
+                budget = int(_SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info()[0])
+            networks = ResidentNetworks(device, settings.networks, budget, lambda text: channel.send(Warned(text)))
+            if settings.trial:
+                _check_faster_than_cpu(networks, settings.trial)
+        InferenceServer(channel, settings.endpoint, networks).run()
+
+
+def _check_faster_than_cpu(networks: ResidentNetworks, trial: SpeedTrial) -> None:
+    try:
+        location = networks.acquire(trial.network)
+    except DeviceError:
+        raise
+    except ArenaError:  # That is the entrant's failure, and the first worker that asks for it will report it.
+        return
+    inputs = checks.sample_rows(trial.network.layout, _TRIAL_POSITIONS_ON_DEVICE)
+    runner, slots = networks.runner(location.stack), np.full(len(inputs), location.slot)
+    on_device = checks.positions_per_second(lambda: runner.start(slots, [inputs]).result(), len(inputs))
+    networks.release(location)
+    network, states = load_stored_network(trial.network, "cpu"), varied_positions().states[:_TRIAL_POSITIONS_ON_CPU]
+    on_cpu = trial.cores * checks.positions_per_second(lambda: network.evaluate_states(states), len(states))
+    if on_cpu > on_device:
+        raise DeviceError(
+            f"{networks.device} is slower than the CPU for these networks: "
+            f"it evaluates {on_device:,.0f} positions a second, and the CPU about {on_cpu:,.0f}"
+        )

@@ -1,0 +1,102 @@
+"""Dynamic batching: merging the workers' requests into forward passes. It knows nothing of sockets, trees or games."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from players.inference.runners import ForwardPass, Runner
+from players.inference.tiling import MAX_PASS_ROWS
+from referee.rules.state import Array
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One request for N positions.
+
+    Attributes:
+        slots: Shape [N]. The stack slot of each position's network.
+        inputs: The N float32 input rows.
+        reply: Called with the output rows [N, 62], and the device's seconds for each row.
+    """
+
+    slots: Array
+    inputs: Array
+    reply: Callable[[Array, float], None]
+
+
+@dataclass(slots=True)
+class _Queue:
+    """One stack's jobs: those that wait, and those in passes on the device, oldest first."""
+
+    waiting: deque[Job] = field(default_factory=deque)
+    running: deque[tuple[ForwardPass, list[Job]]] = field(default_factory=deque)
+
+    @property
+    def should_launch(self) -> bool:
+        """Whether to start a pass now.
+
+        An idle stack starts at once. A second pass queues behind a running one when it would be as large, so that the
+        workers fall into two groups: one searches while the device evaluates the other's leaves.
+        """
+        if not self.waiting or len(self.running) > 1:
+            return False
+        return not self.running or _rows(self.waiting) >= _rows(self.running[0][1])
+
+
+class InferenceService:
+    """Queues jobs by stack, and keeps the device busy with them.
+
+    Attributes:
+        passes: The forward passes finished so far.
+        positions: The positions in them, without padding.
+        busy_seconds: The device's time for them. Passes of different stacks may overlap.
+    """
+
+    def __init__(self) -> None:
+        self.passes = self.positions = 0
+        self.busy_seconds = 0.0
+        self._queues: dict[Runner, _Queue] = {}
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._queues)
+
+    def add(self, runner: Runner, job: Job) -> None:
+        self._queues.setdefault(runner, _Queue()).waiting.append(job)
+
+    def poll(self) -> None:
+        """Start the passes that are due and reply for those that have ended, without waiting for the device."""
+        for runner, queue in list(self._queues.items()):
+            ended = []
+            while queue.running and queue.running[0][0].is_done():
+                ended.append(queue.running.popleft())
+            if queue.should_launch:  # Before replying, so that the device does not idle meanwhile.
+                self._launch(runner, queue)
+            for forward_pass, jobs in ended:
+                self._reply(forward_pass, jobs)
+            if not queue.running and not queue.waiting:
+                del self._queues[runner]
+
+    def _launch(self, runner: Runner, queue: _Queue) -> None:
+        jobs, rows = list[Job](), 0
+        while queue.waiting and rows + len(queue.waiting[0].slots) <= MAX_PASS_ROWS:
+            jobs.append(queue.waiting.popleft())
+            rows += len(jobs[-1].slots)
+        slots = np.concatenate([job.slots for job in jobs])
+        queue.running.append((runner.start(slots, [job.inputs for job in jobs]), jobs))
+
+    def _reply(self, forward_pass: ForwardPass, jobs: list[Job]) -> None:
+        outputs, seconds = forward_pass.result()
+        self.passes += 1
+        self.positions += len(outputs)
+        self.busy_seconds += seconds
+        start = 0
+        for job in jobs:
+            job.reply(outputs[start : start + len(job.slots)], seconds / len(outputs))
+            start += len(job.slots)
+
+
+def _rows(jobs: deque[Job] | list[Job]) -> int:
+    return sum(len(job.slots) for job in jobs)

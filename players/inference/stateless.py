@@ -1,0 +1,87 @@
+"""A network as a pure function of its weights, so that one copy of an architecture can run many checkpoints."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from functools import partial
+from operator import attrgetter
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch.fx import GraphModule
+
+from players.networks.conventions import output_rows
+from players.networks.encoding.inputs import encoder_for
+from players.networks.model import Model
+from players.networks.positions import varied_positions
+from players.networks.programs import Program
+from players.networks.tower import FoldedTower, Tower
+
+Weights = Mapping[str, Tensor]
+
+
+class StatelessNetwork:
+    """A model on a device, called with a batch of input rows and, optionally, another checkpoint's weights.
+
+    Attributes:
+        weights: Every tensor that the forward pass reads. It is empty for TorchScript, which cannot swap them.
+        architecture: A key that is equal for two networks if each can run with the other's `weights`.
+        row_width: The number of input values for one position.
+    """
+
+    def __init__(self, model: Model, precision: str, device: torch.device) -> None:
+        self._conventions = model.layout.conventions
+        self._input_shapes = [part.shape[1:] for part in encoder_for(model.layout)(varied_positions().states[:1])]
+        self._input_widths = [torch.Size(shape).numel() for shape in self._input_shapes]
+        self.row_width = sum(self._input_widths)
+        self._program = Program(model, device) if model.layout.is_program else None
+        self._module = self._program.call if self._program else _PlayingTower(model.tower(), precision, device)
+        self.weights, code = _weights_and_code(self._module, model)
+        tensors = [(name, tensor.dtype, tensor.shape, tensor.stride()) for name, tensor in self.weights.items()]
+        batches = self._program and (self._program.smallest_batch, self._program.batch_size)
+        self.architecture = hashlib.sha256(repr((model.layout, code, tensors, batches)).encode()).hexdigest()
+
+    def __call__(self, rows: Tensor, weights: Weights | None = None) -> Tensor:
+        """Map input rows [N, `row_width`] to output rows [N, 62]. The network may overwrite `rows`."""
+        parts = zip(rows.split(self._input_widths, 1), self._input_shapes, strict=True)
+        inputs = [part.reshape(-1, *shape) for part, shape in parts]
+        call: Callable[..., tuple[Tensor, Tensor]] = self._module
+        if weights is not None:
+            call = partial(self._call_with, weights)
+        policy, value = self._program.heads_by(call, *inputs) if self._program else call(*inputs)
+        return output_rows(policy, value, self._conventions)
+
+    def _call_with(self, weights: Weights, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        assert isinstance(self._module, nn.Module)
+        outputs: tuple[Tensor, Tensor] = functional_call(self._module, dict(weights), inputs, tie_weights=False)
+        return outputs
+
+
+class _PlayingTower(nn.Module):
+    """A built-in architecture with folded batch norms, returning only its policy and value."""
+
+    def __init__(self, tower: Tower, precision: str, device: torch.device) -> None:
+        super().__init__()
+        tower.eval().requires_grad_(False)
+        self.body = FoldedTower(tower, device, torch.bfloat16 if precision == "bf16" else torch.float32)
+        del tower.conv0, tower.bn0, tower.resblocks0
+        self.heads = tower.to(device)
+
+    def forward(self, planes: Tensor, *others: Tensor) -> tuple[Tensor, Tensor]:
+        policy, value, _ = self.heads.heads(self.body(planes), *others, extra=False)
+        return policy, value
+
+
+def _weights_and_code(module: object, model: Model) -> tuple[Weights, object]:
+    """Return the module's swappable tensors, and whatever else besides its layout decides what it computes."""
+    if isinstance(module, _PlayingTower):
+        return {name: tensor for name, tensor in module.state_dict().items() if tensor.is_floating_point()}, None
+    if not isinstance(module, GraphModule):
+        return {}, model.sha256
+    names = [str(node.target) for node in module.graph.nodes if node.op == "get_attr" and node.users]
+    attributes = {name: attrgetter(name)(module) for name in names}
+    if not all(isinstance(value, Tensor | GraphModule) for value in attributes.values()):
+        return {}, model.sha256
+    weights = {name: value.detach() for name, value in attributes.items() if isinstance(value, Tensor)}
+    graphs = [each.code for each in module.modules() if isinstance(each, GraphModule)]
+    return weights, (graphs, str(getattr(module, "_out_spec", None)))

@@ -1,0 +1,30 @@
+"""The process of an inference server, which runs the networks of all workers on one GPU."""
+
+import traceback
+from collections.abc import Callable
+
+from players.process.commands import Serve
+from referee.control import Failed
+from referee.errors import DeviceError, one_line
+from referee.runtime.channel import ParentChannel
+
+ServeFunction = Callable[[ParentChannel[Serve], Serve], None]
+
+
+def main(serve: ServeFunction | None = None) -> None:
+    """Run `serve`, by default the real server. Any error ends the process, as one CUDA error can spoil its context."""
+    channel: ParentChannel[Serve] = ParentChannel(Serve)
+    settings = channel.wait()
+    try:
+        with channel.loading():  # Importing torch takes seconds.
+            from players.inference import server
+        (serve or server.serve)(channel, settings)
+    except Exception as error:
+        traceback.print_exc()  # The scheduler keeps standard error in a log.
+        cause = str(error) if isinstance(error, DeviceError) else f"{settings.device} failed ({one_line(error, 200)})"
+        channel.send(Failed(None, cause))
+    channel.exit(1)
+
+
+if __name__ == "__main__":
+    main()
