@@ -15,6 +15,8 @@ from referee.runtime.clock import RunningClock
 from referee.wire import M, pack, unpack_reply
 
 RETRY_SECONDS = 2.0
+"""The shortest time after which an unanswered request is sent again."""
+_ROUND_TRIPS_BEFORE_RETRY = 3
 _POLL_MS = 200
 
 
@@ -23,6 +25,9 @@ class Bus:
 
     A dead referee shows only as silence. So while a request is unanswered, `on_silence` is called repeatedly with the
     seconds waited so far, and may raise to give up.
+
+    Sending a request again makes the REQ socket discard the reply to the earlier one. So, as in TCP, the time-out
+    follows the measured round trip and doubles with each retry, and a reply gets through however slow the link is.
     """
 
     def __init__(self, endpoint: str, on_silence: Callable[[float], None], keys: Keys | None = None) -> None:
@@ -38,8 +43,10 @@ class Bus:
             socket.curve_serverkey = keys.server_key.encode()
             socket.curve_publickey, socket.curve_secretkey = (keys.public_key.encode(), keys.secret_key.encode())
         failures = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
-        self._monitor = socket.get_monitor_socket(failures | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL)
-        self._failed_handshakes = 0
+        self._monitor = socket.get_monitor_socket(
+            failures | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_DISCONNECTED
+        )
+        self._failed_handshakes, self._timeout = 0, RETRY_SECONDS
         try:
             socket.connect(endpoint)
         except zmq.ZMQError as error:
@@ -59,23 +66,30 @@ class Bus:
 
     def ask(self, request: Message, reply: type[M]) -> M:
         """Send a request, again if need be, and return its reply. Raises `Refusal` for an `error` reply."""
-        frame, silence, resend_at = pack(request), RunningClock(), 0.0
+        frame, silence = pack(request), RunningClock()
+        sent_at: float | None = None
         while True:
             try:
-                if time.monotonic() >= resend_at:
+                if sent_at is None or time.monotonic() >= sent_at + self._timeout:
                     self._socket.send(frame)
-                    resend_at = time.monotonic() + RETRY_SECONDS
+                    self._timeout *= 1 if sent_at is None else 2
+                    sent_at = time.monotonic()
                 answer = self._socket.recv()
             except zmq.Again:
-                self._check_handshake()
+                self._check_connection()
                 self._on_silence(silence.now())
             else:
+                assert sent_at is not None
+                self._timeout = max(RETRY_SECONDS, _ROUND_TRIPS_BEFORE_RETRY * (time.monotonic() - sent_at))
                 self._failed_handshakes = 0
                 return unpack_reply(answer, reply)
 
-    def _check_handshake(self) -> None:
+    def _check_connection(self) -> None:
         while self._monitor.poll(0):
             event = recv_monitor_message(self._monitor)["event"]
+            if event == zmq.EVENT_DISCONNECTED:  # No reply is on its way any more, so there is none to wait for.
+                self._timeout = RETRY_SECONDS
+                continue
             if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
                 raise ArenaError("the referee rejected this key: it is not on the tournament's allow-list")
             # A referee that dies during a handshake fails one too, so only several in a row mean a mismatch.
