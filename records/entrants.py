@@ -1,9 +1,10 @@
 """Entrants: the names that get ratings, and what each name stands for."""
 
 import json
+import os
 from enum import StrEnum
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
@@ -128,6 +129,8 @@ def save(store: Store, entrant: Entrant) -> Entrant:
         entrant = msgspec.structs.replace(entrant, identity=identity, aliases=aliases)
         row = msgspec.structs.asdict(entrant)
         row |= {field: json.dumps(row[field]) for field in _JSON_FIELDS if row[field] is not None}
+        if entrant.folder and printable(entrant.folder) != entrant.folder:
+            row["folder"] = os.fsencode(entrant.folder)  # SQLite's text is UTF-8, and a path need not be.
         store.insert("entrants", row, replacing="name")
     return entrant
 
@@ -171,12 +174,13 @@ def id_of(store: Store, name: str) -> int:
 
 def select(store: Store, clause: str, *parameters: object) -> list[Entrant]:
     rows = store.db.query(f"SELECT {', '.join(_FIELDS)} FROM entrants {clause}", parameters)
-    return [
-        msgspec.convert(
-            row | {field: json.loads(row[field] or "null") for field in _JSON_FIELDS}, Entrant, strict=False
-        )
-        for row in rows
-    ]
+    return [_entrant_in(row) for row in rows]
+
+
+def _entrant_in(row: dict[str, Any]) -> Entrant:
+    decoded = {field: json.loads(row[field] or "null") for field in _JSON_FIELDS}
+    decoded["folder"] = row["folder"] and os.fsdecode(row["folder"])
+    return msgspec.convert(row | decoded, Entrant, strict=False)
 
 
 def trained_by(store: Store) -> dict[str, tuple[str | None, str | None]]:

@@ -17,8 +17,12 @@ MAX_FRAME_BYTES = 8 * 1024 * 1024
 _REQUESTS: dict[str, type[Request]] = {kind.__struct_config__.tag: kind for kind in get_args(Request)}
 
 
-def pack(message: msgspec.Struct) -> bytes:
-    return msgspec.msgpack.encode(message)
+def pack(message: msgspec.Struct, errors: str = "surrogateescape") -> bytes:
+    """Encode a message. `errors` is the codec's handler for text that is not UTF-8, as a path may be."""
+    try:
+        return msgspec.msgpack.encode(message)
+    except UnicodeEncodeError:
+        return bytes(msgpack.packb(msgspec.to_builtins(message, builtin_types=(bytes,)), unicode_errors=errors))
 
 
 def typed(fields: object, kind: Any) -> Any:

@@ -55,7 +55,7 @@ class ParentChannel(Generic[C]):
     def send(self, *events: Event) -> None:
         try:
             with self._sending:
-                self._output.write(b"".join(map(pack, events)))
+                self._output.write(b"".join(pack(event, "backslashreplace") for event in events))
                 self._output.flush()
         except OSError:
             self.exit()
@@ -97,7 +97,7 @@ class ParentChannel(Generic[C]):
         return Heartbeat(entrant, loading, self.evaluations, self.steps, self.open_actions, self.lookups)
 
     def _listen(self) -> None:
-        unpacker = msgpack.Unpacker()
+        unpacker = msgpack.Unpacker(unicode_errors="surrogateescape")
         try:
             while chunk := os.read(self._input, 1 << 16):
                 unpacker.feed(chunk)
