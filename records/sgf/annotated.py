@@ -1,10 +1,13 @@
-"""Writing a record with comments and variations, for SGF viewers. Its main line reads back as the same game."""
+"""Writing a record with comments and variations, for SGF viewers. Its main line reads back as the same game.
+
+It is for people, so its text has SGF's own escapes, and is not percent-encoded for the reference engine.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from records.record import Record
-from records.sgf.properties import protect
+from records.sgf.properties import escape
 from records.sgf.writer import header_lines, turn_nodes
 from referee.types import letters
 
@@ -26,8 +29,8 @@ def write_annotated(record: Record, annotations: Mapping[int, Annotation]) -> st
         if note and note.variation:
             values = "".join(f"[{letters(action)}]" for action in note.variation)
             rest = f"\n({rest.lstrip()})\n({node[:2]}{values}{_comment(note.variation_comment)})"
-    return "\n".join(header_lines(record)) + rest + ")\n"
+    return "\n".join(header_lines(record, escape)) + rest + ")\n"
 
 
 def _comment(text: str) -> str:
-    return f"C[{protect(text)}]" if text else ""
+    return f"C[{escape(text)}]" if text else ""

@@ -1,6 +1,7 @@
 """How the root node spells a game's result and origin. The reader and the writer share it."""
 
 import re
+from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
 from records.identities import ENTRANT_PATTERN, Identities
@@ -12,17 +13,47 @@ COLOURS = {Side.DOCTOR: "W", Side.PLAGUE: "B"}
 FORFEIT_LETTERS = {Reason.RESIGNATION: "R", Reason.TIME: "T", Reason.ILLEGAL: "F"}
 
 _UNSAFE = re.compile(r"[\[\]();\\\x00-\x1f\x7f]|%(?=[0-9A-Fa-f]{2})")
+_AMBIGUOUS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]|%(?=[0-9A-Fa-f]{2})")
 _NUMBERS = ("seed", "generation", "sims", "search")
 _FACTS = ("seed", "generation", "model", "sims", "precision", "search", "tuning")
+_FACT = rf"(?:{'|'.join(_FACTS)})=[^,]+"
+_FLAG = rf"(?:{'|'.join(str(flag.name).lower() for flag in GameFlags)})"
+_IDENTITIES = rf"([0-9a-f]{{16}}),({ENTRANT_PATTERN}),({ENTRANT_PATTERN})"
+_OWN_FORMS = {
+    "AP": rf"{APPLICATION}.*",
+    "XID": _IDENTITIES,
+    "XW": rf"{_FACT}(?:,\w+=[^,]+)*",
+    "XB": rf"{_FACT}(?:,\w+=[^,]+)*",
+    "XK": rf"{_FLAG}(?:,{_FLAG})*",
+    "XF": r"(?:balanced-[0-9]+|setups-[0-9a-f]{8})",
+}
 
 
 def protect(text: str) -> str:
     """Percent-encode SGF's punctuation. Its own escapes will not do, as the reference engine knows none."""
-    return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", text)
+    return _UNSAFE.sub(_percent_encoded, text)
+
+
+def escape(text: str) -> str:
+    """Write text with SGF's own escapes, so that an editor shows it as it is. `restore` reads it back too."""
+    return _AMBIGUOUS.sub(_percent_encoded, re.sub(r"[\\\]]", r"\\\g<0>", text))
+
+
+def _percent_encoded(match: re.Match[str]) -> str:
+    return f"%{ord(match[0]):02X}"
 
 
 def restore(text: str) -> str:
     return unquote(text)
+
+
+def is_ours(root: Mapping[str, Sequence[str]]) -> bool:
+    """Return whether the arena wrote a record, given the values of its root's properties.
+
+    An editor replaces `AP`, but keeps properties that it does not know. Other programs may use the same names for
+    theirs, so it is the form of a value that shows it to be ours.
+    """
+    return any(re.fullmatch(form, value.strip()) for name, form in _OWN_FORMS.items() for value in root.get(name, ()))
 
 
 def result_text(outcome: Outcome, turns: int) -> str:
@@ -58,5 +89,5 @@ def identities_text(identities: Identities) -> str:
 
 
 def parse_identities(text: str) -> Identities | None:
-    found = re.fullmatch(rf"([0-9a-f]{{16}}),({ENTRANT_PATTERN}),({ENTRANT_PATTERN})", text)
+    found = re.fullmatch(_IDENTITIES, text)
     return Identities(int.from_bytes(bytes.fromhex(found[1]), signed=True), found[2], found[3]) if found else None

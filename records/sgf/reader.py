@@ -27,6 +27,8 @@ from referee.types import (
 
 _PLACING = {"AW": Side.DOCTOR, "W": Side.DOCTOR, "AB": Side.PLAGUE, "B": Side.PLAGUE}
 _SETUP_MOVERS = [Side.PLAGUE] * 4 + [Side.DOCTOR, Side.PLAGUE] * 2 + [Side.DOCTOR]
+_SQLITE_FILES = (b"SQLite format 3\0", b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
+"""The first bytes of a database, and of a write-ahead log in either byte order."""
 _GAME_INFO = {"PW", "PB", "RE", "EV", "DT"}
 _FREE_TEXT = _GAME_INFO - {"RE"}
 _INTERPRETED = {"FF", "GM", "SZ", "CA", "AP", "RO", "XS", "XK", "XW", "XB", *_GAME_INFO, *_PLACING}
@@ -74,6 +76,8 @@ def read_each(
 
 def is_sgf(head: bytes) -> bool:
     """Whether a file that begins with these bytes looks like SGF, in any encoding."""
+    if head.startswith(_SQLITE_FILES):  # A backup, or a log that was set aside, has stored records in its pages.
+        return False
     # SGF's syntax is ASCII, which UTF-16 and UTF-32 only pad with zeros.
     return grammar.looks_like_sgf(head.replace(b"\0", b"").decode("ascii", "ignore"))
 
@@ -195,7 +199,7 @@ def _points(prop: Property) -> Iterator[int]:
 def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
     info = {name: prop for node in tree.main_line for name, prop in node.items() if name in _GAME_INFO}
     info |= tree.main_line[0]
-    ours = "AP" in info and any(value.startswith(properties.APPLICATION) for value in info["AP"].values)
+    ours = properties.is_ours({name: prop.values for name, prop in info.items()})
     values = {name: list(map(properties.restore if ours else str.strip, prop.values)) for name, prop in info.items()}
     texts = {name: next(filter(None, given), "") for name, given in values.items()}
     for name, allowed in (("GM", ("41",)), ("SZ", ("6", "6:6"))):

@@ -1,7 +1,7 @@
 """Writing a record as SGF that the reference engine can read too."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 
 from records.identities import Identities
@@ -21,8 +21,8 @@ def write_sgf(record: Record) -> str:
     return "\n".join([*header_lines(record), *turn_nodes(record)]) + ")\n"
 
 
-def header_lines(record: Record) -> list[str]:
-    """The root, the tiles and the set-up."""
+def header_lines(record: Record, encode: Callable[[str], str] = protect) -> list[str]:
+    """The root, the tiles and the set-up. `encode` makes text safe as a property's value."""
     root = {
         "AP": _application(),
         "PW": record.doctor.name,
@@ -43,7 +43,7 @@ def header_lines(record: Record) -> list[str]:
     given = record.notes | {name: value for name, value in root.items() if record.notes.get(name) != value}
     values = [_VALUES[action] for action in record.history[:SETUP_ACTIONS]]
     return [
-        "(;FF[4]GM[41]SZ[6]CA[UTF-8]" + "".join(_property(name, value) for name, value in given.items()),
+        "(;FF[4]GM[41]SZ[6]CA[UTF-8]" + "".join(_property(name, value, encode) for name, value in given.items()),
         _tile_nodes(record.tiles),
         "".join(map(str.__add__, _SETUP_NODES, values)),
     ]
@@ -59,15 +59,15 @@ def turn_nodes(record: Record) -> list[str]:
     return nodes
 
 
-def _property(name: str, value: object) -> str:
+def _property(name: str, value: object, encode: Callable[[str], str]) -> str:
     if isinstance(value, Values):
-        return name + "".join(f"[{protect(text)}]" for text in value.all)
-    return "" if value in (None, "") else _text_property(name, str(value))
+        return name + "".join(f"[{encode(text)}]" for text in value.all)
+    return "" if value in (None, "") else _text_property(name, str(value), encode)
 
 
 @lru_cache(maxsize=1024)
-def _text_property(name: str, text: str) -> str:
-    return f"{name}[{protect(text)}]"
+def _text_property(name: str, text: str, encode: Callable[[str], str] = protect) -> str:
+    return f"{name}[{encode(text)}]"
 
 
 @lru_cache(maxsize=1024)
