@@ -5,13 +5,14 @@ from typing import Annotated, Unpack
 
 from msgspec import Meta
 
-from arena import ratings, terminal, web
+from arena import entrants, ratings, terminal, web
 from arena.api import Library
 from arena.base.events import Emit
-from arena.base.option_types import File, Force, with_suffix
+from arena.base.option_types import File, Force, Trust, with_suffix
 from arena.base.parameters import checked
 from arena.ratings.options import FitOptions, TableOptions
 from referee.runtime.options import Option
+from referee.runtime.wording import for_pages
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
@@ -57,7 +58,7 @@ class Arena(Library):
         """Write one offline HTML page with the ratings, charts and a game viewer."""
         path = with_suffix(file, ".html", ".htm")
         self._calls.check_outputs(force, path, mark=web.REPORT_MARK)
-        with self._calls.open("read") as context:
+        with self._calls.open("read") as context, for_pages(self.path):
             return web.write_report(context.store, options, path)
 
     @checked
@@ -65,17 +66,23 @@ class Arena(Library):
         self,
         *,
         port: Annotated[Port, Option("0 for any free one.")] = 6280,
-        host: Annotated[str, Option("On any other, it is read-only.", "ADDRESS")] = "127.0.0.1",
+        host: Annotated[
+            str, Option("Address to bind. On a non-loopback address the site is read-only.", "ADDRESS")
+        ] = "127.0.0.1",
+        trust: Trust = False,
         wait: bool = True,
         on_event: Emit | None = None,
     ) -> "web.WebServer":
         """Serve the league, the games and a board to play on, until interrupted. `port=0` takes any free one.
 
         With `wait=False` it returns at once, and serves until the result is closed. On any address but loopback it is
-        read-only.
+        read-only. Every request needs the token that is in the result's `url`. `trust` covers the networks that are
+        stored when it starts.
         """
         # Opening the database refuses a file of another kind now, and not on every page.
-        with self._calls.open("look up"):
+        with self._calls.open("look up", {"on_event": on_event}, trust=trust) as context:
+            if trust:
+                entrants.trust_networks(context.store)
             server = web.WebServer(self.path, host, port)
         with ExitStack() as stack, self._calls.events({"on_event": on_event}) as emit:
             stack.enter_context(server)

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
+from records.database_files import open_input
 from records.files import natural_key, printable
 from referee.errors import ArenaError, one_line
 
@@ -57,7 +58,7 @@ def read_archive(path: Path, max_member_bytes: int) -> Iterator[Member | ArenaEr
     shows the caller that it is too long. Links, hidden files and macOS's resource forks are skipped.
     """
     try:
-        with path.open("rb") as file:
+        with open_input(path) as file:
             for found in _members(file, str(path), max_member_bytes + 1):
                 if isinstance(found, Member) and _is_nested(found):
                     yield ArenaError(f"{found.name}: this is an archive inside an archive; unpack the outer one first")

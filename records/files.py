@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import IO
 
+from records.database_files import is_database_file, open_input, read_input
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
@@ -60,9 +61,9 @@ def check_output(path: Path, force: bool, mark: bytes | None = None) -> None:
 
 
 def _is_empty_or_marked(path: Path, mark: bytes | None) -> bool:
-    if not path.is_file():
+    if not path.is_file() or is_database_file(path):
         return False
-    with path.open("rb") as file:
+    with open_input(path) as file:
         head = file.read(_MARK_BYTES)
     return not head or (mark is not None and mark in head)
 
@@ -73,7 +74,7 @@ def natural_key(text: object) -> list[str | int]:
 
 
 def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
-    """Each file once, and whether it was named itself. Hidden files and a database's `.files` are left out."""
+    """Each file once, and whether it was named itself. In folders, hidden files and databases are left out."""
     seen = set()
     for path in paths:
         for file in sorted(_walk(path), key=natural_key) if path.is_dir() else [path]:
@@ -89,7 +90,8 @@ def _walk(top: Path) -> Iterator[Path]:
         visited.add(here.resolve())
         ours = {f"{name}.files" for name in names}
         folders[:] = [n for n in folders if n[0] != "." and n not in ours and (here / n).resolve() not in visited]
-        yield from (here / name for name in names if name[0] != "." and (here / name).is_file())
+        files = (here / name for name in names if name[0] != ".")
+        yield from (file for file in files if file.is_file() and not is_database_file(file))
 
 
 def file_name(text: str) -> str:
@@ -105,7 +107,11 @@ def printable(text: object) -> str:
 def write_new(folder: Path, stem: str, data: bytes, suffix: str = ".sgf") -> Path:
     """Write a file. If another file has that name, it is kept, and this one gets a number."""
     paths = (folder / (stem + suffix if copy == 1 else f"{stem}-{copy}{suffix}") for copy in count(1))
-    path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == data))
+    path = next(path for path in paths if not path.exists() or _holds(path, data))
     if not path.exists():
         atomic_write(path, data, durable=False)
     return path
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and not is_database_file(path) and read_input(path) == data

@@ -1,9 +1,18 @@
-"""The secrets of remote entrants. Each is a file that only its owner can read, as others may read the database."""
+"""The secrets of remote entrants, and the place of the referee's private key.
+
+Each is a file that only its owner can read, as others may read the database.
+"""
 
 import secrets
+import shutil
 from pathlib import Path
 
+from records.database_files import read_input
 from records.files import atomic_write
+
+_SECRETS, _SERVER_KEY = "secrets", "server.key"
+PRIVATE_NAMES = frozenset({_SECRETS, _SERVER_KEY})
+"""The entries of a database's folder that must not be handed to others."""
 
 
 def read_or_draw(folder: Path, identity: str) -> str:
@@ -15,7 +24,7 @@ def read_or_draw(folder: Path, identity: str) -> str:
 
 def read(folder: Path, identity: str) -> str | None:
     path = _path(folder, identity)
-    return path.read_text().strip() if path.exists() else None
+    return read_input(path).decode().strip() if path.exists() else None
 
 
 def write(folder: Path, identity: str, secret: str) -> None:
@@ -26,5 +35,19 @@ def remove(folder: Path, identity: str) -> None:
     _path(folder, identity).unlink(missing_ok=True)
 
 
+def exists(folder: Path, identity: str) -> bool:
+    return _path(folder, identity).exists()
+
+
+def remove_all(folder: Path) -> None:
+    """Remove every entrant's secret from a database's folder."""
+    if (folder / _SECRETS).exists():
+        shutil.rmtree(folder / _SECRETS)
+
+
+def server_key_path(folder: Path) -> Path:
+    return folder / _SERVER_KEY
+
+
 def _path(folder: Path, identity: str) -> Path:
-    return folder / "secrets" / identity.encode().hex()
+    return folder / _SECRETS / identity.encode().hex()

@@ -6,6 +6,7 @@ import msgspec
 from sqlite_utils import Database, Migrations
 
 from records import naming, places
+from records.log_probe import FIRST_STAMP
 from records.record import family_of_setups
 from records.schema_identities import identify_entrants, identify_games
 from records.sgf.writer import with_names
@@ -13,7 +14,7 @@ from records.upgrades import upgraded_run_settings
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 13
+VERSION = 14
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -265,3 +266,10 @@ def m013_people_with_a_built_ins_name(db: Database) -> None:
             for game, sgf, doctor in db.execute(query, [person]).fetchall():
                 renamed = with_names(sgf, {"PW" if doctor == person else "PB": new_name})
                 db.execute("UPDATE sgfs SET sgf = ? WHERE game = ?", [renamed, game])
+
+
+@migrations()
+def m014_stamp(db: Database) -> None:
+    """The one row by which `log_probe` tells the database's own write-ahead log from another file's."""
+    db.execute("CREATE TABLE arena_stamp (previous BLOB NOT NULL, latest BLOB NOT NULL)")
+    db.execute("INSERT INTO arena_stamp VALUES (?1, ?1)", [FIRST_STAMP])

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import logging
 import os
 import sqlite3
 import time
@@ -9,34 +10,49 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any
 
 from sqlite_utils import Database
 
-from records import remote_secrets, schema
+from records import connecting, remote_secrets, schema
+from records.connecting import Mode, Tell
+from records.database_files import folder_of
+from records.log_probe import STAMP_MARK
+from records.trust import Consent
 from referee.errors import ArenaError
-from referee.runtime.wording import command
-
-Mode = Literal["read", "write", "create"]
 
 _MAX_WAIT_SECONDS = 600
 _QUIET_WAIT_SECONDS = 2
-_MAX_PATH_BYTES = 500
 _LOCK_TRIES = 10
+
+logger = logging.getLogger(__name__)
 
 
 class Store:
-    """An open database, and the folder beside it that holds weights, logs and training runs."""
+    """An open database, and the folder beside it that holds weights, logs and training runs.
 
-    def __init__(self, path: Path, connection: sqlite3.Connection, on_wait: Callable[[str], object]) -> None:
-        self.path = path
-        self._on_wait, self._file = on_wait, path.stat()
+    Attributes:
+        warn: Gives the user a warning.
+        consent: Decides whether code that the database holds may run.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        connection: sqlite3.Connection,
+        tell: Tell = logger.info,
+        warn: Tell = logger.warning,
+        trust: bool = False,
+    ) -> None:
+        self.path, self.warn, self.consent = path, warn, Consent(trust, tell, warn)
+        self._tell, self._file = tell, path.stat()
+        self._undo: list[Callable[[], object]] = []
         self.folder = folder_of(path)
         self.db = Database(connection, execute_plugins=False)
 
     @property
     def is_writable(self) -> bool:
-        return _is_writable(self.path)
+        return connecting.is_writable(self.path)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
         cursor: sqlite3.Cursor = self.db.conn.execute(sql, parameters)
@@ -62,13 +78,26 @@ class Store:
             yield
             return
         self.execute_with_retry("BEGIN IMMEDIATE")
+        self._undo, is_committing, changes = [], False, self.db.conn.total_changes
         try:
             yield
+            if self.db.conn.total_changes != changes:  # `log_probe` explains the stamp.
+                self.execute("UPDATE arena_stamp SET previous = latest, latest = ?", [STAMP_MARK + os.urandom(16)])
+            is_committing = True
             self.db.conn.commit()
-        except BaseException:
+        except BaseException as error:
+            # An interrupt can arrive just after a commit has succeeded.
+            is_committed = is_committing and not self.db.conn.in_transaction and not isinstance(error, sqlite3.Error)
+            for undo in () if is_committed else self._undo:
+                with suppress(OSError):
+                    undo()
             self.db.conn.rollback()
             raise
         self.check_in_place()
+
+    def remove_on_rollback(self, file: Path) -> None:
+        """Have a file that is written for the present transaction removed again, unless that commits."""
+        self._undo.append(file.unlink)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
@@ -107,7 +136,7 @@ class Store:
                     raise
             if waited > _QUIET_WAIT_SECONDS and not has_said:
                 has_said = True
-                self._on_wait(
+                self._tell(
                     f"Waiting for another process to release its write lock on {self.path},"
                     f" for up to {_MAX_WAIT_SECONDS // 60} minutes."
                 )
@@ -120,7 +149,15 @@ class Store:
 
     def compact(self) -> None:
         """Give the free bytes back. That locks the database for as long as it takes to copy it."""
-        self.execute_with_retry("VACUUM")
+        try:
+            self.execute_with_retry("VACUUM")
+        except sqlite3.Error as error:
+            if not connecting.is_out_of_room(error):
+                raise
+            raise ArenaError(
+                f"compacting {self.path} needs room for a copy, both beside it and in the temporary folder"
+                f" {connecting.temporary_folder()}; free some space, or set TMPDIR to another folder"
+            ) from error
         self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
@@ -130,7 +167,7 @@ class Store:
             if not _lock(file, fcntl.LOCK_EX):
                 if not wait:
                     raise ArenaError(f"{what} is already running elsewhere; wait for it to end")
-                self._on_wait(f"Waiting for {what}, which is running elsewhere.")
+                self._tell(f"Waiting for {what}, which is running elsewhere.")
                 fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
@@ -174,90 +211,51 @@ def _lock(file: IO[str], kind: int) -> bool:
     return False
 
 
-def folder_of(database: Path) -> Path:
-    return Path(f"{database.resolve()}.files")
-
-
 @cache
 def _insert_sql(table: str, columns: tuple[str, ...], replacing: str | None) -> str:
     updates = ", ".join(f"{column} = excluded.{column}" for column in columns)
-    conflict = f"({replacing}) DO UPDATE SET {updates}" if replacing else "DO NOTHING"
+    differs = " OR ".join(f"{column} IS NOT excluded.{column}" for column in columns)
+    conflict = f"({replacing}) DO UPDATE SET {updates} WHERE {differs}" if replacing else "DO NOTHING"
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) ON CONFLICT {conflict}"
 
 
 @contextmanager
 def open_store(
-    path: Path, mode: Mode = "read", on_wait: Callable[[str], object] = lambda _text: None
+    path: Path, mode: Mode = "read", tell: Tell = logger.info, warn: Tell = logger.warning, *, trust: bool = False
 ) -> Iterator[Store]:
-    """The database in today's format. Any error of SQLite's in the block comes out as an `ArenaError`.
+    """Open a database, in today's format. Any error of SQLite's in the block comes out as an `ArenaError`.
 
-    `on_wait` is told, in a sentence, whenever another process is holding things up.
+    Args:
+        path: The database.
+        mode: What the caller is going to do.
+        tell: Is given a sentence for the user, as when another process is holding things up.
+        warn: Is given a warning for the user.
+        trust: Whether the user agrees to run the stored code that the caller is going to load.
     """
-    _check_path(path, mode)
-    try:
-        with ExitStack() as stack:
-            store = Store(path, stack.enter_context(closing(_connect(path, mode))), on_wait)
-            store.execute_with_retry("SELECT count(*) FROM sqlite_master")
-            if _version(store, mode) < schema.VERSION:
-                if _is_writable(path):
-                    _upgrade_in_place(store)
-                else:
-                    # It cannot be migrated where it is, so a temporary copy is, which SQLite removes by itself.
-                    store.db.conn.backup(
-                        copy := stack.enter_context(closing(sqlite3.connect("", isolation_level=None)))
-                    )
-                    store = Store(path, copy, on_wait)
-                    _migrate(store)
-            store.execute("PRAGMA foreign_keys = ON")
-            store.execute("PRAGMA synchronous = NORMAL")
-            yield store
-    except sqlite3.Error as error:
-        raise ArenaError(f"{path}: {_cause(error)}") from error
-
-
-@contextmanager
-def open_snapshot(path: Path) -> Iterator[Store]:
-    """A temporary copy of the database as it is now, in today's format. The original is only read."""
-    _check_path(path, "read")
-    with closing(sqlite3.connect("", isolation_level=None)) as copy:
-        try:
-            with closing(_connect(path, "read", read_only=True)) as original:
-                original.backup(copy)
-            store = Store(path, copy, lambda _text: None)
-            if _version(store, "read") < schema.VERSION:
-                _migrate(store)
-        except sqlite3.Error as error:
-            raise ArenaError(f"{path}: {_cause(error)}") from error
+    connecting.check_path(path, mode)
+    with connecting.explaining_errors(path), ExitStack() as stack:
+        store = Store(path, stack.enter_context(connecting.connect(path, mode, warn)).sqlite, tell, warn, trust)
+        store.execute_with_retry("SELECT count(*) FROM sqlite_master")
+        is_old = _version(store, mode) < schema.VERSION
+        if is_old and not store.is_writable:  # It cannot be migrated where it is, so a temporary copy is.
+            copy = stack.enter_context(closing(connecting.temporary_database()))
+            with connecting.filling_temporary(copy, path):
+                store.db.conn.backup(copy)
+                _migrate(store := Store(path, copy, tell, warn, trust))
+        elif is_old:
+            _upgrade_in_place(store)
+        elif mode != "read":
+            store.execute_with_retry("PRAGMA journal_mode = WAL")  # A backup is not in that mode yet.
+        store.execute("PRAGMA foreign_keys = ON")
+        store.execute("PRAGMA synchronous = NORMAL")
         yield store
 
 
-def _check_path(path: Path, mode: Mode) -> None:
-    folder = path.resolve().parent
-    if len(os.fsencode(path.resolve())) > _MAX_PATH_BYTES:
-        raise ArenaError(
-            f"the database's full path is longer than SQLite's {_MAX_PATH_BYTES} bytes; choose a shorter one"
-        )
-    if path.is_dir():
-        raise ArenaError(f"{path} is a folder, not a database")
-    if mode != "create" and not path.exists():
-        raise ArenaError(f"there is no database at {path}; {command('register')} or {command('tournament')} makes one")
-    if not folder.is_dir():
-        raise ArenaError(f"cannot make {path}: the folder {path.parent} does not exist")
-    if mode != "read" and not _is_writable(path):
-        raise ArenaError(f"cannot write to {path}: the file or its folder is read-only")
-
-
-def _is_writable(path: Path) -> bool:
-    return os.access(path.resolve().parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
-
-
-def _connect(path: Path, mode: Mode, read_only: bool = False) -> sqlite3.Connection:
-    query = ""
-    if read_only or not _is_writable(path):
-        # With no log of recent writes to read, and nowhere to make one, WAL opens only as immutable.
-        query = "?mode=ro" if Path(f"{path.resolve()}-wal").exists() else "?immutable=1"
-    timeout = 30 if mode == "read" else 1
-    return sqlite3.connect(path.resolve().as_uri() + query, timeout=timeout, isolation_level=None, uri=True)
+def migrate_copy(path: Path, copy: sqlite3.Connection) -> Store:
+    """Bring a temporary copy of the database at `path` to today's format, and return it."""
+    if _version(store := Store(path, copy), "read") < schema.VERSION:
+        _migrate(store)
+    return store
 
 
 def _migrate(store: Store) -> None:
@@ -303,15 +301,3 @@ def _version(store: Store, mode: Mode) -> int:
             " upgrade pathogen-arena"
         )
     return int(version)
-
-
-def _cause(error: sqlite3.Error) -> str:
-    causes = {
-        sqlite3.SQLITE_NOTADB: "this is not an arena database",
-        sqlite3.SQLITE_FULL: "the disk is full; what was stored before is safe",
-        sqlite3.SQLITE_IOERR: "the disk is full or failing (I/O error); what was stored before is safe",
-        sqlite3.SQLITE_CORRUPT: "the database is damaged",
-        sqlite3.SQLITE_READONLY: "the database is read-only",
-        sqlite3.SQLITE_BUSY: "another process is keeping the database locked",
-    }
-    return causes.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from records.database_files import read_input
 from referee.errors import ArenaError
 
 _EIGHT_BIT = ["utf_8", "cp1252"]
@@ -25,7 +26,7 @@ def guess_encoding(data: bytes) -> str | None:
 
 def read_text(path: Path) -> str:
     """A file's text, without any byte order mark."""
-    data = path.read_bytes()
+    data = read_input(path)
     encoding = guess_encoding(data)
     if encoding is None:
         raise ArenaError(f"{path}: the text is neither Unicode nor Windows-1252; save it as UTF-8")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from records.database_files import read_input
 from records.files import atomic_write, printable
 from records.store import Store
 from referee.errors import ArenaError
@@ -23,7 +24,7 @@ class Weights(Struct, frozen=True):
         """The file, once it is known to be the one that was stored."""
         remedy = "register the checkpoint again to restore them"
         try:
-            data = Path(self.path).read_bytes()
+            data = read_input(Path(self.path))
         except FileNotFoundError:
             raise ArenaError(f"the stored weights {self.path} are missing; {remedy}") from None
         if hashlib.sha256(data).hexdigest() != self.file_sha256:
@@ -70,8 +71,10 @@ def save(
     stored = find(store, sha256)
     if stored is not None and not overwrite and stored.is_intact():
         return False
-    atomic_write(store.folder / "weights" / f"{sha256}{suffix}", data)
     with store.transaction():
+        atomic_write(path := store.folder / "weights" / f"{sha256}{suffix}", data)
+        if stored is None:
+            store.remove_on_rollback(path)
         file = {"sha256": sha256, "file": f"{sha256}{suffix}", "file_sha256": hashlib.sha256(data).hexdigest()}
         about = {"layout": layout, "parameters": parameters, "source": source_of(store, sha256) or printable(source)}
         store.insert("models", file | about, replacing="sha256")

@@ -45,6 +45,25 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(secrets, "randbelow", random.Random(0).randrange)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_real_trust_store(tmp_path_factory):
+    """For the fixtures that outlive a test, which are set up before `another_user`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("user")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def another_user(tmp_path_factory, monkeypatch):
+    """Each test runs as a user who has trusted nothing yet. Calling this makes it go on as yet another."""
+
+    def become():
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("user")))
+
+    become()
+    return become
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The reference's conformance data and sample files, which are not part of this project."""
@@ -101,7 +120,7 @@ def spawn():
 SLOW_FILES = """
     docs old_data faults cluster sharing external gateway browser terminal tournament openings sprt ratings planning
     normalized train learning selfplay conformance own_networks stored_programs any_network outputs int8 expert
-    inputs class_training browser_play saving report datasets housekeeping merge copies api
+    inputs class_training browser_play saving report datasets housekeeping merge copies api restore trust
 """
 """`tox -e quick` leaves out `test_NAME.py` for each of these. They start many processes, or simulate at length."""
 

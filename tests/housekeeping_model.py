@@ -6,20 +6,25 @@ are killed at random moments, and prints the figures of docs/failures.md.
 
 import os
 import random
+import re
+import shutil
 import signal
 import sys
 import tempfile
 import time
 import traceback
 from collections import Counter
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from arena import Arena
 from records import read_sgf
+from records.store import open_store
+from tests.crashes import ending_in_a_crash, locked_files, restore
 from tests.instant_games import instant_games, resigned_game
-from tests.support import query, save_checkpoint
+from tests.support import finished_game, query, save_checkpoint, sgf_of
 
 NAMES = ("ann", "bob", "cat", "dan")
 """Few, so that every database has namesakes of the others' entrants."""
@@ -33,15 +38,24 @@ STEPS = {
     "import_": 3,
     "merge": 4,
     "clean": 1,
+    "crash": 1,
+    "restore": 2,
+    "import_namesake": 1,
 }
 BUILTINS = {"random": "random"}
+
+
+def key_of(sgf):
+    """A game's actions, which are drawn afresh, and its seats' seeds, since two short games can be alike by chance."""
+    root, actions = sgf.split("\n", 1)
+    return actions, *re.findall(r"seed=([0-9]+)", root)
 
 
 @dataclass
 class Holdings:
     """What a database, a backup or a folder of SGFs should hold.
 
-    A player is a label that only the model knows, and a game is known by its actions, which are drawn afresh.
+    A player is a label that only the model knows, and a game is known by `key_of`.
     """
 
     path: str
@@ -57,7 +71,7 @@ class Holdings:
     def stored(self):
         """What the database really holds: each game, with its players' names and its tournament."""
         rows = query("SELECT sgf, doctor, plague, tournament FROM results", db=self.path)
-        games = {sgf.split("\n", 1)[1]: (doctor, plague, tournament) for sgf, doctor, plague, tournament in rows}
+        games = {key_of(sgf): (doctor, plague, tournament) for sgf, doctor, plague, tournament in rows}
         assert len(games) == len(rows), "a game is stored twice"
         for sgf, *names in rows[-3:]:
             (record,) = read_sgf(sgf)
@@ -188,6 +202,7 @@ class Sequence:
         copy.path = f"backup-{self.number}.db"
         if self.call(lambda: arena.backup(copy.path)) or Path(copy.path).exists():
             copy.check()
+            assert not Path(f"{copy.path}.files/secrets").exists(), "a backup holds secrets"
             self.backups.append(copy)
 
     def export(self, database, arena):
@@ -212,7 +227,42 @@ class Sequence:
             database.games |= source.games
 
     def clean(self, _database, arena):
-        self.call(arena.clean)
+        if self.call(arena.clean):
+            assert not list(Path().glob(".*.partial")), "a killed backup has left its folder"
+
+    def crash(self, database, arena):
+        """Games are played, and stay in the log. The next call must find them there."""
+        with ending_in_a_crash(database.path), self.no_kills():
+            self.play(database, arena)
+        assert arena.count_games() == len(database.games)
+
+    def restore(self, database, arena):
+        """After a crash, a backup of any of the databases takes this one's place."""
+        if self.backups:
+            with ending_in_a_crash(database.path), self.no_kills():
+                self.play(database, arena)
+            backup = self.chance.choice(self.backups)
+            restore(backup.path, database.path, put=shutil.copyfile)
+            database.players, database.games = dict(backup.players), dict(backup.games)
+            assert arena.count_games() == len(database.games)
+
+    def import_namesake(self, database, arena):
+        """A colleague's record, with no identities, names one of ours. It lies in a folder with the open database."""
+        if names := [each.name for each in arena.players() if each.kind != "imported"]:
+            (folder := Path(f"colleague-{self.number}")).mkdir()
+            (folder / "link").symlink_to(Path(database.path).absolute())
+            (folder / "game.sgf").write_text(sgf_of(finished_game(0), self.chance.choice(names), "random"))
+            with open_store(Path(database.path), "write") as store:
+                store.value("SELECT 1 FROM entrants")  # SQLite takes its locks at the first read.
+                assert arena.import_games(folder).refused == 1
+                assert database.path in locked_files(database.path), "the import has cancelled SQLite's locks"
+
+    @contextmanager
+    def no_kills(self):
+        """For a block in which the database is open, as a connection must not be carried across a fork."""
+        kills, self.kills = self.kills, False
+        yield
+        self.kills = kills
 
 
 if __name__ == "__main__":
@@ -221,5 +271,6 @@ if __name__ == "__main__":
     for seed in range(first_seed, first_seed + sequences):
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
+            os.environ["XDG_DATA_HOME"] = str(Path(folder, ".user"))
             totals += Sequence(seed, kills=True).run(100)
             print(f"after seed {seed}: {dict(totals)}", flush=True)

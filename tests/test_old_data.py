@@ -109,7 +109,7 @@ def test_the_second_releases_builtins_play_as_they_did(arena, second_release):
 
 
 def test_the_second_releases_entrants_play_on_and_its_training_resumes(arena, second_release):
-    assert arena("tournament", "--resume", "--name", "networks", "--json").json["played"] == 0
+    assert arena("tournament", "--resume", "--name", "networks", "--trust", "--json").json["played"] == 0
     assert (
         arena("tournament", "own", "small", "net-0", "--name", "networks", "--pairs", 2, "--json").json["played"] == 6
     )
@@ -134,12 +134,12 @@ def test_the_third_releases_data_gives_the_same_json(arena, third_release):
 
 def test_the_third_releases_networks_give_the_same_outputs(third_release):
     for name, (logits, values) in third_release["outputs"].items():
-        found = Arena().network(name).evaluate([start_of(number) for number in range(len(values))])
+        found = Arena().network(name, trust=True).evaluate([start_of(number) for number in range(len(values))])
         assert holds([logits, values], [part.tolist() for part in found]), name
 
 
 def test_the_third_releases_entrants_play_on_and_its_training_resumes(arena, third_release):
-    assert arena("tournament", "--resume", "--json").json["played"] == 0
+    assert arena("tournament", "--resume", "--trust", "--json").json["played"] == 0
     assert arena("tournament", "own", "mixed", "net-0", "--pairs", 2, "--json").json["played"] == 6
     arena("train", "--generations", 2, "--games", 4, "--pairs", 0)
     assert "net-1" in arena("players").out

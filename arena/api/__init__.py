@@ -16,6 +16,7 @@ from arena.api.setups import SetupTools
 from arena.api.training import TrainingMethods
 from arena.base.events import Emit
 from arena.base.option_types import StrPath
+from referee.runtime.wording import DEFAULT_DATABASE
 
 
 class Library(
@@ -27,7 +28,7 @@ class Library(
     """What `progress=True` shows."""
 
     def __init__(self, db: StrPath | None = None, *, on_event: Emit | None = None, progress: bool = False) -> None:
-        self.path = Path(db or os.environ.get("ARENA_DB") or "arena.db").absolute()
+        self.path = Path(db or os.environ.get("ARENA_DB") or DEFAULT_DATABASE).absolute()
         self._calls = Calls(self.path, on_event, progress, self._progress_display)
         self.setups = SetupTools(self._calls)
         self.puzzles = PuzzleTools(self._calls)

@@ -2,9 +2,10 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,9 +16,10 @@ from arena.base.events import Emit, Event, Notice
 from arena.base.option_types import StrPath
 from arena.base.run_options import Reporting, settings_among
 from arena.execution.events import Fault
-from records.backup import parts_of
+from records.connecting import Mode
+from records.database_files import parts_of
 from records.files import check_output
-from records.store import Mode, open_store
+from records.store import open_store
 
 logger = logging.getLogger("arena")
 logger.addHandler(logging.NullHandler())
@@ -38,15 +40,20 @@ class Calls:
     progress_display: ProgressDisplay | None
 
     @contextmanager
-    def open(self, access: Access, options: Reporting | None = None) -> Iterator[Context]:
-        """The context of a call with these keywords."""
+    def open(self, access: Access, options: Reporting | None = None, *, trust: bool = False) -> Iterator[Context]:
+        """The context of a call with these keywords. `trust` is for a call that does not have it among them."""
         with ExitStack() as stack:
             emit, path = stack.enter_context(self.events(options)), self.path
             if access == "scratch" or (access == "look up" and not path.exists()):
                 path, access = Path(stack.enter_context(tempfile.TemporaryDirectory()), "scratch.db"), "create"
             mode: Mode = "read" if access == "look up" else access
-            store = stack.enter_context(open_store(path, mode, lambda text: emit(Notice(text))))
-            yield Context(store, emit, settings_among(options or {}))
+            tell, warn = (partial(_notify, emit, level) for level in (logging.INFO, logging.WARNING))
+            keywords: Mapping[str, object] = options or {}
+            trust = trust or bool(keywords.get("trust"))
+            store = stack.enter_context(open_store(path, mode, tell, warn, trust=trust))
+            if mode != "read":
+                entrants.renew_missing_secrets(store)
+            yield Context(store, emit, settings_among(keywords))
 
     @contextmanager
     def events(self, options: Reporting | None = None) -> Iterator[Emit]:
@@ -84,6 +91,10 @@ class Methods:
 
     path: Path
     _calls: Calls
+
+
+def _notify(emit: Emit, level: int, text: str) -> None:
+    emit(Notice(text, level))
 
 
 def _log(event: Event) -> None:

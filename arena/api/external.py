@@ -35,8 +35,8 @@ class ExternalMethods(Methods):
     @checked
     def join(self, endpoint: str, model: StrPath, **options: Unpack[JoinOptions]) -> None:
         """Play with a checkpoint or a built-in in a tournament elsewhere, as a remote entrant, until it is over."""
-        identity = external.identify(self.path, options)
         with self._calls.events(options) as emit:
+            identity = external.identify(self.path, options, emit)
             external.join_tournament(endpoint, identity, os.fspath(model), options, emit)
 
     @checked

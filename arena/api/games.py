@@ -9,7 +9,7 @@ import records
 from arena import games as game_jobs, insight
 from arena.api.calls import Methods
 from arena.base.errors import UsageError
-from arena.base.option_types import File, Force, Name, StrPath, Whole, as_paths, optional_path
+from arena.base.option_types import File, Force, Name, StrPath, TrustOption, Whole, as_paths, optional_path
 from arena.base.parameters import checked
 from arena.base.run_options import ComputeOptions, CoreOptions
 from arena.games.options import (
@@ -29,11 +29,11 @@ from referee.runtime.wording import option
 _SHIPPED = re.compile(r"(diagnostic|puzzle):[0-9]{1,9}")
 
 
-class _AnalyseOptions(EncodingOption, GameFilters, CoreOptions):
+class _AnalyseOptions(EncodingOption, GameFilters, TrustOption, CoreOptions):
     """The options that `analyse` shares with other jobs."""
 
 
-class _VerifyOptions(GameFilters, ComputeOptions):
+class _VerifyOptions(GameFilters, TrustOption, ComputeOptions):
     """The options that `verify` shares with other jobs."""
 
 

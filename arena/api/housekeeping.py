@@ -8,7 +8,7 @@ from arena.api.calls import Methods
 from arena.base.errors import ArenaError, UsageError
 from arena.base.option_types import File, Force, Name, NewName, StrPath, as_names
 from arena.base.parameters import checked
-from arena.housekeeping.options import EditOptions, MergeOptions, WeightsOption
+from arena.housekeeping.options import BackupOptions, EditOptions, MergeOptions
 from referee.runtime.options import Option
 from referee.runtime.wording import option
 
@@ -98,9 +98,12 @@ class HousekeepingMethods(Methods):
 
     @checked
     def backup(
-        self, file: File, *, force: Force = False, **options: Unpack[WeightsOption]
+        self, file: File, *, force: Force = False, **options: Unpack[BackupOptions]
     ) -> "housekeeping.BackupResult":
-        """Copy the database to `file` and its weights to `file.files`. It is safe during a run, and after a crash."""
+        """Copy the database to `file` and its weights to `file.files`. It is safe during a run, and after a crash.
+
+        The referee's private key and the remote players' secrets are left out, unless `with_secrets` is given.
+        """
         self._calls.check_outputs(force, file)
-        with self._calls.open("read") as context:
-            return housekeeping.make_backup(context.store, Path(file), force, options["without_weights"])
+        with self._calls.open("read", options) as context:
+            return housekeeping.make_backup(context.store, Path(file), force, options)

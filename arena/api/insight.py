@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from arena import entrants, insight
 from arena.api.games import GameMethods
-from arena.base.option_types import ChoiceOptions, Name, Whole
+from arena.base.option_types import ChoiceOptions, Name, TrustOption, Whole
 from arena.base.parameters import checked
 from arena.base.run_options import Device, Reporting
 from arena.games.options import EncodingOption, GameSource
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from players.networks.network import Network
 
 
-class _InspectOptions(EncodingOption, Reporting):
+class _InspectOptions(EncodingOption, TrustOption, Reporting):
     """The options that `inspect` shares with other jobs."""
 
 
-class _DiagnoseOptions(ChoiceOptions, Reporting):
+class _DiagnoseOptions(ChoiceOptions, TrustOption, Reporting):
     """The options that `diagnose` shares with other jobs."""
 
 
@@ -26,9 +26,9 @@ class InsightMethods(GameMethods):
     """The part of `Arena` for looking into a network."""
 
     @checked
-    def network(self, name: Name, *, device: Device = "cpu") -> "Network":
+    def network(self, name: Name, *, device: Device = "cpu", trust: bool = False) -> "Network":
         """A registered entrant's network, or `starter`'s, as it plays."""
-        with self._calls.open("look up") as context:
+        with self._calls.open("look up", trust=trust) as context:
             return insight.public_network(context.store, name, device)
 
     @checked

@@ -9,7 +9,7 @@ from arena import entrants, games as game_jobs, human, scheduler
 from arena.api.calls import Access
 from arena.api.games import GameMethods
 from arena.base.events import Emit
-from arena.base.option_types import ExistingFolder, Name, NewName, Seed, as_names, as_paths
+from arena.base.option_types import ExistingFolder, Name, NewName, Seed, Trust, as_names, as_paths
 from arena.base.parameters import checked
 from arena.games.options import GameSource
 from arena.scheduler.options import DryRun, MatchOptions, PlayOptions, RateOptions, TournamentOptions, WatchOptions
@@ -116,6 +116,7 @@ class PlayMethods(GameMethods):
         ] = None,
         friend: Annotated[NewName | None, Option("Play a second person, of this name, at the same keyboard.")] = None,
         seed: Annotated[Seed | None, Option("Fixes the tiles and the opponent's randomness.")] = None,
+        trust: Trust = False,
     ) -> "Iterator[human.HumanGame]":
         """A block in which the caller moves for a person. Each turn is saved, from the person's first move on.
 
@@ -124,7 +125,7 @@ class PlayMethods(GameMethods):
         loaded = None if load is None else self.show(load)
         if opponent and opponent != human.SECOND_PERSON and not friend:
             self._calls.check_names(opponent)
-        with self._calls.open("create") as context:
+        with self._calls.open("create", trust=trust) as context:
             players = human.choose_players(context.store, opponent, side, name, friend, loaded)
             with human.open_game(context, players, loaded, seed) as game:
                 yield game

@@ -12,6 +12,7 @@ from arena.base.option_types import (
     Force,
     Name,
     Seed,
+    TrustOption,
     optional_path,
     with_suffix,
 )
@@ -22,7 +23,7 @@ from records.games import Filter
 from referee.runtime.options import Option
 
 
-class _RunOptions(ChoiceOptions, ProgramOptions, ComputeOptions):
+class _RunOptions(ChoiceOptions, TrustOption, ProgramOptions, ComputeOptions):
     """The options that `puzzles run` shares with other jobs."""
 
 

@@ -20,6 +20,7 @@ from arena.base.option_types import (
     Names,
     Positive,
     Seed,
+    TrustOption,
     as_names,
     as_paths,
     optional_path,
@@ -38,6 +39,10 @@ SetupPath = Annotated[ExistingPath, Option(is_required=True)]
 
 class _TrainOptions(SizeOptions, ComputeOptions):
     """The options that `setups train` shares with other jobs."""
+
+
+class _PlayOptions(TrustOption, ComputeOptions):
+    """The options of the `setups` commands in which an entrant plays."""
 
 
 class SetupTools:
@@ -86,7 +91,7 @@ class SetupTools:
         ] = 600,
         tolerance: Annotated[Tolerance, Option("How far from 50% Doctor's predicted chance may be.", "POINTS")] = 5.0,
         seed: Annotated[Seed | None, Option("For the set-ups and the games.", if_absent="drawn")] = None,
-        **options: Unpack[ComputeOptions],
+        **options: Unpack[_PlayOptions],
     ) -> "setups.OpeningBook":
         """Write a book of openings from which each `player`, playing both sides, wins about as often with either."""
         if not player:
@@ -108,7 +113,7 @@ class SetupTools:
         seed: Annotated[Seed, Option("For the games' randomness.")] = 0,
         out: Annotated[File | None, Option("Write the results as a CSV dataset for `arena setups train`.")] = None,
         force: Force = False,
-        **options: Unpack[ComputeOptions],
+        **options: Unpack[_PlayOptions],
     ) -> "list[setups.SetupEvaluation]":
         """Measure Doctor's win rate on each set-up. `playouts` and `games` are two names for the same number."""
         self._calls.check_outputs(force, out)

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from arena import ratings, training
 from arena.api.calls import Methods
-from arena.base.option_types import Count, Name, with_suffix
+from arena.base.option_types import Count, Name, Trust, with_suffix
 from arena.base.parameters import checked
 from arena.base.run_options import CoreOptions
 from arena.training.options import SelfPlayOptions, TrainOptions
@@ -49,8 +49,9 @@ class TrainingMethods(Methods):
         generations: Annotated[int, Meta(ge=2, le=50), Option("How many to train.")] = 4,
         games: Annotated[Count, Option("Games for the last; each before has a third as many.")] = 120,
         pairs: Annotated[Count, Option("Pairs for each pairing of the league.")] = 16,
+        trust: Trust = False,
         **options: Unpack[CoreOptions],
     ) -> "ratings.EloTable":
         """Train a few small generations, play a league, and return its table."""
-        with self._calls.open("create", options) as context:
+        with self._calls.open("create", options, trust=trust) as context:
             return training.run_demo(context.with_settings(device="cpu"), generations, games, pairs)

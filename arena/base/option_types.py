@@ -51,6 +51,13 @@ ExistingFolder = Annotated[StrPath, PathKind(must_exist=True, can_be_file=False)
 ExistingPaths = ExistingPath | Sequence[ExistingPath]
 
 Force = Annotated[bool, Option("Replace the file if it exists.")]
+Trust = Annotated[bool, Option("Run stored commands and programs that you did not register. Needed only once.")]
+
+
+class TrustOption(TypedDict, total=False):
+    """For a job that loads stored entrants."""
+
+    trust: Trust
 
 
 class ChoiceOptions(TypedDict, total=False):

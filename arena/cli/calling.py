@@ -17,6 +17,7 @@ from arena.cli.output import debug_option, print_json
 from arena.cli.printer import EventPrinter
 from arena.facade import Arena
 from arena.terminal.progress import ProgressBar
+from referee.runtime.wording import DEFAULT_DATABASE, for_command_line
 
 R = TypeVar("R")
 Renderer = Callable[..., int | None]
@@ -60,7 +61,7 @@ def command(
     group: click.Group | None = None,
     without: Collection[str] = (),
     has_json: bool = True,
-    default_db: str = "arena.db",
+    default_db: str = DEFAULT_DATABASE,
 ) -> Callable[[Renderer], click.Command]:
     """Make a command of a function that runs a `Call` of `method` and prints its result.
 
@@ -80,7 +81,11 @@ def command(
             if db is None:
                 (db := Path(default_db)).parent.mkdir(exist_ok=True)
             printer = EventPrinter()
-            with ProgressBar() as bar, redirect_stdout(io.StringIO()) if as_json else nullcontext():
+            with (
+                for_command_line(db),
+                ProgressBar() as bar,
+                redirect_stdout(io.StringIO()) if as_json else nullcontext(),
+            ):
 
                 def on_event(event: Event) -> None:
                     bar(event)

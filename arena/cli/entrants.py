@@ -15,6 +15,7 @@ from arena.entrants.events import Registered, RunsFound
 from arena.entrants.listing import PlayerInfo
 from arena.entrants.registration import Registration
 from arena.facade import Arena
+from referee.runtime import wording
 
 
 @command(Arena.register, without=["model"])
@@ -79,7 +80,7 @@ def players(call: Call[list[PlayerInfo]], *, format: Format = "table") -> None:
     Example:
       arena players
     """
-    empty = f"Nobody is registered in {call.arena.path}; `arena register` adds an entrant."
+    empty = f"Nobody is registered in {call.arena.path}; {wording.command('register')} adds an entrant."
     found = call.run()
     shown, footnotes = _with_footnotes(found) if format == "table" else (found, {})
     print_results(shown, columns.PLAYERS, format, empty)

@@ -1,6 +1,5 @@
 """`check`, `join`, `keys` and `gateway`."""
 
-import shlex
 from pathlib import Path
 
 from arena import entrants, external
@@ -9,6 +8,7 @@ from arena.base.text import plural
 from arena.cli.calling import Call, command
 from arena.cli.output import print_line, print_note
 from arena.facade import Arena
+from referee.runtime import wording
 
 
 @command(Arena.check)
@@ -60,7 +60,7 @@ def keys(call: "Call[entrants.KeyFile]") -> None:
     file = call.run()
     if file.revoked_earlier:
         print_note(f"The earlier key of {file.name} no longer works.")
-    how = f"`arena join ENDPOINT MODEL --key {shlex.quote(Path(file.path).name)}`"
+    how = wording.command("join", "ENDPOINT", "MODEL", key=Path(file.path).name, db=None)
     print_line(f"Wrote {file.path}. With it, {file.name} joins by {how}.")
 
 

@@ -10,6 +10,7 @@ from arena.cli.output import print_line, print_note
 from arena.cli.tables import Format, print_results, print_table
 from arena.columns import Cell
 from arena.facade import Arena
+from referee.runtime import wording
 
 
 @command(Arena.tournaments)
@@ -20,7 +21,8 @@ def tournaments(call: "Call[list[housekeeping.TournamentInfo]]", *, format: Form
     Example:
       arena tournaments
     """
-    print_results(call.run(), columns.TOURNAMENTS, format, "There are no tournaments; `arena tournament` plays one.")
+    empty = f"There are no tournaments; {wording.command('tournament')} plays one."
+    print_results(call.run(), columns.TOURNAMENTS, format, empty)
 
 
 @command(Arena.rename)
@@ -76,7 +78,7 @@ def remove(call: "Call[housekeeping.Removal]") -> int:
         if answer.strip().lower() not in ("y", "yes"):
             print_note("Nothing was removed.")
             return 1
-    print_line(f"Removed {call.run(yes=True)}. `arena clean` frees the space.")
+    print_line(f"Removed {call.run(yes=True)}. {wording.command('clean')} frees the space.")
     return 0
 
 
@@ -106,7 +108,8 @@ def merge(call: "Call[housekeeping.MergeResult]") -> None:
 def clean(call: "Call[housekeeping.Cleaning]") -> None:
     """Show what takes the space, and remove what nothing needs.
 
-    That is weights which no entrant has, logs over a week old, and the room left by removed games.
+    That is weights which no entrant has, logs over a week old, what a killed backup has left, and the room left by
+    removed games.
 
     \b
     Example:
@@ -130,7 +133,8 @@ def clean(call: "Call[housekeeping.Cleaning]") -> None:
 def backup(call: "Call[housekeeping.BackupResult]") -> None:
     """Copy the database and its weights, even during a run.
 
-    FILE is a whole database, and FILE.files beside it gets the weights. Use it with --db FILE.
+    FILE is a whole database, and FILE.files beside it gets the weights. Use it with --db FILE. It holds no
+    secrets, so it can be handed to others.
 
     \b
     Example:

@@ -1,6 +1,5 @@
 """`inspect` and `diagnose`."""
 
-import shlex
 from typing import Annotated
 
 from rich.console import Console
@@ -15,6 +14,7 @@ from arena.facade import Arena
 from arena.games.options import GameSource
 from referee import Game
 from referee.runtime.options import Option
+from referee.runtime.wording import suggestion
 from referee.types import letters
 
 _MAX_SUMMARIES = 3
@@ -101,5 +101,5 @@ def _print_details(found: "insight.Diagnosis") -> None:
     print_line()
     print_line("Its worst values:")
     for each in found.worst:
-        look = shlex.join(["arena", "inspect", found.name, each.game, "--ply", str(each.ply)])
+        look = suggestion("inspect", found.name, each.game, ply=each.ply)
         print_line(f"  {each.value:+.2f} where the side to move {'won ' if each.result > 0 else 'lost'}  {look}")

@@ -8,12 +8,14 @@ from rich.console import Console
 
 from arena import games, human, terminal
 from arena.base.errors import UsageError
+from arena.base.option_types import Trust
 from arena.base.text import describe_record
 from arena.cli.calling import Call, command
 from arena.cli.output import print_line
 from arena.facade import Arena
 from arena.games.options import ANALYST, Analyst
 from records import Record, write_sgf
+from referee.runtime import wording
 from referee.runtime.options import Option
 
 
@@ -46,9 +48,9 @@ def play(
         if game.id is None:
             print_line("Nothing is stored, as you made no move.")
         elif game.outcome:
-            print_line(f"Game over: {game.outcome}. `arena show {game.id}` steps through it.")
+            print_line(f"Game over: {game.outcome}. {wording.command('show', game.id)} steps through it.")
         else:
-            print_line(f"Saved as game {game.id}. `arena play --load {game.id}` goes on with it.")
+            print_line(f"Saved as game {game.id}. {wording.command('play', load=game.id)} goes on with it.")
         if not app.wants_rematch:
             return
         for_a_rematch = {"side": game.side.other, "load": None, "name": game.names[game.side]}
@@ -63,6 +65,7 @@ def show(
     sgf: Annotated[bool, Option("Print the record instead.")] = False,
     analyse: Annotated[bool, Option("Analyse it first, and show that too.", other_flag="--analyze")] = False,
     with_: Analyst = ANALYST,
+    trust: Trust = False,
 ) -> None:
     """Print a game's final position, or step through it in a terminal.
 
@@ -76,7 +79,7 @@ def show(
     if sgf:
         print(write_sgf(record), end="")
         return
-    analysis = call.arena.analyse(record, with_=with_) if analyse or with_ != ANALYST else None
+    analysis = call.arena.analyse(record, with_=with_, trust=trust) if analyse or with_ != ANALYST else None
     assert analysis is None or isinstance(analysis, games.Analysis)
     if is_terminal() and not final:
         terminal.ReplayApp(record, analysis).run()

@@ -1,6 +1,5 @@
 """`rate`, `tournament`, `match` and `watch`."""
 
-import shlex
 from typing import Annotated
 
 from arena.base.events import Event
@@ -15,6 +14,7 @@ from arena.facade import Arena
 from arena.scheduler.events import NewcomersRated, TournamentStarted
 from arena.scheduler.match_result import MatchResult
 from arena.scheduler.result import Estimate, TournamentResult
+from referee.runtime import wording
 from referee.runtime.options import Option
 
 _GATE_STATUS = {"better": 0, "not-better": 3, "undecided": 4}
@@ -73,21 +73,14 @@ def tournament(call: Call[TournamentResult | Estimate]) -> int:
         print_note(_summary(result))
         print_match(result)
     else:
-        print_line(f"{_summary(result)} `arena elo` shows the ratings.")
+        print_line(f"{_summary(result)} {wording.command('elo')} shows the ratings.")
     return _status(result)
 
 
 def _resuming(call: Call[TournamentResult | Estimate]) -> str:
     """The command that goes on with this tournament."""
-    words = ["arena", "tournament", "--resume", "--name", call.options["name"]]
-    for name in ("listen", "cluster"):
-        if call.options[name]:
-            words += [f"--{name}", call.options[name]]
-    if call.arena.path != Arena().path:
-        words += ["--db", str(call.arena.path)]
-    if call.options["curve"]:
-        words.append("--curve")
-    return shlex.join(words)
+    kept = {name: call.options[name] for name in ("name", "listen", "cluster", "curve") if call.options[name]}
+    return wording.suggestion("tournament", resume=True, **kept)
 
 
 @command(Arena.match)

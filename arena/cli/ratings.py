@@ -68,7 +68,7 @@ def report(call: "Call[web.ReportResult]") -> None:
 def serve(call: "Call[web.WebServer]") -> None:
     """Follow the league, study games and play, in a browser.
 
-    It prints its address, and serves until Ctrl-C. It needs no network.
+    It prints its address, with the token that every visitor needs, and serves until Ctrl-C. It needs no network.
 
     \b
     Example:

@@ -16,6 +16,7 @@ from arena.facade import Arena
 from arena.games.analysis import Analysis, MistakeRates
 from arena.games.puzzle_making import PuzzleSuite
 from arena.games.puzzle_runs import FailedPuzzle, PuzzleScore, PuzzleTally
+from referee.runtime import wording
 from referee.runtime.options import Option
 
 
@@ -79,7 +80,8 @@ def run(
             _print_failures(f"{score.previous} solved, and {score.name} did not,", lost, failed)
     if failed and call.options["suite"] is None:
         print_line()
-        print_line("`arena inspect NAME puzzle:N` shows what a network thinks of one. --failed lists more.")
+        inspect = wording.command("inspect", "NAME", "puzzle:N")
+        print_line(f"{inspect} shows what a network thinks of one. --failed lists more.")
 
 
 def _print_failures(who: str, puzzles: list[FailedPuzzle], most: int) -> None:

@@ -4,7 +4,7 @@ from .choosing import (
     shown_names as shown_names,
 )
 from .events import FoundRun as FoundRun, Registered as Registered
-from .keys import KeyFile as KeyFile, issue_keys as issue_keys
+from .keys import KeyFile as KeyFile, issue_keys as issue_keys, renew_missing_secrets as renew_missing_secrets
 from .listing import PlayerInfo as PlayerInfo, list_players as list_players
 from .programs import describe_program as describe_program, register_program as register_program
 from .registering import (
@@ -20,3 +20,4 @@ from .roster import (
     set_retired as set_retired,
 )
 from .sides import register_sides as register_sides
+from .stored_code import trust_networks as trust_networks

@@ -8,10 +8,12 @@ import zmq
 
 from arena.base.errors import UsageError
 from arena.base.results import Result
+from arena.base.text import listed
 from arena.entrants.kinds import kind_of
 from players.bus.keys import Keys
 from records import entrants, remote_secrets
-from records.entrants import Entrant
+from records.database_files import read_input
+from records.entrants import Entrant, EntrantKind
 from records.files import atomic_write
 from records.store import Store
 from referee.errors import ArenaError
@@ -36,8 +38,7 @@ def issue_keys(store: Store, name: str, path: Path) -> KeyFile:
         )
     public_key, secret_key = (key.decode() for key in zmq.curve_keypair())
     with store.transaction():
-        if not _server_key_path(store).exists():
-            atomic_write(_server_key_path(store), zmq.curve_keypair()[1], private=True)
+        _make_server_key(store)
         server_key = zmq.curve_public(server_secret_key(store).encode()).decode()
         entrants.save(store, msgspec.structs.replace(entrant, public_key=public_key))
         keys = Keys(name, secret_of(store, entrant), server_key, public_key, secret_key)
@@ -46,19 +47,57 @@ def issue_keys(store: Store, name: str, path: Path) -> KeyFile:
 
 
 def secret_of(store: Store, entrant: Entrant) -> str:
-    """What a remote entrant must say in its `hello`. One that has no secret yet, as after a merge, gets one."""
+    """Return what a remote entrant must say in its `hello`. One that has no secret yet gets one."""
     if secret := remote_secrets.read(store.folder, entrant.identity):
         return secret
     with store.transaction():
         return remote_secrets.read_or_draw(store.folder, entrant.identity)
 
 
+def renew_missing_secrets(store: Store) -> None:
+    """Give a new secret to each remote entrant that has none, as after a restore or a merge, and warn of that.
+
+    Their key files hold the old secrets, so their keys are revoked. The referee's key is made anew if it went too.
+    """
+    if not _without_secrets(store):
+        return
+    with store.transaction():
+        renewed = _without_secrets(store)
+        keyed = [entrant for entrant in renewed if entrant.public_key]
+        for entrant in renewed:
+            entrants.save(store, msgspec.structs.replace(entrant, public_key=None))
+            remote_secrets.read_or_draw(store.folder, entrant.identity)
+        if keyed and not any(entrant.public_key for entrant in entrants.everyone(store)):
+            _make_server_key(store)
+    if renewed:
+        store.warn(_what_remote_players_need(renewed))
+
+
+def _without_secrets(store: Store) -> list[Entrant]:
+    remote = entrants.select(store, "WHERE kind = ? ORDER BY id", EntrantKind.REMOTE)
+    return [entrant for entrant in remote if not remote_secrets.exists(store.folder, entrant.identity)]
+
+
+def _what_remote_players_need(renewed: list[Entrant]) -> str:
+    needs = [
+        f"{entrant.name!r} needs a new key file, from {command('keys', entrant.name)}"
+        if entrant.public_key
+        else f"{entrant.name!r} needs the secret that {command('register', remote=True, name=entrant.name)} shows,"
+        f" or a key file from {command('keys', entrant.name)}"
+        for entrant in renewed
+    ]
+    names = listed([repr(entrant.name) for entrant in renewed], len(renewed))
+    return f"the database came without the secrets of {names}, so new ones were made: {'; '.join(needs)}"
+
+
 def server_secret_key(store: Store) -> str:
     """The referee's key, which every key file names. A new one would shut them all out, so none is made here."""
-    if not (path := _server_key_path(store)).exists():
+    if not (path := remote_secrets.server_key_path(store.folder)).exists():
         raise ArenaError(f"{path} is missing; restore it, or make new key files with {command('keys', 'NAME')}")
-    return path.read_text().strip()
+    return read_input(path).decode().strip()
 
 
-def _server_key_path(store: Store) -> Path:
-    return store.folder / "server.key"
+def _make_server_key(store: Store) -> None:
+    """Make the referee's key, unless there is one. Call it in a transaction, so that only one is made."""
+    if not (path := remote_secrets.server_key_path(store.folder)).exists():
+        atomic_write(path, zmq.curve_keypair()[1], private=True)

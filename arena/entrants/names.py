@@ -9,7 +9,7 @@ from arena.base.errors import UsageError, wrong_usage
 from arena.entrants.kinds import kind_of
 from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered
-from players.agents.builtins import is_reserved
+from players.agents.builtins import is_reserved, original, split_sims
 from records import entrants, naming, weights
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
@@ -38,11 +38,21 @@ def derive_name(store: Store, entrant: Entrant, source: Path, run: str | None) -
         names.insert(1, next(naming.names_for(source, naming.settings_suffix(entrant.sims, None, entrant.tuning))))
     if run:
         names = [naming.with_run(run, name) for name in names]
+    unproven = names_known_only_from_records(store)
     for name in (*names, *(f"{names[0]}-{(entrant.model or '')[:digits]}" for digits in (6, 40))):
         known = entrants.find(store, name)
-        if not is_reserved(name) and (known is None or (known.model and _can_take_over(known, entrant))):
+        if not is_reserved(name) and name not in unproven and (known is None or _can_take_over(known, entrant)):
             return name
     raise ArenaError(f"every name that its path suggests is taken; give a {option('name')}")
+
+
+def names_known_only_from_records(store: Store) -> set[str]:
+    """Return the imported names that have no weights to prove who played. Only a name that the user types takes one.
+
+    A copy's name, such as `NAME~2` or `NAME@100`, counts as `NAME` too, since it would follow that entrant.
+    """
+    imported = entrants.select(store, "WHERE kind = ? AND model IS NULL", EntrantKind.IMPORTED)
+    return {name for each in imported for name in (each.name, split_sims(original(each.name))[0])}
 
 
 def name_of_imported(store: Store, entrant: Entrant) -> str | None:

@@ -19,6 +19,7 @@ from arena.entrants.registration import Registration
 from records import entrants
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
+from records.trust import Code
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
@@ -34,7 +35,7 @@ def describe_program(
     if command is not None:
         words, folder = _words(command), str(Path.cwd())
         entrant = Entrant(name, EntrantKind.COMMAND, generation, command=words, folder=folder)
-        return entrant, f"runs `{shlex.join(words)}` in {folder}"
+        return entrant, Code.of_command(words, folder).description
     if tcp:
         doctor, plague = ports or defaults.PORTS
         entrant = Entrant(name, EntrantKind.TCP, generation, ports=[doctor, plague])
@@ -60,6 +61,8 @@ def register_program(store: Store, entrant: Entrant, description: str, options: 
         stored = entrants.find(store, entrant.name)
         assert stored is not None
         stored = entrants.save(store, with_given_lineage(store, stored, options))
+        if entrant.command:
+            store.consent.remember(Code.of_command(entrant.command, entrant.folder))
         secret = secret_of(store, stored) if kind_of(stored).needs_endpoint else None
     return replace(Registration.of(stored, is_new, description, notes), secret=secret)
 

@@ -34,6 +34,7 @@ from players.search.settings import newest_search_version, tuning_of
 from records import entrants, naming, weights
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
+from records.trust import Code
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import command, option
 
@@ -165,6 +166,9 @@ def register_model(
     generation = (
         naming.generation_of(source, options["name"]) if options["generation"] is None else options["generation"]
     )
+    data = model.to_bytes()
+    if model.layout.can_run_code:
+        store.consent.remember(Code.of_file(data, source))
     sha256 = stored_models.stored_hash(store, model, _names_it_may_have(store, source, options))
     is_unplayable = stored_models.is_unplayable(store, sha256, model)
     strength = (sha256, options["sims"], options["precision"], newest_search_version())
@@ -189,7 +193,7 @@ def register_model(
         was_replaced = weights.save(
             store,
             sha256,
-            model.to_bytes(),
+            data,
             suffix=model.suffix,
             layout=model.layout.to_json(),
             parameters=model.parameters,

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from arena.base.errors import UsageError
 from arena.base.text import near_spelling
 from arena.entrants.kinds import kind_of
+from arena.entrants.stored_code import code_of
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents import builtins
 from players.agents.specs import AgentSpec, OneSideSpec, SidesSpec
@@ -18,6 +19,7 @@ from records.entrants import Entrant, EntrantKind
 from records.identities import split_variant
 from records.lineage import lineages
 from records.store import Store
+from records.trust import Code
 from referee.errors import ArenaError
 from referee.runtime.wording import command
 
@@ -65,7 +67,21 @@ def set_generation(store: Store, name: str, generation: int | None) -> None:
 
 
 def resolve(store: Store | None, name: str) -> ResolvedEntrant:
-    """The entrant of this name, ready to play. Without a store, only built-ins are known."""
+    """Return the entrant of this name, ready to play. Without a store, only built-ins are known.
+
+    Raises:
+        UntrustedCode: If playing it would run stored code that this user has not registered or trusted.
+        ArenaError: If there is no such entrant, or its weights are missing or altered.
+    """
+    return resolve_all(store, [name])[name]
+
+
+def look_up(store: Store | None, name: str) -> ResolvedEntrant:
+    """As `resolve`, but for a caller that neither loads nor starts the entrant, and so needs no trust."""
+    return _with_code(store, name)[0]
+
+
+def _with_code(store: Store | None, name: str) -> tuple[ResolvedEntrant, list[Code]]:
     base = builtins.original(name)
     entrant, agent = _find(store, base)
     kind = kind_of(entrant)
@@ -77,17 +93,15 @@ def resolve(store: Store | None, name: str) -> ResolvedEntrant:
         entrant = entrant.variant(entrants.check_name(name).removeprefix(base))
     resolved = kind(entrant, agent)
     try:
-        for file in resolved.all_weights:
-            file.read()
+        return resolved, code_of(resolved)
     except ArenaError as error:
         raise ArenaError(f"{base}: {error}") from None
-    return resolved
 
 
 def is_known(store: Store, name: str) -> bool:
-    """Whether it can play now."""
+    """Whether it can play now, once it is trusted."""
     try:
-        resolve(store, name)
+        look_up(store, name)
     except ArenaError:
         return False
     return True
@@ -149,13 +163,17 @@ def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] 
 
 
 def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
+    """Resolve several entrants, as `resolve` does. A refusal shows the untrusted code of them all."""
     resolved: ResolvedEntrants = {}
+    code: dict[str, list[Code]] = {}
     for name in names:
         if name in resolved:
             raise UsageError(
                 f"{name!r} is named twice; `{builtins.original(name)}~2` is a copy that it can play against"
             )
-        resolved[name] = resolve(store, name)
+        resolved[name], code[name] = _with_code(store, name)
+    if store:
+        store.consent.require(code)
     return resolved
 
 

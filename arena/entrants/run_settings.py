@@ -3,7 +3,7 @@
 from arena.base import defaults
 from arena.base.context import Context
 from arena.base.errors import UsageError
-from arena.entrants.keys import secret_of, server_secret_key
+from arena.entrants.keys import renew_missing_secrets, secret_of, server_secret_key
 from arena.execution.types import ResolvedEntrants
 from players.bus.keys import is_local
 from referee.runtime.wording import command, option
@@ -17,7 +17,8 @@ def prepared_for(entrants: ResolvedEntrants, context: Context) -> Context:
         raise UsageError(
             f"a cluster plays only built-ins and networks, not {external[0] if external else option('listen')}"
         )
-    remote = [each.entrant for each in entrants.values() if each.needs_endpoint]
+    if remote := [each.entrant for each in entrants.values() if each.needs_endpoint]:
+        renew_missing_secrets(store)
     context = context.with_settings(
         turn_time=settings["turn_time"] or defaults.TURN_TIME,
         logs=store.folder / "logs",

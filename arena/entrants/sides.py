@@ -2,7 +2,7 @@
 
 from arena.base.errors import UsageError
 from arena.entrants import roster
-from arena.entrants.names import check_free_name, claim_name
+from arena.entrants.names import check_free_name, claim_name, names_known_only_from_records
 from arena.entrants.options import RegisterOptions
 from arena.entrants.placing import with_given_lineage
 from arena.entrants.programs import check_no_checkpoint_options
@@ -11,6 +11,7 @@ from players.agents.builtins import original
 from records import entrants
 from records.entrants import Entrant, EntrantKind
 from records.identities import derived_identity
+from records.naming import free_name
 from records.store import Store
 
 
@@ -23,7 +24,8 @@ def register_sides(store: Store, doctor: str, plague: str, options: RegisterOpti
         known = entrants.with_identity(store, identity)
         is_new = known is None or known.kind is not EntrantKind.SIDES
         if known is None or is_new:
-            name = known.name if known else check_free_name(options["name"] or f"{original(doctor)}+{original(plague)}")
+            usual = free_name(f"{original(doctor)}+{original(plague)}", names_known_only_from_records(store))
+            name = known.name if known else check_free_name(options["name"] or usual)
             new = Entrant(name, EntrantKind.SIDES, options["generation"], sides=sides, identity=identity)
             known = claim_name(store, new, notes)
         entrant = entrants.save(store, with_given_lineage(store, known, options))
@@ -31,7 +33,7 @@ def register_sides(store: Store, doctor: str, plague: str, options: RegisterOpti
 
 
 def _identity_of(store: Store, name: str) -> str:
-    resolved = roster.resolve(store, original(name))
+    resolved = roster.look_up(store, original(name))
     if not resolved.is_hosted or resolved.entrant.sides:
         raise UsageError(f"a side is played by one network or built-in, which {name!r} is not")
     return resolved.entrant.identity

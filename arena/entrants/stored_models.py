@@ -9,12 +9,14 @@ from pathlib import Path
 import msgspec
 import torch
 
+from arena.entrants.stored_code import code_in
 from players.networks.identity import tensor_checksums
 from players.networks.model import Model
 from players.networks.network import Network
 from players.networks.programs import Program
 from players.networks.reading import parse_model
 from records import entrants, weights
+from records.database_files import open_input
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.warm_up import warm_up
@@ -37,6 +39,8 @@ def stored_hash(store: Store, model: Model, names: set[str]) -> str:
             return sha256
     named = {entrant.model for entrant in everyone if entrant.name in names}
     for sha256, file in _with_the_same_tensors(store, model).items():
+        if file.is_intact():
+            _require_trust(store, sha256, file)
         try:
             digest = Program(parse_model(file.read(), trust=True), _CPU).digest()
         except ArenaError:
@@ -61,11 +65,18 @@ def is_unplayable(store: Store, sha256: str, model: Model) -> bool:
     file = weights.find(store, sha256)
     if file is None or not model.layout.can_run_code or not file.is_intact() or file.read() == model.program:
         return False
+    _require_trust(store, sha256, file)
     try:
         Network(parse_model(file.read(), trust=True)).evaluate([warm_up()])
     except ArenaError:
         return True
     return False
+
+
+def _require_trust(store: Store, sha256: str, file: weights.Weights) -> None:
+    """Comparing a new model with a stored program loads that program, which may be somebody else's."""
+    owner = next((entrant.name for entrant in entrants.everyone(store) if entrant.model == sha256), "a removed entrant")
+    store.consent.require({owner: code_in(file)})
 
 
 def _hash_of_bytes(model: Model) -> str:
@@ -82,7 +93,7 @@ def _with_the_same_tensors(store: Store, model: Model) -> dict[str, weights.Weig
 @lru_cache(maxsize=4096)
 def _checksums(file: weights.Weights) -> frozenset[tuple[int, int]] | None:
     try:
-        with Path(file.path).open("rb") as opened:
+        with open_input(Path(file.path)) as opened:
             return tensor_checksums(opened)
     except (OSError, zipfile.BadZipFile):
         return None

@@ -90,25 +90,27 @@ def gym_env(
     max_presses: int = 200,
     render_mode: str | None = None,
     db: str | os.PathLike[str] | None = None,
+    trust: bool = False,
 ) -> SingleAgentEnv:
     """A Gymnasium environment in which the caller plays one side.
 
-    `opponent` is an entrant's name, or else a checkpoint, a module or a `Network` with `sims` simulations.
+    `opponent` is an entrant's name, or else a checkpoint, a module or a `Network` with `sims` simulations. One
+    that can run code needs `trust`, unless you registered it or have trusted it before.
 
     Without `side`, each game draws one. The opponent's turns are part of `reset` and `step`.
     """
     if side not in (None, *Side):
         raise ArenaError(f"side is 'doctor', 'plague' or None, not {side!r}")
-    agent = _agent_for(opponent, sims, Library(db).path)
+    agent = _agent_for(opponent, sims, Library(db).path, trust)
     return SingleAgentEnv(agent, Side(side) if side else None, skip_forced, max_presses, render_mode)
 
 
-def _agent_for(opponent: Any, sims: int, database: Path) -> Agent:
+def _agent_for(opponent: Any, sims: int, database: Path, trust: bool) -> Agent:
     if isinstance(opponent, str) and not Path(opponent).is_file():
-        with open_store(database) if database.exists() else nullcontext() as store:
+        with open_store(database, trust=trust) if database.exists() else nullcontext() as store:
             spec = roster.resolve(store, opponent).agent
         if spec is None:
             raise ArenaError(f"{opponent!r} is another program; the opponent must be a built-in or a network")
         return spec.without_referee().build(1, "cpu")
-    network = opponent if isinstance(opponent, players.Network) else players.load_network(opponent)
+    network = opponent if isinstance(opponent, players.Network) else players.load_network(opponent, trust=trust)
     return build_search_agent(network_settings(sims), network, 1)

@@ -11,7 +11,7 @@ from arena.base import defaults
 from arena.base.errors import UsageError
 from arena.base.events import Emit, Notice
 from arena.entrants import roster
-from arena.entrants.keys import secret_of
+from arena.entrants.keys import renew_missing_secrets, secret_of
 from arena.execution.compiling import ensure_compiled
 from arena.external.options import JoinOptions
 from players.agents.base import Agent
@@ -36,12 +36,13 @@ class Identity(NamedTuple):
     keys: Keys | None
 
 
-def identify(db: Path, options: JoinOptions) -> Identity:
+def identify(db: Path, options: JoinOptions, emit: Emit) -> Identity:
     keys = read_keys(Path(options["key"])) if options["key"] else None
     name = options["name"] or (keys.name if keys else None)
     if name is None:
         raise UsageError(f"give {option('name')}, or a {option('key')} file that holds it")
-    secret = options["secret"] or os.environ.get("ARENA_SECRET") or (keys.secret if keys else _stored_secret(db, name))
+    given = options["secret"] or os.environ.get("ARENA_SECRET")
+    secret = given or (keys.secret if keys else _stored_secret(db, name, emit))
     client = options["client"] or socket.gethostname()
     hello = protocol.Hello(protocol.VERSION, name, secret, client, options["capacity"], setup=True)
     return Identity(hello, keys)
@@ -67,14 +68,15 @@ def join_tournament(endpoint: str, identity: Identity, model: str, options: Join
         host_alone(endpoint, identity.hello, agent, on_silence, identity.keys)
 
 
-def _stored_secret(db: Path, name: str) -> str:
+def _stored_secret(db: Path, name: str, emit: Emit) -> str:
     """The entrant's secret from the database's folder, for a player on the tournament's own machine."""
     if db.exists():
-        with open_store(db) as store:
+        with open_store(db, warn=lambda text: emit(Notice(text, logging.WARNING))) as store:
             if (entrant := entrants.find(store, name)) and entrant.kind is entrants.EntrantKind.REMOTE:
+                renew_missing_secrets(store)
                 return secret_of(store, entrant)
     ways = f"{option('secret')}, ARENA_SECRET or {option('key')}"
-    raise UsageError(f"give {name!r}'s secret with {ways}; {command('register', remote=True)} shows it")
+    raise UsageError(f"give {name!r}'s secret with {ways}; {command('register', remote=True, name=name)} shows it")
 
 
 def _build_agent(model: str, options: JoinOptions, stack: ExitStack, emit: Emit) -> Agent:

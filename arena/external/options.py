@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from arena.base.option_types import ExistingFile, NewName, Positive
+from arena.base.option_types import ExistingFile, NewName, Positive, TrustOption
 from arena.base.run_options import DeviceOption, ListenOption, Reporting, Workers
 from arena.entrants.options import ModelOptions
 from referee.runtime.options import Option
 
 
-class CheckOptions(ListenOption, Reporting, total=False):
+class CheckOptions(ListenOption, TrustOption, Reporting, total=False):
     """The run options of `check`, whose clock is shorter than a tournament's."""
 
     turn_time: Annotated[Positive, Option("The clock for each turn.", "SECONDS", default=10.0)]

@@ -40,7 +40,7 @@ def export(store: Store, which: games.Filter, target: Path) -> ExportResult:
 
 
 def export_model(store: Store | None, name: str, folder: Path) -> ExportResult:
-    resolved = roster.resolve(store, name)
+    resolved = roster.look_up(store, name)
     if (weights := resolved.weights) is None:
         raise UsageError(f"{name!r} is not a network, so it has no weights")
     data, suffix = weights.read(), Path(weights.path).suffix

@@ -1,9 +1,12 @@
 """Finding the entrants that an imported record's seats stand for, and adding those that are new."""
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from arena.entrants import roster
-from arena.entrants.matching import EntrantMatcher, NameChoices
+from arena.entrants.kinds import kind_of
+from arena.entrants.matching import EntrantMatcher, NameChoices, NameClash
 from players.agents import builtins
 from records import entrants
 from records.entrants import Entrant, EntrantKind
@@ -13,6 +16,7 @@ from records.record import GameFlags, Record, Seat
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import option
+from referee.types import Side
 
 
 class ImportedPlayers:
@@ -29,20 +33,25 @@ class ImportedPlayers:
             if entrant.model:
                 self._by_model.setdefault(_strength_without_sims(entrant), []).append(entrant)
 
-    def of(self, record: Record) -> tuple[Entrant, Entrant]:
-        """Doctor and Plague, as they are now stored. If either is refused, neither is added."""
+    def of(self, record: Record, typed: Collection[Side]) -> tuple[Entrant, Entrant]:
+        """Return Doctor and Plague, as they are now stored. If either is refused, neither is added.
+
+        Args:
+            record: The game.
+            typed: The sides whose names the user gave, because the record has none.
+        """
         _, doctor_identity, plague_identity = record.identities or (None, UNNAMED, UNNAMED)
         is_two_players = record.doctor.name != record.plague.name
         try:
             with self._store.savepoint():
-                doctor = self._entrant(record.doctor, doctor_identity, record.kind, taken=None)
+                doctor = self._entrant(record.doctor, doctor_identity, record.kind, None, Side.DOCTOR in typed)
                 taken = doctor.name if is_two_players else None
-                return doctor, self._entrant(record.plague, plague_identity, record.kind, taken)
+                return doctor, self._entrant(record.plague, plague_identity, record.kind, taken, Side.PLAGUE in typed)
         except ArenaError:
             self._matcher = EntrantMatcher(self._store, self._choices)
             raise
 
-    def _entrant(self, seat: Seat, identity: str, flags: GameFlags, taken: str | None) -> Entrant:
+    def _entrant(self, seat: Seat, identity: str, flags: GameFlags, taken: str | None, is_typed: bool) -> Entrant:
         """The stored entrant for one seat. `taken` is the name of the other seat's, if that is another player."""
         name = entrants.check_name(seat.name or "")
         kind = EntrantKind.PERSON if GameFlags.PERSON in flags and seat.sims is None else EntrantKind.IMPORTED
@@ -50,7 +59,8 @@ class ImportedPlayers:
             name, kind, seat.generation, seat.model, seat.sims, seat.precision, seat.search, tuning=seat.tuning
         )
         if identity == UNNAMED:
-            return self._by_name(replace(theirs, name=self._name_here(theirs, taken)))
+            is_typed = is_typed or builtins.original(name) in self._choices.names
+            return self._by_name(replace(theirs, name=self._name_here(theirs, taken)), is_typed)
         original, ending = split_variant(identity)
         if builtins.is_builtin_name(original):
             return self._store_if_changed(self._matcher.place(roster.resolve(None, identity).entrant))
@@ -85,17 +95,34 @@ class ImportedPlayers:
         found = (exact[0] if exact else f"{same[0].name}@{theirs.sims}") + copy
         return f"{builtins.original(found)}~2" if found == taken else found
 
-    def _by_name(self, theirs: Entrant) -> Entrant:
-        """Whoever has the name here, unless the record shows that it was other weights."""
-        ours = self._matcher.named(theirs.name) or self._unstored(theirs.name)
-        if ours and ours.model and theirs.model and ours.strength != theirs.strength:
-            if self._choices.prefix and not theirs.name.startswith(self._choices.prefix):
-                return self._by_name(replace(theirs, name=entrants.check_name(self._choices.prefix + theirs.name)))
-            raise ArenaError(
+    def _by_name(self, theirs: Entrant, is_typed: bool) -> Entrant:
+        """Return the entrant for a seat that has no identity. `is_typed` says that the user chose its name here.
+
+        Raises:
+            ArenaError: If the name belongs to somebody who is, or may be, another player, and no prefix frees it.
+        """
+        clash = self._clash(theirs, is_typed)
+        if clash and self._choices.prefix:
+            theirs = replace(theirs, name=entrants.check_name(self._choices.prefix + theirs.name))
+            clash = self._clash(theirs, is_typed=False)
+        if clash:
+            raise clash
+        return self._matcher.named(theirs.name) or self._store_if_changed(self._unstored(theirs.name) or theirs)
+
+    def _clash(self, theirs: Entrant, is_typed: bool) -> ArenaError | None:
+        """Return why the seat cannot be given to whoever has its name here, or None if it can."""
+        if (ours := self._matcher.named(theirs.name) or self._unstored(theirs.name)) is None:
+            return None
+        base = builtins.original(theirs.name)
+        if ours.model and theirs.model:
+            if ours.strength == theirs.strength:
+                return None
+            return ArenaError(
                 f"{theirs.name!r} is another model or search here than in this record, so its games would be mixed up;"
-                f" give it another name with {option('map', f'{theirs.name}=NEW')}"
+                f" give it another name with {option('map', f'{base}=NEW')}"
             )
-        return self._matcher.named(theirs.name) or self._store_if_changed(ours or theirs)
+        is_registered = kind_of(ours).is_playable and ours.kind is not EntrantKind.BUILTIN
+        return NameClash([base], [base]) if is_registered and not is_typed else None
 
     def _unstored(self, name: str) -> Entrant | None:
         """A built-in, or a copy of an entrant, that has no row yet."""

@@ -22,6 +22,7 @@ from records.record import Record, Seat
 from records.store import Store
 from referee.errors import ArenaError
 from referee.runtime.wording import option
+from referee.types import Side
 
 DEFAULT_TOURNAMENT = "imported"
 _BATCH = 500
@@ -79,7 +80,7 @@ class _Importer:
                     self.counts["refused"] += 1
                     continue
                 try:
-                    self._add(self._with_given_names(item.record), players)
+                    self._add(item.record, players)
                 except UsageError:
                     raise
                 except ArenaError as error:
@@ -98,6 +99,9 @@ class _Importer:
         return replace(record, doctor=doctor, plague=plague)
 
     def _add(self, record: Record, players: ImportedPlayers) -> None:
+        seats_by_side = {Side.DOCTOR: record.doctor, Side.PLAGUE: record.plague}
+        unnamed = [side for side, seat in seats_by_side.items() if clean_name(seat.name) == entrants.UNKNOWN]
+        record = self._with_given_names(record)
         store, play_key, seeds = self._store, storing.play_key(record), (record.doctor.seed, record.plague.seed)
         event = clean_name(record.event) if record.event else DEFAULT_TOURNAMENT
         identities = self._identities_of(record, play_key, event)
@@ -105,7 +109,7 @@ class _Importer:
         if known and arrivals.unnamed_id(store) not in (known.doctor, known.plague):
             self.counts["known"] += 1
             return
-        doctor, plague = players.of(record)
+        doctor, plague = players.of(record, typed=unnamed)
         name = self._options["tournament"] or event
         tournament = tournaments.id_of(store, name) if tournaments.find(store, name) else None
         seats = entrants.id_of(store, doctor.name), entrants.id_of(store, plague.name)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from arena.base.events import Emit, Notice
 from records.archives import is_archive, is_archive_name, read_archive
+from records.database_files import open_input
 from records.files import files_under
 from records.record import Record
 from records.sgf.charsets import check_encoding
@@ -122,7 +123,7 @@ def _contents(path: Path, is_named: bool) -> Iterator[tuple[Path, bytes | None] 
         return is_named or ".sgf" in name.name.lower() or is_sgf(head[:_HEAD_BYTES])
 
     try:
-        with path.open("rb") as file:
+        with open_input(path) as file:
             head = file.read(_HEAD_BYTES)
             if not (is_archive(head) and (is_named or is_archive_name(path.name))):
                 yield path, head + file.read(MAX_FILE_BYTES) if is_wanted(path, head, is_named) else None

@@ -102,7 +102,7 @@ def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict
     """Move to `problems` the games of an entrant that cannot play, as when its weights are missing."""
     for name in sorted({name for game in chosen for name in (game.doctor, game.plague)}):
         try:
-            roster.resolve(store, name)
+            roster.look_up(store, name)
         except ArenaError as error:
             problems |= {g.id: f"it cannot be played again: {error}" for g in chosen if name in (g.doctor, g.plague)}
     return [game for game in chosen if game.id not in problems]

@@ -6,9 +6,12 @@ from pathlib import Path
 from arena.base.errors import ArenaError
 from arena.base.results import Result
 from arena.base.text import listed
-from records import games, models
-from records.backup import backing_up, parts_of
-from records.store import Store, folder_of
+from arena.housekeeping.options import BackupOptions
+from records import games, models, staging
+from records.backup import backing_up
+from records.database_files import folder_of, parts_of
+from records.files import check_output
+from records.store import Store
 from referee.runtime.wording import option
 
 
@@ -21,10 +24,12 @@ class BackupResult(Result):
     games: int
 
 
-def make_backup(store: Store, target: Path, force: bool, without_weights: bool) -> BackupResult:
+def make_backup(store: Store, target: Path, force: bool, options: BackupOptions) -> BackupResult:
+    staging.remove_abandoned(store.path, target.parent)
+    check_output(target, force)  # That may have completed a killed backup of this name.
     _check_beside(target, force)
-    with backing_up(store, target) as copy:
-        if not without_weights and (lost := models.networks_without_weights(copy)):
+    with backing_up(store, target, options["with_secrets"]) as copy:
+        if not options["without_weights"] and (lost := models.networks_without_weights(copy)):
             raise ArenaError(
                 f"no backup was made, as the stored weights of {listed(lost)} are missing or altered; register the"
                 f" checkpoints again to restore them, or copy the rest with {option('without_weights', True)}"

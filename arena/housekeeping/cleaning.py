@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.base.results import Result
-from records import models, runs, tournaments
+from records import models, runs, staging, tournaments
 from records.store import Store
 
 OLD_LOG_SECONDS = 7 * 24 * 3600
@@ -58,6 +58,8 @@ def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
         if for_real:
             for file in (file for _, old in kinds.values() for file in old):
                 file.unlink(missing_ok=True)
+    if sizes := staging.remove_abandoned(store.path, for_real=for_real):
+        usage.append(Usage("unfinished backups", len(sizes), sum(sizes), len(sizes), sum(sizes)))
     usage.insert(0, _compact_database(store, for_real))
     return Cleaning(usage, sum(each.removable_bytes for each in usage), kept_for_runs, for_real)
 

@@ -26,7 +26,7 @@ def edit_entrants(store: Store, names: Sequence[str], options: EditOptions) -> l
     if entrants.UNKNOWN in names:
         raise UsageError(f"{entrants.UNKNOWN!r} stands for every unnamed player, and cannot be edited")
     with store.transaction():
-        chosen = [entrants.find(store, name) or roster.resolve(store, name).entrant for name in names]
+        chosen = [entrants.find(store, name) or roster.look_up(store, name).entrant for name in names]
         if absent := [tag for tag in untags if not any(tag in (entrant.tags or ()) for entrant in chosen)]:
             raise UsageError(f"{listed([*map(repr, names)], 3)} {'have' if names[1:] else 'has'} no tag {absent[0]!r}")
         for entrant in (with_given_lineage(store, each, options) for each in chosen):

@@ -12,9 +12,10 @@ from arena.base.errors import UsageError
 from arena.base.events import Notice
 from arena.base.text import listed
 from arena.entrants.matching import EntrantMatcher, NameChoices, NameClash
+from arena.entrants.stored_code import can_run_code, code_of_row
 from arena.housekeeping.merge_runs import RunMerger
 from arena.housekeeping.options import MergeOptions
-from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
+from players.networks.checkpoints.signatures import begins_like_onnx
 from records import arrivals, entrants, models, weights
 from records.entrants import Entrant, EntrantKind
 from records.identities import split_variant
@@ -29,14 +30,12 @@ class EntrantMerger:
     Attributes:
         names: by its name in the source, what each entrant is called here, as `RowCopier` takes it.
         added: those of them that are new.
-        new_files: the weights that were written, which a failed merge removes again.
     """
 
     def __init__(self, context: Context, source: Store, options: MergeOptions) -> None:
         self._store, self._source, self._options, self._emit = context.store, source, options, context.emit
         self.names: dict[str, list[str]] = {}
         self.added: list[str] = []
-        self.new_files: list[Path] = []
         self._untrusted: list[str] = []
         self._lost: list[str] = []
 
@@ -51,7 +50,13 @@ class EntrantMerger:
                 f" altered; put that folder beside the database, or take just their games with"
                 f" {option('without_weights', True)}"
             )
+        if self._options["trust"]:
+            self._store.consent.require({self.names[each.name][0]: code_of_row(self._source, each) for each in theirs})
         why_not_trusted = f"an entrant that runs code can play here only after a merge with {option('trust', True)}"
+        for entrant in theirs:
+            if entrant.name in self._untrusted:
+                pieces = code_of_row(self._source, entrant)
+                why_not_trusted += "".join(f"; {entrant.name!r} {code.description}" for code in pieces)
         for names, why in ((self._untrusted, why_not_trusted), (self._lost, "their weights are missing or altered")):
             if names:
                 self._emit(Notice(f"merged {listed(names)} by name and games only: {why}", logging.WARNING))
@@ -110,12 +115,10 @@ class EntrantMerger:
         if not data or (file := weights.find(self._source, sha256)) is None:
             self._lost.append(entrant.name)
             return False
-        suffix = ".safetensors" if begins_like_safetensors(data) else ".onnx" if begins_like_onnx(data) else ".program"
+        suffix = ".program" if can_run_code(data) else ".onnx" if begins_like_onnx(data) else ".safetensors"
         if suffix == ".program" and not self._options["trust"]:
             self._untrusted.append(entrant.name)
             return False
-        if weights.find(self._store, sha256) is None:
-            self.new_files.append(self._store.folder / "weights" / f"{sha256}{suffix}")
         source = weights.source_of(self._source, sha256)
         weights.save(
             self._store, sha256, data, suffix=suffix, layout=file.layout, parameters=file.parameters, source=source

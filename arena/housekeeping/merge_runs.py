@@ -6,12 +6,15 @@ A run is known by its history of losses, which have their times, and not by its 
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from records import entrants, runs
 from records.files import atomic_file
 from records.naming import free_name
 from records.runs import Run
+from records.snapshot import Snapshot
 from records.store import Store
+from records.trust import Code
 from referee.errors import ArenaError
 
 
@@ -23,17 +26,15 @@ class RunMerger:
 
     Attributes:
         merged: the runs that are new or got further.
-        new_files: the checkpoints that were written, which a failed merge removes again.
         replaced_files: our own earlier checkpoints, to be removed once the merge is committed.
     """
 
-    def __init__(self, store: Store, source: Store, trust: bool) -> None:
-        self._store, self._source, self._trust = store, source, trust
+    def __init__(self, store: Store, snapshot: Snapshot, trust: bool) -> None:
+        self._store, self._source, self._checkpoints, self._trust = store, snapshot.store, snapshot.checkpoints, trust
         self._ours = {run.name: run for run in runs.every_run(store)}
-        self._theirs = {run.name: run for run in runs.every_run(source)}
+        self._theirs = {run.name: run for run in runs.every_run(self._source)}
         self._names = self._choose_names()
         self.merged: list[str] = []
-        self.new_files: list[Path] = []
         self.replaced_files: list[Path] = []
 
     def generation_names(self) -> dict[str, str]:
@@ -79,10 +80,10 @@ class RunMerger:
         has_own = runs.checkpoint_path(self._store, ours.name).exists()
         return _begins_with(theirs, ours) and (self._checkpoint_of(theirs) is not None or not has_own)
 
-    def _checkpoint_of(self, theirs: Run) -> Path | None:
+    def _checkpoint_of(self, theirs: Run) -> IO[bytes] | None:
         """Resuming a run of somebody's own class imports that class, so its checkpoint needs trust."""
-        path = runs.checkpoint_path(self._source, theirs.name)
-        return path if path.is_file() and (self._trust or not theirs.settings.get("network_class")) else None
+        file = self._checkpoints.get(runs.checkpoint_path(self._source, theirs.name).name)
+        return file if self._trust or not theirs.settings.get("network_class") else None
 
     def _store_history(self, theirs: Run, name: str, entrant_names: Mapping[str, str]) -> None:
         if self._store.is_running(runs.lock_name(name)):
@@ -100,9 +101,12 @@ class RunMerger:
             return
         if name in self._ours:
             self.replaced_files.append(runs.checkpoint_path(self._store, name))
-        self.new_files.append(here := runs.change_checkpoint_path(self._store, name))
-        with there.open("rb") as original, atomic_file(here) as copy:
-            shutil.copyfileobj(original, copy)
+        if source := theirs.settings.get("network_class"):
+            self._store.consent.require({name: [Code.of_class(source, theirs.settings.get("class_args") or "{}")]})
+        self._store.remove_on_rollback(here := runs.change_checkpoint_path(self._store, name))
+        with atomic_file(here) as copy:
+            there.seek(0)
+            shutil.copyfileobj(there, copy)
 
 
 def _begins_with(run: Run, earlier: Run) -> bool:

@@ -10,13 +10,15 @@ from arena.base.errors import UsageError
 from arena.base.events import Emit, ProgressReporter
 from arena.base.results import Result
 from arena.entrants.in_use import check_tournaments_idle
+from arena.entrants.keys import renew_missing_secrets
 from arena.housekeeping.merge_entrants import EntrantMerger
 from arena.housekeeping.merge_runs import RunMerger
 from arena.housekeeping.options import MergeOptions
 from records import games, tournaments
 from records.copying import RowCopier
 from records.naming import free_name
-from records.store import Store, open_snapshot
+from records.snapshot import open_snapshot
+from records.store import Store
 from records.tournaments import Tournament
 
 
@@ -38,22 +40,20 @@ def merge(context: Context, path: Path, options: MergeOptions) -> MergeResult:
     store = context.store
     if path.exists() and path.samefile(store.path):
         raise UsageError(f"{path} is this database itself; name another")
-    with open_snapshot(path) as source, store.transaction():
-        players, runs = EntrantMerger(context, source, options), RunMerger(store, source, options["trust"])
-        try:
-            players.run(runs)
-            entrant_names = {old: new[0] for old, new in players.names.items()}
-            earlier = set(tournaments.names(store))
-            tournament_names = _place_tournaments(store, tournaments.every_tournament(source), entrant_names)
-            copier = RowCopier(store, source, players.names)
-            total = games.count(source, games.Filter())
-            added, known = _copy_tournaments(copier, tournament_names, total, context.emit)
-            copier.copy_puzzle_scores()
-            runs.run(players.names)
-        except BaseException:
-            for file in (*players.new_files, *runs.new_files):
-                file.unlink(missing_ok=True)
-            raise
+    store.execute("PRAGMA temp_store = MEMORY")  # So only the snapshot can run out of room in the temporary folder.
+    with open_snapshot(path, store.warn) as snapshot, store.transaction():
+        source = snapshot.store
+        players, runs = EntrantMerger(context, source, options), RunMerger(store, snapshot, options["trust"])
+        players.run(runs)
+        entrant_names = {old: new[0] for old, new in players.names.items()}
+        earlier = set(tournaments.names(store))
+        tournament_names = _place_tournaments(store, tournaments.every_tournament(source), entrant_names)
+        copier = RowCopier(store, source, players.names)
+        total = games.count(source, games.Filter())
+        added, known = _copy_tournaments(copier, tournament_names, total, context.emit)
+        copier.copy_puzzle_scores()
+        runs.run(players.names)
+    renew_missing_secrets(store)
     for file in runs.replaced_files:
         file.unlink(missing_ok=True)
     return MergeResult(

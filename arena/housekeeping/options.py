@@ -14,10 +14,18 @@ class WeightsOption(TypedDict, total=False):
     without_weights: Annotated[bool, Option("Go on where a network's stored weights are missing or altered.")]
 
 
+class BackupOptions(WeightsOption, Reporting, total=False):
+    """The options of `backup`."""
+
+    with_secrets: Annotated[
+        bool, Option("Also copy the referee's private key and the remote players' secrets. Do not share such a copy.")
+    ]
+
+
 class MergeOptions(NamesakeOptions, WeightsOption, Reporting, total=False):
     """The options of `merge`."""
 
-    trust: Annotated[bool, Option("Also take their commands, and their networks that can run code.")]
+    trust: Annotated[bool, Option("Also take, and trust, their commands and their networks that can run code.")]
 
 
 class EditOptions(LineageOptions, total=False):

@@ -11,6 +11,7 @@ from arena.execution.types import ResolvedEntrant
 from players.agents.builtins import STARTER
 from records import entrants, ongoing
 from records.entrants import Entrant, EntrantKind
+from records.naming import free_name
 from records.record import Record
 from records.store import Store
 from referee import Side
@@ -31,7 +32,7 @@ def choose_players(
     if opponent is None and own in people:
         opponent = SECOND_PERSON if own.other in people else seated[own.other]
     if friend or (opponent == SECOND_PERSON and not _is_playable(store, opponent)):
-        other = _person(store, friend or people.get(own.other) or "friend")
+        other = _person(store, friend or people.get(own.other) or _not_imported(store, "friend"))
     else:
         other = roster.resolve(store, opponent or STARTER.name)
     if other.name == person.name:
@@ -51,9 +52,15 @@ def _is_playable(store: Store | None, name: str) -> bool:
 
 
 def _login(store: Store) -> str:
+    """Return the name of a person who gives none. It is never an imported name, whose games may be somebody else's."""
+    name = "you"
     with suppress(KeyError, OSError, UsageError):
-        return check_persons_name(store, getpass.getuser())
-    return "you"
+        name = check_persons_name(store, getpass.getuser())
+    return _not_imported(store, name)
+
+
+def _not_imported(store: Store, name: str) -> str:
+    return free_name(name, {each.name for each in entrants.everyone(store) if each.kind is EntrantKind.IMPORTED})
 
 
 def _person(store: Store, name: str) -> ResolvedEntrant:

@@ -156,7 +156,7 @@ def _ratings(store: Store) -> tuple[dict[str, float], dict[str, str]]:
         networks = {
             name: before
             for name, before in falls.items()
-            if roster.is_known(store, before) and roster.resolve(store, before).weights
+            if roster.is_known(store, before) and roster.look_up(store, before).weights
         }
         return {row.name: row.rating.elo for row in standings.rows}, networks
     return {}, {}

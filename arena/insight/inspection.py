@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from arena.base.context import Context
-from arena.base.errors import UsageError
+from arena.base.errors import ArenaError, UsageError
 from arena.base.results import OMIT_IF_NONE, Result, Results
 from arena.entrants import roster
 from arena.execution.compiling import ensure_compiled
@@ -89,8 +89,11 @@ def own_chances(store: Store, record: Record) -> dict[Side, list[float]]:
     """For each side that a network here played: Doctor's chance by its own value, at the start of each turn."""
     starts, chances = turn_starts(record.game()), {}
     for side, seat in zip(Side, (record.doctor, record.plague), strict=True):
-        entrant = roster.resolve(store, seat.name) if seat.name and roster.is_known(store, seat.name) else None
-        if starts and entrant and isinstance(entrant.agent, NetworkSpec):
+        try:
+            entrant = roster.resolve(store, seat.name or "")
+        except ArenaError:  # It is unknown here, or not trusted. The analysis does not depend on it.
+            continue
+        if starts and isinstance(entrant.agent, NetworkSpec):
             with entrant.one_thread():
                 values = _evaluator(entrant.agent).evaluate_states(states_of(starts))[1]
             signs = [1 if each.to_move is Side.DOCTOR else -1 for each in starts]

@@ -5,7 +5,18 @@ from typing import Annotated, Literal, TypedDict
 from msgspec import Meta
 
 from arena.base import defaults
-from arena.base.option_types import ChoiceOptions, Count, ExistingPaths, Folder, Names, NewName, Number, Positive, Seed
+from arena.base.option_types import (
+    ChoiceOptions,
+    Count,
+    ExistingPaths,
+    Folder,
+    Names,
+    NewName,
+    Number,
+    Positive,
+    Seed,
+    TrustOption,
+)
 from arena.base.run_options import LocalRunOptions, RunOptions
 from arena.entrants.options import CheckpointOptions, LineageOptions
 from referee.runtime.options import Option
@@ -39,7 +50,7 @@ class PlaySetupOption(TypedDict, total=False):
     play_setup: Annotated[bool, Option("Deal only the tiles; the players make the set-up.")]
 
 
-class PlayOptions(TermOptions, PlaySetupOption, RunOptions, total=False):
+class PlayOptions(TermOptions, PlaySetupOption, TrustOption, RunOptions, total=False):
     """What `tournament` and `match` have in common."""
 
     setups: Annotated[ExistingPaths, Option("An SGF file or folder of set-ups or unfinished games.")]
@@ -89,7 +100,7 @@ class CurvesOption(TypedDict, total=False):
     tensorboard: Annotated[Folder | None, Option("Write each run's Elo by step there, for TensorBoard.")]
 
 
-class RateOptions(ChoiceOptions, CurvesOption, TermOptions, RunOptions, total=False):
+class RateOptions(ChoiceOptions, CurvesOption, TermOptions, TrustOption, RunOptions, total=False):
     """The options of `rate`."""
 
     error: Error

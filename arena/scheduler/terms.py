@@ -75,7 +75,7 @@ def find_matching(store: Store, format: type[Format], terms: Terms) -> Tournamen
 
 def _differences(stored: Tournament, stored_format: type[Format], format: type[Format], terms: Terms) -> Iterator[str]:
     if format.kind != stored_format.kind:
-        yield command(stored_format.kind)
+        yield command(stored_format.kind, db=None)
     if terms.seed not in (None, stored.seed):
         yield f"seed {stored.seed}, not {terms.seed}"
     if terms.starts and not _are_as_asked(stored.starts, terms.starts):

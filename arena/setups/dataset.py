@@ -51,9 +51,8 @@ def read_labels(path: Path) -> list[Label]:
     lines = read_text(path).splitlines()
     start = next((n for n, line in enumerate(lines) if all(column in line.lower() for column in _COLUMNS)), None)
     if start is None:
-        raise ArenaError(
-            f"{path} is not a dataset from {command('setups evaluate')}: it needs the columns {', '.join(_COLUMNS)}"
-        )
+        maker = command("setups evaluate", db=None)
+        raise ArenaError(f"{path} is not a dataset from {maker}: it needs the columns {', '.join(_COLUMNS)}")
     reader = csv.reader(lines[start:], delimiter=max(",;\t|", key=lines[start].count), skipinitialspace=True)
     try:
         header = [name.strip().lower() for name in next(reader)]

@@ -16,6 +16,7 @@ from arena.setups.dataset import Label, read_labels
 from arena.setups.evaluating import by_playouts
 from arena.setups.predictor import Predictor, samples_of
 from arena.training.options import SizeOptions
+from arena.training.sizes import check_size
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.threads import torch_threads
@@ -60,15 +61,12 @@ def train_predictor(
     emit = context.emit
     deadline = time.monotonic() + seconds
     device = torch.device(one_device(context.settings["device"], emit))
+    usual = TrainConfig()
+    blocks, channels = size["blocks"] or usual.blocks, size["channels"] or usual.channels
+    check_size(Layout("planes-1", blocks, channels))
     ensure_compiled(emit)
     training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, context.cores, emit)
-    usual = TrainConfig()
-    layout = Layout(
-        "planes-1",
-        size["blocks"] or usual.blocks,
-        size["channels"] or usual.channels,
-        rates_setups_for=training[0].player,
-    )
+    layout = Layout("planes-1", blocks, channels, rates_setups_for=training[0].player)
     learner = Learner(new_tower(layout, seed), device, seed)
     samples = samples_of([label.position for label in training])
     samples["value"] = [1 - 2 * label.win_rate for label in training]

@@ -14,6 +14,7 @@ from arena.base.option_types import optional_path
 from arena.base.results import Result
 from arena.base.text import duration, plural
 from arena.entrants import roster
+from arena.entrants.names import names_known_only_from_records
 from arena.entrants.options import register_options
 from arena.entrants.registering import register_model
 from arena.execution.compiling import ensure_compiled
@@ -29,6 +30,7 @@ from players.training.dataset import read_datasets
 from players.training.memory import explaining_memory
 from players.training.trainer import Trainer, TrainMetrics
 from records import entrants, runs, weights
+from records.database_files import read_input
 from records.entrants import Entrant
 from records.files import atomic_write
 from records.naming import free_name
@@ -116,7 +118,7 @@ class TrainingRun:
         self._state = _RunState()
         self._dataset, self._has_dead_value = None, False
         if self._path.exists():
-            self._state = _RunState(**self._trainer.restore(self._path.read_bytes()))
+            self._state = _RunState(**self._trainer.restore(read_input(self._path)))
             so_far = f"{plural(len(self._state.rated), 'generation')} and {duration(self._state.seconds)}"
             emit(Notice(f"Going on with {name!r} after {so_far}."))
         elif self._config.data:
@@ -125,7 +127,7 @@ class TrainingRun:
             for note in datasets.notes:
                 emit(Notice(note, logging.WARNING))
         if not self._state.rated and self._config.init and roster.is_known(store, self._config.init):
-            self._state.first_number = (roster.resolve(store, self._config.init).entrant.generation or 0) + 1
+            self._state.first_number = (roster.look_up(store, self._config.init).entrant.generation or 0) + 1
         self._began -= self._state.seconds
         self._next_save = time.monotonic() + _SAVE_SECONDS
         runs.save(store, name, asdict(self._config), self._trainer.parameters)
@@ -257,7 +259,8 @@ class TrainingRun:
 
     def _free_name(self) -> str:
         """A name for the present generation: `RUN-N`, or `RUN-N (2)` and so on if that is taken, as after a merge."""
-        return free_name(f"{self._name}-{self._number}", entrants.names_by_id(self._store).values())
+        taken = {*entrants.names_by_id(self._store).values(), *names_known_only_from_records(self._store)}
+        return free_name(f"{self._name}-{self._number}", taken)
 
     def _generation(self, entrant: Entrant) -> Generation:
         file = weights.find(self._store, entrant.model or "")

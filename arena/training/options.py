@@ -5,7 +5,19 @@ from typing import Annotated, TypedDict
 from msgspec import Meta
 
 from arena.base.defaults import ERROR
-from arena.base.option_types import Count, ExistingPaths, File, Folder, Force, Name, NewName, Positive, Seed, Whole
+from arena.base.option_types import (
+    Count,
+    ExistingPaths,
+    File,
+    Folder,
+    Force,
+    Name,
+    NewName,
+    Positive,
+    Seed,
+    TrustOption,
+    Whole,
+)
 from arena.base.run_options import ClusterOption, ComputeOptions, LocalRunOptions
 from arena.entrants.options import Sims
 from arena.scheduler.options import Openings, PlaySetupOption
@@ -57,7 +69,9 @@ class Hyperparameters(SizeOptions, PlaySetupOption, total=False):
     seed: Annotated[Seed | None, Option("For the first weights and the set-ups.", if_absent="drawn, and stored")]
 
 
-class TrainOptions(Hyperparameters, ClassOptions, InputsOption, OutputOptions, LocalRunOptions, total=False):
+class TrainOptions(
+    Hyperparameters, ClassOptions, InputsOption, OutputOptions, TrustOption, LocalRunOptions, total=False
+):
     """The options of `train`."""
 
     minutes: Annotated[
@@ -74,7 +88,7 @@ class TrainOptions(Hyperparameters, ClassOptions, InputsOption, OutputOptions, L
     tensorboard: Annotated[Folder | None, Option("Write the loss curves there too.")]
 
 
-class SelfPlayOptions(ComputeOptions, ClusterOption, total=False):
+class SelfPlayOptions(TrustOption, ComputeOptions, ClusterOption, total=False):
     """The options of `selfplay`."""
 
     games: Annotated[Count, Option("How many to play.", default=100)]

@@ -14,9 +14,11 @@ from arena.base.parameters import only
 from arena.entrants import roster
 from arena.entrants.names import check_free_name
 from arena.training.options import Hyperparameters, TrainOptions
+from arena.training.sizes import check_size
 from players.networks.checkpoints.contents import Contents, SavedTensor
 from players.networks.checks import checked
 from players.networks.classes import NetworkClass
+from players.networks.layout import Layout
 from players.networks.model import Model
 from players.networks.options import OutputOptions, ReadOptions, check_read_options, network_class
 from players.networks.own_module import OwnNetwork
@@ -29,6 +31,7 @@ from players.training.config import NEW_CLASS_SETTINGS, TrainConfig
 from players.training.trainer import first_tower
 from records import entrants, runs
 from records.store import Store
+from records.trust import Code
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
@@ -109,8 +112,14 @@ def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigC
             raise UsageError(
                 f"{source!r} is a {start.layout}, which cannot be trained; pass its class with {option('class_')}"
             )
+        if start is None:
+            check_size(Layout(config.encoding, config.blocks, config.channels, reads_setup=config.play_setup))
         return first_tower(config, start)
     class_ = choices.class_ or NetworkClass(config.network_class, config.class_args or "{}")
+    code = Code.of_class(class_.source, class_.arguments)
+    if choices.class_:
+        store.consent.remember(code)
+    store.consent.require({name: [code]})
     module = class_.build(config.seed)
     if config.init and not is_resumed:
         contents = _contents_of(_model_of(store, config.init))

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, TypeVar
 
+from records.database_files import log_of
 from records.store import Store, open_store
 
 T = TypeVar("T")
@@ -70,7 +72,7 @@ class ResultCache:
             may_start = need is Need.FRESH or (is_idle and time.monotonic() >= entry.rests_until)
             has_failed = is_idle and entry.job is not None and entry.job.exception() is not None
             if may_start and ((version := self._version()) != entry.version or has_failed):
-                entry.version, entry.job = version, self._pool.submit(self._run, entry, compute)
+                entry.version, entry.job = version, self._pool.submit(copy_context().run, self._run, entry, compute)
             job, finished = entry.job, entry.finished
         assert job is not None
         must_wait = need is Need.FRESH or (need is Need.ANY and finished is None)
@@ -97,7 +99,7 @@ class ResultCache:
     def _version(self) -> object:
         """Every write changes the database or its log. Readers leave only an empty log."""
         facts = []
-        for file in (self._database, Path(f"{self._database.resolve()}-wal")):
+        for file in (self._database, log_of(self._database)):
             with suppress(OSError):
                 stat = file.stat()
                 if stat.st_size:

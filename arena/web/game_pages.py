@@ -26,6 +26,7 @@ from records.games import StoredGame
 from records.record import GameFlags
 from records.store import Store, open_store
 from referee.errors import ArenaError
+from referee.runtime.wording import command
 
 PAGE_SIZE, LATEST = 50, 8
 _MAX_INSPECTED_SIMS = 5000
@@ -138,7 +139,8 @@ def _inspect(site: Site, game_id: int, asked: _Inspecting) -> dict[str, Any]:
     with site.store() as store:
         for name in filter(None, (asked.name, asked.beside)):
             if network_spec(roster.resolve(store, name)).sims > _MAX_INSPECTED_SIMS:
-                raise ArenaError(f"{name} searches too long for a page; use `arena inspect`")
+                remedy = command("inspect", name, game_id, ply=asked.ply)
+                raise ArenaError(f"{name} searches too long for a page; use {remedy}")
     return site.arena.inspect(asked.name, record, ply=asked.ply, beside=asked.beside).to_dict()
 
 

@@ -27,6 +27,7 @@ from records.games import StoredGame
 from records.record import GameFlags
 from records.store import Store
 from referee import ArenaError, Game, Side
+from referee.runtime.wording import command as spell
 
 LEVELS = {
     "random": ("Beginner", "moves at random"),
@@ -100,12 +101,12 @@ def _opponent_in(store: Store, game: StoredGame, mover: Side) -> tuple[str, Side
 
 
 def _checked_opponent(store: Store | None, name: str) -> str:
-    opponent = roster.resolve(store, name)
+    opponent = roster.look_up(store, name)
     if not opponent.is_hosted:
         raise ArenaError(f"{name!r} is another program; here you can play built-ins and networks")
     if opponent.seconds_per_game > MAX_SECONDS_PER_GAME:
-        raise ArenaError(f"{name!r} would think for minutes; choose a smaller budget, or use `arena play`")
-    return name
+        raise ArenaError(f"{name!r} would think for minutes; choose a smaller budget, or use {spell('play', name)}")
+    return roster.resolve(store, name).name
 
 
 def _position_in(site: Site, game_id: int, ply: int | None) -> Game:

@@ -14,6 +14,7 @@ from arena.ratings.results import elo_row, meetings
 from arena.ratings.standings import Scope, Standings
 from arena.web.elo_chart import elo_chart
 from arena.web.short_names import ShortNames
+from referee.runtime.wording import suggestion
 
 MAX_ROWS = 300
 MAX_IN_CROSS_TABLE = 32
@@ -77,5 +78,6 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {each.__name__: each for each in filters}
     environment.filters["thousands"] = "{:,}".format
     environment.globals |= {"address": address, "zip": zip, "columns": columns, "sgf_column": _SGF_COLUMN}
+    environment.globals["suggestion"] = suggestion
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

@@ -10,21 +10,24 @@ from pathlib import Path
 from typing import Self
 
 import uvicorn
+from starlette import types
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Send
 
 from arena.base.events import Event
 from arena.ratings.standings import Scope
 from arena.web import game_pages, league_pages, play_pages, puzzle_pages, training_pages
+from arena.web.access import RequireToken, new_token
 from arena.web.cache import Need
 from arena.web.guard import Guard, is_loopback
 from arena.web.site import Site, show_error
 from referee.errors import ArenaError
-from referee.runtime.wording import option
+from referee.runtime.wording import for_pages, option
 
 _ROUTES = [
     Route("/", league_pages.league),
@@ -52,7 +55,18 @@ _ROUTES = [
 ]
 
 
-def make_app(database: Path, host: str) -> Starlette:
+class _Wording:
+    """Middleware that makes the pages' messages suggest commands for this database, however the server was started."""
+
+    def __init__(self, app: ASGIApp, database: Path) -> None:
+        self._app, self._database = app, database
+
+    async def __call__(self, scope: types.Scope, receive: Receive, send: Send) -> None:
+        with for_pages(self._database):
+            await self._app(scope, receive, send)
+
+
+def make_app(database: Path, host: str, token: str) -> Starlette:
     site = Site(database, is_read_only=not is_loopback(host))
 
     @asynccontextmanager
@@ -63,7 +77,11 @@ def make_app(database: Path, host: str) -> Starlette:
 
     app = Starlette(
         routes=_ROUTES,
-        middleware=[Middleware(Guard, host=host)],
+        middleware=[
+            Middleware(Guard, host=host),
+            Middleware(RequireToken, token=token),
+            Middleware(_Wording, database=database),
+        ],
         exception_handlers=dict.fromkeys((ArenaError, HTTPException), show_error),
         lifespan=lifespan,
     )
@@ -73,13 +91,19 @@ def make_app(database: Path, host: str) -> Starlette:
 
 @dataclass(frozen=True, slots=True)
 class Serving(Event):
-    """`serve` is ready to answer at this address."""
+    """`serve` is ready to answer at this address, which holds the token."""
 
     url: str
 
 
 class WebServer:
-    """A running server at `url`. Closing it, or leaving its block, closes any game that is still being played."""
+    """A running server. Closing it, or leaving its block, closes any game that is still being played.
+
+    Attributes:
+        url: The address of its first page, with the token.
+        token: What every request must have as `?token=`. It is drawn anew for each server.
+        is_read_only: Whether it listens on an address that others can reach.
+    """
 
     def __init__(self, database: Path, host: str, port: int) -> None:
         listener = _listen(host, port)
@@ -87,9 +111,10 @@ class WebServer:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.is_read_only = not is_loopback(host)
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-        self.url = f"http://{shown}:{listener.getsockname()[1]}/"
+        self.token = new_token()
+        self.url = f"http://{shown}:{listener.getsockname()[1]}/?token={self.token}"
         config = uvicorn.Config(
-            make_app(database, host), log_config=None, access_log=False, ws="none", proxy_headers=False
+            make_app(database, host, self.token), log_config=None, access_log=False, ws="none", proxy_headers=False
         )
         self._server = uvicorn.Server(config)
         self._stopped = threading.Event()

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +57,7 @@ class PlaySession:
         self._editor: MoveEditor | None = None
         self._result: str | None = None
         self._problem = ""
-        self._thread = threading.Thread(target=self._run, args=(arena,))
+        self._thread = threading.Thread(target=copy_context().run, args=(self._run, arena))
         self._thread.start()
 
     @property

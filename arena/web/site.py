@@ -1,9 +1,11 @@
 """What every page of the server needs: the database, the cached results, the searches, and how to show an error."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,8 +25,10 @@ from arena.web.short_names import ShortNames
 from records import entrants
 from records.files import printable
 from records.store import Store, open_store
+from records.trust import UntrustedCode
 from referee.errors import ArenaError
 from referee.runtime.warm_up import warm_up
+from referee.runtime.wording import command
 
 T = TypeVar("T")
 SEARCH_THREADS, MAX_WAITING_SEARCHES = 2, 8
@@ -51,7 +55,7 @@ class Site:
                 fit_ratings()
             warm_up()
 
-        self._searches.submit(run)
+        self._searches.submit(copy_context().run, run)
 
     def close(self) -> None:
         self.sessions.close()
@@ -60,7 +64,7 @@ class Site:
 
     def store(self) -> AbstractContextManager[Store]:
         if not self.has_database:
-            raise HTTPException(404, "Nothing is stored yet. `arena tournament` or `arena demo` plays some games.")
+            raise HTTPException(404, f"Nothing is stored yet. {command('tournament')} plays some games.")
         return open_store(self.arena.path)
 
     def short_names(self) -> ShortNames:
@@ -91,7 +95,7 @@ class Site:
 
         self._waiting += 1
         try:
-            return await asyncio.wrap_future(self._searches.submit(run))
+            return await asyncio.wrap_future(self._searches.submit(copy_context().run, run))
         finally:
             self._waiting -= 1
 
@@ -108,13 +112,21 @@ async def body_of(request: Request, kind: type[T]) -> T:
         raise HTTPException(400, f"That request is malformed: {error}") from None
 
 
+def refusal_in_browser(error: UntrustedCode) -> str:
+    """Return the refusal with a remedy that fits: a page cannot grant trust, only the command that serves it."""
+    return f"{error.cause}. If you trust it, start the server again with {command('serve', trust=True)}"
+
+
 def show_error(request: Request, error: Exception) -> Response:
     """A wrong name or id is the usual cause. The database's folder is left out, as others may be reading."""
     site = site_of(request)
     status = error.status_code if isinstance(error, HTTPException) else 404 if request.method == "GET" else 400
     text = str(error) if isinstance(error, ArenaError) else getattr(error, "detail", "")
+    if isinstance(error, UntrustedCode):
+        status, text = 403, refusal_in_browser(error)
     for folder in {site.arena.path.resolve().parent, site.arena.path.parent}:
-        text = text.replace(f"{folder}/", "")
+        # A command in backquotes keeps its paths, as it is there to be run or to be judged.
+        text = re.sub(rf"(`[^`]*`)|{re.escape(f'{folder}/')}", lambda found: found[1] or "", text)
     text = "There is no such page." if text == "Not Found" else printable(text[:1].upper() + text[1:])
     if request.url.path.startswith("/api/"):
         return JSONResponse({"error": text}, status)

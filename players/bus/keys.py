@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from records.database_files import read_input
 from referee.errors import ArenaError
 
 
@@ -21,7 +22,7 @@ class Keys(msgspec.Struct, frozen=True):
 
 def read_keys(path: Path) -> Keys:
     try:
-        keys = msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=Keys)
+        keys = msgspec.json.decode(read_input(path).removeprefix(b"\xef\xbb\xbf"), type=Keys)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise ArenaError(f"{path} is not a key file from `arena keys` ({error})") from None
     z85 = r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}"

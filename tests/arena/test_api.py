@@ -38,7 +38,7 @@ def test_every_command_has_a_method_whose_keywords_are_its_flags(words):
     flags = {flag[2:].replace("-", "_") for option in options for flag in option.opts}
     flags = {f"{flag}_" if flag in ("with", "class") else flag for flag in flags} - ONLY_FOR_PRINTING
     assert (
-        flags - ({"analyse", "analyze", "with_"} if words == ("show",) else set())
+        flags - ({"analyse", "analyze", "with_", "trust"} if words == ("show",) else set())
         <= inspect.signature(method).parameters.keys()
     )
 

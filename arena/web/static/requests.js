@@ -1,6 +1,7 @@
 "use strict";
 // Asking the server, and saying so when it does not answer.
 const NO_ANSWER = "The server does not answer, so this page may be out of date. Is `arena serve` still running?";
+const NEEDS_TOKEN = "The server has been restarted with a new token. Open the address that it printed, in any tab.";
 const PATIENCE_MS = 2000;
 
 /** Show a warning at the foot of the window, or with no text take it away. */
@@ -17,7 +18,8 @@ async function ask(path, options = {}) {
   isWaiting = false;
   clearInterval(watchdog);
   if (!response) warn(NO_ANSWER);
-  else if (document.getElementById("warning").textContent === NO_ANSWER) warn();
+  else if (response.headers.has("WWW-Authenticate")) warn(NEEDS_TOKEN);
+  else if ([NO_ANSWER, NEEDS_TOKEN].includes(document.getElementById("warning").textContent)) warn();
   return response;
 }
 

@@ -44,7 +44,7 @@ def old_copy(folder, release=1):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_housekeeping_loses_doubles_and_misplaces_no_game(seed):
-    assert Sequence(seed).run(60)["games"] > 30
+    assert Sequence(seed).run(90)["games"] > 30
 
 
 @pytest.mark.parametrize("kind", KINDS)

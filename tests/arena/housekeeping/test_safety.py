@@ -126,7 +126,7 @@ def test_a_secret_is_only_in_a_private_file_and_goes_with_its_entrant():
     library = Arena()
     secret = library.register(remote=True, name="guest").secret
     library.rename("guest", "visitor")
-    library.backup("copy.db")
+    library.backup("copy.db", with_secrets=True)
     assert files_with(secret) == [("secrets", False)] * 2
     assert Arena("copy.db").register(remote=True, name="visitor").secret == secret
     library.remove("visitor", yes=True)
@@ -168,10 +168,11 @@ def test_an_interrupted_upgrade_is_finished_by_the_next_call(old_with_secret, mo
     assert files_with(SECRET) == [("secrets", False)]
 
 
-def test_the_backup_of_an_old_read_only_database_keeps_its_secret_privately(old_with_secret, spawn):
+@pytest.mark.parametrize(("flags", "found"), [([], []), (["--with-secrets"], [("secrets", False)])])
+def test_the_backup_of_an_old_read_only_database_has_its_secret_only_on_request(old_with_secret, spawn, flags, found):
     Path("old").chmod(0o555)
-    spawn("backup", "copy/arena.db", "--db", "old/arena.db", preexec_fn=obey_permissions).finish()
-    assert files_with(SECRET, "copy") == [("secrets", False)]
+    spawn("backup", "copy/arena.db", "--db", "old/arena.db", *flags, preexec_fn=obey_permissions).finish()
+    assert files_with(SECRET, "copy") == found
 
 
 def test_an_interrupted_backup_puts_back_the_one_that_it_was_to_replace(monkeypatch):

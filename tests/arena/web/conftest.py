@@ -23,13 +23,21 @@ def browser(request):
 
 
 @pytest.fixture
-def url():
-    with Arena().serve(port=0, wait=False) as server:
-        yield server.url
+def printed():
+    """The addresses that the test's servers have printed, each with its token."""
+    return []
 
 
 @pytest.fixture
-def open_page(browser):
+def url(printed):
+    """The root of a running server, without the token."""
+    with Arena().serve(port=0, wait=False) as server:
+        printed.append(server.url)
+        yield server.url.partition("?")[0]
+
+
+@pytest.fixture
+def open_page(browser, printed):
     """Opens an address, and at the end checks that no page had an error or opened a dialog."""
     trouble, pages = [], []
 
@@ -40,6 +48,8 @@ def open_page(browser):
         for event in ("pageerror", "dialog"):
             page.on(event, lambda happening: trouble.append(happening))
         page.on("console", lambda message: "Content Security" in message.text and trouble.append(message.text))
+        for with_token in printed[-1:]:
+            page.goto(with_token.replace("/?", "/static/plot.css?"))  # This gives the browser its cookie.
         page.goto(address)
         return page
 

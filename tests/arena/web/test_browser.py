@@ -81,7 +81,7 @@ def test_a_comparison_names_who_is_chosen_and_opens_the_games_that_it_counts(are
 def test_a_page_says_when_it_cannot_follow(arena, spawn, open_page):
     import_league(arena, ["gen1", "gen2"])
     server = spawn("serve", "--port", 0)
-    page = open_page(wait_for(lambda: server.out).strip() + "entrant?name=gen1")
+    page = open_page(wait_for(lambda: server.out).strip().replace("/?", "/entrant?name=gen1&"))
     server.process.send_signal(signal.SIGSTOP)
     page.wait_for_selector("#warning:has-text('does not answer')")
     server.process.send_signal(signal.SIGCONT)

@@ -75,12 +75,13 @@ def test_a_whole_game_by_clicks_with_a_preview_a_hint_a_take_back_and_a_reload(u
     page.wait_for_selector("h1 :text('Doctor')")
 
 
-def test_a_game_outlasts_a_kill_and_a_stop_as_one_record(spawn, open_page):
+def test_a_game_outlasts_a_kill_and_a_stop_as_one_record(spawn, open_page, printed):
     (port,) = free_ports(1)
 
     def serve():
         server = spawn("serve", "--port", port)
-        return server, wait_for(lambda: server.out).strip()
+        printed.append(wait_for(lambda: server.out).strip())
+        return server, printed[-1].partition("?")[0]
 
     server, url = serve()
     page = new_game(open_page, url)
@@ -88,11 +89,14 @@ def test_a_game_outlasts_a_kill_and_a_stop_as_one_record(spawn, open_page):
     server.process.kill()
     page.wait_for_selector("#warning:visible")
     server, _ = serve()
+    page.wait_for_selector("#warning:has-text('new token')")
+    page.evaluate("address => fetch(address)", printed[-1])  # As when the new address is opened in another tab.
     page.click("#resume")
     finish_turn(page, 3)
     server.process.send_signal(signal.SIGTERM)
     server.finish(143)
     serve()
+    page.goto(printed[-1])
     page.goto(f"{url}play")
     page.click("[data-resume]")
     page.wait_for_selector("#state :text('turn 5')")

@@ -16,12 +16,14 @@ from arena.web.server import make_app
 from tests.support import HOSTILE, import_league, wait_for
 
 PAGES = ["/", "/tournaments", "/games", "/runs"]
+TOKEN = "a-token"
 OWN = {"Origin": "http://127.0.0.1"}
 
 
 @pytest.fixture
 def client():
-    with TestClient(make_app(Path("arena.db").absolute(), "127.0.0.1"), "http://127.0.0.1") as client:
+    with TestClient(make_app(Path("arena.db").absolute(), "127.0.0.1", TOKEN), "http://127.0.0.1") as client:
+        client.get(f"/static/arena.css?token={TOKEN}")
         yield client
 
 
@@ -30,7 +32,7 @@ def test_the_command_prints_its_address_and_gives_the_json_of_elo(arena, spawn):
     run = spawn("serve", "--port", 0)
     url = wait_for(lambda: run.out).strip()
     assert url.startswith("http://127.0.0.1:")
-    assert httpx.get(f"{url}api/elo", trust_env=False, timeout=60).json() == arena("elo", "--json").json
+    assert httpx.get(url.replace("/?", "/api/elo?"), trust_env=False, timeout=60).json() == arena("elo", "--json").json
     run.process.send_signal(signal.SIGTERM)
     run.finish(143)
 
@@ -117,8 +119,10 @@ def test_searches_are_bounded_and_no_command_is_run(client):
 def test_on_another_address_it_is_read_only(arena):
     import_league(arena, ["gen0", "gen1"])
     with TestClient(
-        make_app(Path("arena.db").absolute(), "0.0.0.0"), "http://127.0.0.1"
+        make_app(Path("arena.db").absolute(), "0.0.0.0", TOKEN), "http://127.0.0.1"
     ) as client:  # It opens no socket.
+        assert client.get("/").status_code == 403
+        client.get(f"/?token={TOKEN}")
         assert (
             all(client.get(path).status_code == 200 for path in PAGES) and "Analyse" not in client.get("/game/1").text
         )
