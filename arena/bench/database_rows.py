@@ -88,9 +88,10 @@ def serve(harness: Harness) -> Readings:
             url, seconds = server.stdout.readline().strip(), []
             if not url:
                 raise ArenaError("`arena serve` did not start in the benchmark; run it by itself to see why")
+            root, _, token = url.partition("?")
             for page in ("", "api/elo", *_PAGES):
                 began = time.perf_counter()
-                direct.open(url + page).read()
+                direct.open(f"{root}{page}{'&' if '?' in page else '?'}{token}").read()
                 seconds.append(time.perf_counter() - began)
         finally:
             server.terminate()

@@ -34,7 +34,7 @@ def load_whole_network(spec: NetworkSpec, device: str) -> "Network":
     from players.networks.network import Network  # Importing torch takes seconds, and 200 MB.
     from players.networks.reading import parse_model
 
-    # A program is stored only once the user has trusted it, and `read` checks that it is still the same.
+    # `roster.resolve` has checked that the user trusts this file, and `read` checks that it is still the same.
     return Network(parse_model(spec.weights.read(), trust=True), spec.precision, device, spec.calibration)
 
 

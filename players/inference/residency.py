@@ -92,7 +92,7 @@ class ResidentNetworks:
         self._holders[location] -= 1
 
     def _load(self, spec: NetworkSpec) -> Location:
-        # A custom network is stored only once the user has trusted it, and `read` checks that it is still the same.
+        # `roster.resolve` has checked that the user trusts this file, and `read` checks that it is still the same.
         model = parse_model(spec.weights.read(), trust=True)
         network, inputs = (
             StatelessNetwork(model, spec.precision, _CPU),

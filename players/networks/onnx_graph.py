@@ -10,6 +10,7 @@ from torch import Tensor
 from players.networks.checkpoints import limits
 from players.networks.layout import METADATA_KEY
 from players.networks.onnx_extra import onnx, open_session
+from records.database_files import open_input, read_input
 from referee.errors import ArenaError, one_line
 
 _READS_FILES = ("EPContext", "Snpe")
@@ -30,7 +31,7 @@ def self_contained(data: bytes, folder: Path | None) -> bytes:
 def external_files(path: Path) -> set[Path]:
     """The files in which an ONNX file says that it keeps weights, whether or not they exist."""
     limits.check_size(path.stat().st_size, "the file")
-    tensors = (part for part in _messages_in(_parsed(path.read_bytes())) if isinstance(part, onnx.TensorProto))
+    tensors = (part for part in _messages_in(_parsed(read_input(path))) if isinstance(part, onnx.TensorProto))
     return {path.parent / fact.value for tensor in tensors for fact in tensor.external_data if fact.key == "location"}
 
 
@@ -102,7 +103,7 @@ def _embed_external_data(tensor: Any, folder: Path | None, size_so_far: int) -> 
     limits.check_parameters((size_so_far + length) // 4)
     if length <= 0 or offset + length > file.stat().st_size:
         raise ArenaError(f"{location!r:.80}, which holds its weights, is truncated")
-    with file.open("rb") as opened:
+    with open_input(file) as opened:
         opened.seek(offset)
         tensor.raw_data = opened.read(length)
     tensor.ClearField("external_data")

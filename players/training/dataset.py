@@ -14,6 +14,7 @@ import numpy as np
 
 from players.training.positions import restore_all
 from players.training.samples import SAMPLE, joined
+from records.database_files import open_input
 from records.files import files_under, printable
 from referee.errors import ArenaError, one_line
 from referee.rules.state import Array, empty_state
@@ -78,7 +79,7 @@ def _read(path: Path) -> tuple[Array, bool]:
     parts: list[Array] = []
     pending, rows = bytearray(), 0
     try:
-        with path.open("rb") as raw:
+        with open_input(path) as raw:
             if raw.peek(2)[:2] == b"PK":
                 return _read_npz(raw), False
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw

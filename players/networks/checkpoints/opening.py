@@ -9,6 +9,7 @@ from typing import IO
 from players.networks.checkpoints import limits, shards
 from players.networks.checkpoints.containers import ProgramFile, open_container, reporting_damage, unpacked
 from players.networks.checkpoints.contents import Contents
+from records.database_files import open_input
 from referee.errors import ArenaError
 
 
@@ -27,7 +28,7 @@ def open_checkpoint(path: Path) -> Iterator[Contents | ProgramFile]:
         elif shards.is_shard(path) and path.exists():
             yield _joined(shards.numbered_shards(path), stack)
         else:
-            file = stack.enter_context(path.open("rb"))
+            file = stack.enter_context(open_input(path))
             yield open_file(file if file.seekable() else _from_pipe(file))
 
 
@@ -49,7 +50,7 @@ def _joined(files: list[Path], stack: ExitStack) -> Contents:
     limits.check_size(sum(file.stat().st_size for file in files), "the size of its shards")
     whole = Contents()
     for file in files:
-        opened = stack.enter_context(file.open("rb"))
+        opened = stack.enter_context(open_input(file))
         try:
             with reporting_damage():
                 part = open_container(opened)

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from players.networks.checkpoints.limits import MAX_JSON_BYTES
+from records.database_files import read_input
 from referee.errors import ArenaError
 
 _INDEX = re.compile(r"\.(safetensors|bin)\.index(\.\w+)?\.json$")
@@ -38,7 +39,7 @@ def read_index(path: Path) -> dict[str, Path]:
     if path.stat().st_size > MAX_JSON_BYTES:
         raise ArenaError(f"the index is over the limit of {MAX_JSON_BYTES >> 20} MiB")
     try:
-        files = msgspec.json.decode(path.read_bytes(), type=_Index).weight_map
+        files = msgspec.json.decode(read_input(path), type=_Index).weight_map
     except (msgspec.DecodeError, UnicodeError) as error:
         raise ArenaError(f"the index of shards is damaged ({error})") from None
     if outside := [name for name in files.values() if Path(name).name != name or not name.isprintable()]:

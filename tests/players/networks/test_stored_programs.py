@@ -12,8 +12,10 @@ import torch
 from torch import nn
 
 from arena import Arena, ArenaError
+from arena.entrants import roster
 from players.networks.programs import Program
 from players.networks.reading import parse_model
+from records.store import open_store
 from tests.players.networks.routes import BATCH, as_played, assert_plays, register, saved, stored_file
 from tests.support import ROOT, query
 
@@ -101,6 +103,8 @@ def spoil(registration):
         for name in old.namelist():
             new.writestr(name, b"{}" if name.endswith("models/model.json") else old.read(name))
     query("UPDATE models SET file_sha256 = ?", hashlib.sha256(Path(file.path).read_bytes()).hexdigest())
+    with open_store(Arena().path, trust=True) as store:  # It stands for the file that the user registered.
+        roster.resolve(store, registration.name)
 
 
 @pytest.mark.parametrize(("route", "traces_alike"), [("live", True), ("export", True), ("live", False)])
