@@ -43,6 +43,7 @@ def delete_entrants(store: Store, names: Collection[str]) -> None:
         entrant = entrants.id_of(store, name)
         for table, column in (("cpu_times", "entrant"), ("faults", "entrant"), ("entrants", "id")):
             store.execute(f"DELETE FROM {table} WHERE {column} = ?", [entrant])
+    runs.forget_empty(store)
     _rename_in_plans(store, dict.fromkeys(names))
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import msgspec
 
+from records.attributes import Attributes
 from records.files import printable
 from records.identities import UNNAMED, derived_identity, drawn_identity, split_variant
 from records.record import Seat
@@ -67,6 +68,14 @@ class Entrant(msgspec.Struct, frozen=True):
     parent_identity: str | None = None
     parent_is_guess: bool = False
     """These four are what was given or found of its lineage. `records.lineage` completes that."""
+    is_trained: bool = False
+    """Whether `train` made it."""
+    attributes: Attributes | None = None
+    given: tuple[str, ...] | None = None
+    """What the user set, and no path overrules: `name`, `run`, `generation`, `step`, `parent`, `attribute:KEY`."""
+
+    def with_given(self, *fields: str) -> Self:
+        return msgspec.structs.replace(self, given=tuple(dict.fromkeys([*(self.given or ()), *fields])) or None)
 
     @property
     def identities(self) -> tuple[str, ...]:
@@ -80,8 +89,10 @@ class Entrant(msgspec.Struct, frozen=True):
     def variant(self, ending: str) -> Self:
         """The entrant that is named after this one with an ending such as `~2`."""
         name, identity = self.name + ending, self.identity + ending
-        own = dict.fromkeys(("aliases", "note", "tags", "run_name", "step", "parent_identity"))
-        return msgspec.structs.replace(self, name=name, identity=identity, parent_is_guess=False, **own)
+        own = dict.fromkeys(("aliases", "note", "tags", "run_name", "step", "parent_identity", "attributes", "given"))
+        return msgspec.structs.replace(
+            self, name=name, identity=identity, parent_is_guess=False, is_trained=False, **own
+        )
 
     @property
     def strength(self) -> tuple[str | int | None, ...]:
@@ -94,7 +105,13 @@ class Entrant(msgspec.Struct, frozen=True):
 
 
 _FIELDS = Entrant.__struct_fields__
-_JSON_FIELDS = ("command", "ports", "calibration", "tags", "aliases", "sides")
+_JSON_FIELDS = ("command", "ports", "calibration", "tags", "aliases", "sides", "attributes", "given")
+_JOINED_FIELDS = {
+    "run_name": "(SELECT name FROM runs WHERE id = entrants.run)",
+    "parent_identity": "(SELECT identity FROM entrants AS other WHERE other.id = entrants.parent)",
+    "parent_is_guess": "parent_is_guess AND parent IS NOT NULL",
+}
+_COLUMNS = ", ".join(f"{_JOINED_FIELDS[field]} AS {field}" if field in _JOINED_FIELDS else field for field in _FIELDS)
 
 
 def check_name(name: str, what: str = "a name") -> str:
@@ -131,8 +148,41 @@ def save(store: Store, entrant: Entrant) -> Entrant:
         row |= {field: json.dumps(row[field]) for field in _JSON_FIELDS if row[field] is not None}
         if entrant.folder and printable(entrant.folder) != entrant.folder:
             row["folder"] = os.fsencode(entrant.folder)  # SQLite's text is UTF-8, and a path need not be.
+        row |= {
+            "run": _run_id(store, row.pop("run_name")),
+            "parent": _id_by_identity(store, row.pop("parent_identity")),
+        }
         store.insert("entrants", row, replacing="name")
     return entrant
+
+
+def _run_id(store: Store, name: str | None) -> int | None:
+    """Return the id of a run, which is added if it is new."""
+    if name is None:
+        return None
+    store.execute("INSERT OR IGNORE INTO runs (name, settings, parameters) VALUES (?, '{}', 0)", [name])
+    found: int = store.value("SELECT id FROM runs WHERE name = ?", [name])
+    return found
+
+
+def _id_by_identity(store: Store, identity: str | None) -> int | None:
+    if identity is None:
+        return None
+    found: int | None = store.value("SELECT id FROM entrants WHERE identity = ?", [identity])
+    return found or store.value("SELECT id FROM entrants WHERE instr(aliases, ?)", [json.dumps(identity)])
+
+
+def with_model(store: Store, sha256: str | None) -> list[Entrant]:
+    return select(store, "WHERE model = ? ORDER BY id", sha256)
+
+
+def at_same_position(store: Store, entrant: Entrant) -> Entrant | None:
+    """Return an entrant with other weights that has this one's run, generation and step, if there is one."""
+    if entrant.run_name is None or (entrant.generation, entrant.step) == (None, None):
+        return None
+    clause = "WHERE run = (SELECT id FROM runs WHERE name = ?) AND generation IS ? AND step IS ? AND name != ?"
+    others = select(store, clause, entrant.run_name, entrant.generation, entrant.step, entrant.name)
+    return next((other for other in others if other.model is None or other.model != entrant.model), None)
 
 
 def network_identity(entrant: Entrant, copy: int = 0) -> str:
@@ -160,9 +210,8 @@ def names_by_id(store: Store) -> dict[int, str]:
 
 
 def run_names(store: Store) -> list[str]:
-    """The runs that entrants have been put in, and those that `train` made."""
-    query = "SELECT run_name FROM entrants WHERE run_name IS NOT NULL UNION SELECT name FROM runs"
-    return [name for (name,) in store.execute(query)]
+    """The names of all runs, registered or trained."""
+    return [name for (name,) in store.execute("SELECT name FROM runs ORDER BY id")]
 
 
 def id_of(store: Store, name: str) -> int:
@@ -173,7 +222,7 @@ def id_of(store: Store, name: str) -> int:
 
 
 def select(store: Store, clause: str, *parameters: object) -> list[Entrant]:
-    rows = store.db.query(f"SELECT {', '.join(_FIELDS)} FROM entrants {clause}", parameters)
+    rows = store.db.query(f"SELECT {_COLUMNS} FROM entrants {clause}", parameters)
     return [_entrant_in(row) for row in rows]
 
 
@@ -181,15 +230,6 @@ def _entrant_in(row: dict[str, Any]) -> Entrant:
     decoded = {field: json.loads(row[field] or "null") for field in _JSON_FIELDS}
     decoded["folder"] = row["folder"] and os.fsdecode(row["folder"])
     return msgspec.convert(row | decoded, Entrant, strict=False)
-
-
-def trained_by(store: Store) -> dict[str, tuple[str | None, str | None]]:
-    """For each generation that `train` made, its run and the entrant that it was trained from."""
-    rows = store.execute(
-        "SELECT child.name, runs.name, parent.name FROM entrants child JOIN runs ON runs.id = child.run"
-        " LEFT JOIN entrants parent ON parent.id = child.parent"
-    )
-    return {name: (run, parent) for name, run, parent in rows}
 
 
 def save_puzzle_score(store: Store, name: str, solved: int, total: int) -> None:

@@ -1,4 +1,4 @@
-"""Names and generations from checkpoints' paths, such as `20240914_gen19/train/game-trial2.pth.24`."""
+"""Entrants' names from checkpoints' paths, such as `20240914_gen19/train/game-trial2.pth.24`."""
 
 import os
 import re
@@ -10,14 +10,15 @@ from records.files import printable
 
 GENERATION = re.compile(r"(?<![a-z])gen(?:eration)?[-_ ]?([0-9]{1,9})(?![0-9])", re.IGNORECASE)
 COUNTER = re.compile(
-    r"(?<![a-z])(?:iter(?:ation)?|checkpoint|ckpt|chkpt|epoch|step|round)[-_ =.]?([0-9]{1,7})(?![0-9]|-[0-9]{2}-[0-9])",
+    r"(?<![a-z])(?:iter(?:ation)?|checkpoint|ckpt|chkpt|epoch|step|round)[-_ =.]?"
+    r"(?!20[0-9]{6}(?![0-9]))([0-9]{1,9})(?![0-9]|-[0-9]{2}-[0-9])",
     re.IGNORECASE,
 )
 """Other words that trainers count with. A date is no count."""
 _EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt|onnx)(?:\.tar)?(?:\.([0-9]+))?(?:\.gz)?$", re.IGNORECASE)
 _FIXED_NAME = re.compile(
     r"(?:(?:pytorch_model(?:\.\w+)?|model)\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
-    r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin))"
+    r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin)|mp_rank_00_model_states\.pt)"
 )
 """`pytorch_model.bin`, shards and their indexes are called the same in every checkpoint, so the folder names them."""
 _LAST_NUMBER = re.compile(r"(?:^|[-_ .])[0-9]+$")
@@ -33,11 +34,6 @@ def is_checkpoint_name(path: Path) -> bool:
     return bool(_EXTENSION.search(path.name) or _FIXED_NAME.fullmatch(path.name))
 
 
-def is_numbered(part: str) -> bool:
-    """Whether the name of a file or a folder has a generation or another count."""
-    return bool(GENERATION.search(part) or COUNTER.search(part))
-
-
 def split_extension(file: str) -> tuple[str, int | None]:
     """A file's name without its extension, and the epoch that may follow that, as in `game.pth.24`."""
     extension = _EXTENSION.search(file)
@@ -49,39 +45,30 @@ def source_text(path: Path, name: str | None) -> str:
     return str(path.absolute()) + (_NAMED_BY_THE_USER if name and suggests(path, name) else "")
 
 
-def path_in(source: str) -> Path:
-    """A stored source as a path. A relative one has nothing to do with the folder that is current now."""
-    return Path("/", source.removesuffix(_NAMED_BY_THE_USER))
-
-
 def settings_suffix(sims: int | None, precision: str | None, tuning: str | None) -> str:
     """The end of a name that tells these search settings from others."""
     parts = [None if sims is None else f"s{sims}", None if precision == "fp32" else precision, *(tuning or "").split()]
     return "".join(f"-{part.replace(':', '')}" for part in parts if part)
 
 
-def generation_of(path: Path, name: str | None = None) -> int | None:
-    """The generation of the checkpoint at `path` that is registered as `name`.
+def generation_in_name(name: str, path: Path) -> int | None:
+    """The generation in a name that the user gives to the checkpoint at `path`, as in `gen7` or `iter_12`.
 
-    `gen7` counts first: in the name, the file's name, or the nearest folder. Failing that, a counter such as
-    `iter_12` counts: in the name, the file's name, or as the whole name of a folder.
+    A counter such as `iter_12` does not count if the path has a generation.
     """
-    file, *folders = _nearest_parts(path)
-    matches = [
-        *map(GENERATION.search, [name or "", file, *folders]),
-        *map(COUNTER.search, [name or "", file]),
-        *map(COUNTER.fullmatch, folders),
-    ]
-    return _first_number(matches)
+    has_generation = any(map(GENERATION.search, _nearest_parts(path)))
+    return _first_number([GENERATION.search(name), None if has_generation else COUNTER.search(name)])
 
 
 def numbering_of(path: Path) -> tuple[bool, bool]:
-    """Whether the path gives a generation, and whether the file's own name has a number.
+    """Whether the path has a labelled count, and whether the file's own name has a number.
 
     Of two copies of one checkpoint, such as `best.pt` and `iter_2.pt`, the one that compares higher names the entrant.
     """
+    file, *folders = _nearest_parts(path)
+    has_count = any([*map(GENERATION.search, [file, *folders]), COUNTER.search(file), *map(COUNTER.fullmatch, folders)])
     stem = _stem(naming_parts(path)[-1])
-    return generation_of(path) is not None, any(kind.search(stem) for kind in (GENERATION, COUNTER, _LAST_NUMBER))
+    return has_count, any(kind.search(stem) for kind in (GENERATION, COUNTER, _LAST_NUMBER))
 
 
 def suggests(path: Path, name: str) -> bool:
@@ -125,14 +112,24 @@ def _stem(file: str) -> str:
     return _EXTENSION.sub(lambda match: f".{match[1]}" if match[1] else "", file) or "model"
 
 
+def absolute(path: Path) -> Path:
+    """The path as it is stored: absolute, without `..`, and printable."""
+    return Path(printable(os.path.abspath(path)))  # noqa: PTH100 - `resolve` would lose a link's own name
+
+
 def _parts(path: Path) -> tuple[str, ...]:
-    return Path(os.path.abspath(path)).parts[1:] or ("",)  # noqa: PTH100 - `resolve` would lose a link's own name
+    return absolute(path).parts[1:] or ("",)
 
 
 def free_name(name: str, taken: Container[str]) -> str:
     """The name, or `NAME (2)` and so on if it is taken."""
     names = (name if copy == 1 else f"{name} ({copy})" for copy in count(1))
     return next(each for each in names if each not in taken)
+
+
+def without_copy_number(name: str) -> str:
+    """Undo `free_name`."""
+    return re.sub(r" \([0-9]+\)$", "", name)
 
 
 def tidy(name: str) -> str:

@@ -1,4 +1,7 @@
-"""Training runs: their hyperparameters, and their losses step by step."""
+"""The runs that `train` made: their hyperparameters, and their losses step by step.
+
+Their table also has a row for each run of registered checkpoints, which `records.entrants` adds as it is needed.
+"""
 
 import hashlib
 import json
@@ -7,9 +10,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from records import entrants
 from records.entrants import Entrant
 from records.files import file_name
+from records.naming import free_name
 from records.store import Store
 
 
@@ -37,7 +43,7 @@ class Run:
 
 
 def names(store: Store) -> list[str]:
-    return [name for (name,) in store.execute("SELECT name FROM runs ORDER BY id")]
+    return [name for (name,) in store.execute("SELECT name FROM runs WHERE is_trained ORDER BY id")]
 
 
 def every_run(store: Store) -> list[Run]:
@@ -45,7 +51,11 @@ def every_run(store: Store) -> list[Run]:
 
 
 def find(store: Store, name: str) -> Run | None:
-    if not (row := store.execute("SELECT id, settings, parameters FROM runs WHERE name = ?", [name]).fetchone()):
+    if not (
+        row := store.execute(
+            "SELECT id, settings, parameters FROM runs WHERE name = ? AND is_trained", [name]
+        ).fetchone()
+    ):
         return None
     query = "SELECT step, head, generation, games, seconds, training, held_out FROM losses WHERE run = ? ORDER BY 1, 2"
     settings = json.loads(row[1])
@@ -56,7 +66,13 @@ def save(store: Store, name: str, settings: dict[str, Any], parameters: int) -> 
     with store.transaction():
         store.insert(
             "runs",
-            {"name": name, "settings": json.dumps(settings), "parameters": parameters, "finished": False},
+            {
+                "name": name,
+                "settings": json.dumps(settings),
+                "parameters": parameters,
+                "finished": False,
+                "is_trained": True,
+            },
             replacing="name",
         )
 
@@ -73,16 +89,26 @@ def finished_runs(store: Store) -> list[str]:
 
 def generations(store: Store, name: str) -> list[Entrant]:
     """The entrants that the run has made, oldest first, under the names that they have now."""
-    return entrants.select(store, "WHERE run = (SELECT id FROM runs WHERE name = ?) ORDER BY id", name)
+    return entrants.select(store, "WHERE run = (SELECT id FROM runs WHERE name = ?) AND is_trained ORDER BY id", name)
 
 
 def add_generation(store: Store, name: str, entrant: str, parent: str | None) -> None:
+    """Record that the run made this entrant, unless another run already has."""
     with store.transaction():
-        store.execute(
-            "UPDATE entrants SET run = (SELECT id FROM runs WHERE name = ?),"
-            " parent = (SELECT id FROM entrants WHERE name = ?) WHERE name = ? AND run IS NULL",
-            [name, parent, entrant],
+        if (stored := entrants.find(store, entrant)) is None or stored.is_trained:
+            return
+        found = entrants.find(store, parent) if parent else None
+        trained = replace(
+            stored, run_name=name, is_trained=True, parent_identity=found and found.identity, parent_is_guess=False
         )
+        if other := entrants.at_same_position(store, trained):  # The user had put it there, ahead of the training.
+            entrants.save(store, replace(other, run_name=free_name(name, entrants.run_names(store))))
+        entrants.save(store, trained.with_given("run", "generation", "parent"))
+
+
+def forget_empty(store: Store) -> None:
+    """Delete the runs of registered checkpoints that have no entrant left."""
+    store.execute("DELETE FROM runs WHERE NOT is_trained AND id NOT IN (SELECT run FROM entrants WHERE run NOT NULL)")
 
 
 def checkpoint_path(store: Store, name: str) -> Path:

@@ -5,16 +5,17 @@ import re
 import msgspec
 from sqlite_utils import Database, Migrations
 
-from records import naming, places
+from records import naming, schema_paths
 from records.log_probe import FIRST_STAMP
 from records.record import family_of_setups
 from records.schema_identities import identify_entrants, identify_games
+from records.schema_runs import unify_runs
 from records.sgf.writer import with_names
 from records.upgrades import upgraded_run_settings
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 14
+VERSION = 15
 """The number of migrations, kept in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -240,16 +241,16 @@ def m012_lineage_and_tuning(db: Database) -> None:
         " WHERE kind = 'network' AND run IS NULL AND source IS NOT NULL AND identity NOT GLOB '*[@~]*' ORDER BY 1"
     ).fetchall()
     found = [
-        (entrant, places.place_of(naming.path_in(source), generation), rest)
+        (entrant, schema_paths.place_of(schema_paths.path_in(source), generation), rest)
         for entrant, source, generation, *rest in rows
     ]
     found = [(entrant, place, rest) for entrant, place, rest in found if (place.generation, place.step) != (None, None)]
     trained = [name for (name,) in db.execute("SELECT name FROM runs")]
-    names = places.run_names(dict.fromkeys(place.origin for _, place, _ in found), trained)
-    first_settings: dict[places.Origin, tuple[int, str]] = {}
+    names = schema_paths.run_names(dict.fromkeys(place.origin for _, place, _ in found), trained)
+    first_settings: dict[schema_paths.Origin, tuple[int, str]] = {}
     for entrant, place, (sims, precision) in found:
         is_usual = first_settings.setdefault(place.origin, (sims, precision)) == (sims, precision)
-        run = names[place.origin] + ("" if is_usual else naming.settings_suffix(sims, precision, None))
+        run = names[place.origin] + ("" if is_usual else schema_paths.settings_suffix(sims, precision, None))
         db.execute("UPDATE entrants SET run_name = ?, step = ? WHERE id = ?", [run, place.step, entrant])
 
 
@@ -273,3 +274,8 @@ def m014_stamp(db: Database) -> None:
     """The one row by which `log_probe` tells the database's own write-ahead log from another file's."""
     db.execute("CREATE TABLE arena_stamp (previous BLOB NOT NULL, latest BLOB NOT NULL)")
     db.execute("INSERT INTO arena_stamp VALUES (?1, ?1)", [FIRST_STAMP])
+
+
+@migrations()
+def m015_one_table_of_runs(db: Database) -> None:
+    unify_runs(db)

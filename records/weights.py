@@ -51,11 +51,6 @@ def source_of(store: Store, sha256: str) -> str | None:
     return found
 
 
-def registered_from(store: Store, source: Path) -> set[str]:
-    """The hashes of the models that came from this path."""
-    return {sha256 for (sha256,) in store.execute("SELECT sha256 FROM models WHERE source = ?", [printable(source)])}
-
-
 def save(
     store: Store,
     sha256: str,

@@ -13,7 +13,8 @@ from arena.execution.compiling import ensure_compiled
 from tests.support import ROOT, Running
 
 # Tests compare games and outputs exactly, so `auto` must mean the CPU, in this process and in its children.
-os.environ["CUDA_VISIBLE_DEVICES"] = ""
+if "ARENA_TEST_DEVICE" not in os.environ:
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)

@@ -40,7 +40,7 @@ class HousekeepingMethods(Methods):
     def edit(
         self, name: Name | None = None, *more: Name, **options: Unpack[EditOptions]
     ) -> "entrants.PlayerInfo | list[entrants.PlayerInfo]":
-        """Set entrants' lineage or note, or add and remove tags. One plain name gives one result, and else a list."""
+        """Set entrants' lineage, attributes, note or tags. One plain name gives one result, and else a list."""
         choice = entrants.Choice(
             [name, *more] if name else [], as_names(options["in_run"]), as_names(options["with_tag"])
         )

@@ -53,13 +53,20 @@ def _html(value: object) -> str:
     if isinstance(value, dict):
         return _table(f"<th>{_html(key)}</th><td>{_html(item)}</td>" for key, item in value.items())
     if isinstance(value, list) and value and isinstance(value[0], dict):
-        rows = ("".join(f"<td>{_html(row.get(key))}</td>" for key in value[0]) for row in value)
+        rows = ("".join(f"<td>{_cell(row.get(key))}</td>" for key in value[0]) for row in value)
         return _table(["".join(f"<th>{_html(key)}</th>" for key in value[0]), *rows])
     if isinstance(value, list):
         return "<br>".join(map(_html, value))
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return "" if value is None else escape(str(value))
+
+
+def _cell(value: object) -> str:
+    """A value within a row. A dict of plain values takes a line for each, and not a table of its own."""
+    if isinstance(value, dict) and not any(isinstance(item, dict | list) for item in value.values()):
+        return "<br>".join(f"{_html(key)}: {_html(item)}" for key, item in value.items())
+    return _html(value)
 
 
 def _table(rows: Iterable[str]) -> str:

@@ -53,6 +53,8 @@ class _SimulatedRunner(Runner):
 
 
 class _SimulatedDevice(ResidentNetworks):
+    """Loads and stacks networks in the CPU's memory, and gives each stack a simulated runner."""
+
     def new_runner(self, stack: Stack) -> Runner:
         return _SimulatedRunner(stack, self.device, self.warn)
 

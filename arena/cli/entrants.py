@@ -28,6 +28,7 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
     Examples:
       arena register model.pt --name gen1 --generation 1
       arena register checkpoints/ --last-step
+      arena register sweep/ --pattern '{run}/lr{lr}/step_{step}.pt'
       arena register --doctor gen7 --plague gen5 --name mixed
       arena register weights.pt --class mynet:Net
       arena register --command "python bot.py" --name bot
@@ -44,6 +45,8 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
 def print_registration(event: Event) -> None:
     if isinstance(event, RunsFound):
         print_line()
+        for pattern in event.patterns:
+            print_line(f"Read the paths as {pattern}")
         print_results(event.runs, columns.FOUND_RUNS, "table")
     if not isinstance(event, Registered):
         return

@@ -41,7 +41,7 @@ def rename(call: "Call[entrants.Renaming]") -> None:
 
 @command(Arena.edit)
 def edit(call: "Call[entrants.PlayerInfo | list[entrants.PlayerInfo]]") -> None:
-    """Set entrants' run, generation, step, parent, note and tags.
+    """Set entrants' run, generation, step, parent, attributes, note and tags.
 
     A NAME may be a pattern. Other commands take --run and --tag, to choose entrants.
 
@@ -49,11 +49,14 @@ def edit(call: "Call[entrants.PlayerInfo | list[entrants.PlayerInfo]]") -> None:
     Examples:
       arena edit gen5 --generation 5 --tag wide --note "first with 128 channels"
       arena edit "*trial2*" --run wide
+      arena edit --in-run wide --set lr=0.01
     """
     edited = call.run()
     for player in edited if isinstance(edited, list) else [edited]:
         facts = {"generation": player.generation, "tags": ", ".join(player.tags), "note": player.note}
         facts |= {"run": player.run, "step": player.step, "trained from": player.parent}
+        facts |= {"trained from": f"{player.parent} (a guess)"} if player.parent_is_guess else {}
+        facts |= {"attributes": ", ".join(f"{key}={value}" for key, value in player.attributes.items())}
         said = [f"{what} {value}" for what, value in facts.items() if value not in (None, "")]
         print_line(f"{player.name}: {'; '.join(said) or 'no generation, tags or note'}")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from players.networks.checkpoints import shards
+from players.networks.checkpoints import distributed, shards
 from records.files import files_under
 from records.naming import is_checkpoint_name, numbering_of
 from referee.errors import ArenaError
@@ -19,7 +19,9 @@ def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
     A set of shards is given once: as its index, or as its first shard if it has none.
     """
     files = [
-        (_numbered(file), is_named) for file, is_named in files_under(paths) if is_named or is_checkpoint_name(file)
+        (_numbered(file), is_named)
+        for file, is_named in files_under(paths)
+        if is_named or _looks_like_a_checkpoint(file)
     ]
     covered = {shard for file, _ in files if shards.is_index(file) for shard in _listed_in(file)}
     saved_folders = {file.parent for file, _ in files if shards.is_part_of_folder(file)}
@@ -31,7 +33,18 @@ def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
             yield entry
 
 
-def other_files_of(checkpoint: Path) -> set[Path]:
+def files_of(checkpoint: Path) -> list[Path]:
+    """Return all the files of a checkpoint, in the order of their names."""
+    return sorted({checkpoint, *_other_files_of(checkpoint)})
+
+
+def _looks_like_a_checkpoint(file: Path) -> bool:
+    return distributed.is_first_dcp_file(file) or (
+        is_checkpoint_name(file) and not distributed.is_never_a_checkpoint(file)
+    )
+
+
+def _other_files_of(checkpoint: Path) -> set[Path]:
     """The files that are read with it, whether or not they exist: shards, or the weights beside an ONNX graph."""
     if shards.is_index(checkpoint):
         return _listed_in(checkpoint)

@@ -33,3 +33,5 @@ class RunsFound(Event):
     """Several checkpoints have been registered, and belong to these runs."""
 
     runs: list[FoundRun]
+    patterns: list[str]
+    """The layout that was inferred from their paths, in the syntax of `pattern`."""

@@ -7,6 +7,10 @@ from records.store import Store
 from referee.errors import ArenaError
 
 
+class EntrantInUse(ArenaError):
+    """An entrant cannot be changed until the games that it is playing have ended."""
+
+
 def check_tournaments_idle(store: Store, names: Iterable[str]) -> None:
     for name in names:
         if store.is_running(tournaments.lock_name(name)):
@@ -15,16 +19,17 @@ def check_tournaments_idle(store: Store, names: Iterable[str]) -> None:
 
 def check_entrants_idle(store: Store, names: Iterable[str]) -> None:
     """An entrant is in use in a running tournament, in a person's game, and as a generation of a running training."""
-    names, lineage = set(names), entrants.trained_by(store)
+    names = set(names)
     uses = [
         (name, tournaments.lock_name(tournament.name))
         for tournament in tournaments.every_tournament(store)
         for name in sorted(names.intersection(tournament.plan.entrants if tournament.plan else ()))[:1]
     ]
-    uses += [(name, runs.lock_name(lineage[name][0] or "")) for name in sorted(names & lineage.keys())]
+    trained = entrants.select(store, "WHERE is_trained ORDER BY name")
+    uses += [(each.name, runs.lock_name(each.run_name or "")) for each in trained if each.name in names]
     for name, lock in uses:
         if store.is_running(lock):
-            raise ArenaError(f"{name!r} is playing in {lock}, which is running; wait for it to end, or stop it")
+            raise EntrantInUse(f"{name!r} is playing in {lock}, which is running; wait for it to end, or stop it")
     for name in sorted(names):
         if store.is_in_use(entrants.lock_name(name)):
-            raise ArenaError(f"{name!r} is playing in a person's game; wait for that to end")
+            raise EntrantInUse(f"{name!r} is playing in a person's game; wait for that to end")

@@ -34,7 +34,9 @@ class PlayerInfo(Result):
     parent: str | None
     """The entrant that it was trained from."""
     parent_is_guess: bool
-    """Whether only the likeness of their weights says so."""
+    """Whether only their counts and the likeness of their weights say so."""
+    attributes: dict[str, bool | int | float | str]
+    """Named values from its path, from beside its weights, or from `edit`."""
     tuning: str | None
     """The constants of its search that are not the usual ones."""
     puzzles: float | None
@@ -64,6 +66,7 @@ def list_players(store: Store, with_builtins: bool = False, only: str | None = N
             step=entrant.step,
             parent=lineage[entrant.name].parent if entrant.name in lineage else None,
             parent_is_guess=entrant.parent_is_guess,
+            attributes=entrant.attributes or {},
             tuning=entrant.tuning,
             puzzles=puzzles.get(entrant.name),
         )

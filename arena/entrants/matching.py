@@ -169,17 +169,23 @@ def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> En
         theirs.identity if theirs.model and not ours.model and theirs.identity in their_identities else ours.identity
     )
     aliases = tuple(each for each in dict.fromkeys([*ours.identities, *their_identities]) if each != identity)
+    # A run and a position in it go together, so both come from the same entrant.
+    lineage = theirs if theirs.run_name and not ours.run_name and ours.generation in (None, theirs.generation) else ours
+    descent = ours if ours.parent_identity or "parent" in (ours.given or ()) else theirs
     return replace(
         player,
         name=ours.name,
         identity=identity,
         aliases=aliases or None,
         retired=ours.retired,
-        generation=theirs.generation if ours.generation is None else ours.generation,
-        run_name=ours.run_name or theirs.run_name,
-        step=theirs.step if ours.step is None else ours.step,
-        parent_identity=ours.parent_identity or theirs.parent_identity,
-        parent_is_guess=(ours if ours.parent_identity else theirs).parent_is_guess,
+        generation=theirs.generation if lineage.generation is None and not lineage.run_name else lineage.generation,
+        run_name=lineage.run_name,
+        step=lineage.step,
+        is_trained=lineage.is_trained,
+        parent_identity=descent.parent_identity,
+        parent_is_guess=descent.parent_is_guess,
+        attributes=((theirs.attributes or {}) | (ours.attributes or {})) or None,
+        given=tuple(dict.fromkeys([*(ours.given or ()), *(lineage.given or ())])) or None,
         note=ours.note or theirs.note,
         tags=tuple(dict.fromkeys([*(ours.tags or ()), *(theirs.tags or ())])) or None,
     )

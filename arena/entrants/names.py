@@ -8,7 +8,7 @@ from arena.base import defaults
 from arena.base.errors import UsageError, wrong_usage
 from arena.entrants.kinds import kind_of
 from arena.entrants.renaming import rename_entrant
-from arena.entrants.roster import registered
+from arena.entrants.roster import registered_with
 from players.agents.builtins import is_reserved, original, split_sims
 from records import entrants, naming, weights
 from records.entrants import Entrant, EntrantKind
@@ -30,8 +30,8 @@ def derive_name(store: Store, entrant: Entrant, source: Path, run: str | None) -
 
     Given a `run`, the name begins with it.
     """
-    others = (known for known in registered(store) if known.name != entrant.name)
-    has_siblings = any(known.model == entrant.model and kind_of(known).is_playable for known in others)
+    others = (known for known in registered_with(store, entrant.model) if known.name != entrant.name)
+    has_siblings = any(kind_of(known).is_playable for known in others)
     sims = entrant.sims if has_siblings and entrant.sims != defaults.SIMS else None
     names = list(naming.names_for(source, naming.settings_suffix(sims, entrant.precision, entrant.tuning)))
     if has_siblings:
@@ -83,6 +83,7 @@ def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
         notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
         generation = known.generation if entrant.generation is None else entrant.generation
         entrant = replace(entrant, generation=generation, note=known.note, tags=known.tags)
+        entrant = entrant.with_given("generation") if generation == known.generation is not None else entrant
     return entrants.save(store, entrant)
 
 

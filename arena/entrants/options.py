@@ -84,7 +84,20 @@ class LineageOptions(TypedDict, total=False):
     tag: Annotated[NewName | Sequence[NewName], Option("Give it this tag.", "TAG")]
 
 
-class RegisterOptions(NamingOptions, LineageOptions, CheckpointOptions, Reporting, total=False):
+class PatternOption(TypedDict, total=False):
+    """How to read the paths of checkpoints."""
+
+    pattern: Annotated[
+        Name | None,
+        Option(
+            "Read paths by a pattern such as '{run}/lr{lr}/step_{step}.pt', and leave out files that do not match.",
+            "PATTERN",
+            if_absent="inferred from the paths",
+        ),
+    ]
+
+
+class RegisterOptions(NamingOptions, LineageOptions, PatternOption, CheckpointOptions, Reporting, total=False):
     """The options of `register`."""
 
     last_step: Annotated[bool, Option("Of each generation of each run, take only the last step.")]

@@ -12,9 +12,9 @@ from arena.base.parameters import defaults_of
 from arena.base.text import listed
 from arena.entrants.keys import secret_of
 from arena.entrants.kinds import kind_of
+from arena.entrants.lineage.given import check_positions_are_free, with_given_lineage
 from arena.entrants.names import claim_name
-from arena.entrants.options import CheckpointOptions, RegisterOptions
-from arena.entrants.placing import with_given_lineage
+from arena.entrants.options import CheckpointOptions, PatternOption, RegisterOptions
 from arena.entrants.registration import Registration
 from records import entrants
 from records.entrants import Entrant, EntrantKind
@@ -44,7 +44,7 @@ def describe_program(
 
 
 def check_no_checkpoint_options(options: RegisterOptions) -> None:
-    usual = defaults_of(CheckpointOptions)
+    usual = defaults_of(CheckpointOptions) | defaults_of(PatternOption)
     if given := [option(key) for key, default in usual.items() if (options.get(key) or None) != (default or None)]:
         raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} only for checkpoints")
 
@@ -60,7 +60,8 @@ def register_program(store: Store, entrant: Entrant, description: str, options: 
             raise ArenaError(f"the name {entrant.name!r} is taken by the same command run in {known.folder}")
         stored = entrants.find(store, entrant.name)
         assert stored is not None
-        stored = entrants.save(store, with_given_lineage(store, stored, options))
+        stored = entrants.save(store, with_given_lineage(store, stored, options, None))
+        check_positions_are_free(store, [stored.name])
         if entrant.command:
             store.consent.remember(Code.of_command(entrant.command, entrant.folder))
         secret = secret_of(store, stored) if kind_of(stored).needs_endpoint else None

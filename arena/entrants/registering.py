@@ -2,20 +2,18 @@
 
 import dataclasses
 import logging
-import os
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from arena.base.context import Context
-from arena.base.errors import UsageError, wrong_usage
-from arena.base.events import Emit, Notice
-from arena.entrants.discovery import checkpoints_under
-from arena.entrants.events import Registered, RunsFound
-from arena.entrants.forks import guess_parents
+from arena.base.errors import wrong_usage
+from arena.entrants import partial_files
+from arena.entrants.in_use import check_entrants_idle
 from arena.entrants.kinds import kind_of
+from arena.entrants.lineage.given import with_given_lineage
+from arena.entrants.lineage.patterns import PathPattern
 from arena.entrants.names import (
     check_free_name,
     claim_name,
@@ -25,18 +23,18 @@ from arena.entrants.names import (
     rename_after_file,
 )
 from arena.entrants.options import RegisterOptions
-from arena.entrants.placing import Placer, last_steps, runs_among, with_given_lineage
-from arena.entrants.refusals import Refusals
 from arena.entrants.registration import Registration
-from arena.entrants.roster import registered, set_generation
-from players.networks.options import check_options_for_module, check_read_options
+from arena.entrants.roster import registered_with, set_generation, variants_of
+from players.networks.layout import Layout, layout_in
+from players.networks.options import check_read_options
 from players.search.settings import newest_search_version, tuning_of
-from records import entrants, naming, weights
+from records import checkpoints, editing, entrants, models, naming, weights
+from records.checkpoints import Checkpoint
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
 from records.trust import Code
 from referee.errors import ArenaError, one_line
-from referee.runtime.wording import command, option
+from referee.runtime.wording import command
 
 if TYPE_CHECKING:
     from players.networks.model import Model
@@ -45,127 +43,89 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """Where a network that is being registered comes from.
+
+    Attributes:
+        checkpoint: The row to store for its path, still without its entrant.
+        run_in_name: The run that a new entrant's name begins with, if any.
+        generation: The generation that its path gives.
+    """
+
+    checkpoint: Checkpoint
+    run_in_name: str | None = None
+    generation: int | None = None
+
+
 def check_options(options: RegisterOptions) -> None:
     """Raise now for options that no checkpoint could be registered with."""
     with wrong_usage():
         check_read_options(options)
     if options["name"] is not None:
         check_free_name(options["name"])
+    if options["pattern"] is not None:
+        PathPattern(options["pattern"])
 
 
-def only_checkpoint(model: object) -> Path:
-    """The checkpoint that a path stands for, where exactly one is wanted."""
-    if not isinstance(model, str | os.PathLike):
-        raise UsageError(f"a model is the path of a checkpoint or a torch.nn.Module, not a {type(model).__name__}")
-    files = list(islice(checkpoints_under([Path(model)]), 2))
-    if len(files) != 1:
-        raise UsageError(
-            f"{model} holds {'several checkpoints' if files else 'no checkpoint'}; see {command('register_all')}"
-        )
-    return files[0]
-
-
-def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) -> list[Path]:
-    """The checkpoints to register. A folder that has none is reported."""
-    files = list(checkpoints_under(paths))
-    if options["last_step"]:
-        files = last_steps(files)
-    if options["name"] is not None and len(files) > 1:
-        raise UsageError(
-            f"{option('name')} is for one checkpoint, not {len(files)}; leave it out, and they are named by path"
-        )
-    for folder in paths:
-        if folder.is_dir() and not any(checkpoints_under([folder])):
-            problem = "no file here is named like a checkpoint (.pt, .pth, .pt2, .ckpt, .safetensors, .onnx)"
-            emit(Notice(f"{folder}: {problem}", logging.ERROR))
-    return files
-
-
-def register_each(context: Context, files: list[Path], options: RegisterOptions) -> list[Registration]:
-    """Register those that can be. Each of the others is reported, and does not stop the rest."""
-    if not files:  # This is usual under `watch`, and a `Placer` would read the path of every stored checkpoint.
-        return []
-    registrations: dict[int, Registration] = {}
-    refusals = Refusals(context.emit)
-    placer = Placer(context.store, files, options["run"])
-    # Numbered files go first, so that a copy such as `best.pt` does not name their entrant.
-    for place, file in sorted(enumerate(files), key=lambda each: naming.numbering_of(each[1]), reverse=True):
-        try:
-            registrations[place] = register_file(context.store, file, options, placer)
-        except ArenaError as error:
-            refusals.report(file, error)
-        else:
-            refusals.stop_folding()
-            context.emit(Registered(registrations[place], str(file)))
-    refusals.finish()
-    in_order = [registrations[place] for place in sorted(registrations)]
-    guess_parents(context.store, [each.name for each in in_order if each.added])
-    if len(files) > 1 and (found := runs_among(context.store, {each.name for each in in_order})):
-        context.emit(RunsFound(found))
-    return in_order
-
-
-def with_latest_names(registrations: list[Registration]) -> list[Registration]:
-    """Give each registration the name and generation from the last registration of the same model.
-
-    A later file can rename an entrant. All the registrations must have been made with the same options.
-    """
-    last = {each.sha256: each for each in registrations}
-    return [
-        dataclasses.replace(each, name=last[each.sha256].name, generation=last[each.sha256].generation)
-        for each in registrations
+def register_unchanged(store: Store, path: Path, options: RegisterOptions, arrival: Arrival) -> Registration | None:
+    """Register a file without reading it, if it was last registered in the same state and way. Otherwise give None."""
+    now = arrival.checkpoint
+    same = [
+        each for each in checkpoints.at_path(store, now.path) if (each.stamp, each.reading) == (now.stamp, now.reading)
     ]
+    if not (same and now.reading and path.is_file()) or (options["name"], options["generation"]) != (None, None):
+        return None
+    known = entrants.find(store, same[-1].entrant)
+    if (
+        known is None
+        or is_named_after_a_copy(store, known, path)
+        or not (file := weights.find(store, known.model or ""))
+    ):
+        return None
+    layout, data = layout_in(file.layout), models.read_intact(store, known.model or "")
+    if data is None or (layout.can_run_code and not Code.of_file(data, path).is_trusted):
+        return None
+    entrant = _with_lineage(store, known, options, None)
+    if entrant != known or now.pattern not in (None, same[-1].pattern):
+        with store.transaction():
+            entrants.save(store, entrant)
+            checkpoints.save(store, dataclasses.replace(same[-1], pattern=now.pattern))
+    return Registration.of(entrant, False, _description(layout, file.parameters), _notes_if_retired(entrant))
 
 
-def register_file(store: Store, path: Path, options: RegisterOptions, placer: Placer) -> Registration:
+def register_file(store: Store, path: Path, options: RegisterOptions, arrival: Arrival) -> Registration:
+    from players.networks.checkpoints.opening import values_beside_weights
     from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
 
     try:
         model = read_model(path, options, options["key"])
+        saved, written_part = values_beside_weights(path), partial_files.written_part(path)
     except ArenaError:
         raise
     except Exception as error:  # A damaged file can make torch raise nearly anything.
         logger.debug("reading %s failed", path, exc_info=True)
         raise ArenaError(f"{path}: it cannot be read ({one_line(error)})") from None
     try:
-        return register_model(store, model, path, options, placer)
+        checkpoint = dataclasses.replace(arrival.checkpoint, saved=saved, written_part=written_part)
+        return register_model(store, model, path, options, dataclasses.replace(arrival, checkpoint=checkpoint))
     except (ArenaError, RuntimeError, MemoryError) as error:
         raise ArenaError(f"{path}: {one_line(error)}") from None
 
 
-def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
-    """Register one network. `model` is a checkpoint's path, or a live module, which is copied and left as it is."""
-    if not hasattr(model, "state_dict"):
-        file = only_checkpoint(model)
-        registration = register_file(store, file, options, Placer(store, [file], options["run"]))
-        guess_parents(store, [registration.name] if registration.added else [])
-        return registration
-    from torch import nn
-
-    from players.networks.model import Model
-
-    if not isinstance(model, nn.Module):
-        raise UsageError(f"a {type(model).__name__} is not a torch.nn.Module; give the network that it holds")
-    with wrong_usage():
-        check_options_for_module(options, options["key"])
-    generation = "" if options["generation"] is None else f"-{options['generation']}"
-    source = Path("/", type(model).__name__ + generation)
-    return register_model(store, Model.of(model), source, options, Placer(store, [source], options["run"]))
-
-
 def register_model(
-    store: Store, model: "Model", source: Path, options: RegisterOptions, placer: Placer | None = None
+    store: Store, model: "Model", source: Path, options: RegisterOptions, arrival: Arrival | None = None
 ) -> Registration:
-    """Store a model and its entrant. Without a `placer`, its `source` does not give it a run."""
+    """Store a model and its entrant. With an `arrival`, `update_history` will give it a run."""
     from arena.entrants import stored_models
     from players.networks.checks import checked
 
     model = checked(model, options)
     network = _try_out(model, options["precision"])
     notes, calibration = [*network.notes, *network.warnings], tuple(network.calibration or ()) or None
-    generation = (
-        naming.generation_of(source, options["name"]) if options["generation"] is None else options["generation"]
-    )
+    generation = options["generation"]
+    if generation is None and options["name"]:
+        generation = naming.generation_in_name(options["name"], source)
     data = model.to_bytes()
     if model.layout.can_run_code:
         store.consent.remember(Code.of_file(data, source))
@@ -175,21 +135,30 @@ def register_model(
     entrant = Entrant(
         options["name"] or "",
         EntrantKind.NETWORK,
-        generation,
+        arrival.generation if arrival and generation is None else generation,
         *strength,
         calibration=calibration,
         tuning=tuning_of(options),
     )
-    run = placer.run_in_name(source) if placer else None
+    run = arrival.run_in_name if arrival else None
     with store.transaction():
         if known := _find_same(store, entrant):
-            entrant = _update(store, known, source, options, notes)
+            entrant = _update(store, known, options, notes)
+            generation = None if options["name"] not in (None, known.name) else options["generation"]
         else:
+            freed_name = _remove_partial_version(store, source, arrival.checkpoint, entrant, notes) if arrival else None
             notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
-            name = name_of_imported(store, entrant) or options["name"] or derive_name(store, entrant, source, run)
+            name = (
+                name_of_imported(store, entrant)
+                or options["name"]
+                or freed_name
+                or derive_name(store, entrant, source, run)
+            )
             entrant = claim_name(store, replace(entrant, name=name), notes)
-        entrant = with_given_lineage(store, entrant, options)
-        entrant = entrants.save(store, placer.placed(entrant, source) if placer else entrant)
+            entrant = entrant.with_given("name") if options["name"] else entrant
+        entrant = entrants.save(store, _with_lineage(store, entrant, options, generation))
+        if arrival:
+            checkpoints.save(store, dataclasses.replace(arrival.checkpoint, entrant=entrant.name))
         was_replaced = weights.save(
             store,
             sha256,
@@ -206,24 +175,57 @@ def register_model(
         notes.append("its stored weights were missing or altered, and have been restored")
     if known and options["name"] is None and is_named_after_a_copy(store, known, source):
         entrant = rename_after_file(store, entrant, source, run, notes)
-    if known and entrant.retired:
-        notes.append(f"it is retired; {command('retire', entrant.name, undo=True)} brings it back")
-    size = "" if model.layout.is_program else f", {model.parameters:,} parameters"
-    return Registration.of(entrant, known is None, f"{model.layout}{size}", notes)
+    notes += _notes_if_retired(entrant)
+    return Registration.of(entrant, known is None, _description(model.layout, model.parameters), notes)
+
+
+def _with_lineage(store: Store, entrant: Entrant, options: RegisterOptions, generation: int | None) -> Entrant:
+    """Apply the user's options. A checkpoint that a restart put into `RUN (2)` stays there if `RUN` is given again."""
+    if (
+        entrant.run_name
+        and "run" in (entrant.given or ())
+        and naming.without_copy_number(entrant.run_name) == options["run"]
+    ):
+        options = {**options, "run": None}
+    return with_given_lineage(store, entrant, options, generation)
+
+
+def _description(layout: Layout, parameters: int) -> str:
+    return str(layout) if layout.is_program else f"{layout}, {parameters:,} parameters"
+
+
+def _notes_if_retired(entrant: Entrant) -> list[str]:
+    return [f"it is retired; {command('retire', entrant.name, undo=True)} brings it back"] if entrant.retired else []
+
+
+def _remove_partial_version(store: Store, path: Path, now: Checkpoint, new: Entrant, notes: list[str]) -> str | None:
+    """Remove the entrant that was made of this file while it was half written, if there is one. Returns its name."""
+    for earlier in reversed(checkpoints.at_path(store, now.path)):
+        partial = entrants.find(store, earlier.entrant)
+        if partial and partial.strength[1:] == new.strength[1:]:
+            if earlier.stamp == now.stamp or not partial_files.completes(path, now.stamp or (), earlier):
+                return None
+            check_entrants_idle(store, names := [each.name for each in variants_of(store, partial.name)])
+            editing.delete_entrants(store, names)
+            notes.append(
+                "its file was registered before it was completely written; that network and its games are gone"
+            )
+            return partial.name
+    return None
 
 
 def _names_it_may_have(store: Store, source: Path, options: RegisterOptions) -> set[str]:
     """The given name, those that the path suggests, and those of the entrants that came from this path."""
-    hashes = weights.registered_from(store, source.absolute())
-    earlier = [known.name for known in registered(store) if known.model in hashes]
+    earlier = [each.entrant for each in checkpoints.at_path(store, naming.absolute(source))]
     return {options["name"] or "", *naming.names_for(source), *earlier}
 
 
 def _notes_on_other_readings(store: Store, hashes: set[str]) -> list[str]:
     return [
         f"{known.name!r} is the same network, read another way; if that is wrong, use {command('retire', known.name)}"
-        for known in registered(store)
-        if known.model in hashes and not known.retired
+        for sha256 in sorted(hashes)
+        for known in registered_with(store, sha256)
+        if not known.retired
     ]
 
 
@@ -243,21 +245,19 @@ def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
     """The entrant with this model and settings, under whichever search version it was registered."""
     same = [
         known
-        for known in registered(store)
+        for known in registered_with(store, entrant.model)
         if kind_of(known).is_playable and replace(known, search=entrant.search).strength == entrant.strength
     ]
     return next((known for known in same if known.name == entrant.name), same[0] if same else None)
 
 
-def _update(store: Store, known: Entrant, source: Path, options: RegisterOptions, notes: list[str]) -> Entrant:
-    """An entrant that is registered again takes a generation that is given, or its path's if it has none."""
+def _update(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
+    """An entrant that is registered again takes a generation that is given."""
     if options["name"] not in (None, known.name):
         rename = command("rename", known.name, options["name"] or "")
         notes.append(f"no entrant {options['name']!r} was created; {rename} gives these weights that name")
         return known
     generation = options["generation"]
-    if generation is None and known.generation is None:
-        generation = naming.generation_of(source)
     if generation in (None, known.generation):
         return known
     set_generation(store, known.name, generation)

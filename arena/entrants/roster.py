@@ -26,8 +26,17 @@ from referee.runtime.wording import command
 
 def registered(store: Store) -> list[Entrant]:
     """The entrants that the user made or imported, without built-ins, copies and `NAME@SIMS`."""
-    made = (entrant for entrant in entrants.everyone(store) if entrant.kind is not EntrantKind.BUILTIN)
-    return [entrant for entrant in made if not entrant.derived and builtins.original(entrant.name) == entrant.name]
+    return list(filter(_is_registered, entrants.everyone(store)))
+
+
+def registered_with(store: Store, sha256: str | None) -> list[Entrant]:
+    """Those of `registered` that have this model."""
+    return list(filter(_is_registered, entrants.with_model(store, sha256)))
+
+
+def _is_registered(entrant: Entrant) -> bool:
+    is_variant = entrant.derived or builtins.original(entrant.name) != entrant.name
+    return entrant.kind is not EntrantKind.BUILTIN and not is_variant
 
 
 def active_hosted(store: Store) -> list[str]:

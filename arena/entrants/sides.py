@@ -2,9 +2,9 @@
 
 from arena.base.errors import UsageError
 from arena.entrants import roster
+from arena.entrants.lineage.given import check_positions_are_free, with_given_lineage
 from arena.entrants.names import check_free_name, claim_name, names_known_only_from_records
 from arena.entrants.options import RegisterOptions
-from arena.entrants.placing import with_given_lineage
 from arena.entrants.programs import check_no_checkpoint_options
 from arena.entrants.registration import Registration
 from players.agents.builtins import original
@@ -28,7 +28,8 @@ def register_sides(store: Store, doctor: str, plague: str, options: RegisterOpti
             name = known.name if known else check_free_name(options["name"] or usual)
             new = Entrant(name, EntrantKind.SIDES, options["generation"], sides=sides, identity=identity)
             known = claim_name(store, new, notes)
-        entrant = entrants.save(store, with_given_lineage(store, known, options))
+        entrant = entrants.save(store, with_given_lineage(store, known, options, None))
+        check_positions_are_free(store, [entrant.name])
     return Registration.of(entrant, is_new, f"{doctor} as Doctor, and {plague} as Plague", notes)
 
 

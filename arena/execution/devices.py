@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import subprocess
 from dataclasses import dataclass, field
 
 from arena.base.events import Emit, Notice
@@ -66,15 +65,6 @@ def thread_devices(entrant: ResolvedEntrant, settings: RunSettings, emit: Emit) 
     """Choose the device of each thread that plays an entrant's self-play in this process."""
     plan = plan_devices({entrant.name: entrant}, settings, emit)
     return plan.workers if settings["workers"] or not plan.gpus else plan.workers[: _THREADS_PER_GPU * len(plan.gpus)]
-
-
-def has_exclusive_gpu() -> bool:
-    """Whether a card of this machine is in exclusive-process mode, and so serves one process at a time."""
-    query = ["nvidia-smi", "--query-gpu=compute_mode", "--format=csv,noheader"]
-    try:
-        return b"Exclusive" in subprocess.run(query, capture_output=True, timeout=30).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return False
 
 
 def one_device(name: str, emit: Emit) -> str:

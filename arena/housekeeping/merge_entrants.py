@@ -40,10 +40,17 @@ class EntrantMerger:
         self._lost: list[str] = []
 
     def run(self, runs: RunMerger) -> None:
+        run_names = runs.names_of_all_runs()
         theirs = sorted(entrants.everyone(self._source), key=lambda entrant: entrant.is_variant)
+        theirs = [replace(each, run_name=run_names.get(each.run_name or "")) for each in theirs]
         placed = self._place_all(theirs, runs)
         for entrant in theirs:
             self._bring_in(placed[entrant.name], entrant)
+        for entrant in placed.values():  # A parent may have been stored after its child.
+            stored = entrants.find(self._store, entrant.name)
+            if stored and entrant.parent_identity and not stored.parent_identity:
+                parent = {"parent_identity": entrant.parent_identity, "parent_is_guess": entrant.parent_is_guess}
+                entrants.save(self._store, replace(stored, **parent))
         if self._lost and not self._options["without_weights"]:
             raise ArenaError(
                 f"nothing was merged, as the weights of {listed(self._lost)} in {self._source.folder} are missing or"
@@ -95,6 +102,8 @@ class EntrantMerger:
             placed = self._as_far_as_trusted(placed)
         elif theirs.kind is EntrantKind.NETWORK and models.read_intact(self._store, theirs.model or "") is None:
             self._copy_weights(placed)
+        if (ours is None or ours.run_name is None) and entrants.at_same_position(self._store, placed):
+            placed = replace(placed, run_name=None, is_trained=False)  # It is another network than the one there.
         entrants.save(self._store, placed)
 
     def _as_far_as_trusted(self, theirs: Entrant) -> Entrant:

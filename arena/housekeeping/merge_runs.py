@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from arena.housekeeping.merge_lineage import name_runs
 from records import entrants, runs
 from records.files import atomic_file
 from records.naming import free_name
@@ -37,6 +38,10 @@ class RunMerger:
         self.merged: list[str] = []
         self.replaced_files: list[Path] = []
 
+    def names_of_all_runs(self) -> dict[str, str]:
+        """The name here of each of their runs, trained or registered."""
+        return name_runs(self._store, self._source, self._names)
+
     def generation_names(self) -> dict[str, str]:
         """New names for the generations of a run that has another name here, such as `net (2)-3` for `net-3`."""
         return {
@@ -52,7 +57,8 @@ class RunMerger:
         return run in self._ours and run not in self._names.values() and number.isdecimal()
 
     def run(self, entrant_names: Mapping[str, Sequence[str]]) -> None:
-        names, lineage = {old: new[0] for old, new in entrant_names.items()}, entrants.trained_by(self._source)
+        names = {old: new[0] for old, new in entrant_names.items()}
+        by_identity = {each.identity: names[each.name] for each in entrants.everyone(self._source)}
         for their_name, name in self._names.items():
             theirs, ours = self._theirs[their_name], self._ours.get(name)
             if ours is None or len(theirs.losses) > len(ours.losses):
@@ -61,7 +67,7 @@ class RunMerger:
             elif len(theirs.losses) == len(ours.losses) and not runs.checkpoint_path(self._store, name).exists():
                 self._take_checkpoint(theirs, name)
             for generation in runs.generations(self._source, their_name):
-                parent = names.get(lineage[generation.name][1] or "")
+                parent = by_identity.get(generation.parent_identity or "")
                 runs.add_generation(self._store, name, names[generation.name], parent)
 
     def _choose_names(self) -> dict[str, str]:
@@ -71,7 +77,7 @@ class RunMerger:
             ours = sorted(self._ours.values(), key=lambda run: (run.name != theirs.name, -len(run.losses)))
             same = [run.name for run in ours if _begins_with(run, theirs)]
             behind = [run.name for run in ours if self._can_replace(run, theirs) and run.name not in names.values()]
-            taken = {*self._ours, *names.values(), *self._theirs.keys() - {theirs.name}}
+            taken = {*entrants.run_names(self._store), *names.values(), *self._theirs.keys() - {theirs.name}}
             names[theirs.name] = next(iter(same + behind), None) or free_name(theirs.name, taken)
         return {name: names[name] for name in self._theirs}
 

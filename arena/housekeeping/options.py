@@ -1,10 +1,12 @@
 """The options of `merge`, `backup` and `edit`."""
 
+from collections.abc import Mapping
 from typing import Annotated, TypedDict
 
 from arena.base.option_types import Names, Whole
 from arena.base.run_options import Reporting
 from arena.entrants.options import LineageOptions, NamesakeOptions
+from records.attributes import AttributeValue
 from referee.runtime.options import Option
 
 
@@ -33,6 +35,10 @@ class EditOptions(LineageOptions, total=False):
 
     generation: Annotated[Whole | None, Option("Its generation.")]
     note: Annotated[str | None, Option("A note about it. An empty one removes the note.")]
+    set: Annotated[
+        Names | Mapping[str, AttributeValue | None], Option("Set an attribute. An empty value removes it.", "KEY=VALUE")
+    ]
+    no_parent: Annotated[bool, Option("Clear its parent, so that none is assumed or guessed.")]
     untag: Annotated[Names, Option("Remove a tag.", "TAG")]
     in_run: Annotated[Names, Option("Edit the entrants of this run.", "RUN")]
     with_tag: Annotated[Names, Option("Edit the entrants with this tag.", "TAG")]

@@ -18,7 +18,7 @@ from arena.base.option_types import (
     TrustOption,
 )
 from arena.base.run_options import LocalRunOptions, RunOptions
-from arena.entrants.options import CheckpointOptions, LineageOptions
+from arena.entrants.options import CheckpointOptions, LineageOptions, PatternOption
 from referee.runtime.options import Option
 
 PAIRS, PAIRS_CAP = 50, 5000
@@ -108,7 +108,14 @@ class RateOptions(ChoiceOptions, CurvesOption, TermOptions, TrustOption, RunOpti
 
 
 class WatchOptions(
-    CurvesOption, LineageOptions, TermOptions, SameOpeningsOption, CheckpointOptions, LocalRunOptions, total=False
+    CurvesOption,
+    LineageOptions,
+    PatternOption,
+    TermOptions,
+    SameOpeningsOption,
+    CheckpointOptions,
+    LocalRunOptions,
+    total=False,
 ):
     """The options of `watch`."""
 

@@ -1,91 +1,107 @@
-"""A live table: noticing checkpoints once they are completely written, and rating them."""
+"""`arena watch`: registering a folder's checkpoints as they arrive, and rating them."""
 
+import contextvars
 import logging
+import queue
+import sqlite3
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from arena.base import tensorboard
 from arena.base.context import Context
 from arena.base.errors import UsageError
-from arena.base.events import Notice
+from arena.base.events import Event, Notice
 from arena.base.parameters import only
-from arena.base.text import listed
+from arena.base.text import listed, plural
 from arena.entrants import roster
-from arena.entrants.discovery import checkpoints_under, other_files_of
+from arena.entrants.folders import register_each, with_latest_names
 from arena.entrants.options import CheckpointOptions, LineageOptions, RegisterOptions
-from arena.entrants.registering import check_options, register_each, with_latest_names
+from arena.entrants.registering import check_options
 from arena.entrants.registration import Registration
+from arena.entrants.watcher import Watcher
 from arena.scheduler.events import NewcomersRated
 from arena.scheduler.formats import RatingFormat, RoundRobin
 from arena.scheduler.options import LEAGUE, RATINGS, WatchOptions
 from arena.scheduler.rate import rating_plan, run_and_draw
+from arena.scheduler.result import TournamentResult
 from arena.scheduler.running import Request
 from arena.scheduler.terms import Terms, asked_starts, find_matching
 from players.agents.builtins import YARDSTICKS
 from records import tournaments
-from records.store import Store
+from records.store import Store, open_store
 from records.tournaments import Plan
 from referee.errors import ArenaError
 from referee.runtime.wording import command
 
-SETTLE_SECONDS = 2.0
-_Stamp = tuple[int, int] | None
-"""A file's size and time of change, or None if it is not there."""
 
+class _Intake:
+    """Registers the checkpoints that the watcher offers. One thread uses it at a time.
 
-@dataclass(slots=True)
-class _Checkpoint:
-    """A checkpoint as it was last seen: the stamp of each of its files, and since when they have stood still."""
-
-    stamps: dict[Path, _Stamp]
-    since: float
-    was_offered: bool = False
-
-
-class Watcher:
-    """Offers a checkpoint once all its files have stood still for a while, and again whenever one changes or arrives.
-
-    A writer may pause for longer than that. Its file then fails to load, and is offered again when it grows.
+    Attributes:
+        registrations: All so far.
+        arrived: The identities of the entrants that have arrived since this set was last emptied.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._seen: dict[Path, _Checkpoint] = {}
+    def __init__(self, folder: Path, options: RegisterOptions) -> None:
+        self.watcher, self._options = Watcher(folder, options["pattern"]), options
+        self.registrations: list[Registration] = []
+        self.arrived: set[str] = set()
 
-    @property
-    def is_waiting(self) -> bool:
-        return not all(checkpoint.was_offered for checkpoint in self._seen.values())
+    def take_in(self, context: Context) -> None:
+        """Look at the folder once. A file that fails for a cause that may pass is tried again later."""
+        files, to_retry = self.watcher.settled(time.monotonic()), set[Path]()
+        try:
+            if new := register_each(context, files, self._options, to_retry):
+                self.registrations = with_latest_names([*self.registrations, *new])
+                names = {registration.name for registration in new}
+                self.arrived |= {each.identity for each in roster.registered(context.store) if each.name in names}
+        except sqlite3.OperationalError as error:
+            context.emit(
+                Notice(
+                    f"{plural(len(files), 'file')} could not be stored ({error}), and will be tried again",
+                    logging.ERROR,
+                )
+            )
+            to_retry.update(files)
+        for file in to_retry:
+            self.watcher.retry(file, time.monotonic())
 
-    def _files(self) -> Iterator[Path]:
-        with suppress(OSError):  # A folder may go, or close to us, in the middle of a look.
-            yield from checkpoints_under([self._folder])
+    @contextmanager
+    def in_background(self, context: Context, interval: float) -> Iterator[Context]:
+        """Go on taking in checkpoints during the block, since a trainer may delete one before the block ends.
 
-    def settled(self, now: float) -> list[Path]:
-        self._seen = {path: self._look_at(path, now) for path in self._files()}
-        ready = [
-            path for path, seen in self._seen.items() if not seen.was_offered and now - seen.since >= SETTLE_SECONDS
-        ]
-        for path in ready:
-            self._seen[path].was_offered = True
-        return [path for path in ready if self._seen[path].stamps[path]]
+        Yields:
+            A context for the block. Its `emit` also passes on the other thread's events, so that the user's handlers
+            run in the caller's thread only.
+        """
+        events, stop = queue.SimpleQueue[Event](), threading.Event()
 
-    def _look_at(self, path: Path, now: float) -> _Checkpoint:
-        before = self._seen.get(path)
-        if before and all(_stamp(file) == stamp for file, stamp in before.stamps.items()):
-            return before
-        own = {path: _stamp(path)}  # It is taken first, so that a change while the file is read shows next time.
-        return _Checkpoint({file: _stamp(file) for file in other_files_of(path)} | own, now)
+        def take_in_until_stopped() -> None:
+            with open_store(context.store.path, "write") as store:
+                while not stop.wait(interval):
+                    self.take_in(Context(store, events.put, context.settings))
 
+        def pass_on() -> None:
+            while not events.empty():
+                context.emit(events.get())
 
-def _stamp(path: Path) -> _Stamp:
-    try:
-        stat = path.stat()
-    except (OSError, ValueError):
-        return None
-    return stat.st_size, stat.st_mtime_ns
+        def emit(event: Event) -> None:
+            pass_on()
+            context.emit(event)
+
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(contextvars.copy_context().run, take_in_until_stopped)
+            try:
+                yield replace(context, emit=emit)
+            finally:
+                stop.set()
+        pass_on()
+        running.result()
 
 
 def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[Registration]:
@@ -94,31 +110,35 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
     terms = _terms(store, options)
-    register = only(RegisterOptions, {**only(CheckpointOptions, options), **only(LineageOptions, options)})
+    register = only(
+        RegisterOptions,
+        {**only(CheckpointOptions, options), **only(LineageOptions, options), "pattern": options["pattern"]},
+    )
     check_options(register)
     if options["tensorboard"]:
         tensorboard.check_installed()
     find_matching(store, RoundRobin, terms)  # Raises now, before any checkpoint arrives, if the terms conflict.
     emit(Notice(f"Watching {folder}." if options["once"] else f"Watching {folder}. Ctrl-C stops."))
-    watcher = Watcher(folder)
-    registrations: list[Registration] = []
-    unrated: set[str] = set()
+    intake, unrated = _Intake(folder, register), set[str]()
     while True:
-        if arrived := register_each(context, watcher.settled(time.monotonic()), register):
-            registrations = with_latest_names([*registrations, *arrived])
-            names = {registration.name for registration in arrived}
-            unrated |= {entrant.identity for entrant in roster.registered(store) if entrant.name in names}
-            try:
-                _rate(context, unrated, terms, options)
-                unrated = set()
-            except ArenaError as error:  # They are tried again with the next to arrive.
-                emit(Notice(f"{listed(_active(store, unrated))} could not be rated: {error}", logging.ERROR))
+        intake.take_in(context)
+        if intake.arrived:
+            unrated, intake.arrived = unrated | intake.arrived, set()
+            with intake.in_background(context, options["interval"]) as rating_context:
+                try:
+                    result = _rate(rating_context, unrated, terms, options)
+                    unrated = set()
+                except ArenaError as error:  # They are tried again with the next to arrive.
+                    result = None
+                    emit(Notice(f"{listed(_active(store, unrated))} could not be rated: {error}", logging.ERROR))
+            if result:
+                emit(NewcomersRated(result))
         store.check_in_place()
-        if options["once"] and not watcher.is_waiting:
+        if options["once"] and not intake.watcher.is_waiting and not intake.arrived:
             if unrated:
                 raise ArenaError(f"{listed(_active(store, unrated))} could not be rated; {command('rate')} tries again")
-            return registrations
-        time.sleep(options["interval"])
+            return intake.registrations
+        time.sleep(0 if intake.arrived else options["interval"])
 
 
 def _terms(store: Store, options: WatchOptions) -> Terms:
@@ -133,19 +153,19 @@ def _terms(store: Store, options: WatchOptions) -> Terms:
     return Terms(name, options["seed"], asked_starts(options["openings"]), same_starts=options["same_openings"])
 
 
-def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOptions) -> None:
+def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOptions) -> TournamentResult | None:
     store = context.store
     # Entrants may be renamed or removed while another run is waited for, so their names are looked up after it.
     with store.exclusive(tournaments.lock_name(terms.name), wait=True):
         newcomers = _active(store, identities)
     if not newcomers:
-        return
+        return None
     if pairs := options["pairs"]:
         field = roster.active_hosted(store)
         request = Request(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
     else:
         request = Request(RatingFormat, terms, rating_plan(store, newcomers, options["error"]))
-    context.emit(NewcomersRated(run_and_draw(context, request, options)))
+    return run_and_draw(context, request, options)
 
 
 def _active(store: Store, identities: set[str]) -> list[str]:

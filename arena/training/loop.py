@@ -18,7 +18,8 @@ from arena.entrants.names import names_known_only_from_records
 from arena.entrants.options import register_options
 from arena.entrants.registering import register_model
 from arena.execution.compiling import ensure_compiled
-from arena.execution.devices import has_exclusive_gpu, one_device
+from arena.execution.devices import one_device
+from arena.execution.exclusive_mode import is_exclusive
 from arena.scheduler.options import Openings
 from arena.training.budget import Budget, Spent
 from arena.training.curves import LossWriter
@@ -104,9 +105,11 @@ class TrainingRun:
         self._losses = LossWriter(store, name, tensorboard)
         if self._path.exists() and runs.find(store, name) is None:
             raise ArenaError(f"{self._path} is left from a run that this database does not have; remove it first")
+        if name in entrants.run_names(store) and runs.find(store, name) is None:
+            raise ArenaError(f"{name!r} is a run of registered checkpoints; give another {option('name')}")
         self._config = resolve_config(store, name, choices, is_resumed=self._path.exists())
         device = one_device(context.settings["device"], emit)
-        if device != "cpu" and has_exclusive_gpu():
+        if device != "cpu" and is_exclusive(device):
             emit(Notice("A GPU here serves one process at a time, so the generations are rated on the CPU."))
             context = context.with_settings(device="cpu")
         self._rater = RunRater(context, name, self._config.init, budget, openings, self._config.play_setup)

@@ -11,7 +11,7 @@ MAX_REQUEST_ROWS = 1024
 
 
 class _Message(Struct, tag=True, array_like=True, frozen=True):
-    pass
+    """A message between a worker and an inference server."""
 
 
 class Acquire(_Message, frozen=True):

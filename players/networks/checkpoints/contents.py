@@ -47,6 +47,8 @@ class Contents:
     """What modules' `get_extra_state` gave. Each function loads one, or raises `NotPlainData`."""
     metadata: dict[str, str] = field(default_factory=dict)
     """From a safetensors header."""
+    unpickled: object = None
+    """All that a pickle holds, with a `StandIn` for each object."""
 
     def summary(self) -> str:
         """What it holds, for the message that says that the wanted network is not there."""

@@ -6,9 +6,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from players.networks.checkpoints import limits, shards
+from players.networks.checkpoints import distributed, limits, shards
 from players.networks.checkpoints.containers import ProgramFile, open_container, reporting_damage, unpacked
 from players.networks.checkpoints.contents import Contents
+from players.networks.checkpoints.saved_values import saved_values
+from players.networks.layout import METADATA_KEY
+from records.attributes import Attributes, attribute_value
 from records.database_files import open_input
 from referee.errors import ArenaError
 
@@ -16,6 +19,7 @@ from referee.errors import ArenaError
 @contextmanager
 def open_checkpoint(path: Path) -> Iterator[Contents | ProgramFile]:
     """Tensors can be loaded until the block ends."""
+    distributed.refuse_distributed(path)
     path = shards.entry_point(path)
     with ExitStack() as stack:
         if shards.is_index(path):
@@ -30,6 +34,19 @@ def open_checkpoint(path: Path) -> Iterator[Contents | ProgramFile]:
         else:
             file = stack.enter_context(open_input(path))
             yield open_file(file if file.seekable() else _from_pipe(file))
+
+
+def values_beside_weights(path: Path) -> Attributes:
+    """Return the numbers and short strings in a checkpoint's pickle, or in its safetensors metadata."""
+    if not path.is_file():  # A pipe cannot be read a second time.
+        return {}
+    with open_checkpoint(path) as opened:
+        if isinstance(opened, ProgramFile):
+            return {}
+        metadata = {
+            key: text for key, text in opened.metadata.items() if key != "format" and not key.startswith(METADATA_KEY)
+        }
+        return saved_values(opened.unpickled or {key: attribute_value(str(text)) for key, text in metadata.items()})
 
 
 def open_file(file: IO[bytes]) -> Contents | ProgramFile:

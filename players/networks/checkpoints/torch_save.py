@@ -25,6 +25,7 @@ from players.networks.checkpoints.contents import (
     SavedModule,
     SavedTensor,
 )
+from players.networks.checkpoints.distributed import DTENSOR
 from players.networks.checkpoints.limits import MAX_TENSORS
 from players.networks.checkpoints.names import quoted
 from players.networks.checkpoints.unpickling import STORAGE, StandIn, entries, read_pickle
@@ -96,6 +97,7 @@ class _Collector:
         self._found = 0
 
     def contents_of(self, root: object) -> Contents:
+        self._contents.unpickled = root
         self._visit(root, ())
         plain, opened = set(self._contents.tensors), set()
         while self._objects:
@@ -182,6 +184,8 @@ class _Collector:
             case "_rebuild_tensor_v3", (storage, offset, shape, strides, _, _, StandIn(name=dtype), *_):
                 return self._view(storage, vars(torch).get(dtype.removeprefix("torch.")), offset, shape, strides)
             case "_rebuild_from_type" | "_rebuild_from_type_v2", (StandIn() as rebuild, StandIn() as kind, inner, *_):
+                if kind.name.endswith(".DTensor"):
+                    return _unusable(DTENSOR)
                 is_quantised = kind.name.startswith(("torchao.", "bitsandbytes.", "optimum.quanto."))
                 return _unusable(QUANTISED) if is_quantised else self._tensor(rebuild(*inner))
             case "_rebuild_parameter" | "_rebuild_parameter_with_state" | "Parameter", (data, *_):

@@ -8,8 +8,8 @@ import pytest
 from torch import nn
 
 from arena import Arena
+from arena.entrants.watcher import SETTLE_SECONDS, Watcher
 from arena.scheduler.events import NewcomersRated
-from arena.scheduler.watching import SETTLE_SECONDS, Watcher
 from records import entrants
 from records.store import open_store
 from tests.players.networks.routes import saved
@@ -52,7 +52,7 @@ def test_an_entrant_that_is_playing_is_renamed_later():
 
 
 def test_watch_follows_a_rewritten_file_to_its_numbered_copies(monkeypatch):
-    monkeypatch.setattr("arena.scheduler.watching.SETTLE_SECONDS", 0)
+    monkeypatch.setattr("arena.entrants.watcher.SETTLE_SECONDS", 0)
     monkeypatch.setattr("arena.scheduler.watching.YARDSTICKS", ("random",))
     rounds = iter([[("latest", 2)], [("iter_1", 1), ("iter_2", 2)]])
 

@@ -127,11 +127,11 @@ def test_the_weights_show_where_a_run_forked(arena, is_own_class):
     save(new(0), "main", [1, 2, 3])
     save(new(1), "apart", [2])
     (fork := new(0)).load_state_dict(torch.load("runs/main/main-gen2.pt"))
-    save(fork, "fork", [0])  # Its count begins again.
+    save(fork, "fork", [3])
     own = ("--class", "arena.bench.own_network:PlainResNet", "--class-args", "[1, 8]") if is_own_class else ()
     assert "main-gen2 (a guess)" in arena("register", "runs", *own).out
     found = lineage("parent", "parent_is_guess")
-    assert [found[name] for name in ("fork-gen0", "main-gen1", "apart-gen2")] == [
+    assert [found[name] for name in ("fork-gen3", "main-gen1", "apart-gen2")] == [
         ("main-gen2", True),
         (None, False),
         (None, False),

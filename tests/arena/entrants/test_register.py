@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from arena import Arena
 from players.networks.model import Model
-from records.naming import generation_of
 from tests.support import reference_module, save_checkpoint
 
 
@@ -32,7 +32,7 @@ def test_names_and_generations_come_from_the_paths(arena):
     ("path", "generation"), [("pathogen2/a.pt", None), ("Gen_07.pt", 7), ("gen1/generation-3.pt", 3)]
 )
 def test_generations(path, generation):
-    assert generation_of(Path("a/b/c", path)) == generation
+    assert Arena().register(save_checkpoint(Path("a/b/c", path))).generation == generation
 
 
 def test_a_name_always_stands_for_the_same_play(arena):

@@ -8,6 +8,7 @@ from arena.base.events import ignore
 from arena.base.run_options import run_settings
 from arena.entrants.roster import resolve_all
 from arena.execution import devices
+from arena.execution.exclusive_mode import is_exclusive
 from arena.execution.worker_pool import WorkerPool
 from arena.games import verifying
 from referee.errors import ArenaError
@@ -115,3 +116,15 @@ def test_a_game_that_differs_is_wrong_only_if_it_was_played_in_this_arithmetic(a
     assert [problem["id"] for problem in said.json["problems"]] == [5, 6]
     assert (said.json["checked"], said.json["replayed"], said.json["inconclusive"]) == (6, 3, [1])
     assert "1 game went otherwise" in said.err and "3 games passed the check of the rules, with no replay" in said.err
+
+
+@pytest.mark.parametrize(("uuid", "is_ours"), [("aa", True), ("bb", False)])
+def test_only_our_own_cards_exclusive_mode_counts(monkeypatch, tmp_path, uuid, is_ours):
+    smi = tmp_path / "nvidia-smi"
+    smi.write_text(
+        '#!/bin/sh\n[ "$1" = --id=GPU-bb ] || echo Exclusive_Process\n[ "$1" = --id=GPU-aa ] || echo Default\n'
+    )
+    smi.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("torch.cuda.get_device_properties", lambda _device: SimpleNamespace(uuid=uuid))
+    assert is_exclusive("cuda:0") is is_ours

@@ -13,13 +13,14 @@ import pytest
 import safetensors.torch
 import torch
 
+from arena import Arena
 from arena.entrants.discovery import checkpoints_under
 from players import load_network
 from players.networks.checkpoints import limits
 from players.networks.layout import Layout
 from players.networks.model import Model, empty_tower
 from players.networks.reading import parse_model, read_model
-from records.naming import generation_of, names_for
+from records.naming import names_for
 from referee import ArenaError
 from tests.support import DATA, ROOT, reference_module, save_checkpoint, start_of
 
@@ -101,7 +102,7 @@ def test_finding_checkpoints_is_light():
     ],
 )
 def test_generations(path, name, generation):
-    assert generation_of(Path("a/b/c", path), name) == generation
+    assert Arena().register(save_checkpoint(Path("a/b/c", path)), name=name).generation == generation
 
 
 def test_a_file_with_no_checksums():

@@ -1,0 +1,62 @@
+"""The state of a checkpoint's files, and of all else that decides what registering them gives.
+
+If neither has changed since a file was last registered, it need not be read again.
+"""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+from arena.entrants.discovery import files_of
+from arena.entrants.options import CheckpointOptions, RegisterOptions
+from records.checkpoints import Stamp
+
+
+def stamp_of(checkpoint: Path) -> Stamp:
+    """Return the size and times of each of a checkpoint's files. A missing one has zeros."""
+    return tuple(map(file_stamp, files_of(checkpoint)))
+
+
+def file_stamp(file: Path) -> tuple[int, int, int]:
+    try:
+        status = file.stat()
+    except (OSError, ValueError):
+        return 0, 0, 0
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def reading_digest(options: RegisterOptions) -> str | None:
+    """Hash the options, the versions and any custom network's source files. None if that source cannot be found."""
+    given: Mapping[str, object] = options
+    facts: list[object] = [(key, given[key]) for key in sorted(CheckpointOptions.__annotations__) if key != "trust"]
+    if (class_ := options["class_"]) is not None:
+        if not isinstance(class_, str) or (folder := _source_folder(class_)) is None:
+            return None
+        facts += [(str(file), file_stamp(file)) for file in _python_files(folder)]
+    facts += [options["trust"], version("pathogen-arena"), version("torch")]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def _source_folder(class_: str) -> Path | None:
+    """Return the folder of the package, or else of the file, that defines `MODULE:NAME` or `FILE.py:NAME`."""
+    source = class_.rpartition(":")[0]
+    if source.endswith(".py"):
+        folder = Path(source).absolute().parent
+        while (folder / "__init__.py").exists() and folder != folder.parent:
+            folder = folder.parent
+        return folder
+    top = source.partition(".")[0]
+    for root in map(Path, [".", *sys.path]):
+        if (root / f"{top}.py").is_file() or (root / top).is_dir():
+            return root.absolute() / top if root.name == "site-packages" else root.absolute()
+    return None
+
+
+def _python_files(folder: Path) -> Iterator[Path]:
+    """The Python files in a folder and in its subfolders, other than hidden ones and virtual environments."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [] if "pyvenv.cfg" in files else sorted(name for name in folders if name.isidentifier())
+        yield from (Path(parent, name) for name in sorted(files) if name.endswith(".py"))

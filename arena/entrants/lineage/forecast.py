@@ -1,0 +1,87 @@
+"""What the paths of checkpoints suggest before they are registered: their names' runs, and the layout to report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from arena.entrants.lineage.history import readings_of
+from arena.entrants.lineage.patterns import written_as_patterns
+from arena.entrants.lineage.readings import Origin, Reading, run_names
+from records import checkpoints, entrants, naming
+from records.lineage import order_of
+from records.store import Store
+
+
+class Forecast:
+    """The layout of some files that are about to be registered, read together with the paths that are stored.
+
+    Args:
+        store: The database.
+        files: The files.
+        pattern: The user's `--pattern`.
+        given_run: The user's `--run`.
+    """
+
+    def __init__(self, store: Store, files: Sequence[Path], pattern: str | None, given_run: str | None) -> None:
+        self._paths, self._given_run = [naming.absolute(file) for file in files], given_run
+        stored = checkpoints.every_checkpoint(store)
+        self._readings = readings_of(stored, dict.fromkeys(self._paths, pattern))
+        stored_runs = {entrant.name: entrant.run_name for entrant in entrants.everyone(store)}
+        self._runs: dict[Origin, str] = {}
+        self._runs_in_names: set[str] = set()
+        plain_names: defaultdict[str, set[str]] = defaultdict(set)
+        for checkpoint in stored:
+            if run := stored_runs[checkpoint.entrant]:
+                self._runs.setdefault(self._readings[checkpoint.path].origin, run)
+                plain_names[run].add(plain := next(naming.names_for(checkpoint.path)))
+                if checkpoint.entrant.startswith(naming.with_run(run, plain)):
+                    self._runs_in_names.add(run)
+        old_runs = set(plain_names)
+        origins = dict.fromkeys(each.origin for each in map(self.reading, self._paths) if each.is_ordered)
+        self._runs |= run_names((origin for origin in origins if origin not in self._runs), entrants.run_names(store))
+        for path in self._paths:
+            if run := self.run_of(path):
+                plain_names[run].add(next(naming.names_for(path)))
+        self._runs_in_names |= _sharing_a_name(plain_names) - old_runs
+
+    def reading(self, file: Path) -> Reading:
+        return self._readings[naming.absolute(file)]
+
+    def run_of(self, file: Path) -> str | None:
+        reading = self.reading(file)
+        return self._given_run or (self._runs.get(reading.origin) if reading.is_ordered else None)
+
+    def run_in_name(self, file: Path) -> str | None:
+        """The run that this file's entrant is named after, if any.
+
+        A new run's names begin with it if another run's files are called the same. A stored run goes on as it began.
+        """
+        run = self.run_of(file)
+        return run if run in self._runs_in_names else None
+
+    def patterns(self, files: Iterable[Path]) -> list[str]:
+        """The inferred layout of those of these files that have an order, as patterns."""
+        readings = {naming.absolute(file): self.reading(file) for file in files}
+        return written_as_patterns(
+            {path: each for path, each in readings.items() if each.is_ordered and each.placeholders}
+        )
+
+    def uncertain(self, files: Iterable[Path]) -> dict[Path, Reading]:
+        """Those of these files that may have an order which their paths do not settle."""
+        return {naming.absolute(file): each for file in files if (each := self.reading(file)).is_uncertain}
+
+
+def last_steps(files: list[Path], pattern: str | None) -> list[Path]:
+    """Of each generation of each run, keep only the file with the last step."""
+    readings = readings_of([], {naming.absolute(file): pattern for file in files})
+    last: dict[object, Path] = {}
+    of_files = {file: readings[naming.absolute(file)] for file in files}
+    for file, reading in sorted(of_files.items(), key=lambda each: order_of(each[1].generation, each[1].step)):
+        last[file if reading.generation is None else (reading.origin, reading.generation)] = file
+    kept = set(last.values())
+    return [file for file in files if file in kept]
+
+
+def _sharing_a_name(names_by_run: Mapping[str, set[str]]) -> set[str]:
+    uses = Counter(name for names in names_by_run.values() for name in names)
+    return {run for run, names in names_by_run.items() if any(uses[name] > 1 for name in names)}

@@ -1,0 +1,123 @@
+"""Guessing where a run continues another, as a job does that is requeued into a new folder.
+
+A guess needs two kinds of evidence. The counts must continue: the run begins just after a checkpoint of the other,
+and not from zero. And the weights must be alike: training moves them slowly, while unrelated ones are all but
+orthogonal. Likeness alone shows nothing, since the trials of a sweep often start from the same weights.
+"""
+
+import io
+import zipfile
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from functools import cache
+from itertools import pairwise
+from statistics import fmean, median_low
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from msgspec.structs import replace
+
+from players.networks.layout import layout_in
+from records import entrants, lineage, weights
+from records.entrants import Entrant
+from records.store import Store
+from referee.errors import ArenaError
+
+MIN_SIMILARITY = 0.5
+_MIN_WEIGHTS, _MAX_WEIGHTS = 256, 4096
+"""Smaller tensors, such as a norm's, are alike in all networks. Of a large one, only the start is compared."""
+_Directions = dict[tuple[str, int], np.ndarray[Any, Any]]
+"""For each large tensor, by its name and size, a unit vector of its weights about their mean."""
+
+
+def guess_parents(store: Store, changed_runs: Set[str]) -> None:
+    """Guess anew the parent of each run that has changed, or that might continue one that has."""
+    found = lineage.lineages(store)
+    runs = {
+        run: members
+        for run, own in lineage.by_run(found).items()
+        if run and (members := [each.entrant for each in own if lineage.position_of(each.entrant)])
+    }
+    directions = cache(lambda name: _directions(store, found[name].entrant))
+    guesses: dict[str, Entrant | None] = {
+        name: None for name, each in found.items() if each.entrant.parent_is_guess and each.run in changed_runs
+    }
+    for run, members in runs.items():
+        child = members[0]
+        if "parent" in (child.given or ()) or (child.parent_identity and not child.parent_is_guess):
+            continue
+        if _starts_from_zero(members):
+            continue
+        candidates = [each for other in runs.keys() - {run} for each in _just_before(members, runs[other])]
+        if changed_runs.isdisjoint([run, *(each.run_name for each in candidates)]):
+            continue
+        scores = {each.name: _similarity(directions(child.name), directions(each.name)) for each in candidates}
+        best = max(sorted(scores), key=scores.__getitem__, default=None)
+        is_likely = best and scores[best] >= MIN_SIMILARITY and child.name not in lineage.ancestors(best, found)
+        if run in changed_runs or (best and is_likely and found[best].run in changed_runs):
+            guesses[child.name] = found[best].entrant if best and is_likely else None
+    with store.transaction():
+        for name, parent in guesses.items():
+            entrant, identity = entrants.find(store, name), parent.identity if parent else None
+            if entrant and entrant.parent_identity != identity:
+                entrants.save(store, replace(entrant, parent_identity=identity, parent_is_guess=bool(parent)))
+
+
+def _counts(members: list[Entrant]) -> list[int]:
+    """A run's progress at each checkpoint: its steps if they rise throughout, and otherwise its generations."""
+    steps = [each.step for each in members if each.step is not None]
+    if len(steps) == len(members) and all(first < second for first, second in pairwise(steps)):
+        return steps
+    return [each.generation or 0 for each in members]
+
+
+def _interval(counts: list[int]) -> int:
+    """The usual gap between two checkpoints, or 0 if there is only one."""
+    return median_low([second - first for first, second in pairwise(counts) if second > first] or [0])
+
+
+def _starts_from_zero(members: list[Entrant]) -> bool:
+    counts = _counts(members)
+    return counts[0] <= max(_interval(counts), 1)
+
+
+def _just_before(run: list[Entrant], other: list[Entrant]) -> list[Entrant]:
+    """The checkpoints of `other` that come at most two intervals before `run` begins."""
+    if (run[0].sims, run[0].precision, run[0].tuning) != (other[0].sims, other[0].precision, other[0].tuning):
+        return []
+    start, theirs = _counts(run)[0], _counts(other)
+    reach = 2 * max(_interval(_counts(run)), _interval(theirs) or theirs[0], 1)
+    return [each for each, count in zip(other, theirs, strict=True) if start - reach <= count < start]
+
+
+def _similarity(first: _Directions, second: _Directions) -> float:
+    """The mean cosine similarity of their tensors, or 0 if their architectures differ."""
+    if not first or first.keys() != second.keys():
+        return 0.0
+    return fmean(float(first[key] @ second[key]) for key in first)
+
+
+def _directions(store: Store, entrant: Entrant) -> _Directions:
+    directions = {}
+    with suppress(ArenaError):  # Lost weights are reported where they are needed.
+        for name, tensor in _tensors(store, entrant):
+            if tensor.size >= _MIN_WEIGHTS:
+                sample = np.nan_to_num(tensor.ravel()[:_MAX_WEIGHTS].astype(np.float64), posinf=0, neginf=0)
+                sample -= sample.mean()
+                directions[name, tensor.size] = (sample / (np.linalg.norm(sample) or 1)).astype(np.float32)
+    return directions
+
+
+def _tensors(store: Store, entrant: Entrant) -> Iterator[tuple[str, np.ndarray[Any, Any]]]:
+    """A tower's matrices, or an export's weights as they lie in its archive. Other programs give none."""
+    if (file := weights.find(store, entrant.model or "")) is None:
+        return
+    layout = layout_in(file.layout)
+    if not layout.is_program:
+        yield from ((name, tensor) for name, tensor in safetensors.numpy.load(file.read()).items() if tensor.ndim > 1)
+    elif layout.encoding == "export":
+        with zipfile.ZipFile(io.BytesIO(file.read())) as archive:
+            for member in archive.infolist():
+                if "/weights/weight_" in member.filename and member.file_size % 4 == 0:
+                    yield member.filename.rpartition("/")[2], np.frombuffer(archive.read(member), np.float32)

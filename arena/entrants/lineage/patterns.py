@@ -1,0 +1,166 @@
+"""Patterns such as `runs/{run}/lr{lr}/step_{step}.pt`: reading paths by one, and writing a layout as one."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from string import Formatter
+
+import parse
+
+from arena.base.errors import UsageError
+from arena.entrants.lineage.readings import Origin, Reading
+from arena.entrants.lineage.tokens import COUNT, DATE, MAX_COUNT, METRIC_WORDS, Kind, number_in, tokenize, unix_time
+from records.attributes import RESERVED_ATTRIBUTES, attribute_value
+from referee.runtime.wording import option
+
+_COUNTERS = ("generation", "step")
+_EXAMPLE = "{run}/step_{step}.pt"
+
+
+def _count(text: str) -> int | float:
+    return (None if text.isdecimal() else unix_time(text)) or number_in(text)
+
+
+_DATE_WITHOUT_GROUPS = re.sub(r"\(\?P<\w+>", "(?:", DATE)
+_TYPES = {"Count": parse.with_pattern(f"(?:{_DATE_WITHOUT_GROUPS}|{COUNT})")(_count)}
+
+
+class PathPattern:
+    """A pattern for the end of a checkpoint's path.
+
+    `{generation}` and `{step}` match a count or a date, and `{run}` the run's name. Any other `{name}` is an attribute,
+    and `{}` matches text that means nothing. No field matches a slash.
+
+    Raises:
+        UsageError: If the text is not such a pattern.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        try:
+            parts = [list(Formatter().parse(part)) for part in Path(text).parts if part not in ("/", "..", "~")]
+            fields = [(name, spec, conversion) for part in parts for _, name, spec, conversion in part if name]
+            if wrong := [
+                name for name, *extras in fields if any(extras) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name)
+            ]:
+                raise ValueError(f"the field `{wrong[0]}` must be a plain name")
+            if twice := [name for name, uses in Counter(name for name, *_ in fields).items() if uses > 1]:
+                raise ValueError(f"the field `{twice[0]}` occurs twice; write {{}} for one of them")
+            if not parts:
+                raise ValueError("it is empty")
+        except ValueError as error:
+            raise UsageError(f"{option('pattern', text)} is not a pattern like {_EXAMPLE}: {error}") from None
+        self._parsers = [
+            parse.compile("".join(_typed(literal, name) for literal, name, *_ in part), _TYPES, case_sensitive=True)
+            for part in parts
+        ]
+        names = [(depth, name) for depth, part in enumerate(parts) for _, name, *_ in part if name]
+        counters = [index for index, (_, name) in enumerate(names) if name in _COUNTERS]
+        self.gives_order = bool(counters)
+        self._folder_count = names[counters[0]][0] if counters else len(parts) - 1
+        # Fields in folders above the counters always tell runs apart, and so do those written before the counters.
+        self._settings = [
+            name
+            for index, (depth, name) in enumerate(names)
+            if name == "run"
+            or depth < self._folder_count
+            or (counters and index < counters[0] and not _is_metric(name))
+        ]
+
+    def fields_of(self, path: Path) -> dict[str, str | int] | None:
+        """The named fields of an absolute path, or None if it does not match."""
+        parts, fields = path.parts[1:][-len(self._parsers) :], dict[str, str | int]()
+        if len(parts) < len(self._parsers):
+            return None
+        for parser, part in zip(self._parsers, parts, strict=True):
+            if (result := parser.parse(part)) is None:
+                return None
+            fields |= result.named
+        counts = [fields[name] for name in _COUNTERS if name in fields]
+        return fields if all(isinstance(count, int) and count < MAX_COUNT for count in counts) else None
+
+    def root_of(self, path: Path) -> Path:
+        """The folder above the part of a path that the pattern matches."""
+        return path.parents[len(self._parsers) - 1]
+
+    def read(self, paths: Iterable[Path]) -> dict[Path, Reading]:
+        """Read the paths that match. A field after the counters tells runs apart only if it must: if counts repeat."""
+        matched = {path: fields for path in paths if (fields := self.fields_of(path)) is not None}
+        others = [name for name in next(iter(matched.values()), ()) if name not in (*self._settings, *_COUNTERS)]
+        settings = list(self._settings)
+        for name in sorted(others, key=lambda name: len({fields[name] for fields in matched.values()})):
+            if not _is_metric(name) and self._positions(matched, [*settings, name]) > self._positions(
+                matched, settings
+            ):
+                settings.append(name)
+        return {path: self._reading(path, fields, settings) for path, fields in matched.items()}
+
+    def _positions(self, matched: Mapping[Path, Mapping[str, object]], settings: list[str]) -> int:
+        return len({(self.root_of(path), *map(each.get, (*settings, *_COUNTERS))) for path, each in matched.items()})
+
+    def _reading(self, path: Path, fields: Mapping[str, str | int], settings: list[str]) -> Reading:
+        root = self.root_of(path)
+        label = "-".join(f"{name}{fields[name]}" for name in settings if name != "run")
+        literal_folders = path.relative_to(root).parts[: self._folder_count] if not settings else ()
+        origin = Origin(root, (self.text, *(fields[name] for name in settings)), label, str(fields.get("run", "")))
+        if literal_folders and "{}" not in self.text:
+            origin = Origin(root.joinpath(*literal_folders), origin.key)
+        generation, step = (int(fields[name]) if name in fields else None for name in _COUNTERS)
+        attributes = {name: attribute_value(str(fields[name])) for name in fields if name not in RESERVED_ATTRIBUTES}
+        return Reading(origin, generation, step, attributes)
+
+
+def _typed(literal: str, name: str | None) -> str:
+    field = "" if name is None else f"{{{name}:Count}}" if name in _COUNTERS else f"{{{name}}}"
+    return _escaped(literal) + field
+
+
+def _escaped(literal: str) -> str:
+    return literal.replace("{", "{{").replace("}", "}}")
+
+
+def _is_metric(name: str) -> bool:
+    return name.lower().rpartition("_")[2] in {*METRIC_WORDS, "date", "time"}
+
+
+def written_as_patterns(readings: Mapping[Path, Reading]) -> list[str]:
+    """Write an inferred layout in the syntax of `--pattern`. Returns a pattern for each shape, the commonest first."""
+    by_depth: defaultdict[int, list[Path]] = defaultdict(list)
+    for path in readings:
+        by_depth[len(path.parts)].append(path)
+    patterns: Counter[str] = Counter()
+    for paths in by_depth.values():
+        root = Path(os.path.commonpath([readings[path].origin.folder for path in paths]))
+        rows = [_templates(path, readings[path])[len(root.parts) - 1 :] for path in paths]
+        folder_counts = [len(readings[path].origin.folder.parts) - len(root.parts) for path in paths]
+        for depth in range(min(folder_counts)):
+            # Folders that differ in more than their labelled numbers are named as a whole.
+            texts = {path.parts[len(root.parts) + depth] for path in paths}
+            if len({row[depth] for row in rows}) > 1 and len(texts) > 1:
+                name = "run" if not any("{run}" in part for row in rows for part in row) else f"folder{depth + 1}"
+                for row in rows:
+                    row[depth] = f"{{{name}}}"
+        patterns.update("/".join(row) for row in rows)
+    # Where one pattern lacks a hyphen that another has before a field, that hyphen is the field's minus sign.
+    unsigned = {
+        pattern: {pattern[:at] + pattern[at + 1 :] for at in range(len(pattern)) if pattern.startswith("-{", at)}
+        for pattern in patterns
+    }
+    return [pattern for pattern, _ in patterns.most_common() if unsigned[pattern].isdisjoint(patterns)]
+
+
+def _templates(path: Path, reading: Reading) -> list[str]:
+    """The parts of a path, each with its varying fields replaced by placeholders."""
+    parts, used = list(path.parts[1:]), set[str]()
+    pieces: defaultdict[int, list[str]] = defaultdict(list)
+    ends: defaultdict[int, int] = defaultdict(int)
+    for token in tokenize(path).tokens:
+        is_nickname = token.kind is Kind.WORD and token.position not in reading.placeholders
+        if not is_nickname and (name := reading.placeholders.get(token.position)) is not None:
+            name = "" if name in used or not name.isascii() else name
+            used.add(name)
+            pieces[token.depth] += [_escaped(parts[token.depth][ends[token.depth] : token.start]), f"{{{name}}}"]
+            ends[token.depth] = token.end
+    return ["".join(pieces[depth]) + _escaped(part[ends[depth] :]) for depth, part in enumerate(parts)]

@@ -1,0 +1,222 @@
+"""The stored history of registered folders: arrival, restarts, merges, edits, guesses and repair."""
+
+import argparse
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from arena import Arena, ArenaError
+from records.lineage import order_of
+from tests import histories
+from tests.support import DATA, query, reference_module, save_checkpoint
+
+
+def facts(*keys, db="arena.db"):
+    return {player.name: tuple(getattr(player, key) for key in keys) for player in Arena(db).players()}
+
+
+def save_all(*paths, first_seed=0):
+    return [save_checkpoint(path, seed, channels=2) for seed, path in enumerate(paths, first_seed)]
+
+
+def run_members(db="arena.db"):
+    runs = {}
+    for player in sorted(Arena(db).players(), key=lambda each: order_of(each.generation, each.step)):
+        runs.setdefault(player.run, []).append(player.name)
+    return runs
+
+
+def stored_verdict(runs):
+    rows = query("SELECT path, run, generation, step FROM checkpoints JOIN entrants ON entrants.id = entrant")
+    found = {str(Path(path).relative_to(Path.cwd())): run and (run, order_of(*counts)) for path, run, *counts in rows}
+    return histories.verdict(runs, found)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_files_that_arrive_one_by_one_end_as_if_they_came_together(seed):
+    runs = histories.generate(chance := random.Random(seed), most_checkpoints=4)
+    save_all(*(paths := [path for paths in runs for path in paths]))
+    chance.shuffle(paths)
+    for path in paths:
+        Arena().register(path)
+    one_by_one = stored_verdict(runs)
+    shutil.rmtree("arena.db.files")
+    Path("arena.db").unlink()
+    Arena().register_all("exp")
+    assert one_by_one == stored_verdict(runs)
+    assert one_by_one in ("true", "no order")
+
+
+def test_the_layout_is_printed_and_an_uncertain_one_gets_a_pattern_that_settles_it(arena):
+    save_all(*(f"sweep/lr{lr}/seed{seed}/step_{step}.pt" for lr in (0.1, 0.01) for seed in (0, 1) for step in (5, 10)))
+    assert "Read the paths as lr{lr}/seed{seed}/step_{step}.pt" in arena("register", "sweep").out
+    assert facts("run", "attributes")["lr0.01-seed1-step_5"] == ("lr0.01-seed1", {"lr": 0.01, "seed": 1})
+    save_all("odd/az_v2.pt", "odd/az_v1.pt", "odd/temp.pth.tar", first_seed=20)
+    assert "--pattern 'az_v{step}.pt'" in arena("register", "odd").err
+    assert facts("run", "step")["az_v2"] == (None, None)
+    assert len(arena("register", "odd", "--pattern", "az_v{step}.pt", "--json").json) == 2
+    arena("register", *save_all("odd/az_v3.pt", first_seed=30))
+    assert run_members()["odd"] == ["az_v1", "az_v2", "az_v3"]
+    assert "no checkpoint matches" in arena("register", "odd", "--pattern", "x{step}.pt", status=2).error
+
+
+@pytest.mark.parametrize("given", [(), ("--run", "exp")])
+def test_a_restart_that_overwrites_files_is_a_new_run(arena, given):
+    save_all(*(f"exp/checkpoint_{count}.pt" for count in (1, 2, 3)))
+    arena("register", "exp", *given)
+    save_all("exp/checkpoint_1.pt", "exp/checkpoint_2.pt", first_seed=10)
+    assert "so it begins a new run, 'exp (2)'" in arena("register", "exp", *given).err
+    save_all("exp/checkpoint_3.pt", "exp/checkpoint_4.pt", first_seed=20)
+    assert "new run" not in arena("register", "exp", *given).err
+    runs = run_members()
+    assert runs["exp"] == ["checkpoint_1", "checkpoint_2", "checkpoint_3"]
+    assert [facts("generation")[name] for name in runs["exp (2)"]] == [(1,), (2,), (3,), (4,)]
+
+
+def test_a_restart_takes_the_early_files_that_the_old_run_had_deleted(arena):
+    arena("register", *save_all("exp/iter_3.pt", "exp/iter_4.pt"))
+    for seed, count in enumerate((1, 2, 3), 10):
+        arena("register", *save_all(f"exp/iter_{count}.pt", first_seed=seed))
+    assert [len(names) for names in map(run_members().get, ("exp", "exp (2)"))] == [2, 3]
+
+
+def test_a_file_that_is_overwritten_again_and_again_is_one_run():
+    names = [Arena().register(save_checkpoint("exp/latest.pt", seed)).name for seed in range(3)]
+    assert [facts("run", "step")[name] for name in names] == [("exp", 1), ("exp", 2), ("exp", 3)]
+
+
+def test_the_same_weights_may_start_several_runs(arena):
+    for run, seed in (("a", 10), ("b", 20)):
+        save_all(f"runs/{run}/iter_0.pt")
+        save_all(f"runs/{run}/iter_{seed}.pt", first_seed=seed)
+    arena("register", "runs")
+    assert facts("run", "parent", "parent_is_guess")["b-iter_20"] == ("b", "a-iter_0", False)
+    assert run_members()["a"] == ["a-iter_0", "a-iter_10"]
+
+
+@pytest.mark.parametrize(("theirs", "runs"), [({5: 50, 7: 51}, 2), ({0: 0, 7: 51}, 2), ({0: 0, 2: 1, 7: 51}, 1)])
+def test_a_merged_run_is_ours_only_if_its_networks_show_that(arena, theirs, runs):
+    arena("register", *save_all("here/exp/iter_0.pt", "here/exp/iter_2.pt"))
+    for count, seed in theirs.items():
+        arena("register", *save_all(f"there/exp/iter_{count}.pt", first_seed=seed), "--db", "other.db")
+    for _ in range(2):
+        arena("merge", "other.db")
+        assert list(run_members()) == ["exp", "exp (2)"][:runs]
+
+
+def test_an_edit_cannot_put_two_networks_in_one_place_or_make_a_cycle(arena):
+    arena("register", *save_all("a/gen1.pt", "a/gen2.pt", "a/gen3.pt", "b/b_gen1.pt"))
+    before = facts("run", "generation", "parent")
+    assert "cannot both be generation 1 of the run 'a'" in arena("edit", "b_gen1", "--run", "a", status=2).error
+    assert "cannot both be" in arena("edit", "gen*", "--generation", 7, status=2).error
+    assert "descends from 'gen1'" in arena("edit", "gen1", "--parent", "gen3", status=2).error
+    assert "no place in a run" in arena("edit", "mcts-2~2", "--run", "a", "--generation", 9, status=2).error
+    assert facts("run", "generation", "parent") == before
+    arena("edit", "gen3", "--no-parent")
+    arena("register", "a")
+    assert facts("parent")["gen3"] == (None,)
+
+
+def test_values_beside_the_weights_are_attributes_and_an_edit_outlasts_registering(arena):
+    network = reference_module()
+    saved = {
+        "model": network.state_dict(),
+        "optimizer": torch.optim.Adam(network.parameters()).state_dict(),
+        "samples": 12_000,
+        "train_seconds": np.float64(1.5),
+        "loss": float("nan"),
+        "config": argparse.Namespace(lr=0.003, opt="muon", samples=7, notes="x" * 500),
+    }
+    torch.save(saved, "gen1.pt")
+    safetensors.torch.save_file(reference_module(1).state_dict(), "gen2.safetensors", {"format": "pt", "lr": "1e-3"})
+    arena("register", ".")
+    found = {row["name"]: row["attributes"] for row in arena("players", "--json").json}
+    assert found["gen1"] == {"samples": 12_000, "train_seconds": 1.5, "lr": 0.003, "opt": "muon", "config.samples": 7}
+    assert found["gen2"] == {"lr": 0.001}
+    arena("edit", "gen2", "--set", "lr=", "--set", "team=1_0", "--set", "width=64")
+    Path("gen2.safetensors").touch()
+    arena("register", ".")
+    assert facts("attributes")["gen2"] == ({"team": "1_0", "width": 64},)
+    assert "KEY=VALUE" in arena("edit", "gen2", "--set", "lr", status=2).error
+    assert "--step" in arena("edit", "gen2", "--set", "step=3", status=2).error
+
+
+def train(module, folder, steps, seed):
+    Path(folder).mkdir(parents=True)
+    generator = torch.Generator().manual_seed(seed)
+    for step in steps:
+        with torch.no_grad():
+            for weight in module.parameters():
+                weight += 0.1 * weight.std(correction=0) * torch.randn(weight.shape, generator=generator)
+        torch.save(module.state_dict(), f"{folder}/step_{step}.pt")
+
+
+def test_trials_from_the_same_initial_weights_get_no_parent(arena):
+    train(reference_module(), "sweep/lr0.001/seed0", [50, 100, 150, 200], 1)
+    train(reference_module(), "sweep/lr0.01/seed0", [50, 100, 150, 200], 2)
+    train(reference_module(), "sweep/lr0.1/seed0", [100, 200], 3)
+    arena("register", "sweep")
+    assert not any(is_guess for (is_guess,) in facts("parent_is_guess").values())
+
+
+def test_a_register_that_was_killed_ends_as_an_undisturbed_one(monkeypatch):
+    train(network := reference_module(), "jobs/first", [50, 100, 150], 1)
+    train(network, "jobs/second", [200, 250], 2)
+    Arena("whole.db").register_all("jobs")
+    expected = facts("run", "step", "parent", "parent_is_guess", db="whole.db")
+    assert expected["step_200"] == ("second", 200, "step_150", True)
+
+    def kill(*_arguments):
+        raise KeyboardInterrupt
+
+    for number, step in enumerate(["folders.update_history", "lineage.history.guess_parents", "folders.Registered"]):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(f"arena.entrants.{step}", kill)
+            Arena(f"{number}.db").register_all("jobs")
+        Arena(f"{number}.db").register_all("jobs")
+        assert facts("run", "step", "parent", "parent_is_guess", db=f"{number}.db") == expected
+
+
+def test_registering_again_repairs_what_release_3_inferred_and_keeps_the_rest(arena):
+    shutil.copytree(DATA / "release-3-lineage", ".", dirs_exist_ok=True)
+    query("UPDATE models SET source = ? || source", str(Path.cwd()))
+    games, before = query("SELECT * FROM games"), facts("run", "generation", "parent")
+    assert before["step_1M"][0] == "M"
+    arena("register", save_checkpoint("elsewhere/gen1.pt", 99))
+    assert {name: facts("run", "generation", "parent")[name] for name in before} == before
+    assert not any(row["added"] for row in arena("register", "sweep", "--json").json)
+    runs = run_members()
+    assert runs["long"] == ["step_500k", "step_1M"]
+    assert runs["lr=0.1"] == ["lr=0.1-epoch=1", "lr=0.1-epoch=2"]
+    assert runs["mine"] == ["lr=0.01-epoch=2"]
+    assert facts("parent")["lr=0.01-epoch=1"] == ("step_1M",)
+    assert [facts("parent")[name] for name in runs["long"]] == [(None,), ("step_500k",)]
+    assert query("SELECT * FROM games") == games
+
+
+def test_an_unchanged_file_is_not_read_again_unless_its_class_has_changed(monkeypatch):
+    source = "from torch import nn\nclass Net(nn.Linear):\n    def __init__(self):\n        super().__init__(809, 61)\n"
+    Path("quick_net.py").write_text(source)
+    torch.save(torch.nn.Linear(809, 61).state_dict(), "gen1.pt")
+    Arena().register("gen1.pt", class_="quick_net.py:Net")
+
+    def refuse(*_arguments):
+        raise ArenaError("it was read")
+
+    monkeypatch.setattr("arena.entrants.folders.register_file", refuse)
+    assert not Arena().register("gen1.pt", class_="quick_net.py:Net").added
+    with pytest.raises(ArenaError, match="it was read"):
+        Arena().register("gen1.pt", class_="quick_net.py:Net", sims=3)
+    Path("quick_net.py").write_text(source + "\n")
+    with pytest.raises(ArenaError, match="it was read"):
+        Arena().register("gen1.pt", class_="quick_net.py:Net")
+
+
+def test_train_does_not_write_into_a_registered_run(arena):
+    arena("register", save_checkpoint("iter_1.pt"), "--run", "net")
+    assert "run of registered checkpoints" in arena("train", "--name", "net", "--generations", 1, status=1).error
