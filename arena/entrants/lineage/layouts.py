@@ -15,7 +15,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -304,6 +304,8 @@ def _role_of(slot: _Slot, files: list[_File]) -> _Role:
     distinct = _distinct(files, slot)
     if label in METRIC_WORDS:
         return _Role.SETTING if not is_after and distinct <= len(files) / 2 else _Role.METRIC
+    if label == "lr" and is_after and len(tokens) == len(files) and _changes_in_stretches(files, slot):
+        return _Role.UNCERTAIN  # It may be the rate that a schedule had reached.
     if label in SETTING_WORDS or len(tokens) < len(files) or counter_rank(label) is not None:
         return _Role.SETTING
     if any(token.kind is Kind.HASH for token in tokens):
@@ -319,7 +321,16 @@ def _role_of(slot: _Slot, files: list[_File]) -> _Role:
         return _Role.METRIC if rises and is_large and (len(files) > 2 or label == "d") else _Role.UNCERTAIN
     if is_after and (not label or _is_formatted_like_a_metric(tokens)):
         return _Role.UNCERTAIN  # `gen3_500`: it may count within the generation.
-    return _Role.SETTING if distinct < len(files) or _is_ever_tied(files, slot) else _Role.UNCERTAIN
+    if _is_ever_tied(files, slot):
+        return _Role.SETTING
+    could_be_one_run = is_after or distinct == len(files) or (not label and _changes_in_stretches(files, slot))
+    return _Role.UNCERTAIN if could_be_one_run else _Role.SETTING
+
+
+def _changes_in_stretches(files: list[_File], slot: _Slot) -> bool:
+    """Whether each of the field's values has one unbroken stretch of the counts to itself."""
+    values = [file.value(slot) for file in sorted(files, key=lambda file: file.count)]
+    return len(list(groupby(values))) == len(set(values)) and not _is_ever_tied(files, slot)
 
 
 def _is_formatted_like_a_metric(tokens: list[Token]) -> bool:

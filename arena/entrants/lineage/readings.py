@@ -73,8 +73,11 @@ def run_names(origins: Iterable[Origin], taken: Iterable[str] = ()) -> dict[Orig
     """Name each new run: by its first name that is free, and that would not fit another of these runs as well."""
     candidates, used, names = {origin: origin.names() for origin in origins}, set(taken), {}
     uses = Counter(name for own in candidates.values() for name in own)
+    # A run with no label has only its folder to be named after, so it need not avoid the labelled runs' names.
+    unlabelled_uses = Counter(name for origin, own in candidates.items() if not origin.label for name in own)
     for origin, own in candidates.items():
+        rivals = uses if origin.label else unlabelled_uses
         free = [name for name in own if name not in used] or [naming.free_name(own[0], used)]
-        names[origin] = next((name for name in free if uses[name] <= 1), free[0])
+        names[origin] = next((name for name in free if rivals[name] <= 1), free[0])
         used.add(names[origin])
     return names

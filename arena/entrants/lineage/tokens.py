@@ -18,7 +18,7 @@ def _words(text: str) -> frozenset[str]:
 STEP_RANK = 3
 COUNTER_RANKS = {
     **dict.fromkeys(("gen", "generation"), 0),
-    **dict.fromkeys(("iter", "iteration", "round", "cycle"), 1),
+    **dict.fromkeys(("it", "iter", "iteration", "round", "cycle"), 1),
     **dict.fromkeys(("epoch", "ep"), 2),
     **dict.fromkeys(("step", "timestep", "update", "episode", "frame", "sample", ":v"), STEP_RANK),
     **dict.fromkeys(("checkpoint", "ckpt", "chkpt"), 4),
@@ -48,7 +48,7 @@ USUAL_WORDS = COPY_WORDS | _words(
 
 DATE = (
     r"(?P<year>20\d\d)[-_.]?(?P<month>0[1-9]|1[0-2])[-_.]?(?P<day>0[1-9]|[12]\d|3[01])"
-    r"(?:[T_ -]?(?P<hour>[01]\d|2[0-3])[-_:]?(?P<minute>[0-5]\d)(?:[-_:]?(?P<second>[0-5]\d))?"
+    r"(?:[T_ -]?(?P<hour>[01]\d|2[0-3])[-_:]?(?P<minute>[0-5]\d)(?:[-_:]?(?P<second>[0-5]\d)(?![a-f]))?"
     r"(?![-_]?steps))?(?!\d|\.\d)"
 )
 COUNT = r"\d{1,15}(?:\.\d+)?(?:[eE]\+?\d{1,2})?(?:[kKmMB](?![a-z0-9]))?"

@@ -90,6 +90,7 @@ def test_the_documented_layouts_keep_their_runs(path, expected):
         ("w/2024-09-14_gen1_loss0.31.pt w/2024-09-15_gen2_loss0.25.pt", "w w"),
         ("w/resnet_64_gen1.pt w/resnet_128_gen1.pt", "resnet_64 resnet_128"),
         ("w/lr=0.1-epoch=1.pt w/lr=0.01-epoch=1.pt", "lr=0.1 lr=0.01"),
+        ("w/iter_5.pt w/iter_5_ema.pt", "w ema"),
         ("w/寬_gen1.pt w/深_gen2.pt", "寬 深"),
     ],
 )
@@ -102,6 +103,9 @@ def test_runs_are_named_by_what_tells_them_apart(paths, runs):
     [
         ("resnet_64.pt resnet_128.pt", "resnet_{step}.pt"),
         ("w/1000/model.pt w/2000/model.pt", "{step}/model.pt"),
+        ("epoch_5_lr_0.01.pt epoch_6_lr_0.01.pt epoch_7_lr_0.001.pt", "epoch_{generation}_lr_{lr}.pt"),
+        ("iter_1_wr55.pt iter_2_wr61.pt iter_3_wr55.pt", "iter_{generation}_wr{wr}.pt"),
+        ("03-01-2025_iter5.pt 03-02-2025_iter6.pt 03-02-2025_iter7.pt", "03-{}-2025_iter{generation}.pt"),
         ("model_v1.pt model_v2.pt", "model_v{step}.pt"),
         ("epoch=1-loss=0.51.pt epoch=1-loss=0.62.pt epoch=2-loss=0.4.pt", "epoch={generation}-loss={loss}.pt"),
     ],
