@@ -99,7 +99,7 @@ class InferenceClient:
         slots, counts = [each.network.location.slot for each in evaluations], [len(each.states) for each in evaluations]
         self._sent[number := next(self._numbers)] = evaluations
         self._socket.send(pack(messages.Evaluate(number, stack, slots, counts)), zmq.SNDMORE)
-        self._socket.send(inputs.data, copy=False)
+        self._socket.send(inputs.data)
 
 
 class RemoteNetwork:

@@ -3,7 +3,8 @@
 From paths to readings, with no database:
 
 - `tokens` splits a path into words, numbers, dates and hashes, each with its label.
-- `layouts` infers from a whole set of paths which fields count, and which tell runs apart.
+- `layouts` infers from a whole set of paths which fields count, and which tell runs apart. Its steps are in
+  `counters`, `families` and `roles`.
 - `patterns` reads paths by the user's `--pattern`, and writes an inferred layout as a pattern.
 - `readings` defines what both of those give for one path.
 
