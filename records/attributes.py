@@ -1,6 +1,7 @@
 """Attributes: an entrant's named values, such as its learning rate or the samples that it was trained on."""
 
 import math
+import re
 from contextlib import suppress
 
 from records.files import printable
@@ -18,7 +19,7 @@ def attribute_value(text: str) -> AttributeValue:
     """Read text as a finite number or as `true` or `false` if it is one, and otherwise keep it as text."""
     if text in ("true", "false"):
         return text == "true"
-    if text.isascii() and "_" not in text:  # Python would read `1_0` as ten.
+    if text.isascii() and not re.search(r"_|^0[0-9]", text):  # `1_0` and `007` are names.
         with suppress(ValueError):
             return number if abs(number := int(text)) < 2**63 else text
         with suppress(ValueError):

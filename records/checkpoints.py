@@ -27,6 +27,7 @@ class Checkpoint:
         written_at: Its modification time when it was first registered, in ns.
         registered_at: When the call that first registered it began, in ns.
         written_part: For a file that ended in zeros, what came before those. It shows if the file is completed later.
+        linked_folder: If its run's folder was reached through a symbolic link, where that led.
         id: The row's number, which grows with each registration.
     """
 
@@ -39,6 +40,7 @@ class Checkpoint:
     written_at: int = 0
     registered_at: int = 0
     written_part: str | None = None
+    linked_folder: str | None = None
     id: int = 0
 
 
@@ -55,8 +57,8 @@ def save(store: Store, checkpoint: Checkpoint) -> None:
     """Add a row, or update the one for this entrant and path, which keeps its times and any pattern."""
     store.execute(
         "INSERT INTO checkpoints"
-        " (entrant, path, stamp, reading, pattern, saved, written_at, registered_at, written_part)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (path, entrant) DO UPDATE SET stamp = excluded.stamp,"
+        " (entrant, path, stamp, reading, pattern, saved, written_at, registered_at, written_part, linked_folder)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (path, entrant) DO UPDATE SET stamp = excluded.stamp,"
         " reading = excluded.reading, pattern = coalesce(excluded.pattern, pattern), saved = excluded.saved",
         [
             entrants.id_of(store, checkpoint.entrant),
@@ -68,14 +70,19 @@ def save(store: Store, checkpoint: Checkpoint) -> None:
             checkpoint.written_at,
             checkpoint.registered_at,
             checkpoint.written_part,
+            checkpoint.linked_folder,
         ],
     )
 
 
+def forget(store: Store, entrant: str) -> None:
+    store.execute("DELETE FROM checkpoints WHERE entrant = ?", [entrants.id_of(store, entrant)])
+
+
 def _select(store: Store, clause: str, *parameters: object) -> list[Checkpoint]:
     rows = store.execute(
-        "SELECT name, path, stamp, reading, pattern, saved, written_at, registered_at, written_part, checkpoints.id"
-        f" FROM checkpoints JOIN entrants ON entrants.id = entrant {clause} ORDER BY checkpoints.id",
+        "SELECT name, path, stamp, reading, pattern, saved, written_at, registered_at, written_part, linked_folder,"
+        f" checkpoints.id FROM checkpoints JOIN entrants ON entrants.id = entrant {clause} ORDER BY checkpoints.id",
         parameters,
     )
     return [

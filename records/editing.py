@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from records import entrants, runs, tournaments
-from records.sgf.writer import with_names
+from records.record import GameFlags
+from records.sgf.writer import with_kind, with_names
 from records.store import Store
 from records.tournaments import Tournament
 
@@ -45,6 +46,16 @@ def delete_entrants(store: Store, names: Collection[str]) -> None:
             store.execute(f"DELETE FROM {table} WHERE {column} = ?", [entrant])
     runs.forget_empty(store)
     _rename_in_plans(store, dict.fromkeys(names))
+
+
+def unrate_games(store: Store, names: Collection[str]) -> None:
+    """Keep these entrants' games, but leave them out of all ratings."""
+    condition = _played_by(store, names)
+    store.execute(f"UPDATE games SET kind = kind | ? WHERE {condition}", [int(GameFlags.UNRATED)])
+    for game, kind, sgf in store.execute(
+        f"SELECT id, kind, sgf FROM games JOIN sgfs ON game = id WHERE {condition}"
+    ).fetchall():
+        store.execute("UPDATE sgfs SET sgf = ? WHERE game = ?", [with_kind(sgf, GameFlags(kind)), game])
 
 
 def delete_tournament(store: Store, name: str) -> None:

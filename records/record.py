@@ -21,7 +21,8 @@ class GameFlags(IntFlag):
     PERSON = 2
     PLAYED_SETUP = 4
     UNRATED = 8
-    """It began from a position of another game, which its players did not reach themselves."""
+    """It began from a position of another game, which its players did not reach themselves; or one of its networks
+    was registered half written."""
 
 
 @dataclass(frozen=True, slots=True)

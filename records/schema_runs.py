@@ -30,6 +30,7 @@ CREATE TABLE checkpoints (
     written_at INTEGER NOT NULL DEFAULT 0,
     registered_at INTEGER NOT NULL DEFAULT 0,
     written_part TEXT,
+    linked_folder TEXT,
     UNIQUE (path, entrant)
 )
 """

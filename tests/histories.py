@@ -18,6 +18,7 @@ HARD_CASES = [
     [run.split() for run in runs.split("|")]
     for runs in [
         "step_5000000.pt step_9000000.pt step_10000000.pt",
+        "step_500.pt step_1_000.pt step_1_500.pt step_2,000.pt",
         "step_500k.pt step_1M.pt step_1.5M.pt",
         "t_n_step=3/iter_1.pt t_n_step=3/iter_2.pt | t_n_step=5/iter_1.pt t_n_step=5/iter_2.pt",
         "max_epoch=50/model_1.pt max_epoch=50/model_3.pt | max_epoch=90/model_2.pt max_epoch=90/model_4.pt",

@@ -2,11 +2,11 @@
 
 import dataclasses
 import logging
+import os
 import sqlite3
 import time
 from collections.abc import Sequence
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 
 from arena.base.context import Context
@@ -135,7 +135,7 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
 
 def only_checkpoint(model: object) -> Path:
     """The checkpoint that a path stands for, where exactly one is wanted."""
-    if not isinstance(model, str | PathLike):
+    if not isinstance(model, str | os.PathLike):
         raise UsageError(f"a model is the path of a checkpoint or a torch.nn.Module, not a {type(model).__name__}")
     files = list(islice(checkpoints_under([Path(model)]), 2))
     if len(files) != 1:
@@ -172,6 +172,8 @@ class _Batch:
         checkpoint = Checkpoint(
             "", naming.absolute(file), stamp, self._digest, options["pattern"], {}, written_at, self._began
         )
+        if (target := naming.absolute(Path(os.path.realpath(reading.origin.folder)))) != reading.origin.folder:
+            checkpoint = dataclasses.replace(checkpoint, linked_folder=str(target))
         arrival = Arrival(checkpoint, self.forecast.run_in_name(file), reading.generation)
         registration = register_unchanged(self._store, file, options, arrival) or register_file(
             self._store, file, options, arrival
@@ -212,10 +214,11 @@ def _runs_among(store: Store, names: set[str]) -> list[FoundRun]:
 
 
 def _advice_on_order(count: int, pattern: str) -> str:
-    return (
-        f"the paths do not settle the run and order of {plural(count, 'checkpoint')}, so none is claimed; "
-        f"if this reads them rightly, register them again with {option('pattern', pattern)}"
-    )
+    if "{step}" not in pattern and "{generation}" not in pattern:
+        remedy = f"register them again with {option('pattern', pattern)}, with {{step}} for the field that counts"
+    else:
+        remedy = f"if this reads them rightly, register them again with {option('pattern', pattern)}"
+    return f"the paths do not settle the run and order of {plural(count, 'checkpoint')}, so none is claimed; {remedy}"
 
 
 def _may_pass(error: BaseException | None) -> bool:

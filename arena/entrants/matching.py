@@ -172,6 +172,8 @@ def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> En
     # A run and a position in it go together, so both come from the same entrant.
     lineage = theirs if theirs.run_name and not ours.run_name and ours.generation in (None, theirs.generation) else ours
     descent = ours if ours.parent_identity or "parent" in (ours.given or ()) else theirs
+    their_attributes, only_theirs = theirs.attributes or {}, {*(theirs.given or ())} - {*(ours.given or ())}
+    their_edits = {key: value for key, value in their_attributes.items() if f"attribute:{key}" in only_theirs}
     return replace(
         player,
         name=ours.name,
@@ -184,8 +186,11 @@ def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> En
         is_trained=lineage.is_trained,
         parent_identity=descent.parent_identity,
         parent_is_guess=descent.parent_is_guess,
-        attributes=((theirs.attributes or {}) | (ours.attributes or {})) or None,
-        given=tuple(dict.fromkeys([*(ours.given or ()), *(lineage.given or ())])) or None,
+        attributes=(their_attributes | (ours.attributes or {}) | their_edits) or None,
+        given=tuple(
+            dict.fromkeys([*(ours.given or ()), *(lineage.given or ()), *(f"attribute:{key}" for key in their_edits)])
+        )
+        or None,
         note=ours.note or theirs.note,
         tags=tuple(dict.fromkeys([*(ours.tags or ()), *(theirs.tags or ())])) or None,
     )

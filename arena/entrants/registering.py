@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from arena.base.errors import wrong_usage
 from arena.entrants import partial_files
-from arena.entrants.in_use import check_entrants_idle
 from arena.entrants.kinds import kind_of
 from arena.entrants.lineage.given import with_given_lineage
 from arena.entrants.lineage.patterns import PathPattern
@@ -23,12 +22,13 @@ from arena.entrants.names import (
     rename_after_file,
 )
 from arena.entrants.options import RegisterOptions
+from arena.entrants.partial_entrants import set_partial_version_aside
 from arena.entrants.registration import Registration
-from arena.entrants.roster import registered_with, set_generation, variants_of
+from arena.entrants.roster import registered_with, set_generation
 from players.networks.layout import Layout, layout_in
 from players.networks.options import check_read_options
 from players.search.settings import newest_search_version, tuning_of
-from records import checkpoints, editing, entrants, models, naming, weights
+from records import checkpoints, entrants, models, naming, weights
 from records.checkpoints import Checkpoint
 from records.entrants import Entrant, EntrantKind
 from records.store import Store
@@ -144,9 +144,13 @@ def register_model(
     with store.transaction():
         if known := _find_same(store, entrant):
             entrant = _update(store, known, options, notes)
-            generation = None if options["name"] not in (None, known.name) else options["generation"]
+            generation = options["generation"]
+            if options["name"] not in (None, known.name):  # The options describe an entrant that was not created.
+                generation, options = None, {**options, "run": None, "step": None, "parent": None}
         else:
-            freed_name = _remove_partial_version(store, source, arrival.checkpoint, entrant, notes) if arrival else None
+            freed_name = (
+                set_partial_version_aside(store, source, arrival.checkpoint, entrant, notes) if arrival else None
+            )
             notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
             name = (
                 name_of_imported(store, entrant)
@@ -196,22 +200,6 @@ def _description(layout: Layout, parameters: int) -> str:
 
 def _notes_if_retired(entrant: Entrant) -> list[str]:
     return [f"it is retired; {command('retire', entrant.name, undo=True)} brings it back"] if entrant.retired else []
-
-
-def _remove_partial_version(store: Store, path: Path, now: Checkpoint, new: Entrant, notes: list[str]) -> str | None:
-    """Remove the entrant that was made of this file while it was half written, if there is one. Returns its name."""
-    for earlier in reversed(checkpoints.at_path(store, now.path)):
-        partial = entrants.find(store, earlier.entrant)
-        if partial and partial.strength[1:] == new.strength[1:]:
-            if earlier.stamp == now.stamp or not partial_files.completes(path, now.stamp or (), earlier):
-                return None
-            check_entrants_idle(store, names := [each.name for each in variants_of(store, partial.name)])
-            editing.delete_entrants(store, names)
-            notes.append(
-                "its file was registered before it was completely written; that network and its games are gone"
-            )
-            return partial.name
-    return None
 
 
 def _names_it_may_have(store: Store, source: Path, options: RegisterOptions) -> set[str]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,9 +15,10 @@ from arena.entrants.file_state import file_stamp
 from arena.entrants.folders import matching
 from arena.entrants.partial_files import has_blank_tail, may_mix_shards
 from records.checkpoints import Stamp
+from records.database_files import open_input
 
 SETTLE_SECONDS = 2.0
-"""How long a checkpoint's files must be unchanged before it is looked at."""
+"""How long a checkpoint's files must be unchanged before it is looked at, unless it is a finished zip archive."""
 PATIENCE_SECONDS = 120.0
 """A checkpoint that looks unfinished is taken after all once it is this old, since a whole one can look so too."""
 RETRY_SECONDS, _MAX_RETRY_SECONDS = 5.0, 300.0
@@ -55,6 +57,8 @@ class Watcher:
     def __init__(self, folder: Path, pattern: str | None = None) -> None:
         self._folder, self._pattern = folder, pattern
         self._seen: dict[Path, _Seen] = {}
+        self.missed: list[Path] = []
+        """The checkpoints that the last look found deleted before they had been offered."""
 
     @property
     def is_waiting(self) -> bool:
@@ -66,7 +70,8 @@ class Watcher:
         found: list[Path] = []
         with suppress(OSError):  # A folder may go, or close to us, in the middle of a look.
             found.extend(checkpoints_under([self._folder]))
-        self._seen = {path: self._look_at(path, now) for path in matching(found, self._pattern)}
+        before, self._seen = self._seen, {path: self._look_at(path, now) for path in matching(found, self._pattern)}
+        self.missed = [path for path, seen in before.items() if seen.offered != seen.stamp and not path.exists()]
         _files_being_written.cache_clear()
         ready = [path for path, seen in self._seen.items() if now >= seen.due_at and self._seems_whole(path, seen)]
         for path in ready:
@@ -85,7 +90,9 @@ class Watcher:
             return before
         own, files = file_stamp(path), files_of(path)  # Its own is first, so that a change meanwhile shows next time.
         stamp = tuple(own if file == path else file_stamp(file) for file in files)
-        return _Seen(files, stamp, now + SETTLE_SECONDS, before.offered if before else None)
+        return _Seen(
+            files, stamp, now if _is_finished_zip(path) else now + SETTLE_SECONDS, before.offered if before else None
+        )
 
     def _seems_whole(self, path: Path, seen: _Seen) -> bool:
         if abs(time.time() - seen.written_at) > PATIENCE_SECONDS or seen.offered == seen.stamp:
@@ -97,6 +104,15 @@ class Watcher:
         # A writer that has gone on to the folder's next checkpoint is done with this one.
         later = (other for other, each in self._seen.items() if each.written_at > seen.written_at)
         return not has_blank_tail(path) or any(other.parent == path.parent for other in later)
+
+
+def _is_finished_zip(path: Path) -> bool:
+    """Whether it is a zip archive, as `torch.save` writes, and has its directory, which is written last."""
+    with suppress(OSError):
+        if path.is_file():
+            with open_input(path) as file:
+                return zipfile.is_zipfile(file)
+    return False
 
 
 @cache

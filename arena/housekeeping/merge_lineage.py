@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from arena.entrants.lineage.series import are_one_run
+from arena.entrants.lineage.series import holds_the_other
 from records import entrants
 from records.entrants import Entrant
 from records.lineage import RunPosition, position_of
@@ -25,13 +25,21 @@ def name_runs(store: Store, source: Store, trained: Mapping[str, str]) -> dict[s
     names = dict(trained)
     for run in (run for run in entrants.run_names(source) if run not in trained):
         placements = their_runs.get(run, {})
-        same = [name for name, ours in our_runs.items() if are_one_run(ours, placements)]
+        same = [name for name, ours in our_runs.items() if holds_the_other(ours, placements)]
+        if _went_on_in_both(our_runs.get(run, {}), placements):
+            same.append(run)
         members = [known.get(entrant.identity, "") for entrant in theirs if entrant.run_name == run]
         if not placements and any(run_of.get(member) == run for member in members):  # It has no order, only members.
             same.append(run)
         taken = {*entrants.run_names(store), *names.values(), *set(entrants.run_names(source)) - {run}}
         names[run] = run if run in same else next(iter(same), None) or free_name(run, taken)
     return names
+
+
+def _went_on_in_both(ours: Mapping[RunPosition, str], theirs: Mapping[RunPosition, str]) -> bool:
+    """Whether two runs of one name agree wherever both have a network, and share more than their initial weights."""
+    shared = ours.keys() & theirs.keys()
+    return bool(shared) and all(ours[each] == theirs[each] for each in shared) and max(shared) > min(*ours, *theirs)
 
 
 def _placements(members: Iterable[Entrant], known: Mapping[str, str]) -> dict[str, dict[RunPosition, str]]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from arena.base import tensorboard
@@ -55,6 +56,8 @@ class _Intake:
     def take_in(self, context: Context) -> None:
         """Look at the folder once. A file that fails for a cause that may pass is tried again later."""
         files, to_retry = self.watcher.settled(time.monotonic()), set[Path]()
+        for path in self.watcher.missed:
+            context.emit(Notice(f"{path} was deleted or renamed before it could be registered.", logging.WARNING))
         try:
             if new := register_each(context, files, self._options, to_retry):
                 self.registrations = with_latest_names([*self.registrations, *new])
@@ -118,6 +121,7 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
     if options["tensorboard"]:
         tensorboard.check_installed()
     find_matching(store, RoundRobin, terms)  # Raises now, before any checkpoint arrives, if the terms conflict.
+    import_module("players.networks.network")  # It takes seconds, in which a checkpoint could come and go.
     emit(Notice(f"Watching {folder}." if options["once"] else f"Watching {folder}. Ctrl-C stops."))
     intake, unrated = _Intake(folder, register), set[str]()
     while True:

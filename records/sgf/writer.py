@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 
 from records.identities import Identities
-from records.record import Record, Values
+from records.record import GameFlags, Record, Values
 from records.sgf.properties import APPLICATION, identities_text, kind_text, protect, result_text, seat_text
 from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, letters
 
 _VALUES = [f"[{letters(action)}]" for action in range(ACTIONS)]
 _NAMES = re.compile(r"(?<=\])(PW|PB|EV)\[[^\]]*\]")
+_KIND = re.compile(r"(?<=\])XK\[[^\]]*\]")
 _IDENTITIES = re.compile(r"(?<=\])XID(?:\[[^\]]*\])+")
 _WIDTH = len(_VALUES[0])
 _SETUP_NODES = [";C[Setup1]AB"] * 4 + [";C[Setup2]AW", ";C[Setup2]AB"] * 2 + [";C[Setup3]AW"]
@@ -89,6 +90,12 @@ def with_names(sgf: str, names: Mapping[str, str]) -> str:
     return (
         _NAMES.sub(lambda old: _text_property(old[1], names[old[1]]) if old[1] in names else old[0], root) + "\n" + rest
     )
+
+
+def with_kind(sgf: str, kind: GameFlags) -> str:
+    """A record that `write_sgf` wrote, with these flags in place of any that it has."""
+    root, _, rest = sgf.partition("\n")
+    return f"{_KIND.sub('', root)}XK[{kind_text(kind)}]\n{rest}"
 
 
 def with_identities(sgf: str, identities: Identities) -> str:

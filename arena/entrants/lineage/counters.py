@@ -117,6 +117,8 @@ def _looks_like_a_count(tokens: list[Token], candidates: int) -> bool:
         return True
     if len(values) > 1 and values[-1] <= _LARGEST_SIZE and all(value and value % 16 == 0 for value in values):
         return False
+    if len(values) < 6 and values[-1] >= 10**6 and all(token.text[-1] in "MB" for token in tokens):
+        return False  # `model_7M`, `model_125M`: numbers of parameters.
     if all(token.label in USUAL_WORDS or (candidates == 1 and not token.label) for token in tokens):
         return True
     if len(values) == 1 or (candidates > 1 and values[-1] < 100):

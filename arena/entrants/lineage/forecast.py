@@ -30,8 +30,9 @@ class Forecast:
         self._runs: dict[Origin, str] = {}
         self._runs_in_names: set[str] = set()
         plain_names: defaultdict[str, set[str]] = defaultdict(set)
-        for checkpoint in stored:
-            if run := stored_runs[checkpoint.entrant]:
+        homes = Counter(name for name, _ in {(each.entrant, self._readings[each.path].origin) for each in stored})
+        for checkpoint in stored:  # An entrant that is in several folders does not say which run any of them is.
+            if homes[checkpoint.entrant] == 1 and (run := stored_runs[checkpoint.entrant]):
                 self._runs.setdefault(self._readings[checkpoint.path].origin, run)
                 plain_names[run].add(plain := next(naming.names_for(checkpoint.path)))
                 if checkpoint.entrant.startswith(naming.with_run(run, plain)):

@@ -1,7 +1,7 @@
 """Storing each registered network's run, position and attributes, as the whole set of registered paths shows them.
 
-All of it is worked out again after every registration, so the result does not depend on the order in which files
-arrived, or on whether an earlier call was killed. What the user has given is never changed.
+All of it is worked out again after every registration, so later files correct what was read from earlier ones,
+and a call that was killed leaves nothing that the next one does not mend. What the user has given is never changed.
 """
 
 from collections import Counter, defaultdict
@@ -21,6 +21,9 @@ from records.checkpoints import Checkpoint
 from records.entrants import Entrant
 from records.lineage import RunPosition, position_of
 from records.store import Store
+from referee.runtime.wording import command
+
+_RESTART_GAP_NS = 3600 * 10**9
 
 
 def update_history(store: Store, arrivals: Collection[Path]) -> dict[str, str]:
@@ -56,10 +59,12 @@ class _History:
         self._managed = {each.entrant for each in self._checkpoints if each.stamp is not None}
         self._managed |= {member.name for members in self._own.values() for member in members}
         self._positions: defaultdict[str, dict[RunPosition, str]] = defaultdict(dict)
-        """By run, the model at each position that is taken so far."""
+        """By run, the entrant at each position that is taken so far."""
+        arrived = {each.entrant for each in self._checkpoints if each.path in arrivals}
         for entrant in self._stored.values():
-            if entrant.name not in self._managed and entrant.run_name and (position := position_of(entrant)):
-                self._positions[entrant.run_name][position] = entrant.model or entrant.identity
+            is_fixed = entrant.name not in self._managed or (entrant.name not in arrived and _has_given_place(entrant))
+            if is_fixed and entrant.run_name and (position := position_of(entrant)):
+                self._positions[entrant.run_name][position] = entrant.name
         self._runs: dict[Series, str] = {}
         self._updated = {name: _without_inferences(self._stored[name]) for name in self._managed}
         self.notes: dict[str, str] = {}
@@ -99,6 +104,7 @@ class _History:
                 self._runs[series] = self._place(series, members, wanted, taken)
                 taken.add(self._runs[series])
             self._link_to_shared_start(series)
+            self._note_older_later_files(series)
 
     def _inferred(self, series: Series) -> list[Entrant]:
         """The series' entrants whose run is not given."""
@@ -111,6 +117,9 @@ class _History:
         }
         claimants = Counter(run for series, own in claims.items() for run in own if not series.restart_of)
         kept = {series: run for series, own in claims.items() if len(own) == 1 and claimants[run := min(own)] <= 1}
+        for series, run in list(kept.items()):  # A pattern's `{run}` overrules a name that was inferred.
+            if not all(run.startswith(naming.tidy(each.given_name)) for each in series.origins if each.given_name):
+                del kept[series]
         for series, own in claims.items():
             # New files follow the rest of their series, if the user has put all of those into a run.
             given = [each for member in self._own[series] if _has_given_run(each := self._stored[member.name])]
@@ -128,7 +137,8 @@ class _History:
 
     def _place(self, series: Series, members: list[Member], wanted: str, taken: set[str]) -> str:
         """Put these members into the run `wanted`, or if that would mix two trainings, into `wanted (2)` and so on."""
-        models = {member.position: self._stored[member.name].model or "" for member in members}
+        members = self._without_displaced(series, members, wanted)
+        names = {member.position: member.name for member in members}
         stored_runs = {self._stored[member.name].run_name for member in self._own[series]}
         overwritten, earlier = set(), series.restart_of
         while earlier and any(member.checkpoint.path in self._arrivals for member in members):
@@ -137,22 +147,37 @@ class _History:
 
         def is_free(run: str) -> bool:
             is_anothers = run != wanted and run in taken and run not in stored_runs and not _has_given_run(first)
-            clashes = any(self._positions[run].get(position, model) != model for position, model in models.items())
+            clashes = any(self._positions[run].get(position, name) != name for position, name in names.items())
             return not (is_anothers or clashes or run in overwritten)
 
         first = self._stored[min(members, key=lambda member: member.position).name]
         base = wanted if not series.restart_of else naming.without_copy_number(wanted)
+        holders = ((self._positions[wanted].get(position, name), name) for position, name in names.items())
+        if any(holder != name and self._stored[holder].model == self._stored[name].model for holder, name in holders):
+            base = wanted = wanted + naming.settings_suffix(*series.search)  # The same weights, with other settings.
         run = wanted if is_free(wanted) else next(filter(is_free, (f"{base} ({copy})" for copy in count(2))))
         if run != wanted and run not in stored_runs:
             cause = f"another network has its place in the run {wanted!r}"
             if series.restart_of:
                 cause = f"the training of {wanted!r} seems to have been restarted, as its counts repeat"
             self.notes[first.name] = f"{cause}, so it begins a new run, {run!r}"
-        self._positions[run] |= models
+        self._positions[run] |= names
         for member in members:
             placed = {"run_name": run, "generation": member.generation, "step": member.step}
             self._updated[member.name] = replace(self._updated[member.name], **placed)
         return run
+
+    def _without_displaced(self, series: Series, members: list[Member], run: str) -> list[Member]:
+        """Leave out of an established run a newcomer whose place the user has given to another entrant."""
+        holders = {member.name: self._positions[run].get(member.position, member.name) for member in members}
+        displaced = {name: holder for name, holder in holders.items() if holder != name}
+        staying = [member for member in members if member.name not in displaced]
+        is_established = any(self._stored[member.name].run_name == run for member in staying)
+        if series.restart_of or not is_established or any(_has_given_run(self._stored[name]) for name in displaced):
+            return members
+        for name, holder in displaced.items():
+            self.notes[name] = f"{holder!r} has its place in the run {run!r}, so it is in no run"
+        return staying
 
     def _link_to_shared_start(self, series: Series) -> None:
         """If a run begins with weights that belong to another run, those are the parent of its first own checkpoint."""
@@ -163,6 +188,22 @@ class _History:
         if before and "parent" not in ((entrant := self._updated[first.name]).given or ()):
             parent = self._stored[max(before, key=lambda member: member.position).name]
             self._updated[first.name] = replace(entrant, parent_identity=parent.identity, parent_is_guess=False)
+
+    def _note_older_later_files(self, series: Series) -> None:
+        """Warn if a run's first files are much newer than all the rest. A restart leaves that, but so does copying."""
+        members = self._own[series]
+        times = [member.checkpoint.written_at for member in members]
+        if len(members) < 2 or not all(
+            member.checkpoint.path in self._arrivals and member.checkpoint.written_at for member in members
+        ):
+            return
+        split = times.index(max(times)) + 1
+        if split < len(times) and min(times[:split]) - max(times[split:]) > _RESTART_GAP_NS:
+            self.notes.setdefault(
+                members[split].name,
+                f"it and the later checkpoints of its run are older than the earlier ones; if a restart overwrote "
+                f"those, separate the two trainings with {command('edit', members[split].name, run='OLD')} and so on",
+            )
 
     def _add_attributes(self) -> None:
         found: defaultdict[str, Attributes] = defaultdict(dict)
@@ -188,18 +229,29 @@ def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | No
 
 
 def _own_members(all_series: list[Series]) -> dict[Series, list[Member]]:
-    """Give each entrant to one series: the first that has it, but not to a folder of nothing but copies."""
+    """Give each entrant to one of the series that have it, in the order of their positions.
+
+    A series that trained it comes before one that starts from it, and a folder of nothing but copies comes last.
+    """
     homes = Counter(name for series in all_series for name in {member.name for member in series.members})
-    own, placed = dict[Series, list[Member]](), set[str]()
-    for series in sorted(all_series, key=lambda each: all(homes[member.name] > 1 for member in each.members)):
-        members = {member.name: member for member in sorted(series.members, key=lambda m: m.position, reverse=True)}
-        own[series] = sorted((each for each in members.values() if each.name not in placed), key=lambda m: m.position)
-        placed |= members.keys()
-    return own
+    claims: defaultdict[str, list[tuple[bool, bool, int, RunPosition, Member]]] = defaultdict(list)
+    for number, series in enumerate(all_series):
+        has_only_copies = all(homes[each.name] > 1 for each in series.members)
+        first = min(series.members, key=lambda each: each.position).name
+        for member in series.members:
+            claims[member.name].append((has_only_copies, member.name == first, number, member.position, member))
+    own: dict[Series, list[Member]] = {series: [] for series in all_series}
+    for *_, number, _, member in (min(each, key=lambda claim: claim[:4]) for each in claims.values()):
+        own[all_series[number]].append(member)
+    return {series: sorted(members, key=lambda member: member.position) for series, members in own.items()}
 
 
 def _has_given_run(entrant: Entrant) -> bool:
     return "run" in (entrant.given or ())
+
+
+def _has_given_place(entrant: Entrant) -> bool:
+    return _has_given_run(entrant) and not {"generation", "step"}.isdisjoint(entrant.given or ())
 
 
 def _without_inferences(entrant: Entrant) -> Entrant:

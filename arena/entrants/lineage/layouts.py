@@ -76,12 +76,14 @@ def _read_family(files: list[ParsedPath]) -> dict[Path, Reading]:
 
 
 def _without_order(files: list[ParsedPath]) -> dict[Path, Reading]:
-    """Claim no run and no order. Where numbers vary, guess for the user's `--pattern` that the last one counts."""
+    """Claim no run and no order. Where one number varies, guess for the user's `--pattern` that it counts."""
     slots, readings = varying_slots(files), {}
-    candidates = [slot for slot in slots if slot.label not in SETTING_WORDS - {"v"} | METRIC_WORDS]
+    candidates = [slot for slot in slots if slot.label not in SETTING_WORDS - {"v", "epochs"} | METRIC_WORDS]
+    if files[0].anchor < files[0].file_depth and len(files[0].fields) > 1:  # Such a folder names a run: `12-00-00/`.
+        candidates = []
     for file in files:
         placeholders = _placeholders(file, slots, [])
-        if not file.counters and candidates and candidates[-1] in file.fields:
+        if not file.counters and len(candidates) == 1 and candidates[-1] in file.fields:
             placeholders[file.fields[candidates[-1]].position] = "step"
         *folders, stem = file.tokenized.parts
         words = re.split("[-_ .]+", stem)

@@ -18,6 +18,7 @@ import numpy as np
 import safetensors.numpy
 from msgspec.structs import replace
 
+from arena.entrants.lineage.tokens import SETTING_WORDS
 from players.networks.layout import layout_in
 from records import entrants, lineage, weights
 from records.entrants import Entrant
@@ -25,6 +26,8 @@ from records.store import Store
 from referee.errors import ArenaError
 
 MIN_SIMILARITY = 0.5
+_TRIAL_SETTINGS = SETTING_WORDS - {"job", "version", "v", "run"}
+"""Runs that differ in one of these attributes are trials of a sweep. A requeued job keeps its settings."""
 _MIN_WEIGHTS, _MAX_WEIGHTS = 256, 4096
 """Smaller tensors, such as a norm's, are alike in all networks. Of a large one, only the start is compared."""
 _Directions = dict[tuple[str, int], np.ndarray[Any, Any]]
@@ -85,6 +88,9 @@ def _starts_from_zero(members: list[Entrant]) -> bool:
 def _just_before(run: list[Entrant], other: list[Entrant]) -> list[Entrant]:
     """The checkpoints of `other` that come at most two intervals before `run` begins."""
     if (run[0].sims, run[0].precision, run[0].tuning) != (other[0].sims, other[0].precision, other[0].tuning):
+        return []
+    ours, others = run[0].attributes or {}, other[0].attributes or {}
+    if any(ours[key] != others[key] for key in ours.keys() & others.keys() & _TRIAL_SETTINGS):
         return []
     start, theirs = _counts(run)[0], _counts(other)
     reach = 2 * max(_interval(_counts(run)), _interval(theirs) or theirs[0], 1)

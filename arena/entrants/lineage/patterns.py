@@ -11,7 +11,18 @@ import parse
 
 from arena.base.errors import UsageError
 from arena.entrants.lineage.readings import Origin, Reading
-from arena.entrants.lineage.tokens import COUNT, DATE, MAX_COUNT, METRIC_WORDS, Kind, number_in, tokenize, unix_time
+from arena.entrants.lineage.tokens import (
+    COUNT,
+    DATE,
+    MAX_COUNT,
+    METRIC_WORDS,
+    USUAL_WORDS,
+    Kind,
+    counter_rank,
+    number_in,
+    tokenize,
+    unix_time,
+)
 from records.attributes import RESERVED_ATTRIBUTES, attribute_value
 from referee.runtime.wording import option
 
@@ -58,7 +69,14 @@ class PathPattern:
         ]
         names = [(depth, name) for depth, part in enumerate(parts) for _, name, *_ in part if name]
         counters = [index for index, (_, name) in enumerate(names) if name in _COUNTERS]
-        self.gives_order = bool(counters)
+        # As without a pattern, a labelled step that is the only counter is the generation too.
+        self._step_is_generation = bool(re.search(r"(steps?[-_=.]?|checkpoint-)\{step\}|\{step\}[-_]?steps", text))
+        literal = re.sub(r"\{[^{}]*\}|\.[A-Za-z][\w.]*", " ", Path(text).name)
+        self._words = [
+            word
+            for word in re.findall(r"[^\W_]+", literal)
+            if word.lower() not in USUAL_WORDS and counter_rank(word.lower()) is None
+        ]
         self._folder_count = names[counters[0]][0] if counters else len(parts) - 1
         # Fields in folders above the counters always tell runs apart, and so do those written before the counters.
         self._settings = [
@@ -102,12 +120,14 @@ class PathPattern:
 
     def _reading(self, path: Path, fields: Mapping[str, str | int], settings: list[str]) -> Reading:
         root = self.root_of(path)
-        label = "-".join(f"{name}{fields[name]}" for name in settings if name != "run")
+        words = [word for word in self._words if not any(word in name for name in fields)]
+        label = "-".join([*words, *(f"{name}{fields[name]}" for name in settings if name != "run")])
         literal_folders = path.relative_to(root).parts[: self._folder_count] if not settings else ()
         origin = Origin(root, (self.text, *(fields[name] for name in settings)), label, str(fields.get("run", "")))
         if literal_folders and "{}" not in self.text:
-            origin = Origin(root.joinpath(*literal_folders), origin.key)
+            origin = Origin(root.joinpath(*literal_folders), origin.key, label)
         generation, step = (int(fields[name]) if name in fields else None for name in _COUNTERS)
+        generation = step if generation is None and self._step_is_generation else generation
         attributes = {name: attribute_value(str(fields[name])) for name in fields if name not in RESERVED_ATTRIBUTES}
         return Reading(origin, generation, step, attributes)
 

@@ -102,6 +102,8 @@ def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
         return Role.SETTING if not is_after and distinct <= len(files) / 2 else Role.METRIC
     if label == "lr" and is_after and len(tokens) == len(files) and _changes_in_stretches(files, slot):
         return Role.UNCERTAIN  # It may be the rate that a schedule had reached.
+    if label == "batch" and is_after:
+        return Role.UNCERTAIN  # It is a batch size, or counts the batches of an epoch.
     if label in SETTING_WORDS or len(tokens) < len(files) or counter_rank(label) is not None:
         return Role.SETTING
     if any(token.kind is Kind.HASH for token in tokens):
@@ -109,7 +111,11 @@ def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
     rises = rise_together([(file.count, file.value(slot)) for file in files])
     is_time = label == "date" or all(token.is_count and int(token.value) > 10**9 for token in tokens)
     if is_time:  # The time of saving, or else of the run's start.
-        return Role.METRIC if rises and not _is_ever_tied(files, slot) else Role.SETTING
+        if rises and not _is_ever_tied(files, slot):
+            return Role.METRIC
+        return (
+            Role.SETTING if distinct <= len(files) / 2 or (not is_after and distinct < len(files)) else Role.UNCERTAIN
+        )
     if is_after and _is_formatted_like_a_metric(tokens) and distinct > len(files) / 2:
         return Role.METRIC
     if is_after and distinct == len(files):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from arena.entrants.file_state import file_stamp
 from arena.entrants.lineage.layouts import infer_layout
 from arena.entrants.lineage.patterns import PathPattern
 from arena.entrants.lineage.readings import Origin, Reading
@@ -91,71 +92,80 @@ def find_series(
             unordered[origin, search].append(checkpoint)
     ordered = {member.name for members in groups.values() for member in members}
     for key, versions in unordered.items():
-        # A `latest.pt` that is overwritten again and again is a run, unless it is only a copy of numbered files.
-        if len(versions) > 1 and ordered.isdisjoint(each.entrant for each in versions):
+        # A `latest.pt` that is overwritten again and again is a run, unless it is mostly a copy of numbered files.
+        if len(versions) > 1 and sum(each.entrant in ordered for each in versions) < len(versions) / 2:
             groups[key] = [Member(each, None, number) for number, each in enumerate(versions, 1)]
     found = [series for key, members in groups.items() for series in _split_at_restarts(*key, members)]
     return _joined(sorted(found, key=lambda series: min(member.checkpoint.id for member in series.members)))
 
 
-def are_one_run(ours: Mapping[RunPosition, str], theirs: Mapping[RunPosition, str]) -> bool:
-    """Whether two runs, each given as the network at each position, are the same one.
-
-    They must agree wherever both have a network, and share one. Sharing only their first is not enough, since several
-    runs may start from the same weights, unless that is all that one of them has.
-    """
-    shared = ours.keys() & theirs.keys()
-    if not shared or any(ours[position] != theirs[position] for position in shared):
-        return False
-    return len(shared) == min(len(ours), len(theirs)) or max(shared) > min(*ours, *theirs)
+def holds_the_other(first: Mapping[RunPosition, str], second: Mapping[RunPosition, str]) -> bool:
+    """Whether one of two runs has all of the other's networks, each at the same position."""
+    return bool(first and second) and (first.items() <= second.items() or second.items() <= first.items())
 
 
 def _split_at_restarts(origin: Origin, search: SearchKey, members: list[Member]) -> list[Series]:
-    """Begin a new series whenever a file arrives for a position that another network already has."""
-    found, taken = [Series([origin], search)], dict[RunPosition, str]()
+    """Begin a new series wherever a file shows that another training has taken over the folder."""
+    series, taken = Series([origin], search), dict[RunPosition, str]()
+    found, furthest = [series], None
     for member in sorted(members, key=lambda each: (each.restarts, each.checkpoint.written_at, each.checkpoint.id)):
-        if found[-1].members and member.restarts != found[-1].members[-1].restarts:
-            found.append(Series([origin], search, [], found[-1]))
-            taken = {}
-        if taken.setdefault(member.position, member.name) != member.name:
-            before = found[-1]
+        is_repeat = taken.get(member.position, member.name) != member.name
+        if furthest and (is_repeat or _begins_anew(member, series.members[-1], furthest)):
             # The restart may have begun with positions that the old run had no files for.
-            furthest = max(before.members, key=lambda each: each.position)
-            since = before.members[before.members.index(furthest) + 1 :]
-            early = [
-                each
-                for each in since
-                if each.position < member.position and each.checkpoint.registered_at > furthest.checkpoint.registered_at
-            ]
-            before.members = [each for each in before.members if each not in early]
-            found.append(Series([origin], search, early, before))
-            taken = found[-1].placements | {member.position: member.name}
-        found[-1].members.append(member)
+            since = series.members[series.members.index(furthest) + 1 :]
+            early = [each for each in since if each.position < member.position and _came_after(each, furthest)]
+            series.members = [each for each in series.members if each not in early]
+            found.append(series := Series([origin], search, early, series))
+            taken, furthest = series.placements, None
+        series.members.append(member)
+        taken[member.position] = member.name
+        furthest = member if furthest is None or member.position > furthest.position else furthest
     return found
+
+
+def _came_after(member: Member, other: Member) -> bool:
+    return member.checkpoint.registered_at > other.checkpoint.registered_at
+
+
+def _begins_anew(member: Member, previous: Member, furthest: Member) -> bool:
+    """Whether a file is from another training than those written before it, although its position is free."""
+    links = {member.checkpoint.linked_folder, previous.checkpoint.linked_folder}
+    if member.restarts != previous.restarts or (len(links) > 1 and None not in links):
+        return True
+    # The count has gone back, and the files that had got further have been deleted.
+    has_gone_back = member.position < furthest.position and _came_after(member, furthest)
+    return has_gone_back and bool(furthest.checkpoint.stamp) and not furthest.checkpoint.path.exists()
 
 
 def _joined(found: list[Series]) -> list[Series]:
     """Join the series that are one run whose folder was copied or moved."""
     joined: list[Series] = []
     by_entrant: defaultdict[str, list[Series]] = defaultdict(list)
-    by_name: defaultdict[str, list[Series]] = defaultdict(list)
+    by_key: defaultdict[object, list[Series]] = defaultdict(list)
     for series in found:
-        placements, name = series.placements, series.origins[0].names()[0]
+        placements, key = series.placements, (series.origins[0].key, series.origins[0].names()[0])
         overlaps = Counter(each for member in series.members for each in by_entrant[member.name])
-        copies = (each for each, _ in overlaps.most_common() if are_one_run(each.placements, placements))
-        moved = (each for each in by_name[name] if _continues_after_a_move(series, each))
+        copies = (each for each, _ in overlaps.most_common() if holds_the_other(each.placements, placements))
+        moved = (each for each in by_key[key] if _continues_after_a_move(series, each))
         if same := next(copies, None) or next(moved, None):
             same.members += series.members
             same.origins += series.origins
         else:
             joined.append(same := series)
-            by_name[name].append(series)
+            by_key[key].append(series)
         for member in series.members:
             by_entrant[member.name].append(same)
     return joined
 
 
 def _continues_after_a_move(series: Series, earlier: Series) -> bool:
-    """Whether the earlier series, which has the same name, has lost its folder and ends before this one begins."""
-    is_alike = (series.search, series.origins[0].key[1:]) == (earlier.search, earlier.origins[-1].key[1:])
-    return is_alike and not earlier.origins[-1].folder.exists() and max(earlier.placements) < min(series.placements)
+    """Whether the earlier series' last file has been moved into this one's folder, and this one goes on from it."""
+    last, old, new = max(earlier.members, key=lambda each: each.position), earlier.origins[-1], series.origins[0]
+    path, stamp = last.checkpoint.path, last.checkpoint.stamp
+    if (series.search, new.key) != (earlier.search, old.key) or not stamp or not path.is_relative_to(old.folder):
+        return False
+    # A move keeps a file's size and modification time.
+    is_moved = not path.exists() and file_stamp(new.folder / path.relative_to(old.folder))[:2] in (
+        each[:2] for each in stamp
+    )
+    return is_moved and last.position < min(series.placements)

@@ -28,7 +28,7 @@ LIMIT_WORDS = _words("n num max min total warmup every per decay unroll td accum
 """Before a counter's word, these make it a setting, as in `n_step=3` or `max_epoch=50`."""
 SETTING_WORDS = _words(
     """
-    lr wd seed trial run exp experiment version v fold rank job config bs batch size width depth blocks layers
+    epochs lr wd seed trial run exp experiment version v fold rank job config bs batch size width depth blocks layers
     channels filters hidden dim heads sims gamma alpha beta dropout momentum cpuct
     """
 )
@@ -54,6 +54,7 @@ DATE = (
 COUNT = r"\d{1,15}(?:\.\d+)?(?:[eE]\+?\d{1,2})?(?:[kKmMB](?![a-z0-9]))?"
 _TOKEN = re.compile(
     rf"(?P<date>{DATE})"
+    r"|(?P<thousands>(?<=step[-_=])\d{1,3}(?:[_,]\d{3})+(?![0-9a-z]|\.\d))"
     r"|(?P<hash>(?<![^\W_])(?!d\d{1,10}(?![^\W_]))(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8,}(?![^\W_]))"
     rf"|(?P<number>(?:(?<=[=_])-)?(?:\d+(?:\.\d+)?[eE]-\d+|(?>{COUNT})\d*)|(?<==)-?(?:nan|inf)(?![a-z]))"
     r"|(?P<word>:v(?=\d)|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+)",
@@ -119,7 +120,9 @@ class Token:
 
 
 def counter_rank(word: str) -> int | None:
-    return COUNTER_RANKS.get(word, COUNTER_RANKS.get(word.removesuffix("s")) if word != "checkpoints" else None)
+    return COUNTER_RANKS.get(
+        word, COUNTER_RANKS.get(word.removesuffix("s")) if word not in ("checkpoints", "epochs") else None
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,7 +216,7 @@ def _token(group: str | None, text: str, depth: int, start: int, words: list[str
         return (
             Token(Kind.HASH, text, depth, start, text) if time is None else Token(Kind.DATE, text, depth, start, time)
         )
-    return Token(Kind.NUMBER, text, depth, start, number_in(text), label, key)
+    return Token(Kind.NUMBER, text, depth, start, number_in(re.sub("[_,]", "", text)), label, key)
 
 
 def _is_hash_of_digits(text: str, label: str) -> bool:

@@ -88,7 +88,28 @@ def test_the_finished_file_takes_the_name_and_place_of_its_partial_form(arena, k
     (whole,) = Arena().register_all("run")
     assert (whole.name, whole.run, whole.generation) == (partial.name, partial.run, partial.generation)
     assert whole.sha256 != partial.sha256
-    assert [(player.name, player.games) for player in Arena().players()] == [(whole.name, 0)]
+    found = [(player.name, player.games, player.retired) for player in Arena().players()]
+    assert found == [(f"{whole.name}-partial", 2, True), (whole.name, 0, False)]
+    with instant_games():
+        arena("tournament", whole.name, "random", "--pairs", 1)
+    assert {row.name for row in Arena().elo().players} == {whole.name, "random"}
+    assert arena("verify", "--json").json["problems"] == []
+
+
+def test_a_network_whose_last_layer_began_as_zeros_is_not_partial_under_another_name():
+    Path("net.safetensors").write_bytes(preallocated(data := safetensors_bytes(0)))
+    Arena().register("net.safetensors", name="baseline")
+    Path("net.safetensors").write_bytes(data)
+    Arena().register("net.safetensors", name="tuned")
+    assert [(player.name, player.retired) for player in Arena().players()] == [("baseline", False), ("tuned", False)]
+
+
+def test_a_finished_zip_needs_no_waiting_and_a_missed_file_is_known():
+    save_checkpoint("run/gen1.pt")
+    Path("run/gen2.pt").write_bytes(Path("run/gen1.pt").read_bytes()[:-100])
+    assert (watcher := Watcher(Path("run"))).settled(0) == [Path("run/gen1.pt")]
+    Path("run/gen2.pt").unlink()
+    assert (watcher.settled(1), watcher.missed) == ([], [Path("run/gen2.pt")])
 
 
 class Done(Exception):

@@ -1,6 +1,7 @@
 """The stored history of registered folders: arrival, restarts, merges, edits, guesses and repair."""
 
 import argparse
+import os
 import random
 import shutil
 from pathlib import Path
@@ -99,6 +100,107 @@ def test_the_same_weights_may_start_several_runs(arena):
     assert run_members()["a"] == ["a-iter_0", "a-iter_10"]
 
 
+def copy(source, target):
+    Path(target).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(source, target)
+
+
+def runs_of_paths():
+    rows = query("SELECT path, runs.name FROM checkpoints JOIN entrants e ON e.id = entrant JOIN runs ON runs.id = run")
+    return {str(Path(path).relative_to(Path.cwd())): run for path, run in rows}
+
+
+@pytest.mark.parametrize("order", ["base ftA ftB keep", "keep ftB ftA base", "."])
+def test_copies_of_a_checkpoint_do_not_join_runs(order):
+    own = save_all(
+        *(
+            f"{run}/step_{step}.pt"
+            for run, steps in {"base": (100, 200), "ftA": (300, 400), "ftB": (250, 350)}.items()
+            for step in steps
+        )
+    )
+    for source, folder in (
+        ("base/step_200.pt", "ftA"),
+        ("base/step_200.pt", "ftB"),
+        ("ftA/step_300.pt", "keep"),
+        ("ftB/step_350.pt", "keep"),
+    ):
+        copy(source, f"{folder}/{Path(source).name}")
+    for folder in order.split():
+        Arena().register_all(folder)
+    assert [runs_of_paths()[str(path)] for path in own] == [Path(path).parent.name for path in own]
+    by_step = {step: (name, parent) for name, (step, parent) in facts("step", "parent").items()}
+    assert by_step[250][1] == by_step[300][1] == by_step[200][0]
+
+
+def test_an_unrelated_run_does_not_continue_a_deleted_one():
+    Arena().register_all(*save_all("a/exp/step_10.pt", "a/exp/step_20.pt"))
+    shutil.rmtree("a")
+    Arena().register_all(*save_all("b/exp/step_50.pt", first_seed=5))
+    assert len(run_members()) == 2
+
+
+def test_a_restart_in_an_emptied_folder_is_a_new_run():
+    Arena().register_all(*save_all("e/step_100.pt", "e/step_200.pt", "e/step_300.pt"))
+    shutil.rmtree("e")
+    Arena().register_all(*save_all("e/step_150.pt", "e/step_250.pt", first_seed=5))
+    assert run_members()["e (2)"] == ["step_150", "step_250"]
+
+
+def test_first_files_that_are_much_newer_than_the_rest_get_a_note():
+    paths = save_all(*(f"e/iter_{count}.pt" for count in range(4)))
+    for path in paths[2:]:
+        os.utime(path, (10**9, 10**9))
+    assert ["older than" in "".join(each.notes) for each in Arena().register_all("e")] == [False, False, True, False]
+
+
+def test_a_link_that_is_pointed_at_another_run_does_not_join_the_two():
+    save_all("a/step_1.pt", "a/step_2.pt", "b/step_3.pt")
+    for folder in "ab":
+        Path("latest-run").unlink(missing_ok=True)
+        Path("latest-run").symlink_to(folder)
+        Arena().register_all("latest-run")
+    assert list(run_members().values()) == [["step_1", "step_2"], ["step_3"]]
+
+
+def test_a_place_that_the_user_gave_is_kept_against_a_newcomer():
+    Arena().register_all(*save_all("e/gen1.pt", "e/gen2.pt", "other.pt"))
+    Arena().edit("other", run="e", generation=3)
+    assert "'other' has its place" in Arena().register(*save_all("e/gen3.pt", first_seed=9)).notes[0]
+    assert run_members() == {None: ["gen3"], "e": ["gen1", "gen2", "other"]}
+
+
+def test_initial_weights_stay_in_their_run_when_another_starts_from_them():
+    for name, seed in (("a0", 0), ("a1", 1), ("b0", 0), ("b1", 2)):
+        Arena().register(reference_module(seed), name=name, run=name[0], generation=int(name[1]))
+    assert run_members() == {"a": ["a0", "a1"], "b": ["b1"]}
+
+
+def test_other_search_settings_make_another_run_under_a_given_name_too():
+    save_all("e/step_1.pt", "e/step_2.pt")
+    for sims in (20, 100):
+        Arena().register_all("e", run="r", sims=sims)
+    assert run_members() == {"r": ["step_1", "step_2"], "r-s100": ["step_1-s100", "step_2-s100"]}
+
+
+def test_the_printed_pattern_changes_nothing_but_its_run_field_does():
+    Arena().register_all(*save_all("wide/ck/step_1.pt", "wide/ck/step_2.pt"))
+    before = facts("run", "generation", "step")
+    Arena().register_all("wide", pattern="step_{step}.pt")
+    assert facts("run", "generation", "step") == before
+    Arena().register_all("wide", pattern="{run}/ck/step_{step}.pt")
+    assert list(run_members()) == ["wide"]
+
+
+def test_an_attribute_that_was_set_elsewhere_arrives_by_merge_and_stays():
+    Arena().register(*save_all("e/step_1.pt"))
+    Arena().backup("b.db")
+    Arena("b.db").edit("step_1", set={"lr": 3})
+    Arena().merge("b.db")
+    Arena().register(*save_all("e/step_2.pt", first_seed=1))
+    assert facts("attributes")["step_1"] == ({"lr": 3},)
+
+
 @pytest.mark.parametrize(("theirs", "runs"), [({5: 50, 7: 51}, 2), ({0: 0, 7: 51}, 2), ({0: 0, 2: 1, 7: 51}, 1)])
 def test_a_merged_run_is_ours_only_if_its_networks_show_that(arena, theirs, runs):
     arena("register", *save_all("here/exp/iter_0.pt", "here/exp/iter_2.pt"))
@@ -160,6 +262,7 @@ def test_trials_from_the_same_initial_weights_get_no_parent(arena):
     train(reference_module(), "sweep/lr0.001/seed0", [50, 100, 150, 200], 1)
     train(reference_module(), "sweep/lr0.01/seed0", [50, 100, 150, 200], 2)
     train(reference_module(), "sweep/lr0.1/seed0", [100, 200], 3)
+    train(reference_module(), "sweep/lr0.3/seed0", [150, 200], 4)
     arena("register", "sweep")
     assert not any(is_guess for (is_guess,) in facts("parent_is_guess").values())
 
