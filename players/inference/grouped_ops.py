@@ -38,22 +38,47 @@ def _conv2d(
     is_plain = _pair(stride) == _pair(dilation) == (1, 1) and groups == 1 and input.dim() == 4
     if not is_plain or isinstance(padding, str):
         return functional.conv2d(input, weight, bias, stride, padding, dilation, groups)
-    patches = _im2col(input.permute(0, 2, 3, 1), (height, width), _pair(padding))
-    outputs = (patches.flatten(0, 2) @ weight.permute(0, 2, 3, 1).flatten(1).T).unflatten(0, patches.shape[:3])
-    outputs = outputs if bias is None else outputs + bias
-    return outputs.permute(0, 3, 1, 2)  # type: ignore[no-any-return]
+    outputs: Tensor = _GroupedConvolution.apply(input.permute(0, 2, 3, 1), weight.permute(0, 2, 3, 1), _pair(padding))  # type: ignore[no-untyped-call]
+    return (outputs if bias is None else outputs + bias).permute(0, 3, 1, 2)
 
 
-def _im2col(images: Tensor, kernel: tuple[int, int], padding: tuple[int, int]) -> Tensor:
-    """Map images [N, H, W, C] to the kernel's patch at each output pixel, [N, H', W', kernel area · C]."""
-    if kernel == (1, 1) and padding == (0, 0):
+class _GroupedConvolution(torch.autograd.Function):
+    """A channels-last convolution with its own rule for `vmap`, which in older torch cannot view another dtype."""
+
+    @staticmethod
+    def forward(images: Tensor, weight: Tensor, padding: tuple[int, int]) -> Tensor:
+        return _convolve_tiles(images[None], weight[None], padding)[0]
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        """Save nothing, as there is no backward pass."""
+
+    @staticmethod
+    def vmap(info: Any, in_dims: Any, *arguments: Any) -> tuple[Tensor, int]:
+        *tensors, padding = arguments
+        images, weights = (
+            tensor.expand(info.batch_size, *tensor.shape) if dim is None else tensor.movedim(dim, 0)
+            for tensor, dim in zip(tensors, in_dims, strict=False)
+        )
+        return _convolve_tiles(images, weights, padding), 0
+
+
+def _convolve_tiles(images: Tensor, weights: Tensor, padding: tuple[int, int]) -> Tensor:
+    """Convolve images [tiles, N, H, W, C] with weights [tiles, O, height, width, C], giving [tiles, N, H', W', O]."""
+    patches = _im2col(images, weights.shape[2], weights.shape[3], padding)
+    outputs: Tensor = torch.bmm(patches.flatten(1, 3), weights.flatten(2).mT).unflatten(1, patches.shape[1:4])
+    return outputs
+
+
+def _im2col(images: Tensor, height: int, width: int, padding: tuple[int, int]) -> Tensor:
+    """Return the kernel's patch at each output pixel, [tiles, N, H', W', height · width · C]."""
+    if (height, width, padding) == (1, 1, (0, 0)):
         return images
     dtype = images.dtype
     if images.shape[-1] * dtype.itemsize % _WIDEST.itemsize == 0:
         images = images.contiguous().view(_WIDEST)
     padded = functional.pad(images, (0, 0, padding[1], padding[1], padding[0], padding[0]))
-    patches = padded.unfold(1, kernel[0], 1).unfold(2, kernel[1], 1).movedim(3, 5)
-    return patches.contiguous().flatten(3).view(dtype)
+    return padded.unfold(2, height, 1).unfold(3, width, 1).movedim(4, 6).contiguous().flatten(4).view(dtype)
 
 
 def _batch_norm(
@@ -75,6 +100,19 @@ def _batch_norm(
     return (input * scale.view(per_channel) + shift.view(per_channel)).to(input.dtype)
 
 
+def _functional_batch_norm(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    return _batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, False)
+
+
 def _pair(value: int | Sequence[int]) -> tuple[int, int]:
     return (value, value) if isinstance(value, int) else (value[0], value[-1])
 
@@ -83,6 +121,7 @@ _REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {
     torch.conv2d: _conv2d,
     _aten.conv2d.default: _conv2d,
     _aten.conv2d.padding: _conv2d,
+    functional.batch_norm: _functional_batch_norm,
     _aten.batch_norm.default: _batch_norm,
     _aten.group_norm.default: lambda input, *rest: torch.group_norm(input.contiguous(), *rest),
     _aten.sym_size.int: Tensor.size,

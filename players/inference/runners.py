@@ -1,6 +1,7 @@
 """Running a stack's forward passes on a device: in plain torch, or as CUDA graphs that the caller need not wait for."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -157,7 +158,8 @@ def header_length(shape: BatchShape) -> int:
 @contextmanager
 def _refusing_synchronization() -> Iterator[None]:
     """Within the block, an operation that waits for the GPU, such as `item` or `nonzero`, raises `RuntimeError`."""
-    torch.cuda.set_sync_debug_mode("error")
+    with warnings.catch_warnings(action="ignore"):  # Torch calls it a prototype.
+        torch.cuda.set_sync_debug_mode("error")
     try:
         yield
     finally:

@@ -13,8 +13,8 @@ from referee.rules.state import Array
 
 MAX_PASS_ROWS = 2048
 """The most positions in a forward pass. A GPU is no faster per position beyond this."""
-_TILE_SIZES = (4, 16, 64, 256)
-_TILE_OVERHEAD = 2
+_TILE_SIZES = (2, 4, 8, 16, 32, 64, 256)
+_TILE_OVERHEAD = 1
 """Fetching a tile's weights takes about as long as evaluating this many positions."""
 _SMALLEST_BATCH = 16
 
@@ -48,9 +48,9 @@ class Tiling:
 
 
 def rounded_up(count: int) -> int:
-    """Round up to the next of 1, 2, 3, 4, 6, 8, 12, 16, 24, …: the powers of two, and 1.5 times those."""
-    power = 1 << (count - 1).bit_length()
-    return 3 * power // 4 if 4 * count <= 3 * power else power
+    """Round up to a number with three significant bits: 1 to 8, 10, 12, 14, 16, 20, 24, and so on."""
+    step = 1 << max(count.bit_length() - 3, 0)
+    return -(-count // step) * step
 
 
 def plan_tiles(slots: Array, max_tiles: int) -> Tiling:

@@ -135,7 +135,7 @@ class Trainer:
         before, network = self.games, self._network()
         players = self._players_for_a_round(games, network)
         nodes = min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / GROWTH_SAMPLES)))
-        teacher = Teacher(nodes, bootstrap=Bootstrap(network, self.trust) if self.learner.steps else None)
+        teacher = Teacher(nodes, bootstrap=self._bootstrap(network))
 
         def is_over() -> bool:
             return driver.is_stopped() or driver.games >= games or (driver.games > 0 and should_stop())
@@ -194,6 +194,12 @@ class Trainer:
         gains_from_bf16 = self._device.type == "cuda" and has_fast_bf16(self._device)
         precision = "bf16" if gains_from_bf16 and not model.layout.is_program else "fp32"
         return Network(model, precision, self._device)
+
+    def _bootstrap(self, network: Network) -> Bootstrap | None:
+        """The teacher asks about a few positions a game, from every thread. That is quicker on the CPU than on a GPU."""
+        if not (self.config.teacher and self.learner.steps):
+            return None
+        return Bootstrap(network if network.device.type == "cpu" else Network(Model.of(self.learner.tower)), self.trust)
 
     def _players_for_a_round(self, games: int, network: Network) -> list[_GamePlayer]:
         full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))

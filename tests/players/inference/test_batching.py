@@ -23,8 +23,8 @@ def test_each_position_lands_in_a_tile_of_its_own_network(count, networks, evenn
 
 def test_a_single_network_needs_few_shapes_and_little_padding():
     shapes = {count: plan_tiles(np.zeros(count, int), 1).shape for count in range(1, MAX_PASS_ROWS + 1)}
-    assert len(set(shapes.values())) == 15
-    assert all(shape.tiles == 1 and shape.rows <= max(16, 1.5 * count) for count, shape in shapes.items())
+    assert len(set(shapes.values())) == 29
+    assert all(shape.tiles == 1 and shape.rows <= max(16, 1.25 * count) for count, shape in shapes.items())
 
 
 class ScriptedRunner:
