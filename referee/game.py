@@ -1,5 +1,6 @@
 """`Game`: the checked way into the compiled rules."""
 
+import hashlib
 import operator
 from collections.abc import Iterable
 from functools import lru_cache
@@ -43,6 +44,9 @@ class Game:
 
     `tiles` is 36 values by cell, 1 for Humanity and 0 for Underworld. `history` is the actions so far. Like a
     record, `history` may hold a needless pass or misplaced first markers, although `play` allows neither.
+
+    Two games are equal if they have the same tiles and history. A game changes as it is played, so it is not hashable:
+    use `key()` in a dict or a set.
     """
 
     __slots__ = ("_history", "_mover", "_stage", "_states", "_tiles", "_turn", "_turn_lengths")
@@ -107,7 +111,17 @@ class Game:
             raise ArenaError("there is no observation during the set-up")
         return _observe(self._states)
 
+    def key(self) -> bytes:
+        """Return 16 bytes that identify the position, for a search tree or a transposition table.
+
+        Games with the same key have the same side to move, turn number, observation and legal actions, and go on alike,
+        however their earlier turns were played.
+        """
+        position = self._tiles + self._history if self._stage < COMPASS else _observe(self._states).tobytes()
+        return hashlib.blake2b(position + bytes((self._stage, self._mover, self._turn)), digest_size=16).digest()
+
     def copy(self) -> Self:
+        """Return an independent game in the same position, with the same history."""
         twin = object.__new__(type(self))
         twin._tiles, twin._history = self._tiles, self._history
         twin._stage, twin._mover, twin._turn = self._stage, self._mover, self._turn
@@ -115,6 +129,11 @@ class Game:
         return twin
 
     __copy__ = copy
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Game):
+            return NotImplemented
+        return self._tiles == other._tiles and self._history == other._history
 
     def __repr__(self) -> str:
         return f"<Game turn {self._turn}: {self.outcome or f'{SIDES[self._mover].title()} to move'}>"

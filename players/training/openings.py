@@ -6,6 +6,7 @@ from itertools import count
 from players.tactics.alphabeta import best_turn
 from players.tactics.sampling import draw, random_turn
 from referee import Game, random_setup
+from referee.types import Position
 
 _NODES = 400
 _MAX_ROUNDS = 6
@@ -13,6 +14,23 @@ _EVEN = (0.4, 0.75)
 """The range of Doctor's chance, by a shallow search, in which networks win about equally often with either side."""
 BALANCED_SHARE = 0.7
 """The fraction of training games that start from an even opening. The others keep a network used to dealt set-ups."""
+
+
+def random_opening(seed: int, number: int = 0) -> Position:
+    """Return a random starting position from which both sides win about equally often.
+
+    It is a set-up with a few turns played, since a set-up alone favours Plague. None comes from the book of openings
+    that rates entrants.
+
+    Args:
+        seed: Any integer. The same `seed` and `number` give the same opening.
+        number: Tells apart the openings of one seed.
+
+    Returns:
+        The `tiles` and the `history`, as `Game` takes them.
+    """
+    game, _ = numbered_start(seed, number, balanced_share=1, play_setup=False)
+    return Position(game.tiles, game.history)
 
 
 def endless_starts(seed: int, balanced_share: float, play_setup: bool) -> Iterator[tuple[Game, int]]:
