@@ -2,5 +2,14 @@
 
 import lazy_loader
 
+try:
+    from referee.runtime.packages import check_not_hidden
+except ImportError:
+    import referee
+
+    raise ImportError(f"{referee.__file__} hides Pathogen Arena's package `referee`; rename it") from None
+
+check_not_hidden(__name__)
+
 # __init__.pyi lists the names. Each is imported on first use, which keeps torch and numba out of start-up.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -39,10 +39,20 @@ class Weights(Struct, frozen=True):
 
 
 def find(store: Store, sha256: str) -> Weights | None:
-    row = store.execute(
-        "SELECT file, file_sha256, parameters, layout FROM models WHERE sha256 = ?", [sha256]
-    ).fetchone()
-    return None if row is None else Weights(str(store.folder / "weights" / Path(row[0]).name), *row[1:])
+    return _where(store, "sha256", sha256).get(sha256)
+
+
+def with_layout(store: Store, layout: str) -> dict[str, Weights]:
+    """Return the models whose layout has this JSON, by hash, oldest first."""
+    return _where(store, "layout", layout)
+
+
+def _where(store: Store, column: str, value: str) -> dict[str, Weights]:
+    query = f"SELECT sha256, file, file_sha256, parameters, layout FROM models WHERE {column} = ? ORDER BY rowid"
+    return {
+        sha256: Weights(str(store.folder / "weights" / Path(file).name), *rest)
+        for sha256, file, *rest in store.execute(query, [value]).fetchall()
+    }
 
 
 def source_of(store: Store, sha256: str) -> str | None:

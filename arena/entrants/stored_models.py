@@ -1,55 +1,65 @@
-"""Finding a model among the stored ones, under whichever hash it has there, and mending its stored file."""
+"""Finding a model among the stored ones, and telling whether its stored file needs mending.
+
+Two registrations are one model if they have the same layout, the same weights and the same probe outputs. A built-in
+architecture's hash says just that. A program's hash also depends on how it was saved, and by which version of torch.
+"""
 
 import dataclasses
+import hashlib
 import io
+import os
 import zipfile
 from functools import lru_cache
 from pathlib import Path
 
 import msgspec
-import torch
 
 from arena.entrants.stored_code import code_in
+from players.networks import guard, stored_outputs
 from players.networks.identity import tensor_checksums
+from players.networks.layout import Layout, layout_in
 from players.networks.model import Model
 from players.networks.network import Network
-from players.networks.programs import Program
+from players.networks.plain import plain_outputs
 from players.networks.reading import parse_model
 from records import entrants, weights
 from records.database_files import open_input
 from records.store import Store
 from referee.errors import ArenaError
+from referee.rules.state import Array
 from referee.runtime.warm_up import warm_up
 
-_CPU = torch.device("cpu")
+_Checksums = frozenset[tuple[int, int]]
 
 
 def stored_hash(store: Store, model: Model, names: set[str]) -> str:
-    """The hash by which the database knows this model, or is going to. `names` are those it may be registered under.
+    """Return the hash by which the database knows a checked model, or is going to.
 
-    A database may know a saved program by another hash, such as that of its bytes. A stored program that no longer
-    loads cannot be compared, so it counts as this one if it has the same tensors and one of these names.
+    Args:
+        store: The database.
+        model: The model, with its probe outputs.
+        names: The names that it may be registered under. A program that an earlier release stored has no probe outputs,
+            and if it no longer runs, none can be computed. It then counts as this model if it has one of these names.
     """
-    if not model.layout.can_run_code:
+    if not model.layout.is_program:
         return model.sha256
-    everyone = entrants.everyone(store)
-    in_use = {entrant.model for entrant in everyone}
-    for sha256 in (model.sha256, _hash_of_bytes(model)):
-        if sha256 in in_use:
+    assert model.probe_outputs is not None
+    own_hashes = list(dict.fromkeys([model.sha256, dataclasses.replace(model, digest=None).sha256]))
+    for sha256, file in _with_the_same_weights(store, model, own_hashes).items():
+        outputs = _stored_outputs(file)
+        if outputs is None and sha256 in own_hashes:
             return sha256
-    named = {entrant.model for entrant in everyone if entrant.name in names}
-    for sha256, file in _with_the_same_tensors(store, model).items():
-        if file.is_intact():
-            _require_trust(store, sha256, file)
-        try:
-            digest = Program(parse_model(file.read(), trust=True), _CPU).digest()
-        except ArenaError:
-            if sha256 in named:
+        if outputs is None:
+            outputs = _computed_outputs(store, sha256, file)
+        if outputs is None:
+            if any(entrant.model == sha256 and entrant.name in names for entrant in entrants.everyone(store)):
                 return sha256
-        else:
-            if digest is not None and digest == (model.digest or Program(model, _CPU).digest()):
-                return sha256
-    return model.sha256
+        elif guard.disagreement(model.probe_outputs, outputs, model.layout) is None:
+            return sha256
+    if weights.find(store, model.sha256) is None:
+        return model.sha256
+    # The same graph and weights once gave other outputs, so this is another player, and needs a hash of its own.
+    return hashlib.sha256(model.sha256.encode() + model.probe_outputs.tobytes()).hexdigest()
 
 
 def hashes_of_other_readings(model: Model) -> set[str]:
@@ -61,39 +71,75 @@ def hashes_of_other_readings(model: Model) -> set[str]:
 
 
 def is_unplayable(store: Store, sha256: str, model: Model) -> bool:
-    """Whether the file that is stored for this model is intact, but can no longer be loaded or run."""
+    """Return whether this model's stored file is intact, but no longer runs or no longer gives its probe outputs."""
     file = weights.find(store, sha256)
-    if file is None or not model.layout.can_run_code or not file.is_intact() or file.read() == model.program:
+    if file is None or not model.layout.is_program or not file.is_intact():
         return False
-    _require_trust(store, sha256, file)
+    if stored_outputs.removed_from(file.read(), model.layout) == model.program:
+        return False
+    try_out = trusted_model(store, sha256, file)
     try:
-        Network(parse_model(file.read(), trust=True)).evaluate([warm_up()])
+        Network(try_out).evaluate([warm_up()])
     except ArenaError:
         return True
     return False
 
 
-def _require_trust(store: Store, sha256: str, file: weights.Weights) -> None:
-    """Comparing a new model with a stored program loads that program, which may be somebody else's."""
+def trusted_model(store: Store, sha256: str, file: weights.Weights) -> Model:
+    """Read a stored model. Raises `ArenaError` if it can run code that the user has not trusted."""
     owner = next((entrant.name for entrant in entrants.everyone(store) if entrant.model == sha256), "a removed entrant")
     store.consent.require({owner: code_in(file)})
+    return parse_model(file.read(), trust=True)
 
 
-def _hash_of_bytes(model: Model) -> str:
-    return dataclasses.replace(model, digest=None).sha256
+def _with_the_same_weights(store: Store, model: Model, own_hashes: list[str]) -> dict[str, weights.Weights]:
+    """Return the stored programs that have one of these hashes, then the others with this layout and these tensors."""
+    found = {sha256: file for sha256 in own_hashes if (file := weights.find(store, sha256))}
+    files, wanted = weights.with_layout(store, model.layout.to_json()), _checksums_in(model.program, model.layout)
+    if model.layout.encoding == "onnx":  # Its checksums take reading the whole file, and its outputs only the end.
+        files = {sha256: file for sha256, file in files.items() if _may_have_outputs_of(file, model)}
+    return found | {sha256: file for sha256, file in files.items() if wanted and _checksums(file) == wanted}
 
 
-def _with_the_same_tensors(store: Store, model: Model) -> dict[str, weights.Weights]:
-    """The stored programs of this layout whose tensors have the same checksums."""
-    wanted, layout = tensor_checksums(io.BytesIO(model.program)), model.layout.to_json()
-    files = {sha256: weights.find(store, sha256) for sha256, text in weights.layouts(store).items() if text == layout}
-    return {sha256: file for sha256, file in files.items() if file and wanted and _checksums(file) == wanted}
+def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
+    assert model.probe_outputs is not None
+    outputs = _stored_outputs(file)
+    return outputs is None or guard.disagreement(model.probe_outputs, outputs, model.layout) is None
+
+
+def _computed_outputs(store: Store, sha256: str, file: weights.Weights) -> Array | None:
+    """Run a stored program that has no probe outputs. Returns None if it cannot be run."""
+    if not file.is_intact():
+        return None
+    model = trusted_model(store, sha256, file)
+    try:
+        return plain_outputs(model)
+    except ArenaError:
+        return None
+
+
+def _stored_outputs(file: weights.Weights) -> Array | None:
+    try:
+        with open_input(Path(file.path)) as opened:
+            opened.seek(max(opened.seek(0, os.SEEK_END) - stored_outputs.TAIL_BYTES, 0))
+            return stored_outputs.in_program(opened.read(), layout_in(file.layout))
+    except (OSError, ArenaError):
+        return None
 
 
 @lru_cache(maxsize=4096)
-def _checksums(file: weights.Weights) -> frozenset[tuple[int, int]] | None:
+def _checksums(file: weights.Weights) -> _Checksums | None:
+    layout = layout_in(file.layout)
     try:
         with open_input(Path(file.path)) as opened:
-            return tensor_checksums(opened)
-    except (OSError, zipfile.BadZipFile):
+            return _checksums_in(opened.read(), layout) if layout.encoding == "onnx" else tensor_checksums(opened)
+    except (OSError, zipfile.BadZipFile, ArenaError):
         return None
+
+
+def _checksums_in(program: bytes, layout: Layout) -> _Checksums:
+    if layout.encoding != "onnx":
+        return tensor_checksums(io.BytesIO(program))
+    from players.networks import onnx_graph  # ONNX is an extra.
+
+    return onnx_graph.tensor_checksums(program)

@@ -24,7 +24,7 @@ from players.networks.options import OutputOptions, ReadOptions, check_read_opti
 from players.networks.own_module import OwnNetwork
 from players.networks.programs import Program
 from players.networks.reading import parse_model
-from players.networks.rebuilding import module_with_saved_state
+from players.networks.rebuilding import rebuild
 from players.networks.tower import Trainable
 from players.training.auxiliary import with_auxiliary_head
 from players.training.config import NEW_CLASS_SETTINGS, TrainConfig
@@ -124,7 +124,7 @@ def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigC
     if config.init and not is_resumed:
         contents = _contents_of(_model_of(store, config.init))
         try:
-            module, _ = module_with_saved_state(class_, contents, None, config.inputs)
+            module = rebuild(class_, contents, None, config.inputs).module
         except ArenaError as error:
             raise ArenaError(f"{config.init}: {error}") from None
     model = Model.of(module)

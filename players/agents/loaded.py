@@ -4,10 +4,12 @@ import threading
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+import numpy as np
 import safetensors.numpy
 
 from players.agents.search_agent import SearchAgent, build_search_agent
 from players.agents.specs import NetworkSpec
+from players.networks import guard, stored_outputs
 from players.networks.cpu.network import CpuNetwork
 from players.search.cache import EvaluationCache, new_cache
 from players.search.search import Evaluator
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
     from players.inference.client import InferenceClient
     from players.networks.network import Network
 
+_LARGEST_USUAL_WEIGHT = 1e4
+"""A file of an earlier release has no probe outputs. The kernels drop tiny weights, which only a huge one could make
+count, so a network that has one is compared with torch."""
+
 # Both are kept only while some agent uses the network. A cache serves one thread, so that is part of the key.
 _networks: WeakValueDictionary[tuple[object, ...], Evaluator] = WeakValueDictionary()
 _caches: WeakKeyDictionary[Evaluator, EvaluationCache] = WeakKeyDictionary()
@@ -25,8 +31,19 @@ _caches: WeakKeyDictionary[Evaluator, EvaluationCache] = WeakKeyDictionary()
 def load_stored_network(spec: NetworkSpec, device: str) -> Evaluator:
     """What a search needs of the network. Where the arena's own kernels can run it, torch is not imported."""
     if spec.needs_only_own_kernels(device) and spec.layout.conventions is None:
-        return CpuNetwork(spec.layout, safetensors.numpy.load(spec.weights.read()))
+        return _in_own_kernels(spec) or load_whole_network(spec, device)
     return load_whole_network(spec, device)
+
+
+def _in_own_kernels(spec: NetworkSpec) -> CpuNetwork | None:
+    """Return the network in the CPU's kernels, or None if torch must check it or run it."""
+    data = spec.weights.read()
+    tensors, expected = safetensors.numpy.load(data), stored_outputs.in_safetensors(data, spec.layout)
+    network = CpuNetwork(spec.layout, tensors)
+    if expected is not None:
+        return None if guard.mismatch(network.rows, expected, spec.layout, guard.KERNEL_TOLERANCE) else network
+    largest = max(np.abs(tensor).max(initial=0) for name, tensor in tensors.items() if not name.endswith("running_var"))
+    return network if largest < _LARGEST_USUAL_WEIGHT else None
 
 
 def load_whole_network(spec: NetworkSpec, device: str) -> "Network":

@@ -10,18 +10,22 @@ import numpy as np
 import torch
 
 from players.agents.specs import NetworkSpec
-from players.inference import checks
 from players.inference.messages import Location
 from players.inference.runners import CudaRunner, Runner
 from players.inference.stacks import SingleStack, Stack, VmapStack, stack_capacity
 from players.inference.stateless import StatelessNetwork
+from players.networks import guard
 from players.networks.devices import is_out_of_memory
+from players.networks.encoding.inputs import encoder_for, input_rows
 from players.networks.model import Model
+from players.networks.plain import plain_outputs
+from players.networks.probes import in_batches, probe_states
 from players.networks.reading import parse_model
 from referee.errors import DeviceError, one_line
 from referee.rules.state import Array
 
-_CHECKED_POSITIONS = 16
+_FIRST_PASS = (9,)
+"""The probe positions are checked in two passes: one of this size, which needs padding, and one of the rest."""
 _CPU = torch.device("cpu")
 
 logger = logging.getLogger(__name__)
@@ -38,7 +42,7 @@ class _Resident:
 
 @dataclass(frozen=True, slots=True)
 class LoadedNetwork:
-    """A network on the CPU, with the output rows that plain torch gives there for some input rows."""
+    """A network on the CPU, with the input rows of the probe positions and the output rows that it must give."""
 
     spec: NetworkSpec
     model: Model
@@ -80,7 +84,7 @@ class ResidentNetworks:
 
         Raises:
             ArenaError: If its stored file cannot be loaded even on the CPU.
-            DeviceError: If the device cannot run it, or gives other outputs than the CPU.
+            DeviceError: If the device cannot run it, or does not give its probe outputs.
         """
         key = spec.weights.file_sha256, spec.precision
         location = self._locations.pop(key) if key in self._locations else self._load(spec)
@@ -94,12 +98,11 @@ class ResidentNetworks:
     def _load(self, spec: NetworkSpec) -> Location:
         # `roster.resolve` has checked that the user trusts this file, and `read` checks that it is still the same.
         model = parse_model(spec.weights.read(), trust=True)
-        network, inputs = (
-            StatelessNetwork(model, spec.precision, _CPU),
-            checks.sample_rows(model.layout, _CHECKED_POSITIONS),
-        )
-        with torch.no_grad():
-            loaded = LoadedNetwork(spec, model, network, inputs, network(torch.tensor(inputs)).numpy())
+        network = StatelessNetwork(model, spec.precision, _CPU)
+        inputs = input_rows(encoder_for(model.layout)(probe_states(model.layout.reads_setup)))
+        # A file of an earlier release has no stored outputs, so plain torch on the CPU stands for the original.
+        outputs = plain_outputs(model) if model.probe_outputs is None else model.probe_outputs
+        loaded = LoadedNetwork(spec, model, network, inputs, outputs)
         self.loads += 1
         capacity = stack_capacity(network, self._networks_expected)
         if capacity > 1 and network.architecture not in self._unstackable:
@@ -129,12 +132,11 @@ class ResidentNetworks:
         return location
 
     def check(self, loaded: LoadedNetwork, runner: Runner, slot: int) -> None:
-        """Raise `DeviceError` unless the network in this slot gives the outputs that it gave on the CPU."""
-        outputs, _ = runner.start(np.full(len(loaded.inputs), slot), [loaded.inputs]).result()
-        if cause := checks.disagreement(outputs, loaded.outputs, checks.TOLERANCES[loaded.spec.precision]):
-            raise DeviceError(
-                f"{self.device} does not reproduce the CPU's results for a {loaded.model.layout}: {cause}"
-            )
+        """Raise `DeviceError` unless the network in this slot gives its probe outputs."""
+        passes = (runner.start(np.full(len(rows), slot), [rows]) for rows in in_batches(loaded.inputs, _FIRST_PASS))
+        outputs, layout = np.concatenate([each.result()[0].copy() for each in passes]), loaded.model.layout
+        if cause := guard.disagreement(outputs, loaded.outputs, layout, guard.TOLERANCES[loaded.spec.precision]):
+            raise DeviceError(f"{self.device} does not reproduce the CPU's results for a {layout}: {cause}")
 
     def new_runner(self, stack: Stack) -> Runner:
         return (CudaRunner if self.device.type == "cuda" else Runner)(stack, self.device, self.warn)

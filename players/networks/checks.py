@@ -8,17 +8,27 @@ import msgspec
 import torch
 from torch import Tensor
 
-from players.networks import conventions, devices
+from players.networks import conventions, guard
+from players.networks.checkpoints import limits
 from players.networks.checkpoints.names import quoted
+from players.networks.conventions import ChanceTest
+from players.networks.copying import OriginalWasCalled, refusing_calls_to
+from players.networks.devices import exact_fp32
 from players.networks.encoding.inputs import INPUTS
+from players.networks.exporting import export_like_last
 from players.networks.heads import choose_heads, named_outputs, usual_heads
-from players.networks.layout import Conventions, Heads, Inputs
+from players.networks.layout import Conventions, Heads, Inputs, Layout, ValueFor
 from players.networks.model import Model
 from players.networks.options import ReadOptions
+from players.networks.outputs import check_finite
+from players.networks.plain import tower_rows
 from players.networks.positions import decided_positions, varied_positions
+from players.networks.probes import probe_states
 from players.networks.program_files import digest_in
 from players.networks.programs import MAX_BATCH, Program
-from players.networks.repeatability import are_close, repeatable_heads
+from players.networks.repeatability import repeatable_heads
+from players.networks.torch_state import neutral_state
+from players.networks.tower import Tower
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
@@ -32,27 +42,51 @@ _DEFAULTS = ReadOptions()
 _COMMON_SIZES = (1, 2, 3, 4, 8, 10, 16, 32, 64, 100, 128, 256, 512)
 
 
-def checked(model: Model, options: ReadOptions = _DEFAULTS) -> Model:
-    """The model as it is to be stored: settled, and exported if it is a module."""
-    model = settled(model, options)
+def checked(model: Model, options: ReadOptions = _DEFAULTS, run_layout: Layout | None = None) -> Model:
+    """Return the model as it is to be stored: `settled`, and exported if it is a module."""
+    model = settled(model, options, run_layout)
     if model.module is None:
         return model
-    exported, batch = model.exported(), varied_positions().batch(model.layout.inputs)
-    with torch.no_grad(), devices.exact_fp32(_CPU):
-        if not are_close(Program(model, _CPU)(batch.clone()), Program(exported, _CPU)(batch)):
-            raise ArenaError(
-                "exported, it gives other outputs than it does itself; keep `forward` to torch's operations"
-            )
+    limits.check_parameters(model.parameters)
+    program = export_like_last(model.module, model.layout, model.code_key)
+    if program and _mismatch(exported := model.exported(program)) is None:
+        return exported
+    if cause := _mismatch(exported := model.exported()):
+        raise ArenaError(
+            f"exported, it does not compute what it does itself ({cause}); keep `forward` to torch's operations"
+        )
     return exported
 
 
-def settled(model: Model, options: ReadOptions = _DEFAULTS) -> Model:
-    """The model with its heads and conventions in its layout, and notes on them. Raises if they are in doubt."""
+def _mismatch(model: Model) -> str | None:
+    assert model.probe_outputs is not None
+    with neutral_state(), torch.no_grad():
+        return guard.mismatch(Program(model, _CPU).rows, model.probe_outputs, model.layout, guard.KERNEL_TOLERANCE)
+
+
+def settled(model: Model, options: ReadOptions = _DEFAULTS, run_layout: Layout | None = None) -> Model:
+    """Return the model with its heads and conventions in its layout, notes on them, and its probe outputs.
+
+    Args:
+        model: The model as it was read.
+        options: What the user declares.
+        run_layout: The layout of an earlier checkpoint of its run, whose conventions it has unless they are declared.
+
+    Raises:
+        ArenaError: If they are in doubt, or if it would not play as it was trained.
+    """
+    usual_side: ValueFor = "mover"
     if model.is_settled:
         options = _with_stored_conventions(options, model)
-    with torch.no_grad(), devices.exact_fp32(_CPU):
-        model = _settled_program(model, options) if model.layout.is_program else _settled_tower(model, options)
-    return dataclasses.replace(model, is_settled=True)
+    elif run_layout and run_layout.conventions and run_layout.encoding == model.layout.encoding:
+        options, usual_side = _with_forms_of_run(options, run_layout.conventions), run_layout.conventions.value_for
+    if model.layout.is_program:
+        with neutral_state(), torch.no_grad(), refusing_calls_to(model.original):
+            model = _settled_program(model, options, usual_side)
+    else:
+        with exact_fp32(_CPU), torch.no_grad():
+            model = _settled_tower(model, options, usual_side)
+    return dataclasses.replace(model, is_settled=True, original=None)
 
 
 def _with_stored_conventions(options: ReadOptions, model: Model) -> ReadOptions:
@@ -64,11 +98,19 @@ def _with_stored_conventions(options: ReadOptions, model: Model) -> ReadOptions:
     }
 
 
+def _with_forms_of_run(options: ReadOptions, run: Conventions) -> ReadOptions:
+    """Declare those of the run's forms that are not found anyway."""
+    return options | {
+        "policy_form": options.get("policy_form") or (None if run.policy_form == "logits" else run.policy_form),
+        "value_form": options.get("value_form") or (None if run.value_form in ("signed", "wdl") else run.value_form),
+    }
+
+
 def _chooses_heads(options: ReadOptions) -> bool:
     return options.get("policy") is not None or options.get("value") is not None
 
 
-def _settled_tower(model: Model, options: ReadOptions) -> Model:
+def _settled_tower(model: Model, options: ReadOptions, usual_side: ValueFor) -> Model:
     """A residual network's heads are known, but its value may have been trained to another convention."""
     if _chooses_heads(options) or options.get("policy_form") not in (None, "logits"):
         flags = f"{option('policy')}, {option('value')} and {option('policy_form')}"
@@ -77,20 +119,29 @@ def _settled_tower(model: Model, options: ReadOptions) -> Model:
         raise ArenaError(
             f"the inputs of a {model.layout.as_usual()} are known; {option('inputs')} is for your own architecture"
         )
-    values = torch.zeros(1) if model.is_settled else _tower_values(model)  # Zeros suggest no convention.
-    found = conventions.settle(None, values, "value", options)
-    return dataclasses.replace(model, layout=msgspec.structs.replace(model.layout, conventions=found))
-
-
-def _tower_values(model: Model) -> Tensor:
     tower = model.tower().eval()
-    values: Tensor = tower(
-        *map(torch.from_numpy, tower.encode(decided_positions().first(_TOWER_POSITIONS).states))
-    ).value
+
+    def settle(values: Tensor) -> Conventions | None:
+        return conventions.settle(
+            None, values, "value", options, ChanceTest(model.layout, tower.parameters), usual_side
+        )
+
+    try:  # A settled model has all its conventions declared, and zeros suggest no other.
+        found = settle(torch.zeros(1) if model.is_settled else _tower_values(tower, _TOWER_POSITIONS))
+    except conventions.ConventionInDoubt:  # So few positions can mislead, and all of them decide.
+        found = settle(_tower_values(tower, len(decided_positions().states)))
+    check_finite(rows := tower_rows(tower, probe_states(model.layout.reads_setup), found))
+    return dataclasses.replace(
+        model, layout=msgspec.structs.replace(model.layout, conventions=found), probe_outputs=rows
+    )
+
+
+def _tower_values(tower: Tower, count: int) -> Tensor:
+    values: Tensor = tower(*map(torch.from_numpy, tower.encode(decided_positions().states[:count]))).value
     return values
 
 
-def _settled_program(model: Model, options: ReadOptions) -> Model:
+def _settled_program(model: Model, options: ReadOptions, usual_side: ValueFor) -> Model:
     program, inputs = Program(model, _CPU), options.get("inputs") or model.layout.inputs
     batch = varied_positions().batch(inputs)
 
@@ -114,11 +165,19 @@ def _settled_program(model: Model, options: ReadOptions) -> Model:
         raise ArenaError("the network's output holds NaN or infinity, other than the −inf of a masked logit")
     decided_values = None if heads.value is None else program(decided_positions().batch(inputs))[1]
     varied_policies = None if heads.policy is None else policy
-    record(conventions=conventions.settle(varied_policies, decided_values, heads.value or "", options))
+    chance = ChanceTest(program.layout, program.parameters)
+    record(
+        conventions=conventions.settle(varied_policies, decided_values, heads.value or "", options, chance, usual_side)
+    )
+    # A stored file that is registered elsewhere is still held to what the original gave.
+    is_as_stored = model.probe_outputs is not None and program.layout == model.layout
+    rows = model.probe_outputs if is_as_stored else program.rows(probe_states())
     notes = [*_notes_on_heads(heads, outputs), *_notes_on_range(policy, value, program.layout.conventions)]
     is_exported_by_arena = model.module is not None or (model.layout.encoding == "export" and digest_in(model.program))
     digest = None if is_exported_by_arena else program.digest()
-    model = dataclasses.replace(model, layout=program.layout, notes=(*model.notes, *notes), digest=digest)
+    model = dataclasses.replace(
+        model, layout=program.layout, notes=(*model.notes, *notes), digest=digest, probe_outputs=rows
+    )
     return model.stating_layout()
 
 
@@ -140,6 +199,8 @@ def _takes(program: Program, batch: Tensor, size: int) -> bool:
     """Whether it gives some output with a row for each of `size` such positions."""
     try:
         outputs = named_outputs(program.outputs(_of_size(batch, size)))
+    except OriginalWasCalled:
+        raise
     except ArenaError:
         return False
     return any(tensor.shape[:1] == (size,) for tensor in outputs.values())
@@ -182,7 +243,7 @@ def _unstated_batch_limit(program: Program, batch: Tensor) -> int | None:
     if len(taken) == 1:
         raise ArenaError(
             f"its batch size is fixed at {taken[0]}; "
-            "let the first dimension vary, as with `dynamic_shapes` and `reshape(len(x), …)`"
+            "let the first dimension vary, as with `dynamic_shapes` and `reshape(x.size(0), …)`"
         )
     return bisect.bisect_left(range(MAX_BATCH), True, lo=taken[-1], key=fails) - 1 if taken else None
 

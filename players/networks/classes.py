@@ -1,25 +1,23 @@
 """Building somebody's own network from the name of its class. This runs their code, which is what they asked for."""
 
 import importlib
-import importlib.util
+import inspect
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Self
 
+from players.networks.import_scope import ImportScope
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import option
 
 if TYPE_CHECKING:
     from torch import nn
-
-_sibling_folders: dict[str, Path] = {}
-"""The modules that a class's file has imported from its own folder, each with that folder."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,32 +50,58 @@ class NetworkClass:
         return cls(f"{file.resolve() if where.endswith('.py') or file.is_file() else where}:{name}", text)
 
     def build(self, seed: int = 0) -> "nn.Module":
-        """A new module. Its first weights depend on `seed` alone, and torch's own generator is left as it was."""
-        import torch
+        """Return a new module. Its first weights depend on `seed` alone, and the caller's state is left as it was."""
+        return self.build_with_digest(seed)[0]
+
+    def build_with_digest(self, seed: int = 0) -> "tuple[nn.Module, str | None]":
+        """Return a new module, and the hash of the source files that were read for it, or None if it is a `factory`."""
+        from players.networks.torch_state import neutral_state, seed_generators
+
+        with neutral_state():
+            seed_generators(seed)
+            if self.factory:
+                with importing_from(Path.cwd()):
+                    return self._call(self.factory), None
+            where, _, name = self.source.rpartition(":")
+            callers_module = sys.modules.get(where)
+            scope = ImportScope([*_folders_of(Path(where)), Path.cwd()] if where.endswith(".py") else [Path.cwd()])
+            with scope.active():
+                factory = _attribute(_imported(where, scope, callers_module), where, name)
+                seed_generators(seed)  # The file may have set a seed of its own.
+                return self._call(factory), scope.digest
+
+    def _call(self, factory: Callable[..., Any]) -> "nn.Module":
+        from torch import nn
 
         arguments = json.loads(self.arguments)
-        with importing_from(Path.cwd()), torch.random.fork_rng([]):
-            factory = self.factory or self._find()
-            torch.default_generator.manual_seed(seed)
-            try:
-                module = factory(**arguments) if isinstance(arguments, dict) else factory(*arguments)
-            except Exception as error:
-                remedy = f"give its arguments in {option('class_args')}"
-                raise ArenaError(f"{self.source} cannot be built ({one_line(error, 160)}); {remedy}") from None
-        if not isinstance(module, torch.nn.Module):
+        try:
+            module = factory(**arguments) if isinstance(arguments, dict) else factory(*arguments)
+        except (Exception, SystemExit) as error:
+            raise ArenaError(f"{self.source} cannot be built ({one_line(error, 160)}){self._advice(factory)}") from None
+        if not isinstance(module, nn.Module):
             raise ArenaError(f"{self.source} gives a {type(module).__name__}, not a torch.nn.Module")
         return module
 
-    def _find(self) -> Any:
+    def _advice(self, factory: Callable[..., Any]) -> str:
+        """Say how to give the factory its arguments, if it has any."""
+        parameters = []
+        with suppress(TypeError, ValueError):
+            parameters = list(inspect.signature(factory).parameters.values())
+        if not parameters and not json.loads(self.arguments):
+            return ""
+        needed = [each.name for each in parameters if each.default is each.empty and "*" not in str(each)]
+        advice = f"; give numbers, text and lists in {option('class_args')}"
+        if not needed:
+            return advice
         where, _, name = self.source.rpartition(":")
-        try:
-            module = _import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
-        except (Exception, SystemExit) as error:
-            raise ArenaError(f"{where} cannot be imported ({one_line(error, 160)}); check {option('class_')}") from None
-        try:
-            return reduce(getattr, name.split("."), module)
-        except AttributeError:
-            raise ArenaError(f"{where} has no {name!r}; check {option('class_')}") from None
+        file, module = Path("make.py"), where
+        if where.endswith(".py"):
+            file, module = Path(where).with_name(file.name), _name_in_package(Path(where))
+        return (
+            f"{advice}. If it takes objects, write three lines in {file}: `from {module} import {name.split('.')[0]}`, "
+            f"`def make():` and `    return {name}({', '.join(needed)})`, with your own objects as the arguments, "
+            f"and pass {option('class_', f'{file}:make')}"
+        )
 
 
 @contextmanager
@@ -91,41 +115,39 @@ def importing_from(folder: Path) -> Iterator[None]:
         sys.path.remove(str(folder))
 
 
-def _import_file(file: Path) -> ModuleType:
-    """Import a file without replacing any module that is imported already. Outside a package, it is read anew."""
-    if (file.parent / "__init__.py").is_file():
-        return _import_from_package(file)
-    spec = importlib.util.spec_from_file_location(f"_network_in_{file.stem}", file)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    with importing_from(file.parent), _with_own_siblings(file.parent):
-        spec.loader.exec_module(module)
-    return module
+def _imported(where: str, scope: ImportScope, callers_module: ModuleType | None) -> ModuleType:
+    """Import a file or a module within the active scope.
 
-
-@contextmanager
-def _with_own_siblings(folder: Path) -> Iterator[None]:
-    """Two experiments may each have a `blocks.py`. Forget what was imported from beside another folder's class."""
-    for name in [name for name, home in _sibling_folders.items() if home != folder]:
-        del _sibling_folders[name]
-        sys.modules.pop(name, None)
-    before = set(sys.modules)
+    Args:
+        where: A path that ends in `.py`, or a module's name.
+        scope: The scope, whose folders include the file's.
+        callers_module: What the caller has under that name. It serves if no file is found, as in a notebook.
+    """
+    file = Path(where)
     try:
-        yield
-    finally:
-        for name in sys.modules.keys() - before:
-            top = name.partition(".")[0]
-            if top not in before and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
-                _sibling_folders[name] = folder
+        if not where.endswith(".py"):
+            return importlib.import_module(where)
+        if (file.parent / "__init__.py").is_file():  # Under its name in the package, its relative imports work.
+            return importlib.import_module(_name_in_package(file))
+        return scope.import_file(file, f"_network_in_{file.stem}")
+    except (Exception, SystemExit) as error:
+        if callers_module and isinstance(error, ModuleNotFoundError) and f"{where}.".startswith(f"{error.name}."):
+            return callers_module
+        raise ArenaError(f"{where} cannot be imported ({one_line(error, 160)}); check {option('class_')}") from None
 
 
-def _import_from_package(file: Path) -> ModuleType:
-    """Import a file under its name in its package, so that it can import its siblings relatively."""
-    root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
-    with importing_from(root):
-        module = importlib.import_module(".".join(file.relative_to(root).with_suffix("").parts))
-    if module.__file__ is None or Path(module.__file__).resolve() != file.resolve():
-        raise ArenaError(
-            f"`{module.__name__}` is already imported from {module.__file__}, so this one needs a new process"
-        )
-    return module
+def _attribute(module: ModuleType, where: str, name: str) -> Any:
+    try:
+        return reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise ArenaError(f"{where} has no {name!r}; check {option('class_')}") from None
+
+
+def _folders_of(file: Path) -> list[Path]:
+    """Return the folder above a file's outermost package, if it is in one, and its own folder."""
+    root = next((folder for folder in file.parents if not (folder / "__init__.py").is_file()), file.parent)
+    return list(dict.fromkeys([root, file.parent]))
+
+
+def _name_in_package(file: Path) -> str:
+    return ".".join(file.relative_to(_folders_of(file)[0]).with_suffix("").parts)

@@ -123,6 +123,29 @@ class _ExactPrecision:
             cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "ieee"
 
 
+class _Float32ByDefault:
+    """A block in which new tensors are float32. As in `_ExactPrecision`, the last of overlapping blocks restores."""
+
+    def __init__(self) -> None:
+        self._lock, self._open_blocks = threading.Lock(), 0
+        self._callers_dtype: torch.dtype | None = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._open_blocks += 1
+            if torch.get_default_dtype() != torch.float32:
+                self._callers_dtype = torch.get_default_dtype()
+                torch.set_default_dtype(torch.float32)
+
+    def __exit__(self, *_error: object) -> None:
+        with self._lock:
+            self._open_blocks -= 1
+            if not self._open_blocks and self._callers_dtype is not None:
+                torch.set_default_dtype(self._callers_dtype)
+                self._callers_dtype = None
+
+
+_FLOAT32_BY_DEFAULT = _Float32ByDefault()
 _BACKENDS: Any = torch.backends
 _EXACT_ON_GPU = _ExactPrecision(_BACKENDS.cudnn.conv, _BACKENDS.cudnn.rnn, _BACKENDS.cuda.matmul, cudnn=_BACKENDS.cudnn)
 _EXACT_ON_CPU = _ExactPrecision(_BACKENDS.mkldnn.conv, _BACKENDS.mkldnn.rnn, _BACKENDS.mkldnn.matmul)
@@ -130,8 +153,13 @@ _EXACT_ON_CPU = _ExactPrecision(_BACKENDS.mkldnn.conv, _BACKENDS.mkldnn.rnn, _BA
 
 @contextmanager
 def exact_fp32(device: torch.device) -> Iterator[None]:
-    """Within the block, float32 operations on the device are done in float32: no TF32, bf16 or autocast."""
-    with _EXACT_ON_GPU if device.type == "cuda" else _EXACT_ON_CPU, ExitStack() as stack:
+    """Within the block, float32 operations on the device are done in float32: no TF32, bf16 or autocast.
+
+    New tensors are float32 and on the CPU, whatever defaults the calling program has set.
+    """
+    with _EXACT_ON_GPU if device.type == "cuda" else _EXACT_ON_CPU, _FLOAT32_BY_DEFAULT, ExitStack() as stack:
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
         if device.type != "meta" and torch.is_autocast_enabled(device.type):
             stack.enter_context(torch.autocast(device.type, enabled=False))
         yield

@@ -1,4 +1,4 @@
-"""Telling that two saved programs are one network. Their bytes differ from one save to the next."""
+"""Hashes and checksums of a saved program that stay the same when its bytes differ from one save to the next."""
 
 import hashlib
 import io
@@ -17,9 +17,17 @@ _MANGLED = re.compile(r"\.___torch_mangle_[0-9]+")
 _TENSOR_FILE = re.compile(r"/(data|constants)/([0-9]+|weights/weight_[0-9]+|constants/tensor_[0-9]+)$")
 
 
-def traced_module_digest(program: ExportedProgram) -> str:
-    """The hash of a module that the arena has just traced. Stored models are known by this, so it must never change."""
-    return _digest([*(graph.code.encode() for graph in _graphs(program)), *_tensors(program)])
+def graph_code(program: ExportedProgram) -> list[bytes]:
+    """Return the source of each of a program's graphs. It can differ between versions of torch."""
+    return [graph.code.encode() for graph in _graphs(program)]
+
+
+def traced_module_digest(code: list[bytes], program: ExportedProgram) -> str:
+    """Return the hash of a module that the arena has traced, from its `graph_code` and the program's tensors.
+
+    A model whose stored file is lost is recognised by this alone, so it must never change.
+    """
+    return _digest([*code, *_tensors(program)])
 
 
 def export_digest(program: ExportedProgram) -> str:

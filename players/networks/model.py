@@ -3,22 +3,25 @@
 import hashlib
 import io
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from players.networks import reference
+from players.networks import reference, stored_outputs
 from players.networks.arena_net import ArenaNet
-from players.networks.checkpoints import limits
+from players.networks.copying import copy_for_play
+from players.networks.devices import exact_fp32
+from players.networks.exporting import export_module
 from players.networks.guided_net import GuidedNet
 from players.networks.layout import METADATA_KEY, Layout
-from players.networks.own_module import OwnNetwork, copy_for_play, export_module
+from players.networks.own_module import OwnNetwork
 from players.networks.program_files import digest_in, with_stated_layout
 from players.networks.tower import Tower
 from referee.errors import ArenaError
+from referee.rules.state import Array
 
 _TOWERS: dict[str, Callable[[Layout], Tower]] = {
     "reference": reference.ReferenceNet,
@@ -43,6 +46,12 @@ class Model:
     """Whether its heads and conventions are known to be its layout's, as when the arena trained or stored it."""
     digest: str | None = None
     """What identifies a program that somebody saved, whose bytes differ from one save to the next."""
+    probe_outputs: Array | None = field(default=None, compare=False)
+    """What the original network gave for the probe positions, as rows [N, 62]. `guard` holds it to these."""
+    original: nn.Module | None = field(default=None, compare=False)
+    """The caller's module that `module` is a copy of. It must never be run."""
+    code_key: Hashable = None
+    """For a `module` that was built from a class: equal for checkpoints that are likely to have the same graph."""
 
     @classmethod
     def of(cls, module: nn.Module, notes: Iterable[str] = ()) -> "Model":
@@ -53,7 +62,7 @@ class Model:
         if isinstance(module, OwnNetwork):
             return cls(module.layout, module=copy_for_play(module.module), is_settled=True)
         if not isinstance(module, Tower):
-            return cls(Layout("export"), notes=tuple(notes), module=copy_for_play(module))
+            return cls(Layout("export"), notes=tuple(notes), module=copy_for_play(module), original=module)
         tensors = {
             name: tensor.detach().to("cpu", torch.float32).contiguous().clone()
             for name, tensor in module.state_dict().items()
@@ -61,11 +70,11 @@ class Model:
         }
         return cls(module.layout, tensors, is_settled=True)
 
-    def exported(self) -> "Model":
-        """The same model, with its module replaced by a `torch.export` program that can be stored."""
+    def exported(self, program: bytes | None = None) -> "Model":
+        """Return the same model with a `torch.export` file in place of its module. Unless given, that is traced now."""
         assert self.module is not None
-        limits.check_parameters(self.parameters)
-        return replace(self, program=export_module(self.module, self.layout), module=None).stating_layout()
+        program = program or export_module(self.module, self.layout, self.code_key)
+        return replace(self, program=program, module=None, original=None).stating_layout()
 
     def stating_layout(self) -> "Model":
         """The same model, with a file that says what was chosen for it. With no choice it is unchanged."""
@@ -93,13 +102,18 @@ class Model:
         return ".program" if self.layout.can_run_code else ".onnx" if self.layout.is_program else ".safetensors"
 
     def to_bytes(self) -> bytes:
-        return self.program or safetensors.torch.save(self.tensors, {METADATA_KEY: self.layout.to_json()})
+        """Return its stored file, which holds its `probe_outputs` too."""
+        if self.program:
+            return stored_outputs.appended_to(self.program, self.probe_outputs, self.layout)
+        metadata = {METADATA_KEY: self.layout.to_json()} | stored_outputs.as_metadata(self.probe_outputs)
+        return safetensors.torch.save(self.tensors, metadata)
 
     def tower(self) -> Tower:
         """A trainable copy, which learns the arena's conventions. Layers with no tensors get fresh weights."""
         if self.layout.is_program:
             raise ArenaError(f"a {self.layout} is not a residual network, so it cannot be trained")
-        return new_tower(self.layout.as_usual(), weights=self.tensors)
+        with exact_fp32(torch.device("cpu")):
+            return new_tower(self.layout.as_usual(), weights=self.tensors)
 
 
 def new_tower(layout: Layout, seed: int = 0, weights: dict[str, Tensor] | None = None) -> Tower:

@@ -10,18 +10,20 @@ import torch
 from torch import Tensor, nn
 
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
-from players.networks import conventions, devices
+from players.networks import conventions, devices, guard
 from players.networks.checks import settled
 from players.networks.cpu.network import CpuNetwork
 from players.networks.encoding.inputs import INPUTS
 from players.networks.model import Model
 from players.networks.options import NetworkOptions, ReadOptions, check_options_for_module, check_read_options
 from players.networks.outputs import logits_and_values
+from players.networks.plain import plain_outputs, plain_runner
+from players.networks.probes import probe_states
 from players.networks.programs import PADDING, Program, padded_batch
 from players.networks.reading import read_model
 from players.networks.tower import FoldedTower, Tower
 from referee import Game
-from referee.errors import ArenaError
+from referee.errors import ArenaError, DeviceError
 from referee.game import states_of
 from referee.rules.state import Array
 from referee.runtime.wording import option
@@ -38,6 +40,9 @@ _CPU_CHUNK = 128
 
 class Network:
     """Evaluates positions, giving policy logits and values. Get one from `load_network`.
+
+    On loading it is held to the model's probe outputs. If the CPU's kernels or a GPU's folded layers do not give them,
+    it runs in plain torch, and if that does not either, it is refused.
 
     Attributes:
         device: Where it runs. ONNX and int8 always run on the CPU.
@@ -71,14 +76,55 @@ class Network:
             where = "this CPU" if device.type == "cpu" else str(device)
             self.warnings = (f"{where} has no bf16 instructions, so bf16 runs several times slower than fp32 on it",)
         self._on_cpu: CpuNetwork | None = None
-        with devices.reporting_device_errors(device):
+        self._layout = model.layout
+        with devices.reporting_device_errors(device), devices.exact_fp32(device):
             if model.layout.is_program:
-                self._run = _program_runner(model, device)
-            elif precision == "fp32" and device.type == "cpu":
-                self._on_cpu = CpuNetwork(model.layout, {name: each.numpy() for name, each in model.tensors.items()})
-                self._run = _in_tensors(self._on_cpu)
+                self._load_program(model)
             else:
-                self._run = self._tower_runner(model.tower().eval().requires_grad_(False), precision)
+                self._load_tower(model, precision)
+
+    def _load_program(self, model: Model) -> None:
+        program, encode, device = Program(model, self.device), INPUTS[model.layout.inputs].encode, self.device
+        self._run: _Runner = lambda states: program(devices.to_device(encode(states), device))
+        expected = model.probe_outputs
+        if expected is None:  # An earlier release stored it, so plain torch on the CPU stands for the original.
+            expected = self._rows(probe_states()) if device.type == "cpu" else plain_outputs(model)
+        if not program.speed_up(expected) and (model.probe_outputs is not None or device.type != "cpu"):
+            self._require(expected)
+
+    def _load_tower(self, model: Model, precision: str) -> None:
+        if precision == "fp32" and self.device.type == "cpu":
+            self._on_cpu = CpuNetwork(model.layout, {name: each.numpy() for name, each in model.tensors.items()})
+            self._run = _in_tensors(self._on_cpu)
+        else:
+            self._run = self._tower_runner(model.tower().eval().requires_grad_(False), precision)
+        if precision != "fp32":
+            if model.probe_outputs is not None and (
+                cause := self._mismatch(model.probe_outputs, guard.TOLERANCES[precision])
+            ):
+                raise ArenaError(f"in {precision} it is another network, as {cause}; use {option('precision', 'fp32')}")
+            return
+        expected = plain_outputs(model) if model.probe_outputs is None else model.probe_outputs
+        if cause := self._mismatch(expected, guard.KERNEL_TOLERANCE if self._on_cpu else guard.TOLERANCES["fp32"]):
+            self._on_cpu, self._run = None, plain_runner(model.tower().eval().to(self.device), self.device)
+            self._require(expected)
+            self.warnings += (f"it runs in plain torch, which is slower, since in the fast kernels {cause}",)
+
+    def _mismatch(self, expected: Array, tolerance: float) -> str | None:
+        if self.device.type == "meta":  # It computes only shapes.
+            return None
+        return guard.mismatch(self._rows, expected, self._layout, tolerance)
+
+    def _require(self, expected: Array) -> None:
+        """Refuse the network unless it gives these output rows, as it now runs."""
+        if (cause := self._mismatch(expected, guard.TOLERANCES["fp32"])) is None:
+            return
+        if self.device.type != "cpu":
+            raise DeviceError(f"{self.device} does not reproduce its results ({cause}); use {option('device', 'cpu')}")
+        raise ArenaError(
+            f"with torch {torch.__version__} on this machine it no longer computes what it did when it was registered "
+            f"({cause}); register its source again"
+        )
 
     def _tower_runner(self, net: Tower, precision: str) -> "_Runner":
         body: FoldedTower | Int8Tower
@@ -103,6 +149,12 @@ class Network:
         """`evaluate` for compiled states, as the search has them."""
         if self._on_cpu and self._conventions is None:
             return self._on_cpu.evaluate_states(states)
+        return logits_and_values(self._rows(states), states, self._conventions)
+
+    def _rows(self, states: Array) -> Array:
+        """Return the output rows [N, 62] for N compiled states."""
+        if self._on_cpu and self._conventions is None:
+            return self._on_cpu.rows(states)
         size, padded = _CPU_CHUNK, states
         if self.device.type != "cpu":  # cuDNN takes many milliseconds to plan for each new batch size.
             size = max(1 << (len(states) - 1).bit_length(), PADDING)
@@ -110,7 +162,7 @@ class Network:
         with torch.inference_mode(), devices.exact_fp32(self.device), devices.reporting_device_errors(self.device):
             parts = [self._run(padded[start : start + size]) for start in range(0, len(padded), size)]
             rows = torch.cat([conventions.output_rows(*part, self._conventions) for part in parts]).cpu().numpy()
-        return logits_and_values(rows[: len(states)], states, self._conventions)
+        return rows[: len(states)]
 
 
 def load_network(
@@ -177,9 +229,3 @@ def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.dev
         return policy[: len(states)], value[: len(states)]
 
     return run
-
-
-def _program_runner(model: Model, device: torch.device) -> _Runner:
-    program, encode = Program(model, device), INPUTS[model.layout.inputs].encode
-    program.speed_up()
-    return lambda states: program(devices.to_device(encode(states), device))

@@ -4,7 +4,7 @@ import os
 
 from referee.errors import ArenaError
 
-__all__ = ["onnx", "open_session"]
+__all__ = ["RUNTIME_VERSION", "onnx", "open_session"]
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read during the import.
 try:
@@ -13,6 +13,7 @@ try:
 except ImportError:
     raise ArenaError("ONNX files and int8 need the `onnx` extra: pip install onnx onnxruntime") from None
 
+RUNTIME_VERSION: str = onnxruntime.__version__
 _FATAL_ONLY = 4
 
 

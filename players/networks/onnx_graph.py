@@ -1,5 +1,7 @@
 """Somebody's own network as an ONNX file. ONNX Runtime runs it on the CPU, and it can run no other code."""
 
+import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from torch import Tensor
 
 from players.networks.checkpoints import limits
 from players.networks.layout import METADATA_KEY
-from players.networks.onnx_extra import onnx, open_session
+from players.networks.onnx_extra import RUNTIME_VERSION, onnx, open_session
 from records.database_files import open_input, read_input
 from referee.errors import ArenaError, one_line
 
@@ -18,7 +20,7 @@ _READS_FILES = ("EPContext", "Snpe")
 
 
 def self_contained(data: bytes, folder: Path | None) -> bytes:
-    """The model with the weights that it keeps in other files, all of which must lie within `folder`."""
+    """The model with the weights that it keeps in other files, which it must name within `folder`."""
     model, size = _parsed(data), len(data)
     for part in list(_messages_in(model)):
         if isinstance(part, onnx.NodeProto) and part.op_type in _READS_FILES:
@@ -93,9 +95,11 @@ def _embed_external_data(tensor: Any, folder: Path | None, size_so_far: int) -> 
     """Move a tensor's data from its external file into the tensor, and return the number of bytes."""
     facts = {entry.key: entry.value for entry in tensor.external_data}
     location = facts.get("location", "")
-    file = (folder / location.replace("\0", "")).resolve() if folder else None
-    if folder is None or file is None or not file.is_relative_to(folder.resolve()):
+    # The name must stay within the folder. What it names may be a link, as into a cache of downloaded models.
+    name = Path(location.replace("\0", ""))
+    if folder is None or name.is_absolute() or ".." in name.parts:
         raise ArenaError(f"it reads weights from {location!r:.80}, outside its own folder; save them beside it")
+    file = folder / name
     if not file.is_file():
         raise ArenaError(f"its weights are in {location!r:.80}, which is missing; copy that file too")
     offset, length = (int(text) if (text := facts.get(key, "")).isdecimal() else 0 for key in ("offset", "length"))
@@ -111,11 +115,35 @@ def _embed_external_data(tensor: Any, folder: Path | None, size_so_far: int) -> 
     return length
 
 
+def _why_it_cannot_be_opened(data: bytes, error: Exception) -> str:
+    model, runtime = _parsed(data), f"ONNX Runtime {RUNTIME_VERSION}"
+    opset = max((each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), default=0)
+    if "IR version" in str(error):
+        too_new, remedy = f"IR version {model.ir_version}", "save it with a lower `ir_version`"
+    elif re.search(r"official (released|support)|till opset", str(error)):
+        too_new, remedy = f"opset {opset}", "export it with a lower `opset_version`, such as 18"
+    else:
+        return f"{runtime} cannot load it ({one_line(error, 240)})"
+    return f"its {too_new} is too new for {runtime}; upgrade onnxruntime, or {remedy}"
+
+
+def tensor_checksums(data: bytes) -> frozenset[tuple[int, int]]:
+    """Return the size and CRC of each of the graph's floating-point initialisers."""
+    arrays = map(onnx.numpy_helper.to_array, _parsed(data).graph.initializer)
+    return frozenset(
+        (each.nbytes, zlib.crc32(each.tobytes())) for each in arrays if each.dtype.kind == "f" and each.ndim
+    )
+
+
 class OnnxGraph:
     """A `self_contained` ONNX file, ready to run. Calling it with a batch of positions gives its outputs by name."""
 
     def __init__(self, data: bytes) -> None:
-        self._session = open_session(data)
+        self._data = data
+        try:
+            self._session = open_session(data)
+        except Exception as error:
+            raise ArenaError(_why_it_cannot_be_opened(data, error)) from None
         inputs = self._session.get_inputs()
         if len(inputs) != 1:
             raise ArenaError(f"it has {len(inputs)} inputs; it must take just one, the batch of positions")
@@ -124,6 +152,13 @@ class OnnxGraph:
         kind = inputs[0].type.removeprefix("tensor(").removesuffix(")")
         self._input, self._dtype = inputs[0].name, getattr(torch, kind, torch.float32)
         self._names = [output.name for output in self._session.get_outputs()]
+
+    def parameters(self) -> list[Tensor]:
+        """Return the graph's initialisers, apart from the running statistics of its norms."""
+        graph = _parsed(self._data).graph
+        statistics = {name for node in graph.node if node.op_type == "BatchNormalization" for name in node.input[3:]}
+        weights = (each for each in graph.initializer if each.data_type == each.FLOAT and each.name not in statistics)
+        return [torch.tensor(onnx.numpy_helper.to_array(each)) for each in weights]
 
     def __call__(self, batch: Tensor) -> dict[str, Tensor]:
         inputs = batch.to(self._dtype)

@@ -12,21 +12,25 @@ from torch.export import ExportedProgram
 from torch.export.passes import move_to_device_pass
 from torch.fx import GraphModule
 
-from players.networks import devices, graphs, identity
+from players.networks import devices, graphs, guard, identity
 from players.networks.checkpoints.old_exports import upgraded
+from players.networks.conventions import output_rows
+from players.networks.copying import OriginalWasCalled
 from players.networks.encoding.inputs import INPUTS
 from players.networks.heads import OUTPUTS_WANTED, policy_and_value
 from players.networks.model import Model
-from players.networks.positions import varied_positions
 from players.networks.quiet import quietly
 from players.networks.rewriting import Rewritten, rewritten
+from players.networks.torch_state import neutral_state
 from referee.errors import ArenaError, DeviceError, one_line
+from referee.rules.state import Array
 
 MAX_BATCH = 1024
 """No program is sent more positions at once."""
 PADDING = 16
 """Torch gets batches of a multiple of this. Otherwise a position's result would depend on the batch's size."""
-_POSITIONS_TO_COMPARE = 8
+
+logger = logging.getLogger("arena")
 
 
 class Program:
@@ -44,7 +48,12 @@ class Program:
         self.smallest_batch, self.largest_batch = 1, MAX_BATCH
         self.exported: ExportedProgram | None = None
         try:
-            with devices.reporting_device_errors(device), devices.keeping_random_state(device), quietly():
+            with (
+                devices.reporting_device_errors(device),
+                devices.keeping_random_state(device),
+                quietly(),
+                neutral_state(),
+            ):
                 loaded = _load(model, device)
                 if isinstance(loaded, ExportedProgram):
                     self.smallest_batch, self.largest_batch = graphs.batch_range(loaded)
@@ -76,20 +85,33 @@ class Program:
             values.append(value[: len(part)].clone())
         return torch.cat(policies), torch.cat(values)
 
-    def speed_up(self) -> None:
-        """Send an export's convolutions to the CPU's kernels, if it has any that fit and its results stay the same."""
+    def rows(self, states: Array) -> Array:
+        """Return the output rows [N, 62] for N compiled states."""
+        heads = self(devices.to_device(INPUTS[self.layout.inputs].encode(states), self._device))
+        return output_rows(*heads, self.layout.conventions).cpu().numpy()
+
+    def speed_up(self, expected: Array) -> bool:
+        """Send an export's convolutions to the CPU's kernels, if it has any that fit, and return whether that was done.
+
+        Args:
+            expected: The output rows for the probe positions, which the rewritten graph must give.
+        """
         if self.exported is None or self._device.type != "cpu" or not isinstance(self.call, GraphModule):
-            return
-        batch = varied_positions().first(_POSITIONS_TO_COMPARE).batch(self.layout.inputs)
-        with torch.inference_mode(), devices.exact_fp32(self._device), quietly():
-            expected = self(batch.clone())
+            return False
+        with quietly(), neutral_state(), torch.inference_mode():
             try:
                 self._rewritten = rewritten(self.exported, self.call)
-                if all(map(_agree, self(batch), expected)):
-                    return
             except Exception:  # It comes from somebody's own graph, which can hold anything.
-                logging.getLogger("arena").debug("A network's graph could not be rewritten.", exc_info=True)
-        self._rewritten = None
+                logger.debug("A network's graph could not be rewritten.", exc_info=True)
+            if self._rewritten and (cause := guard.mismatch(self.rows, expected, self.layout, guard.KERNEL_TOLERANCE)):
+                logger.debug("A network's rewritten graph is not used: %s", cause)
+                self._rewritten = None
+        return self._rewritten is not None
+
+    def parameters(self) -> list[Tensor]:
+        """Return its trainable tensors. For ONNX these are the initialisers, apart from a norm's statistics."""
+        call: Any = self.call
+        return list(call.parameters())
 
     @property
     def batch_size(self) -> int:
@@ -102,7 +124,7 @@ class Program:
         try:
             with devices.reporting_device_errors(self._device), devices.keeping_random_state(self._device):
                 return self._rewritten(batch, count or len(batch)) if self._rewritten else self.call(batch)
-        except DeviceError:
+        except (DeviceError, OriginalWasCalled):
             raise
         except Exception as error:
             contract = f"float32 {INPUTS[self.layout.inputs]} to {OUTPUTS_WANTED}"
@@ -127,12 +149,6 @@ def padded_batch(batch: Tensor, step: int = PADDING, least: int = 0) -> Tensor:
     """The batch, with copies of its first position up to a multiple of `step`, and to at least `least`."""
     missing = max(-len(batch) % step, least - len(batch))
     return torch.cat([batch, batch[:1].expand(missing, *batch.shape[1:])]) if missing else batch
-
-
-def _agree(fast: Tensor, plain: Tensor) -> bool:
-    """Whether the rewritten graph's output is the original's, within rounding."""
-    largest = float(plain.nan_to_num(neginf=0).clamp(-100, 100).abs().max())
-    return torch.allclose(fast, plain, rtol=1e-4, atol=1e-4 * max(largest, 1))
 
 
 def _load(model: Model, device: torch.device) -> Any:

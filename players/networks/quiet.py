@@ -1,18 +1,17 @@
 """Silencing torch while it exports or loads a program, and letting one thread do so at a time."""
 
 import logging
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LOCK = threading.RLock()
+from players.networks.torch_state import TORCH_LOCK
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
     """A block without torch's warnings and logs, as a failure is reported in one line anyway."""
-    with _LOCK, _without_warnings():  # `torch.export` keeps its state in globals, so threads must take turns.
+    with TORCH_LOCK, _without_warnings():
         yield
 
 

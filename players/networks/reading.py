@@ -1,10 +1,13 @@
 """From a checkpoint to a `Model`: which kind of network it holds, and whether that may be loaded."""
 
+import dataclasses
 import io
 import re
 from pathlib import Path
 
-from players.networks import reference
+import torch
+
+from players.networks import reference, stored_outputs
 from players.networks.checkpoints import limits
 from players.networks.checkpoints.containers import ProgramFile, unpacked
 from players.networks.checkpoints.contents import Contents, OtherArchitecture, SavedTensor
@@ -16,12 +19,15 @@ from players.networks.checkpoints.reassembly import reassembled
 from players.networks.checkpoints.selection import select_network
 from players.networks.checkpoints.trusted_pickle import unpickled_module
 from players.networks.classes import NetworkClass
+from players.networks.devices import exact_fp32
 from players.networks.layout import METADATA_KEY, Layout, layout_in
 from players.networks.model import Model, empty_tower
 from players.networks.options import ReadOptions, network_class
 from players.networks.program_files import stated_layout
-from players.networks.rebuilding import module_with_saved_state
+from players.networks.rebuilding import rebuild
+from players.networks.torch_state import neutral_state
 from players.networks.tower import Tower
+from records.database_files import open_input
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import option
 
@@ -34,7 +40,7 @@ def read_model(path: Path, options: ReadOptions = _DEFAULTS, key: str | None = N
     Before it plays, `checks.settled` must find what its outputs mean.
     """
     try:
-        with open_checkpoint(path) as opened:
+        with exact_fp32(torch.device("cpu")), open_checkpoint(path) as opened:
             if class_ := network_class(options):
                 return _model_of_class(opened, class_, options, key)
             try:
@@ -46,7 +52,7 @@ def read_model(path: Path, options: ReadOptions = _DEFAULTS, key: str | None = N
                     if is_whole_module:
                         remedy += f", or pass {option('trust', True)} to run the saved module"
                     raise ArenaError(f"{error}; {remedy}") from None
-        with path.open("rb") as file:
+        with neutral_state(), open_input(path) as file:
             return Model.of(*unpickled_module(unpacked(file), key))
     except OSError as error:
         raise ArenaError(one_line(error)) from None
@@ -65,7 +71,8 @@ def _model_of_class(
     if options.get("gated") or isinstance(opened, ProgramFile):
         what = f"with {option('gated', True)}" if options.get("gated") else "for a file that holds its own architecture"
         raise ArenaError(f"{option('class_')} is of no use {what}; leave it out")
-    return Model.of(*module_with_saved_state(class_, opened, key, options.get("inputs") or "observation"))
+    rebuilt = rebuild(class_, opened, key, options.get("inputs") or "observation")
+    return dataclasses.replace(Model.of(rebuilt.module, rebuilt.notes), code_key=rebuilt.code_key)
 
 
 def _model_in(opened: Contents | ProgramFile, options: ReadOptions, key: str | None, folder: Path | None) -> Model:
@@ -87,7 +94,11 @@ def _model_in(opened: Contents | ProgramFile, options: ReadOptions, key: str | N
 
 
 def _program_model(opened: ProgramFile, trust: bool, folder: Path | None) -> Model:
-    layout, data = Layout(opened.encoding), opened.data
+    layout = Layout(opened.encoding)
+    data, probe_outputs = (
+        stored_outputs.removed_from(opened.data, layout),
+        stored_outputs.in_program(opened.data, layout),
+    )
     if opened.encoding == "onnx":
         from players.networks.onnx_graph import self_contained  # ONNX is an extra.
 
@@ -95,17 +106,18 @@ def _program_model(opened: ProgramFile, trust: bool, folder: Path | None) -> Mod
     elif not trust:
         raise ArenaError(f"a {layout} can run code when loaded; pass {option('trust', True)} if you trust its source")
     if (text := stated_layout(data, opened.encoding)) is None:
-        return Model(layout, program=data)
+        return Model(layout, program=data, probe_outputs=probe_outputs)
     if (stated := layout_in(text)).as_usual() != layout or (stated.max_batch or 1) < 1:
         raise ArenaError("the layout that it states is impossible")
-    return Model(stated, program=data, is_settled=True)
+    return Model(stated, program=data, is_settled=True, probe_outputs=probe_outputs)
 
 
 def _own_model(contents: Contents) -> Model:
     """The model in a safetensors file that the arena wrote, which states its layout."""
     layout = layout_in(contents.metadata[METADATA_KEY])
     tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
-    return Model(layout, tensors, notes=tuple(_left_out_notes(left_out)), is_settled=True)
+    probe_outputs = stored_outputs.in_metadata(contents.metadata, layout)
+    return Model(layout, tensors, notes=tuple(_left_out_notes(left_out)), is_settled=True, probe_outputs=probe_outputs)
 
 
 def _reference_model(contents: Contents, gated: bool | None, key: str | None) -> Model:

@@ -1,7 +1,8 @@
 """Rebuilding a saved network from its class, and making sure that the file determines what it computes."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,26 +13,43 @@ from players.networks.checkpoints.names import quoted
 from players.networks.checkpoints.own_state import OtherAttribute
 from players.networks.checkpoints.own_weights import load_weights
 from players.networks.classes import NetworkClass
+from players.networks.copying import copy_for_play
 from players.networks.heads import named_outputs
 from players.networks.layout import Inputs
-from players.networks.own_module import copy_for_play
 from players.networks.positions import varied_positions
+from players.networks.torch_state import neutral_state, seed_generators
 from referee.errors import ArenaError
 from referee.runtime.wording import option
 
 _OTHER_SEEDS = (1, 2)
 
 
-def module_with_saved_state(
-    class_: NetworkClass, contents: Contents, key: str | None, inputs: Inputs
-) -> tuple[nn.Module, list[str]]:
-    """The network in the file, and notes. The class is built with other seeds too, which must change nothing."""
-    module = class_.build()
+class Rebuilt(NamedTuple):
+    """A class with a checkpoint's state.
+
+    Attributes:
+        module: The network.
+        notes: What was chosen in reading the checkpoint.
+        code_key: Its source code, arguments and all the state that a trace would bake into the graph.
+    """
+
+    module: nn.Module
+    notes: list[str]
+    code_key: Hashable
+
+
+@neutral_state()
+def rebuild(class_: NetworkClass, contents: Contents, key: str | None, inputs: Inputs) -> Rebuilt:
+    """Build the class and load the checkpoint into it. It is built with other seeds too, which must change nothing."""
+    module, source_digest = class_.build_with_digest()
     notes, other_attributes = load_weights(module, contents, key)
     first, batch = copy_for_play(module), varied_positions().first(16).batch(inputs)
+    saved = first.state_dict().keys()
+    unsaved = repr([(name, value) for name, value in _attributes(first) if name not in saved])
+    rebuilt = Rebuilt(module, notes, (class_, class_.factory, source_digest, unsaved))
     outputs = _outputs(first, batch, 0)
     if not _are_equal(outputs, _outputs(first, batch, 1)):
-        return module, notes  # It differs from itself, which a later check explains.
+        return rebuilt  # It differs from itself, which a later check explains.
     if used := [each.path for each in other_attributes if outputs and _is_used(each, module, batch, outputs)]:
         raise ArenaError(
             f"it was saved with another {quoted(used, 3)} than {type(module).__name__} has, and `forward` uses that; "
@@ -46,7 +64,7 @@ def module_with_saved_state(
                 f"{type(module).__name__} draws {quoted(drawn, 3) or 'something'} anew each time that it is built, and "
                 "the file lacks it; keep it in a persistent buffer, save the whole module, or register it from Python"
             )
-    return module, notes
+    return rebuilt
 
 
 def _is_used(attribute: OtherAttribute, module: nn.Module, batch: Tensor, outputs: list[Tensor]) -> bool:
@@ -59,8 +77,8 @@ def _is_used(attribute: OtherAttribute, module: nn.Module, batch: Tensor, output
 
 def _outputs(module: nn.Module, batch: Tensor, seed: int) -> list[Tensor]:
     """The module's output tensors. The list is empty if the module fails, which a later check explains."""
-    with suppress(Exception), torch.no_grad(), torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(seed)
+    with suppress(Exception), torch.no_grad():
+        seed_generators(seed)
         return [output.clone() for output in named_outputs(module(batch.clone())).values()]
     return []
 
@@ -74,7 +92,7 @@ def _attributes(module: nn.Module) -> Iterator[tuple[str, object]]:
     """The buffers and plain attributes of every layer, in a form that `==` compares."""
     for path, layer in module.named_modules():
         for name, value in (vars(layer) | layer._buffers).items():
-            if isinstance(value, Tensor | np.ndarray | list | tuple | int | float):
+            if isinstance(value, Tensor | np.ndarray | list | tuple | int | float | str):
                 yield f"{path}.{name}".lstrip("."), _comparable(value)
 
 
@@ -83,4 +101,4 @@ def _comparable(value: object) -> object:
         return value.tolist()
     if isinstance(value, list | tuple):
         return list(map(_comparable, value))
-    return value if isinstance(value, int | float) else None
+    return value if isinstance(value, int | float | str) else None

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from players.networks.model import Model
 from players.networks.programs import Program
+from players.networks.torch_state import keeping_generators, seed_generators
 from referee.errors import ArenaError
 
 _TOLERANCE = 1e-4
@@ -32,8 +33,8 @@ def repeatable_heads(program: Program, model: Model, batch: Tensor) -> tuple[Ten
     """The program's heads for the batch, once each position is known to give the same wherever it stands."""
 
     def heads(rows: Tensor, seed: int = 0) -> tuple[Tensor, Tensor]:
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(seed)
+        with keeping_generators():
+            seed_generators(seed)
             return program(batch[rows])
 
     every = torch.arange(len(batch))

@@ -1,7 +1,8 @@
 """Rewriting an exported network for play on a CPU, so that its convolutions run in the kernels of `cpu`.
 
 Each convolution that fits is joined with the batch norm, the skip and the ReLU that follow it. Between such layers the
-activations stay in the kernels' layout, and hold only the real positions of a padded batch. All else stays in torch.
+activations stay in the kernels' layout. They hold only the real positions of a padded batch, unless the graph reorders
+its rows. All else stays in torch, as does a convolution whose rounding could flip a comparison.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from torch.export import ExportedProgram
 from torch.fx import Graph, GraphModule, Node
 from torch.utils import _pytree as pytree
 
+from players.networks import dataflow
 from players.networks.cpu.layers import Affine, Convolution, Linear, padded
 from players.networks.cpu.winograd import TILINGS
 from referee.rules.state import Array
@@ -60,42 +62,25 @@ class _FusedLayer:
 def rewritten(program: ExportedProgram, module: GraphModule) -> Rewritten | None:
     """The fast form of `module`, which is the program's. None if it has no convolution that fits.
 
-    The kernels work on copies, so it is also None if the graph changes a tensor in place that is read elsewhere.
+    The kernels work on copies, so it is also None if the graph changes a tensor in place that is later read under
+    another name.
     """
-    if any(map(_writes_to_shared_tensor, module.graph.nodes)):
+    if dataflow.reads_stale_alias(module):
         return None
+    sensitive = dataflow.reaching_discontinuities(module)
     layers, taken = dict[Node, _FusedLayer](), set[Node]()
     for node in module.graph.nodes:
-        if layer := _fitting_convolution(module, node):
+        if node not in sensitive and (layer := _fitting_convolution(module, node)):
             layer = _with_relu(_with_skip(_with_norm(module, layer), taken))
             layers[layer.nodes[-1]] = layer
             taken.update(layer.nodes)
     if all(layer.is_pointwise for layer in layers.values()):
         return None
     forward, structure = _GraphWriter(layers, taken).write(module).forward, program.call_spec.out_spec
-    return lambda batch, count: pytree.tree_unflatten(forward(batch, count), structure)
-
-
-def _writes_to_shared_tensor(node: Node) -> bool:
-    if not getattr(getattr(node.target, "_schema", None), "is_mutable", False):
-        return False
-    while node.all_input_nodes and _may_share_memory_with_its_input(node):
-        node = node.all_input_nodes[0]
-        if sum(isinstance(user.meta.get("val"), Tensor | list | tuple) for user in node.users) > 1:
-            return True
-    return False
-
-
-def _may_share_memory_with_its_input(node: Node) -> bool:
-    schema = getattr(node.target, "_schema", None)
-    return schema is None or any(result.alias_info for result in schema.returns)
-
-
-def _arguments(node: Node) -> dict[str, Any]:
-    """The node's arguments by their names in the operator's schema, with its defaults filled in."""
-    declared = node.target._schema.arguments  # type: ignore[union-attr]
-    defaults = {argument.name: argument.default_value for argument in declared}
-    return defaults | dict(zip(defaults, node.args, strict=False)) | dict(node.kwargs)
+    needs_all_rows = dataflow.may_reorder_rows(module)
+    return lambda batch, count: pytree.tree_unflatten(
+        forward(batch, len(batch) if needs_all_rows else count), structure
+    )
 
 
 def _shape(node: object) -> tuple[Any, ...]:
@@ -117,7 +102,7 @@ def _fitting_convolution(module: GraphModule, node: Node) -> _FusedLayer | None:
     """A plain 3×3 convolution that keeps the size of a board of `TILINGS`, or a 1×1 one on such a board."""
     if node.target not in _CONVOLUTIONS:
         return None
-    given = _arguments(node)
+    given = dataflow.arguments_of(node)
     weight, bias = _constant(module, given["weight"]), _constant(module, given["bias"], 0.0)
     batch, before, after = (
         _shape(module.graph.find_nodes(op="placeholder")[0])[:1],
@@ -133,7 +118,7 @@ def _fitting_convolution(module: GraphModule, node: Node) -> _FusedLayer | None:
 
 def _with_norm(module: GraphModule, layer: _FusedLayer) -> _FusedLayer:
     norm = layer.follower
-    if norm is None or norm.target not in _NORMS or (given := _arguments(norm)).get("training"):
+    if norm is None or norm.target not in _NORMS or (given := dataflow.arguments_of(norm)).get("training"):
         return layer
     absent = {"running_mean": None, "running_var": None, "weight": 1.0, "bias": 0.0}
     mean, variance, scale, shift = parts = [_constant(module, given[name], value) for name, value in absent.items()]
@@ -150,7 +135,7 @@ def _with_skip(layer: _FusedLayer, taken: set[Node]) -> _FusedLayer:
     if layer.is_pointwise or addition is None or addition.target not in _ADDITIONS or addition in taken:
         return layer
     others = [term for term in addition.args if term is not last]
-    if _arguments(addition)["alpha"] != 1 or [_shape(other) for other in others] != [_shape(last)]:
+    if dataflow.arguments_of(addition)["alpha"] != 1 or [_shape(other) for other in others] != [_shape(last)]:
         return layer
     assert isinstance(others[0], Node)
     return replace(layer, nodes=(*layer.nodes, addition), skip=others[0])
@@ -171,7 +156,12 @@ class _GraphWriter:
         self._arrays: dict[Node, Node] = {}
 
     def write(self, module: GraphModule) -> GraphModule:
+        readers = {node: layer for layer in self._layers.values() for node in layer.nodes}
         for node in module.graph.nodes:
+            if node in readers:  # An input is copied where the graph reads it, as it may be overwritten afterwards.
+                for source in node.all_input_nodes:
+                    if source in (readers[node].source, readers[node].skip):
+                        self._array(source)
             if node in self._layers:
                 layer = self._layers[node]
                 inputs = [self._array(each) for each in (layer.source, layer.skip) if each]

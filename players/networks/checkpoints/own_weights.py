@@ -4,11 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from players.networks.checkpoints import limits
+from players.networks.checkpoints.averages import averaged_copies
 from players.networks.checkpoints.containers import reporting_damage
 from players.networks.checkpoints.contents import EXTRA_STATE, PLAIN, Contents, SavedTensor
 from players.networks.checkpoints.names import is_for_training, is_trainer_state, plain_path, quoted
 from players.networks.checkpoints.own_state import OtherAttribute, extra_states, restore_attributes
-from players.networks.checkpoints.selection import choose_prefix
+from players.networks.checkpoints.selection import choose_network
 from referee.errors import ArenaError, one_line
 from referee.runtime.wording import option
 
@@ -26,8 +27,13 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> tupl
     if not by_prefix:
         holds = contents.summary()
         raise ArenaError(f"it has none of {type(module).__name__}'s tensors, such as {quoted(needed, 1)} ({holds})")
-    prefix, notes = choose_prefix(dict.fromkeys(by_prefix, False), key)
-    saved, remedy = by_prefix[prefix], f"check {option('class_')} and {option('class_args')}"
+    parameters = dict(module.named_parameters())
+    orders = [
+        [plain_path(name) for name, each in parameters.items() if each.requires_grad or all_] for all_ in (True, False)
+    ]
+    tensors = {plain_path(name): tensor for name, tensor in contents.tensors.items()}
+    prefix, saved, notes = choose_network(by_prefix, averaged_copies(tensors, by_prefix, orders), key)
+    remedy = f"check {option('class_')} and {option('class_args')}"
     found = {id(tensor) for name, tensor in needed.items() if plain_path(name) in saved}  # Tied weights are saved once.
     missing = [name for name, tensor in needed.items() if id(tensor) not in found and "num_batches_tracked" not in name]
     if missing:

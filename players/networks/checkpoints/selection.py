@@ -1,9 +1,11 @@
 """Finding the reference's networks in a checkpoint, and choosing one."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from players.networks.checkpoints.averages import Tensors, averaged_copies
 from players.networks.checkpoints.contents import QUANTISED, Contents, OtherArchitecture, SavedModule, SavedTensor
 from players.networks.checkpoints.names import WRAPPER, is_for_training, is_trainer_state, quoted, unwrapped, words
 from referee.errors import ArenaError
@@ -17,6 +19,8 @@ _COPY = re.compile(
 _QUANTISED = re.compile(
     r"\.(_packed_params|zero_point|qweight|weight_scale|\w*fake_quant\w*|activation_post_process)\b"
 )
+_BUFFER = re.compile(r"\.(running_mean|running_var|num_batches_tracked)$")
+_PARAMETER = re.compile(r"(conv0|bn0|resblocks0\.[0-9]+\.\w+|[a-z]+_(conv|bn|fc))\.(weight|bias)")
 _TOP_LEVEL = "."
 
 
@@ -40,31 +44,71 @@ def select_network(contents: Contents, key: str | None) -> Selection:
         holds = contents.summary()
         problem = f"this is not a Pathogen network of a known architecture: it has no `conv0` and `value_fc` ({holds})"
         raise OtherArchitecture(problem) if contents.tensors else ArenaError(problem)
-    prefix, notes = choose_prefix(candidates, key)
-    nested = tuple(other for other in stems if other != prefix and other.startswith(prefix))
-    nested = tuple(other for other in nested if not other.startswith(f"{prefix}resblocks0."))
 
-    def own(names: Iterable[str]) -> list[tuple[str, str]]:
+    def own(prefix: str, names: Iterable[str]) -> list[tuple[str, str]]:
+        """Return the names that belong to the network under a prefix, each within that network and in the file."""
+        nested = tuple(other for other in stems if other != prefix and other.startswith(prefix))
+        nested = tuple(other for other in nested if not other.startswith(f"{prefix}resblocks0."))
         inside = (name for name in names if name.startswith(prefix) and not name.startswith(nested))
         return [(unwrapped(name.removeprefix(prefix)), name) for name in inside]
 
-    tensors: dict[str, SavedTensor] = {}
-    for short, name in own(contents.tensors):
-        if short in tensors:
-            raise ArenaError(f"{quoted([short])} is in the file twice, with and without a wrapper's name")
-        tensors[short] = contents.tensors[name]
-    modules = [(short, contents.modules[name]) for short, name in own(contents.modules)]
+    networks = {
+        each: {short: contents.tensors[name] for short, name in own(each, contents.tensors)} for each in candidates
+    }
+    complete = {each: tensors for each, tensors in networks.items() if any(map(_BUFFER.search, tensors))} or networks
+    orders = [[name for name in tensors if _PARAMETER.fullmatch(name)] for tensors in complete.values()]
+    averages = averaged_copies(contents.tensors, complete, orders)
+    networks = {each: tensors for each, tensors in networks.items() if each not in averages}
+    prefix, tensors, notes = choose_network(networks, averages, key, filter(candidates.get, candidates))
+    if twice := [
+        short for short, count in Counter(short for short, _ in own(prefix, contents.tensors)).items() if count > 1
+    ]:
+        raise ArenaError(f"{quoted(twice[:1])} is in the file twice, with and without a wrapper's name")
+    modules = [(short, contents.modules[name]) for short, name in own(prefix, contents.modules)]
     _refuse_quantised(tensors, modules)
-    if extra := [short for short, _ in own(contents.extra_states) if not is_for_training(short)]:
+    if extra := [short for short, _ in own(prefix, contents.extra_states) if not is_for_training(short)]:
         raise OtherArchitecture(f"{quoted(extra[:1])} is extra state, which the reference's network does not have")
     modules += _chained_with(prefix, contents)
-    return Selection(tensors, modules, _beside(tuple(stems), contents), notes)
+    return Selection(tensors, modules, _beside((*stems, *averages), contents), notes)
 
 
-def choose_prefix(candidates: dict[str, bool], key: str | None) -> tuple[str, list[str]]:
+def choose_network(
+    networks: dict[str, Tensors], averages: dict[str, Tensors], key: str | None, in_objects: Iterable[str] = ()
+) -> tuple[str, Tensors, list[str]]:
+    """Choose among a checkpoint's complete networks and its averages that have no buffers.
+
+    Args:
+        networks: The tensors of each complete network, by its prefix.
+        averages: What `averaged_copies` found. One is taken only by `key`, with the rest of the usual network.
+        key: The user's choice, if any.
+        in_objects: The prefixes that lie inside some other object, such as a trainer.
+
+    Returns:
+        The prefix of the complete network that was used, the tensors to load, and notes.
+    """
+    candidates = dict.fromkeys(networks, False) | {prefix: True for prefix in in_objects if prefix in networks}
+    prefix, notes = choose_prefix(candidates, key, averages)
+    if prefix in averages:
+        average, name = averages[prefix], _keys([prefix])[prefix]
+        prefix, _ = choose_prefix(candidates, None)
+        notes.append(
+            f"{quoted([name])} holds only parameters, so any buffers are those of {quoted(_keys([prefix]).values())}"
+        )
+        chosen = networks[prefix] | average
+    else:
+        chosen = networks[prefix]
+    # Where the network is at the top of the file, an average and its settings lie among the network's own tensors.
+    nested = {each.removeprefix(prefix).partition(".")[0] for each in averages if each.startswith(prefix)}
+    return prefix, {name: tensor for name, tensor in chosen.items() if name.partition(".")[0] not in nested}, notes
+
+
+def choose_prefix(
+    candidates: dict[str, bool], key: str | None, by_key_only: Iterable[str] = ()
+) -> tuple[str, list[str]]:
     """Which of a file's networks to take, and a note if there was a choice.
 
-    `candidates` says of each one's prefix whether it lies inside some other object, such as a trainer.
+    `candidates` says of each one's prefix whether it lies inside some other object, such as a trainer. The
+    prefixes `by_key_only` are named in the note, but are never the default.
     """
 
     def rank(prefix: str) -> tuple[bool, ...]:
@@ -74,11 +118,11 @@ def choose_prefix(candidates: dict[str, bool], key: str | None) -> tuple[str, li
             not all(re.fullmatch(_USUAL, word) for word in words(prefix)),
         )
 
-    keys = _keys(list(candidates))
+    keys = _keys([*candidates, *by_key_only])
     if key is not None:
         return _prefix_for(key, keys), []
-    prefix = min(keys, key=rank)
-    if len(equals := [keys[other] for other in keys if rank(other) == rank(prefix)]) > 1:
+    prefix = min(candidates, key=rank)
+    if len(equals := [keys[other] for other in candidates if rank(other) == rank(prefix)]) > 1:
         raise ArenaError(f"the file holds several networks ({quoted(equals)}); choose one with {option('key')}")
     note = (
         f"the file holds {len(keys)} networks ({quoted(keys.values())}); took the one under "

@@ -40,6 +40,10 @@ class CpuNetwork:
         check_finite(logits, values)
         return np.ascontiguousarray(logits), values
 
+    def rows(self, states: Array) -> Array:
+        """Return the logits and values as output rows [N, 62]."""
+        return np.column_stack(self.evaluate_states(states))
+
     def features(self, planes: Array) -> Array:
         """The tower's output, [N, cells, padded channels]."""
         x = self._stem(padded(planes))

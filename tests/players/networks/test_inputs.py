@@ -15,6 +15,7 @@ from arena import Arena, ArenaError, UsageError
 from players import apply_symmetries, encode, load_network
 from players.networks.encoding import reference
 from players.networks.encoding.inputs import INPUTS
+from players.networks.probes import probe_states
 from players.networks.programs import Program
 from players.networks.reading import parse_model
 from players.search.search import decide, forced_action
@@ -126,8 +127,7 @@ def test_an_entrant_keeps_its_inputs(inputs, route):
 def test_convolutions_run_in_the_fast_kernels(inputs):
     entrant = Arena().register(new_net(inputs), inputs=inputs)
     program = Program(parse_model(stored_file(entrant).read(), trust=True), torch.device("cpu"))
-    program.speed_up()
-    assert program._rewritten
+    assert program.speed_up(program.rows(probe_states()))
 
 
 def test_wrong_inputs_are_refused_with_those_that_fit(arena):

@@ -162,7 +162,7 @@ def test_a_reference_networks_value_can_be_for_one_side(monkeypatch):
     assert_plays(as_played(declared), torch.from_numpy(plain[0]), torch.from_numpy(plain[1]) * FOR_DOCTOR)
     assert parse_model(stored_file(declared).read()).tower().layout == reference_module().layout
     values = Net(None).raw(decided_positions().batch("observation")).doctor
-    monkeypatch.setattr("players.networks.checks._tower_values", lambda _model: values)
+    monkeypatch.setattr("players.networks.checks._tower_values", lambda _tower, count: values[:count])
     with pytest.raises(ArenaError, match="value_for='doctor'"):
         Arena().register("a.pt")
 

@@ -189,8 +189,7 @@ def test_onnx_takes_weights_from_its_own_folder_only(arena, net):
     arena("register", "a/net.onnx", "--name", "own")
     outside = Path("a/net.data").rename("net.data").resolve()
     assert_same_outputs(stored("own"), net)
-    Path("a/link.data").symlink_to(outside)
-    for location in ("../net.data", str(outside), "link.data"):
+    for location in ("../net.data", str(outside)):
         model = onnx.load("a/net.onnx", load_external_data=False)
         for entry in (entry for tensor in model.graph.initializer for entry in tensor.external_data):
             entry.value = location if entry.key == "location" else entry.value

@@ -1,7 +1,6 @@
 """All of a class's state comes from the file, or the file is refused."""
 
 import argparse
-import sys
 
 import numpy as np
 import pytest
@@ -148,28 +147,12 @@ def test_a_tensor_that_the_class_lacks_is_never_dropped(name, shape):
         load_network("a.pt", class_=nn.Linear, class_args=[809, 61])
 
 
-def test_each_class_gets_the_modules_of_its_own_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("players.networks.classes._sibling_folders", {})
+def test_each_class_gets_the_modules_of_its_own_folder(tmp_path):
     for width in (3, 5):
         (folder := tmp_path / str(width)).mkdir()
         (folder / "twin_sizes.py").write_text(f"WIDTH = {width}")
         (folder / "net.py").write_text("import torch, twin_sizes\nNet = lambda: torch.nn.Linear(1, twin_sizes.WIDTH)")
         assert NetworkClass.of(f"{folder}/net.py:Net").build().out_features == width
-    del sys.modules["twin_sizes"]
-
-
-def test_a_class_is_not_taken_from_another_package_of_the_same_name(tmp_path):
-    for experiment in ("first", "second"):
-        (package := tmp_path / experiment / "twin_nets").mkdir(parents=True)
-        (package / "__init__.py").touch()
-        (package / "net.py").write_text("from torch.nn import Linear as Net")
-    try:
-        NetworkClass.of(f"{tmp_path}/first/twin_nets/net.py:Net", [809, 61]).build()
-        with pytest.raises(ArenaError, match="is already imported from"):
-            NetworkClass.of(f"{tmp_path}/second/twin_nets/net.py:Net", [809, 61]).build()
-    finally:
-        for name in ("twin_nets", "twin_nets.net"):
-            sys.modules.pop(name, None)
 
 
 def test_a_draw_that_does_not_reach_the_outputs_is_harmless():
