@@ -17,8 +17,11 @@ class PathogenAdapter:
         return Game(opening.tiles, opening.history)
 
     def next_state(self, state, action):
+        """The next state in which there is a choice. No simulation is spent on a forced action."""
         child = state.copy()
         child.play(action)
+        while len(legal := child.legal_actions()) == 1:
+            child.play(legal[0])
         return child
 
     def player(self, state):
@@ -48,8 +51,8 @@ class Search:
         tree = {}
         for _ in range(self.simulations + 1):
             self.simulate(tree, state)
-        actions, prior, visits, _ = tree[self.game.key(state)]
-        return actions[np.argmax(visits + prior)]
+        actions, _, visits, means = tree[self.game.key(state)]
+        return actions[np.argmax(visits + means / 2)]  # The most visits, and among those the best value.
 
     def simulate(self, tree, state):
         """Run one simulation from a state that is not over, and return its value for that state's player."""

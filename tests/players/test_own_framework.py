@@ -89,5 +89,5 @@ def test_the_guides_match_finds_a_search_that_negates_after_every_action(tmp_pat
     scores = []
     for file in (EXAMPLE, faulty):
         Arena().register(command=shlex.join([sys.executable, str(file), "starter"]), name=file.stem)
-        scores.append(Arena().match(file.stem, "starter@20", pairs=10, seed=0).score)
-    assert scores[1] < 0.3 < scores[0]
+        scores.append(Arena().match(file.stem, "starter@20", pairs=30, seed=0).score)
+    assert scores[1] < 0.25 < scores[0]
