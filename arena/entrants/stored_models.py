@@ -13,6 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from arena.entrants.stored_code import code_in
 from players.networks import guard, stored_outputs
@@ -21,6 +22,7 @@ from players.networks.layout import Layout, layout_in
 from players.networks.model import Model
 from players.networks.network import Network
 from players.networks.plain import plain_outputs
+from players.networks.program_files import former_digests_in
 from players.networks.reading import parse_model
 from records import entrants, weights
 from records.database_files import open_input
@@ -44,7 +46,8 @@ def stored_hash(store: Store, model: Model, names: set[str]) -> str:
     if not model.layout.is_program:
         return model.sha256
     assert model.probe_outputs is not None
-    own_hashes = list(dict.fromkeys([model.sha256, dataclasses.replace(model, digest=None).sha256]))
+    digests = [model.digest, None, *(former_digests_in(model.program) if model.layout.encoding == "export" else ())]
+    own_hashes = [dataclasses.replace(model, digest=digest).sha256 for digest in dict.fromkeys(digests)]
     for sha256, file in _with_the_same_weights(store, model, own_hashes).items():
         outputs = _stored_outputs(file)
         if outputs is None and sha256 in own_hashes:
@@ -102,9 +105,16 @@ def _with_the_same_weights(store: Store, model: Model, own_hashes: list[str]) ->
 
 
 def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
+    """Return False if the first probe position alone shows that a stored program is another."""
     assert model.probe_outputs is not None
+    row = _first_stored_row(file)
+    return row is None or bool((np.abs(row - model.probe_outputs[0]) <= 0.1 + 0.1 * np.abs(row)).all())
+
+
+@lru_cache(maxsize=4096)
+def _first_stored_row(file: weights.Weights) -> Array | None:
     outputs = _stored_outputs(file)
-    return outputs is None or guard.disagreement(model.probe_outputs, outputs, model.layout) is None
+    return None if outputs is None else outputs[0].copy()
 
 
 def _computed_outputs(store: Store, sha256: str, file: weights.Weights) -> Array | None:

@@ -169,8 +169,11 @@ def _settled_program(model: Model, options: ReadOptions, usual_side: ValueFor) -
     record(
         conventions=conventions.settle(varied_policies, decided_values, heads.value or "", options, chance, usual_side)
     )
-    # A stored file that is registered elsewhere is still held to what the original gave.
-    is_as_stored = model.probe_outputs is not None and program.layout == model.layout
+    # A stored file that is registered elsewhere is still held to what the original gave. ONNX tools keep the
+    # metadata of a file whose graph they change, so there the outputs may be another network's.
+    is_as_stored = (
+        model.probe_outputs is not None and program.layout == model.layout and model.layout.encoding != "onnx"
+    )
     rows = model.probe_outputs if is_as_stored else program.rows(probe_states())
     notes = [*_notes_on_heads(heads, outputs), *_notes_on_range(policy, value, program.layout.conventions)]
     is_exported_by_arena = model.module is not None or (model.layout.encoding == "export" and digest_in(model.program))

@@ -9,10 +9,10 @@ import functools
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import CellType, FunctionType, MethodType
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -22,11 +22,18 @@ from referee.errors import ArenaError, one_line
 
 _TRANSPARENT_WRAPPERS = ("torch._dynamo.", "torch.amp.")
 """The modules with the wrappers of `torch.compile` and `torch.autocast`, which change only speed and rounding."""
+_Module = TypeVar("_Module", bound=nn.Module)
 _ATOMS = (type(None), bool, int, float, str, bytes, type, torch.dtype)
 
 
 class _MissingAttribute(KeyError, AttributeError):
     """What a copied attribute dict raises for an absent name. Both its own code and `hasattr` can catch it."""
+
+
+def copy_module(module: _Module, device: torch.device | None = None) -> _Module:
+    """Return a deep copy of a module, with its tensors on `device` if that is given."""
+    with torch.no_grad():
+        return _Copier(lambda tensor: tensor.to(device, copy=True)).copy_network(module)
 
 
 def copy_for_play(module: nn.Module) -> nn.Module:
@@ -37,15 +44,19 @@ def copy_for_play(module: nn.Module) -> nn.Module:
     """
     while isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel) or "_orig_mod" in module._modules:
         module = next(module.children())
-    with neutral_state():
+    with neutral_state(), torch.no_grad():
         try:
-            copied = _Copier().copy_network(module)
+            copied = _Copier(_in_float32_on_the_cpu).copy_network(module)
             copied.to("cpu").float().requires_grad_(False)
         except Exception as error:
             raise ArenaError(f"the module cannot be copied to the CPU ({one_line(error, 160)})") from None
         with suppress(NotImplementedError):  # The module of an exported program keeps the mode it was exported in.
             copied.eval()
     return copied
+
+
+def _in_float32_on_the_cpu(tensor: Tensor) -> Tensor:
+    return tensor.to("cpu", torch.float32 if tensor.is_floating_point() else None, copy=True)
 
 
 @contextmanager
@@ -75,15 +86,16 @@ class OriginalWasCalled(ArenaError):
 
 
 class _Copier:
-    """A deep copy that follows functions too, and shares whatever cannot be copied."""
+    """A deep copy that follows functions too, and shares whatever cannot be copied. `convert` copies a tensor."""
 
-    def __init__(self) -> None:
+    def __init__(self, convert: Callable[[Tensor], Tensor]) -> None:
+        self._convert = convert
         self._memo: dict[int, Any] = {}
         """Each copy by the `id` of its original, as `copy.deepcopy` has them."""
         self._parts: set[int] = set()
         """The `id` of each of the network's layers, parameters and buffers."""
 
-    def copy_network(self, network: nn.Module) -> nn.Module:
+    def copy_network(self, network: _Module) -> _Module:
         tensors = [*network.parameters(), *network.buffers()]
         self._parts = {id(part) for part in (*network.modules(), *tensors)}
         for tensor in tensors:
@@ -93,7 +105,7 @@ class _Copier:
         self._memo |= {id(layer): object.__new__(type(layer)) for layer in layers}
         for layer in layers:
             self._fill(self._memo[id(layer)], layer)
-        copied: nn.Module = self.copy(network)
+        copied: _Module = self.copy(network)
         return copied
 
     def copy(self, value: Any) -> Any:
@@ -133,8 +145,8 @@ class _Copier:
     def _tensor(self, tensor: Tensor) -> Tensor:
         if type(tensor) not in (Tensor, nn.Parameter):
             return copy.deepcopy(tensor, self._memo)
-        data = tensor.detach().to("cpu", torch.float32 if tensor.is_floating_point() else None, copy=True)
-        copied = nn.Parameter(data, requires_grad=False) if isinstance(tensor, nn.Parameter) else data
+        data = self._convert(tensor.detach())
+        copied = nn.Parameter(data, tensor.requires_grad) if isinstance(tensor, nn.Parameter) else data
         vars(copied).update(vars(tensor))
         return copied
 
@@ -143,7 +155,12 @@ class _Copier:
             return self.copy(module._orig_mod)
         if _is_plain_module(module):
             return self._fill(self._remember(module, object.__new__(type(module))), module)
-        return copy.deepcopy(module, self._memo)
+        copied = copy.deepcopy(module, self._memo)
+        if isinstance(copied, torch.jit.ScriptModule):  # Its copy has plain tensors, which `torch.export` refuses.
+            for layer in copied.modules():
+                for name, tensor in list(layer.named_parameters(recurse=False)):
+                    setattr(layer, name, nn.Parameter(tensor.detach(), tensor.is_floating_point()))
+        return copied
 
     def _fill(self, copied: Any, original: object) -> Any:
         attributes = {name: value for name, value in vars(original).items() if name != "_compiled_call_impl"}

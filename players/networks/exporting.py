@@ -16,6 +16,7 @@ from torch.export import ExportedProgram
 from players.networks import identity
 from players.networks.encoding.inputs import INPUTS
 from players.networks.graphs import make_independent_of_memory_layout
+from players.networks.import_scope import SCOPED_BUILTINS
 from players.networks.layout import Layout
 from players.networks.own_module import PolicyAndValue
 from players.networks.program_files import DIGEST_FILE
@@ -126,8 +127,8 @@ def _traced(module: nn.Module, layout: Layout) -> _Trace:
 
 
 def _saved(trace: _Trace) -> bytes:
-    digest = identity.traced_module_digest(trace.code, trace.program)
-    torch.export.save(trace.program, file := io.BytesIO(), extra_files={DIGEST_FILE: digest})
+    digests = "\n".join(identity.traced_module_digests(trace.code, trace.program))
+    torch.export.save(trace.program, file := io.BytesIO(), extra_files={DIGEST_FILE: digests})
     return file.getvalue()
 
 
@@ -142,8 +143,8 @@ def _symbolic_len() -> Iterator[None]:
             return plain_len(value) if is_in_torch else size
         return plain_len(value)
 
-    builtins.len = symbolic_len
+    builtins.len = SCOPED_BUILTINS["len"] = symbolic_len
     try:
         yield
     finally:
-        builtins.len = plain_len
+        builtins.len = SCOPED_BUILTINS["len"] = plain_len

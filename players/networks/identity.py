@@ -14,6 +14,8 @@ from torch.fx import GraphModule
 
 _MANGLED = re.compile(r"\.___torch_mangle_[0-9]+")
 """TorchScript numbers a class anew each time that it compiles it."""
+_CUDNN_FLAG = re.compile(rb"(aten\.(?:batch|instance)_norm\.default\([^()]*, )(?:True|False)\)")
+"""A norm's last argument, which has no effect on its result. Torch 2.10 traces it as True, and 2.13 as False."""
 _TENSOR_FILE = re.compile(r"/(data|constants)/([0-9]+|weights/weight_[0-9]+|constants/tensor_[0-9]+)$")
 
 
@@ -22,12 +24,14 @@ def graph_code(program: ExportedProgram) -> list[bytes]:
     return [graph.code.encode() for graph in _graphs(program)]
 
 
-def traced_module_digest(code: list[bytes], program: ExportedProgram) -> str:
-    """Return the hash of a module that the arena has traced, from its `graph_code` and the program's tensors.
+def traced_module_digests(code: list[bytes], program: ExportedProgram) -> list[str]:
+    """Return the hashes of a module that the arena has traced, from its `graph_code` and the program's tensors.
 
-    A model whose stored file is lost is recognised by this alone, so it must never change.
+    The first is its hash under any version of torch. Any second is what earlier releases computed under torch 2.10.
+    A model whose stored file is lost is recognised by these alone, so they must never change.
     """
-    return _digest([*code, *_tensors(program)])
+    texts = (tuple(_CUDNN_FLAG.sub(rb"\1" + flag, graph) for graph in code) for flag in (b"False)", b"True)"))
+    return [_digest([*text, *_tensors(program)]) for text in dict.fromkeys(texts)]
 
 
 def export_digest(program: ExportedProgram) -> str:

@@ -9,7 +9,7 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache, lru_cache
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -20,6 +20,8 @@ from referee.runtime.packages import PACKAGES, ROOT
 
 _NEVER_REPLACED = {"__main__", "__mp_main__", "torch", "numpy", *sys.stdlib_module_names}
 _LOCK = threading.RLock()
+SCOPED_BUILTINS: dict[str, Any] = {}
+"""The built-in names of all the modules of all scopes: Python's own, but for `__import__`."""
 
 
 class ImportScope:
@@ -83,15 +85,10 @@ class ImportScope:
         self._sources.update(hashlib.sha256(source).digest())
         return _compiled(source, path)
 
-    def import_statement(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> Any:
-        """The `__import__` of this scope's modules, by which an `import` inside `forward` finds them later too."""
+    def decides(self, name: str) -> bool:
+        """Return whether importing this name could give another module within the scope than outside it."""
         package = name.partition(".")[0]
-        if not level and package not in self._modules and not self._is_private(package) and package in sys.modules:
-            return builtins.__import__(name, globals, locals, fromlist, level)
-        with self.active():
-            return builtins.__import__(name, globals, locals, fromlist, level)
+        return package in self._modules or package not in sys.modules or self._is_private(package)
 
     def _take_private_modules(self) -> dict[str, ModuleType]:
         """Remove from `sys.modules`, and return, every module that the caller and the scope must not share."""
@@ -117,14 +114,26 @@ class _Loader(SourceFileLoader):
 
     def __init__(self, name: str, path: str, scope: ImportScope) -> None:
         super().__init__(name, path)
-        self._scope = scope
+        self.scope = scope
 
     def get_code(self, fullname: str) -> CodeType:
-        return self._scope.compile(self.get_data(self.path), self.path)
+        return self.scope.compile(self.get_data(self.path), self.path)
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._scope.import_statement}
+        SCOPED_BUILTINS.update(vars(builtins) | {"__import__": _import_in_own_scope})
+        vars(module)["__builtins__"] = SCOPED_BUILTINS
         super().exec_module(module)
+
+
+def _import_in_own_scope(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+    """Import within the scope of the importing module, so that an `import` inside `forward` finds its modules too."""
+    loader = (globals or {}).get("__loader__")
+    with (
+        loader.scope.active()
+        if isinstance(loader, _Loader) and (level or loader.scope.decides(name))
+        else nullcontext()
+    ):
+        return builtins.__import__(name, globals, locals, fromlist, level)
 
 
 @lru_cache(maxsize=256)

@@ -15,6 +15,11 @@ def digest_in(program: bytes) -> str | None:
     return text and text[:64]
 
 
+def former_digests_in(program: bytes) -> list[str]:
+    """Return the other digests that an earlier release may have given a module that the arena exported."""
+    return (_extra_file(program, DIGEST_FILE) or "").split()[1:]
+
+
 def stated_layout(program: bytes, encoding: Encoding) -> str | None:
     """The JSON that `with_stated_layout` wrote."""
     if encoding == "onnx":

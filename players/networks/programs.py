@@ -1,6 +1,5 @@
 """Running a network whose architecture is not the arena's."""
 
-import copy
 import io
 import logging
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from torch.fx import GraphModule
 from players.networks import devices, graphs, guard, identity
 from players.networks.checkpoints.old_exports import upgraded
 from players.networks.conventions import output_rows
-from players.networks.copying import OriginalWasCalled
+from players.networks.copying import OriginalWasCalled, copy_module
 from players.networks.encoding.inputs import INPUTS
 from players.networks.heads import OUTPUTS_WANTED, policy_and_value
 from players.networks.model import Model
@@ -153,7 +152,7 @@ def padded_batch(batch: Tensor, step: int = PADDING, least: int = 0) -> Tensor:
 
 def _load(model: Model, device: torch.device) -> Any:
     if model.module is not None:
-        return model.module if device.type == "cpu" else copy.deepcopy(model.module).to(device)
+        return model.module if device.type == "cpu" else copy_module(model.module, device).to(device)
     if model.layout.encoding == "onnx":
         from players.networks.onnx_graph import OnnxGraph  # ONNX Runtime is an extra.
 

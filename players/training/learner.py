@@ -1,6 +1,5 @@
 """Gradient steps on a tower, and the losses of its heads."""
 
-import copy
 import math
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from players.networks.copying import copy_module
 from players.networks.devices import has_fast_bf16, to_device
 from players.networks.tower import Tower, Trainable
 from players.training.auxiliary import WithAuxiliaryHead, facts_loss
@@ -102,7 +102,7 @@ class Learner:
     @torch.no_grad()
     def averaged(self, samples: Array) -> Trainable:
         """A copy with the running average of the weights, and its batch norms measured anew on these samples."""
-        tower: Trainable = copy.deepcopy(self.tower)
+        tower = copy_module(self.tower)
         for weight, average in zip((w for w in tower.parameters() if w.requires_grad), self._averages, strict=True):
             weight.copy_(average)
         if len(samples) > 1:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import hashlib
+import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -162,6 +164,21 @@ def test_a_module_that_another_torch_traces_to_other_text_is_the_same_entrant(ha
     monkeypatch.setattr(identity, "graph_code", lambda _program: [b"another graph"])
     again = register(small(), name="other", trust=True)
     assert (again.added, again.sha256) == (False, first.sha256)
+
+
+def test_a_batch_norm_has_one_hash_under_each_torch_and_its_former_one_still_restores_it(monkeypatch):
+    usual, code, digests = register(small()).sha256, identity.graph_code, identity.traced_module_digests
+    with monkeypatch.context() as patch:
+        patch.setenv("ARENA_DB", "other.db")
+        for flag in (b"True", b"False"):
+            as_traced = partial(re.sub, rb"1e-05, \w+\)", b"1e-05, %s)" % flag)
+            patch.setattr(identity, "graph_code", lambda program, edit=as_traced: list(map(edit, code(program))))
+            assert checked(Model.of(small())).sha256 == usual
+        patch.setattr(identity, "traced_module_digests", lambda *trace: digests(*trace)[1:])
+        former = register(small())
+    monkeypatch.setenv("ARENA_DB", "other.db")
+    Path(stored_file(former).path).unlink()
+    assert register(small()).sha256 == former.sha256 != usual
 
 
 def test_one_network_exported_to_onnx_twice_is_one_model():

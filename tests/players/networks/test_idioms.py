@@ -1,7 +1,10 @@
 """Ordinary code, in any state of the calling program, plays as its own `forward` does or is refused with the cause."""
 
+import inspect
 import random
+import warnings
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import torch
@@ -16,6 +19,7 @@ from tests.players.networks.idioms import (
     PLANES,
     REFUSED,
     WRAPPERS,
+    AttributeDict,
     Idiomatic,
     snapshot,
     trained,
@@ -23,21 +27,23 @@ from tests.players.networks.idioms import (
 from tests.players.networks.routes import GAMES, as_played, assert_plays, saved
 from tests.support import save_checkpoint
 
-SEEDS = range(20)
+SEEDS = range(24)
+IMPORTS = "import logging, threading, torch\nfrom torch import nn\nfrom torch.nn import functional\n"
 
 
 def recipe(seed):
-    chance = random.Random(seed)
-    idioms = [idiom for idiom in IDIOMS if chance.random() < 0.4]
+    chance = random.Random(100 + seed)
+    idioms = [idiom for idiom in IDIOMS if chance.random() < 0.5]
     idioms += [idiom for idiom in REFUSED if seed % 10 == list(REFUSED).index(idiom)]
     wrapper = chance.choice(list(WRAPPERS)) if seed >= len(WRAPPERS) + 2 else list(WRAPPERS)[seed % len(WRAPPERS)]
-    route = "class" if seed % 4 == 3 and seed > len(WRAPPERS) + 2 else "live"
+    route = ("live", "file", "class", "file")[seed % 4] if seed >= len(WRAPPERS) + 2 else "live"
     return idioms, wrapper, route, chance.sample(list(CALLER_STATES), chance.randint(1, 3))
 
 
 def test_the_seeds_register_every_idiom_wrapper_and_state():
     recipes = [each for each in map(recipe, SEEDS) if not REFUSED.keys() & each[0]]
-    assert {idiom for idioms, *_ in recipes for idiom in idioms} == set(IDIOMS)
+    for wanted in ("live", "file"):
+        assert {idiom for idioms, _, route, _ in recipes if route == wanted for idiom in idioms} == set(IDIOMS)
     assert {wrapper for _, wrapper, route, _ in recipes if route == "live"} == set(WRAPPERS)
     assert {state for *_, states in recipes for state in states} == set(CALLER_STATES)
 
@@ -46,8 +52,12 @@ def test_the_seeds_register_every_idiom_wrapper_and_state():
 def test_it_plays_as_its_forward_does_or_is_refused_and_the_caller_is_untouched(seed):
     idioms, wrapper, route, states = recipe(seed)
     net, (logits, values) = trained(idioms, seed)
-    WRAPPERS[wrapper](net)
-    model, keywords = saved(net, route)
+    if route == "live":
+        WRAPPERS[wrapper](net)
+    model, keywords = saved(net, "live" if route == "live" else "class")
+    if route == "file":
+        Path("net.py").write_text(IMPORTS + inspect.getsource(AttributeDict) + inspect.getsource(Idiomatic))
+        keywords["class_"] = "net.py:Idiomatic"
     cause = next((cause for idiom, cause in REFUSED.items() if idiom in idioms), None)
     with ExitStack() as stack:
         for state in states:
@@ -84,6 +94,21 @@ def test_a_wrapper_that_changes_the_outputs_is_kept():
     compiled = torch.compile(net.forward, backend="eager")
     net.forward = lambda x: (compiled(x)[0] / 2, compiled(x)[1])
     assert_plays(load_network(net, inputs=INPUTS), logits / 2, values)
+
+
+def test_a_layer_may_be_torchscript():
+    net, outputs = trained()
+    with warnings.catch_warnings(action="ignore"):
+        net.head = torch.jit.script(net.head)
+    assert_plays(as_played(Arena().register(net, inputs=INPUTS)), *outputs)
+
+
+def test_a_class_with_these_idioms_can_be_trained():
+    tiny = {"games": 2, "sims": 2, "batch_size": 16, "pairs": 0, "workers": 1, "seed": 1}
+    Arena().train(
+        class_=Idiomatic, class_args=[["attribute dict", "lock", "lambda", "len"]], inputs=INPUTS, generations=1, **tiny
+    )
+    assert [each.generation for each in Arena().players()] == [0]
 
 
 def test_a_copy_does_not_follow_further_training():

@@ -59,7 +59,7 @@ def test_what_forward_does_without_gradients_is_part_of_a_model():
 
 def test_a_module_that_was_stored_under_another_hash_is_found(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("players.networks.identity.traced_module_digest", lambda *_trace: "0" * 64)
+        patch.setattr("players.networks.identity.traced_module_digests", lambda *_trace: ["0" * 64])
         first = register(Prescaled(2), name="own")
     assert register(Prescaled(2), name="own").sha256 == first.sha256
 
@@ -118,7 +118,7 @@ def test_registering_the_source_again_repairs_a_program_that_no_longer_loads(rou
     with pytest.raises(ArenaError, match="register its source again"):
         as_played(first)
     if not traces_alike:
-        monkeypatch.setattr("players.networks.identity.traced_module_digest", lambda *_trace: "0" * 64)
+        monkeypatch.setattr("players.networks.identity.traced_module_digests", lambda *_trace: ["0" * 64])
     again = register(net, route, name="own", sims=1)
     assert again.notes == ["its stored program no longer ran, and has been replaced; it keeps its games"]
     assert [(each.name, each.sha256, each.games) for each in Arena().players()] == [("own", first.sha256, games)]
