@@ -1,4 +1,4 @@
-"""Telling that two saved programs are one network. Their bytes differ from one save to the next."""
+"""Hashes and checksums of a saved program that stay the same when its bytes differ from one save to the next."""
 
 import hashlib
 import io
@@ -14,12 +14,24 @@ from torch.fx import GraphModule
 
 _MANGLED = re.compile(r"\.___torch_mangle_[0-9]+")
 """TorchScript numbers a class anew each time that it compiles it."""
+_CUDNN_FLAG = re.compile(rb"(aten\.(?:batch|instance)_norm\.default\([^()]*, )(?:True|False)\)")
+"""A norm's last argument, which has no effect on its result. Torch 2.10 traces it as True, and 2.13 as False."""
 _TENSOR_FILE = re.compile(r"/(data|constants)/([0-9]+|weights/weight_[0-9]+|constants/tensor_[0-9]+)$")
 
 
-def traced_module_digest(program: ExportedProgram) -> str:
-    """The hash of a module that the arena has just traced. Stored models are known by this, so it must never change."""
-    return _digest([*(graph.code.encode() for graph in _graphs(program)), *_tensors(program)])
+def graph_code(program: ExportedProgram) -> list[bytes]:
+    """Return the source of each of a program's graphs. It can differ between versions of torch."""
+    return [graph.code.encode() for graph in _graphs(program)]
+
+
+def traced_module_digests(code: list[bytes], program: ExportedProgram) -> list[str]:
+    """Return the hashes of a module that the arena has traced, from its `graph_code` and the program's tensors.
+
+    The first is its hash under any version of torch. Any second is what earlier releases computed under torch 2.10.
+    A model whose stored file is lost is recognised by these alone, so they must never change.
+    """
+    texts = (tuple(_CUDNN_FLAG.sub(rb"\1" + flag, graph) for graph in code) for flag in (b"False)", b"True)"))
+    return [_digest([*text, *_tensors(program)]) for text in dict.fromkeys(texts)]
 
 
 def export_digest(program: ExportedProgram) -> str:
