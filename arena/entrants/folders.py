@@ -6,6 +6,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from arena.entrants.options import RegisterOptions
 from arena.entrants.refusals import Refusals
 from arena.entrants.registering import Arrival, register_file, register_model, register_unchanged
 from arena.entrants.registration import Registration
+from arena.entrants.run_conventions import RunConventions, run_of_module
 from players.networks.options import check_options_for_module
 from records import entrants, lineage, naming
 from records.checkpoints import Checkpoint
@@ -96,7 +98,9 @@ def register_each(
             if to_retry is not None and not registration.added and _awaits_renaming(store, registration, file):
                 to_retry.add(file)
     refusals.finish()
-    registered = [file for file in files if file in registrations]
+    registered = [
+        file for file in files if file in registrations and not batch.conventions.is_withdrawn(registrations[file])
+    ]
     finished = batch.finish({file: registrations[file] for file in registered})
     if len(files) > 1 and (found := _runs_among(store, {each.name for each in finished})):
         context.emit(RunsFound(found, batch.forecast.patterns(registered)[:_MAX_PATTERNS_SHOWN]))
@@ -128,8 +132,10 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
     # A module has no path. Its class stands in for one, so that the generations of one class are one run.
     path, now = Path("/", type(model).__name__), time.time_ns()
     source = path if options["generation"] is None else path.with_name(f"{path.name}-{options['generation']}")
-    arrival = Arrival(Checkpoint("", path, (), written_at=now, registered_at=now))
-    registration = register_model(store, Model.of(model), source, options, arrival)
+    conventions = RunConventions(store, options, {path: run_of_module(store, path, options)})
+    checkpoint = Checkpoint("", path, (), written_at=now, registered_at=now)
+    arrival = Arrival(checkpoint, checked=partial(conventions.checked, path))
+    conventions.record(path, registration := register_model(store, Model.of(model), source, options, arrival))
     return _up_to_date(store, [registration], update_history(store, [path]))[0]
 
 
@@ -164,6 +170,10 @@ class _Batch:
         self._store, self._options = store, options
         self._began, self._digest = time.time_ns(), reading_digest(options)
         self.forecast = Forecast(store, files, options["pattern"], options["run"])
+        in_order = sorted(
+            files, key=lambda file: lineage.order_of((at := self.forecast.reading(file)).generation, at.step)
+        )
+        self.conventions = RunConventions(store, options, {file: self.forecast.run_of(file) for file in in_order})
 
     def register(self, file: Path) -> Registration:
         """Store a file's entrant. The registration has the run and position that are forecast for it."""
@@ -174,10 +184,13 @@ class _Batch:
         )
         if (target := naming.absolute(Path(os.path.realpath(reading.origin.folder)))) != reading.origin.folder:
             checkpoint = dataclasses.replace(checkpoint, linked_folder=str(target))
-        arrival = Arrival(checkpoint, self.forecast.run_in_name(file), reading.generation)
+        arrival = Arrival(
+            checkpoint, self.forecast.run_in_name(file), reading.generation, partial(self.conventions.checked, file)
+        )
         registration = register_unchanged(self._store, file, options, arrival) or register_file(
             self._store, file, options, arrival
         )
+        self.conventions.record(file, registration)
         step = reading.step if registration.step is None else registration.step
         return dataclasses.replace(registration, run=registration.run or self.forecast.run_of(file), step=step)
 

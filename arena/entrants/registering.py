@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,11 +52,13 @@ class Arrival:
         checkpoint: The row to store for its path, still without its entrant.
         run_in_name: The run that a new entrant's name begins with, if any.
         generation: The generation that its path gives.
+        checked: Checks its model with the conventions of its run.
     """
 
     checkpoint: Checkpoint
     run_in_name: str | None = None
     generation: int | None = None
+    checked: "Callable[[Model], Model] | None" = None
 
 
 def check_options(options: RegisterOptions) -> None:
@@ -120,7 +123,7 @@ def register_model(
     from arena.entrants import stored_models
     from players.networks.checks import checked
 
-    model = checked(model, options)
+    model = arrival.checked(model) if arrival and arrival.checked else checked(model, options)
     network = _try_out(model, options["precision"])
     notes, calibration = [*network.notes, *network.warnings], tuple(network.calibration or ()) or None
     generation = options["generation"]

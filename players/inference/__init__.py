@@ -10,5 +10,5 @@ A request passes through these modules in order:
 6. `stacks`: the forward pass of many networks that have one architecture.
 
 `residency` decides which weights are on the device, `stateless` separates a network's weights from its architecture,
-and `checks` holds a device to the CPU's results.
+and `speed` times a device against the CPU.
 """

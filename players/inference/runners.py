@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from players.inference.checks import disagreement
 from players.inference.stacks import Stack
 from players.inference.tiling import MAX_PASS_ROWS, BatchShape, Tiling, plan_tiles
+from players.networks.guard import disagreement
 from players.networks.outputs import OUTPUT_WIDTH
 from referee.errors import one_line
 from referee.rules.state import Array

@@ -10,7 +10,7 @@ import torch
 import zmq
 
 from players.agents.loaded import load_stored_network
-from players.inference import checks, messages
+from players.inference import messages, speed
 from players.inference.residency import ResidentNetworks
 from players.inference.service import InferenceService, Job
 from players.networks import devices
@@ -108,12 +108,12 @@ def _check_faster_than_cpu(networks: ResidentNetworks, trial: SpeedTrial) -> Non
         raise
     except ArenaError:  # That is the entrant's failure, and the first worker that asks for it will report it.
         return
-    inputs = checks.sample_rows(trial.network.layout, _TRIAL_POSITIONS_ON_DEVICE)
+    inputs = speed.sample_rows(trial.network.layout, _TRIAL_POSITIONS_ON_DEVICE)
     runner, slots = networks.runner(location.stack), np.full(len(inputs), location.slot)
-    on_device = checks.positions_per_second(lambda: runner.start(slots, [inputs]).result(), len(inputs))
+    on_device = speed.positions_per_second(lambda: runner.start(slots, [inputs]).result(), len(inputs))
     networks.release(location)
     network, states = load_stored_network(trial.network, "cpu"), varied_positions().states[:_TRIAL_POSITIONS_ON_CPU]
-    on_cpu = trial.cores * checks.positions_per_second(lambda: network.evaluate_states(states), len(states))
+    on_cpu = trial.cores * speed.positions_per_second(lambda: network.evaluate_states(states), len(states))
     if on_cpu > on_device:
         raise DeviceError(
             f"{networks.device} is slower than the CPU for these networks: "

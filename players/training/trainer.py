@@ -196,7 +196,7 @@ class Trainer:
         return Network(model, precision, self._device)
 
     def _bootstrap(self, network: Network) -> Bootstrap | None:
-        """The teacher asks about a few positions a game, from every thread. That is quicker on the CPU than on a GPU."""
+        """The teacher asks about a few positions a game, from every thread, so it always asks on the CPU."""
         if not (self.config.teacher and self.learner.steps):
             return None
         return Bootstrap(network if network.device.type == "cpu" else Network(Model.of(self.learner.tower)), self.trust)

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from players.inference import stacks
-from players.inference.checks import sample_rows
 from players.inference.residency import ResidentNetworks
+from players.inference.speed import sample_rows
 from players.networks.devices import exact_fp32
 from players.networks.network import Network
 from players.networks.outputs import logits_and_values

@@ -1,4 +1,4 @@
-"""What a device must show before it plays: the guard's outputs and, if the choice is the arena's, the higher speed."""
+"""Measuring how fast a device evaluates positions, so that `auto` can choose between a GPU and the CPU."""
 
 import time
 from collections.abc import Callable
@@ -6,12 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from players.networks.encoding.inputs import encoder_for, input_rows
-from players.networks.guard import disagreement
 from players.networks.layout import Layout
 from players.networks.positions import varied_positions
 from referee.rules.state import Array
-
-__all__ = ["disagreement", "positions_per_second", "sample_rows"]
 
 
 def sample_rows(layout: Layout, count: int) -> Array:
