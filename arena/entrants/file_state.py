@@ -5,6 +5,7 @@ If neither has changed since a file was last registered, it need not be read aga
 
 import hashlib
 import os
+import site
 import sys
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
@@ -35,7 +36,10 @@ def reading_digest(options: RegisterOptions) -> str | None:
     if (class_ := options["class_"]) is not None:
         if not isinstance(class_, str) or (folder := _source_folder(class_)) is None:
             return None
-        facts += [(str(file), file_stamp(file)) for file in _python_files(folder)]
+        # Its helper modules may be anywhere on the import path.
+        installed = (sys.prefix, sys.base_prefix, site.getusersitepackages())
+        roots = {folder, *(Path(each).absolute() for each in sys.path if not each.startswith(installed))}
+        facts += [(str(file), file_stamp(file)) for root in sorted(roots) for file in _python_files(root)]
     facts += [options["trust"], version("pathogen-arena"), version("torch")]
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
@@ -56,7 +60,9 @@ def _source_folder(class_: str) -> Path | None:
 
 
 def _python_files(folder: Path) -> Iterator[Path]:
-    """The Python files in a folder and in its subfolders, other than hidden ones and virtual environments."""
+    """The Python files in a folder and in its subfolders, other than virtual environments and folders of data."""
     for parent, folders, files in os.walk(folder):
-        folders[:] = [] if "pyvenv.cfg" in files else sorted(name for name in folders if name.isidentifier())
-        yield from (Path(parent, name) for name in sorted(files) if name.endswith(".py"))
+        sources = sorted(name for name in files if name.endswith(".py"))
+        is_data = not sources and len(Path(parent).parts) > len(folder.parts) + 1
+        folders[:] = [] if is_data or "pyvenv.cfg" in files else sorted(filter(str.isidentifier, folders))
+        yield from (Path(parent, name) for name in sources)

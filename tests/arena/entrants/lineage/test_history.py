@@ -4,6 +4,7 @@ import argparse
 import os
 import random
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -302,7 +303,8 @@ def test_registering_again_repairs_what_release_3_inferred_and_keeps_the_rest(ar
     assert query("SELECT * FROM games") == games
 
 
-def test_an_unchanged_file_is_not_read_again_unless_its_class_has_changed(monkeypatch):
+def test_an_unchanged_file_is_not_read_again_unless_its_class_has_changed(monkeypatch, tmp_path_factory):
+    monkeypatch.syspath_prepend(tmp_path_factory.mktemp("helpers"))
     source = "from torch import nn\nclass Net(nn.Linear):\n    def __init__(self):\n        super().__init__(809, 61)\n"
     Path("quick_net.py").write_text(source)
     torch.save(torch.nn.Linear(809, 61).state_dict(), "gen1.pt")
@@ -315,6 +317,10 @@ def test_an_unchanged_file_is_not_read_again_unless_its_class_has_changed(monkey
     assert not Arena().register("gen1.pt", class_="quick_net.py:Net").added
     with pytest.raises(ArenaError, match="it was read"):
         Arena().register("gen1.pt", class_="quick_net.py:Net", sims=3)
+    (Path(sys.path[0]) / "blocks.py").write_text("")
+    with pytest.raises(ArenaError, match="it was read"):
+        Arena().register("gen1.pt", class_="quick_net.py:Net")
+    (Path(sys.path[0]) / "blocks.py").unlink()
     Path("quick_net.py").write_text(source + "\n")
     with pytest.raises(ArenaError, match="it was read"):
         Arena().register("gen1.pt", class_="quick_net.py:Net")
