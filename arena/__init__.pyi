@@ -28,9 +28,9 @@ from .housekeeping.removing import Removal as Removal
 from .human.game import HumanGame as HumanGame
 from .insight.diagnosis import Diagnosis as Diagnosis
 from .insight.inspection import Inspection as Inspection
-from .ratings.conclusions import Generations as Generations
-from .ratings.generations import Generation as Generation
 from .ratings.results import EloRow as EloRow, EloTable as EloTable
+from .ratings.trends.conclusions import Generations as Generations
+from .ratings.trends.generations import Generation as Generation
 from .scheduler.events import (
     GameFinished as GameFinished,
     NewcomersRated as NewcomersRated,

@@ -49,7 +49,7 @@ class Arena(Library):
             return super().elo(**options)
         path = with_suffix(plot, ".png", ".svg")
         self._calls.check_outputs(force, path, mark=web.PLOT_MARK)
-        standings = self._standings(options)
+        standings = self._standings(options, with_gates=True)
         web.save_elo_chart(standings, path)
         return self._table(standings, options)
 

@@ -85,6 +85,8 @@ class PlayMethods(GameMethods):
         with self._calls.open("look up" if dry_run else "create", options) as context:
             setups = _given_setups(options, context.emit)
             request = scheduler.match_request(context.store, (first, second), setups, options)
+            if tie := scheduler.result_without_play(context.store, request):
+                return scheduler.Estimate(games=0, seconds=0.0) if dry_run else tie
             if dry_run:
                 return request.estimate(context)
             return scheduler.play_match(

@@ -23,26 +23,25 @@ class RatingMethods(Methods):
 
     @checked
     def generations(self, *runs: Name, **options: Unpack[FitOptions]) -> "ratings.Generations":
-        """The checkpoints of these runs, or of all, each with its gain over the one before.
+        """The checkpoints of these runs, or of all, each with its gain over its parent and its run's trend.
 
         The list's `summary` has the conclusions, as sentences.
         """
         with self._calls.open("read") as context:
-            found, table = lineages(context.store), None
+            found, standings = lineages(context.store), None
             if not found:
                 raise ArenaError(f"no entrant has a run or a generation; {command('register')} finds them in paths")
             wanted = entrants.matching_runs(runs, [each.run for each in found.values() if each.run])
             with suppress(ratings.NoGames):
-                table = ratings.rate(
-                    context.store, ratings.scope_of(options), options["prior"], options["anchor"]
-                ).table
-        rows = [row for row in ratings.generations_of(table, found) if row.run in wanted or not runs]
-        return ratings.Generations(rows, ratings.Conclusions(table, rows).sentences())
+                standings = ratings.rate(context.store, ratings.scope_of(options), options["prior"], options["anchor"])
+            gates = ratings.stored_gates(context.store, found)
+        return ratings.describe_runs(standings, found, gates, wanted if runs else None)
 
-    def _standings(self, options: TableOptions) -> "ratings.Standings":
+    def _standings(self, options: TableOptions, *, with_gates: bool = False) -> "ratings.Standings":
         with self._calls.open("read") as context:
             standings = ratings.rate(context.store, ratings.scope_of(options), options["prior"], options["anchor"])
             shown = entrants.shown_names(context.store, entrants.Choice.of((), options), options["hide_retired"])
+            standings = standings.with_gates(context.store) if with_gates else standings
         return standings.showing(shown)
 
     def _table(self, standings: "ratings.Standings", options: TableOptions) -> "ratings.EloTable":

@@ -25,7 +25,7 @@ def print_ratings(table: EloTable, format: Format = "table", is_ranking: bool = 
             print_line(f"Group {group}")
             print_line()
         rows = [row for row in table.players if row.group == group]
-        ranks = {row.name: rank for rank, row in enumerate(rows, 1)} if is_ranking else {}
+        ranks = {row.name: row.rank for row in rows if row.rank} if is_ranking else {}
         print_results(rows, elo_columns(ranks, table.anchor), format)
         print_line()
     for note in table.notes:

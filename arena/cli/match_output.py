@@ -11,6 +11,10 @@ _PAIR_SCORES = ("0", "½", "1", "1½", "2")
 
 
 def print_match(result: MatchResult) -> None:
+    if result.verdict_reason == "same-player":
+        names = " and ".join(result.sides) if len(result.sides) > 1 else f"both are {next(iter(result.sides))}, so they"
+        print_line(f"{'Verdict':12} {result.verdict}; {names} have the same weights and search")
+        return
     first, second = result.sides
     print_line(f"{first} against {second}, over {plural(result.pairs, 'pair')}")
     print_line()
@@ -31,6 +35,8 @@ def print_match(result: MatchResult) -> None:
     for what, count in counts.items():
         if count:
             print_line(f"{what}: {count}.")
+    for sentence in result.forfeit_notes():
+        print_line(sentence)
     if result.uncounted:
         print_line(_uncounted(result))
 
@@ -54,9 +60,14 @@ def _figures(result: MatchResult) -> dict[str, str]:
 
 
 def _verdict(result: MatchResult) -> str:
+    first, second = result.sides
+    if result.verdict_reason == "forfeits":
+        return f"{result.verdict}; {first} leads through forfeits by {second}, which do not show that it is better"
     if result.too_few_starts:
         starts = plural(result.starts, "starting position")
         return f"{result.verdict}; the pairs from one position count as one, and {starts} cannot decide it: give more"
+    if result.verdict == "undecided" and not result.sprt:
+        return f"{result.verdict}; to play on until it is decided, run `{result.sequential_test_command()}`"
     if result.pairs_needed:
         return f"{result.verdict}; roughly {plural(roughly(result.pairs_needed), 'more pair')} would decide it"
     return result.verdict
@@ -65,7 +76,7 @@ def _verdict(result: MatchResult) -> str:
 def _uncounted(result: MatchResult) -> str:
     is_decided_test = result.sprt and result.verdict != "undecided"
     after = "the verdict" if is_decided_test else "a pair that is unfinished"
-    table = command("elo", include="sprt") if result.sprt else command("elo")
+    table = command("elo")
     return f"Not counted here: {plural(result.uncounted, 'game')} after {after}. {table} counts all {result.total:,}."
 
 

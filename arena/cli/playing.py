@@ -25,7 +25,8 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
     """Play the games that the Elo table still needs, and show it.
 
     With no NAMES, it rates every entrant that is not retired. All stored games count, so after another
-    `arena register` it plays only what the newcomer needs.
+    `arena register` it plays only what the newcomer needs. The exit status is 1 if an interval stays too wide, unless
+    that is because its entrant wins or loses nearly every game.
 
     \b
     Examples:
@@ -39,6 +40,10 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
     print_note(_played(result) + ".")
     if result.played or result.reached:
         print_ratings(call.arena.elo())
+    unfinished = [name for name, why in (result.unreached or {}).items() if not why.is_sweep]
+    if unfinished and not result.withdrawn:
+        print_error(f"{listed(unfinished, 6)} could not be rated within the error, for the reason given above")
+        return 1
     return _status(result)
 
 
@@ -100,7 +105,8 @@ def match(
     result = call.run()
     if isinstance(result, Estimate):
         return _print_estimate(result)
-    print_note(_summary(result))
+    if result.total:
+        print_note(_summary(result))
     print_match(result)
     return _status(result) or (_GATE_STATUS[result.verdict] if gate else 0)
 
@@ -125,7 +131,7 @@ def watch(call: Call[object]) -> int:
             withdrawn.extend(event.result.withdrawn)
             if event.result.total:
                 print_line()
-                print_ratings(call.arena.elo(tournament=event.result.tournament if call.options["pairs"] else ()))
+                print_ratings(call.arena.elo())
 
     call.run(on_event=on_event)
     return int(bool(withdrawn))

@@ -43,7 +43,17 @@ def generations(call: "Call[ratings.Generations]", *, format: Format = "table") 
       arena generations trial2 --format csv
     """
     rows = call.run()
-    print_results(rows, columns.GENERATIONS, format)
+    groups = sorted({row.group for row in rows if row.group})
+    if len(groups) < 2 or format in ("csv", "json"):
+        print_results(rows, columns.GENERATIONS, format)
+    else:
+        for group in (*groups, None):
+            if members := [row for row in rows if row.group == group]:
+                if group != groups[0]:
+                    print_line()
+                print_line(f"Group {group}" if group else "Not rated")
+                print_line()
+                print_results(members, columns.GENERATIONS, format)
     say = print_note if format == "csv" else print_line
     for sentence in rows.summary:
         say("")

@@ -16,7 +16,7 @@ MAX_FIRST_TASKS = 8
 
 @dataclass(slots=True)
 class Task:
-    """The fixtures that one thread of a cluster plays in one go. `cost` is their guessed CPU seconds."""
+    """The fixtures that one thread of a cluster plays in one go. `cost` is their seconds by the cost model."""
 
     began: float
     fixtures: list[Fixture] = field(default_factory=list)
@@ -24,7 +24,7 @@ class Task:
 
 
 class TaskPlanner:
-    """Sizes tasks by each entrant's guessed cost, corrected by how long the tasks so far really took."""
+    """Sizes tasks by each entrant's cost, corrected by how long the tasks so far really took."""
 
     def __init__(self, entrants: ResolvedEntrants) -> None:
         self._costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}

@@ -1,8 +1,8 @@
 """Estimating how long a run still needs.
 
 Counting finished games will not do. Early in a league hundreds are half played and none is finished, and games between
-networks cost a thousand times those of `random`. So work is counted in guessed CPU seconds, open games count for the
-part that is played, and only the pace is taken from the clock.
+networks cost a thousand times those of `random`. So work is counted in the cost model's seconds, open games
+count for the part that is played, and only the pace is taken from the clock.
 """
 
 from collections import deque

@@ -26,6 +26,8 @@ class ResolvedEntrant:
     entrant: Entrant
     agent: AgentSpec | None = None
     """What a worker builds for it, if it is hosted."""
+    cost: float | None = None
+    """The seconds that its side of a game takes, once the scheduler's cost model has priced it."""
 
     is_playable: ClassVar[bool] = True
     """Whether it can be entered in a tournament."""
@@ -59,7 +61,9 @@ class ResolvedEntrant:
 
     @property
     def seconds_per_game(self) -> float:
-        """A rough guess of the CPU time that its side of a game takes."""
+        """The time that its side of a game takes on one core: its `cost`, or else a rough guess from its size."""
+        if self.cost is not None:
+            return self.cost
         return self.agent.resources(gpu=False).seconds_per_game if self.agent else _UNKNOWN_SECONDS_PER_GAME
 
     def one_thread(self) -> AbstractContextManager[None]:
@@ -118,7 +122,7 @@ class Executor(Protocol):
         """Empty the schedule. Yields several times a second, even if nothing has happened."""
 
     def work_in_progress(self) -> float:
-        """The guessed CPU seconds that the games taken from the schedule still need."""
+        """The seconds, by the cost model, that the games taken from the schedule still need."""
 
 
 def played_on(seats: Iterable[tuple[ResolvedEntrant, str]]) -> PlayedOn:

@@ -29,7 +29,7 @@ class Diagnosis(Measures):
     weakest: str
     """The facet that falls furthest short of `starter`'s, as a key of `FACETS`."""
     fell_from: str | None
-    """If it is a regression, the checkpoint before it."""
+    """If it is a regression, the checkpoint that it is weaker than: its parent, or else the one before it."""
     summary: str
 
 
@@ -110,6 +110,8 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
         weakest, summary = weakest_of(name, measured[name], measured[STARTER.name])
         if name in falls:
             summary += " " + _what_moved(measured[name], falls[name], measured[falls[name]])
+            if entrants[name].entrant.parent_is_guess:
+                summary += f" That {falls[name]} is its parent is a guess from their weights."
         diagnoses.append(
             Diagnosis(
                 **vars(measured[name]),

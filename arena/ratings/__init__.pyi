@@ -1,13 +1,8 @@
-from .conclusions import (
-    Conclusions as Conclusions,
-    Generations as Generations,
-    command_to_halve as command_to_halve,
-    rivals_of as rivals_of,
-)
 from .estimates import Rating as Rating
-from .generations import Generation as Generation, generations_of as generations_of, rows_by_run as rows_by_run
-from .planning.goal import LADDER as LADDER, Goal as Goal, Obstacle as Obstacle, Round as Round
+from .gates import stored_gates as stored_gates
+from .planning.goal import Goal as Goal, Obstacle as Obstacle, Round as Round
 from .planning.rounds import plan_round as plan_round
+from .pool import LADDER as LADDER
 from .results import EloRow as EloRow, EloTable as EloTable, elo_table as elo_table
 from .standings import (
     NoGames as NoGames,
@@ -17,3 +12,11 @@ from .standings import (
     scope_of as scope_of,
     table_for_planning as table_for_planning,
 )
+from .trends.comparisons import rivals_of as rivals_of
+from .trends.conclusions import (
+    Conclusions as Conclusions,
+    Generations as Generations,
+    command_to_halve as command_to_halve,
+    describe_runs as describe_runs,
+)
+from .trends.generations import Generation as Generation, generations_of as generations_of, rows_by_run as rows_by_run

@@ -31,13 +31,6 @@ class Contrasts:
         return cls(first, second, np.ones(len(first)), sparse.csr_array(sparse.identity(parameters)))
 
     @classmethod
-    def of(cls, matrix: Array) -> Self:
-        """Any contrasts, from their whole matrix."""
-        count, parameters = matrix.shape
-        baselines = sparse.csr_array(np.eye(1, parameters) - matrix)
-        return cls(np.zeros(count, int), np.arange(count), np.ones(count), baselines)
-
-    @classmethod
     def from_zero(cls, chosen: Array, parameters: int) -> Self:
         """The chosen parameters themselves."""
         return cls(chosen, np.zeros_like(chosen), np.ones(len(chosen)), sparse.csr_array((1, parameters)))

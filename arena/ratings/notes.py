@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from arena.base.text import listed, plural
 from arena.ratings.standings import DEALT, PLAYED_SETUP, Standings, describe_left_out
-from arena.ratings.table import Table
+from arena.ratings.table import Sweep, Table
 from referee.runtime.wording import command
 
 _MAX_SWEEPS = _MAX_FAMILIES = _MAX_SURPRISES = 5
@@ -18,8 +18,10 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
     lines = [
         f"{plural(len(table.games.score), 'game')}. {_side_worth(standings)}.",
         *_scale(table),
+        *_two_references(table),
         *_sweeps(table),
         *_surprises(table),
+        *_unranked(standings),
         *_early_stopping(standings),
     ]
     if (groups := table.rows[-1].group) > 1:
@@ -37,9 +39,38 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
     for title, tally in tallies.items():
         if tally:
             lines.append(f"{title}: {', '.join(f'{name} {count:,}' for name, count in tally.most_common())}.")
+    return [*lines, *_left_out(standings)]
+
+
+def notes_on_games(standings: Standings) -> list[str]:
+    """Return the notes on which games count, for a view that shows ratings without the Elo table."""
+    return [*_early_stopping(standings), *_left_out(standings)]
+
+
+def _left_out(standings: Standings) -> Iterator[str]:
     if left_out := describe_left_out(standings.left_out, "--{} {}".format):
-        lines.append(f"L{left_out[1:]}.")
-    return lines
+        yield f"L{left_out[1:]}."
+
+
+def _unranked(standings: Standings) -> Iterator[str]:
+    if names := [row.name for row in standings.rows if row.rank is None]:
+        yield f"Too few games to rank, so listed last: {listed(names, 6)}."
+
+
+def _two_references(table: Table) -> Iterator[str]:
+    """Warn where two parts of the table are known much less well against each other than their intervals suggest."""
+    apart = set(table.measured_against_whole_field)
+    ordinary = [row for row in table.rows if row.group == 1 and row.rating.bound is None]
+    outside, inside = [row for row in ordinary if row.name in apart], [r for r in ordinary if r.name in table.reference]
+    if outside and inside:
+        first, second = (min(rows, key=lambda row: row.rating.margin) for rows in (outside, inside))
+        gap = table.difference(first.name, second.name).rating().margin
+        if gap > first.rating.margin + second.rating.margin:
+            yield (
+                "The active entrants' intervals are relative to each other. Their gap to"
+                f" {listed([row.name for row in outside], 3)}, which {command('rate')} does not play, is known only"
+                f" to about ±{gap:.0f}."
+            )
 
 
 def _surprises(table: Table) -> Iterator[str]:
@@ -55,11 +86,10 @@ def _surprises(table: Table) -> Iterator[str]:
 
 
 def _early_stopping(standings: Standings) -> Iterator[str]:
-    if count := standings.sequential:
-        which = "All the games" if count == len(standings.table.games.score) else f"{count:,} of the games"
+    if names := [row.name for row in standings.rows if standings.rests_on_gates(row)]:
         yield (
-            f"{which} are from sequential tests, including any played after a verdict. These ratings are biased by"
-            f" early stopping; {command('rate')} plays games for unbiased ones."
+            f"Marked `gating`: most games of {listed(names, 4)} come from sequential tests. Early stopping biases such"
+            " a rating: it exaggerates a candidate's lead or deficit."
         )
 
 
@@ -116,11 +146,30 @@ def _sweeps(table: Table) -> Iterator[str]:
     ]
     alone = {(row.name,) for row in table.rows if row.sweep}
     sentences += [
-        f"{listed(sweep.winners, 6)} won all {plural(sweep.games, 'game')} against {listed(sweep.losers, 6)}"
+        f"{listed(part.winners, 6)} won all {plural(part.games, 'game')} against {listed(part.losers, 6)}"
         for sweep in table.sweeps
         if alone.isdisjoint([sweep.winners, sweep.losers])
+        for part in _as_played(table, sweep)
     ]
     if sentences:
         more = f"; and {len(sentences) - _MAX_SWEEPS} more" if len(sentences) > _MAX_SWEEPS else ""
         yield f"{'; '.join(sentences[:_MAX_SWEEPS])}{more}."
         yield "A sweep shows that a gap is large, but not how large. Trust the bound (≥ or ≤), not the Elo by it."
+
+
+def _as_played(table: Table, sweep: Sweep) -> list[Sweep]:
+    """Split a sweep between subgroups into parts in which every winner has played every loser."""
+    number = {name: i for i, name in enumerate(table.names)}
+    losers = [number[name] for name in sweep.losers]
+    winners_by_opponents: dict[tuple[int, ...], list[int]] = {}
+    for winner in (number[name] for name in sweep.winners):
+        if opponents := tuple(losers[k] for k in table.meetings[winner, losers].nonzero()[0]):
+            winners_by_opponents.setdefault(opponents, []).append(winner)
+    return [
+        Sweep(
+            winners=tuple(table.names[i] for i in winners),
+            losers=tuple(table.names[i] for i in opponents),
+            games=int(table.meetings[winners][:, list(opponents)].sum()),
+        )
+        for opponents, winners in winners_by_opponents.items()
+    ]

@@ -20,7 +20,8 @@ class FitOptions(TypedDict, total=False):
 
     tournament: Annotated[Names, Option("Only this tournament.")]
     include: Annotated[
-        Includable | Sequence[Includable], Option("Also rate games of this kind; --tournament takes all of its own.")
+        Includable | Sequence[Includable],
+        Option("Also rate games of this kind. Those of `sprt` always count, and --tournament takes all of its own."),
     ]
     exclude: Annotated[Names, Option("Leave out this entrant or tournament.")]
     anchor: Annotated[

@@ -32,6 +32,8 @@ class EloRow(Result):
     plague_score: float | None
     better_than_next: float | None
     """The chance that it is stronger than the entrant ranked next."""
+    rank: int | None
+    """Its place among the rows of its group, from 1. None if its rating is too vague to rank."""
     group: int
     """From 1. Entrants of different groups never met, even through others, and cannot be compared."""
     flag: str | None
@@ -39,6 +41,8 @@ class EloRow(Result):
     repeats: int
     forfeits: int
     voids: int
+    rests_on_gates: bool
+    """Whether most of its games come from sequential tests, whose early stopping biases a rating."""
     doctor_elo: float | None = None
     """With `by_side`: its rating as Doctor among the Doctors. The next five go with it."""
     doctor_low: float | None = None
@@ -50,6 +54,11 @@ class EloRow(Result):
     """After a sweep, which ends of the interval come from the games: `lower`, `upper`, `both` or `neither`."""
     rating: ClassVar[Rating]
     side_ratings: ClassVar[tuple[Rating | None, Rating | None] | None]
+
+    @property
+    def marks(self) -> str:
+        """What a table's Flag column shows."""
+        return ", ".join(filter(None, [self.flag, "gating" if self.rests_on_gates else None]))
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in super().to_dict().items() if self.side_ratings or key not in _BY_SIDE}
@@ -78,7 +87,7 @@ class FamilyAdvantage(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class EloTable(Result):
-    """The ratings, by group and from the strongest down. docs/ratings.md gives the method."""
+    """The ratings, by group and by rank, with any unranked rows last. docs/ratings.md gives the method."""
 
     doctor_advantage: float
     """The Elo that playing Doctor is worth. It is negative where Plague is the better side."""
@@ -156,11 +165,13 @@ def elo_row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating |
         doctor_score=row.doctor_score,
         plague_score=row.plague_score,
         better_than_next=row.better_than_next,
+        rank=row.rank,
         group=row.group,
         flag=row.flag,
         bound=row.rating.bound,
         repeats=standings.repeats[row.name],
         forfeits=standings.forfeits[row.name],
         voids=standings.voids.get(row.name, 0),
+        rests_on_gates=standings.rests_on_gates(row),
         **dict(zip(_BY_SIDE, figures, strict=False)),
     ).carrying(rating=row.rating, side_ratings=sides)

@@ -17,6 +17,8 @@ _REUSE = 1.25
 """With more pairs than this for each starting position, the positions limit the evidence, and not the pairs."""
 _EXHAUSTION = 20
 """After this many pairs for each starting position, more would hardly change the evidence."""
+_MAX_FORFEITED_PAIRS = 10
+"""A test gives up once the second entrant has forfeited in this many pairs, if those are most of the pairs."""
 
 
 class Verdict(StrEnum):
@@ -58,10 +60,13 @@ class SequentialTest:
     Pairs count in the order scheduled, because short games finish first and would bias the test. Pairs from the same
     starting position are not independent, so together they are one observation. With no `bounds` it only counts.
 
+    A pair in which the second entrant forfeited a game is no evidence that the first is better, so the ratio omits it.
+
     Attributes:
         counts: the pairs that scored 0, ½, 1, 1½ and 2.
         ratio: the log-likelihood ratio. `path` has it after each pair.
         next_number: the number of the first pair that has not been counted.
+        forfeited_pairs: how many of the counted pairs the ratio omits.
     """
 
     def __init__(self, bounds: SprtBounds | None) -> None:
@@ -71,7 +76,8 @@ class SequentialTest:
         self.path = [0.0]
         self.verdict = Verdict.UNDECIDED
         self.next_number = 0
-        self._waiting: dict[int, list[tuple[int, Hashable, Hashable]]] = {}
+        self.forfeited_pairs = 0
+        self._waiting: dict[int, list[tuple[int, Hashable, Hashable, bool]]] = {}
         self._seen: set[frozenset[Hashable]] = set()
         self._counts_by_start: dict[Hashable, list[int]] = {}
         self._observations = [Fraction()] * 5
@@ -88,25 +94,34 @@ class SequentialTest:
 
     @property
     def is_exhausted(self) -> bool:
-        """Whether its starting positions have told all that they can, so that play may as well stop undecided."""
-        return self.next_number > _EXHAUSTION * self.starts
+        """Whether play may as well stop undecided: its starting positions have told all, or it is all forfeits."""
+        return self.next_number > _EXHAUSTION * self.starts or self.is_spoilt_by_forfeits
 
-    def add(self, number: int, half_points: int, identity: Hashable, start: Hashable) -> None:
-        """Record one game of pair `number`, which began from `start`.
+    @property
+    def is_spoilt_by_forfeits(self) -> bool:
+        """Whether the second entrant forfeits so often that the test should be given up."""
+        return self.forfeited_pairs >= max(_MAX_FORFEITED_PAIRS, sum(self.counts) / 2)
+
+    def add(self, number: int, half_points: int, identity: Hashable, start: Hashable, by_forfeit: bool = False) -> None:
+        """Record one game of pair `number`, which began from `start`. `by_forfeit` marks a win by forfeit.
 
         A pair whose two games have the same identities as an earlier pair's is not counted.
         """
-        self._waiting.setdefault(number, []).append((half_points, identity, start))
+        self._waiting.setdefault(number, []).append((half_points, identity, start, by_forfeit))
         while self.verdict is Verdict.UNDECIDED and len(self._waiting.get(self.next_number, ())) == 2:
-            points, identities, starts = zip(*self._waiting.pop(self.next_number), strict=True)
+            points, identities, starts, forfeits = zip(*self._waiting.pop(self.next_number), strict=True)
             self.next_number += 1
             if frozenset(identities) not in self._seen:
                 self._seen.add(frozenset(identities))
-                self._count(sum(points), starts[0])
+                self._count(sum(points), starts[0], any(forfeits))
 
-    def _count(self, half_points: int, start: Hashable) -> None:
+    def _count(self, half_points: int, start: Hashable, has_forfeit: bool) -> None:
         self.counts[half_points] += 1
-        before = self._counts_by_start.get(start, [0] * 5)
+        before = self._counts_by_start.setdefault(start, [0] * 5)
+        if has_forfeit:
+            self.forfeited_pairs += 1
+            self.path.append(self.ratio)
+            return
         after = self._counts_by_start[start] = [count + (cell == half_points) for cell, count in enumerate(before)]
         if self.bounds is None:
             return

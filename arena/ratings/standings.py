@@ -1,7 +1,7 @@
 """Ratings of stored games: which games count, and what the reader should be told about them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,8 +10,10 @@ import numpy as np
 from arena.base.errors import UsageError
 from arena.base.option_types import as_names
 from arena.base.text import plural
+from arena.ratings.gates import Gate, stored_gates
 from arena.ratings.model import Array, Games
 from arena.ratings.options import Anchors, FitOptions
+from arena.ratings.pool import pool_of
 from arena.ratings.table import Row, Table
 from records import entrants, games, tournaments
 from records.entrants import Entrant, EntrantKind
@@ -28,7 +30,7 @@ DEALT, PLAYED_SETUP = "dealt", "played-setup"
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """Which stored games to rate."""
+    """Which stored games to rate. `Scope()` gives the standings that every view shows unless it says otherwise."""
 
     tournaments: tuple[str, ...] = ()
     """Naming a tournament asks for all its games, of whatever kind."""
@@ -37,13 +39,16 @@ class Scope:
     """If any, only games between two of these count."""
     exclude: tuple[str, ...] = ()
     """Entrants or tournaments whose games do not count."""
-    sprt_if_no_others: bool = True
-    """Whether the games of sequential tests count where there would otherwise be none to rate."""
 
     @classmethod
     def of(cls, tournaments: Iterable[str], include: Iterable[str], exclude: Iterable[str]) -> Self:
         """The scope that a user's words ask for. `include` has words of `INCLUDABLE`."""
         return cls(tuple(tournaments), GameFlags(sum({INCLUDABLE[word] for word in include})), (), tuple(exclude))
+
+    @classmethod
+    def for_play(cls, play_setup: bool) -> Self:
+        """The standings that show a tournament's or a run's games, given whether its players make the set-up."""
+        return cls(include=GameFlags.PLAYED_SETUP if play_setup else GameFlags.ORDINARY)
 
     def filter(self, store: Store) -> games.Filter:
         """The games of this scope's tournaments, before any are left out for their kind or their players."""
@@ -56,8 +61,8 @@ class Scope:
 
     @property
     def flags(self) -> GameFlags:
-        """The flags that a game may have and still count."""
-        return ~GameFlags.UNRATED if self.tournaments else self.include
+        """The flags that a game may have and still count. Those of sequential tests always count."""
+        return ~GameFlags.UNRATED if self.tournaments else self.include | GameFlags.SEQUENTIAL
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,6 @@ class Standings:
 
     table: Table
     scope: Scope
-    """The one asked for, or that with sequential tests included if there were no other games."""
     families: list[str]
     """The name of each family of starting positions, by its number in the table."""
     entrants: dict[str, Entrant]
@@ -77,8 +81,10 @@ class Standings:
     voids: dict[str | None, int]
     left_out: dict[str, int]
     """How many games were left out, by reason: a word that `--include` takes, `unrated` or `unnamed`."""
-    sequential: int
-    """How many of the rated games are of sequential tests."""
+    gating_games: Counter[str]
+    """By entrant, its rated games that were played in sequential tests."""
+    gates: Sequence[Gate] = ()
+    """The stored matches with their verdicts, once `with_gates` has read them."""
     selection: list[Row] | None = None
     """The rows to show, if not all."""
 
@@ -86,6 +92,14 @@ class Standings:
     def rows(self) -> list[Row]:
         """The rows that are shown."""
         return self.selection or self.table.rows
+
+    def rests_on_gates(self, row: Row) -> bool:
+        """Whether most of an entrant's games come from sequential tests, whose early stopping biases a rating."""
+        return 2 * self.gating_games[row.name] > row.games
+
+    def with_gates(self, store: Store) -> Self:
+        """Return the standings with the verdicts of the checkpoints' matches, which take a while to work out."""
+        return replace(self, gates=stored_gates(store, self.lineages))
 
     def showing(self, names: Set[str] | None) -> Self:
         """The standings with just these entrants' rows, each compared with the next that is shown."""
@@ -104,8 +118,25 @@ class NoGames(ArenaError):
     """No stored game is in the scope."""
 
 
-def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors | None = None) -> Standings:
-    """Fit ratings to the stored games in the scope, counting identical games once. Raises `NoGames` if none count."""
+def rate(
+    store: Store,
+    scope: Scope,
+    prior: float | None = None,
+    anchor: Anchors | None = None,
+    playable: Set[str] | None = None,
+) -> Standings:
+    """Fit ratings to the stored games in the scope, counting identical games once. Every view gets its ratings here.
+
+    Args:
+        store: The database.
+        scope: Which games count.
+        prior: The prior's sd in Elo, as for `Fit`.
+        anchor: The entrants that are fixed at a given Elo.
+        playable: For a planner, the only entrants that it may play. No other is then in the pool.
+
+    Raises:
+        NoGames: If no game counts.
+    """
     which = scope.filter(store)
     scores = games.scores(store, which)
     name_of = entrants.names_by_id(store)
@@ -122,8 +153,6 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
         chosen = [number for number, name in name_of.items() if name in scope.players]
         keep &= np.isin(scores["doctor"], chosen) & np.isin(scores["plague"], chosen)
     scores = scores.compress(keep)
-    if not len(scores) and scope.sprt_if_no_others and "sprt" in left_out:
-        return rate(store, replace(scope, include=scope.include | GameFlags.SEQUENTIAL), prior, anchor)
     if not len(scores):
         hint = describe_left_out(left_out, option) or f"{command('rate')} plays some"
         raise NoGames(f"there are no games to rate; {hint}")
@@ -145,7 +174,11 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
 
     everyone = {entrant.name: entrant for entrant in entrants.everyone(store)}
     built_ins = {name for name, entrant in everyone.items() if entrant.kind is EntrantKind.BUILTIN}
-    table = Table(names, rated, prior, pins=_pins(anchor, names), built_ins=built_ins)
+    pool = None if scope.tournaments else pool_of(everyone[name] for name in names)
+    if playable is not None:
+        pool = set(playable) if pool is None else pool & set(playable)
+    table = Table(names, rated, prior, pins=_pins(anchor, names), built_ins=built_ins, pool=pool)
+    gating = scores[scores["kind"] & GameFlags.SEQUENTIAL != 0]
     return Standings(
         table=table,
         scope=scope,
@@ -156,7 +189,7 @@ def rate(store: Store, scope: Scope, prior: float | None = None, anchor: Anchors
         forfeits=tally(np.where(lost["points"] == 0, lost["doctor"], lost["plague"])),
         voids=tournaments.voids(store, scope.tournaments, which.excluded_tournaments),
         left_out=left_out,
-        sequential=int(np.count_nonzero(scores["kind"] & GameFlags.SEQUENTIAL)),
+        gating_games=tally(gating["doctor"], gating["plague"]),
     )
 
 
@@ -172,10 +205,10 @@ def _unwanted_by_reason(scores: Array, flags: GameFlags, name_of: Mapping[int, s
     return unwanted
 
 
-def table_for_planning(store: Store, scope: Scope) -> Table | None:
-    """The table that `plan_round` takes, or None if no game counts yet. It never falls back on sequential tests."""
+def table_for_planning(store: Store, scope: Scope, playable: Set[str] | None = None) -> Table | None:
+    """Return the table that `plan_round` takes, or None if no game counts yet. The arguments are as for `rate`."""
     try:
-        return rate(store, replace(scope, sprt_if_no_others=False)).table
+        return rate(store, scope, playable=playable).table
     except NoGames:
         return None
 
@@ -207,7 +240,6 @@ def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
 def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]) -> str:
     """`Standings.left_out` in words. `spell` writes an option with its value, such as `--include sprt`."""
     kinds = {
-        "sprt": "of sequential tests",
         "people": "played by people",
         "played-setup": "with a played set-up",
         "unrated": "begun from another game's position",

@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from arena.base.errors import UsageError
 from arena.ratings.contrasts import Contrasts
 from arena.ratings.estimates import Estimates, Rating
 from arena.ratings.field_weights import field_weights
 from arena.ratings.fit import Fit
-from arena.ratings.model import Array, Games, components
+from arena.ratings.model import ELO, Array, Games, components
+from arena.ratings.ranks import vague_ratings
 from arena.ratings.surprises import Surprise, surprises
 from referee.errors import ArenaError
 from referee.runtime.wording import option
@@ -37,8 +39,10 @@ class Row:
     score: float
     doctor_score: float | None
     plague_score: float | None
+    rank: int | None = None
+    """Its place in its group, from 1. None if its rating is too vague to rank."""
     better_than_next: float | None = None
-    """The chance that it is stronger than the next row of its group."""
+    """The chance that it is stronger than the next ranked row of its group."""
     group_sweep: GroupSweep | None = None
     """Whether its subgroup won, or lost, every game against another, leaving aside what `sweep` already tells."""
 
@@ -56,7 +60,7 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
-    """One subgroup won all of its `games` against another. Not every winner need have met every loser."""
+    """One subgroup won all of its `games` against another. Some members of each may have played none of them."""
 
     winners: tuple[str, ...]
     losers: tuple[str, ...]
@@ -71,6 +75,10 @@ class Table:
 
     `pins` are anchors at a given Elo, and an `anchor` beside them is one more at 0. The differences between several
     are held fixed in the fit, which also joins groups that never met. `built_ins` have little say in the reference.
+
+    `pool` names the entrants that can still be played. If it is given, the reference is drawn from them alone, so
+    that further games can always narrow their intervals. An entrant outside the pool is measured against that
+    reference or against the whole field's, whichever it is better known against.
 
     Attributes:
         prior: the sd that was used.
@@ -96,6 +104,7 @@ class Table:
         anchor: str | None = None,
         pins: Mapping[str, float] | None = None,
         built_ins: Set[str] = frozenset(),
+        pool: Set[str] | None = None,
     ) -> None:
         self.pins = ({} if anchor is None else {anchor: 0.0}) | dict(pins or {})
         _check_pins(self.pins, names)
@@ -105,6 +114,7 @@ class Table:
         self.has_given_anchor = bool(self.pins)
         self._is_anchor = np.array([name == self.anchor or name in self.pins for name in names])
         self._built_ins = np.flatnonzero([name in built_ins for name in names])
+        self._in_pool = np.array([pool is None or name in pool for name in names])
         self._pinned_elo = np.array([self.pins.get(name, 0.0) for name in names], float)
         self.fit = fit = Fit(games, prior, [self._held(np.ones(n, bool))])
         self.prior, model = fit.prior, fit.model
@@ -130,7 +140,7 @@ class Table:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """By group, and in each from the strongest down."""
+        """By group. In each, the ranked rows come from the strongest down, and then those too vague to rank."""
         group_sweeps, rows = self._group_sweeps(), []
         for i in self._order:
             as_doctor, as_plague = self._games_as_doctor[i], self._games_as_plague[i]
@@ -146,7 +156,15 @@ class Table:
                     group_sweep=group_sweeps.get(self.names[i]),
                 )
             )
-        return self._compared_with_next(rows)
+        ordered: list[Row] = []
+        for _, members in groupby(rows, lambda row: row.group):
+            group = list(members)
+            are_vague = vague_ratings([row.rating for row in group])
+            # The anchor's interval is the error that the whole field shares, not a doubt about its own place.
+            vague = {row.name for row, is_vague in zip(group, are_vague, strict=True) if is_vague} - {self.anchor}
+            ordered += [replace(row, rank=1) for row in group if row.name not in vague]
+            ordered += [row for row in group if row.name in vague]
+        return self._ranked(ordered)
 
     @cached_property
     def surprises(self) -> list[Surprise]:
@@ -174,6 +192,33 @@ class Table:
         points: Array = self.doctor_points + (self.played - self.doctor_points).T
         return points
 
+    @property
+    def measured_against_whole_field(self) -> list[str]:
+        """The entrants outside the pool whose intervals are not relative to the pool's reference."""
+        return [self.names[i] for i in self._order if self.contrasts.baseline[i] > self.groups.max()]
+
+    @cached_property
+    def design_effect(self) -> float:
+        """The typical ratio of an interval's variance, clustered by set-up, to that of independent games."""
+        independent = self.contrasts.variances(self.fit.covariance) * ELO**2
+        is_ordinary = np.array([bound is None for bound in self.estimates.bound]) & (independent > 1e-9)
+        clustered = (self.estimates.below / special.ndtri(0.975)) ** 2
+        return float(np.median(clustered[is_ordinary] / independent[is_ordinary])) if is_ordinary.any() else 1.0
+
+    def covariance(self, first: Sequence[str], second: Sequence[str]) -> Array:
+        """Return the covariance of two lists of ratings of one group, each measured from the group's reference.
+
+        Returns:
+            Shape [len(first), len(second)], in Elo squared, and scaled by `design_effect`.
+        """
+        n, number = len(self.names), {name: i for i, name in enumerate(self.names)}
+        rows, columns = [number[name] for name in first], [number[name] for name in second]
+        reference = self.weights * (self.groups == self.groups[rows[0]])
+        shared = self.fit.covariance[:n, :n] @ reference
+        centred = self.fit.covariance[np.ix_(rows, columns)] - shared[rows, None] - shared[columns] + reference @ shared
+        scaled: Array = centred * ELO**2 * self.design_effect
+        return scaled
+
     def difference(self, first: str, second: str) -> Estimates:
         """How far `first` is above `second`, as the only entry of the result."""
         return self.differences([(first, second)])
@@ -183,15 +228,9 @@ class Table:
         first, second = np.array([[number[name] for name in pair] for pair in pairs]).T
         return self.fit.estimate(Contrasts.between(first, second, self.fit.model.parameters))
 
-    def weighted_sum(self, weights: Mapping[str, float]) -> Rating:
-        """A sum of ratings whose weights add up to zero, such as a slope."""
-        row = np.zeros((1, self.fit.model.parameters))
-        row[0, [self.names.index(name) for name in weights]] = list(weights.values())
-        return self.fit.estimate(Contrasts.of(row)).rating()
-
     def selection(self, names: Set[str]) -> list[Row]:
-        """These entrants' rows, each compared with the next of them."""
-        return self._compared_with_next([replace(row, better_than_next=None) for row in self.rows if row.name in names])
+        """These entrants' rows, ranked among themselves and each compared with the next of them."""
+        return self._ranked([replace(row, better_than_next=None) for row in self.rows if row.name in names])
 
     def side_ratings(self) -> dict[str, tuple[Rating | None, Rating | None]]:
         """Each entrant as Doctor among the Doctors, and as Plague among the Plagues. Pins hold on both sides."""
@@ -231,9 +270,14 @@ class Table:
         n, model = len(self.names), self.fit.model
         return np.bincount(model.doctor * n + model.plague, by_pairing, n * n).reshape(n, n)
 
-    def _compared_with_next(self, rows: list[Row]) -> list[Row]:
-        """Fill in `better_than_next`, for each row that has a next in its group."""
-        places = [place for place, (row, below) in enumerate(pairwise(rows)) if row.group == below.group]
+    def _ranked(self, rows: list[Row]) -> list[Row]:
+        """Number the rows that have a rank from 1 in each group, and compare each with the next of them."""
+        rows = [
+            replace(row, rank=place if row.rank else None)
+            for _, group in groupby(rows, lambda row: row.group)
+            for place, row in enumerate(group, 1)
+        ]
+        places = [place for place, (row, below) in enumerate(pairwise(rows)) if row.group == below.group and below.rank]
         if places:
             leads = self.differences([(rows[place].name, rows[place + 1].name) for place in places])
             for k, place in enumerate(places):
@@ -260,8 +304,11 @@ class Table:
         """
         n = len(self.names)
         strengths, elo = fit.elo[first : first + n], np.zeros(n)
-        # Each group has a baseline. Baseline 0 is for an anchor that is the whole reference of its group.
-        baselines, baseline = np.zeros((self.groups.max() + 1, fit.model.parameters)), self.groups.copy()
+        # Each group has a baseline, and after all those a second for its whole field, where that is not its pool.
+        # Baseline 0 is for an anchor that is the whole reference of its group.
+        groups = int(self.groups.max())
+        baselines, baseline = np.zeros((2 * groups + 1, fit.model.parameters)), self.groups.copy()
+        may_use_whole_field = np.zeros(n, bool)
         weights = baselines[:, first : first + n]
         for group in np.unique(self.groups[present]):
             members = present & (self.groups == group)
@@ -273,11 +320,26 @@ class Table:
             if (self.has_given_anchor and anchors.any()) or not others.any():
                 continue
             # `random` is usually far below the field and so poorly placed. It is no part of the reference.
-            if (field := field_weights(fit, np.flatnonzero(others) + first, self._built_ins + first)) is not None:
-                weights[group] = field[first : first + n]
-            elif anchors.any():
-                weights[0], baseline[anchors] = _mean_over(others), 0
-        return elo, weights[1:].sum(0), Contrasts.from_others(first + np.arange(n), baseline, baselines)
+            if (field := self._reference_among(fit, others, first)) is None:
+                if anchors.any():
+                    weights[0], baseline[anchors] = _mean_over(others), 0
+                continue
+            weights[group] = field
+            outside = others & ~self._in_pool
+            if outside.any() and (pooled := self._reference_among(fit, others & self._in_pool, first)) is not None:
+                weights[group], weights[groups + group] = pooled, field
+                may_use_whole_field |= outside
+        contrasts = Contrasts.from_others(first + np.arange(n), baseline, baselines)
+        if may_use_whole_field.any():
+            from_field = Contrasts.from_others(contrasts.parameter, baseline + groups * may_use_whole_field, baselines)
+            is_narrower = from_field.variances(fit.covariance) < contrasts.variances(fit.covariance)
+            contrasts = Contrasts.from_others(contrasts.parameter, baseline + groups * is_narrower, baselines)
+        return elo, weights[1 : groups + 1].sum(0), contrasts
+
+    def _reference_among(self, fit: Fit, candidates: Array, first: int) -> Array | None:
+        """Return each entrant's weight in a reference drawn from a mask of candidates, or None if there is none."""
+        weights = field_weights(fit, np.flatnonzero(candidates) + first, self._built_ins + first)
+        return None if weights is None else weights[first : first + len(self.names)]
 
     def _find_sweeps(self, order: Array) -> tuple[list[tuple[str, ...]], list[Sweep]]:
         members: dict[int, tuple[str, ...]] = {}

@@ -2,6 +2,7 @@ from .match import (
     at_equal_time as at_equal_time,
     match_request as match_request,
     play_match as play_match,
+    result_without_play as result_without_play,
     sprt_bounds as sprt_bounds,
 )
 from .match_result import MatchResult as MatchResult

@@ -1,42 +1,96 @@
-"""What games cost, as far as that can be known before they are played."""
+"""What games cost. The planner, the progress bar, a cluster's tasks and `--dry-run` all use this one model."""
 
-from collections import defaultdict
+import os
+import shutil
 from collections.abc import Mapping
-from statistics import fmean
+from dataclasses import dataclass, replace
+from typing import Self
 
+from arena.base.context import Context
+from arena.base.run_options import RunSettings
 from arena.execution.schedule import Pairing, work_of
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
-from players.agents.specs import TURNS_PER_GAME
+from players.agents.specs import DECISIONS_PER_GAME
 from records import cpu_times
-from records.store import Store
+from records.cpu_times import Family, Usage
 
-_START_SECONDS = 3.0
-"""For starting the referee and the workers."""
-_REFEREE_SECONDS = 0.001
+MIN_MEASURED_SECONDS = 0.3
+"""A family's time is believed once there is this much of it. Less is mostly warm-up."""
+_START_SECONDS, _TORCH_SECONDS = 1.0, 3.0
+"""For starting the referee and the workers; and more if the workers have to import torch."""
+_REFEREE_SECONDS = 0.0015
 """For refereeing and storing one game."""
+_GPU_SECONDS_PER_POSITION, _GPU_PARAMETERS_PER_SECOND = 1e-5, 3e11
+"""The guess for a network on a GPU: a worker's own time for a position, and the GPU's pace through the weights."""
 
 
-def seconds_per_game(store: Store, entrants: ResolvedEntrants) -> dict[str, float]:
-    """The CPU time that each entrant takes for its side of a game.
+@dataclass(frozen=True)
+class CostModel:
+    """The time that an entrant takes for its side of a game: its family's measured time, or else a guess.
 
-    It is what the entrant has taken in this database; or else what others of its size have; or else a guess.
+    `records.cpu_times` explains families.
+
+    Attributes:
+        usage: The measured time of each family.
+        architectures: As `cpu_times.stored_architectures` gives them.
+        on_gpu: Whether the networks are expected to run on a GPU.
+        start_seconds: The time before play begins, if that has been measured.
     """
-    measured = {name: TURNS_PER_GAME * ms / 1000 for name, ms in cpu_times.ms_per_turn(store).items()}
-    by_size = defaultdict(list)
-    for name in measured.keys() & entrants.keys():
-        by_size[_size(entrants[name])].append(measured[name])
-    return {
-        name: measured.get(name) or fmean(by_size.get(_size(entrant)) or [entrant.seconds_per_game])
-        for name, entrant in entrants.items()
-    }
+
+    usage: Mapping[Family, Usage]
+    architectures: Mapping[str, str]
+    on_gpu: bool
+    start_seconds: float | None = None
+
+    @classmethod
+    def of(cls, context: Context) -> Self:
+        """Return the model for a call's database and devices."""
+        store = context.store
+        return cls(cpu_times.usage_by_family(store), cpu_times.stored_architectures(store), _has_gpu(context.settings))
+
+    def family(self, entrant: ResolvedEntrant) -> Family:
+        return cpu_times.family_of(entrant.entrant, self.architectures, self.on_gpu and entrant.can_use_gpu)
+
+    def is_measured(self, family: Family) -> bool:
+        usage = self.usage.get(family)
+        return usage is not None and usage.seconds > 0 and (usage.is_warm or usage.seconds >= MIN_MEASURED_SECONDS)
+
+    def seconds_per_game(self, entrants: ResolvedEntrants) -> dict[str, float]:
+        """Return each entrant's seconds for its side of a game, on one core."""
+        return {name: self._seconds(entrant, self.family(entrant)) for name, entrant in entrants.items()}
+
+    def priced(self, entrants: ResolvedEntrants) -> ResolvedEntrants:
+        """Return the entrants with these costs attached, which is how an executor learns them."""
+        costs = self.seconds_per_game(entrants)
+        return {name: replace(entrant, cost=costs[name]) for name, entrant in entrants.items()}
+
+    def seconds_to_play(self, games: Mapping[Pairing, int], entrants: ResolvedEntrants, cores: int) -> float:
+        """Return the wall-clock time for so many games of each pairing, starting the processes included."""
+        if not (total := sum(games.values())):
+            return 0.0
+        agents = [agent for pairing in games for name in pairing if (agent := entrants[name].agent)]
+        needs_torch = any(not network.needs_only_own_kernels("cpu") for each in agents for network in each.networks)
+        start = self.start_seconds or _START_SECONDS + _TORCH_SECONDS * needs_torch
+        return start + (work_of(games, self.seconds_per_game(entrants)) + total * _REFEREE_SECONDS) / cores
+
+    def _seconds(self, entrant: ResolvedEntrant, family: Family) -> float:
+        if self.is_measured(family):
+            usage = self.usage[family]
+            return usage.seconds / usage.game_units * cpu_times.budget_of(entrant.entrant)
+        if not (family.on_gpu and entrant.agent):
+            return entrant.seconds_per_game
+        # A network that would be slower on the GPU is left on the CPU.
+        guesses = [
+            DECISIONS_PER_GAME
+            * (network.sims + 1)
+            * (_GPU_SECONDS_PER_POSITION + network.weights.parameters / _GPU_PARAMETERS_PER_SECOND)
+            for network in entrant.agent.networks
+        ]
+        return min(max(guesses), self._seconds(entrant, family._replace(on_gpu=False)))
 
 
-def _size(entrant: ResolvedEntrant) -> object:
-    """A key that is equal for networks that take equally long. Any other entrant's is its name."""
-    stored = entrant.entrant
-    return (entrant.weights.parameters, stored.sims, stored.precision) if entrant.weights else stored.name
-
-
-def seconds_to_play(games: Mapping[Pairing, int], costs: Mapping[str, float], cores: int) -> float:
-    total = sum(games.values())
-    return _START_SECONDS + (work_of(games, costs) + total * _REFEREE_SECONDS) / cores if total else 0.0
+def _has_gpu(settings: RunSettings) -> bool:
+    """Return whether a run will probably use a GPU. Finding out for sure takes seconds."""
+    if settings["device"] != "auto":
+        return settings["device"] != "cpu"
+    return os.environ.get("CUDA_VISIBLE_DEVICES") != "" and shutil.which("nvidia-smi") is not None

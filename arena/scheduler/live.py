@@ -1,29 +1,35 @@
-"""The leading rows of a tournament while it is played."""
+"""The rows of the standings that a running tournament is about."""
 
 from arena import ratings
 from arena.ratings.table import Row
 from arena.scheduler.events import Standing
 from records import games
 from records.store import Store
+from records.tournaments import Tournament
 
 ROWS = 5
 MAX_GAMES = 50_000
-"""Beyond this many games the rows are no longer updated, since a fit's time and memory grow with the games."""
+"""Beyond this many stored games no rows are shown, since a fit's time and memory grow with the games."""
 
 
-def leading_rows(store: Store, tournament: str) -> Standing | None:
-    if games.count(store, games.Filter(tournaments=(tournament,))) > MAX_GAMES:
+def leading_rows(store: Store, tournament: Tournament) -> Standing | None:
+    """Return the top rows of the entrants that are being rated, with the ranks and ratings that `elo` gives them."""
+    if tournament.plan is None or games.count(store, games.Filter()) > MAX_GAMES:
         return None
     try:
-        rows = ratings.rate(store, ratings.Scope((tournament,))).rows[:ROWS]
+        standings = ratings.rate(store, ratings.Scope.for_play(tournament.play_setup))
     except ratings.NoGames:
         return None
-    width = max(len(row.name) for row in rows)
+    rated = set(tournament.plan.gauntlets or tournament.plan.entrants)
+    if not (rows := [row for row in standings.rows if row.name in rated][:ROWS]):
+        return None
+    width, has_groups = max(len(row.name) for row in rows), standings.rows[-1].group > 1
     lines = [
-        f"{place}  {row.name:{width}}  {row.rating.elo:5.0f} {_margin(row):>6}  {row.score:6.1%} of {row.games:,}"
-        for place, row in enumerate(rows, 1)
+        f"{row.rank or '':>3}  {row.name:{width}}  {row.rating.elo:5.0f} {_margin(row):>6}"
+        f"  {row.score:6.1%} of {row.games:,}" + (f"  in group {row.group}" if has_groups else "")
+        for row in rows
     ]
-    return Standing(tournament, lines)
+    return Standing(tournament.name, lines)
 
 
 def _margin(row: Row) -> str:

@@ -5,14 +5,16 @@ from dataclasses import replace
 from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.events import Notice
+from arena.entrants import roster
 from arena.ratings.sprt import check_bounds
 from arena.scheduler.equal_time import equalise
 from arena.scheduler.formats import Match
-from arena.scheduler.match_result import MatchResult
+from arena.scheduler.match_result import MatchResult, tie_with_itself
 from arena.scheduler.options import PAIRS, PAIRS_CAP, MatchOptions
 from arena.scheduler.running import Request
 from arena.scheduler.terms import Terms, asked_starts, find_matching
-from records import tournaments
+from players.agents.builtins import original
+from records import games, tournaments
 from records.starts import Dealt
 from records.store import Store
 from records.tournaments import Plan, SprtBounds
@@ -36,6 +38,20 @@ def match_request(
     return Request(Match, terms, Plan(names, pairs, target_error=target, turn_time=options["turn_time"]))
 
 
+def result_without_play(store: Store, request: Request) -> MatchResult | None:
+    """Return `not-better` if both entrants are one network with one search, and None if the match must be played.
+
+    A copy such as `NAME~2` is asked for in order to see such games, and a match that has games keeps to them.
+    """
+    first, second = request.plan.entrants
+    if original(first) != first or original(second) != second or games.seating_counts(store, request.terms.name):
+        return None
+    candidate, champion = (roster.look_up(store, name) for name in (first, second))
+    if candidate.weights is None or candidate.entrant.strength != champion.entrant.strength:
+        return None
+    return tie_with_itself(request.terms.name, request.terms.seed or 0, first, second)
+
+
 def play_match(context: Context, request: Request) -> MatchResult:
     with request.open_session(context) as session:
         return Match(session.tournament).play(session)
@@ -53,8 +69,15 @@ def at_equal_time(context: Context, request: Request) -> Request:
 
 
 def _usual_name(store: Store, names: tuple[str, str], options: MatchOptions) -> str:
+    """Name a match by its entrants and terms. The seed that a stored match printed names that match again."""
+    name, unseeded = (_name_with_terms(store, names, options, seed) for seed in (options["seed"], None))
+    stored = tournaments.find(store, unseeded)
+    return unseeded if stored and stored.seed == options["seed"] and not tournaments.find(store, name) else name
+
+
+def _name_with_terms(store: Store, names: tuple[str, str], options: MatchOptions, seed: int | None) -> str:
     terms = {
-        f"seed {options['seed']}": options["seed"] is not None,
+        f"seed {seed}": seed is not None,
         "played set-up": options["play_setup"],
         "balanced": options["openings"] == "balanced",
         "equal time": options["equal_time"],

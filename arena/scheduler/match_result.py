@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import ClassVar
-
-import numpy as np
+from typing import ClassVar, Literal
 
 from arena.base.results import Result
+from arena.base.text import listed, plural
 from arena.ratings.forecast import pairs_to_verdict
-from arena.ratings.model import Games
 from arena.ratings.pentanomial import elo_of_score, normalized_elo
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
-from arena.ratings.table import Table
+from arena.ratings.verdicts import MatchEvidence
 from arena.scheduler.result import TournamentResult
-from records import games
 from records.games import StoredGame
-from records.store import Store
+from referee.runtime.wording import suggestion
 from referee.types import FORFEITS, Side
+
+USUAL_SPRT = (0, 35)
+_FORFEIT_WORDS = {"time": "{} on time", "illegal": "{} by illegal moves", "resignation": "{} by resigning at once"}
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,14 @@ class MatchResult(TournamentResult):
     """The Elo that playing Doctor is worth. The further from zero, the more `elo` exceeds `score_elo` in size."""
     verdict: Verdict
     """Equal to `better`, `not-better` or `undecided`."""
+    verdict_reason: Literal["forfeits", "same-player"] | None
+    """`forfeits` if it is undecided because the first entrant's lead comes from the second's forfeits; `same-player`
+    if it is not better because both have the same weights and search. None if play gave the verdict."""
     too_few_starts: bool
     """Whether it is undecided while its starting positions keep coming back, so that it needs more of those."""
     pairs_needed: int | None
-    """About how many more a verdict needs: 0 if there is one, and None if the games so far give no estimate."""
+    """About how many more a verdict needs: 0 if there is one, and None if the games so far give no estimate. For a
+    match of fixed length this sizes a new one: extending a match until it turns significant inflates its error rate."""
     normalized_elo: float | None
     """As fishtest defines it, with its interval in the next two. None while every pair has scored the same."""
     normalized_low: float | None
@@ -83,47 +87,71 @@ class MatchResult(TournamentResult):
     uncounted: int
     """Stored games left out for being after the verdict, or after a pair that is unfinished."""
     forfeits: int
+    forfeited: dict[str, dict[str, int]]
+    """By entrant, the games that it lost other than by play: by `time`, by `illegal` moves, or by a `resignation`
+    before its first move."""
     voids: int
     cpu_ms_per_turn: dict[str, float | None]
-    """By entrant. None for one that the arena does not host."""
+    """By entrant, as measured in this match. None for one that the arena does not host."""
+
+    def forfeit_notes(self) -> list[str]:
+        """Return a sentence for each entrant that forfeited, which says how often and why."""
+        return [
+            f"{name} forfeited {listed([_FORFEIT_WORDS[why].format(plural(n, 'game')) for why, n in reasons.items()])}."
+            for name, reasons in self.forfeited.items()
+        ]
+
+    def sequential_test_command(self) -> str:
+        """Return the command that goes on with this match as a sequential test, which may stop whenever it likes."""
+        first, second = self.sides
+        name = {} if self.tournament == f"{first} v {second}" else {"name": self.tournament}
+        return suggestion("match", first, second, sprt=USUAL_SPRT, **name)
 
 
-def doctor_points(winner: str | None) -> int:
-    """Doctor's half-points: 2 for a win, 1 for a draw and 0 for a loss."""
-    if winner is None:
-        return 1
-    return 2 if winner == Side.DOCTOR else 0
+def tie_with_itself(name: str, seed: int, first: str, second: str) -> MatchResult:
+    """Return the result of a match that needs no games, because both names stand for the same player."""
+    return MatchResult(
+        tournament=name,
+        seed=seed,
+        played=0,
+        total=0,
+        seconds=0.0,
+        withdrawn=[],
+        score=0.5,
+        pairs=0,
+        starts=0,
+        elo=0.0,
+        low=0.0,
+        high=0.0,
+        bound=None,
+        score_elo=0.0,
+        doctor_advantage=0.0,
+        verdict=Verdict.NOT_BETTER,
+        verdict_reason="same-player",
+        too_few_starts=False,
+        pairs_needed=0,
+        normalized_elo=None,
+        normalized_low=None,
+        normalized_high=None,
+        los=0.0,
+        pentanomial=[0] * 5,
+        sprt=None,
+        sides={first: {}, second: {}},
+        repeats=0,
+        uncounted=0,
+        forfeits=0,
+        forfeited={},
+        voids=0,
+        cpu_ms_per_turn={first: None, second: None},
+    )
 
 
-def match_games(store: Store, match: str, first: str, second: str) -> list[StoredGame]:
-    which = games.Filter(tournaments=(match,), players=(first, second), fixtures_only=True)
-    return list(games.select(store, which, with_sgf=False))
-
-
-def count_game(test: SequentialTest, first: str, game: StoredGame) -> None:
-    assert game.number is not None
-    points = doctor_points(game.winner)
-    test.add(game.number, points if game.doctor == first else 2 - points, (game.doctor, game.play_key), game.setup_key)
-
-
-def match_result(
-    run: TournamentResult,
-    first: str,
-    second: str,
-    counted: list[StoredGame],
-    test: SequentialTest,
-    voids: int,
-    cpu: dict[str, float],
-) -> MatchResult:
-    distinct = list({(game.doctor, game.play_key): game for game in counted}.values())
-    doctor = np.array([game.doctor == second for game in distinct], int)
-    scores = np.array([doctor_points(game.winner) / 2 for game in distinct])
-    setups = np.unique([game.setup_key for game in distinct], return_inverse=True)[1]
-    table = Table([first, second], Games(2, doctor, 1 - doctor, scores, setups), anchor=second)
+def match_result(run: TournamentResult, evidence: MatchEvidence, voids: int, cpu: dict[str, float]) -> MatchResult:
+    """Return what a match's games show. `cpu` has each hosted entrant's milliseconds a turn in this match."""
+    first, second, test, table = evidence.first, evidence.second, evidence.test, evidence.table
+    counted, distinct, verdict = evidence.counted, evidence.distinct, evidence.verdict
     row = next(row for row in table.rows if row.name == first)
-    rating, bounds, normalized = row.rating, test.bounds, normalized_elo(test.counts, test.starts)
-    by_interval = Verdict.BETTER if rating.low > 0 else Verdict.NOT_BETTER if rating.high < 0 else Verdict.UNDECIDED
-    verdict = test.verdict if bounds else by_interval
+    rating, normalized = row.rating, normalized_elo(test.counts, test.starts)
     return MatchResult(
         **vars(run),
         score=row.score,
@@ -136,8 +164,9 @@ def match_result(
         score_elo=elo_of_score(row.score),
         doctor_advantage=table.advantage.elo,
         verdict=verdict,
+        verdict_reason="forfeits" if evidence.is_withheld else None,
         too_few_starts=verdict is Verdict.UNDECIDED and test.lacks_starts,
-        pairs_needed=pairs_to_verdict(test, rating),
+        pairs_needed=None if evidence.is_withheld else pairs_to_verdict(test, rating),
         normalized_elo=normalized.elo if normalized else None,
         normalized_low=normalized.low if normalized else None,
         normalized_high=normalized.high if normalized else None,
@@ -148,6 +177,7 @@ def match_result(
         repeats=len(counted) - len(distinct),
         uncounted=run.total - len(counted),
         forfeits=sum(game.reason in FORFEITS for game in distinct),
+        forfeited={name: dict(reasons) for name, reasons in evidence.forfeits.items()},
         voids=voids,
         cpu_ms_per_turn={name: cpu.get(name) for name in (first, second)},
     )

@@ -30,7 +30,7 @@ LEAGUE, RATINGS = "league", "ratings"
 Openings = Literal["balanced", "dealt"]
 EloBounds = Annotated[tuple[Number, Number], Meta(description="two Elo differences, ELO0 below ELO1, such as 0 and 35")]
 Error = Annotated[Positive, Option("Play until each 95% interval is within ±ELO.", "ELO", default=defaults.ERROR)]
-DryRun = Annotated[bool, Option("Only estimate the games and the time. Nothing is played or stored.")]
+DryRun = Annotated[bool, Option("Only estimate the games and the time, by timing a few. Nothing is stored.")]
 _OR_THE_CAP = f"where play can stop early, a cap of {PAIRS_CAP}"
 
 

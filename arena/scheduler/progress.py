@@ -22,7 +22,7 @@ _WORTH_SAYING_SECONDS = 30.0
 class RunProgress:
     """Emits a run's `Progress` and its `Standing`, and says once how long it will take.
 
-    Work is counted in guessed CPU seconds, as `TimeLeft` explains.
+    Work is counted in the cost model's seconds, as `TimeLeft` explains.
 
     Attributes:
         standing: Gives the lines to show under the bar.

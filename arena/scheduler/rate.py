@@ -1,11 +1,16 @@
 """`arena rate`: from its options to the entrants that it rates, and those that they may play."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from arena import ratings
 from arena.base import tensorboard
 from arena.base.context import Context
 from arena.base.errors import UsageError
+from arena.base.events import Notice
+from arena.base.text import listed
 from arena.entrants import roster
 from arena.entrants.choosing import Choice
 from arena.scheduler.elo_curves import write_elo_curves
@@ -14,6 +19,7 @@ from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.running import Request
 from arena.scheduler.terms import Terms, asked_starts
+from records import games
 from records.store import Store
 from records.tournaments import Plan
 from referee.runtime.wording import command
@@ -39,6 +45,35 @@ def run_and_draw(context: Context, request: Request, options: CurvesOption) -> T
     if options["tensorboard"]:
         tensorboard.check_installed()
     result = request.run(context, wait=True)
+    if request.format is RatingFormat:
+        result = _finish_rating(context, request, result)
     if folder := options["tensorboard"]:
         write_elo_curves(context.store, Path(folder))
     return result
+
+
+def _finish_rating(context: Context, request: Request, result: TournamentResult) -> TournamentResult:
+    """See that the targets are within the error in the table that `elo` shows, whose pool may differ from the plan's.
+
+    A merge, or a retirement that is undone, can add rated entrants to the pool during play. They are played next.
+    """
+    store, plan = context.store, request.plan
+    assert plan.target_error is not None
+    while result.reached and (wide := _too_wide(store, plan.gauntlets, plan.target_error)):
+        rated = games.counts_by_entrant(store)
+        arrivals = [name for name in roster.active_hosted(store) if name not in plan.entrants and rated[name]]
+        if not arrivals:
+            why = f"the table's reference has outside programs that were not named; {command('rate')} plays them all"
+            context.emit(Notice(f"Not within the error: {listed(wide)}, since {why}.", logging.WARNING))
+            return replace(result, reached=False, unreached=dict.fromkeys(wide, ratings.Obstacle.NO_OPPONENT))
+        plan = replace(plan, entrants=(*plan.entrants, *arrivals))
+        more = replace(request, plan=plan).run(context, wait=True)
+        result = replace(more, played=result.played + more.played, seconds=round(result.seconds + more.seconds, 3))
+    return result
+
+
+def _too_wide(store: Store, targets: Sequence[str], error: float) -> list[str]:
+    """Return the targets whose intervals in the standings exceed the error."""
+    table = ratings.table_for_planning(store, ratings.Scope())
+    margins = {name: max(table.estimates.interval(i)) for i, name in enumerate(table.names)} if table else {}
+    return [name for name in targets if margins.get(name, 0) > error]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from arena.base.results import OMIT_IF_NONE, Result
+from arena.ratings.planning.goal import Obstacle
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,8 @@ class TournamentResult(Result):
     """Entrants that kept crashing. Their remaining games were not played."""
     reached: bool | None = field(default=None, metadata=OMIT_IF_NONE)
     """With a target error, whether every interval came within it."""
+    unreached: dict[str, Obstacle] | None = field(default=None, metadata=OMIT_IF_NONE)
+    """The entrants whose intervals did not, if any, each with the reason."""
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from arena.base.events import Notice
 from arena.entrants import roster
 from arena.entrants.run_settings import prepared_for
 from arena.execution.types import ResolvedEntrants
-from arena.scheduler.costs import seconds_per_game, seconds_to_play
+from arena.scheduler.costs import CostModel
 from arena.scheduler.formats import Format
 from arena.scheduler.result import Estimate, TournamentResult
 from arena.scheduler.session import Session
 from arena.scheduler.terms import Terms, as_asked
+from arena.scheduler.timing import with_timings
 from records import tournaments
 from records.store import Store
 from records.tournaments import Plan
@@ -39,12 +40,14 @@ class Request:
             return self.format(session.tournament).play(session)
 
     def estimate(self, context: Context) -> Estimate:
-        """What `run` would cost. Nothing is played or stored."""
+        """What `run` would cost. Nothing is stored, though a few games may be played to time them."""
         entrants = self._everyone_who_may_play(context.store)
-        costs = seconds_per_game(context.store, entrants)
         tournament = as_asked(context.store, self.format, self.terms, self.plan)
-        games = self.format(tournament).forecast(context, entrants, costs)
-        return Estimate(sum(games.values()), round(seconds_to_play(games, costs, context.cores), 1))
+        format, model = self.format(tournament), CostModel.of(context)
+        games = format.forecast(context, entrants, model.seconds_per_game(entrants))
+        if (timed := with_timings(context, model, tournament, entrants, games)) is not model:
+            games = format.forecast(context, entrants, timed.seconds_per_game(entrants))
+        return Estimate(sum(games.values()), round(timed.seconds_to_play(games, entrants, context.cores), 1))
 
     @contextmanager
     def open_session(self, context: Context, *, wait: bool = False) -> Iterator[Session]:
@@ -56,7 +59,7 @@ class Request:
             with store.transaction():
                 tournaments.save(store, tournament := as_asked(store, self.format, self.terms, self.plan))
                 roster.enrol(store, {name: entrants[name] for name in self.plan.entrants})
-            session = Session(context, tournament, entrants, stack)
+            session = Session(context, tournament, CostModel.of(context).priced(entrants), stack)
             self._say_what_was_not_asked(session)
             yield session
         session.advise_on_openings()

@@ -37,6 +37,7 @@ class Session:
     """A tournament while this process holds its lock. It is the only writer of results.
 
     Its executor starts with the first fixture, and serves every call of `play` until `stack` is closed.
+    `costs` has each entrant's seconds for a game, as the cost model priced it when the session began.
     """
 
     def __init__(self, context: Context, tournament: Tournament, entrants: ResolvedEntrants, stack: ExitStack) -> None:
@@ -48,7 +49,7 @@ class Session:
         self.first_result_at: float | None = None
         self.executor: Executor | None = None
         self._stack = stack
-        self._guessed_costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
+        self.costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
         self._unstored: list[tuple[Record, storing.PlayedOn]] = []
         self._cpu_seconds: defaultdict[str, float] = defaultdict(float)
         self._cpu_turns: Counter[str] = Counter()
@@ -60,9 +61,8 @@ class Session:
 
     @cached_property
     def progress(self) -> RunProgress:
-        name = self.tournament.name
-        reporter = self._stack.enter_context(ProgressReporter(self.emit, name))
-        return RunProgress(reporter, self.emit, partial(leading_rows, self.store, name))
+        reporter = self._stack.enter_context(ProgressReporter(self.emit, self.tournament.name))
+        return RunProgress(reporter, self.emit, partial(leading_rows, self.store, self.tournament))
 
     def missing(self, pairs: Mapping[Pairing, int], *, in_waves: bool = False) -> Schedule:
         """The fixtures not yet played, if each pairing is to have that many pairs."""
@@ -95,7 +95,7 @@ class Session:
         """
         if not len(schedule):
             return
-        executor, costs, later = self._prepare_for(schedule), self._guessed_costs, later or {}
+        executor, costs, later = self._prepare_for(schedule), self.costs, later or {}
         total = None if should_stop else self.played + len(schedule) + sum(later.values())
         self.progress.begin_round(total, schedule.work(costs), work_of(later, costs))
         stored_at = 0.0

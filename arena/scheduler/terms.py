@@ -53,7 +53,7 @@ def as_asked(store: Store, format: type[Format], terms: Terms, plan: Plan) -> To
         tournament = Tournament(
             name=terms.name,
             seed=seed,
-            setup_seed=format.setup_seed(seed, terms.name),
+            setup_seed=format.setup_seed(seed, plan),
             starts=terms.starts or starts.BY_WORD["dealt" if terms.play_setup else "balanced"],
             play_setup=terms.play_setup,
             same_starts=terms.same_starts,

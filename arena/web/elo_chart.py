@@ -1,76 +1,108 @@
-"""The chart of the ratings: a line with its band for each run, and the built-ins as level lines."""
+"""The chart of the ratings: each run's checkpoints with its trend, and the built-ins as level lines."""
 
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
+
 from arena.base.text import listed
-from arena.ratings.conclusions import Conclusions
 from arena.ratings.estimates import Rating
-from arena.ratings.generations import Generation, elo_of, generations_of, rows_by_run
 from arena.ratings.standings import Standings
 from arena.ratings.table import Row
+from arena.ratings.trends.comparisons import top_checkpoint
+from arena.ratings.trends.conclusions import Conclusions
+from arena.ratings.trends.descent import Axis, progress_of
+from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
+from arena.ratings.trends.trend import Trend
 from arena.web.charts import MAX_POINTS, MAX_SERIES, Chart, Level, Point, Series
 from records.entrants import EntrantKind
 
 _MAX_LEVELS, _MAX_LABELS, _MAX_CHECKPOINTS = 6, 12, 2000
+_MAX_BARS = 40
+"""A run with more checkpoints has no bar for each, as they would hide its trend."""
+_TREND_POINTS = 49
 
 
 def elo_chart(standings: Standings) -> Chart:
-    """By generation where there are any, and else by rank. Only the first group can share a scale."""
-    table, shown = standings.table, [row for row in standings.rows if row.group == standings.rows[0].group]
+    """By generation or step where there are any, and else by rank. Only the first group can share a scale."""
+    table, group = standings.table, standings.rows[0].group
+    shown = [row for row in standings.rows if row.group == group]
+    y_label = "Elo, with " + (
+        f"{table.anchor} at {table.pins.get(table.anchor, 0):g}" if table.anchor else "the mean at 0"
+    )
     names = {row.name for row in shown[:_MAX_CHECKPOINTS]}
-    rows = [row for row in generations_of(table, standings.lineages) if row.name in names]
-    zero = f"{table.anchor} at {table.pins.get(table.anchor, 0):g}" if table.anchor else "the mean at 0"
+    every_run = list(dict.fromkeys(standings.lineages[row.name].run for row in shown if row.name in standings.lineages))
+    conclusions = Conclusions(table, standings.lineages, standings.gates, set(every_run[:MAX_SERIES]))
+    by_run = rows_by_run(conclusions.rows)
+    axis, positions = _common_axis(by_run)
+    rows = [row for row in conclusions.rows if row.name in names and row.name in positions]
     if not rows:
-        points = [_ranked_point(rank, row, len(shown)) for rank, row in enumerate(shown[:MAX_POINTS], 1)]
-        return Chart("Rank", f"Elo, with {zero}", [Series("", 0, points, "none")], caption="Bars are 95% intervals.")
-    every_run = rows_by_run(rows).values()
-    strongest = sorted(every_run, key=lambda own: -max(map(elo_of, own)))[:MAX_SERIES]
-    runs = [own for own in every_run if own in strongest]
-    is_by_generation = any(row.generation is not None for row in rows)
-    is_labelled = sum(row.flag == "regression" for row in rows) <= _MAX_LABELS
-    best = max(rows, key=elo_of)
-    series = [_series(colour, own, is_by_generation, best, is_labelled) for colour, own in enumerate(runs)]
+        ranked = [row for row in shown if row.rank][:MAX_POINTS]
+        points = [_ranked_point(rank, row, len(ranked)) for rank, row in enumerate(ranked or shown[:MAX_POINTS], 1)]
+        return Chart("Rank", y_label, [Series("", 0, points, "none")], caption="Bars are 95% intervals.")
+
+    trends = {trend.run: trend for trend in conclusions.trends if trend.group == group}
+    falls, best, series = sum(row.flag == "regression" for row in rows), top_checkpoint(table, rows), []
+    for colour, (run, own) in enumerate(rows_by_run(rows).items()):
+        if run in trends:
+            series += _trend_series(colour, trends[run], axis)
+        points = [_point(row, positions[row.name], best, falls <= _MAX_LABELS, len(own) <= _MAX_BARS) for row in own]
+        series.append(Series(run or "", colour, points, "none"))
     levels, off_the_chart = _levels(standings, [row for row in shown if row.name not in standings.lineages], rows)
-    caption = ["Bands are 95% intervals."]
-    if any(row.flag == "regression" for row in rows):
-        caption.append("▼ marks a checkpoint that is surely weaker than the one before.")
-    if len(runs) > 1 and shown[0].group == 1:
-        caption.append(Conclusions(table, rows).best_run())
-    if len(every_run) > len(runs):
-        caption.append(f"These are the {len(runs)} strongest of {len(every_run)} runs.")
+    caption = ["Dots are ratings, with 95% intervals."]
+    if any(each.has_band for each in series):
+        caption.append("A line is a run's trend, and its band the trend's 95% interval.")
+    if falls:
+        caption.append("▼ marks a checkpoint that is surely weaker than its parent.")
+    if verdict := conclusions.best_run(group):
+        caption.append(verdict.text)
+    if len(every_run) > MAX_SERIES:
+        caption.append(f"These are the {MAX_SERIES} strongest of {len(every_run)} runs.")
+    if unplaced := [row.name for row in conclusions.rows if row.name in names and row.name not in positions]:
+        caption.append(f"Not drawn, for lack of a {axis}: {listed(unplaced, 3)}.")
+    if standings.rows[-1].group != group:
+        caption.append(f"Only group {group} is drawn, as the others never met it.")
     if off_the_chart:
         caption.append(f"Off the chart: {listed(off_the_chart, 5)}.")
-    return Chart("Generation" if is_by_generation else "Step", f"Elo, with {zero}", series, levels, " ".join(caption))
+    return Chart(axis.title(), y_label, series, levels, " ".join(caption))
 
 
-def _series(colour: int, rows: list[Generation], is_by_generation: bool, best: Generation, is_labelled: bool) -> Series:
-    points = []
-    for row, x in zip(rows, _positions(rows, is_by_generation), strict=True):
-        assert row.rating is not None
-        title = _title(row.name, row.rating)
-        if row.chance_better is not None:
-            title += f"; {row.chance_better:.0%} likely to be better than {row.previous}"
-        point = Point(x, row.rating.elo, *_ends(row.rating), title, row.name)
-        if row is best:
-            point = replace(point, mark="best", label="best")
-        elif row.flag == "regression":
-            point = replace(point, mark="regression", label="regression" if is_labelled else "")
-        points.append(point)
-    return Series(rows[0].run or "", colour, points, has_band=len(points) > 1)
+def _common_axis(runs: dict[str | None, list[Generation]]) -> tuple[Axis, dict[str, float]]:
+    """Return the axis on which most checkpoints have a place, and their places on it. Generations win a tie."""
+    positions: dict[Axis, dict[str, float]] = {"generation": {}, "step": {}, "descent": {}}
+    for rows in runs.values():
+        for axis, progress in progress_of(rows).items():
+            positions[axis] |= progress
+    # A long run that is all one generation is spread out only by its steps.
+    spread = Counter({axis: len(places) for axis, places in positions.items()})
+    if len({row.generation for rows in runs.values() for row in rows} - {None}) == 1:
+        spread["step"] += spread["step"] == spread["generation"]
+    axis = max(positions, key=spread.__getitem__)
+    return axis, positions[axis]
 
 
-def _positions(rows: list[Generation], is_by_generation: bool) -> list[float]:
-    """A generation's steps are spread over the unit before it, so that its last one stands at its number."""
-    if not is_by_generation and all(row.step is not None for row in rows):
-        return [row.step or 0 for row in rows]
-    if all(row.generation is None for row in rows):
-        return list(range(len(rows)))
-    total, seen, positions = Counter(row.generation for row in rows), Counter[int | None](), []
-    for row in rows:
-        seen[row.generation] += 1
-        positions.append((row.generation or 0) - 1 + seen[row.generation] / total[row.generation])
-    return positions
+def _trend_series(colour: int, trend: Trend, axis: Axis) -> list[Series]:
+    if (span := trend.span(axis)) is None or len(trend.fitted) < 2 or span[0] == span[1]:
+        return []
+    xs = np.linspace(*span, _TREND_POINTS)
+    values = trend.ratings(trend.weights_at(axis, xs))
+    points = [Point(float(x), value.elo, value.low, value.high) for x, value in zip(xs, values, strict=True)]
+    return [Series("", colour, points, has_band=True)]
+
+
+def _point(row: Generation, x: float, best: Generation, is_labelled: bool, has_bar: bool) -> Point:
+    assert row.rating is not None
+    title = _title(row.name, row.rating)
+    if row.chance_better is not None:
+        title += f"; {row.chance_better:.0%} likely to be better than {row.previous}"
+        title += ", its guessed parent" if row.parent_is_guess else ""
+    low, high = _ends(row.rating) if has_bar else (None, None)
+    point = Point(x, row.rating.elo, low, high, title, row.name)
+    if row is best:
+        return replace(point, mark="best", label="best")
+    if row.flag == "regression":
+        return replace(point, mark="regression", label="regression" if is_labelled else "")
+    return point
 
 
 def _levels(standings: Standings, others: list[Row], rows: list[Generation]) -> tuple[list[Level], list[str]]:

@@ -35,7 +35,7 @@ class Rated:
 
 def _rate(scope: Scope, store: Store) -> Rated:
     try:
-        standings = rate(store, scope)
+        standings = rate(store, scope).with_gates(store)
     except NoGames as error:
         return Rated(why_not=str(error))
     return Rated(standings, ratings_values(standings))

@@ -30,7 +30,7 @@ def ratings_values(standings: Standings) -> dict[str, Any]:
     """What the macros of `ratings.html` take."""
     crossed = standings.rows[:MAX_IN_CROSS_TABLE]
     rows = [elo_row(standings, row) for row in standings.rows[:MAX_ROWS]]
-    shown = columns.elo_columns({row.name: rank for rank, row in enumerate(rows, 1)}, standings.table.anchor)
+    shown = columns.elo_columns({row.name: row.rank for row in rows if row.rank}, standings.table.anchor)
     if standings.rows[-1].group > 1:
         shown.insert(2, columns.Column("Group", lambda row: row.group))
     return {

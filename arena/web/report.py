@@ -35,7 +35,7 @@ class ReportResult(Result):
 
 
 def write_report(store: Store, options: FitOptions, path: Path) -> ReportResult:
-    found = rate(store, scope := scope_of(options), options["prior"], options["anchor"])
+    found = rate(store, scope := scope_of(options), options["prior"], options["anchor"]).with_gates(store)
     rated = GamesAmong(found.table.names, found.scope.rated_games(store))
     ratings, endings = ratings_values(found), summaries.endings(store, rated)
     crossed, short = [row.name for row in ratings["crossed"]], short_names_in(found)

@@ -6,8 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from arena.ratings.standings import Standings
-from arena.training.comparison import generations_scope
+from arena.ratings.standings import Scope, Standings
 from arena.web import charts
 from arena.web.elo_chart import elo_chart
 from arena.web.league_pages import rated_in
@@ -17,26 +16,27 @@ from records import runs
 
 def training_runs(request: Request) -> Response:
     site, chosen = site_of(request), request.query_params.getlist("run")
-    found, generations, running, standings = [], {}, set(), None
+    found, generations, running = [], {}, set()
     if site.has_database:
         with site.store() as store:
             found = runs.every_run(store)
             generations = {run.name: [entrant.name for entrant in runs.generations(store, run.name)] for run in found}
             running = {run.name for run in found if store.is_running(runs.lock_name(run.name))}
-            scope = generations_scope(store, generations.values())
-        standings = rated.standings if scope and (rated := rated_in(site, scope)) else None
     if unknown := set(chosen) - generations.keys():
         raise HTTPException(404, f"No training run is named {min(unknown)!r}.")
+    shown = [run for run in found if run.name in chosen or not chosen][-charts.MAX_SERIES :]
+    play_setup = any(run.settings.get("play_setup") for run in shown)
+    standings = rated.standings if found and (rated := rated_in(site, Scope.for_play(play_setup))) else None
     ratings = {row.name: row.rating for row in standings.rows} if standings else {}
     rows = []
     for run in found:
         own, is_running = generations[run.name], run.name in running
         newest = next((name for name in reversed(own) if name in ratings), "")
         rows.append({"run": run, "own": own, "newest": newest, "rating": ratings.get(newest), "running": is_running})
-    shown = [run for run in found if run.name in chosen or not chosen][-charts.MAX_SERIES :]
     return site.page(
         "runs.html",
         rows=rows,
+        play_setup=play_setup,
         shown=[run.name for run in shown],
         settings=_settings(shown),
         elo_chart=_elo_chart(standings, {name for run in shown for name in generations[run.name]} & ratings.keys()),

@@ -10,18 +10,6 @@ from arena.ratings.table import ZERO
 
 Pairing: TypeAlias = tuple[str, str]
 
-LADDER = {
-    "random": 0.0,
-    "mcts-10": 280.0,
-    "mcts-100": 610.0,
-    "mcts-1000": 880.0,
-    "starter": 950.0,
-    "alphabeta-1": 1070.0,
-    "alphabeta-10": 1300.0,
-    "alphabeta-100": 1550.0,
-}
-"""Built-ins that lead from `random` up to any field in small steps, with their rough Elo from docs/tactics.md."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Goal:
@@ -64,6 +52,11 @@ class Obstacle(StrEnum):
     CAP = "cap"
     FEW_STARTS = "few-starts"
     NO_OPPONENT = "no-opponent"
+
+    @property
+    def is_sweep(self) -> bool:
+        """Whether the entrant is so far from the rest that a bound is all that games can give it."""
+        return self in (Obstacle.TOO_STRONG, Obstacle.TOO_WEAK)
 
 
 _REASONS = {

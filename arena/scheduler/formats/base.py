@@ -29,8 +29,8 @@ class Format(ABC):
         self.tournament = tournament
 
     @classmethod
-    def setup_seed(cls, seed: int, name: str) -> int:
-        """What a new tournament of this seed and name draws its starting positions from."""
+    def setup_seed(cls, seed: int, plan: Plan) -> int:
+        """What a new tournament of this seed and plan draws its starting positions from."""
         return seed
 
     @classmethod

@@ -9,17 +9,19 @@ from arena.execution.schedule import Pairing, Schedule
 from arena.execution.types import ResolvedEntrants
 from arena.ratings.forecast import pairs_to_verdict, usual_pairs
 from arena.ratings.sprt import SequentialTest, Verdict, thresholds
+from arena.ratings.verdicts import MatchEvidence, doctor_points, is_unearned
 from arena.scheduler.events import Standing
 from arena.scheduler.formats.base import Format
 from arena.scheduler.formats.to_target import ToTarget
-from arena.scheduler.match_result import MatchResult, count_game, doctor_points, match_games, match_result
+from arena.scheduler.match_result import MatchResult, match_result
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.session import Session, pairs_in_flight
 from records import cpu_times, games, storing, tournaments
-from records.games import SeatingCounts, StoredGame
+from records.games import SeatingCounts
 from records.record import Record
 from records.seeds import derived_seed
 from records.store import Store
+from records.tournaments import Plan
 from referee.errors import ArenaError
 
 
@@ -29,14 +31,15 @@ class Match(Format):
     name = kind = "match"
 
     @classmethod
-    def setup_seed(cls, seed: int, name: str) -> int:
-        """Each match has starting positions of its own, even where several are given one seed."""
-        return derived_seed(seed, name, bits=63)
+    def setup_seed(cls, seed: int, plan: Plan) -> int:
+        """Each two entrants have their own starting positions for a seed, whatever their match is called."""
+        first, second = plan.entrants
+        return derived_seed(seed, f"{first} v {second} seed {seed}", bits=63)
 
     def play(self, session: Session) -> MatchResult:
         first, second = self.plan.entrants
         reached = ToTarget(self.tournament).play(session).reached if self.plan.target_error else None
-        test, _ = self._counted(session.store, first, second)
+        test = self._test_so_far(session.store)
         if test.verdict is Verdict.UNDECIDED and reached is None and not (test.bounds and test.is_exhausted):
             self._play_pairs(session, test)
         if (result := self._result(session.store, session.result(reached), first, second)) is None:
@@ -50,7 +53,7 @@ class Match(Format):
         if (bounds := self.tournament.sprt) is None:
             return lacking
         is_begun = games.seating_counts(context.store, self.tournament.name)
-        needed = pairs_to_verdict(self._counted(context.store, *self.plan.entrants)[0]) if is_begun else None
+        needed = pairs_to_verdict(self._test_so_far(context.store)) if is_begun else None
         pairs = usual_pairs(bounds) if needed is None else needed
         return {pairing: min(count, 2 * pairs) for pairing, count in lacking.items()}
 
@@ -72,21 +75,16 @@ class Match(Format):
         )
         return self._result(store, run, entrants[0], entrants[1])
 
-    def _counted(self, store: Store, first: str, second: str) -> tuple[SequentialTest, list[StoredGame]]:
-        """The test of the stored games, and the games that it counts."""
-        played, test = match_games(store, self.tournament.name, first, second), SequentialTest(self.tournament.sprt)
-        for game in played:
-            count_game(test, first, game)
-        return test, [game for game in played if (game.number or 0) < test.next_number]
+    def _test_so_far(self, store: Store) -> SequentialTest:
+        return MatchEvidence.read(store, self.tournament, *self.plan.entrants).test
 
     def _result(self, store: Store, run: TournamentResult, first: str, second: str) -> MatchResult | None:
         """The match's result so far, or None if there is no whole pair."""
-        test, counted = self._counted(store, first, second)
-        if not counted:
+        evidence, name = MatchEvidence.read(store, self.tournament, first, second), self.tournament.name
+        if not evidence.counted:
             return None
-        name = self.tournament.name
         voids = sum(tournaments.voids(store, (name,)).values())
-        return match_result(run, first, second, counted, test, voids, cpu_times.ms_per_turn(store, name))
+        return match_result(run, evidence, voids, cpu_times.ms_per_turn(store, name))
 
     def _play_pairs(self, session: Session, test: SequentialTest) -> None:
         first, second = self.plan.entrants
@@ -95,7 +93,8 @@ class Match(Format):
             assert record.number is not None
             points, doctor = doctor_points(record.outcome.winner if record.outcome else None), record.doctor.name
             identity, start = (doctor, storing.play_key(record)), storing.setup_key(record)
-            test.add(record.number, points if doctor == first else 2 - points, identity, start)
+            points = points if doctor == first else 2 - points
+            test.add(record.number, points, identity, start, by_forfeit=points == 2 and is_unearned(record))
 
         if not len(schedule := session.missing({(first, second): self.plan.pairs})):
             return

@@ -9,7 +9,6 @@ from arena.execution.schedule import Pairing
 from arena.scheduler.formats.to_target import ToTarget
 from players.agents.builtins import YARDSTICKS
 from records.games import SeatingCounts
-from records.record import GameFlags
 from records.store import Store
 from records.tournaments import Plan
 
@@ -30,7 +29,7 @@ class RatingFormat(ToTarget):
         return None
 
     def _scope(self, names: Sequence[str]) -> ratings.Scope:
-        return ratings.Scope(include=GameFlags.PLAYED_SETUP if self.tournament.play_setup else GameFlags.ORDINARY)
+        return ratings.Scope.for_play(self.tournament.play_setup)
 
     def _linked(self, names: Sequence[str]) -> Sequence[str]:
         return [name for name in YARDSTICKS[:1] if name in names]

@@ -4,6 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from arena import ratings
 from arena.base.context import Context
@@ -11,7 +12,7 @@ from arena.base.events import Notice
 from arena.entrants import roster
 from arena.execution.schedule import Pairing, pairing_of
 from arena.execution.types import ResolvedEntrants
-from arena.scheduler.costs import seconds_per_game, seconds_to_play
+from arena.scheduler.costs import CostModel
 from arena.scheduler.formats.base import Format
 from arena.scheduler.pairings import pairings_of
 from arena.scheduler.result import TournamentResult
@@ -29,7 +30,7 @@ class ToTarget(Format):
     name = "to-target"
 
     def play(self, session: Session) -> TournamentResult:
-        context, costs = session.context, seconds_per_game(session.store, session.entrants)
+        context, costs = session.context, session.costs
         # A stopped run leaves its longest games unplayed. They come first, as leaving them out would bias the ratings.
         unfinished = session.missing(self._pairs_begun(context, list(session.entrants)))
         round_ = self._next_round(context, list(session.entrants), costs)
@@ -37,13 +38,14 @@ class ToTarget(Format):
         if len(unfinished):
             session.play(unfinished, later=_games(round_.forecast))
             round_ = self._next_round(context, _still_in(session), costs)
-        while pairs := self._within_the_time(session, round_.pairs, costs):
+        while pairs := self._within_the_time(session, round_.pairs):
             self._play_round(session, round_, pairs)
-            costs = seconds_per_game(session.store, session.entrants)
+            costs = CostModel.of(context).seconds_per_game(session.entrants)
             round_ = self._next_round(context, _still_in(session), costs)
         for warning in round_.warnings():
             session.emit(Notice(warning, logging.WARNING))
-        return session.result(round_.reached and set(session.withdrawn).isdisjoint(self._targets(self.plan.entrants)))
+        reached = round_.reached and set(session.withdrawn).isdisjoint(self._targets(self.plan.entrants))
+        return replace(session.result(reached), unreached=round_.unreached or None)
 
     def forecast(self, context: Context, entrants: ResolvedEntrants, costs: Mapping[str, float]) -> dict[Pairing, int]:
         return _games(self._next_round(context, list(entrants), costs).forecast)
@@ -88,15 +90,15 @@ class ToTarget(Format):
         )
         scope = self._scope(names)
         may_have_games = not scope.tournaments or games.seating_counts(context.store, self.tournament.name)
-        return ratings.plan_round(goal, ratings.table_for_planning(context.store, scope) if may_have_games else None)
+        table = ratings.table_for_planning(context.store, scope, playable=set(names)) if may_have_games else None
+        return ratings.plan_round(goal, table)
 
-    def _within_the_time(
-        self, session: Session, pairs: dict[Pairing, int], costs: Mapping[str, float]
-    ) -> dict[Pairing, int]:
+    def _within_the_time(self, session: Session, pairs: dict[Pairing, int]) -> dict[Pairing, int]:
         """The round, cut down if the plan has a time and that is running out. The first round is always played."""
         if self.plan.seconds is None or not pairs or not session.played:
             return pairs
-        share = (self.plan.seconds - session.seconds) / seconds_to_play(_games(pairs), costs, session.context.cores)
+        needed = CostModel.of(session.context).seconds_to_play(_games(pairs), session.entrants, session.context.cores)
+        share = (self.plan.seconds - session.seconds) / needed
         fewer = {pairing: math.floor(count * min(share, 1)) for pairing, count in pairs.items()}
         return {pairing: count for pairing, count in fewer.items() if count > 0}
 

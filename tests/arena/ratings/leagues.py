@@ -39,6 +39,7 @@ class League:
         self.elo, self.seed, self.openings = dict(elo), seed, openings
         self.random = np.random.default_rng(seed)
         self.pairs, self.rounds, self.planning_seconds = Counter(), [], 0.0
+        self.retired = set()
         self._number, self._games, self._tastes = {}, [], {}
         self._sides = self.random.normal(0, openings.side**0.5, openings.size)
 
@@ -53,7 +54,8 @@ class League:
         if not self._games:
             return None
         self._games = [tuple(map(np.concatenate, zip(*self._games, strict=True)))]
-        return Table(list(self._number), Games(len(self._number), *self._games[0]), built_ins=LADDER.keys())
+        pool = self.elo.keys() - self.retired
+        return Table(list(self._number), Games(len(self._number), *self._games[0]), built_ins=LADDER.keys(), pool=pool)
 
     def play(self, pairs):
         for (first, second), count in pairs.items():
@@ -84,7 +86,7 @@ class League:
 
     def goal(self, error=30):
         """That of `arena rate`. The entrants other than the built-ins are generations, in order."""
-        generations = [name for name in self.elo if name not in LADDER]
+        generations = [name for name in self.elo if name not in LADDER and name not in self.retired]
         return Goal(
             targets=generations,
             error=error,

@@ -14,8 +14,8 @@ from arena.execution.schedule import Schedule
 from arena.execution.unstored import play_unstored
 from arena.ratings.model import Games
 from arena.ratings.table import Table
+from arena.ratings.verdicts import doctor_points
 from arena.scheduler.fixtures import fixture_of
-from arena.scheduler.match_result import doctor_points
 from records.tournaments import Tournament
 
 FIRST, SECOND = "alphabeta-2", "alphabeta-1"

@@ -1,14 +1,11 @@
 import math
 import re
-from pathlib import Path
 
 import pytest
 
 from arena.base.errors import UsageError
-from arena.ratings import Scope, table_for_planning
 from arena.ratings.forecast import pairs_to_verdict
 from arena.ratings.sprt import MIN_ERROR_RATE, SequentialTest, Verdict, check_bounds, log_likelihood_ratio, thresholds
-from records.store import open_store
 from records.tournaments import SprtBounds
 from referee.runtime.wording import for_command_line
 from tests.arena.ratings import simulations
@@ -74,6 +71,5 @@ def test_a_gate_says_what_it_counts_and_elo_shows_it_as_biased(arena):
     assert table["games"] == 2 * match["pairs"] + match["uncounted"]
     assert match["score_elo"] == pytest.approx(400 * math.log10(match["score"] / (1 - match["score"])))
     assert re.search(r"in plain Elo.*\n.*fitted with playing \w+ worth \d+", arena(*command).out)
-    assert "biased by early stopping; `arena rate`" in arena("elo").out
-    with open_store(Path("arena.db"), "read") as store:
-        assert table_for_planning(store, Scope()) is None
+    assert "Early stopping biases such a rating" in arena("elo").out
+    assert all(row["rests_on_gates"] for row in table["players"])

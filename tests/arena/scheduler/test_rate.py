@@ -7,6 +7,9 @@ import pytest
 
 from arena import Arena, GameFinished
 from arena.ratings import LADDER
+from arena.scheduler.live import leading_rows
+from records import tournaments
+from records.store import open_store
 from tests.instant_games import by_strength, instant_games
 from tests.support import plays, query, save_checkpoint
 
@@ -138,3 +141,59 @@ def test_watch_gives_a_newcomer_only_what_it_needs(arena):
     save_checkpoint("run/gen8.pt", 8)
     arena("watch", Path("run"), "--once", "--error", 60, "--interval", 0.1)
     assert 60 < games_stored() - before < 250 and widths(arena("elo", "--json").json)["gen8"] <= 60
+
+
+def new_widths(arena, names):
+    found = widths(arena("elo", "--json").json)
+    return [found[name] for name in names]
+
+
+def test_newcomers_to_a_retired_league_are_rated_at_the_usual_cost(arena):
+    register(arena, range(8))
+    arena("rate", "--error", 40, "--seed", 1)
+    arena("retire", *(f"gen{number}" for number in range(8)))
+    register(arena, range(8, 12))
+    result = arena("rate", "--error", 40, "--json").json
+    assert result["reached"]
+    assert result["played"] < 1100
+    assert max(widths(arena("elo", "--json").json).values()) <= 42
+    assert max(new_widths(arena, ["gen8", "gen9", "gen10", "gen11"])) <= 40
+
+
+def test_it_finishes_although_a_league_is_merged_in_meanwhile(arena):
+    Arena("other.db").register_all(*(save_checkpoint(f"old/gen{number}.pt", number) for number in range(8)))
+    Arena("other.db").rate(error=50, seed=1, name="theirs")
+    register(arena, range(8, 12))
+    merged = []
+
+    def merge_once(event):
+        if isinstance(event, GameFinished) and not merged:
+            merged.append(Arena().merge("other.db"))
+
+    result = Arena().rate(error=50, seed=2, on_event=merge_once)
+    assert result.reached
+    assert result.played < 1300
+    assert max(new_widths(arena, ["gen8", "gen9", "gen10", "gen11"])) <= 50
+
+
+def test_it_fails_if_an_interval_stays_too_wide_and_says_what_to_run(arena):
+    for number in range(5):
+        arena("register", "--command", f"true {number}", "--name", f"gen{number}")
+    arena("rate", "gen0", "gen1", "gen2", "--error", 40, "--seed", 1)
+    said = arena("rate", "gen3", "gen4", "--error", 40, status=1)
+    assert "could not be rated within the error" in said.error
+    assert "`arena rate` plays them all" in said.err
+    assert arena("rate", "--error", 40, "--json").json["reached"]
+
+
+def test_the_live_rows_are_those_of_the_final_table(arena):
+    register(arena, range(6))
+    arena("tournament", "gen0", "gen1", "gen2", "gen3", "mcts-100", "random", "--pairs", 10, "--seed", 1)
+    arena("rate", "gen4", "gen5", "--error", 80, "--seed", 1)
+    table = {row["name"]: row for row in arena("elo", "--json").json["players"]}
+    with open_store(Path("arena.db"), "read") as store:
+        lines = leading_rows(store, tournaments.find(store, "ratings")).lines
+    expected = [
+        [str(row["rank"]), name, f"{row['elo']:.0f}"] for name, row in table.items() if name in ("gen4", "gen5")
+    ]
+    assert [line.split()[:3] for line in lines] == expected

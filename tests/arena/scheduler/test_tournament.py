@@ -136,7 +136,7 @@ def test_a_sequential_test_stops_gates_and_keeps_its_crossing(arena):
     assert arena("match", "random", "mcts-10", *test, status=3).json["verdict"] == "not-better"
     assert arena("match", "random", "query", *test, "--pairs", 2, status=4).json["verdict"] == "undecided"
     assert "bounds" in arena("match", "mcts-10", "random", "--sprt", 0, 50, "--seed", 1, status=1).error
-    assert "biased by early stopping" in arena("elo").out
+    assert "Early stopping biases" in arena("elo").out
 
 
 @pytest.mark.parametrize(

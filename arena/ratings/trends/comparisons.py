@@ -1,0 +1,126 @@
+"""Comparing checkpoints by their ratings, and runs by their trends at equal progress. All must be of one group."""
+
+from collections.abc import Iterator, Sequence
+
+from arena.base.text import listed
+from arena.ratings.table import Table
+from arena.ratings.trends.descent import Axis
+from arena.ratings.trends.findings import DOUBT, NEGLIGIBLE, Claim, Finding, in_words
+from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
+from arena.ratings.trends.trend import Trend, lead_at
+
+_MAX_POINTS = 4
+"""Runs are compared at no more than this many points on one axis."""
+_MANY, _CAUTION = 4, 1.25
+"""The top one of so many checkpoints has probably been lucky, so its rivals' margins are widened by this factor."""
+_AXES: tuple[Axis, ...] = ("generation", "step")
+
+
+def rivals_of(table: Table, top: str, others: Sequence[str], doubt: float = DOUBT) -> list[str]:
+    """Return those of `others` that the games cannot tell to be weaker than `top`, at this one-sided level."""
+    if not others:
+        return []
+    chances = table.differences([(top, other) for other in others]).chance_positive
+    return [other for other, chance in zip(others, chances, strict=True) if chance < 1 - doubt]
+
+
+def top_checkpoint(table: Table, rows: Sequence[Generation]) -> Generation:
+    """Return the checkpoint with the highest rating, passing over those that are too vague to rank."""
+    ranked = {row.name for row in table.rows if row.rank}
+    return max(rows, key=lambda row: (row.name in ranked, elo_of(row)))
+
+
+def _challengers(table: Table, top: Generation, others: list[Generation], among: int) -> tuple[list[str], list[str]]:
+    """Return who may be stronger than the top one of `among` checkpoints, and who may be so by enough to matter.
+
+    The top one was picked for its rating, so the doubt is shared among all that it was picked from (Bonferroni).
+    Both lists have the likeliest first.
+    """
+    names = [row.name for row in sorted(others, key=elo_of, reverse=True)]
+    if not (rivals := rivals_of(table, top.name, names, min(DOUBT, 2 * DOUBT / among))):
+        return [], []
+    leads = table.differences([(rival, top.name) for rival in rivals])
+    possible = [leads.rating(k) for k in range(len(rivals))]
+    caution = 1 if among < _MANY else _CAUTION
+    may_matter = [
+        lead.elo + caution * (lead.high - lead.elo) > NEGLIGIBLE or lead.bound in ("lower", "neither")
+        for lead in possible
+    ]
+    return rivals, [rival for rival, matters in zip(rivals, may_matter, strict=True) if matters]
+
+
+def best_checkpoint(table: Table, rows: Sequence[Generation]) -> Finding:
+    """Return which of one run's rated checkpoints is best, in words that follow the run's name."""
+    top = top_checkpoint(table, rows)
+    if len(rows) == 1:
+        return Finding(Claim.UNKNOWN, f"only {top.name} is rated, at {elo_of(top):.0f} Elo.")
+    rivals, serious = _challengers(table, top, [row for row in rows if row is not top], len(rows))
+    if not rivals:
+        text = f"the best checkpoint is {top.name}, at {elo_of(top):.0f} Elo."
+        return Finding(Claim.BEST_CHECKPOINT, text, (top.name,))
+    lead = f"the top checkpoint is {top.name}, at {elo_of(top):.0f} Elo"
+    if not serious:
+        text = f"{lead}. {listed(rivals, 4)} may be better, but by under {NEGLIGIBLE:.0f} Elo: too small to matter."
+        return Finding(Claim.NEAR_BEST, text, (top.name,))
+    text = f"{lead}, though the games cannot tell it from {listed(rivals, 4)}."
+    return Finding(Claim.BEST_CHECKPOINT, text, (top.name, *rivals), unsettled=(top.name, *serious))
+
+
+def best_run(table: Table, rows: Sequence[Generation]) -> Finding:
+    """Return which run has the best checkpoint. `rows` are the rated checkpoints of two or more runs."""
+    top, runs = top_checkpoint(table, rows), {row.name: row.run or row.name for row in rows}
+    others = [row for row in rows if row.run != top.run]
+    rivals, serious = _challengers(table, top, others, len(rows_by_run(rows)[top.run]) + 1)
+    if not rivals:
+        second = top_checkpoint(table, others)
+        lead = in_words(table.difference(top.name, second.name).rating())
+        text = f"{top.run} is the best run: its best checkpoint is {lead} above that of {second.run}."
+        return Finding(Claim.BEST_RUN, text, (runs[top.name],))
+    theirs = listed(list(dict.fromkeys(runs[name] for name in rivals)), 5)
+    if not serious:
+        text = (
+            f"{top.run} has the top checkpoint. The best of {theirs} may be better, but by under {NEGLIGIBLE:.0f} Elo:"
+            " too small to matter."
+        )
+        return Finding(Claim.NEAR_BEST, text, (top.name, *rivals))
+    text = f"{top.run} has the top checkpoint, but the games cannot tell it from the best of {theirs}."
+    return Finding(Claim.UNKNOWN, text, unsettled=(top.name, *serious))
+
+
+def at_equal_progress(table: Table, trends: Sequence[Trend]) -> Iterator[Finding]:
+    """Compare runs at the furthest point that two have reached, and then each shorter run where it ends.
+
+    Generations are used where runs have them, and steps for the runs that remain. No trend is extrapolated.
+    """
+    compared: set[str] = set()
+    for axis in _AXES:
+        spans = {trend.run: span for trend in trends if (span := trend.span(axis))}
+        points = 0
+        for value in sorted({end for _, end in spans.values()}, reverse=True):
+            reaching = {run for run, (start, end) in spans.items() if start <= value <= end}
+            present = [trend for trend in trends if trend.run in reaching]
+            new = reaching - compared
+            if len(present) > 1 and new and points < _MAX_POINTS:
+                yield _standing_at(table, present, new, axis, value)
+                compared, points = compared | new, points + 1
+    if len(trends) > 1 and (left := [trend.run for trend in trends if trend.run not in compared]):
+        yield Finding(Claim.UNKNOWN, f"Not compared at an equal generation or step: {listed(left, 5)}.")
+
+
+def _standing_at(table: Table, trends: list[Trend], new: set[str], axis: Axis, value: float) -> Finding:
+    """Say which run leads at one point. Its lead is given over the runner-up, and over the runs that are `new`."""
+    top, *others = sorted(trends, key=lambda trend: -trend.ratings(trend.weights_at(axis, value))[0].elo)
+    leads = {other.run: lead_at(table, top, other, axis, value) for other in others}
+    close = [run for run, lead in leads.items() if lead.low <= 0]
+    shown = [run for run in leads if run in new or run in close or run == others[0].run]
+    amounts = listed([f"{in_words(leads[run])} over {run}" for run in shown], 5)
+    where = f"At {axis} {value:.0f}" if value == round(value) else f"At {axis} {value:.2f}"
+    if not close:
+        return Finding(Claim.AHEAD, f"{where}, {top.run} is ahead: by {amounts}.", (top.run, *leads), value)
+    if all(leads[run].high < NEGLIGIBLE for run in close):
+        runs = (top.run, *close)
+        text = (
+            f"{where}, the difference between {listed(runs, 5)} is too small to matter: {top.run} leads by {amounts}."
+        )
+        return Finding(Claim.LEVEL, text, runs, value)
+    return Finding(Claim.UNKNOWN, f"{where}, {top.run} leads, but not surely: by {amounts}.")

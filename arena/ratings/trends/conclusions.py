@@ -1,0 +1,182 @@
+"""What the games say of the runs, in plain sentences. Each claim is made only as firmly as the games allow."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+
+from arena.base import defaults
+from arena.base.results import Results
+from arena.base.text import listed, plural
+from arena.ratings.estimates import Rating
+from arena.ratings.gates import Gate, follow_gates
+from arena.ratings.notes import notes_on_games
+from arena.ratings.sprt import Verdict
+from arena.ratings.standings import Standings
+from arena.ratings.table import Table
+from arena.ratings.trends.comparisons import at_equal_progress, best_checkpoint, best_run
+from arena.ratings.trends.course import course_of
+from arena.ratings.trends.findings import NEGLIGIBLE, Claim, Finding
+from arena.ratings.trends.generations import Generation, generations_of, rows_by_run
+from arena.ratings.trends.trend import Trend, fit_trends, with_trends
+from records.lineage import Lineage
+from referee.runtime.wording import command
+
+_MAX_TO_SETTLE = 6
+
+
+class Generations(Results[Generation]):
+    """The checkpoints of each run in order. `summary` has the conclusions, as sentences."""
+
+    summary: list[str]
+
+    def __init__(self, rows: Sequence[Generation] = (), summary: Sequence[str] = ()) -> None:
+        super().__init__(rows)
+        self.summary = list(summary)
+
+
+def command_to_halve(error: float, names: Sequence[str]) -> str:
+    """The command that rates these entrants to half this error, and at least as closely as `rate` does by default."""
+    return command("rate", *names, error=max(1, round(min(defaults.ERROR, error / 2))))
+
+
+def describe_runs(
+    standings: Standings | None, lineages: Mapping[str, Lineage], gates: Sequence[Gate], runs: Collection[str] | None
+) -> Generations:
+    """Return the result of `generations`. `standings` is None if no game is rated; the rest is as for `Conclusions`."""
+    if standings is None:
+        conclusions = Conclusions(None, lineages, gates, runs)
+        return Generations(conclusions.rows, conclusions.sentences())
+    conclusions = Conclusions(standings.table, lineages, gates, runs)
+    gating = {row.name for row in standings.rows if standings.rests_on_gates(row)}
+    rows = [replace(row, rests_on_gates=row.name in gating) for row in conclusions.rows]
+    for above, row in pairwise(rows):
+        row.carrying(row_above=above.name if above.run == row.run else None)
+    rated = {row.name for row in rows if row.group}
+    notes = notes_on_games(standings.showing(rated)) if rated else notes_on_games(standings)
+    return Generations(rows, [*conclusions.sentences(), *notes])
+
+
+class Conclusions:
+    """The checkpoints of some runs with their trends, and what follows from them. Nothing is concluded across groups.
+
+    Args:
+        table: The ratings, or None if there are none yet.
+        lineages: Every checkpoint, by name and in each run's order.
+        gates: The checkpoints' gates, oldest first.
+        runs: The runs to describe. None describes all, but compares no run whose checkpoints are all retired.
+
+    Attributes:
+        rows: The checkpoints of those runs.
+        trends: Their trends, one for each run and group.
+    """
+
+    def __init__(
+        self,
+        table: Table | None,
+        lineages: Mapping[str, Lineage],
+        gates: Sequence[Gate] = (),
+        runs: Collection[str | None] | None = None,
+    ) -> None:
+        self._table, self._gates = table, gates
+        rows = [row for row in generations_of(table, lineages, gates) if runs is None or row.run in runs]
+        self.trends: list[Trend] = list(fit_trends(table, rows, lineages)) if table else []
+        self.rows = with_trends(rows, self.trends)
+        self._retired = {name for name, lineage in lineages.items() if lineage.entrant.retired}
+        self._compared = {row.run for row in rows if row.run and (runs is not None or row.name not in self._retired)}
+        self._groups = sorted({row.group for row in rows if row.group})
+
+    @cached_property
+    def paragraphs(self) -> list[tuple[str, list[Finding]]]:
+        """The findings, in paragraphs that each have the words that they begin with."""
+        if self._table is None:
+            return []
+        found = []
+        for run, rows in rows_by_run(self.rows).items():
+            groups = sorted({row.group for row in rows if row.group}) if run else []
+            for group in groups:
+                label = f"{run}, in group {group}: " if len(self._groups) > 1 else f"{run}: "
+                found.append((label, list(self._about(self._table, rows, group, is_last=group == groups[-1]))))
+        for group in self._groups:
+            label = f"Group {group}: " if len(self._groups) > 1 else ""
+            trends = [trend for trend in self.trends if trend.group == group and trend.run in self._compared]
+            across = [*at_equal_progress(self._table, trends), *filter(None, [self.best_run(group)])]
+            found += [(label, [finding]) for finding in across]
+        return found
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for _, findings in self.paragraphs for finding in findings]
+
+    def sentences(self) -> list[str]:
+        """Return the conclusions: a paragraph for each run, the comparisons, and then what to do about open ones."""
+        said = [label + " ".join(finding.text for finding in findings) for label, findings in self.paragraphs]
+        return [*said, *self._limits(), *self._advice()]
+
+    def best_run(self, group: int) -> Finding | None:
+        """Return which run has the best checkpoint of a group, or None if the group has no two runs to compare."""
+        rows = [row for row in self.rows if row.group == group and row.run in self._compared]
+        return best_run(self._table, rows) if self._table and len(rows_by_run(rows)) > 1 else None
+
+    def _about(self, table: Table, run: list[Generation], group: int, is_last: bool) -> Iterator[Finding]:
+        rated = [row for row in run if row.group == group]
+        trend = next((each for each in self.trends if (each.run, each.group) == (run[0].run, group)), None)
+        yield best_checkpoint(table, rated)
+        # A candidate that was thrown away did the run no harm.
+        discarded = {row.name for row in trend.rows} - {row.name for row in trend.line} if trend else set()
+        if fallen := [row for row in rated if row.flag == "regression" and row.name not in discarded]:
+            text = f"It went wrong at {listed([_fall(row) for row in fallen], 4)}."
+            yield Finding(Claim.REGRESSION, text, tuple(row.name for row in fallen))
+        if trend and (course := course_of(table, trend, run)):
+            yield course
+        gates, champion = follow_gates(self._gates, {row.name for row in run})
+        if champion and is_last:
+            passed = sum(gate.verdict is Verdict.BETTER for gate in gates.values())
+            text = f"The champion is {champion}; {passed} of {plural(len(gates), 'candidate')} passed the gate."
+            yield Finding(Claim.CHAMPION, text, (champion,))
+
+    def _limits(self) -> Iterator[str]:
+        """Say what could not be concluded, and why."""
+        if len(self._groups) > 1:
+            yield (
+                f"These checkpoints lie in {len(self._groups)} groups that never met, so nothing is compared across"
+                f" them; {command('rate')} links those that are not retired."
+            )
+        if guesses := [f"{row.name} from {row.parent}" for row in self.rows if row.parent_is_guess]:
+            yield f"These parents are a guess from the weights: {listed(guesses, 4)}."
+        if loose := [row.name for row in self.rows if row.run is None]:
+            yield f"No run is known for {listed(loose, 4)}; {command('edit', loose[0], run='RUN')} gives one."
+        placed = {name for trend in self.trends for name in next(iter(trend.progress.values()))}
+        if unordered := [row.name for row in self.rows if row.run and row.group and row.name not in placed]:
+            yield f"No trend includes {listed(unordered, 4)}, whose place in the run is not known."
+
+    def _advice(self) -> Iterator[str]:
+        if unrated := [row for row in self.rows if row.group is None and row.name not in self._retired]:
+            yield f"{plural(len(unrated), 'checkpoint')} cannot be compared yet; {command('rate')} rates them."
+        elif self._table and (names := self._first_open_question(self._table)):
+            margin = max(row.rating.margin for row in self._table.rows if row.name in names)
+            question = f"whether {names[0]} is really better than {listed(names[1:], 3)}"
+            yield f"To find out {question}, run {command_to_halve(margin, names)}."
+
+    def _first_open_question(self, table: Table) -> list[str]:
+        """Return the checkpoints of the weightiest question that more games would settle, if there is one.
+
+        A difference that is known to within a negligible amount needs no more games, so the advice comes to an end.
+        """
+        for finding in reversed(self.findings):
+            if finding.unsettled and finding.unsettled[0] not in self._retired:
+                first, *others = (name for name in finding.unsettled if name not in self._retired)
+                if others := [name for name in others if _is_open(table.difference(first, name).rating())]:
+                    return [first, *others][:_MAX_TO_SETTLE]
+        return []
+
+
+def _is_open(lead: Rating) -> bool:
+    """Return whether a lead is neither sure nor known to be negligible."""
+    return lead.low <= 0 and lead.high > NEGLIGIBLE
+
+
+def _fall(row: Generation) -> str:
+    guess = f" from {row.previous}, its guessed parent" if row.parent_is_guess else ""
+    size = f"{row.gain_high:+.0f} Elo or worse" if row.gain_bound == "upper" else f"{row.gain:+.0f} Elo"
+    return f"{row.name} ({size}{guess})"

@@ -1,0 +1,158 @@
+"""Reading a run's course from its trend: whether it is still improving, has stopped, or has peaked."""
+
+from arena.base.text import plural
+from arena.ratings.estimates import Rating
+from arena.ratings.table import Table
+from arena.ratings.trends.findings import DOUBT, NEGLIGIBLE, Claim, Finding, in_words
+from arena.ratings.trends.generations import Generation, elo_of
+from arena.ratings.trends.trend import Trend
+
+FINAL_STRETCH = 0.15
+"""The share of a run's progress that counts as near its end. It always includes the last interval."""
+PLATEAU_SHARE = 0.2
+"""On a plateau, the trend surely gains less than this share of what it gained before, or else a negligible amount."""
+_MIN_PLATEAU = 3
+"""The fewest checkpoints that make a plateau."""
+_PEAK_CAUTION = 1.25
+"""A peak is the highest of many points, so the fall from it must exceed this multiple of its margin."""
+
+
+def course_of(table: Table, trend: Trend, run: list[Generation]) -> Finding | None:
+    """Return what the trend says of a run's course, or None if it has only one point.
+
+    Args:
+        table: The ratings.
+        trend: The trend of the run, or of the part of it that lies in one group.
+        run: All the run's checkpoints, rated or not, so that no sentence calls a part of it the whole.
+    """
+    if trend.x(trend.rows[-1]) == trend.x(trend.line[0]):
+        return None
+    is_at_end = trend.rows[-1].name == run[-1].name
+    return (
+        _final_regression(table, trend, is_at_end)
+        or _peak(trend, is_at_end)
+        or _unchanged_champion(trend)
+        or _improvement(table, trend, is_at_end and trend.last is trend.rows[-1])
+        or _plateau(trend)
+        or _no_gain(trend, is_whole=trend.fitted[0].name == run[0].name and trend.fitted[-1].name == run[-1].name)
+    )
+
+
+def _peaked(peak: Generation, last: Generation, fall: Rating, is_at_end: bool) -> Finding:
+    ending = "ends" if is_at_end else f"at {last.place} is"
+    text = f"It peaked at {peak.place}, and {ending} {in_words(fall)} below that."
+    return Finding(Claim.PEAKED, text, (peak.name, last.name))
+
+
+def _final_regression(table: Table, trend: Trend, is_at_end: bool) -> Finding | None:
+    """The trend leaves out regressions, so a line that ends in one is judged by that checkpoint's own rating."""
+    last = trend.line[-1]
+    if last is trend.fitted[-1]:
+        return None
+    peak = _top_of(trend)
+    fall = table.difference(peak.name, last.name)
+    is_sure = fall.chance_positive[0] > 1 - DOUBT / len(trend.fitted)
+    return _peaked(peak, last, fall.rating(), is_at_end) if is_sure else None
+
+
+def _top_of(trend: Trend) -> Generation:
+    heights = [rating.elo for rating in trend.at(trend.fitted)]
+    return trend.fitted[heights.index(max(heights))]
+
+
+def _peak(trend: Trend, is_at_end: bool) -> Finding | None:
+    peak, last = _top_of(trend), trend.fitted[-1]
+    (fall,) = trend.gains([last], peak)
+    if fall.elo > max(NEGLIGIBLE, _PEAK_CAUTION * fall.margin):
+        return _peaked(peak, last, fall, is_at_end)
+    return None
+
+
+def _unchanged_champion(trend: Trend) -> Finding | None:
+    """A gated run that keeps rejecting its candidates is not improving, however steeply it rose to its champion."""
+    head = trend.line[-1]
+    rejected = [row for row in trend.rows if trend.x(row) > trend.x(head)]
+    if not rejected or (len(rejected) == 1 and len(trend.fitted) > 1 and trend.x(head) > _final_stretch_start(trend)):
+        return None
+    text = f"Its line of descent has not moved on from {head.name}, after {plural(len(rejected), 'later candidate')}."
+    return Finding(Claim.CHAMPION, text, (head.name,))
+
+
+def _final_stretch_start(trend: Trend) -> float:
+    end = trend.x(trend.last)
+    return end - FINAL_STRETCH * (end - trend.x(trend.fitted[0]))
+
+
+def _improvement(table: Table, trend: Trend, is_at_end: bool) -> Finding | None:
+    last, limit = trend.fitted[-1], _final_stretch_start(trend)
+    if not (earlier := [row for row in trend.fitted if trend.x(row) < trend.x(last)]):
+        return None
+    start = min(earlier, key=lambda row: abs(trend.x(row) - limit))
+    (gain,) = trend.gains([start], last)
+    # The errors of a sweep are far from Gaussian, so its own bound says more than the trend can.
+    if (measured := table.difference(last.name, start.name).rating()).bound == "lower":
+        gain = measured
+    if gain.low <= 0:
+        return None
+    when = "near its end" if is_at_end else f"at {last.place}"
+    size = "" if gain.high > NEGLIGIBLE else ", which is too small to matter"
+    text = f"It was still improving {when}: {in_words(gain, '+')} since {start.place}{size}."
+    return Finding(Claim.IMPROVING, text, (start.name, last.name))
+
+
+def _plateau(trend: Trend) -> Finding | None:
+    """Find where a run that has risen reached its final level, and whether it has surely stayed there."""
+    rows, first, last = trend.fitted, trend.fitted[0], trend.fitted[-1]
+    remaining = trend.gains(rows, last)
+    if remaining[0].low <= 0:
+        return None
+    least, total = min(gain.elo for gain in remaining), remaining[0].elo
+    near_the_top = [k for k, gain in enumerate(remaining) if k and gain.elo - least <= min(NEGLIGIBLE, total / 10)]
+    for k in near_the_top:
+        start, since = rows[k], remaining[k]
+        (rise,) = trend.gains([first], start)
+        before, after = trend.x(start) - trend.x(first), trend.x(last) - trend.x(start)
+        is_long = len(rows) - k >= _MIN_PLATEAU and trend.x(start) <= _final_stretch_start(trend)
+        is_slower = since.high * before < rise.elo * after / 2
+        if is_long and is_slower and since.low <= 0 and since.high < max(NEGLIGIBLE, PLATEAU_SHARE * rise.elo):
+            start = _corner_before(trend, k)
+            (since,) = trend.gains([start], last)
+            text = f"It stopped improving at {start.place}. Its trend has moved by {in_words(since, '+')} since."
+            return Finding(Claim.STOPPED, text, (start.name, last.name))
+    # The last checkpoint from which a further gain is sure shows how long the run is known to have improved.
+    known = max(k for k, gain in enumerate(remaining) if gain.low > 0)
+    start = rows[min(known + 1, max(len(rows) - 2, 1))]
+    (rise,), (since,) = trend.gains([first], start), trend.gains([start], last)
+    if start is last or rise.low <= 0:
+        text = f"It gained {in_words(remaining[0])} up to {last.place}; the games cannot tell whether it still does."
+        return Finding(Claim.IMPROVED, text, (last.name, first.name))
+    if since.high < NEGLIGIBLE:
+        text = f"It improved up to {start.place}. Any gain since is too small to matter: {in_words(since, '+')}."
+        return Finding(Claim.STOPPED, text, (start.name, last.name))
+    text = f"It improved up to {start.place}; the games cannot tell whether it has since: {in_words(since, '+')}."
+    return Finding(Claim.IMPROVED, text, (start.name, first.name), unsettled=(last.name, start.name))
+
+
+def _corner_before(trend: Trend, place: int) -> Generation:
+    """Return where a plateau begins, given the place in `trend.fitted` at which the trend arrives on it.
+
+    Smoothing rounds off the corner after a steep rise, so the checkpoint before may already be on the plateau.
+    """
+    if place < 2:
+        return trend.fitted[place]
+    earlier, before, arrival = trend.fitted[place - 2 : place + 1]
+    is_steep = trend.gains([earlier], before)[0].elo > 2 * NEGLIGIBLE
+    return before if is_steep and elo_of(before) > trend.at([arrival])[0].elo - NEGLIGIBLE / 2 else arrival
+
+
+def _no_gain(trend: Trend, is_whole: bool) -> Finding | None:
+    first, last = trend.fitted[0], trend.fitted[-1]
+    if first is last:
+        return None
+    (gain,) = trend.gains([first], last)
+    extent = "from its first checkpoint to its last" if is_whole else f"from {first.place} to {last.place}"
+    if max(gain.high, -gain.low) < NEGLIGIBLE:
+        text = f"Any change {extent} is too small to matter: {in_words(gain, '+')}."
+        return Finding(Claim.FLAT, text, (first.name, last.name))
+    text = f"It shows no sure gain {extent}: {in_words(gain, '+')}."
+    return Finding(Claim.UNKNOWN, text, unsettled=(last.name, first.name))

@@ -1,0 +1,106 @@
+"""The shape of one run: how far training had got at each checkpoint, and which ones its trend should follow."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+from arena.ratings.sprt import Verdict
+from arena.ratings.trends.generations import Generation, elo_of, has_own_parent
+from records.lineage import Lineage
+
+Axis: TypeAlias = Literal["generation", "step", "descent"]
+"""A measure of progress. `descent` counts a checkpoint's ancestors, and so cannot be compared between runs."""
+
+
+def progress_of(rows: Sequence[Generation]) -> dict[Axis, dict[str, float]]:
+    """Return the progress of one run's checkpoints on each axis that orders them, the most telling axis first.
+
+    A checkpoint that has no value on an axis is left out of it.
+    """
+    axes: dict[Axis, dict[str, float]] = {}
+    steps = {row.name: float(row.step) for row in rows if row.step is not None}
+    generations = [row.generation for row in rows if row.generation is not None]
+    # Steps that start again in each generation measure nothing across the run.
+    steps_keep_rising = len(set(generations)) < 2 or all(a < b for a, b in pairwise(steps.values()))
+    if steps and steps_keep_rising:
+        axes["step"] = steps
+    if generations:
+        axes["generation"] = _generation_progress([row for row in rows if row.generation is not None])
+    if not axes:
+        return {"descent": depths} if len(depths := _depths(rows)) > 1 else {}
+    has_one_for_each_generation = len(set(generations)) == len(generations)
+    preferred = "generation" if has_one_for_each_generation else "step"
+    return dict(sorted(axes.items(), key=lambda item: (-len(item[1]), item[0] != preferred)))
+
+
+def _generation_progress(rows: Sequence[Generation]) -> dict[str, float]:
+    """A generation's steps are spread over the unit before it, so that its last one stands at its number."""
+    steps: dict[int | None, list[int | None]] = {}
+    for row in rows:
+        if row.step not in steps.setdefault(row.generation, []):
+            steps[row.generation].append(row.step)
+    return {
+        row.name: (row.generation or 0) - 1 + (steps[row.generation].index(row.step) + 1) / len(steps[row.generation])
+        for row in rows
+    }
+
+
+def _depths(rows: Sequence[Generation]) -> dict[str, float]:
+    """Return each checkpoint's number of ancestors in the run, if all descend from one of them, and else nothing."""
+    parents = {row.name: row.parent for row in rows}
+    if sum(parent not in parents for parent in parents.values()) != 1:
+        return {}
+    return {name: float(len(_ancestry(name, parents)) - 1) for name in parents}
+
+
+def _ancestry(name: str | None, parents: Mapping[str, str | None]) -> list[str]:
+    """Return a checkpoint and its ancestors among the keys of `parents`, from the newest back."""
+    found: dict[str, None] = {}
+    while name is not None and name in parents and name not in found:
+        found[name] = None
+        name = parents[name]
+    return list(found)
+
+
+def line_of_descent(rows: Sequence[Generation], lineages: Mapping[str, Lineage]) -> list[Generation]:
+    """Return the checkpoints that training went on from, up to the newest one that has not been rejected.
+
+    Args:
+        rows: The checkpoints of one run whose progress is known, in order.
+        lineages: By name, to tell a parent that is known from one that is only the checkpoint before.
+    """
+    names = {row.name for row in rows}
+    own_parents = {row.name: row.parent for row in rows if has_own_parent(lineages[row.name]) and row.parent in names}
+    parents = {row.name: before.name for before, row in pairwise(rows)} | {rows[0].name: None} | own_parents
+    children = Counter(parents.values())
+    branches = max(children.values()) > 1
+
+    def is_rejected(row: Generation) -> bool:
+        if row.name not in own_parents or children[row.name] or row.is_champion:
+            return False
+        if row.gate:
+            return row.gate != Verdict.BETTER
+        # The gates were played elsewhere, or this one is still to come.
+        return (children[row.parent] > 1 and row.flag != "gain") or (branches and row.flag == "regression")
+
+    head = next((row for row in reversed(rows) if not is_rejected(row)), rows[0])
+    on_line = set(_ancestry(head.name, parents))
+    return [row for row in rows if row.name in on_line]
+
+
+def without_regressions(line: Sequence[Generation]) -> list[Generation]:
+    """Return the rated checkpoints of a line that its trend is fitted to.
+
+    A flagged regression is left out. If the run later makes up half of that fall, so are the checkpoints until then.
+    The first checkpoint is kept, since it can only have fallen from another run's.
+    """
+    kept, resume_at = list(line[:1]), 1
+    for place, row in enumerate(line):
+        if place and row.flag == "regression":
+            halfway = elo_of(row) - (row.gain or 0) / 2
+            recovered = (later for later in range(place + 1, len(line)) if elo_of(line[later]) > halfway)
+            resume_at = max(resume_at, next(recovered, place + 1))
+        elif place >= resume_at:
+            kept.append(row)
+    return kept

@@ -1,0 +1,161 @@
+"""Timing a few games that are not stored, for the entrants whose cost a dry run could otherwise only guess."""
+
+import logging
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import msgspec
+
+from arena.base import defaults
+from arena.base.context import Context
+from arena.base.events import Notice
+from arena.execution.compiling import ensure_compiled
+from arena.execution.local_executor import LocalExecutor
+from arena.execution.schedule import Pairing, Schedule
+from arena.execution.types import PlayedFixture, ResolvedEntrant, ResolvedEntrants
+from arena.scheduler.costs import CostModel
+from arena.scheduler.fixtures import fixture_of
+from players.agents.specs import GPU_BATCH, AlphaBetaSpec
+from records.cpu_times import Family, Usage
+from records.tournaments import Tournament
+from referee.control import CpuUsed
+from referee.errors import ArenaError
+
+_WORTH_TIMING_SECONDS = 3.0
+"""Games that are guessed to take less than this are not timed."""
+_MIN_SHARE, _MAX_FAMILIES = 0.03, 5
+"""Only families with this share of the guessed work are timed, and only so many of them."""
+_SAMPLE_SECONDS = 1.0
+"""About how long each sampled pairing is played for."""
+_MAX_GAME_SECONDS = 0.5
+"""A slower game is sampled with smaller budgets."""
+_MIN_PAIRS, _MAX_PAIRS_PER_CORE = 4, 100
+
+
+def with_timings(
+    context: Context, model: CostModel, tournament: Tournament, entrants: ResolvedEntrants, games: Mapping[Pairing, int]
+) -> CostModel:
+    """Return the model, completed by a short measurement of the families that matter to these games.
+
+    Stored times are used where there are any, except on a GPU: there the workers' times do not add up to the whole.
+    If the measurement fails, the model is returned as it is.
+    """
+    if model.seconds_to_play(games, entrants, context.cores) < _WORTH_TIMING_SECONDS:
+        return model
+    if not (pairings := _pairings_to_time(model, entrants, games)):
+        return model
+    sample = _affordable(model, {name: entrants[name] for pairing in pairings for name in pairing})
+    ensure_compiled(context.emit, sample.values())
+    settings = context.with_settings(turn_time=defaults.TURN_TIME, listen=None, cluster=None).settings
+    try:
+        began = time.monotonic()
+        with LocalExecutor(sample, settings) as executor:
+            timer = _Timer(executor, model, tournament, sample, context.cores)
+            # The first games load the networks, and show how many more there is time for.
+            trial = timer.play(dict.fromkeys(pairings, context.cores))
+            start = time.monotonic() - began - sum(usage.seconds for usage in trial.values()) / context.cores
+            usage = timer.sample(pairings, trial)
+    except ArenaError as error:
+        context.emit(Notice(f"The games could not be timed, so the time is a guess: {error}", logging.WARNING))
+        return model
+    return replace(model, usage={**model.usage, **usage}, start_seconds=max(start, 0.1))
+
+
+def _pairings_to_time(model: CostModel, entrants: ResolvedEntrants, games: Mapping[Pairing, int]) -> list[Pairing]:
+    """Return, for each family that needs timing, the pairing in which it has most work."""
+    costs = model.seconds_per_game(entrants)
+    work: defaultdict[Family, Counter[Pairing]] = defaultdict(Counter)
+    for pairing, count in games.items():
+        if all(entrants[name].is_hosted for name in pairing):
+            for name in pairing:
+                work[model.family(entrants[name])][pairing] += math.ceil(1e6 * count * costs[name])
+    whole = sum(by_pairing.total() for by_pairing in work.values())
+    wanted = [
+        by_pairing
+        for family, by_pairing in work.items()
+        if (family.on_gpu or not model.is_measured(family)) and by_pairing.total() >= _MIN_SHARE * whole
+    ]
+    wanted.sort(key=Counter.total, reverse=True)
+    return list(dict.fromkeys(by_pairing.most_common(1)[0][0] for by_pairing in wanted[:_MAX_FAMILIES]))
+
+
+def _affordable(model: CostModel, entrants: ResolvedEntrants) -> ResolvedEntrants:
+    costs = model.seconds_per_game(entrants)
+    limits = {name: _MAX_GAME_SECONDS / (20 if model.family(each).on_gpu else 1) for name, each in entrants.items()}
+    return {name: _with_less_search(each, limits[name] / costs[name]) for name, each in entrants.items()}
+
+
+def _with_less_search(entrant: ResolvedEntrant, share: float) -> ResolvedEntrant:
+    """Return the entrant with this share of its budget, if that is under 1 and it has a budget."""
+    agent, budget = entrant.agent, entrant.entrant.sims
+    if share >= 1 or agent is None or not budget:
+        return entrant
+    budget = max(round(budget * share), min(budget, 4))
+    smaller = (
+        msgspec.structs.replace(agent, nodes=1000 * budget)
+        if isinstance(agent, AlphaBetaSpec)
+        else agent.with_sims(budget)
+    )
+    if smaller is None:
+        return entrant
+    return replace(entrant, agent=smaller, entrant=msgspec.structs.replace(entrant.entrant, sims=budget))
+
+
+class _Timer:
+    """Plays unstored games from a tournament's starting positions, and adds up their time by family."""
+
+    def __init__(
+        self, executor: LocalExecutor, model: CostModel, tournament: Tournament, entrants: ResolvedEntrants, cores: int
+    ) -> None:
+        self._executor, self._tournament, self._entrants, self._cores = executor, tournament, entrants, cores
+        self._families = {name: model.family(entrant) for name, entrant in entrants.items()}
+        self._next_number = 0
+
+    def sample(self, pairings: list[Pairing], trial: Mapping[Family, Usage]) -> dict[Family, Usage]:
+        """Play each pairing for about `_SAMPLE_SECONDS`, going by the times of a trial."""
+        usage: dict[Family, Usage] = {}
+        for pairing in pairings:
+            families = [self._families[name] for name in pairing]
+            if on_gpu := any(family.on_gpu for family in families):
+                pairs = GPU_BATCH * self._cores // 4
+            else:
+                seconds_per_pair = sum(trial[family].seconds for family in set(families)) / self._cores
+                affordable = round(_SAMPLE_SECONDS * self._cores / max(seconds_per_pair, 1e-6))
+                pairs = min(max(affordable, _MIN_PAIRS), _MAX_PAIRS_PER_CORE * self._cores)
+            began, found = time.monotonic(), self.play({pairing: pairs})
+            elapsed, used = (time.monotonic() - began) * self._cores, sum(each.seconds for each in found.values())
+            for family, each in found.items():
+                # Workers wait for a GPU that they share, so there it is the time on the clock that counts.
+                each.seconds *= elapsed / used if on_gpu else 1
+                if family not in usage or each.seconds > usage[family].seconds:
+                    usage[family] = replace(each, is_warm=True)
+        return usage
+
+    def play(self, pairs: Mapping[Pairing, int]) -> dict[Family, Usage]:
+        """Play so many pairs of each pairing.
+
+        Raises:
+            ArenaError: If an entrant had to be withdrawn.
+        """
+        first_number, self._next_number = self._next_number, self._next_number + max(pairs.values())
+        schedule = Schedule(
+            fixture_of(self._tournament, self._entrants[doctor], self._entrants[plague], first_number + number)
+            for pairing, count in pairs.items()
+            for number in range(count)
+            for doctor, plague in (pairing, pairing[::-1])
+        )
+        due, usage = len(schedule), defaultdict[Family, Usage](Usage)
+        for event in (event for events in self._executor.play(schedule) for event in events):
+            if isinstance(event, CpuUsed):
+                entrant = self._entrants[event.entrant].entrant
+                usage[self._families[event.entrant]].add(entrant, event.seconds, event.turns, games=0)
+            elif isinstance(event, PlayedFixture):
+                due -= 1
+                for name in event.fixture.pairing:
+                    usage[self._families[name]].add(self._entrants[name].entrant, 0.0, 0, games=1)
+        if due:
+            raise ArenaError("an entrant had to be withdrawn")
+        return dict(usage)
