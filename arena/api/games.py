@@ -121,13 +121,13 @@ class GameMethods(Methods):
         self,
         folder: Annotated[StrPath, Option(metavar="DIR|FILE")],
         *,
-        model: Annotated[Name | None, Option("Write this entrant's weights instead of games.")] = None,
+        model: Annotated[Name | None, Option("Write this entrant's weights and search, not games.")] = None,
         force: Force = False,
         **filters: Unpack[GameFilters],
     ) -> "game_jobs.ExportResult":
         """Write stored games as SGF files, one for each; or as training data, if `folder` is a .npz or .bin file.
 
-        With `model`, write that entrant's weights instead.
+        With `model`, write that entrant's weights and search settings instead.
         """
         which, target = game_filter(filters), Path(folder)
         if model is None:

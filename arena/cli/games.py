@@ -41,7 +41,7 @@ def export(call: "Call[game_jobs.ExportResult]") -> None:
     """
     result = call.run()
     if model := call.options["model"]:
-        print_line(f"Wrote the weights of {model} to {result.file}. It plays here with --sims {result.sims}.")
+        print_line(f"Wrote {model} to {result.file}, with its search settings (--sims {result.sims}).")
     else:
         positions = f" ({plural(result.positions, 'position')})" if result.positions else ""
         print_line(f"Exported {plural(result.games, 'game')}{positions} to {call.options['folder']}.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from arena.base.errors import UsageError
 from arena.base.results import OMIT_IF_NONE, Result
 from arena.entrants import roster
+from arena.entrants.exported_settings import with_settings
 from records import games
 from records.files import file_name, write_new
 from records.store import Store
@@ -19,7 +20,7 @@ class ExportResult(Result):
     positions: int | None = field(default=None, metadata=OMIT_IF_NONE)
     file: str | None = field(default=None, metadata=OMIT_IF_NONE)
     sims: int | None = field(default=None, metadata=OMIT_IF_NONE)
-    """With how many simulations those weights play here."""
+    """With how many simulations those weights play. The file carries this, and the other search settings."""
 
 
 def is_training_data(target: Path) -> bool:
@@ -40,10 +41,12 @@ def export(store: Store, which: games.Filter, target: Path) -> ExportResult:
 
 
 def export_model(store: Store | None, name: str, folder: Path) -> ExportResult:
+    """Write an entrant's weights and search settings as one file, which `register` makes the same player of."""
     resolved = roster.look_up(store, name)
     if (weights := resolved.weights) is None:
         raise UsageError(f"{name!r} is not a network, so it has no weights")
     data, suffix = weights.read(), Path(weights.path).suffix
     if suffix == ".program":
         suffix = ".pt" if b"/constants.pkl" in data else ".pt2"  # TorchScript, or else torch.export
-    return ExportResult(0, file=str(write_new(folder, file_name(name), data, suffix)), sims=resolved.entrant.sims)
+    file = write_new(folder, file_name(name), with_settings(data, suffix, resolved.entrant), suffix)
+    return ExportResult(0, file=str(file), sims=resolved.entrant.sims)

@@ -42,19 +42,36 @@ class ImportedPlayers:
         """
         _, doctor_identity, plague_identity = record.identities or (None, UNNAMED, UNNAMED)
         is_two_players = record.doctor.name != record.plague.name
+        doctor_kind = self._kind(record.kind, record.doctor, record.plague, plague_identity)
+        plague_kind = self._kind(record.kind, record.plague, record.doctor, doctor_identity)
         try:
             with self._store.savepoint():
-                doctor = self._entrant(record.doctor, doctor_identity, record.kind, None, Side.DOCTOR in typed)
+                doctor = self._entrant(record.doctor, doctor_identity, doctor_kind, None, Side.DOCTOR in typed)
                 taken = doctor.name if is_two_players else None
-                return doctor, self._entrant(record.plague, plague_identity, record.kind, taken, Side.PLAGUE in typed)
+                return doctor, self._entrant(record.plague, plague_identity, plague_kind, taken, Side.PLAGUE in typed)
         except ArenaError:
             self._matcher = EntrantMatcher(self._store, self._choices)
             raise
 
-    def _entrant(self, seat: Seat, identity: str, flags: GameFlags, taken: str | None, is_typed: bool) -> Entrant:
+    def _kind(self, flags: GameFlags, seat: Seat, opponent: Seat, opponent_identity: str) -> EntrantKind:
+        """Return the kind for a seat's entrant, if that is new here.
+
+        A game's flags say that a person played, but not which side. So a seat is a person's only if its opponent's
+        cannot be: that one has a search, is built in, or is an entrant that can play here.
+        """
+        if GameFlags.PERSON not in flags or seat.sims is not None:
+            return EntrantKind.IMPORTED
+        known = self._matcher.names_of(Entrant("", EntrantKind.IMPORTED, identity=opponent_identity))
+        is_against_a_program = (
+            opponent.sims is not None
+            or builtins.is_builtin_name(builtins.original(opponent.name or ""))
+            or any(kind_of(entrant).is_playable for entrant in filter(None, map(self._matcher.named, known)))
+        )
+        return EntrantKind.PERSON if is_against_a_program else EntrantKind.IMPORTED
+
+    def _entrant(self, seat: Seat, identity: str, kind: EntrantKind, taken: str | None, is_typed: bool) -> Entrant:
         """The stored entrant for one seat. `taken` is the name of the other seat's, if that is another player."""
         name = entrants.check_name(seat.name or "")
-        kind = EntrantKind.PERSON if GameFlags.PERSON in flags and seat.sims is None else EntrantKind.IMPORTED
         theirs = Entrant(
             name, kind, seat.generation, seat.model, seat.sims, seat.precision, seat.search, tuning=seat.tuning
         )

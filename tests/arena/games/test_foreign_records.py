@@ -152,3 +152,13 @@ def test_an_analysis_reads_properly_in_an_editor_and_back(arena):
     assert any("(" in comment for comment in comments)
     assert all(text in "\n".join(shown) for text in (*comments, analysis.summary, "cup (2)"))
     assert read_sgf(Path("out.sgf").read_bytes())[0].doctor.name == name
+
+
+@pytest.mark.parametrize(
+    ("opponent", "people"), [(Seat("bot"), []), (Seat("random"), ["ann"]), (Seat("net", sims=20), ["ann"])]
+)
+def test_a_persons_opponent_is_not_made_a_person(arena, opponent, people):
+    record = Record.of(finished_game(1), doctor=Seat("ann"), plague=opponent, kind=GameFlags.PERSON)
+    Path("a.sgf").write_text(write_sgf(record))
+    arena("import", "a.sgf")
+    assert [name for (name,) in query("SELECT name FROM entrants WHERE kind = 'person'")] == people
