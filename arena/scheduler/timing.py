@@ -28,7 +28,7 @@ _WORTH_TIMING_SECONDS = 3.0
 """Games that are guessed to take less than this are not timed."""
 _MIN_SHARE, _MAX_FAMILIES = 0.03, 5
 """Only families with this share of the guessed work are timed, and only so many of them."""
-_SAMPLE_SECONDS = 1.0
+_SAMPLE_SECONDS = 1.5
 """About how long each sampled pairing is played for."""
 _MAX_GAME_SECONDS = 0.5
 """A slower game is sampled with smaller budgets."""
