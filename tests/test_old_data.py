@@ -34,6 +34,20 @@ def without_intervals(table):
     return {key: value for key, value in table.items() if key != "notes"} | {"players": rows}
 
 
+def as_it_was_rated(arena, command):
+    """The JSON of a command. Earlier releases left sequential tests out of the ratings, so that is asked for here."""
+    words = command.split()
+    if words[0] in ("elo", "generations"):
+        tests = query("SELECT name FROM tournaments WHERE sprt IS NOT NULL")
+        words += [word for (name,) in tests for word in ("--exclude", name)]
+    return arena(*words, "--json").json
+
+
+def without_modelled_times(players):
+    """An entrant's time is now the cost model's. The same entrants must have one."""
+    return [row | {"cpu_ms_per_turn": row["cpu_ms_per_turn"] is not None} for row in players]
+
+
 def test_the_first_releases_games_and_entrants_are_all_there(arena, release):
     for command in ("players", "games", "verify"):
         assert holds(release["json"][command], arena(command, "--json").json), command
@@ -44,7 +58,7 @@ def test_the_first_releases_games_and_entrants_are_all_there(arena, release):
 def test_the_first_releases_entrants_keep_their_ratings(arena, release):
     command = "elo --by-side --cross-table"
     expected = without_intervals(release["json"][command])
-    assert holds(expected, arena(*command.split(), "--json").json)
+    assert holds(expected, as_it_was_rated(arena, command))
 
 
 def test_the_first_releases_training_run_is_all_there(arena, release):
@@ -92,11 +106,13 @@ def second_release():
 def test_the_second_releases_data_gives_the_same_json(arena, second_release):
     for command, expected in second_release["json"].items():
         expected = without_intervals(expected) if command.startswith("elo") else expected
+        said = as_it_was_rated(arena, command)
         if command.startswith("players"):  # Lineage that it did not know may have been found since.
+            expected, said = without_modelled_times(expected), without_modelled_times(said)
             expected = [{k: v for k, v in row.items() if v or k not in ("run", "parent")} for row in expected]
         if command == "runs":
             expected = [{key: value for key, value in run.items() if key not in ("low", "high")} for run in expected]
-        assert holds(expected, arena(*command.split(), "--json").json), command
+        assert holds(expected, said), command
     for command, keys in second_release["keys"].items():
         said = arena(*command.split(), "--json").json
         assert set(keys) <= (said[0] if isinstance(said, list) else said).keys(), command
@@ -129,7 +145,13 @@ def test_the_third_releases_data_gives_the_same_json(arena, third_release):
         if command in ("runs", "generations"):
             by_method = ("low", "high", "bound", "chance_better", "flag")
             expected = [{key: value for key, value in row.items() if not key.endswith(by_method)} for row in expected]
-        assert holds(expected, arena(*command.split(), "--json").json), command
+        said = as_it_was_rated(arena, command)
+        if command.startswith("players"):
+            expected, said = without_modelled_times(expected), without_modelled_times(said)
+        if command == "runs":  # It shows the ratings of `elo`, and cannot leave out a test.
+            elos = {row["name"]: row["elo"] for row in arena("elo", "--json").json["players"]}
+            expected = [run | {"elo": elos[run["newest"]]} for run in expected]
+        assert holds(expected, said), command
 
 
 def test_the_third_releases_networks_give_the_same_outputs(third_release):

@@ -16,6 +16,7 @@ from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import PlayedFixture, ResolvedEntrant
+from arena.scheduler.costs import CostModel
 from players.agents.builtins import original, split_sims
 from records.entrants import EntrantKind
 from referee import ArenaError, random_setup
@@ -66,7 +67,7 @@ def _scaled(entrant: ResolvedEntrant, factor: float) -> str | None:
 
 def _measure(context: Context, names: list[str]) -> list[float]:
     """Each one's milliseconds a turn, in games between the two that are not stored."""
-    entrants, emit = roster.resolve_all(context.store, names), context.emit
+    entrants, emit = CostModel.of(context).priced(roster.resolve_all(context.store, names)), context.emit
     affordable = _ROUND_SECONDS / (2 * sum(entrant.seconds_per_game for entrant in entrants.values()))
     pairs = max(_MIN_PAIRS, int(context.cores * min(affordable, _MAX_PAIRS_PER_WORKER)))
     schedule = Schedule(

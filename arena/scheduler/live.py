@@ -24,8 +24,9 @@ def leading_rows(store: Store, tournament: Tournament) -> Standing | None:
     if not (rows := [row for row in standings.rows if row.name in rated][:ROWS]):
         return None
     width, has_groups = max(len(row.name) for row in rows), standings.rows[-1].group > 1
+    digits = max(len(str(row.rank or 0)) for row in rows)
     lines = [
-        f"{row.rank or '':>3}  {row.name:{width}}  {row.rating.elo:5.0f} {_margin(row):>6}"
+        f"{row.rank or '':<{digits}}  {row.name:{width}}  {row.rating.elo:5.0f} {_margin(row):>6}"
         f"  {row.score:6.1%} of {row.games:,}" + (f"  in group {row.group}" if has_groups else "")
         for row in rows
     ]

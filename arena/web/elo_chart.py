@@ -49,7 +49,7 @@ def elo_chart(standings: Standings) -> Chart:
         points = [_point(row, positions[row.name], best, falls <= _MAX_LABELS, len(own) <= _MAX_BARS) for row in own]
         series.append(Series(run or "", colour, points, "none"))
     levels, off_the_chart = _levels(standings, [row for row in shown if row.name not in standings.lineages], rows)
-    caption = ["Dots are ratings, with 95% intervals."]
+    caption = ["Dots are ratings, and any bars their 95% intervals."]
     if any(each.has_band for each in series):
         caption.append("A line is a run's trend, and its band the trend's 95% interval.")
     if falls:

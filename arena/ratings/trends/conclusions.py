@@ -23,6 +23,8 @@ from records.lineage import Lineage
 from referee.runtime.wording import command
 
 _MAX_TO_SETTLE = 6
+_SETTLED_MARGIN = 0.8 * NEGLIGIBLE
+"""A difference that is known to within this many Elo is not worth more games."""
 
 
 class Generations(Results[Generation]):
@@ -173,7 +175,7 @@ class Conclusions:
 
 def _is_open(lead: Rating) -> bool:
     """Return whether a lead is neither sure nor known to be negligible."""
-    return lead.low <= 0 and lead.high > NEGLIGIBLE
+    return lead.low <= 0 and lead.high > NEGLIGIBLE and lead.margin > _SETTLED_MARGIN
 
 
 def _fall(row: Generation) -> str:

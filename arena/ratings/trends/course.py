@@ -1,5 +1,7 @@
 """Reading a run's course from its trend: whether it is still improving, has stopped, or has peaked."""
 
+from dataclasses import replace
+
 from arena.base.text import plural
 from arena.ratings.estimates import Rating
 from arena.ratings.table import Table
@@ -33,8 +35,10 @@ def course_of(table: Table, trend: Trend, run: list[Generation]) -> Finding | No
         or _peak(trend, is_at_end)
         or _unchanged_champion(trend)
         or _improvement(table, trend, is_at_end and trend.last is trend.rows[-1])
-        or _plateau(trend)
-        or _no_gain(trend, is_whole=trend.fitted[0].name == run[0].name and trend.fitted[-1].name == run[-1].name)
+        or _plateau(table, trend)
+        or _no_gain(
+            table, trend, is_whole=trend.fitted[0].name == run[0].name and trend.fitted[-1].name == run[-1].name
+        )
     )
 
 
@@ -100,7 +104,7 @@ def _improvement(table: Table, trend: Trend, is_at_end: bool) -> Finding | None:
     return Finding(Claim.IMPROVING, text, (start.name, last.name))
 
 
-def _plateau(trend: Trend) -> Finding | None:
+def _plateau(table: Table, trend: Trend) -> Finding | None:
     """Find where a run that has risen reached its final level, and whether it has surely stayed there."""
     rows, first, last = trend.fitted, trend.fitted[0], trend.fitted[-1]
     remaining = trend.gains(rows, last)
@@ -129,8 +133,22 @@ def _plateau(trend: Trend) -> Finding | None:
     if since.high < NEGLIGIBLE:
         text = f"It improved up to {start.place}. Any gain since is too small to matter: {in_words(since, '+')}."
         return Finding(Claim.STOPPED, text, (start.name, last.name))
+    if finding := _checkpoints_differ(table, start, last):
+        return replace(finding, text=f"It improved up to {start.place}. {finding.text}")
     text = f"It improved up to {start.place}; the games cannot tell whether it has since: {in_words(since, '+')}."
     return Finding(Claim.IMPROVED, text, (start.name, first.name), unsettled=(last.name, start.name))
+
+
+def _checkpoints_differ(table: Table, earlier: Generation, later: Generation) -> Finding | None:
+    """Where the trend leaves a gain open, return what the two checkpoints' own ratings settle, if anything."""
+    lead = table.difference(later.name, earlier.name).rating()
+    if lead.bound is None and max(lead.high, -lead.low) < NEGLIGIBLE:
+        text = f"From {earlier.name} to {later.name} the change is too small to matter: {in_words(lead, '+')}."
+        return Finding(Claim.NEAR_EQUAL, text, (later.name, earlier.name))
+    if lead.low <= 0 or lead.elo < NEGLIGIBLE:
+        return None
+    text = f"{later.name} is {in_words(lead)} above {earlier.name}, but it takes more checkpoints to show a trend."
+    return Finding(Claim.ABOVE, text, (later.name, earlier.name))
 
 
 def _corner_before(trend: Trend, place: int) -> Generation:
@@ -145,7 +163,7 @@ def _corner_before(trend: Trend, place: int) -> Generation:
     return before if is_steep and elo_of(before) > trend.at([arrival])[0].elo - NEGLIGIBLE / 2 else arrival
 
 
-def _no_gain(trend: Trend, is_whole: bool) -> Finding | None:
+def _no_gain(table: Table, trend: Trend, is_whole: bool) -> Finding | None:
     first, last = trend.fitted[0], trend.fitted[-1]
     if first is last:
         return None
@@ -154,5 +172,7 @@ def _no_gain(trend: Trend, is_whole: bool) -> Finding | None:
     if max(gain.high, -gain.low) < NEGLIGIBLE:
         text = f"Any change {extent} is too small to matter: {in_words(gain, '+')}."
         return Finding(Claim.FLAT, text, (first.name, last.name))
+    if finding := _checkpoints_differ(table, first, last):
+        return finding
     text = f"It shows no sure gain {extent}: {in_words(gain, '+')}."
     return Finding(Claim.UNKNOWN, text, unsettled=(last.name, first.name))

@@ -22,6 +22,8 @@ class Claim(StrEnum):
     PEAKED = "peaked"
     FLAT = "flat"
     IMPROVED = "improved up to"
+    ABOVE = "above an earlier one"
+    NEAR_EQUAL = "like an earlier one"
     AHEAD = "ahead"
     LEVEL = "level"
     BEST_RUN = "best run"

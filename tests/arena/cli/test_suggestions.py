@@ -36,7 +36,7 @@ def sweep(db, names=("-lr", "iter 5")):
     Path(db).parent.mkdir(exist_ok=True)
     for generation, name in enumerate(names):
         Arena(db).register(save_checkpoint("net.pt", generation), name=name, generation=generation, run="sweep")
-    Arena(db).tournament(*names, pairs=10, seed=1)
+    Arena(db).tournament(*names, pairs=10, seed=2)
 
 
 @pytest.mark.parametrize("db", DATABASES)

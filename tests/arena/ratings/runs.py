@@ -202,6 +202,10 @@ def is_true(finding, runs, rows):
             return abs(run.at(others[0]) - run.at(subject)) < NEGLIGIBLE
         case Claim.IMPROVED:
             return run.at(subject) > run.at(others[0])
+        case Claim.ABOVE:
+            return elos[subject] > elos[others[0]]
+        case Claim.NEAR_EQUAL:
+            return abs(elos[subject] - elos[others[0]]) < NEGLIGIBLE
         case Claim.AHEAD:
             return all(run.level(finding.at) > runs[other].level(finding.at) for other in others)
         case Claim.LEVEL:

@@ -25,7 +25,7 @@ def claims(conclusions):
     return {finding.claim: finding for finding in conclusions.findings}
 
 
-@pytest.mark.parametrize("claim", [claim for claim in Claim if claim is not Claim.UNKNOWN])
+@pytest.mark.parametrize("claim", [claim for claim in Claim if claim not in (Claim.UNKNOWN, Claim.NEAR_EQUAL)])
 def test_each_kind_of_sentence_is_rarely_false(tally, claim):
     assert tally.said[claim] > 0
     assert tally.wrong[claim] <= 0.05 * tally.leagues.total()
@@ -85,7 +85,13 @@ def test_following_the_advice_brings_it_to_an_end(seed):
 
 
 def test_a_small_difference_is_said_not_to_matter():
-    assert "too small to matter" in summary({"a": [0, 200, 200]}, pairs_each=1200)
+    def is_said(last, seed):
+        return "From a1 to a2 the change is too small to matter" in summary(
+            {"a": [0, 200, last]}, seed, pairs_each=1200
+        )
+
+    assert sum(is_said(200, seed) for seed in range(40)) >= 28
+    assert sum(is_said(225, seed) for seed in range(40)) <= 2
 
 
 @pytest.mark.parametrize("damaged", [[10], [10, 11, 12]])

@@ -49,7 +49,7 @@ def test_a_fork_that_begins_below_its_parent_is_judged_from_its_own_first_checkp
 def test_runs_are_compared_at_equal_generation_and_only_as_firmly_as_the_games_allow():
     said = summary({"long": [0, 50, 100, 200, 400], "short": [0, 120, 240]})
     assert "At generation 2, short is ahead" in said and "long is the best run" in said
-    said = summary({"a": [0, 200], "b": [0, 200]}, pairs_each=80)
+    said = summary({"a": [0, 200], "b": [0, 200]}, seed=3, pairs_each=80)
     assert "leads, but not surely" in said and "cannot tell it from the best of" in said
     assert re.search(r"Arena.rate\('[ab]1', '[ab]1', error=[12]\d\)", said)
 

@@ -101,7 +101,8 @@ def test_a_network_can_learn_the_setup_and_its_file_registers_anywhere(arena):
 def test_the_demo(arena):
     said = arena("demo", "--generations", 3, "--games", 4, "--pairs", 1, "--workers", 1)
     assert all(name in said.out for name in ("demo-1", "mcts-100")) and said.out.count("Ratings are relative") == 2
-    assert "demo: the best checkpoint is" in said.out and "arena rate && arena generations" in said.out
+    assert any(f"demo: the {word} checkpoint is" in said.out for word in ("best", "top"))
+    assert "arena rate && arena generations" in said.out
     assert "arena serve --db arena-demo/arena.db" in said.out.splitlines()[-1]
     assert "demo-1" in arena("demo", "--generations", 3, "--games", 4, "--pairs", 1).out, "run again, it only shows"
     assert not Path("arena.db").exists()

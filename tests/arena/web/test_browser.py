@@ -59,7 +59,7 @@ def test_better_than_next_is_of_the_row_below(arena, url, open_page):
 
 def test_a_comparison_names_who_is_chosen_and_opens_the_games_that_it_counts(arena, url, open_page):
     arena("match", "mcts-10", "random", "--pairs", 2, "--workers", 1)
-    arena("match", "mcts-10", "random", "--pairs", 3, "--sprt", 0, 5, "--name", "test", "--workers", 1)
+    arena("match", "mcts-10", "random", "--pairs", 3, "--play-setup", "--name", "test", "--workers", 1)
     page = open_page(f"{url}?first=gone&second=random")
     assert "gone has no rated games" in page.inner_text("#comparison") and page.input_value("[name=first]") == "gone"
     page.goto(url)

@@ -16,6 +16,7 @@ NAMES = [HOSTILE, "gen1", "random"]
 @pytest.fixture
 def report(arena):
     import_league(arena, NAMES)
+    arena("edit", *(name for name in NAMES if name != "random"), "--run", "league")
     with open_store(Path("arena.db"), "write") as store:
         for name in (HOSTILE, "_second"):
             runs.save(store, name, {}, 1)
