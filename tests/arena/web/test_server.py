@@ -13,7 +13,9 @@ from arena.ratings.standings import Scope
 from arena.web import cache, league_pages, server
 from arena.web.rendering import address
 from arena.web.server import make_app
-from tests.support import HOSTILE, import_league, wait_for
+from records import runs
+from records.store import open_store
+from tests.support import HOSTILE, import_league, import_rows, query, wait_for
 
 PAGES = ["/", "/tournaments", "/games", "/runs"]
 TOKEN = "a-token"
@@ -72,8 +74,8 @@ def test_games_are_filtered_and_downloaded_and_no_page_has_a_secret(arena, clien
     library = Arena()
     secret = library.register(remote=True, name="friend").secret
     library.edit("gen1", note=HOSTILE, tag=HOSTILE)
-    for query, filters in (({"side": "doctor"}, {"doctor": "gen1"}), ({"result": "lost"}, {"lost_by": "gen1"})):
-        page = client.get("/games", params={"player": "gen1"} | query).text
+    for asked, filters in (({"side": "doctor"}, {"doctor": "gen1"}), ({"result": "lost"}, {"lost_by": "gen1"})):
+        page = client.get("/games", params={"player": "gen1"} | asked).text
         assert [n for n in range(1, 7) if f'"/game/{n}"' in page] == [game.id for game in library.games(**filters)]
     assert client.get("/game/2.sgf").text == library.games()[1].sgf
     entrants = [address("/entrant", name=name) for name in (HOSTILE, "gen1", "friend")]
@@ -162,3 +164,17 @@ def test_replies_are_sent_without_delay(monkeypatch):
     monkeypatch.setattr(server, "_listen", lambda *address: listeners.append(listen(*address)) or listeners[0])
     with Arena().serve(port=0, wait=False):
         assert listeners[0].getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_the_training_page_and_runs_show_the_rating_of_elo(arena, client):
+    import_rows(arena, [("net", "link", 8, 4), ("link", "net", 4, 8)])
+    Arena().tournament("mcts-10", "random", pairs=2, workers=1, seed=1)
+    import_rows(arena, [("link", "random", 7, 3), ("random", "link", 2, 9)])
+    query("UPDATE games SET tournament = 2 WHERE id > 28")  # The run's generation has no game in this tournament.
+    with open_store(Path("arena.db"), "write") as store:
+        runs.save(store, "run", {}, 1)
+        runs.add_generation(store, "run", "net", None)
+    elo = next(row.elo for row in Arena().elo().players if row.name == "net")
+    assert Arena().runs()[0].elo == elo
+    wait_for(lambda: "elo-chart" in client.get("/runs").text)
+    assert f"<b>{round(elo)}</b>" in client.get("/runs").text
