@@ -2,7 +2,7 @@
 
 They are a small JSON object, in a place that other readers ignore: a key of a safetensors file's metadata, a metadata
 property of an ONNX model, or the comment of the zip archive that holds a saved program. A program is known by its
-bytes, so the settings are taken out again when it is read.
+bytes, so the settings are taken out again when it is read. They go before its stored outputs, which must be last.
 """
 
 import dataclasses
@@ -17,6 +17,7 @@ import msgspec
 
 from arena.base import defaults
 from arena.entrants.options import ModelOptions, Precision, Sims, TuningOptions
+from players.networks.layout import Layout
 from players.networks.options import check_read_options
 from players.search.settings import network_settings, newest_search_version, tuning_of
 from records.entrants import Entrant
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 
 _KEY = "pathogen_arena_search"
 _IN_A_PROGRAM = re.compile(_KEY.encode() + rb".{1,3}?(\{[ -~]{1,400}?\})", re.DOTALL)
-_TAIL_BYTES = 4096
-"""The settings lie within this many bytes of a program's end."""
 _ONNX_METADATA_FIELD = 14
 
 
@@ -50,7 +49,10 @@ def with_settings(data: bytes, suffix: str, entrant: Entrant) -> bytes:
     settings = {field: getattr(entrant, field) for field in SearchChoice.__struct_fields__}
     text = msgspec.json.encode(settings)
     if suffix == ".onnx":
-        return data + _onnx_property(text)
+        from players.networks import stored_outputs
+
+        end = len(stored_outputs.removed_from(data, Layout("onnx")))
+        return data[:end] + _onnx_property(text) + data[end:]
     if suffix == ".safetensors":
         (length,) = struct.unpack_from("<Q", data)
         header = json.loads(data[8 : 8 + length])
@@ -58,10 +60,8 @@ def with_settings(data: bytes, suffix: str, entrant: Entrant) -> bytes:
         encoded = json.dumps(header, separators=(",", ":")).encode()
         encoded += b" " * (-len(encoded) % 8)
         return struct.pack("<Q", len(encoded)) + encoded + data[8 + length :]
-    # An archive ends with the length of its comment, and then the comment. Any that it has already is kept.
-    start = data.rindex(b"PK\x05\x06") + 20
-    comment = data[start + 2 :] + _zip_comment(text)
-    return data[:start] + struct.pack("<H", len(comment)) + comment
+    archive, comment = _split_off_comment(data)
+    return _with_comment(archive, _zip_comment(text) + comment)
 
 
 def search_for(model: "Model", source: Path, options: Mapping[str, Any]) -> "tuple[Model, SearchChoice]":
@@ -96,25 +96,35 @@ def _text_in_safetensors(model: "Model", source: Path) -> bytes | None:
     from players.networks.checkpoints.contents import Contents  # These import torch.
     from players.networks.checkpoints.opening import open_checkpoint
 
-    if not (model.is_settled and model.tensors and source.is_file()):
+    # A training run's own checkpoint is large, and has no settings.
+    if not (model.is_settled and model.tensors and source.is_file()) or source.suffix == ".pt":
         return None
     with open_checkpoint(source) as opened:
         return opened.metadata.get(_KEY, "").encode() if isinstance(opened, Contents) else None
 
 
 def _take_from_program(model: "Model") -> "tuple[Model, bytes | None]":
-    data, is_onnx = model.program, model.layout.encoding == "onnx"
-    # Reading an ONNX model may put its fields in another order.
-    if not (found := _IN_A_PROGRAM.search(data, 0 if is_onnx else max(0, len(data) - _TAIL_BYTES))):
+    from players.networks import stored_outputs
+
+    if model.layout.encoding == "onnx":
+        if not (found := _IN_A_PROGRAM.search(model.program)):
+            return model, None
+        return dataclasses.replace(model, program=model.program.replace(_onnx_property(found[1]), b"")), found[1]
+    archive, comment = _split_off_comment(model.program)
+    if not (found := _IN_A_PROGRAM.match(comment)):
         return model, None
-    text = found[1]
-    if is_onnx:
-        data = data.replace(_onnx_property(text), b"")
-    elif data.endswith(_zip_comment(text)):
-        start = data.rindex(b"PK\x05\x06") + 20
-        comment = data[start + 2 :].removesuffix(_zip_comment(text))
-        data = data[:start] + struct.pack("<H", len(comment)) + comment
-    return dataclasses.replace(model, program=data), text
+    data = _with_comment(archive, comment.removeprefix(_zip_comment(found[1])))
+    return dataclasses.replace(model, program=stored_outputs.removed_from(data, model.layout)), found[1]
+
+
+def _split_off_comment(data: bytes) -> tuple[bytes, bytes]:
+    """Return a zip archive without its last two fields, the comment's length and the comment; and that comment."""
+    end = data.rindex(b"PK\x05\x06") + 20
+    return data[:end], data[end + 2 :]
+
+
+def _with_comment(archive: bytes, comment: bytes) -> bytes:
+    return archive + struct.pack("<H", len(comment)) + comment
 
 
 def _zip_comment(text: bytes) -> bytes:

@@ -43,6 +43,7 @@ def test_the_file_carries_the_search(model):
     Arena().register(model(), name="net", trust=True, **SEARCH)
     Arena("friend.db").register(Arena().export("out", model="net").file, trust=True)
     assert player_in("friend.db") == player_in("arena.db")
+    assert query("SELECT file_sha256 FROM models", db="friend.db") == query("SELECT file_sha256 FROM models")
 
 
 def test_given_options_override_the_file():
