@@ -84,7 +84,7 @@ def elo_columns(ranks: Mapping[str, int], anchor: str | None) -> "list[Column[ra
             lambda row: _whole_percent(row.better_than_next) if ranks else None,
             compares_with_next=True,
         ),
-        Column("Flag", lambda row: row.flag, is_text=True, is_detail=True),
+        Column("Flag", lambda row: row.marks, is_text=True, is_detail=True),
     ]
 
 
@@ -103,9 +103,12 @@ GENERATIONS: "list[Column[ratings.Generation]]" = [
     Column("Step", lambda row: row.step),
     Column("Elo", lambda row: None if row.elo is None else round(row.elo)),
     Column("95%", lambda row: row.rating.spread if row.rating else None),
+    Column("Trend", lambda row: _side_rating(row.trend_rating)),
     Column("Gain", lambda row: _gain(row.gain_rating)),
+    Column("Over", lambda row: row.baseline_label, is_text=True),
     Column("Better", lambda row: _whole_percent(row.chance_better)),
-    Column("Flag", lambda row: row.flag, is_text=True),
+    Column("Gate", lambda row: row.gate_label, is_text=True),
+    Column("Flag", lambda row: row.marks, is_text=True),
 ]
 
 DIAGNOSES: "list[Column[insight.Diagnosis]]" = [

@@ -101,7 +101,9 @@ class Entrant(msgspec.Struct, frozen=True):
         return (*usual, self.tuning) if self.tuning else usual
 
     def seat(self, seed: int) -> Seat:
-        return Seat(self.name, seed, self.generation, self.model, self.sims, self.precision, self.search, self.tuning)
+        strength = self.model, self.sims, self.precision, self.search, self.tuning
+        kind = str(self.kind) if self.kind is EntrantKind.PERSON else None
+        return Seat(self.name, seed, self.generation, *strength, kind)
 
 
 _FIELDS = Entrant.__struct_fields__

@@ -238,13 +238,6 @@ def counts_by_entrant(store: Store) -> Counter[str]:
     return counts
 
 
-def tournaments_of(store: Store, players: Iterable[str]) -> tuple[str, ...]:
-    """The names of the tournaments in which any of these entrants has a game."""
-    ids = ", ".join(str(entrants.id_of(store, name)) for name in players)
-    played = f"SELECT tournament FROM games WHERE doctor IN ({ids}) OR plague IN ({ids})"
-    return tuple(name for (name,) in store.execute(f"SELECT name FROM tournaments WHERE id IN ({played}) ORDER BY id"))
-
-
 def seating_counts(store: Store, tournament: str) -> SeatingCounts:
     """How many games a tournament has with each Doctor and Plague. One that is not stored has none."""
     rows = store.execute(

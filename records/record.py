@@ -37,6 +37,8 @@ class Seat:
     precision: str | None = None
     search: int | None = None
     tuning: str | None = None
+    kind: str | None = None
+    """`person` for a person's seat."""
 
 
 class Values(str):

@@ -32,10 +32,15 @@ Ports = Annotated[
 class SearchOptions(TypedDict, total=False):
     """How a network plays. Its strength depends on these."""
 
-    sims: Annotated[Sims, Option("Simulations for each decision; 0 plays the policy alone.", default=defaults.SIMS)]
+    sims: Annotated[
+        Sims | None,
+        Option(
+            "Simulations for each decision; 0 plays the policy alone.", if_absent=f"{defaults.SIMS}, or as exported"
+        ),
+    ]
     precision: Annotated[
-        Precision,
-        Option("bf16 is faster on a GPU. On a CPU, fp32 is the fastest.", default="fp32"),
+        Precision | None,
+        Option("bf16 is faster on a GPU. On a CPU, fp32 is the fastest.", if_absent="fp32 or as exported"),
     ]
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from arena.base.errors import wrong_usage
 from arena.entrants import partial_files
+from arena.entrants.exported_settings import search_for
 from arena.entrants.kinds import kind_of
 from arena.entrants.lineage.given import with_given_lineage
 from arena.entrants.lineage.patterns import PathPattern
@@ -28,7 +29,6 @@ from arena.entrants.registration import Registration
 from arena.entrants.roster import registered_with, set_generation
 from players.networks.layout import Layout, layout_in
 from players.networks.options import check_read_options
-from players.search.settings import newest_search_version, tuning_of
 from records import checkpoints, entrants, models, naming, weights
 from records.checkpoints import Checkpoint
 from records.entrants import Entrant, EntrantKind
@@ -123,8 +123,9 @@ def register_model(
     from arena.entrants import stored_models
     from players.networks.checks import checked
 
+    model, search = search_for(model, source, options)
     model = arrival.checked(model) if arrival and arrival.checked else checked(model, options)
-    network = _try_out(model, options["precision"])
+    network = _try_out(model, search.precision)
     notes, calibration = [*network.notes, *network.warnings], tuple(network.calibration or ()) or None
     generation = options["generation"]
     if generation is None and options["name"]:
@@ -134,18 +135,21 @@ def register_model(
         store.consent.remember(Code.of_file(data, source))
     sha256 = stored_models.stored_hash(store, model, _names_it_may_have(store, source, options))
     is_unplayable = stored_models.is_unplayable(store, sha256, model)
-    strength = (sha256, options["sims"], options["precision"], newest_search_version())
+    strength = (sha256, search.sims, search.precision, search.search)
     entrant = Entrant(
         options["name"] or "",
         EntrantKind.NETWORK,
         arrival.generation if arrival and generation is None else generation,
         *strength,
         calibration=calibration,
-        tuning=tuning_of(options),
+        tuning=search.tuning,
     )
     run = arrival.run_in_name if arrival else None
     with store.transaction():
         if known := _find_same(store, entrant):
+            if options["parent"] == known.name:  # A candidate that training left unchanged is still the champion.
+                options = {**options, "run": None, "generation": None, "step": None, "parent": None}
+                notes.append("it has the same weights as the parent that was given, so it is that entrant")
             entrant = _update(store, known, options, notes)
             generation = options["generation"]
             if options["name"] not in (None, known.name):  # The options describe an entrant that was not created.

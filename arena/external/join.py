@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from arena.base import defaults
 from arena.base.errors import UsageError
 from arena.base.events import Emit, Notice
 from arena.entrants import roster
+from arena.entrants.exported_settings import search_for_file
 from arena.entrants.keys import renew_missing_secrets, secret_of
 from arena.execution.compiling import ensure_compiled
 from arena.external.options import JoinOptions
@@ -19,7 +19,7 @@ from players.agents.builtins import builtin, original
 from players.agents.search_agent import build_search_agent
 from players.bus.hosting import host_alone
 from players.bus.keys import Keys, read_keys
-from players.search.settings import network_settings, newest_search_version
+from players.search.settings import network_settings
 from records import entrants
 from records.store import open_store
 from referee import protocol
@@ -83,7 +83,7 @@ def _build_agent(model: str, options: JoinOptions, stack: ExitStack, emit: Emit)
     width, device = options["capacity"], options["device"]
     ensure_compiled(emit)
     if not Path(model).exists() and builtin(original(model)):
-        if (options["sims"], options["precision"]) != (defaults.SIMS, "fp32"):
+        if options["sims"] is not None or options["precision"] is not None:
             text = f"{model} keeps its own settings; for other simulations, name it like starter@200"
             emit(Notice(text, logging.WARNING))
         entrant = roster.resolve(None, model)
@@ -95,7 +95,8 @@ def _build_agent(model: str, options: JoinOptions, stack: ExitStack, emit: Emit)
     from players.networks.threads import torch_threads
 
     stack.enter_context(torch_threads(1))
-    network = read_network(model, options, options["precision"], device)
+    search = search_for_file(Path(model), options)
+    network = read_network(model, options, search.precision, device)
     for note in network.notes:
         emit(Notice(f"{model}: {note}"))
-    return build_search_agent(network_settings(options["sims"], newest_search_version()), network, width)
+    return build_search_agent(network_settings(search.sims, search.search, search.tuning), network, width)

@@ -56,10 +56,12 @@ class ImportedPlayers:
     def _kind(self, flags: GameFlags, seat: Seat, opponent: Seat, opponent_identity: str) -> EntrantKind:
         """Return the kind for a seat's entrant, if that is new here.
 
-        A game's flags say that a person played, but not which side. So a seat is a person's only if its opponent's
+        Older records say that a person played, but not which side. There a seat is a person's only if its opponent's
         cannot be: that one has a search, is built in, or is an entrant that can play here.
         """
-        if GameFlags.PERSON not in flags or seat.sims is not None:
+        if seat.kind == EntrantKind.PERSON:
+            return EntrantKind.PERSON
+        if GameFlags.PERSON not in flags or seat.sims is not None or opponent.kind == EntrantKind.PERSON:
             return EntrantKind.IMPORTED
         known = self._matcher.names_of(Entrant("", EntrantKind.IMPORTED, identity=opponent_identity))
         is_against_a_program = (

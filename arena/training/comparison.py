@@ -1,6 +1,6 @@
 """Training runs side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ from arena.entrants.choosing import runs_named
 from arena.ratings.estimates import Rating
 from arena.ratings.standings import NoGames, Scope, rate
 from arena.ratings.table import Row
-from records import games, runs
+from records import runs
 from records.store import Store
 from referee.runtime.wording import command
 
@@ -44,28 +44,19 @@ class RunSummary(Result):
 
 
 def summarise_runs(store: Store, names: Sequence[str]) -> list[RunSummary]:
-    """These runs, or all.
-
-    They are rated in one fit, over every tournament in which any of their generations has played.
-    """
+    """These runs, or all, with the ratings of `elo`. If one plays the set-up, such games count too."""
     known = {run.name: run for run in runs.every_run(store)}
     names = [run for name in names for run in runs_named(name, known) or [name]]
     if missing := [name for name in names if name not in known]:
         raise UsageError(f"no training run is named {missing[0]!r}; {command('runs')} shows them all")
     generations = {name: [entrant.name for entrant in runs.generations(store, name)] for name in names or known}
-    scope, rows = generations_scope(store, generations.values()), {}
+    scope, rows = Scope.for_play(any(known[name].settings.get("play_setup") for name in generations)), {}
     with suppress(NoGames):
-        rows = {row.name: row for row in rate(store, scope).rows} if scope else {}
+        rows = {row.name: row for row in rate(store, scope).rows} if generations else {}
     return [
         _summary(known[name], next((rows[each] for each in reversed(own) if each in rows), None))
         for name, own in generations.items()
     ]
-
-
-def generations_scope(store: Store, generations: Iterable[list[str]]) -> Scope | None:
-    """Every tournament in which any of the runs' generations has played, or None if there is none."""
-    names = [name for own in generations for name in own]
-    return Scope(played) if names and (played := games.tournaments_of(store, names)) else None
 
 
 def _summary(run: runs.Run, newest: Row | None) -> RunSummary:

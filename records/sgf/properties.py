@@ -15,7 +15,7 @@ FORFEIT_LETTERS = {Reason.RESIGNATION: "R", Reason.TIME: "T", Reason.ILLEGAL: "F
 _UNSAFE = re.compile(r"[\[\]();\\\x00-\x1f\x7f]|%(?=[0-9A-Fa-f]{2})")
 _AMBIGUOUS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]|%(?=[0-9A-Fa-f]{2})")
 _NUMBERS = ("seed", "generation", "sims", "search")
-_FACTS = ("seed", "generation", "model", "sims", "precision", "search", "tuning")
+_FACTS = ("seed", "generation", "model", "sims", "precision", "search", "tuning", "kind")
 _FACT = rf"(?:{'|'.join(_FACTS)})=[^,]+"
 _FLAG = rf"(?:{'|'.join(str(flag.name).lower() for flag in GameFlags)})"
 _IDENTITIES = rf"([0-9a-f]{{16}}),({ENTRANT_PATTERN}),({ENTRANT_PATTERN})"
@@ -69,7 +69,8 @@ def seat_text(seat: Seat) -> str:
 def parse_seat(name: str | None, text: str) -> Seat:
     facts = dict(re.findall(r"(\w+)=(\w{1,64}|(?<=tuning=)[-+.: \w]{1,200})(?:,|$)", text))
     seed, generation, sims, search = (parse_number(facts.get(fact)) for fact in _NUMBERS)
-    return Seat(name, seed, generation, facts.get("model"), sims, facts.get("precision"), search, facts.get("tuning"))
+    model, precision, tuning, kind = map(facts.get, ("model", "precision", "tuning", "kind"))
+    return Seat(name, seed, generation, model, sims, precision, search, tuning, kind)
 
 
 def parse_number(text: str | None) -> int | None:

@@ -10,6 +10,7 @@ from sgfmill import sgf_grammar
 
 from arena import Arena
 from records import Record, read_sgf, write_sgf
+from records.entrants import Entrant, EntrantKind
 from records.record import GameFlags, Seat
 from tests.instant_games import instant_games
 from tests.support import finished_game, query, save_checkpoint, sgf_of
@@ -162,3 +163,13 @@ def test_a_persons_opponent_is_not_made_a_person(arena, opponent, people):
     Path("a.sgf").write_text(write_sgf(record))
     arena("import", "a.sgf")
     assert [name for (name,) in query("SELECT name FROM entrants WHERE kind = 'person'")] == people
+
+
+@pytest.mark.parametrize(("kind", "people"), [(EntrantKind.COMMAND, ["ann"]), (EntrantKind.PERSON, ["ann", "bob"])])
+def test_a_record_says_which_seats_were_peoples(arena, kind, people):
+    doctor, plague = Entrant("ann", EntrantKind.PERSON).seat(1), Entrant("bob", kind).seat(2)
+    Path("a.sgf").write_text(
+        write_sgf(Record.of(finished_game(1), doctor=doctor, plague=plague, kind=GameFlags.PERSON))
+    )
+    arena("import", "a.sgf")
+    assert [name for (name,) in query("SELECT name FROM entrants WHERE kind = 'person' ORDER BY name")] == people

@@ -98,7 +98,8 @@ def test_a_candidates_own_forfeits_are_losses_and_are_named(arena):
 def test_a_candidate_with_the_champions_weights_is_not_better_at_once(arena):
     library = Arena()
     champion = library.register(save_checkpoint("gen1.pt", 1)).name
-    candidate = library.register(save_checkpoint("gen2.pt", 1)).name
+    candidate = library.register(save_checkpoint("gen2.pt", 1), generation=2, parent=champion).name
+    assert library.players()[0].generation == 1
     result = library.match(candidate, champion, sprt=(0, 35))
     assert (result.verdict, result.verdict_reason, result.played) == ("not-better", "same-player", 0)
     assert "same weights and search" in arena("match", f"{champion}@20", champion, "--gate", status=3).out
