@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Set
 from itertools import count
 
-from arena.base.machine import usable_memory
+from arena.base.machine import usable_cores, usable_memory
 from arena.execution.types import ResolvedEntrants
 
 MAX_ENTRANTS = 24
@@ -58,7 +58,8 @@ class WorkerPool:
         self._has_gpu = devices[0] != "cpu"
         self.estimates = {name: agent.resources(self._has_gpu) for name, agent in self._agents.items()}
         self._slots = [WorkerSlot(next(self._clients), device) for device in devices]
-        self._worker_bytes = max(MIN_WORKER_BYTES, _SHARE_OF_MEMORY * usable_memory() / len(devices))
+        sharers = max(len(devices), usable_cores())  # On a cluster, each core may have a pool of its own.
+        self._worker_bytes = max(MIN_WORKER_BYTES, _SHARE_OF_MEMORY * usable_memory() / sharers)
 
     def find(self, names: list[str], games_left: int | None) -> dict[str, WorkerSlot] | None:
         """A slot for each hosted entrant of one game, or None if the game must wait.

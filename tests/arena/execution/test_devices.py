@@ -51,6 +51,7 @@ def test_auto_keeps_a_small_network_on_many_cores(machine):
 
 def test_with_a_gpu_each_worker_gets_its_own_part_of_the_field(monkeypatch):
     monkeypatch.setattr("arena.execution.worker_pool.usable_memory", lambda: 64 * 2**30)
+    monkeypatch.setattr("arena.execution.worker_pool.usable_cores", lambda: 16)
     names = [f"starter~{number}" for number in range(2, 52)]
     pool = WorkerPool(resolve_all(None, names), ["cuda:0"] * 15, set())
     games = [[name, other] for number, name in enumerate(names) for other in names[number + 1 : number + 4]] * 20
