@@ -40,7 +40,7 @@ def test_alphabeta_plays_the_setup_repeatably_and_its_cost_is_kept(arena):
     arena(*match, "--workers", 1, "--db", "b.db")
     assert plays() == plays("b.db") and arena("players", "--json").json == []
     costs = {row["name"]: row["cpu_ms_per_turn"] for row in arena("players", "--builtins", "--json").json}
-    assert costs == arena(*match).json["cpu_ms_per_turn"] and min(costs.values()) > 0
+    assert costs == pytest.approx(arena(*match).json["cpu_ms_per_turn"], rel=1e-12) and min(costs.values()) > 0
     assert "N of alphabeta-N is from 1" in arena("match", "alphabeta-0", "random", status=2).error
 
 
