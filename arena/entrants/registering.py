@@ -147,13 +147,13 @@ def register_model(
     run = arrival.run_in_name if arrival else None
     with store.transaction():
         if known := _find_same(store, entrant):
-            if options["parent"] == known.name:  # A candidate that training left unchanged is still the champion.
-                options = {**options, "run": None, "generation": None, "step": None, "parent": None}
+            is_unchanged_parent = options["parent"] == known.name  # Training left the candidate equal to the champion.
+            if is_unchanged_parent:
                 notes.append("it has the same weights as the parent that was given, so it is that entrant")
-            entrant = _update(store, known, options, notes)
-            generation = options["generation"]
-            if options["name"] not in (None, known.name):  # The options describe an entrant that was not created.
-                generation, options = None, {**options, "run": None, "step": None, "parent": None}
+            if is_unchanged_parent or options["name"] not in (None, known.name):
+                # These options describe a new entrant, which is not created.
+                options = {**options, "run": None, "generation": None, "step": None, "parent": None}
+            entrant, generation = _update(store, known, options, notes), options["generation"]
         else:
             freed_name = (
                 set_partial_version_aside(store, source, arrival.checkpoint, entrant, notes) if arrival else None

@@ -297,7 +297,7 @@ class LocalExecutor:
         self._restart_workers()
 
     def _server_lost(self, cause: str) -> None:
-        """Restart a server that died or froze. If that happens again, its GPU has failed."""
+        """Restart a server that died or froze. After `_MAX_SERVER_RESTARTS` restarts, treat its GPU as failed."""
         self._servers_lost += 1
         if self._servers_lost > _MAX_SERVER_RESTARTS:
             self._gpu_failed(cause)

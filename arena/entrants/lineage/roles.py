@@ -37,7 +37,10 @@ class Division:
     by_loose_words: bool
 
     def settings_of(self, file: ParsedPath) -> list[Slot]:
-        """Its settings. A field such as `seed` always is one, so a run keeps its key when other seeds arrive."""
+        """Return the fields of a file that identify its run.
+
+        A field such as `seed` counts even while it is constant, so a run keeps its key when other seeds arrive.
+        """
         return [slot for slot in file.fields if slot in self.settings or slot.label in SETTING_WORDS]
 
     def key_of(self, file: ParsedPath) -> tuple[object, ...]:

@@ -128,7 +128,13 @@ def _came_after(member: Member, other: Member) -> bool:
 
 
 def _begins_anew(member: Member, previous: Member, furthest: Member) -> bool:
-    """Whether a file is from another training than those written before it, although its position is free."""
+    """Return whether a file shows a restart of training even though it repeats no generation and step.
+
+    Args:
+        member: The file.
+        previous: The series' file that was written just before it.
+        furthest: The series' file with the highest generation and step so far.
+    """
     links = {member.checkpoint.linked_folder, previous.checkpoint.linked_folder}
     if member.restarts != previous.restarts or (len(links) > 1 and None not in links):
         return True
