@@ -3,7 +3,7 @@
 import lazy_loader
 
 try:
-    from referee.runtime.packages import check_not_hidden
+    from referee.support.packages import check_not_hidden
 except ImportError:
     import referee
 

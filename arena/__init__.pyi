@@ -2,10 +2,10 @@ from .base.errors import ArenaError as ArenaError, UsageError as UsageError
 from .base.events import Event as Event, Notice as Notice, Progress as Progress, TaskEnded as TaskEnded
 from .base.results import Result as Result
 from .bench.run import Figure as Figure, Measured as Measured
-from .entrants.events import Registered as Registered, RunsFound as RunsFound
 from .entrants.keys import KeyFile as KeyFile
 from .entrants.listing import PlayerInfo as PlayerInfo
-from .entrants.registration import Registration as Registration
+from .entrants.registration.events import Registered as Registered, RunsFound as RunsFound
+from .entrants.registration.result import Registration as Registration
 from .entrants.renaming import Renaming as Renaming
 from .envs.gymnasium_env import gym_env as gym_env
 from .envs.pettingzoo_env import env as env
@@ -28,7 +28,7 @@ from .housekeeping.removing import Removal as Removal
 from .human.game import HumanGame as HumanGame
 from .insight.diagnosis import Diagnosis as Diagnosis
 from .insight.inspection import Inspection as Inspection
-from .ratings.results import EloRow as EloRow, EloTable as EloTable
+from .ratings.tables.results import EloRow as EloRow, EloTable as EloTable
 from .ratings.trends.conclusions import Generations as Generations
 from .ratings.trends.generations import Generation as Generation
 from .scheduler.events import (

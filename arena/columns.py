@@ -32,7 +32,7 @@ class Column(Generic[R]):
 
 
 @dataclass(frozen=True, slots=True)
-class Table(Generic[R]):
+class DisplayTable(Generic[R]):
     """Results with the columns that show them."""
 
     columns: Sequence[Column[R]]

@@ -11,8 +11,8 @@ from arena.base.events import Emit
 from arena.base.option_types import File, Force, Trust, with_suffix
 from arena.base.parameters import checked
 from arena.ratings.options import FitOptions, TableOptions
-from referee.runtime.options import Option
-from referee.runtime.wording import for_pages
+from players.option import Option
+from referee.support.suggestions import for_pages
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 

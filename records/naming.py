@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
-from records.files import printable
+from records.files.writing import printable
 
 GENERATION = re.compile(r"(?<![a-z])gen(?:eration)?[-_ ]?([0-9]{1,9})(?![0-9])", re.IGNORECASE)
 COUNTER = re.compile(

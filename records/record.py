@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntFlag
 from typing import TYPE_CHECKING, Any, Self
 
-from records.identities import Identities
+from records.transfer.identities import Identities
 from referee.types import Outcome, Position
 
 if TYPE_CHECKING:

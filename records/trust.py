@@ -13,16 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from records.files import atomic_write, printable
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from records.files.writing import atomic_write, printable
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 _unsaved: set[Path] = set()
 """Entries that could not be written. They hold until this process ends."""
 
 
 @dataclass(frozen=True, slots=True)
-class Code:
+class StoredCode:
     """Something stored that runs with the user's rights.
 
     Attributes:
@@ -95,7 +95,7 @@ class Consent:
     tell: Callable[[str], object]
     warn: Callable[[str], object]
 
-    def require(self, code: Mapping[str, Sequence[Code]]) -> None:
+    def require(self, code: Mapping[str, Sequence[StoredCode]]) -> None:
         """Make sure that this code may run. If the call was given `trust`, it is trusted from now on.
 
         Args:
@@ -104,7 +104,7 @@ class Consent:
         Raises:
             UntrustedCode: If any is not trusted. The message shows all that `trust` would allow.
         """
-        owners: dict[Path, tuple[str, Code]] = {}
+        owners: dict[Path, tuple[str, StoredCode]] = {}
         for name, pieces in code.items():
             for piece in pieces:
                 if not piece.is_trusted:
@@ -118,7 +118,7 @@ class Consent:
         for _, piece in owners.values():
             self.remember(piece)
 
-    def remember(self, code: Code) -> None:
+    def remember(self, code: StoredCode) -> None:
         """Trust code that the user has supplied."""
         if code.is_trusted:
             return

@@ -9,13 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from referee.errors import ArenaError, IllegalAction
 from referee.refusals import broken_rule, shared_line
 from referee.rules.bits import members_of
 from referee.rules.checked import lay_tiles, legal_set, play_checked
 from referee.rules.observation import hold_turn_open, observe_all
 from referee.rules.state import COMPASS, HUMANITY, NOBODY, OVER, STATE, Array, empty_state
 from referee.rules.tiles import CORNERS, TILES, deal
+from referee.support.errors import ArenaError, IllegalAction
 from referee.types import (
     ACTIONS,
     CELLS,

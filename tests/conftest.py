@@ -116,18 +116,3 @@ def spawn():
     for running in started:
         running.process.kill()
         running.process.wait()
-
-
-SLOW_FILES = """
-    docs old_data faults cluster sharing external gateway browser terminal tournament openings sprt ratings planning
-    normalized train learning selfplay conformance own_networks stored_programs any_network outputs int8 expert
-    inputs class_training browser_play saving report datasets housekeeping merge copies api restore trust
-    idioms guard own_framework
-"""
-"""`tox -e quick` leaves out `test_NAME.py` for each of these. They start many processes, or simulate at length."""
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.path.stem.removeprefix("test_") in SLOW_FILES.split():
-            item.add_marker(pytest.mark.slow)

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from arena import Arena
 from records import read_sgf
-from records.store import open_store
+from records.db.database import open_store
 from tests.crashes import ending_in_a_crash, locked_files, restore
 from tests.instant_games import instant_games, resigned_game
 from tests.support import finished_game, query, save_checkpoint, sgf_of

@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from arena.bench.own_network import PlainResNet
+from arena.bench.custom_network import PlainResNet
 from players.agents.specs import NetworkSpec
 from players.networks.layout import Conventions, Heads, Layout
 from players.networks.model import Model, new_tower
-from records.weights import Weights
+from records.db.weights import Weights
 
 
 class Assorted(nn.Module):

@@ -6,7 +6,7 @@ from unittest import mock
 
 from arena.execution.types import PlayedFixture
 from referee import Game, Reason, Side
-from referee.control import Ended
+from referee.server.control import Ended
 
 
 def resigned_game(fixture, chance, winner=None):

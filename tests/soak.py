@@ -19,7 +19,7 @@ from tests.support import Running, is_alive, plays, query, stored_games, wait_fo
 
 LEAGUE = ("tournament", "mcts-5", "random", "query", "--seed", 1, "--workers", 2)
 STALL_TIMEOUT = 2
-TARGETS = {"scheduler": None, "referee": "referee.server", "worker": "players.process.worker"}
+TARGETS = {"scheduler": None, "referee": "referee.server.process", "worker": "players.process.worker"}
 WEIGHTS = (1, 3, 4)
 BLOWS = (signal.SIGKILL, signal.SIGSTOP, signal.SIGHUP)
 PAIRS_AHEAD = 500

@@ -208,7 +208,7 @@ def import_league(arena, names, game_of=finished_game):
 
 def read_dataset(path):
     """The samples of one file, which must be whole."""
-    from players.training.dataset import read_datasets
+    from players.learning.data.dataset import read_datasets
 
     datasets = read_datasets([path])
     assert not datasets.notes

@@ -16,7 +16,7 @@ from arena.api.setups import SetupTools
 from arena.api.training import TrainingMethods
 from arena.base.events import Emit
 from arena.base.option_types import StrPath
-from referee.runtime.wording import DEFAULT_DATABASE
+from referee.support.suggestions import DEFAULT_DATABASE
 
 
 class Library(

@@ -16,10 +16,10 @@ from arena.base.events import Emit, Event, Notice
 from arena.base.option_types import StrPath
 from arena.base.run_options import Reporting, settings_among
 from arena.execution.events import Fault
-from records.connecting import Mode
-from records.database_files import parts_of
-from records.files import check_output
-from records.store import open_store
+from records.db.connections import Mode
+from records.db.database import open_store
+from records.files.database_files import parts_of
+from records.files.writing import check_output
 
 logger = logging.getLogger("arena")
 logger.addHandler(logging.NullHandler())

@@ -8,8 +8,8 @@ from arena.base.errors import UsageError
 from arena.base.option_types import ChoiceOptions, Name, StrPath, as_paths
 from arena.base.parameters import checked
 from arena.entrants.options import Ports, RegisterOptions
-from referee.runtime.options import Option
-from referee.runtime.wording import option
+from players.option import Option
+from referee.support.suggestions import option
 
 if TYPE_CHECKING:
     from torch import nn

@@ -12,8 +12,8 @@ from arena.base.parameters import checked
 from arena.base.run_options import ComputeOptions, Reporting
 from arena.entrants.options import Ports
 from arena.external.options import CheckOptions, JoinOptions
-from records.files import file_name
-from referee.runtime.options import Option
+from players.option import Option
+from records.files.writing import file_name
 
 
 class ExternalMethods(Methods):

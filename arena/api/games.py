@@ -22,9 +22,9 @@ from arena.games.options import (
     ImportOptions,
     game_filter,
 )
-from records import games as stored_games
-from referee.runtime.options import Option
-from referee.runtime.wording import option
+from players.option import Option
+from records.db import games as stored_games
+from referee.support.suggestions import option
 
 _SHIPPED = re.compile(r"(diagnostic|puzzle):[0-9]{1,9}")
 

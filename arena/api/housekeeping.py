@@ -9,8 +9,8 @@ from arena.base.errors import ArenaError, UsageError
 from arena.base.option_types import File, Force, Name, NewName, StrPath, as_names
 from arena.base.parameters import checked
 from arena.housekeeping.options import BackupOptions, EditOptions, MergeOptions
-from referee.runtime.options import Option
-from referee.runtime.wording import option
+from players.option import Option
+from referee.support.suggestions import option
 
 
 class HousekeepingMethods(Methods):

@@ -8,7 +8,7 @@ from arena.base.option_types import ChoiceOptions, Name, TrustOption, Whole
 from arena.base.parameters import checked
 from arena.base.run_options import Device, Reporting
 from arena.games.options import EncodingOption, GameSource
-from referee.runtime.options import Option
+from players.option import Option
 
 if TYPE_CHECKING:
     from players.networks.network import Network

@@ -13,7 +13,7 @@ from arena.base.option_types import ExistingFolder, Name, NewName, Seed, Trust, 
 from arena.base.parameters import checked
 from arena.games.options import GameSource
 from arena.scheduler.options import DryRun, MatchOptions, PlayOptions, RateOptions, TournamentOptions, WatchOptions
-from referee.runtime.options import Option
+from players.option import Option
 from referee.types import Position
 
 

@@ -19,8 +19,8 @@ from arena.base.option_types import (
 from arena.base.parameters import checked
 from arena.base.run_options import ComputeOptions, ProgramOptions, Reporting
 from arena.games.options import GameFilters, game_filter
-from records.games import Filter
-from referee.runtime.options import Option
+from players.option import Option
+from records.db.games import Filter
 
 
 class _RunOptions(ChoiceOptions, TrustOption, ProgramOptions, ComputeOptions):

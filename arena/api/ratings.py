@@ -8,9 +8,9 @@ from arena.api.calls import Methods
 from arena.base.option_types import Name
 from arena.base.parameters import checked
 from arena.ratings.options import FitOptions, TableOptions
-from records.lineage import lineages
-from referee.errors import ArenaError
-from referee.runtime.wording import command
+from records.db.lineage import lineages
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command
 
 
 class RatingMethods(Methods):

@@ -29,8 +29,8 @@ from arena.base.option_types import (
 from arena.base.parameters import checked
 from arena.base.run_options import ComputeOptions, CoreOptions
 from arena.training.options import SizeOptions
-from referee.runtime.options import Option
-from referee.runtime.wording import option
+from players.option import Option
+from referee.support.suggestions import option
 
 PREDICTOR = "setups.safetensors"
 Tolerance = Annotated[float, Meta(ge=0.1, le=50)]

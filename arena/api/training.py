@@ -10,7 +10,7 @@ from arena.base.option_types import Count, Name, Trust, with_suffix
 from arena.base.parameters import checked
 from arena.base.run_options import CoreOptions
 from arena.training.options import SelfPlayOptions, TrainOptions
-from referee.runtime.options import Option
+from players.option import Option
 
 
 class TrainingMethods(Methods):
@@ -29,7 +29,7 @@ class TrainingMethods(Methods):
         With `out`, a .npz or .bin file gets the rows, and otherwise they are held in memory.
         """
         if options["out"]:
-            from players.training.unfinished import is_partly_written  # It imports the compiled rules.
+            from players.learning.selfplay.unfinished import is_partly_written  # It imports the compiled rules.
 
             path = with_suffix(options["out"], ".npz", ".bin")
             self._calls.check_outputs(options["force"] or is_partly_written(path), path)

@@ -5,7 +5,7 @@ from typing import Self, Unpack
 
 from arena.base.events import Emit
 from arena.base.run_options import RunSettings, cores_of
-from records.store import Store
+from records.db.database import Store
 
 
 @dataclass(frozen=True, slots=True)

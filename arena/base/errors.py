@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 __all__ = ["ArenaError", "UsageError"]
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypedDict
 from msgspec import Meta
 
 from arena.base.errors import UsageError
-from records.entrants import check_name
-from referee.runtime.options import Option
+from players.option import Option
+from records.db.entrants import check_name
 
 
 @dataclass(frozen=True, slots=True)

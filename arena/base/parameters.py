@@ -1,4 +1,4 @@
-"""Reading the declarations of options, and checking values against them. `referee.runtime.options` shows one."""
+"""Reading the declarations of options, and checking values against them. `players.option` shows one."""
 
 import functools
 import inspect
@@ -13,9 +13,9 @@ import msgspec
 from arena.base.errors import UsageError
 from arena.base.option_types import Check
 from arena.base.results import Results
-from referee.errors import ArenaError, one_line
-from referee.runtime.options import Option
-from referee.runtime.wording import option
+from players.option import Option
+from referee.support.errors import ArenaError, one_line
+from referee.support.suggestions import option
 
 P = ParamSpec("P")
 R = TypeVar("R")

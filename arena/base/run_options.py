@@ -11,7 +11,7 @@ from arena.base.events import Emit
 from arena.base.machine import usable_cores
 from arena.base.option_types import Positive
 from arena.base.parameters import defaults_of
-from referee.runtime.options import Option
+from players.option import Option
 
 Workers = Annotated[int, Meta(ge=1, le=1024)]
 Device = Annotated[str, Meta(pattern=r"^(auto|cpu|cuda(:[0-9]{1,3})?)\Z", description="auto, cpu, cuda or cuda:N")]

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 
 def check_installed() -> None:

@@ -5,7 +5,7 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from records.files import printable
+from records.files.writing import printable
 from records.record import Record
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from players.agents.specs import CPU_BATCH, GPU_BATCH, NetworkSpec
 from referee import Game, random_setup
-from referee.control import ControlMessage, Heartbeat
 from referee.rules.state import STATE, Array
-from referee.runtime.channel import ParentChannel
+from referee.server.channel import ParentChannel
+from referee.server.control import ControlMessage, Heartbeat
 
 
 class Measure(ControlMessage):

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.bench.harness import Harness, Reading, Readings
-from arena.ratings.model import Array
-from records import entrants, games, read_sgf
-from records.store import Store, open_store
-from records.storing import add, add_bare_results
-from referee.errors import ArenaError
+from arena.bench.harness import BenchReading, Harness, Readings
+from arena.ratings.fit.model import Array
+from records import read_sgf
+from records.db import entrants, games
+from records.db.database import Store, open_store
+from records.db.game_writer import add, add_bare_results
+from referee.support.errors import ArenaError
 
 _PAGES = (
     "",
@@ -56,8 +57,8 @@ def ratings(harness: Harness) -> Readings:
     """arena elo on 200 entrants and a million synthetic results."""
     path, count = _million_games(harness)
     seconds, peak = harness.command("elo", "--db", path)
-    yield Reading(f"arena elo, 200 entrants and {count:,} games", seconds, "s")
-    yield Reading("its peak memory", peak, "MB")
+    yield BenchReading(f"arena elo, 200 entrants and {count:,} games", seconds, "s")
+    yield BenchReading("its peak memory", peak, "MB")
 
 
 def field(harness: Harness) -> Readings:
@@ -73,8 +74,8 @@ def field(harness: Harness) -> Readings:
         path = harness.store.path.with_name(f"{name}.db")
         _synthetic_database(path, np.r_[first, second], np.r_[second, first], setups, elo_step=600 / size)
         seconds, peak = harness.command("elo", "--db", path)
-        yield Reading(f"arena elo, {size:,} entrants and {len(setups):,} games with {name}", seconds, "s")
-        yield Reading("its peak memory", peak, "MB")
+        yield BenchReading(f"arena elo, {size:,} entrants and {len(setups):,} games with {name}", seconds, "s")
+        yield BenchReading("its peak memory", peak, "MB")
 
 
 def serve(harness: Harness) -> Readings:
@@ -95,9 +96,9 @@ def serve(harness: Harness) -> Readings:
                 seconds.append(time.perf_counter() - began)
         finally:
             server.terminate()
-    yield Reading(f"the first page, 200 entrants and {count:,} games", seconds[0], "s")
-    yield Reading("until its ratings are fitted", sum(seconds[:2]), "s")
-    yield Reading(f"the slowest of {len(_PAGES)} pages after that", max(seconds[2:]), "s")
+    yield BenchReading(f"the first page, 200 entrants and {count:,} games", seconds[0], "s")
+    yield BenchReading("until its ratings are fitted", sum(seconds[:2]), "s")
+    yield BenchReading(f"the slowest of {len(_PAGES)} pages after that", max(seconds[2:]), "s")
 
 
 def _store_copies(harness: Harness, store: Store, count: int) -> float:
@@ -117,7 +118,7 @@ def _store_copies(harness: Harness, store: Store, count: int) -> float:
 
 def storing(harness: Harness) -> Readings:
     """How fast one scheduler stores finished games."""
-    yield Reading(
+    yield BenchReading(
         "one scheduler writing SGFs and storing them", _store_copies(harness, harness.store, 50_000), "games/s"
     )
 
@@ -129,8 +130,8 @@ def merge(harness: Harness) -> Readings:
         _store_copies(harness, store, 200_000)
         count = games.count(store, games.Filter())
     seconds, peak = harness.command("merge", source, "--db", target)
-    yield Reading(f"arena merge of {count:,} games", seconds, "s")
-    yield Reading("its peak memory", peak, "MB")
+    yield BenchReading(f"arena merge of {count:,} games", seconds, "s")
+    yield BenchReading("its peak memory", peak, "MB")
 
 
 DATABASE_ROWS = [storing, ratings, field, merge, serve]

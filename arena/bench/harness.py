@@ -20,10 +20,10 @@ from arena.base.context import Context
 from arena.base.events import Event, Notice, Progress, TaskEnded
 from arena.base.run_options import RunSettings
 from arena.bench.bare import Measure
-from arena.bench.own_network import PlainResNet
+from arena.bench.custom_network import PlainResNet
 from arena.entrants import roster
 from arena.entrants.options import Precision, register_options
-from arena.entrants.registering import register_model
+from arena.entrants.registration.networks import register_model
 from arena.execution.devices import thread_devices
 from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
@@ -32,7 +32,7 @@ from arena.scheduler.events import GameFinished
 from arena.scheduler.formats import RatingFormat, RoundRobin
 from arena.scheduler.options import Openings
 from arena.scheduler.rate import rating_plan
-from arena.scheduler.running import Request
+from arena.scheduler.running import TournamentRequest
 from arena.scheduler.session import Session
 from arena.scheduler.terms import Terms, asked_starts
 from players.agents.builtins import STARTER_WEIGHTS
@@ -40,9 +40,9 @@ from players.agents.specs import NetworkSpec
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
 from players.networks.reading import parse_model
-from records.tournaments import Plan
-from referee.control import InferenceStatistics
-from referee.errors import ArenaError
+from records.db.tournaments import Plan
+from referee.server.control import InferenceStatistics
+from referee.support.errors import ArenaError
 
 BIG = Layout("reference", 8, 108, {"policy": 1, "value": 1, "valid": 1})
 SMALL = Layout("planes-1", 4, 32)
@@ -64,7 +64,7 @@ class Timing:
     referee_seconds: float
 
 
-class Reading(NamedTuple):
+class BenchReading(NamedTuple):
     """What a benchmark yields: the work that it measured, and the figure."""
 
     work: str
@@ -72,7 +72,7 @@ class Reading(NamedTuple):
     unit: str
 
 
-Readings = Iterator[Reading]
+Readings = Iterator[BenchReading]
 
 
 class _TimeIsUp(Exception):
@@ -141,7 +141,7 @@ class Harness:
 
     def tournament(self, names: list[str], pairs: int, openings: Openings = "dealt") -> Timing:
         terms = Terms(f"bench{next(self._numbers)}", seed=1, starts=asked_starts(openings), same_starts=True)
-        request = Request(RoundRobin, terms, Plan(tuple(names), pairs))
+        request = TournamentRequest(RoundRobin, terms, Plan(tuple(names), pairs))
         with request.open_session(replace(self.context, emit=self._emit_progress)) as session:
             RoundRobin(session.tournament).play(session)
             return _timing_of(session)
@@ -153,7 +153,7 @@ class Harness:
             The timing, and the number of games that were expected in all, or None if the rating was finished.
         """
         terms = Terms(f"bench{next(self._numbers)}", seed=1)
-        request = Request(RatingFormat, terms, rating_plan(self.store, names, defaults.ERROR))
+        request = TournamentRequest(RatingFormat, terms, rating_plan(self.store, names, defaults.ERROR))
         games = request.estimate(self.context).games
 
         def emit(event: Event) -> None:

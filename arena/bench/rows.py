@@ -5,21 +5,22 @@ from collections.abc import Callable
 from statistics import mean, median
 
 from arena.bench.database_rows import DATABASE_ROWS
-from arena.bench.harness import BIG, SMALL, Harness, Reading, Readings, Timing
+from arena.bench.harness import BIG, SMALL, BenchReading, Harness, Readings, Timing
 from arena.bench.strength import fast_against_plain
 from arena.entrants.options import Precision
-from arena.ratings.standings import Scope, rate
+from arena.ratings.tables.standings import Scope, rate
 from arena.setups.evaluating import by_playouts
 from arena.setups.generating import drawn_setups, setup_sgf
 from players.agents.builtins import STARTER_WEIGHTS
+from players.learning.selfplay.openings import endless_starts
+from players.learning.selfplay.search_games import SelfPlayActor
+from players.networks.backends.threads import torch_threads
 from players.networks.network import Network
 from players.networks.reading import parse_model
-from players.networks.threads import torch_threads
 from players.search.search import Search, play_forced
 from players.search.settings import playout_settings, self_play_settings
-from players.training.openings import endless_starts
-from players.training.selfplay import SelfPlayActor
-from records import Record, tournaments, write_sgf
+from records import Record, write_sgf
+from records.db import tournaments
 from referee import Game, random_setup
 
 
@@ -29,10 +30,12 @@ def playouts(harness: Harness) -> Readings:
     by_playouts(setups[:1], 1, 0, 1)
     began = time.perf_counter()
     by_playouts(setups, 1000, 0, 1)
-    yield Reading("uniform random playouts, one core", 1000 * len(setups) / (time.perf_counter() - began), "playouts/s")
+    yield BenchReading(
+        "uniform random playouts, one core", 1000 * len(setups) / (time.perf_counter() - began), "playouts/s"
+    )
     began, setups = time.perf_counter(), setups[:20]
     by_playouts(setups, 10_000, 0, harness.context.cores)
-    yield Reading("10,000 playouts of a set-up, all cores", (time.perf_counter() - began) / len(setups), "s")
+    yield BenchReading("10,000 playouts of a set-up, all cores", (time.perf_counter() - began) / len(setups), "s")
 
 
 def mcts(harness: Harness) -> Readings:
@@ -46,24 +49,26 @@ def mcts(harness: Harness) -> Readings:
         while not game.is_over:
             game.play(search.decide(game, number).action)
             play_forced(game, search.settings)
-    yield Reading("mcts-N simulations, one core", search.simulations / (time.perf_counter() - began), "simulations/s")
+    yield BenchReading(
+        "mcts-N simulations, one core", search.simulations / (time.perf_counter() - began), "simulations/s"
+    )
 
 
 def bus(harness: Harness) -> Readings:
     """random and query over the bus, stored with SGFs."""
     for name, pairs in (("random", 10_000), ("query", 2000)):
         timing = harness.tournament([name, f"{name}~2"], harness.scaled(pairs))
-        yield Reading(f"{name} v {name}~2, stored with SGFs", timing.games / timing.seconds, "games/s")
+        yield BenchReading(f"{name} v {name}~2, stored with SGFs", timing.games / timing.seconds, "games/s")
 
 
-def _hit_rate(work: str, timing: Timing) -> Reading:
-    return Reading(f"{work}: cache hit rate", 100 * (1 - timing.evaluations / timing.lookups), "%")
+def _hit_rate(work: str, timing: Timing) -> BenchReading:
+    return BenchReading(f"{work}: cache hit rate", 100 * (1 - timing.evaluations / timing.lookups), "%")
 
 
 def cache(harness: Harness) -> Readings:
     """starter against a copy of itself, which shares its evaluation cache."""
     timing = harness.tournament(["starter", "starter~2"], harness.per_core(250))
-    yield Reading("starter v starter~2", timing.games / timing.seconds, "games/s")
+    yield BenchReading("starter v starter~2", timing.games / timing.seconds, "games/s")
     yield _hit_rate("starter v starter~2", timing)
 
 
@@ -71,10 +76,10 @@ def _against_bare(harness: Harness, work: str, names: list[str], pairs: int) -> 
     before = harness.bare_rate(names[0])
     timing = harness.tournament(names, pairs)
     bare = (before + harness.bare_rate(names[0])) / 2
-    yield Reading(work, timing.games / timing.seconds, "games/s")
-    yield Reading(f"{work}: bare batches, each core", bare / harness.context.cores, "evaluations/s")
-    yield Reading(f"{work}: in the tournament", timing.evaluations / timing.seconds, "evaluations/s")
-    yield Reading(f"{work}: tournament over bare", 100 * timing.evaluations / timing.seconds / bare, "%")
+    yield BenchReading(work, timing.games / timing.seconds, "games/s")
+    yield BenchReading(f"{work}: bare batches, each core", bare / harness.context.cores, "evaluations/s")
+    yield BenchReading(f"{work}: in the tournament", timing.evaluations / timing.seconds, "evaluations/s")
+    yield BenchReading(f"{work}: tournament over bare", 100 * timing.evaluations / timing.seconds / bare, "%")
     yield _hit_rate(work, timing)
 
 
@@ -117,29 +122,31 @@ def simulated_gpu(harness: Harness) -> Readings:
     """`rating`, with the real scheduler, workers and batching, and a simulated GPU."""
     from arena.bench import stand_in  # It imports all of the inference server.
 
-    yield Reading("simulated GPU: latency of a pass", 1000 * stand_in.LATENCY_SECONDS, "ms")
-    yield Reading("simulated GPU: throughput", stand_in.ROWS_PER_SECOND, "positions/s")
+    yield BenchReading("simulated GPU: latency of a pass", 1000 * stand_in.LATENCY_SECONDS, "ms")
+    yield BenchReading("simulated GPU: throughput", stand_in.ROWS_PER_SECOND, "positions/s")
     names = harness.networks(BIG, 50)
     timing, games = harness.rating(names, 180 * harness.scale, device="simulated", stand_in=stand_in.__name__)
     yield from _rating_readings("simulated GPU", timing, games)
 
 
 def _rating_readings(work: str, timing: Timing, games_expected: int | None) -> Readings:
-    yield Reading(work, timing.games / timing.seconds, "games/s")
+    yield BenchReading(work, timing.games / timing.seconds, "games/s")
     yield _hit_rate(work, timing)
     if games_expected is None:
-        yield Reading(f"{work}: games for ±30", timing.games, "games")
-        yield Reading(f"{work}: whole time", timing.seconds, "s")
+        yield BenchReading(f"{work}: games for ±30", timing.games, "games")
+        yield BenchReading(f"{work}: whole time", timing.seconds, "s")
     else:
-        yield Reading(f"{work}: games expected for ±30", games_expected, "games")
-        yield Reading(f"{work}: those at this pace", games_expected * timing.seconds / timing.games / 60, "minutes")
+        yield BenchReading(f"{work}: games expected for ±30", games_expected, "games")
+        yield BenchReading(
+            f"{work}: those at this pace", games_expected * timing.seconds / timing.games / 60, "minutes"
+        )
     if gpus := timing.inference:
         positions, passes = sum(gpu.positions for gpu in gpus), sum(gpu.passes for gpu in gpus)
-        yield Reading(f"{work}: mean batch", positions / passes, "positions/pass")
-        yield Reading(f"{work}: networks put on a device", sum(gpu.loads for gpu in gpus), "loads")
-        yield Reading(f"{work}: device busy", 100 * mean(gpu.busy_seconds for gpu in gpus) / timing.seconds, "%")
-        yield Reading(f"{work}: one worker's core can feed", timing.games / timing.worker_seconds, "games/s")
-        yield Reading(f"{work}: the referee's core can judge", timing.games / timing.referee_seconds, "games/s")
+        yield BenchReading(f"{work}: mean batch", positions / passes, "positions/pass")
+        yield BenchReading(f"{work}: networks put on a device", sum(gpu.loads for gpu in gpus), "loads")
+        yield BenchReading(f"{work}: device busy", 100 * mean(gpu.busy_seconds for gpu in gpus) / timing.seconds, "%")
+        yield BenchReading(f"{work}: one worker's core can feed", timing.games / timing.worker_seconds, "games/s")
+        yield BenchReading(f"{work}: the referee's core can judge", timing.games / timing.referee_seconds, "games/s")
 
 
 def tower(harness: Harness) -> Readings:
@@ -159,20 +166,20 @@ def selfplay(harness: Harness) -> Readings:
         began = time.perf_counter()
         while finished < wanted:
             finished += len(actor.step())
-    yield Reading("self-play of starter, one core", finished / (time.perf_counter() - began), "games/s")
+    yield BenchReading("self-play of starter, one core", finished / (time.perf_counter() - began), "games/s")
 
 
 def startup(harness: Harness) -> Readings:
     """How soon commands answer."""
     first_game = harness.tournament([*harness.networks(SMALL, 1), "random", "mcts-100"], 5).first_game
-    yield Reading("arena --help", median(harness.command("--help")[0] for _ in range(5)), "s")
+    yield BenchReading("arena --help", median(harness.command("--help")[0] for _ in range(5)), "s")
     name = tournaments.names(harness.store)[-1]
-    yield Reading(
+    yield BenchReading(
         "arena elo, on a small tournament",
         median(harness.command("elo", "--tournament", name)[0] for _ in range(3)),
         "s",
     )
-    yield Reading("first stored game of a warm tournament with a network", first_game, "s")
+    yield BenchReading("first stored game of a warm tournament with a network", first_game, "s")
 
 
 def bf16(harness: Harness) -> Readings:
@@ -189,26 +196,28 @@ def _against_fp32(harness: Harness, lower: Precision) -> Readings:
     both: tuple[Precision, Precision] = lower, "fp32"
     for size, layout in (("8×108", BIG), ("4×32", SMALL)):
         fast, exact = (harness.bare_rate(harness.networks(layout, 1, precision=each)[0]) for each in both)
-        yield Reading(f"{lower} over fp32, {size}", fast / exact, "times")
+        yield BenchReading(f"{lower} over fp32, {size}", fast / exact, "times")
     fast_name, exact_name = map(harness.starter, both)
     timing = harness.tournament([fast_name, exact_name], harness.scaled(1000), openings="balanced")
     gap = rate(harness.store, Scope(players=(fast_name, exact_name))).table.difference(fast_name, exact_name)
-    yield Reading(f"starter in {lower} against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
-    yield Reading("its 95% margin", max(gap.interval(0)), "Elo")
+    yield BenchReading(f"starter in {lower} against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
+    yield BenchReading("its 95% margin", max(gap.interval(0)), "Elo")
 
 
 def strength(harness: Harness) -> Readings:
     """starter's fast search against its plain one, at equal simulations."""
     scores = fast_against_plain(harness.scaled(400), harness.context.cores)
-    yield Reading(f"fast search against plain, {2 * len(scores):,} games", 100 * scores.mean(), "%")
-    yield Reading("its 95% margin", 100 * 1.96 * scores.std(ddof=1) / len(scores) ** 0.5, "points")
+    yield BenchReading(f"fast search against plain, {2 * len(scores):,} games", 100 * scores.mean(), "%")
+    yield BenchReading("its 95% margin", 100 * 1.96 * scores.std(ddof=1) / len(scores) ** 0.5, "points")
 
 
 def compiling(harness: Harness) -> Readings:
     """A first tournament, with an empty cache."""
     cache = str(harness.store.folder / "cache")
     arguments = ("tournament", "random", "mcts-10", "--pairs", 1, "--name", "cold")
-    yield Reading("a first tournament, compiling included", harness.command(*arguments, NUMBA_CACHE_DIR=cache)[0], "s")
+    yield BenchReading(
+        "a first tournament, compiling included", harness.command(*arguments, NUMBA_CACHE_DIR=cache)[0], "s"
+    )
 
 
 def scaling(harness: Harness) -> Readings:
@@ -217,8 +226,8 @@ def scaling(harness: Harness) -> Readings:
         harness.command("tournament", "random", "random~2", "--pairs", harness.scaled(n), "--name", n)
         for n in (10_000, 100_000)
     )
-    yield Reading("ten times the games: time", many[0] / few[0], "times")
-    yield Reading("ten times the games: peak memory", many[1] / few[1], "times")
+    yield BenchReading("ten times the games: time", many[0] / few[0], "times")
+    yield BenchReading("ten times the games: peak memory", many[1] / few[1], "times")
 
 
 def memory(harness: Harness) -> Readings:
@@ -229,7 +238,7 @@ def memory(harness: Harness) -> Readings:
     peak = harness.command("tournament", *names, "--setups", file, "--pairs", harness.per_core(24), "--name", "memory")[
         1
     ]
-    yield Reading("largest process, 8×108 at 800 simulations", peak, "MB")
+    yield BenchReading("largest process, 8×108 at 800 simulations", peak, "MB")
 
 
 def _one_turn_from_the_limit() -> bytes:
@@ -246,7 +255,7 @@ def setups(harness: Harness) -> Readings:
     count, began = harness.scaled(100_000), time.perf_counter()
     for number, position in drawn_setups(1, count):
         setup_sgf(position, 1, number)
-    yield Reading(f"{count:,} set-ups as SGF, file writing aside", time.perf_counter() - began, "s")
+    yield BenchReading(f"{count:,} set-ups as SGF, file writing aside", time.perf_counter() - began, "s")
 
 
 USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, cache, lopsided, league]

@@ -16,10 +16,10 @@ from players.inference.runners import ForwardPass, Runner, header_length
 from players.inference.server import InferenceServer
 from players.inference.stacks import Stack
 from players.inference.tiling import Tiling
-from players.networks.outputs import OUTPUT_WIDTH
+from players.networks.backends.outputs import OUTPUT_WIDTH
 from players.process import inference
 from players.process.commands import Serve
-from referee.runtime.channel import ParentChannel
+from referee.server.channel import ParentChannel
 
 LATENCY_SECONDS, ROWS_PER_SECOND = 1e-3, 150_000
 """A pass takes the latency, plus its batch's rows, padding included, at this throughput."""

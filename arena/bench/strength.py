@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
+from players.networks.backends.threads import torch_threads
 from players.networks.model import Model
 from players.networks.network import Network
 from players.networks.reading import parse_model
-from players.networks.threads import torch_threads
 from players.search.search import Search, forced_action
 from players.search.settings import network_settings
 from referee import Game, random_setup

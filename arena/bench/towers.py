@@ -10,15 +10,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from arena.bench.harness import BIG, SMALL, Reading, Readings
-from players.networks.cpu.network import CpuNetwork
-from players.networks.cpu.winograd import TILINGS
+from arena.bench.harness import BIG, SMALL, BenchReading, Readings
+from players.networks.backends.cpu.network import CpuNetwork
+from players.networks.backends.cpu.winograd import TILINGS
+from players.networks.backends.onnx_extra import open_session
+from players.networks.backends.threads import torch_threads
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
-from players.networks.onnx_extra import open_session
-from players.networks.threads import torch_threads
 from referee.rules.state import Array
-from referee.runtime.warm_up import warm_up
+from referee.warm_up import warm_up
 
 _BATCHES = (4, 32)
 _MATRIX_SIDE = 768
@@ -32,12 +32,12 @@ def compare_towers(rounds: int) -> Readings:
             for count in _BATCHES:
                 planes = np.repeat(one, count, 0)
                 for way, seconds in _least_seconds({way: partial(run, planes) for way, run in ways.items()}, rounds):
-                    yield Reading(f"{size}, batches of {count}: {way}", 1e6 * seconds / count, "µs a position")
+                    yield BenchReading(f"{size}, batches of {count}: {way}", 1e6 * seconds / count, "µs a position")
             multiplications = (
                 TILINGS[one.shape[1]].spots * layout.channels * (2 * layout.blocks * layout.channels + one.shape[3])
             )
             peak = _multiplications_a_second(rounds)
-            yield Reading(
+            yield BenchReading(
                 f"{size}: the kernels' multiplications at the peak", 1e6 * multiplications / peak, "µs a position"
             )
 

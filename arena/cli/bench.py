@@ -8,7 +8,7 @@ from arena.cli.calling import Call, command
 from arena.cli.output import print_line
 from arena.cli.tables import print_table
 from arena.facade import Arena
-from referee.runtime.options import Option
+from players.option import Option
 
 
 @command(Arena.bench)

@@ -17,7 +17,7 @@ from arena.cli.output import debug_option, print_json
 from arena.cli.printer import EventPrinter
 from arena.facade import Arena
 from arena.terminal.progress import ProgressBar
-from referee.runtime.wording import DEFAULT_DATABASE, for_command_line
+from referee.support.suggestions import DEFAULT_DATABASE, for_command_line
 
 R = TypeVar("R")
 Renderer = Callable[..., int | None]

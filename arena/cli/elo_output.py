@@ -6,7 +6,7 @@ from arena.base.results import Result
 from arena.cli.output import print_line, print_note
 from arena.cli.tables import Format, escape_markdown, print_results, print_table
 from arena.columns import Cell, elo_columns
-from arena.ratings.results import EloTable
+from arena.ratings.tables.results import EloTable
 
 
 def print_ratings(table: EloTable, format: Format = "table", is_ranking: bool = True) -> None:

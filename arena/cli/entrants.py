@@ -11,11 +11,11 @@ from arena.base.text import listed
 from arena.cli.calling import Call, command
 from arena.cli.output import print_line, print_note
 from arena.cli.tables import Format, print_results
-from arena.entrants.events import Registered, RunsFound
 from arena.entrants.listing import PlayerInfo
-from arena.entrants.registration import Registration
+from arena.entrants.registration.events import Registered, RunsFound
+from arena.entrants.registration.result import Registration
 from arena.facade import Arena
-from referee.runtime import wording
+from referee.support import suggestions
 
 
 @command(Arena.register, without=["model"])
@@ -83,7 +83,7 @@ def players(call: Call[list[PlayerInfo]], *, format: Format = "table") -> None:
     Example:
       arena players
     """
-    empty = f"Nobody is registered in {call.arena.path}; {wording.command('register')} adds an entrant."
+    empty = f"Nobody is registered in {call.arena.path}; {suggestions.command('register')} adds an entrant."
     found = call.run()
     shown, footnotes = _with_footnotes(found) if format == "table" else (found, {})
     print_results(shown, columns.PLAYERS, format, empty)

@@ -14,10 +14,10 @@ import click
 from arena.base.errors import UsageError
 from arena.cli.commands import LazyCommands, SectionedGroup
 from arena.cli.output import debug_option, print_error, print_note
-from referee.errors import ArenaError, one_line
-from referee.runtime.compiler import before_compiling
-from referee.runtime.memory import tune_memory
-from referee.runtime.wording import for_command_line
+from referee.support.compile_cache import before_compiling
+from referee.support.errors import ArenaError, one_line
+from referee.support.memory import tune_memory
+from referee.support.suggestions import for_command_line
 
 _RESUMABLE = ("demo", "gateway", "import", "match", "rate", "register", "tournament", "train", "watch")
 

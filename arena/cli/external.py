@@ -8,7 +8,7 @@ from arena.base.text import plural
 from arena.cli.calling import Call, command
 from arena.cli.output import print_line, print_note
 from arena.facade import Arena
-from referee.runtime import wording
+from referee.support import suggestions
 
 
 @command(Arena.check)
@@ -60,7 +60,7 @@ def keys(call: "Call[entrants.KeyFile]") -> None:
     file = call.run()
     if file.revoked_earlier:
         print_note(f"The earlier key of {file.name} no longer works.")
-    how = wording.command("join", "ENDPOINT", "MODEL", key=Path(file.path).name, db=None)
+    how = suggestions.command("join", "ENDPOINT", "MODEL", key=Path(file.path).name, db=None)
     print_line(f"Wrote {file.path}. With it, {file.name} joins by {how}.")
 
 

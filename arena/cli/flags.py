@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from arena.base.option_types import PathKind
 from arena.base.parameters import Declaration, signature_of
-from referee.runtime.options import Option
+from players.option import Option
 
 
 def declared_parameters(function: Callable[..., object]) -> list[inspect.Parameter]:

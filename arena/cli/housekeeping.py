@@ -10,7 +10,7 @@ from arena.cli.output import print_line, print_note
 from arena.cli.tables import Format, print_results, print_table
 from arena.columns import Cell
 from arena.facade import Arena
-from referee.runtime import wording
+from referee.support import suggestions
 
 
 @command(Arena.tournaments)
@@ -21,7 +21,7 @@ def tournaments(call: "Call[list[housekeeping.TournamentInfo]]", *, format: Form
     Example:
       arena tournaments
     """
-    empty = f"There are no tournaments; {wording.command('tournament')} plays one."
+    empty = f"There are no tournaments; {suggestions.command('tournament')} plays one."
     print_results(call.run(), columns.TOURNAMENTS, format, empty)
 
 
@@ -81,7 +81,7 @@ def remove(call: "Call[housekeeping.Removal]") -> int:
         if answer.strip().lower() not in ("y", "yes"):
             print_note("Nothing was removed.")
             return 1
-    print_line(f"Removed {call.run(yes=True)}. {wording.command('clean')} frees the space.")
+    print_line(f"Removed {call.run(yes=True)}. {suggestions.command('clean')} frees the space.")
     return 0
 
 

@@ -12,9 +12,9 @@ from arena.cli.tables import print_results, print_table
 from arena.columns import Cell
 from arena.facade import Arena
 from arena.games.options import GameSource
+from players.option import Option
 from referee import Game
-from referee.runtime.options import Option
-from referee.runtime.wording import suggestion
+from referee.support.suggestions import suggestion
 from referee.types import letters
 
 _MAX_SUMMARIES = 3

@@ -5,7 +5,7 @@ from arena.cli.output import print_line
 from arena.cli.tables import print_table
 from arena.columns import Cell
 from arena.scheduler.match_result import MatchResult
-from referee.runtime.wording import command
+from referee.support.suggestions import command
 
 _PAIR_SCORES = ("0", "½", "1", "1½", "2")
 

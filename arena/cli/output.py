@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 
 from arena.base.results import Result
-from records.files import printable
+from records.files.writing import printable
 
 
 def print_line(text: object = "") -> None:

@@ -14,9 +14,9 @@ from arena.cli.calling import Call, command
 from arena.cli.output import print_line
 from arena.facade import Arena
 from arena.games.options import ANALYST, Analyst
+from players.option import Option
 from records import Record, write_sgf
-from referee.runtime import wording
-from referee.runtime.options import Option
+from referee.support import suggestions
 
 
 def is_terminal() -> bool:
@@ -48,9 +48,9 @@ def play(
         if game.id is None:
             print_line("Nothing is stored, as you made no move.")
         elif game.outcome:
-            print_line(f"Game over: {game.outcome}. {wording.command('show', game.id)} steps through it.")
+            print_line(f"Game over: {game.outcome}. {suggestions.command('show', game.id)} steps through it.")
         else:
-            print_line(f"Saved as game {game.id}. {wording.command('play', load=game.id)} goes on with it.")
+            print_line(f"Saved as game {game.id}. {suggestions.command('play', load=game.id)} goes on with it.")
         if not app.wants_rematch:
             return
         for_a_rematch = {"side": game.side.other, "load": None, "name": game.names[game.side]}

@@ -9,13 +9,13 @@ from arena.cli.elo_output import print_ratings
 from arena.cli.entrants import print_notes, print_registration
 from arena.cli.match_output import print_match
 from arena.cli.output import print_error, print_line, print_note
-from arena.entrants.events import Registered
+from arena.entrants.registration.events import Registered
 from arena.facade import Arena
 from arena.scheduler.events import NewcomersRated, TournamentStarted
 from arena.scheduler.match_result import MatchResult
 from arena.scheduler.result import Estimate, TournamentResult
-from referee.runtime import wording
-from referee.runtime.options import Option
+from players.option import Option
+from referee.support import suggestions
 
 _GATE_STATUS = {"better": 0, "not-better": 3, "undecided": 4}
 
@@ -78,14 +78,14 @@ def tournament(call: Call[TournamentResult | Estimate]) -> int:
         print_note(_summary(result))
         print_match(result)
     else:
-        print_line(f"{_summary(result)} {wording.command('elo')} shows the ratings.")
+        print_line(f"{_summary(result)} {suggestions.command('elo')} shows the ratings.")
     return _status(result)
 
 
 def _resuming(call: Call[TournamentResult | Estimate]) -> str:
     """The command that goes on with this tournament."""
     kept = {name: call.options[name] for name in ("name", "listen", "cluster", "curve") if call.options[name]}
-    return wording.suggestion("tournament", resume=True, **kept)
+    return suggestions.suggestion("tournament", resume=True, **kept)
 
 
 @command(Arena.match)

@@ -6,7 +6,7 @@ from arena.cli.elo_output import print_cross_table, print_ratings
 from arena.cli.output import print_line, print_note
 from arena.cli.tables import Format, escape_markdown, print_results
 from arena.facade import Arena
-from referee.runtime.compiler import before_compiling
+from referee.support.compile_cache import before_compiling
 
 
 @command(Arena.elo)

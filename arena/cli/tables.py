@@ -11,9 +11,9 @@ import tabulate
 from arena.base.results import Result
 from arena.base.text import for_spreadsheet
 from arena.cli.output import print_note
-from arena.columns import Cell, Column, Table
-from records.files import printable
-from referee.runtime.options import Option
+from arena.columns import Cell, Column, DisplayTable
+from players.option import Option
+from records.files.writing import printable
 
 R = TypeVar("R", bound=Result)
 Format = Annotated[Literal["table", "md", "csv", "json"], Option("How to print it.")]
@@ -51,7 +51,7 @@ def print_results(results: Sequence[R], columns: Sequence[Column[R]], format: Fo
         rows = [result.to_dict() for result in results]
         print_table(list(rows[0]), [[_one_cell(value) for value in row.values()] for row in rows], format)
     else:
-        table = Table.of(columns, results)
+        table = DisplayTable.of(columns, results)
         cells = [[column.cell(row) for column in table.columns] for row in table.rows]
         print_table([column.title for column in table.columns], cells, format)
 

@@ -16,8 +16,8 @@ from arena.facade import Arena
 from arena.games.analysis import Analysis, MistakeRates
 from arena.games.puzzle_making import PuzzleSuite
 from arena.games.puzzle_runs import FailedPuzzle, PuzzleScore, PuzzleTally
-from referee.runtime import wording
-from referee.runtime.options import Option
+from players.option import Option
+from referee.support import suggestions
 
 
 @command(Arena.analyse)
@@ -80,7 +80,7 @@ def run(
             _print_failures(f"{score.previous} solved, and {score.name} did not,", lost, failed)
     if failed and call.options["suite"] is None:
         print_line()
-        inspect = wording.command("inspect", "NAME", "puzzle:N")
+        inspect = suggestions.command("inspect", "NAME", "puzzle:N")
         print_line(f"{inspect} shows what a network thinks of one. --failed lists more.")
 
 

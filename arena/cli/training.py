@@ -14,7 +14,7 @@ from arena.facade import Arena
 from arena.training.comparison import RunSummary
 from arena.training.events import GenerationFinished
 from arena.training.rating import Leaders
-from referee.runtime import wording
+from referee.support import suggestions
 
 
 @command(Arena.train)
@@ -82,7 +82,7 @@ def runs(call: Call[list[RunSummary]], *, format: Format = "table") -> None:
       arena runs small big
     """
     if not (found := call.run()):
-        print_note(f"There are no training runs; {wording.command('train')} starts one.")
+        print_note(f"There are no training runs; {suggestions.command('train')} starts one.")
         return
     columns = [_run_column(run) for run in found]
     labels = dict.fromkeys(label for column in columns for label in column)
@@ -124,6 +124,6 @@ def demo(call: "Call[ratings.EloTable]") -> None:
     print_line()
     print_line(generations.summary[0])
     print_line()
-    own = [wording.suggestion(*words, db=None) for words in (("register", "FOLDER"), ("rate",), ("generations",))]
+    own = [suggestions.suggestion(*words, db=None) for words in (("register", "FOLDER"), ("rate",), ("generations",))]
     print_line(f"For your own networks:  {' && '.join(own)}")
-    print_line(f"To study these games, and play, in a browser:  {wording.suggestion('serve')}")
+    print_line(f"To study these games, and play, in a browser:  {suggestions.suggestion('serve')}")

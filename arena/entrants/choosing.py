@@ -11,9 +11,9 @@ from arena.base.text import listed
 from arena.entrants import roster
 from arena.entrants.kinds import kind_of
 from players.agents.builtins import YARDSTICKS
-from records import entrants, lineage
-from records.store import Store
-from referee.runtime.wording import command
+from records.db import entrants, lineage
+from records.db.database import Store
+from referee.support.suggestions import command
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from records import entrants, runs, tournaments
-from records.store import Store
-from referee.errors import ArenaError
+from records.db import entrants, runs, tournaments
+from records.db.database import Store
+from referee.support.errors import ArenaError
 
 
 class EntrantInUse(ArenaError):

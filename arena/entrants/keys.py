@@ -11,13 +11,13 @@ from arena.base.results import Result
 from arena.base.text import listed
 from arena.entrants.kinds import kind_of
 from players.bus.keys import Keys
-from records import entrants, remote_secrets
-from records.database_files import read_input
-from records.entrants import Entrant, EntrantKind
-from records.files import atomic_write
-from records.store import Store
-from referee.errors import ArenaError
-from referee.runtime.wording import command
+from records.db import entrants, remote_secrets
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
+from records.files.database_files import read_input
+from records.files.writing import atomic_write
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The kinds of entrant. What differs between them in play is here; `ResolvedEntrant` explains each trait."""
 
 from arena.execution.types import ResolvedEntrant
-from records.entrants import Entrant, EntrantKind
+from records.db.entrants import Entrant, EntrantKind
 from referee.types import SIDES
 
 

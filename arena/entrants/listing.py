@@ -7,9 +7,9 @@ from msgspec import json
 from arena.base.results import Result
 from arena.entrants.roster import registered
 from players.networks.layout import Layout
-from records import cpu_times, entrants, games, weights
-from records.lineage import lineages
-from records.store import Store
+from records.db import cpu_times, entrants, games, weights
+from records.db.database import Store
+from records.db.lineage import lineages
 
 
 @dataclass(frozen=True)

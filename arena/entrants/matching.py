@@ -10,15 +10,15 @@ from arena.base.errors import UsageError
 from arena.base.option_types import as_names
 from arena.base.text import listed
 from arena.entrants.kinds import kind_of
-from arena.entrants.names import check_free_name
 from arena.entrants.options import NamesakeOptions
+from arena.entrants.registration.names import check_free_name
 from players.agents import builtins
-from records import entrants
-from records.entrants import Entrant, EntrantKind
-from records.identities import split_variant
-from records.store import Store
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from records.db import entrants
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
+from records.transfer.identities import split_variant
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 
 @dataclass(frozen=True, slots=True)

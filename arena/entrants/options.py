@@ -10,8 +10,8 @@ from arena.base.option_types import Check, Name, NewName, Whole
 from arena.base.parameters import only
 from arena.base.run_options import Reporting
 from players.networks.options import ReadOptions
+from players.option import Option
 from players.search.settings import MAX_SIMULATIONS, network_settings, newest_search_version
-from referee.runtime.options import Option
 
 
 def _check_different(ports: tuple[int, int]) -> None:

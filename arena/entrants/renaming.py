@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from arena.base.results import Result
 from arena.entrants import roster
 from arena.entrants.in_use import check_entrants_idle, check_tournaments_idle
-from records import editing, entrants, tournaments
-from records.store import Store
-from records.tournaments import Tournament
-from referee.errors import ArenaError
+from records.db import editing, entrants, tournaments
+from records.db.database import Store
+from records.db.tournaments import Tournament
+from referee.support.errors import ArenaError
 
 
 @dataclass(frozen=True)

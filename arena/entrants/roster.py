@@ -14,14 +14,14 @@ from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents import builtins
 from players.agents.specs import AgentSpec, OneSideSpec, SidesSpec
 from players.search.settings import MAX_SIMULATIONS
-from records import entrants, weights
-from records.entrants import Entrant, EntrantKind
-from records.identities import split_variant
-from records.lineage import lineages
-from records.store import Store
-from records.trust import Code
-from referee.errors import ArenaError
-from referee.runtime.wording import command
+from records.db import entrants, weights
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
+from records.db.lineage import lineages
+from records.transfer.identities import split_variant
+from records.trust import StoredCode
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command
 
 
 def registered(store: Store) -> list[Entrant]:
@@ -90,7 +90,7 @@ def look_up(store: Store | None, name: str) -> ResolvedEntrant:
     return _with_code(store, name)[0]
 
 
-def _with_code(store: Store | None, name: str) -> tuple[ResolvedEntrant, list[Code]]:
+def _with_code(store: Store | None, name: str) -> tuple[ResolvedEntrant, list[StoredCode]]:
     base = builtins.original(name)
     entrant, agent = _find(store, base)
     kind = kind_of(entrant)
@@ -174,7 +174,7 @@ def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] 
 def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
     """Resolve several entrants, as `resolve` does. A refusal shows the untrusted code of them all."""
     resolved: ResolvedEntrants = {}
-    code: dict[str, list[Code]] = {}
+    code: dict[str, list[StoredCode]] = {}
     for name in names:
         if name in resolved:
             raise UsageError(

@@ -2,11 +2,11 @@
 
 from arena.execution.types import ResolvedEntrant
 from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
-from records import entrants, weights
-from records.entrants import Entrant, EntrantKind
-from records.store import Store
-from records.trust import Code
-from records.weights import Weights
+from records.db import entrants, weights
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
+from records.db.weights import Weights
+from records.trust import StoredCode
 
 _GZIP = b"\x1f\x8b"
 
@@ -19,18 +19,18 @@ def can_run_code(data: bytes) -> bool:
     return data.startswith(_GZIP) or not (begins_like_safetensors(data) or begins_like_onnx(data))
 
 
-def code_in(file: Weights) -> list[Code]:
+def code_in(file: Weights) -> list[StoredCode]:
     """Return the code in a stored model. Raises `ArenaError` if its file is missing or altered."""
     data = file.read()
-    return [Code.of_file(data, file.path)] if can_run_code(data) else []
+    return [StoredCode.of_file(data, file.path)] if can_run_code(data) else []
 
 
-def code_of(resolved: ResolvedEntrant) -> list[Code]:
+def code_of(resolved: ResolvedEntrant) -> list[StoredCode]:
     """Return all that playing this entrant would run. Raises `ArenaError` if its weights are missing or altered."""
     return [*_command_of(resolved.entrant), *(code for file in resolved.all_weights for code in code_in(file))]
 
 
-def code_of_row(store: Store, entrant: Entrant) -> list[Code]:
+def code_of_row(store: Store, entrant: Entrant) -> list[StoredCode]:
     """Return the code that is stored for this entrant itself. Missing or altered weights are passed over."""
     file = weights.find(store, entrant.model or "")
     return [*_command_of(entrant), *(code_in(file) if file and file.is_intact() else [])]
@@ -42,5 +42,5 @@ def trust_networks(store: Store) -> None:
     store.consent.require({network.name: code_of_row(store, network) for network in networks})
 
 
-def _command_of(entrant: Entrant) -> list[Code]:
-    return [Code.of_command(entrant.command, entrant.folder)] if entrant.command else []
+def _command_of(entrant: Entrant) -> list[StoredCode]:
+    return [StoredCode.of_command(entrant.command, entrant.folder)] if entrant.command else []

@@ -13,9 +13,9 @@ from arena.envs.pettingzoo_env import PathogenEnv
 from players.agents.base import Agent
 from players.agents.search_agent import build_search_agent
 from players.search.settings import network_settings
-from records.store import open_store
+from records.db.database import open_store
 from referee import ArenaError, Side
-from referee.protocol import Turn
+from referee.server.protocol import Turn
 
 import gymnasium  # isort: skip - `pettingzoo_env` says first which extra it comes with.
 

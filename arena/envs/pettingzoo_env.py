@@ -10,8 +10,9 @@ import numpy as np
 from arena.api import Library
 from arena.human.controls import CONTROLLERS, Key, MoveEditor
 from arena.terminal.board import picture
-from players.training.openings import starting_position
-from records import books, read_sgf, starts
+from players.learning.selfplay.openings import starting_position
+from records import read_sgf
+from records.openings import books, starts
 from referee import ArenaError, Game, IllegalAction, Side, random_setup
 from referee.types import ACTIONS, OBSERVATION_SIZE, SETUP_ACTIONS
 

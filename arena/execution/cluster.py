@@ -16,8 +16,8 @@ from arena.base.events import Notice
 from arena.base.run_options import RunSettings
 from arena.execution.events import Fault
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
-from records.files import atomic_write
-from referee.errors import ArenaError, one_line
+from records.files.writing import atomic_write
+from referee.support.errors import ArenaError, one_line
 
 try:
     import distributed

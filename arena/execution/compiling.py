@@ -7,13 +7,13 @@ from contextlib import ExitStack, suppress
 from arena.base.events import Emit, Notice
 from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.types import ResolvedEntrant
-from players.compiler import players
-from players.networks.cpu.compiler import layers
+from players.jit import players
+from players.networks.backends.cpu.target import layers
 from players.process.precompile import LAYERS_PARTS, TACTICS_PARTS, USUAL_PARTS, Compile
-from players.tactics.compiler import tactics
-from referee.errors import ArenaError
-from referee.runtime.channel import describe_exit
-from referee.runtime.compiler import Compiler
+from players.tactics.kernels.decorators import tactics
+from referee.server.channel import describe_exit
+from referee.support.compile_cache import Compiler
+from referee.support.errors import ArenaError
 
 
 def ensure_compiled(emit: Emit, entrants: Collection[ResolvedEntrant] = (), *, with_tactics: bool = False) -> None:

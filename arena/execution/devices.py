@@ -11,8 +11,8 @@ from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents.specs import NetworkSpec
 from players.process.commands import SpeedTrial
 from players.process.probe import Probe
-from referee import control
-from referee.errors import ArenaError
+from referee.server import control
+from referee.support.errors import ArenaError
 
 PROBE_SECONDS = 120.0
 """How long trying the GPUs may take. A hung driver never answers, while a first import of torch over NFS is slow."""

@@ -10,7 +10,7 @@ from arena.execution.schedule import Fixture, Pairing, Schedule
 from arena.execution.supervisor import Supervisor
 from arena.execution.types import ResolvedEntrants
 from arena.execution.worker_pool import WorkerPool, WorkerSlot
-from referee import control
+from referee.server import control
 from referee.types import SETUP_ACTIONS, SIDES
 
 _MAX_PAIRINGS_TRIED = 1000

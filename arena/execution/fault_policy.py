@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from arena.execution.events import Fault
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 MAX_CRASHES = 3
 MAX_FAILURES_WITHOUT_A_GAME = 10

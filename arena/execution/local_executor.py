@@ -18,8 +18,8 @@ from arena.execution.supervisor import Supervisor
 from arena.execution.time_left import GameLength
 from arena.execution.types import ExecutorEvent, PlayedFixture, ResolvedEntrants, played_on
 from arena.execution.worker_pool import WorkerPool
-from referee import control
-from referee.errors import ArenaError
+from referee.server import control
+from referee.support.errors import ArenaError
 
 _TICK = 0.02
 _EXIT_SECONDS = 3.0

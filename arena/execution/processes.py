@@ -13,12 +13,12 @@ from typing import IO, Self
 
 import msgpack
 
-from records.logs import CappedLog
-from referee import control
-from referee.runtime.channel import describe_exit
-from referee.runtime.clock import RunningClock
-from referee.runtime.wording import child_environment
-from referee.wire import pack, typed
+from records.files.logs import CappedLog
+from referee.server import control
+from referee.server.channel import describe_exit
+from referee.server.wire import pack, typed
+from referee.support.clock import RunningClock
+from referee.support.suggestions import child_environment
 
 MAX_LOADING_SECONDS = 600.0
 """Loading is on no game's clock, but it must end some time."""

@@ -12,10 +12,10 @@ from arena.execution.processes import ChildProcess, ProcessGroup, last_line
 from arena.execution.types import ResolvedEntrants
 from arena.execution.worker_pool import WorkerSlot
 from players.process import commands
-from records.files import file_name
-from records.logs import CappedLog
-from referee import control
-from referee.errors import ArenaError
+from records.files.logs import CappedLog
+from records.files.writing import file_name
+from referee.server import control
+from referee.support.errors import ArenaError
 
 _MAX_FOLDER_BYTES = 70
 """An ipc path may have about 100 bytes."""
@@ -74,7 +74,10 @@ class Supervisor(ProcessGroup):
         opening = control.Open(
             self.endpoint, known, self.listen, settings["secret_key"], silence_limit, bool(settings["audit"])
         )
-        self.referee, self.referee_is_ready = self.start("referee.server", opening, log=self._own_log("referee")), False
+        self.referee, self.referee_is_ready = (
+            self.start("referee.server.process", opening, log=self._own_log("referee")),
+            False,
+        )
         return self.referee
 
     def start_servers(self, plan: DevicePlan) -> None:

@@ -9,11 +9,11 @@ from arena.base.events import Notice
 from arena.execution.events import Fault
 from arena.execution.schedule import Fixture, Schedule
 from players.agents.specs import AgentSpec
-from records.entrants import Entrant
+from records.db.entrants import Entrant
+from records.db.game_writer import PlayedOn
+from records.db.weights import Weights
 from records.record import GameFlags, Record
-from records.storing import PlayedOn
-from records.weights import Weights
-from referee.control import CpuUsed, Ended, RefusalReport
+from referee.server.control import CpuUsed, Ended, RefusalReport
 from referee.types import SETUP_ACTIONS, Outcome, Side
 
 _UNKNOWN_SECONDS_PER_GAME = 0.1
@@ -70,7 +70,7 @@ class ResolvedEntrant:
         """For running its agent in this process: a block in which its network, if it has one, keeps to one thread."""
         if not self.all_weights:
             return nullcontext()
-        from players.networks.threads import torch_threads  # Torch is imported only for a network.
+        from players.networks.backends.threads import torch_threads  # Torch is imported only for a network.
 
         return torch_threads(1)
 

@@ -11,15 +11,15 @@ from arena.base.events import Emit, Event, Notice
 from arena.base.results import Result
 from arena.base.text import plural
 from arena.entrants import roster
-from arena.entrants.run_settings import prepared_for
+from arena.entrants.registration.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import PlayedFixture, ResolvedEntrant
 from referee import random_setup
-from referee.control import RefusalReport
-from referee.protocol import Code
+from referee.server.control import RefusalReport
+from referee.server.protocol import Code
 from referee.types import Position, Reason
 
 _OPPONENT = "random~999"

@@ -13,11 +13,11 @@ from arena.execution.local_executor import LocalExecutor
 from arena.execution.types import PlayedFixture, ResolvedEntrants
 from arena.external.gateway_games import DOCTOR, PLAGUE, GatewayGames
 from records import write_sgf
-from records.entrants import Entrant, EntrantKind
-from records.files import atomic_write
+from records.db.entrants import Entrant, EntrantKind
+from records.files.writing import atomic_write
 from records.record import GameFlags, Seat
 from referee import ArenaError
-from referee.runtime.clock import RunningClock
+from referee.support.clock import RunningClock
 
 GONE_SECONDS = 10.0
 

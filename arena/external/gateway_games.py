@@ -8,7 +8,7 @@ from arena.games.sgf_files import FoundRecord, all_records, start_of_record
 from players.agents.baselines import random_move
 from records.seeds import derived_seed
 from referee import ArenaError, Game
-from referee.runtime.wording import option
+from referee.support.suggestions import option
 from referee.types import Position
 
 DOCTOR, PLAGUE = "the Doctor client", "the Plague client"

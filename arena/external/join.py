@@ -10,8 +10,8 @@ from typing import NamedTuple
 from arena.base.errors import UsageError
 from arena.base.events import Emit, Notice
 from arena.entrants import roster
-from arena.entrants.exported_settings import search_for_file
 from arena.entrants.keys import renew_missing_secrets, secret_of
+from arena.entrants.registration.exported_settings import search_for_file
 from arena.execution.compiling import ensure_compiled
 from arena.external.options import JoinOptions
 from players.agents.base import Agent
@@ -20,11 +20,11 @@ from players.agents.search_agent import build_search_agent
 from players.bus.hosting import host_alone
 from players.bus.keys import Keys, read_keys
 from players.search.settings import network_settings
-from records import entrants
-from records.store import open_store
-from referee import protocol
-from referee.errors import ArenaError
-from referee.runtime.wording import command, option
+from records.db import entrants
+from records.db.database import open_store
+from referee.server import protocol
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command, option
 
 _QUIET_SECONDS = 3
 
@@ -91,8 +91,8 @@ def _build_agent(model: str, options: JoinOptions, stack: ExitStack, emit: Emit)
         stack.enter_context(entrant.one_thread())
         return entrant.agent.build(width, device)
     # Torch is imported only for a network.
+    from players.networks.backends.threads import torch_threads
     from players.networks.network import read_network
-    from players.networks.threads import torch_threads
 
     stack.enter_context(torch_threads(1))
     search = search_for_file(Path(model), options)

@@ -5,7 +5,7 @@ from typing import Annotated
 from arena.base.option_types import ExistingFile, NewName, Positive, TrustOption
 from arena.base.run_options import DeviceOption, ListenOption, Reporting, Workers
 from arena.entrants.options import ModelOptions
-from referee.runtime.options import Option
+from players.option import Option
 
 
 class CheckOptions(ListenOption, TrustOption, Reporting, total=False):

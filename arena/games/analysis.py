@@ -17,11 +17,12 @@ from arena.execution.compiling import ensure_compiled
 from arena.games import commentary
 from players.tactics.actions import turn_starts
 from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis, TurnEvaluator, analyse
-from records import Record, games, read_sgf
-from records.files import atomic_write
+from records import Record, read_sgf
+from records.db import games
+from records.files.writing import atomic_write
 from records.sgf.annotated import Annotation, write_annotated
 from referee import ArenaError, Game, Side
-from referee.runtime.wording import option
+from referee.support.suggestions import option
 
 _UNSOLVED = "The solver gave up here, so a forced win may have been overlooked."
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from arena.base.errors import UsageError
 from arena.base.results import OMIT_IF_NONE, Result
 from arena.entrants import roster
-from arena.entrants.exported_settings import with_settings
-from records import games
-from records.files import file_name, write_new
-from records.store import Store
+from arena.entrants.registration.exported_settings import with_settings
+from records.db import games
+from records.db.database import Store
+from records.files.writing import file_name, write_new
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from arena.entrants import roster
 from arena.entrants.kinds import kind_of
 from arena.entrants.matching import EntrantMatcher, NameChoices, NameClash
 from players.agents import builtins
-from records import entrants
-from records.entrants import Entrant, EntrantKind
-from records.files import printable
-from records.identities import UNNAMED, split_variant
+from records.db import entrants
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
+from records.files.writing import printable
 from records.record import GameFlags, Record, Seat
-from records.store import Store
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from records.transfer.identities import UNNAMED, split_variant
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 from referee.types import Side
 
 

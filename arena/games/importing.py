@@ -15,13 +15,14 @@ from arena.entrants.matching import NameChoices
 from arena.games.imported_players import ImportedPlayers, clean_name
 from arena.games.options import ImportOptions
 from arena.games.sgf_files import FoundRecord, records_under
-from records import arrivals, entrants, ongoing, storing, tournaments
-from records.arrivals import Arrival
-from records.identities import Identities, identity_by_content
+from records.db import entrants, game_writer, ongoing_games, tournaments
+from records.db.database import Store
 from records.record import Record, Seat
-from records.store import Store
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from records.transfer import arrivals
+from records.transfer.arrivals import GameFingerprint
+from records.transfer.identities import Identities, identity_by_content
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 from referee.types import Side
 
 DEFAULT_TOURNAMENT = "imported"
@@ -102,7 +103,7 @@ class _Importer:
         seats_by_side = {Side.DOCTOR: record.doctor, Side.PLAGUE: record.plague}
         unnamed = [side for side, seat in seats_by_side.items() if clean_name(seat.name) == entrants.UNKNOWN]
         record = self._with_given_names(record)
-        store, play_key, seeds = self._store, storing.play_key(record), (record.doctor.seed, record.plague.seed)
+        store, play_key, seeds = self._store, game_writer.play_key(record), (record.doctor.seed, record.plague.seed)
         event = clean_name(record.event) if record.event else DEFAULT_TOURNAMENT
         identities = self._identities_of(record, play_key, event)
         known = next(iter(arrivals.with_identity(store, play_key, identities)), None)
@@ -113,8 +114,12 @@ class _Importer:
         name = self._options["tournament"] or event
         tournament = tournaments.id_of(store, name) if tournaments.find(store, name) else None
         seats = entrants.id_of(store, doctor.name), entrants.id_of(store, plague.name)
-        game = Arrival(identities[0], play_key, tournament, *seats, seeds, record.kind)
-        if known := known or arrivals.with_same_content(store, game) or ongoing.catch_up(store, game, lambda: record):
+        game = GameFingerprint(identities[0], play_key, tournament, *seats, seeds, record.kind)
+        if (
+            known := known
+            or arrivals.with_same_content(store, game)
+            or ongoing_games.catch_up(store, game, lambda: record)
+        ):
             if not arrivals.add_names(store, known, game):
                 self.counts["known"] += 1
                 return
@@ -126,7 +131,7 @@ class _Importer:
                 event=self._options["tournament"] or record.event or name,
                 identities=Identities(game.identity, doctor.identity, plague.identity),
             )
-            storing.add_identified(store, name, stored)
+            game_writer.add_identified(store, name, stored)
         self.counts["added"] += 1
         self.counts["unfinished"] += record.outcome is None
         self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)

@@ -9,8 +9,9 @@ from typing import ClassVar
 import records
 import referee
 from arena.base.results import Result
-from records import Record, games
-from records.store import Store, open_store
+from records import Record
+from records.db import games
+from records.db.database import Store, open_store
 
 
 @dataclass(frozen=True)

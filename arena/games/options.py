@@ -5,9 +5,9 @@ from typing import Annotated, Literal, TypedDict
 from arena.base.option_types import Name, Names, NewName, PathKind, StrPath, as_names
 from arena.base.run_options import Reporting
 from arena.entrants.options import NamesakeOptions
-from records.games import Filter
+from players.option import Option
+from records.db.games import Filter
 from records.record import Record
-from referee.runtime.options import Option
 from referee.types import Reason
 
 GameSource = Annotated[StrPath | int | Record, PathKind(can_be_game_id=True)]

@@ -10,12 +10,13 @@ from arena.base.context import Context
 from arena.base.events import Notice, ProgressReporter
 from arena.base.results import Result
 from arena.execution.compiling import ensure_compiled
-from players.tactics.mining import mine_suite
-from players.tactics.puzzles import Puzzle, PuzzleKind
-from players.tactics.suite import write_suite
-from players.training.dataset import to_rows
-from records import games, read_sgf
-from records.files import atomic_write
+from players.learning.data.dataset import to_rows
+from players.tactics.puzzles.mining import mine_suite
+from players.tactics.puzzles.puzzle import Puzzle, PuzzleKind
+from players.tactics.puzzles.suite import write_suite
+from records import read_sgf
+from records.db import games
+from records.files.writing import atomic_write
 from referee import ArenaError
 from referee.types import ACTIONS
 

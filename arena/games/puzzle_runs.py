@@ -10,17 +10,17 @@ from arena.base.errors import UsageError
 from arena.base.events import Emit, ProgressReporter
 from arena.base.results import Result, Results
 from arena.entrants import roster
-from arena.entrants.run_settings import prepared_for
+from arena.entrants.registration.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.unstored import play_unstored
 from arena.games.notation import describe_turn
 from arena.games.sgf_files import all_records
 from arena.ratings.proportions import wilson_interval
-from players.tactics.puzzles import Puzzle, PuzzleKind
-from players.tactics.suite import shipped_suite
-from records import entrants as stored_entrants
-from records.lineage import lineages
+from players.tactics.puzzles.puzzle import Puzzle, PuzzleKind
+from players.tactics.puzzles.suite import shipped_suite
+from records.db import entrants as stored_entrants
+from records.db.lineage import lineages
 from referee import ArenaError, Side
 
 _OPPONENT = "random~999"

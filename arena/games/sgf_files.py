@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.base.events import Emit, Notice
-from records.archives import is_archive, is_archive_name, read_archive
-from records.database_files import open_input
-from records.files import files_under
+from records.files.archives import is_archive, is_archive_name, read_archive
+from records.files.database_files import open_input
+from records.files.writing import files_under
 from records.record import Record
 from records.sgf.charsets import check_encoding
 from records.sgf.grammar import MAX_FILE_BYTES, SgfError
 from records.sgf.reader import is_sgf, read_each
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 from referee.types import SETUP_ACTIONS, Position
 
 _HEAD_BYTES = 1 << 16

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from players.training.rows import Rows, rows_of, writing_rows
-from players.training.samples import doctors_result
-from records import Record, games, read_sgf
-from records.store import Store
+from players.learning.data.rows import Rows, rows_of, writing_rows
+from players.learning.data.samples import doctors_result
+from records import Record, read_sgf
+from records.db import games
+from records.db.database import Store
 from referee import ArenaError, Game
 from referee.rules.state import STATE
 from referee.types import ACTIONS, SETUP_ACTIONS

@@ -16,12 +16,13 @@ from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import played_on
 from arena.execution.unstored import play_unstored
 from arena.scheduler.fixtures import fixture_of
-from records import SgfError, entrants, games, read_sgf, storing, tournaments
-from records.games import StoredGame
-from records.models import networks_without_weights
-from records.store import Store
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from records import SgfError, read_sgf
+from records.db import entrants, game_writer, games, tournaments
+from records.db.database import Store
+from records.db.games import StoredGame
+from records.db.models import networks_without_weights
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ def _check_record(game: StoredGame) -> str | None:
     for what, (stored, replayed) in facts.items():
         if stored != replayed:
             return f"its {what} is stored as {stored}, but its SGF gives {replayed}"
-    if others or storing.play_key(record) != game.play_key:
+    if others or game_writer.play_key(record) != game.play_key:
         return "its SGF holds other actions than those that were stored"
     return None
 

@@ -7,12 +7,13 @@ from arena.base.errors import ArenaError
 from arena.base.results import Result
 from arena.base.text import listed
 from arena.housekeeping.options import BackupOptions
-from records import games, models, staging
-from records.backup import backing_up
-from records.database_files import folder_of, parts_of
-from records.files import check_output
-from records.store import Store
-from referee.runtime.wording import option
+from records.db import games, models
+from records.db.database import Store
+from records.files.database_files import folder_of, parts_of
+from records.files.writing import check_output
+from records.transfer import staging
+from records.transfer.backup import backing_up
+from referee.support.suggestions import option
 
 
 @dataclass(frozen=True)

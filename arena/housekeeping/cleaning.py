@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.base.results import Result
-from records import models, runs, staging, tournaments
-from records.store import Store
+from records.db import models, runs, tournaments
+from records.db.database import Store
+from records.transfer import staging
 
 OLD_LOG_SECONDS = 7 * 24 * 3600
 OLD_PARTIAL_SECONDS = 24 * 3600
@@ -16,7 +17,7 @@ OLD_PARTIAL_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Usage(Result):
+class DiskUsage(Result):
     """One kind of stored thing: the bytes that it took, and how many of those were freed or can be."""
 
     what: str
@@ -30,7 +31,7 @@ class Usage(Result):
 class Cleaning(Result):
     """What took the space. `freed` is in bytes, and after a dry run is what would be freed."""
 
-    usage: list[Usage]
+    usage: list[DiskUsage]
     freed: int
     finished_runs_bytes: int
     """What `runs=True` would free besides."""
@@ -53,18 +54,20 @@ def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
             "training checkpoints": (checkpoints, abandoned | (finished if with_runs else set())),
             "logs": (logs, {file for file in logs if _age(file) > OLD_LOG_SECONDS}),
         }
-        usage = [Usage(what, len(files), _size(files), len(old), _size(old)) for what, (files, old) in kinds.items()]
+        usage = [
+            DiskUsage(what, len(files), _size(files), len(old), _size(old)) for what, (files, old) in kinds.items()
+        ]
         kept_for_runs = 0 if with_runs else _size(finished)
         if for_real:
             for file in (file for _, old in kinds.values() for file in old):
                 file.unlink(missing_ok=True)
     if sizes := staging.remove_abandoned(store.path, for_real=for_real):
-        usage.append(Usage("unfinished backups", len(sizes), sum(sizes), len(sizes), sum(sizes)))
+        usage.append(DiskUsage("unfinished backups", len(sizes), sum(sizes), len(sizes), sum(sizes)))
     usage.insert(0, _compact_database(store, for_real))
     return Cleaning(usage, sum(each.removable_bytes for each in usage), kept_for_runs, for_real)
 
 
-def _compact_database(store: Store, for_real: bool) -> Usage:
+def _compact_database(store: Store, for_real: bool) -> DiskUsage:
     """Give back the room that removed games have left. That locks the database, so not while anything is running."""
     size, free = store.size()
     locks = [tournaments.lock_name(each.name) for each in tournaments.every_tournament(store)]
@@ -74,7 +77,7 @@ def _compact_database(store: Store, for_real: bool) -> Usage:
     if free and for_real:
         store.compact()
         free = max(0, size - store.size()[0])
-    return Usage("database", 1, size, 0, free)
+    return DiskUsage("database", 1, size, 0, free)
 
 
 def _files_in(folder: Path) -> list[Path]:

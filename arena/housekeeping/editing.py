@@ -12,12 +12,12 @@ from arena.entrants import roster
 from arena.entrants.lineage.given import check_positions_are_free, with_given_lineage
 from arena.entrants.listing import PlayerInfo, list_players
 from arena.housekeeping.options import EditOptions
-from records import entrants, runs
-from records.attributes import MAX_TEXT_LENGTH, RESERVED_ATTRIBUTES, AttributeValue, attribute_value
-from records.entrants import Entrant
-from records.files import printable
-from records.store import Store
-from referee.runtime.wording import option
+from records.db import entrants, runs
+from records.db.attributes import MAX_TEXT_LENGTH, RESERVED_ATTRIBUTES, AttributeValue, attribute_value
+from records.db.database import Store
+from records.db.entrants import Entrant
+from records.files.writing import printable
+from referee.support.suggestions import option
 
 MAX_NOTE_LENGTH = 2000
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from arena.base.results import Result
 from arena.scheduler.formats import FORMATS
 from arena.scheduler.match_result import MatchResult
-from records import games, tournaments
-from records.games import SeatingCounts
-from records.store import Store
-from records.tournaments import Tournament
+from records.db import games, tournaments
+from records.db.database import Store
+from records.db.games import SeatingCounts
+from records.db.tournaments import Tournament
 
 
 @dataclass(frozen=True, kw_only=True)

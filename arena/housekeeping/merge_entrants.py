@@ -16,12 +16,13 @@ from arena.entrants.stored_code import can_run_code, code_of_row
 from arena.housekeeping.merge_runs import RunMerger
 from arena.housekeeping.options import MergeOptions
 from players.networks.checkpoints.signatures import begins_like_onnx
-from records import arrivals, entrants, models, weights
-from records.entrants import Entrant, EntrantKind
-from records.identities import split_variant
-from records.store import Store
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from records.db import entrants, models, weights
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
+from records.transfer import arrivals
+from records.transfer.identities import split_variant
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 
 class EntrantMerger:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 
 from arena.entrants.lineage.series import holds_the_other
-from records import entrants
-from records.entrants import Entrant
-from records.lineage import RunPosition, position_of
+from records.db import entrants
+from records.db.database import Store
+from records.db.entrants import Entrant
+from records.db.lineage import RunPosition, position_of
 from records.naming import free_name
-from records.store import Store
 
 
 def name_runs(store: Store, source: Store, trained: Mapping[str, str]) -> dict[str, str]:

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import IO
 
 from arena.housekeeping.merge_lineage import name_runs
-from records import entrants, runs
-from records.files import atomic_file
+from records.db import entrants, runs
+from records.db.database import Store
+from records.db.runs import Run
+from records.files.writing import atomic_file
 from records.naming import free_name
-from records.runs import Run
-from records.snapshot import Snapshot
-from records.store import Store
-from records.trust import Code
-from referee.errors import ArenaError
+from records.transfer.snapshot import Snapshot
+from records.trust import StoredCode
+from referee.support.errors import ArenaError
 
 
 class RunMerger:
@@ -108,7 +108,9 @@ class RunMerger:
         if name in self._ours:
             self.replaced_files.append(runs.checkpoint_path(self._store, name))
         if source := theirs.settings.get("network_class"):
-            self._store.consent.require({name: [Code.of_class(source, theirs.settings.get("class_args") or "{}")]})
+            self._store.consent.require(
+                {name: [StoredCode.of_class(source, theirs.settings.get("class_args") or "{}")]}
+            )
         self._store.remove_on_rollback(here := runs.change_checkpoint_path(self._store, name))
         with atomic_file(here) as copy:
             there.seek(0)

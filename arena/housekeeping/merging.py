@@ -14,12 +14,12 @@ from arena.entrants.keys import renew_missing_secrets
 from arena.housekeeping.merge_entrants import EntrantMerger
 from arena.housekeeping.merge_runs import RunMerger
 from arena.housekeeping.options import MergeOptions
-from records import games, tournaments
-from records.copying import RowCopier
+from records.db import games, tournaments
+from records.db.database import Store
+from records.db.tournaments import Tournament
 from records.naming import free_name
-from records.snapshot import open_snapshot
-from records.store import Store
-from records.tournaments import Tournament
+from records.transfer.copying import RowCopier
+from records.transfer.snapshot import open_snapshot
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Annotated, TypedDict
 from arena.base.option_types import Names, Whole
 from arena.base.run_options import Reporting
 from arena.entrants.options import LineageOptions, NamesakeOptions
-from records.attributes import AttributeValue
-from referee.runtime.options import Option
+from players.option import Option
+from records.db.attributes import AttributeValue
 
 
 class WeightsOption(TypedDict, total=False):

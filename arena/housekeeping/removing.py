@@ -7,10 +7,10 @@ from arena.base.results import Result
 from arena.base.text import listed, near_spelling, plural
 from arena.entrants import roster
 from arena.entrants.in_use import check_entrants_idle, check_tournaments_idle
-from records import editing, entrants, remote_secrets, tournaments
-from records.identities import split_variant
-from records.store import Store
-from referee.runtime.wording import command, option
+from records.db import editing, entrants, remote_secrets, tournaments
+from records.db.database import Store
+from records.transfer.identities import split_variant
+from referee.support.suggestions import command, option
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from arena.base.errors import UsageError
 from arena.entrants import roster
-from arena.entrants.names import check_free_name
+from arena.entrants.registration.names import check_free_name
 from arena.entrants.renaming import Renaming, rename_entrant, rename_tournament
 from players.agents import builtins
-from records import entrants, tournaments
-from records.store import Store
-from referee.runtime.wording import command, option
+from records.db import entrants, tournaments
+from records.db.database import Store
+from referee.support.suggestions import command, option
 
 
 def rename(store: Store, old: str, new: str, is_tournament: bool) -> Renaming:

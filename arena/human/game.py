@@ -8,7 +8,7 @@ from dataclasses import replace
 from arena.base.context import Context
 from arena.base.events import Event
 from arena.entrants import roster
-from arena.entrants.run_settings import prepared_for
+from arena.entrants.registration.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture
 from arena.execution.types import PlayedFixture, ResolvedEntrant
@@ -16,10 +16,10 @@ from arena.human.hints import Hint, hint_for
 from arena.human.saving import TOURNAMENT, SavedGame
 from arena.human.seat import HumanSeats
 from arena.scheduler.events import GameFinished
-from records import entrants
+from records.db import entrants
 from records.record import GameFlags, Record
 from referee import ArenaError, Game, IllegalAction, Reason, Side
-from referee.runtime.wording import command
+from referee.support.suggestions import command
 from referee.types import SETUP_ACTIONS, Outcome, Position
 
 

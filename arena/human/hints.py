@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from players.agents.builtins import EXPERT
+from players.learning.selfplay.teacher import policy_and_scores
 from players.tactics.alphabeta import doctor_win_chance, start_search
 from players.tactics.engines import expert_engine
-from players.training.teacher import policy_and_scores
 from referee import Game, Side
 
 _NODES, _MARGIN, _TEMPERATURE = 60_000, 120, 30

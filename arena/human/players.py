@@ -6,14 +6,14 @@ from contextlib import suppress
 from arena.base.errors import UsageError
 from arena.entrants import roster
 from arena.entrants.kinds import NameOnlyEntrant, kind_of
-from arena.entrants.names import check_free_name
+from arena.entrants.registration.names import check_free_name
 from arena.execution.types import ResolvedEntrant
 from players.agents.builtins import STARTER
-from records import entrants, ongoing
-from records.entrants import Entrant, EntrantKind
+from records.db import entrants, ongoing_games
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
 from records.naming import free_name
 from records.record import Record
-from records.store import Store
 from referee import Side
 
 SECOND_PERSON = "human"
@@ -24,7 +24,7 @@ def choose_players(
 ) -> dict[Side, ResolvedEntrant]:
     """The person comes first. What is not given is as in `loaded`, if that is an unfinished game of this database."""
     seated = {each: getattr(loaded, each).name for each in Side} if loaded else {}
-    is_ongoing = loaded is not None and ongoing.find(store, loaded) is not None
+    is_ongoing = loaded is not None and ongoing_games.find(store, loaded) is not None
     people = {each: seated[each] for each in Side if is_ongoing and not _is_playable(store, seated[each])}
     wanted = name or _login(store)
     own = Side(side or next((each for each in seated if seated[each] == wanted), next(iter(people), Side.DOCTOR)))

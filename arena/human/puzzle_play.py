@@ -8,7 +8,7 @@ from functools import lru_cache
 from arena.base.text import plural
 from arena.human.controls import MoveEditor
 from players.tactics.alphabeta import best_turn
-from players.tactics.puzzles import Puzzle, PuzzleKind
+from players.tactics.puzzles.puzzle import Puzzle, PuzzleKind
 from players.tactics.solver import find_defence, find_win
 from referee import Game
 from referee.types import Position
@@ -16,7 +16,7 @@ from referee.types import Position
 _NODES_FOR_A_LOST_POSITION = 2000
 
 
-class Progress(StrEnum):
+class PuzzleState(StrEnum):
     """How far somebody has got with a puzzle."""
 
     OPEN = "open"
@@ -28,7 +28,7 @@ class Progress(StrEnum):
 class _Answer:
     """What the solver makes of one turn: its reply, if it has one, and what the person is told."""
 
-    progress: Progress
+    progress: PuzzleState
     reply: tuple[int, ...]
     words: str
 
@@ -45,7 +45,7 @@ class PuzzlePlay:
 
     def __init__(self, puzzle: Puzzle, choices: Iterable[int] = ()) -> None:
         """Play a person's choices, of which forced actions are no part. Raises `IllegalAction`."""
-        self.rest, self.game, self.progress, self.words = puzzle, puzzle.game(), Progress.OPEN, ""
+        self.rest, self.game, self.progress, self.words = puzzle, puzzle.game(), PuzzleState.OPEN, ""
         self.editor: MoveEditor | None = MoveEditor(self.game, autoplay=True)
         for action in choices:
             if self.editor:
@@ -58,7 +58,7 @@ class PuzzlePlay:
         """The puzzle played to its end, against the defence that lasts longest."""
         play = cls(puzzle)
         play._finish_turn(puzzle.solution)
-        while play.progress is Progress.OPEN:
+        while play.progress is PuzzleState.OPEN:
             play._finish_turn(find_win(play.game, play.rest.turns).actions)
         return play
 
@@ -73,7 +73,7 @@ class PuzzlePlay:
         answer = _answer(self.rest, actions)
         self.game = Game(self.game.tiles, self.game.history + bytes(actions + answer.reply))
         self.progress, self.words, self.editor = answer.progress, answer.words, None
-        if answer.progress is Progress.OPEN:
+        if answer.progress is PuzzleState.OPEN:
             position = Position(self.game.tiles, self.game.history)
             self.rest = replace(self.rest, position=position, turns=self.rest.turns - 1, solution=())
             self.editor = MoveEditor(self.game, autoplay=True)
@@ -85,19 +85,19 @@ def _answer(puzzle: Puzzle, actions: tuple[int, ...]) -> _Answer:
     after, other = puzzle.game().after_move(bytes(actions)), puzzle.side.other.title()
     if puzzle.is_solved_by(actions):
         if after.is_over:
-            return _Answer(Progress.SOLVED, (), f"{after.outcome}.")
+            return _Answer(PuzzleState.SOLVED, (), f"{after.outcome}.")
         if puzzle.kind is PuzzleKind.DEFENCE:
-            return _Answer(Progress.SOLVED, (), f"Now {other} has no forced win {_within(puzzle.turns)}.")
-        return _Answer(Progress.OPEN, _best_defence(after, puzzle.turns - 1), f"Right. {other} has answered.")
+            return _Answer(PuzzleState.SOLVED, (), f"Now {other} has no forced win {_within(puzzle.turns)}.")
+        return _Answer(PuzzleState.OPEN, _best_defence(after, puzzle.turns - 1), f"Right. {other} has answered.")
     if after.is_over:
-        return _Answer(Progress.FAILED, (), "That ends the game without a win.")
+        return _Answer(PuzzleState.FAILED, (), "That ends the game without a win.")
     if (win := find_win(after, puzzle.turns if puzzle.kind is PuzzleKind.DEFENCE else 1)).actions:
         how = "at once" if win.turns == 1 else f"by force in {win.turns} turns, of which this is the first"
-        return _Answer(Progress.FAILED, win.actions, f"With this reply {other} wins {how}.")
+        return _Answer(PuzzleState.FAILED, win.actions, f"With this reply {other} wins {how}.")
     if puzzle.turns == 1:
-        return _Answer(Progress.FAILED, _best_defence(after, 1), f"It does not win, and {other} gets this reply.")
+        return _Answer(PuzzleState.FAILED, _best_defence(after, 1), f"It does not win, and {other} gets this reply.")
     left = puzzle.turns - 1
-    return _Answer(Progress.FAILED, _best_defence(after, left), f"After this reply you have no win {_within(left)}.")
+    return _Answer(PuzzleState.FAILED, _best_defence(after, left), f"After this reply you have no win {_within(left)}.")
 
 
 def _best_defence(game: Game, turns: int) -> tuple[int, ...]:

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from arena.base.defaults import seed_or_drawn
-from records import ongoing
+from records.db import ongoing_games
+from records.db.database import Store
 from records.record import GameFlags, Record
-from records.store import Store
 from referee import ArenaError, Game, Side, random_setup
 from referee.types import SETUP_ACTIONS, Outcome
 
@@ -28,10 +28,10 @@ class SavedGame:
         """Go on with `loaded` if it is these players' own unfinished game. Otherwise begin a new one from there."""
         self._store, self._locks = store, locks
         is_theirs = loaded and (loaded.doctor.name, loaded.plague.name) == (names[Side.DOCTOR], names[Side.PLAGUE])
-        self.id = ongoing.find(store, loaded) if loaded and is_theirs else None
+        self.id = ongoing_games.find(store, loaded) if loaded and is_theirs else None
         if loaded and self.id is not None:
             self._lock(self.id)
-            if ongoing.find(store, loaded) != self.id:
+            if ongoing_games.find(store, loaded) != self.id:
                 raise ArenaError(f"game {self.id} has just gone on elsewhere; load it again")
             self.start = replace(loaded, seed=seed_or_drawn(loaded.seed if seed is None else seed))
         else:
@@ -43,13 +43,13 @@ class SavedGame:
             return
         record = self.start.with_play(game, outcome)
         with self._store.transaction():
-            if self.id is None or not ongoing.update(self._store, self.id, record):
-                self.id = ongoing.begin(self._store, TOURNAMENT, record)
+            if self.id is None or not ongoing_games.update(self._store, self.id, record):
+                self.id = ongoing_games.begin(self._store, TOURNAMENT, record)
                 self._lock(self.id)
         self._saved = (game.history, outcome)
 
     def _lock(self, game: int) -> None:
-        self._locks.enter_context(self._store.exclusive(ongoing.lock_name(game)))
+        self._locks.enter_context(self._store.exclusive(ongoing_games.lock_name(game)))
 
 
 def _new_game(loaded: Record | None, seed: int) -> Record:

@@ -12,8 +12,9 @@ from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import ExecutorEvent, ResolvedEntrants
 from players.bus.client import Bus, Ticket
-from referee import Game, protocol
-from referee.errors import ArenaError, one_line
+from referee import Game
+from referee.server import protocol
+from referee.support.errors import ArenaError, one_line
 from referee.types import Position
 
 _POLL_SECONDS = 0.02

@@ -13,8 +13,8 @@ from arena.execution.compiling import ensure_compiled
 from arena.insight.measures import Measures, measure
 from arena.insight.networks import network_spec
 from players.agents.builtins import STARTER
-from records.store import Store
-from referee.runtime.wording import option
+from records.db.database import Store
+from referee.support.suggestions import option
 
 _NOTICEABLE = 0.15
 """A smaller change of a facet, on its scale, is within what the choice of positions could cause."""

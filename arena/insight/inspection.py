@@ -18,10 +18,10 @@ from players.search.examining import examine
 from players.search.search import Evaluator
 from players.tactics.actions import turn_starts
 from records import Record
-from records.store import Store
+from records.db.database import Store
 from referee import Game, Side
 from referee.game import states_of
-from referee.runtime.wording import option
+from referee.support.suggestions import option
 
 
 @dataclass(frozen=True)

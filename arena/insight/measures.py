@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import softmax
 
 from arena.base.results import Result, Results
-from arena.insight.positions import STAGES, Labelled, diagnostic_puzzles, labelled_positions
+from arena.insight.diagnostic_positions import STAGES, Labelled, diagnostic_puzzles, labelled_positions
 from players.search.examining import without_chance
 from players.search.search import Evaluator, Search, forced_action
 from players.search.settings import SearchSettings
-from players.tactics.puzzles import PuzzleKind
+from players.tactics.puzzles.puzzle import PuzzleKind
 from referee import Game, Side
 from referee.game import states_of
 from referee.rules.geometry import SYMMETRIES

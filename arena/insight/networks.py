@@ -7,7 +7,7 @@ from arena.entrants import roster
 from arena.execution.types import ResolvedEntrant
 from players import agents
 from players.agents.specs import NetworkSpec
-from records.store import Store
+from records.db.database import Store
 
 if TYPE_CHECKING:
     from players.networks.network import Network

@@ -1,10 +1,10 @@
-from .estimates import Rating as Rating
-from .gates import stored_gates as stored_gates
+from .fit.estimates import Rating as Rating
 from .planning.goal import Goal as Goal, Obstacle as Obstacle, Round as Round
 from .planning.rounds import plan_round as plan_round
-from .pool import LADDER as LADDER
-from .results import EloRow as EloRow, EloTable as EloTable, elo_table as elo_table
-from .standings import (
+from .sprt.gates import stored_gates as stored_gates
+from .tables.pool import LADDER as LADDER
+from .tables.results import EloRow as EloRow, EloTable as EloTable, elo_table as elo_table
+from .tables.standings import (
     NoGames as NoGames,
     Scope as Scope,
     Standings as Standings,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypedDict
 from msgspec import Meta
 
 from arena.base.option_types import ChoiceOptions, Names, Number
-from referee.runtime.options import Option
+from players.option import Option
 
 Includable = Literal["sprt", "people", "played-setup"]
 Anchors = Annotated[

@@ -11,8 +11,8 @@ from arena.base.run_options import RunSettings
 from arena.execution.schedule import Pairing, work_of
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents.specs import DECISIONS_PER_GAME
-from records import cpu_times
-from records.cpu_times import Family, Usage
+from records.db import cpu_times
+from records.db.cpu_times import CpuUsage, Family
 
 MIN_MEASURED_SECONDS = 0.3
 """A family's time is believed once there is this much of it. Less is mostly warm-up."""
@@ -28,7 +28,7 @@ _GPU_SECONDS_PER_POSITION, _GPU_PARAMETERS_PER_SECOND = 1e-5, 3e11
 class CostModel:
     """The time that an entrant takes for its side of a game: its family's measured time, or else a guess.
 
-    `records.cpu_times` explains families.
+    `records.db.cpu_times` explains families.
 
     Attributes:
         usage: The measured time of each family.
@@ -37,7 +37,7 @@ class CostModel:
         start_seconds: The time before play begins, if that has been measured.
     """
 
-    usage: Mapping[Family, Usage]
+    usage: Mapping[Family, CpuUsage]
     architectures: Mapping[str, str]
     on_gpu: bool
     start_seconds: float | None = None

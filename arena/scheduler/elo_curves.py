@@ -6,8 +6,8 @@ from pathlib import Path
 
 from arena import ratings
 from arena.base.tensorboard import summary_writer
-from records.files import file_name
-from records.store import Store
+from records.db.database import Store
+from records.files.writing import file_name
 
 _SUFFIX = ".arena-elo"
 

@@ -11,16 +11,16 @@ from arena.base.errors import UsageError
 from arena.base.events import Event, Notice, ProgressReporter
 from arena.base.text import milliseconds
 from arena.entrants import roster
-from arena.entrants.run_settings import prepared_for
+from arena.entrants.registration.run_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.types import PlayedFixture, ResolvedEntrant
 from arena.scheduler.costs import CostModel
 from players.agents.builtins import original, split_sims
-from records.entrants import EntrantKind
+from records.db.entrants import EntrantKind
 from referee import ArenaError, random_setup
-from referee.control import CpuUsed
+from referee.server.control import CpuUsed
 
 _TOLERANCE, _MAX_MISMATCH = 1.1, 1.5
 _MAX_ROUNDS = 3

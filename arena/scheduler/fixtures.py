@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from arena.execution.schedule import Fixture, Pairing, Schedule, pairing_of
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
-from records import games
+from records.db import games
+from records.db.database import Store
+from records.db.tournaments import Tournament
 from records.record import GameFlags
-from records.store import Store
-from records.tournaments import Tournament
 from referee.types import SETUP_ACTIONS, Position
 
 _WAVE_GROWTH = 1.15

@@ -1,11 +1,11 @@
 """The rows of the standings that a running tournament is about."""
 
 from arena import ratings
-from arena.ratings.table import Row
+from arena.ratings.tables.table import Row
 from arena.scheduler.events import Standing
-from records import games
-from records.store import Store
-from records.tournaments import Tournament
+from records.db import games
+from records.db.database import Store
+from records.db.tournaments import Tournament
 
 ROWS = 5
 MAX_GAMES = 50_000

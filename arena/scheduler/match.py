@@ -6,26 +6,26 @@ from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.events import Notice
 from arena.entrants import roster
-from arena.ratings.sprt import check_bounds
+from arena.ratings.sprt.sequential import check_bounds
 from arena.scheduler.equal_time import equalise
 from arena.scheduler.formats import Match
 from arena.scheduler.match_result import MatchResult, tie_with_itself
 from arena.scheduler.options import PAIRS, PAIRS_CAP, MatchOptions
-from arena.scheduler.running import Request
+from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts, find_matching
 from players.agents.builtins import original
-from records import games, tournaments
-from records.starts import Dealt
-from records.store import Store
-from records.tournaments import Plan, SprtBounds
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from records.db import games, tournaments
+from records.db.database import Store
+from records.db.tournaments import Plan, SprtBounds
+from records.openings.starts import Dealt
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 from referee.types import Position
 
 
 def match_request(
     store: Store, names: tuple[str, str], setups: tuple[Position, ...] | None, options: MatchOptions
-) -> Request:
+) -> TournamentRequest:
     """What `match` is asked to play. `setups` are the positions in the files that the options name."""
     name, target = options["name"] or _usual_name(store, names, options), options["target_error"]
     starts = asked_starts(options["openings"], setups)
@@ -35,10 +35,10 @@ def match_request(
         raise ArenaError(f"{name!r} is a sequential test; give {option('target_error')} another {option('name')}")
     can_stop_early = terms.sprt or target or (stored and stored.sprt)
     pairs = options["pairs"] or (PAIRS_CAP if can_stop_early else PAIRS)
-    return Request(Match, terms, Plan(names, pairs, target_error=target, turn_time=options["turn_time"]))
+    return TournamentRequest(Match, terms, Plan(names, pairs, target_error=target, turn_time=options["turn_time"]))
 
 
-def result_without_play(store: Store, request: Request) -> MatchResult | None:
+def result_without_play(store: Store, request: TournamentRequest) -> MatchResult | None:
     """Return `not-better` if both entrants are one network with one search, and None if the match must be played.
 
     A copy such as `NAME~2` is asked for in order to see such games, and a match that has games keeps to them.
@@ -52,12 +52,12 @@ def result_without_play(store: Store, request: Request) -> MatchResult | None:
     return tie_with_itself(request.terms.name, request.terms.seed or 0, first, second)
 
 
-def play_match(context: Context, request: Request) -> MatchResult:
+def play_match(context: Context, request: TournamentRequest) -> MatchResult:
     with request.open_session(context) as session:
         return Match(session.tournament).play(session)
 
 
-def at_equal_time(context: Context, request: Request) -> Request:
+def at_equal_time(context: Context, request: TournamentRequest) -> TournamentRequest:
     """The request with budgets of equal CPU time, which are measured the first time and kept for later runs."""
     names, stored = request.plan.entrants, tournaments.find(context.store, request.terms.name)
     if stored and stored.plan and stored.plan.equal_time_for == names:

@@ -6,13 +6,13 @@ from typing import ClassVar, Literal
 
 from arena.base.results import Result
 from arena.base.text import listed, plural
-from arena.ratings.forecast import pairs_to_verdict
-from arena.ratings.pentanomial import elo_of_score, normalized_elo
-from arena.ratings.sprt import SequentialTest, Verdict, thresholds
-from arena.ratings.verdicts import MatchEvidence
+from arena.ratings.sprt.forecast import pairs_to_verdict
+from arena.ratings.sprt.pentanomial import elo_of_score, normalized_elo
+from arena.ratings.sprt.sequential import SequentialTest, Verdict, thresholds
+from arena.ratings.sprt.verdicts import MatchEvidence
 from arena.scheduler.result import TournamentResult
-from records.games import StoredGame
-from referee.runtime.wording import suggestion
+from records.db.games import StoredGame
+from referee.support.suggestions import suggestion
 from referee.types import FORFEITS, Side
 
 USUAL_SPRT = (0, 35)

@@ -19,7 +19,7 @@ from arena.base.option_types import (
 )
 from arena.base.run_options import LocalRunOptions, RunOptions
 from arena.entrants.options import CheckpointOptions, LineageOptions, PatternOption
-from referee.runtime.options import Option
+from players.option import Option
 
 PAIRS, PAIRS_CAP = 50, 5000
 GAMES_EACH = 500

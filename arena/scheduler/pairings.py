@@ -4,7 +4,7 @@ from itertools import combinations
 
 from arena.execution.schedule import Pairing
 from arena.execution.worker_pool import MAX_ENTRANTS
-from records.tournaments import Plan
+from records.db.tournaments import Plan
 
 _BLOCK = MAX_ENTRANTS // 3
 """A worker then has room for the two blocks that are playing, and for the one that comes next."""

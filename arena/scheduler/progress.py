@@ -7,7 +7,7 @@ from arena.base.events import Emit, Notice, ProgressReporter
 from arena.base.text import duration
 from arena.execution.time_left import TimeLeft
 from arena.scheduler.events import Standing
-from referee.runtime.clock import RunningClock
+from referee.support.clock import RunningClock
 
 _ESTIMATE_SECONDS = 1.0
 _STANDING_SECONDS, _MAX_STANDING_SECONDS, _STANDING_SHARE = 2.0, 60.0, 0.03

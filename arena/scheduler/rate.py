@@ -17,21 +17,21 @@ from arena.scheduler.elo_curves import write_elo_curves
 from arena.scheduler.formats import RatingFormat
 from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
 from arena.scheduler.result import TournamentResult
-from arena.scheduler.running import Request
+from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts
-from records import games
-from records.store import Store
-from records.tournaments import Plan
-from referee.runtime.wording import command
+from records.db import games
+from records.db.database import Store
+from records.db.tournaments import Plan
+from referee.support.suggestions import command
 
 
-def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> Request:
+def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> TournamentRequest:
     """What `rate` is asked to play. With no names, runs or tags, every entrant that is not retired is rated."""
     targets = Choice.of(names, options).active(store)
     if not targets:
         raise UsageError(f"there is nobody to rate; {command('register')} adds an entrant")
     terms = Terms(options["name"], options["seed"], asked_starts(options["openings"]))
-    return Request(RatingFormat, terms, rating_plan(store, targets, options["error"], options["turn_time"]))
+    return TournamentRequest(RatingFormat, terms, rating_plan(store, targets, options["error"], options["turn_time"]))
 
 
 def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: float | None = None) -> Plan:
@@ -40,7 +40,7 @@ def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: f
     return Plan(entrants, PAIRS_CAP, tuple(targets), error, turn_time)
 
 
-def run_and_draw(context: Context, request: Request, options: CurvesOption) -> TournamentResult:
+def run_and_draw(context: Context, request: TournamentRequest, options: CurvesOption) -> TournamentResult:
     """Play, once no other process has the tournament, and then write the Elo curves if they are asked for."""
     if options["tensorboard"]:
         tensorboard.check_installed()
@@ -52,7 +52,7 @@ def run_and_draw(context: Context, request: Request, options: CurvesOption) -> T
     return result
 
 
-def _finish_rating(context: Context, request: Request, result: TournamentResult) -> TournamentResult:
+def _finish_rating(context: Context, request: TournamentRequest, result: TournamentResult) -> TournamentResult:
     """See that the targets are within the error in the table that `elo` shows, whose pool may differ from the plan's.
 
     A merge, or a retirement that is undone, can add rated entrants to the pool during play. They are played next.

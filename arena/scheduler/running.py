@@ -9,7 +9,7 @@ from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.events import Notice
 from arena.entrants import roster
-from arena.entrants.run_settings import prepared_for
+from arena.entrants.registration.run_settings import prepared_for
 from arena.execution.types import ResolvedEntrants
 from arena.scheduler.costs import CostModel
 from arena.scheduler.formats import Format
@@ -17,14 +17,14 @@ from arena.scheduler.result import Estimate, TournamentResult
 from arena.scheduler.session import Session
 from arena.scheduler.terms import Terms, as_asked
 from arena.scheduler.timing import with_timings
-from records import tournaments
-from records.store import Store
-from records.tournaments import Plan
-from referee.runtime.wording import option
+from records.db import tournaments
+from records.db.database import Store
+from records.db.tournaments import Plan
+from referee.support.suggestions import option
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class TournamentRequest:
     """What one call asks of a tournament: a format, the terms that it must have, and who is to play how much."""
 
     format: type[Format]

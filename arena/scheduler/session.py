@@ -21,12 +21,12 @@ from arena.scheduler.fixtures import flags_of, missing_fixtures
 from arena.scheduler.live import leading_rows
 from arena.scheduler.progress import RunProgress
 from arena.scheduler.result import TournamentResult
-from records import cpu_times, games, storing, tournaments
+from records.db import cpu_times, game_writer, games, tournaments
+from records.db.tournaments import Tournament
+from records.openings.starts import Dealt
 from records.record import Record
-from records.starts import Dealt
-from records.tournaments import Tournament
-from referee.control import CpuUsed
-from referee.runtime.wording import option
+from referee.server.control import CpuUsed
+from referee.support.suggestions import option
 from referee.types import Side
 
 _STORE_SECONDS = 0.2
@@ -50,7 +50,7 @@ class Session:
         self.executor: Executor | None = None
         self._stack = stack
         self.costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
-        self._unstored: list[tuple[Record, storing.PlayedOn]] = []
+        self._unstored: list[tuple[Record, game_writer.PlayedOn]] = []
         self._cpu_seconds: defaultdict[str, float] = defaultdict(float)
         self._cpu_turns: Counter[str] = Counter()
         self._wins: Counter[Side | None] = Counter()
@@ -172,7 +172,7 @@ class Session:
         self.first_result_at = self.first_result_at or time.monotonic()
         records, played_on = zip(*self._unstored, strict=True)
         with self.store.transaction():
-            ids = storing.add(self.store, self.tournament.name, records, fixtures=True, played_on=played_on)
+            ids = game_writer.add(self.store, self.tournament.name, records, fixtures=True, played_on=played_on)
             for name, seconds in self._cpu_seconds.items():
                 cpu_times.add(self.store, self.tournament.name, name, seconds, self._cpu_turns[name])
         for stored in (self._unstored, self._cpu_seconds, self._cpu_turns):

@@ -7,12 +7,13 @@ from arena.base.defaults import seed_or_drawn
 from arena.base.errors import UsageError
 from arena.scheduler.formats import FORMATS, Format
 from arena.scheduler.options import Openings
-from records import starts, tournaments
-from records.starts import FromBook, FromFiles, Starts
-from records.store import Store
-from records.tournaments import Plan, SprtBounds, Tournament
-from referee.errors import ArenaError
-from referee.runtime.wording import command, option
+from records.db import tournaments
+from records.db.database import Store
+from records.db.tournaments import Plan, SprtBounds, Tournament
+from records.openings import starts
+from records.openings.starts import FromBook, FromFiles, Starts
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command, option
 from referee.types import Position
 
 

@@ -19,10 +19,10 @@ from arena.execution.types import PlayedFixture, ResolvedEntrant, ResolvedEntran
 from arena.scheduler.costs import CostModel
 from arena.scheduler.fixtures import fixture_of
 from players.agents.specs import GPU_BATCH, AlphaBetaSpec
-from records.cpu_times import Family, Usage
-from records.tournaments import Tournament
-from referee.control import CpuUsed
-from referee.errors import ArenaError
+from records.db.cpu_times import CpuUsage, Family
+from records.db.tournaments import Tournament
+from referee.server.control import CpuUsed
+from referee.support.errors import ArenaError
 
 _WORTH_TIMING_SECONDS = 3.0
 """Games that are guessed to take less than this are not timed."""
@@ -114,9 +114,9 @@ class _Timer:
         self._families = {name: model.family(entrant) for name, entrant in entrants.items()}
         self._next_number = 0
 
-    def sample(self, pairings: list[Pairing], trial: Mapping[Family, Usage]) -> dict[Family, Usage]:
+    def sample(self, pairings: list[Pairing], trial: Mapping[Family, CpuUsage]) -> dict[Family, CpuUsage]:
         """Play each pairing for about `_SAMPLE_SECONDS`, going by the times of a trial."""
-        usage: dict[Family, Usage] = {}
+        usage: dict[Family, CpuUsage] = {}
         for pairing in pairings:
             families = [self._families[name] for name in pairing]
             if on_gpu := any(family.on_gpu for family in families):
@@ -134,7 +134,7 @@ class _Timer:
                     usage[family] = replace(each, is_warm=True)
         return usage
 
-    def play(self, pairs: Mapping[Pairing, int]) -> dict[Family, Usage]:
+    def play(self, pairs: Mapping[Pairing, int]) -> dict[Family, CpuUsage]:
         """Play so many pairs of each pairing.
 
         Raises:
@@ -147,7 +147,7 @@ class _Timer:
             for number in range(count)
             for doctor, plague in (pairing, pairing[::-1])
         )
-        due, usage = len(schedule), defaultdict[Family, Usage](Usage)
+        due, usage = len(schedule), defaultdict[Family, CpuUsage](CpuUsage)
         for event in (event for events in self._executor.play(schedule) for event in events):
             if isinstance(event, CpuUsed):
                 entrant = self._entrants[event.entrant].entrant

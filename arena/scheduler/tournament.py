@@ -8,18 +8,18 @@ from arena.base.option_types import as_names
 from arena.entrants.choosing import Choice
 from arena.scheduler.formats import FORMATS, RoundRobin, ToTarget
 from arena.scheduler.options import GAMES_EACH, PAIRS, PAIRS_CAP, TournamentOptions
-from arena.scheduler.running import Request
+from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts
-from records import tournaments
-from records.store import Store
-from records.tournaments import Plan
-from referee.runtime.wording import option
+from records.db import tournaments
+from records.db.database import Store
+from records.db.tournaments import Plan
+from referee.support.suggestions import option
 from referee.types import Position
 
 
 def tournament_request(
     store: Store, names: Sequence[str], setups: tuple[Position, ...] | None, options: TournamentOptions
-) -> Request:
+) -> TournamentRequest:
     """What `tournament` is asked to play. `setups` are the positions in the files that the options name."""
     starts = asked_starts(options["openings"], setups)
     terms = Terms(options["name"], options["seed"], starts, options["play_setup"], same_starts=options["same_openings"])
@@ -32,7 +32,7 @@ def tournament_request(
     gauntlets = tuple(Choice(gauntlets).active(store)) if gauntlets else ()
     entrants += [name for name in dict.fromkeys(gauntlets) if name not in entrants]
     pairs = options["pairs"] or (PAIRS_CAP if target else _usual_pairs(store, terms.name, entrants))
-    return Request(
+    return TournamentRequest(
         ToTarget if target else RoundRobin, terms, Plan(tuple(entrants), pairs, gauntlets, target, options["turn_time"])
     )
 
@@ -49,11 +49,13 @@ def _usual_pairs(store: Store, name: str, entrants: list[str]) -> int:
     return min(enough, PAIRS)
 
 
-def _as_last_asked(store: Store, terms: Terms, turn_time: float | None) -> Request:
+def _as_last_asked(store: Store, terms: Terms, turn_time: float | None) -> TournamentRequest:
     tournaments.id_of(store, terms.name)  # If there is none, this says which there are.
     stored = tournaments.find(store, terms.name)
     if stored is None or stored.format is None or stored.plan is None:
         remedy = f"give its entrants and {option('pairs')} once more"
         raise UsageError(f"{terms.name!r} has no record of what was last asked of it; {remedy}")
     terms = replace(terms, play_setup=terms.play_setup or stored.play_setup, sprt=stored.sprt)
-    return Request(FORMATS[stored.format], terms, replace(stored.plan, turn_time=turn_time or stored.plan.turn_time))
+    return TournamentRequest(
+        FORMATS[stored.format], terms, replace(stored.plan, turn_time=turn_time or stored.plan.turn_time)
+    )

@@ -20,24 +20,24 @@ from arena.base.events import Event, Notice
 from arena.base.parameters import only
 from arena.base.text import listed, plural
 from arena.entrants import roster
-from arena.entrants.folders import register_each, with_latest_names
 from arena.entrants.options import CheckpointOptions, LineageOptions, RegisterOptions
-from arena.entrants.registering import check_options
-from arena.entrants.registration import Registration
-from arena.entrants.watcher import Watcher
+from arena.entrants.registration.folders import register_each, with_latest_names
+from arena.entrants.registration.networks import check_options
+from arena.entrants.registration.result import Registration
+from arena.entrants.registration.watcher import Watcher
 from arena.scheduler.events import NewcomersRated
 from arena.scheduler.formats import RatingFormat, RoundRobin
 from arena.scheduler.options import LEAGUE, RATINGS, WatchOptions
 from arena.scheduler.rate import rating_plan, run_and_draw
 from arena.scheduler.result import TournamentResult
-from arena.scheduler.running import Request
+from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts, find_matching
 from players.agents.builtins import YARDSTICKS
-from records import tournaments
-from records.store import Store, open_store
-from records.tournaments import Plan
-from referee.errors import ArenaError
-from referee.runtime.wording import command
+from records.db import tournaments
+from records.db.database import Store, open_store
+from records.db.tournaments import Plan
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command
 
 
 class _Intake:
@@ -166,9 +166,9 @@ def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOp
         return None
     if pairs := options["pairs"]:
         field = roster.active_hosted(store)
-        request = Request(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
+        request = TournamentRequest(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
     else:
-        request = Request(RatingFormat, terms, rating_plan(store, newcomers, options["error"]))
+        request = TournamentRequest(RatingFormat, terms, rating_plan(store, newcomers, options["error"]))
     return run_and_draw(context, request, options)
 
 

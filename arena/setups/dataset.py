@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.base.text import for_spreadsheet
-from records.files import atomic_write
-from records.text import read_text
+from records.files.text import read_text
+from records.files.writing import atomic_write
 from referee import ArenaError, Game
-from referee.runtime.wording import command
+from referee.support.suggestions import command
 from referee.types import ACTIONS_BY_LETTERS, Position, letters
 
 _COLUMNS = ("tiles", "actions", "player", "games", "doctor_wins", "plague_wins", "turns")

@@ -11,9 +11,9 @@ from arena.base.machine import usable_cores
 from arena.base.results import Result
 from arena.setups.evaluating import by_playouts
 from records import Record, write_sgf
-from records.files import write_new
+from records.files.writing import write_new
 from referee import ArenaError, random_setup
-from referee.runtime.wording import option
+from referee.support.suggestions import option
 from referee.types import Position
 
 _BLOCK = 16

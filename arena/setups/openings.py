@@ -20,12 +20,12 @@ from arena.entrants import roster
 from arena.execution.compiling import ensure_compiled
 from arena.setups.candidates import FEATURES, Candidate, CandidateMaker, Handicap, is_undecided
 from arena.setups.evaluating import by_entrant
-from players.networks.threads import torch_threads
+from players.networks.backends.threads import torch_threads
 from records import Record, write_sgf
-from records.files import atomic_write
+from records.files.writing import atomic_write
 from referee import ArenaError, Game
 from referee.rules.state import Array
-from referee.runtime.wording import option
+from referee.support.suggestions import option
 from referee.types import Position
 
 _BLOCK = 32

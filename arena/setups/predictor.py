@@ -9,14 +9,14 @@ import numpy as np
 from arena.base.events import Emit
 from arena.base.results import Result
 from arena.games.sgf_files import FoundRecord, all_records
+from players.learning.data.samples import SAMPLE, batch_of
 from players.networks.model import Model
 from players.networks.network import Network
 from players.networks.reading import read_model
-from players.training.samples import SAMPLE, batch_of
 from referee import ArenaError, Game
 from referee.game import states_of
 from referee.rules.state import Array
-from referee.runtime.wording import command
+from referee.support.suggestions import command
 from referee.types import SETUP_ACTIONS, Position
 
 

@@ -17,13 +17,13 @@ from arena.setups.evaluating import by_playouts
 from arena.setups.predictor import Predictor, samples_of
 from arena.training.options import SizeOptions
 from arena.training.sizes import check_size
+from players.learning.config import TrainConfig
+from players.learning.learner import Learner, annealed
+from players.learning.memory import explaining_memory
+from players.networks.backends.threads import torch_threads
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
-from players.networks.threads import torch_threads
-from players.training.config import TrainConfig
-from players.training.learner import Learner, annealed
-from players.training.memory import explaining_memory
-from records.files import atomic_write
+from records.files.writing import atomic_write
 from records.seeds import derived_seed
 from referee import ArenaError, random_setup
 from referee.types import SETUP_ACTIONS

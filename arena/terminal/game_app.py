@@ -20,9 +20,9 @@ from arena.human.previews import routes_by_choice
 from arena.scheduler.events import GameFinished
 from arena.terminal.layout import BoardApp
 from arena.terminal.wording import RULES, last_move, turn_title
-from records.files import printable
+from records.files.writing import printable
 from referee import ArenaError, Game, IllegalAction, Side
-from referee.errors import one_line
+from referee.support.errors import one_line
 from referee.types import ACTIONS_BY_LETTERS, Outcome, Stage, letters
 
 _KEYS = {

@@ -10,7 +10,7 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from arena.terminal.board import LEGEND, board, cell_under, compass, place_under
-from records.files import printable
+from records.files.writing import printable
 from referee.view import View
 
 

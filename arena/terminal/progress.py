@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from arena.base.events import Event, Progress, TaskEnded
 from arena.base.text import duration
 from arena.scheduler.events import Standing
-from records.files import printable
+from records.files.writing import printable
 
 if TYPE_CHECKING:
     import rich.progress

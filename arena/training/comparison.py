@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 from arena.base.errors import UsageError
 from arena.base.results import Result
 from arena.entrants.choosing import runs_named
-from arena.ratings.estimates import Rating
-from arena.ratings.standings import NoGames, Scope, rate
-from arena.ratings.table import Row
-from records import runs
-from records.store import Store
-from referee.runtime.wording import command
+from arena.ratings.fit.estimates import Rating
+from arena.ratings.tables.standings import NoGames, Scope, rate
+from arena.ratings.tables.table import Row
+from records.db import runs
+from records.db.database import Store
+from referee.support.suggestions import command
 
 
 @dataclass(frozen=True)

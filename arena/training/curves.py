@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from arena.base.tensorboard import summary_writer
-from players.training.trainer import TrainMetrics
-from records import runs
-from records.files import file_name
-from records.store import Store
+from players.learning.trainer import TrainMetrics
+from records.db import runs
+from records.db.database import Store
+from records.files.writing import file_name
 
 
 class LossWriter:

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 from arena.base.context import Context
 from arena.base.events import Event, Notice
-from arena.ratings.results import EloTable, elo_table
-from arena.ratings.standings import Scope, rate
+from arena.ratings.tables.results import EloTable, elo_table
+from arena.ratings.tables.standings import Scope, rate
 from arena.scheduler.formats import RoundRobin
-from arena.scheduler.running import Request
+from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms
 from arena.training.budget import Budget
 from arena.training.events import GenerationFinished
 from arena.training.loop import train_run
 from arena.training.start import ConfigChoices
 from players.agents.builtins import YARDSTICKS
-from records import runs
-from records.tournaments import Plan
+from records.db import runs
+from records.db.tournaments import Plan
 
 NAME = "demo"
 GROWTH = 3.0
@@ -35,7 +35,7 @@ def run_demo(context: Context, generations: int, games: int, pairs: int) -> EloT
 
     def play_league() -> None:
         names = (*(entrant.name for entrant in runs.generations(store, NAME)), *YARDSTICKS)
-        Request(RoundRobin, Terms(NAME), Plan(names, pairs)).run(context)
+        TournamentRequest(RoundRobin, Terms(NAME), Plan(names, pairs)).run(context)
 
     def rate_as_it_goes(event: Event) -> None:
         if isinstance(event, GenerationFinished) and event.generation % 2 and event.generation < generations - 1:

@@ -14,9 +14,9 @@ from arena.base.option_types import optional_path
 from arena.base.results import Result
 from arena.base.text import duration, plural
 from arena.entrants import roster
-from arena.entrants.names import names_known_only_from_records
 from arena.entrants.options import register_options
-from arena.entrants.registering import register_model
+from arena.entrants.registration.names import names_known_only_from_records
+from arena.entrants.registration.networks import register_model
 from arena.execution.compiling import ensure_compiled
 from arena.execution.devices import one_device
 from arena.execution.exclusive_mode import is_exclusive
@@ -27,16 +27,16 @@ from arena.training.events import GenerationFinished, LossesMeasured
 from arena.training.options import USUAL_MINUTES, TrainOptions
 from arena.training.rating import Leaders, RunRater
 from arena.training.start import ConfigChoices, first_network, resolve_config
-from players.training.dataset import read_datasets
-from players.training.memory import explaining_memory
-from players.training.trainer import Trainer, TrainMetrics
-from records import entrants, runs, weights
-from records.database_files import read_input
-from records.entrants import Entrant
-from records.files import atomic_write
+from players.learning.data.dataset import read_datasets
+from players.learning.memory import explaining_memory
+from players.learning.trainer import Trainer, TrainMetrics
+from records.db import entrants, runs, weights
+from records.db.entrants import Entrant
+from records.files.database_files import read_input
+from records.files.writing import atomic_write
 from records.naming import free_name
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 FIRST_GENERATION_GAMES = 300
 ROUND_GAMES = 150
@@ -46,7 +46,7 @@ _SAVE_SECONDS, _SAVE_SHARE = 30.0, 0.01
 
 
 @dataclass(frozen=True)
-class Generation(Result):
+class TrainedGeneration(Result):
     """A generation that a run has registered. `weights` is its file, which `register` and `load_network` take."""
 
     name: str
@@ -59,7 +59,7 @@ class TrainResult(Result):
     """A run as it now stands. `added` counts the generations, the last in the list, that this call made."""
 
     name: str
-    generations: list[Generation]
+    generations: list[TrainedGeneration]
     added: int
     games: int
     seconds: float
@@ -265,9 +265,9 @@ class TrainingRun:
         taken = {*entrants.names_by_id(self._store).values(), *names_known_only_from_records(self._store)}
         return free_name(f"{self._name}-{self._number}", taken)
 
-    def _generation(self, entrant: Entrant) -> Generation:
+    def _generation(self, entrant: Entrant) -> TrainedGeneration:
         file = weights.find(self._store, entrant.model or "")
-        return Generation(entrant.name, entrant.generation, file.path if file else "")
+        return TrainedGeneration(entrant.name, entrant.generation, file.path if file else "")
 
 
 def _dead_value_warning(step: int) -> Notice:

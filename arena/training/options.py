@@ -21,10 +21,10 @@ from arena.base.option_types import (
 from arena.base.run_options import ClusterOption, ComputeOptions, LocalRunOptions
 from arena.entrants.options import Sims
 from arena.scheduler.options import Openings, PlaySetupOption
-from players.networks.layout import Inputs, OwnEncoding
+from players.learning.config import TrainConfig
+from players.networks.layout import BuiltinEncoding, Inputs
 from players.networks.options import ClassOptions, InputsOption, OutputOptions
-from players.training.config import TrainConfig
-from referee.runtime.options import Option
+from players.option import Option
 
 USUAL_MINUTES = 10
 _USUAL = TrainConfig()
@@ -45,7 +45,7 @@ class Hyperparameters(SizeOptions, PlaySetupOption, total=False):
     """The fields of `TrainConfig` that a caller may set. One left out is the default, or what a resumed run had."""
 
     encoding: Annotated[
-        OwnEncoding | None,
+        BuiltinEncoding | None,
         Option("A new network's inputs. planes-2 also scores each way to end the turn.", if_absent=_USUAL.encoding),
     ]
     init: Annotated[Name | None, Option("Go on from this registered network.")]

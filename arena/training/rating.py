@@ -8,12 +8,12 @@ from arena.base.results import Result
 from arena.entrants import roster
 from arena.scheduler.formats import RoundRobin, ToTarget
 from arena.scheduler.options import PAIRS_CAP, Openings
-from arena.scheduler.running import Request
+from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts, find_matching
 from arena.training.budget import Budget
-from records import games, runs
-from records.tournaments import Plan
-from referee.errors import ArenaError
+from records.db import games, runs
+from records.db.tournaments import Plan
+from referee.support.errors import ArenaError
 
 OPPONENTS = ("random", "mcts-100", "starter")
 GENERATION_ERROR = 100.0
@@ -65,7 +65,7 @@ class RunRater:
         elif self._budget.pairs:
             earlier = [each for each in self.line_of_descent() if each != name]
             entrants = dict.fromkeys([name, *OPPONENTS, *earlier[-1:], *earlier[(len(earlier) - 1) // 2 :][:1]])
-            self._play(Request(RoundRobin, self._terms, Plan(tuple(entrants), self._budget.pairs, (name,))))
+            self._play(TournamentRequest(RoundRobin, self._terms, Plan(tuple(entrants), self._budget.pairs, (name,))))
 
     def rate_all(self, seconds: float) -> None:
         """Bring every generation within the run's error, as far as that can be done in about so long."""
@@ -90,10 +90,12 @@ class RunRater:
     def _generations(self) -> list[str]:
         return [entrant.name for entrant in runs.generations(self._store, self._run)]
 
-    def _to_target(self, targets: list[str], error: float, seconds: float | None) -> Request:
+    def _to_target(self, targets: list[str], error: float, seconds: float | None) -> TournamentRequest:
         entrants = tuple(dict.fromkeys([*targets, *self.line_of_descent(), *OPPONENTS]))
-        return Request(ToTarget, self._terms, Plan(entrants, PAIRS_CAP, tuple(targets), error, seconds=seconds))
+        return TournamentRequest(
+            ToTarget, self._terms, Plan(entrants, PAIRS_CAP, tuple(targets), error, seconds=seconds)
+        )
 
-    def _play(self, request: Request) -> None:
+    def _play(self, request: TournamentRequest) -> None:
         if withdrawn := request.run(self._context).withdrawn:
             raise ArenaError(f"{request.plan.gauntlets[-1]} could not be rated, as {withdrawn[0]} was withdrawn")

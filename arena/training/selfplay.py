@@ -21,12 +21,12 @@ from arena.entrants import roster
 from arena.execution.types import ResolvedEntrant
 from arena.training.options import SelfPlayOptions
 from arena.training.selfplay_runs import play_here, play_on_cluster
-from players.training.data_games import DataGames, NumberedRows
-from players.training.rows import Rows, RowWriter
-from players.training.unfinished import Request, UnfinishedFile, open_unfinished
-from referee.errors import ArenaError, one_line
+from players.learning.data.rows import Rows, RowWriter
+from players.learning.selfplay.data_games import DataGames, NumberedRows
+from players.learning.selfplay.unfinished import SelfPlayTerms, UnfinishedFile, open_unfinished
 from referee.rules.state import Array
-from referee.runtime.wording import option
+from referee.support.errors import ArenaError, one_line
+from referee.support.suggestions import option
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def run_selfplay(context: Context, name: str, options: SelfPlayOptions) -> SelfP
         return _play_into_memory(context, entrant, games, count)
     if inputs != "observation" and out.suffix.lower() != ".npz":
         raise UsageError(f"a .bin file holds only the observation; write .npz, or leave out {option('inputs')}")
-    request = Request(name, games.agent_hash(), games.is_balanced, games.seed, seed is None, inputs)
+    request = SelfPlayTerms(name, games.agent_hash(), games.is_balanced, games.seed, seed is None, inputs)
     try:
         with open_unfinished(out) as unfinished:
             games = replace(
@@ -133,7 +133,9 @@ def _play(
             progress.update(played, missing, plural(positions, "position"))
 
 
-def _begin_or_resume(unfinished: UnfinishedFile, request: Request, count: int, force: bool, emit: Emit) -> Request:
+def _begin_or_resume(
+    unfinished: UnfinishedFile, request: SelfPlayTerms, count: int, force: bool, emit: Emit
+) -> SelfPlayTerms:
     """The request to carry out: that of the games left by a stopped run, if it is the same one."""
     if earlier := unfinished.request:
         kept = plural(len(unfinished.numbers), "game")
@@ -149,7 +151,7 @@ def _begin_or_resume(unfinished: UnfinishedFile, request: Request, count: int, f
     return request
 
 
-def _difference(earlier: Request, request: Request, last_number: int, count: int) -> str | None:
+def _difference(earlier: SelfPlayTerms, request: SelfPlayTerms, last_number: int, count: int) -> str | None:
     """How a stopped run differs from this request, if it does. Two runs that were given no seed count as the same."""
     if earlier.agent_hash != request.agent_hash:
         return f"by {earlier.name!r}" + (" with other weights or settings" if earlier.name == request.name else "")

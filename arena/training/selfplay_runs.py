@@ -13,8 +13,8 @@ from arena.base.run_options import RunSettings
 from arena.execution.compiling import ensure_compiled
 from arena.execution.devices import thread_devices
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
-from players.training.data_games import DataGames, NumberedRows
-from players.training.driver import Actor, Driver
+from players.learning.selfplay.data_games import DataGames, NumberedRows
+from players.learning.selfplay.driver import Actor, Driver
 
 Batches = Generator[list[NumberedRows], None, None]
 _TASK_SECONDS, _MAX_TASK_GAMES = 60.0, 2000

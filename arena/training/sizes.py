@@ -4,7 +4,7 @@ from arena.base.errors import UsageError
 from players.networks.checkpoints.limits import MAX_PARAMETERS
 from players.networks.layout import Layout
 from players.networks.model import empty_tower
-from referee.runtime.wording import option
+from referee.support.suggestions import option
 
 
 def check_size(layout: Layout) -> None:

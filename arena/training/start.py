@@ -12,28 +12,28 @@ from arena.base.errors import UsageError, wrong_usage
 from arena.base.option_types import as_paths
 from arena.base.parameters import only
 from arena.entrants import roster
-from arena.entrants.names import check_free_name
+from arena.entrants.registration.names import check_free_name
 from arena.training.options import Hyperparameters, TrainOptions
 from arena.training.sizes import check_size
+from players.learning.auxiliary import with_auxiliary_head
+from players.learning.config import NEW_CLASS_SETTINGS, TrainConfig
+from players.learning.trainer import first_tower
+from players.networks.builtin.tower import Trainable
 from players.networks.checkpoints.contents import Contents, SavedTensor
-from players.networks.checks import checked
-from players.networks.classes import NetworkClass
+from players.networks.custom.classes import NetworkClass
+from players.networks.custom.exported_model import ExportedModel
+from players.networks.custom.module import CustomNetwork
+from players.networks.custom.rebuilding import rebuild
 from players.networks.layout import Layout
 from players.networks.model import Model
 from players.networks.options import OutputOptions, ReadOptions, check_read_options, network_class
-from players.networks.own_module import OwnNetwork
-from players.networks.programs import Program
 from players.networks.reading import parse_model
-from players.networks.rebuilding import rebuild
-from players.networks.tower import Trainable
-from players.training.auxiliary import with_auxiliary_head
-from players.training.config import NEW_CLASS_SETTINGS, TrainConfig
-from players.training.trainer import first_tower
-from records import entrants, runs
-from records.store import Store
-from records.trust import Code
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from players.networks.validation.checks import checked
+from records.db import entrants, runs
+from records.db.database import Store
+from records.trust import StoredCode
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 _FIXED = ("blocks", "channels", "encoding", "seed", "play_setup", "init", "data", "class_args", "inputs")
 """What a resumed run cannot change."""
@@ -116,7 +116,7 @@ def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigC
             check_size(Layout(config.encoding, config.blocks, config.channels, reads_setup=config.play_setup))
         return first_tower(config, start)
     class_ = choices.class_ or NetworkClass(config.network_class, config.class_args or "{}")
-    code = Code.of_class(class_.source, class_.arguments)
+    code = StoredCode.of_class(class_.source, class_.arguments)
     if choices.class_:
         store.consent.remember(code)
     store.consent.require({name: [code]})
@@ -132,7 +132,7 @@ def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigC
         model = replace(model, layout=_model_of(store, own[-1].name).layout, is_settled=True)
     # A network that cannot play is refused before it is trained.
     layout = checked(model, {**choices.outputs, "inputs": config.inputs}).layout
-    network = OwnNetwork(module.float(), layout)
+    network = CustomNetwork(module.float(), layout)
     return with_auxiliary_head(network) if config.auxiliary_head else network
 
 
@@ -143,6 +143,6 @@ def _model_of(store: Store, name: str) -> Model:
 
 
 def _contents_of(model: Model) -> Contents:
-    loaded = Program(model, torch.device("cpu")).call if model.layout.can_run_code else None
+    loaded = ExportedModel(model, torch.device("cpu")).call if model.layout.can_run_code else None
     tensors = loaded.state_dict() if isinstance(loaded, torch.nn.Module) else model.tensors
     return Contents({name: SavedTensor(tuple(tensor.shape), tensor.clone) for name, tensor in tensors.items()})

@@ -11,8 +11,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, TypeVar
 
-from records.database_files import log_of
-from records.store import Store, open_store
+from records.db.database import Store, open_store
+from records.files.database_files import log_of
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ import struct
 import zlib
 from pathlib import Path
 
-from arena.ratings.standings import Standings
+from arena.ratings.tables.standings import Standings
 from arena.web.elo_chart import elo_chart
 from arena.web.rendering import render, short_names_in
-from records.files import atomic_write
+from records.files.writing import atomic_write
 
 PLOT_MARK = "A plot by Pathogen Arena"
 """Near a plot's start, by which the next one knows that it may replace it."""

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from arena.scheduler.match_result import SprtResult
-from records.runs import Run
+from records.db.runs import Run
 
 MAX_POINTS, MAX_SERIES = 200, 8
 
@@ -30,7 +30,7 @@ class Point:
 
 
 @dataclass(frozen=True, slots=True)
-class Series:
+class ChartSeries:
     """Points in one colour. `line` is `solid`, `dashed` or `none`, and a series with no label is not in the legend."""
 
     label: str
@@ -82,7 +82,7 @@ class Chart:
 
     x_label: str
     y_label: str
-    series: list[Series]
+    series: list[ChartSeries]
     levels: list[Level] = field(default_factory=list)
     caption: str = ""
 
@@ -100,7 +100,7 @@ class Chart:
 def length_chart(counts: dict[tuple[str | None, int], int]) -> Chart:
     """The chart of how long games last. `counts` has the games by winner and last turn."""
     series = [
-        Series(
+        ChartSeries(
             label,
             colour,
             [
@@ -132,7 +132,7 @@ def loss_charts(runs: list[Run]) -> list[Chart]:
     ]
 
 
-def _curves(run: Run, head: str, colour: int) -> list[Series]:
+def _curves(run: Run, head: str, colour: int) -> list[ChartSeries]:
     losses = [loss for loss in run.losses if loss.head == head]
     ends = set({loss.generation: loss.step for loss in losses}.values())
     stride = len(losses) // MAX_POINTS + 1
@@ -142,7 +142,9 @@ def _curves(run: Run, head: str, colour: int) -> list[Series]:
         for loss in shown
     ]
     held_out = [Point(loss.step, loss.held_out) for loss in shown if loss.held_out is not None]
-    return [s for s in (Series("", colour, held_out, "dashed"), Series(run.name, colour, training)) if s.points]
+    return [
+        s for s in (ChartSeries("", colour, held_out, "dashed"), ChartSeries(run.name, colour, training)) if s.points
+    ]
 
 
 def sprt_chart(test: SprtResult) -> Chart:
@@ -150,5 +152,5 @@ def sprt_chart(test: SprtResult) -> Chart:
     levels = [Level(label, y) for label, y in (("better", test.upper), ("not better", test.lower))]
     caption = "The test stops when the evidence reaches either line."
     return Chart(
-        "Pairs", "Log-likelihood ratio", [Series("", 0, [Point(n, test.path[n]) for n in pairs])], levels, caption
+        "Pairs", "Log-likelihood ratio", [ChartSeries("", 0, [Point(n, test.path[n]) for n in pairs])], levels, caption
     )

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from arena.base.text import listed
-from arena.ratings.estimates import Rating
-from arena.ratings.standings import Standings
-from arena.ratings.table import Row
+from arena.ratings.fit.estimates import Rating
+from arena.ratings.tables.standings import Standings
+from arena.ratings.tables.table import Row
 from arena.ratings.trends.comparisons import top_checkpoint
 from arena.ratings.trends.conclusions import Conclusions
 from arena.ratings.trends.descent import Axis, progress_of
 from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
 from arena.ratings.trends.trend import Trend
-from arena.web.charts import MAX_POINTS, MAX_SERIES, Chart, Level, Point, Series
-from records.entrants import EntrantKind
+from arena.web.charts import MAX_POINTS, MAX_SERIES, Chart, ChartSeries, Level, Point
+from records.db.entrants import EntrantKind
 
 _MAX_LEVELS, _MAX_LABELS, _MAX_CHECKPOINTS = 6, 12, 2000
 _MAX_BARS = 40
@@ -39,7 +39,7 @@ def elo_chart(standings: Standings) -> Chart:
     if not rows:
         ranked = [row for row in shown if row.rank][:MAX_POINTS]
         points = [_ranked_point(rank, row, len(ranked)) for rank, row in enumerate(ranked or shown[:MAX_POINTS], 1)]
-        return Chart("Rank", y_label, [Series("", 0, points, "none")], caption="Bars are 95% intervals.")
+        return Chart("Rank", y_label, [ChartSeries("", 0, points, "none")], caption="Bars are 95% intervals.")
 
     trends = {trend.run: trend for trend in conclusions.trends if trend.group == group}
     falls, best, series = sum(row.flag == "regression" for row in rows), top_checkpoint(table, rows), []
@@ -47,7 +47,7 @@ def elo_chart(standings: Standings) -> Chart:
         if run in trends:
             series += _trend_series(colour, trends[run], axis)
         points = [_point(row, positions[row.name], best, falls <= _MAX_LABELS, len(own) <= _MAX_BARS) for row in own]
-        series.append(Series(run or "", colour, points, "none"))
+        series.append(ChartSeries(run or "", colour, points, "none"))
     levels, off_the_chart = _levels(standings, [row for row in shown if row.name not in standings.lineages], rows)
     caption = ["Dots are ratings, and any bars their 95% intervals."]
     if any(each.has_band for each in series):
@@ -81,13 +81,13 @@ def _common_axis(runs: dict[str | None, list[Generation]]) -> tuple[Axis, dict[s
     return axis, positions[axis]
 
 
-def _trend_series(colour: int, trend: Trend, axis: Axis) -> list[Series]:
+def _trend_series(colour: int, trend: Trend, axis: Axis) -> list[ChartSeries]:
     if (span := trend.span(axis)) is None or len(trend.fitted) < 2 or span[0] == span[1]:
         return []
     xs = np.linspace(*span, _TREND_POINTS)
     values = trend.ratings(trend.weights_at(axis, xs))
     points = [Point(float(x), value.elo, value.low, value.high) for x, value in zip(xs, values, strict=True)]
-    return [Series("", colour, points, has_band=True)]
+    return [ChartSeries("", colour, points, has_band=True)]
 
 
 def _point(row: Generation, x: float, best: Generation, is_labelled: bool, has_bar: bool) -> Point:

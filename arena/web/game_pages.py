@@ -15,18 +15,19 @@ from arena.entrants import roster
 from arena.games.analysis import Analysis
 from arena.insight.inspection import own_chances
 from arena.insight.networks import network_spec
-from arena.ratings.standings import Scope
+from arena.ratings.tables.standings import Scope
 from arena.web.replays import replay_of, turn_of
 from arena.web.site import Site, body_of, site_of
 from players.agents.builtins import STARTER
 from players.tactics.actions import turn_starts
-from records import entrants, games, read_sgf, tournaments
-from records.files import natural_key
-from records.games import StoredGame
+from records import read_sgf
+from records.db import entrants, games, tournaments
+from records.db.database import Store, open_store
+from records.db.games import StoredGame
+from records.files.writing import natural_key
 from records.record import GameFlags
-from records.store import Store, open_store
-from referee.errors import ArenaError
-from referee.runtime.wording import command
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command
 
 PAGE_SIZE, LATEST = 50, 8
 _MAX_INSPECTED_SIMS = 5000

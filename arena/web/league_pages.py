@@ -12,16 +12,16 @@ from arena.base.text import near_spelling
 from arena.entrants.kinds import kind_of
 from arena.entrants.listing import list_players
 from arena.housekeeping import listing
-from arena.ratings.results import elo_table
-from arena.ratings.standings import INCLUDABLE, NoGames, Scope, Standings, rate
-from arena.ratings.table import Row
+from arena.ratings.tables.results import elo_table
+from arena.ratings.tables.standings import INCLUDABLE, NoGames, Scope, Standings, rate
+from arena.ratings.tables.table import Row
 from arena.web import charts
 from arena.web.cache import Need
 from arena.web.game_pages import flags_in, latest_games
 from arena.web.rendering import MAX_ROWS, ratings_values
 from arena.web.site import Site, site_of
-from records import entrants, games, runs, tournaments
-from records.store import Store
+from records.db import entrants, games, runs, tournaments
+from records.db.database import Store
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,14 @@ from arena.web.positions import Action
 from arena.web.sessions import GameOptions, PlaySession
 from arena.web.site import Site, body_of, site_of
 from players.agents.builtins import EXPERT
-from records import Record, entrants, games, ongoing, read_sgf, starts
-from records.games import StoredGame
+from records import Record, read_sgf
+from records.db import entrants, games, ongoing_games
+from records.db.database import Store
+from records.db.games import StoredGame
+from records.openings import starts
 from records.record import GameFlags
-from records.store import Store
 from referee import ArenaError, Game, Side
-from referee.runtime.wording import command as spell
+from referee.support.suggestions import command as spell
 
 LEVELS = {
     "random": ("Beginner", "moves at random"),
@@ -70,7 +72,7 @@ def new_game(request: Request) -> Response:
         with site.store() as store:
             names = [entrant.name for entrant in roster.registered(store) if kind_of(entrant).is_hosted]
             in_play = {session.stored_as for _, session in open_games}
-            unfinished = [each for each in ongoing.unfinished(store) if each.id not in in_play]
+            unfinished = [each for each in ongoing_games.unfinished(store) if each.id not in in_play]
             unfinished = [game for game in unfinished if len(_sides_of_people(store, game)) == 1]
             if source is not None and position is not None:
                 opponent, side = _opponent_in(store, games.get(store, source), position.view().mover)
@@ -150,7 +152,7 @@ def resume(request: Request) -> Response:
     game = stored_game(site, request.path_params["id"])
     record = read_sgf(game.sgf)[0]
     with site.store() as store:
-        if ongoing.find(store, record) is None or len(sides := _sides_of_people(store, game)) != 1:
+        if ongoing_games.find(store, record) is None or len(sides := _sides_of_people(store, game)) != 1:
             raise ArenaError(f"game {game.id} is over, or is not a person's against an entrant")
         opponent = _checked_opponent(store, getattr(game, sides[0].other))
     options = GameOptions(opponent, sides[0], getattr(game, sides[0]), record, "dealt", stored_as=game.id)

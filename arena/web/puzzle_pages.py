@@ -13,8 +13,8 @@ from arena.human.puzzle_play import PuzzlePlay
 from arena.web.positions import Action, position_state
 from arena.web.replays import turns_of
 from arena.web.site import body_of, site_of
-from players.tactics.puzzles import MAX_PUZZLE_TURNS, Puzzle, PuzzleKind
-from players.tactics.suite import shipped_suite
+from players.tactics.puzzles.puzzle import MAX_PUZZLE_TURNS, Puzzle, PuzzleKind
+from players.tactics.puzzles.suite import shipped_suite
 from referee import Game
 from referee.types import MAX_TURN_ACTIONS
 

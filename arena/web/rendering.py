@@ -9,12 +9,12 @@ import jinja2
 
 from arena import columns
 from arena.base.text import duration, listed, local_time, milliseconds, percent, plural, roughly
-from arena.ratings.notes import notes
-from arena.ratings.results import elo_row, meetings
-from arena.ratings.standings import Scope, Standings
+from arena.ratings.tables.notes import notes
+from arena.ratings.tables.results import elo_row, meetings
+from arena.ratings.tables.standings import Scope, Standings
 from arena.web.elo_chart import elo_chart
 from arena.web.short_names import ShortNames
-from referee.runtime.wording import suggestion
+from referee.support.suggestions import suggestion
 
 MAX_ROWS = 300
 MAX_IN_CROSS_TABLE = 32
@@ -34,7 +34,7 @@ def ratings_values(standings: Standings) -> dict[str, Any]:
     if standings.rows[-1].group > 1:
         shown.insert(2, columns.Column("Group", lambda row: row.group))
     return {
-        "table": columns.Table.of(shown, rows),
+        "table": columns.DisplayTable.of(shown, rows),
         "everyone": len(standings.rows),
         "games": len(standings.table.games.score),
         "groups": standings.rows[-1].group,

@@ -9,15 +9,16 @@ from typing import Any
 
 from arena.base.results import Result
 from arena.ratings.options import FitOptions
-from arena.ratings.standings import rate, scope_of
+from arena.ratings.tables.standings import rate, scope_of
 from arena.web import charts
 from arena.web.rendering import ratings_values, render, short_names_in
 from arena.web.replays import replay_of
 from arena.web.short_names import ShortNames
-from records import games, read_sgf, runs, summaries
-from records.files import atomic_write
-from records.store import Store
-from records.summaries import Ending, GamesAmong
+from records import read_sgf
+from records.db import games, runs, summaries
+from records.db.database import Store
+from records.db.summaries import Ending, GamesAmong
+from records.files.writing import atomic_write
 
 SAMPLE = 200
 """Games to embed, or one for each pairing of the cross-table if that is more."""

@@ -20,14 +20,14 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Send
 
 from arena.base.events import Event
-from arena.ratings.standings import Scope
+from arena.ratings.tables.standings import Scope
 from arena.web import game_pages, league_pages, play_pages, puzzle_pages, training_pages
 from arena.web.access import RequireToken, new_token
 from arena.web.cache import Need
 from arena.web.guard import Guard, is_loopback
 from arena.web.site import Site, show_error
-from referee.errors import ArenaError
-from referee.runtime.wording import for_pages, option
+from referee.support.errors import ArenaError
+from referee.support.suggestions import for_pages, option
 
 _ROUTES = [
     Route("/", league_pages.league),

@@ -19,7 +19,7 @@ from arena.web.replays import result_of
 from arena.web.short_names import ShortNames
 from records import Record
 from referee import ArenaError, Game, Side
-from referee.errors import one_line
+from referee.support.errors import one_line
 
 MAX_OPEN_GAMES = 4
 """Each open game has a referee and a worker. Starting one more closes the one that has been idle longest."""

@@ -17,18 +17,18 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from arena.api import Library
 from arena.base.events import ignore
 from arena.execution.compiling import ensure_compiled
-from arena.ratings.standings import Scope
+from arena.ratings.tables.standings import Scope
 from arena.web.cache import ResultCache
 from arena.web.rendering import render
 from arena.web.sessions import PlaySessions
 from arena.web.short_names import ShortNames
-from records import entrants
-from records.files import printable
-from records.store import Store, open_store
+from records.db import entrants
+from records.db.database import Store, open_store
+from records.files.writing import printable
 from records.trust import UntrustedCode
-from referee.errors import ArenaError
-from referee.runtime.warm_up import warm_up
-from referee.runtime.wording import command
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command
+from referee.warm_up import warm_up
 
 T = TypeVar("T")
 SEARCH_THREADS, MAX_WAITING_SEARCHES = 2, 8

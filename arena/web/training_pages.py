@@ -6,12 +6,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from arena.ratings.standings import Scope, Standings
+from arena.ratings.tables.standings import Scope, Standings
 from arena.web import charts
 from arena.web.elo_chart import elo_chart
 from arena.web.league_pages import rated_in
 from arena.web.site import site_of
-from records import runs
+from records.db import runs
 
 
 def training_runs(request: Request) -> Response:

@@ -6,8 +6,8 @@ from players.tactics.alphabeta import SetupSearch, TurnSearch, start_search
 from players.tactics.engines import expert_engine as expert_engine, plain_engine as plain_engine
 from players.tactics.warm_up import warm_up_alphabeta
 from referee import Game
-from referee.protocol import Move
 from referee.rules.state import Array
+from referee.server.protocol import Move
 
 
 class AlphaBetaAgent(Agent):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from players.bus.client import Ticket
-from referee.protocol import Move, Turn
+from referee.server.protocol import Move, Turn
 
 
 class Agent(ABC):

@@ -9,10 +9,10 @@ import numpy as np
 from players.agents.base import Agent
 from players.bus.client import Ticket
 from referee import Game
-from referee.protocol import MAX_GAMES, Code, Move, MoveState, Turn
 from referee.rules.playout import play_random_move
-from referee.runtime.warm_up import warm_up
+from referee.server.protocol import MAX_GAMES, Code, Move, MoveState, Turn
 from referee.types import ACTIONS, MAX_TURN_ACTIONS
+from referee.warm_up import warm_up
 
 
 def random_move(game: Game, seed: int) -> list[int]:

@@ -15,9 +15,9 @@ from players.agents.specs import (
     PlayoutSpec,
 )
 from players.search.settings import MAX_SIMULATIONS
-from records.entrants import Entrant, EntrantKind
-from records.weights import Weights
-from referee.errors import ArenaError
+from records.db.entrants import Entrant, EntrantKind
+from records.db.weights import Weights
+from referee.support.errors import ArenaError
 
 BASELINES = ("random", "query", "trial")
 YARDSTICKS = ("random", "mcts-100")

@@ -9,8 +9,8 @@ import safetensors.numpy
 
 from players.agents.search_agent import SearchAgent, build_search_agent
 from players.agents.specs import NetworkSpec
-from players.networks import guard, stored_outputs
-from players.networks.cpu.network import CpuNetwork
+from players.networks.backends.cpu.network import CpuNetwork
+from players.networks.validation import guard, stored_outputs
 from players.search.cache import EvaluationCache, new_cache
 from players.search.search import Evaluator
 from players.search.settings import cache_entries

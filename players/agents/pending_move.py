@@ -1,7 +1,7 @@
 """From a turn that the referee delivered to the move that answers it."""
 
 from referee import Game
-from referee.protocol import Move, Turn
+from referee.server.protocol import Move, Turn
 
 
 class PendingMove:

@@ -9,9 +9,10 @@ from players.agents.pending_move import PendingMove
 from players.bus.client import Ticket
 from players.bus.hosting import host_alone
 from players.bus.keys import read_keys
-from referee import ArenaError, Game, protocol
-from referee.protocol import Move
-from referee.runtime.warm_up import warm_up
+from referee import ArenaError, Game
+from referee.server import protocol
+from referee.server.protocol import Move
+from referee.warm_up import warm_up
 
 MAX_SILENCE_SECONDS = 300.0
 

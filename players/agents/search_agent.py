@@ -10,8 +10,8 @@ from players.bus.client import Ticket
 from players.search.cache import EvaluationCache
 from players.search.search import Decision, Evaluator, Search, decide, forced_action
 from players.search.settings import SearchSettings
-from referee.protocol import Move
-from referee.runtime.warm_up import warm_up
+from referee.server.protocol import Move
+from referee.warm_up import warm_up
 
 
 class SearchAgent(Agent):

@@ -2,7 +2,7 @@
 
 from players.agents.base import Agent
 from players.bus.client import Ticket
-from referee.protocol import Move, Turn
+from referee.server.protocol import Move, Turn
 from referee.types import SIDES
 
 

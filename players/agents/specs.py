@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from players import agents
-from players.networks import arithmetic
+from players.networks.backends import arithmetic
 from players.networks.layout import Layout, layout_in
 from players.search.settings import (
     MAX_SIMULATIONS,
@@ -21,7 +21,7 @@ from players.search.settings import (
     playout_settings,
     self_play_settings,
 )
-from records.weights import Weights
+from records.db.weights import Weights
 
 if TYPE_CHECKING:
     from players.agents.base import Agent

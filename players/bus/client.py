@@ -8,11 +8,11 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from players.bus.keys import Keys, is_local
-from referee import protocol
-from referee.errors import ArenaError
-from referee.protocol import Choices, Code, Hello, Message, Move, Refusal, Turn, Verdict
-from referee.runtime.clock import RunningClock
-from referee.wire import M, pack, unpack_reply
+from referee.server import protocol
+from referee.server.protocol import Choices, Code, Hello, Message, Move, MoveVerdict, Refusal, Turn
+from referee.server.wire import M, pack, unpack_reply
+from referee.support.clock import RunningClock
+from referee.support.errors import ArenaError
 
 RETRY_SECONDS = 2.0
 """The shortest time after which an unanswered request is sent again."""
@@ -107,7 +107,7 @@ class Ticket:
 
     def __init__(self, bus: Bus, hello: Hello) -> None:
         self.retry_ms, self.done = 1, False
-        self.results: list[protocol.Result] = []
+        self.results: list[protocol.GameResult] = []
         """The results of the games that the last status reported as ended."""
         self._bus, self._hello = bus, hello
         self._ticket: str | None = None
@@ -131,7 +131,7 @@ class Ticket:
         reply = self._ask(protocol.AskLegalMoves(self._ticket or "", games), protocol.LegalMoves)
         return reply.games if reply else []
 
-    def move(self, moves: list[Move]) -> list[Verdict]:
+    def move(self, moves: list[Move]) -> list[MoveVerdict]:
         verdicts = []
         for start in range(0, len(moves), protocol.MAX_GAMES):
             reply = self._ask(

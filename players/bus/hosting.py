@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from players.agents.base import Agent
 from players.bus.client import Bus, Ticket
 from players.bus.keys import Keys
-from referee.control import CpuUsed
-from referee.errors import ArenaError
-from referee.protocol import Code, Hello, Move, Refusal
+from referee.server.control import CpuUsed
+from referee.server.protocol import Code, Hello, Move, Refusal
+from referee.support.errors import ArenaError
 
 if TYPE_CHECKING:
     from players.inference.client import InferenceClient

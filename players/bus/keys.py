@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from records.database_files import read_input
-from referee.errors import ArenaError
+from records.files.database_files import read_input
+from referee.support.errors import ArenaError
 
 
 class Keys(msgspec.Struct, frozen=True):

@@ -12,10 +12,10 @@ import safetensors.numpy
 
 from players.expert.games import Examples, play_game
 from players.expert.learning import ExpertNet, fit
-from players.networks.threads import torch_threads
+from players.learning.selfplay.driver import Driver, one_at_a_time
+from players.networks.backends.threads import torch_threads
 from players.tactics.engines import network_engine
-from players.training.driver import Driver, one_at_a_time
-from records.files import atomic_write, check_writable
+from records.files.writing import atomic_write, check_writable
 
 GAMES, NODES, EPOCHS = 24_000, 4000, 8
 

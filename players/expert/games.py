@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
+from players.learning.selfplay.openings import BALANCED_SHARE, starting_position
+from players.learning.targets import SearchValues, td_targets
 from players.tactics.alphabeta import best_turn
-from players.tactics.alphabeta_kernel import PROVEN, WIN
-from players.tactics.network import ONE, WORDS, write_inputs
-from players.tactics.routes import route_table
+from players.tactics.kernels.alphabeta import PROVEN, WIN
+from players.tactics.kernels.nnue import ONE, WORDS, write_inputs
+from players.tactics.kernels.routes import route_table
+from players.tactics.kernels.state import SEARCH_STATE, search_state
 from players.tactics.sampling import draw, random_turn
-from players.tactics.state import SEARCH_STATE, search_state
 from players.tactics.weights import WEIGHTS
-from players.training.openings import BALANCED_SHARE, starting_position
-from players.training.targets import Estimate, td_targets
 from referee import Side
 from referee.rules.state import Array
 
@@ -56,13 +56,13 @@ def play_game(seed: int, nodes: int, engine: Array) -> Examples:
     return Examples(words, scores, movers, _target_chances(estimates, movers))
 
 
-def _estimate(score: int, is_doctor: bool, is_random: bool) -> Estimate:
+def _estimate(score: int, is_doctor: bool, is_random: bool) -> SearchValues:
     """A search's score as TD(λ) takes it. What follows a random turn, or a proof, says nothing about this position."""
     value = np.tanh((score if is_doctor else -score) / ONE / 2)
-    return Estimate(value, value, 0.0 if is_random or abs(score) >= PROVEN else LAMBDA)
+    return SearchValues(value, value, 0.0 if is_random or abs(score) >= PROVEN else LAMBDA)
 
 
-def _target_chances(estimates: list[Estimate], movers: Array) -> Array:
+def _target_chances(estimates: list[SearchValues], movers: Array) -> Array:
     """Each mover's target chance. The last search stands in for the result, which may have come of a random turn."""
     targets = td_targets(estimates, estimates[-1].played_value) if estimates else []
     chances: Array = (1 + (1 - 2 * movers) * np.array(targets)) / 2

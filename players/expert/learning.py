@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from players.expert.games import Examples
-from players.tactics.network import CELL_WORDS, HIDDEN, NETWORK, ONE, TOKEN_WORDS, WORDS
+from players.tactics.kernels.nnue import CELL_WORDS, HIDDEN, NETWORK, ONE, TOKEN_WORDS, WORDS
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.state import Array
 from referee.types import ACTIONS, CELLS
@@ -28,7 +28,7 @@ _BITS = _bits_by_symmetry()
 
 
 class ExpertNet(nn.Module):
-    """The network of `players.tactics.network`, in a form that learns from few examples.
+    """The network of `players.tactics.kernels.nnue`, in a form that learns from few examples.
 
     Each hidden weight is the sum of one for its bit, which both movers share, and one for its word and mover.
     """

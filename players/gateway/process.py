@@ -4,10 +4,10 @@ import os
 import socket
 
 from players.process.commands import Launch
-from referee import protocol
-from referee.control import Failed
-from referee.errors import ArenaError
-from referee.runtime.channel import ParentChannel
+from referee.server import protocol
+from referee.server.channel import ParentChannel
+from referee.server.control import Failed
+from referee.support.errors import ArenaError
 from referee.types import SIDES, Side
 
 
@@ -31,7 +31,7 @@ def main() -> None:
         listeners = _listen(launch.entrant.ports or [])
         from players.bus.client import Bus, Ticket
         from players.gateway.relay import Relay
-        from referee.runtime.warm_up import warm_up
+        from referee.warm_up import warm_up
 
         game = warm_up()
         game.closing_observation(game.legal_actions()[0])

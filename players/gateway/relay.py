@@ -7,7 +7,7 @@ from contextlib import suppress
 from players.bus.client import Ticket
 from players.gateway.dialogue import LOST, NO_WINNER, WON, Dialogue
 from referee import ArenaError, Game, Side
-from referee.protocol import Move, Result, Turn
+from referee.server.protocol import GameResult, Move, Turn
 from referee.types import OBSERVATION_SIZE
 
 
@@ -67,7 +67,7 @@ class Relay:
             self._clients[side].sendall(status + (observation or bytes(OBSERVATION_SIZE)))
 
 
-def _final_status(result: Result) -> bytes:
+def _final_status(result: GameResult) -> bytes:
     if result.winner is None:
         return NO_WINNER
     return WON if result.winner is result.side else LOST

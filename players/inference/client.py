@@ -11,12 +11,12 @@ import zmq
 
 from players.agents.specs import NetworkSpec
 from players.inference import messages
+from players.networks.backends.outputs import OUTPUT_WIDTH, logits_and_values
 from players.networks.encoding.inputs import encoder_for, input_rows
 from players.networks.layout import Layout
-from players.networks.outputs import OUTPUT_WIDTH, logits_and_values
-from referee.errors import ArenaError
 from referee.rules.state import STATE, Array
-from referee.wire import pack
+from referee.server.wire import pack
+from referee.support.errors import ArenaError
 
 _REPLY_DECODER = msgspec.msgpack.Decoder(messages.Reply)
 

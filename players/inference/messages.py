@@ -34,7 +34,7 @@ class Refused(_Message, frozen=True):
 
 
 class Release(_Message, frozen=True):
-    """Request with no reply: undo one `Acquire`."""
+    """InferenceRequest with no reply: undo one `Acquire`."""
 
     location: Location
 
@@ -56,5 +56,5 @@ class Evaluated(_Message, frozen=True):
     """The device's time for the forward pass, divided by the positions in it."""
 
 
-Request = Acquire | Release | Evaluate
+InferenceRequest = Acquire | Release | Evaluate
 Reply = Location | Refused | Evaluated

@@ -14,15 +14,15 @@ from players.inference.messages import Location
 from players.inference.runners import CudaRunner, Runner
 from players.inference.stacks import SingleStack, Stack, VmapStack, stack_capacity
 from players.inference.stateless import StatelessNetwork
-from players.networks import guard
-from players.networks.devices import is_out_of_memory
+from players.networks.backends.devices import is_out_of_memory
+from players.networks.backends.plain import plain_outputs
 from players.networks.encoding.inputs import encoder_for, input_rows
 from players.networks.model import Model
-from players.networks.plain import plain_outputs
-from players.networks.probes import in_batches, probe_states
 from players.networks.reading import parse_model
-from referee.errors import DeviceError, one_line
+from players.networks.validation import guard
+from players.networks.validation.probes import in_batches, probe_states
 from referee.rules.state import Array
+from referee.support.errors import DeviceError, one_line
 
 _FIRST_PASS = (9,)
 """The probe positions are checked in two passes: one of this size, which needs padding, and one of the rest."""

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from players.inference.stacks import Stack
 from players.inference.tiling import MAX_PASS_ROWS, BatchShape, Tiling, plan_tiles
-from players.networks.guard import disagreement
-from players.networks.outputs import OUTPUT_WIDTH
-from referee.errors import one_line
+from players.networks.backends.outputs import OUTPUT_WIDTH
+from players.networks.validation.guard import disagreement
 from referee.rules.state import Array
+from referee.support.errors import one_line
 
 _MAX_HEADER = 2**15
 """Room in the device's input buffer for a pass's tile slots and sources."""

@@ -13,14 +13,14 @@ from players.agents.loaded import load_stored_network
 from players.inference import messages, speed
 from players.inference.residency import ResidentNetworks
 from players.inference.service import InferenceService, Job
-from players.networks import devices
-from players.networks.positions import varied_positions
+from players.networks.backends import devices
+from players.networks.validation.trial_positions import varied_positions
 from players.process.commands import Serve, SpeedTrial
-from referee.control import InferenceStatistics, Warned
-from referee.errors import ArenaError, DeviceError, one_line
 from referee.rules.state import Array
-from referee.runtime.channel import HEARTBEAT_SECONDS, ParentChannel
-from referee.wire import pack
+from referee.server.channel import HEARTBEAT_SECONDS, ParentChannel
+from referee.server.control import InferenceStatistics, Warned
+from referee.server.wire import pack
+from referee.support.errors import ArenaError, DeviceError, one_line
 
 _IO_THREADS = 4
 """Input rows arrive at up to a few GB/s, which is more than one of ZeroMQ's threads can read."""
@@ -28,7 +28,7 @@ _IDLE_MS, _BUSY_SECONDS = 50, 2e-5
 _SHARE_OF_FREE_MEMORY = 0.25
 """For weights. The rest is for the passes' activations, and for other programs, such as the user's training."""
 _TRIAL_POSITIONS_ON_DEVICE, _TRIAL_POSITIONS_ON_CPU = 512, 32
-_REQUEST_DECODER = msgspec.msgpack.Decoder(messages.Request)
+_REQUEST_DECODER = msgspec.msgpack.Decoder(messages.InferenceRequest)
 
 
 class InferenceServer:

@@ -7,7 +7,7 @@ import numpy as np
 
 from players.networks.encoding.inputs import encoder_for, input_rows
 from players.networks.layout import Layout
-from players.networks.positions import varied_positions
+from players.networks.validation.trial_positions import varied_positions
 from referee.rules.state import Array
 
 

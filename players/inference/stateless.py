@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.fx import GraphModule
 
-from players.networks.conventions import output_rows
+from players.networks.builtin.tower import FoldedTower, Tower
+from players.networks.custom.exported_model import ExportedModel
 from players.networks.encoding.inputs import encoder_for
 from players.networks.model import Model
-from players.networks.positions import varied_positions
-from players.networks.programs import Program
-from players.networks.tower import FoldedTower, Tower
+from players.networks.validation.conventions import output_rows
+from players.networks.validation.trial_positions import varied_positions
 
 Weights = Mapping[str, Tensor]
 
@@ -34,7 +34,7 @@ class StatelessNetwork:
         self._input_shapes = [part.shape[1:] for part in encoder_for(model.layout)(varied_positions().states[:1])]
         self._input_widths = [torch.Size(shape).numel() for shape in self._input_shapes]
         self.row_width = sum(self._input_widths)
-        self._program = Program(model, device) if model.layout.is_program else None
+        self._program = ExportedModel(model, device) if model.layout.is_program else None
         self._module = self._program.call if self._program else _PlayingTower(model.tower(), precision, device)
         self.weights, code = _weights_and_code(self._module, model)
         tensors = [(name, tensor.dtype, tensor.shape, tensor.stride()) for name, tensor in self.weights.items()]

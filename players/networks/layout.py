@@ -5,12 +5,12 @@ from typing import Literal, get_args
 
 import msgspec
 
-from records.files import printable
-from referee.errors import ArenaError
+from records.files.writing import printable
+from referee.support.errors import ArenaError
 
-OwnEncoding = Literal["planes-1", "planes-2"]
+BuiltinEncoding = Literal["planes-1", "planes-2"]
 """The input encodings of the arena's own networks."""
-Encoding = Literal["reference", OwnEncoding, "torchscript", "export", "onnx"]
+Encoding = Literal["reference", BuiltinEncoding, "torchscript", "export", "onnx"]
 Inputs = Literal["observation", "reference-1", "rules-1", "lookahead-1"]
 """What somebody's own network can take. `encoding.inputs` makes each."""
 INPUTS_WITH_TACTICS: Inputs = "lookahead-1"
@@ -99,7 +99,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     @property
     def reads_order(self) -> bool:
         """Whether it can see in which order this turn's markers were placed."""
-        return self.encoding not in get_args(OwnEncoding) and self.inputs in INPUTS_FROM_THE_OBSERVATION
+        return self.encoding not in get_args(BuiltinEncoding) and self.inputs in INPUTS_FROM_THE_OBSERVATION
 
     @property
     def uses_tactics(self) -> bool:

@@ -10,21 +10,22 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from players.networks import reference, stored_outputs
-from players.networks.arena_net import ArenaNet
-from players.networks.copying import copy_for_play
-from players.networks.devices import exact_fp32
-from players.networks.exporting import export_module
-from players.networks.guided_net import GuidedNet
+from players.networks.backends.devices import exact_fp32
+from players.networks.builtin import reference_net
+from players.networks.builtin.arena_net import ArenaNet
+from players.networks.builtin.guided_net import GuidedNet
+from players.networks.builtin.tower import Tower
+from players.networks.custom.copying import copy_for_play
+from players.networks.custom.exported_files import digest_in, with_stated_layout
+from players.networks.custom.exporting import export_module
+from players.networks.custom.module import CustomNetwork
 from players.networks.layout import METADATA_KEY, Layout
-from players.networks.own_module import OwnNetwork
-from players.networks.program_files import digest_in, with_stated_layout
-from players.networks.tower import Tower
-from referee.errors import ArenaError
+from players.networks.validation import stored_outputs
 from referee.rules.state import Array
+from referee.support.errors import ArenaError
 
 _TOWERS: dict[str, Callable[[Layout], Tower]] = {
-    "reference": reference.ReferenceNet,
+    "reference": reference_net.ReferenceNet,
     "planes-1": ArenaNet,
     "planes-2": GuidedNet,
 }
@@ -59,7 +60,7 @@ class Model:
         if isinstance(module, torch.jit.ScriptModule):
             torch.jit.save(module, file := io.BytesIO())
             return cls(Layout("torchscript"), program=file.getvalue())
-        if isinstance(module, OwnNetwork):
+        if isinstance(module, CustomNetwork):
             return cls(module.layout, module=copy_for_play(module.module), is_settled=True)
         if not isinstance(module, Tower):
             return cls(Layout("export"), notes=tuple(notes), module=copy_for_play(module), original=module)

@@ -10,27 +10,28 @@ import torch
 from torch import Tensor, nn
 
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
-from players.networks import conventions, devices, guard
-from players.networks.checks import settled
-from players.networks.cpu.network import CpuNetwork
+from players.networks.backends import devices
+from players.networks.backends.cpu.network import CpuNetwork
+from players.networks.backends.outputs import logits_and_values
+from players.networks.backends.plain import plain_outputs, plain_runner
+from players.networks.builtin.tower import FoldedTower, Tower
+from players.networks.custom.exported_model import PADDING, ExportedModel, padded_batch
 from players.networks.encoding.inputs import INPUTS
 from players.networks.model import Model
 from players.networks.options import NetworkOptions, ReadOptions, check_options_for_module, check_read_options
-from players.networks.outputs import logits_and_values
-from players.networks.plain import plain_outputs, plain_runner
-from players.networks.probes import probe_states
-from players.networks.programs import PADDING, Program, padded_batch
 from players.networks.reading import read_model
-from players.networks.tower import FoldedTower, Tower
+from players.networks.validation import conventions, guard
+from players.networks.validation.checks import settled
+from players.networks.validation.probes import probe_states
 from referee import Game
-from referee.errors import ArenaError, DeviceError
 from referee.game import states_of
 from referee.rules.state import Array
-from referee.runtime.wording import option
+from referee.support.errors import ArenaError, DeviceError
+from referee.support.suggestions import option
 from referee.types import ACTIONS
 
 if TYPE_CHECKING:
-    from players.networks.int8 import Int8Tower
+    from players.networks.backends.int8 import Int8Tower
 
 PRECISIONS = ("fp32", "bf16", "int8")
 Calibration = Sequence[tuple[float, float]]
@@ -84,7 +85,7 @@ class Network:
                 self._load_tower(model, precision)
 
     def _load_program(self, model: Model) -> None:
-        program, encode, device = Program(model, self.device), INPUTS[model.layout.inputs].encode, self.device
+        program, encode, device = ExportedModel(model, self.device), INPUTS[model.layout.inputs].encode, self.device
         self._run: _Runner = lambda states: program(devices.to_device(encode(states), device))
         expected = model.probe_outputs
         if expected is None:  # An earlier release stored it, so plain torch on the CPU stands for the original.
@@ -129,7 +130,7 @@ class Network:
     def _tower_runner(self, net: Tower, precision: str) -> "_Runner":
         body: FoldedTower | Int8Tower
         if precision == "int8":
-            from players.networks import int8  # ONNX Runtime is an extra.
+            from players.networks.backends import int8
 
             self.calibration = self.calibration or int8.calibrate(net)
             body = int8.Int8Tower(net, self.calibration)

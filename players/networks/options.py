@@ -6,11 +6,11 @@ What is left out is found out, and where it cannot be, the model is refused.
 from collections.abc import Callable
 from typing import Annotated, Any, TypedDict, get_args
 
-from players.networks.classes import NetworkClass
+from players.networks.custom.classes import NetworkClass
 from players.networks.layout import Inputs, PolicyForm, ValueFor, ValueForm
-from referee.errors import ArenaError
-from referee.runtime.options import Option
-from referee.runtime.wording import option
+from players.option import Option
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 NO_HEAD = "none"
 """As `policy` or `value`, it says that the network has no such head."""

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import torch
 
-from players.networks import reference, stored_outputs
+from players.networks.backends.devices import exact_fp32
+from players.networks.builtin import reference_net
+from players.networks.builtin.tower import Tower
 from players.networks.checkpoints import limits
-from players.networks.checkpoints.containers import ProgramFile, unpacked
+from players.networks.checkpoints.containers import ExportedFile, unpacked
 from players.networks.checkpoints.contents import Contents, OtherArchitecture, SavedTensor
 from players.networks.checkpoints.fitting import fitted
 from players.networks.checkpoints.modules import check_modules
@@ -18,18 +20,17 @@ from players.networks.checkpoints.opening import open_checkpoint, open_file
 from players.networks.checkpoints.reassembly import reassembled
 from players.networks.checkpoints.selection import select_network
 from players.networks.checkpoints.trusted_pickle import unpickled_module
-from players.networks.classes import NetworkClass
-from players.networks.devices import exact_fp32
+from players.networks.custom.classes import NetworkClass
+from players.networks.custom.exported_files import stated_layout
+from players.networks.custom.rebuilding import rebuild
+from players.networks.custom.torch_state import neutral_state
 from players.networks.layout import METADATA_KEY, Layout, layout_in
 from players.networks.model import Model, empty_tower
 from players.networks.options import ReadOptions, network_class
-from players.networks.program_files import stated_layout
-from players.networks.rebuilding import rebuild
-from players.networks.torch_state import neutral_state
-from players.networks.tower import Tower
-from records.database_files import open_input
-from referee.errors import ArenaError, one_line
-from referee.runtime.wording import option
+from players.networks.validation import stored_outputs
+from records.files.database_files import open_input
+from referee.support.errors import ArenaError, one_line
+from referee.support.suggestions import option
 
 _DEFAULTS = ReadOptions()
 
@@ -66,16 +67,16 @@ def parse_model(data: bytes, *, trust: bool = False, gated: bool | None = None, 
 
 
 def _model_of_class(
-    opened: Contents | ProgramFile, class_: NetworkClass, options: ReadOptions, key: str | None
+    opened: Contents | ExportedFile, class_: NetworkClass, options: ReadOptions, key: str | None
 ) -> Model:
-    if options.get("gated") or isinstance(opened, ProgramFile):
+    if options.get("gated") or isinstance(opened, ExportedFile):
         what = f"with {option('gated', True)}" if options.get("gated") else "for a file that holds its own architecture"
         raise ArenaError(f"{option('class_')} is of no use {what}; leave it out")
     rebuilt = rebuild(class_, opened, key, options.get("inputs") or "observation")
     return dataclasses.replace(Model.of(rebuilt.module, rebuilt.notes), code_key=rebuilt.code_key)
 
 
-def _model_in(opened: Contents | ProgramFile, options: ReadOptions, key: str | None, folder: Path | None) -> Model:
+def _model_in(opened: Contents | ExportedFile, options: ReadOptions, key: str | None, folder: Path | None) -> Model:
     if isinstance(opened, Contents) and not opened.metadata.get(METADATA_KEY):
         model = _reference_model(opened, options.get("gated"), key)
     elif key is not None:
@@ -93,14 +94,14 @@ def _model_in(opened: Contents | ProgramFile, options: ReadOptions, key: str | N
     return model
 
 
-def _program_model(opened: ProgramFile, trust: bool, folder: Path | None) -> Model:
+def _program_model(opened: ExportedFile, trust: bool, folder: Path | None) -> Model:
     layout = Layout(opened.encoding)
     data, probe_outputs = (
         stored_outputs.removed_from(opened.data, layout),
         stored_outputs.in_program(opened.data, layout),
     )
     if opened.encoding == "onnx":
-        from players.networks.onnx_graph import self_contained  # ONNX is an extra.
+        from players.networks.custom.onnx_graph import self_contained  # ONNX is an extra.
 
         data = self_contained(data, folder)
     elif not trust:
@@ -144,7 +145,7 @@ def _reference_layout(saved: dict[str, SavedTensor], gated: bool) -> Layout:
         return max(weight.shape[0], 1) if weight and weight.shape else 1
 
     blocks = {match[1] for name in saved if (match := re.match(r"resblocks0\.(\d+)\.", name))}
-    present = [head for head in reference.HEADS if head == "value" or f"{head}_conv.weight" in saved]
+    present = [head for head in reference_net.HEADS if head == "value" or f"{head}_conv.weight" in saved]
     heads = {"value": 1} | {head: channels(f"{head}_conv") for head in present}
     return Layout("reference", len(blocks), channels("conv0"), heads, gated and _could_gate(heads))
 
@@ -159,7 +160,7 @@ def _checked_tower(layout: Layout) -> Tower:
     lacks_heads = layout.encoding == "reference" and (
         "value" not in layout.heads or (layout.gated and not _could_gate(layout.heads))
     )
-    is_unknown = layout.is_program or not layout.heads.keys() <= reference.HEADS.keys()
+    is_unknown = layout.is_program or not layout.heads.keys() <= reference_net.HEADS.keys()
     if is_unknown or lacks_heads or layout.blocks < 0 or min(widths) < 1:
         raise ArenaError("the layout that it states is impossible")
     limits.check_parameters(max(widths))  # Wider layers would overflow even an empty tensor's size.

@@ -1,8 +1,8 @@
 """The private messages from the scheduler to the processes that it starts for players."""
 
 from players.agents.specs import AgentSpec, NetworkSpec
-from records.entrants import Entrant
-from referee.control import ControlMessage
+from records.db.entrants import Entrant
+from referee.server.control import ControlMessage
 
 
 class Connect(ControlMessage):

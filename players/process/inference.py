@@ -4,9 +4,9 @@ import traceback
 from collections.abc import Callable
 
 from players.process.commands import Serve
-from referee.control import Failed
-from referee.errors import DeviceError, one_line
-from referee.runtime.channel import ParentChannel
+from referee.server.channel import ParentChannel
+from referee.server.control import Failed
+from referee.support.errors import DeviceError, one_line
 
 ServeFunction = Callable[[ParentChannel[Serve], Serve], None]
 

@@ -12,10 +12,10 @@ from typing import IO
 import psutil
 
 from players.process.commands import Launch
-from records.logs import CappedLog
-from referee.control import Failed
-from referee.errors import one_line
-from referee.runtime.channel import ParentChannel, describe_exit
+from records.files.logs import CappedLog
+from referee.server.channel import ParentChannel, describe_exit
+from referee.server.control import Failed
+from referee.support.errors import one_line
 
 _PR_SET_CHILD_SUBREAPER = 36
 _DRAIN_SECONDS = 0.5

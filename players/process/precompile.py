@@ -1,8 +1,8 @@
 """The process that compiles kernels into the cache, once, before any worker needs them."""
 
 from players.search.settings import network_settings
-from referee.control import ControlMessage
-from referee.runtime.channel import ParentChannel
+from referee.server.channel import ParentChannel
+from referee.server.control import ControlMessage
 
 
 class Compile(ControlMessage):
@@ -14,11 +14,11 @@ class Compile(ControlMessage):
 def _compile_search_and_samples() -> None:
     import numpy as np
 
+    from players.learning.data.samples import SAMPLE, batch_of
     from players.search.search import decide, forced_action
-    from players.training.samples import SAMPLE, batch_of
     from referee.rules.state import Array
-    from referee.runtime.warm_up import warm_up
     from referee.types import ACTIONS
+    from referee.warm_up import warm_up
 
     class Indifferent:
         """An evaluator with no opinion, which takes the search down the path that a network does."""
@@ -37,7 +37,7 @@ def _compile_search_and_samples() -> None:
 def _compile_rules_and_planes() -> None:
     from players.agents.baselines import random_move
     from players.networks.encoding.planes import encode
-    from referee.runtime.warm_up import warm_up
+    from referee.warm_up import warm_up
 
     game = warm_up()
     random_move(game, 0)
@@ -47,7 +47,7 @@ def _compile_rules_and_planes() -> None:
 def _compile_layers() -> None:
     import numpy as np
 
-    from players.networks.cpu.layers import Affine, Convolution, Linear, padded
+    from players.networks.backends.cpu.layers import Affine, Convolution, Linear, padded
 
     board, weight = padded(np.zeros((1, 6, 6, 1))), np.zeros((1, 1, 3, 3), np.float32)
     Convolution(Affine(weight, np.zeros(1)), 6, relu=True)(board)

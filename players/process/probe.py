@@ -1,8 +1,8 @@
 """The process that finds the usable GPUs. Trying one takes memory on it, which goes again when this process ends."""
 
-from referee.control import ControlMessage, DevicesFound, Failed, Warned
-from referee.errors import ArenaError
-from referee.runtime.channel import ParentChannel
+from referee.server.channel import ParentChannel
+from referee.server.control import ControlMessage, DevicesFound, Failed, Warned
+from referee.support.errors import ArenaError
 
 
 class Probe(ControlMessage):
@@ -14,7 +14,9 @@ class Probe(ControlMessage):
 def main() -> None:
     channel: ParentChannel[Probe] = ParentChannel(Probe)
     probe = channel.wait()
-    from players.networks.devices import usable_devices  # The scheduler imports this module, and must not get torch.
+    from players.networks.backends.devices import (
+        usable_devices,  # The scheduler imports this module, and must not get torch.
+    )
 
     try:
         usable = usable_devices(probe.device)

@@ -6,10 +6,10 @@ import traceback
 from players.bus.client import Bus
 from players.bus.hosting import AgentHost, EntrantFailure
 from players.process.commands import Connect, Load, Unload, WorkerCommand
-from referee import protocol
-from referee.control import Failed, Warned
-from referee.errors import DeviceError, one_line
-from referee.runtime.channel import ParentChannel
+from referee.server import protocol
+from referee.server.channel import ParentChannel
+from referee.server.control import Failed, Warned
+from referee.support.errors import DeviceError, one_line
 
 
 class Worker:

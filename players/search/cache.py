@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from players.compiler import inline, inner
+from players.jit import inline, inner
 from referee.rules.rng import mix
 from referee.rules.state import HUMANITY, PLAGUE, Array, State
 from referee.types import ACTIONS, CELLS

@@ -6,7 +6,7 @@ sequential halving (Danihelka et al., 2022), which improves the policy even with
 
 import math
 
-from players.compiler import inline, inner
+from players.jit import inline, inner
 from players.search.tree import NONE, ROOT, Tree, mean_value, proof_of, visits_of
 from referee.rules.rng import mix, uniform
 from referee.rules.state import Array, Struct

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 MAX_SIMULATIONS = 100_000
 MIN_CACHE_ENTRIES, MAX_CACHE_ENTRIES = 2**8, 2**18

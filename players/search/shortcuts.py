@@ -1,6 +1,6 @@
 """Finding the actions that need no search."""
 
-from players.compiler import inline, kernel
+from players.jit import inline, kernel
 from referee.rules.bits import count, lowest
 from referee.rules.legal import legal_actions
 from referee.rules.play import quota

@@ -2,7 +2,7 @@
 
 import math
 
-from players.compiler import inline, inner, kernel
+from players.jit import inline, inner, kernel
 from players.search.cache import NOT_FOUND, READY, EvaluationCache, add, find, key_of
 from players.search.selection import chosen_edge, gumbel, gumbel_edge, is_choice_certain, puct_edge, search_policy
 from players.search.tree import NONE, ROOT, Tree, add_node, back_up

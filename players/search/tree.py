@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from players.compiler import inline, inner
+from players.jit import inline, inner
 from players.search.shortcuts import distinct_actions
 from referee.rules.bits import count, lowest
 from referee.rules.legal import legal_actions

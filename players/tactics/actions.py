@@ -5,9 +5,9 @@ from itertools import accumulate, islice
 
 import numpy as np
 
-from players.tactics.routes import route_table
-from players.tactics.state import SEARCH_STATE, search_state
-from players.tactics.turns import HISTORY_SHAPE, MAX_LEGAL_TURNS, MAX_ROUTES, expand, open_trail
+from players.tactics.kernels.routes import route_table
+from players.tactics.kernels.state import SEARCH_STATE, search_state
+from players.tactics.kernels.turns import HISTORY_SHAPE, MAX_LEGAL_TURNS, MAX_ROUTES, expand, open_trail
 from referee import Game, Side
 from referee.rules.bits import members_of
 from referee.rules.geometry import BOARD

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from players.tactics import alphabeta_kernel
-from players.tactics.action_scores import UNSCORED, score_actions
 from players.tactics.actions import every_turn, finish_turn, start_of_turn
-from players.tactics.alphabeta_kernel import ENTRY, FRAME, HEAD, MAX_DEPTH, PROVEN, WIN
 from players.tactics.engines import plain_engine
-from players.tactics.evaluation import MAX_SCORE
-from players.tactics.routes import route_table
+from players.tactics.kernels import alphabeta as alphabeta_kernel
+from players.tactics.kernels.action_scores import UNSCORED, score_actions
+from players.tactics.kernels.alphabeta import ENTRY, FRAME, HEAD, MAX_DEPTH, PROVEN, WIN
+from players.tactics.kernels.evaluation import MAX_SCORE
+from players.tactics.kernels.routes import route_table
+from players.tactics.kernels.state import SEARCH_STATE, search_state
 from players.tactics.sampling import draw, random_turn
-from players.tactics.state import SEARCH_STATE, search_state
 from players.tactics.weights import CHANCE_CURVE
 from referee import ArenaError, Game, Side
 from referee.rules.state import Array

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from players.tactics.network import NETWORK
+from players.tactics.kernels.nnue import NETWORK
 from players.tactics.weights import WEIGHTS
 from referee.rules.state import Array
 

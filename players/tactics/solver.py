@@ -6,11 +6,11 @@ from enum import StrEnum
 
 import numpy as np
 
-from players.tactics import solver_kernel
 from players.tactics.actions import every_turn, turn_actions
-from players.tactics.routes import route_table
-from players.tactics.solver_kernel import ENTRY, FRAME, HEAD, SUCCESS, UNFINISHED
-from players.tactics.state import SEARCH_STATE, search_state
+from players.tactics.kernels import solver as solver_kernel
+from players.tactics.kernels.routes import route_table
+from players.tactics.kernels.solver import ENTRY, FRAME, HEAD, SUCCESS, UNFINISHED
+from players.tactics.kernels.state import SEARCH_STATE, search_state
 from referee import ArenaError, Game
 from referee.rules.state import Array
 from referee.types import TURN_LIMIT

@@ -2,9 +2,9 @@
 
 from players.tactics.actions import every_turn
 from players.tactics.alphabeta import TurnSearch, best_turn
+from players.tactics.kernels.turn_facts import turn_facts
 from players.tactics.solver import solve
-from players.tactics.turn_facts import turn_facts
-from referee.runtime.warm_up import warm_up as warm_up_referee
+from referee.warm_up import warm_up as warm_up_referee
 
 
 def warm_up_alphabeta() -> None:

@@ -5,7 +5,7 @@ Never change them, or the evaluation: `alphabeta-N`, `expert` and every `planes-
 
 import numpy as np
 
-from players.tactics.evaluation import LATE_TURN, TERMS
+from players.tactics.kernels.evaluation import LATE_TURN, TERMS
 from referee.rules.state import Array
 
 CHANCE_CURVE = (0.00553, -0.49)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import webencodings
 
-from records.text import guess_encoding
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from records.files.text import guess_encoding
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 _ROOT = re.compile(rb"(?:\xef\xbb\xbf\s*+)?\(\s*+;[^;]*?(?<![A-Z])(?:FF|GM|SZ|CA)\s*+\[")
 _DECLARATION = re.compile(rb"[;\]]\s*+CA\s*+\[\s*+([\w.:-][\w .:-]{0,30})\]")

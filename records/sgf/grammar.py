@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 MAX_GAME_CHARACTERS = 1024 * 1024

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
-from records.identities import ENTRANT_PATTERN, Identities
 from records.record import GameFlags, Seat
+from records.transfer.identities import ENTRANT_PATTERN, Identities
 from referee.types import Outcome, Reason, Side
 
 APPLICATION = "Pathogen Arena"

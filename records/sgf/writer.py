@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 
-from records.identities import Identities
 from records.record import GameFlags, Record, Values
 from records.sgf.properties import APPLICATION, identities_text, kind_text, protect, result_text, seat_text
+from records.transfer.identities import Identities
 from referee.types import ACTIONS, CELLS, SETUP_ACTIONS, letters
 
 _VALUES = [f"[{letters(action)}]" for action in range(ACTIONS)]

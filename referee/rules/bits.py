@@ -7,7 +7,7 @@ from numba import types
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
-from referee.runtime.compiler import inline
+from referee.support.compile_cache import inline
 
 
 def mask_of(members: Iterable[int]) -> int:

@@ -5,7 +5,7 @@ from referee.rules.geometry import BOARD
 from referee.rules.legal import is_legal, legal_actions, tolerated_actions
 from referee.rules.play import play
 from referee.rules.state import HUMANITY, OVER, UNDERWORLD, Array
-from referee.runtime.compiler import kernel
+from referee.support.compile_cache import kernel
 from referee.types import ACTIONS, CELLS
 
 

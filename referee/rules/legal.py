@@ -19,7 +19,7 @@ from referee.rules.state import (
     character_cells,
     world_of,
 )
-from referee.runtime.compiler import inline, inner
+from referee.support.compile_cache import inline, inner
 from referee.types import CENTRE
 
 

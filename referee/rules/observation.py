@@ -3,7 +3,7 @@
 from referee.rules.bits import has
 from referee.rules.play import act
 from referee.rules.state import COLONY, MARKER, NOWHERE, Array, State, character_cells, sign
-from referee.runtime.compiler import inner, kernel
+from referee.support.compile_cache import inner, kernel
 from referee.types import CELLS, OBSERVATION_SIZE
 
 PLACES = 25

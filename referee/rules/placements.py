@@ -12,7 +12,7 @@ from referee.rules.bits import count, lowest
 from referee.rules.geometry import QUADRANT
 from referee.rules.play import quota
 from referee.rules.state import COLONY, DOCTOR, PLAGUE, Array, State, sign
-from referee.runtime.compiler import inline, inner
+from referee.support.compile_cache import inline, inner
 
 PLACEMENT_BITS = 20
 MAX_PLACEMENTS = 126

@@ -23,7 +23,7 @@ from referee.rules.state import (
     sign,
     world_of,
 )
-from referee.runtime.compiler import inline, inner
+from referee.support.compile_cache import inline, inner
 from referee.types import CENTRE, TURN_LIMIT
 
 

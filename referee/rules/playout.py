@@ -4,7 +4,7 @@ from referee.rules.legal import legal_actions, marker_cells, place_has_route, pl
 from referee.rules.play import act, end_turn, play
 from referee.rules.rng import mix, pick
 from referee.rules.state import COMPASS, MARKER, NOBODY, OVER, Array, State
-from referee.runtime.compiler import inline, inner, kernel
+from referee.support.compile_cache import inline, inner, kernel
 
 
 @inline

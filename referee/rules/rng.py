@@ -3,7 +3,7 @@
 import numpy as np
 
 from referee.rules.bits import count, lowest
-from referee.runtime.compiler import inline
+from referee.support.compile_cache import inline
 
 
 @inline

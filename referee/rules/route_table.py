@@ -12,7 +12,7 @@ from referee.rules.geometry import BOARD, COMPASS_PLACES, INNER_PLACES, ORDERS, 
 from referee.rules.legal import places_in_reach
 from referee.rules.routes import follow
 from referee.rules.state import DOCTOR, NOWHERE, PLAGUE, Array, State, Struct, character_cells
-from referee.runtime.compiler import inline
+from referee.support.compile_cache import inline
 from referee.types import CELLS, CENTRE
 
 END, START, PLACE, ORIGIN = 36, 42, 48, 53

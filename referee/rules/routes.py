@@ -3,7 +3,7 @@
 from referee.rules.bits import has, highest, lowest
 from referee.rules.geometry import COLUMN, ORDERS, ROW, X, Y
 from referee.rules.state import HUMANITY, NOWHERE, UNDERWORLD, State, world_of
-from referee.runtime.compiler import inline
+from referee.support.compile_cache import inline
 
 
 @inline

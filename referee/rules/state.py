@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from referee.runtime.compiler import inline
+from referee.support.compile_cache import inline
 from referee.types import CELLS, Stage
 
 DOCTOR, PLAGUE, NOBODY = 0, 1, -1

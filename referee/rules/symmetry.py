@@ -3,7 +3,7 @@
 from referee.rules.bits import lowest
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.state import NOWHERE, State
-from referee.runtime.compiler import inner
+from referee.support.compile_cache import inner
 from referee.types import CELLS
 
 

@@ -10,7 +10,7 @@ from referee.rules.legal import legal_actions
 from referee.rules.play import play
 from referee.rules.rng import below, mix, pick
 from referee.rules.state import HUMANITY, UNDERWORLD, Array
-from referee.runtime.compiler import kernel
+from referee.support.compile_cache import kernel
 from referee.types import CELLS, SETUP_ACTIONS
 
 _GRIDS = np.array(list(product((0, 1), repeat=9))).reshape(-1, 3, 3)

@@ -19,9 +19,11 @@ import torch
 from arena import Arena, ArenaError, GameFinished, GenerationFinished, Notice, Progress, TournamentStarted
 from arena.entrants.roster import resolve
 from players.search import settings
-from records.store import open_store
+from records.db.database import open_store
 from referee import Game, IllegalAction
 from tests.support import PATIENCE, every_command, finished_game, save_checkpoint, sgf_of
+
+pytestmark = pytest.mark.slow
 
 TINY = {"blocks": 1, "channels": 8, "games": 4, "sims": 2, "batch_size": 16}
 ONLY_FOR_PRINTING = {"db", "debug", "json", "format", "gate", "mode", "final", "sgf", "list", "failed"}

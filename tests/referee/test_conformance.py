@@ -10,6 +10,8 @@ from records import read_sgf
 from referee import Game, IllegalAction
 from tests.support import DATA
 
+pytestmark = pytest.mark.slow
+
 
 def rows(path):
     with gzip.open(path) as lines:

@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 from scipy import ndimage
 
 from players.agents.baselines import random_move
-from players.training.samples import SAMPLE, batch_of
+from players.learning.data.samples import SAMPLE, batch_of
 from referee import ArenaError, Game, IllegalAction, Reason, Side, random_setup
 from referee.rules.geometry import SYMMETRIES
 from referee.rules.tiles import TILES

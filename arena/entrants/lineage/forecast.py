@@ -6,10 +6,11 @@ from pathlib import Path
 
 from arena.entrants.lineage.history import readings_of
 from arena.entrants.lineage.patterns import written_as_patterns
-from arena.entrants.lineage.readings import Origin, Reading, run_names
-from records import checkpoints, entrants, naming
-from records.lineage import order_of
-from records.store import Store
+from arena.entrants.lineage.readings import Origin, PathReading, run_names
+from records import naming
+from records.db import checkpoints, entrants
+from records.db.database import Store
+from records.db.lineage import order_of
 
 
 class Forecast:
@@ -45,7 +46,7 @@ class Forecast:
                 plain_names[run].add(next(naming.names_for(path)))
         self._runs_in_names |= _sharing_a_name(plain_names) - old_runs
 
-    def reading(self, file: Path) -> Reading:
+    def reading(self, file: Path) -> PathReading:
         return self._readings[naming.absolute(file)]
 
     def run_of(self, file: Path) -> str | None:
@@ -67,7 +68,7 @@ class Forecast:
             {path: each for path, each in readings.items() if each.is_ordered and each.placeholders}
         )
 
-    def uncertain(self, files: Iterable[Path]) -> dict[Path, Reading]:
+    def uncertain(self, files: Iterable[Path]) -> dict[Path, PathReading]:
         """Those of these files that may have an order which their paths do not settle."""
         return {naming.absolute(file): each for file in files if (each := self.reading(file)).is_uncertain}
 

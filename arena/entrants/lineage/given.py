@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from arena.base.errors import UsageError
 from arena.base.option_types import as_names
 from arena.entrants.options import LineageOptions
-from records import entrants, lineage
-from records.entrants import Entrant
-from records.store import Store
-from referee.runtime.wording import command, option
+from records.db import entrants, lineage
+from records.db.database import Store
+from records.db.entrants import Entrant
+from referee.support.suggestions import command, option
 
 
 def with_given_lineage(store: Store, entrant: Entrant, options: LineageOptions, generation: int | None) -> Entrant:

@@ -12,16 +12,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from arena.entrants.lineage.parents import guess_parents
-from arena.entrants.lineage.readings import Origin, Reading, run_names
-from arena.entrants.lineage.series import Member, Series, find_series, read_paths
+from arena.entrants.lineage.readings import Origin, PathReading, run_names
+from arena.entrants.lineage.series import Series, SeriesMember, find_series, read_paths
 from arena.entrants.roster import set_generation
-from records import checkpoints, entrants, naming, runs
-from records.attributes import Attributes
-from records.checkpoints import Checkpoint
-from records.entrants import Entrant
-from records.lineage import RunPosition, position_of
-from records.store import Store
-from referee.runtime.wording import command
+from records import naming
+from records.db import checkpoints, entrants, runs
+from records.db.attributes import Attributes
+from records.db.checkpoints import Checkpoint
+from records.db.database import Store
+from records.db.entrants import Entrant
+from records.db.lineage import RunPosition, position_of
+from referee.support.suggestions import command
 
 _RESTART_GAP_NS = 3600 * 10**9
 
@@ -95,7 +96,7 @@ class _History:
         fresh = run_names((each.origins[0] for each in unnamed if named_origins.isdisjoint(each.origins)), taken)
         taken |= {*fresh.values()}
         for series in self._series:
-            by_given_run: defaultdict[str | None, list[Member]] = defaultdict(list)
+            by_given_run: defaultdict[str | None, list[SeriesMember]] = defaultdict(list)
             for member in self._own[series]:
                 entrant = self._stored[member.name]
                 by_given_run[entrant.run_name if _has_given_run(entrant) else None].append(member)
@@ -135,7 +136,7 @@ class _History:
             return naming.free_name(self._runs[sibling] + suffix, taken)
         return fresh.get(series.origins[0]) or run_names(series.origins[:1], taken)[series.origins[0]]
 
-    def _place(self, series: Series, members: list[Member], wanted: str, taken: set[str]) -> str:
+    def _place(self, series: Series, members: list[SeriesMember], wanted: str, taken: set[str]) -> str:
         """Put these members into the run `wanted`, or if that would mix two trainings, into `wanted (2)` and so on."""
         members = self._without_displaced(series, members, wanted)
         names = {member.position: member.name for member in members}
@@ -167,7 +168,7 @@ class _History:
             self._updated[member.name] = replace(self._updated[member.name], **placed)
         return run
 
-    def _without_displaced(self, series: Series, members: list[Member], run: str) -> list[Member]:
+    def _without_displaced(self, series: Series, members: list[SeriesMember], run: str) -> list[SeriesMember]:
         """Leave out of an established run a newcomer whose place the user has given to another entrant."""
         holders = {member.name: self._positions[run].get(member.position, member.name) for member in members}
         displaced = {name: holder for name, holder in holders.items() if holder != name}
@@ -220,7 +221,7 @@ class _History:
             )
 
 
-def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | None = None) -> dict[Path, Reading]:
+def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | None = None) -> dict[Path, PathReading]:
     """Read the paths of these rows, and any further paths, each of which comes with its pattern."""
     patterns: dict[Path, str | None] = {}
     for path, pattern in (*((each.path, each.pattern) for each in rows), *(more or {}).items()):
@@ -228,19 +229,19 @@ def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | No
     return read_paths(patterns)
 
 
-def _own_members(all_series: list[Series]) -> dict[Series, list[Member]]:
+def _own_members(all_series: list[Series]) -> dict[Series, list[SeriesMember]]:
     """Give each entrant to one of the series that have it, in the order of their positions.
 
     A series that trained it comes before one that starts from it, and a folder of nothing but copies comes last.
     """
     homes = Counter(name for series in all_series for name in {member.name for member in series.members})
-    claims: defaultdict[str, list[tuple[bool, bool, int, RunPosition, Member]]] = defaultdict(list)
+    claims: defaultdict[str, list[tuple[bool, bool, int, RunPosition, SeriesMember]]] = defaultdict(list)
     for number, series in enumerate(all_series):
         has_only_copies = all(homes[each.name] > 1 for each in series.members)
         first = min(series.members, key=lambda each: each.position).name
         for member in series.members:
             claims[member.name].append((has_only_copies, member.name == first, number, member.position, member))
-    own: dict[Series, list[Member]] = {series: [] for series in all_series}
+    own: dict[Series, list[SeriesMember]] = {series: [] for series in all_series}
     for *_, number, _, member in (min(each, key=lambda claim: claim[:4]) for each in claims.values()):
         own[all_series[number]].append(member)
     return {series: sorted(members, key=lambda member: member.position) for series, members in own.items()}

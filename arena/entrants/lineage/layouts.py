@@ -27,7 +27,7 @@ from arena.entrants.lineage.families import (
     grouped,
     varying_slots,
 )
-from arena.entrants.lineage.readings import Origin, Reading
+from arena.entrants.lineage.readings import Origin, PathReading
 from arena.entrants.lineage.roles import Division, divide_into_runs
 from arena.entrants.lineage.tokens import (
     METRIC_WORDS,
@@ -38,13 +38,13 @@ from arena.entrants.lineage.tokens import (
     TokenizedPath,
     tokenize,
 )
-from records.attributes import RESERVED_ATTRIBUTES, AttributeValue
+from records.db.attributes import RESERVED_ATTRIBUTES, AttributeValue
 
 
-def infer_layout(paths: Iterable[Path]) -> dict[Path, Reading]:
+def infer_layout(paths: Iterable[Path]) -> dict[Path, PathReading]:
     """Read the run, position and attributes of each of these absolute paths. The result ignores their order."""
     tokenized = [tokenize(path) for path in sorted(set(paths))]
-    readings: dict[Path, Reading] = {}
+    readings: dict[Path, PathReading] = {}
     for files in grouped((ParsedPath(each, labelled_counters(each)) for each in tokenized), lambda file: file.family):
         if has_only_constant_folder_counters(files):
             for family in grouped((ParsedPath(file.tokenized, []) for file in files), lambda file: file.family):
@@ -54,7 +54,7 @@ def infer_layout(paths: Iterable[Path]) -> dict[Path, Reading]:
     return _with_attributes(readings, tokenized)
 
 
-def _read_family(files: list[ParsedPath]) -> dict[Path, Reading]:
+def _read_family(files: list[ParsedPath]) -> dict[Path, PathReading]:
     if not files[0].counters:
         if (slot := choose_bare_counter(files)) is None:
             return _without_order(files)
@@ -65,7 +65,7 @@ def _read_family(files: list[ParsedPath]) -> dict[Path, Reading]:
         return _without_order(files)
     varying = varying_slots(files)
     return {
-        file.tokenized.path: Reading(
+        file.tokenized.path: PathReading(
             Origin(file.folder, division.key_of(file), _label(file, division)),
             *generation_and_step(file.counters),
             placeholders=_placeholders(file, varying, division.settings),
@@ -75,7 +75,7 @@ def _read_family(files: list[ParsedPath]) -> dict[Path, Reading]:
     }
 
 
-def _without_order(files: list[ParsedPath]) -> dict[Path, Reading]:
+def _without_order(files: list[ParsedPath]) -> dict[Path, PathReading]:
     """Claim no run and no order. Where one number varies, guess for the user's `--pattern` that it counts."""
     slots, readings = varying_slots(files), {}
     candidates = [slot for slot in slots if slot.label not in SETTING_WORDS - {"v", "epochs"} | METRIC_WORDS]
@@ -90,7 +90,7 @@ def _without_order(files: list[ParsedPath]) -> dict[Path, Reading]:
         label = "-".join(word for word in words if word.isalpha() and word.lower() not in USUAL_WORDS)
         origin = Origin(Path("/", *folders), (file.tokenized.path,), label)
         is_uncertain = bool(file.counters or candidates)
-        readings[file.tokenized.path] = Reading(origin, placeholders=placeholders, is_uncertain=is_uncertain)
+        readings[file.tokenized.path] = PathReading(origin, placeholders=placeholders, is_uncertain=is_uncertain)
     return readings
 
 
@@ -127,7 +127,7 @@ def _label(file: ParsedPath, division: Division) -> str:
     return "-".join(filter(None, [text, *loose]))
 
 
-def _with_attributes(readings: dict[Path, Reading], paths: list[TokenizedPath]) -> dict[Path, Reading]:
+def _with_attributes(readings: dict[Path, PathReading], paths: list[TokenizedPath]) -> dict[Path, PathReading]:
     """Give each path its labelled fields that are not counters, and that differ between paths."""
     fields = [
         (each, token) for each in paths for token in each.tokens if token.key and token.key not in RESERVED_ATTRIBUTES

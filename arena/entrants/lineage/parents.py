@@ -20,10 +20,10 @@ from msgspec.structs import replace
 
 from arena.entrants.lineage.tokens import SETTING_WORDS
 from players.networks.layout import layout_in
-from records import entrants, lineage, weights
-from records.entrants import Entrant
-from records.store import Store
-from referee.errors import ArenaError
+from records.db import entrants, lineage, weights
+from records.db.database import Store
+from records.db.entrants import Entrant
+from referee.support.errors import ArenaError
 
 MIN_SIMILARITY = 0.5
 _TRIAL_SETTINGS = SETTING_WORDS - {"job", "version", "v", "run"}

@@ -10,7 +10,7 @@ from string import Formatter
 import parse
 
 from arena.base.errors import UsageError
-from arena.entrants.lineage.readings import Origin, Reading
+from arena.entrants.lineage.readings import Origin, PathReading
 from arena.entrants.lineage.tokens import (
     COUNT,
     DATE,
@@ -23,8 +23,8 @@ from arena.entrants.lineage.tokens import (
     tokenize,
     unix_time,
 )
-from records.attributes import RESERVED_ATTRIBUTES, attribute_value
-from referee.runtime.wording import option
+from records.db.attributes import RESERVED_ATTRIBUTES, attribute_value
+from referee.support.suggestions import option
 
 _COUNTERS = ("generation", "step")
 _EXAMPLE = "{run}/step_{step}.pt"
@@ -103,7 +103,7 @@ class PathPattern:
         """The folder above the part of a path that the pattern matches."""
         return path.parents[len(self._parsers) - 1]
 
-    def read(self, paths: Iterable[Path]) -> dict[Path, Reading]:
+    def read(self, paths: Iterable[Path]) -> dict[Path, PathReading]:
         """Read the paths that match. A field after the counters tells runs apart only if it must: if counts repeat."""
         matched = {path: fields for path in paths if (fields := self.fields_of(path)) is not None}
         others = [name for name in next(iter(matched.values()), ()) if name not in (*self._settings, *_COUNTERS)]
@@ -118,7 +118,7 @@ class PathPattern:
     def _positions(self, matched: Mapping[Path, Mapping[str, object]], settings: list[str]) -> int:
         return len({(self.root_of(path), *map(each.get, (*settings, *_COUNTERS))) for path, each in matched.items()})
 
-    def _reading(self, path: Path, fields: Mapping[str, str | int], settings: list[str]) -> Reading:
+    def _reading(self, path: Path, fields: Mapping[str, str | int], settings: list[str]) -> PathReading:
         root = self.root_of(path)
         words = [word for word in self._words if not any(word in name for name in fields)]
         label = "-".join([*words, *(f"{name}{fields[name]}" for name in settings if name != "run")])
@@ -129,7 +129,7 @@ class PathPattern:
         generation, step = (int(fields[name]) if name in fields else None for name in _COUNTERS)
         generation = step if generation is None and self._step_is_generation else generation
         attributes = {name: attribute_value(str(fields[name])) for name in fields if name not in RESERVED_ATTRIBUTES}
-        return Reading(origin, generation, step, attributes)
+        return PathReading(origin, generation, step, attributes)
 
 
 def _typed(literal: str, name: str | None) -> str:
@@ -145,7 +145,7 @@ def _is_metric(name: str) -> bool:
     return name.lower().rpartition("_")[2] in {*METRIC_WORDS, "date", "time"}
 
 
-def written_as_patterns(readings: Mapping[Path, Reading]) -> list[str]:
+def written_as_patterns(readings: Mapping[Path, PathReading]) -> list[str]:
     """Write an inferred layout in the syntax of `--pattern`. Returns a pattern for each shape, the commonest first."""
     by_depth: defaultdict[int, list[Path]] = defaultdict(list)
     for path in readings:
@@ -171,7 +171,7 @@ def written_as_patterns(readings: Mapping[Path, Reading]) -> list[str]:
     return [pattern for pattern, _ in patterns.most_common() if unsigned[pattern].isdisjoint(patterns)]
 
 
-def _templates(path: Path, reading: Reading) -> list[str]:
+def _templates(path: Path, reading: PathReading) -> list[str]:
     """The parts of a path, each with its varying fields replaced by placeholders."""
     parts, used = list(path.parts[1:]), set[str]()
     pieces: defaultdict[int, list[str]] = defaultdict(list)

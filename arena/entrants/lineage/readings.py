@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arena.entrants.lineage.tokens import USUAL_WORDS
 from records import naming
-from records.attributes import Attributes
+from records.db.attributes import Attributes
 
 _TRIAL = re.compile(r"(?<![a-z])trial[-_ ]?[0-9]+", re.IGNORECASE)
 
@@ -44,7 +44,7 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class PathReading:
     """What one path says of its checkpoint.
 
     Attributes:

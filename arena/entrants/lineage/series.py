@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from arena.entrants.file_state import file_stamp
 from arena.entrants.lineage.layouts import infer_layout
 from arena.entrants.lineage.patterns import PathPattern
-from arena.entrants.lineage.readings import Origin, Reading
-from records.checkpoints import Checkpoint
-from records.entrants import Entrant
-from records.lineage import RunPosition, order_of
+from arena.entrants.lineage.readings import Origin, PathReading
+from arena.entrants.registration.file_state import file_stamp
+from records.db.checkpoints import Checkpoint
+from records.db.entrants import Entrant
+from records.db.lineage import RunPosition, order_of
 
 SearchKey = tuple[int | None, str | None, str | None]
 """An entrant's simulations, precision and tuning. Checkpoints that differ in these are in different runs."""
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class SeriesMember:
     """A checkpoint of a series, with the generation and step that its path or the user gives."""
 
     checkpoint: Checkpoint
@@ -48,7 +48,7 @@ class Series:
 
     origins: list[Origin]
     search: SearchKey
-    members: list[Member] = field(default_factory=list)
+    members: list[SeriesMember] = field(default_factory=list)
     restart_of: "Series | None" = None
 
     @property
@@ -56,12 +56,12 @@ class Series:
         return {member.position: member.name for member in self.members}
 
 
-def read_paths(patterns: Mapping[Path, str | None]) -> dict[Path, Reading]:
+def read_paths(patterns: Mapping[Path, str | None]) -> dict[Path, PathReading]:
     """Read each path by its pattern, or else by one that was given for its folder, or else by inference."""
     paths_by_text: defaultdict[str | None, list[Path]] = defaultdict(list)
     for path, text in patterns.items():
         paths_by_text[text].append(path)
-    rest, by_pattern = paths_by_text.pop(None, []), dict[Path, Reading]()
+    rest, by_pattern = paths_by_text.pop(None, []), dict[Path, PathReading]()
     for text, paths in paths_by_text.items():
         pattern = PathPattern(text or "")
         roots = {pattern.root_of(path) for path in paths if pattern.fields_of(path) is not None}
@@ -75,10 +75,10 @@ def read_paths(patterns: Mapping[Path, str | None]) -> dict[Path, Reading]:
 
 
 def find_series(
-    checkpoints: Iterable[Checkpoint], readings: Mapping[Path, Reading], everyone: Mapping[str, Entrant]
+    checkpoints: Iterable[Checkpoint], readings: Mapping[Path, PathReading], everyone: Mapping[str, Entrant]
 ) -> list[Series]:
     """Return the series that these checkpoints form, oldest first. One with no known order is in none."""
-    groups: defaultdict[tuple[Origin, SearchKey], list[Member]] = defaultdict(list)
+    groups: defaultdict[tuple[Origin, SearchKey], list[SeriesMember]] = defaultdict(list)
     unordered: defaultdict[tuple[Origin, SearchKey], list[Checkpoint]] = defaultdict(list)
     for checkpoint in checkpoints:
         entrant, reading = everyone[checkpoint.entrant], readings[checkpoint.path]
@@ -87,14 +87,14 @@ def find_series(
         step = entrant.step if "step" in given else reading.step
         if (generation, step) != (None, None):
             origin = origin if reading.is_ordered else Origin(origin.folder, (origin.label,), origin.label)
-            groups[origin, search].append(Member(checkpoint, generation, step, reading.restarts))
+            groups[origin, search].append(SeriesMember(checkpoint, generation, step, reading.restarts))
         elif checkpoint.stamp and "name" not in given:
             unordered[origin, search].append(checkpoint)
     ordered = {member.name for members in groups.values() for member in members}
     for key, versions in unordered.items():
         # A `latest.pt` that is overwritten again and again is a run, unless it is mostly a copy of numbered files.
         if len(versions) > 1 and sum(each.entrant in ordered for each in versions) < len(versions) / 2:
-            groups[key] = [Member(each, None, number) for number, each in enumerate(versions, 1)]
+            groups[key] = [SeriesMember(each, None, number) for number, each in enumerate(versions, 1)]
     found = [series for key, members in groups.items() for series in _split_at_restarts(*key, members)]
     return _joined(sorted(found, key=lambda series: min(member.checkpoint.id for member in series.members)))
 
@@ -104,7 +104,7 @@ def holds_the_other(first: Mapping[RunPosition, str], second: Mapping[RunPositio
     return bool(first and second) and (first.items() <= second.items() or second.items() <= first.items())
 
 
-def _split_at_restarts(origin: Origin, search: SearchKey, members: list[Member]) -> list[Series]:
+def _split_at_restarts(origin: Origin, search: SearchKey, members: list[SeriesMember]) -> list[Series]:
     """Begin a new series wherever a file shows that another training has taken over the folder."""
     series, taken = Series([origin], search), dict[RunPosition, str]()
     found, furthest = [series], None
@@ -123,11 +123,11 @@ def _split_at_restarts(origin: Origin, search: SearchKey, members: list[Member])
     return found
 
 
-def _came_after(member: Member, other: Member) -> bool:
+def _came_after(member: SeriesMember, other: SeriesMember) -> bool:
     return member.checkpoint.registered_at > other.checkpoint.registered_at
 
 
-def _begins_anew(member: Member, previous: Member, furthest: Member) -> bool:
+def _begins_anew(member: SeriesMember, previous: SeriesMember, furthest: SeriesMember) -> bool:
     """Return whether a file shows a restart of training even though it repeats no generation and step.
 
     Args:

@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse, special
 
-from arena.ratings.model import ELO, Array, Games, RatingModel, components
+from arena.ratings.fit.model import ELO, Array, Games, RatingModel, components
+from arena.ratings.fit.prior import MAX_SD
 from arena.ratings.planning.goal import Goal
-from arena.ratings.prior import MAX_SD
-from arena.ratings.table import Table
+from arena.ratings.tables.table import RatingTable
 
 _IMAGINED = 0
 """The family of the imagined games. The real families follow it."""
@@ -26,7 +26,7 @@ class Belief:
         strengths, covariance: by entrant, in log-odds, with the games taken as independent.
     """
 
-    def __init__(self, goal: Goal, table: Table | None) -> None:
+    def __init__(self, goal: Goal, table: RatingTable | None) -> None:
         self.names = list(dict.fromkeys([*(table.names if table else ()), *goal.entrants]))
         self.number = {name: number for number, name in enumerate(self.names)}
         n = len(self.names)
@@ -50,7 +50,7 @@ class Belief:
         games: Array = self._played[first, second] if len(first) else first
         return games
 
-    def _with_hints(self, goal: Goal, table: Table | None) -> Games:
+    def _with_hints(self, goal: Goal, table: RatingTable | None) -> Games:
         first, second, leads = map(np.array, zip(*self._hints(goal), strict=True))
         doctor, plague, score = np.r_[first, second], np.r_[second, first], special.expit(np.r_[leads, -leads] / ELO)
         family = np.full(len(score), _IMAGINED)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from arena.ratings.model import ELO, Array
+from arena.ratings.fit.model import ELO, Array
 from arena.ratings.planning.belief import Belief
 from arena.ratings.planning.goal import Goal
 

@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 from scipy import linalg
 
-from arena.ratings.contrasts import Contrasts
-from arena.ratings.model import ELO, Array
+from arena.ratings.fit.contrasts import Contrasts
+from arena.ratings.fit.model import ELO, Array
 from arena.ratings.planning.candidates import Candidates
 
 _SHARES_OF_NEED = 3

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from arena.base.text import listed
-from arena.ratings.table import ZERO
+from arena.ratings.tables.table import ZERO
 
 Pairing: TypeAlias = tuple[str, str]
 

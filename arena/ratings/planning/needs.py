@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse, special
 
-from arena.ratings.contrasts import Contrasts
-from arena.ratings.model import ELO, Array, components
+from arena.ratings.fit.contrasts import Contrasts
+from arena.ratings.fit.model import ELO, Array, components
 from arena.ratings.planning.belief import Belief
 from arena.ratings.planning.candidates import Candidates
 from arena.ratings.planning.goal import Goal, Obstacle
-from arena.ratings.table import ZERO, Table
+from arena.ratings.tables.table import ZERO, RatingTable
 
 LINK_ERROR = 5.0
 """An entrant that needs only a rough rating may have this many times the goal's error."""
@@ -32,7 +32,7 @@ def too_wide(goal: Goal, measured: dict[str, float]) -> dict[str, float]:
     return {name: error for name, error in errors.items() if measured.get(name, np.inf) > error}
 
 
-def measured_margins(goal: Goal, table: Table | None) -> dict[str, float]:
+def measured_margins(goal: Goal, table: RatingTable | None) -> dict[str, float]:
     """The intervals, ± Elo, of the entrants that have an ordinary one and are in the group with most targets."""
     if table is None:
         return {}
@@ -45,7 +45,7 @@ def measured_margins(goal: Goal, table: Table | None) -> dict[str, float]:
     }
 
 
-def _held_up_by_starts(table: Table, errors: dict[str, float]) -> list[str]:
+def _held_up_by_starts(table: RatingTable, errors: dict[str, float]) -> list[str]:
     """Those of these entrants whose intervals no longer narrow, because their starting positions keep coming back."""
     independent = MARGIN_PER_SD * np.sqrt(table.contrasts.variances(table.fit.covariance))
     return [
@@ -70,7 +70,7 @@ class Needs:
         useful: the candidates that have room, and are neither hopeless nor needlessly lopsided.
     """
 
-    def __init__(self, goal: Goal, table: Table | None, belief: Belief, candidates: Candidates) -> None:
+    def __init__(self, goal: Goal, table: RatingTable | None, belief: Belief, candidates: Candidates) -> None:
         measured = measured_margins(goal, table)
         errors = too_wide(goal, measured)
         self.names, self.errors = list(errors), np.array(list(errors.values()), float)
@@ -110,7 +110,7 @@ class Needs:
         is_above = (candidates.gap[closest] > 0) == own[candidates.first[closest]]
         return Obstacle.TOO_STRONG if is_above else Obstacle.TOO_WEAK
 
-    def _final_reference(self, goal: Goal, table: Table | None, measured: dict[str, float]) -> Array:
+    def _final_reference(self, goal: Goal, table: RatingTable | None, measured: dict[str, float]) -> Array:
         """The table's weights, with full weight for each target that is yet to earn it and that can."""
         belief, weights = self._belief, np.zeros(len(self._belief.names))
         is_rough = np.array([measured.get(name, np.inf) > 2 * goal.error for name in belief.names])

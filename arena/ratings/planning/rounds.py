@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from arena.ratings.model import Array
+from arena.ratings.fit.model import Array
 from arena.ratings.planning.belief import Belief
 from arena.ratings.planning.candidates import Candidates, candidates_for
 from arena.ratings.planning.design import Design
 from arena.ratings.planning.goal import Goal, Obstacle, Pairing, Round
 from arena.ratings.planning.needs import Needs, measured_margins, too_wide
-from arena.ratings.table import Table
+from arena.ratings.tables.table import RatingTable
 
 _FIRST_MARGIN = 150.0
 """An entrant's first round aims at ± this many Elo, which takes about ten pairs. Each later one halves its interval."""
@@ -27,7 +27,7 @@ _MAX_OVERSHOOT = 0.97
 """A small round is filled up to the goal's `min_round`, but not to narrow an interval below this share of the error."""
 
 
-def plan_round(goal: Goal, table: Table | None) -> Round:
+def plan_round(goal: Goal, table: RatingTable | None) -> Round:
     """The next round, given the table of all the games that count, fitted with no anchor. None means no games yet."""
     measured = measured_margins(goal, table)
     wide = too_wide(goal, measured)

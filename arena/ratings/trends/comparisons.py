@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from arena.base.text import listed
-from arena.ratings.table import Table
+from arena.ratings.tables.table import RatingTable
 from arena.ratings.trends.descent import Axis
-from arena.ratings.trends.findings import DOUBT, NEGLIGIBLE, Claim, Finding, in_words
+from arena.ratings.trends.findings import DOUBT, NEGLIGIBLE, Claim, Conclusion, in_words
 from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
 from arena.ratings.trends.trend import Trend, lead_at
 
@@ -16,7 +16,7 @@ _MANY, _CAUTION = 4, 1.25
 _AXES: tuple[Axis, ...] = ("generation", "step")
 
 
-def rivals_of(table: Table, top: str, others: Sequence[str], doubt: float = DOUBT) -> list[str]:
+def rivals_of(table: RatingTable, top: str, others: Sequence[str], doubt: float = DOUBT) -> list[str]:
     """Return those of `others` that the games cannot tell to be weaker than `top`, at this one-sided level."""
     if not others:
         return []
@@ -24,13 +24,15 @@ def rivals_of(table: Table, top: str, others: Sequence[str], doubt: float = DOUB
     return [other for other, chance in zip(others, chances, strict=True) if chance < 1 - doubt]
 
 
-def top_checkpoint(table: Table, rows: Sequence[Generation]) -> Generation:
+def top_checkpoint(table: RatingTable, rows: Sequence[Generation]) -> Generation:
     """Return the checkpoint with the highest rating, passing over those that are too vague to rank."""
     ranked = {row.name for row in table.rows if row.rank}
     return max(rows, key=lambda row: (row.name in ranked, elo_of(row)))
 
 
-def _challengers(table: Table, top: Generation, others: list[Generation], among: int) -> tuple[list[str], list[str]]:
+def _challengers(
+    table: RatingTable, top: Generation, others: list[Generation], among: int
+) -> tuple[list[str], list[str]]:
     """Return who may be stronger than the top one of `among` checkpoints, and who may be so by enough to matter.
 
     The top one was picked for its rating, so the doubt is shared among all that it was picked from (Bonferroni).
@@ -49,24 +51,24 @@ def _challengers(table: Table, top: Generation, others: list[Generation], among:
     return rivals, [rival for rival, matters in zip(rivals, may_matter, strict=True) if matters]
 
 
-def best_checkpoint(table: Table, rows: Sequence[Generation]) -> Finding:
+def best_checkpoint(table: RatingTable, rows: Sequence[Generation]) -> Conclusion:
     """Return which of one run's rated checkpoints is best, in words that follow the run's name."""
     top = top_checkpoint(table, rows)
     if len(rows) == 1:
-        return Finding(Claim.UNKNOWN, f"only {top.name} is rated, at {elo_of(top):.0f} Elo.")
+        return Conclusion(Claim.UNKNOWN, f"only {top.name} is rated, at {elo_of(top):.0f} Elo.")
     rivals, serious = _challengers(table, top, [row for row in rows if row is not top], len(rows))
     if not rivals:
         text = f"the best checkpoint is {top.name}, at {elo_of(top):.0f} Elo."
-        return Finding(Claim.BEST_CHECKPOINT, text, (top.name,))
+        return Conclusion(Claim.BEST_CHECKPOINT, text, (top.name,))
     lead = f"the top checkpoint is {top.name}, at {elo_of(top):.0f} Elo"
     if not serious:
         text = f"{lead}. {listed(rivals, 4)} may be better, but by under {NEGLIGIBLE:.0f} Elo: too small to matter."
-        return Finding(Claim.NEAR_BEST, text, (top.name,))
+        return Conclusion(Claim.NEAR_BEST, text, (top.name,))
     text = f"{lead}, though the games cannot tell it from {listed(rivals, 4)}."
-    return Finding(Claim.BEST_CHECKPOINT, text, (top.name, *rivals), unsettled=(top.name, *serious))
+    return Conclusion(Claim.BEST_CHECKPOINT, text, (top.name, *rivals), unsettled=(top.name, *serious))
 
 
-def best_run(table: Table, rows: Sequence[Generation]) -> Finding:
+def best_run(table: RatingTable, rows: Sequence[Generation]) -> Conclusion:
     """Return which run has the best checkpoint. `rows` are the rated checkpoints of two or more runs."""
     top, runs = top_checkpoint(table, rows), {row.name: row.run or row.name for row in rows}
     others = [row for row in rows if row.run != top.run]
@@ -75,19 +77,19 @@ def best_run(table: Table, rows: Sequence[Generation]) -> Finding:
         second = top_checkpoint(table, others)
         lead = in_words(table.difference(top.name, second.name).rating())
         text = f"{top.run} is the best run: its best checkpoint is {lead} above that of {second.run}."
-        return Finding(Claim.BEST_RUN, text, (runs[top.name],))
+        return Conclusion(Claim.BEST_RUN, text, (runs[top.name],))
     theirs = listed(list(dict.fromkeys(runs[name] for name in rivals)), 5)
     if not serious:
         text = (
             f"{top.run} has the top checkpoint. The best of {theirs} may be better, but by under {NEGLIGIBLE:.0f} Elo:"
             " too small to matter."
         )
-        return Finding(Claim.NEAR_BEST, text, (top.name, *rivals))
+        return Conclusion(Claim.NEAR_BEST, text, (top.name, *rivals))
     text = f"{top.run} has the top checkpoint, but the games cannot tell it from the best of {theirs}."
-    return Finding(Claim.UNKNOWN, text, unsettled=(top.name, *serious))
+    return Conclusion(Claim.UNKNOWN, text, unsettled=(top.name, *serious))
 
 
-def at_equal_progress(table: Table, trends: Sequence[Trend]) -> Iterator[Finding]:
+def at_equal_progress(table: RatingTable, trends: Sequence[Trend]) -> Iterator[Conclusion]:
     """Compare runs at the furthest point that two have reached, and then each shorter run where it ends.
 
     Generations are used where runs have them, and steps for the runs that remain. No trend is extrapolated.
@@ -104,10 +106,10 @@ def at_equal_progress(table: Table, trends: Sequence[Trend]) -> Iterator[Finding
                 yield _standing_at(table, present, new, axis, value)
                 compared, points = compared | new, points + 1
     if len(trends) > 1 and (left := [trend.run for trend in trends if trend.run not in compared]):
-        yield Finding(Claim.UNKNOWN, f"Not compared at an equal generation or step: {listed(left, 5)}.")
+        yield Conclusion(Claim.UNKNOWN, f"Not compared at an equal generation or step: {listed(left, 5)}.")
 
 
-def _standing_at(table: Table, trends: list[Trend], new: set[str], axis: Axis, value: float) -> Finding:
+def _standing_at(table: RatingTable, trends: list[Trend], new: set[str], axis: Axis, value: float) -> Conclusion:
     """Say which run leads at one point. Its lead is given over the runner-up, and over the runs that are `new`."""
     top, *others = sorted(trends, key=lambda trend: -trend.ratings(trend.weights_at(axis, value))[0].elo)
     leads = {other.run: lead_at(table, top, other, axis, value) for other in others}
@@ -116,11 +118,11 @@ def _standing_at(table: Table, trends: list[Trend], new: set[str], axis: Axis, v
     amounts = listed([f"{in_words(leads[run])} over {run}" for run in shown], 5)
     where = f"At {axis} {value:.0f}" if value == round(value) else f"At {axis} {value:.2f}"
     if not close:
-        return Finding(Claim.AHEAD, f"{where}, {top.run} is ahead: by {amounts}.", (top.run, *leads), value)
+        return Conclusion(Claim.AHEAD, f"{where}, {top.run} is ahead: by {amounts}.", (top.run, *leads), value)
     if all(leads[run].high < NEGLIGIBLE for run in close):
         runs = (top.run, *close)
         text = (
             f"{where}, the difference between {listed(runs, 5)} is too small to matter: {top.run} leads by {amounts}."
         )
-        return Finding(Claim.LEVEL, text, runs, value)
-    return Finding(Claim.UNKNOWN, f"{where}, {top.run} leads, but not surely: by {amounts}.")
+        return Conclusion(Claim.LEVEL, text, runs, value)
+    return Conclusion(Claim.UNKNOWN, f"{where}, {top.run} leads, but not surely: by {amounts}.")

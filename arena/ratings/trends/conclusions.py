@@ -8,19 +8,19 @@ from itertools import pairwise
 from arena.base import defaults
 from arena.base.results import Results
 from arena.base.text import listed, plural
-from arena.ratings.estimates import Rating
-from arena.ratings.gates import Gate, follow_gates
-from arena.ratings.notes import notes_on_games
-from arena.ratings.sprt import Verdict
-from arena.ratings.standings import Standings
-from arena.ratings.table import Table
+from arena.ratings.fit.estimates import Rating
+from arena.ratings.sprt.gates import Gate, follow_gates
+from arena.ratings.sprt.sequential import Verdict
+from arena.ratings.tables.notes import notes_on_games
+from arena.ratings.tables.standings import Standings
+from arena.ratings.tables.table import RatingTable
 from arena.ratings.trends.comparisons import at_equal_progress, best_checkpoint, best_run
 from arena.ratings.trends.course import course_of
-from arena.ratings.trends.findings import NEGLIGIBLE, Claim, Finding
+from arena.ratings.trends.findings import NEGLIGIBLE, Claim, Conclusion
 from arena.ratings.trends.generations import Generation, generations_of, rows_by_run
 from arena.ratings.trends.trend import Trend, fit_trends, with_trends
-from records.lineage import Lineage
-from referee.runtime.wording import command
+from records.db.lineage import Lineage
+from referee.support.suggestions import command
 
 _MAX_TO_SETTLE = 6
 _SETTLED_MARGIN = 0.8 * NEGLIGIBLE
@@ -75,7 +75,7 @@ class Conclusions:
 
     def __init__(
         self,
-        table: Table | None,
+        table: RatingTable | None,
         lineages: Mapping[str, Lineage],
         gates: Sequence[Gate] = (),
         runs: Collection[str | None] | None = None,
@@ -89,7 +89,7 @@ class Conclusions:
         self._groups = sorted({row.group for row in rows if row.group})
 
     @cached_property
-    def paragraphs(self) -> list[tuple[str, list[Finding]]]:
+    def paragraphs(self) -> list[tuple[str, list[Conclusion]]]:
         """The findings, in paragraphs that each have the words that they begin with."""
         if self._table is None:
             return []
@@ -107,7 +107,7 @@ class Conclusions:
         return found
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Conclusion]:
         return [finding for _, findings in self.paragraphs for finding in findings]
 
     def sentences(self) -> list[str]:
@@ -115,12 +115,12 @@ class Conclusions:
         said = [label + " ".join(finding.text for finding in findings) for label, findings in self.paragraphs]
         return [*said, *self._limits(), *self._advice()]
 
-    def best_run(self, group: int) -> Finding | None:
+    def best_run(self, group: int) -> Conclusion | None:
         """Return which run has the best checkpoint of a group, or None if the group has no two runs to compare."""
         rows = [row for row in self.rows if row.group == group and row.run in self._compared]
         return best_run(self._table, rows) if self._table and len(rows_by_run(rows)) > 1 else None
 
-    def _about(self, table: Table, run: list[Generation], group: int, is_last: bool) -> Iterator[Finding]:
+    def _about(self, table: RatingTable, run: list[Generation], group: int, is_last: bool) -> Iterator[Conclusion]:
         rated = [row for row in run if row.group == group]
         trend = next((each for each in self.trends if (each.run, each.group) == (run[0].run, group)), None)
         yield best_checkpoint(table, rated)
@@ -128,14 +128,14 @@ class Conclusions:
         discarded = {row.name for row in trend.rows} - {row.name for row in trend.line} if trend else set()
         if fallen := [row for row in rated if row.flag == "regression" and row.name not in discarded]:
             text = f"It went wrong at {listed([_fall(row) for row in fallen], 4)}."
-            yield Finding(Claim.REGRESSION, text, tuple(row.name for row in fallen))
+            yield Conclusion(Claim.REGRESSION, text, tuple(row.name for row in fallen))
         if trend and (course := course_of(table, trend, run)):
             yield course
         gates, champion = follow_gates(self._gates, {row.name for row in run})
         if champion and is_last:
             passed = sum(gate.verdict is Verdict.BETTER for gate in gates.values())
             text = f"The champion is {champion}; {passed} of {plural(len(gates), 'candidate')} passed the gate."
-            yield Finding(Claim.CHAMPION, text, (champion,))
+            yield Conclusion(Claim.CHAMPION, text, (champion,))
 
     def _limits(self) -> Iterator[str]:
         """Say what could not be concluded, and why."""
@@ -160,7 +160,7 @@ class Conclusions:
             question = f"whether {names[0]} is really better than {listed(names[1:], 3)}"
             yield f"To find out {question}, run {command_to_halve(margin, names)}."
 
-    def _first_open_question(self, table: Table) -> list[str]:
+    def _first_open_question(self, table: RatingTable) -> list[str]:
         """Return the checkpoints of the weightiest question that more games would settle, if there is one.
 
         A difference that is known to within a negligible amount needs no more games, so the advice comes to an end.

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from arena.base.text import plural
-from arena.ratings.estimates import Rating
-from arena.ratings.table import Table
-from arena.ratings.trends.findings import DOUBT, NEGLIGIBLE, Claim, Finding, in_words
+from arena.ratings.fit.estimates import Rating
+from arena.ratings.tables.table import RatingTable
+from arena.ratings.trends.findings import DOUBT, NEGLIGIBLE, Claim, Conclusion, in_words
 from arena.ratings.trends.generations import Generation, elo_of
 from arena.ratings.trends.trend import Trend
 
@@ -19,7 +19,7 @@ _PEAK_CAUTION = 1.25
 """A peak is the highest of many points, so the fall from it must exceed this multiple of its margin."""
 
 
-def course_of(table: Table, trend: Trend, run: list[Generation]) -> Finding | None:
+def course_of(table: RatingTable, trend: Trend, run: list[Generation]) -> Conclusion | None:
     """Return what the trend says of a run's course, or None if it has only one point.
 
     Args:
@@ -42,13 +42,13 @@ def course_of(table: Table, trend: Trend, run: list[Generation]) -> Finding | No
     )
 
 
-def _peaked(peak: Generation, last: Generation, fall: Rating, is_at_end: bool) -> Finding:
+def _peaked(peak: Generation, last: Generation, fall: Rating, is_at_end: bool) -> Conclusion:
     ending = "ends" if is_at_end else f"at {last.place} is"
     text = f"It peaked at {peak.place}, and {ending} {in_words(fall)} below that."
-    return Finding(Claim.PEAKED, text, (peak.name, last.name))
+    return Conclusion(Claim.PEAKED, text, (peak.name, last.name))
 
 
-def _final_regression(table: Table, trend: Trend, is_at_end: bool) -> Finding | None:
+def _final_regression(table: RatingTable, trend: Trend, is_at_end: bool) -> Conclusion | None:
     """The trend leaves out regressions, so a line that ends in one is judged by that checkpoint's own rating."""
     last = trend.line[-1]
     if last is trend.fitted[-1]:
@@ -64,7 +64,7 @@ def _top_of(trend: Trend) -> Generation:
     return trend.fitted[heights.index(max(heights))]
 
 
-def _peak(trend: Trend, is_at_end: bool) -> Finding | None:
+def _peak(trend: Trend, is_at_end: bool) -> Conclusion | None:
     peak, last = _top_of(trend), trend.fitted[-1]
     (fall,) = trend.gains([last], peak)
     if fall.elo > max(NEGLIGIBLE, _PEAK_CAUTION * fall.margin):
@@ -72,14 +72,14 @@ def _peak(trend: Trend, is_at_end: bool) -> Finding | None:
     return None
 
 
-def _unchanged_champion(trend: Trend) -> Finding | None:
+def _unchanged_champion(trend: Trend) -> Conclusion | None:
     """A gated run that keeps rejecting its candidates is not improving, however steeply it rose to its champion."""
     head = trend.line[-1]
     rejected = [row for row in trend.rows if trend.x(row) > trend.x(head)]
     if not rejected or (len(rejected) == 1 and len(trend.fitted) > 1 and trend.x(head) > _final_stretch_start(trend)):
         return None
     text = f"Its line of descent has not moved on from {head.name}, after {plural(len(rejected), 'later candidate')}."
-    return Finding(Claim.CHAMPION, text, (head.name,))
+    return Conclusion(Claim.CHAMPION, text, (head.name,))
 
 
 def _final_stretch_start(trend: Trend) -> float:
@@ -87,7 +87,7 @@ def _final_stretch_start(trend: Trend) -> float:
     return end - FINAL_STRETCH * (end - trend.x(trend.fitted[0]))
 
 
-def _improvement(table: Table, trend: Trend, is_at_end: bool) -> Finding | None:
+def _improvement(table: RatingTable, trend: Trend, is_at_end: bool) -> Conclusion | None:
     last, limit = trend.fitted[-1], _final_stretch_start(trend)
     if not (earlier := [row for row in trend.fitted if trend.x(row) < trend.x(last)]):
         return None
@@ -101,10 +101,10 @@ def _improvement(table: Table, trend: Trend, is_at_end: bool) -> Finding | None:
     when = "near its end" if is_at_end else f"at {last.place}"
     size = "" if gain.high > NEGLIGIBLE else ", which is too small to matter"
     text = f"It was still improving {when}: {in_words(gain, '+')} since {start.place}{size}."
-    return Finding(Claim.IMPROVING, text, (start.name, last.name))
+    return Conclusion(Claim.IMPROVING, text, (start.name, last.name))
 
 
-def _plateau(table: Table, trend: Trend) -> Finding | None:
+def _plateau(table: RatingTable, trend: Trend) -> Conclusion | None:
     """Find where a run that has risen reached its final level, and whether it has surely stayed there."""
     rows, first, last = trend.fitted, trend.fitted[0], trend.fitted[-1]
     remaining = trend.gains(rows, last)
@@ -122,33 +122,33 @@ def _plateau(table: Table, trend: Trend) -> Finding | None:
             start = _corner_before(trend, k)
             (since,) = trend.gains([start], last)
             text = f"It stopped improving at {start.place}. Its trend has moved by {in_words(since, '+')} since."
-            return Finding(Claim.STOPPED, text, (start.name, last.name))
+            return Conclusion(Claim.STOPPED, text, (start.name, last.name))
     # The last checkpoint from which a further gain is sure shows how long the run is known to have improved.
     known = max(k for k, gain in enumerate(remaining) if gain.low > 0)
     start = rows[min(known + 1, max(len(rows) - 2, 1))]
     (rise,), (since,) = trend.gains([first], start), trend.gains([start], last)
     if start is last or rise.low <= 0:
         text = f"It gained {in_words(remaining[0])} up to {last.place}; the games cannot tell whether it still does."
-        return Finding(Claim.IMPROVED, text, (last.name, first.name))
+        return Conclusion(Claim.IMPROVED, text, (last.name, first.name))
     if since.high < NEGLIGIBLE:
         text = f"It improved up to {start.place}. Any gain since is too small to matter: {in_words(since, '+')}."
-        return Finding(Claim.STOPPED, text, (start.name, last.name))
+        return Conclusion(Claim.STOPPED, text, (start.name, last.name))
     if finding := _checkpoints_differ(table, start, last):
         return replace(finding, text=f"It improved up to {start.place}. {finding.text}")
     text = f"It improved up to {start.place}; the games cannot tell whether it has since: {in_words(since, '+')}."
-    return Finding(Claim.IMPROVED, text, (start.name, first.name), unsettled=(last.name, start.name))
+    return Conclusion(Claim.IMPROVED, text, (start.name, first.name), unsettled=(last.name, start.name))
 
 
-def _checkpoints_differ(table: Table, earlier: Generation, later: Generation) -> Finding | None:
+def _checkpoints_differ(table: RatingTable, earlier: Generation, later: Generation) -> Conclusion | None:
     """Where the trend leaves a gain open, return what the two checkpoints' own ratings settle, if anything."""
     lead = table.difference(later.name, earlier.name).rating()
     if lead.bound is None and max(lead.high, -lead.low) < NEGLIGIBLE:
         text = f"From {earlier.name} to {later.name} the change is too small to matter: {in_words(lead, '+')}."
-        return Finding(Claim.NEAR_EQUAL, text, (later.name, earlier.name))
+        return Conclusion(Claim.NEAR_EQUAL, text, (later.name, earlier.name))
     if lead.low <= 0 or lead.elo < NEGLIGIBLE:
         return None
     text = f"{later.name} is {in_words(lead)} above {earlier.name}, but it takes more checkpoints to show a trend."
-    return Finding(Claim.ABOVE, text, (later.name, earlier.name))
+    return Conclusion(Claim.ABOVE, text, (later.name, earlier.name))
 
 
 def _corner_before(trend: Trend, place: int) -> Generation:
@@ -163,7 +163,7 @@ def _corner_before(trend: Trend, place: int) -> Generation:
     return before if is_steep and elo_of(before) > trend.at([arrival])[0].elo - NEGLIGIBLE / 2 else arrival
 
 
-def _no_gain(table: Table, trend: Trend, is_whole: bool) -> Finding | None:
+def _no_gain(table: RatingTable, trend: Trend, is_whole: bool) -> Conclusion | None:
     first, last = trend.fitted[0], trend.fitted[-1]
     if first is last:
         return None
@@ -171,8 +171,8 @@ def _no_gain(table: Table, trend: Trend, is_whole: bool) -> Finding | None:
     extent = "from its first checkpoint to its last" if is_whole else f"from {first.place} to {last.place}"
     if max(gain.high, -gain.low) < NEGLIGIBLE:
         text = f"Any change {extent} is too small to matter: {in_words(gain, '+')}."
-        return Finding(Claim.FLAT, text, (first.name, last.name))
+        return Conclusion(Claim.FLAT, text, (first.name, last.name))
     if finding := _checkpoints_differ(table, first, last):
         return finding
     text = f"It shows no sure gain {extent}: {in_words(gain, '+')}."
-    return Finding(Claim.UNKNOWN, text, unsettled=(last.name, first.name))
+    return Conclusion(Claim.UNKNOWN, text, unsettled=(last.name, first.name))

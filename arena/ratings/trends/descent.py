@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
-from arena.ratings.sprt import Verdict
+from arena.ratings.sprt.sequential import Verdict
 from arena.ratings.trends.generations import Generation, elo_of, has_own_parent
-from records.lineage import Lineage
+from records.db.lineage import Lineage
 
 Axis: TypeAlias = Literal["generation", "step", "descent"]
 """A measure of progress. `descent` counts a checkpoint's ancestors, and so cannot be compared between runs."""

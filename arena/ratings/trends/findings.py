@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from arena.ratings.estimates import Rating
+from arena.ratings.fit.estimates import Rating
 
 DOUBT = 0.025
 """A difference is sure once its 95% interval leaves out zero. Where several are looked at, they share this."""
@@ -32,7 +32,7 @@ class Claim(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Conclusion:
     """A sentence, with what it claims in a form that can be checked.
 
     Attributes:

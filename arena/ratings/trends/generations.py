@@ -8,11 +8,11 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from arena.base.results import Result
-from arena.ratings.estimates import Rating
-from arena.ratings.gates import Gate, follow_gates
-from arena.ratings.model import Array
-from arena.ratings.table import Row, Table
-from records.lineage import Lineage
+from arena.ratings.fit.estimates import Rating
+from arena.ratings.fit.model import Array
+from arena.ratings.sprt.gates import Gate, follow_gates
+from arena.ratings.tables.table import RatingTable, Row
+from records.db.lineage import Lineage
 
 FALSE_FLAGS = 0.025
 """The expected share of flagged gains that are false, and the chance that any flagged regression is false."""
@@ -98,7 +98,7 @@ class Generation(Result):
 
 
 def generations_of(
-    table: Table | None, lineages: Mapping[str, Lineage], gates: Sequence[Gate] = ()
+    table: RatingTable | None, lineages: Mapping[str, Lineage], gates: Sequence[Gate] = ()
 ) -> list[Generation]:
     """Return a row for each of `lineages`, in their order, with all but the trend."""
     rated = {row.name: row for row in table.rows} if table else {}
@@ -155,7 +155,7 @@ def _baseline(
     return name if name and name in rated and name != own.name and rated[name].group == own.group else None
 
 
-def _with_gains(table: Table, rows: list[Generation]) -> list[Generation]:
+def _with_gains(table: RatingTable, rows: list[Generation]) -> list[Generation]:
     steps = {place: (row.name, row.previous) for place, row in enumerate(rows) if row.previous}
     if not steps:
         return rows

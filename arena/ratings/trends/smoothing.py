@@ -23,7 +23,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
-from arena.ratings.model import Array
+from arena.ratings.fit.model import Array
 
 _SCATTERS = np.array([4.0, 10.0, 22.0, 50.0, 120.0])
 _SCATTER_PRIOR = np.array([0.4, 0.4, 0.18, 0.019, 0.001])

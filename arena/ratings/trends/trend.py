@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from arena.ratings.estimates import Rating
-from arena.ratings.model import Array
-from arena.ratings.table import Table
+from arena.ratings.fit.estimates import Rating
+from arena.ratings.fit.model import Array
+from arena.ratings.tables.table import RatingTable
 from arena.ratings.trends.descent import Axis, line_of_descent, progress_of, without_regressions
 from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
 from arena.ratings.trends.smoothing import Curve, fit_curve
-from records.lineage import Lineage
+from records.db.lineage import Lineage
 
 Z_95 = float(special.ndtri(0.975))
 
@@ -73,7 +73,7 @@ class Trend:
         return self.curve.weights_at(np.array([self.x(row) for row in rows]))
 
 
-def lead_at(table: Table, first: Trend, second: Trend, axis: Axis, value: float) -> Rating:
+def lead_at(table: RatingTable, first: Trend, second: Trend, axis: Axis, value: float) -> Rating:
     """Return how far one run's trend is above another's at equal progress. Both must be of one group."""
     trends = (first, second)
     weights = [trend.weights_at(axis, value) for trend in trends]
@@ -84,7 +84,7 @@ def lead_at(table: Table, first: Trend, second: Trend, axis: Axis, value: float)
     return _rating(means[0] - means[1], np.sqrt(max(sds @ sds - 2 * shared, 0)))
 
 
-def fit_trends(table: Table, rows: Sequence[Generation], lineages: Mapping[str, Lineage]) -> Iterator[Trend]:
+def fit_trends(table: RatingTable, rows: Sequence[Generation], lineages: Mapping[str, Lineage]) -> Iterator[Trend]:
     """Yield a trend for each run, in each group in which it has rated checkpoints of a known order."""
     for run, own in rows_by_run(rows).items():
         if run is None or not (progress := progress_of(own)):

@@ -11,10 +11,10 @@ from arena.scheduler.match_result import MatchResult
 from arena.scheduler.pairings import pairings_of
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.session import Session
-from records import games
-from records.games import SeatingCounts
-from records.store import Store
-from records.tournaments import Plan, Tournament
+from records.db import games
+from records.db.database import Store
+from records.db.games import SeatingCounts
+from records.db.tournaments import Plan, Tournament
 
 
 class Format(ABC):

@@ -7,22 +7,22 @@ from arena.base.events import Notice
 from arena.base.text import listed, plural
 from arena.execution.schedule import Pairing, Schedule
 from arena.execution.types import ResolvedEntrants
-from arena.ratings.forecast import pairs_to_verdict, usual_pairs
-from arena.ratings.sprt import SequentialTest, Verdict, thresholds
-from arena.ratings.verdicts import MatchEvidence, doctor_points, is_unearned
+from arena.ratings.sprt.forecast import pairs_to_verdict, usual_pairs
+from arena.ratings.sprt.sequential import SequentialTest, Verdict, thresholds
+from arena.ratings.sprt.verdicts import MatchEvidence, doctor_points, is_unearned
 from arena.scheduler.events import Standing
 from arena.scheduler.formats.base import Format
 from arena.scheduler.formats.to_target import ToTarget
 from arena.scheduler.match_result import MatchResult, match_result
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.session import Session, pairs_in_flight
-from records import cpu_times, games, storing, tournaments
-from records.games import SeatingCounts
+from records.db import cpu_times, game_writer, games, tournaments
+from records.db.database import Store
+from records.db.games import SeatingCounts
+from records.db.tournaments import Plan
 from records.record import Record
 from records.seeds import derived_seed
-from records.store import Store
-from records.tournaments import Plan
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 
 class Match(Format):
@@ -92,7 +92,7 @@ class Match(Format):
         def on_game(record: Record) -> None:
             assert record.number is not None
             points, doctor = doctor_points(record.outcome.winner if record.outcome else None), record.doctor.name
-            identity, start = (doctor, storing.play_key(record)), storing.setup_key(record)
+            identity, start = (doctor, game_writer.play_key(record)), game_writer.setup_key(record)
             points = points if doctor == first else 2 - points
             test.add(record.number, points, identity, start, by_forfeit=points == 2 and is_unearned(record))
 

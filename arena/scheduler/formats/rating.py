@@ -8,9 +8,9 @@ from arena.entrants import roster
 from arena.execution.schedule import Pairing
 from arena.scheduler.formats.to_target import ToTarget
 from players.agents.builtins import YARDSTICKS
-from records.games import SeatingCounts
-from records.store import Store
-from records.tournaments import Plan
+from records.db.database import Store
+from records.db.games import SeatingCounts
+from records.db.tournaments import Plan
 
 
 class RatingFormat(ToTarget):

@@ -17,8 +17,8 @@ from arena.scheduler.formats.base import Format
 from arena.scheduler.pairings import pairings_of
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.session import Session, pairs_in_flight
-from records import games
-from records.games import SeatingCounts
+from records.db import games
+from records.db.games import SeatingCounts
 
 
 class ToTarget(Format):

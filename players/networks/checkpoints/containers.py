@@ -17,7 +17,7 @@ from torch import Tensor
 from players.networks.checkpoints import limits, torch_save
 from players.networks.checkpoints.contents import EXTRA_STATE, INTEGER, PLAIN, Contents, SavedTensor
 from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
-from referee.errors import ArenaError, one_line
+from referee.support.errors import ArenaError, one_line
 
 _HEAD_BYTES = 512
 _LEGACY_STARTS = tuple(pickle.dumps(0x1950A86A20F9469CFC6C, protocol) for protocol in range(1, 6))
@@ -25,7 +25,7 @@ _LEGACY_STARTS = tuple(pickle.dumps(0x1950A86A20F9469CFC6C, protocol) for protoc
 
 
 @dataclass(frozen=True, slots=True)
-class ProgramFile:
+class ExportedFile:
     """A file that holds its own architecture."""
 
     encoding: Literal["torchscript", "export", "onnx"]
@@ -52,7 +52,7 @@ def reporting_damage() -> Iterator[None]:
         raise ArenaError(f"the file is truncated or damaged ({one_line(error, 120)})") from None
 
 
-def open_container(file: IO[bytes]) -> Contents | ProgramFile:
+def open_container(file: IO[bytes]) -> Contents | ExportedFile:
     """The file must stay open until its tensors have been loaded."""
     limits.check_size(file.seek(0, io.SEEK_END), "the file")
     container = _identify(_head(file))
@@ -61,7 +61,7 @@ def open_container(file: IO[bytes]) -> Contents | ProgramFile:
     if container == "onnx":
         data = file.read()
         limits.check_parameters(len(data) // 4)
-        return ProgramFile("onnx", data)
+        return ExportedFile("onnx", data)
     return _open_safetensors(file) if container == "safetensors" else torch_save.legacy_contents(file.read())
 
 
@@ -107,7 +107,7 @@ def _identify(head: bytes) -> Literal["zip", "safetensors", "legacy", "onnx"]:
     raise ArenaError("this is neither a PyTorch checkpoint, nor a safetensors or ONNX file")
 
 
-def _open_zip(file: IO[bytes]) -> Contents | ProgramFile:
+def _open_zip(file: IO[bytes]) -> Contents | ExportedFile:
     try:
         archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile:
@@ -127,7 +127,7 @@ def _open_zip(file: IO[bytes]) -> Contents | ProgramFile:
         return torch_save.zip_contents(archive)
     limits.check_parameters(size // 4)
     file.seek(0)
-    return ProgramFile("export" if is_export else "torchscript", file.read())
+    return ExportedFile("export" if is_export else "torchscript", file.read())
 
 
 def _open_safetensors(file: IO[bytes]) -> Contents:

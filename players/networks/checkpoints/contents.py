@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from players.networks.checkpoints.names import quoted
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 PLAIN, INTEGER, QUANTISED = "plain", "not floating-point", "quantised"
 EXTRA_STATE = "_extra_state"

@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 DTENSOR = (
     "a DTensor, one rank's part of a weight, which `get_model_state_dict(model, "

@@ -5,11 +5,11 @@ import re
 import torch
 from torch import Tensor
 
+from players.networks.builtin.tower import Tower
 from players.networks.checkpoints.containers import reporting_damage
 from players.networks.checkpoints.contents import INTEGER, PLAIN, OtherArchitecture, SavedTensor
 from players.networks.checkpoints.names import is_for_training, is_trainer_state, quoted, words
-from players.networks.tower import Tower
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 _OPTIONAL = re.compile(r"conv\d?\.bias$")
 """The tensors that a file may lack: a convolution before a batch norm is often made with no bias."""

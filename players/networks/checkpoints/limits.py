@@ -1,6 +1,6 @@
 """Limits on a checkpoint, each checked before the memory is allocated. The largest real network has 11M parameters."""
 
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 MAX_FILE_BYTES = 2 << 30
 """For a file, for the shards of one set together, and for what a gzip or zip file unpacks to."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from records.files import printable
+from records.files.writing import printable
 
 WRAPPER = (
     r"(?:_orig_mod|_?module|_checkpoint_wrapped_module|_fsdp_wrapped_module|_fpw_module|_forward_module"

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import IO
 
 from players.networks.checkpoints import distributed, limits, shards
-from players.networks.checkpoints.containers import ProgramFile, open_container, reporting_damage, unpacked
+from players.networks.checkpoints.containers import ExportedFile, open_container, reporting_damage, unpacked
 from players.networks.checkpoints.contents import Contents
 from players.networks.checkpoints.saved_values import saved_values
 from players.networks.layout import METADATA_KEY
-from records.attributes import Attributes, attribute_value
-from records.database_files import open_input
-from referee.errors import ArenaError
+from records.db.attributes import Attributes, attribute_value
+from records.files.database_files import open_input
+from referee.support.errors import ArenaError
 
 
 @contextmanager
-def open_checkpoint(path: Path) -> Iterator[Contents | ProgramFile]:
+def open_checkpoint(path: Path) -> Iterator[Contents | ExportedFile]:
     """Tensors can be loaded until the block ends."""
     distributed.refuse_distributed(path)
     path = shards.entry_point(path)
@@ -41,7 +41,7 @@ def values_beside_weights(path: Path) -> Attributes:
     if not path.is_file():  # A pipe cannot be read a second time.
         return {}
     with open_checkpoint(path) as opened:
-        if isinstance(opened, ProgramFile):
+        if isinstance(opened, ExportedFile):
             return {}
         metadata = {
             key: text for key, text in opened.metadata.items() if key != "format" and not key.startswith(METADATA_KEY)
@@ -49,7 +49,7 @@ def values_beside_weights(path: Path) -> Attributes:
         return saved_values(opened.unpickled or {key: attribute_value(str(text)) for key, text in metadata.items()})
 
 
-def open_file(file: IO[bytes]) -> Contents | ProgramFile:
+def open_file(file: IO[bytes]) -> Contents | ExportedFile:
     with reporting_damage():
         return open_container(unpacked(file))
 
@@ -71,7 +71,7 @@ def _joined(files: list[Path], stack: ExitStack) -> Contents:
         try:
             with reporting_damage():
                 part = open_container(opened)
-            if isinstance(part, ProgramFile):
+            if isinstance(part, ExportedFile):
                 raise ArenaError("it is a program, not a part of a state dict")
             if repeated := sorted(part.tensors.keys() & whole.tensors.keys()):
                 raise ArenaError(f"{repeated[0]!r:.80} is in another shard too")

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from players.networks.checkpoints.contents import INTEGER, PLAIN, SavedTensor
 from players.networks.checkpoints.names import quoted
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 _Shape = tuple[int, ...]
 

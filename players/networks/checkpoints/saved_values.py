@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from players.networks.checkpoints.unpickling import StandIn, entries
-from records.attributes import MAX_ATTRIBUTES, MAX_TEXT_LENGTH, RESERVED_ATTRIBUTES, Attributes, AttributeValue
+from records.db.attributes import MAX_ATTRIBUTES, MAX_TEXT_LENGTH, RESERVED_ATTRIBUTES, Attributes, AttributeValue
 
 _MAX_DEPTH, _MAX_ENTRIES = 4, 5000
 _STATE_OF_TRAINING = ("optim", "sched", "scaler", "rng", "loops", "callbacks", "state_dict", "_")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from players.networks.checkpoints.averages import Tensors, averaged_copies
 from players.networks.checkpoints.contents import QUANTISED, Contents, OtherArchitecture, SavedModule, SavedTensor
 from players.networks.checkpoints.names import WRAPPER, is_for_training, is_trainer_state, quoted, unwrapped, words
-from referee.errors import ArenaError
-from referee.runtime.wording import option
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
 
 _STEM = re.compile(rf"(.*)conv0\.(?:{WRAPPER})*(?:weight\w*|parametrizations\.weight\..*)", re.DOTALL)
 _USUAL = r"model|net|network|module|state|dict|weights|orig|mod"

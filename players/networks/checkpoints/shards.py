@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from players.networks.checkpoints.limits import MAX_JSON_BYTES
-from records.database_files import read_input
-from referee.errors import ArenaError
+from records.files.database_files import read_input
+from referee.support.errors import ArenaError
 
 _INDEX = re.compile(r"\.(safetensors|bin)\.index(\.\w+)?\.json$")
 _SHARD = re.compile(r"(.+)-[0-9]{5}-of-(0[0-9]{4})(\.\w+)")

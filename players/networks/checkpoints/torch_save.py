@@ -29,7 +29,7 @@ from players.networks.checkpoints.distributed import DTENSOR
 from players.networks.checkpoints.limits import MAX_TENSORS
 from players.networks.checkpoints.names import quoted
 from players.networks.checkpoints.unpickling import STORAGE, StandIn, entries, read_pickle
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 _STORAGE_TYPES = {
     "Float": torch.float32,

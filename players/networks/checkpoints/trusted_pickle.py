@@ -9,10 +9,10 @@ from torch import nn
 
 from players.networks.checkpoints.selection import choose_prefix
 from players.networks.checkpoints.unpickling import entries
-from players.networks.classes import importing_from
-from players.networks.quiet import quietly
-from referee.errors import ArenaError, one_line
-from referee.runtime.wording import option
+from players.networks.custom.classes import importing_from
+from players.networks.custom.quiet import quietly
+from referee.support.errors import ArenaError, one_line
+from referee.support.suggestions import option
 
 _MAX_DEPTH = 4
 """How many nested dicts and lists are searched for a module."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from players.networks.checkpoints.limits import MAX_PICKLE_INSTRUCTIONS
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 
 STORAGE = "storage"
 """The name of a stand-in for one of torch's storages. Its arguments are the type, key, device and length."""

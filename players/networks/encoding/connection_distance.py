@@ -1,6 +1,6 @@
 """A side's connection distance: the fewest markers with which it could link opposite edges, now or after a turn."""
 
-from players.compiler import inline, inner
+from players.jit import inline, inner
 from players.search.shortcuts import plague_markers
 from referee.rules.bits import count, lowest
 from referee.rules.geometry import BOARD, BOTTOM, LEFT, RIGHT, TOP, X, Y

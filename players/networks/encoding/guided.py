@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from players.networks.encoding import planes
-from players.tactics import turn_facts as facts
+from players.tactics.kernels import turn_facts as facts
 from referee.rules.state import Array
 from referee.types import CELLS
 

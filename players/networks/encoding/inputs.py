@@ -10,9 +10,9 @@ from players.networks.encoding.grids import SIDE, packed_sources, padded_sources
 from players.networks.encoding.plane_stacks import LOOKAHEAD_1, RULES_1, PlaneStack
 from players.networks.layout import Inputs, Layout
 from referee import Game
-from referee.errors import ArenaError
 from referee.game import states_of
 from referee.rules.state import Array
+from referee.support.errors import ArenaError
 from referee.types import OBSERVATION_SIZE
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from players.compiler import inline, inner
+from players.jit import inline, inner
 from players.networks.encoding.connection_distance import FAR, distance_after
 from referee.rules.bits import lowest
 from referee.rules.geometry import ORDERS, ROTATIONS, X, Y

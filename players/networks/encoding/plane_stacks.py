@@ -14,7 +14,7 @@ import numpy as np
 
 from players.networks.encoding import planes
 from players.networks.encoding.grids import SIDE, Grid
-from players.tactics import turn_facts as turn
+from players.tactics.kernels import turn_facts as turn
 from referee.rules.state import Array
 from referee.types import ACTIONS, CELLS
 

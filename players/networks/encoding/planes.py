@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from players.compiler import inline, inner, kernel
+from players.jit import inline, inner, kernel
 from players.networks.encoding.connection_distance import distance_by_cell
 from players.networks.encoding.lookahead import (
     VECTORS,

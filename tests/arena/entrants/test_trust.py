@@ -14,6 +14,8 @@ import torch
 from arena import Arena, ArenaError, gym_env
 from tests.support import RAW_PLAYER, every_command, finished_game, query, save_checkpoint, sgf_of
 
+pytestmark = pytest.mark.slow
+
 NETWORK = """
 import pathlib, torch
 pathlib.Path("ran").touch()

@@ -13,6 +13,8 @@ from arena.base.run_options import run_settings
 from arena.execution.cluster import Cluster
 from tests.support import LOOPBACK, plays, save_checkpoint, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_cluster_plays_the_same_games_even_if_a_task_is_lost(arena, spawn):
     arena("register", save_checkpoint("net.pt"), "--sims", 2)

@@ -11,7 +11,7 @@ from arena.execution import devices
 from arena.execution.exclusive_mode import is_exclusive
 from arena.execution.worker_pool import WorkerPool
 from arena.games import verifying
-from referee.errors import ArenaError
+from referee.support.errors import ArenaError
 from tests.support import query, save_checkpoint
 
 NETWORKS = resolve_all(None, ["starter", "starter~2"])
@@ -79,7 +79,7 @@ def test_a_gpu_that_is_not_there_is_one_line(arena):
 
 
 def test_slow_bf16_is_warned_of_at_registration_and_once_in_play(arena, in_children, monkeypatch):
-    monkeypatch.setattr("players.networks.devices.has_fast_bf16", lambda _device: False)
+    monkeypatch.setattr("players.networks.backends.devices.has_fast_bf16", lambda _device: False)
     in_children(
         "players.process.worker", "from players.networks import devices\ndevices.has_fast_bf16 = lambda _: False"
     )

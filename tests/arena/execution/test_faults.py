@@ -18,7 +18,7 @@ import torch
 from arena import Arena, ArenaError
 from players.agents.baselines import random_move
 from players.process import commands
-from records.logs import MAX_LOG_BYTES
+from records.files.logs import MAX_LOG_BYTES
 from referee import Game
 from tests.support import (
     RAW_PLAYER,
@@ -33,6 +33,8 @@ from tests.support import (
     stored_games,
     wait_for,
 )
+
+pytestmark = pytest.mark.slow
 
 LEAGUE = ("tournament", "mcts-20", "mcts-10", "random", "--pairs", 120, "--seed", 1, "--workers", 2)
 
@@ -50,7 +52,7 @@ def under_way(spawn, *extra, **options):
     return run
 
 
-@pytest.mark.parametrize("module", ["players.process.worker", "referee.server"])
+@pytest.mark.parametrize("module", ["players.process.worker", "referee.server.process"])
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_killed_or_frozen_process_costs_no_game(spawn, arena, undisturbed, module, blow):
     run = under_way(spawn, "--stall-timeout", 3)

@@ -18,8 +18,10 @@ from arena.execution.types import PlayedFixture
 from arena.execution.worker_pool import WorkerPool
 from arena.scheduler.progress import RunProgress
 from referee import random_setup
-from referee.control import CpuUsed
-from referee.runtime.clock import RunningClock
+from referee.server.control import CpuUsed
+from referee.support.clock import RunningClock
+
+pytestmark = pytest.mark.slow
 
 ENTRANTS = resolve_all(None, ["random", "query", "trial", "mcts-100", "mcts-1000"])
 

@@ -9,9 +9,9 @@ from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.run_options import run_settings
 from arena.entrants.kinds import RemoteEntrant
-from arena.entrants.run_settings import prepared_for
-from records.entrants import Entrant, EntrantKind
-from records.store import open_store
+from arena.entrants.registration.run_settings import prepared_for
+from records.db.database import open_store
+from records.db.entrants import Entrant, EntrantKind
 from tests.support import (
     PYTHON_PLAYER,
     RAW_PLAYER,
@@ -24,6 +24,8 @@ from tests.support import (
     stored_games,
     wait_for,
 )
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("source", [RAW_PLAYER, PYTHON_PLAYER], ids=["raw", "subclass"])

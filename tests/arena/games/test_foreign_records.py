@@ -10,7 +10,7 @@ from sgfmill import sgf_grammar
 
 from arena import Arena
 from records import Record, read_sgf, write_sgf
-from records.entrants import Entrant, EntrantKind
+from records.db.entrants import Entrant, EntrantKind
 from records.record import GameFlags, Seat
 from tests.instant_games import instant_games
 from tests.support import finished_game, query, save_checkpoint, sgf_of

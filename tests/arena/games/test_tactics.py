@@ -12,7 +12,7 @@ from arena import Arena
 from arena.terminal.replay import ReplayApp
 from players import solve
 from players.tactics.actions import turn_starts
-from players.tactics.suite import read_suite, shipped_suite, write_suite
+from players.tactics.puzzles.suite import read_suite, shipped_suite, write_suite
 from records import read_sgf
 from referee import Game
 from tests.support import (

@@ -9,9 +9,12 @@ import pytest
 
 from arena import Arena, ArenaError, Standing
 from arena.scheduler import progress
-from records import read_sgf, tournaments
-from records.store import open_store
+from records import read_sgf
+from records.db import tournaments
+from records.db.database import open_store
 from tests.support import DATA, finished_game, import_rows, query, save_checkpoint, sgf_of
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

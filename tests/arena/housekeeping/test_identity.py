@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from arena import Arena, ArenaError, Notice
-from records import runs, tournaments
-from records.store import open_store
+from records.db import runs, tournaments
+from records.db.database import open_store
 from tests.housekeeping_model import Sequence
 from tests.instant_games import instant_games, resigned_game
 from tests.support import DATA, PATIENCE, finished_game, query, save_checkpoint, sgf_of

@@ -12,6 +12,8 @@ from arena import Arena, ArenaError
 from arena.housekeeping import merging
 from tests.support import DATA, query, save_checkpoint
 
+pytestmark = pytest.mark.slow
+
 
 def machine(name, **networks):
     library = Arena(f"{name}.db")

@@ -20,6 +20,8 @@ from tests.crashes import crash_after, ending_in_a_crash, restore
 from tests.instant_games import instant_games
 from tests.support import DATA, obey_permissions, plays, query, save_checkpoint, stored_games, wait_for
 
+pytestmark = pytest.mark.slow
+
 TINY = {"blocks": 1, "channels": 8, "games": 3, "sims": 2, "batch_size": 32, "pairs": 0, "workers": 1, "seed": 1}
 LATER_WRITES = "UPDATE sgfs SET sgf = sgf || ' ' WHERE game % 7 = 0; UPDATE entrants SET note = 'later'"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from arena import Arena, ArenaError, UsageError
-from records import store as store_module
+from records.db import database as store_module
 from tests.support import DATA, finished_game, import_rows, obey_permissions, query, save_checkpoint, sgf_of
 
 WRITERS = [

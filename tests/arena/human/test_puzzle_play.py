@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from arena.human.puzzle_play import Progress, PuzzlePlay
-from players.tactics.puzzles import PuzzleKind
+from arena.human.puzzle_play import PuzzlePlay, PuzzleState
+from players.tactics.puzzles.puzzle import PuzzleKind
+from players.tactics.puzzles.suite import shipped_suite
 from players.tactics.solver import find_win
-from players.tactics.suite import shipped_suite
 
 ONE_OF_EACH_KIND = {(puzzle.kind, puzzle.turns): puzzle for puzzle in shipped_suite()}
 each_kind = pytest.mark.parametrize("puzzle", ONE_OF_EACH_KIND.values(), ids=map(str, ONE_OF_EACH_KIND))
@@ -14,7 +14,7 @@ each_kind = pytest.mark.parametrize("puzzle", ONE_OF_EACH_KIND.values(), ids=map
 @each_kind
 def test_a_solution_goes_to_the_end_against_the_longest_defence(puzzle):
     play = PuzzlePlay.solution_of(puzzle)
-    assert play.progress is Progress.SOLVED
+    assert play.progress is PuzzleState.SOLVED
     if puzzle.kind is PuzzleKind.WIN:
         assert (play.game.winner, play.game.turn) == (puzzle.side, puzzle.game().turn + 2 * (puzzle.turns - 1))
 
@@ -22,7 +22,7 @@ def test_a_solution_goes_to_the_end_against_the_longest_defence(puzzle):
 @each_kind
 def test_the_reply_to_a_wrong_try_really_refutes_it(puzzle):
     chance, play = random.Random(0), PuzzlePlay(puzzle)
-    while play.progress is not Progress.FAILED:
+    while play.progress is not PuzzleState.FAILED:
         choices = []
         while (play := PuzzlePlay(puzzle, choices)).editor:
             choices.append(chance.choice(play.editor.game.legal_actions()))

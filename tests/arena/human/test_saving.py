@@ -9,11 +9,13 @@ import pytest
 
 from arena import Arena, ArenaError
 from players.agents.baselines import random_move
-from records import ongoing
+from records.db import ongoing_games
+from records.db.database import open_store
 from records.record import GameFlags, Record, Seat
-from records.store import open_store
 from referee import Game, Reason, Side
 from tests.support import DATA, PATIENCE, finished_game, query, start_of
+
+pytestmark = pytest.mark.slow
 
 
 def next_position(game):
@@ -110,10 +112,10 @@ def test_every_unfinished_game_is_offered_but_none_that_release_2_stored_again()
     whole, seats = finished_game(0), {"doctor": Seat("random"), "plague": Seat("Mei"), "kind": GameFlags.PERSON}
     with open_store(Path("arena.db"), "write") as store:
         for number in range(1, 13):
-            ongoing.begin(store, "people", Record.of(start_of(number), seed=number, **seats))
+            ongoing_games.begin(store, "people", Record.of(start_of(number), seed=number, **seats))
         for ply in (9, 9 + whole.turn_lengths[0]):
-            ongoing.begin(store, "people", Record.of(Game(whole.tiles, whole.history[:ply]), **seats))
-        assert [game.id for game in ongoing.unfinished(store)] == [15, *range(13, 0, -1)]
+            ongoing_games.begin(store, "people", Record.of(Game(whole.tiles, whole.history[:ply]), **seats))
+        assert [game.id for game in ongoing_games.unfinished(store)] == [15, *range(13, 0, -1)]
 
 
 def test_a_person_with_a_built_ins_name_is_renamed_by_the_upgrade(arena, monkeypatch):

@@ -13,7 +13,7 @@ from arena.insight.diagnosis import weakest_of
 from arena.insight.measures import measure
 from players.agents.builtins import STARTER_WEIGHTS, builtin
 from players.networks.reading import parse_model
-from players.tactics.suite import shipped_suite
+from players.tactics.puzzles.suite import shipped_suite
 from referee import Game
 from referee.rules.state import DOCTOR
 from tests.instant_games import by_strength, instant_games

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from arena.ratings import LADDER, Goal, plan_round
-from arena.ratings.model import ELO, Games
-from arena.ratings.table import Table
-from records.opening_order import opening_index
+from arena.ratings.fit.model import ELO, Games
+from arena.ratings.tables.table import RatingTable
+from records.openings.order import opening_index
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ class League:
             return None
         self._games = [tuple(map(np.concatenate, zip(*self._games, strict=True)))]
         pool = self.elo.keys() - self.retired
-        return Table(list(self._number), Games(len(self._number), *self._games[0]), built_ins=LADDER.keys(), pool=pool)
+        return RatingTable(
+            list(self._number), Games(len(self._number), *self._games[0]), built_ins=LADDER.keys(), pool=pool
+        )
 
     def play(self, pairs):
         for (first, second), count in pairs.items():

@@ -12,11 +12,11 @@ from arena.base.run_options import run_settings
 from arena.entrants import roster
 from arena.execution.schedule import Schedule
 from arena.execution.unstored import play_unstored
-from arena.ratings.model import Games
-from arena.ratings.table import Table
-from arena.ratings.verdicts import doctor_points
+from arena.ratings.fit.model import Games
+from arena.ratings.sprt.verdicts import doctor_points
+from arena.ratings.tables.table import RatingTable
 from arena.scheduler.fixtures import fixture_of
-from records.tournaments import Tournament
+from records.db.tournaments import Tournament
 
 FIRST, SECOND = "alphabeta-2", "alphabeta-1"
 SHORT_MATCHES, SHORT_PAIRS, LONG_PAIRS = 100, 25, 2500
@@ -26,7 +26,7 @@ def rating_of(played):
     doctor = np.array([game.fixture.doctor == SECOND for game in played], int)
     scores = np.array([doctor_points(game.ended.winner) / 2 for game in played])
     setups = np.array([game.fixture.number for game in played])
-    table = Table([FIRST, SECOND], Games(2, doctor, 1 - doctor, scores, setups), anchor=SECOND)
+    table = RatingTable([FIRST, SECOND], Games(2, doctor, 1 - doctor, scores, setups), anchor=SECOND)
     return next(row.rating for row in table.rows if row.name == FIRST)
 
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arena.ratings import Conclusions, generations_of
-from arena.ratings.gates import Gate
-from arena.ratings.model import Games
-from arena.ratings.sprt import SequentialTest, Verdict
-from arena.ratings.table import Table
+from arena.ratings.fit.model import Games
+from arena.ratings.sprt.gates import Gate
+from arena.ratings.sprt.sequential import SequentialTest, Verdict
+from arena.ratings.tables.table import RatingTable
 from arena.ratings.trends.findings import NEGLIGIBLE, Claim
-from records.entrants import Entrant, EntrantKind
-from records.lineage import Lineage
-from records.tournaments import SprtBounds
+from records.db.entrants import Entrant, EntrantKind
+from records.db.lineage import Lineage
+from records.db.tournaments import SprtBounds
 
 SHAPES = ("rising", "levelling", "flat", "peaked", "gated", "damaged")
 SIZES = (2, 3, 4, 6, 10, 20, 50, 200)
@@ -41,7 +41,9 @@ def table_of_pairs(elos, first, second, chance):
     """The table after one pair of games between each entry of `first` and of `second`, which index `elos`."""
     elo, doctor, plague = np.array(list(elos.values())), np.r_[first, second], np.r_[second, first]
     score = chance.random(len(doctor)) < expected_score(elo[doctor] - elo[plague])
-    return Table(list(elos), Games(len(elo), doctor, plague, score.astype(float), np.tile(np.arange(len(first)), 2)))
+    return RatingTable(
+        list(elos), Games(len(elo), doctor, plague, score.astype(float), np.tile(np.arange(len(first)), 2))
+    )
 
 
 def rated(elos, chance, pairs_each=80):
@@ -311,7 +313,7 @@ def gating_bias(lead, count, seed=0):
                 test.add(len(wins) - 1, 2 * int(won), (len(wins), side), len(wins))
         wins = np.array(wins)
         doctor, score = np.repeat([0, 1], len(wins)), np.r_[wins[:, 0], ~wins[:, 1]] * 1.0
-        table = Table(["new", "old"], Games(2, doctor, 1 - doctor, score, np.tile(np.arange(len(wins)), 2)))
+        table = RatingTable(["new", "old"], Games(2, doctor, 1 - doctor, score, np.tile(np.arange(len(wins)), 2)))
         rating = table.difference("new", "old").rating()
         errors.append(rating.elo - lead)
         covered.append(rating.low <= lead <= rating.high)

@@ -10,12 +10,12 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 
-from arena.ratings.forecast import pairs_to_verdict
-from arena.ratings.model import Games
-from arena.ratings.pentanomial import normalized_elo
-from arena.ratings.sprt import SequentialTest, Verdict
-from arena.ratings.table import Table
-from records.tournaments import SprtBounds
+from arena.ratings.fit.model import Games
+from arena.ratings.sprt.forecast import pairs_to_verdict
+from arena.ratings.sprt.pentanomial import normalized_elo
+from arena.ratings.sprt.sequential import SequentialTest, Verdict
+from arena.ratings.tables.table import RatingTable
+from records.db.tournaments import SprtBounds
 from tests.arena.ratings.leagues import BOOK, INDEPENDENT, League, generations
 
 
@@ -43,7 +43,7 @@ class World:
                     expected if endless else np.random.default_rng([seed, 2, doctor, plague]).random(count) < expected
                 )
                 parts.append((np.full(count, doctor), np.full(count, plague), score * 1.0, np.arange(count)))
-        return Table(names, Games(len(names), *map(np.concatenate, zip(*parts, strict=True))), prior)
+        return RatingTable(names, Games(len(names), *map(np.concatenate, zip(*parts, strict=True))), prior)
 
     def round_robin(self, pairs):
         return dict.fromkeys(combinations(self.elo, 2), pairs)
@@ -103,7 +103,7 @@ def two_families(runs, separate=True):
     hits, side_hits, errors = [], [], []
     for seed in range(runs):
         score = (np.random.default_rng(seed).random(len(expected)) < expected) * 1.0
-        table = Table(list("abcdef"), Games(6, doctor, plague, score, setup, family if separate else None))
+        table = RatingTable(list("abcdef"), Games(6, doctor, plague, score, setup, family if separate else None))
         error = table.fit.elo[:6] - truth
         by_name = dict(zip(table.names, table.contrasts.dense()[:, :6] @ error, strict=True))
         hits += [abs(by_name[row.name]) <= row.rating.margin for row in table.rows]

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from arena.ratings.model import Games
-from arena.ratings.table import Table
+from arena.ratings.fit.model import Games
+from arena.ratings.tables.table import RatingTable
 
 
 def table_of(rows, **options):
@@ -17,7 +17,7 @@ def table_of(rows, **options):
     cells = [(index[d], index[p], s, n) for d, p, *counts in rows for s, n in zip((1, 0, 0.5), counts, strict=False)]
     *columns, counts = map(np.array, zip(*cells, strict=True))
     doctor, plague, score = (np.repeat(column, counts) for column in columns)
-    return Table(names, Games(len(names), doctor, plague, score * 1.0, np.arange(len(score))), **options)
+    return RatingTable(names, Games(len(names), doctor, plague, score * 1.0, np.arange(len(score))), **options)
 
 
 def match(first, second, wins, losses):

@@ -7,8 +7,8 @@ import pytest
 from arena import Arena
 from arena.execution.task_planner import TaskPlanner
 from arena.scheduler import session, timing
-from records import cpu_times
-from records.store import open_store
+from records.db import cpu_times
+from records.db.database import open_store
 from tests.instant_games import instant_games
 from tests.support import query, save_checkpoint
 

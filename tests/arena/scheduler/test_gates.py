@@ -4,7 +4,7 @@ import pytest
 
 from arena import Arena
 from referee import Game, Reason, Side
-from referee.control import Ended
+from referee.server.control import Ended
 from tests.instant_games import by_strength, instant_games
 from tests.support import plays, save_checkpoint
 

@@ -8,12 +8,15 @@ import pytest
 
 from arena import Arena
 from arena.scheduler import equal_time
-from records import Record, books, read_sgf, write_sgf
+from records import Record, read_sgf, write_sgf
+from records.openings import books
+from records.openings.starts import FromBook
 from records.record import Seat
-from records.starts import FromBook
 from referee import Game, Reason, Side
 from referee.types import Outcome
 from tests.support import import_rows, plays, query, register_bot, save_checkpoint, sgf_of, start_of
+
+pytestmark = pytest.mark.slow
 
 BOOK = "balanced-1"
 

@@ -8,8 +8,8 @@ import pytest
 from arena import Arena, GameFinished
 from arena.ratings import LADDER
 from arena.scheduler.live import leading_rows
-from records import tournaments
-from records.store import open_store
+from records.db import tournaments
+from records.db.database import open_store
 from tests.instant_games import by_strength, instant_games
 from tests.support import plays, query, save_checkpoint
 

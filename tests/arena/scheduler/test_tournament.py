@@ -7,9 +7,11 @@ import pytest
 
 from players.agents.builtins import STARTER_WEIGHTS
 from records import read_sgf
-from records.store import open_store
+from records.db.database import open_store
 from referee import Game
 from tests.support import finished_game, plays, query, save_checkpoint, sgf_of, start_of, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_main_job_with_the_installed_command(spawn, arena):

@@ -20,6 +20,8 @@ from referee import Game, Side
 from referee.types import coordinates, letters
 from tests.support import PATIENCE, finished_game, positions_of, query, sgf_of, start_of
 
+pytestmark = pytest.mark.slow
+
 
 def screen(app):
     lines = [strip.text for strip in app.screen._compositor.render_strips()]
@@ -141,7 +143,7 @@ def test_the_game_goes_on_from_where_it_stood_after_a_crash():
             await pilot.press("enter")
         await until(lambda: app.controller)
         history, controller = app.game.history, app.controller
-        next(child for child in psutil.Process().children() if "referee.server" in child.cmdline()).kill()
+        next(child for child in psutil.Process().children() if "referee.server.process" in child.cmdline()).kill()
         await until(lambda: app.controller is not controller)
         assert app.game.history == history
 

@@ -8,13 +8,15 @@ import torch
 from torch import nn
 
 from arena import Arena, ArenaError, Notice, UsageError
-from arena.bench.own_network import PlainResNet
+from arena.bench.custom_network import PlainResNet
+from players.learning.auxiliary import with_auxiliary_head
+from players.learning.muon import suits_muon
+from players.networks.custom.module import CustomNetwork
 from players.networks.layout import Layout
-from players.networks.own_module import OwnNetwork
-from players.training.auxiliary import with_auxiliary_head
-from players.training.muon import suits_muon
-from records import runs
-from records.store import open_store
+from records.db import runs
+from records.db.database import open_store
+
+pytestmark = pytest.mark.slow
 
 TINY = {"games": 3, "sims": 2, "batch_size": 32, "pairs": 0, "workers": 1, "seed": 1}
 
@@ -62,7 +64,7 @@ def test_a_run_keeps_its_inputs():
     ],
 )
 def test_the_auxiliary_head_reads_the_last_feature_map_that_both_heads_do(module, inputs, layer):
-    network = with_auxiliary_head(OwnNetwork(module, Layout("export", inputs=inputs)))
+    network = with_auxiliary_head(CustomNetwork(module, Layout("export", inputs=inputs)))
     assert getattr(network, "_layer", None) == layer
     assert not any(part._forward_hooks for part in module.modules())
 

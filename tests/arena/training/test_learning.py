@@ -3,14 +3,17 @@
 from itertools import islice
 
 import numpy as np
+import pytest
 import torch
 from torch.nn import functional
 
 from arena import Arena
 from players import load_network
-from players.training.openings import BALANCED_SHARE, endless_starts
-from players.training.samples import batch_of, joined
-from players.training.teacher import Teacher
+from players.learning.data.samples import batch_of, joined
+from players.learning.selfplay.openings import BALANCED_SHARE, endless_starts
+from players.learning.selfplay.teacher import Teacher
+
+pytestmark = pytest.mark.slow
 
 
 def first_generation(database, **options):

@@ -14,11 +14,13 @@ from distributed import LocalCluster
 
 from arena import Arena, ArenaError, Progress
 from players import apply_symmetries
+from players.learning.data.rows import writing_rows
+from players.learning.data.samples import batch_of
+from players.learning.selfplay.unfinished import is_partly_written, open_unfinished
 from players.networks.encoding.reference import observations
-from players.training.rows import writing_rows
-from players.training.samples import batch_of
-from players.training.unfinished import is_partly_written, open_unfinished
 from tests.support import LOOPBACK, ROOT, read_dataset, save_checkpoint, wait_for
+
+pytestmark = pytest.mark.slow
 
 FORM = {
     "observations": ("uint8", (809,)),

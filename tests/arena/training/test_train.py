@@ -12,6 +12,8 @@ from players import load_network
 from referee import Game
 from tests.support import dataset_rows, query, save_checkpoint, start_of, wait_for
 
+pytestmark = pytest.mark.slow
+
 TINY = ("--games", 12, "--sims", 4, "--batch-size", 32)
 SIZE = ("--blocks", 1, "--channels", 8)
 
@@ -70,7 +72,7 @@ def test_a_run_that_holds_an_exclusive_gpu_rates_on_the_cpu(monkeypatch):
     monkeypatch.setattr("arena.training.loop.one_device", lambda *_arguments: "cuda:0")
     monkeypatch.setattr("arena.training.loop.is_exclusive", lambda _device: True)
     monkeypatch.setattr("arena.scheduler.running.Request.run", rate)
-    monkeypatch.setattr("players.training.trainer.resolve_device", lambda _name: torch.device("cpu"))
+    monkeypatch.setattr("players.learning.trainer.resolve_device", lambda _name: torch.device("cpu"))
     Arena().train(generations=1, games=1, blocks=1, channels=8, device="cuda")
     assert set(devices) == {"cpu"}
 

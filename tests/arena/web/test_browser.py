@@ -3,10 +3,14 @@
 import signal
 from itertools import pairwise
 
+import pytest
+
 from arena import Arena
-from arena.ratings.standings import Scope, rate
-from records.store import open_store
+from arena.ratings.tables.standings import Scope, rate
+from records.db.database import open_store
 from tests.support import HOSTILE, finished_game, import_league, wait_for
+
+pytestmark = pytest.mark.slow
 
 LONG = [f"resnet-20x256-selfplay-lr0.002-batch1024-run7-generation-{number:03}" for number in (1, 2, 3)]
 

@@ -3,15 +3,19 @@
 import random
 import signal
 
+import pytest
+
 from arena import Arena
 from arena.human.controls import MoveEditor
 from arena.human.puzzle_play import PuzzlePlay
-from players.tactics.puzzles import PuzzleKind
+from players.tactics.puzzles.puzzle import PuzzleKind
+from players.tactics.puzzles.suite import shipped_suite
 from players.tactics.solver import find_win
-from players.tactics.suite import shipped_suite
 from records.record import GameFlags
 from tests.arena.web.clicks import choose, finish_turn
 from tests.support import free_ports, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def new_game(open_page, url, name="Mei"):

@@ -5,10 +5,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from records import runs
-from records.store import open_store
+from records.db import runs
+from records.db.database import open_store
 from referee import Game, Reason
 from tests.support import HOSTILE, finished_game, import_league
+
+pytestmark = pytest.mark.slow
 
 NAMES = [HOSTILE, "gen1", "random"]
 

@@ -9,12 +9,12 @@ import pytest
 from starlette.testclient import TestClient
 
 from arena import Arena
-from arena.ratings.standings import Scope
+from arena.ratings.tables.standings import Scope
 from arena.web import cache, league_pages, server
 from arena.web.rendering import address
 from arena.web.server import make_app
-from records import runs
-from records.store import open_store
+from records.db import runs
+from records.db.database import open_store
 from tests.support import HOSTILE, import_league, import_rows, query, wait_for
 
 PAGES = ["/", "/tournaments", "/games", "/runs"]

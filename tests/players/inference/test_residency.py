@@ -9,11 +9,11 @@ import torch
 from players.inference import stacks
 from players.inference.residency import ResidentNetworks
 from players.inference.speed import sample_rows
-from players.networks.devices import exact_fp32
+from players.networks.backends.devices import exact_fp32
+from players.networks.backends.outputs import logits_and_values
 from players.networks.network import Network
-from players.networks.outputs import logits_and_values
-from players.networks.positions import varied_positions
-from referee.errors import ArenaError, DeviceError
+from players.networks.validation.trial_positions import varied_positions
+from referee.support.errors import ArenaError, DeviceError
 from tests.inference_models import KINDS, model_of, spec_of
 from tests.on_device import DEVICE
 

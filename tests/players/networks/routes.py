@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from arena import Arena
-from players.networks.heads import named_outputs
 from players.networks.network import Network
 from players.networks.reading import parse_model
-from records import weights
-from records.store import open_store
+from players.networks.validation.heads import named_outputs
+from records.db import weights
+from records.db.database import open_store
 from tests.support import positions_of
 
 ROUTES = ("live", "class", "export", "torchscript", "onnx")

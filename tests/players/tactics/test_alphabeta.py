@@ -5,12 +5,12 @@ import pytest
 from players.agents.alphabeta import AlphaBetaAgent
 from players.tactics import alphabeta
 from players.tactics.alphabeta import best_turn
-from players.tactics.alphabeta_kernel import WIN
 from players.tactics.engines import plain_engine
+from players.tactics.kernels.alphabeta import WIN
 from players.tactics.sampling import random_turn
 from players.tactics.solver import Answer, find_defence, find_win
 from referee import ArenaError, Game, Side, random_setup
-from referee.protocol import Turn
+from referee.server.protocol import Turn
 from tests.players.tactics.plain import positions
 
 

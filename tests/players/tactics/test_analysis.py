@@ -3,10 +3,10 @@ import pytest
 from players import solve
 from players.tactics.actions import turn_starts
 from players.tactics.analysis import Mistake, alphabeta_evaluator, analyse
-from players.tactics.mining import fresh_game
-from players.tactics.puzzles import PuzzleKind
+from players.tactics.puzzles.mining import fresh_game
+from players.tactics.puzzles.puzzle import PuzzleKind
+from players.tactics.puzzles.suite import shipped_suite
 from players.tactics.sampling import random_turn
-from players.tactics.suite import shipped_suite
 from referee import Game, Side
 
 QUICK = {"evaluator": alphabeta_evaluator(1000), "solver_turns": 2}

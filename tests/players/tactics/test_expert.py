@@ -14,13 +14,15 @@ from players.expert.learning import ExpertNet, fit, loss_on
 from players.tactics.actions import turn_starts
 from players.tactics.alphabeta import best_turn
 from players.tactics.engines import EXPERT_FILE, expert_engine, network_engine
-from players.tactics.network import ACCUMULATOR, ONE, WORDS, evaluate_with_network, write_inputs
-from players.tactics.routes import route_table
+from players.tactics.kernels.nnue import ACCUMULATOR, ONE, WORDS, evaluate_with_network, write_inputs
+from players.tactics.kernels.routes import route_table
+from players.tactics.kernels.state import search_state
 from players.tactics.solver import Answer, find_defence, find_win
-from players.tactics.state import search_state
 from players.tactics.weights import WEIGHTS
 from referee import Game
 from tests.support import finished_game, start_of
+
+pytestmark = pytest.mark.slow
 
 
 @numba.njit

@@ -13,7 +13,7 @@ import safetensors.torch
 import torch
 
 from arena import Arena, ArenaError
-from records.lineage import order_of
+from records.db.lineage import order_of
 from tests import histories
 from tests.support import DATA, query, reference_module, save_checkpoint
 
@@ -313,7 +313,7 @@ def test_an_unchanged_file_is_not_read_again_unless_its_class_has_changed(monkey
     def refuse(*_arguments):
         raise ArenaError("it was read")
 
-    monkeypatch.setattr("arena.entrants.folders.register_file", refuse)
+    monkeypatch.setattr("arena.entrants.registration.folders.register_file", refuse)
     assert not Arena().register("gen1.pt", class_="quick_net.py:Net").added
     with pytest.raises(ArenaError, match="it was read"):
         Arena().register("gen1.pt", class_="quick_net.py:Net", sims=3)

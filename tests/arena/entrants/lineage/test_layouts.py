@@ -10,7 +10,7 @@ from arena.base.errors import UsageError
 from arena.entrants.lineage.layouts import infer_layout
 from arena.entrants.lineage.patterns import PathPattern, written_as_patterns
 from arena.entrants.lineage.readings import run_names
-from records.lineage import order_of
+from records.db.lineage import order_of
 from tests import histories
 
 ROOT = Path("/home/me/project")

@@ -1,0 +1,1 @@
+"""Registration: turning checkpoints, folders and outside programs into entrants."""

@@ -1,0 +1,70 @@
+"""Finding the checkpoints in files and folders. Listing them imports neither torch nor numba."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from players.networks.checkpoints import distributed, shards
+from records.files.writing import files_under
+from records.naming import is_checkpoint_name, numbering_of
+from referee.support.errors import ArenaError
+
+_TRAINER_FILES = ("optimizer.pt", "scheduler.pt", "scaler.pt", "rng_state")
+"""Hugging Face's trainer and Accelerate save these beside the weights."""
+
+
+def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
+    """Files that are named, and those in folders whose names look like checkpoints'.
+
+    A set of shards is given once: as its index, or as its first shard if it has none.
+    """
+    files = [
+        (_numbered(file), is_named)
+        for file, is_named in files_under(paths)
+        if is_named or _looks_like_a_checkpoint(file)
+    ]
+    covered = {shard for file, _ in files if shards.is_index(file) for shard in _listed_in(file)}
+    saved_folders = {file.parent for file, _ in files if shards.is_part_of_folder(file)}
+    for file, is_named in files:
+        if not is_named and file.parent in saved_folders and file.name.startswith(_TRAINER_FILES):
+            continue
+        if file not in covered and (entry := shards.entry_point(file)) not in covered:
+            covered.add(entry)
+            yield entry
+
+
+def files_of(checkpoint: Path) -> list[Path]:
+    """Return all the files of a checkpoint, in the order of their names."""
+    return sorted({checkpoint, *_other_files_of(checkpoint)})
+
+
+def _looks_like_a_checkpoint(file: Path) -> bool:
+    return distributed.is_first_dcp_file(file) or (
+        is_checkpoint_name(file) and not distributed.is_never_a_checkpoint(file)
+    )
+
+
+def _other_files_of(checkpoint: Path) -> set[Path]:
+    """The files that are read with it, whether or not they exist: shards, or the weights beside an ONNX graph."""
+    if shards.is_index(checkpoint):
+        return _listed_in(checkpoint)
+    if shards.is_shard(checkpoint):
+        return set(shards.numbered_shards(checkpoint)) - {checkpoint}
+    with suppress(ArenaError, OSError):  # Reading the checkpoint will report it.
+        if checkpoint.suffix.lower() == ".onnx":
+            from players.networks.custom.onnx_graph import external_files  # ONNX is an extra.
+
+            return external_files(checkpoint)
+    return set()
+
+
+def _numbered(file: Path) -> Path:
+    """For a link such as `best.pt`, the numbered checkpoint that it points to."""
+    target = file.resolve()
+    return target if is_checkpoint_name(target) and numbering_of(target) > numbering_of(file) else file
+
+
+def _listed_in(index: Path) -> set[Path]:
+    with suppress(ArenaError, OSError):  # Reading the checkpoint will report it.
+        return set(shards.read_index(index).values()) - {index}
+    return set()

@@ -1,0 +1,250 @@
+"""Registering checkpoint files: skipping those that are stored, and working out the history of them all."""
+
+import dataclasses
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from arena.base.context import Context
+from arena.base.errors import UsageError, wrong_usage
+from arena.base.events import Emit, Notice
+from arena.base.text import plural
+from arena.entrants.in_use import EntrantInUse
+from arena.entrants.lineage.forecast import Forecast, last_steps
+from arena.entrants.lineage.history import update_history
+from arena.entrants.lineage.patterns import PathPattern, written_as_patterns
+from arena.entrants.options import RegisterOptions
+from arena.entrants.registration.discovery import checkpoints_under
+from arena.entrants.registration.events import FoundRun, Registered, RunsFound
+from arena.entrants.registration.file_state import reading_digest, stamp_of
+from arena.entrants.registration.names import is_named_after_a_copy
+from arena.entrants.registration.networks import NetworkSource, register_file, register_model, register_unchanged
+from arena.entrants.registration.refusals import Refusals
+from arena.entrants.registration.result import Registration
+from arena.entrants.registration.run_conventions import RunConventions, run_of_module
+from players.networks.options import check_options_for_module
+from records import naming
+from records.db import entrants, lineage
+from records.db.checkpoints import Checkpoint
+from records.db.database import Store
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command, option
+
+_MAX_PATTERNS_SHOWN = 3
+
+
+def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) -> list[Path]:
+    """Return the checkpoints to register in these files and folders. A folder that has none is reported."""
+    found = list(checkpoints_under(paths))
+    files = matching(found, options["pattern"])
+    if found and not files:
+        raise UsageError(f"no checkpoint matches {option('pattern', options['pattern'])}; the first is {found[0]}")
+    if len(files) < len(found):
+        emit(Notice(f"Left out {plural(len(found) - len(files), 'file')} that the pattern does not match."))
+    if options["last_step"]:
+        files = last_steps(files, options["pattern"])
+    if options["name"] is not None and len(files) > 1:
+        raise UsageError(
+            f"{option('name')} is for one checkpoint, not {len(files)}; leave it out, and they are named by path"
+        )
+    for folder in paths:
+        if folder.is_dir() and not any(checkpoints_under([folder])):
+            problem = "no file here is named like a checkpoint (.pt, .pth, .pt2, .ckpt, .safetensors, .onnx)"
+            emit(Notice(f"{folder}: {problem}", logging.ERROR))
+    return files
+
+
+def matching(files: list[Path], pattern: str | None) -> list[Path]:
+    """Return the files that match the user's `--pattern`, or all of them if there is none."""
+    if pattern is None:
+        return files
+    compiled = PathPattern(pattern)
+    return [file for file in files if compiled.fields_of(naming.absolute(file)) is not None]
+
+
+def register_each(
+    context: Context, files: list[Path], options: RegisterOptions, to_retry: set[Path] | None = None
+) -> list[Registration]:
+    """Register the files that can be registered. Each of the others is reported, and does not stop the rest.
+
+    Args:
+        context: The call's context.
+        files: The checkpoints.
+        options: How to register them.
+        to_retry: If given, it gains each file that failed for a cause that may pass, such as a full disk.
+
+    Returns:
+        A registration for each file that was not refused, in the order of `files`.
+    """
+    if not files:  # This is usual under `watch`, and a `Forecast` would read the path of every stored checkpoint.
+        return []
+    store, batch, refusals = context.store, _Batch(context.store, files, options), Refusals(context.emit)
+    registrations: dict[Path, Registration] = {}
+    # Numbered files go first, so that a copy such as `best.pt` does not name their entrant.
+    for file in sorted(files, key=naming.numbering_of, reverse=True):
+        try:
+            registrations[file] = registration = batch.register(file)
+        except ArenaError as error:
+            refusals.report(file, error)
+            if to_retry is not None and _may_pass(error):
+                to_retry.add(file)
+        else:
+            refusals.stop_folding()
+            context.emit(Registered(registration, str(file)))
+            if to_retry is not None and not registration.added and _awaits_renaming(store, registration, file):
+                to_retry.add(file)
+    refusals.finish()
+    registered = [
+        file for file in files if file in registrations and not batch.conventions.is_withdrawn(registrations[file])
+    ]
+    finished = batch.finish({file: registrations[file] for file in registered})
+    if len(files) > 1 and (found := _runs_among(store, {each.name for each in finished})):
+        context.emit(RunsFound(found, batch.forecast.patterns(registered)[:_MAX_PATTERNS_SHOWN]))
+    without_a_run = [file for file, each in zip(registered, finished, strict=True) if each.run is None]
+    if uncertain := batch.forecast.uncertain(without_a_run):
+        context.emit(Notice(_advice_on_order(len(uncertain), written_as_patterns(uncertain)[0]), logging.WARNING))
+    return finished
+
+
+def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
+    """Register one network. `model` is a checkpoint's path, or a live module, which is copied and left as it is."""
+    if not hasattr(model, "state_dict"):
+        file = only_checkpoint(model)
+        if not matching([file], options["pattern"]):
+            raise UsageError(f"{file} does not match {option('pattern', options['pattern'])}")
+        batch = _Batch(store, [file], options)
+        (registration,) = batch.finish({file: batch.register(file)})
+        if registration.run is None and (uncertain := batch.forecast.uncertain([file])):
+            registration.notes.append(_advice_on_order(1, written_as_patterns(uncertain)[0]))
+        return registration
+    from torch import nn  # Torch is imported only once there is a model to read.
+
+    from players.networks.model import Model
+
+    if not isinstance(model, nn.Module):
+        raise UsageError(f"a {type(model).__name__} is not a torch.nn.Module; give the network that it holds")
+    with wrong_usage():
+        check_options_for_module(options, options["key"])
+    # A module has no path. Its class stands in for one, so that the generations of one class are one run.
+    path, now = Path("/", type(model).__name__), time.time_ns()
+    source = path if options["generation"] is None else path.with_name(f"{path.name}-{options['generation']}")
+    conventions = RunConventions(store, options, {path: run_of_module(store, path, options)})
+    checkpoint = Checkpoint("", path, (), written_at=now, registered_at=now)
+    arrival = NetworkSource(checkpoint, checked=partial(conventions.checked, path))
+    conventions.record(path, registration := register_model(store, Model.of(model), source, options, arrival))
+    return _up_to_date(store, [registration], update_history(store, [path]))[0]
+
+
+def only_checkpoint(model: object) -> Path:
+    """The checkpoint that a path stands for, where exactly one is wanted."""
+    if not isinstance(model, str | os.PathLike):
+        raise UsageError(f"a model is the path of a checkpoint or a torch.nn.Module, not a {type(model).__name__}")
+    files = list(islice(checkpoints_under([Path(model)]), 2))
+    if len(files) != 1:
+        raise UsageError(
+            f"{model} holds {'several checkpoints' if files else 'no checkpoint'}; see {command('register_all')}"
+        )
+    return files[0]
+
+
+def with_latest_names(registrations: list[Registration]) -> list[Registration]:
+    """Give each registration the name and generation from the last registration of the same model.
+
+    A later file can rename an entrant. All the registrations must have been made with the same options.
+    """
+    last = {each.sha256: each for each in registrations}
+    return [
+        dataclasses.replace(each, name=last[each.sha256].name, generation=last[each.sha256].generation)
+        for each in registrations
+    ]
+
+
+class _Batch:
+    """The files of one call. Each is stored by itself, and then `finish` gives them all their runs."""
+
+    def __init__(self, store: Store, files: Sequence[Path], options: RegisterOptions) -> None:
+        self._store, self._options = store, options
+        self._began, self._digest = time.time_ns(), reading_digest(options)
+        self.forecast = Forecast(store, files, options["pattern"], options["run"])
+        in_order = sorted(
+            files, key=lambda file: lineage.order_of((at := self.forecast.reading(file)).generation, at.step)
+        )
+        self.conventions = RunConventions(store, options, {file: self.forecast.run_of(file) for file in in_order})
+
+    def register(self, file: Path) -> Registration:
+        """Store a file's entrant. The registration has the run and position that are forecast for it."""
+        stamp, options, reading = stamp_of(file), self._options, self.forecast.reading(file)
+        written_at = max(modified for _, modified, _ in stamp)
+        checkpoint = Checkpoint(
+            "", naming.absolute(file), stamp, self._digest, options["pattern"], {}, written_at, self._began
+        )
+        if (target := naming.absolute(Path(os.path.realpath(reading.origin.folder)))) != reading.origin.folder:
+            checkpoint = dataclasses.replace(checkpoint, linked_folder=str(target))
+        arrival = NetworkSource(
+            checkpoint, self.forecast.run_in_name(file), reading.generation, partial(self.conventions.checked, file)
+        )
+        registration = register_unchanged(self._store, file, options, arrival) or register_file(
+            self._store, file, options, arrival
+        )
+        self.conventions.record(file, registration)
+        step = reading.step if registration.step is None else registration.step
+        return dataclasses.replace(registration, run=registration.run or self.forecast.run_of(file), step=step)
+
+    def finish(self, registrations: dict[Path, Registration]) -> list[Registration]:
+        notes = update_history(self._store, [naming.absolute(file) for file in registrations])
+        return _up_to_date(self._store, list(registrations.values()), notes)
+
+
+def _up_to_date(store: Store, registrations: list[Registration], notes: dict[str, str]) -> list[Registration]:
+    """Return the registrations with their entrants' stored lineage, and with any note on that."""
+    stored, updated = {entrant.name: entrant for entrant in entrants.everyone(store)}, []
+    for each in registrations:
+        if entrant := stored.get(each.name):
+            all_notes = [*each.notes, notes[each.name]] if each.name in notes else each.notes
+            each = Registration.of(entrant, each.added, each.description, all_notes)
+        updated.append(each)
+    return updated
+
+
+def _runs_among(store: Store, names: set[str]) -> list[FoundRun]:
+    """The runs that these entrants belong to, each with all its checkpoints."""
+    return [
+        FoundRun(
+            run,
+            len(own),
+            sorted({each.entrant.generation for each in own if each.entrant.generation is not None}),
+            sorted({each.entrant.step for each in own if each.entrant.step is not None}),
+            own[0].parent,
+            own[0].entrant.parent_is_guess,
+        )
+        for run, own in lineage.by_run(lineage.lineages(store)).items()
+        if run and any(each.entrant.name in names for each in own)
+    ]
+
+
+def _advice_on_order(count: int, pattern: str) -> str:
+    if "{step}" not in pattern and "{generation}" not in pattern:
+        remedy = f"register them again with {option('pattern', pattern)}, with {{step}} for the field that counts"
+    else:
+        remedy = f"if this reads them rightly, register them again with {option('pattern', pattern)}"
+    return f"the paths do not settle the run and order of {plural(count, 'checkpoint')}, so none is claimed; {remedy}"
+
+
+def _may_pass(error: BaseException | None) -> bool:
+    """Whether an error was caused by the state of the machine or the database, and not by the file's contents."""
+    while error is not None:
+        if isinstance(error, MemoryError | sqlite3.Error | EntrantInUse) or getattr(error, "errno", None):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
+def _awaits_renaming(store: Store, registration: Registration, file: Path) -> bool:
+    """Whether the entrant is still named after a copy of this file, as it could not be renamed while it played."""
+    entrant = entrants.find(store, registration.name)
+    return entrant is not None and is_named_after_a_copy(store, entrant, file)

@@ -1,0 +1,78 @@
+"""Correcting a stored network that was registered with the wrong conventions.
+
+Its games were played by another player than the corrected network, so they stay with an entrant of their own.
+"""
+
+import dataclasses
+
+from msgspec.structs import replace
+
+from arena.entrants.in_use import check_entrants_idle
+from arena.entrants.kinds import kind_of
+from arena.entrants.renaming import rename_entrant
+from arena.entrants.roster import registered_with, variants_of
+from players.networks.options import ReadOptions
+from records import naming
+from records.db import editing, entrants, weights
+from records.db.database import Store
+from records.db.entrants import Entrant
+from records.db.superseding import hand_over_place
+from records.transfer.identities import split_variant
+from records.trust import StoredCode
+
+
+def correct_model(store: Store, sha256: str, declared: ReadOptions) -> dict[str, str | None]:
+    """Read a stored model with other conventions, and put that in its place in each of its entrants.
+
+    Returns:
+        By the name of each corrected entrant, that of the retired entrant that keeps its games, or None if it had none.
+
+    Raises:
+        ArenaError: If the conventions cannot be right, the model is not trusted, or one of its entrants is playing.
+    """
+    from arena.entrants.registration import stored_models
+    from players.networks.validation.checks import checked
+
+    if (file := weights.find(store, sha256)) is None:
+        return {}
+    model = checked(dataclasses.replace(stored_models.trusted_model(store, sha256, file), is_settled=True), declared)
+    if model.layout.to_json() == file.layout:
+        return {}
+    corrected, data, source = (
+        stored_models.stored_hash(store, model, set()),
+        model.to_bytes(),
+        weights.source_of(store, sha256),
+    )
+    if model.layout.can_run_code:
+        store.consent.remember(StoredCode.of_file(data, file.path))
+    with store.transaction():
+        layout, parameters = model.layout.to_json(), model.parameters
+        weights.save(store, corrected, data, suffix=model.suffix, layout=layout, parameters=parameters, source=source)
+        misread = [each for each in registered_with(store, sha256) if kind_of(each).is_playable and not each.is_trained]
+        return {each.name: _supersede(store, each, corrected) for each in misread}
+
+
+def remove_if_unplayed(store: Store, name: str) -> bool:
+    """Delete an entrant unless it has games or plays a side for another, and return whether that was done."""
+    variants = variants_of(store, name)
+    names, identities = [each.name for each in variants], {each.identity for each in variants}
+    sides = (side for each in entrants.select(store, "WHERE sides IS NOT NULL") for side in each.sides or ())
+    if editing.games_by_tournament(store, names) or any(split_variant(side)[0] in identities for side in sides):
+        return False
+    check_entrants_idle(store, names)
+    editing.delete_entrants(store, names)
+    return True
+
+
+def _supersede(store: Store, old: Entrant, sha256: str) -> str | None:
+    """Give an entrant's name and place to one with this model. Returns its new name, or None if it is deleted."""
+    aside = naming.free_name(f"{old.name} (misread)", set(entrants.names_by_id(store).values()))
+    rename_entrant(store, old.name, aside)
+    new = replace(old, model=sha256, identity="", aliases=None)
+    # The corrected network may be an entrant already, and then keeps its identity and its games.
+    if twin := next((each for each in registered_with(store, sha256) if each.strength == new.strength), None):
+        rename_entrant(store, twin.name, old.name)
+        new = replace(new, identity=twin.identity, aliases=twin.aliases, retired=old.retired and twin.retired)
+    entrants.save(store, new)
+    hand_over_place(store, aside, old.name)
+    return None if remove_if_unplayed(store, aside) else aside

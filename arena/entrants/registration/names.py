@@ -1,0 +1,113 @@
+"""Choosing a new entrant's name, and storing the entrant under it. No name is taken from another player."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from arena.base import defaults
+from arena.base.errors import UsageError, wrong_usage
+from arena.entrants.kinds import kind_of
+from arena.entrants.renaming import rename_entrant
+from arena.entrants.roster import registered_with
+from players.agents.builtins import is_reserved, original, split_sims
+from records import naming
+from records.db import entrants, weights
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
+
+
+def check_free_name(name: str) -> str:
+    with wrong_usage():
+        entrants.check_name(name)
+    if is_reserved(name) or name == entrants.UNKNOWN:
+        raise UsageError(f"{name!r} is reserved: it is a built-in's name, or ends like the copy `NAME~2`")
+    return name
+
+
+def derive_name(store: Store, entrant: Entrant, source: Path, run: str | None) -> str:
+    """The first free name that the path suggests, with the search settings or the hash added where that is needed.
+
+    Given a `run`, the name begins with it.
+    """
+    others = (known for known in registered_with(store, entrant.model) if known.name != entrant.name)
+    has_siblings = any(kind_of(known).is_playable for known in others)
+    sims = entrant.sims if has_siblings and entrant.sims != defaults.SIMS else None
+    names = list(naming.names_for(source, naming.settings_suffix(sims, entrant.precision, entrant.tuning)))
+    if has_siblings:
+        names.insert(1, next(naming.names_for(source, naming.settings_suffix(entrant.sims, None, entrant.tuning))))
+    if run:
+        names = [naming.with_run(run, name) for name in names]
+    unproven = names_known_only_from_records(store)
+    for name in (*names, *(f"{names[0]}-{(entrant.model or '')[:digits]}" for digits in (6, 40))):
+        known = entrants.find(store, name)
+        if not is_reserved(name) and name not in unproven and (known is None or _can_take_over(known, entrant)):
+            return name
+    raise ArenaError(f"every name that its path suggests is taken; give a {option('name')}")
+
+
+def names_known_only_from_records(store: Store) -> set[str]:
+    """Return the imported names that have no weights to prove who played. Only a name that the user types takes one.
+
+    A copy's name, such as `NAME~2` or `NAME@100`, counts as `NAME` too, since it would follow that entrant.
+    """
+    imported = entrants.select(store, "WHERE kind = ? AND model IS NULL", EntrantKind.IMPORTED)
+    return {name for each in imported for name in (each.name, split_sims(original(each.name))[0])}
+
+
+def name_of_imported(store: Store, entrant: Entrant) -> str | None:
+    """The name for a network that imported games know already, or else None.
+
+    If the entrant has a name, the imported player is renamed to it.
+    """
+    imported = entrants.with_identity(store, entrants.network_identity(entrant))
+    if imported is None or imported.kind is not EntrantKind.IMPORTED:
+        return None
+    if not entrant.name:
+        return imported.name
+    if entrants.find(store, entrant.name) is None:
+        rename_entrant(store, imported.name, entrant.name)
+    return entrant.name
+
+
+def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
+    """Store a new entrant, or raise if its name belongs to a different player."""
+    if known := entrants.find(store, entrant.name):
+        if not _can_take_over(known, entrant):
+            holder = "other weights" if known.model else "another entrant"
+            if known.model and known.model == entrant.model:
+                holder = (
+                    f"these weights with {known.sims} simulations in {known.precision} {known.tuning or ''}".strip()
+                )
+            raise ArenaError(f"the name {entrant.name!r} is taken by {holder}; give another {option('name')}")
+        notes.append(f"the imported games of {entrant.name!r} now count as this entrant's")
+        generation = known.generation if entrant.generation is None else entrant.generation
+        entrant = replace(entrant, generation=generation, note=known.note, tags=known.tags)
+        entrant = entrant.with_given("generation") if generation == known.generation is not None else entrant
+    return entrants.save(store, entrant)
+
+
+def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
+    """A name from imported games is free for the same model, or for any if those games gave none."""
+    is_same = known.strength == entrant.strength or known.identity == entrants.network_identity(entrant)
+    return known.kind is EntrantKind.IMPORTED and (known.model is None or is_same)
+
+
+def is_named_after_a_copy(store: Store, known: Entrant, source: Path) -> bool:
+    """Whether its name came from a path such as `best.pt`, and `source` is the numbered file with the same weights."""
+    first = Path(weights.source_of(store, known.model or "") or "")
+    return naming.suggests(first, known.name) and naming.numbering_of(source) > naming.numbering_of(first)
+
+
+def rename_after_file(store: Store, entrant: Entrant, source: Path, run: str | None, notes: list[str]) -> Entrant:
+    """Rename the entrant to what `source` suggests. If that cannot be done now, a note says why."""
+    try:
+        with store.transaction():
+            name = derive_name(store, entrant, source, run)
+            rename_entrant(store, entrant.name, name)
+    except ArenaError as error:
+        notes.append(f"it keeps its name until this file is registered again, as {error}")
+        return entrant
+    notes.append(f"it was called {entrant.name!r}, after a copy of this file, and is now {name!r}")
+    return replace(entrant, name=name)

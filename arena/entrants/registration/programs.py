@@ -1,0 +1,78 @@
+"""Making entrants of other people's programs: commands, remote players and the reference's TCP clients."""
+
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from arena.base import defaults
+from arena.base.errors import UsageError
+from arena.base.parameters import defaults_of
+from arena.base.text import listed
+from arena.entrants.keys import secret_of
+from arena.entrants.kinds import kind_of
+from arena.entrants.lineage.given import check_positions_are_free, with_given_lineage
+from arena.entrants.options import CheckpointOptions, PatternOption, RegisterOptions
+from arena.entrants.registration.names import claim_name
+from arena.entrants.registration.result import Registration
+from records.db import entrants
+from records.db.database import Store
+from records.db.entrants import Entrant, EntrantKind
+from records.trust import StoredCode
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
+
+
+def describe_program(
+    options: RegisterOptions, command: str | Sequence[str] | None, tcp: bool, ports: tuple[int, int] | None
+) -> tuple[Entrant, str]:
+    """The entrant to register, and what it is in words. With no `command` and no `tcp`, it is a remote player."""
+    name, generation = options["name"], options["generation"]
+    if name is None:
+        raise UsageError(f"a program or remote player needs a {option('name')}")
+    check_no_checkpoint_options(options)
+    if command is not None:
+        words, folder = _words(command), str(Path.cwd())
+        entrant = Entrant(name, EntrantKind.COMMAND, generation, command=words, folder=folder)
+        return entrant, StoredCode.of_command(words, folder).description
+    if tcp:
+        doctor, plague = ports or defaults.PORTS
+        entrant = Entrant(name, EntrantKind.TCP, generation, ports=[doctor, plague])
+        return entrant, f"Doctor's client connects to port {doctor} and Plague's to {plague}"
+    return Entrant(name, EntrantKind.REMOTE, generation), "a remote player"
+
+
+def check_no_checkpoint_options(options: RegisterOptions) -> None:
+    usual = defaults_of(CheckpointOptions) | defaults_of(PatternOption)
+    if given := [option(key) for key, default in usual.items() if (options.get(key) or None) != (default or None)]:
+        raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} only for checkpoints")
+
+
+def register_program(store: Store, entrant: Entrant, description: str, options: RegisterOptions) -> Registration:
+    notes: list[str] = []
+    with store.transaction():
+        known = entrants.find(store, entrant.name)
+        is_new = not known or (known.kind, known.command, known.ports) != (entrant.kind, entrant.command, entrant.ports)
+        if is_new:
+            claim_name(store, entrant, notes)
+        elif known and known.folder != entrant.folder:
+            raise ArenaError(f"the name {entrant.name!r} is taken by the same command run in {known.folder}")
+        stored = entrants.find(store, entrant.name)
+        assert stored is not None
+        stored = entrants.save(store, with_given_lineage(store, stored, options, None))
+        check_positions_are_free(store, [stored.name])
+        if entrant.command:
+            store.consent.remember(StoredCode.of_command(entrant.command, entrant.folder))
+        secret = secret_of(store, stored) if kind_of(stored).needs_endpoint else None
+    return replace(Registration.of(stored, is_new, description, notes), secret=secret)
+
+
+def _words(command: str | Sequence[str]) -> list[str]:
+    try:
+        words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+    except ValueError as error:
+        raise UsageError(f"the command cannot be split into words: {str(error).lower()}") from None
+    if not words or shutil.which(words[0]) is None:
+        raise UsageError(f"the command begins with {''.join(words[:1])!r}, which was not found, or is not executable")
+    return words

@@ -1,0 +1,155 @@
+"""Finding a model among the stored ones, and telling whether its stored file needs mending.
+
+Two registrations are one model if they have the same layout, the same weights and the same probe outputs. A built-in
+architecture's hash says just that. A program's hash also depends on how it was saved, and by which version of torch.
+"""
+
+import dataclasses
+import hashlib
+import io
+import os
+import zipfile
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from arena.entrants.stored_code import code_in
+from players.networks.backends.plain import plain_outputs
+from players.networks.custom.exported_files import former_digests_in
+from players.networks.custom.identity import tensor_checksums
+from players.networks.layout import Layout, layout_in
+from players.networks.model import Model
+from players.networks.network import Network
+from players.networks.reading import parse_model
+from players.networks.validation import guard, stored_outputs
+from records.db import entrants, weights
+from records.db.database import Store
+from records.files.database_files import open_input
+from referee.rules.state import Array
+from referee.support.errors import ArenaError
+from referee.warm_up import warm_up
+
+_Checksums = frozenset[tuple[int, int]]
+
+
+def stored_hash(store: Store, model: Model, names: set[str]) -> str:
+    """Return the hash by which the database knows a checked model, or is going to.
+
+    Args:
+        store: The database.
+        model: The model, with its probe outputs.
+        names: The names that it may be registered under. A program that an earlier release stored has no probe outputs,
+            and if it no longer runs, none can be computed. It then counts as this model if it has one of these names.
+    """
+    if not model.layout.is_program:
+        return model.sha256
+    assert model.probe_outputs is not None
+    digests = [model.digest, None, *(former_digests_in(model.program) if model.layout.encoding == "export" else ())]
+    own_hashes = [dataclasses.replace(model, digest=digest).sha256 for digest in dict.fromkeys(digests)]
+    for sha256, file in _with_the_same_weights(store, model, own_hashes).items():
+        outputs = _stored_outputs(file)
+        if outputs is None and sha256 in own_hashes:
+            return sha256
+        if outputs is None:
+            outputs = _computed_outputs(store, sha256, file)
+        if outputs is None:
+            if any(entrant.model == sha256 and entrant.name in names for entrant in entrants.everyone(store)):
+                return sha256
+        elif guard.disagreement(model.probe_outputs, outputs, model.layout) is None:
+            return sha256
+    if weights.find(store, model.sha256) is None:
+        return model.sha256
+    # The same graph and weights once gave other outputs, so this is another player, and needs a hash of its own.
+    return hashlib.sha256(model.sha256.encode() + model.probe_outputs.tobytes()).hexdigest()
+
+
+def hashes_of_other_readings(model: Model) -> set[str]:
+    """The hashes that the same file has with the usual heads and conventions, or with the other answer on its gate."""
+    layouts = [model.layout.as_usual()]
+    if "understanding" in model.layout.heads:
+        layouts.append(msgspec.structs.replace(layouts[0], gated=not model.layout.gated))
+    return {dataclasses.replace(model, layout=layout).sha256 for layout in layouts if layout != model.layout}
+
+
+def is_unplayable(store: Store, sha256: str, model: Model) -> bool:
+    """Return whether this model's stored file is intact, but no longer runs or no longer gives its probe outputs."""
+    file = weights.find(store, sha256)
+    if file is None or not model.layout.is_program or not file.is_intact():
+        return False
+    if stored_outputs.removed_from(file.read(), model.layout) == model.program:
+        return False
+    try_out = trusted_model(store, sha256, file)
+    try:
+        Network(try_out).evaluate([warm_up()])
+    except ArenaError:
+        return True
+    return False
+
+
+def trusted_model(store: Store, sha256: str, file: weights.Weights) -> Model:
+    """Read a stored model. Raises `ArenaError` if it can run code that the user has not trusted."""
+    owner = next((entrant.name for entrant in entrants.everyone(store) if entrant.model == sha256), "a removed entrant")
+    store.consent.require({owner: code_in(file)})
+    return parse_model(file.read(), trust=True)
+
+
+def _with_the_same_weights(store: Store, model: Model, own_hashes: list[str]) -> dict[str, weights.Weights]:
+    """Return the stored programs that have one of these hashes, then the others with this layout and these tensors."""
+    found = {sha256: file for sha256 in own_hashes if (file := weights.find(store, sha256))}
+    files, wanted = weights.with_layout(store, model.layout.to_json()), _checksums_in(model.program, model.layout)
+    if model.layout.encoding == "onnx":  # Its checksums take reading the whole file, and its outputs only the end.
+        files = {sha256: file for sha256, file in files.items() if _may_have_outputs_of(file, model)}
+    return found | {sha256: file for sha256, file in files.items() if wanted and _checksums(file) == wanted}
+
+
+def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
+    """Return False if the first probe position alone shows that a stored program is another."""
+    assert model.probe_outputs is not None
+    row = _first_stored_row(file)
+    return row is None or bool((np.abs(row - model.probe_outputs[0]) <= 0.1 + 0.1 * np.abs(row)).all())
+
+
+@lru_cache(maxsize=4096)
+def _first_stored_row(file: weights.Weights) -> Array | None:
+    outputs = _stored_outputs(file)
+    return None if outputs is None else outputs[0].copy()
+
+
+def _computed_outputs(store: Store, sha256: str, file: weights.Weights) -> Array | None:
+    """Run a stored program that has no probe outputs. Returns None if it cannot be run."""
+    if not file.is_intact():
+        return None
+    model = trusted_model(store, sha256, file)
+    try:
+        return plain_outputs(model)
+    except ArenaError:
+        return None
+
+
+def _stored_outputs(file: weights.Weights) -> Array | None:
+    try:
+        with open_input(Path(file.path)) as opened:
+            opened.seek(max(opened.seek(0, os.SEEK_END) - stored_outputs.TAIL_BYTES, 0))
+            return stored_outputs.in_program(opened.read(), layout_in(file.layout))
+    except (OSError, ArenaError):
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _checksums(file: weights.Weights) -> _Checksums | None:
+    layout = layout_in(file.layout)
+    try:
+        with open_input(Path(file.path)) as opened:
+            return _checksums_in(opened.read(), layout) if layout.encoding == "onnx" else tensor_checksums(opened)
+    except (OSError, zipfile.BadZipFile, ArenaError):
+        return None
+
+
+def _checksums_in(program: bytes, layout: Layout) -> _Checksums:
+    if layout.encoding != "onnx":
+        return tensor_checksums(io.BytesIO(program))
+    from players.networks.custom import onnx_graph
+
+    return onnx_graph.tensor_checksums(program)

@@ -1,0 +1,1 @@
+"""The joint Bradley-Terry fit of all ratings, and its confidence intervals."""

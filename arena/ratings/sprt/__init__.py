@@ -1,0 +1,1 @@
+"""The statistics of a two-entrant match: pentanomial counts, the SPRT, verdicts and gates."""

@@ -1,0 +1,1 @@
+"""The Elo table: which games count, ranks, and the notes under it."""

@@ -1,0 +1,1 @@
+"""Training data: samples, the replay buffer, symmetries, and the file formats."""

@@ -1,0 +1,118 @@
+"""Compiled helpers that turn stored samples into training positions."""
+
+from players.jit import inline, kernel
+from referee.rules.bits import has
+from referee.rules.geometry import BOARD, COMPASS_PLACES, INNER_PLACES
+from referee.rules.legal import is_legal, legal_actions
+from referee.rules.observation import (
+    CHARACTERS_AT,
+    COLONIES_AT,
+    MARKED_AT,
+    MARKERS_AT,
+    MOVER_AT,
+    ORIGIN_AT,
+    PLACE_AT,
+    PLACES,
+    ROUTE_AT,
+    TOKENS_AT,
+    WORLDS_AT,
+    observe,
+)
+from referee.rules.play import act, set_markers
+from referee.rules.state import (
+    COLONY,
+    COMPASS,
+    DOCTOR,
+    HUMANITY,
+    MARKER,
+    NOWHERE,
+    PLAGUE,
+    ROTATION,
+    UNDERWORLD,
+    Array,
+    State,
+    sign,
+    world_of,
+)
+from referee.rules.symmetry import transform
+from referee.types import ACTIONS, CELLS, OBSERVATION_SIZE
+
+
+@inline
+def _write_legal(s: State, flags: Array) -> None:
+    actions = legal_actions(s)
+    for action in range(ACTIONS):
+        flags[action] = has(actions, action)
+
+
+@kernel
+def transform_all(states: Array, symmetries: Array, images: Array, legal: Array) -> None:
+    """Write each state under its symmetry, and the legal actions there as flags [N, 61]."""
+    for index in range(len(states)):
+        images[index] = states[index]
+        transform(states[index], symmetries[index], images[index])
+        _write_legal(images[index], legal[index])
+
+
+@kernel
+def observe_with_legal(states: Array, observations: Array, legal: Array) -> None:
+    """Write each state's observation [N, 809], and its legal actions as flags [N, 61]."""
+    for index in range(len(states)):
+        observe(states[index], observations[index])
+        _write_legal(states[index], legal[index])
+
+
+@inline
+def _marked(observation: Array, at: int, size: int, first_action: int) -> int:
+    for offset in range(size):
+        if observation[at + offset]:
+            return first_action + offset
+    return NOWHERE
+
+
+@inline
+def _restore_turn_start(observation: Array, s: State) -> bool:
+    for cell in range(CELLS):
+        s.worlds[HUMANITY] |= (observation[WORLDS_AT + CELLS + cell] != 0) << cell
+    s.worlds[UNDERWORLD] = BOARD & ~s.worlds[HUMANITY]
+    for side in range(2):
+        s.tokens[side] = _marked(observation, TOKENS_AT + side * PLACES, PLACES, CELLS)
+        for cell in range(CELLS):
+            at = side * CELLS + cell
+            if observation[COLONIES_AT + at] or observation[MARKERS_AT + at]:
+                markers = COLONY if observation[COLONIES_AT + at] else min(observation[MARKERS_AT + at], 5)
+                set_markers(s, cell, markers * sign(side))
+            if observation[CHARACTERS_AT + at]:
+                s.characters[side, world_of(s, cell)] = cell
+        if max(s.characters[side, UNDERWORLD], s.characters[side, HUMANITY]) == NOWHERE:
+            return False
+    s.mover = PLAGUE if _marked(observation, MOVER_AT, PLACES, CELLS) == s.tokens[PLAGUE] else DOCTOR
+    s.stage, s.turn = COMPASS, 2 - s.mover  # An observation shows only whether the turn is odd.
+    return has(INNER_PLACES, s.tokens[DOCTOR]) and has(COMPASS_PLACES, s.tokens[PLAGUE])
+
+
+@inline
+def _next_action(observation: Array, s: State) -> int:
+    if s.stage <= ROTATION:
+        return _marked(observation, PLACE_AT if s.stage == COMPASS else ORIGIN_AT, PLACES, CELLS)
+    at = MARKED_AT + s.marked_count * CELLS if s.stage == MARKER else ROUTE_AT + s.route_length * CELLS
+    return _marked(observation, at, CELLS, 0)
+
+
+@kernel
+def restore_all(observations: Array, states: Array, check: Array) -> int:
+    """Rebuild each position, on an empty state, from its observation. Returns the first that shows none, or −1."""
+    for index in range(len(states)):
+        observation, s = observations[index], states[index]
+        if not _restore_turn_start(observation, s):
+            return index
+        action = _next_action(observation, s)
+        while action != NOWHERE:
+            if not is_legal(s, action) or act(s, action):
+                return index
+            action = _next_action(observation, s)
+        observe(s, check)
+        for offset in range(OBSERVATION_SIZE):
+            if check[offset] != observation[offset]:
+                return index
+    return -1

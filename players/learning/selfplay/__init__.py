@@ -1,0 +1,1 @@
+"""Generating games by self-play, as training data."""

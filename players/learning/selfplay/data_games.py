@@ -1,0 +1,83 @@
+"""Games that any searching agent plays against itself for their data. Each depends only on the seed and its number."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+
+from players.agents.specs import Spec
+from players.learning.data.rows import Rows, rows_of
+from players.learning.data.samples import PlayedGame
+from players.learning.selfplay.driver import Actor, one_at_a_time
+from players.learning.selfplay.openings import numbered_start
+from players.learning.selfplay.search_games import SelfPlayActor
+from players.learning.selfplay.teacher import Teacher
+from players.networks.layout import INPUTS_WITH_TACTICS, Inputs
+from referee import Game
+
+_RANDOM_ACTION_SHARE = 0.02
+"""The fraction of alpha-beta's actions that are random. It is less than in `train`, so that outcomes still tell."""
+
+NumberedRows = tuple[int, Rows]
+"""A game's number, and its rows."""
+
+
+@dataclass(frozen=True, slots=True)
+class DataGames:
+    """An endless numbered list of games. It can be sent to another machine, to play a part of it there."""
+
+    agent: Spec
+    """One that `is_search`."""
+    seed: int
+    is_balanced: bool
+    inputs: Inputs = "observation"
+
+    @property
+    def uses_tactics(self) -> bool:
+        """Whether the openings or the rows need the kernels of `players.tactics`."""
+        return self.is_balanced or self.inputs == INPUTS_WITH_TACTICS
+
+    def agent_hash(self) -> str:
+        """A hash of all that decides how the agent plays, wherever its weights lie."""
+        fields = msgspec.to_builtins(self.agent)
+        if weights := self.agent.network_weights:
+            fields["weights"] = weights.file_sha256
+        return hashlib.sha256(msgspec.json.encode(fields, order="sorted")).hexdigest()
+
+    def actor(
+        self, numbers: Iterable[int], width: int, device: str, should_stop: Callable[[], bool]
+    ) -> Actor[NumberedRows]:
+        """An actor that plays the games of these numbers. A network plays up to `width` at once."""
+        if (alpha_beta := self.agent.alpha_beta()) is None:
+            return self._search_actor(numbers, width, device)
+        nodes, engine = alpha_beta
+        # Scoring every turn, to the end of an iteration, takes about twice the budget.
+        teacher = Teacher(nodes // 2 + 1, engine, _RANDOM_ACTION_SHARE)
+        return one_at_a_time(partial(self._teachers_rows, teacher, should_stop), numbers)
+
+    def _teachers_rows(self, teacher: Teacher, should_stop: Callable[[], bool], number: int) -> Rows | None:
+        game = teacher.play(*self._start(number), should_stop)
+        return None if game is None else self._rows(game, number)
+
+    def _search_actor(self, numbers: Iterable[int], width: int, device: str) -> Actor[NumberedRows]:
+        numbers_by_seed: dict[int, int] = {}
+
+        def start(number: int) -> tuple[Game, int]:
+            game, seed = self._start(number)
+            numbers_by_seed[seed] = number
+            return game, seed
+
+        settings, evaluator = self.agent.tree_search(device)
+        actor = SelfPlayActor(settings, evaluator, map(start, numbers), width)
+        while (finished := actor.step()) or len(actor):
+            numbered = [(numbers_by_seed.pop(seed), game) for seed, game in finished]
+            yield [(number, self._rows(game, number)) for number, game in numbered]
+
+    def _start(self, number: int) -> tuple[Game, int]:
+        return numbered_start(self.seed, number, 1.0 if self.is_balanced else 0.0, play_setup=False)
+
+    def _rows(self, game: PlayedGame, number: int) -> Rows:
+        states, policies = game.samples["state"], game.samples["policy"]
+        return rows_of(states, policies, game.search_values, game.doctors_result, number, self.inputs)

@@ -1,0 +1,18 @@
+"""The compiler of this package's kernels, and the CPU that it compiles for. They have a cache of their own."""
+
+from functools import cache
+from pathlib import Path
+
+from referee.support.compile_cache import Compiler, target_features
+
+_KERNEL_FILES = ("instructions", "kernels", "target", "vectors", "winograd")
+
+layers = Compiler(*(Path(__file__).with_name(f"{name}.py") for name in _KERNEL_FILES))
+inline, inner, kernel = layers.inline, layers.inner, layers.kernel
+
+
+@cache
+def vector_lanes() -> int:
+    """How many floats one of the CPU's vectors holds: 16 with AVX-512, 8 with AVX, and 4 with NEON or SSE."""
+    features = target_features()
+    return 16 if "avx512f" in features else 8 if "avx" in features else 4

@@ -1,0 +1,1 @@
+"""The built-in architectures: the arena's own two, and the reference engine's."""

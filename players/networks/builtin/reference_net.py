@@ -1,0 +1,42 @@
+"""The reference engine's networks: the observation as padded planes, and flat linear heads."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from players.networks.builtin.tower import Outputs, Tower
+from players.networks.encoding import reference
+from players.networks.layout import Layout
+from referee.rules.state import Array
+from referee.types import ACTIONS
+
+HEADS = {"policy": ACTIONS, "value": 1, "valid": ACTIONS, "understanding": ACTIONS}
+
+
+class ReferenceNet(Tower):
+    """The reference engine's network, with whichever of its heads the layout names."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout, reference.PLANES)
+        for head, channels in layout.heads.items():
+            self.add_module(f"{head}_conv", nn.Conv2d(layout.channels, channels, 1))
+            self.add_module(f"{head}_bn", nn.BatchNorm2d(channels))
+            self.add_module(f"{head}_fc", nn.Linear(reference.SIDE**2 * channels, HEADS[head]))
+
+    def encode(self, states: Array) -> tuple[Array, ...]:
+        return reference.encode(states)
+
+    def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:
+        value = torch.tanh(self._head("value", features)).flatten()
+        if "policy" not in self.layout.heads:
+            return Outputs(features.new_zeros(len(features), ACTIONS), value)
+        policy = self._head("policy", features)
+        if self.layout.gated:
+            policy = policy * self._head("understanding", features)
+        return Outputs(policy, value, self._head("valid", features) if extra and "valid" in self.layout.heads else None)
+
+    def _head(self, name: str, features: Tensor) -> Tensor:
+        conv, norm, linear = (getattr(self, f"{name}_{part}") for part in ("conv", "bn", "fc"))
+        planes = functional.linear(features, conv.weight.flatten(1), conv.bias).transpose(1, 2).contiguous()
+        result: Tensor = linear(torch.relu(norm(planes.unsqueeze(3))).flatten(1))
+        return result

@@ -1,0 +1,1 @@
+"""Checks that a network passes before it plays: its heads, their conventions, and repeatable outputs."""

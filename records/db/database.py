@@ -1,0 +1,303 @@
+"""Opening the database, and writing to it safely beside other processes."""
+
+import fcntl
+import hashlib
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+from sqlite_utils import Database
+
+from records.db import connections, remote_secrets, schema
+from records.db.connections import Mode, Tell
+from records.db.wal.log_probe import STAMP_MARK
+from records.files.database_files import folder_of
+from records.trust import Consent
+from referee.support.errors import ArenaError
+
+_MAX_WAIT_SECONDS = 600
+_QUIET_WAIT_SECONDS = 2
+_LOCK_TRIES = 10
+
+logger = logging.getLogger(__name__)
+
+
+class Store:
+    """An open database, and the folder beside it that holds weights, logs and training runs.
+
+    Attributes:
+        warn: Gives the user a warning.
+        consent: Decides whether code that the database holds may run.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        connection: sqlite3.Connection,
+        tell: Tell = logger.info,
+        warn: Tell = logger.warning,
+        trust: bool = False,
+    ) -> None:
+        self.path, self.warn, self.consent = path, warn, Consent(trust, tell, warn)
+        self._tell, self._file = tell, path.stat()
+        self._undo: list[Callable[[], object]] = []
+        self.folder = folder_of(path)
+        self.db = Database(connection, execute_plugins=False)
+
+    @property
+    def is_writable(self) -> bool:
+        return connections.is_writable(self.path)
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
+        cursor: sqlite3.Cursor = self.db.conn.execute(sql, parameters)
+        return cursor
+
+    def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+        """The first column of the first row, or None."""
+        row = self.execute(sql, parameters).fetchone()
+        return row and row[0]
+
+    def insert(self, table: str, row: Mapping[str, object], *, replacing: str | None = None) -> int | None:
+        """Add a row by column name, and return its id, or None if it clashes with one that is there.
+
+        `replacing` names a unique column. A row with the same value in it is then updated instead.
+        """
+        cursor = self.execute(_insert_sql(table, tuple(row), replacing), tuple(row.values()))
+        return cursor.lastrowid if cursor.rowcount else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. It takes the write lock at once: a deferred one fails against a second writer."""
+        if self.db.conn.in_transaction:
+            yield
+            return
+        self.execute_with_retry("BEGIN IMMEDIATE")
+        self._undo, is_committing, changes = [], False, self.db.conn.total_changes
+        try:
+            yield
+            if self.db.conn.total_changes != changes:  # `log_probe` explains the stamp.
+                self.execute("UPDATE arena_stamp SET previous = latest, latest = ?", [STAMP_MARK + os.urandom(16)])
+            is_committing = True
+            self.db.conn.commit()
+        except BaseException as error:
+            # An interrupt can arrive just after a commit has succeeded.
+            is_committed = is_committing and not self.db.conn.in_transaction and not isinstance(error, sqlite3.Error)
+            for undo in () if is_committed else self._undo:
+                with suppress(OSError):
+                    undo()
+            self.db.conn.rollback()
+            raise
+        self.check_in_place()
+
+    def remove_on_rollback(self, file: Path) -> None:
+        """Have a file that is written for the present transaction removed again, unless that commits."""
+        self._undo.append(file.unlink)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Within a transaction, a block whose writes are undone if it raises."""
+        self.execute("SAVEPOINT block")
+        try:
+            yield
+        except Exception:
+            if self.db.conn.in_transaction:  # Some errors of SQLite's end the whole transaction.
+                self.execute("ROLLBACK TO block")
+            raise
+        self.execute("RELEASE block")
+
+    def check_in_place(self) -> None:
+        """Raise if the file has been moved, replaced or deleted. SQLite would go on writing without a word."""
+        with suppress(OSError):
+            if os.path.samestat(self.path.stat(), self._file):
+                return
+        # The log of recent writes stays behind when the file moves, so they go into the file itself now.
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        raise ArenaError(
+            f"{self.path} was moved or deleted while in use; if it was moved, it has all that was stored,"
+            " and the same call goes on with it"
+        )
+
+    def execute_with_retry(self, sql: str) -> None:
+        """Wait for other writers here rather than in SQLite, where Ctrl-C would go unheard."""
+        began, has_said = time.monotonic(), False
+        while True:
+            try:
+                self.execute(sql).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - began
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or waited > _MAX_WAIT_SECONDS:
+                    raise
+            if waited > _QUIET_WAIT_SECONDS and not has_said:
+                has_said = True
+                self._tell(
+                    f"Waiting for another process to release its write lock on {self.path},"
+                    f" for up to {_MAX_WAIT_SECONDS // 60} minutes."
+                )
+            time.sleep(0.01)
+
+    def size(self) -> tuple[int, int]:
+        """The bytes that the database takes, and how many of those are free since rows were deleted."""
+        page, pages, free = (self.value(f"PRAGMA {fact}") for fact in ("page_size", "page_count", "freelist_count"))
+        return page * pages, page * free
+
+    def compact(self) -> None:
+        """Give the free bytes back. That locks the database for as long as it takes to copy it."""
+        try:
+            self.execute_with_retry("VACUUM")
+        except sqlite3.Error as error:
+            if not connections.is_out_of_room(error):
+                raise
+            raise ArenaError(
+                f"compacting {self.path} needs room for a copy, both beside it and in the temporary folder"
+                f" {connections.temporary_folder()}; free some space, or set TMPDIR to another folder"
+            ) from error
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def exclusive(self, what: str, *, wait: bool = False) -> Iterator[None]:
+        """Be the only one at work on `what`. The system lifts the lock however this process ends."""
+        with self._lock_file(what) as file:
+            if not _lock(file, fcntl.LOCK_EX):
+                if not wait:
+                    raise ArenaError(f"{what} is already running elsewhere; wait for it to end")
+                self._tell(f"Waiting for {what}, which is running elsewhere.")
+                fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def sharing(self, what: str) -> Iterator[None]:
+        """Be one of any number at work on `what`, which `is_in_use` then tells others."""
+        with self._lock_file(what) as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            yield
+
+    def is_running(self, what: str) -> bool:
+        """Whether somebody has `what` exclusively. It answers at once, and writes nothing."""
+        return self._is_locked(what, fcntl.LOCK_SH)
+
+    def is_in_use(self, what: str) -> bool:
+        return self._is_locked(what, fcntl.LOCK_EX)
+
+    def _is_locked(self, what: str, against: int) -> bool:
+        try:
+            with self._lock_path(what).open() as file:
+                fcntl.flock(file, against | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def _lock_path(self, what: str) -> Path:
+        return self.folder / "locks" / hashlib.sha256(what.encode()).hexdigest()[:16]
+
+    def _lock_file(self, what: str) -> IO[str]:
+        self._lock_path(what).parent.mkdir(parents=True, exist_ok=True)
+        return self._lock_path(what).open("a")
+
+
+def _lock(file: IO[str], kind: int) -> bool:
+    """Take the lock if it is free. It tries a few times, since `is_running` holds a lock for a moment too."""
+    for _ in range(_LOCK_TRIES):
+        with suppress(BlockingIOError):
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.02)
+    return False
+
+
+@cache
+def _insert_sql(table: str, columns: tuple[str, ...], replacing: str | None) -> str:
+    updates = ", ".join(f"{column} = excluded.{column}" for column in columns)
+    differs = " OR ".join(f"{column} IS NOT excluded.{column}" for column in columns)
+    conflict = f"({replacing}) DO UPDATE SET {updates} WHERE {differs}" if replacing else "DO NOTHING"
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) ON CONFLICT {conflict}"
+
+
+@contextmanager
+def open_store(
+    path: Path, mode: Mode = "read", tell: Tell = logger.info, warn: Tell = logger.warning, *, trust: bool = False
+) -> Iterator[Store]:
+    """Open a database, in today's format. Any error of SQLite's in the block comes out as an `ArenaError`.
+
+    Args:
+        path: The database.
+        mode: What the caller is going to do.
+        tell: Is given a sentence for the user, as when another process is holding things up.
+        warn: Is given a warning for the user.
+        trust: Whether the user agrees to run the stored code that the caller is going to load.
+    """
+    connections.check_path(path, mode)
+    with connections.explaining_errors(path), ExitStack() as stack:
+        store = Store(path, stack.enter_context(connections.connect(path, mode, warn)).sqlite, tell, warn, trust)
+        store.execute_with_retry("SELECT count(*) FROM sqlite_master")
+        is_old = _version(store, mode) < schema.VERSION
+        if is_old and not store.is_writable:  # It cannot be migrated where it is, so a temporary copy is.
+            copy = stack.enter_context(closing(connections.temporary_database()))
+            with connections.filling_temporary(copy, path):
+                store.db.conn.backup(copy)
+                _migrate(store := Store(path, copy, tell, warn, trust))
+        elif is_old:
+            _upgrade_in_place(store)
+        elif mode != "read":
+            store.execute_with_retry("PRAGMA journal_mode = WAL")  # A backup is not in that mode yet.
+        store.execute("PRAGMA foreign_keys = ON")
+        store.execute("PRAGMA synchronous = NORMAL")
+        yield store
+
+
+def migrate_copy(path: Path, copy: sqlite3.Connection) -> Store:
+    """Bring a temporary copy of the database at `path` to today's format, and return it."""
+    if _version(store := Store(path, copy), "read") < schema.VERSION:
+        _migrate(store)
+    return store
+
+
+def _migrate(store: Store) -> None:
+    with store.transaction():
+        schema.migrations.apply(store.db)
+        store.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+
+
+def _upgrade_in_place(store: Store) -> None:
+    """Migrate the database itself. It gets its new version last, so the next to open it finishes what a kill left."""
+    store.execute_with_retry("PRAGMA journal_mode = WAL")
+    _migrate(store)
+    if _move_secrets_out(store):
+        store.execute_with_retry(f"PRAGMA user_version = {schema.VERSION}")
+
+
+def _move_secrets_out(store: Store) -> bool:
+    """Move the secrets that releases 1 and 2 kept in the database to their files. Returns whether no trace is left."""
+    with store.transaction():
+        remote = store.execute("SELECT identity, secret FROM entrants WHERE kind = 'remote'").fetchall()
+        for identity, secret in remote:
+            if secret is not None:
+                remote_secrets.write(store.folder, identity, secret)
+        store.execute("UPDATE entrants SET secret = NULL")
+    if not remote:
+        return True
+    # Free pages and the log of recent writes still hold them. A reader in another process keeps the log from going.
+    store.execute_with_retry("VACUUM")
+    is_blocked = store.value("PRAGMA wal_checkpoint(TRUNCATE)")
+    return not is_blocked
+
+
+def _version(store: Store, mode: Mode) -> int:
+    application, version, objects = store.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if application != schema.APPLICATION_ID and (objects or application or version or mode != "create"):
+        raise ArenaError(f"{store.path} is not an arena database" + ("" if objects else ": it is empty"))
+    applied = len(schema.migrations.applied(store.db))
+    if max(version, applied) > schema.VERSION:
+        raise ArenaError(
+            f"{store.path} has a newer format ({max(version, applied)}) than this arena reads ({schema.VERSION});"
+            " upgrade pathogen-arena"
+        )
+    return int(version)

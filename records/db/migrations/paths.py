@@ -1,0 +1,168 @@
+"""How formats 12 and 13 read a checkpoint's path. Only migrations use this, and it must never change."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from records.files.writing import printable
+
+GENERATION = re.compile(r"(?<![a-z])gen(?:eration)?[-_ ]?([0-9]{1,9})(?![0-9])", re.IGNORECASE)
+COUNTER = re.compile(
+    r"(?<![a-z])(?:iter(?:ation)?|checkpoint|ckpt|chkpt|epoch|step|round)[-_ =.]?([0-9]{1,7})(?![0-9]|-[0-9]{2}-[0-9])",
+    re.IGNORECASE,
+)
+"""Other words that trainers count with. A date is no count."""
+_EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt|onnx)(?:\.tar)?(?:\.([0-9]+))?(?:\.gz)?$", re.IGNORECASE)
+_FIXED_NAME = re.compile(
+    r"(?:(?:pytorch_model(?:\.\w+)?|model)\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
+    r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin))"
+)
+"""`pytorch_model.bin`, shards and their indexes are called the same in every checkpoint, so the folder names them."""
+_NAMED_BY_THE_USER = " (named by the user)"
+_FOLDERS_READ = 3
+_TRIAL = re.compile(r"(?<![a-z])trial[-_ ]?[0-9]+", re.IGNORECASE)
+_STEP = re.compile(r"(?<![a-z])(?:global[-_]?)?steps?[-_ =.]?([0-9]{1,12})(?![0-9])", re.IGNORECASE)
+_LAST_NUMBER = re.compile(r"(?:^|[-_ .])([0-9]{1,12})$")
+_CHANGING = re.compile(
+    r"[a-z_]+=[^-]*|(?:val_?)?(?:loss|acc|elo|score)[-_]?-?[0-9.]+|[0-9]{4}-[0-9]{2}-[0-9]{2}|"
+    r"(?<![a-z0-9.])(?:[0-9]+|[0-9a-f]{8,})(?![a-z0-9.])",
+    re.IGNORECASE,
+)
+"""Metrics, dates, hashes and other numbers, which differ from one checkpoint of a run to the next."""
+_USUAL_WORDS = re.compile(
+    r"checkpoints?|ckpts?|chkpts?|models?|nets?|networks?|weights|train|training|saved?|saves|snapshots?|game|temp|tmp"
+    r"|best|last|latest|final|pytorch|pretrained|v[0-9]|.*\.files",
+    re.IGNORECASE,
+)
+"""Words that say nothing of which run a file or a folder belongs to."""
+
+
+class LegacyOrigin(NamedTuple):
+    """What the paths of one run's checkpoints have in common: a folder, and any words that set the run apart in it."""
+
+    folder: Path
+    label: str
+
+    def names(self) -> list[str]:
+        """Ever more specific names for the run."""
+        label, parts = self.label, self.folder.parts[1:]
+        folders = ["-".join(parts[-count:]) for count in range(1, len(parts) + 1)]
+        plain = [label, *folders[:1]] if _TRIAL.fullmatch(label) else [*folders[:1], label]
+        names = [*plain, *(f"{folder}-{label}".strip("-") for folder in folders)]
+        return [tidy(name) for name in names if name] or ["run"]
+
+
+@dataclass(frozen=True, slots=True)
+class LegacyRunPosition:
+    """Where a checkpoint stands in its run."""
+
+    origin: LegacyOrigin
+    generation: int | None
+    step: int | None
+
+
+def place_of(path: Path, generation: int | None = None) -> LegacyRunPosition:
+    """Read a path. `generation` is the entrant's, where that is known from elsewhere."""
+    *folders, file = naming_parts(path)
+    stem, epoch = split_extension(file)
+    numbered = [stem]
+    while folders and (is_numbered(folders[-1]) or not _own_words(folders[-1], keep_numbers=True)):
+        numbered.append(folders.pop())
+    trial = next(filter(None, map(_TRIAL.search, numbered)), None)
+    label = trial[0] if trial else "-".join(word for part in reversed(numbered) for word in _own_words(part))
+    generation = generation_of(path) if generation is None else generation
+    return LegacyRunPosition(
+        LegacyOrigin(Path("/", *folders), label), generation, _step_in(numbered, generation) if epoch is None else epoch
+    )
+
+
+def _own_words(part: str, keep_numbers: bool = False) -> list[str]:
+    """What is left of a name without its counts and the usual words."""
+    rest = COUNTER.sub(" ", _STEP.sub(" ", GENERATION.sub(" ", part)))
+    words = re.split(r"[-_ ]+", rest if keep_numbers else _CHANGING.sub(" ", rest))
+    return [word for word in (each.strip(".") for each in words) if word and not _USUAL_WORDS.fullmatch(word)]
+
+
+def _step_in(parts: list[str], generation: int | None) -> int | None:
+    """`step=400` or `checkpoint-500`; else a count within a generation, as in `gen3/epoch5.pt`; else a last number."""
+    has_generation = any(map(GENERATION.search, parts))
+    matches = [*map(_STEP.search, parts), *(re.fullmatch(r"checkpoint-([0-9]{1,12})", part) for part in parts)]
+    if has_generation:
+        matches += map(COUNTER.search, parts)
+    if not is_numbered(parts[0]) and generation is None:
+        matches.append(_LAST_NUMBER.search(_TRIAL.sub("trial", parts[0])))
+    return next((int(match[1]) for match in matches if match), None)
+
+
+def run_names(origins: Iterable[LegacyOrigin], taken: Iterable[str] = ()) -> dict[LegacyOrigin, str]:
+    """A name for each new run: its first that is free, and that would not fit another of these as well."""
+    candidates, used, names = {origin: origin.names() for origin in origins}, set(taken), {}
+    for origin, own in candidates.items():
+        others = {name for other, theirs in candidates.items() if other != origin for name in theirs}
+        numbered = (f"{own[0]} ({number})" for number in range(2, len(used) + 3))
+        free = [name for name in (*own, *numbered) if name not in used]
+        names[origin] = next((name for name in free if name not in others), free[0])
+        used.add(names[origin])
+    return names
+
+
+def is_numbered(part: str) -> bool:
+    """Whether the name of a file or a folder has a generation or another count."""
+    return bool(GENERATION.search(part) or COUNTER.search(part))
+
+
+def split_extension(file: str) -> tuple[str, int | None]:
+    """A file's name without its extension, and the epoch that may follow that, as in `game.pth.24`."""
+    extension = _EXTENSION.search(file)
+    return _EXTENSION.sub("", file), int(extension[1][:12]) if extension and extension[1] else None
+
+
+def path_in(source: str) -> Path:
+    """A stored source as a path. A relative one has nothing to do with the folder that is current now."""
+    return Path("/", source.removesuffix(_NAMED_BY_THE_USER))
+
+
+def settings_suffix(sims: int | None, precision: str | None, tuning: str | None) -> str:
+    """The end of a name that tells these search settings from others."""
+    parts = [None if sims is None else f"s{sims}", None if precision == "fp32" else precision, *(tuning or "").split()]
+    return "".join(f"-{part.replace(':', '')}" for part in parts if part)
+
+
+def generation_of(path: Path, name: str | None = None) -> int | None:
+    """The generation of the checkpoint at `path` that is registered as `name`.
+
+    `gen7` counts first: in the name, the file's name, or the nearest folder. Failing that, a counter such as
+    `iter_12` counts: in the name, the file's name, or as the whole name of a folder.
+    """
+    file, *folders = _nearest_parts(path)
+    matches = [
+        *map(GENERATION.search, [name or "", file, *folders]),
+        *map(COUNTER.search, [name or "", file]),
+        *map(COUNTER.fullmatch, folders),
+    ]
+    return _first_number(matches)
+
+
+def _first_number(matches: Iterable[re.Match[str] | None]) -> int | None:
+    return next((int(match[1]) for match in matches if match), None)
+
+
+def _nearest_parts(path: Path) -> list[str]:
+    return list(reversed(_parts(path)[-1 - _FOLDERS_READ :]))
+
+
+def naming_parts(path: Path) -> tuple[str, ...]:
+    """The path's parts, without a file's name that is the same in every checkpoint."""
+    parts = _parts(path)
+    return parts[:-1] if len(parts) > 1 and _FIXED_NAME.fullmatch(parts[-1]) else parts
+
+
+def _parts(path: Path) -> tuple[str, ...]:
+    return Path(os.path.abspath(path)).parts[1:] or ("",)  # noqa: PTH100 - `resolve` would lose a link's own name
+
+
+def tidy(name: str) -> str:
+    return printable(name).replace("~", "-")[-150:].strip().lstrip("-") or "model"

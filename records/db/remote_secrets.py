@@ -1,0 +1,53 @@
+"""The secrets of remote entrants, and the place of the referee's private key.
+
+Each is a file that only its owner can read, as others may read the database.
+"""
+
+import secrets
+import shutil
+from pathlib import Path
+
+from records.files.database_files import read_input
+from records.files.writing import atomic_write
+
+_SECRETS, _SERVER_KEY = "secrets", "server.key"
+PRIVATE_NAMES = frozenset({_SECRETS, _SERVER_KEY})
+"""The entries of a database's folder that must not be handed to others."""
+
+
+def read_or_draw(folder: Path, identity: str) -> str:
+    """The entrant's secret, from the database's `folder`. Call it in a transaction, so that only one is drawn."""
+    if (secret := read(folder, identity)) is None:
+        write(folder, identity, secret := secrets.token_hex(16))
+    return secret
+
+
+def read(folder: Path, identity: str) -> str | None:
+    path = _path(folder, identity)
+    return read_input(path).decode().strip() if path.exists() else None
+
+
+def write(folder: Path, identity: str, secret: str) -> None:
+    atomic_write(_path(folder, identity), secret.encode(), private=True)
+
+
+def remove(folder: Path, identity: str) -> None:
+    _path(folder, identity).unlink(missing_ok=True)
+
+
+def exists(folder: Path, identity: str) -> bool:
+    return _path(folder, identity).exists()
+
+
+def remove_all(folder: Path) -> None:
+    """Remove every entrant's secret from a database's folder."""
+    if (folder / _SECRETS).exists():
+        shutil.rmtree(folder / _SECRETS)
+
+
+def server_key_path(folder: Path) -> Path:
+    return folder / _SERVER_KEY
+
+
+def _path(folder: Path, identity: str) -> Path:
+    return folder / _SECRETS / identity.encode().hex()

@@ -1,0 +1,15 @@
+"""Putting a corrected entrant in the place of a misread one. Call these within a transaction."""
+
+from records.db import entrants
+from records.db.database import Store
+
+
+def hand_over_place(store: Store, old: str, new: str) -> None:
+    """Give the entrant `new` the checkpoint files and the children of `old`, which is retired and leaves its run."""
+    ids = [entrants.id_of(store, old), entrants.id_of(store, new)]
+    for statement in (
+        "UPDATE OR REPLACE checkpoints SET entrant = ?2 WHERE entrant = ?1",
+        "UPDATE entrants SET parent = ?2 WHERE parent = ?1 AND id != ?2",
+        "UPDATE entrants SET retired = 1, run = NULL, parent = NULL, parent_is_guess = 0 WHERE id = ?1 AND id != ?2",
+    ):
+        store.execute(statement, ids)

@@ -1,0 +1,186 @@
+"""Tournaments: the terms that fix their fixtures, and the faults during their runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from records.db import entrants
+from records.db.database import Store
+from records.files.writing import printable
+from records.openings.starts import Dealt, FromBook, FromFiles, Starts
+from referee.support.errors import ArenaError
+from referee.types import Position
+
+
+@dataclass(frozen=True, slots=True)
+class SprtBounds:
+    """The hypotheses and error rates of a sequential test."""
+
+    elo0: float
+    elo1: float
+    alpha: float = 0.05
+    beta: float = 0.05
+    normalized: bool = False
+
+    def __str__(self) -> str:
+        unit = "normalized Elo" if self.normalized else "Elo"
+        return f"{self.elo0:g} against {self.elo1:g} {unit}, alpha {self.alpha:g} and beta {self.beta:g}"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What one run asks of a tournament: who plays whom, and how much.
+
+    The last is stored, so that it can be resumed.
+    """
+
+    entrants: tuple[str, ...]
+    pairs: int
+    """The pairs for each pairing. Where play can stop early, it is the cap."""
+    gauntlets: tuple[str, ...] = ()
+    """If there are any, play is only for their sake."""
+    target_error: float | None = None
+    turn_time: float | None = None
+    equal_time_for: tuple[str, ...] = ()
+    """For a match at equal time: the two names that were given, from which `entrants` were chosen."""
+    seconds: float | None = None
+    """For play to a target: about how long it may take."""
+
+    def renamed(self, new_names: Mapping[str, str | None]) -> "Plan | None":
+        """The plan with these entrants renamed, or left out where the new name is None. None if no pairing remains."""
+        entrants, gauntlets, equal_time_for = (
+            tuple(filter(None, (new_names.get(name, name) for name in names)))
+            for names in (self.entrants, self.gauntlets, self.equal_time_for)
+        )
+        if len(entrants) < 2 or (self.gauntlets and not gauntlets):
+            return None
+        return replace(self, entrants=entrants, gauntlets=gauntlets, equal_time_for=equal_time_for)
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """A tournament's terms: all that decides its fixtures, apart from who plays and how often."""
+
+    name: str
+    format: str | None = None
+    """The name of the format that it was last played in. None while it only holds imported games, or people's."""
+    seed: int | None = None
+    setup_seed: int | None = None
+    """The seed of its starting positions."""
+    starts: Starts = field(default_factory=Dealt)
+    play_setup: bool = False
+    """Whether only the tiles of a starting position are given, and the players make the set-up."""
+    same_starts: bool = False
+    """Whether every pairing plays the same starting positions."""
+    sprt: SprtBounds | None = None
+    plan: Plan | None = None
+    last_played: str | None = field(default=None, compare=False)
+    """When it last got a game, in UTC. For release 1's games it is only the day."""
+    former_names: tuple[str, ...] = ()
+    """By these `merge` still knows it in a database that has not renamed it."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that it has been called, from the first name to the present one."""
+        return *self.former_names, self.name
+
+    @property
+    def family(self) -> str | None:
+        """The family of its starting positions, as its games store it."""
+        return None if self.play_setup else self.starts.family
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        """Tournaments with equal terms have the same fixtures."""
+        return self.seed, self.setup_seed, self.starts, self.play_setup, self.same_starts, self.sprt
+
+
+def find(store: Store, name: str) -> Tournament | None:
+    row = next(store.db.query("SELECT * FROM tournaments WHERE name = ?", [printable(name)]), None)
+    if row is None:
+        return None
+    return Tournament(
+        name=name,
+        format=row["format"],
+        seed=row["seed"],
+        setup_seed=row["setup_seed"],
+        starts=_starts_of(row["book"], row["setups"]),
+        same_starts=bool(row["same_starts"]),
+        play_setup=bool(row["play_setup"]),
+        sprt=row["sprt"] and msgspec.json.decode(row["sprt"], type=SprtBounds),
+        plan=row["plan"] and msgspec.json.decode(row["plan"], type=Plan),
+        last_played=row["last_played"],
+        former_names=msgspec.json.decode(row["former_names"] or "[]", type=tuple[str, ...]),
+    )
+
+
+def _starts_of(book: str | None, setups: bytes | None) -> Starts:
+    if setups:
+        return FromFiles(msgspec.msgpack.decode(setups, type=tuple[Position, ...]))
+    return FromBook(book) if book else Dealt()
+
+
+def names(store: Store) -> list[str]:
+    """Oldest first."""
+    return [name for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id")]
+
+
+def every_tournament(store: Store) -> list[Tournament]:
+    return [tournament for name in names(store) if (tournament := find(store, name))]
+
+
+def lock_name(name: str) -> str:
+    return f"the tournament {name!r}"
+
+
+def save(store: Store, tournament: Tournament) -> None:
+    starts = tournament.starts
+    row = {
+        "name": tournament.name,
+        "seed": tournament.seed,
+        "setup_seed": tournament.setup_seed,
+        "format": tournament.format,
+        "setups": msgspec.msgpack.encode(starts.positions) if isinstance(starts, FromFiles) else None,
+        "play_setup": tournament.play_setup,
+        "book": starts.name if isinstance(starts, FromBook) else None,
+        "same_starts": tournament.same_starts,
+        "last_played": tournament.last_played,
+        "former_names": msgspec.json.encode(tournament.former_names).decode(),
+        "plan": tournament.plan and msgspec.json.encode(tournament.plan).decode(),
+        "sprt": tournament.sprt and msgspec.json.encode(tournament.sprt).decode(),
+    }
+    with store.transaction():
+        store.insert("tournaments", row, replacing="name")
+
+
+def id_of(store: Store, name: str, *, create: bool = False) -> int:
+    if create:
+        store.insert("tournaments", {"name": name})
+    found: int | None = store.value("SELECT id FROM tournaments WHERE name = ?", [printable(name)])
+    if found is None:
+        known = [repr(name) for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id LIMIT 8")]
+        raise ArenaError(f"no tournament is named {name!r}" + (f"; there are {', '.join(known)}" if known else ""))
+    return found
+
+
+def first_name(store: Store, tournament: int) -> str:
+    """The name that it was created with, which its games' identities depend on."""
+    name, former_names = store.execute(
+        "SELECT name, former_names FROM tournaments WHERE id = ?", [tournament]
+    ).fetchone()
+    return next(iter(msgspec.json.decode(former_names or "[]", type=list[str])), str(name))
+
+
+def add_fault(store: Store, tournament: str, entrant: str | None, voids: int, withdrawn: bool, cause: str) -> None:
+    with store.transaction():
+        where = {"tournament": id_of(store, tournament), "entrant": entrant and entrants.id_of(store, entrant)}
+        store.insert("faults", where | {"voids": voids, "withdrawn": withdrawn, "cause": printable(cause)})
+
+
+def voids(store: Store, names: tuple[str, ...] = (), excluded: tuple[str, ...] = ()) -> dict[str | None, int]:
+    """Void games in these tournaments, or in all, by the entrant at fault. None is the arena itself."""
+    wanted, unwanted = (", ".join(str(id_of(store, name)) for name in each) for each in (names, excluded))
+    among = f"WHERE tournament NOT IN ({unwanted})" + (f" AND tournament IN ({wanted})" if names else "")
+    query = f"SELECT name, sum(voids) FROM faults LEFT JOIN entrants ON entrants.id = entrant {among} GROUP BY name"
+    return {name: count for name, count in store.execute(query) if count}

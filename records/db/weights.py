@@ -1,0 +1,91 @@
+"""Stored weights: a file beside the database for each model, named by its hash."""
+
+import hashlib
+from pathlib import Path
+
+from msgspec import Struct
+
+from records.db.database import Store
+from records.files.database_files import read_input
+from records.files.writing import atomic_write, printable
+from referee.support.errors import ArenaError
+
+
+class Weights(Struct, frozen=True):
+    """Where a model's file is, with the checksum that it must have."""
+
+    path: str
+    file_sha256: str
+    parameters: int
+    layout: str
+    """As JSON."""
+
+    def read(self) -> bytes:
+        """The file, once it is known to be the one that was stored."""
+        remedy = "register the checkpoint again to restore them"
+        try:
+            data = read_input(Path(self.path))
+        except FileNotFoundError:
+            raise ArenaError(f"the stored weights {self.path} are missing; {remedy}") from None
+        if hashlib.sha256(data).hexdigest() != self.file_sha256:
+            raise ArenaError(f"the stored weights {self.path} have been altered; {remedy}")
+        return data
+
+    def is_intact(self) -> bool:
+        try:
+            return bool(self.read())
+        except ArenaError:
+            return False
+
+
+def find(store: Store, sha256: str) -> Weights | None:
+    return _where(store, "sha256", sha256).get(sha256)
+
+
+def with_layout(store: Store, layout: str) -> dict[str, Weights]:
+    """Return the models whose layout has this JSON, by hash, oldest first."""
+    return _where(store, "layout", layout)
+
+
+def _where(store: Store, column: str, value: str) -> dict[str, Weights]:
+    query = f"SELECT sha256, file, file_sha256, parameters, layout FROM models WHERE {column} = ? ORDER BY rowid"
+    return {
+        sha256: Weights(str(store.folder / "weights" / Path(file).name), *rest)
+        for sha256, file, *rest in store.execute(query, [value]).fetchall()
+    }
+
+
+def source_of(store: Store, sha256: str) -> str | None:
+    """Where the model was first registered from."""
+    found: str | None = store.value("SELECT source FROM models WHERE sha256 = ?", [sha256])
+    return found
+
+
+def save(
+    store: Store,
+    sha256: str,
+    data: bytes,
+    *,
+    suffix: str,
+    layout: str,
+    parameters: int,
+    source: object,
+    overwrite: bool = False,
+) -> bool:
+    """Store a model unless it is there and intact, or in any case with `overwrite`. Returns whether it replaced one."""
+    stored = find(store, sha256)
+    if stored is not None and not overwrite and stored.is_intact():
+        return False
+    with store.transaction():
+        atomic_write(path := store.folder / "weights" / f"{sha256}{suffix}", data)
+        if stored is None:
+            store.remove_on_rollback(path)
+        file = {"sha256": sha256, "file": f"{sha256}{suffix}", "file_sha256": hashlib.sha256(data).hexdigest()}
+        about = {"layout": layout, "parameters": parameters, "source": source_of(store, sha256) or printable(source)}
+        store.insert("models", file | about, replacing="sha256")
+    return stored is not None
+
+
+def layouts(store: Store) -> dict[str, str]:
+    """Each model's layout, as JSON, by its hash."""
+    return dict(store.execute("SELECT sha256, layout FROM models").fetchall())

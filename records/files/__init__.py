@@ -1,0 +1,1 @@
+"""File handling: atomic writes, archives, size-limited logs, and text decoding."""

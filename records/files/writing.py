@@ -1,0 +1,117 @@
+"""Finding and writing files."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import IO
+
+from records.files.database_files import is_database_file, open_input, read_input
+from referee.support.errors import ArenaError
+from referee.support.suggestions import option
+
+_MARK_BYTES = 2048
+
+
+def atomic_write(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
+    with atomic_file(path, private=private, durable=durable) as file:
+        file.write(data)
+
+
+@contextmanager
+def atomic_file(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[IO[bytes]]:
+    """Write a file so that it is either complete or as it was, even if the process dies or the disk fills."""
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise ArenaError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Raise now if a file could not be written there, rather than after long work."""
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ArenaError(f"cannot write {path}: {folder} is not a writable folder")
+
+
+def check_output(path: Path, force: bool, mark: bytes | None = None) -> None:
+    """Raise unless a command may write this file. Every file that a user names is checked here, before the work.
+
+    An existing file needs `force`, unless it is empty, or has `mark` near its start: a report or a plot has one, to
+    show that the arena wrote it and can make it again.
+    """
+    if path.is_dir():
+        raise ArenaError(f"cannot write {path}: it is a folder")
+    if os.path.lexists(path) and not force and not _is_empty_or_marked(path, mark):
+        raise ArenaError(f"{path} exists already; give another name, or replace it with {option('force', True)}")
+    check_writable(path)
+
+
+def _is_empty_or_marked(path: Path, mark: bytes | None) -> bool:
+    if not path.is_file() or is_database_file(path):
+        return False
+    with open_input(path) as file:
+        head = file.read(_MARK_BYTES)
+    return not head or (mark is not None and mark in head)
+
+
+def natural_key(text: object) -> list[str | int]:
+    """A sort key that puts gen9 before gen10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", str(text)))]
+
+
+def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
+    """Each file once, and whether it was named itself. In folders, hidden files and databases are left out."""
+    seen = set()
+    for path in paths:
+        for file in sorted(_walk(path), key=natural_key) if path.is_dir() else [path]:
+            if (real := file.resolve()) not in seen:
+                seen.add(real)
+                yield file, file is path
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    visited = set()
+    for folder, folders, names in os.walk(top, followlinks=True):
+        here = Path(folder)
+        visited.add(here.resolve())
+        ours = {f"{name}.files" for name in names}
+        folders[:] = [n for n in folders if n[0] != "." and n not in ours and (here / n).resolve() not in visited]
+        files = (here / name for name in names if name[0] != ".")
+        yield from (file for file in files if file.is_file() and not is_database_file(file))
+
+
+def file_name(text: str) -> str:
+    """Users' text as a part of a file's name."""
+    return re.sub(r"[^\w.~+-]+", "_", text).lstrip(".").encode()[:60].decode(errors="ignore") or "_"
+
+
+def printable(text: object) -> str:
+    """Text with control characters and undecodable bytes made visible, so that it is safe to store or show."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def write_new(folder: Path, stem: str, data: bytes, suffix: str = ".sgf") -> Path:
+    """Write a file. If another file has that name, it is kept, and this one gets a number."""
+    paths = (folder / (stem + suffix if copy == 1 else f"{stem}-{copy}{suffix}") for copy in count(1))
+    path = next(path for path in paths if not path.exists() or _holds(path, data))
+    if not path.exists():
+        atomic_write(path, data, durable=False)
+    return path
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and not is_database_file(path) and read_input(path) == data

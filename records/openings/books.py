@@ -1,0 +1,32 @@
+"""The shipped books of openings. A released book never changes: a better one is added under the next version."""
+
+import lzma
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from referee.support.errors import ArenaError
+from referee.types import Position
+
+NEWEST = "balanced-1"
+"""The book that a new tournament gets."""
+
+
+@cache
+def read_book(book: str) -> tuple[Position, ...]:
+    try:
+        packed = path_of(book).read_bytes()
+    except FileNotFoundError:
+        raise ArenaError(f"this release has no book {book!r}; upgrade pathogen-arena") from None
+    rows = msgspec.msgpack.decode(lzma.decompress(packed), type=list[tuple[bytes, bytes]])
+    return tuple(Position(*row) for row in rows)
+
+
+def pack_book(openings: Iterable[Position]) -> bytes:
+    return lzma.compress(msgspec.msgpack.encode([(each.tiles, each.history) for each in openings]))
+
+
+def path_of(book: str) -> Path:
+    return Path(__file__).with_name(f"{book}.book")

@@ -1,0 +1,112 @@
+"""The hidden folder in which a backup is put together, and the removal of those that killed backups have left."""
+
+import fcntl
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from records.files.database_files import folder_of, parts_of
+
+COPY = "db"
+"""The name of the database in a staging folder."""
+_LOCK, _TARGET, _REPLACED = "lock", "target", "replaced-"
+_FOLDER_NAME = re.compile(r"\.[0-9a-f]{12}\.partial")
+
+
+@contextmanager
+def staging_folder(database: Path, target: Path) -> Iterator[Path]:
+    """Make a private folder beside `target`, for a backup of `database`, and remove it when the block ends.
+
+    It is locked meanwhile, which tells it from an abandoned one. A link in the database's folder says where it is.
+    """
+    with ExitStack() as stack:
+        while True:
+            folder = target.absolute().with_name(f".{secrets.token_hex(6)}.partial")
+            link = _links_of(database) / folder.name
+            with suppress(OSError):  # The database may be read-only.
+                if folder.parent.resolve() != database.resolve().parent:
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(folder)
+                    stack.callback(link.unlink, missing_ok=True)
+            folder.mkdir(0o700)
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            with suppress(FileNotFoundError):  # Before it is locked, another process may remove it as abandoned.
+                lock = stack.enter_context((folder / _LOCK).open("a"))
+                with suppress(OSError):  # Some network file systems have no `flock`.
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                if (folder / _LOCK).exists():
+                    break
+        yield folder
+
+
+def move_into_place(folder: Path, target: Path) -> None:
+    """Replace the target's parts by the staged copy's. If that fails or is interrupted, they are put back."""
+    copy = folder / COPY
+    (folder / _TARGET).write_bytes(os.fsencode(target.name))
+    moves = [(earlier, folder / f"{_REPLACED}{number}") for number, earlier in enumerate(parts_of(target))]
+    moves += [(folder_of(copy), folder_of(target)), (copy, target)]
+    with ExitStack() as undo:
+        for source, destination in moves:
+            if source.exists():
+                source.rename(destination)
+                undo.callback(destination.rename, source)
+        undo.pop_all()
+
+
+def remove_abandoned(database: Path, *places: Path, for_real: bool = True) -> list[int]:
+    """Remove the staging folders that no running backup holds.
+
+    Args:
+        database: Its own backups are found wherever they were going, and any others that lie beside it.
+        places: More folders to look in.
+        for_real: If False, they are only measured.
+
+    Returns:
+        The size of each, in bytes.
+    """
+    links = [link for link in _links_of(database).glob(".*.partial") if link.is_symlink()]
+    beside = [folder for place in (database.resolve().parent, *places) for folder in place.glob(".*.partial")]
+    sizes = []
+    for folder in {Path(os.path.realpath(each)) for each in (*links, *beside)}:
+        with suppress(OSError):  # It is in use, somebody else's, or gone.
+            if _is_staging_folder(folder):
+                with (folder / _LOCK).open("a") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+                    if for_real:
+                        _finish_moving(folder)
+                        shutil.rmtree(folder)
+                    sizes.append(size)
+    for link in links:
+        if for_real and not link.exists():
+            with suppress(OSError):
+                link.unlink()
+    return sizes
+
+
+def _links_of(database: Path) -> Path:
+    return folder_of(database) / "locks"
+
+
+def _is_staging_folder(folder: Path) -> bool:
+    names = (entry.name for entry in folder.iterdir())
+    return bool(_FOLDER_NAME.fullmatch(folder.name)) and all(
+        name.startswith((COPY, _LOCK, _TARGET, _REPLACED)) for name in names
+    )
+
+
+def _finish_moving(folder: Path) -> None:
+    """Complete a backup that was killed inside `move_into_place`, when the one that it replaces had already gone."""
+    copy, note = folder / COPY, folder / _TARGET
+    if not (copy.exists() and note.exists() and (name := Path(os.fsdecode(note.read_bytes())).name)):
+        return
+    if (target := folder.with_name(name)).exists():
+        return
+    if folder_of(copy).exists():
+        move_into_place(folder, target)
+    else:
+        copy.rename(target)

@@ -1,0 +1,113 @@
+"""The referee process: one REP socket for all players, and a private channel to the scheduler."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import zmq
+
+from referee.server import control
+from referee.server.channel import ParentChannel
+from referee.server.wire import MAX_FRAME_BYTES, pack
+from referee.support.clock import RunningClock
+
+_IDLE_MS, _LINGER_MS = 10, 1000
+
+
+class _AllowList:
+    """Tells ZeroMQ's authenticator which CURVE keys belong to entrants."""
+
+    def __init__(self, settings: control.Open) -> None:
+        self._keys = {known.public_key.encode() for known in settings.entrants.values() if known.public_key}
+
+    def callback(self, _domain: str, key: bytes) -> bool:
+        return key in self._keys
+
+
+class _ServerSocket:
+    """The REP socket, on the private endpoint and on any public one."""
+
+    def __init__(self, settings: control.Open) -> None:
+        self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        self.socket = socket = self._context.socket(zmq.REP)
+        self.listening: str | None = None
+        self._authenticator: Any = None
+        socket.linger, socket.maxmsgsize, socket.rcvtimeo = _LINGER_MS, MAX_FRAME_BYTES, _IDLE_MS
+        socket.bind(settings.endpoint)
+        if settings.listen is None:
+            return
+        if settings.secret_key is not None:
+            from zmq.auth.thread import ThreadAuthenticator
+
+            # CURVE alone would accept every client key. Options apply from the next bind on, so ipc stays plain.
+            self._authenticator = ThreadAuthenticator(self._context)
+            self._authenticator.start()
+            self._authenticator.configure_curve_callback(credentials_provider=_AllowList(settings))
+            socket.curve_server, socket.curve_secretkey = True, settings.secret_key.encode()
+        socket.ipv6 = "[" in settings.listen
+        socket.bind(settings.listen)
+        self.listening = socket.getsockopt_string(zmq.LAST_ENDPOINT)
+
+    def receive(self) -> tuple[list[bytes], str | None] | None:
+        """Wait briefly for a request, and return its frames and its sender's key; None if no request came."""
+        try:
+            if self._authenticator is None:
+                return self.socket.recv_multipart(), None
+            frames = self.socket.recv_multipart(copy=False)
+        except zmq.Again:
+            return None
+        key: Any = None
+        with suppress(zmq.ZMQError):  # A connection over ipc has none.
+            key = frames[0].get("User-Id")
+        return [frame.bytes for frame in frames], key
+
+    def close(self) -> None:
+        """Close the socket, and wait until ZeroMQ's own thread has written the replies that are still queued."""
+        self.socket.close()
+        if self._authenticator is not None:
+            self._authenticator.stop()
+        self._context.term()
+
+
+def main() -> None:
+    channel: ParentChannel[control.Command] = ParentChannel(control.Command)
+    settings = channel.wait()
+    assert isinstance(settings, control.Open)
+    # A killed scheduler cannot remove the folder that it made for the socket.
+    channel.before_exit = lambda: shutil.rmtree(
+        Path(settings.endpoint.removeprefix("ipc://")).parent, ignore_errors=True
+    )
+    with channel.loading():
+        from referee.server.judge import Judge
+        from referee.warm_up import warm_up
+
+        warm_up()
+    judge = Judge(settings)
+    try:
+        server = _ServerSocket(settings)
+    except zmq.ZMQError as error:
+        cause = zmq.strerror(error.errno or 0)
+        channel.send(control.Failed(None, f"cannot listen on {settings.listen or settings.endpoint}: {cause}"))
+        channel.exit(1)
+    channel.send(control.Ready(server.listening))
+    clock = RunningClock()
+    while True:
+        request = server.receive()
+        judge.advance_clock(clock.now())
+        for command in channel.commands():
+            if isinstance(command, control.Close):
+                server.close()
+                channel.exit()
+            judge.execute(command)
+        if request is not None:
+            server.socket.send(pack(judge.answer(*request)))
+        if judge.events:
+            channel.send(*judge.events)
+            judge.events.clear()
+        channel.steps, channel.open_actions = judge.moves, judge.open_actions
+        channel.heartbeat()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,190 @@
+"""The messages of the bus, version 1. docs/protocol.md is their reference."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from referee.types import Reason, Side
+
+VERSION = 1
+MAX_GAMES = 1024
+"""The most games that one client may hold at once, and the most entries in one request."""
+MAX_RESULTS = 256
+MAX_ILLEGAL = 200
+
+Text = Annotated[str, Meta(max_length=256)]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+
+class Code(StrEnum):
+    """Why a request was refused."""
+
+    MALFORMED = "malformed"
+    UNKNOWN_TYPE = "unknown_type"
+    UNSUPPORTED_PROTOCOL = "unsupported_protocol"
+    TOO_LARGE = "too_large"
+    FORBIDDEN = "forbidden"
+    UNKNOWN_TICKET = "unknown_ticket"
+    UNKNOWN_GAME = "unknown_game"
+    NOT_YOUR_TURN = "not_your_turn"
+    STALE = "stale"
+    ILLEGAL = "illegal"
+
+
+class MoveState(StrEnum):
+    """What follows a move: the same seat acts again, the other does, the game is over, or the move was refused."""
+
+    CONTINUE = "continue"
+    WAITING = "waiting"
+    OVER = "over"
+    REFUSED = "refused"
+
+
+class Refusal(Exception):
+    """A request, or one entry of it, that the referee does not accept."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code, self.message = code, message
+
+
+class Message(Struct, tag_field="type"):
+    """A request or a reply. Its tag is the `type` on the wire."""
+
+
+class Hello(Message, tag="hello"):
+    """Request: a client presents itself as an entrant."""
+
+    protocol: int
+    name: Text
+    secret: Text
+    client: Text = ""
+    capacity: Annotated[int, Meta(ge=1, le=2**63 - 1)] = 1
+    observations: bool = False
+    setup: bool = False
+
+
+class Welcome(Message, tag="welcome"):
+    """Reply to `hello`, with the ticket that every later request carries."""
+
+    protocol: int
+    ticket: str
+
+
+class AskStatus(Message, tag="status"):
+    """Request: which games wait for this ticket, and which have ended."""
+
+    ticket: Text
+    results_seen: Count = 0
+
+
+class Turn(Struct, gc=False):
+    """A game in which this ticket must act."""
+
+    game: int
+    side: Side
+    tiles: bytes
+    history: bytes
+    ply: int
+    seed: int
+    time_left_ms: int | None
+    observation: bytes | UnsetType | None = UNSET
+
+
+class GameResult(Struct, gc=False):
+    """A game of this ticket that has ended."""
+
+    game: int
+    side: Side
+    winner: Side | None
+    reason: Reason
+    observation: bytes | UnsetType | None = UNSET
+
+
+class Status(Message, tag="status"):
+    """Reply to `status`."""
+
+    games: list[Turn]
+    results: list[GameResult]
+    retry_ms: int
+    done: bool
+
+
+class AskLegalMoves(Message, tag="legal_moves"):
+    """Request: the legal actions in these games."""
+
+    ticket: Text
+    games: list[Count]
+
+
+class Choices(Struct, omit_defaults=True):
+    """The legal actions in one game, or why they were refused."""
+
+    game: int
+    ply: int
+    actions: list[int]
+    code: Code | None = None
+    message: str | None = None
+
+
+class LegalMoves(Message, tag="legal_moves"):
+    """Reply to `legal_moves`."""
+
+    games: list[Choices]
+
+
+class Move(Struct):
+    """Actions of one turn, to be played from `ply`."""
+
+    game: Count
+    ply: Count
+    actions: list[int]
+
+
+class SendMoves(Message, tag="move"):
+    """Request: play these moves."""
+
+    ticket: Text
+    moves: list[Move]
+
+
+class MoveVerdict(Struct, omit_defaults=True, gc=False):
+    """What became of one move."""
+
+    game: int
+    ply: int
+    state: MoveState
+    code: Code | None = None
+    message: str | None = None
+
+
+class Moved(Message, tag="moved"):
+    """Reply to `move`."""
+
+    games: list[MoveVerdict]
+
+
+class Resign(Message, tag="resign"):
+    """Request: give up a game."""
+
+    ticket: Text
+    game: Count
+    ply: Count
+
+
+class Resigned(Message, tag="resigned"):
+    """Reply to `resign`."""
+
+    game: int
+
+
+class Error(Message, tag="error"):
+    """Reply to any request that is refused as a whole."""
+
+    code: Code
+    message: str
+
+
+Request = Hello | AskStatus | AskLegalMoves | SendMoves | Resign
+Reply = Welcome | Status | LegalMoves | Moved | Resigned | Error

@@ -1,0 +1,78 @@
+"""What the referee remembers: the clients of each entrant, and the games in which they have seats."""
+
+from array import array
+from dataclasses import dataclass, field
+
+from referee.game import Game
+from referee.server.protocol import MAX_RESULTS, GameResult, Hello
+from referee.types import SIDES, Outcome, Reason, Side
+
+_ENDINGS = [(side, winner, reason) for side in SIDES for winner in (*SIDES, None) for reason in Reason]
+_ENDING_CODES = {ending: code for code, ending in enumerate(_ENDINGS)}
+
+
+class ResultLog:
+    """Every ended game of one ticket, at nine bytes each."""
+
+    def __init__(self) -> None:
+        self._games, self._endings = array("q"), bytearray()
+
+    def append(self, game: int, side: Side, outcome: Outcome) -> None:
+        self._games.append(game)
+        self._endings.append(_ENDING_CODES[side, outcome.winner, outcome.reason])
+
+    def after(self, seen: int) -> list[GameResult]:
+        page = slice(seen, seen + MAX_RESULTS)
+        return [
+            GameResult(game, *_ENDINGS[code]) for game, code in zip(self._games[page], self._endings[page], strict=True)
+        ]
+
+
+@dataclass(slots=True, eq=False)
+class Client:
+    """The holder of one ticket: a connection that plays for an entrant. `due` has the games in which it must act."""
+
+    name: str
+    id: str
+    ticket: str
+    hello: Hello | None = None
+    due: dict[int, "RefereedGame"] = field(default_factory=dict)
+    results: ResultLog = field(default_factory=ResultLog)
+    last_activity: float = 0.0
+    """When one of its games last started, moved or ended."""
+    last_status: float = 0.0
+    reported_silent: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class LiveSeat:
+    """One side of a game: who plays it, and on what clock."""
+
+    client: Client
+    side: Side
+    seed: int
+    turn_time: float | None
+    illegal_streak: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class RefereedGame:
+    """A game with its two seats. `acting` is the seat to move, and `deadline` is when its clock runs out."""
+
+    id: int
+    game: Game
+    first_ply: int
+    seats: dict[Side, LiveSeat]
+    acting: LiveSeat
+    one_turn: bool
+    due_since: float = 0.0
+    deadline: float | None = None
+    outcome: Outcome | None = None
+    should_adjourn: bool = False
+    is_adjourned: bool = False
+
+    def seat_of(self, client: Client) -> LiveSeat | None:
+        if self.acting.client is client:
+            return self.acting
+        other = self.seats[self.acting.side.other]
+        return other if other.client is client else None

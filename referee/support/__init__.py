@@ -1,0 +1,1 @@
+"""What all four packages need: the error classes, numba's compile cache, the clock, and suggested commands."""

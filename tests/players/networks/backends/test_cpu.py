@@ -1,0 +1,194 @@
+"""The CPU's kernels, held to plain torch."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+
+from arena import ArenaError
+from arena.bench.custom_network import PlainResNet
+from players.agents.builtins import STARTER_WEIGHTS
+from players.networks.backends.cpu.layers import Affine, Convolution, Linear, padded
+from players.networks.custom import exported_model as programs
+from players.networks.layout import Layout
+from players.networks.model import Model, new_tower
+from players.networks.network import Network
+from players.networks.reading import parse_model
+from players.networks.validation.checks import checked
+from tests.players.networks.routes import BATCH, GAMES, assert_plays
+from tests.support import PATIENCE
+
+STATES = np.concatenate([game.state() for game in GAMES])
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("side", [6, 7])
+@pytest.mark.parametrize(("inputs", "outputs", "count"), [(1, 1, 1), (24, 108, 13), (43, 16, 70), (130, 17, 5)])
+def test_a_convolution_is_torchs(side, inputs, outputs, count):
+    layer = Affine(normal(outputs, inputs, 3, 3) / (9 * inputs) ** 0.5, normal(outputs))
+    x, skip = normal(count, side, side, inputs), normal(count, side, side, outputs)
+    plain = functional.conv2d(torch.from_numpy(x).permute(0, 3, 1, 2), *map(torch.from_numpy, layer), padding=1)
+    expected = padded(plain.permute(0, 2, 3, 1).numpy())
+    assert np.abs(Convolution(layer, side, relu=False)(padded(x)) - expected).max() < 1e-4
+    fused = Convolution(layer, side, relu=True)(padded(x), padded(skip))
+    assert np.abs(fused - np.maximum(expected + padded(skip), 0)).max() < 1e-4
+
+
+def test_layers_refuse_other_shapes_as_the_kernels_check_no_bounds():
+    layer = Affine(normal(4, 20, 3, 3), normal(4))
+    with pytest.raises(ValueError, match="cannot take"):
+        Convolution(layer, 6, relu=True)(normal(1, 6, 6, 16))
+    with pytest.raises(ValueError, match="cannot take"):
+        Linear(Affine(normal(4, 20), normal(4)))(normal(1, 16))
+
+
+def with_statistics(net, *inputs):
+    """In eval mode, with batch norms that have something to fold."""
+    with torch.no_grad():
+        for norm in net.modules():
+            if isinstance(norm, nn.BatchNorm2d):
+                norm.momentum = 1.0
+        net(*inputs)
+    return net.eval()
+
+
+def assert_no_batch_changes_it(network):
+    logits, values = network.evaluate(GAMES * 4)
+    for size in (1, 2, 7, 17):
+        part_logits, part_values = network.evaluate(GAMES[-size:])
+        assert (part_logits == logits[-size:]).all() and (part_values == values[-size:]).all()
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "starter",
+        Layout("planes-1", 0, 5),
+        Layout("planes-2", 2, 20),
+        Layout("reference", 8, 108, {"policy": 2, "value": 1}),
+        Layout("reference", 1, 8, {"policy": 1, "value": 18, "understanding": 1}, gated=True),
+        Layout("reference", 1, 8, {"value": 1}),
+    ],
+    ids=str,
+)
+def test_a_tower_plays_as_it_trains_in_any_batch(layout):
+    net = parse_model(STARTER_WEIGHTS.read()).tower() if layout == "starter" else new_tower(layout)
+    inputs = [torch.from_numpy(part) for part in net.encode(STATES)]
+    net = net.eval() if layout == "starter" else with_statistics(net, *inputs)
+    network = Network(Model.of(net))
+    assert_plays(network, *net(*inputs)[:2])
+    assert_no_batch_changes_it(network)
+
+
+def test_nan_is_not_hidden_by_a_relu():
+    model = Model.of(new_tower(Layout("planes-1", 1, 8)))
+    model.tensors["conv0.weight"][0, 0, 0, 0] = torch.nan
+    with pytest.raises(ArenaError, match="NaN"):
+        Network(model).evaluate(GAMES)
+
+
+STARTERS_OUTPUTS = """
+import hashlib, sys
+from players.networks.backends.cpu import target as compiler
+if lanes := int(sys.argv[1]):
+    compiler.vector_lanes, compiler.layers.folder = lambda: lanes, None
+from arena.bench.bare import _positions
+from players.agents.builtins import builtin
+outputs = builtin("starter").agent.load("cpu")[1].evaluate_states(_positions(29))
+print(hashlib.sha256(b"".join(part.tobytes() for part in outputs)).hexdigest(), "torch" in sys.modules)
+"""
+
+
+def test_every_length_of_vector_gives_the_same_bits_and_needs_no_torch():
+    runs = [
+        subprocess.Popen([sys.executable, "-c", STARTERS_OUTPUTS, lanes], stdout=subprocess.PIPE)
+        for lanes in ("0", "4", "16")
+    ]
+    (said,) = {run.communicate(timeout=PATIENCE)[0] for run in runs}
+    assert said.endswith(b" False\n")
+
+
+class Varied(nn.Module):
+    """Ways to write a network, around a board of `side`. Only some of its convolutions fit the kernels."""
+
+    def __init__(self, side):
+        super().__init__()
+        self.side = side
+        self.stem = nn.Conv2d(8, 12, 3, padding="same", bias=False)
+        self.norm, self.before = nn.BatchNorm2d(12, affine=False), nn.BatchNorm2d(12)
+        self.first, self.second, self.third = (nn.Conv2d(12, 12, 3, padding=1) for _ in range(3))
+        self.unfit = nn.Sequential(
+            nn.Conv2d(12, 12, 3, padding=2, dilation=2),
+            nn.Conv2d(12, 12, 3, padding=1, groups=3),
+            nn.Conv2d(12, 12, 3, padding=1, padding_mode="circular"),
+            nn.Conv2d(12, 12, 5, padding=2),
+        )
+        self.gate, self.narrow = nn.Linear(12, 12), nn.Conv2d(12, 2, 1)
+        self.policy, self.value = nn.Linear(2 * side * side, 61), nn.Linear(12, 1)
+
+    def forward(self, x):
+        x = functional.relu(self.norm(self.stem(x[:, : 8 * self.side**2].reshape(-1, 8, self.side, self.side))))
+        x = x + self.first(torch.relu(self.before(x)))
+        y = self.second(x)
+        y += self.third(x)
+        x = functional.silu(y * self.gate(y.mean((2, 3))).sigmoid()[:, :, None, None] + self.unfit(x))
+        return {"policy": self.policy(self.narrow(x).flatten(1)), "value": self.value(x.amax((2, 3))).tanh()}
+
+
+class WritesThroughAView(nn.Module):
+    """Its clamp never takes effect here, so no comparison of outputs could show that the kernels miss it."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.second, self.head = (
+            nn.Conv2d(8, 8, 3, padding=1),
+            nn.Conv2d(8, 8, 3, padding=1),
+            nn.Linear(288, 62),
+        )
+
+    def forward(self, x):
+        x = self.first(x[:, :288].reshape(-1, 8, 6, 6))
+        x[:, :4].clamp_(max=100)
+        y = self.head(self.second(x).flatten(1))
+        return y[:, :61], y[:, 61].tanh()
+
+
+def exported(make):
+    torch.manual_seed(0)
+    net = with_statistics(make(), BATCH)
+    outputs = net(BATCH)
+    return checked(Model.of(net)), list(outputs.values()) if isinstance(outputs, dict) else outputs
+
+
+@pytest.mark.parametrize(
+    ("make", "in_kernels"),
+    [(lambda: PlainResNet(2, 20), 5), (lambda: Varied(6), 4), (lambda: Varied(5), 0), (WritesThroughAView, 0)],
+)
+def test_a_users_convolutions_go_to_the_kernels_where_they_fit(make, in_kernels, monkeypatch):
+    model, expected = exported(make)
+    network, sizes, call = Network(model), [], Convolution.__call__
+    assert_plays(network, *expected)
+    assert_no_batch_changes_it(network)
+    monkeypatch.setattr(Convolution, "__call__", lambda self, x, *skip: sizes.append(len(x)) or call(self, x, *skip))
+    network.evaluate(GAMES[:3])
+    assert sizes == [3] * in_kernels
+
+
+@pytest.mark.parametrize("fault", [lambda x: x * 1.01, lambda x: x[:, :1]], ids=["wrong", "failing"])
+def test_a_rewritten_graph_that_differs_is_not_used(fault, monkeypatch):
+    model, expected = exported(lambda: PlainResNet(1, 8))
+    rewrite = programs.rewritten
+
+    def faulty(*arguments):
+        fast = rewrite(*arguments)
+        return lambda batch, count: fast(fault(batch), count)
+
+    monkeypatch.setattr(programs, "rewritten", faulty)
+    assert_plays(Network(model), *expected)
