@@ -41,7 +41,7 @@ def own_folder(tmp_path, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     torch.set_num_threads(1)
     # Starting a worker costs more than most tests' games. Commands run in this process start one unless told otherwise.
-    monkeypatch.setattr("arena.base.run_options.usable_cores", lambda: 1)
+    monkeypatch.setattr("arena.base.execution_options.usable_cores", lambda: 1)
     # A command that is given no seed draws one. Those run in this process draw the same every time.
     monkeypatch.setattr(secrets, "randbelow", random.Random(0).randrange)
 

@@ -13,8 +13,8 @@ from arena import entrants
 from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.events import Emit, Event, Notice
+from arena.base.execution_options import Reporting, settings_among
 from arena.base.option_types import StrPath
-from arena.base.run_options import Reporting, settings_among
 from arena.execution.events import Fault
 from records.db.connections import Mode
 from records.db.database import open_store

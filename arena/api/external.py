@@ -7,9 +7,9 @@ from typing import Annotated, Unpack
 from arena import bench as benchmarks, entrants, external
 from arena.api.calls import Methods
 from arena.base import defaults
+from arena.base.execution_options import ComputeOptions, Reporting
 from arena.base.option_types import Count, ExistingPath, File, Folder, Force, Name, Positive, Seed, StrPath
 from arena.base.parameters import checked
-from arena.base.run_options import ComputeOptions, Reporting
 from arena.entrants.options import Ports
 from arena.external.options import CheckOptions, JoinOptions
 from players.option import Option

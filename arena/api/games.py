@@ -9,9 +9,9 @@ import records
 from arena import games as game_jobs, insight
 from arena.api.calls import Methods
 from arena.base.errors import UsageError
+from arena.base.execution_options import ComputeOptions, CoreOptions
 from arena.base.option_types import File, Force, Name, StrPath, TrustOption, Whole, as_paths, optional_path
 from arena.base.parameters import checked
-from arena.base.run_options import ComputeOptions, CoreOptions
 from arena.games.options import (
     ANALYST,
     GAMES_IN_A_TABLE,

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from arena import entrants, insight
 from arena.api.games import GameMethods
+from arena.base.execution_options import Device, Reporting
 from arena.base.option_types import ChoiceOptions, Name, TrustOption, Whole
 from arena.base.parameters import checked
-from arena.base.run_options import Device, Reporting
 from arena.games.options import EncodingOption, GameSource
 from players.option import Option
 

@@ -4,6 +4,7 @@ from typing import Annotated, Unpack
 
 from arena import entrants, games
 from arena.api.calls import Calls
+from arena.base.execution_options import ComputeOptions, ProgramOptions, Reporting
 from arena.base.option_types import (
     ChoiceOptions,
     Count,
@@ -17,7 +18,6 @@ from arena.base.option_types import (
     with_suffix,
 )
 from arena.base.parameters import checked
-from arena.base.run_options import ComputeOptions, ProgramOptions, Reporting
 from arena.games.options import GameFilters, game_filter
 from players.option import Option
 from records.db.games import Filter

@@ -9,6 +9,7 @@ from arena import setups
 from arena.api.calls import Calls
 from arena.base.defaults import seed_or_drawn
 from arena.base.errors import UsageError
+from arena.base.execution_options import ComputeOptions, CoreOptions
 from arena.base.option_types import (
     Count,
     ExistingFile,
@@ -27,7 +28,6 @@ from arena.base.option_types import (
     with_suffix,
 )
 from arena.base.parameters import checked
-from arena.base.run_options import ComputeOptions, CoreOptions
 from arena.training.options import SizeOptions
 from players.option import Option
 from referee.support.suggestions import option

@@ -6,9 +6,9 @@ from msgspec import Meta
 
 from arena import ratings, training
 from arena.api.calls import Methods
+from arena.base.execution_options import CoreOptions
 from arena.base.option_types import Count, Name, Trust, with_suffix
 from arena.base.parameters import checked
-from arena.base.run_options import CoreOptions
 from arena.training.options import SelfPlayOptions, TrainOptions
 from players.option import Option
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self, Unpack
 
 from arena.base.events import Emit
-from arena.base.run_options import RunSettings, cores_of
+from arena.base.execution_options import ExecutionSettings, cores_of
 from records.db.database import Store
 
 
@@ -17,11 +17,11 @@ class Context:
 
     store: Store
     emit: Emit
-    settings: RunSettings
+    settings: ExecutionSettings
 
     @property
     def cores(self) -> int:
         return cores_of(self.settings)
 
-    def with_settings(self, **changes: Unpack[RunSettings]) -> Self:
+    def with_settings(self, **changes: Unpack[ExecutionSettings]) -> Self:
         return replace(self, settings={**self.settings, **changes})

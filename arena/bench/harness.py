@@ -18,7 +18,7 @@ import torch
 from arena.base import defaults
 from arena.base.context import Context
 from arena.base.events import Event, Notice, Progress, TaskEnded
-from arena.base.run_options import RunSettings
+from arena.base.execution_options import ExecutionSettings
 from arena.bench.bare import Measure
 from arena.bench.custom_network import PlainResNet
 from arena.entrants import roster
@@ -146,7 +146,9 @@ class Harness:
             RoundRobin(session.tournament).play(session)
             return _timing_of(session)
 
-    def rating(self, names: list[str], seconds: float, **settings: Unpack[RunSettings]) -> tuple[Timing, int | None]:
+    def rating(
+        self, names: list[str], seconds: float, **settings: Unpack[ExecutionSettings]
+    ) -> tuple[Timing, int | None]:
         """Rate these generations, for at most about so many seconds.
 
         Returns:

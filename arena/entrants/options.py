@@ -6,9 +6,9 @@ from typing import Annotated, Literal, TypedDict, Unpack
 from msgspec import Meta
 
 from arena.base import defaults
+from arena.base.execution_options import Reporting
 from arena.base.option_types import Check, Name, NewName, Whole
 from arena.base.parameters import only
-from arena.base.run_options import Reporting
 from players.networks.options import ReadOptions
 from players.option import Option
 from players.search.settings import MAX_SIMULATIONS, network_settings, newest_search_version

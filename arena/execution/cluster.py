@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from arena.base.events import Notice
-from arena.base.run_options import RunSettings
+from arena.base.execution_options import ExecutionSettings
 from arena.execution.events import Fault
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from records.files.writing import atomic_write
@@ -30,7 +30,7 @@ MAX_FAILURES = 3
 _PACKAGE = "pathogen-arena"
 _TICK_SECONDS, _SURVEY_SECONDS = 0.1, 1.0
 
-Job = Callable[[ResolvedEntrants, RunSettings, Callable[[], bool]], Any]
+Job = Callable[[ResolvedEntrants, ExecutionSettings, Callable[[], bool]], Any]
 """The function that a task runs on a Dask worker. It is given the entrants with that worker's copy of their weights,
 the task's settings, and a function that says whether it has been cancelled: Dask cannot stop a thread."""
 
@@ -88,7 +88,7 @@ def _with_local_weights(entrant: ResolvedEntrant, worker: Any, client: str) -> R
     )
 
 
-def _run(wanted_version: str, client: str, job: Job, entrants: ResolvedEntrants, settings: RunSettings) -> Any:
+def _run(wanted_version: str, client: str, job: Job, entrants: ResolvedEntrants, settings: ExecutionSettings) -> Any:
     if version(_PACKAGE) != wanted_version:
         raise ArenaError(f"a worker has {_PACKAGE} {version(_PACKAGE)}, not {wanted_version}")
     worker = distributed.get_worker()
@@ -114,7 +114,7 @@ class _SealedCall:
 class Cluster(Generic[Task]):
     """A client of a Dask scheduler. Each model's weights are sent once, and closing it cancels what is unfinished."""
 
-    def __init__(self, settings: RunSettings) -> None:
+    def __init__(self, settings: ExecutionSettings) -> None:
         self._settings, self._address, self._version = settings, settings["cluster"], version(_PACKAGE)
         self._running: dict[Any, Task] = {}
         """The tasks that have been sent, by their futures."""
@@ -210,7 +210,7 @@ class Cluster(Generic[Task]):
             job, entrants = source.job(task)
             self._send_weights(entrants)
             # A task has one worker. Tasks take a machine's GPUs in turn, and keep no logs, as its disk may not be ours.
-            settings: RunSettings = {
+            settings: ExecutionSettings = {
                 **self._settings,
                 "workers": 1,
                 "cluster": None,

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from arena.base.events import ignore
-from arena.base.run_options import RunSettings
+from arena.base.execution_options import ExecutionSettings
 from arena.execution.cluster import Cluster, Finished, Job
 from arena.execution.compiling import ensure_compiled
 from arena.execution.events import Fault
@@ -18,7 +18,7 @@ from arena.execution.types import ExecutorEvent, ResolvedEntrants
 
 
 def _play_task(
-    fixtures: list[Fixture], entrants: ResolvedEntrants, settings: RunSettings, is_cancelled: Callable[[], bool]
+    fixtures: list[Fixture], entrants: ResolvedEntrants, settings: ExecutionSettings, is_cancelled: Callable[[], bool]
 ) -> tuple[list[ExecutorEvent], float]:
     """Play fixtures on a Dask worker. Returns what happened, and the seconds that it took."""
     began, found = time.monotonic(), []
@@ -61,7 +61,7 @@ class _ScheduleTasks:
 class DaskExecutor:
     """Submits a schedule to a Dask cluster in tasks, and gathers their games. Only hosted entrants can play."""
 
-    def __init__(self, entrants: ResolvedEntrants, settings: RunSettings) -> None:
+    def __init__(self, entrants: ResolvedEntrants, settings: ExecutionSettings) -> None:
         self._entrants, self._cluster = entrants, Cluster[Task](settings)
         self._planner = TaskPlanner(entrants)
         self._withdrawn: set[str] = set()

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass, field
 
 from arena.base.events import Emit, Notice
-from arena.base.run_options import RunSettings, cores_of
+from arena.base.execution_options import ExecutionSettings, cores_of
 from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents.specs import NetworkSpec
@@ -41,11 +41,11 @@ class DevicePlan:
         return sorted(set(self.workers) - {"cpu"})
 
     @classmethod
-    def on_cpu(cls, settings: RunSettings) -> "DevicePlan":
+    def on_cpu(cls, settings: ExecutionSettings) -> "DevicePlan":
         return cls(["cpu"] * cores_of(settings))
 
 
-def plan_devices(entrants: ResolvedEntrants, settings: RunSettings, emit: Emit) -> DevicePlan:
+def plan_devices(entrants: ResolvedEntrants, settings: ExecutionSettings, emit: Emit) -> DevicePlan:
     """Choose the device of each worker. The GPUs are taken in turn, and each one's server gets a core of its own."""
     all_networks = (network for entrant in entrants.values() if entrant.agent for network in entrant.agent.networks)
     networks = list({(each.weights, each.precision): each for each in all_networks if each.can_use_gpu}.values())
@@ -61,7 +61,7 @@ def plan_devices(entrants: ResolvedEntrants, settings: RunSettings, emit: Emit) 
     return DevicePlan(workers, networks, SpeedTrial(largest, cores / len(set(workers))) if is_auto else None)
 
 
-def thread_devices(entrant: ResolvedEntrant, settings: RunSettings, emit: Emit) -> list[str]:
+def thread_devices(entrant: ResolvedEntrant, settings: ExecutionSettings, emit: Emit) -> list[str]:
     """Choose the device of each thread that plays an entrant's self-play in this process."""
     plan = plan_devices({entrant.name: entrant}, settings, emit)
     return plan.workers if settings["workers"] or not plan.gpus else plan.workers[: _THREADS_PER_GPU * len(plan.gpus)]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Self
 
 from arena.base.events import Event, Notice
-from arena.base.run_options import RunSettings
+from arena.base.execution_options import ExecutionSettings
 from arena.execution.devices import DevicePlan, plan_devices
 from arena.execution.dispatcher import CannotSetUp, Dispatcher
 from arena.execution.events import Fault
@@ -30,7 +30,7 @@ _MAX_SERVER_RESTARTS = 2
 class LocalExecutor:
     """Runs a referee and workers, hands them a schedule's fixtures, and restarts whichever of them fails."""
 
-    def __init__(self, entrants: ResolvedEntrants, settings: RunSettings) -> None:
+    def __init__(self, entrants: ResolvedEntrants, settings: ExecutionSettings) -> None:
         self._entrants, self._settings = entrants, settings
         notices: list[Event] = []
         self._devices = plan_devices(entrants, settings, notices.append)

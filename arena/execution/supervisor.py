@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from arena.base.run_options import RunSettings
+from arena.base.execution_options import ExecutionSettings
 from arena.execution.devices import DevicePlan
 from arena.execution.processes import ChildProcess, ProcessGroup, last_line
 from arena.execution.types import ResolvedEntrants
@@ -25,7 +25,7 @@ _LAUNCHER_EXIT_SECONDS = 2.0
 class Supervisor(ProcessGroup):
     """Starts and stops a run's processes. `LocalExecutor` decides when."""
 
-    def __init__(self, entrants: ResolvedEntrants, settings: RunSettings) -> None:
+    def __init__(self, entrants: ResolvedEntrants, settings: ExecutionSettings) -> None:
         super().__init__()
         self.secrets = {name: (settings["secrets"] or {}).get(name) or secrets.token_hex(16) for name in entrants}
         self.workers: dict[ChildProcess, WorkerSlot] = {}

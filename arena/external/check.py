@@ -11,7 +11,7 @@ from arena.base.events import Emit, Event, Notice
 from arena.base.results import Result
 from arena.base.text import plural
 from arena.entrants import roster
-from arena.entrants.registration.run_settings import prepared_for
+from arena.entrants.execution_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor

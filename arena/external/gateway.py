@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arena.base.events import Emit, Event, Notice, ProgressReporter
+from arena.base.execution_options import execution_settings
 from arena.base.results import Result
-from arena.base.run_options import run_settings
 from arena.entrants.kinds import TcpEntrant
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
@@ -48,7 +48,7 @@ def run_gateway(
     ensure_compiled(emit)
     saved, enough, clock = 0, max(1, batch - games.saved_before), RunningClock()
     needed_at = clock.now()
-    with LocalExecutor(clients, run_settings()) as executor, ProgressReporter(emit, "gateway") as progress:
+    with LocalExecutor(clients, execution_settings()) as executor, ProgressReporter(emit, "gateway") as progress:
         for events in executor.play(games.schedule()):
             for event in events:
                 if isinstance(event, PlayedFixture):

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
+from arena.base.execution_options import DeviceOption, ListenOption, Reporting, Workers
 from arena.base.option_types import ExistingFile, NewName, Positive, TrustOption
-from arena.base.run_options import DeviceOption, ListenOption, Reporting, Workers
 from arena.entrants.options import ModelOptions
 from players.option import Option
 

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal, TypedDict
 
+from arena.base.execution_options import Reporting
 from arena.base.option_types import Name, Names, NewName, PathKind, StrPath, as_names
-from arena.base.run_options import Reporting
 from arena.entrants.options import NamesakeOptions
 from players.option import Option
 from records.db.games import Filter

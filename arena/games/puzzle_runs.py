@@ -10,7 +10,7 @@ from arena.base.errors import UsageError
 from arena.base.events import Emit, ProgressReporter
 from arena.base.results import Result, Results
 from arena.entrants import roster
-from arena.entrants.registration.run_settings import prepared_for
+from arena.entrants.execution_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.unstored import play_unstored

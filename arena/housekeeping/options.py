@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Annotated, TypedDict
 
+from arena.base.execution_options import Reporting
 from arena.base.option_types import Names, Whole
-from arena.base.run_options import Reporting
 from arena.entrants.options import LineageOptions, NamesakeOptions
 from players.option import Option
 from records.db.attributes import AttributeValue

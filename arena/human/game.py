@@ -8,7 +8,7 @@ from dataclasses import replace
 from arena.base.context import Context
 from arena.base.events import Event
 from arena.entrants import roster
-from arena.entrants.registration.run_settings import prepared_for
+from arena.entrants.execution_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture
 from arena.execution.types import PlayedFixture, ResolvedEntrant

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
-from arena.base.run_options import RunSettings
+from arena.base.execution_options import ExecutionSettings
 from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
@@ -42,7 +42,7 @@ class HumanSeats:
     executor's events.
     """
 
-    def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, settings: RunSettings) -> None:
+    def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, settings: ExecutionSettings) -> None:
         self.updates: queue.SimpleQueue[Game | ExecutorEvent | ArenaError] = queue.SimpleQueue()
         self.game = Game(fixture.start.tiles, fixture.start.history)
         """The game as far as the referee has accepted it."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from arena.base.context import Context
-from arena.base.run_options import RunSettings
+from arena.base.execution_options import ExecutionSettings
 from arena.execution.schedule import Pairing, work_of
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents.specs import DECISIONS_PER_GAME
@@ -89,7 +89,7 @@ class CostModel:
         return min(max(guesses), self._seconds(entrant, family._replace(on_gpu=False)))
 
 
-def _has_gpu(settings: RunSettings) -> bool:
+def _has_gpu(settings: ExecutionSettings) -> bool:
     """Return whether a run will probably use a GPU. Finding out for sure takes seconds."""
     if settings["device"] != "auto":
         return settings["device"] != "cpu"

@@ -11,7 +11,7 @@ from arena.base.errors import UsageError
 from arena.base.events import Event, Notice, ProgressReporter
 from arena.base.text import milliseconds
 from arena.entrants import roster
-from arena.entrants.registration.run_settings import prepared_for
+from arena.entrants.execution_settings import prepared_for
 from arena.execution.compiling import ensure_compiled
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypedDict
 from msgspec import Meta
 
 from arena.base import defaults
+from arena.base.execution_options import ExecutionOptions, LocalExecutionOptions
 from arena.base.option_types import (
     ChoiceOptions,
     Count,
@@ -17,7 +18,6 @@ from arena.base.option_types import (
     Seed,
     TrustOption,
 )
-from arena.base.run_options import LocalRunOptions, RunOptions
 from arena.entrants.options import CheckpointOptions, LineageOptions, PatternOption
 from players.option import Option
 
@@ -50,7 +50,7 @@ class PlaySetupOption(TypedDict, total=False):
     play_setup: Annotated[bool, Option("Deal only the tiles; the players make the set-up.")]
 
 
-class PlayOptions(TermOptions, PlaySetupOption, TrustOption, RunOptions, total=False):
+class PlayOptions(TermOptions, PlaySetupOption, TrustOption, ExecutionOptions, total=False):
     """What `tournament` and `match` have in common."""
 
     setups: Annotated[ExistingPaths, Option("An SGF file or folder of set-ups or unfinished games.")]
@@ -100,7 +100,7 @@ class CurvesOption(TypedDict, total=False):
     tensorboard: Annotated[Folder | None, Option("Write each run's Elo by step there, for TensorBoard.")]
 
 
-class RateOptions(ChoiceOptions, CurvesOption, TermOptions, TrustOption, RunOptions, total=False):
+class RateOptions(ChoiceOptions, CurvesOption, TermOptions, TrustOption, ExecutionOptions, total=False):
     """The options of `rate`."""
 
     error: Error
@@ -114,7 +114,7 @@ class WatchOptions(
     TermOptions,
     SameOpeningsOption,
     CheckpointOptions,
-    LocalRunOptions,
+    LocalExecutionOptions,
     total=False,
 ):
     """The options of `watch`."""

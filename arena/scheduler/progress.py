@@ -19,7 +19,7 @@ _FORECAST_SAMPLE = 0.01
 _WORTH_SAYING_SECONDS = 30.0
 
 
-class RunProgress:
+class TournamentProgress:
     """Emits a run's `Progress` and its `Standing`, and says once how long it will take.
 
     Work is counted in the cost model's seconds, as `TimeLeft` explains.

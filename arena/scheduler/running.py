@@ -9,7 +9,7 @@ from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.events import Notice
 from arena.entrants import roster
-from arena.entrants.registration.run_settings import prepared_for
+from arena.entrants.execution_settings import prepared_for
 from arena.execution.types import ResolvedEntrants
 from arena.scheduler.costs import CostModel
 from arena.scheduler.formats import Format

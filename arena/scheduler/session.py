@@ -19,7 +19,7 @@ from arena.execution.types import Executor, ExecutorEvent, PlayedFixture, Resolv
 from arena.scheduler.events import GameFinished, TournamentStarted
 from arena.scheduler.fixtures import flags_of, missing_fixtures
 from arena.scheduler.live import leading_rows
-from arena.scheduler.progress import RunProgress
+from arena.scheduler.progress import TournamentProgress
 from arena.scheduler.result import TournamentResult
 from records.db import cpu_times, game_writer, games, tournaments
 from records.db.tournaments import Tournament
@@ -60,9 +60,9 @@ class Session:
         return time.monotonic() - self.began
 
     @cached_property
-    def progress(self) -> RunProgress:
+    def progress(self) -> TournamentProgress:
         reporter = self._stack.enter_context(ProgressReporter(self.emit, self.tournament.name))
-        return RunProgress(reporter, self.emit, partial(leading_rows, self.store, self.tournament))
+        return TournamentProgress(reporter, self.emit, partial(leading_rows, self.store, self.tournament))
 
     def missing(self, pairs: Mapping[Pairing, int], *, in_waves: bool = False) -> Schedule:
         """The fixtures not yet played, if each pairing is to have that many pairs."""

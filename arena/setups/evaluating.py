@@ -13,7 +13,7 @@ from arena.base.context import Context
 from arena.base.events import Emit, ProgressReporter, ignore
 from arena.base.results import Result
 from arena.entrants import roster
-from arena.entrants.registration.run_settings import prepared_for
+from arena.entrants.execution_settings import prepared_for
 from arena.execution.schedule import Fixture, Schedule
 from arena.execution.unstored import play_unstored
 from arena.games.sgf_files import all_records, start_of_record

@@ -5,6 +5,7 @@ from typing import Annotated, TypedDict
 from msgspec import Meta
 
 from arena.base.defaults import ERROR
+from arena.base.execution_options import ClusterOption, ComputeOptions, LocalExecutionOptions
 from arena.base.option_types import (
     Count,
     ExistingPaths,
@@ -18,7 +19,6 @@ from arena.base.option_types import (
     TrustOption,
     Whole,
 )
-from arena.base.run_options import ClusterOption, ComputeOptions, LocalRunOptions
 from arena.entrants.options import Sims
 from arena.scheduler.options import Openings, PlaySetupOption
 from players.learning.config import TrainConfig
@@ -70,7 +70,7 @@ class Hyperparameters(SizeOptions, PlaySetupOption, total=False):
 
 
 class TrainOptions(
-    Hyperparameters, ClassOptions, InputsOption, OutputOptions, TrustOption, LocalRunOptions, total=False
+    Hyperparameters, ClassOptions, InputsOption, OutputOptions, TrustOption, LocalExecutionOptions, total=False
 ):
     """The options of `train`."""
 

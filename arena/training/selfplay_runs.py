@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from arena.base.events import Emit, ignore
-from arena.base.run_options import RunSettings
+from arena.base.execution_options import ExecutionSettings
 from arena.execution.compiling import ensure_compiled
 from arena.execution.devices import thread_devices
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
@@ -22,7 +22,12 @@ _TASK_SECONDS, _MAX_TASK_GAMES = 60.0, 2000
 
 
 def play_here(
-    entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int, settings: RunSettings, emit: Emit
+    entrant: ResolvedEntrant,
+    games: DataGames,
+    numbers: Iterator[int],
+    count: int,
+    settings: ExecutionSettings,
+    emit: Emit,
 ) -> Batches:
     """Play the `count` games of these numbers on threads, which all draw from the one iterator."""
     ensure_compiled(emit, [entrant], with_tactics=games.uses_tactics)
@@ -42,7 +47,7 @@ def _play_task(
     games: DataGames,
     numbers: list[int],
     entrants: ResolvedEntrants,
-    settings: RunSettings,
+    settings: ExecutionSettings,
     is_cancelled: Callable[[], bool],
 ) -> list[NumberedRows]:
     """Play games on a Dask worker. The entrant's agent is the one that knows where the weights lie there."""
@@ -89,7 +94,12 @@ class _SelfPlayTasks:
 
 
 def play_on_cluster(
-    entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int, settings: RunSettings, emit: Emit
+    entrant: ResolvedEntrant,
+    games: DataGames,
+    numbers: Iterator[int],
+    count: int,
+    settings: ExecutionSettings,
+    emit: Emit,
 ) -> Batches:
     from arena.execution.cluster import Cluster, Finished  # Dask is an extra.
 

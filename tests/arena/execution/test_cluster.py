@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from arena import ArenaError
-from arena.base.run_options import run_settings
+from arena.base.execution_options import execution_settings
 from arena.execution.cluster import Cluster
 from tests.support import LOOPBACK, plays, save_checkpoint, wait_for
 
@@ -99,7 +99,7 @@ def test_a_late_worker_that_takes_a_task_before_it_is_checked_is_named(other_ver
     monkeypatch.setattr("arena.execution.cluster._SURVEY_SECONDS", math.inf)
     with (
         LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as dask,
-        closing(Cluster(run_settings(cluster=dask.scheduler_address))) as cluster,
+        closing(Cluster(execution_settings(cluster=dask.scheduler_address))) as cluster,
     ):
         reports = cluster.run(source := EndlessTasks())
         wait_for(lambda: next(reports) or cluster.tasks)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from arena.base.events import ignore
-from arena.base.run_options import run_settings
+from arena.base.execution_options import execution_settings
 from arena.entrants.roster import resolve_all
 from arena.execution import devices
 from arena.execution.exclusive_mode import is_exclusive
@@ -21,13 +21,13 @@ NETWORKS = resolve_all(None, ["starter", "starter~2"])
 def machine(monkeypatch):
     def pretend(cores, *gpus):
         monkeypatch.setattr(devices, "find_devices", lambda _name, _emit: list(gpus))
-        monkeypatch.setattr("arena.base.run_options.usable_cores", lambda: cores)
+        monkeypatch.setattr("arena.base.execution_options.usable_cores", lambda: cores)
 
     return pretend
 
 
 def workers_for(entrants, **settings):
-    return devices.plan_devices(entrants, run_settings(**settings), ignore).workers
+    return devices.plan_devices(entrants, execution_settings(**settings), ignore).workers
 
 
 def test_every_core_searches_but_one_for_each_gpus_server(machine):
@@ -81,7 +81,8 @@ def test_a_gpu_that_is_not_there_is_one_line(arena):
 def test_slow_bf16_is_warned_of_at_registration_and_once_in_play(arena, in_children, monkeypatch):
     monkeypatch.setattr("players.networks.backends.devices.has_fast_bf16", lambda _device: False)
     in_children(
-        "players.process.worker", "from players.networks import devices\ndevices.has_fast_bf16 = lambda _: False"
+        "players.process.worker",
+        "from players.networks.backends import devices\ndevices.has_fast_bf16 = lambda _: False",
     )
     assert (
         "slower than fp32"

@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 
 from arena.base.events import ProgressReporter
+from arena.base.execution_options import execution_settings
 from arena.base.machine import cpu_quotas
-from arena.base.run_options import run_settings
 from arena.entrants.roster import resolve_all
 from arena.execution.dispatcher import Dispatcher
 from arena.execution.local_executor import LocalExecutor
@@ -16,7 +16,7 @@ from arena.execution.task_planner import MAX_TASK_SECONDS, TaskPlanner
 from arena.execution.time_left import GameLength, TimeLeft
 from arena.execution.types import PlayedFixture
 from arena.execution.worker_pool import WorkerPool
-from arena.scheduler.progress import RunProgress
+from arena.scheduler.progress import TournamentProgress
 from referee import random_setup
 from referee.server.control import CpuUsed
 from referee.support.clock import RunningClock
@@ -59,7 +59,7 @@ def test_half_the_games_should_leave_a_full_worker_for_an_idle_one():
 
 def test_games_that_move_between_workers_end_the_same(monkeypatch):
     def played():
-        with LocalExecutor(ENTRANTS, run_settings(workers=2)) as executor:
+        with LocalExecutor(ENTRANTS, execution_settings(workers=2)) as executor:
             events = [event for events in executor.play(schedule_of(4, ("mcts-100", "random"))) for event in events]
         events = [event for event in events if not isinstance(event, CpuUsed)]
         assert all(isinstance(event, PlayedFixture) for event in events), "a move is no fault"
@@ -95,7 +95,7 @@ def test_a_slow_start_does_not_count_in_the_forecast(monkeypatch):
     """Of 1,000 units of work, the built-ins do 2 while the networks load for 20 s. Then it goes at 2 a second."""
     now, events = 0, []
     monkeypatch.setattr(RunningClock, "now", lambda clock: now)
-    progress = RunProgress(ProgressReporter(lambda event: None, "run", "games"), events.append, lambda: None)
+    progress = TournamentProgress(ProgressReporter(lambda event: None, "run", "games"), events.append, lambda: None)
     progress.begin_round(100, 1000.0, 0.0)
     while not events and now < 100:
         now += 2

@@ -7,9 +7,9 @@ import pytest
 
 from arena.base.context import Context
 from arena.base.errors import UsageError
-from arena.base.run_options import run_settings
+from arena.base.execution_options import execution_settings
+from arena.entrants.execution_settings import prepared_for
 from arena.entrants.kinds import RemoteEntrant
-from arena.entrants.registration.run_settings import prepared_for
 from records.db.database import open_store
 from records.db.entrants import Entrant, EntrantKind
 from tests.support import (
@@ -138,7 +138,7 @@ def test_only_loopback_does_without_keys(endpoint, local):
     """No socket is opened here."""
     guest = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE))}
     with open_store(Path("arena.db"), "create") as store:
-        context = Context(store, print, run_settings(listen=endpoint))
+        context = Context(store, print, execution_settings(listen=endpoint))
         if local:
             assert prepared_for(guest, context).settings["secret_key"] is None
         else:

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from arena.base.run_options import run_settings
+from arena.base.execution_options import execution_settings
 from arena.entrants import roster
 from arena.execution.schedule import Schedule
 from arena.execution.unstored import play_unstored
@@ -40,7 +40,7 @@ def main():
     )
     by_seed = defaultdict(list)
     for played in play_unstored(
-        roster.resolve_all(None, [FIRST, SECOND]), schedule, run_settings(), lambda _event: None
+        roster.resolve_all(None, [FIRST, SECOND]), schedule, execution_settings(), lambda _event: None
     ):
         by_seed[played.fixture.seed].append(played)
     long, *short = (rating_of(by_seed[seed]) for seed in pairs)

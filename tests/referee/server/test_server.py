@@ -7,7 +7,7 @@ import msgpack
 import pytest
 import zmq
 
-from arena.base.run_options import run_settings
+from arena.base.execution_options import execution_settings
 from arena.entrants.kinds import RemoteEntrant
 from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.supervisor import Supervisor
@@ -23,7 +23,7 @@ GUEST = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE))}
 
 def test_nothing_that_is_sent_stops_it():
     hello = msgpack.packb({"type": "hello", "protocol": 1, "name": "guest", "secret": "s"})
-    with Supervisor(GUEST, run_settings(secrets={"guest": "s"})) as supervisor, zmq.Context() as context:
+    with Supervisor(GUEST, execution_settings(secrets={"guest": "s"})) as supervisor, zmq.Context() as context:
         context.linger, context.rcvtimeo = 0, PATIENCE * 1000
         with context.socket(zmq.REQ) as socket, context.socket(zmq.DEALER) as rude:
             socket.connect(supervisor.endpoint)
@@ -62,7 +62,7 @@ def test_a_player_outlasts_a_dropped_reply():
         assert seconds < PATIENCE
 
     with (
-        Supervisor(GUEST, run_settings(secrets={"guest": "s"})) as supervisor,
+        Supervisor(GUEST, execution_settings(secrets={"guest": "s"})) as supervisor,
         zmq.Context() as context,
         ThreadPoolExecutor(1) as pool,
     ):
@@ -102,7 +102,7 @@ def test_the_last_reply_leaves_before_it_exits():
         socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = server_key, public_key, own_key
         socket.connect(endpoint)
         with Supervisor(
-            contenders, run_settings(secrets={"guest": "s"}, listen=endpoint, secret_key=secret_key.decode())
+            contenders, execution_settings(secrets={"guest": "s"}, listen=endpoint, secret_key=secret_key.decode())
         ) as supervisor:
             socket.send(msgpack.packb({"type": "hello", "protocol": 1, "name": "guest", "secret": "s"}))
             wait_for(lambda: any(isinstance(event, control.Joined) for _, event in supervisor.poll(1)))

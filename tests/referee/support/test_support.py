@@ -46,7 +46,7 @@ def test_other_installations_caches_stay_until_they_are_long_unused(tmp_path, mo
 
 @pytest.mark.parametrize("decorator", [rules.inline, rules.inner, rules.kernel])
 def test_compiled_code_in_a_file_that_the_cache_does_not_hash_is_an_error(decorator):
-    with pytest.raises(RuntimeError, match=r"test_runtime\.py has compiled code"):
+    with pytest.raises(RuntimeError, match=r"test_support\.py has compiled code"):
         decorator(lambda: 0)
 
 

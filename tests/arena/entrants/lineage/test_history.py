@@ -278,7 +278,9 @@ def test_a_register_that_was_killed_ends_as_an_undisturbed_one(monkeypatch):
     def kill(*_arguments):
         raise KeyboardInterrupt
 
-    for number, step in enumerate(["folders.update_history", "lineage.history.guess_parents", "folders.Registered"]):
+    for number, step in enumerate(
+        ["registration.folders.update_history", "lineage.history.guess_parents", "registration.folders.Registered"]
+    ):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(f"arena.entrants.{step}", kill)
             Arena(f"{number}.db").register_all("jobs")

@@ -3,7 +3,7 @@ from itertools import combinations
 
 import pytest
 
-from tests.arena.ratings.tables import agreement, chain, go_list, leads, match, table_of
+from tests.arena.ratings.made_up_tables import agreement, chain, go_list, leads, match, table_of
 
 STEP = 400 * math.log10(7 / 3)
 

@@ -17,7 +17,7 @@ from records.record import Seat
 from referee import Reason, Side
 from referee.types import Outcome
 from tests.arena.ratings import simulations
-from tests.arena.ratings.tables import chain, match, table_of
+from tests.arena.ratings.made_up_tables import chain, match, table_of
 from tests.support import finished_game, import_rows, start_of
 
 pytestmark = pytest.mark.slow

@@ -2,7 +2,7 @@ from itertools import combinations, pairwise
 
 import pytest
 
-from tests.arena.ratings.tables import match, rows_of, table_of
+from tests.arena.ratings.made_up_tables import match, rows_of, table_of
 
 
 def round_robin(names, wins, losses):

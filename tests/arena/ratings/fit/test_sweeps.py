@@ -6,7 +6,7 @@ import pytest
 
 from arena.ratings.fit.model import Games
 from arena.ratings.tables.table import RatingTable, Sweep
-from tests.arena.ratings.tables import chain, leads, match, rows_of, table_of
+from tests.arena.ratings.made_up_tables import chain, leads, match, rows_of, table_of
 
 
 def binomial_bound(games, chance=0.025):

@@ -6,7 +6,7 @@ import pytest
 
 from arena.ratings.tables.table import RatingTable
 from tests.arena.ratings import simulations
-from tests.arena.ratings.tables import table_of
+from tests.arena.ratings.made_up_tables import table_of
 
 
 def test_each_family_has_its_own_advantage():

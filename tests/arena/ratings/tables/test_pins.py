@@ -5,7 +5,7 @@ import pytest
 
 from arena.ratings.fit.estimates import Rating
 from referee.support.errors import ArenaError
-from tests.arena.ratings.tables import chain, match, rows_of, table_of
+from tests.arena.ratings.made_up_tables import chain, match, rows_of, table_of
 
 STEP = 400 * math.log10(3 / 2)
 

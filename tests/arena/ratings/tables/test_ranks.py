@@ -2,7 +2,7 @@
 
 import re
 
-from tests.arena.ratings.tables import match, table_of
+from tests.arena.ratings.made_up_tables import match, table_of
 from tests.support import import_rows
 
 FIELD = [*match("a", "b", 110, 90), *match("b", "c", 110, 90), *match("a", "c", 120, 80), *match("c", "d", 110, 90)]

@@ -12,8 +12,8 @@ from arena.ratings.trends.findings import Claim
 from records.db.entrants import Entrant, EntrantKind
 from records.db.lineage import Lineage
 from tests.arena.ratings import runs
+from tests.arena.ratings.made_up_tables import match, table_of
 from tests.arena.ratings.runs import concluded, lineages_of, rated, summary
-from tests.arena.ratings.tables import match, table_of
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ class ComputeOptions(CoreOptions, DeviceOption):
     """For a job that runs networks on several cores."""
 
 
-class LocalRunOptions(ComputeOptions, total=False):
+class LocalExecutionOptions(ComputeOptions, total=False):
     """For a job that has built-ins and networks play on this machine."""
 
     stall_timeout: Annotated[
@@ -68,13 +68,13 @@ class ClusterOption(TypedDict, total=False):
     cluster: Annotated[str | None, Option("Play on this Dask cluster.", "ADDRESS")]
 
 
-class RunOptions(LocalRunOptions, ProgramOptions, ClusterOption, total=False):
+class ExecutionOptions(LocalExecutionOptions, ProgramOptions, ClusterOption, total=False):
     """All the options of a tournament's run."""
 
     curve: Annotated[bool, Option("Require keys on loopback too, as on any other address.")]
 
 
-class RunSettings(RunOptions, total=False):
+class ExecutionSettings(ExecutionOptions, total=False):
     """The options of a run, with what the arena adds itself. Every key is there, but for those of `Reporting`."""
 
     secret_key: str | None
@@ -91,17 +91,19 @@ class RunSettings(RunOptions, total=False):
     """For benchmarks and tests: the module to run in place of the inference server. No GPU is looked for then."""
 
 
-def run_settings(**given: Unpack[RunSettings]) -> RunSettings:
+def execution_settings(**given: Unpack[ExecutionSettings]) -> ExecutionSettings:
     """The given settings, with the defaults of the others."""
     return settings_among(given)
 
 
-def settings_among(keywords: Mapping[str, object]) -> RunSettings:
+def settings_among(keywords: Mapping[str, object]) -> ExecutionSettings:
     """Those of a call's keywords that are settings of a run, and the defaults of the others."""
-    usual = {name: value for name, value in defaults_of(RunSettings).items() if name not in Reporting.__annotations__}
-    return cast(RunSettings, {name: keywords.get(name, value) for name, value in usual.items()})
+    usual = {
+        name: value for name, value in defaults_of(ExecutionSettings).items() if name not in Reporting.__annotations__
+    }
+    return cast(ExecutionSettings, {name: keywords.get(name, value) for name, value in usual.items()})
 
 
-def cores_of(settings: RunSettings) -> int:
+def cores_of(settings: ExecutionSettings) -> int:
     """How many processes or threads to keep busy on the CPU."""
     return settings["workers"] or usable_cores()
