@@ -8,6 +8,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+from arena.base.events import ignore
 from arena.cli import main
 from arena.execution.compiling import ensure_compiled
 from tests.support import ROOT, Running
@@ -23,7 +24,18 @@ settings.load_profile("seeded")
 
 
 def pytest_sessionstart(session):
-    ensure_compiled(print, with_tactics=True)
+    """Compile up front for a parallel run, whose processes would each compile the same kernels.
+
+    In a single process, a test waits only for the kernels that it calls.
+    """
+    if session.config.getoption("numprocesses", None):
+        ensure_compiled(print, with_tactics=True)
+
+
+@pytest.fixture(scope="session")
+def compiled():
+    """For tests of commands, whose output would otherwise include a notice about compiling."""
+    ensure_compiled(ignore, with_tactics=True)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -90,7 +102,7 @@ class Said:
 
 
 @pytest.fixture
-def arena(capsys):
+def arena(compiled, capsys):
     """Runs a command in this process, and checks its exit status. Its games still use real processes."""
 
     def run(*arguments, status=0):
@@ -105,7 +117,7 @@ def arena(capsys):
 
 
 @pytest.fixture
-def spawn():
+def spawn(compiled):
     started = []
 
     def start(*arguments, **options):

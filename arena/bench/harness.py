@@ -29,7 +29,7 @@ from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.processes import ChildProcess, ProcessGroup
 from arena.scheduler.events import GameFinished
-from arena.scheduler.formats import RatingFormat, RoundRobin
+from arena.scheduler.kinds import Rating, RoundRobin
 from arena.scheduler.options import Openings
 from arena.scheduler.rate import rating_plan
 from arena.scheduler.running import TournamentRequest
@@ -155,7 +155,7 @@ class Harness:
             The timing, and the number of games that were expected in all, or None if the rating was finished.
         """
         terms = Terms(f"bench{next(self._numbers)}", seed=1)
-        request = TournamentRequest(RatingFormat, terms, rating_plan(self.store, names, defaults.ERROR))
+        request = TournamentRequest(Rating, terms, rating_plan(self.store, names, defaults.ERROR))
         games = request.estimate(self.context).games
 
         def emit(event: Event) -> None:
@@ -165,7 +165,7 @@ class Harness:
 
         with request.open_session(replace(self.context.with_settings(**settings), emit=emit)) as session:
             with suppress(_TimeIsUp):
-                RatingFormat(session.tournament).play(session)
+                Rating(session.tournament).play(session)
                 return _timing_of(session), None
             return _timing_of(session), games
 

@@ -1,1 +1,1 @@
-"""Getting fixtures played: the processes, which worker plays what, and what happens when one fails."""
+"""Executors: they take fixtures and return finished games, on this machine or on a Dask cluster."""

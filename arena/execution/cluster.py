@@ -1,4 +1,4 @@
-"""Running tasks on a Dask cluster: checking its versions, sending it weights, and the one loop that keeps it busy."""
+"""Running tasks on a Dask cluster: checking package versions, sending weights, and keeping the workers busy."""
 
 import logging
 import pickle
@@ -31,38 +31,47 @@ _PACKAGE = "pathogen-arena"
 _TICK_SECONDS, _SURVEY_SECONDS = 0.1, 1.0
 
 Job = Callable[[ResolvedEntrants, ExecutionSettings, Callable[[], bool]], Any]
-"""The function that a task runs on a Dask worker. It is given the entrants with that worker's copy of their weights,
-the task's settings, and a function that says whether it has been cancelled: Dask cannot stop a thread."""
+"""The function that a task runs on a Dask worker. Its arguments are the entrants, with the paths of that worker's
+copies
+of their weights; the task's settings; and a function that returns whether the task was cancelled, since Dask cannot
+stop a thread.
+"""
 
 Task = TypeVar("Task")
 
 
 class TaskSource(Protocol[Task]):
-    """Some work that can be cut into tasks, such as a schedule or the games of self-play."""
+    """Work that can be cut into tasks, such as a schedule or the games of self-play."""
 
     def has_work(self) -> bool:
-        """Whether any of it is neither finished nor in a task."""
+        """Return whether any work remains that has not been put into a task."""
 
     def next_tasks(self, threads: int, running: list[Task]) -> list[Task]:
-        """The tasks to add now, on a cluster with this many threads. An adaptive one grows only while some wait."""
+        """Return the tasks to submit now, given the cluster's number of threads and the tasks in progress.
+
+        An adaptive cluster grows only while tasks are waiting, so this may return more tasks than there are free
+        threads.
+        """
 
     def job(self, task: Task) -> tuple[Job, ResolvedEntrants]:
-        """The function that carries out a task, and the entrants that it needs."""
+        """Return the function that carries out a task, and the entrants that it needs."""
 
     def put_back(self, task: Task) -> None:
-        """Take back the work of a task that failed."""
+        """Take back the work of a failed task, so that it goes into a later one."""
 
 
 @dataclass(frozen=True)
 class Finished(Generic[Task]):
-    """A task with what its job returned."""
+    """A completed task and the value that its job returned."""
 
     task: Task
     result: Any
 
 
 class _WeightsPlugin(distributed.WorkerPlugin):
-    """Puts a model's file on each Dask worker. Dask sends a plugin once to each, even those that join or restart."""
+    """Writes a model's file to each Dask worker's disk. Dask also sends a plugin to workers that join or
+    restart later.
+    """
 
     def __init__(self, client: str, sha256: str, data: bytes) -> None:
         self._client, self._sha256, self._data = client, sha256, data
@@ -76,7 +85,7 @@ class _WeightsPlugin(distributed.WorkerPlugin):
 
 
 def _weights_path(worker: Any, client: str, sha256: str) -> Path:
-    """Each client has its own copy, so that it can remove that while others play on."""
+    """Return the path of a model's file on a worker. Each client has its own copy, which it deletes when it is done."""
     return Path(worker.local_directory, "arena-weights", f"{client}-{sha256}")
 
 
@@ -98,10 +107,11 @@ def _run(wanted_version: str, client: str, job: Job, entrants: ResolvedEntrants,
 
 
 class _SealedCall:
-    """A call of `_run` that is made by unpickling it, so that a task can be plain `pickle.loads` on some bytes.
+    """A call of `_run` that happens when it is unpickled, so that the task itself is just `pickle.loads` on bytes.
 
-    Dask unpickles a task in its own event loop, where a failure is reported to nobody. Sealed, a call that a newly
-    joined worker of another version cannot unpickle is just a task that fails.
+    Dask unpickles a task in its own event loop, where an error is not reported to the client. With this wrapper, a
+    worker
+    that has another version of the package and cannot unpickle the call produces an ordinary failed task instead.
     """
 
     def __init__(self, *arguments: object) -> None:
@@ -112,14 +122,16 @@ class _SealedCall:
 
 
 class Cluster(Generic[Task]):
-    """A client of a Dask scheduler. Each model's weights are sent once, and closing it cancels what is unfinished."""
+    """A client of a Dask scheduler. It sends each model's weights once. Closing it cancels the unfinished tasks."""
 
     def __init__(self, settings: ExecutionSettings) -> None:
         self._settings, self._address, self._version = settings, settings["cluster"], version(_PACKAGE)
         self._running: dict[Any, Task] = {}
-        """The tasks that have been sent, by their futures."""
+        """The submitted tasks, by future."""
         self._held: dict[Any, Task] = {}
-        """The tasks that wait for a first worker to be checked, by the futures of empty tasks sent in their place."""
+        """The tasks that are held back until a first worker's version is checked, by the future of a
+        placeholder task.
+        """
         self._checked_workers: set[str] = set()
         self._plugins: dict[str, str] = {}
         self._failures = 0
@@ -135,7 +147,11 @@ class Cluster(Generic[Task]):
         return [*self._running.values(), *self._held.values()]
 
     def run(self, source: TaskSource[Task]) -> Iterator[Finished[Task] | Fault | Notice | None]:
-        """Run the source's tasks until it has no more. Yields None several times a second, while nothing happens."""
+        """Run the source's tasks until it has no more work.
+
+        Yields:
+            Each finished task, fault and notice. While nothing happens, None is yielded several times a second.
+        """
         self._check_scheduler()
         threads, surveyed_at = None, 0.0
         while source.has_work() or self.tasks:
@@ -168,7 +184,7 @@ class Cluster(Generic[Task]):
         self._check_versions({f"the scheduler at {self._address}": found})
 
     def _survey_workers(self) -> int:
-        """Check the workers that are new, and return how many threads the cluster has."""
+        """Check the package version of any new workers, and return the cluster's total number of threads."""
         if self._client.status != "running":
             raise self._lost()
         try:
@@ -184,7 +200,7 @@ class Cluster(Generic[Task]):
         return sum(threads.values())
 
     def _check_versions(self, found: dict[str, str | PackageNotFoundError]) -> None:
-        """Raise unless each of these processes has our version. Asking them takes nothing but the standard library."""
+        """Raise `ArenaError` unless each of these Dask processes has the same version of the package as this one."""
         differences = [
             f"{process} has {said if isinstance(said, str) else 'none'}"
             for process, said in found.items()
@@ -198,10 +214,12 @@ class Cluster(Generic[Task]):
             )
 
     def _lost(self) -> ArenaError:
-        return ArenaError(f"lost the Dask scheduler at {self._address}; run the same again to go on")
+        return ArenaError(f"lost the Dask scheduler at {self._address}; run the same command again to continue")
 
     def _submit(self, source: TaskSource[Task], tasks: list[Task]) -> None:
-        """Send these tasks and any held ones. Until a worker is checked, empty ones make an adaptive cluster grow."""
+        """Submit these tasks and any held ones. Until a worker is checked, submit placeholders, which make a cluster
+        grow.
+        """
         if not self._checked_workers:
             self._held |= {self._client.submit(time.sleep, 0, key=_new_key(), pure=False): task for task in tasks}
             return
@@ -228,7 +246,9 @@ class Cluster(Generic[Task]):
                 self._client.register_plugin(plugin, name=name)
 
     def _collect(self, future: Any, source: TaskSource[Task]) -> Finished[Task] | Fault:
-        """A task's result, or a `Fault` if it is to be run again. Raises if that keeps happening."""
+        """Return a task's result, or a `Fault` if it failed and will be retried. Raise after `MAX_FAILURES`
+        in a row.
+        """
         task = self._running.pop(future)
         try:
             result = future.result()

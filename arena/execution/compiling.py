@@ -1,4 +1,4 @@
-"""Compiling once, before any worker starts, so that all of them find the code in the cache."""
+"""Compiling the numba kernels before any worker starts, so that every worker loads them from the cache."""
 
 import fcntl
 from collections.abc import Collection
@@ -17,7 +17,16 @@ from referee.support.errors import ArenaError
 
 
 def ensure_compiled(emit: Emit, entrants: Collection[ResolvedEntrant] = (), *, with_tactics: bool = False) -> None:
-    """Compile what these entrants need. With none, that is everything, but the tactics only if asked."""
+    """Compile the kernels that are missing from the cache, in child processes.
+
+    Args:
+        emit: Receives a notice if there is a wait.
+        entrants: Compile only what these entrants need. If empty, compile everything except alpha-beta and the solver.
+        with_tactics: Whether to compile alpha-beta and the solver in any case.
+
+    Raises:
+        ArenaError: If compiling fails.
+    """
     wanted: dict[Compiler, tuple[str, ...]] = {players: USUAL_PARTS}
     if not entrants or any(entrant.all_weights for entrant in entrants):
         wanted[layers] = LAYERS_PARTS
@@ -32,7 +41,7 @@ def ensure_compiled(emit: Emit, entrants: Collection[ResolvedEntrant] = (), *, w
     wait = "a minute or two" if TACTICS_PARTS in missing.values() else "under a minute"
     emit(Notice(f"Compiling the searches for this machine, once. That takes {wait}."))
     with ExitStack() as locks:
-        for marker in missing:  # Of several runs or tasks that start together, one compiles and the others wait.
+        for marker in missing:  # Of several calls or tasks that start together, one compiles and the others wait.
             with suppress(OSError):
                 fcntl.flock(locks.enter_context(marker.with_suffix(".lock").open("w")), fcntl.LOCK_EX)
         _compile([part for marker, parts in missing.items() if not marker.exists() for part in parts])

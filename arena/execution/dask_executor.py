@@ -1,4 +1,4 @@
-"""Playing a schedule on a Dask cluster. Each task runs a referee and a worker, and returns its games."""
+"""Playing a schedule on a Dask cluster. Each task plays its fixtures in a process pool on a Dask worker."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ from arena.execution.types import ExecutorEvent, ResolvedEntrants
 def _play_task(
     fixtures: list[Fixture], entrants: ResolvedEntrants, settings: ExecutionSettings, is_cancelled: Callable[[], bool]
 ) -> tuple[list[ExecutorEvent], float]:
-    """Play fixtures on a Dask worker. Returns what happened, and the seconds that it took."""
+    """Play fixtures on a Dask worker, and return the executor's events and the elapsed seconds."""
     began, found = time.monotonic(), []
     ensure_compiled(ignore, entrants.values())
     with LocalExecutor(entrants, settings) as executor:
@@ -33,7 +33,7 @@ def _play_task(
 
 @dataclass(frozen=True, slots=True)
 class _ScheduleTasks:
-    """A schedule as a `TaskSource`. The fixtures of withdrawn entrants are dropped, even those that are put back."""
+    """Presents a schedule as a `TaskSource`. It drops the fixtures of withdrawn entrants, even from failed tasks."""
 
     schedule: Schedule
     entrants: ResolvedEntrants
@@ -83,7 +83,7 @@ class DaskExecutor:
         return self._planner.work_left(self._cluster.tasks, time.monotonic())
 
     def _events_of(self, finished: Finished[Task]) -> list[ExecutorEvent]:
-        """What happened in a task, without the faults of entrants that an earlier task has withdrawn."""
+        """Return a task's events, without the faults of entrants that an earlier task has already withdrawn."""
         events, seconds = finished.result
         self._planner.task_finished(finished.task, seconds)
         known = set(self._withdrawn)

@@ -1,4 +1,4 @@
-"""Choosing the devices of a run, and how many workers feed each."""
+"""Choosing the devices on which networks run, and the number of workers that feed each."""
 
 import logging
 import shutil
@@ -15,21 +15,23 @@ from referee.server import control
 from referee.support.errors import ArenaError
 
 PROBE_SECONDS = 120.0
-"""How long trying the GPUs may take. A hung driver never answers, while a first import of torch over NFS is slow."""
+"""The time limit for probing the GPUs. A hung driver never answers, but a first import of torch over NFS is
+slow too.
+"""
 _SERVER_SECONDS_PER_POSITION = 3e-6
-"""The least time that an inference server takes for a position, however small the network."""
+"""An inference server's overhead for each position, however small the network is."""
 _THREADS_PER_GPU = 2
 """One thread searches while the other waits for the GPU. More would only contend for the GIL."""
 
 
 @dataclass(frozen=True, slots=True)
 class DevicePlan:
-    """Where the networks of a run are evaluated.
+    """Where the networks of a call are evaluated.
 
     Attributes:
         workers: For each worker, `cpu`, or the GPU whose inference server it uses.
         networks: The distinct networks that can use a GPU.
-        trial: Under `auto`, the test of speed that each GPU must pass before it plays.
+        trial: With `auto`, the speed test against the CPU that each GPU must pass before it is used.
     """
 
     workers: list[str]
@@ -46,10 +48,11 @@ class DevicePlan:
 
 
 def plan_devices(entrants: ResolvedEntrants, settings: ExecutionSettings, emit: Emit) -> DevicePlan:
-    """Choose the device of each worker. The GPUs are taken in turn, and each one's server gets a core of its own."""
-    all_networks = (network for entrant in entrants.values() if entrant.agent for network in entrant.agent.networks)
-    networks = list({(each.weights, each.precision): each for each in all_networks if each.can_use_gpu}.values())
-    largest = max(networks, key=lambda network: network.weights.parameters, default=None)
+    """Choose the device of each worker. Workers take the GPUs in turn, and one core is left free for each
+    GPU's server.
+    """
+    networks = _gpu_networks(entrants)
+    largest = _largest(networks)
     cores, is_auto = cores_of(settings), settings["device"] == "auto"
     if is_auto and (largest is None or largest.seconds_per_evaluation / cores < _SERVER_SECONDS_PER_POSITION):
         return DevicePlan.on_cpu(settings)
@@ -61,6 +64,40 @@ def plan_devices(entrants: ResolvedEntrants, settings: ExecutionSettings, emit: 
     return DevicePlan(workers, networks, SpeedTrial(largest, cores / len(set(workers))) if is_auto else None)
 
 
+def _gpu_networks(entrants: ResolvedEntrants) -> list[NetworkSpec]:
+    """Return the distinct networks of these entrants that can run on a GPU."""
+    networks = (network for entrant in entrants.values() if entrant.agent for network in entrant.agent.networks)
+    return list({(each.weights, each.precision): each for each in networks if each.can_use_gpu}.values())
+
+
+def _largest(networks: list[NetworkSpec]) -> NetworkSpec | None:
+    return max(networks, key=lambda network: network.weights.parameters, default=None)
+
+
+class DeviceChooser:
+    """`plan_devices` for the successive calls of one pool.
+
+    Probing the GPUs and starting an inference server take seconds. So the previous plan is kept as long as the options
+    and the size of the largest network are the same, and the servers were sized for at least as many networks.
+    """
+
+    def __init__(self) -> None:
+        self._plan, self._key = DevicePlan([]), tuple[object, ...]()
+
+    def plan(self, entrants: ResolvedEntrants, settings: ExecutionSettings, emit: Emit) -> DevicePlan:
+        networks = _gpu_networks(entrants)
+        size = largest.weights.parameters if (largest := _largest(networks)) else None
+        key = (settings["device"], settings["workers"], cores_of(settings), settings["stand_in"], size)
+        if key != self._key or (self._plan.gpus and len(networks) > len(self._plan.networks)):
+            self._plan, self._key = plan_devices(entrants, settings, emit), key
+        return self._plan
+
+    def fall_back(self, settings: ExecutionSettings) -> DevicePlan:
+        """Replace the current plan with one that uses only the CPU, and return it."""
+        self._plan = DevicePlan.on_cpu(settings)
+        return self._plan
+
+
 def thread_devices(entrant: ResolvedEntrant, settings: ExecutionSettings, emit: Emit) -> list[str]:
     """Choose the device of each thread that plays an entrant's self-play in this process."""
     plan = plan_devices({entrant.name: entrant}, settings, emit)
@@ -68,12 +105,12 @@ def thread_devices(entrant: ResolvedEntrant, settings: ExecutionSettings, emit: 
 
 
 def one_device(name: str, emit: Emit) -> str:
-    """The device for work that runs on just one, such as training."""
+    """Return the first usable device for the `--device` value `name`, for work such as training that needs only one."""
     return find_devices(name, emit)[0]
 
 
 def find_devices(name: str, emit: Emit) -> list[str]:
-    """Return `cpu` alone, or the GPUs that work. Asking torch takes seconds, so `auto` asks only if there is a driver.
+    """Return the GPUs that work, or `["cpu"]`. Probing takes seconds, so `auto` skips it if there is no NVIDIA driver.
 
     Raises:
         ArenaError: If `name` asks for a GPU and none works. With `auto` that is a warning, and the CPU is used.
@@ -94,7 +131,7 @@ def find_devices(name: str, emit: Emit) -> list[str]:
                     raise ArenaError(event.message)
                 elif isinstance(event, Exited):
                     trouble = event.how
-    cause = f"the process that tries the GPUs {trouble}{child.stderr_tail()}"
+    cause = f"the process that probes the GPUs {trouble}{child.stderr_tail()}"
     if name != "auto":
         raise ArenaError(cause)
     emit(Notice(f"{cause}; using the CPU", logging.WARNING))

@@ -1,4 +1,4 @@
-"""The games in progress: starting each fixture as soon as both its players have room."""
+"""Starting games: each fixture is assigned to clients as soon as both of its entrants have room for it."""
 
 import time
 from collections.abc import Callable
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import count, islice
 
 from arena.execution.external_clients import ExternalClients
+from arena.execution.pool import ProcessPool
 from arena.execution.schedule import Fixture, Pairing, Schedule
-from arena.execution.supervisor import Supervisor
 from arena.execution.types import ResolvedEntrants
-from arena.execution.worker_pool import WorkerPool, WorkerSlot
+from arena.execution.worker_slots import WorkerSlot
 from referee.server import control
 from referee.types import SETUP_ACTIONS, SIDES
 
@@ -18,103 +18,116 @@ _MAX_PAIRINGS_TRIED = 1000
 
 @dataclass(frozen=True, slots=True)
 class ActiveGame:
-    """A fixture that the referee is running, with the client that plays for each entrant."""
+    """A fixture that the referee is running.
+
+    Attributes:
+        clients: The id of the client that plays for each of the two entrants.
+        slots: The worker of each entrant that is hosted.
+    """
 
     fixture: Fixture
     clients: dict[str, str]
     slots: dict[str, WorkerSlot]
-    """The worker of each of its entrants that is hosted."""
 
 
 class CannotSetUp(Exception):
-    """An external entrant's next game begins with the set-up, which it has not offered to play."""
+    """Raised when an external entrant's next game includes the set-up phase, which that entrant has not offered to
+    play.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
 
 
 class Dispatcher:
-    """Takes fixtures from `schedule`, finds each a client for both seats, and tells the referee to start it."""
+    """Takes fixtures from `schedule`, finds a client for both seats, and tells the referee to start the game.
 
-    def __init__(
-        self, entrants: ResolvedEntrants, turn_time: float | None, supervisor: Supervisor, pool: WorkerPool
-    ) -> None:
+    Attributes:
+        active: The games in progress, by the referee's game id.
+        external: The clients of the entrants that no worker hosts.
+        clocks: Each entrant's seconds for a turn, or None if it plays without a clock.
+    """
+
+    def __init__(self, entrants: ResolvedEntrants, turn_time: float | None, pool: ProcessPool) -> None:
         self.schedule = Schedule()
         self.active: dict[int, ActiveGame] = {}
         self.external = ExternalClients(name for name, entrant in entrants.items() if not entrant.is_hosted)
         self.clocks = {name: turn_time if entrant.has_clock else None for name, entrant in entrants.items()}
-        self._supervisor, self._pool = supervisor, pool
+        self._pool, self._slots = pool, pool.slots
         self._adjourning: set[int] = set()
         self._adjourned: dict[Fixture, bytes] = {}
-        # Counting from the time keeps ids from being reused by a later run.
+        # Starting from the current time keeps a later call from reusing an id.
         self._ids = count(time.time_ns() // 1000)
 
     @property
     def games_left(self) -> int:
         return len(self.schedule) + len(self.active)
 
-    def awaited(self) -> list[str]:
-        """The external entrants that have games due, but no client."""
-        wanted = self.external.among(self._next_pairings())
-        return [name for name in self.external.absent() if name in wanted]
+    def next_pairings(self) -> list[Pairing]:
+        """Return the first pairings that have fixtures waiting, in the order of the schedule."""
+        return list(islice(self.schedule.pairings(), _MAX_PAIRINGS_TRIED))
 
     def fill(self) -> None:
-        """Start every game that there is room for. Raises `CannotSetUp`."""
+        """Start every game that there is room for.
+
+        Raises:
+            CannotSetUp: If an external entrant cannot play its next fixture.
+        """
         while self._start_a_wave():
             pass
         if not len(self.schedule) and not self._adjourning:
             self._rebalance()
 
     def requeue(self, adjourned: control.Adjourned) -> None:
-        """Queue an adjourned game, to go on from where it stopped."""
+        """Put an adjourned game back in the schedule. It will continue from the position where it stopped."""
         if game := self.finish(adjourned.game):
             self._adjourned[game.fixture] = adjourned.history
             self.schedule.put_back(game.fixture)
 
     def finish(self, game_id: int) -> ActiveGame | None:
-        """Free a game's seats, and return it. Returns None for a game that was made void meanwhile."""
+        """Free a game's seats and return the game, or return None if it had already been voided."""
         self._adjourning.discard(game_id)
         if game := self.active.pop(game_id, None):
             self._count(game, -1)
         return game
 
     def void(self, is_affected: Callable[[ActiveGame], bool] = lambda _game: True) -> int:
-        """Cancel these games, by default all, and queue their fixtures again. Returns their number."""
+        """Cancel the affected games, by default all, and put their fixtures back in the schedule. Return
+        their number.
+        """
         games = {game_id: game for game_id, game in self.active.items() if is_affected(game)}
         for game_id in reversed(games):
             self.finish(game_id)
             self.schedule.put_back(games[game_id].fixture)
-        self._supervisor.referee.send(control.Cancel(list(games)))
+        self._pool.referee.send(control.Cancel(list(games)))
         return len(games)
 
     def _start_a_wave(self) -> bool:
-        """Give each pairing its turn. Returns whether games were started, and there may be room for more."""
+        """Start the games that each pairing has due. Return whether any started and there may be room for more."""
         workers_are_full, before = False, len(self.active)
-        for pairing in self._next_pairings():
-            is_ordinary = self._pool.suspects.isdisjoint(pairing) and not self.external.among([pairing])
+        for pairing in self.next_pairings():
+            is_ordinary = self._slots.suspects.isdisjoint(pairing) and not self.external.among([pairing])
             if is_ordinary and workers_are_full:
-                continue  # Going on to later pairings would only spread the batches thin.
+                continue  # Starting later pairings would only make each network's batches smaller.
             has_room = all(self._start_next(pairing) for _ in range(self.schedule.due_now(pairing)))
             workers_are_full |= is_ordinary and not has_room
         return len(self.active) > before and not workers_are_full
 
     def _rebalance(self) -> None:
-        """Move games off the fullest worker. They differ in length, so at the end one would idle beside it."""
-        slot, surplus = self._pool.surplus()
+        """Move games from the fullest worker to the others, which would otherwise idle at the end of a schedule."""
+        slot, surplus = self._slots.surplus()
         if surplus:
             newest = reversed(self.active.items())
             movable = (game_id for game_id, game in newest if list(game.slots.values()) == [slot, slot])
             self._adjourning.update(islice(movable, surplus))
             if self._adjourning:
-                self._supervisor.referee.send(control.Adjourn(list(self._adjourning)))
-
-    def _next_pairings(self) -> list[Pairing]:
-        return list(islice(self.schedule.pairings(), _MAX_PAIRINGS_TRIED))
+                self._pool.referee.send(control.Adjourn(list(self._adjourning)))
 
     def _start_next(self, pairing: Pairing) -> bool:
+        """Start a pairing's next fixture if both entrants have room, and return whether it was started."""
         hosted = [name for name in pairing if name not in self.external]
         free = {name: self.external.free_client(name) for name in pairing if name not in hosted}
-        slots = None if None in free.values() else self._pool.find(hosted, None if free else self.games_left)
+        slots = None if None in free.values() else self._slots.find(hosted, None if free else self.games_left)
         if slots is None:
             return False
         fixture = self.schedule.take(pairing)
@@ -131,21 +144,20 @@ class Dispatcher:
             for side, name in zip(SIDES, (fixture.doctor, fixture.plague), strict=True)
         )
         history = self._adjourned.pop(fixture, fixture.start.history)
-        self._supervisor.referee.send(
-            control.Start(game_id, fixture.start.tiles, history, doctor, plague, fixture.one_turn)
-        )
+        self._pool.referee.send(control.Start(game_id, fixture.start.tiles, history, doctor, plague, fixture.one_turn))
         return True
 
     def _load(self, slot: WorkerSlot, names: set[str]) -> None:
+        """Make sure that a worker hosts these entrants, unloading idle ones if it needs the memory."""
         if slot.games and names <= slot.loaded:
             return
-        to_unload, to_load = self._pool.make_room(slot, names)
+        to_unload, to_load = self._slots.make_room(slot, names)
         for name in to_unload:
-            self._supervisor.unload(slot, name)
+            self._pool.unload(slot, name)
         for name in to_load:
-            self._supervisor.load(slot, name, self._pool.estimates[name].width)
+            self._pool.load(slot, name)
 
     def _count(self, game: ActiveGame, change: int) -> None:
-        self._pool.count_game(game.slots, change)
+        self._slots.count_game(game.slots, change)
         for name in game.clients.keys() - game.slots.keys():
             self.external.count_game(name, game.clients[name], change)

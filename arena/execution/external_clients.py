@@ -1,11 +1,15 @@
-"""The clients of entrants that our own workers do not host: programs, remote players and people."""
+"""The clients of external entrants, which no worker hosts: outside programs, remote players and people."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 
 class ExternalClients:
-    """Which clients have joined for each such entrant, and how many games each can take and has."""
+    """The connected clients of each external entrant, with the capacity and the current number of games of each.
+
+    Attributes:
+        cannot_set_up: The entrants whose `hello` did not offer to play the set-up phase.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self._capacities: dict[str, dict[str, int]] = {name: {} for name in names}
@@ -15,30 +19,34 @@ class ExternalClients:
     def __contains__(self, name: object) -> bool:
         return name in self._capacities
 
+    def __len__(self) -> int:
+        return len(self._capacities)
+
     def join(self, name: str, client: str, capacity: int, can_set_up: bool) -> bool:
-        """Returns whether this client is new."""
+        """Record a client's `hello`, and return whether the client is new."""
         is_new = client not in self._capacities[name]
         self._capacities[name][client] = capacity
         (self.cannot_set_up.discard if can_set_up else self.cannot_set_up.add)(name)
         return is_new
 
     def leave(self, name: str, client: str | None = None) -> None:
-        """One client has gone, or with no `client` all of this entrant's."""
+        """Forget one client of an entrant, or all of them if `client` is None."""
         self._capacities[name] = {c: n for c, n in self._capacities[name].items() if client not in (None, c)}
 
     def count_game(self, name: str, client: str, change: int) -> None:
         self._games[name, client] += change
 
     def free_client(self, name: str) -> str | None:
+        """Return a client of this entrant that has room for another game, or None."""
         return next((c for c, capacity in self._capacities[name].items() if self._games[name, c] < capacity), None)
 
     def clients(self) -> set[tuple[str, str]]:
         return {(name, client) for name, clients in self._capacities.items() for client in clients}
 
     def among(self, pairings: Iterable[tuple[str, str]]) -> set[str]:
-        """The external entrants in these pairings."""
+        """Return the external entrants that appear in these pairings."""
         return {name for pairing in pairings for name in pairing if name in self} if self._capacities else set()
 
     def absent(self) -> list[str]:
-        """The external entrants that have no client."""
+        """Return the external entrants that have no connected client."""
         return [name for name, clients in self._capacities.items() if not clients]

@@ -1,7 +1,8 @@
-"""The one way to start a process, to talk to it, and to end it."""
+"""Child processes: starting them, exchanging control messages with them, and ending them."""
 
 import logging
 import os
+import select
 import selectors
 import signal
 import subprocess
@@ -21,7 +22,7 @@ from referee.support.clock import RunningClock
 from referee.support.suggestions import child_environment
 
 MAX_LOADING_SECONDS = 600.0
-"""Loading is on no game's clock, but it must end some time."""
+"""The time limit for loading a network or starting a program. Loading never counts against a game's clock."""
 MIN_LOADING_SILENCE = 10.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _TAIL_BYTES = 4000
@@ -30,15 +31,19 @@ logger = logging.getLogger(__name__)
 
 
 class ChildProcess:
-    """A module of ours that runs with a `ParentChannel`, in its own process group so that Ctrl-C does not reach it.
+    """One of the arena's modules, running as a child process that uses a `ParentChannel`.
 
-    What it writes to standard error goes to `log`, and to `logging` at the debug level.
+    The child has its own process group, so that Ctrl-C does not reach it.
+
+    Attributes:
+        heartbeat: The latest heartbeat received.
+        log: Where the child's standard error is written. It also goes to `logging` at the debug level.
     """
 
     def __init__(self, module: str, clock: RunningClock, log: CappedLog | None, one_thread: bool) -> None:
         self.heartbeat = control.Heartbeat(loading=True)
         self.outbox = bytearray()
-        self._module, self._clock, self._log = module, clock, log
+        self._module, self._clock, self.log = module, clock, log
         self._heard_at = self._loading_since = clock.now()
         self._tail, self._unpacker = b"", msgpack.Unpacker()
         # -P keeps the user's folder off the path: it may have a `records/` or `players.py` of its own.
@@ -61,11 +66,15 @@ class ChildProcess:
         return self._process.pid
 
     def send(self, message: control.ControlMessage) -> None:
-        """Queue a message for the next poll. It never blocks, so a frozen child cannot hang us."""
+        """Queue a message until the next poll. Sending never blocks, so a frozen child cannot hang the scheduler."""
         self.outbox += pack(message)
 
+    def restart_watchdog(self) -> None:
+        """Count the process as heard from just now, since it sends no heartbeats while it is paused."""
+        self._heard_at = self._clock.now()
+
     def stall(self, timeout: float) -> str | None:
-        """What is wrong, if its heartbeats have stopped."""
+        """Return a phrase that describes the stall if the child's heartbeats have stopped, and otherwise None."""
         now = self._clock.now()
         if self.heartbeat.loading and now - self._loading_since > MAX_LOADING_SECONDS:
             return f"was still loading after {MAX_LOADING_SECONDS:.0f} s"
@@ -73,10 +82,11 @@ class ChildProcess:
         return f"made no progress for {limit:g} s" if now - self._heard_at > limit else None
 
     def stderr_tail(self) -> str:
-        """The last line of its standard error, ready to append to a message."""
-        return last_line(self._tail, self._log)
+        """Return the last line of the child's standard error, as a suffix for an error message."""
+        return last_line(self._tail, self.log)
 
     def flush(self) -> None:
+        """Write as many of the queued messages as the pipe takes without blocking."""
         try:
             del self.outbox[: os.write(self.stdin.fileno(), self.outbox)]
         except BlockingIOError:
@@ -85,7 +95,7 @@ class ChildProcess:
             self.outbox.clear()
 
     def read_events(self) -> list[control.Event] | None:
-        """The events that have arrived, or None once it has closed its output."""
+        """Return the events that have arrived, or None if the child has closed its output."""
         chunk = os.read(self.stdout.fileno(), 1 << 20)
         if not chunk:
             return None
@@ -99,21 +109,29 @@ class ChildProcess:
                 self.heartbeat = event
         return events
 
+    def wait_for_events(self, timeout: float) -> list[control.Event]:
+        """Wait up to `timeout` seconds for this one process, and return the events that it has sent."""
+        waiter = select.poll()
+        waiter.register(self.stdout, select.POLLIN)
+        return (self.read_events() or []) if waiter.poll(1000 * timeout) else []
+
     def read_stderr(self) -> bool:
-        """Log what it has written, and return whether there was anything."""
+        """Copy the child's pending standard error to the logs, and return whether there was any."""
         chunk = self.stderr.read(1 << 20)
         if not chunk:
             return False
-        if self._log:
+        if self.log:
             if not self._tail:
-                self._log.begin_section()
-            self._log.write(chunk)
+                self.log.begin_section()
+            self.log.write(chunk)
         self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
         logger.debug("%s (process %d) wrote:\n%s", self._module, self.pid, chunk.decode(errors="replace").rstrip())
         return True
 
     def end(self, grace: float) -> str:
-        """Give it `grace` seconds to exit by itself, then kill its whole group. Returns how it ended."""
+        """Wait up to `grace` seconds for the child to exit, then kill its process group. Return a phrase for how it
+        ended.
+        """
         deadline = time.monotonic() + grace
         while time.monotonic() < deadline and not self._has_exited():
             time.sleep(0.005)
@@ -133,7 +151,7 @@ class ChildProcess:
 
 
 def last_line(output: bytes, log: CappedLog | None) -> str:
-    """The last line that a process printed, and where the rest is, ready to append to a message."""
+    """Return the last line of a process's output and the path of its log, as a suffix for an error message."""
     lines = output.decode(errors="replace").strip().splitlines()
     if not lines:
         return ""
@@ -142,13 +160,15 @@ def last_line(output: bytes, log: CappedLog | None) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Exited:
-    """What `ProcessGroup.poll` reports of a child that has ended."""
+    """The event by which `ProcessGroup.poll` reports that a child has ended. `how` is a phrase such as "exited with
+    status 1".
+    """
 
     how: str
 
 
 class ProcessGroup:
-    """The child processes of one job. Leaving the block ends them all."""
+    """A set of child processes that are polled together. Leaving its `with` block kills them all."""
 
     def __init__(self) -> None:
         self.children: list[ChildProcess] = []
@@ -159,6 +179,10 @@ class ProcessGroup:
         return self
 
     def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Kill every process of the group."""
         for child in list(self.children):
             self.end(child)
         self._selector.close()
@@ -166,6 +190,14 @@ class ProcessGroup:
     def start(
         self, module: str, first: control.ControlMessage, *, log: CappedLog | None = None, one_thread: bool = True
     ) -> ChildProcess:
+        """Start a module as a child process.
+
+        Args:
+            module: The module to run with `python -m`.
+            first: The first command to send it.
+            log: Where to write its standard error.
+            one_thread: Whether to limit its numerical libraries to one thread.
+        """
         child = ChildProcess(module, self.clock, log, one_thread)
         self.children.append(child)
         for pipe in (child.stdout, child.stderr):
@@ -175,13 +207,22 @@ class ProcessGroup:
         return child
 
     def end(self, child: ChildProcess, grace: float = 0.0) -> str:
+        """Remove a child from the group and end it, as `ChildProcess.end` does."""
         self.children.remove(child)
         for pipe in (child.stdout, child.stderr):
             self._forget(pipe)
         return child.end(grace)
 
+    def stop(self, child: ChildProcess) -> None:
+        """Kill a process, unless it has already left the group."""
+        if child in self.children:
+            self.end(child)
+
     def poll(self, timeout: float) -> list[tuple[ChildProcess, control.Event | Exited]]:
-        """Send what is queued, and return what has arrived. A child that has exited leaves the group."""
+        """Send the queued messages, wait up to `timeout` seconds, and return each event with the child that sent it.
+
+        A child that has exited is reported as `Exited`, and leaves the group. Heartbeats are not returned.
+        """
         for child in self.children:
             if child.outbox:
                 child.flush()

@@ -1,4 +1,4 @@
-"""Fixtures, and the queue of those still to play."""
+"""Fixtures, and the queue of fixtures that have not been started."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,24 +11,31 @@ Pairing = tuple[str, str]
 
 
 def pairing_of(first: str, second: str) -> Pairing:
-    """Two entrants in the one order that a schedule knows them by."""
+    """Return two entrants' names in sorted order, which is how a schedule identifies their pairing."""
     return (first, second) if first < second else (second, first)
 
 
 @dataclass(frozen=True, slots=True)
 class Fixture:
-    """A game that is due, with all that decides how it goes."""
+    """A game to be played, with everything that determines its course.
+
+    Attributes:
+        doctor, plague: The entrants' names.
+        number: The number of the pair within its pairing.
+        start: The starting position.
+        seed: The tournament's seed.
+        one_turn: Whether to stop after the first turn, as for a puzzle.
+        seat_seeds: Doctor's and Plague's seeds, when a stored game is replayed. They cannot be derived again, because
+            the players may have been renamed since.
+    """
 
     doctor: str
     plague: str
     number: int
     start: Position
     seed: int
-    """The tournament's seed."""
     one_turn: bool = False
-    """Whether only the first turn is played, as in a puzzle."""
     seat_seeds: tuple[int, int] | None = None
-    """Doctor's and Plague's seeds, for playing a stored game again. Its players may have had other names then."""
 
     @property
     def pairing(self) -> Pairing:
@@ -49,10 +56,11 @@ class _Portion:
 
 
 class Schedule:
-    """Fixtures by pairing, made only as they are taken, so that a long tournament needs no more memory.
+    """A queue of fixtures, grouped by pairing. Fixtures are created lazily, so a long tournament needs no extra memory.
 
-    They are queued in waves. A pairing's fixtures of one wave come before anybody's of the next, which keeps all
-    pairings about equally far along.
+    Each fixture belongs to a wave. All fixtures of one wave are due before any fixture of the next wave, which keeps
+    the
+    pairings at about the same stage.
     """
 
     def __init__(self, fixtures: Iterable[Fixture] = ()) -> None:
@@ -71,11 +79,11 @@ class Schedule:
 
     @property
     def counts(self) -> Mapping[Pairing, int]:
-        """How many fixtures each pairing has."""
+        """The number of queued fixtures of each pairing."""
         return self._counts
 
     def pairings(self) -> Iterator[Pairing]:
-        """Those that have fixtures, in the order in which they are due."""
+        """Yield the pairings that have queued fixtures, in the order in which they are due."""
         seen: set[Pairing] = set()
         for wave in self._waves:
             for pairing in wave:
@@ -86,10 +94,11 @@ class Schedule:
                 return
 
     def due_now(self, pairing: Pairing) -> int:
-        """How many of its fixtures to take before it is the other pairings' turn."""
+        """Return the number of fixtures in a pairing's earliest wave."""
         return self._first_wave_of(pairing)[pairing].count if pairing in self else 0
 
     def add(self, pairing: Pairing, fixtures: Iterable[Fixture], count: int, wave: int = 0) -> None:
+        """Queue `count` fixtures of one pairing in the given wave. `fixtures` is consumed lazily."""
         if count and self._withdrawn.isdisjoint(pairing):
             self._waves += [{} for _ in range(wave + 1 - len(self._waves))]
             portion = self._waves[wave].setdefault(pairing, _Portion())
@@ -99,12 +108,13 @@ class Schedule:
             self._total += count
 
     def put_back(self, fixture: Fixture) -> None:
-        """Queue a fixture again, as the next of its pairing to be taken."""
+        """Queue a fixture again, ahead of the other fixtures of its pairing."""
         self.add(fixture.pairing, [fixture], 1)
         if fixture.pairing in self:
             self._waves[0][fixture.pairing].sources.rotate()
 
     def take(self, pairing: Pairing) -> Fixture:
+        """Remove and return a pairing's next fixture."""
         wave = self._first_wave_of(pairing)
         portion = wave[pairing]
         while (fixture := next(portion.sources[0], None)) is None:
@@ -119,10 +129,11 @@ class Schedule:
         return fixture
 
     def work(self, seconds_per_game: Mapping[str, float]) -> float:
+        """Return the estimated CPU seconds of all queued fixtures. See `work_of`."""
         return work_of(self._counts, seconds_per_game)
 
     def withdraw(self, name: str) -> None:
-        """Drop this entrant's fixtures, and any that are added later."""
+        """Drop all of an entrant's fixtures, including any that are added later."""
         self._withdrawn.add(name)
         for pairing in [pairing for pairing in self._counts if name in pairing]:
             self._total -= self._counts.pop(pairing)
@@ -134,5 +145,10 @@ class Schedule:
 
 
 def work_of(games: Mapping[Pairing, int], seconds_per_game: Mapping[str, float]) -> float:
-    """The CPU seconds that so many games of each pairing need, given each entrant's for its side of a game."""
+    """Return the estimated CPU seconds of some games.
+
+    Args:
+        games: The number of games of each pairing.
+        seconds_per_game: The CPU seconds that each entrant needs for its side of one game.
+    """
     return sum(count * (seconds_per_game[first] + seconds_per_game[second]) for (first, second), count in games.items())

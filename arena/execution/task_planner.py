@@ -1,14 +1,16 @@
-"""Cutting a schedule into a cluster's tasks, such that all workers finish together. Nothing here runs one."""
+"""Cutting a schedule into tasks for a cluster, sized so that all workers finish at about the same time."""
 
 import math
 from dataclasses import dataclass, field
 
 from arena.execution.schedule import Fixture, Pairing, Schedule
 from arena.execution.types import ResolvedEntrants
-from arena.execution.worker_pool import MIN_GAMES
+from arena.execution.worker_slots import MIN_GAMES
 
 MAX_TASK_SECONDS, MIN_TASK_SECONDS = 90.0, 15.0
-"""The range of a task's length. Each starts its own processes, and a lost one is played again from its start."""
+"""The range of a task's duration. A short task has thin batches, and a lost task must be played again from
+its start.
+"""
 MAX_TASK_GAMES = 20_000
 MAX_FIRST_TASKS = 8
 """The most tasks to submit to a cluster that has no workers yet."""
@@ -16,7 +18,9 @@ MAX_FIRST_TASKS = 8
 
 @dataclass(slots=True)
 class Task:
-    """The fixtures that one thread of a cluster plays in one go. `cost` is their seconds by the cost model."""
+    """The fixtures that one thread of a cluster plays together. `cost` is their CPU seconds according to the cost
+    model.
+    """
 
     began: float
     fixtures: list[Fixture] = field(default_factory=list)
@@ -24,7 +28,7 @@ class Task:
 
 
 class TaskPlanner:
-    """Sizes tasks by each entrant's cost, corrected by how long the tasks so far really took."""
+    """Sizes tasks by the cost model, corrected by how long the finished tasks really took."""
 
     def __init__(self, entrants: ResolvedEntrants) -> None:
         self._costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
@@ -39,7 +43,7 @@ class TaskPlanner:
         self._taken += seconds
 
     def tasks_wanted(self, schedule: Schedule, threads: int) -> int:
-        """How many tasks to keep submitted. An adaptive cluster starts workers only for tasks that are waiting."""
+        """Return how many tasks to keep submitted. An adaptive cluster adds workers only while tasks are waiting."""
         seconds = schedule.work(self._costs) * self._pace
         if not threads:
             return min(math.ceil(seconds / MIN_TASK_SECONDS), MAX_FIRST_TASKS)
@@ -48,10 +52,13 @@ class TaskPlanner:
         return threads + math.ceil(threads / 4)
 
     def work_left(self, running: list[Task], now: float) -> float:
+        """Return the estimated CPU seconds that the running tasks still need."""
         return sum(max(0.0, task.cost - (now - task.began) / self._pace) for task in running)
 
     def plan(self, schedule: Schedule, slots: int, running: list[Task], now: float) -> list[Task]:
-        """A task for each of `slots` that is free, while there are fixtures."""
+        """Take fixtures from the schedule to make new tasks, until `slots` tasks are in progress or the schedule is
+        empty.
+        """
         free, left = slots - len(running), schedule.work(self._costs)
         each = (left + self.work_left(running, now)) / slots
         budget = each / math.ceil(each * self._pace / MAX_TASK_SECONDS)

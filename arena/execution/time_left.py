@@ -1,20 +1,20 @@
-"""Estimating how long a run still needs.
+"""Estimating the time that a tournament still needs.
 
-Counting finished games will not do. Early in a league hundreds are half played and none is finished, and games between
-networks cost a thousand times those of `random`. So work is counted in the cost model's seconds, open games
-count for the part that is played, and only the pace is taken from the clock.
+Counting finished games would mislead: early in a league, hundreds are half played and none is finished, and a game
+between networks costs a thousand times as much as one of `random`. So work is measured in the cost model's CPU seconds,
+an unfinished game counts for the part that has been played, and only the pace is taken from the clock.
 """
 
 from collections import deque
 
 USUAL_ACTIONS = 180
-"""The actions in a game, until this run's own games show otherwise."""
+"""The assumed number of actions in a game, until enough games have finished to measure it."""
 _MIN_SHARE_LEFT = 0.25
 _MIN_SECONDS = 2.0
 
 
 class GameLength:
-    """The mean number of actions in this run's games."""
+    """A running estimate of the mean number of actions in a game."""
 
     def __init__(self) -> None:
         self._games = self._actions = 0
@@ -24,7 +24,9 @@ class GameLength:
         self._actions += actions
 
     def share_left(self, open_games: int, open_actions: int) -> float:
-        """What part of the open games is still to be played, given the actions that they have had between them."""
+        """Return the fraction of the unfinished games' work that remains, given their number and their total actions so
+        far.
+        """
         if not open_games:
             return 0.0
         # The first games to finish are the short ones, so each open game counts as a usual one.
@@ -33,22 +35,22 @@ class GameLength:
 
 
 class TimeLeft:
-    """Turns the falling amount of work left into seconds.
+    """Converts the remaining work into wall-clock seconds.
 
-    The pace is that of the later half of the time since work first fell, which leaves out the loading of networks.
+    The pace is measured over the second half of the time since work began, which excludes the loading of networks.
     """
 
     def __init__(self, now: float, work: float) -> None:
         self._began, self._work = now, work
         self._readings = deque([(now, 0.0)])
-        """Times, each with the work that was done by then."""
+        """Samples of (time, work done by then)."""
 
     def add_work(self, work: float) -> None:
-        """Correct the total, for a run in rounds that learns as it goes how much there is. `work` may be negative."""
+        """Change the total amount of work, which an adaptive format revises as it plays. `work` may be negative."""
         self._work += work
 
     def estimate(self, now: float, work_left: float) -> float | None:
-        """The seconds left, or None while there is no pace to go by."""
+        """Return the seconds left, or None if the pace cannot be measured yet."""
         done = self._work - work_left
         if done < 1e-6 * self._work:
             self._began = now

@@ -1,4 +1,4 @@
-"""What an executor is given, and what it reports."""
+"""The inputs of an executor, and the events that it reports."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -21,27 +21,31 @@ _UNKNOWN_SECONDS_PER_GAME = 0.1
 
 @dataclass(frozen=True)
 class ResolvedEntrant:
-    """An entrant with all that is needed to have it play. `arena.entrants.kinds` has a subclass for each kind."""
+    """A stored entrant together with what is needed to play it. `arena.entrants.kinds` has a subclass for each kind."""
 
     entrant: Entrant
     agent: AgentSpec | None = None
-    """What a worker builds for it, if it is hosted."""
+    """The description from which a worker builds its agent. None if the entrant is not hosted."""
     cost: float | None = None
-    """The seconds that its side of a game takes, once the scheduler's cost model has priced it."""
+    """The CPU seconds for its side of one game, if the scheduler's cost model has set them."""
 
     is_playable: ClassVar[bool] = True
-    """Whether it can be entered in a tournament."""
+    """Whether the entrant can take part in a tournament. People and imported names cannot."""
     is_hosted: ClassVar[bool] = False
-    """Whether our own workers play for it. Only then can its games be played again, or on a cluster."""
+    """Whether the arena's workers play for the entrant. Only such entrants can replay games, or play on a cluster."""
     has_clock: ClassVar[bool] = False
     launcher: ClassVar[str | None] = None
-    """The module of the process that we start for it, if it is not hosted and needs one."""
+    """The module of the helper process that the arena starts for an external entrant, if it needs one."""
     is_program: ClassVar[bool] = False
-    """Whether we run its program ourselves. Then it must say `hello` in time, and is restarted with the referee."""
+    """Whether the entrant is a program that the arena starts. It must say `hello` in time, and restarts with the
+    referee.
+    """
     joins_itself: ClassVar[bool] = False
-    """Whether somebody else starts it. Then it is waited for, and there can be no copy of it."""
+    """Whether the entrant is started by its owner. The arena then waits for it, and cannot make a copy such as
+    `NAME~2`.
+    """
     needs_endpoint: ClassVar[bool] = False
-    """Whether the referee must listen on a TCP endpoint for it."""
+    """Whether the referee must listen on a TCP endpoint for this entrant."""
 
     @property
     def name(self) -> str:
@@ -61,13 +65,20 @@ class ResolvedEntrant:
 
     @property
     def seconds_per_game(self) -> float:
-        """The time that its side of a game takes on one core: its `cost`, or else a rough guess from its size."""
-        if self.cost is not None:
-            return self.cost
+        """The CPU seconds for the entrant's side of one game: `cost` if that is set, and otherwise the
+        nominal guess.
+        """
+        return self.nominal_seconds_per_game if self.cost is None else self.cost
+
+    @property
+    def nominal_seconds_per_game(self) -> float:
+        """A guess of `seconds_per_game` from the entrant's size and budget alone, which is the same on any machine."""
         return self.agent.resources(gpu=False).seconds_per_game if self.agent else _UNKNOWN_SECONDS_PER_GAME
 
     def one_thread(self) -> AbstractContextManager[None]:
-        """For running its agent in this process: a block in which its network, if it has one, keeps to one thread."""
+        """Return a context manager that limits torch to one thread, for running this entrant's network in
+        this process.
+        """
         if not self.all_weights:
             return nullcontext()
         from players.networks.backends.threads import torch_threads  # Torch is imported only for a network.
@@ -75,7 +86,9 @@ class ResolvedEntrant:
         return torch_threads(1)
 
     def waiting_message(self, seconds: float, endpoint: str | None) -> str | None:
-        """What follows "Waiting for" once it has been absent so long, or None while there is nothing to say."""
+        """Return the words that follow "Waiting for" after an absence of `seconds`, or None if it is too early to say
+        so.
+        """
         return None
 
 
@@ -84,7 +97,7 @@ ResolvedEntrants = dict[str, ResolvedEntrant]
 
 @dataclass(frozen=True, slots=True)
 class PlayedFixture:
-    """A fixture with the game that filled it."""
+    """A fixture together with its finished game, and the device on which its networks ran."""
 
     fixture: Fixture
     ended: Ended
@@ -93,6 +106,15 @@ class PlayedFixture:
     def record(
         self, entrants: ResolvedEntrants, event: str, date: str, flags: GameFlags, family: str | None = None
     ) -> Record:
+        """Return the game as a `Record`.
+
+        Args:
+            entrants: The entrants by name, including this game's two.
+            event: The tournament's name.
+            date: The date in ISO format.
+            flags: The kind of game.
+            family: The family of starting positions, if the game began from an opening book or from files.
+        """
         fixture, ended = self.fixture, self.ended
         return Record(
             tiles=fixture.start.tiles,
@@ -112,21 +134,32 @@ class PlayedFixture:
         )
 
 
-ExecutorEvent = PlayedFixture | Fault | Notice | RefusalReport | CpuUsed
+@dataclass(frozen=True, slots=True)
+class Absent:
+    """The remote players that have games due but are not connected. It is reported whenever that set changes."""
+
+    names: frozenset[str]
+
+
+ExecutorEvent = PlayedFixture | Fault | Absent | Notice | RefusalReport | CpuUsed
 
 
 class Executor(Protocol):
-    """Plays fixtures, on this machine or on a cluster."""
+    """Plays fixtures, either on this machine or on a cluster."""
 
     def play(self, schedule: Schedule) -> Iterator[list[ExecutorEvent]]:
-        """Empty the schedule. Yields several times a second, even if nothing has happened."""
+        """Play until the schedule is empty and all its games have ended. The caller may add fixtures meanwhile.
+
+        Yields:
+            The events since the last yield. It yields several times a second, even if the list is empty.
+        """
 
     def work_in_progress(self) -> float:
-        """The seconds, by the cost model, that the games taken from the schedule still need."""
+        """Return the estimated CPU seconds that the games already taken from the schedule still need."""
 
 
 def played_on(seats: Iterable[tuple[ResolvedEntrant, str]]) -> PlayedOn:
-    """How a game's networks run on this machine, given each hosted entrant with its worker's device."""
+    """Return the device and the arithmetic of a game's networks, given each hosted entrant with its worker's device."""
     networks = [(entrant.agent, device) for entrant, device in seats if entrant.agent and entrant.all_weights]
     if not networks:
         return PlayedOn()

@@ -1,4 +1,4 @@
-"""Playing games that no tournament keeps."""
+"""Playing games whose results are not stored, as for puzzles and for replaying stored games."""
 
 from collections.abc import Iterator
 
@@ -11,9 +11,11 @@ from arena.execution.types import PlayedFixture, ResolvedEntrants
 
 
 def play_unstored(context: Context, entrants: ResolvedEntrants, schedule: Schedule) -> Iterator[PlayedFixture]:
-    """Yield each game as it ends. Those of an entrant that has to be withdrawn are left out."""
+    """Play a schedule on this machine, and yield each game as it ends. A withdrawn entrant's games are
+    never yielded.
+    """
     ensure_compiled(context.emit, entrants.values())
-    with LocalExecutor(entrants, context.settings) as executor:
+    with LocalExecutor(entrants, context.settings, context.pools) as executor:
         for events in executor.play(schedule):
             for event in events:
                 if isinstance(event, PlayedFixture):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from arena.base.results import Result
-from arena.scheduler.formats import FORMATS
+from arena.scheduler.kinds import KINDS
 from arena.scheduler.match_result import MatchResult
 from records.db import games, tournaments
 from records.db.database import Store
@@ -40,7 +40,7 @@ def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, Matc
     """How a tournament stands. For a match that has a whole pair, also what `match` would say of its games."""
     counts = games.seating_counts(store, tournament.name)
     names = _entrants_of(tournament, counts)
-    format = FORMATS[tournament.format](tournament) if tournament.format else None
+    format = KINDS[tournament.format](tournament) if tournament.format else None
     match = format.verdict_so_far(store, names, counts) if format else None
     is_decided = bool(match and tournament.sprt and match.verdict != "undecided")
     starts = "played set-up" if tournament.play_setup else str(tournament.starts)

@@ -1,4 +1,6 @@
-"""Tournaments and matches: their terms, their fixtures, the formats of play, and storing the results."""
+"""Tournaments and matches: their terms, the formats that choose their games, and the loop that plays and
+stores them.
+"""
 
 import lazy_loader
 

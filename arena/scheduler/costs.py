@@ -1,4 +1,4 @@
-"""What games cost. The planner, the progress bar, a cluster's tasks and `--dry-run` all use this one model."""
+"""The cost model: how long games take. The planner, the progress bar, cluster tasks and `--dry-run` all use it."""
 
 import os
 import shutil
@@ -15,26 +15,26 @@ from records.db import cpu_times
 from records.db.cpu_times import CpuUsage, Family
 
 MIN_MEASURED_SECONDS = 0.3
-"""A family's time is believed once there is this much of it. Less is mostly warm-up."""
+"""A cost family's measured time is trusted once it adds up to this much. A shorter time is mostly warm-up."""
 _START_SECONDS, _TORCH_SECONDS = 1.0, 3.0
-"""For starting the referee and the workers; and more if the workers have to import torch."""
+"""The time to start the referee and the workers, and the extra time if the workers must import torch."""
 _REFEREE_SECONDS = 0.0015
-"""For refereeing and storing one game."""
+"""The CPU time to referee and store one game."""
 _GPU_SECONDS_PER_POSITION, _GPU_PARAMETERS_PER_SECOND = 1e-5, 3e11
-"""The guess for a network on a GPU: a worker's own time for a position, and the GPU's pace through the weights."""
+"""For guessing a network's cost on a GPU: the worker's time for each position, and the GPU's parameters per second."""
 
 
 @dataclass(frozen=True)
 class CostModel:
-    """The time that an entrant takes for its side of a game: its family's measured time, or else a guess.
+    """Estimates the CPU time for an entrant's side of a game, from measured times if there are any, else from its size.
 
-    `records.db.cpu_times` explains families.
+    Measurements are shared within a cost family, such as all networks of one architecture: see `records.db.cpu_times`.
 
     Attributes:
         usage: The measured time of each family.
-        architectures: As `cpu_times.stored_architectures` gives them.
+        architectures: The result of `cpu_times.stored_architectures`.
         on_gpu: Whether the networks are expected to run on a GPU.
-        start_seconds: The time before play begins, if that has been measured.
+        start_seconds: The measured time before play begins, if known.
     """
 
     usage: Mapping[Family, CpuUsage]
@@ -60,7 +60,7 @@ class CostModel:
         return {name: self._seconds(entrant, self.family(entrant)) for name, entrant in entrants.items()}
 
     def priced(self, entrants: ResolvedEntrants) -> ResolvedEntrants:
-        """Return the entrants with these costs attached, which is how an executor learns them."""
+        """Return copies of the entrants with `cost` set, which is how an executor learns the costs."""
         costs = self.seconds_per_game(entrants)
         return {name: replace(entrant, cost=costs[name]) for name, entrant in entrants.items()}
 
@@ -90,7 +90,7 @@ class CostModel:
 
 
 def _has_gpu(settings: ExecutionSettings) -> bool:
-    """Return whether a run will probably use a GPU. Finding out for sure takes seconds."""
+    """Return whether the call will probably use a GPU. Probing for certain would take seconds."""
     if settings["device"] != "auto":
         return settings["device"] != "cpu"
     return os.environ.get("CUDA_VISIBLE_DEVICES") != "" and shutil.which("nvidia-smi") is not None

@@ -1,4 +1,4 @@
-"""Each run's Elo for TensorBoard, where it lies beside the user's own loss curves."""
+"""Writing each training run's Elo curve for TensorBoard, to appear beside the user's own loss curves."""
 
 from contextlib import suppress
 from itertools import pairwise
@@ -13,7 +13,9 @@ _SUFFIX = ".arena-elo"
 
 
 def write_elo_curves(store: Store, folder: Path) -> None:
-    """Write `FOLDER/RUN/elo`. Every new game moves earlier ratings too, so the whole curve replaces the last one."""
+    """Write each run's curve to `FOLDER/RUN/elo`. New games change earlier ratings too, so the whole curve
+    is replaced.
+    """
     with suppress(ratings.NoGames):
         standings = ratings.rate(store, ratings.Scope())
         rows = [row for row in ratings.generations_of(standings.table, standings.lineages) if row.run]
@@ -30,9 +32,11 @@ def write_elo_curves(store: Store, folder: Path) -> None:
 
 
 def _steps(rows: "list[ratings.Generation]") -> list[int]:
-    """Each checkpoint's place on TensorBoard's x-axis, which must keep rising.
+    """Return each checkpoint's step on TensorBoard's x-axis, which must be strictly increasing.
 
-    That is the run's own steps if they do; else its generations; else steps counted on through the generations.
+    The run's own steps are used if they increase. Failing that, its generations are used. If neither increases, as when
+    the
+    step restarts in each generation, the steps are accumulated across generations.
     """
     for numbers in ([row.step for row in rows], [row.generation for row in rows]):
         known = [number for number in numbers if number is not None]

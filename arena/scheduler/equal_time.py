@@ -1,6 +1,6 @@
-"""Choosing budgets at which two entrants take the same CPU time a turn.
+"""`match --equal-time`: choosing search budgets at which two entrants use the same CPU time per turn.
 
-The clock is read only here, before the match. The match itself is between the chosen names, and so can be replayed.
+Time is measured only here, before the match. The match itself uses fixed budgets, so its games can be reproduced.
 """
 
 import logging
@@ -29,12 +29,18 @@ _MIN_PAIRS, _MAX_PAIRS_PER_WORKER = 4, 24
 
 
 def equalise(context: Context, first: str, second: str) -> tuple[str, str]:
-    """The two names to play. The first stays as it is, unless only its own budget can be changed."""
+    """Return the names of the two entrants at budgets of equal time, such as `("big", "small@80")`.
+
+    The second entrant's budget is adjusted. The first's is adjusted only if the second has no budget.
+
+    Raises:
+        UsageError: If either entrant is not hosted, or neither has an adjustable budget.
+    """
     store, emit = context.store, context.emit
     names, entrants = [first, second], list(roster.resolve_all(store, [first, second]).values())
     if external := [entrant.name for entrant in entrants if not entrant.is_hosted]:
         raise UsageError(f"only built-ins and networks can be timed, and {external[0]!r} is neither")
-    adjustable = [place for place in (1, 0) if _scaled(entrants[place], 1)]
+    adjustable = [index for index in (1, 0) if _scaled(entrants[index], 1)]
     if not adjustable:
         raise UsageError(f"neither {first!r} nor {second!r} has a budget that could be changed")
     changed = adjustable[0]
@@ -59,14 +65,14 @@ def equalise(context: Context, first: str, second: str) -> tuple[str, str]:
 
 
 def _scaled(entrant: ResolvedEntrant, factor: float) -> str | None:
-    """The name of the same player with its budget multiplied, or None if it has no budget."""
+    """Return the name of the same player with its budget multiplied by `factor`, or None if it has no budget."""
     name, stored = original(entrant.name), entrant.entrant
     own_name = split_sims(name)[0] if stored.derived or stored.kind is EntrantKind.BUILTIN else name
     return entrant.agent.scaled_name(own_name, factor) if entrant.agent else None
 
 
 def _measure(context: Context, names: list[str]) -> list[float]:
-    """Each one's milliseconds a turn, in games between the two that are not stored."""
+    """Play unstored games between two entrants, and return each one's CPU milliseconds per turn."""
     entrants, emit = CostModel.of(context).priced(roster.resolve_all(context.store, names)), context.emit
     affordable = _ROUND_SECONDS / (2 * sum(entrant.seconds_per_game for entrant in entrants.values()))
     pairs = max(_MIN_PAIRS, int(context.cores * min(affordable, _MAX_PAIRS_PER_WORKER)))
@@ -78,7 +84,7 @@ def _measure(context: Context, names: list[str]) -> list[float]:
     seconds, turns, played = defaultdict[str, float](float), Counter[str](), 0
     ensure_compiled(emit, entrants.values())
     with (
-        LocalExecutor(entrants, prepared_for(entrants, context).settings) as executor,
+        LocalExecutor(entrants, prepared_for(entrants, context).settings, context.pools) as executor,
         ProgressReporter(emit, "timing") as progress,
     ):
         for event in (event for events in executor.play(schedule) for event in events):
@@ -90,5 +96,5 @@ def _measure(context: Context, names: list[str]) -> list[float]:
             elif isinstance(event, Event):
                 emit(event)
     if played < 2 * pairs:
-        raise ArenaError("the two could not be timed, as one had to be withdrawn")
+        raise ArenaError("the entrants could not be timed, because one kept crashing and was withdrawn")
     return [1000 * seconds[name] / turns[name] for name in names]

@@ -1,4 +1,4 @@
-"""What a tournament reports while it runs."""
+"""The events that a tournament emits while it plays."""
 
 from dataclasses import dataclass
 
@@ -9,9 +9,14 @@ from records.record import Record
 
 @dataclass(frozen=True, slots=True)
 class TournamentStarted(Event):
-    """Play is about to begin. `games` are those still due: at most that many if `can_stop_early`.
+    """Play is about to begin.
 
-    With `is_estimate`, play goes on until the ratings of `entrants` are precise enough, and `games` is a forecast.
+    Attributes:
+        tournament: The tournament's name.
+        entrants: The entrants that will play, or, if `is_estimate`, those that are being rated.
+        games: The number of games to be played.
+        can_stop_early: Whether `games` is only an upper limit, as in an SPRT.
+        is_estimate: Whether `games` is a forecast, because play continues until the ratings are precise enough.
     """
 
     tournament: str
@@ -23,7 +28,13 @@ class TournamentStarted(Event):
 
 @dataclass(frozen=True, slots=True)
 class GameFinished(Event):
-    """A game has been played and stored under `id`. That is None only for a game that ended before its person moved."""
+    """A game has been played and stored.
+
+    Attributes:
+        id: The stored game's id. None only for a person's game that ended before the person moved, and was not stored.
+        tournament: The tournament's name.
+        record: The game.
+    """
 
     id: int | None
     tournament: str
@@ -32,7 +43,9 @@ class GameFinished(Event):
 
 @dataclass(frozen=True, slots=True)
 class Standing(Event):
-    """How a running tournament stands, in a few lines of text: its leading rows, or a match's score."""
+    """The current state of a running tournament, as lines of text: the leading rows of the table, or a
+    match's score.
+    """
 
     tournament: str
     lines: list[str]
@@ -40,6 +53,6 @@ class Standing(Event):
 
 @dataclass(frozen=True, slots=True)
 class NewcomersRated(Event):
-    """`watch` has played the games of the checkpoints that had arrived."""
+    """`watch` has finished rating the checkpoints that had arrived. `result` summarises the games that it played."""
 
     result: TournamentResult

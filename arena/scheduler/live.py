@@ -1,4 +1,4 @@
-"""The rows of the standings that a running tournament is about."""
+"""The leading rows of the Elo table, shown under the progress bar of a running tournament."""
 
 from arena import ratings
 from arena.ratings.tables.table import Row
@@ -34,5 +34,5 @@ def leading_rows(store: Store, tournament: Tournament) -> Standing | None:
 
 
 def _margin(row: Row) -> str:
-    """The ± of a rating, or nothing if it has only a bound, which would puzzle without the table's notes."""
+    """Format a rating's ± margin. A one-sided bound is left blank, since it needs the table's notes to make sense."""
     return "" if row.rating.bound else row.rating.spread

@@ -1,4 +1,4 @@
-"""`arena match`: from its options to a name, terms and a plan."""
+"""`arena match`: turning its options into a tournament name, terms and a plan."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from arena.base.events import Notice
 from arena.entrants import roster
 from arena.ratings.sprt.sequential import check_bounds
 from arena.scheduler.equal_time import equalise
-from arena.scheduler.formats import Match
+from arena.scheduler.kinds import Match
 from arena.scheduler.match_result import MatchResult, tie_with_itself
 from arena.scheduler.options import PAIRS, PAIRS_CAP, MatchOptions
 from arena.scheduler.running import TournamentRequest
@@ -26,7 +26,7 @@ from referee.types import Position
 def match_request(
     store: Store, names: tuple[str, str], setups: tuple[Position, ...] | None, options: MatchOptions
 ) -> TournamentRequest:
-    """What `match` is asked to play. `setups` are the positions in the files that the options name."""
+    """Build the request for `match`. `setups` holds the starting positions read from the `--setups` files, if any."""
     name, target = options["name"] or _usual_name(store, names, options), options["target_error"]
     starts = asked_starts(options["openings"], setups)
     terms = Terms(name, options["seed"], starts, options["play_setup"], sprt_bounds(options), same_starts=True)
@@ -39,9 +39,10 @@ def match_request(
 
 
 def result_without_play(store: Store, request: TournamentRequest) -> MatchResult | None:
-    """Return `not-better` if both entrants are one network with one search, and None if the match must be played.
+    """Return a `not-better` result if both entrants have the same weights and search, and None if games are needed.
 
-    A copy such as `NAME~2` is asked for in order to see such games, and a match that has games keeps to them.
+    The match is still played if a copy such as `NAME~2` was named, since that asks for such games, or if it already has
+    games.
     """
     first, second = request.plan.entrants
     if original(first) != first or original(second) != second or games.seating_counts(store, request.terms.name):
@@ -58,7 +59,9 @@ def play_match(context: Context, request: TournamentRequest) -> MatchResult:
 
 
 def at_equal_time(context: Context, request: TournamentRequest) -> TournamentRequest:
-    """The request with budgets of equal CPU time, which are measured the first time and kept for later runs."""
+    """Return the request with budgets of equal CPU time. They are measured once, and reused when the match
+    is resumed.
+    """
     names, stored = request.plan.entrants, tournaments.find(context.store, request.terms.name)
     if stored and stored.plan and stored.plan.equal_time_for == names:
         chosen = stored.plan.entrants
@@ -69,7 +72,10 @@ def at_equal_time(context: Context, request: TournamentRequest) -> TournamentReq
 
 
 def _usual_name(store: Store, names: tuple[str, str], options: MatchOptions) -> str:
-    """Name a match by its entrants and terms. The seed that a stored match printed names that match again."""
+    """Return a match's default name, built from its entrants and terms.
+
+    Giving the seed that a stored match drew for itself selects that match again, rather than a new one.
+    """
     name, unseeded = (_name_with_terms(store, names, options, seed) for seed in (options["seed"], None))
     stored = tournaments.find(store, unseeded)
     return unseeded if stored and stored.seed == options["seed"] and not tournaments.find(store, name) else name
@@ -88,7 +94,7 @@ def _name_with_terms(store: Store, names: tuple[str, str], options: MatchOptions
 
 
 def sprt_bounds(options: MatchOptions) -> SprtBounds | None:
-    """The test that the options ask for, if any. Raises if they make no sense together."""
+    """Return the SPRT bounds that the options ask for, or None. Raise `UsageError` if the options conflict."""
     if options["sprt"] is None:
         if options["normalized"]:
             raise UsageError(f"{option('normalized', True)} goes with {option('sprt')}")

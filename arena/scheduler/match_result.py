@@ -1,4 +1,4 @@
-"""What a match found, worked out from its games."""
+"""The result of a match, computed from its stored games."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -21,7 +21,12 @@ _FORFEIT_WORDS = {"time": "{} on time", "illegal": "{} by illegal moves", "resig
 
 @dataclass(frozen=True)
 class SideResult(Result):
-    """How one entrant did as one side."""
+    """One entrant's results on one side.
+
+    Attributes:
+        score: Its share of the points, from 0 to 1.
+        mean_turns_to_win: The mean length in turns of the games that it won. None if it won none.
+    """
 
     score: float
     mean_turns_to_win: float | None
@@ -29,7 +34,16 @@ class SideResult(Result):
 
 @dataclass(frozen=True)
 class SprtResult(Result):
-    """A sequential test's hypotheses and error rates, its log-likelihood ratio, and the ratios at which it stops."""
+    """The state of a sequential probability ratio test (SPRT).
+
+    Attributes:
+        elo0, elo1: The first entrant's lead in Elo under the null and the alternative hypothesis.
+        alpha, beta: The probabilities of a false `better` and of a false `not-better`.
+        llr: The log-likelihood ratio.
+        lower, upper: The ratios at which the test stops with `not-better` and with `better`.
+        normalized: Whether `elo0` and `elo1` are in normalized Elo.
+        path: The log-likelihood ratio after each pair. It is not part of the JSON.
+    """
 
     elo0: float
     elo1: float
@@ -40,59 +54,74 @@ class SprtResult(Result):
     upper: float
     normalized: bool
     path: ClassVar[list[float]]
-    """The ratio after each pair."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class MatchResult(TournamentResult):
-    """The result of a match. Scores, Elo and the verdict are the first entrant's, against the second."""
+    """The result of a match. The score, the Elo and the verdict are those of the first entrant against the second.
+
+    Attributes:
+        score: The first entrant's share of the points, from 0 to 1.
+        pairs: The number of pairs that count.
+        starts: The number of distinct starting positions. Pairs from the same position count as one observation.
+        elo: The first entrant's lead, fitted together with Doctor's advantage as in `Arena.elo`.
+        low, high: The 95% confidence interval of `elo`.
+        bound: `lower` if the first entrant won every game, so that only `low` is supported by the games. `upper` if it
+            lost every game. Otherwise None.
+        score_elo: The Elo of the raw score, 400 log10(score / (1 − score)), which is the scale of SPRT bounds. None if
+            one entrant won every game.
+        doctor_advantage: The Elo that playing Doctor is worth. The larger it is in size, the more `elo` exceeds
+            `score_elo` in size.
+        verdict: `better`, `not-better` or `undecided`. It compares equal to those strings.
+        verdict_reason: `forfeits` if the match is undecided because the lead comes from the second entrant's forfeits.
+            `same-player` if both entrants have the same weights and search. None if play gave the verdict.
+        too_few_starts: Whether the match is undecided and its starting positions are repeating, so that it needs more
+            positions rather than more games.
+        pairs_needed: An estimate of the further pairs needed for a verdict: 0 if there is one, and None if the games so
+            far give no estimate. For a match of fixed length, use it to size a new match: extending one until it is
+            significant inflates its error rate.
+        normalized_elo: Normalized Elo (fishtest's nElo). None while every pair has had the same score.
+        normalized_low, normalized_high: The 95% confidence interval of `normalized_elo`.
+        los: The likelihood of superiority: the probability that the first entrant is the stronger.
+        pentanomial: The number of pairs in which the first entrant scored 0, ½, 1, 1½ and 2 points.
+        sprt: The state of the sequential test, if the match is one.
+        sides: The results by entrant, and then by `doctor` and `plague`.
+        repeats: The number of games left out because they are identical to another game.
+        uncounted: The number of stored games left out because they follow the verdict or an unfinished pair.
+        forfeits: The number of games that ended by forfeit.
+        forfeited: For each entrant, its games lost other than by play, counted by reason: `time`, `illegal`, or
+            `resignation` before its first move.
+        voids: The number of games that a fault interrupted, and that were played again.
+        cpu_ms_per_turn: Each entrant's CPU milliseconds per turn in this match. None for one that the arena does not
+            host.
+    """
 
     score: float
     pairs: int
     starts: int
-    """How many different starting positions the pairs had. The evidence is counted by these."""
     elo: float
-    """Fitted together with the worth of a side, as in `Arena.elo`. Its 95% interval is from `low` to `high`."""
     low: float
     high: float
     bound: str | None
-    """`lower` if the first entrant won every game, so that only `low` comes from the games; `upper` if it lost all."""
     score_elo: float | None
-    """The Elo of the score alone, 400 log10(score / (1 − score)), which is what SPRT bounds mean. None for a sweep."""
     doctor_advantage: float
-    """The Elo that playing Doctor is worth. The further from zero, the more `elo` exceeds `score_elo` in size."""
     verdict: Verdict
-    """Equal to `better`, `not-better` or `undecided`."""
     verdict_reason: Literal["forfeits", "same-player"] | None
-    """`forfeits` if it is undecided because the first entrant's lead comes from the second's forfeits; `same-player`
-    if it is not better because both have the same weights and search. None if play gave the verdict."""
     too_few_starts: bool
-    """Whether it is undecided while its starting positions keep coming back, so that it needs more of those."""
     pairs_needed: int | None
-    """About how many more a verdict needs: 0 if there is one, and None if the games so far give no estimate. For a
-    match of fixed length this sizes a new one: extending a match until it turns significant inflates its error rate."""
     normalized_elo: float | None
-    """As fishtest defines it, with its interval in the next two. None while every pair has scored the same."""
     normalized_low: float | None
     normalized_high: float | None
     los: float
-    """The likelihood of superiority: the chance that the first entrant is the stronger."""
     pentanomial: list[int]
-    """How many pairs scored 0, ½, 1, 1½ and 2."""
     sprt: SprtResult | None
     sides: dict[str, dict[str, SideResult]]
-    """By entrant, then by `doctor` and `plague`."""
     repeats: int
-    """Games left out for being the same as another."""
     uncounted: int
-    """Stored games left out for being after the verdict, or after a pair that is unfinished."""
     forfeits: int
     forfeited: dict[str, dict[str, int]]
-    """By entrant, the games that it lost other than by play: by `time`, by `illegal` moves, or by a `resignation`
-    before its first move."""
     voids: int
     cpu_ms_per_turn: dict[str, float | None]
-    """By entrant, as measured in this match. None for one that the arena does not host."""
 
     def forfeit_notes(self) -> list[str]:
         """Return a sentence for each entrant that forfeited, which says how often and why."""
@@ -102,7 +131,7 @@ class MatchResult(TournamentResult):
         ]
 
     def sequential_test_command(self) -> str:
-        """Return the command that goes on with this match as a sequential test, which may stop whenever it likes."""
+        """Return the command that continues this match as an SPRT, for which stopping early is statistically valid."""
         first, second = self.sides
         name = {} if self.tournament == f"{first} v {second}" else {"name": self.tournament}
         return suggestion("match", first, second, sprt=USUAL_SPRT, **name)
@@ -146,14 +175,21 @@ def tie_with_itself(name: str, seed: int, first: str, second: str) -> MatchResul
     )
 
 
-def match_result(run: TournamentResult, evidence: MatchEvidence, voids: int, cpu: dict[str, float]) -> MatchResult:
-    """Return what a match's games show. `cpu` has each hosted entrant's milliseconds a turn in this match."""
+def match_result(summary: TournamentResult, evidence: MatchEvidence, voids: int, cpu: dict[str, float]) -> MatchResult:
+    """Compute a match's result.
+
+    Args:
+        summary: The summary of the call that played it.
+        evidence: The games that count, with their test and ratings.
+        voids: The number of games that faults interrupted.
+        cpu: Each hosted entrant's CPU milliseconds per turn in this match.
+    """
     first, second, test, table = evidence.first, evidence.second, evidence.test, evidence.table
     counted, distinct, verdict = evidence.counted, evidence.distinct, evidence.verdict
     row = next(row for row in table.rows if row.name == first)
     rating, normalized = row.rating, normalized_elo(test.counts, test.starts)
     return MatchResult(
-        **vars(run),
+        **vars(summary),
         score=row.score,
         pairs=sum(test.counts),
         starts=test.starts,
@@ -175,7 +211,7 @@ def match_result(run: TournamentResult, evidence: MatchEvidence, voids: int, cpu
         sprt=_sprt_result(test),
         sides={name: {str(side): _side_result(name, side, distinct) for side in Side} for name in (first, second)},
         repeats=len(counted) - len(distinct),
-        uncounted=run.total - len(counted),
+        uncounted=summary.total - len(counted),
         forfeits=sum(game.reason in FORFEITS for game in distinct),
         forfeited={name: dict(reasons) for name, reasons in evidence.forfeits.items()},
         voids=voids,

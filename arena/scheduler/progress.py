@@ -1,4 +1,4 @@
-"""Telling the user how far a run of a tournament is, over all its rounds."""
+"""Reporting a tournament's progress and its remaining time."""
 
 import math
 from collections.abc import Callable
@@ -11,61 +11,71 @@ from referee.support.clock import RunningClock
 
 _ESTIMATE_SECONDS = 1.0
 _STANDING_SECONDS, _MAX_STANDING_SECONDS, _STANDING_SHARE = 2.0, 60.0, 0.03
-"""The standing is worked out at intervals in this range, so that it takes about this share of the time."""
+"""The range of intervals at which the standing is refitted, and the share of the time that refitting may take."""
 _FORECAST_SECONDS, _FORECAST_TOLERANCE = 8.0, 0.15
-"""How long the run will take is said once two estimates, this far apart, agree to within this share."""
+"""The remaining time is announced once two estimates, this many seconds apart, agree to within this fraction."""
 _FORECAST_SAMPLE = 0.01
-"""A pace is believed once it has been watched for this share of the time that it implies."""
+"""An estimate is trusted only after play has been observed for this fraction of the estimated time."""
 _WORTH_SAYING_SECONDS = 30.0
 
 
 class TournamentProgress:
-    """Emits a run's `Progress` and its `Standing`, and says once how long it will take.
+    """Emits a tournament's `Progress` and `Standing` events, and one notice of how long it will take.
 
-    Work is counted in the cost model's seconds, as `TimeLeft` explains.
+    Work is measured in the cost model's CPU seconds, as `arena.execution.time_left` explains.
 
-    Attributes:
-        standing: Gives the lines to show under the bar.
-        status: Gives the words to show beside it.
+    Args:
+        reporter: Emits the `Progress` events.
+        emit: Emits the other events.
+        standing: Returns the lines to show under the bar, or None if there are none yet.
     """
 
     def __init__(self, reporter: ProgressReporter, emit: Emit, standing: Callable[[], Standing | None]) -> None:
-        self.standing = standing
-        self.status: Callable[[], str] = lambda: ""
+        self._standing, self._status = standing, ""
         self._reporter, self._emit, self._clock = reporter, emit, RunningClock()
         self._began = self._estimated_at = self._clock.now()
         self._next_standing = self._began + _STANDING_SECONDS
         self._time_left = TimeLeft(self._began, 0.0)
         self._total: int | None = None
-        self._work_later = 0.0
+        self._work = self._work_later = 0.0
         self._seconds_left: float | None = None
         self._next_forecast = self._began + _FORECAST_SECONDS
         self._expected_end = math.inf
 
-    def begin_round(self, total: int | None, work_now: float, work_later: float) -> None:
-        """Take on another round's work.
+    def replan(self, total: int | None, work_queued: float, work_later: float) -> None:
+        """Update the expected totals after the format has planned.
 
-        `total` is the games that the whole run is now expected to have, or None if it ends on a verdict.
+        Args:
+            total: The number of games that this call is now expected to play, or None if it stops on a verdict.
+            work_queued: The estimated CPU seconds of all the games handed out so far, finished or not.
+            work_later: The same for the games that are expected to follow.
         """
-        self._time_left.add_work(work_now + work_later - self._work_later)
-        self._total, self._work_later = total, work_later
+        self._time_left.add_work(work_queued + work_later - self._work)
+        self._total, self._work, self._work_later = total, work_queued + work_later, work_later
 
-    def update(self, played: int, work_left: Callable[[], float]) -> None:
-        """Report the progress, and the standing if that is due. `work_left` is for the present round."""
+    def update(self, played: int, status: str, work_left: Callable[[], float]) -> None:
+        """Report the progress, and the standing if one is due.
+
+        Args:
+            played: The games stored so far in this call.
+            status: The words to show beside the bar.
+            work_left: Returns the estimated CPU seconds that the games handed out so far still need.
+        """
+        self._status = status
         now = self._clock.now()
         if self._total is not None and now - self._estimated_at > _ESTIMATE_SECONDS:
             self._estimated_at = now
             self._seconds_left = self._time_left.estimate(now, work_left() + self._work_later)
             self._forecast(now)
-        self._reporter.report(played, self._total, self.status(), self._seconds_left)
+        self._reporter.report(played, self._total, status, self._seconds_left)
         if played and now > self._next_standing:
-            if standing := self.standing():
+            if standing := self._standing():
                 self._emit(standing)
             pause = min((self._clock.now() - now) / _STANDING_SHARE, _MAX_STANDING_SECONDS)
             self._next_standing = now + max(_STANDING_SECONDS, pause)
 
-    def end_round(self, played: int) -> None:
-        self._reporter.report(played, self._total, self.status(), self._seconds_left if self._work_later else None)
+    def finish(self, played: int) -> None:
+        self._reporter.report(played, self._total, self._status, None)
 
     def _forecast(self, now: float) -> None:
         left = self._seconds_left

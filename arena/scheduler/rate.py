@@ -1,4 +1,4 @@
-"""`arena rate`: from its options to the entrants that it rates, and those that they may play."""
+"""`arena rate`: choosing the entrants to rate and their possible opponents, and playing until they are rated."""
 
 import logging
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from arena.base.text import listed
 from arena.entrants import roster
 from arena.entrants.choosing import Choice
 from arena.scheduler.elo_curves import write_elo_curves
-from arena.scheduler.formats import RatingFormat
+from arena.scheduler.kinds import Rating
 from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
 from arena.scheduler.result import TournamentResult
 from arena.scheduler.running import TournamentRequest
@@ -26,26 +26,28 @@ from referee.support.suggestions import command
 
 
 def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> TournamentRequest:
-    """What `rate` is asked to play. With no names, runs or tags, every entrant that is not retired is rated."""
+    """Build the request for `rate`. With no names, runs or tags, it rates every entrant that is not retired."""
     targets = Choice.of(names, options).active(store)
     if not targets:
         raise UsageError(f"there is nobody to rate; {command('register')} adds an entrant")
     terms = Terms(options["name"], options["seed"], asked_starts(options["openings"]))
-    return TournamentRequest(RatingFormat, terms, rating_plan(store, targets, options["error"], options["turn_time"]))
+    return TournamentRequest(Rating, terms, rating_plan(store, targets, options["error"], options["turn_time"]))
 
 
 def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: float | None = None) -> Plan:
-    """Any active network may be their opponent. An outside program is not called on to rate others."""
+    """Build the plan for rating `targets`. Any active network may be an opponent, but outside programs only
+    if named.
+    """
     entrants = (*targets, *(name for name in roster.active_hosted(store) if name not in targets))
     return Plan(entrants, PAIRS_CAP, tuple(targets), error, turn_time)
 
 
 def run_and_draw(context: Context, request: TournamentRequest, options: CurvesOption) -> TournamentResult:
-    """Play, once no other process has the tournament, and then write the Elo curves if they are asked for."""
+    """Play a request, waiting for any other process that has its tournament. Then write TensorBoard curves if asked."""
     if options["tensorboard"]:
         tensorboard.check_installed()
     result = request.run(context, wait=True)
-    if request.format is RatingFormat:
+    if request.kind is Rating:
         result = _finish_rating(context, request, result)
     if folder := options["tensorboard"]:
         write_elo_curves(context.store, Path(folder))
@@ -53,9 +55,11 @@ def run_and_draw(context: Context, request: TournamentRequest, options: CurvesOp
 
 
 def _finish_rating(context: Context, request: TournamentRequest, result: TournamentResult) -> TournamentResult:
-    """See that the targets are within the error in the table that `elo` shows, whose pool may differ from the plan's.
+    """Check the targets against the table that `elo` shows, and play on if any interval is too wide there.
 
-    A merge, or a retirement that is undone, can add rated entrants to the pool during play. They are played next.
+    That table's pool can differ from the plan's, because a merge or an undone retirement can add rated entrants during
+    play.
+    Such entrants are added to the plan as opponents.
     """
     store, plan = context.store, request.plan
     assert plan.target_error is not None

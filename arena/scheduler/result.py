@@ -1,4 +1,4 @@
-"""What a run of a tournament returns."""
+"""The results of playing a tournament, and of a dry run."""
 
 from dataclasses import dataclass, field
 
@@ -8,26 +8,37 @@ from arena.ratings.planning.goal import Obstacle
 
 @dataclass(frozen=True, kw_only=True)
 class TournamentResult(Result):
-    """What one run of a tournament did. `Arena.elo` gives the ratings."""
+    """The summary of one call of `rate` or `tournament`. `Arena.elo` gives the ratings.
+
+    Attributes:
+        tournament: The tournament's name.
+        seed: The tournament's seed, which was drawn at random if none was given.
+        played: The number of games that this call played.
+        total: The number of games that the tournament now has.
+        seconds: The wall-clock duration of the call.
+        withdrawn: The entrants that kept crashing. Their remaining games were not played.
+        reached: Whether every confidence interval came within the target error. None if there was no target.
+        unreached: The entrants whose intervals did not, each with the reason. None if there are none.
+    """
 
     tournament: str
     seed: int
     played: int
-    """The games that this run played."""
     total: int
-    """The games that the tournament has now."""
     seconds: float
     withdrawn: list[str]
-    """Entrants that kept crashing. Their remaining games were not played."""
     reached: bool | None = field(default=None, metadata=OMIT_IF_NONE)
-    """With a target error, whether every interval came within it."""
     unreached: dict[str, Obstacle] | None = field(default=None, metadata=OMIT_IF_NONE)
-    """The entrants whose intervals did not, if any, each with the reason."""
 
 
 @dataclass(frozen=True)
 class Estimate(Result):
-    """What a dry run expects the real one to take."""
+    """The forecast of a dry run.
+
+    Attributes:
+        games: The expected number of games.
+        seconds: The expected wall-clock time, including the start of the processes.
+    """
 
     games: int
     seconds: float

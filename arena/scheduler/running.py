@@ -1,4 +1,4 @@
-"""Carrying out what is asked of a tournament: taking its lock, storing its terms, and having its games played."""
+"""A request to play a tournament, and carrying it out: taking the lock, storing the terms, and playing."""
 
 import logging
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from arena.entrants import roster
 from arena.entrants.execution_settings import prepared_for
 from arena.execution.types import ResolvedEntrants
 from arena.scheduler.costs import CostModel
-from arena.scheduler.formats import Format
+from arena.scheduler.kinds import TournamentKind
 from arena.scheduler.result import Estimate, TournamentResult
 from arena.scheduler.session import Session
 from arena.scheduler.terms import Terms, as_asked
@@ -25,39 +25,42 @@ from referee.support.suggestions import option
 
 @dataclass(frozen=True, slots=True)
 class TournamentRequest:
-    """What one call asks of a tournament: a format, the terms that it must have, and who is to play how much."""
+    """What one call asks for: the kind of tournament, the terms that it must have, and the plan of what to play."""
 
-    format: type[Format]
+    kind: type[TournamentKind]
     terms: Terms
     plan: Plan
 
     def run(self, context: Context, *, wait: bool = False) -> TournamentResult:
-        """Play what is asked.
+        """Play the requested games.
 
-        With `wait`, a tournament that is running elsewhere is waited for. Otherwise that is an error.
+        Args:
+            context: The call's context.
+            wait: Whether to wait if another process is playing the same tournament. Otherwise that raises `ArenaError`.
         """
         with self.open_session(context, wait=wait) as session:
-            return self.format(session.tournament).play(session)
+            return self.kind(session.tournament).play(session)
 
     def estimate(self, context: Context) -> Estimate:
-        """What `run` would cost. Nothing is stored, though a few games may be played to time them."""
+        """Estimate the games and the time that `run` would need. A few games may be played for timing, but none is
+        stored.
+        """
         entrants = self._everyone_who_may_play(context.store)
-        tournament = as_asked(context.store, self.format, self.terms, self.plan)
-        format, model = self.format(tournament), CostModel.of(context)
-        games = format.forecast(context, entrants, model.seconds_per_game(entrants))
-        if (timed := with_timings(context, model, tournament, entrants, games)) is not model:
-            games = format.forecast(context, entrants, timed.seconds_per_game(entrants))
+        tournament = as_asked(context.store, self.kind, self.terms, self.plan)
+        games = self.kind(tournament).forecast(context, entrants)
+        timed = with_timings(context, CostModel.of(context), tournament, entrants, games)
         return Estimate(sum(games.values()), round(timed.seconds_to_play(games, entrants, context.cores), 1))
 
     @contextmanager
     def open_session(self, context: Context, *, wait: bool = False) -> Iterator[Session]:
+        """Lock the tournament, store its terms and plan, and yield a `Session` for playing it."""
         store = context.store
         with store.exclusive(tournaments.lock_name(self.terms.name), wait=wait), ExitStack() as stack:
             entrants = self._everyone_who_may_play(store)
             context = prepared_for(entrants, context.with_settings(turn_time=self.plan.turn_time))
             # Once the plan is stored under the lock, its entrants cannot be renamed or removed.
             with store.transaction():
-                tournaments.save(store, tournament := as_asked(store, self.format, self.terms, self.plan))
+                tournaments.save(store, tournament := as_asked(store, self.kind, self.terms, self.plan))
                 roster.enrol(store, {name: entrants[name] for name in self.plan.entrants})
             session = Session(context, tournament, CostModel.of(context).priced(entrants), stack)
             self._say_what_was_not_asked(session)
@@ -65,13 +68,15 @@ class TournamentRequest:
         session.advise_on_openings()
 
     def _everyone_who_may_play(self, store: Store) -> ResolvedEntrants:
-        entrants = roster.resolve_all(store, [*self.plan.entrants, *self.format.further_opponents(store, self.plan)])
+        entrants = roster.resolve_all(store, [*self.plan.entrants, *self.kind.further_opponents(store, self.plan)])
         if len(entrants) < 2:
             raise UsageError("a tournament needs at least two entrants")
         return entrants
 
     def _say_what_was_not_asked(self, session: Session) -> None:
-        """Tell of stored terms that apply although this call left them out, and of a clock that applies to nobody."""
+        """Emit notices about stored terms that this call did not mention, and about a turn clock that no
+        entrant uses.
+        """
         tournament, name, emit = session.tournament, self.terms.name, session.emit
         if tournament.play_setup and not self.terms.play_setup:
             emit(Notice(f"As when {name!r} was started, the players make the set-up."))

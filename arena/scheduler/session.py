@@ -1,25 +1,24 @@
-"""One run of a tournament: having fixtures played, and storing what comes back."""
+"""A tournament while one call has it open: its executor, and the storing of its results."""
 
 import datetime
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import cached_property
 
 from arena.base.context import Context
-from arena.base.events import Notice, ProgressReporter
+from arena.base.events import Notice
 from arena.base.text import plural
 from arena.entrants import roster
 from arena.execution.compiling import ensure_compiled
 from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
-from arena.execution.schedule import Pairing, Schedule, work_of
+from arena.execution.schedule import Schedule
 from arena.execution.types import Executor, ExecutorEvent, PlayedFixture, ResolvedEntrants
 from arena.scheduler.events import GameFinished, TournamentStarted
-from arena.scheduler.fixtures import flags_of, missing_fixtures
-from arena.scheduler.live import leading_rows
-from arena.scheduler.progress import TournamentProgress
+from arena.scheduler.fixtures import flags_of
+from arena.scheduler.formats import Format
 from arena.scheduler.result import TournamentResult
 from records.db import cpu_times, game_writer, games, tournaments
 from records.db.tournaments import Tournament
@@ -29,15 +28,22 @@ from referee.server.control import CpuUsed
 from referee.support.suggestions import option
 from referee.types import Side
 
-_STORE_SECONDS = 0.2
 _LOPSIDED, _MIN_GAMES_FOR_ADVICE = 0.7, 20
 
 
 class Session:
-    """A tournament while this process holds its lock. It is the only writer of results.
+    """A tournament whose lock this process holds. Only the session writes results to the database.
 
-    Its executor starts with the first fixture, and serves every call of `play` until `stack` is closed.
-    `costs` has each entrant's seconds for a game, as the cost model priced it when the session began.
+    Args:
+        context: The call's database, event handler and execution options.
+        tournament: The stored tournament.
+        entrants: Everyone who may play, with their costs.
+        stack: Owns the executor, and closes it when the session ends.
+
+    Attributes:
+        played: The number of games stored so far in this call.
+        withdrawn: The entrants that were withdrawn because they kept crashing.
+        costs: Each entrant's estimated CPU seconds for its side of a game.
     """
 
     def __init__(self, context: Context, tournament: Tournament, entrants: ResolvedEntrants, stack: ExitStack) -> None:
@@ -47,7 +53,7 @@ class Session:
         self.withdrawn: list[str] = []
         self.began = time.monotonic()
         self.first_result_at: float | None = None
-        self.executor: Executor | None = None
+        self._prepared: set[str] = set()
         self._stack = stack
         self.costs = {name: entrant.seconds_per_game for name, entrant in entrants.items()}
         self._unstored: list[tuple[Record, game_writer.PlayedOn]] = []
@@ -59,60 +65,55 @@ class Session:
     def seconds(self) -> float:
         return time.monotonic() - self.began
 
+    @property
+    def pairs_in_flight(self) -> int:
+        return pairs_in_flight(self.context)
+
     @cached_property
-    def progress(self) -> TournamentProgress:
-        reporter = self._stack.enter_context(ProgressReporter(self.emit, self.tournament.name))
-        return TournamentProgress(reporter, self.emit, partial(leading_rows, self.store, self.tournament))
+    def executor(self) -> Executor:
+        """The executor. It is started on first use, and serves until the session ends."""
+        return self._start_executor()
 
-    def missing(self, pairs: Mapping[Pairing, int], *, in_waves: bool = False) -> Schedule:
-        """The fixtures not yet played, if each pairing is to have that many pairs."""
-        return missing_fixtures(self.store, self.tournament, self.entrants, pairs, in_waves=in_waves)
+    def prepare(self, schedule: Schedule) -> None:
+        """Store a row for each entrant that has fixtures in the schedule, and compile the kernels that it needs."""
+        names = dict.fromkeys(name for pairing in schedule.counts for name in pairing if name not in self._prepared)
+        if players := {name: self.entrants[name] for name in names}:
+            roster.enrol(self.store, players)
+            ensure_compiled(self.emit, players.values())
+            self._prepared |= players.keys()
 
-    def announce(
-        self, games_due: int, names: Iterable[str], *, is_cap: bool = False, is_estimate: bool = False
-    ) -> None:
-        """Say who plays and how much, before play, since a forgotten argument can mean thousands of games."""
-        if games_due:
-            self.emit(TournamentStarted(self.tournament.name, list(names), games_due, is_cap, is_estimate))
+    def announce(self, format: Format, games_due: int, names: Iterable[str]) -> None:
+        """Report who plays and how many games, before play, since a forgotten argument can mean thousands of games."""
+        name = self.tournament.name
+        self.emit(TournamentStarted(name, list(names), games_due, format.can_stop_early, format.is_estimate))
 
     def warn_of_few_starts(self, pairs: int) -> None:
+        """Emit a notice if there are fewer starting positions than pairs, so that positions will repeat."""
         if (size := self.tournament.starts.size) and size < pairs:
             self.emit(
                 Notice(f"With {plural(size, 'set-up')} for {plural(pairs, 'pair')}, they are reused with new seeds.")
             )
 
-    def play(
-        self,
-        schedule: Schedule,
-        *,
-        later: Mapping[Pairing, int] | None = None,
-        on_game: Callable[[Record], None] = lambda _record: None,
-        should_stop: Callable[[], bool] | None = None,
-    ) -> None:
-        """Play until the schedule is empty, or until `should_stop` says so.
+    def add_game(self, played: PlayedFixture) -> Record:
+        """Queue a finished game for the next `store_results`, and return its record."""
+        tournament, today = self.tournament, datetime.date.today().isoformat()
+        flags = flags_of(tournament, played.fixture)
+        record = played.record(self.entrants, tournament.name, today, flags, tournament.family)
+        self._unstored.append((record, played.played_on))
+        return record
 
-        `later` has the games that are expected to follow in later rounds, for the time left.
-        """
-        if not len(schedule):
-            return
-        executor, costs, later = self._prepare_for(schedule), self.costs, later or {}
-        total = None if should_stop else self.played + len(schedule) + sum(later.values())
-        self.progress.begin_round(total, schedule.work(costs), work_of(later, costs))
-        stored_at = 0.0
-        try:
-            for events in executor.play(schedule):
-                self._handle(events, on_game)
-                if time.monotonic() - stored_at > _STORE_SECONDS:
-                    stored_at = time.monotonic()
-                    self._store()
-                    self.progress.update(self.played, lambda: schedule.work(costs) + executor.work_in_progress())
-                if should_stop and should_stop():
-                    break
-        finally:
-            self._store()
-        self.progress.end_round(self.played)
+    def add_event(self, event: ExecutorEvent) -> None:
+        """Handle an executor's event other than a finished game: store a fault or a CPU time, or pass on a notice."""
+        if isinstance(event, CpuUsed):
+            self._cpu_seconds[event.entrant] += event.seconds
+            self._cpu_turns[event.entrant] += event.turns
+        elif isinstance(event, Fault):
+            self._store_fault(event)
+        elif isinstance(event, Notice):
+            self.emit(event)
 
     def result(self, reached: bool | None = None) -> TournamentResult:
+        """Return the summary of this call. `reached` says whether a target error was met, if there was one."""
         assert self.tournament.seed is not None
         return TournamentResult(
             tournament=self.tournament.name,
@@ -125,7 +126,9 @@ class Session:
         )
 
     def advise_on_openings(self) -> None:
-        """Suggest the balanced book if one side won most games, since most pairs then split 1–1 and tell little."""
+        """Suggest the balanced opening book if one side won most games, since pairs that split 1–1 carry no
+        information.
+        """
         side = max(Side, key=self._wins.__getitem__)
         share = self._wins[side] / max(self.played, 1)
         is_dealt = self.tournament.starts == Dealt() and not self.tournament.play_setup
@@ -134,38 +137,15 @@ class Session:
             advice += ", in a tournament or match of its own"
             self.emit(Notice(f"{side.title()} won {share:.0%} of these games; {advice}."))
 
-    def _prepare_for(self, schedule: Schedule) -> Executor:
-        """Get the executor ready. Only those who really play get a row, and have their searches compiled."""
-        players = {name: self.entrants[name] for pairing in schedule.counts for name in pairing}
-        roster.enrol(self.store, players)
-        ensure_compiled(self.emit, players.values())
-        self.executor = self.executor or self._start_executor()
-        return self.executor
-
     def _start_executor(self) -> Executor:
         if self.context.settings["cluster"]:
             from arena.execution.dask_executor import DaskExecutor  # Dask is an extra.
 
             return self._stack.enter_context(DaskExecutor(self.entrants, self.context.settings))
-        return self._stack.enter_context(LocalExecutor(self.entrants, self.context.settings))
+        return self._stack.enter_context(LocalExecutor(self.entrants, self.context.settings, self.context.pools))
 
-    def _handle(self, events: list[ExecutorEvent], on_game: Callable[[Record], None]) -> None:
-        today = datetime.date.today().isoformat()
-        for event in events:
-            if isinstance(event, PlayedFixture):
-                flags = flags_of(self.tournament, event.fixture)
-                record = event.record(self.entrants, self.tournament.name, today, flags, self.tournament.family)
-                self._unstored.append((record, event.played_on))
-                on_game(record)
-            elif isinstance(event, CpuUsed):
-                self._cpu_seconds[event.entrant] += event.seconds
-                self._cpu_turns[event.entrant] += event.turns
-            elif isinstance(event, Fault):
-                self._store_fault(event)
-            elif isinstance(event, Notice):
-                self.emit(event)
-
-    def _store(self) -> None:
+    def store_results(self) -> None:
+        """Store the queued games and CPU times in one transaction, and emit `GameFinished` for each game."""
         if not self._unstored:
             self.store.check_in_place()
             return
@@ -193,5 +173,5 @@ class Session:
 
 
 def pairs_in_flight(context: Context) -> int:
-    """How many pairs keep the workers busy. A cluster's tasks are slow to start, so it takes far more."""
+    """Return the number of pairs that keep the workers busy. A cluster needs far more, as its tasks are long."""
     return 1000 if context.settings["cluster"] else 20 * context.cores

@@ -1,11 +1,13 @@
-"""A tournament's terms: storing those that its first run asks for, and holding later runs to them."""
+"""A tournament's terms, such as its seed and starting positions. The first call stores them, and later calls must
+agree.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from arena.base.defaults import seed_or_drawn
 from arena.base.errors import UsageError
-from arena.scheduler.formats import FORMATS, Format
+from arena.scheduler.kinds import KINDS, TournamentKind
 from arena.scheduler.options import Openings
 from records.db import tournaments
 from records.db.database import Store
@@ -19,7 +21,9 @@ from referee.types import Position
 
 @dataclass(frozen=True, slots=True)
 class Terms:
-    """The terms that a call asks of the tournament `name`. Whatever it leaves out is taken from the stored one."""
+    """The terms that a call requests for the tournament `name`. Any that are left as None come from the stored
+    tournament.
+    """
 
     name: str
     seed: int | None = None
@@ -35,7 +39,7 @@ class Terms:
 
 
 def asked_starts(openings: Openings | None, setups: tuple[Position, ...] | None = None) -> Starts | None:
-    """The starting positions that `--openings` and `--setups` ask for, or None if neither is given."""
+    """Return the starting positions that `--openings` and `--setups` request, or None if neither is given."""
     by_word = starts.BY_WORD[openings] if openings else None
     if setups and isinstance(by_word, FromBook):
         raise _both_say_where(by_word, option("setups"))
@@ -46,37 +50,46 @@ def _both_say_where(book: FromBook, other: str) -> UsageError:
     return UsageError(f"{book.asked_by} and {other} both say where games start; give one")
 
 
-def as_asked(store: Store, format: type[Format], terms: Terms, plan: Plan) -> Tournament:
-    """The tournament, new or stored, with this format and plan as what was last asked of it. Nothing is stored."""
-    tournament = find_matching(store, format, terms)
+def as_asked(store: Store, kind: type[TournamentKind], terms: Terms, plan: Plan) -> Tournament:
+    """Return the stored tournament, or a new one, with its kind and plan set to the requested ones. Nothing
+    is stored.
+    """
+    tournament = find_matching(store, kind, terms)
     if tournament is None:
         seed, holding_games = seed_or_drawn(terms.seed), tournaments.find(store, terms.name)
         tournament = Tournament(
             name=terms.name,
             seed=seed,
-            setup_seed=format.setup_seed(seed, plan),
+            setup_seed=kind.setup_seed(seed, plan),
             starts=terms.starts or starts.BY_WORD["dealt" if terms.play_setup else "balanced"],
             play_setup=terms.play_setup,
             same_starts=terms.same_starts,
             former_names=holding_games.former_names if holding_games else (),
         )
-    return replace(tournament, format=format.name, sprt=tournament.sprt or terms.sprt, plan=plan)
+    return replace(tournament, format=kind.name, sprt=tournament.sprt or terms.sprt, plan=plan)
 
 
-def find_matching(store: Store, format: type[Format], terms: Terms) -> Tournament | None:
-    """The tournament of that name, if it has been started. Raises if it has other terms than those asked for."""
+def find_matching(store: Store, kind: type[TournamentKind], terms: Terms) -> Tournament | None:
+    """Return the stored tournament of the requested name, or None if it has not been started.
+
+    Raises:
+        ArenaError: If its stored terms differ from the requested ones.
+    """
     stored = tournaments.find(store, terms.name)
     if stored is None or stored.format is None:
         return None
-    if differences := list(_differences(stored, FORMATS[stored.format], format, terms)):
+    if differences := list(_differences(stored, KINDS[stored.format], kind, terms)):
         how = " and ".join(differences)
         raise ArenaError(f"{terms.name!r} was started with {how}; give this one another {option('name')}")
     return stored
 
 
-def _differences(stored: Tournament, stored_format: type[Format], format: type[Format], terms: Terms) -> Iterator[str]:
-    if format.kind != stored_format.kind:
-        yield command(stored_format.kind, db=None)
+def _differences(
+    stored: Tournament, stored_kind: type[TournamentKind], kind: type[TournamentKind], terms: Terms
+) -> Iterator[str]:
+    """Yield a phrase for each stored term that differs from the request, to follow "was started with"."""
+    if kind.command != stored_kind.command:
+        yield command(stored_kind.command, db=None)
     if terms.seed not in (None, stored.seed):
         yield f"seed {stored.seed}, not {terms.seed}"
     if terms.starts and not _are_as_asked(stored.starts, terms.starts):
@@ -91,5 +104,5 @@ def _differences(stored: Tournament, stored_format: type[Format], format: type[F
 
 
 def _are_as_asked(stored: Starts, asked: Starts) -> bool:
-    """A word asks for any version of its book, so that a tournament goes on when a newer one is shipped."""
+    """Return whether stored starting positions match a request. `balanced` matches any version of the opening book."""
     return stored.asked_by == asked.asked_by if isinstance(asked, FromBook) else stored == asked

@@ -1,4 +1,4 @@
-"""Timing a few games that are not stored, for the entrants whose cost a dry run could otherwise only guess."""
+"""Timing a few unstored games, so that a dry run can measure costs that it would otherwise have to guess."""
 
 import logging
 import math
@@ -38,10 +38,17 @@ _MIN_PAIRS, _MAX_PAIRS_PER_CORE = 4, 100
 def with_timings(
     context: Context, model: CostModel, tournament: Tournament, entrants: ResolvedEntrants, games: Mapping[Pairing, int]
 ) -> CostModel:
-    """Return the model, completed by a short measurement of the families that matter to these games.
+    """Return the cost model, extended with short measurements of the cost families that matter for these games.
 
-    Stored times are used where there are any, except on a GPU: there the workers' times do not add up to the whole.
-    If the measurement fails, the model is returned as it is.
+    Stored times are used where they exist, except on a GPU, where the workers' times do not add up to the elapsed time.
+    If the measurement fails, a warning is emitted and the model is returned unchanged.
+
+    Args:
+        context: The call's context.
+        model: The model so far.
+        tournament: Gives the starting positions.
+        entrants: Everyone who may play.
+        games: The expected number of games of each pairing.
     """
     if model.seconds_to_play(games, entrants, context.cores) < _WORTH_TIMING_SECONDS:
         return model
@@ -52,7 +59,7 @@ def with_timings(
     settings = context.with_settings(turn_time=defaults.TURN_TIME, listen=None, cluster=None).settings
     try:
         began = time.monotonic()
-        with LocalExecutor(sample, settings) as executor:
+        with LocalExecutor(sample, settings, context.pools) as executor:
             timer = _Timer(executor, model, tournament, sample, context.cores)
             # The first games load the networks, and show how many more there is time for.
             trial = timer.play(dict.fromkeys(pairings, context.cores))
@@ -65,7 +72,7 @@ def with_timings(
 
 
 def _pairings_to_time(model: CostModel, entrants: ResolvedEntrants, games: Mapping[Pairing, int]) -> list[Pairing]:
-    """Return, for each family that needs timing, the pairing in which it has most work."""
+    """Return, for each cost family that needs timing, the pairing in which that family does the most work."""
     costs = model.seconds_per_game(entrants)
     work: defaultdict[Family, Counter[Pairing]] = defaultdict(Counter)
     for pairing, count in games.items():
@@ -83,13 +90,16 @@ def _pairings_to_time(model: CostModel, entrants: ResolvedEntrants, games: Mappi
 
 
 def _affordable(model: CostModel, entrants: ResolvedEntrants) -> ResolvedEntrants:
+    """Return the entrants with their search budgets reduced, where necessary, so that a sample game is quick."""
     costs = model.seconds_per_game(entrants)
     limits = {name: _MAX_GAME_SECONDS / (20 if model.family(each).on_gpu else 1) for name, each in entrants.items()}
     return {name: _with_less_search(each, limits[name] / costs[name]) for name, each in entrants.items()}
 
 
 def _with_less_search(entrant: ResolvedEntrant, share: float) -> ResolvedEntrant:
-    """Return the entrant with this share of its budget, if that is under 1 and it has a budget."""
+    """Return the entrant with its search budget multiplied by `share`, or unchanged if `share` ≥ 1 or it
+    has no budget.
+    """
     agent, budget = entrant.agent, entrant.entrant.sims
     if share >= 1 or agent is None or not budget:
         return entrant
@@ -105,7 +115,7 @@ def _with_less_search(entrant: ResolvedEntrant, share: float) -> ResolvedEntrant
 
 
 class _Timer:
-    """Plays unstored games from a tournament's starting positions, and adds up their time by family."""
+    """Plays unstored games from a tournament's starting positions, and sums their CPU time by cost family."""
 
     def __init__(
         self, executor: LocalExecutor, model: CostModel, tournament: Tournament, entrants: ResolvedEntrants, cores: int
@@ -115,7 +125,9 @@ class _Timer:
         self._next_number = 0
 
     def sample(self, pairings: list[Pairing], trial: Mapping[Family, CpuUsage]) -> dict[Family, CpuUsage]:
-        """Play each pairing for about `_SAMPLE_SECONDS`, going by the times of a trial."""
+        """Play each pairing for about `_SAMPLE_SECONDS`, sized from the times in `trial`, and return the time by
+        family.
+        """
         usage: dict[Family, CpuUsage] = {}
         for pairing in pairings:
             families = [self._families[name] for name in pairing]
@@ -135,7 +147,7 @@ class _Timer:
         return usage
 
     def play(self, pairs: Mapping[Pairing, int]) -> dict[Family, CpuUsage]:
-        """Play so many pairs of each pairing.
+        """Play the given number of pairs of each pairing, and return the CPU time by cost family.
 
         Raises:
             ArenaError: If an entrant had to be withdrawn.

@@ -1,4 +1,4 @@
-"""`arena tournament`: from its options to a format, terms and a plan."""
+"""`arena tournament`: turning its options into a kind of tournament, terms and a plan."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from arena.base.errors import UsageError
 from arena.base.option_types import as_names
 from arena.entrants.choosing import Choice
-from arena.scheduler.formats import FORMATS, RoundRobin, ToTarget
+from arena.scheduler.kinds import KINDS, RoundRobin, ToTarget
 from arena.scheduler.options import GAMES_EACH, PAIRS, PAIRS_CAP, TournamentOptions
 from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts
@@ -20,7 +20,9 @@ from referee.types import Position
 def tournament_request(
     store: Store, names: Sequence[str], setups: tuple[Position, ...] | None, options: TournamentOptions
 ) -> TournamentRequest:
-    """What `tournament` is asked to play. `setups` are the positions in the files that the options name."""
+    """Build the request for `tournament`. `setups` holds the starting positions read from the `--setups`
+    files, if any.
+    """
     starts = asked_starts(options["openings"], setups)
     terms = Terms(options["name"], options["seed"], starts, options["play_setup"], same_starts=options["same_openings"])
     choice, gauntlets, target = Choice.of(names, options), as_names(options["gauntlet"]), options["target_error"]
@@ -38,9 +40,9 @@ def tournament_request(
 
 
 def _usual_pairs(store: Store, name: str, entrants: list[str]) -> int:
-    """The default pairs for each pairing: enough for `GAMES_EACH` games an entrant, and at most `PAIRS`.
+    """Return the default number of pairs for each pairing: enough for `GAMES_EACH` games per entrant, at most `PAIRS`.
 
-    A round-robin of these same entrants that was begun with more keeps its number, up to that limit.
+    If a round-robin of the same entrants was started with more pairs, that number is kept, up to the same limit.
     """
     enough = max(1, round(GAMES_EACH / 2 / max(1, len(entrants) - 1)))
     stored = tournaments.find(store, name)
@@ -50,6 +52,7 @@ def _usual_pairs(store: Store, name: str, entrants: list[str]) -> int:
 
 
 def _as_last_asked(store: Store, terms: Terms, turn_time: float | None) -> TournamentRequest:
+    """Build the request for `--resume` from the tournament's stored plan."""
     tournaments.id_of(store, terms.name)  # If there is none, this says which there are.
     stored = tournaments.find(store, terms.name)
     if stored is None or stored.format is None or stored.plan is None:
@@ -57,5 +60,5 @@ def _as_last_asked(store: Store, terms: Terms, turn_time: float | None) -> Tourn
         raise UsageError(f"{terms.name!r} has no record of what was last asked of it; {remedy}")
     terms = replace(terms, play_setup=terms.play_setup or stored.play_setup, sprt=stored.sprt)
     return TournamentRequest(
-        FORMATS[stored.format], terms, replace(stored.plan, turn_time=turn_time or stored.plan.turn_time)
+        KINDS[stored.format], terms, replace(stored.plan, turn_time=turn_time or stored.plan.turn_time)
     )

@@ -1,4 +1,4 @@
-"""`arena watch`: registering a folder's checkpoints as they arrive, and rating them."""
+"""`arena watch`: registering a folder's checkpoints as they appear, and rating them."""
 
 import contextvars
 import logging
@@ -26,7 +26,7 @@ from arena.entrants.registration.networks import check_options
 from arena.entrants.registration.result import Registration
 from arena.entrants.registration.watcher import Watcher
 from arena.scheduler.events import NewcomersRated
-from arena.scheduler.formats import RatingFormat, RoundRobin
+from arena.scheduler.kinds import Rating, RoundRobin
 from arena.scheduler.options import LEAGUE, RATINGS, WatchOptions
 from arena.scheduler.rate import rating_plan, run_and_draw
 from arena.scheduler.result import TournamentResult
@@ -41,11 +41,11 @@ from referee.support.suggestions import command
 
 
 class _Intake:
-    """Registers the checkpoints that the watcher offers. One thread uses it at a time.
+    """Registers the checkpoints that the folder's watcher reports. Only one thread may use it at a time.
 
     Attributes:
-        registrations: All so far.
-        arrived: The identities of the entrants that have arrived since this set was last emptied.
+        registrations: All registrations so far.
+        arrived: The identities of the entrants registered since the caller last emptied this set.
     """
 
     def __init__(self, folder: Path, options: RegisterOptions) -> None:
@@ -54,7 +54,9 @@ class _Intake:
         self.arrived: set[str] = set()
 
     def take_in(self, context: Context) -> None:
-        """Look at the folder once. A file that fails for a cause that may pass is tried again later."""
+        """Scan the folder once, and register the completed files. A file that fails for a temporary reason is retried
+        later.
+        """
         files, to_retry = self.watcher.settled(time.monotonic()), set[Path]()
         for path in self.watcher.missed:
             context.emit(Notice(f"{path} was deleted or renamed before it could be registered.", logging.WARNING))
@@ -76,11 +78,12 @@ class _Intake:
 
     @contextmanager
     def in_background(self, context: Context, interval: float) -> Iterator[Context]:
-        """Go on taking in checkpoints during the block, since a trainer may delete one before the block ends.
+        """Keep registering checkpoints in a thread during the block, since a trainer may delete one before the block
+        ends.
 
         Yields:
-            A context for the block. Its `emit` also passes on the other thread's events, so that the user's handlers
-            run in the caller's thread only.
+            A context for the block. Its `emit` also forwards the background thread's events, so that the user's
+            handlers run only in the calling thread.
         """
         events, stop = queue.SimpleQueue[Event](), threading.Event()
 
@@ -108,7 +111,9 @@ class _Intake:
 
 
 def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[Registration]:
-    """Register and rate each checkpoint as it arrives. Whatever goes wrong with one is reported, and ends nothing."""
+    """Register and rate each checkpoint as it appears. An error with one checkpoint is reported, and watching
+    continues.
+    """
     store, emit = context.store, context.emit
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
@@ -121,7 +126,7 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
     if options["tensorboard"]:
         tensorboard.check_installed()
     find_matching(store, RoundRobin, terms)  # Raises now, before any checkpoint arrives, if the terms conflict.
-    import_module("players.networks.network")  # It takes seconds, in which a checkpoint could come and go.
+    import_module("players.networks.network")  # Import torch now: during those seconds a checkpoint could be missed.
     emit(Notice(f"Watching {folder}." if options["once"] else f"Watching {folder}. Ctrl-C stops."))
     intake, unrated = _Intake(folder, register), set[str]()
     while True:
@@ -132,7 +137,7 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
                 try:
                     result = _rate(rating_context, unrated, terms, options)
                     unrated = set()
-                except ArenaError as error:  # They are tried again with the next to arrive.
+                except ArenaError as error:  # These entrants are tried again when the next checkpoint arrives.
                     result = None
                     emit(Notice(f"{listed(_active(store, unrated))} could not be rated: {error}", logging.ERROR))
             if result:
@@ -146,10 +151,11 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
 
 
 def _terms(store: Store, options: WatchOptions) -> Terms:
-    """The terms of the tournament that gets the games, which is usually the league.
+    """Return the terms of the tournament in which `watch` plays, which is usually `league`.
 
-    A league that gives every pairing the same starting positions would need more games for the same error, so games
-    played to an error then go to `rate`'s tournament instead.
+    If the stored league uses the same starting positions for every pairing, it needs more games for the same error.
+    Games
+    that are played to a target error then go to the tournament of `rate` instead.
     """
     league = tournaments.find(store, LEAGUE)
     is_wasteful = league and league.same_starts and not options["pairs"] and not options["same_openings"]
@@ -158,8 +164,9 @@ def _terms(store: Store, options: WatchOptions) -> Terms:
 
 
 def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOptions) -> TournamentResult | None:
+    """Play the games of the newly arrived entrants. Return None if all of them have since been retired or removed."""
     store = context.store
-    # Entrants may be renamed or removed while another run is waited for, so their names are looked up after it.
+    # Entrants may be renamed or removed while this waits for the lock, so their names are looked up afterwards.
     with store.exclusive(tournaments.lock_name(terms.name), wait=True):
         newcomers = _active(store, identities)
     if not newcomers:
@@ -168,9 +175,10 @@ def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOp
         field = roster.active_hosted(store)
         request = TournamentRequest(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
     else:
-        request = TournamentRequest(RatingFormat, terms, rating_plan(store, newcomers, options["error"]))
+        request = TournamentRequest(Rating, terms, rating_plan(store, newcomers, options["error"]))
     return run_and_draw(context, request, options)
 
 
 def _active(store: Store, identities: set[str]) -> list[str]:
+    """Return the current names of the entrants with these identities, leaving out retired ones."""
     return [each.name for each in roster.registered(store) if each.identity in identities and not each.retired]

@@ -6,7 +6,7 @@ from arena.base.context import Context
 from arena.base.events import Event, Notice
 from arena.ratings.tables.results import EloTable, elo_table
 from arena.ratings.tables.standings import Scope, rate
-from arena.scheduler.formats import RoundRobin
+from arena.scheduler.kinds import RoundRobin
 from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms
 from arena.training.budget import Budget

@@ -6,7 +6,7 @@ from arena import ratings
 from arena.base.context import Context
 from arena.base.results import Result
 from arena.entrants import roster
-from arena.scheduler.formats import RoundRobin, ToTarget
+from arena.scheduler.kinds import RoundRobin, ToTarget
 from arena.scheduler.options import PAIRS_CAP, Openings
 from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts, find_matching

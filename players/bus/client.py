@@ -1,4 +1,4 @@
-"""Asking the referee: a REQ socket that retries, and a ticket for each entrant that it carries."""
+"""The client of the referee: a ZeroMQ REQ socket that retries, and a ticket for each entrant that uses the socket."""
 
 import time
 from collections.abc import Callable
@@ -23,11 +23,14 @@ _POLL_MS = 200
 class Bus:
     """One connection to the referee.
 
-    A dead referee shows only as silence. So while a request is unanswered, `on_silence` is called repeatedly with the
-    seconds waited so far, and may raise to give up.
+    Resending a request makes a REQ socket discard the reply to the earlier one. So, as in TCP, the time-out follows the
+    measured round trip and doubles with each retry, and a reply gets through however slow the link is.
 
-    Sending a request again makes the REQ socket discard the reply to the earlier one. So, as in TCP, the time-out
-    follows the measured round trip and doubles with each retry, and a reply gets through however slow the link is.
+    Args:
+        endpoint: The referee's ipc or TCP endpoint.
+        on_silence: Called repeatedly, with the seconds waited so far, while a request is unanswered. It may raise to
+            give up, since silence is the only sign of a dead referee.
+        keys: The CURVE keys, which are required for an endpoint on another machine.
     """
 
     def __init__(self, endpoint: str, on_silence: Callable[[float], None], keys: Keys | None = None) -> None:
@@ -65,7 +68,11 @@ class Bus:
         self._socket.close()
 
     def ask(self, request: Message, reply: type[M]) -> M:
-        """Send a request, again if need be, and return its reply. Raises `Refusal` for an `error` reply."""
+        """Send a request, resending it if necessary, and return the reply.
+
+        Raises:
+            Refusal: If the reply is an `error`.
+        """
         frame, silence = pack(request), RunningClock()
         sent_at: float | None = None
         while True:
@@ -103,12 +110,18 @@ class Bus:
 
 
 class Ticket:
-    """One entrant's session with the referee. It says `hello` whenever it has no ticket, as after a restart."""
+    """One entrant's login with the referee. It says `hello` whenever it has no valid ticket, as after a referee
+    restart.
+
+    Attributes:
+        retry_ms: How long the referee suggested waiting before the next `status`.
+        done: Whether the referee has said that there will be no more games.
+    """
 
     def __init__(self, bus: Bus, hello: Hello) -> None:
         self.retry_ms, self.done = 1, False
         self.results: list[protocol.GameResult] = []
-        """The results of the games that the last status reported as ended."""
+        """The games that the latest `status` reply reported as ended."""
         self._bus, self._hello = bus, hello
         self._ticket: str | None = None
         self._results_seen = 0

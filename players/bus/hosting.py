@@ -1,4 +1,4 @@
-"""The loop that shares one process, and one socket, between the entrants that it hosts."""
+"""The loop that runs several entrants' agents in one process, on one connection to the referee."""
 
 import time
 from collections.abc import Callable
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 WORK_PER_EXCHANGE = 60
 """How long busy agents work between two exchanges with the referee, as a multiple of the last exchange's duration."""
 WORK_PER_EXCHANGE_WITH_SERVER = 8
-"""The same for a worker that has an inference server. It has time to spare, and a waiting game thins the batches."""
+"""The same ratio for a worker with an inference server. It is lower, as games that wait for the referee shrink the
+batches.
+"""
 MAX_WAIT_SECONDS = 0.5
 _SERVER_WAIT_MS = 2
 _REPORT_SECONDS = 1.0
@@ -26,7 +28,7 @@ _REPORT_SECONDS = 1.0
 
 @dataclass(slots=True)
 class _HostedAgent:
-    """An agent with its ticket, and the moves that it has decided but not yet sent."""
+    """An agent with its ticket, and the moves that it has chosen but that have not been sent yet."""
 
     agent: Agent
     ticket: Ticket
@@ -39,7 +41,9 @@ class _HostedAgent:
 
 
 class EntrantFailure(Exception):
-    """One entrant's code raised an error, which is this exception's `__cause__`. The other entrants can go on."""
+    """Raised when one entrant's agent fails, with the original error as `__cause__`. The other entrants can
+    continue.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -78,8 +82,19 @@ class AgentHost:
     def remove(self, name: str) -> None:
         self._agents.pop(name, None)
 
+    def drop_games(self) -> None:
+        """Make every agent abandon its games, which the referee has cancelled, and discard the unreported CPU time."""
+        for hosted in self._agents.values():
+            hosted.agent.drop_games()
+            hosted.moves, hosted.cpu_seconds, hosted.turns = [], 0.0, 0
+
     def tick(self) -> None:
-        """Talk to the referee if that is due, then work a little or wait a little."""
+        """Exchange moves and turns with the referee if that is due. Then give each busy agent one step, or sleep
+        briefly.
+
+        Raises:
+            EntrantFailure: If an agent raises an error or plays an illegal move.
+        """
         if time.monotonic() >= self._next_exchange or not self._most_games():
             self._exchange()
         most_games = self._most_games()
@@ -116,7 +131,9 @@ class AgentHost:
         hosted.served_at = time.monotonic()
 
     def _report_cpu(self, name: str, hosted: _HostedAgent, now: float) -> None:
-        """Report an agent's CPU time: periodically, and before its last moves are sent, as they may end the run."""
+        """Report an agent's CPU time once a second, and also before its last moves are sent, since those may end the
+        call.
+        """
         if hosted.cpu_seconds and (not len(hosted.agent) or now - hosted.reported_at > _REPORT_SECONDS):
             self._on_cpu_used(CpuUsed(name, hosted.cpu_seconds, hosted.turns))
             hosted.cpu_seconds, hosted.turns, hosted.reported_at = 0.0, 0, now
@@ -139,7 +156,7 @@ class AgentHost:
 def host_alone(
     endpoint: str, hello: Hello, agent: Agent, on_silence: Callable[[float], None], keys: Keys | None = None
 ) -> None:
-    """Play for one entrant until the referee says that it is done."""
+    """Play for a single entrant until the referee says `done`. The arguments are as for `Bus`."""
     with Bus(endpoint, on_silence, keys) as bus:
         host = AgentHost(bus)
         host.add(hello, agent)

@@ -1,4 +1,4 @@
-"""What a player needs to get through to a referee on another machine."""
+"""Key files, which let a player connect to a referee on another machine."""
 
 import ipaddress
 import re
@@ -11,7 +11,7 @@ from referee.support.errors import ArenaError
 
 
 class Keys(msgspec.Struct, frozen=True):
-    """The contents of a key file. The keys are CURVE's, in Z85."""
+    """The contents of a key file: the entrant's name and secret, and three CURVE keys in Z85 encoding."""
 
     name: str
     secret: str
@@ -21,6 +21,7 @@ class Keys(msgspec.Struct, frozen=True):
 
 
 def read_keys(path: Path) -> Keys:
+    """Read a key file that `arena keys` wrote. Raise `ArenaError` if it is not one, or is damaged."""
     try:
         keys = msgspec.json.decode(read_input(path).removeprefix(b"\xef\xbb\xbf"), type=Keys)
     except (msgspec.DecodeError, UnicodeError) as error:
@@ -32,7 +33,11 @@ def read_keys(path: Path) -> Keys:
 
 
 def is_local(endpoint: str) -> bool:
-    """Whether only this machine can reach the endpoint. Raises unless it is an ipc or tcp endpoint."""
+    """Return whether an endpoint is ipc or loopback, so that only this machine can reach it.
+
+    Raises:
+        ArenaError: If it is not a valid ipc or tcp endpoint.
+    """
     if re.fullmatch(r"ipc://.+", endpoint):
         return True
     parts = re.fullmatch(r"tcp://(\[[0-9a-fA-F:.]+\]|[\w.*-]+):([0-9]{1,5}|\*)", endpoint)

@@ -1,1 +1,1 @@
-"""The processes that the scheduler starts for players, and their start-up."""
+"""The entry points of the child processes that the scheduler starts for players."""

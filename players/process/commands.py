@@ -1,37 +1,47 @@
-"""The private messages from the scheduler to the processes that it starts for players."""
+"""The private commands from the scheduler to workers, inference servers and launchers."""
 
 from players.agents.specs import AgentSpec, NetworkSpec
 from records.db.entrants import Entrant
-from referee.server.control import ControlMessage
+from referee.server.control import ControlMessage, Pause
 
 
 class Connect(ControlMessage):
-    """A worker's first command: where the referee is, and the worker's client id."""
+    """A worker's first command: the referee's endpoint, and the client id that the worker should use."""
 
     endpoint: str
     client: str
     inference_endpoint: str | None
-    """The inference server that runs its networks. Without one, it runs them itself on the CPU."""
+    """The endpoint of the inference server that runs the worker's networks. If None, the worker runs them
+    on the CPU.
+    """
 
 
 class Load(ControlMessage):
-    """Build this agent, and play for the entrant with it."""
+    """Command: build this agent, and play for the entrant `name` with it."""
 
     name: str
     secret: str
     agent: AgentSpec
     width: int
-    """The most games to search at once."""
+    """The most games that the agent should search at once."""
 
 
 class Unload(ControlMessage):
-    """Stop hosting this entrant, and free its memory."""
+    """Command: stop hosting this entrant, and free its memory."""
 
     name: str
 
 
+class Resume(ControlMessage):
+    """Command: wake up after `Pause`. A worker first unloads the entrants in `unload`, which have left the pool."""
+
+    unload: list[str]
+
+
 class Launch(ControlMessage):
-    """The one command of the process that runs an outside program, or that stands in for the reference's server."""
+    """The only command of a launcher, which runs an outside program or the gateway for the reference engine's TCP
+    clients.
+    """
 
     endpoint: str
     entrant: Entrant
@@ -41,14 +51,14 @@ class Launch(ControlMessage):
 
 
 class SpeedTrial(ControlMessage):
-    """A GPU is used only if it evaluates this network faster than so many CPU cores would."""
+    """A speed test for `auto`: the GPU is used only if it evaluates `network` faster than `cores` CPU cores would."""
 
     network: NetworkSpec
     cores: float
 
 
 class Serve(ControlMessage):
-    """The one command of an inference server: listen at `endpoint`, and run networks on `device`."""
+    """An inference server's first command: listen at `endpoint`, and run networks on `device`."""
 
     endpoint: str
     device: str
@@ -57,4 +67,5 @@ class Serve(ControlMessage):
     trial: SpeedTrial | None
 
 
-WorkerCommand = Connect | Load | Unload
+WorkerCommand = Connect | Load | Unload | Pause | Resume
+ServerCommand = Serve | Pause | Resume

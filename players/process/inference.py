@@ -3,18 +3,19 @@
 import traceback
 from collections.abc import Callable
 
-from players.process.commands import Serve
+from players.process.commands import Serve, ServerCommand
 from referee.server.channel import ParentChannel
 from referee.server.control import Failed
 from referee.support.errors import DeviceError, one_line
 
-ServeFunction = Callable[[ParentChannel[Serve], Serve], None]
+ServeFunction = Callable[[ParentChannel[ServerCommand], Serve], None]
 
 
 def main(serve: ServeFunction | None = None) -> None:
     """Run `serve`, by default the real server. Any error ends the process, as one CUDA error can spoil its context."""
-    channel: ParentChannel[Serve] = ParentChannel(Serve)
+    channel: ParentChannel[ServerCommand] = ParentChannel(ServerCommand)
     settings = channel.wait()
+    assert isinstance(settings, Serve)
     try:
         with channel.loading():  # Importing torch takes seconds.
             from players.inference import server

@@ -1,4 +1,4 @@
-"""The process that runs an outside program. It logs the program's output, and lets nothing outlive the scheduler."""
+"""The launcher: a process that runs an outside program, logs its output, and kills it when the scheduler ends."""
 
 import ctypes
 import os
@@ -22,7 +22,7 @@ _DRAIN_SECONDS = 0.5
 
 
 def _adopt_orphans() -> None:
-    """On Linux, a descendant that detaches itself becomes our child, and so can still be found and ended."""
+    """Become a subreaper on Linux, so that descendants that detach themselves can still be found and killed."""
     if prctl := getattr(ctypes.CDLL(None), "prctl", None):
         prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
@@ -41,10 +41,10 @@ def _copy(output: IO[bytes], log: CappedLog) -> None:
 
 
 def _run(launch: Launch) -> int:
-    """Run the program to its end, and return its exit status.
+    """Run the program until it exits, and return its exit status.
 
-    Its output is read here and not by the scheduler: if that were suspended, the program would block in `print` while
-    its clock ran.
+    The launcher reads the program's output itself. If the scheduler did, and was suspended, the program would block in
+    `print` while its clock kept running.
     """
     environment = {"ARENA_ENDPOINT": launch.endpoint, "ARENA_NAME": launch.entrant.name, "ARENA_SECRET": launch.secret}
     program = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""The process that compiles kernels into the cache, once, before any worker needs them."""
+"""The process that compiles numba kernels into the cache before any worker needs them."""
 
 from players.search.settings import network_settings
 from referee.server.channel import ParentChannel
@@ -6,7 +6,7 @@ from referee.server.control import ControlMessage
 
 
 class Compile(ControlMessage):
-    """Compile one of the parts, then exit."""
+    """Command: compile one named group of kernels, and exit."""
 
     part: str
 
@@ -21,7 +21,9 @@ def _compile_search_and_samples() -> None:
     from referee.warm_up import warm_up
 
     class Indifferent:
-        """An evaluator with no opinion, which takes the search down the path that a network does."""
+        """An evaluator that returns zeros. It makes the search run, and so compile, the same kernels as a
+        network does.
+        """
 
         reads_setup = reads_order = True
 
@@ -67,7 +69,7 @@ def _compile_solver() -> None:
 
 
 _USUAL = {"search and samples": _compile_search_and_samples, "rules and planes": _compile_rules_and_planes}
-"""The parts that every run needs. They take about equally long, and compile side by side."""
+"""The groups of kernels that every tournament needs. They take about equally long, and are compiled in parallel."""
 _TACTICS = {"alpha-beta": _compile_alphabeta, "solver": _compile_solver}
 _LAYERS = {"layers": _compile_layers}
 USUAL_PARTS, TACTICS_PARTS, LAYERS_PARTS = tuple(_USUAL), tuple(_TACTICS), tuple(_LAYERS)

@@ -1,4 +1,4 @@
-"""The process that finds the usable GPUs. Trying one takes memory on it, which goes again when this process ends."""
+"""The process that finds the usable GPUs. Probing allocates GPU memory, which is freed when this process exits."""
 
 from referee.server.channel import ParentChannel
 from referee.server.control import ControlMessage, DevicesFound, Failed, Warned
@@ -6,7 +6,7 @@ from referee.support.errors import ArenaError
 
 
 class Probe(ControlMessage):
-    """Find the devices that this name stands for, then exit."""
+    """Command: find the working devices for this value of `--device`, and exit."""
 
     device: str
 

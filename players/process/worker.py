@@ -1,19 +1,23 @@
-"""A worker: the process that hosts whichever built-ins and networks the scheduler sends it."""
+"""The worker process, which plays for the built-ins and networks that the scheduler loads into it."""
 
 import gc
 import traceback
 
 from players.bus.client import Bus
 from players.bus.hosting import AgentHost, EntrantFailure
-from players.process.commands import Connect, Load, Unload, WorkerCommand
+from players.process.commands import Connect, Load, Resume, Unload, WorkerCommand
 from referee.server import protocol
 from referee.server.channel import ParentChannel
-from referee.server.control import Failed, Warned
+from referee.server.control import Failed, Pause, Warned
 from referee.support.errors import DeviceError, one_line
+
+_MAX_GARBAGE_BYTES = 128 * 2**20
 
 
 class Worker:
-    """Executes the scheduler's commands between steps of play. An entrant's failure is reported, and ends only it."""
+    """Alternates between executing the scheduler's commands and playing. An error in one agent unloads only
+    that agent.
+    """
 
     def __init__(self, channel: ParentChannel[WorkerCommand], settings: Connect) -> None:
         self._channel, self._settings = channel, settings
@@ -25,12 +29,19 @@ class Worker:
 
             self._inference = InferenceClient(endpoint)
         self._host = AgentHost(bus, channel.heartbeat, channel.send, self._inference)
+        self._pause: Pause | None = None
+        self._bytes_in_cycles: dict[str, int] = {}
+        """The memory of each hosted torch network. Its objects form cycles, so only the garbage collector frees them."""
+        self._garbage_bytes = 0
 
     def run(self) -> None:
+        """Play until the scheduler ends this process."""
         channel, host = self._channel, self._host
         while True:
             for command in channel.commands():
                 self.execute(command)
+            while self._pause:
+                self.execute(channel.wait(self._pause.seconds))
             try:
                 host.tick()
             except EntrantFailure as failure:
@@ -43,10 +54,14 @@ class Worker:
         if isinstance(command, Load):
             self._load(command)
         elif isinstance(command, Unload):
-            self._host.remove(command.name)
-            gc.unfreeze()  # An exported network holds cycles, so only a collection frees it.
-            gc.collect()
-            gc.freeze()
+            self._unload(command.name)
+        elif isinstance(command, Pause):
+            self._pause = command
+            self._host.drop_games()
+        elif isinstance(command, Resume):
+            self._pause = None
+            for name in command.unload:
+                self._unload(name)
         else:
             raise TypeError(f"a worker has no handler for the command {type(command).__name__}")
 
@@ -57,11 +72,22 @@ class Worker:
         except Exception as error:
             self._report(load.name, error)
             return
+        if any(not network.needs_only_own_kernels("cpu") for network in load.agent.networks):
+            self._bytes_in_cycles[load.name] = load.agent.resources(gpu=self._inference is not None).memory
         self._channel.send(*map(Warned, agent.warnings))
         client = self._settings.client
         self._host.add(
             protocol.Hello(protocol.VERSION, load.name, load.secret, client, protocol.MAX_GAMES, setup=True), agent
         )
+
+    def _unload(self, name: str) -> None:
+        self._host.remove(name)
+        self._garbage_bytes += self._bytes_in_cycles.pop(name, 0)
+        if self._garbage_bytes > _MAX_GARBAGE_BYTES:  # With torch imported, a collection takes 0.2 s.
+            self._garbage_bytes = 0
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
 
     def _report(self, name: str, error: BaseException) -> None:
         traceback.print_exception(error)  # The scheduler keeps standard error in a log.

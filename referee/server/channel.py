@@ -1,4 +1,6 @@
-"""A child process's end of its private channel: commands on standard input, events on standard output."""
+"""A child process's end of its private channel: commands arrive on standard input, and events leave on
+standard output.
+"""
 
 import gc
 import os
@@ -23,10 +25,18 @@ HEARTBEAT_SECONDS = 0.2
 
 
 class ParentChannel(Generic[C]):
-    """A child process's link to the scheduler. It ends this process as soon as the scheduler ends, however that
-    happens.
+    """A child process's link to the scheduler. If the scheduler ends in any way, even by SIGKILL, this process exits
+    too.
 
-    Make it before any slow import. Its thread can act during compiled code, which runs without the GIL.
+    Create the channel before any slow import. Its listening thread also runs while numba kernels do, as they release
+    the GIL.
+
+    Args:
+        command_type: The union of the command classes that this process accepts.
+
+    Attributes:
+        before_exit: Called just before the process exits.
+        working_for: The entrant named in the latest heartbeat.
     """
 
     def __init__(self, command_type: Any) -> None:
@@ -44,12 +54,15 @@ class ParentChannel(Generic[C]):
         os.dup2(2, 1)
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def wait(self) -> C:
-        """Wait for the next command."""
-        return self._commands.get()
+    def wait(self, seconds: float | None = None) -> C:
+        """Wait for the next command and return it. If none comes within `seconds`, exit the process."""
+        try:
+            return self._commands.get(timeout=seconds)
+        except queue.Empty:
+            self.exit()
 
     def commands(self) -> list[C]:
-        """The commands that have arrived, without waiting."""
+        """Return the commands that have arrived, without waiting."""
         return [self._commands.get() for _ in range(self._commands.qsize())]
 
     def send(self, *events: Event) -> None:
@@ -61,14 +74,18 @@ class ParentChannel(Generic[C]):
             self.exit()
 
     def heartbeat(self, entrant: str | None = None) -> None:
-        """Say that this process is alive and working for `entrant`, unless it has only just said so."""
+        """Tell the scheduler that this process is alive and working for `entrant`. Repeats are sent at most five times
+        a second.
+        """
         if entrant != self.working_for or time.monotonic() - self._last_heartbeat > HEARTBEAT_SECONDS:
             self.working_for, self._last_heartbeat = entrant, time.monotonic()
             self.send(self._heartbeat(entrant, loading=False))
 
     @contextmanager
     def loading(self, entrant: str | None = None) -> Iterator[None]:
-        """Send heartbeats from a thread during slow work that has no steps of its own, such as an import."""
+        """Send heartbeats from a thread while the block does slow work that cannot report progress, such as
+        an import.
+        """
         loaded = threading.Event()
 
         def send_heartbeats() -> None:
@@ -82,7 +99,7 @@ class ParentChannel(Generic[C]):
             yield
         finally:
             loaded.set()
-            gc.freeze()  # What was loaded stays, so no later collection need walk it.
+            gc.freeze()  # The loaded objects are long-lived, so later collections can skip them.
             thread.join()
             self._last_heartbeat = 0.0
             self.heartbeat(entrant)
@@ -111,6 +128,7 @@ class ParentChannel(Generic[C]):
 
 
 def describe_exit(status: int) -> str:
+    """Return a phrase for a process's exit status, in which a negative number means a signal."""
     return (
         f"exited with status {status}"
         if status >= 0

@@ -1,4 +1,7 @@
-"""The private messages between the scheduler and the referee. Unlike the protocol, they may change."""
+"""The private messages between the scheduler and its child processes. Unlike the public protocol, they may change.
+
+Commands go from the scheduler to a child, and events come back.
+"""
 
 from msgspec import Struct
 
@@ -10,28 +13,46 @@ class ControlMessage(Struct, tag=True, array_like=True):
 
 
 class Credentials(Struct, array_like=True):
-    """What an entrant must show in its `hello`."""
+    """The secret that an entrant must send in its `hello`, and the CURVE public key that it must use over TCP."""
 
     secret: str
     public_key: str | None = None
 
 
+class Admit(ControlMessage):
+    """Command: replace the set of entrants that may play. The referee confirms it with `Admitted`.
+
+    An entrant whose credentials are unchanged keeps its tickets. All other tickets become invalid.
+
+    Attributes:
+        entrants: The credentials of each entrant, by name.
+        silence_limit: The seconds that a client on a clock may leave a turn uncollected before it is reported `Silent`.
+        audit: Whether to report every refused request as a `RefusalReport`.
+    """
+
+    entrants: dict[str, Credentials]
+    silence_limit: float = 60.0
+    audit: bool = False
+
+
 class Open(ControlMessage):
-    """The referee's first command: where to listen, and who may play."""
+    """The referee's first command.
+
+    Attributes:
+        endpoint: The private ipc endpoint to bind.
+        admission: The first set of entrants.
+        listen: A TCP endpoint to bind as well, for remote players.
+        secret_key: The referee's CURVE key. With one, `listen` accepts only clients whose keys belong to an entrant.
+    """
 
     endpoint: str
-    entrants: dict[str, Credentials]
+    admission: Admit
     listen: str | None = None
     secret_key: str | None = None
-    """With one, `listen` takes only CURVE clients whose keys belong to an entrant."""
-    silence_limit: float = 60.0
-    """How long a client on a clock may leave a turn uncollected before it is reported `Silent`."""
-    audit: bool = False
-    """Whether every refusal is reported as a `RefusalReport`."""
 
 
 class SeatAssignment(Struct, array_like=True, gc=False):
-    """Which client plays one side of a game, with its seed and its seconds for a turn."""
+    """One side of a new game: the entrant, the client that plays for it, its seed, and its seconds per turn."""
 
     name: str
     client: str
@@ -40,7 +61,7 @@ class SeatAssignment(Struct, array_like=True, gc=False):
 
 
 class Start(ControlMessage):
-    """Start a game from this position."""
+    """Command: start a game from the position given by `tiles` and `history`."""
 
     game: int
     tiles: bytes
@@ -48,37 +69,53 @@ class Start(ControlMessage):
     doctor: SeatAssignment
     plague: SeatAssignment
     one_turn: bool = False
-    """Whether it ends as void after its first turn, as a puzzle does."""
+    """Whether the game ends, with no result, after its first turn. Puzzles use this."""
 
 
 class Cancel(ControlMessage):
-    """End these games as void."""
+    """Command: end these games as void."""
 
     games: list[int]
 
 
 class Adjourn(ControlMessage):
-    """Stop each game when its mover next changes, so that it can go on in another worker with no search lost."""
+    """Command: stop each game at the end of its current turn, so that another worker can continue it with no search
+    lost.
+    """
 
     games: list[int]
 
 
 class Finish(ControlMessage):
-    """Tell every player that asks that it is done."""
+    """Command: answer these entrants' `status` requests with `done`, until the next `Admit`."""
+
+    entrants: list[str]
+
+
+class Pause(ControlMessage):
+    """Command for any process of a pool: sleep until the next command, and exit if none comes within `seconds`."""
+
+    seconds: float
 
 
 class Close(ControlMessage):
-    """Exit, once the last replies have left the process."""
+    """Command: exit once the last replies have been sent."""
 
 
 class Ready(ControlMessage):
-    """The referee is answering. `listening` is its public endpoint, if it has one."""
+    """Event: the referee is accepting requests. `listening` is its TCP endpoint, if it has one."""
 
     listening: str | None
 
 
+class Admitted(ControlMessage):
+    """Event: the referee has carried out an `Admit`."""
+
+
 class Joined(ControlMessage):
-    """A client has said `hello`."""
+    """Event: a client has said `hello`. It takes up to `capacity` games, and `setup` says whether it can play the
+    set-up.
+    """
 
     name: str
     client: str
@@ -87,21 +124,21 @@ class Joined(ControlMessage):
 
 
 class Silent(ControlMessage):
-    """A client has stopped collecting its turns."""
+    """Event: a client has stopped asking for its turns."""
 
     name: str
     client: str
 
 
 class Dismissed(ControlMessage):
-    """A client has been told that the tournament is over."""
+    """Event: a client has received the `status` reply that says `done`."""
 
     name: str
     client: str
 
 
 class Ended(ControlMessage):
-    """A game has a result."""
+    """Event: a game has ended."""
 
     game: int
     history: bytes
@@ -112,14 +149,14 @@ class Ended(ControlMessage):
 
 
 class Adjourned(ControlMessage):
-    """A game has stopped as `Adjourn` asked, and can go on from `history`."""
+    """Event: a game has stopped as `Adjourn` requested. It can be continued from `history`."""
 
     game: int
     history: bytes
 
 
 class RefusalReport(ControlMessage):
-    """A request was refused. It is sent only for `Open.audit`."""
+    """Event: the referee refused a request. It is sent only if `Admit.audit` is set."""
 
     name: str | None
     code: str
@@ -127,44 +164,48 @@ class RefusalReport(ControlMessage):
 
 
 class Heartbeat(ControlMessage):
-    """A sign of life. A worker names the entrant that it is now working for."""
+    """Event: the process is alive. A worker names the `entrant` that it is working for, to be blamed if it
+    then dies.
+    """
 
     entrant: str | None = None
     loading: bool = False
     evaluations: int = 0
-    """Positions given to networks so far."""
+    """The number of positions that a worker has given to networks so far."""
     steps: int = 0
-    """Work done so far: the referee's accepted moves, or a worker's steps of search."""
+    """A counter of progress: the moves that the referee has accepted, or a worker's search steps."""
     open_actions: int = 0
-    """From the referee: the actions played in games that are still going on."""
+    """From the referee: the total number of actions played so far in the unfinished games."""
     lookups: int = 0
-    """From a worker: the positions that it has looked up in evaluation caches. `evaluations` were the misses."""
+    """From a worker: the number of positions looked up in evaluation caches. `evaluations` counts the misses."""
 
 
 class Warned(ControlMessage):
-    """Something that the user should know, and that stops nothing."""
+    """Event: a warning for the user. Play continues."""
 
     text: str
 
 
 class DevicesFound(ControlMessage):
-    """The devices on which networks can run: `cpu` alone, or each working `cuda:N`."""
+    """Event: the devices on which networks can run. It is either `["cpu"]`, or each working `cuda:N`."""
 
     names: list[str]
 
 
 class InferenceStatistics(ControlMessage):
-    """What an inference server has done so far."""
+    """Event: an inference server's totals since it started."""
 
     passes: int = 0
     positions: int = 0
     loads: int = 0
-    """How many times a network was put on the device."""
+    """The number of times that a network was loaded onto the device."""
     busy_seconds: float = 0.0
 
 
 class CpuUsed(ControlMessage):
-    """The time spent on an entrant's turns since the last report: a worker's CPU time, and its share of a GPU's."""
+    """Event: the time spent on an entrant's turns since the last report. It is CPU time plus any share of a
+    GPU's time.
+    """
 
     entrant: str
     seconds: float
@@ -172,15 +213,16 @@ class CpuUsed(ControlMessage):
 
 
 class Failed(ControlMessage):
-    """An entrant, or with no name the whole process, cannot go on."""
+    """Event: an entrant cannot continue. If `entrant` is None, the whole process cannot."""
 
     entrant: str | None
     message: str
 
 
-Command = Open | Start | Cancel | Adjourn | Finish | Close
+Command = Open | Admit | Start | Cancel | Adjourn | Finish | Pause | Close
 Event = (
     Ready
+    | Admitted
     | Joined
     | Silent
     | Dismissed

@@ -1,4 +1,4 @@
-"""The referee's decisions, with no socket, process or clock of its own."""
+"""The referee's logic. It has no socket, process or clock of its own, so it can be tested alone."""
 
 import secrets
 from collections import OrderedDict
@@ -22,22 +22,26 @@ _OVER, _CONTINUE, _WAITING = MoveState.OVER, MoveState.CONTINUE, MoveState.WAITI
 
 
 class Judge:
-    """Answers players' requests and executes the scheduler's commands. Events for the scheduler collect in `events`."""
+    """Answers the players' requests and executes the scheduler's commands.
 
-    def __init__(self, settings: control.Open) -> None:
+    Attributes:
+        events: The events for the scheduler. The caller sends them and clears the list.
+        moves: The number of moves accepted so far.
+        open_actions: The total number of actions played so far in the unfinished games.
+    """
+
+    def __init__(self, admission: control.Admit) -> None:
         self.events: list[control.Event] = []
         self.now = 0.0
         self.moves = 0
-        """The number of moves accepted so far."""
         self.open_actions = 0
-        """The actions played so far in the games that are still going on."""
-        self._settings = settings
-        self._clients: dict[str, dict[str, Client]] = {name: {} for name in settings.entrants}
+        self._admission = admission
+        self._clients: dict[str, dict[str, Client]] = {name: {} for name in admission.entrants}
         self._tickets: dict[str, Client] = {}
         self._games: dict[int, RefereedGame] = {}
         self._clocked: dict[int, RefereedGame] = {}
         self._ended: OrderedDict[int, RefereedGame] = OrderedDict()
-        self._done = False
+        self._finished: set[str] = set()
 
     def execute(self, command: control.Command) -> None:
         if isinstance(command, control.Start):
@@ -50,12 +54,19 @@ class Judge:
             for game in self._games.keys() & command.games:
                 self._games[game].should_adjourn = True
         elif isinstance(command, control.Finish):
-            self._done = True
+            self._finished.update(command.entrants)
+        elif isinstance(command, control.Admit):
+            self._admit(command)
         else:
             raise TypeError(f"the referee has no handler for the command {type(command).__name__}")
 
     def answer(self, frames: list[bytes], key: str | None = None) -> protocol.Reply:
-        """The reply to any request, however broken. `key` is the sender's, if it came through CURVE."""
+        """Return the reply to a request. A malformed or forbidden request gets an `error` reply, and never raises.
+
+        Args:
+            frames: The request's ZeroMQ frames.
+            key: The sender's CURVE public key, or None if the connection is not encrypted.
+        """
         client = None
         try:
             request = unpack_request(frames)
@@ -75,9 +86,9 @@ class Judge:
             return protocol.Error(*self._report(client, refusal))
 
     def advance_clock(self, now: float) -> None:
-        """Set the time, end the games whose turn ran out, and report silent clients.
+        """Set the current time, forfeit the games whose turn clock has run out, and report silent clients.
 
-        Call it before each request, and often in between.
+        Call this before each request, and several times a second in between.
         """
         self.now = now
         for live in list(self._clocked.values()):
@@ -88,6 +99,17 @@ class Judge:
 
     # Clients
 
+    def _admit(self, admission: control.Admit) -> None:
+        before, self._admission, self._finished = self._admission.entrants, admission, set()
+        self._clients = {
+            name: self._clients[name] if before.get(name) == credentials else {}
+            for name, credentials in admission.entrants.items()
+        }
+        self._tickets = {client.ticket: client for clients in self._clients.values() for client in clients.values()}
+        for client in self._tickets.values():
+            client.last_activity = self.now  # Games are about to start, so clients should poll often.
+        self.events.append(control.Admitted())
+
     def _client(self, name: str, client_id: str) -> Client:
         if client_id not in self._clients[name]:
             client = Client(name, client_id, secrets.token_hex(12), last_activity=self.now)
@@ -95,7 +117,7 @@ class Judge:
         return self._clients[name][client_id]
 
     def _hello(self, hello: protocol.Hello, key: str | None) -> protocol.Welcome:
-        known = self._settings.entrants.get(hello.name)
+        known = self._admission.entrants.get(hello.name)
         if known is None:
             raise Refusal(Code.FORBIDDEN, "no entrant of that name plays in this tournament")
         self._check_key(hello.name, key)
@@ -109,7 +131,7 @@ class Judge:
         return protocol.Welcome(protocol.VERSION, client.ticket)
 
     def _check_key(self, name: str, key: str | None) -> None:
-        if key is not None and key != self._settings.entrants[name].public_key:
+        if key is not None and key != self._admission.entrants[name].public_key:
             raise Refusal(Code.FORBIDDEN, "this connection's key belongs to another entrant")
 
     def _announce(self, client: Client) -> None:
@@ -126,15 +148,16 @@ class Judge:
         return client
 
     def _watch_uncollected(self, live: RefereedGame) -> None:
+        """Report the client to move as `Silent` if it has left its turn uncollected for too long."""
         client = live.acting.client
-        if client.reported_silent or self.now - max(client.last_status, live.due_since) < self._settings.silence_limit:
+        if client.reported_silent or self.now - max(client.last_status, live.due_since) < self._admission.silence_limit:
             return
         if all(other.deadline is None for other in client.due.values()):  # It is not thinking on a clock.
             client.reported_silent = True
             self.events.append(control.Silent(client.name, client.id))
 
     def _report(self, client: Client | None, refusal: Refusal) -> tuple[Code, str]:
-        if self._settings.audit:
+        if self._admission.audit:
             self.events.append(control.RefusalReport(client.name if client else None, refusal.code, refusal.message))
         return refusal.code, refusal.message
 
@@ -150,11 +173,12 @@ class Judge:
         if client.hello is not None and client.hello.observations:
             for result in results:
                 result.observation = _observation(self._ended[result.game].game) if result.game in self._ended else None
-        if self._done:
+        if done := client.name in self._finished:
             self.events.append(control.Dismissed(client.name, client.id))
-        return protocol.Status(turns, results, retry_ms, self._done)
+        return protocol.Status(turns, results, retry_ms, done)
 
     def _deliver(self, live: RefereedGame) -> protocol.Turn:
+        """Return the message for a turn that is due. The first delivery starts the turn's clock."""
         game, seat = live.game, live.acting
         time_left = None
         if seat.turn_time is not None:
@@ -306,7 +330,9 @@ def _play_move(game_id: int, game: Game, seat: LiveSeat, actions: list[int]) -> 
 
 
 def _repeat(live: RefereedGame, seat: LiveSeat, move: Move) -> MoveVerdict | None:
-    """The original verdict on a move that this seat has already played and sent again; None for any other move."""
+    """Return the original verdict if this move repeats one that the seat already played, as after a retry.
+    Else None.
+    """
     history = live.game.history
     if move.ply < live.first_ply or list(history[move.ply : move.ply + len(move.actions)]) != move.actions:
         return None

@@ -1,4 +1,4 @@
-"""The referee process: one REP socket for all players, and a private channel to the scheduler."""
+"""The referee process: one ZeroMQ REP socket for all players, and a private channel to the scheduler."""
 
 import shutil
 from contextlib import suppress
@@ -13,20 +13,23 @@ from referee.server.wire import MAX_FRAME_BYTES, pack
 from referee.support.clock import RunningClock
 
 _IDLE_MS, _LINGER_MS = 10, 1000
+_QUIET_SECONDS = 0.3
+"""After `Pause`, requests are still answered until none has come for this long, so that no worker is left waiting."""
 
 
 class _AllowList:
     """Tells ZeroMQ's authenticator which CURVE keys belong to entrants."""
 
     def __init__(self, settings: control.Open) -> None:
-        self._keys = {known.public_key.encode() for known in settings.entrants.values() if known.public_key}
+        entrants = settings.admission.entrants.values()
+        self._keys = {known.public_key.encode() for known in entrants if known.public_key}
 
     def callback(self, _domain: str, key: bytes) -> bool:
         return key in self._keys
 
 
 class _ServerSocket:
-    """The REP socket, on the private endpoint and on any public one."""
+    """The REP socket, bound to the private ipc endpoint and optionally to a TCP one."""
 
     def __init__(self, settings: control.Open) -> None:
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
@@ -50,7 +53,7 @@ class _ServerSocket:
         self.listening = socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def receive(self) -> tuple[list[bytes], str | None] | None:
-        """Wait briefly for a request, and return its frames and its sender's key; None if no request came."""
+        """Wait briefly for a request. Return its frames and its sender's CURVE key, or None if no request came."""
         try:
             if self._authenticator is None:
                 return self.socket.recv_multipart(), None
@@ -83,7 +86,7 @@ def main() -> None:
         from referee.warm_up import warm_up
 
         warm_up()
-    judge = Judge(settings)
+    judge = Judge(settings.admission)
     try:
         server = _ServerSocket(settings)
     except zmq.ZMQError as error:
@@ -91,15 +94,20 @@ def main() -> None:
         channel.send(control.Failed(None, f"cannot listen on {settings.listen or settings.endpoint}: {cause}"))
         channel.exit(1)
     channel.send(control.Ready(server.listening))
-    clock = RunningClock()
+    clock, pause, asked_at = RunningClock(), None, 0.0
     while True:
-        request = server.receive()
-        judge.advance_clock(clock.now())
-        for command in channel.commands():
+        request, now = server.receive(), clock.now()
+        asked_at = now if request else asked_at
+        judge.advance_clock(now)
+        is_asleep = pause and now - asked_at > _QUIET_SECONDS
+        for command in [channel.wait(pause.seconds)] if pause and is_asleep else channel.commands():
+            pause = command if isinstance(command, control.Pause) else None
             if isinstance(command, control.Close):
                 server.close()
+                channel.before_exit = lambda: None  # The pool goes on using its folder.
                 channel.exit()
-            judge.execute(command)
+            if not pause:
+                judge.execute(command)
         if request is not None:
             server.socket.send(pack(judge.answer(*request)))
         if judge.events:

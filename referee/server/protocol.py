@@ -1,4 +1,4 @@
-"""The messages of the bus, version 1. docs/protocol.md is their reference."""
+"""The public messages between players and the referee, in protocol version 1. docs/protocol.md describes them."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -18,7 +18,7 @@ Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
 class Code(StrEnum):
-    """Why a request was refused."""
+    """The reason why the referee refused a request."""
 
     MALFORMED = "malformed"
     UNKNOWN_TYPE = "unknown_type"
@@ -33,7 +33,9 @@ class Code(StrEnum):
 
 
 class MoveState(StrEnum):
-    """What follows a move: the same seat acts again, the other does, the game is over, or the move was refused."""
+    """The state after a move: the same side acts again, the opponent acts, the game is over, or the move
+    was refused.
+    """
 
     CONTINUE = "continue"
     WAITING = "waiting"
@@ -42,7 +44,7 @@ class MoveState(StrEnum):
 
 
 class Refusal(Exception):
-    """A request, or one entry of it, that the referee does not accept."""
+    """Raised when the referee refuses a request, or one entry of a request."""
 
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message)
@@ -54,7 +56,7 @@ class Message(Struct, tag_field="type"):
 
 
 class Hello(Message, tag="hello"):
-    """Request: a client presents itself as an entrant."""
+    """Request: log in as an entrant, and get a ticket."""
 
     protocol: int
     name: Text
@@ -73,14 +75,14 @@ class Welcome(Message, tag="welcome"):
 
 
 class AskStatus(Message, tag="status"):
-    """Request: which games wait for this ticket, and which have ended."""
+    """Request: list the games in which this client is to move, and the results after the first `results_seen`."""
 
     ticket: Text
     results_seen: Count = 0
 
 
 class Turn(Struct, gc=False):
-    """A game in which this ticket must act."""
+    """A game in which this client is to move, with its position and the seat's seed."""
 
     game: int
     side: Side
@@ -93,7 +95,7 @@ class Turn(Struct, gc=False):
 
 
 class GameResult(Struct, gc=False):
-    """A game of this ticket that has ended."""
+    """The result of one of this client's games."""
 
     game: int
     side: Side
@@ -119,7 +121,7 @@ class AskLegalMoves(Message, tag="legal_moves"):
 
 
 class Choices(Struct, omit_defaults=True):
-    """The legal actions in one game, or why they were refused."""
+    """The legal actions in one game. If that game's entry was refused, `code` and `message` say why."""
 
     game: int
     ply: int
@@ -135,7 +137,7 @@ class LegalMoves(Message, tag="legal_moves"):
 
 
 class Move(Struct):
-    """Actions of one turn, to be played from `ply`."""
+    """One or more consecutive actions of a turn. `ply` is the number of actions already played in the game."""
 
     game: Count
     ply: Count
@@ -150,7 +152,7 @@ class SendMoves(Message, tag="move"):
 
 
 class MoveVerdict(Struct, omit_defaults=True, gc=False):
-    """What became of one move."""
+    """The referee's answer to one move. If the move was refused, `code` and `message` say why."""
 
     game: int
     ply: int

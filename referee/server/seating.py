@@ -1,4 +1,4 @@
-"""What the referee remembers: the clients of each entrant, and the games in which they have seats."""
+"""The referee's state: the clients of each entrant, and the games in which they have seats."""
 
 from array import array
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ _ENDING_CODES = {ending: code for code, ending in enumerate(_ENDINGS)}
 
 
 class ResultLog:
-    """Every ended game of one ticket, at nine bytes each."""
+    """The results of all of one client's ended games, stored compactly at nine bytes each."""
 
     def __init__(self) -> None:
         self._games, self._endings = array("q"), bytearray()
@@ -22,6 +22,7 @@ class ResultLog:
         self._endings.append(_ENDING_CODES[side, outcome.winner, outcome.reason])
 
     def after(self, seen: int) -> list[GameResult]:
+        """Return up to `MAX_RESULTS` results, skipping the first `seen`."""
         page = slice(seen, seen + MAX_RESULTS)
         return [
             GameResult(game, *_ENDINGS[code]) for game, code in zip(self._games[page], self._endings[page], strict=True)
@@ -30,7 +31,9 @@ class ResultLog:
 
 @dataclass(slots=True, eq=False)
 class Client:
-    """The holder of one ticket: a connection that plays for an entrant. `due` has the games in which it must act."""
+    """A connection that plays for an entrant, identified by its ticket. `due` holds the games in which it
+    is to move.
+    """
 
     name: str
     id: str
@@ -39,14 +42,16 @@ class Client:
     due: dict[int, "RefereedGame"] = field(default_factory=dict)
     results: ResultLog = field(default_factory=ResultLog)
     last_activity: float = 0.0
-    """When one of its games last started, moved or ended."""
+    """The time at which one of its games last started, moved or ended. Clients poll less often as this gets older."""
     last_status: float = 0.0
     reported_silent: bool = False
 
 
 @dataclass(slots=True, eq=False)
 class LiveSeat:
-    """One side of a game: who plays it, and on what clock."""
+    """One side of a game in progress: its client, its seed, its seconds per turn, and its count of illegal moves in a
+    row.
+    """
 
     client: Client
     side: Side
@@ -57,7 +62,9 @@ class LiveSeat:
 
 @dataclass(slots=True, eq=False)
 class RefereedGame:
-    """A game with its two seats. `acting` is the seat to move, and `deadline` is when its clock runs out."""
+    """A game and its two seats. `acting` is the seat to move, and `deadline` is the time at which its clock
+    runs out.
+    """
 
     id: int
     game: Game

@@ -1,4 +1,4 @@
-"""Messages as msgpack, checked against their schemas on the way in."""
+"""Encoding messages as msgpack, and checking incoming ones against their schemas."""
 
 from functools import cache
 from typing import Any, TypeVar, get_args
@@ -18,7 +18,9 @@ _REQUESTS: dict[str, type[Request]] = {kind.__struct_config__.tag: kind for kind
 
 
 def pack(message: msgspec.Struct, errors: str = "surrogateescape") -> bytes:
-    """Encode a message. `errors` is the codec's handler for text that is not UTF-8, as a path may be."""
+    """Encode a message as msgpack. `errors` is the codec error handler for text that is not valid UTF-8, such as some
+    paths.
+    """
     try:
         return msgspec.msgpack.encode(message)
     except UnicodeEncodeError:
@@ -26,12 +28,18 @@ def pack(message: msgspec.Struct, errors: str = "surrogateescape") -> bytes:
 
 
 def typed(fields: object, kind: Any) -> Any:
-    """Convert unpacked msgpack to the type `kind`, strictly: `True` and `1.0` are not 1, nor is a string bytes."""
+    """Convert decoded msgpack to the type `kind`, strictly: `True` and `1.0` are not integers, and a string is not
+    bytes.
+    """
     return msgspec.convert(fields, kind, builtin_types=(bytes,))
 
 
 def unpack_request(frames: list[bytes]) -> Request:
-    """Decode and check a request. A bad one raises `Refusal`, whose message never repeats the input."""
+    """Decode and validate a player's request.
+
+    Raises:
+        Refusal: If the request is invalid. The message never quotes the input.
+    """
     if len(frames) != 1:
         raise Refusal(Code.MALFORMED, f"a message is one frame, not {len(frames)}")
     fields = _unpack_map(frames[0])
@@ -67,7 +75,11 @@ def _unpack_map(frame: bytes) -> dict[str, object]:
 
 
 def unpack_reply(frame: bytes, kind: type[M]) -> M:
-    """Decode a reply of type `kind`. Raises `Refusal` for an `error` reply, and for one that breaks its schema."""
+    """Decode the referee's reply, which should have the type `kind`.
+
+    Raises:
+        Refusal: If the reply is an `error`, or does not match its schema.
+    """
     try:
         reply: M | Error = _reply_decoder(kind).decode(frame)
     except (ValueError, RecursionError, msgspec.DecodeError):

@@ -1,12 +1,25 @@
-"""The formats of play. Each is a class that chooses which fixtures a tournament plays, and when it stops."""
+"""Tournament formats: pure objects that decide which games to play next, and when to stop.
 
-from arena.scheduler.formats.base import Format
-from arena.scheduler.formats.match import Match
-from arena.scheduler.formats.rating import RatingFormat
-from arena.scheduler.formats.round_robin import RoundRobin
-from arena.scheduler.formats.to_target import ToTarget
+A format knows nothing of processes, the clock or the database, so it can be tested by simulation:
 
-__all__ = ["FORMATS", "Format", "Match", "RatingFormat", "RoundRobin", "ToTarget"]
+    while not format.is_done:
+        for block in format.next_fixtures(capacity):
+            queue(block)
+        format.add_result(next_finished_game())
+"""
 
-FORMATS: dict[str, type[Format]] = {format.name: format for format in (RoundRobin, ToTarget, RatingFormat, Match)}
-"""By the name that is stored."""
+from arena.scheduler.formats.base import Capacity, FixtureBlock, Format, GameScore, PlayedNumbers
+from arena.scheduler.formats.fixed_pairs import FixedPairs
+from arena.scheduler.formats.sequential import SequentialMatch
+from arena.scheduler.formats.target_error import TargetError
+
+__all__ = [
+    "Capacity",
+    "FixedPairs",
+    "FixtureBlock",
+    "Format",
+    "GameScore",
+    "PlayedNumbers",
+    "SequentialMatch",
+    "TargetError",
+]

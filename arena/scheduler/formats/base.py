@@ -1,66 +1,130 @@
-"""What every format of play has."""
+"""The interface between a format and the loop that plays it."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import ClassVar
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
-from arena.base.context import Context
 from arena.execution.schedule import Pairing
-from arena.execution.types import ResolvedEntrants
-from arena.scheduler.match_result import MatchResult
-from arena.scheduler.pairings import pairings_of
-from arena.scheduler.result import TournamentResult
-from arena.scheduler.session import Session
-from records.db import games
-from records.db.database import Store
-from records.db.games import SeatingCounts
-from records.db.tournaments import Plan, Tournament
+
+PlayedNumbers = Mapping[Pairing, Set[int]]
+"""For each (Doctor, Plague), the numbers of the pairs in which that game is already stored."""
+
+
+class GameScore(NamedTuple):
+    """The result of one fixture, as a format is told of it.
+
+    Attributes:
+        doctor, plague: The entrants' names.
+        number: The number of the pair within its pairing.
+        half_points: Doctor's score: 2 for a win, 1 for a draw and 0 for a loss.
+        start_key: A hash of the starting position.
+        play_key: A hash of the whole game, which is equal for identical games.
+        is_unearned: Whether the winner won by a forfeit rather than by play.
+    """
+
+    doctor: str
+    plague: str
+    number: int
+    half_points: int
+    start_key: int
+    play_key: int
+    is_unearned: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class FixtureBlock:
+    """Consecutive pairs of one pairing, without the games that are already stored.
+
+    Attributes:
+        pairing: The two entrants. The first one is Doctor in the first game of each pair.
+        numbers: The numbers of the pairs.
+        wave: The block's priority. All fixtures of one wave are started before any of a higher wave.
+        stored: The pair numbers to skip with the first entrant as Doctor, and with the second as Doctor.
+    """
+
+    pairing: Pairing
+    numbers: range
+    wave: int = 0
+    stored: tuple[Set[int], Set[int]] = (frozenset(), frozenset())
+
+    @classmethod
+    def missing(cls, pairing: Pairing, numbers: range, played: PlayedNumbers, wave: int = 0) -> Self:
+        """Return the block of those games of the given pairs that are not in `played`."""
+        nothing = frozenset[int]()
+        return cls(pairing, numbers, wave, (played.get(pairing, nothing), played.get(pairing[::-1], nothing)))
+
+    def __len__(self) -> int:
+        """Return the number of games."""
+        return sum(len(self.numbers) - (len(stored & set(self.numbers)) if stored else 0) for stored in self.stored)
+
+    def __iter__(self) -> Iterator[tuple[str, str, int]]:
+        """Yield the Doctor, the Plague and the pair number of each game."""
+        for number in self.numbers:
+            for (doctor, plague), stored in zip((self.pairing, self.pairing[::-1]), self.stored, strict=True):
+                if number not in stored:
+                    yield doctor, plague, number
+
+
+class Capacity(NamedTuple):
+    """How much a format may ask for.
+
+    Attributes:
+        pairs: How many pairs must be in progress or queued to keep the executor busy. It depends only on the settings.
+        games_in_time: How many more games fit into the call's time limit, beyond those already handed out.
+    """
+
+    pairs: int
+    games_in_time: float = math.inf
 
 
 class Format(ABC):
-    """A tournament, with the rule for what it plays. Unless a subclass says otherwise, that is the plan's pairs."""
+    """The rule for which games a tournament plays next, and when it stops.
 
-    name: ClassVar[str]
-    """The name that is stored, which must never change."""
-    kind: ClassVar[str] = "tournament"
-    """The command that starts it. A tournament may go on in any other format of its kind."""
+    The fixtures that count towards a format's outcome must not depend on the order in which results arrive. Short games
+    finish first, so that order would bias the ratings, and it differs between two calls with the same seed.
 
-    def __init__(self, tournament: Tournament) -> None:
-        self.tournament = tournament
+    Attributes:
+        status: A few words on how far the format has got, for the progress bar.
+        can_stop_early: Whether `games_later` is an upper limit rather than an expectation.
+        is_estimate: Whether `games_later` is a forecast rather than an exact count.
+    """
 
-    @classmethod
-    def setup_seed(cls, seed: int, plan: Plan) -> int:
-        """What a new tournament of this seed and plan draws its starting positions from."""
-        return seed
-
-    @classmethod
-    def further_opponents(cls, store: Store, plan: Plan) -> list[str]:
-        """Who may be played besides the plan's entrants."""
-        return []
+    status = ""
+    can_stop_early = False
+    is_estimate = False
 
     @property
-    def plan(self) -> Plan:
-        assert self.tournament.plan is not None
-        return self.tournament.plan
+    @abstractmethod
+    def is_done(self) -> bool:
+        """Whether play should stop. Any games that are still in progress are then abandoned."""
+
+    @property
+    @abstractmethod
+    def can_plan(self) -> bool:
+        """Whether anything has happened that `next_fixtures` should act on. This must be cheap to evaluate."""
 
     @abstractmethod
-    def play(self, session: Session) -> TournamentResult:
-        """Play what the plan still lacks."""
+    def next_fixtures(self, capacity: Capacity) -> list[FixtureBlock]:
+        """Return further fixtures to play, if there are any yet. This may take seconds."""
 
-    def forecast(self, context: Context, entrants: ResolvedEntrants, costs: Mapping[str, float]) -> dict[Pairing, int]:
-        """About how many games `play` would give each pairing."""
-        return self._games_lacking(games.seating_counts(context.store, self.tournament.name))
+    @abstractmethod
+    def add_result(self, score: GameScore) -> None:
+        """Record the result of a fixture that `next_fixtures` returned."""
 
-    def games_due(self, counts: SeatingCounts) -> int | None:
-        """Exactly how many more games finish the plan, or None if that cannot be known."""
-        return sum(self._games_lacking(counts).values()) if self.tournament.plan else None
+    @abstractmethod
+    def withdraw(self, name: str) -> None:
+        """Stop waiting for an entrant that keeps crashing. Its unfinished fixtures will not be played."""
 
-    def verdict_so_far(self, store: Store, entrants: list[str], counts: SeatingCounts) -> MatchResult | None:
-        """What its stored games say of its first entrant against its second, if it is a format that has a verdict."""
+    def set_absent(self, names: Set[str]) -> None:  # noqa: B027 - most formats never wait for a particular result
+        """Record which remote players are not connected. Their fixtures stay queued until they join."""
+
+    @property
+    def games_later(self) -> Mapping[Pairing, int]:
+        """The games of each pairing that are expected to follow those already handed out."""
+        return {}
+
+    def standing(self) -> list[str] | None:
+        """Return lines to show under the progress bar, or None to show the leading rows of the Elo table."""
         return None
-
-    def _games_lacking(self, counts: SeatingCounts) -> dict[Pairing, int]:
-        def lacking(seats: Pairing) -> int:
-            return max(0, self.plan.pairs - counts[seats].fixtures) if seats in counts else self.plan.pairs
-
-        return {pairing: lacking(pairing) + lacking(pairing[::-1]) for pairing in pairings_of(self.plan)}

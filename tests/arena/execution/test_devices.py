@@ -9,7 +9,7 @@ from arena.base.execution_options import execution_settings
 from arena.entrants.roster import resolve_all
 from arena.execution import devices
 from arena.execution.exclusive_mode import is_exclusive
-from arena.execution.worker_pool import WorkerPool
+from arena.execution.worker_slots import WorkerSlots
 from arena.games import verifying
 from referee.support.errors import ArenaError
 from tests.support import query, save_checkpoint
@@ -50,10 +50,10 @@ def test_auto_keeps_a_small_network_on_many_cores(machine):
 
 
 def test_with_a_gpu_each_worker_gets_its_own_part_of_the_field(monkeypatch):
-    monkeypatch.setattr("arena.execution.worker_pool.usable_memory", lambda: 64 * 2**30)
-    monkeypatch.setattr("arena.execution.worker_pool.usable_cores", lambda: 16)
+    monkeypatch.setattr("arena.execution.worker_slots.usable_memory", lambda: 64 * 2**30)
+    monkeypatch.setattr("arena.execution.worker_slots.usable_cores", lambda: 16)
     names = [f"starter~{number}" for number in range(2, 52)]
-    pool = WorkerPool(resolve_all(None, names), ["cuda:0"] * 15, set())
+    pool = WorkerSlots(resolve_all(None, names), ["cuda:0"] * 15, set())
     games = [[name, other] for number, name in enumerate(names) for other in names[number + 1 : number + 4]] * 20
     used = set()
     for pairing in sorted(games, key=lambda pairing: names.index(pairing[0])):

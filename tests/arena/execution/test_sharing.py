@@ -15,7 +15,7 @@ from arena.execution.schedule import Fixture, Schedule
 from arena.execution.task_planner import MAX_TASK_SECONDS, TaskPlanner
 from arena.execution.time_left import GameLength, TimeLeft
 from arena.execution.types import PlayedFixture
-from arena.execution.worker_pool import WorkerPool
+from arena.execution.worker_slots import WorkerSlots
 from arena.scheduler.progress import TournamentProgress
 from referee import random_setup
 from referee.server.control import CpuUsed
@@ -38,7 +38,7 @@ def seat(pool, names):
 
 def test_a_suspect_is_given_a_worker_of_its_own():
     suspects = set()
-    pool = WorkerPool(ENTRANTS, ["cpu"] * 2, suspects)
+    pool = WorkerSlots(ENTRANTS, ["cpu"] * 2, suspects)
     first, second = seat(pool, ["random", "query"]).values()
     assert first is second
     suspects.add("trial")
@@ -49,7 +49,7 @@ def test_a_suspect_is_given_a_worker_of_its_own():
 
 
 def test_half_the_games_should_leave_a_full_worker_for_an_idle_one():
-    pool = WorkerPool(ENTRANTS, ["cpu"] * 2, set())
+    pool = WorkerSlots(ENTRANTS, ["cpu"] * 2, set())
     games = [seat(pool, ["mcts-100", "random"]) for _ in range(16)]
     assert pool.surplus()[1] == 0
     for slots in games[1::2]:
@@ -67,11 +67,11 @@ def test_games_that_move_between_workers_end_the_same(monkeypatch):
 
     requeue, moved = Dispatcher.requeue, []
     monkeypatch.setattr(Dispatcher, "requeue", lambda *call: (moved.append(call), requeue(*call)))
-    monkeypatch.setattr(WorkerPool, "surplus", lambda pool: (pool._slots[0], 0))
+    monkeypatch.setattr(WorkerSlots, "surplus", lambda pool: (pool._slots[0], 0))
     unmoved = played()
     assert len(unmoved) == 4 and not moved
     # Now the first worker's games are told to move as they start, before it has even loaded.
-    monkeypatch.setattr(WorkerPool, "surplus", lambda pool: (pool._slots[0], 4))
+    monkeypatch.setattr(WorkerSlots, "surplus", lambda pool: (pool._slots[0], 4))
     assert played() == unmoved and moved
 
 

@@ -9,8 +9,8 @@ import zmq
 
 from arena.base.execution_options import execution_settings
 from arena.entrants.kinds import RemoteEntrant
+from arena.execution.pool import Supervisor
 from arena.execution.processes import Exited, ProcessGroup
-from arena.execution.supervisor import Supervisor
 from players.bus.client import Bus
 from records.db.entrants import Entrant, EntrantKind
 from referee.server import control

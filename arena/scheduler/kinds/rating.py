@@ -1,22 +1,21 @@
-"""The format of `rate`: whatever games bring some entrants' ratings within an error soonest."""
+"""The tournament of `rate`, which plays whichever games bring the ratings within the target error soonest."""
 
 from collections.abc import Sequence
 
 from arena import ratings
-from arena.base.context import Context
 from arena.entrants import roster
 from arena.execution.schedule import Pairing
-from arena.scheduler.formats.to_target import ToTarget
+from arena.scheduler.kinds.to_target import ToTarget
 from players.agents.builtins import YARDSTICKS
 from records.db.database import Store
 from records.db.games import SeatingCounts
 from records.db.tournaments import Plan
 
 
-class RatingFormat(ToTarget):
-    """Anybody may play anybody, and all the rated games of the database count. The plan's gauntlets are the targets.
+class Rating(ToTarget):
+    """Any two entrants may meet, and all rated games in the database count. The plan's gauntlets are the targets.
 
-    A ladder of built-ins, of which only the useful ones play, links the field to `random`.
+    A ladder of built-ins links the field to `random`. Only the rungs that are useful for that play any games.
     """
 
     name = "rating"
@@ -34,5 +33,5 @@ class RatingFormat(ToTarget):
     def _linked(self, names: Sequence[str]) -> Sequence[str]:
         return [name for name in YARDSTICKS[:1] if name in names]
 
-    def _pairs_left(self, context: Context, names: Sequence[str]) -> dict[Pairing, int] | None:
+    def _pair_limits(self) -> dict[Pairing, int] | None:
         return None

@@ -1,7 +1,7 @@
-"""Which worker takes which game. Nothing here starts a process.
+"""Assigning games to workers. This is bookkeeping only: nothing here starts a process.
 
-Both seats of a game go to the same worker, so a worker with games always has work, however unequal the entrants. Only
-a suspect, an entrant that may have crashed a shared worker, is hosted by itself.
+Both seats of a game go to the same worker, so a worker that has games always has work, even if one entrant is much
+slower than the other. The exception is a suspect, an entrant that may have crashed a shared worker: it is hosted alone.
 """
 
 import math
@@ -11,18 +11,19 @@ from itertools import count
 
 from arena.base.machine import usable_cores, usable_memory
 from arena.execution.types import ResolvedEntrants
+from players.agents.specs import AgentSpec, ResourceEstimate
 
 MAX_ENTRANTS = 24
 MIN_WORKER_BYTES, _SHARE_OF_MEMORY = 400 * 2**20, 0.25
 """The workers' agents may together take this share of the usable memory, but each worker gets at least the minimum."""
 MIN_GAMES, MAX_GAMES = 48, 1024
-"""How many games a worker is given at once."""
+"""The range of the number of games that a worker plays at once."""
 INSTANT_GAMES = 384
-"""How many games a worker is given at once if all its entrants move without searching."""
+"""The number of games that a worker plays at once if none of its entrants searches."""
 
 
 class WorkerSlot:
-    """The scheduler's view of one worker. Only `WorkerPool` changes it."""
+    """The scheduler's record of the entrants and games in one worker. Only `WorkerSlots` changes it."""
 
     def __init__(self, client: str, device: str) -> None:
         self.client, self.device = client, device
@@ -35,36 +36,68 @@ class WorkerSlot:
 
     @property
     def loaded(self) -> set[str]:
-        """The entrants whose agents it holds."""
+        """The entrants whose agents the worker has built."""
         return set(self._seats)
 
     @property
     def playing(self) -> set[str]:
-        """The entrants that have games in it."""
+        """The entrants that have games in progress in the worker."""
         return {name for name, games in self._seats.items() if games}
 
 
-class WorkerPool:
-    """A slot for each worker, with the entrants and games that it holds. `suspects` is kept by `FaultPolicy`."""
+class WorkerSlots:
+    """One slot for each worker of a pool.
 
-    def __init__(self, entrants: ResolvedEntrants, devices: list[str], suspects: Set[str]) -> None:
-        self.suspects = suspects
-        self._agents = {name: entrant.agent for name, entrant in entrants.items() if entrant.agent}
+    Attributes:
+        suspects: The entrants that must be hosted alone. `FaultPolicy` maintains this set.
+        estimates: The memory and the number of games that each hosted entrant needs, by name.
+    """
+
+    def __init__(self) -> None:
+        self.suspects: Set[str] = frozenset()
+        self.estimates: dict[str, ResourceEstimate] = {}
+        self._agents: dict[str, AgentSpec] = {}
         self._clients = (f"worker-{number}" for number in count(1))
-        self.reset(devices)
+        self._slots: list[WorkerSlot] = []
+        self._has_gpu, self._worker_bytes = False, 0.0
+
+    def admit(self, entrants: ResolvedEntrants) -> dict[WorkerSlot, list[str]]:
+        """Switch to another call's entrants. No game may be in progress.
+
+        Returns:
+            For each slot, the entrants that its worker must unload, because they have left or have another agent.
+        """
+        before, self._agents = self._agents, {name: each.agent for name, each in entrants.items() if each.agent}
+        leaving = {
+            slot: sorted(name for name in slot.loaded if self._agents.get(name) != before[name]) for slot in self._slots
+        }
+        for slot, names in leaving.items():
+            for name in names:
+                self.unload(slot, name)
+        self._estimate()
+        return leaving
 
     def reset(self, devices: list[str]) -> None:
-        """Begin again with an empty slot on each of these devices. No game may be in progress."""
+        """Start again with one empty slot for each entry of `devices`. No game may be in progress."""
         self._has_gpu = devices[0] != "cpu"
-        self.estimates = {name: agent.resources(self._has_gpu) for name, agent in self._agents.items()}
         self._slots = [WorkerSlot(next(self._clients), device) for device in devices]
         sharers = max(len(devices), usable_cores())  # On a cluster, each core may have a pool of its own.
         self._worker_bytes = max(MIN_WORKER_BYTES, _SHARE_OF_MEMORY * usable_memory() / sharers)
+        self._estimate()
+
+    def _estimate(self) -> None:
+        self.estimates = {name: agent.resources(self._has_gpu) for name, agent in self._agents.items()}
 
     def find(self, names: list[str], games_left: int | None) -> dict[str, WorkerSlot] | None:
-        """A slot for each hosted entrant of one game, or None if the game must wait.
+        """Choose the worker for a new game.
 
-        Without `games_left`, an outside program is waiting for the game, and no slot counts as too full.
+        Args:
+            names: The game's hosted entrants.
+            games_left: The number of games queued or in progress. Pass None if an outside program is waiting for this
+                game, in which case no worker counts as having too many games.
+
+        Returns:
+            The slot of each entrant, or None if the game must wait.
         """
         slots = sorted(self._slots, key=lambda slot: slot.games)
         if self._has_gpu and any(self.estimates[name].uses_gpu for name in names):
@@ -83,7 +116,7 @@ class WorkerPool:
         return found
 
     def make_room(self, slot: WorkerSlot, names: set[str]) -> tuple[list[str], list[str]]:
-        """Count `names` as loaded in the slot. Returns the idle entrants to unload for that, and those to load."""
+        """Mark `names` as loaded in a slot. Return the idle entrants that must be unloaded first, and those to load."""
         everyone = slot.loaded | names
         can_stay = self._fits(everyone) and self.suspects.isdisjoint(everyone)
         to_unload = [] if can_stay else sorted(slot.loaded - slot.playing - names)
@@ -97,18 +130,20 @@ class WorkerPool:
         del slot._seats[name]
 
     def count_game(self, slots: Mapping[str, WorkerSlot], change: int) -> None:
-        """Add a game (+1) or remove one (−1), given the slot of each of its hosted entrants."""
+        """Count a game as started (`change` = +1) or ended (−1), given the slot of each of its hosted entrants."""
         for name, slot in slots.items():
             slot._seats[name] += change
         for slot in set(slots.values()):
             slot._games += change
 
     def replace(self, slot: WorkerSlot) -> None:
-        """Put an empty slot, with a new client id, in the place of one whose worker was lost."""
+        """Replace the slot of a lost worker with an empty one that has a new client id."""
         self._slots[self._slots.index(slot)] = WorkerSlot(next(self._clients), slot.device)
 
     def surplus(self) -> tuple[WorkerSlot, int]:
-        """The fullest slot, and how many of its games should move, now that there are no more to start."""
+        """Return the fullest slot, and the number of its games that should move to other workers to even
+        out the load.
+        """
         fullest, fewest = max(self._slots, key=lambda slot: slot.games), min(slot.games for slot in self._slots)
         is_slow = any(self.estimates[name].games for name in fullest.playing) and not any(
             self.estimates[name].uses_gpu for name in fullest.playing

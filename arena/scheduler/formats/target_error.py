@@ -1,0 +1,65 @@
+"""The format of `rate` and `--target-error`: play until every confidence interval is narrow enough."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from arena import ratings
+from arena.execution.schedule import Pairing, pairing_of
+from arena.scheduler.formats.base import Capacity, GameScore, PlayedNumbers
+from arena.scheduler.formats.batched import BATCHES_IN_PLAY, BatchedFormat
+
+
+class TargetError(BatchedFormat):
+    """Plays the batches that `ratings.plan_round` chooses.
+
+    Args:
+        goal: Whose ratings are wanted, and how precisely. Its `pairs_left` are each pairing's limit, counted from 0.
+        log: The stored games that count. New results are added to it.
+        pairs_begun, played: As for `BatchedFormat`.
+
+    Attributes:
+        last_round: The planner's latest answer, which says at the end whether the goal was reached.
+    """
+
+    last_round: "ratings.Round"
+
+    def __init__(
+        self, goal: "ratings.Goal", log: "ratings.GameLog", pairs_begun: Mapping[Pairing, int], played: PlayedNumbers
+    ) -> None:
+        super().__init__(pairs_begun, played)
+        self._goal, self._log = goal, log
+        self._games_later: dict[Pairing, int] = {}
+
+    def plan_batch(self, pending: Mapping[Pairing, int], capacity: Capacity) -> Mapping[Pairing, int]:
+        goal = replace(self._goal_now(), min_round=capacity.pairs // BATCHES_IN_PLAY)
+        self.last_round = round_ = ratings.plan_round(goal, self._log.table(set(goal.entrants)), pending)
+        later = Counter(round_.forecast) - Counter(round_.pairs)
+        self._games_later = {pairing: 2 * pairs for pairing, pairs in later.items()}
+        widest = "" if round_.widest is None else f"widest ±{round_.widest:.0f}, "
+        self.status = f"{widest}aiming at ±{goal.error:g}"
+        return round_.pairs
+
+    def count(self, scores: list[GameScore]) -> None:
+        self._log.add((each.doctor, each.plague, each.half_points, each.start_key, each.play_key) for each in scores)
+
+    @property
+    def games_later(self) -> Mapping[Pairing, int]:
+        return self._games_later
+
+    @property
+    def has_reached_goal(self) -> bool:
+        """Whether play ended with every target within the error."""
+        return self.last_round.reached and self.withdrawn.isdisjoint(self._goal.targets)
+
+    def _goal_now(self) -> "ratings.Goal":
+        """Return the goal without the entrants that cannot play, and with the pairs that each pairing has left."""
+        goal, out = self._goal, self.withdrawn | self.absent
+        limits = goal.pairs_left
+        return replace(
+            goal,
+            targets=[name for name in goal.targets if name not in out],
+            opponents=[name for name in goal.opponents if name not in out],
+            linked=[name for name in goal.linked if name not in out],
+            pairs_left=limits and {each: max(0, n - self.pairs_begun[pairing_of(*each)]) for each, n in limits.items()},
+        )
