@@ -1,4 +1,4 @@
-"""What a network thinks: of one position, and over a fixed set of them."""
+"""Tools for looking inside a network: `inspect` for one position, and `diagnose` for a fixed test set."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""A network's health check: its measures, what is weakest, and what moved when its Elo fell."""
+"""`Arena.diagnose`: measuring a network, and naming its weakest aspect and the likely cause of a regression."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -17,31 +17,53 @@ from records.db.database import Store
 from referee.support.suggestions import option
 
 _NOTICEABLE = 0.15
-"""A smaller change of a facet, on its scale, is within what the choice of positions could cause."""
+"""A change in a facet's score below this could be sampling noise from the choice of test positions."""
 
 
 @dataclass(frozen=True)
 class Diagnosis(Measures):
-    """One network's health check. It explains a rating, and is not one."""
+    """One network's results on the fixed test positions. They help to explain its rating, but are not a rating.
+
+    Attributes:
+        value_error: The value head's mean squared error against game results of 1 and −1. Always predicting 0 gives 1.
+        calibration: The expected calibration error of its win probabilities, over ten bins. 0 is perfect.
+        correlation: The Pearson correlation between its values and the results.
+        by_side: Those three measures for each side to move.
+        by_stage: Those three measures for the `early`, `middle` and `late` thirds of the games.
+        symmetry_agreement: The overlap, from 0 to 1, of its policy on a position and on a rotated or mirrored copy.
+        symmetry_value_spread: The mean standard deviation of its value over a position's eight symmetries.
+        illegal_weight: The mean probability that its unmasked policy gives to illegal actions.
+        prior_wins: The fraction of forced-win puzzles that it solves without search.
+        prior_defences: The fraction of defence puzzles that it solves without search.
+        search_wins: The fraction of forced-win puzzles that it solves with its search.
+        search_defences: The fraction of defence puzzles that it solves with its search.
+        worst: The five positions with the largest value error.
+        name: The network's name.
+        elo: Its rating, or None if it has no rated games.
+        weakest: The aspect in which it falls furthest short of the built-in network `starter`: `value`, `doctor_value`,
+            `plague_value`, `calibration`, `policy`, `search` or `symmetry`.
+        fell_from: If it is flagged as a regression, the network that it is weaker than: its parent, or else the
+            previous checkpoint. Otherwise None.
+        summary: The findings, as sentences.
+    """
 
     name: str
     elo: float | None
     weakest: str
-    """The facet that falls furthest short of `starter`'s, as a key of `FACETS`."""
     fell_from: str | None
-    """If it is a regression, the checkpoint that it is weaker than: its parent, or else the one before it."""
     summary: str
 
 
 @dataclass(frozen=True, slots=True)
 class Facet:
-    """One way in which a network can be sound.
+    """One aspect of a network's quality, such as its value head or its policy, with the means to score and report it.
 
     Attributes:
-        words: its name in a sentence.
-        score: higher is better, and a fall of 1 is about that from a sound network to one that knows nothing.
-        figure: what is quoted of it.
-        phrase: the words round the first figure of a sentence.
+        words: The aspect's name, as it appears in a sentence.
+        score: Computes a score, where higher is better. A well-trained network scores about 1 more than one that knows
+            nothing.
+        figure: Formats the measurement that is quoted for this aspect.
+        phrase: A format string that gives the first figure in a sentence its context, such as "{} of puzzles solved".
     """
 
     words: str
@@ -54,12 +76,15 @@ class Facet:
 
 
 def _side_facet(side: str, other: str) -> Facet:
-    """The facet of the value with one side to move. It scores only how far that falls behind the other side's."""
+    """Return the facet for the value head when `side` is to move.
+
+    It scores only how far the correlation with results falls short of that when `other` is to move.
+    """
     return Facet(
-        f"its value with {side.title()} to move",
+        f"its value head with {side.title()} to move",
         lambda m: min(0, m.by_side[side].correlation - m.by_side[other].correlation) / 0.5,
         lambda m: f"{m.by_side[side].value_error:.2f}",
-        "an error of {}",
+        "a mean squared error of {}",
     )
 
 
@@ -72,18 +97,25 @@ def _by_search(measures: Measures) -> float:
 
 
 FACETS = {
-    "value": Facet("its value", lambda m: m.correlation / 0.5, lambda m: f"{m.value_error:.2f}", "an error of {}"),
+    "value": Facet(
+        "its value head", lambda m: m.correlation / 0.5, lambda m: f"{m.value_error:.2f}", "a mean squared error of {}"
+    ),
     "doctor_value": _side_facet("doctor", "plague"),
     "plague_value": _side_facet("plague", "doctor"),
     "calibration": Facet(
-        "its value's calibration", lambda m: -m.calibration / 0.5, lambda m: f"{m.calibration:.0%}", "chances off by {}"
+        "its value head's calibration",
+        lambda m: -m.calibration / 0.5,
+        lambda m: f"{m.calibration:.0%}",
+        "win probabilities off by {}",
     ),
-    "policy": Facet("its policy", lambda m: _by_prior(m) / 0.4, lambda m: f"{_by_prior(m):.0%}", "{} of tactics right"),
+    "policy": Facet(
+        "its policy head", lambda m: _by_prior(m) / 0.4, lambda m: f"{_by_prior(m):.0%}", "{} of puzzles solved"
+    ),
     "search": Facet(
-        "what its search adds",
+        "its gain from search",
         lambda m: (_by_search(m) - _by_prior(m)) / 0.6,
         lambda m: f"{_by_prior(m):.0%} and {_by_search(m):.0%}",
-        "{} of tactics right, without it and with it",
+        "{} of puzzles solved without and with search",
     ),
     "symmetry": Facet(
         "its agreement across symmetries", lambda m: m.symmetry_agreement / 0.4, lambda m: f"{m.symmetry_agreement:.0%}"
@@ -92,6 +124,18 @@ FACETS = {
 
 
 def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
+    """Measure networks on the fixed test positions, and compare each with `starter` and any parent that it fell from.
+
+    Args:
+        context: The call's database and event sink.
+        names: The networks to measure.
+
+    Returns:
+        One diagnosis for each name, in the same order.
+
+    Raises:
+        UsageError: If `names` is empty, or an entrant is not a single network.
+    """
     store = context.store
     if not names:
         raise UsageError(f"name a network, or give {option('run')} or {option('tag')}")
@@ -109,9 +153,9 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
     for name in names:
         weakest, summary = weakest_of(name, measured[name], measured[STARTER.name])
         if name in falls:
-            summary += " " + _what_moved(measured[name], falls[name], measured[falls[name]])
+            summary += " " + _explain_regression(measured[name], falls[name], measured[falls[name]])
             if entrants[name].entrant.parent_is_guess:
-                summary += f" That {falls[name]} is its parent is a guess from their weights."
+                summary += f" Its parent, {falls[name]}, was guessed from the similarity of their weights."
         diagnoses.append(
             Diagnosis(
                 **vars(measured[name]),
@@ -126,7 +170,7 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
 
 
 def weakest_of(name: str, own: Measures, starter: Measures) -> tuple[str, str]:
-    """The key of the weakest facet, and a sentence about it."""
+    """Return the key in `FACETS` in which a network falls furthest short of `starter`, and a sentence about it."""
     key, fall = _greatest_fall(starter, own)
     facet = FACETS[key]
     if fall < _NOTICEABLE:
@@ -134,23 +178,34 @@ def weakest_of(name: str, own: Measures, starter: Measures) -> tuple[str, str]:
     return key, f"{name} is weakest in {facet.words}: {facet.quote(own)}, where starter has {facet.figure(starter)}."
 
 
-def _what_moved(own: Measures, previous: str, before: Measures) -> str:
+def _explain_regression(own: Measures, previous: str, before: Measures) -> str:
+    """Return a sentence that names the facet that worsened most since an earlier checkpoint.
+
+    Args:
+        own: The measures of the network that regressed.
+        previous: The name of the earlier checkpoint.
+        before: The measures of the earlier checkpoint.
+    """
     key, fall = _greatest_fall(before, own)
     if fall < _NOTICEABLE:
-        return f"Its Elo fell from {previous}'s, but nothing that is measured here moved much."
+        return f"It is weaker than {previous}, but none of these measures got much worse."
     facet = FACETS[key]
     move = f"{facet.quote(own)}, where {previous} has {facet.figure(before)}"
-    return f"Its Elo fell from {previous}'s, and {facet.words} moved most: {move}."
+    return f"It is weaker than {previous}. The likely cause is {facet.words}, which worsened most: {move}."
 
 
 def _greatest_fall(before: Measures, after: Measures) -> tuple[str, float]:
+    """Return the key of the facet whose score dropped most from `before` to `after`, and the size of the drop."""
     falls = {key: facet.score(before) - facet.score(after) for key, facet in FACETS.items()}
     key = max(falls, key=falls.__getitem__)
     return key, falls[key]
 
 
 def _ratings(store: Store) -> tuple[dict[str, float], dict[str, str]]:
-    """Each rated entrant's Elo; and for each regression, the checkpoint before it, if that can still be loaded."""
+    """Return two dicts keyed by name: each rated entrant's Elo, and the checkpoint that each regression fell from.
+
+    A regression is included only if that earlier checkpoint's weights are still stored.
+    """
     with suppress(ratings.NoGames):
         standings = ratings.rate(store, ratings.Scope())
         rows = ratings.generations_of(standings.table, standings.lineages)

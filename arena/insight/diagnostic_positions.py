@@ -1,4 +1,4 @@
-"""The fixed positions that `diagnose` tries a network on, and the names by which a user can look at one."""
+"""The fixed test positions of `diagnose`, and the names `diagnostic:N` and `puzzle:N` by which users open them."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -16,14 +16,21 @@ from records.openings.starts import FromBook
 from referee import Game
 
 SHIPPED_GAMES = Path(__file__).with_name("games.msgpack")
-"""`make_games()`: for each game its tiles, its history, and the length of its opening."""
+"""The output of `make_games()`: a msgpack list with the tiles, the actions and the opening's length of each game."""
 STAGES = ("early", "middle", "late")
 _GAMES, _NODES, _PUZZLE_STRIDE = 400, 10_000, 7
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
-    """A position with a choice, from game `number`. `result` is that game's for the side to move: 1 or −1."""
+class LabelledPosition:
+    """A test position with at least two legal actions, labelled with the result of its game.
+
+    Attributes:
+        number: The number of the shipped game that it comes from, from 1.
+        game: The position.
+        stage: The third of the game that it was drawn from, one of `STAGES`.
+        result: 1 if the side to move went on to win, and −1 if it lost.
+    """
 
     number: int
     game: Game
@@ -32,8 +39,8 @@ class Labelled:
 
 
 @cache
-def labelled_positions() -> list[Labelled]:
-    """One position from each third of each game."""
+def labelled_positions() -> list[LabelledPosition]:
+    """Return the test positions: one from each third of each shipped game."""
     positions = []
     for number, (tiles, history, opening) in enumerate(_games(), 1):
         winner, length = Game(tiles, history).winner, len(history) - opening
@@ -41,31 +48,36 @@ def labelled_positions() -> list[Labelled]:
             ply = opening + (third * length + draw(length, number, third)) // len(STAGES)
             while len((game := Game(tiles, history[:ply])).legal_actions()) < 2:
                 ply -= 1
-            positions.append(Labelled(number, game, stage, 1 if game.to_move is winner else -1))
+            positions.append(LabelledPosition(number, game, stage, 1 if game.to_move is winner else -1))
     return positions
 
 
 @cache
 def diagnostic_puzzles() -> list[Puzzle]:
+    """Return the sample of the shipped tactical puzzles that `diagnose` uses."""
     return shipped_suite()[::_PUZZLE_STRIDE]
 
 
 def shipped_record(name: str) -> Record:
-    """The game that `diagnostic:N` or `puzzle:N` stands for."""
+    """Return the record of the shipped game or puzzle that `name`, either `diagnostic:N` or `puzzle:N`, refers to.
+
+    Raises:
+        UsageError: If N is out of range.
+    """
     kind, _, number = name.partition(":")
     if kind == "puzzle":
         starts = [(puzzle.position.tiles, puzzle.position.history, None) for puzzle in shipped_suite()]
     else:
         starts = _games()
     if not 1 <= int(number) <= len(starts):
-        raise UsageError(f"the N of {kind}:N is from 1 to {len(starts):,}")
+        raise UsageError(f"in {kind}:N, N must be from 1 to {len(starts):,}")
     tiles, history, opening = starts[int(number) - 1]
     return Record.of(Game(tiles, history), opening=opening)
 
 
 def make_games() -> bytes:
-    """Decided games of `alphabeta-10` against itself, from the book."""
-    from players.tactics.alphabeta import best_turn  # Diagnosing needs no alpha-beta to be compiled.
+    """Generate the contents of `SHIPPED_GAMES`: `alphabeta-10` self-play from the opening book, without draws."""
+    from players.tactics.alphabeta import best_turn  # Imported here, so that `diagnose` does not compile it.
 
     games: list[tuple[bytes, bytes, int]] = []
     number = 0

@@ -1,4 +1,4 @@
-"""What a network makes of one position: its own value and priors, and what its search adds."""
+"""`Arena.inspect`: a network's raw value and policy in one position, beside the results of its search."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -26,7 +26,14 @@ from referee.support.suggestions import option
 
 @dataclass(frozen=True)
 class InspectedAction(Result):
-    """A legal action. `prior` is over the legal actions, and `q` is its mean value in the search, if that tried it."""
+    """The policy and search statistics of one legal action.
+
+    Attributes:
+        action: The action's code, from 0 to 60.
+        prior: The policy's probability for the action, normalized over the legal actions.
+        visits: The number of times that the search visited the action.
+        q: The action's mean value in the search, or None if the search never tried it.
+    """
 
     action: int
     prior: float
@@ -36,32 +43,55 @@ class InspectedAction(Result):
 
 @dataclass(frozen=True)
 class Inspection(Result):
-    """A network's view of a position. Values are from −1 to 1, for the side to move, and no noise is added."""
+    """A network's evaluation of one position, with and without search.
+
+    Values are from −1 to 1, for the side to move. The search adds no exploration noise.
+
+    Attributes:
+        name: The network's name.
+        ply: The number of actions played before the position, including the set-up's nine.
+        side: The side to move, `doctor` or `plague`.
+        sims: The number of simulations in the search.
+        value: The value head's output, without search.
+        search_value: The value according to the search.
+        line: The search's principal variation, as action codes.
+        line_in_words: The principal variation in readable notation.
+        played: The action that was played next in the game, or None if the record ends here.
+        actions: The statistics of each legal action, the most visited first.
+        beside: A second network's evaluation of the same position, if one was requested.
+    """
 
     name: str
     ply: int
     side: str
     sims: int
     value: float
-    """The network's own value, with no search."""
     search_value: float
     line: list[int]
-    """The search's main line."""
     line_in_words: str
     played: int | None
-    """The action that the game went on with."""
     actions: list[InspectedAction]
-    """The legal actions, the most visited first."""
     beside: "Inspection | None" = field(default=None, metadata=OMIT_IF_NONE)
-    """A second network's view, if one was asked for."""
 
 
 def inspect_position(context: Context, name: str, record: Record, ply: int | None, beside: str | None) -> Inspection:
-    """Without a `ply`, the position is the one in which the game's last turn began."""
+    """Evaluate one position of a game with a network and its search.
+
+    Args:
+        context: The call's database and event sink.
+        name: The network's name.
+        record: The game.
+        ply: The number of actions before the position. None selects the start of the game's last turn.
+        beside: The name of a second network to evaluate the same position, if any.
+
+    Raises:
+        UsageError: If an entrant is not a single network, if `ply` is past the last position with a side to move, or if
+            the position is in the set-up and the network was not trained on set-ups.
+    """
     game, entrant = _position(record, ply), roster.resolve(context.store, name)
     spec = network_spec(entrant)
     if game.turn == 0 and not spec.layout.reads_setup:
-        raise UsageError(f"{name} cannot see the set-up; give a {option('ply')} from 9 on")
+        raise UsageError(f"{name} cannot evaluate positions in the set-up; give a {option('ply')} of 9 or more")
     ensure_compiled(context.emit, [entrant])
     with entrant.one_thread():
         evaluator = _evaluator(spec)
@@ -86,12 +116,15 @@ def inspect_position(context: Context, name: str, record: Record, ply: int | Non
 
 
 def own_chances(store: Store, record: Record) -> dict[Side, list[float]]:
-    """For each side that a network here played: Doctor's chance by its own value, at the start of each turn."""
+    """Return Doctor's win probability at the start of each turn, according to the value head of each side's network.
+
+    A side is left out if its player is not a network that this database can load.
+    """
     starts, chances = turn_starts(record.game()), {}
     for side, seat in zip(Side, (record.doctor, record.plague), strict=True):
         try:
             entrant = roster.resolve(store, seat.name or "")
-        except ArenaError:  # It is unknown here, or not trusted. The analysis does not depend on it.
+        except ArenaError:  # The entrant is unknown or not trusted. The analysis can do without its values.
             continue
         if starts and isinstance(entrant.agent, NetworkSpec):
             with entrant.one_thread():
@@ -103,14 +136,15 @@ def own_chances(store: Store, record: Record) -> dict[Side, list[float]]:
 
 @lru_cache(maxsize=4)
 def _evaluator(spec: NetworkSpec) -> Evaluator:
-    """The loaded network. It is cached, since a person who steps through a game asks the same ones repeatedly."""
+    """Load a network on the CPU. It is cached, since stepping through a game queries the same networks repeatedly."""
     return spec.load("cpu")[1]
 
 
 def _position(record: Record, ply: int | None) -> Game:
+    """Return the position after `ply` actions, or at the start of the last turn if `ply` is None."""
     whole = record.game()
     if ply is None:
         return turn_starts(whole)[-1] if whole.turn else whole
     if ply > (last := whole.ply - 1 if whole.is_over else whole.ply):
-        raise UsageError(f"{option('ply')} is at most {last}, the last position of this game with a side to move")
+        raise UsageError(f"{option('ply')} must be at most {last}, this game's last position with a side to move")
     return Game(record.tiles, record.history[:ply])

@@ -1,4 +1,9 @@
-"""Measuring a network on the fixed positions: its value, its prior, its symmetry, and its tactics."""
+"""Measuring a network on fixed test positions: value accuracy, policy, symmetry and tactical puzzles.
+
+A *value* is the value head's output, from −1 to 1 for the side to move, and a *result* is 1 if that side won and −1 if
+it lost. The *prior* is the softmax of the policy logits. "How a network is diagnosed" in docs/tactics.md defines the
+measures.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +13,7 @@ import numpy as np
 from scipy.special import softmax
 
 from arena.base.results import Result, Results
-from arena.insight.diagnostic_positions import STAGES, Labelled, diagnostic_puzzles, labelled_positions
+from arena.insight.diagnostic_positions import STAGES, LabelledPosition, diagnostic_puzzles, labelled_positions
 from players.search.examining import without_chance
 from players.search.search import Evaluator, Search, forced_action
 from players.search.settings import SearchSettings
@@ -24,19 +29,30 @@ _BINS, _WORST, _SYMMETRY_STRIDE, _WIDTH = 10, 5, 7, 64
 
 @dataclass(frozen=True)
 class ValueQuality(Result):
-    """How good a value head is on some positions."""
+    """The accuracy of a value head on a set of positions.
+
+    Attributes:
+        value_error: The mean squared error against game results of 1 and −1. Always predicting 0 gives 1.
+        calibration: The expected calibration error: the mean gap between the predicted win probability and the fraction
+            really won, over ten bins. 0 is perfect.
+        correlation: The Pearson correlation between values and results. Unlike the error, it ignores the values' scale.
+    """
 
     value_error: float
-    """The mean squared error, against results of 1 and −1. A head that always says 0 has 1."""
     calibration: float
-    """How far its chance of winning is from the share really won, on average over ten bins. 0 is perfect."""
     correlation: float
-    """The correlation of its values with the results. Unlike the error, it does not depend on their scale."""
 
 
 @dataclass(frozen=True)
 class BadPosition(Result):
-    """A position whose value is far off. `game` and `ply` are as `inspect` takes them."""
+    """A test position on which the network's value is far from the game's result.
+
+    Attributes:
+        game: The game's name for `arena inspect`, such as `diagnostic:12`.
+        ply: The number of actions before the position, as `--ply` takes it.
+        value: The network's value, from −1 to 1 for the side to move.
+        result: 1 if the side to move won, and −1 if it lost.
+    """
 
     game: str
     ply: int
@@ -46,18 +62,28 @@ class BadPosition(Result):
 
 @dataclass(frozen=True)
 class Measures(ValueQuality):
-    """All that is measured of one network."""
+    """All the measurements of one network. The inherited fields cover all the test positions.
+
+    Attributes:
+        by_side: The value head's accuracy for each side to move.
+        by_stage: The value head's accuracy in each third of the games.
+        symmetry_agreement: The overlap, from 0 to 1, of the policy on a position and on a rotated or mirrored copy.
+        symmetry_value_spread: The mean standard deviation of the value over a position's eight symmetries.
+        illegal_weight: The mean probability that the unmasked policy gives to illegal actions. Play masks those, so a
+            high figure does no harm by itself.
+        prior_wins: The fraction of forced-win puzzles solved without search.
+        prior_defences: The fraction of defence puzzles solved without search.
+        search_wins: The fraction of forced-win puzzles solved with search.
+        search_defences: The fraction of defence puzzles solved with search.
+        worst: The positions with the largest value error, the largest first.
+    """
 
     by_side: dict[str, ValueQuality]
     by_stage: dict[str, ValueQuality]
     symmetry_agreement: float
-    """How much of its prior stays the same when the board is turned or mirrored. 1 is all."""
     symmetry_value_spread: float
-    """The standard deviation of its value over a position's eight images."""
     illegal_weight: float
-    """The share of its unmasked prior that goes to illegal actions. Play masks them, so that alone does no harm."""
     prior_wins: float
-    """The share of proven wins that it finds with no search. The next three are for defences, and with search."""
     prior_defences: float
     search_wins: float
     search_defences: float
@@ -65,6 +91,7 @@ class Measures(ValueQuality):
 
 
 def measure(evaluator: Evaluator, settings: SearchSettings) -> Measures:
+    """Measure a network on the test positions and puzzles. `settings` is the search that it uses for the puzzles."""
     positions = labelled_positions()
     games, results = [each.game for each in positions], np.array([each.result for each in positions])
     logits, values = evaluator.evaluate_states(states_of(games))
@@ -91,11 +118,17 @@ def measure(evaluator: Evaluator, settings: SearchSettings) -> Measures:
     )
 
 
-def _bad_position(position: Labelled, value: float) -> BadPosition:
+def _bad_position(position: LabelledPosition, value: float) -> BadPosition:
     return BadPosition(f"diagnostic:{position.number}", position.game.ply, value, position.result)
 
 
 def _value_quality(values: Array, results: Array) -> ValueQuality:
+    """Compare predicted values with game results.
+
+    Args:
+        values: Shape [positions]. From −1 to 1, for the side to move.
+        results: Shape [positions]. 1 if the side to move won, and −1 if it lost.
+    """
     errors = (values - results).astype(np.float64)
     bins = np.minimum((_BINS * (1 + values) / 2).astype(int), _BINS - 1)
     correlation = np.corrcoef(values, results)[0, 1] if values.std() > 1e-6 else 0.0
@@ -104,7 +137,8 @@ def _value_quality(values: Array, results: Array) -> ValueQuality:
 
 
 def _symmetry(evaluator: Evaluator) -> tuple[float, float]:
-    states, legal = _images()
+    """Return `Measures.symmetry_agreement` and `Measures.symmetry_value_spread` for a network."""
+    states, legal = _symmetric_states()
     logits, values = evaluator.evaluate_states(states)
     priors = softmax(np.where(legal, logits, -np.inf), 1).reshape(len(SYMMETRIES), -1, ACTIONS)
     plain, *others = (prior[:, images] for prior, images in zip(priors, SYMMETRIES, strict=True))
@@ -113,8 +147,12 @@ def _symmetry(evaluator: Evaluator) -> tuple[float, float]:
 
 
 @cache
-def _images() -> tuple[Array, Array]:
-    """The states and the legal actions of some positions under each symmetry in turn."""
+def _symmetric_states() -> tuple[Array, Array]:
+    """Return a sample of k test positions under each of the board's eight symmetries, one symmetry after another.
+
+    Returns:
+        The game states (shape [8k]) and their legal-action masks (shape [8k, ACTIONS], bool).
+    """
     games = [
         Game(
             np.frombuffer(game.tiles, np.uint8)[np.argsort(images[:CELLS])].tolist(),
@@ -127,11 +165,12 @@ def _images() -> tuple[Array, Array]:
 
 
 def _solved(evaluator: Evaluator, settings: SearchSettings) -> tuple[float, float]:
-    """The share of the wins that it finds, and that of the defences."""
+    """Return the fractions of the forced-win puzzles and of the defence puzzles that a network solves."""
     puzzles, search = diagnostic_puzzles(), Search[int](without_chance(settings), evaluator, _WIDTH)
     games = [puzzle.game() for puzzle in puzzles]
 
-    def go_on(number: int) -> None:
+    def advance(number: int) -> None:
+        """Play any forced actions of a puzzle's turn, then queue a search for the next choice if the turn goes on."""
         game = games[number]
         while game.is_mid_turn or game.history == puzzles[number].position.history:
             if (action := forced_action(game, settings)) is None:
@@ -140,11 +179,11 @@ def _solved(evaluator: Evaluator, settings: SearchSettings) -> tuple[float, floa
             game.play(action)
 
     for number in range(len(games)):
-        go_on(number)
+        advance(number)
     while len(search):
         for number, decision in search.step():
             games[number].play(decision.action)
-            go_on(number)
+            advance(number)
     answers = zip(puzzles, games, strict=True)
     solved = np.array([puzzle.is_solved_by(game.history[len(puzzle.position.history) :]) for puzzle, game in answers])
     is_win = np.array([puzzle.kind is PuzzleKind.WIN for puzzle in puzzles])
@@ -152,6 +191,7 @@ def _solved(evaluator: Evaluator, settings: SearchSettings) -> tuple[float, floa
 
 
 def _legal(games: Sequence[Game]) -> Array:
+    """Return the legal-action masks of some positions, as a boolean array of shape [len(games), ACTIONS]."""
     legal = np.zeros((len(games), ACTIONS), bool)
     for row, game in zip(legal, games, strict=True):
         row[game.legal_actions()] = True

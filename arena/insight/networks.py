@@ -1,4 +1,4 @@
-"""From an entrant's name to its network."""
+"""Looking up the network that an entrant plays with."""
 
 from typing import TYPE_CHECKING
 
@@ -14,10 +14,20 @@ if TYPE_CHECKING:
 
 
 def network_spec(entrant: ResolvedEntrant) -> NetworkSpec:
+    """Return the specification of an entrant's network.
+
+    Raises:
+        UsageError: If the entrant is not a single network.
+    """
     if not isinstance(entrant.agent, NetworkSpec):
-        raise UsageError(f"{entrant.name!r} is not one network; name a registered network, or starter")
+        raise UsageError(f"{entrant.name!r} is not a single network; name a registered network, or starter")
     return entrant.agent
 
 
 def public_network(store: Store, name: str, device: str) -> "Network":
+    """Load the named entrant's network on `device`, as the `Network` object that library users call.
+
+    Raises:
+        UsageError: If the entrant is not a single network.
+    """
     return agents.load_whole_network(network_spec(roster.resolve(store, name)), device)

@@ -1,4 +1,4 @@
-"""From results to ratings and verdicts. docs/ratings.md gives the method."""
+"""Elo ratings, match verdicts, game planning and training trends. docs/ratings.md describes the methods."""
 
 import lazy_loader
 

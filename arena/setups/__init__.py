@@ -1,4 +1,4 @@
-"""Set-ups: drawing them, measuring how fair they are, and predicting that."""
+"""Tools for set-ups (starting positions): generating them, measuring and predicting their balance, and making books."""
 
 import lazy_loader
 

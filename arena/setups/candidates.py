@@ -1,4 +1,8 @@
-"""Candidate openings: dealt set-ups on which Plague has begun badly, each judged by alpha-beta and by `starter`."""
+"""Generating candidate openings for a book of balanced starting positions.
+
+Plague is the stronger side on a random set-up, so it plays its first turns at random to give away its lead. Each
+position on the way is a candidate, and is evaluated by alpha-beta search and by the built-in network `starter`.
+"""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -24,44 +28,56 @@ _SOLVER_TURNS, _SOLVER_NODES = 3, 100_000
 
 @dataclass(frozen=True, slots=True)
 class Handicap:
-    """How Plague's lead is given away: Plague plays at random while Doctor searches.
+    """The settings for giving away Plague's lead, by having Plague play at random while Doctor searches.
 
-    These values gave an even candidate on 40% of 128 set-ups. A Doctor of 2,000 positions gave 30%, and only two or
-    three turns of Plague gave 18% to 24%.
+    The defaults gave a balanced candidate on 40% of 128 set-ups. With `doctor_nodes=2000` it was 30%, and with only two
+    or three Plague turns it was 18% to 24%.
+
+    Attributes:
+        plague_turns: The largest number of turns that Plague plays at random.
+        doctor_nodes: The number of positions that alpha-beta may search for each of Doctor's turns.
+        judge_nodes: The number of positions that alpha-beta may search to evaluate each candidate.
     """
 
     plague_turns: int = 6
-    """The most turns that Plague plays at random."""
     doctor_nodes: int = 200
-    """Alpha-beta's budget for each of Doctor's turns."""
     judge_nodes: int = 8_000
-    """Alpha-beta's budget for judging each position."""
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A position at the start of a turn, and the facts from which its result is predicted."""
+    """A candidate opening: a position at the start of a turn, with the features that predict its result.
+
+    Attributes:
+        position: The tiles and the actions so far.
+        features: Shape [FEATURES]. Doctor's log-odds according to alpha-beta and to `starter`, 1 if Doctor is to move
+            (else 0), the turn number divided by 10, and a constant 1.
+    """
 
     position: Position
     features: Array
-    """Doctor's log-odds by alpha-beta and by `starter`, 1 if Doctor is to move, the turn over 10, and a constant 1."""
 
 
 class CandidateMaker:
-    """Makes the candidates of a seed's set-ups. Alpha-beta runs on `threads` threads."""
+    """A generator of candidate openings from the random set-ups of one seed. Alpha-beta uses `threads` threads."""
 
     def __init__(self, seed: int, handicap: Handicap, threads: int) -> None:
         self._seed, self._handicap, self._threads = seed, handicap, threads
         self._network = Network(parse_model(STARTER_WEIGHTS.read()))
 
     def of_setups(self, numbers: range) -> list[list[Candidate]]:
-        """For each set-up: the set-up itself and the position after each turn, as long as alpha-beta proves nothing."""
+        """Return a list of candidates for each numbered set-up.
+
+        The candidates are the set-up itself and the position after each turn, until alpha-beta proves a winner or the
+        handicap's turns are used up.
+        """
         with ThreadPoolExecutor(self._threads) as pool:
             lines = list(pool.map(self._play_line, numbers))
         values = iter(self._network.evaluate([game for line in lines for game, _ in line])[1].tolist())
         return [[_candidate(game, chance, next(values)) for game, chance in line] for line in lines]
 
     def _play_line(self, number: int) -> list[tuple[Game, float]]:
+        """Play the handicapped turns on one set-up, and return each position with alpha-beta's chance for Doctor."""
         handicap, key, setup = self._handicap, derived_seed(self._seed, number), random_setup(self._seed, number)
         game, line = Game(setup.tiles, setup.history), []
         while not game.is_over and game.turn <= 2 * handicap.plague_turns + 1:
@@ -77,7 +93,7 @@ class CandidateMaker:
 
 
 def is_undecided(position: Position) -> bool:
-    """Whether the solver finds no forced win for either side."""
+    """Return whether the solver finds no forced win for either side within `_SOLVER_TURNS` turns."""
     game = Game(position.tiles, position.history)
     return (
         find_win(game, _SOLVER_TURNS, _SOLVER_NODES).answer is not Answer.FOUND

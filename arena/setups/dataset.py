@@ -1,4 +1,4 @@
-"""Set-ups with their measured results, and the CSV file that holds them."""
+"""Datasets of set-ups labelled with game results, and their CSV format, which docs/setups.md describes."""
 
 import csv
 import io
@@ -18,7 +18,16 @@ _WORLDS = "UH"
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """The results of one player's games against itself from one set-up."""
+    """The results of one player's self-play games from one set-up.
+
+    Attributes:
+        position: The starting position.
+        player: The entrant that played both sides, or `random` for random playouts.
+        games: The number of games, including draws.
+        doctor_wins: The number of games that Doctor won.
+        plague_wins: The number of games that Plague won.
+        turns: The total number of turns in all the games.
+    """
 
     position: Position
     player: str
@@ -26,11 +35,10 @@ class Label:
     doctor_wins: int
     plague_wins: int
     turns: int
-    """The sum over all the games."""
 
     @property
     def win_rate(self) -> float:
-        """Doctor's share of the wins. A draw, which is rare, is half a win."""
+        """Doctor's win rate, from 0 to 1. A draw, which is rare, counts as half a win."""
         return 0.5 + (self.doctor_wins - self.plague_wins) / (2 * self.games)
 
 
@@ -39,7 +47,7 @@ def write_labels(path: Path, labels: list[Label]) -> None:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*_COLUMNS, "doctor_win_rate"])
     for label in labels:
-        # Letters, as a spreadsheet would take 36 digits for a number and round it.
+        # Tiles are written as letters, because a spreadsheet would read 36 digits as a number and round it.
         tiles = "".join(_WORLDS[world] for world in label.position.tiles)
         actions = " ".join(map(letters, label.position.history))
         counts = (label.games, label.doctor_wins, label.plague_wins, label.turns)
@@ -48,6 +56,11 @@ def write_labels(path: Path, labels: list[Label]) -> None:
 
 
 def read_labels(path: Path) -> list[Label]:
+    """Read a CSV dataset, which may have been saved again by a spreadsheet with another delimiter.
+
+    Raises:
+        ArenaError: If the header is missing or a row is invalid.
+    """
     lines = read_text(path).splitlines()
     start = next((n for n, line in enumerate(lines) if all(column in line.lower() for column in _COLUMNS)), None)
     if start is None:
@@ -76,7 +89,7 @@ def _label(row: dict[str, str]) -> Label:
         ) from None
     draws = label.games - label.doctor_wins - label.plague_wins
     if label.games < 1 or min(label.doctor_wins, label.plague_wins, draws) < 0:
-        raise ArenaError("the wins do not fit the number of games")
+        raise ArenaError("games must be at least 1, and the wins must be non-negative and add up to at most games")
     if Game(position.tiles, position.history).turn == 0:
         raise ArenaError("the set-up is not complete")
     return label

@@ -1,4 +1,4 @@
-"""Measuring set-ups, by random playouts on every core or by an entrant's games against itself."""
+"""Measuring Doctor's win rate on set-ups, by multithreaded random playouts or by an entrant's self-play."""
 
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -26,14 +26,24 @@ from referee.rules.playout import tally_playouts
 from referee.types import SETUP_ACTIONS, Position
 
 PLAYOUTS, GAMES = 10_000, 100
-"""The default number of games on each set-up: of random playouts, and of an entrant."""
+"""The default number of games per set-up: `PLAYOUTS` for random playouts, and `GAMES` for an entrant's self-play."""
 _PLAYOUTS_PER_JOB = 2500
 _JOBS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
 class SetupEvaluation(Result):
-    """How often Doctor wins from one set-up when `player` plays both sides, with its 95% interval."""
+    """Doctor's measured win rate on one set-up.
+
+    Attributes:
+        file: The name of the SGF record that holds the set-up.
+        player: The entrant that played both sides, or `random` for random playouts.
+        games: The number of games played.
+        doctor_win_rate: Doctor's win rate, from 0 to 1. A draw counts as half a win.
+        low: The lower end of the win rate's 95% confidence interval (Wilson's).
+        high: The upper end of that interval.
+        mean_turns: The mean length of a game, in turns.
+    """
 
     file: str
     player: str
@@ -47,6 +57,19 @@ class SetupEvaluation(Result):
 def evaluate_setups(
     context: Context, paths: list[Path], player: str | None, games: int | None, seed: int, out: Path | None
 ) -> list[SetupEvaluation]:
+    """Measure Doctor's win rate on the starting position of each SGF record.
+
+    Args:
+        context: The call's database, event sink and execution options.
+        paths: SGF files, or folders of them.
+        player: The entrant that plays both sides, or None for random playouts.
+        games: The number of games per set-up, or None for the default (`PLAYOUTS` or `GAMES`).
+        seed: The seed of the games' randomness.
+        out: If given, the path at which to write the results as a CSV dataset.
+
+    Raises:
+        ArenaError: If `out` is given and a set-up is incomplete, or if the entrant is withdrawn for failing.
+    """
     found = all_records(paths, context.emit)
     positions = [start_of_record(item.record) for item in found]
     if out and (unfinished := [item.name for item in found if len(item.record.history) < SETUP_ACTIONS]):
@@ -71,7 +94,10 @@ def evaluate_setups(
 
 
 def by_playouts(positions: list[Position], playouts: int, seed: int, workers: int, emit: Emit = ignore) -> list[Label]:
-    """Label each position by random playouts. A label depends only on its position, `playouts` and the seed."""
+    """Label each position with the results of `playouts` random games, played on `workers` threads.
+
+    A label depends only on its position, `playouts` and `seed`.
+    """
 
     def tally(job: tuple[int, int]) -> tuple[int, int, int]:
         index, done = job
@@ -98,7 +124,13 @@ def by_playouts(positions: list[Position], playouts: int, seed: int, workers: in
 
 
 def by_entrant(context: Context, name: str, positions: list[Position], games: int, seed: int) -> list[Label]:
-    """The entrant plays a copy of itself over the bus. Each game has its own seed, so identical ones all count."""
+    """Label each position with the results of `games` games between the named entrant and a copy of itself.
+
+    The games go through the referee and are not stored. Each has its own seed, so identical games all count.
+
+    Raises:
+        ArenaError: If the entrant is withdrawn for failing before all the games are played.
+    """
     copy = next(copy for number in (2, 3) if (copy := f"{original(name)}~{number}") != name)
     entrants, emit = roster.resolve_all(context.store, [name, copy]), context.emit
     distinct = list(dict.fromkeys(positions))
@@ -118,5 +150,5 @@ def by_entrant(context: Context, name: str, positions: list[Position], games: in
             turns[start] += ended.turns
             progress.update(done, total)
     if done < total:
-        raise ArenaError(f"{name} had to be withdrawn after {done} of {total} games")
+        raise ArenaError(f"{name} kept failing and was withdrawn after {done} of {total} games")
     return [Label(p, name, games, wins[p][Side.DOCTOR], wins[p][Side.PLAGUE], turns[p]) for p in positions]

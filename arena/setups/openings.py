@@ -1,8 +1,12 @@
-"""Making a book of openings that are even for given entrants.
+"""Making a book of openings that are balanced for given entrants, using logistic regression.
 
-Playing every candidate often enough to measure it would take days. So each entrant plays one game against itself from
-each of some candidates, a logistic regression learns its result from alpha-beta's and `starter`'s values of
-the position, and the book is the candidates for which that predicts even games.
+Measuring every candidate opening by playing it would take days. Instead, each entrant plays one game against itself
+from each of a sample of candidates. A logistic regression for each entrant then learns
+
+    P(Doctor wins) = sigmoid(weights · features)
+
+where the features include alpha-beta's and `starter`'s evaluations of the position. The book holds the candidates whose
+predicted probability is close to ½ for every entrant. See "The book of openings" in docs/ratings.md.
 """
 
 from collections.abc import Iterator, Sequence
@@ -35,7 +39,15 @@ _FIRST_TOLERANCE = 0.25
 
 @dataclass(frozen=True)
 class OpeningBook(Result):
-    """The book that was written to `out`, from how many set-ups, and for whom."""
+    """The result of `Arena.setups.openings`.
+
+    Attributes:
+        openings: The number of openings in the book.
+        setups_tried: The number of set-ups that were examined to find them, not counting those used for training.
+        players: The entrants that the openings are balanced for.
+        seed: The seed of the set-ups and the games.
+        out: The path of the book's SGF file.
+    """
 
     openings: int
     setups_tried: int
@@ -46,18 +58,31 @@ class OpeningBook(Result):
 
 @dataclass(frozen=True, slots=True)
 class BookSpec:
-    """What book to make. `tolerance` is how far from ½ Doctor's predicted chance may lie, for every player."""
+    """The settings for making an opening book.
+
+    Attributes:
+        players: The entrants that the openings must be balanced for.
+        count: The number of openings to find.
+        seed: The seed of the set-ups and the games.
+        games: The number of self-play games that each player plays to train the regression.
+        tolerance: The largest allowed distance of Doctor's predicted win probability from ½, for every player.
+        handicap: How the candidate openings are generated.
+    """
 
     players: Sequence[str]
     count: int
     seed: int
     games: int
-    """How many games each player plays, for the regression to learn from."""
     tolerance: float
     handicap: Handicap = field(default_factory=Handicap)
 
 
 def make_book(context: Context, spec: BookSpec, out: Path) -> OpeningBook:
+    """Make a book of balanced openings, and write it to `out` as one SGF file.
+
+    Raises:
+        ArenaError: If `_MAX_MISSES` set-ups in a row give no balanced opening.
+    """
     roster.resolve_all(context.store, spec.players)
     ensure_compiled(context.emit, with_tactics=True)
     with torch_threads(1):
@@ -71,9 +96,9 @@ def make_book(context: Context, spec: BookSpec, out: Path) -> OpeningBook:
 
 
 class _BookMaker:
-    """Learns to predict each player's result from a candidate, and chooses the even candidates.
+    """A regression of each player's self-play results on candidate openings, used to pick the balanced candidates.
 
-    It draws set-ups one after another, so no two openings share one, and none that was learnt from is reused.
+    Each set-up is used only once, so no two openings share a set-up, and no opening comes from the training data.
     """
 
     def __init__(self, context: Context, spec: BookSpec) -> None:
@@ -85,7 +110,11 @@ class _BookMaker:
         self.setups_tried = 0
 
     def learn(self) -> None:
-        """A third of the games start from any candidates. The rest start from those that then look roughly even."""
+        """Play the training games and fit the regression, in two stages.
+
+        A third of the games start from arbitrary candidates. The rest start from candidates that the first fit predicts
+        to be roughly balanced.
+        """
         broad = list(islice(self._any_candidates(), max(1, self._spec.games // 3)))
         scores = self._play(broad)
         self._fit(broad, scores)
@@ -93,7 +122,14 @@ class _BookMaker:
         self._fit(broad + near, np.hstack([scores, self._play(near)]))
 
     def choose(self, wanted: int, tolerance: float, task: str) -> list[Candidate]:
-        """From each set-up, the candidate that is most nearly even, if it is even enough."""
+        """Take the most balanced candidate of each new set-up, if it is good enough, until there are `wanted` of them.
+
+        Args:
+            wanted: The number of candidates to return.
+            tolerance: The largest allowed distance of any player's predicted win probability from ½. A candidate is
+                also rejected if the solver finds a forced win.
+            task: The task's name in the progress events.
+        """
         chosen, misses, self.setups_tried = list[Candidate](), 0, 0
         with ProgressReporter(self._context.emit, task, "openings") as progress:
             while len(chosen) < wanted:
@@ -109,22 +145,32 @@ class _BookMaker:
         return chosen
 
     def _any_candidates(self) -> Iterator[Candidate]:
-        return (line[place % len(line)] for place, line in enumerate(self._lines) if line)
+        """Return an iterator over one candidate per set-up, cycling through the turn numbers."""
+        return (line[index % len(line)] for index, line in enumerate(self._lines) if line)
 
     def _imbalance(self, candidate: Candidate) -> float:
+        """Return the largest distance from ½ of Doctor's predicted win probability, over all the players."""
         return float(np.abs(special.expit(self._weights @ candidate.features) - 0.5).max())
 
     def _play(self, candidates: list[Candidate]) -> Array:
-        """Doctor's score in each player's one game from each candidate, as [players, candidates]."""
+        """Have each player play itself once from each candidate, and return Doctor's scores.
+
+        Returns:
+            Shape [players, candidates]. 1 for a Doctor win, ½ for a draw and 0 for a loss.
+        """
         positions: list[Position] = [candidate.position for candidate in candidates]
         labels = (by_entrant(self._context, name, positions, 1, self._spec.seed) for name in self._spec.players)
         return np.array([[label.win_rate for label in each] for each in labels])
 
     def _fit(self, candidates: list[Candidate], scores: Array) -> None:
+        """Fit one logistic regression per player to Doctor's `scores`, of shape [players, candidates]."""
         features = np.array([candidate.features for candidate in candidates])
 
         def loss(weights: Array, score: Array) -> float:
-            """The negative log-likelihood, with a unit Gaussian prior that keeps the weights finite."""
+            """Return the negative log-likelihood, plus a unit Gaussian prior that keeps the weights finite.
+
+            `weights` has shape [FEATURES], and `score` has shape [candidates].
+            """
             log_odds = features @ weights
             return float(np.logaddexp(0, log_odds).sum() - score @ log_odds + weights @ weights / 2)
 

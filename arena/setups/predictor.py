@@ -1,4 +1,4 @@
-"""A residual network that predicts Doctor's win rate from the set-up alone."""
+"""The set-up predictor: a residual network that predicts Doctor's win rate from the set-up alone."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,13 @@ from referee.types import SETUP_ACTIONS, Position
 
 @dataclass(frozen=True)
 class SetupPrediction(Result):
-    """Doctor's predicted win rate from one set-up, when `player` plays both sides."""
+    """Doctor's predicted win rate on one set-up.
+
+    Attributes:
+        file: The name of the SGF record that holds the set-up.
+        player: The entrant whose self-play results the predictor was trained on.
+        doctor_win_rate: Doctor's predicted win rate, from 0 to 1, when `player` plays both sides.
+    """
 
     file: str
     player: str
@@ -30,7 +36,11 @@ class SetupPrediction(Result):
 
 
 class Predictor:
-    """A trained predictor, ready to evaluate set-ups. `player` is the entrant whose win rates it learnt."""
+    """A trained network that predicts Doctor's win rate on a set-up.
+
+    Attributes:
+        player: The entrant whose self-play results the network was trained on.
+    """
 
     def __init__(self, model: Model) -> None:
         self.player = model.layout.rates_setups_for or ""
@@ -38,21 +48,40 @@ class Predictor:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Load a predictor from a file that `arena setups train` wrote.
+
+        Raises:
+            ArenaError: If the file holds a playing network instead.
+        """
         model = read_model(path)
         if model.layout.rates_setups_for is None:
-            raise ArenaError(f"{path} is a player, not a set-up predictor; {command('setups train')} makes one")
+            raise ArenaError(
+                f"{path} is a playing network, not a set-up predictor; make one with {command('setups train')}"
+            )
         return cls(model)
 
     def win_rates(self, positions: list[Position]) -> Array:
-        """Doctor's predicted win rate from each position, as the mean over the board's eight symmetries."""
+        """Predict Doctor's win rate on each set-up, averaged over the board's eight symmetries.
+
+        Args:
+            positions: Complete set-ups, with no turns played.
+
+        Returns:
+            Shape [len(positions)], float64, from 0 to 1.
+        """
         samples = samples_of(positions)
         values = [
             self._network.evaluate_states(batch_of(samples, np.full(len(samples), k)).states)[1] for k in range(8)
         ]
-        return np.asarray(0.5 - np.mean(values, 0) / 2, float)  # The value is Plague's, who moves first.
+        return np.asarray(0.5 - np.mean(values, 0) / 2, float)  # Values are for Plague, which moves first.
 
 
 def predict_setups(paths: list[Path], model: Path, emit: Emit) -> list[SetupPrediction]:
+    """Predict Doctor's win rate on the set-up of each SGF record in `paths`, using the predictor file `model`.
+
+    Raises:
+        ArenaError: If `model` is not a predictor, or a record's set-up is incomplete.
+    """
     predictor, found = Predictor.load(model), all_records(paths, emit)
     rates = predictor.win_rates([_setup_of(item) for item in found]).tolist()
     return [SetupPrediction(item.name, predictor.player, rate) for item, rate in zip(found, rates, strict=True)]
@@ -65,6 +94,7 @@ def _setup_of(found: FoundRecord) -> Position:
 
 
 def samples_of(positions: list[Position]) -> Array:
+    """Return training samples (shape [len(positions)], dtype `SAMPLE`) that hold each state, with zero targets."""
     samples = np.zeros(len(positions), SAMPLE)
     samples["state"] = states_of(Game(p.tiles, p.history) for p in positions)
     return samples

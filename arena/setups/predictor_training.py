@@ -1,4 +1,4 @@
-"""Training the set-up predictor, on set-ups labelled with how often Doctor won from them."""
+"""Training the set-up predictor on set-ups that are labelled with Doctor's win rate."""
 
 import time
 from dataclasses import dataclass
@@ -29,9 +29,11 @@ from referee import ArenaError, random_setup
 from referee.types import SETUP_ACTIONS
 
 TRAINING_PLAYOUTS, HELD_OUT_PLAYOUTS = 150, 10_000
-"""Many roughly labelled set-ups teach more than a few exact ones. The held-out ones must be exact."""
+"""The random playouts per set-up for the training labels and the held-out labels. Many noisy labels teach more than a
+few accurate ones, but the held-out labels must be accurate.
+"""
 TRAINING_SHARE, HELD_OUT_SHARE = 0.38, 0.07
-"""The shares of the time that go on labelling the training set-ups and the held-out ones."""
+"""The fractions of the time budget that are spent labelling the training set-ups and the held-out set-ups."""
 MAX_EPOCHS = 25
 MIN_SETUPS = 20
 _RATE, _BATCH = 0.003, 256
@@ -39,10 +41,16 @@ _RATE, _BATCH = 0.003, 256
 
 @dataclass(frozen=True)
 class PredictorQuality(Result):
-    """How well a new predictor does on the held-out set-ups.
+    """The accuracy of a newly trained set-up predictor on held-out set-ups. Win rates are from 0 to 1.
 
-    `error`, `mean_error` (of always guessing the mean) and `noise` (of the labels) are root mean squares of the win
-    rate. `explained` is the share of the variance.
+    Attributes:
+        player: The entrant whose self-play win rates it predicts, or `random` for random playouts.
+        setups: The number of labelled set-ups that it was trained on.
+        held_out: The number of labelled set-ups that were held out.
+        error: The root mean square error of its predicted win rates.
+        mean_error: The root mean square error of always predicting the training set's mean win rate.
+        noise: The root mean square sampling error of the held-out labels themselves.
+        explained: The fraction of the variance that it explains, 1 − (error / mean_error)².
     """
 
     player: str
@@ -58,6 +66,19 @@ class PredictorQuality(Result):
 def train_predictor(
     context: Context, datasets: list[Path], out: Path, seconds: float, size: SizeOptions, seed: int
 ) -> PredictorQuality:
+    """Train a set-up predictor, write it to a file, and measure it on held-out set-ups.
+
+    Args:
+        context: The call's event sink and execution options.
+        datasets: CSV files from `arena setups evaluate`. If empty, new set-ups are labelled by random playouts.
+        out: The path at which to write the predictor.
+        seconds: The time budget for labelling and training together.
+        size: The network's numbers of blocks and channels.
+        seed: The seed of the initial weights, the batches and any new set-ups.
+
+    Raises:
+        ArenaError: If the datasets mix players, hold positions after the set-up, or have too few set-ups.
+    """
     emit = context.emit
     deadline = time.monotonic() + seconds
     device = torch.device(one_device(context.settings["device"], emit))
@@ -65,7 +86,7 @@ def train_predictor(
     blocks, channels = size["blocks"] or usual.blocks, size["channels"] or usual.channels
     check_size(Layout("planes-1", blocks, channels))
     ensure_compiled(emit)
-    training, held_out = _split(datasets) if datasets else _label_own(seconds, seed, context.cores, emit)
+    training, held_out = _split(datasets) if datasets else _label_by_playouts(seconds, seed, context.cores, emit)
     layout = Layout("planes-1", blocks, channels, rates_setups_for=training[0].player)
     learner = Learner(new_tower(layout, seed), device, seed)
     samples = samples_of([label.position for label in training])
@@ -77,14 +98,14 @@ def train_predictor(
             learner.step(samples, rows, _BATCH, annealed(_RATE, done))
             done = max(learner.steps / most_steps, (time.monotonic() - began) / max(deadline - began, seconds / 4))
             progress.update(min(100, int(100 * done)), 100)
-    learner.take_losses()  # It raises if training diverged.
+    learner.take_losses()  # Called only because it raises if training diverged.
     model = Model.of(learner.tower)
     atomic_write(out, model.to_bytes())
     return _quality(Predictor(model), training, held_out)
 
 
-def _label_own(seconds: float, seed: int, workers: int, emit: Emit) -> tuple[list[Label], list[Label]]:
-    """Draw set-ups and label them by random playouts: those to train on, and those to hold out."""
+def _label_by_playouts(seconds: float, seed: int, workers: int, emit: Emit) -> tuple[list[Label], list[Label]]:
+    """Generate set-ups, label them by random playouts, and return the training labels and the held-out labels."""
     parts = []
     for part, playouts, share in (
         ("training", TRAINING_PLAYOUTS, TRAINING_SHARE),
@@ -104,12 +125,17 @@ def _label_own(seconds: float, seed: int, workers: int, emit: Emit) -> tuple[lis
 
 
 def _split(datasets: list[Path]) -> tuple[list[Label], list[Label]]:
-    """A tenth of the set-ups are held out, each with all its rows."""
+    """Read the datasets, and return the training labels and the held-out labels.
+
+    A tenth of the distinct set-ups are held out. All the rows of one set-up go to the same part.
+    """
     labels = [label for path in datasets for label in read_labels(path)]
     if len(players := sorted({label.player for label in labels})) > 1:
-        raise ArenaError(f"the datasets mix players ({', '.join(players)}), and a win rate is for one")
+        raise ArenaError(
+            f"the datasets mix players ({', '.join(players)}); give datasets that all have the same player"
+        )
     if any(len(label.position.history) > SETUP_ACTIONS for label in labels):
-        raise ArenaError("the datasets hold games in progress, and the predictor takes set-ups alone")
+        raise ArenaError("the datasets hold positions after the set-up; a predictor is trained on set-ups only")
     setups = sorted(
         {label.position for label in labels}, key=lambda position: derived_seed(position.tiles, position.history)
     )

@@ -1,4 +1,15 @@
-"""The joint fit of all ratings, and the interval of any difference between them."""
+"""The joint Bradley-Terry fit of all ratings, with cluster-robust confidence intervals.
+
+The ratings are the maximum a posteriori (MAP) estimate under a Gaussian prior. Games on one set-up are correlated, so
+variances come from the sandwich estimator (Liang and Zeger, 1986), clustered by set-up. "The variance" in
+docs/ratings.md has the formulas, in this notation:
+
+    θ   the parameters in log-odds: each player's strength, then Doctor's advantage in each family
+    c   a contrast: the weights of a quantity c·θ whose interval is wanted
+    u   `influence`: the covariance of θ times c
+    h   `leverage`: how far one more point for Doctor in a pairing moves c·θ
+    G   `clusters`: the effective number of set-ups behind a contrast
+"""
 
 import numpy as np
 from scipy import special
@@ -11,19 +22,27 @@ from arena.ratings.fit.setup_sums import SetupSums
 from arena.ratings.fit.sweeps import SweepBounds
 
 FLOOR = 3.0
-"""However well G set-ups agree, a variance is at least FLOOR / G of what independent games would give."""
+"""With G effective set-ups, a variance is at least min(1, FLOOR / G) times that of independent games. This keeps an
+interval from having zero width when all set-ups give the same result.
+"""
 _CONTRASTS_AT_ONCE = 64
 """Contrasts are estimated in batches this small, so that the working arrays stay in the CPU's cache."""
 
 
 class Fit:
-    """The most probable ratings under a Gaussian prior about their mean, and their errors.
+    """The maximum a posteriori ratings under a Gaussian prior about their mean, and their errors.
 
-    `prior` is the sd in Elo: None adapts it to the field, and 0 means no prior. `held` fixes some differences.
+    Args:
+        games: The results to fit.
+        prior: The prior's standard deviation in Elo. None adapts it to the games, and 0 means no prior.
+        held: Sets of players whose Elo differences are held fixed.
 
     Attributes:
-        prior: the sd that was used.
-        covariance: of the parameters in log-odds, as if the games were independent.
+        model: The games summed by pairing, with their likelihood.
+        prior: The standard deviation that was used, in Elo.
+        covariance: Shape [parameters, parameters]. The covariance of the parameters in squared log-odds, computed as if
+            the games were independent.
+        bounds: Computes the one-sided bounds that sweeps give.
     """
 
     def __init__(self, games: Games, prior: float | None = None, held: Held = ()) -> None:
@@ -39,11 +58,11 @@ class Fit:
 
     @property
     def elo(self) -> Array:
-        """The players' ratings about their mean, followed by Doctor's advantage in each family."""
+        """Shape [parameters], in Elo: each player's rating about the mean, then Doctor's advantage in each family."""
         return self._strengths * ELO
 
     def estimate(self, contrasts: Contrasts) -> Estimates:
-        """The value and interval of each contrast."""
+        """Return the value and 95% confidence interval of each contrast, in Elo."""
         starts = range(0, len(contrasts), _CONTRASTS_AT_ONCE)
         return Estimates.joined([self._estimate(contrasts[start : start + _CONTRASTS_AT_ONCE]) for start in starts])
 
@@ -64,7 +83,14 @@ class Fit:
         return estimates
 
     def _bound_one_end(self, estimates: Estimates, index: int, contrast: Array, influence: Array) -> None:
-        """Give a contrast across subgroups the bound that the sweeps between them support, if there is one."""
+        """Set the one-sided bound of a contrast that spans subgroups, or mark it "neither" if the sweeps give none.
+
+        Args:
+            estimates: The batch, which is updated in place.
+            index: The contrast's index in the batch.
+            contrast: Shape [parameters]. The contrast's weights.
+            influence: Shape [parameters]. The covariance times `contrast`.
+        """
         if limit := self.bounds.across_subgroups(contrast, influence):
             estimates.bound[index], estimates.below[index] = "lower", limit.reach
             estimates.chance_positive[index] = limit.confidence(estimates.value[index])
@@ -75,7 +101,11 @@ class Fit:
             estimates.bound[index] = "neither"
 
     def _bound_both_ends(self, estimates: Estimates, index: int, contrast: Array, influence: Array) -> None:
-        """Narrow the interval of a player that lies in a wide gap between those it swept and those that swept it."""
+        """Narrow the interval of a player that swept some opponents and was swept by all the rest.
+
+        Such a player lies in a wide gap, where the sweeps can give tighter limits than the curvature does. The
+        arguments are as for `_bound_one_end`.
+        """
         players = self.model.games.players
         for player in np.flatnonzero((np.abs(contrast) > 0.5)[:players] & (self._own_information[:players] < 1)):
             for sign, reach in ((1, estimates.below), (-1, estimates.above)):
@@ -86,31 +116,48 @@ class Fit:
                         estimates.chance_positive[index] = 0.5 + sign * (limit.confidence(gap) - 0.5)
 
     def _errors(self, contrasts: Array, influence: Array, is_open: Array) -> tuple[Array, Array]:
-        """Each contrast's standard error in Elo, clustered by set-up, and the degrees of freedom of that error.
+        """Compute each contrast's standard error, clustered by set-up, and its degrees of freedom.
 
-        The variance is the sandwich estimate (Liang and Zeger, 1986) with the prior's share added. Its degrees
-        of freedom come from the effective number of set-ups behind that contrast, (Σw)² / Σw².
-        `influence` [parameters, contrasts] is the covariance times the contrasts.
+        The variance is the sandwich estimate (Liang and Zeger, 1986), plus the prior's share and an allowance for
+        unseen upsets. The degrees of freedom come from the effective number of set-ups behind the contrast, (Σw)² /
+        Σw², where w is a set-up's contribution to the variance.
+
+        Args:
+            contrasts: Shape [contrasts, parameters]. The weights.
+            influence: Shape [parameters, contrasts]. The covariance times the contrasts.
+            is_open: Shape [contrasts], bool. Whether each contrast spans subgroups.
+
+        Returns:
+            The standard errors in Elo and the degrees of freedom, each of shape [contrasts].
         """
         leverage = (self.model.design @ influence).astype(np.float32)
         leverage_squared = leverage**2
         squares, clusters = self._setups.squared_scores(leverage), self._setups.effective_number(leverage_squared)
         clusters = np.maximum(clusters, 1)
         from_prior = self._precision @ influence**2
-        unseen = self._unseen(influence, leverage_squared, is_open)
+        unseen = self._unseen_upset_variance(influence, leverage_squared, is_open)
         sandwich = squares * clusters / np.maximum(clusters - 1, 1) + from_prior + unseen
         independent = np.einsum("ij,ji->i", contrasts, influence)
         variance = np.maximum(sandwich, independent * np.minimum(1, FLOOR / clusters))
-        # The prior's share of a variance is known, not estimated, so it adds freedom (Satterthwaite, 1946).
+        # The prior's share of the variance is known exactly, so it adds degrees of freedom (Satterthwaite, 1946).
         estimated = 1 - from_prior / np.maximum(variance, 1e-300)
         return np.sqrt(variance) * ELO, np.maximum(clusters - 1, 2) / np.maximum(estimated, 0.01) ** 2
 
-    def _unseen(self, influence: Array, leverage_squared: Array, is_open: Array) -> Array:
-        """The variance of up to one more upset for each parameter, which residuals cannot show until it happens.
+    def _unseen_upset_variance(self, influence: Array, leverage_squared: Array, is_open: Array) -> Array:
+        """Compute the variance to add for up to one more upset (an unexpected result) per parameter.
 
-        An upset is counted as moving the parameter alone, or as shared among its pairings, whichever is less. The
-        first alone would be far too much in a long chain, where opponents have nearly the same influence. Where
-        a sweep leaves a contrast open at one end, the first is kept, so that the open end stays far out.
+        Residuals cannot show an upset that has not happened yet. There are two ways to count one: as moving its
+        parameter alone, or as shared among that parameter's pairings. The smaller is used, since the first is far too
+        large in a long chain of entrants, where opponents have nearly the same influence. A contrast that a sweep
+        leaves open at one end always uses the first, so that the open end stays far from the estimate.
+
+        Args:
+            influence: Shape [parameters, contrasts]. The covariance times the contrasts.
+            leverage_squared: Shape [pairings, contrasts], float32. The square of the design matrix times `influence`.
+            is_open: Shape [contrasts], bool. Whether each contrast spans subgroups.
+
+        Returns:
+            Shape [contrasts], in squared log-odds.
         """
         alone = np.minimum(self._own_information, 1) @ influence**2
         shared = self._upsets.astype(np.float32) @ leverage_squared

@@ -1,8 +1,10 @@
-"""The model behind the ratings, and the search for its most probable parameters.
+"""The Bradley-Terry rating model with a side advantage, fitted by Newton's method.
 
-P(Doctor scores) = 1 / (1 + 10^(−(elo[doctor] − elo[plague] + advantage[family]) / 400)); a draw is half a win.
-The parameters are in natural log-odds: each player's strength, and then Doctor's advantage in each family of
-starting positions.
+    P(Doctor scores) = 1 / (1 + 10^(−(elo[doctor] − elo[plague] + advantage[family]) / 400))
+
+A draw is half a win. A *family* is a source of starting positions, such as an opening book. The parameters are in
+natural log-odds: first each player's strength, then Doctor's advantage in each family. A *pairing* here is one
+combination of Doctor, Plague and family. "The model" in docs/ratings.md has more.
 """
 
 import math
@@ -21,20 +23,26 @@ ELO = 400 / math.log(10)
 """Elo points in one unit of log-odds."""
 
 _SIGNS = (1.0, -1.0, 1.0)
-"""How Doctor's strength, Plague's and the family's advantage enter Doctor's log-odds."""
+"""The coefficients of Doctor's strength, Plague's strength and the family's advantage in Doctor's log-odds."""
 _MAX_SOLVED_DIRECTLY = 300
-"""With more parameters, a Newton step is found by conjugate gradients, which need no dense matrix."""
+"""Above this many parameters, a Newton step is solved by conjugate gradients, which need no dense matrix."""
 
 Held: TypeAlias = Sequence[Mapping[int, float]]
-"""Sets of players with their Elo. The fit holds the differences within each set fixed."""
+"""Mappings from player index to Elo. The fit holds the Elo differences within each mapping fixed."""
 
 
 @dataclass(frozen=True, slots=True)
 class Games:
-    """The results to rate, as arrays with one entry for each game.
+    """The game results to rate, as arrays with one entry for each game.
 
-    Players are numbered from 0, and so are set-ups. `score` is Doctor's, from 0 to 1. `family` numbers each game's
-    family of starting positions from 0, such as dealt set-ups and a book's openings. None puts all games in family 0.
+    Attributes:
+        players: The number of players. They are indexed from 0.
+        doctor: Shape [games], int. The index of the player that had Doctor.
+        plague: Shape [games], int. The index of the player that had Plague.
+        score: Shape [games]. Doctor's score, from 0 to 1.
+        setup: Shape [games], int. The index of the set-up, from 0. Errors are clustered by set-up.
+        family: Shape [games], int. The index, from 0, of the family of starting positions, such as dealt set-ups or an
+            opening book. None puts all games in family 0.
     """
 
     players: int
@@ -46,14 +54,24 @@ class Games:
 
 
 class RatingModel:
-    """The games summed by pairing, and their likelihood. A pairing here is one Doctor, one Plague and one family.
+    """The Bradley-Terry likelihood of some games, summed by pairing (one Doctor, one Plague and one family).
+
+    Args:
+        games: The results.
+        held: Sets of players whose Elo differences are held fixed.
 
     Attributes:
-        pairing: by game, the number of its pairing.
-        doctor, plague, family, played, scored: by pairing, its players, its family, its games and Doctor's points.
-        design: sparse [pairings, parameters]; times the parameters, it gives Doctor's log-odds.
-        subgroup: by player, its strongly connected component in the graph of who scored against whom. The games
-            limit a difference in both directions only within a subgroup. Players held together share one.
+        parameters: The number of parameters: the players plus the families.
+        pairing: Shape [games], int. The index of each game's pairing.
+        doctor: Shape [pairings], int. The player that has Doctor.
+        plague: Shape [pairings], int. The player that has Plague.
+        family: Shape [pairings], int. The family of starting positions.
+        played: Shape [pairings], int. The number of games.
+        scored: Shape [pairings]. Doctor's total points.
+        design: Sparse, shape [pairings, parameters]. The design matrix, which maps parameters to Doctor's log-odds.
+        subgroup: Shape [players], int. Each player's strongly connected component in the graph of which player scored
+            against which. The games bound a difference in both directions only within a subgroup. Players whose
+            differences are held fixed share a subgroup.
     """
 
     def __init__(self, games: Games, held: Held = ()) -> None:
@@ -69,7 +87,7 @@ class RatingModel:
         self.design = sparse.csr_array((signs, (rows, columns)), (len(keys), self.parameters))
         self.played: Array = np.bincount(self.pairing)
         self.scored: Array = np.bincount(self.pairing, games.score)
-        # The parameters are `_offset + values[_free]`, so players held together share one free value.
+        # The parameters are `_offset + values[_free]`, so players whose differences are held share one free value.
         leader, self._offset = np.arange(self.parameters), np.zeros(self.parameters)
         for elos in filter(None, held):
             values = np.array(list(elos.values())) / ELO
@@ -80,25 +98,55 @@ class RatingModel:
         self.subgroup = self._find_subgroups(leader[:n])
 
     def is_fixed(self, contrasts: Array) -> Array:
-        """Which rows of `contrasts` involve only differences that are held fixed."""
+        """Return which contrasts involve only differences that are held fixed.
+
+        Args:
+            contrasts: Shape [contrasts, parameters]. The weights.
+
+        Returns:
+            Shape [contrasts], bool.
+        """
         fixed: Array = np.abs(self._merge @ contrasts.T).max(0) < 1e-12
         return fixed
 
     def information(self, expected: Array) -> Array:
-        """The Fisher information in each pairing's games, given Doctor's expected score in it."""
+        """Compute the Fisher information about the log-odds in each pairing's games.
+
+        Args:
+            expected: Shape [pairings]. Doctor's expected score, from 0 to 1.
+
+        Returns:
+            Shape [pairings].
+        """
         information: Array = self.played * expected * (1 - expected)
         return information
 
     def covariance(self, expected: Array, precision: Array) -> Array:
-        """The inverse of the log-posterior's curvature, with no variance in the differences that are held fixed."""
+        """Compute the covariance of the parameters, as the inverse of the negative Hessian of the log-posterior.
+
+        Args:
+            expected: Shape [pairings]. Doctor's expected score, from 0 to 1.
+            precision: Shape [parameters]. The prior's inverse variance, on the log-odds scale.
+
+        Returns:
+            Shape [parameters, parameters], in squared log-odds. Differences that are held fixed have zero variance.
+        """
         inverse = _symmetric_inverse(self._curvature(expected, precision).toarray(order="F"))
         return inverse if len(inverse) == self.parameters else inverse[np.ix_(self._free, self._free)]
 
     def maximise(self, scored: Array, precision: Array, start: Array | None = None) -> Array:
-        """The most probable parameters, given Doctor's points and the precision of a Gaussian prior about zero.
+        """Find the maximum a posteriori parameters by Newton's method, halving any step that overshoots.
 
-        The games say nothing of the players' mean, so a prior about zero is a prior about that mean.
-        This is Newton's method, halving any step that overshoots.
+        The prior is a Gaussian about zero. The games say nothing about the players' mean, so this is the same as a
+        prior about that mean.
+
+        Args:
+            scored: Shape [pairings]. Doctor's total points.
+            precision: Shape [parameters]. The prior's inverse variance, on the log-odds scale.
+            start: Shape [parameters]. An initial guess in log-odds, which must have the held differences.
+
+        Returns:
+            Shape [parameters], in log-odds.
         """
 
         def cost(strengths: Array) -> float:
@@ -119,13 +167,21 @@ class RatingModel:
         return strengths
 
     def _curvature(self, expected: Array, precision: Array) -> sparse.coo_array:
-        """The log-posterior's negated second derivatives in the free values: a 3×3 block for each pairing, summed."""
+        """Return the negative Hessian of the log-posterior in the free values, as a sparse square matrix.
+
+        It is the sum of a 3×3 block for each pairing and the prior's diagonal. The arguments are as for `covariance`.
+        """
         values = np.outer(self.information(expected), np.outer(_SIGNS, _SIGNS))
         rows, columns = np.repeat(self._free_columns, 3, 1), np.tile(self._free_columns, 3)
-        places = (np.append(rows, self._free), np.append(columns, self._free))
-        return sparse.coo_array((np.append(values, precision), places))
+        indices = (np.append(rows, self._free), np.append(columns, self._free))
+        return sparse.coo_array((np.append(values, precision), indices))
 
     def _find_subgroups(self, leader: Array) -> Array:
+        """Return the `subgroup` attribute.
+
+        Args:
+            leader: Shape [players], int. The first player of each player's held set, or the player itself.
+        """
         won, lost, players = self.scored > 0, self.scored < self.played, np.arange(len(leader))
         scorers = np.concatenate([self.doctor[won], self.plague[lost], players, leader])
         opponents = np.concatenate([self.plague[won], self.doctor[lost], leader, players])
@@ -133,15 +189,35 @@ class RatingModel:
 
 
 def components(nodes: int, starts: Array, ends: Array, connection: Literal["weak", "strong"] = "weak") -> Array:
-    """Each node's connected component, numbered from 0, in the graph with an edge from each start to its end."""
-    edges = (starts.astype(np.int32), ends.astype(np.int32))  # Older scipy needs 32 bits here.
+    """Label the connected components of a directed graph.
+
+    Args:
+        nodes: The number of nodes.
+        starts: Shape [edges], int. The node at which each edge starts.
+        ends: Shape [edges], int. The node at which each edge ends.
+        connection: "weak" ignores the edges' directions, and "strong" finds strongly connected components.
+
+    Returns:
+        Shape [nodes], int. Each node's component, numbered from 0.
+    """
+    edges = (starts.astype(np.int32), ends.astype(np.int32))  # Older SciPy needs 32-bit indices.
     graph = sparse.csr_array((np.ones(len(starts)), edges), (nodes, nodes))
     labels: Array = connected_components(graph, connection=connection)[1]
     return labels.astype(int)
 
 
 def _solve(curvature: sparse.coo_array, gradient: Array) -> Array:
-    """A Newton step. One from conjugate gradients is inexact, which the steps after it make up for."""
+    """Solve `curvature @ step = gradient` for a Newton step.
+
+    A large system is solved inexactly by conjugate gradients, and later Newton steps correct the error.
+
+    Args:
+        curvature: Sparse, shape [n, n]. The negative Hessian.
+        gradient: Shape [n].
+
+    Returns:
+        Shape [n], in log-odds.
+    """
     if len(gradient) <= _MAX_SOLVED_DIRECTLY:
         return np.linalg.solve(curvature.toarray(), gradient)
     step: Array = cg(curvature.tocsr(), gradient, M=sparse.diags(1 / curvature.diagonal()), atol=1e-11)[0]
@@ -149,9 +225,12 @@ def _solve(curvature: sparse.coo_array, gradient: Array) -> Array:
 
 
 def _symmetric_inverse(matrix: Array) -> Array:
-    """The inverse of a positive definite matrix, which is overwritten. Cholesky's method takes a third of the time."""
+    """Invert a positive definite matrix of shape [n, n], overwriting the input.
+
+    This uses the Cholesky factorization, which takes a third of the time of a general inverse.
+    """
     factor = linalg.cholesky(matrix, lower=True, overwrite_a=True, check_finite=False)
     lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     lower += np.tril(lower, -1).T
-    inverse: Array = lower.T  # The same numbers, with each row contiguous in memory.
+    inverse: Array = lower.T  # The matrix is symmetric, so transposing only makes its rows contiguous in memory.
     return inverse

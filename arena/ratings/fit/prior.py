@@ -1,4 +1,8 @@
-"""The Gaussian prior on the ratings, and the choice of its width where the user gives none."""
+"""The Gaussian prior on the ratings, and the adaptive choice of its standard deviation (sd).
+
+The prior keeps a rating finite when a player wins or loses every game. Each sd is in Elo, and a *precision* is an
+inverse variance on the log-odds scale. "The prior" in docs/ratings.md gives the rule.
+"""
 
 import numpy as np
 
@@ -7,18 +11,29 @@ from arena.ratings.fit.model import ELO, Array, RatingModel
 USUAL_SD = 1000.0
 MAX_SD = 64_000.0
 NO_PRIOR = 1e5
-"""An sd so wide that it moves no rating that the games determine, and keeps the others finite."""
+"""The standard deviation, in Elo, that stands for "no prior". It is too wide to move any rating that the games
+determine, but keeps the other ratings finite.
+"""
 ADVANTAGE_SHARE = 0.2
-"""The prior's sd for Doctor's advantage, as a share of the entrants'. Were it as wide, winning every game on one side
-of a match would inflate both the advantage and the rating."""
+"""The prior sd of Doctor's advantage, as a fraction of the prior sd of a rating. If the two were equal, winning every
+game on one side of a match would inflate both the advantage and the rating.
+"""
 MAX_USUAL_SHIFT = 25.0
-"""The usual sd is kept if it moves the ratings by at most this many Elo (root mean square)."""
+"""`USUAL_SD` is kept if that prior moves the ratings by at most this many Elo (root mean square)."""
 MAX_SHRINKAGE = 0.005
-"""Otherwise the sd is doubled until it moves them by at most this share of their spread."""
+"""A wider prior is doubled until it moves the ratings by at most this fraction of their standard deviation."""
 
 
 def choose_prior(model: RatingModel, sd: float | None) -> tuple[float, Array]:
-    """The entrants' sd in Elo, and the precision of each parameter. An `sd` of None adapts, and 0 means no prior."""
+    """Choose the Gaussian prior for a fit.
+
+    Args:
+        model: The games to fit.
+        sd: The ratings' prior standard deviation in Elo. None adapts it to the games, and 0 means no prior.
+
+    Returns:
+        The standard deviation that was chosen, and each parameter's precision (shape [parameters], log-odds scale).
+    """
     if sd is None:
         sd = _adaptive_sd(model)
         return sd, _precision(model, sd)
@@ -28,16 +43,17 @@ def choose_prior(model: RatingModel, sd: float | None) -> tuple[float, Array]:
 
 
 def _precision(model: RatingModel, sd: float, advantage_sd: float = USUAL_SD * ADVANTAGE_SHARE) -> Array:
+    """Convert the prior sds of the ratings and the advantages, in Elo, to precisions of shape [parameters]."""
     sds = np.where(np.arange(model.parameters) < model.games.players, sd, advantage_sd)
     precision: Array = (ELO / sds.clip(1e-3, NO_PRIOR)) ** 2
     return precision
 
 
 def _adaptive_sd(model: RatingModel) -> float:
-    """Widen the prior while it shrinks the field.
+    """Return the prior's standard deviation in Elo, doubling it for as long as it shrinks the ratings too much.
 
-    The test is the shrinkage and not the spread alone, because the same prior shrinks a long chain of generations
-    far more than a round-robin of the same spread.
+    The criterion is the shrinkage and not just the spread of the ratings, because the same prior shrinks a long chain
+    of generations far more than a round-robin with the same spread.
     """
     scored = _without_sweeps(model)
     unshrunk = model.maximise(scored, _precision(model, NO_PRIOR))
@@ -52,9 +68,9 @@ def _adaptive_sd(model: RatingModel) -> float:
 
 
 def _without_sweeps(model: RatingModel) -> Array:
-    """Doctor's points by pairing, with each N–0 between two subgroups scored as (N + 1) / (N + 2).
+    """Return Doctor's points, of shape [pairings], with each N–0 between two subgroups scored as (N + 1) / (N + 2).
 
-    A sweep alone fits best at an infinite gap, so it would widen the prior without end.
+    The maximum-likelihood gap of an N–0 sweep is infinite, so an unsmoothed sweep would widen the prior without end.
     """
     first, second = np.sort([model.subgroup[model.doctor], model.subgroup[model.plague]], 0)
     sweep = np.unique(first * model.games.players + second, return_inverse=True)[1]

@@ -1,8 +1,15 @@
-"""The bounds that sweeps put on differences of rating.
+"""Exact binomial confidence bounds on rating differences that rest on sweeps.
 
-A sweep is a set of games that one party won without exception. Its likelihood is flat on one side, so an interval from
-the curvature would put even 40–0 in doubt. Instead we ask how far the winners could fall before the sweep became
-unlikely. That is the exact binomial bound, and docs/ratings.md says how several of them are combined.
+A *sweep* is a set of games that one party won without exception. Its likelihood is flat on one side, so an interval
+from the curvature (a Wald interval) would put even 40–0 in doubt. Instead, this module finds how far the winners' lead
+could fall before the sweep became unlikely. The bounds of several sweeps are combined by Zou and Donner's method of
+variance recovery. "Sweeps" in docs/ratings.md has the formula.
+
+    subgroup    a largest set of players that have all scored against each other, directly or through others
+    lead        the winners' fitted advantage in the games of a sweep, in log-odds
+    fall        how far a lead or a contrast lies below its fitted value
+    contrast    a weight vector over the parameters
+    influence   the covariance of the parameters times a contrast
 """
 
 from dataclasses import dataclass
@@ -15,41 +22,52 @@ from scipy.sparse.csgraph import shortest_path
 from arena.ratings.fit.model import ELO, Array, RatingModel
 
 _CHANCES = np.array([0.999, 0.9, 0.7, 0.5, 0.35, 0.25, 0.16, 0.1, 0.05, 0.025, 0.01, 1e-3, 1e-5, 1e-9])
-"""The chances of a sweep at which bounds are computed. Others are interpolated."""
+"""The probabilities of a sweep at which bounds are computed. Bounds at other probabilities are interpolated."""
 _MEDIAN, _TAIL = list(_CHANCES).index(0.5), list(_CHANCES).index(0.025)
 _Z = -special.ndtri(_CHANCES)
 
 
 @dataclass(frozen=True, slots=True)
 class Limit:
-    """How far, in Elo, a contrast can lie below its fitted value, at each of several levels of confidence."""
+    """The lower confidence limits of one contrast, at several confidence levels.
+
+    Attributes:
+        falls: Shape [len(_CHANCES)]. The distance in Elo from the fitted value down to the limit at each level.
+    """
 
     falls: Array
 
     @property
     def reach(self) -> float:
-        """The distance down to the end of the 95% interval."""
+        """The distance in Elo from the fitted value down to the lower end of the 95% interval."""
         return max(float(self.falls[_TAIL]), 0.0)
 
     def confidence(self, fall: float) -> float:
-        """The confidence that the truth is less than `fall` below the fitted value.
+        """Return the confidence that the true value is less than `fall` Elo below the fitted value.
 
-        A sweep is never evidence against its winners, so for a positive `fall` this is at least a half.
+        A sweep is never evidence against its winners, so for a positive `fall` the result is at least 0.5.
         """
         confidence = float(special.ndtr(np.interp(fall, self.falls, _Z)))
         return max(confidence, 0.5) if fall > 0 else confidence
 
 
 class _Sweeps:
-    """Numbered sets of one-sided pairings, each with the bound that it gives on its own.
+    """A batch of sweeps, each a set of pairings that one party won entirely, with the bound that each gives alone.
+
+    Args:
+        model: The games.
+        odds: Shape [all pairings]. Doctor's fitted log-odds in each pairing of the model.
+        pairings: Shape [k], int. The indices of the pairings that belong to the sweeps.
+        sweep: Shape [k], int. The index of the sweep that each of those pairings belongs to.
+        allowance: An amount added to −log(probability) at every level, which loosens the bounds.
 
     Attributes:
-        falls: [sweeps, chances], how far the winners can fall in log-odds before the sweep has only that chance.
-        leads: sparse [sweeps, parameters], the contrast that each bounds: the winners' mean lead in those games.
+        falls: Shape [sweeps, len(_CHANCES)]. How far the winners' lead can fall, in log-odds, before the sweep has only
+            that probability.
+        leads: Sparse, shape [sweeps, parameters]. The contrast that each sweep bounds: its winners' mean lead.
     """
 
     def __init__(self, model: RatingModel, odds: Array, pairings: Array, sweep: Array, allowance: float = 0.0) -> None:
-        """`sweep` numbers the set of each of `pairings`. `allowance` is added to −log(chance)."""
         sign = np.where(model.scored[pairings] > 0, 1.0, -1.0)
         lead, weight = sign * odds[pairings], _counted_games(model, pairings, sweep)
         self.falls = np.stack([_fall(lead, weight, sweep, allowance - np.log(chance)) for chance in _CHANCES], 1)
@@ -58,9 +76,16 @@ class _Sweeps:
         self.leads = sparse.csr_array((share, (sweep, pairings)), (len(self.falls), len(odds))) @ model.design
 
     def limit(self, contrast: Array, influence: Array, weights: Array, covariance: Array) -> Limit:
-        """The limit on a contrast that is a weighted sum of these sweeps' leads, plus a part with an ordinary error.
+        """Return the lower limit of a contrast: a weighted sum of the sweeps' leads, plus a part with Gaussian error.
 
-        Medians add, and distances from the median add in squares (Zou and Donner's method of variance recovery).
+        The medians add, and the distances from the medians add in quadrature (Zou and Donner's method of variance
+        recovery).
+
+        Args:
+            contrast: Shape [parameters]. The contrast's weights.
+            influence: Shape [parameters]. `covariance` times `contrast`.
+            weights: Shape [sweeps]. The weight of each sweep's lead in the contrast.
+            covariance: Shape [parameters, parameters], in squared log-odds.
         """
         explained = self.leads.T @ weights
         used = np.flatnonzero(explained)
@@ -71,9 +96,12 @@ class _Sweeps:
 
 
 class SweepBounds:
-    """Finds the lower limit that sweeps put on a contrast. For the upper limit, negate the contrast.
+    """The lower confidence limits that sweeps put on contrasts. For an upper limit, negate the contrast.
 
-    A contrast is a row of weights over the parameters, and its `influence` is the covariance times that row.
+    Args:
+        model: The games.
+        strengths: Shape [parameters]. The fitted parameters, in log-odds.
+        covariance: Shape [parameters, parameters]. Their covariance, in squared log-odds.
     """
 
     def __init__(self, model: RatingModel, strengths: Array, covariance: Array) -> None:
@@ -86,16 +114,32 @@ class SweepBounds:
         self._keys, self._sweep = np.unique(keys[self._pairings], return_inverse=True)
 
     def sweeps(self) -> list[tuple[int, int, int]]:
-        """For each two subgroups that met: the one that won, the one that lost, and the number of games."""
+        """Return (winning subgroup, losing subgroup, number of games) for every two subgroups that met."""
         games = np.bincount(self._sweep, self._model.played[self._pairings])
         return [(*divmod(int(key), self._count), int(count)) for key, count in zip(self._keys, games, strict=True)]
 
     def spans_subgroups(self, contrasts: Array) -> Array:
-        """For each contrast, whether moving a whole subgroup would change it."""
+        """Return which contrasts would change if all the ratings of one subgroup shifted together.
+
+        Args:
+            contrasts: Shape [contrasts, parameters]. The weights.
+
+        Returns:
+            Shape [contrasts], bool.
+        """
         return np.array([self._count > 1 and self._by_subgroup(contrast).any() for contrast in contrasts], bool)
 
     def across_subgroups(self, contrast: Array, influence: Array) -> Limit | None:
-        """For a contrast that spans subgroups. None unless sweeps lead from each one added to each one subtracted."""
+        """Compute the lower limit of a contrast that spans subgroups.
+
+        Args:
+            contrast: Shape [parameters]. The contrast's weights.
+            influence: Shape [parameters]. The covariance times `contrast`.
+
+        Returns:
+            The limit, or None unless a chain of sweeps leads from every subgroup with a positive total weight down to
+            every subgroup with a negative one.
+        """
         if not len(self._keys):
             return None
         totals, weights = self._by_subgroup(contrast), np.zeros(len(self._keys))
@@ -108,9 +152,17 @@ class SweepBounds:
         return self._between_subgroups.limit(contrast, influence, weights, self._covariance)
 
     def within_subgroup(self, contrast: Array, influence: Array, player: int) -> Limit | None:
-        """For a contrast that depends on a player who swept some opponents and was swept by all the rest.
+        """Compute the lower limit of a contrast on a player that swept some opponents and was swept by all the rest.
 
-        Its wins stop it falling, and its losses stop it rising. None if the player is not of that kind.
+        The player's wins bound its rating from below, and its losses bound its rating from above.
+
+        Args:
+            contrast: Shape [parameters]. The contrast's weights.
+            influence: Shape [parameters]. The covariance times `contrast`.
+            player: The player's index.
+
+        Returns:
+            The limit, or None if the player's results are not of that kind, or have a fitted probability under ½.
         """
         model = self._model
         own = np.flatnonzero((model.doctor == player) | (model.plague == player))
@@ -118,7 +170,7 @@ class SweepBounds:
         won = (scored > 0) == (model.doctor[own] == player)
         if ((scored > 0) & (scored < played)).any() or won.all() or not won.any():
             return None
-        # The wins were picked out after the event, so their chance is judged relative to that of the fit.
+        # The wins were selected after seeing the results, so their likelihood is taken relative to the fitted one.
         allowance = played @ np.logaddexp(0, np.where(scored > 0, -1, 1) * self._odds[own])
         if allowance > np.log(2):  # The fit did not expect these results, so the gap is not wide.
             return None
@@ -132,15 +184,19 @@ class SweepBounds:
 
     @cached_property
     def _previous(self) -> Array:
-        """[from, to]: the subgroup before `to` on the chain of sweeps with the tightest bound; negative if none."""
-        ends = np.array(np.divmod(self._keys, self._count), np.int32)  # Older scipy needs 32 bits here.
+        """The predecessor matrix of the shortest paths between subgroups, of shape [subgroups, subgroups].
+
+        Entry [a, b] is the subgroup just before b on the chain of sweeps from a to b that has the tightest bound. It is
+        negative if there is no chain.
+        """
+        ends = np.array(np.divmod(self._keys, self._count), np.int32)  # Older SciPy needs 32-bit indices.
         lengths = np.maximum(self._between_subgroups.falls[:, _TAIL], 1e-6)
         graph = sparse.csr_array((lengths, tuple(ends)), (self._count, self._count))
         previous: Array = shortest_path(graph, "D", return_predecessors=True)[1]
         return previous
 
     def _chain(self, top: int, bottom: int) -> Array:
-        """The numbers of the sweeps that lead from subgroup `top` down to `bottom`."""
+        """Return the indices of the sweeps on the tightest chain from subgroup `top` down to subgroup `bottom`."""
         keys = []
         while bottom != top:
             above = int(self._previous[top, bottom])
@@ -149,12 +205,22 @@ class SweepBounds:
         return np.searchsorted(self._keys, keys)
 
     def _by_subgroup(self, contrast: Array) -> Array:
+        """Sum a contrast's weights (shape [parameters]) over each subgroup's players, giving shape [subgroups]."""
         totals = np.bincount(self._model.subgroup, contrast[: self._model.games.players])
         return np.where(np.abs(totals) > 1e-9, totals, 0)
 
 
 def _counted_games(model: RatingModel, pairings: Array, sweep: Array) -> Array:
-    """The games of each pairing, scaled down so that a set-up counts for one pair at most in each sweep."""
+    """Return each pairing's number of games, scaled down so that a sweep counts at most two games per set-up.
+
+    Args:
+        model: The games.
+        pairings: Shape [k], int. The indices of the pairings that belong to the sweeps.
+        sweep: Shape [k], int. The index of the sweep that each of those pairings belongs to.
+
+    Returns:
+        Shape [k], float.
+    """
     sweep_of_pairing = np.full(len(model.played), -1)
     sweep_of_pairing[pairings] = sweep
     chosen = (sweep_of_pairing >= 0)[model.pairing]
@@ -167,10 +233,19 @@ def _counted_games(model: RatingModel, pairings: Array, sweep: Array) -> Array:
 
 
 def _fall(lead: Array, weight: Array, sweep: Array, surprise: float) -> Array:
-    """For each sweep, the fall at which −log P(sweep) = Σ weight · log(1 + e^(fall − lead)) equals `surprise`.
+    """Solve −log P(sweep) = Σ weight · log(1 + e^(fall − lead)) = `surprise` for the fall of each sweep.
 
-    The sum is convex, so Newton's method cannot overshoot from a start above the root. This is not scipy's, whose
-    import would add noticeably to every `arena elo` in which `random` lost all its games.
+    The sum is convex in the fall, so Newton's method cannot overshoot from a start above the root. SciPy's solver is
+    not used, because importing it would noticeably slow every `arena elo` in which `random` lost all its games.
+
+    Args:
+        lead: Shape [k]. The winner's fitted log-odds in each pairing.
+        weight: Shape [k]. The number of games that each pairing counts for.
+        sweep: Shape [k], int. The index of each pairing's sweep.
+        surprise: The target value of −log P(sweep).
+
+    Returns:
+        Shape [sweeps], in log-odds.
     """
     fall: Array = np.full(sweep.max() + 1, np.inf)
     np.minimum.at(fall, sweep, lead + np.log(np.expm1(np.minimum(surprise / weight, 1))) + surprise / weight)

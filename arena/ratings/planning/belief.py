@@ -1,4 +1,9 @@
-"""The planner's idea of everyone's strength: the games so far, and hints that never enter the ratings."""
+"""The planner's estimate of every entrant's strength: a Bradley-Terry fit to real games and virtual ones.
+
+A *hint* is a prior guess at the Elo gap between two entrants. It enters this fit as one virtual pair of games with the
+expected score for that gap. Hints never enter the reported ratings. Strengths are in natural log-odds. See "Playing to
+a target" in docs/ratings.md.
+"""
 
 from itertools import pairwise
 
@@ -10,20 +15,28 @@ from arena.ratings.fit.prior import MAX_SD
 from arena.ratings.planning.goal import Goal
 from arena.ratings.tables.table import RatingTable
 
-_IMAGINED = 0
-"""The family of the imagined games. The real families follow it."""
+_VIRTUAL_FAMILY = 0
+"""The family index of the virtual games that encode the hints. The real families are numbered from 1."""
 
 
 class Belief:
-    """A fit to the real games and to one imagined pair for each hint, which places even entrants with no games.
+    """The planner's posterior over strengths, fitted to the real games plus one virtual pair of games per hint.
 
-    A hint says that two entrants are equal, or as far apart as their guesses. It is soon outweighed by real games,
-    and it keeps a sweep from sending an entrant further than the games justify.
+    A hint says that two entrants are equally strong, or as far apart as their guessed Elos. Hints give a strength even
+    to entrants with no games, and keep a sweep from moving an entrant further than the games justify. Real games soon
+    outweigh them.
+
+    Args:
+        goal: The entrants to plan for, with the hints.
+        table: The ratings so far, or None if there are no games.
 
     Attributes:
-        names: the table's entrants in its order, and then the goal's others. `number` gives each one's place.
-        games: by entrant, its real games.
-        strengths, covariance: by entrant, in log-odds, with the games taken as independent.
+        names: The table's entrants in the table's order, followed by the goal's other entrants.
+        number: The index in `names` of each name.
+        games: Shape [entrants]. Each entrant's number of real games.
+        strengths: Shape [entrants], in log-odds.
+        covariance: Shape [entrants, entrants], in squared log-odds. It is centred on the mean strength, and treats the
+            games as independent.
     """
 
     def __init__(self, goal: Goal, table: RatingTable | None) -> None:
@@ -31,29 +44,30 @@ class Belief:
         self.number = {name: number for number, name in enumerate(self.names)}
         n = len(self.names)
         model = RatingModel(self._with_hints(goal, table))
-        real = model.played * (model.family != _IMAGINED)
+        real = model.played * (model.family != _VIRTUAL_FAMILY)
         self._played = sparse.csr_array((real, (model.doctor, model.plague)), (n, n))
         self._played += self._played.T
         self.games: Array = self._played.sum(1)
-        # The hints connect everyone, so the entrants need no prior. The worth of a side has an sd of one.
+        # The hints connect all entrants, so their prior can be almost flat. A side advantage has sd 1 in log-odds.
         precision = np.r_[np.full(n, (ELO / MAX_SD) ** 2), np.ones(model.parameters - n)]
         parameters = model.maximise(model.scored, precision)
         self.strengths: Array = parameters[:n]
         covariance = model.covariance(special.expit(model.design @ parameters), precision)[:n, :n]
-        # Only differences are known. The huge variance of the mean would swamp theirs in rounding.
+        # Centre the covariance. Only differences matter, and the mean's huge variance would bury them in rounding.
         covariance -= covariance.mean(0)
         covariance -= covariance.mean(1)[:, None]
         self.covariance: Array = covariance
 
     def games_between(self, first: Array, second: Array) -> Array:
-        """The games that each of `first` has played against its match in `second`."""
+        """Return the number of real games between `first[i]` and `second[i]`. All three arrays have shape [k]."""
         games: Array = self._played[first, second] if len(first) else first
         return games
 
     def _with_hints(self, goal: Goal, table: RatingTable | None) -> Games:
+        """Return two virtual games for each hint, one with each seating, followed by the table's real games."""
         first, second, leads = map(np.array, zip(*self._hints(goal), strict=True))
         doctor, plague, score = np.r_[first, second], np.r_[second, first], special.expit(np.r_[leads, -leads] / ELO)
-        family = np.full(len(score), _IMAGINED)
+        family = np.full(len(score), _VIRTUAL_FAMILY)
         if table:
             real = table.games
             doctor, plague, score = np.r_[doctor, real.doctor], np.r_[plague, real.plague], np.r_[score, real.score]
@@ -61,10 +75,11 @@ class Belief:
         return Games(len(self.names), doctor, plague, score, np.zeros(len(score), int), family)
 
     def _hints(self, goal: Goal) -> list[tuple[int, int, float]]:
-        """Two entrants and the first one's lead in Elo, for each hint. Together they connect all the entrants.
+        """Return each hint as (first entrant's index, second entrant's index, the first's lead in Elo).
 
-        An entrant with neither a guess nor a predecessor is taken to be like the one listed before it, and the first
-        such entrant like the middle one of those with guesses.
+        Together the hints connect all entrants. An entrant with neither a guessed Elo nor a predecessor is assumed
+        equal to the last entrant without a guess that is listed before it. If there is none, it is assumed equal to the
+        entrant with the median guess.
         """
         guessed = sorted(goal.guesses.keys() & self.number.keys(), key=lambda name: (goal.guesses[name], name))
         hints = [(high, low, goal.guesses[high] - goal.guesses[low]) for low, high in pairwise(guessed)]
@@ -76,7 +91,7 @@ class Belief:
                     hints.append((name, like, 0.0))
                 previous = name
         numbered = [(self.number[first], self.number[second], lead) for first, second, lead in hints]
-        # Predecessors that point forward or in a circle may leave some entrants apart from the rest.
+        # A predecessor that is listed later, or a cycle of predecessors, can leave the graph disconnected. Join it up.
         ends = np.array([hint[:2] for hint in numbered], int).reshape(-1, 2).T
         leaders = np.unique(components(len(self.names), *ends), return_index=True)[1]
         return numbered + [(int(first), int(second), 0.0) for first, second in pairwise(leaders)]

@@ -1,4 +1,8 @@
-"""The pairings that the planner chooses from."""
+"""The candidate pairings that the planner chooses from, with their cost and Fisher information.
+
+A pairing's *gap* is the estimated difference in strength between its two entrants, in natural log-odds. The information
+in a pair of games is averaged over the uncertainty of the gap by MacKay's approximation.
+"""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -12,22 +16,23 @@ from arena.ratings.planning.belief import Belief
 from arena.ratings.planning.goal import Goal
 
 LOPSIDED_GAP = 450.0
-"""A pairing with a wider gap in Elo is played only where no chain of closer ones can do instead."""
+"""A pairing with a wider Elo gap is *lopsided*. It is played only if no chain of closer pairings can replace it."""
 HOPELESS_GAP = 550.0
-"""A pairing is hopeless if its gap in Elo exceeds this by a standard error. The weaker then scores under 4%."""
+"""A pairing is *hopeless* if its Elo gap exceeds this by a standard error. The weaker entrant then scores under 4%."""
 _NEIGHBOUR_GROWTH = 1.15
-"""In order of strength, an entrant's candidates are its nearest neighbours, then others ever further apart."""
+"""An entrant's candidate opponents are its neighbours in order of strength, at distances that grow by this factor."""
 
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
-    """Pairings, as arrays with one entry for each.
+    """Pairings that the planner may choose, as arrays of shape [candidates].
 
     Attributes:
-        first, second: the two entrants, by their numbers in the belief.
-        gap: how far the first is believed to be above the second, in log-odds.
-        room: how many more pairs it may play, which may be infinite.
-        cost: of a game, relative to one between two typical targets.
+        first: The index in `Belief.names` of one entrant.
+        second: The index of the other entrant.
+        gap: The estimated strength of `first` minus that of `second`, in log-odds.
+        room: How many more pairs of games the pairing may play. It may be infinite.
+        cost: The cost of one game, relative to a game between two targets of median cost.
     """
 
     first: Array
@@ -37,41 +42,71 @@ class Candidates:
     cost: Array
 
     def variances(self, covariance: Array) -> Array:
-        """The variance of each gap."""
+        """Compute the variance of each candidate's gap.
+
+        Args:
+            covariance: Shape [entrants, entrants]. The covariance of the strengths.
+
+        Returns:
+            Shape [candidates], in the unit of `covariance`.
+        """
         own = covariance.diagonal()
         variances: Array = np.maximum(own[self.first] + own[self.second] - 2 * covariance[self.first, self.second], 0)
         return variances
 
     def information(self, gap_variances: Array | float) -> Array:
-        """The Fisher information in one pair, averaged over the uncertainty of the gap (MacKay's approximation)."""
+        """Compute the Fisher information in one pair of games, averaged over the uncertainty of the gap.
+
+        The average uses MacKay's approximation.
+
+        Args:
+            gap_variances: Shape [candidates], or a scalar. The variance of each gap, in squared log-odds.
+
+        Returns:
+            Shape [candidates].
+        """
         flattening = 1 / np.sqrt(1 + np.pi / 8 * gap_variances)
         expected = special.expit(flattening * self.gap)
         information: Array = 2 * flattening * expected * (1 - expected)
         return information
 
     def are_hopeless(self, covariance: Array) -> Array:
+        """Return which gaps exceed `HOPELESS_GAP` by more than a standard error.
+
+        Args:
+            covariance: Shape [entrants, entrants]. The covariance of the strengths, in squared log-odds.
+
+        Returns:
+            Shape [candidates], bool.
+        """
         hopeless: Array = np.abs(self.gap) - np.sqrt(self.variances(covariance)) > HOPELESS_GAP / ELO
         return hopeless
 
     @property
     def are_lopsided(self) -> Array:
+        """Shape [candidates], bool. Whether each gap is wider than `LOPSIDED_GAP`."""
         lopsided: Array = np.abs(self.gap) > LOPSIDED_GAP / ELO
         return lopsided
 
     def only(self, chosen: Array) -> Self:
+        """Return the candidates that a boolean mask of shape [candidates] selects."""
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
     def without_needless_gaps(self, entrants: int) -> Self:
-        """The candidates less the lopsided ones, but for the closest that keep the same entrants connected."""
+        """Drop the lopsided candidates, except the closest ones that are needed to keep the entrants connected.
+
+        Args:
+            entrants: The total number of entrants.
+        """
         if not self.are_lopsided.any():
             return self
-        ends = (self.first.astype(np.int32), self.second.astype(np.int32))  # Older scipy needs 32 bits here.
+        ends = (self.first.astype(np.int32), self.second.astype(np.int32))  # Older SciPy needs 32-bit indices.
         tree = minimum_spanning_tree(sparse.csr_array((1 + np.abs(self.gap), ends), (entrants, entrants)))
         return self.only(~self.are_lopsided | (sparse.csr_array(tree + tree.T)[ends] > 0))
 
 
 def candidates_for(goal: Goal, belief: Belief) -> Candidates:
-    """The goal's own pairings if it lists them, and otherwise pairings of entrants that are near in strength."""
+    """Return the pairings in `goal.pairs_left` if that is given, and otherwise pairings of similar strength."""
     if goal.pairs_left is None:
         first, second = _neighbours(np.array([belief.number[name] for name in goal.entrants]), belief.strengths)
         room = np.full(len(first), np.inf)
@@ -86,6 +121,15 @@ def candidates_for(goal: Goal, belief: Belief) -> Candidates:
 
 
 def _neighbours(entrants: Array, strengths: Array) -> tuple[Array, Array]:
+    """Pair each entrant with its neighbours in order of strength, and more sparsely with distant entrants.
+
+    Args:
+        entrants: Shape [k], int. The indices of the entrants that may play.
+        strengths: Shape [all entrants], in log-odds.
+
+    Returns:
+        The smaller and the larger entrant index of each pairing, each of shape [candidates].
+    """
     ranked = entrants[np.argsort(strengths[entrants].round(3), kind="stable")]
     lower, higher, distance = [ranked[:0]], [ranked[:0]], 1
     while distance < len(ranked):
@@ -97,10 +141,10 @@ def _neighbours(entrants: Array, strengths: Array) -> tuple[Array, Array]:
 
 
 def _relative_costs(goal: Goal, names: list[str]) -> Array:
-    """Each entrant's cost over the median target's, and at least one.
+    """Return each entrant's cost divided by the median cost of the targets, as an array of shape [len(names)].
 
-    Slow opponents are avoided, but fast ones are not sought: generations would otherwise be compared only through
-    one cheap built-in, and rated by how well they exploit it.
+    No value is below 1, so the planner avoids slow opponents but does not seek out fast ones. Otherwise generations
+    would be compared only through one cheap built-in, and rated by how well they exploit it.
     """
     known = [goal.costs[name] for name in goal.targets if goal.costs.get(name)]
     if not known:

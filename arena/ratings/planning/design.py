@@ -1,4 +1,13 @@
-"""Greedy experimental design: adding the pairs that most reduce the variances that are still too large."""
+"""Greedy optimal experimental design: choosing the games that most reduce the variances that are too large.
+
+Each step adds pairs of games to the pairings that most reduce a weighted sum of variances per unit of cost, and updates
+the covariance by the Woodbury identity. Variances are in squared log-odds. See "Playing to a target" in
+docs/ratings.md.
+
+    goal    the variance that a contrast (an entrant's difference from the baseline) should reach
+    wide    the contrasts whose variances are above their goals
+    share   the number of pairs that one step gives to one pairing
+"""
 
 import math
 from itertools import count
@@ -11,27 +20,38 @@ from arena.ratings.fit.model import ELO, Array
 from arena.ratings.planning.candidates import Candidates
 
 _SHARES_OF_NEED = 3
-"""A pairing gets at most about a third of what an entrant still needs, so that each meets several opponents."""
+"""The pairs that an entrant still needs are split into this many shares, so that it meets several opponents."""
 _ENTRANTS_PER_PICK = 8
-"""A step picks one pairing for every so many entrants in need, since updating the covariance is what takes time."""
+"""One step picks a pairing for every this many entrants that need games. Picks are batched because updating the
+covariance takes most of the time.
+"""
 _USUAL_STEPS, _GROWTH = 50, 1.03
-"""After this many steps the need was underestimated, as in a long chain, and the shares grow by this factor a step."""
+"""After `_USUAL_STEPS` steps, the pairs given to each pairing grow by a factor of `_GROWTH` per step. Taking that many
+steps means that the number of games needed was underestimated, as happens in a long chain of entrants.
+"""
 _GOOD_GAP, _GAP_BONUS = 200.0, 0.45
-"""Two entrants that both need games are valued higher by this share when so many Elo apart, and by less when closer.
-Matching only those that seem equal so far would build their luck into the pairings, and stretch a large field by 5%."""
+"""A pairing of two entrants that both need games gains `_GAP_BONUS` of its value if they are at least `_GOOD_GAP` Elo
+apart, and less if they are closer. Pairing only apparent equals would build their luck so far into the pairings, which
+stretches the ratings of a large field by 5%.
+"""
 _MIN_GAIN = 1e-9
-"""A smaller gain is a rounding error."""
+"""A reduction in variance below this is treated as rounding error."""
 
 
 class Design:
-    """Pairs that are planned but not played, and the covariance that the ratings would have after them.
+    """An experimental design: the pairs of games planned so far, and the covariance expected after playing them.
+
+    Args:
+        covariance: Shape [entrants, entrants]. The present covariance of the strengths, in squared log-odds.
+        contrasts: The differences whose variances are to be reduced.
+        candidates: The pairings to choose from.
+        min_share: The fewest pairs to add to a pairing at a time, if it has room for them.
 
     Attributes:
-        pairs: by candidate, the pairs planned so far.
+        pairs: Shape [candidates], int. The number of pairs planned for each candidate, initially zero.
     """
 
     def __init__(self, covariance: Array, contrasts: Contrasts, candidates: Candidates, min_share: int) -> None:
-        """Begin with no pairs. `contrasts` are the differences whose variances matter."""
         self._covariance = covariance.copy()
         self._contrasts, self._candidates, self._min_share = contrasts, candidates, min_share
         self._information = candidates.information(candidates.variances(covariance))
@@ -41,14 +61,17 @@ class Design:
         self.pairs = np.zeros(len(candidates.first), int)
 
     def trust_belief(self) -> None:
-        """Value further pairs as if the gaps were known, which suits a forecast of the rounds after the next."""
+        """Value any further pairs as if the estimated gaps were exact, which suits a forecast of later rounds."""
         self._information = self._candidates.information(gap_variances=0.0)
 
     def narrow(self, goals: Array, max_pairs: float = math.inf, *, chains: bool = False) -> None:
-        """Add pairs until each contrast's variance is within its goal, or until `max_pairs` are planned.
+        """Plan more pairs until every contrast's variance meets its goal, or until no candidate helps.
 
-        With `chains`, a pairing is valued by its first game and not by its whole share. Otherwise a chain of close
-        pairings would never be begun, since each link is worth little until the others are there.
+        Args:
+            goals: Shape [contrasts]. The variances to reach, in squared log-odds. Infinity ignores a contrast.
+            max_pairs: Stop once the whole design has this many pairs.
+            chains: Whether to value a pairing by its first game, ignoring diminishing returns. Without this, a chain of
+                close pairings would never be started, since each link is worth little until the others exist.
         """
         picks = 0
         for step in count():
@@ -57,12 +80,12 @@ class Design:
             if room <= 0 or not len(wide := np.flatnonzero(variances > goals)):
                 return
             picks = max(math.ceil(len(wide) / _ENTRANTS_PER_PICK), picks * 3 // 4)
-            # An even pair carries an information of a half.
+            # One pair of games between equal entrants has a Fisher information of ½.
             needed = 2 * float(np.median(1 / goals[wide] - 1 / variances[wide]))
             share = max(needed / _SHARES_OF_NEED, self._min_share) * _GROWTH ** max(step - _USUAL_STEPS, 0)
             share = max(math.ceil(min(share, room / picks)), self._min_share)
             shares = np.minimum(share, self._candidates.room - self.pairs).astype(int)
-            # Those furthest from their goals come first, while their opponents still gain from the games too.
+            # Favour the contrasts furthest from their goals, so they play while their opponents also need games.
             urgency = (1.02 - goals[wide] / variances[wide]) / goals[wide]
             gains = self._gains(wide, urgency, np.zeros_like(shares) if chains else shares)
             if not len(chosen := self._best(np.where(shares > 0, gains, 0), picks)):
@@ -70,19 +93,31 @@ class Design:
             self._add(chosen, shares[chosen])
 
     def _gains(self, wide: Array, weights: Array, shares: Array) -> Array:
-        """By candidate, how much its share would reduce the weighted sum of the wide variances, for a unit of cost."""
+        """Score each candidate by how much it would reduce a weighted sum of variances, per pair and unit of cost.
+
+        Args:
+            wide: Shape [k], int. The indices of the contrasts whose variances are above their goals.
+            weights: Shape [k]. The weight of each of those variances in the sum.
+            shares: Shape [candidates], int. The pairs that each candidate would get, which have diminishing returns.
+
+        Returns:
+            Shape [candidates].
+        """
         candidates = self._candidates
         influence = (self._contrasts[wide] @ self._covariance * np.sqrt(weights[:, None])).astype(np.float32)
         if len(wide) * len(candidates.first) < self._covariance.size:
             overlap = ((influence[:, candidates.first] - influence[:, candidates.second]) ** 2).sum(0)
-        else:  # The same sums, by a matrix product that is quicker when many are wide.
+        else:  # The same sums as a matrix product, which is quicker when many contrasts are above their goals.
             overlap = candidates.variances(influence.T @ influence)
         diminishing = 1 + shares * self._information * candidates.variances(self._covariance)
         gains: Array = overlap * self._information / diminishing * self._appeal
         return gains
 
     def _best(self, gains: Array, picks: int) -> Array:
-        """Up to that many of the best candidates, with no entrant twice, and none far worse than the first."""
+        """Return the indices of up to `picks` candidates with the highest `gains` (shape [candidates]).
+
+        No entrant appears twice, and each chosen gain is more than half of the highest.
+        """
         good = np.flatnonzero(gains > max(gains.max(initial=0) / 2, _MIN_GAIN))
         chosen: list[int] = []
         busy: set[int] = set()
@@ -96,7 +131,12 @@ class Design:
         return np.array(chosen, int)
 
     def _add(self, chosen: Array, shares: Array) -> None:
-        """Plan these pairs, and update the covariance by the Woodbury identity."""
+        """Add pairs to the design, and update the covariance by the Woodbury identity.
+
+        Args:
+            chosen: Shape [k], int. The indices of the candidates.
+            shares: Shape [k], int. The number of pairs to add to each.
+        """
         self.pairs[chosen] += shares
         first, second = self._candidates.first[chosen], self._candidates.second[chosen]
         effects = self._covariance[first] - self._covariance[second]

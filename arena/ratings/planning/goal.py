@@ -1,4 +1,4 @@
-"""What the planner is asked for, and what it answers."""
+"""The planner's input (`Goal`) and its output (`Round`)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,18 +13,20 @@ Pairing: TypeAlias = tuple[str, str]
 
 @dataclass(frozen=True, kw_only=True)
 class Goal:
-    """Whose ratings are wanted, how precisely, and which games may be played for that.
+    """A request to the planner: which entrants to rate, how precisely, and which games it may schedule.
 
     Attributes:
-        targets: the entrants whose 95% intervals must come within ± `error` Elo.
-        opponents: other entrants that may be played, whether or not they have games.
-        linked: entrants that need only a rough rating, such as `random`. They too may be played.
-        pairs_left: if given, the only pairings allowed, and how many more pairs each may play.
-        predecessors: for an entrant, another that is probably about as strong.
-        guesses: rough Elo on one scale, such as `LADDER`. These and `predecessors` only guide the choice of opponents.
-        costs: the time that each entrant takes for its side of a game, in any one unit.
-        min_round: a round with fewer pairs than this leaves the workers' batches thin.
-        min_share: the fewest pairs that are worth loading a pairing's networks for.
+        targets: The entrants whose 95% intervals must come within ± `error`.
+        error: The target margin of error, in Elo.
+        opponents: Other entrants that may be scheduled, whether or not they have games.
+        linked: Entrants that need only a rough rating, such as `random`. Their margin may be up to five times `error`,
+            and they too may be scheduled.
+        pairs_left: If given, the only pairings allowed, each with the number of further pairs that it may play.
+        predecessors: Maps an entrant to another that is probably about as strong. It only guides the pairings.
+        guesses: Rough Elo values on a common scale, such as `LADDER`. They only guide the pairings.
+        costs: The time that each entrant takes for its side of a game, in any one unit.
+        min_round: The number of pairs that a small round is padded to. Fewer leave the workers' batches underfilled.
+        min_share: The fewest pairs for which it is worth loading a pairing's networks.
     """
 
     targets: Sequence[str]
@@ -40,12 +42,12 @@ class Goal:
 
     @property
     def entrants(self) -> list[str]:
-        """All that may be played."""
+        """All entrants that may be scheduled: the targets, the opponents and the linked entrants, without repeats."""
         return list(dict.fromkeys([*self.targets, *self.opponents, *self.linked]))
 
 
 class Obstacle(StrEnum):
-    """Why more games would not bring an entrant within the error."""
+    """The reason why more games would not bring an entrant's interval within the target error."""
 
     TOO_STRONG = "too-strong"
     TOO_WEAK = "too-weak"
@@ -55,30 +57,31 @@ class Obstacle(StrEnum):
 
     @property
     def is_sweep(self) -> bool:
-        """Whether the entrant is so far from the rest that a bound is all that games can give it."""
+        """Whether the entrant is so much stronger or weaker than the rest that games give only a one-sided bound."""
         return self in (Obstacle.TOO_STRONG, Obstacle.TOO_WEAK)
 
 
 _REASONS = {
     Obstacle.TOO_STRONG: "won all or nearly all games against the rest; a stronger opponent is needed",
     Obstacle.TOO_WEAK: "lost all or nearly all games against the rest; a weaker opponent is needed",
-    Obstacle.CAP: "reached the cap on pairs in every useful pairing",
-    Obstacle.FEW_STARTS: "played the same few starting positions again and again; more of those are needed",
+    Obstacle.CAP: "reached the maximum number of pairs against every useful opponent",
+    Obstacle.FEW_STARTS: "played the same few starting positions repeatedly; more starting positions are needed",
     Obstacle.NO_OPPONENT: "had too few opponents among the well-rated entrants",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Round:
-    """The next games to play, and how the goal stands before them.
+    """The planner's answer: the next games to play, and the progress towards the goal before they are played.
 
     Attributes:
-        pairs: how many more pairs each pairing is to play; empty when there is no more to do. Pairings that share
-            entrants are close together, so that few networks are needed at a time.
-        forecast: an estimate of all the pairs still needed, this round's included. Only its totals mean much.
-        widest: the widest interval, ± Elo, of the targets that are still played for. None until they all have one.
-        unreached: the targets that are not within the error and have been given up, with the reason.
-        unlinked: the same for the entrants that needed only a rough rating.
+        pairs: The number of pairs of games that each pairing should play next. Empty when there is no more to do.
+            Pairings that share an entrant are listed close together, so that few networks are loaded at a time.
+        forecast: An estimate of all the pairs still needed, including this round's. Only its totals are meaningful.
+        widest: The largest margin of error, in Elo, among the targets that have not been given up. None until all of
+            those have an interval.
+        unreached: The targets that were given up before reaching the target error, each with the reason.
+        unlinked: The entrants of `Goal.linked` that were given up, each with the reason.
     """
 
     pairs: dict[Pairing, int]
@@ -89,18 +92,19 @@ class Round:
 
     @property
     def games_left(self) -> int:
-        """An estimate of all the games still needed, this round's included."""
+        """An estimate of the number of games still needed, including this round's."""
         return 2 * sum(self.forecast.values())
 
     @property
     def reached(self) -> bool:
-        """Whether play is over, with every target within the error."""
+        """Whether there are no more games to play and every target is within the target error."""
         return not self.pairs and not self.unreached
 
     def warnings(self) -> list[str]:
-        """Who was given up, and why: one sentence for each reason.
+        """Return warnings that name the entrants that were given up, with one sentence for each reason.
 
-        A field that has outgrown `random` is no cause for one, and the table's notes say what that means for its scale.
+        There is no warning for `random` as a linked entrant. The other entrants may simply have outgrown it, and the
+        Elo table's notes say what that means for the scale.
         """
         sentences, unlinked = [], {name: obstacle for name, obstacle in self.unlinked.items() if name != ZERO}
         for outcome, obstacles in (("Not within the error", self.unreached), ("Poorly linked", unlinked)):

@@ -1,4 +1,13 @@
-"""Which intervals are still too wide, and which of those no further games would narrow."""
+"""Finding the entrants whose confidence intervals are too wide, and those that more games cannot help.
+
+The method is outlined under "Playing to a target" in docs/ratings.md. Variances are in squared log-odds.
+
+    margin          the half-width of a 95% interval, in Elo
+    measured        a margin from the Elo table, whose errors are clustered by set-up
+    i.i.d. margin   the margin that the same games would give if they were independent
+    error           the largest margin that an entrant may keep
+    island          a set of entrants that are connected by pairings still worth playing
+"""
 
 import numpy as np
 from scipy import sparse, special
@@ -11,29 +20,39 @@ from arena.ratings.planning.goal import Goal, Obstacle
 from arena.ratings.tables.table import ZERO, RatingTable
 
 LINK_ERROR = 5.0
-"""An entrant that needs only a rough rating may have this many times the goal's error."""
+"""An entrant that needs only a rough rating may have a margin of this many times the goal's error."""
 MARGIN_PER_SD = float(special.ndtri(0.975)) * ELO
-"""A 95% interval's reach in Elo, for a standard error of one in log-odds."""
+"""The half-width in Elo of a 95% interval whose standard error is one unit of log-odds."""
 _RELIABLE = 2.5
-"""An interval is too noisy to plan by while independent games would give over this many times the error."""
+"""A measured margin is too noisy to plan by until the i.i.d. margin is below this multiple of the target error."""
 _FEW_STARTS, _SETTLED = 3.0, 50.0
-"""An interval is held up by its few starting positions if it is `_FEW_STARTS` times as wide as independent games would
-give, although those would be within ± `_SETTLED`."""
+"""An entrant is limited by having few starting positions if its measured margin is over `_FEW_STARTS` times its i.i.d.
+margin, and the i.i.d. margin is already under `_SETTLED` Elo.
+"""
 _EARLY_GAMES = 200
-"""Until a target has this many games, its weight in the table's reference says little about its final one."""
+"""Until a target has this many games, its present weight in the baseline is a poor guide to its final weight."""
 _NEAR_LEAST, _GIVE_UP = 1.25, 1.5
-"""No variance is aimed below `_NEAR_LEAST` times the least that endless games could give. If the goal is below that,
-the entrant is given up once it is within `_GIVE_UP` times the least."""
+"""Multiples of the least variance that unlimited games could give. The planner never aims below `_NEAR_LEAST` times
+that variance. An entrant whose goal is lower still is given up once it is within `_GIVE_UP` times that variance.
+"""
 
 
 def too_wide(goal: Goal, measured: dict[str, float]) -> dict[str, float]:
-    """The entrants that need more games, each with the widest interval, ± Elo, that it may keep."""
+    """Return the entrants that need more games, each with the largest margin in Elo that it may keep.
+
+    Args:
+        goal: The targets and their error.
+        measured: The present margins, from `measured_margins`. An entrant that is missing always needs games.
+    """
     errors = dict.fromkeys(goal.linked, LINK_ERROR * goal.error) | dict.fromkeys(goal.targets, goal.error)
     return {name: error for name, error in errors.items() if measured.get(name, np.inf) > error}
 
 
 def measured_margins(goal: Goal, table: RatingTable | None) -> dict[str, float]:
-    """The intervals, ± Elo, of the entrants that have an ordinary one and are in the group with most targets."""
+    """Return the half-widths of the 95% intervals in Elo, keyed by entrant.
+
+    Only entrants in the group with most targets are included, and only if their interval is not a sweep's bound.
+    """
     if table is None:
         return {}
     estimates, is_target = table.estimates, np.isin(table.names, list(goal.targets))
@@ -46,7 +65,7 @@ def measured_margins(goal: Goal, table: RatingTable | None) -> dict[str, float]:
 
 
 def _held_up_by_starts(table: RatingTable, errors: dict[str, float]) -> list[str]:
-    """Those of these entrants whose intervals no longer narrow, because their starting positions keep coming back."""
+    """Return the entrants in `errors` whose intervals have stopped narrowing because starting positions repeat."""
     independent = MARGIN_PER_SD * np.sqrt(table.contrasts.variances(table.fit.covariance))
     return [
         name
@@ -58,16 +77,17 @@ def _held_up_by_starts(table: RatingTable, errors: dict[str, float]) -> list[str
 
 
 class Needs:
-    """The entrants whose intervals are too wide, as arrays with one entry for each.
+    """The entrants whose intervals are too wide, with the variances that the planner must reduce.
 
     Attributes:
-        names: who they are.
-        errors: the interval, ± Elo, that each may keep.
-        margins: the interval that it has, or a guess where it has too few games to tell.
-        contrasts: its difference from the reference, as that is expected to be when play ends.
-        variances: of that difference, were the games independent. Further games shrink it and the margin in step.
-        obstacles: by name, why some of them cannot be narrowed enough.
-        useful: the candidates that have room, and are neither hopeless nor needlessly lopsided.
+        names: The n entrants that need more games.
+        errors: Shape [n]. The largest margin that each may keep, in Elo.
+        margins: Shape [n]. The present margin in Elo, or an estimate if there are too few games to measure it.
+        contrasts: Each entrant's difference from the baseline that is expected when play ends.
+        variances: Shape [n]. The variance of that difference in squared log-odds, treating the games as independent.
+            Further games are assumed to shrink it in proportion to the squared margin.
+        obstacles: The entrants whose intervals cannot be narrowed enough, each with the reason.
+        useful: The candidate pairings that may play more, and are neither hopeless nor needlessly lopsided.
     """
 
     def __init__(self, goal: Goal, table: RatingTable | None, belief: Belief, candidates: Candidates) -> None:
@@ -78,10 +98,10 @@ class Needs:
         self._entrants = np.array([belief.number[name] for name in self.names])
         self._hopeless = candidates.are_hopeless(belief.covariance)
         self.useful = candidates.only(~self._hopeless & (candidates.room > 0)).without_needless_gaps(len(belief.names))
-        # An island is a set of entrants that useful pairings connect. Only what lies within one can still be learnt.
+        # An island is a connected component of the useful pairings. Games can only refine differences within an island.
         self._island = components(len(belief.names), self.useful.first, self.useful.second)
-        self._reference = self._final_reference(goal, table, measured)
-        self.contrasts = Contrasts.from_others(self._entrants, np.zeros_like(self._entrants), self._reference[None])
+        self._baseline = self._final_baseline(goal, table, measured)
+        self.contrasts = Contrasts.from_others(self._entrants, np.zeros_like(self._entrants), self._baseline[None])
         self.variances = self.contrasts.variances(belief.covariance)
         independent = MARGIN_PER_SD * np.sqrt(self.variances)
         margins = np.array([measured.get(name, np.inf) for name in self.names])
@@ -94,12 +114,20 @@ class Needs:
         self.obstacles |= {self.names[k]: self.obstacle_to(self.names[k]) for k in np.flatnonzero(is_blocked)}
 
     def variances_at(self, margins: Array, chosen: Array) -> Array:
-        """The variances at which the chosen would have these margins. Infinite for the rest, and those given up."""
+        """Convert desired margins to the variances that would give them, but no lower than games can reach.
+
+        Args:
+            margins: Shape [n]. The desired margin of each entrant in `names`, in Elo.
+            chosen: Shape [n], bool. The entrants to plan for.
+
+        Returns:
+            Shape [n], in squared log-odds. Infinite for entrants that are not chosen or have been given up.
+        """
         is_wanted = chosen & ~np.isin(self.names, list(self.obstacles))
         return np.where(is_wanted, np.maximum(self.variances * (margins / self.margins) ** 2, self._floors), np.inf)
 
     def obstacle_to(self, name: str) -> Obstacle:
-        """What keeps this entrant's island from learning more about the others."""
+        """Return why no useful pairing links this entrant's island (its connected component) to the other entrants."""
         candidates, own = self._candidates, self._island == self._island[self._belief.number[name]]
         crossing = np.flatnonzero(own[candidates.first] != own[candidates.second])
         if not len(crossing):
@@ -110,8 +138,12 @@ class Needs:
         is_above = (candidates.gap[closest] > 0) == own[candidates.first[closest]]
         return Obstacle.TOO_STRONG if is_above else Obstacle.TOO_WEAK
 
-    def _final_reference(self, goal: Goal, table: RatingTable | None, measured: dict[str, float]) -> Array:
-        """The table's weights, with full weight for each target that is yet to earn it and that can."""
+    def _final_baseline(self, goal: Goal, table: RatingTable | None, measured: dict[str, float]) -> Array:
+        """Predict the baseline's weights at the end of play, as an array of shape [entrants] that sums to 1.
+
+        These are the table's present weights, except that a target with few games so far gets full weight if useful
+        pairings connect it to the main island.
+        """
         belief, weights = self._belief, np.zeros(len(self._belief.names))
         is_rough = np.array([measured.get(name, np.inf) > 2 * goal.error for name in belief.names])
         targets = np.array([belief.number[name] for name in goal.targets or goal.entrants])
@@ -120,18 +152,22 @@ class Needs:
             rated = [belief.number[name] for name in measured]
             weights[rated] = table.weights[rated] / table.weights[rated].max(initial=1e-300)
         promised = weights.copy()
-        if early:  # Others that are known only roughly will lose their weight as the targets become known.
+        if early:  # Other entrants with rough ratings will lose their weight once the targets are well rated.
             promised[is_rough] = 0
         promised[early] = 1
         islands = np.unique(self._island[targets])
         main_island = islands[np.bincount(self._island, promised + weights)[islands].argmax()]
         weights = np.where(self._island == main_island, promised, 0 if early else weights)
-        if np.count_nonzero(weights) < 2:  # Nobody is measured against itself.
+        if np.count_nonzero(weights) < 2:  # An entrant cannot be its own baseline, so add a second member.
             weights[self._partner_for(int(weights.argmax()), targets)] = 1
         return weights / float(weights.sum())
 
     def _partner_for(self, alone: int, targets: Array) -> int:
-        """Who will probably share the reference with this entrant: the nearest in its island, a target if any."""
+        """Return the index of the entrant that is most likely to join entrant `alone` in the baseline.
+
+        In order of importance, it prefers the same island, one of `targets` (an array of indices), an entrant other
+        than `random`, and the nearest strength.
+        """
         names, strengths = self._belief.names, self._belief.strengths
 
         def unsuitability(other: int) -> tuple[bool, bool, bool, float]:
@@ -141,11 +177,12 @@ class Needs:
         return min((other for other in range(len(names)) if other != alone), key=unsuitability)
 
     def _least_variances(self) -> Array:
-        """The variances that would remain if every useful pairing played without end."""
+        """Return the variances, of shape [n], that would remain if every useful pairing played unlimited games."""
         islands, n = int(self._island.max()) + 1, len(self._island)
         if islands == 1:
             return np.zeros(len(self.names))
-        # The entrants of each island would then move as one. Adding one to the covariance only frees their mean.
+        # Differences within an island would be exact, so each island acts as one parameter. Adding 1 to the centred
+        # covariance gives the overall mean a variance, which makes the matrix invertible and changes no difference.
         members = sparse.csr_array((np.ones(n), (np.arange(n), self._island)))
         precision = members.T @ np.linalg.solve(self._belief.covariance + 1, members.toarray())
         return self.contrasts.variances(members @ (members @ np.linalg.inv(precision)).T)

@@ -1,4 +1,9 @@
-"""Rough forecasts of how many more pairs a match needs for a verdict, if it goes on as it has so far."""
+"""Rough forecasts of how many more pairs of games a match needs for a verdict, if its results so far continue.
+
+For a sequential probability ratio test (SPRT), the log-likelihood ratio is modelled as a Brownian motion with drift,
+and the forecast is its mean time to reach either threshold. For a match of fixed length, the forecast is when the
+confidence interval would exclude zero. See "The sequential test" in docs/ratings.md.
+"""
 
 import math
 
@@ -10,16 +15,21 @@ from arena.ratings.sprt.sequential import SequentialTest, Verdict, thresholds
 from records.db.tournaments import SprtBounds
 
 MAX_PAIRS = 1_000_000
-"""A forecast above this is not given."""
+"""A forecast of more pairs than this is not reported."""
 _USUAL_PAIR_SD = 0.33
-"""The sd of a pair's score, from 0 to 1, between near equals. Two independent games would give 0.35."""
+"""The typical standard deviation of a pair's score (0 to 1) between near equals. Independent games would give 0.35."""
 
 
 def pairs_to_verdict(test: SequentialTest, rating: Rating | None = None) -> int | None:
-    """About how many more pairs a verdict needs: 0 if there is one, and None if the pairs so far give no estimate.
+    """Estimate how many more pairs of games a match needs for a verdict.
 
-    A test with bounds is forecast from its log-likelihood ratio. A match of fixed length is forecast from `rating`,
-    the difference between its entrants. Neither is forecast if its starting positions keep coming back.
+    Args:
+        test: The pairs so far. If it has SPRT bounds, the forecast comes from its log-likelihood ratio.
+        rating: The Elo difference between the two entrants, from which a match of fixed length is forecast.
+
+    Returns:
+        0 if there is a verdict already. None if the pairs so far give no estimate, if the estimate is above
+        `MAX_PAIRS`, or if the starting positions repeat.
     """
     if test.bounds is not None:
         if test.verdict is not Verdict.UNDECIDED:
@@ -35,20 +45,23 @@ def pairs_to_verdict(test: SequentialTest, rating: Rating | None = None) -> int 
 
 
 def usual_pairs(bounds: SprtBounds) -> int:
-    """About how many pairs a new test takes where the truth lies between its bounds. It is quicker otherwise."""
+    """Estimate the pairs that a new SPRT takes if the true Elo is midway between its bounds, the slowest case."""
     lower, upper = thresholds(bounds)
     return math.ceil(min(-lower * upper / max(_variance_per_pair(bounds, _USUAL_PAIR_SD), 1e-12), MAX_PAIRS))
 
 
 def _variance_per_pair(bounds: SprtBounds, sd: float) -> float:
-    """The variance that one pair adds to the log-likelihood ratio, given the sd of a pair's score."""
+    """Return the variance that one pair adds to the log-likelihood ratio. `sd` is that of a pair's score."""
     if bounds.normalized:
         return float(((bounds.elo1 - bounds.elo0) / NORMALIZED_ELO) ** 2)
     return float(((expected_score(bounds.elo1) - expected_score(bounds.elo0)) / sd) ** 2)
 
 
 def _until_threshold(test: SequentialTest, bounds: SprtBounds) -> float:
-    """The mean time that a Brownian motion with the ratio's drift and variance takes to reach either threshold."""
+    """Return the expected number of pairs until the log-likelihood ratio reaches either threshold.
+
+    The ratio is modelled as a Brownian motion with its observed drift and variance. Infinity means no estimate.
+    """
     pairs = sum(test.counts)
     if pairs < 2:
         return math.inf
@@ -69,9 +82,13 @@ def _until_threshold(test: SequentialTest, bounds: SprtBounds) -> float:
 
 
 def _until_clear_of_zero(pairs: int, rating: Rating) -> float:
-    """An interval narrows with the square root of the pairs. A sweep's bound does not, so it gives no estimate."""
+    """Return how many more pairs it takes for the confidence interval of `rating` to exclude zero.
+
+    An ordinary interval narrows with the square root of the number of pairs. The bound from a sweep does not, so the
+    result is then infinity, which means no estimate.
+    """
     if rating.bound is not None or pairs < 2 or abs(rating.elo) < 1e-3:
         return math.inf
-    # With few pairs, part of the margin is a t quantile that more pairs will bring down to the normal one.
+    # The margin uses a Student's t quantile, which falls to the normal quantile as pairs are added. Rescale for that.
     margin = rating.margin * float(special.ndtri(0.975) / special.stdtrit(max(pairs - 1, 2), 0.975))
     return pairs * ((margin / rating.elo) ** 2 - 1)

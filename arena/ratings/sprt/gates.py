@@ -1,4 +1,4 @@
-"""Gates: the matches by which a candidate checkpoint replaces a champion, or is rejected."""
+"""Gates: the matches that decide whether a candidate checkpoint replaces its run's champion."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -13,7 +13,7 @@ from records.db.lineage import Lineage
 
 @dataclass(frozen=True, slots=True)
 class Gate:
-    """A candidate's match against the champion of its time."""
+    """A candidate checkpoint's match against the checkpoint that was then the champion, with the verdict."""
 
     candidate: str
     champion: str
@@ -21,10 +21,15 @@ class Gate:
 
 
 def stored_gates(store: Store, lineages: Mapping[str, Lineage]) -> list[Gate]:
-    """Return the gates of these checkpoints, oldest first.
+    """Return the stored gate matches of some checkpoints, oldest first.
 
-    A sequential test of a checkpoint is a gate. A match of fixed length is one only if it is against the checkpoint's
-    parent, in a run that shows gating by having trained two checkpoints from one parent.
+    Every sequential test with a checkpoint as its first entrant is a gate. A match of fixed length is a gate only if
+    the checkpoint has no sequential test, the opponent is its parent, and its run shows signs of gating by having
+    trained two checkpoints from one parent.
+
+    Args:
+        store: The database.
+        lineages: The checkpoints, keyed by name.
     """
     children = Counter((each.run, each.parent) for each in lineages.values() if each.run and each.parent)
     branching = {run for (run, _), count in children.items() if count > 1}
@@ -46,24 +51,25 @@ def stored_gates(store: Store, lineages: Mapping[str, Lineage]) -> list[Gate]:
 
 
 def follow_gates(gates: Sequence[Gate], members: Collection[str]) -> tuple[dict[str, Gate], str | None]:
-    """Follow one run's gates in the order in which they were played.
+    """Replay one run's gates in the order in which they were played, to find its champion.
 
-    A test against an entrant that is neither in the run nor its champion is a side question, and so is one that a
-    checkpoint plays after it has been promoted. Neither changes the champion.
+    Once there is a champion, a match is ignored if its opponent is neither that champion nor a checkpoint of the run
+    that has never been champion. So is a match that a checkpoint plays as a candidate after its promotion.
 
     Args:
         gates: The gates of all runs, oldest first.
         members: The names of the run's checkpoints.
 
     Returns:
-        The last gate of each candidate, and the present champion, or None if the run has no gate.
+        The last gate of each candidate, keyed by name, and the present champion, which is None if the run has no gate.
     """
     own: dict[str, Gate] = {}
     champions: list[str] = []
     for gate in gates:
         if gate.candidate not in members or gate.candidate in champions:
             continue
-        # The user may have promoted a checkpoint without a gate. A former champion, though, has not come back.
+        # An opponent from this run that was never champion was promoted by the user without a gate, so its match
+        # counts. A match against a former champion does not make that checkpoint the champion again.
         is_newly_promoted = gate.champion in members and gate.champion not in champions
         if champions and gate.champion != champions[-1] and not is_newly_promoted:
             continue

@@ -1,7 +1,12 @@
-"""Statistics of a match's pairs, counted by their points: 0, ½, 1, 1½ and 2 (the pentanomial counts).
+"""Pentanomial statistics of a match, as in fishtest, Stockfish's testing framework.
 
-A pair's score is its points over 2. Its t-value is (mean score − ½) / sd of the score, and normalized Elo is that
-t-value × 800 / (ln 10 × √2), as fishtest defines it.
+A *pair* is two games from one starting position with the sides swapped. The *pentanomial counts* are the numbers of
+pairs in which the first entrant scored 0, ½, 1, 1½ and 2 points, and a *cell* is an index into them.
+
+    score            a pair's points / 2, from 0 to 1
+    t-value          (mean score − ½) / standard deviation of the score
+    normalized Elo   t-value × 800 / (ln 10 × √2)
+    logistic Elo     400 log₁₀(mean score / (1 − mean score))
 """
 
 import math
@@ -13,23 +18,30 @@ from arena.ratings.fit.estimates import Rating
 
 SCORES = (0.0, 0.25, 0.5, 0.75, 1.0)
 NORMALIZED_ELO = 800 / math.log(10) / math.sqrt(2)
-"""Normalized Elo in a t-value of one."""
+"""The factor that converts a t-value to normalized Elo."""
 _EMPTY_CELL = 1e-3
-"""The pairs that an empty cell counts for in a likelihood, as in fishtest."""
+"""The pseudo-count that replaces a pentanomial count of zero in a likelihood, as in fishtest."""
 
 
 def mean_and_sd(pairs: Sequence[float]) -> tuple[float, float]:
-    """The mean and standard deviation of a pair's score. There must be at least one pair."""
+    """Return the mean and standard deviation of a pair's score, from five pentanomial counts that are not all zero."""
     mean = _mean(pairs, SCORES)
     return mean, math.sqrt(_mean(pairs, [(score - mean) ** 2 for score in SCORES]))
 
 
 def normalized_elo(pairs: Sequence[int], starts: int | None = None) -> Rating | None:
-    """Normalized Elo with its 95% interval. None if there are no pairs, or if all scored the same.
+    """Compute normalized Elo (fishtest's nElo) and its 95% confidence interval.
 
-    fishtest takes the t-value's variance to be 1 / pairs. In a lopsided match the error of the sd matters too, so we
-    use the delta method's variance where that is larger. Where the pairs share fewer `starts`, only those are
-    independent.
+    fishtest takes the variance of the t-value to be 1 / pairs. In a lopsided match the error of the standard deviation
+    matters too, so the delta method's variance is used where that is larger.
+
+    Args:
+        pairs: The numbers of pairs in which the first entrant scored 0, ½, 1, 1½ and 2 points.
+        starts: The number of distinct starting positions. If given, it replaces the number of pairs as the sample size,
+            since pairs from one position are not independent.
+
+    Returns:
+        The first entrant's lead, or None if there are no pairs or all pairs have the same score.
     """
     if sum(count > 0 for count in pairs) < 2:
         return None
@@ -42,17 +54,26 @@ def normalized_elo(pairs: Sequence[int], starts: int | None = None) -> Rating | 
 
 
 def expected_score(elo: float) -> float:
-    """The mean score at this logistic Elo."""
+    """Return the expected score, from 0 to 1, of a player that leads by this much logistic Elo."""
     return 1 / (1 + 10 ** (-elo / 400))
 
 
 def elo_of_score(score: float) -> float | None:
-    """The logistic Elo at which this is the mean score. None for a sweep."""
+    """Return the logistic Elo lead that gives this mean score, or None if the score is 0 or 1."""
     return 400 * math.log10(score / (1 - score)) if 0 < score < 1 else None
 
 
 def log_likelihood(pairs: Sequence[float], elo: float, normalized: bool = False) -> float:
-    """The log-likelihood of the likeliest distribution with this Elo, less that of the observed distribution."""
+    """Compute the profile log-likelihood of an Elo lead, relative to the unconstrained maximum.
+
+    Args:
+        pairs: The numbers of pairs in which the first entrant scored 0, ½, 1, 1½ and 2 points.
+        elo: The first entrant's lead under the hypothesis.
+        normalized: Whether `elo` is normalized Elo rather than logistic Elo.
+
+    Returns:
+        The log-likelihood of the likeliest score distribution with this Elo, minus that of the observed frequencies.
+    """
     counts = [max(count, _EMPTY_CELL) for count in pairs]
     if normalized:
         candidates = [_divisors_at_t_value(counts, elo / NORMALIZED_ELO, cell) for cell in (0, 1)]
@@ -62,10 +83,15 @@ def log_likelihood(pairs: Sequence[float], elo: float, normalized: bool = False)
 
 
 def _divisors_at_t_value(counts: list[float], t_value: float, cell: int) -> list[float]:
-    """As `_divisors`, for a distribution with this t-value.
+    """Return what to divide each observed frequency by, to get the likeliest distribution with this t-value.
 
-    That condition is not linear, so it is linearised at the last solution until that stops moving. The result can be
-    a local maximum, so the start is a choice: the distribution with this t-value on `cell` and its mirror image.
+    The constraint is not linear, so it is linearised at the previous solution and solved by `_divisors`, until it
+    converges. The result can be a local maximum, so the caller tries several starting points.
+
+    Args:
+        counts: The five pentanomial counts, all positive.
+        t_value: The required (mean score − ½) / standard deviation.
+        cell: 0 or 1. The iteration starts from the distribution with this t-value on cells `cell` and `4 - cell`.
     """
     shares, total = [0.0] * 5, sum(counts)
     shares[4 - cell] = (1 + t_value / math.hypot(1, t_value)) / 2
@@ -80,16 +106,17 @@ def _divisors_at_t_value(counts: list[float], t_value: float, cell: int) -> list
 
 
 def _divisors(counts: list[float], values: list[float]) -> list[float]:
-    """What to divide each observed share by, to get the likeliest distribution in which `values` has mean zero.
+    """Return what to divide each observed frequency by, to get the likeliest distribution where `values` has mean 0.
 
-    Each divisor is 1 + λ·value, where λ makes the shares sum to one (Owen's empirical likelihood).
+    Each divisor is 1 + λ·value, where the Lagrange multiplier λ makes the probabilities sum to 1 (Owen's empirical
+    likelihood).
     """
     from scipy.optimize import brentq  # Slow to import, and most commands never need it.
 
     def mean(multiplier: float) -> float:
         return sum(count * value / (1 + multiplier * value) for count, value in zip(counts, values, strict=True))
 
-    # No share can exceed one, so no divisor is below the smallest observed share.
+    # Bracket the root: no probability can exceed 1, so no divisor is below the smallest observed frequency.
     limit = 1 - min(counts) / sum(counts) / 2
     multiplier = brentq(mean, -limit / max(values), -limit / min(values), xtol=1e-15, maxiter=500)
     return [1 + multiplier * value for value in values]

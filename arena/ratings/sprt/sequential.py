@@ -1,4 +1,13 @@
-"""The sequential probability ratio test over pairs of games, in logistic or normalized Elo."""
+"""The generalised sequential probability ratio test (SPRT) on pairs of games, as used by fishtest.
+
+The test decides between two hypotheses about the first entrant's lead, in logistic or normalized Elo. It stops when the
+log-likelihood ratio crosses one of Wald's thresholds. See "The sequential test" in docs/ratings.md.
+
+    elo0, elo1    the lead under the null hypothesis (`not-better`) and under the alternative (`better`)
+    alpha, beta   the rates of a false `better` and of a false `not-better`
+    half-points   twice the first entrant's points: 0 to 2 for a game, and 0 to 4 for a pair
+    start         a starting position
+"""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -14,15 +23,15 @@ MAX_BOUND = 2000
 MAX_NORMALIZED_BOUND = 500
 MIN_ERROR_RATE = 1e-9
 _REUSE = 1.25
-"""With more pairs than this for each starting position, the positions limit the evidence, and not the pairs."""
+"""Above this many pairs per starting position, the evidence is limited by the number of positions, not of pairs."""
 _EXHAUSTION = 20
-"""After this many pairs for each starting position, more would hardly change the evidence."""
+"""After this many pairs per starting position, further pairs would hardly change the evidence."""
 _MAX_FORFEITED_PAIRS = 10
-"""A test gives up once the second entrant has forfeited in this many pairs, if those are most of the pairs."""
+"""A test is abandoned once the second entrant has forfeited in this many pairs, and in at least half of all pairs."""
 
 
 class Verdict(StrEnum):
-    """What a match concluded about its first entrant."""
+    """A match's conclusion on whether its first entrant is stronger than its second."""
 
     BETTER = "better"
     NOT_BETTER = "not-better"
@@ -30,7 +39,11 @@ class Verdict(StrEnum):
 
 
 def check_bounds(bounds: SprtBounds) -> SprtBounds:
-    """Return `bounds` if a test can be run with them, and raise `UsageError` if not."""
+    """Validate the parameters of an SPRT, and return them unchanged.
+
+    Raises:
+        UsageError: If the Elo bounds are out of order or out of range, or an error rate is out of range.
+    """
     limit = MAX_NORMALIZED_BOUND if bounds.normalized else MAX_BOUND
     if not -limit <= bounds.elo0 < bounds.elo1 <= limit:
         raise UsageError(
@@ -45,28 +58,37 @@ def check_bounds(bounds: SprtBounds) -> SprtBounds:
 
 
 def thresholds(bounds: SprtBounds) -> tuple[float, float]:
-    """Wald's thresholds: the log-likelihood ratio that accepts `elo0`, and the one that accepts `elo1`."""
+    """Return Wald's lower and upper thresholds: the log-likelihood ratios that accept `elo0` and `elo1`."""
     return math.log(bounds.beta / (1 - bounds.alpha)), math.log((1 - bounds.beta) / bounds.alpha)
 
 
 def log_likelihood_ratio(pairs: Sequence[float], bounds: SprtBounds) -> float:
-    """The exact generalised ratio, for the counts of pairs that scored 0, ½, 1, 1½ and 2."""
+    """Compute the exact generalised log-likelihood ratio of `bounds.elo1` against `bounds.elo0`.
+
+    Args:
+        pairs: The numbers of pairs in which the first entrant scored 0, ½, 1, 1½ and 2 points.
+        bounds: The two hypotheses.
+    """
     return log_likelihood(pairs, bounds.elo1, bounds.normalized) - log_likelihood(pairs, bounds.elo0, bounds.normalized)
 
 
 class SequentialTest:
-    """Counts the pairs of a match as its games finish, and decides it when the ratio first crosses a threshold.
+    """An SPRT that is updated as games finish. Its verdict is final once the ratio first crosses a threshold.
 
-    Pairs count in the order scheduled, because short games finish first and would bias the test. Pairs from the same
-    starting position are not independent, so together they are one observation. With no `bounds` it only counts.
+    Pairs are counted in their scheduled order, because short games finish first and would bias the test. Pairs from the
+    same starting position are not independent, so together they form one observation. A pair in which the second
+    entrant forfeited a game is no evidence that the first is better, so the log-likelihood ratio omits it.
 
-    A pair in which the second entrant forfeited a game is no evidence that the first is better, so the ratio omits it.
+    Args:
+        bounds: The hypotheses and error rates. With None, pairs are only counted, and there is never a verdict.
 
     Attributes:
-        counts: the pairs that scored 0, ½, 1, 1½ and 2.
-        ratio: the log-likelihood ratio. `path` has it after each pair.
-        next_number: the number of the first pair that has not been counted.
-        forfeited_pairs: how many of the counted pairs the ratio omits.
+        counts: The numbers of pairs in which the first entrant scored 0, ½, 1, 1½ and 2 points.
+        ratio: The present log-likelihood ratio.
+        path: The history of the ratio: 0, then its value after each counted pair.
+        verdict: The decision so far.
+        next_number: The number of the first pair that has not been processed.
+        forfeited_pairs: How many of the counted pairs the ratio omits because of a forfeit.
     """
 
     def __init__(self, bounds: SprtBounds | None) -> None:
@@ -84,28 +106,33 @@ class SequentialTest:
 
     @property
     def starts(self) -> int:
-        """How many different starting positions the counted pairs had."""
+        """The number of distinct starting positions among the counted pairs."""
         return len(self._counts_by_start)
 
     @property
     def lacks_starts(self) -> bool:
-        """Whether the same starting positions keep coming back, so that more pairs add little."""
+        """Whether starting positions repeat so often that more pairs add little evidence."""
         return self.next_number > _REUSE * self.starts
 
     @property
     def is_exhausted(self) -> bool:
-        """Whether play may as well stop undecided: its starting positions have told all, or it is all forfeits."""
+        """Whether to stop undecided, because the starting positions are used up or too many pairs were forfeited."""
         return self.next_number > _EXHAUSTION * self.starts or self.is_spoilt_by_forfeits
 
     @property
     def is_spoilt_by_forfeits(self) -> bool:
-        """Whether the second entrant forfeits so often that the test should be given up."""
+        """Whether the second entrant forfeits so often that the test should be abandoned."""
         return self.forfeited_pairs >= max(_MAX_FORFEITED_PAIRS, sum(self.counts) / 2)
 
     def add(self, number: int, half_points: int, identity: Hashable, start: Hashable, by_forfeit: bool = False) -> None:
-        """Record one game of pair `number`, which began from `start`. `by_forfeit` marks a win by forfeit.
+        """Record one finished game, and count any pairs that are then complete and next in order.
 
-        A pair whose two games have the same identities as an earlier pair's is not counted.
+        Args:
+            number: The number of the game's pair in the schedule, from 0.
+            half_points: The first entrant's result: 2 for a win, 1 for a draw and 0 for a loss.
+            identity: A key that is equal for identical games. A pair that repeats an earlier pair is not counted.
+            start: A key for the game's starting position.
+            by_forfeit: Whether the first entrant won by forfeit.
         """
         self._waiting.setdefault(number, []).append((half_points, identity, start, by_forfeit))
         while self.verdict is Verdict.UNDECIDED and len(self._waiting.get(self.next_number, ())) == 2:
@@ -136,10 +163,17 @@ class SequentialTest:
 
 
 def _as_one_observation(counts: list[int], normalized: bool) -> dict[int, Fraction]:
-    """The pairs from one starting position as a single pair, which is shared among the five scores by half-points.
+    """Combine the pairs from one starting position into pentanomial counts with a total weight of 1.
 
-    It goes to the two scores nearest to the pairs' mean. Normalized Elo is relative to the spread of single pairs,
-    which a mean would hide, so there it is shared as the pairs are.
+    For logistic Elo, the weight is split between the two scores nearest to the pairs' mean. Normalized Elo depends on
+    the spread of single pairs, which averaging would hide, so there the weight is split in proportion to `counts`.
+
+    Args:
+        counts: The five pentanomial counts of that starting position.
+        normalized: Whether the test is in normalized Elo.
+
+    Returns:
+        The weights, keyed by a pair's half-points (0 to 4). Empty if there are no pairs.
     """
     if not (pairs := sum(counts)):
         return {}

@@ -1,4 +1,4 @@
-"""The verdict of a match, from its stored games."""
+"""Computing a match's verdict from its stored games."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,9 +28,9 @@ def doctor_points(winner: str | None) -> int:
 
 
 def is_unearned(record: Record) -> bool:
-    """Return whether a game was won other than by play: on time, by illegal moves, or by a resignation at once.
+    """Return whether a game was lost by forfeit: on time, by illegal moves, or by resigning before the first move.
 
-    Resigning after some play is how many programs lose, so that counts as a result.
+    Many programs resign lost games, so a resignation after the loser has played counts as an ordinary result.
     """
     reason = record.outcome.reason if record.outcome else None
     if reason is not Reason.RESIGNATION:
@@ -41,12 +41,14 @@ def is_unearned(record: Record) -> bool:
 
 @dataclass(frozen=True)
 class MatchEvidence:
-    """The games of a match that count, and what they say of its first entrant against its second.
+    """The games that count in a match, and the statistics of its first entrant against its second.
 
     Attributes:
-        counted: The games of the whole pairs up to the verdict, repeats included.
-        test: Those pairs, counted in their scheduled order.
-        unearned: The ids of the games for which `is_unearned` holds.
+        first: The name of the entrant that the verdict is about.
+        second: The name of its opponent.
+        counted: The games of all complete pairs up to the verdict, including repeats of identical games.
+        test: The sequential test, after counting those pairs in their scheduled order.
+        unearned: The ids of the games that were won by forfeit, as `is_unearned` defines it.
     """
 
     first: str
@@ -57,6 +59,7 @@ class MatchEvidence:
 
     @classmethod
     def read(cls, store: Store, match: Tournament, first: str, second: str) -> Self:
+        """Load a match's games from the database, and replay its sequential test."""
         which = games.Filter(tournaments=(match.name,), players=(first, second), fixtures_only=True)
         played, test = list(games.select(store, which, with_sgf=False)), SequentialTest(match.sprt)
         unearned = {game.id for game in played if _was_unearned(store, game)}
@@ -69,17 +72,17 @@ class MatchEvidence:
 
     @cached_property
     def distinct(self) -> list[StoredGame]:
-        """The counted games, with identical ones taken once."""
+        """The counted games, with repeats of identical games removed."""
         return list({(game.doctor, game.play_key): game for game in self.counted}.values())
 
     @cached_property
     def table(self) -> RatingTable:
-        """The ratings of the two, with the second at 0. Forfeits count as losses here."""
+        """The ratings of the two entrants, with the second anchored at 0. Forfeits count as losses here."""
         return self._table_of(self.distinct)
 
     @cached_property
     def forfeits(self) -> dict[str, Counter[str]]:
-        """For each entrant that lost games other than by play, how many it lost for each reason."""
+        """The number of games lost by forfeit, keyed by the losing entrant and then by the reason."""
         found: dict[str, Counter[str]] = {}
         for game in self.distinct:
             if game.id in self.unearned:
@@ -88,7 +91,10 @@ class MatchEvidence:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """The verdict. `better` must also hold without the pairs in which the second entrant forfeited."""
+        """The SPRT's verdict, or for a match of fixed length the verdict from the 95% interval of the Elo lead.
+
+        `better` must also hold without the pairs in which the second entrant forfeited.
+        """
         if self.test.bounds:
             return self.test.verdict
         verdict = self._by_interval(self.table)
@@ -101,7 +107,7 @@ class MatchEvidence:
 
     @property
     def is_withheld(self) -> bool:
-        """Whether the match is undecided because the first entrant's lead comes from the second's forfeits."""
+        """Whether the match is undecided because the first entrant's lead comes from its opponent's forfeits."""
         if self.verdict is not Verdict.UNDECIDED or self.second not in self.forfeits:
             return False
         return self.test.is_spoilt_by_forfeits or self._by_interval(self.table) is Verdict.BETTER
@@ -118,7 +124,7 @@ class MatchEvidence:
 
 
 def _was_unearned(store: Store, game: StoredGame) -> bool:
-    """`is_unearned` for a stored game. Only a resignation needs its record to be read."""
+    """Return whether a stored game was won by forfeit, as `is_unearned` does. Only a resignation loads the SGF."""
     if game.reason == Reason.RESIGNATION:
         return is_unearned(records.read_sgf(games.get(store, game.id).sgf)[0])
     return game.reason in (Reason.TIME, Reason.ILLEGAL)

@@ -1,1 +1,1 @@
-"""The Elo table: which games count, ranks, and the notes under it."""
+"""The Elo table: selecting the games to rate, ranking the entrants, and writing the notes under the table."""

@@ -1,4 +1,4 @@
-"""The notes under an Elo table. They are part of its JSON, and every front end shows them."""
+"""The explanatory notes under an Elo table. They are part of the table's JSON, and every front end shows them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,12 +13,17 @@ _FAMILY_WORDS = {DEALT: "from dealt set-ups", PLAYED_SETUP: "with the set-up pla
 
 
 def notes(standings: Standings, by_side: bool = False) -> list[str]:
-    """What the ratings are measured against, and what they cannot show."""
+    """Return the notes under an Elo table, which say what the ratings are relative to and give their caveats.
+
+    Args:
+        standings: The ratings.
+        by_side: Whether the table also shows separate ratings as Doctor and as Plague.
+    """
     table = standings.table
     lines = [
-        f"{plural(len(table.games.score), 'game')}. {_side_worth(standings)}.",
+        f"{plural(len(table.games.score), 'game')}. {_side_advantage(standings)}.",
         *_scale(table),
-        *_two_references(table),
+        *_two_baselines(table),
         *_sweeps(table),
         *_surprises(table),
         *_unranked(standings),
@@ -28,9 +33,9 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
         members = (", ".join(row.name for row in table.rows if row.group == group) for group in range(1, groups + 1))
         lines.append(f"These groups never met, so they are not ranked against each other: {'; '.join(members)}.")
     if by_side and not table.sides_are_linked:
-        lines.append("These pairings cannot tell one side's strength from the other's weakness; add a third entrant.")
+        lines.append("These games cannot separate strength as Doctor from strength as Plague; add a third entrant.")
     if not table.sides_were_swapped:
-        lines.append("No two entrants swapped sides, so the worth of a side is hard to tell from their strength.")
+        lines.append("No two entrants swapped sides, so a side's advantage is hard to separate from their strengths.")
     tallies = {
         "Identical games count once; repeats": standings.repeats,
         "Lost by forfeit": standings.forfeits,
@@ -43,7 +48,7 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
 
 
 def notes_on_games(standings: Standings) -> list[str]:
-    """Return the notes on which games count, for a view that shows ratings without the Elo table."""
+    """Return only the notes about gating bias and omitted games, for views that show ratings without the Elo table."""
     return [*_early_stopping(standings), *_left_out(standings)]
 
 
@@ -57,11 +62,15 @@ def _unranked(standings: Standings) -> Iterator[str]:
         yield f"Too few games to rank, so listed last: {listed(names, 6)}."
 
 
-def _two_references(table: RatingTable) -> Iterator[str]:
-    """Warn where two parts of the table are known much less well against each other than their intervals suggest."""
+def _two_baselines(table: RatingTable) -> Iterator[str]:
+    """Yield a warning if the table uses two baselines, and the gap between them is poorly known.
+
+    Entrants outside the pool may have a baseline of their own. Their difference from an active entrant can then be much
+    less certain than the two intervals suggest.
+    """
     apart = set(table.measured_against_whole_field)
     ordinary = [row for row in table.rows if row.group == 1 and row.rating.bound is None]
-    outside, inside = [row for row in ordinary if row.name in apart], [r for r in ordinary if r.name in table.reference]
+    outside, inside = [row for row in ordinary if row.name in apart], [r for r in ordinary if r.name in table.baseline]
     if outside and inside:
         first, second = (min(rows, key=lambda row: row.rating.margin) for rows in (outside, inside))
         gap = table.difference(first.name, second.name).rating().margin
@@ -82,7 +91,10 @@ def _surprises(table: RatingTable) -> Iterator[str]:
     if table.surprises:
         more = len(table.surprises) - _MAX_SURPRISES
         unlisted = f"There are {more} more. " if more > 0 else ""
-        yield f"{unlisted}One number for each entrant hides a cycle, or a style."
+        yield (
+            f"{unlisted}A single rating for each entrant cannot show a cycle (A beats B, B beats C, C beats A)"
+            " or a style that does well against one opponent."
+        )
 
 
 def _early_stopping(standings: Standings) -> Iterator[str]:
@@ -93,8 +105,8 @@ def _early_stopping(standings: Standings) -> Iterator[str]:
         )
 
 
-def _side_worth(standings: Standings) -> str:
-    """What playing the better side is worth. With several families of starting positions, it is given for each."""
+def _side_advantage(standings: Standings) -> str:
+    """Return a sentence that gives the better side's advantage in Elo, for each family of starting positions."""
     advantages, parts = standings.table.advantages, []
     for number, advantage in list(advantages.items())[:_MAX_FAMILIES]:
         side = "Doctor" if advantage.elo >= 0 else "Plague"
@@ -105,6 +117,7 @@ def _side_worth(standings: Standings) -> str:
 
 
 def _scale(table: RatingTable) -> Iterator[str]:
+    """Yield the notes that say what the ratings and their intervals are relative to."""
     compare = "Use 'Better than next' to compare two rows."
     if table.has_given_anchor:
         anchors = listed([f"{name} ({elo:g})" for name, elo in table.pins.items()])
@@ -126,8 +139,8 @@ def _scale(table: RatingTable) -> Iterator[str]:
             )
         elif gap and gap.bound is None and len(table.rows) > 2:
             yield (
-                f"Each interval is relative to the other entrants. {table.anchor}'s shows how far all their ratings"
-                " could shift together."
+                f"Each interval is relative to the other entrants. {table.anchor}'s interval shows how far all their"
+                " ratings could shift together."
             )
 
 
@@ -137,7 +150,10 @@ def _how_it_lost(table: RatingTable) -> str:
 
 
 def _sweeps(table: RatingTable) -> Iterator[str]:
-    """Who won or lost every game, and against whom. The anchor's sweep has been told with the scale."""
+    """Yield notes that name the entrants that won or lost every game, and against which opponents.
+
+    If the default anchor was swept, `_scale` reports that, so it is left out here.
+    """
     told = table.anchor if table.field_over_anchor and table.field_over_anchor.bound == "lower" else None
     sentences = [
         f"{row.name} {'won' if row.score else 'lost'} all {plural(row.games, 'game')}"
@@ -154,11 +170,14 @@ def _sweeps(table: RatingTable) -> Iterator[str]:
     if sentences:
         more = f"; and {len(sentences) - _MAX_SWEEPS} more" if len(sentences) > _MAX_SWEEPS else ""
         yield f"{'; '.join(sentences[:_MAX_SWEEPS])}{more}."
-        yield "A sweep shows that a gap is large, but not how large. Trust the bound (≥ or ≤), not the Elo by it."
+        yield (
+            "A sweep (winning every game) shows that a gap is large, but not how large."
+            " Trust the bound (≥ or ≤), not the Elo beside it."
+        )
 
 
 def _as_played(table: RatingTable, sweep: Sweep) -> list[Sweep]:
-    """Split a sweep between subgroups into parts in which every winner has played every loser."""
+    """Split a sweep between two subgroups into parts in which every winner has played every loser."""
     number = {name: i for i, name in enumerate(table.names)}
     losers = [number[name] for name in sweep.losers]
     winners_by_opponents: dict[tuple[int, ...], list[int]] = {}

@@ -1,4 +1,4 @@
-"""The pool: the entrants that `rate` can play, and that intervals are therefore measured against."""
+"""The pool: the entrants that `arena rate` can schedule. The baseline of the intervals is drawn from them."""
 
 from collections.abc import Iterable
 
@@ -14,17 +14,19 @@ LADDER = {
     "alphabeta-10": 1300.0,
     "alphabeta-100": 1550.0,
 }
-"""Built-ins that lead from `random` up to any field in small steps, with their rough Elo from docs/tactics.md."""
+"""Built-in players that span the range from `random` upwards in small steps, so that any entrant can be linked to
+`random`. The values are their approximate Elo, from docs/tactics.md.
+"""
 
 _HOSTED = (EntrantKind.NETWORK, EntrantKind.SIDES)
 _PROGRAMS = (EntrantKind.COMMAND, EntrantKind.REMOTE, EntrantKind.TCP)
 
 
 def pool_of(rated: Iterable[Entrant]) -> set[str] | None:
-    """Return the names of the active networks and of the ladder's built-ins, or None if no entrant is active.
+    """Return the names of the active networks and ladder built-ins among the rated entrants.
 
-    Outside programs play only when they are rated themselves, so they join the pool only where it would otherwise
-    have fewer than two registered entrants.
+    Outside programs play only when they are being rated themselves, so they join the pool only if it would otherwise
+    have fewer than two networks. The result is None if the pool would hold no network and no program.
     """
     active = [entrant for entrant in rated if not entrant.retired and not entrant.is_variant]
     members = {entrant.name for entrant in active if entrant.kind in _HOSTED}

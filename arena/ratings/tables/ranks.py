@@ -1,4 +1,4 @@
-"""Deciding which ratings are too vague to take a rank."""
+"""Deciding which ratings are too uncertain ("vague") to be given a rank."""
 
 from collections.abc import Sequence
 
@@ -7,18 +7,19 @@ import numpy as np
 from arena.ratings.fit.estimates import Rating
 
 MIN_VAGUE_MARGIN = 100.0
-"""A rating within this many Elo always takes a rank."""
+"""A rating whose margin of error is at most this many Elo is always ranked."""
 VAGUE_RATIO = 3.0
-"""A margin is wide if it is over this multiple of the lower quartile of its group's margins."""
+"""A margin of error counts as wide if it is over this multiple of the lower quartile of its group's margins."""
 MAX_GOOD_MARGIN = 300.0
-"""If even that quartile is wider, the table is rough throughout, and no row is singled out."""
+"""If the lower quartile of a group's margins is above this many Elo, all its ratings are rough, and all are ranked."""
 
 
 def vague_ratings(ratings: Sequence[Rating]) -> list[bool]:
-    """Return, for each rating of one group, whether it is too vague to rank.
+    """Return, for each rating of one group, whether it is too uncertain to rank.
 
-    A rating is vague if its interval is much wider than the group's good ones, and also holds the Elo of an entrant
-    that is well rated. So an entrant that is surely above all the others keeps its rank, however wide its interval.
+    A rating is too uncertain if its interval is much wider than the group's narrow intervals, and also contains the Elo
+    of a well-rated entrant. So an entrant that is clearly above all the others keeps its rank, however wide its
+    interval is.
     """
     margins = [rating.margin for rating in ratings if rating.bound is None and rating.margin > 0]
     if not margins or (good_margin := float(np.quantile(margins, 0.25))) > MAX_GOOD_MARGIN:

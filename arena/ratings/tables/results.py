@@ -1,4 +1,4 @@
-"""The Elo table as `Arena.elo` returns it."""
+"""The result types of `Arena.elo`, and the functions that build them."""
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -17,7 +17,41 @@ _BY_SIDE = [f"{side}_{key}" for side in ("doctor", "plague") for key in ("elo", 
 
 @dataclass(frozen=True, kw_only=True)
 class EloRow(Result):
-    """One entrant's rating. `low` and `high` are its 95% interval, and scores and chances are from 0 to 1."""
+    """One entrant's row in the Elo table.
+
+    Attributes:
+        name: The entrant's name.
+        generation: The checkpoint's generation, or None if it has none.
+        run: The checkpoint's training run, or None if it has none.
+        step: The checkpoint's training step, or None if it has none.
+        elo: The rating.
+        low: The lower end of the rating's 95% confidence interval.
+        high: The upper end of that interval.
+        games: The number of rated games.
+        score: The mean score in those games, from 0 to 1. A draw counts as half a win.
+        doctor_score: The mean score as Doctor, or None if the entrant never played Doctor.
+        plague_score: The mean score as Plague, or None if the entrant never played Plague.
+        better_than_next: The confidence, from 0 to 1, that this entrant is stronger than the next ranked one in its
+            group. None for the last ranked row and for unranked rows.
+        rank: The rank within the group, from 1. None if the rating is too uncertain to rank.
+        group: The entrant's connected component in the graph of games, from 1. Ratings in different groups cannot be
+            compared.
+        flag: A short label if the entrant, or its subgroup, won or lost every game against the rest. Otherwise None.
+        repeats: The number of games that were left out for being identical to another game.
+        forfeits: The number of games lost by forfeit.
+        voids: The number of games that were void through this entrant's fault.
+        rests_on_gates: Whether most of its games come from sequential tests, whose early stopping biases a rating.
+        doctor_elo: With `by_side`, the rating as Doctor, relative to the other entrants as Doctor. Otherwise None.
+        doctor_low: The lower end of the 95% interval of `doctor_elo`.
+        doctor_high: The upper end of that interval.
+        plague_elo: With `by_side`, the rating as Plague, relative to the other entrants as Plague. Otherwise None.
+        plague_low: The lower end of the 95% interval of `plague_elo`.
+        plague_high: The upper end of that interval.
+        bound: None for an ordinary interval. If the rating rests on sweeps (games all won by one party), the ends of
+            the interval that the games determine: `lower`, `upper`, `both` or `neither`.
+        rating: `elo`, `low`, `high` and `bound` as one object. It is not in the JSON.
+        side_ratings: With `by_side`, such objects for Doctor and for Plague. They are not in the JSON.
+    """
 
     name: str
     generation: int | None
@@ -31,42 +65,36 @@ class EloRow(Result):
     doctor_score: float | None
     plague_score: float | None
     better_than_next: float | None
-    """The chance that it is stronger than the entrant ranked next."""
     rank: int | None
-    """Its place among the rows of its group, from 1. None if its rating is too vague to rank."""
     group: int
-    """From 1. Entrants of different groups never met, even through others, and cannot be compared."""
     flag: str | None
-    """Says if it, or its group, won or lost every game against the rest."""
     repeats: int
     forfeits: int
     voids: int
     rests_on_gates: bool
-    """Whether most of its games come from sequential tests, whose early stopping biases a rating."""
     doctor_elo: float | None = None
-    """With `by_side`: its rating as Doctor among the Doctors. The next five go with it."""
     doctor_low: float | None = None
     doctor_high: float | None = None
     plague_elo: float | None = None
     plague_low: float | None = None
     plague_high: float | None = None
     bound: str | None
-    """After a sweep, which ends of the interval come from the games: `lower`, `upper`, `both` or `neither`."""
     rating: ClassVar[Rating]
     side_ratings: ClassVar[tuple[Rating | None, Rating | None] | None]
 
     @property
     def marks(self) -> str:
-        """What a table's Flag column shows."""
+        """The text of the table's Flag column: `flag`, and `gating` if the rating rests on sequential tests."""
         return ", ".join(filter(None, [self.flag, "gating" if self.rests_on_gates else None]))
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the row as JSON data. The per-side ratings are included only if `by_side` was requested."""
         return {key: value for key, value in super().to_dict().items() if self.side_ratings or key not in _BY_SIDE}
 
 
 @dataclass(frozen=True)
 class Meeting(Result):
-    """One cell of the cross-table: an entrant's score against one opponent."""
+    """One cell of the cross-table: an entrant's number of games and mean score (0 to 1) against one opponent."""
 
     name: str
     opponent: str
@@ -76,10 +104,17 @@ class Meeting(Result):
 
 @dataclass(frozen=True)
 class FamilyAdvantage(Result):
-    """The Elo that playing Doctor is worth in one family of starting positions, with its 95% interval."""
+    """Doctor's side advantage in one family of starting positions.
+
+    Attributes:
+        name: The family: `dealt`, `played-setup`, an opening book such as `balanced-1`, or `setups-` followed by a hash
+            of the set-ups that the user supplied.
+        doctor_advantage: The advantage in Elo. It is negative if Plague is the better side.
+        low: The lower end of its 95% confidence interval.
+        high: The upper end of that interval.
+    """
 
     name: str
-    """`dealt`, `played-setup`, a book such as `balanced-1`, or `setups-` and a hash of given set-ups."""
     doctor_advantage: float
     low: float
     high: float
@@ -87,29 +122,51 @@ class FamilyAdvantage(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class EloTable(Result):
-    """The ratings, by group and by rank, with any unranked rows last. docs/ratings.md gives the method."""
+    """The Elo ratings of all entrants, as `Arena.elo` returns them. docs/ratings.md describes the method.
+
+    Attributes:
+        doctor_advantage: Doctor's side advantage in Elo, in the family of starting positions with most games. It is
+            negative if Plague is the better side.
+        doctor_advantage_low: The lower end of the advantage's 95% confidence interval.
+        doctor_advantage_high: The upper end of that interval.
+        families: Doctor's advantage in each family of starting positions.
+        anchor: The entrant that fixes the scale (the first, if there are several), or None if the mean is at 0.
+        games: The number of rated games.
+        prior: The standard deviation of the Gaussian prior that was used, in Elo.
+        players: The rows, ordered by group and then by rank, with each group's unranked rows last. With
+            `best_per_generation`, they are ordered by group and generation.
+        notes: Sentences that say what the ratings are relative to, and give their caveats.
+        surprises: The pairings whose score differs significantly from what the ratings predict.
+        cross_table: Each entrant's score against each opponent, or None unless it was requested.
+    """
 
     doctor_advantage: float
-    """The Elo that playing Doctor is worth. It is negative where Plague is the better side."""
     doctor_advantage_low: float
     doctor_advantage_high: float
     families: list[FamilyAdvantage]
-    """The same for each family of starting positions. The three before are of the one with most games."""
     anchor: str | None
     games: int
     prior: float
-    """The sd that was used."""
     players: list[EloRow]
     notes: list[str]
-    """What the ratings are measured against, and what they cannot show."""
     surprises: list[Surprise]
-    """The pairings whose score the ratings cannot explain."""
     cross_table: list[Meeting] | None = field(default=None, metadata=OMIT_IF_NONE)
 
 
 def elo_table(
     standings: Standings, *, by_side: bool = False, cross_table: bool = False, best_per_generation: bool = False
 ) -> EloTable:
+    """Build the result of `Arena.elo` from fitted standings.
+
+    Args:
+        standings: The ratings, with the rows to show.
+        by_side: Whether to add each entrant's separate ratings as Doctor and as Plague.
+        cross_table: Whether to add each entrant's score against each opponent.
+        best_per_generation: Whether to keep only the highest-rated entrant of each generation.
+
+    Raises:
+        ArenaError: If `best_per_generation` is set and no rated entrant has a generation.
+    """
     table = standings.table
     rows = _best_per_generation(standings) if best_per_generation else standings.rows
     sides = table.side_ratings() if by_side else {}
@@ -129,6 +186,7 @@ def elo_table(
 
 
 def meetings(table: RatingTable, names: list[str]) -> list[Meeting]:
+    """Return the cross-table of these entrants, with a cell for each ordered pair of them that has played."""
     index = {name: number for number, name in enumerate(table.names)}
     cells = ((name, opponent, (index[name], index[opponent])) for name in names for opponent in names)
     return [
@@ -139,7 +197,7 @@ def meetings(table: RatingTable, names: list[str]) -> list[Meeting]:
 
 
 def _best_per_generation(standings: Standings) -> list[Row]:
-    """The top entrant of each generation, in each group, from the first generation on."""
+    """Return the top-ranked row of each generation in each group, ordered by group and then by generation."""
     best: dict[tuple[int, int], Row] = {}
     for row in standings.rows:
         if row.name in standings.lineages and (generation := standings.entrants[row.name].generation) is not None:
@@ -150,6 +208,7 @@ def _best_per_generation(standings: Standings) -> list[Row]:
 
 
 def elo_row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating | None] | None = None) -> EloRow:
+    """Convert a table row to the public `EloRow`. `sides` holds its ratings as Doctor and as Plague, if wanted."""
     figures = (getattr(rating, key, None) for rating in sides or () for key in ("elo", "low", "high"))
     lineage = standings.lineages.get(row.name)
     return EloRow(

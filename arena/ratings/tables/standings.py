@@ -1,4 +1,4 @@
-"""Ratings of stored games: which games count, and what the reader should be told about them."""
+"""Rating the games in the database: selecting the games that count, fitting them, and tallying those left out."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
@@ -30,79 +30,100 @@ DEALT, PLAYED_SETUP = "dealt", "played-setup"
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """Which stored games to rate. `Scope()` gives the standings that every view shows unless it says otherwise."""
+    """A selection of the stored games to rate. `Scope()` is the default that every view uses.
+
+    Attributes:
+        tournaments: If not empty, only the games of these tournaments count, whatever `include` says.
+        include: The kinds of game that count in addition to ordinary games and sequential tests.
+        players: If not empty, only games between two of these entrants count.
+        exclude: The entrants and tournaments whose games do not count.
+    """
 
     tournaments: tuple[str, ...] = ()
-    """Naming a tournament asks for all its games, of whatever kind."""
     include: GameFlags = GameFlags.ORDINARY
     players: tuple[str, ...] = ()
-    """If any, only games between two of these count."""
     exclude: tuple[str, ...] = ()
-    """Entrants or tournaments whose games do not count."""
 
     @classmethod
     def of(cls, tournaments: Iterable[str], include: Iterable[str], exclude: Iterable[str]) -> Self:
-        """The scope that a user's words ask for. `include` has words of `INCLUDABLE`."""
+        """Build a scope from the values of the user's options. Each item of `include` is a key of `INCLUDABLE`."""
         return cls(tuple(tournaments), GameFlags(sum({INCLUDABLE[word] for word in include})), (), tuple(exclude))
 
     @classmethod
     def for_play(cls, play_setup: bool) -> Self:
-        """The standings that show a tournament's or a run's games, given whether its players make the set-up."""
+        """Return the scope in which a tournament's or training run's own games count.
+
+        Args:
+            play_setup: Whether the players of those games make the set-up themselves.
+        """
         return cls(include=GameFlags.PLAYED_SETUP if play_setup else GameFlags.ORDINARY)
 
     def filter(self, store: Store) -> games.Filter:
-        """The games of this scope's tournaments, before any are left out for their kind or their players."""
+        """Return a database filter for this scope's tournaments. It does not select by kind of game or by player."""
         excluded = tuple(name for name in self.exclude if tournaments.find(store, printable(name)))
         return games.Filter(tournaments=self.tournaments, excluded_tournaments=excluded)
 
     def rated_games(self, store: Store) -> games.Filter:
-        """The same, less repeats and the kinds that do not count. It does not select by player."""
+        """Return `filter`, narrowed to leave out repeats and unrated kinds of game. It does not select by player."""
         return replace(self.filter(store), rated_with=self.flags)
 
     @property
     def flags(self) -> GameFlags:
-        """The flags that a game may have and still count. Those of sequential tests always count."""
+        """The flags that a game may have and still be rated. Games of sequential tests are always rated."""
         return ~GameFlags.UNRATED if self.tournaments else self.include | GameFlags.SEQUENTIAL
 
 
 @dataclass(frozen=True)
 class Standings:
-    """A fitted table, with what the database says of its entrants and of the games that it does not count."""
+    """A fitted rating table, with the database's facts about its entrants and about the games that were left out.
+
+    Attributes:
+        table: The ratings.
+        scope: The selection of games that was rated.
+        families: The name of each family of starting positions, by its index in the table.
+        entrants: Every stored entrant, keyed by name.
+        lineages: Each checkpoint's run and parent, keyed by name.
+        repeats: For each entrant, the number of games left out for being identical to another game.
+        forfeits: For each entrant, the number of games lost by forfeit.
+        voids: The number of void games, keyed by the entrant at fault, or by None if no entrant was.
+        left_out: The number of games left out, keyed by reason: a value of `--include`, `unrated` or `unnamed`.
+        gating_games: For each entrant, the number of its rated games that were played in sequential tests.
+        gates: The checkpoints' gate matches with their verdicts. Empty until `with_gates` loads them.
+        selection: The rows to show, or None to show all.
+    """
 
     table: RatingTable
     scope: Scope
     families: list[str]
-    """The name of each family of starting positions, by its number in the table."""
     entrants: dict[str, Entrant]
     lineages: dict[str, Lineage]
     repeats: Counter[str]
-    """By entrant, games left out for being the same as another."""
     forfeits: Counter[str]
     voids: dict[str | None, int]
     left_out: dict[str, int]
-    """How many games were left out, by reason: a word that `--include` takes, `unrated` or `unnamed`."""
     gating_games: Counter[str]
-    """By entrant, its rated games that were played in sequential tests."""
     gates: Sequence[Gate] = ()
-    """The stored matches with their verdicts, once `with_gates` has read them."""
     selection: list[Row] | None = None
-    """The rows to show, if not all."""
 
     @property
     def rows(self) -> list[Row]:
-        """The rows that are shown."""
+        """The rows to show: `selection` if there is one, and otherwise all rows of the table."""
         return self.selection or self.table.rows
 
     def rests_on_gates(self, row: Row) -> bool:
-        """Whether most of an entrant's games come from sequential tests, whose early stopping biases a rating."""
+        """Return whether most of an entrant's games come from sequential tests, whose early stopping biases ratings."""
         return 2 * self.gating_games[row.name] > row.games
 
     def with_gates(self, store: Store) -> Self:
-        """Return the standings with the verdicts of the checkpoints' matches, which take a while to work out."""
+        """Return a copy with `gates` loaded. This is a separate step because computing their verdicts is slow."""
         return replace(self, gates=stored_gates(store, self.lineages))
 
     def showing(self, names: Set[str] | None) -> Self:
-        """The standings with just these entrants' rows, each compared with the next that is shown."""
+        """Return standings that show only the named entrants, ranked among themselves. None changes nothing.
+
+        Raises:
+            NoGames: If none of the entrants has a rated game.
+        """
         if names is None:
             return self
         if not (rows := self.table.selection(names)):
@@ -111,11 +132,12 @@ class Standings:
 
 
 def scope_of(options: FitOptions) -> Scope:
+    """Return the scope that the `tournament`, `include` and `exclude` options select."""
     return Scope.of(as_names(options["tournament"]), as_names(options["include"]), as_names(options["exclude"]))
 
 
 class NoGames(ArenaError):
-    """No stored game is in the scope."""
+    """Raised when the selection of games or entrants leaves nothing to rate."""
 
 
 def rate(
@@ -125,17 +147,22 @@ def rate(
     anchor: Anchors | None = None,
     playable: Set[str] | None = None,
 ) -> Standings:
-    """Fit ratings to the stored games in the scope, counting identical games once. Every view gets its ratings here.
+    """Fit ratings to the stored games in a scope, counting identical games once. Every view gets its ratings here.
 
     Args:
         store: The database.
         scope: Which games count.
-        prior: The prior's sd in Elo, as for `Fit`.
-        anchor: The entrants that are fixed at a given Elo.
-        playable: For a planner, the only entrants that it may play. No other is then in the pool.
+        prior: The prior's standard deviation in Elo. None adapts it to the games, and 0 means no prior.
+        anchor: The entrants to fix at a given Elo, as `NAME`, `NAME=ELO` or a mapping from name to Elo.
+        playable: The only entrants that the planner may schedule. If given, the baseline is drawn from these.
+
+    Returns:
+        The ratings, with counts of the games that were left out.
 
     Raises:
         NoGames: If no game counts.
+        UsageError: If `scope.exclude` has an unknown name, or an anchor is malformed.
+        ArenaError: If an anchor has no rated games.
     """
     which = scope.filter(store)
     scores = games.scores(store, which)
@@ -154,14 +181,14 @@ def rate(
         keep &= np.isin(scores["doctor"], chosen) & np.isin(scores["plague"], chosen)
     scores = scores.compress(keep)
     if not len(scores):
-        hint = describe_left_out(left_out, option) or f"{command('rate')} plays some"
+        hint = describe_left_out(left_out, option) or f"run {command('rate')} to play some"
         raise NoGames(f"there are no games to rate; {hint}")
     is_first = _firsts(scores)
     repeated, scores = scores.compress(~is_first), scores.compress(is_first)
     lost = scores[scores["forfeit"] != 0]
     ids, players = _numbered(np.concatenate([scores["doctor"], scores["plague"]]))
     setups = np.unique(scores["setup"], return_inverse=True)[1]
-    # Whatever the tiles came from, players who make the set-up themselves start from another kind of position.
+    # Games in which the players made the set-up form a family of their own, whatever the source of the tiles.
     family_ids = np.where(scores["kind"] & GameFlags.PLAYED_SETUP, -1, scores["family"])
     present, family = _numbered(family_ids)
     family_names = {-1: PLAYED_SETUP, 0: DEALT} | games.family_names(store)
@@ -194,7 +221,16 @@ def rate(
 
 
 def _unwanted_by_reason(scores: Array, flags: GameFlags, name_of: Mapping[int, str]) -> dict[str, Array]:
-    """For each key of `Standings.left_out`, which games it leaves out. `flags` are the kinds of game that count."""
+    """Find the games to leave out of the ratings, for each reason.
+
+    Args:
+        scores: Shape [games], with dtype `games.SCORES`.
+        flags: The kinds of game that count.
+        name_of: The entrants' names, keyed by id.
+
+    Returns:
+        A boolean mask of shape [games] for each possible key of `Standings.left_out`.
+    """
     unwanted = {word: scores["kind"] & (kind & ~flags) != 0 for word, kind in INCLUDABLE.items()}
     is_unrated = scores["kind"] & GameFlags.UNRATED != 0
     unwanted = {word: mask & ~is_unrated for word, mask in unwanted.items()} | {"unrated": is_unrated}
@@ -206,7 +242,7 @@ def _unwanted_by_reason(scores: Array, flags: GameFlags, name_of: Mapping[int, s
 
 
 def table_for_planning(store: Store, scope: Scope, playable: Set[str] | None = None) -> RatingTable | None:
-    """Return the table that `plan_round` takes, or None if no game counts yet. The arguments are as for `rate`."""
+    """Return the rating table that `plan_round` takes, or None if no game counts yet. See `rate` for the arguments."""
     try:
         return rate(store, scope, playable=playable).table
     except NoGames:
@@ -214,9 +250,9 @@ def table_for_planning(store: Store, scope: Scope, playable: Set[str] | None = N
 
 
 def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
-    """Each anchor with its Elo, from `NAME` or `NAME=ELO`.
+    """Parse the anchor option, whose items are `NAME` (for 0 Elo) or `NAME=ELO`, into a dict from name to Elo.
 
-    A rated name is taken whole even if it has a `=` in it.
+    An item that equals one of the rated `names` is taken as a name, even if it contains `=`.
     """
     if isinstance(anchors, Mapping):
         return dict(anchors)
@@ -231,14 +267,17 @@ def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
             except ValueError:
                 raise UsageError(f"{text!r} is neither a rated entrant nor NAME=ELO, such as 'random=0'") from None
     if len(at_zero) > 1:
-        raise UsageError(
-            f"of several anchors, only one can be at 0 unasked; give each as {option('anchor', 'NAME=ELO')}"
-        )
+        raise UsageError(f"only one anchor may be given without an Elo; give each as {option('anchor', 'NAME=ELO')}")
     return at_zero | pins
 
 
 def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]) -> str:
-    """`Standings.left_out` in words. `spell` writes an option with its value, such as `--include sprt`."""
+    """Describe the games that were left out of the ratings, or return an empty string if there are none.
+
+    Args:
+        left_out: The counts by reason, from `Standings.left_out`.
+        spell: Formats an option's name and value for the user, such as `--include people`.
+    """
     kinds = {
         "people": "played by people",
         "played-setup": "with a played set-up",
@@ -253,14 +292,28 @@ def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]
 
 
 def _numbered(ids: Array) -> tuple[Array, Array]:
-    """The distinct ids in order, and each id's place among them. For small numbers, counting beats sorting."""
+    """Renumber integer ids from 0, as `np.unique(ids, return_inverse=True)` does, but faster for small ids.
+
+    Args:
+        ids: Shape [n], int.
+
+    Returns:
+        The distinct ids in increasing order (shape [k]), and the index of each id among them (shape [n]).
+    """
     lowest = ids.min()
     is_present = np.bincount(ids - lowest) > 0
     return np.flatnonzero(is_present) + lowest, (np.cumsum(is_present) - 1)[ids - lowest]
 
 
 def _firsts(scores: Array) -> Array:
-    """Which games are the first with their entrants, set-up and actions."""
+    """Find the first occurrence of each distinct game. Games are identical if entrants, set-up and actions all match.
+
+    Args:
+        scores: Shape [games], with dtype `games.SCORES`.
+
+    Returns:
+        Shape [games], bool. False for a repeat.
+    """
     seats = (scores["doctor"] << 32 | scores["plague"]).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     is_first = np.zeros(len(scores), bool)
     is_first[np.unique(scores["play"].astype(np.uint64) ^ seats, return_index=True)[1]] = True

@@ -1,4 +1,9 @@
-"""The pairings whose score the ratings cannot explain, as when A beats B, B beats C and C beats A."""
+"""A goodness-of-fit test that finds pairings whose score the ratings cannot explain.
+
+One cause is a cycle, in which A beats B, B beats C and C beats A. Each two entrants get a two-sided z-test of their
+*excess*, the points scored minus the points expected, with a Bonferroni correction. The variance is the larger of the
+binomial one and the one clustered by starting position. docs/ratings.md calls such a pairing a *surprise*.
+"""
 
 from dataclasses import dataclass
 
@@ -10,14 +15,22 @@ from arena.ratings.fit.joint import Fit
 from arena.ratings.fit.model import ELO
 
 FALSE_ALARMS = 0.05
-"""The greatest chance of listing any pairing at all, if the ratings do explain every score."""
+"""The family-wise error rate: the greatest probability of reporting any surprise if the rating model is true."""
 MIN_GAMES = 10
-"""Fewer games could not show a surprise, so such a pairing is not looked at."""
+"""A pairing with fewer games is not tested, since so few could not show a surprise."""
 
 
 @dataclass(frozen=True)
 class Surprise(Result):
-    """An entrant that scored far more against an opponent than their ratings lead one to expect."""
+    """A pairing in which one entrant scored significantly more than the two ratings predict.
+
+    Attributes:
+        name: The entrant that scored more than expected.
+        opponent: The other entrant.
+        games: The number of games between them.
+        score: The mean score of `name`, from 0 to 1.
+        expected: The mean score that the ratings predict for `name`.
+    """
 
     name: str
     opponent: str
@@ -27,7 +40,14 @@ class Surprise(Result):
 
 
 def surprises(fit: Fit, names: list[str]) -> list[Surprise]:
-    """The surprising pairings, the greatest first. `FALSE_ALARMS` is shared among all that are tested (Bonferroni)."""
+    """Return the pairings whose score the ratings cannot explain, the most significant first.
+
+    The significance level `FALSE_ALARMS` is divided among all the tested pairings (Bonferroni correction).
+
+    Args:
+        fit: The joint fit.
+        names: The name of each player of the fit, by index.
+    """
     model, n = fit.model, len(names)
     chance = special.expit(model.design @ fit.elo / ELO)
     sign = np.where(model.doctor < model.plague, 1, -1)
@@ -39,7 +59,7 @@ def surprises(fit: Fit, names: list[str]) -> list[Surprise]:
     points = np.bincount(meeting, np.where(sign > 0, model.scored, model.played - model.scored))
     variance = np.bincount(meeting, model.information(chance))
     limit = special.ndtri(1 - FALSE_ALARMS / 2 / max(1, int(np.sum(games >= MIN_GAMES))))
-    # Games from one starting position go alike, so the suspects' variance is taken again, by starting position.
+    # Games from one starting position are correlated, so recompute each suspect's variance clustered by that position.
     is_suspect = (games >= MIN_GAMES) & (excess**2 > limit**2 * variance)
     suspect_games = np.flatnonzero(is_suspect[meeting][model.pairing])
     pairing = model.pairing[suspect_games]

@@ -1,4 +1,14 @@
-"""The Elo table: ratings against an anchor, with their intervals and what the games leave undecided."""
+"""The Elo table: the joint Bradley-Terry fit with names, anchors, ranks and confidence intervals.
+
+docs/ratings.md describes the method. It uses these terms:
+
+    anchor     an entrant whose Elo is fixed, which sets the zero of the scale; a *pin* is one that the user chose
+    baseline   the weighted mean of entrants that a confidence interval is measured against
+    pool       the entrants that can still be scheduled for games
+    group      a set of entrants that games connect, directly or through others
+    subgroup   a largest set of entrants that have all scored against each other, directly or through others
+    sweep      the games between two subgroups, all of which one subgroup won
+"""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
@@ -10,9 +20,9 @@ import numpy as np
 from scipy import special
 
 from arena.base.errors import UsageError
+from arena.ratings.fit.baseline import baseline_weights
 from arena.ratings.fit.contrasts import Contrasts
 from arena.ratings.fit.estimates import Estimates, Rating
-from arena.ratings.fit.field_weights import field_weights
 from arena.ratings.fit.joint import Fit
 from arena.ratings.fit.model import ELO, Array, Games, components
 from arena.ratings.tables.ranks import vague_ratings
@@ -21,7 +31,7 @@ from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
 ZERO = "random"
-"""The anchor where none is given, if it played."""
+"""The default anchor at 0 Elo, which is used if it has games and the user gives no other."""
 MAX_PIN = 100_000
 
 GroupSweep: TypeAlias = Literal["won", "lost", "both"]
@@ -29,38 +39,52 @@ GroupSweep: TypeAlias = Literal["won", "lost", "both"]
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One entrant's line of the table. Scores are shares of the points, and None for a side that it never played."""
+    """One entrant's row of a `RatingTable`.
+
+    Attributes:
+        name: The entrant's name.
+        group: The entrant's connected component in the graph of games, from 1. Ratings in different groups cannot be
+            compared.
+        rating: The Elo with its 95% interval.
+        games: The number of rated games.
+        score: The mean score, from 0 to 1.
+        doctor_score: The mean score as Doctor, or None if the entrant never played Doctor.
+        plague_score: The mean score as Plague, or None if the entrant never played Plague.
+        rank: The rank within the group, from 1. None if the rating is too uncertain to rank.
+        better_than_next: The confidence that the entrant is stronger than the next ranked row of its group.
+        group_sweep: Whether its subgroup won every game against another subgroup, lost every game, or did both. A
+            subgroup is not flagged merely for meeting one entrant that won or lost all its games, which `sweep` shows.
+    """
 
     name: str
     group: int
-    """From 1. Ratings in different groups cannot be compared."""
     rating: Rating
     games: int
     score: float
     doctor_score: float | None
     plague_score: float | None
     rank: int | None = None
-    """Its place in its group, from 1. None if its rating is too vague to rank."""
     better_than_next: float | None = None
-    """The chance that it is stronger than the next ranked row of its group."""
     group_sweep: GroupSweep | None = None
-    """Whether its subgroup won, or lost, every game against another, leaving aside what `sweep` already tells."""
 
     @property
     def sweep(self) -> str | None:
-        """Whether it won, or lost, every game that it played."""
+        """The label "only wins" or "only losses" if the entrant won or lost every game, and otherwise None."""
         return {1.0: "only wins", 0.0: "only losses"}.get(self.score)
 
     @property
     def flag(self) -> str | None:
-        """Its own sweep or its subgroup's, in a few words."""
+        """A short label for a sweep by or against the entrant or its subgroup, or None if there is none."""
         words = {"won": "swept those below", "lost": "swept by those above", "both": "between sweeps", None: None}
         return self.sweep or words[self.group_sweep]
 
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
-    """One subgroup won all of its `games` against another. Some members of each may have played none of them."""
+    """The games between two subgroups of entrants, all of which `winners` won.
+
+    Some members of either subgroup may have played none of these games.
+    """
 
     winners: tuple[str, ...]
     losers: tuple[str, ...]
@@ -68,32 +92,45 @@ class Sweep:
 
 
 class RatingTable:
-    """The ratings of named entrants, ranked and with their intervals.
+    """The ratings of named entrants, with their ranks and 95% confidence intervals.
 
-    `prior` is as for `Fit`. With an `anchor`, ratings and intervals are of the difference from that entrant. Without
-    one, ratings are from `random` or else the mean, and intervals are against the other well-known entrants.
+    With a given anchor, both ratings and intervals are relative to that entrant. Without one, ratings are relative to
+    `random`, or to the mean if `random` has no games. Each interval is then relative to the baseline, a weighted mean
+    of the other well-rated entrants.
 
-    `pins` are anchors at a given Elo, and an `anchor` beside them is one more at 0. The differences between several
-    are held fixed in the fit, which also joins groups that never met. `built_ins` have little say in the reference.
-
-    `pool` names the entrants that can still be played. If it is given, the reference is drawn from them alone, so
-    that further games can always narrow their intervals. An entrant outside the pool is measured against that
-    reference or against the whole field's, whichever it is better known against.
+    Args:
+        names: The name of each of the n players in `games`, by index.
+        games: The results.
+        prior: The prior's standard deviation in Elo. None adapts it to the games, and 0 means no prior.
+        anchor: An entrant to fix at 0 Elo, in addition to any `pins`.
+        pins: Entrants to fix at the given Elo. The fit holds the differences between anchors fixed, which also joins
+            groups that never met.
+        built_ins: The names of the built-in players, which have little influence on the choice of the baseline.
+        pool: The entrants that can still be scheduled. If given, the baseline is drawn from them alone, so that more
+            games can always narrow their intervals. An entrant outside the pool is measured against that baseline or
+            against one drawn from all entrants, whichever gives the smaller variance.
 
     Attributes:
-        prior: the sd that was used.
-        pins: every anchor that was asked for, with its Elo. `anchor` is the first, or else `random` if it played.
-        has_given_anchor: whether any anchor was asked for.
-        advantages: what playing Doctor is worth, by each family of starting positions that has games.
-        advantage: that of the family with most games.
-        subgroups: the largest sets in which each entrant scored against each other, directly or through others.
-        sweeps: each two subgroups that met. Both lists, and the names in them, are in the order of `rows`.
-        weights: by entrant, its weight in what the intervals of its group are measured against.
-        reference: the same by name, for the first group.
-        field_over_anchor: how far the field is above `random`, where that is the anchor by default.
-        groups: by entrant, the number of its group.
-        contrasts: by entrant, the difference whose error its interval shows.
-        estimates: those contrasts with their intervals.
+        fit: The joint fit.
+        prior: The standard deviation that was used, in Elo.
+        pins: Every anchor that the caller gave, with its Elo.
+        anchor: The first of `pins`, or else `random` if it has games, or else None.
+        has_given_anchor: Whether the caller gave any anchor.
+        advantages: Doctor's side advantage, keyed by the index of each family of starting positions that has games.
+        advantage: Doctor's side advantage in the family with most games.
+        subgroups: The largest sets of entrants that have all scored against each other, directly or through others. The
+            sets, and the names in each, are ordered by group and then by falling Elo.
+        sweeps: The result between every two subgroups that met, in the same order.
+        weights: Shape [n]. Each entrant's weight in its group's baseline.
+        baseline: The non-zero weights of the first group's baseline, keyed by name.
+        field_over_anchor: The other entrants' lead over `random` if that is the default anchor, and otherwise None.
+        groups: Shape [n], int. Each entrant's group, from 1.
+        contrasts: For each entrant, the difference from its baseline, whose error its interval shows.
+        estimates: The values and intervals of those contrasts.
+
+    Raises:
+        ArenaError: If an anchor is not in `names`.
+        UsageError: If an anchor's Elo is beyond ± `MAX_PIN`.
     """
 
     def __init__(
@@ -125,22 +162,22 @@ class RatingTable:
         self.groups = self._find_groups()
         self._elo, self.weights, self.contrasts = self._measure(fit, np.ones(n, bool))
         self.estimates = fit.estimate(self.contrasts)
-        # Rounding errors must not rank equals.
+        # Round the Elo, so that equal entrants are ordered by name and not by floating-point noise.
         self._order = order = np.lexsort((np.array(names), -self._elo.round(4), self.groups))
         self.subgroups, self.sweeps = self._find_sweeps(order)
         by_family = np.bincount(model.family, model.played)
         worth = fit.estimate(Contrasts.from_zero(np.arange(n, model.parameters), model.parameters))
         self.advantages = {int(family): worth.rating(int(family)) for family in by_family.nonzero()[0]}
         self.advantage = self.advantages[int(by_family.argmax())]
-        in_reference = order[(self.groups[order] == 1) & (self.weights[order] > 1e-12)]
-        self.reference = {names[i]: float(self.weights[i]) for i in in_reference}
+        in_baseline = order[(self.groups[order] == 1) & (self.weights[order] > 1e-12)]
+        self.baseline = {names[i]: float(self.weights[i]) for i in in_baseline}
         self.field_over_anchor: Rating | None = None
         if self.anchor and not self.has_given_anchor:
             self.field_over_anchor = _negated(self.estimates.rating(names.index(self.anchor)))
 
     @cached_property
     def rows(self) -> list[Row]:
-        """By group. In each, the ranked rows come from the strongest down, and then those too vague to rank."""
+        """All rows, ordered by group. Each group lists its ranked rows from strongest to weakest, then the unranked."""
         group_sweeps, rows = self._group_sweeps(), []
         for i in self._order:
             as_doctor, as_plague = self._games_as_doctor[i], self._games_as_plague[i]
@@ -160,7 +197,7 @@ class RatingTable:
         for _, members in groupby(rows, lambda row: row.group):
             group = list(members)
             are_vague = vague_ratings([row.rating for row in group])
-            # The anchor's interval is the error that the whole field shares, not a doubt about its own place.
+            # The anchor always keeps its rank: its interval shows the error that all the other ratings share.
             vague = {row.name for row, is_vague in zip(group, are_vague, strict=True) if is_vague} - {self.anchor}
             ordered += [replace(row, rank=1) for row in group if row.name not in vague]
             ordered += [row for row in group if row.name in vague]
@@ -172,68 +209,78 @@ class RatingTable:
 
     @cached_property
     def played(self) -> Array:
-        """[Doctor, Plague]: the games."""
+        """Shape [n, n], int. Entry [i, j] is the number of games with entrant i as Doctor and entrant j as Plague."""
         return self._by_seats(self.fit.model.played).astype(int)
 
     @cached_property
     def doctor_points(self) -> Array:
-        """[Doctor, Plague]: Doctor's points."""
+        """Shape [n, n]. Entry [i, j] is the points that entrant i scored as Doctor against entrant j as Plague."""
         return self._by_seats(self.fit.model.scored)
 
     @cached_property
     def meetings(self) -> Array:
-        """[entrant, opponent]: the games on both sides."""
+        """Shape [n, n], int. Entry [i, j] is the number of games between entrants i and j, on either side."""
         meetings: Array = self.played + self.played.T
         return meetings
 
     @cached_property
     def points(self) -> Array:
-        """[entrant, opponent]: the entrant's points on both sides."""
+        """Shape [n, n]. Entry [i, j] is the points that entrant i scored against entrant j, on either side."""
         points: Array = self.doctor_points + (self.played - self.doctor_points).T
         return points
 
     @property
     def measured_against_whole_field(self) -> list[str]:
-        """The entrants outside the pool whose intervals are not relative to the pool's reference."""
+        """The entrants outside the pool whose baseline is drawn from their whole group instead of from the pool."""
         return [self.names[i] for i in self._order if self.contrasts.baseline[i] > self.groups.max()]
 
     @cached_property
     def design_effect(self) -> float:
-        """The typical ratio of an interval's variance, clustered by set-up, to that of independent games."""
+        """The design effect: the median ratio of the variance clustered by set-up to that of independent games."""
         independent = self.contrasts.variances(self.fit.covariance) * ELO**2
         is_ordinary = np.array([bound is None for bound in self.estimates.bound]) & (independent > 1e-9)
         clustered = (self.estimates.below / special.ndtri(0.975)) ** 2
         return float(np.median(clustered[is_ordinary] / independent[is_ordinary])) if is_ordinary.any() else 1.0
 
     def covariance(self, first: Sequence[str], second: Sequence[str]) -> Array:
-        """Return the covariance of two lists of ratings of one group, each measured from the group's reference.
+        """Compute the covariance between two lists of ratings, each measured from their group's baseline.
+
+        Args:
+            first: The names of the entrants for the rows.
+            second: The names of the entrants for the columns. All entrants of both lists must be in one group.
 
         Returns:
             Shape [len(first), len(second)], in Elo squared, and scaled by `design_effect`.
         """
         n, number = len(self.names), {name: i for i, name in enumerate(self.names)}
         rows, columns = [number[name] for name in first], [number[name] for name in second]
-        reference = self.weights * (self.groups == self.groups[rows[0]])
-        shared = self.fit.covariance[:n, :n] @ reference
-        centred = self.fit.covariance[np.ix_(rows, columns)] - shared[rows, None] - shared[columns] + reference @ shared
+        baseline = self.weights * (self.groups == self.groups[rows[0]])
+        shared = self.fit.covariance[:n, :n] @ baseline
+        centred = self.fit.covariance[np.ix_(rows, columns)] - shared[rows, None] - shared[columns] + baseline @ shared
         scaled: Array = centred * ELO**2 * self.design_effect
         return scaled
 
     def difference(self, first: str, second: str) -> Estimates:
-        """How far `first` is above `second`, as the only entry of the result."""
+        """Estimate the Elo of `first` minus the Elo of `second`. The result has a single entry."""
         return self.differences([(first, second)])
 
     def differences(self, pairs: Sequence[tuple[str, str]]) -> Estimates:
+        """Estimate the Elo of the first entrant minus that of the second, for each pair of names."""
         number = {name: i for i, name in enumerate(self.names)}
         first, second = np.array([[number[name] for name in pair] for pair in pairs]).T
         return self.fit.estimate(Contrasts.between(first, second, self.fit.model.parameters))
 
     def selection(self, names: Set[str]) -> list[Row]:
-        """These entrants' rows, ranked among themselves and each compared with the next of them."""
+        """Return only these entrants' rows, with `rank` and `better_than_next` recomputed among them."""
         return self._ranked([replace(row, better_than_next=None) for row in self.rows if row.name in names])
 
     def side_ratings(self) -> dict[str, tuple[Rating | None, Rating | None]]:
-        """Each entrant as Doctor among the Doctors, and as Plague among the Plagues. Pins hold on both sides."""
+        """Refit the games with separate Doctor and Plague ratings for each entrant. Anchors hold on both sides.
+
+        Returns:
+            Keyed by name, the rating as Doctor (relative to the other Doctors) and the rating as Plague (relative to
+            the other Plagues). A side that the entrant never played is None.
+        """
         games, n = self.games, len(self.names)
         roles = ((self._games_as_doctor > 0, 0), (self._games_as_plague > 0, n))
         held = [self._held(played, first) for played, first in roles]
@@ -247,7 +294,7 @@ class RatingTable:
 
     @property
     def sides_are_linked(self) -> bool:
-        """Whether the games tell an entrant's strength as Doctor from its opponents' as Plague."""
+        """Whether the games can separate an entrant's strength as Doctor from its opponents' strength as Plague."""
         n, model = len(self.names), self.fit.model
         unused = np.count_nonzero(self._games_as_doctor == 0) + np.count_nonzero(self._games_as_plague == 0)
         by_side, joint = components(2 * n, model.doctor, model.plague + n), components(n, model.doctor, model.plague)
@@ -261,31 +308,32 @@ class RatingTable:
 
     @cached_property
     def _scores(self) -> Array:
-        """By entrant, its share of the points in its games."""
+        """Shape [n]. Each entrant's mean score, from 0 to 1."""
         games = self._games_as_doctor + self._games_as_plague
         scores: Array = (self._points_as_doctor + self._points_as_plague) / games
         return scores
 
     def _by_seats(self, by_pairing: Array) -> Array:
+        """Sum values of shape [pairings] over the families, into an [n, n] matrix indexed by Doctor and Plague."""
         n, model = len(self.names), self.fit.model
         return np.bincount(model.doctor * n + model.plague, by_pairing, n * n).reshape(n, n)
 
     def _ranked(self, rows: list[Row]) -> list[Row]:
-        """Number the rows that have a rank from 1 in each group, and compare each with the next of them."""
+        """Renumber the ranked rows from 1 in each group, and fill in their `better_than_next`."""
         rows = [
-            replace(row, rank=place if row.rank else None)
+            replace(row, rank=rank if row.rank else None)
             for _, group in groupby(rows, lambda row: row.group)
-            for place, row in enumerate(group, 1)
+            for rank, row in enumerate(group, 1)
         ]
-        places = [place for place, (row, below) in enumerate(pairwise(rows)) if row.group == below.group and below.rank]
-        if places:
-            leads = self.differences([(rows[place].name, rows[place + 1].name) for place in places])
-            for k, place in enumerate(places):
-                rows[place] = replace(rows[place], better_than_next=float(leads.chance_positive[k]))
+        indices = [i for i, (row, below) in enumerate(pairwise(rows)) if row.group == below.group and below.rank]
+        if indices:
+            leads = self.differences([(rows[i].name, rows[i + 1].name) for i in indices])
+            for k, i in enumerate(indices):
+                rows[i] = replace(rows[i], better_than_next=float(leads.chance_positive[k]))
         return rows
 
     def _find_groups(self) -> Array:
-        """Each entrant's group, numbered from 1: the anchor's first, then by size."""
+        """Return each entrant's group, with shape [n]. Groups are numbered from 1: the anchor's, then largest first."""
         model, anchors = self.fit.model, np.flatnonzero(self._is_anchor)
         labels = components(len(self.names), np.r_[model.doctor, anchors[:-1]], np.r_[model.plague, anchors[1:]])
         sizes = np.bincount(labels)
@@ -294,18 +342,26 @@ class RatingTable:
         return numbers
 
     def _held(self, present: Array, first: int = 0) -> dict[int, float]:
-        """The anchors' Elo by the fit's player number. The arguments are as for `_measure`."""
+        """Return the anchors' Elo, keyed by their player index in the fit. The arguments are as for `_measure`."""
         return {first + int(i): float(self._pinned_elo[i]) for i in np.flatnonzero(self._is_anchor & present)}
 
     def _measure(self, fit: Fit, present: Array, first: int = 0) -> tuple[Array, Array, Contrasts]:
-        """By entrant: the rating to show, its weight in the reference, and the contrast whose error is its interval.
+        """Put a fit on the table's scale, and choose the baseline of each entrant's interval.
 
-        Entrant i is the fit's player `first + i`, and only those `present` have games in that role.
+        Args:
+            fit: The ordinary fit, or the fit with separate players for Doctor and Plague.
+            present: Shape [n], bool. The entrants that have games on the side being rated.
+            first: The offset of that side's players: entrant i is the fit's player `first + i`.
+
+        Returns:
+            The Elo to show (shape [n]), each entrant's weight in its group's baseline (shape [n]), and the n contrasts
+            whose errors give the intervals.
         """
         n = len(self.names)
         strengths, elo = fit.elo[first : first + n], np.zeros(n)
-        # Each group has a baseline, and after all those a second for its whole field, where that is not its pool.
-        # Baseline 0 is for an anchor that is the whole reference of its group.
+        # Row g of `baselines` is group g's baseline. Where that is drawn from the pool, row `groups + g` is a second
+        # baseline, drawn from the whole group. Row 0 is the mean of the non-anchors: an anchor that is its group's
+        # entire baseline is measured against that mean instead.
         groups = int(self.groups.max())
         baselines, baseline = np.zeros((2 * groups + 1, fit.model.parameters)), self.groups.copy()
         may_use_whole_field = np.zeros(n, bool)
@@ -319,14 +375,14 @@ class RatingTable:
             weights[group] = zero
             if (self.has_given_anchor and anchors.any()) or not others.any():
                 continue
-            # `random` is usually far below the field and so poorly placed. It is no part of the reference.
-            if (field := self._reference_among(fit, others, first)) is None:
+            # Leave `random` out of the baseline: it is usually far below the rest, so its gap is poorly known.
+            if (field := self._baseline_among(fit, others, first)) is None:
                 if anchors.any():
                     weights[0], baseline[anchors] = _mean_over(others), 0
                 continue
             weights[group] = field
             outside = others & ~self._in_pool
-            if outside.any() and (pooled := self._reference_among(fit, others & self._in_pool, first)) is not None:
+            if outside.any() and (pooled := self._baseline_among(fit, others & self._in_pool, first)) is not None:
                 weights[group], weights[groups + group] = pooled, field
                 may_use_whole_field |= outside
         contrasts = Contrasts.from_others(first + np.arange(n), baseline, baselines)
@@ -336,22 +392,30 @@ class RatingTable:
             contrasts = Contrasts.from_others(contrasts.parameter, baseline + groups * is_narrower, baselines)
         return elo, weights[1 : groups + 1].sum(0), contrasts
 
-    def _reference_among(self, fit: Fit, candidates: Array, first: int) -> Array | None:
-        """Return each entrant's weight in a reference drawn from a mask of candidates, or None if there is none."""
-        weights = field_weights(fit, np.flatnonzero(candidates) + first, self._built_ins + first)
+    def _baseline_among(self, fit: Fit, candidates: Array, first: int) -> Array | None:
+        """Return the weights, of shape [n], of a baseline drawn from `candidates`, or None if they cannot form one.
+
+        `candidates` is a boolean mask of shape [n]. The other arguments are as for `_measure`.
+        """
+        weights = baseline_weights(fit, np.flatnonzero(candidates) + first, self._built_ins + first)
         return None if weights is None else weights[first : first + len(self.names)]
 
     def _find_sweeps(self, order: Array) -> tuple[list[tuple[str, ...]], list[Sweep]]:
+        """Return the `subgroups` and `sweeps` attributes, sorted by `order` (the entrants' indices, shape [n])."""
         members: dict[int, tuple[str, ...]] = {}
         for i in order:
             label = int(self.fit.model.subgroup[i])
             members[label] = (*members.get(label, ()), self.names[i])
-        place = {label: number for number, label in enumerate(members)}
-        sweeps = sorted(self.fit.bounds.sweeps(), key=lambda sweep: (place[sweep[0]], place[sweep[1]]))
+        position = {label: number for number, label in enumerate(members)}
+        sweeps = sorted(self.fit.bounds.sweeps(), key=lambda sweep: (position[sweep[0]], position[sweep[1]]))
         return list(members.values()), [Sweep(members[won], members[lost], games) for won, lost, games in sweeps]
 
     def _group_sweeps(self) -> dict[str, GroupSweep]:
-        """The flags of rows. A field is not flagged for beating an entrant that lost every game, nor the reverse."""
+        """Return `Row.group_sweep` for the entrants that have one, keyed by name.
+
+        A subgroup is not flagged merely for beating a single entrant that lost every game, or for losing to one that
+        won every game.
+        """
         lone = {(name,) for name, score in zip(self.names, self._scores, strict=True) if score in (0, 1)}
         met = [(sweep.winners, sweep.losers) for sweep in self.sweeps]
         won, lost = {winners for winners, _ in met}, {losers for _, losers in met}
@@ -372,6 +436,7 @@ def _check_pins(pins: Mapping[str, float], names: list[str]) -> None:
 
 
 def _mean_over(members: Array) -> Array:
+    """Convert a boolean mask of shape [n] to equal weights on the selected entries, which sum to 1."""
     weights: Array = members / members.sum()
     return weights
 

@@ -1,1 +1,1 @@
-"""What the ratings say of training runs: each checkpoint's gain, each run's trend, and the conclusions in words."""
+"""Analysis of training runs from their ratings: each checkpoint's gain, each run's trend, and a written summary."""

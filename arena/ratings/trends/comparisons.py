@@ -1,4 +1,7 @@
-"""Comparing checkpoints by their ratings, and runs by their trends at equal progress. All must be of one group."""
+"""Comparing checkpoints by their ratings, and training runs by their trends at the same generation or step.
+
+All the checkpoints in one comparison must be in the same group of the Elo table.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,14 +13,23 @@ from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
 from arena.ratings.trends.trend import Trend, lead_at
 
 _MAX_POINTS = 4
-"""Runs are compared at no more than this many points on one axis."""
+"""The largest number of generations, and of steps, at which runs are compared."""
 _MANY, _CAUTION = 4, 1.25
-"""The top one of so many checkpoints has probably been lucky, so its rivals' margins are widened by this factor."""
+"""With at least `_MANY` checkpoints, the top-rated one has probably been lucky (the winner's curse), so the margins of
+its rivals' leads are widened by a factor of `_CAUTION`.
+"""
 _AXES: tuple[Axis, ...] = ("generation", "step")
 
 
 def rivals_of(table: RatingTable, top: str, others: Sequence[str], doubt: float = DOUBT) -> list[str]:
-    """Return those of `others` that the games cannot tell to be weaker than `top`, at this one-sided level."""
+    """Return the entrants that are not significantly weaker than `top`.
+
+    Args:
+        table: The ratings.
+        top: The name of the leading entrant.
+        others: The names of the entrants to test against it. The result keeps their order.
+        doubt: The one-sided significance level of each test.
+    """
     if not others:
         return []
     chances = table.differences([(top, other) for other in others]).chance_positive
@@ -25,7 +37,7 @@ def rivals_of(table: RatingTable, top: str, others: Sequence[str], doubt: float 
 
 
 def top_checkpoint(table: RatingTable, rows: Sequence[Generation]) -> Generation:
-    """Return the checkpoint with the highest rating, passing over those that are too vague to rank."""
+    """Return the highest-rated checkpoint, preferring those whose rating is certain enough to have a rank."""
     ranked = {row.name for row in table.rows if row.rank}
     return max(rows, key=lambda row: (row.name in ranked, elo_of(row)))
 
@@ -33,10 +45,20 @@ def top_checkpoint(table: RatingTable, rows: Sequence[Generation]) -> Generation
 def _challengers(
     table: RatingTable, top: Generation, others: list[Generation], among: int
 ) -> tuple[list[str], list[str]]:
-    """Return who may be stronger than the top one of `among` checkpoints, and who may be so by enough to matter.
+    """Find the checkpoints that may really be stronger than the top-rated one.
 
-    The top one was picked for its rating, so the doubt is shared among all that it was picked from (Bonferroni).
-    Both lists have the likeliest first.
+    The top checkpoint was selected for its rating, so the significance level is divided among all the checkpoints that
+    it was selected from (Bonferroni correction).
+
+    Args:
+        table: The ratings.
+        top: The top-rated checkpoint.
+        others: The checkpoints to test against it.
+        among: The number of checkpoints that `top` was selected from.
+
+    Returns:
+        The names of those that may be stronger, and of those that may be stronger by more than `NEGLIGIBLE` Elo. Both
+        lists have the highest-rated first.
     """
     names = [row.name for row in sorted(others, key=elo_of, reverse=True)]
     if not (rivals := rivals_of(table, top.name, names, min(DOUBT, 2 * DOUBT / among))):
@@ -52,7 +74,7 @@ def _challengers(
 
 
 def best_checkpoint(table: RatingTable, rows: Sequence[Generation]) -> Conclusion:
-    """Return which of one run's rated checkpoints is best, in words that follow the run's name."""
+    """Return a conclusion on which of one run's rated checkpoints is best. Its text is printed after the run's name."""
     top = top_checkpoint(table, rows)
     if len(rows) == 1:
         return Conclusion(Claim.UNKNOWN, f"only {top.name} is rated, at {elo_of(top):.0f} Elo.")
@@ -69,7 +91,7 @@ def best_checkpoint(table: RatingTable, rows: Sequence[Generation]) -> Conclusio
 
 
 def best_run(table: RatingTable, rows: Sequence[Generation]) -> Conclusion:
-    """Return which run has the best checkpoint. `rows` are the rated checkpoints of two or more runs."""
+    """Return a conclusion on which run has the best checkpoint, given the rated checkpoints of two or more runs."""
     top, runs = top_checkpoint(table, rows), {row.name: row.run or row.name for row in rows}
     others = [row for row in rows if row.run != top.run]
     rivals, serious = _challengers(table, top, others, len(rows_by_run(rows)[top.run]) + 1)
@@ -90,9 +112,11 @@ def best_run(table: RatingTable, rows: Sequence[Generation]) -> Conclusion:
 
 
 def at_equal_progress(table: RatingTable, trends: Sequence[Trend]) -> Iterator[Conclusion]:
-    """Compare runs at the furthest point that two have reached, and then each shorter run where it ends.
+    """Yield conclusions that compare the runs' trends at the same generation or step.
 
-    Generations are used where runs have them, and steps for the runs that remain. No trend is extrapolated.
+    The first comparison is at the furthest point that two runs have reached. Each shorter run is then compared at the
+    point where it ends. Generations are used for runs that have them, and steps for the remaining runs. No trend is
+    extrapolated.
     """
     compared: set[str] = set()
     for axis in _AXES:
@@ -110,7 +134,11 @@ def at_equal_progress(table: RatingTable, trends: Sequence[Trend]) -> Iterator[C
 
 
 def _standing_at(table: RatingTable, trends: list[Trend], new: set[str], axis: Axis, value: float) -> Conclusion:
-    """Say which run leads at one point. Its lead is given over the runner-up, and over the runs that are `new`."""
+    """Return a conclusion on which run leads at one generation or step.
+
+    The text gives the leader's lead over the runner-up, over any run that is not significantly behind, and over the
+    runs in `new`, which no earlier conclusion has compared.
+    """
     top, *others = sorted(trends, key=lambda trend: -trend.ratings(trend.weights_at(axis, value))[0].elo)
     leads = {other.run: lead_at(table, top, other, axis, value) for other in others}
     close = [run for run, lead in leads.items() if lead.low <= 0]

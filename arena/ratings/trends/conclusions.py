@@ -1,4 +1,4 @@
-"""What the games say of the runs, in plain sentences. Each claim is made only as firmly as the games allow."""
+"""The written summary of training runs. Each claim is stated only as firmly as the games support."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -23,12 +23,17 @@ from records.db.lineage import Lineage
 from referee.support.suggestions import command
 
 _MAX_TO_SETTLE = 6
+"""The largest number of checkpoints to name in a suggested `arena rate` command."""
 _SETTLED_MARGIN = 0.8 * NEGLIGIBLE
-"""A difference that is known to within this many Elo is not worth more games."""
+"""More games are not suggested for a difference whose margin of error is at most this many Elo."""
 
 
 class Generations(Results[Generation]):
-    """The checkpoints of each run in order. `summary` has the conclusions, as sentences."""
+    """The result of `Arena.generations`: a list of `Generation` rows, with each run's checkpoints in order.
+
+    Attributes:
+        summary: The conclusions about the runs, as sentences.
+    """
 
     summary: list[str]
 
@@ -38,14 +43,26 @@ class Generations(Results[Generation]):
 
 
 def command_to_halve(error: float, names: Sequence[str]) -> str:
-    """The command that rates these entrants to half this error, and at least as closely as `rate` does by default."""
+    """Return the `arena rate` command that would halve the margin of error of some entrants.
+
+    Args:
+        error: The present margin, in Elo. The command's target is half of it, or `rate`'s default if that is smaller.
+        names: The entrants to rate.
+    """
     return command("rate", *names, error=max(1, round(min(defaults.ERROR, error / 2))))
 
 
 def describe_runs(
     standings: Standings | None, lineages: Mapping[str, Lineage], gates: Sequence[Gate], runs: Collection[str] | None
 ) -> Generations:
-    """Return the result of `generations`. `standings` is None if no game is rated; the rest is as for `Conclusions`."""
+    """Build the result of `Arena.generations`: a row for each checkpoint, and the written summary.
+
+    Args:
+        standings: The ratings, or None if no game is rated.
+        lineages: Every checkpoint, keyed by name and in each run's order.
+        gates: The checkpoints' gate matches, oldest first.
+        runs: The runs to describe. None describes all, but compares no run whose checkpoints are all retired.
+    """
     if standings is None:
         conclusions = Conclusions(None, lineages, gates, runs)
         return Generations(conclusions.rows, conclusions.sentences())
@@ -60,17 +77,19 @@ def describe_runs(
 
 
 class Conclusions:
-    """The checkpoints of some runs with their trends, and what follows from them. Nothing is concluded across groups.
+    """The checkpoints and trends of some training runs, and the conclusions that follow from them.
+
+    Checkpoints in different groups of the Elo table are never compared.
 
     Args:
         table: The ratings, or None if there are none yet.
-        lineages: Every checkpoint, by name and in each run's order.
-        gates: The checkpoints' gates, oldest first.
+        lineages: Every checkpoint, keyed by name and in each run's order.
+        gates: The checkpoints' gate matches, oldest first.
         runs: The runs to describe. None describes all, but compares no run whose checkpoints are all retired.
 
     Attributes:
         rows: The checkpoints of those runs.
-        trends: Their trends, one for each run and group.
+        trends: The runs' trends, one for each run and group.
     """
 
     def __init__(
@@ -90,7 +109,7 @@ class Conclusions:
 
     @cached_property
     def paragraphs(self) -> list[tuple[str, list[Conclusion]]]:
-        """The findings, in paragraphs that each have the words that they begin with."""
+        """The conclusions as (prefix, conclusions) paragraphs. A prefix names the run or group, and may be empty."""
         if self._table is None:
             return []
         found = []
@@ -98,7 +117,7 @@ class Conclusions:
             groups = sorted({row.group for row in rows if row.group}) if run else []
             for group in groups:
                 label = f"{run}, in group {group}: " if len(self._groups) > 1 else f"{run}: "
-                found.append((label, list(self._about(self._table, rows, group, is_last=group == groups[-1]))))
+                found.append((label, list(self._about_run(self._table, rows, group, is_last=group == groups[-1]))))
         for group in self._groups:
             label = f"Group {group}: " if len(self._groups) > 1 else ""
             trends = [trend for trend in self.trends if trend.group == group and trend.run in self._compared]
@@ -108,26 +127,31 @@ class Conclusions:
 
     @property
     def findings(self) -> list[Conclusion]:
+        """The conclusions of all paragraphs, as one list."""
         return [finding for _, findings in self.paragraphs for finding in findings]
 
     def sentences(self) -> list[str]:
-        """Return the conclusions: a paragraph for each run, the comparisons, and then what to do about open ones."""
+        """Return the summary: a paragraph for each run, comparisons between runs, caveats, and advice."""
         said = [label + " ".join(finding.text for finding in findings) for label, findings in self.paragraphs]
         return [*said, *self._limits(), *self._advice()]
 
     def best_run(self, group: int) -> Conclusion | None:
-        """Return which run has the best checkpoint of a group, or None if the group has no two runs to compare."""
+        """Return a conclusion on which run has a group's best checkpoint, or None if it has fewer than two runs."""
         rows = [row for row in self.rows if row.group == group and row.run in self._compared]
         return best_run(self._table, rows) if self._table and len(rows_by_run(rows)) > 1 else None
 
-    def _about(self, table: RatingTable, run: list[Generation], group: int, is_last: bool) -> Iterator[Conclusion]:
+    def _about_run(self, table: RatingTable, run: list[Generation], group: int, is_last: bool) -> Iterator[Conclusion]:
+        """Yield the conclusions about one run in one group: best checkpoint, regressions, trend and champion.
+
+        The champion is reported only once, for the run's last group, which `is_last` marks.
+        """
         rated = [row for row in run if row.group == group]
         trend = next((each for each in self.trends if (each.run, each.group) == (run[0].run, group)), None)
         yield best_checkpoint(table, rated)
-        # A candidate that was thrown away did the run no harm.
+        # A rejected candidate is not reported as a regression, since training did not continue from it.
         discarded = {row.name for row in trend.rows} - {row.name for row in trend.line} if trend else set()
         if fallen := [row for row in rated if row.flag == "regression" and row.name not in discarded]:
-            text = f"It went wrong at {listed([_fall(row) for row in fallen], 4)}."
+            text = f"It went wrong at {listed([_describe_regression(row) for row in fallen], 4)}."
             yield Conclusion(Claim.REGRESSION, text, tuple(row.name for row in fallen))
         if trend and (course := course_of(table, trend, run)):
             yield course
@@ -138,21 +162,22 @@ class Conclusions:
             yield Conclusion(Claim.CHAMPION, text, (champion,))
 
     def _limits(self) -> Iterator[str]:
-        """Say what could not be concluded, and why."""
+        """Yield caveats that say what could not be concluded, and why."""
         if len(self._groups) > 1:
             yield (
                 f"These checkpoints lie in {len(self._groups)} groups that never met, so nothing is compared across"
                 f" them; {command('rate')} links those that are not retired."
             )
         if guesses := [f"{row.name} from {row.parent}" for row in self.rows if row.parent_is_guess]:
-            yield f"These parents are a guess from the weights: {listed(guesses, 4)}."
+            yield f"These parents were guessed from the similarity of the weights: {listed(guesses, 4)}."
         if loose := [row.name for row in self.rows if row.run is None]:
-            yield f"No run is known for {listed(loose, 4)}; {command('edit', loose[0], run='RUN')} gives one."
-        placed = {name for trend in self.trends for name in next(iter(trend.progress.values()))}
-        if unordered := [row.name for row in self.rows if row.run and row.group and row.name not in placed]:
-            yield f"No trend includes {listed(unordered, 4)}, whose place in the run is not known."
+            yield f"No run is known for {listed(loose, 4)}; set one with {command('edit', loose[0], run='RUN')}."
+        in_a_trend = {name for trend in self.trends for name in next(iter(trend.progress.values()))}
+        if unordered := [row.name for row in self.rows if row.run and row.group and row.name not in in_a_trend]:
+            yield f"No trend includes {listed(unordered, 4)}, whose position in the run is not known."
 
     def _advice(self) -> Iterator[str]:
+        """Yield a suggested command, if any checkpoint is unrated or more games would settle a comparison."""
         if unrated := [row for row in self.rows if row.group is None and row.name not in self._retired]:
             yield f"{plural(len(unrated), 'checkpoint')} cannot be compared yet; {command('rate')} rates them."
         elif self._table and (names := self._first_open_question(self._table)):
@@ -161,9 +186,10 @@ class Conclusions:
             yield f"To find out {question}, run {command_to_halve(margin, names)}."
 
     def _first_open_question(self, table: RatingTable) -> list[str]:
-        """Return the checkpoints of the weightiest question that more games would settle, if there is one.
+        """Return the checkpoints of the most important comparison that more games would settle, or an empty list.
 
-        A difference that is known to within a negligible amount needs no more games, so the advice comes to an end.
+        The apparently stronger checkpoint comes first. A difference whose margin of error is already negligible is
+        skipped, so a user who follows the advice is not asked for more games forever.
         """
         for finding in reversed(self.findings):
             if finding.unsettled and finding.unsettled[0] not in self._retired:
@@ -174,11 +200,11 @@ class Conclusions:
 
 
 def _is_open(lead: Rating) -> bool:
-    """Return whether a lead is neither sure nor known to be negligible."""
+    """Return whether more games are needed: the lead is not significant, may matter, and has a wide margin."""
     return lead.low <= 0 and lead.high > NEGLIGIBLE and lead.margin > _SETTLED_MARGIN
 
 
-def _fall(row: Generation) -> str:
+def _describe_regression(row: Generation) -> str:
     guess = f" from {row.previous}, its guessed parent" if row.parent_is_guess else ""
     size = f"{row.gain_high:+.0f} Elo or worse" if row.gain_bound == "upper" else f"{row.gain:+.0f} Elo"
     return f"{row.name} ({size}{guess})"

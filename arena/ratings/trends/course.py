@@ -1,4 +1,8 @@
-"""Reading a run's course from its trend: whether it is still improving, has stopped, or has peaked."""
+"""Classifying a training run from its trend: still improving, stopped improving (a plateau), or past its peak.
+
+A difference is *significant* if its 95% interval excludes zero. "Trends and conclusions" in docs/ratings.md gives the
+rule for each sentence, and its simulated error rate.
+"""
 
 from dataclasses import replace
 
@@ -10,22 +14,26 @@ from arena.ratings.trends.generations import Generation, elo_of
 from arena.ratings.trends.trend import Trend
 
 FINAL_STRETCH = 0.15
-"""The share of a run's progress that counts as near its end. It always includes the last interval."""
+"""The last fraction of a run's progress that counts as "near its end". It always spans at least the last two
+checkpoints.
+"""
 PLATEAU_SHARE = 0.2
-"""On a plateau, the trend surely gains less than this share of what it gained before, or else a negligible amount."""
+"""On a plateau, the upper confidence limit of the trend's gain is below this fraction of the earlier rise, or below
+`NEGLIGIBLE` Elo.
+"""
 _MIN_PLATEAU = 3
 """The fewest checkpoints that make a plateau."""
 _PEAK_CAUTION = 1.25
-"""A peak is the highest of many points, so the fall from it must exceed this multiple of its margin."""
+"""A drop from the peak must exceed this multiple of its margin of error, since the peak is a maximum of many points."""
 
 
 def course_of(table: RatingTable, trend: Trend, run: list[Generation]) -> Conclusion | None:
-    """Return what the trend says of a run's course, or None if it has only one point.
+    """Return a conclusion on how a run's strength has developed, or None if the trend has only one point.
 
     Args:
         table: The ratings.
-        trend: The trend of the run, or of the part of it that lies in one group.
-        run: All the run's checkpoints, rated or not, so that no sentence calls a part of it the whole.
+        trend: The trend of the run, or of the part of the run that lies in one group.
+        run: All the run's checkpoints, rated or not. They show whether the trend reaches the run's start and end.
     """
     if trend.x(trend.rows[-1]) == trend.x(trend.line[0]):
         return None
@@ -43,13 +51,16 @@ def course_of(table: RatingTable, trend: Trend, run: list[Generation]) -> Conclu
 
 
 def _peaked(peak: Generation, last: Generation, fall: Rating, is_at_end: bool) -> Conclusion:
-    ending = "ends" if is_at_end else f"at {last.place} is"
-    text = f"It peaked at {peak.place}, and {ending} {in_words(fall)} below that."
+    ending = "ends" if is_at_end else f"at {last.position_label} is"
+    text = f"It peaked at {peak.position_label}, and {ending} {in_words(fall)} below that."
     return Conclusion(Claim.PEAKED, text, (peak.name, last.name))
 
 
 def _final_regression(table: RatingTable, trend: Trend, is_at_end: bool) -> Conclusion | None:
-    """The trend leaves out regressions, so a line that ends in one is judged by that checkpoint's own rating."""
+    """Return a "peaked" conclusion if the run ends in a regression significantly below its peak, or else None.
+
+    The trend is fitted without regressions, so this uses the last checkpoint's own rating.
+    """
     last = trend.line[-1]
     if last is trend.fitted[-1]:
         return None
@@ -60,11 +71,13 @@ def _final_regression(table: RatingTable, trend: Trend, is_at_end: bool) -> Conc
 
 
 def _top_of(trend: Trend) -> Generation:
+    """Return the checkpoint at which the trend is highest."""
     heights = [rating.elo for rating in trend.at(trend.fitted)]
     return trend.fitted[heights.index(max(heights))]
 
 
 def _peak(trend: Trend, is_at_end: bool) -> Conclusion | None:
+    """Return a "peaked" conclusion if the trend ends clearly below its highest point, or else None."""
     peak, last = _top_of(trend), trend.fitted[-1]
     (fall,) = trend.gains([last], peak)
     if fall.elo > max(NEGLIGIBLE, _PEAK_CAUTION * fall.margin):
@@ -73,39 +86,51 @@ def _peak(trend: Trend, is_at_end: bool) -> Conclusion | None:
 
 
 def _unchanged_champion(trend: Trend) -> Conclusion | None:
-    """A gated run that keeps rejecting its candidates is not improving, however steeply it rose to its champion."""
+    """Return a conclusion if the run's latest candidates were all rejected, or else None.
+
+    Such a run is not improving, however steeply it rose before. A single rejection soon after the champion is not
+    enough to say so.
+    """
     head = trend.line[-1]
     rejected = [row for row in trend.rows if trend.x(row) > trend.x(head)]
     if not rejected or (len(rejected) == 1 and len(trend.fitted) > 1 and trend.x(head) > _final_stretch_start(trend)):
         return None
-    text = f"Its line of descent has not moved on from {head.name}, after {plural(len(rejected), 'later candidate')}."
+    text = (
+        f"Training has not moved on from {head.name}, after {plural(len(rejected), 'later candidate')}"
+        " that did not replace it."
+    )
     return Conclusion(Claim.CHAMPION, text, (head.name,))
 
 
 def _final_stretch_start(trend: Trend) -> float:
+    """Return the progress at which the last `FINAL_STRETCH` of the trend begins."""
     end = trend.x(trend.last)
     return end - FINAL_STRETCH * (end - trend.x(trend.fitted[0]))
 
 
 def _improvement(table: RatingTable, trend: Trend, is_at_end: bool) -> Conclusion | None:
+    """Return a "still improving" conclusion if the gain over the final stretch is significant, or else None."""
     last, limit = trend.fitted[-1], _final_stretch_start(trend)
     if not (earlier := [row for row in trend.fitted if trend.x(row) < trend.x(last)]):
         return None
     start = min(earlier, key=lambda row: abs(trend.x(row) - limit))
     (gain,) = trend.gains([start], last)
-    # The errors of a sweep are far from Gaussian, so its own bound says more than the trend can.
+    # After a sweep the errors are far from Gaussian, so the sweep's lower bound is more informative than the trend.
     if (measured := table.difference(last.name, start.name).rating()).bound == "lower":
         gain = measured
     if gain.low <= 0:
         return None
-    when = "near its end" if is_at_end else f"at {last.place}"
+    when = "near its end" if is_at_end else f"at {last.position_label}"
     size = "" if gain.high > NEGLIGIBLE else ", which is too small to matter"
-    text = f"It was still improving {when}: {in_words(gain, '+')} since {start.place}{size}."
+    text = f"It was still improving {when}: {in_words(gain, '+')} since {start.position_label}{size}."
     return Conclusion(Claim.IMPROVING, text, (start.name, last.name))
 
 
 def _plateau(table: RatingTable, trend: Trend) -> Conclusion | None:
-    """Find where a run that has risen reached its final level, and whether it has surely stayed there."""
+    """Return a conclusion on where a run stopped improving, or on how long it is known to have improved.
+
+    The result is None if the trend has no significant gain from its first checkpoint to its last.
+    """
     rows, first, last = trend.fitted, trend.fitted[0], trend.fitted[-1]
     remaining = trend.gains(rows, last)
     if remaining[0].low <= 0:
@@ -121,26 +146,39 @@ def _plateau(table: RatingTable, trend: Trend) -> Conclusion | None:
         if is_long and is_slower and since.low <= 0 and since.high < max(NEGLIGIBLE, PLATEAU_SHARE * rise.elo):
             start = _corner_before(trend, k)
             (since,) = trend.gains([start], last)
-            text = f"It stopped improving at {start.place}. Its trend has moved by {in_words(since, '+')} since."
+            text = (
+                f"It stopped improving at {start.position_label}. Its trend has moved by {in_words(since, '+')} since."
+            )
             return Conclusion(Claim.STOPPED, text, (start.name, last.name))
-    # The last checkpoint from which a further gain is sure shows how long the run is known to have improved.
+    # The run is known to have improved just past the last checkpoint from which the remaining gain is significant.
     known = max(k for k, gain in enumerate(remaining) if gain.low > 0)
     start = rows[min(known + 1, max(len(rows) - 2, 1))]
     (rise,), (since,) = trend.gains([first], start), trend.gains([start], last)
     if start is last or rise.low <= 0:
-        text = f"It gained {in_words(remaining[0])} up to {last.place}; the games cannot tell whether it still does."
+        text = (
+            f"It gained {in_words(remaining[0])} up to {last.position_label};"
+            " the games cannot tell whether it is still gaining."
+        )
         return Conclusion(Claim.IMPROVED, text, (last.name, first.name))
     if since.high < NEGLIGIBLE:
-        text = f"It improved up to {start.place}. Any gain since is too small to matter: {in_words(since, '+')}."
+        text = (
+            f"It improved up to {start.position_label}. Any gain since is too small to matter: {in_words(since, '+')}."
+        )
         return Conclusion(Claim.STOPPED, text, (start.name, last.name))
     if finding := _checkpoints_differ(table, start, last):
-        return replace(finding, text=f"It improved up to {start.place}. {finding.text}")
-    text = f"It improved up to {start.place}; the games cannot tell whether it has since: {in_words(since, '+')}."
+        return replace(finding, text=f"It improved up to {start.position_label}. {finding.text}")
+    text = (
+        f"It improved up to {start.position_label};"
+        f" the games cannot tell whether it has improved since: {in_words(since, '+')}."
+    )
     return Conclusion(Claim.IMPROVED, text, (start.name, first.name), unsettled=(last.name, start.name))
 
 
 def _checkpoints_differ(table: RatingTable, earlier: Generation, later: Generation) -> Conclusion | None:
-    """Where the trend leaves a gain open, return what the two checkpoints' own ratings settle, if anything."""
+    """Compare two checkpoints by their own ratings, for use when the trend is inconclusive.
+
+    Return a conclusion if their difference is negligible or the later one is clearly stronger, and otherwise None.
+    """
     lead = table.difference(later.name, earlier.name).rating()
     if lead.bound is None and max(lead.high, -lead.low) < NEGLIGIBLE:
         text = f"From {earlier.name} to {later.name} the change is too small to matter: {in_words(lead, '+')}."
@@ -151,24 +189,30 @@ def _checkpoints_differ(table: RatingTable, earlier: Generation, later: Generati
     return Conclusion(Claim.ABOVE, text, (later.name, earlier.name))
 
 
-def _corner_before(trend: Trend, place: int) -> Generation:
-    """Return where a plateau begins, given the place in `trend.fitted` at which the trend arrives on it.
+def _corner_before(trend: Trend, index: int) -> Generation:
+    """Return the checkpoint at which a plateau begins, given the index in `trend.fitted` where the trend levels off.
 
-    Smoothing rounds off the corner after a steep rise, so the checkpoint before may already be on the plateau.
+    Smoothing rounds off the corner after a steep rise, so the previous checkpoint may already be on the plateau.
     """
-    if place < 2:
-        return trend.fitted[place]
-    earlier, before, arrival = trend.fitted[place - 2 : place + 1]
+    if index < 2:
+        return trend.fitted[index]
+    earlier, before, arrival = trend.fitted[index - 2 : index + 1]
     is_steep = trend.gains([earlier], before)[0].elo > 2 * NEGLIGIBLE
     return before if is_steep and elo_of(before) > trend.at([arrival])[0].elo - NEGLIGIBLE / 2 else arrival
 
 
 def _no_gain(table: RatingTable, trend: Trend, is_whole: bool) -> Conclusion | None:
+    """Return a conclusion for a trend with no significant overall gain, or None if it has only one checkpoint.
+
+    `is_whole` says whether the trend covers the run from its first checkpoint to its last.
+    """
     first, last = trend.fitted[0], trend.fitted[-1]
     if first is last:
         return None
     (gain,) = trend.gains([first], last)
-    extent = "from its first checkpoint to its last" if is_whole else f"from {first.place} to {last.place}"
+    extent = (
+        "from its first checkpoint to its last" if is_whole else f"from {first.position_label} to {last.position_label}"
+    )
     if max(gain.high, -gain.low) < NEGLIGIBLE:
         text = f"Any change {extent} is too small to matter: {in_words(gain, '+')}."
         return Conclusion(Claim.FLAT, text, (first.name, last.name))

@@ -1,4 +1,7 @@
-"""The shape of one run: how far training had got at each checkpoint, and which ones its trend should follow."""
+"""The structure of one training run: each checkpoint's progress, and the checkpoints that its trend follows.
+
+The *line of descent* is the newest checkpoint that was not rejected, together with its ancestors.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,18 +13,19 @@ from arena.ratings.trends.generations import Generation, elo_of, has_own_parent
 from records.db.lineage import Lineage
 
 Axis: TypeAlias = Literal["generation", "step", "descent"]
-"""A measure of progress. `descent` counts a checkpoint's ancestors, and so cannot be compared between runs."""
+"""A measure of training progress. `descent` counts a checkpoint's ancestors, and cannot be compared between runs."""
 
 
 def progress_of(rows: Sequence[Generation]) -> dict[Axis, dict[str, float]]:
-    """Return the progress of one run's checkpoints on each axis that orders them, the most telling axis first.
+    """Return the training progress of one run's checkpoints, keyed by axis and then by name.
 
-    A checkpoint that has no value on an axis is left out of it.
+    Only axes that order the checkpoints are included, and the first is the best for fitting a trend. A checkpoint that
+    has no value on an axis is left out of that axis.
     """
     axes: dict[Axis, dict[str, float]] = {}
     steps = {row.name: float(row.step) for row in rows if row.step is not None}
     generations = [row.generation for row in rows if row.generation is not None]
-    # Steps that start again in each generation measure nothing across the run.
+    # A step counter that restarts in each generation does not measure progress across the run.
     steps_keep_rising = len(set(generations)) < 2 or all(a < b for a, b in pairwise(steps.values()))
     if steps and steps_keep_rising:
         axes["step"] = steps
@@ -35,7 +39,10 @@ def progress_of(rows: Sequence[Generation]) -> dict[Axis, dict[str, float]]:
 
 
 def _generation_progress(rows: Sequence[Generation]) -> dict[str, float]:
-    """A generation's steps are spread over the unit before it, so that its last one stands at its number."""
+    """Return each checkpoint's progress in generations, keyed by name.
+
+    Several steps of generation g are spaced evenly over (g − 1, g], so that the last one is at exactly g.
+    """
     steps: dict[int | None, list[int | None]] = {}
     for row in rows:
         if row.step not in steps.setdefault(row.generation, []):
@@ -47,7 +54,7 @@ def _generation_progress(rows: Sequence[Generation]) -> dict[str, float]:
 
 
 def _depths(rows: Sequence[Generation]) -> dict[str, float]:
-    """Return each checkpoint's number of ancestors in the run, if all descend from one of them, and else nothing."""
+    """Return each checkpoint's number of ancestors in the run, or an empty dict unless the run has a single root."""
     parents = {row.name: row.parent for row in rows}
     if sum(parent not in parents for parent in parents.values()) != 1:
         return {}
@@ -55,7 +62,7 @@ def _depths(rows: Sequence[Generation]) -> dict[str, float]:
 
 
 def _ancestry(name: str | None, parents: Mapping[str, str | None]) -> list[str]:
-    """Return a checkpoint and its ancestors among the keys of `parents`, from the newest back."""
+    """Return a checkpoint and its ancestors among the keys of `parents`, newest first."""
     found: dict[str, None] = {}
     while name is not None and name in parents and name not in found:
         found[name] = None
@@ -64,11 +71,12 @@ def _ancestry(name: str | None, parents: Mapping[str, str | None]) -> list[str]:
 
 
 def line_of_descent(rows: Sequence[Generation], lineages: Mapping[str, Lineage]) -> list[Generation]:
-    """Return the checkpoints that training went on from, up to the newest one that has not been rejected.
+    """Return the newest checkpoint that has not been rejected and its ancestors, in their original order.
 
     Args:
         rows: The checkpoints of one run whose progress is known, in order.
-        lineages: By name, to tell a parent that is known from one that is only the checkpoint before.
+        lineages: The checkpoints' lineages, keyed by name. They show whether a parent is explicit, or is just assumed
+            to be the previous checkpoint.
     """
     names = {row.name for row in rows}
     own_parents = {row.name: row.parent for row in rows if has_own_parent(lineages[row.name]) and row.parent in names}
@@ -81,7 +89,7 @@ def line_of_descent(rows: Sequence[Generation], lineages: Mapping[str, Lineage])
             return False
         if row.gate:
             return row.gate != Verdict.BETTER
-        # The gates were played elsewhere, or this one is still to come.
+        # No gate is stored (it was played elsewhere, or not yet), so infer a rejection from branching and the flag.
         return (children[row.parent] > 1 and row.flag != "gain") or (branches and row.flag == "regression")
 
     head = next((row for row in reversed(rows) if not is_rejected(row)), rows[0])
@@ -90,17 +98,18 @@ def line_of_descent(rows: Sequence[Generation], lineages: Mapping[str, Lineage])
 
 
 def without_regressions(line: Sequence[Generation]) -> list[Generation]:
-    """Return the rated checkpoints of a line that its trend is fitted to.
+    """Return the checkpoints of a line of descent that its trend is fitted to. All of `line` must be rated.
 
-    A flagged regression is left out. If the run later makes up half of that fall, so are the checkpoints until then.
-    The first checkpoint is kept, since it can only have fallen from another run's.
+    A checkpoint that is flagged as a regression is left out. If the run later recovers half of the lost Elo, the
+    checkpoints before that recovery are left out too. The first checkpoint is always kept, since it can only be a
+    regression from a parent in another run.
     """
     kept, resume_at = list(line[:1]), 1
-    for place, row in enumerate(line):
-        if place and row.flag == "regression":
+    for index, row in enumerate(line):
+        if index and row.flag == "regression":
             halfway = elo_of(row) - (row.gain or 0) / 2
-            recovered = (later for later in range(place + 1, len(line)) if elo_of(line[later]) > halfway)
-            resume_at = max(resume_at, next(recovered, place + 1))
-        elif place >= resume_at:
+            recovered = (later for later in range(index + 1, len(line)) if elo_of(line[later]) > halfway)
+            resume_at = max(resume_at, next(recovered, index + 1))
+        elif index >= resume_at:
             kept.append(row)
     return kept

@@ -1,4 +1,4 @@
-"""A conclusion about some runs, and the standards of evidence that all conclusions share."""
+"""The `Conclusion` type for statements about training runs, and the thresholds that all conclusions share."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -6,13 +6,15 @@ from enum import StrEnum
 from arena.ratings.fit.estimates import Rating
 
 DOUBT = 0.025
-"""A difference is sure once its 95% interval leaves out zero. Where several are looked at, they share this."""
+"""The one-sided significance level, which matches a 95% interval that excludes zero. Multiple comparisons divide it
+among them.
+"""
 NEGLIGIBLE = 25.0
-"""A difference of fewer Elo is too small to matter. It is a score of about 53.6%."""
+"""An Elo difference below this is too small to matter. It corresponds to an expected score of about 53.6%."""
 
 
 class Claim(StrEnum):
-    """The kinds of conclusion. docs/ratings.md gives the rule for each, and how often it is false."""
+    """The kinds of conclusion about training runs. docs/ratings.md gives each one's rule and simulated error rate."""
 
     BEST_CHECKPOINT = "best checkpoint"
     NEAR_BEST = "nearly the best"
@@ -33,12 +35,15 @@ class Claim(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Conclusion:
-    """A sentence, with what it claims in a form that can be checked.
+    """A sentence about training runs, with its claim in a structured form that tests can check.
 
     Attributes:
-        subjects: The checkpoints that it is about, or for a comparison of runs the runs. The main one is first.
-        at: For a comparison of runs, the progress at which they are compared.
-        unsettled: Two checkpoints whose difference more games would settle, the one that seems stronger first.
+        claim: The kind of conclusion.
+        text: The sentence that the user sees.
+        subjects: The names of the checkpoints that it is about, or of the runs if it compares runs. The main one is
+            first.
+        at: For a comparison of runs, the generation or step at which they are compared.
+        unsettled: The checkpoints whose order more games would settle, with the apparently strongest first.
     """
 
     claim: Claim
@@ -49,7 +54,10 @@ class Conclusion:
 
 
 def in_words(difference: Rating, sign: str = "") -> str:
-    """Spell a difference as `120 ± 40 Elo`, or by its bound after a sweep. A `sign` of `+` shows a positive one's."""
+    """Format an Elo difference as `120 ± 40 Elo`, or as `at least 406 Elo` if a sweep gives only a bound.
+
+    Pass `sign="+"` to put a plus sign before a positive number.
+    """
     if difference.bound == "lower":
         return f"at least {round(difference.low):{sign}} Elo"
     if difference.bound == "upper":

@@ -27,30 +27,35 @@ from arena.ratings.fit.model import Array
 
 _SCATTERS = np.array([4.0, 10.0, 22.0, 50.0, 120.0])
 _SCATTER_PRIOR = np.array([0.4, 0.4, 0.18, 0.019, 0.001])
-"""The grid of τ in Elo, and the prior probability of each value."""
+"""The grid of τ, the sd in Elo of a checkpoint's scatter about the trend, and the prior probability of each value."""
 _AMPLITUDES = 10.0 * 2.5 ** np.arange(7)
 _AMPLITUDE_PRIOR = np.array([0.17, 0.17, 0.2, 0.2, 0.17, 0.08, 0.01])
-"""The grid of the kernel's sd, from 10 to about 2,400 Elo, and its prior."""
+"""The grid of the kernel's standard deviation, from 10 to about 2,400 Elo, and the prior probability of each value."""
 _LENGTH_SCALE_PRIOR = {0.15: 0.002, 0.5: 0.04, 1.5: 0.45, 4.0: 0.498}
-"""The grid of Matérn 3/2 length scales, with their prior, which decides how a wide gap is bridged."""
+"""The prior probability of each Matérn 3/2 length scale, in units of the run's length. It decides how the trend is
+interpolated across a wide gap between checkpoints.
+"""
 _ROUGH_PRIOR = 0.01
 """The prior probability of the Matérn 1/2 kernel, which can follow a sudden change."""
 _EARLY_PHASE = 0.05
 """Training changes fastest at first, so half of the kernels take log(1 + x / _EARLY_PHASE) as their input."""
 _MEAN_SD = 3000.0
-"""The prior sd of the trend's mean about that of the ratings, which is wide enough to say nothing."""
+"""The prior sd, in Elo, of the trend's constant offset from the median rating. It is wide enough to be
+uninformative.
+"""
 _MAX_DATA_KNOTS, _EVEN_KNOTS = 24, 17
 
 
 @dataclass(frozen=True, slots=True)
 class Curve:
-    """The posterior of a trend.
+    """The Gaussian posterior of a trend, as a piecewise linear function with m knots.
 
     Attributes:
-        knots: Shape [m]. Increasing values of progress, in the caller's unit.
-        mean: Shape [m]. The trend at the knots, in Elo.
-        covariance: Shape [m, m]. Its covariance.
-        smoother: Shape [m, n]. How `mean` depends on the n ratings, for the covariance of two runs' trends.
+        knots: Shape [m]. Increasing values of training progress, in the caller's unit.
+        mean: Shape [m]. The posterior mean at the knots, in Elo.
+        covariance: Shape [m, m]. The posterior covariance at the knots, in Elo squared.
+        smoother: Shape [m, n]. The linear map from the n ratings to `mean`, which is needed for the covariance between
+            two runs' trends.
     """
 
     knots: Array
@@ -59,22 +64,39 @@ class Curve:
     smoother: Array
 
     def weights_at(self, progress: Array | float) -> Array:
-        """Return the weights [points, m] that give the trend at these points. It is constant beyond its ends."""
+        """Return the interpolation weights that evaluate the trend, which is constant beyond its ends.
+
+        Args:
+            progress: Shape [points], or a scalar for one point. In the unit of `knots`.
+
+        Returns:
+            Shape [points, m].
+        """
         return _interpolation(np.atleast_1d(progress), self.knots)
 
     def estimate(self, weights: Array) -> tuple[Array, Array]:
-        """Return the mean and the sd, each of shape [k], of k weighted sums [k, m] of the knots' values."""
+        """Compute the posterior of some weighted sums of the trend's values at the knots.
+
+        Args:
+            weights: Shape [k, m].
+
+        Returns:
+            The means and the standard deviations in Elo, each of shape [k].
+        """
         variances = ((weights @ self.covariance) * weights).sum(1)
         return weights @ self.mean, np.sqrt(np.maximum(variances, 0))
 
 
 def fit_curve(progress: Array, elo: Array, covariance: Array) -> Curve:
-    """Fit a smooth trend to ratings.
+    """Fit a smooth trend to a run's ratings by Gaussian process regression.
 
     Args:
-        progress: Shape [n]. How far training had got at each checkpoint, in any unit and at any intervals.
+        progress: Shape [n]. The training progress at each checkpoint, in any unit and at any spacing.
         elo: Shape [n]. The checkpoints' ratings.
         covariance: Shape [n, n]. The covariance of the ratings' errors, in Elo squared.
+
+    Returns:
+        The posterior of the trend, with the hyperparameters integrated out.
     """
     knots = _choose_knots(progress)
     basis, centre = _interpolation(progress, knots), float(np.median(elo))
@@ -103,7 +125,10 @@ def fit_curve(progress: Array, elo: Array, covariance: Array) -> Curve:
 
 
 def _choose_knots(progress: Array) -> Array:
-    """Return knots at the checkpoints, or at an even sample of them, and others that fill the wide gaps between."""
+    """Return sorted knots, of shape [m], for checkpoints at `progress`, of shape [n].
+
+    There is a knot at each checkpoint, or at an even sample of them if there are many. More knots fill any wide gaps.
+    """
     distinct = np.unique(progress)
     sample = distinct[np.unique(np.linspace(0, len(distinct) - 1, _MAX_DATA_KNOTS).round().astype(int))]
     even = np.linspace(sample[0], sample[-1], _EVEN_KNOTS)
@@ -112,12 +137,19 @@ def _choose_knots(progress: Array) -> Array:
 
 
 def _interpolation(points: Array, knots: Array) -> Array:
-    """Return the matrix [points, knots] of linear interpolation."""
+    """Return the matrix, of shape [points, knots], that linearly interpolates values at `knots` to `points`."""
     return np.stack([np.interp(points, knots, unit) for unit in np.eye(len(knots))], 1)
 
 
 def _kernel_matrices(x: Array) -> tuple[Array, Array]:
-    """Return the covariance [kernels, m, m] of the knots at `x` for each setting on the grid, and each one's prior."""
+    """Compute the kernel matrix for each hyperparameter setting on the grid.
+
+    Args:
+        x: Shape [m]. The knots, scaled to run from 0 to 1.
+
+    Returns:
+        The kernel matrices (shape [kernels, m, m], in Elo squared) and their prior probabilities (shape [kernels]).
+    """
     shapes, priors = [], []
     for inputs in (x, np.log1p(x / _EARLY_PHASE) / np.log1p(1 / _EARLY_PHASE)):
         distance = np.abs(inputs[:, None] - inputs)

@@ -1,4 +1,7 @@
-"""A run's trend, and the differences in it that conclusions are drawn from."""
+"""A training run's trend: its smoothed Elo as a function of progress, with intervals for differences in it.
+
+`smoothing.py` has the Gaussian process regression and its notation. `descent.py` chooses the checkpoints to fit.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,13 +22,16 @@ Z_95 = float(special.ndtri(0.975))
 
 @dataclass(frozen=True)
 class Trend:
-    """The smooth course of one run, within one group of the Elo table.
+    """The smoothed Elo curve of one training run, within one group of the Elo table.
 
     Attributes:
+        run: The run's name.
+        group: The group of the Elo table.
         rows: The run's rated checkpoints in this group whose progress is known, in order.
-        line: Those on its line of descent.
-        fitted: Those of `line` that the curve is fitted to, which leaves out regressions.
-        progress: By axis and name, how far training had got. The curve is a function of the first axis.
+        line: The checkpoints of `rows` on the line of descent, which leaves out rejected candidates.
+        fitted: The checkpoints of `line` that the curve is fitted to, which leaves out regressions.
+        progress: The checkpoints' training progress, keyed by axis and then by name.
+        curve: The posterior of the trend, as a function of the first axis of `progress`.
     """
 
     run: str
@@ -37,55 +43,71 @@ class Trend:
     curve: Curve
 
     def x(self, row: Generation) -> float:
-        """Return a checkpoint's progress on the curve's own axis."""
+        """Return a checkpoint's training progress, on the axis that the curve was fitted on."""
         return next(iter(self.progress.values()))[row.name]
 
     @property
     def last(self) -> Generation:
-        """The furthest checkpoint that the trend speaks for. While candidates are rejected, it stays level."""
+        """The last checkpoint that the trend covers. The trend extends, level, over any final rejected candidates."""
         return self.rows[-1] if self.fitted[-1] is self.line[-1] else self.fitted[-1]
 
     def span(self, axis: Axis) -> tuple[float, float] | None:
-        """Return the range of progress that the trend covers, or None if it is not known on this axis."""
+        """Return the first and last progress that the trend covers, or None if either is unknown on this axis."""
         known = self.progress.get(axis, {})
         first, last = self.fitted[0].name, self.last.name
         return (known[first], known[last]) if first in known and last in known else None
 
     def weights_at(self, axis: Axis, values: Array | float) -> Array:
-        """Return the weights [points, knots] that give the trend at these values of any axis that it has."""
+        """Return the weights on the curve's knots that evaluate the trend at some values of progress.
+
+        Args:
+            axis: The axis of `values`, which may be any key of `progress`.
+            values: Shape [points], or a scalar for one point.
+
+        Returns:
+            Shape [points, knots].
+        """
         known = [(self.progress[axis][row.name], self.x(row)) for row in self.rows if row.name in self.progress[axis]]
         on_axis, on_own_axis = np.array(sorted(known)).T
         return self.curve.weights_at(np.interp(values, on_axis, on_own_axis))
 
     def ratings(self, weights: Array) -> list[Rating]:
-        """Return weighted sums [k, knots] of the trend, each with its 95% interval."""
+        """Evaluate weighted sums of the trend's values at the knots.
+
+        Args:
+            weights: Shape [k, knots].
+
+        Returns:
+            The k sums in Elo, each with its 95% interval.
+        """
         return [_rating(mean, sd) for mean, sd in zip(*self.curve.estimate(weights), strict=True)]
 
     def at(self, rows: Sequence[Generation]) -> list[Rating]:
-        """Return the trend at each of these checkpoints."""
+        """Return the trend's Elo and 95% interval at each of these checkpoints."""
         return self.ratings(self._weights(rows))
 
     def gains(self, starts: Sequence[Generation], end: Generation) -> list[Rating]:
-        """Return how far the trend rises from each of some checkpoints to another."""
+        """Return the trend's rise in Elo, with its 95% interval, from each checkpoint in `starts` to `end`."""
         return self.ratings(self._weights([end]) - self._weights(starts))
 
     def _weights(self, rows: Sequence[Generation]) -> Array:
+        """Return the weights, of shape [len(rows), knots], that evaluate the trend at these checkpoints."""
         return self.curve.weights_at(np.array([self.x(row) for row in rows]))
 
 
 def lead_at(table: RatingTable, first: Trend, second: Trend, axis: Axis, value: float) -> Rating:
-    """Return how far one run's trend is above another's at equal progress. Both must be of one group."""
+    """Return the Elo of trend `first` minus that of `second`, at `value` on `axis`. Both must be in one group."""
     trends = (first, second)
     weights = [trend.weights_at(axis, value) for trend in trends]
     means, sds = np.array([trend.curve.estimate(w) for trend, w in zip(trends, weights, strict=True)])[:, :, 0].T
-    # The two trends are independent but for the errors that their ratings share.
+    # The two trends are correlated only through the errors of their ratings, which come from one joint fit.
     on_ratings = [w[0] @ trend.curve.smoother for trend, w in zip(trends, weights, strict=True)]
     shared = on_ratings[0] @ table.covariance(_names(first.fitted), _names(second.fitted)) @ on_ratings[1]
     return _rating(means[0] - means[1], np.sqrt(max(sds @ sds - 2 * shared, 0)))
 
 
 def fit_trends(table: RatingTable, rows: Sequence[Generation], lineages: Mapping[str, Lineage]) -> Iterator[Trend]:
-    """Yield a trend for each run, in each group in which it has rated checkpoints of a known order."""
+    """Yield a trend for each run and each group in which the run has rated checkpoints whose order is known."""
     for run, own in rows_by_run(rows).items():
         if run is None or not (progress := progress_of(own)):
             continue
@@ -97,14 +119,14 @@ def fit_trends(table: RatingTable, rows: Sequence[Generation], lineages: Mapping
             fitted = without_regressions(line)
             positions, elos = np.array([x[row.name] for row in fitted]), np.array([elo_of(row) for row in fitted])
             curve = fit_curve(positions, elos, table.covariance(_names(fitted), _names(fitted)))
-            # Candidates after the end of the line count only if the line really ends in this group.
+            # Include the candidates after the line of descent only if the whole line ends in this group.
             end = np.inf if line[-1] is whole_line[-1] else x[line[-1].name]
             members = [row for row in ordered if row.group == group and x[row.name] <= end]
             yield Trend(run, group, members, line, fitted, progress, curve)
 
 
 def with_trends(rows: Sequence[Generation], trends: Sequence[Trend]) -> list[Generation]:
-    """Return the rows with the trend filled in along each line of descent, as far as the trend reaches."""
+    """Return the rows with the trend fields filled in, for the checkpoints on a line of descent that a trend covers."""
     values: dict[str, Rating] = {}
     for trend in trends:
         if len(trend.fitted) > 1:

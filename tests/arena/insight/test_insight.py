@@ -34,9 +34,9 @@ def test_inspect_gives_the_networks_own_numbers_at_every_ply(arena):
         )
         assert 0 < sum(each.visits for each in found.actions) <= 32 and -1 <= found.search_value <= 1
         Game(game.tiles, game.history + bytes(found.line))  # It raises if the line is illegal.
-    assert "is at most" in arena("inspect", "starter", "a.sgf", "--ply", whole.ply, status=2).error
-    assert "cannot see the set-up" in arena("inspect", "starter", "a.sgf", "--ply", 3, status=2).error
-    assert "is not one network" in arena("inspect", "mcts-10", "a.sgf", status=2).error
+    assert "must be at most" in arena("inspect", "starter", "a.sgf", "--ply", whole.ply, status=2).error
+    assert "cannot evaluate positions in the set-up" in arena("inspect", "starter", "a.sgf", "--ply", 3, status=2).error
+    assert "is not a single network" in arena("inspect", "mcts-10", "a.sgf", status=2).error
 
 
 def test_a_proven_win_is_worth_one_to_the_side_to_move_and_two_names_go_side_by_side(arena):
@@ -110,7 +110,8 @@ def test_across_a_run_it_says_what_moved_where_the_elo_fell(arena):
         arena("match", "gen0", "gen1", "--pairs", 40)
     first, second = arena("diagnose", "--run", "mine", "--json").json
     assert first["value_error"] < 1 < second["value_error"] and second["elo"] < first["elo"]
-    assert "Its Elo fell from gen0's, and its value moved most" in second["summary"] and "fell" not in first["summary"]
+    assert "It is weaker than gen0. The likely cause is its value head, which worsened most" in second["summary"]
+    assert "is weaker than" not in first["summary"]
     assert (first["fell_from"], second["fell_from"]) == (None, "gen0")
     worst = second["worst"][0]
     assert f"arena inspect gen1 {worst['game']} --ply {worst['ply']}" in arena("diagnose", "gen1").out

@@ -87,7 +87,7 @@ class League:
         return self.play_to(self.goal(error))
 
     def goal(self, error=30):
-        """That of `arena rate`. The entrants other than the built-ins are generations, in order."""
+        """Return the goal that `arena rate` would set. All entrants but the built-ins are generations, in order."""
         generations = [name for name in self.elo if name not in LADDER and name not in self.retired]
         return Goal(
             targets=generations,
@@ -107,7 +107,7 @@ class League:
         return [holds[table.names.index(name)] for name in names]
 
     def slope(self, names):
-        """Of these entrants' fitted ratings on their true ones."""
+        """Return the regression slope of these entrants' fitted ratings on their true ratings."""
         table = self.table()
         return np.polyfit([self.elo[name] for name in names], table.fit.elo[list(map(table.names.index, names))], 1)[0]
 

@@ -59,11 +59,11 @@ WORLDS = {
 }
 
 
-def coverage(world, runs):
-    """The share of intervals that hold the truth, and the narrowest half-width."""
+def coverage(world, trials):
+    """Return the share of intervals that contain the true Elo, and the narrowest half-width."""
     truth = world.table(world.round_robin(100_000), 10**6, endless=True, prior=0).fit.elo
     hits, narrowest = [], np.inf
-    for seed in range(runs):
+    for seed in range(trials):
         table = world.table(world.round_robin(50), seed)
         errors = dict(zip(table.names, table.contrasts @ (table.fit.elo - truth), strict=True))
         hits += [row.rating.low <= row.rating.elo - errors[row.name] <= row.rating.high for row in table.rows]
@@ -71,11 +71,11 @@ def coverage(world, runs):
     return np.mean(hits), narrowest
 
 
-def chain_coverage(runs):
-    """51 generations that each score 70% in 50 pairs against the one before: the coverage, and the mean slope."""
+def chain_coverage(trials):
+    """Return the coverage and mean slope for 51 generations that each score 70% in 50 pairs against the one before."""
     truth = np.arange(51) * 400 * np.log10(7 / 3)
     world, hits, slopes = World({f"gen{number}": elo for number, elo in enumerate(truth)}), [], []
-    for seed in range(runs):
+    for seed in range(trials):
         table = world.table(dict.fromkeys(pairwise(world.elo), 50), seed)
         errors = dict(zip(table.names, table.contrasts @ (table.fit.elo - [*truth, 0]), strict=True))
         hits += [row.rating.low <= row.rating.elo - errors[row.name] <= row.rating.high for row in table.rows]
@@ -83,7 +83,7 @@ def chain_coverage(runs):
     return np.mean(hits), np.mean(slopes)
 
 
-def two_families(runs, separate=True):
+def two_families(trials, separate=True):
     """Six entrants 100 apart: the weaker four play dealt games (Doctor −300), the stronger four book games (Doctor 0).
 
     Schedules are unbalanced: the stronger of two has Doctor in three quarters of their games. Returns the coverage
@@ -101,7 +101,7 @@ def two_families(runs, separate=True):
     setup = np.concatenate([np.arange(count) for count in counts]) + family * counts.max()
     expected = 1 / (1 + 10 ** (-(truth[doctor] - truth[plague] + advantages[family]) / 400))
     hits, side_hits, errors = [], [], []
-    for seed in range(runs):
+    for seed in range(trials):
         score = (np.random.default_rng(seed).random(len(expected)) < expected) * 1.0
         table = RatingTable(list("abcdef"), Games(6, doctor, plague, score, setup, family if separate else None))
         error = table.fit.elo[:6] - truth
@@ -113,7 +113,7 @@ def two_families(runs, separate=True):
 
 
 def pair_elo(chances, normalized):
-    """The true Elo of a match, given the chances [set-ups, 2] of winning each game of a pair."""
+    """Return the true Elo of a match, given the chances (shape [set-ups, 2]) of winning each game of a pair."""
     score = chances.mean()
     variance = chances.mean(1).var() + (chances * (1 - chances)).mean() / 2
     return (
@@ -121,18 +121,18 @@ def pair_elo(chances, normalized):
     )
 
 
-def normalized_coverage(gap, runs, pairs=200):
-    """The true normalized Elo at this gap with Doctor at −300, and the share of intervals that hold it."""
+def normalized_coverage(gap, trials, pairs=200):
+    """Return the true normalized Elo at this gap with Doctor at −300, and the share of intervals that contain it."""
     chances = 1 / (1 + 10 ** (-(gap + np.array([[-300, 300]])) / 400))
-    truth, wins = pair_elo(chances, True), (np.random.default_rng(0).random((runs, pairs, 2)) < chances).sum(2)
+    truth, wins = pair_elo(chances, True), (np.random.default_rng(0).random((trials, pairs, 2)) < chances).sum(2)
     ratings = [normalized_elo(np.bincount(2 * match, minlength=5).tolist()) for match in wins]
     return truth, np.mean([rating.low <= truth <= rating.high for rating in ratings])
 
 
-def forecast_ratio(bounds, gap, runs, after=50):
-    """Over tests still undecided after so many pairs: percentiles 10, 50 and 90 of forecast / real pairs left."""
+def forecast_ratio(bounds, gap, trials, after=50):
+    """Return percentiles 10, 50 and 90 of forecast / actual pairs left, over tests undecided after `after` pairs."""
     chance, ratios = np.random.default_rng(0), []
-    for _ in range(runs):
+    for _ in range(trials):
         test, number, forecast = SequentialTest(bounds), 0, None
         while test.verdict is Verdict.UNDECIDED:
             if number == after:
@@ -145,8 +145,10 @@ def forecast_ratio(bounds, gap, runs, after=50):
     return np.percentile(ratios, [10, 50, 90])
 
 
-def sprt_errors(bounds, runs, lopsided=0):
-    """The rates of a false `better` at elo0 and of a false `not-better` at elo1, and the mean pairs."""
+def sprt_errors(bounds, trials, lopsided=0):
+    """Return the rates of a false `better` at elo0 and of a false `not-better` at elo1, and the mean number
+    of pairs.
+    """
     chance, rates, lengths = np.random.default_rng(0), [], []
     sides = chance.normal(-50, lopsided, 2000)
 
@@ -157,7 +159,7 @@ def sprt_errors(bounds, runs, lopsided=0):
         gaps = np.linspace(-50, 600, 1301)  # The hypothesis is about the score, so find the gap that gives it.
         gap = np.interp(elo, [pair_elo(chances(gap, sides), bounds.normalized) for gap in gaps], gaps)
         errors = 0
-        for _ in range(runs):
+        for _ in range(trials):
             test, number = SequentialTest(bounds), 0
             while test.verdict is Verdict.UNDECIDED:
                 for won in chance.random(2) < chances(gap, chance.choice(sides, 1))[0]:
@@ -165,14 +167,14 @@ def sprt_errors(bounds, runs, lopsided=0):
                 number += 1
             errors += test.verdict is wrong
             lengths.append(number)
-        rates.append(errors / runs)
+        rates.append(errors / trials)
     return *rates, np.mean(lengths)
 
 
-def reused_starts(bounds, starts, runs):
-    """Tests on so few openings, at elo0: the shares that end `better`, and that are exhausted and undecided."""
+def reused_starts(bounds, starts, trials):
+    """Run SPRTs at elo0 on only `starts` openings, and return the shares that end `better` and undecided."""
     verdicts = []
-    for seed in range(runs):
+    for seed in range(trials):
         chance, test = np.random.default_rng(seed), SequentialTest(bounds)
         leads = chance.normal(bounds.elo0, 150, starts)
         while test.verdict is Verdict.UNDECIDED and not test.is_exhausted:
@@ -180,13 +182,13 @@ def reused_starts(bounds, starts, runs):
             for won in chance.random(2) < 1 / (1 + 10 ** (-leads[number % starts] / 400)):
                 test.add(number, 2 * int(won), number, number % starts)
         verdicts.append(test.verdict)
-    return verdicts.count(Verdict.BETTER) / runs, verdicts.count(Verdict.UNDECIDED) / runs
+    return verdicts.count(Verdict.BETTER) / trials, verdicts.count(Verdict.UNDECIDED) / trials
 
 
-def cost_of_rating(count, runs, openings=BOOK, span=600):
-    """By run, the figures of bringing so many generations to ±30, and then one more that gains as the others did."""
+def cost_of_rating(count, trials, openings=BOOK, span=600):
+    """Measure, in each trial, the cost of rating `count` generations to ±30, and then one stronger newcomer."""
     figures, names = defaultdict(list), [f"gen{number}" for number in range(count)]
-    for seed in range(runs):
+    for seed in range(trials):
         league = generations(count, span, seed, openings)
         assert league.rate().reached
         games, rounds = league.games, len(league.rounds)
@@ -204,9 +206,9 @@ def cost_of_rating(count, runs, openings=BOOK, span=600):
     return figures
 
 
-def own_openings_coverage(pairs, runs, size=5003):
-    """The coverage in round-robins of six with so many pairs a pairing, where each pairing has its own openings."""
-    leagues = [League(FIELD, seed, replace(BOOK, size=size)) for seed in range(runs)]
+def own_openings_coverage(pairs, trials, size=5003):
+    """Return the coverage in round-robins of six entrants, where each pairing plays `pairs` openings of its own."""
+    leagues = [League(FIELD, seed, replace(BOOK, size=size)) for seed in range(trials)]
     for league in leagues:
         league.play(dict.fromkeys(combinations(FIELD, 2), pairs))
     return np.mean([league.covered(FIELD) for league in leagues])
@@ -238,9 +240,9 @@ def print_tests():
 
 def print_costs():
     cases = [(50, 100, BOOK), (200, 30, BOOK), (12, 100, BOOK), (1, 100, BOOK), (50, 30, INDEPENDENT), (2000, 1, BOOK)]
-    for count, runs, openings in cases:
-        print(f"{count} generations, {runs} runs, {openings}")
-        for name, values in cost_of_rating(count, runs, openings, span=min(600, 12 * count)).items():
+    for count, trials, openings in cases:
+        print(f"{count} generations, {trials} trials, {openings}")
+        for name, values in cost_of_rating(count, trials, openings, span=min(600, 12 * count)).items():
             print(f"    {name}: mean {np.mean(values):.4g}, at most {max(values):.4g}", flush=True)
 
 

@@ -142,9 +142,9 @@ def test_intervals_cover_the_truth(world):
 
 
 def test_the_sequential_tests_error_rates():
-    runs = 300
-    false_better, false_not_better, _ = simulations.sprt_errors(SprtBounds(0, 100), runs, lopsided=200)
-    assert max(false_better, false_not_better) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
+    trials = 300
+    false_better, false_not_better, _ = simulations.sprt_errors(SprtBounds(0, 100), trials, lopsided=200)
+    assert max(false_better, false_not_better) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / trials)
 
 
 @pytest.mark.parametrize("pairs", [5, 50])

@@ -84,7 +84,7 @@ def test_the_field_is_at_least_so_far_above_a_swept_anchor():
     table = table_of(match("a", "b", 10, 10) + match("a", "random", 20, 0) + match("b", "random", 20, 0))
     assert table.field_over_anchor.bound == "lower"
     assert table.field_over_anchor.low == pytest.approx(binomial_bound(80), abs=0.1)
-    assert table.reference == pytest.approx({"a": 0.5, "b": 0.5})
+    assert table.baseline == pytest.approx({"a": 0.5, "b": 0.5})
     assert [(row.rating.bound, row.group_sweep) for row in table.rows] == [(None, None), (None, None), ("upper", None)]
 
 

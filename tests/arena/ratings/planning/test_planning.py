@@ -12,12 +12,12 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def fifty():
-    return simulations.cost_of_rating(50, runs=10)
+    return simulations.cost_of_rating(50, trials=10)
 
 
 @pytest.fixture(scope="module")
 def two_hundred():
-    return simulations.cost_of_rating(200, runs=3)
+    return simulations.cost_of_rating(200, trials=3)
 
 
 def margins(league):

@@ -51,9 +51,9 @@ def test_the_likelihood_is_the_constrained_maximum(pairs, elo):
 
 
 def test_the_normalized_tests_error_rates():
-    runs = 150
-    *rates, _ = simulations.sprt_errors(SprtBounds(0, 150, normalized=True), runs, lopsided=200)
-    assert max(rates) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
+    trials = 150
+    *rates, _ = simulations.sprt_errors(SprtBounds(0, 150, normalized=True), trials, lopsided=200)
+    assert max(rates) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / trials)
 
 
 def test_normalized_bounds_have_their_own_limit():

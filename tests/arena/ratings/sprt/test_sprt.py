@@ -62,7 +62,7 @@ def test_repeats_of_enough_starts_can_decide():
 
 
 def test_reused_starts_do_not_raise_the_error_rate():
-    assert simulations.reused_starts(SprtBounds(0, 100), starts=5, runs=40)[0] <= 0.05
+    assert simulations.reused_starts(SprtBounds(0, 100), starts=5, trials=40)[0] <= 0.05
 
 
 def test_a_test_on_two_setups_stops_undecided_and_says_why(arena):

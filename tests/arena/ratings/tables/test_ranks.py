@@ -1,4 +1,4 @@
-"""Which rows of the Elo table take a rank, and whom its notes name."""
+"""Which rows of the Elo table get a rank, and which entrants its notes name."""
 
 import re
 

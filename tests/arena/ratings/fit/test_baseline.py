@@ -18,10 +18,10 @@ def test_newcomers_leave_the_established_intervals_alone(established, link):
     assert len(after.games.score) - len(table_of(field).games.score) == 60 + 2 * sum(link)
     for name in established:
         assert rows_of(after)[name].rating.margin == pytest.approx(before[name].rating.margin, rel=0.07)
-    assert sum(after.reference[name] for name in established) > 0.93
+    assert sum(after.baseline[name] for name in established) > 0.93
 
 
-def test_a_long_match_between_two_newcomers_does_not_move_the_reference():
+def test_a_long_match_between_two_newcomers_does_not_move_the_baseline():
     field = round_robin("abcde", 15, 10)
     after = rows_of(table_of(field + match("x", "y", 500, 500) + match("x", "a", 1, 1)))
     for name, row in rows_of(table_of(field)).items():
@@ -29,12 +29,12 @@ def test_a_long_match_between_two_newcomers_does_not_move_the_reference():
 
 
 def test_an_even_round_robin_is_measured_against_its_plain_mean():
-    assert table_of(round_robin("abcd", 6, 4)).reference == pytest.approx(dict.fromkeys("abcd", 0.25))
+    assert table_of(round_robin("abcd", 6, 4)).baseline == pytest.approx(dict.fromkeys("abcd", 0.25))
 
 
-def test_an_entrant_that_is_most_of_the_reference_is_measured_against_the_rest():
+def test_an_entrant_that_is_most_of_the_baseline_is_measured_against_the_rest():
     table = table_of([row for other in "bcd" for row in match("a", other, 1, 1)])
-    assert table.reference["a"] > 0.7
+    assert table.baseline["a"] > 0.7
     assert table.contrasts.dense()[0, :4] == pytest.approx([1, -1 / 3, -1 / 3, -1 / 3])
     assert rows_of(table)["a"].rating.margin > 180
 
