@@ -89,7 +89,7 @@ def _label(row: dict[str, str]) -> Label:
         ) from None
     draws = label.games - label.doctor_wins - label.plague_wins
     if label.games < 1 or min(label.doctor_wins, label.plague_wins, draws) < 0:
-        raise ArenaError("games must be at least 1, and the wins must be non-negative and add up to at most games")
+        raise ArenaError("the wins must be non-negative and add up to at most `games`, which must be at least 1")
     if Game(position.tiles, position.history).turn == 0:
         raise ArenaError("the set-up is not complete")
     return label

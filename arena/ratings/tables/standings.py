@@ -267,7 +267,7 @@ def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
             except ValueError:
                 raise UsageError(f"{text!r} is neither a rated entrant nor NAME=ELO, such as 'random=0'") from None
     if len(at_zero) > 1:
-        raise UsageError(f"only one anchor may be given without an Elo; give each as {option('anchor', 'NAME=ELO')}")
+        raise UsageError(f"of several anchors, only one may omit its Elo; give each as {option('anchor', 'NAME=ELO')}")
     return at_zero | pins
 
 

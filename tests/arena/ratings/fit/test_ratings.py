@@ -58,7 +58,7 @@ def test_two_players_have_a_closed_form(arena):
     )
     assert said["players"][0]["better_than_next"] == pytest.approx(0.98, abs=0.01)
     assert said["cross_table"][0] == {"name": "b", "opponent": "a", "games": 100, "score": 0.6}
-    assert "cannot tell one side" in arena("elo", "--by-side").out
+    assert "cannot separate strength as Doctor" in arena("elo", "--by-side").out
 
 
 def test_by_side_finds_a_specialist(arena):
