@@ -58,7 +58,7 @@ def test_two_players_have_a_closed_form(arena):
     )
     assert said["players"][0]["better_than_next"] == pytest.approx(0.98, abs=0.01)
     assert said["cross_table"][0] == {"name": "b", "opponent": "a", "games": 100, "score": 0.6}
-    assert "cannot tell one side" in arena("elo", "--by-side").out
+    assert "cannot separate strength as Doctor" in arena("elo", "--by-side").out
 
 
 def test_by_side_finds_a_specialist(arena):
@@ -142,9 +142,9 @@ def test_intervals_cover_the_truth(world):
 
 
 def test_the_sequential_tests_error_rates():
-    runs = 300
-    false_better, false_not_better, _ = simulations.sprt_errors(SprtBounds(0, 100), runs, lopsided=200)
-    assert max(false_better, false_not_better) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / runs)
+    trials = 300
+    false_better, false_not_better, _ = simulations.sprt_errors(SprtBounds(0, 100), trials, lopsided=200)
+    assert max(false_better, false_not_better) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / trials)
 
 
 @pytest.mark.parametrize("pairs", [5, 50])
