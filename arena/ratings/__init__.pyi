@@ -2,6 +2,7 @@ from .fit.estimates import Rating as Rating
 from .planning.goal import Goal as Goal, Obstacle as Obstacle, Round as Round
 from .planning.rounds import plan_round as plan_round
 from .sprt.gates import stored_gates as stored_gates
+from .tables.game_log import GameLog as GameLog
 from .tables.pool import LADDER as LADDER
 from .tables.results import EloRow as EloRow, EloTable as EloTable, elo_table as elo_table
 from .tables.standings import (
@@ -10,7 +11,6 @@ from .tables.standings import (
     Standings as Standings,
     rate as rate,
     scope_of as scope_of,
-    table_for_planning as table_for_planning,
 )
 from .trends.comparisons import rivals_of as rivals_of
 from .trends.conclusions import (

@@ -78,6 +78,9 @@ def _finish_rating(context: Context, request: TournamentRequest, result: Tournam
 
 def _too_wide(store: Store, targets: Sequence[str], error: float) -> list[str]:
     """Return the targets whose intervals in the standings exceed the error."""
-    table = ratings.table_for_planning(store, ratings.Scope())
-    margins = {name: max(table.estimates.interval(i)) for i, name in enumerate(table.names)} if table else {}
+    try:
+        table = ratings.rate(store, ratings.Scope()).table
+    except ratings.NoGames:
+        return []
+    margins = {name: max(table.estimates.interval(i)) for i, name in enumerate(table.names)}
     return [name for name in targets if margins.get(name, 0) > error]

@@ -220,7 +220,8 @@ def _solve(curvature: sparse.coo_array, gradient: Array) -> Array:
     """
     if len(gradient) <= _MAX_SOLVED_DIRECTLY:
         return np.linalg.solve(curvature.toarray(), gradient)
-    step: Array = cg(curvature.tocsr(), gradient, M=sparse.diags(1 / curvature.diagonal()), atol=1e-11)[0]
+    matrix = curvature.tocsr()
+    step: Array = cg(matrix, gradient, M=sparse.diags(1 / matrix.diagonal()), atol=1e-11)[0]
     return step
 
 

@@ -4,6 +4,7 @@ A pairing's *gap* is the estimated difference in strength between its two entran
 in a pair of games is averaged over the uncertainty of the gap by MacKay's approximation.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -13,7 +14,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from arena.ratings.fit.model import ELO, Array
 from arena.ratings.planning.belief import Belief
-from arena.ratings.planning.goal import Goal
+from arena.ratings.planning.goal import Goal, Pairing
 
 LOPSIDED_GAP = 450.0
 """A pairing with a wider Elo gap is *lopsided*. It is played only if no chain of closer pairings can replace it."""
@@ -118,6 +119,13 @@ def candidates_for(goal: Goal, belief: Belief) -> Candidates:
     costs = _relative_costs(goal, belief.names)
     gap = belief.strengths[first] - belief.strengths[second]
     return Candidates(first, second, gap, room, (costs[first] + costs[second]) / 2)
+
+
+def candidates_among(pairings: Iterable[Pairing], belief: Belief) -> Candidates:
+    """Return exactly these pairings as candidates, with no limit on their pairs and with equal costs."""
+    first, second = np.array([[belief.number[name] for name in each] for each in pairings], int).reshape(-1, 2).T
+    gap = belief.strengths[first] - belief.strengths[second]
+    return Candidates(first, second, gap, np.full(len(gap), np.inf), np.ones(len(gap)))
 
 
 def _neighbours(entrants: Array, strengths: Array) -> tuple[Array, Array]:

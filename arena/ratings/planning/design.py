@@ -60,6 +60,27 @@ class Design:
         self._appeal = (1 + _GAP_BONUS * spread) / candidates.cost
         self.pairs = np.zeros(len(candidates.first), int)
 
+    @property
+    def variances(self) -> Array:
+        """Shape [contrasts]. The variances expected after the pending and the planned pairs, in squared log-odds."""
+        return self._contrasts.variances(self._covariance)
+
+    def expect(self, pending: Candidates, pairs: Array) -> None:
+        """Update the covariance for pairs that are being played, and whose results are not known yet.
+
+        Args:
+            pending: The pairings in play. They need not be among the design's candidates.
+            pairs: Shape [pending], int. The number of pairs of each.
+        """
+        involved, ends = np.unique(np.r_[pending.first, pending.second], return_inverse=True)
+        weights = np.zeros((len(involved), len(involved)))
+        np.add.at(weights, tuple(ends.reshape(2, -1)), pairs * pending.information(pending.variances(self._covariance)))
+        weights += weights.T
+        # The games add this graph Laplacian to the precision. Woodbury's identity needs only the entrants involved.
+        laplacian, effects = np.diag(weights.sum(1)) - weights, self._covariance[involved]
+        gain = linalg.solve(np.eye(len(involved)) + laplacian @ effects[:, involved], laplacian, check_finite=False)
+        self._covariance -= effects.T @ (gain @ effects)
+
     def trust_belief(self) -> None:
         """Value any further pairs as if the estimated gaps were exact, which suits a forecast of later rounds."""
         self._information = self._candidates.information(gap_variances=0.0)
@@ -76,7 +97,7 @@ class Design:
         picks = 0
         for step in count():
             room = max_pairs - self.pairs.sum()
-            variances = self._contrasts.variances(self._covariance)
+            variances = self.variances
             if room <= 0 or not len(wide := np.flatnonzero(variances > goals)):
                 return
             picks = max(math.ceil(len(wide) / _ENTRANTS_PER_PICK), picks * 3 // 4)

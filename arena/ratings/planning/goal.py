@@ -26,6 +26,7 @@ class Goal:
         guesses: Rough Elo values on a common scale, such as `LADDER`. They only guide the pairings.
         costs: The time that each entrant takes for its side of a game, in any one unit.
         min_round: The number of pairs that a small round is padded to. Fewer leave the workers' batches underfilled.
+        step: The factor by which one round should narrow the margins that are too wide.
         min_share: The fewest pairs for which it is worth loading a pairing's networks.
     """
 
@@ -38,6 +39,7 @@ class Goal:
     guesses: Mapping[str, float] = field(default_factory=dict)
     costs: Mapping[str, float] = field(default_factory=dict)
     min_round: int = 40
+    step: float = 2**0.5
     min_share: int = 4
 
     @property

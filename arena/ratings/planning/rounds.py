@@ -1,8 +1,11 @@
 """Planning one round of games: choosing the margin that each entrant aims at, and the pairs that reach it.
 
-A *margin* is the half-width of a 95% interval, in Elo. Each round roughly halves the margins that are too wide, using
-the greedy design of `design.py`. See "Playing to a target" in docs/ratings.md.
+A *margin* is the half-width of a 95% interval, in Elo. Each round narrows the margins that are too wide by a constant
+factor, using the greedy design of `design.py`, and allowing for the games that are still being played. See
+ "Playing to a target" in docs/ratings.md.
 """
+
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import sparse
@@ -10,14 +13,14 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from arena.ratings.fit.model import Array
 from arena.ratings.planning.belief import Belief
-from arena.ratings.planning.candidates import Candidates, candidates_for
+from arena.ratings.planning.candidates import Candidates, candidates_among, candidates_for
 from arena.ratings.planning.design import Design
 from arena.ratings.planning.goal import Goal, Obstacle, Pairing, Round
 from arena.ratings.planning.needs import Needs, measured_margins, too_wide
 from arena.ratings.tables.table import RatingTable
 
 _FIRST_MARGIN = 150.0
-"""The margin in Elo that an entrant's first round aims at, which takes about ten pairs. Later rounds halve it."""
+"""The margin in Elo that an entrant's first round aims at, which takes about ten pairs. """
 _FIRST_PAIRS = 12
 """A round is limited to this many pairs per entrant that needs games, or to `_MAX_GROWTH` times the pairs played so far
 if that is more.
@@ -25,27 +28,34 @@ if that is more.
 _MAX_GROWTH = 4
 _TRIAL_PAIRS = 16
 """In one round, a lopsided pairing plays at most this many pairs, or twice its pairs so far if that is more."""
-_APPROACH, _LAST_STEP = 1.1, 1.25
-"""A margin above `_LAST_STEP` times the target error aims no lower than `_APPROACH` times that error, because a long
-step may overshoot and waste games.
+_CAUTION, _MAX_CAUTION, _LAST_STEP = 0.15, 1.12, 1.12
+"""A margin that is measured early is noisy, so a round that aimed straight at the target would often overshoot it. While
+a margin exceeds `_LAST_STEP` times the target, a round leaves `_CAUTION` of that excess to later rounds, but it never
+stops short at more than `_MAX_CAUTION` times the target.
 """
 _AIM, _LINK_AIM = 0.995, 0.8
 """The fraction of the allowed error that the last round aims at: `_AIM` for a target, and `_LINK_AIM` for an entrant
 that needs only a rough rating. The second leaves slack, so that a new entrant does not push it back over its limit.
 """
 _MAX_OVERSHOOT = 0.97
-"""Padding a small round to `Goal.min_round` pairs may narrow a margin only to this fraction of the target error."""
+"""Padding a last round to `Goal.min_round` pairs may narrow a margin only to this fraction of the target error."""
+_BLIND_MARGIN = 1.8
+"""Padding the rounds of an entrant whose strength is still unknown may narrow its margin only to this multiple of the
+target error, since its opponents may turn out to be badly chosen.
+"""
 
 
-def plan_round(goal: Goal, table: RatingTable | None) -> Round:
+def plan_round(goal: Goal, table: RatingTable | None, pending: Mapping[Pairing, int] | None = None) -> Round:
     """Plan the next round of games towards a goal.
 
     Args:
         goal: The entrants to rate, the target error and the games that are allowed.
         table: The ratings from all the games that count, fitted with no anchor. None if there are no games yet.
+        pending: The number of pairs of each pairing that are being played, and so are not in `table` yet.
 
     Returns:
-        The pairs to play next, which are empty if the goal is reached or more games cannot help.
+        The pairs to play next. If there are none while nothing is pending, then the goal is reached or more games
+        cannot help.
     """
     measured = measured_margins(goal, table)
     wide = too_wide(goal, measured)
@@ -55,32 +65,59 @@ def plan_round(goal: Goal, table: RatingTable | None) -> Round:
     needs = Needs(goal, table, belief, candidates_for(goal, belief))
     is_target = np.isin(needs.names, list(goal.targets))
     final = needs.errors * np.where(is_target, _AIM, _LINK_AIM)
-    halved = np.maximum(np.minimum(needs.margins / 2, _FIRST_MARGIN), _APPROACH * needs.errors)
-    aims = np.where(is_target & (needs.margins > _LAST_STEP * needs.errors), halved, final)
+    design = Design(belief.covariance, needs.contrasts, needs.useful, goal.min_share)
+    pending = {pairing: pairs for pairing, pairs in (pending or {}).items() if belief.number.keys() >= {*pairing}}
+    if pending:
+        design.expect(candidates_among(pending, belief), np.array(list(pending.values())))
+    aims, padded_aims = _aims(needs, design.variances, goal.step)
     growth = _MAX_GROWTH * len(table.games.score) // 2 if table else 0
     target_limit, link_limit = (max(_FIRST_PAIRS * chosen.sum(), growth) for chosen in (is_target, ~is_target))
 
-    design = Design(belief.covariance, needs.contrasts, needs.useful, goal.min_share)
     design.narrow(needs.variances_at(aims, is_target), target_limit)
-    design.narrow(needs.variances_at(aims, ~is_target), design.pairs.sum() + link_limit, chains=True)
-    design.narrow(needs.variances_at(_MAX_OVERSHOOT * needs.errors, is_target), goal.min_round)
-    if not (pairs := _by_pairing(belief.names, needs.useful, _limit_lopsided(design.pairs, needs.useful, belief))):
+    design.narrow(needs.variances_at(final, ~is_target), design.pairs.sum() + link_limit, chains=True)
+    if design.pairs.any() or not pending:
+        design.narrow(needs.variances_at(padded_aims, is_target), goal.min_round)
+    pairs = _by_pairing(belief.names, needs.useful, _limit_lopsided(design.pairs, needs.useful, belief, pending))
+    if not pairs and not pending:
         return _round_of(goal, measured, {}, {}, {name: needs.obstacle_to(name) for name in wide} | needs.obstacles)
 
     design.trust_belief()
-    for stage in (4, 2, 1):  # Halve the margins in stages, as the real rounds will. One step would need more pairs.
+    for stage in (4, 2, 1):  # Narrow the margins in stages, as the real rounds will. One step needs more pairs.
         design.narrow(needs.variances_at(stage * final, is_target))
     design.narrow(needs.variances_at(final, ~is_target), chains=True)
     return _round_of(goal, measured, pairs, _by_pairing(belief.names, needs.useful, design.pairs), needs.obstacles)
 
 
-def _limit_lopsided(pairs: Array, candidates: Candidates, belief: Belief) -> Array:
+def _aims(needs: Needs, expected_variances: Array, step: float) -> tuple[Array, Array]:
+    """Choose the margins that this round aims at.
+
+    Args:
+        needs: The n entrants whose margins are too wide.
+        expected_variances: Shape [n]. Their variances once the pending games are played, in squared log-odds.
+        step: The factor by which to narrow the expected margins.
+
+    Returns:
+        The margins to reach, and the narrower ones that padding a small round may reach. Both have shape [n], in Elo.
+    """
+    excess = needs.margins / needs.errors
+    is_last = excess <= _LAST_STEP
+    floor = needs.errors * np.where(is_last, _AIM, np.minimum(1 + _CAUTION * (excess - 1), _MAX_CAUTION))
+    expected = needs.margins * np.sqrt(np.maximum(expected_variances, 0) / needs.variances)
+    aims = np.maximum(np.minimum(expected / step, _FIRST_MARGIN), floor)
+    padded = np.maximum(np.minimum(needs.margins / 4, _BLIND_MARGIN * needs.errors), floor)
+    return aims, np.where(is_last, _MAX_OVERSHOOT * needs.errors, padded)
+
+
+def _limit_lopsided(pairs: Array, candidates: Candidates, belief: Belief, pending: Mapping[Pairing, int]) -> Array:
     """Cap the planned pairs of each lopsided pairing, since a short trial may show that it is hopeless.
 
     `pairs` and the result both have shape [candidates].
     """
-    played = belief.games_between(candidates.first, candidates.second) // 2
-    return np.where(candidates.are_lopsided, np.minimum(pairs, np.maximum(2 * played, _TRIAL_PAIRS)), pairs)
+    allowed = np.maximum(belief.games_between(candidates.first, candidates.second), _TRIAL_PAIRS)
+    for k in np.flatnonzero(candidates.are_lopsided & (pairs > 0)):
+        pairing = belief.names[candidates.first[k]], belief.names[candidates.second[k]]
+        allowed[k] -= pending.get(pairing, 0) + pending.get(pairing[::-1], 0)
+    return np.where(candidates.are_lopsided, np.minimum(pairs, np.maximum(allowed, 0)), pairs)
 
 
 def _round_of(

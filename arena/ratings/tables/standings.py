@@ -145,7 +145,6 @@ def rate(
     scope: Scope,
     prior: float | None = None,
     anchor: Anchors | None = None,
-    playable: Set[str] | None = None,
 ) -> Standings:
     """Fit ratings to the stored games in a scope, counting identical games once. Every view gets its ratings here.
 
@@ -154,7 +153,6 @@ def rate(
         scope: Which games count.
         prior: The prior's standard deviation in Elo. None adapts it to the games, and 0 means no prior.
         anchor: The entrants to fix at a given Elo, as `NAME`, `NAME=ELO` or a mapping from name to Elo.
-        playable: The only entrants that the planner may schedule. If given, the baseline is drawn from these.
 
     Returns:
         The ratings, with counts of the games that were left out.
@@ -164,9 +162,50 @@ def rate(
         UsageError: If `scope.exclude` has an unknown name, or an anchor is malformed.
         ArenaError: If an anchor has no rated games.
     """
+    name_of = entrants.names_by_id(store)
+    scores, left_out = counted_scores(store, scope, name_of)
+    if not len(scores):
+        hint = describe_left_out(left_out, option) or f"run {command('rate')} to play some"
+        raise NoGames(f"there are no games to rate; {hint}")
+    is_first = first_occurrences(scores)
+    repeated, scores = scores.compress(~is_first), scores.compress(is_first)
+    lost = scores[scores["forfeit"] != 0]
+    family_names = {-1: PLAYED_SETUP, 0: DEALT} | games.family_names(store)
+
+    def tally(*columns: Array) -> Counter[str]:
+        counts = np.bincount(np.concatenate(columns))
+        return Counter({name_of[int(number)]: int(counts[number]) for number in np.flatnonzero(counts)})
+
+    everyone = {entrant.name: entrant for entrant in entrants.everyone(store)}
+    table, present = fit_scores(scores, name_of, everyone, prior, anchor, has_pool=not scope.tournaments)
+    gating = scores[scores["kind"] & GameFlags.SEQUENTIAL != 0]
+    return Standings(
+        table=table,
+        scope=scope,
+        families=[family_names[number] for number in present.tolist()],
+        entrants=everyone,
+        lineages=lineages(store),
+        repeats=tally(repeated["doctor"], repeated["plague"]),
+        forfeits=tally(np.where(lost["points"] == 0, lost["doctor"], lost["plague"])),
+        voids=tournaments.voids(store, scope.tournaments, scope.filter(store).excluded_tournaments),
+        left_out=left_out,
+        gating_games=tally(gating["doctor"], gating["plague"]),
+    )
+
+
+def counted_scores(store: Store, scope: Scope, name_of: Mapping[int, str]) -> tuple[Array, dict[str, int]]:
+    """Read the games that count in a scope, including identical ones.
+
+    Args:
+        store: The database.
+        scope: Which games count.
+        name_of: The entrants' names, keyed by id.
+
+    Returns:
+        The games (shape [games], dtype `games.SCORES`), and the counts for `Standings.left_out`.
+    """
     which = scope.filter(store)
     scores = games.scores(store, which)
-    name_of = entrants.names_by_id(store)
     if unknown_names := set(scope.exclude) - {*name_of.values(), *which.excluded_tournaments}:
         raise UsageError(
             f"{option('exclude')} names {min(unknown_names)!r}, which is neither an entrant nor a tournament"
@@ -179,45 +218,45 @@ def rate(
     if scope.players:
         chosen = [number for number, name in name_of.items() if name in scope.players]
         keep &= np.isin(scores["doctor"], chosen) & np.isin(scores["plague"], chosen)
-    scores = scores.compress(keep)
-    if not len(scores):
-        hint = describe_left_out(left_out, option) or f"run {command('rate')} to play some"
-        raise NoGames(f"there are no games to rate; {hint}")
-    is_first = _firsts(scores)
-    repeated, scores = scores.compress(~is_first), scores.compress(is_first)
-    lost = scores[scores["forfeit"] != 0]
+    return scores.compress(keep), left_out
+
+
+def fit_scores(
+    scores: Array,
+    name_of: Mapping[int, str],
+    everyone: Mapping[str, Entrant],
+    prior: float | None = None,
+    anchor: Anchors | None = None,
+    *,
+    has_pool: bool,
+    playable: Set[str] | None = None,
+) -> tuple[RatingTable, Array]:
+    """Fit ratings to distinct games.
+
+    Args:
+        scores: Shape [games], with dtype `games.SCORES`. It must not be empty.
+        name_of: The entrants' names, keyed by id.
+        everyone: The entrants, keyed by name.
+        prior, anchor: As for `rate`.
+        has_pool: Whether the baseline is drawn only from the pool of active entrants.
+        playable: The only entrants that the planner may schedule. If given, the baseline is drawn from these.
+
+    Returns:
+        The table, and the database id of each of its families of starting positions (shape [families]).
+    """
     ids, players = _numbered(np.concatenate([scores["doctor"], scores["plague"]]))
     setups = np.unique(scores["setup"], return_inverse=True)[1]
     # Games in which the players made the set-up form a family of their own, whatever the source of the tiles.
     family_ids = np.where(scores["kind"] & GameFlags.PLAYED_SETUP, -1, scores["family"])
     present, family = _numbered(family_ids)
-    family_names = {-1: PLAYED_SETUP, 0: DEALT} | games.family_names(store)
     rated = Games(len(ids), players[: len(scores)], players[len(scores) :], scores["points"] / 2, setups, family)
     names = [name_of[number] for number in ids]
-
-    def tally(*columns: Array) -> Counter[str]:
-        counts = np.bincount(np.concatenate(columns))
-        return Counter({name_of[int(number)]: int(counts[number]) for number in np.flatnonzero(counts)})
-
-    everyone = {entrant.name: entrant for entrant in entrants.everyone(store)}
     built_ins = {name for name, entrant in everyone.items() if entrant.kind is EntrantKind.BUILTIN}
-    pool = None if scope.tournaments else pool_of(everyone[name] for name in names)
+    pool = pool_of(everyone[name] for name in names) if has_pool else None
     if playable is not None:
         pool = set(playable) if pool is None else pool & set(playable)
     table = RatingTable(names, rated, prior, pins=_pins(anchor, names), built_ins=built_ins, pool=pool)
-    gating = scores[scores["kind"] & GameFlags.SEQUENTIAL != 0]
-    return Standings(
-        table=table,
-        scope=scope,
-        families=[family_names[number] for number in present.tolist()],
-        entrants=everyone,
-        lineages=lineages(store),
-        repeats=tally(repeated["doctor"], repeated["plague"]),
-        forfeits=tally(np.where(lost["points"] == 0, lost["doctor"], lost["plague"])),
-        voids=tournaments.voids(store, scope.tournaments, which.excluded_tournaments),
-        left_out=left_out,
-        gating_games=tally(gating["doctor"], gating["plague"]),
-    )
+    return table, present
 
 
 def _unwanted_by_reason(scores: Array, flags: GameFlags, name_of: Mapping[int, str]) -> dict[str, Array]:
@@ -239,14 +278,6 @@ def _unwanted_by_reason(scores: Array, flags: GameFlags, name_of: Mapping[int, s
         (scores["doctor"] == scores["plague"]) | np.isin(scores["doctor"], unknown) | np.isin(scores["plague"], unknown)
     )
     return unwanted
-
-
-def table_for_planning(store: Store, scope: Scope, playable: Set[str] | None = None) -> RatingTable | None:
-    """Return the rating table that `plan_round` takes, or None if no game counts yet. See `rate` for the arguments."""
-    try:
-        return rate(store, scope, playable=playable).table
-    except NoGames:
-        return None
 
 
 def _pins(anchors: Anchors | None, names: list[str]) -> dict[str, float]:
@@ -305,7 +336,7 @@ def _numbered(ids: Array) -> tuple[Array, Array]:
     return np.flatnonzero(is_present) + lowest, (np.cumsum(is_present) - 1)[ids - lowest]
 
 
-def _firsts(scores: Array) -> Array:
+def first_occurrences(scores: Array) -> Array:
     """Find the first occurrence of each distinct game. Games are identical if entrants, set-up and actions all match.
 
     Args:

@@ -9,6 +9,10 @@ from arena.execution.schedule import Pairing, pairing_of
 from arena.scheduler.formats.base import Capacity, GameScore, PlayedNumbers
 from arena.scheduler.formats.batched import BATCHES_IN_PLAY, BatchedFormat
 
+_LARGE_LEAGUE, _FEW_PAIRS_EACH = 500, 2
+_LONG_STEP = 3.0
+"""The `Goal.step` where refits are costly."""
+
 
 class TargetError(BatchedFormat):
     """Plays the batches that `ratings.plan_round` chooses.
@@ -30,10 +34,15 @@ class TargetError(BatchedFormat):
         super().__init__(pairs_begun, played)
         self._goal, self._log = goal, log
         self._games_later: dict[Pairing, int] = {}
+        self._expected_pairs = 0
 
     def plan_batch(self, pending: Mapping[Pairing, int], capacity: Capacity) -> Mapping[Pairing, int]:
+        if pending and self._refits_are_costly():
+            return {}
         goal = replace(self._goal_now(), min_round=capacity.pairs // BATCHES_IN_PLAY)
+        goal = replace(goal, step=_LONG_STEP) if self._refits_are_costly() else goal
         self.last_round = round_ = ratings.plan_round(goal, self._log.table(set(goal.entrants)), pending)
+        self._expected_pairs = self._expected_pairs or sum(round_.forecast.values())
         later = Counter(round_.forecast) - Counter(round_.pairs)
         self._games_later = {pairing: 2 * pairs for pairing, pairs in later.items()}
         widest = "" if round_.widest is None else f"widest ±{round_.widest:.0f}, "
@@ -51,6 +60,14 @@ class TargetError(BatchedFormat):
     def has_reached_goal(self) -> bool:
         """Whether play ended with every target within the error."""
         return self.last_round.reached and self.withdrawn.isdisjoint(self._goal.targets)
+
+    def _refits_are_costly(self) -> bool:
+        """Return whether few games are needed in a large league, where each refit takes seconds.
+
+        Pipelining would then double the number of refits in order to hide pauses that are shorter than they are.
+        """
+        entrants = len(self._goal.entrants)
+        return entrants > _LARGE_LEAGUE and 0 < self._expected_pairs < _FEW_PAIRS_EACH * entrants
 
     def _goal_now(self) -> "ratings.Goal":
         """Return the goal without the entrants that cannot play, and with the pairs that each pairing has left."""

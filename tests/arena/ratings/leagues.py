@@ -1,16 +1,17 @@
-"""Simulated leagues, played round by round as the planner asks. The planner never sees the true strengths."""
+"""Simulated leagues, played batch by batch as the format of `rate` asks. The planner never sees the true strengths."""
 
 import time
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from scipy import special
 
-from arena.ratings import LADDER, Goal, plan_round
+from arena.ratings import LADDER, Goal
 from arena.ratings.fit.model import ELO, Games
 from arena.ratings.tables.table import RatingTable
+from arena.scheduler.formats import Capacity, GameScore, TargetError
 from records.openings.order import opening_index
 
 
@@ -38,7 +39,8 @@ class League:
     def __init__(self, elo, seed=0, openings=BOOK):
         self.elo, self.seed, self.openings = dict(elo), seed, openings
         self.random = np.random.default_rng(seed)
-        self.pairs, self.rounds, self.planning_seconds = Counter(), [], 0.0
+        self.pairs, self.batches, self.forecasts, self.planning_seconds = Counter(), [], [], 0.0
+        self.capacity, self._queue = 40, deque()
         self.retired = set()
         self._number, self._games, self._tastes = {}, [], {}
         self._sides = self.random.normal(0, openings.side**0.5, openings.size)
@@ -50,7 +52,7 @@ class League:
     def games_of(self, name):
         return 2 * sum(count for pairing, count in self.pairs.items() if name in pairing)
 
-    def table(self):
+    def table(self, playable=None):
         if not self._games:
             return None
         self._games = [tuple(map(np.concatenate, zip(*self._games, strict=True)))]
@@ -68,20 +70,27 @@ class League:
             for doctor, plague in (pairing, pairing[::-1]):
                 self._play_games(doctor, plague, openings)
 
+    def add(self, results):
+        """As a format's `GameLog`: the games are drawn only now, when the format counts their batch."""
+        games = Counter(tuple(sorted(result[:2])) for result in results)
+        self.play({pairing: count // 2 for pairing, count in games.items()})
+
     def play_to(self, goal, cap=None):
-        """Play until the planner ends, and return its last answer. `cap` limits the pairs of the goal's pairings."""
-        while True:
-            if cap:
-                goal = replace(
-                    goal, pairs_left={each: cap - self.pairs[tuple(sorted(each))] for each in goal.pairs_left}
-                )
+        """Play the real format until it is done, and return the planner's last answer. `cap` limits each pairing."""
+        if cap:
+            goal = replace(goal, pairs_left=dict.fromkeys(goal.pairs_left, cap))
+        format = TargetError(goal, self, self.pairs, {})
+        while not format.is_done:
             began = time.process_time()
-            plan = plan_round(goal, self.table())
+            blocks = format.next_fixtures(Capacity(self.capacity))
             self.planning_seconds += time.process_time() - began
-            if not plan.pairs:
-                return plan
-            self.rounds.append(plan)
-            self.play(plan.pairs)
+            if blocks:
+                self.forecasts.append(sum(map(len, blocks)) + sum(format.games_later.values()))
+                self.batches += [sum(map(len, batch)) for _, batch in groupby(blocks, lambda block: block.wave)]
+            self._queue += (game for block in blocks for game in block)
+            while self._queue and not format.can_plan:
+                format.add_result(GameScore(*self._queue.popleft(), 0, 0, 0))
+        return format.last_round
 
     def rate(self, error=30):
         return self.play_to(self.goal(error))

@@ -191,10 +191,10 @@ def cost_of_rating(count, trials, openings=BOOK, span=600):
     for seed in range(trials):
         league = generations(count, span, seed, openings)
         assert league.rate().reached
-        games, rounds = league.games, len(league.rounds)
+        games, batches = league.games, len(league.batches)
         figures["games each"].append(games / count)
-        figures["rounds"].append(rounds)
-        figures["first estimate over games"].append(league.rounds[0].games_left / games)
+        figures["batches"].append(batches)
+        figures["first estimate over games"].append(league.forecasts[0] / games)
         figures["covered"].append(np.mean(league.covered(names)))
         figures["slope on the truth"].append(league.slope(names) if count > 1 else 1)
         figures["planning over play at 30 games/s"].append(league.planning_seconds / (games / 30))
