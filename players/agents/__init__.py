@@ -1,4 +1,4 @@
-"""What decides moves: the built-ins, the searching agents, and the base class for a user's own player."""
+"""Agents, which choose moves: random baselines, MCTS, alpha-beta, and the base class for a user's Python player."""
 
 import lazy_loader
 

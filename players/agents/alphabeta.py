@@ -1,4 +1,4 @@
-"""The agent behind `alphabeta-N` and `expert`."""
+"""The alpha-beta agent, which plays for the built-in entrants `alphabeta-N` and `expert`."""
 
 from players.agents.base import Agent
 from players.bus.client import Ticket
@@ -11,7 +11,12 @@ from referee.server.protocol import Move
 
 
 class AlphaBetaAgent(Agent):
-    """Searches `nodes` positions for each move, one game at a time. For `alphabeta-N`, `nodes` is 1,000 × N."""
+    """An agent that chooses each move by alpha-beta search, working on one game at a time.
+
+    Args:
+        nodes: The search budget in positions per move. For `alphabeta-N` it is 1,000 × N.
+        engine: `ENGINE` [1]. The evaluation and search parameters, from `plain_engine` or `expert_engine`.
+    """
 
     def __init__(self, nodes: int, engine: Array) -> None:
         super().__init__()
@@ -32,6 +37,11 @@ class AlphaBetaAgent(Agent):
 
 
 def build_alphabeta_agent(nodes: int, engine: Array) -> AlphaBetaAgent:
-    """The agent, with its compiled code loaded so that its first move is not slow."""
+    """Create an alpha-beta agent, and load its compiled code so that its first move is not slow.
+
+    Args:
+        nodes: The search budget in positions per move.
+        engine: `ENGINE` [1]. The evaluation and search parameters, from `plain_engine` or `expert_engine`.
+    """
     warm_up_alphabeta()
     return AlphaBetaAgent(nodes, engine)

@@ -1,4 +1,4 @@
-"""The interface between a worker and whatever decides moves."""
+"""The `Agent` base class: the interface through which a worker process asks for moves."""
 
 from abc import ABC, abstractmethod
 
@@ -7,24 +7,29 @@ from referee.server.protocol import Move, Turn
 
 
 class Agent(ABC):
-    """Decides moves for one entrant, in many games at once."""
+    """The base class of agents. An agent chooses moves for one entrant, in many games at once.
+
+    The worker delivers turns with `take`, and calls `work` repeatedly to get the moves.
+    """
 
     evaluations = 0
-    """Positions given to a network so far. While it is 0, the host never makes the agent wait for a fuller batch."""
+    """The number of positions sent to a network so far. While it is 0, the worker never delays the agent to fill a
+    batch.
+    """
     lookups = 0
-    """Positions whose evaluation it has needed, whether or not the cache had it."""
+    """The number of evaluations that the agent has needed so far, including those answered from the cache."""
     device_seconds = 0.0
-    """Its share so far of the time of an inference server's device."""
+    """The seconds of an inference server's device time attributed to this agent so far."""
     uses_server = False
-    """Whether an inference server runs its network, in batches that it shares with other agents."""
+    """Whether the agent's network runs on an inference server, in batches shared with other agents."""
     warnings: tuple[str, ...] = ()
-    """What its user should know, such as that it will be slow on this machine."""
+    """Warnings to show to the user, for example that the agent will be slow on this machine."""
 
     def __init__(self) -> None:
         self._turns: list[Turn] = []
 
     def __len__(self) -> int:
-        """The number of games that it is working on."""
+        """Return the number of games in which the agent is working on a move."""
         return len(self._turns)
 
     @property
@@ -33,9 +38,14 @@ class Agent(ABC):
         return False
 
     def take(self, turns: list[Turn]) -> None:
-        """Accept turns that the referee has delivered."""
+        """Queue turns that the referee has delivered, for `work` to answer."""
         self._turns += turns
 
     @abstractmethod
     def work(self, ticket: Ticket) -> list[Move]:
-        """Do a bounded amount of work, and return the moves that are ready to send."""
+        """Do a bounded amount of work, and return the moves that are ready to send.
+
+        Args:
+            ticket: The entrant's connection to the referee. An agent may use it to ask for legal actions, or to send
+                moves itself instead of returning them.
+        """

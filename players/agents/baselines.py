@@ -1,4 +1,8 @@
-"""Three ways to play uniformly at random: by the rules, by asking, and by guessing."""
+"""The baseline agents `random`, `query` and `trial`.
+
+All three play uniformly at random. They differ in how they find a legal action: by applying the rules, by asking the
+referee, or by trial and error.
+"""
 
 import hashlib
 import random
@@ -16,13 +20,14 @@ from referee.warm_up import warm_up
 
 
 def random_move(game: Game, seed: int) -> list[int]:
+    """Return the actions of one random move in `game`, determined by `seed` and `game.ply`."""
     actions = np.empty(MAX_TURN_ACTIONS, np.uint8)
     chosen: list[int] = actions[: play_random_move(game.state(), seed, game.ply, actions)].tolist()
     return chosen
 
 
 class RandomAgent(Agent):
-    """Draws each action from the legal ones, which it works out for itself."""
+    """An agent that computes the legal actions itself, and picks each action uniformly at random."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -33,7 +38,10 @@ class RandomAgent(Agent):
         return [Move(turn.game, turn.ply, random_move(self._game_of(turn), turn.seed)) for turn in turns]
 
     def _game_of(self, turn: Turn) -> Game:
-        """Recent games are kept, since replaying a whole history would cost more than choosing the move."""
+        """Return the position of a turn, updating a cached `Game` where possible.
+
+        Replaying the whole history would cost more than choosing the move.
+        """
         game = self._games.get(turn.game)
         if game is None or not game.catch_up(turn.tiles, turn.history):
             game = self._games[turn.game] = Game(turn.tiles, turn.history)
@@ -43,7 +51,7 @@ class RandomAgent(Agent):
 
 
 class QueryAgent(Agent):
-    """Knows no rules: it asks for the legal moves before every action."""
+    """A random agent that does not know the rules, and asks the referee for the legal actions before every action."""
 
     def work(self, ticket: Ticket) -> list[Move]:
         seeds = {turn.game: turn.seed for turn in self._turns}
@@ -59,13 +67,14 @@ class QueryAgent(Agent):
 
 
 def _draw(actions: list[int], seed: int, ply: int) -> int:
+    """Pick one of `actions` pseudo-randomly, as a function of `seed` and `ply`."""
     if len(actions) == 1:
         return actions[0]
     return actions[int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, ply), digest_size=8).digest()) % len(actions)]
 
 
 class TrialAgent(Agent):
-    """Knows no rules: it tries the actions in a random order until one is accepted."""
+    """A random agent that does not know the rules, and tries actions in random order until the referee accepts one."""
 
     def work(self, ticket: Ticket) -> list[Move]:
         turns = {turn.game: turn for turn in self._turns}
@@ -82,12 +91,13 @@ class TrialAgent(Agent):
 
 
 def _guesses(turn: Turn, ply: int) -> list[Move]:
-    # Of Python's random numbers, only `random()` is promised to stay the same from version to version.
+    """Return a single-action move for each of the 61 actions, shuffled by the turn's seed and `ply`."""
+    # `shuffle` is avoided because Python guarantees a stable sequence across versions only for `random()`.
     draw = random.Random(turn.seed << 16 | ply).random
     return [Move(turn.game, ply, [action]) for action in sorted(range(ACTIONS), key=lambda _action: draw())]
 
 
 def build_baseline(name: str) -> Agent:
-    """The agent, with its compiled code loaded so that its first move is not slow."""
+    """Create the agent `random`, `query` or `trial`, and load its compiled code so that its first move is not slow."""
     random_move(warm_up(), 0)
     return {"random": RandomAgent, "query": QueryAgent, "trial": TrialAgent}[name]()  # type: ignore[abstract]

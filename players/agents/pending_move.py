@@ -1,11 +1,11 @@
-"""From a turn that the referee delivered to the move that answers it."""
+"""`PendingMove`, which builds the reply to a referee's turn one action at a time."""
 
 from referee import Game
 from referee.server.protocol import Move, Turn
 
 
 class PendingMove:
-    """A move that is being decided. Play actions on `game` until `is_complete`, then send `move()`."""
+    """A move under construction. Play actions on `game` until `is_complete` is true, then send `move()`."""
 
     def __init__(self, turn: Turn) -> None:
         self.seed, self.game = turn.seed, Game(turn.tiles, turn.history)

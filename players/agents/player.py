@@ -1,4 +1,4 @@
-"""Writing your own player in Python."""
+"""The API for writing a player in Python: subclass `Player`, and pass an instance to `serve`."""
 
 import os
 from abc import ABC, abstractmethod
@@ -22,14 +22,20 @@ class Player(ABC):
 
     @abstractmethod
     def choose(self, game: Game, seed: int) -> int:
-        """One of `game.legal_actions()`, in the set-up or in a turn. Forced actions are played for you.
+        """Choose one action, in the set-up or in a turn. This is not called when only one action is legal.
 
-        `game` is yours to change. Draw any randomness from `seed` and `game.ply`, and games can be replayed.
+        Args:
+            game: A copy of the current position, which you may modify.
+            seed: The seed for this side in this game. Derive all randomness from `seed` and `game.ply` to make games
+                reproducible.
+
+        Returns:
+            One of `game.legal_actions()`.
         """
 
 
 class _PlayerAgent(Agent):
-    """Adapts a `Player` to the worker's interface, one turn at a time."""
+    """An adapter that presents a `Player` as an `Agent`, and answers one turn at a time."""
 
     def __init__(self, player: Player) -> None:
         super().__init__()
@@ -51,14 +57,22 @@ def serve(
     *,
     key_file: str | os.PathLike[str] | None = None,
 ) -> None:
-    """Play, one game at a time, until the tournament is over.
+    """Connect a player to a tournament's referee, and play one game at a time until the tournament is over.
 
-    Whatever is not given comes from `key_file`, else from `ARENA_ENDPOINT`, `ARENA_NAME` and `ARENA_SECRET`.
+    Args:
+        player: The player that chooses the actions.
+        endpoint: The referee's ZeroMQ address. Defaults to the environment variable `ARENA_ENDPOINT`.
+        name: The entrant's name. Defaults to the name in `key_file`, or else to `ARENA_NAME`.
+        secret: The entrant's secret. Defaults to the secret in `key_file`, or else to `ARENA_SECRET`.
+        key_file: The path of the entrant's key file.
+
+    Raises:
+        ArenaError: If the endpoint, the name or the secret is missing, or the referee does not answer for 300 seconds.
     """
     keys = read_keys(Path(key_file)) if key_file else None
-    endpoint = endpoint or _setting("ARENA_ENDPOINT")
-    name = name or (keys.name if keys else _setting("ARENA_NAME"))
-    secret = secret or (keys.secret if keys else _setting("ARENA_SECRET"))
+    endpoint = endpoint or _required_variable("ARENA_ENDPOINT")
+    name = name or (keys.name if keys else _required_variable("ARENA_NAME"))
+    secret = secret or (keys.secret if keys else _required_variable("ARENA_SECRET"))
 
     def on_silence(seconds: float) -> None:
         if seconds > MAX_SILENCE_SECONDS:
@@ -70,7 +84,10 @@ def serve(
     )
 
 
-def _setting(variable: str) -> str:
+def _required_variable(variable: str) -> str:
     if not os.environ.get(variable):
-        raise ArenaError(f"{variable} is not set; `arena register --command` makes an entrant that is given it")
+        raise ArenaError(
+            f"the environment variable {variable} is not set; pass its value to `serve`, or register this program "
+            "with `arena register --command` so that the arena sets it"
+        )
     return os.environ[variable]

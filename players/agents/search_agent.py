@@ -1,4 +1,4 @@
-"""The agent behind `mcts-N` and every network."""
+"""The MCTS agent, which plays for `mcts-N` and for every network."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from referee.warm_up import warm_up
 
 
 class SearchAgent(Agent):
-    """Searches each action of its turn that is not forced, in many games at once."""
+    """An agent that runs a tree search for each unforced action of its turn, in many games at once."""
 
     def __init__(self, search: Search[PendingMove], warnings: tuple[str, ...]) -> None:
         super().__init__()
@@ -35,7 +35,8 @@ class SearchAgent(Agent):
         for turn in self._turns:
             self._advance(PendingMove(turn), moves)
         self._turns = []
-        while True:  # A decision leads to the turn's next search, whose first leaf can join the same batch.
+        # Each decision queues the search for the turn's next action, whose first leaf can still join this batch.
+        while True:
             for pending, decision in search.advance():
                 pending.game.play(self._action(decision, pending))
                 self._advance(pending, moves)
@@ -46,6 +47,7 @@ class SearchAgent(Agent):
         return moves
 
     def _action(self, decision: Decision, pending: PendingMove) -> int:
+        """Return the search's best action or, with a positive temperature, an action sampled from the search policy."""
         if not (temperature := self._search.settings.temperature):
             return decision.action
         weights = (decision.policy / decision.policy.max()) ** (1 / temperature)
@@ -65,7 +67,14 @@ class SearchAgent(Agent):
 def build_search_agent(
     settings: SearchSettings, evaluator: Evaluator | None, width: int, cache: EvaluationCache | None = None
 ) -> SearchAgent:
-    """The agent, with its compiled code loaded so that its first move is not slow."""
+    """Create an MCTS agent, and load its compiled code so that its first move is not slow.
+
+    Args:
+        settings: The search's hyperparameters.
+        evaluator: The network that evaluates leaves, or None for random playouts.
+        width: The maximum number of games to search at once.
+        cache: An evaluation cache to share with other agents that use the same evaluator.
+    """
     decide(game := warm_up(), 0, replace(settings, simulations=1), evaluator)
     forced_action(game, settings)
     search: Search[PendingMove] = Search(

@@ -1,4 +1,4 @@
-"""The agent of an entrant that has one player for each side."""
+"""The agent for an entrant that plays Doctor with one agent and Plague with another."""
 
 from players.agents.base import Agent
 from players.bus.client import Ticket
@@ -7,7 +7,7 @@ from referee.types import SIDES
 
 
 class SidesAgent(Agent):
-    """Hands each turn to the agent of its side."""
+    """An agent that delegates Doctor's turns to one agent and Plague's turns to another."""
 
     def __init__(self, doctor: Agent, plague: Agent) -> None:
         super().__init__()

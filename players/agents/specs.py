@@ -1,6 +1,7 @@
-"""Descriptions of the agents that a worker can host. Each knows how to build its agent, what it can do, and its cost.
+"""Agent specs: serializable descriptions from which a worker builds an agent.
 
-They are light to import and travel as msgpack, so the scheduler can plan with them and send them to a worker.
+A spec also reports its agent's capabilities and estimated cost. Specs are cheap to import and are encoded as msgpack,
+so the scheduler can plan with them and send them to workers.
 """
 
 from collections.abc import Callable
@@ -31,84 +32,101 @@ if TYPE_CHECKING:
     from referee.rules.state import Array
 
 TURNS_PER_GAME, DECISIONS_PER_GAME = 10, 30
-"""The turns and the decisions of each side, in a usual game."""
+"""The numbers of turns and of decisions that one side has in a typical game."""
 NODE_BYTES, CACHE_ENTRY_BYTES = 620, 288
 MAX_TREES_BYTES = 64 * 2**20
 MAX_THOUSANDS_OF_NODES = 100_000
 CPU_BATCH = 64
-"""The most games that one network searches at once on a CPU."""
+"""The maximum number of games that one network searches at once on a CPU."""
 GPU_BATCH = 256
-"""The same on a GPU, in each worker."""
+"""The maximum number of games that one network searches at once in each worker, when it runs on a GPU."""
 
 
 @dataclass(frozen=True, slots=True)
 class ResourceEstimate:
-    """What hosting an agent takes."""
+    """An estimate of the resources that a worker needs to host one agent."""
 
     games: int = 0
-    """How many games it wants in its worker at once, so that its batches are full. 0 if it moves instantly."""
+    """The number of concurrent games that keeps the agent's batches full, or 0 if the agent moves instantly."""
     width: int = 1
-    """The most games that it searches at once."""
+    """The maximum number of games that the agent searches at once."""
     memory: int = 0
-    """The bytes that it needs."""
+    """The agent's memory use, in bytes."""
     seconds_per_game: float = 0.001
-    """A rough guess of the time for one side on one core."""
+    """A rough estimate of the seconds that the agent needs to play one side of one game, on one core."""
     uses_gpu: bool = False
 
 
 class Spec(Struct, frozen=True, tag=True):
-    """The base of every agent's description. What it answers here is right for an agent that does not search."""
+    """The base class of agent specs. Its default methods describe an agent that does not search."""
 
     is_search: ClassVar[bool] = False
-    """Whether it has an opinion of a position, and so can analyse games and make training data."""
+    """Whether the agent searches, and so can evaluate positions for game analysis and generate training data."""
 
     def build(self, width: int, device: "str | InferenceClient") -> "Agent":
-        """Build the agent, to search up to `width` games at once. A network runs on a device, or on a server."""
+        """Create the agent.
+
+        Args:
+            width: The maximum number of games to search at once.
+            device: Where a network runs: a torch device name, or the client of an inference server.
+        """
         raise NotImplementedError
 
     def resources(self, gpu: bool) -> ResourceEstimate:
+        """Estimate the resources that the agent needs, given whether a GPU is available."""
         return ResourceEstimate()
 
     def turn_evaluator(self, device: str) -> "TurnEvaluator":
-        """Its opinion of whole turns, if it `is_search`."""
+        """Return a function that gives a position's best turn and Doctor's win probability. Requires `is_search`."""
         raise NotImplementedError
 
     def tree_search(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
-        """The settings and the evaluator with which it plays itself for data, if it has a tree search."""
+        """Return the MCTS settings and the evaluator for generating self-play data. Only MCTS agents implement this."""
         raise NotImplementedError
 
     def alpha_beta(self) -> "tuple[int, Array] | None":
-        """Its budget of nodes and its evaluation, or None if it does not search by alpha-beta."""
+        """Return the agent's node budget and its `ENGINE` [1] parameters, or None if it does not use alpha-beta."""
         return None
 
     def without_referee(self) -> "Spec":
-        """An agent that plays the same way, and never needs to ask the referee."""
+        """Return the spec of an equivalent agent that never queries the referee, and so can play without one."""
         return self
 
     def with_sims(self, sims: int) -> Self | None:
-        """The same agent with other simulations, or None if it has none."""
+        """Return a copy with `sims` simulations per decision, or None if the agent does not use MCTS."""
         return None
 
     def scaled_name(self, own_name: str, factor: float) -> str | None:
-        """The name of the same player with its budget multiplied, or None if it has no budget that can change."""
+        """Return the name of the entrant that is this agent with its search budget multiplied by `factor`.
+
+        Args:
+            own_name: The entrant's name, without any `@SIMS` suffix.
+            factor: The multiplier of the budget.
+
+        Returns:
+            A name such as `mcts-200` or `net@64`, or None if the agent has no adjustable budget.
+        """
         return None
 
     def with_weights_at(self, path_of: Callable[[Weights], str]) -> Self:
-        """The same agent, where its weights, if it has any, lie in other files."""
+        """Return the spec with the path of each weights file replaced by `path_of(weights)`."""
         return self
 
     def arithmetic(self, device: str) -> str | None:
-        """The name of how its network rounds on this machine's device, or None if it has no network."""
+        """Return a name for the numerical backend that runs the agent's network here, or None if it has no network.
+
+        Backends round differently, so a game can be repeated exactly only on the backend that played it.
+        """
         return None
 
     @property
     def network_weights(self) -> Weights | None:
-        """Its weights, if it is one network."""
+        """The agent's weights if it consists of a single network, or else None."""
         return None
 
     @property
     def networks(self) -> "tuple[NetworkSpec, ...]":
-        """The networks that play for it."""
+        """The specs of all networks that the agent uses."""
         return ()
 
     @property
@@ -121,12 +139,12 @@ class Spec(Struct, frozen=True, tag=True):
 
     @property
     def uses_tactics(self) -> bool:
-        """Whether it runs kernels of `players.tactics`, which are compiled only for those that do."""
+        """Whether the agent needs the numba kernels of `players.tactics`, which are compiled only when needed."""
         return False
 
 
 class BaselineSpec(Spec, frozen=True):
-    """`random`, `query` or `trial`."""
+    """The spec of the baseline agent `random`, `query` or `trial`."""
 
     name: str
 
@@ -138,7 +156,7 @@ class BaselineSpec(Spec, frozen=True):
 
 
 class SearchSpec(Spec, frozen=True):
-    """An agent that runs the tree search. Subclasses say how its leaves are valued."""
+    """The base class of specs for MCTS agents. Subclasses define how leaves are evaluated."""
 
     sims: int
     version: int
@@ -146,6 +164,7 @@ class SearchSpec(Spec, frozen=True):
     is_search = True
 
     def load(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
+        """Return the search settings for rated play, and the evaluator (None for random playouts)."""
         raise NotImplementedError
 
     def turn_evaluator(self, device: str) -> "TurnEvaluator":
@@ -166,7 +185,7 @@ class SearchSpec(Spec, frozen=True):
 
 
 class PlayoutSpec(SearchSpec, frozen=True):
-    """`mcts-N`: the tree search with random playouts."""
+    """The spec of `mcts-N`: MCTS with random playouts."""
 
     def load(self, device: str) -> tuple[SearchSettings, None]:
         return playout_settings(self.sims, self.version), None
@@ -182,7 +201,7 @@ class PlayoutSpec(SearchSpec, frozen=True):
 
 
 class NetworkSpec(SearchSpec, frozen=True):
-    """The tree search with a network."""
+    """The spec of an MCTS agent that evaluates leaves with a stored network."""
 
     weights: Weights
     precision: str
@@ -203,7 +222,7 @@ class NetworkSpec(SearchSpec, frozen=True):
         return self_play_settings(self.sims), agents.load_stored_network(self, device)
 
     def scaled_name(self, own_name: str, factor: float) -> str:
-        # Each decision evaluates its root as well as its simulations.
+        # A decision costs `sims + 1` evaluations: one for the root, and one per simulation.
         return f"{own_name}@{min(max(round((self.sims + 1) * factor) - 1, 0), MAX_SIMULATIONS)}"
 
     def with_weights_at(self, path_of: Callable[[Weights], str]) -> Self:
@@ -219,7 +238,7 @@ class NetworkSpec(SearchSpec, frozen=True):
 
     @property
     def seconds_per_evaluation(self) -> float:
-        """A rough guess of the time for one position on one core."""
+        """A rough estimate of the seconds needed to evaluate one position on one core."""
         return 1e-5 + self.weights.parameters / 3.4e9
 
     @property
@@ -227,6 +246,7 @@ class NetworkSpec(SearchSpec, frozen=True):
         return layout_in(self.weights.layout)
 
     def needs_only_own_kernels(self, device: str) -> bool:
+        """Return whether the arena's CPU kernels can run this network on `device`, so that torch is not needed."""
         return device == "cpu" and self.precision == "fp32" and not self.layout.is_program
 
     def arithmetic(self, device: str) -> str | None:
@@ -238,7 +258,9 @@ class NetworkSpec(SearchSpec, frozen=True):
 
     @property
     def can_use_gpu(self) -> bool:
-        """ONNX Runtime, which also runs int8, is used on the CPU only."""
+        """Whether the network can run on a GPU. ONNX and int8 models cannot, as ONNX Runtime is used only
+        on the CPU.
+        """
         return self.precision != "int8" and self.layout.encoding != "onnx"
 
     @property
@@ -247,10 +269,12 @@ class NetworkSpec(SearchSpec, frozen=True):
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         parameters, gpu = self.weights.parameters, gpu and self.can_use_gpu
-        # A large network is efficient at small batches, and its games in flight cost more to lose.
+        # A large network gets fewer concurrent games: it is efficient at small batch sizes, and an interruption
+        # wastes more work per unfinished game.
         games = 2 * GPU_BATCH if gpu else min(max(10_000_000 // (parameters + 1), 16), 96)
         width = max(1, min(GPU_BATCH if gpu else CPU_BATCH, MAX_TREES_BYTES // self._tree_bytes))
-        # An inference server holds the weights. On a CPU, Winograd's filters have four numbers for each weight.
+        # With a GPU, the inference server holds the weights. On a CPU, the Winograd-transformed filters add four
+        # floats per weight.
         bytes_each = 0 if gpu else 20
         memory = (
             bytes_each * parameters + width * self._tree_bytes + CACHE_ENTRY_BYTES * cache_entries(self.sims, width)
@@ -260,7 +284,7 @@ class NetworkSpec(SearchSpec, frozen=True):
 
 
 class AlphaBetaSpec(Spec, frozen=True):
-    """`alphabeta-N` or `expert`, which search `nodes` positions for each turn."""
+    """The spec of `alphabeta-N` or `expert`: alpha-beta search with a budget of `nodes` positions per turn."""
 
     nodes: int
     is_expert: bool = False
@@ -268,6 +292,7 @@ class AlphaBetaSpec(Spec, frozen=True):
     is_search = True
 
     def engine(self) -> "Array":
+        """Return the evaluation and search parameters, as an `ENGINE` [1] array."""
         return agents.expert_engine() if self.is_expert else agents.plain_engine()
 
     def build(self, width: int, device: "str | InferenceClient") -> "Agent":
@@ -295,7 +320,7 @@ OneSideSpec = BaselineSpec | PlayoutSpec | NetworkSpec | AlphaBetaSpec
 
 
 class SidesSpec(Spec, frozen=True):
-    """One agent for the games as Doctor, and another for those as Plague."""
+    """The spec of an entrant that uses one agent when it plays Doctor and another when it plays Plague."""
 
     doctor: OneSideSpec
     plague: OneSideSpec
@@ -305,7 +330,7 @@ class SidesSpec(Spec, frozen=True):
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         first, second = self.doctor.resources(gpu), self.plague.resources(gpu)
-        # Where only one side searches many games at once, the other's width of 1 must not thin its batches.
+        # Ignore a width of 1, so that a side that does not batch cannot shrink the other side's batches.
         widths = [each.width for each in (first, second) if each.width > 1]
         seconds = (first.seconds_per_game + second.seconds_per_game) / 2
         return ResourceEstimate(

@@ -1,4 +1,4 @@
-"""The searching agents as judges of a position: each gives the turn that it would play, and Doctor's chance."""
+"""Turn evaluators for game analysis: functions from a position to the best turn and Doctor's win probability."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,14 @@ alphabeta_turn_evaluator = analysis.alphabeta_evaluator
 
 
 def search_turn_evaluator(settings: SearchSettings, evaluator: Evaluator | None) -> analysis.TurnEvaluator:
-    """The chance is the tree search's value at the first real choice, which may lie in a later turn."""
+    """Return a turn evaluator that uses MCTS.
+
+    Its win probability comes from the search's value at the first unforced decision. If the whole turn is forced, that
+    decision is in a later turn.
+    """
 
     def evaluate(start: Game) -> tuple[Sequence[int], float]:
-        search = Search[None](settings, evaluator)  # Its own, as several threads may be analysing.
+        search = Search[None](settings, evaluator)  # One per call, because several threads may be analysing.
         game, actions, chance = start.copy(), list[int](), None
         while not game.is_over and (game.turn == start.turn or chance is None):
             if (action := forced_action(game, settings)) is None:

@@ -1,1 +1,1 @@
-"""The reference engine's one-byte TCP protocol, translated to the bus."""
+"""The gateway, which translates PathogenEngine's byte-per-action TCP protocol into messages for the referee."""

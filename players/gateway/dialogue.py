@@ -1,12 +1,17 @@
-"""One turn as a TCP client of the reference engine sees it. No sockets here."""
+"""The state machine for one turn of PathogenEngine's TCP protocol. It does no I/O.
+
+The client sends one byte at a time, which is an action or a command. An action is answered with a four-byte status and
+the observation, and a command with the list of legal actions. In a *simulation*, the client tries actions on a copy of
+the game.
+"""
 
 from referee import Game, IllegalAction, Side
 from referee.types import ACTIONS, CELLS, Stage
 
 END_SIMULATION, REWIND, SIMULATE, QUERY = 252, 253, 254, 255
-"""The bytes that are commands, not actions. `REWIND` goes back to where the simulation began."""
+"""The bytes that are commands rather than actions. `REWIND` returns to the position where the simulation began."""
 PLACE_OFFSET = 64
-"""What these clients add to the code of a compass action."""
+"""The offset that the TCP protocol adds to the code of a compass action."""
 
 BEGIN, GO_ON, MARKER_NEXT, COMPLETE, PASSED = b"Ix03", b"Ix01", b"Ix0b", b"Ix02", b"Ix00"
 WON, LOST, NO_WINNER = b"Ix04", b"Ix05", b"Ix06"
@@ -15,9 +20,12 @@ REFUSED, LISTED = b"Ex01", b"Wx00"
 
 
 class Dialogue:
-    """Gathers a turn from single bytes. `move` is set once the real turn is complete.
+    """The exchange with one TCP client during one turn, which assembles the turn from single bytes.
 
-    A wrong guess is refused here and never reaches the referee, since these clients find their moves by guessing.
+    These clients find their moves by guessing, so illegal actions are rejected here and never reach the referee.
+
+    Attributes:
+        move: The actions of the completed turn, or None until the turn is complete. Simulated actions do not count.
     """
 
     def __init__(self, game: Game) -> None:
@@ -26,11 +34,12 @@ class Dialogue:
         self._real = self._shown = game
         self._saved: Game | None = None
 
-    def opening(self) -> bytes:
+    def first_frame(self) -> bytes:
+        """Return the message that tells the client that its turn has begun."""
         return self._frame(BEGIN)
 
-    def hear(self, byte: int) -> list[bytes]:
-        """Take one byte from the client and return the replies. Each must be written to the socket in one call."""
+    def receive(self, byte: int) -> list[bytes]:
+        """Process one byte from the client, and return the replies. Write each reply to the socket in a single call."""
         if byte < END_SIMULATION:
             return self._act(byte - PLACE_OFFSET if CELLS <= byte - PLACE_OFFSET < ACTIONS else byte)
         if byte == SIMULATE:
@@ -43,6 +52,7 @@ class Dialogue:
         return [bytes([len(codes), *codes]) + LISTED]
 
     def _act(self, action: int) -> list[bytes]:
+        """Play an action in the real or the simulated game, and return the replies."""
         game, before = self._shown, self._shown.copy()
         try:
             game.play(action)
@@ -56,7 +66,7 @@ class Dialogue:
             return [closing]
         if not game.is_over:
             return [closing, self._frame(OWN_TO_MOVE if game.to_move is self._side else OTHER_TO_MOVE)]
-        # A simulation has no code for a draw. These clients know the turn limit as Plague's win.
+        # The protocol has no status for a drawn simulation. Its clients treat the turn limit as a win for Plague.
         return [closing, self._frame(OWN_WON if (game.winner or Side.PLAGUE) is self._side else OTHER_WON)]
 
     def _frame(self, status: bytes) -> bytes:

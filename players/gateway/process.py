@@ -1,4 +1,4 @@
-"""The process that listens for the reference's TCP clients, on loopback, on behalf of one entrant."""
+"""The gateway process, which accepts PathogenEngine's TCP clients on loopback and connects them as one entrant."""
 
 import os
 import socket
@@ -12,7 +12,9 @@ from referee.types import SIDES, Side
 
 
 def _listen(ports: list[int]) -> dict[Side, socket.socket]:
-    """Open a listening socket for each side. `ports` is Doctor's, then Plague's, with 0 for a side not played."""
+    """Open a listening socket for each side. `ports` holds Doctor's port, then Plague's; 0 means no socket for that
+    side.
+    """
     listeners = {}
     for side, port in zip(SIDES, ports, strict=True):
         try:

@@ -1,4 +1,4 @@
-"""Playing for TCP clients on the bus, one game at a time."""
+"""The relay between the referee and PathogenEngine's TCP clients, which plays one game at a time."""
 
 import socket
 import time
@@ -12,7 +12,7 @@ from referee.types import OBSERVATION_SIZE
 
 
 class Relay:
-    """Passes the referee's turns to the TCP client of the side to move, and its answers back."""
+    """A loop that forwards each turn from the referee to the TCP client of the side to move, and returns its move."""
 
     def __init__(self, clients: dict[Side, socket.socket], ticket: Ticket) -> None:
         self._clients, self._ticket = clients, ticket
@@ -34,7 +34,7 @@ class Relay:
                 time.sleep(self._ticket.retry_ms / 1000)
 
     def _check_connection(self) -> None:
-        """Raise if the only client has disconnected while it waited for its turn.
+        """Raise `ArenaError` if the only client has disconnected while waiting for its turn.
 
         With two clients nothing is checked, since one may leave while the other plays on.
         """
@@ -49,11 +49,11 @@ class Relay:
     def _play(self, turn: Turn) -> None:
         client, dialogue = self._clients[turn.side], Dialogue(Game(turn.tiles, turn.history))
         try:
-            client.sendall(dialogue.opening())
+            client.sendall(dialogue.first_frame())
             while dialogue.move is None:
                 if not (byte := client.recv(1)):
                     raise ConnectionResetError
-                replies = dialogue.hear(byte[0])
+                replies = dialogue.receive(byte[0])
                 if dialogue.move is not None:
                     self._ticket.move([Move(turn.game, turn.ply, dialogue.move)])
                 for reply in replies:
@@ -62,8 +62,9 @@ class Relay:
             raise ArenaError(f"{turn.side.title()}'s client disconnected") from None
 
     def _close(self, side: Side, status: bytes, observation: bytes | None) -> None:
+        """Tell the client of `side` that the game has ended, with a final status and observation."""
         self._begun = None
-        with suppress(OSError):  # A client that has gone is noticed when it is next to move.
+        with suppress(OSError):  # A disconnected client is detected on its next turn.
             self._clients[side].sendall(status + (observation or bytes(OBSERVATION_SIZE)))
 
 

@@ -1,1 +1,1 @@
-"""The one tree search. It serves tournaments, self-play and hints, with a network or with random playouts."""
+"""Monte Carlo tree search (MCTS), used by tournaments, self-play and hints, with a network or random playouts."""

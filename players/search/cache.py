@@ -1,7 +1,8 @@
-"""The evaluation cache: a network's outputs by position, looked up inside the compiled search.
+"""The evaluation cache: a hash table of a network's outputs by position, which the compiled search reads directly.
 
-Every action of a turn gets a fresh tree, which asks again about many positions that the last tree saw. A network's
-output does not depend on the batch that a position is in, so answering from memory changes no game.
+The search builds a new tree for every action of a turn, so it meets many positions that the previous tree has already
+evaluated. A network's output for a position does not depend on the rest of its batch, so the cache never changes a
+game.
 """
 
 from typing import NamedTuple
@@ -14,15 +15,15 @@ from referee.rules.state import HUMANITY, PLAGUE, Array, State
 from referee.types import ACTIONS, CELLS
 
 NOT_FOUND = -1
-"""What `find` returns for a position that is not in the cache."""
+"""Returned by `find` when the position is not in the cache."""
 READY = -1
-"""An entry's `waiting` once its evaluation has arrived."""
-_PLACES_PER_ENTRY = 4
+"""The value of an entry's `waiting` field once the entry holds its evaluation."""
+_BUCKETS_PER_ENTRY = 4
 
 ENTRY = np.dtype(
     [
-        ("key", "i8", 2),  # 124 bits, so that two positions never share one in practice
-        ("waiting", "i8"),  # READY, or else the position's number among all that were sent for evaluation
+        ("key", "i8", 2),  # a 124-bit hash, so collisions do not happen in practice
+        ("waiting", "i8"),  # READY, or the sequence number of the pending evaluation (the miss count when queued)
         ("value", "f4"),
         ("logits", "f4", ACTIONS),
     ],
@@ -32,31 +33,39 @@ COUNTS = np.dtype([("lookups", "i8"), ("misses", "i8")])
 
 
 class EvaluationCache(NamedTuple):
-    """The newest evaluations of one network at one precision. Searches in one thread may share it.
+    """The most recent evaluations of one network at one precision. Searches in the same thread may share a cache.
 
-    `entries` is a ring, in which the oldest is overwritten. `places` leads from a key's low bits to the newest entry
-    that has them.
+    Attributes:
+        entries: `ENTRY` [capacity]. A ring buffer, in which a new entry overwrites the oldest.
+        buckets: int32 [4 · capacity]. Maps the low bits of a key to the index of the newest entry with those bits.
+        counts: `COUNTS` [1]. The numbers of lookups and misses so far.
     """
 
     entries: Array
-    places: Array
+    buckets: Array
     counts: Array
 
 
 def new_cache(entries: int) -> EvaluationCache:
-    """An empty cache of `entries` evaluations, a power of two. The system gives it memory only as it fills."""
+    """Create an empty cache. The operating system commits its memory only as it fills.
+
+    Args:
+        entries: The capacity in evaluations. Must be a power of two.
+    """
     return EvaluationCache(
-        np.zeros(entries, ENTRY), np.zeros(_PLACES_PER_ENTRY * entries, np.int32), np.zeros(1, COUNTS)
+        np.zeros(entries, ENTRY), np.zeros(_BUCKETS_PER_ENTRY * entries, np.int32), np.zeros(1, COUNTS)
     )
 
 
 @inline
 def _add_word(key: tuple[int, int], word: int) -> tuple[int, int]:
+    """Return the two-word hash `key` with `word` mixed into it."""
     return mix(key[0], word), mix(key[1] ^ key[0], ~word)
 
 
 @inline
 def _earlier_markers_on_its_cell(s: State, marker: int) -> int:
+    """Count the markers that were placed in this turn before marker number `marker`, and on the same cell."""
     earlier = 0
     for other in range(marker):
         earlier += s.marked[other] == s.marked[marker]
@@ -65,9 +74,12 @@ def _earlier_markers_on_its_cell(s: State, marker: int) -> int:
 
 @inner
 def key_of(s: State, reads_order: bool) -> tuple[int, int]:
-    """A position's key in the cache: a hash of all that a network can see, which ignores the state's unused fields.
+    """Return the cache key of a position: a hash of everything that a network can see, ignoring unused state fields.
 
-    Without `reads_order`, the order of this turn's markers is left out, so that their transpositions are found.
+    Args:
+        s: The position.
+        reads_order: Whether the network sees the order in which this turn's markers were placed. If False, the order is
+            not hashed, so transpositions of the markers share a key.
     """
     key = _add_word((1, 2), s.worlds[HUMANITY])
     for first in range(0, CELLS, 12):
@@ -91,21 +103,31 @@ def key_of(s: State, reads_order: bool) -> tuple[int, int]:
 
 @inner
 def find(cache: EvaluationCache, key: tuple[int, int], batch_start: int) -> int:
-    """The entry for this key, if it is ready or is waiting in the batch that begins with evaluation `batch_start`."""
+    """Look up a key, and count the lookup.
+
+    Args:
+        cache: The cache to search.
+        key: The result of `key_of`.
+        batch_start: The cache's miss count when the current batch was empty.
+
+    Returns:
+        The index of the key's entry if its evaluation is ready or is pending in the current batch, else `NOT_FOUND`.
+    """
     cache.counts[0].lookups += 1
-    place: int = cache.places[key[0] & (len(cache.places) - 1)]
-    entry = cache.entries[place]
-    is_usable = entry.waiting == READY or entry.waiting >= batch_start  # A batch that failed leaves some behind.
-    return place if entry.key[0] == key[0] and entry.key[1] == key[1] and is_usable else NOT_FOUND
+    index: int = cache.buckets[key[0] & (len(cache.buckets) - 1)]
+    entry = cache.entries[index]
+    # An entry that is pending from an earlier batch is ignored: if that batch failed, its result never arrives.
+    is_usable = entry.waiting == READY or entry.waiting >= batch_start
+    return index if entry.key[0] == key[0] and entry.key[1] == key[1] and is_usable else NOT_FOUND
 
 
 @inner
 def add(cache: EvaluationCache, key: tuple[int, int]) -> int:
-    """Make a waiting entry in the place of the oldest, and return that place."""
+    """Overwrite the oldest entry with a pending entry for `key`, count a miss, and return the entry's index."""
     counts = cache.counts[0]
-    place: int = counts.misses & (len(cache.entries) - 1)
-    entry = cache.entries[place]
+    index: int = counts.misses & (len(cache.entries) - 1)
+    entry = cache.entries[index]
     entry.key[0], entry.key[1], entry.waiting = key[0], key[1], counts.misses
-    cache.places[key[0] & (len(cache.places) - 1)] = place
+    cache.buckets[key[0] & (len(cache.buckets) - 1)] = index
     counts.misses += 1
-    return place
+    return index

@@ -1,4 +1,4 @@
-"""Searching one position for a person to look at: with no noise, and with all that the tree has learnt."""
+"""Analysis of one position for display: a noise-free search that reports visit counts and the principal variation."""
 
 from dataclasses import dataclass, replace
 
@@ -13,11 +13,13 @@ from referee.rules.state import Array
 
 @dataclass(frozen=True, slots=True)
 class Examined:
-    """What a search found. Values are for the side to move.
+    """The result of analysing a position. All values are for the side to move, from −1 to 1.
 
     Attributes:
-        tried: for each action that it tried, its visits and its mean value.
-        line: the action that it would play, and then the most visited ones, with the forced actions between them.
+        value: The search's value of the position.
+        tried: The visit count and the mean value of each visited action, keyed by action.
+        line: The principal variation: the chosen action, then the most visited action at each later node (a proven
+            result outranks visits), including the forced actions in between.
     """
 
     value: float
@@ -26,11 +28,15 @@ class Examined:
 
 
 def without_chance(settings: SearchSettings) -> SearchSettings:
+    """Return a copy of `settings` with the root noise and the sampling temperature set to zero."""
     return replace(settings, noise=0.0, temperature=0.0)
 
 
 def examine(game: Game, settings: SearchSettings, evaluator: Evaluator) -> Examined:
-    """Search an unfinished game's position. If it has only one action, the search is of the next real choice."""
+    """Search the position of an unfinished game, without noise.
+
+    If only one action is legal, the search runs at the next position that offers a choice.
+    """
     if len(legal := game.legal_actions()) == 1:
         return _through_the_only_action(game, legal[0], settings, evaluator)
     search = Search[None](without_chance(settings), evaluator)
@@ -54,7 +60,13 @@ def examine(game: Game, settings: SearchSettings, evaluator: Evaluator) -> Exami
 
 
 def _children(node: np.void, nodes: Array, edges: Array) -> dict[int, np.void]:
-    """The node's children that have been visited, by their action."""
+    """Return the visited children of a node, keyed by action.
+
+    Args:
+        node: One `NODE` record.
+        nodes: The tree's `NODE` array.
+        edges: The tree's `EDGE` array.
+    """
     own = edges[node["first_edge"] : node["end_edge"]]
     return {
         int(edge["action"]): nodes[edge["child"]]
@@ -64,6 +76,7 @@ def _children(node: np.void, nodes: Array, edges: Array) -> dict[int, np.void]:
 
 
 def _through_the_only_action(game: Game, action: int, settings: SearchSettings, evaluator: Evaluator) -> Examined:
+    """Play the only legal action, analyse the resulting position, and express the result for the original mover."""
     (after := game.copy()).play(action)
     if after.is_over:
         value, line = {game.to_move: 1.0, None: 0.0}.get(after.winner, -1.0), []

@@ -1,4 +1,9 @@
-"""`Search`: many decisions searched at once, so that a network sees a leaf from each in one batch."""
+"""Batched Monte Carlo tree search (MCTS): one tree per position, with one leaf from each tree in a network batch.
+
+The method is AlphaZero's (Silver et al., 2018). `selection` has the PUCT and Gumbel rules, and `simulation` the
+compiled inner loop. A *decision* is the search for one action; a turn consists of several actions. In array shapes, N
+is the batch size and 61 is the number of actions.
+"""
 
 from collections import deque
 from dataclasses import dataclass
@@ -18,15 +23,17 @@ from referee.types import ACTIONS
 Tag = TypeVar("Tag")
 
 MIN_SETUP_SIMULATIONS = 32
-"""The fewest simulations for a set-up action, when the network cannot evaluate set-ups and so gives no policy."""
+"""The minimum simulations for a set-up action when the network cannot evaluate set-ups, and so gives no prior."""
 PLAYOUTS_PER_STEP = 2000
+"""The maximum number of random playouts in one call of `Search.advance`."""
 
 
 class Evaluator(Protocol):
-    """What the search needs of a network.
+    """The interface through which the search calls a network.
 
-    `reads_setup` says whether it can evaluate set-up positions, and `reads_order` whether it can see in which order
-    this turn's markers were placed.
+    Attributes:
+        reads_setup: Whether the network can evaluate positions of the set-up phase.
+        reads_order: Whether the network's inputs show the order in which this turn's markers were placed.
     """
 
     @property
@@ -36,51 +43,74 @@ class Evaluator(Protocol):
     def reads_order(self) -> bool: ...
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
-        """Evaluate N positions. Returns float32 logits [N, 61], and values [N] for the side to move."""
+        """Evaluate a batch of positions.
+
+        Args:
+            states: `STATE` [N].
+
+        Returns:
+            The policy logits, float32 [N, 61], and the values for the side to move, float32 [N].
+        """
 
 
 class PendingEvaluation(Protocol):
-    """A batch that a device is evaluating."""
+    """A future for a batch that has been submitted to an `AsyncEvaluator`."""
 
     @property
     def is_done(self) -> bool: ...
 
     @property
     def device_seconds(self) -> float:
-        """This batch's share of the device's time, once it is done."""
+        """The seconds of device time attributed to this batch. Valid once `is_done` is true."""
 
     def result(self) -> tuple[Array, Array]:
-        """Wait for the batch, and return what `Evaluator.evaluate_states` would."""
+        """Wait for the batch, and return its logits [N, 61] and its values [N] for the side to move."""
 
 
 @runtime_checkable
 class AsyncEvaluator(Evaluator, Protocol):
-    """An evaluator that works while the caller searches other trees."""
+    """An evaluator that runs asynchronously, so that the caller can search other trees in the meantime."""
 
     def submit(self, states: Array) -> PendingEvaluation:
-        """Queue N positions. The caller leaves `states` unchanged until it has the result."""
+        """Queue a batch for evaluation, and return a future for its result.
+
+        Args:
+            states: `STATE` [N]. The caller must not modify the array until the result has arrived.
+        """
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """The result of one search."""
+    """The result of searching one position."""
 
     action: int
     policy: Array
-    """The search's distribution over the 61 actions."""
+    """float64 [61]. The search policy: a probability distribution over the actions."""
     value: float
-    """The position's value for the side that decided, from −1 to 1."""
+    """The value of the position for the side to move, from −1 to 1."""
 
 
 class Search(Generic[Tag]):
-    """Monte Carlo tree search over many positions. Queue them with `add`, and get their decisions from `step`.
+    """Monte Carlo tree search over many positions at once. Queue positions with `add`, and get decisions from `step`.
 
-    `step` is three phases, which a caller may also run itself, to do other work while a device evaluates the batch:
-    `advance` (any number of times), `submit`, and `collect`.
+    `step` calls `advance`, `submit` and `collect`. To do other work while a device evaluates the batch, call these
+    three directly; `advance` may be called any number of times before `submit`.
 
-    A decision depends only on the position, the seed, the settings and the evaluator. Without an evaluator,
-    leaves are valued by random playouts. Searches with the same evaluator may share a `cache`, which must have more
-    entries than any of them has `width`.
+    A decision depends only on the position, the seed, the settings and the evaluator.
+
+    Args:
+        settings: The search's hyperparameters.
+        evaluator: The network that evaluates leaves. If None, each leaf is valued by one random playout.
+        width: The maximum number of trees searched at once, which is also the maximum batch size. Without an evaluator
+            it is always 1.
+        cache: An evaluation cache to share with other searches that use the same evaluator. It must have more entries
+            than the `width` of any of them. By default a new cache is created.
+
+    Attributes:
+        evaluations: The number of positions that the evaluator has evaluated.
+        simulations: The number of simulations in all finished decisions.
+        lookups: The number of cache lookups, both hits and misses.
+        device_seconds: The device time that an `AsyncEvaluator` has spent on this search's batches.
     """
 
     def __init__(
@@ -133,12 +163,12 @@ class Search(Generic[Tag]):
 
     @property
     def has_open_batch(self) -> bool:
-        """Whether `advance` could add more leaves to the batch, now that further positions are queued."""
+        """Whether another call of `advance` could add leaves to the batch: a position is queued and a tree is free."""
         return self._evaluator is not None and bool(self._queue) and bool(self._free)
 
     @property
     def first_tree(self) -> tuple[Array, Array]:
-        """The nodes and edges of its first tree. With a width of 1, those are of the last decision."""
+        """The `NODE` and `EDGE` arrays of tree 0. With a width of 1, this is the tree of the latest decision."""
         return self._trees[2][0], self._trees[3][0]
 
     def use(self, evaluator: Evaluator) -> None:
@@ -147,20 +177,27 @@ class Search(Generic[Tag]):
         self._async_evaluator = evaluator if isinstance(evaluator, AsyncEvaluator) else None
 
     def add(self, tag: Tag, game: Game, seed: int) -> None:
-        """Queue a position that has more than one legal action. Leave `game` alone until it is decided."""
+        """Queue a position for searching.
+
+        Args:
+            tag: Any value. It is returned with the decision, to identify the position.
+            game: A position with more than one legal action. Do not modify it until its decision is returned.
+            seed: The random seed, which is combined with `game.ply`.
+        """
         self._queue.append((tag, game, seed))
 
     def step(self) -> list[tuple[Tag, Decision]]:
-        """Do a bounded amount of work: one batch of evaluations, or some playouts. Returns the finished searches."""
+        """Evaluate one batch of leaves, or run a bounded number of playouts, and return the finished decisions."""
         decided = self.advance()
         self.submit()
         self.collect()
         return decided
 
     def advance(self) -> list[tuple[Tag, Decision]]:
-        """Run each tree until it finishes or adds a leaf to the batch, and return the finished searches.
+        """Run simulations in each tree until it finishes or needs a leaf evaluated, and return the finished decisions.
 
-        Without an evaluator, this runs a bounded number of playouts instead.
+        The leaves are added to the batch for `submit`. Without an evaluator, at most `PLAYOUTS_PER_STEP` playouts are
+        run instead.
         """
         assert self._pending is None, "the submitted batch must be collected first"
         finish_setups = self._evaluator is not None and not self._evaluator.reads_setup
@@ -187,7 +224,7 @@ class Search(Generic[Tag]):
         return decided
 
     def submit(self) -> None:
-        """Hand the batch to the evaluator. One that is not an `AsyncEvaluator` evaluates it before this returns."""
+        """Send the batch to the evaluator. Unless that is an `AsyncEvaluator`, also back up the results."""
         if self._evaluator is None or not self._blocked:
             return
         batch = self._leaves[: self._batch_size]
@@ -211,6 +248,7 @@ class Search(Generic[Tag]):
         return decided[0][1]
 
     def _gather(self, rows: Array, finish_setups: bool, reads_order: bool) -> None:
+        """Advance the trees with indices `rows` (int64 [R]), and add their uncached leaves to the batch."""
         lookups, misses = self.cache.counts.item()
         if not self._blocked:
             self._batch_start = misses
@@ -220,9 +258,13 @@ class Search(Generic[Tag]):
         self.lookups += self.cache.counts.item()[0] - lookups
 
     def _back_up(self, logits: Array, values: Array) -> None:
+        """Expand the waiting leaves with the batch's `logits` [N, 61], and back up its `values` [N]."""
         count = self._batch_size
         if logits.shape != (count, ACTIONS) or values.shape != (count,):
-            raise ArenaError(f"the network gave shapes {logits.shape} and {values.shape} for {count} positions")
+            raise ArenaError(
+                f"the network returned logits of shape {logits.shape} and values of shape {values.shape}; "
+                f"expected {(count, ACTIONS)} and {(count,)}"
+            )
         rows = np.array(self._blocked, np.int64)
         logits, values = logits.astype(np.float32, copy=False), values.astype(np.float32, copy=False)
         expand_and_backup(*self._trees, self.cache.entries, rows, self._batch_start, logits, values)
@@ -230,6 +272,7 @@ class Search(Generic[Tag]):
         self._runnable, self._blocked = self._blocked, []
 
     def _finish(self, row: int) -> tuple[Tag, Decision]:
+        """Return the tag and the decision of the finished tree `row`, and free the tree for another position."""
         policy = np.zeros(ACTIONS)
         action, value, simulations = select_action(*self._trees, row, policy)
         self.simulations += simulations
@@ -238,16 +281,21 @@ class Search(Generic[Tag]):
 
 
 def decide(game: Game, seed: int, settings: SearchSettings, evaluator: Evaluator | None = None) -> Decision:
-    """Search one position that has more than one legal action."""
+    """Search one position that has more than one legal action, and return the decision."""
     return Search[None](settings, evaluator).decide(game, seed)
 
 
 def forced_action(game: Game, settings: SearchSettings) -> int | None:
-    """The next action if there is no real choice: only one is legal, or the legal ones differ only in order."""
+    """Return the next action if it needs no search, or else None.
+
+    An action needs no search if it is the only legal one or, with `settings.skips_order`, if the legal actions are
+    marker placements that give the same position in any order.
+    """
     action = only_action(game.state(), settings.skips_order)
     return None if action < 0 else action
 
 
 def play_forced(game: Game, settings: SearchSettings) -> None:
+    """Play actions on `game` until it is over or the next action needs a search."""
     while (action := forced_action(game, settings)) is not None:
         game.play(action)

@@ -1,7 +1,10 @@
-"""Choosing which edge of the tree a simulation follows, and which action the finished search plays.
+"""MCTS selection rules: which edge a simulation follows, and which action a finished search plays.
 
-PUCT is AlphaZero's rule (Silver et al., 2018). Self-play replaces it at the root by Gumbel search with
-sequential halving (Danihelka et al., 2022), which improves the policy even with few simulations.
+PUCT is AlphaZero's rule (Silver et al., 2018). At the root, self-play replaces it with Gumbel search and sequential
+halving (Danihelka et al., 2022), which improves the policy even with few simulations.
+
+Notation: for an action a at a node, P(a) is its prior, N(a) its visit count, and Q(a) its mean value for the side to
+move. N is the node's own visit count, and g(a) is a sample of Gumbel(0, 1) noise.
 """
 
 import math
@@ -12,18 +15,26 @@ from referee.rules.rng import mix, uniform
 from referee.rules.state import Array, Struct
 
 GUMBEL_ACTIONS = 8
-"""How many root actions Gumbel search looks at."""
+"""The maximum number of root actions that Gumbel search considers (m in the paper)."""
 VISIT_OFFSET = 50
+"""The constant c_visit of Gumbel search; see `improved_logit`."""
 PROOF_BONUS = 1e6
+"""Added to the PUCT score of a proven win and subtracted from that of a proven loss, to outweigh all other terms."""
 
 
 @inline
 def gumbel(tree: Tree, action: int) -> float:
+    """Return the Gumbel(0, 1) noise g(a) of a root action. It is the same on every call within one search."""
     return -math.log(-math.log(uniform(mix(tree.head.key, -2 - action))))
 
 
 @inner
 def puct_edge(tree: Tree, node: Struct) -> int:
+    """Return the index of the node's edge with the highest PUCT score, Q(a) + c_puct · P(a) · √N / (1 + N(a)).
+
+    For an unvisited edge, Q(a) is the node's mean value plus fpu · √(the total prior of the visited edges). Proven wins
+    are preferred to all other edges, and proven losses are avoided.
+    """
     tried = 0.0
     for index in range(node.first_edge, node.end_edge):
         if tree.edges[index].child != NONE:
@@ -47,7 +58,13 @@ def puct_edge(tree: Tree, node: Struct) -> int:
 
 @inline
 def visits_due(actions: int, budget: int, simulation: int) -> int:
-    """The schedule of sequential halving: this simulation must go to a root action that has this many visits."""
+    """Return the visit count that a root action must have to receive this simulation under sequential halving.
+
+    Args:
+        actions: The number of root actions considered in the first phase, at least 2.
+        budget: The total number of simulations.
+        simulation: The index of this simulation, from 0.
+    """
     phases, visits = math.ceil(math.log2(actions)), 0
     while True:
         rounds = max(1, budget // (phases * actions))
@@ -60,19 +77,29 @@ def visits_due(actions: int, budget: int, simulation: int) -> int:
 
 @inner
 def completed_value(tree: Tree, edge: Struct) -> float:
-    """The value of a root edge for the side to move. An edge that was never tried gets the root's mean value."""
+    """Return the completed Q-value of a root edge for the side to move: Q(a), or the root's mean value if unvisited."""
     root = tree.nodes[ROOT]
     return float((root.total / root.visits if edge.child == NONE else mean_value(tree.nodes[edge.child])) * root.sign)
 
 
 @inner
 def improved_logit(tree: Tree, edge: Struct) -> float:
+    """Return a root edge's logit in the improved policy of Gumbel search.
+
+    The logit is log P(a) + c_scale · (c_visit + N / 2) · Q(a), where c_scale is the `gumbel` setting and Q(a) is the
+    completed Q-value. The paper uses the largest N(a) where this uses N / 2.
+    """
     scale = tree.head.gumbel * (VISIT_OFFSET + tree.nodes[ROOT].visits / 2)
     return float(math.log(edge.prior + 1e-30) + scale * completed_value(tree, edge))
 
 
 @inner
 def gumbel_edge(tree: Tree) -> int:
+    """Return the index of the root edge that Gumbel search visits next.
+
+    Among the edges with the visit count that sequential halving calls for, this is the one with the highest improved
+    logit plus g(a).
+    """
     root = tree.nodes[ROOT]
     due = visits_due(min(GUMBEL_ACTIONS, root.end_edge - root.first_edge), tree.head.budget, root.visits - 1)
     best: int = root.first_edge
@@ -88,7 +115,10 @@ def gumbel_edge(tree: Tree) -> int:
 
 @inner
 def chosen_edge(tree: Tree) -> int:
-    """The root edge to play. Edges rank by proven result first, then by visits, then by score."""
+    """Return the index of the root edge to play, ranking by proven result, then visit count, then score.
+
+    The score is the improved logit plus g(a) in Gumbel search. Under PUCT it is Q(a), or P(a) for an unvisited edge.
+    """
     root = tree.nodes[ROOT]
     best: int = root.first_edge
     best_rank = (-2, 0, 0.0)
@@ -107,7 +137,7 @@ def chosen_edge(tree: Tree) -> int:
 
 @inner
 def is_choice_certain(tree: Tree, leaf: int) -> bool:
-    """Whether `leaf` is the last simulation's, and `chosen_edge` will be the same whatever its value."""
+    """Return whether `leaf` belongs to the last simulation and its value cannot change the result of `chosen_edge`."""
     root = tree.nodes[ROOT]
     if leaf == ROOT or root.visits < tree.head.budget:
         return False
@@ -124,7 +154,20 @@ def is_choice_certain(tree: Tree, leaf: int) -> bool:
 
 @inner
 def search_policy(tree: Tree, chosen: int, policy: Array) -> float:
-    """Write the policy that the search arrived at, and return the root mover's value under it."""
+    """Compute the search policy at the root.
+
+    The policy is one-hot if the root is a proven win. Otherwise it is the softmax of the improved logits in Gumbel
+    search. Under PUCT it is proportional to N(a) + 0.001 · P(a), where visits to a proven loss count only if every
+    action loses.
+
+    Args:
+        tree: A finished search.
+        chosen: The result of `chosen_edge`.
+        policy: Output, float64 [61], initially zero. Receives the probability of each root action.
+
+    Returns:
+        The expected completed Q-value under the policy, for the side to move.
+    """
     root = tree.nodes[ROOT]
     total = value = 0.0
     for index in range(root.first_edge, root.end_edge):

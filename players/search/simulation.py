@@ -1,4 +1,14 @@
-"""The kernels that run simulations. Each takes the arrays of many trees, one row for each."""
+"""The compiled inner loop of MCTS: selection, expansion, evaluation and backup.
+
+The kernels take the *tree arrays* of `Search`, which have one row per tree. With W trees of at most S nodes, they are:
+
+- `heads`: `HEAD` [W], the counters and settings of each tree;
+- `states`: `STATE` [W, S], the position at each node;
+- `nodes`: `NODE` [W, S];
+- `edges`: `EDGE` [W, S · `MAX_EDGES`].
+
+N is the number of positions in a network batch.
+"""
 
 import math
 
@@ -15,7 +25,11 @@ from referee.types import ACTIONS
 
 @inner
 def next_leaf(tree: Tree) -> int:
-    """Run simulations until one needs an evaluation, and return its node; NONE once the search is finished."""
+    """Run simulations until one reaches a leaf that needs an evaluation, and return the leaf's node index.
+
+    Terminal and proven nodes are backed up without an evaluation. Returns `NONE` once the simulation budget is spent or
+    the root's result is proven.
+    """
     if tree.head.nodes == 0:
         return add_node(tree, NONE)
     root = tree.nodes[ROOT]
@@ -37,7 +51,7 @@ def next_leaf(tree: Tree) -> int:
 
 @inline
 def set_even_priors(tree: Tree, index: int) -> None:
-    """Give a node's edges equal priors, with slight noise so that ties do not always go to the lowest action."""
+    """Give the edges of node `index` uniform priors, with slight noise so that ties do not favour the lowest action."""
     node = tree.nodes[index]
     for k in range(node.first_edge, node.end_edge):
         trace = 0.01 * uniform(mix(tree.head.key + 1, k))
@@ -46,7 +60,7 @@ def set_even_priors(tree: Tree, index: int) -> None:
 
 @inline
 def set_priors(tree: Tree, index: int, logits: Array) -> None:
-    """Set a node's priors to the softmax of its legal actions' logits. At the root, noise is added first."""
+    """Set the priors of node `index` to the softmax of `logits` [61] over its edges, with Gumbel noise at the root."""
     node = tree.nodes[index]
     top, total = -math.inf, 0.0
     for k in range(node.first_edge, node.end_edge):
@@ -62,7 +76,13 @@ def set_priors(tree: Tree, index: int, logits: Array) -> None:
 
 @inner
 def expand_leaf(tree: Tree, logits: Array, value: float) -> None:
-    """Give the tree's leaf its priors, and back up its value."""
+    """Set the priors of the tree's waiting leaf, and back up its value.
+
+    Args:
+        tree: A tree whose `head.leaf` is waiting for this evaluation.
+        logits: float32 [61]. Replaced by uniform priors unless `head.has_policy` is set.
+        value: The network's value, for the side `head.shown_mover`.
+    """
     head = tree.head
     if head.has_policy:
         set_priors(tree, head.leaf, logits)
@@ -78,7 +98,7 @@ def gather_leaves(
     nodes: Array,
     edges: Array,
     entries: Array,
-    places: Array,
+    buckets: Array,
     counts: Array,
     rows: Array,
     batch_start: int,
@@ -86,13 +106,30 @@ def gather_leaves(
     reads_order: bool,
     leaves: Array,
 ) -> int:
-    """Advance each tree in `rows` to its next leaf that is not in the cache.
+    """Run simulations in each given tree until it finishes or reaches a leaf whose evaluation is not cached.
 
-    Appends those leaves' states to the batch in `leaves`, without duplicates, and returns the batch's new size.
-    `batch_start` is the cache's miss count when the batch was empty. With `finish_setups`, an unfinished set-up is
-    first completed at random, for a network that cannot evaluate one.
+    Those leaves are appended to the batch, without duplicates. Afterwards a tree's `head.leaf` is its waiting leaf, or
+    `NONE` if its search has finished.
+
+    Args:
+        heads: `HEAD` [trees].
+        states: `STATE` [trees, max nodes].
+        nodes: `NODE` [trees, max nodes].
+        edges: `EDGE` [trees, max edges].
+        entries: `EvaluationCache.entries`.
+        buckets: `EvaluationCache.buckets`.
+        counts: `EvaluationCache.counts`.
+        rows: int64 [R]. The indices of the trees to advance.
+        batch_start: The cache's miss count when the batch was empty.
+        finish_setups: Whether to complete an unfinished set-up at random before it is evaluated, for a network that
+            cannot evaluate set-up positions.
+        reads_order: Whether the network sees the order in which this turn's markers were placed.
+        leaves: Output, `STATE` [trees]. The batch of positions to evaluate.
+
+    Returns:
+        The new size of the batch.
     """
-    cache = EvaluationCache(entries, places, counts)
+    cache = EvaluationCache(entries, buckets, counts)
     gathered: int = counts[0].misses - batch_start
     for row in rows:
         tree = Tree(heads[row], states[row], nodes[row], edges[row])
@@ -132,11 +169,23 @@ def expand_and_backup(
     logits: Array,
     values: Array,
 ) -> None:
-    """Cache a batch's logits [N, 61] and values [N], then expand the waiting leaf of each tree in `rows`."""
+    """Store a batch's evaluations in the cache, then expand and back up the waiting leaf of each given tree.
+
+    Args:
+        heads: `HEAD` [trees].
+        states: `STATE` [trees, max nodes].
+        nodes: `NODE` [trees, max nodes].
+        edges: `EDGE` [trees, max edges].
+        entries: `EvaluationCache.entries`.
+        rows: int64 [R]. The indices of the trees that are waiting for this batch.
+        batch_start: The cache's miss count when the batch was empty.
+        logits: float32 [N, 61]. The policy logits.
+        values: float32 [N]. The values, for the side to move.
+    """
     ring_mask = len(entries) - 1
     for k in range(len(values)):
         entry = entries[(batch_start + k) & ring_mask]
-        if entry.waiting == batch_start + k:  # A search that shares the cache may have taken the entry meanwhile.
+        if entry.waiting == batch_start + k:  # Another search that shares the cache may have overwritten the entry.
             entry.value, entry.waiting = values[k], READY
             for action in range(ACTIONS):
                 entry.logits[action] = logits[k, action]
@@ -147,7 +196,17 @@ def expand_and_backup(
 
 @kernel
 def run_playouts(heads: Array, states: Array, nodes: Array, edges: Array, row: int, limit: int, scratch: Array) -> None:
-    """Advance one tree by at most `limit` leaves, each valued by one random playout."""
+    """Run simulations in one tree, valuing each new leaf by one random playout.
+
+    Args:
+        heads: `HEAD` [trees].
+        states: `STATE` [trees, max nodes].
+        nodes: `NODE` [trees, max nodes].
+        edges: `EDGE` [trees, max edges].
+        row: The index of the tree. Its `head.leaf` becomes `NONE` when its search has finished.
+        limit: The maximum number of playouts.
+        scratch: `STATE` [1 or more]. Working memory for the playouts.
+    """
     tree = Tree(heads[row], states[row], nodes[row], edges[row])
     for _ in range(limit):
         leaf = tree.head.leaf = next_leaf(tree)
@@ -163,7 +222,19 @@ def run_playouts(heads: Array, states: Array, nodes: Array, edges: Array, row: i
 def select_action(
     heads: Array, states: Array, nodes: Array, edges: Array, row: int, policy: Array
 ) -> tuple[int, float, int]:
-    """Writes a finished search's policy. Returns its action, its value for the mover, and the simulations run."""
+    """Extract the result of a finished search.
+
+    Args:
+        heads: `HEAD` [trees].
+        states: `STATE` [trees, max nodes].
+        nodes: `NODE` [trees, max nodes].
+        edges: `EDGE` [trees, max edges].
+        row: The index of the tree.
+        policy: Output, float64 [61], initially zero. Receives the search policy.
+
+    Returns:
+        The action to play, the root's value for the side to move, and the number of simulations that were run.
+    """
     tree = Tree(heads[row], states[row], nodes[row], edges[row])
     chosen = chosen_edge(tree)
     return tree.edges[chosen].action, search_policy(tree, chosen, policy), tree.nodes[ROOT].visits - 1
@@ -171,6 +242,16 @@ def select_action(
 
 @kernel
 def init_root(heads: Array, states: Array, row: int, root: Array, seed: int, ply: int) -> None:
+    """Reset one tree to start a new search.
+
+    Args:
+        heads: `HEAD` [trees].
+        states: `STATE` [trees, max nodes].
+        row: The index of the tree.
+        root: `STATE` [1]. The position to search.
+        seed: The random seed.
+        ply: The number of actions played so far. It is mixed into the seed, so that each decision has its own noise.
+    """
     head = heads[row]
     head.key, head.nodes, head.edges = mix(mix(seed, 1), ply), 0, 0
     states[row, ROOT] = root[0]

@@ -1,8 +1,12 @@
-"""The memory of one search: nodes, their edges, and what is known of each.
+"""The MCTS tree: its node and edge records, node creation, and backup.
 
-A node is a position with a real choice, or the end of the game: forced actions are played on the way to it.
-Every value here is Doctor's, from −1 to 1. A side reads it through `sign`, so that it changes only when
-the mover does.
+A node is a position that offers a choice of actions, or a terminal position. Forced actions are played on the way to a
+node, and have no nodes of their own.
+
+Values are stored from Doctor's point of view, from −1 to 1. Multiplying by a node's `sign` gives the value for the side
+to move. A side plays several actions in a row, so the sign does not simply alternate with depth.
+
+Proven wins and losses are propagated towards the root, as in MCTS-Solver.
 """
 
 from typing import NamedTuple
@@ -25,23 +29,24 @@ NODE = np.dtype(
         ("first_edge", "i4"),
         ("end_edge", "i4"),  # exclusive
         ("visits", "i4"),
-        ("total", "f4"),  # the sum of the values of those visits
-        ("sign", "i1"),  # the mover's
-        ("proof", "i1"),  # ±1 once a side is sure to win from here
+        ("total", "f4"),  # the sum of the values backed up through this node
+        ("sign", "i1"),  # +1 if Doctor is to move, −1 if Plague is
+        ("proof", "i1"),  # +1 for a proven Doctor win, −1 for a proven Plague win, otherwise 0
     ],
     align=True,
 )
 EDGE = np.dtype([("prior", "f4"), ("child", "i4"), ("action", "i1")], align=True)
 HEAD = np.dtype(
     [
-        ("key", "i8"),  # the source of this search's randomness
-        ("budget", "i8"),  # simulations
-        ("nodes", "i8"),
-        ("edges", "i8"),
-        ("leaf", "i8"),  # the node that waits for an evaluation
-        ("entry", "i8"),  # where in the cache that evaluation will be
-        ("shown_mover", "i8"),  # the side that its value is for
-        ("has_policy", "?"),  # whether its logits are for the leaf itself, and not for a completion of its set-up
+        ("key", "i8"),  # the random key of this search
+        ("budget", "i8"),  # the number of simulations to run
+        ("nodes", "i8"),  # the number of nodes in use
+        ("edges", "i8"),  # the number of edges in use
+        ("leaf", "i8"),  # the node that is waiting for an evaluation
+        ("entry", "i8"),  # the index of the cache entry for the leaf's evaluation
+        ("shown_mover", "i8"),  # the side to move in the evaluated position, which the value is relative to
+        ("has_policy", "?"),  # False if a random completion of the leaf's set-up was evaluated instead of the leaf
+        # The remaining fields are copied from `SearchSettings`.
         ("c_puct", "f8"),
         ("fpu", "f8"),
         ("noise", "f8"),
@@ -54,7 +59,14 @@ HEAD = np.dtype(
 
 
 class Tree(NamedTuple):
-    """One search's rows of the shared arrays: its `HEAD`, and its states, nodes and edges."""
+    """One search tree, as views of one row of each of the arrays that `Search` allocates for all its trees.
+
+    Attributes:
+        head: One `HEAD` record, with the tree's counters and settings.
+        states: `STATE` [max nodes]. The position at each node.
+        nodes: `NODE` [max nodes].
+        edges: `EDGE` [max edges]. A node's edges are `edges[first_edge:end_edge]`.
+    """
 
     head: Struct
     states: Array
@@ -64,7 +76,10 @@ class Tree(NamedTuple):
 
 @inner
 def add_node(tree: Tree, parent: int) -> int:
-    """Add a node for the next state in `tree.states`, with an edge for each legal action, and return its index."""
+    """Add a node for the position in `tree.states[tree.head.nodes]`, and return the node's index.
+
+    Forced actions are first played on that position. The node then gets one edge for each remaining choice of action.
+    """
     index: int = tree.head.nodes
     tree.head.nodes += 1
     s, node = tree.states[index], tree.nodes[index]
@@ -86,22 +101,27 @@ def add_node(tree: Tree, parent: int) -> int:
 
 @inline
 def visits_of(tree: Tree, edge: Struct) -> int:
+    """Return the visit count of an edge's child, or 0 if the edge has no child yet."""
     return 0 if edge.child == NONE else int(tree.nodes[edge.child].visits)
 
 
 @inline
 def proof_of(tree: Tree, edge: Struct) -> int:
+    """Return the proven result of an edge's child: 1 if Doctor wins, −1 if Plague wins, and otherwise 0."""
     return 0 if edge.child == NONE else int(tree.nodes[edge.child].proof)
 
 
 @inline
 def mean_value(node: Struct) -> float:
+    """Return a visited node's value for Doctor: its proven result if it has one, else the mean of its
+    backed-up values.
+    """
     return float(node.proof) if node.proof else float(node.total / node.visits)
 
 
 @inline
 def prove(tree: Tree, node: Struct) -> None:
-    """Update a node's proven result: a win for the mover if any action is one, and a loss if every action is."""
+    """Update a node's proven result: a win for the mover if any action wins, and a loss if every action loses."""
     best = -1
     for index in range(node.first_edge, node.end_edge):
         best = max(best, proof_of(tree, tree.edges[index]) * node.sign)
@@ -110,6 +130,7 @@ def prove(tree: Tree, node: Struct) -> None:
 
 @inner
 def back_up(tree: Tree, index: int, value: float) -> None:
+    """Add one visit and `value` (for Doctor) to node `index` and all its ancestors, propagating proven results."""
     proven = False
     while index != NONE:
         node = tree.nodes[index]

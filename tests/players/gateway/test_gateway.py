@@ -125,14 +125,14 @@ def test_a_busy_port_is_one_line(arena):
 
 def test_guesses_and_simulations_leave_the_real_game_alone():
     dialogue, place = Dialogue(start_of()), start_of().legal_actions()[0]
-    (listed,) = dialogue.hear(255)
-    assert all(dialogue.hear(byte)[0].startswith(b"Ex") for byte in (0, 61, 99, 100, 125, 251))
-    assert dialogue.hear(254) == [listed]
-    accepted = dialogue.hear(place + 64)
-    assert dialogue.hear(253) == [listed]
-    assert dialogue.hear(place) == accepted, "a place may also be sent as its action"
-    dialogue.hear(254)
-    assert dialogue.hear(252) == [listed] and dialogue.move is None
+    (listed,) = dialogue.receive(255)
+    assert all(dialogue.receive(byte)[0].startswith(b"Ex") for byte in (0, 61, 99, 100, 125, 251))
+    assert dialogue.receive(254) == [listed]
+    accepted = dialogue.receive(place + 64)
+    assert dialogue.receive(253) == [listed]
+    assert dialogue.receive(place) == accepted, "a place may also be sent as its action"
+    dialogue.receive(254)
+    assert dialogue.receive(252) == [listed] and dialogue.move is None
 
 
 def test_games_are_made_only_as_they_are_played():
