@@ -1,4 +1,4 @@
-"""A worker's connection to an inference server. It imports no torch, so a worker stays small and starts quickly."""
+"""A worker's client for the inference server. It does not import torch, so workers stay small and start quickly."""
 
 import weakref
 from collections import deque
@@ -22,9 +22,10 @@ _REPLY_DECODER = msgspec.msgpack.Decoder(messages.Reply)
 
 
 class InferenceClient:
-    """Collects the batches that a worker's searches submit, and sends them to the server together.
+    """A connection to the inference server, which collects the batches of a worker's searches and sends them together.
 
-    It serves one thread, and waits for a silent server without limit: the scheduler ends the workers of a lost one.
+    A client must be used from one thread. It waits for replies without a timeout, because the scheduler stops the
+    workers if the server is lost.
     """
 
     def __init__(self, endpoint: str) -> None:
@@ -41,7 +42,7 @@ class InferenceClient:
         self._socket.close()
 
     def load(self, spec: NetworkSpec) -> "RemoteNetwork":
-        """Have the server load a network. It stays on the device for as long as the returned object lives.
+        """Ask the server to load a network, which stays on the device for as long as the returned object lives.
 
         Raises:
             ArenaError: If the network's stored file cannot be loaded.
@@ -56,10 +57,13 @@ class InferenceClient:
         return network
 
     def enqueue(self, evaluation: "RemoteEvaluation") -> None:
+        """Queue a batch, to be sent by the next `flush`."""
         self._unsent.setdefault(evaluation.network.location.stack, []).append(evaluation)
 
     def flush(self) -> None:
-        """Send the submitted batches, in one request for each stack."""
+        """Send the queued batches, merged into requests by stack, and release networks that have been
+        garbage-collected.
+        """
         for stack, evaluations in self._unsent.items():
             request, rows = list[RemoteEvaluation](), 0
             for evaluation in evaluations:
@@ -74,7 +78,11 @@ class InferenceClient:
             self._socket.send(pack(messages.Release(self._released.popleft())))
 
     def receive(self, timeout_ms: int | None) -> None:
-        """Take in the replies that have arrived, after waiting for the first: up to `timeout_ms`, if given."""
+        """Wait for a reply, then process all replies that have arrived.
+
+        Args:
+            timeout_ms: The longest wait for the first reply, in milliseconds, or None to wait indefinitely.
+        """
         while self._socket.poll(timeout_ms):
             timeout_ms = 0
             reply = _REPLY_DECODER.decode(self._socket.recv())
@@ -93,7 +101,8 @@ class InferenceClient:
             self.receive(timeout_ms=None)
 
     def _send(self, stack: int, evaluations: list["RemoteEvaluation"]) -> None:
-        # The networks of a stack have one encoding. Joining bytes is far quicker than joining structured arrays.
+        # All networks in a stack share one encoding, so their positions are encoded together. Joining bytes is much
+        # faster than concatenating structured arrays.
         states = np.frombuffer(bytearray().join(each.states.tobytes() for each in evaluations), STATE)
         inputs = input_rows(evaluations[0].network.encode(states))
         slots, counts = [each.network.location.slot for each in evaluations], [len(each.states) for each in evaluations]
@@ -103,7 +112,7 @@ class InferenceClient:
 
 
 class RemoteNetwork:
-    """A network on an inference server, as the search's `AsyncEvaluator`. Get one from `InferenceClient.load`."""
+    """A proxy for a network on the inference server. It is an `AsyncEvaluator`, created by `InferenceClient.load`."""
 
     def __init__(self, client: InferenceClient, layout: Layout, location: messages.Location) -> None:
         self.client, self.location, self.conventions = client, location, layout.conventions
@@ -111,17 +120,24 @@ class RemoteNetwork:
         self.encode = encoder_for(layout)
 
     def submit(self, states: Array) -> "RemoteEvaluation":
-        """Queue from 1 to 1,024 positions for the client's next `flush`."""
+        """Queue `states` (`STATE` [N], with N from 1 to 1,024) for the client's next `flush`, and return a future."""
         self.client.enqueue(evaluation := RemoteEvaluation(self, states))
         return evaluation
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
-        """Evaluate N positions now. Returns logits [N, 61], and values [N] for the side to move."""
+        """Evaluate `states` (`STATE` [N]) synchronously. Return logits [N, 61], and values [N] for the side to move."""
         return self.submit(states).result()
 
 
 class RemoteEvaluation:
-    """One submitted batch. `rows` holds the server's output rows once they have arrived."""
+    """A future for one batch of positions submitted to the inference server.
+
+    Attributes:
+        network: The network that evaluates the batch.
+        states: `STATE` [N]. The positions.
+        rows: float32 [N, 62]. The server's output rows, or None until they arrive.
+        device_seconds: The batch's share of the device time of its forward pass.
+    """
 
     __slots__ = ("device_seconds", "network", "rows", "states")
 
@@ -134,6 +150,7 @@ class RemoteEvaluation:
         return self.rows is not None
 
     def result(self) -> tuple[Array, Array]:
+        """Wait for the reply, and return float32 logits [N, 61] and values [N] for the side to move."""
         if self.rows is None:
             self.network.client.wait_until(lambda: self.is_done)
         assert self.rows is not None

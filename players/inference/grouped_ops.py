@@ -1,4 +1,7 @@
-"""Replacements for the operations that `torch.vmap` runs slowly, or not at all, when each tile has its own weights."""
+"""Replacements for torch operations that are slow or unsupported under `torch.vmap` when the weights are batched.
+
+The mapped dimension is the *tile*: a group of positions that are evaluated with the same network's weights.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,11 +13,13 @@ from torch.overrides import TorchFunctionMode
 
 _aten = torch.ops.aten
 _WIDEST = torch.complex128
-"""Torch copies strided tensors one element at a time, so a copy is quickest when viewed as the widest type."""
+"""The widest dtype. Torch copies strided tensors element by element, so a copy is fastest when viewed as this type."""
 
 
 class GroupedOps(TorchFunctionMode):
-    """Within this block, convolutions and batch norms take forms that `vmap` turns into a few large kernels."""
+    """A context manager that rewrites convolutions and batch norms into forms that `vmap` runs as a few
+    large kernels.
+    """
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
@@ -31,7 +36,11 @@ def _conv2d(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor:
-    """A convolution as im2col and a matrix product, which `vmap` turns into one batched product for all tiles."""
+    """Compute `conv2d` as im2col and a matrix product, which `vmap` turns into one batched product for all tiles.
+
+    The arguments are those of `functional.conv2d`: `input` is [N, C, H, W], `weight` is [O, C, height, width], and the
+    result is [N, O, H', W']. Strided, dilated and grouped convolutions fall back to that function.
+    """
     height, width = weight.shape[2:]
     if padding == "same" and height % 2 and width % 2 and _pair(dilation) == (1, 1):
         padding = height // 2, width // 2
@@ -43,10 +52,13 @@ def _conv2d(
 
 
 class _GroupedConvolution(torch.autograd.Function):
-    """A channels-last convolution with its own rule for `vmap`, which in older torch cannot view another dtype."""
+    """A channels-last convolution with a custom `vmap` rule, as older torch cannot `view` another dtype
+    under `vmap`.
+    """
 
     @staticmethod
     def forward(images: Tensor, weight: Tensor, padding: tuple[int, int]) -> Tensor:
+        """Convolve `images` [N, H, W, C] with `weight` [O, height, width, C], giving [N, H', W', O]."""
         return _convolve_tiles(images[None], weight[None], padding)[0]
 
     @staticmethod
@@ -64,14 +76,33 @@ class _GroupedConvolution(torch.autograd.Function):
 
 
 def _convolve_tiles(images: Tensor, weights: Tensor, padding: tuple[int, int]) -> Tensor:
-    """Convolve images [tiles, N, H, W, C] with weights [tiles, O, height, width, C], giving [tiles, N, H', W', O]."""
+    """Convolve each tile's images with that tile's weights.
+
+    Args:
+        images: Shape [tiles, N, H, W, C].
+        weights: Shape [tiles, O, height, width, C], where O is the number of output channels.
+        padding: The zero padding on each side, along H and along W.
+
+    Returns:
+        Shape [tiles, N, H', W', O].
+    """
     patches = _im2col(images, weights.shape[2], weights.shape[3], padding)
     outputs: Tensor = torch.bmm(patches.flatten(1, 3), weights.flatten(2).mT).unflatten(1, patches.shape[1:4])
     return outputs
 
 
 def _im2col(images: Tensor, height: int, width: int, padding: tuple[int, int]) -> Tensor:
-    """Return the kernel's patch at each output pixel, [tiles, N, H', W', height · width · C]."""
+    """Extract the input patch under the kernel at each output pixel (im2col).
+
+    Args:
+        images: Shape [tiles, N, H, W, C].
+        height: The kernel's height.
+        width: The kernel's width.
+        padding: The zero padding on each side, along H and along W.
+
+    Returns:
+        Shape [tiles, N, H', W', height · width · C].
+    """
     if (height, width, padding) == (1, 1, (0, 0)):
         return images
     dtype = images.dtype
@@ -92,7 +123,11 @@ def _batch_norm(
     eps: float,
     cudnn_enabled: bool,
 ) -> Tensor:
-    """An inference-mode batch norm as one multiply-add, which keeps its input's memory format."""
+    """Compute an inference-mode batch norm as one multiply-add, which preserves the input's memory format.
+
+    The arguments are those of `torch.batch_norm`: `input` and the result are [N, C, ...], and the other tensors are
+    [C]. In training mode, or if one of those tensors is None, this falls back to that function.
+    """
     if training or running_mean is None or running_var is None or weight is None or bias is None:
         return torch.batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, False)
     scale = weight * torch.rsqrt(running_var + eps)
@@ -110,6 +145,7 @@ def _functional_batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor:
+    """Call `_batch_norm` with the argument order of `functional.batch_norm`."""
     return _batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, False)
 
 

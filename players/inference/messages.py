@@ -15,32 +15,43 @@ class _Message(Struct, tag=True, array_like=True, frozen=True):
 
 
 class Acquire(_Message, frozen=True):
-    """Request: keep this network on the device until it is released. The reply is `Location` or `Refused`."""
+    """Request: load this network and keep it on the device until it is released. The reply is `Location` or
+    `Refused`.
+    """
 
     network: NetworkSpec
 
 
 class Location(_Message, frozen=True):
-    """Where a network's weights are. Networks in the same stack can share a request and a forward pass."""
+    """The stack and the slot that hold a network's weights. Networks in one stack can share a request and a forward
+    pass.
+    """
 
     stack: int
     slot: int
 
 
 class Refused(_Message, frozen=True):
-    """Reply: the network cannot be loaded on any device, as when its file is missing."""
+    """Reply: the network cannot be loaded on any device, for example because its file is missing."""
 
     cause: str
 
 
 class Release(_Message, frozen=True):
-    """InferenceRequest with no reply: undo one `Acquire`."""
+    """Request: undo one `Acquire`, so that the server may evict the network. There is no reply."""
 
     location: Location
 
 
 class Evaluate(_Message, frozen=True):
-    """Request: evaluate the input rows of the next frame. The first `counts[0]` are for `slots[0]`, and so on."""
+    """Request: evaluate the input rows in the next frame.
+
+    Attributes:
+        number: An id for the request, which the reply repeats.
+        stack: The stack that holds all the networks of this request.
+        slots: The slot of the network for each consecutive group of rows.
+        counts: The number of rows in each group. The first `counts[0]` rows are for `slots[0]`, and so on.
+    """
 
     number: int
     stack: int
@@ -49,11 +60,11 @@ class Evaluate(_Message, frozen=True):
 
 
 class Evaluated(_Message, frozen=True):
-    """Reply to the `Evaluate` of this number. The next frame has one output row for each input row."""
+    """Reply to the `Evaluate` request with the same `number`. The next frame has one output row for each input row."""
 
     number: int
     seconds_per_row: float
-    """The device's time for the forward pass, divided by the positions in it."""
+    """The device time of the forward pass, divided by the number of positions in the pass."""
 
 
 InferenceRequest = Acquire | Release | Evaluate

@@ -1,4 +1,4 @@
-"""Which networks are on a device: loading each into a stack, checking its outputs there, and evicting idle ones."""
+"""Management of the networks on a device: loading them into stacks, verifying their outputs, and LRU eviction."""
 
 import logging
 from collections import Counter
@@ -25,7 +25,7 @@ from referee.rules.state import Array
 from referee.support.errors import DeviceError, one_line
 
 _FIRST_PASS = (9,)
-"""The probe positions are checked in two passes: one of this size, which needs padding, and one of the rest."""
+"""The size of the first of two passes over the probe positions. It is chosen so that the batch needs padding."""
 _CPU = torch.device("cpu")
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class _Resident:
-    """A stack on the device. `architecture` is None if it cannot take another network's weights."""
+    """A stack on the device, with its runner and free slots. `architecture` is None for a single-network stack."""
 
     runner: Runner
     architecture: str | None
@@ -42,7 +42,15 @@ class _Resident:
 
 @dataclass(frozen=True, slots=True)
 class LoadedNetwork:
-    """A network on the CPU, with the input rows of the probe positions and the output rows that it must give."""
+    """A network loaded on the CPU, with the probe data used to verify it on a device.
+
+    Attributes:
+        spec: The network's spec.
+        model: The parsed model file.
+        network: The network on the CPU.
+        inputs: float32 [N, row width]. The input rows of the probe positions.
+        outputs: Shape [N, 62]. The expected output rows.
+    """
 
     spec: NetworkSpec
     model: Model
@@ -52,16 +60,16 @@ class LoadedNetwork:
 
 
 class ResidentNetworks:
-    """The networks on one device. One that no worker holds stays there too, until its memory is needed.
+    """The networks loaded on one device. A network that no worker is using stays loaded until its memory is needed.
 
     Args:
-        device: The device.
-        networks_expected: How many different networks may be acquired. It bounds the size of a stack.
-        budget_bytes: The device memory for weights. Only networks that workers hold can exceed it.
-        warn: Takes a sentence for the user.
+        device: The device that runs the networks.
+        networks_expected: The number of different networks that may be acquired. It limits the capacity of a stack.
+        budget_bytes: The device memory to use for weights. Networks in use are never evicted, even over this budget.
+        warn: Called with the text of each warning for the user.
 
     Attributes:
-        loads: How many times a network has been put on the device.
+        loads: The number of times that a network has been loaded onto the device.
     """
 
     def __init__(
@@ -72,7 +80,7 @@ class ResidentNetworks:
         self._stacks: dict[int, _Resident] = {}
         self._stack_numbers = count()
         self._locations: dict[tuple[str, str], Location] = {}
-        """By file hash and precision, with the least recently acquired first."""
+        """The location of each network, keyed by file hash and precision, with the least recently acquired first."""
         self._holders: Counter[Location] = Counter()
         self._unstackable: set[str] = set()
 
@@ -80,11 +88,11 @@ class ResidentNetworks:
         return self._stacks[stack].runner
 
     def acquire(self, spec: NetworkSpec) -> Location:
-        """Keep a network on the device until it is released, loading it if need be.
+        """Load a network if necessary, keep it on the device until `release` is called, and return its location.
 
         Raises:
-            ArenaError: If its stored file cannot be loaded even on the CPU.
-            DeviceError: If the device cannot run it, or does not give its probe outputs.
+            ArenaError: If the stored file cannot be loaded even on the CPU.
+            DeviceError: If the device cannot run the network, or does not reproduce its probe outputs.
         """
         key = spec.weights.file_sha256, spec.precision
         location = self._locations.pop(key) if key in self._locations else self._load(spec)
@@ -96,35 +104,36 @@ class ResidentNetworks:
         self._holders[location] -= 1
 
     def _load(self, spec: NetworkSpec) -> Location:
-        # `roster.resolve` has checked that the user trusts this file, and `read` checks that it is still the same.
+        """Load a network into a shared stack if possible, or else into a stack of its own, and return its location."""
+        # `roster.resolve` has checked that the user trusts this file, and `read` checks that the file is unchanged.
         model = parse_model(spec.weights.read(), trust=True)
         network = StatelessNetwork(model, spec.precision, _CPU)
         inputs = input_rows(encoder_for(model.layout)(probe_states(model.layout.reads_setup)))
-        # A file of an earlier release has no stored outputs, so plain torch on the CPU stands for the original.
+        # Files from earlier releases store no probe outputs, so compute the expected outputs in eager torch on the CPU.
         outputs = plain_outputs(model) if model.probe_outputs is None else model.probe_outputs
         loaded = LoadedNetwork(spec, model, network, inputs, outputs)
         self.loads += 1
         capacity = stack_capacity(network, self._networks_expected)
         if capacity > 1 and network.architecture not in self._unstackable:
             try:
-                return self._place(loaded, self._free_slot(network.architecture) or self._new_stack(loaded, capacity))
+                return self._install(loaded, self._free_slot(network.architecture) or self._new_stack(loaded, capacity))
             except Exception:  # A custom network may use any operation, and `vmap` does not support them all.
-                logger.warning("A network cannot share forward passes, so it runs alone.", exc_info=True)
+                logger.warning("A network cannot be batched with others by vmap, so it runs separately.", exc_info=True)
                 self._unstackable.add(network.architecture)
         try:
-            return self._place(loaded, self._new_stack(loaded, 1))
+            return self._install(loaded, self._new_stack(loaded, 1))
         except Exception as error:
             if isinstance(error, DeviceError) or is_out_of_memory(error):
                 raise
             raise DeviceError(f"{self.device} cannot run a {model.layout} ({one_line(error, 160)})") from error
 
-    def _place(self, loaded: LoadedNetwork, location: Location) -> Location:
-        """Put a network's weights into a free slot, and check its outputs there."""
+    def _install(self, loaded: LoadedNetwork, location: Location) -> Location:
+        """Copy a network's weights into a free slot and verify its outputs there. On failure, free the slot again."""
         resident = self._stacks[location.stack]
         try:
             resident.runner.stack.put(location.slot, loaded.network.weights)
             if self.device.type == "cuda":
-                torch.cuda.synchronize(self.device)  # The passes run on another stream than the copy did.
+                torch.cuda.synchronize(self.device)  # Forward passes run on a different CUDA stream from the copy.
             self.check(loaded, resident.runner, location.slot)
         except Exception:
             self._free(location)
@@ -132,7 +141,7 @@ class ResidentNetworks:
         return location
 
     def check(self, loaded: LoadedNetwork, runner: Runner, slot: int) -> None:
-        """Raise `DeviceError` unless the network in this slot gives its probe outputs."""
+        """Raise `DeviceError` unless the network in `slot` reproduces its expected outputs on the probe positions."""
         passes = (runner.start(np.full(len(rows), slot), [rows]) for rows in in_batches(loaded.inputs, _FIRST_PASS))
         outputs, layout = np.concatenate([each.result()[0].copy() for each in passes]), loaded.model.layout
         if cause := guard.disagreement(outputs, loaded.outputs, layout, guard.TOLERANCES[loaded.spec.precision]):
@@ -142,6 +151,7 @@ class ResidentNetworks:
         return (CudaRunner if self.device.type == "cuda" else Runner)(stack, self.device, self.warn)
 
     def _new_stack(self, loaded: LoadedNetwork, capacity: int) -> Location:
+        """Create a stack, first evicting idle networks while memory is over budget, and return its first slot."""
         while self._is_over_budget and (idle := self._least_recent_idle(lambda _resident: True)):
             self._evict(idle)
         network = StatelessNetwork(loaded.model, loaded.spec.precision, self.device)
@@ -155,7 +165,11 @@ class ResidentNetworks:
         return Location(number, 0)
 
     def _free_slot(self, architecture: str) -> Location | None:
-        """Take a slot in an existing stack of this architecture. Over the budget, an idle network gives up its own."""
+        """Claim a slot in an existing stack of this architecture, or return None.
+
+        If no slot is free and memory is over budget, the least recently acquired idle network of this architecture is
+        evicted, and its slot is reused.
+        """
         for number, resident in self._stacks.items():
             if resident.architecture == architecture and resident.free_slots:
                 return Location(number, resident.free_slots.pop())
@@ -168,6 +182,7 @@ class ResidentNetworks:
         return sum(resident.runner.stack.size_bytes for resident in self._stacks.values()) >= self._budget_bytes
 
     def _least_recent_idle(self, is_suitable: Callable[[_Resident], bool]) -> tuple[str, str] | None:
+        """Return the key of the least recently acquired network that is idle and in a suitable stack, or None."""
         idle = ((key, location) for key, location in self._locations.items() if not self._holders[location])
         return next((key for key, location in idle if is_suitable(self._stacks[location.stack])), None)
 
@@ -175,6 +190,7 @@ class ResidentNetworks:
         self._free(self._locations.pop(key))
 
     def _free(self, location: Location) -> None:
+        """Mark a slot as free, and delete its stack if all the slots are then free."""
         resident = self._stacks[location.stack]
         resident.free_slots.append(location.slot)
         if len(resident.free_slots) == resident.runner.stack.capacity:

@@ -1,4 +1,4 @@
-"""Running a stack's forward passes on a device: in plain torch, or as CUDA graphs that the caller need not wait for."""
+"""Runners, which execute a stack's forward passes: synchronously in eager torch, or asynchronously as CUDA graphs."""
 
 import time
 import warnings
@@ -18,18 +18,18 @@ from referee.rules.state import Array
 from referee.support.errors import one_line
 
 _MAX_HEADER = 2**15
-"""Room in the device's input buffer for a pass's tile slots and sources."""
+"""The number of elements reserved in the device's input buffer for a pass's `tile_slots` and `sources` indices."""
 
 
 @dataclass(frozen=True, slots=True)
 class ForwardPass:
-    """A forward pass that has been started.
+    """A handle to a forward pass that has been started and may still be running.
 
     Attributes:
-        tiling: Where its positions are in the batch.
-        outputs: Shape [batch rows, 62], in host memory. It is valid once the pass is done.
-        is_done: Says whether the device has finished.
-        wait: Blocks until it has, and returns the seconds that the pass took on it.
+        tiling: The mapping between the pass's positions and the rows of its padded batch.
+        outputs: float32 [batch rows, 62], in host memory. Valid once the pass is done.
+        is_done: Returns whether the device has finished the pass.
+        wait: Blocks until the pass is done, and returns the device time that it took, in seconds.
     """
 
     tiling: Tiling
@@ -38,16 +38,16 @@ class ForwardPass:
     wait: Callable[[], float]
 
     def result(self) -> tuple[Array, float]:
-        """Wait for the pass. Returns the output rows [N, 62] in the order of the inputs, and the device's seconds."""
+        """Wait for the pass. Return the output rows, float32 [N, 62] in input order, and the device time in seconds."""
         seconds = self.wait()
         return self.outputs.numpy().take(self.tiling.destinations, 0), seconds
 
 
 class Runner:
-    """Runs a stack's passes in eager torch, and finishes each before `start` returns. Subclasses run them otherwise.
+    """Runs a stack's forward passes synchronously in eager torch. Subclasses may run them asynchronously.
 
-    All that a pass needs goes into one float32 buffer, so that a single copy takes it to the device. The buffer holds
-    the tiling's `tile_slots` and `sources` as int32, and then the input rows.
+    All inputs of a pass are packed into one float32 buffer, so that a single copy moves them to the device. The buffer
+    holds the tiling's `tile_slots` and `sources` as int32, followed by the input rows.
     """
 
     _is_pinned = False
@@ -56,11 +56,11 @@ class Runner:
         self.stack, self._device, self._warn = stack, device, warn
 
     def start(self, slots: Array, inputs: Sequence[Array]) -> ForwardPass:
-        """Start a pass over N positions, at most `MAX_PASS_ROWS`.
+        """Start a forward pass over N positions, where N is at most `MAX_PASS_ROWS`.
 
         Args:
-            slots: Shape [N]. The stack slot of each position's network.
-            inputs: Float32 arrays that together hold the N input rows, in order.
+            slots: Integers [N]. The stack slot of each position's network.
+            inputs: float32 arrays whose concatenation holds the N input rows, in order.
         """
         tiling = plan_tiles(slots, self.stack.max_tiles)
         shape, header = tiling.shape, header_length(tiling.shape)
@@ -71,6 +71,7 @@ class Runner:
         return self._launch(tiling, buffer)
 
     def _launch(self, tiling: Tiling, buffer: Tensor) -> ForwardPass:
+        """Run a pass whose indices and input rows are packed in `buffer`, a 1-D float32 tensor on the host."""
         began = time.perf_counter()
         outputs = self._forward(tiling.shape, buffer.to(self._device)).cpu()
         seconds = time.perf_counter() - began
@@ -78,7 +79,7 @@ class Runner:
 
     @torch.no_grad()
     def _forward(self, shape: BatchShape, buffer: Tensor) -> Tensor:
-        """Evaluate the pass in a buffer on the device. Returns its output rows, [batch rows, 62]."""
+        """Run the pass packed in `buffer`, a 1-D float32 tensor on the device. Return its outputs, [batch rows, 62]."""
         header, width = header_length(shape), self.stack.row_width
         tile_slots, sources = buffer[: shape.tiles + shape.rows].view(torch.int32).split([shape.tiles, shape.rows])
         rows = buffer[header : header + (len(buffer) - header) // width * width].view(-1, width)
@@ -87,10 +88,11 @@ class Runner:
 
 
 class CudaRunner(Runner):
-    """Queues each pass on the stack's own CUDA stream: a copy from pinned memory, a graph replay, and a copy back.
+    """Runs forward passes asynchronously as CUDA graphs, on a separate CUDA stream for each stack.
 
-    A graph is captured when its batch shape first occurs. If that fails, or the replay's outputs differ from eager
-    torch's, the runner warns once and runs every later pass eagerly.
+    Each pass is a copy from pinned memory, a graph replay, and a copy back. A graph is captured the first time that its
+    batch shape occurs. If the capture fails, or the replay's outputs differ from eager torch's, the runner warns once
+    and runs all later passes eagerly.
     """
 
     _is_pinned = True
@@ -127,12 +129,14 @@ class CudaRunner(Runner):
         return ForwardPass(tiling, outputs, ended.query, wait)
 
     def _capture(self, shape: BatchShape) -> None:
+        """Capture and verify the CUDA graph for a batch shape. On failure, warn and switch to eager execution."""
         expected = self._forward(shape, self._inputs).cpu().numpy()
         try:
             if not self._graphs:
-                with _refusing_synchronization():  # A capture that fails part-way is far harder to recover from.
+                # Detect synchronizing operations first: a capture that fails part-way is much harder to recover from.
+                with _refusing_synchronization():
                     self._forward(shape, self._inputs)
-            torch.cuda.empty_cache()  # The graphs cannot reuse the memory that the eager pass left in the cache.
+            torch.cuda.empty_cache()  # CUDA graphs cannot reuse the memory that the eager pass left cached.
             graph = torch.cuda.CUDAGraph()
             graph.capture_begin(self._memory_pool)
             try:
@@ -151,14 +155,18 @@ class CudaRunner(Runner):
 
 
 def header_length(shape: BatchShape) -> int:
-    """The length of the indices at the start of a pass's buffer, rounded up so that the rows after them are aligned."""
+    """Return the number of elements before the input rows in a pass's buffer, rounded up so that the rows
+    are aligned.
+    """
     return -(-(shape.tiles + shape.rows) // 64) * 64
 
 
 @contextmanager
 def _refusing_synchronization() -> Iterator[None]:
-    """Within the block, an operation that waits for the GPU, such as `item` or `nonzero`, raises `RuntimeError`."""
-    with warnings.catch_warnings(action="ignore"):  # Torch calls it a prototype.
+    """Make operations that synchronize with the GPU, such as `item` or `nonzero`, raise `RuntimeError` in
+    this block.
+    """
+    with warnings.catch_warnings(action="ignore"):  # Torch warns that the sync debug mode is a prototype feature.
         torch.cuda.set_sync_debug_mode("error")
     try:
         yield

@@ -1,4 +1,4 @@
-"""The inference server: a ROUTER socket for the workers, and the loop that serves them."""
+"""The inference server: a ZeroMQ ROUTER socket for the workers, and the loop that answers their requests."""
 
 import time
 import traceback
@@ -23,16 +23,16 @@ from referee.server.wire import pack
 from referee.support.errors import ArenaError, DeviceError, one_line
 
 _IO_THREADS = 4
-"""Input rows arrive at up to a few GB/s, which is more than one of ZeroMQ's threads can read."""
+"""The number of ZeroMQ I/O threads. Input rows arrive at up to a few GB/s, which is more than one thread can read."""
 _IDLE_MS, _BUSY_SECONDS = 50, 2e-5
 _SHARE_OF_FREE_MEMORY = 0.25
-"""For weights. The rest is for the passes' activations, and for other programs, such as the user's training."""
+"""The fraction of free GPU memory used for weights. The rest is left for activations and for other programs."""
 _TRIAL_POSITIONS_ON_DEVICE, _TRIAL_POSITIONS_ON_CPU = 512, 32
 _REQUEST_DECODER = msgspec.msgpack.Decoder(messages.InferenceRequest)
 
 
 class InferenceServer:
-    """Answers the workers' requests with the networks on one device."""
+    """A server that evaluates the workers' positions with the networks on one device."""
 
     def __init__(self, channel: ParentChannel[Serve], endpoint: str, networks: ResidentNetworks) -> None:
         self._channel, self._networks, self._service = channel, networks, InferenceService()
@@ -78,16 +78,18 @@ class InferenceServer:
             return messages.Refused(one_line(error))
 
     def _reply(self, worker: bytes, number: int, outputs: Array, seconds_per_row: float) -> None:
+        """Send a worker the output rows, float32 [N, 62], of its request with id `number`."""
         self._socket.send(worker, zmq.SNDMORE)
         self._socket.send(pack(messages.Evaluated(number, seconds_per_row)), zmq.SNDMORE)
         self._socket.send(outputs.data)
 
 
 def serve(channel: ParentChannel[Serve], settings: Serve) -> None:
-    """Serve on the device that `settings` names.
+    """Run the inference server on `settings.device` until the process is ended.
 
     Raises:
-        DeviceError: If the device is full, busy, wrong, or slower than the CPU in a speed trial.
+        DeviceError: If the device is out of memory, is busy, gives wrong outputs, or is slower than the CPU in the
+            speed trial.
     """
     device, budget = torch.device(settings.device), 2**30
     with devices.exact_fp32(device), devices.reporting_device_errors(device):
@@ -102,11 +104,14 @@ def serve(channel: ParentChannel[Serve], settings: Serve) -> None:
 
 
 def _check_faster_than_cpu(networks: ResidentNetworks, trial: SpeedTrial) -> None:
+    """Raise `DeviceError` if the device evaluates the trial's network more slowly than `trial.cores` CPU
+    cores would.
+    """
     try:
         location = networks.acquire(trial.network)
     except DeviceError:
         raise
-    except ArenaError:  # That is the entrant's failure, and the first worker that asks for it will report it.
+    except ArenaError:  # The network is at fault, not the device. The first worker to request it reports the error.
         return
     inputs = speed.sample_rows(trial.network.layout, _TRIAL_POSITIONS_ON_DEVICE)
     runner, slots = networks.runner(location.stack), np.full(len(inputs), location.slot)

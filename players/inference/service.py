@@ -1,4 +1,4 @@
-"""Dynamic batching: merging the workers' requests into forward passes. It knows nothing of sockets, trees or games."""
+"""Dynamic batching: merging the workers' requests into forward passes, independently of sockets and game logic."""
 
 from collections import deque
 from collections.abc import Callable
@@ -13,12 +13,12 @@ from referee.rules.state import Array
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """One request for N positions.
+    """One worker's request to evaluate N positions.
 
     Attributes:
-        slots: Shape [N]. The stack slot of each position's network.
-        inputs: The N float32 input rows.
-        reply: Called with the output rows [N, 62], and the device's seconds for each row.
+        slots: Integers [N]. The stack slot of each position's network.
+        inputs: float32 [N · row width]. The input rows.
+        reply: Called with the output rows [N, 62] and the device time per row, in seconds.
     """
 
     slots: Array
@@ -28,17 +28,18 @@ class Job:
 
 @dataclass(slots=True)
 class _Queue:
-    """One stack's jobs: those that wait, and those in passes on the device, oldest first."""
+    """The jobs for one stack, oldest first: those waiting for a forward pass, and those in passes on the device."""
 
     waiting: deque[Job] = field(default_factory=deque)
     running: deque[tuple[ForwardPass, list[Job]]] = field(default_factory=deque)
 
     @property
     def should_launch(self) -> bool:
-        """Whether to start a pass now.
+        """Whether to start a forward pass now.
 
-        An idle stack starts at once. A second pass queues behind a running one when it would be as large, so that the
-        workers fall into two groups: one searches while the device evaluates the other's leaves.
+        An idle stack starts a pass at once. A second pass is queued behind a running one only if it would be at least
+        as large. This splits the workers into two groups, one of which searches while the device evaluates the other's
+        leaves.
         """
         if not self.waiting or len(self.running) > 1:
             return False
@@ -46,12 +47,12 @@ class _Queue:
 
 
 class InferenceService:
-    """Queues jobs by stack, and keeps the device busy with them.
+    """A dynamic batcher, which queues jobs by stack and merges them into forward passes.
 
     Attributes:
-        passes: The forward passes finished so far.
-        positions: The positions in them, without padding.
-        busy_seconds: The device's time for them. Passes of different stacks may overlap.
+        passes: The number of forward passes finished so far.
+        positions: The number of positions in those passes, excluding padding.
+        busy_seconds: The total device time of those passes. Passes of different stacks may overlap in time.
     """
 
     def __init__(self) -> None:
@@ -67,12 +68,12 @@ class InferenceService:
         self._queues.setdefault(runner, _Queue()).waiting.append(job)
 
     def poll(self) -> None:
-        """Start the passes that are due and reply for those that have ended, without waiting for the device."""
+        """Start any passes that are due, and reply to the jobs of finished passes, without waiting for the device."""
         for runner, queue in list(self._queues.items()):
             ended = []
             while queue.running and queue.running[0][0].is_done():
                 ended.append(queue.running.popleft())
-            if queue.should_launch:  # Before replying, so that the device does not idle meanwhile.
+            if queue.should_launch:  # Launch before replying, so that the device is not left idle.
                 self._launch(runner, queue)
             for forward_pass, jobs in ended:
                 self._reply(forward_pass, jobs)

@@ -1,4 +1,4 @@
-"""Measuring how fast a device evaluates positions, so that `auto` can choose between a GPU and the CPU."""
+"""Throughput measurement, with which `--device auto` chooses between a GPU and the CPU."""
 
 import time
 from collections.abc import Callable
@@ -12,13 +12,18 @@ from referee.rules.state import Array
 
 
 def sample_rows(layout: Layout, count: int) -> Array:
-    """Return input rows [count, width] of positions from every phase of a game."""
+    """Return float32 input rows [count, row width] in the layout's encoding, for positions from every phase
+    of a game.
+    """
     states = varied_positions().states
     return input_rows(encoder_for(layout)(states.take(np.arange(count), mode="wrap")))
 
 
 def positions_per_second(evaluate: Callable[[], object], positions: int) -> float:
-    """Time a function that evaluates so many positions. The best of three calls counts, as the first warms up."""
+    """Measure the throughput of `evaluate`, a function that evaluates `positions` positions per call.
+
+    The fastest of three calls is used, because the first call includes warm-up.
+    """
 
     def seconds() -> float:
         began = time.perf_counter()

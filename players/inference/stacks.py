@@ -1,7 +1,8 @@
-"""Stacks: networks that share a forward pass.
+"""Stacks: groups of networks with the same architecture that are evaluated in one forward pass.
 
-A league has only a few games in flight for each network, far too few to fill a GPU. But its checkpoints usually have
-one architecture. So their weights are stacked, and `torch.vmap` runs each tile of a batch with its own network's.
+A tournament of many checkpoints has only a few concurrent games per network, far too few to fill a GPU. The checkpoints
+usually share an architecture, so their weights are stacked. The batch is split into *tiles*, each with the positions of
+one network, and `torch.vmap` evaluates each tile with that network's weights.
 """
 
 from abc import ABC, abstractmethod
@@ -15,19 +16,22 @@ from players.inference.stateless import StatelessNetwork, Weights
 
 _MAX_STACK_BYTES = 512 * 2**20
 _MAX_CAPACITY, _MIN_CAPACITY = 64, 16
-"""A network is stacked only if `_MIN_CAPACITY` of it would fit. A larger one keeps a GPU busy by itself."""
+"""The maximum number of slots in a stack, and the number of copies of a network that must fit for it to be stacked.
+
+A network too large for `_MIN_CAPACITY` copies to fit in `_MAX_STACK_BYTES` keeps a GPU busy by itself.
+"""
 _ALIGNMENT = 256
 _WORD = torch.int64
 
 
 class Stack(ABC):
-    """One architecture on a device, with `capacity` slots for weights.
+    """One network architecture on a device, with slots that each hold the weights of one network.
 
     Attributes:
         capacity: The number of slots.
-        max_tiles: The most tiles that a batch should have.
+        max_tiles: The maximum number of tiles that a batch should have.
         row_width: The number of input values for one position.
-        size_bytes: The device memory that its weights take.
+        size_bytes: The device memory that the weights occupy.
     """
 
     capacity: int
@@ -44,16 +48,18 @@ class Stack(ABC):
         """Run a forward pass.
 
         Args:
-            tile_slots: Shape [tiles]. The slot of each tile's network.
-            batch: Shape [tiles, tile_size, row_width]. The pass may overwrite it.
+            tile_slots: int32 [tiles]. The slot of each tile's network.
+            batch: float32 [tiles, tile_size, row_width]. The input rows, which the pass may overwrite.
 
         Returns:
-            Output rows, [tiles, tile_size, 62].
+            The output rows, [tiles, tile_size, 62]: 61 policy logits and then the value.
         """
 
 
 class SingleStack(Stack):
-    """One network that runs as it is. This suits TorchScript, large networks, and code that `vmap` cannot handle."""
+    """A stack of one network, run without `vmap`: for TorchScript, large networks, and code that `vmap`
+    cannot handle.
+    """
 
     capacity = max_tiles = 1
 
@@ -61,14 +67,17 @@ class SingleStack(Stack):
         self._network, self.row_width, self.size_bytes = network, network.row_width, size_bytes
 
     def put(self, slot: int, weights: Weights) -> None:
-        """Do nothing: the network was made with its weights, and never takes another's."""
+        """Do nothing, because the stack's only network was constructed with its weights."""
 
     def __call__(self, tile_slots: Tensor, batch: Tensor) -> Tensor:
         return self._network(batch[0])[None]
 
 
 class VmapStack(Stack):
-    """Networks of one architecture. Each one's weights are a row of bytes, so that one gather fetches a pass's."""
+    """A stack of networks with the same architecture, evaluated together by `torch.vmap`.
+
+    Each network's weights are packed into one row of bytes, so that a single gather fetches the weights for all tiles.
+    """
 
     def __init__(self, network: StatelessNetwork, capacity: int, device: torch.device) -> None:
         self._network, self.row_width, self.capacity = network, network.row_width, capacity
@@ -91,14 +100,17 @@ class VmapStack(Stack):
 
 
 def stack_capacity(network: StatelessNetwork, networks_expected: int) -> int:
-    """The number of slots for a stack of this architecture, or 1 if its networks should run alone."""
+    """Return the number of slots for a stack of this architecture, or 1 if its networks should not be stacked."""
     fitting = _MAX_STACK_BYTES // _fields_of(network.weights)[1] if network.weights else 0
     return min(fitting, networks_expected, _MAX_CAPACITY) if fitting >= _MIN_CAPACITY else 1
 
 
 @dataclass(frozen=True, slots=True)
 class _Field:
-    """The bytes of one tensor within a row. A convolution's weight is kept channels-last, as `GroupedOps` reads it."""
+    """The byte range, dtype and shape of one tensor within a network's packed row of weights.
+
+    Convolution weights are stored channels-last, which is the order in which `GroupedOps` reads them.
+    """
 
     start: int
     stop: int
@@ -106,7 +118,7 @@ class _Field:
     shape: torch.Size
 
     def view_of(self, rows: Tensor) -> Tensor:
-        """View this tensor in each of R rows, as [R, *shape]."""
+        """Return a view [R, *shape] of this tensor in `rows`, the int64 [R, words] packed weights of R networks."""
         flat = rows.view(torch.uint8)[:, self.start : self.stop].view(self.dtype)
         if len(self.shape) != 4:
             return flat.view(len(rows), *self.shape)
@@ -115,7 +127,9 @@ class _Field:
 
 
 def _fields_of(weights: Weights) -> tuple[dict[str, _Field], int]:
-    """Lay the tensors out in a row. Returns each one's field, and the row's length in bytes."""
+    """Assign each tensor an aligned byte range in a packed row. Return the fields by name, and the row's
+    size in bytes.
+    """
     fields, start = {}, 0
     for name, tensor in weights.items():
         fields[name] = _Field(start, start + tensor.nbytes, tensor.dtype, tensor.shape)

@@ -21,11 +21,12 @@ Weights = Mapping[str, Tensor]
 
 
 class StatelessNetwork:
-    """A model on a device, called with a batch of input rows and, optionally, another checkpoint's weights.
+    """A network on a device that can be called with the weights of any checkpoint of the same architecture.
 
     Attributes:
-        weights: Every tensor that the forward pass reads. It is empty for TorchScript, which cannot swap them.
-        architecture: A key that is equal for two networks if each can run with the other's `weights`.
+        weights: Every tensor that the forward pass reads, by name. Empty if the weights cannot be swapped, as with
+            TorchScript.
+        architecture: A hash that is equal for two networks if each can run with the other's `weights`.
         row_width: The number of input values for one position.
     """
 
@@ -34,31 +35,40 @@ class StatelessNetwork:
         self._input_shapes = [part.shape[1:] for part in encoder_for(model.layout)(varied_positions().states[:1])]
         self._input_widths = [torch.Size(shape).numel() for shape in self._input_shapes]
         self.row_width = sum(self._input_widths)
-        self._program = ExportedModel(model, device) if model.layout.is_program else None
-        self._module = self._program.call if self._program else _PlayingTower(model.tower(), precision, device)
+        self._exported = ExportedModel(model, device) if model.layout.is_program else None
+        self._module = self._exported.call if self._exported else _PlayingTower(model.tower(), precision, device)
         self.weights, code = _weights_and_code(self._module, model)
         tensors = [(name, tensor.dtype, tensor.shape, tensor.stride()) for name, tensor in self.weights.items()]
-        batches = self._program and (self._program.smallest_batch, self._program.batch_size)
+        batches = self._exported and (self._exported.smallest_batch, self._exported.batch_size)
         self.architecture = hashlib.sha256(repr((model.layout, code, tensors, batches)).encode()).hexdigest()
 
     def __call__(self, rows: Tensor, weights: Weights | None = None) -> Tensor:
-        """Map input rows [N, `row_width`] to output rows [N, 62]. The network may overwrite `rows`."""
+        """Run the forward pass.
+
+        Args:
+            rows: float32 [N, `row_width`]. The input rows, which the network may overwrite.
+            weights: The weights to use instead of the network's own.
+
+        Returns:
+            The output rows, [N, 62]: 61 policy logits and then the value.
+        """
         parts = zip(rows.split(self._input_widths, 1), self._input_shapes, strict=True)
         inputs = [part.reshape(-1, *shape) for part, shape in parts]
         call: Callable[..., tuple[Tensor, Tensor]] = self._module
         if weights is not None:
             call = partial(self._call_with, weights)
-        policy, value = self._program.heads_by(call, *inputs) if self._program else call(*inputs)
+        policy, value = self._exported.heads_by(call, *inputs) if self._exported else call(*inputs)
         return output_rows(policy, value, self._conventions)
 
     def _call_with(self, weights: Weights, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Call the module on `inputs`, each [N, ...], with its tensors replaced by `weights`."""
         assert isinstance(self._module, nn.Module)
         outputs: tuple[Tensor, Tensor] = functional_call(self._module, dict(weights), inputs, tie_weights=False)
         return outputs
 
 
 class _PlayingTower(nn.Module):
-    """A built-in architecture with folded batch norms, returning only its policy and value."""
+    """A built-in residual network for inference: its batch norms are folded, and it has no auxiliary output."""
 
     def __init__(self, tower: Tower, precision: str, device: torch.device) -> None:
         super().__init__()
@@ -68,12 +78,17 @@ class _PlayingTower(nn.Module):
         self.heads = tower.to(device)
 
     def forward(self, planes: Tensor, *others: Tensor) -> tuple[Tensor, Tensor]:
+        """Map the encoding's input tensors, each [N, ...], to policy logits [N, 61] and values [N]."""
         policy, value, _ = self.heads.heads(self.body(planes), *others, extra=False)
         return policy, value
 
 
 def _weights_and_code(module: object, model: Model) -> tuple[Weights, object]:
-    """Return the module's swappable tensors, and whatever else besides its layout decides what it computes."""
+    """Return a module's swappable tensors by name, and a value that identifies its computation beyond its layout.
+
+    That value is None for a built-in network, the graph code for an FX module, and the model's hash if the weights
+    cannot be swapped.
+    """
     if isinstance(module, _PlayingTower):
         return {name: tensor for name, tensor in module.state_dict().items() if tensor.is_floating_point()}, None
     if not isinstance(module, GraphModule):

@@ -1,7 +1,7 @@
-"""Arranging the positions of one forward pass into a rectangular batch.
+"""Tiling: arranging the positions of one forward pass into a padded rectangular batch.
 
-A pass evaluates many networks at once. Its batch is a number of *tiles* of equal size, and each tile holds positions
-for a single network. Only a few shapes are used, because each needs a CUDA graph of its own.
+A pass evaluates many networks at once. Its batch consists of *tiles* of equal size, and each tile holds positions for a
+single network. Only a few batch shapes are used, because each shape needs its own CUDA graph.
 """
 
 from dataclasses import dataclass
@@ -12,15 +12,15 @@ import numpy as np
 from referee.rules.state import Array
 
 MAX_PASS_ROWS = 2048
-"""The most positions in a forward pass. A GPU is no faster per position beyond this."""
+"""The maximum number of positions in a forward pass. Larger batches do not raise a GPU's throughput."""
 _TILE_SIZES = (2, 4, 8, 16, 32, 64, 256)
 _TILE_OVERHEAD = 1
-"""Fetching a tile's weights takes about as long as evaluating this many positions."""
+"""The cost of fetching one tile's weights, as the number of positions that could be evaluated in the same time."""
 _SMALLEST_BATCH = 16
 
 
 class BatchShape(NamedTuple):
-    """The shape of a pass's batch, padding included."""
+    """The shape of a forward pass's batch, including padding: the number of tiles, and the rows in each tile."""
 
     tiles: int
     tile_size: int
@@ -32,13 +32,13 @@ class BatchShape(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Tiling:
-    """Where each of a pass's N positions goes in its batch.
+    """The mapping between the N positions of a forward pass and the rows of its padded batch.
 
     Attributes:
         shape: The batch's shape.
-        tile_slots: Shape [tiles]. The stack slot of each tile's network.
-        sources: Shape [tiles · tile_size]. The position in each row of the batch. Padding repeats position 0.
-        destinations: Shape [N]. The row of the batch that holds each position.
+        tile_slots: int64 [tiles]. The stack slot of each tile's network.
+        sources: int64 [tiles · tile_size]. The index of the position in each batch row. Padding repeats position 0.
+        destinations: int64 [N]. The batch row that holds each position.
     """
 
     shape: BatchShape
@@ -54,17 +54,17 @@ def rounded_up(count: int) -> int:
 
 
 def plan_tiles(slots: Array, max_tiles: int) -> Tiling:
-    """Choose the cheapest batch shape for a pass, and place the positions in it.
+    """Choose the cheapest batch shape for a forward pass, and assign each position to a row of the batch.
 
     Args:
-        slots: Shape [N]. The stack slot of each position's network.
-        max_tiles: The most tiles to use, unless the networks are too many for that. With 1, all positions must be
-            for one network, and they share a tile of any size.
+        slots: Integers [N]. The stack slot of each position's network.
+        max_tiles: The maximum number of tiles, which is exceeded only if no tile size can meet it. If it is 1, all
+            positions must be for one network, and they share one tile of any size.
     """
     counts = np.bincount(slots)
     shape = _cheapest_shape(counts, max_tiles)
     tiles = -(-counts // shape.tile_size)
-    # Sorted by slot, each network's positions are adjacent. They move down by the padding of the networks before it.
+    # Sorting by slot groups each network's positions. Each group is then offset by the padding of the earlier groups.
     padding = tiles * shape.tile_size - counts
     order = np.argsort(slots, kind="stable")
     destinations = np.empty(len(slots), np.int64)
@@ -77,6 +77,7 @@ def plan_tiles(slots: Array, max_tiles: int) -> Tiling:
 
 
 def _cheapest_shape(counts: Array, max_tiles: int) -> BatchShape:
+    """Return the batch shape with the lowest estimated cost, given `counts` [slots], the positions for each slot."""
     if max_tiles == 1:
         return BatchShape(1, rounded_up(max(int(counts.sum()), _SMALLEST_BATCH)))
     needed = (-(-counts // np.array(_TILE_SIZES)[:, None])).sum(1).tolist()
