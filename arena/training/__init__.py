@@ -1,4 +1,4 @@
-"""Training runs: their budget, their loop, and comparing them."""
+"""Training runs and self-play data: the jobs behind `arena train`, `arena selfplay`, `arena runs` and `arena demo`."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""Training runs side by side."""
+"""Summaries of training runs, for comparing them with `arena runs`."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +18,7 @@ from referee.support.suggestions import command
 
 @dataclass(frozen=True)
 class HeadLoss(Result):
-    """A head's latest loss, on the samples that it learnt from and on held-out ones."""
+    """The latest loss of one network head, on training samples and on held-out samples (None if there were none)."""
 
     training: float
     held_out: float | None
@@ -26,7 +26,23 @@ class HeadLoss(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class RunSummary(Result):
-    """A training run's hyperparameters, how far it has got, and the rating of its newest rated generation."""
+    """A training run's hyperparameters, its progress, and the rating of its newest rated generation.
+
+    Attributes:
+        name: The run's name.
+        settings: The run's hyperparameters, by name.
+        parameters: The number of parameters in the network.
+        generations: The number of generations for which losses were recorded.
+        games: The number of training games, when the latest loss was recorded.
+        steps: The number of gradient steps, when the latest loss was recorded.
+        seconds: The run's elapsed time, when the latest loss was recorded.
+        losses: The latest training and held-out loss of each head, keyed by the head's name.
+        newest: The name of the newest rated generation, or None if none is rated.
+        elo: That generation's Elo rating, or None.
+        low: The lower end of the rating's 95% confidence interval, or None.
+        high: The upper end of that interval, or None.
+        rating: The same rating as a `Rating` object, or None. It is left out of JSON and data frames.
+    """
 
     name: str
     settings: dict[str, Any]
@@ -44,7 +60,17 @@ class RunSummary(Result):
 
 
 def summarise_runs(store: Store, names: Sequence[str]) -> list[RunSummary]:
-    """These runs, or all, with the ratings of `elo`. If one plays the set-up, such games count too."""
+    """Summarise training runs, with ratings computed as `arena elo` computes them.
+
+    If any of the runs was trained with `play_setup`, games in which the players made the set-up count too.
+
+    Args:
+        store: The database.
+        names: Run names or glob patterns. If empty, all runs are summarised.
+
+    Raises:
+        UsageError: If a name matches no training run.
+    """
     known = {run.name: run for run in runs.every_run(store)}
     names = [run for name in names for run in runs_named(name, known) or [name]]
     if missing := [name for name in names if name not in known]:

@@ -1,4 +1,4 @@
-"""Keeping a run's losses: in the database, and for TensorBoard if asked."""
+"""Logging of a training run's losses, to the database and optionally to TensorBoard."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from records.files.writing import file_name
 
 
 class LossWriter:
-    """Stores each round's losses under the run's name."""
+    """Writes a run's losses after each training round to the database, and to TensorBoard if a folder is given."""
 
     def __init__(self, store: Store, run: str, tensorboard: Path | None) -> None:
         self._store, self._run = store, run

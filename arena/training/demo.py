@@ -1,4 +1,4 @@
-"""`arena demo`: the whole product in under two minutes, compiling included."""
+"""`arena demo`, which trains and rates a small network in under two minutes, including compilation."""
 
 from dataclasses import replace
 
@@ -19,33 +19,47 @@ from records.db.tournaments import Plan
 
 NAME = "demo"
 GROWTH = 3.0
-"""Strength grows with the logarithm of the games played, so this makes the steps about even."""
+"""The ratio of games between consecutive generations. Strength grows with log(games), so the Elo gains are
+about equal.
+"""
 RATED_SIMS = 20
-"""Fewer than `arena train` gives its generations, which keeps the league short."""
+"""The MCTS simulations of the demo's generations. It is lower than in `arena train`, to keep the tournament short."""
 _CHOICES = ConfigChoices(
     {"blocks": 2, "encoding": "planes-1", "sims": 8, "batch_size": 128, "reuse": 3.0, "seed": 1}
     | {"teacher": False, "tactics": False}
 )
-"""Self-play alone. Alpha-beta and the solver would take longer to compile than the demo takes to train."""
+"""The demo's hyperparameters: self-play only, as compiling alpha-beta and the solver takes longer than its training."""
 
 
 def run_demo(context: Context, generations: int, games: int, pairs: int) -> EloTable:
-    """The league is played on after every second generation, and at the end. `games` is for the last generation."""
+    """Train a small network from scratch, and rate its generations in a round robin with the yardsticks.
+
+    The round robin is extended after every second generation, and again at the end.
+
+    Args:
+        context: The call's database, event handler and execution options.
+        generations: The number of generations to train.
+        games: The number of training games for the last generation. Earlier generations get fewer.
+        pairs: The number of pairs of games for each pairing in the round robin.
+
+    Returns:
+        The final rating table.
+    """
     store, emit = context.store, context.emit
 
     def play_league() -> None:
         names = (*(entrant.name for entrant in runs.generations(store, NAME)), *YARDSTICKS)
         TournamentRequest(RoundRobin, Terms(NAME), Plan(names, pairs)).run(context)
 
-    def rate_as_it_goes(event: Event) -> None:
+    def rate_during_training(event: Event) -> None:
         if isinstance(event, GenerationFinished) and event.generation % 2 and event.generation < generations - 1:
             play_league()
             event = replace(event, tournament=NAME)
         emit(event)
 
-    emit(Notice(f"Training {generations} generations of a small network from nothing."))
+    emit(Notice(f"Training {generations} generations of a small network from scratch."))
     first_games = games / GROWTH ** (generations - 1)
     budget = Budget(generations=generations, games=first_games, pairs=0, rated_sims=RATED_SIMS, growth=GROWTH)
-    train_run(replace(context, emit=rate_as_it_goes), NAME, _CHOICES, budget)
+    train_run(replace(context, emit=rate_during_training), NAME, _CHOICES, budget)
     play_league()
     return elo_table(rate(store, Scope((NAME,))))

@@ -1,4 +1,4 @@
-"""What a training run reports."""
+"""The events that a training run emits."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,16 @@ from arena.base.events import Event
 
 @dataclass(frozen=True, slots=True)
 class LossesMeasured(Event):
-    """A training run has taken a round of gradient steps. The losses are by head."""
+    """Emitted when a training run has finished a round of gradient steps.
+
+    Attributes:
+        run: The run's name.
+        generation: The number of the generation being trained.
+        games: The total number of training games played so far.
+        step: The total number of gradient steps taken so far.
+        training: The mean training loss over the round, keyed by head, such as `policy` or `value`.
+        held_out: The loss on held-out samples, keyed by head. Empty if there are no such samples yet.
+    """
 
     run: str
     generation: int
@@ -19,7 +28,14 @@ class LossesMeasured(Event):
 
 @dataclass(frozen=True, slots=True)
 class GenerationFinished(Event):
-    """A training run has registered a generation, and rated it in `tournament` unless that is None."""
+    """Emitted when a training run has registered a generation and, unless rating is off, rated it.
+
+    Attributes:
+        run: The run's name.
+        name: The generation's entrant name, such as `net-3`.
+        generation: The generation's number.
+        tournament: The name of the tournament in which the generation was rated, or None if it was not rated.
+    """
 
     run: str
     name: str

@@ -1,4 +1,4 @@
-"""A training run: generations made, saved, registered and rated, and resumed after any stop."""
+"""The outer loop of a training run: it trains, saves, registers and rates each generation, and can be resumed."""
 
 import logging
 import time
@@ -24,7 +24,7 @@ from arena.scheduler.options import Openings
 from arena.training.budget import Budget, Spent
 from arena.training.curves import LossWriter
 from arena.training.events import GenerationFinished, LossesMeasured
-from arena.training.options import USUAL_MINUTES, TrainOptions
+from arena.training.options import DEFAULT_MINUTES, TrainOptions
 from arena.training.rating import Leaders, RunRater
 from arena.training.start import ConfigChoices, first_network, resolve_config
 from players.learning.data.dataset import read_datasets
@@ -39,15 +39,22 @@ from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
 FIRST_GENERATION_GAMES = 300
+"""The maximum number of games for the first generation of a run that starts from scratch."""
 ROUND_GAMES = 150
-"""Games per training round, per two cores. After each round the network learns."""
+"""The maximum number of games in a training round, for every two cores. The network is updated once per round."""
 _SAVE_SECONDS, _SAVE_SHARE = 30.0, 0.01
-"""The least time between checkpoints, and the largest share of the run's time that making them may take."""
+"""The minimum time between periodic checkpoints, and the maximum fraction of the run's time spent saving them."""
 
 
 @dataclass(frozen=True)
 class TrainedGeneration(Result):
-    """A generation that a run has registered. `weights` is its file, which `register` and `load_network` take."""
+    """A generation that a training run has registered.
+
+    Attributes:
+        name: The generation's entrant name.
+        generation: The generation's number.
+        weights: The path of its weights file, which can be passed to `register` or `load_network`.
+    """
 
     name: str
     generation: int | None
@@ -56,7 +63,17 @@ class TrainedGeneration(Result):
 
 @dataclass(frozen=True)
 class TrainResult(Result):
-    """A run as it now stands. `added` counts the generations, the last in the list, that this call made."""
+    """The state of a training run after a call of `Arena.train`.
+
+    Attributes:
+        name: The run's name.
+        generations: All the run's generations, oldest first.
+        added: The number of generations that this call added. They are the last items of `generations`.
+        games: The total number of training games, over all calls.
+        seconds: The run's total elapsed time, over all calls.
+        tournament: The name of the tournament that rates the generations, or None if rating is off.
+        leaders: The strongest generations, according to that tournament.
+    """
 
     name: str
     generations: list[TrainedGeneration]
@@ -64,31 +81,40 @@ class TrainResult(Result):
     games: int
     seconds: float
     tournament: str | None
-    """The tournament that has its table, or None if it was not rated."""
     leaders: Leaders
 
 
 @dataclass(slots=True)
 class _RunState:
-    """How far a run is. Its checkpoint holds these fields by name."""
+    """The progress of a training run. The run's checkpoint stores these fields by name."""
 
     seconds: float = 0.0
     rated: list[str] = field(default_factory=list)
-    """The finished generations, as they were named then."""
+    """The names of the finished generations, as they were when each was registered."""
     games_before: int = 0
     seconds_before: float = 0.0
-    """The run's games and seconds when the present generation began."""
+    """The run's elapsed time when the current generation began. `games_before` is its game count at that moment."""
     is_trained: bool = False
-    """Whether the present generation only waits to be registered and rated."""
+    """Whether the current generation has been trained, and only remains to be registered and rated."""
     rating_seconds: float = 0.0
     first_number: int = 0
     """The number of the run's first generation."""
     is_closed: bool = False
-    """Whether the closing rating has been played since the last generation."""
+    """Whether the closing rating of all generations has been played since the last generation was added."""
 
 
 class TrainingRun:
-    """A new or resumed run. For each generation it trains, saves a checkpoint, registers the network and rates it."""
+    """A new or resumed training run. For each generation it trains the network, saves a checkpoint, and rates the
+    result.
+
+    Args:
+        context: The call's database, event handler and execution options.
+        name: The run's name. If a checkpoint exists under this name, the run is resumed.
+        choices: The hyperparameters that the caller gave.
+        budget: The run's limits.
+        tensorboard: A folder for TensorBoard logs, or None.
+        openings: The starting positions of the rating games, or None for the default.
+    """
 
     def __init__(
         self,
@@ -104,9 +130,9 @@ class TrainingRun:
         self._path = runs.checkpoint_path(store, name)
         self._losses = LossWriter(store, name, tensorboard)
         if self._path.exists() and runs.find(store, name) is None:
-            raise ArenaError(f"{self._path} is left from a run that this database does not have; remove it first")
+            raise ArenaError(f"{self._path} is the checkpoint of a run that is not in this database; remove it first")
         if name in entrants.run_names(store) and runs.find(store, name) is None:
-            raise ArenaError(f"{name!r} is a run of registered checkpoints; give another {option('name')}")
+            raise ArenaError(f"{name!r} already names a run of registered checkpoints; give another {option('name')}")
         self._config = resolve_config(store, name, choices, is_resumed=self._path.exists())
         device = one_device(context.settings["device"], emit)
         if device != "cpu" and is_exclusive(device):
@@ -123,7 +149,7 @@ class TrainingRun:
         if self._path.exists():
             self._state = _RunState(**self._trainer.restore(read_input(self._path)))
             so_far = f"{plural(len(self._state.rated), 'generation')} and {duration(self._state.seconds)}"
-            emit(Notice(f"Going on with {name!r} after {so_far}."))
+            emit(Notice(f"Resuming the run {name!r} after {so_far}."))
         elif self._config.data:
             datasets = read_datasets(map(Path, self._config.data))
             self._dataset = datasets.parts
@@ -136,6 +162,7 @@ class TrainingRun:
         runs.save(store, name, asdict(self._config), self._trainer.parameters)
 
     def run(self) -> TrainResult:
+        """Train and rate generations until the budget is spent, then play the closing rating if one is due."""
         before = len(self._state.rated)
         while self._state.is_trained or self._budget.run_done(self._spent) < 1 or not self._state.rated:
             if not self._state.is_trained:
@@ -188,7 +215,7 @@ class TrainingRun:
 
     @property
     def _number(self) -> int:
-        """The number of the present generation."""
+        """The number of the generation being trained."""
         return self._state.first_number + len(self._state.rated)
 
     def _train_generation(self) -> None:
@@ -206,6 +233,7 @@ class TrainingRun:
                 self._play_and_learn(max_games, report)
 
     def _learn_dataset(self, report: Callable[[], None]) -> None:
+        """Train on the loaded datasets, a tenth of the replay buffer at a time, until they or the budget run out."""
         assert self._dataset is not None
         size = self._config.window // 10 + 1
         parts = [samples[start : start + size] for samples in self._dataset for start in range(0, len(samples), size)]
@@ -213,11 +241,14 @@ class TrainingRun:
             self._trainer.add_samples(part)
             self._record(self._trainer.learn(0.0, report))
             if done < len(parts) and self._budget.run_done(self._spent) >= 1:
-                self._emit(Notice(f"the time ran out after {done / len(parts):.0%} of the data", logging.WARNING))
+                self._emit(
+                    Notice(f"time ran out after training on {done / len(parts):.0%} of the data", logging.WARNING)
+                )
                 break
         self._dataset = None
 
     def _play_and_learn(self, max_games: int | None, report: Callable[[], None]) -> None:
+        """Alternate rounds of games and gradient steps until the generation is done, saving periodic checkpoints."""
         most = ROUND_GAMES * max(1, self._cores // 2)
         games = min(most, max(self._budget.games_due(len(self._state.rated)) // 3, 1))
 
@@ -236,6 +267,7 @@ class TrainingRun:
                 self._save()
 
     def _record(self, metrics: TrainMetrics | None) -> None:
+        """Store and emit a round's losses, and warn when the value head's output first becomes constant."""
         if metrics is not None:
             games = self._trainer.games
             self._losses.add(metrics, self._number, games, self._seconds)
@@ -252,7 +284,7 @@ class TrainingRun:
         self._next_save = time.monotonic() + max(_SAVE_SECONDS, (self._seconds - self._state.seconds) / _SAVE_SHARE)
 
     def _register_and_rate(self) -> str:
-        """Register the present generation, rate it, and return its name."""
+        """Register the current generation, rate it, and return its name."""
         options = register_options(name=self._free_name(), generation=self._number, sims=self._budget.rated_sims)
         name = register_model(self._store, self._trainer.model(), self._path, options).name
         earlier = [each for each in self._rater.line_of_descent() if each != name]
@@ -261,7 +293,10 @@ class TrainingRun:
         return name
 
     def _free_name(self) -> str:
-        """A name for the present generation: `RUN-N`, or `RUN-N (2)` and so on if that is taken, as after a merge."""
+        """Return an unused name for the current generation: `RUN-N`, or `RUN-N (2)` and so on if that name is taken.
+
+        The name can be taken after another database has been merged in, for example.
+        """
         taken = {*entrants.names_by_id(self._store).values(), *names_known_only_from_records(self._store)}
         return free_name(f"{self._name}-{self._number}", taken)
 
@@ -272,15 +307,16 @@ class TrainingRun:
 
 def _dead_value_warning(step: int) -> Notice:
     return Notice(
-        f"the value head is dead: after {step:,} steps it gives nearly every position the same value, as a narrow "
-        f"layer does once its ReLU is never on. Start again with a wider head, a LeakyReLU or a lower "
+        f"the value head is dead: after {step:,} steps it gives nearly every position the same value, which "
+        f"happens when a narrow layer's ReLUs stop activating. Start again with a wider head, a LeakyReLU or a lower "
         f"{option('learning_rate')}",
         logging.WARNING,
     )
 
 
 def train(context: Context, options: TrainOptions) -> TrainResult:
-    minutes = options["minutes"] or (None if options["generations"] else USUAL_MINUTES)
+    """Start or resume a training run with the options of `Arena.train`."""
+    minutes = options["minutes"] or (None if options["generations"] else DEFAULT_MINUTES)
     budget = Budget(minutes, options["generations"], options["games"], options["pairs"], options["error"])
     tensorboard = optional_path(options["tensorboard"])
     return train_run(context, options["name"], ConfigChoices.of(options), budget, tensorboard, options["openings"])
@@ -294,9 +330,10 @@ def train_run(
     tensorboard: Path | None = None,
     openings: Openings | None = None,
 ) -> TrainResult:
+    """Start or resume the training run `name`, holding its lock throughout. `TrainingRun` describes the arguments."""
     with (
         context.store.exclusive(runs.lock_name(name)),
         explaining_memory("batch_size", "blocks", "channels", "window"),
-        torch.random.fork_rng([]),  # Dropout in somebody's own class draws from it.
+        torch.random.fork_rng([]),  # Dropout in a custom network would otherwise advance the caller's global RNG.
     ):
         return TrainingRun(context, name, choices, budget, tensorboard, openings).run()

@@ -26,47 +26,62 @@ from players.networks.layout import BuiltinEncoding, Inputs
 from players.networks.options import ClassOptions, InputsOption, OutputOptions
 from players.option import Option
 
-USUAL_MINUTES = 10
-_USUAL = TrainConfig()
+DEFAULT_MINUTES = 10
+_DEFAULTS = TrainConfig()
 
 
 class SizeOptions(TypedDict, total=False):
-    """The size of a new residual network."""
+    """The options that set the size of a new residual network."""
 
     blocks: Annotated[
-        Annotated[int, Meta(ge=1, le=64)] | None, Option("Residual blocks.", if_absent=f"{_USUAL.blocks}")
+        Annotated[int, Meta(ge=1, le=64)] | None, Option("Number of residual blocks.", if_absent=f"{_DEFAULTS.blocks}")
     ]
     channels: Annotated[
-        Annotated[int, Meta(ge=4, le=512)] | None, Option("Channels in each.", if_absent=f"{_USUAL.channels}")
+        Annotated[int, Meta(ge=4, le=512)] | None,
+        Option("Number of channels in each residual block.", if_absent=f"{_DEFAULTS.channels}"),
     ]
 
 
 class Hyperparameters(SizeOptions, PlaySetupOption, total=False):
-    """The fields of `TrainConfig` that a caller may set. One left out is the default, or what a resumed run had."""
+    """The fields of `TrainConfig` that a caller may set. An omitted one takes its default, or a resumed run's value."""
 
     encoding: Annotated[
         BuiltinEncoding | None,
-        Option("A new network's inputs. planes-2 also scores each way to end the turn.", if_absent=_USUAL.encoding),
+        Option(
+            "Input encoding of a new network. planes-2 adds a lookahead score for each action.",
+            if_absent=_DEFAULTS.encoding,
+        ),
     ]
-    init: Annotated[Name | None, Option("Go on from this registered network.")]
-    data: Annotated[ExistingPaths, Option("First learn from these .npz or .bin files.")]
+    init: Annotated[Name | None, Option("Start training from the weights of this registered network.")]
+    data: Annotated[ExistingPaths, Option("Train the first generation on these .npz or .bin datasets.")]
     sims: Annotated[
-        Annotated[int, Meta(ge=2, le=10_000)] | None, Option("Simulations in self-play.", if_absent=f"{_USUAL.sims}")
+        Annotated[int, Meta(ge=2, le=10_000)] | None,
+        Option("MCTS simulations per decision in self-play.", if_absent=f"{_DEFAULTS.sims}"),
     ]
     batch_size: Annotated[
-        Annotated[int, Meta(ge=2, le=65_536)] | None, Option("Samples in a step.", if_absent=f"{_USUAL.batch_size}")
+        Annotated[int, Meta(ge=2, le=65_536)] | None,
+        Option("Samples per gradient step.", if_absent=f"{_DEFAULTS.batch_size}"),
     ]
     learning_rate: Annotated[
-        Positive | None, Option("The rate at the start.", "RATE", if_absent=f"{_USUAL.learning_rate}")
+        Positive | None,
+        Option("Initial learning rate, before cosine decay.", "RATE", if_absent=f"{_DEFAULTS.learning_rate}"),
     ]
     teacher: Annotated[
-        bool | None, Option("Learn from alpha-beta's games too.", if_absent="unless --init is given", has_opposite=True)
+        bool | None,
+        Option(
+            "Also train on games played by an alpha-beta search.",
+            if_absent="on, unless --init is given",
+            has_opposite=True,
+        ),
     ]
     window: Annotated[
         Annotated[int, Meta(ge=1000, le=10**8)] | None,
-        Option("The most samples to replay.", if_absent=f"{_USUAL.window}"),
+        Option("Capacity of the replay buffer, in samples.", if_absent=f"{_DEFAULTS.window}"),
     ]
-    seed: Annotated[Seed | None, Option("For the first weights and the set-ups.", if_absent="drawn, and stored")]
+    seed: Annotated[
+        Seed | None,
+        Option("Random seed for the initial weights and the set-ups.", if_absent="random, and stored with the run"),
+    ]
 
 
 class TrainOptions(
@@ -75,26 +90,43 @@ class TrainOptions(
     """The options of `train`."""
 
     minutes: Annotated[
-        Positive | None, Option("Train until the run has had this long in all.", "M", if_absent=f"{USUAL_MINUTES}")
+        Positive | None,
+        Option("Total minutes for the run, including rating and earlier calls.", "M", if_absent=f"{DEFAULT_MINUTES}"),
     ]
-    generations: Annotated[Count | None, Option("Train until the run has this many.")]
-    name: Annotated[NewName, Option("The run. Its generations are NAME-0, NAME-1 and so on.", default="net")]
-    games: Annotated[Count | None, Option("Games for each generation.", if_absent="1000, or a share of --minutes")]
+    generations: Annotated[Count | None, Option("Train until the run has this many generations in total.")]
+    name: Annotated[
+        NewName, Option("Name of the run. Its generations are named NAME-0, NAME-1 and so on.", default="net")
+    ]
+    games: Annotated[Count | None, Option("Training games per generation.", if_absent="1000, or a share of --minutes")]
     error: Annotated[
-        Positive, Option("End by rating every generation to ±ELO, as far as a tenth of the time allows.", "ELO", ERROR)
+        Positive,
+        Option("After training, rate every generation to ±ELO, using at most a tenth of the run's time.", "ELO", ERROR),
     ]
-    pairs: Annotated[Whole | None, Option("Instead of --error: pairs against each of five opponents; 0 for no rating.")]
-    openings: Annotated[Openings | None, Option("Where the rating games start.", if_absent="balanced")]
-    tensorboard: Annotated[Folder | None, Option("Write the loss curves there too.")]
+    pairs: Annotated[
+        Whole | None,
+        Option(
+            "Rate each generation with this many pairs of games against each of up to five opponents, "
+            "instead of using --error. 0 disables rating."
+        ),
+    ]
+    openings: Annotated[Openings | None, Option("Starting positions of the rating games.", if_absent="balanced")]
+    tensorboard: Annotated[Folder | None, Option("Also write the loss curves to this folder, for TensorBoard.")]
 
 
 class SelfPlayOptions(TrustOption, ComputeOptions, ClusterOption, total=False):
     """The options of `selfplay`."""
 
-    games: Annotated[Count, Option("How many to play.", default=100)]
-    out: Annotated[File | None, Option("A .npz file, or .bin for the reference's rows.", is_required=True)]
+    games: Annotated[Count, Option("Number of games to play.", default=100)]
+    out: Annotated[
+        File | None, Option("Output file: .npz, or .bin for PathogenEngine's dataset format.", is_required=True)
+    ]
     force: Force
-    inputs: Annotated[Inputs | None, Option("Add an array of the positions in this encoding.")]
-    sims: Annotated[Sims | None, Option("Simulations for each decision.", if_absent="the entrant's own")]
-    seed: Annotated[Seed | None, Option("Fixes the games.", if_absent="drawn")]
-    openings: Annotated[Openings | None, Option("Start from fresh even openings, or dealt set-ups.", if_absent="dealt")]
+    inputs: Annotated[Inputs | None, Option("Also store the positions in this input encoding, as the array `inputs`.")]
+    sims: Annotated[Sims | None, Option("MCTS simulations per decision.", if_absent="the entrant's setting")]
+    seed: Annotated[Seed | None, Option("Random seed. The same seed gives the same games.", if_absent="random")]
+    openings: Annotated[
+        Openings | None,
+        Option(
+            "Start games from newly generated balanced openings, or from random (dealt) set-ups.", if_absent="dealt"
+        ),
+    ]

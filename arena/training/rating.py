@@ -1,4 +1,4 @@
-"""A training run's own table: rating each generation as it comes, and all of them more closely at the end."""
+"""Rating a training run's generations: roughly as each is finished, and more precisely at the end of the run."""
 
 from dataclasses import dataclass, field
 
@@ -17,17 +17,18 @@ from referee.support.errors import ArenaError
 
 OPPONENTS = ("random", "mcts-100", "starter")
 GENERATION_ERROR = 100.0
-"""The error to which each generation is rated as it comes, which is enough to follow a run by."""
+"""The target error (± Elo) for the first rating of each new generation, which is enough to follow a run's progress."""
 
 
 @dataclass(frozen=True)
 class Leaders(Result):
-    """What a run's table says of its generations.
+    """The strongest generations of a run, according to the run's rating tournament.
 
     Attributes:
-        error: The widest of their 95% intervals, ± Elo. None if one has no interval.
-        best: The generation that is surely better than every other, if there is one.
-        contenders: The top-rated generation, and then all that the games cannot tell from it.
+        error: The largest half-width of the generations' 95% confidence intervals, in Elo. None if a generation is
+            unrated or has no ordinary two-sided interval.
+        best: The generation that is significantly stronger than all others, or None if there is none.
+        contenders: The top-rated generation, followed by all those that are not significantly weaker.
     """
 
     error: float | None = None
@@ -36,7 +37,11 @@ class Leaders(Result):
 
 
 class RunRater:
-    """Plays the tournament `training NAME`. Creating it refuses other terms, before a generation is trained."""
+    """Rates a run's generations in the tournament `training NAME`.
+
+    The constructor raises an error if that tournament exists with different terms, so that the conflict is found before
+    any training.
+    """
 
     def __init__(
         self, context: Context, run: str, init: str | None, budget: Budget, openings: Openings | None, play_setup: bool
@@ -51,14 +56,16 @@ class RunRater:
         return None if self._budget.pairs == 0 else self._terms.name
 
     def line_of_descent(self) -> list[str]:
-        """The network that the run went on from, if it is still here, and then its generations."""
+        """Return the names of the network that the run started from, if it is still registered, and its generations."""
         own = self._generations()
         return [self._init, *own] if self._init and roster.is_known(self._store, self._init) else own
 
     def rate_newest(self, name: str) -> None:
         """Give a new generation a rough rating.
 
-        With a number of pairs, it plays the yardsticks, the generation before it, and one from halfway back.
+        If `budget.pairs` is None, games are played until the generation's error is `GENERATION_ERROR`, or
+        `budget.error` if that is larger. Otherwise the generation plays that many pairs against each of `OPPONENTS`,
+        the previous generation, and the generation halfway back through the run.
         """
         if self._budget.pairs is None:
             self._play(self._to_target([name], max(GENERATION_ERROR, self._budget.error), None))
@@ -68,11 +75,12 @@ class RunRater:
             self._play(TournamentRequest(RoundRobin, self._terms, Plan(tuple(entrants), self._budget.pairs, (name,))))
 
     def rate_all(self, seconds: float) -> None:
-        """Bring every generation within the run's error, as far as that can be done in about so long."""
+        """Play rating games until every generation's error is within `budget.error`, or about `seconds` have passed."""
         if generations := self._generations():
             self._play(self._to_target(generations, self._budget.error, seconds))
 
     def leaders(self) -> Leaders:
+        """Return the strongest generations according to the run's tournament. The result is empty if none is rated."""
         if not games.seating_counts(self._store, self._terms.name):
             return Leaders()
         table, own = ratings.rate(self._store, ratings.Scope((self._terms.name,))).table, self._generations()
@@ -91,6 +99,7 @@ class RunRater:
         return [entrant.name for entrant in runs.generations(self._store, self._run)]
 
     def _to_target(self, targets: list[str], error: float, seconds: float | None) -> TournamentRequest:
+        """Return a tournament request that rates `targets` to ±`error` Elo, within `seconds` if that is given."""
         entrants = tuple(dict.fromkeys([*targets, *self.line_of_descent(), *OPPONENTS]))
         return TournamentRequest(
             ToTarget, self._terms, Plan(entrants, PAIRS_CAP, tuple(targets), error, seconds=seconds)

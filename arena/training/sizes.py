@@ -1,4 +1,4 @@
-"""Refusing to train a network whose file could not be read back."""
+"""A size check that prevents training a network whose checkpoint would be too large to load."""
 
 from arena.base.errors import UsageError
 from players.networks.checkpoints.limits import MAX_PARAMETERS
@@ -8,7 +8,7 @@ from referee.support.suggestions import option
 
 
 def check_size(layout: Layout) -> None:
-    """Raise `UsageError` if a new network of this layout is above the limit for checkpoints. Nothing is allocated."""
+    """Raise `UsageError` if a network of this layout would exceed `MAX_PARAMETERS`. No weights are allocated."""
     parameters = sum(parameter.numel() for parameter in empty_tower(layout).parameters())
     if parameters > MAX_PARAMETERS:
         raise UsageError(

@@ -1,4 +1,4 @@
-"""What a training run starts from: its hyperparameters, and any network that it goes on with."""
+"""Setting up a training run: resolving its hyperparameters, and building its initial network."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -36,12 +36,18 @@ from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
 _FIXED = ("blocks", "channels", "encoding", "seed", "play_setup", "init", "data", "class_args", "inputs")
-"""What a resumed run cannot change."""
+"""The hyperparameters that cannot be changed when a run is resumed."""
 
 
 @dataclass(frozen=True, slots=True)
 class ConfigChoices:
-    """What a call has chosen: fields of `TrainConfig` by name, and any class of the user's own with its outputs."""
+    """The training settings that a caller gave explicitly.
+
+    Attributes:
+        settings: Values for fields of `TrainConfig`, by name.
+        class_: The class of a custom network, or None.
+        outputs: The options that say how to interpret the custom network's outputs.
+    """
 
     settings: dict[str, Any]
     class_: NetworkClass | None = None
@@ -59,6 +65,12 @@ class ConfigChoices:
 
 
 def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: bool) -> TrainConfig:
+    """Return a run's hyperparameters: the caller's choices over the defaults, or over a resumed run's stored values.
+
+    Raises:
+        UsageError: If the options conflict with each other.
+        ArenaError: If the choices would change a fixed hyperparameter of a resumed run, or a new run's name is taken.
+    """
     check_free_name(f"{name}-0")
     given, class_ = dict(choices.settings), choices.class_
     if class_:
@@ -67,31 +79,34 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
         stored = msgspec.convert(known.settings, TrainConfig)
         if class_ and not stored.network_class:
             raise ArenaError(
-                f"the run {name!r} was started without {option('class_')}; give this one another {option('name')}"
+                f"the run {name!r} was started without {option('class_')}; "
+                f"to start a new run, give another {option('name')}"
             )
         for key in _FIXED:
             if given.get(key, before := getattr(stored, key)) != before:
                 how = f"with {option(key, before)}" if before or key == "seed" else f"without {option(key)}"
-                raise ArenaError(f"the run {name!r} was started {how}; give this one another {option('name')}")
+                raise ArenaError(
+                    f"the run {name!r} was started {how}; to start a new run, give another {option('name')}"
+                )
         return replace(stored, **given)
     if own := runs.generations(store, name):
-        remedy = f"go on with {option('init', own[-1].name)} under another {option('name')}"
+        remedy = f"start a new run with {option('init', own[-1].name)} and another {option('name')}"
         raise ArenaError(f"the run {name!r} has no checkpoint to resume from; {remedy}")
     pattern = re.compile(re.escape(name) + r"-[0-9]+")
     if taken := [entrant.name for entrant in entrants.everyone(store) if pattern.fullmatch(entrant.name)]:
         raise ArenaError(
-            f"the name {taken[0]!r} is taken, and there is no run to resume; give another {option('name')}"
+            f"the new run would need the name {taken[0]!r}, which another entrant has; give another {option('name')}"
         )
     if ("init" in given or class_) and ("blocks" in given or "channels" in given):
         sizes = f"{option('blocks')} and {option('channels')}"
-        raise UsageError(f"{option('class_' if class_ else 'init')} gives the network's size; leave out {sizes}")
+        raise UsageError(f"{option('class_' if class_ else 'init')} determines the network's size; leave out {sizes}")
     if class_ and "encoding" in given:
-        raise UsageError(f"{option('encoding')} is for the arena's own network; your class takes {option('inputs')}")
+        raise UsageError(f"{option('encoding')} is for the built-in network; for a custom one, use {option('inputs')}")
     if "init" in given and "encoding" in given:
-        raise UsageError(f"{option('init')} decides the inputs; leave out {option('encoding')}")
+        raise UsageError(f"{option('init')} determines the input encoding; leave out {option('encoding')}")
     if "inputs" in given and not class_:
         raise UsageError(
-            f"{option('inputs')} goes with {option('class_')}; the arena's own network takes {option('encoding')}"
+            f"{option('inputs')} requires {option('class_')}; for the built-in network, use {option('encoding')}"
         )
     if class_ and "init" in given:
         given.setdefault("inputs", _model_of(store, given["init"]).layout.inputs)
@@ -101,12 +116,15 @@ def resolve_config(store: Store, name: str, choices: ConfigChoices, is_resumed: 
 
 
 def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigChoices, is_resumed: bool) -> Trainable:
-    """The network that the run starts with. A resumed run needs only its shape, as the checkpoint has the weights."""
+    """Build the network that a run starts with.
+
+    For a resumed run only the architecture matters, because the weights are then loaded from the checkpoint.
+    """
     own = runs.generations(store, name) if is_resumed else []
     source = own[-1].name if own else config.init
     if config.network_class is None:
         if given := [name for name, value in choices.outputs.items() if value is not None and value is not False]:
-            raise UsageError(f"{option(given[0])} goes with {option('class_')}")
+            raise UsageError(f"{option(given[0])} requires {option('class_')}")
         start = _model_of(store, source) if source else None
         if start and start.layout.is_program:
             raise UsageError(
@@ -128,9 +146,9 @@ def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigC
         except ArenaError as error:
             raise ArenaError(f"{config.init}: {error}") from None
     model = Model.of(module)
-    if own:  # A resumed run keeps the heads that it has been training.
+    if own:  # A resumed run keeps its earlier choice of which outputs are the policy and the value.
         model = replace(model, layout=_model_of(store, own[-1].name).layout, is_settled=True)
-    # A network that cannot play is refused before it is trained.
+    # Validate now, so that a network that cannot play is rejected before any training.
     layout = checked(model, {**choices.outputs, "inputs": config.inputs}).layout
     network = CustomNetwork(module.float(), layout)
     return with_auxiliary_head(network) if config.auxiliary_head else network
@@ -143,6 +161,7 @@ def _model_of(store: Store, name: str) -> Model:
 
 
 def _contents_of(model: Model) -> Contents:
+    """Return a model's tensors as checkpoint `Contents`, so that they can be loaded into a custom network's class."""
     loaded = ExportedModel(model, torch.device("cpu")).call if model.layout.can_run_code else None
     tensors = loaded.state_dict() if isinstance(loaded, torch.nn.Module) else model.tensors
     return Contents({name: SavedTensor(tuple(tensor.shape), tensor.clone) for name, tensor in tensors.items()})

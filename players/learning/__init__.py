@@ -1,1 +1,1 @@
-"""Self-play, the replay buffer, and learning."""
+"""AlphaZero-style training: self-play, the replay buffer, and gradient descent."""

@@ -1,4 +1,4 @@
-"""The file that a training run resumes from, and the upgrade of its earlier formats."""
+"""Reading and writing the checkpoint from which a training run resumes, including upgrades of older formats."""
 
 import io
 from typing import Any
@@ -20,15 +20,27 @@ def write_checkpoint(checkpoint: Checkpoint) -> bytes:
 
 
 def read_checkpoint(data: bytes, network: torch.nn.Module) -> Checkpoint:
-    """A checkpoint of any release, in today's format. `network` has the architecture of the one in it."""
+    """Load a training checkpoint written by any release up to this one, and upgrade it to the current format.
+
+    Args:
+        data: The contents of the checkpoint file.
+        network: A network with the same architecture as the saved one.
+
+    Raises:
+        ArenaError: If the format is newer than this release supports.
+    """
     saved: Checkpoint = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
     if saved["format"] > FORMAT:
-        raise ArenaError("it has a newer format; upgrade pathogen-arena")
+        raise ArenaError("the file was written by a newer release; upgrade pathogen-arena")
     return _upgraded_from_release_1(saved, network) if saved["format"] == 1 else saved
 
 
 def _upgraded_from_release_1(saved: Checkpoint, network: torch.nn.Module) -> Checkpoint:
-    """Add what release 1 lacked: Muon, which gets no weights, the average of the weights, and the first number."""
+    """Upgrade a format 1 checkpoint by adding the fields that it lacks.
+
+    These are the state of a Muon optimiser with no parameters, the moving average of the weights, the rating time, and
+    the number of the run's first generation.
+    """
     learner, run = saved["learner"], saved["extra"]
     averages = [learner["tower"][name] for name, weight in network.named_parameters() if weight.requires_grad]
     number = run["rated"][0].rpartition("-")[2] if run["rated"] else ""

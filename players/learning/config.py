@@ -7,36 +7,43 @@ from players.networks.layout import INPUTS_WITH_TACTICS, Encoding, Inputs
 
 @dataclass(frozen=True, slots=True)
 class TrainConfig:
-    """The hyperparameters of a run. They are stored as JSON under these names."""
+    """The hyperparameters of a training run. They are stored as JSON under these field names."""
 
     blocks: int = 4
     channels: int = 32
     encoding: Encoding = "planes-2"
     sims: int = 16
-    """Simulations for each decision of self-play."""
+    """MCTS simulations per decision in self-play."""
     batch_size: int = 256
     optimiser: str = "muon"
     """`muon` or `adamw`."""
     learning_rate: float = 0.006
     teacher: bool = True
-    """Whether alpha-beta plays a share of the games."""
+    """Whether an alpha-beta search, the *teacher*, plays a share of the training games."""
     tactics: bool = True
-    """Whether alpha-beta makes even starts, and the solver plays out wins. `arena demo` saves compiling them."""
+    """Whether to generate balanced openings by alpha-beta, and to play proven wins with the solver.
+
+    `arena demo` turns this off to save the time that they take to compile.
+    """
     reuse: float = 2.0
-    """How many times a sample is drawn, on average."""
+    """The average number of times that each sample is drawn for training."""
     window: int = 500_000
-    """The most samples to draw from."""
+    """The capacity of the replay buffer, in samples."""
     seed: int = 0
     play_setup: bool = False
+    """Whether training games include the set-up phase."""
     init: str | None = None
+    """The name of the registered network whose weights the run starts from."""
     data: tuple[str, ...] = ()
+    """The paths of the datasets on which the first generation is trained."""
     network_class: str | None = None
-    """Somebody's own architecture, in place of the tower of `blocks` and `channels`."""
+    """The class of a custom network to train instead of the built-in residual network."""
     class_args: str | None = None
+    """The arguments of the custom network's constructor, as JSON."""
     inputs: Inputs = "observation"
-    """What that architecture takes."""
+    """The input encoding of the custom network."""
     auxiliary_head: bool = False
-    """Whether it gets the head of `players.learning.auxiliary`."""
+    """Whether the custom network is trained with the auxiliary head of `players.learning.auxiliary`."""
 
     @property
     def uses_tactics(self) -> bool:
@@ -44,4 +51,4 @@ class TrainConfig:
 
 
 NEW_CLASS_SETTINGS = {"auxiliary_head": True, "reuse": 3.0}
-"""The defaults for somebody's own architecture, unless it goes on from weights that were trained in another way."""
+"""Overrides of the `TrainConfig` defaults for a custom network that is trained from scratch, without `init`."""

@@ -1,4 +1,8 @@
-"""Gradient steps on a tower, and the losses of its heads."""
+"""The optimisation step of training: losses, optimisers, and the moving average of the weights.
+
+The loss is a weighted sum of the policy's cross-entropy, the value's mean squared error, and the loss of any auxiliary
+head. The optimiser is AdamW, optionally with Muon for the weight matrices.
+"""
 
 import math
 from collections import defaultdict
@@ -25,29 +29,41 @@ LOSS_WEIGHTS = {"policy": 1.0, "value": 3.0, "territory": 1.0, "valid": 1.0, "fa
 WARM_UP_STEPS = 30
 WEIGHT_DECAY = 0.05
 AVERAGED_STEPS = 300
-"""A generation's weights are an exponential average over about this many steps, or the last tenth if that is less."""
+"""The horizon of the weights' exponential moving average, in steps. Early on, it is a tenth of the steps so far."""
 GROUP_SIZE = 16
-"""Inputs that score the turn need a table of routes for each set of tiles, which costs as much as twenty positions.
-So samples for them are drawn in groups of this many from one game."""
+"""The number of nearby samples drawn together when the network's inputs include lookahead scores.
+
+Those inputs need a route table for each board layout, which costs as much as encoding twenty positions. Samples from
+the same game share the table.
+"""
 _BATCH_FOR_MEASURING = 512
-_STEPS_TO_COME_ALIVE = 100
+_MIN_STEPS_FOR_DEAD_CHECK = 100
 _STEPS_BETWEEN_READS = 64
-"""Reading a loss waits for the GPU, so the losses of this many steps are read together."""
+"""The number of steps whose losses are copied to the host together, because each copy synchronizes with the GPU."""
 Losses = dict[str, float]
 
 
 def annealed(rate: float, progress: float) -> float:
-    """The learning rate along half a cosine, down to a twentieth."""
+    """Return the learning rate under cosine decay, from `rate` at `progress` 0 to a twentieth of it at `progress` 1."""
     return rate * (0.05 + 0.95 * (1 + math.cos(math.pi * min(progress, 1))) / 2)
 
 
 class Learner:
-    """A network with its optimiser. It takes gradient steps on samples, and measures its losses."""
+    """A network with its optimisers and the exponential moving average of its weights.
+
+    Args:
+        tower: The network to train, built-in or custom. It is moved to `device`.
+        device: The device to train on.
+        seed: The random seed for drawing minibatches.
+        muon: Whether to optimise the weight matrices with Muon. AdamW optimises all other parameters.
+
+    Attributes:
+        steps: The number of gradient steps taken.
+    """
 
     def __init__(self, tower: Trainable, device: torch.device, seed: int, muon: bool = False) -> None:
-        """Learn with AdamW, or with Muon for the weight matrices and AdamW for the rest."""
         self.tower = tower.to(device)
-        if isinstance(tower, Tower):  # Somebody's own `forward` may rely on the usual memory format.
+        if isinstance(tower, Tower):  # A custom network's `forward` may rely on the default memory format.
             tower.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.steps = 0
         self._unread_losses: list[dict[str, Tensor]] = []
@@ -68,9 +84,16 @@ class Learner:
         }
 
     def step(self, samples: Array, rows: Array, batch_size: int, rate: float) -> None:
-        """Take one step on a batch drawn from `samples[rows]`, each under a random symmetry.
+        """Take one gradient step on a random minibatch, augmented by random board symmetries.
 
-        It does not wait for the device. Call `take_losses` before using the weights, as that reports a divergence.
+        This does not synchronize with the device on every step, so divergence may be detected late. Call `take_losses`,
+        which checks for it, before using the weights.
+
+        Args:
+            samples: `SAMPLE` [capacity]. The replay buffer's storage.
+            rows: Integers [M]. The indices of the samples to draw from.
+            batch_size: The number of samples in the minibatch.
+            rate: The learning rate, which is scaled down during the first `WARM_UP_STEPS` steps.
         """
         self.steps += 1
         self.tower.train()
@@ -101,7 +124,11 @@ class Learner:
 
     @torch.no_grad()
     def averaged(self, samples: Array) -> Trainable:
-        """A copy with the running average of the weights, and its batch norms measured anew on these samples."""
+        """Return a copy of the network in eval mode, with the moving average of its weights.
+
+        Args:
+            samples: `SAMPLE` [N]. The data on which the copy's batch norm statistics are recomputed.
+        """
         tower = copy_module(self.tower)
         for weight, average in zip((w for w in tower.parameters() if w.requires_grad), self._averages, strict=True):
             weight.copy_(average)
@@ -116,7 +143,7 @@ class Learner:
 
     @torch.no_grad()
     def measure(self, samples: Array) -> Losses:
-        """The losses on samples that it has not learnt from."""
+        """Return each head's mean loss on `samples` (`SAMPLE` [N]), in eval mode and without augmentation."""
         self.tower.eval()
         parts = np.array_split(samples, len(samples) // _BATCH_FOR_MEASURING + 1) if len(samples) else []
         batches = (batch_of(part, np.zeros(len(part), np.int64)) for part in parts)
@@ -124,15 +151,20 @@ class Learner:
 
     @torch.no_grad()
     def has_dead_value(self, samples: Array) -> bool:
-        """Whether the value head gives nearly all these samples the same value, although it has had time to learn."""
+        """Return whether the value head's output is nearly constant on `samples` (`SAMPLE` [N]) although the targets
+        vary.
+
+        The answer is always False early in training, and for a network that has no value head.
+        """
         heads = self.tower.layout.outputs
-        if self.steps < _STEPS_TO_COME_ALIVE or (heads and heads.value is None):
+        if self.steps < _MIN_STEPS_FOR_DEAD_CHECK or (heads and heads.value is None):
             return False
         batch = batch_of(samples, np.zeros(len(samples), np.int64))
         values = self.tower.eval()(*self._inputs(batch)).value
         return _is_constant(values) and not _is_constant(torch.from_numpy(batch.value))
 
     def state(self) -> dict[str, Any]:
+        """Return the weights, their moving average, the step count and the optimiser states, for `restore`."""
         optimisers = {name: optimiser.state_dict() for name, optimiser in self._optimisers.items()}
         return {"tower": self.tower.state_dict(), "averages": self._averages, "steps": self.steps} | optimisers
 
@@ -145,6 +177,7 @@ class Learner:
         self.steps = state["steps"]
 
     def _read_losses(self) -> None:
+        """Copy the pending losses from the device, and raise `ArenaError` if any is not finite."""
         unread, self._unread_losses = self._unread_losses, []
         if not unread:
             return
@@ -155,10 +188,12 @@ class Learner:
         self._step_losses += [{head: next(in_order) for head in losses} for losses in unread]
 
     def _inputs(self, batch: Batch) -> list[Tensor]:
+        """Encode a batch's positions as the network's input tensors, each [N, ...], on the device."""
         return [to_device(part, self._device) for part in self.tower.encode(batch.states)]
 
     def _losses(self, batch: Batch) -> dict[str, Tensor]:
-        # Every condition below reads the batch's arrays, since reading a tensor would wait for the GPU.
+        """Run the network on a batch, and return each head's unweighted loss as a scalar tensor."""
+        # The conditions below test numpy arrays, because testing a tensor would synchronize with the GPU.
         legal, policy, value = (to_device(part, self._device) for part in (batch.legal, batch.policy, batch.value))
         with torch.autocast(self._device.type, torch.bfloat16, enabled=has_fast_bf16(self._device)):
             outputs = self.tower(*self._inputs(batch))
@@ -176,11 +211,12 @@ class Learner:
 
 
 def _is_constant(values: Tensor) -> bool:
-    """Whether nine in ten are all but equal."""
+    """Return whether over 90% of `values` [N] are within 0.005 of their median."""
     return bool(((values - values.median()).abs() < 0.005).float().mean() > 0.9)
 
 
 def mean_losses(measurements: Iterable[Losses]) -> Losses:
+    """Average each head's loss over the measurements that include that head."""
     by_head = defaultdict(list)
     for losses in measurements:
         for head, loss in losses.items():

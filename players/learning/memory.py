@@ -1,4 +1,4 @@
-"""Telling that training ran out of memory, which each library reports in its own way."""
+"""Detection of out-of-memory errors during training, which each library reports in a different way."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _HOST_IS_FULL = re.compile(r"allocate memory|bad_alloc|can't start new thread|co
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Whether a GPU's memory or the machine's own ran out."""
+    """Return whether an exception means that GPU memory or host memory ran out."""
     if isinstance(error, MemoryError) or devices.is_out_of_memory(error):
         return True
     return isinstance(error, RuntimeError) and bool(_HOST_IS_FULL.search(str(error)))
@@ -20,7 +20,9 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 @contextmanager
 def explaining_memory(*options: str) -> Iterator[None]:
-    """Turn running out of memory into one line, which names the options that would need less."""
+    """Convert an out-of-memory error in the block into an `ArenaError` that tells the user to lower one of
+    `options`.
+    """
     try:
         yield
     except (MemoryError, RuntimeError) as error:

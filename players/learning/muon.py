@@ -1,6 +1,7 @@
-"""The Muon optimiser (Jordan et al., 2024), with its step scaled to AdamW's as in Liu et al., 2025.
+"""The Muon optimiser (Jordan et al., 2024), with its update scaled to match AdamW's as in Liu et al., 2025.
 
-torch has one, but it takes no convolutions and works in bf16, which costs a third of a step on most CPUs.
+`torch.optim.Muon` is not used because it does not accept convolution weights, and because it computes in bf16, which
+takes a third of a training step's time on most CPUs.
 """
 
 from collections.abc import Iterable
@@ -13,19 +14,30 @@ _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 5
 _ADAM_STEP = 0.2
-"""The usual root mean square of an AdamW step, at a rate of 1."""
+"""The typical root mean square of an AdamW update at a learning rate of 1."""
 _MAX_LINEAR_RANK = 256
-"""Making a larger linear layer's step orthogonal would cost many times as much as its gradient."""
+"""The largest min(rows, columns) of a linear layer that Muon optimises.
+
+Orthogonalizing the update of a larger layer would cost many times as much as computing its gradient.
+"""
 
 
 def suits_muon(weight: Tensor) -> bool:
+    """Return whether Muon should optimise a parameter: a convolution kernel or a small matrix, with several outputs."""
     if weight.dim() < 2 or len(weight) == 1:
         return False
     return weight.dim() > 2 or min(weight.shape) <= _MAX_LINEAR_RANK
 
 
 class Muon(torch.optim.Optimizer):
-    """Nesterov momentum, with the step of each weight matrix made orthogonal."""
+    """The Muon optimiser: SGD with Nesterov momentum, in which each weight matrix's update is orthogonalized.
+
+    The learning rate starts at 0, and the caller sets it through `param_groups`.
+
+    Args:
+        matrices: The parameters, each of shape [outputs, ...]. Dimensions after the first are flattened into one.
+        weight_decay: The coefficient of decoupled weight decay.
+    """
 
     def __init__(self, matrices: Iterable[Tensor], weight_decay: float) -> None:
         super().__init__([{"params": list(matrices)}], {"lr": 0.0, "weight_decay": weight_decay})
@@ -42,7 +54,10 @@ class Muon(torch.optim.Optimizer):
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
-    """About the same singular vectors, with every singular value near 1."""
+    """Approximately orthogonalize a matrix [rows, columns] by Newton-Schulz iteration.
+
+    The result has the same shape and about the same singular vectors, with all singular values near 1.
+    """
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonal(matrix.T).T
     a, b, c = _NEWTON_SCHULZ

@@ -1,4 +1,8 @@
-"""The AlphaZero loop, a round at a time: playing games, and learning from them."""
+"""The AlphaZero training loop (Silver et al., 2018): rounds of playing games and of taking gradient steps on them.
+
+Games come from two sources: MCTS self-play, and an alpha-beta search called the *teacher*. The teacher's share falls as
+the number of samples grows.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -34,26 +38,40 @@ from referee.support.errors import ArenaError, one_line
 
 TEACHER_NODES, MAX_TEACHER_NODES = 300, 8000
 GROWTH_SAMPLES = 600_000
-"""The teacher searches `TEACHER_NODES` more positions a turn for each this many samples so far."""
+"""The number of samples over which the teacher's search budget grows by another `TEACHER_NODES` positions per turn."""
 HANDOVER_SAMPLES = 10_000_000
-"""The number of samples after which the network is trusted as much as the teacher."""
+"""The number of samples at which `Trainer.trust` reaches 0.5, so that the network counts as much as the teacher."""
 HANDOVER_SAMPLES_WITH_LOOKAHEAD = {"tower": 200_000, "class": 1_500_000}
-"""A network whose inputs score the turn is a fair player much sooner. Somebody's own class still has to learn to read
-those scores, and its self-play, which runs in plain torch, costs several times as much as the arena's own tower's."""
+"""Replaces `HANDOVER_SAMPLES` when the network's inputs include lookahead scores, as it then plays well much sooner.
+
+A custom network ("class") takes longer than the built-in one ("tower"). It must still learn to use the scores, and its
+self-play runs in eager torch, which costs several times as much.
+"""
 MAX_SELF_PLAY_SHARE = 0.75
-"""Self-play teaches the better value, but the teacher's policy stays the better one."""
+"""The upper limit of self-play's share of samples. It gives better value targets, but the teacher better policies."""
 POLICY_SOFTENING = 0.5
-"""Beside the teacher, the policies of self-play are raised to this power. A network that learns them as they are grows
-so sure of itself that its search overlooks good actions."""
+"""The exponent applied to self-play policy targets while a teacher is in use.
+
+A network trained on the unsoftened targets becomes so confident that its search overlooks good actions.
+"""
 MIN_STEPS = 8
-_HELD_OUT_SAMPLES, _NORM_SAMPLES, _SAMPLES_FOR_A_DEAD_HEAD = 1000, 2000, 100
-_WORK_FOR_A_THREAD = 2_000_000
-"""The samples times parameters in a step that justify one more thread. With less, threads mostly wait."""
+_HELD_OUT_SAMPLES, _NORM_SAMPLES, _DEAD_CHECK_SAMPLES = 1000, 2000, 100
+_WORK_PER_THREAD = 2_000_000
+"""The batch size × parameter count that justifies one more thread in a gradient step. With less, threads
+mostly wait.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class TrainMetrics:
-    """The mean loss of each head over a round of steps, on the samples learnt from and on held-out ones."""
+    """The metrics of one round of gradient steps.
+
+    Attributes:
+        step: The total number of gradient steps so far.
+        training: Each head's mean training loss over the round.
+        held_out: Each head's loss on held-out samples at the end of the round.
+        has_dead_value: Whether the value head's output is nearly constant.
+    """
 
     step: int
     training: Losses
@@ -63,14 +81,20 @@ class TrainMetrics:
 
 @dataclass(slots=True)
 class _GamePlayer:
-    """One thread's games, shared out between the teacher and self-play."""
+    """One thread's source of training games, which alternates between the teacher and self-play."""
 
     actor: SelfPlayActor
     starts: Iterator[tuple[Game, int]]
     teacher_samples_due: float = 0.0
-    """How far the teacher is behind its share. While this is not negative, the teacher plays."""
+    """The number of samples by which the teacher is behind its share. The teacher plays while this is not negative."""
 
     def step(self, teacher: Teacher, share: float) -> list[PlayedGame]:
+        """Play one teacher game or one step of self-play, and return the finished games.
+
+        Args:
+            teacher: The alpha-beta teacher.
+            share: The fraction of all samples that the teacher should generate.
+        """
         if share and self.teacher_samples_due >= 0:
             game = teacher.play(*next(self.starts))
             assert game is not None
@@ -85,7 +109,20 @@ class _GamePlayer:
 
 
 class Trainer:
-    """Alternates playing and learning for one network. Threads do the work, while `on_wait` is called now and then."""
+    """Trains one network by alternating rounds of play and gradient steps, on background threads.
+
+    Args:
+        config: The hyperparameters.
+        network: The network to train.
+        workers: The number of threads.
+        device: The name of the device for training and self-play.
+
+    Attributes:
+        games: The number of games played so far.
+        learner: The network with its optimisers.
+        buffer: The replay buffer.
+        pending_steps: The number of gradient steps due for the samples added since the last round of training.
+    """
 
     def __init__(self, config: TrainConfig, network: Trainable, workers: int, device: str) -> None:
         self.config, self.games = config, 0
@@ -97,17 +134,18 @@ class Trainer:
         self._threads = Threads()
 
     def model(self) -> Model:
-        """The network as a generation gets it, with averaged weights."""
+        """Return the model to register as a generation, with the moving average of the weights."""
         with torch_threads(1):
-            return Model.of(self.learner.averaged(self._some_samples(_NORM_SAMPLES, held_out=False)))
+            return Model.of(self.learner.averaged(self._subsample(_NORM_SAMPLES, held_out=False)))
 
     @property
     def parameters(self) -> int:
-        return sum(weight.numel() for weight in _as_it_plays(self.learner.tower).parameters())
+        """The number of parameters in the network, not counting a custom network's auxiliary head."""
+        return sum(weight.numel() for weight in _without_auxiliary_head(self.learner.tower).parameters())
 
     @property
     def trust(self) -> float:
-        """How far the network's own judgement has taken over from the teacher's. It grows from 0 towards 1."""
+        """The weight given to the network relative to the teacher. It grows from 0 towards 1 with the sample count."""
         layout, handover = self.learner.tower.layout, HANDOVER_SAMPLES
         if layout.uses_tactics:
             handover = HANDOVER_SAMPLES_WITH_LOOKAHEAD["class" if layout.is_program else "tower"]
@@ -115,10 +153,14 @@ class Trainer:
 
     @property
     def teachers_share(self) -> float:
-        """The fraction of new samples that the teacher generates. It falls from 1 as the network catches up."""
+        """The fraction of new samples that the teacher generates. It falls from 1 as `trust` grows."""
         return 1 - MAX_SELF_PLAY_SHARE * self.trust if self.config.teacher else 0.0
 
     def add_samples(self, samples: Array) -> None:
+        """Add `samples` (`SAMPLE` [N]) to the replay buffer, and schedule gradient steps for them.
+
+        Set-up positions are dropped if the network cannot read them.
+        """
         if not self.learner.tower.layout.reads_setup:
             samples = samples.compress(samples["state"]["turn"] > 0)
         self.buffer.add(samples)
@@ -127,9 +169,18 @@ class Trainer:
     def play(
         self, games: int, progress: float, on_wait: Callable[[], None], should_stop: Callable[[], bool] = lambda: False
     ) -> TrainMetrics | None:
-        """Play a round of `games`, while one thread first learns from the round before.
+        """Play one round of games, while one thread first trains on the samples of the previous round.
 
-        `should_stop` ends it sooner, after at least one game. Unfinished self-play goes on in the next round.
+        Self-play games that are unfinished when the round ends continue in the next round.
+
+        Args:
+            games: The number of finished games after which the round ends.
+            progress: The fraction of the run that is done, for the learning rate schedule.
+            on_wait: Called on the calling thread several times a second.
+            should_stop: Returns True to end the round early. It takes effect once at least one game has finished.
+
+        Returns:
+            The metrics of the gradient steps, or None if none were due.
         """
         driver, metrics = Driver[PlayedGame](self._threads), list[TrainMetrics | None]()
         before, network = self.games, self._network()
@@ -157,7 +208,15 @@ class Trainer:
         return metrics[0]
 
     def learn(self, progress: float, on_wait: Callable[[], None]) -> TrainMetrics | None:
-        """Take the gradient steps that the newest samples call for, on all threads."""
+        """Take the pending gradient steps, using all threads.
+
+        Args:
+            progress: The fraction of the run that is done, for the learning rate schedule.
+            on_wait: Called on the calling thread several times a second.
+
+        Returns:
+            The metrics of the gradient steps, or None if none were due.
+        """
         driver, metrics = Driver[PlayedGame](self._threads), list[TrainMetrics | None]()
 
         def actor() -> Actor[PlayedGame]:
@@ -168,13 +227,17 @@ class Trainer:
         return metrics[0]
 
     def save(self, extra: dict[str, Any]) -> bytes:
-        """A checkpoint, which also keeps the caller's `extra`."""
+        """Serialize the training state, together with the caller's `extra` data, as the bytes of a checkpoint file."""
         buffer = {name: torch.from_numpy(column) for name, column in self.buffer.columns().items()}
         counts = {"games": self.games, "added": self.buffer.added, "owed": self.pending_steps}
         return write_checkpoint({"learner": self.learner.state(), "window": buffer, "extra": extra} | counts)
 
     def restore(self, data: bytes) -> dict[str, Any]:
-        """Go on from a checkpoint. Returns the `extra` that was saved."""
+        """Restore the training state from the bytes of a checkpoint, and return the `extra` data saved with it.
+
+        Raises:
+            ArenaError: If the checkpoint cannot be read.
+        """
         try:
             saved = read_checkpoint(data, self.learner.tower)
             self.learner.restore(saved["learner"])
@@ -190,18 +253,23 @@ class Trainer:
         return int(np.random.SeedSequence([self.config.seed, self.games, thread]).generate_state(1, np.uint64)[0])
 
     def _network(self) -> Network:
+        """Return the current weights, not their moving average, as an evaluator for self-play."""
         model = Model.of(self.learner.tower)
         gains_from_bf16 = self._device.type == "cuda" and has_fast_bf16(self._device)
         precision = "bf16" if gains_from_bf16 and not model.layout.is_program else "fp32"
         return Network(model, precision, self._device)
 
     def _bootstrap(self, network: Network) -> Bootstrap | None:
-        """The teacher asks about a few positions a game, from every thread, so it always asks on the CPU."""
+        """Return the network bootstrap for the teacher's value targets, or None without a teacher or a trained network.
+
+        The bootstrap always runs on the CPU, because every thread calls it, with only a few positions per game.
+        """
         if not (self.config.teacher and self.learner.steps):
             return None
         return Bootstrap(network if network.device.type == "cpu" else Network(Model.of(self.learner.tower)), self.trust)
 
     def _players_for_a_round(self, games: int, network: Network) -> list[_GamePlayer]:
+        """Return one game player per thread, each set to use `network` and sized for a round of `games` games."""
         full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
         if not self._players:
             config = self.config
@@ -218,34 +286,35 @@ class Trainer:
     def _learn(
         self, progress: float, free_threads: Callable[[], int], is_stopped: Callable[[], bool]
     ) -> TrainMetrics | None:
+        """Take the pending gradient steps and return their metrics, or return None if no steps are due."""
         samples, rows = self.buffer.samples, self.buffer.rows(held_out=False)
         due, self.pending_steps = self.pending_steps, 0.0
         if not due or not len(rows):
             return None
         rate, last_step = annealed(self.config.learning_rate, progress), self.learner.steps + max(MIN_STEPS, round(due))
-        most_threads = 1 + self.config.batch_size * self.parameters // _WORK_FOR_A_THREAD
+        most_threads = 1 + self.config.batch_size * self.parameters // _WORK_PER_THREAD
         while self.learner.steps < last_step and not is_stopped():
             torch.set_num_threads(min(most_threads, free_threads()))
             self.learner.step(samples, rows, self.config.batch_size, rate)
         losses = self.learner.take_losses()
-        held_out = self._some_samples(_HELD_OUT_SAMPLES, held_out=True)
-        is_dead = self.learner.has_dead_value(self._some_samples(_SAMPLES_FOR_A_DEAD_HEAD, held_out=False))
+        held_out = self._subsample(_HELD_OUT_SAMPLES, held_out=True)
+        is_dead = self.learner.has_dead_value(self._subsample(_DEAD_CHECK_SAMPLES, held_out=False))
         return TrainMetrics(self.learner.steps, losses, self.learner.measure(held_out), is_dead)
 
-    def _some_samples(self, most: int, held_out: bool) -> Array:
-        """Up to `most` samples, spread over the buffer and so over many games."""
+    def _subsample(self, most: int, held_out: bool) -> Array:
+        """Return up to `most` held-out or training samples (`SAMPLE` [N]), evenly spaced so as to cover many games."""
         rows = self.buffer.rows(held_out)
         return self.buffer.samples.take(rows[:: len(rows) // most + 1])
 
 
-def _as_it_plays(network: Trainable) -> torch.nn.Module:
+def _without_auxiliary_head(network: Trainable) -> torch.nn.Module:
     return network.module if isinstance(network, CustomNetwork) else network
 
 
 def _drive(
     driver: Driver[PlayedGame], actors: list[Actor[PlayedGame]], on_wait: Callable[[], None]
 ) -> list[PlayedGame]:
-    """Run the actors to their end, and return their games."""
+    """Run the actors until they all finish, calling `on_wait` several times a second, and return their games."""
     finished = []
     with torch_threads(1), closing(driver.run(actors)) as batches:
         for batch in batches:
@@ -255,13 +324,17 @@ def _drive(
 
 
 def first_tower(config: TrainConfig, start: Model | None = None) -> Tower:
-    """A new tower, or the one of `start` with any head that it lacks."""
+    """Create the built-in network that a run starts with.
+
+    Without `start`, it has random weights. Otherwise it has the weights of `start`, plus a policy head if `start` lacks
+    one.
+    """
     if start is None:
         layout = Layout(config.encoding, config.blocks, config.channels, reads_setup=config.play_setup)
         return new_tower(layout, config.seed)
     layout = start.layout
     if layout.encoding == "reference":
-        layout = replace(layout, heads={"policy": 2} | layout.heads)  # A value-only network gains a policy.
+        layout = replace(layout, heads={"policy": 2} | layout.heads)  # Add a policy head if there is none.
     elif config.play_setup:
         layout = replace(layout, reads_setup=True)
     return Model(layout, start.tensors).tower()

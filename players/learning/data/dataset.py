@@ -1,4 +1,8 @@
-"""Reading training data: `selfplay`'s .npz, and the reference engine's rows of 1024 float32, gzipped or not."""
+"""Reading training datasets: the .npz files of `arena selfplay`, and PathogenEngine's binary files.
+
+A PathogenEngine file, which may be gzipped, has one row of 1,024 float32 per position. A row starts with the
+observation (809 values), the visit counts (61), the legal-action flags (61), and the outcome for the side to move.
+"""
 
 import gzip
 import io
@@ -25,24 +29,27 @@ MAX_NPZ_BYTES = 4 << 30
 _VISITS, _LEGAL, _OUTCOME = (OBSERVATION_SIZE + k * ACTIONS for k in range(3))
 _ROWS_AT_ONCE = 4096
 _TURNS_PER_MARKER = 0.3
-_NO_DATASET = f"not a dataset, as row 1 is not {ROW_BYTES} bytes with a position of Pathogen, visits and an outcome"
+_NO_DATASET = f"not a dataset, as it does not start with a {ROW_BYTES}-byte row of observation, visits and outcome"
 
 
 @dataclass(frozen=True, slots=True)
 class Datasets:
-    """What was read from some files and folders."""
+    """The training samples that `read_datasets` has read, and its warnings."""
 
     parts: list[Array]
-    """The samples of each file."""
+    """One `SAMPLE` [N] array for each file."""
     notes: tuple[str, ...]
-    """One line for each kind of file that was skipped or cut short."""
+    """One warning for each reason why files were skipped or only partly read."""
 
 
 def read_datasets(paths: Iterable[Path]) -> Datasets:
-    """Every dataset in the paths, such as the reference's self-play folder, where SGFs and empty logs lie among them.
+    """Read all datasets in the given files and folders.
 
-    A file in a folder that is not a dataset is skipped, but one that is named itself is an error. Of a file that is cut
-    short, as a killed self-play run leaves it, the whole rows are kept.
+    Files in a folder that are not datasets are skipped, because PathogenEngine's self-play folder also holds SGF files
+    and empty logs. From a truncated file, such as a killed self-play process leaves, the complete rows are kept.
+
+    Raises:
+        ArenaError: If a file that is listed directly in `paths` is not a readable dataset, or no dataset is found.
     """
     paths, parts = list(paths), []
     problems: dict[str, list[str]] = defaultdict(list)
@@ -56,26 +63,36 @@ def read_datasets(paths: Iterable[Path]) -> Datasets:
             continue
         parts.append(samples)
         if is_cut:
-            problems["kept the whole rows of {}: cut short"].append(printable(path))
-    notes = tuple(note.replace("{}", _first_of(files), 1) for note, files in problems.items())
+            problems["kept only the complete rows of {}: the file is truncated"].append(printable(path))
+    notes = tuple(note.replace("{}", _abbreviated_list(files), 1) for note, files in problems.items())
     if not parts:
         raise ArenaError("; ".join([f"there is no dataset in {', '.join(map(str, paths))}", *notes[:3]]))
     return Datasets(parts, notes)
 
 
 def to_rows(observations: Array, policies: Array, legal: Array, outcomes: Array) -> bytes:
-    """The reference's rows, from observations [N, 809], visits [N, 61], legal flags [N, 61] and outcomes [N]."""
+    """Serialize N positions in PathogenEngine's dataset format.
+
+    Args:
+        observations: Shape [N, 809].
+        policies: Shape [N, 61]. Visit counts or probabilities.
+        legal: Shape [N, 61]. The legal-action mask.
+        outcomes: Shape [N]. The game's result for the side to move: 1, 0 or −1.
+
+    Returns:
+        N rows of 1,024 little-endian float32, padded with zeros.
+    """
     rows = np.zeros((len(observations), ROW_BYTES // 4), "<f4")
     rows[:, : _OUTCOME + 1] = np.column_stack([observations, policies, legal, outcomes])
     return rows.tobytes()
 
 
-def _first_of(files: list[str]) -> str:
+def _abbreviated_list(files: list[str]) -> str:
     return ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
 
 
 def _read(path: Path) -> tuple[Array, bool]:
-    """The samples in a file's whole rows, and whether it ends before it should."""
+    """Read one dataset file. Return its complete rows as `SAMPLE` [N], and whether the file was truncated."""
     parts: list[Array] = []
     pending, rows = bytearray(), 0
     try:
@@ -93,14 +110,18 @@ def _read(path: Path) -> tuple[Array, bool]:
                 if has_ended:
                     break
     except (OSError, zlib.error) as error:
-        raise ArenaError(getattr(error, "strerror", None) or f"damaged ({one_line(error)})") from None
+        raise ArenaError(getattr(error, "strerror", None) or f"the file is damaged ({one_line(error)})") from None
     if not rows:
         raise ArenaError(_NO_DATASET if pending or is_cut else "the file is empty")
     return joined(parts), is_cut or bool(pending)
 
 
 def _read_npz(file: IO[bytes]) -> Array:
-    """The samples of a .npz. A value target is the mean of the outcome and the search's value, if the file has that."""
+    """Read a .npz dataset as `SAMPLE` [N].
+
+    The value target is the mean of the game's outcome and the search's value, or just the outcome if the file has no
+    `value` array.
+    """
     shapes = {
         "observations": (OBSERVATION_SIZE,),
         "policy": (ACTIONS,),
@@ -112,22 +133,25 @@ def _read_npz(file: IO[bytes]) -> Array:
         with np.load(file) as archive:
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_NPZ_BYTES:
                 raise ArenaError(
-                    f"it unpacks to over the limit of {MAX_NPZ_BYTES >> 30} GiB; make several smaller files"
+                    f"the archive unpacks to over the limit of {MAX_NPZ_BYTES >> 30} GiB; split it into smaller files"
                 )
             arrays = {name: archive[name] for name in shapes if name in archive}
     except ArenaError:
         raise
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise ArenaError(f"damaged ({one_line(error, 120)})") from None
+        raise ArenaError(f"the file is damaged ({one_line(error, 120)})") from None
     if missing := [name for name in ("observations", "policy", "outcome") if name not in arrays]:
         raise ArenaError(f"not a dataset, as it has no array `{missing[0]}`")
     count = len(np.atleast_1d(arrays["outcome"]))
     arrays = {"legal": np.ones((count, ACTIONS), bool), "value": arrays["outcome"]} | arrays
     for name, array in arrays.items():
         if array.shape != (count, *shapes[name]) or array.dtype.kind not in "biuf":
-            raise ArenaError(f"its `{name}` is {array.dtype} {list(array.shape)}, not numbers {[count, *shapes[name]]}")
+            raise ArenaError(
+                f"the array `{name}` is {array.dtype} {list(array.shape)}; "
+                f"expected a numeric array of shape {[count, *shapes[name]]}"
+            )
     if not count:
-        raise ArenaError("it has no rows")
+        raise ArenaError("the dataset has no rows")
     columns = arrays["observations"], arrays["policy"], arrays["legal"], (arrays["outcome"] + arrays["value"]) / 2
     blocks = (
         (first, [column[first : first + _ROWS_AT_ONCE] for column in columns])
@@ -137,10 +161,14 @@ def _read_npz(file: IO[bytes]) -> Array:
 
 
 def _fill(pending: bytearray, file: io.BufferedIOBase, size: int) -> tuple[bool, bool]:
-    """Read until `pending` has `size` bytes. Returns whether the file ended, and whether that was inside gzip data."""
+    """Read from `file` into `pending` until it holds `size` bytes or the file ends.
+
+    Returns:
+        Whether the file ended, and whether it ended in the middle of a gzip stream.
+    """
     try:
         while len(pending) < size:
-            if not (chunk := file.read1(size - len(pending))):  # `read` would lose what came before a cut.
+            if not (chunk := file.read1(size - len(pending))):  # `read` would lose the data before a truncation.
                 return True, False
             pending += chunk
     except EOFError:
@@ -149,7 +177,18 @@ def _fill(pending: bytearray, file: io.BufferedIOBase, size: int) -> tuple[bool,
 
 
 def _samples(rows: Array, first: int) -> Array:
-    """The samples of some rows. Each position is rebuilt from its observation, so that any encoding can learn it."""
+    """Convert dataset rows to samples. Each state is rebuilt from its observation, so that any encoding can use it.
+
+    Args:
+        rows: float32 [N, 932 or more]. Each row has the observation, visit counts, legal-action flags and outcome.
+        first: The index of the first of these rows in its file, for error messages.
+
+    Returns:
+        `SAMPLE` [N].
+
+    Raises:
+        ArenaError: If a row is invalid.
+    """
     used = rows[:, : _OUTCOME + 1]
     is_sane = np.isfinite(used).all(1) & (used[:, :_OUTCOME] >= 0).all(1) & (used[:, :_VISITS] <= 5).all(1)
     is_sane &= np.abs(rows[:, _OUTCOME]) <= 1
@@ -160,7 +199,7 @@ def _samples(rows: Array, first: int) -> Array:
     if wrong == first == 0:
         raise ArenaError(_NO_DATASET)
     if wrong >= 0:
-        raise ArenaError(f"row {first + wrong + 1} holds no position of Pathogen with visits and an outcome")
+        raise ArenaError(f"row {first + wrong + 1} does not hold a valid observation, visit counts and outcome")
     visits = np.where(rows[:, _LEGAL:_OUTCOME] != 0, rows[:, _VISITS:_LEGAL], np.float32(0))
     states["turn"] = _likely_turns(states)
     samples = np.zeros(len(rows), SAMPLE)
@@ -170,7 +209,10 @@ def _samples(rows: Array, first: int) -> Array:
 
 
 def _likely_turns(states: Array) -> Array:
-    """A guess at each turn's number, from the markers. `planes-2` reads it, and an observation has only its parity."""
+    """Estimate the turn numbers [N] of `states` (`STATE` [N]) from the number of markers on the board.
+
+    The `planes-2` encoding reads the turn number, but an observation records only its parity.
+    """
     guess = (np.abs(states["markers"]).sum(1) - states["marked_count"]) * _TURNS_PER_MARKER
     turns: Array = states["turn"] + 2 * np.maximum(0, np.round((guess - states["turn"]) / 2)).astype(np.int8)
     return turns

@@ -1,4 +1,4 @@
-"""Compiled helpers that turn stored samples into training positions."""
+"""Numba kernels for training data: applying symmetries, and converting between states and observations."""
 
 from players.jit import inline, kernel
 from referee.rules.bits import has
@@ -40,6 +40,7 @@ from referee.types import ACTIONS, CELLS, OBSERVATION_SIZE
 
 @inline
 def _write_legal(s: State, flags: Array) -> None:
+    """Write the legal-action mask of `s` into `flags`, bool [61]."""
     actions = legal_actions(s)
     for action in range(ACTIONS):
         flags[action] = has(actions, action)
@@ -47,7 +48,14 @@ def _write_legal(s: State, flags: Array) -> None:
 
 @kernel
 def transform_all(states: Array, symmetries: Array, images: Array, legal: Array) -> None:
-    """Write each state under its symmetry, and the legal actions there as flags [N, 61]."""
+    """Apply a board symmetry to each state, and compute the legal actions of the results.
+
+    Args:
+        states: `STATE` [N].
+        symmetries: Integers [N], from 0 to 7. The symmetry for each state.
+        images: Output, `STATE` [N]. The transformed states.
+        legal: Output, bool [N, 61]. The legal-action masks of the transformed states.
+    """
     for index in range(len(states)):
         images[index] = states[index]
         transform(states[index], symmetries[index], images[index])
@@ -56,7 +64,13 @@ def transform_all(states: Array, symmetries: Array, images: Array, legal: Array)
 
 @kernel
 def observe_with_legal(states: Array, observations: Array, legal: Array) -> None:
-    """Write each state's observation [N, 809], and its legal actions as flags [N, 61]."""
+    """Compute the observation and the legal actions of each state.
+
+    Args:
+        states: `STATE` [N].
+        observations: Output, uint8 [N, 809].
+        legal: Output, bool [N, 61]. The legal-action masks.
+    """
     for index in range(len(states)):
         observe(states[index], observations[index])
         _write_legal(states[index], legal[index])
@@ -64,6 +78,14 @@ def observe_with_legal(states: Array, observations: Array, legal: Array) -> None
 
 @inline
 def _marked(observation: Array, at: int, size: int, first_action: int) -> int:
+    """Decode a one-hot plane of an observation into an action, or `NOWHERE` if the plane is empty.
+
+    Args:
+        observation: uint8 [809].
+        at: The plane's offset in the observation.
+        size: The plane's length.
+        first_action: The action that the plane's first element stands for.
+    """
     for offset in range(size):
         if observation[at + offset]:
             return first_action + offset
@@ -72,6 +94,10 @@ def _marked(observation: Array, at: int, size: int, first_action: int) -> int:
 
 @inline
 def _restore_turn_start(observation: Array, s: State) -> bool:
+    """Fill the empty state `s` with the start-of-turn position in `observation`, uint8 [809].
+
+    Returns False if a character is missing or a compass token is on an illegal place.
+    """
     for cell in range(CELLS):
         s.worlds[HUMANITY] |= (observation[WORLDS_AT + CELLS + cell] != 0) << cell
     s.worlds[UNDERWORLD] = BOARD & ~s.worlds[HUMANITY]
@@ -87,12 +113,13 @@ def _restore_turn_start(observation: Array, s: State) -> bool:
         if max(s.characters[side, UNDERWORLD], s.characters[side, HUMANITY]) == NOWHERE:
             return False
     s.mover = PLAGUE if _marked(observation, MOVER_AT, PLACES, CELLS) == s.tokens[PLAGUE] else DOCTOR
-    s.stage, s.turn = COMPASS, 2 - s.mover  # An observation shows only whether the turn is odd.
+    s.stage, s.turn = COMPASS, 2 - s.mover  # An observation gives only the parity of the turn number.
     return has(INNER_PLACES, s.tokens[DOCTOR]) and has(COMPASS_PLACES, s.tokens[PLAGUE])
 
 
 @inline
 def _next_action(observation: Array, s: State) -> int:
+    """Return the next action of the turn shown in `observation` (uint8 [809]) after state `s`, or `NOWHERE` if none."""
     if s.stage <= ROTATION:
         return _marked(observation, PLACE_AT if s.stage == COMPASS else ORIGIN_AT, PLACES, CELLS)
     at = MARKED_AT + s.marked_count * CELLS if s.stage == MARKER else ROUTE_AT + s.route_length * CELLS
@@ -101,7 +128,16 @@ def _next_action(observation: Array, s: State) -> int:
 
 @kernel
 def restore_all(observations: Array, states: Array, check: Array) -> int:
-    """Rebuild each position, on an empty state, from its observation. Returns the first that shows none, or −1."""
+    """Reconstruct states from their observations, and verify that each state reproduces its observation.
+
+    Args:
+        observations: uint8 [N, 809].
+        states: Output, `STATE` [N]. Must initially hold empty states.
+        check: uint8 [809]. Working memory.
+
+    Returns:
+        The index of the first observation that is not a valid position, or −1 if all are valid.
+    """
     for index in range(len(states)):
         observation, s = observations[index], states[index]
         if not _restore_turn_start(observation, s):

@@ -1,4 +1,4 @@
-"""The replay buffer: the newest samples, in a ring."""
+"""The replay buffer, which holds a sliding window of the most recent training samples."""
 
 from collections.abc import Iterator
 
@@ -8,12 +8,23 @@ from players.learning.data.samples import SAMPLE, is_held_out
 from referee.rules.state import STATE, Array
 
 SHARE_KEPT = 0.4
-"""The largest share of all samples so far that the window holds, as early games are soon outgrown."""
+"""The window's maximum size as a fraction of all samples added so far. Early games soon become too weak to
+be useful.
+"""
 MIN_SAMPLES = 100_000
+"""The window size below which `SHARE_KEPT` does not apply."""
 
 
 class ReplayBuffer:
-    """Holds up to `capacity` samples, and knows which of them are held out from learning."""
+    """A ring buffer of training samples, split into a training set and a held-out set.
+
+    Only the *window* is used: the newest `SHARE_KEPT` of all samples added, but at least `MIN_SAMPLES` and at most
+    `capacity`. `len` gives the window's size.
+
+    Attributes:
+        samples: `SAMPLE` [capacity]. The storage, which `rows` indexes.
+        added: The total number of samples added, including those since overwritten.
+    """
 
     def __init__(self, capacity: int) -> None:
         self.samples = np.zeros(capacity, SAMPLE)
@@ -24,22 +35,33 @@ class ReplayBuffer:
         return min(self.added, len(self.samples), max(MIN_SAMPLES, int(SHARE_KEPT * self.added)))
 
     def add(self, samples: Array) -> None:
+        """Append `samples` (`SAMPLE` [N]), overwriting the oldest samples once the buffer is full."""
         self.added += len(samples)
         samples = samples[-len(self.samples) :]
         rows = np.arange(self.added - len(samples), self.added) % len(self.samples)
         self.samples[rows], self._held_out[rows] = samples, is_held_out(samples)
 
     def rows(self, held_out: bool) -> Array:
-        """The indices of the held-out samples, or of the others, oldest first."""
+        """Return the indices into `samples` of the window's held-out or training samples, as int64 [N],
+        oldest first.
+        """
         rows = self._rows()
         chosen: Array = rows[self._held_out[rows] == held_out]
         return chosen
 
     def columns(self) -> dict[str, Array]:
-        """The samples by field name, which is how they are saved: their layout in memory may change."""
+        """Return the window as one array [N, ...] per field, for a checkpoint that is independent of the
+        memory layout.
+        """
         return {name: np.ascontiguousarray(column) for name, column in _columns(self.samples.take(self._rows()))}
 
     def restore(self, columns: dict[str, Array], added: int) -> None:
+        """Refill the buffer from a checkpoint.
+
+        Args:
+            columns: The result of `columns`: one array [N, ...] per field.
+            added: The value of `added` when the checkpoint was saved.
+        """
         samples = np.zeros(len(columns["value"]), SAMPLE)
         for name, column in _columns(samples):
             column[...] = columns[name]
@@ -47,12 +69,16 @@ class ReplayBuffer:
         self.add(samples)
 
     def _rows(self) -> Array:
+        """Return the indices into `samples` of the whole window, as int64 [N], oldest first."""
         rows = np.arange(self.added - len(self), self.added) % len(self.samples)
-        # A window restored into a larger ring has rows that were never filled.
+        # Skip rows that were never filled, which exist after restoring a checkpoint into a buffer of larger capacity.
         filled: Array = rows[self.samples["state"]["worlds"][rows, 0] != 0]
         return filled
 
 
 def _columns(samples: Array) -> Iterator[tuple[str, Array]]:
+    """Yield the name and a view [N, ...] of each field of `samples` (`SAMPLE` [N]), with the state's fields
+    flattened.
+    """
     yield from ((f"state.{name}", samples["state"][name]) for name in STATE.names or ())
     yield from ((name, samples[name]) for name in SAMPLE.names or () if name != "state")

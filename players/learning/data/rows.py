@@ -1,4 +1,6 @@
-"""Training data as other programs take it: arrays with one row for each decision, in memory or in a file."""
+"""Export of training data as plain arrays with one row per decision: in memory, as .npz, or as
+PathogenEngine's .bin.
+"""
 
 import shutil
 import tempfile
@@ -19,7 +21,7 @@ from records.files.writing import atomic_file
 from referee.rules.state import STATE, Array
 from referee.types import ACTIONS, OBSERVATION_SIZE
 
-_USUAL_COLUMNS = {
+_BASE_COLUMNS = {
     "observations": np.dtype((np.uint8, OBSERVATION_SIZE)),
     "policy": np.dtype((np.float32, ACTIONS)),
     "legal": np.dtype((np.bool_, ACTIONS)),
@@ -28,19 +30,31 @@ _USUAL_COLUMNS = {
     "game": np.dtype(np.int64),
 }
 Rows = dict[str, Array]
-"""An array for each of `columns_for`."""
+"""Training data by column: an array [N, ...] for each name that `columns_for` returns."""
 
 
 def columns_for(inputs: Inputs) -> dict[str, np.dtype]:
-    """The type of one row of each array. Any inputs but the observation get an array of their own."""
+    """Return the dtype of one row of each column. Any encoding but `observation` adds a column named `inputs`."""
     added = {} if inputs == "observation" else {"inputs": np.dtype((np.float32, INPUTS[inputs].shape))}
-    return _USUAL_COLUMNS | added
+    return _BASE_COLUMNS | added
 
 
 def rows_of(
     states: Array, policies: Array, values: Array | None, doctors_result: int, game: int, inputs: Inputs = "observation"
 ) -> Rows:
-    """One game's rows. Without the search's `values`, the outcome stands in for them."""
+    """Convert the N decisions of one game to rows of training data.
+
+    Args:
+        states: `STATE` [N]. The position at each decision.
+        policies: Shape [N, 61]. The policy targets, which are normalized here to sum to 1.
+        values: Shape [N]. The search's values for the side to move. If None, the game's outcome is used instead.
+        doctors_result: 1 if Doctor won, −1 if Plague won, and 0 for a draw.
+        game: The game's number, for the `game` column.
+        inputs: The encoding for the `inputs` column. With `observation` there is no such column.
+
+    Returns:
+        An array [N, ...] for each column of `columns_for(inputs)`.
+    """
     rows = {name: np.zeros(len(states), dtype) for name, dtype in columns_for(inputs).items()}
     states = np.array(states, STATE)
     observe_with_legal(states, rows["observations"], rows["legal"])
@@ -54,7 +68,12 @@ def rows_of(
 
 
 class RowWriter:
-    """Takes rows a game at a time. This one keeps them in memory, and its subclasses write them to a file."""
+    """A collector of training rows, one game at a time. This class keeps them in memory; subclasses write a file.
+
+    Attributes:
+        games: The number of games added.
+        positions: The number of rows added.
+    """
 
     def __init__(self, inputs: Inputs = "observation") -> None:
         self.games = self.positions = 0
@@ -62,10 +81,12 @@ class RowWriter:
         self._parts: list[Rows] = []
 
     def add(self, rows: Rows) -> None:
+        """Append the rows of one game."""
         self._write(rows)
         self.games, self.positions = self.games + 1, self.positions + len(rows["game"])
 
     def arrays(self) -> Rows:
+        """Return the rows held in memory, as one array [positions, ...] per column."""
         return {
             name: np.concatenate([np.zeros(0, dtype), *(part[name] for part in self._parts)])
             for name, dtype in self._columns.items()
@@ -76,7 +97,9 @@ class RowWriter:
 
 
 class _NpzWriter(RowWriter):
-    """Writes a .npz. An array's length comes before its data, so each column waits in a temporary file of its own."""
+    """A writer of .npz files. A .npy header needs the row count, so each column is buffered in a temporary
+    file first.
+    """
 
     def __init__(self, inputs: Inputs, files: Mapping[str, IO[bytes]]) -> None:
         super().__init__(inputs)
@@ -90,7 +113,7 @@ class _NpzWriter(RowWriter):
         with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name, file in self._files.items():
                 dtype = self._columns[name]
-                file.truncate(self.positions * dtype.itemsize)  # An interrupt may have left a part of a game.
+                file.truncate(self.positions * dtype.itemsize)  # Drop a game that an interrupt left half-written.
                 file.seek(0)
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     header = {"descr": dtype.base.str, "fortran_order": False, "shape": (self.positions, *dtype.shape)}
@@ -99,7 +122,7 @@ class _NpzWriter(RowWriter):
 
 
 class _BinWriter(RowWriter):
-    """Writes the reference's rows, which have neither the search's value nor the game."""
+    """A writer of PathogenEngine's dataset format, which has no `value` or `game` column."""
 
     def __init__(self, out: IO[bytes]) -> None:
         super().__init__()
@@ -114,7 +137,7 @@ class _BinWriter(RowWriter):
 
 @contextmanager
 def row_file(path: Path, inputs: Inputs = "observation") -> Iterator[RowWriter]:
-    """Write a .npz or .bin file, which appears only if the block ends without an error."""
+    """Open a writer for a .npz or .bin file. The file is created atomically, and only if the block raises no error."""
     with atomic_file(path) as out, ExitStack() as stack:
         writer: _NpzWriter | _BinWriter = _BinWriter(out)
         if path.suffix.lower() == ".npz":
@@ -125,16 +148,17 @@ def row_file(path: Path, inputs: Inputs = "observation") -> Iterator[RowWriter]:
 
 
 def set_aside(path: Path) -> Path:
-    """Rename a file to make way for an incomplete one. Returns its new path."""
+    """Rename a file to `STEM-earlier-N`, so that an incomplete file does not overwrite it, and return the new path."""
     names = (path.with_stem(f"{path.stem}-earlier-{number}") for number in count(1))
     return path.rename(next(name for name in names if not name.exists()))
 
 
 @contextmanager
 def writing_rows(path: Path) -> Iterator[RowWriter]:
-    """Write a .npz or .bin file. However the block ends, the file gets its whole games, if there are any.
+    """Open a writer for a .npz or .bin file that keeps the finished games even if the block raises an error.
 
-    Only a complete file replaces an earlier one. After a failure, the earlier one is renamed.
+    An existing file is overwritten only on success. After an error it is renamed instead, or left as it is if no game
+    was finished.
     """
     failure = None
     with row_file(path) as writer:
@@ -145,7 +169,7 @@ def writing_rows(path: Path) -> Iterator[RowWriter]:
                 raise
             failure = error
             if path.exists():
-                failure.add_note(f"The file that was there before is now {set_aside(path)}.")
+                failure.add_note(f"The existing file was renamed to {set_aside(path)}.")
     if failure:
         failure.add_note(f"{path} has the {writer.games:,} games that were finished.")
         raise failure

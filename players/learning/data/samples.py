@@ -1,4 +1,7 @@
-"""Training samples, and the batches drawn from them."""
+"""Training samples, and the minibatches drawn from them.
+
+A *sample* is one decision of a game: its position, with the targets for the policy, value and territory heads.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,21 +18,30 @@ from referee.types import ACTIONS, CELLS
 SAMPLE = np.dtype(
     [
         ("state", STATE),
-        ("policy", "f2", ACTIONS),  # all zero where there is none to learn
-        ("value", "f4"),  # for the mover
-        ("territory", "i1", CELLS),  # 1 for the mover's cells at the end, −1 for the other's; all zero if unknown
+        ("policy", "f2", ACTIONS),  # the policy target; all zero if the sample has none
+        ("value", "f4"),  # the value target, for the side to move
+        ("territory", "i1", CELLS),  # each cell's final owner: 1 the mover, −1 the opponent; all zero if unknown
     ],
     align=True,
 )
 
 HELD_OUT_ONE_IN = 20
 _GROUP_STRIDE = 3
-"""Neighbouring samples are decisions of one turn, and much alike. A group takes every third."""
+"""The spacing of the samples in a group of `drawn_batch`. Adjacent samples come from one turn, and are much alike."""
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Samples as arrays for a gradient step: states [N], legal and policy [N, 61], value [N], territory [N, 36]."""
+    """A minibatch of N samples for one gradient step.
+
+    Attributes:
+        states: `STATE` [N]. The positions.
+        legal: bool [N, 61]. The legal-action masks.
+        policy: float32 [N, 61]. The policy targets. A row is all zero if the sample has none.
+        value: float32 [N]. The value targets for the side to move, from −1 to 1.
+        territory: float32 [N, 36]. Each cell's final owner: 1 for the side to move, −1 for the opponent, and 0 for
+            neither. A row is all zero if the final position is unknown.
+    """
 
     states: Array
     legal: Array
@@ -40,16 +52,28 @@ class Batch:
 
 @dataclass(frozen=True, slots=True)
 class PlayedGame:
-    """A game played for its data: a sample for each real choice, and the search's value of each for its mover."""
+    """The training data from one finished game.
+
+    Attributes:
+        samples: `SAMPLE` [N]. One sample for each unforced decision.
+        search_values: float32 [N]. The search's value of each sample's position, for the side to move.
+        doctors_result: 1 if Doctor won, −1 if Plague won, and 0 for a draw.
+    """
 
     samples: Array
     search_values: Array
     doctors_result: int
-    """1, 0 or −1."""
 
     @classmethod
     def of(cls, end: Game, states: bytes, policies: list[Array], estimates: list[SearchValues]) -> Self:
-        """The game that ended in `end`, from the state, the policy and the search's estimate at each decision."""
+        """Build the samples of a finished game, with TD(λ) value targets.
+
+        Args:
+            end: The game in its final position.
+            states: The raw bytes of a `STATE` [N] array, with the position at each decision.
+            policies: N policy targets, each of shape [61].
+            estimates: The search's value estimates at the N decisions.
+        """
         result = doctors_result(end.winner)
         values, targets = [estimate.best_value for estimate in estimates], td_targets(estimates, result)
         samples = np.zeros(len(policies), SAMPLE)
@@ -61,23 +85,32 @@ class PlayedGame:
 
 
 def doctors_result(winner: Side | None) -> int:
+    """Return 1 if Doctor won, −1 if Plague won, and 0 for a draw."""
     return {Side.DOCTOR: 1, Side.PLAGUE: -1, None: 0}[winner]
 
 
 def is_held_out(samples: Array) -> Array:
-    """Whether each sample is kept from learning. The tiles decide, so that a game is held out whole."""
+    """Return a bool mask [N] of the `samples` (`SAMPLE` [N]) that belong to the held-out set.
+
+    Membership depends on a hash of the board's tiles, so all samples of one game are on the same side of the split.
+    """
     tiles = samples["state"]["worlds"][:, HUMANITY].astype(np.uint64)
     held_out: Array = (tiles * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) % HELD_OUT_ONE_IN == 0
     return held_out
 
 
 def joined(parts: list[Array]) -> Array:
-    """`np.concatenate`, keeping the padding that compiled code expects between fields."""
+    """Concatenate `SAMPLE` arrays. Unlike `np.concatenate`, this keeps the field padding that compiled code expects."""
     return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SAMPLE)
 
 
 def batch_of(samples: Array, symmetries: Array) -> Batch:
-    """Each sample under its own one of the eight symmetries."""
+    """Build a minibatch, applying a board symmetry to each sample.
+
+    Args:
+        samples: `SAMPLE` [N].
+        symmetries: Integers [N], from 0 to 7. The symmetry for each sample; 0 is the identity.
+    """
     states, legal = np.zeros(len(samples), STATE), np.empty((len(samples), ACTIONS), np.bool_)
     transform_all(np.array(samples["state"], STATE), symmetries, states, legal)
     sources = ACTION_SOURCES[symmetries]
@@ -87,7 +120,16 @@ def batch_of(samples: Array, symmetries: Array) -> Batch:
 
 
 def drawn_batch(samples: Array, rows: Array, size: int, group_size: int, random: np.random.Generator) -> Batch:
-    """A random batch from `samples[rows]`, in groups that lie near one another and share a random symmetry."""
-    group, place = np.divmod(np.arange(size), group_size)
+    """Draw a random minibatch, with replacement, augmented by random board symmetries.
+
+    Args:
+        samples: `SAMPLE` [capacity]. The replay buffer's storage.
+        rows: Integers [M]. The indices of the samples to draw from, oldest first.
+        size: The batch size.
+        group_size: Samples are drawn in groups of this size, which lie close together in `rows` and share a symmetry.
+            With 1, the draws are independent.
+        random: The random number generator.
+    """
+    group, member = np.divmod(np.arange(size), group_size)
     starts, symmetries = random.integers(len(rows), size=group[-1] + 1), random.integers(8, size=group[-1] + 1)
-    return batch_of(samples.take(rows[(starts[group] + _GROUP_STRIDE * place) % len(rows)]), symmetries[group])
+    return batch_of(samples.take(rows[(starts[group] + _GROUP_STRIDE * member) % len(rows)]), symmetries[group])

@@ -1,4 +1,4 @@
-"""Games that any searching agent plays against itself for their data. Each depends only on the seed and its number."""
+"""Self-play for `arena selfplay`, by any agent that searches. Each game depends only on the seed and its own number."""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -18,29 +18,35 @@ from players.networks.layout import INPUTS_WITH_TACTICS, Inputs
 from referee import Game
 
 _RANDOM_ACTION_SHARE = 0.02
-"""The fraction of alpha-beta's actions that are random. It is less than in `train`, so that outcomes still tell."""
+"""The fraction of alpha-beta's actions that are random. It is lower than in `train`, to keep outcomes informative."""
 
 NumberedRows = tuple[int, Rows]
-"""A game's number, and its rows."""
+"""A game's number, and its rows of training data."""
 
 
 @dataclass(frozen=True, slots=True)
 class DataGames:
-    """An endless numbered list of games. It can be sent to another machine, to play a part of it there."""
+    """A recipe for an unlimited, numbered sequence of self-play games. It can be sent to another machine to play some.
+
+    Attributes:
+        agent: The agent that plays both sides. Its `is_search` must be true.
+        seed: The random seed of the whole sequence.
+        is_balanced: Whether games start from balanced openings instead of random set-ups.
+        inputs: The input encoding to include in the rows.
+    """
 
     agent: Spec
-    """One that `is_search`."""
     seed: int
     is_balanced: bool
     inputs: Inputs = "observation"
 
     @property
     def uses_tactics(self) -> bool:
-        """Whether the openings or the rows need the kernels of `players.tactics`."""
+        """Whether the openings or the input encoding need the numba kernels of `players.tactics`."""
         return self.is_balanced or self.inputs == INPUTS_WITH_TACTICS
 
     def agent_hash(self) -> str:
-        """A hash of all that decides how the agent plays, wherever its weights lie."""
+        """Return a hash of everything that determines how the agent plays. The path of its weights is not included."""
         fields = msgspec.to_builtins(self.agent)
         if weights := self.agent.network_weights:
             fields["weights"] = weights.file_sha256
@@ -49,15 +55,22 @@ class DataGames:
     def actor(
         self, numbers: Iterable[int], width: int, device: str, should_stop: Callable[[], bool]
     ) -> Actor[NumberedRows]:
-        """An actor that plays the games of these numbers. A network plays up to `width` at once."""
+        """Return an actor that plays the games with the given numbers.
+
+        Args:
+            numbers: The numbers of the games to play.
+            width: The maximum number of games that a network plays at once.
+            device: The device for a network.
+            should_stop: Polled during alpha-beta games, which are abandoned when it returns True.
+        """
         if (alpha_beta := self.agent.alpha_beta()) is None:
             return self._search_actor(numbers, width, device)
         nodes, engine = alpha_beta
-        # Scoring every turn, to the end of an iteration, takes about twice the budget.
+        # Halve the budget: the teacher scores every turn and finishes its last iteration, which about doubles the cost.
         teacher = Teacher(nodes // 2 + 1, engine, _RANDOM_ACTION_SHARE)
-        return one_at_a_time(partial(self._teachers_rows, teacher, should_stop), numbers)
+        return one_at_a_time(partial(self._teacher_rows, teacher, should_stop), numbers)
 
-    def _teachers_rows(self, teacher: Teacher, should_stop: Callable[[], bool], number: int) -> Rows | None:
+    def _teacher_rows(self, teacher: Teacher, should_stop: Callable[[], bool], number: int) -> Rows | None:
         game = teacher.play(*self._start(number), should_stop)
         return None if game is None else self._rows(game, number)
 

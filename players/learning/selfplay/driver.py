@@ -1,4 +1,4 @@
-"""The one driver that generates games: for `train`, for `selfplay`, and for `expert`'s network."""
+"""The multi-threaded driver that generates games for `train`, for `selfplay`, and for training `expert`'s network."""
 
 import queue
 import threading
@@ -10,18 +10,18 @@ from functools import partial
 from typing import Generic, TypeAlias, TypeVar
 
 G = TypeVar("G")
-"""A finished game, in whichever form its user wants."""
+"""The type of a finished game, as the caller chooses to represent it."""
 
 Actor: TypeAlias = Generator[list[G], None, None]
-"""One thread's play. Each step does a bounded amount of work, and gives the games that it finished."""
+"""A generator that plays games on one thread. Each step does a bounded amount of work and yields the finished games."""
 
 _REPORT_SECONDS = 0.1
 
 
 class Threads:
-    """Numbered threads that outlive a `Driver`, and end when this object is freed.
+    """A set of numbered threads that several `Driver`s can reuse. The threads end when this object is freed.
 
-    cuDNN caches its plans for each thread, so work that returns to the same thread does not have to make them again.
+    cuDNN caches its execution plans per thread, so reusing a thread avoids rebuilding them.
     """
 
     def __init__(self) -> None:
@@ -32,26 +32,28 @@ class Threads:
 
 
 class Driver(Generic[G]):
-    """Runs actors, each on a thread of its own, and gathers their games.
+    """Runs each actor on its own thread, and collects the finished games.
 
-    The searches and torch run without the GIL, so threads keep the cores busy, and no weights need to travel.
+    The searches and torch release the GIL, so threads can use all cores without copying weights between processes.
     """
 
     def __init__(self, threads: Threads | None = None) -> None:
         self._threads = threads
         self.games = 0
-        """How many games have been finished. An actor sees its own counted as soon as it resumes."""
+        """The number of finished games. The games that an actor yields are counted before that actor resumes."""
         self._finished = queue.SimpleQueue[G]()
         self._stop, self._counting = threading.Event(), threading.Lock()
 
     def is_stopped(self) -> bool:
-        """Whether the actors should give up. They are stopped between steps, so only a long step needs to ask."""
+        """Return whether the actors should stop. The driver checks between steps, so only a long step needs to call
+        this.
+        """
         return self._stop.is_set()
 
     def run(self, actors: Sequence[Actor[G]]) -> Generator[list[G], None, None]:
         """Yield the newly finished games several times a second, until every actor has ended.
 
-        The calling thread stays free to show progress and to hear Ctrl-C. Closing the generator stops all the actors,
+        The calling thread stays free to show progress and to handle Ctrl-C. Closing the generator stops all the actors,
         and so does an error in any of them.
         """
         threads, running = self._threads or Threads(), set[Future[None]]()
@@ -79,7 +81,12 @@ class Driver(Generic[G]):
 
 
 def one_at_a_time(play: Callable[[int], G | None], numbers: Iterable[int]) -> Actor[tuple[int, G]]:
-    """An actor that plays a whole game in each step, and gives it with its number. `play` gives None if stopped."""
+    """Return an actor that plays one whole game per step, and yields it as `(number, game)`.
+
+    Args:
+        play: Plays the game with the given number. Returns None if it was stopped early.
+        numbers: The numbers of the games to play.
+    """
     for number in numbers:
         if (game := play(number)) is not None:
             yield [(number, game)]

@@ -1,4 +1,4 @@
-"""Fresh starting positions for training games. None comes from the book that rates the generations."""
+"""Random starting positions for training games. They are never taken from the opening book used for rating."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -11,41 +11,50 @@ from referee.types import Position
 _NODES = 400
 _MAX_ROUNDS = 6
 _EVEN = (0.4, 0.75)
-"""The range of Doctor's chance, by a shallow search, in which networks win about equally often with either side."""
+"""The range of Doctor's win probability, as a shallow search estimates it, in which an opening counts as balanced.
+
+From such positions, networks win about equally often with either side.
+"""
 BALANCED_SHARE = 0.7
-"""The fraction of training games that start from an even opening. The others keep a network used to dealt set-ups."""
+"""The fraction of training games that start from a balanced opening. The rest start from plain random set-ups."""
 
 
 def random_opening(seed: int, number: int = 0) -> Position:
     """Return a random starting position from which both sides win about equally often.
 
-    It is a set-up with a few turns played, since a set-up alone favours Plague. None comes from the book of openings
-    that rates entrants.
+    The position is a set-up with a few turns played, since a set-up alone favours Plague. It is newly generated, and is
+    not taken from the opening book used for rating.
 
     Args:
         seed: Any integer. The same `seed` and `number` give the same opening.
-        number: Tells apart the openings of one seed.
+        number: The index of the opening in the sequence that `seed` defines.
 
     Returns:
-        The `tiles` and the `history`, as `Game` takes them.
+        The position's `tiles` and `history`, which are the arguments of `Game`.
     """
     game, _ = numbered_start(seed, number, balanced_share=1, play_setup=False)
     return Position(game.tiles, game.history)
 
 
 def endless_starts(seed: int, balanced_share: float, play_setup: bool) -> Iterator[tuple[Game, int]]:
-    """A starting position and a seed for each game."""
+    """Return an infinite iterator over the starting position and the seed of games 0, 1, 2 and so on."""
     return (numbered_start(seed, number, balanced_share, play_setup) for number in count())
 
 
 def numbered_start(seed: int, number: int, balanced_share: float, play_setup: bool) -> tuple[Game, int]:
-    """The starting position and the seed of one game, which depend on no other game."""
+    """Return the starting position and the seed of game `number`, independently of all other games."""
     key = draw(2**62, seed, number)
     return starting_position(key, balanced_share, play_setup), key
 
 
 def starting_position(seed: int, balanced_share: float, play_setup: bool) -> Game:
-    """The empty board if the set-up is played. Otherwise an even opening, with that chance, or a dealt set-up."""
+    """Return a random starting position.
+
+    Args:
+        seed: The random seed.
+        balanced_share: The probability of a balanced opening. Otherwise the result is a completed random set-up.
+        play_setup: If True, return only the board's tiles, so that the players make the set-up themselves.
+    """
     setup = random_setup(seed)
     if play_setup:
         return Game(setup.tiles)
@@ -54,7 +63,12 @@ def starting_position(seed: int, balanced_share: float, play_setup: bool) -> Gam
 
 
 def even_opening(setup: Game, seed: int) -> Game:
-    """Plague plays random turns against a searching Doctor, until a position looks even or a few rounds have passed."""
+    """Play a few turns from a set-up to reach a balanced position.
+
+    Plague, which set-ups favour, plays random turns, and Doctor replies with a shallow alpha-beta search. This stops
+    when the position is balanced, when the next round would favour Doctor too much or decide the game, or after
+    `_MAX_ROUNDS` rounds.
+    """
     game = setup
     for _ in range(_MAX_ROUNDS):
         weakened = game.after_move(bytes(random_turn(game, seed)))

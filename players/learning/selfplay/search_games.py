@@ -1,4 +1,4 @@
-"""Self-play: games against itself through the tournament's search, kept as samples."""
+"""MCTS self-play, which uses the same search code as tournaments and records each decision as a training sample."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -16,13 +16,13 @@ from referee.rules.state import Array
 from referee.types import ACTIONS
 
 LAMBDA = 0.8
-"""The λ of TD(λ), from one decision to the next."""
+"""The λ of the TD(λ) value targets, applied between consecutive decisions."""
 _SOLVER_TURNS, _SOLVER_NODES = 2, 2000
 
 
 @dataclass(slots=True)
 class _GameInProgress:
-    """A self-play game, with the state, the search's policy and its value for Doctor at each decision so far."""
+    """An unfinished self-play game, with the state, search policy and value for Doctor at each decision so far."""
 
     game: Game
     seed: int
@@ -41,16 +41,23 @@ class _GameInProgress:
         return PlayedGame.of(self.game, bytes(self.states), self.policies, estimates)
 
 
-def _explored(decision: Decision, playing: _GameInProgress) -> Decision:
-    """The decision with its action drawn from the search's policy. Only Gumbel search explores without that."""
+def _with_sampled_action(decision: Decision, playing: _GameInProgress) -> Decision:
+    """Replace a decision's action with one sampled from its policy, for exploration when Gumbel search is
+    not in use.
+    """
     random = np.random.default_rng([playing.seed, playing.game.ply])
     return replace(decision, action=int(random.choice(ACTIONS, p=decision.policy)))
 
 
 class SelfPlayActor:
-    """Plays `width` games at once, so that a network's batches are full. `starts` gives each one's position and seed.
+    """Plays many self-play games concurrently, so that the network's batches are full.
 
-    With `solves`, a win that the solver proves is played without a search, which gives exact targets.
+    Args:
+        settings: The search's hyperparameters.
+        evaluator: The network, or None for random playouts.
+        starts: Yields the starting position and the seed of each new game.
+        width: The number of concurrent games. Without an evaluator it is always 1.
+        solves: Whether to play wins that the solver proves without a tree search, which gives exact targets.
     """
 
     def __init__(
@@ -64,25 +71,26 @@ class SelfPlayActor:
         self._search: Search[_GameInProgress] = Search(settings, evaluator, width)
         self._starts, self._solves = starts, solves
         self.width = width if evaluator else 1
-        """How many games to keep going. It may be set lower than it began, but not higher."""
+        """The number of concurrent games. It may be changed, but must not exceed its initial value."""
 
     def __len__(self) -> int:
         return len(self._search)
 
     def use(self, evaluator: Evaluator) -> None:
-        """The unfinished games go on with this network."""
+        """Switch to another network, which also takes over the unfinished games."""
         self._search.use(evaluator)
 
     def step(self) -> list[tuple[int, PlayedGame]]:
-        """Do a bounded amount of work. Returns the games that it finished, each after its seed."""
+        """Do a bounded amount of search, and return a `(seed, game)` pair for each game that finished."""
         search = self._search
         moved = [_GameInProgress(*start) for start in islice(self._starts, max(0, self.width - len(search)))]
         for playing in moved:
             self._advance(playing)
         finished = [playing for playing in moved if playing.game.is_over]
-        while True:  # A decision leads to the game's next search, whose first leaf can join the same batch.
+        # Each decision queues the game's next search, whose first leaf can still join this batch.
+        while True:
             for playing, decision in search.advance():
-                playing.play(decision if search.settings.gumbel else _explored(decision, playing))
+                playing.play(decision if search.settings.gumbel else _with_sampled_action(decision, playing))
                 self._advance(playing)
                 if playing.game.is_over:
                     finished.append(playing)
@@ -93,7 +101,7 @@ class SelfPlayActor:
         return [(playing.seed, playing.finished()) for playing in finished]
 
     def _advance(self, playing: _GameInProgress) -> None:
-        """Play on to the next decision that needs a search, and queue that."""
+        """Play forced actions and proven wins until a decision needs a search, and queue that search."""
         game = playing.game
         while not game.is_over:
             if self._solves and game.turn and not game.is_mid_turn:
@@ -106,6 +114,7 @@ class SelfPlayActor:
             game.play(action)
 
     def _play_any_forced_win(self, playing: _GameInProgress) -> None:
+        """If the solver proves a win, play its turn, and record each choice with a one-hot policy and a value of 1."""
         for action in find_win(playing.game, _SOLVER_TURNS, _SOLVER_NODES).actions:
             if forced_action(playing.game, self._search.settings) is None:
                 playing.play(Decision(action, np.eye(1, ACTIONS, action)[0], 1.0))

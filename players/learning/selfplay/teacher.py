@@ -1,8 +1,10 @@
-"""Games of alpha-beta against itself, as samples.
+"""The teacher: an alpha-beta search that plays against itself to generate training samples.
 
-One search scores every turn of a position. That gives a policy for each decision within the turn, and a value that does
-not depend on which action is then played. So the games can explore freely, and a network also learns what bad
-actions lead to, which its own search will ask about.
+One search scores every possible turn from a position. That gives a policy target for each decision within the turn, and
+a value that does not depend on which action is then played. The games can therefore explore freely, so the network also
+learns the results of bad actions, which its own tree search will later need to evaluate.
+
+Scores are in the units of the alpha-beta evaluation, in which 256 is about one logit of win probability.
 """
 
 import math
@@ -25,17 +27,26 @@ from referee.rules.state import STATE, Array
 from referee.types import ACTIONS
 
 MARGIN = 200
-"""How far below the best a turn is still scored exactly. 256 is about one logit."""
+"""Turns that score within this margin of the best turn are scored exactly. A score of 256 is about one logit."""
 TARGET_TEMPERATURE, PLAY_TEMPERATURE = 75, 50
+"""The softmax temperatures, in score units, for the policy target and for sampling the action to play."""
 RANDOM_ACTION_SHARE = 0.04
 LAMBDA = 0.5
-"""The λ of TD(λ), from one turn to the next."""
+"""The λ of the TD(λ) value targets, applied between consecutive turns."""
 _MAX_UNPROVEN, _WIN_NOW, _PER_TURN = 700, 1100, 100
 
 
 @dataclass(frozen=True, slots=True)
 class _Choice:
-    """One decision of the teacher's. The values are Doctor's, from −1 to 1."""
+    """The record of one teacher decision.
+
+    Attributes:
+        turn: The turn number.
+        policy: float64 [61]. The policy target.
+        best_value: The value of the best action for Doctor, from −1 to 1.
+        played_value: The value of the played action for Doctor, from −1 to 1.
+        is_proven: Whether the search proved a win or a loss.
+    """
 
     turn: int
     policy: Array
@@ -46,17 +57,28 @@ class _Choice:
 
 @dataclass(frozen=True, slots=True)
 class Bootstrap:
-    """Mixes a network's value of each next turn, with this `weight`, into the value targets of the teacher's games.
+    """Value bootstrapping: mixes a network's value of the next turn into the value targets of the teacher's games.
 
-    The teacher sees a few turns ahead, and judges what it finds by a fixed evaluation. Targets that rested on that
-    alone could never teach more than it knows.
+    The teacher searches a few turns ahead with a fixed evaluation function. Targets based on that alone could never
+    make the network's value more accurate than the teacher's.
+
+    Attributes:
+        network: The network that evaluates the start of each next turn.
+        weight: The weight of the network's value against the teacher's, from 0 to 1.
     """
 
     network: Evaluator
     weight: float
 
     def applied(self, estimates: list[SearchValues], states: Array) -> list[SearchValues]:
-        """New estimates for the decisions in these states. Only those that end an undecided turn change."""
+        """Return the estimates with the network's values mixed in.
+
+        Only the last decision of a turn changes, and only if its result is not proven.
+
+        Args:
+            estimates: The teacher's estimates at the N decisions of a game.
+            states: `STATE` [N]. The positions at those decisions.
+        """
         ends_turn = np.array([estimate.trace == LAMBDA for estimate in estimates[:-1]], bool)
         if not len(ends := np.flatnonzero(ends_turn & (states["turn"][1:] > 0))):
             return estimates
@@ -69,7 +91,14 @@ class Bootstrap:
 
 
 class Teacher:
-    """Plays games, searching at least `nodes` positions a turn, by default with the engine of `alphabeta-N`."""
+    """An alpha-beta player that generates training games against itself.
+
+    Args:
+        nodes: The minimum number of positions to search per turn.
+        engine: `ENGINE` [1]. The evaluation and search parameters. Defaults to those of `alphabeta-N`.
+        random_share: The fraction of actions that are chosen uniformly at random.
+        bootstrap: If given, mixes a network's values into the value targets.
+    """
 
     def __init__(
         self,
@@ -81,7 +110,16 @@ class Teacher:
         self._nodes, self._engine, self._random_share, self._bootstrap = nodes, engine, random_share, bootstrap
 
     def play(self, game: Game, seed: int, should_stop: Callable[[], bool] = lambda: False) -> PlayedGame | None:
-        """Play `game` to its end from the start of a turn, or from the set-up. None if stopped before that."""
+        """Play a game to its end, and return its samples.
+
+        Args:
+            game: A position at the start of a turn or in the set-up. It is modified in place.
+            seed: The random seed.
+            should_stop: Polled before each move.
+
+        Returns:
+            The game's samples, or None if `should_stop` returned True first.
+        """
         random, states, choices = np.random.default_rng(seed), bytearray(), list[_Choice]()
         while not game.is_over:
             if should_stop():
@@ -102,18 +140,33 @@ class Teacher:
 
 
 def policy_and_scores(game: Game, action_scores: Array, temperature: float) -> tuple[Array, list[int], Array]:
-    """A policy over the 61 actions; then the legal actions that have a score, and those scores on one even scale.
+    """Convert alpha-beta action scores into a softmax policy.
 
-    On it a quicker win is better, and so is a slower loss, since an opponent may well overlook a long one.
+    The scores are first rescaled by `_rescaled_score`. On that scale a faster win is better, and so is a slower loss,
+    since the opponent may overlook a long win.
+
+    Args:
+        game: The position.
+        action_scores: Integers [61]. Each action's score for the side to move, or `UNSCORED`.
+        temperature: The softmax temperature, in score units.
+
+    Returns:
+        The policy, float64 [61]; a list of the K legal actions that have a score; and their rescaled scores, float64
+        [K].
     """
     actions = [action for action in game.legal_actions() if action_scores[action] != UNSCORED]
-    scores = np.array([_on_even_scale(score, game.turn) for score in action_scores[actions].tolist()])
+    scores = np.array([_rescaled_score(score, game.turn) for score in action_scores[actions].tolist()])
     policy = np.zeros(ACTIONS)
     policy[actions] = np.exp((scores - scores.max()) / temperature)
     return policy / policy.sum(), actions, scores
 
 
-def _on_even_scale(score: int, turn: int) -> float:
+def _rescaled_score(score: int, turn: int) -> float:
+    """Map an alpha-beta score to a bounded scale that suits a softmax.
+
+    A heuristic score is squashed by tanh. A proven win or loss gets a magnitude that falls with the number of turns
+    between `turn` and the end of the game.
+    """
     if abs(score) < PROVEN:
         return _MAX_UNPROVEN * math.tanh(score / _MAX_UNPROVEN)
     turns_left = WIN - abs(score) - turn
@@ -121,6 +174,10 @@ def _on_even_scale(score: int, turn: int) -> float:
 
 
 def _choose(game: Game, action_scores: Array, random: np.random.Generator, random_share: float) -> tuple[int, _Choice]:
+    """Sample the teacher's action from `action_scores` [61], and return it with the record of the decision.
+
+    With probability `random_share` the choice is uniform. Otherwise it follows the softmax at `PLAY_TEMPERATURE`.
+    """
     policy, actions, scores = policy_and_scores(game, action_scores, TARGET_TEMPERATURE)
     preference = 0.0 if random.random() < random_share else scores / PLAY_TEMPERATURE
     played = int(np.argmax(preference + random.gumbel(size=len(actions))))
@@ -131,7 +188,10 @@ def _choose(game: Game, action_scores: Array, random: np.random.Generator, rando
 
 
 def _estimates(choices: list[_Choice]) -> list[SearchValues]:
-    """The choices as TD(λ) takes them. One search decides a whole turn, so λ applies only between turns."""
+    """Convert the teacher's decisions into the inputs of `td_targets`.
+
+    One search decides a whole turn, so λ is 1 within a turn and `LAMBDA` between turns. It is 0 for a proven result.
+    """
     estimates = []
     for choice, following in zip_longest(choices, choices[1:]):
         if choice.is_proven:

@@ -1,10 +1,12 @@
-"""The games of a `selfplay` file that is not complete yet, kept so that no stop can lose them.
+"""Crash-safe storage for the games of an `arena selfplay` call, so that an interrupted call can resume.
 
-They lie in a folder beside the file, `FILE.unfinished`, which goes once the file is complete. It holds:
+Until the output file FILE is complete, its games are kept in the folder `FILE.unfinished`, which holds:
 
-- `request.json`: what decides the games;
-- `games.msgpack`: a number and zlib-compressed rows for each game, appended as it ends;
-- `written.json`: the size and time of FILE, if that was written from these games after an interrupt.
+- `request.json`: the settings that determine the games;
+- `games.msgpack`: a log to which each finished game's number and zlib-compressed rows are appended;
+- `written.json`: the size and modification time of FILE, if FILE was written from these games after an interrupt.
+
+The folder is deleted once FILE is complete.
 """
 
 import fcntl
@@ -27,7 +29,10 @@ _REQUEST, _GAMES, _WRITTEN = "request.json", "games.msgpack", "written.json"
 
 
 class SelfPlayTerms(msgspec.Struct, frozen=True):
-    """What decides each game of a file. Their count does not, as a game depends only on its own number."""
+    """The settings that determine the games of a `selfplay` file. A call can resume only if its settings match.
+
+    The number of games is not among them, because each game depends only on its own number.
+    """
 
     name: str
     agent_hash: str
@@ -38,11 +43,14 @@ class SelfPlayTerms(msgspec.Struct, frozen=True):
 
 
 def folder_of(out: Path) -> Path:
+    """Return the folder that holds the games of the output file `out` until that file is complete."""
     return out.with_name(f"{out.name}.unfinished")
 
 
 def is_partly_written(out: Path) -> bool:
-    """Whether `out` is just as a stopped `selfplay` left it, so that going on may replace it and lose nothing."""
+    """Return whether `out` is the unmodified partial output of an interrupted `selfplay`, and so is safe to
+    overwrite.
+    """
     try:
         return (folder_of(out) / _WRITTEN).read_bytes() == _stamp(out)
     except OSError:
@@ -50,21 +58,22 @@ def is_partly_written(out: Path) -> bool:
 
 
 def _stamp(path: Path) -> bytes:
+    """Return a file's size and modification time as JSON, for detecting later changes to the file."""
     status = path.stat()
     return msgspec.json.encode({"size": status.st_size, "modified_ns": status.st_mtime_ns})
 
 
 class UnfinishedFile:
-    """The games so far of the file `out`. Get one from `open_unfinished`."""
+    """The log of the games finished so far for the output file `out`. Create one with `open_unfinished`."""
 
     def __init__(self, out: Path, log: IO[bytes]) -> None:
         self.folder, self._out, self._log = folder_of(out), out, log
         self.request: SelfPlayTerms | None = None
-        """What the games were played for, or None if there are none."""
+        """The settings with which the logged games were played, or None if the folder held no games."""
         self.positions = 0
         self._inputs: Inputs = "observation"
         self._spans: dict[int, tuple[int, int]] = {}
-        """For each game's number, where its entry begins and ends in the log."""
+        """The start and end byte offsets of each game's entry in the log, keyed by game number."""
         self._end = 0
         with suppress(FileNotFoundError, msgspec.DecodeError):
             request = msgspec.json.decode((self.folder / _REQUEST).read_bytes(), type=SelfPlayTerms)
@@ -75,10 +84,11 @@ class UnfinishedFile:
 
     @property
     def numbers(self) -> set[int]:
+        """The numbers of the games in the log."""
         return set(self._spans)
 
     def start_anew(self, request: SelfPlayTerms) -> None:
-        """Drop any games, and take those of this request from now on."""
+        """Discard all logged games, and start a new log for `request`."""
         (self.folder / _WRITTEN).unlink(missing_ok=True)
         self._log.truncate(0)
         self.request, self._spans, self.positions, self._end = request, {}, 0, 0
@@ -86,6 +96,7 @@ class UnfinishedFile:
         atomic_write(self.folder / _REQUEST, msgspec.json.encode(request))
 
     def add(self, games: Iterable[tuple[int, Rows]]) -> None:
+        """Append `(number, rows)` pairs of finished games to the log, and flush it."""
         for number, rows in games:
             packed = zlib.compress(b"".join(rows[name].tobytes() for name in columns_for(self._inputs)), 1)
             self._log.write(entry := msgpack.packb((number, packed)))
@@ -93,9 +104,14 @@ class UnfinishedFile:
         self._log.flush()
 
     def write_file(self, is_complete: bool) -> tuple[RowWriter, Path | None]:
-        """Write `out` from the games, in the order of their numbers. Only a complete file replaces another's.
+        """Write the output file from the logged games, in order of game number.
 
-        Returns the writer, which has the counts, and the new name of any file that had to make way.
+        Args:
+            is_complete: Whether all requested games have been played. If not, an existing output file is renamed
+                instead of overwritten, unless it is an earlier partial output of this log.
+
+        Returns:
+            The writer, which has the game and position counts, and the new path of the renamed file, or None.
         """
         staged = self.folder / f"rows{self._out.suffix}"
         with row_file(staged, self._inputs) as writer:
@@ -105,13 +121,14 @@ class UnfinishedFile:
         must_keep = not is_complete and self._out.exists() and not is_partly_written(self._out)
         earlier = set_aside(self._out) if must_keep else None
         if is_partly_written(self._out):
-            self._out.unlink()  # Otherwise a kill between the next two lines would leave a file that no stamp fits.
+            # Delete first. Otherwise a kill after the stamp is written would leave an old file that does not match it.
+            self._out.unlink()
         atomic_write(self.folder / _WRITTEN, _stamp(staged))
         staged.replace(self._out)
         return writer, earlier
 
     def remove(self) -> None:
-        """Delete the folder, but not any file that somebody else has put there."""
+        """Delete the log's files, and then the folder unless it holds other files."""
         ours = [self.folder / name for name in (f"rows{self._out.suffix}", _GAMES, _REQUEST, _WRITTEN)]
         for file in [*self.folder.glob(".*.partial"), *ours]:
             file.unlink(missing_ok=True)
@@ -119,7 +136,7 @@ class UnfinishedFile:
             self.folder.rmdir()
 
     def _read_log(self) -> None:
-        """Index the whole games. The last may have been cut short by a kill, or garbled by a power cut."""
+        """Index the log up to its first invalid entry. A kill or a power cut can leave the last entry damaged."""
         self._log.seek(0)
         entries = msgpack.Unpacker(self._log)
         with suppress(ValueError, TypeError, zlib.error, msgpack.UnpackException):
@@ -127,11 +144,13 @@ class UnfinishedFile:
                 self._count(number, len(_unpacked(packed, self._inputs)["game"]), entries.tell())
 
     def _count(self, number: int, positions: int, end: int) -> None:
+        """Index a game with `positions` rows, whose log entry ends at byte offset `end`."""
         self._spans[number] = (self._end, end)
         self.positions, self._end = self.positions + positions, end
 
 
 def _unpacked(packed: bytes, inputs: Inputs) -> Rows:
+    """Decompress one game's log entry into an array [N, ...] for each column."""
     data, columns, rows, offset = zlib.decompress(packed), columns_for(inputs), Rows(), 0
     count = len(data) // sum(dtype.itemsize for dtype in columns.values())
     for name, dtype in columns.items():
@@ -142,7 +161,11 @@ def _unpacked(packed: bytes, inputs: Inputs) -> Rows:
 
 @contextmanager
 def open_unfinished(out: Path) -> Iterator[UnfinishedFile]:
-    """Be the only one at work on `out`. A folder that has no games when the block ends is removed."""
+    """Open and exclusively lock the game log for the output file `out`. On exit, remove its folder if it has no games.
+
+    Raises:
+        ArenaError: If the folder cannot be written, or another call holds the lock.
+    """
     folder = folder_of(out)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -153,7 +176,7 @@ def open_unfinished(out: Path) -> Iterator[UnfinishedFile]:
         try:
             fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise ArenaError(f"another run is writing {out}; wait for it to end") from None
+            raise ArenaError(f"another selfplay call is writing {out}; wait for it to end") from None
         unfinished = UnfinishedFile(out, log)
         try:
             yield unfinished

@@ -51,7 +51,7 @@ def test_a_run_keeps_its_inputs():
     arena.train(generations=2, **chosen, **TINY)
     arena.train(generations=1, name="next", init="net-1", **chosen, **TINY)
     assert arena.match("net-1", "next-2", pairs=1, workers=1).played == 2
-    with pytest.raises(UsageError, match=r"inputs.* goes with .*class"):
+    with pytest.raises(UsageError, match=r"inputs.* requires .*class"):
         arena.train(name="other", inputs="rules-1")
 
 

@@ -138,7 +138,7 @@ def test_a_killed_run_goes_on_to_the_same_file_with_no_seed_given(arena, spawn, 
         log.write(b"\x92\x01\xc5\x10\x00 the start of a game")
     kept = kept_games(out)
     said = arena("selfplay", "mcts-10", "--games", max(kept) + 5, "--out", out, "--json")
-    assert f"Going on from the {len(kept)} games" in said.err
+    assert f"Resuming from the {len(kept)} games" in said.err
     arena("selfplay", "mcts-10", "--games", max(kept) + 5, "--out", whole, "--seed", said.json["seed"])
     assert out.read_bytes() == whole.read_bytes()
     assert set(Path().iterdir()) - set(Path().glob("run-*")) == {out, whole}, "beside the killed run's output"
@@ -170,7 +170,7 @@ def test_an_interrupted_run_plays_only_the_games_that_it_lacks():
         ({"games": 1}, "or more"),
     ],
 )
-def test_another_request_is_not_mixed_into_a_stopped_runs_games(change, words):
+def test_another_request_is_not_mixed_into_an_interrupted_calls_games(change, words):
     interrupt(seed=1)
     kept = kept_games()
     with pytest.raises(ArenaError, match=words):
@@ -184,15 +184,15 @@ def test_force_drops_the_games_of_another_request():
     assert np.array_equal(data.observations, Arena().selfplay("mcts-10", games=2, seed=2).observations)
 
 
-def test_an_interrupted_run_keeps_the_file_that_it_would_have_replaced():
+def test_an_interrupted_call_keeps_the_file_that_it_would_have_replaced():
     Arena().selfplay("mcts-2", games=2, out="a.npz")
     before = Path("a.npz").read_bytes()
     interrupt(force=True)
     assert Path("a-earlier-1.npz").read_bytes() == before
 
 
-def test_two_runs_cannot_write_one_file():
-    with open_unfinished(Path("a.npz")), pytest.raises(ArenaError, match=r"another run is writing a\.npz"):
+def test_two_calls_cannot_write_one_file():
+    with open_unfinished(Path("a.npz")), pytest.raises(ArenaError, match=r"another selfplay call is writing a\.npz"):
         Arena().selfplay("mcts-2", games=1, out="a.npz")
     assert not list(Path().iterdir())
 

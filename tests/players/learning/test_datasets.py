@@ -37,7 +37,7 @@ def test_a_self_play_folder_as_the_reference_leaves_it(rows):
     found = read_datasets([Path("run")])
     assert [(part["value"] * 32).tolist() for part in found.parts] == [list(range(size)) for size in (20, 3, 5)]
     assert [note.partition(", as ")[0] for note in found.notes] == [
-        "kept the whole rows of run/2.log, run/3.log.gz: cut short",
+        "kept only the complete rows of run/2.log, run/3.log.gz: the file is truncated",
         "skipped run/4.log: the file is empty",
         "skipped run/5.log, run/6.sgf, run/7.txt: not a dataset",
     ]

@@ -1,4 +1,4 @@
-"""Sharing out games of self-play, among threads or a cluster's tasks. Both give batches of finished games by number."""
+"""Parallel execution of self-play games, on local threads or as tasks on a Dask cluster."""
 
 import math
 from collections.abc import Callable, Generator, Iterator
@@ -18,10 +18,13 @@ from players.learning.selfplay.driver import Actor, Driver
 
 Batches = Generator[list[NumberedRows], None, None]
 _TASK_SECONDS, _MAX_TASK_GAMES = 60.0, 2000
-"""The most that a task may hold. A stop loses the tasks in progress, but each must still fill a network's batches."""
+"""The maximum size of a cluster task, in estimated seconds and in games.
+
+Tasks should be small because an interruption loses those in progress, but large enough to fill a network's batches.
+"""
 
 
-def play_here(
+def play_locally(
     entrant: ResolvedEntrant,
     games: DataGames,
     numbers: Iterator[int],
@@ -29,7 +32,19 @@ def play_here(
     settings: ExecutionSettings,
     emit: Emit,
 ) -> Batches:
-    """Play the `count` games of these numbers on threads, which all draw from the one iterator."""
+    """Play self-play games on local threads.
+
+    Args:
+        entrant: The entrant that plays itself.
+        games: The recipe for the games.
+        numbers: The numbers of the games to play. All threads draw from this iterator, so it must be thread-safe.
+        count: The number of items in `numbers`.
+        settings: The execution options.
+        emit: The event handler.
+
+    Yields:
+        Lists of `(number, rows)` pairs for the newly finished games. A list may be empty.
+    """
     ensure_compiled(emit, [entrant], with_tactics=games.uses_tactics)
     devices = thread_devices(entrant, settings, emit)[:count]
     driver = Driver[NumberedRows]()
@@ -50,11 +65,11 @@ def _play_task(
     settings: ExecutionSettings,
     is_cancelled: Callable[[], bool],
 ) -> list[NumberedRows]:
-    """Play games on a Dask worker. The entrant's agent is the one that knows where the weights lie there."""
+    """Play one task's games on a Dask worker, using the agent in `entrants`, whose weight paths are valid there."""
     (entrant,) = entrants.values()
     assert entrant.agent is not None
     games, finished = replace(games, agent=entrant.agent), []
-    with closing(play_here(entrant, games, iter(numbers), len(numbers), settings, ignore)) as batches:
+    with closing(play_locally(entrant, games, iter(numbers), len(numbers), settings, ignore)) as batches:
         for batch in batches:
             finished += batch
             if is_cancelled():
@@ -63,7 +78,7 @@ def _play_task(
 
 
 class _SelfPlayTasks:
-    """Games of self-play as a cluster's `TaskSource`. A task is a list of their numbers."""
+    """A `TaskSource` that divides self-play games into cluster tasks. Each task is a list of game numbers."""
 
     def __init__(self, entrant: ResolvedEntrant, games: DataGames, numbers: Iterator[int], count: int) -> None:
         self._entrant, self._games = entrant, games
@@ -76,7 +91,9 @@ class _SelfPlayTasks:
         return bool(self._failed or self._unassigned)
 
     def next_tasks(self, threads: int, running: list[list[int]]) -> list[list[int]]:
-        """Enough to have one more task than there are threads, which makes an adaptive cluster grow."""
+        """Return tasks to submit, keeping one more in flight than there are threads so that an adaptive
+        cluster grows.
+        """
         size, tasks = min(self._max_size, math.ceil(self._count / max(1, threads))), list[list[int]]()
         while self.has_work() and len(running) + len(tasks) <= threads:
             if self._failed:
@@ -101,7 +118,8 @@ def play_on_cluster(
     settings: ExecutionSettings,
     emit: Emit,
 ) -> Batches:
-    from arena.execution.cluster import Cluster, Finished  # Dask is an extra.
+    """Play self-play games on a Dask cluster. The arguments and the yielded lists are as for `play_locally`."""
+    from arena.execution.cluster import Cluster, Finished  # Dask is an optional dependency.
 
     with closing(Cluster[list[int]](settings)) as cluster:
         for report in cluster.run(_SelfPlayTasks(entrant, games, numbers, count)):
