@@ -71,7 +71,7 @@ def test_a_run_that_holds_an_exclusive_gpu_rates_on_the_cpu(monkeypatch):
 
     monkeypatch.setattr("arena.training.loop.one_device", lambda *_arguments: "cuda:0")
     monkeypatch.setattr("arena.training.loop.is_exclusive", lambda _device: True)
-    monkeypatch.setattr("arena.scheduler.running.Request.run", rate)
+    monkeypatch.setattr("arena.scheduler.running.TournamentRequest.run", rate)
     monkeypatch.setattr("players.learning.trainer.resolve_device", lambda _name: torch.device("cpu"))
     Arena().train(generations=1, games=1, blocks=1, channels=8, device="cuda")
     assert set(devices) == {"cpu"}
