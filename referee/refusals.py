@@ -102,7 +102,7 @@ def _sign(number: int) -> int:
 def _nearest(view: View, cell: int, dx: int, dy: int) -> int | None:
     x, y = coordinates(cell)
     ray = ((x + k * dx, y + k * dy) for k in range(1, 6) if dx or dy)
-    ahead = (cell_at(*spot) for spot in ray if min(spot) >= 0 and max(spot) < 6)
+    ahead = (cell_at(*point) for point in ray if min(point) >= 0 and max(point) < 6)
     return next((other for other in ahead if view.tiles[other] == view.tiles[cell]), None)
 
 

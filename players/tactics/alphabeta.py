@@ -9,7 +9,7 @@ from players.tactics.actions import every_turn, finish_turn, start_of_turn
 from players.tactics.engines import plain_engine
 from players.tactics.kernels import alphabeta as alphabeta_kernel
 from players.tactics.kernels.action_scores import UNSCORED, score_actions
-from players.tactics.kernels.alphabeta import ENTRY, FRAME, HEAD, MAX_DEPTH, PROVEN, WIN
+from players.tactics.kernels.alphabeta import ENTRY, FRAME, HEADER, MAX_DEPTH, PROVEN, WIN
 from players.tactics.kernels.evaluation import MAX_SCORE
 from players.tactics.kernels.routes import route_table
 from players.tactics.kernels.state import SEARCH_STATE, search_state
@@ -90,10 +90,10 @@ class TurnSearch:
         self._engine = plain_engine() if engine is None else engine
         self._played = game.history[self._start.ply :]
         self._table = route_table(game.tiles)
-        self._heads, self._frames = np.zeros(1, HEAD), np.empty(MAX_DEPTH + 1, FRAME)
-        self._heads["seed"], self._limit = seed % 2**63, nodes
+        self._headers, self._frames = np.zeros(1, HEADER), np.empty(MAX_DEPTH + 1, FRAME)
+        self._headers["seed"], self._limit = seed % 2**63, nodes
         if self._engine["finishes_iterations"][0]:
-            self._heads["enough"], self._limit = nodes // _ITERATION_SPREAD + 1, nodes * _ITERATION_SPREAD
+            self._headers["enough"], self._limit = nodes // _ITERATION_SPREAD + 1, nodes * _ITERATION_SPREAD
         self._entries = np.zeros(1 << min(_MAX_ENTRY_BITS, (nodes // 8).bit_length()), ENTRY)
         self._states = np.empty(MAX_DEPTH + 1, SEARCH_STATE)
         self._states.view(np.uint8)[: SEARCH_STATE.itemsize] = search_state(self._start).view(np.uint8)
@@ -103,16 +103,16 @@ class TurnSearch:
 
     def step(self) -> SearchResult | None:
         """Search up to `NODES_PER_STEP` more positions. Returns the result once there is one."""
-        side, head = self._start.to_move, self._heads[0]
+        side, header = self._start.to_move, self._headers[0]
         assert side is not None
         if self._winning_actions:
             return SearchResult(side, tuple(self._winning_actions), WIN - self._start.turn, 1, 1)
-        memory = self._heads, self._table, self._states, self._frames, self._entries
-        if not alphabeta_kernel.advance(*memory, self._engine, int(head["nodes"]) + NODES_PER_STEP, self._limit):
+        memory = self._headers, self._table, self._states, self._frames, self._entries
+        if not alphabeta_kernel.advance(*memory, self._engine, int(header["nodes"]) + NODES_PER_STEP, self._limit):
             return None
-        actions = finish_turn(self._start, int(head["turn"]), self._played)
+        actions = finish_turn(self._start, int(header["turn"]), self._played)
         assert actions is not None
-        return SearchResult(side, tuple(actions), int(head["score"]), int(head["depth"]), int(head["nodes"]))
+        return SearchResult(side, tuple(actions), int(header["score"]), int(header["depth"]), int(header["nodes"]))
 
     def score_turns(self, margin: int) -> None:
         """Score every turn for `action_scores`, in place of calling `step`.
@@ -120,14 +120,14 @@ class TurnSearch:
         A score is exact down to `margin` below the best, and beyond that an upper bound. The iteration in which the
         budget runs out is finished, so that all the scores are from one depth.
         """
-        self._heads["margin"], self._heads["enough"] = margin, self._budget
-        memory = self._heads, self._table, self._states, self._frames, self._entries
+        self._headers["margin"], self._headers["enough"] = margin, self._budget
+        memory = self._headers, self._table, self._states, self._frames, self._entries
         alphabeta_kernel.advance(*memory, self._engine, MAX_NODES, MAX_NODES)
 
     def action_scores(self, game: Game) -> Array:
         """At any point of the scored turn: the best score that each of the 61 actions leads to, or `UNSCORED`."""
-        head, scores = self._heads[0], np.empty(ACTIONS, np.int64)
-        score_actions(self._table, self._states, head["scored_turns"][: head["scored"]], game.state(), scores)
+        header, scores = self._headers[0], np.empty(ACTIONS, np.int64)
+        score_actions(self._table, self._states, header["scored_turns"][: header["scored"]], game.state(), scores)
         if self._winning_actions:
             scores[self._winning_actions[game.ply - self._start.ply - len(self._played)]] = WIN - self._start.turn
         return scores
@@ -137,7 +137,7 @@ class TurnSearch:
         endings = {turn: finish_turn(self._start, turn, self._played) for turn in every_turn(self._start)[0]}
         turns = {turn: actions for turn, actions in endings.items() if actions}
         self._frames["turns"][0, : len(turns)] = list(turns)
-        self._heads["given"] = len(turns)
+        self._headers["given"] = len(turns)
         self._winning_actions = next((rest for rest in turns.values() if game.after_move(bytes(rest)).winner), None)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from players.tactics.actions import every_turn, turn_actions
 from players.tactics.kernels import solver as solver_kernel
 from players.tactics.kernels.routes import route_table
-from players.tactics.kernels.solver import ENTRY, FRAME, HEAD, SUCCESS, UNFINISHED
+from players.tactics.kernels.solver import ENTRY, FRAME, HEADER, SUCCESS, UNFINISHED
 from players.tactics.kernels.state import SEARCH_STATE, search_state
 from referee import ArenaError, Game
 from referee.rules.state import Array
@@ -110,14 +110,14 @@ class _Prover:
 
     def __init__(self, tiles: bytes, turns: int, budget: int | None) -> None:
         self._table, self._budget = route_table(tiles), 2**62 if budget is None else _positive("nodes", budget)
-        self._heads = np.zeros(1, HEAD)
+        self._headers = np.zeros(1, HEADER)
         frames = min(2 * turns, TURN_LIMIT) + 1
         self._states, self._frames = np.zeros(frames, SEARCH_STATE), np.zeros(frames, FRAME)
         self._entries = np.zeros(1 << min(20, max(0, 5 * turns - 4)), ENTRY)
 
     @property
     def nodes(self) -> int:
-        return int(self._heads["nodes"][0])
+        return int(self._headers["nodes"][0])
 
     @property
     def turn(self) -> int:
@@ -127,11 +127,11 @@ class _Prover:
     def succeeds(self, state: Array, plies: int) -> bool | None:
         """Whether the mover wins within an odd number of `plies`, or survives an even one. None if out of budget."""
         self._states.view(np.uint8)[: state.itemsize] = state.view(np.uint8)
-        self._heads["ply"] = -1
+        self._headers["ply"] = -1
         while (nodes := self.nodes) < self._budget:
             pause = min(self._budget, nodes + NODES_PER_CALL)
             result = solver_kernel.advance(
-                self._heads, self._table, self._states, self._frames, self._entries, plies, pause
+                self._headers, self._table, self._states, self._frames, self._entries, plies, pause
             )
             if result != UNFINISHED:
                 return result == SUCCESS

@@ -88,7 +88,7 @@ def movable_characters(s: State) -> int:
 
 
 @inline
-def one_less(steps: int) -> int:
+def towards_zero(steps: int) -> int:
     return steps - 1 if steps > 0 else steps + 1
 
 
@@ -100,7 +100,7 @@ def landings(s: State) -> int:
         along_x = axis == 0
         direction = dx if along_x else dy
         cell = step(s, s.mover, here, along_x, direction) if direction else NOWHERE
-        if cell != NOWHERE and has_route(s, cell, one_less(dx) if along_x else dx, dy if along_x else one_less(dy)):
+        if cell != NOWHERE and has_route(s, cell, towards_zero(dx) if along_x else dx, dy if along_x else towards_zero(dy)):
             legal |= 1 << cell
     return legal
 

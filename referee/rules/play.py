@@ -2,7 +2,7 @@
 
 from referee.rules.bits import count
 from referee.rules.geometry import BOARD, BOTTOM, LEFT, QUADRANT, RIGHT, TOP, X, Y
-from referee.rules.legal import marker_cells, one_less, open_cells
+from referee.rules.legal import marker_cells, towards_zero, open_cells
 from referee.rules.state import (
     CHARACTER,
     COLONY,
@@ -85,9 +85,9 @@ def extend_route(s: State, cell: int) -> bool:
         left = s.route[s.route_length - 1]
         s.trail |= (1 << left) & ~character_cells(s, 1 - s.mover)
         if Y[cell] == Y[left]:
-            s.dx = one_less(s.dx)
+            s.dx = towards_zero(s.dx)
         else:
-            s.dy = one_less(s.dy)
+            s.dy = towards_zero(s.dy)
     s.route[s.route_length] = cell
     s.route_length += 1
     s.stage = STEP if s.dx or s.dy else MARKER

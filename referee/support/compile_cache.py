@@ -97,13 +97,13 @@ class Compiler:
         # No function allocates, so reference counting (`_nrt`) can go; it would dominate the inner loops.
         compiled = numba.njit(_nrt=False, no_cfunc_wrapper=True, error_model="numpy", **options)(function)
         if hasattr(compiled, "get_call_template"):  # not under NUMBA_DISABLE_JIT
-            _compile_once(compiled)
+            _widen_integer_arguments(compiled)
         if options.get("cache") and hasattr(compiled, "_cache"):
-            _load_without_the_compiler(compiled._cache)
+            _skip_compiler_setup_on_load(compiled._cache)
         return cast(F, compiled)
 
 
-def _compile_once(dispatcher: Any) -> None:
+def _widen_integer_arguments(dispatcher: Any) -> None:
     """Have calls widen their integers to 64 bits, where numba would compile anew for each width and constant."""
     from numba import types
 
@@ -118,7 +118,7 @@ def _compile_once(dispatcher: Any) -> None:
     dispatcher.get_call_template = widened
 
 
-def _load_without_the_compiler(cache: Any) -> None:
+def _skip_compiler_setup_on_load(cache: Any) -> None:
     """Before numba reads cached code it sets up its whole compiler, which is half of a process's start.
 
     Our kernels call nothing that this would provide, and a real compilation still sets it up for itself.

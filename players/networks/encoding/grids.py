@@ -38,8 +38,8 @@ def packed_sources(grids: Sequence[Grid]) -> Array:
 
 def padded_sources(grids: Sequence[Grid], side: int, margin: int) -> Array:
     """`Grid.sources` for planes of side × side, on each of which the grid begins `margin` rows and columns in."""
-    spots = np.arange(len(grids) * side * side).reshape(-1, side, side)
-    used = [plane[margin:, margin:][: grid.side, : grid.side].ravel() for plane, grid in zip(spots, grids, strict=True)]
-    sources = np.tile(spots.ravel(), (len(SYMMETRIES), 1))
+    indices = np.arange(len(grids) * side * side).reshape(-1, side, side)
+    used = [plane[margin:, margin:][: grid.side, : grid.side].ravel() for plane, grid in zip(indices, grids, strict=True)]
+    sources = np.tile(indices.ravel(), (len(SYMMETRIES), 1))
     sources[:, np.hstack(used)] = np.hstack(used)[packed_sources(grids)]
     return sources

@@ -35,13 +35,13 @@ def no_lookahead() -> Lookahead:
 
 
 @inline
-def either(a: Lookahead, b: Lookahead) -> Lookahead:
+def merge(a: Lookahead, b: Lookahead) -> Lookahead:
     best = a.best * (a.distance <= b.distance) | b.best * (b.distance <= a.distance)
     return Lookahead(a.trails | b.trails, a.ends | b.ends, min(a.distance, b.distance), best)
 
 
 @inner
-def of_routes(s: State, side: int, cell: int, dx: int, dy: int, trail: int, left: int) -> Lookahead:
+def routes_lookahead(s: State, side: int, cell: int, dx: int, dy: int, trail: int, left: int) -> Lookahead:
     """Every route from `cell` for this vector, with `trail` already behind it and `left` markers to place."""
     closed = s.colonies[DOCTOR] | s.colonies[PLAGUE] | s.fives & s.held[side] & s.settled[side]
     found, orders = no_lookahead(), ORDERS[abs(dx), abs(dy)]
@@ -49,41 +49,41 @@ def of_routes(s: State, side: int, cell: int, dx: int, dy: int, trail: int, left
         behind, end = follow(s, side, cell, dx, dy, lowest(orders))
         if end != NOWHERE:
             cells = (trail | behind) & ~(closed | character_cells(s, 1 - side))
-            found = either(found, Lookahead(cells, 1 << end, distance_after(s, side, cells, left), cells))
+            found = merge(found, Lookahead(cells, 1 << end, distance_after(s, side, cells, left), cells))
         orders &= orders - 1
     return found
 
 
 @inner
-def of_vector(s: State, side: int, dx: int, dy: int, known: Array) -> Lookahead:
-    """The routes of both of a side's characters. `known` caches them by side and vector, with −1 where unknown."""
-    row = known[side, (dx + 4) * 9 + dy + 4]
+def vector_lookahead(s: State, side: int, dx: int, dy: int, memo: Array) -> Lookahead:
+    """The routes of both of a side's characters. `memo` caches them by side and vector, with −1 where unknown."""
+    row = memo[side, (dx + 4) * 9 + dy + 4]
     if row[0] < 0:
         found = no_lookahead()
         for world in range(2):
             if s.characters[side, world] != NOWHERE:
-                found = either(found, of_routes(s, side, s.characters[side, world], dx, dy, 0, quota(side)))
+                found = merge(found, routes_lookahead(s, side, s.characters[side, world], dx, dy, 0, quota(side)))
         row[0], row[1], row[2], row[3] = found
     return Lookahead(row[0], row[1], row[2], row[3])
 
 
 @inner
-def of_place(s: State, side: int, place: int, other_token: int, known: Array) -> Lookahead:
+def place_lookahead(s: State, side: int, place: int, other_token: int, memo: Array) -> Lookahead:
     """The routes for a compass place, under every rotation."""
     found, origins = no_lookahead(), ROTATIONS[other_token] if side == DOCTOR and place == CENTRE else 1 << other_token
     while origins:
         origin = lowest(origins)
-        found = either(found, of_vector(s, side, X[place] - X[origin], Y[place] - Y[origin], known))
+        found = merge(found, vector_lookahead(s, side, X[place] - X[origin], Y[place] - Y[origin], memo))
         origins &= origins - 1
     return found
 
 
 @inner
-def of_reply(s: State, own_token: int, other_token: int, known: Array) -> tuple[Lookahead, int]:
+def reply_lookahead(s: State, own_token: int, other_token: int, memo: Array) -> tuple[Lookahead, int]:
     """The opponent's routes once the tokens stand there, on the board as it is now, and its number of places."""
     found, choices, places = no_lookahead(), 0, places_in_reach(1 - s.mover, other_token, own_token)
     while places:
-        one = of_place(s, 1 - s.mover, lowest(places), own_token, known)
-        found, choices = either(found, one), choices + (one.ends != 0)
+        one = place_lookahead(s, 1 - s.mover, lowest(places), own_token, memo)
+        found, choices = merge(found, one), choices + (one.ends != 0)
         places &= places - 1
     return found, choices

@@ -26,9 +26,9 @@ _OWN_TRAILS, _REPLY_TRAILS, _REPLY_PLACES, _OWN_URGENCY, _REPLY_URGENCY = 4, 5, 
 def _rules_row(states: Array) -> list[Array]:
     board, _, _, places = planes.encode(states)
     tokens, mover, rows = states["tokens"], states["mover"], np.arange(len(states))
-    spots = np.stack([tokens[rows, mover], tokens[rows, 1 - mover], states["place"], states["origin"]], 1)
+    token_places = np.stack([tokens[rows, mover], tokens[rows, 1 - mover], states["place"], states["origin"]], 1)
     is_legal = places[:, :, _OWN_URGENCY, None] > 0
-    compass = np.concatenate([is_legal, np.arange(CELLS, ACTIONS)[:, None] == spots[:, None]], 2)
+    compass = np.concatenate([is_legal, np.arange(CELLS, ACTIONS)[:, None] == token_places[:, None]], 2)
     return [np.zeros(len(states), np.float32), board, places, compass]
 
 

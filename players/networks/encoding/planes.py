@@ -17,12 +17,12 @@ from players.networks.encoding.connection_distance import distance_by_cell
 from players.networks.encoding.lookahead import (
     VECTORS,
     Lookahead,
-    either,
+    merge,
     no_lookahead,
-    of_place,
-    of_reply,
-    of_routes,
-    of_vector,
+    place_lookahead,
+    reply_lookahead,
+    routes_lookahead,
+    vector_lookahead,
 )
 from referee.rules.bits import count, has, lowest
 from referee.rules.geometry import BOARD, INNER_PLACES, X, Y
@@ -93,7 +93,7 @@ def urgency(distance: int) -> float:
 
 
 @inline
-def encode_places(s: State, legal: int, cover: Array, facts: Array, known: Array) -> tuple[Lookahead, Lookahead]:
+def encode_places(s: State, legal: int, cover: Array, facts: Array, memo: Array) -> tuple[Lookahead, Lookahead]:
     """Returns the lookahead over all places, and over all replies with the distance that the safest leaves."""
     all_own, all_replies, safest = no_lookahead(), no_lookahead(), 0
     while legal:
@@ -101,12 +101,12 @@ def encode_places(s: State, legal: int, cover: Array, facts: Array, known: Array
         legal &= legal - 1
         token, other = (CENTRE, place) if s.stage == ROTATION else (place, s.tokens[1 - s.mover])
         if s.stage == ROTATION:
-            own = of_vector(s, s.mover, -X[place], -Y[place], known)
+            own = vector_lookahead(s, s.mover, -X[place], -Y[place], memo)
         elif s.stage == COMPASS and place != s.tokens[s.mover]:
-            own = of_place(s, s.mover, place, other, known)
+            own = place_lookahead(s, s.mover, place, other, memo)
         else:
             own = no_lookahead()
-        reply, choices = of_reply(s, token, other, known)
+        reply, choices = reply_lookahead(s, token, other, memo)
         for k, cells in enumerate((own.trails, own.ends, reply.trails)):
             paint(cover[place - CELLS], k, cells, 1 / math.sqrt(max(1, count(cells))))
         row = facts[place - CELLS]
@@ -115,22 +115,22 @@ def encode_places(s: State, legal: int, cover: Array, facts: Array, known: Array
         row[4], row[5], row[6], row[7] = count(own.trails) / 6, count(reply.trails) / 12, choices / 6, choices == 0
         row[8], row[9], row[10] = own.distance == 0, 2 * urgency(own.distance), own.distance / 3
         row[11], row[12], row[13] = reply.distance == 0, 2 * urgency(reply.distance), reply.distance / 3
-        all_own, all_replies, safest = either(all_own, own), either(all_replies, reply), max(safest, reply.distance)
+        all_own, all_replies, safest = merge(all_own, own), merge(all_replies, reply), max(safest, reply.distance)
     return all_own, Lookahead(all_replies.trails, all_replies.ends, safest, all_replies.best)
 
 
 @inline
-def encode_route(s: State, board: Array, summary: Array, known: Array) -> tuple[Lookahead, Lookahead]:
+def encode_route(s: State, board: Array, summary: Array, memo: Array) -> tuple[Lookahead, Lookahead]:
     """Returns the lookahead for the rest of this turn and for the reply. A whole route moves the character."""
     if s.stage == CHARACTER:
-        own = of_vector(s, s.mover, s.dx, s.dy, known)
+        own = vector_lookahead(s, s.mover, s.dx, s.dy, memo)
     else:
         head = s.route[s.route_length - 1]
-        own = of_routes(s, s.mover, head, s.dx, s.dy, s.trail, quota(s.mover) - s.marked_count)
+        own = routes_lookahead(s, s.mover, head, s.dx, s.dy, s.trail, quota(s.mover) - s.marked_count)
         paint(board, HEAD, 1 << head, 1.0)
         if s.stage == MARKER:
             s.characters[s.mover, world_of(s, head)] = head
-    reply, choices = of_reply(s, s.place, s.origin, known)
+    reply, choices = reply_lookahead(s, s.place, s.origin, memo)
     paint(board, OPEN, open_cells(s), 1.0)
     summary[14], summary[15] = choices / 6, choices == 0
     return own, reply
@@ -153,7 +153,7 @@ def encode_lookaheads(own: Lookahead, reply: Lookahead, board: Array, summary: A
 
 @kernel
 def encode_all(
-    states: Array, boards: Array, summaries: Array, covers: Array, places: Array, work: Array, known: Array, copy: Array
+    states: Array, boards: Array, summaries: Array, covers: Array, places: Array, work: Array, memo: Array, copy: Array
 ) -> None:
     for index in range(len(states)):
         copy[0] = states[index]
@@ -161,16 +161,16 @@ def encode_all(
         for side in range(DOCTOR, PLAGUE + 1):
             encode_side(s, side, board, summary, work)
             for vector in range(VECTORS):
-                known[side, vector, 0] = -1
+                memo[side, vector, 0] = -1
         legal = legal_actions(s)
         paint(board, WORLD, s.worlds[HUMANITY], 1.0)
         paint(board, LEGAL, legal, 1.0)
         summary[12], summary[13] = s.mover == DOCTOR, (quota(s.mover) - s.marked_count) / 4
         own = reply = no_lookahead()
         if legal > BOARD:
-            own, reply = encode_places(s, legal, covers[index], places[index], known)
+            own, reply = encode_places(s, legal, covers[index], places[index], memo)
         elif CHARACTER <= s.stage <= MARKER:
-            own, reply = encode_route(s, board, summary, known)
+            own, reply = encode_route(s, board, summary, memo)
         encode_lookaheads(own, reply, board, summary)
         for cell in range(CELLS):
             row = board[cell]
@@ -183,6 +183,6 @@ def encode(states: Array) -> tuple[Array, ...]:
     n = len(states)
     shapes = ((CELLS, BOARD_PLANES), (SUMMARY,), (PLACES, CELLS, COVERS), (PLACES, PLACE_FACTS))
     boards, summaries, covers, places = (np.zeros((n, *shape), np.float32) for shape in shapes)
-    work, known = np.empty((6, CELLS), np.int64), np.empty((2, VECTORS, len(Lookahead._fields)), np.int64)
-    encode_all(states, boards, summaries, covers, places, work, known, empty_state())
+    work, memo = np.empty((6, CELLS), np.int64), np.empty((2, VECTORS, len(Lookahead._fields)), np.int64)
+    encode_all(states, boards, summaries, covers, places, work, memo, empty_state())
     return boards.reshape(n, 6, 6, BOARD_PLANES), summaries, covers.reshape(n, PLACES, CELLS * COVERS), places

@@ -41,7 +41,7 @@ _REDUCED, _NULL_WINDOW, _FULL_WINDOW = range(3)
 _NOISE = 8
 """The most by which the seed changes an evaluation."""
 
-HEAD = np.dtype(
+HEADER = np.dtype(
     [
         ("seed", "i8"),
         ("given", "i8"),  # if not 0, the root may play only this many turns, which are in its list already
@@ -260,28 +260,28 @@ def _back_up(h: Struct, ply: int, f: Struct, score: int) -> None:
 
 
 @inline
-def _lacks_a_turn(root: Struct) -> bool:
+def _needs_alternative(root: Struct) -> bool:
     """Whether the last iteration's best turn has just been found to lose, and no other is listed yet."""
     return bool(-_INFINITY < root.best < -PROVEN and root.size == 0)
 
 
 @kernel
 def advance(
-    heads: Array, tables: Array, states: Array, frames: Array, entries: Array, engines: Array, nodes: int, budget: int
+    headers: Array, tables: Array, states: Array, frames: Array, entries: Array, engines: Array, nodes: int, budget: int
 ) -> bool:
     """Search `states[0]` until `nodes` positions have been evaluated in all. Returns whether the search is over.
 
     It is over at `budget` positions, but never before the first iteration ends. To begin, zero `entries`, and all of
-    the head from `nodes` on. The result does not depend on where the search pauses.
+    the header from `nodes` on. The result does not depend on where the search pauses.
     """
-    h, table, root, engine = heads[0], tables[0], frames[0], engines[0]
+    h, table, root, engine = headers[0], tables[0], frames[0], engines[0]
     if h.nodes == 0:
         h.nodes, h.turn = 1, NO_TURN if h.given else winning_turn(table, states[0], h.work)
         if h.turn != NO_TURN:
             h.score, h.depth, h.done = WIN - states[0].turn, 1, 1
             h.scored, h.scored_turns[0] = 1, h.score << PRIORITY | h.turn
         _open_frame(root, 1, -_INFINITY, _INFINITY, NO_TURN)
-    while not h.done and (h.nodes < min(nodes, budget) or h.depth == 0 or _lacks_a_turn(root)):
+    while not h.done and (h.nodes < min(nodes, budget) or h.depth == 0 or _needs_alternative(root)):
         ply = h.ply
         f = frames[ply]
         is_last = ply > 0 and f.depth == 1

@@ -27,7 +27,7 @@ from referee.types import TURN_LIMIT
 
 FAILURE, SUCCESS, UNFINISHED = range(3)
 
-HEAD = np.dtype(
+HEADER = np.dtype(
     [
         ("nodes", "i8"),
         ("ply", "i8"),
@@ -98,7 +98,7 @@ def _choose_turn(table: Struct, s: State, f: Struct) -> bool:
 
 
 @inline
-def _remember(f: Struct, result: int, entries: Array) -> None:
+def _store_result(f: Struct, result: int, entries: Array) -> None:
     if f.plies > 2:
         entry = entries[f.slot]
         for k in range(4):
@@ -107,12 +107,12 @@ def _remember(f: Struct, result: int, entries: Array) -> None:
 
 
 @kernel
-def advance(heads: Array, tables: Array, states: Array, frames: Array, entries: Array, plies: int, nodes: int) -> int:
+def advance(headers: Array, tables: Array, states: Array, frames: Array, entries: Array, plies: int, nodes: int) -> int:
     """Search `states[0]` until `nodes` positions have been visited in all, and return the result so far.
 
-    To begin, set the head's `ply` to −1. After `SUCCESS`, `frames[0].turn` is the turn that succeeds.
+    To begin, set the header's `ply` to −1. After `SUCCESS`, `frames[0].turn` is the turn that succeeds.
     """
-    h, table, ply = heads[0], tables[0], heads[0].ply
+    h, table, ply = headers[0], tables[0], headers[0].ply
     while h.nodes < nodes:
         if ply < 0 or _choose_turn(table, states[ply], frames[ply]):
             if ply >= 0:
@@ -122,10 +122,10 @@ def advance(heads: Array, tables: Array, states: Array, frames: Array, entries: 
             result = _enter(h, table, states[ply], frames[ply], plies - ply, entries, ply == 0)
         else:
             result = FAILURE
-            _remember(frames[ply], result, entries)
+            _store_result(frames[ply], result, entries)
         if result == FAILURE and ply > 0:
             ply, result = ply - 1, SUCCESS
-            _remember(frames[ply], result, entries)
+            _store_result(frames[ply], result, entries)
             update_history(table, states[ply].mover, frames[ply].turn, 64, h.history)
         if result != UNFINISHED:
             if ply == 0:

@@ -34,7 +34,7 @@ def heads_for(layout: Layout, tensors: Tensors) -> CpuHeads:
     return (GuidedHeads if layout.encoding == "planes-2" else ArenaHeads)(layout, tensors)
 
 
-def with_norm(tensors: Tensors, layer: str, norm: str) -> Affine:
+def folded_layer(tensors: Tensors, layer: str, norm: str) -> Affine:
     """The named layer, with the named batch norm folded into it."""
     statistics = (tensors[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias"))
     mean, variance, scale, shift = statistics
@@ -50,7 +50,7 @@ class ReferenceHeads:
         self._layout = layout
         self._layers = {
             head: (
-                Linear(with_norm(tensors, f"{head}_conv", f"{head}_bn"), relu=True),
+                Linear(folded_layer(tensors, f"{head}_conv", f"{head}_bn"), relu=True),
                 Linear(Affine.named(tensors, f"{head}_fc")),
             )
             for head in layout.heads

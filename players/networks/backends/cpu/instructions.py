@@ -62,10 +62,10 @@ def input_transform(tiling: BoardTiling) -> Callable[..., None]:
 
     @generated(LANES)
     def transform(code: VectorCode, cells: Value, width: Value, work: Value, offsets: Value) -> None:
-        def write(spot: int, vector: Value) -> None:
-            code.store(code.at(work, code.builder.load(code.at(offsets, spot))), vector)
+        def write(element: int, vector: Value) -> None:
+            code.store(code.at(work, code.builder.load(code.at(offsets, element))), vector)
 
-        _along_both_axes(code, tiling.of_inputs, lambda cell: code.load(code.at(cells, cell, width)), write)
+        _along_both_axes(code, tiling.input_matrix, lambda cell: code.load(code.at(cells, cell, width)), write)
 
     return transform
 
@@ -78,13 +78,13 @@ def output_transform(tiling: BoardTiling) -> Callable[..., None]:
         bias, skip, skip_width, floor = others
         bias, floor = code.load(bias), code.broadcast(floor)
 
-        def read(spot: int) -> Value:
-            return code.load(code.at(work, code.builder.load(code.at(offsets, spot))))
+        def read(element: int) -> Value:
+            return code.load(code.at(work, code.builder.load(code.at(offsets, element))))
 
         def write(cell: int, vector: Value) -> None:
             total = code.builder.fadd(code.builder.fadd(vector, bias), code.load(code.at(skip, cell, skip_width)))
             code.store(code.at(cells, cell, width), code.at_least(total, floor))
 
-        _along_both_axes(code, tiling.of_products, read, write)
+        _along_both_axes(code, tiling.output_matrix, read, write)
 
     return transform

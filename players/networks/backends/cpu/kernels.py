@@ -15,13 +15,13 @@ from referee.rules.state import Array
 _inputs_of_6, _inputs_of_7 = input_transform(TILINGS[6]), input_transform(TILINGS[7])
 _outputs_of_6, _outputs_of_7 = output_transform(TILINGS[6]), output_transform(TILINGS[7])
 
-MAX_SPOTS_PER_FILTER = 4
+MAX_ELEMENTS_PER_FILTER = 4
 GAP = 16
 """Floats left free between one filter's rows and the next's, so that they fall into different sets of the cache."""
 
 
 @inline
-def _parts(total: int, most: int) -> int:
+def _ceil_div(total: int, most: int) -> int:
     return (total + most - 1) // most
 
 
@@ -30,8 +30,8 @@ def _multiply(
     rows: Array, count: int, width: int, weights: Array, depth: int, out: Array, out_width: int, panels: int
 ) -> None:
     """Multiply `count` rows by a matrix. All arrays are flat. Each panel is fetched while the one before is in use."""
-    passes = _parts(count, MAX_ROWS)
-    size, step, least, longer = depth * PANEL, _parts(PANEL, passes), count // passes, count % passes
+    passes = _ceil_div(count, MAX_ROWS)
+    size, step, least, longer = depth * PANEL, _ceil_div(PANEL, passes), count // passes, count % passes
     for panel in range(panels):
         first = 0
         for number in range(passes):
@@ -45,13 +45,13 @@ def _multiply(
 
 @kernel
 def convolve(
-    x: Array, weights: Array, bias: Array, floor: Array, skip: Array, out: Array, spots: Array, chunk: int,
+    x: Array, weights: Array, bias: Array, floor: Array, skip: Array, out: Array, elements: Array, chunk: int,
     work: Array, offsets: Array,
 ) -> None:  # fmt: skip
     """`out = max(x ⊛ weights + bias + skip, floor)`, for `chunk` positions at a time. `out` may be `skip` itself.
 
     `x`, `skip` and `out` are [positions, side, side, padded channels], and `weights` is [filters, panels, channels,
-    `PANEL`]. A `skip` with no positions is none. `spots` lists each spot and its filter, in the order of the filters.
+    `PANEL`]. A `skip` with no positions is none. `elements` lists each element and its filter, in the order of the filters.
 
     In `work`, the rows that one filter multiplies lie together. Their products go where earlier filters' rows were.
     """
@@ -60,11 +60,11 @@ def convolve(
     width = max(in_width, out_width)
     flat_x, flat_skip, flat_out, flat_weights = x.reshape(-1), skip.reshape(-1), out.reshape(-1), weights.reshape(-1)
     first = 0
-    for remaining in range(_parts(len(x), chunk), 0, -1):
-        count = _parts(len(x) - first, remaining)
-        rows = work[MAX_SPOTS_PER_FILTER * count * width + GAP :]
-        for place in range(len(spots)):
-            offsets[spots[place, 0]] = place * count * width + spots[place, 1] * GAP
+    for remaining in range(_ceil_div(len(x), chunk), 0, -1):
+        count = _ceil_div(len(x) - first, remaining)
+        rows = work[MAX_ELEMENTS_PER_FILTER * count * width + GAP :]
+        for index in range(len(elements)):
+            offsets[elements[index, 0]] = index * count * width + elements[index, 1] * GAP
 
         for position in range(count):
             for channel in range(0, depth, LANES):
@@ -78,9 +78,9 @@ def convolve(
                     _inputs_of_7(board, in_width, to, offsets)
 
         begin = 0
-        for end in range(1, len(spots) + 1):
-            if end == len(spots) or spots[end, 1] != spots[begin, 1]:
-                at, matrix = offsets[spots[begin, 0]], flat_weights[spots[begin, 1] * panels * depth * PANEL :]
+        for end in range(1, len(elements) + 1):
+            if end == len(elements) or elements[end, 1] != elements[begin, 1]:
+                at, matrix = offsets[elements[begin, 0]], flat_weights[elements[begin, 1] * panels * depth * PANEL :]
                 _multiply(rows[at:], (end - begin) * count, width, matrix, depth, work[at:], width, panels)
                 begin = end
 
@@ -96,7 +96,7 @@ def convolve(
 
 
 @kernel
-def transform_linearly(x: Array, weights: Array, bias: Array, floor: Array, out: Array) -> None:
+def apply_linear(x: Array, weights: Array, bias: Array, floor: Array, out: Array) -> None:
     """`out = max(x @ weights + bias, floor)`. `x` and `out` are [matrices, rows, padded channels].
 
     `weights` is [matrices, panels, channels, `PANEL`], so each matrix of rows has weights of its own.

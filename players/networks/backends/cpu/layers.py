@@ -49,13 +49,13 @@ class Convolution:
     def __init__(self, layer: Affine, side: int, *, relu: bool) -> None:
         tiling, taps = TILINGS[side], _in_panels(layer.weight.reshape(*layer.weight.shape[:2], 9))
         # The transform's factors are powers of two, so in float64 it is as good as exact on every machine.
-        self._weights = _aligned((len(tiling.of_filter), *taps.shape[1:]))
-        self._weights.reshape(len(self._weights), -1)[:] = tiling.of_filter @ taps.reshape(9, -1)
+        self._weights = _aligned((len(tiling.filter_matrix), *taps.shape[1:]))
+        self._weights.reshape(len(self._weights), -1)[:] = tiling.filter_matrix @ taps.reshape(9, -1)
         self._bias, self._floor = padded(layer.bias), _floor(relu)
-        order = np.argsort(tiling.filter_of_spots, kind="stable")
-        self._spots = np.column_stack([order, tiling.filter_of_spots[order]])
+        order = np.argsort(tiling.filter_rows, kind="stable")
+        self._elements = np.column_stack([order, tiling.filter_rows[order]])
         self._inputs = (side, side, _padded_width(layer.weight.shape[1]))
-        per_position = (tiling.spots + kernels.MAX_SPOTS_PER_FILTER) * max(self._inputs[-1], len(self._bias))
+        per_position = (tiling.spots + kernels.MAX_ELEMENTS_PER_FILTER) * max(self._inputs[-1], len(self._bias))
         self._chunk = max(_CHUNK_BYTES // (4 * per_position), 6)
         self._work_size = self._chunk * per_position + (len(self._weights) + 1) * kernels.GAP
 
@@ -67,7 +67,7 @@ class Convolution:
         out = np.empty(shape, np.float32) if out is None else out
         work = _scratch.at_least(self._work_size)
         kernels.convolve(
-            x, self._weights, self._bias, self._floor, skip, out, self._spots, self._chunk, work, _scratch.offsets
+            x, self._weights, self._bias, self._floor, skip, out, self._elements, self._chunk, work, _scratch.offsets
         )
         return out
 
@@ -84,14 +84,14 @@ class Linear:
             raise ValueError(f"a linear layer of {self._weights.shape[2]} inputs cannot take {x.shape}")
         rows = np.ascontiguousarray(x).reshape(1, -1, x.shape[-1])
         out = np.empty((*x.shape[:-1], len(self._bias)), np.float32)
-        kernels.transform_linearly(rows, self._weights, self._bias, self._floor, out.reshape(1, -1, len(self._bias)))
+        kernels.apply_linear(rows, self._weights, self._bias, self._floor, out.reshape(1, -1, len(self._bias)))
         return out
 
 
 def matrix_products(left: Array, right: Array) -> Array:
     """[N, rows, depth] times [N, depth, `PANEL`], for each of the N."""
     out = np.empty((*left.shape[:2], PANEL), np.float32)
-    kernels.transform_linearly(left, right.reshape(len(left), 1, left.shape[2], PANEL), _NO_BIAS, _NO_FLOOR, out)
+    kernels.apply_linear(left, right.reshape(len(left), 1, left.shape[2], PANEL), _NO_BIAS, _NO_FLOOR, out)
     return out
 
 

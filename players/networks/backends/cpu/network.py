@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from players.networks.backends.cpu.heads import Tensors, heads_for, with_norm
+from players.networks.backends.cpu.heads import Tensors, heads_for, folded_layer
 from players.networks.backends.cpu.layers import Convolution, padded
 from players.networks.backends.outputs import check_finite
 from players.networks.layout import Layout
@@ -20,7 +20,7 @@ class CpuNetwork:
         self._heads = heads_for(layout, tensors)
 
         def convolution(block: str, number: int) -> Convolution:
-            layer = with_norm(tensors, f"{block}conv{number}", f"{block}bn{number}")
+            layer = folded_layer(tensors, f"{block}conv{number}", f"{block}bn{number}")
             return Convolution(layer, self._heads.side, relu=True)
 
         self._stem = convolution("", 0)

@@ -24,7 +24,7 @@ _FINITE_POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)
 class BoardTiling:
     """A square board, each of whose lines is cut into `pieces` of so many cells.
 
-    A *spot* is one point of one piece, along each of the two axes. The convolution multiplies once for each spot.
+    A *element* is one point of one piece, along each of the two axes. The convolution multiplies once for each element.
     """
 
     pieces: tuple[int, ...]
@@ -35,10 +35,10 @@ class BoardTiling:
 
     @property
     def spots(self) -> int:
-        return len(self.of_inputs) ** 2
+        return len(self.input_matrix) ** 2
 
     @cached_property
-    def of_inputs(self) -> Array:
+    def input_matrix(self) -> Array:
         """From the cells of a line to its values at each piece's points."""
         rows, start = [], 0
         for piece in self.pieces:
@@ -49,23 +49,23 @@ class BoardTiling:
         return np.array(rows)[:, 1:-1]  # The border holds zeros.
 
     @cached_property
-    def of_filter(self) -> Array:
+    def filter_matrix(self) -> Array:
         """From the nine taps of a filter to its value at each two points."""
         line = _powers(max(self.pieces), 3)
         return np.kron(line, line)
 
     @cached_property
-    def of_products(self) -> Array:
+    def output_matrix(self) -> Array:
         """From the products of a line to its cells."""
-        matrix, cell, point = np.zeros(self.of_inputs.T.shape), 0, 0
+        matrix, cell, point = np.zeros(self.input_matrix.T.shape), 0, 0
         for piece in self.pieces:
             matrix[cell : cell + piece, point : point + piece + 2] = _powers(piece, piece).T
             cell, point = cell + piece, point + piece + 2
         return matrix
 
     @cached_property
-    def filter_of_spots(self) -> Array:
-        """For each spot, the row of `of_filter` that it is multiplied by."""
+    def filter_rows(self) -> Array:
+        """For each element, the row of `filter_matrix` that it is multiplied by."""
         infinity = max(self.pieces) + 1
         points = np.array([point for piece in self.pieces for point in (*range(piece + 1), infinity)])
         return np.ravel(points[:, None] * (infinity + 1) + points)
