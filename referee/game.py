@@ -1,4 +1,4 @@
-"""`Game`: the checked way into the compiled rules."""
+"""`Game`, the validated Python interface to the numba-compiled rules."""
 
 import hashlib
 import operator
@@ -35,18 +35,26 @@ from referee.view import View, view_of
 _EMPTY = empty_state().tobytes()
 _LEGAL_TILES = frozenset(TILES.tolist())
 _FIRST_QUADRANT = 0b000111_000111_000111
-_MIN_WORLD_CELLS = 6  # four markers and two characters
+_MIN_WORLD_CELLS = 6  # room for the set-up's four markers and two characters
 _ALL_ACTIONS = bytes(range(ACTIONS))
 
 
 class Game:
-    """One game, from the first set-up action to the end.
+    """A game of Pathogen, from the first set-up action to the end.
 
-    `tiles` is 36 values by cell, 1 for Humanity and 0 for Underworld. `history` is the actions so far. Like a
-    record, `history` may hold a needless pass or misplaced first markers, although `play` allows neither.
+    Every decision is an action, an integer from 0 to 60: 0 to 35 are board cells, and 36 to 60 are compass places.
 
-    Two games are equal if they have the same tiles and history. A game changes as it is played, so it is not hashable:
-    use `key()` in a dict or a set.
+    Two games are equal if they have the same tiles and history. A game is mutable, so it is not hashable: use `key()`
+    in a dict or a set.
+
+    Args:
+        tiles: The board, as 36 values indexed by cell: 1 for Humanity and 0 for Underworld.
+        history: The actions played so far, set-up included. As in a game record, they may include a pass made while a
+            move existed, or first markers that share a row, column or quadrant. `play` allows neither.
+
+    Raises:
+        ArenaError: If `tiles` is malformed, or if either world has fewer than six cells.
+        IllegalAction: If `history` contains any other illegal action.
     """
 
     __slots__ = ("_history", "_mover", "_stage", "_states", "_tiles", "_turn", "_turn_lengths")
@@ -57,39 +65,43 @@ class Game:
 
     @property
     def tiles(self) -> bytes:
+        """The board, as 36 bytes indexed by cell: 1 for Humanity and 0 for Underworld."""
         return self._tiles
 
     @property
     def history(self) -> bytes:
+        """The actions played so far, one byte each, set-up included."""
         return self._history
 
     @property
     def ply(self) -> int:
-        """The number of actions so far, set-up included."""
+        """The number of actions played so far, set-up included."""
         return len(self._history)
 
     @property
     def turn(self) -> int:
-        """The number of the current turn: 0 during the set-up, and the last turn's once the game is over."""
+        """The current turn number. It is 0 during the set-up, and stays at the last turn once the game is over."""
         return self._turn
 
     @property
     def to_move(self) -> Side | None:
-        """Whose action is due; None once the game is over."""
+        """The side that plays the next action, or None once the game is over."""
         return None if self._stage == OVER else SIDES[self._mover]
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended, in a win or in a draw at the turn limit."""
         return self._stage == OVER
 
     @property
     def winner(self) -> Side | None:
-        """The side that won; None while the game goes on, and after a draw."""
+        """The side that won, or None if the game is unfinished or drawn."""
         winner = self._states["winner"][0]
         return None if winner == NOBODY else SIDES[winner]
 
     @property
     def outcome(self) -> Outcome | None:
+        """The winner and the reason that the game ended, or None if the game is unfinished."""
         if self._stage != OVER:
             return None
         if (winner := self.winner) is None:
@@ -98,30 +110,53 @@ class Game:
         return Outcome(Reason.COLONIES if colonies == 4 else Reason.CONNECTION, winner)
 
     def legal_actions(self) -> list[int]:
-        """The codes of the legal actions, in ascending order. There are none once the game is over."""
+        """List the legal actions.
+
+        Returns:
+            Action codes from 0 to 60, in ascending order. The list is empty once the game is over.
+        """
         return members_of(legal_set(self._states))
 
     def play(self, action: int) -> None:
-        """Make one action, or raise `IllegalAction`, naming the rule, and change nothing."""
+        """Play one action, changing this game in place.
+
+        Args:
+            action: An action code from 0 to 60.
+
+        Raises:
+            IllegalAction: If the action is illegal. The message names the broken rule, and the game is unchanged.
+        """
         self._play(_action_bytes((action,), self.ply), tolerant=False)
 
     def observation(self) -> Array:
-        """The position as a network's input: the 809 bytes that docs/rules.md describes. Raises during the set-up."""
+        """Encode the position as a network input, in the reference engine's format.
+
+        Returns:
+            A uint8 array of shape [809]. docs/rules.md describes its layout.
+
+        Raises:
+            ArenaError: If the game is still in its set-up.
+        """
         if self._stage < COMPASS:
             raise ArenaError("there is no observation during the set-up")
         return _observe(self._states)
 
     def key(self) -> bytes:
-        """Return 16 bytes that identify the position, for a search tree or a transposition table.
+        """Hash the position, for use in a search tree or a transposition table.
 
-        Games with the same key have the same side to move, turn number, observation and legal actions, and go on alike,
-        however their earlier turns were played.
+        Returns:
+            16 bytes. Games with equal keys have the same side to move, turn number, observation, legal actions and
+            continuations, however their earlier turns were played.
         """
         position = self._tiles + self._history if self._stage < COMPASS else _observe(self._states).tobytes()
         return hashlib.blake2b(position + bytes((self._stage, self._mover, self._turn)), digest_size=16).digest()
 
     def copy(self) -> Self:
-        """Return an independent game in the same position, with the same history."""
+        """Copy the game.
+
+        Returns:
+            An independent game with the same tiles and history.
+        """
         twin = object.__new__(type(self))
         twin._tiles, twin._history = self._tiles, self._history
         twin._stage, twin._mover, twin._turn = self._stage, self._mover, self._turn
@@ -138,67 +173,100 @@ class Game:
     def __repr__(self) -> str:
         return f"<Game turn {self._turn}: {self.outcome or f'{SIDES[self._mover].title()} to move'}>"
 
-    # The members below serve the other packages, and are not public.
+    # The members below are for the arena's other packages, and are not part of the public API.
 
     @property
     def stage(self) -> Stage:
+        """The kind of decision that the next action makes."""
         return Stage(self._stage)
 
     @property
     def is_mid_turn(self) -> bool:
+        """Whether some, but not all, of the current turn's actions have been played."""
         return COMPASS < self._stage < OVER
 
     @property
     def turn_lengths(self) -> bytes:
-        """How many actions each turn has, from turn 1 to the last that has any."""
+        """The number of actions in each turn, one byte per turn, from turn 1 to the last turn that has an action."""
         return self._turn_lengths[1:].tobytes().rstrip(b"\0")
 
     def state(self) -> Array:
-        """A copy of the compiled state, as an array of one."""
+        """Return a copy of the state that the compiled rules use, as an array of shape [1] and dtype `STATE`."""
         return _states_from(self._states.tobytes())
 
     def view(self) -> View:
+        """Return the position as plain Python values, for drawing or explaining it."""
         return view_of(self._tiles, self._states[0])
 
     def after_move(self, actions: bytes | Iterable[int]) -> Self:
-        """A copy in which one move has been made."""
+        """Return a copy of the game with one move played. See `play_move` for what a move is."""
         after = self.copy()
         after.play_move(actions)
         return after
 
     def play_move(self, actions: bytes | Iterable[int]) -> None:
-        """Make actions of one turn, or one action of the set-up. Or raise `IllegalAction`, and change nothing."""
+        """Play one move: consecutive actions of a single turn, or one set-up action.
+
+        Args:
+            actions: The action codes. They need not complete the turn.
+
+        Raises:
+            IllegalAction: If an action is illegal or lies beyond the end of the move. The game is then unchanged.
+        """
         before, turn = self._history, self._turn
         actions, so_far = _action_bytes(actions, len(before)), self._turn_lengths.item(turn)
         try:
             self._play(actions, tolerant=False)
             if len(actions) > (self._turn_lengths.item(turn) - so_far if turn else 1):
-                raise IllegalAction("a move holds actions of one turn, or one action of the set-up", len(before))
+                raise IllegalAction("a move must stay within one turn, or be a single set-up action", len(before))
         except IllegalAction:
-            if self._history != before:  # Rare, so replaying costs less than a copy before every move would.
+            if self._history != before:  # This is rare, so replaying is cheaper than copying before every move.
                 self._replay(before)
             raise
 
     def catch_up(self, tiles: bytes, history: bytes) -> bool:
-        """Play on to the given position if it continues this game, and return whether it does."""
+        """Advance this game to a later position of the same game.
+
+        Args:
+            tiles: The later position's tiles.
+            history: All of the later position's actions, set-up included.
+
+        Returns:
+            True if the game was advanced. False, with the game unchanged, if the tiles differ or `history` does not
+            start with this game's history.
+        """
         if tiles != self._tiles or not history.startswith(self._history):
             return False
         self._play(history[len(self._history) :], tolerant=True)
         return True
 
     def move_ends_since(self, turn: int) -> bool:
-        """Whether the move that began in `turn` is now complete. Call it after at least one of its actions."""
+        """Return whether the move that began in turn number `turn` is complete.
+
+        Call this only after playing at least one action of that move. In the set-up (turn 0) every action is a complete
+        move.
+        """
         return turn == 0 or self._turn != turn or self._stage == OVER
 
     def closing_observation(self, action: int) -> Array:
-        """The observation that shows the whole of this turn, of which `action` is the last."""
+        """Return the observation after a turn's last action, but before the turn is handed to the opponent.
+
+        Args:
+            action: The action that completes the current turn. This game is not changed.
+
+        Returns:
+            A uint8 array of shape [809] that shows every action of the turn.
+        """
         self.copy().play(action)
         states = self.state()
         hold_turn_open(states, action)
         return _observe(states)
 
     def setup_warnings(self) -> list[str]:
-        """The rules that the tiles or the first markers break. Records that break them still load."""
+        """Return a message for each set-up rule that the tiles or Plague's first markers break.
+
+        These are warnings rather than errors, so that records with such a set-up still load.
+        """
         humanity = int(self._states["worlds"][0, HUMANITY])
         warnings = [
             f"the tile at {letters(corner)} has a row or column wholly in one world, against the rules"
@@ -219,6 +287,10 @@ class Game:
         self._play(history, tolerant=True)
 
     def _play(self, actions: bytes, tolerant: bool) -> None:
+        """Play actions in order, and raise `IllegalAction` at the first illegal one, keeping the earlier ones.
+
+        With `tolerant`, also accept the actions that only a game record may contain (see `tolerated_actions`).
+        """
         played, self._stage, self._mover, self._turn = play_checked(self._states, actions, tolerant, self._turn_lengths)
         self._history += actions[:played]
         if played < len(actions):
@@ -227,7 +299,16 @@ class Game:
 
 
 def random_setup(seed: int, number: int = 0) -> Position:
-    """A random set-up: tiles and nine uniformly drawn actions. The same `seed` and `number` give the same one."""
+    """Draw a random set-up: the tiles, and the nine set-up actions, each chosen uniformly from the legal ones.
+
+    Args:
+        seed: The random seed.
+        number: The index of the set-up in that seed's sequence. The same `seed` and `number` always give the same
+            set-up.
+
+    Returns:
+        The position at the start of turn 1. To play from it, use `Game(setup.tiles, setup.history)`.
+    """
     out = np.empty(CELLS + SETUP_ACTIONS, np.uint8)
     deal(_states_from(_EMPTY), seed % 2**63, number % 2**63, out)
     dealt = out.tobytes()
@@ -235,16 +316,18 @@ def random_setup(seed: int, number: int = 0) -> Position:
 
 
 def states_of(games: Iterable[Game]) -> Array:
-    """The games' compiled states, as one array."""
+    """Return copies of N games' states, as one array of shape [N] and dtype `STATE`."""
     return _states_from(b"".join(game._states.tobytes() for game in games))
 
 
 def _states_from(raw: bytes) -> Array:
-    # Ten times as fast as `ndarray.copy`, which goes field by field.
+    """Copy raw bytes into a writable array of dtype `STATE`."""
+    # This is ten times as fast as `ndarray.copy`, which copies a structured array field by field.
     return np.frombuffer(bytearray(raw), STATE)
 
 
 def _observe(states: Array) -> Array:
+    """Return the uint8 observation [809] of the one state in `states`."""
     out = np.empty((1, OBSERVATION_SIZE), np.uint8)
     observe_all(states, out)
     return out.reshape(-1)
@@ -254,13 +337,14 @@ def _tile_bytes(tiles: bytes | Iterable[int]) -> bytes:
     try:
         return tiles if type(tiles) is bytes else bytes(list(tiles))
     except (TypeError, ValueError):
-        raise ArenaError("tiles are 36 values, each 0 or 1") from None
+        raise ArenaError("tiles must be 36 values, each 0 or 1") from None
 
 
 @lru_cache(maxsize=4096)
 def _state_with_tiles(tiles: bytes) -> bytes:
+    """Validate the tiles, and return the raw bytes of a `STATE` record for them with no action played."""
     if len(tiles) != CELLS or max(tiles) > 1:
-        raise ArenaError("tiles are 36 values, each 0 or 1")
+        raise ArenaError("tiles must be 36 values, each 0 or 1")
     if not _MIN_WORLD_CELLS <= sum(tiles) <= CELLS - _MIN_WORLD_CELLS:
         raise ArenaError(f"each world needs at least {_MIN_WORLD_CELLS} cells, or the set-up may be impossible")
     states = _states_from(_EMPTY)
@@ -269,11 +353,15 @@ def _state_with_tiles(tiles: bytes) -> bytes:
 
 
 def _action_bytes(actions: bytes | Iterable[int], ply: int = 0) -> bytes:
+    """Convert actions to bytes, and raise `IllegalAction` for any that is not an integer from 0 to 60.
+
+    `ply` is the index of the first action in the game's history, and is used only in the error.
+    """
     if type(actions) is bytes and not actions.translate(None, _ALL_ACTIONS):
         return actions
     checked = bytearray()
     for action in actions:
         if isinstance(action, bool) or not hasattr(action, "__index__") or not 0 <= action < ACTIONS:
-            raise IllegalAction("an action is an integer from 0 to 60", ply + len(checked), f"{action!r:.20}")
+            raise IllegalAction("an action must be an integer from 0 to 60", ply + len(checked), f"{action!r:.20}")
         checked.append(operator.index(action))
     return bytes(checked)

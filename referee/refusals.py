@@ -1,18 +1,22 @@
-"""Naming the rule that an illegal action breaks. The compiled rules alone decide that it is illegal."""
+"""Error messages that name the rule that an illegal action breaks.
+
+This module only explains. The compiled rules in `referee.rules` decide whether an action is legal.
+"""
 
 from referee.types import CELLS, CENTRE, Side, Stage, cell_at, coordinates
 from referee.view import View
 
 
 def broken_rule(view: View, action: int) -> str:
+    """Return a one-line description of the rule that `action` breaks. The action must be illegal in `view`."""
     if view.stage is Stage.OVER:
         return "the game is over"
     if view.stage in (Stage.FIRST_TOKEN, Stage.COMPASS, Stage.ROTATION):
         if action < CELLS:
-            return "a compass place is due, not a board cell"
+            return "the next action must be a compass place, not a board cell"
         return _rotation(view, action) if view.stage is Stage.ROTATION else _place(view, action)
     if action >= CELLS:
-        return "a board cell is due, not a compass place"
+        return "the next action must be a board cell, not a compass place"
     explain = {
         Stage.FIRST_MARKERS: _first_marker,
         Stage.FIRST_CHARACTERS: _first_character,
@@ -24,7 +28,10 @@ def broken_rule(view: View, action: int) -> str:
 
 
 def shared_line(cell: int, other: int) -> str | None:
-    """Whether two cells share a "quadrant", "column" or "row", which Plague's first markers must not; else None."""
+    """Return "quadrant", "column" or "row" if the two cells share one, and None otherwise.
+
+    No two of Plague's four set-up markers may share any of these.
+    """
     (x, y), (other_x, other_y) = coordinates(cell), coordinates(other)
     if _quadrant(cell) == _quadrant(other):
         return "quadrant"
@@ -56,7 +63,7 @@ def _place(view: View, place: int) -> str:
     if x == y == 2:
         return "the compass has no corners"
     if place == view.tokens.get(view.mover):
-        return "the token must move to a new place: passing is only for a side that has none"
+        return "the token must move to a new place: passing is allowed only when no place is legal"
     if place == view.tokens.get(view.mover.other):
         return "the opponent's token is on that place"
     if max(x, y) == 2 and view.mover is Side.DOCTOR:
@@ -85,7 +92,7 @@ def _step(view: View, cell: int) -> str:
         return "a character never leaves its world"
     dx, dy = map(_sign, view.steps_left)
     if cell not in (_nearest(view, here, dx, 0), _nearest(view, here, 0, dy)):
-        return "a step goes to the nearest cell of the character's world, in a direction that the vector has left"
+        return "a step goes to the nearest cell of the character's world, in a direction in which steps remain"
     if view.is_colony(cell) and view.owner(cell) is not view.mover:
         return "no step may land on an enemy colony"
     if sum(map(abs, view.steps_left)) == 1:
@@ -100,6 +107,7 @@ def _sign(number: int) -> int:
 
 
 def _nearest(view: View, cell: int, dx: int, dy: int) -> int | None:
+    """Return the nearest cell of the same world in the direction (dx, dy), or None if there is no such cell."""
     x, y = coordinates(cell)
     ray = ((x + k * dx, y + k * dy) for k in range(1, 6) if dx or dy)
     ahead = (cell_at(*point) for point in ray if min(point) >= 0 and max(point) < 6)
@@ -117,5 +125,5 @@ def _marker(view: View, cell: int) -> str:
     if has_five and _quadrant(cell) in map(_quadrant, view.colonies(view.mover)):
         return "a side may have only one colony in each quadrant"
     if view.mover is Side.DOCTOR:
-        return "Doctor cures first: an open cell of the trail still holds Plague's markers"
+        return "Doctor cures first: it must choose a cell of the trail that still holds Plague's markers"
     return "Plague spreads evenly: another open cell has had fewer markers this turn"

@@ -1,4 +1,4 @@
-"""The game's vocabulary: sides, stages, outcomes and action codes. Nothing here is compiled."""
+"""The game's basic types and constants: sides, stages, outcomes and action codes. This module does not import numba."""
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
@@ -10,27 +10,33 @@ CENTRE = 48
 SETUP_ACTIONS = 9
 TURN_LIMIT = 99
 MAX_TURN_ACTIONS = 13
-"""The most actions in one turn: a place, a rotation, a character, five steps and five markers."""
+"""The maximum number of actions in a turn: a compass place, a rotation, a character, five steps and five markers."""
 OBSERVATION_SIZE = 809
 
 
 class Side(StrEnum):
-    """One of the two players."""
+    """One of the two sides in a game.
+
+    Attributes:
+        DOCTOR: The side that plays the even turns. It is White in SGF.
+        PLAGUE: The side that plays the odd turns, starting with turn 1. It is Black in SGF.
+    """
 
     DOCTOR = "doctor"
     PLAGUE = "plague"
 
     @cached_property
     def other(self) -> "Side":
+        """The opposing side."""
         return Side.PLAGUE if self is Side.DOCTOR else Side.DOCTOR
 
 
 SIDES = (Side.DOCTOR, Side.PLAGUE)
-"""The sides by the index that compiled code uses."""
+"""The sides in the order of their integer codes in compiled code: 0 is Doctor and 1 is Plague."""
 
 
 class Stage(IntEnum):
-    """What the next action decides."""
+    """The kind of decision that the next action makes. The three `FIRST_` stages make up the set-up."""
 
     FIRST_MARKERS = 0
     FIRST_CHARACTERS = 1
@@ -44,7 +50,17 @@ class Stage(IntEnum):
 
 
 class Reason(StrEnum):
-    """Why a game ended."""
+    """The reason that a game ended.
+
+    Attributes:
+        CONNECTION: The winner's cells link two opposite edges of the board.
+        COLONIES: The winner has four colonies.
+        TURN_LIMIT: Neither side had won after turn 99, so the game is a draw.
+        RESIGNATION: The loser resigned.
+        TIME: The loser ran out of time.
+        ILLEGAL: The loser sent too many illegal actions.
+        VOID: The game was interrupted, and has no result.
+    """
 
     CONNECTION = "connection"
     COLONIES = "colonies"
@@ -60,7 +76,12 @@ FORFEITS = (Reason.RESIGNATION, Reason.TIME, Reason.ILLEGAL)
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How a game ended. `winner` is None for a draw or a void game."""
+    """The result of a finished game.
+
+    Attributes:
+        reason: Why the game ended.
+        winner: The side that won, or None for a draw or a void (interrupted) game.
+    """
 
     reason: Reason
     winner: Side | None = None
@@ -74,22 +95,29 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """A position, as its tiles (36 bytes by cell, 1 for Humanity) and the actions so far, set-up included."""
+    """A game position, given by the board and the actions that lead to it.
+
+    Attributes:
+        tiles: 36 bytes indexed by cell: 1 for Humanity and 0 for Underworld.
+        history: The actions played so far, one byte each, set-up included.
+    """
 
     tiles: bytes
     history: bytes = b""
 
 
 def cell_at(x: int, y: int) -> int:
+    """Return the action code of the board cell (x, y), where each coordinate is from 0 to 5."""
     return 6 * x + y
 
 
 def place_at(x: int, y: int) -> int:
+    """Return the action code of the compass place (x, y), where each coordinate is from −2 to 2."""
     return CENTRE + 5 * x + y
 
 
 def coordinates(action: int) -> tuple[int, int]:
-    """A cell's (x, y), each 0 to 5, or a compass place's, each −2 to 2."""
+    """Return an action's (x, y). Each coordinate is from 0 to 5 for a board cell, and −2 to 2 for a compass place."""
     if action < CELLS:
         return divmod(action, 6)
     x, y = divmod(action - CELLS, 5)
@@ -97,7 +125,7 @@ def coordinates(action: int) -> tuple[int, int]:
 
 
 def letters(action: int) -> str:
-    """The action as SGF writes it: `aa` to `ff` on the board, `gg` to `kk` on the compass."""
+    """Return an action's SGF coordinates: `aa` to `ff` on the board, and `gg` to `kk` on the compass."""
     first = ord("a" if action < CELLS else "i")
     return "".join(chr(first + coordinate) for coordinate in coordinates(action))
 

@@ -1,4 +1,4 @@
-"""The compiled side of `Game`: play that checks each action first."""
+"""The numba kernels behind `Game`, which check that each action is legal before playing it."""
 
 from referee.rules.bits import has
 from referee.rules.geometry import BOARD
@@ -11,6 +11,7 @@ from referee.types import ACTIONS, CELLS
 
 @kernel
 def lay_tiles(states: Array, tiles: bytes) -> None:
+    """Set the board of the state `states[0]` from 36 bytes indexed by cell: 1 for Humanity and 0 for Underworld."""
     humanity = 0
     for cell in range(CELLS):
         humanity |= (tiles[cell] & 1) << cell
@@ -19,9 +20,16 @@ def lay_tiles(states: Array, tiles: bytes) -> None:
 
 @kernel
 def play_checked(states: Array, actions: bytes, tolerant: bool, turn_lengths: Array) -> tuple[int, int, int, int]:
-    """Play up to the first action that is not allowed, counting each in `turn_lengths[turn]`.
+    """Play actions in order, stopping before the first illegal one.
 
-    Returns how many were played, then the stage, the mover and the turn.
+    Args:
+        states: Shape [1], dtype `STATE`. Updated in place.
+        actions: The action codes.
+        tolerant: Whether to also accept the actions that only a game record may contain (see `tolerated_actions`).
+        turn_lengths: Shape [100], uint8. The number of actions in each turn, incremented in place.
+
+    Returns:
+        The number of actions played, and the resulting stage, side to move and turn number.
     """
     s, played = states[0], 0
     while played < len(actions):
@@ -38,4 +46,5 @@ def play_checked(states: Array, actions: bytes, tolerant: bool, turn_lengths: Ar
 
 @kernel
 def legal_set(states: Array) -> int:
+    """Return a bitmask of the legal actions in the state `states[0]`."""
     return legal_actions(states[0])

@@ -1,4 +1,4 @@
-"""Lookup tables for the board and the compass. Cells and places are known by their actions."""
+"""Lookup tables and bitmasks for the board and the compass. Cells and compass places are indexed by action code."""
 
 import numpy as np
 
@@ -22,10 +22,14 @@ LEFT, RIGHT, TOP, BOTTOM = int(COLUMN[0]), int(COLUMN[-1]), int(ROW[0]), int(ROW
 ORDERS = np.array(
     [[mask_of(o for o in range(1 << min(x + y, 5)) if o.bit_count() == x) for y in range(5)] for x in range(5)]
 )
-"""ORDERS[|dx|, |dy|] is the set of orders of those steps. Bit k of an order says that step k is along x."""
+"""`ORDERS[|dx|, |dy|]` is a bitmask of the possible orderings of |dx| steps along x and |dy| steps along y.
+
+An ordering is itself an integer, in which bit k is set if step k is along x.
+"""
 
 
 def _image(action: int, symmetry: int) -> int:
+    """Return the action that `action` maps to under one of the eight symmetries (see `SYMMETRIES`)."""
     x, y = _XY[action]
     span = 5 if action < CELLS else 0
     if symmetry >= 4:
@@ -36,6 +40,7 @@ def _image(action: int, symmetry: int) -> int:
 
 
 SYMMETRIES = np.array([[_image(action, symmetry) for action in range(ACTIONS)] for symmetry in range(8)])
-"""SYMMETRIES[k, action] is that action after k quarter turns, and for k ≥ 4 after a mirroring first."""
+"""Shape [8, 61]. `SYMMETRIES[k, action]` is the action mirrored in x if k ≥ 4, then given k % 4 quarter turns."""
 
 ROTATIONS = np.array([mask_of(SYMMETRIES[:4, action].tolist()) for action in range(ACTIONS)])
+"""Shape [61]. For each action, a bitmask of its images under rotations by 0°, 90°, 180° and 270°."""

@@ -1,4 +1,4 @@
-"""Which actions are legal. Each function gives a set of actions."""
+"""Legal action generation. Sets of actions are bitmasks, in which bit k stands for action k."""
 
 from referee.rules.bits import count, has, lowest
 from referee.rules.geometry import BOARD, COLUMN, COMPASS_PLACES, INNER_PLACES, QUADRANT, ROTATIONS, ROW
@@ -25,6 +25,7 @@ from referee.types import CENTRE
 
 @inline
 def first_marker_cells(s: State) -> int:
+    """Return a bitmask of the cells that share no row, column or quadrant with Plague's set-up markers so far."""
     cells, marked = BOARD, s.held[PLAGUE]
     while marked:
         cell = lowest(marked)
@@ -35,6 +36,7 @@ def first_marker_cells(s: State) -> int:
 
 @inline
 def first_character_cells(s: State) -> int:
+    """Return a bitmask of the cells where the side to move may put its next character during the set-up."""
     own = character_cells(s, s.mover)
     cells: int = BOARD & ~(s.held[PLAGUE] | own | character_cells(s, 1 - s.mover))
     if count(own) == 1:
@@ -44,13 +46,14 @@ def first_character_cells(s: State) -> int:
 
 @inline
 def places_in_reach(side: int, own_token: int, other_token: int) -> int:
-    """The compass places that a side may choose, if it has routes for them."""
+    """Return a bitmask of the compass places that a side's token may move to, without checking that a route exists."""
     confined = side == DOCTOR or other_token == CENTRE
     return (INNER_PLACES if confined else COMPASS_PLACES) & ~((1 << own_token) | (1 << other_token))
 
 
 @inner
 def rotations(s: State) -> int:
+    """Return a bitmask of the compass places that Doctor may rotate Plague's token to after choosing the centre."""
     legal, places = 0, ROTATIONS[s.tokens[PLAGUE]]
     while places:
         if can_travel(s, lowest(places), CENTRE):
@@ -61,6 +64,7 @@ def rotations(s: State) -> int:
 
 @inline
 def place_has_route(s: State, place: int) -> bool:
+    """Return whether choosing this compass place gives either of the mover's characters a legal route."""
     if s.mover == DOCTOR and place == CENTRE:
         return rotations(s) != 0
     return can_travel(s, s.tokens[1 - s.mover], place)
@@ -68,7 +72,7 @@ def place_has_route(s: State, place: int) -> bool:
 
 @inner
 def compass_places(s: State) -> int:
-    """The places with a route; if there is none, the mover's own place, which is a pass."""
+    """Return a bitmask of the legal compass places. If none has a route, return the mover's current place: a pass."""
     legal, places = 0, places_in_reach(s.mover, s.tokens[s.mover], s.tokens[1 - s.mover])
     while places:
         if place_has_route(s, lowest(places)):
@@ -79,6 +83,7 @@ def compass_places(s: State) -> int:
 
 @inline
 def movable_characters(s: State) -> int:
+    """Return a bitmask of the cells of the mover's characters that have a legal route for this turn's vector."""
     legal = 0
     for world in range(2):
         cell = s.characters[s.mover, world]
@@ -89,31 +94,43 @@ def movable_characters(s: State) -> int:
 
 @inline
 def towards_zero(steps: int) -> int:
+    """Return a signed, non-zero step count with its magnitude reduced by one."""
     return steps - 1 if steps > 0 else steps + 1
 
 
 @inline
 def landings(s: State) -> int:
-    """The cells that the next step may land on, such that the route can still be finished."""
+    """Return a bitmask of the cells that the next step may land on, such that the route can still be completed."""
     legal, here, dx, dy = 0, s.route[s.route_length - 1], s.dx, s.dy
     for axis in range(2):
         along_x = axis == 0
         direction = dx if along_x else dy
         cell = step(s, s.mover, here, along_x, direction) if direction else NOWHERE
-        if cell != NOWHERE and has_route(s, cell, towards_zero(dx) if along_x else dx, dy if along_x else towards_zero(dy)):
+        if cell != NOWHERE and has_route(
+            s, cell, towards_zero(dx) if along_x else dx, dy if along_x else towards_zero(dy)
+        ):
             legal |= 1 << cell
     return legal
 
 
 @inline
 def open_cells(s: State) -> int:
+    """Return a bitmask of the open cells: the cells of the trail that can take another of the mover's markers.
+
+    A cell is closed if it is a colony, or if it has five of the mover's markers and the mover already has a colony in
+    its quadrant.
+    """
     full = s.fives & s.held[s.mover] & s.settled[s.mover]
     return int(s.trail & ~(s.colonies[DOCTOR] | s.colonies[PLAGUE] | full))
 
 
 @inline
 def marker_cells(s: State) -> int:
-    """Doctor cures first, and Plague spreads evenly."""
+    """Return a bitmask of the cells where the next marker is legal.
+
+    Doctor must choose an open cell that has Plague's markers, if there is one. Plague must choose among the open cells
+    on which it has placed the fewest markers in this turn.
+    """
     cells = open_cells(s)
     first: int = cells & (s.held[PLAGUE] if s.mover == DOCTOR else s.unspread)
     return first if first else cells
@@ -121,6 +138,7 @@ def marker_cells(s: State) -> int:
 
 @inner
 def legal_actions(s: State) -> int:
+    """Return a bitmask of the legal actions, which is 0 once the game is over."""
     if s.stage == MARKER:
         return marker_cells(s)
     if s.stage == STEP:
@@ -140,7 +158,10 @@ def legal_actions(s: State) -> int:
 
 @inline
 def tolerated_actions(s: State) -> int:
-    """What a record may hold although play forbids it: a needless pass, and misplaced first markers."""
+    """Return a bitmask of the actions that are accepted in a game record even where the rules forbid them.
+
+    These are a pass while a move exists, and a set-up marker that shares a row, column or quadrant with another.
+    """
     if s.stage == COMPASS:
         return 1 << int(s.tokens[s.mover])
     return int(BOARD & ~s.held[PLAGUE]) if s.stage == FIRST_MARKERS else 0
@@ -148,7 +169,7 @@ def tolerated_actions(s: State) -> int:
 
 @inline
 def is_legal(s: State, action: int) -> bool:
-    """The same answer as `legal_actions`, without finding routes for the other compass places."""
+    """Return whether one action is legal. For a compass place, this skips the route search for the other places."""
     if s.stage == COMPASS and has(places_in_reach(s.mover, s.tokens[s.mover], s.tokens[1 - s.mover]), action):
         return place_has_route(s, action)
     return has(legal_actions(s), action)

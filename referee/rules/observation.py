@@ -1,4 +1,4 @@
-"""The 809 bytes that the reference engine shows its networks. docs/rules.md lays them out."""
+"""The observation: the 809-byte network input that the reference engine defines. docs/rules.md gives its layout."""
 
 from referee.rules.bits import has
 from referee.rules.play import act
@@ -13,14 +13,15 @@ TOKENS_AT, MOVER_AT, PLACE_AT, ORIGIN_AT, ROUTE_AT, MARKED_AT = 288, 338, 363, 3
 
 @inner
 def observe(s: State, out: Array) -> None:
+    """Write the observation of the state `s` into `out`, a uint8 array of shape [809]."""
     for index in range(OBSERVATION_SIZE):
         out[index] = 0
     for cell in range(CELLS):
         markers = int(s.markers[cell])
-        for k in range(s.marked_count):  # The board is shown as it was when the turn began.
+        for k in range(s.marked_count):  # Undo this turn's markers, to show the board at the start of the turn.
             if s.marked[k] == cell:
                 markers -= sign(s.mover)
-        for index in range(2):  # a world or a side
+        for index in range(2):  # indexes both the worlds and the sides
             at, own = index * CELLS + cell, max(markers * sign(index), 0)
             out[WORLDS_AT + at] = has(s.worlds[index], cell)
             out[CHARACTERS_AT + at] = has(character_cells(s, index), cell)
@@ -41,11 +42,17 @@ def observe(s: State, out: Array) -> None:
 
 @kernel
 def observe_all(states: Array, out: Array) -> None:
+    """Write the observations of a batch of states.
+
+    Args:
+        states: Shape [N], dtype `STATE`. No state may be in the set-up.
+        out: Shape [N, 809], uint8. Overwritten.
+    """
     for index in range(len(states)):
         observe(states[index], out[index])
 
 
 @kernel
 def hold_turn_open(states: Array, action: int) -> None:
-    """Apply a turn's last action but do not end the turn, so that it can be observed whole."""
+    """Apply a turn's last action to `states[0]` without ending the turn, so that the whole turn can be observed."""
     act(states[0], action)

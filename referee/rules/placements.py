@@ -1,7 +1,8 @@
-"""The legal ways to place a whole turn's markers, each once, whatever their order.
+"""Enumeration of the legal marker placements of a turn, ignoring the order in which the markers are placed.
 
-A placement says how many markers go on each open cell of the trail. It has four bits for each, lowest cell first,
-so that one integer operation compares all five counts.
+A *placement* gives the number of markers put on each open cell of the trail. It is packed into one integer, with a
+4-bit count for each of up to five cells, lowest cell first. One integer operation can then compare all the counts (SIMD
+within a register). To *cure* is for Doctor to remove a Plague marker. *Spare* markers are those left after curing.
 """
 
 from itertools import product
@@ -16,12 +17,18 @@ from referee.support.compile_cache import inline, inner
 
 PLACEMENT_BITS = 20
 MAX_PLACEMENTS = 126
-"""The most placements that one route can have: those of five markers on five cells."""
+"""The maximum number of placements for one route, which is the number of ways to put five markers on five cells."""
 
 _ONES, _SEVENS, _EIGHTS = 0x11111, 0x77777, 0x88888
 
 
 def _compositions() -> tuple[Array, Array, Array]:
+    """Tabulate every way to split up to five markers among one to five cells.
+
+    Returns:
+        The packed placements, as a 1-D array; a [6, 7] array of the index at which those for (cells, total) start; and
+        a [6, 6] array of the index of the first uneven one, whose counts differ by more than 1.
+    """
     packed: list[int] = []
     first, first_uneven = np.zeros((6, 7), np.int64), np.zeros((6, 6), np.int64)
     for cells in range(1, 6):
@@ -36,23 +43,28 @@ def _compositions() -> tuple[Array, Array, Array]:
 
 
 _WAYS, _FIRST, _FIRST_UNEVEN = _compositions()
-"""`_WAYS[_FIRST[cells, total] : _FIRST[cells, total + 1]]` splits `total` markers in every way, the even ways first."""
+"""`_WAYS[_FIRST[n, total] : _FIRST[n, total + 1]]` lists the placements of `total` markers on n cells, even first."""
 
 
 @inline
 def _nonzero(counts: int) -> int:
-    """1 for each count that is not 0."""
+    """Replace each non-zero count in a packed placement with 1."""
     return (counts + _SEVENS) >> 3 & _ONES
 
 
 @inline
 def _within(counts: int, limits: int) -> bool:
+    """Return whether every 4-bit count in `counts` is at most the corresponding one in `limits`."""
     return ((limits | _EIGHTS) - counts) & _EIGHTS == _EIGHTS
 
 
 @inner
 def _is_legal(s: State, cells: int, placement: int) -> bool:
-    """Whether a placement that cures first obeys the other rules. It is needed only where a cell can fill up."""
+    """Return whether a placement obeys the rules on colonies, on using every marker, and on Plague spreading evenly.
+
+    The placement must already obey the rule that Doctor cures first. This slower check is needed only when a cell can
+    fill up. `cells` is the bitmask of the open cells.
+    """
     side, settled, most, total = s.mover, s.settled[s.mover], 0, 0
     rest, counts, colony_rounds = cells, placement, 0
     while rest:
@@ -72,7 +84,8 @@ def _is_legal(s: State, cells: int, placement: int) -> bool:
         is_open = height < 5 or (height == 5 and not settled & QUADRANT[cell])
         if is_open and total < quota(side):
             return False
-        # Plague marks every open cell in each round. A cell of five is open until its quadrant has a colony.
+        # Plague spreads in rounds of one marker per open cell. A cell with five markers stays open until Plague
+        # has a colony in its quadrant.
         rounds = most if is_open else colony_rounds >> lowest(QUADRANT[cell]) & 7
         if side == PLAGUE and added < rounds - 1:
             return False
@@ -82,7 +95,16 @@ def _is_legal(s: State, cells: int, placement: int) -> bool:
 
 @inline
 def _is_likely(spare: int, unheld: int, room: int) -> bool:
-    """Whether Doctor's spare markers take all the cells they can and stack the rest on one, or make a colony."""
+    """Return whether a placement of Doctor's spare markers is promising enough for a selective search to try.
+
+    It is promising if it takes every cell that Doctor does not hold yet (as far as the markers go) and stacks the rest
+    on one cell, or if it makes a colony with at most two stacks.
+
+    Args:
+        spare: The packed counts of the markers that are left after curing.
+        unheld: Packed flags, 1 for each cell that Doctor does not hold.
+        room: The packed numbers of spare markers that each cell can take without becoming a colony.
+    """
     marked = _nonzero(spare)
     stacks = count(_nonzero(spare - (marked & unheld)))
     if not _within(spare, room):
@@ -92,9 +114,18 @@ def _is_likely(spare: int, unheld: int, room: int) -> bool:
 
 @inner
 def list_placements(s: State, cells: int, likely_only: bool, tag: int, out: Array, size: int) -> int:
-    """Append `tag | placement` to `out[:size]` for each legal placement on the open `cells`. Returns the new size.
+    """Append each legal placement of the mover's markers to `out`. At least one placement is always appended.
 
-    With `likely_only`, most ways to place Doctor's spare markers are left out. At least one is always listed.
+    Args:
+        s: The state before any of this turn's markers is placed.
+        cells: A bitmask of the open cells of the trail.
+        likely_only: Whether to omit the unpromising placements of Doctor's spare markers (see `_is_likely`).
+        tag: Bits to OR into each entry, above the placement's `PLACEMENT_BITS` bits.
+        out: A 1-D int64 array, with room for `MAX_PLACEMENTS` + 1 more entries.
+        size: The number of entries already in `out`.
+
+    Returns:
+        The new number of entries in `out`.
     """
     side, begin, width = s.mover, size, count(cells)
     if cells == 0:

@@ -1,8 +1,8 @@
-"""What a legal action does."""
+"""State transitions: functions that apply an action to a state in place. They assume that the action is legal."""
 
 from referee.rules.bits import count
 from referee.rules.geometry import BOARD, BOTTOM, LEFT, QUADRANT, RIGHT, TOP, X, Y
-from referee.rules.legal import marker_cells, towards_zero, open_cells
+from referee.rules.legal import marker_cells, open_cells, towards_zero
 from referee.rules.state import (
     CHARACTER,
     COLONY,
@@ -29,10 +29,10 @@ from referee.types import CENTRE, TURN_LIMIT
 
 @inline
 def set_markers(s: State, cell: int, markers: int) -> None:
-    """Put a signed count on a cell that is no colony, and keep the sets of cells in step with it."""
+    """Set a cell's signed marker count, and update the bitmasks derived from it. The cell must not be a colony yet."""
     bit = 1 << cell
     s.markers[cell] = markers
-    # Multiplying by the comparison sets the bit with no branch, in the innermost loop of every search.
+    # Multiplying by the comparison avoids a branch. This code is in the innermost loop of every search.
     s.held[DOCTOR] = s.held[DOCTOR] & ~bit | (markers > 0) * bit
     s.held[PLAGUE] = s.held[PLAGUE] & ~bit | (markers < 0) * bit
     s.fives = s.fives & ~bit | (abs(markers) == 5) * bit
@@ -44,6 +44,7 @@ def set_markers(s: State, cell: int, markers: int) -> None:
 
 @inline
 def set_up(s: State, action: int) -> None:
+    """Apply one set-up action: a first marker, a character's starting cell, or the tokens' starting place."""
     if s.stage == FIRST_MARKERS:
         set_markers(s, action, sign(s.mover))
         if count(s.held[PLAGUE]) == 4:
@@ -60,6 +61,7 @@ def set_up(s: State, action: int) -> None:
 
 @inline
 def set_vector(s: State, origin: int) -> None:
+    """Set this turn's movement vector to the chosen compass place minus `origin`, the opponent's token."""
     s.origin = origin
     s.dx, s.dy = X[s.place] - X[origin], Y[s.place] - Y[origin]
     s.stage = CHARACTER
@@ -67,6 +69,7 @@ def set_vector(s: State, origin: int) -> None:
 
 @inline
 def choose_place(s: State, place: int) -> bool:
+    """Apply the choice of a compass place, and return whether it ends the turn, which only a pass does."""
     s.place = place
     if place == s.tokens[s.mover]:  # a pass
         s.origin = s.tokens[1 - s.mover]
@@ -80,7 +83,7 @@ def choose_place(s: State, place: int) -> bool:
 
 @inline
 def extend_route(s: State, cell: int) -> bool:
-    """Name the character, or make one step."""
+    """Select the character on `cell`, or step to `cell`. Return whether this action ends the turn."""
     if s.stage == STEP:
         left = s.route[s.route_length - 1]
         s.trail |= (1 << left) & ~character_cells(s, 1 - s.mover)
@@ -96,11 +99,13 @@ def extend_route(s: State, cell: int) -> bool:
 
 @inline
 def quota(side: int) -> int:
+    """Return the maximum number of markers that a side places in one turn."""
     return 5 if side == DOCTOR else 4
 
 
 @inline
 def place_marker(s: State, cell: int) -> bool:
+    """Place one of the mover's markers on `cell`, and return whether this action ends the turn."""
     s.unspread = marker_cells(s) & ~(1 << cell)
     set_markers(s, cell, s.markers[cell] + sign(s.mover))
     s.marked[s.marked_count] = cell
@@ -110,7 +115,7 @@ def place_marker(s: State, cell: int) -> bool:
 
 @inline
 def act(s: State, action: int) -> bool:
-    """Apply one action of a turn, and say whether that was its last."""
+    """Apply one action of a turn, and return whether it was the turn's last. If so, the caller calls `end_turn`."""
     if s.stage == MARKER:
         return place_marker(s, action)
     if s.stage >= CHARACTER:
@@ -123,12 +128,13 @@ def act(s: State, action: int) -> bool:
 
 @inline
 def with_neighbours(cells: int) -> int:
+    """Return the bitmask `cells` together with the orthogonal neighbours of those cells."""
     return (cells | cells << 6 | cells >> 6 | (cells & ~BOTTOM) << 1 | (cells & ~TOP) >> 1) & BOARD
 
 
 @inline
 def joined(cells: int, start: int) -> int:
-    """Those of `cells` that are joined orthogonally to `start` through `cells`."""
+    """Flood-fill the bitmask `cells` orthogonally from the bitmask `start`, and return the cells reached."""
     reached, before = cells & start, 0
     while reached != before:
         reached, before = with_neighbours(reached) & cells, reached
@@ -137,11 +143,13 @@ def joined(cells: int, start: int) -> int:
 
 @inline
 def links_opposite_edges(cells: int) -> bool:
+    """Return whether the bitmask `cells` contains an orthogonal path between two opposite edges of the board."""
     return joined(cells, LEFT) & RIGHT != 0 or joined(cells, TOP) & BOTTOM != 0
 
 
 @inline
 def end_turn(s: State) -> None:
+    """Move the tokens and the character, check for a win or the turn limit, and hand the turn to the opponent."""
     side = s.mover
     s.tokens[side], s.tokens[1 - side] = s.place, s.origin
     if s.route_length:
@@ -160,6 +168,7 @@ def end_turn(s: State) -> None:
 
 @inner
 def play(s: State, action: int) -> None:
+    """Apply one legal action at any stage, and end the turn if the action completes it."""
     if s.stage < COMPASS:
         set_up(s, action)
     elif act(s, action):

@@ -1,4 +1,4 @@
-"""Uniformly random play."""
+"""Random playouts (rollouts), in which each action is drawn uniformly from the legal ones."""
 
 from referee.rules.legal import legal_actions, marker_cells, place_has_route, places_in_reach
 from referee.rules.play import act, end_turn, play
@@ -9,11 +9,12 @@ from referee.support.compile_cache import inline, inner, kernel
 
 @inline
 def random_action(s: State, key: int) -> int:
+    """Return a uniformly drawn legal action. `key` is the random key (see `referee.rules.rng`)."""
     if s.stage == MARKER:
         return pick(marker_cells(s), key)
     if s.stage != COMPASS:
         return pick(legal_actions(s), key)
-    # Drawing places until one has a route is just as uniform, and spares finding routes for the rest.
+    # Rejection sampling: drawing places until one has a route is still uniform, and skips the others' route search.
     places = places_in_reach(s.mover, s.tokens[s.mover], s.tokens[1 - s.mover])
     while places:
         place = pick(places, key)
@@ -26,6 +27,7 @@ def random_action(s: State, key: int) -> int:
 
 @inner
 def finish_setup(s: State, key: int) -> None:
+    """Play uniformly random actions until the set-up is complete."""
     while s.stage < COMPASS:
         key = mix(key, s.stage)
         play(s, pick(legal_actions(s), key))
@@ -33,7 +35,7 @@ def finish_setup(s: State, key: int) -> None:
 
 @inner
 def play_out(s: State, key: int) -> None:
-    """Play to the end of the game."""
+    """Play uniformly random actions until the game is over, changing `s` in place."""
     if s.stage < COMPASS:
         finish_setup(s, key)
     drawn = 16
@@ -45,7 +47,17 @@ def play_out(s: State, key: int) -> None:
 
 @kernel
 def tally_playouts(states: Array, scratch: Array, playouts: int, seed: int) -> tuple[int, int, int]:
-    """Play out `states[0]` many times. Returns Doctor's wins, Plague's wins and the sum of the turns."""
+    """Run random playouts from one position, and count the results.
+
+    Args:
+        states: Dtype `STATE`. `states[0]` is the starting position, and is not changed.
+        scratch: Shape [1], dtype `STATE`. Overwritten.
+        playouts: The number of playouts.
+        seed: The random seed.
+
+    Returns:
+        The number of Doctor's wins, the number of Plague's wins, and the sum of the playouts' final turn numbers.
+    """
     plague_wins = decided = turns = 0
     for playout in range(playouts):
         scratch[0] = states[0]
@@ -60,7 +72,17 @@ def tally_playouts(states: Array, scratch: Array, playouts: int, seed: int) -> t
 
 @kernel
 def play_random_move(states: Array, seed: int, ply: int, actions: Array) -> int:
-    """Finish the turn, or make one set-up action. Writes the actions and returns their number."""
+    """Play random actions until the turn ends. During the set-up, play one random action.
+
+    Args:
+        states: Dtype `STATE`. `states[0]` is updated in place.
+        seed: The random seed.
+        ply: The number of actions played so far in the game. Each draw depends on the seed and its ply.
+        actions: Shape [`MAX_TURN_ACTIONS`]. Receives the actions played.
+
+    Returns:
+        The number of actions played.
+    """
     s = states[0]
     turn, made = s.turn, 0
     while made == 0 or (turn > 0 and s.turn == turn and s.stage != OVER):

@@ -1,8 +1,11 @@
-"""The legal routes of a whole turn, from a table of all that the tiles allow, so that listing them walks no steps.
+"""A precomputed table of every route that a board allows, so that a search can list turns without walking steps.
 
-A route is one integer: the cells that it leaves behind, then its last cell, its first cell, the compass place, and
-the opponent's token after any rotation. A legal turn is a route of `route_span` that `is_allowed`, with one of the
-`placements` on those of its cells that are `markable_cells`. Only a side with no such route may pass.
+A route is a character's path in one turn, packed into one integer. From the lowest bit, it holds a bitmask of the cells
+left behind, the last cell, the first cell, the chosen compass place, and the opponent's token after any rotation.
+
+A legal turn is a route in `route_span` that passes `is_allowed`, together with a marker placement (see
+`referee.rules.placements`) on the route's cells that are in `markable_cells`. A side may pass only if it has no such
+route.
 """
 
 import numpy as np
@@ -16,50 +19,54 @@ from referee.support.compile_cache import inline
 from referee.types import CELLS, CENTRE
 
 END, START, PLACE, ORIGIN = 36, 42, 48, 53
-"""Where each part of a route begins, in bits."""
+"""The bit offsets of the fields of a packed route."""
 
 PASS = 0
-"""The index in the table that stands for a pass."""
+"""The index in the route table that stands for a pass."""
 
 MAX_TABLE_ROUTES = 20_001
-"""The most routes in a table, with the pass. A board that is all one world has that many, and a test counts them."""
+"""The capacity of a route table, including the pass. A board that is all one world fills it, as a test checks."""
 
 ROUTE_FIELDS = (
-    # By side, the opponent's token and the character's cell: where in `routes` its routes begin. They end where the
-    # next cell's begin.
+    # Indexed by [side, opponent's token, character's cell]: the index in `routes` of that character's first route.
+    # Its routes end where those of the next cell begin.
     ("first", "i4", (2, 25, CELLS + 1)),
-    ("reach", "i8", (2, 25, CELLS)),  # likewise: the cells on any of their trails
+    ("reach", "i8", (2, 25, CELLS)),  # indexed as `first`: a bitmask of the cells on those routes' trails
     ("routes", "i8", MAX_TABLE_ROUTES),
 )
-"""The fields of a table. A search may keep more of its own in the same record."""
+"""The fields of a route table's structured dtype. A search may add its own fields to the same record."""
 PATHS = np.dtype([("count", "i8"), ("paths", "i8", 10)], align=True)
 PATHS_SHAPE = (CELLS, 7, 7)
-"""Work space for filling a table: by cell, dx + 3 and dy + 3."""
+"""The shape of the `PATHS` scratch array that `fill_routes` needs, indexed by [cell, dx + 3, dy + 3]."""
 
 
 @inline
 def end_of(route: int) -> int:
+    """Return the cell on which a packed route ends."""
     return route >> END & 63
 
 
 @inline
 def start_of(route: int) -> int:
+    """Return the cell on which a packed route starts."""
     return route >> START & 63
 
 
 @inline
 def place_of(route: int) -> int:
+    """Return the compass place that the mover chooses in a packed route."""
     return CELLS + (route >> PLACE & 31)
 
 
 @inline
 def origin_of(route: int) -> int:
+    """Return the compass place of the opponent's token in a packed route, after any rotation."""
     return CELLS + (route >> ORIGIN & 31)
 
 
 @inline
 def markable_cells(s: State) -> int:
-    """The cells that would be open if they were on the mover's trail."""
+    """Return a bitmask of the cells that could take a marker of the side to move if they were on its trail."""
     side = s.mover
     full = s.fives & s.held[side] & s.settled[side]
     return int(BOARD & ~(s.colonies[DOCTOR] | s.colonies[PLAGUE] | full | character_cells(s, 1 - side)))
@@ -67,7 +74,7 @@ def markable_cells(s: State) -> int:
 
 @inline
 def route_span(table: Struct, s: State, world: int) -> tuple[int, int]:
-    """Where in the table the routes of the mover's character in `world` begin and end."""
+    """Return the start and stop indices in `table.routes` of the routes for the mover's character in `world`."""
     side = s.mover
     token, cell = s.tokens[1 - side] - CELLS, s.characters[side, world]
     return table.first[side, token, cell], table.first[side, token, cell + 1]
@@ -75,7 +82,11 @@ def route_span(table: Struct, s: State, world: int) -> tuple[int, int]:
 
 @inline
 def is_allowed(s: State, route: int, world: int) -> bool:
-    """Whether the mover's token, the enemy's colonies and the enemy's character leave this route legal."""
+    """Return whether a packed route from the table is legal for the mover's character in `world`.
+
+    The route must not touch an enemy colony, end on the enemy's character, or choose the compass place that the mover's
+    token is already on.
+    """
     side, end = s.mover, end_of(route)
     unblocked = (route | 1 << end) & s.colonies[1 - side] == 0
     return bool(unblocked & (end != s.characters[1 - side, world]) & (place_of(route) != s.tokens[side]))
@@ -83,6 +94,7 @@ def is_allowed(s: State, route: int, world: int) -> bool:
 
 @inline
 def _find_paths(s: State, cell: int, dx: int, dy: int, found: Struct) -> None:
+    """Write every path from `cell` for the vector (dx, dy) into `found`, a `PATHS` record."""
     orders, found.count = ORDERS[abs(dx), abs(dy)], 0
     while orders:
         behind, end = follow(s, DOCTOR, cell, dx, dy, lowest(orders))
@@ -94,7 +106,13 @@ def _find_paths(s: State, cell: int, dx: int, dy: int, found: Struct) -> None:
 
 @inline
 def fill_routes(s: State, by_vector: Array, table: Struct) -> None:
-    """List the routes for the tiles of `s`, which has nothing on them. `by_vector` is work space."""
+    """Fill a route table for one board.
+
+    Args:
+        s: A state that has tiles, but no markers or characters.
+        by_vector: Scratch array of shape `PATHS_SHAPE` and dtype `PATHS`.
+        table: A record with the fields `ROUTE_FIELDS`. Overwritten.
+    """
     size = PASS + 1
     table.routes[PASS] = 0
     for cell in range(CELLS):

@@ -1,4 +1,4 @@
-"""The state of a game, as one small record."""
+"""`STATE`, the numpy structured dtype that holds a game's state, with its constants and basic accessors."""
 
 from typing import Any, TypeAlias
 
@@ -10,48 +10,49 @@ from referee.types import CELLS, Stage
 DOCTOR, PLAGUE, NOBODY = 0, 1, -1
 UNDERWORLD, HUMANITY = 0, 1
 NOWHERE = 63
-"""Where a piece is before it is placed: no set of cells or places has this bit."""
+"""The sentinel for "no cell" or "no compass place", such as an unplaced piece. No bitmask of actions has this bit."""
 COLONY = 6
+"""The marker count that represents a colony."""
 
 FIRST_MARKERS, FIRST_CHARACTERS, FIRST_TOKEN, COMPASS, ROTATION, CHARACTER, STEP, MARKER, OVER = map(int, Stage)
 
 STATE = np.dtype(
     [
-        ("worlds", "i8", 2),  # the cells of each world
-        ("held", "i8", 2),  # by side: cells with its markers or its colony
-        ("colonies", "i8", 2),  # by side
-        ("settled", "i8", 2),  # by side: the quadrants in which it has a colony
-        ("fives", "i8"),  # cells with exactly five markers
-        ("trail", "i8"),
-        ("unspread", "i8"),  # trail cells that Plague has marked least in this turn
-        ("markers", "i1", CELLS),  # Doctor's count up and Plague's down; ±6 is a colony
-        ("characters", "i1", (2, 2)),  # by side and world, as they stood when the turn began
-        ("tokens", "i1", 2),  # by side, as they stood when the turn began
+        ("worlds", "i8", 2),  # by world: a bitmask of its cells
+        ("held", "i8", 2),  # by side: a bitmask of the cells with its markers or colonies
+        ("colonies", "i8", 2),  # by side: a bitmask of its colonies
+        ("settled", "i8", 2),  # by side: a bitmask of all cells in the quadrants where it has a colony
+        ("fives", "i8"),  # a bitmask of the cells with exactly five markers
+        ("trail", "i8"),  # a bitmask of the cells left behind in this turn, except those with an enemy character
+        ("unspread", "i8"),  # a bitmask of the trail cells on which Plague has placed the fewest markers in this turn
+        ("markers", "i1", CELLS),  # by cell: positive for Doctor, negative for Plague, and ±6 for a colony
+        ("characters", "i1", (2, 2)),  # by side and world: the character's cell at the start of the turn
+        ("tokens", "i1", 2),  # by side: the token's compass place at the start of the turn
         ("turn", "i1"),  # 0 during the set-up
         ("stage", "i1"),
         ("mover", "i1"),
         ("winner", "i1"),
         ("place", "i1"),  # the compass place chosen in this turn
-        ("origin", "i1"),  # the opponent's token, after any rotation
-        ("dx", "i1"),  # the steps still to make
+        ("origin", "i1"),  # the compass place of the opponent's token, after any rotation
+        ("dx", "i1"),  # dx and dy are the signed numbers of steps that remain along each axis
         ("dy", "i1"),
         ("route", "i1", 6),  # the starting cell, then each cell landed on
         ("route_length", "i1"),
-        ("marked", "i1", 5),  # this turn's markers, which `markers` already includes
+        ("marked", "i1", 5),  # the cell of each marker placed in this turn; `markers` already counts them
         ("marked_count", "i1"),
     ],
     align=True,
 )
 
 State: TypeAlias = Any
-"""One record of `STATE`. Compiled functions change it in place."""
+"""One record of dtype `STATE`. Compiled functions modify it in place."""
 Struct: TypeAlias = Any
-"""One record of any other structured array."""
+"""One record of a structured dtype other than `STATE`."""
 Array: TypeAlias = np.ndarray[Any, Any]
 
 
 def empty_state() -> Array:
-    """An array of one state, before the tiles are laid."""
+    """Return the initial state with no tiles laid, as an array of shape [1] and dtype `STATE`."""
     states = np.zeros(1, STATE)
     for field in ("characters", "tokens", "place", "origin"):
         states[field] = NOWHERE
@@ -61,14 +62,17 @@ def empty_state() -> Array:
 
 @inline
 def sign(side: int) -> int:
+    """Return the sign of a side's marker counts: +1 for Doctor and −1 for Plague."""
     return 1 - 2 * side
 
 
 @inline
 def world_of(s: State, cell: int) -> int:
+    """Return the world that a cell belongs to: `UNDERWORLD` (0) or `HUMANITY` (1)."""
     return int((s.worlds[HUMANITY] >> cell) & 1)
 
 
 @inline
 def character_cells(s: State, side: int) -> int:
+    """Return a bitmask of the cells that a side's characters occupied at the start of the turn."""
     return int((1 << s.characters[side, UNDERWORLD]) | (1 << s.characters[side, HUMANITY])) & ((1 << CELLS) - 1)

@@ -1,4 +1,4 @@
-"""The eight symmetries, applied to the board and the compass together."""
+"""The eight symmetries of the square (rotations and reflections), applied to the board and the compass together."""
 
 from referee.rules.bits import lowest
 from referee.rules.geometry import SYMMETRIES
@@ -9,6 +9,7 @@ from referee.types import CELLS
 
 @inner
 def _transform_mask(cells: int, symmetry: int) -> int:
+    """Apply a symmetry to a bitmask of cells."""
     image = 0
     while cells:
         image |= 1 << SYMMETRIES[symmetry, lowest(cells)]
@@ -18,15 +19,25 @@ def _transform_mask(cells: int, symmetry: int) -> int:
 
 @inner
 def _transform_action(action: int, symmetry: int) -> int:
+    """Apply a symmetry to a cell or a compass place. `NOWHERE` is unchanged."""
     return NOWHERE if action == NOWHERE else int(SYMMETRIES[symmetry, action])
 
 
 @inner
 def transform(s: State, symmetry: int, image: State) -> None:
-    """Turn `image`, a copy of `s`, into the state that the same game reaches under `symmetry`."""
+    """Apply a symmetry to a state.
+
+    Args:
+        s: The state to transform. It is not changed.
+        symmetry: A row of `SYMMETRIES`, from 0 to 7.
+        image: A copy of `s`, which is overwritten with the transformed state.
+    """
     for k in range(2):
         image.worlds[k], image.held[k] = _transform_mask(s.worlds[k], symmetry), _transform_mask(s.held[k], symmetry)
-        image.colonies[k], image.settled[k] = _transform_mask(s.colonies[k], symmetry), _transform_mask(s.settled[k], symmetry)
+        image.colonies[k], image.settled[k] = (
+            _transform_mask(s.colonies[k], symmetry),
+            _transform_mask(s.settled[k], symmetry),
+        )
         image.tokens[k] = _transform_action(s.tokens[k], symmetry)
         for world in range(2):
             image.characters[k, world] = _transform_action(s.characters[k, world], symmetry)

@@ -1,4 +1,4 @@
-"""The tiles that make up a board, and seeded random set-ups."""
+"""The 3×3 tiles that make up a board, and the generator of seeded random set-ups."""
 
 from itertools import product
 
@@ -18,21 +18,32 @@ _GRIDS = _GRIDS[(_GRIDS.sum(1) % 3 != 0).all(1) & (_GRIDS.sum(2) % 3 != 0).all(1
 _BITS = 1 << (6 * np.arange(3)[:, None] + np.arange(3))
 
 TILES = (_GRIDS * _BITS).sum((1, 2))
-"""The 102 tiles with no row or column wholly in one world, as Humanity's cells in the first quadrant."""
+"""Shape [102]. The legal tiles, which have no row or column wholly in one world.
+
+Each is a bitmask of the tile's Humanity cells when it lies in the first quadrant.
+"""
 
 SHAPES = np.min(
     [(np.rot90(grids, k, (1, 2)) * _BITS).sum((1, 2)) for grids in (_GRIDS, _GRIDS[:, ::-1]) for k in range(4)], 0
 )
-"""Equal for tiles that are alike when turned or mirrored."""
+"""Shape [102]. A canonical form of each tile, equal for tiles that are rotations or reflections of each other."""
 
 CORNERS = (0, 3, 18, 21)
+"""The lowest-numbered cell of each quadrant."""
 
 
 @kernel
 def deal(states: Array, seed: int, number: int, out: Array) -> None:
-    """Draw set-up `number` of `seed` on an empty state. Writes the 36 tiles, then the nine actions."""
+    """Draw a random set-up: four tiles of different shapes, and nine uniformly drawn set-up actions.
+
+    Args:
+        states: Shape [1], from `empty_state`. Advanced in place to the start of turn 1.
+        seed: The random seed.
+        number: The index of the set-up in that seed's sequence.
+        out: Shape [45], uint8. Receives the world of each of the 36 cells, then the nine actions.
+    """
     s, key = states[0], mix(mix(seed, 0), number)
-    while True:  # All four are drawn again on a clash, so every allowed board is as likely as any other.
+    while True:  # Redraw all four tiles if two have the same shape, so that all allowed boards are equally likely.
         key = mix(key, 0)
         a, b = below(mix(key, 1), len(TILES)), below(mix(key, 2), len(TILES))
         c, d = below(mix(key, 3), len(TILES)), below(mix(key, 4), len(TILES))

@@ -1,1 +1,1 @@
-"""What all four packages need: the error classes, numba's compile cache, the clock, and suggested commands."""
+"""Utilities that all four packages share, such as error classes, numba's compile cache and a clock for time-outs."""

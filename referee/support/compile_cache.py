@@ -1,7 +1,12 @@
-"""Compiling with numba, with a cache that cannot go stale.
+"""numba JIT decorators with an on-disk cache that is invalidated when any source file changes.
 
-numba checks only a function's own file, so after an upgrade a cached caller would go on playing the old
-rules. Here the cache folder is named by a hash of every file that the functions may call into, and of numba's version.
+numba invalidates a cached function only when that function's own file changes. After an upgrade, a cached caller would
+therefore keep the old code of a callee in another file, and play by the old rules. To prevent this, the cache folder is
+named by a hash of numba's version and of every file that the compiled functions may call into.
+
+This module relies on private parts of numba (the `_nrt` option, `Dispatcher.get_call_template` and
+`Dispatcher._cache`), so pyproject.toml puts an upper bound on numba's version. Check those three before raising the
+bound.
 """
 
 import hashlib
@@ -27,23 +32,28 @@ RULES_SOURCES = (_PACKAGE / "types.py", *(_PACKAGE / "rules").glob("*.py"))
 _MAX_UNUSED_SECONDS = 30 * 24 * 3600
 
 before_compiling: list[Callable[[], None]] = []
-"""Each is called once, when a kernel is first found missing from the cache, so that the wait can be explained."""
+"""Callbacks that are each called once, at the first cache miss, to tell the user about the compile delay."""
 
 
 class Compiler:
-    """Decorators that compile functions. Each function, and all that it calls, must lie in one of `sources`."""
+    """A set of numba decorators that share one cache folder.
+
+    Args:
+        sources: The files that define the compiled functions and everything that they call. A change to any of these
+            files invalidates the cache.
+    """
 
     def __init__(self, *sources: Path) -> None:
         self._sources = sorted(source.resolve() for source in sources)
 
     @cached_property
     def folder(self) -> Path | None:
-        """Where the machine code is kept, or None if nowhere is writable."""
+        """The cache folder for the machine code, created on first use, or None if no location is writable."""
         import numba
 
         folders = sorted({str(source.parent) for source in self._sources})
         installation = _digest(map(os.fsencode, [sys.prefix, *folders]))
-        # numba drops its cache when a file's time changes, so that counts as a change here too.
+        # numba invalidates its cache when a file's modification time changes, so the hash includes that time too.
         sources = [b"%d" % source.stat().st_mtime_ns + source.read_bytes() for source in self._sources]
         contents = _digest([numba.__version__.encode(), *sources])
         for root in _cache_roots():
@@ -51,7 +61,7 @@ class Compiler:
             try:
                 root.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if root.stat().st_uid != os.getuid():
-                    continue  # The cache holds code: never load it from another user's folder.
+                    continue  # The cache holds executable code, so never load it from another user's folder.
                 if not folder.exists():
                     folder.mkdir(exist_ok=True)
                     _remove_old_folders(folder, installation)
@@ -64,22 +74,23 @@ class Compiler:
 
     @property
     def marker(self) -> Path | None:
-        """The file that says that the kernels in `folder` are compiled for this CPU and this Python.
+        """The path of a flag file that, if it exists, shows that the kernels are compiled for this CPU and Python.
 
-        Machines that share a home folder share `folder`, in which numba keeps the code for each apart.
+        The file name depends on the CPU and Python because machines that share a home folder also share `folder`, in
+        which numba caches each target's code separately. The path is None if there is no cache folder.
         """
         return self.folder and self.folder / f"compiled-{target_digest()}"
 
     def inline(self, function: F) -> F:
-        """Compile a small function that only compiled code calls."""
+        """Compile a small function that is inlined into its callers. Only compiled code can call it."""
         return self._compile(function, forceinline=True, no_cpython_wrapper=True)
 
     def inner(self, function: F) -> F:
-        """Compile a larger function that only compiled code calls."""
+        """Compile a larger function, without forcing it to be inlined. Only compiled code can call it."""
         return self._compile(function, no_cpython_wrapper=True)
 
     def kernel(self, function: F) -> F:
-        """Compile and cache a function that Python calls. It runs without the GIL."""
+        """Compile and cache a function that Python can call. It releases the GIL while it runs."""
         import numba
 
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(self.folder or "")
@@ -92,11 +103,11 @@ class Compiler:
         import numba
 
         if (file := Path(inspect.getfile(function)).resolve()) not in self._sources:
-            raise RuntimeError(f"{file} has compiled code, so it must be among the sources of its Compiler")
+            raise RuntimeError(f"{file} has compiled code, so it must be listed in the `sources` of its Compiler")
 
-        # No function allocates, so reference counting (`_nrt`) can go; it would dominate the inner loops.
+        # No compiled function allocates, so disable reference counting (`_nrt`), which would dominate the inner loops.
         compiled = numba.njit(_nrt=False, no_cfunc_wrapper=True, error_model="numpy", **options)(function)
-        if hasattr(compiled, "get_call_template"):  # not under NUMBA_DISABLE_JIT
+        if hasattr(compiled, "get_call_template"):  # Under NUMBA_DISABLE_JIT, `compiled` is a plain function.
             _widen_integer_arguments(compiled)
         if options.get("cache") and hasattr(compiled, "_cache"):
             _skip_compiler_setup_on_load(compiled._cache)
@@ -104,13 +115,17 @@ class Compiler:
 
 
 def _widen_integer_arguments(dispatcher: Any) -> None:
-    """Have calls widen their integers to 64 bits, where numba would compile anew for each width and constant."""
+    """Patch a numba dispatcher to treat every integer argument from compiled callers as an int64.
+
+    Without this, numba compiles a separate specialisation for each integer width and each literal value. The patch also
+    runs the `before_compiling` callbacks.
+    """
     from numba import types
 
     template = dispatcher.get_call_template
 
     def widened(arguments: Any, keywords: Any) -> Any:
-        while before_compiling:  # Only a caller that is being compiled asks for this.
+        while before_compiling:  # numba requests a call template only while compiling, that is, after a cache miss.
             before_compiling.pop()()
         plain = map(types.unliteral, arguments)
         return template(tuple(types.int64 if isinstance(a, types.Integer) else a for a in plain), keywords)
@@ -119,9 +134,10 @@ def _widen_integer_arguments(dispatcher: Any) -> None:
 
 
 def _skip_compiler_setup_on_load(cache: Any) -> None:
-    """Before numba reads cached code it sets up its whole compiler, which is half of a process's start.
+    """Patch a numba function cache to load machine code without first initialising numba's compiler.
 
-    Our kernels call nothing that this would provide, and a real compilation still sets it up for itself.
+    That initialisation takes half of a process's start-up time. The cached kernels do not need it, and numba still
+    performs it when it has to compile something.
     """
 
     def load(signature: Any, context: Any) -> Any:
@@ -136,7 +152,7 @@ def _digest(parts: Iterable[bytes]) -> str:
 
 
 def target_features() -> set[str]:
-    """The features of the CPU that numba compiles for, which is this one unless it is told to assume another."""
+    """Return the feature flags, such as `avx2`, of numba's target CPU: the host, unless numba's config overrides it."""
     from numba import config
     from numba.core.codegen import get_host_cpu_features
 
@@ -145,7 +161,7 @@ def target_features() -> set[str]:
 
 
 def target_digest() -> str:
-    """A hash of what numba tells cached code apart by: the Python, and the CPU or the one that it is told to assume."""
+    """Return a hash of the Python version and of the target CPU's name and features, by which numba keys its cache."""
     from llvmlite.binding import get_host_cpu_name
     from numba import config
 
@@ -154,7 +170,7 @@ def target_digest() -> str:
 
 
 def _remove_old_folders(current: Path, installation: str) -> None:
-    """Remove this installation's earlier folders, and any other's that has long been unused."""
+    """Delete this installation's outdated cache folders, and those of other installations unused for 30 days."""
     for folder in current.parent.iterdir():
         if folder != current and re.fullmatch(r"[0-9a-f-]{16,25}", folder.name):
             with suppress(OSError):
@@ -163,6 +179,7 @@ def _remove_old_folders(current: Path, installation: str) -> None:
 
 
 def _cache_roots() -> list[Path]:
+    """Return the candidate parent folders for the cache, in order of preference."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - never raises
     chosen = [Path(root, "pathogen-arena") for root in (os.environ.get("NUMBA_CACHE_DIR"), home) if root]
     spare = [Path(root, f"pathogen-arena-{os.getuid()}") for root in (os.environ.get("TMPDIR"), "/tmp") if root]

@@ -1,12 +1,22 @@
-"""The errors that bad input causes."""
+"""Exception classes for failures that are reported to the user as a one-line message."""
 
 
 class ArenaError(ValueError):
-    """A failure whose message is one line that names the cause."""
+    """The base class of the errors that Pathogen Arena reports to users. The one-line message names the cause."""
 
 
 class IllegalAction(ArenaError):
-    """An action that breaks `rule`. `ply` is its index in the game's history."""
+    """An error raised for an action that breaks the rules.
+
+    Args:
+        rule: A description of the broken rule.
+        ply: The index that the action would have in the game's history.
+        action: The action as the message should show it. If None, the message is `rule` alone.
+
+    Attributes:
+        rule: A description of the broken rule.
+        ply: The index that the action would have in the game's history.
+    """
 
     def __init__(self, rule: str, ply: int = 0, action: str | None = None) -> None:
         super().__init__(rule if action is None else f"action {action} is illegal: {rule}")
@@ -14,15 +24,19 @@ class IllegalAction(ArenaError):
 
 
 class DeviceError(ArenaError):
-    """A GPU cannot be used. That is the machine's state, and no entrant's fault."""
+    """An error raised when a GPU cannot be used. It is a problem with the machine, so no entrant is blamed for it."""
 
 
 class OutOfMemory(DeviceError):
-    """A GPU ran out of memory."""
+    """An error raised when a GPU runs out of memory."""
 
 
 def one_line(error: BaseException, limit: int = 300) -> str:
-    """The cause of any error, short enough for a message."""
+    """Summarise an exception in one line, for use in an error message.
+
+    An `ArenaError` gives its message, and an `OSError` its file name and reason. Any other exception gives its type and
+    message, truncated to `limit` characters.
+    """
     if isinstance(error, ArenaError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

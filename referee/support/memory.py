@@ -1,4 +1,4 @@
-"""Settings of the garbage collector and the allocator, for processes of our own."""
+"""Garbage collector and malloc tuning. It affects the whole process, so it is only for the arena's own processes."""
 
 import atexit
 import ctypes
@@ -8,10 +8,11 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_memory() -> None:
-    # Walking all that numba and torch have loaded would slow the imports, and add half a second at exit.
+    """Make garbage collection less frequent, and make glibc's malloc keep freed memory for reuse."""
+    # Scanning all the objects that numba and torch create would slow the imports, and add half a second at exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    # glibc would give each batch's tensors back to the system, and fault them in again for the next.
+    # By default, glibc returns each batch's tensor memory to the OS, which causes page faults in the next batch.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)

@@ -1,17 +1,22 @@
-"""Telling when a user's file, such as `players.py`, hides one of the arena's four top-level packages."""
+"""Detection of a user's module, such as `players.py`, that shadows one of the arena's four top-level packages."""
 
 import importlib.util
 import sys
 from pathlib import Path
 
 PACKAGES = ("arena", "players", "records", "referee")
-"""Each imports only those after it."""
+"""The top-level packages. Each may import only the packages listed after it."""
 ROOT = Path(__file__).parents[2]
-"""The folder that holds them."""
+"""The folder that contains the top-level packages."""
 
 
 def check_not_hidden(package: str) -> None:
-    """Raise `ImportError` if another module has the name of a package that this one imports."""
+    """Check that no other module shadows an arena package that `package` depends on.
+
+    Raises:
+        ImportError: If a package is shadowed.
+        SystemExit: Instead of `ImportError`, when running as the `arena` command or under `python -m`.
+    """
     for name in PACKAGES[PACKAGES.index(package) + 1 :]:
         spec = getattr(sys.modules[name], "__spec__", None) if name in sys.modules else importlib.util.find_spec(name)
         if spec and spec.origin and Path(spec.origin).resolve() != (ROOT / name / "__init__.py").resolve():

@@ -1,9 +1,9 @@
-"""Naming an option or a command in a message, the way that its reader would type it.
+"""Formatting of the options and commands that messages mention, in command-line or Python syntax.
 
-The same error is read on the command line and from Python, so "give another --name" must also be able to read "give
-another name=". Messages are for Python unless the command line or the web server says otherwise.
+The same error can be raised on the command line and in Python, so "give another --name" must also be able to read "give
+another name=". Python syntax is the default. The command line and the web server switch to command-line syntax.
 
-Every suggested command is spelt here, so that it names the database that it is about and can be run as it stands.
+Every suggested command is formatted here, so that it includes the right `--db` and can be pasted and run unchanged.
 """
 
 import json
@@ -20,7 +20,12 @@ _VARIABLE = "ARENA_WORDING"
 
 
 class _Reader(NamedTuple):
-    """Who reads the messages: whether they type commands, and the `--db` that those need, if any."""
+    """The syntax that messages use for options and commands.
+
+    Attributes:
+        uses_command_line: True for command-line syntax, and False for Python syntax.
+        database: The `--db` value to add to suggested commands, or None if they need none.
+    """
 
     uses_command_line: bool = False
     database: str | None = None
@@ -35,13 +40,17 @@ def _reader() -> _Reader:
 
 
 def child_environment() -> dict[str, str]:
-    """The variables that make a child process word its messages as this one does."""
+    """Return the environment variables that make a child process format options and commands as this process does."""
     return {_VARIABLE: json.dumps(_reader())} if _reader().uses_command_line else {}
 
 
 @contextmanager
 def for_command_line(database: Path | None = None) -> Iterator[None]:
-    """Within the block, messages in every thread name flags and commands, and the commands name this database."""
+    """Use command-line syntax in the messages of every thread within the block.
+
+    Args:
+        database: The database that suggested commands should name with `--db`, unless it is the default one.
+    """
     global _process_reader
     before, _process_reader = _process_reader, _Reader(True, _database_argument(database))
     try:
@@ -52,7 +61,10 @@ def for_command_line(database: Path | None = None) -> Iterator[None]:
 
 @contextmanager
 def for_pages(database: Path) -> Iterator[None]:
-    """As `for_command_line`, but only in the present `contextvars` context, as a server may share its process."""
+    """Use command-line syntax in messages within the block, but only in the current `contextvars` context.
+
+    The web server uses this instead of `for_command_line`, because it may share its process with a user's Python code.
+    """
     token = _context_reader.set(_Reader(True, _database_argument(database)))
     try:
         yield
@@ -61,7 +73,7 @@ def for_pages(database: Path) -> Iterator[None]:
 
 
 def _database_argument(database: Path | None) -> str | None:
-    """Return the value of `--db` for this database, or None if every command here would use it anyway."""
+    """Return the `--db` value for this database, or None if commands run in the current folder use it by default."""
     if database is None:
         return None
     usual = (DEFAULT_DATABASE, os.environ.get("ARENA_DB") or DEFAULT_DATABASE)
@@ -74,7 +86,15 @@ def _database_argument(database: Path | None) -> str | None:
 
 
 def option(name: str, value: object = None) -> str:
-    """`--play-setup` or `play_setup=True`; with a value, `--seed 1` or `seed=1`; with none, `--seed` or `seed=`."""
+    """Format an option for a message, in the current syntax (command line or Python).
+
+    Args:
+        name: The option's Python keyword, such as `play_setup`.
+        value: The value to show, or None to show only the option's name.
+
+    Returns:
+        For example `--seed 1` or `seed=1`; `--play-setup` or `play_setup=True`; and with no value, `--seed` or `seed=`.
+    """
     if not _reader().uses_command_line:
         return f"{name}={'' if value is None else repr(value)}"
     flag = "--" + name.rstrip("_").replace("_", "-")
@@ -86,17 +106,21 @@ def option(name: str, value: object = None) -> str:
 
 
 def command(name: str, /, *arguments: object, **options: object) -> str:
-    """Return a `suggestion` in backquotes, for use in a sentence."""
+    """Format a command as `suggestion` does, and wrap it in backquotes for use in a sentence."""
     return f"`{suggestion(name, *arguments, **options)}`"
 
 
 def suggestion(name: str, /, *arguments: object, **options: object) -> str:
-    """Spell a call for the reader to run: `arena retire gen1 --undo --db sweep.db` or `Arena.retire('gen1', ...)`.
+    """Format a command for the user to run, in the current syntax (command line or Python).
 
     Args:
         name: The command, such as `rate` or `setups train`.
-        arguments: Its positional arguments.
-        options: Its options, by their keywords. `db=None` leaves out the database, for a call that is not about it.
+        arguments: The command's positional arguments.
+        options: The command's options, by Python keyword. Pass `db=None` to omit `--db` from a command that does not
+            concern the current database.
+
+    Returns:
+        For example `arena retire gen1 --undo --db sweep.db` or `Arena.retire('gen1', undo=True)`.
     """
     database = options.pop("db", _reader().database)
     named = [option(key, value) for key, value in options.items()]
@@ -110,7 +134,7 @@ def suggestion(name: str, /, *arguments: object, **options: object) -> str:
 
 
 def _quoted(value: object) -> str:
-    """Quote a word for a shell. One that cannot be printed, such as a path that is not UTF-8, is given by its bytes."""
+    """Quote a value for a shell, using `$'...'` with byte escapes for unprintable text such as a non-UTF-8 path."""
     if not any(ord(sign) < 0x20 or 0x7F <= ord(sign) < 0xA0 or 0xDC80 <= ord(sign) <= 0xDCFF for sign in str(value)):
         return shlex.quote(str(value))
     signs = (chr(b) if 0x20 <= b < 0x7F and b not in b"'\\" else f"\\x{b:02x}" for b in os.fsencode(str(value)))

@@ -1,4 +1,4 @@
-"""Agreement with the reference engine's own answers."""
+"""Tests that the rules agree with recorded outputs of the reference engine."""
 
 import gzip
 import json

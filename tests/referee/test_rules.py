@@ -1,4 +1,4 @@
-"""Invariants, symmetries, set-ups, and the rule that each refusal names."""
+"""Tests of the rules: invariants, symmetries, set-ups, and the error message for each kind of illegal action."""
 
 from collections import Counter
 
@@ -53,7 +53,10 @@ def test_a_turned_or_mirrored_game_is_the_same_game(seed, symmetry):
         assert turned.legal_actions() == sorted(image[game.legal_actions()])
         sample["state"] = game.state()
         transformed = batch_of(sample, np.array([symmetry])).states
-        for field in set(transformed.dtype.names) - {"route", "marked"}:  # These two hold leftovers.
+        for field in set(transformed.dtype.names) - {
+            "route",
+            "marked",
+        }:  # These two keep stale data from earlier turns.
             assert (transformed[field] == turned.state()[field]).all(), field
         game.play(action)
         turned.play(image[action])
