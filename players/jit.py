@@ -1,4 +1,8 @@
-"""The compiler for this package. Its cache depends on the rules and on every file that has compiled code here."""
+"""The numba decorators for the tree search, the input encodings and the training-data kernels.
+
+Their cache is invalidated by a change to the rules or to any file listed here. Every file that uses these decorators
+must be listed.
+"""
 
 from pathlib import Path
 

@@ -1,1 +1,1 @@
-"""Making `expert`'s network. `python -m players.expert FILE` runs the whole recipe."""
+"""Training of the NNUE evaluation network of the built-in player `expert`: `python -m players.expert FILE`."""

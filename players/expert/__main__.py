@@ -1,4 +1,4 @@
-"""`python -m players.expert FILE` makes `expert`'s network from nothing. docs/tactics.md has the method."""
+"""Train `expert`'s network from scratch, and save it: `python -m players.expert FILE`. See docs/tactics.md."""
 
 import logging
 import os
@@ -23,7 +23,10 @@ logger = logging.getLogger("expert")
 
 
 def play_games(count: int) -> Examples:
-    """The examples of `count` games. Game N has the seed N, so they are the same on every machine."""
+    """Play `count` alpha-beta self-play games in parallel, and return their training examples.
+
+    Game number N uses the seed N, so the examples are the same on every machine.
+    """
     play, numbers = partial(play_game, nodes=NODES, engine=network_engine(None)), iter(range(count))
     actors = [one_at_a_time(play, numbers) for _ in range(os.cpu_count() or 1)]
     games: dict[int, Examples] = {}
@@ -36,6 +39,7 @@ def play_games(count: int) -> Examples:
 
 
 def make_network(examples: Examples) -> bytes:
+    """Train a network on the examples, and return its quantised weights as the contents of a safetensors file."""
     logger.info("Learning from %d positions.", len(examples))
     with torch_threads(1):
         fit(net := ExpertNet(seed=0), examples, EPOCHS, seed=0)

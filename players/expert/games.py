@@ -1,4 +1,4 @@
-"""Alpha-beta games, kept as examples for the network."""
+"""Generation of training examples for `expert`'s network, from alpha-beta self-play with TD(λ) targets."""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -18,14 +18,24 @@ from referee import Side
 from referee.rules.state import Array
 
 RANDOM_TURN_ONE_IN = 12
-"""How rarely a turn is random. Some must be, as a search also meets the positions that bad turns lead to."""
+"""On average, one self-play turn in this many is random.
+
+A search also evaluates the positions that follow bad turns, so the training data must include some.
+"""
 LAMBDA = 0.6
-"""The λ of TD(λ), from one turn to the next."""
+"""The λ of TD(λ), applied once per turn."""
 
 
 @dataclass(frozen=True, slots=True)
 class Examples:
-    """N starts of turns: the network's inputs, the weighted sum, the side to move, and that side's target chance."""
+    """Training examples for N positions, each at the start of a turn.
+
+    Attributes:
+        words: Shape [N, `WORDS`], int64. The network's binary inputs, packed 36 to a word.
+        scores: Shape [N], int64. The linear evaluation for the side to move, in 256ths of a logit.
+        movers: Shape [N], int64. The side to move: 0 for Doctor and 1 for Plague.
+        targets: Shape [N], float32. The target win probability of the side to move.
+    """
 
     words: Array
     scores: Array
@@ -37,11 +47,21 @@ class Examples:
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
+        """Concatenate several sets of examples."""
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
 def play_game(seed: int, nodes: int, engine: Array) -> Examples:
-    """One game's examples. A position with a win at once is left out, as the search never asks for its evaluation."""
+    """Play one self-play game, and return its training examples.
+
+    The game stops at a position where the side to move can win immediately. That position is left out, because the
+    search never uses the evaluation of such a position.
+
+    Args:
+        seed: The seed for the starting position, the searches and the random turns.
+        nodes: The search budget per turn, in evaluated positions.
+        engine: Shape [1], dtype `ENGINE`. The search settings for both sides.
+    """
     game = starting_position(seed, BALANCED_SHARE, play_setup=False)
     table, raw_states, estimates = route_table(game.tiles), bytearray(), []
     while not game.is_over and (result := best_turn(game, seed, nodes, engine)).score != WIN - game.turn:
@@ -57,13 +77,27 @@ def play_game(seed: int, nodes: int, engine: Array) -> Examples:
 
 
 def _estimate(score: int, is_doctor: bool, is_random: bool) -> SearchValues:
-    """A search's score as TD(λ) takes it. What follows a random turn, or a proof, says nothing about this position."""
+    """Convert the mover's search score to a value for Doctor, from −1 to 1, and choose this turn's λ.
+
+    λ is 0 if the turn was random or the score is proven, because later positions then add no information about this
+    one.
+    """
     value = np.tanh((score if is_doctor else -score) / ONE / 2)
     return SearchValues(value, value, 0.0 if is_random or abs(score) >= PROVEN else LAMBDA)
 
 
 def _target_chances(estimates: list[SearchValues], movers: Array) -> Array:
-    """Each mover's target chance. The last search stands in for the result, which may have come of a random turn."""
+    """Compute the TD(λ) targets of one game, as win probabilities for the side to move.
+
+    The last search's value is used instead of the game's result, which a random turn may have caused.
+
+    Args:
+        estimates: The search values of the game's N positions, in order.
+        movers: Shape [N]. The side to move in each: 0 for Doctor and 1 for Plague.
+
+    Returns:
+        Shape [N], float32.
+    """
     targets = td_targets(estimates, estimates[-1].played_value) if estimates else []
     chances: Array = (1 + (1 - 2 * movers) * np.array(targets)) / 2
     return chances.astype(np.float32)

@@ -1,4 +1,8 @@
-"""Fitting the network to examples in floating point, and rounding it to the integers that play."""
+"""Floating-point training of `expert`'s NNUE, and quantisation of its weights to integers for play.
+
+The network predicts a correction, in logits, to the linear evaluation. Its input is `WORDS` words of 36 bits each.
+`players.tactics.kernels.nnue` defines the inputs and runs the quantised network.
+"""
 
 import numpy as np
 import torch
@@ -13,11 +17,11 @@ from referee.types import ACTIONS, CELLS
 
 BATCH_SIZE, LEARNING_RATE, WEIGHT_DECAY = 512, 0.006, 0.1
 _SHARED_RATE = 0.3
-"""A weight that all the bits of a word share learns this much slower, as it is given many at once."""
+"""The scale of the per-word weights. It slows their learning, because each gets a gradient from many bits at once."""
 
 
 def _bits_by_symmetry() -> Array:
-    """For each symmetry, where each input lies among the bits of the unpacked words."""
+    """Return gather indices [8, `WORDS` × 36] that select the inputs under each symmetry from unpacked 64-bit words."""
     bits = np.tile(np.arange(CELLS), (8, WORDS, 1))
     bits[:, :CELL_WORDS] = SYMMETRIES[:, None, :CELLS]
     bits[:, CELL_WORDS : CELL_WORDS + TOKEN_WORDS, : ACTIONS - CELLS] = SYMMETRIES[:, None, CELLS:] - CELLS
@@ -28,9 +32,10 @@ _BITS = _bits_by_symmetry()
 
 
 class ExpertNet(nn.Module):
-    """The network of `players.tactics.kernels.nnue`, in a form that learns from few examples.
+    """The trainable, floating-point form of the NNUE in `players.tactics.kernels.nnue`.
 
-    Each hidden weight is the sum of one for its bit, which both movers share, and one for its word and mover.
+    To learn from few examples, each hidden weight is factorised into the sum of two parameters: one per input bit,
+    which is shared by both sides to move, and one per input word and side to move.
     """
 
     def __init__(self, seed: int) -> None:
@@ -43,13 +48,21 @@ class ExpertNet(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(2))
 
     def forward(self, inputs: Tensor, mover: int) -> Tensor:
-        """The correction, in logits, for inputs [N, `WORDS` × 36] that all have the same side to move."""
+        """Compute the correction to the linear evaluation.
+
+        Args:
+            inputs: Shape [N, `WORDS` × 36], float32. The input bits.
+            mover: The side to move in all N positions: 0 for Doctor and 1 for Plague.
+
+        Returns:
+            Shape [N]. The correction for the side to move, in logits.
+        """
         hidden = torch.addmm(self.hidden_bias[mover], inputs, self._hidden_weights(mover))
         return hidden.clamp(0, 1).square() @ self.output[mover] + self.output_bias[mover]
 
     @torch.no_grad()
     def rounded(self) -> dict[str, Array]:
-        """The fields of `NETWORK`."""
+        """Quantise the weights to fixed point, as integer arrays with the names and shapes of `NETWORK`'s fields."""
         hidden = torch.stack([self._hidden_weights(mover) for mover in range(2)])
         parts = hidden, self.hidden_bias, self.output, self.output_bias
         return {
@@ -58,12 +71,23 @@ class ExpertNet(nn.Module):
         }
 
     def _hidden_weights(self, mover: int) -> Tensor:
+        """Return the hidden layer's weights [`WORDS` × 36, `HIDDEN`] for one side to move."""
         shared = _SHARED_RATE * self.by_word[mover, :, None]
         return (self.by_bit.view(WORDS, CELLS, HIDDEN) + shared).flatten(0, 1)
 
 
 def loss_on(net: ExpertNet, examples: Examples, rows: Array, symmetry: int) -> Tensor:
-    """The mean cross-entropy between the corrected evaluation and the targets."""
+    """Compute the mean binary cross-entropy between the corrected evaluation and the target win probabilities.
+
+    Args:
+        net: The network that corrects the linear evaluation.
+        examples: The training set.
+        rows: Shape [B]. The indices of the examples in this batch.
+        symmetry: The board symmetry to apply to the inputs, from 0 to 7.
+
+    Returns:
+        A scalar tensor.
+    """
     total = torch.zeros(())
     for mover in range(2):
         own = rows[examples.movers[rows] == mover]
@@ -76,7 +100,10 @@ def loss_on(net: ExpertNet, examples: Examples, rows: Array, symmetry: int) -> T
 
 
 def fit(net: ExpertNet, examples: Examples, epochs: float, seed: int) -> None:
-    """AdamW, with a rate that falls to 0 over the last two thirds, and a symmetry that changes with each step."""
+    """Train the network in place with AdamW, cycling through the eight board symmetries as data augmentation.
+
+    The learning rate warms up for 30 steps, and decays linearly to 0 over the last two thirds of training.
+    """
     others = [parameter for parameter in net.parameters() if parameter is not net.by_bit]
     groups = [{"params": [net.by_bit], "weight_decay": WEIGHT_DECAY}, {"params": others, "weight_decay": 0.0}]
     optimiser, random = torch.optim.AdamW(groups, fused=True), np.random.default_rng(seed)

@@ -1,4 +1,7 @@
-"""Between the turns that the kernels know and the actions that `Game` takes."""
+"""Conversion between packed turns, which the search kernels use, and the single actions that `Game` takes.
+
+A packed turn is one integer that encodes a route and a marker placement (see `players.tactics.kernels.turns`).
+"""
 
 from collections import Counter
 from itertools import accumulate, islice
@@ -20,7 +23,12 @@ _NO_HISTORY = np.zeros(HISTORY_SHAPE, np.int64)
 
 
 def every_turn(game: Game) -> tuple[list[int], Array]:
-    """At the start of a turn: every turn, and the `SEARCH_STATE` after each, in which no game has been ended."""
+    """List all legal turns of a game that is at the start of a turn.
+
+    Returns:
+        The N packed turns, and the state after each as an array of shape [N] and dtype `SEARCH_STATE`. The states are
+        not checked for a win or the turn limit.
+    """
     turns, children = np.empty(MAX_LEGAL_TURNS, np.int64), np.empty(MAX_LEGAL_TURNS, SEARCH_STATE)
     routes = np.empty(MAX_ROUTES, np.int64)
     size = expand(route_table(game.tiles), search_state(game), _NO_HISTORY, routes, turns, children)
@@ -28,25 +36,34 @@ def every_turn(game: Game) -> tuple[list[int], Array]:
 
 
 def start_of_turn(game: Game) -> Game:
-    """The game as it stood when this turn began."""
+    """Return the game rewound to the start of its current turn, or the same object if it is not partway through one."""
     return Game(game.tiles, game.history[: -game.turn_lengths[-1]]) if game.is_mid_turn else game
 
 
 def turn_starts(game: Game) -> list[Game]:
-    """The game as it stood at the start of each turn that it has reached."""
+    """Return a separate `Game` for the start of each turn, from turn 1 to the current turn."""
     ends = accumulate(game.turn_lengths, initial=SETUP_ACTIONS)
     return [Game(game.tiles, game.history[:end]) for end in islice(ends, game.turn)]
 
 
 def turn_actions(start: Game, turn: int) -> list[int]:
-    """The actions of a turn that is legal in `start`."""
+    """Convert a packed turn to its actions. The turn must be legal in `start`, a game at the start of a turn."""
     actions = finish_turn(start, turn, b"")
     assert actions is not None
     return actions
 
 
 def finish_turn(start: Game, turn: int, played: bytes) -> list[int] | None:
-    """The rest of a turn that is legal in `start`, after the actions `played`; None if it cannot begin with those."""
+    """Return the actions that complete a packed turn, given the actions already played.
+
+    Args:
+        start: The game at the start of the turn.
+        turn: A packed turn that is legal in `start`.
+        played: The actions already played in this turn.
+
+    Returns:
+        The remaining actions, or None if `turn` cannot begin with `played`.
+    """
     if turn >> PLACEMENT_BITS == PASS:
         return start.legal_actions()
     route = int(route_table(start.tiles)["routes"][0, turn >> PLACEMENT_BITS])
@@ -64,7 +81,7 @@ def finish_turn(start: Game, turn: int, played: bytes) -> list[int] | None:
         markers[cell] -= 1
         game.play(cell)
     while game.stage is Stage.MARKER:
-        # Any legal order leads to the placement, so the first cell that still needs a marker will do.
+        # Every legal order reaches the same placement, so take the first legal cell that still needs a marker.
         cell = next(cell for cell in game.legal_actions() if markers[cell])
         markers[cell] -= 1
         game.play(cell)
@@ -72,9 +89,10 @@ def finish_turn(start: Game, turn: int, played: bytes) -> list[int] | None:
 
 
 def _route_actions(route: int, is_doctor: bool) -> list[int]:
+    """Convert a packed route to actions: the compass place, any rotation, the character's cell, and each step."""
     place, origin = CELLS + (route >> PLACE & 31), CELLS + (route >> ORIGIN & 31)
     first, last = route >> START & 63, route >> END & 63
     cells = [*members_of(route & BOARD), last]
-    # No step goes back along either axis, so each cell is further from the first than the one before.
+    # A route never reverses along either axis, so sorting by distance from its start gives the order of the steps.
     cells.sort(key=lambda cell: abs(cell // 6 - first // 6) + abs(cell % 6 - first % 6))
     return [place, origin, *cells] if is_doctor and place == CENTRE else [place, *cells]

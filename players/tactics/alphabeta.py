@@ -1,4 +1,9 @@
-"""The alpha-beta search from Python: the best turn in a position, for a seed and a budget of positions."""
+"""The Python interface to the alpha-beta search, which finds the best turn within a budget of nodes.
+
+The search is principal variation search with iterative deepening (see `players.tactics.kernels.alphabeta`). A node is
+an evaluated position, and depth counts the whole turns of both sides. Scores are integers for the side to move, in
+256ths of a logit.
+"""
 
 import math
 from dataclasses import dataclass
@@ -21,43 +26,49 @@ from referee.types import ACTIONS, Stage
 
 MAX_NODES = 100_000_000
 NODES_PER_STEP = 100_000
-"""Positions for one call of the kernel. Between calls, Python can report progress and be interrupted."""
+"""The number of nodes per kernel call. Between calls, Python can report progress and handle interrupts."""
 
 _ITERATION_SPREAD = 4
-"""An engine that finishes its iterations begins none after its budget divided by this, and is stopped at its budget
-times this."""
+"""The factor by which the node count may deviate from the budget in an engine with `finishes_iterations`.
+
+Such an engine starts no new iteration after budget / factor nodes, and is stopped at budget × factor nodes.
+"""
 _MAX_ENTRY_BITS = 21
 _SETUP_NODES_PER_SAMPLE, _MAX_SETUP_SAMPLES = 300, 64
 
 
 @dataclass(frozen=True, slots=True)
 class SearchResult:
-    """The best turn that a search found, and what it makes of the position."""
+    """The result of an alpha-beta search.
+
+    Attributes:
+        side: The side to move.
+        actions: The remaining actions of the best turn found. During the set-up, this is a single action.
+        score: The score for `side`, in 256ths of a logit. A proven win in turn t scores `WIN - t`, and a proven loss `t
+            - WIN`.
+        depth: The depth of the last completed iteration, counting the turns of both sides.
+        nodes: The number of positions evaluated.
+    """
 
     side: Side
-    """The side to move."""
     actions: tuple[int, ...]
-    """The rest of the turn, or one action of the set-up."""
     score: int
-    """The score for `side`. A proven win in turn t is `WIN - t`, and a proven loss the negative of that."""
     depth: int
-    """The turns, of both sides, in the last iteration that was finished."""
     nodes: int
-    """The positions evaluated."""
 
     @property
     def proven_winner(self) -> Side | None:
-        """The side that wins by force, if the search has proven that."""
+        """The side that has a forced win, or None if the search has not proven a result."""
         return None if abs(self.score) < PROVEN else self.side if self.score > 0 else self.side.other
 
     @property
     def doctor_win_chance(self) -> float:
-        """Doctor's expected result between two alpha-beta players, from 0 to 1."""
+        """Doctor's win probability, from 0 to 1, calibrated on games between two alpha-beta players."""
         return doctor_win_chance(self.score, self.side)
 
 
 def doctor_win_chance(score: int, side: Side | None) -> float:
-    """What a score for `side` means for Doctor."""
+    """Convert a search score for `side` to Doctor's win probability. A proven score gives exactly 0 or 1."""
     for_doctor = score if side is Side.DOCTOR else -score
     if abs(score) >= PROVEN:
         return float(for_doctor > 0)
@@ -66,7 +77,17 @@ def doctor_win_chance(score: int, side: Side | None) -> float:
 
 
 def best_turn(game: Game, seed: int, nodes: int, engine: Array | None = None) -> SearchResult:
-    """Search about `nodes` positions, by default with `alphabeta-N`'s engine. The result depends on nothing else."""
+    """Find the best turn by alpha-beta search. The result depends only on the arguments.
+
+    Args:
+        game: The position to search. It may be in the set-up, or partway through a turn.
+        seed: The seed of the evaluation noise, and of the random samples in the set-up.
+        nodes: The approximate number of positions to evaluate, from 1 to `MAX_NODES`.
+        engine: Shape [1], dtype `ENGINE`. The search settings, by default those of the `alphabeta-N` players.
+
+    Raises:
+        ArenaError: If the game is over, or `nodes` is out of range.
+    """
     search = start_search(game, seed, nodes, engine)
     while (result := search.step()) is None:
         pass
@@ -74,16 +95,23 @@ def best_turn(game: Game, seed: int, nodes: int, engine: Array | None = None) ->
 
 
 def start_search(game: Game, seed: int, nodes: int, engine: Array | None = None) -> "TurnSearch | SetupSearch":
-    """`best_turn` in bounded steps: call `step` until it gives the result."""
+    """Start an incremental search. Call its `step` method until that returns a result.
+
+    The arguments, the errors and the final result are those of `best_turn`.
+    """
     if game.is_over:
         raise ArenaError("there is no turn to search for: the game is over")
     if not 1 <= nodes <= MAX_NODES:
-        raise ArenaError(f"alpha-beta searches from 1 to {MAX_NODES:,} positions a turn, not {nodes}")
+        raise ArenaError(f"the alpha-beta budget must be from 1 to {MAX_NODES:,} positions a turn, not {nodes}")
     return (TurnSearch if game.turn else SetupSearch)(game, seed, nodes, engine)
 
 
 class TurnSearch:
-    """One search for the rest of a turn. It holds the kernel's memory, at most 50 MB."""
+    """An incremental alpha-beta search for the rest of the current turn.
+
+    It owns the kernel's stack and transposition table, which take at most 50 MB. The arguments are those of
+    `best_turn`.
+    """
 
     def __init__(self, game: Game, seed: int, nodes: int, engine: Array | None = None) -> None:
         self._start, self._budget = start_of_turn(game), nodes
@@ -102,7 +130,7 @@ class TurnSearch:
             self._restrict_root(game)
 
     def step(self) -> SearchResult | None:
-        """Search up to `NODES_PER_STEP` more positions. Returns the result once there is one."""
+        """Search about `NODES_PER_STEP` more positions. Return the result if the search has finished, or else None."""
         side, header = self._start.to_move, self._headers[0]
         assert side is not None
         if self._winning_actions:
@@ -115,17 +143,26 @@ class TurnSearch:
         return SearchResult(side, tuple(actions), int(header["score"]), int(header["depth"]), int(header["nodes"]))
 
     def score_turns(self, margin: int) -> None:
-        """Score every turn for `action_scores`, in place of calling `step`.
+        """Run the whole search, and record each root turn's score for `action_scores`. Call this instead of `step`.
 
-        A score is exact down to `margin` below the best, and beyond that an upper bound. The iteration in which the
-        budget runs out is finished, so that all the scores are from one depth.
+        The iteration in which the budget runs out is completed, so that all the scores come from the same depth.
+
+        Args:
+            margin: Scores within this distance of the best are exact. Lower scores are only upper bounds.
         """
         self._headers["margin"], self._headers["enough"] = margin, self._budget
         memory = self._headers, self._table, self._states, self._frames, self._entries
         alphabeta_kernel.advance(*memory, self._engine, MAX_NODES, MAX_NODES)
 
     def action_scores(self, game: Game) -> Array:
-        """At any point of the scored turn: the best score that each of the 61 actions leads to, or `UNSCORED`."""
+        """Return, for each possible next action, the score of the best turn that continues with it.
+
+        Args:
+            game: The searched game, at any point within the turn that `score_turns` scored.
+
+        Returns:
+            Shape [61], int64. An action that continues no scored turn has the value `UNSCORED`.
+        """
         header, scores = self._headers[0], np.empty(ACTIONS, np.int64)
         score_actions(self._table, self._states, header["scored_turns"][: header["scored"]], game.state(), scores)
         if self._winning_actions:
@@ -133,7 +170,7 @@ class TurnSearch:
         return scores
 
     def _restrict_root(self, game: Game) -> None:
-        """Give the kernel the turns that begin with the actions already played."""
+        """Restrict the root of the search to the turns that begin with the actions already played."""
         endings = {turn: finish_turn(self._start, turn, self._played) for turn in every_turn(self._start)[0]}
         turns = {turn: actions for turn, actions in endings.items() if actions}
         self._frames["turns"][0, : len(turns)] = list(turns)
@@ -142,10 +179,10 @@ class TurnSearch:
 
 
 class SetupSearch:
-    """One search for an action of the set-up.
+    """An incremental Monte Carlo search for one set-up action.
 
-    Each legal action is followed by some random endings of the set-up, each of those is searched with an equal share
-    of the budget, and the action with the best mean score is chosen.
+    For each legal action, it samples random completions of the set-up, and runs an alpha-beta search on each with an
+    equal share of the budget. It chooses the action with the best mean score. The arguments are those of `best_turn`.
     """
 
     def __init__(self, game: Game, seed: int, nodes: int, engine: Array | None = None) -> None:
@@ -159,7 +196,7 @@ class SetupSearch:
         self._depth, self._nodes = MAX_DEPTH, 0
 
     def step(self) -> SearchResult | None:
-        """Take one step in the search of one ending. Returns the result once there is one."""
+        """Advance the search of one sampled set-up. Return the result once all samples are searched, or else None."""
         action, sample = self._waiting[-1]
         if self._search is None:
             game, key = self._game.after_move(bytes([action])), draw(2**62, self._seed, sample)
@@ -180,11 +217,12 @@ class SetupSearch:
         return SearchResult(side, (best,), self._totals[best] // self._samples, self._depth, self._nodes)
 
     def score_turns(self, margin: int) -> None:
-        """Score every turn as `TurnSearch` does, but give every action its mean score."""
+        """Run the whole search, so that `action_scores` can be called. `margin` exists only to match `TurnSearch`."""
         while self.step() is None:
             pass
 
     def action_scores(self, game: Game) -> Array:
+        """Return each action's mean score as an integer array of shape [61], with `UNSCORED` for illegal actions."""
         scores = np.full(ACTIONS, UNSCORED)
         scores[list(self._totals)] = [total // self._samples for total in self._totals.values()]
         return scores

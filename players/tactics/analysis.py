@@ -1,4 +1,4 @@
-"""Analysis of one game: each side's chances, the best turns, the mistakes, and the turn that decided it."""
+"""Analysis of one game: win probabilities, the best turns, the mistakes, and the turn that decided the game."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,65 +12,85 @@ from referee import Game, Side
 from referee.rules.state import Array
 
 TurnEvaluator = Callable[[Game], tuple[Sequence[int], float]]
-"""From the start of a turn to the actions of the best turn found, and Doctor's chance of winning."""
+"""A function that maps a game at the start of a turn to the best turn's actions and Doctor's win probability."""
 
 BLUNDER = 0.2
-"""A turn that gives away this much of its side's chance of winning is a blunder."""
+"""A turn that lowers its side's win probability by at least this much is a blunder."""
 HOPELESS = 0.1
-"""A side with less than this chance of winning counts as having none."""
+"""A side whose win probability is below this is treated as lost when finding the deciding turn."""
 
 
 class Mistake(StrEnum):
-    """The ways in which a turn can be wrong."""
+    """The kinds of mistake that game analysis reports."""
 
     MISSED_WIN = "missed_win"
-    """The side had a forced win, and after this turn has none within as many turns as the solver looks ahead."""
+    """The side had a forced win before this turn, and has none within the solver's depth after it."""
     ALLOWED_LOSS = "allowed_loss"
-    """After this turn the opponent wins by force, and another turn would have prevented that."""
+    """The opponent has a forced win after this turn, which another turn would have prevented."""
     BLUNDER = "blunder"
+    """The turn lowered the side's win probability by at least 0.2, and the best turn would have kept that much more."""
 
 
 @dataclass(frozen=True, slots=True)
 class TurnAnalysis:
-    """One whole turn of a game, beside the best turn found."""
+    """The analysis of one played turn, compared with the best turn found.
+
+    Attributes:
+        turn: The turn number.
+        side: The side that played the turn.
+        doctor_win_chance: Doctor's win probability before the turn.
+        doctor_win_chance_after: Doctor's win probability after the turn.
+        actions: The actions that were played.
+        best: The actions of the best turn found. Equal to `actions` if the played turn is equivalent to it, or is part
+            of the opening.
+        mistake: The kind of mistake, or None if the turn was not one.
+        wins_in: The fewest of its own turns in which `side` could force a win, or None if the solver found no win.
+        loses_in: The number of its own turns in which the opponent can force a win after this turn, or None if the
+            solver found no such win.
+        budget_ran_out: Whether the solver ran out of nodes on this turn, so that it may have missed a forced win.
+        is_opening: Whether the turn was part of a prescribed opening. Such a turn is never a mistake.
+        refutation: The opponent's best reply to a mistake that can be punished. Otherwise empty.
+        forced: The side that has a forced win after this turn, and the number of its own turns that it needs, which is
+            0 if it has already won. None if no win is proven.
+    """
 
     turn: int
     side: Side
     doctor_win_chance: float
-    """Doctor's chance of winning before the turn."""
     doctor_win_chance_after: float
     actions: tuple[int, ...]
     best: tuple[int, ...]
     mistake: Mistake | None
     wins_in: int | None
-    """The fewest of its own turns in which `side` could win by force, if the solver found a win."""
     loses_in: int | None
-    """The number of turns in which the opponent wins by force after this turn, if that is proven."""
     budget_ran_out: bool
-    """Whether the solver left a question about this turn open, so that a forced win may have been overlooked."""
     is_opening: bool
-    """Whether the players were given this turn. Then it is nobody's mistake."""
     refutation: tuple[int, ...]
-    """After a mistake that can be punished, the opponent's best reply."""
     forced: tuple[Side, int] | None
-    """Who wins by force after this turn, and in how many of its own turns. With 0, it has won."""
 
     def chances_of(self, side: Side) -> tuple[float, float]:
-        """That side's chance of winning before the turn, and after it."""
+        """Return the given side's win probability before the turn and after it."""
         return _chance(side, self.doctor_win_chance), _chance(side, self.doctor_win_chance_after)
 
 
 @dataclass(frozen=True, slots=True)
 class GameAnalysis:
-    """The whole turns of a game, in order."""
+    """The analysis of one game.
+
+    Attributes:
+        turns: The analysis of each completed turn, in order.
+        deciding_turn: The number of the turn after which the loser's win probability stayed below `HOPELESS`. None if
+            the game has no winner, if the loser was below that level from the start, or if the loser was still above it
+            when the game was forfeited.
+    """
 
     turns: tuple[TurnAnalysis, ...]
     deciding_turn: int | None
-    """The turn after which the loser never had a chance again. None if nobody has won, if the loser had no chance
-    from its first turn on, or if it still had one when the game ended off the board."""
 
 
 def alphabeta_evaluator(nodes: int = 200_000, engine: Array | None = None) -> TurnEvaluator:
+    """Return a `TurnEvaluator` that calls `best_turn` with this node budget and engine, and with the seed 0."""
+
     def evaluate(game: Game) -> tuple[Sequence[int], float]:
         result = best_turn(game, 0, nodes, engine)
         return result.actions, result.doctor_win_chance
@@ -87,11 +107,16 @@ def analyse(
     solver_turns: int = 3,
     solver_nodes: int = 1_000_000,
 ) -> GameAnalysis:
-    """Analyse each whole turn of a game, which need not be finished.
+    """Analyse each completed turn of a game.
 
-    `winner` is for a game that ended off the board, as by resignation. The players were given its first `opening`
-    actions. The solver looks `solver_turns` of a side's own turns ahead, and
-    visits at most `solver_nodes` positions for each question.
+    Args:
+        game: The game, which need not be finished.
+        evaluator: Supplies the best turn and the win probability where the solver has no proof. The default is
+            `alphabeta_evaluator()`.
+        winner: The winner of a game that ended by forfeit, such as a resignation.
+        opening: The number of initial actions, set-up included, that were prescribed rather than chosen by the players.
+        solver_turns: The solver's depth, counted in the turns of one side.
+        solver_nodes: The maximum number of positions that the solver visits per query.
     """
     analyst = _Analyst(evaluator or alphabeta_evaluator(), solver_turns, solver_nodes)
     positions = [analyst.assess(start) for start in (*turn_starts(game), *([game] if game.is_over else []))]
@@ -101,7 +126,15 @@ def analyse(
 
 @dataclass(frozen=True, slots=True)
 class _Assessment:
-    """What the solver and the evaluator say of one position."""
+    """The combined findings of the solver and the evaluator for one position.
+
+    Attributes:
+        game: The position.
+        best: The actions of the best turn found.
+        doctor_win_chance: Doctor's win probability.
+        win: The result of `find_win` for the side to move.
+        defence: The result of `find_defence` for the side to move, or `win` if that side has a forced win.
+    """
 
     game: Game
     best: tuple[int, ...]
@@ -111,12 +144,13 @@ class _Assessment:
 
 
 class _Analyst:
-    """Puts the questions to the evaluator and the solver. Where the solver has a proof, that prevails."""
+    """A helper that assesses positions and classifies turns. A proof from the solver overrides the evaluator."""
 
     def __init__(self, evaluator: TurnEvaluator, turns: int, nodes: int) -> None:
         self._evaluator, self._turns, self._nodes = evaluator, turns, nodes
 
     def assess(self, game: Game) -> _Assessment:
+        """Run the solver, and if needed the evaluator, on a game that is at the start of a turn or is over."""
         side = game.to_move
         if side is None:
             no_win, is_lost = Solution(Answer.NONE, 0, (), 0), game.winner is not None
@@ -134,10 +168,11 @@ class _Analyst:
         return _Assessment(game, tuple(best), chance, win, defence)
 
     def _loses_within(self, after: Game, defence: Solution) -> bool:
-        """Whether the turn that led to `after` loses sooner than the solver's own."""
+        """Return whether the turn that led to `after` is proven to lose sooner than the solver's `defence` does."""
         return not after.is_over and find_win(after, _turns_survived(defence), self._nodes).answer is Answer.FOUND
 
     def compare(self, before: _Assessment, after: _Assessment, is_opening: bool) -> TurnAnalysis:
+        """Classify a played turn by comparing the assessments of the positions before and after it."""
         game, side = before.game, before.game.to_move
         assert side is not None
         actions, best = tuple(after.game.history[game.ply :]), before.best
@@ -155,7 +190,7 @@ class _Analyst:
         elif opponent_has_win and before.defence.answer is not Answer.NONE and survives >= after.win.turns:
             mistake = Mistake.ALLOWED_LOSS
         elif lost_chance >= BLUNDER and not is_best and not has_win:
-            # The two chances come from different searches, so the best turn must also look that much better afterwards.
+            # The two probabilities come from different searches, so confirm the drop by assessing the best turn too.
             with_best = self.assess(game.after_move(bytes(best))).doctor_win_chance
             if _chance(side, with_best) - _chance(side, after.doctor_win_chance) >= BLUNDER:
                 mistake = Mistake.BLUNDER
@@ -177,7 +212,7 @@ class _Analyst:
 
 
 def _turns_survived(defence: Solution) -> int:
-    """How many of the opponent's turns the best defence is proven to survive."""
+    """Return the number of the opponent's turns that the best defence is proven to survive."""
     return defence.turns - 1 if defence.answer is Answer.NONE else defence.turns
 
 
@@ -186,6 +221,7 @@ def _chance(side: Side, doctor_win_chance: float) -> float:
 
 
 def _forced_result(position: _Assessment) -> tuple[Side, int] | None:
+    """Return the side with a proven win and the number of its own turns that it needs, or None if there is no proof."""
     side = position.game.to_move
     if side is None:
         return (position.game.winner, 0) if position.game.winner else None
@@ -199,12 +235,13 @@ def _is_same_position(one: Game, other: Game) -> bool:
 
 
 def _deciding_turn(turns: Sequence[TurnAnalysis], winner: Side | None) -> int | None:
+    """Return the number of the turn after which the loser never recovered, as `GameAnalysis` defines it, or None."""
     played = [turn for turn in turns if not turn.is_opening]
     if winner is None or not played or played[-1].chances_of(winner.other)[1] >= HOPELESS:
         return None
     with_a_chance = [turn.turn for turn in played if turn.chances_of(winner.other)[0] >= HOPELESS]
     since = max(with_a_chance, default=0)
-    # A win that was let go gave the loser another chance, however small. Then only a proof ends that.
+    # A missed forced win gave the loser a new chance, however small. Then only a proven loss decides the game.
     if any(turn.side is winner and turn.mistake is Mistake.MISSED_WIN for turn in played if turn.turn > since):
         return max(turn.turn for turn in played if turn.chances_of(winner.other)[0] > 0 or turn.mistake)
     return since or None

@@ -1,6 +1,6 @@
-"""What tells one alpha-beta player from another: its evaluation, and how selectively it searches.
+"""The settings of the alpha-beta players. An *engine* is an `ENGINE` record of evaluation weights and pruning options.
 
-A change to a released engine changes its games, so it would have to be a new engine.
+Never change a released engine, because that would change its games. Add a new engine instead.
 """
 
 from functools import cache
@@ -19,21 +19,21 @@ ENGINE = np.dtype(
     [
         ("weights", "i8", WEIGHTS.shape),
         ("has_network", "i8"),
-        # Below the root, a frame searches at most this many turns that do not lose for each turn of its depth.
+        # Late move pruning: a node below the root searches at most this number × its depth of non-losing turns.
         ("turns_per_depth", "i8"),
-        # Each iteration is this many turns deeper than the last.
+        # The increase in depth between iterations of iterative deepening.
         ("depth_step", "i8"),
-        # Whether a budget is only the mean, so that an iteration that is begun is nearly always finished.
+        # Whether the node budget is an average rather than a limit, so that nearly every iteration is completed.
         ("finishes_iterations", "i8"),
-        # From this depth on, turns are ordered by the evaluation after them, and below it by the history heuristic.
+        # Nodes of at least this depth order turns by static evaluation. Shallower nodes use the history heuristic.
         ("sort_depth", "i8"),
-        # How quickly late turns are searched less deeply.
+        # The scale factor of late move reductions.
         ("reduction", "i8"),
-        # A frame of depth 1 tries this many routes, and more only while all lose.
+        # A depth-1 node tries this many routes, and more only while every route tried so far loses.
         ("last_turn_routes", "i8"),
-        # At depth 1, a placement that falls this far short of alpha ends the search of its route.
+        # At depth 1, a marker placement that scores this far below alpha prunes its route's other placements.
         ("route_margin", "i8"),
-        # At depth 1, a turn that falls this far short of alpha is scored by the quick terms alone.
+        # Lazy evaluation: at depth 1, a turn whose quick score is this far below alpha is not evaluated in full.
         ("lazy_margin", "i8"),
         ("network", NETWORK),
     ]
@@ -42,7 +42,11 @@ ENGINE = np.dtype(
 
 @cache
 def plain_engine() -> Array:
-    """The engine of `alphabeta-N`, as an array of one `ENGINE`. It is shared, so do not change it."""
+    """Return the settings of the `alphabeta-N` players.
+
+    Returns:
+        Shape [1], dtype `ENGINE`. The array is cached, so do not modify it.
+    """
     return _engine(
         depth_step=1, turns_per_depth=8, sort_depth=3, reduction=3, last_turn_routes=9, route_margin=120, lazy_margin=60
     )
@@ -50,11 +54,23 @@ def plain_engine() -> Array:
 
 @cache
 def expert_engine() -> Array:
+    """Return the settings and NNUE weights of the `expert` player.
+
+    Returns:
+        Shape [1], dtype `ENGINE`. The array is cached, so do not modify it.
+    """
     return network_engine(safetensors.numpy.load_file(EXPERT_FILE))
 
 
 def network_engine(tensors: dict[str, Array] | None) -> Array:
-    """`expert`'s engine with these weights, which have the fields of `NETWORK`; or its search with no network."""
+    """Build an engine with `expert`'s search settings and the given NNUE weights.
+
+    Args:
+        tensors: Arrays with the names and shapes of `NETWORK`'s fields, or None to use only the linear evaluation.
+
+    Returns:
+        Shape [1], dtype `ENGINE`.
+    """
     engine = _engine(
         has_network=tensors is not None,
         depth_step=2,
@@ -72,6 +88,7 @@ def network_engine(tensors: dict[str, Array] | None) -> Array:
 
 
 def _engine(**settings: int) -> Array:
+    """Return an array of shape [1] and dtype `ENGINE` with the given fields and the standard evaluation weights."""
     engine = np.zeros(1, ENGINE)
     for name, value in (settings | {"weights": WEIGHTS}).items():
         engine[name] = value

@@ -1,4 +1,4 @@
-"""Seeded draws that are the same on every machine and in every version of Python."""
+"""Hash-based random draws, which are the same on every machine and in every version of Python."""
 
 import hashlib
 
@@ -6,12 +6,12 @@ from referee import Game
 
 
 def draw(limit: int, *key: int | str) -> int:
-    """A number below `limit` that depends only on `key`."""
+    """Return a pseudo-random integer in [0, `limit`) that is determined by `key`."""
     return int.from_bytes(hashlib.blake2s(" ".join(map(str, key)).encode(), digest_size=8).digest()) % limit
 
 
 def random_turn(game: Game, seed: int) -> list[int]:
-    """Uniformly drawn actions that finish the turn, or the whole of the set-up."""
+    """Return uniformly drawn actions that complete the current turn, or the whole set-up. The game is not changed."""
     after = game.copy()
     while after.turn == game.turn and not after.is_over:
         legal = after.legal_actions()

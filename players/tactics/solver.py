@@ -1,4 +1,9 @@
-"""The exact solver: forced wins and defences within a number of turns. Nothing that could matter is pruned."""
+"""An exact solver that finds forced wins and defences within a given number of turns.
+
+It runs an exhaustive AND/OR search with iterative deepening (see `players.tactics.kernels.solver`). There is no
+heuristic pruning, so its results are proofs. `turns` counts the turns of the attacking side only, and `plies` counts
+the turns of both sides.
+"""
 
 import operator
 from dataclasses import dataclass
@@ -16,44 +21,67 @@ from referee.rules.state import Array
 from referee.types import TURN_LIMIT
 
 NODES_PER_CALL = 200_000
-"""Positions for one call of the kernel. Between calls, Python can be interrupted."""
+"""The number of positions to visit per kernel call. Python can handle interrupts only between calls."""
 
 
 class Answer(StrEnum):
-    """Whether there is a turn that does what was asked."""
+    """The solver's answer to whether a winning turn (`find_win`) or a defending turn (`find_defence`) exists."""
 
     FOUND = "found"
     NONE = "none"
-    """Proven: there is none."""
+    """It is proven that no such turn exists."""
     UNKNOWN = "unknown"
-    """The budget ran out first."""
+    """The node budget ran out before the solver had a proof."""
 
 
 @dataclass(frozen=True, slots=True)
 class Solution:
-    """What the solver found out about one position."""
+    """The result of `find_win` or `find_defence` for one position.
+
+    Attributes:
+        answer: Whether a winning or defending turn exists.
+        turns: For `find_win`, the fewest turns needed to win if the answer is `FOUND`, and otherwise the number of
+            turns proven to be too few. For `find_defence`, the fewest turns in which the opponent wins if the answer is
+            `NONE`, and otherwise the number of the opponent's turns proven to be survivable.
+        actions: The actions of the winning turn, or of the defence proven to last longest. Empty if there is none.
+        nodes: The number of positions visited.
+    """
 
     answer: Answer
     turns: int
-    """From `find_win`: with FOUND the fewest turns that win, and otherwise how many are proven not to be enough.
-    From `find_defence`: with NONE the fewest in which the opponent wins, and otherwise how many can be survived."""
     actions: tuple[int, ...]
-    """The turn that wins, or the defence that is proven to last longest. Empty if there is none."""
     nodes: int
-    """The positions visited."""
 
 
 def solve(game: Game, turns: int) -> list[int] | None:
-    """The actions of a turn with which the side to move wins by force within `turns` of its own turns, or None.
+    """Find a forced win for the side to move, by exhaustive search.
 
-    The turn is one of the quickest wins. There is no budget, and each further turn costs some tens of times as much.
-    Raises `ArenaError` unless the game is at the start of a turn.
+    The search has no node limit, and each additional turn makes it tens of times slower.
+
+    Args:
+        game: A game at the start of a turn. It is not changed.
+        turns: The maximum number of its own turns in which the side to move must win. At least 1.
+
+    Returns:
+        The actions of the first turn of a shortest forced win, or None if there is no forced win within `turns`.
+
+    Raises:
+        ArenaError: If the game is not at the start of a turn, or `turns` is not a positive integer.
     """
     return list(find_win(game, turns).actions) or None
 
 
 def find_win(game: Game, turns: int, nodes: int | None = None) -> Solution:
-    """Whether the side to move wins by force within `turns` of its own turns, visiting at most `nodes` positions."""
+    """Search for a shortest forced win for the side to move.
+
+    Args:
+        game: A game at the start of a turn.
+        turns: The maximum number of its own turns in which the side to move must win.
+        nodes: The maximum number of positions to visit, or None for no limit.
+
+    Raises:
+        ArenaError: If the game is not at the start of a turn, or `turns` or `nodes` is not a positive integer.
+    """
     turns = _checked_turns(game, turns)
     prover, state = _Prover(game.tiles, turns, nodes), search_state(game)
     for depth in _depths(game, turns):
@@ -66,9 +94,18 @@ def find_win(game: Game, turns: int, nodes: int | None = None) -> Solution:
 
 
 def find_defence(game: Game, turns: int, nodes: int | None = None) -> Solution:
-    """Whether the side to move has a turn after which the opponent cannot force a win within `turns` of its turns.
+    """Search for a defence: a turn after which the opponent cannot force a win within `turns` of its own turns.
 
-    NONE means that the side to move loses by force. At most `nodes` positions are visited.
+    Args:
+        game: A game at the start of a turn.
+        turns: The number of the opponent's turns that the side to move must survive.
+        nodes: The maximum number of positions to visit, or None for no limit.
+
+    Returns:
+        A solution whose answer is `NONE` if the side to move loses by force.
+
+    Raises:
+        ArenaError: If the game is not at the start of a turn, or `turns` or `nodes` is not a positive integer.
     """
     turns = _checked_turns(game, turns)
     prover, state = _Prover(game.tiles, turns, nodes), search_state(game)
@@ -84,7 +121,17 @@ def find_defence(game: Game, turns: int, nodes: int | None = None) -> Solution:
 
 
 def list_defences(game: Game, turns: int, limit: int, nodes: int | None = None) -> list[tuple[int, ...]] | None:
-    """Up to `limit` turns that defend as in `find_defence`, each to a different position. None if `nodes` ran out."""
+    """List the turns after which the opponent cannot force a win within `turns` of its own turns.
+
+    Args:
+        game: A game at the start of a turn.
+        turns: The number of the opponent's turns that the side to move must survive.
+        limit: The maximum number of defences to return.
+        nodes: The maximum number of positions to visit, or None for no limit.
+
+    Returns:
+        The actions of each defence, with one defence per distinct resulting position. None if the node budget ran out.
+    """
     turns = _checked_turns(game, turns)
     prover, seen = _Prover(game.tiles, turns, nodes), set()
     can_win = prover.succeeds(search_state(game), 1)
@@ -106,7 +153,7 @@ def list_defences(game: Game, turns: int, limit: int, nodes: int | None = None) 
 
 
 class _Prover:
-    """The kernel's memory for questions about positions on the same tiles, which share one budget."""
+    """The solver kernel's stack and transposition table, for queries that share one board and one node budget."""
 
     def __init__(self, tiles: bytes, turns: int, budget: int | None) -> None:
         self._table, self._budget = route_table(tiles), 2**62 if budget is None else _positive("nodes", budget)
@@ -121,11 +168,20 @@ class _Prover:
 
     @property
     def turn(self) -> int:
-        """The turn that succeeded in the last question."""
+        """The packed turn that succeeded at the root of the last query."""
         return int(self._frames["turn"][0])
 
     def succeeds(self, state: Array, plies: int) -> bool | None:
-        """Whether the mover wins within an odd number of `plies`, or survives an even one. None if out of budget."""
+        """Solve one position to a fixed depth.
+
+        Args:
+            state: Shape [1], dtype `SEARCH_STATE`.
+            plies: The depth, counting the turns of both sides.
+
+        Returns:
+            For odd `plies`, whether the side to move can force a win. For even `plies`, whether it can avoid losing.
+            None if the node budget ran out.
+        """
         self._states.view(np.uint8)[: state.itemsize] = state.view(np.uint8)
         self._headers["ply"] = -1
         while (nodes := self.nodes) < self._budget:
@@ -139,7 +195,7 @@ class _Prover:
 
 
 def _depths(game: Game, turns: int) -> range:
-    """From 1 to `turns`, but no more turns than the side to move has before the turn limit."""
+    """Return the depths for iterative deepening: 1 to `turns`, capped at the mover's turns left in the game."""
     return range(1, min(turns, (TURN_LIMIT - game.turn) // 2 + 1) + 1)
 
 
@@ -157,5 +213,5 @@ def _checked_turns(game: Game, turns: int) -> int:
 
 def _positive(name: str, number: int) -> int:
     if isinstance(number, bool) or not hasattr(number, "__index__") or number < 1:
-        raise ArenaError(f"{name} is a whole number of at least 1, not {number!r:.20}")
+        raise ArenaError(f"{name} must be a whole number of at least 1, not {number!r:.20}")
     return operator.index(number)

@@ -1,4 +1,4 @@
-"""Running each of this package's kernels once, which compiles it or loads it from the cache."""
+"""JIT warm-up: calling each tactics kernel once, so that numba compiles it or loads it from the cache."""
 
 from players.tactics.actions import every_turn
 from players.tactics.alphabeta import TurnSearch, best_turn
@@ -8,10 +8,12 @@ from referee.warm_up import warm_up as warm_up_referee
 
 
 def warm_up_alphabeta() -> None:
+    """Compile or load the kernels of the alpha-beta search."""
     best_turn(warm_up_referee(), 0, 1)
 
 
 def warm_up_solver() -> None:
+    """Compile or load the kernels of the solver, turn enumeration, `turn_facts` and action scoring."""
     game = warm_up_referee()
     solve(game, 1)
     every_turn(game)

@@ -1,6 +1,7 @@
-"""The evaluation's weights, fitted to alpha-beta games.
+"""The weights of the linear evaluation function, fitted to positions from alpha-beta games.
 
-Never change them, or the evaluation: `alphabeta-N`, `expert` and every `planes-2` network depend on both.
+Never change these weights or the evaluation function: `alphabeta-N`, `expert` and every `planes-2` network depend on
+both.
 """
 
 import numpy as np
@@ -9,10 +10,10 @@ from players.tactics.kernels.evaluation import LATE_TURN, TERMS
 from referee.rules.state import Array
 
 CHANCE_CURVE = (0.00553, -0.49)
-"""The slope and offset that turn Doctor's score into the logit of Doctor's chance of winning."""
+"""The slope and intercept of the linear map from Doctor's score to the logit of Doctor's win probability."""
 
-# Each term has eight rows: with Doctor to move, then with Plague; within those at turn 0, then at `LATE_TURN`; and
-# within those for the side to move, then for the other.
+# Each group of features has eight rows, which flatten three axes of size 2, outermost first: the side to move (Doctor,
+# Plague), the game phase (turn 0, `LATE_TURN`), and the side that the features describe (the mover, its opponent).
 _FITTED = {
     "distance": [
         [72, 28, 6, -12, -24, -48],
@@ -138,6 +139,7 @@ _FITTED = {
 
 
 def _by_turn() -> Array:
+    """Interpolate the fitted weights linearly between turn 0 and `LATE_TURN`, and return the array `WEIGHTS`."""
     fitted = np.hstack([_FITTED[term] for term in TERMS]).reshape(2, 2, 2, -1)
     rows = []
     for turn in range(LATE_TURN + 2):
@@ -147,4 +149,7 @@ def _by_turn() -> Array:
 
 
 WEIGHTS = _by_turn()
-"""The weights for each turn, as `evaluate` takes them: interpolated between the early and the late ones."""
+"""The weights that `evaluate` takes: shape [`LATE_TURN` + 2, 2, `TERM_COUNT`], int64.
+
+The axes are the turn number, the side (the side to move, then its opponent) and the feature.
+"""

@@ -1,4 +1,4 @@
-"""From the scores of whole turns to the scores of the next action, which is what a network's policy ranks."""
+"""Conversion of the scores of whole turns to scores of single actions, which are what a network's policy ranks."""
 
 from players.tactics.kernels.decorators import inline, inner, kernel
 from players.tactics.kernels.turns import PRIORITY, TURN_MASK, route_of
@@ -9,10 +9,12 @@ from referee.rules.state import CHARACTER, COMPASS, ROTATION, STEP, Array, State
 from referee.types import ACTIONS, CELLS
 
 UNSCORED = -(2**20)
+"""The sentinel for an action that has no score. It is lower than every real score."""
 
 
 @inline
 def _nearest(cells: int, to: int) -> int:
+    """Return the cell in the bitmask `cells` that is closest to the cell `to`, by Manhattan distance."""
     best, least = 0, CELLS
     while cells:
         cell = lowest(cells)
@@ -25,7 +27,10 @@ def _nearest(cells: int, to: int) -> int:
 
 @inline
 def _markers_due(s: State, cells: int, placement: int) -> int:
-    """The cells that still lack a marker of this placement; none if the markers so far depart from it."""
+    """Return a bitmask of the `cells` that still need a marker to complete the packed `placement`.
+
+    The result is 0 if one of the `cells` has already received more markers in this turn than the placement gives it.
+    """
     due = 0
     while cells:
         cell, missing = lowest(cells), placement & 15
@@ -40,7 +45,17 @@ def _markers_due(s: State, cells: int, placement: int) -> int:
 
 @inner
 def next_actions(s: State, route: int, markable: int, placement: int) -> int:
-    """The actions with which the turn so far, in `s`, goes on towards this route and placement."""
+    """Return a bitmask of the next actions that continue a partly played turn towards a given complete turn.
+
+    Args:
+        s: The current state, a `STATE` record at any point in the turn.
+        route: The complete turn's packed route.
+        markable: The bitmask from `markable_cells` at the start of the turn.
+        placement: The complete turn's packed marker placement.
+
+    Returns:
+        The bitmask, which is 0 if the actions played so far do not match the complete turn.
+    """
     if s.stage == COMPASS:
         return 1 << place_of(route)
     if s.place != place_of(route):
@@ -63,9 +78,14 @@ def next_actions(s: State, route: int, markable: int, placement: int) -> int:
 
 @kernel
 def score_actions(tables: Array, starts: Array, scored_turns: Array, states: Array, scores: Array) -> None:
-    """Give each action the score of the best turn that goes on with it, or `UNSCORED`.
+    """Give each action the score of the best turn that continues with it, or `UNSCORED` if no turn does.
 
-    `starts[0]` is the search's state at the start of the turn, and `states[0]` the rules' state within it.
+    Args:
+        tables: Shape [1], dtype `ROUTE_TABLE`.
+        starts: Dtype `SEARCH_STATE`. `starts[0]` is the state at the start of the turn.
+        scored_turns: Shape [T], int64. Each entry is `score << PRIORITY | turn`.
+        states: Shape [1], dtype `STATE`. The current state, at any point in the turn.
+        scores: Shape [61], int64. Receives the result.
     """
     for action in range(ACTIONS):
         scores[action] = UNSCORED

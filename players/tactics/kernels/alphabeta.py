@@ -1,7 +1,10 @@
-"""Principal variation search over whole turns, with iterative deepening, on an explicit stack so that it can pause.
+"""Principal variation search (PVS) over whole turns, with iterative deepening and a transposition table.
 
-Scores are for the side to move. A win in turn t scores `WIN - t`. No turn is pruned until another has been found
-not to lose, so a score beyond `PROVEN` is a proof.
+The search also uses the history heuristic, late move reductions and late move pruning. It keeps an explicit stack of
+frames instead of recursing, so that it can pause and resume. A ply is one whole turn here.
+
+Scores are for the side to move (negamax), and a win in turn t scores `WIN - t`. A node prunes no turn until it has
+found one that does not lose, so a score whose magnitude exceeds `PROVEN` is a proof.
 """
 
 import numpy as np
@@ -39,29 +42,30 @@ _FIRST_TURN, _LIKELY_TURNS, _ALL_TURNS, _CUT_OFF = range(4)
 _REDUCED, _NULL_WINDOW, _FULL_WINDOW = range(3)
 
 _NOISE = 8
-"""The most by which the seed changes an evaluation."""
+"""The maximum magnitude of the seeded noise that is added to each evaluation."""
 
 HEADER = np.dtype(
     [
         ("seed", "i8"),
-        ("given", "i8"),  # if not 0, the root may play only this many turns, which are in its list already
-        ("margin", "i8"),  # the root's turns get exact scores down to this far below the best
-        ("enough", "i8"),  # if not 0, no iteration begins after this many positions
+        ("given", "i8"),  # if not 0, the root is restricted to this many turns, which are already in its frame
+        ("margin", "i8"),  # root turns within this distance of the best score get exact scores
+        ("enough", "i8"),  # if not 0, no new iteration starts after this many nodes
         ("nodes", "i8"),
         ("ply", "i8"),
         ("done", "i8"),
-        ("depth", "i8"),  # of the last finished iteration
-        ("turn", "i8"),  # the best so far
+        ("depth", "i8"),  # the depth of the last completed iteration
+        ("turn", "i8"),  # the best root turn so far
         ("score", "i8"),
-        ("scored", "i8"),  # how many of the root's turns the last iteration has searched
-        ("scored_turns", "i8", MAX_LEGAL_TURNS + 1),  # each with its score as its priority
+        ("scored", "i8"),  # the number of root turns that the latest iteration has searched
+        ("scored_turns", "i8", MAX_LEGAL_TURNS + 1),  # those turns, each with its score in the priority bits
         ("history", "i8", HISTORY_SHAPE),
         ("accumulator", ACCUMULATOR),
-        ("routes", "i8", MAX_ROUTES),  # the rest is work space
+        ("routes", "i8", MAX_ROUTES),  # this field and those below are scratch space
         ("placements", "i8", MAX_PLACEMENTS + 1),
         ("work", "i8", MAX_PLACEMENTS + 1),
     ]
 )
+"""The state of a search as a whole: its options, its progress, its best result so far, and scratch arrays."""
 FRAME = np.dtype(
     [
         ("key", "i8"),
@@ -71,24 +75,29 @@ FRAME = np.dtype(
         ("beta", "i8"),
         ("best", "i8"),
         ("best_turn", "i8"),
-        ("first_turn", "i8"),  # from the transposition table
+        ("first_turn", "i8"),  # the turn to try first, from the transposition table or the previous iteration
         ("stage", "i8"),
         ("size", "i8"),
         ("taken", "i8"),
-        ("searched", "i8"),  # turns that were not found to lose
-        ("turn", "i8"),  # the one being searched
+        ("searched", "i8"),  # the number of searched turns that were not proven to lose
+        ("turn", "i8"),  # the turn being searched
         ("window", "i8"),
         ("reduction", "i8"),
-        ("again", "i8"),  # whether `turn` is to be searched again, deeper or in a wider window
+        ("again", "i8"),  # whether `turn` needs a re-search, at full depth or with a wider window
         ("turns", "i8", MAX_LEGAL_TURNS),
     ]
 )
+"""One frame of the search stack, which holds the state of one node."""
 ENTRY = np.dtype([("key", "i8"), ("turn", "i8"), ("score", "i4"), ("depth", "i2"), ("bound", "i2")])
+"""One transposition-table entry. `bound` has the flags `_LOWER` and `_UPPER`, and has both for an exact score."""
 
 
 @inner
 def _static_score(h: Struct, table: Struct, s: State, engine: Struct, ceiling: int) -> int:
-    """The evaluation, with a little noise from the seed so that different seeds give different games."""
+    """Return the static evaluation, plus seeded noise so that different seeds give different games.
+
+    `ceiling` is the threshold for lazy evaluation (see `evaluate`). The call counts as one node.
+    """
     h.nodes += 1
     if s.turn > TURN_LIMIT:
         return 0
@@ -102,6 +111,7 @@ def _static_score(h: Struct, table: Struct, s: State, engine: Struct, ceiling: i
 
 @inline
 def _open_frame(f: Struct, depth: int, alpha: int, beta: int, first_turn: int) -> None:
+    """Initialise a stack frame with its depth, its alpha-beta window, and the turn to try first (or `NO_TURN`)."""
     f.depth, f.first_alpha, f.alpha, f.beta = depth, alpha, alpha, beta
     f.best, f.best_turn, f.first_turn = -_INFINITY, first_turn, first_turn
     f.stage, f.size, f.taken, f.searched, f.again = _FIRST_TURN, 0, 0, 0, 0
@@ -109,6 +119,7 @@ def _open_frame(f: Struct, depth: int, alpha: int, beta: int, first_turn: int) -
 
 @inner
 def _close_frame(h: Struct, table: Struct, s: State, f: Struct, entries: Array) -> int:
+    """Finish a node: update the history heuristic and the transposition table, and return the node's score."""
     if f.best > f.first_alpha:
         update_history(table, s.mover, f.best_turn, min(512, 32 * f.depth * f.depth), h.history)
     entry = entries[f.key & len(entries) - 1]
@@ -120,11 +131,12 @@ def _close_frame(h: Struct, table: Struct, s: State, f: Struct, entries: Array) 
 
 @inner
 def _try_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, turn: int, engine: Struct) -> int:
+    """Evaluate one turn of a depth-1 node, update the node's best turn and alpha, and return the turn's score."""
     states[ply + 1] = states[ply]
     child = states[ply + 1]
     make_turn(table, child, turn)
     score = -_static_score(h, table, child, engine, engine.lazy_margin - f.alpha)
-    # Whether the opponent wins at once matters only for a turn that would otherwise be the best.
+    # Check for an immediate win by the opponent only if this turn would otherwise become the best.
     matters = score > f.best and (score > f.alpha or f.best < -PROVEN)
     if matters and child.turn <= TURN_LIMIT and winning_turn(table, child, h.work) != NO_TURN:
         score = child.turn - WIN
@@ -135,7 +147,7 @@ def _try_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct,
 
 @inner
 def _search_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, engine: Struct) -> None:
-    """Search a frame of depth 1. A route's markers are listed only when its turn comes."""
+    """Search a depth-1 node to completion, generating each route's marker placements only when that route is tried."""
     s = states[ply]
     if f.first_turn != NO_TURN:
         _try_last_turn(h, table, states, ply, f, f.first_turn, engine)
@@ -161,7 +173,12 @@ def _search_last_turn(h: Struct, table: Struct, states: Array, ply: int, f: Stru
 
 @inner
 def _enter(h: Struct, table: Struct, states: Array, ply: int, f: Struct, entries: Array, engine: Struct) -> int:
-    """Begin on a frame that has its depth and window. Returns its score, or `_UNFINISHED` if it must be searched."""
+    """Start a node whose frame has been initialised, and probe the transposition table.
+
+    Returns:
+        The node's score if it is terminal, a leaf, or decided by the table. Otherwise `_UNFINISHED`, and the node's
+        turns must be searched.
+    """
     s = states[ply]
     h.nodes += f.depth > 0
     static = 0 if f.depth > 0 else _static_score(h, table, s, engine, _INFINITY)
@@ -186,7 +203,7 @@ def _enter(h: Struct, table: Struct, states: Array, ply: int, f: Struct, entries
 
 @inner
 def _list_in_order(h: Struct, table: Struct, states: Array, ply: int, f: Struct, engine: Struct) -> None:
-    """List the turns of the frame's stage, with their priorities."""
+    """Generate the turns for the frame's current stage into `f.turns`, each with a move-ordering priority."""
     if ply == 0 and h.given:
         f.size, f.stage = h.given, _ALL_TURNS
     else:
@@ -201,9 +218,11 @@ def _list_in_order(h: Struct, table: Struct, states: Array, ply: int, f: Struct,
 
 @inline
 def _reduction(f: Struct, engine: Struct) -> int:
-    """By how much a late turn is first searched less deeply: more, the further its evaluation is below alpha.
+    """Return the late move reduction, in plies, for the frame's current turn.
 
-    It is even, so that the same side makes the last turn. Scores after turns of different sides compare badly.
+    The reduction grows with the number of turns already searched, with the depth, and with how far the turn's static
+    evaluation is below alpha. It is always even, so that the same side plays the last turn of the line: scores taken
+    after turns of different sides are not comparable.
     """
     shortfall = max(0, f.alpha - (f.turns[f.taken - 1] >> PRIORITY))
     sixteenths = engine.reduction * highest(f.searched) * (1 + highest(f.depth)) + shortfall // 16
@@ -212,7 +231,7 @@ def _reduction(f: Struct, engine: Struct) -> int:
 
 @inner
 def _choose_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, engine: Struct) -> bool:
-    """Set the frame's next turn, with its window and reduction. False if none is left to search."""
+    """Select the frame's next turn to search, with its window and reduction. Return False if no turn is left."""
     if f.again:
         f.again = 0
         return True
@@ -241,7 +260,11 @@ def _choose_turn(h: Struct, table: Struct, states: Array, ply: int, f: Struct, e
 
 @inner
 def _back_up(h: Struct, ply: int, f: Struct, score: int) -> None:
-    """Take the score of the frame's current turn."""
+    """Update a frame with the score of its current turn.
+
+    If a reduced or null-window search exceeded alpha, schedule a re-search of the turn instead, unless a null-window
+    search already reached beta.
+    """
     if score > f.alpha and (f.window == _REDUCED or (f.window == _NULL_WINDOW and score < f.beta)):
         f.window, f.reduction, f.again = f.window + 1, 0, 1
         return
@@ -261,7 +284,7 @@ def _back_up(h: Struct, ply: int, f: Struct, score: int) -> None:
 
 @inline
 def _needs_alternative(root: Struct) -> bool:
-    """Whether the last iteration's best turn has just been found to lose, and no other is listed yet."""
+    """Return whether the previous iteration's best turn was just proven to lose, and no other turn is generated yet."""
     return bool(-_INFINITY < root.best < -PROVEN and root.size == 0)
 
 
@@ -269,10 +292,22 @@ def _needs_alternative(root: Struct) -> bool:
 def advance(
     headers: Array, tables: Array, states: Array, frames: Array, entries: Array, engines: Array, nodes: int, budget: int
 ) -> bool:
-    """Search `states[0]` until `nodes` positions have been evaluated in all. Returns whether the search is over.
+    """Start or resume a search. The result does not depend on where the search pauses.
 
-    It is over at `budget` positions, but never before the first iteration ends. To begin, zero `entries`, and all of
-    the header from `nodes` on. The result does not depend on where the search pauses.
+    Before the first call, zero `entries` and every field of the header from `nodes` on.
+
+    Args:
+        headers: Shape [1], dtype `HEADER`. Receives the best turn, its score and the depth.
+        tables: Shape [1], dtype `ROUTE_TABLE`.
+        states: Shape [`MAX_DEPTH` + 1], dtype `SEARCH_STATE`. The stack of positions, with the root in `states[0]`.
+        frames: Shape [`MAX_DEPTH` + 1], dtype `FRAME`. The search stack.
+        entries: Dtype `ENTRY`. The transposition table, whose length is a power of two.
+        engines: Shape [1], dtype `ENGINE`.
+        nodes: Pause when the total node count reaches this number.
+        budget: Finish when the total node count reaches this number. The first iteration is always completed.
+
+    Returns:
+        Whether the search has finished.
     """
     h, table, root, engine = headers[0], tables[0], frames[0], engines[0]
     if h.nodes == 0:
@@ -308,6 +343,6 @@ def advance(
     if not h.done and h.nodes >= budget:
         h.done = 1
         if -_INFINITY < root.best < -PROVEN and root.taken < root.size:
-            # Every turn finished in this iteration loses, the last iteration's best among them.
+            # Every turn searched in this iteration loses, including the previous best, so play an unrefuted turn.
             h.turn = root.turn if h.ply > 0 else take_best(root.turns, root.taken, root.size)
     return bool(h.done)

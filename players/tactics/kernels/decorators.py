@@ -1,4 +1,7 @@
-"""The compiler of this package's kernels. It has a cache of its own, so only those who use them wait for it."""
+"""The numba decorators for the tactics kernels.
+
+These kernels have their own compile cache, so code that does not use them never waits for them to compile.
+"""
 
 from pathlib import Path
 

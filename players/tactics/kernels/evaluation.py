@@ -1,6 +1,13 @@
-"""The alpha-beta player's evaluation: a weighted sum of terms, in 256ths of a logit for the side to move.
+"""The alpha-beta player's static evaluation: a linear function of hand-designed features.
 
-The terms of the side to move count for it, and those of the other side against it. The weights depend on the turn.
+A score is an integer for the side to move, in 256ths of a logit: that side's weighted features minus the opponent's.
+The weights depend on the turn number. The features use these terms:
+
+- trail: the cells that a character leaves behind in a turn, on which markers are then placed.
+- reach: the cells on any of a side's possible trails, given the current place of the opponent's token.
+- range: the same, but with the opponent's token on any inner compass place.
+- traffic: a measure, from 0 to 7, of how many of Doctor's possible trails cross a cell on this board.
+- connection distance: the fewest markers that a side needs to link two opposite edges of the board.
 """
 
 from itertools import accumulate
@@ -17,25 +24,26 @@ from referee.types import ACTIONS, CELLS
 
 MAX_SCORE = 8000
 FAR = 5
-"""Larger connection distances count as this."""
+"""The cap on connection distances."""
 _USUAL_DISTANCE = 2
 LATE_TURN = 24
-"""From this turn on, each side's weights stay the same."""
+"""The turn number from which each side's weights stop changing."""
 
 TERMS = {
-    "distance": FAR + 1,  # by the connection distance, with each cell within reach a marker cheaper
-    "colonies": 4,  # by their number
-    "cells": 3,  # for each cell held, by its distance from the edge
-    "stacks": 6,  # for each cell of at least 2, 3 and 4 markers; and of 1, 2 and 4 in a quadrant with no colony
-    "shape": 4,  # for each pair of cells side by side, each diagonal pair, each empty and each enemy neighbour
-    "traffic": 3,  # times the sum of Doctor's traffic over the cells of at least 1, 2 and 3 markers
-    "reach": 8,  # for each kind of cell that the trails for the opponent's present token cover
-    "range": 4,  # for each kind of cell that the trails for any token cover
-    "mobility": 2,  # for each route for the opponent's present token, up to 8; for each cell in either's range
-    "standing": 6,  # for each character on each kind of cell
-    "character": 6,  # by its cell, up to symmetry
-    "token": 5,  # by its place, up to symmetry
+    "distance": FAR + 1,  # one-hot connection distance, where each cell in the side's reach costs one marker less
+    "colonies": 4,  # one-hot number of colonies
+    "cells": 3,  # counts of the cells held, by distance from the edge
+    "stacks": 6,  # counts of cells with at least 2, 3 and 4 markers; and at least 1, 2 and 4 in colony-free quadrants
+    "shape": 4,  # counts of adjacent pairs, diagonal pairs, empty neighbours and enemy neighbours
+    "traffic": 3,  # total traffic of the cells with at least 1, 2 and 3 markers
+    "reach": 8,  # counts of each kind of cell (empty, enemy, own and so on) in the side's reach
+    "range": 4,  # counts of each kind of cell in the side's range
+    "mobility": 2,  # the number of routes, capped at 8, and the number of cells in the side's range
+    "standing": 6,  # counts of the side's characters on each kind of cell
+    "character": 6,  # piece-square table for the characters, by symmetry class of the cell
+    "token": 5,  # piece-square table for the token, by symmetry class of the compass place
 }
+"""The number of weights in each group of features, in the order in which the groups are stored."""
 (
     _DISTANCE,
     _COLONIES,
@@ -54,6 +62,7 @@ TERMS = {
 
 
 def _symmetry_classes() -> Array:
+    """Return an array [61] that gives each cell and compass place the index of its class under the eight symmetries."""
     folded = [sorted((min(X[a], 5 - X[a]), min(Y[a], 5 - Y[a]))) for a in range(CELLS)]
     folded += [sorted((abs(X[a]), abs(Y[a]))) for a in range(CELLS, ACTIONS)]
     return np.array([high * (high + 1) // 2 + low for low, high in folded])
@@ -67,20 +76,20 @@ _EDGE, _RING, _MIDDLE = (
 
 @inline
 def reach_of(table: Struct, s: State, side: int) -> int:
-    """The cells that the side's trails cover, for the opponent's present token."""
+    """Return a bitmask of the cells on any of the side's possible trails, given the opponent's current token."""
     reaches = table.reach[side, s.tokens[1 - side] - CELLS & 31]
     return int(reaches[s.characters[side, 0] & 63] | reaches[s.characters[side, 1] & 63])
 
 
 @inline
 def range_of(table: Struct, s: State, side: int) -> int:
-    """The cells that a side's trails can cover, with the opponent's token on any inner place."""
+    """Return a bitmask of the cells on the side's possible trails, over all inner places of the opponent's token."""
     return int(table.range[side, s.characters[side, 0] & 63] | table.range[side, s.characters[side, 1] & 63])
 
 
 @inline
 def route_count(table: Struct, s: State, side: int) -> int:
-    """The side's routes for the opponent's present token, blocked ones included."""
+    """Return the number of the side's routes given the opponent's current token, including blocked routes."""
     token, routes = s.tokens[1 - side] - CELLS & 31, 0
     for world in range(2):
         cell = s.characters[side, world] & 63
@@ -90,9 +99,10 @@ def route_count(table: Struct, s: State, side: int) -> int:
 
 @inline
 def connection_distance(s: State, side: int, reach: int) -> int:
-    """The fewest markers that link opposite edges, up to `FAR`, if each cell in `reach` takes one less.
+    """Return the fewest markers that the side needs to link two opposite edges, capped at `FAR`.
 
-    Cells that would take more than two are closed. Both axes are flooded together, a marker at a time.
+    Each cell in the bitmask `reach` costs one marker less, and a cell that would still cost more than two is
+    impassable. The method is a bitboard flood fill along both axes at once, which advances by one marker per iteration.
     """
     held, enemy = s.held[side], s.held[1 - side]
     empty, singles = BOARD & ~(held | enemy), enemy & ~s.twos
@@ -114,6 +124,7 @@ def connection_distance(s: State, side: int, reach: int) -> int:
 
 @inline
 def _traffic(table: Struct, cells: int) -> int:
+    """Return the sum of the traffic values (see `TRAFFIC_BITS`) of the cells in a bitmask."""
     total = 0
     for bit in range(TRAFFIC_BITS):
         total += count(cells & table.traffic[bit]) << bit
@@ -122,7 +133,7 @@ def _traffic(table: Struct, cells: int) -> int:
 
 @inline
 def _side_score(table: Struct, s: State, side: int, w: Array) -> int:
-    """Every term but the distance."""
+    """Return the weighted sum of one side's features, except the connection distance. `w` has shape [`TERM_COUNT`]."""
     held, colonies = s.held[side], s.colonies[side]
     own, enemy, empty = held & ~colonies, s.held[1 - side] & ~s.colonies[1 - side], BOARD & ~(held | s.held[1 - side])
     growing, twos, threes, fours = own & ~s.settled[side], s.twos, s.threes, s.fours
@@ -161,14 +172,18 @@ def _side_score(table: Struct, s: State, side: int, w: Array) -> int:
 
 @inline
 def _row(s: State) -> int:
+    """Return the index into the first axis of the weights for the state's turn number."""
     return int(min(s.turn, LATE_TURN + (s.turn & 1)))
 
 
 @inline
 def quick_score(table: Struct, s: State, weights: Array) -> int:
-    """The score for the side to move, with the usual connection distances in place of the real ones.
+    """Return a fast approximation of `evaluate`, which assumes a typical connection distance for both sides.
 
-    `weights` is [`LATE_TURN` + 2 turns, the mover then the other, `TERM_COUNT`].
+    Args:
+        table: The board's route table.
+        s: The position.
+        weights: Shape [`LATE_TURN` + 2, 2, `TERM_COUNT`], indexed by turn, side (the mover first) and feature.
     """
     score = 0
     for k in range(2):
@@ -179,7 +194,7 @@ def quick_score(table: Struct, s: State, weights: Array) -> int:
 
 @inline
 def distance_score(s: State, weights: Array, side: int, distance: int) -> int:
-    """What a side's real connection distance adds to `quick_score`."""
+    """Return the amount to add to `quick_score` to account for a side's actual connection distance."""
     k = side ^ s.mover
     w = weights[_row(s), k]
     return int((1 - 2 * k) * (w[_DISTANCE + distance] - w[_DISTANCE + _USUAL_DISTANCE]))
@@ -187,7 +202,14 @@ def distance_score(s: State, weights: Array, side: int, distance: int) -> int:
 
 @inline
 def evaluate(table: Struct, s: State, weights: Array, ceiling: int) -> int:
-    """The score for the side to move. If the quick score is above `ceiling`, the distances are not worked out."""
+    """Return the static evaluation for the side to move, in 256ths of a logit, clipped to ±`MAX_SCORE`.
+
+    Args:
+        table: The board's route table.
+        s: The position.
+        weights: Shape [`LATE_TURN` + 2, 2, `TERM_COUNT`], indexed by turn, side (the mover first) and feature.
+        ceiling: The threshold for lazy evaluation. If `quick_score` exceeds it, the connection distances are skipped.
+    """
     score = quick_score(table, s, weights)
     if score <= ceiling:
         for side in range(2):

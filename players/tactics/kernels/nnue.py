@@ -1,8 +1,11 @@
-"""`expert`'s network, which corrects the evaluation's weighted sum. It is an NNUE, as in Stockfish.
+"""The `expert` player's NNUE (efficiently updatable neural network, as in Stockfish).
 
-Its inputs are bits, held in words of 36. Most words are sets of cells; then come the tokens, and counts in unary. The
-hidden layer is a sum of one row of weights for each bit that is set. The sum for the last position evaluated is kept,
-so the next costs only the bits that differ. Everything is in integers, so it plays the same on every machine.
+The network outputs a correction to the linear evaluation. Its inputs are binary, and are packed into `WORDS` words of
+36 bits: bitmasks of cells first, then the two compass tokens, then counts in unary (thermometer) code.
+
+The hidden layer's pre-activation is the sum of one row of weights per set bit. An accumulator keeps that sum for the
+last position evaluated, so the next evaluation adds or subtracts only the rows of the bits that changed. All arithmetic
+is in integers, so the results are the same on every machine.
 """
 
 import numpy as np
@@ -29,11 +32,11 @@ TOKEN_WORDS = 2
 WORDS = CELL_WORDS + TOKEN_WORDS + 3
 HIDDEN = WIDTH
 ONE = 1 << ONE_BITS
-"""The integer that stands for 1 in the hidden layer and in scores."""
+"""The fixed-point representation of 1.0, in the hidden layer and in scores."""
 
 NETWORK = np.dtype(
     [
-        ("hidden", "i2", (2, WORDS * CELLS, HIDDEN)),  # each field is by the side to move
+        ("hidden", "i2", (2, WORDS * CELLS, HIDDEN)),  # the first axis of every field is the side to move
         ("hidden_bias", "i2", (2, HIDDEN)),
         ("output", "i2", (2, HIDDEN)),
         ("output_bias", "i4", 2),
@@ -41,22 +44,27 @@ NETWORK = np.dtype(
 )
 ACCUMULATOR = np.dtype(
     [
-        ("words", "i8", WORDS),  # work space
-        ("last_words", "i8", (2, WORDS)),  # the rest is by the side to move, and all zeros is a valid start
+        ("words", "i8", WORDS),  # scratch space for the current position's inputs
+        (
+            "last_words",
+            "i8",
+            (2, WORDS),
+        ),  # this field and those below are indexed by side to move, and may start at zero
         ("sums", "i2", (2, HIDDEN)),
-        ("gain", "i8", 2),  # by how much the last full evaluation exceeded its quick score
+        ("gain", "i8", 2),  # the last full evaluation minus its quick score
     ]
 )
 
 
 @inline
 def _unary(number: int, width: int) -> int:
+    """Encode a number in unary: set that many low bits, with the number clipped to [0, `width`]."""
     return (1 << max(0, min(number, width))) - 1
 
 
 @inline
 def _write_side(table: Struct, s: State, side: int, words: Array) -> int:
-    """Returns the side's connection distance."""
+    """Write one side's input words into `words` (shape [`WORDS`]), and return that side's connection distance."""
     held, standing = s.held[side], character_cells(s, side)
     own, enemy, empty = held & ~s.colonies[side], s.held[1 - side] & ~s.colonies[1 - side], ~(held | s.held[1 - side])
     reach, in_range, growing = reach_of(table, s, side), range_of(table, s, side), own & ~s.settled[side]
@@ -78,7 +86,10 @@ def _write_side(table: Struct, s: State, side: int, words: Array) -> int:
 
 @inline
 def _write_inputs(table: Struct, s: State, weights: Array, score: int, words: Array) -> int:
-    """`score` is the quick score. Returns the whole weighted sum."""
+    """Write all inputs into `words` (shape [`WORDS`]), and return the full linear evaluation.
+
+    `score` must be the position's `quick_score`.
+    """
     for side in range(2):
         score += distance_score(s, weights, side, _write_side(table, s, side, words))
     words[WORDS - 1] = _unary(s.turn // 2, 12) | _unary((score + 800) // 100, 16) << 12
@@ -87,6 +98,7 @@ def _write_inputs(table: Struct, s: State, weights: Array, score: int, words: Ar
 
 @inline
 def _correction(side: int, network: Struct, accumulator: Struct) -> int:
+    """Update the accumulator for the inputs in `accumulator.words`, and return the network's output in score units."""
     words, sums = accumulator.words, accumulator.sums[side]
     for word in range(WORDS):
         changed = words[word] ^ accumulator.last_words[side, word]
@@ -101,10 +113,11 @@ def _correction(side: int, network: Struct, accumulator: Struct) -> int:
 
 @inner
 def evaluate_with_network(table: Struct, s: State, engine: Struct, accumulator: Struct, ceiling: int) -> int:
-    """The score for the side to move.
+    """Return the linear evaluation plus the network's correction, for the side to move.
 
-    Positions that are evaluated one after another are alike. So the quick score plus the last one's gain is a fair
-    guess, and if that is above `ceiling` it will do.
+    Evaluation is lazy. Consecutive positions in a search are similar, so the function first estimates the score as
+    `quick_score` plus the amount that the previous full evaluation added to its quick score. If that estimate exceeds
+    `ceiling`, it is returned without running the network.
     """
     quick = quick_score(table, s, engine.weights)
     if quick + accumulator.gain[s.mover] <= ceiling:
@@ -115,7 +128,15 @@ def evaluate_with_network(table: Struct, s: State, engine: Struct, accumulator: 
 
 @kernel
 def write_inputs(tables: Array, states: Array, weights: Array, words: Array, scores: Array) -> None:
-    """Write the inputs [N, `WORDS`] and the weighted sums [N] of some states on the same tiles, for training."""
+    """Compute the network's training inputs for a batch of positions on the same board.
+
+    Args:
+        tables: Shape [1], dtype `ROUTE_TABLE`.
+        states: Shape [N], dtype `SEARCH_STATE`.
+        weights: The linear evaluation's weights (see `evaluate`).
+        words: Shape [N, `WORDS`], int64. Receives the packed input bits.
+        scores: Shape [N], int64. Receives the linear evaluations.
+    """
     for index in range(len(states)):
         quick = quick_score(tables[0], states[index], weights)
         scores[index] = _write_inputs(tables[0], states[index], weights, quick, words[index])

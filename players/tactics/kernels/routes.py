@@ -1,4 +1,4 @@
-"""The rules' table of routes for a set of tiles, with the summaries of it that the evaluation reads."""
+"""The route table of `referee.rules.route_table`, extended with per-board statistics that the evaluation uses."""
 
 from functools import lru_cache
 
@@ -14,12 +14,16 @@ from referee.rules.state import DOCTOR, PLAGUE, Array, State, Struct
 from referee.types import CELLS
 
 TRAFFIC_BITS = 3
-"""A cell's traffic, from 0 to 7, grows with the number of cells and tokens from which Doctor's trails cover it."""
+"""The number of bits in a cell's *traffic*, a value from 0 to 7 that measures how often Doctor can mark the cell.
+
+Traffic is a tenth of the number of (starting cell, opponent's token) pairs from which a trail of Doctor's crosses the
+cell, capped at 7.
+"""
 
 ROUTE_TABLE = np.dtype(
     [
-        ("range", "i8", (2, CELLS)),  # by side and cell: its reach for all of the opponent's inner places together
-        ("traffic", "i8", TRAFFIC_BITS),  # for each bit of a cell's traffic, the cells that have it
+        ("range", "i8", (2, CELLS)),  # by side and cell: the union of `reach` over the opponent's nine inner places
+        ("traffic", "i8", TRAFFIC_BITS),  # bit planes: entry k is a bitmask of the cells whose traffic has bit k set
         *ROUTE_FIELDS,
     ],
     align=True,
@@ -28,7 +32,7 @@ ROUTE_TABLE = np.dtype(
 
 @inline
 def _summarise(table: Struct) -> None:
-    """Fill in the ranges and the traffic."""
+    """Compute the `range` and `traffic` fields of a route table from its `reach` field."""
     for bit in range(TRAFFIC_BITS):
         table.traffic[bit] = 0
     for cell in range(CELLS):
@@ -46,19 +50,26 @@ def _summarise(table: Struct) -> None:
 
 @inner
 def fill_table(s: State, by_vector: Array, table: Struct) -> None:
-    """Fill a `ROUTE_TABLE` for the tiles of `s`, which has nothing on them. `by_vector` is work space."""
+    """Fill a `ROUTE_TABLE` record for one board.
+
+    Args:
+        s: A state that has tiles, but no markers or characters.
+        by_vector: Scratch array of shape `PATHS_SHAPE` and dtype `PATHS`.
+        table: The record to overwrite.
+    """
     fill_routes(s, by_vector, table)
     _summarise(table)
 
 
 @kernel
 def _fill_first_table(states: Array, by_vector: Array, tables: Array) -> None:
+    """Call `fill_table` from Python, with the state and the table each wrapped in an array of shape [1]."""
     fill_table(states[0], by_vector, tables[0])
 
 
 @lru_cache(maxsize=64)
 def route_table(tiles: bytes) -> Array:
-    """The table for these tiles, as an array of one `ROUTE_TABLE`. It is shared, so do not change it."""
+    """Return the route table for a board, with shape [1] and dtype `ROUTE_TABLE`. Do not modify this cached array."""
     tables = np.empty(1, ROUTE_TABLE)
     _fill_first_table(search_state(Game(tiles)), np.empty(PATHS_SHAPE, PATHS), tables)
     return tables

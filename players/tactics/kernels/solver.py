@@ -1,7 +1,10 @@
-"""Exhaustive AND/OR search over whole turns, on an explicit stack so that it can pause.
+"""Exhaustive depth-first AND/OR search over whole turns, with a transposition table and the history heuristic.
 
-A frame has `plies` turns left to play, of which the attacker's is the last. So with an odd number the mover succeeds
-by winning, and with an even number by not losing. Either way it succeeds if one of its turns makes the opponent fail.
+The search keeps an explicit stack of frames instead of recursing, so that it can pause and resume.
+
+`plies` is the number of turns left to search at a node, and the attacker always plays the last one. If it is odd, the
+side to move is the attacker, and *succeeds* by winning. If it is even, that side is the defender, and succeeds by not
+losing. In both cases a node succeeds if one of its turns leads to a node that fails.
 """
 
 import numpy as np
@@ -35,27 +38,33 @@ HEADER = np.dtype(
         ("work", "i8", MAX_PLACEMENTS + 1),
     ]
 )
+"""The state of a search as a whole: its node count, its current ply, its history table, and a scratch array."""
 FRAME = np.dtype(
     [
         ("plies", "i8"),
         ("key", "i8", 4),
         ("slot", "i8"),
-        ("turn", "i8"),  # the one being searched, and at the end the one that succeeded
+        ("turn", "i8"),  # the turn being searched, and after a success the turn that succeeded
         ("route_count", "i8"),
-        ("visits", "i8"),  # each route is visited twice: for its first placement, and later for the others
+        ("visits", "i8"),  # each route is visited twice: for its first marker placement, then for the others
         ("size", "i8"),
         ("taken", "i8"),
         ("routes", "i8", MAX_ROUTES),
         ("turns", "i8", MAX_PLACEMENTS + 1),
     ]
 )
+"""One frame of the search stack, which holds the state of one node."""
 ENTRY = np.dtype([("key", "i8", 4), ("result", "i8")])
-"""The key is the whole position with the plies left, so no two are ever confused."""
+"""One transposition-table entry. The key is the whole position and the plies left, so there are no false hits."""
 
 
 @inner
 def _enter(h: Struct, table: Struct, s: State, f: Struct, plies: int, entries: Array, is_root: bool) -> int:
-    """Begin on a frame. Returns its result, or `UNFINISHED` if its turns must be searched."""
+    """Start a node in the frame `f`, and probe the transposition table.
+
+    Returns:
+        `SUCCESS` or `FAILURE` if the result is known at once, or `UNFINISHED` if the node's turns must be searched.
+    """
     h.nodes += 1
     if s.turn > TURN_LIMIT:
         return FAILURE if plies & 1 else SUCCESS
@@ -80,7 +89,7 @@ def _enter(h: Struct, table: Struct, s: State, f: Struct, plies: int, entries: A
 
 @inline
 def _choose_turn(table: Struct, s: State, f: Struct) -> bool:
-    """Set the frame's next turn. False if none is left."""
+    """Set `f.turn` to the frame's next turn to search. Return False if no turn is left."""
     while f.taken >= f.size:
         if f.visits == 2 * f.route_count:
             return False
@@ -99,6 +108,7 @@ def _choose_turn(table: Struct, s: State, f: Struct) -> bool:
 
 @inline
 def _store_result(f: Struct, result: int, entries: Array) -> None:
+    """Store a node's result in the transposition table, if the node has more than two plies left."""
     if f.plies > 2:
         entry = entries[f.slot]
         for k in range(4):
@@ -108,9 +118,20 @@ def _store_result(f: Struct, result: int, entries: Array) -> None:
 
 @kernel
 def advance(headers: Array, tables: Array, states: Array, frames: Array, entries: Array, plies: int, nodes: int) -> int:
-    """Search `states[0]` until `nodes` positions have been visited in all, and return the result so far.
+    """Start or resume a search. To start a new one, set the header's `ply` to −1.
 
-    To begin, set the header's `ply` to −1. After `SUCCESS`, `frames[0].turn` is the turn that succeeds.
+    Args:
+        headers: Shape [1], dtype `HEADER`.
+        tables: Shape [1], dtype `ROUTE_TABLE`.
+        states: Dtype `SEARCH_STATE`. The stack of positions, one per ply, with the root in `states[0]`.
+        frames: Dtype `FRAME`. The search stack, of the same length as `states`.
+        entries: Dtype `ENTRY`. The transposition table, whose length is a power of two.
+        plies: The search depth, counting the turns of both sides.
+        nodes: Pause when the total number of positions visited reaches this number.
+
+    Returns:
+        `SUCCESS`, `FAILURE`, or `UNFINISHED` if the search paused. After `SUCCESS`, `frames[0].turn` is the packed turn
+        that succeeds.
     """
     h, table, ply = headers[0], tables[0], headers[0].ply
     while h.nodes < nodes:

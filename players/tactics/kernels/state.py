@@ -1,4 +1,4 @@
-"""The state that the searches work on: the rules' record, with three more sets of cells."""
+"""`SEARCH_STATE`, the state that the searches use: the rules' `STATE` plus three bitmasks of marker counts."""
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from referee.types import CELLS
 
 SEARCH_STATE = np.dtype(
     [
-        ("twos", "i8"),  # cells with at least two markers of either side, or a colony
+        ("twos", "i8"),  # a bitmask of the cells with at least two markers of either side, or a colony
         ("threes", "i8"),
         ("fours", "i8"),
-        # These come last, or numba would take this record for a subtype of the rules' and warn.
+        # The fields of `STATE` come last. Otherwise numba would treat this dtype as a subtype of `STATE`, and warn.
         *((name, STATE[name]) for name in STATE.names or ()),
     ],
     align=True,
@@ -22,7 +22,7 @@ SEARCH_STATE = np.dtype(
 
 @inline
 def set_stack(s: State, cell: int, markers: int) -> None:
-    """The rules' `set_markers`, which also keeps the added sets of cells in step."""
+    """Set a cell's signed marker count as `set_markers` does, and update the `twos`, `threes` and `fours` bitmasks."""
     set_markers(s, cell, markers)
     bit, height = 1 << cell, abs(markers)
     # As in `set_markers`, multiplying by the comparison avoids a branch.
@@ -33,7 +33,11 @@ def set_stack(s: State, cell: int, markers: int) -> None:
 
 @inner
 def exact_key(s: State) -> tuple[int, int, int]:
-    """Three numbers that tell apart any two starts of a turn on the same tiles."""
+    """Return the transposition-table key of a position at the start of a turn.
+
+    The three integers pack the markers, characters and tokens without loss, so unlike a Zobrist hash the key has no
+    collisions. It does not include the tiles, the turn number or the side to move.
+    """
     first = second = third = 0
     for cell in range(CELLS // 3):
         first = first << 4 | s.markers[cell] & 15
@@ -47,20 +51,21 @@ def exact_key(s: State) -> tuple[int, int, int]:
 
 @kernel
 def _fill_stacks(states: Array) -> None:
+    """Compute the `twos`, `threes` and `fours` bitmasks of `states[0]` from its marker counts."""
     s = states[0]
     for cell in range(CELLS):
         set_stack(s, cell, s.markers[cell])
 
 
 def search_states(states: Array) -> Array:
-    """Copies of the rules' states as `SEARCH_STATE`, with the added sets of cells still empty."""
+    """Copy a `STATE` array [N] to a `SEARCH_STATE` array [N], leaving `twos`, `threes` and `fours` at zero."""
     rows = np.zeros((len(states), SEARCH_STATE.itemsize), np.uint8)
     rows[:, -STATE.itemsize :] = np.frombuffer(states.tobytes(), np.uint8).reshape(-1, STATE.itemsize)
     return rows.reshape(-1).view(SEARCH_STATE)
 
 
 def search_state(game: Game) -> Array:
-    """The game's state as an array of one `SEARCH_STATE`."""
+    """Return the game's state as an array of shape [1] and dtype `SEARCH_STATE`, with all bitmasks filled in."""
     states = search_states(game.state())
     _fill_stacks(states)
     return states

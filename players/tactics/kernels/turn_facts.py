@@ -1,7 +1,10 @@
-"""What the rest of the mover's turn can lead to, as inputs for a network. They are part of the encoding `planes-2`.
+"""Network input features from a one-turn lookahead. They are part of the encodings `planes-2` and `lookahead-1`.
 
-Each way to finish the turn is scored by the evaluation, or as a win, or as a loss if the opponent could then win at
-once. Nothing looks further: searching is left to the tree. Saved networks depend on every number here.
+Each way to complete the current turn gets a score: a win, a loss if the opponent could then win immediately, or
+otherwise the static evaluation. Deeper search is left to the tree search that uses the network. docs/inputs.md defines
+the features.
+
+Saved networks depend on these exact values, so do not change them.
 """
 
 import math
@@ -41,40 +44,47 @@ BEST, BEST_LOGIT, WINS, ALL_LOSE, SAFE_SHARE, SAFE_ROUTES, TURN, IS_TURN_START, 
 _WIN, _MAX_UNPROVEN = 2000, 1500
 _ANY_PLACEMENT = 0xFFFFF
 _KEPT_TABLES = 512
-"""Filling a route table takes as long as scoring twenty positions, so each thread keeps those of its latest tiles."""
+"""The number of route tables that each thread caches. Building one takes as long as scoring twenty positions."""
 
 _WORK = np.dtype(
     [
         ("tables_filled", "i8"),
-        ("tiles", "i8", _KEPT_TABLES),  # of each kept table, as its cells of Humanity
+        ("tiles", "i8", _KEPT_TABLES),  # the key of each cached table: a bitmask of its board's Humanity cells
         ("best_score", "i8"),
         ("best_turn", "i8"),
         ("route_count", "i8"),
         ("safe_route_count", "i8"),
         ("scores", "i8", ACTIONS),
-        ("history", "i8", HISTORY_SHAPE),  # all zero
+        ("history", "i8", HISTORY_SHAPE),  # always zero; `list_routes` needs a history table
         ("routes", "i8", MAX_ROUTES),
         ("turns", "i8", MAX_PLACEMENTS + 1),
         ("placements", "i8", MAX_PLACEMENTS + 1),
     ]
 )
 _EMPTY, _START, _END = range(3)
-"""The states that the kernel works on: bare tiles, the start of the turn, and its end."""
+"""Indices into the kernel's scratch states: the empty board, the start of the turn, and the end of the turn."""
 
 
 class TurnFacts(NamedTuple):
-    """float32 arrays for N positions, from the mover's side. All are zero in the set-up and after the game."""
+    """One-turn lookahead features of N positions, from the perspective of the side to move.
+
+    All arrays are float32. They are zero for a position that is in the set-up or whose game is over.
+
+    Attributes:
+        actions: Shape [N, 61, `ACTION_FACTS`]. For each action, features of the best turn that continues with it.
+        cells: Shape [N, 36, `CELL_FACTS`]. Each cell's traffic (see `TRAFFIC_BITS`), and its state after the best turn.
+        position: Shape [N, `POSITION_FACTS`]. The best turn's score, the number and share of routes that avoid an
+            immediate loss, the turn number, and whether the turn has just begun.
+    """
 
     actions: Array
-    """[N, 61, `ACTION_FACTS`]: about the best turn that goes on with each action."""
     cells: Array
-    """[N, 36, `CELL_FACTS`]: each cell's traffic, and how the board stands after the best turn."""
     position: Array
-    """[N, `POSITION_FACTS`]: the best turn's score, and how many routes do not lose at once."""
 
 
 @inline
 def _table_for(now: State, tables: Array, work: Struct, states: Array, paths: Array) -> Struct:
+    """Return the route table for the board of `now` from the FIFO cache `tables`, building it on a miss."""
     for index in range(min(work.tables_filled, _KEPT_TABLES)):
         if work.tiles[index] == now.worlds[HUMANITY]:
             return tables[index]
@@ -88,7 +98,7 @@ def _table_for(now: State, tables: Array, work: Struct, states: Array, paths: Ar
 
 @inline
 def _take_back_markers(s: State) -> None:
-    """Make `s` the search's state at the start of its turn."""
+    """Undo the markers placed so far in this turn, and compute the extra bitmasks of the `SEARCH_STATE` record `s`."""
     for marker in range(s.marked_count):
         cell = s.marked[marker]
         if has(s.colonies[s.mover], cell):
@@ -101,7 +111,11 @@ def _take_back_markers(s: State) -> None:
 
 @inner
 def _score_turns(table: Struct, now: State, work: Struct, states: Array, weights: Array) -> None:
-    """Fill in the scores of `work`, over the turns that begin as the one in `now` has."""
+    """Score the turns that are consistent with the actions already played in `now`.
+
+    This sets the best turn, the per-action scores and the route counts in `work`. `states[_START]` must be the state at
+    the start of the turn.
+    """
     start, end, markable = states[_START], states[_END], markable_cells(states[_START])
     work.best_score, work.route_count, work.safe_route_count = UNSCORED, 0, 0
     for action in range(ACTIONS):
@@ -135,6 +149,7 @@ def _score_turns(table: Struct, now: State, work: Struct, states: Array, weights
 
 @inline
 def _write_actions(work: Struct, facts: Array) -> None:
+    """Write one position's per-action features into `facts`, of shape [61, `ACTION_FACTS`]."""
     for action in range(ACTIONS):
         score = work.scores[action]
         if score != UNSCORED:
@@ -145,6 +160,7 @@ def _write_actions(work: Struct, facts: Array) -> None:
 
 @inline
 def _write_cells(table: Struct, now: State, end: State, facts: Array) -> None:
+    """Write the per-cell features into `facts` [36, `CELL_FACTS`]. `end` is the state after the best turn."""
     side = now.mover
     own_range, enemy_range = range_of(table, end, side), range_of(table, end, 1 - side)
     characters, enemy_reach = character_cells(end, side), reach_of(table, end, 1 - side)
@@ -159,6 +175,7 @@ def _write_cells(table: Struct, now: State, end: State, facts: Array) -> None:
 
 @inline
 def _write_position(now: State, work: Struct, facts: Array) -> None:
+    """Write one position's global features into `facts`, of shape [`POSITION_FACTS`]."""
     best, safe = work.best_score, work.safe_route_count
     facts[BEST], facts[BEST_LOGIT] = math.tanh(best / 400), max(-4, min(4, best / 256))
     facts[WINS], facts[ALL_LOSE] = best == _WIN, best == -_WIN
@@ -178,6 +195,19 @@ def _write_facts(
     cell_facts: Array,
     position_facts: Array,
 ) -> None:
+    """Compute the features of N positions.
+
+    Args:
+        positions: Shape [N], dtype `SEARCH_STATE`.
+        weights: The linear evaluation's weights (see `evaluate`).
+        tables: Shape [`_KEPT_TABLES`], dtype `ROUTE_TABLE`. The thread's cache of route tables.
+        works: Shape [1], dtype `_WORK`. The cache's index, and scratch space.
+        states: Shape [3], dtype `SEARCH_STATE`. Scratch states.
+        paths: Shape `PATHS_SHAPE`, dtype `PATHS`. Scratch space for building a route table.
+        action_facts: Shape [N, 61, `ACTION_FACTS`], zeroed. Receives the per-action features.
+        cell_facts: Shape [N, 36, `CELL_FACTS`], zeroed. Receives the per-cell features.
+        position_facts: Shape [N, `POSITION_FACTS`], zeroed. Receives the global features.
+    """
     work = works[0]
     for index in range(len(positions)):
         now = positions[index]
@@ -194,7 +224,7 @@ def _write_facts(
 
 
 class _Memory(threading.local):
-    """The kernel's memory, which each thread has to itself. The system provides it only as the tables fill."""
+    """The kernel's thread-local scratch arrays and route-table cache. Unfilled tables use no physical memory."""
 
     def __init__(self) -> None:
         states = np.zeros(3, SEARCH_STATE)
@@ -206,6 +236,7 @@ _memory = _Memory()
 
 
 def turn_facts(states: Array) -> TurnFacts:
+    """Compute the one-turn lookahead features of `states`, an array of shape [N] and dtype `STATE`."""
     shapes = ((ACTIONS, ACTION_FACTS), (CELLS, CELL_FACTS), (POSITION_FACTS,))
     facts = TurnFacts(*(np.zeros((len(states), *shape), np.float32) for shape in shapes))
     _write_facts(search_states(states), WEIGHTS, *_memory.arrays, *facts)

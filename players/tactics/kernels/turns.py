@@ -1,7 +1,8 @@
-"""Listing whole turns in a good order for a search, and making them. `referee.rules` says which are legal.
+"""Move generation, move ordering and make-move for whole turns. `referee.rules` defines which turns are legal.
 
-A turn is one integer: the index of its route in the route table, above the placement of its markers. In a list that
-is being ordered, a priority lies above both.
+A *packed turn* is the integer `route_index << PLACEMENT_BITS | placement`, where the index refers to the route table
+and the placement gives the markers (see `referee.rules.placements`). A *bare turn* has a route but no placement yet.
+During move ordering, a priority is stored in the bits from `PRIORITY` up.
 """
 
 from players.tactics.kernels.decorators import inline, inner, kernel
@@ -26,16 +27,26 @@ NO_TURN = -1
 PRIORITY = 36
 TURN_MASK = (1 << PRIORITY) - 1
 MAX_ROUTES, MAX_LEGAL_TURNS = 160, 5120
-"""Upper bounds for one position, from every order of steps and every split of the markers."""
+"""Upper bounds on the routes and turns in one position, allowing for every order of steps and marker placement."""
 
 HISTORY_SHAPE = (2, CELLS, CELLS + 25)
-"""The history heuristic's counts: by side, a route's first cell, and its last cell or its compass place."""
+"""The shape of the history heuristic's table: [side, route's first cell, route's last cell or compass place]."""
 _MAX_HISTORY = 1024
 
 
 @inner
 def list_routes(table: Struct, s: State, history: Array, out: Array) -> int:
-    """Write each legal route, or else the pass, as a turn with a priority and no markers. Returns their number."""
+    """Generate the legal routes of the side to move, or the pass if there are none.
+
+    Args:
+        table: The board's route table.
+        s: A state at the start of a turn.
+        history: Shape `HISTORY_SHAPE`, int64. The history heuristic's table.
+        out: Shape [`MAX_ROUTES`], int64. Receives each route as a packed turn with a priority but no markers.
+
+    Returns:
+        The number of entries written.
+    """
     side, size, markable = s.mover, 0, markable_cells(s)
     unheld, enemy = markable & ~s.held[side], markable & s.held[1 - side]
     for world in range(2):
@@ -54,18 +65,35 @@ def list_routes(table: Struct, s: State, history: Array, out: Array) -> int:
 
 @inline
 def route_of(table: Struct, turn: int) -> int:
+    """Look up the packed route of a packed turn."""
     return int(table.routes[turn >> PLACEMENT_BITS])
 
 
 @inline
 def add_turns(table: Struct, s: State, bare_turn: int, likely_only: bool, out: Array, size: int) -> int:
-    """Append to `out[:size]` the turns that follow the route of `bare_turn`. Returns the new size."""
+    """Append a packed turn to `out` for each legal marker placement on the route of `bare_turn`.
+
+    `out` is a 1-D int64 array that holds `size` entries, and the new size is returned. With `likely_only`, Doctor's
+    unpromising placements are omitted.
+    """
     return list_placements(s, route_of(table, bare_turn) & markable_cells(s), likely_only, bare_turn, out, size)
 
 
 @inner
 def list_turns(table: Struct, s: State, likely_only: bool, history: Array, routes: Array, out: Array) -> int:
-    """Write the turns to `out` and return their number. `routes` is work space."""
+    """Generate the legal turns of the side to move, each with a move-ordering priority.
+
+    Args:
+        table: The board's route table.
+        s: A state at the start of a turn.
+        likely_only: Whether to omit Doctor's unpromising marker placements.
+        history: Shape `HISTORY_SHAPE`, int64. The history heuristic's table.
+        routes: Shape [`MAX_ROUTES`], int64. Scratch space.
+        out: Shape [`MAX_LEGAL_TURNS`], int64. Receives the packed turns.
+
+    Returns:
+        The number of turns written.
+    """
     size = 0
     for k in range(list_routes(table, s, history, routes)):
         begin, size = size, add_turns(table, s, routes[k] & TURN_MASK, likely_only, out, size)
@@ -76,7 +104,7 @@ def list_turns(table: Struct, s: State, likely_only: bool, history: Array, route
 
 @inline
 def take_best(items: Array, taken: int, size: int) -> int:
-    """Swap the item of highest priority in `items[taken:size]` to the front, and return it with no priority."""
+    """Swap the highest-priority turn in `items[taken:size]` to index `taken`, and return it without its priority."""
     best, where = items[taken], taken
     for k in range(taken + 1, size):
         if items[k] > best:
@@ -87,7 +115,10 @@ def take_best(items: Array, taken: int, size: int) -> int:
 
 @inner
 def update_history(table: Struct, side: int, turn: int, bonus: int, history: Array) -> None:
-    """Move the route's counts towards the highest value, or for a negative `bonus` towards the lowest."""
+    """Add `bonus`, which may be negative, to the history heuristic's entries for the turn's route.
+
+    The update shrinks as an entry approaches ±`_MAX_HISTORY` (history gravity), which keeps the entries bounded.
+    """
     if turn >> PLACEMENT_BITS != PASS:
         route = route_of(table, turn)
         counts = history[side, start_of(route)]
@@ -97,7 +128,7 @@ def update_history(table: Struct, side: int, turn: int, bonus: int, history: Arr
 
 @inner
 def make_turn(table: Struct, s: State, turn: int) -> None:
-    """Play a legal turn. Unlike the rules it does not end the game: callers look for wins and the turn limit."""
+    """Apply a legal packed turn to `s` in place. The caller must check for a win and for the turn limit."""
     side = s.mover
     if turn >> PLACEMENT_BITS != PASS:
         route = route_of(table, turn)
@@ -114,7 +145,19 @@ def make_turn(table: Struct, s: State, turn: int) -> None:
 
 @kernel
 def expand(tables: Array, states: Array, history: Array, routes: Array, turns: Array, children: Array) -> int:
-    """Write every turn from `states[0]` and the state that it leads to. Returns their number."""
+    """Generate every legal turn of one position, and the state that each turn leads to.
+
+    Args:
+        tables: Shape [1], dtype `ROUTE_TABLE`.
+        states: Shape [1], dtype `SEARCH_STATE`. A state at the start of a turn.
+        history: Shape `HISTORY_SHAPE`, int64. It does not affect the result.
+        routes: Shape [`MAX_ROUTES`], int64. Scratch space.
+        turns: Shape [`MAX_LEGAL_TURNS`], int64. Receives the packed turns.
+        children: Shape [`MAX_LEGAL_TURNS`], dtype `SEARCH_STATE`. Receives the resulting states.
+
+    Returns:
+        The number of turns written.
+    """
     size = list_turns(tables[0], states[0], False, history, routes, turns)
     for k in range(size):
         turns[k] &= TURN_MASK
@@ -125,5 +168,5 @@ def expand(tables: Array, states: Array, history: Array, routes: Array, turns: A
 
 @kernel
 def open_trail(states: Array) -> int:
-    """The open cells of a turn whose steps are made. `states[0]` is the rules' own state."""
+    """Return a bitmask of the trail cells that can take a marker. `states[0]` is a `STATE` whose route is complete."""
     return open_cells(states[0])

@@ -1,4 +1,4 @@
-"""Vector instructions on short arrays of int16. numba would compile these loops to one element at a time."""
+"""SIMD intrinsics for the NNUE, on int16 arrays of shape [`WIDTH`]. numba would compile plain loops to scalar code."""
 
 from typing import Any
 
@@ -7,13 +7,15 @@ from numba import types
 from numba.extending import intrinsic
 
 WIDTH = 32
-"""The length of each array. LLVM splits it into whatever registers the CPU has, with the same result."""
+"""The vector length. LLVM splits each vector to fit the CPU's SIMD registers, which does not affect the results."""
 ONE_BITS = 8
+"""The number of fractional bits in the NNUE's fixed-point numbers."""
 
 _SHORTS, _INTS = (ir.VectorType(ir.IntType(bits), WIDTH) for bits in (16, 32))
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    """Emit LLVM code that casts an array's data pointer to a pointer to an int16 vector."""
     return builder.bitcast(context.make_array(array_type)(context, builder, array).data, _SHORTS.as_pointer())
 
 
@@ -45,6 +47,9 @@ def _activated_dot(_typing: Any, sums: Any, bias: Any, weights: Any) -> Any:
 
 
 add_or_subtract = intrinsic(_add_signed)
-"""`add_or_subtract(sums, row, adds)` changes `sums` in place."""
+"""`add_or_subtract(sums, row, adds)` adds `row` to `sums` in place if `adds` is true, and otherwise subtracts it."""
 activated_dot = intrinsic(_activated_dot)
-"""`activated_dot(sums, bias, weights)` is Σ clip(sum + bias, 0, 1)² × weight, where 1 is 2 to the `ONE_BITS`."""
+"""`activated_dot(sums, bias, weights)` applies a squared clipped ReLU, then a dot product with `weights`.
+
+It computes Σ clip(sums + bias, 0, 1)² × weights in fixed point, where 1 is represented as 2 ** `ONE_BITS`.
+"""

@@ -1,4 +1,7 @@
-"""Whether the mover can win in this turn. Quick tests that every win passes spare listing most routes' markers."""
+"""Detection of immediate wins for the side to move.
+
+Cheap bitmask tests of necessary conditions reject most routes before their marker placements are generated.
+"""
 
 from players.tactics.kernels.decorators import inline, inner
 from players.tactics.kernels.turns import NO_TURN
@@ -17,7 +20,11 @@ _ROW_PAIRS = 0b11111
 
 @inline
 def _may_link(cells: int) -> bool:
-    """Whether every two adjacent columns, or every two adjacent rows, are joined somewhere."""
+    """Test a cheap necessary condition for the bitmask `cells` to link two opposite edges of the board.
+
+    The condition is that adjacent cells of the mask bridge every pair of neighbouring columns, or every pair of
+    neighbouring rows.
+    """
     across = cells & cells >> 6
     down = cells & cells >> 1
     down |= down >> 18
@@ -27,19 +34,23 @@ def _may_link(cells: int) -> bool:
 
 @inline
 def has_won(s: State, side: int) -> bool:
-    """Whether the turn that `side` has just made won the game."""
+    """Return whether `side` has four colonies, or holds cells that link two opposite edges."""
     return bool(count(s.colonies[side]) == 4 or (_may_link(s.held[side]) and links_opposite_edges(s.held[side])))
 
 
 @inline
 def _in_every_quadrant(cells: int) -> bool:
+    """Return whether the bitmask has at least one cell in each of the four quadrants."""
     a, b, c, d = _QUADRANTS
     return bool((cells & a != 0) & (cells & b != 0) & (cells & c != 0) & (cells & d != 0))
 
 
 @inline
 def _colony_candidates(s: State) -> int:
-    """The cells that have markers enough to become a colony in a turn that makes all the missing ones."""
+    """Return a bitmask of the mover's cells that could become one of the colonies needed to win in this turn.
+
+    One turn must supply the markers for all the missing colonies, so each such cell needs a minimum marker count.
+    """
     side = s.mover
     least = 4 - count(s.colonies[side]) + (0 if side == DOCTOR else 1)
     high = BOARD if least == 1 else s.twos if least == 2 else s.threes if least == 3 else s.fours
@@ -48,6 +59,7 @@ def _colony_candidates(s: State) -> int:
 
 @inner
 def _winning_placement(s: State, cells: int, work: Array) -> int:
+    """Return a packed marker placement on the open `cells` that wins, or `NO_TURN`. `work` is as in `winning_turn`."""
     side, tested = s.mover, s.held[s.mover]
     for k in range(list_placements(s, cells, False, 0, work, 0)):
         held, colonies, rest, counts = s.held[side], count(s.colonies[side]), cells, work[k]
@@ -64,7 +76,10 @@ def _winning_placement(s: State, cells: int, work: Array) -> int:
 
 @inner
 def winning_turn(table: Struct, s: State, work: Array) -> int:
-    """A turn that wins at once, or `NO_TURN`. `work` has room for one route's placements and one more."""
+    """Return a packed turn with which the side to move wins immediately, or `NO_TURN` if there is none.
+
+    `work` is an int64 scratch array of shape [`MAX_PLACEMENTS` + 1].
+    """
     side, markable = s.mover, markable_cells(s)
     held, settled, candidates = s.held[side], s.settled[side], _colony_candidates(s) & markable
     gainable = markable & ~(s.held[1 - side] & (s.fives if side == DOCTOR else s.fours))

@@ -1,1 +1,1 @@
-"""Puzzles: positions with a proven result, how they are mined from games, and the shipped suite."""
+"""Tactical puzzles (positions with a proven win or defence): checking answers, mining games, and the bundled suite."""

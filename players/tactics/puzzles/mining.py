@@ -1,4 +1,4 @@
-"""Finding puzzles in games, and choosing an even suite from them."""
+"""Mining puzzles from games, and building a suite that is balanced across puzzle categories."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
@@ -19,20 +19,23 @@ CATEGORIES: tuple[Category, ...] = tuple(
     for turns in range(1, most + 1)
     for side in SIDES
 )
-"""The groups of puzzles, by kind, number of turns and side. A suite has equally many of each."""
+"""The puzzle categories, as (kind, number of turns, side to move). A suite is split evenly among them."""
 
 MAX_PER_GAME = 2
 MAX_DEFENCES = 3
-"""A defence puzzle has at most this many positions that defend."""
+"""The maximum number of distinct positions that the correct answers to a defence puzzle may lead to."""
 RANDOM_TRIES, MAX_RANDOM_SUCCESSES = 20, 4
-"""A puzzle is left out if more than a fifth of these random turns solve it."""
+"""A puzzle is rejected as too easy if more than `MAX_RANDOM_SUCCESSES` of `RANDOM_TRIES` random turns solve it."""
 SOLVER_NODES = 300_000
-"""A position is passed over if one question about it takes more than this."""
+"""The solver's node budget per query. A position that needs more is skipped."""
 FRESH_GAME_NODES = (100, 300, 1000, 3000, 10_000)
 
 
 def find_puzzle(game: Game, wanted: Collection[Category] = CATEGORIES) -> Puzzle | None:
-    """The puzzle that a position at the start of a turn makes, if it makes one of a `wanted` category."""
+    """Return the puzzle that a position poses, or None if it poses no suitable puzzle in a `wanted` category.
+
+    The game must be at the start of a turn.
+    """
     win = find_win(game, MAX_PUZZLE_TURNS, SOLVER_NODES)
     side, position = game.to_move, Position(game.tiles, game.history)
     assert side is not None
@@ -49,7 +52,7 @@ def find_puzzle(game: Game, wanted: Collection[Category] = CATEGORIES) -> Puzzle
             if len(defences) <= MAX_DEFENCES:
                 if (PuzzleKind.DEFENCE, turns, side) not in wanted:
                     return None
-                # A defence that only delays the loss by a turn makes no puzzle.
+                # Reject the position if every defence only delays the loss by one turn.
                 lasting = find_defence(game, turns + 1, SOLVER_NODES)
                 if lasting.answer is Answer.FOUND:
                     puzzle = Puzzle(position, PuzzleKind.DEFENCE, turns, side, lasting.actions)
@@ -58,12 +61,15 @@ def find_puzzle(game: Game, wanted: Collection[Category] = CATEGORIES) -> Puzzle
 
 
 def find_puzzles(game: Game, wanted: Collection[Category] = CATEGORIES) -> list[Puzzle]:
-    """Every puzzle among the positions of a game, which need not be finished, in the order played."""
+    """Return all puzzles of the `wanted` categories in a game, in the order of play. The game may be unfinished."""
     return [puzzle for start in turn_starts(game) if (puzzle := find_puzzle(start, wanted))]
 
 
 def fresh_game(seed: int, number: int) -> Game:
-    """Game `number` of `seed`: alpha-beta players of drawn strengths on a dealt set-up, with some random turns."""
+    """Play a game to mine for puzzles, between alpha-beta players of random strengths on a random set-up.
+
+    About one turn in ten is random. The game is determined by `seed` and `number`.
+    """
     setup = random_setup(seed, number)
     game, key = Game(setup.tiles, setup.history), draw(2**62, seed, number)
     while not game.is_over:
@@ -76,13 +82,22 @@ def fresh_game(seed: int, number: int) -> Game:
 def mine_suite(
     size: int, seed: int = 0, games: Iterable[Game] | None = None, on_game: Callable[[int], None] = lambda _found: None
 ) -> list[Puzzle]:
-    """`size` puzzles, spread evenly over `CATEGORIES`, at most `MAX_PER_GAME` from a game and none twice.
+    """Mine a suite of distinct puzzles, split evenly among `CATEGORIES`, with at most `MAX_PER_GAME` from each game.
 
-    They come from `games`, and are fewer if those run out, or else from the fresh games of `seed`. `on_game` is told
-    after each game how many have been found.
+    Args:
+        size: The number of puzzles wanted.
+        seed: The seed of the games that are generated if `games` is None.
+        games: The games to mine. If None, games are generated with `fresh_game` until the suite is full.
+        on_game: Called after each game with the number of puzzles found so far.
+
+    Returns:
+        `size` puzzles, or fewer if `games` runs out.
+
+    Raises:
+        ArenaError: If `size` is less than 1.
     """
     if size < 1:
-        raise ArenaError(f"a suite has at least 1 puzzle, not {size}")
+        raise ArenaError(f"a suite must have at least 1 puzzle, not {size}")
     each, spare = divmod(size, len(CATEGORIES))
     missing = +Counter({category: each + (k < spare) for k, category in enumerate(CATEGORIES)})
     suite: dict[bytes, Puzzle] = {}
@@ -106,5 +121,6 @@ def _category(puzzle: Puzzle) -> Category:
 
 
 def _is_easy(puzzle: Puzzle, game: Game) -> bool:
+    """Return whether more than `MAX_RANDOM_SUCCESSES` of `RANDOM_TRIES` random turns solve the puzzle."""
     successes = (seed for seed in range(RANDOM_TRIES) if puzzle.is_solved_by(random_turn(game, seed)))
     return len(list(islice(successes, MAX_RANDOM_SUCCESSES + 1))) > MAX_RANDOM_SUCCESSES

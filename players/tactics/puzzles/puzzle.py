@@ -1,4 +1,4 @@
-"""Puzzles: positions with a proven result that few turns keep. This file judges answers and converts to records."""
+"""`Puzzle`, a position in which only a few turns win or defend, with answer checking and conversion to SGF records."""
 
 import re
 from collections.abc import Sequence
@@ -12,23 +12,31 @@ from referee import ArenaError, Game, IllegalAction, Side
 from referee.types import ACTIONS_BY_LETTERS, Position, letters
 
 PROPERTY = "XP"
-"""The root property of a puzzle's SGF, as in `XP[win 2 ikfafefafafafa]`: its kind, its turns and its solution."""
+"""The SGF root property that holds a puzzle's kind, number of turns and solution: `XP[win 2 ikfafefafafafa]`."""
 MAX_PUZZLE_TURNS = 3
-"""No puzzle looks further ahead, which bounds the time that judging an answer takes."""
+"""The maximum depth of a puzzle, in one side's turns. It bounds the time needed to check an answer."""
 
 
 class PuzzleKind(StrEnum):
-    """What a puzzle asks of the side to move."""
+    """The goal of the side to move in a puzzle."""
 
     WIN = "win"
-    """The side to move wins by force in `turns` of its own turns, and in no fewer."""
+    """Force a win in `Puzzle.turns` of the mover's own turns. No shorter forced win exists."""
     DEFENCE = "defence"
-    """Only a few turns avoid a forced loss within `turns` of the opponent's turns."""
+    """Find one of the few turns that avoid a forced loss within `Puzzle.turns` of the opponent's turns."""
 
 
 @dataclass(frozen=True, slots=True)
 class Puzzle:
-    """A position at the start of a turn, what `side` must achieve there, and one turn that does it."""
+    """A tactical puzzle with a proven solution.
+
+    Attributes:
+        position: The position to solve, which is at the start of a turn.
+        kind: Whether the goal is to win or to defend.
+        turns: The depth: the mover's turns to win in, or the opponent's turns to survive.
+        side: The side to move.
+        solution: The actions of one correct turn. Other turns may also be correct.
+    """
 
     position: Position
     kind: PuzzleKind
@@ -37,10 +45,11 @@ class Puzzle:
     solution: tuple[int, ...]
 
     def game(self) -> Game:
+        """Return a new `Game` at the puzzle's position."""
         return Game(self.position.tiles, self.position.history)
 
     def is_solved_by(self, actions: Sequence[int]) -> bool:
-        """Whether these actions are one whole legal turn that keeps the proven result. Any such turn counts."""
+        """Return whether the actions are a complete legal turn that achieves the goal, even if not `solution`."""
         game = self.game()
         turn = game.turn
         try:
@@ -59,14 +68,18 @@ class Puzzle:
         return find_defence(game, self.turns - 1).answer is Answer.NONE
 
     def to_record(self) -> Record:
-        """The game up to the puzzle, with the puzzle's facts in the root node."""
+        """Return a record of the game up to the puzzle's position, with the puzzle in the root property `XP`."""
         return Record.of(
             self.game(), notes={PROPERTY: f"{self.kind} {self.turns} {''.join(map(letters, self.solution))}"}
         )
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        """The inverse of `to_record`. Raises `ArenaError` if the record is not a puzzle; the proof is not repeated."""
+        """Read a puzzle from a record that `to_record` made. The solution is checked to be legal, but not proven again.
+
+        Raises:
+            ArenaError: If the record is not a valid puzzle.
+        """
         where = f"the game on line {record.line}"
         if PROPERTY not in record.notes:
             raise ArenaError(f"{where} is not a puzzle: it has no {PROPERTY} property")
@@ -74,7 +87,7 @@ class Puzzle:
             rf"(win|defence) ([1-{MAX_PUZZLE_TURNS}]) ((?:[a-f]{{2}}|[g-k]{{2}})+)", record.notes[PROPERTY]
         )
         if facts is None:
-            needs = f"'win' or 'defence', 1 to {MAX_PUZZLE_TURNS}, and a turn"
+            needs = f"'win' or 'defence', a number of turns from 1 to {MAX_PUZZLE_TURNS}, and the solution's actions"
             raise ArenaError(f"{where} has a bad {PROPERTY} property: it needs {needs}")
         game = record.game()
         if game.to_move is None or game.turn == 0 or game.is_mid_turn:

@@ -1,4 +1,4 @@
-"""Suites of puzzles as SGF, and the one that ships with the package."""
+"""Reading and writing puzzle suites as SGF, and loading the suite that is bundled with the package."""
 
 import gzip
 from collections.abc import Iterable
@@ -8,16 +8,16 @@ from players.tactics.puzzles.puzzle import Puzzle
 from records import read_sgf, write_sgf
 
 SHIPPED_SUITE = Path(__file__).with_name("puzzles.sgf.gz")
-"""The puzzles that `mine_suite(1200, seed=1)` found."""
+"""The path of the bundled suite, which `mine_suite(1200, seed=1)` generated."""
 
 
 def write_suite(puzzles: Iterable[Puzzle]) -> str:
-    """One SGF game for each puzzle."""
+    """Serialise puzzles as SGF text, with one game per puzzle."""
     return "".join(write_sgf(puzzle.to_record()) for puzzle in puzzles)
 
 
 def read_suite(sgf: str | bytes) -> list[Puzzle]:
-    """The puzzles in SGF text. Raises `ArenaError` at the first game that is damaged or no puzzle."""
+    """Parse puzzles from SGF text. Raise `ArenaError` at the first game that is malformed or is not a puzzle."""
     return [Puzzle.from_record(record) for record in read_sgf(sgf)]
 
 

@@ -1,4 +1,4 @@
-"""Plain enumeration through `Game`, and seeded positions, to hold the compiled shortcuts to."""
+"""Brute-force search through `Game`, and seeded test positions, for checking the compiled tactics kernels."""
 
 import random
 
@@ -8,13 +8,13 @@ _TURN_SO_FAR = ("place", "origin", "route", "route_length", "unspread")
 
 
 def board(states):
-    """What a turn changes, from a state of the rules or of the search."""
+    """Return the bytes of the fields that a turn changes, from a `STATE` or `SEARCH_STATE` array."""
     fields = ("markers", "characters", "tokens", "held", "colonies", "settled", "fives")
     return b"".join(states[field].tobytes() for field in fields)
 
 
 def successors(game):
-    """A game for each distinct position that finishing the turn can lead to, by its `board`."""
+    """Return a game for each distinct position that completing the turn can lead to, keyed by its `board`."""
     finished, seen, stack = {}, set(), [game]
     while stack:
         before = stack.pop()
@@ -31,12 +31,12 @@ def successors(game):
 
 
 def wins(game, turns):
-    """Whether the side to move wins by force within that many of its turns."""
+    """Return whether the side to move can force a win within `turns` of its own turns."""
     return any(has_won(after, game.to_move, turns - 1) for after in successors(game).values())
 
 
 def has_won(game, side, turns):
-    """Whether `side`, which has just moved, has won or wins by force within that many more of its turns."""
+    """Return whether `side`, which has just moved, has won or can force a win within `turns` more of its own turns."""
     if game.is_over or turns == 0:
         return game.winner is side
     return all(not after.is_over and wins(after, turns) for after in successors(game).values())
@@ -51,7 +51,7 @@ def random_turn(game, draw):
 
 
 def positions(seed, prolonged=False):
-    """The start of each turn of a random game. A prolonged game avoids wins, and so fills up with colonies."""
+    """Return the start of each turn of a random game. A `prolonged` game avoids wins, so it fills up with colonies."""
     draw, setup = random.Random(seed), random_setup(seed)
     game, starts = Game(setup.tiles, setup.history), []
     while not game.is_over:

@@ -15,7 +15,7 @@ from tests.players.tactics.plain import positions
 
 
 def play(game, seed, doctor, plague):
-    """Each side is a number of positions a turn, or 0 for random play."""
+    """Play a game to its end. `doctor` and `plague` are each side's node budget per turn, or 0 for random play."""
     while not game.is_over:
         nodes = doctor if game.to_move is Side.DOCTOR else plague
         move = best_turn(game, seed, nodes).actions if nodes else random_turn(game, seed)

@@ -1,4 +1,4 @@
-"""`expert`: its integer network is the one that was trained, and it plays the same games everywhere."""
+"""Tests that `expert`'s quantised network matches the trained one, and that its games are the same on every machine."""
 
 import hashlib
 

@@ -58,7 +58,7 @@ def test_defences_are_those_of_plain_enumeration(seed):
 
 def test_nothing_is_won_after_the_turn_limit():
     def at_turn(game, turn):
-        """The same position later, reached by passes, which a record may hold."""
+        """Return the same position at a later turn number, by adding passes, which a game's history may contain."""
         tokens = game.state()["tokens"][0].tolist()
         return Game(game.tiles, game.history + bytes(tokens[t % 2] for t in range(game.turn, turn)))
 
@@ -92,7 +92,7 @@ def test_pausing_changes_nothing(monkeypatch):
 
 @pytest.mark.parametrize("turns", [0, -1, 1.5, "2", None, True])
 def test_bad_turns_are_refused(turns):
-    with pytest.raises(ArenaError, match="turns is a whole number of at least 1"):
+    with pytest.raises(ArenaError, match="turns must be a whole number of at least 1"):
         solve(positions(0)[0], turns)
 
 

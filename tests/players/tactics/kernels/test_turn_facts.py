@@ -23,7 +23,7 @@ def states_of(games):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_wins_and_losses_at_once_are_those_of_the_rules(seed):
-    """At every stage of the last turns, also after a marker has made a colony."""
+    """Check every stage of a game's last turns, including positions just after a marker has made a colony."""
     games = [game.copy() for game in positions_of(seed)][-25:-1]
     for game, actions, _, position in zip(games, *facts.turn_facts(states_of(games)), strict=True):
         assert position[facts.WINS] == any(end.winner is game.to_move for end in turn_endings(game))
