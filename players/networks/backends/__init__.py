@@ -1,1 +1,1 @@
-"""The ways to run a network: numba kernels on the CPU, torch on any device, and int8 in ONNX Runtime."""
+"""Inference backends: numba kernels on the CPU, PyTorch on any device, and int8 in ONNX Runtime."""

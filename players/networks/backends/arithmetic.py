@@ -1,4 +1,7 @@
-"""Names for how networks round. A game repeats exactly only in the arithmetic that played it."""
+"""Identifiers of each backend's floating-point behaviour.
+
+Backends round differently, so a game can be reproduced exactly only by a backend with the same identifier.
+"""
 
 from functools import cache
 from importlib import metadata
@@ -6,18 +9,24 @@ from importlib import metadata
 from referee.support.compile_cache import target_digest, target_features
 
 KERNELS = "kernels-1"
-"""The version of `players.networks.backends.cpu`. Any change to how it rounds needs a new one."""
+"""The version of the kernels in `players.networks.backends.cpu`. Any change to their rounding needs a new version."""
 
 
 @cache
 def own_kernels() -> str:
-    """The name for the arena's own kernels. They round alike on all CPUs that have a fused multiply-add."""
+    """Return the identifier of the rounding behaviour of the arena's CPU kernels.
+
+    The kernels give identical results on all CPUs that have fused multiply-add (FMA).
+    """
     return KERNELS if target_features() & {"fma", "neon"} else f"{KERNELS} without fma"
 
 
 @cache
 def of_libraries(*libraries: str) -> str:
-    """The name for torch or ONNX Runtime. It has their versions and the CPU, since their kernels depend on both."""
+    """Return the identifier of the rounding behaviour of inference libraries such as `torch` or `onnxruntime`.
+
+    It includes the libraries' versions and a hash of the CPU type, because their results depend on both.
+    """
     installed = metadata.packages_distributions()  # `onnxruntime` may come from `onnxruntime-gpu`.
     names = sorted({name for library in libraries for name in installed.get(library, [])})
     versions = " ".join(f"{name}-{metadata.version(name)}" for name in names)

@@ -1,4 +1,4 @@
-"""Choosing the devices that networks run on, and the settings under which they run there."""
+"""Selection of PyTorch devices, control of float32 precision, and reporting of GPU errors."""
 
 import re
 import threading
@@ -18,24 +18,36 @@ from referee.support.suggestions import option
 _NAME = re.compile(r"auto|cpu|cuda(?::([0-9]{1,3}))?")
 _OUT_OF_MEMORY = re.compile(r"out of memory|CU(BLAS|DNN)_STATUS_\w*ALLOC\w*_FAILED")
 _BUSY = re.compile(r"busy or unavailable|exclusive-thread device already in use")
-_BUSY_ADVICE = "a card in exclusive-process mode serves one process at a time"
+_BUSY_ADVICE = "a GPU in exclusive-process mode serves one process at a time"
 
 
 @dataclass(frozen=True, slots=True)
 class UsableDevices:
-    """The devices that a name stands for on this machine."""
+    """The working devices that a device option, such as `auto`, resolves to on this machine.
+
+    Attributes:
+        names: Either `cpu` alone, or one or more `cuda:N`.
+        note: A message that explains why an installed GPU is not used, or None.
+    """
 
     names: tuple[str, ...]
-    """`cpu` alone, or one or more `cuda:N`."""
     note: str | None = None
-    """Says why a GPU that is there is not used."""
 
 
 def usable_devices(name: str) -> UsableDevices:
-    """`cuda` and `auto` stand for every GPU that works. With none, `auto` is the CPU and `cuda` is an error."""
+    """Resolve a device option to the devices that work on this machine.
+
+    Args:
+        name: `cpu`, `cuda:N`, `cuda` or `auto`. The last two select every working GPU, and `auto` falls back to the CPU
+            if there is none.
+
+    Raises:
+        ArenaError: If the name is not one of these.
+        DeviceError: If the name is `cuda` or `cuda:N`, and no such GPU works.
+    """
     match = _NAME.fullmatch(name)
     if match is None:
-        raise ArenaError(f"{option('device')} is auto, cpu, cuda or cuda:N, not {name!r}")
+        raise ArenaError(f"{option('device')} must be auto, cpu, cuda or cuda:N, not {name!r}")
     if name == "cpu":
         return UsableDevices(("cpu",))
     with warnings.catch_warnings(action="ignore"):
@@ -56,12 +68,15 @@ def usable_devices(name: str) -> UsableDevices:
 
 
 def resolve_device(name: str) -> torch.device:
-    """The first usable device, for work that runs on one."""
+    """Return the first of `usable_devices(name)`, for work that needs a single device."""
     return torch.device(usable_devices(name).names[0])
 
 
 def _failure_on(device: str) -> Exception | None:
-    """The error that an operation on the device raises. Torch calls a GPU available even with no kernels for it."""
+    """Run a tiny convolution on the device, and return the exception that it raises, or None if it works.
+
+    This test is needed because PyTorch reports a GPU as available even if the build has no kernels for it.
+    """
     try:
         _convolve_on(device)
     except Exception as error:
@@ -75,7 +90,7 @@ def _convolve_on(device: str) -> None:
 
 
 def has_fast_bf16(device: str | torch.device) -> bool:
-    """Whether the hardware does bf16 itself. Where it is emulated, it is slower than fp32."""
+    """Return whether the device supports bf16 in hardware. Emulated bf16 is slower than fp32."""
     device = torch.device(device)
     if device.type == "cuda":
         return bool(torch.version.hip) or torch.cuda.get_device_capability(device)[0] >= 8
@@ -83,10 +98,10 @@ def has_fast_bf16(device: str | torch.device) -> bool:
 
 
 class _ExactPrecision:
-    """A block in which some of torch's backends keep to true float32.
+    """A thread-safe context manager that makes the given PyTorch backends compute in IEEE float32, not TF32 or bf16.
 
-    The settings belong to the whole process. So where the blocks of several threads overlap, the first changes them and
-    the last puts them back.
+    The precision settings are global to the process. If the blocks of several threads overlap, the first to enter
+    changes the settings, and the last to exit restores them.
     """
 
     def __init__(self, *settings: Any, cudnn: Any = None) -> None:
@@ -112,9 +127,9 @@ class _ExactPrecision:
                 self._undo.close()
 
     def _disable_legacy_flag(self) -> None:
-        """Clear `cudnn.allow_tf32` too. While it disagrees with `fp32_precision`, `cudnn.flags()` raises."""
+        """Clear the legacy `cudnn.allow_tf32`, since `cudnn.flags()` raises if it contradicts `fp32_precision`."""
         cudnn = self._cudnn
-        with suppress(RuntimeError):  # Reading it raises if the caller has already made the two disagree.
+        with suppress(RuntimeError):  # Reading the flag raises if the user's code has already made the two disagree.
             was_allowed = cudnn.allow_tf32
             for setting in (cudnn.conv, cudnn.rnn):
                 self._undo.callback(_restore, setting, setting.fp32_precision)
@@ -124,7 +139,10 @@ class _ExactPrecision:
 
 
 class _Float32ByDefault:
-    """A block in which new tensors are float32. As in `_ExactPrecision`, the last of overlapping blocks restores."""
+    """A thread-safe context manager that sets PyTorch's default dtype to float32.
+
+    If the blocks of several threads overlap, the last to exit restores the previous dtype.
+    """
 
     def __init__(self) -> None:
         self._lock, self._open_blocks = threading.Lock(), 0
@@ -153,9 +171,9 @@ _EXACT_ON_CPU = _ExactPrecision(_BACKENDS.mkldnn.conv, _BACKENDS.mkldnn.rnn, _BA
 
 @contextmanager
 def exact_fp32(device: torch.device) -> Iterator[None]:
-    """Within the block, float32 operations on the device are done in float32: no TF32, bf16 or autocast.
+    """Compute float32 operations on the device in full precision within the block: no TF32, bf16 or autocast.
 
-    New tensors are float32 and on the CPU, whatever defaults the calling program has set.
+    New tensors default to float32 on the CPU, whatever defaults the calling code has set.
     """
     with _EXACT_ON_GPU if device.type == "cuda" else _EXACT_ON_CPU, _FLOAT32_BY_DEFAULT, ExitStack() as stack:
         if torch.get_default_device().type != "cpu":
@@ -166,31 +184,34 @@ def exact_fp32(device: torch.device) -> Iterator[None]:
 
 
 def _restore(setting: Any, value: str) -> None:
-    """Put a setting back. A value that was inherited from a more general one goes back to being inherited."""
+    """Restore a backend's `fp32_precision`. If inheriting from the parent setting gives `value`, leave it inherited."""
     setting.fp32_precision = "none"
     if setting.fp32_precision != value:
         setting.fp32_precision = value
 
 
 def to_device(array: Array, device: torch.device) -> torch.Tensor:
-    """Copy an array to a device. For a GPU it goes through pinned memory, so that the caller does not wait for it."""
+    """Convert an array to a tensor of the same shape and dtype on the device.
+
+    A copy to a GPU goes through pinned memory, so it is asynchronous. On the CPU, the tensor shares the array's memory.
+    """
     tensor = torch.from_numpy(array)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def keeping_random_state(device: torch.device) -> AbstractContextManager[None]:
-    """Put torch's global generators back after the block, in case the code in it draws from them."""
+    """Return a context manager that restores PyTorch's global RNG state, for the CPU and this device, on exit."""
     kept: AbstractContextManager[None] = torch.random.fork_rng([device] if device.type == "cuda" else [])
     return kept
 
 
 @contextmanager
 def reporting_device_errors(device: str | torch.device) -> Iterator[None]:
-    """Raise a `DeviceError`, with one line, if the GPU is full or is taken by another process."""
+    """Convert PyTorch's out-of-memory and device-busy errors within the block to a one-line `DeviceError`."""
     try:
         yield
     except RuntimeError as error:
-        remedy, on_cpu = f"stop other programs that use it, lower {option('workers')}", option("device", "cpu")
+        remedy, on_cpu = f"stop other processes that use it, lower {option('workers')}", option("device", "cpu")
         if is_out_of_memory(error):
             raise OutOfMemory(f"{device} ran out of memory; {remedy} or the batch size, or use {on_cpu}") from None
         if _BUSY.search(str(error)):
@@ -199,7 +220,11 @@ def reporting_device_errors(device: str | torch.device) -> Iterator[None]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Whether torch says that a device is full. TorchScript, cuBLAS and a new context raise a plain `RuntimeError`."""
+    """Return whether an exception means that a device ran out of memory.
+
+    The message is checked as well as the type, because TorchScript, cuBLAS and the creation of a CUDA context raise a
+    plain `RuntimeError`.
+    """
     if isinstance(error, torch.OutOfMemoryError):
         return True
     return isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))

@@ -1,7 +1,8 @@
-"""A residual tower in 8-bit integers, run by ONNX Runtime on the CPU. The heads stay in fp32.
+"""Static post-training int8 quantisation of a residual tower, for ONNX Runtime on the CPU. The heads stay in fp32.
 
-All that calibration finds is the range of each layer's activations. An entrant stores those few numbers, and its
-integer network is rebuilt from them and its weights, the same each time.
+Weights are quantised symmetrically per output channel, and activations to uint8 per tensor. Calibration finds only the
+(minimum, maximum) range of each activation. An entrant stores these ranges, and the quantised network is rebuilt
+deterministically from them and the fp32 weights.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,13 +23,21 @@ from referee.rules.state import STATE, Array
 Range = tuple[float, float]
 CALIBRATION_POSITIONS = 256
 MAX_WEIGHT = 63
-"""Seven bits. Without VNNI a CPU sums pairs of products in 16 bits, which full weights would overflow."""
+"""The largest quantised weight (7 bits, signed).
+
+A CPU without VNNI sums pairs of products in 16 bits, which full 8-bit weights could overflow.
+"""
 _OUTLIERS = 1e-5
-"""The share of activations at either end that is clipped, for a finer step for the rest."""
+"""The fraction of activations that is clipped at each end of a range, to give the rest a finer quantisation step."""
 
 
 def calibrate(tower: Tower) -> list[Range]:
-    """The range of the input, of the stem's output, and of three values in each block, on positions of real games."""
+    """Measure the range of each activation of a tower on positions from MCTS games.
+
+    Returns:
+        A (minimum, maximum) pair for the input, for the stem's output, and for three activations in each block: the
+        outputs of its two convolutions and of the block itself.
+    """
     planes = torch.from_numpy(tower.encode(_positions())[0]).permute(0, 3, 1, 2)
     with torch.inference_mode():
         limits = (np.quantile(values.numpy(), [_OUTLIERS, 1 - _OUTLIERS]) for values in _activations(tower, planes))
@@ -36,7 +45,7 @@ def calibrate(tower: Tower) -> list[Range]:
 
 
 def _positions() -> Array:
-    """Decisions from games of `mcts-20`. They are spread over the games' whole length."""
+    """Return calibration positions from all phases of `mcts-20` games, as a `STATE` array [`CALIBRATION_POSITIONS`]."""
     search, states = Search[None](playout_settings(20)), list[bytes]()
     while len(states) < 4 * CALIBRATION_POSITIONS:
         setup = random_setup(0, len(states))
@@ -49,6 +58,7 @@ def _positions() -> Array:
 
 
 def _activations(tower: Tower, planes: Tensor) -> Iterator[Tensor]:
+    """Yield each activation [N, channels, x, y] that `calibrate` measures, starting with the input `planes`."""
     stem, *layers = folded_layers(tower)
     yield planes
     yield (x := functional.conv2d(planes, *stem, padding=1).relu())
@@ -59,7 +69,12 @@ def _activations(tower: Tower, planes: Tensor) -> Iterator[Tensor]:
 
 
 class Int8Tower:
-    """A quantised tower. Like `FoldedTower`, it maps planes [N, x, y, planes] to features [N, x·y, channels]."""
+    """An int8 tower. Like `FoldedTower`, it maps planes [N, x, y, planes] to float32 features [N, x·y, channels].
+
+    Args:
+        tower: The fp32 tower to quantise.
+        ranges: The activation ranges that `calibrate` returned for it.
+    """
 
     def __init__(self, tower: Tower, ranges: Sequence[Range]) -> None:
         self._session = open_session(_GraphBuilder(ranges).build(folded_layers(tower)))
@@ -69,9 +84,9 @@ class Int8Tower:
 
 
 class _GraphBuilder:
-    """Writes the ONNX graph. Activation k is the tensor `xk`, in uint8 over `ranges[k]`.
+    """A builder of the quantised ONNX graph. Activation k is the uint8 tensor `x{k}`, which spans `ranges[k]`.
 
-    ReLU needs no node: the range of its output begins at zero, so quantising clips what is negative.
+    ReLU needs no node: its output range starts at zero, so quantisation already clips negative values.
     """
 
     def __init__(self, ranges: Sequence[Range]) -> None:
@@ -83,6 +98,7 @@ class _GraphBuilder:
             self._constant(f"zero{k}", np.uint8(round(-low / float(scale))))
 
     def build(self, layers: list[tuple[Tensor, Tensor]]) -> bytes:
+        """Return the serialised ONNX model for the weights and biases that `folded_layers` returns."""
         self._node("Transpose", ["planes"], "input", perm=[0, 3, 1, 2])
         self._node("QuantizeLinear", ["input", "scale0", "zero0"], "x0")
         self._convolve(0, *layers[0])
@@ -104,9 +120,12 @@ class _GraphBuilder:
         return bytes(onnx.helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString())
 
     def _convolve(self, source: int, weight: Tensor, bias: Tensor) -> None:
-        """From activation `source` to the next, with a scale for each output channel."""
+        """Add a quantised convolution from activation `source` to activation `source + 1`.
+
+        `weight` has shape [out, in, 3, 3] and gets one scale per output channel. `bias` has shape [out].
+        """
         weights, biases = weight.numpy(), bias.numpy().astype(np.float64)
-        # A channel whose weights are all but zero must still hold its bias in 32 bits.
+        # Put a lower bound on the scale, so that the bias of a channel with near-zero weights still fits in int32.
         least = np.abs(biases) / (float(self._scales[source]) * 2**30) + 1e-12
         scales = np.maximum(np.abs(weights).max((1, 2, 3)) / MAX_WEIGHT, least).astype(np.float32)
         inputs = [
@@ -128,4 +147,5 @@ class _GraphBuilder:
 
 
 def _quantised(k: int) -> list[str]:
+    """Return the names in the ONNX graph of activation k, its scale and its zero point."""
     return [f"x{k}", f"scale{k}", f"zero{k}"]

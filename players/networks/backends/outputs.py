@@ -1,4 +1,4 @@
-"""The last step of every evaluation: from a device's output rows to checked logits and values. It needs no torch."""
+"""Post-processing of raw network outputs into validated logits and values. This module does not import torch."""
 
 import numpy as np
 
@@ -8,26 +8,30 @@ from referee.support.errors import ArenaError
 from referee.types import ACTIONS
 
 OUTPUT_WIDTH = ACTIONS + 1
-"""An output row holds a position's 61 logits, then its value."""
+"""The width of an *output row*, which holds one position's 61 policy logits followed by its value."""
 VALUE_SIGNS: dict[ValueFor, tuple[int, int]] = {
     "mover": (1, 1),
     "opponent": (-1, -1),
     "doctor": (1, -1),
     "plague": (-1, 1),
 }
-"""The factor that turns a value into the mover's, when Doctor is to move and when Plague is."""
+"""For each perspective that a network's value can have, the signs that convert it to the side to move's perspective.
+
+The first sign applies when Doctor is to move, and the second when Plague is.
+"""
 
 
 def logits_and_values(rows: Array, states: Array, conventions: Conventions | None) -> tuple[Array, Array]:
-    """Split output rows into logits, and values for the side to move.
+    """Split output rows into policy logits and values for the side to move.
 
     Args:
-        rows: Shape [N, 62]. The value in the last column is for the side that `conventions` names.
-        states: Shape [N]. The positions. The mover is read from these, as an observation does not always show it.
-        conventions: The network's conventions, or None for the arena's own.
+        rows: Shape [N, 62]. The value in the last column has the perspective that `conventions` gives.
+        states: Shape [N], dtype `STATE`. The side to move is read from these, because an observation does not always
+            show it.
+        conventions: The network's output conventions, or None if the value is already for the side to move.
 
     Returns:
-        Logits [N, 61], and values [N] from −1 to 1.
+        The logits [N, 61], and the values [N] clipped to [−1, 1].
 
     Raises:
         ArenaError: If an output is NaN or infinite.
@@ -40,5 +44,6 @@ def logits_and_values(rows: Array, states: Array, conventions: Conventions | Non
 
 
 def check_finite(*outputs: Array) -> None:
+    """Raise `ArenaError` if any of the arrays contains NaN or infinity."""
     if not all(np.isfinite(output).all() for output in outputs):
         raise ArenaError("the network's output holds NaN or infinity")

@@ -1,4 +1,4 @@
-"""Running a model in plain torch, with no folded layer and no kernel of the arena's."""
+"""Unoptimised inference in plain PyTorch, without BatchNorm folding or the arena's CPU kernels."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,11 @@ _CPU = torch.device("cpu")
 
 
 def plain_outputs(model: Model) -> Array:
-    """Return the model's output rows [N, 62] for the probe positions, as plain torch computes them on the CPU."""
+    """Run a model on the fixed probe positions in plain PyTorch on the CPU.
+
+    Returns:
+        Shape [N, 62]. Each row holds one position's 61 policy logits and its value.
+    """
     states = probe_states(model.layout.reads_setup)
     with devices.exact_fp32(_CPU), torch.no_grad():
         if model.layout.is_program:
@@ -27,12 +31,24 @@ def plain_outputs(model: Model) -> Array:
 
 
 def tower_rows(tower: Tower, states: Array, conventions: Conventions | None) -> Array:
-    """Return the output rows [N, 62] of a tower on the CPU for N compiled states. Gradients must be off."""
+    """Run a tower on the CPU. Gradients must be disabled.
+
+    Args:
+        tower: The network.
+        states: Shape [N], dtype `STATE`.
+        conventions: The network's output conventions, or None for the arena's defaults.
+
+    Returns:
+        Shape [N, 62]. Each row holds one position's 61 policy logits and its value.
+    """
     return output_rows(*plain_runner(tower, _CPU)(states), conventions).numpy()
 
 
 def plain_runner(tower: Tower, device: torch.device) -> Callable[[Array], tuple[Tensor, Tensor]]:
-    """Return a function from N compiled states to the policy [N, 61] and value [N] of a tower on this device."""
+    """Return a function that runs the tower on a `STATE` array [N], and returns its policy [N, 61] and value [N].
+
+    The tower must already be on `device`.
+    """
 
     def run(states: Array) -> tuple[Tensor, Tensor]:
         policy, value, _ = tower(*(padded_batch(devices.to_device(part, device)) for part in tower.encode(states)))

@@ -1,4 +1,4 @@
-"""Setting torch's thread count without changing it for the program that calls the arena."""
+"""A context manager that changes PyTorch's CPU thread count temporarily, so that the user's setting is preserved."""
 
 import threading
 from collections.abc import Iterator
@@ -8,15 +8,16 @@ import torch
 
 _lock = threading.Lock()
 _outside_counts: dict[int, int] = {}
-"""For each thread that is within a block, the count that the calling program had set."""
+"""The thread count to restore for each Python thread that is inside a `torch_threads` block, keyed by thread id."""
 
 
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
-    """Use `count` threads within the block, and put the caller's count back at its end.
+    """Set PyTorch's intra-op thread count to `count` within the block, and restore the previous count on exit.
 
-    Torch starts each new thread with the count that any thread set last. So a block that begins while another thread's
-    is open cannot read the caller's count from torch, and takes it from that block.
+    A new Python thread inherits the count that any thread set last. So if another thread is already inside such a
+    block, PyTorch may report that block's count, and the count to restore is taken from that block's saved value
+    instead.
     """
     thread = threading.get_ident()
     with _lock:

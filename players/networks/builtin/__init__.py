@@ -1,1 +1,1 @@
-"""The built-in architectures: the arena's own two, and the reference engine's."""
+"""The built-in network architectures: the arena's `ArenaNet` and `GuidedNet`, and the reference engine's network."""

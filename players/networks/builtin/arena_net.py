@@ -1,4 +1,4 @@
-"""The arena's own network over the encoding `planes-1`, which `starter` has."""
+"""`ArenaNet`, the architecture for the input encoding `planes-1`. The built-in player `starter` uses it."""
 
 import torch
 from torch import Tensor, nn
@@ -13,11 +13,11 @@ POOLED, HIDDEN = 64, 16
 
 
 class ArenaNet(Tower):
-    """The tower with the arena's own policy, value and territory heads.
+    """A residual tower with policy, value and territory heads, for the input encoding `planes-1`.
 
-    The policy and value heads get features pooled over the whole board. A compass place is scored from the features
-    of the cells that it would reach, which a convolution cannot work out for itself. The territory head, which only
-    training reads, predicts who holds each cell at the end.
+    The policy and value heads receive globally pooled features. The logit of a compass place is computed from the
+    features of the board cells that choosing it would reach, a relation that a convolution cannot work out. The
+    territory head predicts which side holds each cell at the end of the game, and is used only in training.
     """
 
     board_planes, summary_size = planes.BOARD_PLANES, planes.SUMMARY
@@ -42,7 +42,18 @@ class ArenaNet(Tower):
     def logits(
         self, features: Tensor, summary: Tensor, cover: Tensor, facts: Tensor, by_action: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The policy, and the value before its tanh. `by_action` [N, 61, `HIDDEN`] joins the policy's hidden layer."""
+        """Compute the policy logits and the pre-tanh value.
+
+        Args:
+            features: Shape [N, 36, channels]. The tower's output.
+            summary: Shape [N, `summary_size`]. Global features of the position.
+            cover: Shape [N, 25, 108]. For each compass place, weights over the cells that it reaches (see `planes`).
+            facts: Shape [N, 25, 14]. Features of each compass place.
+            by_action: Shape [N, 61, `HIDDEN`]. If given, it is added to the policy head's hidden layer.
+
+        Returns:
+            The policy logits [N, 61], and the value before its tanh [N].
+        """
         pooled = self.pool(torch.cat([features.mean(1), features.amax(1), summary], 1)).relu_()
         value = _score(self.value, self.value_hidden(pooled).relu_())
         for_cells, for_places = self.context(pooled).unsqueeze(1).chunk(2, 2)
@@ -54,9 +65,18 @@ class ArenaNet(Tower):
         return torch.cat([cells, places], 1), value
 
     def outputs(self, features: Tensor, policy: Tensor, value: Tensor, extra: bool) -> Outputs:
+        """Apply tanh to the value, and assemble the network's `Outputs`.
+
+        Args:
+            features: Shape [N, 36, channels]. The tower's output.
+            policy: Shape [N, 61]. The policy logits.
+            value: Shape [N]. The value before its tanh.
+            extra: Whether to include the territory head's output, of shape [N, 36].
+        """
         return Outputs(policy, torch.tanh(value), _score(self.territory, features) if extra else None)
 
 
 def _score(linear: nn.Linear, x: Tensor) -> Tensor:
+    """Apply a linear layer that has one output, mapping shape [..., in] to [...]."""
     scores: Tensor = linear(x).squeeze(-1)
     return scores

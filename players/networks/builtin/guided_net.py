@@ -1,4 +1,4 @@
-"""The network that `arena train` makes, over the encoding `planes-2`: `planes-1`, and the facts of `turn_facts`."""
+"""`GuidedNet`, the architecture that `arena train` creates. It uses the input encoding `planes-2`."""
 
 from torch import Tensor, nn
 
@@ -10,7 +10,11 @@ from referee.rules.state import Array
 
 
 class GuidedNet(ArenaNet):
-    """`ArenaNet` that is also told how each way to finish the turn evaluates, and learns corrections to that."""
+    """An `ArenaNet` whose inputs also include a one-turn lookahead (see `turn_facts`).
+
+    The lookahead's scores are added to the policy logits and the pre-tanh value, so the network learns only a residual
+    correction to them.
+    """
 
     board_planes, summary_size = guided.BOARD_PLANES, guided.SUMMARY
 

@@ -1,4 +1,4 @@
-"""The reference engine's networks: the observation as padded planes, and flat linear heads."""
+"""The reference engine's architecture: a residual tower over padded 7×7 planes, with fully connected heads."""
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ HEADS = {"policy": ACTIONS, "value": 1, "valid": ACTIONS, "understanding": ACTIO
 
 
 class ReferenceNet(Tower):
-    """The reference engine's network, with whichever of its heads the layout names."""
+    """The reference engine's network. It has only the heads that are listed in `layout.heads`."""
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, reference.PLANES)
@@ -36,6 +36,7 @@ class ReferenceNet(Tower):
         return Outputs(policy, value, self._head("valid", features) if extra and "valid" in self.layout.heads else None)
 
     def _head(self, name: str, features: Tensor) -> Tensor:
+        """Apply one head (1×1 convolution, BatchNorm, ReLU, linear): [N, 49, channels] → [N, `HEADS[name]`]."""
         conv, norm, linear = (getattr(self, f"{name}_{part}") for part in ("conv", "bn", "fc"))
         planes = functional.linear(features, conv.weight.flatten(1), conv.bias).transpose(1, 2).contiguous()
         result: Tensor = linear(torch.relu(norm(planes.unsqueeze(3))).flatten(1))

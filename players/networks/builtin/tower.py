@@ -1,4 +1,7 @@
-"""The residual tower that every network shares: `Tower` for training, and `FoldedTower` for a GPU or bf16."""
+"""The residual tower (ResNet trunk) that all built-in architectures share.
+
+`Tower` is the trainable form. `FoldedTower` is the form for inference on a GPU or in bf16.
+"""
 
 from typing import NamedTuple
 
@@ -12,18 +15,21 @@ from referee.rules.state import Array
 
 
 class Outputs(NamedTuple):
-    """What a network gives for a batch of N positions."""
+    """A network's outputs for a batch of N positions.
+
+    Attributes:
+        policy: Shape [N, 61]. The policy logits.
+        value: Shape [N]. The value for the side to move.
+        extra: The output of the auxiliary head, which only training uses, or None.
+    """
 
     policy: Tensor
-    """Logits [N, 61]."""
     value: Tensor
-    """[N], for the side to move."""
     extra: Tensor | None = None
-    """The auxiliary head, which only training reads."""
 
 
 class Block(nn.Module):
-    """A residual block of two 3×3 convolutions, each with a batch norm."""
+    """A residual block of two 3×3 convolutions with BatchNorm. It preserves the shape [N, channels, x, y]."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -35,18 +41,24 @@ class Block(nn.Module):
 
 
 class Trainable(nn.Module):
-    """A network that can learn: called with the arrays that `encode` makes of some states, it gives `Outputs`."""
+    """The base class of trainable networks. `forward` takes the arrays from `encode`, and returns `Outputs`."""
 
     layout: Layout
 
     def encode(self, states: Array) -> tuple[Array, ...]:
+        """Encode a `STATE` array [N] as the network's inputs: float32 arrays whose first axis has length N."""
         raise NotImplementedError
 
 
 class Tower(Trainable):
-    """A stem and residual blocks, named as in the reference's files. Subclasses add an encoding and heads.
+    """A convolutional stem followed by residual blocks. Subclasses add an input encoding and heads.
 
-    `encode` gives the planes [N, x, y, planes], then whatever else the heads take.
+    The submodules have the same names as in the reference engine's checkpoints. `encode` must return the input planes
+    [N, x, y, planes], followed by any other inputs of the heads.
+
+    Args:
+        layout: The architecture, including the numbers of channels and blocks.
+        planes: The number of input planes.
     """
 
     def __init__(self, layout: Layout, planes: int) -> None:
@@ -56,16 +68,23 @@ class Tower(Trainable):
         self.resblocks0 = nn.Sequential(*(Block(layout.channels) for _ in range(layout.blocks)))
 
     def heads(self, features: Tensor, *inputs: Tensor, extra: bool) -> Outputs:
-        """The outputs, from the tower's features. `features` is [N, x·y, channels]."""
+        """Compute the network's outputs from the tower's features.
+
+        Args:
+            features: Shape [N, x·y, channels].
+            inputs: The outputs of `encode` that follow the planes.
+            extra: Whether to compute the auxiliary head too.
+        """
         raise NotImplementedError
 
     def forward(self, planes: Tensor, *inputs: Tensor) -> Outputs:
+        """Run the tower on `planes` [N, x, y, planes], then all heads. `inputs` are the other outputs of `encode`."""
         x = self.resblocks0(torch.relu_(self.bn0(self.conv0(planes.permute(0, 3, 1, 2)))))
         return self.heads(x.permute(0, 2, 3, 1).flatten(1, 2), *inputs, extra=True)
 
 
 class _Layer(nn.Module):
-    """A convolution with its batch norm folded in, followed by ReLU."""
+    """A 3×3 convolution with its BatchNorm folded in, followed by an optional skip connection and a ReLU."""
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
@@ -77,7 +96,11 @@ class _Layer(nn.Module):
 
 
 def folded_layers(tower: Tower) -> list[tuple[Tensor, Tensor]]:
-    """The weight and bias of each convolution in order, with its batch norm folded in."""
+    """Fold each BatchNorm of a tower into the preceding convolution.
+
+    Returns:
+        The weight [out, in, 3, 3] and bias [out] of each convolution: first the stem's, then two for each block.
+    """
     pairs, layers = [(tower.conv0, tower.bn0)], []
     for block in tower.resblocks0:
         assert isinstance(block, Block)
@@ -92,7 +115,7 @@ def folded_layers(tower: Tower) -> list[tuple[Tensor, Tensor]]:
 
 
 class FoldedTower(nn.Module):
-    """A tower's stem and blocks for inference in torch, with folded batch norms and channels-last weights."""
+    """An inference-only copy of a tower's stem and blocks, with BatchNorm folding and channels-last weights."""
 
     def __init__(self, tower: Tower, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__()

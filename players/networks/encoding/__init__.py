@@ -1,1 +1,1 @@
-"""The encodings that turn positions into a network's inputs, for the arena's networks and for a user's own."""
+"""Input encodings, which convert positions to input arrays for built-in and custom networks."""

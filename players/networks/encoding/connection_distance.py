@@ -1,4 +1,8 @@
-"""A side's connection distance: the fewest markers with which it could link opposite edges, now or after a turn."""
+"""Connection distance: the fewest additional markers that a side needs to link two opposite edges of the board.
+
+`distance_by_cell` computes it for the current board by Bellman-Ford relaxation. `distance_after` estimates it after a
+turn's markers by a bitboard flood fill.
+"""
 
 from players.jit import inline, inner
 from players.search.shortcuts import plague_markers
@@ -9,13 +13,14 @@ from referee.rules.state import COLONY, DOCTOR, PLAGUE, Array, State, sign
 from referee.types import CELLS
 
 BLOCKED = 40
-"""The cost of an enemy colony, and the distance where no link is possible."""
+"""The cost of a cell with an enemy colony, and the connection distance when no link is possible."""
 FAR = 6
-"""`distance_after` does not tell larger distances from this one."""
+"""The cap on the distances that `distance_after` returns."""
 
 
 @inline
 def _relax(costs: Array, distances: Array, cell: int) -> bool:
+    """Update one cell's distance from its neighbours, and return whether it decreased. Both arrays have shape [36]."""
     nearest = BLOCKED
     if X[cell] > 0:
         nearest = min(nearest, distances[cell - 6])
@@ -32,7 +37,17 @@ def _relax(costs: Array, distances: Array, cell: int) -> bool:
 
 @inner
 def distance_by_cell(s: State, side: int, work: Array) -> int:
-    """The distance as the board stands; `work[0]` gets that of the best link through each cell."""
+    """Compute a side's connection distance, both overall and through each cell.
+
+    Args:
+        s: The position.
+        side: 0 for Doctor, 1 for Plague.
+        work: Shape [6, 36], int64. Row 0 receives the cost of the cheapest link through each cell, and the other rows
+            are scratch space.
+
+    Returns:
+        The cost of the cheapest link in markers, capped at `BLOCKED`.
+    """
     costs = work[5]
     for cell in range(CELLS):
         own = s.markers[cell] * sign(side)
@@ -58,7 +73,11 @@ def distance_by_cell(s: State, side: int, work: Array) -> int:
 
 @inner
 def _flood_distance(held: int, empty: int, taken: int, limit: int) -> int:
-    """Flood from an edge, a marker at a time. A cell that the opponent has `taken` counts as two, whatever it holds."""
+    """Return the fewest markers that link two opposite edges, capped at `limit`, by flood fill.
+
+    The other arguments are bitmasks of cells. A `held` cell costs nothing, an `empty` cell one marker, and a cell
+    `taken` by the opponent two, however many markers it has. All other cells are impassable.
+    """
     for axis in range(2):
         start, goal = (LEFT, RIGHT) if axis else (TOP, BOTTOM)
         reached, before = joined(held, start), 0
@@ -74,7 +93,10 @@ def _flood_distance(held: int, empty: int, taken: int, limit: int) -> int:
 
 @inner
 def distance_after(s: State, side: int, cells: int, left: int) -> int:
-    """The least distance that `left` markers on these open cells can leave, up to `FAR`. It is 0 for any win."""
+    """Return the smallest connection distance that a side can reach by placing `left` markers on the bitmask `cells`.
+
+    The result is capped at `FAR`. It is 0 if the markers can win, whether by a connection or by a fourth colony.
+    """
     held, taken = s.held[side], s.held[1 - side] & ~s.colonies[1 - side]
     if side == DOCTOR:
         cures = plague_markers(s, cells)

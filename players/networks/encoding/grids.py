@@ -1,4 +1,4 @@
-"""The two grids that a plane can show, and how the eight symmetries move the numbers on them."""
+"""Gather indices that apply the eight board symmetries to input planes of the board or the compass."""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -11,35 +11,50 @@ from referee.types import CELLS
 
 SIDE = 6
 ACTION_SOURCES = np.argsort(SYMMETRIES, axis=1)
-"""For each symmetry and each action of its image, the action that it comes from."""
+"""Shape [8, 61]. Gather indices for per-action data: `x[ACTION_SOURCES[k]]` is `x` transformed by symmetry k."""
 
 
 class Grid(Enum):
-    """The board or the compass. Both are indexed [x][y], which is the order of their actions."""
+    """The grid that an input plane represents: the 6×6 board or the 5×5 compass.
+
+    Both are indexed [x][y], so a flattened plane is in the order of the action codes.
+    """
 
     BOARD = SIDE
     COMPASS = 5
 
     @property
     def side(self) -> int:
+        """The grid's width and height."""
         return self.value
 
     @property
     def sources(self) -> Array:
-        """[8, side²]: for each symmetry and each spot of its image, the spot that it comes from."""
+        """Shape [8, side²]. Gather indices: `plane[sources[k]]` is the flattened plane transformed by symmetry k."""
         return ACTION_SOURCES[:, :CELLS] if self is Grid.BOARD else ACTION_SOURCES[:, CELLS:] - CELLS
 
 
 def packed_sources(grids: Sequence[Grid]) -> Array:
-    """`Grid.sources` for planes that follow one another with no padding."""
+    """Return gather indices [8, total size] that apply each symmetry to a concatenation of flat, unpadded planes."""
     starts = np.cumsum([0, *(grid.side**2 for grid in grids)])
     return np.hstack([start + grid.sources for start, grid in zip(starts, grids, strict=False)])
 
 
 def padded_sources(grids: Sequence[Grid], side: int, margin: int) -> Array:
-    """`Grid.sources` for planes of side × side, on each of which the grid begins `margin` rows and columns in."""
+    """Return gather indices that apply each symmetry to a flattened stack of padded planes.
+
+    Args:
+        grids: The grid that each plane represents.
+        side: The width and height of each padded plane.
+        margin: The number of padding rows and columns before the grid starts.
+
+    Returns:
+        Shape [8, len(grids) × side²]. Padding elements map to themselves.
+    """
     indices = np.arange(len(grids) * side * side).reshape(-1, side, side)
-    used = [plane[margin:, margin:][: grid.side, : grid.side].ravel() for plane, grid in zip(indices, grids, strict=True)]
+    used = [
+        plane[margin:, margin:][: grid.side, : grid.side].ravel() for plane, grid in zip(indices, grids, strict=True)
+    ]
     sources = np.tile(indices.ravel(), (len(SYMMETRIES), 1))
     sources[:, np.hstack(used)] = np.hstack(used)[packed_sources(grids)]
     return sources

@@ -1,4 +1,4 @@
-"""The inputs that somebody's own network can take. Each is one float32 array, and none ever changes."""
+"""The input encodings that a custom network can use. Each is one float32 array, and never changes once released."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -18,12 +18,13 @@ from referee.types import OBSERVATION_SIZE
 
 @dataclass(frozen=True, slots=True)
 class InputEncoding:
-    """One way to show positions to a network.
+    """An input encoding for custom networks.
 
     Attributes:
-        shape: The shape of one position's array.
-        encode: From N compiled states to a new float32 array [N, *shape].
-        sources: For each symmetry and each number of a position's image, flattened, the number that it comes from.
+        shape: The shape of the array for one position.
+        encode: A function that maps a `STATE` array [N] to a new float32 array [N, *shape].
+        sources: Shape [8, prod(shape)]. Gather indices that apply each board symmetry to one position's flattened
+            array.
     """
 
     shape: tuple[int, ...]
@@ -35,10 +36,12 @@ class InputEncoding:
 
 
 def _observations(states: Array) -> Array:
+    """Encode a `STATE` array [N] as float32 observations [N, 809]."""
     return reference.observations(states).astype(np.float32)
 
 
 def _reference_planes(states: Array) -> Array:
+    """Encode a `STATE` array [N] as the reference engine's padded planes, channels first: float32 [N, 24, 7, 7]."""
     return np.ascontiguousarray(reference.encode(states)[0].transpose(0, 3, 1, 2))
 
 
@@ -59,33 +62,42 @@ INPUTS: dict[Inputs, InputEncoding] = {
 
 
 def encoder_for(layout: Layout) -> Callable[[Array], tuple[Array, ...]]:
-    """Return the function that maps N compiled states to a network's float32 input arrays, each [N, ...]."""
+    """Return the function that encodes a `STATE` array [N] as the float32 input arrays, each [N, ...], of a network."""
     if layout.is_program:
         return lambda states: (INPUTS[layout.inputs].encode(states),)
     if layout.encoding == "planes-2":
-        from players.networks.encoding import guided  # Only this encoding needs the tactics' kernels.
+        from players.networks.encoding import guided  # Imported here because it loads the tactics kernels.
 
         return guided.encode
     return reference.encode if layout.encoding == "reference" else planes.encode
 
 
 def input_rows(inputs: tuple[Array, ...]) -> Array:
-    """Flatten and join a batch's input arrays into one array [N, numbers per position]."""
+    """Flatten and concatenate a batch's input arrays, each [N, ...], into one array [N, features per position]."""
     parts = [part.reshape(len(part), -1) for part in inputs]
     return np.concatenate(parts, 1) if len(parts) > 1 else np.ascontiguousarray(parts[0])
 
 
 def encode(games: Iterable[Game], inputs: Inputs = "observation") -> Array:
-    """The games' present positions as a network takes them: float32 [N, planes, height, width], or [N, 809].
+    """Encode the current position of each game as a network input.
 
-    `inputs` is `observation`, `reference-1`, `rules-1` or `lookahead-1`. No game may still be in its set-up.
+    Args:
+        games: N games, each of which has completed its set-up.
+        inputs: The name of the encoding. docs/inputs.md describes each one.
+
+    Returns:
+        A float32 array of shape [N, 809] for `observation`, [N, 24, 7, 7] for `reference-1`, [N, 28, 6, 6] for
+        `rules-1`, or [N, 64, 6, 6] for `lookahead-1`.
+
+    Raises:
+        ArenaError: If the encoding is unknown, `games` is not an iterable of `Game`, or a game is still in its set-up.
     """
     if not isinstance(inputs, str) or inputs not in INPUTS:
-        raise ArenaError(f"the inputs are one of {', '.join(INPUTS)}, not {inputs!r:.60}")
+        raise ArenaError(f"`inputs` must be one of {', '.join(INPUTS)}, not {inputs!r:.60}")
     games = list(games) if isinstance(games, Iterable) else [None]
     if not all(isinstance(game, Game) for game in games):
         raise ArenaError("`encode` takes a list of `Game`s; for one game, pass `[game]`")
     if any(game.turn == 0 for game in games):
-        raise ArenaError("a position of the set-up has no inputs, as no network is asked about one; finish the set-up")
+        raise ArenaError("cannot encode a game that is still in its set-up; finish the set-up first")
     encoding = INPUTS[inputs]
     return encoding.encode(states_of(games)) if games else np.empty((0, *encoding.shape), np.float32)

@@ -1,4 +1,9 @@
-"""What each side could do in one turn: facts that are cheap to compute and slow for a network to learn."""
+"""One-turn reachability features for the encoding `planes-1`, which are cheap to compute but slow to learn.
+
+They describe the cells that each side could mark in one turn, and how close that would bring it to linking opposite
+edges (its connection distance). `memo` is an int64 array [2, `VECTORS`, 4] that caches one position's `Lookahead` for
+each side and movement vector. An entry whose first element is −1 has not been computed.
+"""
 
 from typing import NamedTuple
 
@@ -13,36 +18,46 @@ from referee.rules.state import DOCTOR, NOWHERE, PLAGUE, Array, State, character
 from referee.types import CENTRE
 
 VECTORS = 81
-"""The number of vectors (dx, dy) between two compass places, each from −4 to 4."""
+"""The number of movement vectors (dx, dy), with each component from −4 to 4."""
 NO_ROUTE = FAR + 1
 
 
 class Lookahead(NamedTuple):
-    """What a set of routes could achieve, as sets of cells and a connection distance."""
+    """A summary of what a set of routes can achieve in one turn.
+
+    Attributes:
+        trails: A bitmask of the cells that any of the routes can mark.
+        ends: A bitmask of the cells on which the routes end.
+        distance: The smallest connection distance after any of the routes, or `NO_ROUTE` if the set is empty.
+        best: A bitmask of the cells that the routes with that smallest distance can mark.
+    """
 
     trails: int
-    """The cells that any of them may mark."""
     ends: int
     distance: int
-    """The least connection distance that one of them leaves."""
     best: int
-    """The cells that those with that distance may mark."""
 
 
 @inline
 def no_lookahead() -> Lookahead:
+    """Return the `Lookahead` of an empty set of routes."""
     return Lookahead(0, 0, NO_ROUTE, 0)
 
 
 @inline
 def merge(a: Lookahead, b: Lookahead) -> Lookahead:
+    """Return the `Lookahead` of the union of two sets of routes."""
     best = a.best * (a.distance <= b.distance) | b.best * (b.distance <= a.distance)
     return Lookahead(a.trails | b.trails, a.ends | b.ends, min(a.distance, b.distance), best)
 
 
 @inner
 def routes_lookahead(s: State, side: int, cell: int, dx: int, dy: int, trail: int, left: int) -> Lookahead:
-    """Every route from `cell` for this vector, with `trail` already behind it and `left` markers to place."""
+    """Return the `Lookahead` of all routes from `cell` for the vector (dx, dy).
+
+    `trail` is a bitmask of the cells already left behind in this turn, and `left` is the number of markers still to
+    place.
+    """
     closed = s.colonies[DOCTOR] | s.colonies[PLAGUE] | s.fives & s.held[side] & s.settled[side]
     found, orders = no_lookahead(), ORDERS[abs(dx), abs(dy)]
     while orders:
@@ -56,7 +71,7 @@ def routes_lookahead(s: State, side: int, cell: int, dx: int, dy: int, trail: in
 
 @inner
 def vector_lookahead(s: State, side: int, dx: int, dy: int, memo: Array) -> Lookahead:
-    """The routes of both of a side's characters. `memo` caches them by side and vector, with −1 where unknown."""
+    """Return the `Lookahead` of both of a side's characters for the vector (dx, dy), caching it in `memo`."""
     row = memo[side, (dx + 4) * 9 + dy + 4]
     if row[0] < 0:
         found = no_lookahead()
@@ -69,7 +84,7 @@ def vector_lookahead(s: State, side: int, dx: int, dy: int, memo: Array) -> Look
 
 @inner
 def place_lookahead(s: State, side: int, place: int, other_token: int, memo: Array) -> Lookahead:
-    """The routes for a compass place, under every rotation."""
+    """Return the `Lookahead` of choosing a compass place. If Doctor chooses the centre, it covers every rotation."""
     found, origins = no_lookahead(), ROTATIONS[other_token] if side == DOCTOR and place == CENTRE else 1 << other_token
     while origins:
         origin = lowest(origins)
@@ -80,7 +95,17 @@ def place_lookahead(s: State, side: int, place: int, other_token: int, memo: Arr
 
 @inner
 def reply_lookahead(s: State, own_token: int, other_token: int, memo: Array) -> tuple[Lookahead, int]:
-    """The opponent's routes once the tokens stand there, on the board as it is now, and its number of places."""
+    """Summarise the opponent's possible replies on the current board.
+
+    Args:
+        s: The position.
+        own_token: The compass place of the mover's token after this turn.
+        other_token: The compass place of the opponent's token after this turn.
+        memo: The cache for `vector_lookahead`.
+
+    Returns:
+        The `Lookahead` of all the replies, and the number of compass places for which the opponent has a route.
+    """
     found, choices, places = no_lookahead(), 0, places_in_reach(1 - s.mover, other_token, own_token)
     while places:
         one = place_lookahead(s, 1 - s.mover, lowest(places), own_token, memo)

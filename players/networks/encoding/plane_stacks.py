@@ -1,9 +1,9 @@
-"""The inputs `rules-1` and `lookahead-1`: facts of the arena's own encodings, laid out as one stack of 6×6 planes.
+"""The input encodings `rules-1` and `lookahead-1`, which present the built-in networks' features as 6×6 planes.
 
-A position's facts are first put in one row. Each plane is then a choice of that row's columns.
+All of a position's features are first concatenated into one flat row. Each plane is then gathered from that row by
+column index. docs/inputs.md describes each plane.
 
-Saved networks depend on every number here, and on their order. A change needs a new stack beside these.
-docs/inputs.md describes each plane.
+Saved networks depend on these exact values and on their order. To change either, add a new encoding.
 """
 
 import math
@@ -20,10 +20,15 @@ from referee.types import ACTIONS, CELLS
 
 _LEGAL_PLACES, _OWN_TOKEN, _ENEMY_TOKEN, _CHOSEN_PLACE, _ORIGIN, _COMPASS_FACTS = range(6)
 _OWN_TRAILS, _REPLY_TRAILS, _REPLY_PLACES, _OWN_URGENCY, _REPLY_URGENCY = 4, 5, 6, 9, 12
-"""Indices into the facts that `planes.encode` gives for each place."""
+"""Indices into the last axis of the `places` array that `planes.encode` returns."""
 
 
 def _rules_row(states: Array) -> list[Array]:
+    """Return the feature arrays of `rules-1` for a `STATE` array [N].
+
+    They are a zero for padding [N], and the features of the board [N, 6, 6, 32], the compass places [N, 25, 14] and the
+    tokens and legal places [N, 25, 5].
+    """
     board, _, _, places = planes.encode(states)
     tokens, mover, rows = states["tokens"], states["mover"], np.arange(len(states))
     token_places = np.stack([tokens[rows, mover], tokens[rows, 1 - mover], states["place"], states["origin"]], 1)
@@ -33,11 +38,12 @@ def _rules_row(states: Array) -> list[Array]:
 
 
 def _lookahead_row(states: Array) -> list[Array]:
+    """Return the arrays of `_rules_row` followed by those of `turn_facts`, for a `STATE` array [N]."""
     return [*_rules_row(states), *turn.turn_facts(states)]
 
 
 def _columns(*shapes: tuple[int, ...]) -> list[Array]:
-    """For parts of these shapes that stand side by side in a row: the column of each of their numbers."""
+    """Return, for each shape, an array of that shape with the column of each element in the flat, concatenated row."""
     ends = np.cumsum([math.prod(shape) for shape in shapes])
     return [np.arange(end - math.prod(shape), end).reshape(shape) for shape, end in zip(shapes, ends, strict=True)]
 
@@ -55,32 +61,46 @@ _ZERO, _BOARD, _PLACES, _COMPASS, _ACTIONS, _CELLS, _POSITION = _columns(
 
 @dataclass(frozen=True, slots=True)
 class _Plane:
-    """One plane: whether it shows the board or the compass, and the column of the row for each cell or place."""
+    """The definition of one input plane.
+
+    Attributes:
+        grid: Whether the plane represents the board or the compass.
+        columns: Shape [36] or [25]. For each cell or compass place, the column of the flat feature row to read.
+    """
 
     grid: Grid
     columns: Array
 
 
 def _on_board(facts: Array, *numbers: int) -> list[_Plane]:
+    """Define a board plane for each feature index in `numbers`. `facts` holds column indices [36, features]."""
     return [_Plane(Grid.BOARD, facts[:, number]) for number in numbers]
 
 
 def _on_compass(facts: Array, *numbers: int) -> list[_Plane]:
+    """Define a compass plane for each feature index in `numbers`. `facts` holds column indices [25, features]."""
     return [_Plane(Grid.COMPASS, facts[:, number]) for number in numbers]
 
 
 def _for_both_sides(*numbers: int) -> list[_Plane]:
+    """Define board planes for the given per-side features: first those of the side to move, then the opponent's."""
     return _on_board(_BOARD, *numbers, *(planes.PER_SIDE + number for number in numbers))
 
 
 def _everywhere(*numbers: int) -> list[_Plane]:
+    """Define a constant board plane for each of the given global features of `turn_facts`."""
     return [_Plane(Grid.BOARD, np.full(CELLS, _POSITION[number])) for number in numbers]
 
 
 class PlaneStack:
-    """An encoding as a stack of planes. Calling it with N states gives float32 [N, planes, 6, 6].
+    """A callable encoding that maps a `STATE` array [N] to float32 planes [N, planes, 6, 6].
 
-    The compass lies in the first five rows and columns.
+    A compass plane occupies the first five rows and columns, and is zero elsewhere.
+
+    Args:
+        row: A function that maps the states to feature arrays, which are flattened and concatenated into one row per
+            position.
+        stack: The definition of each plane.
     """
 
     def __init__(self, row: Callable[[Array], list[Array]], stack: Sequence[_Plane]) -> None:

@@ -1,11 +1,14 @@
-"""The encoding `planes-1`: a position from the mover's side, set-up included.
+"""The input encoding `planes-1`, which describes a position, even in the set-up, from the side to move's perspective.
 
-Saved networks depend on every number here. A change needs a new encoding beside this one.
+One position is encoded as four float32 arrays:
 
-board   [36, 32]     the tower's input, by cell
-summary [22]         facts about the whole position, for the heads
-cover   [25, 36, 3]  for each legal compass place: cells it may mark, may end on, and the reply may mark
-places  [25, 14]     facts about each legal compass place
+- board [36, 32]: the tower's input planes, indexed by cell.
+- summary [22]: global features, for the heads.
+- cover [25, 36, 3]: for each legal compass place, the cells that its routes can mark, the cells on which they can end,
+  and the cells that the opponent's reply can mark. Each set of cells is scaled to unit norm.
+- places [25, 14]: features of each legal compass place.
+
+Saved networks depend on these exact values. To change any of them, add a new encoding.
 """
 
 import math
@@ -48,7 +51,7 @@ from referee.types import CELLS, CENTRE
 
 BOARD_PLANES, SUMMARY, PLACES, COVERS, PLACE_FACTS = 32, 22, 25, 3, 14
 
-# Planes. Each side has nine, the mover's first.
+# The indices of the board's planes. The first nine describe the side to move, and the next nine its opponent.
 MARKERS, HELD, COLONIES, FIVES, SETTLED, CHARACTERS, NEARNESS, URGENCY, CHEAPEST, PER_SIDE = range(10)
 WORLD, LEGAL, OPEN, HEAD, MAY_MARK, MAY_END, BEST, REPLY, BEST_REPLY = range(18, 27)
 ONES, IS_DOCTOR, MARKERS_LEFT, ON_COMPASS, MARKING = range(27, 32)
@@ -56,6 +59,7 @@ ONES, IS_DOCTOR, MARKERS_LEFT, ON_COMPASS, MARKING = range(27, 32)
 
 @inner
 def paint(planes: Array, plane: int, cells: int, value: float) -> None:
+    """Set `planes[cell, plane]` to `value` for each cell in the bitmask `cells`. `planes` has shape [36, planes]."""
     cells &= BOARD
     while cells:
         planes[lowest(cells), plane] = value
@@ -64,6 +68,10 @@ def paint(planes: Array, plane: int, cells: int, value: float) -> None:
 
 @inline
 def encode_side(s: State, side: int, board: Array, summary: Array, work: Array) -> None:
+    """Write one side's nine planes into `board` [36, 32], and its six global features into `summary` [22].
+
+    `work` is the scratch array [6, 36] for `distance_by_cell`.
+    """
     first = 0 if side == s.mover else PER_SIDE
     characters = character_cells(s, side)
     if side == s.mover and s.route_length:
@@ -89,12 +97,25 @@ def encode_side(s: State, side: int, board: Array, summary: Array, work: Array) 
 
 @inline
 def urgency(distance: int) -> float:
+    """Map a connection distance to (0, 1], where 1 means that the edges are linked."""
     return 1 / (1 + distance)
 
 
 @inline
 def encode_places(s: State, legal: int, cover: Array, facts: Array, memo: Array) -> tuple[Lookahead, Lookahead]:
-    """Returns the lookahead over all places, and over all replies with the distance that the safest leaves."""
+    """Write the features of each legal compass place.
+
+    Args:
+        s: A position whose next action is a compass place.
+        legal: A bitmask of the legal actions.
+        cover: Shape [25, 36, 3], zeroed. Receives the cells that each place reaches.
+        facts: Shape [25, 14], zeroed. Receives the features of each place.
+        memo: The cache for `vector_lookahead`.
+
+    Returns:
+        The `Lookahead` of the mover's routes over all places, and that of the opponent's replies. The distance in the
+        second is the opponent's connection distance after the mover's safest place.
+    """
     all_own, all_replies, safest = no_lookahead(), no_lookahead(), 0
     while legal:
         place = lowest(legal)
@@ -121,7 +142,13 @@ def encode_places(s: State, legal: int, cover: Array, facts: Array, memo: Array)
 
 @inline
 def encode_route(s: State, board: Array, summary: Array, memo: Array) -> tuple[Lookahead, Lookahead]:
-    """Returns the lookahead for the rest of this turn and for the reply. A whole route moves the character."""
+    """Write the features of a turn whose compass place is already chosen into `board` [36, 32] and `summary` [22].
+
+    If the route is complete, this also moves the character in `s` to the route's end, so `s` must be a copy.
+
+    Returns:
+        The `Lookahead` of the rest of this turn, and that of the opponent's reply.
+    """
     if s.stage == CHARACTER:
         own = vector_lookahead(s, s.mover, s.dx, s.dy, memo)
     else:
@@ -138,6 +165,7 @@ def encode_route(s: State, board: Array, summary: Array, memo: Array) -> tuple[L
 
 @inline
 def encode_lookaheads(own: Lookahead, reply: Lookahead, board: Array, summary: Array) -> None:
+    """Write the lookaheads of the mover and of the opponent's reply into `board` [36, 32] and `summary` [22]."""
     paint(board, MAY_MARK, own.trails, 1.0)
     paint(board, MAY_END, own.ends, 1.0)
     paint(board, REPLY, reply.trails, 1.0)
@@ -155,6 +183,18 @@ def encode_lookaheads(own: Lookahead, reply: Lookahead, board: Array, summary: A
 def encode_all(
     states: Array, boards: Array, summaries: Array, covers: Array, places: Array, work: Array, memo: Array, copy: Array
 ) -> None:
+    """Encode a batch of positions into zeroed float32 arrays.
+
+    Args:
+        states: Shape [N], dtype `STATE`.
+        boards: Output of shape [N, 36, 32].
+        summaries: Output of shape [N, 22].
+        covers: Output of shape [N, 25, 36, 3].
+        places: Output of shape [N, 25, 14].
+        work: Shape [6, 36], int64. Scratch space for `distance_by_cell`.
+        memo: Shape [2, `VECTORS`, 4], int64. Scratch space for `vector_lookahead`.
+        copy: Shape [1], dtype `STATE`. Scratch space for the position being encoded.
+    """
     for index in range(len(states)):
         copy[0] = states[index]
         s, board, summary = copy[0], boards[index], summaries[index]
@@ -179,7 +219,14 @@ def encode_all(
 
 
 def encode(states: Array) -> tuple[Array, ...]:
-    """The four float32 inputs for each state, with the board as [N, 6, 6, 32] and the cover as [N, 25, 108]."""
+    """Encode positions as `planes-1` inputs.
+
+    Args:
+        states: Shape [N], dtype `STATE`.
+
+    Returns:
+        Four float32 arrays: `board` [N, 6, 6, 32], `summary` [N, 22], `cover` [N, 25, 108] and `places` [N, 25, 14].
+    """
     n = len(states)
     shapes = ((CELLS, BOARD_PLANES), (SUMMARY,), (PLACES, CELLS, COVERS), (PLACES, PLACE_FACTS))
     boards, summaries, covers, places = (np.zeros((n, *shape), np.float32) for shape in shapes)

@@ -1,4 +1,4 @@
-"""The encoding `reference`: the reference engine's observation, and the padded planes that its networks make of it."""
+"""The input encoding `reference`: the reference engine's 809-byte observation, arranged as 24 padded 7×7 planes."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ PLANES = len(GRIDS)
 
 
 def _sources() -> Array:
-    """For each spot of [7, 7, 24], its index in the observation, or −1 for padding."""
+    """Return an array [7, 7, 24] with each input element's index in the observation, or −1 for padding."""
     sources, offset = np.full((SIDE, SIDE, PLANES), -1), 0
     for plane, width in enumerate(grid.side for grid in GRIDS):
         sources[1 : width + 1, 1 : width + 1, plane] = offset + np.arange(width * width).reshape(width, width)
@@ -25,13 +25,14 @@ SOURCES = _sources()
 
 
 def observations(states: Array) -> Array:
+    """Return the uint8 observations [N, 809] of a `STATE` array [N]."""
     out = np.empty((len(states), OBSERVATION_SIZE), np.uint8)
     observe_all(states, out)
     return out
 
 
 def encode(states: Array) -> tuple[Array, ...]:
-    """The one float32 input, [N, 7, 7, 24]."""
+    """Encode a `STATE` array [N] as a tuple of one float32 array [N, 7, 7, 24], padded with −1."""
     padded = np.full((len(states), OBSERVATION_SIZE + 1), -1, np.float32)
     padded[:, :-1] = observations(states)
     return (padded.take(SOURCES, axis=1),)

@@ -1,1 +1,1 @@
-"""Running networks on a CPU in float32, with kernels of our own and without torch. See docs/performance.md."""
+"""Float32 CPU inference with the arena's own SIMD kernels, which does not need torch. See docs/performance.md."""

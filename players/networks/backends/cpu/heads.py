@@ -1,4 +1,4 @@
-"""The heads of the built-in architectures. Each mirrors a torch module, and tests hold it to that."""
+"""CPU implementations of the built-in architectures' heads. Tests compare each with its torch module."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -12,20 +12,32 @@ from referee.rules.state import Array
 from referee.types import ACTIONS, CELLS
 
 Tensors = Mapping[str, Array]
-"""A network's weights, by their names in torch."""
+"""A network's weights as numpy arrays, keyed by their names in the torch `state_dict`."""
 _NORM_EPSILON = 1e-5
 
 
 class CpuHeads(Protocol):
-    """An architecture's encoding, and the layers that follow its tower. Its planes are `side` × `side`."""
+    """The parts of a CPU network that depend on its architecture: the input encoding and the heads.
+
+    Attributes:
+        side: The width and height of the input planes.
+    """
 
     side: int
 
     def encode(self, states: Array) -> tuple[Array, ...]:
-        """The planes, and then whatever else the heads take."""
+        """Encode a `STATE` array [N] as input planes [N, side, side, planes], followed by the heads' other inputs."""
 
     def __call__(self, features: Array, *inputs: Array) -> tuple[Array, Array]:
-        """The logits, and the value before its tanh."""
+        """Run the heads.
+
+        Args:
+            features: Shape [N, side², padded channels]. The tower's output.
+            inputs: The outputs of `encode` that follow the planes.
+
+        Returns:
+            The policy logits [N, 61], and the value before its tanh [N].
+        """
 
 
 def heads_for(layout: Layout, tensors: Tensors) -> CpuHeads:
@@ -35,14 +47,14 @@ def heads_for(layout: Layout, tensors: Tensors) -> CpuHeads:
 
 
 def folded_layer(tensors: Tensors, layer: str, norm: str) -> Affine:
-    """The named layer, with the named batch norm folded into it."""
+    """Return the weight and bias of the layer named `layer`, with the BatchNorm named `norm` folded in."""
     statistics = (tensors[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias"))
     mean, variance, scale, shift = statistics
     return Affine.named(tensors, layer).then_norm(mean, variance, scale, shift, _NORM_EPSILON)
 
 
 class ReferenceHeads:
-    """The heads of `ReferenceNet`, without torch."""
+    """The input encoding and heads of `ReferenceNet`, implemented without torch."""
 
     side = reference.SIDE
 
@@ -69,13 +81,14 @@ class ReferenceHeads:
         return policy[:, :ACTIONS], value
 
     def _head(self, name: str, features: Array) -> Array:
+        """Apply one head, mapping features [N, 49, padded channels] to [N, padded outputs]."""
         convolution, linear = self._layers[name]
         by_channel = convolution(features)[:, :, : self._layout.heads[name]].swapaxes(1, 2)
         return linear(by_channel.reshape(len(features), -1))
 
 
 class ArenaHeads:
-    """The heads of `ArenaNet`, without torch."""
+    """The input encoding and heads of `ArenaNet`, implemented without torch."""
 
     side = grids.SIDE
 
@@ -99,6 +112,7 @@ class ArenaHeads:
     def _logits(
         self, features: Array, summary: Array, cover: Array, facts: Array, by_action: Array | None
     ) -> tuple[Array, Array]:
+        """Return the policy logits [N, 61] and the pre-tanh value [N]. See `ArenaNet.logits` for the arguments."""
         mean, largest = (pooled[:, : self._channels] for pooled in (features.sum(1) / CELLS, features.max(1)))
         pooled = self._pool(np.concatenate([mean, largest, summary], 1))
         context = self._context(pooled).reshape(len(features), 2, 1, -1)
@@ -114,10 +128,10 @@ class ArenaHeads:
 
 
 class GuidedHeads(ArenaHeads):
-    """The heads of `GuidedNet`, without torch."""
+    """The input encoding and heads of `GuidedNet`, implemented without torch."""
 
     def __init__(self, layout: Layout, tensors: Tensors) -> None:
-        from players.networks.encoding import guided  # Only this architecture needs the tactics' kernels.
+        from players.networks.encoding import guided  # Imported here because it loads the tactics kernels.
 
         super().__init__(layout, tensors)
         self._guided, self._action_facts = guided, Linear(Affine.named(tensors, "action_facts"))

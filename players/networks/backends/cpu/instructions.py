@@ -1,4 +1,4 @@
-"""The innermost steps of the kernels, as vector code. A vector's lanes are consecutive channels."""
+"""SIMD micro-kernels for matrix multiplication and the Winograd transforms, vectorised over channels."""
 
 from collections.abc import Callable
 
@@ -11,19 +11,33 @@ from referee.rules.state import Array
 
 LANES = vector_lanes()
 PANEL = 16
-"""Weights are stored in panels of this many output channels, and activations are padded to a multiple of it."""
+"""The number of output channels in one panel (column block) of packed weights.
+
+The channels of every activation are padded to a multiple of this number.
+"""
 MAX_ROWS = 12 if LANES == 16 else 6
-"""How many rows are multiplied by a panel at once: as many as leave all their sums in registers."""
+"""The maximum number of rows that the micro-kernel multiplies at once, so that all accumulators fit in registers."""
 
 
 @generated(PANEL)
 def multiply_rows(
     code: VectorCode, count: Value, rows: Value, width: Value, panel: Value, depth: Value, out: Value, *others: Value
 ) -> None:
-    """Multiply the first `depth` numbers of each of `count` rows by a panel, which gives `PANEL` numbers for each.
+    """Emit the matrix-multiplication micro-kernel: [count, depth] × [depth, `PANEL`] → [count, `PANEL`].
 
-    The others are `out_width`, `ahead` and `ahead_step`. The weights from `panel + ahead` on are fetched meanwhile.
-    Each sum is taken in the order of the input channels, so a row's result does not depend on the other rows.
+    Each sum is accumulated in the order of the input channels, so a row's result does not depend on the other rows. All
+    strides and offsets are in floats.
+
+    Args:
+        code: The code generator. Compiled callers omit this argument.
+        count: The number of rows, from 1 to `MAX_ROWS`.
+        rows: A pointer to the first input row.
+        width: The stride between input rows.
+        panel: A pointer to the weights.
+        depth: The number of input channels.
+        out: A pointer to the first output row.
+        others: `out_width`, the stride between output rows, then `ahead` and `ahead_step`. While processing input
+            channel k, the kernel prefetches the weights at `panel + ahead + k * ahead_step`.
     """
     out_width, ahead, ahead_step = others
     builder = code.builder
@@ -46,7 +60,14 @@ def multiply_rows(
 def _along_both_axes(
     code: VectorCode, matrix: Array, read: Callable[[int], Value], write: Callable[[int, Value], None]
 ) -> None:
-    """Apply a matrix to each row of a square of vectors, and then to each column. Both squares are numbered by rows."""
+    """Emit the 2-D transform M·X·Mᵀ, where each element of X is a SIMD vector of channels.
+
+    Args:
+        code: The code generator.
+        matrix: M, of shape [size, side].
+        read: Emits the load of one element of X [side, side], given its row-major index.
+        write: Emits the store of one element of the result [size, size], given its row-major index.
+    """
     size, side = matrix.shape
     rows = []
     for row in range(side):
@@ -58,7 +79,11 @@ def _along_both_axes(
 
 
 def input_transform(tiling: BoardTiling) -> Callable[..., None]:
-    """The step that turns one vector of channels of a board's cells into its spots, which lie at `work + offsets`."""
+    """Build the intrinsic for the Winograd input transform of one board and `LANES` channels.
+
+    Compiled code calls it as `transform(cells, width, work, offsets)`. It reads cell c at `cells[c * width]`, and
+    writes Winograd-domain element e at `work[offsets[e]]`.
+    """
 
     @generated(LANES)
     def transform(code: VectorCode, cells: Value, width: Value, work: Value, offsets: Value) -> None:
@@ -71,7 +96,12 @@ def input_transform(tiling: BoardTiling) -> Callable[..., None]:
 
 
 def output_transform(tiling: BoardTiling) -> Callable[..., None]:
-    """The step that turns products back into cells, adds the bias and the skip, and raises the sum to the floor."""
+    """Build the intrinsic for the Winograd output transform of one board and `LANES` channels.
+
+    Compiled code calls it as `transform(work, offsets, cells, width, bias, skip, skip_width, floor)`. It reads
+    Winograd-domain element e at `work[offsets[e]]`, and writes `max(result + bias + skip, floor)` for cell c at
+    `cells[c * width]`. This fuses the bias, the skip connection and the ReLU into the transform.
+    """
 
     @generated(LANES)
     def transform(code: VectorCode, work: Value, offsets: Value, cells: Value, width: Value, *others: Value) -> None:

@@ -1,4 +1,4 @@
-"""The compiled loops of a convolution and of a linear layer. `layers` lays out their arrays."""
+"""numba kernels for the Winograd convolution and the linear layer. `layers.py` packs their weights and calls them."""
 
 from players.networks.backends.cpu.instructions import (
     LANES,
@@ -16,8 +16,9 @@ _inputs_of_6, _inputs_of_7 = input_transform(TILINGS[6]), input_transform(TILING
 _outputs_of_6, _outputs_of_7 = output_transform(TILINGS[6]), output_transform(TILINGS[7])
 
 MAX_ELEMENTS_PER_FILTER = 4
+"""The maximum number of Winograd-domain elements that share one transformed filter: two pieces along each axis."""
 GAP = 16
-"""Floats left free between one filter's rows and the next's, so that they fall into different sets of the cache."""
+"""The padding, in floats, between the rows of consecutive filters, so that they map to different CPU cache sets."""
 
 
 @inline
@@ -29,7 +30,18 @@ def _ceil_div(total: int, most: int) -> int:
 def _multiply(
     rows: Array, count: int, width: int, weights: Array, depth: int, out: Array, out_width: int, panels: int
 ) -> None:
-    """Multiply `count` rows by a matrix. All arrays are flat. Each panel is fetched while the one before is in use."""
+    """Multiply a matrix [count, depth] by packed weights, prefetching each panel while the previous one is in use.
+
+    Args:
+        rows: The flat input matrix.
+        count: The number of rows.
+        width: The stride between input rows, in floats.
+        weights: The packed weights [panels, depth, `PANEL`], flattened.
+        depth: The number of input channels.
+        out: The flat output matrix [count, panels × `PANEL`].
+        out_width: The stride between output rows, in floats.
+        panels: The number of panels.
+    """
     passes = _ceil_div(count, MAX_ROWS)
     size, step, least, longer = depth * PANEL, _ceil_div(PANEL, passes), count // passes, count % passes
     for panel in range(panels):
@@ -48,12 +60,23 @@ def convolve(
     x: Array, weights: Array, bias: Array, floor: Array, skip: Array, out: Array, elements: Array, chunk: int,
     work: Array, offsets: Array,
 ) -> None:  # fmt: skip
-    """`out = max(x ⊛ weights + bias + skip, floor)`, for `chunk` positions at a time. `out` may be `skip` itself.
+    """Compute `out = max(conv3x3(x, weights) + bias + skip, floor)` by Winograd's algorithm.
 
-    `x`, `skip` and `out` are [positions, side, side, padded channels], and `weights` is [filters, panels, channels,
-    `PANEL`]. A `skip` with no positions is none. `elements` lists each element and its filter, in the order of the filters.
+    For each chunk of positions, the kernel transforms the inputs, does one matrix multiplication per transformed
+    filter, and transforms the products back. In `work`, the rows for one filter are contiguous, and each filter's
+    products overwrite rows that earlier filters have finished with.
 
-    In `work`, the rows that one filter multiplies lie together. Their products go where earlier filters' rows were.
+    Args:
+        x: Shape [N, side, side, padded input channels], where `side` is 6 or 7.
+        weights: Shape [filters, panels, input channels, `PANEL`]. The transformed filters.
+        bias: Shape [padded output channels].
+        floor: Shape [1 + `PANEL`]. The lower bound of the output (0 for ReLU, or −inf), followed by zeros.
+        skip: The skip connection, with the shape of `out`, or an empty array for none.
+        out: Shape [N, side, side, padded output channels]. It may be the same array as `skip`.
+        elements: Shape [E, 2]. Pairs of a Winograd-domain element and its filter index, sorted by filter.
+        chunk: The maximum number of positions to process at a time.
+        work: A flat float32 scratch array.
+        offsets: An int64 scratch array of length at least E.
     """
     side, in_width, out_width = x.shape[1], x.shape[3], out.shape[3]
     panels, depth, cells = weights.shape[1], weights.shape[2], side * side
@@ -97,9 +120,14 @@ def convolve(
 
 @kernel
 def apply_linear(x: Array, weights: Array, bias: Array, floor: Array, out: Array) -> None:
-    """`out = max(x @ weights + bias, floor)`. `x` and `out` are [matrices, rows, padded channels].
+    """Compute the batched linear layer `out = max(x @ weights + bias, floor)`.
 
-    `weights` is [matrices, panels, channels, `PANEL`], so each matrix of rows has weights of its own.
+    Args:
+        x: Shape [B, rows, at least the input channels].
+        weights: Shape [B, panels, input channels, `PANEL`]. Each of the B matrices has its own packed weights.
+        bias: Shape [padded output channels].
+        floor: `floor[0]` is the lower bound of the output: 0 for ReLU, or −inf.
+        out: Shape [B, rows, padded output channels]. Overwritten.
     """
     panels, depth, width, out_width = weights.shape[1], weights.shape[2], x.shape[2], out.shape[2]
     for matrix in range(len(x)):

@@ -1,7 +1,7 @@
-"""Layers whose weights are laid out for the kernels.
+"""Convolution and linear layers that pack their weights for the CPU kernels.
 
-Activations are float32 with their channels last, padded with zeros to a multiple of `PANEL`. A position's result does
-not depend on the batch that it is in, nor on the length of the CPU's vectors.
+Activations are float32 and channels-last, with the channels zero-padded to a multiple of `PANEL`. A position's result
+does not depend on the rest of its batch, or on the CPU's SIMD width.
 """
 
 import math
@@ -19,36 +19,59 @@ from players.networks.backends.cpu.winograd import TILINGS
 from referee.rules.state import Array
 
 _CHUNK_BYTES = 640 * 2**10
-"""A convolution takes as many positions at a time as have their spots fit into this much memory."""
+"""The target size of a convolution's scratch memory, which determines how many positions it processes at a time."""
 _NEGLIGIBLE = 1e-20
-"""Smaller weights count as zero. Their products would be subnormal, which some CPUs are very slow at."""
+"""Weights of smaller magnitude are set to zero. Their products would be subnormal, which is very slow on some CPUs."""
 _NO_SKIP = np.zeros((0, 0, 0, 0), np.float32)
 _HUGE_PAGE = 2 * 2**20
 
 
 class Affine(NamedTuple):
-    """A layer's weight and bias as torch has them: [out, in] or [out, in, height, width], and [out]."""
+    """The parameters of a linear or convolutional layer, in PyTorch's layout.
+
+    Attributes:
+        weight: Shape [out, in] or [out, in, height, width].
+        bias: Shape [out].
+    """
 
     weight: Array
     bias: Array
 
     @classmethod
     def named(cls, tensors: Mapping[str, Array], layer: str) -> Self:
+        """Read the weight and bias of the layer named `layer` from a state dict."""
         return cls(tensors[f"{layer}.weight"], tensors[f"{layer}.bias"])
 
     def then_norm(self, mean: Array, variance: Array, scale: Array, shift: Array, epsilon: float) -> "Affine":
-        """The one layer that does this and then a batch norm in eval mode."""
+        """Fold an eval-mode BatchNorm that follows this layer into the layer.
+
+        Args:
+            mean: Shape [out]. The BatchNorm's running mean.
+            variance: Shape [out]. Its running variance.
+            scale: Shape [out]. Its weight (gamma).
+            shift: Shape [out]. Its bias (beta).
+            epsilon: The constant that it adds to the variance.
+
+        Returns:
+            The parameters of one float32 layer that is equivalent to both.
+        """
         factor = scale / np.sqrt(variance.astype(np.float64) + epsilon)
         weight = self.weight * factor.reshape(-1, *[1] * (self.weight.ndim - 1))
         return Affine(weight.astype(np.float32), ((self.bias - mean) * factor + shift).astype(np.float32))
 
 
 class Convolution:
-    """A 3×3 convolution with a border of zeros, for boards whose `side` is one of `TILINGS`."""
+    """A 3×3 Winograd convolution with zero padding of 1, a fused skip connection and an optional ReLU.
+
+    Args:
+        layer: The weight [out, in, 3, 3] and bias [out].
+        side: The width and height of the input, which must be a key of `TILINGS` (6 or 7).
+        relu: Whether to apply a ReLU to the output.
+    """
 
     def __init__(self, layer: Affine, side: int, *, relu: bool) -> None:
         tiling, taps = TILINGS[side], _in_panels(layer.weight.reshape(*layer.weight.shape[:2], 9))
-        # The transform's factors are powers of two, so in float64 it is as good as exact on every machine.
+        # The filter transform's coefficients are powers of two, so in float64 it is practically exact on every machine.
         self._weights = _aligned((len(tiling.filter_matrix), *taps.shape[1:]))
         self._weights.reshape(len(self._weights), -1)[:] = tiling.filter_matrix @ taps.reshape(9, -1)
         self._bias, self._floor = padded(layer.bias), _floor(relu)
@@ -60,10 +83,25 @@ class Convolution:
         self._work_size = self._chunk * per_position + (len(self._weights) + 1) * kernels.GAP
 
     def __call__(self, x: Array, skip: Array = _NO_SKIP, out: Array | None = None) -> Array:
-        """`skip` is added before the ReLU. The result goes into `out` if that is given, which may be `skip`."""
+        """Apply the convolution.
+
+        Args:
+            x: Shape [N, side, side, padded input channels], float32.
+            skip: An optional array of the output's shape, which is added before the ReLU.
+            out: An optional array to write the result into. It may be the same array as `skip`.
+
+        Returns:
+            Shape [N, side, side, padded output channels], float32.
+
+        Raises:
+            ValueError: If `x` or `skip` has the wrong shape.
+        """
         shape = (*x.shape[:3], len(self._bias))
         if x.shape[1:] != self._inputs or (skip is not _NO_SKIP and skip.shape != shape):
-            raise ValueError(f"a convolution of {self._inputs} cannot take {x.shape} with a skip of {skip.shape}")
+            raise ValueError(
+                f"a convolution for inputs of shape {self._inputs} cannot take a batch of shape {x.shape} "
+                f"with a skip connection of shape {skip.shape}"
+            )
         out = np.empty(shape, np.float32) if out is None else out
         work = _scratch.at_least(self._work_size)
         kernels.convolve(
@@ -73,15 +111,18 @@ class Convolution:
 
 
 class Linear:
-    """A linear layer on the last axis, which is also a 1×1 convolution. Its input need not be padded."""
+    """A linear layer on the last axis, with an optional ReLU. On channels-last data it is also a 1×1 convolution."""
 
     def __init__(self, layer: Affine, *, relu: bool = False) -> None:
         self._weights = _in_panels(layer.weight.reshape(*layer.weight.shape[:2], 1))
         self._bias, self._floor = padded(layer.bias), _floor(relu)
 
     def __call__(self, x: Array) -> Array:
+        """Map a float32 array [..., input channels], padded or not, to [..., padded output channels]."""
         if x.shape[-1] < self._weights.shape[2]:
-            raise ValueError(f"a linear layer of {self._weights.shape[2]} inputs cannot take {x.shape}")
+            raise ValueError(
+                f"a linear layer with {self._weights.shape[2]} inputs cannot take an array of shape {x.shape}"
+            )
         rows = np.ascontiguousarray(x).reshape(1, -1, x.shape[-1])
         out = np.empty((*x.shape[:-1], len(self._bias)), np.float32)
         kernels.apply_linear(rows, self._weights, self._bias, self._floor, out.reshape(1, -1, len(self._bias)))
@@ -89,14 +130,14 @@ class Linear:
 
 
 def matrix_products(left: Array, right: Array) -> Array:
-    """[N, rows, depth] times [N, depth, `PANEL`], for each of the N."""
+    """Compute the batched matrix product [N, rows, depth] × [N, depth, `PANEL`] → [N, rows, `PANEL`], in float32."""
     out = np.empty((*left.shape[:2], PANEL), np.float32)
     kernels.apply_linear(left, right.reshape(len(left), 1, left.shape[2], PANEL), _NO_BIAS, _NO_FLOOR, out)
     return out
 
 
 def padded(x: Array) -> Array:
-    """A contiguous float32 copy, with zeros after the last axis's numbers up to a multiple of `PANEL`."""
+    """Return a contiguous float32 copy of `x`, with its last axis zero-padded to a multiple of `PANEL`."""
     out = np.zeros((*x.shape[:-1], _padded_width(x.shape[-1])), np.float32)
     out[..., : x.shape[-1]] = x
     return out
@@ -107,25 +148,29 @@ def _padded_width(channels: int) -> int:
 
 
 def _in_panels(weight: Array) -> Array:
-    """From [out, in, taps] to [taps, panels, in, `PANEL`]."""
+    """Pack weights [out, in, taps] into panels of output channels, with shape [taps, panels, in, `PANEL`]."""
     by_tap = padded(weight.T)
     by_tap[np.abs(by_tap) < _NEGLIGIBLE] = 0
     return np.ascontiguousarray(by_tap.reshape(*by_tap.shape[:2], -1, PANEL).swapaxes(1, 2))
 
 
 def _floor(relu: bool) -> Array:
-    """The least that an output may be, followed by the zeros that are added where there is no skip."""
+    """Return the kernels' `floor` argument, of shape [1 + `PANEL`].
+
+    Its first element is the lower bound of the output: 0 for ReLU, or −inf. The rest are zeros, which `convolve` adds
+    when there is no skip connection.
+    """
     return np.array([0 if relu else -np.inf] + [0] * PANEL, np.float32)
 
 
 def _aligned(shape: tuple[int, ...]) -> Array:
-    """An array that begins at a page, so that no vector straddles two lines of the cache.
+    """Allocate a page-aligned float32 array, so that no SIMD vector straddles two cache lines.
 
-    A large one lies in huge pages where the system has them, which makes thin batches a fifth faster.
+    A large array uses huge pages if the OS provides them, which makes small batches about 20% faster.
     """
     size = 4 * math.prod(shape)
     boundary = _HUGE_PAGE if size > _HUGE_PAGE / 2 else mmap.PAGESIZE
-    memory = mmap.mmap(-1, size + 2 * boundary, flags=mmap.MAP_PRIVATE)  # Pages that are never touched cost nothing.
+    memory = mmap.mmap(-1, size + 2 * boundary, flags=mmap.MAP_PRIVATE)  # Untouched pages use no physical memory.
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
     spare = np.frombuffer(memory, np.uint8)
@@ -134,13 +179,14 @@ def _aligned(shape: tuple[int, ...]) -> Array:
 
 
 class _Scratch(threading.local):
-    """The memory that all of a thread's convolutions work in, which thereby stays in the cache."""
+    """Thread-local scratch memory. All of a thread's convolutions share it, so that it stays in the CPU cache."""
 
     def __init__(self) -> None:
         self.offsets = np.zeros(max(tiling.spots for tiling in TILINGS.values()), np.int64)
         self._work = _aligned((0,))
 
     def at_least(self, size: int) -> Array:
+        """Return the flat float32 scratch array, reallocating it first if it has fewer than `size` elements."""
         if len(self._work) < size:
             self._work = _aligned((size,))
         return self._work

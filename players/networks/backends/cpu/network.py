@@ -1,19 +1,24 @@
-"""`CpuNetwork`: a built-in architecture, as the search evaluates it on a CPU."""
+"""`CpuNetwork`, which evaluates a built-in architecture on the CPU without torch."""
 
 import numpy as np
 
-from players.networks.backends.cpu.heads import Tensors, heads_for, folded_layer
+from players.networks.backends.cpu.heads import Tensors, folded_layer, heads_for
 from players.networks.backends.cpu.layers import Convolution, padded
 from players.networks.backends.outputs import check_finite
 from players.networks.layout import Layout
 from referee.rules.state import Array
 
 _MAX_POSITIONS = 64
-"""How many positions go through the tower together. More would only overflow the cache."""
+"""The largest batch that goes through the tower at once. Larger batches are split, as they overflow the CPU cache."""
 
 
 class CpuNetwork:
-    """Computes what the `Tower` of this layout does in eval mode, from its tensors. It ignores `conventions`."""
+    """A torch-free equivalent of a `Tower` in eval mode.
+
+    Args:
+        layout: The architecture. Its `conventions` are ignored, so the outputs are the raw ones of the tower.
+        tensors: The tower's state dict, as numpy arrays.
+    """
 
     def __init__(self, layout: Layout, tensors: Tensors) -> None:
         self.reads_setup, self.reads_order = layout.reads_setup, layout.reads_order
@@ -28,24 +33,34 @@ class CpuNetwork:
         self._blocks = [(convolution(block, 1), convolution(block, 2)) for block in blocks]
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
-        """Logits [N, 61], and values [N] for the side to move."""
+        """Evaluate a batch of positions.
+
+        Args:
+            states: Shape [N], dtype `STATE`.
+
+        Returns:
+            The policy logits [N, 61], and the values [N] for the side to move. Both are float32.
+
+        Raises:
+            ArenaError: If an output is NaN or infinite.
+        """
         if len(states) > _MAX_POSITIONS:
             parts = map(self.evaluate_states, np.array_split(states, -(-len(states) // _MAX_POSITIONS)))
             logits, values = map(np.concatenate, zip(*parts, strict=True))
             return logits, values
         planes, *others = self._heads.encode(states)
         logits, unbounded = self._heads(self.features(planes), *others)
-        # Machines differ in the last bit of a tanh, so it is taken in float64 and that bit is rounded away.
+        # The last bit of tanh differs between machines, so compute it in float64 and round the result to float32.
         values = np.tanh(unbounded, dtype=np.float64).astype(np.float32)
         check_finite(logits, values)
         return np.ascontiguousarray(logits), values
 
     def rows(self, states: Array) -> Array:
-        """Return the logits and values as output rows [N, 62]."""
+        """Evaluate a `STATE` array [N], and return an array [N, 62] of each position's 61 logits and its value."""
         return np.column_stack(self.evaluate_states(states))
 
     def features(self, planes: Array) -> Array:
-        """The tower's output, [N, cells, padded channels]."""
+        """Run the tower, mapping input planes [N, side, side, planes] to features [N, side², padded channels]."""
         x = self._stem(padded(planes))
         hidden = np.empty_like(x)
         for first, second in self._blocks:

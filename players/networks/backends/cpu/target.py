@@ -1,4 +1,4 @@
-"""The compiler of this package's kernels, and the CPU that it compiles for. They have a cache of their own."""
+"""The numba decorators for the CPU inference kernels, which have their own compile cache, and the CPU's SIMD width."""
 
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,6 @@ inline, inner, kernel = layers.inline, layers.inner, layers.kernel
 
 @cache
 def vector_lanes() -> int:
-    """How many floats one of the CPU's vectors holds: 16 with AVX-512, 8 with AVX, and 4 with NEON or SSE."""
+    """Return the number of float32 lanes in a SIMD register: 16 with AVX-512, 8 with AVX, and 4 with NEON or SSE."""
     features = target_features()
     return 16 if "avx512f" in features else 8 if "avx" in features else 4

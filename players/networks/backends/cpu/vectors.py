@@ -1,8 +1,8 @@
-"""Writing vector code for numba, which has no vector types.
+"""A small generator of SIMD code in LLVM IR, needed because numba has no vector types.
 
-A function under `@generated` runs when a kernel that calls it is compiled, and writes LLVM instructions in the place of
-the call. Its Python loops are thereby unrolled, and its Python numbers become constants. LLVM turns a vector of any
-length into the registers of whatever CPU it compiles for.
+A function decorated with `@generated` runs while a kernel that calls it is being compiled, and emits LLVM instructions
+at the call site. Its Python loops are therefore unrolled, and its Python numbers become constants. LLVM maps a vector
+of any length onto the registers of the target CPU.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,12 +14,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 Value = Any
-"""An integer, a pointer to an array's first element, or a vector, in the code that is being written."""
+"""An LLVM IR value: an integer, a pointer to an array element, or a SIMD vector."""
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
 class VectorCode:
-    """Writes instructions on vectors of `lanes` floats. Each lane is rounded the same, however many there are."""
+    """An emitter of LLVM instructions on vectors of `lanes` float32 values. Rounding does not depend on `lanes`."""
 
     def __init__(self, builder: ir.IRBuilder, lanes: int) -> None:
         self.builder, self._lanes, self._type = builder, lanes, ir.VectorType(ir.FloatType(), lanes)
@@ -28,7 +28,7 @@ class VectorCode:
         return ir.Constant(self._type, [float(number)] * self._lanes)
 
     def at(self, pointer: Value, steps: Value | int, stride: Value | int = 1) -> Value:
-        """The pointer to the element that lies `steps` times `stride` further on."""
+        """Emit the pointer `pointer + steps * stride`, with the offset counted in elements."""
         steps, stride = (_INT64(number) if isinstance(number, int) else number for number in (steps, stride))
         return self.builder.gep(pointer, [self.builder.mul(steps, stride)])
 
@@ -39,19 +39,20 @@ class VectorCode:
         self.builder.store(vector, self.builder.bitcast(pointer, self._type.as_pointer()), align=4)
 
     def broadcast(self, pointer: Value) -> Value:
-        """One float in every lane."""
+        """Emit a load of the float at `pointer` into every lane of a vector."""
         first = self.builder.insert_element(self._type(None), self.builder.load(pointer), _INT32(0))
         return self.builder.shuffle_vector(first, first, ir.VectorType(_INT32, self._lanes)(None))
 
     def multiply_add(self, first: Value, second: Value, added: Value) -> Value:
+        """Emit `first * second + added`, as a fused multiply-add if the CPU has one."""
         return self._call(f"llvm.fmuladd.v{self._lanes}f32", self._type, first, second, added)
 
     def at_least(self, vector: Value, floor: Value) -> Value:
-        """NaN stays NaN."""
+        """Emit the lane-wise maximum of `vector` and `floor`. A NaN in `vector` is propagated."""
         return self.builder.select(self.builder.fcmp_ordered("<", vector, floor), floor, vector)
 
     def weighted_sum(self, weights: Sequence[float], vectors: Sequence[Value]) -> Value:
-        """With no instruction for a weight of 0, and no multiplication for one of 1 or −1."""
+        """Emit a weighted sum of vectors, skipping zero weights, and adding or subtracting for weights of ±1."""
         terms = [(weight, vector) for weight, vector in zip(weights, vectors, strict=True) if weight]
         (weight, total), *others = sorted(terms, key=lambda term: term[0] != 1)
         if weight != 1:
@@ -66,7 +67,7 @@ class VectorCode:
         return total
 
     def prefetch(self, pointer: Value) -> None:
-        """Ask for this memory to be brought near the core. An address outside any array does no harm."""
+        """Emit a prefetch of the address into the L2 cache. The address may safely be out of bounds."""
         for_reading, second_level, data = _INT32(0), _INT32(2), _INT32(1)
         address = self.builder.bitcast(pointer, cgutils.voidptr_t)
         self._call("llvm.prefetch.p0", ir.VoidType(), address, for_reading, second_level, data)
@@ -77,7 +78,11 @@ class VectorCode:
 
 
 def generated(lanes: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Make `write(code, *values)` callable from a kernel, with contiguous arrays and integers for its values."""
+    """Return a decorator that turns a code generator `write(code, *values)` into a numba intrinsic.
+
+    A kernel calls the intrinsic with contiguous arrays and integers. `write` receives a `VectorCode` for vectors of
+    `lanes` floats, then a data pointer for each array and an int64 value for each integer.
+    """
 
     def decorate(write: Callable[..., None]) -> Callable[..., None]:
         def write_call(context: Any, builder: ir.IRBuilder, signature: Any, packed: list[Value]) -> None:

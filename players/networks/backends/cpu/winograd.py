@@ -1,11 +1,15 @@
-"""The matrices of Winograd's 3×3 convolution, for a whole board with a border of zeros.
+"""The transform matrices of Winograd's minimal filtering algorithm, for a 3×3 convolution of a whole zero-padded board.
 
-Along one axis, m outputs of a three-tap filter need only m + 2 multiplications: turn the inputs and the filter into
-values at m + 2 points, multiply those, and turn the products into outputs. A line of 7 cells is done as pieces of 4
-and 3, which takes 11 multiplications in place of 21. Along both axes that is 121 in place of 441.
+The notation follows Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016): Y = Aᵀ[(G g Gᵀ) ⊙ (Bᵀ d
+B)]A for a filter g and an input d. Here Bᵀ is `input_matrix`, G ⊗ G is `filter_matrix`, and Aᵀ is `output_matrix`.
 
-The pieces share their points, so one transformed filter serves them all. Longer pieces would need fewer
-multiplications still, but they round worse, and their weights take more time to fetch than the arithmetic saves.
+Along one axis, F(m, 3) computes m outputs of a three-tap filter with m + 2 multiplications, one per interpolation
+point. A line of 7 cells is split into pieces (tiles) of 4 and 3, which takes 11 multiplications instead of 21. Along
+both axes, that is 121 instead of 441.
+
+The pieces share their interpolation points, so one transformed filter serves them all. Longer pieces would need even
+fewer multiplications, but they have larger rounding errors, and loading their larger weights costs more time than the
+arithmetic saves.
 """
 
 import math
@@ -17,14 +21,21 @@ import numpy as np
 from referee.rules.state import Array
 
 _FINITE_POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)
-"""A piece takes as many as it needs from the start, and then infinity. These round better than the usual ±2."""
+"""The interpolation points. A piece of m cells uses the first m + 1 of them, and the point at infinity.
+
+The points 2 and −0.5 give smaller rounding errors than the usual ±2.
+"""
 
 
 @dataclass(frozen=True)
 class BoardTiling:
-    """A square board, each of whose lines is cut into `pieces` of so many cells.
+    """A Winograd tiling of a square board, with its transform matrices.
 
-    A *element* is one point of one piece, along each of the two axes. The convolution multiplies once for each element.
+    Along one axis the pieces have P interpolation points in total, so a transformed board has P × P *elements*. The
+    convolution does one multiplication per element, input channel and output channel.
+
+    Attributes:
+        pieces: The lengths, in cells, of the tiles into which each row and column is split.
     """
 
     pieces: tuple[int, ...]
@@ -35,28 +46,29 @@ class BoardTiling:
 
     @property
     def spots(self) -> int:
+        """The number of Winograd-domain elements in one transformed board."""
         return len(self.input_matrix) ** 2
 
     @cached_property
     def input_matrix(self) -> Array:
-        """From the cells of a line to its values at each piece's points."""
+        """The 1-D input transform Bᵀ of all pieces together, with shape [total interpolation points, side]."""
         rows, start = [], 0
         for piece in self.pieces:
             for coefficients in _interpolation(piece):
                 rows.append(np.zeros(self.side + 2))
                 rows[-1][start : start + piece + 2] = coefficients
             start += piece
-        return np.array(rows)[:, 1:-1]  # The border holds zeros.
+        return np.array(rows)[:, 1:-1]  # Drop the columns for the zero padding.
 
     @cached_property
     def filter_matrix(self) -> Array:
-        """From the nine taps of a filter to its value at each two points."""
+        """The 2-D filter transform G ⊗ G for a flattened 3×3 filter, with shape [(longest piece + 2)², 9]."""
         line = _powers(max(self.pieces), 3)
         return np.kron(line, line)
 
     @cached_property
     def output_matrix(self) -> Array:
-        """From the products of a line to its cells."""
+        """The 1-D output transform Aᵀ of all pieces together, with shape [side, total interpolation points]."""
         matrix, cell, point = np.zeros(self.input_matrix.T.shape), 0, 0
         for piece in self.pieces:
             matrix[cell : cell + piece, point : point + piece + 2] = _powers(piece, piece).T
@@ -65,20 +77,26 @@ class BoardTiling:
 
     @cached_property
     def filter_rows(self) -> Array:
-        """For each element, the row of `filter_matrix` that it is multiplied by."""
+        """For each Winograd-domain element, in row-major order, the row of `filter_matrix` that gives its weight."""
         infinity = max(self.pieces) + 1
         points = np.array([point for piece in self.pieces for point in (*range(piece + 1), infinity)])
         return np.ravel(points[:, None] * (infinity + 1) + points)
 
 
 def _powers(piece: int, count: int) -> Array:
-    """From the `count` coefficients of a polynomial to its values at the points of a piece."""
+    """Return the Vandermonde matrix [piece + 2, count] that evaluates a polynomial at a piece's interpolation points.
+
+    The polynomial has `count` coefficients, lowest degree first. The last row is for the point at infinity.
+    """
     finite = [[point**power for power in range(count)] for point in _FINITE_POINTS[: piece + 1]]
     return np.array([*finite, [0.0] * (count - 1) + [1.0]])
 
 
 def _interpolation(piece: int) -> list[Array]:
-    """For each point of a piece, the coefficients of the polynomial that is 1 there and 0 at the other points."""
+    """Return the Lagrange basis polynomial of each of a piece's interpolation points, with infinity last.
+
+    Each polynomial is an array of `piece` + 2 coefficients, lowest degree first.
+    """
     points, polynomials = _FINITE_POINTS[: piece + 1], []
     for point in points:
         others = [other for other in points if other != point]
@@ -87,4 +105,4 @@ def _interpolation(piece: int) -> list[Array]:
 
 
 TILINGS = {tiling.side: tiling for tiling in (BoardTiling((3, 3)), BoardTiling((4, 3)))}
-"""The tiling for each width of board. The arena's own networks have 6, and the reference's have 7."""
+"""The tiling for each input width: 6 for the arena's networks, and 7 for the reference engine's."""

@@ -1,4 +1,4 @@
-"""The CPU's kernels, held to plain torch."""
+"""Tests that the CPU kernels agree with plain PyTorch."""
 
 import subprocess
 import sys
@@ -50,7 +50,7 @@ def test_layers_refuse_other_shapes_as_the_kernels_check_no_bounds():
 
 
 def with_statistics(net, *inputs):
-    """In eval mode, with batch norms that have something to fold."""
+    """Give the network's BatchNorms non-trivial statistics, so that folding is tested, and return it in eval mode."""
     with torch.no_grad():
         for norm in net.modules():
             if isinstance(norm, nn.BatchNorm2d):
@@ -116,7 +116,7 @@ def test_every_length_of_vector_gives_the_same_bits_and_needs_no_torch():
 
 
 class Varied(nn.Module):
-    """Ways to write a network, around a board of `side`. Only some of its convolutions fit the kernels."""
+    """A network that mixes many layer patterns. The CPU kernels support only some of its convolutions."""
 
     def __init__(self, side):
         super().__init__()
@@ -143,7 +143,10 @@ class Varied(nn.Module):
 
 
 class WritesThroughAView(nn.Module):
-    """Its clamp never takes effect here, so no comparison of outputs could show that the kernels miss it."""
+    """A network with an in-place clamp on a view.
+
+    The clamp never changes a value in these tests, so comparing outputs could not reveal that the kernels omit it.
+    """
 
     def __init__(self):
         super().__init__()

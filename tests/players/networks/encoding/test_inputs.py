@@ -1,4 +1,4 @@
-"""The encodings that somebody's own network can take, and each feature that has to know of them."""
+"""Tests of the input encodings for custom networks, and of each feature that depends on the encoding."""
 
 import hashlib
 import re
@@ -142,7 +142,7 @@ def test_wrong_inputs_are_refused_with_those_that_fit(arena):
 
 @pytest.mark.parametrize("inputs", PLANES)
 def test_the_cache_changes_no_decision(inputs):
-    """Only the reference's planes show the order of a turn's markers, so only for them does the cache tell it apart."""
+    """Only `reference-1` shows the order of a turn's markers, so only its cache keys include that order."""
     network = load_network(new_net(inputs), inputs=inputs)
     assert network.reads_order == (inputs == "reference-1")
     settings = network_settings(24)
