@@ -5,6 +5,7 @@ use what an earlier one made. Only the commands and the public methods of `Arena
 of any release.
 """
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -20,7 +21,7 @@ from typing import NamedTuple
 import click
 import pytest
 
-from arena import Arena
+from arena import Arena, bench
 from tests.support import RAW_PLAYER, dataset_rows, every_command, finished_game, save_checkpoint, sgf_of
 
 COMMANDS = {" ".join(words): command for words, command in every_command()}
@@ -36,7 +37,6 @@ LIMITS_BY_COMMAND = {
 """Limits that replace the general ones for one command. None leaves the option as the example has it."""
 ADDED_FLAGS = {
     "analyse": ["--with", "alphabeta-1"],
-    "bench": ["--list"],
     "setups openings": ["--tolerance", "30"],
     "rate": ["--error", "500"],
     "watch": ["--once"],
@@ -77,12 +77,14 @@ def examples_in(page):
 
 
 def unknown_names_in_prose(page):
-    """The commands and flags that the page's sentences name, as in `arena elo --by-side`, and that do not exist."""
+    """Return the `arena ...` mentions in a page's prose that name an unknown command, flag or benchmark row."""
     unknown = []
     for mention in re.findall(r"`arena\s+([a-z][^`]*)`", _FENCED.sub("", page.read_text())):
-        name, _ = _split_command(mention.split())
+        name, arguments = _split_command(mention.split())
         flags = {flag for option in COMMANDS[name].params for flag in (*option.opts, *option.secondary_opts)}
-        if not name or not set(re.findall(r"--[a-z-]+", mention)) <= {*flags, "--help"}:
+        rows = itertools.takewhile(lambda word: re.fullmatch(r"[a-z]\w*", word), arguments if name == "bench" else [])
+        has_unknown_row = any(row not in bench.ROWS for row in rows)
+        if not name or has_unknown_row or not set(re.findall(r"--[a-z-]+", mention)) <= {*flags, "--help"}:
             unknown.append(f"arena {mention}")
     return unknown
 
@@ -138,7 +140,8 @@ class ExampleRunner:
             # Of an option that is given twice, click takes the last.
             for option, amount in _small_amounts(name, _option_names(name), options).items():
                 words += [f"--{option.replace('_', '-')}", amount]
-            self._arena(*words, *ADDED_FLAGS.get(name, []))
+            with _benchmarks_that_measure_nothing() if name == "bench" else contextlib.nullcontext():
+                self._arena(*words, *ADDED_FLAGS.get(name, []))
 
     def _run_player(self, example):
         """Have a player's program play, as it needs a referee. It stays as `bot.py`, for the page's commands."""
@@ -155,6 +158,16 @@ class ExampleRunner:
                 if inspect.isfunction(method := getattr(Arena, name, None)):
                     patch.setattr(Arena, name, _with_small_amounts(name, method))
             runpy.run_path(str(script), run_name="__main__")
+
+
+@contextlib.contextmanager
+def _benchmarks_that_measure_nothing():
+    """Stub out each benchmark, so that `arena bench` only looks up its rows. tests/arena/bench runs the real ones."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in bench.ROWS:
+            patch.setitem(bench.ROWS, name, lambda _harness: iter(()))
+        patch.setattr("arena.bench.run.USUAL", [])
+        yield
 
 
 def _arena_calls(source):

@@ -1,4 +1,4 @@
-"""`arena bench`: every figure comes from a real run on this machine."""
+"""The benchmarks of `arena bench`. Each one is called a row, and measures real work on this machine."""
 
 import lazy_loader
 

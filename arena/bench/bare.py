@@ -1,4 +1,4 @@
-"""The process that measures what one core does on bare batches: a network, with no search and no bus."""
+"""A child process that measures a network's evaluation rate on "bare" batches: with no search and no referee."""
 
 import random
 import time
@@ -13,17 +13,31 @@ from referee.server.control import ControlMessage, Heartbeat
 
 
 class Measure(ControlMessage):
-    """Evaluate batches for `seconds`, and answer with a `Heartbeat` whose `evaluations` is their rate."""
+    """The command to evaluate batches for a while, and to reply with a `Heartbeat`.
+
+    The reply's `evaluations` field holds the number of positions evaluated per second.
+
+    Attributes:
+        network: The network to evaluate.
+        device: The device to evaluate it on.
+        start_at: When to start, as a Unix time. All processes start together, so each is measured under full load.
+        seconds: How long to measure.
+    """
 
     network: NetworkSpec
     device: str
     start_at: float
-    """By the wall clock, so that all cores are measured while all are busy."""
     seconds: float
 
 
 def _positions(count: int) -> Array:
-    """Decisions from random games, since the work of encoding a position depends on its stage."""
+    """Sample positions that have several legal actions from random games.
+
+    They come from all stages of a game, since the cost of encoding a position depends on the stage.
+
+    Returns:
+        Shape [count], dtype `STATE`.
+    """
     chance, states = random.Random(0), list[bytes]()
     while len(states) < 10 * count:
         setup = random_setup(1, len(states))
@@ -36,6 +50,7 @@ def _positions(count: int) -> Array:
 
 
 def main() -> None:
+    """Wait for one `Measure` command, carry it out, and exit."""
     channel: ParentChannel[Measure] = ParentChannel(Measure)
     command = channel.wait()
     _, network = command.network.load(command.device)

@@ -1,4 +1,4 @@
-"""A residual network as a user would write it, for measuring somebody's own architecture."""
+"""A residual network written as a user would write it, for benchmarking custom networks."""
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,10 @@ from referee.types import ACTIONS
 
 
 class PlainResNet(nn.Module):
-    """It has the tower and the heads of the reference's networks, but the arena does not know that."""
+    """A plain torch module with the residual tower and heads of the reference engine's networks.
+
+    The arena does not recognise the architecture, so it treats the module as a custom network.
+    """
 
     def __init__(self, blocks: int, channels: int) -> None:
         super().__init__()
@@ -19,6 +22,14 @@ class PlainResNet(nn.Module):
         self.policy, self.value = _head(channels, ACTIONS), _head(channels, 1)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Evaluate a batch of positions.
+
+        Args:
+            observations: Shape [batch, 809], float32. Positions in the `observation` encoding.
+
+        Returns:
+            The policy logits, of shape [batch, 61], and the values from −1 to 1, of shape [batch, 1].
+        """
         features = self.tower(nn.functional.pad(observations, (0, 1), value=-1.0)[:, self.sources])
         return self.policy(features), self.value(features).tanh()
 

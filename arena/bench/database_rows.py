@@ -1,4 +1,4 @@
-"""The benchmarks of large databases: storing, rating, merging and serving."""
+"""The benchmarks on large databases: storing games, fitting ratings and serving web pages."""
 
 import subprocess
 import sys
@@ -13,7 +13,7 @@ from arena.bench.harness import BenchReading, Harness, Readings
 from arena.ratings.fit.model import Array
 from records import read_sgf
 from records.db import entrants, games
-from records.db.database import Store, open_store
+from records.db.database import open_store
 from records.db.game_writer import add, add_bare_results
 from referee.support.errors import ArenaError
 
@@ -33,7 +33,15 @@ _PAGES = (
 
 
 def _synthetic_database(path: Path, doctor: Array, plague: Array, setups: Array, elo_step: float) -> None:
-    """Write results with no records, among generations that are numbered from 0 and are `elo_step` apart."""
+    """Create a database of simulated game results, with no SGF records.
+
+    Args:
+        path: The database to create.
+        doctor: Shape [games], integers. The index of the entrant that plays Doctor. Index i is named `gen{i}`.
+        plague: Shape [games], integers. The index of the entrant that plays Plague.
+        setups: Shape [games], integers. The id of each game's set-up.
+        elo_step: The true Elo lead of each entrant over the one with the previous index.
+    """
     wins = np.random.default_rng(2).random(len(doctor)) < 1 / (1 + 10 ** ((plague - doctor) * elo_step / 400))
     columns = (doctor + 1, plague + 1, np.where(wins, "doctor", "plague"), setups, np.arange(len(doctor)))
     with open_store(path, "create") as store, store.transaction():
@@ -43,7 +51,7 @@ def _synthetic_database(path: Path, doctor: Array, plague: Array, setups: Array,
 
 
 def _million_games(harness: Harness) -> tuple[Path, int]:
-    """A database of 200 entrants and synthetic results, and the number of those."""
+    """Create a database of 200 entrants and a million results, times `scale`. Return its path and its game count."""
     path, count = harness.store.path.with_name("million.db"), harness.scaled(1_000_000)
     if not path.exists():
         random = np.random.default_rng(1)
@@ -53,18 +61,10 @@ def _million_games(harness: Harness) -> tuple[Path, int]:
     return path, count
 
 
-def ratings(harness: Harness) -> Readings:
-    """arena elo on 200 entrants and a million synthetic results."""
-    path, count = _million_games(harness)
-    seconds, peak = harness.command("elo", "--db", path)
-    yield BenchReading(f"arena elo, 200 entrants and {count:,} games", seconds, "s")
-    yield BenchReading("its peak memory", peak, "MB")
-
-
 def field(harness: Harness) -> Readings:
-    """arena elo on 2,000 entrants: with games like those of arena rate, and with opponents drawn at random."""
+    """Time and memory of `arena elo` on 2,000 entrants, paired as by `arena rate` and paired at random."""
     size, random = max(harness.scaled(2000), 10), np.random.default_rng(1)
-    # By field: the pairings that each entrant begins, the pairs in each, and how far down the list an opponent may be.
+    # Each value is: opponents drawn per entrant, pairs per pairing, and the greatest index distance to an opponent.
     shapes = {"near opponents": (10, 8, size // 5), "random opponents": (15, 1, size - 1)}
     for name, (pairings, pairs, reach) in shapes.items():
         first = np.repeat(np.arange(size), pairings)
@@ -75,11 +75,11 @@ def field(harness: Harness) -> Readings:
         _synthetic_database(path, np.r_[first, second], np.r_[second, first], setups, elo_step=600 / size)
         seconds, peak = harness.command("elo", "--db", path)
         yield BenchReading(f"arena elo, {size:,} entrants and {len(setups):,} games with {name}", seconds, "s")
-        yield BenchReading("its peak memory", peak, "MB")
+        yield BenchReading("peak memory of that command", peak, "MB")
 
 
 def serve(harness: Harness) -> Readings:
-    """arena serve's pages on the same database."""
+    """Response times of the pages of `arena serve`, with 200 entrants and a million games."""
     path, count = _million_games(harness)
     words = [sys.executable, "-Pm", "arena", "serve", "--port", "0", "--db", str(path)]
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -96,42 +96,19 @@ def serve(harness: Harness) -> Readings:
                 seconds.append(time.perf_counter() - began)
         finally:
             server.terminate()
-    yield BenchReading(f"the first page, 200 entrants and {count:,} games", seconds[0], "s")
-    yield BenchReading("until its ratings are fitted", sum(seconds[:2]), "s")
-    yield BenchReading(f"the slowest of {len(_PAGES)} pages after that", max(seconds[2:]), "s")
-
-
-def _store_copies(harness: Harness, store: Store, count: int) -> float:
-    """Store about that many games, copied from a thousand real ones. Returns how many that was each second."""
-    harness.tournament(["random", "random~2"], 500)
-    played = [read_sgf(game.sgf)[0] for game in games.select(harness.store, games.Filter(), last=1000)]
-    for entrant in entrants.everyone(harness.store):
-        entrants.save(store, entrant)
-    stored, seconds = 0, 0.0
-    for k in range(harness.scaled(count // 1000)):
-        batch = [replace(record, number=1000 * k + n) for n, record in enumerate(played)]
-        began = time.perf_counter()
-        stored += len(add(store, "copies", batch, fixtures=True))
-        seconds += time.perf_counter() - began
-    return stored / seconds
+    yield BenchReading(f"arena serve: first page, 200 entrants and {count:,} games", seconds[0], "s")
+    yield BenchReading("arena serve: first page with its ratings fitted", sum(seconds[:2]), "s")
+    yield BenchReading(f"arena serve: slowest of {len(_PAGES)} later pages", max(seconds[2:]), "s")
 
 
 def storing(harness: Harness) -> Readings:
-    """How fast one scheduler stores finished games."""
-    yield BenchReading(
-        "one scheduler writing SGFs and storing them", _store_copies(harness, harness.store, 50_000), "games/s"
-    )
-
-
-def merge(harness: Harness) -> Readings:
-    """arena merge of 200,000 games with their records."""
-    source, target = (harness.store.path.with_name(name) for name in ("source.db", "merged.db"))
-    with open_store(source, "create") as store:
-        _store_copies(harness, store, 200_000)
-        count = games.count(store, games.Filter())
-    seconds, peak = harness.command("merge", source, "--db", target)
-    yield BenchReading(f"arena merge of {count:,} games", seconds, "s")
-    yield BenchReading("its peak memory", peak, "MB")
-
-
-DATABASE_ROWS = [storing, ratings, field, merge, serve]
+    """Finished games that one scheduler writes as SGF and stores per second."""
+    harness.tournament(["random", "random~2"], 500)
+    played = [read_sgf(game.sgf)[0] for game in games.select(harness.store, games.Filter(), last=1000)]
+    stored, seconds = 0, 0.0
+    for k in range(harness.scaled(50)):
+        batch = [replace(record, number=1000 * k + n) for n, record in enumerate(played)]
+        began = time.perf_counter()
+        stored += len(add(harness.store, "copies", batch, fixtures=True))
+        seconds += time.perf_counter() - began
+    yield BenchReading("one scheduler writing SGF records and storing them", stored / seconds, "games/s")

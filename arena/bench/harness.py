@@ -1,4 +1,4 @@
-"""What the benchmarks share: a scratch database, fresh networks, and ways to time a run."""
+"""Tools that the benchmarks share: a scratch database, untrained networks, and timers for tournaments and commands."""
 
 import os
 import subprocess
@@ -44,13 +44,29 @@ from records.db.tournaments import Plan
 from referee.server.control import InferenceStatistics
 from referee.support.errors import ArenaError
 
-BIG = Layout("reference", 8, 108, {"policy": 1, "value": 1, "valid": 1})
-SMALL = Layout("planes-1", 4, 32)
+LAYOUTS = {
+    "8×108": Layout("reference", 8, 108, {"policy": 1, "value": 1, "valid": 1}),
+    "4×32": Layout("planes-1", 4, 32),
+}
+"""The network sizes that are measured, keyed by residual blocks × channels."""
+_START_UP_SECONDS = 4
+"""Time for the processes of `Harness.bare_rate` to load their network, so that they start together."""
 
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    """One tournament's figures, timed from before its first process starts until its last game is stored."""
+    """The measurements of one tournament, from before its first process starts until its last game is stored.
+
+    Attributes:
+        games: The number of games played.
+        evaluations: The number of positions that the networks evaluated.
+        lookups: The number of evaluations that the searches requested, including those answered by the cache.
+        seconds: The total wall-clock time.
+        first_game: The seconds until the first game ended.
+        inference: The inference server's statistics for each GPU that was used.
+        worker_seconds: The CPU seconds of all the workers, including their start-up.
+        referee_seconds: The CPU seconds of the referee process.
+    """
 
     games: int
     evaluations: int
@@ -58,14 +74,12 @@ class Timing:
     seconds: float
     first_game: float
     inference: list[InferenceStatistics]
-    """One report for each GPU that was used."""
     worker_seconds: float
-    """The CPU time of all the workers, their start included."""
     referee_seconds: float
 
 
 class BenchReading(NamedTuple):
-    """What a benchmark yields: the work that it measured, and the figure."""
+    """One measurement that a benchmark yields: a description of the work, the measured value, and its unit."""
 
     work: str
     value: float
@@ -76,12 +90,13 @@ Readings = Iterator[BenchReading]
 
 
 class _TimeIsUp(Exception):
-    """Stops a run that is measured for only a while."""
+    """Raised from an event handler to stop a rating tournament that has used up its time limit."""
 
 
 def _timing_of(session: Session) -> Timing:
+    """Collect the measurements of a session whose processes are still running."""
     if session.withdrawn or session.first_result_at is None or not isinstance(session.executor, LocalExecutor):
-        raise ArenaError("the benchmark's tournament did not finish")
+        raise ArenaError("the benchmark's tournament did not finish, so it has no timing")
     executor = session.executor
     return Timing(
         games=session.played,
@@ -101,26 +116,33 @@ def _cpu_seconds(child: ChildProcess) -> float:
 
 
 class Harness:
-    """A scratch database, and the means to fill it and time it. `scale` multiplies the work of every benchmark."""
+    """Registers networks in a scratch database, and times tournaments and commands on it.
+
+    Attributes:
+        context: The context of the `bench` call.
+        store: The scratch database.
+        scale: A factor on the amount of work in every benchmark. 1 is the full size.
+    """
 
     def __init__(self, context: Context, scale: float) -> None:
         self.context, self.store, self.scale = context, context.store, scale
         self._numbers = count(1)
 
     def scaled(self, amount: int) -> int:
+        """Multiply an amount of work by `scale`, rounding to a whole number of at least 1."""
         return max(1, round(amount * self.scale))
 
     def per_core(self, pairs: int) -> int:
-        """Pairs in proportion to the cores, so that a run takes about as long on any machine."""
+        """Return the scaled total for this many pairs per core, so that a benchmark takes about as long anywhere."""
         return self.scaled(pairs * self.context.cores)
 
-    def networks(self, layout: Layout, number: int, sims: int = 20, precision: Precision = "fp32") -> list[str]:
-        """Register that many networks with fresh weights, and return their names."""
+    def networks(self, layout: Layout, number: int, precision: Precision = "fp32") -> list[str]:
+        """Register `number` untrained networks of a built-in architecture, and return their names."""
         seeds = [next(self._numbers) for _ in range(number)]
-        return [self._register(Model.of(new_tower(layout, seed)), f"gen{seed}", sims, precision) for seed in seeds]
+        return [self._register(Model.of(new_tower(layout, seed)), f"gen{seed}", 20, precision) for seed in seeds]
 
-    def own_networks(self, layout: Layout, number: int) -> list[str]:
-        """The same as `networks`, as a user's own class."""
+    def custom_networks(self, layout: Layout, number: int) -> list[str]:
+        """Register `number` untrained `PlainResNet` custom networks of the layout's size, and return their names."""
         names = []
         for seed in islice(self._numbers, number):
             with torch.random.fork_rng([]):
@@ -130,6 +152,7 @@ class Harness:
         return names
 
     def starter(self, precision: Precision) -> str:
+        """Register a copy of the built-in network `starter` in the given precision, and return its name."""
         return self._register(
             parse_model(STARTER_WEIGHTS.read()), f"starter-{precision}", defaults.TRAINED_SIMS, precision
         )
@@ -140,6 +163,7 @@ class Harness:
         ).name
 
     def tournament(self, names: list[str], pairs: int, openings: Openings = "dealt") -> Timing:
+        """Play a new round-robin with `pairs` pairs of games per pairing, and return its measurements."""
         terms = Terms(f"bench{next(self._numbers)}", seed=1, starts=asked_starts(openings), same_starts=True)
         request = TournamentRequest(RoundRobin, terms, Plan(tuple(names), pairs))
         with request.open_session(replace(self.context, emit=self._emit_progress)) as session:
@@ -149,10 +173,11 @@ class Harness:
     def rating(
         self, names: list[str], seconds: float, **settings: Unpack[ExecutionSettings]
     ) -> tuple[Timing, int | None]:
-        """Rate these generations, for at most about so many seconds.
+        """Rate the named networks as `arena rate` does, but stop at the first game that ends after `seconds`.
 
         Returns:
-            The timing, and the number of games that were expected in all, or None if the rating was finished.
+            The measurements, and the estimated number of games in the whole rating. That number is None if the rating
+            finished in time.
         """
         terms = Terms(f"bench{next(self._numbers)}", seed=1)
         request = TournamentRequest(RatingFormat, terms, rating_plan(self.store, names, defaults.ERROR))
@@ -170,14 +195,17 @@ class Harness:
             return _timing_of(session), games
 
     def _emit_progress(self, event: Event) -> None:
+        """Forward progress events, faults and warnings to the caller, and drop all other events."""
         if isinstance(event, Progress | TaskEnded | Fault) or (isinstance(event, Notice) and event.level >= WARNING):
             self.context.emit(event)
 
     def bare_rate(self, name: str) -> float:
-        """Evaluations a second, summed over one busy process for each worker."""
+        """Return the positions per second that a network evaluates with no search, summed over one process
+        per worker.
+        """
         entrant = roster.resolve(self.store, name)
         assert isinstance(entrant.agent, NetworkSpec)
-        start_at, seconds = time.time() + 4, max(0.5, 3 * self.scale)
+        start_at, seconds = time.time() + _START_UP_SECONDS, max(0.5, 3 * self.scale)
         with ProcessGroup() as group:
             children = [
                 group.start("arena.bench.bare", Measure(entrant.agent, device, start_at, seconds))
@@ -186,12 +214,20 @@ class Harness:
             while group.children:
                 group.poll(1.0)
         if failed := [child for child in children if not child.heartbeat.evaluations]:
-            raise ArenaError(f"measuring bare batches failed{failed[0].stderr_tail()}")
+            raise ArenaError(f"the process that measures a network's evaluation rate failed{failed[0].stderr_tail()}")
         return sum(child.heartbeat.evaluations for child in children)
 
     def command(self, *arguments: object, **environment: str) -> tuple[float, float]:
-        """Run `arena` as a user would. Returns the seconds, and the peak megabytes of its largest process."""
-        # Linux starts a child's peak at its parent's size, so a small process in between does the measuring.
+        """Run the `arena` command in a subprocess, on the scratch database.
+
+        Args:
+            *arguments: The command-line arguments.
+            **environment: Extra environment variables.
+
+        Returns:
+            The wall-clock seconds, and the peak memory of the command's largest process in megabytes.
+        """
+        # On Linux a child's peak memory starts at its parent's size, so a small intermediate process measures it.
         script = (
             "import resource, subprocess, sys, time; began = time.perf_counter();"
             "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"

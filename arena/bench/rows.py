@@ -1,16 +1,18 @@
-"""The benchmarks. docs/performance.md has their current figures."""
+"""The benchmarks, or "rows". docs/performance.md has their current results.
+
+A row is a function that takes a `Harness` and yields `BenchReading`s. Its name is what `arena bench` takes, and its
+docstring is its description in `arena bench --list`. A size such as 8×108 is residual blocks × channels.
+"""
 
 import time
 from collections.abc import Callable
 from statistics import mean, median
 
-from arena.bench.database_rows import DATABASE_ROWS
-from arena.bench.harness import BIG, SMALL, BenchReading, Harness, Readings, Timing
-from arena.bench.strength import fast_against_plain
+from arena.bench.database_rows import field, serve, storing
+from arena.bench.harness import LAYOUTS, BenchReading, Harness, Readings, Timing
 from arena.entrants.options import Precision
 from arena.ratings.tables.standings import Scope, rate
 from arena.setups.evaluating import by_playouts
-from arena.setups.generating import drawn_setups, setup_sgf
 from players.agents.builtins import STARTER_WEIGHTS
 from players.learning.selfplay.openings import endless_starts
 from players.learning.selfplay.search_games import SelfPlayActor
@@ -19,13 +21,14 @@ from players.networks.network import Network
 from players.networks.reading import parse_model
 from players.search.search import Search, play_forced
 from players.search.settings import playout_settings, self_play_settings
-from records import Record, write_sgf
 from records.db import tournaments
 from referee import Game, random_setup
 
+_RATED_GENERATIONS = 50
+
 
 def playouts(harness: Harness) -> Readings:
-    """Uniform random playouts."""
+    """Uniformly random playouts per second, on one core and on all cores."""
     setups = [random_setup(1, number) for number in range(harness.scaled(200))]
     by_playouts(setups[:1], 1, 0, 1)
     began = time.perf_counter()
@@ -39,10 +42,10 @@ def playouts(harness: Harness) -> Readings:
 
 
 def mcts(harness: Harness) -> Readings:
-    """Simulations of mcts-1000, over whole games."""
+    """Search simulations per second of mcts-1000, over whole games on one core."""
     search: Search[None] = Search(playout_settings(1000))
     for number in range(harness.scaled(8) + 1):
-        if number == 1:  # The first game loads the compiled code.
+        if number == 1:  # The first game is not timed, since it loads the compiled code.
             began, search.simulations = time.perf_counter(), 0
         setup = random_setup(1, number)
         play_forced(game := Game(setup.tiles, setup.history), search.settings)
@@ -55,10 +58,10 @@ def mcts(harness: Harness) -> Readings:
 
 
 def bus(harness: Harness) -> Readings:
-    """random and query over the bus, stored with SGFs."""
+    """Games per second between random players, which measures the referee, its socket and storage."""
     for name, pairs in (("random", 10_000), ("query", 2000)):
         timing = harness.tournament([name, f"{name}~2"], harness.scaled(pairs))
-        yield BenchReading(f"{name} v {name}~2, stored with SGFs", timing.games / timing.seconds, "games/s")
+        yield BenchReading(f"{name} v {name}~2, stored with SGF records", timing.games / timing.seconds, "games/s")
 
 
 def _hit_rate(work: str, timing: Timing) -> BenchReading:
@@ -66,102 +69,86 @@ def _hit_rate(work: str, timing: Timing) -> BenchReading:
 
 
 def cache(harness: Harness) -> Readings:
-    """starter against a copy of itself, which shares its evaluation cache."""
+    """Games per second and evaluation-cache hit rate, for starter against a copy that shares its cache."""
     timing = harness.tournament(["starter", "starter~2"], harness.per_core(250))
     yield BenchReading("starter v starter~2", timing.games / timing.seconds, "games/s")
     yield _hit_rate("starter v starter~2", timing)
 
 
 def _against_bare(harness: Harness, work: str, names: list[str], pairs: int) -> Readings:
+    """Time a tournament, and compare its evaluation rate with that of the first network running with no search."""
     before = harness.bare_rate(names[0])
     timing = harness.tournament(names, pairs)
     bare = (before + harness.bare_rate(names[0])) / 2
     yield BenchReading(work, timing.games / timing.seconds, "games/s")
-    yield BenchReading(f"{work}: bare batches, each core", bare / harness.context.cores, "evaluations/s")
+    yield BenchReading(f"{work}: network alone, per core", bare / harness.context.cores, "evaluations/s")
     yield BenchReading(f"{work}: in the tournament", timing.evaluations / timing.seconds, "evaluations/s")
-    yield BenchReading(f"{work}: tournament over bare", 100 * timing.evaluations / timing.seconds / bare, "%")
+    yield BenchReading(f"{work}: tournament / network alone", 100 * timing.evaluations / timing.seconds / bare, "%")
     yield _hit_rate(work, timing)
 
 
 def big(harness: Harness) -> Readings:
-    """Two 8×108 networks, 20 simulations, fp32."""
-    return _against_bare(harness, "two 8×108 networks", harness.networks(BIG, 2), harness.per_core(25))
+    """Games and evaluations per second between two 8×108 networks, with 20 simulations in fp32."""
+    return _against_bare(harness, "two 8×108 networks", harness.networks(LAYOUTS["8×108"], 2), harness.per_core(25))
 
 
 def own(harness: Harness) -> Readings:
-    """Two 8×108 networks as a user's own class."""
-    return _against_bare(harness, "two 8×108 of a user's class", harness.own_networks(BIG, 2), harness.per_core(25))
-
-
-def small(harness: Harness) -> Readings:
-    """Two 4×32 networks."""
-    return _against_bare(harness, "two 4×32 networks", harness.networks(SMALL, 2), harness.per_core(250))
-
-
-def lopsided(harness: Harness) -> Readings:
-    """An 8×108 network against random."""
-    return _against_bare(harness, "8×108 v random", [*harness.networks(BIG, 1), "random"], harness.per_core(25))
-
-
-def league(harness: Harness) -> Readings:
-    """A league of 24 networks of 4×32."""
-    return _against_bare(harness, "24 networks of 4×32", harness.networks(SMALL, 24), harness.per_core(5))
-
-
-def big_league(harness: Harness) -> Readings:
-    """A league of 24 networks of 8×108."""
-    return _against_bare(harness, "24 networks of 8×108", harness.networks(BIG, 24), max(1, harness.per_core(1) // 2))
+    """The same measurements as `big`, for two custom networks (plain torch modules) of 8×108."""
+    names = harness.custom_networks(LAYOUTS["8×108"], 2)
+    return _against_bare(harness, "two custom 8×108 networks", names, harness.per_core(25))
 
 
 def rating(harness: Harness) -> Readings:
-    """`arena rate` on 50 generations of 8×108. It stops after three minutes, and extrapolates."""
-    return _rating_readings("rating 50 generations", *harness.rating(harness.networks(BIG, 50), 180 * harness.scale))
+    """The time of `arena rate` on 50 untrained 8×108 networks, extrapolated from at most three minutes."""
+    names = harness.networks(LAYOUTS["8×108"], _RATED_GENERATIONS)
+    return _rating_readings(f"rating {len(names)} generations", *harness.rating(names, 180 * harness.scale))
 
 
 def simulated_gpu(harness: Harness) -> Readings:
-    """`rating`, with the real scheduler, workers and batching, and a simulated GPU."""
-    from arena.bench import stand_in  # It imports all of the inference server.
+    """The same measurements as `rating` on a simulated GPU, with the real scheduler, workers and batching."""
+    from arena.bench import stand_in  # Imported here because it loads the whole inference server.
 
-    yield BenchReading("simulated GPU: latency of a pass", 1000 * stand_in.LATENCY_SECONDS, "ms")
+    yield BenchReading("simulated GPU: latency of a forward pass", 1000 * stand_in.LATENCY_SECONDS, "ms")
     yield BenchReading("simulated GPU: throughput", stand_in.ROWS_PER_SECOND, "positions/s")
-    names = harness.networks(BIG, 50)
+    names = harness.networks(LAYOUTS["8×108"], _RATED_GENERATIONS)
     timing, games = harness.rating(names, 180 * harness.scale, device="simulated", stand_in=stand_in.__name__)
     yield from _rating_readings("simulated GPU", timing, games)
 
 
 def _rating_readings(work: str, timing: Timing, games_expected: int | None) -> Readings:
+    """Yield the readings for the result of `Harness.rating`, with GPU statistics if an inference server was used."""
     yield BenchReading(work, timing.games / timing.seconds, "games/s")
     yield _hit_rate(work, timing)
     if games_expected is None:
         yield BenchReading(f"{work}: games for ±30", timing.games, "games")
-        yield BenchReading(f"{work}: whole time", timing.seconds, "s")
+        yield BenchReading(f"{work}: total time", timing.seconds, "s")
     else:
         yield BenchReading(f"{work}: games expected for ±30", games_expected, "games")
         yield BenchReading(
-            f"{work}: those at this pace", games_expected * timing.seconds / timing.games / 60, "minutes"
+            f"{work}: projected total time", games_expected * timing.seconds / timing.games / 60, "minutes"
         )
     if gpus := timing.inference:
         positions, passes = sum(gpu.positions for gpu in gpus), sum(gpu.passes for gpu in gpus)
-        yield BenchReading(f"{work}: mean batch", positions / passes, "positions/pass")
-        yield BenchReading(f"{work}: networks put on a device", sum(gpu.loads for gpu in gpus), "loads")
+        yield BenchReading(f"{work}: mean batch size", positions / passes, "positions/pass")
+        yield BenchReading(f"{work}: networks loaded onto a device", sum(gpu.loads for gpu in gpus), "loads")
         yield BenchReading(f"{work}: device busy", 100 * mean(gpu.busy_seconds for gpu in gpus) / timing.seconds, "%")
-        yield BenchReading(f"{work}: one worker's core can feed", timing.games / timing.worker_seconds, "games/s")
-        yield BenchReading(f"{work}: the referee's core can judge", timing.games / timing.referee_seconds, "games/s")
+        yield BenchReading(f"{work}: capacity of one worker core", timing.games / timing.worker_seconds, "games/s")
+        yield BenchReading(f"{work}: capacity of the referee's core", timing.games / timing.referee_seconds, "games/s")
 
 
 def tower(harness: Harness) -> Readings:
-    """A tower on one core: the arena's kernels, plain torch, ONNX Runtime, and the core's peak."""
-    from arena.bench.towers import compare_towers  # ONNX Runtime is an extra.
+    """Time per position of a residual tower on one core, in the arena's kernels, torch and ONNX Runtime."""
+    from arena.bench.towers import compare_towers  # Imported here because ONNX Runtime is optional.
 
     return compare_towers(harness.scaled(30))
 
 
 def selfplay(harness: Harness) -> Readings:
-    """starter's plain self-play on one core."""
+    """Self-play games per second of starter, with 16 simulations on one core."""
     network, finished, wanted = Network(parse_model(STARTER_WEIGHTS.read())), 0, harness.scaled(300)
     actor = SelfPlayActor(self_play_settings(16), network, endless_starts(1, 0, play_setup=False), width=96)
     with torch_threads(1):
-        while not actor.step():  # This loads the compiled code.
+        while not actor.step():  # An untimed warm-up, which loads the compiled code.
             pass
         began = time.perf_counter()
         while finished < wanted:
@@ -170,8 +157,8 @@ def selfplay(harness: Harness) -> Readings:
 
 
 def startup(harness: Harness) -> Readings:
-    """How soon commands answer."""
-    first_game = harness.tournament([*harness.networks(SMALL, 1), "random", "mcts-100"], 5).first_game
+    """The start-up time of `arena --help`, of `arena elo`, and of a tournament."""
+    first_game = harness.tournament([*harness.networks(LAYOUTS["4×32"], 1), "random", "mcts-100"], 5).first_game
     yield BenchReading("arena --help", median(harness.command("--help")[0] for _ in range(5)), "s")
     name = tournaments.names(harness.store)[-1]
     yield BenchReading(
@@ -179,40 +166,33 @@ def startup(harness: Harness) -> Readings:
         median(harness.command("elo", "--tournament", name)[0] for _ in range(3)),
         "s",
     )
-    yield BenchReading("first stored game of a warm tournament with a network", first_game, "s")
+    yield BenchReading("time to a tournament's first stored game, once compiled", first_game, "s")
 
 
 def bf16(harness: Harness) -> Readings:
-    """What bf16 gains on bare batches, and what it costs starter in Elo."""
+    """The speed-up of network evaluation in bf16 over fp32, and the Elo that bf16 costs starter."""
     return _against_fp32(harness, "bf16")
 
 
 def int8(harness: Harness) -> Readings:
-    """What int8 gains on bare batches, and what it costs starter in Elo."""
+    """The speed-up of network evaluation in int8 over fp32, and the Elo that int8 costs starter."""
     return _against_fp32(harness, "int8")
 
 
 def _against_fp32(harness: Harness, lower: Precision) -> Readings:
     both: tuple[Precision, Precision] = lower, "fp32"
-    for size, layout in (("8×108", BIG), ("4×32", SMALL)):
+    for size, layout in LAYOUTS.items():
         fast, exact = (harness.bare_rate(harness.networks(layout, 1, precision=each)[0]) for each in both)
-        yield BenchReading(f"{lower} over fp32, {size}", fast / exact, "times")
+        yield BenchReading(f"speed of {lower} relative to fp32, {size}", fast / exact, "times")
     fast_name, exact_name = map(harness.starter, both)
     timing = harness.tournament([fast_name, exact_name], harness.scaled(1000), openings="balanced")
     gap = rate(harness.store, Scope(players=(fast_name, exact_name))).table.difference(fast_name, exact_name)
     yield BenchReading(f"starter in {lower} against fp32, {timing.games:,} games", float(gap.value[0]), "Elo")
-    yield BenchReading("its 95% margin", max(gap.interval(0)), "Elo")
-
-
-def strength(harness: Harness) -> Readings:
-    """starter's fast search against its plain one, at equal simulations."""
-    scores = fast_against_plain(harness.scaled(400), harness.context.cores)
-    yield BenchReading(f"fast search against plain, {2 * len(scores):,} games", 100 * scores.mean(), "%")
-    yield BenchReading("its 95% margin", 100 * 1.96 * scores.std(ddof=1) / len(scores) ** 0.5, "points")
+    yield BenchReading("95% margin of that Elo difference", max(gap.interval(0)), "Elo")
 
 
 def compiling(harness: Harness) -> Readings:
-    """A first tournament, with an empty cache."""
+    """The time of a first tournament with an empty numba cache, including compilation."""
     cache = str(harness.store.folder / "cache")
     arguments = ("tournament", "random", "mcts-10", "--pairs", 1, "--name", "cold")
     yield BenchReading(
@@ -220,59 +200,7 @@ def compiling(harness: Harness) -> Readings:
     )
 
 
-def scaling(harness: Harness) -> Readings:
-    """From 20,000 games to 200,000."""
-    few, many = (
-        harness.command("tournament", "random", "random~2", "--pairs", harness.scaled(n), "--name", n)
-        for n in (10_000, 100_000)
-    )
-    yield BenchReading("ten times the games: time", many[0] / few[0], "times")
-    yield BenchReading("ten times the games: peak memory", many[1] / few[1], "times")
-
-
-def memory(harness: Harness) -> Readings:
-    """Two 8×108 networks at 800 simulations, with every tree in use."""
-    file = harness.store.path.with_name("ending.sgf")
-    file.write_bytes(_one_turn_from_the_limit())
-    names = harness.networks(BIG, 2, sims=800)
-    peak = harness.command("tournament", *names, "--setups", file, "--pairs", harness.per_core(24), "--name", "memory")[
-        1
-    ]
-    yield BenchReading("largest process, 8×108 at 800 simulations", peak, "MB")
-
-
-def _one_turn_from_the_limit() -> bytes:
-    """Whole games would take hours and use no more memory, as every decision has a fresh tree."""
-    setup = random_setup(1)
-    game = Game(setup.tiles, setup.history)
-    while game.turn < 99:
-        game = Game(game.tiles, game.history + bytes([game.view().tokens[game.view().mover]]))
-    return write_sgf(Record.of(game)).encode()
-
-
-def setups(harness: Harness) -> Readings:
-    """Drawing set-ups and spelling them as SGF."""
-    count, began = harness.scaled(100_000), time.perf_counter()
-    for number, position in drawn_setups(1, count):
-        setup_sgf(position, 1, number)
-    yield BenchReading(f"{count:,} set-ups as SGF, file writing aside", time.perf_counter() - began, "s")
-
-
-USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, cache, lopsided, league]
-_OTHERS = [
-    own,
-    tower,
-    rating,
-    simulated_gpu,
-    big_league,
-    selfplay,
-    strength,
-    bf16,
-    int8,
-    compiling,
-    scaling,
-    memory,
-    setups,
-    *DATABASE_ROWS,
-]
+USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, cache]
+"""The benchmarks that run when none is named."""
+_OTHERS = [own, tower, rating, simulated_gpu, selfplay, bf16, int8, compiling, storing, field, serve]
 ROWS = {row.__name__: row for row in (*USUAL, *_OTHERS)}

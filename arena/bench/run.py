@@ -1,4 +1,4 @@
-"""Running the chosen benchmarks."""
+"""The entry point that runs the chosen benchmarks, with its result and event types."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,14 @@ from arena.execution.compiling import ensure_compiled
 
 @dataclass(frozen=True)
 class Figure(Result):
-    """One measurement of the benchmark `row`."""
+    """One measurement from `Arena.bench`.
+
+    Attributes:
+        row: The name of the benchmark.
+        work: A description of what was measured.
+        value: The measured value.
+        unit: The unit of `value`, such as `games/s`.
+    """
 
     row: str
     work: str
@@ -24,15 +31,31 @@ class Figure(Result):
 
 @dataclass(frozen=True, slots=True)
 class Measured(Event):
-    """`bench` has one more figure."""
+    """The event that `Arena.bench` emits after each measurement.
+
+    Attributes:
+        figure: The new measurement.
+    """
 
     figure: Figure
 
 
 def run_benchmarks(context: Context, names: Sequence[str], scale: float) -> list[Figure]:
-    """The context's database must be a scratch one."""
+    """Run benchmarks, and emit `Measured` for each measurement.
+
+    Args:
+        context: The call's context. Its database must be a scratch one, since the benchmarks write to it.
+        names: The benchmarks to run. If empty, those in `USUAL` run.
+        scale: A factor on the amount of work. 1 is the full size.
+
+    Returns:
+        All the measurements, in order.
+
+    Raises:
+        UsageError: If a name is not in `ROWS`.
+    """
     if unknown := [name for name in names if name not in ROWS]:
-        raise UsageError(f"there is no row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
+        raise UsageError(f"there is no benchmark named {unknown[0]!r}; the benchmarks are {', '.join(ROWS)}")
     ensure_compiled(context.emit)
     harness, figures = Harness(context, scale), []
     for row in [ROWS[name] for name in names] or USUAL:

@@ -1,7 +1,8 @@
-"""An inference server whose GPU is simulated, for measuring the rest of the arena without one.
+"""An inference server with a simulated GPU, for measuring the rest of the arena on a machine that has no GPU.
 
 Everything but the forward pass is real: the sockets, loading and stacking the networks, batching, and filling the
-input buffer. A pass then takes a stated time, and its outputs are a hash of its inputs, as an untrained network's are.
+input buffer. A forward pass only waits for a modelled time. Its outputs are pseudo-random numbers chosen by a hash of
+its inputs, so they resemble those of an untrained network.
 """
 
 import time
@@ -22,13 +23,13 @@ from players.process.commands import Serve
 from referee.server.channel import ParentChannel
 
 LATENCY_SECONDS, ROWS_PER_SECOND = 1e-3, 150_000
-"""A pass takes the latency, plus its batch's rows, padding included, at this throughput."""
+"""A simulated pass takes `LATENCY_SECONDS + rows / ROWS_PER_SECOND`, where `rows` includes the batch's padding."""
 _DISTINCT_OUTPUTS = 4093
 _MEMORY_BYTES = 2**31
 
 
 class _SimulatedRunner(Runner):
-    """Runs one pass after another in simulated time, and computes nothing."""
+    """A `Runner` whose forward passes queue up and take a modelled time, without evaluating any network."""
 
     def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], None]) -> None:
         super().__init__(stack, device, warn)
@@ -38,6 +39,7 @@ class _SimulatedRunner(Runner):
         self._free_at = 0.0
 
     def _launch(self, tiling: Tiling, buffer: Tensor) -> ForwardPass:
+        """Start a simulated pass on the inputs in `buffer`, a flat tensor of a header and then the batch's rows."""
         seconds = LATENCY_SECONDS + tiling.shape.rows / ROWS_PER_SECOND
         ends_at = self._free_at = max(self._free_at, time.monotonic()) + seconds
         rows = buffer.numpy()[header_length(tiling.shape) :].reshape(-1, self.stack.row_width)
@@ -53,13 +55,13 @@ class _SimulatedRunner(Runner):
 
 
 class _SimulatedDevice(ResidentNetworks):
-    """Loads and stacks networks in the CPU's memory, and gives each stack a simulated runner."""
+    """A simulated GPU, which keeps its stacked networks in CPU memory and gives each stack a `_SimulatedRunner`."""
 
     def new_runner(self, stack: Stack) -> Runner:
         return _SimulatedRunner(stack, self.device, self.warn)
 
     def check(self, loaded: LoadedNetwork, runner: Runner, slot: int) -> None:
-        """Accept any network, since the outputs are not meant to be its own."""
+        """Skip the check of a loaded network's outputs, since simulated outputs never match the real ones."""
 
 
 def _serve(channel: ParentChannel[Serve], settings: Serve) -> None:

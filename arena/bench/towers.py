@@ -1,4 +1,4 @@
-"""The benchmark of a tower alone, beside the libraries that could run it and the most that a core can do."""
+"""The benchmark of a residual tower alone, in the arena's CPU kernels, in plain torch and in ONNX Runtime."""
 
 import io
 import time
@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from arena.bench.harness import BIG, SMALL, BenchReading, Readings
+from arena.bench.harness import LAYOUTS, BenchReading, Readings
 from players.networks.backends.cpu.network import CpuNetwork
 from players.networks.backends.cpu.winograd import TILINGS
 from players.networks.backends.onnx_extra import open_session
@@ -25,8 +25,15 @@ _MATRIX_SIDE = 768
 
 
 def compare_towers(rounds: int) -> Readings:
+    """Yield the microseconds per position for each network size, batch size and backend, on one core.
+
+    Each size also gets a lower bound: the time of the kernels' multiplications at the core's peak rate.
+
+    Args:
+        rounds: How often to repeat each measurement. The best time is reported.
+    """
     with torch_threads(1), torch.no_grad():
-        for size, layout in (("8×108", BIG), ("4×32", SMALL)):
+        for size, layout in LAYOUTS.items():
             one = new_tower(layout).encode(warm_up().state())[0]
             ways = _ways_to_run(layout, one)
             for count in _BATCHES:
@@ -38,11 +45,20 @@ def compare_towers(rounds: int) -> Readings:
             )
             peak = _multiplications_a_second(rounds)
             yield BenchReading(
-                f"{size}: the kernels' multiplications at the peak", 1e6 * multiplications / peak, "µs a position"
+                f"{size}: lower bound at the core's peak multiplication rate",
+                1e6 * multiplications / peak,
+                "µs a position",
             )
 
 
 def _ways_to_run(layout: Layout, example: Array) -> dict[str, Callable[[Array], object]]:
+    """Return a function that runs the same untrained tower for each backend, keyed by the backend's name.
+
+    Args:
+        layout: The tower's architecture.
+        example: Shape [1, height, width, planes], float32. An input for the ONNX export. The functions take batches of
+            such inputs.
+    """
     net = new_tower(layout).eval()
     own = CpuNetwork(layout, {name: tensor.numpy() for name, tensor in Model.of(net).tensors.items()})
     body = nn.Sequential(net.conv0, net.bn0, nn.ReLU(), net.resblocks0).eval()
@@ -58,14 +74,17 @@ def _ways_to_run(layout: Layout, example: Array) -> dict[str, Callable[[Array], 
 
 
 def _multiplications_a_second(rounds: int) -> float:
-    """The core's peak, taken as the pace of torch's product of two large matrices."""
+    """Estimate the core's peak multiplications per second by timing a large matrix product in torch."""
     matrix = torch.ones(_MATRIX_SIDE, _MATRIX_SIDE)
     ((_, seconds),) = _least_seconds({"product": partial(torch.mm, matrix, matrix)}, rounds)
     return _MATRIX_SIDE**3 / seconds
 
 
 def _least_seconds(work: Mapping[str, Callable[[], object]], rounds: int) -> list[tuple[str, float]]:
-    """Each one's best time. They take turns, so that the machine's changing load treats them alike."""
+    """Return each function's name and best time in seconds over `rounds` calls.
+
+    The calls are interleaved, so that changes in the machine's load affect all the functions alike.
+    """
     least = dict.fromkeys(work, float("inf"))
     for _ in range(rounds):
         for name, run in work.items():

@@ -12,7 +12,7 @@ from players.option import Option
 
 
 @command(Arena.bench)
-def bench(call: Call[object], *, list_: Annotated[bool, Option("Name the rows, and measure nothing.")] = False) -> None:
+def bench(call: Call[object], *, list_: Annotated[bool, Option("List the benchmarks without running any.")] = False) -> None:
     """Measure this machine: playouts, the bus and networks.
 
     With no ROWS, all of the usual ones. It plays in a temporary database and leaves yours alone.
@@ -24,7 +24,7 @@ def bench(call: Call[object], *, list_: Annotated[bool, Option("Name the rows, a
     """
     if list_:
         rows = [[name, "yes" if row in benchmarks.USUAL else "", row.__doc__] for name, row in benchmarks.ROWS.items()]
-        print_table(["Row", "Usual", "Measures"], rows)
+        print_table(["Row", "Default", "Measures"], rows)
     else:
         call.run(on_event=_print_figure)
 
@@ -33,4 +33,4 @@ def _print_figure(event: Event) -> None:
     if isinstance(event, benchmarks.Measured):
         figure = event.figure
         value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
-        print_line(f"{figure.work:56} {value:>8} {figure.unit}")
+        print_line(f"{figure.work:64} {value:>8} {figure.unit}")
