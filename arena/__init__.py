@@ -1,4 +1,4 @@
-"""Pathogen Arena as a library. `Arena` has one method for each job; docs/python.md is the guide."""
+"""Pathogen Arena as a Python library. Start with the class `Arena`; docs/python.md is the guide."""
 
 import lazy_loader
 

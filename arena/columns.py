@@ -1,4 +1,4 @@
-"""The columns of each kind of result, for the terminal's tables and the browser's alike."""
+"""The table columns for each kind of result, shared by the command line and the web pages."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ class Column(Generic[R]):
     """One column of a table whose rows are results.
 
     Attributes:
-        title: Its heading.
-        cell: What it shows of a row. None is blank.
-        is_text: Whether it holds words, and not figures.
-        is_detail: Whether a narrow screen can do without it.
-        compares_with_next: Whether it is about a row and the one below. A page then fills its cells anew when rows
-            are sorted or hidden, and cannot sort by it.
+        title: The column heading.
+        cell: A function that returns a row's value in this column, or None for a blank cell.
+        is_text: Whether the column holds text rather than numbers.
+        is_detail: Whether the column may be hidden on a narrow screen.
+        compares_with_next: Whether a cell compares its row with the row below. A web page recomputes such cells when
+            rows are sorted or hidden, and cannot sort by this column.
     """
 
     title: str
@@ -33,14 +33,14 @@ class Column(Generic[R]):
 
 @dataclass(frozen=True, slots=True)
 class DisplayTable(Generic[R]):
-    """Results with the columns that show them."""
+    """A table to display: its columns, and the results that are its rows."""
 
     columns: Sequence[Column[R]]
     rows: Sequence[R]
 
     @classmethod
     def of(cls, columns: Sequence[Column[R]], rows: Sequence[R]) -> Self:
-        """A table without the columns that are blank throughout."""
+        """Build a table, dropping the columns that are blank in every row."""
         return cls([column for column in columns if any(column.cell(row) not in (None, "") for row in rows)], rows)
 
 
@@ -53,6 +53,7 @@ def _whole_percent(share: float | None) -> str | None:
 
 
 def _winner(game: "games.GameInfo") -> str | None:
+    """Return the winning entrant's name, `draw`, or None for an unfinished game."""
     if game.winner is None:
         return "draw" if game.reason else None
     return game.doctor if game.winner == "doctor" else game.plague
@@ -63,9 +64,12 @@ def _side_rating(rating: "ratings.Rating | None") -> str | None:
 
 
 def elo_columns(ranks: Mapping[str, int], anchor: str | None) -> "list[Column[ratings.EloRow]]":
-    """The columns of the Elo table.
+    """Return the columns of the Elo table.
 
-    Without `ranks`, the rows are a selection, so they get no rank and no comparison with the next.
+    Args:
+        ranks: Each ranked entrant's rank, by name. Pass an empty mapping if the rows are only a selection: the rank and
+            "Better than next" columns are then blank.
+        anchor: The name of the entrant whose rating is fixed, if any.
     """
     return [
         Column("#", lambda row: ranks.get(row.name)),
@@ -93,6 +97,7 @@ def _gain(gain: "ratings.Rating | None") -> str | None:
 
 
 def _span(numbers: list[int]) -> str:
+    """Format sorted numbers as `first to last`, or as the only number."""
     return f"{numbers[0]} to {numbers[-1]}" if len(numbers) > 1 else "".join(map(str, numbers))
 
 

@@ -1,4 +1,7 @@
-"""Everything that plays: the bus client, baselines, search, networks, training and the TCP gateway."""
+"""Everything that plays or learns: the referee's client, built-in players, searches, networks and training.
+
+The package also has the gateway for the reference engine's TCP clients.
+"""
 
 import lazy_loader
 

@@ -1,10 +1,11 @@
-"""The mark that declares an option: its help, and its default where a signature cannot give one.
+"""`Option`, the annotation that declares a user-facing option.
 
-An option is declared once, as an annotation. Its keyword, its flag and its check all follow from that:
+An option is declared once. Its Python keyword, command-line flag, validation, `--help` text and docstring entry are
+all derived from that declaration:
 
-    pairs: Annotated[Count, Option("Pairs of games for each pairing.", default=50)]
+    pairs: Annotated[Count, Option("Number of game pairs for each pairing.", default=50)]
 
-It stands on a method's signature, or as a key of a `TypedDict` that several methods take as `**options`.
+The declaration is either a parameter of a method, or a key of a `TypedDict` that methods take as `**options`.
 """
 
 from dataclasses import dataclass
@@ -12,16 +13,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """What the command line needs to know of a parameter, beyond its name and type. A keyword without one has no flag.
+    """The help text and command-line details of a parameter. A keyword gets a flag only if it is marked with this.
 
     Attributes:
-        help: The text in `--help`.
-        metavar: The word for its value there, if the type's own will not do.
-        default: For a key of a `TypedDict`. Without one, it is False for a switch, () if repeatable, and else None.
-        if_absent: What the help gives as the default, where the value would not say it.
-        is_required: Whether the command line insists on it, although Python does not.
-        has_opposite: Whether a switch also has a `--no-` form.
-        other_flag: Another spelling of its flag.
+        help: The description, for both `--help` and the method's docstring. Write other options as flags, such as
+            `--seed`; the docstring respells them as keywords.
+        metavar: The placeholder for the value in `--help`. By default it is derived from the type.
+        default: The default of a `TypedDict` key, since a `TypedDict` has no syntax for one. If this is None, the
+            default is False for a boolean, () for a repeatable option, and otherwise None.
+        if_absent: A description of the default, shown in place of the default value.
+        is_required: Whether the command line requires the option, although Python does not.
+        has_opposite: Whether a boolean flag also has a `--no-` form. Its default is then None.
+        other_flag: An alias of the flag, such as `--analyze`.
+        is_python_only: Whether the keyword has no flag. Its default is then `default`, even if that is None.
     """
 
     help: str = ""
@@ -31,3 +35,4 @@ class Option:
     is_required: bool = False
     has_opposite: bool = False
     other_flag: str | None = None
+    is_python_only: bool = False

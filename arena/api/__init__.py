@@ -1,4 +1,4 @@
-"""The library: one method for each job. A method declares its options, opens the database, and calls the job."""
+"""The methods of `Arena`, one per job. Each declares its options, opens the database and calls the job's code."""
 
 import os
 from pathlib import Path
@@ -22,10 +22,14 @@ from referee.support.suggestions import DEFAULT_DATABASE
 class Library(
     EntrantMethods, PlayMethods, InsightMethods, RatingMethods, TrainingMethods, HousekeepingMethods, ExternalMethods
 ):
-    """All of `Arena` that draws nothing. The front ends call it, and `Arena` adds what they make."""
+    """The base class of `Arena`, with every method that does not need the terminal or web packages.
+
+    Those front ends call this class. `Arena` adds the features that depend on them: plots, reports, the web server and
+    the progress bar. See `Arena` for the constructor's arguments.
+    """
 
     _progress_display: ProgressDisplay | None = None
-    """What `progress=True` shows."""
+    """The factory of the progress bar that `progress=True` shows. `Arena` overrides it."""
 
     def __init__(self, db: StrPath | None = None, *, on_event: Emit | None = None, progress: bool = False) -> None:
         self.path = Path(db or os.environ.get("ARENA_DB") or DEFAULT_DATABASE).absolute()
@@ -37,7 +41,7 @@ class Library(
         return self
 
     def __exit__(self, *_error: object) -> None:
-        """No connection or process outlives the call that made it, so there is nothing to close."""
+        """Do nothing: every call closes its own connections and processes, so there is nothing to release."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})"

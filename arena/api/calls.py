@@ -1,4 +1,4 @@
-"""Giving each call of the library its context: the database, somewhere to send its events, and its run options."""
+"""The set-up that `Arena`'s methods share: opening the database, routing events, and checking output paths."""
 
 import logging
 import tempfile
@@ -26,13 +26,26 @@ logger.addHandler(logging.NullHandler())
 
 ProgressDisplay = Callable[[], AbstractContextManager[Emit]]
 Access = Mode | Literal["look up", "scratch"]
-"""`look up` is for a job that only needs to know names, and `scratch` for one that keeps nothing. The first gets an
-empty, temporary database if there is none, and the second always."""
+"""How a call opens the database. Besides the modes `read`, `write` and `create`, there are:
+
+- `look up`: read the database if it exists, and otherwise use an empty temporary one. This suits a job that only
+  resolves entrant names.
+- `scratch`: always use an empty temporary database. This suits a job that stores nothing.
+"""
 
 
 @dataclass(frozen=True)
 class Calls:
-    """An `Arena`'s settings. Each call opens the database anew, so any thread may make one."""
+    """The settings of an `Arena`, from which each method call gets its `Context`.
+
+    Each call opens its own database connection, so calls may come from any thread.
+
+    Attributes:
+        path: The database file.
+        on_event: The handler that receives the events of every call.
+        progress: Whether calls show a progress bar by default.
+        progress_display: The factory of that progress bar, or None if there is no front end to draw one.
+    """
 
     path: Path
     on_event: Emit | None
@@ -41,7 +54,13 @@ class Calls:
 
     @contextmanager
     def open(self, access: Access, options: Reporting | None = None, *, trust: bool = False) -> Iterator[Context]:
-        """The context of a call with these keywords. `trust` is for a call that does not have it among them."""
+        """Open the database and yield the `Context` of one call.
+
+        Args:
+            access: How to open the database.
+            options: The call's keywords. The event handler, execution options and `trust` are taken from them.
+            trust: Whether to trust stored code, for a method whose `trust` argument is not in `options`.
+        """
         with ExitStack() as stack:
             emit, path = stack.enter_context(self.events(options)), self.path
             if access == "scratch" or (access == "look up" and not path.exists()):
@@ -57,7 +76,9 @@ class Calls:
 
     @contextmanager
     def events(self, options: Reporting | None = None) -> Iterator[Emit]:
-        """A function that sends an event to the log, the progress bar, and the handlers of the `Arena` and the call."""
+        """Yield a function that sends an event to the log, the `Arena`'s and the call's handlers, and any
+        progress bar.
+        """
         on_event, progress = (options or {}).get("on_event"), (options or {}).get("progress")
         with ExitStack() as stack:
             handlers = [handler for handler in (_log, self.on_event, on_event) if handler is not None]
@@ -71,15 +92,28 @@ class Calls:
             yield emit
 
     def check_names(self, *names: str) -> None:
-        """Raise for an unknown entrant if there is no database yet, so that a mistyped name leaves none behind."""
+        """Raise for a name that is not a built-in player, if the database does not exist yet.
+
+        Calling this first stops a mistyped name from creating an empty database.
+        """
         if not self.path.exists():
             entrants.resolve_all(None, names)
 
     def check_outputs(self, force: bool, *paths: StrPath | None, mark: str | None = None) -> None:
-        """Raise, before any work is done, unless each of these files may be written."""
+        """Check that the output files can be written, before a job does any work.
+
+        Args:
+            force: Whether existing files may be overwritten.
+            *paths: The output files. None is skipped.
+            mark: Text that identifies a file as the arena's own output. Such a file may be overwritten without `force`.
+
+        Raises:
+            UsageError: If two paths are the same file, or if one is a file of the database.
+            ArenaError: If a file cannot be written, or exists and may not be overwritten.
+        """
         files = [Path(path) for path in paths if path is not None]
         if len({file.resolve() for file in files}) < len(files):
-            raise UsageError(f"{files[0]} is named for two different files; give each its own name")
+            raise UsageError(f"{files[0]} is given for two different output files; give each its own name")
         for file in files:
             if file.resolve() in parts_of(self.path.resolve()):
                 raise UsageError(f"{file} is the database; give another name")
@@ -87,7 +121,7 @@ class Calls:
 
 
 class Methods:
-    """The base of the groups of methods that together make up `Arena`."""
+    """The base class of the mixins that `Arena` is composed of."""
 
     path: Path
     _calls: Calls

@@ -24,20 +24,48 @@ class EntrantMethods(Methods):
         model: "StrPath | nn.Module | None" = None,
         *,
         command: Annotated[
-            str | list[str] | None, Option("Instead of a checkpoint: a program that the arena starts, without a shell.")
+            str | list[str] | None,
+            Option("Register the program that this command line starts. The arena runs it without a shell."),
         ] = None,
-        remote: Annotated[bool, Option("Instead of a checkpoint: a player that joins by itself.")] = False,
-        tcp: Annotated[bool, Option("Instead of a checkpoint: two clients of the reference's TCP protocol.")] = False,
-        ports: Annotated[Ports | None, Option("For --tcp.", "DOCTOR PLAGUE", if_absent="6241 3698")] = None,
+        remote: Annotated[bool, Option("Register a remote player, which connects to the arena by itself.")] = False,
+        tcp: Annotated[
+            bool, Option("Register the reference engine's two TCP clients, one per side, as one entrant.")
+        ] = False,
+        ports: Annotated[
+            Ports | None,
+            Option("The ports on which the --tcp clients connect.", "DOCTOR PLAGUE", if_absent="6241 3698"),
+        ] = None,
         doctor: Annotated[
-            Name | None, Option("Instead of a checkpoint: the entrant that plays for it as Doctor.")
+            Name | None,
+            Option("Register a combination of two entrants: this one plays Doctor, and --plague plays Plague."),
         ] = None,
-        plague: Annotated[Name | None, Option("With --doctor: the one that plays for it as Plague.")] = None,
+        plague: Annotated[
+            Name | None, Option("The entrant that plays Plague in the combination with --doctor.")
+        ] = None,
         **options: Unpack[RegisterOptions],
     ) -> "entrants.Registration":
-        """Make an entrant of a checkpoint or a live module; or of a `command`, a `remote` player or `tcp` clients.
+        """Register one entrant: a named player that can play games and be rated.
 
-        With `doctor` and `plague`, it is made of two entrants, each of which plays one side for it.
+        Give exactly one of `model`, `command` (an outside program), `remote` (a player that connects by itself), `tcp`
+        (the
+        reference engine's TCP clients), or `doctor` with `plague` (two entrants that play one side each). A network's
+        weights are copied into the database's folder.
+
+        Args:
+            model: The path of a checkpoint file, or a live `torch.nn.Module`.
+            **options: See `RegisterOptions`. The main ones are `name`, `generation`, `run`, `sims`, and `class_` for a
+                custom network.
+
+        Returns:
+            A `Registration`. Its `added` is False if the entrant was already registered.
+
+        Raises:
+            UsageError: If the arguments do not describe exactly one entrant, or an option is invalid.
+            ArenaError: If the checkpoint cannot be read or is not a playable network.
+
+        Example:
+            >>> Arena().register("model.pt", name="gen1", generation=1).name
+            'gen1'
         """
         entrants.check_options(options)
         if (doctor is None) != (plague is None):
@@ -60,7 +88,25 @@ class EntrantMethods(Methods):
 
     @checked
     def register_all(self, *paths: StrPath, **options: Unpack[RegisterOptions]) -> "list[entrants.Registration]":
-        """Register every checkpoint in these files and folders. One that is refused gives a `Notice`, not an error."""
+        """Register every checkpoint in the given files and folders.
+
+        A checkpoint that cannot be registered is skipped, and reported as a `Notice` event at the level
+        `logging.ERROR`.
+
+        Args:
+            *paths: Checkpoint files, and folders to search for them.
+            **options: See `RegisterOptions`. The main ones are `pattern`, `last_step`, `sims` and `class_`.
+
+        Returns:
+            A `Registration` for each checkpoint that was accepted.
+
+        Raises:
+            UsageError: If an option is invalid.
+            ArenaError: If the database cannot be written.
+
+        Example:
+            >>> registrations = Arena().register_all("checkpoints/", last_step=True)
+        """
         entrants.check_options(options)
         with self._calls.events(options) as emit:
             files = entrants.find_checkpoints(as_paths(paths), options, emit)
@@ -72,11 +118,22 @@ class EntrantMethods(Methods):
         self,
         *names: Name,
         builtins: Annotated[
-            bool, Option("Also list the built-ins and copies that have played, with their cost.")
+            bool, Option("Also list the built-in players and entrant copies that have played, with their CPU time.")
         ] = False,
         **options: Unpack[ChoiceOptions],
     ) -> "list[entrants.PlayerInfo]":
-        """The registered entrants. With `builtins`, also the built-ins and copies that have played."""
+        """List the registered entrants. With `builtins`, also list the built-in players and copies that have played.
+
+        Args:
+            *names: Entrant names or glob patterns. By default all entrants are listed.
+            **options: See `ChoiceOptions`: `run` and `tag` select entrants.
+
+        Returns:
+            A `PlayerInfo` for each entrant. The list is empty if the database does not exist.
+
+        Raises:
+            UsageError: If a pattern, run or tag matches nothing.
+        """
         if not self.path.exists():
             return []
         with self._calls.open("read") as context:
@@ -89,10 +146,23 @@ class EntrantMethods(Methods):
     def retire(
         self,
         *names: Name,
-        undo: Annotated[bool, Option("Bring them back.")] = False,
+        undo: Annotated[bool, Option("Make the retired entrants active again.")] = False,
         **options: Unpack[ChoiceOptions],
     ) -> "list[entrants.PlayerInfo]":
-        """Leave these entrants out of tournaments that name nobody, and return them. Their games stay."""
+        """Retire entrants, or with `undo` make them active again.
+
+        A retired entrant keeps its games and its rating, and plays again only if you name it.
+
+        Args:
+            *names: Entrant names or glob patterns.
+            **options: See `ChoiceOptions`: `run` and `tag` select more entrants.
+
+        Returns:
+            The updated `PlayerInfo` of each selected entrant.
+
+        Raises:
+            UsageError: If no entrant is selected, or a name, run or tag is unknown.
+        """
         if not (choice := entrants.Choice.of(names, options)):
             raise UsageError(f"name an entrant, or give {option('run')} or {option('tag')}")
         with self._calls.open("write") as context:

@@ -1,4 +1,4 @@
-"""The methods of `Arena` for other programs and machines."""
+"""The methods of `Arena` for outside programs, remote players and benchmarks."""
 
 import os
 from pathlib import Path
@@ -17,24 +17,45 @@ from records.files.writing import file_name
 
 
 class ExternalMethods(Methods):
-    """The part of `Arena` for other programs and machines."""
+    """The part of `Arena` for outside programs, remote players and benchmarks."""
 
     @checked
     def check(
         self,
         name: Name,
         *,
-        wait: Annotated[Positive, Option("How long it may take to say hello.", "SECONDS")] = 30.0,
+        wait: Annotated[Positive, Option("Seconds to wait for the entrant's `hello` message.", "SECONDS")] = 30.0,
         **options: Unpack[CheckOptions],
     ) -> "external.CheckResult":
-        """Put an entrant through the protocol, and find what it gets wrong. No game is stored."""
+        """Test whether an entrant follows the referee's protocol, by playing a few games that are not stored.
+
+        Args:
+            name: The entrant to test, usually an outside program or a remote player.
+            **options: See `CheckOptions`. The main ones are `turn_time` and `listen`.
+
+        Returns:
+            A `CheckResult` with the findings and the number of failed checks. A failed check does not raise.
+
+        Raises:
+            UsageError: If the entrant is unknown.
+            ArenaError: If the entrant runs stored code that you have not trusted.
+        """
         self._calls.check_names(name)
         with self._calls.open("create", options) as context:
             return external.check_entrant(context, name, wait)
 
     @checked
     def join(self, endpoint: str, model: StrPath, **options: Unpack[JoinOptions]) -> None:
-        """Play with a checkpoint or a built-in in a tournament elsewhere, as a remote entrant, until it is over."""
+        """Play as a remote entrant in a tournament that another process hosts. Block until the tournament is over.
+
+        Args:
+            endpoint: The ZeroMQ address of the tournament's referee, such as `tcp://127.0.0.1:6240`.
+            model: The path of a checkpoint to play with, or the name of a built-in player such as `mcts-100`.
+            **options: See `JoinOptions`. The main ones are `name`, `key`, `secret` and `sims`.
+
+        Raises:
+            ArenaError: If the model cannot be loaded, or the referee refuses the entrant or does not answer in time.
+        """
         with self._calls.events(options) as emit:
             identity = external.identify(self.path, options, emit)
             external.join_tournament(endpoint, identity, os.fspath(model), options, emit)
@@ -44,10 +65,23 @@ class ExternalMethods(Methods):
         self,
         name: Name,
         *,
-        out: Annotated[File | None, Option("The file to write.", if_absent="NAME.key")] = None,
+        out: Annotated[File | None, Option("Key file to write.", if_absent="NAME.key")] = None,
         force: Force = False,
     ) -> "entrants.KeyFile":
-        """Write the key file that admits a remote entrant from another machine. It revokes any earlier one."""
+        """Write the key file with which a remote entrant connects from another machine, revoking any earlier key.
+
+        The file is `out`, by default `NAME.key`.
+
+        Args:
+            name: A registered remote entrant.
+
+        Returns:
+            A `KeyFile` with the file's path.
+
+        Raises:
+            UsageError: If `name` is not a remote entrant.
+            ArenaError: If the file exists and `force` is not set.
+        """
         path = Path(out or f"{file_name(name)}.key")
         self._calls.check_outputs(force, path)
         with self._calls.open("write") as context:
@@ -57,14 +91,38 @@ class ExternalMethods(Methods):
     def gateway(
         self,
         *,
-        load_dir: Annotated[ExistingPath, Option("The set-ups, as SGF files.", "DIR")],
-        save_dir: Annotated[Folder, Option("Gets FILE.0, FILE.1 and so on for each.")],
-        batch: Annotated[Count, Option("Games in all, if the clients then leave; otherwise games on each set-up.")] = 1,
-        seed: Annotated[Seed, Option("For completing set-ups that stop early.")] = 0,
-        ports: Annotated[Ports, Option("On loopback.", "DOCTOR PLAGUE")] = defaults.PORTS,
+        load_dir: Annotated[ExistingPath, Option("Folder of SGF files with the set-ups to play.", "DIR")],
+        save_dir: Annotated[
+            Folder, Option("Folder to save the games in. Those on set-up FILE are named FILE.0, FILE.1 and so on.")
+        ],
+        batch: Annotated[
+            Count,
+            Option(
+                "Number of games on each set-up. The gateway also stops if both clients disconnect after this many"
+                " games in total."
+            ),
+        ] = 1,
+        seed: Annotated[Seed, Option("Random seed for completing set-ups that lack some of their actions.")] = 0,
+        ports: Annotated[
+            Ports, Option("The loopback ports on which the two clients connect.", "DOCTOR PLAGUE")
+        ] = defaults.PORTS,
         **options: Unpack[Reporting],
     ) -> "external.GatewayResult":
-        """Stand in for the reference engine's server, so that its two TCP clients play each other."""
+        """Act as the reference engine's server, so that its two TCP clients can play each other.
+
+        The clients play `batch` games on each set-up in `load_dir`. The games are saved as SGF files in `save_dir`, not
+        in
+        the database, and games that are already saved there are skipped.
+
+        Args:
+            **options: See `Reporting`: `on_event` and `progress`.
+
+        Returns:
+            A `GatewayResult` with the number of games that this call saved.
+
+        Raises:
+            ArenaError: If the set-ups cannot be read or the games cannot be saved.
+        """
         with self._calls.events(options) as emit:
             return external.run_gateway(Path(load_dir), Path(save_dir), batch, seed, ports, emit)
 
@@ -72,9 +130,21 @@ class ExternalMethods(Methods):
     def bench(
         self,
         *rows: Name,
-        quick: Annotated[bool, Option("A tenth of the work, for rougher figures.")] = False,
+        quick: Annotated[bool, Option("Do a tenth of the work, which gives less precise results.")] = False,
         **options: Unpack[ComputeOptions],
     ) -> "list[benchmarks.Figure]":
-        """Measure this machine, in a temporary database. With no rows, all of the usual ones."""
+        """Run performance benchmarks on this machine, using a temporary database. `quick` does a tenth of the work.
+
+        Args:
+            *rows: The names of the benchmarks, which `arena bench --list` shows. With none, the default set runs.
+            **options: See `ComputeOptions`. The main ones are `workers` and `device`.
+
+        Returns:
+            A `Figure` for each measurement.
+
+        Raises:
+            UsageError: If a benchmark's name is unknown.
+            ArenaError: If a benchmark fails.
+        """
         with self._calls.open("scratch", options) as context:
             return benchmarks.run_benchmarks(context, rows, 0.1 if quick else 1.0)

@@ -1,4 +1,4 @@
-"""The methods of `Arena` for looking into a network."""
+"""The methods of `Arena` for loading, inspecting and diagnosing networks."""
 
 from typing import TYPE_CHECKING, Annotated, Unpack
 
@@ -14,20 +14,32 @@ if TYPE_CHECKING:
     from players.networks.network import Network
 
 
-class _InspectOptions(EncodingOption, TrustOption, Reporting):
-    """The options that `inspect` shares with other jobs."""
+class InspectOptions(EncodingOption, TrustOption, Reporting):
+    """The `**options` of `Arena.inspect`."""
 
 
-class _DiagnoseOptions(ChoiceOptions, TrustOption, Reporting):
-    """The options that `diagnose` shares with other jobs."""
+class DiagnoseOptions(ChoiceOptions, TrustOption, Reporting):
+    """The `**options` of `Arena.diagnose`."""
 
 
 class InsightMethods(GameMethods):
-    """The part of `Arena` for looking into a network."""
+    """The part of `Arena` for loading, inspecting and diagnosing networks."""
 
     @checked
     def network(self, name: Name, *, device: Device = "cpu", trust: bool = False) -> "Network":
-        """A registered entrant's network, or `starter`'s, as it plays."""
+        """Load an entrant's network, so that you can evaluate positions with it.
+
+        Args:
+            name: A registered network, or `starter`.
+            device: The device to load it on, such as `cpu` or `cuda:0`.
+            trust: Allow an exported model that you did not register yourself, which can run code.
+
+        Returns:
+            The `Network` that the entrant plays with.
+
+        Raises:
+            ArenaError: If the entrant is unknown, is not a network, or can run code that you have not trusted.
+        """
         with self._calls.open("look up", trust=trust) as context:
             return insight.public_network(context.store, name, device)
 
@@ -38,19 +50,56 @@ class InsightMethods(GameMethods):
         game: Annotated[GameSource, Option(metavar="[NAME] ID|FILE")],
         *,
         ply: Annotated[
-            Whole | None, Option("The position after this many actions.", if_absent="the start of the last turn")
+            Whole | None,
+            Option(
+                "Inspect the position after this many actions, counting the nine of the set-up.",
+                if_absent="the start of the last turn",
+            ),
         ] = None,
         beside: Name | None = None,
-        **options: Unpack[_InspectOptions],
+        **options: Unpack[InspectOptions],
     ) -> "insight.Inspection":
-        """A network's value, priors and search in one position of a game. `beside` adds a second network's."""
+        """Evaluate one position with a network, and report its value, its priors and the result of its search.
+
+        `ply` chooses the position. The default is the start of the game's last turn.
+
+        Args:
+            name: The network to inspect.
+            game: The game that holds the position, in any form that `show` accepts.
+            beside: A second network to evaluate the same position with, for comparison.
+            **options: See `InspectOptions`. The main ones are `encoding` and `trust`.
+
+        Returns:
+            An `Inspection`. Its `beside` holds the second network's.
+
+        Raises:
+            UsageError: If `ply` is past the end of the game, or within a set-up that the network cannot evaluate.
+            ArenaError: If the game cannot be loaded, or the entrant is unknown or is not a network.
+        """
         record = self.show(game, encoding=options["encoding"])
         with self._calls.open("look up", options) as context:
             return insight.inspect_position(context, name, record, ply, beside)
 
     @checked
-    def diagnose(self, *names: Name, **options: Unpack[_DiagnoseOptions]) -> "list[insight.Diagnosis]":
-        """Measure networks on fixed positions, with no games, and say what is weakest in each."""
+    def diagnose(self, *names: Name, **options: Unpack[DiagnoseOptions]) -> "list[insight.Diagnosis]":
+        """Measure networks' value, policy and search on fixed test positions, and name each one's weakest part.
+
+        No games are played.
+
+        Args:
+            *names: Network names or glob patterns.
+            **options: See `DiagnoseOptions`. The main ones are `run` and `tag`, which select more networks.
+
+        Returns:
+            A `Diagnosis` for each network.
+
+        Raises:
+            UsageError: If no entrant is selected, or a name, run or tag is unknown.
+            ArenaError: If an entrant is not a network.
+
+        Example:
+            >>> print(Arena().diagnose("gen5")[0].summary)
+        """
         choice = entrants.Choice.of(names, options)
         with self._calls.open("look up", options) as context:
             return insight.diagnose(context, choice.active(context.store) if choice else [])

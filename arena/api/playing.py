@@ -1,4 +1,4 @@
-"""The methods of `Arena` for rating, for playing tournaments and matches, and for a person's games."""
+"""The methods of `Arena` that play games: rating, tournaments, matches, and games with a human player."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from referee.types import Position
 
 
 class PlayMethods(GameMethods):
-    """The part of `Arena` for playing tournaments, matches and a person's games."""
+    """The part of `Arena` that plays games: rating, tournaments, matches, and games with a human player."""
 
     @overload
     def rate(
@@ -30,13 +30,32 @@ class PlayMethods(GameMethods):
     def rate(
         self, *names: Name, dry_run: DryRun = False, **options: Unpack[RateOptions]
     ) -> "scheduler.TournamentResult | scheduler.Estimate":
-        """Play the games that bring these entrants' ratings within `error`. With no names: all who are not retired.
+        """Play games until each entrant's Elo rating has a 95% confidence interval within ±`error`.
 
-        All the rated games that are stored count, so a second call plays nothing. `elo` gives the table.
+        All stored rated games count, so a second call plays only what is still needed. Read the ratings with `elo`.
+
+        Args:
+            *names: Entrant names or glob patterns. By default, every entrant that is not retired is rated.
+            **options: See `RateOptions`. The main ones are `error` (30 Elo by default), `run`, `tag`, `workers` and
+                `device`.
+
+        Returns:
+            A `TournamentResult`, whose `reached` says whether every interval is within the target. With `dry_run`, an
+            `Estimate` of the games and time needed.
+
+        Raises:
+            UsageError: If there is no entrant to rate, a name is unknown, or an option is invalid.
+            ArenaError: If the games cannot be played or stored, or an entrant runs code that you have not trusted.
+
+        Example:
+            >>> arena = Arena()
+            >>> result = arena.rate("gen1", "gen2", error=50)
+            >>> for row in arena.elo().players:
+            ...     print(row.name, round(row.elo))
         """
         self._calls.check_names(*names)
-        has_nobody = not names and not self.path.exists()
-        with self._calls.open("look up" if dry_run or has_nobody else "create", options) as context:
+        has_no_entrants = not names and not self.path.exists()
+        with self._calls.open("look up" if dry_run or has_no_entrants else "create", options) as context:
             request = scheduler.rating_request(context.store, names, options)
             return request.estimate(context) if dry_run else scheduler.run_and_draw(context, request, options)
 
@@ -52,9 +71,25 @@ class PlayMethods(GameMethods):
     def tournament(
         self, *names: Name, dry_run: DryRun = False, **options: Unpack[TournamentOptions]
     ) -> "scheduler.TournamentResult | scheduler.Estimate":
-        """Play the games that a round-robin still lacks. With no names: all who are not retired, and the yardsticks.
+        """Play a round-robin tournament. Games that the tournament has already stored are not played again.
 
-        `tag` chooses entrants by their tags. With `resume`, play exactly what was last asked of the tournament `name`.
+        Args:
+            *names: Entrant names or glob patterns. By default, every entrant that is not retired plays, along with the
+                built-in players `random` and `mcts-100`.
+            **options: See `TournamentOptions`. The main ones are `name`, `pairs`, `gauntlet`, `target_error`, `seed`,
+                `resume`, `workers` and `device`.
+
+        Returns:
+            A `TournamentResult`. With `dry_run`, an `Estimate` of the games and time needed.
+
+        Raises:
+            UsageError: If a name is unknown, there are fewer than two entrants, or an option is invalid.
+            ArenaError: If the options conflict with the tournament's stored seed or starting positions, or the games
+                cannot be played or stored.
+
+        Example:
+            >>> Arena().tournament("mcts-10", "random", pairs=5, name="cup").total
+            10
         """
         self._calls.check_names(*names, *set(as_names(options["gauntlet"])).difference(names))
         access: Access = "write" if options["resume"] else "create"
@@ -79,9 +114,28 @@ class PlayMethods(GameMethods):
         dry_run: DryRun = False,
         **options: Unpack[MatchOptions],
     ) -> "scheduler.MatchResult | scheduler.Estimate":
-        """Find out whether `first` is better. `sprt=(0, 35)` stops once a test decides between those Elo leads."""
+        """Play a match between two entrants to find out whether the first is stronger.
+
+        Args:
+            first: The entrant under test. The result is given from its point of view.
+            second: Its opponent.
+            **options: See `MatchOptions`. The main ones are `pairs`, `seed`, and `sprt`: with `sprt=(0, 35)`, play
+                stops once a sequential test decides between leads of 0 and 35 Elo.
+
+        Returns:
+            A `MatchResult`, whose `verdict` is `better`, `not-better` or `undecided`. With `dry_run`, an `Estimate` of
+            the games and time needed.
+
+        Raises:
+            UsageError: If a name is unknown, or the options are invalid or contradict each other.
+            ArenaError: If the games cannot be played or stored.
+
+        Example:
+            >>> result = Arena().match("gen2", "gen1", sprt=(0, 35))
+            >>> print(result.verdict, result.elo, result.low, result.high)
+        """
         self._calls.check_names(first, second)
-        scheduler.sprt_bounds(options)  # A mistake in them must not create a database.
+        scheduler.sprt_bounds(options)  # Validate first, so that invalid bounds do not create a database.
         with self._calls.open("look up" if dry_run else "create", options) as context:
             setups = _given_setups(options, context.emit)
             request = scheduler.match_request(context.store, (first, second), setups, options)
@@ -97,7 +151,21 @@ class PlayMethods(GameMethods):
     def watch(
         self, folder: Annotated[ExistingFolder, Option(metavar="DIR")], **options: Unpack[WatchOptions]
     ) -> "list[entrants.Registration]":
-        """Register and rate each checkpoint that appears in the folder. Without `once`, it goes on until stopped."""
+        """Watch a folder, and register and rate each checkpoint that appears in it.
+
+        The call blocks until it is interrupted, unless `once` is set.
+
+        Args:
+            folder: The folder to which a training run writes its checkpoints.
+            **options: See `WatchOptions`. The main ones are `once`, `error`, `pattern`, `sims` and `class_`.
+
+        Returns:
+            With `once`, a `Registration` for each checkpoint that was accepted.
+
+        Raises:
+            UsageError: If `folder` is not a folder, or an option is invalid.
+            ArenaError: If `once` is set and some checkpoints could not be rated.
+        """
         with self._calls.open("create", options) as context:
             return scheduler.watch_folder(context, Path(folder), options)
 
@@ -108,21 +176,45 @@ class PlayMethods(GameMethods):
         opponent: Name | None = None,
         *,
         side: Annotated[
-            Literal["doctor", "plague"] | None, Option("Your side.", if_absent="as in a loaded game, or doctor")
+            Literal["doctor", "plague"] | None,
+            Option("The side that you play.", if_absent="as in the loaded game, or doctor"),
         ] = None,
         load: Annotated[
-            GameSource | None, Option("Go on with an unfinished game, or from its position.", "FILE|ID")
+            GameSource | None,
+            Option(
+                "Continue an unfinished game, or start from its last position: an SGF file or a game id.", "FILE|ID"
+            ),
         ] = None,
         name: Annotated[
-            NewName | None, Option("Your name in the records.", if_absent="as in a loaded game, or your login")
+            NewName | None, Option("Your name in the game record.", if_absent="as in the loaded game, or your login")
         ] = None,
-        friend: Annotated[NewName | None, Option("Play a second person, of this name, at the same keyboard.")] = None,
-        seed: Annotated[Seed | None, Option("Fixes the tiles and the opponent's randomness.")] = None,
+        friend: Annotated[
+            NewName | None, Option("Play against a second person with this name, at the same keyboard.")
+        ] = None,
+        seed: Annotated[Seed | None, Option("Random seed for the tiles and the opponent.")] = None,
         trust: Trust = False,
     ) -> "Iterator[human.HumanGame]":
-        """A block in which the caller moves for a person. Each turn is saved, from the person's first move on.
+        """Start a game in which your code submits the moves of a human player. Use it as a context manager.
 
-        The opponent is by default `starter`, or the one of a loaded game.
+        The game is saved after every turn, starting with the person's first move. The main keywords are `side`, `name`,
+        and
+        `load`, which continues an unfinished game.
+
+        Args:
+            opponent: Any entrant, or `human` for a second person. The default is the opponent in the loaded game, or
+                else `starter`.
+
+        Yields:
+            A `HumanGame`.
+
+        Raises:
+            ArenaError: If the opponent is unknown, or the game in `load` cannot be loaded or continued.
+
+        Example:
+            >>> with Arena().play("random") as game:
+            ...     while game.outcome is None:
+            ...         if isinstance(position := game.next_update(), referee.Game):
+            ...             game.submit(position.legal_actions()[:1])
         """
         loaded = None if load is None else self.show(load)
         if opponent and opponent != human.SECOND_PERSON and not friend:
@@ -134,4 +226,5 @@ class PlayMethods(GameMethods):
 
 
 def _given_setups(options: PlayOptions, emit: Emit) -> tuple[Position, ...] | None:
+    """Read the starting positions from the files in the `setups` option. Return None if that option is not given."""
     return game_jobs.read_setups(as_paths(options["setups"]), emit) if options["setups"] else None

@@ -23,16 +23,19 @@ from players.option import Option
 from records.db.games import Filter
 
 
-class _RunOptions(ChoiceOptions, TrustOption, ProgramOptions, ComputeOptions):
-    """The options that `puzzles run` shares with other jobs."""
+class PuzzleRunOptions(ChoiceOptions, TrustOption, ProgramOptions, ComputeOptions):
+    """The `**options` of `Arena.puzzles.run`."""
 
 
-class _MakeOptions(GameFilters, Reporting):
-    """The options that `puzzles make` shares with other jobs."""
+class PuzzleMakeOptions(GameFilters, Reporting):
+    """The `**options` of `Arena.puzzles.make`."""
 
 
 class PuzzleTools:
-    """Scoring entrants on proven positions, and finding such positions. docs/tactics.md explains them."""
+    """The methods of `Arena.puzzles`, which score entrants on puzzles and generate new ones.
+
+    A puzzle is a position with a proven forced win or defence. See docs/tactics.md.
+    """
 
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
@@ -42,12 +45,26 @@ class PuzzleTools:
         self,
         *names: Name,
         suite: Annotated[
-            ExistingPath | None, Option("A file from `arena puzzles make`.", if_absent="the shipped suite")
+            ExistingPath | None,
+            Option("A puzzle file written by `arena puzzles make`.", if_absent="the built-in suite"),
         ] = None,
-        seed: Annotated[Seed, Option("For the entrants' randomness.")] = 0,
-        **options: Unpack[_RunOptions],
+        seed: Annotated[Seed, Option("Random seed for the entrants.")] = 0,
+        **options: Unpack[PuzzleRunOptions],
     ) -> "list[games.PuzzleScore]":
-        """Score each entrant on the shipped suite, or on one from `make`. The games are not stored."""
+        """Score entrants on the built-in puzzle suite, or on the file `suite`. No games are stored.
+
+        Args:
+            *names: Entrant names or glob patterns.
+            **options: See `PuzzleRunOptions`. The main ones are `run` and `tag`, which select more entrants, and
+                `workers`.
+
+        Returns:
+            A `PuzzleScore` for each entrant, with the share that it solved and the puzzles that it failed.
+
+        Raises:
+            UsageError: If no entrant is selected, or a name is unknown.
+            ArenaError: If the suite cannot be read, or an entrant keeps failing and has to be withdrawn.
+        """
         with self._calls.open("look up", options) as context:
             choice = entrants.Choice.of(names, options)
             return games.run_puzzles(
@@ -58,17 +75,33 @@ class PuzzleTools:
     def make(
         self,
         *,
-        out: Annotated[File, Option("The suite's file.")] = "puzzles.sgf",
-        count: Annotated[Count, Option("How many puzzles.")] = 100,
-        seed: Annotated[Seed, Option("For the fresh games.")] = 0,
+        out: Annotated[File, Option("SGF file to write the puzzles to.")] = "puzzles.sgf",
+        count: Annotated[Count, Option("Number of puzzles.")] = 100,
+        seed: Annotated[Seed, Option("Random seed for the new games in which puzzles are sought.")] = 0,
         dataset: Annotated[
-            File | None, Option("Write the solutions there too, as the reference's dataset rows.")
+            File | None,
+            Option("Also write the solutions to this file, as training data in the reference engine's format."),
         ] = None,
         force: Force = False,
-        stored: Annotated[bool, Option("Mine stored games, not fresh ones. Any filter below means this too.")] = False,
-        **options: Unpack[_MakeOptions],
+        stored: Annotated[
+            bool, Option("Search stored games instead of new ones. Any game filter implies this.")
+        ] = False,
+        **options: Unpack[PuzzleMakeOptions],
     ) -> "games.PuzzleSuite":
-        """Write a suite as SGF. It is mined from fresh games, or from stored ones if `stored` or a filter is given."""
+        """Generate a suite of `count` puzzles, and write it to the SGF file `out`.
+
+        The puzzles are found in newly played games, or in stored games if `stored` or a filter is given.
+
+        Args:
+            **options: See `PuzzleMakeOptions`. The main ones are the filters `tournament`, `player` and `lost_by`.
+
+        Returns:
+            A `PuzzleSuite` with the number of puzzles and the file's path.
+
+        Raises:
+            UsageError: If `out` does not end in .sgf.
+            ArenaError: If an output file exists and `force` is not set.
+        """
         which, files = game_filter(options), (with_suffix(out, ".sgf"), optional_path(dataset))
         self._calls.check_outputs(force, *files)
         is_from_stored = stored or which != Filter()

@@ -1,4 +1,4 @@
-"""The methods of `Arena` for ratings."""
+"""The methods of `Arena` that compute ratings from the stored games."""
 
 from contextlib import suppress
 from typing import Unpack
@@ -14,18 +14,44 @@ from referee.support.suggestions import command
 
 
 class RatingMethods(Methods):
-    """The part of `Arena` for ratings."""
+    """The part of `Arena` that computes ratings from the stored games."""
 
     @checked
     def elo(self, **options: Unpack[TableOptions]) -> "ratings.EloTable":
-        """The Elo table, with 95% intervals."""
+        """Compute the Elo table, with 95% confidence intervals. `Arena.elo` extends this method with a chart.
+
+        Args:
+            **options: See `TableOptions`. The main ones are `tournament`, `anchor`, `by_side` and `cross_table`.
+
+        Returns:
+            An `EloTable`, whose `players` are the rows.
+
+        Raises:
+            ArenaError: If there are no games to rate, or an option is invalid.
+        """
         return self._table(self._standings(options), options)
 
     @checked
     def generations(self, *runs: Name, **options: Unpack[FitOptions]) -> "ratings.Generations":
-        """The checkpoints of these runs, or of all, each with its gain over its parent and its run's trend.
+        """List the checkpoints of training runs, with each one's rating, its gain over its parent and the run's trend.
 
-        The list's `summary` has the conclusions, as sentences.
+        No games are played; call `rate` first.
+
+        Args:
+            *runs: Names or glob patterns of training runs. By default all runs are listed.
+            **options: See `FitOptions`. The main ones are `tournament`, `exclude` and `anchor`.
+
+        Returns:
+            `Generations`, a list with a `Generation` for each checkpoint. Its `summary` gives the conclusions as
+            sentences.
+
+        Raises:
+            UsageError: If a run is unknown.
+            ArenaError: If no entrant has a run or a generation.
+
+        Example:
+            >>> for sentence in Arena().generations().summary:
+            ...     print(sentence)
         """
         with self._calls.open("read") as context:
             found, standings = lineages(context.store), None
@@ -38,6 +64,9 @@ class RatingMethods(Methods):
         return ratings.describe_runs(standings, found, gates, wanted if runs else None)
 
     def _standings(self, options: TableOptions, *, with_gates: bool = False) -> "ratings.Standings":
+        """Fit the ratings, and keep the rows that the options select. `with_gates` adds the results of
+        gating matches.
+        """
         with self._calls.open("read") as context:
             standings = ratings.rate(context.store, ratings.scope_of(options), options["prior"], options["anchor"])
             shown = entrants.shown_names(context.store, entrants.Choice.of((), options), options["hide_retired"])

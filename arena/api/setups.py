@@ -37,16 +37,19 @@ Tolerance = Annotated[float, Meta(ge=0.1, le=50)]
 SetupPath = Annotated[ExistingPath, Option(is_required=True)]
 
 
-class _TrainOptions(SizeOptions, ComputeOptions):
-    """The options that `setups train` shares with other jobs."""
+class PredictorOptions(SizeOptions, ComputeOptions):
+    """The `**options` of `Arena.setups.train`."""
 
 
-class _PlayOptions(TrustOption, ComputeOptions):
-    """The options of the `setups` commands in which an entrant plays."""
+class SetupPlayOptions(TrustOption, ComputeOptions):
+    """The `**options` of `Arena.setups.openings` and `Arena.setups.evaluate`."""
 
 
 class SetupTools:
-    """Making set-ups, and finding out which are fair. docs/setups.md explains them."""
+    """The methods of `Arena.setups`, which generate starting positions and measure how fair they are.
+
+    A set-up is the board's tiles and the nine actions before the first turn. See docs/setups.md.
+    """
 
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
@@ -55,18 +58,39 @@ class SetupTools:
     def generate(
         self,
         *,
-        out: Annotated[Folder, Option("Gets one SGF file for each.")],
-        count: Annotated[Count, Option("How many.")] = 100,
-        seed: Annotated[Seed | None, Option("Fixes the set-ups.", if_absent="drawn")] = None,
+        out: Annotated[Folder, Option("Folder to write to, with one SGF file for each set-up.")],
+        count: Annotated[Count, Option("Number of set-ups.")] = 100,
+        seed: Annotated[Seed | None, Option("Random seed for the set-ups.", if_absent="random")] = None,
         balanced: Annotated[
             bool, Option("Keep only set-ups that Doctor wins about half the time, under random play.")
         ] = False,
-        tolerance: Annotated[Tolerance, Option("How far from 50% is balanced.", "POINTS")] = 2.0,
-        playouts: Annotated[Count, Option("To judge each by.")] = 10_000,
-        model: Annotated[ExistingFile | None, Option("Judge by this predictor instead of by playouts.")] = None,
+        tolerance: Annotated[
+            Tolerance,
+            Option("With --balanced, how far Doctor's win rate may be from 50%, in percentage points.", "POINTS"),
+        ] = 2.0,
+        playouts: Annotated[
+            Count, Option("With --balanced, the number of random playouts used to judge each set-up.")
+        ] = 10_000,
+        model: Annotated[
+            ExistingFile | None,
+            Option("With --balanced, judge by this predictor from `arena setups train` instead of by playouts."),
+        ] = None,
         **options: Unpack[CoreOptions],
     ) -> "setups.GeneratedSetups":
-        """Write random set-ups to the folder `out`. `balanced` keeps those within `tolerance` points of 50%."""
+        """Write `count` random set-ups to the folder `out`, as one SGF file each.
+
+        With `balanced`, keep only those on which Doctor's win rate is within `tolerance` percentage points of 50%.
+
+        Args:
+            **options: See `CoreOptions`. The main one is `workers`.
+
+        Returns:
+            A `GeneratedSetups` with the number written and the seed.
+
+        Raises:
+            UsageError: If `model` is given without `balanced`.
+            ArenaError: If the predictor cannot be read, or the files cannot be written.
+        """
         if model and not balanced:
             raise UsageError(f"{option('model')} goes with {option('balanced', True)}")
         seed = seed_or_drawn(seed)
@@ -82,18 +106,36 @@ class SetupTools:
     def openings(
         self,
         *,
-        player: Annotated[Names, Option("Make them even for this entrant.")],
-        out: Annotated[File, Option("The book's file.")] = "openings.sgf",
+        player: Annotated[Names, Option("An entrant for which the openings must be even.")],
+        out: Annotated[File, Option("SGF file to write the opening book to.")] = "openings.sgf",
         force: Force = False,
-        count: Annotated[Count, Option("How many openings.")] = 200,
+        count: Annotated[Count, Option("Number of openings.")] = 200,
         games: Annotated[
-            int, Meta(ge=10, le=10**9), Option("Games that each player first plays against itself.")
+            int,
+            Meta(ge=10, le=10**9),
+            Option("Number of self-play games per --player, used to learn which openings are even."),
         ] = 600,
-        tolerance: Annotated[Tolerance, Option("How far from 50% Doctor's predicted chance may be.", "POINTS")] = 5.0,
-        seed: Annotated[Seed | None, Option("For the set-ups and the games.", if_absent="drawn")] = None,
-        **options: Unpack[_PlayOptions],
+        tolerance: Annotated[
+            Tolerance, Option("How far Doctor's predicted win rate may be from 50%, in percentage points.", "POINTS")
+        ] = 5.0,
+        seed: Annotated[Seed | None, Option("Random seed for the set-ups and the games.", if_absent="random")] = None,
+        **options: Unpack[SetupPlayOptions],
     ) -> "setups.OpeningBook":
-        """Write a book of openings from which each `player`, playing both sides, wins about as often with either."""
+        """Write a book of `count` even openings to the SGF file `out`.
+
+        An opening is even if each entrant in `player`, playing against itself, is predicted to win about as often with
+        either side.
+
+        Args:
+            **options: See `SetupPlayOptions`. The main ones are `workers` and `device`.
+
+        Returns:
+            An `OpeningBook` with the number of openings, the seed and the file's path.
+
+        Raises:
+            UsageError: If `player` is empty or unknown, or `out` does not end in .sgf.
+            ArenaError: If `out` exists and `force` is not set.
+        """
         if not player:
             raise UsageError(f"name at least one {option('player')}")
         self._calls.check_outputs(force, path := with_suffix(out, ".sgf"))
@@ -106,16 +148,35 @@ class SetupTools:
         self,
         *paths: SetupPath,
         playouts: Annotated[
-            Count | None, Option("Games on each set-up.", if_absent="10000, or 100 with --player", other_flag="--games")
+            Count | None,
+            Option("Number of games on each set-up.", if_absent="10000, or 100 with --player", other_flag="--games"),
         ] = None,
         games: Count | None = None,
-        player: Annotated[Name | None, Option("This entrant plays both sides, instead of random playouts.")] = None,
-        seed: Annotated[Seed, Option("For the games' randomness.")] = 0,
-        out: Annotated[File | None, Option("Write the results as a CSV dataset for `arena setups train`.")] = None,
+        player: Annotated[
+            Name | None, Option("Have this entrant play both sides, instead of using random playouts.")
+        ] = None,
+        seed: Annotated[Seed, Option("Random seed for the games.")] = 0,
+        out: Annotated[
+            File | None, Option("Write the results to this CSV file, as a dataset for `arena setups train`.")
+        ] = None,
         force: Force = False,
-        **options: Unpack[_PlayOptions],
+        **options: Unpack[SetupPlayOptions],
     ) -> "list[setups.SetupEvaluation]":
-        """Measure Doctor's win rate on each set-up. `playouts` and `games` are two names for the same number."""
+        """Measure Doctor's win rate on each set-up, by random playouts or by having `player` play against itself.
+
+        `playouts` is the number of games on each set-up, and `out` saves the results as a dataset for `train`.
+
+        Args:
+            *paths: SGF files of set-ups, or folders of them.
+            games: An alias of `playouts`.
+            **options: See `SetupPlayOptions`. The main ones are `workers` and `device`.
+
+        Returns:
+            A `SetupEvaluation` for each set-up, with the win rate and its 95% confidence interval.
+
+        Raises:
+            ArenaError: If no set-up can be read, `player` is unknown, or `out` exists and `force` is not set.
+        """
         self._calls.check_outputs(force, out)
         with self._calls.open("look up", options) as context:
             return setups.evaluate_setups(context, as_paths(paths), player, playouts or games, seed, optional_path(out))
@@ -124,13 +185,26 @@ class SetupTools:
     def train(
         self,
         *datasets: ExistingFile,
-        minutes: Annotated[Positive, Option("For labelling and learning together.", "M")] = 10.0,
-        out: Annotated[File, Option("The predictor's file.")] = PREDICTOR,
+        minutes: Annotated[Positive, Option("Total minutes for labelling set-ups and training.", "M")] = 10.0,
+        out: Annotated[File, Option("File to write the predictor to.")] = PREDICTOR,
         force: Force = False,
-        seed: Annotated[Seed, Option("For the first weights and the set-ups.")] = 0,
-        **options: Unpack[_TrainOptions],
+        seed: Annotated[Seed, Option("Random seed for the initial weights and the set-ups.")] = 0,
+        **options: Unpack[PredictorOptions],
     ) -> "setups.PredictorQuality":
-        """Train a network to predict that rate. With no datasets, it labels set-ups by random playouts itself."""
+        """Train a predictor: a network that estimates Doctor's win rate from a set-up.
+
+        Training takes `minutes`, and the predictor is written to `out`.
+
+        Args:
+            *datasets: CSV files written by `evaluate`. With none, random set-ups are first labelled by random playouts.
+            **options: See `PredictorOptions`. The main ones are `blocks`, `channels` and `device`.
+
+        Returns:
+            A `PredictorQuality` with the predictor's error on held-out set-ups.
+
+        Raises:
+            ArenaError: If a dataset cannot be read, or `out` exists and `force` is not set.
+        """
         self._calls.check_outputs(force, out)
         with self._calls.open("scratch", options) as context:
             return setups.train_predictor(context, as_paths(datasets), Path(out), 60 * minutes, options, seed)
@@ -139,8 +213,18 @@ class SetupTools:
     def predict(
         self,
         *paths: SetupPath,
-        model: Annotated[ExistingFile, Option("The file from `arena setups train`.")] = PREDICTOR,
+        model: Annotated[ExistingFile, Option("A predictor written by `arena setups train`.")] = PREDICTOR,
     ) -> "list[setups.SetupPrediction]":
-        """Predict Doctor's win rate on each set-up, with a network from `train`."""
+        """Predict Doctor's win rate on each set-up, using the predictor file `model` that `train` wrote.
+
+        Args:
+            *paths: SGF files of set-ups, or folders of them.
+
+        Returns:
+            A `SetupPrediction` for each set-up.
+
+        Raises:
+            ArenaError: If the predictor or the set-ups cannot be read.
+        """
         with self._calls.events() as emit:
             return setups.predict_setups(as_paths(paths), Path(model), emit)

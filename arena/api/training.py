@@ -1,4 +1,4 @@
-"""The methods of `Arena` for training, and data to train on."""
+"""The methods of `Arena` for training networks and generating training data."""
 
 from typing import Annotated, Unpack
 
@@ -14,22 +14,52 @@ from players.option import Option
 
 
 class TrainingMethods(Methods):
-    """The part of `Arena` for training, and data to train on."""
+    """The part of `Arena` for training networks and generating training data."""
 
     @checked
     def train(self, **options: Unpack[TrainOptions]) -> "training.TrainResult":
-        """Train a network, and register and rate each generation. `minutes` and `generations` are the run's totals."""
+        """Train a network, and register and rate each of its generations.
+
+        If a training run called `name` exists, it is resumed. `minutes` and `generations` are totals for the whole run,
+        so
+        raise them to train further.
+
+        Args:
+            **options: See `TrainOptions`. The main ones are `name`, `minutes`, `generations`, `blocks`, `channels`,
+                `class_` for a custom network, and `init` to start from a registered network.
+
+        Returns:
+            A `TrainResult`, whose `generations` lists the run's generations with their weights.
+
+        Raises:
+            UsageError: If an option is invalid.
+            ArenaError: If the options conflict with the stored run, or the initial network or the data cannot be used.
+
+        Example:
+            >>> run = Arena().train(name="small", minutes=10)
+            >>> print(run.generations[-1].weights)
+        """
         with self._calls.open("create", options) as context:
             return training.train(context, options)
 
     @checked
     def selfplay(self, name: Name, **options: Unpack[SelfPlayOptions]) -> "training.SelfPlayData":
-        """Have a network or a searching built-in play itself, with exploration, and give a row for each decision.
+        """Generate training data by having an entrant play itself with exploration. Each decision gives one sample.
 
-        With `out`, a .npz or .bin file gets the rows, and otherwise they are held in memory.
+        Args:
+            name: A network, or a built-in player that searches: `mcts-N`, `alphabeta-N` or `expert`.
+            **options: See `SelfPlayOptions`. The main ones are `games`, `sims`, `inputs`, and `out`, a .npz or .bin
+                file. Without `out`, the samples are held in memory.
+
+        Returns:
+            A `SelfPlayData` that gives access to the arrays of samples.
+
+        Raises:
+            UsageError: If the entrant is unknown, or `out` has another extension.
+            ArenaError: If the entrant cannot generate training data, or `out` exists and `force` is not set.
         """
         if options["out"]:
-            from players.learning.selfplay.unfinished import is_partly_written  # It imports the compiled rules.
+            from players.learning.selfplay.unfinished import is_partly_written  # Imported late: it loads numba.
 
             path = with_suffix(options["out"], ".npz", ".bin")
             self._calls.check_outputs(options["force"] or is_partly_written(path), path)
@@ -38,7 +68,18 @@ class TrainingMethods(Methods):
 
     @checked
     def runs(self, *names: Name) -> "list[training.RunSummary]":
-        """These training runs, or all of them."""
+        """Summarise training runs that `train` has made: their settings, progress, losses and latest rating.
+
+        Args:
+            *names: Names or glob patterns of training runs. By default all runs are summarised.
+
+        Returns:
+            A `RunSummary` for each run.
+
+        Raises:
+            UsageError: If a run is unknown.
+            ArenaError: If the database does not exist.
+        """
         with self._calls.open("read") as context:
             return training.summarise_runs(context.store, names)
 
@@ -46,12 +87,26 @@ class TrainingMethods(Methods):
     def demo(
         self,
         *,
-        generations: Annotated[int, Meta(ge=2, le=50), Option("How many to train.")] = 4,
-        games: Annotated[Count, Option("Games for the last; each before has a third as many.")] = 120,
-        pairs: Annotated[Count, Option("Pairs for each pairing of the league.")] = 16,
+        generations: Annotated[int, Meta(ge=2, le=50), Option("Number of generations to train.")] = 4,
+        games: Annotated[
+            Count, Option("Training games for the last generation. Each earlier one has a third as many as the next.")
+        ] = 120,
+        pairs: Annotated[Count, Option("Number of game pairs for each two entrants in the league.")] = 16,
         trust: Trust = False,
         **options: Unpack[CoreOptions],
     ) -> "ratings.EloTable":
-        """Train a few small generations, play a league, and return its table."""
+        """Run a demonstration on the CPU: train a few generations of a small network, and rate them in a league.
+
+        `generations`, `games` and `pairs` set the amount of work.
+
+        Args:
+            **options: See `CoreOptions`. The main one is `workers`.
+
+        Returns:
+            The league's `EloTable`.
+
+        Raises:
+            ArenaError: If an option is invalid, or the database cannot be written.
+        """
         with self._calls.open("create", options, trust=trust) as context:
             return training.run_demo(context.with_settings(device="cpu"), generations, games, pairs)

@@ -1,1 +1,1 @@
-"""What every job builds on: the context of a call, and the base types of options, results, events and errors."""
+"""The foundations of every job: a call's `Context`, option handling, and the base result, event and error types."""

@@ -1,4 +1,4 @@
-"""What a job is given besides its own arguments."""
+"""`Context`, the state that a job receives along with its own arguments."""
 
 from dataclasses import dataclass, replace
 from typing import Self, Unpack
@@ -10,9 +10,14 @@ from records.db.database import Store
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """One call's database, its `emit` for events, and its run settings.
+    """The open database, event handler and execution settings of one call to an `Arena` method.
 
-    A function that needs only one of the three takes that alone.
+    A function that needs only one of the three should take that one as its argument.
+
+    Attributes:
+        store: The open database.
+        emit: The function to send events to.
+        settings: The execution settings, such as `workers` and `device`.
     """
 
     store: Store
@@ -21,7 +26,9 @@ class Context:
 
     @property
     def cores(self) -> int:
+        """The number of CPU cores to keep busy: the `workers` setting, or else all usable cores."""
         return cores_of(self.settings)
 
     def with_settings(self, **changes: Unpack[ExecutionSettings]) -> Self:
+        """Return a copy of this context with the given execution settings replaced."""
         return replace(self, settings={**self.settings, **changes})

@@ -1,4 +1,4 @@
-"""The error for a wrong call."""
+"""`UsageError`, the exception for invalid arguments."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,12 +9,15 @@ __all__ = ["ArenaError", "UsageError"]
 
 
 class UsageError(ArenaError):
-    """A call's arguments are out of range or contradict each other. The command line exits with 2 for it, not 1."""
+    """Raised when a call's arguments are invalid or contradict each other.
+
+    The command line exits with status 2 for this error, and with 1 for any other `ArenaError`.
+    """
 
 
 @contextmanager
 def wrong_usage() -> Iterator[None]:
-    """Raise an `ArenaError` from the block as a `UsageError`, since the block only checks an argument."""
+    """Re-raise any `ArenaError` from the block as a `UsageError`. Use it around code that only validates arguments."""
     try:
         yield
     except ArenaError as error:

@@ -1,6 +1,6 @@
-"""The events that any job can report. Each job's package has its own besides.
+"""The events that any job can emit. Events that are specific to one job are defined in that job's package.
 
-`on_event` receives them all, in the thread that called `Arena`.
+The user's `on_event` handler receives every event, in the thread that called the `Arena` method.
 """
 
 import logging
@@ -14,20 +14,26 @@ _PROGRESS_SECONDS = 0.1
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """The base of all events. Later releases may add others, so ignore those that you do not know."""
+    """The base class of all events. Later releases may add event types, so a handler should ignore unknown ones."""
 
 
 Emit = Callable[[Event], object]
-"""How a job sends its events."""
+"""The type of an event handler. A job reports an event by calling one."""
 
 
 def ignore(_event: Event) -> None:
-    """The `Emit` of a job that nobody is watching."""
+    """Discard an event. Pass this as the `Emit` of a job whose events are not needed."""
 
 
 @dataclass(frozen=True, slots=True)
 class Notice(Event):
-    """A sentence for the user. At `logging.ERROR`, one input was refused and the job goes on with the rest."""
+    """An event that carries a message for the user.
+
+    Attributes:
+        text: The message.
+        level: A `logging` level. `logging.ERROR` means that one input was rejected, and the job continues with the
+            rest.
+    """
 
     text: str
     level: int = logging.INFO
@@ -35,7 +41,16 @@ class Notice(Event):
 
 @dataclass(frozen=True, slots=True)
 class Progress(Event):
-    """How far a task has got. `total` is None for one that ends when it has an answer."""
+    """An event that reports how far a task has progressed.
+
+    Attributes:
+        task: The task's name, such as the name of a tournament.
+        done: The number of units completed.
+        total: The total number of units, or None if the task stops when it reaches a conclusion.
+        unit: What is counted, such as `games`.
+        status: Extra text to show beside the progress bar.
+        seconds_left: The estimated remaining time, or None if there is no estimate.
+    """
 
     task: str
     done: int
@@ -47,13 +62,17 @@ class Progress(Event):
 
 @dataclass(frozen=True, slots=True)
 class TaskEnded(Event):
-    """No more `Progress` will come for this task."""
+    """An event that marks the end of a task: no more `Progress` events will come for it.
+
+    Attributes:
+        task: The task's name, as in its `Progress` events.
+    """
 
     task: str
 
 
 class ProgressReporter:
-    """Emits a task's `Progress`, at most ten times a second, and `TaskEnded` when its block ends."""
+    """A context manager that emits a task's `Progress` at most ten times a second, and `TaskEnded` on exit."""
 
     def __init__(self, emit: Emit, task: str, unit: str = "games") -> None:
         self._emit, self._task, self._unit = emit, task, unit
@@ -66,11 +85,12 @@ class ProgressReporter:
         self._emit(TaskEnded(self._task))
 
     def update(self, done: int, total: int | None, status: str = "") -> None:
-        """For work that goes at an even pace, so that the time left follows from the time taken."""
+        """Report progress, estimating the remaining time on the assumption that the pace is constant."""
         elapsed = time.monotonic() - self._began
         self.report(done, total, status, elapsed * (total - done) / done if total and 0 < done < total else None)
 
     def report(self, done: int, total: int | None, status: str, seconds_left: float | None) -> None:
+        """Report progress with the caller's estimate of the remaining time. The final report is never throttled."""
         if (now := time.monotonic()) - self._reported_at >= _PROGRESS_SECONDS or done == total:
             self._reported_at = now
             self._emit(Progress(self._task, done, total, self._unit, status, seconds_left))

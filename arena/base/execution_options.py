@@ -1,4 +1,7 @@
-"""The options that say how a job is carried out. None of them changes a game between built-ins or networks."""
+"""Execution options, which say where and how a job runs: workers, device, timeouts, addresses and reporting.
+
+None of them changes the moves of a game between built-in players or networks.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,95 +18,126 @@ from players.option import Option
 
 Workers = Annotated[int, Meta(ge=1, le=1024)]
 Device = Annotated[str, Meta(pattern=r"^(auto|cpu|cuda(:[0-9]{1,3})?)\Z", description="auto, cpu, cuda or cuda:N")]
+OnEvent = Annotated[
+    Emit | None,
+    Option("A function to call with each `Event` of this call, as well as the `Arena`'s handler.", is_python_only=True),
+]
 
 
 class Reporting(TypedDict, total=False):
-    """Where a long call's events go, besides where its `Arena` sends them. `progress` overrides the `Arena`'s."""
+    """The per-call options for events and the progress bar, which long-running methods accept."""
 
-    on_event: Emit | None
-    progress: bool | None
+    on_event: OnEvent
+    progress: Annotated[
+        bool | None,
+        Option("Show a progress bar on standard error.", if_absent="as set on the `Arena`", is_python_only=True),
+    ]
 
 
 class CoreOptions(Reporting, total=False):
-    """For a job that can use several cores."""
+    """The options of a job that can use several CPU cores."""
 
-    workers: Annotated[Workers | None, Option("Processes or threads at work.", if_absent="one for each core")]
+    workers: Annotated[Workers | None, Option("Number of worker processes or threads.", if_absent="one for each core")]
 
 
 class DeviceOption(TypedDict, total=False):
-    """For a job that runs networks."""
+    """The option that chooses the device on which networks run."""
 
-    device: Annotated[Device, Option("Where networks run.", "auto|cpu|cuda|cuda:N", default="auto")]
+    device: Annotated[
+        Device,
+        Option("Device to run networks on; auto uses a GPU if there is one.", "auto|cpu|cuda|cuda:N", default="auto"),
+    ]
 
 
 class ComputeOptions(CoreOptions, DeviceOption):
-    """For a job that runs networks on several cores."""
+    """The options of a job that runs networks and can use several CPU cores."""
 
 
 class LocalExecutionOptions(ComputeOptions, total=False):
-    """For a job that has built-ins and networks play on this machine."""
+    """The options of a job that plays games between built-in players and networks on this machine."""
 
     stall_timeout: Annotated[
-        Positive, Option("Restart a process that makes no progress for this long.", "SECONDS", default=60.0)
+        Positive,
+        Option("Restart a child process that makes no progress for this many seconds.", "SECONDS", default=60.0),
     ]
 
 
 class ListenOption(TypedDict, total=False):
-    """For a job in which remote players may take part."""
+    """The option that sets the address on which remote players connect."""
 
-    listen: Annotated[str | None, Option("Where remote players join.", "ENDPOINT", if_absent=defaults.LISTEN)]
+    listen: Annotated[
+        str | None, Option("ZeroMQ address on which to accept remote players.", "ENDPOINT", if_absent=defaults.LISTEN)
+    ]
 
 
 class ProgramOptions(ListenOption, total=False):
-    """For a job in which outside programs may take part."""
+    """The options of a job in which outside programs may play."""
 
     turn_time: Annotated[
-        Positive | None, Option("The clock of outside programs.", "SECONDS", if_absent=f"{defaults.TURN_TIME:g}")
+        Positive | None,
+        Option(
+            "Time limit for each turn of an outside program, in seconds.",
+            "SECONDS",
+            if_absent=f"{defaults.TURN_TIME:g}",
+        ),
     ]
 
 
 class ClusterOption(TypedDict, total=False):
-    """For a job that can be spread over several machines."""
+    """The option that distributes a job over a Dask cluster."""
 
-    cluster: Annotated[str | None, Option("Play on this Dask cluster.", "ADDRESS")]
+    cluster: Annotated[
+        str | None, Option("Play the games on the Dask cluster whose scheduler has this address.", "ADDRESS")
+    ]
 
 
 class ExecutionOptions(LocalExecutionOptions, ProgramOptions, ClusterOption, total=False):
-    """All the options of a tournament's run."""
+    """All the execution options that a user can give when playing a tournament."""
 
-    curve: Annotated[bool, Option("Require keys on loopback too, as on any other address.")]
+    curve: Annotated[
+        bool,
+        Option(
+            "Require CURVE encryption and key files from remote players on a loopback address too. Other addresses"
+            " always require them."
+        ),
+    ]
 
 
 class ExecutionSettings(ExecutionOptions, total=False):
-    """The options of a run, with what the arena adds itself. Every key is there, but for those of `Reporting`."""
+    """The user's execution options together with internal settings.
+
+    `execution_settings` and `settings_among` fill in every key except those of `Reporting`.
+    """
 
     secret_key: str | None
-    """The referee's secret key for CURVE."""
+    """The referee's secret key for CURVE, ZeroMQ's encryption and authentication."""
     secrets: Mapping[str, str] | None
-    """By name, what each remote entrant must say in its `hello`."""
+    """The secret that each remote entrant must send in its `hello` message, keyed by entrant name."""
     logs: Path | None
-    """The folder for the processes' logs. Without one, they are deleted when the run ends."""
+    """The folder for the child processes' logs. If None, the logs are deleted when play ends."""
     audit: bool | None
-    """Whether to report each refusal, for checking an entrant."""
+    """Whether the referee reports every request that it refuses. `arena check` uses this."""
     first_gpu: int | None
-    """Which GPU the first worker takes, modulo their number. Each task on a cluster gets the next."""
+    """The index of the first worker's GPU, modulo the number of GPUs. Successive cluster tasks get
+    successive values.
+    """
     stand_in: str | None
-    """For benchmarks and tests: the module to run in place of the inference server. No GPU is looked for then."""
+    """A module to run in place of the inference server, for benchmarks and tests. If set, GPU detection is skipped."""
 
 
 def execution_settings(**given: Unpack[ExecutionSettings]) -> ExecutionSettings:
-    """The given settings, with the defaults of the others."""
+    """Return complete execution settings: the given values, and the defaults of all other keys."""
     return settings_among(given)
 
 
 def settings_among(keywords: Mapping[str, object]) -> ExecutionSettings:
-    """Those of a call's keywords that are settings of a run, and the defaults of the others."""
-    usual = {
+    """Extract the execution settings from a call's keywords, filling in the defaults of the missing ones."""
+    fallbacks = {
         name: value for name, value in defaults_of(ExecutionSettings).items() if name not in Reporting.__annotations__
     }
-    return cast(ExecutionSettings, {name: keywords.get(name, value) for name, value in usual.items()})
+    return cast(ExecutionSettings, {name: keywords.get(name, value) for name, value in fallbacks.items()})
 
 
 def cores_of(settings: ExecutionSettings) -> int:
-    """How many processes or threads to keep busy on the CPU."""
+    """Return the number of CPU cores to keep busy: the `workers` setting, or else all usable cores."""
     return settings["workers"] or usable_cores()

@@ -1,4 +1,4 @@
-"""How much of this machine the arena may use."""
+"""The CPU and memory available to this process, taking container (cgroup) limits into account."""
 
 import math
 import os
@@ -9,20 +9,25 @@ _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on, or fewer if its container has a lower CPU quota."""
+    """Return the number of cores that this process may run on, capped by its container's CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, math.ceil(min([cores, *cpu_quotas()])))
 
 
 def usable_memory() -> int:
-    """The bytes of memory that are available, or fewer if this process's container has a lower limit."""
-    import psutil  # Most commands never need it.
+    """Return the available memory in bytes, capped by the memory limit of this process's container."""
+    import psutil  # Imported here because most commands never need it.
 
     return min([psutil.virtual_memory().available, *memory_limits()])
 
 
 def cpu_quotas(root: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> list[float]:
-    """The CPU limits, in cores, of this process's control group and those above it, in version 1 or 2 of cgroups."""
+    """Return the CPU quotas, in cores, of this process's cgroup and its ancestors. Both cgroup v1 and v2 are read.
+
+    Args:
+        root: The mount point of the cgroup file system.
+        membership: The file that lists this process's cgroups.
+    """
     quotas = []
     for folder in _cgroup_folders("cpu", root, membership):
         for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
@@ -34,16 +39,19 @@ def cpu_quotas(root: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> list[fl
 
 
 def memory_limits(root: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> list[int]:
-    """The memory limits, in bytes, of this process's control group and those above it."""
+    """Return the memory limits, in bytes, of this process's cgroup and its ancestors. Arguments are as in
+    `cpu_quotas`.
+    """
     limits = []
     for folder in _cgroup_folders("memory", root, membership):
         for name in ("memory.max", "memory.limit_in_bytes"):
-            with suppress(OSError, ValueError):  # With no limit, it is `max` or a huge number.
+            with suppress(OSError, ValueError):  # With no limit, the file holds `max` or a huge number.
                 limits.append(int((folder / name).read_text()))
     return limits
 
 
 def _cgroup_folders(controller: str, root: Path, membership: Path) -> set[Path]:
+    """Return the folders that may hold this process's limits for a cgroup controller, such as `cpu`."""
     folders = {root, root / controller}
     with suppress(OSError):
         for line in membership.read_text().splitlines():

@@ -1,4 +1,4 @@
-"""The types that options are declared with. Each carries its own limits, which msgspec checks."""
+"""Annotated types for declaring options. Each type carries its valid range, which msgspec checks."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -15,14 +15,16 @@ from records.db.entrants import check_name
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """Marks a type whose values must also pass a function, which raises `ArenaError` or `ValueError`."""
+    """An `Annotated` marker that adds a validation function, which raises `ArenaError` or `ValueError` on a
+    bad value.
+    """
 
     function: Callable[[Any], object]
 
 
 @dataclass(frozen=True, slots=True)
 class PathKind:
-    """Marks a path, and says what the command line may insist on before the job starts."""
+    """An `Annotated` marker for a path, with the conditions that the command line checks before the job starts."""
 
     must_exist: bool = False
     can_be_file: bool = True
@@ -38,9 +40,9 @@ Positive = Annotated[float, Meta(gt=0, le=1e6)]
 
 Name = Annotated[str, Meta(description="a name")]
 NewName = Annotated[Name, Check(check_name)]
-"""A name that is going to be stored."""
+"""A name that will be stored in the database, and so must pass `check_name`."""
 Names = Name | Sequence[Name]
-"""One name or several. The command line repeats the flag."""
+"""One name or a sequence of names. On the command line, several are given by repeating the flag."""
 
 StrPath = Annotated[str | os.PathLike[str], PathKind()]
 File = Annotated[StrPath, PathKind(can_be_folder=False)]
@@ -50,21 +52,30 @@ ExistingFile = Annotated[StrPath, PathKind(must_exist=True, can_be_folder=False)
 ExistingFolder = Annotated[StrPath, PathKind(must_exist=True, can_be_file=False)]
 ExistingPaths = ExistingPath | Sequence[ExistingPath]
 
-Force = Annotated[bool, Option("Replace the file if it exists.")]
-Trust = Annotated[bool, Option("Run stored commands and programs that you did not register. Needed only once.")]
+Force = Annotated[bool, Option("Overwrite the output file if it exists.")]
+Trust = Annotated[
+    bool,
+    Option(
+        "Allow code in the database that you did not register yourself to run: entrants' commands, exported models"
+        " and network classes. Your consent is remembered."
+    ),
+]
 
 
 class TrustOption(TypedDict, total=False):
-    """For a job that loads stored entrants."""
+    """The `trust` option, for jobs that load stored entrants and so may run stored code."""
 
     trust: Trust
 
 
 class ChoiceOptions(TypedDict, total=False):
-    """The options that choose entrants by run or tag. The entrants' names may also be patterns, such as `gen1*`."""
+    """The options that select entrants by training run or by tag.
 
-    run: Annotated[Names, Option("Only the entrants of this run.", "RUN")]
-    tag: Annotated[Names, Option("Only entrants with this tag.", "TAG")]
+    Methods that take these options also accept glob patterns, such as `gen1*`, as entrant names.
+    """
+
+    run: Annotated[Names, Option("Select the entrants of this training run.", "RUN")]
+    tag: Annotated[Names, Option("Select the entrants that have this tag.", "TAG")]
 
 
 def as_names(names: Names) -> tuple[str, ...]:
@@ -80,6 +91,7 @@ def optional_path(path: StrPath | None) -> Path | None:
 
 
 def with_suffix(path: StrPath, *suffixes: str) -> Path:
+    """Return `path` as a `Path`. Raise `UsageError` unless it already ends in one of the lower-case `suffixes`."""
     if Path(path).suffix.lower() not in suffixes:
         raise UsageError(f"{path}: the file's name must end in {' or '.join(suffixes)}")
     return Path(path)

@@ -1,4 +1,7 @@
-"""Reading the declarations of options, and checking values against them. `players.option` shows one."""
+"""Introspection of option declarations, and validation of arguments against them.
+
+See `players.option` for an example of a declaration.
+"""
 
 import functools
 import inspect
@@ -10,6 +13,7 @@ from typing import Annotated, Any, Literal, ParamSpec, Self, TypeVar, Union, cas
 
 import msgspec
 
+from arena.base.docstrings import with_keyword_args
 from arena.base.errors import UsageError
 from arena.base.option_types import Check
 from arena.base.results import Results
@@ -24,13 +28,13 @@ M = TypeVar("M")
 
 @dataclass(frozen=True, slots=True)
 class Declaration:
-    """An option's type annotation, taken apart.
+    """The parsed type annotation of an option.
 
     Attributes:
         annotation: The whole annotation.
-        value_type: The type of one value. Of a union it is the first member, which is what the command line gives.
-        marks: All that `Annotated` adds on the way to that type, the outermost last.
-        is_repeatable: Whether a `Sequence` of such values will do too.
+        value_type: The type of a single value. For a union it is the first member, which the command line parses to.
+        marks: The `Annotated` metadata that wraps `value_type`, from innermost to outermost.
+        is_repeatable: Whether a `Sequence` of values is also accepted.
     """
 
     annotation: Any
@@ -40,6 +44,7 @@ class Declaration:
 
     @classmethod
     def of(cls, annotation: Any) -> Self:
+        """Parse an annotation by unwrapping its `Annotated` layers and unions."""
         value_type, marks, is_repeatable = annotation, list[object](), False
         while (origin := get_origin(value_type)) in (Annotated, Union, UnionType):
             value_type, *others = get_args(value_type)
@@ -50,25 +55,32 @@ class Declaration:
         return cls(annotation, value_type, tuple(marks), is_repeatable)
 
     def mark(self, kind: type[M]) -> M | None:
-        """The outermost mark of that kind."""
+        """Return the outermost `Annotated` metadata of the given class, or None if there is none."""
         return next((mark for mark in reversed(self.marks) if isinstance(mark, kind)), None)
 
     @property
     def choices(self) -> tuple[str, ...]:
+        """The allowed values if the type is a `Literal`, and otherwise an empty tuple."""
         return get_args(self.value_type) if get_origin(self.value_type) is Literal else ()
 
     @property
     def default(self) -> object:
-        """The option's default as a key of a `TypedDict`, where Python has no syntax for one."""
+        """The option's default when it is a key of a `TypedDict`, which has no syntax for defaults."""
         declared = self.mark(Option)
-        if declared is None or declared.default is not None or declared.has_opposite:
+        if declared is None or declared.default is not None or declared.has_opposite or declared.is_python_only:
             return declared and declared.default
         if self.is_repeatable:
             return ()
         return False if self.value_type is bool else None
 
     def checked(self, name: str, value: object) -> object:
-        """The value in its plain form. Raises `UsageError` if it does not fit."""
+        """Validate a value of the option `name`, and return it converted to built-in Python types.
+
+        Booleans, and types that msgspec cannot validate, are returned unchecked.
+
+        Raises:
+            UsageError: If the value has the wrong type or is out of range.
+        """
         if self.value_type is bool or not _is_plain_data(self.annotation):
             return value
         try:
@@ -83,7 +95,7 @@ class Declaration:
         return plain
 
     def _wanted(self) -> str:
-        """The valid values in words, to follow "must be"."""
+        """Describe the valid values, as a phrase that completes "must be ..."."""
         meta = self.mark(msgspec.Meta) or msgspec.Meta()
         if meta.description:
             return meta.description
@@ -98,7 +110,7 @@ class Declaration:
 
 
 def _is_plain_data(annotation: Any) -> bool:
-    """Whether msgspec can check it. A path, a class or a module is checked by the job that opens it."""
+    """Return whether msgspec can validate this type. Paths, classes and modules are left to the job that uses them."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _is_plain_data(arguments[0])
@@ -113,17 +125,17 @@ def _to_plain(value: Any) -> object:
 
 
 def defaults_of(group: type) -> dict[str, Any]:
-    """Each key of a `TypedDict` of options, with its default."""
+    """Return the default of each key in a `TypedDict` of options."""
     return {name: Declaration.of(annotation).default for name, annotation in group.__annotations__.items()}
 
 
 def only(group: type[M], keywords: Mapping[str, object]) -> M:
-    """Those of the keywords that are keys of a `TypedDict` of options, and the defaults of its other keys."""
+    """Extract the keys of the `TypedDict` `group` from `keywords`, filling in the defaults of the missing ones."""
     return cast(M, {name: keywords.get(name, default) for name, default in defaults_of(group).items()})
 
 
 def signature_of(function: Callable[..., object]) -> inspect.Signature:
-    """The function's signature, with each key of its `**options: Unpack[Group]` as a keyword of its own."""
+    """Return a function's signature, with `**options: Unpack[Group]` expanded into one keyword per key of `Group`."""
 
     def expanded(parameter: inspect.Parameter) -> Iterator[inspect.Parameter]:
         if parameter.kind is not parameter.VAR_KEYWORD:
@@ -140,9 +152,14 @@ def signature_of(function: Callable[..., object]) -> inspect.Signature:
 
 
 def checked(method: Callable[P, R]) -> Callable[P, R]:
-    """Check a method's arguments against their declarations, and fill in the defaults of its `**options`.
+    """Decorate a public method so that it validates its arguments and documents its keywords.
 
-    An `OSError` from the method is raised as an `ArenaError`, and a list that it returns becomes `Results`.
+    The decorated method:
+
+    - checks each argument against its declaration, and raises `UsageError` for an invalid one;
+    - receives every key of its `**options`, with the defaults filled in;
+    - raises `ArenaError` in place of `OSError`, and returns `Results` in place of a plain list;
+    - has a `Keyword Args:` section in its docstring, generated from each `Option`'s help.
     """
     signature = signature_of(method)
 
@@ -159,11 +176,14 @@ def checked(method: Callable[P, R]) -> Callable[P, R]:
             result: Any = method(*bound.args, **bound.kwargs)
             return cast(R, Results(result) if type(result) is list else result)
         except BrokenPipeError:
-            raise  # It comes from a handler's own printing, not from the job.
+            raise  # It comes from an event handler that prints to a closed pipe, so the job has not failed.
         except OSError as error:
             raise ArenaError(one_line(error)) from error
 
-    # `help` and notebooks then list every keyword with its default, and without the marks.
+    if method.__doc__:  # `python -OO` strips docstrings.
+        marks = ((each, Declaration.of(each.annotation).mark(Option)) for each in signature.parameters.values())
+        call.__doc__ = with_keyword_args(method.__doc__, ((each, mark) for each, mark in marks if mark and mark.help))
+    # Let `help` and notebooks list every keyword with its default, but without its long annotation.
     shown = [parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()]
     vars(call)["__signature__"] = signature.replace(parameters=shown)
     return call

@@ -1,4 +1,4 @@
-"""The base of every result that `Arena` returns."""
+"""The base classes of the results that `Arena` returns, and their conversion to JSON and HTML."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -7,20 +7,34 @@ from html import escape
 from typing import Any, Self, TypeVar
 
 OMIT_IF_NONE = {"json": "unless None"}
-"""Metadata of a field that is in the JSON only when it was asked for."""
+"""Dataclass field metadata that leaves the field out of the JSON when its value is None."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """A frozen result, whose fields are the keys of its command's JSON. In a notebook it shows as a table."""
+    """The base class of results: a frozen dataclass whose fields are the keys of its command's `--json` output.
+
+    A Jupyter notebook displays a result as a table.
+    """
 
     def to_dict(self) -> dict[str, Any]:
-        """What the command prints with `--json`."""
+        """Convert the result to the data that its command prints with `--json`.
+
+        Returns:
+            The fields by name. Nested results become dicts, tuples become lists, and enums become their values.
+        """
         values = ((field, getattr(self, field.name)) for field in fields(self))
         return {f.name: _plain(value) for f, value in values if value is not None or f.metadata != OMIT_IF_NONE}
 
     def carrying(self, **attributes: object) -> Self:
-        """Attach attributes that are not fields, and return this result. Its JSON and data frames leave them out."""
+        """Attach extra attributes that are not dataclass fields, and so do not appear in JSON or data frames.
+
+        Args:
+            **attributes: The attributes to set.
+
+        Returns:
+            This result, modified in place.
+        """
         vars(self).update(attributes)
         return self
 
@@ -32,13 +46,14 @@ R = TypeVar("R", bound=Result)
 
 
 class Results(list[R]):
-    """A list of results, which a notebook shows as one table."""
+    """A list of results that a Jupyter notebook displays as one table."""
 
     def _repr_html_(self) -> str:
         return _html(_plain(self))
 
 
 def _plain(value: object) -> object:
+    """Recursively convert results, tuples and enums to JSON-compatible values."""
     if isinstance(value, Result):
         return value.to_dict()
     if isinstance(value, dict):
@@ -49,7 +64,7 @@ def _plain(value: object) -> object:
 
 
 def _html(value: object) -> str:
-    """A dict as a table of keys and values, and a list of dicts as a table with a row for each."""
+    """Render a value as HTML. A dict becomes a key-value table, and a list of dicts a table with one row per dict."""
     if isinstance(value, dict):
         return _table(f"<th>{_html(key)}</th><td>{_html(item)}</td>" for key, item in value.items())
     if isinstance(value, list) and value and isinstance(value[0], dict):
@@ -63,7 +78,7 @@ def _html(value: object) -> str:
 
 
 def _cell(value: object) -> str:
-    """A value within a row. A dict of plain values takes a line for each, and not a table of its own."""
+    """Render a table cell as HTML. A flat dict becomes `key: value` lines instead of a nested table."""
     if isinstance(value, dict) and not any(isinstance(item, dict | list) for item in value.values()):
         return "<br>".join(f"{_html(key)}: {_html(item)}" for key, item in value.items())
     return _html(value)

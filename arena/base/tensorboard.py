@@ -1,4 +1,4 @@
-"""The one place that imports TensorBoard, which is an extra."""
+"""Access to TensorBoard, an optional dependency that no other module imports."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,11 +8,13 @@ from referee.support.errors import ArenaError
 
 
 def check_installed() -> None:
+    """Raise `ArenaError` if TensorBoard is not installed."""
     if find_spec("tensorboard") is None:
         raise ArenaError("TensorBoard curves need the `tensorboard` extra: pip install tensorboard")
 
 
 def summary_writer(folder: Path, **settings: Any) -> Any:
+    """Return a TensorBoard `SummaryWriter` that writes to `folder`. The `settings` are passed to its constructor."""
     check_installed()
     from torch.utils.tensorboard import SummaryWriter
 

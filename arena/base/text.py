@@ -1,4 +1,4 @@
-"""Counts, figures and games as they are written in a sentence or a table."""
+"""Formatting of numbers, durations, lists and games for messages and tables."""
 
 import datetime
 import difflib
@@ -10,15 +10,17 @@ from records.record import Record
 
 
 def plural(count: int, noun: str) -> str:
+    """Format a count with its noun, as in `1 game` or `1,200 games`."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def roughly(count: int) -> int:
-    """An estimate, rounded to two digits."""
+    """Round a count to two significant digits."""
     return round(count, 2 - len(str(count)))
 
 
 def duration(seconds: float) -> str:
+    """Format a duration in seconds, minutes or hours, depending on its length."""
     if seconds < 10:
         return f"{seconds:.1f} s"
     if seconds < 100:
@@ -31,6 +33,7 @@ def milliseconds(value: float) -> str:
 
 
 def percent(share: float | None) -> str:
+    """Format a fraction as a percentage with one decimal, or None as an empty string."""
     return "" if share is None else f"{share:.1%}"
 
 
@@ -43,13 +46,14 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 
 
 def for_spreadsheet(text: str) -> str:
-    """Text for a CSV cell. If it looks like a formula it gets a leading apostrophe, so that no spreadsheet runs it."""
+    """Escape text for a CSV cell. Text that looks like a formula gets a leading apostrophe, so it is not evaluated."""
     if text.startswith(("=", "+", "-", "@")):
         return "'" + printable(text)
     return printable(text)
 
 
 def describe_record(record: Record) -> str:
+    """Summarise a game in one line: its players, and its outcome or how far it got."""
     game = record.game()
     players = f"{record.doctor.name or '?'} (Doctor) against {record.plague.name or '?'} (Plague)"
     if record.outcome is not None:
@@ -58,13 +62,13 @@ def describe_record(record: Record) -> str:
 
 
 def near_spelling(word: str, known: Iterable[str]) -> str | None:
-    """The known word that a mistyped one was probably meant to be, for "did you mean"; None if none is close."""
+    """Return the known word that is closest to a mistyped one, for a "did you mean" hint, or None if none is close."""
     matches = difflib.get_close_matches(word, list(known), n=1)
     return matches[0] if matches else None
 
 
 def size(count: int) -> str:
-    """A number of bytes in kB, MB or GB."""
+    """Format a number of bytes in kB, MB or GB."""
     if count >= 1e9:
         return f"{count / 1e9:.1f} GB"
     if count >= 1e5:
@@ -73,7 +77,7 @@ def size(count: int) -> str:
 
 
 def local_time(utc: str | None) -> str | None:
-    """A stored time, to the minute and in this machine's zone. Any other date stays as it is."""
+    """Convert a stored UTC timestamp to local time, to the minute. A value in any other format is returned as it is."""
     if utc is None or not re.fullmatch(r"[0-9-]{10} [0-9:]{8}", utc):
         return utc
     return datetime.datetime.fromisoformat(f"{utc}+00:00").astimezone().strftime("%Y-%m-%d %H:%M")

@@ -27,7 +27,7 @@ def click_parameters(function: Callable[..., object], without: Collection[str] =
             continue
         if parameter.kind is not parameter.KEYWORD_ONLY:
             yield _argument(parameter, declaration, option or Option())
-        elif option:
+        elif option and not option.is_python_only:
             yield _flag(parameter, declaration, option)
 
 
@@ -57,7 +57,7 @@ def _flag(parameter: inspect.Parameter, declaration: Declaration, option: Option
 
 
 def _help(parameter: inspect.Parameter, declaration: Declaration, option: Option) -> str:
-    text = f"{option.help} Repeatable." if declaration.is_repeatable else option.help
+    text = f"{option.help} Can be repeated." if declaration.is_repeatable else option.help
     default = option.if_absent or parameter.default
     if isinstance(default, bool) or default in (None, (), parameter.empty):
         return text

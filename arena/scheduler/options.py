@@ -23,88 +23,129 @@ from players.option import Option
 
 PAIRS, PAIRS_CAP = 50, 5000
 GAMES_EACH = 500
-"""About how many games a round-robin gives each entrant, where it is not told how many pairs to play."""
+"""The approximate number of games per entrant in a round-robin for which `pairs` is not given."""
 LEAGUE, RATINGS = "league", "ratings"
-"""The usual tournaments of `tournament` and of `rate`."""
+"""The default tournament names of the commands `tournament` and `rate`."""
 
 Openings = Literal["balanced", "dealt"]
 EloBounds = Annotated[tuple[Number, Number], Meta(description="two Elo differences, ELO0 below ELO1, such as 0 and 35")]
-Error = Annotated[Positive, Option("Play until each 95% interval is within ±ELO.", "ELO", default=defaults.ERROR)]
-DryRun = Annotated[bool, Option("Only estimate the games and the time, by timing a few. Nothing is stored.")]
-_OR_THE_CAP = f"where play can stop early, a cap of {PAIRS_CAP}"
+Error = Annotated[
+    Positive,
+    Option("Play until the 95% confidence interval of each rating is within ±ELO.", "ELO", default=defaults.ERROR),
+]
+DryRun = Annotated[
+    bool, Option("Only estimate the number of games and the time. A few games may be timed, but nothing is stored.")
+]
+_OR_THE_CAP = f"or a limit of {PAIRS_CAP} if play can stop early"
 
 
 class TermOptions(TypedDict, total=False):
-    """The terms that every kind of tournament has. Its first run stores them."""
+    """The options that fix a tournament's terms. They are stored when it is first played, and cannot change later."""
 
-    seed: Annotated[Seed | None, Option("Fixes the set-ups and all randomness.", if_absent="drawn, and stored")]
+    seed: Annotated[
+        Seed | None,
+        Option("Random seed for the starting positions and the players.", if_absent="random, and then stored"),
+    ]
     openings: Annotated[
         Openings | None,
-        Option("Start from the book of even openings, or from dealt set-ups.", if_absent="balanced"),
+        Option(
+            "Starting positions: `balanced` is the book of even openings, and `dealt` is random set-ups.",
+            if_absent="balanced",
+        ),
     ]
 
 
 class PlaySetupOption(TypedDict, total=False):
-    """For a job whose games may begin before the set-up."""
+    """The option that lets the players make the set-up actions themselves."""
 
-    play_setup: Annotated[bool, Option("Deal only the tiles; the players make the set-up.")]
+    play_setup: Annotated[bool, Option("Start from random tiles only, and let the players make the set-up actions.")]
 
 
 class PlayOptions(TermOptions, PlaySetupOption, TrustOption, ExecutionOptions, total=False):
-    """What `tournament` and `match` have in common."""
+    """The options that `tournament` and `match` share."""
 
-    setups: Annotated[ExistingPaths, Option("An SGF file or folder of set-ups or unfinished games.")]
+    setups: Annotated[
+        ExistingPaths, Option("Start the games from the set-ups or unfinished games in this SGF file or folder.")
+    ]
     target_error: Annotated[
-        Positive | None, Option("Play the most informative pairings until every 95% interval is within ±ELO.", "ELO")
+        Positive | None,
+        Option("Play the most informative pairings until every 95% confidence interval is within ±ELO.", "ELO"),
     ]
 
 
 class SameOpeningsOption(TypedDict, total=False):
-    """For a job that starts tournaments of several pairings."""
+    """The option that gives all of a tournament's pairings the same starting positions."""
 
-    same_openings: Annotated[bool, Option("Give every pairing the same starting positions, which needs more games.")]
+    same_openings: Annotated[
+        bool, Option("Give every pairing the same starting positions. The same precision then needs more games.")
+    ]
 
 
 class TournamentOptions(ChoiceOptions, SameOpeningsOption, PlayOptions, total=False):
     """The options of `tournament`."""
 
-    name: Annotated[NewName, Option("The tournament's name.", default=LEAGUE)]
+    name: Annotated[NewName, Option("Name of the tournament to start or continue.", default=LEAGUE)]
     pairs: Annotated[
         Count | None,
         Option(
-            "Pairs of games for each pairing.",
-            if_absent=f"about {GAMES_EACH} games for each entrant, and at most {PAIRS} pairs; {_OR_THE_CAP}",
+            "Number of game pairs for each two entrants. A pair is two games from one position, with sides swapped.",
+            if_absent=f"about {GAMES_EACH} games for each entrant, and at most {PAIRS} pairs, {_OR_THE_CAP}",
         ),
     ]
-    gauntlet: Annotated[Names, Option("Play only this entrant's pairings.")]
-    resume: Annotated[bool, Option("Play exactly what was last asked of this tournament.")]
+    gauntlet: Annotated[Names, Option("Play only the pairings that include this entrant.")]
+    resume: Annotated[
+        bool, Option("Continue the tournament --name with the entrants and amount of play that it was last given.")
+    ]
 
 
 class MatchOptions(PlayOptions, total=False):
     """The options of `match`."""
 
-    pairs: Annotated[Count | None, Option("Pairs of games.", if_absent=f"{PAIRS}; {_OR_THE_CAP}")]
-    sprt: Annotated[
-        EloBounds | None, Option("Stop once a sequential test decides between these two differences.", "ELO0 ELO1")
+    pairs: Annotated[
+        Count | None,
+        Option(
+            "Number of game pairs. A pair is two games from one position, with sides swapped.",
+            if_absent=f"{PAIRS}, {_OR_THE_CAP}",
+        ),
     ]
-    alpha: Annotated[Number, Option("The test's rate of a false `better`.", "RATE", default=0.05)]
-    beta: Annotated[Number, Option("Its rate of a false `not-better`.", "RATE", default=0.05)]
-    normalized: Annotated[bool, Option("The bounds of --sprt are in normalized Elo.")]
-    equal_time: Annotated[bool, Option("Time both once, and change B's budget to take as long as A.")]
-    name: Annotated[NewName | None, Option("The match's name.", if_absent="from A, B and --seed")]
+    sprt: Annotated[
+        EloBounds | None,
+        Option(
+            "Run a sequential probability ratio test (SPRT): stop once it decides whether the first entrant leads by"
+            " ELO0 (verdict `not-better`) or by ELO1 (`better`).",
+            "ELO0 ELO1",
+        ),
+    ]
+    alpha: Annotated[
+        Number, Option("False-positive rate of --sprt: the chance of a wrong `better`.", "RATE", default=0.05)
+    ]
+    beta: Annotated[
+        Number, Option("False-negative rate of --sprt: the chance of a wrong `not-better`.", "RATE", default=0.05)
+    ]
+    normalized: Annotated[bool, Option("Read the bounds of --sprt as normalized Elo (fishtest's nElo).")]
+    equal_time: Annotated[
+        bool,
+        Option(
+            "Time both entrants first, and adjust the second one's search budget (or else the first one's) so that"
+            " they use equal CPU time."
+        ),
+    ]
+    name: Annotated[NewName | None, Option("Name of the match.", if_absent="made from the entrants' names and --seed")]
 
 
 class CurvesOption(TypedDict, total=False):
-    """For a job that changes the ratings."""
+    """The option that writes Elo curves for TensorBoard after the games are played."""
 
-    tensorboard: Annotated[Folder | None, Option("Write each run's Elo by step there, for TensorBoard.")]
+    tensorboard: Annotated[
+        Folder | None, Option("Write each training run's Elo curve to this folder, for TensorBoard.")
+    ]
 
 
 class RateOptions(ChoiceOptions, CurvesOption, TermOptions, TrustOption, ExecutionOptions, total=False):
     """The options of `rate`."""
 
     error: Error
-    name: Annotated[NewName, Option("The tournament that gets the games.", default=RATINGS)]
+    name: Annotated[NewName, Option("Name of the tournament to store the games in.", default=RATINGS)]
 
 
 class WatchOptions(
@@ -120,7 +161,10 @@ class WatchOptions(
     """The options of `watch`."""
 
     error: Error
-    pairs: Annotated[Count | None, Option("Instead of --error: play this many pairs against every active network.")]
-    name: Annotated[NewName | None, Option("The tournament that gets the games.", if_absent=LEAGUE)]
-    interval: Annotated[Positive, Option("How often to look.", "SECONDS", default=1.0)]
-    once: Annotated[bool, Option("Deal with what is there, then exit.")]
+    pairs: Annotated[
+        Count | None,
+        Option("Instead of rating to --error, play this many game pairs against every network that is not retired."),
+    ]
+    name: Annotated[NewName | None, Option("Name of the tournament to store the games in.", if_absent=LEAGUE)]
+    interval: Annotated[Positive, Option("Seconds between scans of the folder.", "SECONDS", default=1.0)]
+    once: Annotated[bool, Option("Register and rate the checkpoints that are already in the folder, then stop.")]
