@@ -45,7 +45,7 @@ class DeviceOption(TypedDict, total=False):
 
     device: Annotated[
         Device,
-        Option("Device to run networks on; auto uses a GPU if there is one.", "auto|cpu|cuda|cuda:N", default="auto"),
+        Option("Device to run networks on; auto uses a GPU if that is faster.", "auto|cpu|cuda|cuda:N", default="auto"),
     ]
 
 

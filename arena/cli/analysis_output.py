@@ -1,4 +1,4 @@
-"""Printing the analysis of one game, and the rates of mistakes over many."""
+"""The text output of `arena analyse`: the analysis of one game, or mistake rates over many games."""
 
 from arena.base.text import listed, percent, plural
 from arena.cli.output import print_line
@@ -18,8 +18,11 @@ def print_analysis(analysis: Analysis, record: Record) -> None:
         rows = list(map(_row, analysis.turns, turn_starts(record.game())))
         print_table(["Turn", "Side", "Doctor's chance", "Played", "Best found", "Remark"], rows)
         print_line()
-        print_line(f"The chance is before the turn, by {analysis.analysed_by}. 'none' and 'certain' are proven.")
-        print_line("A turn is its compass place, its character's route, and the markers that each cell got.")
+        print_line(
+            f"Doctor's chance of winning is estimated by {analysis.analysed_by}, before the turn."
+            " 'none' and 'certain' are proven."
+        )
+        print_line("A turn is written as its compass place, its character's route, and the markers added to each cell.")
         if unsolved := [str(turn.turn) for turn in analysis.turns if turn.budget_ran_out]:
             turns = f"{'turns' if len(unsolved) > 1 else 'turn'} {listed(unsolved)}"
             print_line(f"The solver's budget ran out at {turns}, so a forced win there may have been overlooked.")
@@ -28,6 +31,7 @@ def print_analysis(analysis: Analysis, record: Record) -> None:
 
 
 def _row(turn: AnalysedTurn, start: Game) -> list[Cell]:
+    """Return the table row for one turn. `start` is the position before that turn."""
     best = "the same" if turn.best == turn.actions else describe_turn(start, turn.best)
     chance = {0.0: "none", 1.0: "certain"}.get(turn.doctor_win_chance, f"{turn.doctor_win_chance:.0%}")
     remark = "opening" if turn.opening else _KINDS[turn.mistake].lower() if turn.mistake else None
@@ -53,9 +57,10 @@ def print_mistake_rates(result: MistakeRates) -> None:
     print_line()
     games = plural(result.games, "game")
     if result.matching > result.games:
-        games = f"the newest {result.games:,} of {result.matching:,} games (--limit 0 takes all)"
+        games = f"the newest {result.games:,} of {result.matching:,} games (--limit 0 uses all)"
     print_line(
-        f"Each rate is the share of its turns after the opening in {games}, by {result.analysed_by} and the solver."
+        f"Each rate is a share of the entrant's turns after the opening in {games},"
+        f" as judged by {result.analysed_by} and the solver."
     )
     if unsolved := sum(side.unsolved_turns for side in result.sides):
         print_line(

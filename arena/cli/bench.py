@@ -1,4 +1,4 @@
-"""`bench`."""
+"""The `bench` command."""
 
 from typing import Annotated
 
@@ -12,10 +12,13 @@ from players.option import Option
 
 
 @command(Arena.bench)
-def bench(call: Call[object], *, list_: Annotated[bool, Option("List the benchmarks without running any.")] = False) -> None:
-    """Measure this machine: playouts, the bus and networks.
+def bench(
+    call: Call[object], *, list_: Annotated[bool, Option("List the benchmarks without running any.")] = False
+) -> None:
+    """Run performance benchmarks on this machine.
 
-    With no ROWS, all of the usual ones. It plays in a temporary database and leaves yours alone.
+    ROWS are the names of the benchmarks, which --list shows. With none, the default set runs. The benchmarks use a
+    temporary database, and do not touch yours.
 
     \b
     Examples:

@@ -1,4 +1,4 @@
-"""Making a command of one of `Arena`'s methods: its flags, its events, its JSON and its exit status."""
+"""The `@command` decorator, which builds a click command from a method of `Arena`."""
 
 import inspect
 import io
@@ -25,11 +25,14 @@ Renderer = Callable[..., int | None]
 
 @dataclass
 class Call(Generic[R]):
-    """A method of `Arena` with what the command line gave it, ready to run.
+    """A method of `Arena` together with the arguments parsed from the command line, ready to be run.
 
     Attributes:
-        options: The arguments and flags, by the method's names for them.
-        result: What the last `run` returned, which is what `--json` prints.
+        arena: The `Arena` for the command's database.
+        options: The parsed arguments and flags, keyed by the method's parameter names.
+        method: The method, bound to its object.
+        parameters: The method's parameters, without `self`.
+        result: The return value of the last `run`. `--json` prints this.
     """
 
     arena: Arena
@@ -39,12 +42,15 @@ class Call(Generic[R]):
     result: Any = None
 
     def run(self, **changes: object) -> R:
+        """Call the method with `options`, overridden by `changes`. Keep its return value in `result`, and return it."""
         self.result = result = _invoke(self.method, self.parameters, self.options | changes)
         return result
 
 
 def _invoke(function: Callable[..., R], parameters: list[inspect.Parameter], values: dict[str, Any]) -> R:
-    """Call a function with values that are all given by name, as click gives them."""
+    """Call a function with values keyed by parameter name, as click supplies them, passing positional ones
+    by position.
+    """
     keywords, arguments = dict(values), []
     for parameter in parameters:
         if parameter.kind is parameter.VAR_POSITIONAL:
@@ -63,11 +69,22 @@ def command(
     has_json: bool = True,
     default_db: str = DEFAULT_DATABASE,
 ) -> Callable[[Renderer], click.Command]:
-    """Make a command of a function that runs a `Call` of `method` and prints its result.
+    """Return a decorator that turns a function into a click command for a method of `Arena`.
 
-    The command has the method's options, less those in `without`, and any that the function declares for itself. Its
-    help is the function's docstring. With `--json`, the result's JSON takes the place of all that the function prints
-    to standard output. The exit status is what the function returns, or else 1 if any input was refused.
+    The decorated function receives a `Call` of `method`, runs it, and prints the result. Its docstring is the command's
+    help, and its own further parameters become extra arguments and flags. With `--json`, its standard output is
+    replaced
+    by the result's JSON. If it returns a non-zero value, that is the exit status. Otherwise the status is 1 if any
+    input
+    was rejected, and 0 if not.
+
+    Args:
+        method: The unbound method, whose parameters become the command's arguments and flags.
+        name: The command's name. The default is the decorated function's name.
+        group: The group to add the command to. Its name is the attribute of `Arena` that has the method.
+        without: Parameters of `method` to leave off the command line.
+        has_json: Whether the command has `--json`.
+        default_db: The database to use if neither `--db` nor `$ARENA_DB` is set.
     """
 
     def decorate(render: Renderer) -> click.Command:
@@ -101,8 +118,8 @@ def command(
 
         parameters = [*click_parameters(method, without), *click_parameters(render)]
         if has_json:
-            parameters.append(click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."))
-        db_help = f"The database.  [default: $ARENA_DB, or {default_db}]"
+            parameters.append(click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."))
+        db_help = f"Database file.  [default: $ARENA_DB, or {default_db}]"
         db_type = click.Path(path_type=Path, readable=False)
         parameters.append(click.Option(["--db"], type=db_type, envvar="ARENA_DB", help=db_help))
         made = debug_option(

@@ -1,4 +1,4 @@
-"""The list of commands. Each is imported only when it runs, so that `arena --help` answers at once."""
+"""The registry of commands. Each command's module is imported only when needed, so that `arena --help` is fast."""
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
@@ -10,23 +10,30 @@ from arena.base.text import near_spelling
 
 
 class Listing(NamedTuple):
-    """Where a command is defined, as `module:function` in this package, and its line in `arena --help`, if any."""
+    """A command's entry in the registry.
 
-    home: str
+    Attributes:
+        location: Where the command is defined, as `module:function` within this package.
+        summary: Its description in `arena --help`. Only the commands of the first section have one.
+    """
+
+    location: str
     summary: str = ""
 
 
 SECTIONS = {
     "Start here": {
-        "register": Listing("entrants:register", "Make entrants of checkpoints, or of other programs."),
-        "rate": Listing("playing:rate", "Play the games that the Elo table still needs, and show it."),
-        "generations": Listing("ratings:generations", "Say whether each generation is better, and which run is best."),
-        "diagnose": Listing("insight:diagnose", "Find what a network has got wrong, in seconds and with no games."),
-        "match": Listing("playing:match", "Find out whether A is better than B."),
-        "elo": Listing("ratings:elo", "Show the Elo table, with 95% intervals."),
-        "serve": Listing("ratings:serve", "Follow the league, study games and play, in a browser."),
+        "register": Listing("entrants:register", "Add checkpoints or outside programs as entrants (rated players)."),
+        "rate": Listing("playing:rate", "Play games until the Elo ratings are precise enough, and show them."),
+        "generations": Listing(
+            "ratings:generations", "Show whether each generation improved, and which training run is best."
+        ),
+        "diagnose": Listing("insight:diagnose", "Find a network's weak points in seconds, without playing games."),
+        "match": Listing("playing:match", "Play a match to find out whether entrant A is stronger than B."),
+        "elo": Listing("ratings:elo", "Show the Elo ratings, with 95% confidence intervals."),
+        "serve": Listing("ratings:serve", "Start a web interface for viewing ratings and games, and for playing."),
         "train": Listing("training:train", "Train a network, and rate each generation."),
-        "demo": Listing("training:demo", "With no network yet: train a few small generations, and rate them."),
+        "demo": Listing("training:demo", "Try the arena without a network: train a few small ones and rate them."),
     },
     "Entrants": {
         "players": Listing("entrants:players"),
@@ -72,28 +79,30 @@ _SPELLINGS = {"analyze": "analyse"}
 
 
 class LazyCommands(Mapping[str, click.Command]):
-    """The commands by name, as click wants them."""
+    """A mapping from name to click command that imports each command on first access."""
 
     def __init__(self) -> None:
-        self._homes = {name: listing.home for section in SECTIONS.values() for name, listing in section.items()}
+        self._locations = {name: listing.location for section in SECTIONS.values() for name, listing in section.items()}
 
     def __getitem__(self, name: str) -> click.Command:
-        module, function = self._homes[_SPELLINGS.get(name, name)].split(":")
+        module, function = self._locations[_SPELLINGS.get(name, name)].split(":")
         command: click.Command = getattr(import_module(f"arena.cli.{module}"), function)
         return command
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._homes)
+        return iter(self._locations)
 
     def __len__(self) -> int:
-        return len(self._homes)
+        return len(self._locations)
 
 
 class SectionedGroup(click.Group):
-    """Lists its commands under headings, without importing them."""
+    """A click group whose help lists the commands in sections, without importing them."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """The first section in full and the others by name, so that it all fits one screen."""
+        """List the first section with summaries and the other sections by name only, so that the help fits
+        one screen.
+        """
         (title, first), *others = SECTIONS.items()
         with formatter.section(title):
             formatter.write_dl([(name, listing.summary) for name, listing in first.items()])
@@ -103,7 +112,9 @@ class SectionedGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """click's own suggestions include words that are not much alike."""
+        """Look up a command. For an unknown name, suggest only a close match, since click's own suggestions
+        are loose.
+        """
         if args[0] not in (*self.commands, *_SPELLINGS) and not args[0].startswith("-") and not ctx.resilient_parsing:
             close = near_spelling(args[0].lower(), self.commands)
             ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close!r}?" if close else ""))

@@ -1,4 +1,4 @@
-"""Printing the Elo table and the cross-table."""
+"""The text output of the Elo table and the cross-table."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,12 @@ from arena.ratings.tables.results import EloTable
 
 
 def print_ratings(table: EloTable, format: Format = "table", is_ranking: bool = True) -> None:
-    """Print the Elo table, group by group, and its notes.
+    """Print the Elo table and its notes, with a separate table for each group of entrants connected by games.
 
-    Without `is_ranking`, the rows are a selection, so they get no rank and no comparison with the next.
+    Args:
+        table: The ratings.
+        format: The output format.
+        is_ranking: False if the rows are only a selection. The rank and "Better than next" columns are then left out.
     """
     if format == "csv":
         _print_csv(table.players)
@@ -33,6 +36,7 @@ def print_ratings(table: EloTable, format: Format = "table", is_ranking: bool = 
 
 
 def print_cross_table(table: EloTable, format: Format) -> None:
+    """Print each entrant's score and number of games against every other entrant."""
     assert table.cross_table is not None
     if format == "csv":
         _print_csv(table.cross_table)

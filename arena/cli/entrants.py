@@ -1,4 +1,4 @@
-"""`register`, `players` and `retire`."""
+"""The commands `register`, `players` and `retire`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,9 +20,11 @@ from referee.support import suggestions
 
 @command(Arena.register, without=["model"])
 def register(call: Call[Registration], *paths: StrPath) -> None:
-    """Make entrants of checkpoints, or of other programs.
+    """Add checkpoints or outside programs as entrants (rated players).
 
-    PATHS are files or folders. The weights are copied beside the database, and no code in a file is run.
+    PATHS are checkpoint files, or folders of them. The weights are copied to a folder beside the database, and no code
+    in a checkpoint is run unless you give --trust. Instead of PATHS, you can give one of --command, --remote, --tcp, or
+    --doctor with --plague.
 
     \b
     Examples:
@@ -34,8 +36,8 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
       arena register --command "python bot.py" --name bot
     """
     options = dict(call.options)
-    of_a_program = [options.pop(name) for name in ("command", "remote", "tcp", "ports", "doctor", "plague")]
-    if paths and all(value in (None, False) for value in of_a_program):
+    non_checkpoint = [options.pop(name) for name in ("command", "remote", "tcp", "ports", "doctor", "plague")]
+    if paths and all(value in (None, False) for value in non_checkpoint):
         call.result = call.arena.register_all(*paths, **options, on_event=print_registration)
     else:
         call.result = [call.run(model=paths[0] if paths else None, on_event=print_registration)]
@@ -43,6 +45,7 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
 
 
 def print_registration(event: Event) -> None:
+    """Print a `Registered` or `RunsFound` event, and ignore any other event."""
     if isinstance(event, RunsFound):
         print_line()
         for pattern in event.patterns:
@@ -64,7 +67,7 @@ def print_registration(event: Event) -> None:
 
 
 def print_notes(registrations: Sequence[Registration]) -> None:
-    """Each note once, with the entrants that it is about."""
+    """Print each distinct registration note once, with the names of the entrants that it applies to."""
     about = defaultdict(list)
     for registration in registrations:
         for note in registration.notes:
@@ -77,13 +80,14 @@ def print_notes(registrations: Sequence[Registration]) -> None:
 def players(call: Call[list[PlayerInfo]], *, format: Format = "table") -> None:
     """List the registered entrants.
 
-    The built-ins need no registering: random, query, trial, mcts-N, alphabeta-N, starter and expert.
+    NAMES may be glob patterns; with none, all entrants are listed. These built-in players can be used without
+    registering them: random, query, trial, mcts-N, alphabeta-N, starter and expert.
 
     \b
     Example:
       arena players
     """
-    empty = f"Nobody is registered in {call.arena.path}; {suggestions.command('register')} adds an entrant."
+    empty = f"No entrant is registered in {call.arena.path}; {suggestions.command('register')} adds an entrant."
     found = call.run()
     shown, footnotes = _with_footnotes(found) if format == "table" else (found, {})
     print_results(shown, columns.PLAYERS, format, empty)
@@ -94,7 +98,11 @@ def players(call: Call[list[PlayerInfo]], *, format: Format = "table") -> None:
 
 
 def _with_footnotes(players: list[PlayerInfo]) -> tuple[list[PlayerInfo], dict[str, str]]:
-    """Put a mark in place of each layout's details, which would make the table too wide. Also returns their marks."""
+    """Replace the details of each network's layout with a footnote mark, to keep the table narrow.
+
+    Returns:
+        The shortened rows, and the mark of each footnote, keyed by the footnote's text.
+    """
     shortened: list[PlayerInfo] = []
     marks: dict[str, str] = {}
     for player in players:
@@ -106,13 +114,13 @@ def _with_footnotes(players: list[PlayerInfo]) -> tuple[list[PlayerInfo], dict[s
 
 @command(Arena.retire)
 def retire(call: Call[list[PlayerInfo]]) -> None:
-    """Leave entrants out of tournaments that name nobody.
+    """Stop choosing entrants automatically for new games.
 
-    Their games and ratings stay, and they still play when they are named.
+    A retired entrant keeps its games and its rating, and plays again only if you name it. NAMES may be glob patterns.
 
     \b
     Example:
       arena retire gen0
     """
     names = ", ".join(player.name for player in call.run())
-    print_line(f"{'Brought back' if call.options['undo'] else 'Retired'} {names}.")
+    print_line(f"{'Reactivated' if call.options['undo'] else 'Retired'} {names}.")

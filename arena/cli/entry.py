@@ -1,4 +1,4 @@
-"""The `arena` program: it runs a command, and turns whatever ends it into one line and an exit status."""
+"""The entry point of the `arena` program. It runs a command, and reports any failure as one line and an exit status."""
 
 import logging
 import os
@@ -43,18 +43,29 @@ def arena() -> None:
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM or SIGHUP. It unwinds as Ctrl-C does, so that results are stored and the database is closed."""
+    """Raised on SIGTERM or SIGHUP. It unwinds the stack like Ctrl-C, so results are stored and the database
+    is closed.
+    """
 
     def __init__(self, number: int) -> None:
         self.number = number
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
-    """Exits with 2 for a wrong call, 1 for any other failure, and 128 plus the signal's number when stopped."""
+    """Run the command line and exit.
+
+    The exit status is 2 for invalid arguments, 1 for any other failure, and 128 plus the signal's number if a signal
+    stopped the command.
+
+    Args:
+        arguments: The command-line arguments. The default is `sys.argv[1:]`.
+    """
     arguments = sys.argv[1:] if arguments is None else arguments
     tune_memory()
     _prepare_streams()
-    before_compiling[:] = [lambda: print_note("Compiling, once. It takes a few seconds.")]
+    before_compiling[:] = [
+        lambda: print_note("Compiling code for this machine. This happens once, and takes a few seconds.")
+    ]
     try:
         with for_command_line(), _stopping_like_ctrl_c():
             status = _run(arguments)
@@ -64,6 +75,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
+    """Run the command, print any error as one line, and return the exit status."""
     try:
         status = arena.main(arguments, "arena", standalone_mode=False)
         sys.stdout.flush()
@@ -81,32 +93,38 @@ def _run(arguments: list[str]) -> int:
         _discard(sys.stdout.fileno())
         return 1
     except (ArenaError, OSError, MemoryError) as error:
-        error.__suppress_context__ = False  # For --debug, which shows what the one line was made from.
+        error.__suppress_context__ = False  # Let --debug show the underlying exception too.
         logger.debug("the command failed", exc_info=error)
         print_error(one_line(error))
         return 2 if isinstance(error, UsageError) else 1
 
 
 def _report_stop(stop: BaseException, command: str) -> int:
-    """A command may add a note to the interrupt, to say how to go on."""
-    advice = ["What was finished is stored; run the same command again to go on."] if command in _RESUMABLE else []
+    """Print that the command was interrupted, and return the exit status.
+
+    Any notes that the command attached to the exception replace the standard advice on how to resume.
+    """
+    advice = ["The finished work is stored; run the same command again to resume."] if command in _RESUMABLE else []
     print_note(" ".join(["Stopped.", *getattr(stop, "__notes__", advice)]))
     return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
 
 
 @contextmanager
 def _stopping_like_ctrl_c() -> Iterator[None]:
-    """A signal that is ignored, as SIGHUP is under `nohup`, stays ignored."""
+    """Make SIGTERM and SIGHUP raise `Terminated` within the block.
+
+    A signal that is already handled or ignored, as SIGHUP is under `nohup`, is left as it is.
+    """
     is_main = threading.current_thread() is threading.main_thread()
     numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if is_main and signal.getsignal(n) is signal.SIG_DFL]
 
     def stop(number: int, _frame: object) -> None:
-        for each in numbers:  # A closing terminal sends two, and the second must not cut the clean-up short.
+        for each in numbers:  # A closing terminal sends two signals, and the second must not interrupt the clean-up.
             signal.signal(each, signal.SIG_IGN)
         for descriptor in (1, 2):
             try:
                 os.write(descriptor, b"")
-            except OSError:  # The terminal has gone.
+            except OSError:  # The terminal has been closed.
                 _discard(descriptor)
         raise Terminated(number)
 
@@ -120,8 +138,9 @@ def _stopping_like_ctrl_c() -> Iterator[None]:
 
 
 def _prepare_streams() -> None:
+    """Reopen any closed standard stream on /dev/null, and make stdout line-buffered and tolerant of any character."""
     for name, descriptor in (("stdin", 0), ("stdout", 1), ("stderr", 2)):
-        if getattr(sys, name) is None:  # It was closed, and the next file to be opened would take its place.
+        if getattr(sys, name) is None:  # The stream is closed, so the next opened file would get its descriptor.
             _discard(descriptor)
             setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r"))
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
@@ -129,4 +148,5 @@ def _prepare_streams() -> None:
 
 
 def _discard(descriptor: int) -> None:
+    """Redirect a file descriptor to /dev/null."""
     os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)

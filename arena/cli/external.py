@@ -1,4 +1,4 @@
-"""`check`, `join`, `keys` and `gateway`."""
+"""The commands `check`, `join`, `keys` and `gateway`."""
 
 from pathlib import Path
 
@@ -13,9 +13,9 @@ from referee.support import suggestions
 
 @command(Arena.check)
 def check(call: "Call[external.CheckResult]") -> int:
-    """Put an entrant through the protocol, and say what it got wrong.
+    """Test whether an entrant follows the referee's protocol.
 
-    No game is stored.
+    The entrant NAME, usually an outside program, plays a few games, and each mistake is reported. No game is stored.
 
     \b
     Example:
@@ -34,9 +34,10 @@ def _print_finding(event: Event) -> None:
 
 @command(Arena.join, has_json=False)
 def join(call: Call[None]) -> None:
-    """Play in a tournament elsewhere, as a remote entrant.
+    """Play as a remote entrant in a tournament that is hosted elsewhere.
 
-    MODEL is a checkpoint, or a built-in such as mcts-100. If you drop out, the same command goes on.
+    ENDPOINT is the address on which the tournament listens. MODEL is a checkpoint, or a built-in player such as
+    mcts-100. If you are disconnected, run the same command to rejoin.
 
     \b
     Examples:
@@ -49,9 +50,9 @@ def join(call: Call[None]) -> None:
 
 @command(Arena.keys)
 def keys(call: "Call[entrants.KeyFile]") -> None:
-    """Make the key that admits a remote entrant from another machine.
+    """Write the key file with which a remote entrant connects from another machine.
 
-    Give the file to that player alone. Making another revokes the first.
+    NAME is the remote entrant. Give the file only to that player. Writing a new key file revokes the previous one.
 
     \b
     Example:
@@ -61,14 +62,15 @@ def keys(call: "Call[entrants.KeyFile]") -> None:
     if file.revoked_earlier:
         print_note(f"The earlier key of {file.name} no longer works.")
     how = suggestions.command("join", "ENDPOINT", "MODEL", key=Path(file.path).name, db=None)
-    print_line(f"Wrote {file.path}. With it, {file.name} joins by {how}.")
+    print_line(f"Wrote {file.path}. To join with this key, {file.name} runs {how}.")
 
 
 @command(Arena.gateway)
 def gateway(call: "Call[external.GatewayResult]") -> None:
-    """Stand in for the reference engine's server.
+    """Act as the server for the two TCP clients of the reference engine, PathogenEngine.
 
-    Its two TCP clients play each other, unchanged. Games that are already saved are not played again.
+    The unmodified clients play each other, and their games are saved as SGF files. Games that are already saved are not
+    played again.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""Deriving a command's arguments and flags from the declarations of a function's parameters."""
+"""Conversion of a function's declared parameters into click arguments and flags."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterator
@@ -14,12 +14,15 @@ from players.option import Option
 
 
 def declared_parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
-    """All but the first, which is a method's `self` or a command's `Call`."""
+    """Return a function's parameters with `**options` expanded, omitting the first (`self`, or a command's `Call`)."""
     return list(signature_of(function).parameters.values())[1:]
 
 
 def click_parameters(function: Callable[..., object], without: Collection[str] = ()) -> Iterator[click.Parameter]:
-    """A positional parameter becomes an argument, and a keyword that is marked with `Option` becomes a flag."""
+    """Yield a click argument for each positional parameter, and a flag for each keyword marked with `Option`.
+
+    Python-only options, and the parameters named in `without`, are skipped.
+    """
     for parameter in declared_parameters(function):
         declaration = Declaration.of(parameter.annotation)
         option = declaration.mark(Option)
@@ -57,6 +60,7 @@ def _flag(parameter: inspect.Parameter, declaration: Declaration, option: Option
 
 
 def _help(parameter: inspect.Parameter, declaration: Declaration, option: Option) -> str:
+    """Return a flag's help text, with its default appended."""
     text = f"{option.help} Can be repeated." if declaration.is_repeatable else option.help
     default = option.if_absent or parameter.default
     if isinstance(default, bool) or default in (None, (), parameter.empty):
@@ -68,7 +72,10 @@ def _help(parameter: inspect.Parameter, declaration: Declaration, option: Option
 
 
 def _click_type(declaration: Declaration) -> Any:
-    """click only converts the text. The method checks the value, so that Python and the shell get one message."""
+    """Return the click type that parses an option's text.
+
+    Range checks are left to the method, so that Python and the command line give the same error message.
+    """
     if kind := declaration.mark(PathKind):
         if kind.can_be_game_id:
             return _game_source
@@ -81,7 +88,7 @@ def _click_type(declaration: Declaration) -> Any:
 
 
 def _metavar(declaration: Declaration) -> str | None:
-    """The word for an option's value in the help, or None to leave it to click."""
+    """Return the placeholder for an option's value in the help, or None to use click's default."""
     if kind := declaration.mark(PathKind):
         return None if kind.can_be_file else "DIR"
     if declaration.value_type is int:
@@ -91,5 +98,5 @@ def _metavar(declaration: Declaration) -> str | None:
 
 
 def _game_source(text: str) -> int | Path:
-    """A stored game's id, unless a file has that name."""
+    """Parse a game argument: digits are a stored game's id, unless a file has that name. Anything else is a path."""
     return int(text[:20]) if text.isascii() and text.isdigit() and not Path(text).is_file() else Path(text)

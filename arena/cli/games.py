@@ -1,4 +1,4 @@
-"""`games`, `export`, `import` and `verify`."""
+"""The commands `games`, `export`, `import` and `verify`."""
 
 from arena import columns, games as game_jobs
 from arena.base.text import plural
@@ -29,9 +29,10 @@ def games(call: "Call[list[game_jobs.GameInfo]]", *, format: Format = "table") -
 
 @command(Arena.export)
 def export(call: "Call[game_jobs.ExportResult]") -> None:
-    """Write games as SGF or training data, or an entrant's weights.
+    """Export games as SGF or training data, or export an entrant's weights.
 
-    DIR gets one SGF file for each game. A FILE that ends in .npz or .bin gets the rows that `selfplay` writes.
+    Given a folder DIR, it writes one SGF file for each game. Given a FILE that ends in .npz or .bin, it writes training
+    data in the same format as `arena selfplay`.
 
     \b
     Examples:
@@ -49,9 +50,9 @@ def export(call: "Call[game_jobs.ExportResult]") -> None:
 
 @command(Arena.import_games, name="import")
 def import_games(call: "Call[game_jobs.ImportResult]") -> None:
-    """Replay SGF records by the rules, and store them.
+    """Import SGF game records, checking each against the rules.
 
-    PATHS are files, folders or archives, whatever the extension. Importing a record twice adds nothing.
+    PATHS are files, folders or archives, with any extension. A record that is already stored is skipped.
 
     \b
     Example:
@@ -70,7 +71,7 @@ def import_games(call: "Call[game_jobs.ImportResult]") -> None:
 
 @command(Arena.verify)
 def verify(call: "Call[game_jobs.VerifyResult]") -> int:
-    """Check the stored weights, and replay every stored SGF by the rules.
+    """Check the stored weights against their checksums, and the stored games against the rules.
 
     \b
     Example:
@@ -81,5 +82,5 @@ def verify(call: "Call[game_jobs.VerifyResult]") -> int:
         print_error(problem.problem if problem.id is None else f"game {problem.id}: {problem.problem}")
     again = f", and played {plural(result.replayed, 'fixture')} again" if call.options["replay"] else ""
     problems = plural(len(result.problems), "problem")
-    print_line(f"Checked {plural(result.checked, 'game')} by the rules{again}: {problems}.")
+    print_line(f"Checked {plural(result.checked, 'game')} against the rules{again}: {problems}.")
     return int(bool(result.problems))

@@ -1,4 +1,4 @@
-"""`tournaments`, `rename`, `edit`, `remove`, `merge`, `clean` and `backup`."""
+"""The commands `tournaments`, `rename`, `edit`, `remove`, `merge`, `clean` and `backup`."""
 
 import sys
 
@@ -27,7 +27,7 @@ def tournaments(call: "Call[list[housekeeping.TournamentInfo]]", *, format: Form
 
 @command(Arena.rename)
 def rename(call: "Call[entrants.Renaming]") -> None:
-    """Rename an entrant or a tournament. Its games stay its own.
+    """Rename an entrant or a tournament from OLD to NEW. It keeps its games.
 
     \b
     Example:
@@ -36,14 +36,14 @@ def rename(call: "Call[entrants.Renaming]") -> None:
     result = call.run()
     print_line(f"Renamed the {result.kind} {result.old} to {result.new}, in {plural(result.games, 'game')}.")
     for before, after in result.also.items():
-        print_line(f"With it, {before} is now {after}.")
+        print_line(f"Also renamed {before} to {after}.")
 
 
 @command(Arena.edit)
 def edit(call: "Call[entrants.PlayerInfo | list[entrants.PlayerInfo]]") -> None:
-    """Set entrants' run, generation, step, parent, attributes, note and tags.
+    """Change entrants' training run, generation, step, parent, attributes, note or tags.
 
-    A NAME may be a pattern. Other commands take --run and --tag, to choose entrants.
+    Each NAME may be a glob pattern. Other commands can then select the entrants with --run and --tag.
 
     \b
     Examples:
@@ -63,9 +63,9 @@ def edit(call: "Call[entrants.PlayerInfo | list[entrants.PlayerInfo]]") -> None:
 
 @command(Arena.remove)
 def remove(call: "Call[housekeeping.Removal]") -> int:
-    """Remove an entrant or a tournament, with its games.
+    """Remove an entrant or a tournament, with all its games.
 
-    This cannot be undone. `arena retire` keeps an entrant's games.
+    NAME is the entrant. This cannot be undone. To stop an entrant from playing but keep its games, use `arena retire`.
 
     \b
     Examples:
@@ -77,7 +77,7 @@ def remove(call: "Call[housekeeping.Removal]") -> int:
         print("Remove it? [y/N] ", end="", file=sys.stderr, flush=True)
         if not (answer := sys.stdin.readline()):
             print_note("")
-            raise UsageError("nothing was removed, as nobody answered; --yes removes without asking")
+            raise UsageError("nothing was removed, as the question was not answered; --yes removes without asking")
         if answer.strip().lower() not in ("y", "yes"):
             print_note("Nothing was removed.")
             return 1
@@ -87,9 +87,10 @@ def remove(call: "Call[housekeeping.Removal]") -> int:
 
 @command(Arena.merge)
 def merge(call: "Call[housekeeping.MergeResult]") -> None:
-    """Bring in everything from another database.
+    """Copy the entrants, games and training runs of another database into this one.
 
-    OTHER.db.files must be beside it, for the weights. Neither is changed, and merging twice adds nothing.
+    The folder OTHER.db.files, which holds the weights, must be beside OTHER.db. Neither is changed, and merging a
+    second time adds nothing.
 
     \b
     Examples:
@@ -104,15 +105,15 @@ def merge(call: "Call[housekeeping.MergeResult]") -> None:
     print_line(f"Added {added or 'nothing'}{known}.")
     for kind, renamed in (("", result.entrant_names), ("tournament ", result.tournament_names)):
         for old, new in renamed.items():
-            print_line(f"Their {kind}{old} is {new} here.")
+            print_line(f"The other database's {kind}{old} is named {new} here.")
 
 
 @command(Arena.clean)
 def clean(call: "Call[housekeeping.Cleaning]") -> None:
-    """Show what takes the space, and remove what nothing needs.
+    """Show disk usage, and delete data that is not needed.
 
-    That is weights which no entrant has, logs over a week old, what a killed backup has left, and the room left by
-    removed games.
+    It deletes weights that no entrant uses, logs over a week old, and the leftovers of interrupted backups. It also
+    reclaims the space of removed games in the database file.
 
     \b
     Example:
@@ -123,7 +124,7 @@ def clean(call: "Call[housekeeping.Cleaning]") -> None:
         [each.what, each.files, size(each.bytes), size(each.removable_bytes) if each.removable_bytes else None]
         for each in result.usage
     ]
-    print_table(["What", "Files", "Size", "Freed" if result.removed else "Can go"], rows)
+    print_table(["What", "Files", "Size", "Freed" if result.removed else "Removable"], rows)
     print_line()
     verb = "Freed" if result.removed else "This would free"
     print_line(f"{verb} {size(result.freed)}." if result.freed else "Nothing to remove.")
@@ -134,10 +135,10 @@ def clean(call: "Call[housekeeping.Cleaning]") -> None:
 
 @command(Arena.backup)
 def backup(call: "Call[housekeeping.BackupResult]") -> None:
-    """Copy the database and its weights, even during a run.
+    """Copy the database and its weights, even while games or training are running.
 
-    FILE is a whole database, and FILE.files beside it gets the weights. Use it with --db FILE. It holds no
-    secrets, so it can be handed to others.
+    FILE is a complete database, which you can use with --db FILE. The weights go to the folder FILE.files. Unless you
+    give --with-secrets, the copy holds no secrets, so it is safe to share.
 
     \b
     Example:

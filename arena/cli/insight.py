@@ -1,4 +1,4 @@
-"""`inspect` and `diagnose`."""
+"""The commands `inspect` and `diagnose`."""
 
 from typing import Annotated
 
@@ -18,15 +18,15 @@ from referee.support.suggestions import suggestion
 from referee.types import letters
 
 _MAX_SUMMARIES = 3
-"""Of more networks than this, only the regressions and the last get a sentence."""
+"""If `diagnose` has more networks than this, it prints a summary only for the last one and for regressions."""
 
 
 @command(Arena.inspect)
 def inspect(call: "Call[insight.Inspection]", last: Annotated[GameSource | None, Option(metavar="")] = None) -> None:
-    """Show what a network thinks of a position.
+    """Show a network's evaluation of one position.
 
-    It gives the network's own value and priors, and the visits, values and main line of its search. Give two names
-    to see them side by side.
+    NAME is the network, and ID or FILE is a stored game or an SGF file. The output has the network's value and priors,
+    and the visit counts, values and main line of its search. Give two names to compare two networks.
 
     \b
     Examples:
@@ -69,10 +69,10 @@ def _print_actions(views: "list[insight.Inspection]") -> None:
 
 @command(Arena.diagnose)
 def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
-    """Find what a network has got wrong, in seconds and with no games.
+    """Find a network's weak points in seconds, without playing games.
 
-    It measures the value, the prior and the search on fixed positions with known results. That explains a rating, and
-    is not one.
+    It measures the value head, the policy prior and the search of the networks NAMES on fixed positions with known
+    results. The figures help to explain a rating, but do not replace one.
 
     \b
     Examples:
@@ -82,8 +82,8 @@ def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
     found = call.run()
     print_results(found, columns.DIAGNOSES, "table")
     print_line()
-    print_line("Wins and Defences are the proven ones that it finds with its prior alone, and then with its search.")
-    print_line("Illegal is its prior's weight on illegal actions, which play masks.")
+    print_line("Wins and Defences are the shares of puzzles solved: first by the prior alone, then with search.")
+    print_line("Illegal is the prior's probability mass on illegal actions, which are masked during play.")
     if len(found) == 1:
         _print_details(found[0])
     print_line()
@@ -99,7 +99,7 @@ def _print_details(found: "insight.Diagnosis") -> None:
     rows = [[title, f"{each.value_error:.2f}", f"{each.calibration:.1%}"] for title, each in parts.items()]
     print_table(["Positions", "Value error", "Calibration"], rows)
     print_line()
-    print_line("Its worst values:")
+    print_line("Positions with the largest value errors:")
     for each in found.worst:
         look = suggestion("inspect", found.name, each.game, ply=each.ply)
         print_line(f"  {each.value:+.2f} where the side to move {'won ' if each.result > 0 else 'lost'}  {look}")

@@ -1,4 +1,4 @@
-"""Printing a match's result."""
+"""The text output of `arena match`."""
 
 from arena.base.text import milliseconds, percent, plural, roughly
 from arena.cli.output import print_line
@@ -28,7 +28,7 @@ def print_match(result: MatchResult) -> None:
     ]
     print_table(["Name", "Side", "Score", "Mean turns to win"], rows)
     counts = {
-        "Identical games count once; repeats": result.repeats,
+        "Repeated games (identical games count once)": result.repeats,
         "Decided by forfeit": result.forfeits,
         "Void and not counted": result.voids,
     }
@@ -42,6 +42,7 @@ def print_match(result: MatchResult) -> None:
 
 
 def _figures(result: MatchResult) -> dict[str, str]:
+    """Return the lines of a match's summary, keyed by their labels."""
     pair_scores = zip(_PAIR_SCORES, result.pentanomial, strict=True)
     figures = {
         "Score": _score(result),
@@ -65,7 +66,7 @@ def _verdict(result: MatchResult) -> str:
         return f"{result.verdict}; {first} leads through forfeits by {second}, which do not show that it is better"
     if result.too_few_starts:
         starts = plural(result.starts, "starting position")
-        return f"{result.verdict}; the pairs from one position count as one, and {starts} cannot decide it: give more"
+        return f"{result.verdict}; pairs from the same position count as one, and {starts} cannot decide it: give more"
     if result.verdict == "undecided" and not result.sprt:
         return f"{result.verdict}; to play on until it is decided, run `{result.sequential_test_command()}`"
     if result.pairs_needed:
@@ -74,6 +75,7 @@ def _verdict(result: MatchResult) -> str:
 
 
 def _uncounted(result: MatchResult) -> str:
+    """Return the sentence that explains why some stored games are not part of the match's result."""
     is_decided_test = result.sprt and result.verdict != "undecided"
     after = "the verdict" if is_decided_test else "a pair that is unfinished"
     table = command("elo")
@@ -83,7 +85,9 @@ def _uncounted(result: MatchResult) -> str:
 def _score(result: MatchResult) -> str:
     if result.score_elo is None:
         return percent(result.score)
-    return f"{percent(result.score)}, or {round(result.score_elo):+} in plain Elo, which ignores the sides"
+    return (
+        f"{percent(result.score)}, or {round(result.score_elo):+} in plain Elo, which ignores either side's advantage"
+    )
 
 
 def _elo(result: MatchResult) -> str:
@@ -93,7 +97,7 @@ def _elo(result: MatchResult) -> str:
     if result.bound == "upper":
         return f"at most {result.high:+.0f} (95%); {second} won every game, so there is no lower limit"
     side = "Doctor" if result.doctor_advantage >= 0 else "Plague"
-    worth = f"fitted with playing {side} worth {abs(result.doctor_advantage):.0f}"
+    worth = f"allowing for an advantage of {abs(result.doctor_advantage):.0f} to {side}"
     return f"{result.elo:+.0f} (95%: {result.low:+.0f} to {result.high:+.0f}), {worth}"
 
 

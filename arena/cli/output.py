@@ -1,4 +1,4 @@
-"""Printing. Results go to standard output, and all else to standard error."""
+"""Helpers for printing. Results go to standard output, and notes, warnings and errors go to standard error."""
 
 import json
 import logging
@@ -33,7 +33,7 @@ def print_error(text: object) -> None:
 
 
 class _DebugHandler(logging.Handler):
-    """Prints what is logged at the debug level. Anything more serious is an event too, and is printed as that."""
+    """A logging handler that prints only DEBUG records. Records at higher levels are already printed as events."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno == logging.DEBUG:
@@ -45,6 +45,7 @@ _DEBUG_HANDLER = _DebugHandler()
 
 
 def _set_debugging(context: click.Context, _option: click.Parameter, is_on: bool) -> None:
+    """Handle `--debug`. Its absence on a subcommand does not cancel a `--debug` given before the subcommand."""
     logger = logging.getLogger("arena")
     if is_on:
         logger.addHandler(_DEBUG_HANDLER)
@@ -58,5 +59,5 @@ debug_option = click.option(
     is_flag=True,
     expose_value=False,
     callback=_set_debugging,
-    help="Show tracebacks, the workers' and the referee's too.",
+    help="Show tracebacks, including those of the worker and referee processes.",
 )

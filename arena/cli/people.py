@@ -1,4 +1,4 @@
-"""`play` and `show`."""
+"""The commands `play` and `show`, which draw the board in the terminal."""
 
 import sys
 from contextlib import AbstractContextManager
@@ -27,11 +27,15 @@ def is_terminal() -> bool:
 def play(
     call: "Call[AbstractContextManager[human.HumanGame]]",
     *,
-    mode: Annotated[Literal["cursor", "pick"], Option("How you choose; `m` switches.")] = "cursor",
+    mode: Annotated[
+        Literal["cursor", "pick"],
+        Option("Input mode: move a cursor over the board, or pick from a list. The `m` key switches mode."),
+    ] = "cursor",
 ) -> None:
     """Play a game in the terminal.
 
-    OPPONENT is any entrant, by default starter, or `human` for a second person. Each turn is saved.
+    OPPONENT is any entrant (by default the built-in network starter), or `human` for a second person. The game is saved
+    after every turn.
 
     \b
     Examples:
@@ -50,7 +54,7 @@ def play(
         elif game.outcome:
             print_line(f"Game over: {game.outcome}. {suggestions.command('show', game.id)} steps through it.")
         else:
-            print_line(f"Saved as game {game.id}. {suggestions.command('play', load=game.id)} goes on with it.")
+            print_line(f"Saved as game {game.id}. {suggestions.command('play', load=game.id)} resumes it.")
         if not app.wants_rematch:
             return
         for_a_rematch = {"side": game.side.other, "load": None, "name": game.names[game.side]}
@@ -62,12 +66,14 @@ def show(
     call: Call[Record],
     *,
     final: Annotated[bool, Option("Only print the final position, even in a terminal.")] = False,
-    sgf: Annotated[bool, Option("Print the record instead.")] = False,
-    analyse: Annotated[bool, Option("Analyse it first, and show that too.", other_flag="--analyze")] = False,
+    sgf: Annotated[bool, Option("Print the game's SGF record instead of the board.")] = False,
+    analyse: Annotated[bool, Option("Analyse the game, and show the analysis too.", other_flag="--analyze")] = False,
     with_: Analyst = ANALYST,
     trust: Trust = False,
 ) -> None:
-    """Print a game's final position, or step through it in a terminal.
+    """Print a game's final position, or step through the game in a terminal.
+
+    ID is a stored game's id, and FILE is an SGF file.
 
     \b
     Examples:

@@ -1,4 +1,4 @@
-"""`rate`, `tournament`, `match` and `watch`."""
+"""The commands `rate`, `tournament`, `match` and `watch`."""
 
 from typing import Annotated
 
@@ -22,11 +22,13 @@ _GATE_STATUS = {"better": 0, "not-better": 3, "undecided": 4}
 
 @command(Arena.rate)
 def rate(call: Call[TournamentResult | Estimate]) -> int:
-    """Play the games that the Elo table still needs, and show it.
+    """Play games until the Elo ratings are precise enough, and show them.
 
-    With no NAMES, it rates every entrant that is not retired. All stored games count, so after another
-    `arena register` it plays only what the newcomer needs. The exit status is 1 if an interval stays too wide, unless
-    that is because its entrant wins or loses nearly every game.
+    NAMES are the entrants to rate, and may be glob patterns. With none, every entrant that is not retired is rated. All
+    stored games count, so after another `arena register` it plays only the games that the new entrant needs.
+
+    The exit status is 1 if a confidence interval stays wider than --error, unless that is because the entrant wins or
+    loses nearly every game.
 
     \b
     Examples:
@@ -42,16 +44,19 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
         print_ratings(call.arena.elo())
     unfinished = [name for name, why in (result.unreached or {}).items() if not why.is_sweep]
     if unfinished and not result.withdrawn:
-        print_error(f"{listed(unfinished, 6)} could not be rated within the error, for the reason given above")
+        print_error(
+            f"{listed(unfinished, 6)} could not be rated to the requested precision, for the reason given above"
+        )
         return 1
     return _status(result)
 
 
 @command(Arena.tournament)
 def tournament(call: Call[TournamentResult | Estimate]) -> int:
-    """Play a round-robin, or the games that it still lacks.
+    """Play a round-robin tournament, skipping the games that it has already stored.
 
-    With no NAMES: every registered entrant that is not retired, with random and mcts-100.
+    NAMES are the entrants, and may be glob patterns. With none, every registered entrant that is not retired plays,
+    along with the built-in players random and mcts-100.
 
     \b
     Examples:
@@ -70,7 +75,7 @@ def tournament(call: Call[TournamentResult | Estimate]) -> int:
         result = call.run(on_event=on_event)
     except KeyboardInterrupt as stop:
         if has_started:
-            stop.add_note(f"What was finished is stored. Run the same command to go on, or: {_resuming(call)}")
+            stop.add_note(f"The finished games are stored. To resume, run the same command, or: {_resuming(call)}")
         raise
     if isinstance(result, Estimate):
         return _print_estimate(result)
@@ -83,7 +88,7 @@ def tournament(call: Call[TournamentResult | Estimate]) -> int:
 
 
 def _resuming(call: Call[TournamentResult | Estimate]) -> str:
-    """The command that goes on with this tournament."""
+    """Return the command line that resumes this tournament."""
     kept = {name: call.options[name] for name in ("name", "listen", "cluster", "curve") if call.options[name]}
     return suggestions.suggestion("tournament", resume=True, **kept)
 
@@ -92,9 +97,11 @@ def _resuming(call: Call[TournamentResult | Estimate]) -> str:
 def match(
     call: Call[MatchResult | Estimate],
     *,
-    gate: Annotated[bool, Option("Exit with 0 for `better`, 3 for `not-better` and 4 for `undecided`.")] = False,
+    gate: Annotated[
+        bool, Option("Set the exit status by the verdict: 0 for `better`, 3 for `not-better` and 4 for `undecided`.")
+    ] = False,
 ) -> int:
-    """Find out whether A is better than B.
+    """Play a match to find out whether entrant A is stronger than B.
 
     \b
     Examples:
@@ -113,9 +120,9 @@ def match(
 
 @command(Arena.watch)
 def watch(call: Call[object]) -> int:
-    """Register and rate each checkpoint that appears in DIR.
+    """Register and rate each checkpoint that appears in the folder DIR.
 
-    Each is rated as by `arena rate`.
+    The ratings are computed as by `arena rate`. It runs until Ctrl-C, unless you give --once.
 
     \b
     Example:
@@ -156,6 +163,7 @@ def _summary(result: TournamentResult) -> str:
 
 
 def _status(result: TournamentResult) -> int:
+    """Return the exit status: 1 if an entrant was withdrawn, which is also printed as an error, and otherwise 0."""
     if result.withdrawn:
         print_error(f"not every game was played, as {listed(result.withdrawn)} had to be withdrawn")
     return int(bool(result.withdrawn))

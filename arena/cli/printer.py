@@ -1,4 +1,4 @@
-"""Printing a job's events as they come."""
+"""The event handler that prints a job's notices, faults and tournament announcements."""
 
 import logging
 
@@ -10,7 +10,11 @@ from arena.scheduler.events import TournamentStarted
 
 
 class EventPrinter:
-    """The event handler of every command. `errors` counts the inputs that were refused, for the exit status."""
+    """The event handler that every command uses.
+
+    Attributes:
+        errors: The number of error notices so far, each for a rejected input. Any makes the exit status 1.
+    """
 
     def __init__(self) -> None:
         self.errors = 0

@@ -1,4 +1,4 @@
-"""`elo`, `generations`, `report` and `serve`."""
+"""The commands `elo`, `generations`, `report` and `serve`."""
 
 from arena import columns, ratings, web
 from arena.cli.calling import Call, command
@@ -11,7 +11,7 @@ from referee.support.compile_cache import before_compiling
 
 @command(Arena.elo)
 def elo(call: "Call[ratings.EloTable]", *, format: Format = "table") -> None:
-    """Show the Elo table, with 95% intervals.
+    """Show the Elo ratings, with 95% confidence intervals.
 
     \b
     Examples:
@@ -33,9 +33,10 @@ def elo(call: "Call[ratings.EloTable]", *, format: Format = "table") -> None:
 
 @command(Arena.generations)
 def generations(call: "Call[ratings.Generations]", *, format: Format = "table") -> None:
-    """Say whether each generation is better, and which run is best.
+    """Show whether each generation improved, and which training run is best.
 
-    It reads the games that `arena rate` has played. RUNS may be patterns.
+    It uses the stored games, such as those of `arena rate`, and plays none. RUNS are names or glob patterns of training
+    runs; with none, all are shown.
 
     \b
     Examples:
@@ -62,7 +63,7 @@ def generations(call: "Call[ratings.Generations]", *, format: Format = "table") 
 
 @command(Arena.report)
 def report(call: "Call[web.ReportResult]") -> None:
-    """Write one HTML page with ratings, charts and a game viewer.
+    """Write a self-contained HTML page with ratings, charts and a game viewer.
 
     The page works offline, and stays under 5 MB.
 
@@ -76,17 +77,18 @@ def report(call: "Call[web.ReportResult]") -> None:
 
 @command(Arena.serve, has_json=False)
 def serve(call: "Call[web.WebServer]") -> None:
-    """Follow the league, study games and play, in a browser.
+    """Start a web interface for viewing ratings and games, and for playing.
 
-    It prints its address, with the token that every visitor needs, and serves until Ctrl-C. It needs no network.
+    It prints its URL, which includes the access token that every visitor needs, and runs until Ctrl-C. It needs no
+    internet connection.
 
     \b
     Example:
       arena serve
     """
-    before_compiling.clear()  # The pages say that they are waiting.
+    before_compiling.clear()  # Print no note about compiling, since the pages show their own.
     with call.run(wait=False) as server:
         print_line(server.url)
-        limits = " Others can reach it, so it is read-only." if server.is_read_only else ""
-        print_note(f"Serving {call.arena.path.name}.{limits} Ctrl-C stops.")
+        limits = " Other machines can reach it, so it is read-only." if server.is_read_only else ""
+        print_note(f"Serving {call.arena.path.name}.{limits} Press Ctrl-C to stop.")
         server.wait()

@@ -1,4 +1,4 @@
-"""`setups generate`, `openings`, `evaluate`, `train` and `predict`."""
+"""The `setups` commands: `generate`, `openings`, `evaluate`, `train` and `predict`."""
 
 import click
 
@@ -12,7 +12,7 @@ from arena.cli.tables import Format, print_results
 
 @click.group()
 def setups() -> None:
-    """Make set-ups, and find out which are fair.
+    """Generate set-ups (starting positions), and measure how fair they are.
 
     \b
     Example:
@@ -37,7 +37,7 @@ def generate(call: "Call[setup_jobs.GeneratedSetups]") -> None:
 
 @command(SetupTools.openings, group=setups)
 def openings(call: "Call[setup_jobs.OpeningBook]") -> None:
-    """Make a book of openings that are even at an entrant's strength.
+    """Make a book of openings in which both sides have even chances, for given entrants.
 
     \b
     Example:
@@ -51,6 +51,8 @@ def openings(call: "Call[setup_jobs.OpeningBook]") -> None:
 @command(SetupTools.evaluate, group=setups)
 def evaluate(call: "Call[list[setup_jobs.SetupEvaluation]]", *, format: Format = "table") -> None:
     """Measure Doctor's win rate and the game length on each set-up.
+
+    PATHS are SGF files of set-ups, or folders of them.
 
     \b
     Examples:
@@ -67,15 +69,18 @@ def evaluate(call: "Call[list[setup_jobs.SetupEvaluation]]", *, format: Format =
 def train(call: "Call[setup_jobs.PredictorQuality]") -> None:
     """Train a network to predict Doctor's win rate from the set-up.
 
-    DATASETS come from `arena setups evaluate --out`. With none, it labels set-ups by random playouts itself.
+    DATASETS are CSV files from `arena setups evaluate --out`. With none, it first labels random set-ups by random
+    playouts.
 
     \b
     Example:
       arena setups train --minutes 10
     """
     quality = call.run()
-    print_line(f"Wrote {call.options['out']}, for play by {quality.player}, from {plural(quality.setups, 'set-up')}.")
-    print_line(f"Root mean square error on {quality.held_out:,} held-out set-ups, in points of win rate:")
+    print_line(
+        f"Wrote {call.options['out']}, trained on games by {quality.player} on {plural(quality.setups, 'set-up')}."
+    )
+    print_line(f"Root mean square error on {quality.held_out:,} held-out set-ups, in percentage points of win rate:")
     errors = {
         "the network": quality.error,
         "always guessing the mean": quality.mean_error,
@@ -88,7 +93,9 @@ def train(call: "Call[setup_jobs.PredictorQuality]") -> None:
 
 @command(SetupTools.predict, group=setups)
 def predict(call: "Call[list[setup_jobs.SetupPrediction]]", *, format: Format = "table") -> None:
-    """Predict Doctor's win rate on each set-up.
+    """Predict Doctor's win rate on each set-up, with a network from `arena setups train`.
+
+    PATHS are SGF files of set-ups, or folders of them.
 
     \b
     Example:

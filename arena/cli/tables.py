@@ -1,4 +1,4 @@
-"""Tables as aligned text, Markdown or CSV. Whatever a cell holds, it stays text."""
+"""Printing of tables as aligned text, Markdown or CSV. Cells are escaped, so they never act as markup or formulas."""
 
 import csv
 import re
@@ -16,16 +16,16 @@ from players.option import Option
 from records.files.writing import printable
 
 R = TypeVar("R", bound=Result)
-Format = Annotated[Literal["table", "md", "csv", "json"], Option("How to print it.")]
+Format = Annotated[Literal["table", "md", "csv", "json"], Option("Output format.")]
 
 _FIGURE = re.compile(r"[±≥≤]?[-+]?[0-9][0-9.,]*%?")
 _SPACED = tabulate.DataRow("", "  ", "")
 _PLAIN = tabulate.TableFormat(None, tabulate.Line("", "─", "  ", ""), None, None, _SPACED, _SPACED, 0, None)
-tabulate.MIN_PADDING = 0  # Columns as narrow as their headers, so that the Elo table fits 80 characters.
+tabulate.MIN_PADDING = 0  # Add no padding to the headers, so that the Elo table fits 80 characters.
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], format: Format = "table") -> None:
-    """Nothing is cut or wrapped, however narrow the terminal, so that output can be piped."""
+    """Print a table. Cells are never truncated or wrapped to fit the terminal, so the output can be piped."""
     if format == "csv":
         safe = ([for_spreadsheet(cell) if isinstance(cell, str) else cell for cell in row] for row in (headers, *rows))
         csv.writer(sys.stdout, lineterminator="\n").writerows(safe)
@@ -42,7 +42,14 @@ def print_table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], format: 
 
 
 def print_results(results: Sequence[R], columns: Sequence[Column[R]], format: Format, empty: str = "") -> None:
-    """A table shows the `columns` of each result, and CSV has every key. `empty` is said if there are no results."""
+    """Print a list of results as a table.
+
+    Args:
+        results: The rows.
+        columns: The columns for the formats `table` and `md`. CSV has every field of a result instead.
+        format: The output format. For `json` nothing is printed, since `@command` prints the JSON.
+        empty: The note to print if there are no results.
+    """
     if format == "json":
         return
     if not results:

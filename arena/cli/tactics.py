@@ -1,4 +1,4 @@
-"""`analyse` and `puzzles`."""
+"""The commands `analyse` and `puzzles`."""
 
 from typing import Annotated
 
@@ -22,9 +22,12 @@ from referee.support import suggestions
 
 @command(Arena.analyse)
 def analyse(call: Call[Analysis | MistakeRates]) -> None:
-    """Find a game's mistakes, or how often an entrant makes each kind.
+    """Find the mistakes in a game, or measure mistake rates over many games.
 
-    It is also spelt `analyze`. `arena show ID --analyse` steps through the same analysis.
+    ID is a stored game's id, and FILE is an SGF file. With neither, it analyses the stored games that match the
+    filters.
+
+    The command is also spelt `analyze`. `arena show ID --analyse` steps through the same analysis.
 
     \b
     Examples:
@@ -47,7 +50,7 @@ def analyse(call: Call[Analysis | MistakeRates]) -> None:
 
 @click.group()
 def puzzles() -> None:
-    """Score entrants on proven wins and defences.
+    """Score entrants on puzzles: positions with a proven forced win or defence.
 
     \b
     Example:
@@ -57,12 +60,14 @@ def puzzles() -> None:
 
 @command(PuzzleTools.run, group=puzzles)
 def run(
-    call: Call[list[PuzzleScore]], *, failed: Annotated[Whole, Option("How many failed puzzles to list for each.")] = 3
+    call: Call[list[PuzzleScore]],
+    *,
+    failed: Annotated[Whole, Option("Number of failed puzzles to list for each entrant.")] = 3,
 ) -> None:
-    """Show the share of the puzzles that each entrant solves.
+    """Show the share of the puzzles that each entrant in NAMES solves.
 
-    Any turn that keeps the proven result counts. No game is stored and no rating changes, but `arena players`
-    shows the score.
+    Any turn that preserves the proven result counts as a solution. No game is stored and no rating changes, but `arena
+    players` shows the score on the built-in suite.
 
     \b
     Example:
@@ -81,12 +86,12 @@ def run(
     if failed and call.options["suite"] is None:
         print_line()
         inspect = suggestions.command("inspect", "NAME", "puzzle:N")
-        print_line(f"{inspect} shows what a network thinks of one. --failed lists more.")
+        print_line(f"{inspect} shows a network's evaluation of a puzzle. --failed lists more.")
 
 
-def _print_failures(who: str, puzzles: list[FailedPuzzle], most: int) -> None:
+def _print_failures(subject: str, puzzles: list[FailedPuzzle], most: int) -> None:
     print_line()
-    print_line(f"{who} {plural(len(puzzles), 'puzzle')}{', the easiest first:' if puzzles else '.'}")
+    print_line(f"{subject} {plural(len(puzzles), 'puzzle')}{', the easiest first:' if puzzles else '.'}")
     if puzzles:
         rows: list[list[Cell]] = [[each.puzzle, each.task, each.played, each.solution] for each in puzzles[:most]]
         print_table(["Puzzle", "Task", "It played", "A solution"], rows)
@@ -104,7 +109,7 @@ def _score_columns(score: PuzzleScore) -> dict[str, str]:
 
 @command(PuzzleTools.make, group=puzzles)
 def make(call: Call[PuzzleSuite]) -> None:
-    """Mine a suite of puzzles from fresh or stored games.
+    """Generate a suite of puzzles from newly played or stored games.
 
     \b
     Examples:

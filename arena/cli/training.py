@@ -1,4 +1,4 @@
-"""`train`, `selfplay`, `runs` and `demo`."""
+"""The commands `train`, `selfplay`, `runs` and `demo`."""
 
 import math
 from functools import partial
@@ -21,7 +21,8 @@ from referee.support import suggestions
 def train(call: "Call[training.TrainResult]") -> None:
     """Train a network, and rate each generation.
 
-    The same command resumes a run that was stopped. To go further, raise --minutes or --generations.
+    Repeat the same command to resume a training run that was stopped. To train further, raise --minutes or
+    --generations.
 
     \b
     Examples:
@@ -36,17 +37,22 @@ def train(call: "Call[training.TrainResult]") -> None:
         print_line()
         print_line(_conclusion(run.leaders, call.options["error"]))
     if not run.added:
-        print_note(f"The run {run.name!r} is that far already; raise --minutes or --generations to go further.")
+        print_note(
+            f"The run {run.name!r} has already reached its target; raise --minutes or --generations to train further."
+        )
 
 
 def _conclusion(leaders: Leaders, aim: float) -> str:
+    """Return the sentences that say which generation is best. `aim` is the target error of the ratings, in Elo."""
     top, *rivals = leaders.contenders
     sentences = [] if leaders.error is None else [f"Every generation is rated to ±{math.ceil(leaders.error)}."]
     if leaders.best:
         sentences.append(f"{top} is the best.")
     elif rivals:
         closer = ratings.command_to_halve(min(aim, leaders.error or aim), leaders.contenders)
-        sentences.append(f"{top} leads, but the games cannot tell it from {listed(rivals)}. {closer} looks closer.")
+        sentences.append(
+            f"{top} leads, but not significantly over {listed(rivals)}. To narrow the intervals, run {closer}."
+        )
     return " ".join(sentences)
 
 
@@ -63,7 +69,7 @@ def _print_generation(arena: Arena, event: Event) -> None:
 def selfplay(call: "Call[training.SelfPlayData]") -> None:
     """Write an entrant's games against itself as training data.
 
-    NAME is a network, mcts-N, alphabeta-N or expert. If it is stopped, the same command goes on.
+    NAME is a network, mcts-N, alphabeta-N or expert. If the command is stopped, repeat it to resume.
 
     \b
     Example:
@@ -76,6 +82,8 @@ def selfplay(call: "Call[training.SelfPlayData]") -> None:
 @command(Arena.runs)
 def runs(call: Call[list[RunSummary]], *, format: Format = "table") -> None:
     """Compare training runs side by side.
+
+    NAMES are training runs from `arena train`. With none, all are shown.
 
     \b
     Example:
@@ -91,6 +99,7 @@ def runs(call: Call[list[RunSummary]], *, format: Format = "table") -> None:
 
 
 def _run_column(run: RunSummary) -> dict[str, str | None]:
+    """Return one training run's column of the comparison table, keyed by row label."""
     column = {key.replace("_", " "): _setting(value) for key, value in run.settings.items()}
     column |= {key: f"{getattr(run, key):,}" for key in ("parameters", "generations", "games", "steps")}
     column["time"] = duration(run.seconds)
@@ -108,9 +117,9 @@ def _setting(value: object) -> str | None:
 
 @command(Arena.demo, default_db="arena-demo/arena.db")
 def demo(call: "Call[ratings.EloTable]") -> None:
-    """With no network yet: train a few small generations, and rate them.
+    """Try the arena without a network: train a few small ones and rate them.
 
-    It takes a minute or two on two cores, and keeps to a database of its own.
+    It takes a minute or two on two cores, and uses a separate database by default.
 
     \b
     Example:
