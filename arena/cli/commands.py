@@ -23,17 +23,15 @@ class Listing(NamedTuple):
 
 SECTIONS = {
     "Start here": {
-        "register": Listing("entrants:register", "Add checkpoints or outside programs as entrants (rated players)."),
-        "rate": Listing("playing:rate", "Play games until the Elo ratings are precise enough, and show them."),
-        "generations": Listing(
-            "ratings:generations", "Show whether each generation improved, and which training run is best."
-        ),
+        "register": Listing("entrants:register", "Add checkpoints or programs as entrants (rated players)."),
+        "rate": Listing("playing:rate", "Play games until the Elo ratings are precise, and show them."),
+        "generations": Listing("ratings:generations", "Show whether each generation improved, and which run is best."),
         "diagnose": Listing("insight:diagnose", "Find a network's weak points in seconds, without playing games."),
         "match": Listing("playing:match", "Play a match to find out whether entrant A is stronger than B."),
         "elo": Listing("ratings:elo", "Show the Elo ratings, with 95% confidence intervals."),
-        "serve": Listing("ratings:serve", "Start a web interface for viewing ratings and games, and for playing."),
+        "serve": Listing("ratings:serve", "Browse ratings and games, and play, in a web browser."),
         "train": Listing("training:train", "Train a network, and rate each generation."),
-        "demo": Listing("training:demo", "Try the arena without a network: train a few small ones and rate them."),
+        "demo": Listing("training:demo", "Try the arena: train a few small networks, and rate them."),
     },
     "Entrants": {
         "players": Listing("entrants:players"),

@@ -20,7 +20,7 @@ from referee.support import suggestions
 
 @command(Arena.register, without=["model"])
 def register(call: Call[Registration], *paths: StrPath) -> None:
-    """Add checkpoints or outside programs as entrants (rated players).
+    """Add checkpoints or programs as entrants (rated players).
 
     PATHS are checkpoint files, or folders of them. The weights are copied to a folder beside the database, and no code
     in a checkpoint is run unless you give --trust. Instead of PATHS, you can give one of --command, --remote, --tcp, or

@@ -29,7 +29,7 @@ def play(
     *,
     mode: Annotated[
         Literal["cursor", "pick"],
-        Option("Input mode: move a cursor over the board, or pick from a list. The `m` key switches mode."),
+        Option("Input mode: move a free cursor, or pick among the legal choices. The `m` key switches."),
     ] = "cursor",
 ) -> None:
     """Play a game in the terminal.

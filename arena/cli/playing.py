@@ -22,7 +22,7 @@ _GATE_STATUS = {"better": 0, "not-better": 3, "undecided": 4}
 
 @command(Arena.rate)
 def rate(call: Call[TournamentResult | Estimate]) -> int:
-    """Play games until the Elo ratings are precise enough, and show them.
+    """Play games until the Elo ratings are precise, and show them.
 
     NAMES are the entrants to rate, and may be glob patterns. With none, every entrant that is not retired is rated. All
     stored games count, so after another `arena register` it plays only the games that the new entrant needs.

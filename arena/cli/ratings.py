@@ -33,7 +33,7 @@ def elo(call: "Call[ratings.EloTable]", *, format: Format = "table") -> None:
 
 @command(Arena.generations)
 def generations(call: "Call[ratings.Generations]", *, format: Format = "table") -> None:
-    """Show whether each generation improved, and which training run is best.
+    """Show whether each generation improved, and which run is best.
 
     It uses the stored games, such as those of `arena rate`, and plays none. RUNS are names or glob patterns of training
     runs; with none, all are shown.
@@ -77,7 +77,7 @@ def report(call: "Call[web.ReportResult]") -> None:
 
 @command(Arena.serve, has_json=False)
 def serve(call: "Call[web.WebServer]") -> None:
-    """Start a web interface for viewing ratings and games, and for playing.
+    """Browse ratings and games, and play, in a web browser.
 
     It prints its URL, which includes the access token that every visitor needs, and runs until Ctrl-C. It needs no
     internet connection.

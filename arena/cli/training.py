@@ -117,7 +117,7 @@ def _setting(value: object) -> str | None:
 
 @command(Arena.demo, default_db="arena-demo/arena.db")
 def demo(call: "Call[ratings.EloTable]") -> None:
-    """Try the arena without a network: train a few small ones and rate them.
+    """Try the arena: train a few small networks, and rate them.
 
     It takes a minute or two on two cores, and uses a separate database by default.
 
