@@ -1,4 +1,4 @@
-"""`bench`."""
+"""The `bench` command."""
 
 from typing import Annotated
 
@@ -12,10 +12,13 @@ from players.option import Option
 
 
 @command(Arena.bench)
-def bench(call: Call[object], *, list_: Annotated[bool, Option("Name the rows, and measure nothing.")] = False) -> None:
-    """Measure this machine: playouts, the bus and networks.
+def bench(
+    call: Call[object], *, list_: Annotated[bool, Option("List the benchmarks without running any.")] = False
+) -> None:
+    """Run performance benchmarks on this machine.
 
-    With no ROWS, all of the usual ones. It plays in a temporary database and leaves yours alone.
+    ROWS are the names of the benchmarks, which --list shows. With none, the default set runs. The benchmarks use a
+    temporary database, and do not touch yours.
 
     \b
     Examples:
@@ -24,7 +27,7 @@ def bench(call: Call[object], *, list_: Annotated[bool, Option("Name the rows, a
     """
     if list_:
         rows = [[name, "yes" if row in benchmarks.USUAL else "", row.__doc__] for name, row in benchmarks.ROWS.items()]
-        print_table(["Row", "Usual", "Measures"], rows)
+        print_table(["Row", "Default", "Measures"], rows)
     else:
         call.run(on_event=_print_figure)
 
@@ -33,4 +36,4 @@ def _print_figure(event: Event) -> None:
     if isinstance(event, benchmarks.Measured):
         figure = event.figure
         value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
-        print_line(f"{figure.work:56} {value:>8} {figure.unit}")
+        print_line(f"{figure.work:64} {value:>8} {figure.unit}")
