@@ -105,11 +105,13 @@ class Store:
         self.execute("SAVEPOINT block")
         try:
             yield
-        except Exception:
-            if self.db.conn.in_transaction:  # Some errors of SQLite's end the whole transaction.
+        except BaseException:
+            if self.db.conn.in_transaction:  # Some SQLite errors end the whole transaction, with its savepoints.
                 self.execute("ROLLBACK TO block")
             raise
-        self.execute("RELEASE block")
+        finally:
+            if self.db.conn.in_transaction:  # `ROLLBACK TO` leaves the savepoint open.
+                self.execute("RELEASE block")
 
     def check_in_place(self) -> None:
         """Raise if the file has been moved, replaced or deleted. SQLite would go on writing without a word."""

@@ -1,11 +1,11 @@
 """The database's format, as the migrations that build it. Never edit one that is released: add the next."""
 
 import re
+from itertools import count
 
 import msgspec
 from sqlite_utils import Database, Migrations
 
-from records import naming
 from records.db.migrations import paths as schema_paths
 from records.db.migrations.identities import identify_entrants, identify_games
 from records.db.migrations.runs import unify_runs
@@ -262,7 +262,8 @@ def m013_people_with_a_built_ins_name(db: Database) -> None:
     taken = {name for (name,) in db.execute("SELECT name FROM entrants")}
     for person, name in db.execute("SELECT id, name FROM entrants WHERE kind = 'person'").fetchall():
         if built_in.fullmatch(name):
-            new_name = naming.free_name(f"{name} (person)", taken)
+            candidates = (f"{name} (person)" + (f" ({copy})" if copy > 1 else "") for copy in count(1))
+            new_name = next(candidate for candidate in candidates if candidate not in taken)
             db.execute("UPDATE entrants SET name = ? WHERE id = ?", [new_name, person])
             query = "SELECT game, sgf, doctor FROM games JOIN sgfs ON game = id WHERE ? IN (doctor, plague)"
             for game, sgf, doctor in db.execute(query, [person]).fetchall():

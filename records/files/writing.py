@@ -1,13 +1,14 @@
 """Finding and writing files."""
 
+import io
 import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from records.files.database_files import is_database_file, open_input, read_input
 from referee.support.errors import ArenaError
@@ -26,18 +27,43 @@ def atomic_file(path: Path, *, private: bool = False, durable: bool = True) -> I
     """Write a file so that it is either complete or as it was, even if the process dies or the disk fills."""
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
+        with _reporting_write_errors(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = io.BufferedWriter(_PartialFile(partial, path, 0o600 if private else 0o666))
+        try:
             yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise ArenaError(f"cannot write {path}: {error.strerror}") from None
+            with _reporting_write_errors(path):
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+                file.close()
+                partial.replace(path)
+        finally:
+            with suppress(OSError, ArenaError):  # Failing to flush a discarded file must not hide the first error.
+                file.close()
     finally:
         if os.path.lexists(partial):
             partial.unlink()
+
+
+class _PartialFile(io.FileIO):
+    """The temporary file of `atomic_file`. A failed write raises an `ArenaError` that names the final path."""
+
+    def __init__(self, path: Path, final_path: Path, permissions: int) -> None:
+        super().__init__(path, "xb", opener=lambda name, flags: os.open(name, flags, permissions))
+        self._final_path = final_path
+
+    def write(self, data: Any, /) -> int:
+        with _reporting_write_errors(self._final_path):
+            return super().write(data)
+
+
+@contextmanager
+def _reporting_write_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ArenaError(f"cannot write {path}: {error.strerror}") from None
 
 
 def check_writable(path: Path) -> None:

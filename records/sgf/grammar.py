@@ -19,8 +19,6 @@ class SgfError(ArenaError):
     def __init__(self, cause: str, line: int = 1) -> None:
         super().__init__(f"line {line}: {cause}")
         self.cause, self.line = cause, line
-        self.start = 0
-        """Where in the text its game begins."""
 
 
 class Property(NamedTuple):
@@ -40,7 +38,6 @@ class GameTree:
 
     main_line: list[Node]
     line: int
-    start: int
 
 
 _VALUE = re.compile(r"\[((?:[^\\\]]++|\\.)*+)\]", re.DOTALL)
@@ -89,7 +86,6 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
             if stray := _STRAY_NODE.search(text, end, following.start() if following else len(text)):
                 raise SgfError("a node stands outside the game's parentheses", lines.at(stray.start()))
         except SgfError as error:
-            error.start = opening.start()
             yield error
             opening = _ROOT.search(text, opening.end())
             errors += 1
@@ -102,7 +98,7 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
 
 
 def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
-    tree = GameTree([], lines.at(start), start)
+    tree = GameTree([], lines.at(start))
     position, limit, depth, on_main_line, previous = start, start + MAX_GAME_CHARACTERS, 0, True, ""
     while token := _TOKEN.match(text, position, limit):
         position, mark = token.end(), token[1]

@@ -1,15 +1,13 @@
 """Reading SGF as games of Pathogen. Every record is replayed by the rules."""
 
 import re
-from bisect import bisect
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 from records.record import GameFlags, Record, Values
 from records.sgf import grammar, properties
-from records.sgf.charsets import Passage, decode_games
+from records.sgf.charsets import DecodedText, decode_sgf
 from records.sgf.grammar import GameTree, Node, Property, SgfError
 from records.sgf.properties import COLOURS, FORFEIT_LETTERS, parse_number
 from referee import ArenaError, Game, IllegalAction
@@ -57,14 +55,14 @@ def read_each(
     if len(source) > grammar.MAX_FILE_BYTES:
         yield SgfError(f"an SGF file may have {grammar.MAX_FILE_BYTES >> 20} MiB")
         return
-    passages = [Passage(source)] if isinstance(source, str) else list(decode_games(source, encoding))
-    texts = [grammar.with_plain_newlines(passage.text) for passage in passages]
-    ends = list(accumulate(map(len, texts)))[:-1]
-    for tree in grammar.parse("".join(texts)):
-        _, warning, undecodable = passages[bisect(ends, tree.start)]
-        if undecodable and not moves_only:
-            yield SgfError(undecodable, tree.line)
-            continue
+    try:
+        text, warning = DecodedText(source) if isinstance(source, str) else decode_sgf(source, encoding)
+    except SgfError as error:
+        if not moves_only or isinstance(source, str):
+            yield error
+            return
+        text, warning = source.decode("ascii", "replace"), None  # The moves are ASCII.
+    for tree in grammar.parse(grammar.with_plain_newlines(text)):
         try:
             if isinstance(tree, SgfError):
                 raise tree

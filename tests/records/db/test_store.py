@@ -146,3 +146,14 @@ def test_waiting_for_a_lock_is_announced():
         entrants.save(store, Entrant("c", EntrantKind.IMPORTED))
     (text,) = said
     assert "write lock on arena.db" in text and query("SELECT count(*) FROM entrants") == [(3,)]
+
+
+def test_a_failed_savepoint_is_released_so_the_enclosing_one_undoes_its_own_writes():
+    with open_store(DB, "create") as store, store.transaction():
+        entrants.save(store, Entrant("kept", EntrantKind.IMPORTED))
+        with pytest.raises(KeyError), store.savepoint():
+            entrants.save(store, Entrant("outer", EntrantKind.IMPORTED))
+            with pytest.raises(ValueError, match="inner"), store.savepoint():
+                raise ValueError("inner")
+            raise KeyError
+    assert query("SELECT name FROM entrants") == [("kept",)]

@@ -24,13 +24,11 @@ def read(data, **options):
 @pytest.mark.parametrize(
     ("name", "declared", "encoding"),
     [
-        ("小茅", "GB2312", "gb2312"),  # These bytes are valid UTF-8 too.
         ("镕基", "gb2312", "gbk"),
         ("碁功", "Big5", "cp950"),  # The last byte is a backslash.
         ("①表", "Shift_JIS", "cp932"),
         ("髙橋", "Windows-31J", "cp932"),
         ("医者", "x-euc-jp", "euc_jp"),
-        ("医者", "ISO-2022-JP", "iso2022_jp"),
         ("똠방", "EUC-KR", "cp949"),
         ("Иван", " windows-1251 ", "cp1251"),
         ("€ José", "ISO-8859-1", "cp1252"),
@@ -66,19 +64,6 @@ def test_a_guess_is_reported(declared):
     [
         ("José", "UTF-8", "cp1252", "some bytes do not fit CA[UTF-8]"),
         ("café noir", "GB2312", "cp1252", "some bytes do not fit CA[GB2312]"),
-        ("José", "GB2312", "cp1252", "looks like Windows-1252, not CA[GB2312]"),
-        ("Müller", "GBK", "cp1252", "looks like Windows-1252"),
-        ("Émile", "Big5", "cp1252", "looks like Windows-1252"),
-        ("Größe", "GB2312", "cp1252", "looks like Windows-1252"),
-        ("Åke", "Shift_JIS", "cp1252", "looks like Windows-1252"),
-        ("gen É", "GB2312", "cp1252", "looks like Windows-1252"),
-        ("O\u2019Neil", "GBK", "cp1252", "looks like Windows-1252"),
-        ("Søren", "windows-1251", "cp1252", "looks like Windows-1252"),
-        ("Hélène", "Shift_JIS", "cp1252", "looks like Windows-1252"),
-        ("José", "ISO-8859-1", "utf-8", "looks like UTF-8, not CA[ISO-8859-1]"),
-        ("Ян", "windows-1251", "utf-8", "looks like UTF-8"),
-        ("José", "GB2312", "utf-8", "looks like UTF-8"),
-        ("医生", "GBK", "utf-8", "looks like UTF-8"),
         ("、", None, "shift_jis", "no known encoding is declared"),
     ],
 )
@@ -89,19 +74,39 @@ def test_a_game_in_another_encoding_is_refused_until_that_is_given(name, declare
     assert read(data, encoding=encoding) == [(name, "b", ())]
 
 
+@pytest.mark.parametrize(
+    ("name", "declared"),
+    [("José", "ISO-8859-1"), ("Ян", "windows-1251"), ("José", "GB2312"), ("医生", "GBK"), ("医者です", "Shift_JIS")],
+)
+def test_a_file_saved_again_as_utf8_is_read_despite_its_stale_declaration(name, declared):
+    assert read_sgf(game(name, declared, "utf-8"))[0].doctor.name == name
+
+
+@pytest.mark.parametrize(("name", "declared"), [("小茅", "GB2312"), ("医生", "ISO-2022-JP")])
+def test_bytes_that_fit_utf8_and_the_declaration_get_a_warning_that_names_the_option(name, declared):
+    data = game(name, declared, declared)
+    ((_, _, (warning,)),) = read(data)
+    assert f"valid both as UTF-8 and as CA[{declared}]" in warning
+    assert "encoding=" in warning
+    assert read(data, encoding=declared) == [(name, "b", ())]
+
+
+def test_a_byte_order_mark_overrides_the_option():
+    assert read(game("José", None, "utf-8-sig"), encoding="gbk") == [("José", "b", ())]
+
+
 def test_a_declaration_after_a_comment():
     data = game("医生", None, "gbk").replace(b"(;", b"(;GC[a; see CA[Big5\\]]CA[GBK]", 1)
     assert read(data) == [("医生", "b", ())]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
-def test_a_damaged_character_spoils_only_its_game(encoding):
+def test_a_damaged_character_is_reported_at_its_line(encoding):
     whole = game("医生", encoding, encoding)
     damaged = whole.replace(b"PB[b]", b"PB[b]GC[" + "医".encode(encoding)[:-1] + b" ]")
-    first, second, third = read_each(whole + damaged + whole)
-    assert first.doctor.name == third.doctor.name == "医生"
-    assert f"some bytes do not fit CA[{encoding}]" in second.cause
-    assert second.line == whole.count(b"\n") + 1
+    (error,) = read_each(whole + damaged + whole)
+    assert f"some bytes do not fit CA[{encoding}]" in error.cause
+    assert error.line == whole.count(b"\n") + 1
 
 
 def test_set_ups_are_read_whatever_the_encoding_of_their_names():
@@ -129,21 +134,19 @@ def test_an_error_mentions_the_guess_that_may_have_caused_it():
         read(game("余", None, "shift_jis"))  # The last byte is a closing bracket.
 
 
-def test_each_game_of_a_collection_has_its_own_encoding():
-    forms = [
-        ("小茅", "GB2312", "gb2312"),
-        ("瘟疫", None, "gb2312"),
-        ("Zoë", None, "utf-8-sig"),
-        ("碁功", "Big5", "cp950"),
-        ("José", "ISO-8859-1", "cp1252"),
-        ("Zoë", "UTF-8", "utf-8"),
-    ]
-    data = b"".join(game(*form) for form in forms)
-    assert read(data.replace(b"\n", b"\r\n")) == [(name, "b", ()) for name, _, _ in forms]
+def test_a_collection_may_declare_its_encoding_only_once():
+    data = game("医生", "GB2312", "gb2312") + game("瘟疫", None, "gb2312")
+    assert read(data) == [("医生", "b", ()), ("瘟疫", "b", ())]
+
+
+def test_a_collection_in_several_encodings_is_refused():
+    data = game("José", "ISO-8859-1", "cp1252") + game("Zoë", "UTF-8", "utf-8")
+    with pytest.raises(SgfError, match=r"declares both CA\[ISO-8859-1\] and CA\[UTF-8\].*encoding="):
+        read(data)
 
 
 def test_utf16_that_is_cut_inside_a_character_is_refused():
-    with pytest.raises(SgfError, match="neither Unicode nor Windows-1252"):
+    with pytest.raises(SgfError, match="some bytes do not fit UTF-16"):
         read(game("Zoë", None, "utf-16")[:-101])
 
 
