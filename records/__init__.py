@@ -1,4 +1,4 @@
-"""Game records: SGF, the SQLite store, and stored weights."""
+"""Game records and their storage: SGF files, the SQLite database, and stored weights."""
 
 import lazy_loader
 

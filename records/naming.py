@@ -1,4 +1,4 @@
-"""Entrants' names from checkpoints' paths, such as `20240914_gen19/train/game-trial2.pth.24`."""
+"""Deriving entrant names from checkpoint paths, such as `20240914_gen19/train/game-trial2.pth.24`."""
 
 import os
 import re
@@ -14,20 +14,23 @@ COUNTER = re.compile(
     r"(?!20[0-9]{6}(?![0-9]))([0-9]{1,9})(?![0-9]|-[0-9]{2}-[0-9])",
     re.IGNORECASE,
 )
-"""Other words that trainers count with. A date is no count."""
+"""Matches a training counter other than a generation, such as `iter_12` or `epoch=3`. Dates do not match."""
 _EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt|onnx)(?:\.tar)?(?:\.([0-9]+))?(?:\.gz)?$", re.IGNORECASE)
 _FIXED_NAME = re.compile(
     r"(?:(?:pytorch_model(?:\.\w+)?|model)\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
     r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin)|mp_rank_00_model_states\.pt)"
 )
-"""`pytorch_model.bin`, shards and their indexes are called the same in every checkpoint, so the folder names them."""
+"""Matches file names that are the same in every checkpoint: `pytorch_model.bin`, shards and shard indexes.
+
+Such a checkpoint is named after its folder.
+"""
 _LAST_NUMBER = re.compile(r"(?:^|[-_ .])[0-9]+$")
 _TUNING = r"(?:-(?:exploration|temperature|fpu|noise)[-+.e0-9]+?)*"
 _SUFFIXES = r"(?:-s[0-9]+)?(?:-bf16|-int8)?" + _TUNING + r"(?:-[0-9a-f]{6}|-[0-9a-f]{40})?"
-"""What a derived name may end in: its simulations, its precision, its search settings, and the start of its hash."""
+"""Matches the optional endings of a derived name: simulations, precision, search constants and a hash prefix."""
 _NAMED_BY_THE_USER = " (named by the user)"
 _FOLDERS_READ = 3
-"""How far above a file its generation may be named."""
+"""How many of a file's parent folders are searched for a generation number."""
 
 
 def is_checkpoint_name(path: Path) -> bool:
@@ -35,35 +38,45 @@ def is_checkpoint_name(path: Path) -> bool:
 
 
 def split_extension(file: str) -> tuple[str, int | None]:
-    """A file's name without its extension, and the epoch that may follow that, as in `game.pth.24`."""
+    """Return a checkpoint's file name without its extension, and any epoch after the extension (24 in
+    `game.pth.24`).
+    """
     extension = _EXTENSION.search(file)
     return _EXTENSION.sub("", file), int(extension[1][:12]) if extension and extension[1] else None
 
 
 def source_text(path: Path, name: str | None) -> str:
-    """What is stored as a model's source. It shows that a name was chosen where the path alone would suggest it too."""
+    """Return the text to store as a model's source: its absolute path.
+
+    If the user gave a `name` that could also have been derived from the path, a marker is appended to record that the
+    user chose it.
+    """
     return str(path.absolute()) + (_NAMED_BY_THE_USER if name and suggests(path, name) else "")
 
 
 def settings_suffix(sims: int | None, precision: str | None, tuning: str | None) -> str:
-    """The end of a name that tells these search settings from others."""
+    """Return a name suffix for search settings, such as `-s400-int8`. None and `fp32` add nothing."""
     parts = [None if sims is None else f"s{sims}", None if precision == "fp32" else precision, *(tuning or "").split()]
     return "".join(f"-{part.replace(':', '')}" for part in parts if part)
 
 
 def generation_in_name(name: str, path: Path) -> int | None:
-    """The generation in a name that the user gives to the checkpoint at `path`, as in `gen7` or `iter_12`.
+    """Return the generation number in a user-chosen entrant name such as `gen7` or `iter_12`, or None.
 
-    A counter such as `iter_12` does not count if the path has a generation.
+    A counter such as `iter_12` is ignored if the checkpoint's `path` contains a generation such as `gen7`.
     """
     has_generation = any(map(GENERATION.search, _nearest_parts(path)))
     return _first_number([GENERATION.search(name), None if has_generation else COUNTER.search(name)])
 
 
 def numbering_of(path: Path) -> tuple[bool, bool]:
-    """Whether the path has a labelled count, and whether the file's own name has a number.
+    """Return a sort key for how informative the numbering in a checkpoint's path is.
 
-    Of two copies of one checkpoint, such as `best.pt` and `iter_2.pt`, the one that compares higher names the entrant.
+    If one checkpoint exists under two paths, such as `best.pt` and `iter_2.pt`, the path with the higher key names the
+    entrant.
+
+    Returns:
+        Whether the path has a labelled number such as `gen7` or `iter_2`, and whether the file name has a number.
     """
     file, *folders = _nearest_parts(path)
     has_count = any([*map(GENERATION.search, [file, *folders]), COUNTER.search(file), *map(COUNTER.fullmatch, folders)])
@@ -72,7 +85,7 @@ def numbering_of(path: Path) -> tuple[bool, bool]:
 
 
 def suggests(path: Path, name: str) -> bool:
-    """Whether an entrant from this path could have got this name without being given one."""
+    """Return whether `name` could have been derived automatically from `path`."""
     return any(re.fullmatch(re.escape(base) + _SUFFIXES, name) for base in names_for(path))
 
 
@@ -81,11 +94,15 @@ def _first_number(matches: Iterable[re.Match[str] | None]) -> int | None:
 
 
 def _nearest_parts(path: Path) -> list[str]:
+    """Return the file name followed by the names of its nearest parent folders, innermost first."""
     return list(reversed(_parts(path)[-1 - _FOLDERS_READ :]))
 
 
 def names_for(path: Path, suffix: str = "") -> Iterator[str]:
-    """Ever more specific names. They depend on the path alone, not on what is registered with it."""
+    """Yield candidate entrant names for a checkpoint, from the shortest to the most specific, each ending in `suffix`.
+
+    The candidates depend only on the path, not on which other checkpoints are registered.
+    """
     *folders, file = naming_parts(path)
     stem = _stem(file)
     generation = _first_number(map(GENERATION.search, _nearest_parts(path)))
@@ -98,12 +115,12 @@ def names_for(path: Path, suffix: str = "") -> Iterator[str]:
 
 
 def with_run(run: str, name: str) -> str:
-    """A name that says which run it belongs to."""
+    """Prefix an entrant's name with the name of its training run."""
     return tidy(f"{run}-{name}")
 
 
 def naming_parts(path: Path) -> tuple[str, ...]:
-    """The path's parts, without a file's name that is the same in every checkpoint."""
+    """Return the components of the absolute path, dropping a generic file name such as `pytorch_model.bin`."""
     parts = _parts(path)
     return parts[:-1] if len(parts) > 1 and _FIXED_NAME.fullmatch(parts[-1]) else parts
 
@@ -113,8 +130,8 @@ def _stem(file: str) -> str:
 
 
 def absolute(path: Path) -> Path:
-    """The path as it is stored: absolute, without `..`, and printable."""
-    return Path(printable(os.path.abspath(path)))  # noqa: PTH100 - `resolve` would lose a link's own name
+    """Return a path in its stored form: absolute, without `..`, and with unprintable characters escaped."""
+    return Path(printable(os.path.abspath(path)))  # noqa: PTH100 - `resolve` would follow symlinks
 
 
 def _parts(path: Path) -> tuple[str, ...]:
@@ -122,15 +139,16 @@ def _parts(path: Path) -> tuple[str, ...]:
 
 
 def free_name(name: str, taken: Container[str]) -> str:
-    """The name, or `NAME (2)` and so on if it is taken."""
+    """Return `name` if it is not in `taken`, or else the first unused of `NAME (2)`, `NAME (3)` and so on."""
     names = (name if copy == 1 else f"{name} ({copy})" for copy in count(1))
     return next(each for each in names if each not in taken)
 
 
 def without_copy_number(name: str) -> str:
-    """Undo `free_name`."""
+    """Remove the suffix, such as ` (2)`, that `free_name` adds."""
     return re.sub(r" \([0-9]+\)$", "", name)
 
 
 def tidy(name: str) -> str:
+    """Make text a valid entrant name: printable, at most 150 characters, without `~`, and not starting with `-`."""
     return printable(name).replace("~", "-")[-150:].strip().lstrip("-") or "model"

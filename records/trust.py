@@ -1,7 +1,7 @@
-"""The trust store: which of the code that databases hold this user has agreed to run.
+"""The trust store, which records the code from databases that this user has agreed to run.
 
-A database can come from anybody, so it cannot vouch for its own code. As in direnv, the consent is kept in the user's
-data folder, as one file for each piece of code, named by its hash.
+A database can come from anyone, so it cannot certify its own code as safe. As in direnv, consent is recorded in the
+user's data folder, with one file for each piece of code, named by the code's hash.
 """
 
 import hashlib
@@ -18,16 +18,16 @@ from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
 _unsaved: set[Path] = set()
-"""Entries that could not be written. They hold until this process ends."""
+"""Trust store entries that could not be written to disk. They count as trusted until this process ends."""
 
 
 @dataclass(frozen=True, slots=True)
 class StoredCode:
-    """Something stored that runs with the user's rights.
+    """Code that a database refers to and that would run with the user's privileges: a command, model file or class.
 
     Attributes:
-        facts: All that decides what runs. Consent to one set of facts covers no other.
-        description: What would run, as a phrase that follows an entrant's name.
+        facts: Everything that determines what runs. If any of it changes, the user must consent again.
+        description: What would run, as a phrase that follows an entrant's name in a message.
     """
 
     facts: tuple[object, ...]
@@ -35,16 +35,19 @@ class StoredCode:
 
     @classmethod
     def of_command(cls, words: Sequence[str], folder: str | None) -> Self:
+        """Describe a command line that runs in `folder`, or in the current folder if that is None."""
         return cls(("command", list(words), folder), f"runs `{shlex.join(words)}` in {folder or 'the current folder'}")
 
     @classmethod
     def of_file(cls, data: bytes, path: object) -> Self:
-        """A TorchScript or `torch.export` file, which is known by its contents wherever it lies."""
-        return cls(("file", hashlib.sha256(data).hexdigest()), f"loads {path}, a saved program that can run any code")
+        """Describe a TorchScript or `torch.export` file. Consent depends on its contents, not on its path."""
+        return cls(("file", hashlib.sha256(data).hexdigest()), f"loads {path}, an exported model that can run any code")
 
     @classmethod
     def of_class(cls, source: str, arguments: str) -> Self:
-        """The class of a training run's network, with its arguments as JSON."""
+        """Describe the custom network class of a training run. `arguments` holds its constructor's
+        arguments as JSON.
+        """
         return cls(("class", source, arguments), f"imports and calls {source} with the arguments {arguments}")
 
     @property
@@ -53,7 +56,7 @@ class StoredCode:
 
     @property
     def entry(self) -> Path:
-        """The file in the trust store that stands for the consent."""
+        """The file in the trust store whose existence records consent to this code."""
         return trust_folder() / hashlib.sha256(json.dumps(self.facts).encode()).hexdigest()
 
 
@@ -61,7 +64,7 @@ class UntrustedCode(ArenaError):
     """A call would run stored code that this user has neither registered nor trusted.
 
     Attributes:
-        cause: The message without its remedy. It shows what would run.
+        cause: The part of the message that shows what would run, without the advice to use `--trust`.
     """
 
     def __init__(self, cause: str) -> None:
@@ -74,7 +77,7 @@ class UntrustedCode(ArenaError):
 
 
 def trust_folder() -> Path:
-    """Return the folder of this user's trust store, by the XDG Base Directory Specification."""
+    """Return the folder of this user's trust store, following the XDG Base Directory Specification."""
     data = Path(os.environ.get("XDG_DATA_HOME", ""))
     if not data.is_absolute():
         data = Path("/", os.path.expanduser("~/.local/share"))  # noqa: PTH111 - `Path.home` raises without a home
@@ -83,12 +86,12 @@ def trust_folder() -> Path:
 
 @dataclass(frozen=True, slots=True)
 class Consent:
-    """Decides, for one call, whether stored code may run.
+    """Decides whether stored code may run during one command or library call.
 
     Attributes:
-        is_given: Whether the call was given `trust`.
-        tell: Is told what has become trusted.
-        warn: Is told if that could not be saved.
+        is_given: Whether the user passed `--trust` or `trust=True`.
+        tell: Called with a message that lists newly trusted code.
+        warn: Called with a warning if the trust store cannot be written.
     """
 
     is_given: bool
@@ -96,13 +99,13 @@ class Consent:
     warn: Callable[[str], object]
 
     def require(self, code: Mapping[str, Sequence[StoredCode]]) -> None:
-        """Make sure that this code may run. If the call was given `trust`, it is trusted from now on.
+        """Check that code is trusted. If the user passed `trust`, add any untrusted code to the trust store.
 
         Args:
-            code: The code, by the name of the entrant or training run that it belongs to.
+            code: The pieces of code, keyed by the name of the entrant or training run that they belong to.
 
         Raises:
-            UntrustedCode: If any is not trusted. The message shows all that `trust` would allow.
+            UntrustedCode: If any piece is untrusted and `trust` was not passed. The message lists every such piece.
         """
         owners: dict[Path, tuple[str, StoredCode]] = {}
         for name, pieces in code.items():
@@ -119,7 +122,7 @@ class Consent:
             self.remember(piece)
 
     def remember(self, code: StoredCode) -> None:
-        """Trust code that the user has supplied."""
+        """Add code to the trust store. Use this for code that the user has supplied or approved."""
         if code.is_trusted:
             return
         try:

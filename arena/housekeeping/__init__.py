@@ -1,4 +1,4 @@
-"""Keeping a database in order: listing, renaming, editing, removing, merging and cleaning."""
+"""Database maintenance: listing, renaming, editing, removing, backing up, merging and cleaning."""
 
 import lazy_loader
 

@@ -18,7 +18,13 @@ from referee.support.suggestions import option
 
 @dataclass(frozen=True)
 class BackupResult(Result):
-    """The copy that was made: the database, the folder beside it if there is one, and the games that it holds."""
+    """The result of a backup.
+
+    Attributes:
+        path: The path of the copied database file.
+        folder: The path of the copy's `.files` folder, or None if it has none.
+        games: The number of games in the copy.
+    """
 
     path: str
     folder: str | None
@@ -26,8 +32,21 @@ class BackupResult(Result):
 
 
 def make_backup(store: Store, target: Path, force: bool, options: BackupOptions) -> BackupResult:
+    """Back up the database and its `.files` folder.
+
+    Args:
+        store: The database.
+        target: The path of the copy.
+        force: Replace an existing file or folder at that path.
+        options: Whether to include secrets, and whether to tolerate missing weights.
+
+    Raises:
+        ArenaError: If the target cannot be written, or if weights are missing or altered and `without_weights` is not
+            set.
+    """
+    # This comes before the checks, because it may complete an interrupted backup to `target`.
     staging.remove_abandoned(store.path, target.parent)
-    check_output(target, force)  # That may have completed a killed backup of this name.
+    check_output(target, force)
     _check_beside(target, force)
     with backing_up(store, target, options["with_secrets"]) as copy:
         if not options["without_weights"] and (lost := models.networks_without_weights(copy)):
@@ -40,7 +59,7 @@ def make_backup(store: Store, target: Path, force: bool, options: BackupOptions)
 
 
 def _check_beside(target: Path, force: bool) -> None:
-    """Raise if a folder or a log beside `target` is in the way. The caller has checked `target` itself."""
+    """Raise `ArenaError` if the backup's `.files` folder exists without `force`, or if its `-wal` file exists."""
     _, folder, log, _ = parts_of(target)
     if folder.exists() and not force:
         raise ArenaError(f"{folder} exists already; give another name, or replace it with {option('force', True)}")

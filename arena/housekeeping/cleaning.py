@@ -1,4 +1,4 @@
-"""What takes the space, and removing the part of it that nothing needs."""
+"""The `clean` command: reporting a database's disk usage, and deleting files that are not needed."""
 
 import time
 from collections.abc import Iterable
@@ -13,12 +13,20 @@ from records.transfer import staging
 
 OLD_LOG_SECONDS = 7 * 24 * 3600
 OLD_PARTIAL_SECONDS = 24 * 3600
-"""A file that is being written has a temporary name. One this old was left by a process that was killed."""
+"""The age after which a temporary `.partial` file is assumed to have been left by a killed process."""
 
 
 @dataclass(frozen=True)
 class DiskUsage(Result):
-    """One kind of stored thing: the bytes that it took, and how many of those were freed or can be."""
+    """The disk usage of one category of files, measured before cleaning.
+
+    Attributes:
+        what: The category, such as `weights` or `logs`.
+        files: The number of files.
+        bytes: The total size.
+        removable_files: The number of files that were deleted, or would be in a dry run.
+        removable_bytes: The bytes that were freed, or would be in a dry run.
+    """
 
     what: str
     files: int
@@ -29,20 +37,33 @@ class DiskUsage(Result):
 
 @dataclass(frozen=True)
 class Cleaning(Result):
-    """What took the space. `freed` is in bytes, and after a dry run is what would be freed."""
+    """The result of `clean`.
+
+    Attributes:
+        usage: The disk usage by category.
+        freed: The bytes that were freed, or would be in a dry run.
+        finished_runs_bytes: The further bytes that `runs=True` would free by deleting finished runs' checkpoints.
+        removed: False after a dry run.
+    """
 
     usage: list[DiskUsage]
     freed: int
     finished_runs_bytes: int
-    """What `runs=True` would free besides."""
     removed: bool
 
 
 def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
-    # The rows go first. Were the files deleted before that is committed, a kill would leave rows without them.
+    """Delete unused weights, old logs and abandoned temporary files, and compact the database.
+
+    Args:
+        store: The database.
+        with_runs: Also delete the training checkpoints of finished runs.
+        for_real: If False, only report what would be deleted.
+    """
+    # Commit the deletion of the rows before deleting the files, so that a crash cannot leave rows without files.
     if for_real:
         models.forget_unused(store)
-    # Weights are stored within a transaction, so holding one keeps new files from looking unreferenced.
+    # Weights are stored inside a transaction, so holding the write lock keeps new files from looking unreferenced.
     with store.transaction():
         needed = models.files(store, only_in_use=not for_real)
         weights, checkpoints, logs = (_files_in(store.folder / name) for name in ("weights", "runs", "logs"))
@@ -68,7 +89,7 @@ def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
 
 
 def _compact_database(store: Store, for_real: bool) -> DiskUsage:
-    """Give back the room that removed games have left. That locks the database, so not while anything is running."""
+    """Reclaim the space left by deleted rows. This locks the database, so it is skipped during play or training."""
     size, free = store.size()
     locks = [tournaments.lock_name(each.name) for each in tournaments.every_tournament(store)]
     locks += map(runs.lock_name, runs.names(store))
@@ -85,6 +106,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _age(file: Path) -> float:
+    """Return the seconds since a file was modified, or 0 if it does not exist."""
     with suppress(FileNotFoundError):
         return time.time() - file.stat().st_mtime
     return 0.0

@@ -1,4 +1,4 @@
-"""Changing what is said about an entrant. None of it changes how the entrant plays."""
+"""The `edit` command: changing entrants' notes, tags, attributes and lineage. None of these affects play."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -23,10 +23,22 @@ MAX_NOTE_LENGTH = 2000
 
 
 def edit_entrants(store: Store, names: Sequence[str], options: EditOptions) -> list[PlayerInfo]:
-    """Change all these entrants, or none. A built-in can be edited too, so that a tag can bring it into tournaments."""
+    """Apply the same edits to several entrants in one transaction.
+
+    Args:
+        store: The database.
+        names: The entrants. Built-ins are allowed, so that a tag can select them for tournaments.
+        options: The changes to make.
+
+    Returns:
+        The edited entrants.
+
+    Raises:
+        UsageError: If a change is invalid. Nothing is changed then.
+    """
     note, untags = options["note"], as_names(options["untag"])
     if note is not None and len(note) > MAX_NOTE_LENGTH:
-        raise UsageError(f"a note may have {MAX_NOTE_LENGTH:,} characters, not {len(note):,}")
+        raise UsageError(f"a note may have at most {MAX_NOTE_LENGTH:,} characters, not {len(note):,}")
     if entrants.UNKNOWN in names:
         raise UsageError(f"{entrants.UNKNOWN!r} stands for every unnamed player, and cannot be edited")
     if options["no_parent"] and options["parent"]:
@@ -56,14 +68,15 @@ def edit_entrants(store: Store, names: Sequence[str], options: EditOptions) -> l
 def _check_not_variants(chosen: list[Entrant]) -> None:
     if variant := next((entrant.name for entrant in chosen if entrant.is_variant), None):
         raise UsageError(
-            f"{variant!r} is a copy or another budget of an entrant, so it has no place in a run of its own"
+            f"{variant!r} is a variant of another entrant, so it cannot have its own run, generation, step or"
+            " parent; edit the original entrant"
         )
 
 
 def _attributes_to_set(
     given: str | Sequence[str] | Mapping[str, AttributeValue | None],
 ) -> dict[str, AttributeValue | None]:
-    """Read `--set`. A value of None removes its attribute."""
+    """Parse and validate `--set` as a mapping from attribute name to value. A value of None removes the attribute."""
     if isinstance(given, Mapping):
         changes = dict(given)
     else:
@@ -75,7 +88,7 @@ def _attributes_to_set(
         if key in RESERVED_ATTRIBUTES:
             raise UsageError(f"{key!r} is not an attribute; set it with {option(key)}")
         if not key.isprintable() or not 0 < len(key) <= MAX_TEXT_LENGTH or len(str(value)) > MAX_TEXT_LENGTH:
-            raise UsageError(f"an attribute's name and value are printable text of up to {MAX_TEXT_LENGTH} characters")
+            raise UsageError(f"attribute names and values must be printable text of up to {MAX_TEXT_LENGTH} characters")
         if isinstance(value, float) and not math.isfinite(value):
             raise UsageError(f"the attribute {key!r} must be a finite number, not {value}")
     return changes

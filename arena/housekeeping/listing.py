@@ -1,4 +1,4 @@
-"""The tournaments, with how far each has got."""
+"""The `tournaments` command: listing the tournaments and their progress."""
 
 from dataclasses import dataclass
 
@@ -13,31 +13,42 @@ from records.db.tournaments import Tournament
 
 @dataclass(frozen=True, kw_only=True)
 class TournamentInfo(Result):
-    """A tournament or match, as `tournaments` lists it."""
+    """A summary of a tournament or match, as listed by `tournaments`.
+
+    Attributes:
+        name: The tournament's name.
+        kind: `tournament`, `match`, or `collection` for imported or human games.
+        entrants: The entrants of the latest invocation, followed by any others that have games in the tournament.
+        games: The number of stored games.
+        due: The number of games left to complete the latest invocation. None if that is unknown, as for an undecided
+            sequential test.
+        starts: The source of starting positions: `dealt`, `played set-up`, an opening book such as `balanced-1`, or the
+            number of set-ups given in files. None for a collection.
+        seed: The tournament's seed.
+        verdict: For a match, the verdict on its first entrant.
+        last_activity: When a game was last added, in UTC.
+        running: Whether a process is playing the tournament.
+    """
 
     name: str
     kind: str
-    """`tournament`, `match`, or `collection` for imported games and people's."""
     entrants: list[str]
     games: int
     due: int | None
-    """How many more it takes to finish what was last asked. None if that is unknown, as until a test decides."""
     starts: str | None
-    """`dealt`, `played set-up`, a book such as `balanced-1`, or a number of given set-ups."""
     seed: int | None
     verdict: str | None
-    """A match's verdict on its first entrant."""
     last_activity: str | None
-    """When it last got a game, in UTC."""
     running: bool
 
 
 def list_tournaments(store: Store) -> list[TournamentInfo]:
+    """Return a summary of every tournament and match, oldest first."""
     return [describe(store, tournament)[0] for tournament in tournaments.every_tournament(store)]
 
 
 def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, MatchResult | None]:
-    """How a tournament stands. For a match that has a whole pair, also what `match` would say of its games."""
+    """Return a tournament's summary and, if it is a match with at least one complete pair, its result so far."""
     counts = games.seating_counts(store, tournament.name)
     names = _entrants_of(tournament, counts)
     format = FORMATS[tournament.format](tournament) if tournament.format else None
@@ -60,7 +71,9 @@ def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, Matc
 
 
 def _entrants_of(tournament: Tournament, counts: SeatingCounts) -> list[str]:
-    """The entrants last asked for, in that order, and then by name any others that have games in it."""
+    """Return the entrants of the tournament's latest plan in order, then any others with games in it,
+    sorted by name.
+    """
     # In a match that is named `A v B`, A comes first.
     by_name = sorted({name for seats in counts for name in seats})
     played = sorted(by_name, key=lambda name: not tournament.name.startswith(f"{name} v "))

@@ -1,4 +1,4 @@
-"""Bringing in another database's entrants, with their weights."""
+"""Merging another database's entrants and their weights."""
 
 import logging
 import re
@@ -26,11 +26,11 @@ from referee.support.suggestions import option
 
 
 class EntrantMerger:
-    """Finds each of the source's entrants here, and stores those that are new. Use it within a transaction.
+    """Matches the source database's entrants to the destination's, and stores the new ones. Use it in a transaction.
 
     Attributes:
-        names: by its name in the source, what each entrant is called here, as `RowCopier` takes it.
-        added: those of them that are new.
+        names: Maps each entrant's name in the source to its names in the destination, as `RowCopier` expects.
+        added: The destination names of the entrants that are new.
     """
 
     def __init__(self, context: Context, source: Store, options: MergeOptions) -> None:
@@ -40,14 +40,15 @@ class EntrantMerger:
         self._untrusted: list[str] = []
         self._lost: list[str] = []
 
-    def run(self, runs: RunMerger) -> None:
+    def merge(self, runs: RunMerger) -> None:
+        """Merge all entrants. `runs` supplies the destination names of their training runs."""
         run_names = runs.names_of_all_runs()
         theirs = sorted(entrants.everyone(self._source), key=lambda entrant: entrant.is_variant)
         theirs = [replace(each, run_name=run_names.get(each.run_name or "")) for each in theirs]
-        placed = self._place_all(theirs, runs)
+        matched = self._match_all(theirs, runs)
         for entrant in theirs:
-            self._bring_in(placed[entrant.name], entrant)
-        for entrant in placed.values():  # A parent may have been stored after its child.
+            self._bring_in(matched[entrant.name], entrant)
+        for entrant in matched.values():  # A parent may have been stored after its child.
             stored = entrants.find(self._store, entrant.name)
             if stored and entrant.parent_identity and not stored.parent_identity:
                 parent = {"parent_identity": entrant.parent_identity, "parent_is_guess": entrant.parent_is_guess}
@@ -69,8 +70,10 @@ class EntrantMerger:
             if names:
                 self._emit(Notice(f"merged {listed(names)} by name and games only: {why}", logging.WARNING))
 
-    def _place_all(self, theirs: list[Entrant], runs: RunMerger) -> dict[str, Entrant]:
-        """Each as it is to be stored here, by its name there. All the names that clash are reported together."""
+    def _match_all(self, theirs: list[Entrant], runs: RunMerger) -> dict[str, Entrant]:
+        """Return each source entrant as it will be stored, keyed by source name. Report all name clashes in
+        one error.
+        """
         given = NameChoices.of(self._options).names
         _check_given_names(given, {entrant.name: entrant for entrant in theirs}, self._source.path)
         choices = NameChoices({**runs.generation_names(), **given}, self._options["prefix"])
@@ -79,36 +82,41 @@ class EntrantMerger:
             each.name for each in theirs if not matcher.names_of(each) and each.kind is not EntrantKind.BUILTIN
         ]
         met_as = arrivals.players_of_shared_games(self._store, self._source, strangers)
-        placed, clashes = {}, list[NameClash]()
+        matched, clashes = {}, list[NameClash]()
         for entrant in theirs:
             try:
                 if not (clashes and entrant.is_variant):
-                    placed[entrant.name] = matcher.place(entrant, met_as.get(entrant.name))
-                    self.names[entrant.name] = [placed[entrant.name].name, *matcher.names_of(entrant)]
+                    matched[entrant.name] = matcher.place(entrant, met_as.get(entrant.name))
+                    self.names[entrant.name] = [matched[entrant.name].name, *matcher.names_of(entrant)]
             except NameClash as clash:
                 clashes.append(clash)
         if clashes:
             names, could_be_ours = [c.names[0] for c in clashes], [name for c in clashes for name in c.could_be_ours]
             raise ArenaError(f"nothing was merged, as {NameClash(names, could_be_ours)}")
-        return {name: matcher.named(entrant.name) or entrant for name, entrant in placed.items()}
+        return {name: matcher.named(entrant.name) or entrant for name, entrant in matched.items()}
 
-    def _bring_in(self, placed: Entrant, theirs: Entrant) -> None:
-        ours = entrants.find(self._store, placed.name)
+    def _bring_in(self, matched: Entrant, theirs: Entrant) -> None:
+        """Store `matched`, the destination's form of the source entrant `theirs`, copying its weights if needed."""
+        ours = entrants.find(self._store, matched.name)
         if ours is None:
-            self.added.append(placed.name)
-        original = entrants.with_identity(self._store, split_variant(placed.identity)[0])
-        if placed.is_variant and original:
-            placed = replace(placed, kind=original.kind, command=original.command, folder=original.folder)
-        elif ours is None or ours.kind is not placed.kind:
-            placed = self._as_far_as_trusted(placed)
+            self.added.append(matched.name)
+        original = entrants.with_identity(self._store, split_variant(matched.identity)[0])
+        if matched.is_variant and original:
+            matched = replace(matched, kind=original.kind, command=original.command, folder=original.folder)
+        elif ours is None or ours.kind is not matched.kind:
+            matched = self._as_far_as_trusted(matched)
         elif theirs.kind is EntrantKind.NETWORK and models.read_intact(self._store, theirs.model or "") is None:
-            self._copy_weights(placed)
-        if (ours is None or ours.run_name is None) and entrants.at_same_position(self._store, placed):
-            placed = replace(placed, run_name=None, is_trained=False)  # It is another network than the one there.
-        entrants.save(self._store, placed)
+            self._copy_weights(matched)
+        if (ours is None or ours.run_name is None) and entrants.at_same_position(self._store, matched):
+            matched = replace(matched, run_name=None, is_trained=False)  # A different network has that run position.
+        entrants.save(self._store, matched)
 
     def _as_far_as_trusted(self, theirs: Entrant) -> Entrant:
-        """The entrant without its key; or just its name, if it runs code that is not trusted or has no weights."""
+        """Return the part of a source entrant that is safe to store, and copy its weights.
+
+        The public key is always dropped. An entrant that runs untrusted code or has no weights becomes an imported
+        name, which keeps its games but cannot play.
+        """
         entrant = replace(theirs, public_key=None)
         name_only = replace(entrant, kind=EntrantKind.IMPORTED, command=None, folder=None)
         if theirs.command is not None and not self._options["trust"]:
@@ -117,7 +125,10 @@ class EntrantMerger:
         return name_only if theirs.kind is EntrantKind.NETWORK and not self._copy_weights(theirs) else entrant
 
     def _copy_weights(self, entrant: Entrant) -> bool:
-        """Whether its weights are here now. The file itself says if it can run code, not the other database."""
+        """Copy an entrant's weights from the source if needed, and return whether the destination has them afterwards.
+
+        Whether the file can run code is determined from its contents, because the source database is not trusted.
+        """
         sha256 = entrant.model or ""
         if models.read_intact(self._store, sha256) is not None:
             return True
@@ -137,6 +148,7 @@ class EntrantMerger:
 
 
 def _check_given_names(given: Mapping[str, str], theirs: Mapping[str, Entrant], source: Path) -> None:
+    """Raise `UsageError` if `--map` names an entrant that the source lacks or that cannot be renamed."""
     for old, new in given.items():
         if old not in theirs:
             raise UsageError(f"{option('map')} names {old!r}, which {source} does not have")

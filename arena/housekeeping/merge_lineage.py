@@ -1,4 +1,4 @@
-"""Telling which of another database's runs of registered checkpoints are ours. A shared name does not show that."""
+"""Matching the runs of registered checkpoints between two databases by their networks, as names alone can collide."""
 
 from collections.abc import Iterable, Mapping
 
@@ -11,25 +11,26 @@ from records.naming import free_name
 
 
 def name_runs(store: Store, source: Store, trained: Mapping[str, str]) -> dict[str, str]:
-    """Return the name that each of the source's runs has here.
+    """Map the name of each run in the source database to its name in the destination.
 
     Args:
-        store: Our database.
-        source: Theirs.
-        trained: The names already chosen for their runs that `train` made.
+        store: The destination database.
+        source: The database that is being merged in.
+        trained: The same mapping for the runs made by `train`, whose names are already chosen.
     """
     everyone, theirs = entrants.everyone(store), entrants.everyone(source)
     known = {identity: entrant.identity for entrant in everyone for identity in entrant.identities}
-    our_runs, their_runs = _placements(everyone, known), _placements(theirs, known)
+    our_runs, their_runs = _identities_by_position(everyone, known), _identities_by_position(theirs, known)
     run_of = {entrant.identity: entrant.run_name for entrant in everyone}
     names = dict(trained)
     for run in (run for run in entrants.run_names(source) if run not in trained):
-        placements = their_runs.get(run, {})
-        same = [name for name, ours in our_runs.items() if holds_the_other(ours, placements)]
-        if _went_on_in_both(our_runs.get(run, {}), placements):
+        positions = their_runs.get(run, {})
+        same = [name for name, ours in our_runs.items() if holds_the_other(ours, positions)]
+        if _went_on_in_both(our_runs.get(run, {}), positions):
             same.append(run)
         members = [known.get(entrant.identity, "") for entrant in theirs if entrant.run_name == run]
-        if not placements and any(run_of.get(member) == run for member in members):  # It has no order, only members.
+        # A run without generations or steps matches a run of the same name that shares an entrant with it.
+        if not positions and any(run_of.get(member) == run for member in members):
             same.append(run)
         taken = {*entrants.run_names(store), *names.values(), *set(entrants.run_names(source)) - {run}}
         names[run] = run if run in same else next(iter(same), None) or free_name(run, taken)
@@ -37,13 +38,20 @@ def name_runs(store: Store, source: Store, trained: Mapping[str, str]) -> dict[s
 
 
 def _went_on_in_both(ours: Mapping[RunPosition, str], theirs: Mapping[RunPosition, str]) -> bool:
-    """Whether two runs of one name agree wherever both have a network, and share more than their initial weights."""
+    """Return whether two runs with the same name are one run that was continued separately in each database.
+
+    The runs must have the same network at every position that both have, and must share more than their initial
+    weights.
+    """
     shared = ours.keys() & theirs.keys()
     return bool(shared) and all(ours[each] == theirs[each] for each in shared) and max(shared) > min(*ours, *theirs)
 
 
-def _placements(members: Iterable[Entrant], known: Mapping[str, str]) -> dict[str, dict[RunPosition, str]]:
-    """By run, who is at each position, under the identity that the entrant has here if it is known."""
+def _identities_by_position(members: Iterable[Entrant], known: Mapping[str, str]) -> dict[str, dict[RunPosition, str]]:
+    """Return the identity of the entrant at each position of each run, keyed by run name and then by position.
+
+    `known` maps identities and aliases to the identities that the destination database uses.
+    """
     runs: dict[str, dict[RunPosition, str]] = {}
     for entrant in members:
         if entrant.run_name and (position := position_of(entrant)):

@@ -1,6 +1,6 @@
-"""Bringing in another database's training runs: their losses, their checkpoints and which generations are theirs.
+"""Merging another database's training runs: their losses, training checkpoints and generations.
 
-A run is known by its history of losses, which have their times, and not by its name.
+Runs are matched by their loss histories, which include elapsed times, rather than by name.
 """
 
 import shutil
@@ -20,14 +20,14 @@ from referee.support.errors import ArenaError
 
 
 class RunMerger:
-    """Decides what becomes of each of the source's runs, and then stores them. Use it within a transaction.
+    """Matches the source database's training runs to the destination's, and stores them. Use it in a transaction.
 
-    An earlier or equal state of one of our runs changes nothing, and a later state replaces ours. Any other run is
-    added as a new one, even if the two began as one.
+    A source run that is an earlier or equal state of a destination run is skipped, and a later state replaces the
+    destination run. Any other run is added as a new run, even if the two histories start the same.
 
     Attributes:
-        merged: the runs that are new or got further.
-        replaced_files: our own earlier checkpoints, to be removed once the merge is committed.
+        merged: The names of the runs that were added or extended.
+        replaced_files: The destination's superseded training checkpoints, to be deleted after the merge commits.
     """
 
     def __init__(self, store: Store, snapshot: Snapshot, trust: bool) -> None:
@@ -39,11 +39,11 @@ class RunMerger:
         self.replaced_files: list[Path] = []
 
     def names_of_all_runs(self) -> dict[str, str]:
-        """The name here of each of their runs, trained or registered."""
+        """Map the name of every source run, trained or registered, to its name in the destination."""
         return name_runs(self._store, self._source, self._names)
 
     def generation_names(self) -> dict[str, str]:
-        """New names for the generations of a run that has another name here, such as `net (2)-3` for `net-3`."""
+        """Map old to new entrant names for the generations of renamed runs, such as `net-3` to `net (2)-3`."""
         return {
             generation.name: name + generation.name.removeprefix(their_name)
             for their_name, name in self._names.items()
@@ -52,11 +52,12 @@ class RunMerger:
         }
 
     def will_need(self, entrant: str) -> bool:
-        """Whether a run that only this database has will give this name to a generation, if it goes on."""
+        """Return whether a run that exists only in the destination could give this name to a future generation."""
         run, _, number = entrant.rpartition("-")
         return run in self._ours and run not in self._names.values() and number.isdecimal()
 
-    def run(self, entrant_names: Mapping[str, Sequence[str]]) -> None:
+    def merge(self, entrant_names: Mapping[str, Sequence[str]]) -> None:
+        """Store the source's runs. `entrant_names` is `EntrantMerger.names`."""
         names = {old: new[0] for old, new in entrant_names.items()}
         by_identity = {each.identity: names[each.name] for each in entrants.everyone(self._source)}
         for their_name, name in self._names.items():
@@ -71,7 +72,10 @@ class RunMerger:
                 runs.add_generation(self._store, name, names[generation.name], parent)
 
     def _choose_names(self) -> dict[str, str]:
-        """Each of their runs' name here. The longest chooses first, so that no two replace the same one of ours."""
+        """Map each trained source run's name to its name in the destination.
+
+        Longer runs are matched first, and each destination run is replaced by at most one source run.
+        """
         names: dict[str, str] = {}
         for theirs in sorted(self._theirs.values(), key=lambda run: -len(run.losses)):
             ours = sorted(self._ours.values(), key=lambda run: (run.name != theirs.name, -len(run.losses)))
@@ -82,16 +86,24 @@ class RunMerger:
         return {name: names[name] for name in self._theirs}
 
     def _can_replace(self, ours: Run, theirs: Run) -> bool:
-        """Our checkpoint could not go on from their generations, so theirs must be able to take its place."""
+        """Return whether the source run `theirs` continues the destination run `ours` and may replace it.
+
+        The destination's training checkpoint cannot resume from the source's later generations. So if the destination
+        has a checkpoint, the source must have a usable one to replace it.
+        """
         has_own = runs.checkpoint_path(self._store, ours.name).exists()
         return _begins_with(theirs, ours) and (self._checkpoint_of(theirs) is not None or not has_own)
 
     def _checkpoint_of(self, theirs: Run) -> IO[bytes] | None:
-        """Resuming a run of somebody's own class imports that class, so its checkpoint needs trust."""
+        """Return a source run's open training checkpoint, or None if it is missing or untrusted.
+
+        Resuming a custom network's run imports the network's class, so that checkpoint requires `--trust`.
+        """
         file = self._checkpoints.get(runs.checkpoint_path(self._source, theirs.name).name)
         return file if self._trust or not theirs.settings.get("network_class") else None
 
     def _store_history(self, theirs: Run, name: str, entrant_names: Mapping[str, str]) -> None:
+        """Store a source run's settings and losses under `name`."""
         if self._store.is_running(runs.lock_name(name)):
             raise ArenaError(f"nothing was merged, as the training run {name!r} is running; wait for it, or stop it")
         init = theirs.settings.get("init")
@@ -103,6 +115,7 @@ class RunMerger:
         self.merged.append(name)
 
     def _take_checkpoint(self, theirs: Run, name: str) -> None:
+        """Copy a source run's training checkpoint, unless it is unavailable or the run `name` is being trained."""
         if (there := self._checkpoint_of(theirs)) is None or self._store.is_running(runs.lock_name(name)):
             return
         if name in self._ours:
@@ -118,7 +131,11 @@ class RunMerger:
 
 
 def _begins_with(run: Run, earlier: Run) -> bool:
-    """Whether `run` is `earlier`, as it was then or further on. Before its first loss a run has only its name."""
+    """Return whether `run` equals or continues `earlier`: it has the same seed, and its losses start with the same
+    ones.
+
+    If `earlier` has no losses yet, the names are compared instead of the losses.
+    """
     if run.settings.get("seed") != earlier.settings.get("seed"):
         return False
     return run.losses[: len(earlier.losses)] == earlier.losses if earlier.losses else run.name == earlier.name

@@ -1,4 +1,4 @@
-"""Bringing all of another database into this one, in one transaction."""
+"""The `merge` command: copying the contents of another database into this one, in one transaction."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -24,7 +24,17 @@ from records.transfer.snapshot import open_snapshot
 
 @dataclass(frozen=True)
 class MergeResult(Result):
-    """What a merge added. `known` counts the games that were here already."""
+    """The result of a merge.
+
+    Attributes:
+        entrants: The names of the entrants that were added.
+        tournaments: The names of the tournaments that were added.
+        runs: The names of the training runs that were added or extended.
+        games: The number of games that were added.
+        known: The number of games that this database already had.
+        entrant_names: Maps the other database's name to this database's, for each entrant whose names differ.
+        tournament_names: The same mapping for tournaments.
+    """
 
     entrants: list[str]
     tournaments: list[str]
@@ -32,27 +42,33 @@ class MergeResult(Result):
     games: int
     known: int
     entrant_names: dict[str, str]
-    """The entrants that have another name here, by their name there."""
     tournament_names: dict[str, str]
 
 
 def merge(context: Context, path: Path, options: MergeOptions) -> MergeResult:
+    """Add the entrants, tournaments, games and training runs of the database at `path` to the context's database.
+
+    Raises:
+        ArenaError: If entrant names clash, weights are missing, or an affected tournament or training run is in
+            progress. Nothing is merged then.
+    """
     store = context.store
     if path.exists() and path.samefile(store.path):
         raise UsageError(f"{path} is this database itself; name another")
-    store.execute("PRAGMA temp_store = MEMORY")  # So only the snapshot can run out of room in the temporary folder.
+    # Keep temporary data in memory, so that only the snapshot can fill the temporary folder.
+    store.execute("PRAGMA temp_store = MEMORY")
     with open_snapshot(path, store.warn) as snapshot, store.transaction():
         source = snapshot.store
         players, runs = EntrantMerger(context, source, options), RunMerger(store, snapshot, options["trust"])
-        players.run(runs)
+        players.merge(runs)
         entrant_names = {old: new[0] for old, new in players.names.items()}
         earlier = set(tournaments.names(store))
-        tournament_names = _place_tournaments(store, tournaments.every_tournament(source), entrant_names)
+        tournament_names = _match_tournaments(store, tournaments.every_tournament(source), entrant_names)
         copier = RowCopier(store, source, players.names)
         total = games.count(source, games.Filter())
         added, known = _copy_tournaments(copier, tournament_names, total, context.emit)
         copier.copy_puzzle_scores()
-        runs.run(players.names)
+        runs.merge(players.names)
     renew_missing_secrets(store)
     for file in runs.replaced_files:
         file.unlink(missing_ok=True)
@@ -68,7 +84,7 @@ def merge(context: Context, path: Path, options: MergeOptions) -> MergeResult:
 
 
 def _copy_tournaments(copier: RowCopier, names: Mapping[str, str], total: int, emit: Emit) -> tuple[int, int]:
-    """Returns how many of the `total` games were new, and how many were not."""
+    """Copy the tournaments' games, faults and CPU times. Return the numbers of new games and of duplicates."""
     tally: Counter[bool] = Counter()
     with ProgressReporter(emit, "merge") as progress:
         for their_name, name in names.items():
@@ -79,8 +95,8 @@ def _copy_tournaments(copier: RowCopier, names: Mapping[str, str], total: int, e
     return tally[True], tally[False]
 
 
-def _place_tournaments(store: Store, arriving: list[Tournament], entrant_names: Mapping[str, str]) -> dict[str, str]:
-    """Find or create each arriving tournament here. Returns their names here, by their names in the source."""
+def _match_tournaments(store: Store, arriving: list[Tournament], entrant_names: Mapping[str, str]) -> dict[str, str]:
+    """Match or create each source tournament in `store`, and return a mapping from source to destination names."""
     unmatched, names = tournaments.every_tournament(store), {}
     taken = {each.name for each in unmatched}
     for theirs in arriving:
@@ -91,7 +107,7 @@ def _place_tournaments(store: Store, arriving: list[Tournament], entrant_names: 
             check_tournaments_idle(store, [ours.name])
             merged = _combined(ours, merged)
         else:
-            # It leaves free the names of the others that are still to come.
+            # Avoid the names of the other source tournaments too, so that they can keep their names.
             others = {each.name for each in arriving} - {theirs.name}
             name = free_name(theirs.name, taken | others)
             merged = replace(
@@ -104,13 +120,18 @@ def _place_tournaments(store: Store, arriving: list[Tournament], entrant_names: 
 
 
 def _is_same(ours: Tournament, theirs: Tournament) -> bool:
-    """Whether these are one tournament. One with no terms only holds games, so it matches any of the same name."""
+    """Return whether two tournaments from different databases are the same tournament.
+
+    They must have equal terms and share a current or former name. A mere collection of games, which has no seed,
+    matches any tournament with the same name.
+    """
     if ours.name == theirs.name and None in (ours.seed, theirs.seed):
         return True
     return ours.terms == theirs.terms and not set(ours.names).isdisjoint(theirs.names)
 
 
 def _combined(ours: Tournament, theirs: Tournament) -> Tournament:
+    """Combine the two databases' versions of a tournament, keeping the destination's name and any terms it has."""
     merged = replace(theirs, name=ours.name, former_names=ours.former_names) if ours.seed is None else ours
     last_played = max(filter(None, (ours.last_played, theirs.last_played)), default=None)
     return replace(merged, last_played=last_played, plan=merged.plan or theirs.plan)

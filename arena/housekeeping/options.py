@@ -11,9 +11,9 @@ from records.db.attributes import AttributeValue
 
 
 class WeightsOption(TypedDict, total=False):
-    """For a job that copies a database's weights."""
+    """The option shared by `backup` and `merge`, which both copy stored weights."""
 
-    without_weights: Annotated[bool, Option("Go on where a network's stored weights are missing or altered.")]
+    without_weights: Annotated[bool, Option("Continue even if a network's stored weights are missing or altered.")]
 
 
 class BackupOptions(WeightsOption, Reporting, total=False):
@@ -27,18 +27,20 @@ class BackupOptions(WeightsOption, Reporting, total=False):
 class MergeOptions(NamesakeOptions, WeightsOption, Reporting, total=False):
     """The options of `merge`."""
 
-    trust: Annotated[bool, Option("Also take, and trust, their commands and their networks that can run code.")]
+    trust: Annotated[
+        bool, Option("Also merge, and trust, the other database's commands and networks that can run code.")
+    ]
 
 
 class EditOptions(LineageOptions, total=False):
-    """What `edit` changes, and whom it chooses besides those who are named."""
+    """The options of `edit`: the changes to make, and ways to select entrants other than by name."""
 
-    generation: Annotated[Whole | None, Option("Its generation.")]
-    note: Annotated[str | None, Option("A note about it. An empty one removes the note.")]
+    generation: Annotated[Whole | None, Option("Set the entrant's generation number.")]
+    note: Annotated[str | None, Option("Set a note on the entrant. An empty value removes the note.")]
     set: Annotated[
         Names | Mapping[str, AttributeValue | None], Option("Set an attribute. An empty value removes it.", "KEY=VALUE")
     ]
-    no_parent: Annotated[bool, Option("Clear its parent, so that none is assumed or guessed.")]
+    no_parent: Annotated[bool, Option("Clear the entrant's parent, and do not infer one.")]
     untag: Annotated[Names, Option("Remove a tag.", "TAG")]
     in_run: Annotated[Names, Option("Edit the entrants of this run.", "RUN")]
     with_tag: Annotated[Names, Option("Edit the entrants with this tag.", "TAG")]

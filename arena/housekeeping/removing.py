@@ -1,4 +1,4 @@
-"""Removing an entrant or a tournament with its games, all or nothing."""
+"""The `remove` command: deleting an entrant or a tournament, with its games, in one transaction."""
 
 from dataclasses import dataclass
 
@@ -15,12 +15,18 @@ from referee.support.suggestions import command, option
 
 @dataclass(frozen=True)
 class Removal(Result):
-    """What a removal deletes. `removed` is False after a dry run."""
+    """What `remove` deleted, or would delete in a dry run.
+
+    Attributes:
+        entrants: The entrant and its variants (`NAME~2` and `NAME@SIMS`). Empty if a tournament was removed.
+        tournaments: The removed tournament or, for an entrant, the tournaments removed because no games were left.
+        games: The number of games.
+        games_by_tournament: The number of games, keyed by tournament name.
+        removed: False after a dry run.
+    """
 
     entrants: list[str]
-    """The entrant, with its copies and its `NAME@SIMS`."""
     tournaments: list[str]
-    """The tournament, or those that would be left with no games."""
     games: int
     games_by_tournament: dict[str, int]
     removed: bool
@@ -38,14 +44,17 @@ class Removal(Result):
 
 
 def remove_entrant(store: Store, name: str, for_real: bool) -> Removal:
-    """Remove an entrant, its copies, their games and any tournament left empty. Its weights stay until `clean`."""
+    """Remove an entrant, its variants, their games, and any tournament left without games.
+
+    The entrant's weights stay on disk until `clean` deletes them. If `for_real` is False, nothing is changed.
+    """
     with store.transaction():
         if entrants.find(store, name) is None:
             raise UsageError(f"no entrant is named {name!r}; {_hint(store, name)}")
         variants = roster.variants_of(store, name)
         names = [variant.name for variant in variants]
         check_entrants_idle(store, names)
-        _check_plays_for_nobody(store, name)
+        _check_not_a_side_of_another(store, name)
         counts, totals = editing.games_by_tournament(store, names), editing.games_by_tournament(store)
         check_tournaments_idle(store, counts)
         emptied = [tournament for tournament, count in counts.items() if count == totals[tournament]]
@@ -59,9 +68,9 @@ def remove_entrant(store: Store, name: str, for_real: bool) -> Removal:
 
 
 def remove_tournament(store: Store, name: str, for_real: bool) -> Removal:
-    """Remove a tournament and its games. Its entrants stay."""
+    """Remove a tournament and its games, but not its entrants. If `for_real` is False, nothing is changed."""
     with store.transaction():
-        tournaments.id_of(store, name)  # If there is none, this says which there are.
+        tournaments.id_of(store, name)  # Raises if the name is unknown, listing the existing tournaments.
         check_tournaments_idle(store, [name])
         count = editing.games_by_tournament(store).get(name, 0)
         if for_real:
@@ -69,15 +78,17 @@ def remove_tournament(store: Store, name: str, for_real: bool) -> Removal:
     return Removal([], [name], count, {name: count} if count else {}, for_real)
 
 
-def _check_plays_for_nobody(store: Store, name: str) -> None:
+def _check_not_a_side_of_another(store: Store, name: str) -> None:
+    """Raise `UsageError` if the entrant plays Doctor or Plague for an entrant that combines two others."""
     for whole in roster.registered(store):
         if name in (roster.name_with_identity(store, split_variant(side)[0]) for side in whole.sides or ()):
             raise UsageError(
-                f"{name!r} plays one side for {whole.name!r}; remove that first, or use {command('retire')}"
+                f"{name!r} plays one side for {whole.name!r}; remove {whole.name!r} first, or use {command('retire')}"
             )
 
 
 def _hint(store: Store, name: str) -> str:
+    """Return advice for the error message about an unknown entrant name."""
     if tournaments.find(store, name):
         return f"for the tournament, use {option('tournament', name)}"
     close = near_spelling(name, (entrant.name for entrant in entrants.everyone(store)))

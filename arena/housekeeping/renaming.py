@@ -1,4 +1,4 @@
-"""`rename`: finding whether a name is an entrant's or a tournament's, and whether it may change."""
+"""The `rename` command: deciding whether a name refers to an entrant or a tournament, and renaming it."""
 
 from arena.base.errors import UsageError
 from arena.entrants import roster
@@ -11,7 +11,17 @@ from referee.support.suggestions import command, option
 
 
 def rename(store: Store, old: str, new: str, is_tournament: bool) -> Renaming:
-    """Where an entrant and a tournament have the name, the entrant is meant unless `is_tournament`."""
+    """Rename an entrant or a tournament.
+
+    Args:
+        store: The database.
+        old: The current name. If both an entrant and a tournament have this name, the entrant is renamed.
+        new: The new name.
+        is_tournament: Look for a tournament only.
+
+    Raises:
+        UsageError: If nothing is named `old`, if the entrant cannot be renamed, or if `new` is a built-in's name.
+    """
     with store.transaction():
         entrant = None if is_tournament else entrants.find(store, old)
         if entrant is None and (tournament := tournaments.find(store, old)):

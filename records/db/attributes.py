@@ -1,4 +1,4 @@
-"""Attributes: an entrant's named values, such as its learning rate or the samples that it was trained on."""
+"""Entrant attributes: key-value metadata such as a network's learning rate or its number of training samples."""
 
 import math
 import re
@@ -10,16 +10,16 @@ AttributeValue = bool | int | float | str
 Attributes = dict[str, AttributeValue]
 
 RESERVED_ATTRIBUTES = ("run", "generation", "step")
-"""An entrant has fields of these names, so no attribute may have one."""
+"""Names that cannot be used for attributes, because entrants have fields with these names."""
 MAX_ATTRIBUTES, MAX_TEXT_LENGTH = 100, 100
-"""The most attributes that are taken from one checkpoint, and the longest name or text value."""
+"""The maximum number of attributes read from one checkpoint, and the maximum length of a name or text value."""
 
 
 def attribute_value(text: str) -> AttributeValue:
-    """Read text as a finite number or as `true` or `false` if it is one, and otherwise keep it as text."""
+    """Parse text as a boolean (`true` or `false`), an integer or a finite float. Return any other text as a string."""
     if text in ("true", "false"):
         return text == "true"
-    if text.isascii() and not re.search(r"_|^0[0-9]", text):  # `1_0` and `007` are names.
+    if text.isascii() and not re.search(r"_|^0[0-9]", text):  # Keep `1_0` and `007` as text.
         with suppress(ValueError):
             return number if abs(number := int(text)) < 2**63 else text
         with suppress(ValueError):

@@ -1,4 +1,7 @@
-"""The checkpoint files that entrants were registered from. Their paths are the evidence for runs and their order."""
+"""The `checkpoints` table: the files that entrants were registered from.
+
+Training runs, and the order of their checkpoints, are inferred from these paths.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -10,25 +13,26 @@ from records.db.database import Store
 from records.files.writing import printable
 
 Stamp = tuple[tuple[int, int, int], ...]
-"""The size, modification time and change time (in ns) of each file of a checkpoint. A live module has none."""
+"""The size, modification time and change time (in ns) of each file of a checkpoint. Empty for an in-memory module."""
 
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """One path from which one entrant was registered. A file that is overwritten has a row for each of its networks.
+    """A path from which an entrant was registered. An overwritten file has one row for each network that it has held.
 
     Attributes:
         entrant: The entrant's name.
         path: The absolute path.
-        stamp: The files' state when they were last read. It is None for a row that a migration made.
-        reading: A digest of the options and code that the files were last read with, or None if that is not known.
-        pattern: The `--pattern` that it was registered with.
-        saved: The numbers and short strings that are saved beside its weights.
-        written_at: Its modification time when it was first registered, in ns.
-        registered_at: When the call that first registered it began, in ns.
-        written_part: For a file that ended in zeros, what came before those. It shows if the file is completed later.
-        linked_folder: If its run's folder was reached through a symbolic link, where that led.
-        id: The row's number, which grows with each registration.
+        stamp: The files' sizes and times when they were last read. None for a row created by a migration.
+        reading: A digest of the options and code that the files were last loaded with, or None if unknown.
+        pattern: The `--pattern` that the checkpoint was registered with.
+        saved: The numbers and short strings that the checkpoint holds in addition to its weights.
+        written_at: The file's modification time when it was first registered, in ns.
+        registered_at: The start time of the call that first registered the file, in ns.
+        written_part: For a file that ended in zeros, a fingerprint of the data before the zeros. It is used to
+            recognise the file if its writing is completed later.
+        linked_folder: If the run's folder was reached through a symbolic link, the link's target.
+        id: The row id, which increases with each registration.
     """
 
     entrant: str
@@ -49,12 +53,15 @@ def every_checkpoint(store: Store) -> list[Checkpoint]:
 
 
 def at_path(store: Store, path: Path) -> list[Checkpoint]:
-    """The rows of an absolute path, oldest first."""
+    """Return the checkpoints that were registered from an absolute path, oldest first."""
     return _select(store, "WHERE path = ?", printable(path))
 
 
 def save(store: Store, checkpoint: Checkpoint) -> None:
-    """Add a row, or update the one for this entrant and path, which keeps its times and any pattern."""
+    """Insert a checkpoint, or update the row with the same entrant and path.
+
+    An update changes only `stamp`, `reading`, `saved` and, unless it is None, `pattern`.
+    """
     store.execute(
         "INSERT INTO checkpoints"
         " (entrant, path, stamp, reading, pattern, saved, written_at, registered_at, written_part, linked_folder)"
@@ -76,6 +83,7 @@ def save(store: Store, checkpoint: Checkpoint) -> None:
 
 
 def forget(store: Store, entrant: str) -> None:
+    """Delete an entrant's rows from the `checkpoints` table. The files are not touched."""
     store.execute("DELETE FROM checkpoints WHERE entrant = ?", [entrants.id_of(store, entrant)])
 
 

@@ -1,4 +1,4 @@
-"""Making a connection to a database safely, and explaining SQLite's errors."""
+"""Opening SQLite connections safely, and translating SQLite's errors into messages for the user."""
 
 import os
 import sqlite3
@@ -15,14 +15,14 @@ from referee.support.suggestions import command
 
 Mode = Literal["read", "write", "create"]
 Tell = Callable[[str], object]
-"""A function that is given a sentence for the user."""
+"""A callback that shows a message to the user."""
 
 _MAX_PATH_BYTES = 500
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
 
 
 class Connection(NamedTuple):
-    """An open connection, and whether it takes SQLite's locks. If not, a writer can change what it is reading."""
+    """An open SQLite connection. If `has_locks` is False, another process can change the data during a read."""
 
     sqlite: sqlite3.Connection
     has_locks: bool
@@ -48,27 +48,28 @@ def check_path(path: Path, mode: Mode) -> None:
 
 
 def is_writable(path: Path) -> bool:
+    """Return whether the database's folder is writable, and the file too if it exists."""
     return os.access(path.resolve().parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
 
 
 @contextmanager
 def connect(path: Path, mode: Mode, warn: Tell, *, leave_unchanged: bool = False) -> Iterator[Connection]:
-    """Connect to a database, once any log that belongs to another file is out of the way.
+    """Connect to a database, after setting aside any write-ahead log that belongs to a different database file.
 
     Args:
-        path: The database.
-        mode: What the caller is going to do.
-        warn: Is told about such a log.
-        leave_unchanged: Do not even move what the database's own log holds into the file.
+        path: The database file.
+        mode: Whether the caller will read, write, or create the database.
+        warn: Called with a warning if such a log is found.
+        leave_unchanged: Leave the file untouched: do not even checkpoint its own write-ahead log into it.
     """
     database_files.protect(path)
     has_log = not set_aside_foreign_log(path, warn) and log_of(path).exists()
     if is_writable(path):
-        # A read-only connection would make a log where there is none, and could not remove it again.
+        # Use read-only mode only if a write-ahead log exists. Otherwise it would create a log and leave it behind.
         query, has_locks = "?mode=ro" if leave_unchanged and has_log else "", True
     elif has_log and index_of(path).exists():
         query, has_locks = "?mode=ro", True
-    else:  # SQLite's locks on a log are in its index, which cannot be made here.
+    else:  # Locking needs the `-shm` index file, which cannot be created here.
         query, has_locks = "?mode=ro&vfs=unix-none" if has_log else "?immutable=1", False
     uri, timeout = path.resolve().as_uri() + query, 30 if mode == "read" else 1
     with closing(sqlite3.connect(uri, timeout=timeout, isolation_level=None, uri=True)) as connection:
@@ -78,16 +79,21 @@ def connect(path: Path, mode: Mode, warn: Tell, *, leave_unchanged: bool = False
 
 
 def temporary_database() -> sqlite3.Connection:
-    """Return an empty database in the temporary folder, which SQLite removes however the process ends."""
+    """Return an empty database in the temporary folder. SQLite deletes the file even if the process is killed."""
     return sqlite3.connect("", isolation_level=None)
 
 
 @contextmanager
 def filling_temporary(copy: sqlite3.Connection, original: Path) -> Iterator[None]:
-    """Within the block, which writes only to a `temporary_database`, a full disk is blamed on the temporary folder."""
+    """Report a full disk in the block as an `ArenaError` that names the temporary folder.
+
+    Args:
+        copy: A `temporary_database`. The block must write to nothing else.
+        original: The database that is being copied, for the error message.
+    """
     try:
         yield
-        copy.execute("PRAGMA cache_spill = OFF")  # Otherwise merely reading the copy would write its last pages.
+        copy.execute("PRAGMA cache_spill = OFF")  # Otherwise a later read could write cached pages to a full disk.
     except sqlite3.Error as error:
         if not is_out_of_room(error):
             raise
@@ -109,7 +115,7 @@ def is_out_of_room(error: sqlite3.Error) -> bool:
 
 @contextmanager
 def explaining_errors(path: Path) -> Iterator[None]:
-    """Raise any error of SQLite's in the block as an `ArenaError` that names this database."""
+    """Convert any SQLite error in the block into an `ArenaError` that names the database at `path`."""
     causes = {
         sqlite3.SQLITE_NOTADB: "this is not an arena database",
         sqlite3.SQLITE_FULL: "the disk is full; what was stored before is safe",

@@ -1,8 +1,9 @@
-"""The time that hosted entrants have spent on their turns, summed for each tournament, and the cost model on it.
+"""The `cpu_times` table of thinking time per entrant and tournament, and a cost model fitted to it.
 
-One entrant's mean time says little, since it depends on the batches that it got and on how much of it was warm-up. So
-entrants are pooled into *families* that do the same work for each unit of their budget, such as the networks of one
-architecture and precision. An entrant's cost is its family's cost for a unit, times its own budget.
+Only entrants that the arena's own workers play are timed. One entrant's mean time is noisy, because it depends on
+batch sizes and on how much of the time was warm-up. Entrants are therefore pooled into *families* that do the same work
+per unit of search budget, such as networks with the same architecture and precision. An entrant's estimated cost is its
+family's cost per unit, multiplied by its own budget.
 """
 
 import re
@@ -17,7 +18,7 @@ from records.db.entrants import Entrant, EntrantKind
 
 
 class Family(NamedTuple):
-    """Entrants whose time is in proportion to their budgets, on one kind of device."""
+    """A group of entrants whose time per turn is proportional to their search budget, on one kind of device."""
 
     name: str
     on_gpu: bool = False
@@ -25,13 +26,16 @@ class Family(NamedTuple):
 
 @dataclass(slots=True)
 class CpuUsage:
-    """A family's measured time. `turn_units` and `game_units` are its turns and games, each times its budget."""
+    """The total measured time of a family of entrants.
+
+    `turn_units` and `game_units` count the turns and games played, each weighted by the entrant's search budget.
+    """
 
     seconds: float = 0.0
     turn_units: float = 0.0
     game_units: float = 0.0
     is_warm: bool = False
-    """Whether the time is known to include no warm-up."""
+    """Whether the measured time is known to exclude warm-up."""
 
     def add(self, entrant: Entrant, seconds: float, turns: int, games: int) -> None:
         self.seconds += seconds
@@ -40,12 +44,18 @@ class CpuUsage:
 
 
 def budget_of(entrant: Entrant) -> int:
-    """Return the units of work in one of its turns. A network evaluates its root as well as its simulations."""
+    """Return an entrant's search budget: its simulations (at least 1), plus 1 if a network also evaluates the root."""
     return entrant.sims + 1 if entrant.model and entrant.sims is not None else entrant.sims or 1
 
 
 def family_of(entrant: Entrant, architectures: Mapping[str, str], on_gpu: bool) -> Family:
-    """Return an entrant's family in a run that has a GPU or not. `architectures` is as `stored_architectures` gives."""
+    """Return the cost-model family of an entrant.
+
+    Args:
+        entrant: The entrant.
+        architectures: The result of `stored_architectures`.
+        on_gpu: Whether the games are played with a GPU.
+    """
     if entrant.model:
         architecture = architectures.get(entrant.model, entrant.model)
         can_use_gpu = entrant.precision != "int8" and '"onnx"' not in architecture
@@ -56,15 +66,17 @@ def family_of(entrant: Entrant, architectures: Mapping[str, str], on_gpu: bool) 
 
 
 def stored_architectures(store: Store) -> dict[str, str]:
-    """Return, by a model's hash, a text that is equal for models that take equally long.
+    """Return a description of each model's architecture, keyed by model hash. Equal descriptions mean equal speed.
 
-    A program's parameters are estimated from its file, which varies a little, so only two digits of them count.
+    The parameter count is rounded to two digits, because for an exported model it is estimated from the file and varies
+    slightly.
     """
     rows = store.execute("SELECT sha256, layout, parameters FROM models")
     return {sha256: f"{layout} {parameters:.1e}" for sha256, layout, parameters in rows}
 
 
 def add(store: Store, tournament: str, entrant: str, seconds: float, turns: int) -> None:
+    """Add seconds and turns to an entrant's totals for a tournament."""
     with store.transaction():
         key = {"tournament": tournaments.id_of(store, tournament), "entrant": entrants.id_of(store, entrant)}
         store.insert("cpu_times", key | {"seconds": 0.0, "turns": 0})
@@ -77,8 +89,9 @@ def add(store: Store, tournament: str, entrant: str, seconds: float, turns: int)
 def ms_per_turn(store: Store, tournament: str | None = None) -> dict[str, float]:
     """Return the CPU milliseconds per turn of each entrant that has been timed, keyed by name.
 
-    For one tournament these are the measured means. Otherwise they are the cost model's, which can be compared: all
-    are for the kind of device that was used last, and are in proportion to the budget within a family.
+    If `tournament` is given, the values are the means measured in that tournament. Otherwise they are the cost model's
+    estimates, which are comparable between entrants: all are for the most recently used kind of device, and within a
+    family they are proportional to the search budget.
     """
     if tournament:
         query = (
@@ -97,7 +110,9 @@ def ms_per_turn(store: Store, tournament: str | None = None) -> dict[str, float]
 
 
 def usage_by_family(store: Store) -> dict[Family, CpuUsage]:
-    """Return all the stored times by family. An entrant's time in a tournament goes by its last game's device."""
+    """Sum the stored times by family. An entrant's time in a tournament is attributed to the device of its
+    last game.
+    """
     played, last_game = Counter[tuple[int, int]](), defaultdict[tuple[int, int], int](int)
     seatings = (
         "SELECT tournament, doctor, plague, count(*), max(id) FROM games WHERE number IS NOT NULL"

@@ -1,4 +1,4 @@
-"""Opening the database, and writing to it safely beside other processes."""
+"""Opening and migrating the database, with the transactions and locks that let several processes share it."""
 
 import fcntl
 import hashlib
@@ -29,11 +29,14 @@ logger = logging.getLogger(__name__)
 
 
 class Store:
-    """An open database, and the folder beside it that holds weights, logs and training runs.
+    """An open database, together with its `.files` folder of weights, logs and training checkpoints.
 
     Attributes:
-        warn: Gives the user a warning.
-        consent: Decides whether code that the database holds may run.
+        path: The database file.
+        folder: The `.files` folder.
+        db: The connection, wrapped by sqlite-utils.
+        warn: Shows a warning to the user.
+        consent: Decides whether code stored in the database may run.
     """
 
     def __init__(
@@ -59,21 +62,28 @@ class Store:
         return cursor
 
     def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
-        """The first column of the first row, or None."""
+        """Run a query and return the first column of its first row, or None if there is no row."""
         row = self.execute(sql, parameters).fetchone()
         return row and row[0]
 
     def insert(self, table: str, row: Mapping[str, object], *, replacing: str | None = None) -> int | None:
-        """Add a row by column name, and return its id, or None if it clashes with one that is there.
+        """Insert a row, and return its id, or None if the table was left unchanged because of a uniqueness conflict.
 
-        `replacing` names a unique column. A row with the same value in it is then updated instead.
+        Args:
+            table: The table's name.
+            row: The values, keyed by column name.
+            replacing: A unique column. An existing row with the same value in that column is updated (an upsert), and
+                the returned id is then meaningless.
         """
         cursor = self.execute(_insert_sql(table, tuple(row), replacing), tuple(row.values()))
         return cursor.lastrowid if cursor.rowcount else None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. It takes the write lock at once: a deferred one fails against a second writer."""
+        """Run the block in a transaction, which is rolled back on an error. A nested call joins the outer transaction.
+
+        The write lock is taken at the start, because a deferred transaction fails if another process writes first.
+        """
         if self.db.conn.in_transaction:
             yield
             return
@@ -96,12 +106,12 @@ class Store:
         self.check_in_place()
 
     def remove_on_rollback(self, file: Path) -> None:
-        """Have a file that is written for the present transaction removed again, unless that commits."""
+        """Register a newly written file to be deleted if the current transaction is rolled back."""
         self._undo.append(file.unlink)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """Within a transaction, a block whose writes are undone if it raises."""
+        """Run the block in a savepoint: if it raises, only its own writes are undone. Use this inside a transaction."""
         self.execute("SAVEPOINT block")
         try:
             yield
@@ -114,19 +124,22 @@ class Store:
                 self.execute("RELEASE block")
 
     def check_in_place(self) -> None:
-        """Raise if the file has been moved, replaced or deleted. SQLite would go on writing without a word."""
+        """Raise `ArenaError` if the open database file was moved, replaced or deleted, which SQLite does not report."""
         with suppress(OSError):
             if os.path.samestat(self.path.stat(), self._file):
                 return
-        # The log of recent writes stays behind when the file moves, so they go into the file itself now.
+        # The write-ahead log did not move with the file, so write its contents into the file.
         self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         raise ArenaError(
             f"{self.path} was moved or deleted while in use; if it was moved, it has all that was stored,"
-            " and the same call goes on with it"
+            " so repeat the command with its new path to continue"
         )
 
     def execute_with_retry(self, sql: str) -> None:
-        """Wait for other writers here rather than in SQLite, where Ctrl-C would go unheard."""
+        """Execute a statement, retrying for up to ten minutes while another process has the database locked.
+
+        The waiting is done in Python because Ctrl-C cannot interrupt SQLite's own busy timeout.
+        """
         began, has_said = time.monotonic(), False
         while True:
             try:
@@ -145,12 +158,12 @@ class Store:
             time.sleep(0.01)
 
     def size(self) -> tuple[int, int]:
-        """The bytes that the database takes, and how many of those are free since rows were deleted."""
+        """Return the size of the database in bytes, and how many of those bytes are free pages left by deleted rows."""
         page, pages, free = (self.value(f"PRAGMA {fact}") for fact in ("page_size", "page_count", "freelist_count"))
         return page * pages, page * free
 
     def compact(self) -> None:
-        """Give the free bytes back. That locks the database for as long as it takes to copy it."""
+        """Shrink the database file with `VACUUM`. The database is locked for as long as it takes to copy it."""
         try:
             self.execute_with_retry("VACUUM")
         except sqlite3.Error as error:
@@ -164,7 +177,12 @@ class Store:
 
     @contextmanager
     def exclusive(self, what: str, *, wait: bool = False) -> Iterator[None]:
-        """Be the only one at work on `what`. The system lifts the lock however this process ends."""
+        """Hold an exclusive inter-process lock during the block. The operating system releases it if the process dies.
+
+        Args:
+            what: The lock's name, such as `the tournament 'league'`. It also appears in messages.
+            wait: If another process holds the lock, wait instead of raising `ArenaError`.
+        """
         with self._lock_file(what) as file:
             if not _lock(file, fcntl.LOCK_EX):
                 if not wait:
@@ -175,16 +193,19 @@ class Store:
 
     @contextmanager
     def sharing(self, what: str) -> Iterator[None]:
-        """Be one of any number at work on `what`, which `is_in_use` then tells others."""
+        """Hold the inter-process lock named `what` in shared mode during the block. `is_in_use` detects
+        such holders.
+        """
         with self._lock_file(what) as file:
             fcntl.flock(file, fcntl.LOCK_SH)
             yield
 
     def is_running(self, what: str) -> bool:
-        """Whether somebody has `what` exclusively. It answers at once, and writes nothing."""
+        """Return whether any process holds the lock named `what` exclusively. This neither blocks nor writes."""
         return self._is_locked(what, fcntl.LOCK_SH)
 
     def is_in_use(self, what: str) -> bool:
+        """Return whether any process holds the lock named `what`, in shared or exclusive mode."""
         return self._is_locked(what, fcntl.LOCK_EX)
 
     def _is_locked(self, what: str, against: int) -> bool:
@@ -204,7 +225,7 @@ class Store:
 
 
 def _lock(file: IO[str], kind: int) -> bool:
-    """Take the lock if it is free. It tries a few times, since `is_running` holds a lock for a moment too."""
+    """Try to lock a file, and return whether that succeeded. Retry briefly, as `is_running` also takes the lock."""
     for _ in range(_LOCK_TRIES):
         with suppress(BlockingIOError):
             fcntl.flock(file, kind | fcntl.LOCK_NB)
@@ -225,21 +246,24 @@ def _insert_sql(table: str, columns: tuple[str, ...], replacing: str | None) -> 
 def open_store(
     path: Path, mode: Mode = "read", tell: Tell = logger.info, warn: Tell = logger.warning, *, trust: bool = False
 ) -> Iterator[Store]:
-    """Open a database, in today's format. Any error of SQLite's in the block comes out as an `ArenaError`.
+    """Open a database, migrating it to the current schema if necessary.
 
     Args:
-        path: The database.
-        mode: What the caller is going to do.
-        tell: Is given a sentence for the user, as when another process is holding things up.
-        warn: Is given a warning for the user.
-        trust: Whether the user agrees to run the stored code that the caller is going to load.
+        path: The database file.
+        mode: Whether the caller will read, write, or create the database.
+        tell: Called with messages for the user, for example while waiting for another process's lock.
+        warn: Called with warnings for the user.
+        trust: Whether the user agrees to run any stored code that the caller loads.
+
+    Raises:
+        ArenaError: If the database cannot be opened, or if SQLite raises an error in the block.
     """
     connections.check_path(path, mode)
     with connections.explaining_errors(path), ExitStack() as stack:
         store = Store(path, stack.enter_context(connections.connect(path, mode, warn)).sqlite, tell, warn, trust)
         store.execute_with_retry("SELECT count(*) FROM sqlite_master")
         is_old = _version(store, mode) < schema.VERSION
-        if is_old and not store.is_writable:  # It cannot be migrated where it is, so a temporary copy is.
+        if is_old and not store.is_writable:  # The file is read-only, so migrate a temporary copy.
             copy = stack.enter_context(closing(connections.temporary_database()))
             with connections.filling_temporary(copy, path):
                 store.db.conn.backup(copy)
@@ -247,14 +271,14 @@ def open_store(
         elif is_old:
             _upgrade_in_place(store)
         elif mode != "read":
-            store.execute_with_retry("PRAGMA journal_mode = WAL")  # A backup is not in that mode yet.
+            store.execute_with_retry("PRAGMA journal_mode = WAL")  # A restored backup is not yet in WAL mode.
         store.execute("PRAGMA foreign_keys = ON")
         store.execute("PRAGMA synchronous = NORMAL")
         yield store
 
 
 def migrate_copy(path: Path, copy: sqlite3.Connection) -> Store:
-    """Bring a temporary copy of the database at `path` to today's format, and return it."""
+    """Migrate `copy`, a temporary copy of the database at `path`, to the current schema, and return it as a `Store`."""
     if _version(store := Store(path, copy), "read") < schema.VERSION:
         _migrate(store)
     return store
@@ -267,7 +291,7 @@ def _migrate(store: Store) -> None:
 
 
 def _upgrade_in_place(store: Store) -> None:
-    """Migrate the database itself. It gets its new version last, so the next to open it finishes what a kill left."""
+    """Migrate the database file itself. The version is set last, so an interrupted upgrade resumes at the next open."""
     store.execute_with_retry("PRAGMA journal_mode = WAL")
     _migrate(store)
     if _move_secrets_out(store):
@@ -275,7 +299,11 @@ def _upgrade_in_place(store: Store) -> None:
 
 
 def _move_secrets_out(store: Store) -> bool:
-    """Move the secrets that releases 1 and 2 kept in the database to their files. Returns whether no trace is left."""
+    """Move remote players' secrets, which releases 1 and 2 kept in the database, into private files.
+
+    Returns:
+        Whether the secrets are also gone from the database's free pages and write-ahead log.
+    """
     with store.transaction():
         remote = store.execute("SELECT identity, secret FROM entrants WHERE kind = 'remote'").fetchall()
         for identity, secret in remote:
@@ -284,13 +312,14 @@ def _move_secrets_out(store: Store) -> bool:
         store.execute("UPDATE entrants SET secret = NULL")
     if not remote:
         return True
-    # Free pages and the log of recent writes still hold them. A reader in another process keeps the log from going.
+    # Free pages and the write-ahead log still hold the secrets. A reader in another process can block the truncation.
     store.execute_with_retry("VACUUM")
     is_blocked = store.value("PRAGMA wal_checkpoint(TRUNCATE)")
     return not is_blocked
 
 
 def _version(store: Store, mode: Mode) -> int:
+    """Return the database's schema version. Raise `ArenaError` if it is not an arena database or is too new."""
     application, version, objects = store.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()

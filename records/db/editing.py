@@ -1,4 +1,4 @@
-"""Renaming and deleting entrants and tournaments, with all that refers to them. Call these within a transaction."""
+"""Renaming and deleting entrants and tournaments, and the rows that refer to them. Call these inside a transaction."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -12,7 +12,7 @@ from records.sgf.writer import with_kind, with_names
 
 
 def rename_entrants(store: Store, new_names: Mapping[str, str]) -> int:
-    """Rename entrants wherever their names are stored. Returns how many games they have."""
+    """Rename entrants everywhere, including in SGF records, and return the number of games that they played."""
     condition = _played_by(store, new_names)
     for old, new in new_names.items():
         store.execute("UPDATE entrants SET name = ? WHERE name = ?", [new, old])
@@ -25,20 +25,21 @@ def rename_entrants(store: Store, new_names: Mapping[str, str]) -> int:
 
 
 def rename_tournament(store: Store, tournament: Tournament, new: str) -> int:
-    """Rename a tournament, also in its games' records. Returns how many games it has."""
+    """Rename a tournament, including in its games' SGF records, and return its number of games."""
     store.execute("UPDATE tournaments SET name = ? WHERE name = ?", [new, tournament.name])
     tournaments.save(store, replace(tournament, name=new, former_names=tournament.names))
     return _rewrite_records(store, f"tournament = {tournaments.id_of(store, new)}", with_event=True)
 
 
 def games_by_tournament(store: Store, players: Collection[str] | None = None) -> dict[str, int]:
-    """How many games each tournament has, or how many of them these entrants played."""
+    """Count games by tournament name. If `players` is given, count only games that one of those entrants played."""
     condition = "1" if players is None else _played_by(store, players)
     by_id = f"SELECT tournament, count(*) games FROM games WHERE {condition} GROUP BY 1"
     return dict(store.execute(f"SELECT name, games FROM ({by_id}) JOIN tournaments ON id = tournament").fetchall())
 
 
 def delete_entrants(store: Store, names: Collection[str]) -> None:
+    """Delete entrants with their games, faults and CPU times, and remove them from the tournaments' stored plans."""
     _delete_games(store, _played_by(store, names))
     for name in names:
         entrant = entrants.id_of(store, name)
@@ -49,7 +50,7 @@ def delete_entrants(store: Store, names: Collection[str]) -> None:
 
 
 def unrate_games(store: Store, names: Collection[str]) -> None:
-    """Keep these entrants' games, but leave them out of all ratings."""
+    """Flag these entrants' games as unrated, which keeps the games but excludes them from all ratings."""
     condition = _played_by(store, names)
     store.execute(f"UPDATE games SET kind = kind | ? WHERE {condition}", [int(GameFlags.UNRATED)])
     for game, kind, sgf in store.execute(
@@ -66,6 +67,7 @@ def delete_tournament(store: Store, name: str) -> None:
 
 
 def _played_by(store: Store, names: Collection[str]) -> str:
+    """Return an SQL condition that selects the games in which any of these entrants played."""
     ids = ", ".join(str(entrants.id_of(store, name)) for name in names)
     return f"doctor IN ({ids}) OR plague IN ({ids})"
 
@@ -82,7 +84,10 @@ def _rename_in_plans(store: Store, new_names: Mapping[str, str | None]) -> None:
 
 
 def _rewrite_records(store: Store, condition: str, with_event: bool) -> int:
-    """Put today's names into the SGFs of these games, and return their number."""
+    """Write the current names into the SGF of the games that match an SQL condition, and return how many matched.
+
+    The tournament's name is written if `with_event` is true, and the players' names otherwise.
+    """
 
     def renamed(sgf: str, doctor: str, plague: str, event: str) -> str:
         return with_names(sgf, {"EV": event} if with_event else {"PW": doctor, "PB": plague})

@@ -1,4 +1,4 @@
-"""Entrants: the names that get ratings, and what each name stands for."""
+"""The `entrants` table: the named players that get ratings, and the agent or program behind each name."""
 
 import json
 import os
@@ -18,11 +18,11 @@ from referee.support.suggestions import command
 
 MAX_NAME_LENGTH = 200
 UNKNOWN = "?"
-"""Stands for a player whom a record does not name. Such games are kept, but not rated."""
+"""The placeholder name for a player that a record does not name. Its games are stored but not rated."""
 
 
 class EntrantKind(StrEnum):
-    """The stored name of a kind of entrant. `arena.entrants.kinds` says how each behaves."""
+    """The kinds of entrant, as stored in the database. `arena.entrants.kinds` defines the behaviour of each."""
 
     BUILTIN = "builtin"
     NETWORK = "network"
@@ -35,7 +35,7 @@ class EntrantKind(StrEnum):
 
 
 class Entrant(msgspec.Struct, frozen=True):
-    """A row of `entrants`: a name, and what plays under it. The fields that its kind does not use are None."""
+    """A row of the `entrants` table: a named player and its settings. Fields that its kind does not use are None."""
 
     name: str
     kind: EntrantKind
@@ -50,44 +50,52 @@ class Entrant(msgspec.Struct, frozen=True):
     public_key: str | None = None
     retired: bool = False
     derived: bool = False
-    """Whether it is `NAME@SIMS`, which has a row only because it has played."""
+    """Whether the entrant is a `NAME@SIMS` variant, whose row was created only because it played games."""
     calibration: tuple[tuple[float, float], ...] | None = None
-    """In int8, the range of each layer's activations, as found when it was registered."""
+    """For int8 inference, the range of each layer's activations, measured at registration."""
     note: str | None = None
     tags: tuple[str, ...] | None = None
     identity: str = ""
-    """What it is known by in every database, whatever it is called. `save` gives a new entrant one."""
+    """An identifier that stays the same across databases and renaming. `save` assigns one if this is empty."""
     aliases: tuple[str, ...] | None = None
-    """The identities of other entrants that have turned out to be this one."""
+    """The identities of other entrants that were found to be the same player as this entrant."""
     tuning: str | None = None
-    """The constants of its search that the user chose, such as `exploration:1.5 temperature:0.5`."""
+    """The search constants that the user overrode, such as `exploration:1.5 temperature:0.5`."""
     sides: tuple[str, str] | None = None
-    """The identities of the entrants that play for it as Doctor and as Plague."""
+    """For an entrant that combines two others, the identities of its Doctor player and its Plague player."""
     run_name: str | None = None
     step: int | None = None
     parent_identity: str | None = None
     parent_is_guess: bool = False
-    """These four are what was given or found of its lineage. `records.db.lineage` completes that."""
+    """Whether the parent was guessed from the weights.
+
+    This field and the three before it hold only the stored lineage. `records.db.lineage` fills in implied parents.
+    """
     is_trained: bool = False
-    """Whether `train` made it."""
+    """Whether the `train` command produced the entrant."""
     attributes: Attributes | None = None
     given: tuple[str, ...] | None = None
-    """What the user set, and no path overrules: `name`, `run`, `generation`, `step`, `parent`, `attribute:KEY`."""
+    """The fields that the user set explicitly, which inference from checkpoint paths must not override.
+
+    The possible items are `name`, `run`, `generation`, `step`, `parent` and `attribute:KEY`.
+    """
 
     def with_given(self, *fields: str) -> Self:
+        """Return a copy in which these fields are also marked as set by the user."""
         return msgspec.structs.replace(self, given=tuple(dict.fromkeys([*(self.given or ()), *fields])) or None)
 
     @property
     def identities(self) -> tuple[str, ...]:
+        """The entrant's identity, followed by its aliases."""
         return self.identity, *(self.aliases or ())
 
     @property
     def is_variant(self) -> bool:
-        """Whether it is a copy `NAME~2` or a `NAME@SIMS`, and so follows another entrant."""
+        """Whether the entrant derives from another: a copy (`NAME~2`), or a change of simulations (`NAME@SIMS`)."""
         return bool(split_variant(self.identity)[1])
 
     def variant(self, ending: str) -> Self:
-        """The entrant that is named after this one with an ending such as `~2`."""
+        """Return a variant with a suffix such as `~2` added to the name and identity, and without lineage or notes."""
         name, identity = self.name + ending, self.identity + ending
         own = dict.fromkeys(("aliases", "note", "tags", "run_name", "step", "parent_identity", "attributes", "given"))
         return msgspec.structs.replace(
@@ -96,11 +104,15 @@ class Entrant(msgspec.Struct, frozen=True):
 
     @property
     def strength(self) -> tuple[str | int | None, ...]:
-        """All that fixes how a network plays. Identities are derived from it, so the usual tuning adds nothing."""
+        """The model hash and search settings, which together determine how a network plays.
+
+        Identities are hashed from this tuple, so `tuning` is included only if it is set.
+        """
         usual = self.model, self.sims, self.precision, self.search
         return (*usual, self.tuning) if self.tuning else usual
 
     def seat(self, seed: int) -> Seat:
+        """Return the entrant's description for a game record, given its seed in that game."""
         strength = self.model, self.sims, self.precision, self.search, self.tuning
         kind = str(self.kind) if self.kind is EntrantKind.PERSON else None
         return Seat(self.name, seed, self.generation, *strength, kind)
@@ -117,17 +129,18 @@ _COLUMNS = ", ".join(f"{_JOINED_FIELDS[field]} AS {field}" if field in _JOINED_F
 
 
 def check_name(name: str, what: str = "a name") -> str:
+    """Return `name` if it is a valid name, or raise `ArenaError`. `what` is the subject of the error message."""
     if not name or name != name.strip():
         raise ArenaError(f"{what} may not be empty, or begin or end with a space")
     if len(name) > MAX_NAME_LENGTH:
-        raise ArenaError(f"{what} may have {MAX_NAME_LENGTH} characters, not {len(name)}")
+        raise ArenaError(f"{what} may have at most {MAX_NAME_LENGTH} characters, not {len(name)}")
     if printable(name) != name:
         raise ArenaError(f"{what} may not hold control characters or bytes that are not UTF-8: {printable(name)}")
     return name
 
 
 def lock_name(name: str) -> str:
-    """The lock that a person's game shares for each of its two players."""
+    """Return the name of an entrant's lock, which is held in shared mode while the entrant is in a human game."""
     return f"a game of {name!r}"
 
 
@@ -140,7 +153,10 @@ def find(store: Store, name: str) -> Entrant | None:
 
 
 def save(store: Store, entrant: Entrant) -> Entrant:
-    """Add an entrant, or replace the one of its name, whose identities it then has too. Returns it as stored."""
+    """Insert an entrant, or replace the entrant of the same name, and return the entrant as stored.
+
+    A replaced entrant's identities become aliases of the new entrant.
+    """
     with store.transaction():
         identity, replaced = entrant.identity or _new_identity(store, entrant), find(store, entrant.name)
         others = dict.fromkeys([*(replaced.identities if replaced else ()), *(entrant.aliases or ())])
@@ -159,7 +175,7 @@ def save(store: Store, entrant: Entrant) -> Entrant:
 
 
 def _run_id(store: Store, name: str | None) -> int | None:
-    """Return the id of a run, which is added if it is new."""
+    """Return the id of the named run, inserting the run if it is new."""
     if name is None:
         return None
     store.execute("INSERT OR IGNORE INTO runs (name, settings, parameters) VALUES (?, '{}', 0)", [name])
@@ -168,6 +184,7 @@ def _run_id(store: Store, name: str | None) -> int | None:
 
 
 def _id_by_identity(store: Store, identity: str | None) -> int | None:
+    """Return the id of the entrant that has this identity or alias, or None."""
     if identity is None:
         return None
     found: int | None = store.value("SELECT id FROM entrants WHERE identity = ?", [identity])
@@ -179,7 +196,7 @@ def with_model(store: Store, sha256: str | None) -> list[Entrant]:
 
 
 def at_same_position(store: Store, entrant: Entrant) -> Entrant | None:
-    """Return an entrant with other weights that has this one's run, generation and step, if there is one."""
+    """Return another entrant with the same run, generation and step but different weights, or None."""
     if entrant.run_name is None or (entrant.generation, entrant.step) == (None, None):
         return None
     clause = "WHERE run = (SELECT id FROM runs WHERE name = ?) AND generation IS ? AND step IS ? AND name != ?"
@@ -188,7 +205,10 @@ def at_same_position(store: Store, entrant: Entrant) -> Entrant | None:
 
 
 def network_identity(entrant: Entrant, copy: int = 0) -> str:
-    """A network is the same entrant wherever it is registered with the same settings."""
+    """Derive a network entrant's identity from its weights and search settings, so that all databases agree on it.
+
+    `copy` distinguishes identical entrants within one database.
+    """
     return derived_identity(*entrant.strength, copy)
 
 
@@ -212,7 +232,7 @@ def names_by_id(store: Store) -> dict[int, str]:
 
 
 def run_names(store: Store) -> list[str]:
-    """The names of all runs, registered or trained."""
+    """Return the names of all training runs, whether made by `train` or inferred from registered checkpoints."""
     return [name for (name,) in store.execute("SELECT name FROM runs ORDER BY id")]
 
 
@@ -224,6 +244,7 @@ def id_of(store: Store, name: str) -> int:
 
 
 def select(store: Store, clause: str, *parameters: object) -> list[Entrant]:
+    """Return the entrants selected by an SQL clause, such as `WHERE name = ?`, with its parameters."""
     rows = store.db.query(f"SELECT {_COLUMNS} FROM entrants {clause}", parameters)
     return [_entrant_in(row) for row in rows]
 
@@ -241,6 +262,6 @@ def save_puzzle_score(store: Store, name: str, solved: int, total: int) -> None:
 
 
 def puzzle_shares(store: Store) -> dict[str, float]:
-    """By entrant, the share of the shipped suite that it solved when it was last tried."""
+    """Return the fraction of the shipped puzzle suite that each entrant solved in its last attempt, keyed by name."""
     query = "SELECT name, 1.0 * solved / total FROM puzzle_scores JOIN entrants ON entrants.id = entrant"
     return dict(store.execute(query).fetchall())

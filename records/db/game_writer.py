@@ -1,4 +1,4 @@
-"""Storing games: their rows, their records and their identities."""
+"""Writing games to the database: their rows, their SGF records and their identities."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache, partial
@@ -14,23 +14,26 @@ from referee.types import SETUP_ACTIONS
 
 
 class PlayedOn(NamedTuple):
-    """Where a game's networks ran, and the name of their arithmetic. Both are None if it had no network."""
+    """The device that a game's networks ran on, and the arithmetic they used. Both are None if no network played."""
 
     device: str | None = None
     arithmetic: str | None = None
 
 
 def setup_key(record: Record) -> int:
+    """Return a 64-bit hash of a game's tiles and of the set-up actions that its players were given."""
     dealt = _dealt(record)
-    # The order of Plague's first markers makes no other set-up.
+    # Sort Plague's first four markers, because their order does not change the set-up.
     return key_of(record.tiles + bytes(sorted(dealt[:4])) + dealt[4:])
 
 
 def _dealt(record: Record) -> bytes:
+    """Return the set-up actions that the players were given, which is none if they played the set-up themselves."""
     return b"" if GameFlags.PLAYED_SETUP in record.kind else record.history[:SETUP_ACTIONS]
 
 
 def play_key(record: Record) -> int:
+    """Return a 64-bit hash of a game's tiles, actions and winner, for detecting identical games."""
     return key_of(record.tiles + record.history + f"{record.outcome and record.outcome.winner}".encode())
 
 
@@ -42,9 +45,17 @@ def add(
     fixtures: bool = False,
     played_on: Iterable[PlayedOn] = (),
 ) -> list[int | None]:
-    """Store games that were just played, by entrants that have rows, and give them their identities.
+    """Store newly played games, and assign their identities.
 
-    Returns each one's id, or None if its fixture was already filled.
+    Args:
+        store: The database.
+        tournament: The tournament's name. It is created if it does not exist.
+        records: The games. Their players must already be stored as entrants.
+        fixtures: Whether each game fills the scheduled fixture given by its players and its `number`.
+        played_on: The device of each game, in the order of `records`.
+
+    Returns:
+        Each game's id, or None for a game that was skipped because its fixture was already filled.
     """
 
     @cache
@@ -62,7 +73,7 @@ def add(
             row = facts_of(record) | {"tournament": tournament_id, "doctor": doctor, "plague": plague}
             row |= {"number": record.number if fixtures else None} | machine._asdict()
             row["family"] = record.family and family(record.family)
-            # Two machines that play the same fixture in the same way thus store one game, and not two.
+            # The identity is deterministic, so a fixture played identically on two machines merges as one game.
             players, seeds = (doctor_identity, plague_identity), (record.doctor.seed, record.plague.seed)
             row["identity"] = game_identity(first_name, *players, record.number, *seeds, row["play_key"])
             if (game := _fill_with_imported(store, row)) is None:
@@ -74,7 +85,7 @@ def add(
 
 
 def add_identified(store: Store, tournament: str, record: Record) -> int:
-    """Store a record that has its identities, and return its id. It fills no fixture."""
+    """Store a record whose `identities` are already set, and return the game's id. The game fills no fixture."""
     assert record.identities is not None
     tournament_id = tournaments.id_of(store, tournament, create=True)
     doctor, plague = (entrants.id_of(store, seat.name or "") for seat in (record.doctor, record.plague))
@@ -87,7 +98,10 @@ def add_identified(store: Store, tournament: str, record: Record) -> int:
 
 
 def add_bare_results(store: Store, tournament: str, results: Iterable[tuple[int, int, str, int, int]]) -> None:
-    """Results with no records, for benchmarks: Doctor's id, Plague's id, the winner, `setup_key` and `play_key`."""
+    """Store results without SGF records, for benchmarks.
+
+    Each result is a tuple of Doctor's id, Plague's id, the winning side, `setup_key` and `play_key`.
+    """
     tournament_id = tournaments.id_of(store, tournament, create=True)
     store.db.conn.executemany(
         "INSERT INTO games (tournament, doctor, plague, winner, setup_key, play_key, kind, reason, turns, setup)"
@@ -97,8 +111,8 @@ def add_bare_results(store: Store, tournament: str, results: Iterable[tuple[int,
 
 
 def insert(store: Store, row: Mapping[str, object], sgf: str) -> int | None:
-    """Add a row of `games` with its record. Returns its id, or None if its fixture was already filled."""
-    # An insert that fails would use up an id, which would then pass for a removed game's.
+    """Insert a row of `games` and its SGF. Return the game's id, or None if its fixture was already filled."""
+    # Check first, because a failed insert would use up an id, which would then look like a removed game's id.
     fixture = [row.get(column) for column in ("tournament", "doctor", "plague", "number")]
     if store.value("SELECT 1 FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number = ?", fixture):
         return None
@@ -107,13 +121,13 @@ def insert(store: Store, row: Mapping[str, object], sgf: str) -> int | None:
 
 
 def fill_fixture(store: Store, game: int, number: int | None) -> bool:
-    """Let a game that fills no fixture fill this one of its tournament, unless another game does."""
+    """Assign a pair number to a stored game that has none, unless that fixture is filled. Return whether it was set."""
     query = "UPDATE OR IGNORE games SET number = ?1 WHERE id = ?2 AND number IS NULL AND ?1 IS NOT NULL"
     return store.execute(query, [number, game]).rowcount > 0
 
 
 def facts_of(record: Record) -> dict[str, Any]:
-    """The columns that follow from the record alone."""
+    """Return the values of the `games` columns that can be computed from the record alone."""
     return {
         "kind": int(record.kind),
         "winner": record.outcome and record.outcome.winner,
@@ -128,7 +142,9 @@ def facts_of(record: Record) -> dict[str, Any]:
 
 
 def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
-    """Let an imported copy of this very game fill the fixture. Returns its id, or None if there is none."""
+    """Fill the fixture in `row` with an imported copy of the same game, if one exists. Return the copy's
+    id, or None.
+    """
     game: int | None = store.value(
         "SELECT id FROM games WHERE play_key = ? AND identity = ? AND +tournament = ?",
         (row["play_key"], row["identity"], row["tournament"]),
@@ -137,16 +153,22 @@ def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
 
 
 def _unused_identity(store: Store, play: int, identity: int) -> int:
-    """A game that is played a second time here, as in a new tournament under an old name, is another game."""
+    """Rehash `identity` until no stored game with the `play_key` `play` has it.
+
+    A game that is played again in the same database, as in a new tournament with an old name, counts as a separate
+    game.
+    """
     while store.value("SELECT 1 FROM games WHERE play_key = ? AND identity = ?", (play, identity)):
         identity = game_identity(identity)
     return identity
 
 
 def mark_played(store: Store, tournament: int) -> None:
+    """Set a tournament's `last_played` time to the current time."""
     store.execute("UPDATE tournaments SET last_played = CURRENT_TIMESTAMP WHERE id = ?", [tournament])
 
 
 def family_id(store: Store, name: str) -> int:
+    """Return the id of a family (source) of starting positions, inserting the family if it is new."""
     store.insert("families", {"name": name})
     return int(store.value("SELECT id FROM families WHERE name = ?", [name]))

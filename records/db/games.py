@@ -1,4 +1,4 @@
-"""Finding stored games, and counting them."""
+"""Queries that select and count stored games."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -22,47 +22,66 @@ MAX_ID = 2**63 - 1
 SCORES = np.dtype(
     [(field, "i8") for field in ("doctor", "plague", "points", "setup", "play", "kind", "forfeit", "family")]
 )
-"""What ratings need of a game. `points` is Doctor's, of 2; `setup` and `play` are hashes; `family` is an id or 0."""
+"""The structured dtype with the fields that ratings need from a game. All fields are int64.
+
+- `doctor`, `plague`: the entrants' ids.
+- `points`: Doctor's score in half points: 2 for a win, 1 for a draw, 0 for a loss.
+- `setup`, `play`: hashes of the set-up and of the whole game.
+- `kind`: the `GameFlags`.
+- `forfeit`: 1 if the game ended by forfeit, else 0.
+- `family`: the id of the source of the starting position, or 0 for a dealt set-up.
+"""
 
 
 class SeatingCount(NamedTuple):
-    """A tournament's games with one Doctor and one Plague: all of them, and those that fill a fixture."""
+    """Counts of a tournament's games with one particular Doctor and one particular Plague.
+
+    Attributes:
+        games: The number of stored games.
+        fixtures: How many of those games were scheduled by the tournament, rather than imported, for example.
+        pairs_begun: One more than the highest pair number among the scheduled games.
+    """
 
     games: int
     fixtures: int
     pairs_begun: int
-    """One more than the highest number of those fixtures."""
 
 
 Seating = tuple[str, str]
-"""The names of a Doctor and a Plague."""
+"""The names of the entrants that play Doctor and Plague, in that order."""
 SeatingCounts = dict[Seating, SeatingCount]
 
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """Which games to take. A game must meet every condition that is given."""
+    """Conditions for selecting stored games. A game must meet every condition that is set."""
 
     tournaments: tuple[str, ...] = ()
     players: tuple[str, ...] = ()
-    """Each of these took part."""
+    """Entrants that must all have played in the game."""
     doctor: str | None = None
     plague: str | None = None
     winner: str | None = None
-    """A side, or `draw`."""
+    """`doctor`, `plague` or `draw`."""
     reason: Reason | None = None
     won_by: str | None = None
     lost_by: str | None = None
     ids: tuple[int, ...] = ()
     before: int | None = None
-    """Only games with a lower id."""
+    """Select only games whose id is lower than this."""
     fixtures_only: bool = False
     excluded_tournaments: tuple[str, ...] = ()
     rated_with: GameFlags | None = None
-    """If given, only games that ratings count: finished, of two named players, with no other flags, and no repeat."""
+    """If set, select only games that ratings count.
+
+    Such a game is finished, has two different named players, has no flags except these, and does not repeat an earlier
+    game.
+    """
 
     def sql(self, store: Store) -> str:
-        """A condition on `games`. Users' text becomes ids first, so none of it is in the SQL."""
+        """Return the filter as an SQL condition on `games`. Names are converted to ids, so no user text
+        enters the SQL.
+        """
         player = partial(entrants.id_of, store)
         terms = [f"{player(name)} IN (games.doctor, games.plague)" for name in self.players]
         terms += [
@@ -97,6 +116,12 @@ class Filter:
         return " AND ".join(terms) or "1"
 
     def _is_rated(self, store: Store, flags: GameFlags) -> str:
+        """Return the SQL condition for `rated_with`.
+
+        `standings.rate` in the `arena` package applies the same rule in numpy, where it also counts the games that it
+        leaves out. A test checks that the two agree.
+        """
+
         def counts(table: str) -> str:
             terms = [f"{table}.reason IS NOT NULL", f"{table}.kind & {~flags:d} = 0"]
             for operator, names in (("IN", self.tournaments), ("NOT IN", self.excluded_tournaments)):
@@ -110,9 +135,11 @@ class Filter:
         return f"{counts('games')} AND {is_named} AND NOT EXISTS ({earlier} AND {counts('earlier')})"
 
     def _in_tournaments(self, store: Store) -> str:
-        """The index of fixtures finds a seating at once, but it would read a whole tournament's rows out of order.
+        """Return the SQL condition for `tournaments`.
 
-        For a million games that is fifty times slower than going through their range of ids. A `+` turns it off.
+        The index on (tournament, doctor, plague, number) is fast if Doctor is given. Otherwise it would read a whole
+        tournament's rows out of order, which for a million games is fifty times slower than scanning their range of
+        ids. A unary `+` stops SQLite from using the index.
         """
         condition = f"games.tournament IN ({_tournament_ids(store, self.tournaments)})"
         if self.doctor:
@@ -127,21 +154,24 @@ def _tournament_ids(store: Store, names: Iterable[str]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class StoredGame:
-    """A row of `games`, with names in place of ids. Equal `setup_key`s or `play_key`s mean the same set-up or game."""
+    """A row of the `games` table, with names instead of ids.
+
+    `setup_key` is a hash of the set-up, and `play_key` is a hash of the whole game.
+    """
 
     id: int
     tournament: str
     doctor: str
     plague: str
     number: int | None
-    """The pair's number in its tournament. None for a game that fills no fixture, such as an imported one."""
+    """The pair's number in the tournament. None for a game that was not scheduled, such as an imported game."""
     winner: str | None
     reason: str | None
     turns: int
     setup_key: int
     play_key: int
     device: str | None
-    """Where its networks ran. None if it had none, or if that was not recorded."""
+    """The device that the game's networks ran on. None if no network played, or if the device was not recorded."""
     arithmetic: str | None
     doctor_seed: int | None
     plague_seed: int | None
@@ -152,16 +182,26 @@ class StoredGame:
 
     @property
     def sgf_to_share(self) -> str:
-        """Its record with today's identities. One stored by release 1 or 2 has none of its own."""
+        """The game's SGF with the current identities of the game and its players, which releases 1 and 2
+        did not write.
+        """
         return with_identities(self.sgf, Identities(self.identity, self.doctor_identity, self.plague_identity))
 
 
 def family_names(store: Store) -> dict[int, str]:
+    """Return the name of each family (source) of starting positions, keyed by id."""
     return dict(store.execute("SELECT id, name FROM families").fetchall())
 
 
 def select(store: Store, which: Filter, *, last: int | None = None, with_sgf: bool = True) -> Iterator[StoredGame]:
-    """The games that pass the filter, in the order stored. `last` keeps only that many of the newest."""
+    """Return the games that match a filter, oldest first.
+
+    Args:
+        store: The database.
+        which: The filter.
+        last: Return only this many of the newest matching games.
+        with_sgf: If False, skip reading the SGF, and leave each game's `sgf` empty.
+    """
     condition = which.sql(store)
     if last is not None:
         condition = f"games.id IN (SELECT id FROM games WHERE {condition} ORDER BY id DESC LIMIT {last:d})"
@@ -189,7 +229,7 @@ def count(store: Store, which: Filter) -> int:
 
 
 def played_numbers(store: Store, tournament: str, pairings: Iterable[Seating]) -> dict[Seating, set[int]]:
-    """The numbers of the pairs whose fixtures are played, for both seatings of each of these pairings."""
+    """Return the pair numbers already played in a tournament, keyed by (Doctor, Plague), for each pairing both ways."""
     query = "SELECT number FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number IS NOT NULL"
     ids = {name: entrant for entrant, name in entrants.names_by_id(store).items()}
     tournament_id = tournaments.id_of(store, tournament)
@@ -201,11 +241,15 @@ def played_numbers(store: Store, tournament: str, pairings: Iterable[Seating]) -
 
 
 def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
-    """The finished games as an array of `SCORES`, with entrants by id."""
+    """Return the results of the finished games that match a filter.
+
+    Returns:
+        A structured array of shape [games] and dtype `SCORES`.
+    """
     points = "CASE winner WHEN 'doctor' THEN 2 WHEN 'plague' THEN 0 ELSE 1 END"
     is_forfeit = f"reason IN ({', '.join(repr(str(reason)) for reason in FORFEITS)})"
     details = f"(coalesce(family, 0) << 16) + (kind << 3) + (({is_forfeit}) << 2) + {points}"
-    # Four lists of numbers in text cost half as much as a Python object for each figure of each game.
+    # Parsing four comma-separated strings takes half as long as creating a Python object for every value.
     lists = store.execute(
         f"SELECT group_concat((doctor << 32) + plague), group_concat(setup_key), group_concat(play_key),"
         f" group_concat({details}) FROM games WHERE reason IS NOT NULL AND {which.sql(store)}"
@@ -219,7 +263,7 @@ def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
 
 
 def pairs_begun(store: Store, tournament: str) -> dict[tuple[str, str], int]:
-    """For each two names, in their sorted order, one more than the highest number of a pair that they have played."""
+    """Return one more than the highest pair number played by each pairing, keyed by the two names in sorted order."""
     begun: dict[tuple[str, str], int] = {}
     for (doctor, plague), count in seating_counts(store, tournament).items():
         if count.fixtures:
@@ -229,6 +273,7 @@ def pairs_begun(store: Store, tournament: str) -> dict[tuple[str, str], int]:
 
 
 def counts_by_entrant(store: Store) -> Counter[str]:
+    """Return the number of stored games of each entrant, keyed by name."""
     counts: Counter[str] = Counter()
     for side in Side:
         rows = store.execute(
@@ -239,7 +284,7 @@ def counts_by_entrant(store: Store) -> Counter[str]:
 
 
 def seating_counts(store: Store, tournament: str) -> SeatingCounts:
-    """How many games a tournament has with each Doctor and Plague. One that is not stored has none."""
+    """Count a tournament's games, keyed by (Doctor, Plague). The result is empty for an unknown tournament."""
     rows = store.execute(
         "SELECT d.name, p.name, total, fixtures, begun FROM (SELECT doctor, plague, count(*) total,"
         " count(number) fixtures, coalesce(max(number) + 1, 0) begun FROM games"

@@ -1,4 +1,4 @@
-"""Which run each entrant belongs to, in what order, and what it was trained from."""
+"""Lineage: each entrant's training run, its position in that run, and the parent that it was trained from."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,16 +9,18 @@ from records.db.database import Store
 from records.db.entrants import Entrant
 
 RunPosition = tuple[float, float]
-"""The key that sorts a run's checkpoints."""
+"""A (generation, step) key that sorts the checkpoints of a training run."""
 
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
-    """An entrant's place among the others.
+    """An entrant with its training run and its parent.
 
     Attributes:
-        run: None for one that has a generation or a step, but whose run is not known.
-        parent: The one that was given, or guessed from the weights, or else the run's previous checkpoint.
+        entrant: The entrant.
+        run: The run's name, or None if the run is unknown.
+        parent: The name of the parent that the user gave or that was guessed from the weights, or else of the run's
+            previous checkpoint.
     """
 
     entrant: Entrant
@@ -27,7 +29,7 @@ class Lineage:
 
 
 def order_of(generation: int | None, step: int | None) -> RunPosition:
-    """Return a checkpoint's position in its run. One with no step is the last of its generation."""
+    """Return a checkpoint's sort key within its run. A checkpoint with no step sorts last in its generation."""
     return -1 if generation is None else generation, math.inf if step is None else step
 
 
@@ -37,7 +39,10 @@ def position_of(entrant: Entrant) -> RunPosition | None:
 
 
 def lineages(store: Store) -> dict[str, Lineage]:
-    """By name, in each run's order, every entrant that has a place. Copies and `NAME@SIMS` have none."""
+    """Return the lineage of every entrant that has a run, parent, generation or step, keyed by name.
+
+    Each run's entrants are in training order. Variants (`NAME~2` and `NAME@SIMS`) are left out.
+    """
     everyone = entrants.everyone(store)
     names = {entrant.identity: entrant.name for entrant in everyone}
     members: dict[str | None, list[Entrant]] = {}
@@ -57,7 +62,7 @@ def lineages(store: Store) -> dict[str, Lineage]:
 
 
 def ancestors(name: str, found: Mapping[str, Lineage]) -> Iterator[str]:
-    """Yield an entrant's parent, then that one's, and so on. No name is repeated."""
+    """Yield the names of an entrant's parent, grandparent and so on, stopping before a name would repeat."""
     seen = set()
     while name in found and (parent := found[name].parent) and parent not in seen:
         seen.add(name := parent)
@@ -72,7 +77,10 @@ def by_run(found: Mapping[str, Lineage]) -> dict[str | None, list[Lineage]]:
 
 
 def _break_cycles(found: dict[str, Lineage]) -> None:
-    """Drop one link of each cycle, an implied one if possible. A parent that is later in the same run makes one."""
+    """Remove one parent link from each cycle, preferring a link that is only implied by the order of a run.
+
+    A cycle arises if an entrant's stored parent comes later in the same run.
+    """
     visited: set[str] = set()
     for start in found:
         path: dict[str, None] = {}

@@ -1,4 +1,4 @@
-"""A person's game, which is stored as it is played. It keeps one id and one identity from its first move to its end."""
+"""Storing a human player's game while it is in progress. The game keeps the same id and identity throughout."""
 
 import secrets
 from collections.abc import Callable
@@ -18,12 +18,12 @@ _BY_A_PERSON = f"kind & {GameFlags.PERSON:d}"
 
 
 def lock_name(game: int) -> str:
-    """The lock that whoever is playing it holds."""
+    """Return the name of the lock held by the process in which this game is being played."""
     return f"game {game}"
 
 
 def begin(store: Store, tournament: str, record: Record) -> int:
-    """Store a game for the first time, and return its id. Its players must have rows."""
+    """Store a game for the first time, and return its id. Its players must already be stored as entrants."""
     with store.transaction():
         doctor, plague = (entrants.find(store, seat.name or "") for seat in (record.doctor, record.plague))
         assert doctor and plague
@@ -32,7 +32,7 @@ def begin(store: Store, tournament: str, record: Record) -> int:
 
 
 def update(store: Store, game: int, record: Record) -> bool:
-    """Replace a stored game's actions and result by the record's. Returns False if the game has been removed."""
+    """Replace a stored game's actions and result with the record's. Return False if the game has been removed."""
     with store.transaction():
         if (stored := next(games.select(store, games.Filter(ids=(game,)), with_sgf=False), None)) is None:
             return False
@@ -52,7 +52,7 @@ def update(store: Store, game: int, record: Record) -> bool:
 
 
 def find(store: Store, record: Record) -> int | None:
-    """The id of the unfinished game of a person's that stands exactly as this record does, if there is one."""
+    """Return the id of the unfinished human game that has exactly this record's players and actions, or None."""
     query = f"SELECT id FROM games WHERE play_key = ? AND reason IS NULL AND {_BY_A_PERSON} ORDER BY id DESC"
     for (game,) in store.execute(query, [game_writer.play_key(record)]).fetchall():
         stored = games.get(store, game)
@@ -63,9 +63,9 @@ def find(store: Store, record: Record) -> int | None:
 
 
 def unfinished(store: Store) -> list[StoredGame]:
-    """People's games that can be resumed, the newest first."""
+    """Return the human games that can be resumed, newest first."""
     people = f"SELECT id FROM entrants WHERE kind = '{entrants.EntrantKind.PERSON}'"
-    if store.value(people) is None:  # This spares most databases the scan of all their games.
+    if store.value(people) is None:  # Most databases have no human players, so skip the scan of all games.
         return []
     ids = tuple(game for (game,) in store.execute(f"SELECT id FROM games WHERE {_BY_A_PERSON}"))
     found, later = [], dict[int, list[str]]()
@@ -78,7 +78,11 @@ def unfinished(store: Store) -> list[StoredGame]:
 
 
 def _went_on_as_another_game(sgf: str, later: list[str]) -> bool:
-    """Releases 1 and 2 stored a game anew each time that it was taken up. Their unfinished records have no seed."""
+    """Return whether an unfinished game from release 1 or 2 was continued in one of the `later` SGF records.
+
+    Those releases stored a new game each time that a game was resumed. Their unfinished records are recognised by
+    having no seed.
+    """
     if not later or (record := records.read_sgf(sgf)[0]).seed is not None:
         return False
     others = (records.read_sgf(each)[0] for each in later)
@@ -86,9 +90,18 @@ def _went_on_as_another_game(sgf: str, later: list[str]) -> bool:
 
 
 def catch_up(store: Store, game: GameFingerprint, read_record: Callable[[], Record]) -> KnownGame | None:
-    """Find the stored game of which an arriving one is an earlier or a later state, and update it if that is later.
+    """Match an incoming human game to an earlier or later state of the same game in the database.
 
-    Two states that have diverged, as after a take-back, count as different games.
+    If the incoming state is later, the stored game is updated. States that have diverged, as after a take-back, count
+    as different games.
+
+    Args:
+        store: The database.
+        game: The fingerprint of the incoming game.
+        read_record: Returns the incoming game's record. It is called only if a candidate is found.
+
+    Returns:
+        The matching stored game, or None.
     """
     if not game.kind & GameFlags.PERSON:
         return None

@@ -1,6 +1,6 @@
-"""The secrets of remote entrants, and the place of the referee's private key.
+"""The authentication secrets of remote entrants, and the path of the referee's private key.
 
-Each is a file that only its owner can read, as others may read the database.
+They are kept in files that only their owner can read, because other users may be able to read the database.
 """
 
 import secrets
@@ -12,11 +12,14 @@ from records.files.writing import atomic_write
 
 _SECRETS, _SERVER_KEY = "secrets", "server.key"
 PRIVATE_NAMES = frozenset({_SECRETS, _SERVER_KEY})
-"""The entries of a database's folder that must not be handed to others."""
+"""The entries of a database's `.files` folder that must not be shared."""
 
 
 def read_or_draw(folder: Path, identity: str) -> str:
-    """The entrant's secret, from the database's `folder`. Call it in a transaction, so that only one is drawn."""
+    """Return an entrant's secret from the database's `folder`, generating the secret if there is none.
+
+    Call this inside a transaction, so that two processes cannot generate different secrets.
+    """
     if (secret := read(folder, identity)) is None:
         write(folder, identity, secret := secrets.token_hex(16))
     return secret

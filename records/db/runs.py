@@ -1,6 +1,6 @@
-"""The runs that `train` made: their hyperparameters, and their losses step by step.
+"""The training runs made by the `train` command: their hyperparameters and their loss histories.
 
-Their table also has a row for each run of registered checkpoints, which `records.db.entrants` adds as it is needed.
+The `runs` table also has a row for each run inferred from registered checkpoints. `records.db.entrants` adds those.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ from records.naming import free_name
 
 @dataclass(frozen=True, slots=True)
 class Loss:
-    """One head's loss at one step, with how far the run had got by then."""
+    """The training and held-out loss of one network head at one step, with the run's progress at that step."""
 
     step: int
     head: str
@@ -34,7 +34,7 @@ class Loss:
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """A training run as stored: its hyperparameters, its network's size, and its losses in order."""
+    """A stored training run: its hyperparameters, its network's parameter count, and its losses ordered by step."""
 
     name: str
     settings: dict[str, Any]
@@ -43,6 +43,7 @@ class Run:
 
 
 def names(store: Store) -> list[str]:
+    """Return the names of the runs made by `train`, oldest first."""
     return [name for (name,) in store.execute("SELECT name FROM runs WHERE is_trained ORDER BY id")]
 
 
@@ -78,7 +79,7 @@ def save(store: Store, name: str, settings: dict[str, Any], parameters: int) -> 
 
 
 def set_finished(store: Store, name: str) -> None:
-    """Mark the run as having reached what was asked of it. `save` undoes this."""
+    """Mark a run as having completed the training that was requested. `save` clears the mark."""
     with store.transaction():
         store.execute("UPDATE runs SET finished = 1 WHERE name = ?", [name])
 
@@ -88,12 +89,12 @@ def finished_runs(store: Store) -> list[str]:
 
 
 def generations(store: Store, name: str) -> list[Entrant]:
-    """The entrants that the run has made, oldest first, under the names that they have now."""
+    """Return the entrants that a training run has produced, oldest first."""
     return entrants.select(store, "WHERE run = (SELECT id FROM runs WHERE name = ?) AND is_trained ORDER BY id", name)
 
 
 def add_generation(store: Store, name: str, entrant: str, parent: str | None) -> None:
-    """Record that the run made this entrant, unless another run already has."""
+    """Record that the run `name` produced `entrant` from `parent`. Do nothing if a run is already credited with it."""
     with store.transaction():
         if (stored := entrants.find(store, entrant)) is None or stored.is_trained:
             return
@@ -101,24 +102,28 @@ def add_generation(store: Store, name: str, entrant: str, parent: str | None) ->
         trained = replace(
             stored, run_name=name, is_trained=True, parent_identity=found and found.identity, parent_is_guess=False
         )
-        if other := entrants.at_same_position(store, trained):  # The user had put it there, ahead of the training.
+        # If the user assigned another entrant to this run position beforehand, move that entrant to a new run.
+        if other := entrants.at_same_position(store, trained):
             entrants.save(store, replace(other, run_name=free_name(name, entrants.run_names(store))))
         entrants.save(store, trained.with_given("run", "generation", "parent"))
 
 
 def forget_empty(store: Store) -> None:
-    """Delete the runs of registered checkpoints that have no entrant left."""
+    """Delete the runs that were inferred from registered checkpoints and have no entrants left."""
     store.execute("DELETE FROM runs WHERE NOT is_trained AND id NOT IN (SELECT run FROM entrants WHERE run NOT NULL)")
 
 
 def checkpoint_path(store: Store, name: str) -> Path:
-    """The file with the run's optimiser state and replay buffer."""
+    """Return the path of a run's training checkpoint, which holds the optimiser state and the replay buffer."""
     usual = f"{file_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.pt"
     return store.folder / "runs" / Path(store.value("SELECT checkpoint FROM runs WHERE name = ?", [name]) or usual).name
 
 
 def change_checkpoint_path(store: Store, name: str) -> Path:
-    """Give the run's checkpoint a new file name, so that it is replaced if and only if the transaction commits."""
+    """Assign a new file name to a run's training checkpoint, and return the new path.
+
+    A checkpoint written to that path replaces the old checkpoint only if the transaction commits.
+    """
     store.execute(
         "UPDATE runs SET checkpoint = ? WHERE name = ?", [f"{file_name(name)}-{secrets.token_hex(6)}.pt", name]
     )
@@ -130,7 +135,7 @@ def lock_name(name: str) -> str:
 
 
 def add_losses(store: Store, name: str, losses: list[Loss]) -> None:
-    """Store losses. They replace any from the same steps or later, which a killed run may have left."""
+    """Store a run's losses, first deleting any at the same or later steps, which a killed run may have left."""
     with store.transaction():
         run = store.value("SELECT id FROM runs WHERE name = ?", [name])
         store.execute("DELETE FROM losses WHERE run = ? AND step >= ?", [run, min(loss.step for loss in losses)])

@@ -1,4 +1,4 @@
-"""The database's format, as the migrations that build it. Never edit one that is released: add the next."""
+"""The database schema, as the sequence of migrations that builds it. Never edit a released migration; add a new one."""
 
 import re
 from itertools import count
@@ -17,7 +17,7 @@ from referee.types import Position
 
 APPLICATION_ID = 0x50617468
 VERSION = 15
-"""The number of migrations, kept in `PRAGMA user_version`."""
+"""The schema version, which equals the number of migrations. It is stored in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
 
@@ -183,7 +183,7 @@ def m006_int8_calibration(db: Database) -> None:
 def m007_housekeeping(db: Database) -> None:
     for statement in _HOUSEKEEPING.split(";"):
         db.execute(statement)
-    # The root of a record has its date, and a generation's name begins with its run's.
+    # Take `last_played` from the newest game's SGF date. Then find each run's entrants by their names, `RUN-NUMBER`.
     db.execute("""
         UPDATE tournaments SET last_played = (
             SELECT substr(sgf, instr(sgf, ']DT[') + 4, 10) FROM sgfs
@@ -242,22 +242,26 @@ def m012_lineage_and_tuning(db: Database) -> None:
         " WHERE kind = 'network' AND run IS NULL AND source IS NOT NULL AND identity NOT GLOB '*[@~]*' ORDER BY 1"
     ).fetchall()
     found = [
-        (entrant, schema_paths.place_of(schema_paths.path_in(source), generation), rest)
+        (entrant, schema_paths.run_position_of(schema_paths.path_in(source), generation), rest)
         for entrant, source, generation, *rest in rows
     ]
-    found = [(entrant, place, rest) for entrant, place, rest in found if (place.generation, place.step) != (None, None)]
+    found = [
+        (entrant, position, rest)
+        for entrant, position, rest in found
+        if (position.generation, position.step) != (None, None)
+    ]
     trained = [name for (name,) in db.execute("SELECT name FROM runs")]
-    names = schema_paths.run_names(dict.fromkeys(place.origin for _, place, _ in found), trained)
+    names = schema_paths.run_names(dict.fromkeys(position.origin for _, position, _ in found), trained)
     first_settings: dict[schema_paths.LegacyOrigin, tuple[int, str]] = {}
-    for entrant, place, (sims, precision) in found:
-        is_usual = first_settings.setdefault(place.origin, (sims, precision)) == (sims, precision)
-        run = names[place.origin] + ("" if is_usual else schema_paths.settings_suffix(sims, precision, None))
-        db.execute("UPDATE entrants SET run_name = ?, step = ? WHERE id = ?", [run, place.step, entrant])
+    for entrant, position, (sims, precision) in found:
+        is_usual = first_settings.setdefault(position.origin, (sims, precision)) == (sims, precision)
+        run = names[position.origin] + ("" if is_usual else schema_paths.settings_suffix(sims, precision, None))
+        db.execute("UPDATE entrants SET run_name = ?, step = ? WHERE id = ?", [run, position.step, entrant])
 
 
 @migrations()
 def m013_people_with_a_built_ins_name(db: Database) -> None:
-    """Such a person kept that built-in from playing."""
+    """Rename human players who have a built-in entrant's name, since they prevented that built-in from playing."""
     built_in = re.compile(r"random|query|trial|starter|expert|(mcts-|alphabeta-|starter@)[0-9]+")
     taken = {name for (name,) in db.execute("SELECT name FROM entrants")}
     for person, name in db.execute("SELECT id, name FROM entrants WHERE kind = 'person'").fetchall():
@@ -273,7 +277,7 @@ def m013_people_with_a_built_ins_name(db: Database) -> None:
 
 @migrations()
 def m014_stamp(db: Database) -> None:
-    """The one row by which `log_probe` tells the database's own write-ahead log from another file's."""
+    """Add the one-row table that `log_probe` uses to tell whether a write-ahead log belongs to this database."""
     db.execute("CREATE TABLE arena_stamp (previous BLOB NOT NULL, latest BLOB NOT NULL)")
     db.execute("INSERT INTO arena_stamp VALUES (?1, ?1)", [FIRST_STAMP])
 

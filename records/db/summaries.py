@@ -1,4 +1,4 @@
-"""Summaries of the finished games among some entrants, for the report."""
+"""Summary queries over the games among a set of entrants, for the HTML report."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from records.db.games import Filter
 
 
 class Ending(NamedTuple):
-    """How a game ended. A draw has no winner."""
+    """How a game ended. `winner` is None for a draw."""
 
     winner: str | None
     reason: str
@@ -20,7 +20,7 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class GamesAmong:
-    """The games between two of `names` that pass the filter."""
+    """A selection of the games that match `filter` and were played between two different entrants in `names`."""
 
     names: Sequence[str]
     filter: Filter
@@ -31,15 +31,16 @@ class GamesAmong:
 
 
 def endings(store: Store, which: GamesAmong) -> Counter[Ending]:
+    """Count the selected games by winner, reason and number of turns."""
     rows = store.execute(f"SELECT winner, reason, turns, count(*) FROM games WHERE {which.sql(store)} GROUP BY 1, 2, 3")
     return Counter({Ending(winner, reason, turns): count for winner, reason, turns, count in rows})
 
 
 def newest_of_each_pairing(store: Store, which: GamesAmong, limit: int) -> list[int]:
-    """The ids of every pairing's newest game, then of every pairing's second newest, and so on."""
+    """Return up to `limit` game ids: the newest game of every pairing, then the second newest of each, and so on."""
     rows = store.execute(
         "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY min(doctor, plague), max(doctor, plague)"
-        f" ORDER BY id DESC) AS place FROM games WHERE {which.sql(store)}) ORDER BY place, id LIMIT ?",
+        f" ORDER BY id DESC) AS recency FROM games WHERE {which.sql(store)}) ORDER BY recency, id LIMIT ?",
         [limit],
     )
     return [game for (game,) in rows]

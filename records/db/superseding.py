@@ -1,11 +1,13 @@
-"""Putting a corrected entrant in the place of a misread one. Call these within a transaction."""
+"""Replacing an entrant whose checkpoint was misread with the corrected entrant."""
 
 from records.db import entrants
 from records.db.database import Store
 
 
 def hand_over_place(store: Store, old: str, new: str) -> None:
-    """Give the entrant `new` the checkpoint files and the children of `old`, which is retired and leaves its run."""
+    """Transfer the checkpoint paths and child entrants of `old` to `new`, then retire `old` and remove it
+    from its run.
+    """
     ids = [entrants.id_of(store, old), entrants.id_of(store, new)]
     for statement in (
         "UPDATE OR REPLACE checkpoints SET entrant = ?2 WHERE entrant = ?1",

@@ -1,4 +1,4 @@
-"""Tournaments: the terms that fix their fixtures, and the faults during their runs."""
+"""The `tournaments` and `faults` tables: each tournament's settings, and the failures that occurred during play."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from referee.types import Position
 
 @dataclass(frozen=True, slots=True)
 class SprtBounds:
-    """The hypotheses and error rates of a sequential test."""
+    """The two Elo hypotheses and the error rates of a sequential probability ratio test (SPRT)."""
 
     elo0: float
     elo1: float
@@ -30,25 +30,25 @@ class SprtBounds:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """What one run asks of a tournament: who plays whom, and how much.
+    """The entrants and the amount of play that one invocation of a tournament requests.
 
-    The last is stored, so that it can be resumed.
+    The latest plan is stored, so that the tournament can be resumed.
     """
 
     entrants: tuple[str, ...]
     pairs: int
-    """The pairs for each pairing. Where play can stop early, it is the cap."""
+    """The number of pairs of games for each pairing. If play can stop early, this is the maximum."""
     gauntlets: tuple[str, ...] = ()
-    """If there are any, play is only for their sake."""
+    """The gauntlet entrants. If there are any, games are scheduled only to rate these entrants."""
     target_error: float | None = None
     turn_time: float | None = None
     equal_time_for: tuple[str, ...] = ()
-    """For a match at equal time: the two names that were given, from which `entrants` were chosen."""
+    """For a match at equal thinking time, the two names that the user gave, from which `entrants` were derived."""
     seconds: float | None = None
-    """For play to a target: about how long it may take."""
+    """For play to a target error, the approximate time limit in seconds."""
 
     def renamed(self, new_names: Mapping[str, str | None]) -> "Plan | None":
-        """The plan with these entrants renamed, or left out where the new name is None. None if no pairing remains."""
+        """Return the plan with entrants renamed, dropping those mapped to None. Return None if no pairing remains."""
         entrants, gauntlets, equal_time_for = (
             tuple(filter(None, (new_names.get(name, name) for name in names)))
             for names in (self.entrants, self.gauntlets, self.equal_time_for)
@@ -60,14 +60,14 @@ class Plan:
 
 @dataclass(frozen=True)
 class Tournament:
-    """A tournament's terms: all that decides its fixtures, apart from who plays and how often."""
+    """A stored tournament: the settings that determine its scheduled games, and its latest plan."""
 
     name: str
     format: str | None = None
-    """The name of the format that it was last played in. None while it only holds imported games, or people's."""
+    """The name of the format last played. None if the tournament holds only imported or human games."""
     seed: int | None = None
     setup_seed: int | None = None
-    """The seed of its starting positions."""
+    """The seed that selects the starting positions."""
     starts: Starts = field(default_factory=Dealt)
     play_setup: bool = False
     """Whether only the tiles of a starting position are given, and the players make the set-up."""
@@ -76,23 +76,23 @@ class Tournament:
     sprt: SprtBounds | None = None
     plan: Plan | None = None
     last_played: str | None = field(default=None, compare=False)
-    """When it last got a game, in UTC. For release 1's games it is only the day."""
+    """When a game was last added, in UTC. For games stored by release 1, only the date is known."""
     former_names: tuple[str, ...] = ()
-    """By these `merge` still knows it in a database that has not renamed it."""
+    """Earlier names, by which `merge` recognises the tournament in a database where it was not renamed."""
 
     @property
     def names(self) -> tuple[str, ...]:
-        """All that it has been called, from the first name to the present one."""
+        """All names that the tournament has had, from the first to the current one."""
         return *self.former_names, self.name
 
     @property
     def family(self) -> str | None:
-        """The family of its starting positions, as its games store it."""
+        """The source of the tournament's starting positions, as stored with its games."""
         return None if self.play_setup else self.starts.family
 
     @property
     def terms(self) -> tuple[object, ...]:
-        """Tournaments with equal terms have the same fixtures."""
+        """The settings that determine the scheduled games. Tournaments with equal terms have the same fixtures."""
         return self.seed, self.setup_seed, self.starts, self.play_setup, self.same_starts, self.sprt
 
 
@@ -122,7 +122,7 @@ def _starts_of(book: str | None, setups: bytes | None) -> Starts:
 
 
 def names(store: Store) -> list[str]:
-    """Oldest first."""
+    """Return the names of all tournaments, oldest first."""
     return [name for (name,) in store.execute("SELECT name FROM tournaments ORDER BY id")]
 
 
@@ -165,7 +165,7 @@ def id_of(store: Store, name: str, *, create: bool = False) -> int:
 
 
 def first_name(store: Store, tournament: int) -> str:
-    """The name that it was created with, which its games' identities depend on."""
+    """Return the name that a tournament was created with. The identities of its games are derived from that name."""
     name, former_names = store.execute(
         "SELECT name, former_names FROM tournaments WHERE id = ?", [tournament]
     ).fetchone()
@@ -173,13 +173,29 @@ def first_name(store: Store, tournament: int) -> str:
 
 
 def add_fault(store: Store, tournament: str, entrant: str | None, voids: int, withdrawn: bool, cause: str) -> None:
+    """Record a failure during a tournament.
+
+    Args:
+        store: The database.
+        tournament: The tournament's name.
+        entrant: The entrant at fault, or None if the arena itself failed.
+        voids: The number of games that the failure interrupted.
+        withdrawn: Whether the entrant was withdrawn as a result.
+        cause: A description of the failure.
+    """
     with store.transaction():
         where = {"tournament": id_of(store, tournament), "entrant": entrant and entrants.id_of(store, entrant)}
         store.insert("faults", where | {"voids": voids, "withdrawn": withdrawn, "cause": printable(cause)})
 
 
 def voids(store: Store, names: tuple[str, ...] = (), excluded: tuple[str, ...] = ()) -> dict[str | None, int]:
-    """Void games in these tournaments, or in all, by the entrant at fault. None is the arena itself."""
+    """Count the void (interrupted) games, keyed by the entrant at fault, or by None if the arena itself failed.
+
+    Args:
+        store: The database.
+        names: The tournaments to count. If empty, all are counted.
+        excluded: Tournaments to leave out.
+    """
     wanted, unwanted = (", ".join(str(id_of(store, name)) for name in each) for each in (names, excluded))
     among = f"WHERE tournament NOT IN ({unwanted})" + (f" AND tournament IN ({wanted})" if names else "")
     query = f"SELECT name, sum(voids) FROM faults LEFT JOIN entrants ON entrants.id = entrant {among} GROUP BY name"

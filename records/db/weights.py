@@ -1,4 +1,4 @@
-"""Stored weights: a file beside the database for each model, named by its hash."""
+"""Stored weights: one file per model in the database's `.files` folder, named by the model's hash."""
 
 import hashlib
 from pathlib import Path
@@ -12,16 +12,16 @@ from referee.support.errors import ArenaError
 
 
 class Weights(Struct, frozen=True):
-    """Where a model's file is, with the checksum that it must have."""
+    """A stored model's file path, expected checksum, parameter count and layout."""
 
     path: str
     file_sha256: str
     parameters: int
     layout: str
-    """As JSON."""
+    """The model's `Layout`, as JSON."""
 
     def read(self) -> bytes:
-        """The file, once it is known to be the one that was stored."""
+        """Return the file's contents. Raise `ArenaError` if the file is missing or fails its checksum."""
         remedy = "register the checkpoint again to restore them"
         try:
             data = read_input(Path(self.path))
@@ -43,7 +43,7 @@ def find(store: Store, sha256: str) -> Weights | None:
 
 
 def with_layout(store: Store, layout: str) -> dict[str, Weights]:
-    """Return the models whose layout has this JSON, by hash, oldest first."""
+    """Return the models whose layout JSON equals `layout`, keyed by model hash, oldest first."""
     return _where(store, "layout", layout)
 
 
@@ -56,7 +56,7 @@ def _where(store: Store, column: str, value: str) -> dict[str, Weights]:
 
 
 def source_of(store: Store, sha256: str) -> str | None:
-    """Where the model was first registered from."""
+    """Return the path or other source that a model was first registered from."""
     found: str | None = store.value("SELECT source FROM models WHERE sha256 = ?", [sha256])
     return found
 
@@ -72,7 +72,21 @@ def save(
     source: object,
     overwrite: bool = False,
 ) -> bool:
-    """Store a model unless it is there and intact, or in any case with `overwrite`. Returns whether it replaced one."""
+    """Store a model's file and row, unless an intact copy is already stored.
+
+    Args:
+        store: The database.
+        sha256: The hash that identifies the model.
+        data: The contents of the file.
+        suffix: The file's extension, including the dot.
+        layout: The model's `Layout`, as JSON.
+        parameters: The number of parameters.
+        source: Where the model was registered from. An already stored source is kept.
+        overwrite: Replace even an intact copy.
+
+    Returns:
+        Whether a previously stored model was replaced.
+    """
     stored = find(store, sha256)
     if stored is not None and not overwrite and stored.is_intact():
         return False
@@ -87,5 +101,5 @@ def save(
 
 
 def layouts(store: Store) -> dict[str, str]:
-    """Each model's layout, as JSON, by its hash."""
+    """Return each model's layout as JSON, keyed by model hash."""
     return dict(store.execute("SELECT sha256, layout FROM models").fetchall())

@@ -32,30 +32,35 @@ class ArchiveMember(NamedTuple):
     """A file in an archive."""
 
     name: str
-    """Its name in messages: `ARCHIVE/PATH`, or just the archive's path for a single compressed file."""
+    """The name to show in messages: `ARCHIVE/PATH`, or just the archive's path for a single compressed file."""
     data: bytes
     is_whole_archive: bool = False
-    """Whether the archive is just this file, compressed. A user who names such an archive means this file."""
+    """True for a single compressed file such as `game.sgf.gz`, which counts as named if the user named the archive."""
 
 
 def is_archive(head: bytes) -> bool:
-    """Whether a file is an archive, judged by its first 512 bytes."""
+    """Return whether a file is an archive, given its first 512 bytes."""
     return head.startswith((*_ZIP, *_COMPRESSED, *_UNSUPPORTED)) or _is_tar(head)
 
 
 def is_archive_name(name: str) -> bool:
-    """Whether a file's name suggests an archive of records.
+    """Return whether a file name suggests an archive of game records.
 
-    A file found in a folder is opened as an archive only then, since checkpoints and datasets are zip and gzip too.
+    A file found in a folder is opened as an archive only if this is true, because checkpoints and datasets are also zip
+    or gzip files.
     """
     return bool(_SUFFIX.search(name)) and not _NOT_RECORDS.search(name)
 
 
 def read_archive(path: Path, max_member_bytes: int) -> Iterator[ArchiveMember | ArenaError]:
-    """Yield each file in the archive, or an error for one that cannot be read.
+    """Yield each file in an archive, or an error in place of a file that cannot be read.
 
-    An error about the whole archive comes last. A file over `max_member_bytes` is cut one byte past that limit, which
-    shows the caller that it is too long. Links, hidden files and macOS's resource forks are skipped.
+    Links, hidden files and macOS resource forks are skipped. An error about the whole archive is yielded last.
+
+    Args:
+        path: The archive.
+        max_member_bytes: The size limit for one file. A longer file is truncated to one byte more than the limit, so
+            the caller can tell that it is too long.
     """
     try:
         with open_input(path) as file:
@@ -71,6 +76,7 @@ def read_archive(path: Path, max_member_bytes: int) -> Iterator[ArchiveMember | 
 
 
 def _members(file: IO[bytes], name: str, size: int) -> Iterator[ArchiveMember | ArenaError]:
+    """Detect the archive's format and yield its files, reading at most `size` bytes of each."""
     head = _head(file)
     if kind := next((kind for mark, kind in _UNSUPPORTED.items() if head.startswith(mark)), None):
         raise ArenaError(f"{kind} archives cannot be read; unpack it first, or use zip or tar")
@@ -101,7 +107,7 @@ def _zip_members(file: IO[bytes], name: str, size: int) -> Iterator[ArchiveMembe
                 with archive.open(entry) as member:
                     yield ArchiveMember(where, member.read(size))
             except NotImplementedError:
-                yield ArenaError(f"{where}: its method of compression is not supported; unpack the archive first")
+                yield ArenaError(f"{where}: its compression method is not supported; unpack the archive first")
             except _DAMAGE as error:
                 yield ArenaError(f"{where}: {_damage('the file', error)}")
 
@@ -112,7 +118,8 @@ def _tar_members(stream: IO[bytes], name: str, size: int) -> Iterator[ArchiveMem
             _check_limits(count, entry.offset_data + entry.size)
             if entry.isfile() and not _is_hidden(entry.name) and (member := archive.extractfile(entry)):
                 yield ArchiveMember(_inside(name, entry.name), member.read(size))
-        # At a damaged header `tarfile` stops silently, and gzip's checksum comes only at the very end.
+        # Check the end marker, because `tarfile` stops silently at a damaged header. Then read to the end of the
+        # stream, where gzip verifies its checksum.
         stream.seek(archive.offset)
         if stream.read(_BLOCK) != bytes(_BLOCK):
             raise tarfile.ReadError("its end is missing")
@@ -125,10 +132,11 @@ def _check_limits(members: int, unpacked: int) -> None:
         raise ArenaError(f"the archive is over the limit of {MAX_MEMBERS:,} files; unpack it, and name the folder")
     if unpacked > MAX_UNPACKED_BYTES:
         limit = f"{MAX_UNPACKED_BYTES >> 30} GiB"
-        raise ArenaError(f"its unpacked size is over the limit of {limit}; unpack it, and name the folder")
+        raise ArenaError(f"the archive's unpacked size is over the limit of {limit}; unpack it, and name the folder")
 
 
 def _head(stream: IO[bytes]) -> bytes:
+    """Return the first 512 bytes of a stream, and rewind the stream."""
     head = stream.read(_BLOCK)
     stream.seek(0)
     return head
@@ -139,6 +147,7 @@ def _is_tar(head: bytes) -> bool:
 
 
 def _is_nested(member: ArchiveMember) -> bool:
+    """Return whether a file in an archive is itself an archive."""
     return is_archive(member.data[:_BLOCK]) and (member.is_whole_archive or is_archive_name(member.name))
 
 
@@ -148,8 +157,10 @@ def _is_hidden(name: str) -> bool:
 
 
 def _inside(archive: str, name: str) -> str:
+    """Return the name to show in messages for the file `name` in `archive`."""
     return f"{archive}/{printable(name.removeprefix('./').lstrip('/'))[-300:]}"
 
 
 def _damage(what: str, error: BaseException) -> str:
+    """Return the error message for a damaged archive or file."""
     return f"{what} is truncated or damaged ({printable(one_line(error, 100))}); copy or pack it again"

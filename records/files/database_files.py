@@ -1,8 +1,9 @@
-"""Keeping everything but SQLite away from a database's files.
+"""The paths of a database's files, and a guard that keeps all code but SQLite from opening them.
 
-Closing any descriptor of a file cancels all of the process's POSIX locks on it, SQLite's included ("How To Corrupt An
-SQLite Database File", section 2.2). Another process then takes itself for the last user and deletes the live log. So
-a path that comes from a user is opened with `open_input`, which recognises these files without opening them.
+Closing any descriptor of a file cancels all of the process's POSIX locks on that file, including SQLite's ("How To
+Corrupt An SQLite Database File", section 2.2). Another process then concludes that it is the last user, and deletes
+the live write-ahead log. Every path that comes from a user is therefore opened with `open_input`, which recognises
+database files without opening them.
 """
 
 import errno
@@ -13,7 +14,7 @@ from pathlib import Path
 
 _LOG_SUFFIXES = ("-wal", "-shm", "-journal")
 _opened: set[Path] = set()
-"""Every database that this process has opened. None is forgotten, since another thread may open it again at once."""
+"""Every database that this process has opened. Paths are never removed, since another thread may reopen one at once."""
 
 
 def folder_of(database: Path) -> Path:
@@ -32,25 +33,26 @@ def index_of(database: Path) -> Path:
 
 
 def parts_of(database: Path) -> tuple[Path, ...]:
-    """Return all that belongs to a database: the file, its folder, its write-ahead log and the log's index."""
+    """Return the paths of a database file, its `.files` folder, its write-ahead log and that log's index."""
     return database, folder_of(database), log_of(database), index_of(database)
 
 
 def protect(database: Path) -> None:
-    """Make `open_input` refuse this database from now on. Call it before connecting."""
+    """Register a database so that `open_input` refuses to open it. Call this before connecting."""
     _opened.add(Path(os.path.realpath(database)))
 
 
 def is_log(path: Path) -> bool:
-    """Return whether the path leads to one of the files that SQLite keeps beside a database."""
+    """Return whether `path` resolves to the `-wal`, `-shm` or `-journal` file of an existing database."""
     real = os.path.realpath(path)
     return any(real.endswith(suffix) and Path(real.removesuffix(suffix)).is_file() for suffix in _LOG_SUFFIXES)
 
 
 def is_database_file(path: Path) -> bool:
-    """Return whether the path leads to a database that may be in use, or to one of its logs.
+    """Return whether `path` resolves to a database that may be in use, or to one of its SQLite log files.
 
-    Symbolic and hard links are recognised, and so is a database that other code has open, by the log beside it.
+    Symbolic and hard links are recognised. A database that other code has opened is recognised by the log file next to
+    it.
     """
     try:
         status, real = path.stat(), Path(os.path.realpath(path))
@@ -67,10 +69,10 @@ def is_database_file(path: Path) -> bool:
 
 
 def open_input(path: Path) -> io.BufferedReader:
-    """Open a file for reading, unless it belongs to a database.
+    """Open a file for binary reading, refusing databases and their SQLite log files.
 
     Raises:
-        OSError: If it does, or if it cannot be opened.
+        OSError: If the file is a database or its log, or cannot be opened.
     """
     if is_database_file(path):
         raise OSError(errno.EBUSY, "this is a database or its log, so it is not read; name another file", str(path))

@@ -1,4 +1,4 @@
-"""Logs of what processes print, limited in size."""
+"""Size-limited log files for the output of child processes."""
 
 import datetime
 from contextlib import suppress
@@ -10,9 +10,9 @@ _TAIL_BYTES = 4000
 
 
 class CappedLog:
-    """A log file of limited size. When full it is renamed to `NAME.1`, so the newest output is always kept.
+    """A rotating log file. When it exceeds `MAX_LOG_BYTES` it is renamed to `NAME.1`, so the newest output is kept.
 
-    A failure to write is ignored, since it must not stop the games.
+    Write errors are ignored, because a failure to log must not stop the games.
     """
 
     def __init__(self, path: Path) -> None:
@@ -27,11 +27,13 @@ class CappedLog:
                     self.path.replace(f"{self.path}.1")
 
     def begin_section(self) -> None:
-        """Mark where the output of a new process begins."""
+        """Write a timestamped heading that marks the start of a new process's output."""
         self.write(b"\n" + _HEADING + datetime.datetime.now().isoformat(" ", "seconds").encode() + b"\n")
 
     def tail(self) -> bytes:
-        """The end of the newest section."""
+        """Return up to the last 4,000 bytes of the output after the newest heading, or nothing if the log is
+        unreadable.
+        """
         with suppress(OSError), self.path.open("rb") as file:
             file.seek(max(0, self.path.stat().st_size - _TAIL_BYTES))
             _, heading, section = file.read().rpartition(b"\n" + _HEADING)

@@ -1,4 +1,4 @@
-"""Finding and writing files."""
+"""File utilities: atomic writes, checks on output paths, folder traversal and safe file names."""
 
 import io
 import os
@@ -18,13 +18,25 @@ _MARK_BYTES = 2048
 
 
 def atomic_write(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
+    """Write `data` to a file atomically. The other arguments are those of `atomic_file`."""
     with atomic_file(path, private=private, durable=durable) as file:
         file.write(data)
 
 
 @contextmanager
 def atomic_file(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[IO[bytes]]:
-    """Write a file so that it is either complete or as it was, even if the process dies or the disk fills."""
+    """Open a temporary file that replaces `path` if the block ends without an error.
+
+    The file at `path` is always either complete or unchanged, even if the process dies or the disk fills.
+
+    Args:
+        path: The file to write. Missing parent folders are created.
+        private: Make the file accessible to its owner only.
+        durable: Call `fsync` before the rename, so that the contents survive a power failure.
+
+    Raises:
+        ArenaError: If creating, writing or renaming the file fails. Other errors in the block propagate unchanged.
+    """
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
         with _reporting_write_errors(path):
@@ -67,17 +79,20 @@ def _reporting_write_errors(path: Path) -> Iterator[None]:
 
 
 def check_writable(path: Path) -> None:
-    """Raise now if a file could not be written there, rather than after long work."""
+    """Raise `ArenaError` if a file cannot be created at `path`. Call this before long work, to fail early."""
     folder = next(folder for folder in path.absolute().parents if folder.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ArenaError(f"cannot write {path}: {folder} is not a writable folder")
 
 
 def check_output(path: Path, force: bool, mark: bytes | None = None) -> None:
-    """Raise unless a command may write this file. Every file that a user names is checked here, before the work.
+    """Raise `ArenaError` unless a command may write an output file. Commands call this before they start work.
 
-    An existing file needs `force`, unless it is empty, or has `mark` near its start: a report or a plot has one, to
-    show that the arena wrote it and can make it again.
+    Args:
+        path: The output path that the user gave.
+        force: Allow an existing file to be replaced. An empty file may always be replaced.
+        mark: A signature that the arena writes near the start of files that it can regenerate, such as reports and
+            plots. A file with this signature may be replaced without `force`.
     """
     if path.is_dir():
         raise ArenaError(f"cannot write {path}: it is a folder")
@@ -95,12 +110,18 @@ def _is_empty_or_marked(path: Path, mark: bytes | None) -> bool:
 
 
 def natural_key(text: object) -> list[str | int]:
-    """A sort key that puts gen9 before gen10."""
+    """Return a natural-sort key, which puts `gen9` before `gen10`."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", str(text)))]
 
 
 def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
-    """Each file once, and whether it was named itself. In folders, hidden files and databases are left out."""
+    """Yield the given files and, recursively, the files in the given folders, without duplicates.
+
+    Hidden files and databases are skipped inside folders.
+
+    Yields:
+        A file's path, and whether the file was listed in `paths` rather than found in a folder.
+    """
     seen = set()
     for path in paths:
         for file in sorted(_walk(path), key=natural_key) if path.is_dir() else [path]:
@@ -110,6 +131,7 @@ def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
 
 
 def _walk(top: Path) -> Iterator[Path]:
+    """Yield the files under `top`, following links, but skipping hidden entries, databases and `.files` folders."""
     visited = set()
     for folder, folders, names in os.walk(top, followlinks=True):
         here = Path(folder)
@@ -121,17 +143,20 @@ def _walk(top: Path) -> Iterator[Path]:
 
 
 def file_name(text: str) -> str:
-    """Users' text as a part of a file's name."""
+    """Sanitize user-supplied text for use in a file name, and limit it to 60 bytes."""
     return re.sub(r"[^\w.~+-]+", "_", text).lstrip(".").encode()[:60].decode(errors="ignore") or "_"
 
 
 def printable(text: object) -> str:
-    """Text with control characters and undecodable bytes made visible, so that it is safe to store or show."""
+    """Escape control characters and undecodable bytes, so that the text is safe to store or display."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def write_new(folder: Path, stem: str, data: bytes, suffix: str = ".sgf") -> Path:
-    """Write a file. If another file has that name, it is kept, and this one gets a number."""
+    """Write `data` to `folder/STEM.SUFFIX` without overwriting, and return the path used.
+
+    If a file with different contents has that name, `-2`, `-3` and so on is added to the stem.
+    """
     paths = (folder / (stem + suffix if copy == 1 else f"{stem}-{copy}{suffix}") for copy in count(1))
     path = next(path for path in paths if not path.exists() or _holds(path, data))
     if not path.exists():

@@ -1,4 +1,4 @@
-"""The shipped books of openings. A released book never changes: a better one is added under the next version."""
+"""The opening books shipped with the package. A released book never changes; a better one gets a new name."""
 
 import lzma
 from collections.abc import Iterable
@@ -11,11 +11,12 @@ from referee.support.errors import ArenaError
 from referee.types import Position
 
 NEWEST = "balanced-1"
-"""The book that a new tournament gets."""
+"""The name of the opening book that new tournaments use."""
 
 
 @cache
 def read_book(book: str) -> tuple[Position, ...]:
+    """Return the positions of a shipped opening book, or raise `ArenaError` if there is no book of that name."""
     try:
         packed = path_of(book).read_bytes()
     except FileNotFoundError:
@@ -25,6 +26,7 @@ def read_book(book: str) -> tuple[Position, ...]:
 
 
 def pack_book(openings: Iterable[Position]) -> bytes:
+    """Serialize positions in the format of a `.book` file: LZMA-compressed MessagePack."""
     return lzma.compress(msgspec.msgpack.encode([(each.tiles, each.history) for each in openings]))
 
 

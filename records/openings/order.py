@@ -1,7 +1,8 @@
-"""Which starting position each pair of a tournament gets. Stored tournaments depend on this, so it never changes.
+"""Assigning a starting position to each pair of games. Stored tournaments depend on this, so it must never change.
 
-An entrant's results on one opening are alike against all its opponents, so each pairing has an order of its own. The
-order depends on nothing but the seed and the two entrants, and so stays the same when others join or leave.
+An entrant's results from one opening are correlated across its opponents, so each pairing of entrants goes through the
+openings in a different order. That order depends only on the seed and the two entrants, so it stays the same when other
+entrants join or leave.
 """
 
 import hashlib
@@ -11,10 +12,16 @@ from itertools import count
 
 
 def opening_index(seed: int, entrants: tuple[str, str], number: int, size: int) -> int:
-    """The place in a list of `size` starting positions, such as a book, for pair `number` of these two entrants.
+    """Return the index of the starting position for one pair of games.
 
-    `entrants` are two identities that renaming does not change, in either order. A pairing goes through the whole list
-    before it repeats. Pairings are independent, so of an entrant's N pairs about N / (2 × size) meet a position again.
+    A pairing uses every position once before repeating any. The orders of different pairings are independent, so among
+    an entrant's N pairs, a fraction of about N / (2 × size) repeat a position.
+
+    Args:
+        seed: The tournament's seed for starting positions.
+        entrants: Two identifiers of the entrants that survive renaming, in either order.
+        number: The pair's number within the pairing, starting from 0.
+        size: The number of available positions, such as the size of an opening book.
     """
     strides = (_drawn(seed, entrants, f"stride {attempt}") for attempt in count())
     stride = next(stride for stride in strides if math.gcd(stride, size) == 1)
@@ -22,11 +29,13 @@ def opening_index(seed: int, entrants: tuple[str, str], number: int, size: int) 
 
 
 def setup_number(seed: int, entrants: tuple[str, str], number: int) -> int:
-    """The number of the dealt set-up for pair `number` of these two entrants. In effect no other pair has it."""
+    """Return the index of the random set-up for pair `number` of two entrants. In practice it is unique to
+    that pair.
+    """
     return (_drawn(seed, entrants, "first") + number) % 2**63
 
 
 def _drawn(seed: int, entrants: tuple[str, str], purpose: str) -> int:
-    """A 64-bit number that depends on just these arguments, and is the same on every machine."""
+    """Hash the arguments into a 64-bit number that is the same on every machine."""
     digest = hashlib.sha256(json.dumps([seed, sorted(entrants), purpose]).encode()).digest()
     return int.from_bytes(digest[:8], "big")

@@ -1,4 +1,4 @@
-"""Where a tournament's games start: on dealt set-ups, on positions from files, or on the openings of a book."""
+"""The sources of a tournament's starting positions: random set-ups, the user's files, or an opening book."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,25 +12,28 @@ from referee.support.suggestions import option
 from referee.types import Position
 
 Labels = tuple[str, str]
-"""What stands for the two entrants of a pairing."""
+"""Identifiers of the two entrants of a pairing, which do not change when an entrant is renamed."""
 
 
 @dataclass(frozen=True)
 class Dealt:
-    """Set-ups that are drawn at random from the tournament's seed."""
+    """Starting positions that are random set-ups, generated from the tournament's seed."""
 
     size = None
-    """How many different positions there are. These never run out."""
+    """The number of distinct positions. None means that there is no limit."""
     family = None
-    """The name that its games are stored with, so that the ratings can fit Doctor's advantage for them."""
+    """The label stored with each game, so that ratings can fit Doctor's advantage for each source of positions."""
 
     def position(self, seed: int, number: int, pairing: Labels | None) -> Position:
-        """Where a pair starts. Each `pairing` has an order of its own, and with None all have the same."""
+        """Return the starting position for pair `number`.
+
+        Each `pairing` gets a different sequence of positions. Pass None for the sequence that all pairings share.
+        """
         return _dealt(seed, setup_number(seed, pairing, number) if pairing else number)
 
     @property
     def asked_by(self) -> str:
-        """The option that asks for these starts."""
+        """The option that selects this source of positions, for use in messages."""
         return option("openings", "dealt")
 
     def __str__(self) -> str:
@@ -39,7 +42,7 @@ class Dealt:
 
 @dataclass(frozen=True)
 class FromFiles:
-    """Positions that the user gave."""
+    """Starting positions read from the user's SGF files. The interface is that of `Dealt`."""
 
     positions: tuple[Position, ...]
 
@@ -64,7 +67,7 @@ class FromFiles:
 
 @dataclass(frozen=True)
 class FromBook:
-    """The openings of a shipped book, such as `balanced-1`."""
+    """Starting positions from a shipped opening book, such as `balanced-1`. The interface is that of `Dealt`."""
 
     name: str
 
@@ -94,7 +97,7 @@ class FromBook:
 Starts = Dealt | FromFiles | FromBook
 
 BY_WORD: dict[str, Starts] = {"dealt": Dealt(), "balanced": FromBook(books.NEWEST)}
-"""What a new tournament gets, by the word that `--openings` takes."""
+"""The source of starting positions for a new tournament, keyed by the value of `--openings`."""
 
 
 @lru_cache(maxsize=256)

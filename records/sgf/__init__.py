@@ -1,1 +1,1 @@
-"""SGF: its syntax, and what it means for Pathogen."""
+"""Reading and writing SGF (Smart Game Format) records of Pathogen games."""

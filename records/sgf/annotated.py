@@ -1,6 +1,7 @@
-"""Writing a record with comments and variations, for SGF viewers. Its main line reads back as the same game.
+"""Writing a game as SGF with comments and variations, for SGF viewers. The main line reads back as the same game.
 
-It is for people, so its text has SGF's own escapes, and is not percent-encoded for the reference engine.
+These files are meant for people, so text uses SGF's backslash escapes rather than the percent-encoding that
+PathogenEngine needs.
 """
 
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from referee.types import letters
 
 
 class Annotation(NamedTuple):
-    """What to add at one turn: a comment, and perhaps a better turn in its place, with a comment of its own."""
+    """The annotation of one turn: a comment and, optionally, the actions of a better turn with their own comment."""
 
     comment: str
     variation: tuple[int, ...] = ()
@@ -21,7 +22,7 @@ class Annotation(NamedTuple):
 
 
 def write_annotated(record: Record, annotations: Mapping[int, Annotation]) -> str:
-    """The record as SGF, with comments and variations. `annotations` maps a turn's number to what is added there."""
+    """Return a game as SGF with comments and variations. `annotations` is keyed by turn number, starting from 1."""
     rest = ""
     for number, node in reversed(list(enumerate(turn_nodes(record), 1))):
         note = annotations.get(number)

@@ -1,4 +1,4 @@
-"""SGF's syntax. Nothing here knows of Pathogen."""
+"""A parser for SGF syntax, independent of the rules of Pathogen."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,12 @@ MAX_ERRORS = 200
 
 
 class SgfError(ArenaError):
-    """A record that is damaged or breaks a rule, at `line` of its text."""
+    """An SGF record is malformed, cannot be decoded, or breaks a rule of the game.
+
+    Attributes:
+        cause: The message without the line number.
+        line: The line of the text where the problem was found, starting from 1.
+    """
 
     def __init__(self, cause: str, line: int = 1) -> None:
         super().__init__(f"line {line}: {cause}")
@@ -34,7 +39,7 @@ Node = dict[str, Property]
 
 @dataclass(frozen=True, slots=True)
 class GameTree:
-    """One game without its variations, and where in the text it begins."""
+    """The nodes of one game's main line (variations are dropped), and the line number at which the game starts."""
 
     main_line: list[Node]
     line: int
@@ -50,12 +55,13 @@ _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
 
 
 def looks_like_sgf(text: str) -> bool:
+    """Return whether the text has the start of an SGF game and a node, and is not JSON."""
     is_json = text.lstrip().startswith(("[", "{"))
     return not is_json and _OPENING.search(text) is not None and _STRAY_NODE.search(text) is not None
 
 
 class _Lines:
-    """Gives the line number of a position in a text, counting on from the last position asked for."""
+    """Converts character offsets to line numbers, counting incrementally from the previous offset."""
 
     def __init__(self, text: str) -> None:
         self._text, self._position, self._line = text, 0, 1
@@ -74,11 +80,11 @@ def with_plain_newlines(text: str) -> str:
 
 
 def parse(text: str) -> Iterator[GameTree | SgfError]:
-    """Yield each game of a collection, or an error for a damaged one. The text must have plain newlines."""
+    """Yield each game in an SGF text, or an error in place of a malformed game. Lines must end in LF only."""
     lines, errors = _Lines(text), 0
     opening = _OPENING.search(text)
     if opening is None:
-        yield SgfError("this is no SGF record: it has no `(;`" if text.strip() else "the record is empty")
+        yield SgfError("this is not an SGF record: it has no `(;`" if text.strip() else "the record is empty")
     while opening is not None:
         try:
             tree, end = _game_tree(text, opening.start(), lines)
@@ -98,6 +104,7 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
 
 
 def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
+    """Parse the game whose `(` is at offset `start`. Return the game and the offset just after its `)`."""
     tree = GameTree([], lines.at(start))
     position, limit, depth, on_main_line, previous = start, start + MAX_GAME_CHARACTERS, 0, True, ""
     while token := _TOKEN.match(text, position, limit):
@@ -106,7 +113,7 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
             raise SgfError(f"unexpected {mark or token[2]!r:.20} after `{previous}`", lines.at(position))
         if mark == "(":
             if depth and _ROOT.match(text, position - 1):
-                raise SgfError("the record is cut short: the next begins before its `)`", lines.at(position))
+                raise SgfError("the record is cut short: the next record begins before its `)`", lines.at(position))
             depth += 1
             if depth > MAX_DEPTH:
                 raise SgfError(f"variations are nested more than {MAX_DEPTH} deep", lines.at(position))
@@ -115,7 +122,7 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
             if depth == 0:
                 return tree, position
         elif mark is None and _SWALLOWED_ROOT.search(token[3]):
-            raise SgfError("the record is cut short: the next begins inside a value", lines.at(token.start(2)))
+            raise SgfError("the record is cut short: the next record begins inside a value", lines.at(token.start(2)))
         elif on_main_line and mark == ";":
             tree.main_line.append({})
         elif on_main_line:
@@ -123,7 +130,7 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
             # Early versions of SGF allowed lower-case letters in a name, and gave them no meaning.
             name = token[2] if token[2].isupper() else "".join(filter(str.isupper, token[2]))
             if not name:
-                raise SgfError(f"{token[2]!r:.20} is not a property name: those are in capitals", lines.at(position))
+                raise SgfError(f"{token[2]!r:.20} is not an SGF property name; use capitals", lines.at(position))
             tree.main_line[-1].setdefault(name, Property(name, [], lines.at(token.start(2)))).values.extend(values)
         previous = mark
     rest = text[position:limit].lstrip()
@@ -131,5 +138,5 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
     if "]" in rest:
         raise SgfError(f"unexpected text {rest[:12]!r}", line)
     if len(text) > limit:
-        raise SgfError(f"a record may have {MAX_GAME_CHARACTERS} characters", line)
+        raise SgfError(f"a record may have at most {MAX_GAME_CHARACTERS} characters", line)
     raise SgfError("the record is cut short: it has no closing `)`", line)

@@ -1,4 +1,4 @@
-"""How the root node spells a game's result and origin. The reader and the writer share it."""
+"""Formatting and parsing the SGF root properties that hold a game's result and metadata."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -30,12 +30,16 @@ _OWN_FORMS = {
 
 
 def protect(text: str) -> str:
-    """Percent-encode SGF's punctuation. Its own escapes will not do, as the reference engine knows none."""
+    """Percent-encode SGF punctuation in a property value, because PathogenEngine does not support backslash escapes."""
     return _UNSAFE.sub(_percent_encoded, text)
 
 
 def escape(text: str) -> str:
-    """Write text with SGF's own escapes, so that an editor shows it as it is. `restore` reads it back too."""
+    """Escape a property value with backslashes, so that SGF editors display it correctly.
+
+    Control characters, and a `%` that looks like a percent-escape, are percent-encoded so that `restore` gives them
+    back.
+    """
     return _AMBIGUOUS.sub(_percent_encoded, re.sub(r"[\\\]]", r"\\\g<0>", text))
 
 
@@ -44,29 +48,33 @@ def _percent_encoded(match: re.Match[str]) -> str:
 
 
 def restore(text: str) -> str:
+    """Undo the percent-encoding of `protect` or `escape`."""
     return unquote(text)
 
 
 def is_ours(root: Mapping[str, Sequence[str]]) -> bool:
-    """Return whether the arena wrote a record, given the values of its root's properties.
+    """Return whether the arena wrote a record, given the values of its root node's properties.
 
-    An editor replaces `AP`, but keeps properties that it does not know. Other programs may use the same names for
-    theirs, so it is the form of a value that shows it to be ours.
+    SGF editors replace `AP` (the application name) but keep unknown properties, so the arena's `X...` properties count
+    too. Other programs may use the same property names, so the values must also have the arena's format.
     """
     return any(re.fullmatch(form, value.strip()) for name, form in _OWN_FORMS.items() for value in root.get(name, ()))
 
 
 def result_text(outcome: Outcome, turns: int) -> str:
+    """Format an outcome as the value of `RE`, such as `W+16`, `B+R`, or `0` for a draw."""
     if outcome.winner is None:
         return "0"
     return f"{COLOURS[outcome.winner]}+{FORFEIT_LETTERS.get(outcome.reason, turns)}"
 
 
 def seat_text(seat: Seat) -> str:
+    """Format a player's seed and settings as the value of `XW` or `XB`, such as `seed=1,sims=20`."""
     return ",".join(f"{fact}={value}" for fact in _FACTS if (value := getattr(seat, fact)) is not None)
 
 
 def parse_seat(name: str | None, text: str) -> Seat:
+    """Build a `Seat` from a player's name and the value of `XW` or `XB`. Malformed entries are ignored."""
     facts = dict(re.findall(r"(\w+)=(\w{1,64}|(?<=tuning=)[-+.: \w]{1,200})(?:,|$)", text))
     seed, generation, sims, search = (parse_number(facts.get(fact)) for fact in _NUMBERS)
     model, precision, tuning, kind = map(facts.get, ("model", "precision", "tuning", "kind"))
@@ -74,21 +82,26 @@ def parse_seat(name: str | None, text: str) -> Seat:
 
 
 def parse_number(text: str | None) -> int | None:
+    """Parse a non-negative integer that fits in an SQLite integer, or return None."""
     return int(text) if text and re.fullmatch(r"[0-9]{1,19}", text) and int(text) < 2**63 else None
 
 
 def kind_text(kind: GameFlags) -> str:
+    """Format a game's flags as the value of `XK`, such as `person,unrated`."""
     return ",".join(str(flag.name).lower() for flag in kind)
 
 
 def parse_kind(text: str) -> GameFlags:
+    """Parse the value of `XK`. Unknown flags are ignored."""
     return GameFlags(sum(flag for flag in GameFlags if str(flag.name).lower() in text.split(",")))
 
 
 def identities_text(identities: Identities) -> str:
+    """Format the identities of a game and its players as the value of `XID`."""
     return f"{identities.game.to_bytes(8, signed=True).hex()},{identities.doctor},{identities.plague}"
 
 
 def parse_identities(text: str) -> Identities | None:
+    """Parse the value of `XID`, or return None if it is malformed."""
     found = re.fullmatch(_IDENTITIES, text)
     return Identities(int.from_bytes(bytes.fromhex(found[1]), signed=True), found[2], found[3]) if found else None

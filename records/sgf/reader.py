@@ -1,4 +1,4 @@
-"""Reading SGF as games of Pathogen. Every record is replayed by the rules."""
+"""Reading SGF records as games of Pathogen. Each record is validated by replaying it under the rules."""
 
 import re
 from collections import deque
@@ -26,16 +26,26 @@ from referee.types import (
 _PLACING = {"AW": Side.DOCTOR, "W": Side.DOCTOR, "AB": Side.PLAGUE, "B": Side.PLAGUE}
 _SETUP_MOVERS = [Side.PLAGUE] * 4 + [Side.DOCTOR, Side.PLAGUE] * 2 + [Side.DOCTOR]
 _SQLITE_FILES = (b"SQLite format 3\0", b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
-"""The first bytes of a database, and of a write-ahead log in either byte order."""
+"""The magic numbers of an SQLite database, and of a write-ahead log in either byte order."""
 _GAME_INFO = {"PW", "PB", "RE", "EV", "DT"}
 _FREE_TEXT = _GAME_INFO - {"RE"}
 _INTERPRETED = {"FF", "GM", "SZ", "CA", "AP", "RO", "XS", "XK", "XW", "XB", *_GAME_INFO, *_PLACING}
 
 
 def read_sgf(text_or_bytes: str | bytes, *, encoding: str | None = None) -> list[Record]:
-    """The main line of every game in the text. Raises `SgfError` at the first that is damaged or illegal.
+    """Parse and validate every game in an SGF file. Only main lines are read; variations are ignored.
 
-    Bytes are decoded as each game's `CA` declares, unless `encoding` is given.
+    Args:
+        text_or_bytes: The file's contents. Bytes are decoded as Unicode if they are valid Unicode, else as the SGF
+            property `CA` declares, else as Windows-1252.
+        encoding: The encoding of the bytes, such as `"gbk"`. It overrides `CA`, but not a byte order mark.
+
+    Returns:
+        One record per game, in the file's order. Any doubt about the encoding is reported in each record's `warnings`.
+
+    Raises:
+        SgfError: If the bytes cannot be decoded, or at the first game that is malformed or illegal.
+        ArenaError: If `encoding` is unknown.
     """
     records = []
     for found in read_each(text_or_bytes, encoding=encoding):
@@ -48,12 +58,15 @@ def read_sgf(text_or_bytes: str | bytes, *, encoding: str | None = None) -> list
 def read_each(
     source: str | bytes, *, encoding: str | None = None, moves_only: bool = False
 ) -> Iterator[Record | SgfError]:
-    """Yield each game, or an error for one that is damaged or illegal.
+    """Yield each game in an SGF file, or an error in place of a game that is malformed or illegal.
 
-    A caller that needs no names or comments passes `moves_only`, and then also gets games that cannot be decoded.
+    Args:
+        source: The file's contents. If the bytes cannot be decoded, a single error is yielded for the whole file.
+        encoding: As for `read_sgf`.
+        moves_only: Read an undecodable file too, replacing its non-ASCII bytes. Names and comments may be garbled.
     """
     if len(source) > grammar.MAX_FILE_BYTES:
-        yield SgfError(f"an SGF file may have {grammar.MAX_FILE_BYTES >> 20} MiB")
+        yield SgfError(f"an SGF file may have at most {grammar.MAX_FILE_BYTES >> 20} MiB; split the file")
         return
     try:
         text, warning = DecodedText(source) if isinstance(source, str) else decode_sgf(source, encoding)
@@ -68,13 +81,13 @@ def read_each(
                 raise tree
             yield _record(tree, (warning,) if warning else ())
         except SgfError as error:
-            # In the wrong encoding, half of a character can look like SGF's own punctuation.
+            # Mention the encoding: if it is wrong, one byte of a character can look like SGF punctuation.
             yield SgfError(f"{error.cause} ({warning})", error.line) if warning else error
 
 
 def is_sgf(head: bytes) -> bool:
-    """Whether a file that begins with these bytes looks like SGF, in any encoding."""
-    if head.startswith(_SQLITE_FILES):  # A backup, or a log that was set aside, has stored records in its pages.
+    """Return whether a file that begins with these bytes looks like SGF, in any encoding."""
+    if head.startswith(_SQLITE_FILES):  # A database backup or write-ahead log contains SGF text, but is not SGF.
         return False
     # SGF's syntax is ASCII, which UTF-16 and UTF-32 only pad with zeros.
     return grammar.looks_like_sgf(head.replace(b"\0", b"").decode("ascii", "ignore"))
@@ -82,7 +95,7 @@ def is_sgf(head: bytes) -> bool:
 
 @dataclass
 class _Script:
-    """Collects the tiles and actions from a game's nodes, and replays them by the rules."""
+    """Collects the board's tiles and the players' actions from a game's SGF nodes, and replays them under the rules."""
 
     worlds: dict[int, bool] = field(default_factory=dict)
     history: bytearray = field(default_factory=bytearray)
@@ -90,6 +103,7 @@ class _Script:
     turns: list[Property] = field(default_factory=list)
 
     def take(self, node: Node) -> None:
+        """Read one node as tiles, set-up actions or a turn, depending on how much has been read so far."""
         placings = [prop for prop in node.values() if prop.name in _PLACING]
         if not placings:
             return
@@ -103,7 +117,10 @@ class _Script:
             self._take_turn(placings)
 
     def missing_tiles(self, line: int) -> SgfError:
-        return SgfError(f"the tiles give the world of {len(self.worlds)} cells, not of all {CELLS}", line)
+        return SgfError(
+            f"the tiles give the world of {len(self.worlds)} cells, not of all {CELLS}; list every cell in AW or AB",
+            line,
+        )
 
     def _take_tiles(self, placings: list[Property]) -> None:
         for prop in placings:
@@ -118,7 +135,7 @@ class _Script:
                 self.worlds[cell] = prop.name == "AW"
 
     def _take_setup(self, placings: list[Property]) -> None:
-        # Labels vary between writers, and editors reorder a node's properties: the rules' order decides.
+        # Order the actions by the rules, since node labels vary between programs and editors reorder properties.
         waiting = {
             side: deque(
                 (action, prop.line) for prop in placings if _PLACING[prop.name] is side for action in _points(prop)
@@ -127,11 +144,12 @@ class _Script:
         }
         while any(waiting.values()):
             if len(self.history) == SETUP_ACTIONS:
-                raise SgfError(f"the set-up has only {SETUP_ACTIONS} actions", placings[-1].line)
+                raise SgfError(f"the set-up has more than its {SETUP_ACTIONS} actions", placings[-1].line)
             mover = _SETUP_MOVERS[len(self.history)]
             if not waiting[mover]:
                 raise SgfError(
-                    f"set-up action {len(self.history) + 1} is {mover.title()}'s", waiting[mover.other][0][1]
+                    f"set-up action {len(self.history) + 1} is {mover.title()}'s, not {mover.other.title()}'s",
+                    waiting[mover.other][0][1],
                 )
             action, line = waiting[mover].popleft()
             self.history.append(action)
@@ -147,13 +165,14 @@ class _Script:
         self.lines += [move.line] * len(move.values)
 
     def replay(self, line: int) -> Game:
+        """Replay the collected actions and return the game. Errors in the tiles are reported at `line`."""
         if len(self.worlds) < CELLS:
             raise self.missing_tiles(line)
         tiles, history = bytes(self.worlds[cell] for cell in range(CELLS)), bytes(self.history)
         try:
             game = Game(tiles, history)
         except IllegalAction as error:
-            # A turn of the wrong length makes a later action look illegal, so it is the better cause to give.
+            # A turn of the wrong length makes a later action look illegal, so report the length error first.
             self._check_turn_lengths(before := Game(tiles, history[: error.ply]))
             where = f"turn {before.turn}" if before.turn else "set-up"
             raise SgfError(f"{where}: {error}", self.lines[error.ply]) from None
@@ -163,6 +182,7 @@ class _Script:
         return game
 
     def _check_turn_lengths(self, game: Game) -> None:
+        """Raise `SgfError` if a node has more or fewer actions than its turn. The last node may be incomplete."""
         for number, (move, length) in enumerate(zip(self.turns, game.turn_lengths, strict=False), 1):
             is_open = number == game.turn and not game.is_over
             if len(move.values) > length and not is_open:
@@ -181,7 +201,7 @@ def _action(value: str, prop: Property) -> int:
 
 
 def _points(prop: Property) -> Iterator[int]:
-    """A list of points, in which `aa:bc` stands for a rectangle of cells."""
+    """Yield the actions in an SGF point list, expanding `aa:bc` to the rectangle of cells with those corners."""
     for value in prop.values:
         first, colon, last = value.partition(":")
         if not colon:
@@ -195,6 +215,7 @@ def _points(prop: Property) -> Iterator[int]:
 
 
 def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
+    """Replay a parsed game, and build its `Record` from the result and the root node's properties."""
     info = {name: prop for node in tree.main_line for name, prop in node.items() if name in _GAME_INFO}
     info |= tree.main_line[0]
     ours = properties.is_ours({name: prop.values for name, prop in info.items()})
@@ -209,7 +230,7 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
     game = script.replay(tree.line)
     outcome = _outcome(game, texts["RE"], info["RE"].line) if "RE" in info else game.outcome
     own = texts if ours else {}
-    # Release 1 kept other programs' XF and XO as notes, so only values of our own form are taken for ours.
+    # Release 1 kept other programs' XF and XO as notes, so accept only values in the arena's own format.
     family = own.get("XF") if re.fullmatch(r"[a-z]{1,20}-[0-9a-f]{1,8}", own.get("XF", "")) else None
     kind = properties.parse_kind(own.get("XK", ""))
     opening = parse_number(own.get("XO")) if family or GameFlags.UNRATED in kind else None
@@ -235,7 +256,7 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
 
 
 def _notes(values: dict[str, list[str]]) -> dict[str, str]:
-    """The root's properties that no field of a record holds in full."""
+    """Return the root node's properties that are not fully captured by a field of `Record`."""
     notes = {}
     for name, texts in values.items():
         kept = [text for text in texts if (name, text) != ("C", "Setup0")]
@@ -245,13 +266,20 @@ def _notes(values: dict[str, list[str]]) -> dict[str, str]:
 
 
 def _conflicts(values: dict[str, list[str]]) -> Iterator[str]:
+    """Yield a warning for each of `PW`, `PB` and `RE` that has several different values."""
     for name in ("PW", "PB", "RE"):
         if len(given := set(values.get(name, ())) - {""}) > 1:
-            yield f"{name} has {len(given)} different values; took the first"
+            yield f"the property {name} has {len(given)} different values; took the first"
 
 
 def _outcome(game: Game, claim: str, line: int) -> Outcome | None:
-    """The replay decides. `RE` adds only what no replay can show, a forfeit, and must not contradict it."""
+    """Return the outcome of a replayed game, checked against `claim`, the value of its `RE` (result) property.
+
+    The replay decides the outcome. `RE` can only add a forfeit, which a replay cannot show.
+
+    Raises:
+        SgfError: If `RE` contradicts the replay. The error is reported at `line`.
+    """
     claimed = re.fullmatch(r"([WB])\s*\+\s*(\w*)|0|DRAW", claim.upper())
     if claimed is None:
         return game.outcome

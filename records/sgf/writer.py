@@ -1,4 +1,4 @@
-"""Writing a record as SGF that the reference engine can read too."""
+"""Writing games as SGF that PathogenEngine, the reference engine, can also read."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -18,12 +18,20 @@ _SETUP_NODES = [";C[Setup1]AB"] * 4 + [";C[Setup2]AW", ";C[Setup2]AB"] * 2 + [";
 
 
 def write_sgf(record: Record) -> str:
-    """One game, with a line for the root, for the tiles, for the set-up and for each turn."""
+    """Serialize a game as SGF.
+
+    Args:
+        record: The game. `Record.of(game)` makes a record from a `Game`.
+
+    Returns:
+        The SGF text, with one line each for the root node, the tiles, the set-up and every turn. The text declares
+        UTF-8, so save it in that encoding.
+    """
     return "\n".join([*header_lines(record), *turn_nodes(record)]) + ")\n"
 
 
 def header_lines(record: Record, encode: Callable[[str], str] = protect) -> list[str]:
-    """The root, the tiles and the set-up. `encode` makes text safe as a property's value."""
+    """Return the SGF lines for the root node, the tiles and the set-up. `encode` escapes a property value."""
     root = {
         "AP": _application(),
         "PW": record.doctor.name,
@@ -40,7 +48,7 @@ def header_lines(record: Record, encode: Callable[[str], str] = protect) -> list
         "XB": seat_text(record.plague),
         "XID": identities_text(record.identities) if record.identities else record.notes.get("XID"),
     }
-    # A note that equals its field may have further values.
+    # Prefer a note to the equal field, because the note may be a `Values` with further values.
     given = record.notes | {name: value for name, value in root.items() if record.notes.get(name) != value}
     values = [_VALUES[action] for action in record.history[:SETUP_ACTIONS]]
     return [
@@ -51,6 +59,7 @@ def header_lines(record: Record, encode: Callable[[str], str] = protect) -> list
 
 
 def turn_nodes(record: Record) -> list[str]:
+    """Return one SGF node per turn. The last turn of a given opening is labelled `End of the opening`."""
     values, nodes, start = record.history.decode("ascii").translate(_VALUES), [], SETUP_ACTIONS
     for turn, length in enumerate(record.turn_lengths):
         nodes.append((";W" if turn % 2 else ";B") + values[start * _WIDTH : (start + length) * _WIDTH])
@@ -85,7 +94,10 @@ def _application() -> str:
 
 
 def with_names(sgf: str, names: Mapping[str, str]) -> str:
-    """A record that `write_sgf` wrote, with new values for any of `PW`, `PB` and `EV` that its root has."""
+    """Replace player or event names in SGF from `write_sgf`.
+
+    `names` maps any of `PW`, `PB` and `EV` to a new value. A property that the root node lacks is not added.
+    """
     root, _, rest = sgf.partition("\n")
     return (
         _NAMES.sub(lambda old: _text_property(old[1], names[old[1]]) if old[1] in names else old[0], root) + "\n" + rest
@@ -93,12 +105,12 @@ def with_names(sgf: str, names: Mapping[str, str]) -> str:
 
 
 def with_kind(sgf: str, kind: GameFlags) -> str:
-    """A record that `write_sgf` wrote, with these flags in place of any that it has."""
+    """Set the game's flags (the `XK` property) in SGF from `write_sgf`, replacing any existing flags."""
     root, _, rest = sgf.partition("\n")
     return f"{_KIND.sub('', root)}XK[{kind_text(kind)}]\n{rest}"
 
 
 def with_identities(sgf: str, identities: Identities) -> str:
-    """A record that `write_sgf` wrote, with these identities in place of any that it has."""
+    """Set the game's and players' identities (the `XID` property) in SGF from `write_sgf`, replacing any others."""
     root, _, rest = sgf.partition("\n")
     return f"{_IDENTITIES.sub('', root)}XID[{identities_text(identities)}]\n{rest}"

@@ -1,1 +1,1 @@
-"""Moving data between databases: backups, copying rows, and the identities by which duplicates are recognised."""
+"""Moving data between databases: backups, copying rows, and the identities that are used to detect duplicates."""

@@ -1,4 +1,4 @@
-"""Games that arrive from another database or from SGF: recognising those that are stored already."""
+"""Duplicate detection for incoming games, which are merged from another database or imported from SGF."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from records.transfer.identities import UNNAMED, Identities, Seeds
 
 
 class GameFingerprint(NamedTuple):
-    """What tells an arriving game from others. The tournament and the players are ids in this database."""
+    """The fields used to match an incoming game to stored games. Tournament and players are ids in this database."""
 
     identity: int
     play_key: int
@@ -23,7 +23,7 @@ class GameFingerprint(NamedTuple):
 
 
 class KnownGame(NamedTuple):
-    """A stored game that an arriving one may be."""
+    """A stored game that may be a duplicate of an incoming game. All fields are row ids."""
 
     id: int
     tournament: int
@@ -35,13 +35,14 @@ _SELECT_KNOWN = f"SELECT {', '.join(KnownGame._fields)} FROM games"
 
 
 def with_identity(store: Store, play_key: int, identities: Iterable[int]) -> list[KnownGame]:
+    """Return the stored games that have this `play_key` (a hash of the actions) and one of these identities."""
     query = f"{_SELECT_KNOWN} WHERE play_key = ? AND identity = ?"
     return [KnownGame(*row) for identity in identities for row in store.execute(query, (play_key, identity))]
 
 
 def with_identity_and_players(store: Store, game: GameFingerprint) -> list[KnownGame]:
-    """The stored games with this one's identity and players, whatever their actions are."""
-    # The condition on the tournament is always true. It lets SQLite use the index of fixtures, which begins with it.
+    """Return the stored games that have the same identity and players as `game`, regardless of their actions."""
+    # The condition on `tournament` is always true. It lets SQLite use the (tournament, doctor, plague, number) index.
     rows = store.execute(
         f"{_SELECT_KNOWN} WHERE tournament IN (SELECT id FROM tournaments)"
         " AND doctor = ? AND plague = ? AND identity = ?",
@@ -51,10 +52,17 @@ def with_identity_and_players(store: Store, game: GameFingerprint) -> list[Known
 
 
 def with_same_content(store: Store, game: GameFingerprint, last_id: int = games.MAX_ID) -> KnownGame | None:
-    """A game up to `last_id` that is the same in all but its identity.
+    """Return a stored game that duplicates `game` under another identity, or None.
 
-    With seeds, that is the same fixture played the same way elsewhere. Without, it is the same actions by the same
-    players, where an unnamed player may be anybody. A person's repeated game is another game.
+    The actions must be equal. If `game` has seeds, so must the tournament, the players and the seeds be, which means
+    that the same fixture was played identically elsewhere. Without seeds only the players must match, and an unnamed
+    player matches any player. A person's game that has seeds is never matched, because a repeat of it is a separate
+    game.
+
+    Args:
+        store: The database to search.
+        game: The incoming game.
+        last_id: Ignore stored games with a higher id.
     """
     same_actions = f"{_SELECT_KNOWN} INDEXED BY games_by_identity WHERE play_key = ? AND id <= ?"
     if game.seeds == (None, None):
@@ -70,12 +78,13 @@ def with_same_content(store: Store, game: GameFingerprint, last_id: int = games.
 
 
 def unnamed_id(store: Store) -> int | None:
+    """Return the id of the placeholder entrant for unnamed players, or None if the database has none."""
     found: int | None = store.value("SELECT id FROM entrants WHERE identity = ?", [UNNAMED])
     return found
 
 
 def add_names(store: Store, known: KnownGame, game: GameFingerprint) -> bool:
-    """Give a stored game the players that it was stored without. Returns whether the arrival had any of those."""
+    """Fill in a stored game's unnamed players from its incoming duplicate. Return whether anything changed."""
     unnamed = unnamed_id(store)
     doctor = game.doctor if known.doctor == unnamed else known.doctor
     plague = game.plague if known.plague == unnamed else known.plague
@@ -92,7 +101,11 @@ def add_names(store: Store, known: KnownGame, game: GameFingerprint) -> bool:
 
 
 def players_of_shared_games(store: Store, source: Store, names: Collection[str]) -> dict[str, str]:
-    """For each of these entrants of `source` that has a game which is here too, who has its seat here."""
+    """Match entrants of `source` to entrants of `store` through the games that both databases hold.
+
+    Returns:
+        For each of `names` that played such a game, the name in `store` of the player of the same side.
+    """
     theirs = {entrants.id_of(source, name): name for name in names}
     ours, ids, found = entrants.names_by_id(store), ", ".join(map(str, theirs)), {}
     rows = source.execute(

@@ -1,4 +1,4 @@
-"""Copying a database with its files, while others may be writing to it."""
+"""Backing up a database and its `.files` folder while other processes may be writing to them."""
 
 import os
 import shutil
@@ -20,18 +20,19 @@ _NOT_COPIED_AS_FILES = {"locks", "logs", "runs"}
 
 @contextmanager
 def backing_up(store: Store, target: Path, with_secrets: bool) -> Iterator[Store]:
-    """Copy the database as it is at one moment, with its weights and training checkpoints, for the block to check.
+    """Make a consistent copy of a database with its weights and training checkpoints, and yield the copy for checking.
 
-    If the block ends well, the copy replaces whatever is at `target`. It is one file, with the recent writes that the
-    original keeps in its `-wal` file. It gets its name last, so a backup that exists is whole.
+    If the block ends without an error, the copy replaces whatever is at `target`. The copy is a single database file
+    that includes the recent writes from the original's `-wal` file. It is renamed to `target` as the last step, so a
+    backup that exists is complete.
 
     Args:
-        store: The original.
-        target: The copy's path.
+        store: The database to back up.
+        target: The path of the backup.
         with_secrets: Whether to copy the referee's private key and the remote players' secrets too.
     """
     if target.resolve().is_relative_to(store.folder):
-        raise ArenaError(f"a backup cannot go inside {store.folder}, which is part of what it copies")
+        raise ArenaError(f"a backup cannot go inside {store.folder}, because that folder is part of what is backed up")
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with staging.staging_folder(store.path, target) as folder:
@@ -41,7 +42,7 @@ def backing_up(store: Store, target: Path, with_secrets: bool) -> Iterator[Store
                 shutil.rmtree(folder_of(copy), ignore_errors=True)
             with open_store(copy) as copied:
                 yield copied
-                # Out of WAL mode the copy cannot have a log, so any that is found beside it is known to be foreign.
+                # Leave WAL mode, so that any `-wal` file later found next to the backup is known to be foreign.
                 copied.execute("PRAGMA journal_mode = DELETE")
             shutil.copymode(store.path, copy)
             staging.move_into_place(folder, target)
@@ -54,11 +55,11 @@ def backing_up(store: Store, target: Path, with_secrets: bool) -> Iterator[Store
 
 
 def _copy(store: Store, copy: Path, with_secrets: bool) -> bool:
-    """Copy the database and its folder. Returns False if weights were removed from both before they were copied."""
+    """Copy the database and its folder. Return False if a retry is needed because weights were deleted meanwhile."""
     with closing(sqlite3.connect(copy)) as connection, copy_at_one_moment(store.path, connection, store.warn) as runs:
         for name, checkpoint in runs.items():
             _copy_file(checkpoint, folder_of(copy) / "runs" / name)
-    # Weights are written before the rows that name them, so copying them afterwards misses no new ones.
+    # Weights files are written before their rows, so copying the files after the rows misses none.
     left_out = _NOT_COPIED_AS_FILES if with_secrets else _NOT_COPIED_AS_FILES | remote_secrets.PRIVATE_NAMES
     if store.folder.is_dir():
         _copy_folder(store.folder, folder_of(copy), left_out)
@@ -76,7 +77,7 @@ def _copy_folder(folder: Path, copy: Path, left_out: set[str]) -> None:
     for entry in folder.iterdir():
         if entry.name in left_out or entry.match(".*.partial") or is_database_file(entry):
             continue
-        with suppress(FileNotFoundError):  # `clean` may be at work.
+        with suppress(FileNotFoundError):  # A concurrent `clean` may delete files.
             if entry.is_dir():
                 _copy_folder(entry, copy / entry.name, set())
             elif entry.is_file():

@@ -1,4 +1,4 @@
-"""Copying the rows of another database's tournaments into this one. Call all of it within a transaction."""
+"""Copying games and related rows from another database. Call everything here inside a transaction."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,11 +17,13 @@ _GAME_COLUMNS = (
 
 
 class RowCopier:
-    """Copies games, faults, CPU times and puzzle scores, giving them this database's ids.
+    """Copies games, faults, CPU times and puzzle scores between databases, translating their row ids.
 
     Args:
-        names: By its name in `source`, the entrants here that each is. New games go to the first. There are several
-            only where `source` has been told that two of ours are one player.
+        store: The destination database.
+        source: The database to copy from.
+        names: Maps each entrant's name in `source` to its names in `store`. New games go to the first name. There are
+            several names only if `source` treats two entrants of `store` as one player.
     """
 
     def __init__(self, store: Store, source: Store, names: Mapping[str, Sequence[str]]) -> None:
@@ -36,7 +38,7 @@ class RowCopier:
         self._unnamed = arrivals.unnamed_id(store)
 
     def copy_games(self, their_name: str, our_name: str) -> Iterator[bool]:
-        """Copy a tournament's games one by one, and yield whether each was new."""
+        """Copy the source's tournament `their_name` into `our_name`, yielding for each game whether it was new."""
         there, here = tournaments.id_of(self._source, their_name), tournaments.id_of(self._store, our_name)
         event, columns = {"EV": our_name} if our_name != their_name else {}, _GAME_COLUMNS.split(", ")
         rows = self._source.execute(
@@ -59,13 +61,17 @@ class RowCopier:
                     sgf = with_names(sgf, event | {"PW": self._names[doctor], "PB": self._names[plague]})
                 row |= {"tournament": here, "doctor": game.doctor, "plague": game.plague}
                 row["family"] = self._families.get(row["family"])
-                # Where another game has filled its fixture here, it is kept and rated without one.
+                # If a different game already fills the fixture, store this game without a pair number.
                 if game_writer.insert(self._store, row, sgf) is None:
                     game_writer.insert(self._store, row | {"number": None}, sgf)
             yield known is None
 
     def _find(self, game: GameFingerprint, their_doctor: int, their_plague: int, sgf: str) -> KnownGame | None:
-        """The players must agree too, as an identity from release 1 or 2 does not depend on them."""
+        """Return the stored duplicate of an incoming game, or None.
+
+        A match by identity also needs the same players, because identities from releases 1 and 2 do not depend on the
+        players.
+        """
         if not self._last_id:
             return None
         for known in arrivals.with_identity(self._store, game.play_key, [game.identity]):
@@ -75,9 +81,11 @@ class RowCopier:
         return same or ongoing_games.catch_up(self._store, game, lambda: records.read_sgf(sgf)[0])
 
     def _may_be(self, ours: int, theirs: int) -> bool:
+        """Return whether a destination entrant id and a source entrant id could be the same player."""
         return ours in self._all_ids[theirs] or self._unnamed in (ours, self._ids[theirs])
 
     def copy_faults_and_times(self, their_name: str, our_name: str) -> None:
+        """Copy a tournament's faults and CPU times, skipping those that the destination already has."""
         there, here = tournaments.id_of(self._source, their_name), tournaments.id_of(self._store, our_name)
         columns = ("entrant", "voids", "withdrawn", "cause", "time")
         query = f"SELECT {', '.join(columns)} FROM faults WHERE tournament = ? ORDER BY id"

@@ -1,6 +1,6 @@
-"""Identities: what entrants and games are known by in every database, whatever they are called.
+"""Identities: identifiers of entrants and games that stay the same across databases and renaming.
 
-They are stored, and compared between databases, so each function here must give the same in every release.
+Identities are stored and compared between databases, so the hashes here must give the same results in every release.
 """
 
 import hashlib
@@ -9,16 +9,19 @@ import secrets
 from typing import NamedTuple
 
 ENTRANT_PATTERN = r"[a-z0-9-]{1,32}(?:@[0-9]{1,6})*(?:~[0-9]{1,200})?"
-"""A built-in's identity is its name. A copy's, or a `NAME@SIMS`'s, is the original's with the same ending."""
+"""A regular expression for an entrant's identity.
+
+A built-in's identity is its name. A variant (`NAME~2` or `NAME@SIMS`) has the original's identity plus the same suffix.
+"""
 UNNAMED = "unnamed"
-"""The identity of the entrant that stands for every player whom a record does not name."""
+"""The identity of the placeholder entrant for players that a record does not name."""
 
 Seeds = tuple[int | None, int | None]
-"""The seeds of a game's seats: Doctor's, then Plague's."""
+"""The random seeds of a game's two players: Doctor's, then Plague's."""
 
 
 class Identities(NamedTuple):
-    """The identities of a game and of its two players, as its record carries them."""
+    """The identities of a game and of its two players, as stored in the SGF property `XID`."""
 
     game: int
     doctor: str
@@ -26,35 +29,40 @@ class Identities(NamedTuple):
 
 
 def key_of(data: bytes) -> int:
-    """A 64-bit hash, which fits an SQLite integer."""
+    """Return a signed 64-bit hash of `data`, which fits in an SQLite integer."""
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "big", signed=True)
 
 
 def derived_identity(*facts: object) -> str:
-    """The identity of an entrant that these facts single out, such as a network's weights and search settings."""
+    """Hash the facts that define an entrant, such as a network's weights and search settings, into an identity."""
     return hashlib.blake2b(repr(facts).encode(), digest_size=8).hexdigest()
 
 
 def drawn_identity() -> str:
-    """The identity of a new entrant that nothing singles out: a program, a person or an imported name."""
+    """Return a random identity, for an entrant with no weights to hash: a program, a person or an imported name."""
     return secrets.token_hex(8)
 
 
 def split_variant(identity: str) -> tuple[str, str]:
-    """The identity of the original, and the ending that makes a variant of it, such as `@400~2`."""
+    """Split an identity into the original entrant's identity and the variant suffix, such as `@400~2` or `""`."""
     original = re.split(r"[@~]", identity, maxsplit=1)[0]
     return original, identity.removeprefix(original)
 
 
 def game_identity(*facts: object) -> int:
+    """Hash the facts that define a game into a 64-bit identity."""
     return key_of(repr(facts).encode())
 
 
 def identity_by_content(play_key: int, seeds: Seeds, names: tuple[str, str], first_event: str) -> int:
-    """The identity of a game that came without one: from another program, or from release 1 or 2.
+    """Derive an identity for a game that has none, because it came from another program or from release 1 or 2.
 
-    Seeds follow from the fixture, so with them the players' names, which may have changed, are not needed.
-    `first_event` is the name that its tournament was created with.
+    Args:
+        play_key: The hash of the game's tiles, actions and winner.
+        seeds: The players' seeds. They are determined by the fixture, so if present they are used instead of `names`,
+            which may have changed.
+        names: The names of Doctor and Plague.
+        first_event: The name that the game's tournament was created with.
     """
     if seeds == (None, None):
         return game_identity(play_key, *names)

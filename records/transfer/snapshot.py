@@ -1,4 +1,4 @@
-"""Copying a database and its training checkpoints as they were at one moment, while others may be writing."""
+"""Point-in-time copies of a database and its training checkpoints, made while other processes may be writing."""
 
 import os
 import sqlite3
@@ -16,11 +16,11 @@ from referee.support.errors import ArenaError
 _ATTEMPTS = 10
 
 Checkpoints = dict[str, IO[bytes]]
-"""Open training checkpoints, by file name. A run replaces its checkpoint whole, so an open one never changes."""
+"""Open training checkpoint files, keyed by file name. Training replaces them atomically, so open ones never change."""
 
 
 class Snapshot(NamedTuple):
-    """A temporary copy of a database, with the training checkpoints of the same moment."""
+    """A temporary copy of a database, with its training checkpoints as they were at the time of the copy."""
 
     store: Store
     checkpoints: Checkpoints
@@ -28,7 +28,7 @@ class Snapshot(NamedTuple):
 
 @contextmanager
 def open_snapshot(path: Path, warn: Tell) -> Iterator[Snapshot]:
-    """Copy a database to a temporary one, in today's format. The original is only read."""
+    """Yield a temporary copy of a database, migrated to the current schema. The original is only read."""
     connections.check_path(path, "read")
     with ExitStack() as stack:
         copy = stack.enter_context(closing(connections.temporary_database()))
@@ -40,9 +40,10 @@ def open_snapshot(path: Path, warn: Tell) -> Iterator[Snapshot]:
 
 @contextmanager
 def copy_at_one_moment(path: Path, copy: sqlite3.Connection, warn: Tell) -> Iterator[Checkpoints]:
-    """Copy a database into `copy`, and give the training checkpoints that it had at that moment.
+    """Copy a database into the connection `copy`, and yield its training checkpoints from the same instant.
 
-    Together they are what a kill at that moment would have left, so a run resumes from them without a gap.
+    The copy and the checkpoints are what a crash at that instant would have left, so a training run can resume from
+    them without losing a generation.
 
     Raises:
         ArenaError: If the files changed during every attempt.
@@ -56,7 +57,7 @@ def copy_at_one_moment(path: Path, copy: sqlite3.Connection, warn: Tell) -> Iter
 
 
 def _try_to_copy(path: Path, copy: sqlite3.Connection, warn: Tell, stack: ExitStack) -> Checkpoints | None:
-    """Return the checkpoints, which `stack` closes, or None if a writer got in the way."""
+    """Make one attempt at the copy. Return the checkpoints, which `stack` closes, or None if a writer interfered."""
     before, checkpoints = _stamp(path), Checkpoints()
     with connections.connect(path, "read", warn, leave_unchanged=True) as (original, has_locks):
         for name in _checkpoint_inodes(path):
@@ -65,7 +66,7 @@ def _try_to_copy(path: Path, copy: sqlite3.Connection, warn: Tell, stack: ExitSt
         opened = {name: os.fstat(file.fileno()).st_ino for name, file in checkpoints.items()}
         try:
             original.execute("BEGIN")
-            original.execute("SELECT count(*) FROM sqlite_master").fetchall()  # This read fixes the moment.
+            original.execute("SELECT count(*) FROM sqlite_master").fetchall()  # The first read pins the snapshot.
             if _checkpoint_inodes(path) != opened:
                 return None
             original.backup(copy)

@@ -1,4 +1,4 @@
-"""The hidden folder in which a backup is put together, and the removal of those that killed backups have left."""
+"""Staging folders: hidden folders in which backups are assembled, and the clean-up of those left by a crash."""
 
 import fcntl
 import os
@@ -12,16 +12,17 @@ from pathlib import Path
 from records.files.database_files import folder_of, parts_of
 
 COPY = "db"
-"""The name of the database in a staging folder."""
+"""The file name of the database copy inside a staging folder."""
 _LOCK, _TARGET, _REPLACED = "lock", "target", "replaced-"
 _FOLDER_NAME = re.compile(r"\.[0-9a-f]{12}\.partial")
 
 
 @contextmanager
 def staging_folder(database: Path, target: Path) -> Iterator[Path]:
-    """Make a private folder beside `target`, for a backup of `database`, and remove it when the block ends.
+    """Create a private staging folder next to `target` for a backup of `database`, and remove it when the block ends.
 
-    It is locked meanwhile, which tells it from an abandoned one. A link in the database's folder says where it is.
+    The folder is locked while in use, to distinguish it from an abandoned one. If `target` is in another folder than
+    `database`, a symbolic link under the database's `.files` folder lets `remove_abandoned` find the staging folder.
     """
     with ExitStack() as stack:
         while True:
@@ -34,7 +35,7 @@ def staging_folder(database: Path, target: Path) -> Iterator[Path]:
                     stack.callback(link.unlink, missing_ok=True)
             folder.mkdir(0o700)
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
-            with suppress(FileNotFoundError):  # Before it is locked, another process may remove it as abandoned.
+            with suppress(FileNotFoundError):  # Another process may remove the still unlocked folder as abandoned.
                 lock = stack.enter_context((folder / _LOCK).open("a"))
                 with suppress(OSError):  # Some network file systems have no `flock`.
                     fcntl.flock(lock, fcntl.LOCK_EX)
@@ -44,7 +45,7 @@ def staging_folder(database: Path, target: Path) -> Iterator[Path]:
 
 
 def move_into_place(folder: Path, target: Path) -> None:
-    """Replace the target's parts by the staged copy's. If that fails or is interrupted, they are put back."""
+    """Move the backup in the staging `folder` to `target`. On an error or interrupt, restore the previous files."""
     copy = folder / COPY
     (folder / _TARGET).write_bytes(os.fsencode(target.name))
     moves = [(earlier, folder / f"{_REPLACED}{number}") for number, earlier in enumerate(parts_of(target))]
@@ -57,22 +58,23 @@ def move_into_place(folder: Path, target: Path) -> None:
         undo.pop_all()
 
 
-def remove_abandoned(database: Path, *places: Path, for_real: bool = True) -> list[int]:
-    """Remove the staging folders that no running backup holds.
+def remove_abandoned(database: Path, *other_parents: Path, for_real: bool = True) -> list[int]:
+    """Remove the staging folders that no running backup has locked.
 
     Args:
-        database: Its own backups are found wherever they were going, and any others that lie beside it.
-        places: More folders to look in.
-        for_real: If False, they are only measured.
+        database: The staging folders of this database's backups are found at any path. Its parent folder is searched
+            too.
+        other_parents: Further folders to search.
+        for_real: If False, only measure the staging folders.
 
     Returns:
-        The size of each, in bytes.
+        The size of each abandoned folder, in bytes.
     """
     links = [link for link in _links_of(database).glob(".*.partial") if link.is_symlink()]
-    beside = [folder for place in (database.resolve().parent, *places) for folder in place.glob(".*.partial")]
+    beside = [folder for parent in (database.resolve().parent, *other_parents) for folder in parent.glob(".*.partial")]
     sizes = []
     for folder in {Path(os.path.realpath(each)) for each in (*links, *beside)}:
-        with suppress(OSError):  # It is in use, somebody else's, or gone.
+        with suppress(OSError):  # The folder may be in use, owned by another user, or already deleted.
             if _is_staging_folder(folder):
                 with (folder / _LOCK).open("a") as lock:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -89,6 +91,7 @@ def remove_abandoned(database: Path, *places: Path, for_real: bool = True) -> li
 
 
 def _links_of(database: Path) -> Path:
+    """Return the folder that holds the symbolic links to a database's staging folders."""
     return folder_of(database) / "locks"
 
 
@@ -100,7 +103,7 @@ def _is_staging_folder(folder: Path) -> bool:
 
 
 def _finish_moving(folder: Path) -> None:
-    """Complete a backup that was killed inside `move_into_place`, when the one that it replaces had already gone."""
+    """Complete a backup that was killed inside `move_into_place` after the previous backup had been moved away."""
     copy, note = folder / COPY, folder / _TARGET
     if not (copy.exists() and note.exists() and (name := Path(os.fsdecode(note.read_bytes())).name)):
         return

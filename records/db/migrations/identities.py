@@ -1,6 +1,6 @@
-"""The migration that gives the entrants and games of releases 1 and 2 their identities.
+"""Migration 8, which assigns identities to the entrants and games stored by releases 1 and 2.
 
-Copies of one database are migrated apart, and must arrive at the same identities, so nothing here is drawn at random.
+Copies of a database that are migrated separately must get the same identities, so nothing here is random.
 """
 
 import json
@@ -16,7 +16,7 @@ _KEPT_COLUMNS = (
     "id, tournament, doctor, plague, number, kind, winner, reason, turns, doctor_seed, plague_seed, setup, setup_key,"
     " play_key, device, family"
 )
-# AUTOINCREMENT keeps the id of a removed game from being used again. It can only be given to a new table.
+# AUTOINCREMENT keeps the id of a removed game from being used again. SQLite allows it only on a new table.
 _NEW_GAMES = """
 CREATE TABLE new_games (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -42,9 +42,10 @@ CREATE TABLE new_games (
 
 
 def identify_entrants(db: Database) -> None:
+    """Add the `identity` and `aliases` columns to `entrants`, and derive an identity for every entrant."""
     db.execute("ALTER TABLE entrants ADD COLUMN identity TEXT")
     db.execute("ALTER TABLE entrants ADD COLUMN aliases TEXT")
-    # The time of the first migration is the database's time of birth, which its copies share and no other has.
+    # The first migration's time is the database's creation time, which its copies share and no other database has.
     (born,) = db.execute("SELECT min(applied_at) FROM _sqlite_migrations").fetchone()
     rows = {row["name"]: row for row in db.query("SELECT * FROM entrants ORDER BY kind != 'network', id")}
     originals = {name: original for name in rows if (original := _original_of(name, rows))}
@@ -60,7 +61,7 @@ def identify_entrants(db: Database) -> None:
 
 
 def _original_of(name: str, rows: dict[str, Any]) -> str | None:
-    """The entrant that this is a copy or a `NAME@SIMS` of."""
+    """Return the name of the entrant that a variant (`NAME~2` or `NAME@SIMS`) derives from, or None."""
     original = re.sub(r"(?<=.)~[0-9]+$", "", name)
     while rows[name]["derived"] and (original == name or original not in rows) and "@" in original:
         original = original.rpartition("@")[0]
@@ -68,6 +69,7 @@ def _original_of(name: str, rows: dict[str, Any]) -> str | None:
 
 
 def _own_identity(row: dict[str, Any], born: str, taken: set[str]) -> str:
+    """Derive the identity of an entrant that is not a variant. `born` is the database's creation time."""
     if row["kind"] == "builtin":
         return str(row["name"])
     if row["name"] == "?":
@@ -81,6 +83,7 @@ def _own_identity(row: dict[str, Any], born: str, taken: set[str]) -> str:
 
 
 def identify_games(db: Database) -> None:
+    """Rebuild the `games` table with an `identity` column and with ids that are never reused."""
     names = dict(db.execute("SELECT id, name FROM entrants").fetchall())
     first_names = {
         tournament: [*json.loads(former_names or "[]"), name][0]
@@ -101,7 +104,7 @@ def identify_games(db: Database) -> None:
     )
     own_objects = db.execute("SELECT sql FROM sqlite_master WHERE tbl_name = 'games' AND type != 'table'").fetchall()
     db.execute("DROP TABLE games")
-    # A user's own views name `games`, and SQLite would otherwise refuse the renaming while that table is absent.
+    # User-defined views may refer to `games`. Without this pragma, SQLite refuses the rename while that table is gone.
     db.execute("PRAGMA legacy_alter_table = ON")
     db.execute("ALTER TABLE new_games RENAME TO games")
     db.execute("PRAGMA legacy_alter_table = OFF")
@@ -112,7 +115,7 @@ def identify_games(db: Database) -> None:
 
 
 def _tell_repeats_apart(db: Database) -> None:
-    """The same game may have been played twice, as by a person who gave the same seed."""
+    """Give distinct identities to identical games, which arise if a person plays twice with the same seed."""
     repeated = db.execute("SELECT play_key, identity FROM games GROUP BY 1, 2 HAVING count(*) > 1").fetchall()
     for play_key, identity in repeated:
         same = db.execute("SELECT id FROM games WHERE play_key = ? AND identity = ? ORDER BY id", [play_key, identity])

@@ -1,4 +1,4 @@
-"""How formats 12 and 13 read a checkpoint's path. Only migrations use this, and it must never change."""
+"""A frozen copy of the checkpoint path parsing of schema versions 12 and 13, for migrations. It must never change."""
 
 import os
 import re
@@ -14,13 +14,16 @@ COUNTER = re.compile(
     r"(?<![a-z])(?:iter(?:ation)?|checkpoint|ckpt|chkpt|epoch|step|round)[-_ =.]?([0-9]{1,7})(?![0-9]|-[0-9]{2}-[0-9])",
     re.IGNORECASE,
 )
-"""Other words that trainers count with. A date is no count."""
+"""Matches a training counter other than a generation, such as `iter_12` or `epoch=3`. Dates do not match."""
 _EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt|onnx)(?:\.tar)?(?:\.([0-9]+))?(?:\.gz)?$", re.IGNORECASE)
 _FIXED_NAME = re.compile(
     r"(?:(?:pytorch_model(?:\.\w+)?|model)\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
     r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin))"
 )
-"""`pytorch_model.bin`, shards and their indexes are called the same in every checkpoint, so the folder names them."""
+"""Matches file names that are the same in every checkpoint: `pytorch_model.bin`, shards and shard indexes.
+
+Such a checkpoint is named after its folder.
+"""
 _NAMED_BY_THE_USER = " (named by the user)"
 _FOLDERS_READ = 3
 _TRIAL = re.compile(r"(?<![a-z])trial[-_ ]?[0-9]+", re.IGNORECASE)
@@ -31,23 +34,23 @@ _CHANGING = re.compile(
     r"(?<![a-z0-9.])(?:[0-9]+|[0-9a-f]{8,})(?![a-z0-9.])",
     re.IGNORECASE,
 )
-"""Metrics, dates, hashes and other numbers, which differ from one checkpoint of a run to the next."""
+"""Matches metrics, dates, hashes and other numbers that differ between the checkpoints of one run."""
 _USUAL_WORDS = re.compile(
     r"checkpoints?|ckpts?|chkpts?|models?|nets?|networks?|weights|train|training|saved?|saves|snapshots?|game|temp|tmp"
     r"|best|last|latest|final|pytorch|pretrained|v[0-9]|.*\.files",
     re.IGNORECASE,
 )
-"""Words that say nothing of which run a file or a folder belongs to."""
+"""Matches generic words, such as `checkpoint` or `best`, that do not identify a run."""
 
 
 class LegacyOrigin(NamedTuple):
-    """What the paths of one run's checkpoints have in common: a folder, and any words that set the run apart in it."""
+    """What identifies a run in its checkpoints' paths: a folder, and a label that distinguishes runs in that folder."""
 
     folder: Path
     label: str
 
     def names(self) -> list[str]:
-        """Ever more specific names for the run."""
+        """Return candidate names for the run, from the shortest to the most specific."""
         label, parts = self.label, self.folder.parts[1:]
         folders = ["-".join(parts[-count:]) for count in range(1, len(parts) + 1)]
         plain = [label, *folders[:1]] if _TRIAL.fullmatch(label) else [*folders[:1], label]
@@ -57,15 +60,15 @@ class LegacyOrigin(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class LegacyRunPosition:
-    """Where a checkpoint stands in its run."""
+    """The run, generation and step inferred from a checkpoint's path."""
 
     origin: LegacyOrigin
     generation: int | None
     step: int | None
 
 
-def place_of(path: Path, generation: int | None = None) -> LegacyRunPosition:
-    """Read a path. `generation` is the entrant's, where that is known from elsewhere."""
+def run_position_of(path: Path, generation: int | None = None) -> LegacyRunPosition:
+    """Infer a checkpoint's run, generation and step from its path. A given `generation` overrides the path's."""
     *folders, file = naming_parts(path)
     stem, epoch = split_extension(file)
     numbered = [stem]
@@ -80,14 +83,18 @@ def place_of(path: Path, generation: int | None = None) -> LegacyRunPosition:
 
 
 def _own_words(part: str, keep_numbers: bool = False) -> list[str]:
-    """What is left of a name without its counts and the usual words."""
+    """Return the words of a file or folder name that could identify a run, dropping counters and generic words."""
     rest = COUNTER.sub(" ", _STEP.sub(" ", GENERATION.sub(" ", part)))
     words = re.split(r"[-_ ]+", rest if keep_numbers else _CHANGING.sub(" ", rest))
     return [word for word in (each.strip(".") for each in words) if word and not _USUAL_WORDS.fullmatch(word)]
 
 
 def _step_in(parts: list[str], generation: int | None) -> int | None:
-    """`step=400` or `checkpoint-500`; else a count within a generation, as in `gen3/epoch5.pt`; else a last number."""
+    """Return the training step in a checkpoint's file and folder names, or None.
+
+    The first choice is `step=400` or `checkpoint-500`. The second is a counter within a generation, as in
+    `gen3/epoch5.pt`. The last is a number at the end of the file name.
+    """
     has_generation = any(map(GENERATION.search, parts))
     matches = [*map(_STEP.search, parts), *(re.fullmatch(r"checkpoint-([0-9]{1,12})", part) for part in parts)]
     if has_generation:
@@ -98,7 +105,7 @@ def _step_in(parts: list[str], generation: int | None) -> int | None:
 
 
 def run_names(origins: Iterable[LegacyOrigin], taken: Iterable[str] = ()) -> dict[LegacyOrigin, str]:
-    """A name for each new run: its first that is free, and that would not fit another of these as well."""
+    """Name each new run, preferring its first candidate name that is neither taken nor a candidate of another run."""
     candidates, used, names = {origin: origin.names() for origin in origins}, set(taken), {}
     for origin, own in candidates.items():
         others = {name for other, theirs in candidates.items() if other != origin for name in theirs}
@@ -110,32 +117,35 @@ def run_names(origins: Iterable[LegacyOrigin], taken: Iterable[str] = ()) -> dic
 
 
 def is_numbered(part: str) -> bool:
-    """Whether the name of a file or a folder has a generation or another count."""
+    """Return whether a file or folder name contains a generation or another training counter."""
     return bool(GENERATION.search(part) or COUNTER.search(part))
 
 
 def split_extension(file: str) -> tuple[str, int | None]:
-    """A file's name without its extension, and the epoch that may follow that, as in `game.pth.24`."""
+    """Return a checkpoint's file name without its extension, and any epoch after the extension (24 in
+    `game.pth.24`).
+    """
     extension = _EXTENSION.search(file)
     return _EXTENSION.sub("", file), int(extension[1][:12]) if extension and extension[1] else None
 
 
 def path_in(source: str) -> Path:
-    """A stored source as a path. A relative one has nothing to do with the folder that is current now."""
+    """Convert a model's stored `source` to a path. A relative path is put under `/`, not under the current folder."""
     return Path("/", source.removesuffix(_NAMED_BY_THE_USER))
 
 
 def settings_suffix(sims: int | None, precision: str | None, tuning: str | None) -> str:
-    """The end of a name that tells these search settings from others."""
+    """Return a name suffix for search settings, such as `-s400-int8`. None and `fp32` add nothing."""
     parts = [None if sims is None else f"s{sims}", None if precision == "fp32" else precision, *(tuning or "").split()]
     return "".join(f"-{part.replace(':', '')}" for part in parts if part)
 
 
 def generation_of(path: Path, name: str | None = None) -> int | None:
-    """The generation of the checkpoint at `path` that is registered as `name`.
+    """Return the generation of the checkpoint at `path` that is registered as `name`, or None.
 
-    `gen7` counts first: in the name, the file's name, or the nearest folder. Failing that, a counter such as
-    `iter_12` counts: in the name, the file's name, or as the whole name of a folder.
+    A label such as `gen7` is looked for first: in the entrant's name, the file name, and then the nearest folders.
+    Otherwise a counter such as `iter_12` is used: from the entrant's name, the file name, or the whole name of a
+    folder.
     """
     file, *folders = _nearest_parts(path)
     matches = [
@@ -155,13 +165,13 @@ def _nearest_parts(path: Path) -> list[str]:
 
 
 def naming_parts(path: Path) -> tuple[str, ...]:
-    """The path's parts, without a file's name that is the same in every checkpoint."""
+    """Return the components of the absolute path, dropping a generic file name such as `pytorch_model.bin`."""
     parts = _parts(path)
     return parts[:-1] if len(parts) > 1 and _FIXED_NAME.fullmatch(parts[-1]) else parts
 
 
 def _parts(path: Path) -> tuple[str, ...]:
-    return Path(os.path.abspath(path)).parts[1:] or ("",)  # noqa: PTH100 - `resolve` would lose a link's own name
+    return Path(os.path.abspath(path)).parts[1:] or ("",)  # noqa: PTH100 - `resolve` would follow symlinks
 
 
 def tidy(name: str) -> str:

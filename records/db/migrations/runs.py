@@ -1,4 +1,4 @@
-"""The migration that gives registered and trained runs one table, and every entrant one kind of parent."""
+"""Migration 15, which puts registered and trained runs in one table, and stores all parents in one column."""
 
 import json
 import re
@@ -41,7 +41,7 @@ def unify_runs(db: Database) -> None:
         db.execute(statement)
     rows = list(db.query("SELECT entrants.*, source FROM entrants LEFT JOIN models ON sha256 = model ORDER BY id"))
     ids = {each: row["id"] for row in rows for each in (row["identity"], *json.loads(row["aliases"] or "[]"))}
-    # SQLite 3.34 cannot drop a column, so the two that are no longer needed become the two new ones.
+    # SQLite 3.34 cannot drop a column, so rename the two obsolete columns to serve as the two new columns.
     db.execute("ALTER TABLE entrants RENAME COLUMN run_name TO attributes")
     db.execute("ALTER TABLE entrants RENAME COLUMN parent_identity TO given")
     for row in rows:
@@ -59,13 +59,15 @@ def unify_runs(db: Database) -> None:
 
 
 def _given_fields(row: dict[str, object], path: Path | None) -> list[str]:
-    """Return the fields that the user must have set, since they differ from what format 13 read from the path."""
+    """Return the fields that the user must have set, as they differ from what schema version 13 inferred
+    from `path`.
+    """
     inferred: dict[str, object] = dict.fromkeys(("run", "generation", "step"))
     run, generation = row["run_name"] or row["run"], row["generation"]
     if path:
-        place = schema_paths.place_of(path, generation if isinstance(generation, int) else None)
-        inferred |= {"generation": schema_paths.generation_of(path), "step": place.step}
-        names = "|".join(map(re.escape, place.origin.names()))
+        position = schema_paths.run_position_of(path, generation if isinstance(generation, int) else None)
+        inferred |= {"generation": schema_paths.generation_of(path), "step": position.step}
+        names = "|".join(map(re.escape, position.origin.names()))
         if re.fullmatch(rf"({names})( \(\d+\))?(-s\d+.*)?", str(run)):
             inferred["run"] = run
     stored = {"run": run, "generation": generation, "step": row["step"]}

@@ -1,7 +1,7 @@
-"""Setting aside a write-ahead log that belongs to another file.
+"""Setting aside a *foreign* write-ahead log: one that was written for a different database file.
 
-SQLite replays a `-wal` file into whatever database has its name. After a crash the log stays behind, so a backup that
-is moved into place would be overwritten with another file's pages.
+SQLite replays a `-wal` file into whichever database has the matching name. A crash leaves the log behind, so a backup
+that is then restored under that name would be overwritten with the old database's pages.
 """
 
 import fcntl
@@ -19,17 +19,17 @@ from records.db.wal.log_probe import ProbeOutcome
 from records.files.database_files import log_of
 from referee.support.errors import ArenaError
 
-_TURN_SECONDS = 5
+_MAX_WAIT_SECONDS = 5
 _kept: dict[Path, tuple[int, ...]] = {}
-"""For each database whose log was found to be its own, the state of the files then. Replacing either changes that."""
+"""The state of the files of each database whose log has passed the check. Replacing either file forces a new check."""
 
 
 def set_aside_foreign_log(database: Path, warn: Callable[[str], object]) -> bool:
-    """Rename the log beside a database if it belongs to another file. Call it before connecting.
+    """Rename a database's write-ahead log if it was written for a different file. Call this before connecting.
 
     Args:
-        database: The database, which need not exist.
-        warn: Is told about a foreign log, in a sentence.
+        database: The database file, which need not exist.
+        warn: Called with a warning if a foreign log is found.
 
     Returns:
         Whether a foreign log is still there, because the folder is read-only. The caller must then ignore the log.
@@ -44,7 +44,7 @@ def set_aside_foreign_log(database: Path, warn: Callable[[str], object]) -> bool
         new_name = next(name for n in count(1) if not os.path.lexists(name := Path(f"{log}.set-aside-{n}")))
         words = [sys.executable, "-I", "-S", log_probe.__file__, str(real), str(new_name)]
         probe = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
-    cause = f"{log.name} was left by another file than the present {real.name}, as when a backup is restored"
+    cause = f"{log.name} belongs to a different file than the current {real.name}, as after restoring a backup"
     if probe.returncode == ProbeOutcome.KEPT:
         _kept[real] = state
     elif probe.returncode == ProbeOutcome.SET_ASIDE:
@@ -58,7 +58,7 @@ def set_aside_foreign_log(database: Path, warn: Callable[[str], object]) -> bool
 
 
 def _state_of(database: Path) -> tuple[int, ...] | None:
-    """Return a fingerprint of the database and its log, or None if no log holds anything."""
+    """Return a fingerprint of the database and its write-ahead log, or None if the log is missing or empty."""
     try:
         log = log_of(database).stat()
     except FileNotFoundError:
@@ -73,12 +73,12 @@ def _state_of(database: Path) -> tuple[int, ...] | None:
 
 @contextmanager
 def _one_probe_at_a_time(folder: Path) -> Iterator[None]:
-    """Lock the folder, since two probes that start together would each take the other for a user of the log.
+    """Lock the database's folder, because two simultaneous probes would each conclude that the log is in use.
 
-    The wait is limited: a probe that has been running for longer has the database's own lock.
+    The wait is limited to a few seconds. By then the other probe holds SQLite's own lock on the database.
     """
     with ExitStack() as stack:
-        deadline = time.monotonic() + _TURN_SECONDS
+        deadline = time.monotonic() + _MAX_WAIT_SECONDS
         with suppress(OSError):  # The folder may be unreadable, or on a file system without `flock`.
             stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
             while time.monotonic() < deadline:

@@ -1,18 +1,18 @@
-"""A script that finds out whether a write-ahead log belongs to the database beside it, and moves it if it does not.
+"""A script that checks whether a write-ahead log belongs to its database, and renames the log if it does not.
 
 Usage: `python -I -S log_probe.py DATABASE NEW_NAME_FOR_THE_LOG`. The exit status is a `ProbeOutcome`.
 
-It is a process of its own for two reasons. It must end without closing its connection, because closing would write the
-log into the database. And its descriptors must not be the caller's, whose locks they would cancel. It imports only the
-standard library, so that it starts in milliseconds.
+The check runs in a separate process for two reasons. It must exit without closing its connection, because closing
+would write the log into the database. And closing its file descriptors in the caller's process would cancel the
+caller's locks. The script imports only the standard library, so that it starts in milliseconds.
 
 The evidence, from the strongest to the weakest:
 
-1. A backup is not in WAL mode until it is first opened for writing, so it cannot have a log of its own.
-2. Each of the arena's transactions replaces a random *stamp* in the database, and keeps the previous one beside it.
-   So a database's own log holds the stamp that is in the file, whichever of its transactions have been checkpointed.
+1. A backup is not in WAL mode until it is first opened for writing, so any log next to it is foreign.
+2. Each of the arena's transactions writes a new random *stamp* to the database, and keeps the previous stamp too. A
+   database's own log therefore contains the stamp that is in the file, however much of the log has been checkpointed.
 3. Other programs and earlier releases write no stamps. Their log is foreign if it was written for a file of another
-   size, or if it spoils or replaces a database that is sound without it.
+   size, or if applying it corrupts or replaces a database that is intact without it.
 """
 
 import os
@@ -24,30 +24,31 @@ from enum import IntEnum
 from pathlib import Path
 
 STAMP_MARK = b"\xffarena\xfestamp"
-"""Every stamp begins with this, which no text does."""
+"""The prefix of every stamp. It is invalid UTF-8, so it cannot occur in stored text."""
 FIRST_STAMP = STAMP_MARK + bytes(16)
 """The stamp of a database that has not had a stamped transaction yet."""
 
 _LOG_HEADER, _FRAME_HEADER = struct.Struct(">8xI4x8s8x"), struct.Struct(">II8s8x")
-"""The page size and the salt; and a page's number, the database's size if this frame is a commit, and the salt."""
+"""The log header (page size, salt) and the frame header (page number, database size if a commit, salt)."""
 _MAGIC = b"SQLite format 3\0"
 _WRITE_VERSION_OFFSET, _ROLLBACK_JOURNAL = 18, 1
 _BIRTH = "SELECT min(applied_at) FROM _sqlite_migrations"
-"""When the database was made. Its copies share that, and no other database does."""
+"""The query for the database's creation time, which its copies share and no other database has."""
 
 
 class ProbeOutcome(IntEnum):
-    """What the probe found, and did."""
+    """The result of the check, which is the script's exit status."""
 
     KEPT = 0
     """The log is in use, or belongs to the database."""
     SET_ASIDE = 10
+    """The log belongs to another file, and was renamed."""
     UNMOVABLE = 11
     """The log belongs to another file, but the folder is read-only."""
 
 
 def _birth_if_intact(connection: sqlite3.Connection) -> object:
-    """Return when the database was made, or None if it is damaged or is not the arena's."""
+    """Return the database's creation time, or None if it is corrupt or is not an arena database."""
     try:
         is_intact = connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
         return connection.execute(_BIRTH).fetchone()[0] if is_intact else None
@@ -56,7 +57,7 @@ def _birth_if_intact(connection: sqlite3.Connection) -> object:
 
 
 def _frames(log: Path) -> Iterator[tuple[int, int, bytes]]:
-    """Yield the page number, the size at commit (or 0) and the page of each frame since the log was last restarted."""
+    """Yield (page number, database size at commit or 0, page data) for each frame since the log was last restarted."""
     with log.open("rb") as file:
         page_size, salt = _LOG_HEADER.unpack(file.read(_LOG_HEADER.size).ljust(_LOG_HEADER.size, b"\0"))
         size = _FRAME_HEADER.size + min(page_size, 1 << 16)
@@ -68,7 +69,10 @@ def _frames(log: Path) -> Iterator[tuple[int, int, bytes]]:
 
 
 def _contradicts(log: Path, alone: sqlite3.Connection) -> bool:
-    """Return whether the log's stamps or sizes show that it was not written for the file that `alone` reads."""
+    """Return whether the log's stamps or sizes show that it was written for another file.
+
+    `alone` is a connection that reads the database file without applying the log.
+    """
     (pages,), stamp = alone.execute("PRAGMA page_count").fetchone(), FIRST_STAMP
     if alone.execute("SELECT 1 FROM sqlite_master WHERE name = 'arena_stamp'").fetchone():
         (stamp,) = alone.execute("SELECT latest FROM arena_stamp").fetchone() or [stamp]
@@ -76,13 +80,13 @@ def _contradicts(log: Path, alone: sqlite3.Connection) -> bool:
     for number, size_at_commit, page in _frames(log):
         has_stamps |= STAMP_MARK in page
         has_this_stamp |= stamp in page
-        has_first_page |= number == 1  # It holds the size, so every transaction that changes the size writes it.
+        has_first_page |= number == 1  # Page 1 holds the database size, so every resize writes it.
         has_other_size |= size_at_commit not in (0, pages)
     return (has_stamps and not has_this_stamp) or (has_other_size and not has_first_page)
 
 
 def _is_foreign(database: Path, keep_open: list[object]) -> bool:
-    """Return whether the log was left by another file. `keep_open` receives what must not be closed before the exit."""
+    """Return whether the log was written for another file. Handles that must stay open until exit go in `keep_open`."""
     if not database.exists() or database.stat().st_size == 0:
         return True
     can_lock = os.access(database, os.W_OK) and os.access(database.parent, os.W_OK)
@@ -101,7 +105,8 @@ def _is_foreign(database: Path, keep_open: list[object]) -> bool:
     if not can_lock:
         return False
     keep_open.append(alone := sqlite3.connect(f"{database.as_uri()}?immutable=1", uri=True))
-    if (birth := _birth_if_intact(alone)) is None:  # As after a crash in a checkpoint, the file needs its log.
+    # A file that is corrupt without the log needs that log, as after a crash during a WAL checkpoint.
+    if (birth := _birth_if_intact(alone)) is None:
         return False
     return _contradicts(Path(f"{database}-wal"), alone) or birth != _birth_if_intact(with_log)
 

@@ -43,7 +43,7 @@ def test_a_backup_that_is_restored_after_a_killed_run_is_whole(arena, spawn):
     log = Path("arena.db-wal").read_bytes()
     restore("backup.db")
     said = arena("elo")
-    assert "Warning: arena.db-wal was left by another file" in said.err
+    assert "Warning: arena.db-wal belongs to a different file" in said.err
     assert Path("arena.db-wal.set-aside-1").read_bytes() == log
     assert plays() == expected
     assert "Warning" not in arena("verify").err

@@ -66,7 +66,7 @@ def test_any_text_survives_and_keeps_out_of_the_references_way(text):
 def test_root_properties_keep_all_their_values():
     (record,) = read_sgf(PLAIN.replace("PW[José]", "PW[José][Ana]US[a][][b;c]GC[x]ZZ[1]GC[y]"))
     assert record.notes == {"PW": "José", "US": "a", "GC": "x", "ZZ": "1"} and record.doctor.name == "José"
-    assert record.warnings == ("PW has 2 different values; took the first",)
+    assert record.warnings == ("the property PW has 2 different values; took the first",)
     written = write_sgf(pickle.loads(pickle.dumps(record)))
     assert all(text in written for text in ("PW[José][Ana]", "US[a][][b%3Bc]", "GC[x][y]", "ZZ[1]"))
     assert write_sgf(read_sgf(written)[0]) == written
@@ -114,7 +114,7 @@ DAMAGED = {
     "outside the game": (with_line(6, lambda line: ")" + line), 6),
     "empty": (" ", 1),
     "nested more than": ("(;" * 2000, 1),
-    "may have 1048576 characters": ("(;C[" + "x" * 2**20 + "])", 1),
+    "may have at most 1048576 characters": ("(;C[" + "x" * 2**20 + "])", 1),
 }
 
 
