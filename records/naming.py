@@ -38,9 +38,7 @@ def is_checkpoint_name(path: Path) -> bool:
 
 
 def split_extension(file: str) -> tuple[str, int | None]:
-    """Return a checkpoint's file name without its extension, and any epoch after the extension (24 in
-    `game.pth.24`).
-    """
+    """Return a checkpoint's file name without its extension, and any trailing epoch (24 in `game.pth.24`)."""
     extension = _EXTENSION.search(file)
     return _EXTENSION.sub("", file), int(extension[1][:12]) if extension and extension[1] else None
 

@@ -45,9 +45,7 @@ class StoredCode:
 
     @classmethod
     def of_class(cls, source: str, arguments: str) -> Self:
-        """Describe the custom network class of a training run. `arguments` holds its constructor's
-        arguments as JSON.
-        """
+        """Describe a training run's custom network class. `arguments` holds the constructor's arguments as JSON."""
         return cls(("class", source, arguments), f"imports and calls {source} with the arguments {arguments}")
 
     @property

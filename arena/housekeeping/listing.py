@@ -71,9 +71,7 @@ def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, Matc
 
 
 def _entrants_of(tournament: Tournament, counts: SeatingCounts) -> list[str]:
-    """Return the entrants of the tournament's latest plan in order, then any others with games in it,
-    sorted by name.
-    """
+    """Return the entrants of the tournament's latest plan in order, then any others with games in it, by name."""
     # In a match that is named `A v B`, A comes first.
     by_name = sorted({name for seats in counts for name in seats})
     played = sorted(by_name, key=lambda name: not tournament.name.startswith(f"{name} v "))

@@ -71,9 +71,7 @@ class EntrantMerger:
                 self._emit(Notice(f"merged {listed(names)} by name and games only: {why}", logging.WARNING))
 
     def _match_all(self, theirs: list[Entrant], runs: RunMerger) -> dict[str, Entrant]:
-        """Return each source entrant as it will be stored, keyed by source name. Report all name clashes in
-        one error.
-        """
+        """Return each source entrant as it will be stored, keyed by source name. Report name clashes in one error."""
         given = NameChoices.of(self._options).names
         _check_given_names(given, {entrant.name: entrant for entrant in theirs}, self._source.path)
         choices = NameChoices({**runs.generation_names(), **given}, self._options["prefix"])

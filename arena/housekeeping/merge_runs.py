@@ -131,8 +131,7 @@ class RunMerger:
 
 
 def _begins_with(run: Run, earlier: Run) -> bool:
-    """Return whether `run` equals or continues `earlier`: it has the same seed, and its losses start with the same
-    ones.
+    """Return whether `run` equals or continues `earlier`, judging by their seeds and loss histories.
 
     If `earlier` has no losses yet, the names are compared instead of the losses.
     """

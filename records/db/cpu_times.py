@@ -110,8 +110,9 @@ def ms_per_turn(store: Store, tournament: str | None = None) -> dict[str, float]
 
 
 def usage_by_family(store: Store) -> dict[Family, CpuUsage]:
-    """Sum the stored times by family. An entrant's time in a tournament is attributed to the device of its
-    last game.
+    """Sum the stored times by family.
+
+    An entrant's time in a tournament is attributed to the device of its last game there.
     """
     played, last_game = Counter[tuple[int, int]](), defaultdict[tuple[int, int], int](int)
     seatings = (

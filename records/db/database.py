@@ -193,9 +193,7 @@ class Store:
 
     @contextmanager
     def sharing(self, what: str) -> Iterator[None]:
-        """Hold the inter-process lock named `what` in shared mode during the block. `is_in_use` detects
-        such holders.
-        """
+        """Hold the inter-process lock named `what` in shared mode during the block, which `is_in_use` detects."""
         with self._lock_file(what) as file:
             fcntl.flock(file, fcntl.LOCK_SH)
             yield

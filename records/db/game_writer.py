@@ -142,9 +142,7 @@ def facts_of(record: Record) -> dict[str, Any]:
 
 
 def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
-    """Fill the fixture in `row` with an imported copy of the same game, if one exists. Return the copy's
-    id, or None.
-    """
+    """Fill the fixture in `row` with an imported copy of the same game. Return the copy's id, or None."""
     game: int | None = store.value(
         "SELECT id FROM games WHERE play_key = ? AND identity = ? AND +tournament = ?",
         (row["play_key"], row["identity"], row["tournament"]),

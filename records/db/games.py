@@ -79,9 +79,7 @@ class Filter:
     """
 
     def sql(self, store: Store) -> str:
-        """Return the filter as an SQL condition on `games`. Names are converted to ids, so no user text
-        enters the SQL.
-        """
+        """Return the filter as an SQL condition on `games`. Names become ids, so no user text enters the SQL."""
         player = partial(entrants.id_of, store)
         terms = [f"{player(name)} IN (games.doctor, games.plague)" for name in self.players]
         terms += [
@@ -182,9 +180,7 @@ class StoredGame:
 
     @property
     def sgf_to_share(self) -> str:
-        """The game's SGF with the current identities of the game and its players, which releases 1 and 2
-        did not write.
-        """
+        """The SGF with the current identities of the game and its players. Releases 1 and 2 wrote no identities."""
         return with_identities(self.sgf, Identities(self.identity, self.doctor_identity, self.plague_identity))
 
 

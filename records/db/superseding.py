@@ -5,8 +5,9 @@ from records.db.database import Store
 
 
 def hand_over_place(store: Store, old: str, new: str) -> None:
-    """Transfer the checkpoint paths and child entrants of `old` to `new`, then retire `old` and remove it
-    from its run.
+    """Transfer the checkpoint paths and children of the entrant `old` to the entrant `new`.
+
+    `old` is then retired and removed from its run. Call this inside a transaction.
     """
     ids = [entrants.id_of(store, old), entrants.id_of(store, new)]
     for statement in (

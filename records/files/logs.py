@@ -31,9 +31,7 @@ class CappedLog:
         self.write(b"\n" + _HEADING + datetime.datetime.now().isoformat(" ", "seconds").encode() + b"\n")
 
     def tail(self) -> bytes:
-        """Return up to the last 4,000 bytes of the output after the newest heading, or nothing if the log is
-        unreadable.
-        """
+        """Return the end of the newest process's output (up to 4,000 bytes), or nothing if the log is unreadable."""
         with suppress(OSError), self.path.open("rb") as file:
             file.seek(max(0, self.path.stat().st_size - _TAIL_BYTES))
             _, heading, section = file.read().rpartition(b"\n" + _HEADING)

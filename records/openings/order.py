@@ -29,9 +29,7 @@ def opening_index(seed: int, entrants: tuple[str, str], number: int, size: int) 
 
 
 def setup_number(seed: int, entrants: tuple[str, str], number: int) -> int:
-    """Return the index of the random set-up for pair `number` of two entrants. In practice it is unique to
-    that pair.
-    """
+    """Return the index of the random set-up for pair `number` of two entrants. In practice no other pair has it."""
     return (_drawn(seed, entrants, "first") + number) % 2**63
 
 

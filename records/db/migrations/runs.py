@@ -59,9 +59,7 @@ def unify_runs(db: Database) -> None:
 
 
 def _given_fields(row: dict[str, object], path: Path | None) -> list[str]:
-    """Return the fields that the user must have set, as they differ from what schema version 13 inferred
-    from `path`.
-    """
+    """Return the fields that the user must have set: those that differ from what version 13 inferred from `path`."""
     inferred: dict[str, object] = dict.fromkeys(("run", "generation", "step"))
     run, generation = row["run_name"] or row["run"], row["generation"]
     if path:

@@ -85,7 +85,7 @@ def test_an_interrupted_merge_leaves_nothing(monkeypatch):
     def interrupt(*_arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(merging.RunMerger, "run", interrupt)
+    monkeypatch.setattr(merging.RunMerger, "merge", interrupt)
     with pytest.raises(KeyboardInterrupt):
         here.merge("there/arena.db")
     assert contents("here.db") == before
