@@ -1,11 +1,14 @@
-"""Putting a corrected entrant in the place of a misread one. Call these within a transaction."""
+"""Replacing an entrant whose checkpoint was misread with the corrected entrant."""
 
 from records.db import entrants
 from records.db.database import Store
 
 
 def hand_over_place(store: Store, old: str, new: str) -> None:
-    """Give the entrant `new` the checkpoint files and the children of `old`, which is retired and leaves its run."""
+    """Transfer the checkpoint paths and children of the entrant `old` to the entrant `new`.
+
+    `old` is then retired and removed from its run. Call this inside a transaction.
+    """
     ids = [entrants.id_of(store, old), entrants.id_of(store, new)]
     for statement in (
         "UPDATE OR REPLACE checkpoints SET entrant = ?2 WHERE entrant = ?1",
