@@ -1,1 +1,1 @@
-"""Pathogen as an environment for reinforcement learning: PettingZoo's for two agents, and Gymnasium's for one."""
+"""Reinforcement-learning environments for Pathogen: two-agent (PettingZoo) and single-agent (Gymnasium)."""

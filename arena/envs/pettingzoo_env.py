@@ -1,4 +1,8 @@
-"""Pathogen as a PettingZoo AEC environment, with the 61 actions or with the terminal game's keys."""
+"""Pathogen as a PettingZoo AEC (turn-based) environment.
+
+An agent either chooses among the game's 61 actions, or presses the keys of the terminal game. In both cases one call of
+`step` is called a *press*.
+"""
 
 import numbers
 import os
@@ -24,11 +28,11 @@ except ImportError:
     raise ImportError("the environment needs the `pettingzoo` extra: pip install pettingzoo") from None
 
 _PRESS_STEPS = 5
-"""The observation gives the presses left on a scale from 0 to this."""
+"""With key controls, the observation gives the presses left in the turn, rescaled to a range from 0 to this value."""
 
 
 class PathogenEnv(AECEnv):  # type: ignore[misc]
-    """The environment itself. `env` gives one inside PettingZoo's usual wrapper."""
+    """The unwrapped PettingZoo environment. `env` documents the arguments, and adds PettingZoo's usual wrapper."""
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "pathogen_v0",
@@ -39,15 +43,15 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
     def __init__(self, controls: str, max_presses: int, render_mode: str | None, skip_forced: bool = False) -> None:
         super().__init__()
         if controls not in ("actions", *CONTROLLERS):
-            raise ArenaError(f"controls are 'actions', 'cursor' or 'pick', not {controls!r}")
+            raise ArenaError(f"controls must be 'actions', 'cursor' or 'pick', not {controls!r}")
         if max_presses < 1 or render_mode not in (None, *self.metadata["render_modes"]):
-            raise ArenaError("max_presses is at least 1, and render_mode is None, 'ansi' or 'human'")
+            raise ArenaError("max_presses must be at least 1, and render_mode must be None, 'ansi' or 'human'")
         self.possible_agents = [str(Side.PLAGUE), str(Side.DOCTOR)]
         self.render_mode, self._skips_forced = render_mode, skip_forced
-        self._kind, self._max_presses = CONTROLLERS.get(controls), max_presses
+        self._controller_class, self._max_presses = CONTROLLERS.get(controls), max_presses
         self._random = np.random.default_rng()
-        choices = len(self._kind.keys) if self._kind else ACTIONS
-        size = OBSERVATION_SIZE + (ACTIONS + 1 if self._kind else 0)
+        choices = len(self._controller_class.keys) if self._controller_class else ACTIONS
+        size = OBSERVATION_SIZE + (ACTIONS + 1 if self._controller_class else 0)
         self.action_spaces = {agent: spaces.Discrete(choices) for agent in self.possible_agents}
         self.observation_spaces = {
             agent: spaces.Dict(
@@ -66,7 +70,15 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a new game. `options` may give a `setup` or an `opening` to start from: see `starting_game`."""
+        """Start a new game.
+
+        Args:
+            seed: Seeds the random starting positions of this game and the following ones.
+            options: May hold a `setup` or an `opening` to start from; see `starting_game`.
+
+        Raises:
+            ArenaError: If `options` gives no usable starting position.
+        """
         if seed is not None:
             self._random = np.random.default_rng(seed)
         game = starting_game(options or {}, int(self._random.integers(2**62)))
@@ -75,14 +87,24 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         self.terminations, self.truncations = (dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False))
         self.infos: dict[str, dict[str, str]] = {agent: {} for agent in self.agents}
         self._begin_turn(game)
-        self._go_on()
+        self._advance()
 
     @property
     def game(self) -> Game:
-        """A copy of the position."""
+        """A copy of the current game, including the actions of the turn in progress."""
         return self._editor.game.copy()
 
     def observe(self, agent: str) -> dict[str, Any]:
+        """Return an agent's observation of the current position.
+
+        Args:
+            agent: `doctor` or `plague`.
+
+        Returns:
+            A dict of two arrays. `observation` is uint8 of shape [809]; with key controls its shape is [871], as it
+            also holds the selected action (one-hot, 61 values) and the presses left (0 to 5). `action_mask` is int8
+            with one flag for each action or key, and is all zeros unless it is this agent's turn.
+        """
         observation, legal = self._editor.game.observation(), self._editor.game.legal_actions()
         if self._controller is None:
             mask = np.isin(np.arange(ACTIONS), legal)
@@ -96,6 +118,16 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         return {"observation": observation.astype(np.uint8), "action_mask": (mask & is_acting).astype(np.int8)}
 
     def step(self, action: int | None) -> None:
+        """Apply one press for the agent to move.
+
+        An illegal choice is not played. It uses up a press, and the agent's info names the rule in `illegal_action`.
+
+        Args:
+            action: An action from 0 to 60, or with key controls the index of a key. None once the game has ended.
+
+        Raises:
+            ArenaError: If `action` is outside the action space.
+        """
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
@@ -111,13 +143,14 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
                 editor.play(int(action))
             else:
                 self._controller.press(self._controller.keys[action])
-        except IllegalAction as error:  # It only costs a press.
+        except IllegalAction as error:  # An illegal action uses up a press, but does not end the game.
             self.infos[agent] = {"illegal_action": error.rule}
-        self._go_on()
+        self._advance()
         if self.render_mode == "human":
             self.render()
 
     def render(self) -> str | None:
+        """Draw the position as text. Return the text in `ansi` mode, and print it in `human` mode."""
         game, selection = self._editor.game, self._controller.selection if self._controller else None
         text = picture(game.view(), game.legal_actions(), selection).plain
         if self.render_mode == "human":
@@ -125,10 +158,10 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         return text if self.render_mode == "ansi" else None
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Do nothing, since the environment holds no resources."""
 
-    def _go_on(self) -> None:
-        """Move on to the next step that somebody must take, or end the game."""
+    def _advance(self) -> None:
+        """Advance to the next decision that an agent must make, or end the game if it is over or out of presses."""
         while (outcome := self._editor.game.outcome) is None:
             if self._editor.is_complete:
                 self._begin_turn(self._editor.game)
@@ -143,7 +176,7 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
 
     def _begin_turn(self, game: Game) -> None:
         self._editor = MoveEditor(game)
-        self._controller = self._kind(self._editor) if self._kind else None
+        self._controller = self._controller_class(self._editor) if self._controller_class else None
         self.agent_selection, self._presses = str(game.to_move), 0
 
     def _end(self, winner: Side | None, reason: str) -> None:
@@ -156,20 +189,40 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
 def env(
     controls: str = "actions", *, max_presses: int = 200, render_mode: str | None = None, skip_forced: bool = False
 ) -> Any:
-    """A PettingZoo environment in which the caller plays both sides.
+    """Create a PettingZoo AEC (turn-based) environment in which the caller plays both sides.
 
-    `controls` is `actions`, `cursor` or `pick`. A side that has not finished its turn in `max_presses` loses.
+    The agents are `plague` and `doctor`. An observation is a dict with `observation` (uint8) and `action_mask` (int8).
+    The reward is +1 for a win, -1 for a loss and 0 otherwise.
 
-    With `skip_forced`, an action that is the only legal one plays itself.
+    Args:
+        controls: How an agent chooses. With `actions`, it picks one of the game's 61 actions, and the observation has
+            shape [809]. With `cursor` (six keys) or `pick` (four keys), it presses keys as in the terminal game, and
+            the observation has shape [871].
+        max_presses: The most `step` calls that a side may use for one turn. An unfinished turn then loses the game.
+        render_mode: `ansi`, `human` or None.
+        skip_forced: Whether to play an action automatically when it is the only legal one.
+
+    Returns:
+        The environment, inside PettingZoo's `OrderEnforcingWrapper`.
+
+    Raises:
+        ArenaError: If `controls`, `max_presses` or `render_mode` is invalid.
     """
     return OrderEnforcingWrapper(PathogenEnv(controls, max_presses, render_mode, skip_forced))
 
 
 def starting_game(options: dict[str, Any], seed: int) -> Game:
-    """By default a dealt set-up. `setup` or `opening` is a `Game`, a `Record`, a position, or the path of an SGF file.
+    """Return the starting position that the options of `reset` ask for. The default is a random set-up.
 
-    Of a finished game, `setup` takes the set-up. `opening` can also be `balanced`, for a fresh even opening, or the
-    number of one in the book.
+    Args:
+        options: At most one of the keys `setup` and `opening`. The value is a `Game`, a `Record`, a position, SGF text
+            or the path of an SGF file. If `setup` is a finished game, only its set-up is used. `opening` can also be
+            `balanced`, for a newly generated opening with even chances, or an index into the opening book. An integer
+            `setup` is the seed of a random set-up.
+        seed: The seed for a randomly generated position.
+
+    Raises:
+        ArenaError: If both keys are given, the value has another type, the game is over, or its set-up is unfinished.
     """
     given = [options[key] for key in ("setup", "opening") if options.get(key) is not None]
     if len(given) > 1:
@@ -190,7 +243,6 @@ def starting_game(options: dict[str, Any], seed: int) -> Game:
     if game.is_over and options.get("setup") is not None:
         game = Game(game.tiles, game.history[:SETUP_ACTIONS])
     if game.is_over or game.turn == 0:
-        raise ArenaError(
-            "that game is over" if game.is_over else "that set-up is unfinished, and so has no observation"
-        )
+        problem = "that game is over" if game.is_over else "that game's set-up is unfinished"
+        raise ArenaError(f"{problem}; start from a position between the end of the set-up and the end of the game")
     return game

@@ -1,4 +1,4 @@
-"""Stored games and SGF files: listing, importing, exporting, verifying, analysing, and puzzles from them."""
+"""Jobs on stored games and SGF files: listing, import, export, verification, analysis and puzzles."""
 
 import lazy_loader
 

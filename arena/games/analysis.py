@@ -1,4 +1,4 @@
-"""Analysing one game, or counting an entrant's mistakes over many."""
+"""Game analysis: a turn-by-turn review of one game, and an entrant's mistake rates over many games."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -29,36 +29,56 @@ _UNSOLVED = "The solver gave up here, so a forced win may have been overlooked."
 
 @dataclass(frozen=True)
 class AnalysedTurn(Result):
-    """One turn of a game, beside the best that was found. Turns are lists of actions."""
+    """The analysis of one turn: what was played, the best turn found, and any mistake.
+
+    Attributes:
+        turn: The turn's number, from 1.
+        side: The side that played the turn, `doctor` or `plague`.
+        doctor_win_chance: Doctor's probability of winning before the turn, from 0 to 1.
+        doctor_win_chance_after: Doctor's probability of winning after the turn.
+        actions: The actions that were played.
+        best: The actions of the best turn found.
+        mistake: `missed_win`, `allowed_loss` or `blunder`; None if the turn was no mistake.
+        wins_in: The fewest of its own turns in which `side` could have forced a win. None if no forced win was found.
+        loses_in: The fewest of its own turns in which the opponent can force a win after this turn, or None.
+        budget_ran_out: Whether the solver reached its node limit on this turn, and so may have overlooked a forced win.
+        comment: A description of the mistake, its refutation and the better turn. None if there was no mistake.
+        opening: Whether the turn belongs to the opening that the players were given. Such a turn is never a mistake.
+        refutation: The actions of the opponent's reply that punishes the mistake. Empty if there is no such reply.
+        outlook: Text that says which side has a forced win after this turn and in how many turns, or else gives
+            Doctor's probability of winning before and after the turn.
+    """
 
     turn: int
     side: str
     doctor_win_chance: float
-    """Doctor's chance of winning before the turn."""
     doctor_win_chance_after: float
     actions: list[int]
     best: list[int]
     mistake: str | None
-    """`missed_win`, `allowed_loss` or `blunder`."""
     wins_in: int | None
-    """The fewest of its own turns in which the side could have won by force, if such a win was found."""
     loses_in: int | None
-    """The same for the opponent, after this turn."""
     budget_ran_out: bool
-    """Whether the solver gave up on a question here, so that a forced win may have been overlooked."""
     comment: str | None
-    """The mistake, its refutation and the better turn, in words."""
     opening: bool
-    """Whether the players were given this turn. Then it is nobody's mistake."""
     refutation: list[int]
-    """The reply that punishes a mistake. It is empty where there is none."""
     outlook: str
-    """In words: who wins by force after this turn and how soon, or else Doctor's chance before and after."""
 
 
 @dataclass(frozen=True)
 class Analysis(Result):
-    """The analysis of one game."""
+    """The turn-by-turn analysis of one game.
+
+    Attributes:
+        doctor: The name of the Doctor player, if the record has one.
+        plague: The name of the Plague player, if the record has one.
+        winner: `doctor` or `plague`; None for a draw or an unfinished game.
+        analysed_by: The name of the entrant that evaluated the positions.
+        deciding_turn: The number of the turn after which the loser never again had a real chance. None if the game has
+            no winner, or if no single turn decided it.
+        summary: A few sentences on how the game ended and which turn decided it.
+        turns: The analysis of each complete turn, in order.
+    """
 
     doctor: str | None
     plague: str | None
@@ -71,7 +91,17 @@ class Analysis(Result):
 
 @dataclass(frozen=True)
 class SideMistakes(Result):
-    """An entrant's mistakes as one side. `counts` and `rates` are by kind, and a rate is the share of its turns."""
+    """One entrant's mistakes in the games that it played on one side.
+
+    Attributes:
+        name: The entrant's name.
+        side: `doctor` or `plague`.
+        games: The number of games analysed.
+        turns: The number of the entrant's turns in those games, not counting given openings.
+        counts: The number of mistakes of each kind: `missed_win`, `allowed_loss` and `blunder`.
+        rates: Each count divided by `turns`.
+        unsolved_turns: The number of turns on which the solver reached its node limit.
+    """
 
     name: str
     side: str
@@ -80,12 +110,18 @@ class SideMistakes(Result):
     counts: dict[str, int]
     rates: dict[str, float]
     unsolved_turns: int
-    """The turns in which the solver's budget ran out."""
 
 
 @dataclass(frozen=True)
 class MistakeRates(Result):
-    """How often entrants went wrong, in `games` of the `matching` that the filters chose."""
+    """Entrants' mistake rates over a set of stored games.
+
+    Attributes:
+        games: The number of games analysed.
+        matching: The number of stored games that match the filters. It exceeds `games` if a limit applied.
+        analysed_by: The name of the entrant that evaluated the positions.
+        sides: One entry for each entrant named in the filters and each side that it played.
+    """
 
     games: int
     matching: int
@@ -94,6 +130,14 @@ class MistakeRates(Result):
 
 
 def analyse_game(context: Context, record: Record, analyst: str, out: Path | None) -> Analysis:
+    """Analyse every complete turn of one game.
+
+    Args:
+        context: The call's database and event handler.
+        record: The game, which may be unfinished.
+        analyst: The name of the entrant that evaluates the positions.
+        out: If given, the path at which to write the game as SGF, with the analysis in its comments.
+    """
     with _evaluator_of(context, analyst) as evaluator:
         found = _analyse(record, evaluator)
     starts, winner = turn_starts(record.game()), record.outcome.winner if record.outcome else None
@@ -112,13 +156,27 @@ def analyse_game(context: Context, record: Record, analyst: str, out: Path | Non
 
 
 def mistake_rates(context: Context, which: games.Filter, analyst: str, limit: int | None) -> MistakeRates:
+    """Analyse stored games, and count the mistakes of each entrant that the filter names.
+
+    Args:
+        context: The call's database, event handler and execution options.
+        which: Selects the games. It must name at least one entrant.
+        analyst: The name of the entrant that evaluates the positions.
+        limit: If given, analyse only this many of the newest matching games.
+
+    Raises:
+        UsageError: If the filter names no entrant, or `analyst` cannot evaluate positions.
+        ArenaError: If no stored game matches.
+    """
     store = context.store
     names = list(dict.fromkeys(filter(None, [*which.players, which.doctor, which.plague, which.won_by, which.lost_by])))
     if not names:
-        raise UsageError(f"give a game to analyse, or {option('player')} for an entrant's mistakes over many")
+        raise UsageError(
+            f"give a game to analyse, or use {option('player')} to count an entrant's mistakes over many games"
+        )
     ids = [game.id for game in games.select(store, which, last=limit, with_sgf=False)]
     if not ids:
-        raise ArenaError("no stored game matches")
+        raise ArenaError("no stored game matches the filters")
     tallies = {(name, side): Counter[str]() for name in names for side in Side}
     with _evaluator_of(context, analyst) as evaluator, ProgressReporter(context.emit, "analyse") as progress:
         records = (read_sgf(games.get(store, game).sgf)[0] for game in ids)
@@ -135,9 +193,10 @@ def mistake_rates(context: Context, which: games.Filter, analyst: str, limit: in
 
 @contextmanager
 def _evaluator_of(context: Context, name: str) -> Iterator[TurnEvaluator]:
+    """Yield the named entrant's turn evaluator, which runs on one CPU thread."""
     entrant = roster.resolve(context.store, name)
     if entrant.agent is None or not entrant.agent.is_search:
-        raise UsageError(f"{name!r} has no opinion of a position; use expert, a network, alphabeta-N or mcts-N")
+        raise UsageError(f"{name!r} cannot evaluate positions; use expert, a network, alphabeta-N or mcts-N")
     ensure_compiled(context.emit, with_tactics=True)
     with entrant.one_thread():
         yield entrant.agent.turn_evaluator("cpu")
@@ -151,7 +210,11 @@ def _analyse(record: Record, evaluator: TurnEvaluator) -> GameAnalysis:
 def _analyse_all(
     records: Iterator[Record], evaluator: TurnEvaluator, threads: int
 ) -> Iterator[tuple[Record, GameAnalysis]]:
-    """Analyse in threads, as the searches release the GIL. Only this thread, which owns the database, reads records."""
+    """Yield each record with its analysis, in order.
+
+    A thread pool is enough, because the searches release the GIL. `records` is consumed only in the calling thread,
+    which owns the database connection.
+    """
     with ThreadPoolExecutor(threads) as pool:
         while batch := list(islice(records, 16 * threads)):
             yield from zip(batch, pool.map(_analyse, batch, repeat(evaluator)), strict=True)
@@ -183,6 +246,7 @@ def _turn_result(turn: TurnAnalysis, start: Game) -> AnalysedTurn:
 
 
 def _annotated_sgf(record: Record, analysis: Analysis) -> str:
+    """Return the game as SGF text, with a comment on each turn and the better turn for each mistake."""
     annotations = {}
     for turn in analysis.turns:
         comment = " ".join(

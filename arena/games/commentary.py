@@ -1,6 +1,7 @@
-"""Mistakes and chances in plain words, for an analysis's summary, its turns and the comments of its SGF.
+"""English commentary for a game analysis: its summary, and the comments on its turns and in its SGF file.
 
-Every chance is Doctor's, as in the chart, so that the figures of one comment can be compared.
+Every winning chance is given from Doctor's point of view, as in the analysis chart, so that the figures within one
+comment can be compared.
 """
 
 from arena.base.text import plural
@@ -14,10 +15,16 @@ _OFF_THE_BOARD = {
     Reason.RESIGNATION: "resigned",
     Reason.ILLEGAL: "forfeited by illegal moves",
 }
+"""What the loser did, for each way of losing that does not follow from the position."""
 
 
 def describe_mistake(turn: TurnAnalysis, start: Game) -> str | None:
-    """The mistake, the reply that punishes it, and the better turn."""
+    """Describe a turn's mistake, the reply that punishes it, and the better turn. Return None if there was no mistake.
+
+    Args:
+        turn: The analysed turn.
+        start: The position at the start of that turn.
+    """
     if turn.mistake is None:
         return None
     if turn.mistake is Mistake.MISSED_WIN:
@@ -35,7 +42,7 @@ def describe_mistake(turn: TurnAnalysis, start: Game) -> str | None:
 
 
 def describe_outlook(turn: TurnAnalysis) -> str:
-    """How things stand after a turn: who wins by force and how soon, or else Doctor's chance."""
+    """Describe the position after a turn: which side has a forced win and how soon, or else Doctor's winning chance."""
     if turn.forced is None:
         return f"Doctor's chance: {_percent(turn.doctor_win_chance)} → {_percent(turn.doctor_win_chance_after)}."
     winner, turns = turn.forced
@@ -45,33 +52,41 @@ def describe_outlook(turn: TurnAnalysis) -> str:
 
 
 def summarise(analysis: GameAnalysis, starts: list[Game], outcome: Outcome | None) -> str:
-    """What ended the game, and the turn that decided it. `starts` has the position at the start of each turn."""
+    """Describe how the game ended and which turn decided it.
+
+    Args:
+        analysis: The analysed game.
+        starts: The position at the start of each turn.
+        outcome: The game's result, or None if it is unfinished.
+    """
     if not analysis.turns:
         return "No whole turn has been played, so there is nothing to analyse."
     last = analysis.turns[-1]
     if outcome is None:
-        return f"The game is unfinished. {_standing(last)}"
+        return f"The game is unfinished. {_describe_last_position(last)}"
     if outcome.winner is None:
         return "The game was drawn."
-    decision = _decision(analysis, starts, outcome.winner)
+    decision = _describe_deciding_turn(analysis, starts, outcome.winner)
     if (ending := _OFF_THE_BOARD.get(outcome.reason)) is None:
         return decision
     loser = outcome.winner.other
-    said = f"{loser.title()} {ending} after turn {last.turn}. {_standing(last)}"
-    return f"{said} {decision}" if analysis.deciding_turn else said
+    description = f"{loser.title()} {ending} after turn {last.turn}. {_describe_last_position(last)}"
+    return f"{description} {decision}" if analysis.deciding_turn else description
 
 
-def _standing(last: TurnAnalysis) -> str:
+def _describe_last_position(last: TurnAnalysis) -> str:
+    """Describe the position after the last turn of a game that was not played out on the board."""
     if last.forced:
         return f"On the board, {last.forced[0].title()} had a forced win in {plural(last.forced[1], 'turn')}."
     return f"On the board, Doctor's chance was {_percent(last.doctor_win_chance_after)}."
 
 
-def _decision(analysis: GameAnalysis, starts: list[Game], winner: Side) -> str:
+def _describe_deciding_turn(analysis: GameAnalysis, starts: list[Game], winner: Side) -> str:
+    """Name the turn that decided the game, or say that no single turn did."""
     loser = winner.other.title()
     if analysis.deciding_turn is None:
         since = "the end of the opening" if analysis.turns[0].is_opening else "the start"
-        return f"No one turn decided it: {loser} had no real chance from {since} on."
+        return f"No single turn decided it: {loser} had no real chance from {since} on."
     turn = analysis.turns[analysis.deciding_turn - 1]
     if turn.side is not winner and (mistake := describe_mistake(turn, starts[turn.turn - 1])):
         return f"Turn {turn.turn} decided it: {mistake}"

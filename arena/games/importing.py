@@ -1,4 +1,4 @@
-"""Bringing records into the database, once each."""
+"""Import of SGF records into the database, skipping games that are already stored."""
 
 import logging
 from collections import Counter
@@ -31,18 +31,31 @@ _BATCH = 500
 
 @dataclass(frozen=True)
 class ImportResult(Result):
-    """What became of the records. `unfinished` and `unnamed` count those of `added` that cannot be rated."""
+    """Counts of what `Arena.import_games` did with the records that it read.
+
+    Attributes:
+        added: The games that were added, including stored games whose missing player names were filled in.
+        known: The games that were skipped because they were already stored.
+        refused: The records that were damaged or illegal, or whose players' names clash with other entrants'.
+        unfinished: The added games that cannot be rated because they have no result.
+        unnamed: The added, finished games that cannot be rated because a player's name is missing.
+    """
 
     added: int = 0
     known: int = 0
-    """The games that were stored already."""
     refused: int = 0
     unfinished: int = 0
     unnamed: int = 0
 
 
 def import_games(context: Context, paths: list[Path], options: ImportOptions) -> ImportResult:
-    """A record that is damaged or illegal is reported, and the rest go in."""
+    """Import every SGF record in the given files, folders and archives.
+
+    A damaged or illegal record is reported in a `Notice` and skipped, and the other records are still imported.
+
+    Raises:
+        ArenaError: If the paths hold no SGF record.
+    """
     importer, emit = _Importer(context.store, options), context.emit
     items = records_under(paths, emit, options["encoding"])
     while batch := list(islice(items, _BATCH)):
@@ -52,14 +65,14 @@ def import_games(context: Context, paths: list[Path], options: ImportOptions) ->
     if not result.added + result.known + result.refused:
         raise ArenaError(f"there is no SGF record in {', '.join(map(str, paths))}")
     if result.unnamed:
-        remedy = f"see {option('doctor')} and {option('plague')}"
+        remedy = f"import again with {option('doctor')} and {option('plague')} to supply them"
         text = f"{plural(result.unnamed, 'game')} cannot be rated without both players' names; {remedy}"
         emit(Notice(text, logging.WARNING))
     return result
 
 
 class _Importer:
-    """Stores the records that are not here yet, and counts what becomes of each."""
+    """Stores the records that are not yet in the database, and keeps the counts for `ImportResult`."""
 
     def __init__(self, store: Store, options: ImportOptions) -> None:
         self.counts: Counter[str] = Counter()
@@ -71,7 +84,15 @@ class _Importer:
                 self._first_names.setdefault(name, []).append(tournament.names[0])
 
     def add_all(self, batch: list[FoundRecord | ArenaError]) -> list[str]:
-        """Store these in one transaction. Returns why any were refused; a clash of names is given only once."""
+        """Store a batch of records in one transaction.
+
+        Args:
+            batch: The records that were read, with an error in place of each one that could not be read.
+
+        Returns:
+            The error messages for the refused records. An error that recurs while storing, such as a name clash, is
+            reported only once in the whole import.
+        """
         errors = []
         with self._store.transaction():
             players = ImportedPlayers(self._store, self._choices)
@@ -92,6 +113,8 @@ class _Importer:
         return errors
 
     def _with_given_names(self, record: Record) -> Record:
+        """Return the record with its player names cleaned, and any missing name taken from `--doctor` or `--plague`."""
+
         def named(seat: Seat, given: str | None) -> Seat:
             own = clean_name(seat.name)
             return replace(seat, name=given if given and own == entrants.UNKNOWN else own)
@@ -100,6 +123,7 @@ class _Importer:
         return replace(record, doctor=doctor, plague=plague)
 
     def _add(self, record: Record, players: ImportedPlayers) -> None:
+        """Store one record unless its game is already stored, and update the counts."""
         seats_by_side = {Side.DOCTOR: record.doctor, Side.PLAGUE: record.plague}
         unnamed = [side for side, seat in seats_by_side.items() if clean_name(seat.name) == entrants.UNKNOWN]
         record = self._with_given_names(record)
@@ -137,7 +161,11 @@ class _Importer:
         self.counts["unnamed"] += record.outcome is not None and entrants.UNKNOWN in (doctor.name, plague.name)
 
     def _identities_of(self, record: Record, play_key: int, event: str) -> list[int]:
-        """The identity that the record carries; or, if it has none, each that an earlier import may have given it."""
+        """Return the identities (ids that hold across databases) under which this game may already be stored.
+
+        That is the identity in the record, if it has one. Otherwise it is each identity that an earlier import may have
+        derived from the game's content and its tournament's original name.
+        """
         if record.identities:
             return [record.identities.game]
         seeds, names = (record.doctor.seed, record.plague.seed), (record.doctor.name or "", record.plague.name or "")

@@ -1,6 +1,7 @@
-"""The one way that a turn is written for a person: `ih: da→dc→bc, da+4 dc+1`.
+"""The human-readable notation for a turn, such as `ih: da→dc→bc, da+4 dc+1`.
 
-That is its compass place, its character's route, and the markers that each cell got, in the letters around the board.
+The notation gives the compass place, the character's route, and the number of markers put on each cell. Places and
+cells are written with the coordinate letters that are drawn around the compass and the board.
 """
 
 from collections import Counter
@@ -16,16 +17,24 @@ Actions = bytes | Sequence[int]
 
 @dataclass(frozen=True, slots=True)
 class TurnParts:
-    """A turn, or its beginning, taken apart. A pass has only its `place`."""
+    """A complete or partial turn, split into its stages. `str` gives its notation.
+
+    Attributes:
+        place: The compass place that the side chose. A pass has only this part.
+        rotation: The place to which Plague's token was rotated, if Doctor chose the centre.
+        route: The character's starting cell, followed by the cell of each step.
+        markers: The cell of each marker, in the order played.
+        is_pass: Whether the turn is a pass.
+    """
 
     place: int
     rotation: int | None
-    """Where Plague's token was put, if Doctor chose the centre."""
     route: tuple[int, ...]
     markers: tuple[int, ...]
     is_pass: bool
 
     def _along_route(self, marked: tuple[int, int]) -> int:
+        """Return the sort key that orders (cell, marker count) pairs along the route."""
         return self.route.index(marked[0])
 
     def __str__(self) -> str:
@@ -40,7 +49,7 @@ class TurnParts:
 
 
 def parts_of(start: Game, actions: Actions) -> TurnParts:
-    """`start` is the position at the start of the turn."""
+    """Split a turn's actions into its stages. `start` is the position at the start of that turn."""
     game, by_stage = start, {stage: list[int]() for stage in Stage}
     for count, action in enumerate(actions, 1):
         by_stage[game.stage].append(action)
@@ -51,18 +60,25 @@ def parts_of(start: Game, actions: Actions) -> TurnParts:
 
 
 def describe_turn(start: Game, actions: Actions) -> str:
-    """A turn, or as much of one as has been played. An action of the set-up is just its letters."""
+    """Return the notation for a complete or partial turn that is played from the position `start`.
+
+    Set-up actions are written as their coordinate letters alone.
+    """
     return str(parts_of(start, actions)) if start.turn and actions else " ".join(map(letters, actions))
 
 
 def describe_line(game: Game, actions: Actions) -> str:
-    """The turns that these actions make from a position, each after its side. One that has begun is given whole."""
+    """Return the notation for a sequence of turns played from `game`, each preceded by its side's name.
+
+    If `game` is in the middle of a turn, the notation also includes that turn's earlier actions.
+    """
     return "; ".join(
         f"{str(start.to_move).title()} {describe_turn(start, own)}" for start, own in _turns(game, actions)
     )
 
 
 def _turns(game: Game, actions: Actions) -> Iterator[tuple[Game, bytes]]:
+    """Split actions played from `game` into turns, and yield each turn's starting position and actions."""
     start, game = start_of_turn(game), game.copy()
     for count, action in enumerate(actions, 1):
         game.play(action)

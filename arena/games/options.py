@@ -1,4 +1,4 @@
-"""The options that choose stored games, and those for reading SGF."""
+"""Option declarations for filtering stored games, reading SGF files and importing them."""
 
 from typing import Annotated, Literal, TypedDict
 
@@ -11,48 +11,50 @@ from records.record import Record
 from referee.types import Reason
 
 GameSource = Annotated[StrPath | int | Record, PathKind(can_be_game_id=True)]
-"""An SGF file, a stored game's id, or a record."""
+"""A game, given as an SGF file's path, a stored game's id or a `Record`."""
 Ending = Literal["connection", "colonies", "turn_limit", "resignation", "time", "illegal"]
-Analyst = Annotated[Name, Option("Who judges the positions: expert, a network, alphabeta-N or mcts-N.")]
+Analyst = Annotated[Name, Option("The entrant that evaluates the positions: expert, a network, alphabeta-N or mcts-N.")]
 ANALYST = "expert"
 GAMES_IN_A_TABLE = 50
 
 
 class TournamentFilter(TypedDict, total=False):
-    """Chooses games by their tournament."""
+    """The option that selects stored games by tournament."""
 
-    tournament: Annotated[Names, Option("Only this tournament.")]
+    tournament: Annotated[Names, Option("Only games of this tournament.")]
 
 
 class GameFilters(TournamentFilter, total=False):
-    """Chooses stored games. A game must meet every condition that is given."""
+    """The options that select stored games. A game must meet every condition that is given."""
 
-    player: Annotated[Names, Option("Only games of this entrant; give two for their meetings.")]
-    doctor: Annotated[Name | None, Option("Only with this Doctor.")]
-    plague: Annotated[Name | None, Option("Only with this Plague.")]
-    winner: Annotated[Literal["doctor", "plague", "draw"] | None, Option("Only with this result.")]
-    reason: Annotated[Ending | None, Option("Only games that ended so.")]
+    player: Annotated[Names, Option("Only games of this entrant. Give two names for the games between them.")]
+    doctor: Annotated[Name | None, Option("Only games in which this entrant played Doctor.")]
+    plague: Annotated[Name | None, Option("Only games in which this entrant played Plague.")]
+    winner: Annotated[Literal["doctor", "plague", "draw"] | None, Option("Only games with this result.")]
+    reason: Annotated[Ending | None, Option("Only games that ended for this reason.")]
     won_by: Annotated[Name | None, Option("Only games that this entrant won.")]
     lost_by: Annotated[Name | None, Option("Only games that this entrant lost.")]
 
 
 class EncodingOption(TypedDict, total=False):
-    """For a job that reads SGF files."""
+    """The text-encoding option of commands that read SGF files."""
 
-    encoding: Annotated[Name | None, Option("Read SGF in this encoding, whatever it declares.")]
+    encoding: Annotated[Name | None, Option("Read SGF files in this text encoding, ignoring the one they declare.")]
 
 
 class ImportOptions(EncodingOption, NamesakeOptions, Reporting, total=False):
-    """The options of `import`."""
+    """The options of `arena import`."""
 
-    doctor: Annotated[NewName | None, Option("Who played Doctor, where a record does not say.")]
-    plague: Annotated[NewName | None, Option("Who played Plague, where a record does not say.")]
+    doctor: Annotated[NewName | None, Option("The Doctor player's name, for records that have none.")]
+    plague: Annotated[NewName | None, Option("The Plague player's name, for records that have none.")]
     tournament: Annotated[
-        NewName | None, Option("Store them under this name.", if_absent="each record's EV, or `imported`")
+        NewName | None,
+        Option("Store the games under this tournament name.", if_absent="each record's event (EV), or `imported`"),
     ]
 
 
 def game_filter(options: GameFilters) -> Filter:
+    """Convert the user's filter options to a database filter."""
     return Filter(
         tournaments=as_names(options["tournament"]),
         players=as_names(options["player"]),

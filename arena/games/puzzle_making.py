@@ -1,4 +1,4 @@
-"""Mining a suite of puzzles from stored or fresh games, and writing it out."""
+"""Creation of a puzzle suite, by mining tactical positions from stored or newly played games."""
 
 import logging
 from dataclasses import dataclass
@@ -23,7 +23,13 @@ from referee.types import ACTIONS
 
 @dataclass(frozen=True)
 class PuzzleSuite(Result):
-    """The suite that was written to `out`. `rows` counts those of its dataset, if that was asked for."""
+    """A summary of the puzzle suite that was written.
+
+    Attributes:
+        puzzles: The number of puzzles in the suite.
+        out: The path of the suite's SGF file.
+        rows: The number of training rows written to the dataset file, or None if no dataset was requested.
+    """
 
     puzzles: int
     out: str
@@ -33,16 +39,30 @@ class PuzzleSuite(Result):
 def make_puzzles(
     context: Context, which: games.Filter | None, count: int, seed: int, out: Path, dataset: Path | None
 ) -> PuzzleSuite:
-    """`which` chooses stored games. Without it, fresh ones are played from `seed`."""
+    """Mine puzzles from games, and write them as an SGF suite.
+
+    Args:
+        context: The call's database and event handler.
+        which: Selects the stored games to mine. If None, new games are played and mined.
+        count: The number of puzzles wanted. Stored games may give fewer.
+        seed: The seed for the new games.
+        out: The path of the suite's file.
+        dataset: If given, the path at which to write the solutions as training rows in PathogenEngine's format.
+
+    Raises:
+        ArenaError: If the games contain no puzzle.
+    """
     emit = context.emit
     ensure_compiled(emit, with_tactics=True)
     stored = (read_sgf(game.sgf)[0].game() for game in games.select(context.store, which)) if which else None
     with ProgressReporter(emit, "mine", "puzzles") as progress:
         puzzles = mine_suite(count, seed, stored, lambda found: progress.update(found, count))
     if not puzzles:
-        raise ArenaError("no puzzle was found in those games")
+        raise ArenaError("no puzzle was found in the selected games")
     if len(puzzles) < count:
-        emit(Notice(f"those games gave only {len(puzzles):,} of the {count:,} puzzles", logging.WARNING))
+        emit(
+            Notice(f"the selected games gave only {len(puzzles):,} of the {count:,} puzzles requested", logging.WARNING)
+        )
     atomic_write(out, write_suite(puzzles).encode())
     rows = [row for puzzle in puzzles for row in _rows(puzzle)] if dataset else None
     if dataset and rows:
@@ -51,7 +71,11 @@ def make_puzzles(
 
 
 def _rows(puzzle: Puzzle) -> list[bytes]:
-    """A row for each action of the solution, which gets all the visits. The outcome of a defence is not known, so 0."""
+    """Encode a puzzle's solution as training rows in PathogenEngine's format, one row for each action.
+
+    The policy target is one-hot on the solution's action. The outcome is 1 for a winning puzzle, and 0 for a defence
+    puzzle, whose true outcome is unknown.
+    """
     game, rows, every_action = puzzle.game(), [], np.arange(ACTIONS)[None]
     outcome = np.array([puzzle.kind is PuzzleKind.WIN])
     for action in puzzle.solution:

@@ -1,4 +1,7 @@
-"""Scoring entrants on puzzles. Each puzzle is a game of one turn under the referee, so any kind of entrant can play."""
+"""Scoring of entrants on a puzzle suite.
+
+Each puzzle is played under the referee as a game of one turn, so every kind of playable entrant can be scored.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -24,12 +27,20 @@ from records.db.lineage import lineages
 from referee import ArenaError, Side
 
 _OPPONENT = "random~999"
-"""The entrant in the other seat. It never moves, as each game ends after one turn."""
+"""The placeholder entrant for the other side. It never moves, because each puzzle game ends after one turn."""
 
 
 @dataclass(frozen=True)
 class PuzzleTally(Result):
-    """How many of some puzzles were solved, with the 95% interval of that share."""
+    """An entrant's solve rate on one group of puzzles.
+
+    Attributes:
+        solved: The number of puzzles solved.
+        total: The number of puzzles in the group.
+        share: `solved / total`.
+        low: The lower end of the 95% Wilson confidence interval for `share`.
+        high: The upper end of that interval.
+    """
 
     solved: int
     total: int
@@ -40,7 +51,16 @@ class PuzzleTally(Result):
 
 @dataclass(frozen=True)
 class FailedPuzzle(Result):
-    """A puzzle, by its number from 1, with the turn that an entrant played in place of a solution."""
+    """A puzzle that an entrant failed to solve.
+
+    Attributes:
+        puzzle: The puzzle's number in the suite, from 1.
+        task: The goal, such as "Doctor wins in 2" or "Plague defends".
+        actions: The actions that the entrant played.
+        played: Those actions in turn notation, or "nothing" if there were none.
+        solution: A correct turn, in turn notation.
+        solved_by_previous: Whether the entrant named in `PuzzleScore.previous` solved this puzzle.
+    """
 
     puzzle: int
     task: str
@@ -52,7 +72,21 @@ class FailedPuzzle(Result):
 
 @dataclass(frozen=True)
 class PuzzleScore(Result):
-    """An entrant's score on a suite."""
+    """An entrant's score on a puzzle suite.
+
+    Attributes:
+        name: The entrant's name.
+        solved: The number of puzzles solved.
+        total: The number of puzzles in the suite.
+        share: `solved / total`.
+        low: The lower end of the 95% Wilson confidence interval for `share`.
+        high: The upper end of that interval.
+        by_turns: The score by type of puzzle: `1` to `3` for a forced win in that many turns, and `defence`.
+        by_side: The score by the side to move, `doctor` or `plague`.
+        previous: The entrant to compare this one with: its parent checkpoint if that was scored too, or else the
+            entrant named before it. None if there is neither.
+        failed: The puzzles that the entrant did not solve, those with the fewest turns first.
+    """
 
     name: str
     solved: int
@@ -61,15 +95,27 @@ class PuzzleScore(Result):
     low: float
     high: float
     by_turns: dict[str, PuzzleTally]
-    """Wins by their number of turns, `1` to `3`, and then `defence`."""
     by_side: dict[str, PuzzleTally]
     previous: str | None
-    """Whom it is compared with: its parent if that was tried too, or else the entrant named before it."""
     failed: list[FailedPuzzle]
-    """The puzzles that it did not solve, the shortest first."""
 
 
 def run_puzzles(context: Context, names: Sequence[str], suite: Path | None, seed: int) -> list[PuzzleScore]:
+    """Score each entrant on a puzzle suite. Scores on the shipped suite are also stored, if the database is writable.
+
+    Args:
+        context: The call's database, event handler and execution options.
+        names: The entrants to score.
+        suite: The path of a suite's SGF file, or None for the suite that ships with the package.
+        seed: The seed for the entrants' randomness.
+
+    Returns:
+        The scores, in the order of `names`.
+
+    Raises:
+        UsageError: If `names` is empty.
+        ArenaError: If the suite is invalid, or an entrant is withdrawn before it has answered every puzzle.
+    """
     store, emit = context.store, context.emit
     if not names:
         raise UsageError("name at least one entrant")
@@ -86,7 +132,9 @@ def run_puzzles(context: Context, names: Sequence[str], suite: Path | None, seed
             answers[name][fixture.number] = played.ended.history[len(fixture.start.history) :]
             progress.update(done, len(names) * len(puzzles))
     if unfinished := [name for name in names if len(answers[name]) < len(puzzles)]:
-        raise ArenaError(f"{unfinished[0]} had to be withdrawn after {len(answers[unfinished[0]])} puzzles")
+        raise ArenaError(
+            f"{unfinished[0]} kept failing, and was withdrawn after answering {len(answers[unfinished[0]])} puzzles"
+        )
     wrong = {
         name: {n: turn for n, turn in answers[name].items() if not puzzles[n].is_solved_by(turn)} for name in names
     }
@@ -96,7 +144,8 @@ def run_puzzles(context: Context, names: Sequence[str], suite: Path | None, seed
     if store.is_writable and suite is None:
         with store.transaction():
             for score in scores:
-                if roster.is_current(store, entrants[score.name]):  # Nothing kept it from being renamed meanwhile.
+                # The entrant was not locked during scoring, so it may have been renamed in the meantime.
+                if roster.is_current(store, entrants[score.name]):
                     roster.enrol(store, {score.name: entrants[score.name]})
                     stored_entrants.save_puzzle_score(store, score.name, score.solved, score.total)
     return scores
@@ -118,7 +167,14 @@ def _fixture(name: str, number: int, puzzle: Puzzle, seed: int) -> Fixture:
 
 
 def _score(name: str, puzzles: list[Puzzle], wrong: dict[str, dict[int, bytes]], previous: str | None) -> PuzzleScore:
-    """`wrong` has each entrant's wrong answers, by the puzzle's index."""
+    """Compute one entrant's score.
+
+    Args:
+        name: The entrant to score.
+        puzzles: The whole suite.
+        wrong: The actions of every wrong answer, keyed by entrant and then by the puzzle's index.
+        previous: The entrant to compare with, if any.
+    """
     answers = [(puzzle, number not in wrong[name]) for number, puzzle in enumerate(puzzles)]
 
     def failure(number: int) -> FailedPuzzle:

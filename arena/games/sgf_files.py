@@ -1,4 +1,4 @@
-"""Reading the records in files, folders and archives, with every problem tied to its file and line."""
+"""Reading SGF records from files, folders and archives. Errors and warnings name the file and line."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -21,25 +21,34 @@ _HEAD_BYTES = 1 << 16
 
 @dataclass(frozen=True, slots=True)
 class FoundRecord:
-    """A record with the file that it came from, and its place among that file's games."""
+    """A game record, with the file that it was read from.
+
+    Attributes:
+        path: The file's path. For a file in an archive, the archive's path followed by the path inside it.
+        record: The parsed game.
+        index: The game's index among the games in that file, from 0.
+    """
 
     path: Path
-    """The file's path. For a file in an archive, that is the archive's path and then the path inside it."""
     record: Record
     index: int
 
     @property
     def where(self) -> str:
+        """The record's location as `path:line`, for messages."""
         return f"{self.path}:{self.record.line}"
 
     @property
     def name(self) -> str:
-        """The record's name in a table: its file, and also its line unless it is the file's first record."""
+        """The record's label in tables: the path for a file's first record, and `path:line` for later ones."""
         return str(self.path) if self.index == 0 else self.where
 
 
 def records_under(paths: Iterable[Path], emit: Emit, encoding: str | None = None) -> Iterator[FoundRecord | ArenaError]:
-    """Yield each record, or an error for a damaged one. A warning that a file repeats is given once."""
+    """Yield each record in the given files, folders and archives, or an error in place of an unreadable one.
+
+    The records' warnings are emitted as notices. A warning that recurs within one file is emitted only once.
+    """
     given: set[tuple[Path, str]] = set()
     for item in _records(paths, emit, encoding):
         if isinstance(item, FoundRecord):
@@ -51,33 +60,44 @@ def records_under(paths: Iterable[Path], emit: Emit, encoding: str | None = None
 
 
 def all_records(paths: Iterable[Path], emit: Emit) -> list[FoundRecord]:
-    """Every record, for a caller that needs only the moves. Raises at a damaged record, and if there is none."""
+    """Read every record under `paths`, for a caller that needs only the moves and not the names or comments.
+
+    Raises:
+        ArenaError: If a record is damaged, or there are no records.
+    """
     paths = list(paths)
     found = _all(_records(paths, emit, moves_only=True), paths)
     for item in found:
-        if item.record.warnings:  # Those about the encoding of its names do not matter here.
+        if item.record.warnings:  # Report only set-up warnings, since the encoding of names does not matter here.
             for warning in item.record.game().setup_warnings():
                 emit(Notice(f"{item.where}: {warning}", logging.WARNING))
     return found
 
 
 def first_record(path: Path, emit: Emit, encoding: str | None = None) -> Record:
+    """Read the first record under `path`, and emit a notice if there are more.
+
+    Raises:
+        ArenaError: If any record is damaged, or there are no records.
+    """
     first, *others = _all(records_under([path], emit, encoding), [path])
     if others:
-        emit(Notice(f"Taking the first of the {len(others) + 1} games in {path}."))
+        emit(Notice(f"Using the first of the {len(others) + 1} games in {path}."))
     return first.record
 
 
 def start_of_record(record: Record) -> Position:
-    """The starting position that a record gives: a finished game's set-up, or where an unfinished game stops."""
+    """Return the position to start from: a finished game's set-up, or an unfinished game's last position."""
     return Position(record.tiles, record.history[:SETUP_ACTIONS] if record.outcome else record.history)
 
 
 def read_setups(paths: Iterable[Path], emit: Emit) -> tuple[Position, ...]:
+    """Return the distinct starting positions (see `start_of_record`) of the records under `paths`, in order."""
     return tuple(dict.fromkeys(start_of_record(found.record) for found in all_records(paths, emit)))
 
 
 def _all(items: Iterable[FoundRecord | ArenaError], paths: list[Path]) -> list[FoundRecord]:
+    """Collect the records into a list. Raise the first error among `items`, or an error if there are no records."""
     found = []
     for item in items:
         if isinstance(item, ArenaError):
@@ -93,7 +113,7 @@ def _records(
 ) -> Iterator[FoundRecord | ArenaError]:
     if encoding is not None:
         check_encoding(encoding)
-    passed_over = []
+    skipped = []
     for path, is_named in files_under(paths):
         for item in _contents(path, is_named):
             if isinstance(item, ArenaError):
@@ -101,22 +121,23 @@ def _records(
                 continue
             name, data = item
             if data is None:
-                passed_over.append(name)
+                skipped.append(name)
                 continue
             for index, record in enumerate(read_each(data, encoding=encoding, moves_only=moves_only)):
                 if isinstance(record, SgfError):
                     yield ArenaError(f"{name}:{record.line}: {record.cause}")
                 else:
                     yield FoundRecord(name, record, index)
-    if passed_over:
-        more = f" and {len(passed_over) - 1} more" if len(passed_over) > 1 else ""
-        emit(Notice(f"Passed over {passed_over[0]}{more}: not SGF."))
+    if skipped:
+        more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
+        emit(Notice(f"Skipped {skipped[0]}{more}: not SGF."))
 
 
 def _contents(path: Path, is_named: bool) -> Iterator[tuple[Path, bytes | None] | ArenaError]:
-    """Yield the name and bytes of a file, or of each file in it if it is an archive.
+    """Yield the path and bytes of a file, or of each file inside it if it is an archive. Yield an error if unreadable.
 
-    The bytes are None for a file that the user did not name and that does not look like SGF.
+    `is_named` is True if the user gave this file explicitly, and False if it was found in a folder. The bytes are None
+    for a file that the user did not give explicitly and that does not look like SGF.
     """
 
     def is_wanted(name: Path, head: bytes, is_named: bool) -> bool:

@@ -1,4 +1,4 @@
-"""Stored games in the form of `selfplay`'s data."""
+"""Conversion of stored games to training data, in the format that `arena selfplay` writes."""
 
 from pathlib import Path
 
@@ -15,23 +15,37 @@ from referee.types import ACTIONS, SETUP_ACTIONS
 
 
 def export_rows(store: Store, which: games.Filter, path: Path) -> tuple[int, int]:
-    """Write the finished games, and return how many games and positions that made."""
+    """Write the selected finished games to `path` as training data.
+
+    Returns:
+        The number of games and the number of positions written.
+
+    Raises:
+        ArenaError: If no finished game matches the filter.
+    """
     with writing_rows(path) as writer:
         for stored in games.select(store, which):
             if stored.reason is not None and len((rows := _rows(read_sgf(stored.sgf)[0], stored.id))["game"]):
                 writer.add(rows)
         if not writer.games:
-            raise ArenaError("no finished game matches")
+            raise ArenaError("no finished game matches the filters")
     return writer.games, writer.positions
 
 
 def _rows(record: Record, game_id: int) -> Rows:
-    """The players' own choices after the set-up. With no search on record, the policy is the action that was played."""
+    """Convert one finished game to training rows.
+
+    There is one row for each action that a player chose among several legal ones, after the set-up and any given
+    opening. A record holds no search statistics, so the policy target is one-hot on the action that was played.
+
+    Returns:
+        The arrays of `rows_of`, keyed by column name, each with one entry for each row.
+    """
     assert record.outcome is not None
     given = record.opening or SETUP_ACTIONS
     game, states, actions = Game(record.tiles, record.history[:given]), bytearray(), []
     for action in record.history[given:]:
-        if action not in (legal := game.legal_actions()):  # The reference's records may pass when they need not.
+        if action not in (legal := game.legal_actions()):  # PathogenEngine allows a pass when a move exists.
             game = Game(record.tiles, game.history + bytes([action]))
             continue
         if len(legal) > 1:

@@ -1,4 +1,4 @@
-"""Checking stored games: against the rules, and against playing their fixtures again."""
+"""Verification of stored games: checking each against the rules, and replaying a sample with the same entrants."""
 
 import logging
 import random
@@ -27,7 +27,12 @@ from referee.support.suggestions import option
 
 @dataclass(frozen=True)
 class GameProblem(Result):
-    """What is wrong with one stored game, or with a network's stored weights, for which `id` is None."""
+    """One problem that verification found.
+
+    Attributes:
+        id: The id of the affected game, or None if the problem is with a network's stored weights.
+        problem: A description of what is wrong.
+    """
 
     id: int | None
     problem: str
@@ -35,16 +40,30 @@ class GameProblem(Result):
 
 @dataclass(frozen=True)
 class VerifyResult(Result):
-    """How many games were checked by the rules, and how many of them were also played again."""
+    """The result of verifying stored games.
+
+    Attributes:
+        checked: The number of games whose records were checked against the rules.
+        replayed: The number of those games that their entrants also played again, to confirm the same moves.
+        problems: The problems that were found. Empty if all is well.
+        inconclusive: The ids of GPU games whose replay differed. GPU rounding alone can cause this, so these do not
+            count as problems.
+    """
 
     checked: int
     replayed: int
     problems: list[GameProblem]
     inconclusive: list[int]
-    """The ids of the games that differed when played again, where a GPU's rounding may be the whole cause."""
 
 
 def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyResult:
+    """Check the selected games against the rules, replay a sample of them, and check all stored network weights.
+
+    Args:
+        context: The call's database, event handler and execution options.
+        which: Selects the games.
+        replay: The most games to play again with the same entrants and seeds. They are chosen at random.
+    """
     store, emit = context.store, context.emit
     total, problems = games.count(store, which), {}
     with ProgressReporter(emit, "verify") as progress:
@@ -54,7 +73,7 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
             progress.update(done, total)
     chosen = [game for game in _pick_fixtures(store, which, replay) if game.id not in problems] if replay else []
     chosen, replayed, inconclusive = _with_working_players(store, chosen, problems), 0, []
-    chosen = _in_this_machines_arithmetic(context, chosen)
+    chosen = _with_reproducible_rounding(context, chosen)
     for stored_device in dict.fromkeys(_kind_of_device(game.device) for game in chosen):
         batch = [game for game in chosen if _kind_of_device(game.device) == stored_device]
         try:
@@ -65,17 +84,17 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
             continue
         for game, history in _replay(context.with_settings(device=device), batch):
             if history is None:
-                problems[game.id] = "it could not be played again"
+                problems[game.id] = "its replay could not be completed"
             elif (ply := _first_difference(game, history)) is None:
                 continue
             elif _ran_on_a_gpu(game):
                 inconclusive.append(game.id)
             else:
-                problems[game.id] = f"played again, it differs from ply {ply} on"
+                problems[game.id] = f"when played again, the game differs from ply {ply} on"
         replayed += len(batch)
     if inconclusive:
         why = "a GPU's rounding changes with the card, the driver and the batch"
-        emit(Notice(f"{plural(len(inconclusive), 'game')} went otherwise when played again, which is no fault: {why}."))
+        emit(Notice(f"{plural(len(inconclusive), 'game')} differed when played again. This is not an error: {why}."))
     remedy = "register its checkpoint again to restore them"
     lost = [
         f"the stored weights of {name} are missing or altered; {remedy}" for name in networks_without_weights(store)
@@ -84,8 +103,11 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
     return VerifyResult(total, replayed, found, sorted(inconclusive))
 
 
-def _in_this_machines_arithmetic(context: Context, chosen: list[StoredGame]) -> list[StoredGame]:
-    """Leave out the games whose networks rounded otherwise than this CPU would now. A GPU's games are tried anyway."""
+def _with_reproducible_rounding(context: Context, chosen: list[StoredGame]) -> list[StoredGame]:
+    """Drop the games that cannot be reproduced here, because their networks were evaluated with different rounding.
+
+    CPU rounding depends on the release, the numerical library and the processor. Games played on a GPU are always kept.
+    """
     resolved = roster.resolve_all(context.store, {name for game in chosen for name in (game.doctor, game.plague)})
     kept = [
         game
@@ -94,13 +116,16 @@ def _in_this_machines_arithmetic(context: Context, chosen: list[StoredGame]) -> 
         or game.arithmetic == played_on((resolved[name], "cpu") for name in (game.doctor, game.plague)).arithmetic
     ]
     if others := len(chosen) - len(kept):
-        why = "another release, library or CPU evaluated their networks, and rounded differently"
-        context.emit(Notice(f"{plural(others, 'game')} passed the check of the rules, with no replay: {why}."))
+        why = "their networks were evaluated by a different release, library or CPU, which rounds differently"
+        context.emit(Notice(f"{plural(others, 'game')} passed the rules check, but could not be replayed: {why}."))
     return kept
 
 
 def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict[int, str]) -> list[StoredGame]:
-    """Move to `problems` the games of an entrant that cannot play, as when its weights are missing."""
+    """Return the games whose entrants can both still play.
+
+    Every other game, for example one whose network has lost its weights, gets an entry in `problems`.
+    """
     for name in sorted({name for game in chosen for name in (game.doctor, game.plague)}):
         try:
             roster.look_up(store, name)
@@ -110,6 +135,7 @@ def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict
 
 
 def _kind_of_device(device: str | None) -> str | None:
+    """Return a device's type without its index, such as `cuda` for `cuda:1`."""
     return device and device.partition(":")[0]
 
 
@@ -118,7 +144,16 @@ def _ran_on_a_gpu(game: StoredGame) -> bool:
 
 
 def _device_for(stored: str | None, asked: str, emit: Emit) -> str:
-    """Where to play a game again that was played on the kind of device `stored`. Raises if that cannot be used."""
+    """Choose the device on which to replay a game.
+
+    Args:
+        stored: The type of device on which the game was played, or None if none was recorded.
+        asked: The user's `--device` option.
+        emit: Receives any notices from looking for the device.
+
+    Raises:
+        ArenaError: If the game needs a GPU, and the user asked for the CPU or the GPU is not available.
+    """
     if stored is None:
         return asked
     if stored == "cpu":
@@ -131,7 +166,7 @@ def _device_for(stored: str | None, asked: str, emit: Emit) -> str:
 
 
 def _check_record(game: StoredGame) -> str | None:
-    """What is wrong with a stored game, if anything."""
+    """Check a stored game's SGF against the rules and its database row. Return the first problem, or None."""
     try:
         record, *others = read_sgf(game.sgf)
     except SgfError as error:
@@ -148,12 +183,16 @@ def _check_record(game: StoredGame) -> str | None:
         if stored != replayed:
             return f"its {what} is stored as {stored}, but its SGF gives {replayed}"
     if others or game_writer.play_key(record) != game.play_key:
-        return "its SGF holds other actions than those that were stored"
+        return "the actions in its SGF differ from those that were originally stored"
     return None
 
 
 def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[StoredGame]:
-    """A random sample of the games whose players can be relied on to play the same again."""
+    """Return a random sample of up to `count` games that can be reproduced.
+
+    These are the scheduled games between hosted entrants (built-ins and networks), whose moves depend only on their
+    seeds.
+    """
     hosted = {entrant.name for entrant in entrants.everyone(store) if kind_of(entrant).is_hosted}
     stored = games.select(store, which, with_sgf=False)
     ids = [game.id for game in stored if game.number is not None and {game.doctor, game.plague} <= hosted]
@@ -161,7 +200,11 @@ def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[Stored
 
 
 def _replay(context: Context, chosen: list[StoredGame]) -> Iterator[tuple[StoredGame, bytes | None]]:
-    """Play these fixtures again, storing nothing. Gives each game with its new actions, or None if it failed."""
+    """Play the games' fixtures again, without storing the results.
+
+    Yields:
+        Each stored game with the actions of its replay, or with None if the replay could not be completed.
+    """
     store, waiting = context.store, dict[Fixture, list[StoredGame]]()
     resolved = roster.resolve_all(store, {name for game in chosen for name in (game.doctor, game.plague)})
     for game in chosen:
@@ -179,7 +222,7 @@ def _replay(context: Context, chosen: list[StoredGame]) -> Iterator[tuple[Stored
 
 
 def _first_difference(game: StoredGame, history: bytes) -> int | None:
-    """The ply from which `history` departs from the stored game, if it does."""
+    """Return the first ply at which `history` differs from the stored game's actions, or None if they are equal."""
     stored = read_sgf(game.sgf)[0].history
     if stored == history:
         return None

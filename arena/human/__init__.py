@@ -1,4 +1,7 @@
-"""A person's seat in a game, and the controls for choosing a move. There is no user interface here."""
+"""The logic of human play that the terminal and the browser share: games, move input, hints and puzzles.
+
+This package contains no user interface.
+"""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""Choosing actions with a few keys. The terminal game and the PettingZoo environment share these."""
+"""Keyboard controls for choosing actions, shared by the terminal game and the PettingZoo environment."""
 
 from abc import ABC, abstractmethod
 from enum import StrEnum
@@ -19,9 +19,14 @@ class Key(StrEnum):
 
 
 class MoveEditor:
-    """A move while a person is putting it together: the actions of one turn, or one action of the set-up.
+    """A move that is being entered one action at a time, with undo.
 
-    With `autoplay`, forced actions play themselves, except the move's last: until that, it can be taken back.
+    A move is all the actions of one turn, or a single action of the set-up. With `autoplay`, an action that is the only
+    legal one is played automatically, unless it would complete the move. The player must confirm that last action, and
+    so can still undo the others.
+
+    Attributes:
+        game: The position after the actions entered so far.
     """
 
     def __init__(self, game: Game, autoplay: bool = False) -> None:
@@ -32,6 +37,7 @@ class MoveEditor:
 
     @property
     def actions(self) -> list[int]:
+        """The actions of the move so far."""
         return list(self.game.history[self._start.ply :])
 
     @property
@@ -43,18 +49,24 @@ class MoveEditor:
         return bool(self._earlier)
 
     def play(self, action: int) -> None:
-        """Add an action, or raise `IllegalAction`."""
+        """Add an action to the move.
+
+        Raises:
+            IllegalAction: If the action is not legal. The move is then unchanged.
+        """
         before = self.game.copy()
         self.game.play(action)
         self._earlier.append(before)
         self._play_forced()
 
     def play_forced(self, action: int) -> None:
-        """Add an action that `cancel` takes back together with the choice before it."""
+        """Add an action without an undo step of its own, so that `cancel` undoes it together with the
+        previous choice.
+        """
         self.game.play(action)
 
     def cancel(self) -> None:
-        """Take back the last choice, with whatever it forced."""
+        """Undo the last chosen action, and any forced actions that followed it."""
         if self._earlier:
             self.game = self._earlier.pop()
 
@@ -67,7 +79,13 @@ class MoveEditor:
 
 
 class Controller(ABC):
-    """Keeps a selection, which keys move and then confirm."""
+    """Base class for turning key presses into actions. Arrow keys move a selection, and the confirm key plays it.
+
+    Attributes:
+        keys: The keys that this controller uses.
+        editor: The move that is being entered.
+        selection: The selected action, which is a board cell or a compass place.
+    """
 
     keys: tuple[Key, ...]
 
@@ -77,7 +95,11 @@ class Controller(ABC):
         self.fit_selection()
 
     def press(self, key: Key) -> None:
-        """Confirming an illegal choice raises `IllegalAction`, and changes nothing."""
+        """Handle one key press.
+
+        Raises:
+            IllegalAction: If the key confirms an illegal selection. Nothing is changed.
+        """
         if key is Key.CONFIRM:
             self.editor.play(self.selection)
         elif key is Key.CANCEL:
@@ -92,11 +114,11 @@ class Controller(ABC):
 
     @abstractmethod
     def fit_selection(self) -> None:
-        """Make the selection fit what is to be chosen now."""
+        """Move the selection to a legal action if it does not suit the current stage of the move."""
 
 
 class Cursor(Controller):
-    """The arrows move over the board, or over the compass when a place is due."""
+    """A controller whose arrow keys move a cursor over the board, or over the compass when a place must be chosen."""
 
     keys = tuple(Key)
 
@@ -115,7 +137,7 @@ class Cursor(Controller):
 
 
 class Pick(Controller):
-    """Left and right cycle through the legal choices."""
+    """A controller whose left and right keys cycle through the legal actions."""
 
     keys = (Key.LEFT, Key.RIGHT, Key.CONFIRM, Key.CANCEL)
 

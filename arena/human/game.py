@@ -1,4 +1,4 @@
-"""One game with a person in it."""
+"""`HumanGame`: a game in which the caller supplies the moves of one or two human players."""
 
 import queue
 from collections.abc import Iterator, Sequence
@@ -24,17 +24,23 @@ from referee.types import SETUP_ACTIONS, Outcome, Position
 
 
 class HumanGame:
-    """A game that the referee runs, in which the caller moves for a person. `Arena.play` gives one.
+    """A refereed game in which the caller moves for a human player. Create it with `Arena.play`.
 
-    Take each `next_update`. Where it is a `Game`, a person is to move there: answer with `submit`. From a person's
-    first move on, `next_update` also saves the game, so call it from the thread that opened it.
+    Call `next_update` in a loop. Whenever it returns a `Game`, a person is to move in that position: answer with
+    `submit`. Once a person has moved, `next_update` also saves the game to the database, so call it from the thread
+    that opened the game.
+
+    Attributes:
+        names: The players' names, keyed by side.
+        people: The sides that people play. There are two when two people share a keyboard.
+        side: The first person's side.
+        outcome: The game's result, or None until `next_update` has reported the end.
     """
 
     def __init__(self, context: Context, players: dict[Side, ResolvedEntrant], saved: SavedGame) -> None:
         self.names = {side: player.name for side, player in players.items()}
         self.people = [side for side, player in players.items() if not player.is_playable]
         self.side = self.people[0]
-        """The side of the first person."""
         self.outcome: Outcome | None = None
         start, by_name = saved.start, {player.name: player for player in players.values()}
         position = Position(start.tiles, start.history)
@@ -43,28 +49,38 @@ class HumanGame:
         saved.start = replace(start, doctor=doctor, plague=plague)
         self._saved, self._has_moved = saved, saved.id is not None
         self._latest = start.game()
-        """The game with a person's last move, which the referee may not have yet."""
+        """The game including the person's last move, which the referee may not have received yet."""
         self._resignation: Outcome | None = None
         self._due: Game | None = None
+        """The position in which a person must move, or None if no person is to move."""
         self._earlier = [game for game in _starts_of_moves(start) if game.to_move in self.people]
+        """The position before each move that a person has made, for `take_back`."""
         roster.enrol(context.store, by_name)
         settings = prepared_for(by_name, context.with_settings(workers=1)).settings
         self._seats = HumanSeats(fixture, by_name, settings)
 
     @property
     def id(self) -> int | None:
-        """The stored game's. None while no person has moved, as such a game is not stored."""
+        """The game's id in the database. None until a person has moved, because the game is not stored before that."""
         return self._saved.id
 
     @property
     def position(self) -> Game:
-        """A copy of the game, as far as the referee has accepted it."""
+        """A copy of the game, up to the last move that the referee has accepted."""
         return self._seats.game.copy()
 
     def next_update(self, timeout: float | None = None) -> Game | Event | None:
-        """A position in which a person must move, or an event. The last is `GameFinished`. None after `timeout`.
+        """Save the game if it has changed, and wait for the next update.
 
-        Raises `ArenaError` if the game cannot go on, as when the opponent keeps failing.
+        Args:
+            timeout: The longest time to wait, in seconds. If None, wait indefinitely.
+
+        Returns:
+            A `Game` if a person must move in that position; an `Event`, of which the last is `GameFinished`; or None if
+            the timeout expired.
+
+        Raises:
+            ArenaError: If the game cannot continue, for example because the opponent keeps failing.
         """
         self._save()
         try:
@@ -84,27 +100,44 @@ class HumanGame:
         return update if isinstance(update, Game | Event) else None
 
     def submit(self, actions: Sequence[int]) -> None:
-        """Make a move: the actions of one turn, or one action of the set-up. Raises `IllegalAction`."""
+        """Play a move for the person who is to move.
+
+        Args:
+            actions: All the actions of one turn, or a single action of the set-up.
+
+        Raises:
+            IllegalAction: If `actions` is empty or illegal.
+            ArenaError: If no person is to move.
+        """
         due = self._position_due()
         if not actions:
-            raise IllegalAction("a move has at least one action")
+            raise IllegalAction("a move must have at least one action")
         self._latest = due.after_move(actions)
         self._earlier.append(due)
         self._due, self._has_moved = None, True
         self._seats.submit(list(actions))
 
     def resign(self) -> None:
-        """Give the game up, for the person who is to move. `next_update` then ends it."""
+        """Resign for the person who is to move. `next_update` then reports the end of the game.
+
+        Raises:
+            ArenaError: If no person is to move.
+        """
         self._resignation = Outcome(Reason.RESIGNATION, self._position_due().view().mover.other)
         self._due = None
         self._seats.resign()
 
     @property
     def can_take_back(self) -> bool:
+        """Whether `take_back` is possible: a person is to move, and a person has made an earlier move."""
         return self._due is not None and bool(self._earlier)
 
     def take_back(self) -> None:
-        """Undo the last move that a person made, and any reply. `next_update` then gives that position again."""
+        """Undo the last move that a person made, and any reply to it. `next_update` then returns the earlier position.
+
+        Raises:
+            ArenaError: If no person is to move, or there is no move to undo.
+        """
         if not self.can_take_back:
             raise ArenaError(
                 "there is no move to take back" if self._due else "a move can be taken back only on your turn"
@@ -113,7 +146,14 @@ class HumanGame:
         self._seats.go_back_to(self._latest)
 
     def hint(self, position: Game) -> Hint | None:
-        """The best next actions there, or None if there is only one."""
+        """Search for the best next actions with the built-in `expert`.
+
+        Args:
+            position: The position to search, which may be in the middle of a turn.
+
+        Returns:
+            The suggested actions and the winning chance, or None if there are fewer than two legal actions.
+        """
         return hint_for(position)
 
     def _position_due(self) -> Game:
@@ -135,7 +175,7 @@ class HumanGame:
 
 
 def _starts_of_moves(record: Record) -> list[Game]:
-    """The positions in which each of its players' own moves began."""
+    """Return the position at the start of each move that the players chose, leaving out any given set-up or opening."""
     given = record.opening or (0 if GameFlags.PLAYED_SETUP in record.kind else SETUP_ACTIONS)
     positions = (Game(record.tiles, record.history[:ply]) for ply in range(given, len(record.history)))
     return [game for game in positions if game.ply == given or game.turn == 0 or not game.is_mid_turn]
@@ -145,8 +185,22 @@ def _starts_of_moves(record: Record) -> list[Game]:
 def open_game(
     context: Context, players: dict[Side, ResolvedEntrant], loaded: Record | None, seed: int | None
 ) -> Iterator[HumanGame]:
+    """Start a game with at least one human player, and stop it when the `with` block ends.
+
+    Args:
+        context: The call's database, event handler and execution options.
+        players: The entrant on each side, as `choose_players` returns them.
+        loaded: An unfinished game to continue from, or None to start from an empty board.
+        seed: The seed for the tiles and the opponent's randomness. If None, a resumed game keeps its seed, and a new
+            game draws one.
+
+    Raises:
+        ArenaError: If `loaded` is already finished.
+    """
     if loaded and loaded.outcome:
-        raise ArenaError(f"that game is over ({loaded.outcome}); {command('show')} steps through it")
+        raise ArenaError(
+            f"that game is over ({loaded.outcome}) and cannot be continued; use {command('show')} to view it"
+        )
     ensure_compiled(context.emit, with_tactics=True)
     with ExitStack() as locks:
         for player in players.values():

@@ -1,4 +1,4 @@
-"""What `expert` makes of a position."""
+"""Move hints for a human player, from the alpha-beta search of the built-in `expert`."""
 
 from dataclasses import dataclass
 
@@ -11,24 +11,35 @@ from players.tactics.engines import expert_engine
 from referee import Game, Side
 
 _NODES, _MARGIN, _TEMPERATURE = 60_000, 120, 30
-"""The search finishes its iteration, and so uses several times `_NODES`: about as long as a turn of `expert`."""
+"""The search's node budget, the score margin below the best turn within which scores are exact, and the softmax
+temperature that turns scores into a policy.
+
+The search finishes its last iteration, so it visits several times `_NODES` and takes about as long as a turn of
+`expert`.
+"""
 _MAX_CHOICES, _MIN_SHARE = 3, 0.005
 
 
 @dataclass(frozen=True, slots=True)
 class Hint:
-    """The actions that `by` likes best, each with its share of the preference, and the mover's chance of winning."""
+    """The suggested next actions in a position.
+
+    Attributes:
+        by: The name of the entrant whose search made the suggestion.
+        choices: Up to three pairs of an action and its policy probability, the best first.
+        win_chance: The probability that the side to move wins. None during the set-up, where the search can only guess
+            how the set-up will be completed.
+    """
 
     by: str
     choices: list[tuple[int, float]]
     win_chance: float | None
-    """None during the set-up, where the search has only guesses at how it will end."""
 
 
 def hint_for(game: Game) -> Hint | None:
-    """The next actions to suggest.
+    """Search for the best next actions. Return None if there are fewer than two legal actions.
 
-    None where there is only one choice. It takes a moment, so call it away from a screen's thread.
+    The search blocks for a moment, so do not call this from a user-interface thread.
     """
     if len(game.legal_actions()) < 2:
         return None

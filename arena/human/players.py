@@ -1,4 +1,4 @@
-"""Who plays a person's game, and on which side."""
+"""Choosing the two players of a human game, and their sides."""
 
 import getpass
 from contextlib import suppress
@@ -17,12 +17,30 @@ from records.record import Record
 from referee import Side
 
 SECOND_PERSON = "human"
+"""The opponent name that asks for a second person at the same keyboard."""
 
 
 def choose_players(
     store: Store, opponent: str | None, side: str | None, name: str | None, friend: str | None, loaded: Record | None
 ) -> dict[Side, ResolvedEntrant]:
-    """The person comes first. What is not given is as in `loaded`, if that is an unfinished game of this database."""
+    """Resolve the two players of a human game.
+
+    If `loaded` is an unfinished human game in this database, its players and sides are the defaults.
+
+    Args:
+        store: The database.
+        opponent: The opposing entrant's name, or `human` for a second person. The default is `starter`.
+        side: The person's side. The default is Doctor.
+        name: The person's name. The default is the user's login name.
+        friend: The name of a second person, who then plays in place of `opponent`.
+        loaded: The record that the game continues from, if any.
+
+    Returns:
+        The players keyed by side, with the first person's entry first.
+
+    Raises:
+        UsageError: If a person's name belongs to a playable entrant, or both players have the same name.
+    """
     seated = {each: getattr(loaded, each).name for each in Side} if loaded else {}
     is_ongoing = loaded is not None and ongoing_games.find(store, loaded) is not None
     people = {each: seated[each] for each in Side if is_ongoing and not _is_playable(store, seated[each])}
@@ -41,8 +59,9 @@ def choose_players(
 
 
 def check_persons_name(store: Store | None, name: str) -> str:
+    """Return `name` if a person may use it. Raise `UsageError` if it is reserved or belongs to a playable entrant."""
     if _is_playable(store, check_free_name(name)):
-        raise UsageError(f"{name!r} is an entrant's name, so a person cannot have it; give another")
+        raise UsageError(f"{name!r} is an entrant's name, so a person cannot use it; choose another name")
     return name
 
 
@@ -52,7 +71,10 @@ def _is_playable(store: Store | None, name: str) -> bool:
 
 
 def _login(store: Store) -> str:
-    """Return the name of a person who gives none. It is never an imported name, whose games may be somebody else's."""
+    """Return the default name for a person: the user's login name, or `you` if that is unavailable.
+
+    The name of an imported entrant is never reused, because that entrant's games may be another person's.
+    """
     name = "you"
     with suppress(KeyError, OSError, UsageError):
         name = check_persons_name(store, getpass.getuser())
@@ -60,6 +82,7 @@ def _login(store: Store) -> str:
 
 
 def _not_imported(store: Store, name: str) -> str:
+    """Return `name`, altered if necessary so that it differs from every imported entrant's name."""
     return free_name(name, {each.name for each in entrants.everyone(store) if each.kind is EntrantKind.IMPORTED})
 
 

@@ -1,4 +1,4 @@
-"""Where a choice leads: the routes that stay possible after it."""
+"""Route previews, which show a person the routes that remain possible after each legal action."""
 
 from referee import Game
 from referee.types import Stage
@@ -7,7 +7,11 @@ Route = tuple[int, ...]
 
 
 def routes_by_choice(game: Game) -> dict[int, list[Route]]:
-    """For each legal action from the compass place to the last step, the whole routes that go on with it."""
+    """Map each legal action to the complete routes that remain possible after it.
+
+    A route is the character's starting cell followed by the cell of each step. The result is empty during the set-up
+    and while markers are being placed.
+    """
     if not Stage.COMPASS <= game.stage <= Stage.STEP:
         return {}
     return {action: list(dict.fromkeys(_routes_after(game, action))) for action in game.legal_actions()}

@@ -1,4 +1,4 @@
-"""Playing a puzzle out: the solver answers each turn, with its best defence or with the reply that refutes a try."""
+"""Interactive puzzle solving. The solver answers a correct turn with its best defence, and refutes a wrong one."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ _NODES_FOR_A_LOST_POSITION = 2000
 
 
 class PuzzleState(StrEnum):
-    """How far somebody has got with a puzzle."""
+    """The state of a person's attempt at a puzzle."""
 
     OPEN = "open"
     SOLVED = "solved"
@@ -26,26 +26,41 @@ class PuzzleState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class _Answer:
-    """What the solver makes of one turn: its reply, if it has one, and what the person is told."""
+    """The solver's response to one turn of an attempt.
+
+    Attributes:
+        progress: The state of the attempt after that turn.
+        reply: The actions of the opponent's reply. Empty if there is no reply.
+        message: The feedback to show to the person.
+    """
 
     progress: PuzzleState
     reply: tuple[int, ...]
-    words: str
+    message: str
 
 
 class PuzzlePlay:
-    """A puzzle with the turns played so far.
+    """A person's attempt at a puzzle, with the turns played so far.
 
     Attributes:
-        rest: What is still to be done, as a puzzle of its own.
-        game: The position after the last whole turn.
-        editor: The person's turn so far. None once the puzzle is solved or failed.
-        words: What the solver said of the last turn.
+        rest: The remaining task, as a puzzle that starts at the person's latest turn.
+        game: The position after the last complete turn.
+        progress: Whether the attempt is still open, solved or failed.
+        editor: The person's turn in progress. None once the puzzle is solved or failed.
+        message: The solver's feedback on the last turn.
     """
 
     def __init__(self, puzzle: Puzzle, choices: Iterable[int] = ()) -> None:
-        """Play a person's choices, of which forced actions are no part. Raises `IllegalAction`."""
-        self.rest, self.game, self.progress, self.words = puzzle, puzzle.game(), PuzzleState.OPEN, ""
+        """Start the puzzle, and replay the person's choices so far.
+
+        Args:
+            puzzle: The puzzle to attempt.
+            choices: The actions that the person chose, without those that `MoveEditor` plays automatically.
+
+        Raises:
+            IllegalAction: If a choice is illegal.
+        """
+        self.rest, self.game, self.progress, self.message = puzzle, puzzle.game(), PuzzleState.OPEN, ""
         self.editor: MoveEditor | None = MoveEditor(self.game, autoplay=True)
         for action in choices:
             if self.editor:
@@ -55,7 +70,7 @@ class PuzzlePlay:
 
     @classmethod
     def solution_of(cls, puzzle: Puzzle) -> "PuzzlePlay":
-        """The puzzle played to its end, against the defence that lasts longest."""
+        """Return an attempt that plays the solution to the end, against the defence that holds out longest."""
         play = cls(puzzle)
         play._finish_turn(puzzle.solution)
         while play.progress is PuzzleState.OPEN:
@@ -64,6 +79,7 @@ class PuzzlePlay:
 
     @property
     def task(self) -> str:
+        """The instruction to show to the person for the remaining task."""
         puzzle = self.rest
         if puzzle.kind is PuzzleKind.DEFENCE:
             return f"Nearly every turn lets {puzzle.side.other.title()} win. Find one that does not."
@@ -72,7 +88,7 @@ class PuzzlePlay:
     def _finish_turn(self, actions: tuple[int, ...]) -> None:
         answer = _answer(self.rest, actions)
         self.game = Game(self.game.tiles, self.game.history + bytes(actions + answer.reply))
-        self.progress, self.words, self.editor = answer.progress, answer.words, None
+        self.progress, self.message, self.editor = answer.progress, answer.message, None
         if answer.progress is PuzzleState.OPEN:
             position = Position(self.game.tiles, self.game.history)
             self.rest = replace(self.rest, position=position, turns=self.rest.turns - 1, solution=())
@@ -81,7 +97,10 @@ class PuzzlePlay:
 
 @lru_cache(maxsize=256)
 def _answer(puzzle: Puzzle, actions: tuple[int, ...]) -> _Answer:
-    """The solver's answer to a turn. It is cached, since a page sends all its choices again with each new one."""
+    """Judge one complete turn of an attempt, and find the opponent's reply.
+
+    The result is cached, because the puzzle page resends all earlier choices with each new one.
+    """
     after, other = puzzle.game().after_move(bytes(actions)), puzzle.side.other.title()
     if puzzle.is_solved_by(actions):
         if after.is_over:
@@ -92,16 +111,16 @@ def _answer(puzzle: Puzzle, actions: tuple[int, ...]) -> _Answer:
     if after.is_over:
         return _Answer(PuzzleState.FAILED, (), "That ends the game without a win.")
     if (win := find_win(after, puzzle.turns if puzzle.kind is PuzzleKind.DEFENCE else 1)).actions:
-        how = "at once" if win.turns == 1 else f"by force in {win.turns} turns, of which this is the first"
+        how = "at once" if win.turns == 1 else f"by force in {win.turns} turns, counting this one"
         return _Answer(PuzzleState.FAILED, win.actions, f"With this reply {other} wins {how}.")
     if puzzle.turns == 1:
-        return _Answer(PuzzleState.FAILED, _best_defence(after, 1), f"It does not win, and {other} gets this reply.")
+        return _Answer(PuzzleState.FAILED, _best_defence(after, 1), f"That turn does not win, and {other} replies.")
     left = puzzle.turns - 1
     return _Answer(PuzzleState.FAILED, _best_defence(after, left), f"After this reply you have no win {_within(left)}.")
 
 
 def _best_defence(game: Game, turns: int) -> tuple[int, ...]:
-    """The defence that lasts longest, or alpha-beta's choice where every turn loses at once."""
+    """Return the actions of the turn that delays defeat longest, or alpha-beta's choice if every turn loses at once."""
     return find_defence(game, turns).actions or best_turn(game, 0, _NODES_FOR_A_LOST_POSITION).actions
 
 

@@ -1,4 +1,4 @@
-"""What a person's game starts from, and keeping it stored as it goes on."""
+"""Creating or resuming the record of a human game, and saving it to the database as it is played."""
 
 import datetime
 from contextlib import ExitStack
@@ -15,30 +15,44 @@ TOURNAMENT = "people"
 
 
 class SavedGame:
-    """One game's row in the database. Nobody else can go on with it until `locks` is closed.
+    """The database row of a human game in progress.
+
+    The row is locked, so that no other caller can resume the game until the `locks` stack is closed.
 
     Attributes:
-        start: The game as it was taken up, with the details that its record keeps.
-        id: None until it is first saved.
+        start: The record as it was when the game was started or resumed, with its metadata.
+        id: The game's id in the database, or None until it is first saved.
     """
 
     def __init__(
         self, store: Store, locks: ExitStack, names: dict[Side, str], loaded: Record | None, seed: int | None
     ) -> None:
-        """Go on with `loaded` if it is these players' own unfinished game. Otherwise begin a new one from there."""
+        """Resume `loaded` if it is a stored unfinished game between these players, or else start a new game from it.
+
+        Args:
+            store: The database.
+            locks: Holds the lock on the game's row.
+            names: The players' names, keyed by side.
+            loaded: The record to continue from, or None to start from an empty board.
+            seed: The game's seed. If None, a resumed game keeps its seed, and a new game draws one.
+
+        Raises:
+            ArenaError: If the stored game was continued elsewhere after `loaded` was read.
+        """
         self._store, self._locks = store, locks
         is_theirs = loaded and (loaded.doctor.name, loaded.plague.name) == (names[Side.DOCTOR], names[Side.PLAGUE])
         self.id = ongoing_games.find(store, loaded) if loaded and is_theirs else None
         if loaded and self.id is not None:
             self._lock(self.id)
             if ongoing_games.find(store, loaded) != self.id:
-                raise ArenaError(f"game {self.id} has just gone on elsewhere; load it again")
+                raise ArenaError(f"game {self.id} has been continued elsewhere since it was loaded; load it again")
             self.start = replace(loaded, seed=seed_or_drawn(loaded.seed if seed is None else seed))
         else:
             self.start = _new_game(loaded, seed_or_drawn(seed))
         self._saved: tuple[bytes, Outcome | None] = (self.start.history, None)
 
     def save(self, game: Game, outcome: Outcome | None) -> None:
+        """Store the game's actions and outcome, unless they are unchanged since the last save."""
         if (game.history, outcome) == self._saved:
             return
         record = self.start.with_play(game, outcome)
@@ -53,7 +67,10 @@ class SavedGame:
 
 
 def _new_game(loaded: Record | None, seed: int) -> Record:
-    """Turns that somebody else has played make a game unrated, unless they are just an opening from a book."""
+    """Return the record for a new human game, which starts from `loaded` or from an empty board with random tiles.
+
+    If `loaded` already contains turns, the new game is unrated, unless those turns are an opening from a book.
+    """
     given = loaded or Record(tiles=random_setup(seed).tiles, history=b"")
     plies = len(given.history)
     family = given.family if given.opening == plies else None

@@ -1,4 +1,7 @@
-"""People's seats at a game that the referee runs. Threads do the waiting, so that the screen never does."""
+"""The connection between human players and the referee.
+
+Background threads do all the waiting, so that the user interface never blocks.
+"""
 
 import queue
 import threading
@@ -21,7 +24,7 @@ _POLL_SECONDS = 0.02
 
 
 class _ResumingSchedule(Schedule):
-    """After a fault, the game goes on from where it stood: nobody wants to play it again from the start."""
+    """A one-game schedule that resumes from the current position after a fault, so a person need not start again."""
 
     def __init__(self, fixture: Fixture, position: Callable[[], Position]) -> None:
         super().__init__([fixture])
@@ -32,24 +35,25 @@ class _ResumingSchedule(Schedule):
 
 
 class _Closed(Exception):
-    """Ends a thread once the game is being closed."""
+    """Raised in a background thread to stop it when the game is being closed."""
 
 
 class HumanSeats:
-    """Runs one game, and acts for the people in it on the bus.
+    """A context manager that runs one game in background threads, and relays human moves to the referee.
 
-    `updates` brings a `Game` whenever a person is to move, an error if the game cannot go on, and otherwise the
-    executor's events.
+    Attributes:
+        updates: A queue that receives a `Game` whenever a person is to move, an `ArenaError` if the game cannot
+            continue, and the executor's events.
+        game: The game up to the last move that the referee has accepted.
     """
 
     def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, settings: ExecutionSettings) -> None:
         self.updates: queue.SimpleQueue[Game | ExecutorEvent | ArenaError] = queue.SimpleQueue()
         self.game = Game(fixture.start.tiles, fixture.start.history)
-        """The game as far as the referee has accepted it."""
         self._people = [name for name, entrant in entrants.items() if not entrant.is_playable]
         self._schedule = _ResumingSchedule(fixture, lambda: Position(self.game.tiles, self.game.history))
         self._moves: queue.SimpleQueue[list[int] | None] = queue.SimpleQueue()
-        """The people's moves that are still to be sent. None is a resignation."""
+        """The human moves that are waiting to be sent to the referee. None stands for a resignation."""
         self._closing, self._going_back = threading.Event(), threading.Event()
         self._executor = LocalExecutor(entrants, settings)
         self._threads = [
@@ -74,11 +78,12 @@ class HumanSeats:
         self._moves.put(None)
 
     def go_back_to(self, game: Game) -> None:
-        """Have the referee start again from an earlier position. Call it only while a person is to move."""
+        """Make the referee restart the game from an earlier position. Call this only while a person is to move."""
         self.game = game.copy()
         self._going_back.set()
 
     def _report_errors(self, job: Callable[[], None]) -> None:
+        """Run a background thread's job, and put any failure on `updates`."""
         try:
             job()
         except _Closed:
@@ -91,6 +96,7 @@ class HumanSeats:
             raise _Closed
 
     def _supervise(self) -> None:
+        """Run the referee and the opponent's worker, and forward their events to `updates`."""
         with self._executor:
             for events in self._executor.play(self._schedule):
                 self._stop_if_closing()
@@ -103,6 +109,7 @@ class HumanSeats:
                         raise ArenaError(f"{item.entrant} keeps failing ({item.cause})")
 
     def _play_for_people(self) -> None:
+        """Act as the referee's client for each person: announce their turns on `updates`, and send their moves."""
         supervisor = self._executor.supervisor
         with Bus(supervisor.endpoint, self._stop_if_closing) as bus:
             tickets = [

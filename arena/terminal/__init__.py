@@ -1,4 +1,4 @@
-"""The game in a terminal."""
+"""The terminal user interface: playing a game, replaying a record and showing progress."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""Drawing a position as text. Colour only repeats what the characters already say."""
+"""Drawing a position as text. The drawing is fully readable without colour."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import zip_longest
@@ -24,9 +24,14 @@ def board(
     preview: Collection[Sequence[int]] = (),
     priors: Mapping[int, float] = _NO_PRIORS,
 ) -> list[Text]:
-    """Draw the board as twenty lines of 45 columns, with heavy lines between the quadrants.
+    """Draw the board as 20 lines of 45 columns, with heavy lines between the quadrants.
 
-    `preview` holds routes that could be taken, whose cells are marked. `priors` are written as percentages.
+    Args:
+        view: The position.
+        legal: The actions to mark with a star.
+        selection: The action to highlight, if any.
+        preview: Possible routes, each a sequence of cells. A route's last cell is marked `»` and the others `+`.
+        priors: Policy probabilities keyed by action, which are written on the cells as percentages.
     """
     marks = {cell: "+" for route in preview for cell in route[:-1]} | {route[-1]: "»" for route in preview}
     lines = [Text("  " + "".join(f"   {letter}   " for letter in "abcdef") + " ", "dim")]
@@ -47,7 +52,7 @@ def _percent(prior: float) -> Text:
 
 
 def _grid_line(y: int) -> Text:
-    """The horizontal line above row `y`."""
+    """Draw the horizontal grid line above row `y`."""
     left, line, joint, middle, right = tuple(_RULES.get(y, _THIN_RULE))
     half = joint.join([line * 6] * 3)
     return Text(f"  {left}{half}{middle}{half}{right}", "dim")
@@ -61,7 +66,7 @@ def _row(label: str, cells: list[Text]) -> Text:
 
 
 def _upper_half(view: View, cell: int, is_selected: bool, preview: str | None) -> Text:
-    """A cell's first line: the character on it, and its place in the route."""
+    """Draw a cell's first line: any character on it, and its step number in the route or its preview mark."""
     ground = _ground(view, cell)
     if side := view.characters.get(cell):
         piece = Text.assemble((side[:3].upper(), STYLES[side]))
@@ -77,7 +82,7 @@ def _upper_half(view: View, cell: int, is_selected: bool, preview: str | None) -
 
 
 def _lower_half(view: View, cell: int, is_selected: bool, is_legal: bool) -> Text:
-    """A cell's second line: its markers or colony, and a star if it may be chosen."""
+    """Draw a cell's second line: its markers or colony, and a star if choosing it is legal."""
     ground, side = _ground(view, cell), view.owner(cell)
     if side is None:
         piece = Text.assemble(ground, ground, ground)
@@ -90,6 +95,7 @@ def _lower_half(view: View, cell: int, is_selected: bool, is_legal: bool) -> Tex
 
 
 def _ground(view: View, cell: int) -> _Styled:
+    """Return a cell's background: blank for Humanity and shaded for the Underworld."""
     return " " if view.tiles[cell] else "░", "dim"
 
 
@@ -102,7 +108,7 @@ def _framed(piece: Text, mark: _Styled, ground: _Styled, is_selected: bool) -> T
 def compass(
     view: View, legal: Collection[int] = (), selection: int | None = None, priors: Mapping[int, float] = _NO_PRIORS
 ) -> list[Text]:
-    """Draw the compass as six lines, with the count of each side's colonies beside it."""
+    """Draw the compass as six lines, with each side's colony count beside it. The arguments are as for `board`."""
     lines = [Text("   g  h  i  j  k ", "dim")]
     for y in range(-2, 3):
         row = Text.assemble((letters(place_at(0, y))[1] + " ", "dim"))
@@ -134,13 +140,13 @@ def compass(
 
 
 def cell_under(column: int, line: int) -> int | None:
-    """The cell that `board` draws at this column and line, if any."""
+    """Return the cell at this column and line of `board`'s drawing, or None if there is no cell there."""
     x, y = (column - 3) // 7, (line - 2) // 3
     return cell_at(x, y) if 0 <= x < 6 and 0 <= y < 6 else None
 
 
 def place_under(column: int, line: int) -> int | None:
-    """The compass place that `compass` draws at this column and line, if any."""
+    """Return the compass place at this column and line of `compass`'s drawing, or None if there is no place there."""
     x, y = (column - 2) // 3 - 2, line - 3
     return place_at(x, y) if max(abs(x), abs(y)) <= 2 and abs(x * y) < 4 else None
 
@@ -152,7 +158,10 @@ def picture(
     legend: bool = False,
     priors: Mapping[int, float] = _NO_PRIORS,
 ) -> Text:
-    """The board with the compass beside it."""
+    """Draw the board with the compass beside it, and with `legend` a key to the symbols below.
+
+    The other arguments are as for `board`.
+    """
     halves = zip_longest(
         board(view, legal, selection, (), priors), compass(view, legal, selection, priors), fillvalue=Text()
     )

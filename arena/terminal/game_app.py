@@ -1,4 +1,4 @@
-"""The screen on which a person plays."""
+"""The Textual app in which a person plays a game in the terminal."""
 
 import asyncio
 import signal
@@ -39,7 +39,7 @@ _CONFIRM_RESIGNATION = "Press x again to resign."
 
 
 class RulesScreen(Screen[None]):
-    """Shows the rules and the keys, until any key is pressed."""
+    """The help screen, which shows the rules and the keys until any key is pressed."""
 
     def compose(self) -> ComposeResult:
         yield Static(Text(RULES))
@@ -50,26 +50,33 @@ class RulesScreen(Screen[None]):
 
 
 class GameApp(BoardApp):
-    """Shows a `HumanGame`, and turns keys and clicks into moves. On exit, check `wants_rematch`."""
+    """The Textual app that displays a `HumanGame`, and turns key presses and clicks into moves.
+
+    Attributes:
+        game: The position after the last complete move.
+        mode: The keyboard controls in use, `cursor` or `pick`.
+        controller: Builds a move from key presses. None unless a person is to move.
+        outcome: The game's result, once it has ended.
+        wants_rematch: Whether the person asked for a rematch. Check it after the app exits.
+    """
 
     def __init__(self, human_game: HumanGame, mode: str) -> None:
         super().__init__()
         self.game, self.mode = human_game.position, mode
         self.controller: Controller | None = None
-        """Builds a move from the keys pressed. It is None unless a person is to move."""
         self.outcome: Outcome | None = None
         self._human_game, self._names = human_game, human_game.names
         self._failure = ""
         self.wants_rematch = False
         self._typed: str | None = None
-        """The letters so far, while a coordinate is being typed."""
+        """The letters typed so far of a coordinate such as `ab`. None when no coordinate is being typed."""
         self._remark = ""
         self._selection: int | None = None
-        self._has_begun = self._is_advising = False
+        self._has_begun = self._is_finding_hint = False
 
     def on_mount(self) -> None:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGTERM, signal.SIGHUP):  # A closed terminal saves the game too.
+            for number in (signal.SIGTERM, signal.SIGHUP):  # Exit cleanly, so the game is saved if the terminal closes.
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
         self.set_interval(0.02, self._take_updates)
         self._show()
@@ -94,10 +101,10 @@ class GameApp(BoardApp):
             self.mode = "pick" if self.mode == "cursor" else "cursor"
             if self.controller:
                 self.controller = CONTROLLERS[self.mode](self.controller.editor, self.controller.selection)
-        elif self.controller and event.key == "t" and not self._is_advising:
-            self._remark, self._is_advising = "Thinking of a hint…", True
+        elif self.controller and event.key == "t" and not self._is_finding_hint:
+            self._remark, self._is_finding_hint = "Thinking of a hint…", True
             game = self.controller.editor.game.copy()
-            self.run_worker(lambda: self._advise(game), thread=True)
+            self.run_worker(lambda: self._find_hint(game), thread=True)
         elif self.controller and event.key in _MEANINGS:
             self._press(self.controller, _MEANINGS[event.key])
         self._show()
@@ -114,6 +121,7 @@ class GameApp(BoardApp):
             self._show()
 
     def _type(self, controller: Controller, letter: str) -> None:
+        """Add a letter to the coordinate that is being typed, and play that action once both letters are in."""
         typed = (self._typed or "") + letter.lower()
         self._typed = typed if len(typed) == 1 and letter.isalpha() else None
         if typed in ACTIONS_BY_LETTERS:
@@ -122,6 +130,7 @@ class GameApp(BoardApp):
             self._remark = f"There is no {typed}. Cells are aa to ff and places gg to kk, column first."
 
     def _choose(self, controller: Controller, action: int) -> None:
+        """Play an action that was clicked or typed. If it is illegal, keep the previous selection."""
         before, controller.selection = controller.selection, action
         ply = controller.editor.game.ply
         self._press(controller, Key.CONFIRM)
@@ -155,18 +164,20 @@ class GameApp(BoardApp):
             self._human_game.submit(controller.editor.actions)
             self.game, self.controller, self._selection = controller.editor.game, None, controller.selection
 
-    def _advise(self, game: Game) -> None:
+    def _find_hint(self, game: Game) -> None:
+        """Compute a hint in a worker thread, and pass it to the user-interface thread."""
         try:
-            advice = wording.hint(self._human_game.hint(game))
+            hint = wording.hint(self._human_game.hint(game))
         except Exception as error:
-            advice = f"No hint: {one_line(error)}"
+            hint = f"No hint: {one_line(error)}"
         if self.is_running:
-            self.call_from_thread(self._show_advice, game.history, advice)
+            self.call_from_thread(self._show_hint, game.history, hint)
 
-    def _show_advice(self, history: bytes, advice: str) -> None:
-        self._is_advising = False
+    def _show_hint(self, history: bytes, hint: str) -> None:
+        """Show a hint, unless the position has changed from `history` while the hint was being computed."""
+        self._is_finding_hint = False
         if self.controller and self.controller.editor.game.history == history:
-            self._remark = advice
+            self._remark = hint
             self._show()
 
     def _take_updates(self) -> None:
@@ -199,23 +210,23 @@ class GameApp(BoardApp):
             legal, routes = game.legal_actions(), routes_by_choice(game).get(selection, [])
         view = game.view()
         title = f"{turn_title(game)}   Doctor: {self._names[Side.DOCTOR]}   Plague: {self._names[Side.PLAGUE]}"
-        words = self._status(game, view.mover, legal)
+        lines = self._status(game, view.mover, legal)
         if routes and game.stage < Stage.STEP and not self._remark:
-            words.append(Text(f"Allows {_spell_routes(routes)}", "magenta"))
+            lines.append(Text(f"Allows {_spell_routes(routes)}", "magenta"))
         if view.route:
-            words.append(Text(f"Route: {_spell_routes([view.route])}", "yellow"))
+            lines.append(Text(f"Route: {_spell_routes([view.route])}", "yellow"))
         if self._remark:
-            words += [Text(), Text(printable(self._remark), "bold yellow")]
+            lines += [Text(), Text(printable(self._remark), "bold yellow")]
         elif not view.route:
-            words += [Text(), Text(last_move(self.game), "dim")]
+            lines += [Text(), Text(last_move(self.game), "dim")]
         if self._typed is None:
             keys = f"Enter play  Esc undo  z take back  :ab type  m {self.mode}  t hint  ? help  q quit"
         else:
             keys = f"Type the column's letter, then the row's: {self._typed}_"
-        self.draw(title, view, words, keys, legal, selection, routes)
+        self.draw(title, view, lines, keys, legal, selection, routes)
 
     def _status(self, game: Game, mover: Side, legal: list[int]) -> list[Text]:
-        """The lines that say whose move it is, or how the game ended."""
+        """Return the side panel's status lines, which say whose move it is or how the game ended."""
         if self.outcome:
             return [
                 Text(f"Game over: {self.outcome}.", "bold"),

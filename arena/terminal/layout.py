@@ -1,4 +1,4 @@
-"""The 80×24 screen that the game and the replay share."""
+"""The 80×24 screen layout that the terminal game and the replay viewer share."""
 
 from collections.abc import Collection, Sequence
 from typing import ClassVar
@@ -15,7 +15,10 @@ from referee.view import View
 
 
 class BoardApp(App[None]):
-    """A screen with a title, the board, a panel beside it and a line of keys. Subclasses call `draw`."""
+    """Base class for a Textual app with a title, the board, a side panel and a line of key hints.
+
+    Subclasses call `draw` to update the screen.
+    """
 
     ENABLE_COMMAND_PALETTE = False
     CSS: ClassVar[str] = """
@@ -34,7 +37,7 @@ class BoardApp(App[None]):
         yield Static(id="keys")
 
     def action_under(self, event: events.MouseEvent) -> int | None:
-        """The cell or compass place that the mouse is on."""
+        """Return the board cell or compass place under the mouse pointer, or None."""
         for name, find in (("board", cell_under), ("panel", place_under)):
             region = self.screen_stack[0].query_one(f"#{name}").region
             if region.contains(event.screen_x, event.screen_y):
@@ -45,16 +48,27 @@ class BoardApp(App[None]):
         self,
         title: str,
         view: View,
-        words: list[Text],
+        panel_lines: list[Text],
         keys: str,
         legal: Collection[int] = (),
         selection: int | None = None,
         preview: Collection[Sequence[int]] = (),
     ) -> None:
+        """Redraw the whole screen.
+
+        Args:
+            title: The top line.
+            view: The position.
+            panel_lines: The text to show in the side panel, below the compass.
+            keys: The bottom line, which lists the available keys.
+            legal: The actions to mark with a star.
+            selection: The action to highlight, if any.
+            preview: The possible routes to mark on the board, each a sequence of cells.
+        """
         parts = {
             "title": Text(printable(title), "bold"),
             "board": Text("\n").join(board(view, legal, selection, preview)),
-            "panel": Text("\n").join([*compass(view, legal, selection), Text(), *words]),
+            "panel": Text("\n").join([*compass(view, legal, selection), Text(), *panel_lines]),
             "legend": Text(LEGEND, "dim"),
             "keys": Text(keys),
         }

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar in a terminal, and a line now and then in a log."""
+"""Progress display on standard error: a bar in a terminal, or a periodic line when the output is redirected."""
 
 import sys
 import time
@@ -17,7 +17,11 @@ _LOG_SECONDS = 15
 
 
 class ProgressBar:
-    """An event handler that shows the task in progress. With `keep_last_line`, each task leaves its final count."""
+    """An event handler that displays the progress of the current task on standard error.
+
+    Args:
+        keep_last_line: Whether to print each task's final progress line when the task ends.
+    """
 
     def __init__(self, keep_last_line: bool = False) -> None:
         self._keep_last_line = keep_last_line
@@ -63,10 +67,10 @@ class ProgressBar:
 
 
 def _start_bar(lines_below: list[str]) -> "rich.progress.Progress":
-    from rich import console, progress, text  # Most commands show no bar, and start sooner without this.
+    from rich import console, progress, text  # Imported late, so commands that show no bar start faster.
 
     class BarWithLines(progress.Progress):
-        """The bar, and under it whatever `lines_below` holds at that moment."""
+        """A Rich progress bar that also shows the current contents of `lines_below` under the bar."""
 
         def get_renderables(self) -> Iterator[console.RenderableType]:
             yield from super().get_renderables()

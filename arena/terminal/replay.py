@@ -1,4 +1,4 @@
-"""Stepping through a record."""
+"""The Textual app for stepping through a recorded game in the terminal."""
 
 from itertools import accumulate
 
@@ -20,7 +20,10 @@ _ANALYSIS_KEYS = "←→ turn   ↑↓ action   n next mistake   b best turn   H
 
 
 class ReplayApp(BoardApp):
-    """Shows a record, and steps through it by turn or by action. With an analysis, it opens at the deciding turn."""
+    """The Textual app that steps through a recorded game, by turn or by action.
+
+    It opens at the final position, or at the deciding turn if it is given an analysis that names one.
+    """
 
     def __init__(self, record: Record, analysis: Analysis | None = None) -> None:
         super().__init__()
@@ -33,7 +36,7 @@ class ReplayApp(BoardApp):
         ]
         if record.game().is_mid_turn:
             self._turn_starts.pop()
-        # Each analysed turn, by the ply at which it ends.
+        # The analysed turns, keyed by the ply at which each ends.
         self._analysed = dict(zip(self._turn_starts[2:], analysis.turns, strict=False)) if analysis else {}
         deciding = (ply for ply, turn in self._analysed.items() if analysis and turn.turn == analysis.deciding_turn)
         self.ply = next(deciding, self.ply)
@@ -67,7 +70,7 @@ class ReplayApp(BoardApp):
         began = max(ply for ply in self._turn_starts if ply <= self.ply)
         state = str(game.outcome) if game.to_move is None else f"{game.to_move.title()} to move"
         is_mid_turn = game.turn > 0 and began < self.ply
-        words = [
+        lines = [
             Text(f"{turn_title(game)}: {state}", "bold"),
             Text(f"Action {self.ply} of {len(record.history)}"),
             Text(
@@ -77,19 +80,22 @@ class ReplayApp(BoardApp):
             ),
         ]
         if turn := self._analysed.get(self.ply):
-            game, words = self._with_analysis(turn, game, words)
-        self.draw(describe_record(record), game.view(), words, _ANALYSIS_KEYS if self._analysis else _KEYS)
+            game, lines = self._with_analysis(turn, game, lines)
+        self.draw(describe_record(record), game.view(), lines, _ANALYSIS_KEYS if self._analysis else _KEYS)
 
-    def _with_analysis(self, turn: AnalysedTurn, game: Game, words: list[Text]) -> tuple[Game, list[Text]]:
-        """The position to draw after an analysed turn, and what to say of it."""
+    def _with_analysis(self, turn: AnalysedTurn, game: Game, lines: list[Text]) -> tuple[Game, list[Text]]:
+        """Return the position to draw and the side panel's lines, for the end of an analysed turn.
+
+        If the user has asked to see the best turn, the position is the one after that turn instead.
+        """
         if self._shows_best:
             best = Game(game.tiles, game.history[: -len(turn.actions)] + bytes(turn.best))
             return best, [Text(f"After the best turn {turn.turn} instead", "bold green"), Text(last_move(best))]
-        words = [words[0], words[-1], Text(turn.outlook)]
+        lines = [lines[0], lines[-1], Text(turn.outlook)]
         if turn.opening:
-            words.append(Text("This turn is part of the opening.", "dim"))
+            lines.append(Text("This turn is part of the opening.", "dim"))
         if turn.comment:
-            words.append(Text(turn.comment, "bold yellow"))
+            lines.append(Text(turn.comment, "bold yellow"))
         if turn.budget_ran_out:
-            words.append(Text("The solver gave up here.", "dim"))
-        return game, words
+            lines.append(Text("The solver gave up here.", "dim"))
+        return game, lines

@@ -1,4 +1,4 @@
-"""The terminal's own texts: the rules and keys, and the last move."""
+"""Texts that only the terminal shows: the help screen, the turn's title and the description of the last move."""
 
 from arena.games.notation import describe_turn
 from referee import Game
@@ -36,7 +36,7 @@ def turn_title(game: Game) -> str:
 
 
 def last_move(game: Game) -> str:
-    """A sentence that describes the move just made. It is empty in mid-turn."""
+    """Return a sentence that describes the last move, or an empty string in the middle of a turn."""
     if game.is_mid_turn:
         return ""
     if not game.turn_lengths:

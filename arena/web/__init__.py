@@ -1,4 +1,4 @@
-"""The web server and the offline report. They share their templates, their charts and one board viewer."""
+"""The web server and the offline HTML report, which share their templates, charts and game viewer."""
 
 import lazy_loader
 

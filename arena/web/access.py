@@ -1,4 +1,7 @@
-"""Keeping other accounts out. Anybody on the machine can connect, so every request must show the server's token."""
+"""Token authentication for the web server.
+
+Any user of the machine can connect to the server's port, so every request must carry the server's secret token.
+"""
 
 import secrets
 
@@ -7,7 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_REFUSAL = "This server needs its token. Open the address that it printed when it started, which ends in ?token=."
+_REFUSAL = "This server needs its token. Open the address that it printed when it started, including ?token=."
 _REFUSAL_PAGE = f'<!doctype html><meta charset="utf-8"><title>Pathogen Arena</title><p id="message">{_REFUSAL}</p>'
 
 
@@ -16,9 +19,9 @@ def new_token() -> str:
 
 
 class RequireToken:
-    """Middleware that refuses a request unless it has the token, as `?token=` or in a cookie.
+    """ASGI middleware that refuses a request unless it carries the token, as `?token=` or in a cookie.
 
-    A request that has it in its query is given the cookie, so links between the pages need none.
+    The response to a request with `?token=` sets the cookie, so links between the pages need no token.
     """
 
     def __init__(self, app: ASGIApp, token: str) -> None:
@@ -29,7 +32,7 @@ class RequireToken:
             await self._app(scope, receive, send)
             return
         request = HTTPConnection(scope)
-        # A browser sends a host's cookies to all its ports, so each server on it needs a name of its own.
+        # Browsers share cookies between all ports of a host, so the cookie's name includes the port.
         port = request.headers.get("host", "").rpartition(":")[2]
         name = f"arena-token-{port if port.isascii() and port.isdecimal() else 80}"
 
@@ -51,7 +54,9 @@ class RequireToken:
 
 
 def _refusal(path: str) -> Response:
-    headers = {"WWW-Authenticate": "Token"}  # By this an open page tells a restart from any other refusal.
+    """Return the 403 response for a request without the token: JSON for an API path, and otherwise an HTML page."""
+    # This header tells an open page that its token is out of date, which means that the server was restarted.
+    headers = {"WWW-Authenticate": "Token"}
     if path.startswith("/api/"):
         return JSONResponse({"error": _REFUSAL}, 403, headers)
     return HTMLResponse(_REFUSAL_PAGE, 403, headers)

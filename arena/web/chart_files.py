@@ -1,4 +1,4 @@
-"""The Elo chart as a file: the SVG that the pages show, or a PNG of it."""
+"""Saving the Elo chart of the web pages as an SVG or PNG file."""
 
 import re
 import struct
@@ -11,12 +11,13 @@ from arena.web.rendering import render, short_names_in
 from records.files.writing import atomic_write
 
 PLOT_MARK = "A plot by Pathogen Arena"
-"""Near a plot's start, by which the next one knows that it may replace it."""
+"""Text written near the start of every plot file. A later plot may overwrite a file that contains this text."""
 _PNG_HEADER_BYTES = 33
 
 
 def save_elo_chart(standings: Standings, path: Path) -> None:
-    # Programs that draw SVG files know no variables, so each gives way to its default.
+    """Write the Elo chart to `path`: as PNG if the suffix is .png, and otherwise as SVG."""
+    # SVG renderers may not support CSS variables, so replace each variable with its fallback colour.
     style = re.sub(r"var\(--\w+, (#\w+)\)", r"\1", render("plot.css"))
     svg = render(
         "chart_file.svg", chart=elo_chart(standings), style=style, short=short_names_in(standings), mark=PLOT_MARK
@@ -25,7 +26,8 @@ def save_elo_chart(standings: Standings, path: Path) -> None:
 
 
 def _png_of(svg: str) -> bytes:
-    import vl_convert  # It brings its own font, so text shows on a machine that has none.
+    """Rasterize an SVG, and add `PLOT_MARK` to the PNG in a tEXt chunk."""
+    import vl_convert  # It bundles a font, so text is drawn even on a machine with no fonts installed.
 
     png, text = vl_convert.svg_to_png(svg, scale=2), b"Software\0" + PLOT_MARK.encode()
     chunk = struct.pack(">I", len(text)) + b"tEXt" + text + struct.pack(">I", zlib.crc32(b"tEXt" + text))

@@ -1,4 +1,7 @@
-"""What the charts show. `templates/chart.html` draws them all, for a page and for a file."""
+"""The data model for charts, and the game-length, loss and SPRT charts.
+
+`templates/chart.html` draws a `Chart` as SVG, both in pages and in files.
+"""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +19,18 @@ MAX_POINTS, MAX_SERIES = 200, 8
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """A point of a series, with any interval. With a `title` it gets a mark, and with a `name` it is an entrant."""
+    """One data point of a chart series.
+
+    Attributes:
+        x: The horizontal value.
+        y: The vertical value.
+        low: The lower end of the point's interval on the y axis, if it has one.
+        high: The upper end of that interval.
+        title: The tooltip. Only a point with a title is drawn as a dot.
+        name: The entrant that the point stands for, if any. The dot links to that entrant's page.
+        mark: Highlights the point as the `best` checkpoint or as a `regression`.
+        label: Text to write beside the point.
+    """
 
     x: float
     y: float
@@ -26,24 +40,30 @@ class Point:
     name: str = ""
     mark: Literal["", "best", "regression"] = ""
     label: str = ""
-    """The text that is written beside it."""
 
 
 @dataclass(frozen=True, slots=True)
 class ChartSeries:
-    """Points in one colour. `line` is `solid`, `dashed` or `none`, and a series with no label is not in the legend."""
+    """A series of points that are drawn in one colour.
+
+    Attributes:
+        label: The series' name in the legend. If empty, the series is left out of the legend.
+        colour: An index into the style sheet's palette.
+        points: The data points.
+        line: The style of the line that joins the points: `solid`, `dashed` or `none`.
+        has_band: Whether to draw the points' intervals as one shaded band instead of as error bars.
+    """
 
     label: str
     colour: int
     points: list[Point]
     line: str = "solid"
     has_band: bool = False
-    """Whether the points' intervals are drawn as one band, in place of a bar for each."""
 
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """A horizontal line."""
+    """A labelled horizontal line across a chart, with an optional tooltip in `title`."""
 
     label: str
     y: float
@@ -52,7 +72,7 @@ class Level:
 
 @dataclass(frozen=True)
 class Axis:
-    """A range of values with round ticks."""
+    """A chart axis from `low` to `high`, with ticks at round numbers. With `is_whole`, the ticks are integers."""
 
     label: str
     low: float
@@ -67,10 +87,12 @@ class Axis:
         return [step * k for k in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
     def percent(self, value: float) -> float:
+        """Return how far along the axis `value` lies, as a percentage clamped to the range 0 to 100."""
         return round(100 * min(1, max(0, (value - self.low) / (self.high - self.low))), 2)
 
     @classmethod
     def around(cls, label: str, values: Sequence[float], is_whole: bool = False) -> "Axis":
+        """Return an axis that spans `values`, with a small margin at each end."""
         low, high = min(values), max(values)
         margin = 0.04 * (high - low) or 1
         return cls(label, low - margin, high + margin, is_whole)
@@ -78,7 +100,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Chart:
-    """Series and levels on two axes, with a caption that says how to read them."""
+    """A chart: data series and horizontal lines on two axes, with a caption that explains how to read them."""
 
     x_label: str
     y_label: str
@@ -98,7 +120,11 @@ class Chart:
 
 
 def length_chart(counts: dict[tuple[str | None, int], int]) -> Chart:
-    """The chart of how long games last. `counts` has the games by winner and last turn."""
+    """Build the histogram of game lengths, with one series for each result.
+
+    Args:
+        counts: The number of games, keyed by the winning side (None for a draw) and the number of the last turn.
+    """
     series = [
         ChartSeries(
             label,
@@ -118,8 +144,8 @@ def length_chart(counts: dict[tuple[str | None, int], int]) -> Chart:
 
 
 def loss_charts(runs: list[Run]) -> list[Chart]:
-    """A chart for each head, with the runs overlaid."""
-    caption = "Solid: on the samples learnt from. Dashed: on held-out ones. A dot is the end of a generation."
+    """Build one loss chart for each network head, with the curves of all the training runs overlaid."""
+    caption = "Solid: training loss. Dashed: loss on held-out samples. A dot marks the end of a generation."
     heads = sorted({loss.head for run in runs for loss in run.losses})
     return [
         Chart(
@@ -133,10 +159,11 @@ def loss_charts(runs: list[Run]) -> list[Chart]:
 
 
 def _curves(run: Run, head: str, colour: int) -> list[ChartSeries]:
+    """Return a training run's held-out and training loss curves for one head, thinned to about `MAX_POINTS` points."""
     losses = [loss for loss in run.losses if loss.head == head]
     ends = set({loss.generation: loss.step for loss in losses}.values())
     stride = len(losses) // MAX_POINTS + 1
-    shown = [loss for place, loss in enumerate(losses) if place % stride == 0 or loss.step in ends]
+    shown = [loss for index, loss in enumerate(losses) if index % stride == 0 or loss.step in ends]
     training = [
         Point(loss.step, loss.training, title=f"{run.name}, generation {loss.generation}" if loss.step in ends else "")
         for loss in shown
@@ -148,9 +175,10 @@ def _curves(run: Run, head: str, colour: int) -> list[ChartSeries]:
 
 
 def sprt_chart(test: SprtResult) -> Chart:
+    """Build the chart of an SPRT's log-likelihood ratio against the pairs played, with its two stopping bounds."""
     pairs = np.unique(np.linspace(0, len(test.path) - 1, 2 * MAX_POINTS).astype(int)).tolist()
     levels = [Level(label, y) for label, y in (("better", test.upper), ("not better", test.lower))]
-    caption = "The test stops when the evidence reaches either line."
+    caption = "The test stops when the log-likelihood ratio reaches either line."
     return Chart(
         "Pairs", "Log-likelihood ratio", [ChartSeries("", 0, [Point(n, test.path[n]) for n in pairs])], levels, caption
     )

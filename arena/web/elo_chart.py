@@ -1,4 +1,4 @@
-"""The chart of the ratings: each run's checkpoints with its trend, and the built-ins as level lines."""
+"""The Elo chart: each training run's checkpoints and trend, with other entrants as horizontal lines."""
 
 from collections import Counter
 from dataclasses import replace
@@ -19,12 +19,15 @@ from records.db.entrants import EntrantKind
 
 _MAX_LEVELS, _MAX_LABELS, _MAX_CHECKPOINTS = 6, 12, 2000
 _MAX_BARS = 40
-"""A run with more checkpoints has no bar for each, as they would hide its trend."""
+"""A training run with more checkpoints than this is drawn without error bars, which would hide its trend."""
 _TREND_POINTS = 49
 
 
 def elo_chart(standings: Standings) -> Chart:
-    """By generation or step where there are any, and else by rank. Only the first group can share a scale."""
+    """Build the chart of Elo against training progress, or against rank if no checkpoint has a run position.
+
+    Only the first group of entrants is drawn, because groups that no games connect have no common Elo scale.
+    """
     table, group = standings.table, standings.rows[0].group
     shown = [row for row in standings.rows if row.group == group]
     y_label = "Elo, with " + (
@@ -49,7 +52,7 @@ def elo_chart(standings: Standings) -> Chart:
         points = [_point(row, positions[row.name], best, falls <= _MAX_LABELS, len(own) <= _MAX_BARS) for row in own]
         series.append(ChartSeries(run or "", colour, points, "none"))
     levels, off_the_chart = _levels(standings, [row for row in shown if row.name not in standings.lineages], rows)
-    caption = ["Dots are ratings, and any bars their 95% intervals."]
+    caption = ["Dots are ratings, and bars are their 95% intervals."]
     if any(each.has_band for each in series):
         caption.append("A line is a run's trend, and its band the trend's 95% interval.")
     if falls:
@@ -58,23 +61,27 @@ def elo_chart(standings: Standings) -> Chart:
         caption.append(verdict.text)
     if len(every_run) > MAX_SERIES:
         caption.append(f"These are the {MAX_SERIES} strongest of {len(every_run)} runs.")
-    if unplaced := [row.name for row in conclusions.rows if row.name in names and row.name not in positions]:
-        caption.append(f"Not drawn, for lack of a {axis}: {listed(unplaced, 3)}.")
+    if undrawn := [row.name for row in conclusions.rows if row.name in names and row.name not in positions]:
+        caption.append(f"Not drawn, for lack of a {axis}: {listed(undrawn, 3)}.")
     if standings.rows[-1].group != group:
-        caption.append(f"Only group {group} is drawn, as the others never met it.")
+        caption.append(f"Only group {group} is drawn, because no games connect it to the other groups.")
     if off_the_chart:
         caption.append(f"Off the chart: {listed(off_the_chart, 5)}.")
     return Chart(axis.title(), y_label, series, levels, " ".join(caption))
 
 
 def _common_axis(runs: dict[str | None, list[Generation]]) -> tuple[Axis, dict[str, float]]:
-    """Return the axis on which most checkpoints have a place, and their places on it. Generations win a tie."""
+    """Choose the x axis on which the most checkpoints have a value. In a tie, the generation axis is preferred.
+
+    Returns:
+        The axis, and each checkpoint's x value on it, keyed by name.
+    """
     positions: dict[Axis, dict[str, float]] = {"generation": {}, "step": {}, "descent": {}}
     for rows in runs.values():
         for axis, progress in progress_of(rows).items():
             positions[axis] |= progress
-    # A long run that is all one generation is spread out only by its steps.
-    spread = Counter({axis: len(places) for axis, places in positions.items()})
+    # If all checkpoints have the same generation, only their steps separate them, so the step axis wins a tie.
+    spread = Counter({axis: len(values) for axis, values in positions.items()})
     if len({row.generation for rows in runs.values() for row in rows} - {None}) == 1:
         spread["step"] += spread["step"] == spread["generation"]
     axis = max(positions, key=spread.__getitem__)
@@ -82,6 +89,7 @@ def _common_axis(runs: dict[str | None, list[Generation]]) -> tuple[Axis, dict[s
 
 
 def _trend_series(colour: int, trend: Trend, axis: Axis) -> list[ChartSeries]:
+    """Return a training run's trend line with its confidence band, or an empty list if it has no extent on `axis`."""
     if (span := trend.span(axis)) is None or len(trend.fitted) < 2 or span[0] == span[1]:
         return []
     xs = np.linspace(*span, _TREND_POINTS)
@@ -91,6 +99,15 @@ def _trend_series(colour: int, trend: Trend, axis: Axis) -> list[ChartSeries]:
 
 
 def _point(row: Generation, x: float, best: Generation, is_labelled: bool, has_bar: bool) -> Point:
+    """Return the chart point for one checkpoint.
+
+    Args:
+        row: The checkpoint.
+        x: Its value on the x axis.
+        best: The checkpoint to highlight as the best.
+        is_labelled: Whether to write "regression" beside the point if it is one.
+        has_bar: Whether to draw an error bar.
+    """
     assert row.rating is not None
     title = _title(row.name, row.rating)
     if row.chance_better is not None:
@@ -106,7 +123,17 @@ def _point(row: Generation, x: float, best: Generation, is_labelled: bool, has_b
 
 
 def _levels(standings: Standings, others: list[Row], rows: list[Generation]) -> tuple[list[Level], list[str]]:
-    """The lines of those who belong to no run, and the names of any so far off that they would squeeze the runs."""
+    """Build the horizontal lines for entrants that belong to no training run.
+
+    Args:
+        standings: The fitted ratings.
+        others: The entrants that belong to no run.
+        rows: The checkpoints that the chart shows.
+
+    Returns:
+        Up to `_MAX_LEVELS` lines, with built-ins preferred; and a text such as "random at -900" for each entrant that
+        is left out because its line would compress the checkpoints' range too much.
+    """
     low, high = min(map(elo_of, rows)), max(map(elo_of, rows))
     reach, entrants = max((high - low) / 2, 300), standings.entrants
     others = [row for row in others if not entrants[row.name].is_variant]
@@ -127,7 +154,11 @@ def _title(name: str, rating: Rating) -> str:
 
 
 def _ends(rating: Rating) -> tuple[float, float]:
-    """After a sweep, an end that the games do not give is not drawn."""
+    """Return the lower and upper end of a rating's error bar.
+
+    If an entrant won or lost all its games, they bound its rating on at most one side. On an unbounded side the bar
+    stops at the rating itself.
+    """
     return (
         rating.elo if rating.bound in ("upper", "neither") else rating.low,
         rating.elo if rating.bound in ("lower", "neither") else rating.high,

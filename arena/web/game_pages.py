@@ -1,4 +1,4 @@
-"""The pages about stored games: the list, the viewer, the download and the analysis."""
+"""Request handlers for stored games: the list, the viewer, the SGF download, the analysis and network inspection."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -35,13 +35,15 @@ _FILTERS = ("player", "side", "result", "opponent", "tournament", "rated")
 
 
 def latest_games(store: Store, which: games.Filter, count: int = LATEST) -> list[StoredGame]:
+    """Return up to `count` of the matching games, the newest first, without their SGF text."""
     return list(games.select(store, which, last=count, with_sgf=False))[::-1]
 
 
 def game_list(request: Request) -> Response:
+    """Render one page of the list of games, filtered by the query parameters."""
     site, found, total, names, events = site_of(request), [], 0, [], []
     query = {key: request.query_params.get(key, "") for key in _FILTERS}
-    if not query["player"]:  # These describe a player's games, and the form hides them without one.
+    if not query["player"]:  # These filters refer to a player, and the form hides them when none is chosen.
         query |= {"side": "", "opponent": "", "result": "" if query["result"] in ("won", "lost") else query["result"]}
     before = request.query_params.get("before", "")
     if site.has_database:
@@ -66,9 +68,13 @@ def game_list(request: Request) -> Response:
 
 
 def _filter(player: str, side: str, result: str, opponent: str, tournament: str, rated: str) -> games.Filter:
-    """`side`, and the results `won` and `lost`, are the player's."""
+    """Convert the game list's query parameters to a database filter. An empty string means no condition.
+
+    `side`, and the results `won` and `lost`, refer to `player`. A non-empty `rated` keeps only the games that the
+    ratings count; see `flags_in`.
+    """
     if side not in ("", "doctor", "plague") or result not in ("", "won", "lost", "doctor", "plague", "draw"):
-        raise HTTPException(400, "A side is doctor or plague, and a result is won, lost, doctor, plague or draw.")
+        raise HTTPException(400, "The side must be doctor or plague, and the result won, lost, doctor, plague or draw.")
     own, events = player or None, tuple(filter(None, [tournament]))
     return games.Filter(
         tournaments=events,
@@ -83,19 +89,21 @@ def _filter(player: str, side: str, result: str, opponent: str, tournament: str,
 
 
 def flags_in(rated: str) -> GameFlags:
-    """The flags that rated games may have, from the number that `counted_games` puts into a link."""
+    """Parse a link's `rated` parameter, which `counted_games` writes, into the flags that a rated game may have."""
     return GameFlags(int(rated[:2]) & ~GameFlags.UNRATED) if rated.isdecimal() else GameFlags.ORDINARY
 
 
 def stored_game(site: Site, game_id: int) -> StoredGame:
+    """Return the stored game with this id, or raise a 404 error."""
     with site.store() as store:
         found = next(games.select(store, games.Filter(ids=(min(game_id, games.MAX_ID),))), None)
     if found is None or not found.sgf:
-        raise HTTPException(404, f"There is no game {game_id}. The list of games has all that are stored.")
+        raise HTTPException(404, f"There is no game {game_id}. The Games page lists all stored games.")
     return found
 
 
 def game(request: Request) -> Response:
+    """Render the viewer page for one stored game."""
     site = site_of(request)
     stored = stored_game(site, request.path_params["id"])
     with site.store() as store:
@@ -107,20 +115,28 @@ def game(request: Request) -> Response:
 
 
 def game_file(request: Request) -> Response:
+    """Return a stored game as an SGF download."""
     stored = stored_game(site_of(request), request.path_params["id"])
     headers = {"Content-Disposition": f'attachment; filename="game-{stored.id}.sgf"'}
     return Response(stored.sgf_to_share, media_type="application/x-go-sgf", headers=headers)
 
 
 async def analysis(request: Request) -> Response:
+    """Analyse a stored game, and return the JSON for the viewer."""
     site = site_of(request)
     return JSONResponse(
         await site.search(lambda: _analyse(site.arena.path, stored_game(site, request.path_params["id"]).sgf))
     )
 
 
-class _Inspecting(msgspec.Struct):
-    """Whose thoughts the viewer asks for, and at which position."""
+class _InspectionRequest(msgspec.Struct):
+    """The body of the viewer's request for a network's policy and value in one position.
+
+    Attributes:
+        name: The network to inspect.
+        ply: The position, as the number of actions played.
+        beside: A second network to compare with, if any.
+    """
 
     name: str
     ply: Annotated[int, msgspec.Meta(ge=0)]
@@ -128,12 +144,13 @@ class _Inspecting(msgspec.Struct):
 
 
 async def inspection(request: Request) -> Response:
-    site, asked = site_of(request), await body_of(request, _Inspecting)
+    """Return a network's policy, value and search statistics for one position of a stored game, as JSON."""
+    site, asked = site_of(request), await body_of(request, _InspectionRequest)
     return JSONResponse(await site.search(lambda: _inspect(site, request.path_params["id"], asked)))
 
 
-def _inspect(site: Site, game_id: int, asked: _Inspecting) -> dict[str, Any]:
-    """The JSON of `inspect`."""
+def _inspect(site: Site, game_id: int, asked: _InspectionRequest) -> dict[str, Any]:
+    """Inspect a network on one position of a stored game, and return the same JSON as `arena inspect --json`."""
     record = read_sgf(stored_game(site, game_id).sgf)[0]
     if asked.ply >= len(record.history) and record.game().is_over:
         raise ArenaError("The game is over here. Step back to see what a network thinks.")
@@ -141,13 +158,17 @@ def _inspect(site: Site, game_id: int, asked: _Inspecting) -> dict[str, Any]:
         for name in filter(None, (asked.name, asked.beside)):
             if network_spec(roster.resolve(store, name)).sims > _MAX_INSPECTED_SIMS:
                 remedy = command("inspect", name, game_id, ply=asked.ply)
-                raise ArenaError(f"{name} searches too long for a page; use {remedy}")
+                raise ArenaError(f"{name} has too many simulations to inspect in the browser; use {remedy}")
     return site.arena.inspect(asked.name, record, ply=asked.ply, beside=asked.beside).to_dict()
 
 
 @lru_cache(maxsize=64)
 def _analyse(database: Path, sgf: str) -> dict[str, Any]:
-    """The JSON of `analyse`, with each best turn as the viewer draws it, and each network's own values."""
+    """Analyse a game, and return the JSON of `arena analyse --json` with two more keys for the viewer.
+
+    `better` holds the best alternative to each turn, in the format of `turn_of`. `own_chances` holds, for each side
+    that a network played, Doctor's winning chance at the start of each turn according to that network's value head.
+    """
     record = read_sgf(sgf)[0]
     found = Library(database).analyse(record)
     assert isinstance(found, Analysis)

@@ -1,4 +1,7 @@
-"""Keeping other sites out. A page elsewhere can make a browser send requests here, so each one is checked."""
+"""Protection against cross-site request forgery and DNS rebinding.
+
+A page on another site can make the user's browser send requests to this server, so every request's headers are checked.
+"""
 
 import ipaddress
 import socket
@@ -31,7 +34,11 @@ def _is_address(host: str) -> bool:
 
 
 class Guard:
-    """Refuses other Host and Origin values. Changes come only from our own pages, and only if `host` is loopback."""
+    """ASGI middleware that refuses requests with a foreign Host or Origin header, and adds security headers.
+
+    Methods other than GET and HEAD are accepted only from this server's own pages, and only if the server is bound to a
+    loopback `host`.
+    """
 
     def __init__(self, app: ASGIApp, host: str) -> None:
         self._app, self._host = app, host.lower()
@@ -46,22 +53,27 @@ class Guard:
         await (PlainTextResponse(refusal, 403) if refusal else self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, method: str, headers: Headers) -> str | None:
+        """Return the reason for refusing a request, or None if it is allowed."""
         host, origin = headers.get("host", ""), headers.get("origin")
         if not self._is_ours(host):
-            return "This server answers only under its own address."
+            return "The Host header does not name this server. Open the address that it printed when it started."
         if origin not in (None, f"http://{host}"):
-            return "This server answers only its own pages."
+            return "This server refuses requests that come from other sites' pages."
         if method in ("GET", "HEAD"):
             return None
         if not is_loopback(self._host):
-            return "This server is read-only, as it listens on an address that others can reach."
+            return "This server is read-only, because it listens on an address that other machines can reach."
         if origin is None or headers.get("content-type", "").partition(";")[0] != "application/json":
-            return "This server takes changes only from its own pages."
+            return "This server accepts changes only as JSON requests from its own pages."
         length = headers.get("content-length", "")
         return None if length.isdecimal() and int(length[:9]) <= MAX_BODY_BYTES else "That request is too large."
 
     def _is_ours(self, host: str) -> bool:
-        """Any port will do, as a tunnel may change it. Another's name must not, even if it now leads here."""
+        """Return whether a Host header names this server.
+
+        Any port is accepted, because a tunnel may change the port. An unknown domain name is refused even if it
+        resolves to this machine, since that is how DNS rebinding works.
+        """
         try:
             name = urlsplit(f"//{host}").hostname or ""
         except ValueError:

@@ -1,4 +1,4 @@
-"""The pages about ratings: the league, an entrant and the tournaments."""
+"""Request handlers for the pages about ratings: the league table, entrants and tournaments."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +16,7 @@ from arena.ratings.tables.results import elo_table
 from arena.ratings.tables.standings import INCLUDABLE, NoGames, Scope, Standings, rate
 from arena.ratings.tables.table import Row
 from arena.web import charts
-from arena.web.cache import Need
+from arena.web.cache import WaitFor
 from arena.web.game_pages import flags_in, latest_games
 from arena.web.rendering import MAX_ROWS, ratings_values
 from arena.web.site import Site, site_of
@@ -25,34 +25,44 @@ from records.db.database import Store
 
 
 @dataclass(frozen=True)
-class Rated:
-    """A fit with what the pages make of it, or else why there is none."""
+class RatingsView:
+    """The outcome of fitting ratings for a page.
+
+    Attributes:
+        standings: The fitted ratings, or None if there are no games to rate.
+        values: The template data that `ratings_values` derives from `standings`.
+        why_not: If there are no standings, the message that explains why.
+    """
 
     standings: Standings | None = None
     values: dict[str, Any] | None = None
     why_not: str = ""
 
 
-def _rate(scope: Scope, store: Store) -> Rated:
+def _rate(scope: Scope, store: Store) -> RatingsView:
     try:
         standings = rate(store, scope).with_gates(store)
     except NoGames as error:
-        return Rated(why_not=str(error))
-    return Rated(standings, ratings_values(standings))
+        return RatingsView(why_not=str(error))
+    return RatingsView(standings, ratings_values(standings))
 
 
-def rated_in(site: Site, scope: Scope, need: Need = Need.NONE) -> Rated | None:
-    """The ratings of these games, or None while they are being worked out for the first time."""
-    return site.cache.get(scope, partial(_rate, scope), need) if site.has_database else Rated()
+def rated_in(site: Site, scope: Scope, wait_for: WaitFor = WaitFor.NONE) -> RatingsView | None:
+    """Return the cached ratings of the games in `scope`, or None while they are being computed for the first time."""
+    return site.cache.get(scope, partial(_rate, scope), wait_for) if site.has_database else RatingsView()
 
 
 def _scope(request: Request) -> Scope:
+    """Return the games to rate, as selected by the request's `tournament` and `include` parameters."""
     query = request.query_params
     return Scope.of(filter(None, query.getlist("tournament")), INCLUDABLE.keys() & query.getlist("include"), ())
 
 
 def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
-    """The tournaments, from the cache. Which are running is looked up afresh, as the database does not show that."""
+    """Return the cached list of tournaments, or None while it is being computed for the first time.
+
+    Each `running` flag is looked up afresh, because it can change without any write to the database.
+    """
     if not site.has_database:
         return []
     if (found := site.cache.get("tournaments", listing.list_tournaments)) is None:
@@ -62,9 +72,10 @@ def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
 
 
 def league(request: Request) -> Response:
+    """Render the home page: the ratings, any tournaments and training runs in progress, and the latest games."""
     site, scope = site_of(request), _scope(request)
-    scope = replace(scope, tournaments=scope.tournaments[-1:])  # Its list can show only one.
-    rated = rated_in(site, scope, Need.FIRST_IF_SOON if scope == Scope() else Need.NONE)
+    scope = replace(scope, tournaments=scope.tournaments[-1:])  # The page's drop-down list can select only one.
+    rated = rated_in(site, scope, WaitFor.FIRST_IF_SOON if scope == Scope() else WaitFor.NONE)
     running, training, latest, names = [], [], [], []
     if site.has_database:
         with site.store() as store:
@@ -88,12 +99,15 @@ def league(request: Request) -> Response:
 
 
 def _comparison(standings: Standings | None, request: Request) -> dict[str, Any] | None:
-    """The comparison of the two entrants that the query names, or by default of the two that lead."""
+    """Return the template data that compares two entrants, or None if there are no ratings.
+
+    The query parameters `first` and `second` name the entrants. They default to the top two.
+    """
     if standings is None:
         return None
     rows = {row.name: row for row in standings.rows}
     first, second = (
-        request.query_params.get(key) or standings.rows[place].name for place, key in enumerate(("first", "second"))
+        request.query_params.get(key) or standings.rows[index].name for index, key in enumerate(("first", "second"))
     )
     missing = [name for name in dict.fromkeys((first, second)) if name not in rows]
     found: dict[str, Any] = {"first": first, "second": second, "missing": missing, "lead": None}
@@ -106,10 +120,14 @@ def _comparison(standings: Standings | None, request: Request) -> dict[str, Any]
 
 
 def chances(request: Request) -> Response:
-    """For each `pair` of identities, the chance that the first is the stronger. Null where it cannot be known."""
+    """Return JSON with the probability that the first entrant of each requested pair is stronger than the second.
+
+    Each `pair` query parameter holds two entrant identities, separated by a space. Its value in the result is null if
+    the two entrants cannot be compared.
+    """
     query = request.query_params
     scope = Scope(tuple(query.getlist("tournament")), flags_in(query.get("rated", "")))
-    rated = rated_in(site_of(request), scope, Need.ANY)
+    rated = rated_in(site_of(request), scope, WaitFor.ANY)
     asked, found = query.getlist("pair")[:MAX_ROWS], dict[str, float]()
     if standings := rated.standings if rated else None:
         rows = {standings.entrants[row.name].identity: row for row in standings.rows}
@@ -122,18 +140,20 @@ def chances(request: Request) -> Response:
 
 
 def _are_comparable(rows: list[Row]) -> bool:
+    """Return whether `rows` holds two different entrants that are rated on the same Elo scale."""
     return len(rows) == 2 and rows[0] is not rows[1] and rows[0].group == rows[1].group
 
 
 def elo_json(request: Request) -> Response:
-    """The JSON of `arena elo`. It takes `tournament` and `include`."""
-    rated = rated_in(site_of(request), _scope(request), Need.FRESH)
+    """Return the same JSON as `arena elo --json`. The query parameters `tournament` and `include` select the games."""
+    rated = rated_in(site_of(request), _scope(request), WaitFor.FRESH)
     if rated is None or rated.standings is None:
         raise HTTPException(404, (rated and rated.why_not) or "There are no games to rate yet.")
     return JSONResponse(elo_table(rated.standings).to_dict())
 
 
 def entrant(request: Request) -> Response:
+    """Render the page of the entrant that the `name` parameter names."""
     site, name = site_of(request), request.query_params.get("name", "")
     with site.store() as store:
         if (stored := entrants.find(store, name)) is None or name == entrants.UNKNOWN:
@@ -160,6 +180,9 @@ def entrant(request: Request) -> Response:
 
 
 def _opponents(standings: Standings, name: str) -> list[dict[str, Any]]:
+    """Return an entrant's results against each opponent: the number of games, and its score overall and on
+    each side.
+    """
     table, found = standings.table, []
     own = table.names.index(name)
     for row in standings.rows:
@@ -186,6 +209,7 @@ def tournament_list(request: Request) -> Response:
 
 
 def tournament(request: Request) -> Response:
+    """Render the page of the tournament that the `name` parameter names."""
     site, name = site_of(request), request.query_params.get("name", "")
     with site.store() as store:
         latest = latest_games(store, games.Filter(tournaments=(name,)))
@@ -203,7 +227,8 @@ def tournament(request: Request) -> Response:
     )
 
 
-def _describe(name: str, store: Store) -> tuple[Any, Any, Rated]:
+def _describe(name: str, store: Store) -> tuple[Any, Any, RatingsView]:
+    """Return a tournament's summary, its match result (None unless it is a match), and the ratings from its games."""
     if (stored := tournaments.find(store, name)) is None:
         raise HTTPException(404, f"No tournament is named {name!r} any more.")
     return *listing.describe(store, stored), _rate(Scope((name,)), store)

@@ -1,4 +1,4 @@
-"""The pages on which a person plays against an entrant."""
+"""Request handlers for the pages on which a person plays against an entrant."""
 
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -18,7 +18,7 @@ from arena.human import wording
 from arena.human.hints import hint_for
 from arena.human.players import check_persons_name
 from arena.web.game_pages import stored_game
-from arena.web.positions import Action
+from arena.web.position_state import Action
 from arena.web.sessions import GameOptions, PlaySession
 from arena.web.site import Site, body_of, site_of
 from players.agents.builtins import EXPERT
@@ -38,13 +38,23 @@ LEVELS = {
     "alphabeta-10": ("Hard", "looks five turns ahead"),
     "expert": ("Expert", "looks about seven turns ahead"),
 }
+"""The difficulty levels on the new-game form: a label and a description, keyed by the built-in's name."""
 MAX_SECONDS_PER_GAME = 100
-"""The longest that an opponent may think in a whole game, by its own estimate."""
+"""An opponent is refused if its estimated thinking time for a whole game exceeds this."""
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class _NewGame(msgspec.Struct):
-    """What the form for a new game sends. With `game`, a new one begins from that stored game's position at `ply`."""
+    """The body of a request to start a game.
+
+    Attributes:
+        opponent: The opposing entrant's name.
+        side: The person's side.
+        start: `dealt` for a random set-up, `balanced` for an opening from the book, or `setup` to play the set-up too.
+        name: The person's name in the record.
+        game: The id of a stored game to take the starting position from. It overrides `start`.
+        ply: The number of that game's actions to keep. If None, all are kept.
+    """
 
     opponent: str
     side: Side
@@ -55,13 +65,19 @@ class _NewGame(msgspec.Struct):
 
 
 class _Command(msgspec.Struct):
-    """What a game's page sends: the version of the game that it shows, and any action that was chosen."""
+    """The body of a command from the play page.
+
+    Attributes:
+        version: The version of the game state that the page is showing; see `PlaySession`.
+        action: The chosen action. Only the `play` command uses it.
+    """
 
     version: int = -1
     action: Action = 0
 
 
 def new_game(request: Request) -> Response:
+    """Render the form for starting a game, with the unfinished games that can be resumed."""
     site, query, names, unfinished = site_of(request), request.query_params, [], []
     site.check_playable()
     open_games = site.sessions.open_games()
@@ -95,7 +111,11 @@ def _sides_of_people(store: Store, game: StoredGame) -> list[Side]:
 
 
 def _opponent_in(store: Store, game: StoredGame, mover: Side) -> tuple[str, Side]:
-    """The opponent to offer for playing from a position of this game, and the person's side."""
+    """Return the default opponent's name and the person's side, for playing on from a position of a stored game.
+
+    The person takes the side to move, against the game's other player. If that player cannot be an opponent here, the
+    sides are swapped. If neither player can, the opponent is `expert`.
+    """
     for side in (mover, mover.other):
         with suppress(ArenaError):
             return _checked_opponent(store, getattr(game, side.other)), side
@@ -103,22 +123,29 @@ def _opponent_in(store: Store, game: StoredGame, mover: Side) -> tuple[str, Side
 
 
 def _checked_opponent(store: Store | None, name: str) -> str:
+    """Return the name of the entrant, after checking that it can be played in the browser.
+
+    Raises:
+        ArenaError: If the entrant is unknown, is not a built-in or a network, or would think for too long.
+    """
     opponent = roster.look_up(store, name)
     if not opponent.is_hosted:
-        raise ArenaError(f"{name!r} is another program; here you can play built-ins and networks")
+        raise ArenaError(f"{name!r} is an external program; in the browser you can play only built-ins and networks")
     if opponent.seconds_per_game > MAX_SECONDS_PER_GAME:
         raise ArenaError(f"{name!r} would think for minutes; choose a smaller budget, or use {spell('play', name)}")
     return roster.resolve(store, name).name
 
 
 def _position_in(site: Site, game_id: int, ply: int | None) -> Game:
+    """Return a stored game's position after `ply` actions. Raise `ArenaError` if the game is over in that position."""
     record = read_sgf(stored_game(site, game_id).sgf)[0]
     if (game := Game(record.tiles, record.history[:ply])).is_over:
-        raise ArenaError("the game has ended by that position; step back a turn to go on from it")
+        raise ArenaError("the game is already over in that position; step back a turn to play from there")
     return game
 
 
 async def start(request: Request) -> Response:
+    """Start a new game, and return the URL of its page as JSON."""
     form = await body_of(request, _NewGame)
     return _address_of(await run_in_threadpool(_start, site_of(request), form))
 
@@ -128,6 +155,7 @@ def _address_of(token: str) -> Response:
 
 
 def _start(site: Site, form: _NewGame, rematch_of: PlaySession | None = None) -> str:
+    """Check the form, start a play session, and return the session's token."""
     with site.store() if site.has_database else nullcontext() as store:
         _checked_opponent(store, form.opponent)
         if name := (form.name or "").strip() or None:
@@ -137,6 +165,7 @@ def _start(site: Site, form: _NewGame, rematch_of: PlaySession | None = None) ->
 
 
 def _first_position(site: Site, form: _NewGame) -> Record | None:
+    """Return the starting position that the form asks for, or None if the players make the set-up themselves."""
     if form.game is not None:
         return Record.of(_position_in(site, form.game, form.ply), kind=GameFlags.UNRATED)
     if form.start == "setup":
@@ -147,13 +176,13 @@ def _first_position(site: Site, form: _NewGame) -> Record | None:
 
 
 def resume(request: Request) -> Response:
-    """Go on with a stored game, between the same two."""
+    """Resume a stored unfinished game with the same two players, and return the URL of its page as JSON."""
     site = site_of(request)
     game = stored_game(site, request.path_params["id"])
     record = read_sgf(game.sgf)[0]
     with site.store() as store:
         if ongoing_games.find(store, record) is None or len(sides := _sides_of_people(store, game)) != 1:
-            raise ArenaError(f"game {game.id} is over, or is not a person's against an entrant")
+            raise ArenaError(f"game {game.id} cannot be resumed: it is over, or is not between a person and an entrant")
         opponent = _checked_opponent(store, getattr(game, sides[0].other))
     options = GameOptions(opponent, sides[0], getattr(game, sides[0]), record, "dealt", stored_as=game.id)
     return _address_of(site.sessions.start(options, site.short_names()))
@@ -163,7 +192,9 @@ def _session(request: Request) -> PlaySession:
     site = site_of(request)
     site.check_playable()
     if (session := site.sessions.find(request.path_params["token"])) is None:
-        raise HTTPException(404, "That game is no longer open. If it was unfinished, the Play page can go on with it.")
+        raise HTTPException(
+            404, "That game is no longer open. If it was unfinished, you can resume it on the Play page."
+        )
     return session
 
 
@@ -172,6 +203,11 @@ def game(request: Request) -> Response:
 
 
 async def command(request: Request) -> Response:
+    """Handle a command from the play page.
+
+    `hint` returns a hint, and `rematch` the URL of the new game. Every other command returns the game's state, after
+    applying `play`, `undo`, `take-back` or `resign`.
+    """
     site, session, name = site_of(request), _session(request), request.path_params["command"]
     asked = await body_of(request, _Command)
     if name == "hint":
@@ -179,8 +215,8 @@ async def command(request: Request) -> Response:
         return JSONResponse({"words": wording.hint(hint), "choices": hint.choices if hint else []})
     if name == "rematch":
         options = session.options
-        wish = {"opponent": options.opponent, "side": options.side.other, "start": options.start_kind}
-        form = msgspec.convert(wish | {"name": options.name}, _NewGame)
+        fields = {"opponent": options.opponent, "side": options.side.other, "start": options.start_kind}
+        form = msgspec.convert(fields | {"name": options.name}, _NewGame)
         return _address_of(await run_in_threadpool(_start, site, form, session))
     jobs: dict[str, Callable[[int], None]] = {
         "play": partial(session.play, action=asked.action),

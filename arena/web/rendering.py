@@ -1,4 +1,4 @@
-"""The templates, which the server and the report share. Whatever is put into them is escaped."""
+"""Rendering of the Jinja templates that the server and the report share. All values are HTML-escaped."""
 
 from functools import cache
 from itertools import pairwise
@@ -27,7 +27,9 @@ def render(template: str, **values: Any) -> str:
 
 
 def ratings_values(standings: Standings) -> dict[str, Any]:
-    """What the macros of `ratings.html` take."""
+    """Return the template data for the macros in `ratings.html`: the Elo table, its notes and chart, and the
+    cross-table.
+    """
     crossed = standings.rows[:MAX_IN_CROSS_TABLE]
     rows = [elo_row(standings, row) for row in standings.rows[:MAX_ROWS]]
     shown = columns.elo_columns({row.name: row.rank for row in rows if row.rank}, standings.table.anchor)
@@ -51,16 +53,20 @@ def ratings_values(standings: Standings) -> dict[str, Any]:
 
 
 def counted_games(scope: Scope) -> dict[str, Any]:
-    """The query of a page that lists the games which this scope rates, or that needs its ratings."""
+    """Return the URL query parameters that select the games rated in `scope`, for the game list and `/api/chances`."""
     return {"tournament": list(scope.tournaments), "rated": int(scope.include)}
 
 
 def short_names_in(standings: Standings) -> ShortNames:
+    """Return a name shortener for the entrants and training runs in `standings`."""
     return ShortNames(standings.entrants, {each.run for each in standings.lineages.values() if each.run})
 
 
 def address(path: str, **query: Any) -> str:
-    """A link within the site. Names go in the query, where any text is safe."""
+    """Build a URL within the site, leaving out query parameters that are None or empty.
+
+    Names are passed as query parameters and not in the path, because any text can be encoded safely there.
+    """
     given = urlencode({key: value for key, value in query.items() if value not in (None, "")}, doseq=True)
     return f"{path}?{given}" if given else path
 

@@ -1,4 +1,7 @@
-"""Positions, turns and games as the pages take them. A page knows no rules: it is sent what to draw."""
+"""Encoding of positions, turns and games as JSON for the web pages.
+
+The JavaScript does not implement the rules, so this data describes everything that it draws.
+"""
 
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -13,12 +16,20 @@ from referee.types import CELLS, SIDES, coordinates
 from referee.view import View
 
 NOTHING = 63
+"""The value that stands for an absent character, token, route cell or action."""
 _FIRST_CHARACTER = 63
-"""Numbers are written as the characters from here on, which keeps most to one byte."""
+"""`replay_of` encodes a number n as the character with code point n plus this, so most take one byte in UTF-8."""
 
 
 def frame_of(view: View) -> list[int]:
-    """By cell its markers plus 6; the characters and tokens, Doctor's first; the route; the mover; the turn."""
+    """Encode a position as a *frame*, the list of 50 integers that `board.js` draws.
+
+    Returns:
+        Indices 0-35 hold each cell's marker count (positive for Doctor, negative for Plague) plus 6. Indices 36-39 hold
+        the cells of Doctor's and then Plague's characters, 40-41 the places of Doctor's and Plague's tokens, 42-47 the
+        cells of the route so far, 48 the side to move (0 for Doctor), and 49 the turn number. Absent entries are
+        `NOTHING`.
+    """
     characters = [[cell for cell, owner in view.characters.items() if owner is side] for side in SIDES]
     return [
         *(markers + 6 for markers in view.markers),
@@ -31,7 +42,13 @@ def frame_of(view: View) -> list[int]:
 
 
 def turn_of(start: Game, actions: bytes | Sequence[int]) -> dict[str, Any]:
-    """A whole turn: its first and last ply, what to draw of it, and its words."""
+    """Encode one complete turn, played from the position `start`, for drawing and listing.
+
+    Returns:
+        A dict with the turn's `number` and `side`; the plies `from` and `to` at its start and end; the compass place
+        that the token `left`, the `place` that it moved to, and the opponent's place as the vector's `origin`; the
+        `route`; the `markers` as (cell, count) pairs; and the turn's notation in `words`.
+    """
     parts, view = parts_of(start, actions), start.view()
     markers = Counter(parts.markers)
     return {
@@ -49,13 +66,17 @@ def turn_of(start: Game, actions: bytes | Sequence[int]) -> dict[str, Any]:
 
 
 def turns_of(game: Game) -> list[dict[str, Any]]:
+    """Encode every complete turn of a game with `turn_of`."""
     whole = len(game.turn_lengths) - game.is_mid_turn
     starts = zip(turn_starts(game)[:whole], game.turn_lengths, strict=False)
     return [turn_of(start, game.history[start.ply : start.ply + length]) for start, length in starts]
 
 
 def win_of(game: Game) -> dict[str, Any] | None:
-    """The cells that won the game: a shortest connection in order, or the four colonies."""
+    """Return the cells to highlight as the win, or None if no side has won on the board.
+
+    `cells` is a shortest edge-to-edge connection in order if `isPath` is true, and otherwise the four colonies.
+    """
     if game.outcome is None or game.winner is None:
         return None
     view, is_path = game.view(), game.outcome.reason is Reason.CONNECTION
@@ -65,6 +86,10 @@ def win_of(game: Game) -> dict[str, Any] | None:
 
 
 def _shortest_path(held: set[int], axis: int) -> list[int]:
+    """Find a shortest path of `held` cells that crosses the board along `axis` (0 for x, 1 for y).
+
+    The search is breadth-first. The result is empty if there is no such path.
+    """
     paths = deque([cell] for cell in sorted(held) if coordinates(cell)[axis] == 0)
     unseen = held - {path[0] for path in paths}
     while paths and coordinates(paths[0][-1])[axis] < 5:
@@ -78,7 +103,7 @@ def _shortest_path(held: set[int], axis: int) -> list[int]:
 
 
 def result_of(record: Record) -> str:
-    """The result in words, with the winner's name."""
+    """Describe a game's result, with the winner's name."""
     if (outcome := record.outcome) is None or outcome.winner is None:
         return "Draw" if outcome else "Unfinished"
     how = {Reason.TIME: "on time", Reason.ILLEGAL: "by forfeit"}.get(outcome.reason, f"by {outcome.reason}")
@@ -86,9 +111,11 @@ def result_of(record: Record) -> str:
 
 
 def replay_of(game_id: int, record: Record, short: ShortNames) -> dict[str, Any]:
-    """What a page needs to step through a game.
+    """Return the JSON data that `viewer.js` needs to step through a game.
 
-    `changes` has a word for each position: the action that led to it, then pairs of index and new value.
+    The frames (see `frame_of`) are delta-encoded in the string `changes`, which has one space-separated group of
+    characters for each position. A group holds the action that led to the position, followed by an index and a new
+    value for each frame entry that changed.
     """
     before: list[int] = []
     words, game = [], record.game()

@@ -1,4 +1,7 @@
-"""Putting the report together. Each part has a limit, so that any database gives a page under 5 MB."""
+"""The offline report, a single self-contained HTML file.
+
+Every section has a size limit, so that the file stays under 5 MB for any database.
+"""
 
 import datetime
 import json
@@ -21,21 +24,27 @@ from records.db.summaries import Ending, GamesAmong
 from records.files.writing import atomic_write
 
 SAMPLE = 200
-"""Games to embed, or one for each pairing of the cross-table if that is more."""
+"""The number of games to embed in the report. It is raised if needed to one for each pairing in the cross-table."""
 SAMPLE_BYTES = 2_400_000
 REPORT_MARK = ' · Pathogen Arena</title>\n<meta http-equiv="Content-Security-Policy"'
-"""In the head of every release's report, by which the next one knows that it may replace it."""
+"""Text in the `<head>` of every release's reports. A later report may overwrite a file that contains this text."""
 
 
 @dataclass(frozen=True)
 class ReportResult(Result):
-    """The page that was written, and its size in bytes."""
+    """The HTML report that `Arena.report` wrote.
+
+    Attributes:
+        path: The path of the file.
+        size: The size of the file, in bytes.
+    """
 
     path: str
     size: int
 
 
 def write_report(store: Store, options: FitOptions, path: Path) -> ReportResult:
+    """Fit ratings to the games that `options` selects, and write the HTML report to `path`."""
     found = rate(store, scope := scope_of(options), options["prior"], options["anchor"]).with_gates(store)
     rated = GamesAmong(found.table.names, found.scope.rated_games(store))
     ratings, endings = ratings_values(found), summaries.endings(store, rated)
@@ -65,7 +74,7 @@ def _games_by_winner_and_length(endings: Counter[Ending]) -> Counter[tuple[str |
 
 
 def _totals(endings: Counter[Ending]) -> list[tuple[str | None, str, int, float]]:
-    """Winner, reason, games and mean turns."""
+    """Return one row for each way that games ended: (winning side, reason, number of games, mean number of turns)."""
     counts: Counter[tuple[str | None, str]] = Counter()
     turns: Counter[tuple[str | None, str]] = Counter()
     for ending, count in endings.items():
@@ -75,6 +84,7 @@ def _totals(endings: Counter[Ending]) -> list[tuple[str | None, str, int, float]
 
 
 def _sample(store: Store, which: GamesAmong, size: int, short: ShortNames) -> list[dict[str, Any]]:
+    """Return the replay data of up to `size` games, the newest of each pairing, within a total of `SAMPLE_BYTES`."""
     replays, room = [], SAMPLE_BYTES
     for game in summaries.newest_of_each_pairing(store, which, size):
         replay = replay_of(game, read_sgf(games.get(store, game).sgf)[0], short)

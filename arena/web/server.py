@@ -1,4 +1,4 @@
-"""`arena serve`: the routes, and the thread that answers them."""
+"""The web server of `arena serve`: its routes, its middleware and the thread that runs it."""
 
 import errno
 import socket
@@ -23,7 +23,7 @@ from arena.base.events import Event
 from arena.ratings.tables.standings import Scope
 from arena.web import game_pages, league_pages, play_pages, puzzle_pages, training_pages
 from arena.web.access import RequireToken, new_token
-from arena.web.cache import Need
+from arena.web.cache import WaitFor
 from arena.web.guard import Guard, is_loopback
 from arena.web.site import Site, show_error
 from referee.support.errors import ArenaError
@@ -55,8 +55,11 @@ _ROUTES = [
 ]
 
 
-class _Wording:
-    """Middleware that makes the pages' messages suggest commands for this database, however the server was started."""
+class _CommandSuggestions:
+    """ASGI middleware that makes suggested commands in the pages' messages name this server's database.
+
+    The suggestions are then the same whether the server was started from the command line or from Python.
+    """
 
     def __init__(self, app: ASGIApp, database: Path) -> None:
         self._app, self._database = app, database
@@ -67,11 +70,18 @@ class _Wording:
 
 
 def make_app(database: Path, host: str, token: str) -> Starlette:
+    """Build the Starlette application.
+
+    Args:
+        database: The path of the database, which need not exist yet.
+        host: The address that the server is bound to. Unless it is a loopback address, the site is read-only.
+        token: The secret that every request must carry.
+    """
     site = Site(database, is_read_only=not is_loopback(host))
 
     @asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:
-        site.warm_up(lambda: league_pages.rated_in(site, Scope(), Need.ANY))
+        site.warm_up(lambda: league_pages.rated_in(site, Scope(), WaitFor.ANY))
         yield
         await run_in_threadpool(site.close)
 
@@ -80,7 +90,7 @@ def make_app(database: Path, host: str, token: str) -> Starlette:
         middleware=[
             Middleware(Guard, host=host),
             Middleware(RequireToken, token=token),
-            Middleware(_Wording, database=database),
+            Middleware(_CommandSuggestions, database=database),
         ],
         exception_handlers=dict.fromkeys((ArenaError, HTTPException), show_error),
         lifespan=lifespan,
@@ -91,23 +101,30 @@ def make_app(database: Path, host: str, token: str) -> Starlette:
 
 @dataclass(frozen=True, slots=True)
 class Serving(Event):
-    """`serve` is ready to answer at this address, which holds the token."""
+    """The event that `Arena.serve` emits when the server is ready for requests.
+
+    Attributes:
+        url: The URL of the home page, including the access token.
+    """
 
     url: str
 
 
 class WebServer:
-    """A running server. Closing it, or leaving its block, closes any game that is still being played.
+    """A web server that runs in a background thread. Create it with `Arena.serve`.
+
+    Call `close`, or use it as a context manager, to stop the server and any game that is still being played.
 
     Attributes:
-        url: The address of its first page, with the token.
-        token: What every request must have as `?token=`. It is drawn anew for each server.
-        is_read_only: Whether it listens on an address that others can reach.
+        url: The URL of the home page, including the access token.
+        token: The secret that a request must carry as `?token=`, unless it has the cookie from an earlier request. Each
+            server generates a new one.
+        is_read_only: Whether playing and analysis are disabled, because the server is bound to a non-loopback address.
     """
 
     def __init__(self, database: Path, host: str, port: int) -> None:
         listener = _listen(host, port)
-        # Connections inherit this. Without it, a reply's body waits 40 ms for its header to be acknowledged.
+        # Connections inherit TCP_NODELAY. Without it, a response's body waits 40 ms for the ACK of its headers.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.is_read_only = not is_loopback(host)
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
@@ -118,7 +135,7 @@ class WebServer:
         )
         self._server = uvicorn.Server(config)
         self._stopped = threading.Event()
-        # In a thread of its own, uvicorn leaves the signal handlers and any event loop of the caller's alone.
+        # In a separate thread, uvicorn does not touch the caller's signal handlers or event loop.
         threading.Thread(target=self._run, args=(listener,), daemon=True).start()
 
     def __enter__(self) -> Self:
@@ -128,11 +145,12 @@ class WebServer:
         self.close()
 
     def wait(self) -> None:
-        """Block until it is closed, or until an interrupt."""
+        """Block until the server has stopped, or until a keyboard interrupt."""
         while not self._stopped.wait(0.5):
             pass
 
     def close(self) -> None:
+        """Stop the server and any games in progress, and wait until they have stopped."""
         self._server.should_exit = True
         self.wait()
 
@@ -145,12 +163,13 @@ class WebServer:
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    """Open the listening socket. Raise `ArenaError` if the address cannot be bound."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             remedy = f"give another {option('port')}, or {option('port', 0)} for any free one"
-            raise ArenaError(f"port {port} is taken, perhaps by an arena that is serving already; {remedy}") from None
+            raise ArenaError(f"port {port} is taken, perhaps by another `arena serve`; {remedy}") from None
         cause = str(getattr(error, "strerror", None) or error).partition(" (")[0]
         raise ArenaError(
             f"cannot listen on {host}, port {port} ({cause}); check {option('host')} and {option('port')}"

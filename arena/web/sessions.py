@@ -1,4 +1,7 @@
-"""Games that people are playing in the browser. Each runs as `arena play` does, in a thread of its own."""
+"""Play sessions: the games that people are playing in the browser.
+
+Each session plays its game through `Arena.play`, as the terminal does, in its own thread.
+"""
 
 import secrets
 import threading
@@ -14,7 +17,7 @@ from arena.execution.events import Fault
 from arena.human.controls import MoveEditor
 from arena.human.game import HumanGame
 from arena.scheduler.events import GameFinished
-from arena.web.positions import position_state
+from arena.web.position_state import position_state
 from arena.web.replays import result_of
 from arena.web.short_names import ShortNames
 from records import Record
@@ -22,35 +25,49 @@ from referee import ArenaError, Game, Side
 from referee.support.errors import one_line
 
 MAX_OPEN_GAMES = 4
-"""Each open game has a referee and a worker. Starting one more closes the one that has been idle longest."""
+"""The limit on simultaneous games, each of which needs a referee process and a worker process.
+
+Starting a game beyond the limit closes the game that has been idle longest.
+"""
 IDLE_SECONDS = 30 * 60
 _MAX_REMEMBERED = 200
 
 
 @dataclass(frozen=True, slots=True)
 class GameOptions:
-    """Who plays which side, and from where. Without a `start`, the players make the set-up."""
+    """The settings of a game in the browser.
+
+    Attributes:
+        opponent: The opposing entrant's name.
+        side: The person's side.
+        name: The person's name, or None for the default.
+        start: The starting position. If None, the players make the set-up themselves.
+        start_kind: The kind of start chosen on the form (`dealt`, `balanced` or `setup`), which a rematch reuses.
+        stored_as: The id of the stored unfinished game that is being resumed, if any.
+    """
 
     opponent: str
     side: Side
     name: str | None
     start: Record | None
     start_kind: str
-    """The form's choice of start, `dealt`, `balanced` or `setup`, which a rematch uses again."""
     stored_as: int | None = None
-    """The id of the unfinished game that it goes on with."""
 
 
 class PlaySession:
-    """One game, from before its processes have started until it is over or left. Any thread may call its methods."""
+    """One game in the browser, from the start-up of its processes until it ends or is abandoned. It is thread-safe.
+
+    The game's state has a version number, which increases with every change. Each command passes the version that its
+    page was showing, and raises `ArenaError` if that is out of date. A stale browser tab therefore cannot act on a
+    position that the person has not seen.
+    """
 
     def __init__(self, arena: Library, options: GameOptions, short: ShortNames) -> None:
         self._short = short
         self.options, self.used_at = options, time.monotonic()
         self.rematch: str | None = None
-        """The token of its rematch, so that a second click does not start another."""
+        """The token of this game's rematch session, kept so that a second click does not start another rematch."""
         self._version = 0
-        """It counts every change. A command names the version that its page showed, and acts on no other."""
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._human: HumanGame | None = None
         self._game = options.start.game() if options.start else None
@@ -66,6 +83,7 @@ class PlaySession:
 
     @property
     def stored_as(self) -> int | None:
+        """The game's id in the database, or None if it has not been stored yet."""
         return self._human.id if self._human else self.options.stored_as
 
     def close(self) -> None:
@@ -73,6 +91,7 @@ class PlaySession:
         self._thread.join()
 
     def state(self) -> dict[str, Any]:
+        """Return the JSON state that `play.js` displays."""
         with self._lock:
             human, game = self._human, self._game
             return (position_state(game, self._editor) if game else {}) | {
@@ -88,11 +107,12 @@ class PlaySession:
             }
 
     def position(self, version: int) -> Game:
-        """Where the person is to choose now."""
+        """Return a copy of the position in which the person must choose the next action."""
         with self._lock:
             return self._due(version)[1].game.copy()
 
     def play(self, version: int, action: int) -> None:
+        """Add an action to the person's move, and submit the move once it is complete."""
         with self._changing(version) as (human, editor):
             editor.play(action)
             if editor.is_complete:
@@ -100,10 +120,12 @@ class PlaySession:
                 self._game, self._editor = editor.game, None
 
     def undo(self, version: int) -> None:
+        """Undo the last choice within the move in progress."""
         with self._changing(version) as (_, editor):
             editor.cancel()
 
     def take_back(self, version: int) -> None:
+        """Undo the person's last complete move, and the opponent's reply."""
         with self._changing(version) as (human, _):
             human.take_back()
             self._editor = None
@@ -115,13 +137,19 @@ class PlaySession:
 
     @contextmanager
     def _changing(self, version: int) -> Iterator[tuple[HumanGame, MoveEditor]]:
+        """Hold the lock while a command changes the game, and increase the version if the command succeeds."""
         with self._lock:
             yield self._due(version)
             self._version += 1
 
     def _due(self, version: int) -> tuple[HumanGame, MoveEditor]:
+        """Return the game and the move in progress. Raise `ArenaError` if `version` is stale or the opponent is to
+        move.
+        """
         if version != self._version:
-            raise ArenaError("the game had gone on in another tab, so that was not done; this is how it stands now")
+            raise ArenaError(
+                "the game was continued in another tab, so your command was ignored; this is the current position"
+            )
         if self._human is None or self._editor is None:
             raise ArenaError("it is not your move")
         self.used_at = time.monotonic()
@@ -132,21 +160,25 @@ class PlaySession:
         try:
             with arena.play(options.opponent, side=options.side.value, load=options.start, name=options.name) as human:
                 self._human, self._game = human, human.position
-                while human.outcome is None and self._is_wanted():
+                while human.outcome is None and self._should_continue():
                     with self._lock:
-                        self._take(human.next_update(timeout=0))
+                        self._apply_update(human.next_update(timeout=0))
                     time.sleep(0.02)
         except Exception as error:
             self._problem = one_line(error)
         finally:
             self._editor = None
 
-    def _is_wanted(self) -> bool:
-        """Whether the game should go on. It must not once the program is ending, which would wait for this thread."""
+    def _should_continue(self) -> bool:
+        """Return False once the session is being closed, has been idle too long, or the main thread has ended.
+
+        Without the last check, the exiting interpreter would keep waiting for this session's thread.
+        """
         is_idle = time.monotonic() > self.used_at + IDLE_SECONDS
         return not (self._closing.is_set() or is_idle) and threading.main_thread().is_alive()
 
-    def _take(self, update: object) -> None:
+    def _apply_update(self, update: object) -> None:
+        """Apply one update from `HumanGame.next_update` to the session's state."""
         if isinstance(update, Game | GameFinished):
             self._version += 1
         if isinstance(update, Game):
@@ -159,14 +191,18 @@ class PlaySession:
 
 
 class PlaySessions:
-    """The sessions by their tokens, which cannot be guessed."""
+    """The server's play sessions, each identified by an unguessable random token."""
 
     def __init__(self, arena: Library) -> None:
         self._arena, self._lock = arena, threading.Lock()
         self._sessions: dict[str, PlaySession] = {}
 
     def start(self, options: GameOptions, short: ShortNames, rematch_of: PlaySession | None = None) -> str:
-        """The token of a new session, or of the one that has this game or this rematch open already."""
+        """Start a session, and return its token.
+
+        If an open session is already playing the same stored game, or the rematch of `rematch_of`, return that
+        session's token instead.
+        """
         with self._lock:
             for token, session in self.open_games():
                 is_same_game = options.stored_as is not None and session.stored_as == options.stored_as
@@ -185,7 +221,7 @@ class PlaySessions:
         return self._sessions.get(token)
 
     def open_games(self) -> list[tuple[str, PlaySession]]:
-        """The open sessions with their tokens, the most recently used first."""
+        """Return (token, session) for each game in progress, the most recently used first."""
         return sorted(
             (item for item in list(self._sessions.items()) if item[1].is_open), key=lambda item: -item[1].used_at
         )

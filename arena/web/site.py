@@ -1,4 +1,4 @@
-"""What every page of the server needs: the database, the cached results, the searches, and how to show an error."""
+"""The state and helpers that all request handlers share: the database, the cache, searches and error pages."""
 
 import asyncio
 import re
@@ -35,7 +35,7 @@ SEARCH_THREADS, MAX_WAITING_SEARCHES = 2, 8
 
 
 class Site:
-    """The state of one server. A read-only site has no games to play and runs no searches."""
+    """The shared state of one web server. On a read-only site, playing games and running searches are disabled."""
 
     def __init__(self, database: Path, is_read_only: bool) -> None:
         self.arena, self.is_read_only = Library(database), is_read_only
@@ -48,10 +48,12 @@ class Site:
         return self.arena.path.exists()
 
     def warm_up(self, fit_ratings: Callable[[], object]) -> None:
-        """Begin on what the first pages would wait for: the league's ratings, and only then the compiled rules."""
+        """Fit the league's ratings and then load the compiled rules in the background, to speed up the
+        first requests.
+        """
 
         def run() -> None:
-            with suppress(ArenaError):  # A page will say what is wrong.
+            with suppress(ArenaError):  # The error is shown when a page needs the ratings.
                 fit_ratings()
             warm_up()
 
@@ -63,29 +65,47 @@ class Site:
         self._searches.shutdown(cancel_futures=True)
 
     def store(self) -> AbstractContextManager[Store]:
+        """Open the database as a context manager. Raise a 404 error if it does not exist yet."""
         if not self.has_database:
-            raise HTTPException(404, f"Nothing is stored yet. {command('tournament')} plays some games.")
+            raise HTTPException(404, f"Nothing is stored yet. Run {command('tournament')} to play some games.")
         return open_store(self.arena.path)
 
     def short_names(self) -> ShortNames:
-        with suppress(ArenaError, HTTPException), self.store() as store:  # The page may be about that very error.
+        """Return a name shortener for the database's entrants and training runs."""
+        # Errors are ignored, because the page being rendered may be the one that reports them.
+        with suppress(ArenaError, HTTPException), self.store() as store:
             return ShortNames(entrants.names_by_id(store).values(), entrants.run_names(store))
         return ShortNames()
 
     def page(self, template: str, status: int = 200, /, *, short: ShortNames | None = None, **values: Any) -> Response:
-        """Render a page. A caller that has read the `short` names already passes them, so they are not read again."""
+        """Render a template as an HTML response.
+
+        Args:
+            template: The template's file name.
+            status: The HTTP status code.
+            short: The result of `short_names`, if the caller already has it. This saves reading the names again.
+            **values: The template's variables.
+        """
         database, short = printable(self.arena.path.name), short or self.short_names()
         text = render(template, database=database, is_read_only=self.is_read_only, short=short, **values)
         return HTMLResponse(text.encode(errors="replace"), status)
 
     def check_playable(self) -> None:
+        """Raise a 403 error if the site is read-only."""
         if self.is_read_only:
             raise HTTPException(
-                403, "Playing and analysing are off, as this server listens on an address that others can reach."
+                403,
+                "Playing and analysing are off, as this server listens on an address that other machines can reach.",
             )
 
     async def search(self, job: Callable[[], T]) -> T:
-        """Run a search in a thread that no page needs. The compiled code releases the GIL."""
+        """Run a search job in a dedicated thread pool, and return its result.
+
+        The compiled search releases the GIL, so other pages are served meanwhile.
+
+        Raises:
+            HTTPException: With status 429, if `MAX_WAITING_SEARCHES` jobs are already queued or running.
+        """
         if self._waiting >= MAX_WAITING_SEARCHES:
             raise HTTPException(429, "Too many searches are waiting. Try again in a moment.")
 
@@ -106,6 +126,7 @@ def site_of(request: Request) -> Site:
 
 
 async def body_of(request: Request, kind: type[T]) -> T:
+    """Decode a request's JSON body as the type `kind`. Raise a 400 error if the body is malformed."""
     try:
         return msgspec.json.decode(await request.body(), type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:
@@ -113,19 +134,26 @@ async def body_of(request: Request, kind: type[T]) -> T:
 
 
 def refusal_in_browser(error: UntrustedCode) -> str:
-    """Return the refusal with a remedy that fits: a page cannot grant trust, only the command that serves it."""
+    """Return the message that a page shows for an untrusted model.
+
+    It tells the user to restart the server with `--trust`, because a page cannot grant trust.
+    """
     return f"{error.cause}. If you trust it, start the server again with {command('serve', trust=True)}"
 
 
 def show_error(request: Request, error: Exception) -> Response:
-    """A wrong name or id is the usual cause. The database's folder is left out, as others may be reading."""
+    """Convert an exception to an error page, or to a JSON error for an API path.
+
+    An `ArenaError` in a GET request gives status 404, since the usual cause is a wrong name or id. The database's
+    folder is removed from the message, because other people may see the page.
+    """
     site = site_of(request)
     status = error.status_code if isinstance(error, HTTPException) else 404 if request.method == "GET" else 400
     text = str(error) if isinstance(error, ArenaError) else getattr(error, "detail", "")
     if isinstance(error, UntrustedCode):
         status, text = 403, refusal_in_browser(error)
     for folder in {site.arena.path.resolve().parent, site.arena.path.parent}:
-        # A command in backquotes keeps its paths, as it is there to be run or to be judged.
+        # A command in backquotes keeps its full paths, because the user needs them to run or to check it.
         text = re.sub(rf"(`[^`]*`)|{re.escape(f'{folder}/')}", lambda found: found[1] or "", text)
     text = "There is no such page." if text == "Not Found" else printable(text[:1].upper() + text[1:])
     if request.url.path.startswith("/api/"):

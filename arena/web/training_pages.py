@@ -1,4 +1,4 @@
-"""The page of the training runs."""
+"""The request handler for the page of training runs."""
 
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from records.db import runs
 
 
 def training_runs(request: Request) -> Response:
+    """Render the table of training runs, with charts and settings for those that the `run` parameters select."""
     site, chosen = site_of(request), request.query_params.getlist("run")
     found, generations, running = [], {}, set()
     if site.has_database:
@@ -45,7 +46,7 @@ def training_runs(request: Request) -> Response:
 
 
 def _elo_chart(standings: Standings | None, generations: set[str]) -> charts.Chart | None:
-    """The Elo chart of these generations, beside the entrants that have no generation."""
+    """Build the Elo chart of the named checkpoints and of the entrants outside any run. Return None if it is empty."""
     if standings is None or not generations:
         return None
     yardsticks = {row.name for row in standings.rows if row.name not in standings.lineages}
@@ -53,14 +54,14 @@ def _elo_chart(standings: Standings | None, generations: set[str]) -> charts.Cha
 
 
 def _settings(shown: list[runs.Run]) -> dict[str, list[str]]:
-    """By setting, each run's value."""
+    """Return the rows of the settings table: each setting's name, mapped to its value in each training run."""
     keys = dict.fromkeys(key for run in shown for key in run.settings if key != "class_args")
     rows = {key.replace("_", " "): [_without_folders(run.settings.get(key)) for run in shown] for key in keys}
     return {key: values for key, values in rows.items() if any(values)}
 
 
 def _without_folders(value: object) -> str:
-    """A setting as text. Others may read the page, so of a path it shows only the file's name."""
+    """Format a setting's value. An absolute path is reduced to its file name, because other people may see the page."""
     if isinstance(value, list):
         return ", ".join(map(_without_folders, value))
     text = "" if value is None or value is False else str(value)

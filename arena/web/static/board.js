@@ -1,10 +1,10 @@
 "use strict";
-// Drawing the board and the compass. A frame is laid out by `frame_of` in replays.py, and a turn by `turn_of`.
+// Drawing the board and the compass. `frame_of` and `turn_of` in replays.py define the formats of a frame and a turn.
 const [CHARACTERS, TOKENS, ROUTE, MOVER, TURN] = [36, 40, 42, 48, 49];
 const NOTHING = 63, SIDES = ["doctor", "plague"], SIDE_NAMES = ["Doctor", "Plague"];
 const byId = (id) => document.getElementById(id);
 
-/** The middle of a cell or of a compass place, in its own drawing. */
+/** Return the [x, y] centre of a cell in the board's SVG, or of a place in the compass's SVG. */
 function centreOf(action) {
   const [index, size] = action < 36 ? [action, 6] : [action - 36, 5];
   return [10 * Math.floor(index / size) + 5, 10 * (index % size) + 5];
@@ -37,7 +37,7 @@ function disc(parent, side, x, y, r) {
   shape(parent, "text", { x, y, "font-size": 1.2 * r, class: "on-piece" }, "DP"[side]);
 }
 
-/** A line through these cells or places, with an arrowhead that stops `short` of the last. */
+/** Draw an arrow through these cells or places. Its tip stops `short` units before the centre of the last one. */
 function arrow(parent, actions, className, short = 2.6) {
   const points = actions.map(centreOf), [[fromX, fromY], [toX, toY]] = points.slice(-2);
   const length = Math.hypot(toX - fromX, toY - fromY), [dx, dy] = [(toX - fromX) / length, (toY - fromY) / length];
@@ -54,7 +54,10 @@ function clear(svg, letters) {
   });
 }
 
-/** `turn` is drawn over the position, as played or as `better`. `last` is one action, and `win` the cells that won. */
+/**
+ * Draw a position. `turn` is overlaid on it, styled as a suggestion if `better` is true.
+ * Without a turn, the single action `last` is highlighted. `win` holds the winning cells.
+ */
 function drawPosition(tiles, frame, { turn = null, better = false, last = null, win = null } = {}) {
   const style = better ? "better" : "played";
   drawBoard(byId("board"), tiles, frame, { turn, style, last, win });
@@ -103,7 +106,7 @@ function drawCompass(svg, frame, { turn, style, last }) {
   if (marked >= 36 && marked !== NOTHING) ring(marked, `changed ${style}`);
 }
 
-/** The list of turns. With `onChoose`, each is a button. The players were given the first `opening` actions. */
+/** Fill the list of turns. With `onChoose`, each is a button. Turns in the first `opening` actions are tagged as the opening. */
 function listTurns(turns, onChoose = null, opening = 0) {
   byId("turns").replaceChildren(...turns.map((turn) => {
     const line = element(onChoose ? "button" : "div", "turn", element("b", SIDES[turn.side], `${turn.number}. ${SIDE_NAMES[turn.side]}`), element("span", "", turn.words));
@@ -120,6 +123,7 @@ function markCurrent(list, index) {
   if (item) list.scrollTop = item.offsetTop - (list.clientHeight - item.offsetHeight) / 2;
 }
 
+/** Show a heading and a text in the status box beside the board. `side` is the heading's CSS class. */
 function say(heading, text, side = "") {
   byId("state").replaceChildren(element("b", side, heading), element("span", "", text));
 }

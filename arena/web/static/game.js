@@ -1,11 +1,11 @@
 "use strict";
-// One stored game: the viewer, and on request the analysis.
+// The page of one stored game: the viewer, and the analysis if the user asks for it.
 const MISTAKES = { missed_win: "missed win", allowed_loss: "allowed a loss", blunder: "blunder" };
 const replay = JSON.parse(byId("replay").textContent);
 const afterEachStep = [];
 let analysis = null;
 
-/** Put these facts into the address, so that a reload or a link shows the same. An empty one is taken out. */
+/** Store these values in the URL fragment, so that a reload or a link restores the view. An empty value removes its key. */
 function remember(facts) {
   const hash = hashOf({ ...Object.fromEntries(addressed()), ...facts });
   if (hash !== "#") history.replaceState(null, "", hash);

@@ -1,5 +1,5 @@
 "use strict";
-// What a network thinks of the position in the viewer: its priors over the board, and its figures beside it.
+// Network inspection in the game viewer: policy priors drawn on the board, with values and search statistics beside it.
 let asked = 0;
 
 async function showThoughts() {
@@ -10,14 +10,14 @@ async function showThoughts() {
   if (!name) return byId("thoughts").replaceChildren();
   const body = { name, beside: beside || null, ply: viewer.ply };
   const found = await post(`/api/game/${replay.id}/inspection`, body).catch((error) => error);
-  if (request !== asked) return; // The viewer has moved on meanwhile.
+  if (request !== asked) return; // A newer request has replaced this one.
   if (found instanceof Error) return byId("thoughts").replaceChildren(element("p", "note", found.message));
   const views = found.beside ? [found, found.beside] : [found];
   views.forEach((view, index) => drawPriors(view, index, views.length));
   byId("thoughts").replaceChildren(...views.map(describeThoughts), tableOfActions(views));
 }
 
-/** Each network has a colour, and with two each has its own half of a cell. */
+/** Draw one network's priors in its colour. When two networks are compared, each uses half of a cell. */
 function drawPriors(view, index, count) {
   const groups = [byId("board"), byId("compass")].map((svg) => shape(svg, "g", { class: `priors network-${index}` }));
   for (const { action, prior } of view.actions) {
@@ -46,7 +46,7 @@ function tableOfActions(views) {
 }
 
 byId("network").onchange = byId("beside").onchange = (event) => {
-  event.target.blur(); // The arrow keys go on stepping through the game.
+  event.target.blur(); // Release the focus, so that the arrow keys still step through the game.
   showThoughts();
 };
 afterEachStep.push(showThoughts);

@@ -1,10 +1,10 @@
 "use strict";
-// Following the database: the page is fetched again, and each part marked `data-live` is replaced if it has changed.
+// Live updates: the page is fetched again periodically, and each element marked `data-live` is replaced if it has changed.
 const REFRESH_MS = 2000;
 const received = new Map();
 let newestRequest = 0;
 
-/** The page's address. With `keepsDefaults`, also the choices that the server made, so that it does not make others. */
+/** Return the URL to refresh from. With `keepsDefaults`, add the form's values, so that the server's defaults cannot change them. */
 function addressToFollow(keepsDefaults) {
   const address = new URL(location.href), form = document.querySelector("form[data-keep]");
   for (const [name, value] of keepsDefaults && form ? new FormData(form) : []) address.searchParams.set(name, value);
@@ -20,7 +20,7 @@ async function refresh(isAsked = false) {
   warn();
   for (const fresh of page.querySelectorAll("[data-live], [data-shape]")) {
     const old = document.getElementById(fresh.id), content = fresh.dataset.shape ?? fresh.innerHTML;
-    // A part is not replaced under a list that may be open, or under selected text.
+    // Do not replace an element while it contains a focused drop-down list or selected text.
     const isBusy = old?.querySelector("select:focus") || (old?.contains(getSelection().anchorNode) && !getSelection().isCollapsed);
     const isSame = content === (received.get(fresh.id) ?? old?.dataset.shape) && !(isAsked && old?.matches("form"));
     if (!old || isSame || (isBusy && !isAsked)) continue;
@@ -30,7 +30,7 @@ async function refresh(isAsked = false) {
   arrangeTables();
 }
 
-/** It keeps how far its tables are scrolled, and which control has the focus. */
+/** Replace an element, preserving its tables' scroll offsets and the focused control. */
 function replacePart(old, fresh) {
   const scrolled = [...old.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
   const controls = () => [...document.getElementById(fresh.id).querySelectorAll("a, select, input, th")];
@@ -40,7 +40,7 @@ function replacePart(old, fresh) {
   controls()[focused]?.focus({ preventScroll: true });
 }
 
-// A form's choices go into the address, so that a link, a reload and Back keep them.
+// Store a form's values in the URL, so that links, reloads and the Back button preserve them.
 document.addEventListener("change", (event) => {
   const form = event.target.closest("form[data-submit]"), query = new URLSearchParams(location.search);
   if (!form) return;

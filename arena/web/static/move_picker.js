@@ -1,7 +1,7 @@
 "use strict";
-// Choosing actions by mouse, touch or keyboard. A state is made by `position_state` in positions.py.
+// Choosing actions by mouse, touch or keyboard. The state to show comes from `position_state` in position_state.py.
 class MovePicker {
-  /** `onChoose` is given a legal action. */
+  /** `onChoose` is called with each legal action that the user chooses. */
   constructor(onChoose) {
     Object.assign(this, { onChoose, state: null, usesKeys: false });
     document.addEventListener("pointerdown", () => (this.usesKeys = false));
@@ -30,7 +30,7 @@ class MovePicker {
     return target;
   }
 
-  /** Draw the routes that an action allows. With none pointed at, those of a place that is chosen already. */
+  /** Draw the routes that an action allows. If `action` is null, draw those that the already chosen compass place allows. */
   preview(action) {
     const { previews, legal } = this.state;
     const routes = action === null ? (legal[0] < 36 ? Object.values(previews).flat() : []) : previews[action] ?? [];
@@ -58,7 +58,7 @@ class MovePicker {
     event.preventDefault();
   }
 
-  /** To the nearest legal choice that lies that way. */
+  /** Move the keyboard focus to the nearest legal choice in the direction [dx, dy]. */
   moveFocus(from, [dx, dy]) {
     const [x, y] = centreOf(from ?? this.state.legal[0]);
     const distances = this.state.legal.map(centreOf).map(([toX, toY]) => {
@@ -70,7 +70,7 @@ class MovePicker {
   }
 }
 
-/** The second click of a double click would land on whatever the first has put under the pointer. */
+/** Ignore the second click of a double click, which would hit whatever the first click brought under the pointer. */
 function dropSecondClick(event) {
   if (event.detail !== 2 || !event.target.closest(".legal, .buttons")) return;
   event.stopPropagation();

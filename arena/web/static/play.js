@@ -6,7 +6,7 @@ const picker = new MovePicker((action) => send("play", action));
 const pathOf = (command) => `/api${location.pathname}/${command}`;
 const showProblem = (message) => remark(message, "problem");
 
-/** Send one of the person's commands. It names the version that is shown, and the server acts on no other. */
+/** Send a command with the version of the state on display. The server rejects the command if that version is stale. */
 async function send(command, action = 0) {
   if (isSending) return;
   isSending = true;
@@ -27,7 +27,7 @@ async function poll() {
   if (request !== newestRequest) return;
   if (state.status === 404) return show({ ...shown, isOpen: false, legal: [], previews: {} }); // The server has been restarted.
   if (state instanceof Error) return (timer = setTimeout(poll, POLL_ON_YOUR_MOVE_MS));
-  if (shown.legal?.length && state.version !== shown.version) remark("This game has gone on in another tab, and this one has caught up.");
+  if (shown.legal?.length && state.version !== shown.version) remark("This game was continued in another tab. This tab shows the current position.");
   show(state);
 }
 
@@ -44,7 +44,7 @@ function show(state) {
     byId("colonies").textContent = `Colonies so far: Doctor ${colonies[0]}, Plague ${colonies[1]}.`;
   }
   if (state.result) say(state.won ? "You win!" : "Game over", `${state.result}.${state.storedAs ? "" : " You made no move, so it is not stored."}`, state.won ? "good" : "");
-  else if (!state.isOpen) say("This game is closed", state.storedAs ? "It is saved, and you can go on with it." : "");
+  else if (!state.isOpen) say("This game is closed", state.storedAs ? "It is saved, and you can resume it." : "");
   else if (isYours) say(state.frame[TURN] ? `Your move, turn ${state.frame[TURN]}` : "Your move in the set-up", state.prompt, state.side);
   else if (state.names && SIDES[state.frame[MOVER]] !== state.side) say(`${state.names[state.frame[MOVER]]} is thinking…`, "");
   else say("One moment…", state.names ? "" : "The first game on a machine compiles the searches, which takes a minute or two.");

@@ -1,5 +1,5 @@
 "use strict";
-// One puzzle. The page keeps the choices so far, and the server says where they lead.
+// The page of one puzzle. The page stores the actions chosen so far, and the server returns the resulting position.
 let choices = [], shown = null, step = 0, isWaiting = false;
 const picker = new MovePicker((action) => send("attempt", [...choices, action]));
 
@@ -22,7 +22,7 @@ async function send(command, newChoices = []) {
   isWaiting = false;
 }
 
-/** Show the position after one turn of the line. After its last, the person may be to move. */
+/** Show the position after the turn at `index` in the list. Only after the last turn can the person choose actions. */
 function showStep(index) {
   const count = shown.line.length, isLast = index === count - 1;
   step = index;

@@ -1,5 +1,5 @@
 "use strict";
-// The report's list of games. The address says which pairing is listed and which game and position are shown.
+// The report's list of games. The URL fragment selects the pairing to list, and the game and position to show.
 const { replays, names } = JSON.parse(byId("replays").textContent);
 let isOpening = false;
 const viewer = new Viewer(({ replay, ply }) => {
@@ -27,6 +27,6 @@ function followAddress() {
 }
 
 addEventListener("hashchange", followAddress);
-// A second click on a cell leaves the address as it is, so no `hashchange` follows.
+// Clicking the same cell again does not change the URL or fire `hashchange`, so handle that click directly.
 byId("cross").addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && followAddress());
 followAddress();

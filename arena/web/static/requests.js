@@ -1,15 +1,18 @@
 "use strict";
-// Asking the server, and saying so when it does not answer.
+// Requests to the server, with a warning to the user when the server does not answer.
 const NO_ANSWER = "The server does not answer, so this page may be out of date. Is `arena serve` still running?";
 const NEEDS_TOKEN = "The server has been restarted with a new token. Open the address that it printed, in any tab.";
 const PATIENCE_MS = 2000;
 
-/** Show a warning at the foot of the window, or with no text take it away. */
+/** Show a warning at the bottom of the window, or hide the warning if `text` is empty. */
 function warn(text = "") {
   Object.assign(document.getElementById("warning"), { textContent: text, hidden: !text });
 }
 
-/** `fetch`, which gives null for no answer. A search may rightly take long, so a quick request tells if the server lives. */
+/**
+ * Call `fetch`, but return null if the server cannot be reached.
+ * A search can take long, so the request has no timeout. Periodic HEAD requests check that the server is still alive.
+ */
 async function ask(path, options = {}) {
   let isWaiting = true;
   const probe = () => fetch("/static/requests.js", { method: "HEAD", cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) });
@@ -23,7 +26,7 @@ async function ask(path, options = {}) {
   return response;
 }
 
-/** Send a command to the server. A failure is thrown as an error with a message that can be shown, and any `status`. */
+/** POST JSON and return the parsed reply. On failure, throw an error with a message for the user and any HTTP `status`. */
 async function post(path, body = {}) {
   const response = await ask(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
   if (!response) throw new Error("The server does not answer.");
@@ -36,7 +39,7 @@ async function post(path, body = {}) {
 let isLeaving = false;
 addEventListener("pageshow", () => (isLeaving = false));
 
-/** Send a command that opens a game, and go there. Until it has failed, no second one is sent. */
+/** Send a command that opens a game, and navigate to that game. Further calls are ignored unless this one fails. */
 async function openGame(path, body, onError) {
   if (isLeaving) return;
   isLeaving = true;

@@ -1,5 +1,5 @@
 "use strict";
-// Sorting and filtering tables. The choices are kept here, so they outlast a table that is replaced by a newer one.
+// Sorting and filtering tables. The sort order is stored here, so it survives when a live update replaces a table.
 const sortedBy = {};
 
 function arrangeTables() {
@@ -21,7 +21,7 @@ function arrangeTables() {
   for (const table of document.querySelectorAll("table#elo")) compareWithRowsBelow(table);
 }
 
-/** Make "Better than next" true of the row that is shown next. The server gives the figures that the page lacks. */
+/** Update the "Better than next" column after sorting or filtering. Missing probabilities are fetched from the server. */
 async function compareWithRowsBelow(table) {
   const cellOf = (row) => row.querySelector("[data-chance]"), rows = [...table.tBodies[0].rows].filter((row) => !row.hidden);
   const pairs = rows.map((row, index) => `${row.dataset.identity} ${rows[index + 1]?.dataset.identity ?? ""}`);
@@ -39,7 +39,7 @@ async function compareWithRowsBelow(table) {
   compareWithRowsBelow(table);
 }
 
-/** A shortened name shows the whole in its tooltip, and for a finger on a click. */
+/** Expand an abbreviated name when it is clicked, since a touch screen cannot show its tooltip. */
 function showWholeName(event) {
   if (event.target.matches("abbr[title]")) event.target.replaceWith(event.target.title);
 }
@@ -56,5 +56,5 @@ document.addEventListener("click", sortByHeader);
 document.addEventListener("keydown", sortByHeader);
 document.addEventListener("input", arrangeTables);
 document.addEventListener("click", showWholeName);
-addEventListener("pageshow", arrangeTables); // By then, the browser has put back what was typed before Back.
+addEventListener("pageshow", arrangeTables); // After Back, the browser has restored the filter's text by the time of `pageshow`.
 arrangeTables();

@@ -1,7 +1,7 @@
 "use strict";
-// Stepping through a game, for the server's pages and the report alike. A replay is made by `replay_of` in replays.py.
+// The game viewer that the server's pages and the offline report share. Its data comes from `replay_of` in replays.py.
 class Viewer {
-  /** `onShow` is called after each step, as for keeping the address up to date. */
+  /** `onShow` is called with the viewer after each step, for example to update the URL. */
   constructor(onShow) {
     this.onShow = onShow;
     byId("steps").onclick = (event) => this.press(event.target.dataset.key);
@@ -29,7 +29,7 @@ class Viewer {
     return this.frames.length - 1;
   }
 
-  /** The index of the turn that has just ended, or −1. */
+  /** The index of the turn that ends at the current ply, or −1 if none does. */
   get turnIndex() {
     return this.replay.turns.findIndex((turn) => turn.to === this.ply);
   }
@@ -47,7 +47,7 @@ class Viewer {
     this.onShow(this);
   }
 
-  /** Returns whether the key is one of the viewer's. */
+  /** Handle a navigation key, and return whether the viewer uses that key. */
   press(key) {
     if (!this.replay) return false;
     const stops = [0, this.replay.turns[0]?.from ?? 0, ...this.replay.turns.map((turn) => turn.to), this.lastPly];
@@ -61,7 +61,7 @@ class Viewer {
     return Object.hasOwn(targets, key);
   }
 
-  /** The keys scroll the page as usual unless half of the board can be seen. */
+  /** Return whether at least half of the board is visible. Otherwise the keys are left to scroll the page. */
   isInSight() {
     const box = byId("board").getBoundingClientRect();
     return Math.min(box.bottom, innerHeight) - Math.max(box.top, 0) >= Math.min(box.height, innerHeight) / 2;
@@ -70,5 +70,5 @@ class Viewer {
 
 const addressed = () => new URLSearchParams(location.hash.slice(1));
 const addressedPly = () => Number(addressed().get("ply") ?? NaN);
-/** The part of an address from `#` on that holds these facts. Empty ones are left out. */
+/** Return the URL fragment, with its `#`, that encodes these values. Empty values are left out. */
 const hashOf = (facts) => `#${new URLSearchParams(Object.entries(facts).filter(([, value]) => value !== ""))}`;

@@ -1,4 +1,4 @@
-"""A name in a record is no identity, and a record keeps its identity through an SGF editor."""
+"""Importing outside records: a name alone does not identify an entrant, and edited SGF keeps its identity."""
 
 import getpass
 import shlex

@@ -63,7 +63,7 @@ def test_a_record_of_other_weights_is_not_mixed_into_a_name(arena):
     arena("register", save_checkpoint("a.pt"))
     record = Record.of(finished_game(0), doctor=Seat("a", 1, None, "f" * 64, 20, "fp32", 1), plague=Seat("b"))
     Path("a.sgf").write_text(write_sgf(record))
-    assert "another model" in arena("import", "a.sgf", status=1).error
+    assert "a different model" in arena("import", "a.sgf", status=1).error
 
 
 def test_everything_of_the_references_imports(arena, shared):

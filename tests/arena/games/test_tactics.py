@@ -121,7 +121,7 @@ def test_bad_input_gets_a_result_or_one_line(arena):
     assert "nothing to analyse" in arena("analyse", "setup.sgf").out
     assert len(arena("analyse", "mid.sgf", "--json").json["turns"]) == 1
     assert "no corners" in arena("analyse", "illegal.sgf", status=1).error
-    assert "no opinion" in arena("analyse", "mid.sgf", "--with", "random", status=2).error
+    assert "cannot evaluate positions" in arena("analyse", "mid.sgf", "--with", "random", status=2).error
     assert "did you mean 'starter'" in arena("analyse", "mid.sgf", "--with", "startr", status=2).error
     assert "exists already" in arena("analyse", "mid.sgf", "--out", "mid.sgf", status=1).error
     assert (

@@ -1,4 +1,4 @@
-"""The words, the chances and the better turns of an analysis agree, and blame a player only for its own turns."""
+"""An analysis's comments, chances and better turns are consistent, and given openings are never mistakes."""
 
 import re
 from itertools import accumulate

@@ -26,7 +26,7 @@ def next_position(game):
 
 
 def move(game, times):
-    """Make so many moves, or all that are left, and wait for the reply to the last."""
+    """Play the given number of moves, or until the game ends, and wait for the reply to the last."""
     position = next_position(game)
     for _ in range(times):
         if position:

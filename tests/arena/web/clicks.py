@@ -1,4 +1,4 @@
-"""Playing on a page's board."""
+"""Helpers that play moves by clicking on a page's board."""
 
 
 def choose(page, action=None, how="click"):

@@ -30,7 +30,7 @@ def printed():
 
 @pytest.fixture
 def url(printed):
-    """The root of a running server, without the token."""
+    """Start a server, and yield its root URL without the token."""
     with Arena().serve(port=0, wait=False) as server:
         printed.append(server.url)
         yield server.url.partition("?")[0]
@@ -38,7 +38,7 @@ def url(printed):
 
 @pytest.fixture
 def open_page(browser, printed):
-    """Opens an address, and at the end checks that no page had an error or opened a dialog."""
+    """Yield a function that opens a URL. At teardown, check that no page had an error or opened a dialog."""
     trouble, pages = [], []
 
     def open_(address, width=1200):

@@ -1,4 +1,4 @@
-"""The pages about ratings and stored games, in real browsers: what they show is true, or says that it is stale."""
+"""Browser tests of the ratings and game pages: each shows current data, or says that its data is stale."""
 
 import signal
 from itertools import pairwise

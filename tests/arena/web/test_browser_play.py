@@ -1,4 +1,4 @@
-"""Games and puzzles in real browsers: one record for a game, and no action that the person did not mean."""
+"""Browser tests of games and puzzles: a game is stored once, and no unintended action is played."""
 
 import random
 import signal
@@ -27,13 +27,13 @@ def new_game(open_page, url, name="Mei"):
 
 
 def double_click(page, selector):
-    """At a person's pace, by which the page has answered the first click before the second comes."""
+    """Double-click at human speed, so that the page has handled the first click before the second arrives."""
     page.locator(selector).first.scroll_into_view_if_needed()
     box = page.locator(selector).first.bounding_box()
     point = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     if page.context.browser.browser_type.name == "chromium":
         page.mouse.click(*point, click_count=2, delay=60)
-    else:  # Firefox counts a person's clicks, but not its driver's.
+    else:  # Firefox sets the click count for real clicks, but not for those from its driver.
         page.mouse.click(*point)
         page.wait_for_timeout(60)
         second = "new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true})"

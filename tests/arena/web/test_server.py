@@ -1,4 +1,4 @@
-"""What the server answers, and what it refuses."""
+"""The web server's responses, and the requests that it refuses."""
 
 import signal
 import socket
@@ -108,7 +108,7 @@ def test_searches_are_bounded_and_no_command_is_run(client):
     Arena().register(command=["true"], name="bot")
     for opponent, words in (
         ("starter@100000", "would think for minutes"),
-        ("bot", "another program"),
+        ("bot", "an external program"),
         ("x", "No entrant"),
     ):
         assert (

@@ -1,4 +1,4 @@
-"""Only somebody who has the printed address can use the server."""
+"""Token authentication: the server accepts only requests with the token from its printed URL."""
 
 import re
 

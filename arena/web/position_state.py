@@ -1,4 +1,4 @@
-"""A position in which a person chooses, as `move_picker.js` takes it."""
+"""The JSON state of an interactive board, which `move_picker.js` draws."""
 
 from typing import Annotated, Any
 
@@ -12,13 +12,16 @@ from referee import Game
 from referee.types import ACTIONS
 
 Action = Annotated[int, msgspec.Meta(ge=0, lt=ACTIONS)]
-"""An action's code, as a page sends it back."""
+"""An action from 0 to 60, as a validated field of a request body."""
 
 
 def position_state(game: Game, editor: MoveEditor | None) -> dict[str, Any]:
-    """What a page needs to draw a position.
+    """Return the JSON data that a page needs to draw a position and to offer its legal actions.
 
-    With an `editor` a person is to move, in the editor's position. Without one, `game` is only shown.
+    Args:
+        game: The position to show when no person is to move.
+        editor: The person's move in progress, if any. Its position is then shown instead of `game`, with the legal
+            actions, their route previews and a prompt.
     """
     game = editor.game if editor else game
     return {
