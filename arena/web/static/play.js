@@ -27,7 +27,7 @@ async function poll() {
   if (request !== newestRequest) return;
   if (state.status === 404) return show({ ...shown, isOpen: false, legal: [], previews: {} }); // The server has been restarted.
   if (state instanceof Error) return (timer = setTimeout(poll, POLL_ON_YOUR_MOVE_MS));
-  if (shown.legal?.length && state.version !== shown.version) remark("This game was continued in another tab. This tab shows the current position.");
+  if (shown.legal?.length && state.version !== shown.version) remark("This game was continued in another tab, and this tab has caught up.");
   show(state);
 }
 

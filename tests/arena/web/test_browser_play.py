@@ -144,7 +144,7 @@ def test_a_stale_tab_catches_up_and_acts_on_nothing_that_it_has_not_shown(url, o
     finish_turn(page, 3)
     stale.bring_to_front()
     stale.click("#take-back")
-    stale.wait_for_selector("#remark:has-text('not done')")
+    stale.wait_for_selector("#remark:has-text('was ignored')")
     assert "turn 5" in stale.inner_text("#state") and Arena().games()[0].turns == 4
     choose(stale)
     page.bring_to_front()
