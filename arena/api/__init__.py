@@ -38,10 +38,13 @@ class Library(
         self.puzzles = PuzzleTools(self._calls)
 
     def __enter__(self) -> Self:
+        """Keep the referee and the workers alive between the calls in the block, so that later calls start at once."""
+        self._calls.pools.size = 1
         return self
 
     def __exit__(self, *_error: object) -> None:
-        """Do nothing: every call closes its own connections and processes, so there is nothing to release."""
+        """End the processes that the block has kept alive."""
+        self._calls.pools.close()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})"

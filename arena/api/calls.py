@@ -4,7 +4,7 @@ import logging
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -15,6 +15,7 @@ from arena.base.errors import UsageError
 from arena.base.events import Emit, Event, Notice
 from arena.base.execution_options import Reporting, settings_among
 from arena.base.option_types import StrPath
+from arena.base.pool_cache import PoolCache
 from arena.execution.events import Fault
 from records.db.connections import Mode
 from records.db.database import open_store
@@ -34,7 +35,7 @@ Access = Mode | Literal["look up", "scratch"]
 """
 
 
-@dataclass(frozen=True)
+@dataclass
 class Calls:
     """The settings of an `Arena`, from which each method call gets its `Context`.
 
@@ -45,12 +46,14 @@ class Calls:
         on_event: The handler that receives the events of every call.
         progress: Whether calls show a progress bar by default.
         progress_display: The factory of that progress bar, or None if there is no front end to draw one.
+        pools: Inside `with Arena()`, keeps the process pool between calls. Otherwise each call has its own cache.
     """
 
     path: Path
     on_event: Emit | None
     progress: bool
     progress_display: ProgressDisplay | None
+    pools: PoolCache = field(default_factory=lambda: PoolCache(0))
 
     @contextmanager
     def open(self, access: Access, options: Reporting | None = None, *, trust: bool = False) -> Iterator[Context]:
@@ -72,7 +75,8 @@ class Calls:
             store = stack.enter_context(open_store(path, mode, tell, warn, trust=trust))
             if mode != "read":
                 entrants.renew_missing_secrets(store)
-            yield Context(store, emit, settings_among(keywords))
+            pools = self.pools if self.pools.size else stack.enter_context(PoolCache())
+            yield Context(store, emit, settings_among(keywords), pools)
 
     @contextmanager
     def events(self, options: Reporting | None = None) -> Iterator[Emit]:

@@ -105,8 +105,8 @@ def _timing_of(session: Session) -> Timing:
         seconds=session.seconds,
         first_game=session.first_result_at - session.began,
         inference=list(executor.inference_statistics.values()),
-        worker_seconds=sum(map(_cpu_seconds, executor.supervisor.workers)),
-        referee_seconds=_cpu_seconds(executor.supervisor.referee),
+        worker_seconds=sum(map(_cpu_seconds, executor.pool.workers)),
+        referee_seconds=_cpu_seconds(executor.pool.referee),
     )
 
 

@@ -19,7 +19,7 @@ from players.inference.stacks import Stack
 from players.inference.tiling import Tiling
 from players.networks.backends.outputs import OUTPUT_WIDTH
 from players.process import inference
-from players.process.commands import Serve
+from players.process.commands import Serve, ServerCommand
 from referee.server.channel import ParentChannel
 
 LATENCY_SECONDS, ROWS_PER_SECOND = 1e-3, 150_000
@@ -64,7 +64,7 @@ class _SimulatedDevice(ResidentNetworks):
         """Skip the check of a loaded network's outputs, since simulated outputs never match the real ones."""
 
 
-def _serve(channel: ParentChannel[Serve], settings: Serve) -> None:
+def _serve(channel: ParentChannel[ServerCommand], settings: Serve) -> None:
     networks = _SimulatedDevice(torch.device("cpu"), settings.networks, _MEMORY_BYTES, lambda _text: None)
     InferenceServer(channel, settings.endpoint, networks).run()
 

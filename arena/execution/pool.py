@@ -180,7 +180,7 @@ class ProcessPool(ProcessGroup):
             self.servers[self.start(module, serve, log=self._log("inference"))] = gpu
 
     def fall_back_to_cpu(self) -> None:
-        """Replace the workers with ones that use the CPU. Later calls with networks of this size do not retry the GPU."""
+        """Replace the workers with ones on the CPU. Later calls with networks of this size do not retry the GPU."""
         self.restart_workers(self._device_chooser.fall_back(self._settings))
 
     def load(self, slot: WorkerSlot, name: str) -> None:

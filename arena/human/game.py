@@ -56,8 +56,7 @@ class HumanGame:
         self._earlier = [game for game in _starts_of_moves(start) if game.to_move in self.people]
         """The position before each move that a person has made, for `take_back`."""
         roster.enrol(context.store, by_name)
-        settings = prepared_for(by_name, context.with_settings(workers=1)).settings
-        self._seats = HumanSeats(fixture, by_name, settings)
+        self._seats = HumanSeats(fixture, by_name, prepared_for(by_name, context.with_settings(workers=1)))
 
     @property
     def id(self) -> int | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
-from arena.base.execution_options import ExecutionSettings
+from arena.base.context import Context
 from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
@@ -47,7 +47,7 @@ class HumanSeats:
         game: The game up to the last move that the referee has accepted.
     """
 
-    def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, settings: ExecutionSettings) -> None:
+    def __init__(self, fixture: Fixture, entrants: ResolvedEntrants, context: Context) -> None:
         self.updates: queue.SimpleQueue[Game | ExecutorEvent | ArenaError] = queue.SimpleQueue()
         self.game = Game(fixture.start.tiles, fixture.start.history)
         self._people = [name for name, entrant in entrants.items() if not entrant.is_playable]
@@ -55,7 +55,7 @@ class HumanSeats:
         self._moves: queue.SimpleQueue[list[int] | None] = queue.SimpleQueue()
         """The human moves that are waiting to be sent to the referee. None stands for a resignation."""
         self._closing, self._going_back = threading.Event(), threading.Event()
-        self._executor = LocalExecutor(entrants, settings)
+        self._executor = LocalExecutor(entrants, context.settings, context.pools)
         self._threads = [
             threading.Thread(target=self._report_errors, args=(job,))
             for job in (self._supervise, self._play_for_people)
@@ -110,10 +110,10 @@ class HumanSeats:
 
     def _play_for_people(self) -> None:
         """Act as the referee's client for each person: announce their turns on `updates`, and send their moves."""
-        supervisor = self._executor.supervisor
-        with Bus(supervisor.endpoint, self._stop_if_closing) as bus:
+        pool = self._executor.pool
+        with Bus(pool.endpoint, self._stop_if_closing) as bus:
             tickets = [
-                Ticket(bus, protocol.Hello(protocol.VERSION, name, supervisor.secrets[name], setup=True))
+                Ticket(bus, protocol.Hello(protocol.VERSION, name, pool.secrets[name], setup=True))
                 for name in self._people
             ]
             due = None

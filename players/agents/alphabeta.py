@@ -23,6 +23,10 @@ class AlphaBetaAgent(Agent):
         self._nodes, self._engine = nodes, engine
         self._search: TurnSearch | SetupSearch | None = None
 
+    def drop_games(self) -> None:
+        super().drop_games()
+        self._search = None
+
     def work(self, ticket: Ticket) -> list[Move]:
         if not self._turns:
             return []

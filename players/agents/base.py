@@ -41,6 +41,10 @@ class Agent(ABC):
         """Queue turns that the referee has delivered, for `work` to answer."""
         self._turns += turns
 
+    def drop_games(self) -> None:
+        """Abandon all games, because the referee has cancelled them."""
+        self._turns = []
+
     @abstractmethod
     def work(self, ticket: Ticket) -> list[Move]:
         """Do a bounded amount of work, and return the moves that are ready to send.

@@ -29,6 +29,10 @@ class SearchAgent(Agent):
     def is_waiting(self) -> bool:
         return self._search.is_waiting
 
+    def drop_games(self) -> None:
+        super().drop_games()
+        self._search.clear()
+
     def work(self, ticket: Ticket) -> list[Move]:
         search, moves = self._search, list[Move]()
         search.collect()

@@ -26,6 +26,10 @@ class SidesAgent(Agent):
         for side, agent in self._agents.items():
             agent.take([turn for turn in turns if turn.side is side])
 
+    def drop_games(self) -> None:
+        for agent in self._agents.values():
+            agent.drop_games()
+
     def work(self, ticket: Ticket) -> list[Move]:
         agents = self._agents.values()
         moves = [move for agent in agents if len(agent) and not agent.is_waiting for move in agent.work(ticket)]

@@ -15,10 +15,10 @@ from players.inference.residency import ResidentNetworks
 from players.inference.service import InferenceService, Job
 from players.networks.backends import devices
 from players.networks.validation.trial_positions import varied_positions
-from players.process.commands import Serve, SpeedTrial
+from players.process.commands import Serve, ServerCommand, SpeedTrial
 from referee.rules.state import Array
 from referee.server.channel import HEARTBEAT_SECONDS, ParentChannel
-from referee.server.control import InferenceStatistics, Warned
+from referee.server.control import InferenceStatistics, Pause, Warned
 from referee.server.wire import pack
 from referee.support.errors import ArenaError, DeviceError, one_line
 
@@ -34,7 +34,7 @@ _REQUEST_DECODER = msgspec.msgpack.Decoder(messages.InferenceRequest)
 class InferenceServer:
     """A server that evaluates the workers' positions with the networks on one device."""
 
-    def __init__(self, channel: ParentChannel[Serve], endpoint: str, networks: ResidentNetworks) -> None:
+    def __init__(self, channel: ParentChannel[ServerCommand], endpoint: str, networks: ResidentNetworks) -> None:
         self._channel, self._networks, self._service = channel, networks, InferenceService()
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context(_IO_THREADS)
         self._socket = context.socket(zmq.ROUTER)
@@ -55,6 +55,14 @@ class InferenceServer:
                 loads = self._networks.loads
                 self._channel.send(InferenceStatistics(service.passes, service.positions, loads, service.busy_seconds))
                 self._channel.heartbeat()
+                if not service.is_busy and not self._socket.poll(0):
+                    self._sleep_if_paused()
+
+    def _sleep_if_paused(self) -> None:
+        """Sleep if the pool is between calls. After a long pause the process exits, which frees the GPU's memory."""
+        commands = self._channel.commands()
+        while commands and isinstance(pause := commands[-1], Pause):
+            commands = [self._channel.wait(pause.seconds)]
 
     def _receive(self) -> None:
         worker, request = self._socket.recv(), _REQUEST_DECODER.decode(self._socket.recv())
@@ -84,7 +92,7 @@ class InferenceServer:
         self._socket.send(outputs.data)
 
 
-def serve(channel: ParentChannel[Serve], settings: Serve) -> None:
+def serve(channel: ParentChannel[ServerCommand], settings: Serve) -> None:
     """Run the inference server on `settings.device` until the process is ended.
 
     Raises:

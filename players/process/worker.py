@@ -31,7 +31,7 @@ class Worker:
         self._host = AgentHost(bus, channel.heartbeat, channel.send, self._inference)
         self._pause: Pause | None = None
         self._bytes_in_cycles: dict[str, int] = {}
-        """The memory of each hosted torch network. Its objects form cycles, so only the garbage collector frees them."""
+        """The memory of each hosted torch network. It has reference cycles, so only a collection frees it."""
         self._garbage_bytes = 0
 
     def run(self) -> None:

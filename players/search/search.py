@@ -186,6 +186,13 @@ class Search(Generic[Tag]):
         """
         self._queue.append((tag, game, seed))
 
+    def clear(self) -> None:
+        """Abandon all queued and unfinished searches. A submitted batch is collected first, as it fills the cache."""
+        self.collect()
+        self._free += self._active
+        self._active, self._runnable = {}, []
+        self._queue.clear()
+
     def step(self) -> list[tuple[Tag, Decision]]:
         """Evaluate one batch of leaves, or run a bounded number of playouts, and return the finished decisions."""
         decided = self.advance()

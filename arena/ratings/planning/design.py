@@ -19,7 +19,7 @@ from arena.ratings.fit.contrasts import Contrasts
 from arena.ratings.fit.model import ELO, Array
 from arena.ratings.planning.candidates import Candidates
 
-_SHARES_OF_NEED = 3
+_SHARES_OF_NEED = 6
 """The pairs that an entrant still needs are split into this many shares, so that it meets several opponents."""
 _ENTRANTS_PER_PICK = 8
 """One step picks a pairing for every this many entrants that need games. Picks are batched because updating the

@@ -28,7 +28,7 @@ if that is more.
 _MAX_GROWTH = 4
 _TRIAL_PAIRS = 16
 """In one round, a lopsided pairing plays at most this many pairs, or twice its pairs so far if that is more."""
-_CAUTION, _MAX_CAUTION, _LAST_STEP = 0.15, 1.12, 1.12
+_CAUTION, _MAX_CAUTION, _LAST_STEP = 0.25, 1.12, 1.06
 """A margin that is measured early is noisy, so a round that aimed straight at the target would often overshoot it. While
 a margin exceeds `_LAST_STEP` times the target, a round leaves `_CAUTION` of that excess to later rounds, but it never
 stops short at more than `_MAX_CAUTION` times the target.

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from arena.ratings.fit.model import Array
-from arena.ratings.tables.standings import Scope, counted_scores, fit_scores, first_occurrences
+from arena.ratings.tables.standings import Scope, counted_scores, first_occurrences, fit_scores
 from arena.ratings.tables.table import RatingTable
 from records.db import entrants, games
 from records.db.database import Store

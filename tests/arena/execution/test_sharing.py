@@ -30,6 +30,14 @@ def schedule_of(games, *pairings):
     return Schedule(Fixture(*pairing, n, random_setup(1), 1) for pairing in pairings for n in range(games))
 
 
+def two_workers(suspects):
+    slots = WorkerSlots()
+    slots.admit(ENTRANTS)
+    slots.reset(["cpu"] * 2)
+    slots.suspects = suspects
+    return slots
+
+
 def seat(pool, names):
     slots = pool.find(names, 100)
     pool.count_game(slots, 1)
@@ -38,7 +46,7 @@ def seat(pool, names):
 
 def test_a_suspect_is_given_a_worker_of_its_own():
     suspects = set()
-    pool = WorkerSlots(ENTRANTS, ["cpu"] * 2, suspects)
+    pool = two_workers(suspects)
     first, second = seat(pool, ["random", "query"]).values()
     assert first is second
     suspects.add("trial")
@@ -49,7 +57,7 @@ def test_a_suspect_is_given_a_worker_of_its_own():
 
 
 def test_half_the_games_should_leave_a_full_worker_for_an_idle_one():
-    pool = WorkerSlots(ENTRANTS, ["cpu"] * 2, set())
+    pool = two_workers(set())
     games = [seat(pool, ["mcts-100", "random"]) for _ in range(16)]
     assert pool.surplus()[1] == 0
     for slots in games[1::2]:
@@ -96,10 +104,10 @@ def test_a_slow_start_does_not_count_in_the_forecast(monkeypatch):
     now, events = 0, []
     monkeypatch.setattr(RunningClock, "now", lambda clock: now)
     progress = TournamentProgress(ProgressReporter(lambda event: None, "run", "games"), events.append, lambda: None)
-    progress.begin_round(100, 1000.0, 0.0)
+    progress.replan(100, 1000.0, 0.0)
     while not events and now < 100:
         now += 2
-        progress.update(0, partial(float, 1000 - min(now, 20) / 10 - 2 * max(0, now - 20)))
+        progress.update(0, "", partial(float, 1000 - min(now, 20) / 10 - 2 * max(0, now - 20)))
     assert [event.text for event in events] == ["At this pace, that takes about 8 min more."]
 
 

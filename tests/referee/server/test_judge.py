@@ -17,7 +17,7 @@ class Bench:
 
     def __init__(self, history=None, turn_time=None, **hello):
         entrants = {name: control.Credentials(f"{name}-secret", f"{name}-key") for name in "dpx"}
-        self.judge = Judge(control.Open("", entrants, silence_limit=30))
+        self.judge = Judge(control.Admit(entrants, silence_limit=30))
         self.game = start_of() if history is None else Game(start_of().tiles, history)
         self.tickets = {name: self.hello(name, **hello)["ticket"] for name in "dpx"}
         seats = (control.SeatAssignment(name, "", seed, turn_time) for seed, name in enumerate("dp"))
@@ -56,7 +56,7 @@ def test_hello_and_status():
     ]
     bench.judge.advance_clock(10)
     assert bench.ask("d", "status")["retry_ms"] > 100
-    bench.judge.execute(control.Finish())
+    bench.judge.execute(control.Finish(["d"]))
     assert bench.ask("d", "status")["done"]
 
 

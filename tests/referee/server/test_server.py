@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import msgpack
 import pytest
@@ -9,7 +10,7 @@ import zmq
 
 from arena.base.execution_options import execution_settings
 from arena.entrants.kinds import RemoteEntrant
-from arena.execution.pool import Supervisor
+from arena.execution.pool import ProcessPool
 from arena.execution.processes import Exited, ProcessGroup
 from players.bus.client import Bus
 from records.db.entrants import Entrant, EntrantKind
@@ -21,16 +22,23 @@ from tests.support import PATIENCE, free_ports, wait_for
 GUEST = {"guest": RemoteEntrant(Entrant("guest", EntrantKind.REMOTE))}
 
 
+@contextmanager
+def pool_for(entrants, settings):
+    with ProcessPool() as pool:
+        pool.admit(entrants, settings, print)
+        yield pool
+
+
 def test_nothing_that_is_sent_stops_it():
     hello = msgpack.packb({"type": "hello", "protocol": 1, "name": "guest", "secret": "s"})
-    with Supervisor(GUEST, execution_settings(secrets={"guest": "s"})) as supervisor, zmq.Context() as context:
+    with pool_for(GUEST, execution_settings(secrets={"guest": "s"})) as pool, zmq.Context() as context:
         context.linger, context.rcvtimeo = 0, PATIENCE * 1000
         with context.socket(zmq.REQ) as socket, context.socket(zmq.DEALER) as rude:
-            socket.connect(supervisor.endpoint)
+            socket.connect(pool.endpoint)
             for frames, code in (([b"\xc1"], "malformed"), ([hello, b""], "malformed"), ([bytes(2**20)], "too_large")):
                 socket.send_multipart(frames)
                 assert msgpack.unpackb(socket.recv())["code"] == code
-            rude.connect(supervisor.endpoint)
+            rude.connect(pool.endpoint)
             rude.send_multipart([b"", bytes(MAX_FRAME_BYTES + 1)])
             assert not rude.poll(500)
             socket.send(hello)
@@ -62,14 +70,14 @@ def test_a_player_outlasts_a_dropped_reply():
         assert seconds < PATIENCE
 
     with (
-        Supervisor(GUEST, execution_settings(secrets={"guest": "s"})) as supervisor,
+        pool_for(GUEST, execution_settings(secrets={"guest": "s"})) as pool,
         zmq.Context() as context,
         ThreadPoolExecutor(1) as pool,
     ):
         context.linger, context.rcvtimeo = 0, PATIENCE * 1000
         with context.socket(zmq.ROUTER) as front, context.socket(zmq.REQ) as back:
-            front.bind(endpoint := f"{supervisor.endpoint}-relay")
-            back.connect(supervisor.endpoint)
+            front.bind(endpoint := f"{pool.endpoint}-relay")
+            back.connect(pool.endpoint)
             relayed = pool.submit(relay, front, back)
             try:
                 with Bus(endpoint, on_silence) as bus:
@@ -101,12 +109,12 @@ def test_the_last_reply_leaves_before_it_exits():
         socket.linger, socket.rcvtimeo = 0, PATIENCE * 1000
         socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = server_key, public_key, own_key
         socket.connect(endpoint)
-        with Supervisor(
+        with pool_for(
             contenders, execution_settings(secrets={"guest": "s"}, listen=endpoint, secret_key=secret_key.decode())
-        ) as supervisor:
+        ) as pool:
             socket.send(msgpack.packb({"type": "hello", "protocol": 1, "name": "guest", "secret": "s"}))
-            wait_for(lambda: any(isinstance(event, control.Joined) for _, event in supervisor.poll(1)))
-            supervisor.referee.send(control.Close())
-            supervisor.referee.flush()
-            assert supervisor.end(supervisor.referee, grace=PATIENCE) == "exited with status 0"
+            wait_for(lambda: any(isinstance(event, control.Joined) for _, event in pool.poll(1)))
+            pool.referee.send(control.Close())
+            pool.referee.flush()
+            assert pool.end(pool.referee, grace=PATIENCE) == "exited with status 0"
         assert msgpack.unpackb(socket.recv())["type"] == "welcome"
