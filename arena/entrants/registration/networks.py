@@ -1,4 +1,7 @@
-"""Making entrants of networks. A name, once given, always stands for the same play."""
+"""Registration of one network as an entrant.
+
+An entrant's name always refers to the same weights and search settings.
+"""
 
 import dataclasses
 import logging
@@ -15,7 +18,7 @@ from arena.entrants.lineage.given import with_given_lineage
 from arena.entrants.lineage.patterns import PathPattern
 from arena.entrants.options import RegisterOptions
 from arena.entrants.registration import partial_files
-from arena.entrants.registration.exported_settings import search_for
+from arena.entrants.registration.exported_settings import SearchChoice, search_for
 from arena.entrants.registration.names import (
     check_free_name,
     claim_name,
@@ -47,13 +50,14 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class NetworkSource:
-    """Where a network that is being registered comes from.
+    """The origin of a network that is being registered, and what was inferred from its path.
 
     Attributes:
-        checkpoint: The row to store for its path, still without its entrant.
-        run_in_name: The run that a new entrant's name begins with, if any.
-        generation: The generation that its path gives.
-        checked: Checks its model with the conventions of its run.
+        checkpoint: The database row to store for the path. Its `entrant` field is not yet set.
+        run_in_name: The name of a training run to use as a prefix of a new entrant's name, if any.
+        generation: The generation that was read from the path, if any.
+        checked: A function that validates the model against its run's output conventions, and returns the model to
+            store.
     """
 
     checkpoint: Checkpoint
@@ -63,7 +67,12 @@ class NetworkSource:
 
 
 def check_options(options: RegisterOptions) -> None:
-    """Raise now for options that no checkpoint could be registered with."""
+    """Validate the registration options that do not depend on a checkpoint, so that mistakes are reported before any is
+    read.
+
+    Raises:
+        UsageError: If the loading options are invalid, the name is invalid or reserved, or the pattern is malformed.
+    """
     with wrong_usage():
         check_read_options(options)
     if options["name"] is not None:
@@ -73,10 +82,15 @@ def check_options(options: RegisterOptions) -> None:
 
 
 def register_unchanged(
-    store: Store, path: Path, options: RegisterOptions, arrival: NetworkSource
+    store: Store, path: Path, options: RegisterOptions, source: NetworkSource
 ) -> Registration | None:
-    """Register a file without reading it, if it was last registered in the same state and way. Otherwise give None."""
-    now = arrival.checkpoint
+    """Register a file again without reading it, if neither the file nor the loading options have changed since last
+    time.
+
+    Returns:
+        The registration, or None if the file has to be read with `register_file`.
+    """
+    now = source.checkpoint
     same = [
         each for each in checkpoints.at_path(store, now.path) if (each.stamp, each.reading) == (now.stamp, now.reading)
     ]
@@ -100,7 +114,8 @@ def register_unchanged(
     return Registration.of(entrant, False, _description(layout, file.parameters), _notes_if_retired(entrant))
 
 
-def register_file(store: Store, path: Path, options: RegisterOptions, arrival: NetworkSource) -> Registration:
+def register_file(store: Store, path: Path, options: RegisterOptions, source: NetworkSource) -> Registration:
+    """Read a checkpoint file and register its network. On failure, raise an `ArenaError` that names the file."""
     from players.networks.checkpoints.opening import values_beside_weights
     from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
 
@@ -113,88 +128,157 @@ def register_file(store: Store, path: Path, options: RegisterOptions, arrival: N
         logger.debug("reading %s failed", path, exc_info=True)
         raise ArenaError(f"{path}: it cannot be read ({one_line(error)})") from None
     try:
-        checkpoint = dataclasses.replace(arrival.checkpoint, saved=saved, written_part=written_part)
-        return register_model(store, model, path, options, dataclasses.replace(arrival, checkpoint=checkpoint))
+        checkpoint = dataclasses.replace(source.checkpoint, saved=saved, written_part=written_part)
+        return register_model(store, model, path, options, dataclasses.replace(source, checkpoint=checkpoint))
     except (ArenaError, RuntimeError, MemoryError) as error:
         raise ArenaError(f"{path}: {one_line(error)}") from None
 
 
 def register_model(
-    store: Store, model: "Model", source: Path, options: RegisterOptions, arrival: NetworkSource | None = None
+    store: Store, model: "Model", path: Path, options: RegisterOptions, source: NetworkSource | None = None
 ) -> Registration:
-    """Store a model and its entrant. With an `arrival`, `update_history` will give it a run."""
+    """Validate a model, and store it with its entrant. An entrant with the same model and search settings is reused.
+
+    Args:
+        store: The database.
+        model: The model.
+        path: The path that the model came from, which is used to name a new entrant.
+        options: The registration options.
+        source: If given, its checkpoint row is stored too, so that `update_history` can assign the entrant to a run.
+
+    Returns:
+        The entrant, whether it is new, and notes for the user.
+
+    Raises:
+        ArenaError: If the model cannot play, or if the name is taken by a different player.
+    """
     from arena.entrants.registration import stored_models
     from players.networks.validation.checks import checked
 
-    model, search = search_for(model, source, options)
-    model = arrival.checked(model) if arrival and arrival.checked else checked(model, options)
+    model, search = search_for(model, path, options)
+    model = source.checked(model) if source and source.checked else checked(model, options)
     network = _try_out(model, search.precision)
-    notes, calibration = [*network.notes, *network.warnings], tuple(network.calibration or ()) or None
-    generation = options["generation"]
-    if generation is None and options["name"]:
-        generation = naming.generation_in_name(options["name"], source)
-    data = model.to_bytes()
+    notes, data = [*network.notes, *network.warnings], model.to_bytes()
     if model.layout.can_run_code:
-        store.consent.remember(StoredCode.of_file(data, source))
-    sha256 = stored_models.stored_hash(store, model, _names_it_may_have(store, source, options))
+        store.consent.remember(StoredCode.of_file(data, path))
+    sha256 = stored_models.stored_hash(store, model, _names_it_may_have(store, path, options))
     is_unplayable = stored_models.is_unplayable(store, sha256, model)
-    strength = (sha256, search.sims, search.precision, search.search)
-    entrant = Entrant(
-        options["name"] or "",
-        EntrantKind.NETWORK,
-        arrival.generation if arrival and generation is None else generation,
-        *strength,
-        calibration=calibration,
-        tuning=search.tuning,
-    )
-    run = arrival.run_in_name if arrival else None
+    entrant = _draft_entrant(sha256, search, network, path, options, source)
     with store.transaction():
         if known := _find_same(store, entrant):
-            is_unchanged_parent = options["parent"] == known.name  # Training left the candidate equal to the champion.
-            if is_unchanged_parent:
-                notes.append("it has the same weights as the parent that was given, so it is that entrant")
-            if is_unchanged_parent or options["name"] not in (None, known.name):
-                # These options describe a new entrant, which is not created.
-                options = {**options, "run": None, "generation": None, "step": None, "parent": None}
-            entrant, generation = _update(store, known, options, notes), options["generation"]
+            entrant = _update_known_entrant(store, known, options, notes)
         else:
-            freed_name = (
-                set_partial_version_aside(store, source, arrival.checkpoint, entrant, notes) if arrival else None
-            )
-            notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
-            name = (
-                name_of_imported(store, entrant)
-                or options["name"]
-                or freed_name
-                or derive_name(store, entrant, source, run)
-            )
-            entrant = claim_name(store, replace(entrant, name=name), notes)
-            entrant = entrant.with_given("name") if options["name"] else entrant
-        entrant = entrants.save(store, _with_lineage(store, entrant, options, generation))
-        if arrival:
-            checkpoints.save(store, dataclasses.replace(arrival.checkpoint, entrant=entrant.name))
-        was_replaced = weights.save(
-            store,
-            sha256,
-            data,
-            suffix=model.suffix,
-            layout=model.layout.to_json(),
-            parameters=model.parameters,
-            source=naming.source_text(source, options["name"]),
-            overwrite=is_unplayable,
-        )
-    if is_unplayable:
-        notes.append("its stored program no longer ran, and has been replaced; it keeps its games")
-    elif was_replaced:
-        notes.append("its stored weights were missing or altered, and have been restored")
-    if known and options["name"] is None and is_named_after_a_copy(store, known, source):
-        entrant = rename_after_file(store, entrant, source, run, notes)
+            entrant = _add_new_entrant(store, entrant, model, path, options, source, notes)
+        if source:
+            checkpoints.save(store, dataclasses.replace(source.checkpoint, entrant=entrant.name))
+        notes += _save_weights(store, sha256, model, data, naming.source_text(path, options["name"]), is_unplayable)
+    if known and options["name"] is None and is_named_after_a_copy(store, known, path):
+        entrant = rename_after_file(store, entrant, path, source.run_in_name if source else None, notes)
     notes += _notes_if_retired(entrant)
     return Registration.of(entrant, known is None, _description(model.layout, model.parameters), notes)
 
 
+def _given_generation(path: Path, options: RegisterOptions) -> int | None:
+    """Return the generation that the user gave, either with `--generation` or as part of `--name`."""
+    if options["generation"] is None and options["name"]:
+        return naming.generation_in_name(options["name"], path)
+    return options["generation"]
+
+
+def _draft_entrant(
+    sha256: str,
+    search: SearchChoice,
+    network: "Network",
+    path: Path,
+    options: RegisterOptions,
+    source: NetworkSource | None,
+) -> Entrant:
+    """Build the entrant for a model, without storing it. The name is empty unless the user gave one."""
+    generation = _given_generation(path, options)
+    return Entrant(
+        name=options["name"] or "",
+        kind=EntrantKind.NETWORK,
+        generation=source.generation if source and generation is None else generation,
+        model=sha256,
+        sims=search.sims,
+        precision=search.precision,
+        search=search.search,
+        calibration=tuple(network.calibration or ()) or None,
+        tuning=search.tuning,
+    )
+
+
+def _update_known_entrant(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
+    """Apply the user's lineage options to an entrant that is registered again, and store the result."""
+    is_unchanged_parent = options["parent"] == known.name  # Training left the candidate equal to the champion.
+    if is_unchanged_parent:
+        notes.append("it has the same weights as the parent that was given, so it is that entrant")
+    if is_unchanged_parent or options["name"] not in (None, known.name):
+        # These options describe a new entrant, which is not created.
+        options = {**options, "run": None, "generation": None, "step": None, "parent": None}
+    entrant = _update_generation(store, known, options, notes)
+    return entrants.save(store, _with_lineage(store, entrant, options, options["generation"]))
+
+
+def _add_new_entrant(
+    store: Store,
+    draft: Entrant,
+    model: "Model",
+    path: Path,
+    options: RegisterOptions,
+    source: NetworkSource | None,
+    notes: list[str],
+) -> Entrant:
+    """Choose a name for the result of `_draft_entrant`, apply the user's lineage options, and store the entrant."""
+    from arena.entrants.registration import stored_models
+
+    freed_name = set_partial_version_aside(store, path, source.checkpoint, draft, notes) if source else None
+    notes += _notes_on_other_readings(store, stored_models.hashes_of_other_readings(model))
+    name = (
+        name_of_imported(store, draft)
+        or options["name"]
+        or freed_name
+        or derive_name(store, draft, path, source.run_in_name if source else None)
+    )
+    entrant = claim_name(store, replace(draft, name=name), notes)
+    entrant = entrant.with_given("name") if options["name"] else entrant
+    return entrants.save(store, _with_lineage(store, entrant, options, _given_generation(path, options)))
+
+
+def _save_weights(
+    store: Store, sha256: str, model: "Model", data: bytes, source_text: str, is_unplayable: bool
+) -> list[str]:
+    """Store a model's file, and return a note for the user if an existing file had to be replaced.
+
+    Args:
+        store: The database.
+        sha256: The hash to store the model under.
+        model: The model.
+        data: The serialized model.
+        source_text: A description of where the model came from, which is stored with it.
+        is_unplayable: Whether the stored file is intact but fails to run, and so must be overwritten.
+    """
+    was_replaced = weights.save(
+        store,
+        sha256,
+        data,
+        suffix=model.suffix,
+        layout=model.layout.to_json(),
+        parameters=model.parameters,
+        source=source_text,
+        overwrite=is_unplayable,
+    )
+    if is_unplayable:
+        return ["its stored model no longer ran, and has been replaced; the entrant keeps its games"]
+    return ["its stored weights were missing or altered, and have been restored"] if was_replaced else []
+
+
 def _with_lineage(store: Store, entrant: Entrant, options: RegisterOptions, generation: int | None) -> Entrant:
-    """Apply the user's options. A checkpoint that a restart put into `RUN (2)` stays there if `RUN` is given again."""
+    """Return a copy of the entrant with the user's lineage options applied.
+
+    A checkpoint that was moved to the run `RUN (2)` because training restarted stays there if `--run RUN` is given
+    again.
+    """
     if (
         entrant.run_name
         and "run" in (entrant.given or ())
@@ -212,15 +296,23 @@ def _notes_if_retired(entrant: Entrant) -> list[str]:
     return [f"it is retired; {command('retire', entrant.name, undo=True)} brings it back"] if entrant.retired else []
 
 
-def _names_it_may_have(store: Store, source: Path, options: RegisterOptions) -> set[str]:
-    """The given name, those that the path suggests, and those of the entrants that came from this path."""
-    earlier = [each.entrant for each in checkpoints.at_path(store, naming.absolute(source))]
-    return {options["name"] or "", *naming.names_for(source), *earlier}
+def _names_it_may_have(store: Store, path: Path, options: RegisterOptions) -> set[str]:
+    """Return the names under which a checkpoint may already be registered.
+
+    They are the user's `--name`, the names derived from the path, and the entrants registered from that path earlier.
+    """
+    earlier = [each.entrant for each in checkpoints.at_path(store, naming.absolute(path))]
+    return {options["name"] or "", *naming.names_for(path), *earlier}
 
 
 def _notes_on_other_readings(store: Store, hashes: set[str]) -> list[str]:
+    """Return a note about each active entrant that is the same network loaded with other heads or output conventions.
+
+    `hashes` are the model hashes that those other interpretations would have.
+    """
     return [
-        f"{known.name!r} is the same network, read another way; if that is wrong, use {command('retire', known.name)}"
+        f"{known.name!r} is the same network, read another way (other heads or output conventions); "
+        f"if that entrant was registered by mistake, use {command('retire', known.name)}"
         for sha256 in sorted(hashes)
         for known in registered_with(store, sha256)
         if not known.retired
@@ -228,7 +320,7 @@ def _notes_on_other_readings(store: Store, hashes: set[str]) -> list[str]:
 
 
 def _try_out(model: "Model", precision: str) -> "Network":
-    """Evaluate one position, so that a model that cannot play is refused now and not in a tournament."""
+    """Load a model and evaluate one position, so that a model that cannot play fails now and not in a tournament."""
     from players.networks.network import Network
     from referee.warm_up import warm_up
 
@@ -240,7 +332,7 @@ def _try_out(model: "Model", precision: str) -> "Network":
 
 
 def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
-    """The entrant with this model and settings, under whichever search version it was registered."""
+    """Return the registered entrant with the same model and search settings, ignoring the search version, or None."""
     same = [
         known
         for known in registered_with(store, entrant.model)
@@ -249,8 +341,11 @@ def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
     return next((known for known in same if known.name == entrant.name), same[0] if same else None)
 
 
-def _update(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
-    """An entrant that is registered again takes a generation that is given."""
+def _update_generation(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
+    """Apply `--generation` to an entrant that is registered again, and return the entrant.
+
+    If the user gave a different `--name`, nothing changes, and a note explains how to rename the entrant.
+    """
     if options["name"] not in (None, known.name):
         rename = command("rename", known.name, options["name"] or "")
         notes.append(f"no entrant {options['name']!r} was created; {rename} gives these weights that name")
