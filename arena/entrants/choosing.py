@@ -1,4 +1,4 @@
-"""Choosing entrants by their names, by patterns such as `gen1*`, by their runs and by their tags."""
+"""Selection of entrants by name, by glob pattern such as `gen1*`, by training run and by tag."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -18,9 +18,15 @@ from referee.support.suggestions import command
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """A user's selection of entrants: those named, and those in any of the `runs` that have any of the `tags`.
+    """A user's selection of entrants.
 
-    A name or a run may be a pattern.
+    It selects the entrants in `names`, plus those that pass both the `runs` filter and the `tags` filter, if either is
+    set.
+
+    Attributes:
+        names: Entrant names or glob patterns.
+        runs: Names of training runs, or glob patterns. An entrant passes if it is in any of these runs.
+        tags: An entrant passes if it has any of these tags.
     """
 
     names: Sequence[str] = ()
@@ -29,26 +35,38 @@ class Choice:
 
     @classmethod
     def of(cls, names: Sequence[str], options: ChoiceOptions) -> Self:
+        """Build a selection from entrant names and the `run` and `tag` options."""
         return cls(names, as_names(options["run"]), as_names(options["tag"]))
 
     def __bool__(self) -> bool:
         return bool(self.names or self.runs or self.tags)
 
     def everyone(self, store: Store) -> list[str]:
-        """All who are chosen. With nothing to choose by, that is everyone registered."""
+        """Return the names of all selected entrants. An empty selection selects every registered entrant.
+
+        Raises:
+            UsageError: If a pattern, run or tag matches nothing.
+        """
         return self._among(store, [entrant.name for entrant in entrants.everyone(store)])
 
     def active(self, store: Store) -> list[str]:
-        """As `everyone`, but an entrant that is retired or cannot play is chosen only by its exact name."""
+        """Return the names of the selected entrants, without those that are retired or cannot play.
+
+        An entrant that is selected by its exact name is always included.
+
+        Raises:
+            UsageError: If a pattern, run or tag matches nothing.
+        """
         can_play = [each.name for each in entrants.everyone(store) if kind_of(each).is_playable and not each.retired]
         return self._among(store, can_play)
 
     def with_yardsticks(self, store: Store) -> list[str]:
-        """The active ones. With no names, the yardsticks join them."""
+        """Return the result of `active`, plus the yardstick built-ins if the selection has no `names`."""
         field = self.active(store)
         return field if self.names else list(dict.fromkeys([*field, *YARDSTICKS]))
 
     def _among(self, store: Store, eligible: list[str]) -> list[str]:
+        """Apply the selection. Patterns and filters match only names in `eligible`, but exact names are always kept."""
         registered = {entrant.name for entrant in roster.registered(store)}
         chosen: list[str] = []
         for name in self.names:
@@ -73,32 +91,55 @@ def _is_pattern(name: str) -> bool:
 
 
 def runs_named(pattern: str, known: Collection[str]) -> list[str]:
-    """The run with just this name, or else those that it matches."""
+    """Return `[pattern]` if a known run has exactly that name, and otherwise the known runs that match it as a glob."""
     return [pattern] if pattern in known else [run for run in known if fnmatchcase(run, pattern)]
 
 
 def matching_runs(patterns: Iterable[str], known: Collection[str]) -> list[str]:
+    """Return the training runs that match any of the patterns, without duplicates.
+
+    Args:
+        patterns: Run names or glob patterns.
+        known: The names of the existing runs.
+
+    Raises:
+        UsageError: If a pattern matches no run.
+    """
     runs, matches = list(dict.fromkeys(known)), []
     for pattern in patterns:
         own = runs_named(pattern, runs)
         if not own:
-            remedy = f"the runs are {listed(runs)}" if runs else f"{command('register')} finds runs in paths"
+            remedy = (
+                f"the runs are {listed(runs)}"
+                if runs
+                else f"there are no runs yet, and {command('register')} infers them from checkpoint paths"
+            )
             raise UsageError(f"no run is named {pattern!r}; {remedy}")
         matches += own
     return list(dict.fromkeys(matches))
 
 
 def _tagged(store: Store, tags: Sequence[str]) -> set[str]:
+    """Return the names of the entrants that have any of the tags. Raise `UsageError` for a tag that no entrant has."""
     everyone = [entrant for entrant in entrants.everyone(store) if entrant.tags]
     known = sorted({tag for entrant in everyone for tag in entrant.tags or ()})
     if unknown := [tag for tag in tags if tag not in known]:
-        remedy = f"the tags are {listed(known)}" if known else f"{command('edit')} gives tags"
+        remedy = f"the tags are {listed(known)}" if known else f"add tags with {command('edit')}"
         raise UsageError(f"no entrant has the tag {unknown[0]!r}; {remedy}")
     return {entrant.name for entrant in everyone if not set(tags).isdisjoint(entrant.tags or ())}
 
 
 def shown_names(store: Store, choice: Choice, hide_retired: bool) -> set[str] | None:
-    """Whom a table is to show, or None for everyone. A retired entrant's copies and `NAME@SIMS` are hidden with it."""
+    """Return the names of the entrants that a rating table should show.
+
+    Args:
+        store: The database.
+        choice: The user's selection. An empty one selects all entrants.
+        hide_retired: Whether to leave out retired entrants, together with their variants (`NAME~2`, `NAME@SIMS`).
+
+    Returns:
+        The names, or None if nothing is filtered out.
+    """
     if not choice and not hide_retired:
         return None
     retired = [entrant.name for entrant in roster.registered(store) if entrant.retired and hide_retired]

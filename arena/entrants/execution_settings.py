@@ -1,4 +1,4 @@
-"""Completing the settings of a run from its entrants and its database."""
+"""Completion of a call's execution options with the settings that depend on its entrants and its database."""
 
 from arena.base import defaults
 from arena.base.context import Context
@@ -10,7 +10,15 @@ from referee.support.suggestions import command, option
 
 
 def prepared_for(entrants: ResolvedEntrants, context: Context) -> Context:
-    """The context, with all that these entrants' games need: the clock, the logs, and how remote players join."""
+    """Return a copy of the context with the settings that these entrants' games need.
+
+    Those are the time limit per turn, the log folder and, for remote entrants, their secrets, the endpoint to listen on
+    and the referee's CURVE key.
+
+    Raises:
+        UsageError: If the options do not suit the entrants. A cluster can play only hosted entrants, and listening on a
+            non-loopback address requires a key file for every remote entrant.
+    """
     store, settings = context.store, context.settings
     external = [name for name, each in entrants.items() if not each.is_hosted]
     if settings["cluster"] and (external or settings["listen"]):
@@ -34,7 +42,8 @@ def prepared_for(entrants: ResolvedEntrants, context: Context) -> Context:
         return context.with_settings(listen=listen)
     if not remote:
         raise UsageError(
-            f"listening on {listen} needs CURVE keys, and no entrant here is remote; see {command('keys')}"
+            f"listening on {listen} needs CURVE keys, which only remote entrants have, and no entrant here is remote; "
+            f"see {command('keys')}"
         )
     if keyless := [entrant.name for entrant in remote if not entrant.public_key]:
         raise UsageError(f"listening on {listen} needs CURVE keys; make them with {command('keys', keyless[0])}")

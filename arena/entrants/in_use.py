@@ -1,4 +1,7 @@
-"""Refusing to change what another process is playing. Call these in the transaction that makes the change."""
+"""Checks that stop an entrant or tournament from being changed while another process is using it.
+
+Call each check inside the transaction that makes the change.
+"""
 
 from collections.abc import Iterable
 
@@ -8,17 +11,22 @@ from referee.support.errors import ArenaError
 
 
 class EntrantInUse(ArenaError):
-    """An entrant cannot be changed until the games that it is playing have ended."""
+    """Error raised on an attempt to change an entrant that is currently playing."""
 
 
 def check_tournaments_idle(store: Store, names: Iterable[str]) -> None:
+    """Raise `ArenaError` if any of the named tournaments is being played."""
     for name in names:
         if store.is_running(tournaments.lock_name(name)):
             raise ArenaError(f"the tournament {name!r} is running; wait for it to end, or stop it")
 
 
 def check_entrants_idle(store: Store, names: Iterable[str]) -> None:
-    """An entrant is in use in a running tournament, in a person's game, and as a generation of a running training."""
+    """Raise `EntrantInUse` if any of the named entrants is in use.
+
+    An entrant is in use if it is in a tournament that is being played, belongs to a run that is being trained, or is
+    playing in a person's game.
+    """
     names = set(names)
     uses = [
         (name, tournaments.lock_name(tournament.name))
@@ -32,4 +40,4 @@ def check_entrants_idle(store: Store, names: Iterable[str]) -> None:
             raise EntrantInUse(f"{name!r} is playing in {lock}, which is running; wait for it to end, or stop it")
     for name in sorted(names):
         if store.is_in_use(entrants.lock_name(name)):
-            raise EntrantInUse(f"{name!r} is playing in a person's game; wait for that to end")
+            raise EntrantInUse(f"{name!r} is playing in a person's game; wait for that game to end")

@@ -1,4 +1,4 @@
-"""What admits a remote entrant: its secret, and the CURVE keys that it needs from another machine."""
+"""Credentials of remote entrants: the secret that each one sends, and CURVE keys for joining from another machine."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,13 @@ from referee.support.suggestions import command
 
 @dataclass(frozen=True)
 class KeyFile(Result):
-    """The key file that was written for a remote entrant."""
+    """The result of writing a key file for a remote entrant.
+
+    Attributes:
+        name: The remote entrant's name.
+        path: The path of the key file.
+        revoked_earlier: Whether the entrant had an earlier key file, which the new one has revoked.
+    """
 
     name: str
     path: str
@@ -30,7 +36,19 @@ class KeyFile(Result):
 
 
 def issue_keys(store: Store, name: str, path: Path) -> KeyFile:
-    """Write a key file for a remote entrant."""
+    """Generate a CURVE key pair for a remote entrant and write its key file, revoking any earlier one.
+
+    Args:
+        store: The database.
+        name: The remote entrant's name.
+        path: The file to write. Only its owner can read it.
+
+    Returns:
+        A description of the file.
+
+    Raises:
+        UsageError: If no remote entrant has this name.
+    """
     entrant = entrants.find(store, name)
     if entrant is None or not kind_of(entrant).needs_endpoint:
         raise UsageError(
@@ -47,7 +65,7 @@ def issue_keys(store: Store, name: str, path: Path) -> KeyFile:
 
 
 def secret_of(store: Store, entrant: Entrant) -> str:
-    """Return what a remote entrant must say in its `hello`. One that has no secret yet gets one."""
+    """Return the secret that a remote entrant must send in its `hello` message, generating one if there is none."""
     if secret := remote_secrets.read(store.folder, entrant.identity):
         return secret
     with store.transaction():
@@ -55,9 +73,10 @@ def secret_of(store: Store, entrant: Entrant) -> str:
 
 
 def renew_missing_secrets(store: Store) -> None:
-    """Give a new secret to each remote entrant that has none, as after a restore or a merge, and warn of that.
+    """Generate a secret for each remote entrant that lacks one, and warn the user.
 
-    Their key files hold the old secrets, so their keys are revoked. The referee's key is made anew if it went too.
+    Secrets go missing after a restore or a merge. The key files of those entrants hold the old secrets, so their keys
+    are revoked. If that leaves no valid key file and the referee's key is missing too, a new referee key is generated.
     """
     if not _without_secrets(store):
         return
@@ -79,6 +98,7 @@ def _without_secrets(store: Store) -> list[Entrant]:
 
 
 def _what_remote_players_need(renewed: list[Entrant]) -> str:
+    """Return a warning that names the entrants with new secrets, and says how each can get its new credentials."""
     needs = [
         f"{entrant.name!r} needs a new key file, from {command('keys', entrant.name)}"
         if entrant.public_key
@@ -91,13 +111,19 @@ def _what_remote_players_need(renewed: list[Entrant]) -> str:
 
 
 def server_secret_key(store: Store) -> str:
-    """The referee's key, which every key file names. A new one would shut them all out, so none is made here."""
+    """Return the referee's secret CURVE key.
+
+    A missing key is not regenerated here, because every key file holds the matching public key and would stop working.
+
+    Raises:
+        ArenaError: If the key is missing.
+    """
     if not (path := remote_secrets.server_key_path(store.folder)).exists():
         raise ArenaError(f"{path} is missing; restore it, or make new key files with {command('keys', 'NAME')}")
     return read_input(path).decode().strip()
 
 
 def _make_server_key(store: Store) -> None:
-    """Make the referee's key, unless there is one. Call it in a transaction, so that only one is made."""
+    """Generate the referee's CURVE key if there is none. Call this in a transaction, so that only one is generated."""
     if not (path := remote_secrets.server_key_path(store.folder)).exists():
         atomic_write(path, zmq.curve_keypair()[1], private=True)

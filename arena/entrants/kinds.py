@@ -1,4 +1,4 @@
-"""The kinds of entrant. What differs between them in play is here; `ResolvedEntrant` explains each trait."""
+"""One class for each kind of entrant, with the traits that affect play. `ResolvedEntrant` documents each trait."""
 
 from arena.execution.types import ResolvedEntrant
 from records.db.entrants import Entrant, EntrantKind
@@ -6,13 +6,13 @@ from referee.types import SIDES
 
 
 class HostedEntrant(ResolvedEntrant):
-    """A built-in, a registered network, or one of those for each side, which our own workers play for."""
+    """An entrant played by the arena's own workers: a built-in, a registered network, or one of those for each side."""
 
     is_hosted = True
 
 
 class CommandEntrant(ResolvedEntrant):
-    """A program that the arena starts, and that speaks the protocol."""
+    """An outside program that the arena starts with a command, and that speaks the arena's protocol."""
 
     has_clock = is_program = True
     launcher = "players.process.launcher"
@@ -22,7 +22,7 @@ class CommandEntrant(ResolvedEntrant):
 
 
 class RemoteEntrant(ResolvedEntrant):
-    """A player that somebody else starts, and that joins over TCP with its secret."""
+    """A player that is started outside the arena, connects over TCP and authenticates with its secret."""
 
     has_clock = joins_itself = needs_endpoint = True
 
@@ -31,7 +31,10 @@ class RemoteEntrant(ResolvedEntrant):
 
 
 class TcpEntrant(ResolvedEntrant):
-    """Clients of the reference engine's protocol, one for each side, for which we run a translating process."""
+    """A pair of PathogenEngine TCP clients, one for each side.
+
+    The arena starts a process to translate their protocol.
+    """
 
     has_clock = joins_itself = True
     launcher = "players.gateway.process"
@@ -43,7 +46,7 @@ class TcpEntrant(ResolvedEntrant):
 
 
 class NameOnlyEntrant(ResolvedEntrant):
-    """A person, or a name in imported games. It has a rating, but no tournament can make it play."""
+    """A person, or a player known only from imported games. It has a rating but cannot be entered in a tournament."""
 
     is_playable = False
 
@@ -61,4 +64,5 @@ KINDS: dict[EntrantKind, type[ResolvedEntrant]] = {
 
 
 def kind_of(entrant: Entrant) -> type[ResolvedEntrant]:
+    """Return the `ResolvedEntrant` subclass for a stored entrant's kind."""
     return KINDS[entrant.kind]

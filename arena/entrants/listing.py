@@ -1,4 +1,4 @@
-"""What `players` says of each entrant."""
+"""The list of entrants that `arena players` shows."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,29 @@ from records.db.lineage import lineages
 
 @dataclass(frozen=True)
 class PlayerInfo(Result):
-    """A registered entrant, as `players` lists it. What its kind does not have is None."""
+    """One entrant, as listed by `arena players`. Fields that do not apply to its kind are None.
+
+    Attributes:
+        name: The entrant's name.
+        generation: The generation number within its training run.
+        sha256: The hash that identifies its model.
+        sims: The number of search simulations per decision.
+        precision: The numeric precision of its network: `fp32`, `bf16` or `int8`.
+        kind: The kind of entrant, such as `network`, `builtin`, `command` or `remote`.
+        layout: A short description of its network's architecture.
+        games: The number of stored games that it has played.
+        retired: Whether it is retired. A retired entrant keeps its games, and plays only when named explicitly.
+        cpu_ms_per_turn: The CPU milliseconds per turn, estimated from all its games that the arena has hosted.
+        note: The user's note about it.
+        tags: The tags that the user gave it.
+        run: The name of its training run.
+        step: The training step within its generation.
+        parent: The name of the entrant that it was trained from.
+        parent_is_guess: Whether `parent` was guessed from generation or step numbers and from similar weights.
+        attributes: Named values read from its checkpoint's path, saved beside its weights, or set with `arena edit`.
+        tuning: The search constants that differ from the defaults, such as `exploration:1.5 temperature:0.5`.
+        puzzles: The fraction of the bundled puzzles that it solved, or None if `arena puzzles run` has not tested it.
+    """
 
     name: str
     generation: int | None
@@ -26,24 +48,25 @@ class PlayerInfo(Result):
     games: int
     retired: bool
     cpu_ms_per_turn: float | None
-    """The mean over all its games that the arena has hosted."""
     note: str | None
     tags: list[str]
     run: str | None
     step: int | None
     parent: str | None
-    """The entrant that it was trained from."""
     parent_is_guess: bool
-    """Whether only their counts and the likeness of their weights say so."""
     attributes: dict[str, bool | int | float | str]
-    """Named values from its path, from beside its weights, or from `edit`."""
     tuning: str | None
-    """The constants of its search that are not the usual ones."""
     puzzles: float | None
-    """The share of the shipped puzzles that it solved, if `puzzles run` has tried it."""
 
 
 def list_players(store: Store, with_builtins: bool = False, only: str | None = None) -> list[PlayerInfo]:
+    """Return a description of each registered entrant.
+
+    Args:
+        store: The database.
+        with_builtins: Whether to include stored built-ins and variants (`NAME~2`, `NAME@SIMS`) as well.
+        only: If given, list only the entrant with this name.
+    """
     layouts = {sha256: json.decode(text, type=Layout) for sha256, text in weights.layouts(store).items()}
     played = {only: games.count(store, games.Filter(players=(only,)))} if only else games.counts_by_entrant(store)
     costs = cpu_times.ms_per_turn(store)

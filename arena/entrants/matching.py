@@ -1,4 +1,8 @@
-"""Telling who an entrant from another database, or from its SGFs, is in this one."""
+"""Matching of incoming entrants, from a merged database or imported SGF files, to the entrants of this database.
+
+Throughout, `ours` is an entrant of this database and `theirs` is an incoming one. An *identity* is the string that
+identifies an entrant in every database, whatever its name.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -23,10 +27,12 @@ from referee.support.suggestions import option
 
 @dataclass(frozen=True, slots=True)
 class NameChoices:
-    """The user's `--map` and `--prefix`, for entrants that arrive by a merge or an import.
+    """The user's `--map` and `--prefix` options, which name the incoming entrants of a merge or an import.
 
-    `names` gives some of them a name here; where one of ours has that name, the two are one player. `prefix` goes
-    before the name of any other that has a namesake here.
+    Attributes:
+        names: The name to use in this database, keyed by incoming name. If an existing entrant has that name, the two
+            are treated as the same player.
+        prefix: The prefix for any other incoming name that is already taken.
     """
 
     names: Mapping[str, str] = field(default_factory=dict)
@@ -34,6 +40,7 @@ class NameChoices:
 
     @classmethod
     def of(cls, options: NamesakeOptions) -> Self:
+        """Parse the options. Raise `UsageError` if a `--map` value is not of the form `OLD=NEW`."""
         given, prefix = options["map"], options["prefix"]
         if isinstance(given, Mapping):
             return cls(dict(given), prefix)
@@ -44,21 +51,32 @@ class NameChoices:
 
 
 class NameClash(ArenaError):
-    """Arriving entrants have names that are taken here. Those in `could_be_ours` may be the same players as ours."""
+    """Error raised when incoming entrants have names that are taken in this database, or reserved for other incoming
+    ones.
+
+    Attributes:
+        names: The names that clash.
+        could_be_ours: The clashing names for which the incoming and the existing entrant may be the same player.
+    """
 
     def __init__(self, names: list[str], could_be_ours: list[str]) -> None:
         self.names, self.could_be_ours = names, could_be_ours
-        text = f"other entrants here are, or will be, named {listed([*map(repr, names)], 5)}; give a new name with"
-        text += f" {option('map', f'{names[0]}=NEW')}, or to all that clash with {option('prefix', 'other-')}"
+        text = f"incoming entrants have names that are taken in this database: {listed([*map(repr, names)], 5)};"
+        text += f" rename one with {option('map', f'{names[0]}=NEW')}, or all of them with {option('prefix', 'other-')}"
         if could_be_ours:
-            text += f"; if it is the same player, say so with {option('map', f'{could_be_ours[0]}={could_be_ours[0]}')}"
+            text += f"; if both are the same player, use {option('map', f'{could_be_ours[0]}={could_be_ours[0]}')}"
         super().__init__(text)
 
 
 class EntrantMatcher:
-    """Finds each arriving entrant among ours by its identity, or else gives it a name. Nothing is stored.
+    """A matcher that finds each incoming entrant in this database by its identity, or else picks a free name for it.
 
-    A name alone never makes two entrants one. `is_promised` says which unused names are reserved for others.
+    Two entrants are never matched just because their names are equal. The matcher writes nothing to the database.
+
+    Args:
+        store: The database.
+        choices: The user's `--map` and `--prefix`.
+        is_promised: Returns whether an unused name is reserved for another incoming entrant.
     """
 
     def __init__(
@@ -71,6 +89,7 @@ class EntrantMatcher:
             self.remember(entrant)
 
     def remember(self, entrant: Entrant) -> None:
+        """Add an entrant to those that later incoming entrants are matched against."""
         self._by_name[entrant.name] = entrant
         self._names_by_identity |= dict.fromkeys(entrant.identities, entrant.name)
 
@@ -78,24 +97,35 @@ class EntrantMatcher:
         return self._by_name.get(name)
 
     def names_of(self, theirs: Entrant) -> list[str]:
-        """The names of our entrants that share an identity with theirs."""
+        """Return the names of this database's entrants that share an identity with an incoming entrant."""
         return list(dict.fromkeys(filter(None, map(self._names_by_identity.get, theirs.identities))))
 
     def place(self, theirs: Entrant, met_as: str | None = None) -> Entrant:
-        """Match or name an arriving entrant, and return the entrant to store here. Raises `NameClash`.
+        """Match an incoming entrant to an existing one, or else choose a name for it.
 
-        A variant's original must be placed first. `met_as` is whoever has its seat here in a game that both have.
+        Match the original entrant `NAME` before its variants `NAME~2` and `NAME@SIMS`.
+
+        Args:
+            theirs: The incoming entrant.
+            met_as: The name of the existing entrant that played the same side of a game that both databases contain.
+
+        Returns:
+            The entrant to store in this database.
+
+        Raises:
+            NameClash: If the name is taken by a different player, and the user's options give no free one.
         """
         name = self._name_for(theirs, met_as)
         foreign = [each for each in theirs.identities if self._names_by_identity.get(each, name) == name]
         ours = self._by_name.get(name)
-        placed = _combined(ours, theirs, foreign) if ours else replace(theirs, name=name)
-        if ours is None and placed.is_variant and placed.kind is not EntrantKind.BUILTIN:
-            placed = self._following_its_original(placed, foreign)
-        self.remember(placed)
-        return placed
+        matched = _combined(ours, theirs, foreign) if ours else replace(theirs, name=name)
+        if ours is None and matched.is_variant and matched.kind is not EntrantKind.BUILTIN:
+            matched = self._following_its_original(matched, foreign)
+        self.remember(matched)
+        return matched
 
     def _name_for(self, theirs: Entrant, met_as: str | None) -> str:
+        """Return the name that an incoming entrant gets in this database. The arguments are those of `place`."""
         if known := self.names_of(theirs):
             return known[0]
         if theirs.kind is EntrantKind.BUILTIN or theirs.name == entrants.UNKNOWN:
@@ -118,16 +148,28 @@ class EntrantMatcher:
         raise NameClash([given or theirs.name], [theirs.name] if ours and can_be_one(ours, theirs) else [])
 
     def _fixed_name(self, name: str, theirs: Entrant) -> str:
-        """A built-in's name, or one that follows from the original's."""
+        """Check and return a name that cannot be chosen freely: a built-in's, or a variant's, which follows its
+        original's.
+
+        Raises:
+            ArenaError: If a different player has the name.
+        """
         if (ours := self._by_name.get(name)) and not can_be_one(ours, theirs):
-            raise ArenaError(f"their {theirs.name!r} must be called {name!r} here, which is taken; rename ours first")
+            raise ArenaError(
+                f"the incoming entrant {theirs.name!r} must be called {name!r}, which is taken in this database; "
+                f"rename the existing {name!r} first"
+            )
         return entrants.check_name(name)
 
     def _is_free(self, name: str) -> bool:
         return name not in self._by_name and not builtins.is_builtin_name(name) and not self._is_promised(name)
 
     def _following_its_original(self, variant: Entrant, identities: list[str]) -> Entrant:
-        """The entrant with the kind and identity of its original here, which may differ from those it came with."""
+        """Return an incoming variant with the kind and identity that its original has in this database.
+
+        Those may differ from the kind and identity in the other database. `identities` are kept as the variant's
+        aliases.
+        """
         theirs, ending = split_variant(variant.identity)
         if (name := self._names_by_identity.get(theirs)) is None:
             return variant
@@ -138,7 +180,7 @@ class EntrantMatcher:
 
 
 def can_be_one(ours: Entrant, theirs: Entrant) -> bool:
-    """Whether nothing that is known of the two shows them to be different players."""
+    """Return whether two entrants may be the same player, because nothing known about them shows that they differ."""
     if EntrantKind.BUILTIN in (ours.kind, theirs.kind) or ours.name == entrants.UNKNOWN:
         return False
     if ours.model and theirs.model:
@@ -149,9 +191,9 @@ def can_be_one(ours: Entrant, theirs: Entrant) -> bool:
 
 
 def _may_have_met(ours: Entrant, theirs: Entrant) -> bool:
-    """Whether having the same seat in the same game shows the two to be one player.
+    """Return whether two entrants that played the same side of an identical game should be taken as the same player.
 
-    It does not for different programs, which can play the same game by chance when both are given the same seed.
+    Two different programs are not, because they can play the same game by chance when given the same seed.
     """
     is_other_program = (
         ours.command and theirs.command and (ours.command, ours.folder) != (theirs.command, theirs.folder)
@@ -160,7 +202,10 @@ def _may_have_met(ours: Entrant, theirs: Entrant) -> bool:
 
 
 def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> Entrant:
-    """Ours with all that theirs adds. Where ours is only a name, that includes what plays under it."""
+    """Merge two records of the same player, keeping the values in `ours` and filling its gaps from `theirs`.
+
+    If `ours` is only a name in stored games, the result also takes the model or command of `theirs`.
+    """
     knows_more = not kind_of(ours).is_playable and (
         kind_of(theirs).is_playable or (ours.kind is EntrantKind.IMPORTED and ours.sims is None)
     )
@@ -169,7 +214,7 @@ def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> En
         theirs.identity if theirs.model and not ours.model and theirs.identity in their_identities else ours.identity
     )
     aliases = tuple(each for each in dict.fromkeys([*ours.identities, *their_identities]) if each != identity)
-    # A run and a position in it go together, so both come from the same entrant.
+    # A run position is meaningful only within its run, so take both from the same entrant.
     lineage = theirs if theirs.run_name and not ours.run_name and ours.generation in (None, theirs.generation) else ours
     descent = ours if ours.parent_identity or "parent" in (ours.given or ()) else theirs
     their_attributes, only_theirs = theirs.attributes or {}, {*(theirs.given or ())} - {*(ours.given or ())}

@@ -1,4 +1,4 @@
-"""The options that make an entrant of a checkpoint, and those for entrants that arrive from elsewhere."""
+"""Options for registering a checkpoint as an entrant, and for naming the incoming entrants of a merge or an import."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, TypedDict, Unpack
@@ -30,72 +30,98 @@ Ports = Annotated[
 
 
 class SearchOptions(TypedDict, total=False):
-    """How a network plays. Its strength depends on these."""
+    """Options that set a network's search budget and numeric precision. Both affect its strength."""
 
     sims: Annotated[
         Sims | None,
         Option(
-            "Simulations for each decision; 0 plays the policy alone.", if_absent=f"{defaults.SIMS}, or as exported"
+            "Tree-search simulations per decision. With 0, the network plays from its policy head without searching.",
+            if_absent=f"the value in an exported file, or else {defaults.SIMS}",
         ),
     ]
     precision: Annotated[
         Precision | None,
-        Option("bf16 is faster on a GPU. On a CPU, fp32 is the fastest.", if_absent="fp32 or as exported"),
+        Option(
+            "Numeric precision of the network. bf16 is faster on a GPU; on a CPU, fp32 is the fastest.",
+            if_absent="the value in an exported file, or else fp32",
+        ),
     ]
 
 
 class TuningOptions(TypedDict, total=False):
-    """The constants of a network's search. They are part of an entrant's identity."""
+    """Options that set the constants of a network's tree search. Different values make a different entrant."""
 
     exploration: Annotated[
-        _Constant | None, Option("PUCT's exploration constant.", "C", if_absent=f"{_USUAL.c_puct:g}")
+        _Constant | None,
+        Option("Exploration constant (c_puct) of the PUCT tree search.", "C", if_absent=f"{_USUAL.c_puct:g}"),
     ]
     temperature: Annotated[
-        _Constant | None, Option("Draw actions by their visits to the power 1/T.", "T", if_absent="0, the most visited")
+        _Constant | None,
+        Option(
+            "Sample each action in proportion to its visit count raised to the power 1/T.",
+            "T",
+            if_absent="0, which plays the most visited action",
+        ),
     ]
     fpu: Annotated[
         Annotated[float, Meta(ge=-10, le=10)] | None,
-        Option("First-play urgency: the bonus of an untried action.", "VALUE", if_absent=f"{_USUAL.fpu:g}"),
+        Option(
+            "First-play urgency: the bonus that the search adds to the value of an unvisited action.",
+            "VALUE",
+            if_absent=f"{_USUAL.fpu:g}",
+        ),
     ]
     noise: Annotated[
         Annotated[float, Meta(ge=0, le=2)] | None,
-        Option("The noise on the root's logits.", "SCALE", if_absent=f"{_USUAL.noise:g}"),
+        Option(
+            "Scale of the Gumbel noise added to the policy logits at the root of the search.",
+            "SCALE",
+            if_absent=f"{_USUAL.noise:g}",
+        ),
     ]
 
 
 class ModelOptions(SearchOptions, ReadOptions):
-    """How to read a model, and how it plays."""
+    """Options for loading a model, plus its search budget and numeric precision."""
 
 
 class CheckpointOptions(ModelOptions, TuningOptions, total=False):
-    """How to read a checkpoint, which may hold several networks, and how it plays and searches."""
+    """Options for loading one network from a checkpoint file, plus all its search settings."""
 
-    key: Annotated[Name | None, Option("Which network to take from a file that holds several.")]
+    key: Annotated[Name | None, Option("Key of the network to load, if the checkpoint file holds several networks.")]
 
 
 class NamingOptions(TypedDict, total=False):
-    """What to call a new entrant."""
+    """Options that set a new entrant's name and generation."""
 
-    name: Annotated[NewName | None, Option("The entrant's name.", if_absent="from the path")]
-    generation: Annotated[Whole | None, Option("Its generation.", if_absent="from the name or the path")]
+    name: Annotated[NewName | None, Option("Name of the new entrant.", if_absent="derived from the path")]
+    generation: Annotated[
+        Whole | None, Option("Generation number of the entrant.", if_absent="read from the name or the path")
+    ]
 
 
 class LineageOptions(TypedDict, total=False):
-    """Where an entrant stands among the others, for where its path does not tell, or tells it wrongly."""
+    """Options that set an entrant's training run, step, parent and tags.
 
-    run: Annotated[NewName | None, Option("Its training run.", "RUN")]
-    step: Annotated[Annotated[int, Meta(ge=0, le=10**12)] | None, Option("Its step within its generation.")]
-    parent: Annotated[Name | None, Option("The entrant that it was trained from.")]
-    tag: Annotated[NewName | Sequence[NewName], Option("Give it this tag.", "TAG")]
+    They override what is inferred from its path.
+    """
+
+    run: Annotated[NewName | None, Option("Name of the training run that the entrant belongs to.", "RUN")]
+    step: Annotated[
+        Annotated[int, Meta(ge=0, le=10**12)] | None, Option("Training step of the entrant within its generation.")
+    ]
+    parent: Annotated[Name | None, Option("Name of the entrant that this entrant was trained from.")]
+    tag: Annotated[NewName | Sequence[NewName], Option("Add this tag to the entrant.", "TAG")]
 
 
 class PatternOption(TypedDict, total=False):
-    """How to read the paths of checkpoints."""
+    """The option that says how to read runs, generations and steps from checkpoint paths."""
 
     pattern: Annotated[
         Name | None,
         Option(
-            "Read paths by a pattern such as '{run}/lr{lr}/step_{step}.pt', and leave out files that do not match.",
+            "Pattern for reading each checkpoint's run, generation, step and attributes from its path, such as "
+            "'{run}/lr{lr}/step_{step}.pt'. Files that do not match are skipped.",
             "PATTERN",
             if_absent="inferred from the paths",
         ),
@@ -105,19 +131,28 @@ class PatternOption(TypedDict, total=False):
 class RegisterOptions(NamingOptions, LineageOptions, PatternOption, CheckpointOptions, Reporting, total=False):
     """The options of `register`."""
 
-    last_step: Annotated[bool, Option("Of each generation of each run, take only the last step.")]
+    last_step: Annotated[
+        bool, Option("Register only the checkpoint with the highest step in each generation of each run.")
+    ]
 
 
 def register_options(**given: Unpack[RegisterOptions]) -> RegisterOptions:
-    """The given options, with the defaults of the others."""
+    """Return the given registration options, with every other option set to its default."""
     return only(RegisterOptions, given)
 
 
 class NamesakeOptions(TypedDict, total=False):
-    """What to do where an arriving entrant has the name of another one here."""
+    """Options that resolve name clashes between the incoming entrants of a merge or an import and existing entrants."""
 
     map: Annotated[
         Name | Sequence[Name] | Mapping[str, str],
-        Option("Their entrant OLD is NEW here; if NEW is one of ours, the two are one player.", "OLD=NEW"),
+        Option(
+            "Store the incoming entrant OLD under the name NEW. If NEW already exists in this database, the two are "
+            "treated as the same player.",
+            "OLD=NEW",
+        ),
     ]
-    prefix: Annotated[str | None, Option("Put this before each of their names that clashes with one here.", "TEXT")]
+    prefix: Annotated[
+        str | None,
+        Option("Prefix to add to each incoming entrant's name that is already taken in this database.", "TEXT"),
+    ]

@@ -1,4 +1,4 @@
-"""Giving an entrant or a tournament another name, everywhere that the name is written."""
+"""Renaming of an entrant or a tournament, everywhere that the name is stored."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,16 @@ from referee.support.errors import ArenaError
 
 @dataclass(frozen=True)
 class Renaming(Result):
-    """What was renamed: `kind` is `entrant` or `tournament`. `also` has the copies and matches that followed."""
+    """The result of renaming an entrant or a tournament.
+
+    Attributes:
+        kind: What was renamed: `entrant` or `tournament`.
+        old: The previous name.
+        new: The new name.
+        games: The number of stored games whose records were updated.
+        also: The new names of everything that was renamed with an entrant, keyed by previous name: its variants
+            (`NAME~2`, `NAME@SIMS`), and the matches that are named after it.
+    """
 
     kind: str
     old: str
@@ -23,6 +32,11 @@ class Renaming(Result):
 
 
 def rename_entrant(store: Store, old: str, new: str) -> Renaming:
+    """Rename an entrant, together with its variants and the matches that are named after it.
+
+    Raises:
+        ArenaError: If a new name is invalid or taken, or if the entrant is playing.
+    """
     names = {variant.name: new + variant.name[len(old) :] for variant in roster.variants_of(store, old)}
     for name in names.values():
         if entrants.find(store, entrants.check_name(name)):
@@ -39,7 +53,11 @@ def rename_entrant(store: Store, old: str, new: str) -> Renaming:
 
 
 def _renamed_match(store: Store, tournament: Tournament, names: dict[str, str]) -> str | None:
-    """A match is found again by its players' names, so one that is named after them follows them."""
+    """Return the new name of a match called `A v B` after entrants are renamed, or None if it keeps its name.
+
+    A match is looked up by its players' names, so its name must follow theirs. `names` maps old entrant names to new
+    ones.
+    """
     first, is_versus, rest = tournament.name.partition(" v ")
     everyone = entrants.names_by_id(store).values()
     second = max((name for name in everyone if f"{rest} ".startswith(f"{name} ")), key=len, default="")
@@ -48,6 +66,11 @@ def _renamed_match(store: Store, tournament: Tournament, names: dict[str, str]) 
 
 
 def rename_tournament(store: Store, tournament: Tournament, new: str) -> int:
+    """Rename a tournament, and return its number of games.
+
+    Raises:
+        ArenaError: If the new name is taken, or the tournament is being played.
+    """
     if tournaments.find(store, new):
         raise ArenaError(f"the name {new!r} is taken by a tournament; rename or remove that one first")
     check_tournaments_idle(store, [tournament.name, new])

@@ -1,4 +1,4 @@
-"""From names to the entrants that they stand for."""
+"""Lookup of entrants by name, including built-ins and the variants `NAME~2` and `NAME@SIMS`."""
 
 import re
 from collections.abc import Iterable
@@ -25,12 +25,12 @@ from referee.support.suggestions import command
 
 
 def registered(store: Store) -> list[Entrant]:
-    """The entrants that the user made or imported, without built-ins, copies and `NAME@SIMS`."""
+    """Return the entrants that the user registered or imported, without built-ins and variants (`NAME~2`, `NAME@SIMS`)."""
     return list(filter(_is_registered, entrants.everyone(store)))
 
 
 def registered_with(store: Store, sha256: str | None) -> list[Entrant]:
-    """Those of `registered` that have this model."""
+    """Return the registered entrants whose model has this hash."""
     return list(filter(_is_registered, entrants.with_model(store, sha256)))
 
 
@@ -40,12 +40,16 @@ def _is_registered(entrant: Entrant) -> bool:
 
 
 def active_hosted(store: Store) -> list[str]:
-    """The registered entrants that our own workers play for, and that are not retired."""
+    """Return the names of the registered entrants that the arena's own workers play, except retired ones."""
     return [entrant.name for entrant in registered(store) if kind_of(entrant).is_hosted and not entrant.retired]
 
 
 def predecessors(store: Store) -> dict[str, str]:
-    """For each network, the one that it was trained from, or else the one of the generation before it."""
+    """Return the name of each network's predecessor, keyed by the network's name.
+
+    The predecessor is the entrant that the network was trained from. If that is unknown, it is the previous registered
+    network in order of generation.
+    """
     networks = [entrant for entrant in registered(store) if entrant.kind is EntrantKind.NETWORK]
     networks.sort(key=lambda entrant: (entrant.generation is None, entrant.generation))
     by_order = {entrant.name: before.name for before, entrant in pairwise(networks)}
@@ -53,15 +57,21 @@ def predecessors(store: Store) -> dict[str, str]:
 
 
 def is_builtin_here(store: Store, name: str) -> bool:
-    """Whether a built-in's name stands for it. An entrant that an earlier release stored may have that name."""
+    """Return whether a built-in's name refers to that built-in in this database.
+
+    It does not if another entrant was stored under the name before a release reserved it.
+    """
     stored = entrants.find(store, name)
     return stored is None or stored.kind is EntrantKind.BUILTIN
 
 
 def variants_of(store: Store, name: str) -> list[Entrant]:
-    """The entrant of this name, with its copies `NAME~2` and its `NAME@SIMS` that have played."""
+    """Return the entrant with this name and its stored variants (`NAME~2`, `NAME@SIMS`), which are those that have
+    played.
+    """
     pattern = re.compile(re.escape(name) + r"(@[0-9]+)*(~[0-9]+)?")
-    # A user may have registered such a name for something else. An imported one of this model is a variant.
+    # A separately registered entrant may have a name of this form, and is not a variant. An imported entrant with
+    # such a name and the same model is one.
     model = base.model if (base := entrants.find(store, name)) else None
     own_names = {e.name for e in registered(store) if kind_of(e).is_playable or not model or e.model != model}
     own_names -= {name, builtins.original(name)}
@@ -71,33 +81,42 @@ def variants_of(store: Store, name: str) -> list[Entrant]:
 
 
 def set_generation(store: Store, name: str, generation: int | None) -> None:
+    """Set the generation of an entrant and of its variants."""
     for variant in variants_of(store, name):
         entrants.save(store, replace(variant, generation=generation))
 
 
 def resolve(store: Store | None, name: str) -> ResolvedEntrant:
-    """Return the entrant of this name, ready to play. Without a store, only built-ins are known.
+    """Return the named entrant, ready to play.
+
+    Args:
+        store: The database, or None to look among the built-ins only.
+        name: The name of an entrant, a built-in or a variant (`NAME~2`, `NAME@SIMS`).
 
     Raises:
-        UntrustedCode: If playing it would run stored code that this user has not registered or trusted.
+        UntrustedCode: If playing the entrant would run stored code that this user has not registered or trusted.
         ArenaError: If there is no such entrant, or its weights are missing or altered.
     """
     return resolve_all(store, [name])[name]
 
 
 def look_up(store: Store | None, name: str) -> ResolvedEntrant:
-    """As `resolve`, but for a caller that neither loads nor starts the entrant, and so needs no trust."""
+    """Return the named entrant like `resolve`, but without checking that its stored code is trusted.
+
+    The caller must neither load nor start the entrant.
+    """
     return _with_code(store, name)[0]
 
 
 def _with_code(store: Store | None, name: str) -> tuple[ResolvedEntrant, list[StoredCode]]:
+    """Return the named entrant, and the stored code that playing it would run."""
     base = builtins.original(name)
     entrant, agent = _find(store, base)
     kind = kind_of(entrant)
     if not kind.is_playable:
         raise UsageError(f"{base!r} is only a name in stored games; register a model under it to have it play")
     if base != name and kind.joins_itself:
-        raise UsageError(f"{base!r} is started by somebody else, so there can be no copy of it")
+        raise UsageError(f"{base!r} is not started by the arena, so there can be no copy of it")
     if base != name:
         entrant = entrant.variant(entrants.check_name(name).removeprefix(base))
     resolved = kind(entrant, agent)
@@ -108,7 +127,7 @@ def _with_code(store: Store | None, name: str) -> tuple[ResolvedEntrant, list[St
 
 
 def is_known(store: Store, name: str) -> bool:
-    """Whether it can play now, once it is trusted."""
+    """Return whether the name refers to an entrant that can play, without checking that its stored code is trusted."""
     try:
         look_up(store, name)
     except ArenaError:
@@ -117,7 +136,11 @@ def is_known(store: Store, name: str) -> bool:
 
 
 def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
-    """A stored entrant comes first, so it keeps its name when a later release gives that name to a built-in."""
+    """Return the entrant with this name, and its agent specification if it is hosted.
+
+    A stored entrant takes precedence over a built-in, so it keeps its name if a later release adds a built-in of that
+    name.
+    """
     stored = entrants.find(store, name) if store else None
     if store and stored and stored.kind is not EntrantKind.BUILTIN and kind_of(stored).is_playable:
         if stored.sides:
@@ -130,7 +153,7 @@ def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
         if stored is None:
             raise UsageError(str(error)) from None
         found = None
-    # Imported games under this name are the same player's only if they say so.
+    # Imported games under this name belong to the built-in or `NAME@SIMS` only if their model and settings match.
     if found and (stored is None or kind_of(stored).is_playable or stored.strength == found[0].strength):
         return found
     if stored:
@@ -144,7 +167,10 @@ def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
 
 
 def name_with_identity(store: Store, identity: str) -> str | None:
-    """What the entrant of this identity is called here. A built-in, or a `NAME@SIMS`, needs no row."""
+    """Return the name that the entrant with this identity has in this database, or None if there is no such entrant.
+
+    Built-ins, and variants of stored entrants, are found even if they are not stored themselves.
+    """
     original, ending = split_variant(identity)
     if builtins.is_builtin_name(original):
         return identity
@@ -152,33 +178,48 @@ def name_with_identity(store: Store, identity: str) -> str | None:
 
 
 def _side_of(store: Store, whole: str, identity: str) -> OneSideSpec:
+    """Return the specification of the agent with this identity, which plays one side for the entrant named `whole`."""
     name = name_with_identity(store, identity)
     agent = _find(store, name)[1] if name else None
     if not isinstance(agent, OneSideSpec):
-        raise ArenaError(f"{whole!r} cannot play, as {name or 'one of its sides'} has no weights here; register it")
+        raise ArenaError(
+            f"{whole!r} cannot play, as {name or 'one of its sides'} has no weights here; register that network"
+        )
     return agent
 
 
 def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] | None:
+    """Return the entrant and agent specification for a name of the form `NAME@SIMS`, or None for any other name."""
     base, sims = builtins.split_sims(name)
     if sims is None:
         if re.fullmatch(r".+@[0-9]+", name):
-            raise ArenaError(f"{name:.60}: the SIMS of NAME@SIMS is from 0 to {MAX_SIMULATIONS}, with no leading zero")
+            raise ArenaError(
+                f"{name:.60}: in NAME@SIMS, SIMS must be from 0 to {MAX_SIMULATIONS}, with no leading zero"
+            )
         return None
     network, agent = _find(store, base)
     if not (agent and agent.network_weights and (searching := agent.with_sims(sims))):
-        raise ArenaError(f"{name!r} asks for other simulations, but {base!r} is not a network")
+        raise ArenaError(f"{name!r} sets a number of simulations, but {base!r} is not a network")
     return replace(network.variant(f"@{sims}"), sims=sims, retired=False, derived=True), searching
 
 
 def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
-    """Resolve several entrants, as `resolve` does. A refusal shows the untrusted code of them all."""
+    """Return several entrants ready to play, keyed by name.
+
+    Args:
+        store: The database, or None to look among the built-ins only.
+        names: The names of entrants, built-ins or variants (`NAME~2`, `NAME@SIMS`).
+
+    Raises:
+        UntrustedCode: If any of them would run stored code that is not trusted. The one error lists all such code.
+        ArenaError: If a name is repeated or unknown, or an entrant's weights are missing or altered.
+    """
     resolved: ResolvedEntrants = {}
     code: dict[str, list[StoredCode]] = {}
     for name in names:
         if name in resolved:
             raise UsageError(
-                f"{name!r} is named twice; `{builtins.original(name)}~2` is a copy that it can play against"
+                f"{name!r} is named twice; to play it against itself, name its copy `{builtins.original(name)}~2`"
             )
         resolved[name], code[name] = _with_code(store, name)
     if store:
@@ -187,21 +228,24 @@ def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
 
 
 def enrol(store: Store, resolved: ResolvedEntrants) -> None:
-    """Make sure that games can be stored under these names, by giving built-ins, copies and people a row.
+    """Store any of these entrants that has no database row yet, so that its games can be stored.
 
-    Raises if a name has come to stand for somebody else since it was resolved. Call it only once the lock is held
-    that keeps them from being renamed or removed.
+    Built-ins, variants and people get their rows in this way. The caller must already hold the lock that keeps the
+    entrants from being renamed or removed.
+
+    Raises:
+        ArenaError: If an entrant has been renamed or removed since it was resolved.
     """
     with store.transaction():
         for name, each in resolved.items():
             if not is_current(store, each):
-                raise ArenaError(f"{name!r} has just been renamed or removed; {command('players')} lists who is here")
+                raise ArenaError(f"{name!r} has just been renamed or removed; {command('players')} lists the entrants")
             if entrants.find(store, name) is None:
                 entrants.save(store, each.entrant)
 
 
 def is_current(store: Store, resolved: ResolvedEntrant) -> bool:
-    """Whether its name still stands for it."""
+    """Return whether a resolved entrant's name still refers to the same player in the database."""
     if not resolved.is_playable:
         stored = entrants.find(store, resolved.name)
         return stored is None or not kind_of(stored).is_playable
@@ -213,6 +257,11 @@ def is_current(store: Store, resolved: ResolvedEntrant) -> bool:
 
 
 def set_retired(store: Store, names: Iterable[str], retired: bool) -> None:
+    """Retire entrants, or bring them back. A retired entrant keeps its games, and plays only when named explicitly.
+
+    Raises:
+        UsageError: If a name is not registered.
+    """
     with store.transaction():
         known = {entrant.name: entrant for entrant in registered(store)}
         for name in names:

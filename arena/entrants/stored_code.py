@@ -1,4 +1,4 @@
-"""Finding the code that a stored entrant would run: its command, or its networks' files that are programs."""
+"""Detection of the code that a stored entrant would run: its command, or a model file that can run code when loaded."""
 
 from arena.execution.types import ResolvedEntrant
 from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
@@ -12,32 +12,50 @@ _GZIP = b"\x1f\x8b"
 
 
 def can_run_code(data: bytes) -> bool:
-    """Return whether loading a model's file may run code. Its bytes decide, since a database can misstate its format.
+    """Return whether loading a model file with these bytes may run code. Only safetensors and ONNX files cannot.
 
-    A gzip header can also pass for the start of a safetensors file, and the reader would unpack it.
+    The bytes are inspected because an untrusted database can misstate the format. Gzip is tested first, because a gzip
+    header can also look like the start of a safetensors file, and the loader would decompress it.
     """
     return data.startswith(_GZIP) or not (begins_like_safetensors(data) or begins_like_onnx(data))
 
 
 def code_in(file: Weights) -> list[StoredCode]:
-    """Return the code in a stored model. Raises `ArenaError` if its file is missing or altered."""
+    """Return a one-item list that describes a stored model if loading it can run code, and otherwise an empty list.
+
+    Raises:
+        ArenaError: If the model's file is missing or altered.
+    """
     data = file.read()
     return [StoredCode.of_file(data, file.path)] if can_run_code(data) else []
 
 
 def code_of(resolved: ResolvedEntrant) -> list[StoredCode]:
-    """Return all that playing this entrant would run. Raises `ArenaError` if its weights are missing or altered."""
+    """Return all the stored code that playing an entrant would run: its command, and any models that can run code.
+
+    Raises:
+        ArenaError: If the entrant's weights are missing or altered.
+    """
     return [*_command_of(resolved.entrant), *(code for file in resolved.all_weights for code in code_in(file))]
 
 
 def code_of_row(store: Store, entrant: Entrant) -> list[StoredCode]:
-    """Return the code that is stored for this entrant itself. Missing or altered weights are passed over."""
+    """Return the stored code in an entrant's own command and model, skipping a model file that is missing or altered.
+
+    Unlike `code_of`, this ignores the models of other entrants that play one side for it.
+    """
     file = weights.find(store, entrant.model or "")
     return [*_command_of(entrant), *(code_in(file) if file and file.is_intact() else [])]
 
 
 def trust_networks(store: Store) -> None:
-    """Require consent to the code of every registered network, for a caller that cannot know which will be loaded."""
+    """Require that the user trusts the code of every registered network.
+
+    This is for callers that cannot know in advance which networks will be loaded.
+
+    Raises:
+        UntrustedCode: If any network can run code that the user has not trusted.
+    """
     networks = (each for each in entrants.everyone(store) if each.kind is EntrantKind.NETWORK and not each.is_variant)
     store.consent.require({network.name: code_of_row(store, network) for network in networks})
 

@@ -1,4 +1,4 @@
-"""Other people's programs: checking one, joining a tournament as one, and serving the reference's clients."""
+"""Commands for outside players: checking a program, joining a tournament remotely, and serving PathogenEngine clients."""
 
 import lazy_loader
 

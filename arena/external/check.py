@@ -1,4 +1,4 @@
-"""`arena check`: putting an entrant through the protocol."""
+"""`arena check`: a test of whether an entrant follows the referee's protocol."""
 
 import time
 from collections import Counter
@@ -29,7 +29,12 @@ _FORFEITS = {Reason.TIME: "overran its clock", Reason.ILLEGAL: "sent 200 illegal
 
 @dataclass(frozen=True)
 class Finding(Result):
-    """One thing that an entrant did right or wrong, or that its author should know."""
+    """One observation from `arena check` about an entrant's behaviour.
+
+    Attributes:
+        label: `ok` for a test that passed, `FAIL` for one that failed, or `note` for information that is not a failure.
+        text: What the entrant did, as a phrase such as "plays the set-up".
+    """
 
     label: Literal["ok", "note", "FAIL"]
     text: str
@@ -37,7 +42,13 @@ class Finding(Result):
 
 @dataclass(frozen=True)
 class CheckResult(Result):
-    """All the findings of a check. The entrant has passed if `failures` is 0."""
+    """The result of `arena check`.
+
+    Attributes:
+        name: The name of the entrant that was checked.
+        findings: All the findings, in the order in which they were made.
+        failures: The number of findings labelled `FAIL`. The entrant has passed if this is 0.
+    """
 
     name: str
     findings: list[Finding]
@@ -46,15 +57,25 @@ class CheckResult(Result):
 
 @dataclass(frozen=True, slots=True)
 class Checked(Event):
-    """`check` has one more finding."""
+    """Event emitted by `arena check` for each finding, as soon as it is made.
+
+    Attributes:
+        finding: The new finding.
+    """
 
     finding: Finding
 
 
 def check_entrant(context: Context, name: str, wait: float) -> CheckResult:
-    """Try an entrant in a few games, and report what it gets wrong.
+    """Play a few test games with an entrant, and report whether it follows the protocol. No game is stored.
 
-    `wait` is how long an entrant that is not hosted may take to say `hello`.
+    Args:
+        context: The call's context. A `Checked` event is emitted for each finding.
+        name: The entrant's name.
+        wait: The seconds that a program or remote player may take to send its `hello` message.
+
+    Returns:
+        The findings, and the number of failures among them.
     """
     entrants, emit = roster.resolve_all(context.store, [name, _OPPONENT]), context.emit
     stall_timeout = max(context.settings["turn_time"] or 0, 5)
@@ -69,7 +90,7 @@ def check_entrant(context: Context, name: str, wait: float) -> CheckResult:
 
 
 class _Checker:
-    """Plays a few games with one entrant against `random`, each round testing one part of the protocol."""
+    """A protocol test that plays one entrant against `random` in several rounds, each testing one part of the protocol."""
 
     def __init__(self, executor: LocalExecutor, entrant: ResolvedEntrant, wait: float, emit: Emit) -> None:
         self._executor, self._entrant, self._name, self._emit = executor, entrant, entrant.name, emit
@@ -77,13 +98,18 @@ class _Checker:
         self._has_broken_down = False
 
     def run(self) -> Iterator[Finding]:
+        """Play each round that applies to the entrant and yield its findings, stopping after a round that cannot be
+        completed.
+        """
         yield from self._round("says hello, and plays whole games as Doctor and as Plague", pairs=2)
         if self._has_broken_down:
             return
         if self._executor.can_set_up(self._name):
             yield from self._round("plays the set-up", pairs=1, play_setup=True)
         else:
-            yield Finding("note", "does not offer to play the set-up, so it cannot take part where that is played")
+            yield Finding(
+                "note", "does not offer to play the set-up phase, so it cannot enter tournaments that play it"
+            )
         if self._entrant.needs_endpoint and not self._has_broken_down:
             self._executor.restart_referee()
             yield from self._round("says hello again after the referee restarts", pairs=1)
@@ -95,19 +121,32 @@ class _Checker:
                 yield Finding("ok", "exits on `done`")
 
     def _round(self, aim: str, pairs: int, play_setup: bool = False) -> Iterator[Finding]:
+        """Play one round, and yield a finding for each kind of refused request and then one for the round as a whole.
+
+        Args:
+            aim: The text of the `ok` finding if the round is completed.
+            pairs: The number of pairs of games to play.
+            play_setup: Whether the players also play the set-up phase.
+        """
         refusals: Counter[tuple[str, str]] = Counter()
         problem = self._play(pairs, play_setup, refusals)
         self._has_broken_down = problem is not None
         examples = dict(reversed(refusals.keys()))
         for code, message in examples.items():
             times = plural(sum(count for (other, _), count in refusals.items() if other == code), "time")
-            # Finding moves by guessing is allowed, and so is a request that crossed a restart.
+            # Two refusals are not failures: an entrant may find legal moves by trial and error, and a request sent
+            # while the referee restarts has an outdated ticket.
             is_allowed = code in (Code.ILLEGAL, Code.UNKNOWN_TICKET)
-            yield Finding("note" if is_allowed else "FAIL", f"was refused with `{code}` {times}; the first: {message}")
+            yield Finding(
+                "note" if is_allowed else "FAIL", f"was refused with `{code}` {times}; the first message was: {message}"
+            )
         yield Finding("FAIL", problem) if problem else Finding("ok", aim)
 
     def _play(self, pairs: int, play_setup: bool, refusals: Counter[tuple[str, str]]) -> str | None:
-        """Play the round, counting refusals. Returns the problem that ended it early, if any."""
+        """Play a round's games, and return a description of the problem that ended the round early, or None.
+
+        Each request that the referee refuses is counted in `refusals`, keyed by error code and message.
+        """
         starts = [Position(s.tiles) if play_setup else s for s in (random_setup(0, number) for number in range(pairs))]
         seatings = ((self._name, _OPPONENT), (_OPPONENT, self._name))
         schedule = Schedule(

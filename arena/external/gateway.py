@@ -1,4 +1,4 @@
-"""`arena gateway`: the reference's two clients play each other on given set-ups, judged by our referee."""
+"""`arena gateway`: a stand-in for PathogenEngine's server, on which two of its TCP clients play from given set-ups."""
 
 import datetime
 from dataclasses import dataclass, replace
@@ -24,7 +24,11 @@ GONE_SECONDS = 10.0
 
 @dataclass(frozen=True)
 class GatewayResult(Result):
-    """How many games this run saved."""
+    """The result of `arena gateway`.
+
+    Attributes:
+        games: The number of games that this call played and saved.
+    """
 
     games: int
 
@@ -32,9 +36,25 @@ class GatewayResult(Result):
 def run_gateway(
     load_dir: Path, save_dir: Path, batch: int, seed: int, ports: tuple[int, int], emit: Emit
 ) -> GatewayResult:
-    """Play the set-ups in turn, `batch` times each. After `batch` games in all, it also ends if the clients leave.
+    """Referee games between two PathogenEngine clients, and save each game as an SGF file.
 
-    That serves the reference's scripts, which give one number, the total, to the server and to both clients.
+    The set-ups are played in rotation, `batch` times each. Once `batch` games have been saved in total, the call also
+    ends normally if the clients disconnect. That supports PathogenEngine's scripts, which pass the same number, the
+    total of games, to the server and to both clients.
+
+    Args:
+        load_dir: The file or folder of SGF records that holds the set-ups.
+        save_dir: The folder for the finished games. Games that are already there are not played again.
+        batch: The number of games on each set-up.
+        seed: The random seed for completing unfinished set-ups.
+        ports: The loopback ports for the Doctor client and the Plague client.
+        emit: Receives progress and fault events.
+
+    Returns:
+        The number of games that this call saved.
+
+    Raises:
+        ArenaError: If play ends before `batch` games have been saved in total.
     """
     games = GatewayGames(load_dir, save_dir, batch, seed, emit)
     if not games.due:
@@ -55,14 +75,15 @@ def run_gateway(
                     atomic_write(games.path_of(event.fixture), _sgf_of(event, clients))
                     saved += 1
                     progress.update(saved, games.due)
-                elif isinstance(event, Event) and saved < enough:  # After that, a client's leaving is no fault.
+                elif isinstance(event, Event) and saved < enough:
+                    # Once enough games are saved, the clients may disconnect, so faults are not reported.
                     emit(event)
             if saved < enough or any(map(executor.has_joined, clients)):
                 needed_at = clock.now()
             elif clock.now() - needed_at > GONE_SECONDS:
                 break
     if saved < enough:
-        raise ArenaError(f"only {saved} of {enough} games were played; the same call plays the rest")
+        raise ArenaError(f"only {saved} of {enough} games were played; run the same command again to play the rest")
     return GatewayResult(saved)
 
 

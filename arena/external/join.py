@@ -1,4 +1,4 @@
-"""`arena join`: playing as a remote entrant in somebody else's tournament."""
+"""`arena join`: playing as a remote entrant in a tournament that another process or machine hosts."""
 
 import logging
 import os
@@ -30,17 +30,35 @@ _QUIET_SECONDS = 3
 
 
 class Identity(NamedTuple):
-    """How a remote player presents itself to the referee."""
+    """The credentials with which a remote player connects to the referee.
+
+    Attributes:
+        hello: The `hello` message, which holds the entrant's name and secret.
+        keys: The CURVE keys from a key file, or None if no key file was given.
+    """
 
     hello: protocol.Hello
     keys: Keys | None
 
 
 def identify(db: Path, options: JoinOptions, emit: Emit) -> Identity:
+    """Collect a remote player's name, secret and keys.
+
+    The secret is taken from the first of these that has one: the `secret` option, `$ARENA_SECRET`, the key file, and
+    the local database.
+
+    Args:
+        db: The path of the local database, which need not exist.
+        options: The options of `join`.
+        emit: Receives warnings.
+
+    Raises:
+        UsageError: If the name or the secret cannot be found.
+    """
     keys = read_keys(Path(options["key"])) if options["key"] else None
     name = options["name"] or (keys.name if keys else None)
     if name is None:
-        raise UsageError(f"give {option('name')}, or a {option('key')} file that holds it")
+        raise UsageError(f"give the remote entrant's name with {option('name')}, or its key file with {option('key')}")
     given = options["secret"] or os.environ.get("ARENA_SECRET")
     secret = given or (keys.secret if keys else _stored_secret(db, name, emit))
     client = options["client"] or socket.gethostname()
@@ -49,7 +67,18 @@ def identify(db: Path, options: JoinOptions, emit: Emit) -> Identity:
 
 
 def join_tournament(endpoint: str, identity: Identity, model: str, options: JoinOptions, emit: Emit) -> None:
-    """Play until the tournament is over, or until no referee has answered for `wait` seconds."""
+    """Connect to a referee, and play as a remote entrant until the tournament is over.
+
+    Args:
+        endpoint: The referee's ZeroMQ endpoint, such as `tcp://127.0.0.1:6240`.
+        identity: The credentials to connect with.
+        model: The path of a checkpoint, or the name of a built-in.
+        options: The options of `join`.
+        emit: Receives notices for the user.
+
+    Raises:
+        ArenaError: If the referee does not answer for `options["wait"]` seconds.
+    """
     silence, wait = 0.0, options["wait"]
 
     def on_silence(seconds: float) -> None:
@@ -69,7 +98,7 @@ def join_tournament(endpoint: str, identity: Identity, model: str, options: Join
 
 
 def _stored_secret(db: Path, name: str, emit: Emit) -> str:
-    """The entrant's secret from the database's folder, for a player on the tournament's own machine."""
+    """Read a remote entrant's secret from the database's folder, for a player on the same machine as the tournament."""
     if db.exists():
         with open_store(db, warn=lambda text: emit(Notice(text, logging.WARNING))) as store:
             if (entrant := entrants.find(store, name)) and entrant.kind is entrants.EntrantKind.REMOTE:
@@ -80,11 +109,18 @@ def _stored_secret(db: Path, name: str, emit: Emit) -> str:
 
 
 def _build_agent(model: str, options: JoinOptions, stack: ExitStack, emit: Emit) -> Agent:
+    """Build the agent for a checkpoint path or a built-in's name.
+
+    Torch is limited to one thread until `stack` is closed.
+    """
     width, device = options["capacity"], options["device"]
     ensure_compiled(emit)
     if not Path(model).exists() and builtin(original(model)):
         if options["sims"] is not None or options["precision"] is not None:
-            text = f"{model} keeps its own settings; for other simulations, name it like starter@200"
+            text = (
+                f"the built-in {model} keeps its own settings, so {option('sims')} and {option('precision')} are "
+                "ignored; to change its simulations, use a name like starter@200"
+            )
             emit(Notice(text, logging.WARNING))
         entrant = roster.resolve(None, model)
         assert entrant.agent is not None

@@ -1,4 +1,4 @@
-"""The options of `check` and `join`."""
+"""The options of `arena check` and `arena join`."""
 
 from typing import Annotated
 
@@ -9,21 +9,37 @@ from players.option import Option
 
 
 class CheckOptions(ListenOption, TrustOption, Reporting, total=False):
-    """The run options of `check`, whose clock is shorter than a tournament's."""
+    """The execution options of `arena check`. The default time limit per turn is shorter than in a tournament."""
 
-    turn_time: Annotated[Positive, Option("The clock for each turn.", "SECONDS", default=10.0)]
+    turn_time: Annotated[
+        Positive, Option("Time limit for each turn of the entrant being checked.", "SECONDS", default=10.0)
+    ]
 
 
 class JoinOptions(ModelOptions, DeviceOption, Reporting, total=False):
-    """Who a remote player is, and what it plays with."""
+    """The options of `arena join`: the remote player's credentials, and how its model is loaded and played."""
 
-    name: Annotated[NewName | None, Option("The remote entrant to play as.", if_absent="the key file's")]
-    key: Annotated[ExistingFile | None, Option("The file from `arena keys`.")]
+    name: Annotated[
+        NewName | None, Option("Name of the remote entrant to play as.", if_absent="the name in the key file")
+    ]
+    key: Annotated[
+        ExistingFile | None, Option("Key file written by `arena keys`, needed to join from another machine.")
+    ]
     secret: Annotated[
-        str | None, Option("The entrant's secret.", if_absent="$ARENA_SECRET, the key file's, or the database's")
+        str | None,
+        Option(
+            "Secret that authenticates the remote entrant.",
+            if_absent="from $ARENA_SECRET, the key file or the local database",
+        ),
     ]
     client: Annotated[
-        NewName | None, Option("Tells this host from others of the same entrant.", if_absent="the host name")
+        NewName | None,
+        Option(
+            "Label that distinguishes this client from others that play for the same entrant.",
+            if_absent="the host name",
+        ),
     ]
-    capacity: Annotated[Workers, Option("Games at once.", default=16)]
-    wait: Annotated[Positive, Option("Give up when no referee answers for this long.", "SECONDS", default=300.0)]
+    capacity: Annotated[Workers, Option("Maximum number of games to play at the same time.", default=16)]
+    wait: Annotated[
+        Positive, Option("Give up if the tournament's referee does not answer for this long.", "SECONDS", default=300.0)
+    ]

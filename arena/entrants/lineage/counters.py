@@ -1,7 +1,7 @@
-"""Finding a path's counters: the numbers that give a checkpoint's position in its run.
+"""Detection of a path's counters: the numbers that give a checkpoint's generation and step.
 
-A label such as `gen` or `step` marks a counter in a single path. A bare number or a date is one only if the paths of
-its whole family show that.
+A label such as `gen` or `step` identifies a counter in a single path. An unlabelled ("bare") number or a date is taken
+as a counter only if the other paths of its family support that.
 """
 
 from dataclasses import replace
@@ -19,11 +19,13 @@ from arena.entrants.lineage.tokens import (
 )
 
 _LARGEST_SIZE = 2048
-"""A bare number up to this could be a network's width or depth."""
+"""The largest unlabelled number that is considered a plausible network width or depth."""
 
 
 def labelled_counters(tokenized: TokenizedPath) -> list[Token]:
-    """Return the counters that a path's labels show, with the largest unit first."""
+    """Return the tokens that their labels identify as counters, largest unit first (generation before epoch before
+    step).
+    """
     file_depth = len(tokenized.parts) - 1
     near = [token for token in tokenized.tokens if token.rank is not None and token.depth >= file_depth - FOLDERS_READ]
     if not near:
@@ -39,7 +41,8 @@ def labelled_counters(tokenized: TokenizedPath) -> list[Token]:
         return []  # `my_checkpoint2_runs/net_5.pt`
     counters.sort(key=_rank)
     for token in reversed(near):
-        # An outer folder counts only in larger units, as in `gen3/epoch5.pt`. `n=3_step=2/iter5.pt` is a trial's name.
+        # A counter in an outer folder is used only if its unit is larger, as in `gen3/epoch5.pt`. In
+        # `n=3_step=2/iter5.pt`, the folder is just the name of a trial.
         is_larger = token.depth < counters[0].depth and _rank(token) < _rank(counters[0])
         if is_larger and not token.label.endswith("s") and (token.rank == 0 or _is_whole_name(token, tokenized)):
             counters.insert(0, token)
@@ -47,7 +50,10 @@ def labelled_counters(tokenized: TokenizedPath) -> list[Token]:
 
 
 def has_only_constant_folder_counters(files: list[ParsedPath]) -> bool:
-    """Whether the counters belong to the name of a trial's folder, as in `round2/model_20250301.pt`."""
+    """Return whether a family's apparent counters are just part of a trial folder's name.
+
+    In `round2/model_20250301.pt`, for example, `round2` is the same for all files, while the date below it varies.
+    """
     first = files[0]
     is_in_folder = bool(first.counters) and first.counters[-1].depth < first.file_depth
     is_constant = len({file.count for file in files}) == 1
@@ -58,8 +64,8 @@ def has_only_constant_folder_counters(files: list[ParsedPath]) -> bool:
 
 
 def choose_bare_counter(files: list[ParsedPath]) -> Slot | None:
-    """Choose the field that counts in a family with no labelled counter, if the paths show one."""
-    if files[0].anchor < files[0].file_depth:  # Numbered folders are as often seeds, jobs or versions.
+    """Return the unlabelled number or date that orders a family with no labelled counter, or None if that is unclear."""
+    if files[0].anchor < files[0].file_depth:  # A number in a folder's name is often a seed, job or version.
         return None
     shared = [slot for slot in files[0].fields if all(slot in file.fields for file in files)]
     unnamed = [slot for slot in shared if slot.label not in SETTING_WORDS | METRIC_WORDS]
@@ -75,7 +81,11 @@ def choose_bare_counter(files: list[ParsedPath]) -> Slot | None:
 
 
 def demote_counters_that_are_settings(files: list[ParsedPath]) -> None:
-    """In `step=3-iter_5`, the smaller unit comes first. It is a setting, unless it rises with the larger one."""
+    """Turn a counter that is really a hyperparameter into an ordinary field, modifying `files` in place.
+
+    A counter is suspect if it is written before one with a larger or equal unit, as `step` is in `step=3-iter_5`. It
+    stays a counter only if the two rise together across the files.
+    """
     if len({len(file.counters) for file in files}) > 1 or len(files[0].counters) < 2:
         return
     outer, inner = files[0].counters[0], files[0].counters[-1]
@@ -88,6 +98,11 @@ def demote_counters_that_are_settings(files: list[ParsedPath]) -> None:
 
 
 def generation_and_step(counters: list[Token]) -> tuple[int | None, int | None]:
+    """Return the generation and step that a path's counters give, where `counters` has the largest unit first.
+
+    With several counters, the first is the generation and the last is the step. A single counter is the step if it is
+    unlabelled or follows the extension, both if it is labelled `step`, and otherwise the generation.
+    """
     outer, inner = counters[0], counters[-1]
     if len(counters) > 1:
         return int(outer.value), int(inner.value)
@@ -97,7 +112,9 @@ def generation_and_step(counters: list[Token]) -> tuple[int | None, int | None]:
 
 
 def _is_whole_name(counter: Token, tokenized: TokenizedPath) -> bool:
-    """Whether its part of the path holds nothing but its label and its number."""
+    """Return whether the folder or file name that holds a counter consists only of its label and number, as `epoch5`
+    does.
+    """
     return sum(token.depth == counter.depth for token in tokenized.tokens) == 2
 
 
@@ -107,11 +124,18 @@ def _rank(counter: Token) -> int:
 
 
 def _is_bare(token: Token) -> bool:
+    """Return whether a token is a whole number with no label, or with a generic one such as `model`."""
     return token.is_count and (not token.label or token.label in USUAL_WORDS)
 
 
 def _looks_like_a_count(tokens: list[Token], candidates: int) -> bool:
-    """Whether these values of a bare number are steps, and not a network's size, a seed or an index."""
+    """Return whether the values of an unlabelled number look like training steps, and not a network size, seed or
+    index.
+
+    Args:
+        tokens: The number's token in each file of the family.
+        candidates: How many of the family's fields could be the counter.
+    """
     values = sorted({int(token.value) for token in tokens})
     if any(token.is_padded and len(token.text) > 2 for token in tokens):
         return True

@@ -1,4 +1,7 @@
-"""Families: paths that have the same folder above their counters and the same words, so only their fields differ."""
+"""Path families: groups of checkpoint paths that differ only in their fields (numbers, dates and hashes).
+
+The paths of a family have the same words, and the same folder above their counters.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -18,16 +21,16 @@ from arena.entrants.lineage.tokens import (
 T = TypeVar("T")
 
 FOLDERS_READ = 3
-"""How far above a file its counter may be."""
+"""The maximum number of folder levels above a checkpoint file that are searched for a counter."""
 
 
 class Slot(NamedTuple):
-    """Identifies a field across the paths of a family.
+    """A key that identifies the same field (a number, date or hash) in every path of a family.
 
     Attributes:
-        depth: The part of the path that holds it.
-        label: The word before it, `date` for a date, or empty for a bare number or a hash.
-        occurrence: How many fields before it in that part have the same label.
+        depth: The index of the path component that holds the field.
+        label: The word before the field, `date` for a date, or empty for an unlabelled number or a hash.
+        occurrence: The number of earlier fields in that component that have the same label.
     """
 
     depth: int
@@ -37,20 +40,28 @@ class Slot(NamedTuple):
 
 @dataclass(slots=True)
 class ParsedPath:
-    """One path, with the counters chosen so far, outermost first."""
+    """A checkpoint path whose tokens are sorted into counters, other fields and words.
+
+    Attributes:
+        tokenized: The path and all its tokens.
+        counters: The tokens chosen so far as the generation and step, largest unit first.
+        anchor: The index of the first path component that holds a counter. With no counter, it is the last component
+            near the file that holds a field, or else the file's name.
+        fields: The numbers, dates and hashes from the anchor onwards, other than the counters.
+        words: The words from the anchor onwards that must be the same in all files of a run.
+        loose_words: The words that may vary within a run, such as `best`, followed by the file extension. They are used
+            to distinguish runs only if nothing else does.
+        restarts: The number of times that training had been restarted when the file was saved, judging by the dates in
+            the family's paths.
+    """
 
     tokenized: TokenizedPath
     counters: list[Token]
     anchor: int = 0
-    """The depth of the first part that is not above the counters."""
     fields: dict[Slot, Token] = field(default_factory=dict)
-    """The numbers, dates and hashes from that part on, other than the counters."""
     words: tuple[Token, ...] = ()
-    """The words that must be equal within a run."""
     loose_words: tuple[str, ...] = ()
-    """Those that need not, such as `best`, and the extension. They tell runs apart only where nothing else does."""
     restarts: int = 0
-    """How often the dates in its family show that the training had been restarted when it was saved."""
 
     def __post_init__(self) -> None:
         tokenized = self.tokenized
@@ -74,25 +85,29 @@ class ParsedPath:
         return token.depth >= self.file_depth - FOLDERS_READ
 
     def _is_loose(self, word: Token, tokens: list[Token]) -> bool:
+        """Return whether a word may differ between the files of one run."""
         if word.value in COPY_WORDS:
             return True
-        if word.value in METRIC_WORDS:  # Only as part of a metric's name, which some of a run's files may lack.
+        if word.value in METRIC_WORDS:  # Loose only within a metric's name, which some files of a run may lack.
             return any(word.value in token.key.split("_") and token.label in METRIC_WORDS for token in tokens)
-        if not self.counters:  # `000001-alpha`: each file has a nickname.
+        if not self.counters:  # As in `000001-alpha`, where each file has its own nickname.
             return tokens[0].is_padded and len(tokens[0].text) > 2
-        # `20240914_gen19_fixed/train/game-trial2.pth`: the trial is the run, whatever a generation's folder is called.
+        # In `20240914_gen19_fixed/train/game-trial2.pth`, the trial identifies the run and `fixed` does not.
         return word.depth == self.anchor and any(each.label == "trial" and each.depth > word.depth for each in tokens)
 
     @property
     def folder(self) -> Path:
+        """The folder that contains the path component at `anchor`."""
         return Path("/", *self.tokenized.parts[: self.anchor])
 
     @property
     def family(self) -> tuple[object, ...]:
+        """A key that is equal for paths that differ only in their numbers, dates, hashes and loose words."""
         return self.folder, len(self.tokenized.parts), bool(self.counters), tuple(word.value for word in self.words)
 
     @property
     def count(self) -> tuple[int, ...]:
+        """The values of the counters, largest unit first."""
         return tuple(int(counter.value) for counter in self.counters)
 
     def value(self, slot: Slot) -> object:
@@ -100,16 +115,18 @@ class ParsedPath:
 
 
 def varying_slots(files: list[ParsedPath]) -> list[Slot]:
+    """Return the fields whose value is not the same in all the files."""
     slots = dict.fromkeys(slot for file in files for slot in file.fields)
     return [slot for slot in slots if distinct_values(files, slot) > 1]
 
 
 def distinct_values(files: list[ParsedPath], slot: Slot) -> int:
+    """Return the number of distinct values of a field among the files. A missing field counts as one value."""
     return len({file.value(slot) for file in files})
 
 
 def rise_together(pairs: Sequence[tuple[object, object]]) -> bool:
-    """Whether the second of each pair never falls while the first rises."""
+    """Return whether the second items never decrease when the pairs are sorted by their first items."""
     seconds = [second for _, second in sorted(pairs)]
     return seconds == sorted(seconds)  # type: ignore[type-var]
 

@@ -1,4 +1,7 @@
-"""What the paths of checkpoints suggest before they are registered: their names' runs, and the layout to report."""
+"""Prediction of checkpoints' training runs from their paths, before the checkpoints are registered.
+
+The prediction is used to name the new entrants, and to show the user the inferred path layout.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,13 +17,15 @@ from records.db.lineage import order_of
 
 
 class Forecast:
-    """The layout of some files that are about to be registered, read together with the paths that are stored.
+    """The predicted runs, generations and steps of checkpoint files that are about to be registered.
+
+    The new paths are analysed together with those that are already in the database.
 
     Args:
         store: The database.
-        files: The files.
-        pattern: The user's `--pattern`.
-        given_run: The user's `--run`.
+        files: The checkpoint files to be registered.
+        pattern: The user's `--pattern`, if any.
+        given_run: The user's `--run`, if any.
     """
 
     def __init__(self, store: Store, files: Sequence[Path], pattern: str | None, given_run: str | None) -> None:
@@ -32,7 +37,7 @@ class Forecast:
         self._runs_in_names: set[str] = set()
         plain_names: defaultdict[str, set[str]] = defaultdict(set)
         homes = Counter(name for name, _ in {(each.entrant, self._readings[each.path].origin) for each in stored})
-        for checkpoint in stored:  # An entrant that is in several folders does not say which run any of them is.
+        for checkpoint in stored:  # An entrant with files in several origins cannot identify an origin's run.
             if homes[checkpoint.entrant] == 1 and (run := stored_runs[checkpoint.entrant]):
                 self._runs.setdefault(self._readings[checkpoint.path].origin, run)
                 plain_names[run].add(plain := next(naming.names_for(checkpoint.path)))
@@ -50,31 +55,35 @@ class Forecast:
         return self._readings[naming.absolute(file)]
 
     def run_of(self, file: Path) -> str | None:
+        """Return the name of the run that a file is expected to join, or None if no run is given or can be inferred."""
         reading = self.reading(file)
         return self._given_run or (self._runs.get(reading.origin) if reading.is_ordered else None)
 
     def run_in_name(self, file: Path) -> str | None:
-        """The run that this file's entrant is named after, if any.
+        """Return the run name to use as a prefix of this file's entrant name, or None for no prefix.
 
-        A new run's names begin with it if another run's files are called the same. A stored run goes on as it began.
+        A new run uses the prefix if its entrant names would otherwise clash with another run's. An existing run uses it
+        if its stored entrants do.
         """
         run = self.run_of(file)
         return run if run in self._runs_in_names else None
 
     def patterns(self, files: Iterable[Path]) -> list[str]:
-        """The inferred layout of those of these files that have an order, as patterns."""
+        """Return the inferred layout of these files in `--pattern` syntax, ignoring files with no generation or step."""
         readings = {naming.absolute(file): self.reading(file) for file in files}
         return written_as_patterns(
             {path: each for path, each in readings.items() if each.is_ordered and each.placeholders}
         )
 
     def uncertain(self, files: Iterable[Path]) -> dict[Path, PathReading]:
-        """Those of these files that may have an order which their paths do not settle."""
+        """Return the readings of the files that seem to have an order which could not be inferred, keyed by absolute
+        path.
+        """
         return {naming.absolute(file): each for file in files if (each := self.reading(file)).is_uncertain}
 
 
 def last_steps(files: list[Path], pattern: str | None) -> list[Path]:
-    """Of each generation of each run, keep only the file with the last step."""
+    """Return only the file with the highest step in each generation of each run, plus any files with no generation."""
     readings = readings_of([], {naming.absolute(file): pattern for file in files})
     last: dict[object, Path] = {}
     of_files = {file: readings[naming.absolute(file)] for file in files}
@@ -85,5 +94,6 @@ def last_steps(files: list[Path], pattern: str | None) -> list[Path]:
 
 
 def _sharing_a_name(names_by_run: Mapping[str, set[str]]) -> set[str]:
+    """Return the runs that have an entrant name in common with another run."""
     uses = Counter(name for names in names_by_run.values() for name in names)
     return {run for run, names in names_by_run.items() if any(uses[name] > 1 for name in names)}

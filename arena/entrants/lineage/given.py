@@ -1,4 +1,7 @@
-"""Applying what the user says of an entrant. Such fields are marked as given, and no path overrules them later."""
+"""Application of the lineage that the user gives explicitly: an entrant's run, generation, step, parent and tags.
+
+The run, generation, step and parent are recorded in `Entrant.given`, so that inference never overrides them.
+"""
 
 from collections.abc import Iterable
 
@@ -14,10 +17,12 @@ from referee.support.suggestions import command, option
 
 
 def with_given_lineage(store: Store, entrant: Entrant, options: LineageOptions, generation: int | None) -> Entrant:
-    """Return the entrant with the run, generation, step, parent and tags that the user gives. Nothing is stored.
+    """Return a copy of the entrant with the run, generation, step, parent and tags that the user gave.
+
+    Nothing is stored.
 
     Raises:
-        UsageError: If the parent is unknown, or descends from this entrant.
+        UsageError: If the parent is unknown, is the entrant itself, or descends from the entrant.
     """
     run, step = options["run"], options["step"]
     entrant = replace(
@@ -45,7 +50,7 @@ def with_given_lineage(store: Store, entrant: Entrant, options: LineageOptions, 
 
 
 def check_positions_are_free(store: Store, names: Iterable[str]) -> None:
-    """Raise `UsageError` if one of these stored entrants shares its run, generation and step with another player."""
+    """Raise `UsageError` if any of these stored entrants has the same run, generation and step as a different player."""
     for name in names:
         entrant = entrants.find(store, name)
         if entrant and (other := entrants.at_same_position(store, entrant)):

@@ -1,7 +1,7 @@
-"""Storing each registered network's run, position and attributes, as the whole set of registered paths shows them.
+"""Update of each registered network's stored run, generation, step and attributes from all the registered paths.
 
-All of it is worked out again after every registration, so later files correct what was read from earlier ones,
-and a call that was killed leaves nothing that the next one does not mend. What the user has given is never changed.
+Everything is recomputed after every registration. Later files can therefore correct what was inferred from earlier
+ones, and the next call repairs whatever an interrupted call left. Values that the user gave are never changed.
 """
 
 from collections import Counter, defaultdict
@@ -27,55 +27,65 @@ from referee.support.suggestions import command
 _RESTART_GAP_NS = 3600 * 10**9
 
 
-def update_history(store: Store, arrivals: Collection[Path]) -> dict[str, str]:
-    """Bring every entrant's lineage up to date with the registered paths.
+def update_history(store: Store, new_paths: Collection[Path]) -> dict[str, str]:
+    """Recompute and store every entrant's lineage from the registered checkpoint paths.
 
     Args:
         store: The database.
-        arrivals: The absolute paths that have just been registered.
+        new_paths: The absolute paths that have just been registered.
 
     Returns:
-        A sentence for the user about each run that is new because its positions were taken, by its first entrant.
+        Notes for the user, keyed by entrant name. For example, a note says that an entrant begins a new run because its
+        generation and step were already taken.
     """
     with store.transaction():
-        history = _History(store, set(arrivals))
+        history = _History(store, set(new_paths))
         history.save()
         runs.forget_empty(store)
-    guess_parents(store, history.runs_with_arrivals)
+    guess_parents(store, history.runs_with_new_paths)
     return history.notes
 
 
 class _History:
-    """The lineage that the registered paths give, beside the stored one."""
+    """The lineage of all registered networks, recomputed from their paths. `save` stores whatever has changed.
 
-    def __init__(self, store: Store, arrivals: set[Path]) -> None:
-        self._store, self._arrivals = store, arrivals
+    Attributes:
+        notes: Notes for the user, keyed by entrant name.
+    """
+
+    def __init__(self, store: Store, new_paths: set[Path]) -> None:
+        self._store, self._new_paths = store, new_paths
         self._stored = {entrant.name: entrant for entrant in entrants.everyone(store)}
         self._checkpoints = checkpoints.every_checkpoint(store)
         self._readings = readings_of(self._checkpoints)
-        # What an earlier release inferred stays as it is, until a file of that run is registered again.
+        # Rows made by a migration have no stamp. Their lineage is kept until a file of their run is registered again.
         all_series = find_series(self._checkpoints, self._readings, self._stored)
         self._series = [each for each in all_series if any(m.checkpoint.stamp is not None for m in each.members)]
         self._own = _own_members(self._series)
         self._managed = {each.entrant for each in self._checkpoints if each.stamp is not None}
         self._managed |= {member.name for members in self._own.values() for member in members}
         self._positions: defaultdict[str, dict[RunPosition, str]] = defaultdict(dict)
-        """By run, the entrant at each position that is taken so far."""
-        arrived = {each.entrant for each in self._checkpoints if each.path in arrivals}
+        """The name of the entrant at each occupied run position, keyed by run."""
+        just_registered = {each.entrant for each in self._checkpoints if each.path in new_paths}
         for entrant in self._stored.values():
-            is_fixed = entrant.name not in self._managed or (entrant.name not in arrived and _has_given_place(entrant))
+            is_fixed = entrant.name not in self._managed or (
+                entrant.name not in just_registered and _has_given_position(entrant)
+            )
             if is_fixed and entrant.run_name and (position := position_of(entrant)):
                 self._positions[entrant.run_name][position] = entrant.name
         self._runs: dict[Series, str] = {}
         self._updated = {name: _without_inferences(self._stored[name]) for name in self._managed}
         self.notes: dict[str, str] = {}
-        self._place_all()
+        self._assign_runs()
         self._add_attributes()
 
     @property
-    def runs_with_arrivals(self) -> set[str]:
-        arrived = (self._updated.get(each.entrant) for each in self._checkpoints if each.path in self._arrivals)
-        return {entrant.run_name for entrant in arrived if entrant and entrant.run_name}
+    def runs_with_new_paths(self) -> set[str]:
+        """The names of the runs that contain a checkpoint that has just been registered."""
+        just_registered = (
+            self._updated.get(each.entrant) for each in self._checkpoints if each.path in self._new_paths
+        )
+        return {entrant.run_name for entrant in just_registered if entrant and entrant.run_name}
 
     def save(self) -> None:
         with_variants = {name[:at] for name in self._stored for at, mark in enumerate(name) if mark in "@~"}
@@ -85,7 +95,8 @@ class _History:
                 if name in with_variants and entrant.generation != before.generation:
                     set_generation(self._store, name, entrant.generation)
 
-    def _place_all(self) -> None:
+    def _assign_runs(self) -> None:
+        """Choose a run name for every series, and assign the series' entrants to that run."""
         kept = self._names_to_keep()
         given = {
             each.run_name for each in self._stored.values() if each.name not in self._managed or _has_given_run(each)
@@ -102,47 +113,67 @@ class _History:
                 by_given_run[entrant.run_name if _has_given_run(entrant) else None].append(member)
             for run, members in by_given_run.items():
                 wanted = run or kept.get(series) or self._new_name(series, fresh, taken)
-                self._runs[series] = self._place(series, members, wanted, taken)
+                self._runs[series] = self._assign_run(series, members, wanted, taken)
                 taken.add(self._runs[series])
             self._link_to_shared_start(series)
             self._note_older_later_files(series)
 
     def _inferred(self, series: Series) -> list[Entrant]:
-        """The series' entrants whose run is not given."""
+        """Return the entrants of a series whose run was not set by the user."""
         return [each for member in self._own[series] if not _has_given_run(each := self._stored[member.name])]
 
     def _names_to_keep(self) -> dict[Series, str]:
-        """A series keeps its entrants' run, unless they are in several, or it shares the run with another series."""
+        """Return the stored run name of each series that can keep its name.
+
+        A series keeps the name unless its entrants are in several runs, or another series is in the same run.
+        """
         claims = {
             series: {each.run_name for each in self._inferred(series) if each.run_name} for series in self._series
         }
         claimants = Counter(run for series, own in claims.items() for run in own if not series.restart_of)
         kept = {series: run for series, own in claims.items() if len(own) == 1 and claimants[run := min(own)] <= 1}
-        for series, run in list(kept.items()):  # A pattern's `{run}` overrules a name that was inferred.
+        for series, run in list(kept.items()):  # The `{run}` field of a pattern overrides an inferred name.
             if not all(run.startswith(naming.tidy(each.given_name)) for each in series.origins if each.given_name):
                 del kept[series]
         for series, own in claims.items():
-            # New files follow the rest of their series, if the user has put all of those into a run.
+            # If the user gave a run to all the earlier files of the series, new files join that run.
             given = [each for member in self._own[series] if _has_given_run(each := self._stored[member.name])]
             if given and not own:
                 kept[series] = given[-1].run_name or ""
         return kept
 
     def _new_name(self, series: Series, fresh: Mapping[Origin, str], taken: set[str]) -> str:
+        """Return the preferred run name for a series that has no stored name to keep.
+
+        Args:
+            series: The series.
+            fresh: The names chosen for new runs, keyed by origin.
+            taken: The run names that are in use.
+        """
         if series.restart_of in self._runs:
-            return self._runs[series.restart_of]  # `_place` finds it taken, and numbers it.
+            return self._runs[series.restart_of]  # `_assign_run` sees that this name is taken, and adds a number.
         if sibling := next((each for each in self._runs if {*each.origins} & {*series.origins}), None):
             suffix = naming.settings_suffix(*series.search) if sibling.search != series.search else ""
             return naming.free_name(self._runs[sibling] + suffix, taken)
         return fresh.get(series.origins[0]) or run_names(series.origins[:1], taken)[series.origins[0]]
 
-    def _place(self, series: Series, members: list[SeriesMember], wanted: str, taken: set[str]) -> str:
-        """Put these members into the run `wanted`, or if that would mix two trainings, into `wanted (2)` and so on."""
-        members = self._without_displaced(series, members, wanted)
+    def _assign_run(self, series: Series, members: list[SeriesMember], wanted: str, taken: set[str]) -> str:
+        """Assign members of a series to the run `wanted`, or to `wanted (2)` and so on if that would mix two trainings.
+
+        Args:
+            series: The series.
+            members: The checkpoints to assign.
+            wanted: The preferred run name.
+            taken: The run names that are in use.
+
+        Returns:
+            The name of the run that was used.
+        """
+        members = self._without_position_clashes(series, members, wanted)
         names = {member.position: member.name for member in members}
         stored_runs = {self._stored[member.name].run_name for member in self._own[series]}
         overwritten, earlier = set(), series.restart_of
-        while earlier and any(member.checkpoint.path in self._arrivals for member in members):
+        while earlier and any(member.checkpoint.path in self._new_paths for member in members):
             overwritten.add(self._runs.get(earlier))
             earlier = earlier.restart_of
 
@@ -158,30 +189,37 @@ class _History:
             base = wanted = wanted + naming.settings_suffix(*series.search)  # The same weights, with other settings.
         run = wanted if is_free(wanted) else next(filter(is_free, (f"{base} ({copy})" for copy in count(2))))
         if run != wanted and run not in stored_runs:
-            cause = f"another network has its place in the run {wanted!r}"
+            cause = f"another network has the same generation and step in the run {wanted!r}"
             if series.restart_of:
-                cause = f"the training of {wanted!r} seems to have been restarted, as its counts repeat"
-            self.notes[first.name] = f"{cause}, so it begins a new run, {run!r}"
+                cause = f"the training of {wanted!r} seems to have been restarted, as its generations or steps repeat"
+            self.notes[first.name] = f"{cause}, so this checkpoint begins a new run, {run!r}"
         self._positions[run] |= names
         for member in members:
-            placed = {"run_name": run, "generation": member.generation, "step": member.step}
-            self._updated[member.name] = replace(self._updated[member.name], **placed)
+            fields = {"run_name": run, "generation": member.generation, "step": member.step}
+            self._updated[member.name] = replace(self._updated[member.name], **fields)
         return run
 
-    def _without_displaced(self, series: Series, members: list[SeriesMember], run: str) -> list[SeriesMember]:
-        """Leave out of an established run a newcomer whose place the user has given to another entrant."""
+    def _without_position_clashes(self, series: Series, members: list[SeriesMember], run: str) -> list[SeriesMember]:
+        """Return `members` without those whose generation and step the user has given to another entrant of the run.
+
+        This applies only if the series is already stored in `run`. Each member that is dropped gets a note, and no run.
+        """
         holders = {member.name: self._positions[run].get(member.position, member.name) for member in members}
-        displaced = {name: holder for name, holder in holders.items() if holder != name}
-        staying = [member for member in members if member.name not in displaced]
+        clashing = {name: holder for name, holder in holders.items() if holder != name}
+        staying = [member for member in members if member.name not in clashing]
         is_established = any(self._stored[member.name].run_name == run for member in staying)
-        if series.restart_of or not is_established or any(_has_given_run(self._stored[name]) for name in displaced):
+        if series.restart_of or not is_established or any(_has_given_run(self._stored[name]) for name in clashing):
             return members
-        for name, holder in displaced.items():
-            self.notes[name] = f"{holder!r} has its place in the run {run!r}, so it is in no run"
+        for name, holder in clashing.items():
+            self.notes[name] = (
+                f"{holder!r} has the same generation and step in the run {run!r}, so this checkpoint is in no run"
+            )
         return staying
 
     def _link_to_shared_start(self, series: Series) -> None:
-        """If a run begins with weights that belong to another run, those are the parent of its first own checkpoint."""
+        """If a series starts from a checkpoint of another run, make that the parent of the series' first own
+        checkpoint.
+        """
         if not self._own[series]:
             return
         first = min(self._own[series], key=lambda member: member.position)
@@ -191,24 +229,32 @@ class _History:
             self._updated[first.name] = replace(entrant, parent_identity=parent.identity, parent_is_guess=False)
 
     def _note_older_later_files(self, series: Series) -> None:
-        """Warn if a run's first files are much newer than all the rest. A restart leaves that, but so does copying."""
+        """Add a warning if the first checkpoints of a run were written much later than all the rest.
+
+        That happens when a restarted training overwrites the first files. Copying files can also cause it, so the run
+        is not split automatically.
+        """
         members = self._own[series]
         times = [member.checkpoint.written_at for member in members]
         if len(members) < 2 or not all(
-            member.checkpoint.path in self._arrivals and member.checkpoint.written_at for member in members
+            member.checkpoint.path in self._new_paths and member.checkpoint.written_at for member in members
         ):
             return
         split = times.index(max(times)) + 1
         if split < len(times) and min(times[:split]) - max(times[split:]) > _RESTART_GAP_NS:
             self.notes.setdefault(
                 members[split].name,
-                f"it and the later checkpoints of its run are older than the earlier ones; if a restart overwrote "
-                f"those, separate the two trainings with {command('edit', members[split].name, run='OLD')} and so on",
+                "this file and the later checkpoints of its run are older than the earlier ones; if a restart "
+                "overwrote the earlier ones, move each older checkpoint to another run, as in "
+                f"{command('edit', members[split].name, run='OLD')}",
             )
 
     def _add_attributes(self) -> None:
+        """Set each entrant's attributes from its paths and the values saved beside its weights, keeping those set by
+        the user.
+        """
         found: defaultdict[str, Attributes] = defaultdict(dict)
-        for checkpoint in reversed(self._checkpoints):  # An entrant's first file has the last word.
+        for checkpoint in reversed(self._checkpoints):  # On a conflict, the entrant's first file wins.
             found[checkpoint.entrant] |= checkpoint.saved | self._readings[checkpoint.path].attributes
         for name, entrant in self._updated.items():
             own = entrant.attributes or {}
@@ -222,7 +268,15 @@ class _History:
 
 
 def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | None = None) -> dict[Path, PathReading]:
-    """Read the paths of these rows, and any further paths, each of which comes with its pattern."""
+    """Parse the paths of stored checkpoints together with any further paths.
+
+    Args:
+        rows: The stored checkpoints.
+        more: Further absolute paths, each mapped to its `--pattern` or to None.
+
+    Returns:
+        The run, generation, step and attributes that each path gives, keyed by path.
+    """
     patterns: dict[Path, str | None] = {}
     for path, pattern in (*((each.path, each.pattern) for each in rows), *(more or {}).items()):
         patterns[path] = pattern or patterns.get(path)
@@ -230,9 +284,11 @@ def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | No
 
 
 def _own_members(all_series: list[Series]) -> dict[Series, list[SeriesMember]]:
-    """Give each entrant to one of the series that have it, in the order of their positions.
+    """Assign each entrant to exactly one of the series that contain it, and return each series' members in training
+    order.
 
-    A series that trained it comes before one that starts from it, and a folder of nothing but copies comes last.
+    A series that produced the entrant is preferred to one that starts from it. A series that holds only copies comes
+    last.
     """
     homes = Counter(name for series in all_series for name in {member.name for member in series.members})
     claims: defaultdict[str, list[tuple[bool, bool, int, RunPosition, SeriesMember]]] = defaultdict(list)
@@ -251,12 +307,16 @@ def _has_given_run(entrant: Entrant) -> bool:
     return "run" in (entrant.given or ())
 
 
-def _has_given_place(entrant: Entrant) -> bool:
+def _has_given_position(entrant: Entrant) -> bool:
+    """Return whether the user set both the entrant's run and its generation or step."""
     return _has_given_run(entrant) and not {"generation", "step"}.isdisjoint(entrant.given or ())
 
 
 def _without_inferences(entrant: Entrant) -> Entrant:
-    """The entrant with only what the user gave. A guessed parent stays, as `guess_parents` looks after those."""
+    """Return a copy of the entrant without the run, generation, step and parent that were inferred from paths.
+
+    Values that the user gave are kept. So is a parent guessed from the weights, which `guess_parents` updates.
+    """
     given, fields = entrant.given or (), {"run": "run_name", "generation": "generation", "step": "step"}
     entrant = replace(entrant, **{field: None for name, field in fields.items() if name not in given})
     return entrant if "parent" in given or entrant.parent_is_guess else replace(entrant, parent_identity=None)

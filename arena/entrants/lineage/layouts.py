@@ -1,10 +1,10 @@
-"""Inferring runs and their order from a whole set of paths.
+"""Inference of training runs, and of the order of their checkpoints, from a whole set of paths.
 
 1. Find each path's counters, such as `gen3` or `step=400` (`counters`).
-2. Group the paths that differ only in their numbers (`families`).
-3. In each family, decide which of the other fields tell runs apart (`roles`).
+2. Group the paths that differ only in their numbers into families (`families`).
+3. In each family, decide which of the other fields distinguish runs (`roles`).
 
-Where the paths do not settle step 1 or 3, the family gets no order at all.
+If step 1 or 3 is ambiguous for a family, its checkpoints get no run and no order.
 """
 
 import math
@@ -42,7 +42,7 @@ from records.db.attributes import RESERVED_ATTRIBUTES, AttributeValue
 
 
 def infer_layout(paths: Iterable[Path]) -> dict[Path, PathReading]:
-    """Read the run, position and attributes of each of these absolute paths. The result ignores their order."""
+    """Infer the run, generation, step and attributes of each absolute path. The order of `paths` does not matter."""
     tokenized = [tokenize(path) for path in sorted(set(paths))]
     readings: dict[Path, PathReading] = {}
     for files in grouped((ParsedPath(each, labelled_counters(each)) for each in tokenized), lambda file: file.family):
@@ -55,6 +55,7 @@ def infer_layout(paths: Iterable[Path]) -> dict[Path, PathReading]:
 
 
 def _read_family(files: list[ParsedPath]) -> dict[Path, PathReading]:
+    """Infer the run, generation and step of each path in one family of similar paths."""
     if not files[0].counters:
         if (slot := choose_bare_counter(files)) is None:
             return _without_order(files)
@@ -76,11 +77,15 @@ def _read_family(files: list[ParsedPath]) -> dict[Path, PathReading]:
 
 
 def _without_order(files: list[ParsedPath]) -> dict[Path, PathReading]:
-    """Claim no run and no order. Where one number varies, guess for the user's `--pattern` that it counts."""
+    """Return readings with no run, generation or step, for a family of paths whose order is ambiguous.
+
+    If exactly one number could be the counter, it is marked as `{step}` in the `--pattern` that is suggested to the
+    user.
+    """
     slots, readings = varying_slots(files), {}
     candidates = [slot for slot in slots if slot.label not in SETTING_WORDS - {"v", "epochs"} | METRIC_WORDS]
-    if files[0].anchor < files[0].file_depth and len(files[0].fields) > 1:  # Such a folder names a run: `12-00-00/`.
-        candidates = []
+    if files[0].anchor < files[0].file_depth and len(files[0].fields) > 1:
+        candidates = []  # A folder with several numbers, such as `12-00-00/`, names a run and is not a counter.
     for file in files:
         placeholders = _placeholders(file, slots, [])
         if not file.counters and len(candidates) == 1 and candidates[-1] in file.fields:
@@ -95,7 +100,16 @@ def _without_order(files: list[ParsedPath]) -> dict[Path, PathReading]:
 
 
 def _placeholders(file: ParsedPath, varying: list[Slot], settings: list[Slot]) -> dict[tuple[int, int], str]:
-    """Name the tokens that a pattern for this path replaces, by their positions. An empty name stands for `{}`."""
+    """Return the `--pattern` field name of each token that a pattern for this path would replace.
+
+    Args:
+        file: The path.
+        varying: The fields whose values differ within the path's family.
+        settings: The fields that distinguish runs.
+
+    Returns:
+        The field names, keyed by `Token.position`. An empty name stands for the anonymous field `{}`.
+    """
     names = {}
     for slot, token in file.fields.items():
         if slot not in varying and token.kind is Kind.NUMBER:
@@ -113,7 +127,7 @@ def _placeholders(file: ParsedPath, varying: list[Slot], settings: list[Slot]) -
 
 
 def _label(file: ParsedPath, division: Division) -> str:
-    """The parts of a path that name its run, as they are written, such as `resnet_64` or `lr=0.1`."""
+    """Return the text in a path that identifies its run, as it is written there, such as `resnet_64` or `lr=0.1`."""
     numbers = [file.fields[slot] for slot in division.settings_of(file)]
     counter_words = {counter.label for counter in file.counters} | {"global", "s", "d"}
     metric_words = {token.label for token in file.fields.values() if token not in numbers and token.key != token.label}
@@ -128,7 +142,10 @@ def _label(file: ParsedPath, division: Division) -> str:
 
 
 def _with_attributes(readings: dict[Path, PathReading], paths: list[TokenizedPath]) -> dict[Path, PathReading]:
-    """Give each path its labelled fields that are not counters, and that differ between paths."""
+    """Add attributes to the readings in place, and return them.
+
+    An attribute is a labelled field, such as `lr=0.1`, that is not a counter and whose value differs between paths.
+    """
     fields = [
         (each, token) for each in paths for token in each.tokens if token.key and token.key not in RESERVED_ATTRIBUTES
     ]

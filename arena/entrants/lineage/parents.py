@@ -1,8 +1,9 @@
-"""Guessing where a run continues another, as a job does that is requeued into a new folder.
+"""A heuristic that detects when one training run continues another, as when a job is requeued into a new folder.
 
-A guess needs two kinds of evidence. The counts must continue: the run begins just after a checkpoint of the other,
-and not from zero. And the weights must be alike: training moves them slowly, while unrelated ones are all but
-orthogonal. Likeness alone shows nothing, since the trials of a sweep often start from the same weights.
+A guess needs two kinds of evidence. First, the step or generation numbers must continue: the run begins just after a
+checkpoint of the other run, and not from zero. Second, the weights must have a high cosine similarity: training changes
+weights slowly, whereas unrelated weights are almost orthogonal. Similarity alone is not enough, because the trials of a
+hyperparameter sweep often start from the same weights.
 """
 
 import io
@@ -26,16 +27,22 @@ from records.db.entrants import Entrant
 from referee.support.errors import ArenaError
 
 MIN_SIMILARITY = 0.5
+"""The lowest mean cosine similarity of weights at which a checkpoint is accepted as a parent."""
 _TRIAL_SETTINGS = SETTING_WORDS - {"job", "version", "v", "run"}
-"""Runs that differ in one of these attributes are trials of a sweep. A requeued job keeps its settings."""
+"""Hyperparameters that a requeued job keeps. Runs that differ in one of them are separate trials of a sweep."""
 _MIN_WEIGHTS, _MAX_WEIGHTS = 256, 4096
-"""Smaller tensors, such as a norm's, are alike in all networks. Of a large one, only the start is compared."""
+"""The minimum size of a tensor to compare, and the number of its leading elements that are compared.
+
+Smaller tensors, such as those of normalization layers, are similar in all networks.
+"""
 _Directions = dict[tuple[str, int], np.ndarray[Any, Any]]
-"""For each large tensor, by its name and size, a unit vector of its weights about their mean."""
+"""The mean-centred leading weights of each large tensor as a unit vector, keyed by the tensor's name and size."""
 
 
 def guess_parents(store: Store, changed_runs: Set[str]) -> None:
-    """Guess anew the parent of each run that has changed, or that might continue one that has."""
+    """Update the stored guess of the parent of each run that has changed, or that might continue a run that has
+    changed.
+    """
     found = lineage.lineages(store)
     runs = {
         run: members
@@ -68,7 +75,7 @@ def guess_parents(store: Store, changed_runs: Set[str]) -> None:
 
 
 def _counts(members: list[Entrant]) -> list[int]:
-    """A run's progress at each checkpoint: its steps if they rise throughout, and otherwise its generations."""
+    """Return a run's progress at each checkpoint: the steps if they increase throughout, and otherwise the generations."""
     steps = [each.step for each in members if each.step is not None]
     if len(steps) == len(members) and all(first < second for first, second in pairwise(steps)):
         return steps
@@ -76,17 +83,21 @@ def _counts(members: list[Entrant]) -> list[int]:
 
 
 def _interval(counts: list[int]) -> int:
-    """The usual gap between two checkpoints, or 0 if there is only one."""
+    """Return the median increase between consecutive counts, or 0 if they never increase."""
     return median_low([second - first for first, second in pairwise(counts) if second > first] or [0])
 
 
 def _starts_from_zero(members: list[Entrant]) -> bool:
+    """Return whether a run's first checkpoint is within one checkpoint interval of the start of training."""
     counts = _counts(members)
     return counts[0] <= max(_interval(counts), 1)
 
 
 def _just_before(run: list[Entrant], other: list[Entrant]) -> list[Entrant]:
-    """The checkpoints of `other` that come at most two intervals before `run` begins."""
+    """Return the checkpoints of `other` that come at most two checkpoint intervals before the start of `run`.
+
+    The list is empty if the two runs differ in their search settings or hyperparameters.
+    """
     if (run[0].sims, run[0].precision, run[0].tuning) != (other[0].sims, other[0].precision, other[0].tuning):
         return []
     ours, others = run[0].attributes or {}, other[0].attributes or {}
@@ -98,15 +109,21 @@ def _just_before(run: list[Entrant], other: list[Entrant]) -> list[Entrant]:
 
 
 def _similarity(first: _Directions, second: _Directions) -> float:
-    """The mean cosine similarity of their tensors, or 0 if their architectures differ."""
+    """Return the mean cosine similarity of two networks' corresponding tensors, or 0 if the architectures differ."""
     if not first or first.keys() != second.keys():
         return 0.0
     return fmean(float(first[key] @ second[key]) for key in first)
 
 
 def _directions(store: Store, entrant: Entrant) -> _Directions:
+    """Return a unit vector for each large weight tensor of an entrant, for computing cosine similarities.
+
+    Returns:
+        Float32 arrays of shape [min(size, _MAX_WEIGHTS)], keyed by the tensor's name and size. Each holds the tensor's
+        leading elements, mean-centred and normalized. The dict is empty if the weights cannot be read.
+    """
     directions = {}
-    with suppress(ArenaError):  # Lost weights are reported where they are needed.
+    with suppress(ArenaError):  # Missing weights are reported when the entrant is asked to play.
         for name, tensor in _tensors(store, entrant):
             if tensor.size >= _MIN_WEIGHTS:
                 sample = np.nan_to_num(tensor.ravel()[:_MAX_WEIGHTS].astype(np.float64), posinf=0, neginf=0)
@@ -116,7 +133,13 @@ def _directions(store: Store, entrant: Entrant) -> _Directions:
 
 
 def _tensors(store: Store, entrant: Entrant) -> Iterator[tuple[str, np.ndarray[Any, Any]]]:
-    """A tower's matrices, or an export's weights as they lie in its archive. Other programs give none."""
+    """Yield the weight tensors of an entrant's model, without running any stored code.
+
+    Yields:
+        Pairs of a name and an array. A built-in architecture gives its tensors of two or more dimensions. A
+        torch.export model gives each weight file in its archive, read as a flat float32 array. Other exported models
+        give nothing.
+    """
     if (file := weights.find(store, entrant.model or "")) is None:
         return
     layout = layout_in(file.layout)

@@ -1,4 +1,4 @@
-"""Patterns such as `runs/{run}/lr{lr}/step_{step}.pt`: reading paths by one, and writing a layout as one."""
+"""Path patterns such as `runs/{run}/lr{lr}/step_{step}.pt`: parsing paths with one, and writing a layout as one."""
 
 import os
 import re
@@ -31,6 +31,10 @@ _EXAMPLE = "{run}/step_{step}.pt"
 
 
 def _count(text: str) -> int | float:
+    """Convert the text of a `{generation}` or `{step}` field to a number.
+
+    A date with separators becomes its Unix time.
+    """
     return (None if text.isdecimal() else unix_time(text)) or number_in(text)
 
 
@@ -39,13 +43,14 @@ _TYPES = {"Count": parse.with_pattern(f"(?:{_DATE_WITHOUT_GROUPS}|{COUNT})")(_co
 
 
 class PathPattern:
-    """A pattern for the end of a checkpoint's path.
+    """A compiled `--pattern`, which is matched against the last components of a checkpoint's path.
 
-    `{generation}` and `{step}` match a count or a date, and `{run}` the run's name. Any other `{name}` is an attribute,
-    and `{}` matches text that means nothing. No field matches a slash.
+    `{generation}` and `{step}` are the counters, and match a whole number or a date. `{run}` matches the name of the
+    training run. Any other `{name}` becomes an attribute, and `{}` matches text that is ignored. No field matches a
+    slash.
 
     Raises:
-        UsageError: If the text is not such a pattern.
+        UsageError: If the text is not a valid pattern.
     """
 
     def __init__(self, text: str) -> None:
@@ -69,7 +74,7 @@ class PathPattern:
         ]
         names = [(depth, name) for depth, part in enumerate(parts) for _, name, *_ in part if name]
         counters = [index for index, (_, name) in enumerate(names) if name in _COUNTERS]
-        # As without a pattern, a labelled step that is the only counter is the generation too.
+        # As in inferred layouts, a labelled step that is the only counter is also used as the generation.
         self._step_is_generation = bool(re.search(r"(steps?[-_=.]?|checkpoint-)\{step\}|\{step\}[-_]?steps", text))
         literal = re.sub(r"\{[^{}]*\}|\.[A-Za-z][\w.]*", " ", Path(text).name)
         self._words = [
@@ -78,7 +83,8 @@ class PathPattern:
             if word.lower() not in USUAL_WORDS and counter_rank(word.lower()) is None
         ]
         self._folder_count = names[counters[0]][0] if counters else len(parts) - 1
-        # Fields in folders above the counters always tell runs apart, and so do those written before the counters.
+        # Runs are distinguished by `{run}`, by fields in folders above the counters, and by any other field that
+        # comes before the counters and is not a metric.
         self._settings = [
             name
             for index, (depth, name) in enumerate(names)
@@ -88,7 +94,7 @@ class PathPattern:
         ]
 
     def fields_of(self, path: Path) -> dict[str, str | int] | None:
-        """The named fields of an absolute path, or None if it does not match."""
+        """Return the values of the pattern's named fields in an absolute path, or None if the path does not match."""
         parts, fields = path.parts[1:][-len(self._parsers) :], dict[str, str | int]()
         if len(parts) < len(self._parsers):
             return None
@@ -100,11 +106,15 @@ class PathPattern:
         return fields if all(isinstance(count, int) and count < MAX_COUNT for count in counts) else None
 
     def root_of(self, path: Path) -> Path:
-        """The folder above the part of a path that the pattern matches."""
+        """Return the folder that contains the part of the path that the pattern matches."""
         return path.parents[len(self._parsers) - 1]
 
     def read(self, paths: Iterable[Path]) -> dict[Path, PathReading]:
-        """Read the paths that match. A field after the counters tells runs apart only if it must: if counts repeat."""
+        """Return the run, generation, step and attributes of each path that matches, keyed by path.
+
+        A field written after the counters distinguishes runs only if it separates files with the same generation and
+        step.
+        """
         matched = {path: fields for path in paths if (fields := self.fields_of(path)) is not None}
         others = [name for name in next(iter(matched.values()), ()) if name not in (*self._settings, *_COUNTERS)]
         settings = list(self._settings)
@@ -116,6 +126,7 @@ class PathPattern:
         return {path: self._reading(path, fields, settings) for path, fields in matched.items()}
 
     def _positions(self, matched: Mapping[Path, Mapping[str, object]], settings: list[str]) -> int:
+        """Return the number of distinct (run, generation, step) triples if the fields in `settings` distinguish runs."""
         return len({(self.root_of(path), *map(each.get, (*settings, *_COUNTERS))) for path, each in matched.items()})
 
     def _reading(self, path: Path, fields: Mapping[str, str | int], settings: list[str]) -> PathReading:
@@ -133,6 +144,7 @@ class PathPattern:
 
 
 def _typed(literal: str, name: str | None) -> str:
+    """Return a piece of literal text and the field that follows it, in the format syntax of the `parse` library."""
     field = "" if name is None else f"{{{name}:Count}}" if name in _COUNTERS else f"{{{name}}}"
     return _escaped(literal) + field
 
@@ -146,7 +158,7 @@ def _is_metric(name: str) -> bool:
 
 
 def written_as_patterns(readings: Mapping[Path, PathReading]) -> list[str]:
-    """Write an inferred layout in the syntax of `--pattern`. Returns a pattern for each shape, the commonest first."""
+    """Express an inferred layout in `--pattern` syntax, as one pattern for each form of path, the most common first."""
     by_depth: defaultdict[int, list[Path]] = defaultdict(list)
     for path in readings:
         by_depth[len(path.parts)].append(path)
@@ -156,7 +168,7 @@ def written_as_patterns(readings: Mapping[Path, PathReading]) -> list[str]:
         rows = [_templates(path, readings[path])[len(root.parts) - 1 :] for path in paths]
         folder_counts = [len(readings[path].origin.folder.parts) - len(root.parts) for path in paths]
         for depth in range(min(folder_counts)):
-            # Folders that differ in more than their labelled numbers are named as a whole.
+            # If the folder names differ in more than their labelled numbers, use one field for the whole name.
             texts = {path.parts[len(root.parts) + depth] for path in paths}
             if len({row[depth] for row in rows}) > 1 and len(texts) > 1:
                 name = "run" if not any("{run}" in part for row in rows for part in row) else f"folder{depth + 1}"
@@ -172,7 +184,7 @@ def written_as_patterns(readings: Mapping[Path, PathReading]) -> list[str]:
 
 
 def _templates(path: Path, reading: PathReading) -> list[str]:
-    """The parts of a path, each with its varying fields replaced by placeholders."""
+    """Return the components of a path, with each varying field replaced by a placeholder such as `{step}`."""
     parts, used = list(path.parts[1:]), set[str]()
     pieces: defaultdict[int, list[str]] = defaultdict(list)
     ends: defaultdict[int, int] = defaultdict(int)

@@ -1,4 +1,4 @@
-"""What a checkpoint's path says of it, whether the layout was inferred or given as a pattern."""
+"""The result of parsing a checkpoint's path, by an inferred layout or by a pattern, and the naming of new runs."""
 
 import re
 from collections import Counter
@@ -15,13 +15,13 @@ _TRIAL = re.compile(r"(?<![a-z])trial[-_ ]?[0-9]+", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """What the paths of one run have in common, and no other run's have.
+    """A key that identifies a training run by what its checkpoint paths have in common.
 
     Attributes:
-        folder: The folder above everything that counts.
-        key: What tells the run from others in that folder.
-        label: The same in words, for its name. It may be empty.
-        given_name: The value of a pattern's `{run}`.
+        folder: The folder above the path components that hold the generation and step.
+        key: The values that distinguish the run from other runs in that folder.
+        label: A readable form of `key`, used in the run's name. It may be empty.
+        given_name: The value of the `{run}` field of the user's pattern, or empty.
     """
 
     folder: Path
@@ -30,7 +30,7 @@ class Origin:
     given_name: str = field(default="", compare=False)
 
     def names(self) -> list[str]:
-        """Ever more specific names for the run."""
+        """Return candidate names for the run, from the least specific to the most specific."""
         parts = list(self.folder.parts[1:])
         while parts and (
             parts[-1].endswith(".files") or USUAL_WORDS.issuperset(re.split("[-_ .]+", parts[-1].lower()))
@@ -45,15 +45,17 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class PathReading:
-    """What one path says of its checkpoint.
+    """The run, generation, step and attributes that were read from one checkpoint's path.
 
     Attributes:
-        origin: Identifies its run. If the path gives no order, no other path has this origin.
-        generation, step: Its position in the run. Both are None if the path gives no order.
-        attributes: The path's other fields.
-        placeholders: For writing the layout as a pattern: the field name of each token that varies, by its position.
-        is_uncertain: Whether the paths may well have an order, which `placeholders` then guesses.
-        restarts: How often the dates in the paths show that its training had been restarted by then.
+        origin: The key of the checkpoint's run. If the path gives no order, no other path has the same origin.
+        generation: The generation, or None if the path does not give one.
+        step: The training step, or None if the path does not give one.
+        attributes: The path's other named values, such as a learning rate.
+        placeholders: The `--pattern` field name of each token that varies between paths, keyed by `Token.position`.
+        is_uncertain: Whether the path seems to have an order that could not be inferred. `placeholders` is then a
+            guess.
+        restarts: The number of times that training had been restarted before this file, judging by dates in the paths.
     """
 
     origin: Origin
@@ -66,14 +68,18 @@ class PathReading:
 
     @property
     def is_ordered(self) -> bool:
+        """Whether the path gives a generation or a step."""
         return (self.generation, self.step) != (None, None)
 
 
 def run_names(origins: Iterable[Origin], taken: Iterable[str] = ()) -> dict[Origin, str]:
-    """Name each new run: by its first name that is free, and that would not fit another of these runs as well."""
+    """Choose a distinct name for each new run, avoiding the names in `taken`.
+
+    Each run gets its first free candidate name, preferring one that is not also a candidate for another of the runs.
+    """
     candidates, used, names = {origin: origin.names() for origin in origins}, set(taken), {}
     uses = Counter(name for own in candidates.values() for name in own)
-    # A run with no label has only its folder to be named after, so it need not avoid the labelled runs' names.
+    # A run with no label can only be named after its folder, so it need not avoid the labelled runs' candidates.
     unlabelled_uses = Counter(name for origin, own in candidates.items() if not origin.label for name in own)
     for origin, own in candidates.items():
         rivals = uses if origin.label else unlabelled_uses

@@ -1,7 +1,7 @@
-"""Dividing a family into runs, by deciding what each field other than the counters is.
+"""Division of a family of similar paths into training runs, by classifying each field that is not a counter.
 
-A *metric* changes from file to file of one run, as a loss does. A *setting* is constant in a run and tells runs apart,
-as a seed does. The strongest evidence for a setting is a *tie*: two files that have the same count.
+A *metric*, such as a loss, changes from file to file within a run. A *setting*, such as a seed, is constant within a
+run and distinguishes runs. The strongest evidence for a setting is a *tie*: two files with the same counter values.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,10 @@ from arena.entrants.lineage.tokens import (
 
 
 class Role(Enum):
-    """What a varying field is. Where the runs of a family disagree, the later one here wins."""
+    """The meaning of a field that varies between paths: a metric such as a loss, a setting such as a seed, or unknown.
+
+    If different runs of a family suggest different roles, the member that is defined last wins.
+    """
 
     UNCERTAIN = auto()
     METRIC = auto()
@@ -31,7 +34,12 @@ class Role(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Division:
-    """What tells the runs of a family apart: these fields, and perhaps the words that usually do not."""
+    """A rule for dividing a family of similar paths into training runs.
+
+    Attributes:
+        settings: The fields whose values distinguish the runs.
+        by_loose_words: Whether words that usually may vary within a run, such as `best`, distinguish the runs too.
+    """
 
     settings: list[Slot]
     by_loose_words: bool
@@ -39,24 +47,30 @@ class Division:
     def settings_of(self, file: ParsedPath) -> list[Slot]:
         """Return the fields of a file that identify its run.
 
-        A field such as `seed` counts even while it is constant, so a run keeps its key when other seeds arrive.
+        A known setting such as `seed` is included even if all files have the same value, so that a run's key does not
+        change when files with other seeds are registered later.
         """
         return [slot for slot in file.fields if slot in self.settings or slot.label in SETTING_WORDS]
 
     def key_of(self, file: ParsedPath) -> tuple[object, ...]:
-        """A key that is equal for the files of one run in one folder."""
+        """Return a key that is equal for two files in the same folder exactly when they belong to the same run."""
         settings = ((slot, file.value(slot)) for slot in self.settings_of(file))
         return *file.family[1:], *settings, self.by_loose_words and file.loose_words
 
 
 def divide_into_runs(files: list[ParsedPath]) -> Division | None:
-    """Divide a family whose counters are known, and set each file's `restarts`. None if the paths do not settle it."""
+    """Decide how to divide a family of paths with known counters into runs, and set each file's `restarts`.
+
+    Returns:
+        The rule for dividing the paths, or None if they are ambiguous.
+    """
     _count_restarts(files)
     roles = _roles(files)
     if Role.UNCERTAIN in roles.values():
         return None
     settings = [slot for slot, role in roles.items() if role is Role.SETTING]
-    # If two files still share a position, a metric that keeps repeating or a word such as `best` may separate them.
+    # If two files still share a run position, try separating them by a metric with few distinct values, and then by
+    # a loose word such as `best`.
     repeating = [slot for slot in roles if slot not in settings and distinct_values(files, slot) <= len(files) / 2]
     by_nicknames = _has_nicknames_that_repeat(files)
     candidates = [
@@ -68,7 +82,11 @@ def divide_into_runs(files: list[ParsedPath]) -> Division | None:
 
 
 def _count_restarts(files: list[ParsedPath]) -> None:
-    """Where dates rise with the counts, but a count comes again on a later date, the training was restarted there."""
+    """Set each file's `restarts` from the dates in the paths.
+
+    If the dates increase with the counter, but a counter value appears again with a later date, training was restarted
+    there.
+    """
     settings = [slot for slot in varying_slots(files) if slot.label in SETTING_WORDS]
     for run in grouped(files, lambda file: tuple(map(file.value, settings))):
         for slot in varying_slots(run):
@@ -82,7 +100,11 @@ def _count_restarts(files: list[ParsedPath]) -> None:
 
 
 def _roles(files: list[ParsedPath]) -> dict[Slot, Role]:
-    """Decide each varying field's role. The plainest settings come first, and the rest are judged within their runs."""
+    """Classify each varying field as a metric, a setting or uncertain.
+
+    The fields that are most likely to be settings are classified first. Each setting splits the files into runs, and
+    the remaining fields are then judged within those runs.
+    """
 
     def precedence(slot: Slot) -> tuple[bool, bool, int]:
         return slot.label not in SETTING_WORDS, slot.label in {*METRIC_WORDS, "date"}, distinct_values(files, slot)
@@ -97,6 +119,7 @@ def _roles(files: list[ParsedPath]) -> dict[Slot, Role]:
 
 
 def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
+    """Classify one field as a metric, a setting or uncertain, from its label, its location in the path and its values."""
     label, tokens = slot.label, [file.fields[slot] for file in files if slot in file.fields]
     first = next(file for file in files if slot in file.fields)
     is_after = first.fields[slot].position > min(counter.position for counter in first.counters)
@@ -104,16 +127,16 @@ def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
     if label in METRIC_WORDS:
         return Role.SETTING if not is_after and distinct <= len(files) / 2 else Role.METRIC
     if label == "lr" and is_after and len(tokens) == len(files) and _changes_in_stretches(files, slot):
-        return Role.UNCERTAIN  # It may be the rate that a schedule had reached.
+        return Role.UNCERTAIN  # It may be the current value of a learning-rate schedule.
     if label == "batch" and is_after:
-        return Role.UNCERTAIN  # It is a batch size, or counts the batches of an epoch.
+        return Role.UNCERTAIN  # It may be the batch size, or the index of a batch within an epoch.
     if label in SETTING_WORDS or len(tokens) < len(files) or counter_rank(label) is not None:
         return Role.SETTING
     if any(token.kind is Kind.HASH for token in tokens):
         return Role.SETTING if distinct < len(files) else Role.METRIC if is_after else Role.UNCERTAIN
     rises = rise_together([(file.count, file.value(slot)) for file in files])
     is_time = label == "date" or all(token.is_count and int(token.value) > 10**9 for token in tokens)
-    if is_time:  # The time of saving, or else of the run's start.
+    if is_time:  # Either the time when the file was saved (a metric), or when the run started (a setting).
         if rises and not _is_ever_tied(files, slot):
             return Role.METRIC
         return (
@@ -125,7 +148,7 @@ def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
         is_large = all(token.is_count and int(token.value) >= 100 for token in tokens)
         return Role.METRIC if rises and is_large and (len(files) > 2 or label == "d") else Role.UNCERTAIN
     if is_after and (not label or _is_formatted_like_a_metric(tokens)):
-        return Role.UNCERTAIN  # `gen3_500`: it may count within the generation.
+        return Role.UNCERTAIN  # In `gen3_500`, the 500 may be a step within the generation.
     if _is_ever_tied(files, slot):
         return Role.SETTING
     could_be_one_run = is_after or distinct == len(files) or (not label and _changes_in_stretches(files, slot))
@@ -133,30 +156,39 @@ def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
 
 
 def _changes_in_stretches(files: list[ParsedPath], slot: Slot) -> bool:
-    """Whether each of the field's values has one unbroken stretch of the counts to itself."""
+    """Return whether each value of a field covers one contiguous range of counter values, with no overlap between
+    ranges.
+    """
     values = [file.value(slot) for file in sorted(files, key=lambda file: file.count)]
     return len(list(groupby(values))) == len(set(values)) and not _is_ever_tied(files, slot)
 
 
 def _is_formatted_like_a_metric(tokens: list[Token]) -> bool:
-    """Whether all are written with one number of decimals, at least two, and some use them."""
+    """Return whether numbers are formatted like a metric such as `0.250`.
+
+    All must have the same number of decimal places, at least two, and at least one must have several significant
+    digits.
+    """
     decimals = [token.text.partition(".")[2] for token in tokens]
     is_fixed = len(set(map(len, decimals))) == 1 and len(decimals[0]) >= 2
     return is_fixed and any(len(token.text.replace(".", "").strip("-0")) > 1 for token in tokens)
 
 
 def _is_ever_tied(files: list[ParsedPath], slot: Slot) -> bool:
-    """Whether two files differ in this field alone, and so have the same count."""
+    """Return whether two files have the same counter values and differ only in this field, ignoring known metrics."""
     others = [each for each in varying_slots(files) if each != slot and each.label not in METRIC_WORDS]
     groups = grouped(files, lambda file: (file.restarts, file.count, *map(file.value, others)))
     return any(distinct_values(group, slot) > 1 for group in groups)
 
 
 def _has_nicknames_that_repeat(files: list[ParsedPath]) -> bool:
-    """`001-wide`, `002-wide` and `003-deep` are named after their runs."""
+    """Return whether the words after an unlabelled counter repeat, and so name runs, as in `001-wide`, `002-wide`,
+    `003-deep`.
+    """
     names = {tuple(word for word in file.loose_words[:-1] if word.lower() not in COPY_WORDS) for file in files}
     return not files[0].counters[0].label and 1 < len(names) < 0.8 * len(files)
 
 
 def _has_collision(files: list[ParsedPath]) -> bool:
+    """Return whether two of the files have the same generation, step and number of restarts."""
     return len({(file.restarts, generation_and_step(file.counters)) for file in files}) < len(files)

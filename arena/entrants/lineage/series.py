@@ -1,4 +1,4 @@
-"""Grouping registered checkpoints into series, each of which is one execution of one training. Nothing is stored."""
+"""Grouping of registered checkpoints into series, each holding the files that one training saved. Nothing is stored."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,12 +14,19 @@ from records.db.entrants import Entrant
 from records.db.lineage import RunPosition, order_of
 
 SearchKey = tuple[int | None, str | None, str | None]
-"""An entrant's simulations, precision and tuning. Checkpoints that differ in these are in different runs."""
+"""An entrant's simulations, precision and search constants. Checkpoints that differ in these are in different runs."""
 
 
 @dataclass(frozen=True, slots=True)
 class SeriesMember:
-    """A checkpoint of a series, with the generation and step that its path or the user gives."""
+    """One checkpoint in a series.
+
+    Attributes:
+        checkpoint: The stored record of the checkpoint file.
+        generation: The generation, as given by the user or read from the path.
+        step: The training step, as given by the user or read from the path.
+        restarts: The number of times that training had been restarted before this file, judging by dates in the paths.
+    """
 
     checkpoint: Checkpoint
     generation: int | None
@@ -37,13 +44,13 @@ class SeriesMember:
 
 @dataclass(slots=True, eq=False)
 class Series:
-    """Checkpoints with different positions that were saved by one training.
+    """The checkpoints that one training saved, each with a different generation or step. A restart begins a new series.
 
     Attributes:
-        origins: Where its files lie. It has several if they were moved or copied.
-        search: Its entrants' search settings.
-        members: Its checkpoints. An entrant may be in other series too, as initial weights often are.
-        restart_of: The series whose files it overwrote.
+        origins: The locations of the files. There are several if the files were moved or copied.
+        search: The search settings that all its entrants share.
+        members: The checkpoints. An entrant may also be in other series, as initial weights often are.
+        restart_of: The earlier series whose files this one overwrote, if any.
     """
 
     origins: list[Origin]
@@ -52,12 +59,20 @@ class Series:
     restart_of: "Series | None" = None
 
     @property
-    def placements(self) -> dict[RunPosition, str]:
+    def names_by_position(self) -> dict[RunPosition, str]:
+        """The name of each member's entrant, keyed by generation and step."""
         return {member.position: member.name for member in self.members}
 
 
 def read_paths(patterns: Mapping[Path, str | None]) -> dict[Path, PathReading]:
-    """Read each path by its pattern, or else by one that was given for its folder, or else by inference."""
+    """Parse checkpoint paths into runs, generations, steps and attributes.
+
+    A path is parsed with its own pattern if it has one, or else with a matching pattern that was given for other files
+    in the same folder. The layout of all other paths is inferred.
+
+    Args:
+        patterns: The `--pattern` of each absolute path, or None for a path that has none.
+    """
     paths_by_text: defaultdict[str | None, list[Path]] = defaultdict(list)
     for path, text in patterns.items():
         paths_by_text[text].append(path)
@@ -67,7 +82,7 @@ def read_paths(patterns: Mapping[Path, str | None]) -> dict[Path, PathReading]:
         roots = {pattern.root_of(path) for path in paths if pattern.fields_of(path) is not None}
         later = [path for path in rest if pattern.fields_of(path) is not None and pattern.root_of(path) in roots]
         by_pattern |= pattern.read([*paths, *later])
-    # A pattern with no counter only chooses files and names attributes.
+    # A pattern with no counter only selects files and names attributes, so the order is still inferred.
     readings = infer_layout(path for path in patterns if path not in by_pattern or not by_pattern[path].is_ordered)
     for path, reading in by_pattern.items():
         readings.setdefault(path, reading).attributes.update(reading.attributes)
@@ -77,7 +92,16 @@ def read_paths(patterns: Mapping[Path, str | None]) -> dict[Path, PathReading]:
 def find_series(
     checkpoints: Iterable[Checkpoint], readings: Mapping[Path, PathReading], everyone: Mapping[str, Entrant]
 ) -> list[Series]:
-    """Return the series that these checkpoints form, oldest first. One with no known order is in none."""
+    """Group checkpoints into series, one for each training. A checkpoint with no known order is left out.
+
+    Args:
+        checkpoints: The stored checkpoints.
+        readings: The result of parsing each checkpoint's path.
+        everyone: All stored entrants, keyed by name.
+
+    Returns:
+        The series, in the order in which they were first registered.
+    """
     groups: defaultdict[tuple[Origin, SearchKey], list[SeriesMember]] = defaultdict(list)
     unordered: defaultdict[tuple[Origin, SearchKey], list[Checkpoint]] = defaultdict(list)
     for checkpoint in checkpoints:
@@ -92,7 +116,7 @@ def find_series(
             unordered[origin, search].append(checkpoint)
     ordered = {member.name for members in groups.values() for member in members}
     for key, versions in unordered.items():
-        # A `latest.pt` that is overwritten again and again is a run, unless it is mostly a copy of numbered files.
+        # The successive versions of a file such as `latest.pt` form a run, unless most are copies of numbered files.
         if len(versions) > 1 and sum(each.entrant in ordered for each in versions) < len(versions) / 2:
             groups[key] = [SeriesMember(each, None, number) for number, each in enumerate(versions, 1)]
     found = [series for key, members in groups.items() for series in _split_at_restarts(*key, members)]
@@ -100,23 +124,25 @@ def find_series(
 
 
 def holds_the_other(first: Mapping[RunPosition, str], second: Mapping[RunPosition, str]) -> bool:
-    """Whether one of two runs has all of the other's networks, each at the same position."""
+    """Return whether one of two non-empty runs contains all of the other's entrants, each at the same generation and
+    step.
+    """
     return bool(first and second) and (first.items() <= second.items() or second.items() <= first.items())
 
 
 def _split_at_restarts(origin: Origin, search: SearchKey, members: list[SeriesMember]) -> list[Series]:
-    """Begin a new series wherever a file shows that another training has taken over the folder."""
+    """Split the checkpoints from one location into series, starting a new series wherever training was restarted."""
     series, taken = Series([origin], search), dict[RunPosition, str]()
     found, furthest = [series], None
     for member in sorted(members, key=lambda each: (each.restarts, each.checkpoint.written_at, each.checkpoint.id)):
         is_repeat = taken.get(member.position, member.name) != member.name
         if furthest and (is_repeat or _begins_anew(member, series.members[-1], furthest)):
-            # The restart may have begun with positions that the old run had no files for.
+            # Move to the new series any of its first files, which went unnoticed because they repeated no position.
             since = series.members[series.members.index(furthest) + 1 :]
             early = [each for each in since if each.position < member.position and _came_after(each, furthest)]
             series.members = [each for each in series.members if each not in early]
             found.append(series := Series([origin], search, early, series))
-            taken, furthest = series.placements, None
+            taken, furthest = series.names_by_position, None
         series.members.append(member)
         taken[member.position] = member.name
         furthest = member if furthest is None or member.position > furthest.position else furthest
@@ -124,34 +150,37 @@ def _split_at_restarts(origin: Origin, search: SearchKey, members: list[SeriesMe
 
 
 def _came_after(member: SeriesMember, other: SeriesMember) -> bool:
+    """Return whether `member` was registered by a later call than `other`."""
     return member.checkpoint.registered_at > other.checkpoint.registered_at
 
 
 def _begins_anew(member: SeriesMember, previous: SeriesMember, furthest: SeriesMember) -> bool:
-    """Return whether a file shows a restart of training even though it repeats no generation and step.
+    """Return whether a checkpoint shows that training was restarted, even though it repeats no generation and step.
 
     Args:
-        member: The file.
-        previous: The series' file that was written just before it.
-        furthest: The series' file with the highest generation and step so far.
+        member: The checkpoint.
+        previous: The checkpoint of the series that was written just before it.
+        furthest: The checkpoint of the series with the highest generation and step so far.
     """
     links = {member.checkpoint.linked_folder, previous.checkpoint.linked_folder}
     if member.restarts != previous.restarts or (len(links) > 1 and None not in links):
         return True
-    # The count has gone back, and the files that had got further have been deleted.
+    # It is also a restart if the run position has gone back and the most advanced file has been deleted.
     has_gone_back = member.position < furthest.position and _came_after(member, furthest)
     return has_gone_back and bool(furthest.checkpoint.stamp) and not furthest.checkpoint.path.exists()
 
 
 def _joined(found: list[Series]) -> list[Series]:
-    """Join the series that are one run whose folder was copied or moved."""
+    """Merge series that are really the same run, whose folder was copied or moved."""
     joined: list[Series] = []
     by_entrant: defaultdict[str, list[Series]] = defaultdict(list)
     by_key: defaultdict[object, list[Series]] = defaultdict(list)
     for series in found:
-        placements, key = series.placements, (series.origins[0].key, series.origins[0].names()[0])
+        names_by_position, key = series.names_by_position, (series.origins[0].key, series.origins[0].names()[0])
         overlaps = Counter(each for member in series.members for each in by_entrant[member.name])
-        copies = (each for each, _ in overlaps.most_common() if holds_the_other(each.placements, placements))
+        copies = (
+            each for each, _ in overlaps.most_common() if holds_the_other(each.names_by_position, names_by_position)
+        )
         moved = (each for each in by_key[key] if _continues_after_a_move(series, each))
         if same := next(copies, None) or next(moved, None):
             same.members += series.members
@@ -165,7 +194,7 @@ def _joined(found: list[Series]) -> list[Series]:
 
 
 def _continues_after_a_move(series: Series, earlier: Series) -> bool:
-    """Whether the earlier series' last file has been moved into this one's folder, and this one goes on from it."""
+    """Return whether the last file of `earlier` was moved into the folder of `series`, and `series` continues from it."""
     last, old, new = max(earlier.members, key=lambda each: each.position), earlier.origins[-1], series.origins[0]
     path, stamp = last.checkpoint.path, last.checkpoint.stamp
     if (series.search, new.key) != (earlier.search, old.key) or not stamp or not path.is_relative_to(old.folder):
@@ -174,4 +203,4 @@ def _continues_after_a_move(series: Series, earlier: Series) -> bool:
     is_moved = not path.exists() and file_stamp(new.folder / path.relative_to(old.folder))[:2] in (
         each[:2] for each in stamp
     )
-    return is_moved and last.position < min(series.placements)
+    return is_moved and last.position < min(series.names_by_position)

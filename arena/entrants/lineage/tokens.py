@@ -1,4 +1,7 @@
-"""Splitting a checkpoint's path into tokens. A date, a decimal or `500k` is one token, and a number has a label."""
+"""A tokenizer that splits a checkpoint's path into words, numbers, dates and hashes.
+
+A date, a decimal or `500k` is a single token. A number is labelled with the word that describes it, such as `step`.
+"""
 
 import re
 from contextlib import suppress
@@ -23,28 +26,34 @@ COUNTER_RANKS = {
     **dict.fromkeys(("step", "timestep", "update", "episode", "frame", "sample", ":v"), STEP_RANK),
     **dict.fromkeys(("checkpoint", "ckpt", "chkpt"), 4),
 }
-"""The words that trainers count with. A counter of a higher rank counts within one of a lower rank."""
+"""The words that label a training counter, each with the rank of its unit.
+
+A higher rank is a smaller unit: steps (3) are counted within epochs (2), and epochs within generations (0).
+"""
 LIMIT_WORDS = _words("n num max min total warmup every per decay unroll td accum")
-"""Before a counter's word, these make it a setting, as in `n_step=3` or `max_epoch=50`."""
+"""Prefixes that turn a counter's label into the name of a hyperparameter, as in `n_step=3` or `max_epoch=50`."""
 SETTING_WORDS = _words(
     """
     epochs lr wd seed trial run exp experiment version v fold rank job config bs batch size width depth blocks layers
     channels filters hidden dim heads sims gamma alpha beta dropout momentum cpuct
     """
 )
+"""Labels of values that are constant within a run and distinguish runs, such as hyperparameters."""
 METRIC_WORDS = _words(
     """
     loss acc accuracy elo score reward return winrate error mse mae top val valid test eval mean avg
     """
 )
+"""Words in the labels of measurements, which change from checkpoint to checkpoint."""
 COPY_WORDS = _words("best last latest final")
+"""Words that mark a file as a copy of a numbered checkpoint, as in `best.pt`."""
 USUAL_WORDS = COPY_WORDS | _words(
     """
     checkpoint checkpoints ckpt ckpts chkpt chkpts model models net nets network networks weights train training
     save saved saves snapshot snapshots game temp tmp pytorch pretrained data
     """
 )
-"""Words that do not name a run."""
+"""Generic words in checkpoint paths, which are not used to name a run."""
 
 DATE = (
     r"(?P<year>20\d\d)[-_.]?(?P<month>0[1-9]|1[0-2])[-_.]?(?P<day>0[1-9]|[12]\d|3[01])"
@@ -66,7 +75,7 @@ MAX_COUNT = 10**15
 
 
 class Kind(Enum):
-    """The kinds of token."""
+    """The kind of a token in a checkpoint's path."""
 
     WORD = auto()
     NUMBER = auto()
@@ -76,16 +85,16 @@ class Kind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """One word or field of a path.
+    """One word, number, date or hash in a checkpoint's path.
 
     Attributes:
-        kind: What it is.
-        text: How it is written.
-        depth: The index of the path's part that holds it.
-        start: Where it starts in that part.
+        kind: Which of those four the token is.
+        text: The token as it is written in the path.
+        depth: The index of the path component that holds the token.
+        start: The offset of the token's first character within that component.
         value: A number's value, a date's Unix time, or else the text in lower case.
-        label: The word that says what it is, in lower case: `loss` for the number in `val_loss=0.2`. It may be empty.
-        key: The name that it has as an attribute: `val_loss` there.
+        label: The lower-case word that describes the token, such as `loss` for the number in `val_loss=0.2`, or empty.
+        key: The token's name when it is stored as an attribute, such as `val_loss` in the same example.
     """
 
     kind: Kind
@@ -102,24 +111,28 @@ class Token:
 
     @property
     def position(self) -> tuple[int, int]:
+        """The token's location in the path, as (component index, character offset)."""
         return self.depth, self.start
 
     @property
     def is_count(self) -> bool:
+        """Whether the token is a non-negative integer below `MAX_COUNT`."""
         return self.kind is Kind.NUMBER and isinstance(self.value, int) and 0 <= self.value < MAX_COUNT
 
     @property
     def is_padded(self) -> bool:
+        """Whether the token is an integer with leading zeros, such as `0500`."""
         return self.is_count and len(self.text) > 1 and self.text.startswith("0") and self.text.isdecimal()
 
     @property
     def rank(self) -> int | None:
-        """Its rank if its label makes it a counter, or else None."""
+        """The rank of the token's unit in `COUNTER_RANKS` if the token is a labelled counter, and otherwise None."""
         is_limit = not LIMIT_WORDS.isdisjoint(self.key.split("_")[-2:-1])
         return counter_rank(self.label) if self.is_count and not is_limit else None
 
 
 def counter_rank(word: str) -> int | None:
+    """Return the rank in `COUNTER_RANKS` of a word such as `epoch` or `steps`, or None if it does not label a counter."""
     return COUNTER_RANKS.get(
         word, COUNTER_RANKS.get(word.removesuffix("s")) if word not in ("checkpoints", "epochs") else None
     )
@@ -127,13 +140,13 @@ def counter_rank(word: str) -> int | None:
 
 @dataclass(frozen=True, slots=True)
 class TokenizedPath:
-    """A checkpoint's path as tokens.
+    """A checkpoint's path, split into tokens.
 
     Attributes:
         path: The absolute path.
-        parts: Its folders, then the file's name without its extension. A name that is the same in every checkpoint,
-            such as `pytorch_model.bin`, is left out, so that its folder is the last part.
-        tokens: Those of all the parts, in order. A number after the extension, as in `game.pth.24`, is the last.
+        parts: The folder names, then the file name without its extension. A file name that is the same in every
+            checkpoint, such as `pytorch_model.bin`, is left out, so that its folder is the last part.
+        tokens: The tokens of all the parts, in order. A number after the extension, as in `game.pth.24`, comes last.
     """
 
     path: Path
@@ -142,7 +155,7 @@ class TokenizedPath:
 
     @property
     def extension(self) -> str:
-        """What follows the last part, without any number at its end."""
+        """The file's extension without any numeric suffix, such as `.pth` for `game.pth.24`."""
         return re.sub(r"\.\d+", "", naming_parts(self.path)[-1][len(self.parts[-1]) :])
 
 
@@ -158,7 +171,7 @@ def tokenize(path: Path) -> TokenizedPath:
 
 
 def number_in(text: str) -> int | float:
-    """The value of a number such as `0500`, `1.5M`, `1e-3` or `-0.92`. A whole one is an `int`."""
+    """Parse a number such as `0500`, `1.5M`, `1e-3` or `-0.92`. A whole number is returned as an `int`."""
     if text.isdecimal():
         return int(text[:30])
     multiplier = _MULTIPLIERS.get(text[-1].lower(), 1)
@@ -167,7 +180,7 @@ def number_in(text: str) -> int | float:
 
 
 def unix_time(text: str) -> int | None:
-    """The seconds since 1970 of a date such as `20250301_235000`, read as UTC. None if it is no date."""
+    """Return the Unix time in seconds of a UTC date such as `20250301_235000`, or None if the text is not a valid date."""
     with suppress(ValueError):
         if date := re.fullmatch(DATE, text):
             year, month, day, hour, minute, second = (int(part or 0) for part in date.groups())
@@ -183,13 +196,16 @@ def _tokens_of(part: str, depth: int) -> tuple[Token, ...]:
     for start, text, group in sorted(matches):
         words = _words_before(tokens, part, start)
         tokens.append(_token(group, text, depth, start, words, is_assigned=part[:start].endswith("=")))
-    if re.fullmatch(r"checkpoint-\d+", part):  # Hugging Face's trainer counts steps so.
+    if re.fullmatch(r"checkpoint-\d+", part):  # Hugging Face's trainer puts the step in this folder name.
         tokens[-1] = replace(tokens[-1], label="step")
     return tuple(_with_following_label(tokens, index) for index in range(len(tokens)))
 
 
 def _words_before(tokens: list[Token], part: str, start: int) -> list[str]:
-    """The words that lead up to `start`, back to the first that is not joined to the next by an underscore."""
+    """Return the words just before offset `start` of a path component, such as `val` and `loss` in `val_loss=0.2`.
+
+    Going backwards, words are collected for as long as they are joined by an underscore or by nothing.
+    """
     words: list[str] = []
     for token in reversed(tokens):
         if token.kind is not Kind.WORD or token.label or (words and part[token.end : start] not in ("_", "")):
@@ -200,6 +216,16 @@ def _words_before(tokens: list[Token], part: str, start: int) -> list[str]:
 
 
 def _token(group: str | None, text: str, depth: int, start: int, words: list[str], is_assigned: bool) -> Token:
+    """Build a token from one match of the tokenizer's regular expression.
+
+    Args:
+        group: The name of the regex group that matched.
+        text: The matched text.
+        depth: The index of the path component.
+        start: The offset of the match within that component.
+        words: The words just before the match, which give its label.
+        is_assigned: Whether the match follows an `=`.
+    """
     label = words[-1] if words else ""
     key = (
         label
@@ -220,7 +246,10 @@ def _token(group: str | None, text: str, depth: int, start: int, words: list[str
 
 
 def _is_hash_of_digits(text: str, label: str) -> bool:
-    """Whether this is too long for an unlabelled count. A Unix time has 10 digits, or 13 in milliseconds."""
+    """Return whether a string of digits is too long to be an unlabelled counter, and so is taken as a hash.
+
+    Unix times are not hashes. They have 10 digits in seconds, or 13 in milliseconds.
+    """
     return (
         text.isdecimal()
         and len(text) > 10
@@ -231,7 +260,9 @@ def _is_hash_of_digits(text: str, label: str) -> bool:
 
 
 def _with_following_label(tokens: list[Token], index: int) -> Token:
-    """Label a number by what follows it: `50000_steps`, and KataGo's `s9000192-d123`."""
+    """Return `tokens[index]`, labelled by the word after it in forms such as `50000_steps` and KataGo's
+    `s9000192-d123`.
+    """
     token, following = tokens[index], tokens[index + 1 : index + 3]
     if not token.is_count or counter_rank(token.label) is not None or token.label in SETTING_WORDS or not following:
         return token

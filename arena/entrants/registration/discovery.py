@@ -1,4 +1,4 @@
-"""Finding the checkpoints in files and folders. Listing them imports neither torch nor numba."""
+"""Discovery of checkpoint files in files and folders. Listing them imports neither torch nor numba."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,13 +10,13 @@ from records.naming import is_checkpoint_name, numbering_of
 from referee.support.errors import ArenaError
 
 _TRAINER_FILES = ("optimizer.pt", "scheduler.pt", "scaler.pt", "rng_state")
-"""Hugging Face's trainer and Accelerate save these beside the weights."""
+"""Name prefixes of the training-state files that Hugging Face's trainer and Accelerate save beside the weights."""
 
 
 def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
-    """Files that are named, and those in folders whose names look like checkpoints'.
+    """Yield each file in `paths`, and each file under a folder in `paths` whose name looks like a checkpoint's.
 
-    A set of shards is given once: as its index, or as its first shard if it has none.
+    A sharded checkpoint is yielded once: as its index file, or as its first shard if it has no index.
     """
     files = [
         (_numbered(file), is_named)
@@ -34,7 +34,7 @@ def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def files_of(checkpoint: Path) -> list[Path]:
-    """Return all the files of a checkpoint, in the order of their names."""
+    """Return all the files that make up a checkpoint, including shards and external ONNX weights, sorted by path."""
     return sorted({checkpoint, *_other_files_of(checkpoint)})
 
 
@@ -45,26 +45,27 @@ def _looks_like_a_checkpoint(file: Path) -> bool:
 
 
 def _other_files_of(checkpoint: Path) -> set[Path]:
-    """The files that are read with it, whether or not they exist: shards, or the weights beside an ONNX graph."""
+    """Return the files that are loaded with a checkpoint, whether or not they exist: shards, or external ONNX weights."""
     if shards.is_index(checkpoint):
         return _listed_in(checkpoint)
     if shards.is_shard(checkpoint):
         return set(shards.numbered_shards(checkpoint)) - {checkpoint}
-    with suppress(ArenaError, OSError):  # Reading the checkpoint will report it.
+    with suppress(ArenaError, OSError):  # The error is reported later, when the checkpoint is read.
         if checkpoint.suffix.lower() == ".onnx":
-            from players.networks.custom.onnx_graph import external_files  # ONNX is an extra.
+            from players.networks.custom.onnx_graph import external_files  # ONNX is an optional dependency.
 
             return external_files(checkpoint)
     return set()
 
 
 def _numbered(file: Path) -> Path:
-    """For a link such as `best.pt`, the numbered checkpoint that it points to."""
+    """Return the target of a symbolic link such as `best.pt` if that is a numbered checkpoint, and otherwise `file`."""
     target = file.resolve()
     return target if is_checkpoint_name(target) and numbering_of(target) > numbering_of(file) else file
 
 
 def _listed_in(index: Path) -> set[Path]:
-    with suppress(ArenaError, OSError):  # Reading the checkpoint will report it.
+    """Return the shards that an index file lists, or an empty set if the index cannot be read."""
+    with suppress(ArenaError, OSError):  # The error is reported later, when the checkpoint is read.
         return set(shards.read_index(index).values()) - {index}
     return set()

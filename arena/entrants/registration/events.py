@@ -1,4 +1,4 @@
-"""What registering reports."""
+"""The events that are emitted during registration."""
 
 from dataclasses import dataclass
 
@@ -9,16 +9,29 @@ from arena.entrants.registration.result import Registration
 
 @dataclass(frozen=True, slots=True)
 class Registered(Event):
-    """An entrant was registered, or found to be registered already."""
+    """Event emitted when an entrant is registered, or is found to be registered already.
+
+    Attributes:
+        registration: The entrant, and whether it is new.
+        file: The checkpoint that the entrant came from, when a list or folder of checkpoints is being registered.
+    """
 
     registration: Registration
     file: str | None = None
-    """Which file it came from, where several were given."""
 
 
 @dataclass(frozen=True)
 class FoundRun(Result):
-    """A run's checkpoints in brief. `parent` is what its first was trained from."""
+    """A summary of the registered checkpoints of one training run.
+
+    Attributes:
+        run: The run's name.
+        checkpoints: The number of checkpoints in the run.
+        generations: The distinct generations of the checkpoints, in increasing order.
+        steps: The distinct training steps of the checkpoints, in increasing order.
+        parent: The name of the entrant that the run's first checkpoint was trained from, if known.
+        parent_is_guess: Whether `parent` was guessed from generation or step numbers and from similar weights.
+    """
 
     run: str
     checkpoints: int
@@ -30,8 +43,12 @@ class FoundRun(Result):
 
 @dataclass(frozen=True, slots=True)
 class RunsFound(Event):
-    """Several checkpoints have been registered, and belong to these runs."""
+    """Event emitted after several checkpoints are registered, to report the training runs that they belong to.
+
+    Attributes:
+        runs: A summary of each run.
+        patterns: The layout that was inferred from the checkpoints' paths, in the syntax of the `pattern` option.
+    """
 
     runs: list[FoundRun]
     patterns: list[str]
-    """The layout that was inferred from their paths, in the syntax of `pattern`."""

@@ -1,8 +1,10 @@
-"""The search settings that an exported model carries, so that it is the same player wherever it is registered.
+"""Search settings embedded in a model file by `arena export`, so that the model plays the same wherever it is
+registered.
 
-They are a small JSON object, in a place that other readers ignore: a key of a safetensors file's metadata, a metadata
-property of an ONNX model, or the comment of the zip archive that holds a saved program. A program is known by its
-bytes, so the settings are taken out again when it is read. They go before its stored outputs, which must be last.
+The settings are a small JSON object, stored where other tools ignore it: in the metadata of a safetensors file, in a
+metadata property of an ONNX model, or in the zip comment of a torch.export or TorchScript archive. An exported model is
+identified by its bytes, so the settings are removed again when the file is read. They are inserted before the model's
+stored probe outputs, which must come last in the file.
 """
 
 import dataclasses
@@ -27,12 +29,19 @@ if TYPE_CHECKING:
     from players.networks.model import Model
 
 _KEY = "pathogen_arena_search"
-_IN_A_PROGRAM = re.compile(_KEY.encode() + rb".{1,3}?(\{[ -~]{1,400}?\})", re.DOTALL)
+_SETTINGS_IN_EXPORTED_MODEL = re.compile(_KEY.encode() + rb".{1,3}?(\{[ -~]{1,400}?\})", re.DOTALL)
 _ONNX_METADATA_FIELD = 14
 
 
 class SearchChoice(msgspec.Struct, frozen=True):
-    """All that fixes how a network plays, apart from its weights. The fields are those of `Entrant`."""
+    """The settings that determine how a network plays, apart from its weights. `Entrant` has the same fields.
+
+    Attributes:
+        sims: The number of search simulations per decision.
+        precision: The numeric precision of the network.
+        search: The version of the search algorithm.
+        tuning: The search constants that differ from the defaults, such as `exploration:1.5 temperature:0.5`.
+    """
 
     sims: Sims = defaults.SIMS
     precision: Precision = "fp32"
@@ -40,12 +49,18 @@ class SearchChoice(msgspec.Struct, frozen=True):
     tuning: str | None = None
 
     def constants(self) -> dict[str, float]:
-        """Return the search constants that are not the usual ones, by their options' names."""
+        """Return the search constants that differ from the defaults, keyed by option name."""
         return {name: float(value) for name, value in (part.split(":") for part in (self.tuning or "").split())}
 
 
 def with_settings(data: bytes, suffix: str, entrant: Entrant) -> bytes:
-    """Return the bytes of a stored model with an entrant's settings added. `suffix` is that of the exported file."""
+    """Return the bytes of a model file with an entrant's search settings embedded.
+
+    Args:
+        data: The stored model file.
+        suffix: The extension of the file being exported, such as `.onnx`, which determines where the settings go.
+        entrant: The entrant whose settings to embed.
+    """
     settings = {field: getattr(entrant, field) for field in SearchChoice.__struct_fields__}
     text = msgspec.json.encode(settings)
     if suffix == ".onnx":
@@ -65,27 +80,37 @@ def with_settings(data: bytes, suffix: str, entrant: Entrant) -> bytes:
 
 
 def search_for(model: "Model", source: Path, options: Mapping[str, Any]) -> "tuple[Model, SearchChoice]":
-    """Return a model as it was before any export, and how it is to search.
+    """Choose the search settings for a model, and remove any that are embedded in it.
 
-    Each setting is the one in `options`, or else the one that the file `source` carries, or else the default.
+    Each setting is taken from `options` if it is given there, or else from the model's file, or else from the defaults.
+
+    Args:
+        model: The model.
+        source: The file that the model was read from.
+        options: The user's options.
+
+    Returns:
+        The model without embedded settings, and the chosen settings.
 
     Raises:
-        ArenaError: If the file's settings are damaged, or need a search that this release lacks.
+        ArenaError: If the embedded settings are damaged, or need a search version that this release lacks.
     """
-    model, text = _take_from_program(model) if model.program else (model, _text_in_safetensors(model, source))
+    model, text = _extract_settings(model) if model.program else (model, _text_in_safetensors(model, source))
     try:
         settings = msgspec.json.decode(text or b"{}", type=SearchChoice)
         msgspec.convert(settings.constants(), TuningOptions)
         network_settings(settings.sims, settings.search, settings.tuning)
     except (msgspec.MsgspecError, ValueError, KeyError) as error:
-        raise ArenaError(f"the search settings in it are damaged ({error}); export the model again") from None
+        raise ArenaError(
+            f"the search settings in the model file are damaged ({error}); export the model again"
+        ) from None
     given = {name: value for name, value in options.items() if value is not None}
     sims, precision = given.get("sims", settings.sims), given.get("precision", settings.precision)
     return model, SearchChoice(sims, precision, settings.search, tuning_of({**settings.constants(), **given}))
 
 
 def search_for_file(path: Path, options: ModelOptions) -> SearchChoice:
-    """Return `search_for`'s choice for the model in a file."""
+    """Read a model file, and return its search settings: those in `options`, then those in the file, then the defaults."""
     from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
 
     check_read_options(options)
@@ -93,32 +118,38 @@ def search_for_file(path: Path, options: ModelOptions) -> SearchChoice:
 
 
 def _text_in_safetensors(model: "Model", source: Path) -> bytes | None:
+    """Return the JSON search settings in the metadata of the safetensors file `source`, or a false value if it has
+    none.
+    """
     from players.networks.checkpoints.contents import Contents  # These import torch.
     from players.networks.checkpoints.opening import open_checkpoint
 
-    # A training run's own checkpoint is large, and has no settings.
+    # Do not open the `.pt` checkpoint of a training run: it is large, and holds no search settings.
     if not (model.is_settled and model.tensors and source.is_file()) or source.suffix == ".pt":
         return None
     with open_checkpoint(source) as opened:
         return opened.metadata.get(_KEY, "").encode() if isinstance(opened, Contents) else None
 
 
-def _take_from_program(model: "Model") -> "tuple[Model, bytes | None]":
+def _extract_settings(model: "Model") -> "tuple[Model, bytes | None]":
+    """Return an exported model without its embedded search settings, and those settings as JSON, or None if it has
+    none.
+    """
     from players.networks.validation import stored_outputs
 
     if model.layout.encoding == "onnx":
-        if not (found := _IN_A_PROGRAM.search(model.program)):
+        if not (found := _SETTINGS_IN_EXPORTED_MODEL.search(model.program)):
             return model, None
         return dataclasses.replace(model, program=model.program.replace(_onnx_property(found[1]), b"")), found[1]
     archive, comment = _split_off_comment(model.program)
-    if not (found := _IN_A_PROGRAM.match(comment)):
+    if not (found := _SETTINGS_IN_EXPORTED_MODEL.match(comment)):
         return model, None
     data = _with_comment(archive, comment.removeprefix(_zip_comment(found[1])))
     return dataclasses.replace(model, program=stored_outputs.removed_from(data, model.layout)), found[1]
 
 
 def _split_off_comment(data: bytes) -> tuple[bytes, bytes]:
-    """Return a zip archive without its last two fields, the comment's length and the comment; and that comment."""
+    """Split a zip archive into the bytes before its comment-length field, and its comment."""
     end = data.rindex(b"PK\x05\x06") + 20
     return data[:end], data[end + 2 :]
 
@@ -132,12 +163,12 @@ def _zip_comment(text: bytes) -> bytes:
 
 
 def _onnx_property(text: bytes) -> bytes:
-    """Return one entry of `ModelProto.metadata_props`. It is encoded here because ONNX is an extra."""
+    """Encode the settings as one entry of `ModelProto.metadata_props`, without the optional `onnx` package."""
     return _protobuf_field(_ONNX_METADATA_FIELD, _protobuf_field(1, _KEY.encode()) + _protobuf_field(2, text))
 
 
 def _protobuf_field(number: int, payload: bytes) -> bytes:
-    """Encode a length-delimited field of under 16 KiB."""
+    """Encode a length-delimited protobuf field. The payload must be smaller than 16 KiB."""
     size = len(payload)
     length = [size] if size < 0x80 else [size & 0x7F | 0x80, size >> 7]
     return bytes([number << 3 | 2, *length]) + payload

@@ -1,6 +1,7 @@
-"""The state of a checkpoint's files, and of all else that decides what registering them gives.
+"""Change detection for checkpoints, so that registering an unchanged file again does not have to read it.
 
-If neither has changed since a file was last registered, it need not be read again.
+A *stamp* records the sizes and times of a checkpoint's files. A *reading digest* is a hash of everything else that
+affects the result: the options, the software versions and the source code of a custom network.
 """
 
 import hashlib
@@ -17,11 +18,15 @@ from records.db.checkpoints import Stamp
 
 
 def stamp_of(checkpoint: Path) -> Stamp:
-    """Return the size and times of each of a checkpoint's files. A missing one has zeros."""
+    """Return the `file_stamp` (size, modification time and change time) of each of a checkpoint's files."""
     return tuple(map(file_stamp, files_of(checkpoint)))
 
 
 def file_stamp(file: Path) -> tuple[int, int, int]:
+    """Return a file's size in bytes, and its modification and change times in nanoseconds.
+
+    A missing file gives zeros.
+    """
     try:
         status = file.stat()
     except (OSError, ValueError):
@@ -30,13 +35,20 @@ def file_stamp(file: Path) -> tuple[int, int, int]:
 
 
 def reading_digest(options: RegisterOptions) -> str | None:
-    """Hash the options, the versions and any custom network's source files. None if that source cannot be found."""
+    """Hash everything apart from the checkpoint that affects how it is loaded.
+
+    The hash covers the options, the versions of this package and torch, and the stamps of a custom network's source
+    files.
+
+    Returns:
+        The hex digest, or None if the custom network's source cannot be found.
+    """
     given: Mapping[str, object] = options
     facts: list[object] = [(key, given[key]) for key in sorted(CheckpointOptions.__annotations__) if key != "trust"]
     if (class_ := options["class_"]) is not None:
         if not isinstance(class_, str) or (folder := _source_folder(class_)) is None:
             return None
-        # Its helper modules may be anywhere on the import path.
+        # The custom network may import helper modules from anywhere on the import path.
         installed = (sys.prefix, sys.base_prefix, site.getusersitepackages())
         roots = {folder, *(Path(each).absolute() for each in sys.path if not each.startswith(installed))}
         facts += [(str(file), file_stamp(file)) for root in sorted(roots) for file in _python_files(root)]
@@ -45,7 +57,9 @@ def reading_digest(options: RegisterOptions) -> str | None:
 
 
 def _source_folder(class_: str) -> Path | None:
-    """Return the folder of the package, or else of the file, that defines `MODULE:NAME` or `FILE.py:NAME`."""
+    """Return the folder that holds the source of a class given as `MODULE:NAME` or `FILE.py:NAME`, or None if not
+    found.
+    """
     source = class_.rpartition(":")[0]
     if source.endswith(".py"):
         folder = Path(source).absolute().parent
@@ -60,7 +74,7 @@ def _source_folder(class_: str) -> Path | None:
 
 
 def _python_files(folder: Path) -> Iterator[Path]:
-    """The Python files in a folder and in its subfolders, other than virtual environments and folders of data."""
+    """Yield the Python files under a folder, skipping virtual environments and folders that seem to hold only data."""
     for parent, folders, files in os.walk(folder):
         sources = sorted(name for name in files if name.endswith(".py"))
         is_data = not sources and len(Path(parent).parts) > len(folder.parts) + 1

@@ -1,4 +1,4 @@
-"""Registering checkpoint files: skipping those that are stored, and working out the history of them all."""
+"""Registration of batches of checkpoint files: unchanged files are skipped, and then the training runs are inferred."""
 
 import dataclasses
 import logging
@@ -39,18 +39,30 @@ _MAX_PATTERNS_SHOWN = 3
 
 
 def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) -> list[Path]:
-    """Return the checkpoints to register in these files and folders. A folder that has none is reported."""
+    """Return the checkpoints to register from the given files and folders.
+
+    Args:
+        paths: Checkpoint files, and folders to search.
+        options: The registration options, of which `pattern` and `last_step` filter the files.
+        emit: Receives notices about files that do not match the pattern, and about folders with no checkpoint.
+
+    Raises:
+        UsageError: If no checkpoint matches the pattern, or if one `name` is given for several checkpoints.
+    """
     found = list(checkpoints_under(paths))
     files = matching(found, options["pattern"])
     if found and not files:
-        raise UsageError(f"no checkpoint matches {option('pattern', options['pattern'])}; the first is {found[0]}")
+        raise UsageError(
+            f"no checkpoint matches {option('pattern', options['pattern'])}; the first one found is {found[0]}"
+        )
     if len(files) < len(found):
         emit(Notice(f"Left out {plural(len(found) - len(files), 'file')} that the pattern does not match."))
     if options["last_step"]:
         files = last_steps(files, options["pattern"])
     if options["name"] is not None and len(files) > 1:
         raise UsageError(
-            f"{option('name')} is for one checkpoint, not {len(files)}; leave it out, and they are named by path"
+            f"{option('name')} is for one checkpoint, not {len(files)}; "
+            "leave it out to name each entrant after its path"
         )
     for folder in paths:
         if folder.is_dir() and not any(checkpoints_under([folder])):
@@ -70,31 +82,32 @@ def matching(files: list[Path], pattern: str | None) -> list[Path]:
 def register_each(
     context: Context, files: list[Path], options: RegisterOptions, to_retry: set[Path] | None = None
 ) -> list[Registration]:
-    """Register the files that can be registered. Each of the others is reported, and does not stop the rest.
+    """Register several checkpoints. A file that cannot be registered is reported, and does not stop the others.
 
     Args:
         context: The call's context.
         files: The checkpoints.
-        options: How to register them.
-        to_retry: If given, it gains each file that failed for a cause that may pass, such as a full disk.
+        options: The registration options, which apply to every file.
+        to_retry: If given, each file that is worth trying again later is added to this set. That is a file that failed
+            for a transient reason such as a full disk, or one whose entrant could not be renamed while it was playing.
 
     Returns:
-        A registration for each file that was not refused, in the order of `files`.
+        A registration for each file that was accepted, in the order of `files`.
     """
-    if not files:  # This is usual under `watch`, and a `Forecast` would read the path of every stored checkpoint.
+    if not files:  # Common under `watch`. Building a `Forecast` would parse every stored checkpoint's path.
         return []
     store, batch, refusals = context.store, _Batch(context.store, files, options), Refusals(context.emit)
     registrations: dict[Path, Registration] = {}
-    # Numbered files go first, so that a copy such as `best.pt` does not name their entrant.
+    # Register numbered files first, so that an entrant is named after `gen5.pt` and not after its copy `best.pt`.
     for file in sorted(files, key=naming.numbering_of, reverse=True):
         try:
             registrations[file] = registration = batch.register(file)
         except ArenaError as error:
             refusals.report(file, error)
-            if to_retry is not None and _may_pass(error):
+            if to_retry is not None and _is_transient(error):
                 to_retry.add(file)
         else:
-            refusals.stop_folding()
+            refusals.stop_grouping()
             context.emit(Registered(registration, str(file)))
             if to_retry is not None and not registration.added and _awaits_renaming(store, registration, file):
                 to_retry.add(file)
@@ -112,7 +125,19 @@ def register_each(
 
 
 def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
-    """Register one network. `model` is a checkpoint's path, or a live module, which is copied and left as it is."""
+    """Register one network as an entrant.
+
+    Args:
+        store: The database.
+        model: The path of a checkpoint, or a `torch.nn.Module`. A module is copied, and is not modified.
+        options: The registration options.
+
+    Returns:
+        The entrant, which may have been registered already.
+
+    Raises:
+        ArenaError: If the model cannot be read or cannot play, or if its name is taken.
+    """
     if not hasattr(model, "state_dict"):
         file = only_checkpoint(model)
         if not matching([file], options["pattern"]):
@@ -127,23 +152,23 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
     from players.networks.model import Model
 
     if not isinstance(model, nn.Module):
-        raise UsageError(f"a {type(model).__name__} is not a torch.nn.Module; give the network that it holds")
+        raise UsageError(f"a {type(model).__name__} is not a torch.nn.Module; pass the torch.nn.Module that it wraps")
     with wrong_usage():
         check_options_for_module(options, options["key"])
-    # A module has no path. Its class stands in for one, so that the generations of one class are one run.
+    # A module has no path, so its class name is used as one. The generations of one class then form one run.
     path, now = Path("/", type(model).__name__), time.time_ns()
-    source = path if options["generation"] is None else path.with_name(f"{path.name}-{options['generation']}")
+    naming_path = path if options["generation"] is None else path.with_name(f"{path.name}-{options['generation']}")
     conventions = RunConventions(store, options, {path: run_of_module(store, path, options)})
     checkpoint = Checkpoint("", path, (), written_at=now, registered_at=now)
-    arrival = NetworkSource(checkpoint, checked=partial(conventions.checked, path))
-    conventions.record(path, registration := register_model(store, Model.of(model), source, options, arrival))
+    source = NetworkSource(checkpoint, checked=partial(conventions.checked, path))
+    conventions.record(path, registration := register_model(store, Model.of(model), naming_path, options, source))
     return _up_to_date(store, [registration], update_history(store, [path]))[0]
 
 
 def only_checkpoint(model: object) -> Path:
-    """The checkpoint that a path stands for, where exactly one is wanted."""
+    """Return the single checkpoint at a path, which may be a folder. Raise `UsageError` unless there is exactly one."""
     if not isinstance(model, str | os.PathLike):
-        raise UsageError(f"a model is the path of a checkpoint or a torch.nn.Module, not a {type(model).__name__}")
+        raise UsageError(f"a model must be the path of a checkpoint or a torch.nn.Module, not a {type(model).__name__}")
     files = list(islice(checkpoints_under([Path(model)]), 2))
     if len(files) != 1:
         raise UsageError(
@@ -153,9 +178,10 @@ def only_checkpoint(model: object) -> Path:
 
 
 def with_latest_names(registrations: list[Registration]) -> list[Registration]:
-    """Give each registration the name and generation from the last registration of the same model.
+    """Return the registrations, each with the name and generation from the last registration of the same model.
 
-    A later file can rename an entrant. All the registrations must have been made with the same options.
+    This is needed because registering a later file can rename an entrant. All the registrations must have been made
+    with the same options.
     """
     last = {each.sha256: each for each in registrations}
     return [
@@ -165,7 +191,10 @@ def with_latest_names(registrations: list[Registration]) -> list[Registration]:
 
 
 class _Batch:
-    """The files of one call. Each is stored by itself, and then `finish` gives them all their runs."""
+    """The checkpoint files that one call registers.
+
+    `register` stores each file, and `finish` then assigns their runs.
+    """
 
     def __init__(self, store: Store, files: Sequence[Path], options: RegisterOptions) -> None:
         self._store, self._options = store, options
@@ -177,7 +206,7 @@ class _Batch:
         self.conventions = RunConventions(store, options, {file: self.forecast.run_of(file) for file in in_order})
 
     def register(self, file: Path) -> Registration:
-        """Store a file's entrant. The registration has the run and position that are forecast for it."""
+        """Register one file. The run and step in the result are provisional until `finish` is called."""
         stamp, options, reading = stamp_of(file), self._options, self.forecast.reading(file)
         written_at = max(modified for _, modified, _ in stamp)
         checkpoint = Checkpoint(
@@ -185,23 +214,24 @@ class _Batch:
         )
         if (target := naming.absolute(Path(os.path.realpath(reading.origin.folder)))) != reading.origin.folder:
             checkpoint = dataclasses.replace(checkpoint, linked_folder=str(target))
-        arrival = NetworkSource(
+        source = NetworkSource(
             checkpoint, self.forecast.run_in_name(file), reading.generation, partial(self.conventions.checked, file)
         )
-        registration = register_unchanged(self._store, file, options, arrival) or register_file(
-            self._store, file, options, arrival
+        registration = register_unchanged(self._store, file, options, source) or register_file(
+            self._store, file, options, source
         )
         self.conventions.record(file, registration)
         step = reading.step if registration.step is None else registration.step
         return dataclasses.replace(registration, run=registration.run or self.forecast.run_of(file), step=step)
 
     def finish(self, registrations: dict[Path, Registration]) -> list[Registration]:
+        """Recompute the stored lineage, and return the registrations with their final runs, generations and steps."""
         notes = update_history(self._store, [naming.absolute(file) for file in registrations])
         return _up_to_date(self._store, list(registrations.values()), notes)
 
 
 def _up_to_date(store: Store, registrations: list[Registration], notes: dict[str, str]) -> list[Registration]:
-    """Return the registrations with their entrants' stored lineage, and with any note on that."""
+    """Return the registrations refreshed from the database, adding each entrant's note from `notes`, if it has one."""
     stored, updated = {entrant.name: entrant for entrant in entrants.everyone(store)}, []
     for each in registrations:
         if entrant := stored.get(each.name):
@@ -212,7 +242,7 @@ def _up_to_date(store: Store, registrations: list[Registration], notes: dict[str
 
 
 def _runs_among(store: Store, names: set[str]) -> list[FoundRun]:
-    """The runs that these entrants belong to, each with all its checkpoints."""
+    """Return a summary of each whole training run that contains one of the named entrants."""
     return [
         FoundRun(
             run,
@@ -228,15 +258,18 @@ def _runs_among(store: Store, names: set[str]) -> list[FoundRun]:
 
 
 def _advice_on_order(count: int, pattern: str) -> str:
+    """Return a warning that the order of `count` checkpoints could not be inferred, suggesting `pattern` as the remedy."""
     if "{step}" not in pattern and "{generation}" not in pattern:
-        remedy = f"register them again with {option('pattern', pattern)}, with {{step}} for the field that counts"
+        remedy = (
+            f"register them again with {option('pattern', pattern)}, writing {{step}} for the field that orders them"
+        )
     else:
-        remedy = f"if this reads them rightly, register them again with {option('pattern', pattern)}"
-    return f"the paths do not settle the run and order of {plural(count, 'checkpoint')}, so none is claimed; {remedy}"
+        remedy = f"register them again with {option('pattern', pattern)} if that pattern is right"
+    return f"the training run and order of {plural(count, 'checkpoint')} cannot be inferred from the paths; {remedy}"
 
 
-def _may_pass(error: BaseException | None) -> bool:
-    """Whether an error was caused by the state of the machine or the database, and not by the file's contents."""
+def _is_transient(error: BaseException | None) -> bool:
+    """Return whether an error is due to the state of the machine or the database, and not to the file's contents."""
     while error is not None:
         if isinstance(error, MemoryError | sqlite3.Error | EntrantInUse) or getattr(error, "errno", None):
             return True
@@ -245,6 +278,9 @@ def _may_pass(error: BaseException | None) -> bool:
 
 
 def _awaits_renaming(store: Store, registration: Registration, file: Path) -> bool:
-    """Whether the entrant is still named after a copy of this file, as it could not be renamed while it played."""
+    """Return whether the entrant is still named after a copy of `file`, such as `best.pt`.
+
+    That happens when the entrant could not be renamed because it was playing.
+    """
     entrant = entrants.find(store, registration.name)
     return entrant is not None and is_named_after_a_copy(store, entrant, file)

@@ -1,6 +1,6 @@
-"""Correcting a stored network that was registered with the wrong conventions.
+"""Correction of a stored network that was registered with the wrong output conventions.
 
-Its games were played by another player than the corrected network, so they stay with an entrant of their own.
+The misread network played differently from the corrected one, so its games stay with a separate, retired entrant.
 """
 
 import dataclasses
@@ -22,13 +22,20 @@ from records.trust import StoredCode
 
 
 def correct_model(store: Store, sha256: str, declared: ReadOptions) -> dict[str, str | None]:
-    """Read a stored model with other conventions, and put that in its place in each of its entrants.
+    """Store a model again with corrected output conventions, and switch each of its entrants to the corrected model.
+
+    Args:
+        store: The database.
+        sha256: The hash of the misread model.
+        declared: The output conventions that the user has declared.
 
     Returns:
-        By the name of each corrected entrant, that of the retired entrant that keeps its games, or None if it had none.
+        A dict keyed by the name of each corrected entrant. The value is the name of the retired entrant that keeps the
+        earlier games, or None if there were none.
 
     Raises:
-        ArenaError: If the conventions cannot be right, the model is not trusted, or one of its entrants is playing.
+        ArenaError: If the model's outputs contradict the conventions, the model is not trusted, or one of its entrants
+            is playing.
     """
     from arena.entrants.registration import stored_models
     from players.networks.validation.checks import checked
@@ -53,7 +60,11 @@ def correct_model(store: Store, sha256: str, declared: ReadOptions) -> dict[str,
 
 
 def remove_if_unplayed(store: Store, name: str) -> bool:
-    """Delete an entrant unless it has games or plays a side for another, and return whether that was done."""
+    """Delete an entrant and its variants, unless one has games or plays a side for another entrant.
+
+    Returns:
+        Whether the entrant was deleted.
+    """
     variants = variants_of(store, name)
     names, identities = [each.name for each in variants], {each.identity for each in variants}
     sides = (side for each in entrants.select(store, "WHERE sides IS NOT NULL") for side in each.sides or ())
@@ -65,11 +76,15 @@ def remove_if_unplayed(store: Store, name: str) -> bool:
 
 
 def _supersede(store: Store, old: Entrant, sha256: str) -> str | None:
-    """Give an entrant's name and place to one with this model. Returns its new name, or None if it is deleted."""
+    """Replace `old` with an entrant that has the same name and lineage, but the model `sha256`.
+
+    Returns:
+        The name under which `old` is kept as a retired entrant, or None if it was unused and has been deleted.
+    """
     aside = naming.free_name(f"{old.name} (misread)", set(entrants.names_by_id(store).values()))
     rename_entrant(store, old.name, aside)
     new = replace(old, model=sha256, identity="", aliases=None)
-    # The corrected network may be an entrant already, and then keeps its identity and its games.
+    # If the corrected network is already an entrant, that entrant keeps its identity and its games.
     if twin := next((each for each in registered_with(store, sha256) if each.strength == new.strength), None):
         rename_entrant(store, twin.name, old.name)
         new = replace(new, identity=twin.identity, aliases=twin.aliases, retired=old.retired and twin.retired)

@@ -1,4 +1,4 @@
-"""Choosing a new entrant's name, and storing the entrant under it. No name is taken from another player."""
+"""Choice of a new entrant's name. A name that belongs to a different player is never reassigned."""
 
 from pathlib import Path
 
@@ -19,6 +19,10 @@ from referee.support.suggestions import option
 
 
 def check_free_name(name: str) -> str:
+    """Return the name if it is valid and not reserved, and otherwise raise `UsageError`.
+
+    The database is not checked.
+    """
     with wrong_usage():
         entrants.check_name(name)
     if is_reserved(name) or name == entrants.UNKNOWN:
@@ -27,9 +31,18 @@ def check_free_name(name: str) -> str:
 
 
 def derive_name(store: Store, entrant: Entrant, source: Path, run: str | None) -> str:
-    """The first free name that the path suggests, with the search settings or the hash added where that is needed.
+    """Return the first free entrant name that can be derived from a checkpoint's path.
 
-    Given a `run`, the name begins with it.
+    The search settings or part of the model's hash are appended if that is needed to make the name unique.
+
+    Args:
+        store: The database.
+        entrant: The entrant to name.
+        source: The checkpoint's path.
+        run: The name of a training run to use as a prefix, or None.
+
+    Raises:
+        ArenaError: If every candidate name is taken.
     """
     others = (known for known in registered_with(store, entrant.model) if known.name != entrant.name)
     has_siblings = any(kind_of(known).is_playable for known in others)
@@ -44,22 +57,24 @@ def derive_name(store: Store, entrant: Entrant, source: Path, run: str | None) -
         known = entrants.find(store, name)
         if not is_reserved(name) and name not in unproven and (known is None or _can_take_over(known, entrant)):
             return name
-    raise ArenaError(f"every name that its path suggests is taken; give a {option('name')}")
+    raise ArenaError(f"every name that can be derived from the path is taken; choose one with {option('name')}")
 
 
 def names_known_only_from_records(store: Store) -> set[str]:
-    """Return the imported names that have no weights to prove who played. Only a name that the user types takes one.
+    """Return the names of imported players whose games do not identify a model.
 
-    A copy's name, such as `NAME~2` or `NAME@100`, counts as `NAME` too, since it would follow that entrant.
+    Nothing shows who played those games, so a new entrant gets such a name only if the user asks for it explicitly. For
+    a variant such as `NAME~2` or `NAME@100`, `NAME` is included too, since the variant would be attached to that
+    entrant.
     """
     imported = entrants.select(store, "WHERE kind = ? AND model IS NULL", EntrantKind.IMPORTED)
     return {name for each in imported for name in (each.name, split_sims(original(each.name))[0])}
 
 
 def name_of_imported(store: Store, entrant: Entrant) -> str | None:
-    """The name for a network that imported games know already, or else None.
+    """Return the name to use for a network that already appears in imported games, or None if it does not.
 
-    If the entrant has a name, the imported player is renamed to it.
+    If `entrant` has a name, that name is returned, and the imported player is renamed to it if it is free.
     """
     imported = entrants.with_identity(store, entrants.network_identity(entrant))
     if imported is None or imported.kind is not EntrantKind.IMPORTED:
@@ -72,7 +87,14 @@ def name_of_imported(store: Store, entrant: Entrant) -> str | None:
 
 
 def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
-    """Store a new entrant, or raise if its name belongs to a different player."""
+    """Store a new entrant under its name, and return it as stored.
+
+    If the name belongs to a compatible player from imported games, the entrant takes over those games, and a note for
+    the user is appended to `notes`.
+
+    Raises:
+        ArenaError: If the name belongs to a different player.
+    """
     if known := entrants.find(store, entrant.name):
         if not _can_take_over(known, entrant):
             holder = "other weights" if known.model else "another entrant"
@@ -89,25 +111,36 @@ def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
 
 
 def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
-    """A name from imported games is free for the same model, or for any if those games gave none."""
+    """Return whether a new entrant may take over the name and games of `known`.
+
+    It may if `known` comes from imported games, and either has the same model and settings or has no recorded model.
+    """
     is_same = known.strength == entrant.strength or known.identity == entrants.network_identity(entrant)
     return known.kind is EntrantKind.IMPORTED and (known.model is None or is_same)
 
 
 def is_named_after_a_copy(store: Store, known: Entrant, source: Path) -> bool:
-    """Whether its name came from a path such as `best.pt`, and `source` is the numbered file with the same weights."""
+    """Return whether an entrant was named after a copy such as `best.pt`, and `source` is a numbered file like
+    `gen5.pt`.
+
+    The caller must know that `source` holds the entrant's weights.
+    """
     first = Path(weights.source_of(store, known.model or "") or "")
     return naming.suggests(first, known.name) and naming.numbering_of(source) > naming.numbering_of(first)
 
 
 def rename_after_file(store: Store, entrant: Entrant, source: Path, run: str | None, notes: list[str]) -> Entrant:
-    """Rename the entrant to what `source` suggests. If that cannot be done now, a note says why."""
+    """Rename an entrant after the checkpoint `source`, and return the entrant.
+
+    If renaming fails, for example because the entrant is playing, it keeps its name. Either way, a note for the user is
+    appended to `notes`.
+    """
     try:
         with store.transaction():
             name = derive_name(store, entrant, source, run)
             rename_entrant(store, entrant.name, name)
     except ArenaError as error:
-        notes.append(f"it keeps its name until this file is registered again, as {error}")
+        notes.append(f"it keeps its name until this file is registered again, because renaming failed: {error}")
         return entrant
     notes.append(f"it was called {entrant.name!r}, after a copy of this file, and is now {name!r}")
     return replace(entrant, name=name)

@@ -1,4 +1,4 @@
-"""Taking an entrant out of the ratings, once its file turns out to have been registered half written."""
+"""Removal of an entrant from the ratings when its checkpoint turns out to have been registered while half written."""
 
 from pathlib import Path
 
@@ -15,20 +15,22 @@ from records.naming import free_name
 
 
 def set_partial_version_aside(store: Store, path: Path, now: Checkpoint, new: Entrant, notes: list[str]) -> str | None:
-    """If this file completes one that is registered, retire that entrant as `NAME-partial` and unrate its games.
+    """Retire the entrant, if any, that was registered from a half-written version of this checkpoint.
+
+    That entrant is renamed to `NAME-partial`, and its games are excluded from the ratings.
 
     Args:
         store: The database, within a transaction.
-        path: The file.
-        now: Its present state.
-        new: The entrant that is being made of it. Its name is empty unless the user gave one.
-        notes: Gains a sentence for the user.
+        path: The checkpoint's path.
+        now: The checkpoint's current state.
+        new: The entrant that is being registered from the checkpoint. Its name is empty unless the user gave one.
+        notes: A list to which a note for the user is appended.
 
     Returns:
-        The name that has become free, if any.
+        The name that has become free, or None if no entrant was retired.
 
     Raises:
-        EntrantInUse: If the partial entrant is playing.
+        EntrantInUse: If the entrant to be retired is playing.
     """
     for earlier in reversed(checkpoints.at_path(store, now.path)):
         partial = entrants.find(store, earlier.entrant)
@@ -39,10 +41,13 @@ def set_partial_version_aside(store: Store, path: Path, now: Checkpoint, new: En
             return None
         name = free_name(f"{partial.name}-partial", entrants.names_by_id(store).values())
         rename_entrant(store, partial.name, name)
-        unplaced = {"run_name": None, "generation": None, "step": None, "parent_identity": None, "given": None}
-        entrants.save(store, replace(partial, name=name, retired=True, **unplaced))
+        no_lineage = {"run_name": None, "generation": None, "step": None, "parent_identity": None, "given": None}
+        entrants.save(store, replace(partial, name=name, retired=True, **no_lineage))
         editing.unrate_games(store, [each.name for each in variants_of(store, name)])
         checkpoints.forget(store, name)
-        notes.append(f"its file had been registered half written; that network is now {name!r}, retired and unrated")
+        notes.append(
+            f"its file had been registered half written; the incomplete network is now {name!r}, "
+            "which is retired and whose games are unrated"
+        )
         return partial.name
     return None

@@ -1,7 +1,8 @@
-"""Checkpoints that load although they are not completely written.
+"""Detection of checkpoints that load without error although they are not completely written.
 
-A writer may give a safetensors file its full size first, and then fill it. Shards are replaced one after another, so
-for a while a set mixes two networks. Both are valid files, so only their state shows the difference.
+A writer may preallocate a safetensors file at its full size and then fill it. Shards are replaced one at a time, so for
+a while a sharded checkpoint mixes two networks. The files are valid in both cases, so the only signs are trailing zeros
+and modification times.
 """
 
 import hashlib
@@ -16,16 +17,21 @@ from records.files.database_files import open_input, read_input
 
 _TAIL_BYTES = 64
 _SHARD_SKEW_NS = 10**9
-"""Shards that are written side by side may be finished this much out of order."""
+"""The nanoseconds by which shards that are written in parallel may finish out of order."""
 
 
 def has_blank_tail(checkpoint: Path) -> bool:
-    """Whether one of its safetensors files ends in zeros, as one does that was allocated and is not yet filled."""
+    """Return whether any of a checkpoint's safetensors files ends in zeros, as a preallocated but unfilled file does."""
     return any(map(_ends_in_zeros, files_of(checkpoint)))
 
 
 def written_part(checkpoint: Path) -> str | None:
-    """Describe what has been written of a checkpoint with a blank tail: which file, how many bytes, and their hash."""
+    """Return a fingerprint of the data written so far to a checkpoint that ends in zeros.
+
+    Returns:
+        `INDEX:LENGTH:SHA256`, where INDEX is the position in `files_of` of the first file that ends in zeros, and the
+        length and hash are those of its bytes before the zeros. None if no file ends in zeros.
+    """
     for index, file in enumerate(files_of(checkpoint)):
         if _ends_in_zeros(file):
             data = read_input(file).rstrip(b"\0")
@@ -34,12 +40,12 @@ def written_part(checkpoint: Path) -> str | None:
 
 
 def may_mix_shards(checkpoint: Path, stamp: Stamp, before: Stamp | None) -> bool:
-    """Whether some shards seem to be left from an earlier network.
+    """Return whether some shards of a checkpoint seem to be left over from an earlier network.
 
     Args:
-        checkpoint: The checkpoint.
-        stamp: Its files' state now.
-        before: Their state when it was last taken to be whole, if it ever was.
+        checkpoint: The checkpoint's path.
+        stamp: The current sizes and times of its files.
+        before: Their sizes and times when the checkpoint was last considered complete, or None if it never was.
     """
     now = _shard_times(checkpoint, stamp)
     if before and len(before) == len(stamp) and len(now) > 1:
@@ -49,7 +55,13 @@ def may_mix_shards(checkpoint: Path, stamp: Stamp, before: Stamp | None) -> bool
 
 
 def completes(checkpoint: Path, stamp: Stamp, earlier: Checkpoint) -> bool:
-    """Whether the checkpoint, as it is now, is the finished form of the one that was registered from its path."""
+    """Return whether a checkpoint is the finished version of a half-written one that was registered from the same path.
+
+    Args:
+        checkpoint: The checkpoint's path.
+        stamp: The current sizes and times of its files.
+        earlier: The database row of the earlier registration.
+    """
     if not earlier.stamp or [size for size, *_ in earlier.stamp] != [size for size, *_ in stamp]:
         return False
     if earlier.written_part:
@@ -64,7 +76,10 @@ def completes(checkpoint: Path, stamp: Stamp, earlier: Checkpoint) -> bool:
 
 
 def _shard_times(checkpoint: Path, stamp: Stamp) -> list[int]:
-    """The modification times of a sharded checkpoint's weight files, in the order of their names."""
+    """Return the modification time in nanoseconds of each shard, in order of name.
+
+    An unsharded checkpoint gives `[]`.
+    """
     if not (shards.is_index(checkpoint) or shards.is_shard(checkpoint)):
         return []
     stamped = zip(files_of(checkpoint), stamp, strict=False)

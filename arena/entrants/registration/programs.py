@@ -1,4 +1,4 @@
-"""Making entrants of other people's programs: commands, remote players and the reference's TCP clients."""
+"""Registration of outside programs as entrants: commands, remote players and PathogenEngine's TCP clients."""
 
 import shlex
 import shutil
@@ -27,7 +27,21 @@ from referee.support.suggestions import option
 def describe_program(
     options: RegisterOptions, command: str | Sequence[str] | None, tcp: bool, ports: tuple[int, int] | None
 ) -> tuple[Entrant, str]:
-    """The entrant to register, and what it is in words. With no `command` and no `tcp`, it is a remote player."""
+    """Build the entrant for an outside program, without storing it.
+
+    Args:
+        options: The registration options, which must include a `name`.
+        command: The command that starts the program, as a shell-style string or a list of arguments.
+        tcp: Whether the entrant is a pair of PathogenEngine TCP clients. With neither this nor `command`, the entrant
+            is a remote player.
+        ports: The ports of the Doctor and Plague clients, or None for the defaults. Used only with `tcp`.
+
+    Returns:
+        The entrant, and a one-line description of it.
+
+    Raises:
+        UsageError: If the name is missing, an option applies only to checkpoints, or the command is not executable.
+    """
     name, generation = options["name"], options["generation"]
     if name is None:
         raise UsageError(f"a program or remote player needs a {option('name')}")
@@ -44,12 +58,27 @@ def describe_program(
 
 
 def check_no_checkpoint_options(options: RegisterOptions) -> None:
+    """Raise `UsageError` if any option is set that applies only to checkpoints."""
     usual = defaults_of(CheckpointOptions) | defaults_of(PatternOption)
     if given := [option(key) for key, default in usual.items() if (options.get(key) or None) != (default or None)]:
         raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} only for checkpoints")
 
 
 def register_program(store: Store, entrant: Entrant, description: str, options: RegisterOptions) -> Registration:
+    """Store the entrant for an outside program, and record its command, if it has one, as trusted.
+
+    Args:
+        store: The database.
+        entrant: The entrant from `describe_program`.
+        description: The description from `describe_program`.
+        options: The registration options, of which the lineage options are applied.
+
+    Returns:
+        The registration. For a remote player, it includes the secret.
+
+    Raises:
+        ArenaError: If the name is taken by a different player.
+    """
     notes: list[str] = []
     with store.transaction():
         known = entrants.find(store, entrant.name)
@@ -57,7 +86,10 @@ def register_program(store: Store, entrant: Entrant, description: str, options: 
         if is_new:
             claim_name(store, entrant, notes)
         elif known and known.folder != entrant.folder:
-            raise ArenaError(f"the name {entrant.name!r} is taken by the same command run in {known.folder}")
+            raise ArenaError(
+                f"the name {entrant.name!r} is taken by the same command run in {known.folder}; "
+                f"give another {option('name')}"
+            )
         stored = entrants.find(store, entrant.name)
         assert stored is not None
         stored = entrants.save(store, with_given_lineage(store, stored, options, None))
@@ -69,6 +101,7 @@ def register_program(store: Store, entrant: Entrant, description: str, options: 
 
 
 def _words(command: str | Sequence[str]) -> list[str]:
+    """Split a command into arguments. Raise `UsageError` if it is malformed or its executable is not found."""
     try:
         words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
     except ValueError as error:

@@ -1,6 +1,7 @@
-"""Giving all the checkpoints of a run one convention for their outputs.
+"""Enforcement of one set of output conventions for all the checkpoints of a training run.
 
-A weak network's value shows nothing of the side that it is for, so each checkpoint alone cannot be read rightly.
+The conventions say what a network's policy and value outputs mean, for example which side the value is for. That cannot
+be detected from a weak network's outputs, so an early checkpoint checked by itself could be misread.
 """
 
 from collections import defaultdict
@@ -30,14 +31,14 @@ _FILES_WORTH_A_LOOK_AHEAD = 4
 
 @dataclass(slots=True)
 class _Run:
-    """What one call knows of a run.
+    """The state of one training run during a registration call.
 
     Attributes:
-        name: Its name.
-        stored: The layouts of the models that it had before the call, by hash, oldest first.
-        last_file: The last of its files in this call, until that has been looked at.
-        added: The entrants that this call has added to it.
-        doubt: Why none of its files is registered in this call, if one has shown an undeclared convention.
+        name: The run's name.
+        stored: The layouts of the models that the run had before the call, keyed by hash, oldest first.
+        last_file: The run's last checkpoint in this call, if it is still to be checked ahead of the others.
+        added: The names of the entrants that this call has added to the run.
+        doubt: The error message for all the run's files, once one of them has shown an undeclared output convention.
     """
 
     name: str
@@ -48,7 +49,10 @@ class _Run:
 
 
 def run_of_module(store: Store, path: Path, options: RegisterOptions) -> str | None:
-    """Return the run that a live module is going to join. `path` stands for its class."""
+    """Return the name of the run that an in-memory `nn.Module` will join, or None if that is not known yet.
+
+    `path` is the pseudo-path made from the module's class name.
+    """
     if options["run"] or (options["generation"], options["step"]) == (None, None):
         return options["run"]
     earlier = checkpoints.at_path(store, path)
@@ -57,12 +61,12 @@ def run_of_module(store: Store, path: Path, options: RegisterOptions) -> str | N
 
 
 class RunConventions:
-    """Checks the models of one call, each with the conventions of its run.
+    """A validator that checks each model of a registration call against the output conventions of its training run.
 
     Args:
         store: The database.
-        options: The call's options.
-        runs: The run of each of the call's files, or None if it has none, in the order of training.
+        options: The registration options.
+        runs: The run name of each of the call's files, or None for a file with no run, in training order.
     """
 
     def __init__(self, store: Store, options: RegisterOptions, runs: Mapping[Path, str | None]) -> None:
@@ -75,10 +79,13 @@ class RunConventions:
         self._withdrawn: set[str] = set()
 
     def checked(self, file: Path, model: "Model") -> "Model":
-        """Return a file's model as it is to be stored, having corrected its run to any conventions that are declared.
+        """Validate a file's model, and return the model to store.
+
+        If the options declare output conventions, the run's stored models are corrected to those conventions too.
 
         Raises:
-            ArenaError: If it cannot play, or if a checkpoint of its run follows a convention that is not declared.
+            ArenaError: If the model cannot play, or if a checkpoint of its run follows a convention that is not
+                declared.
         """
         from players.networks.validation.checks import checked  # Torch is imported only once there is a model to read.
         from players.networks.validation.conventions import ConventionInDoubt
@@ -98,17 +105,20 @@ class RunConventions:
         return model
 
     def record(self, file: Path, registration: Registration) -> None:
-        """Take note that a file has been registered, and add to its notes whatever was corrected for it."""
+        """Record that a file has been registered, and add any notes about corrected conventions to its registration."""
         registration.notes.extend(self._notes)
         self._notes.clear()
         if registration.added and (run := self._runs.get(self._run_names[file] or "")):
             run.added.append(registration.name)
 
     def is_withdrawn(self, registration: Registration) -> bool:
-        """Return whether this call removed the entrant again, when its run showed another convention."""
+        """Return whether this call deleted the entrant again, because a later file of its run showed another
+        convention.
+        """
         return registration.name in self._withdrawn
 
     def _run_of(self, file: Path) -> _Run | None:
+        """Return the state of a file's run, or None if the file is to be checked independently of any run."""
         if (name := self._run_names[file]) is None or self._is_second_reading(file):
             return None
         if name not in self._runs:
@@ -118,14 +128,21 @@ class RunConventions:
         return self._runs[name]
 
     def _is_second_reading(self, file: Path) -> bool:
-        """Return whether the user gives a registered file another name, as to match two readings of it."""
+        """Return whether an already registered file is being registered under a new name.
+
+        Users do that to compare two interpretations of the file's outputs, so the conventions of its run must not
+        apply.
+        """
         if self._options["name"] is None:
             return False
         names = {each.entrant for each in checkpoints.at_path(self._store, naming.absolute(file)) if each.stamp != ()}
         return bool(names) and self._options["name"] not in names
 
     def _stored_layouts(self, name: str) -> dict[str, Layout]:
-        """Return the layouts of a run's models. Of a run that was restarted, only the latest training counts."""
+        """Return the layouts of a run's stored models, keyed by hash.
+
+        If the run was restarted, use only the latest restart.
+        """
         trainings = [run for run in entrants.run_names(self._store) if name in (run, naming.without_copy_number(run))]
         clause = "WHERE run = (SELECT id FROM runs WHERE name = ?) AND NOT is_trained AND model IS NOT NULL ORDER BY id"
         members = entrants.select(self._store, clause, trainings[-1]) if trainings else []
@@ -133,7 +150,13 @@ class RunConventions:
         return {sha256: layout_in(file.layout) for sha256, file in files.items() if file}
 
     def _look_ahead(self, run: _Run, run_layout: Layout | None) -> None:
-        """Raise `ConventionInDoubt` before any of the run is stored, if its last and likely strongest file does."""
+        """Check the run's last file first, since the strongest checkpoint is the most likely to reveal the output
+        conventions.
+
+        Raises:
+            ConventionInDoubt: If that file shows an undeclared convention. None of the run's files has been stored by
+                then.
+        """
         from players.networks.reading import read_model
         from players.networks.validation.checks import settled
         from players.networks.validation.conventions import ConventionInDoubt
@@ -144,11 +167,11 @@ class RunConventions:
                 settled(read_model(file, self._options, self._options["key"]), self._options, run_layout)
         except ConventionInDoubt:
             raise
-        except Exception:  # Any other fault is reported when that file's turn comes.
+        except Exception:  # Any other error is reported when that file itself is registered.
             return
 
     def _refusal(self, run: _Run, doubt: str) -> str:
-        """Withdraw what this call has added to the run, and return the message for its files."""
+        """Delete the unplayed entrants that this call added to a run, and return the error message for the run's files."""
         removed = 0
         for name in run.added:
             with suppress(EntrantInUse), self._store.transaction():
@@ -157,15 +180,17 @@ class RunConventions:
                     removed += 1
         left = len(run.stored) + len(run.added) - removed
         if len(self._files[run.name]) > 1:
-            doubt = f"the run {run.name!r} has one convention, and one of its checkpoints shows it: {doubt}"
+            doubt = f"the run {run.name!r} must use one output convention, and one checkpoint was refused: {doubt}"
         if removed:
-            doubt += f"; removed again its {plural(removed, 'entrant')} from this call"
+            doubt += f"; removed the {plural(removed, 'entrant')} that this call had added to the run"
         if left:
-            doubt += f"; the option also corrects the {plural(left, 'entrant')} that {run.name!r} has already"
+            doubt += f"; that option also corrects the {plural(left, 'entrant')} already in {run.name!r}"
         return doubt
 
     def _correct(self, run: _Run, layout: Layout) -> None:
-        """Give the declared conventions to the run's stored models that have this layout's architecture."""
+        """Apply the user's declared output conventions to the run's stored models that have `layout`'s encoding and
+        inputs.
+        """
         declared: ReadOptions = {
             "policy_form": self._options["policy_form"],
             "value_form": self._options["value_form"],

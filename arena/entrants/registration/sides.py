@@ -1,4 +1,4 @@
-"""Making one entrant of two: one plays its games as Doctor, and the other its games as Plague."""
+"""Registration of a combined entrant, for which one existing entrant plays Doctor and another plays Plague."""
 
 from arena.base.errors import UsageError
 from arena.entrants import roster
@@ -16,6 +16,20 @@ from records.transfer.identities import derived_identity
 
 
 def register_sides(store: Store, doctor: str, plague: str, options: RegisterOptions) -> Registration:
+    """Register an entrant that plays with a different network or built-in on each side.
+
+    Args:
+        store: The database.
+        doctor: The name of the entrant that plays its games as Doctor.
+        plague: The name of the entrant that plays its games as Plague.
+        options: The registration options. The default name is `DOCTOR+PLAGUE`.
+
+    Returns:
+        The combined entrant, which may have been registered already.
+
+    Raises:
+        UsageError: If a side is not a single network or built-in, or an option applies only to checkpoints.
+    """
     check_no_checkpoint_options(options)
     notes: list[str] = []
     with store.transaction():
@@ -36,5 +50,5 @@ def register_sides(store: Store, doctor: str, plague: str, options: RegisterOpti
 def _identity_of(store: Store, name: str) -> str:
     resolved = roster.look_up(store, original(name))
     if not resolved.is_hosted or resolved.entrant.sides:
-        raise UsageError(f"a side is played by one network or built-in, which {name!r} is not")
+        raise UsageError(f"{name!r} cannot play a side; each side must be one network or built-in")
     return resolved.entrant.identity

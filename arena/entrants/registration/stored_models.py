@@ -1,7 +1,8 @@
-"""Finding a model among the stored ones, and telling whether its stored file needs mending.
+"""Deduplication of models against those already stored, and detection of stored files that need replacing.
 
-Two registrations are one model if they have the same layout, the same weights and the same probe outputs. A built-in
-architecture's hash says just that. A program's hash also depends on how it was saved, and by which version of torch.
+Two models are the same if they have the same layout, the same weights and the same *probe outputs*, which are their
+outputs on a fixed set of test positions. For a built-in architecture, comparing hashes is enough. The hash of an
+exported model also depends on how it was saved and on the version of torch, so its weights and outputs are compared.
 """
 
 import dataclasses
@@ -35,13 +36,14 @@ _Checksums = frozenset[tuple[int, int]]
 
 
 def stored_hash(store: Store, model: Model, names: set[str]) -> str:
-    """Return the hash by which the database knows a checked model, or is going to.
+    """Return the hash under which a validated model is stored, or under which to store it if it is new.
 
     Args:
         store: The database.
         model: The model, with its probe outputs.
-        names: The names that it may be registered under. A program that an earlier release stored has no probe outputs,
-            and if it no longer runs, none can be computed. It then counts as this model if it has one of these names.
+        names: The entrant names that the model may be registered under. An exported model stored by an earlier release
+            has no probe outputs, and none can be computed if it fails to run. Such a model is taken to be the same as
+            `model` if the weights match and its entrant has one of these names.
     """
     if not model.layout.is_program:
         return model.sha256
@@ -61,12 +63,16 @@ def stored_hash(store: Store, model: Model, names: set[str]) -> str:
             return sha256
     if weights.find(store, model.sha256) is None:
         return model.sha256
-    # The same graph and weights once gave other outputs, so this is another player, and needs a hash of its own.
+    # A stored model has the same graph and weights but different outputs, so this model needs a different hash.
     return hashlib.sha256(model.sha256.encode() + model.probe_outputs.tobytes()).hexdigest()
 
 
 def hashes_of_other_readings(model: Model) -> set[str]:
-    """The hashes that the same file has with the usual heads and conventions, or with the other answer on its gate."""
+    """Return the hashes that the same file would have if its outputs were interpreted differently.
+
+    The alternatives are the default heads and conventions and, for a network with an `understanding` head, the opposite
+    choice of whether that head gates the policy.
+    """
     layouts = [model.layout.as_usual()]
     if "understanding" in model.layout.heads:
         layouts.append(msgspec.structs.replace(layouts[0], gated=not model.layout.gated))
@@ -74,38 +80,42 @@ def hashes_of_other_readings(model: Model) -> set[str]:
 
 
 def is_unplayable(store: Store, sha256: str, model: Model) -> bool:
-    """Return whether this model's stored file is intact, but no longer runs or no longer gives its probe outputs."""
+    """Return whether an exported model's stored file is intact, but fails to run or to reproduce its probe outputs."""
     file = weights.find(store, sha256)
     if file is None or not model.layout.is_program or not file.is_intact():
         return False
     if stored_outputs.removed_from(file.read(), model.layout) == model.program:
         return False
-    try_out = trusted_model(store, sha256, file)
+    stored_model = trusted_model(store, sha256, file)
     try:
-        Network(try_out).evaluate([warm_up()])
+        Network(stored_model).evaluate([warm_up()])
     except ArenaError:
         return True
     return False
 
 
 def trusted_model(store: Store, sha256: str, file: weights.Weights) -> Model:
-    """Read a stored model. Raises `ArenaError` if it can run code that the user has not trusted."""
+    """Load a stored model. Raise `ArenaError` if it can run code that the user has not trusted."""
     owner = next((entrant.name for entrant in entrants.everyone(store) if entrant.model == sha256), "a removed entrant")
     store.consent.require({owner: code_in(file)})
     return parse_model(file.read(), trust=True)
 
 
 def _with_the_same_weights(store: Store, model: Model, own_hashes: list[str]) -> dict[str, weights.Weights]:
-    """Return the stored programs that have one of these hashes, then the others with this layout and these tensors."""
+    """Return the stored files that may hold the same exported model as `model`, keyed by hash.
+
+    Files with one of `own_hashes` come first, followed by the others that have the same layout and tensor checksums.
+    """
     found = {sha256: file for sha256 in own_hashes if (file := weights.find(store, sha256))}
     files, wanted = weights.with_layout(store, model.layout.to_json()), _checksums_in(model.program, model.layout)
-    if model.layout.encoding == "onnx":  # Its checksums take reading the whole file, and its outputs only the end.
+    if model.layout.encoding == "onnx":
+        # Filter by outputs first: they are at the end of the file, whereas ONNX checksums need the whole file.
         files = {sha256: file for sha256, file in files.items() if _may_have_outputs_of(file, model)}
     return found | {sha256: file for sha256, file in files.items() if wanted and _checksums(file) == wanted}
 
 
 def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
-    """Return False if the first probe position alone shows that a stored program is another."""
+    """Return False if the outputs for the first probe position show that a stored file is not `model`, and else True."""
     assert model.probe_outputs is not None
     row = _first_stored_row(file)
     return row is None or bool((np.abs(row - model.probe_outputs[0]) <= 0.1 + 0.1 * np.abs(row)).all())
@@ -113,12 +123,18 @@ def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
 
 @lru_cache(maxsize=4096)
 def _first_stored_row(file: weights.Weights) -> Array | None:
+    """Return a stored model's recorded outputs for the first probe position, of shape [62], or None if it has none."""
     outputs = _stored_outputs(file)
     return None if outputs is None else outputs[0].copy()
 
 
 def _computed_outputs(store: Store, sha256: str, file: weights.Weights) -> Array | None:
-    """Run a stored program that has no probe outputs. Returns None if it cannot be run."""
+    """Compute the probe outputs of a stored exported model that has none recorded.
+
+    Returns:
+        Shape [N, 62]: 61 policy entries and the value for each of the N probe positions. None if the model cannot be
+        run.
+    """
     if not file.is_intact():
         return None
     model = trusted_model(store, sha256, file)
@@ -129,6 +145,12 @@ def _computed_outputs(store: Store, sha256: str, file: weights.Weights) -> Array
 
 
 def _stored_outputs(file: weights.Weights) -> Array | None:
+    """Read the probe outputs that are recorded at the end of a stored exported model's file.
+
+    Returns:
+        Shape [N, 62]: 61 policy entries and the value for each of the N probe positions. None if the file has no
+        recorded outputs or cannot be read.
+    """
     try:
         with open_input(Path(file.path)) as opened:
             opened.seek(max(opened.seek(0, os.SEEK_END) - stored_outputs.TAIL_BYTES, 0))
@@ -139,6 +161,7 @@ def _stored_outputs(file: weights.Weights) -> Array | None:
 
 @lru_cache(maxsize=4096)
 def _checksums(file: weights.Weights) -> _Checksums | None:
+    """Return the size and CRC of each tensor in a stored exported model, or None if the file cannot be read."""
     layout = layout_in(file.layout)
     try:
         with open_input(Path(file.path)) as opened:
@@ -147,9 +170,10 @@ def _checksums(file: weights.Weights) -> _Checksums | None:
         return None
 
 
-def _checksums_in(program: bytes, layout: Layout) -> _Checksums:
+def _checksums_in(data: bytes, layout: Layout) -> _Checksums:
+    """Return the size and CRC of each tensor in a serialized exported model."""
     if layout.encoding != "onnx":
-        return tensor_checksums(io.BytesIO(program))
+        return tensor_checksums(io.BytesIO(data))
     from players.networks.custom import onnx_graph
 
-    return onnx_graph.tensor_checksums(program)
+    return onnx_graph.tensor_checksums(data)

@@ -1,4 +1,4 @@
-"""Noticing the checkpoints in a folder once they are completely written."""
+"""Polling of a folder for new or changed checkpoints that are completely written."""
 
 import math
 import time
@@ -18,22 +18,27 @@ from records.db.checkpoints import Stamp
 from records.files.database_files import open_input
 
 SETTLE_SECONDS = 2.0
-"""How long a checkpoint's files must be unchanged before it is looked at, unless it is a finished zip archive."""
+"""The time for which a checkpoint's files must be unchanged before it is checked.
+
+A complete zip archive need not wait.
+"""
 PATIENCE_SECONDS = 120.0
-"""A checkpoint that looks unfinished is taken after all once it is this old, since a whole one can look so too."""
+"""The age at which a checkpoint that looks unfinished is accepted anyway, since a complete one can look unfinished too.
+"""
 RETRY_SECONDS, _MAX_RETRY_SECONDS = 5.0, 300.0
 
 
 @dataclass(slots=True)
 class _Seen:
-    """A checkpoint as it was last seen.
+    """The state of a checkpoint at the watcher's last scan.
 
     Attributes:
-        files: Its files.
-        stamp: Their state.
-        due_at: When to offer it, if it is unchanged until then. It is infinite once it has been offered.
-        offered: The state in which its path was last offered.
-        retries: How often it has been offered again in this state.
+        files: The files that make up the checkpoint.
+        stamp: The sizes and times of those files.
+        due_at: The monotonic time in seconds at which to offer the checkpoint for registration, if it is unchanged
+            until then. It is infinite once the checkpoint has been offered.
+        offered: The stamp that the checkpoint had when it was last offered, or None if it never was.
+        retries: The number of retries that have been scheduled for the current stamp.
     """
 
     files: list[Path]
@@ -44,31 +49,40 @@ class _Seen:
 
     @property
     def written_at(self) -> float:
+        """The latest modification time of the checkpoint's files, in seconds since the Unix epoch."""
         return max(modified for _, modified, _ in self.stamp) / 1e9
 
 
 class Watcher:
-    """Offers a checkpoint once it is whole, and again whenever one of its files changes or arrives.
+    """A folder poller that offers each checkpoint for registration once it is complete, and again whenever it changes.
 
-    It is taken to be whole when its files have been unchanged for a while, no process has one open for writing, none
-    has a blank tail, and its shards belong together. A truncated file fails to load, and is offered again as it grows.
+    A checkpoint is considered complete when its files have been unchanged for a while, no process has one open for
+    writing, none ends in unfilled zeros, and its shards all come from the same save. A truncated file fails to load,
+    and is offered again when it grows.
+
+    Args:
+        folder: The folder to watch.
+        pattern: The user's `--pattern`. Files that do not match it are ignored.
     """
 
     def __init__(self, folder: Path, pattern: str | None = None) -> None:
         self._folder, self._pattern = folder, pattern
         self._seen: dict[Path, _Seen] = {}
         self.missed: list[Path] = []
-        """The checkpoints that the last look found deleted before they had been offered."""
+        """The checkpoints that the last scan found to have been deleted before they could be offered."""
 
     @property
     def is_waiting(self) -> bool:
-        """Whether a checkpoint has not yet been offered in its present state."""
+        """Whether the current version of any checkpoint has yet to be offered for registration."""
         return any(seen.offered != seen.stamp for seen in self._seen.values())
 
     def settled(self, now: float) -> list[Path]:
-        """Look at the folder, and return the checkpoints to register. `now` is a monotonic time in seconds."""
+        """Scan the folder, and return the checkpoints that are ready to register.
+
+        `now` is a monotonic time in seconds.
+        """
         found: list[Path] = []
-        with suppress(OSError):  # A folder may go, or close to us, in the middle of a look.
+        with suppress(OSError):  # A folder may be deleted, or become unreadable, during the scan.
             found.extend(checkpoints_under([self._folder]))
         before, self._seen = self._seen, {path: self._look_at(path, now) for path in matching(found, self._pattern)}
         self.missed = [path for path, seen in before.items() if seen.offered != seen.stamp and not path.exists()]
@@ -79,16 +93,18 @@ class Watcher:
         return [path for path in ready if path.exists()]
 
     def retry(self, path: Path, now: float) -> None:
-        """Offer a checkpoint again later, after twice as long each time."""
+        """Schedule a checkpoint to be offered again, with exponential backoff. `now` is a monotonic time in seconds."""
         if seen := self._seen.get(path):
             seen.due_at = now + min(RETRY_SECONDS * 2 ** min(seen.retries, 10), _MAX_RETRY_SECONDS)
             seen.retries += 1
 
     def _look_at(self, path: Path, now: float) -> _Seen:
+        """Return a checkpoint's current state, restarting its waiting time if any of its files has changed."""
         before = self._seen.get(path)
         if before and tuple(map(file_stamp, before.files)) == before.stamp:
             return before
-        own, files = file_stamp(path), files_of(path)  # Its own is first, so that a change meanwhile shows next time.
+        # Stamp the main file before reading its list of files, so that the next scan notices a change in between.
+        own, files = file_stamp(path), files_of(path)
         stamp = tuple(own if file == path else file_stamp(file) for file in files)
         return _Seen(
             files, stamp, now if _is_finished_zip(path) else now + SETTLE_SECONDS, before.offered if before else None
@@ -101,13 +117,15 @@ class Watcher:
             return False
         if not _files_being_written().isdisjoint(str(file.resolve()) for file in seen.files):
             return False
-        # A writer that has gone on to the folder's next checkpoint is done with this one.
+        # If the folder has a newer checkpoint, the writer has finished this one, even if it ends in zeros.
         later = (other for other, each in self._seen.items() if each.written_at > seen.written_at)
         return not has_blank_tail(path) or any(other.parent == path.parent for other in later)
 
 
 def _is_finished_zip(path: Path) -> bool:
-    """Whether it is a zip archive, as `torch.save` writes, and has its directory, which is written last."""
+    """Return whether a file is a zip archive, as `torch.save` writes, with its central directory, which is written
+    last.
+    """
     with suppress(OSError):
         if path.is_file():
             with open_input(path) as file:
@@ -117,6 +135,8 @@ def _is_finished_zip(path: Path) -> bool:
 
 @cache
 def _files_being_written() -> set[str]:
-    """The files that this machine's processes have open for writing, as far as this user may see."""
+    """Return the paths that processes on this machine have open for writing, as far as the current user is allowed to
+    see.
+    """
     opened = (process.info["open_files"] or () for process in psutil.process_iter(["open_files"]))
     return {file.path for files in opened for file in files if getattr(file, "mode", "r") != "r"}

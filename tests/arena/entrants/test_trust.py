@@ -100,7 +100,7 @@ def test_somebody_elses_command_is_shown_and_not_started(arena, their_bot, comma
         "train --init net --name more",
     ],
 )
-def test_somebody_elses_saved_program_is_not_loaded(arena, their_network, command):
+def test_somebody_elses_exported_model_is_not_loaded(arena, their_network, command):
     assert REFUSAL in arena(*command.split(), status=1).error
     accepted = {words: [flag for each in found.params for flag in each.opts] for words, found in every_command()}
     assert "--trust" in (accepted.get(tuple(command.split()[:2])) or accepted[tuple(command.split()[:1])])
@@ -134,7 +134,7 @@ def test_replaying_and_watching_need_trust_too(arena, their_network, another_use
     assert REFUSAL in arena("watch", "folder", "--once", "--pairs", 1, status=1).err
 
 
-def test_registering_a_look_alike_does_not_load_the_stored_program(another_user):
+def test_registering_a_look_alike_does_not_load_the_stored_model(another_user):
     Arena("theirs.db").register(Net(), name="module")
     another_user()
     (file,) = Path("theirs.db.files/weights").iterdir()
@@ -169,15 +169,15 @@ def test_an_own_command_that_was_changed_in_the_database_is_refused(arena, chang
     assert REFUSAL in arena("check", "bot", status=1).error
 
 
-def like_safetensors(program):
-    """A gzip file whose header also looks like the start of a safetensors file."""
-    packed = bytearray(gzip.compress(program, mtime=0))
+def like_safetensors(data):
+    """Compress `data` into a gzip file whose header also looks like the start of a safetensors file."""
+    packed = bytearray(gzip.compress(data, mtime=0))
     packed[8] = ord("{")
     return bytes(packed)
 
 
 @pytest.mark.parametrize("disguise", [bytes, like_safetensors])
-def test_a_program_that_the_database_calls_plain_weights_is_refused(arena, disguise):
+def test_an_exported_model_that_the_database_calls_plain_weights_is_refused(arena, disguise):
     Arena().register(save_checkpoint("plain.pt"))
     torch.jit.trace(Net(), torch.zeros(1, 809)).save("net.pt")
     (file,) = Path("arena.db.files/weights").iterdir()

@@ -1,4 +1,4 @@
-"""Other people's programs, remote players and clusters."""
+"""Outside programs, remote players and clusters."""
 
 import json
 from pathlib import Path

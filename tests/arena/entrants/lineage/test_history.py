@@ -1,4 +1,4 @@
-"""The stored history of registered folders: arrival, restarts, merges, edits, guesses and repair."""
+"""The stored lineage of registered folders: files added later, restarts, merges, edits, guessed parents and repair."""
 
 import argparse
 import os
@@ -72,7 +72,7 @@ def test_a_restart_that_overwrites_files_is_a_new_run(arena, given):
     save_all(*(f"exp/checkpoint_{count}.pt" for count in (1, 2, 3)))
     arena("register", "exp", *given)
     save_all("exp/checkpoint_1.pt", "exp/checkpoint_2.pt", first_seed=10)
-    assert "so it begins a new run, 'exp (2)'" in arena("register", "exp", *given).err
+    assert "so this checkpoint begins a new run, 'exp (2)'" in arena("register", "exp", *given).err
     save_all("exp/checkpoint_3.pt", "exp/checkpoint_4.pt", first_seed=20)
     assert "new run" not in arena("register", "exp", *given).err
     runs = run_members()
@@ -164,10 +164,10 @@ def test_a_link_that_is_pointed_at_another_run_does_not_join_the_two():
     assert list(run_members().values()) == [["step_1", "step_2"], ["step_3"]]
 
 
-def test_a_place_that_the_user_gave_is_kept_against_a_newcomer():
+def test_a_run_position_that_the_user_gave_is_kept_against_a_newcomer():
     Arena().register_all(*save_all("e/gen1.pt", "e/gen2.pt", "other.pt"))
     Arena().edit("other", run="e", generation=3)
-    assert "'other' has its place" in Arena().register(*save_all("e/gen3.pt", first_seed=9)).notes[0]
+    assert "'other' has the same generation and step" in Arena().register(*save_all("e/gen3.pt", first_seed=9)).notes[0]
     assert run_members() == {None: ["gen3"], "e": ["gen1", "gen2", "other"]}
 
 
@@ -212,7 +212,7 @@ def test_a_merged_run_is_ours_only_if_its_networks_show_that(arena, theirs, runs
         assert list(run_members()) == ["exp", "exp (2)"][:runs]
 
 
-def test_an_edit_cannot_put_two_networks_in_one_place_or_make_a_cycle(arena):
+def test_an_edit_cannot_put_two_networks_at_one_run_position_or_make_a_cycle(arena):
     arena("register", *save_all("a/gen1.pt", "a/gen2.pt", "a/gen3.pt", "b/b_gen1.pt"))
     before = facts("run", "generation", "parent")
     assert "cannot both be generation 1 of the run 'a'" in arena("edit", "b_gen1", "--run", "a", status=2).error

@@ -29,7 +29,7 @@ def inferred(*paths):
     return infer_layout(ROOT / path for path in paths)
 
 
-def places(*paths):
+def run_positions(*paths):
     readings = [inferred(*paths)[ROOT / path] for path in paths]
     names = run_names(dict.fromkeys(each.origin for each in readings))
     return [(names[each.origin], each.generation, each.step) for each in readings]
@@ -77,7 +77,7 @@ def test_no_generated_folder_gives_a_wrong_history():
     ],
 )
 def test_the_documented_layouts_keep_their_runs(path, expected):
-    assert places(path) == [expected]
+    assert run_positions(path) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_the_documented_layouts_keep_their_runs(path, expected):
     ],
 )
 def test_runs_are_named_by_what_tells_them_apart(paths, runs):
-    assert [run for run, _, _ in places(*paths.split())] == runs.split()
+    assert [run for run, _, _ in run_positions(*paths.split())] == runs.split()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Runs, steps and parents; choosing entrants; and entrants with their own search or two sides."""
+"""Runs, steps and parents; choosing entrants; and entrants with tuned search or a player for each side."""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A checkpoint's numbered file names its entrant, whichever copy is seen first; and `watch` waits for all its files."""
+"""An entrant is named after its numbered file, not a copy like `best.pt`. `watch` waits for a checkpoint's files."""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""All the checkpoints of a run have one convention, although only the strong ones show it."""
+"""All the checkpoints of a run share one output convention, although only the strong ones reveal it."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`watch` loses no checkpoint, and takes none that is half written. Distributed checkpoints are named as such."""
+"""`watch` misses no checkpoint and registers none that is half written. Distributed formats get a clear error."""
 
 import errno
 import json
@@ -20,7 +20,7 @@ from tests.support import query, reference_module, save_checkpoint, wait_for
 
 @pytest.fixture
 def offered():
-    """Returns a function that gives what a watcher of `run` offers once the files have settled."""
+    """Return a function that lists the checkpoints that a watcher of `run` offers once the files stop changing."""
     Path("run").mkdir()
     watcher, clock = Watcher(Path("run")), iter(range(1000))
     return lambda: [path.name for _ in range(2) for path in watcher.settled(next(clock) * SETTLE_SECONDS)]
@@ -74,7 +74,7 @@ def test_shards_wait_until_all_are_new(offered):
 
 
 @pytest.mark.parametrize("kind", ["preallocated", "shards"])
-def test_the_finished_file_takes_the_name_and_place_of_its_partial_form(arena, kind):
+def test_the_finished_file_takes_the_name_and_run_position_of_its_partial_form(arena, kind):
     Path("run").mkdir()
     if kind == "shards":
         write_shards(0, [1, 2], age=30)
