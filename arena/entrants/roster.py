@@ -25,7 +25,7 @@ from referee.support.suggestions import command
 
 
 def registered(store: Store) -> list[Entrant]:
-    """Return the entrants that the user registered or imported, without built-ins and variants (`NAME~2`, `NAME@SIMS`)."""
+    """Return the entrants that the user registered or imported, without built-ins or variants such as `NAME~2`."""
     return list(filter(_is_registered, entrants.everyone(store)))
 
 

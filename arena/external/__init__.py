@@ -1,4 +1,4 @@
-"""Commands for outside players: checking a program, joining a tournament remotely, and serving PathogenEngine clients."""
+"""Support for outside players: checking a program, joining a remote tournament, and serving PathogenEngine clients."""
 
 import lazy_loader
 

@@ -90,7 +90,7 @@ def check_entrant(context: Context, name: str, wait: float) -> CheckResult:
 
 
 class _Checker:
-    """A protocol test that plays one entrant against `random` in several rounds, each testing one part of the protocol."""
+    """A test that plays one entrant against `random` in several rounds, each covering one part of the protocol."""
 
     def __init__(self, executor: LocalExecutor, entrant: ResolvedEntrant, wait: float, emit: Emit) -> None:
         self._executor, self._entrant, self._name, self._emit = executor, entrant, entrant.name, emit

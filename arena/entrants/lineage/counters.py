@@ -64,7 +64,7 @@ def has_only_constant_folder_counters(files: list[ParsedPath]) -> bool:
 
 
 def choose_bare_counter(files: list[ParsedPath]) -> Slot | None:
-    """Return the unlabelled number or date that orders a family with no labelled counter, or None if that is unclear."""
+    """Return the unlabelled number or date that orders a family with no labelled counter, or None if ambiguous."""
     if files[0].anchor < files[0].file_depth:  # A number in a folder's name is often a seed, job or version.
         return None
     shared = [slot for slot in files[0].fields if all(slot in file.fields for file in files)]

@@ -69,7 +69,7 @@ class Forecast:
         return run if run in self._runs_in_names else None
 
     def patterns(self, files: Iterable[Path]) -> list[str]:
-        """Return the inferred layout of these files in `--pattern` syntax, ignoring files with no generation or step."""
+        """Return the inferred layout of these files in `--pattern` syntax, ignoring files with no known order."""
         readings = {naming.absolute(file): self.reading(file) for file in files}
         return written_as_patterns(
             {path: each for path, each in readings.items() if each.is_ordered and each.placeholders}

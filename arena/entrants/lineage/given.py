@@ -50,7 +50,7 @@ def with_given_lineage(store: Store, entrant: Entrant, options: LineageOptions, 
 
 
 def check_positions_are_free(store: Store, names: Iterable[str]) -> None:
-    """Raise `UsageError` if any of these stored entrants has the same run, generation and step as a different player."""
+    """Raise `UsageError` if any of these stored entrants shares its run, generation and step with another player."""
     for name in names:
         entrant = entrants.find(store, name)
         if entrant and (other := entrants.at_same_position(store, entrant)):

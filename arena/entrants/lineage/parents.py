@@ -75,7 +75,7 @@ def guess_parents(store: Store, changed_runs: Set[str]) -> None:
 
 
 def _counts(members: list[Entrant]) -> list[int]:
-    """Return a run's progress at each checkpoint: the steps if they increase throughout, and otherwise the generations."""
+    """Return a run's progress at each checkpoint: the steps if they always increase, or else the generations."""
     steps = [each.step for each in members if each.step is not None]
     if len(steps) == len(members) and all(first < second for first, second in pairwise(steps)):
         return steps

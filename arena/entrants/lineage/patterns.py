@@ -126,7 +126,7 @@ class PathPattern:
         return {path: self._reading(path, fields, settings) for path, fields in matched.items()}
 
     def _positions(self, matched: Mapping[Path, Mapping[str, object]], settings: list[str]) -> int:
-        """Return the number of distinct (run, generation, step) triples if the fields in `settings` distinguish runs."""
+        """Count the distinct (run, generation, step) triples, given that the fields in `settings` identify runs."""
         return len({(self.root_of(path), *map(each.get, (*settings, *_COUNTERS))) for path, each in matched.items()})
 
     def _reading(self, path: Path, fields: Mapping[str, str | int], settings: list[str]) -> PathReading:

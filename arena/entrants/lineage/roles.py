@@ -119,7 +119,7 @@ def _roles(files: list[ParsedPath]) -> dict[Slot, Role]:
 
 
 def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
-    """Classify one field as a metric, a setting or uncertain, from its label, its location in the path and its values."""
+    """Classify a field as a metric, a setting or uncertain, from its label, its values and where it is written."""
     label, tokens = slot.label, [file.fields[slot] for file in files if slot in file.fields]
     first = next(file for file in files if slot in file.fields)
     is_after = first.fields[slot].position > min(counter.position for counter in first.counters)

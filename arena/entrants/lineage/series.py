@@ -194,7 +194,7 @@ def _joined(found: list[Series]) -> list[Series]:
 
 
 def _continues_after_a_move(series: Series, earlier: Series) -> bool:
-    """Return whether the last file of `earlier` was moved into the folder of `series`, and `series` continues from it."""
+    """Return whether `series` continues from the last file of `earlier`, which was moved into its folder."""
     last, old, new = max(earlier.members, key=lambda each: each.position), earlier.origins[-1], series.origins[0]
     path, stamp = last.checkpoint.path, last.checkpoint.stamp
     if (series.search, new.key) != (earlier.search, old.key) or not stamp or not path.is_relative_to(old.folder):

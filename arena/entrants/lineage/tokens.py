@@ -132,7 +132,7 @@ class Token:
 
 
 def counter_rank(word: str) -> int | None:
-    """Return the rank in `COUNTER_RANKS` of a word such as `epoch` or `steps`, or None if it does not label a counter."""
+    """Return the rank in `COUNTER_RANKS` of a word such as `epoch` or `steps`, or None for any other word."""
     return COUNTER_RANKS.get(
         word, COUNTER_RANKS.get(word.removesuffix("s")) if word not in ("checkpoints", "epochs") else None
     )
@@ -180,7 +180,7 @@ def number_in(text: str) -> int | float:
 
 
 def unix_time(text: str) -> int | None:
-    """Return the Unix time in seconds of a UTC date such as `20250301_235000`, or None if the text is not a valid date."""
+    """Return the Unix time in seconds of a UTC date such as `20250301_235000`, or None if it is not a valid date."""
     with suppress(ValueError):
         if date := re.fullmatch(DATE, text):
             year, month, day, hour, minute, second = (int(part or 0) for part in date.groups())

@@ -45,7 +45,7 @@ def _looks_like_a_checkpoint(file: Path) -> bool:
 
 
 def _other_files_of(checkpoint: Path) -> set[Path]:
-    """Return the files that are loaded with a checkpoint, whether or not they exist: shards, or external ONNX weights."""
+    """Return the shards or external ONNX weights that are loaded with a checkpoint, whether or not they exist."""
     if shards.is_index(checkpoint):
         return _listed_in(checkpoint)
     if shards.is_shard(checkpoint):

@@ -110,7 +110,7 @@ def search_for(model: "Model", source: Path, options: Mapping[str, Any]) -> "tup
 
 
 def search_for_file(path: Path, options: ModelOptions) -> SearchChoice:
-    """Read a model file, and return its search settings: those in `options`, then those in the file, then the defaults."""
+    """Return the search settings for a model file: those in `options`, then those in the file, then the defaults."""
     from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
 
     check_read_options(options)

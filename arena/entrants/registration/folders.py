@@ -258,7 +258,7 @@ def _runs_among(store: Store, names: set[str]) -> list[FoundRun]:
 
 
 def _advice_on_order(count: int, pattern: str) -> str:
-    """Return a warning that the order of `count` checkpoints could not be inferred, suggesting `pattern` as the remedy."""
+    """Return a warning that the order of `count` checkpoints could not be inferred, which suggests `pattern`."""
     if "{step}" not in pattern and "{generation}" not in pattern:
         remedy = (
             f"register them again with {option('pattern', pattern)}, writing {{step}} for the field that orders them"

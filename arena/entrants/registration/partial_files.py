@@ -21,7 +21,7 @@ _SHARD_SKEW_NS = 10**9
 
 
 def has_blank_tail(checkpoint: Path) -> bool:
-    """Return whether any of a checkpoint's safetensors files ends in zeros, as a preallocated but unfilled file does."""
+    """Return whether any of a checkpoint's safetensors files ends in zeros, as a preallocated, unfilled file does."""
     return any(map(_ends_in_zeros, files_of(checkpoint)))
 
 

@@ -21,7 +21,7 @@ class Refusals:
         self._is_grouping = True
 
     def report(self, file: Path, error: ArenaError) -> None:
-        """Report that a file was refused, or hold the error back if every file so far has failed for the same reason."""
+        """Report that a file was refused, or hold the error back if all files so far failed for the same reason."""
         cause = str(error).removeprefix(f"{file}: ")
         if self._first_cause is None:
             self._first_cause = cause

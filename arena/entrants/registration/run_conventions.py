@@ -171,7 +171,7 @@ class RunConventions:
             return
 
     def _refusal(self, run: _Run, doubt: str) -> str:
-        """Delete the unplayed entrants that this call added to a run, and return the error message for the run's files."""
+        """Delete the unplayed entrants that this call added to a run, and return the error message for its files."""
         removed = 0
         for name in run.added:
             with suppress(EntrantInUse), self._store.transaction():

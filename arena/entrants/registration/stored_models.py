@@ -115,7 +115,7 @@ def _with_the_same_weights(store: Store, model: Model, own_hashes: list[str]) ->
 
 
 def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
-    """Return False if the outputs for the first probe position show that a stored file is not `model`, and else True."""
+    """Return whether a stored file could be `model`, judging only by the outputs for the first probe position."""
     assert model.probe_outputs is not None
     row = _first_stored_row(file)
     return row is None or bool((np.abs(row - model.probe_outputs[0]) <= 0.1 + 0.1 * np.abs(row)).all())
