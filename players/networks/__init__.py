@@ -1,1 +1,1 @@
-"""Networks: their inputs, their layers, their files and their fast evaluation."""
+"""Neural networks: input encodings, architectures, checkpoint reading, validation and fast inference."""

@@ -1,4 +1,4 @@
-"""What a network is, apart from its weights."""
+"""`Layout`, the description of a network without its weights: architecture, inputs, heads and output conventions."""
 
 from functools import lru_cache
 from typing import Literal, get_args
@@ -9,24 +9,38 @@ from records.files.writing import printable
 from referee.support.errors import ArenaError
 
 BuiltinEncoding = Literal["planes-1", "planes-2"]
-"""The input encodings of the arena's own networks."""
+"""The input encodings of the arena's built-in architectures."""
 Encoding = Literal["reference", BuiltinEncoding, "torchscript", "export", "onnx"]
+"""The kind of a network: the input encoding of a built-in residual tower, or the file format of an exported model."""
 Inputs = Literal["observation", "reference-1", "rules-1", "lookahead-1"]
-"""What somebody's own network can take. `encoding.inputs` makes each."""
+"""The input encodings that a custom network can take. `encoding.inputs` implements them."""
 INPUTS_WITH_TACTICS: Inputs = "lookahead-1"
+"""The input encoding for custom networks that is computed by the kernels of `players.tactics`."""
 INPUTS_FROM_THE_OBSERVATION = ("observation", "reference-1")
-"""These have Doctor first, and show the order of a turn's markers. The others have the mover first, and do not."""
-_PROGRAMS = {"torchscript": "TorchScript program", "export": "torch.export program", "onnx": "graph in ONNX"}
+"""The input encodings that are derived from the raw observation.
+
+They list Doctor's planes first, and show the order in which this turn's markers were placed. The other encodings list
+the side to move first, and do not show that order.
+"""
+_EXPORT_FORMATS = {"torchscript": "TorchScript model", "export": "torch.export model", "onnx": "graph in ONNX"}
 METADATA_KEY = "pathogen-arena"
-"""Under this name a stored file states its layout."""
+"""The metadata key under which a stored model file records its layout."""
 
 PolicyForm = Literal["logits", "probabilities", "sigmoid"]
-"""Logits or log-probabilities; weights in proportion to the actions' chances; or the sigmoid of each logit."""
+"""What a policy head outputs.
+
+`logits` includes log-probabilities. `probabilities` are proportional to the action probabilities, and need not sum to
+1. `sigmoid` is the sigmoid of each logit.
+"""
 ValueForm = Literal["signed", "probability", "wdl", "wld"]
-"""From −1 to 1; from 0 to 1; or three numbers for a win, a draw and a loss, in the order of the letters."""
+"""What a value head outputs.
+
+`signed` is one number from −1 to 1, and `probability` is one number from 0 to 1. `wdl` is three numbers for win, draw
+and loss, and `wld` is three numbers for win, loss and draw.
+"""
 ValueFor = Literal["mover", "opponent", "doctor", "plague"]
-"""The side for which a high value is good."""
-_IN_WORDS = {
+"""The side from whose perspective the value is given. `mover` is the side to move."""
+_CONVENTION_LABELS = {
     "probabilities": "policy as probabilities",
     "sigmoid": "policy as sigmoids",
     "probability": "value from 0 to 1",
@@ -39,7 +53,7 @@ _IN_WORDS = {
 
 
 class Heads(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The names of the outputs that are a network's policy and its value. None stands for a head that it lacks."""
+    """The names of the network outputs to use as the policy and as the value. None means that there is no such head."""
 
     policy: str | None
     value: str | None
@@ -52,69 +66,75 @@ class Heads(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Conventions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What the numbers of a network's heads mean. The defaults are the arena's own."""
+    """How to interpret a network's policy and value outputs.
+
+    The defaults are the arena's conventions: policy logits, and a value from −1 to 1 for the side to move.
+    """
 
     policy_form: PolicyForm = "logits"
     value_form: ValueForm = "signed"
     value_for: ValueFor = "mover"
     has_outcome_logits: bool = False
-    """Whether the three numbers of `wdl` or `wld` are logits, not probabilities."""
+    """Whether the three outputs of a `wdl` or `wld` value head are logits rather than probabilities."""
 
     def __str__(self) -> str:
         declared = (self.policy_form, self.value_form, self.value_for)
-        return ", ".join(_IN_WORDS[word] for word in declared if word in _IN_WORDS)
+        return ", ".join(_CONVENTION_LABELS[word] for word in declared if word in _CONVENTION_LABELS)
 
 
 class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A network's input encoding, size and heads.
+    """The description of a network without its weights: input encoding, size, heads and output conventions.
 
-    Its JSON is part of a model's hash. Defaults are left out of that, so a new field changes no old hash.
+    The layout's JSON is part of a model's hash. Fields at their default value are omitted from the JSON, so adding a
+    field with a default does not change the hash of existing models.
     """
 
     encoding: Encoding
     blocks: int = 0
     channels: int = 0
     heads: dict[str, int] = {}
-    """For the reference's networks: each head's name and its channels."""
+    """For a network with the reference engine's architecture, the number of channels of each head, keyed by name."""
     gated: bool = False
-    """Whether its policy is multiplied by its `understanding` head."""
+    """Whether the network's policy is multiplied by the output of its `understanding` head."""
     reads_setup: bool = False
-    """Whether it was trained on set-up positions."""
+    """Whether the network was trained on positions from the set-up phase, before turn 1."""
     rates_setups_for: str | None = None
-    """Set in a set-up predictor, which cannot play: the entrant whose win rates it learnt."""
+    """For a set-up predictor, the name of the entrant whose win rates it predicts. A predictor cannot play games."""
     outputs: Heads | None = None
-    """Which of a program's outputs are its heads. None if they are those that `heads.usual_heads` takes."""
+    """The outputs of an exported model to use as policy and value. If None, `heads.usual_heads` chooses them."""
     conventions: Conventions | None = None
-    """What the numbers of its heads mean. None if it follows the arena's own conventions."""
+    """How to interpret the policy and value outputs. None means the default `Conventions`."""
     max_batch: int | None = None
-    """The largest batch that a program takes, if it has a limit that its file does not state."""
+    """The largest batch size that an exported model accepts, if it has a limit that its file does not declare."""
     inputs: Inputs = "observation"
-    """The encoding of positions that a program takes."""
+    """The input encoding that an exported model takes."""
 
     @property
     def is_program(self) -> bool:
-        """Whether the file holds the architecture too: TorchScript, `torch.export` or ONNX."""
-        return self.encoding in _PROGRAMS
+        """Whether this is an exported model (TorchScript, `torch.export` or ONNX), whose file includes its graph."""
+        return self.encoding in _EXPORT_FORMATS
 
     @property
     def reads_order(self) -> bool:
-        """Whether it can see in which order this turn's markers were placed."""
+        """Whether the network's inputs show the order in which this turn's markers were placed."""
         return self.encoding not in get_args(BuiltinEncoding) and self.inputs in INPUTS_FROM_THE_OBSERVATION
 
     @property
     def uses_tactics(self) -> bool:
-        """Whether its inputs come from the kernels of `players.tactics`."""
+        """Whether the network's inputs are computed by the kernels of `players.tactics`."""
         return self.encoding == "planes-2" or self.inputs == INPUTS_WITH_TACTICS
 
     @property
     def can_run_code(self) -> bool:
+        """Whether loading the model's file can execute arbitrary code, as with TorchScript and `torch.export`."""
         return self.is_program and self.encoding != "onnx"
 
     def to_json(self) -> str:
+        """Return the canonical JSON that is stored with a model and included in its hash."""
         return msgspec.json.encode(self, order="sorted").decode()
 
     def as_usual(self) -> "Layout":
-        """The same network, taken to have the usual inputs, heads and conventions, and no limit on its batches."""
+        """Return a copy with `inputs`, `outputs`, `conventions` and `max_batch` reset to their defaults."""
         return msgspec.structs.replace(self, inputs="observation", outputs=None, conventions=None, max_batch=None)
 
     def __str__(self) -> str:
@@ -125,7 +145,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     def _architecture(self) -> str:
         if self.is_program:
-            return _PROGRAMS[self.encoding]
+            return _EXPORT_FORMATS[self.encoding]
         size = f"{self.blocks}×{self.channels}"
         if self.encoding != "reference":
             return f"arena network {size} ({self.encoding})"
@@ -139,8 +159,12 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
 @lru_cache(maxsize=256)
 def layout_in(text: str) -> Layout:
-    """The layout in the JSON that was stored with a model."""
+    """Parse the layout JSON that was stored with a model.
+
+    Raises:
+        ArenaError: If the text is not a layout that this version of the arena knows.
+    """
     try:
         return msgspec.json.decode(text, type=Layout)
     except msgspec.DecodeError as error:
-        raise ArenaError(f"its layout is unknown to this version of the arena ({error})") from None
+        raise ArenaError(f"the model's layout is unknown to this version of the arena ({error})") from None

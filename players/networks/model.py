@@ -1,4 +1,4 @@
-"""A model: a layout with its weights, known by their hash, whatever file they came in."""
+"""`Model`, a network's layout and weights, identified by a hash that is independent of the checkpoint's file format."""
 
 import hashlib
 import io
@@ -33,30 +33,43 @@ _TOWERS: dict[str, Callable[[Layout], Tower]] = {
 
 @dataclass(frozen=True)
 class Model:
-    """A network as the arena stores it: a layout with float32 tensors, or with a program."""
+    """A network in the form that the arena stores: a layout plus either float32 tensors or an exported model's file."""
 
     layout: Layout
     tensors: dict[str, Tensor] = field(default_factory=dict)
+    """The state dict of a built-in residual tower, as float32 CPU tensors. Empty for a custom network."""
     program: bytes = b""
-    """The whole file, for somebody's own architecture."""
+    """The contents of the TorchScript, `torch.export` or ONNX file of a custom network. Otherwise empty."""
     notes: tuple[str, ...] = ()
-    """What was assumed, chosen or left out in reading it."""
+    """Notes for the user on what was assumed, chosen or ignored while the checkpoint was read."""
     module: nn.Module | None = None
-    """Somebody's own architecture before it is exported. It can play in this process, but cannot be stored."""
+    """A custom network that is not exported yet. It can play in this process, but must be exported to be stored."""
     is_settled: bool = False
-    """Whether its heads and conventions are known to be its layout's, as when the arena trained or stored it."""
+    """Whether the layout's heads and conventions are known to be right, as when the arena trained or stored
+    the model.
+    """
     digest: str | None = None
-    """What identifies a program that somebody saved, whose bytes differ from one save to the next."""
+    """A content hash of a model that the user exported, used because the file's bytes differ each time it is saved."""
     probe_outputs: Array | None = field(default=None, compare=False)
-    """What the original network gave for the probe positions, as rows [N, 62]. `guard` holds it to these."""
+    """The original network's outputs on the probe positions: float32 [N, 62], with 61 logits and a value per row.
+
+    `validation.guard` checks that every backend reproduces them.
+    """
     original: nn.Module | None = field(default=None, compare=False)
-    """The caller's module that `module` is a copy of. It must never be run."""
+    """The caller's module, of which `module` is a copy. It must never be called, since that could change its state."""
     code_key: Hashable = None
-    """For a `module` that was built from a class: equal for checkpoints that are likely to have the same graph."""
+    """If `module` was built from a class, a cache key that is equal for checkpoints likely to trace to the
+    same graph.
+    """
 
     @classmethod
     def of(cls, module: nn.Module, notes: Iterable[str] = ()) -> "Model":
-        """A copy of a module as it is now."""
+        """Create a model from a snapshot of a module. Later changes to the module do not affect the model.
+
+        Args:
+            module: A built-in `Tower`, a `CustomNetwork`, a TorchScript module, or any other `nn.Module`.
+            notes: Notes for the user. They are kept only for the last kind of module.
+        """
         if isinstance(module, torch.jit.ScriptModule):
             torch.jit.save(module, file := io.BytesIO())
             return cls(Layout("torchscript"), program=file.getvalue())
@@ -71,27 +84,34 @@ class Model:
         }
         return cls(module.layout, tensors, is_settled=True)
 
-    def exported(self, program: bytes | None = None) -> "Model":
-        """Return the same model with a `torch.export` file in place of its module. Unless given, that is traced now."""
+    def exported(self, exported_bytes: bytes | None = None) -> "Model":
+        """Return a copy of this model in which `module` is replaced by a `torch.export` file.
+
+        Args:
+            exported_bytes: The contents of that file. If None, the module is traced to produce them.
+        """
         assert self.module is not None
-        program = program or export_module(self.module, self.layout, self.code_key)
-        return replace(self, program=program, module=None, original=None).stating_layout()
+        exported_bytes = exported_bytes or export_module(self.module, self.layout, self.code_key)
+        return replace(self, program=exported_bytes, module=None, original=None).stating_layout()
 
     def stating_layout(self) -> "Model":
-        """The same model, with a file that says what was chosen for it. With no choice it is unchanged."""
+        """Return a copy whose exported file records the layout. Nothing is written if the layout is the default."""
         return replace(self, program=with_stated_layout(self.program, self.layout)) if self.program else self
 
     @property
     def sha256(self) -> str:
-        known_as = self.digest or (digest_in(self.program) if self.layout.encoding == "export" else None)
-        digest = hashlib.sha256(self.layout.to_json().encode() + (known_as.encode() if known_as else self.program))
+        """The hash that identifies the model. It covers the layout and the weights."""
+        content_hash = self.digest or (digest_in(self.program) if self.layout.encoding == "export" else None)
+        digest = hashlib.sha256(
+            self.layout.to_json().encode() + (content_hash.encode() if content_hash else self.program)
+        )
         for name, tensor in sorted(self.tensors.items()):
             digest.update(f"{name}{list(tensor.shape)}".encode() + tensor.numpy().astype("<f4").tobytes())
         return digest.hexdigest()
 
     @property
     def parameters(self) -> int:
-        """The number of its parameters. For a program, this is estimated from the size of its file."""
+        """The number of parameters. For an exported model, this is an estimate from the size of the file."""
         if self.module is not None:
             return sum(weight.numel() for weight in self.module.parameters())
         counts = (tensor.numel() for name, tensor in self.tensors.items() if ".running_" not in name)
@@ -99,18 +119,24 @@ class Model:
 
     @property
     def suffix(self) -> str:
-        """The suffix of its stored file."""
+        """The filename extension under which the model is stored."""
         return ".program" if self.layout.can_run_code else ".onnx" if self.layout.is_program else ".safetensors"
 
     def to_bytes(self) -> bytes:
-        """Return its stored file, which holds its `probe_outputs` too."""
+        """Serialize the model, including its `probe_outputs`, to the contents of its stored file."""
         if self.program:
             return stored_outputs.appended_to(self.program, self.probe_outputs, self.layout)
         metadata = {METADATA_KEY: self.layout.to_json()} | stored_outputs.as_metadata(self.probe_outputs)
         return safetensors.torch.save(self.tensors, metadata)
 
     def tower(self) -> Tower:
-        """A trainable copy, which learns the arena's conventions. Layers with no tensors get fresh weights."""
+        """Build a trainable `Tower` with a copy of this model's weights and the default output conventions.
+
+        Layers that have no saved tensors are randomly initialised.
+
+        Raises:
+            ArenaError: If this is an exported model.
+        """
         if self.layout.is_program:
             raise ArenaError(f"a {self.layout} is not a residual network, so it cannot be trained")
         with exact_fp32(torch.device("cpu")):
@@ -118,9 +144,14 @@ class Model:
 
 
 def new_tower(layout: Layout, seed: int = 0, weights: dict[str, Tensor] | None = None) -> Tower:
-    """A tower with copies of `weights`, and torch's usual first weights in the layers that those leave out.
+    """Create a residual tower from the given weights, and initialise any remaining layers as torch does by default.
 
-    It draws from a generator of its own, since torch's global one belongs to the program that calls the arena.
+    A private random generator is used, so that the calling application's global generator is not disturbed.
+
+    Args:
+        layout: The tower's architecture.
+        seed: The seed for the random initialisation.
+        weights: A complete or partial state dict. The tensors are copied.
     """
     tower, generator = empty_tower(layout), torch.Generator().manual_seed(seed)
     tensors = {name: tensor.clone() for name, tensor in (weights or {}).items()}
@@ -137,6 +168,6 @@ def new_tower(layout: Layout, seed: int = 0, weights: dict[str, Tensor] | None =
 
 
 def empty_tower(layout: Layout) -> Tower:
-    """The layers and their shapes, with no memory behind them."""
+    """Create a tower on torch's `meta` device, so that its tensors have shapes but use no memory."""
     with torch.device("meta"):
         return _TOWERS[layout.encoding](layout)

@@ -1,4 +1,4 @@
-"""`Network`: a model made ready to evaluate positions."""
+"""`Network`, which runs inference for a model on a device, and `load_network`, which creates one from a checkpoint."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -35,21 +35,35 @@ if TYPE_CHECKING:
 
 PRECISIONS = ("fp32", "bf16", "int8")
 Calibration = Sequence[tuple[float, float]]
+"""The (low, high) range of each activation of a tower, used for int8 quantisation."""
 _CPU_CHUNK = 128
-"""Positions per forward pass on a CPU. Larger batches overflow the cache and run slower."""
+"""The number of positions per forward pass on a CPU. Larger batches overflow the cache and run slower."""
 
 
 class Network:
-    """Evaluates positions, giving policy logits and values. Get one from `load_network`.
+    """A loaded neural network that computes policy logits and values for positions. Create one with `load_network`.
 
-    On loading it is held to the model's probe outputs. If the CPU's kernels or a GPU's folded layers do not give them,
-    it runs in plain torch, and if that does not either, it is refused.
+    Loading checks that the network reproduces the outputs that were recorded for the model on a fixed set of probe
+    positions. If the fast fp32 implementation (the arena's CPU kernels, or folded batch norms on a GPU) fails this
+    check, the network falls back to plain torch. If plain torch fails it too, loading raises an error.
+
+    Args:
+        model: The layout and weights.
+        precision: `fp32`, `bf16` or `int8`. An exported model accepts only `fp32`.
+        device: `cpu`, `cuda`, `cuda:N`, `auto`, or a `torch.device`.
+        calibration: For int8, the range of each layer's activations. If None, the ranges are measured on loading.
 
     Attributes:
-        device: Where it runs. ONNX and int8 always run on the CPU.
-        notes: What was assumed or chosen in loading it.
-        warnings: Says so if it will be slow on that device.
-        calibration: For int8, the range of each layer's activations. It is measured on loading, unless it is given.
+        device: The device that the network runs on. ONNX models and int8 always run on the CPU.
+        notes: What was assumed or chosen while the network was loaded.
+        warnings: Reasons why the network will be slow on this device, if any.
+        calibration: For int8, the activation ranges in use.
+        reads_setup: Whether the network can evaluate positions from the set-up phase, before turn 1.
+        reads_order: Whether the network's inputs show the order in which this turn's markers were placed.
+
+    Raises:
+        ArenaError: If the precision or the device cannot be used, or the network does not reproduce the recorded
+            outputs.
     """
 
     def __init__(
@@ -60,7 +74,7 @@ class Network:
         calibration: Calibration | None = None,
     ) -> None:
         if precision not in PRECISIONS:
-            raise ArenaError(f"{option('precision')} is fp32, bf16 or int8, not {precision!r}")
+            raise ArenaError(f"{option('precision')} must be fp32, bf16 or int8, not {precision!r}")
         if model.layout.is_program and precision != "fp32":
             raise ArenaError(f"a {model.layout} sets its own precision; leave out {option('precision')}")
         self.reads_setup, self.notes = model.layout.reads_setup, model.notes
@@ -80,17 +94,17 @@ class Network:
         self._layout = model.layout
         with devices.reporting_device_errors(device), devices.exact_fp32(device):
             if model.layout.is_program:
-                self._load_program(model)
+                self._load_exported(model)
             else:
                 self._load_tower(model, precision)
 
-    def _load_program(self, model: Model) -> None:
-        program, encode, device = ExportedModel(model, self.device), INPUTS[model.layout.inputs].encode, self.device
-        self._run: _Runner = lambda states: program(devices.to_device(encode(states), device))
+    def _load_exported(self, model: Model) -> None:
+        loaded, encode, device = ExportedModel(model, self.device), INPUTS[model.layout.inputs].encode, self.device
+        self._run: _Runner = lambda states: loaded(devices.to_device(encode(states), device))
         expected = model.probe_outputs
-        if expected is None:  # An earlier release stored it, so plain torch on the CPU stands for the original.
+        if expected is None:  # Earlier releases stored no outputs, so compare with plain torch on the CPU.
             expected = self._rows(probe_states()) if device.type == "cpu" else plain_outputs(model)
-        if not program.speed_up(expected) and (model.probe_outputs is not None or device.type != "cpu"):
+        if not loaded.speed_up(expected) and (model.probe_outputs is not None or device.type != "cpu"):
             self._require(expected)
 
     def _load_tower(self, model: Model, precision: str) -> None:
@@ -103,28 +117,37 @@ class Network:
             if model.probe_outputs is not None and (
                 cause := self._mismatch(model.probe_outputs, guard.TOLERANCES[precision])
             ):
-                raise ArenaError(f"in {precision} it is another network, as {cause}; use {option('precision', 'fp32')}")
+                raise ArenaError(
+                    f"the network is too inaccurate in {precision} ({cause}); use {option('precision', 'fp32')}"
+                )
             return
         expected = plain_outputs(model) if model.probe_outputs is None else model.probe_outputs
         if cause := self._mismatch(expected, guard.KERNEL_TOLERANCE if self._on_cpu else guard.TOLERANCES["fp32"]):
             self._on_cpu, self._run = None, plain_runner(model.tower().eval().to(self.device), self.device)
             self._require(expected)
-            self.warnings += (f"it runs in plain torch, which is slower, since in the fast kernels {cause}",)
+            self.warnings += (
+                f"the network runs in plain torch, which is slower, because the fast kernels failed a check ({cause})",
+            )
 
     def _mismatch(self, expected: Array, tolerance: float) -> str | None:
-        if self.device.type == "meta":  # It computes only shapes.
+        """Describe how the outputs on the probe positions differ from `expected` [N, 62], or return None if
+        they agree.
+        """
+        if self.device.type == "meta":  # The meta device computes shapes but no values.
             return None
         return guard.mismatch(self._rows, expected, self._layout, tolerance)
 
     def _require(self, expected: Array) -> None:
-        """Refuse the network unless it gives these output rows, as it now runs."""
+        """Raise an error unless the current backend reproduces `expected`, the probe outputs of shape [N, 62]."""
         if (cause := self._mismatch(expected, guard.TOLERANCES["fp32"])) is None:
             return
         if self.device.type != "cpu":
-            raise DeviceError(f"{self.device} does not reproduce its results ({cause}); use {option('device', 'cpu')}")
+            raise DeviceError(
+                f"{self.device} does not reproduce the network's outputs ({cause}); use {option('device', 'cpu')}"
+            )
         raise ArenaError(
-            f"with torch {torch.__version__} on this machine it no longer computes what it did when it was registered "
-            f"({cause}); register its source again"
+            f"with torch {torch.__version__} on this machine, the network no longer computes what it did when it was "
+            f"registered ({cause}); register its original checkpoint or module again"
         )
 
     def _tower_runner(self, net: Tower, precision: str) -> "_Runner":
@@ -139,21 +162,43 @@ class Network:
         return _with_heads(net, body, self.device)
 
     def evaluate(self, games: Sequence[Game]) -> tuple[Array, Array]:
-        """Logits [N, 61], not masked by legality, and values [N] for the side to move."""
+        """Evaluate the current position of each game.
+
+        Args:
+            games: N games. The sequence may be empty.
+
+        Returns:
+            A tuple `(logits, values)` of float32 arrays. `logits` has shape [N, 61], with one policy logit per action,
+            and illegal actions are not masked. `values` has shape [N], and ranges from −1 to 1 for the side to move.
+
+        Raises:
+            ArenaError: If a game is still in its set-up phase and `reads_setup` is false, or if the network outputs NaN
+                or infinity.
+        """
         if not self.reads_setup and any(game.turn == 0 for game in games):
-            raise ArenaError("this network cannot evaluate a position of the set-up")
+            raise ArenaError("this network cannot evaluate positions from the set-up phase; finish the set-up first")
         if not games:
             return np.empty((0, ACTIONS), np.float32), np.empty(0, np.float32)
         return self.evaluate_states(states_of(games))
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
-        """`evaluate` for compiled states, as the search has them."""
+        """Evaluate positions that are given as raw game states, the form that the search uses.
+
+        Args:
+            states: Shape [N], with the structured dtype `referee.rules.state.STATE`.
+
+        Returns:
+            Float32 logits [N, 61] and values [N], as `evaluate` returns them.
+
+        Raises:
+            ArenaError: If the network outputs NaN or infinity.
+        """
         if self._on_cpu and self._conventions is None:
             return self._on_cpu.evaluate_states(states)
         return logits_and_values(self._rows(states), states, self._conventions)
 
     def _rows(self, states: Array) -> Array:
-        """Return the output rows [N, 62] for N compiled states."""
+        """Evaluate game states [N], and return float32 output rows [N, 62]: 61 logits, then the value."""
         if self._on_cpu and self._conventions is None:
             return self._on_cpu.rows(states)
         size, padded = _CPU_CHUNK, states
@@ -175,10 +220,29 @@ def load_network(
     key: str | None = None,
     **options: Unpack[NetworkOptions],
 ) -> Network:
-    """Take anything that `Arena.register` does, or the name `starter`. Only with `trust` can a file run code.
+    """Load a network for evaluating positions.
 
-    The keywords are `register`'s, and so are the checks. `device` is `cpu`, `cuda`, `cuda:N` or `auto`. A module is
-    copied, so that training it further does not change the network.
+    This accepts the same models and keywords as `Arena.register`, and makes the same checks.
+
+    Args:
+        path: The path of a checkpoint or an exported model, a `torch.nn.Module`, or the name `starter` for the bundled
+            network. A module is copied, so training it further does not change the returned network.
+        trust: Whether to allow files that can execute code when loaded: whole pickled modules, TorchScript and
+            `torch.export`.
+        precision: `fp32`, `bf16` or `int8`. A custom network accepts only `fp32`.
+        device: `cpu`, `cuda`, `cuda:N` or `auto`.
+        key: Which network to load if the checkpoint holds several, such as `ema`.
+        **options: How to read the model. `class_` and `class_args` give a custom network's class and its constructor's
+            arguments, and `inputs` its input encoding. `policy` and `value` choose among its outputs. `policy_form`,
+            `value_form` and `value_for` say how to interpret those outputs. `gated` says whether the policy of a
+            reference-engine network is multiplied by its `understanding` head.
+
+    Returns:
+        The network, ready to evaluate positions.
+
+    Raises:
+        ArenaError: If an option is invalid, the model cannot be read or fails a check, or the device cannot be used.
+        TypeError: If a keyword is unknown.
     """
     if unknown := options.keys() - NetworkOptions.__annotations__.keys():
         raise TypeError(f"load_network() got an unexpected keyword argument {min(unknown)!r}")
@@ -192,7 +256,7 @@ def read_network(
     device: str,
     key: str | None = None,
 ) -> Network:
-    """`load_network`, with its options in one structure."""
+    """Load a network as `load_network` does, but with `trust` and the other reading options passed as one dict."""
     check_read_options(options)
     if isinstance(source, nn.Module):
         check_options_for_module(options, key)
@@ -207,9 +271,12 @@ def read_network(
 
 
 _Runner = Callable[[Array], tuple[Tensor, Tensor]]
+"""A function from game states [N] to a network's raw policy [N, 61] and value ([N] or [N, 3])."""
 
 
 def _in_tensors(network: CpuNetwork) -> _Runner:
+    """Wrap a `CpuNetwork` as a runner that returns tensors instead of numpy arrays."""
+
     def run(states: Array) -> tuple[Tensor, Tensor]:
         logits, values = network.evaluate_states(states)
         return torch.from_numpy(logits), torch.from_numpy(values)
@@ -218,14 +285,14 @@ def _in_tensors(network: CpuNetwork) -> _Runner:
 
 
 def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.device) -> _Runner:
+    """Return a runner that applies the heads of `net` to the features from `folded`. This deletes `net`'s own body."""
     del net.conv0, net.resblocks0  # Only the heads are still needed.
     net.to(device)
 
     def run(states: Array) -> tuple[Tensor, Tensor]:
         planes, *rest = (devices.to_device(part, device) for part in net.encode(states))
-        features = folded(
-            padded_batch(planes) if isinstance(folded, FoldedTower) else planes
-        )  # Integer sums are exact.
+        # The int8 tower needs no padding: integer sums are exact, so its outputs do not depend on the batch size.
+        features = folded(padded_batch(planes) if isinstance(folded, FoldedTower) else planes)
         policy, value, _ = net.heads(padded_batch(features), *map(padded_batch, rest), extra=False)
         return policy[: len(states)], value[: len(states)]
 

@@ -1,6 +1,6 @@
-"""What a user can say about how to read a model. Torch is not imported.
+"""The options that tell the arena how to read a model. This module does not import torch.
 
-What is left out is found out, and where it cannot be, the model is refused.
+An option that the user omits is inferred from the model. If it cannot be inferred, the model is rejected.
 """
 
 from collections.abc import Callable
@@ -13,62 +13,81 @@ from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
 NO_HEAD = "none"
-"""As `policy` or `value`, it says that the network has no such head."""
+"""The value of the `policy` or `value` option that declares that the network has no such head."""
 
 
 class ClassOptions(TypedDict, total=False):
-    """The architecture, where it is somebody's own."""
+    """Options that give the Python class of a custom network and its constructor's arguments."""
 
     class_: Annotated[
-        str | Callable[..., Any] | None, Option("Your own network's class; or FILE.py:NAME.", "MODULE:NAME")
+        str | Callable[..., Any] | None,
+        Option("The Python class of a custom network, as MODULE:NAME or FILE.py:NAME.", "MODULE:NAME"),
     ]
     class_args: Annotated[
-        str | dict[str, Any] | list[Any] | None, Option("""Its arguments, such as '{"width": 64}'.""", "JSON")
+        str | dict[str, Any] | list[Any] | None,
+        Option("""Arguments for the custom network's constructor, such as '{"width": 64}'.""", "JSON"),
     ]
 
 
 class InputsOption(TypedDict, total=False):
-    """What somebody's own network takes."""
+    """The option that gives the input encoding of a custom network."""
 
-    inputs: Annotated[
-        Inputs | None, Option("The encoding of positions that your own network takes.", if_absent="observation")
-    ]
+    inputs: Annotated[Inputs | None, Option("The input encoding that a custom network takes.", if_absent="observation")]
 
 
 class OutputOptions(TypedDict, total=False):
-    """Which outputs are a network's heads, and what their numbers mean."""
+    """Options that say which network outputs are the policy and the value, and how to interpret them."""
 
-    policy: Annotated[str | int | None, Option("The output that is the policy: a name, an index, or none.", "OUTPUT")]
-    value: Annotated[str | int | None, Option("The output that is the value: a name, an index, or none.", "OUTPUT")]
-    policy_form: Annotated[PolicyForm | None, Option("What the policy's numbers are.")]
-    value_form: Annotated[
-        ValueForm | None, Option("The value is from −1 to 1, from 0 to 1, win/draw/loss or win/loss/draw.")
+    policy: Annotated[
+        str | int | None, Option("Which network output is the policy: a name, an index, or none.", "OUTPUT")
     ]
-    value_for: Annotated[ValueFor | None, Option("The side for which a high value is good.")]
+    value: Annotated[
+        str | int | None, Option("Which network output is the value: a name, an index, or none.", "OUTPUT")
+    ]
+    policy_form: Annotated[
+        PolicyForm | None,
+        Option("Whether the policy head outputs logits, probabilities, or the sigmoid of each logit."),
+    ]
+    value_form: Annotated[
+        ValueForm | None,
+        Option(
+            "What the value head outputs: −1 to 1 (signed), 0 to 1 (probability), win/draw/loss (wdl) or "
+            "win/loss/draw (wld)."
+        ),
+    ]
+    value_for: Annotated[ValueFor | None, Option("The side from whose perspective the network's value is given.")]
 
 
 class NetworkOptions(ClassOptions, InputsOption, OutputOptions, total=False):
-    """What a network is, what it takes, and what its outputs mean."""
+    """Options that describe a network: its class, its inputs and its outputs."""
 
     gated: Annotated[
-        bool | None, Option("Whether the policy is multiplied by the `understanding` head.", has_opposite=True)
+        bool | None,
+        Option(
+            "For a PathogenEngine network: whether its policy is multiplied by its `understanding` head.",
+            has_opposite=True,
+        ),
     ]
 
 
 class ReadOptions(NetworkOptions, total=False):
-    """How to read a model."""
+    """All options for reading a model: the `NetworkOptions`, and whether the file may execute code."""
 
-    trust: Annotated[bool, Option("Allow whole saved modules, TorchScript and torch.export, which can run code.")]
+    trust: Annotated[
+        bool, Option("Allow model files that can run code when loaded: pickled modules, TorchScript and torch.export.")
+    ]
 
 
 def network_class(options: ClassOptions) -> NetworkClass | None:
+    """Return the custom network class that the options name, or None if they name none."""
     class_, arguments = options.get("class_"), options.get("class_args")
     if class_ is None and arguments is not None:
-        raise ArenaError(f"{option('class_args')} goes with {option('class_')}")
+        raise ArenaError(f"{option('class_args')} can only be used together with {option('class_')}")
     return None if class_ is None else NetworkClass.of(class_, arguments)
 
 
 def check_read_options(options: ReadOptions) -> None:
+    """Raise `ArenaError` if an option has an invalid value or conflicts with another."""
     network_class(options)
     choices = {"inputs": Inputs, "policy_form": PolicyForm, "value_form": ValueForm, "value_for": ValueFor}
     for name, kind in choices.items():
@@ -79,5 +98,8 @@ def check_read_options(options: ReadOptions) -> None:
 
 
 def check_options_for_module(options: ReadOptions, key: str | None) -> None:
+    """Raise `ArenaError` if an option that applies only to checkpoint files was given with an in-memory module."""
     if options.get("gated") or key or options.get("class_"):
-        raise ArenaError(f"{', '.join(map(option, ('gated', 'key', 'class_')))} are for files, not for a module")
+        raise ArenaError(
+            f"{', '.join(map(option, ('gated', 'key', 'class_')))} apply only to files, not to a torch module"
+        )

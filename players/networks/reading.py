@@ -1,4 +1,4 @@
-"""From a checkpoint to a `Model`: which kind of network it holds, and whether that may be loaded."""
+"""Reading a checkpoint into a `Model`: detecting the kind of network, and rejecting unsafe or unsupported files."""
 
 import dataclasses
 import io
@@ -36,9 +36,17 @@ _DEFAULTS = ReadOptions()
 
 
 def read_model(path: Path, options: ReadOptions = _DEFAULTS, key: str | None = None) -> Model:
-    """The model in a checkpoint, which may be a file, a folder of shards, or their index.
+    """Read the model in a checkpoint.
 
-    Before it plays, `checks.settled` must find what its outputs mean.
+    Pass the result to `checks.settled` before it plays, to determine what its outputs mean.
+
+    Args:
+        path: A checkpoint file, a folder of shards, or the index file of a set of shards.
+        options: The user's options for reading the model.
+        key: Which network to read if the checkpoint holds several.
+
+    Raises:
+        ArenaError: If the checkpoint is unreadable, holds no supported network, or needs the `trust` option.
     """
     try:
         with exact_fp32(torch.device("cpu")), open_checkpoint(path) as opened:
@@ -49,9 +57,9 @@ def read_model(path: Path, options: ReadOptions = _DEFAULTS, key: str | None = N
             except OtherArchitecture as error:
                 is_whole_module = isinstance(opened, Contents) and bool(opened.modules) and path.is_file()
                 if not (options.get("trust") and is_whole_module):
-                    remedy = f"if it is your own, give its class with {option('class_', 'MODULE:NAME')}"
+                    remedy = f"if it is a custom network, give its class with {option('class_', 'MODULE:NAME')}"
                     if is_whole_module:
-                        remedy += f", or pass {option('trust', True)} to run the saved module"
+                        remedy += f", or pass {option('trust', True)} to load the pickled module"
                     raise ArenaError(f"{error}; {remedy}") from None
         with neutral_state(), open_input(path) as file:
             return Model.of(*unpickled_module(unpacked(file), key))
@@ -62,46 +70,49 @@ def read_model(path: Path, options: ReadOptions = _DEFAULTS, key: str | None = N
 
 
 def parse_model(data: bytes, *, trust: bool = False, gated: bool | None = None, key: str | None = None) -> Model:
-    """`read_model` for the bytes of one file."""
+    """Read a model from the contents of a single checkpoint file. The keywords mean the same as in `read_model`."""
     return _model_in(open_file(io.BytesIO(data)), ReadOptions(trust=trust, gated=gated), key, None)
 
 
 def _model_of_class(
     opened: Contents | ExportedFile, class_: NetworkClass, options: ReadOptions, key: str | None
 ) -> Model:
+    """Build a custom network from its class, and load the checkpoint's weights into it."""
     if options.get("gated") or isinstance(opened, ExportedFile):
-        what = f"with {option('gated', True)}" if options.get("gated") else "for a file that holds its own architecture"
-        raise ArenaError(f"{option('class_')} is of no use {what}; leave it out")
+        what = f"with {option('gated', True)}" if options.get("gated") else "with an already exported model"
+        raise ArenaError(f"{option('class_')} cannot be used {what}; leave it out")
     rebuilt = rebuild(class_, opened, key, options.get("inputs") or "observation")
     return dataclasses.replace(Model.of(rebuilt.module, rebuilt.notes), code_key=rebuilt.code_key)
 
 
 def _model_in(opened: Contents | ExportedFile, options: ReadOptions, key: str | None, folder: Path | None) -> Model:
+    """Read a model that needs no class: an exported model, an arena weights file or a reference-engine checkpoint."""
     if isinstance(opened, Contents) and not opened.metadata.get(METADATA_KEY):
         model = _reference_model(opened, options.get("gated"), key)
     elif key is not None:
-        raise ArenaError(f"the file holds just one network, under no key; leave out {option('key')}")
+        raise ArenaError(f"the file holds only one network, so there is nothing to choose; leave out {option('key')}")
     elif isinstance(opened, Contents):
-        model = _own_model(opened)
+        model = _arena_model(opened)
     else:
-        model = _program_model(opened, options.get("trust", False), folder)
+        model = _exported_model(opened, options.get("trust", False), folder)
     if options.get("gated") and not model.layout.gated:
         raise ArenaError(
-            f"{option('gated', True)} is for the reference's networks with a policy and an `understanding` head"
+            f"{option('gated', True)} applies only to PathogenEngine networks with a policy and an `understanding` head"
         )
     if options.get("gated") is False and model.layout.gated:
         raise ArenaError(f"the file states that its policy is gated; leave out {option('gated', False)}")
     return model
 
 
-def _program_model(opened: ExportedFile, trust: bool, folder: Path | None) -> Model:
+def _exported_model(opened: ExportedFile, trust: bool, folder: Path | None) -> Model:
+    """Read a TorchScript, `torch.export` or ONNX file. `folder` is where an ONNX file's external weights are found."""
     layout = Layout(opened.encoding)
     data, probe_outputs = (
         stored_outputs.removed_from(opened.data, layout),
         stored_outputs.in_program(opened.data, layout),
     )
     if opened.encoding == "onnx":
-        from players.networks.custom.onnx_graph import self_contained  # ONNX is an extra.
+        from players.networks.custom.onnx_graph import self_contained  # ONNX is an optional dependency.
 
         data = self_contained(data, folder)
     elif not trust:
@@ -109,12 +120,12 @@ def _program_model(opened: ExportedFile, trust: bool, folder: Path | None) -> Mo
     if (text := stated_layout(data, opened.encoding)) is None:
         return Model(layout, program=data, probe_outputs=probe_outputs)
     if (stated := layout_in(text)).as_usual() != layout or (stated.max_batch or 1) < 1:
-        raise ArenaError("the layout that it states is impossible")
+        raise ArenaError("the network layout in the file's metadata is invalid; export the model again")
     return Model(stated, program=data, is_settled=True, probe_outputs=probe_outputs)
 
 
-def _own_model(contents: Contents) -> Model:
-    """The model in a safetensors file that the arena wrote, which states its layout."""
+def _arena_model(contents: Contents) -> Model:
+    """Read a safetensors file that the arena wrote, which records its layout in its metadata."""
     layout = layout_in(contents.metadata[METADATA_KEY])
     tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
     probe_outputs = stored_outputs.in_metadata(contents.metadata, layout)
@@ -122,6 +133,7 @@ def _own_model(contents: Contents) -> Model:
 
 
 def _reference_model(contents: Contents, gated: bool | None, key: str | None) -> Model:
+    """Read a checkpoint that has the reference engine's architecture, inferring its layout from the tensors."""
     selection = select_network(contents, key)
     saved, reassembly_notes = reassembled(selection.tensors)
     layout = _reference_layout(saved, bool(gated))
@@ -131,14 +143,16 @@ def _reference_model(contents: Contents, gated: bool | None, key: str | None) ->
     notes = [*selection.notes, *reassembly_notes, *_left_out_notes(left_out + selection.beside)]
     if _could_gate(layout.heads) and gated is None:
         raise ArenaError(
-            "the file cannot show whether its policy is multiplied by its `understanding` head; "
+            "the file does not record whether the network's policy is multiplied by its `understanding` head; "
             f"say which with {option('gated', True)} or {option('gated', False)}"
         )
     return Model(layout, tensors, notes=tuple(notes))
 
 
 def _reference_layout(saved: dict[str, SavedTensor], gated: bool) -> Layout:
-    """The sizes that the tensors suggest. Whatever does not fit them is reported when they are fitted."""
+    """Infer a reference-engine layout from tensor names and shapes. `fitted` later reports tensors that do
+    not match.
+    """
 
     def channels(layer: str) -> int:
         weight = saved.get(f"{layer}.weight")
@@ -151,25 +165,26 @@ def _reference_layout(saved: dict[str, SavedTensor], gated: bool) -> Layout:
 
 
 def _could_gate(heads: dict[str, int]) -> bool:
+    """Return whether a network has both heads that a gated policy needs."""
     return {"policy", "understanding"} <= heads.keys()
 
 
 def _checked_tower(layout: Layout) -> Tower:
-    """An empty tower, once the layout is known to make sense and to be within the limits."""
+    """Check that a layout is valid and within the size limits, and return a tower for it on the `meta` device."""
     widths = [layout.channels, *layout.heads.values()]
     lacks_heads = layout.encoding == "reference" and (
         "value" not in layout.heads or (layout.gated and not _could_gate(layout.heads))
     )
     is_unknown = layout.is_program or not layout.heads.keys() <= reference_net.HEADS.keys()
     if is_unknown or lacks_heads or layout.blocks < 0 or min(widths) < 1:
-        raise ArenaError("the layout that it states is impossible")
-    limits.check_parameters(max(widths))  # Wider layers would overflow even an empty tensor's size.
+        raise ArenaError("the network layout in the file's metadata is invalid; export the model again")
+    limits.check_parameters(max(widths))  # A wider layer would overflow a tensor's size, even on `meta`.
     if layout.blocks > limits.MAX_BLOCKS:
-        raise ArenaError(f"its network is over the limit of {limits.MAX_BLOCKS} blocks")
+        raise ArenaError(f"the network is over the limit of {limits.MAX_BLOCKS} blocks")
     tower = empty_tower(layout)
     limits.check_parameters(sum(parameter.numel() for parameter in tower.parameters()))
     return tower
 
 
 def _left_out_notes(names: list[str]) -> list[str]:
-    return [f"left out what belongs to no layer of the network: {quoted(names)}"] if names else []
+    return [f"ignored tensors that belong to no layer of the network: {quoted(names)}"] if names else []

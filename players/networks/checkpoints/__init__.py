@@ -1,1 +1,1 @@
-"""Reading the checkpoint files that people have, without running code from them, except in `trusted_pickle`."""
+"""Readers for common PyTorch checkpoint formats. Only `trusted_pickle` executes code from a checkpoint."""

@@ -1,4 +1,4 @@
-"""Finding a network's averaged weights (EMA) where a checkpoint holds them as parameters only, with no buffers."""
+"""Finding averaged weights, such as an exponential moving average (EMA), that a checkpoint saves without buffers."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from players.networks.checkpoints.contents import SavedTensor
 from players.networks.checkpoints.names import is_trainer_state
 
 _FIRST_OF_A_LIST = re.compile(r"((?:.*\.)?\w*(?:shadow|ema|avg|average)\w*\.)0", re.IGNORECASE)
-"""The first item of a list of averaged parameters, such as `ema.shadow_params.0`."""
+"""Matches the path of the first item in a list of averaged parameters, such as `ema.shadow_params.0`."""
 
 Tensors = dict[str, SavedTensor]
 
@@ -15,15 +15,16 @@ Tensors = dict[str, SavedTensor]
 def averaged_copies(
     tensors: Tensors, networks: dict[str, Tensors], orders: Sequence[Sequence[str]]
 ) -> dict[str, Tensors]:
-    """Find the averages in a checkpoint, whether they are dicts by name or lists such as `shadow_params`.
+    """Find the averaged copies of a network's parameters, saved as dicts or as lists such as `shadow_params`.
 
     Args:
-        tensors: All of the checkpoint's tensors, by path.
-        networks: The tensors of each complete network in it, by prefix and then by name.
-        orders: Lists of the parameters' names that an average may hold, in the order of `parameters()`.
+        tensors: All of the checkpoint's tensors, keyed by dotted path.
+        networks: The tensors of each complete network in the checkpoint, keyed by path prefix and then by name.
+        orders: The candidate lists of parameter names that an averaged copy may hold, each in the order of
+            `parameters()`.
 
     Returns:
-        The parameters of each average, by its prefix and then by their names within the network.
+        The parameters of each averaged copy, keyed by its path prefix and then by their names in the network.
     """
     found: dict[str, Tensors] = {}
     for names in filter(None, orders):
@@ -39,12 +40,14 @@ def _fits(parameters: Tensors, network: Tensors) -> bool:
 
 
 def _by_name(tensors: Tensors, names: Sequence[str]) -> dict[str, list[str]]:
+    """Find the dicts that hold a tensor for every name, and return their tensors' paths, keyed by path prefix."""
     prefixes = (path.removesuffix(names[0]) for path in tensors if path.endswith(f".{names[0]}"))
     candidates = {prefix: [prefix + name for name in names] for prefix in prefixes if not is_trainer_state(prefix)}
     return {prefix: paths for prefix, paths in candidates.items() if all(path in tensors for path in paths)}
 
 
 def _by_position(tensors: Tensors, count: int) -> dict[str, list[str]]:
+    """Find the lists of exactly `count` averaged tensors, and return their tensors' paths, keyed by path prefix."""
     prefixes = (item[1] for item in map(_FIRST_OF_A_LIST.fullmatch, tensors) if item)
     candidates = {prefix: [f"{prefix}{index}" for index in range(count)] for prefix in prefixes}
     return {

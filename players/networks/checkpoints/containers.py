@@ -1,4 +1,4 @@
-"""Recognising a checkpoint's container by its first bytes, and opening it within the limits."""
+"""Detecting a checkpoint's file format from its first bytes, and opening the file within the size limits."""
 
 import gzip
 import io
@@ -21,19 +21,19 @@ from referee.support.errors import ArenaError, one_line
 
 _HEAD_BYTES = 512
 _LEGACY_STARTS = tuple(pickle.dumps(0x1950A86A20F9469CFC6C, protocol) for protocol in range(1, 6))
-"""The magic number of torch's old container."""
+"""The magic number that starts a file in the legacy (non-zip) `torch.save` format, in each pickle protocol."""
 
 
 @dataclass(frozen=True, slots=True)
 class ExportedFile:
-    """A file that holds its own architecture."""
+    """The format and contents of an exported model's file, which holds the network's graph as well as its weights."""
 
     encoding: Literal["torchscript", "export", "onnx"]
     data: bytes
 
 
 class _HeaderEntry(msgspec.Struct):
-    """How a safetensors header describes a tensor."""
+    """The description of one tensor in a safetensors header."""
 
     dtype: str
     shape: tuple[int, ...]
@@ -41,19 +41,27 @@ class _HeaderEntry(msgspec.Struct):
 
 @contextmanager
 def reporting_damage() -> Iterator[None]:
-    """Turn whatever goes wrong in reading a file into one line. A damaged pickle can raise nearly anything."""
+    """Convert any exception in the block to a one-line `ArenaError`, since a damaged pickle can raise
+    almost anything.
+    """
     try:
         yield
     except ArenaError:
         raise
     except MemoryError:
-        raise ArenaError("there is not enough memory to read it") from None
+        raise ArenaError("there is not enough memory to read the file") from None
     except Exception as error:
         raise ArenaError(f"the file is truncated or damaged ({one_line(error, 120)})") from None
 
 
 def open_container(file: IO[bytes]) -> Contents | ExportedFile:
-    """The file must stay open until its tensors have been loaded."""
+    """Detect the format of a seekable file that is not gzipped, and open it.
+
+    Tensors are loaded lazily, so the file must stay open until they have been loaded.
+
+    Returns:
+        The index of a checkpoint's tensors, or the bytes of an exported model.
+    """
     limits.check_size(file.seek(0, io.SEEK_END), "the file")
     container = _identify(_head(file))
     if container == "zip":
@@ -66,7 +74,7 @@ def open_container(file: IO[bytes]) -> Contents | ExportedFile:
 
 
 def unpacked(file: IO[bytes]) -> IO[bytes]:
-    """The file itself, or what it unpacks to if it is gzipped."""
+    """Decompress a gzipped file into memory. Any other file is returned unchanged."""
     if not _head(file).startswith(b"\x1f\x8b\x08"):
         return file
     limits.check_size(file.seek(0, io.SEEK_END), "the file")
@@ -74,7 +82,7 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
     with gzip.GzipFile(fileobj=file, mode="rb") as packed:
         _identify(packed.read(_HEAD_BYTES))
         while packed.read(1 << 20):  # The size that gzip records cannot be relied on, so measure it first.
-            limits.check_size(packed.tell(), "its unpacked size")
+            limits.check_size(packed.tell(), "the file's unpacked size")
         size = packed.tell()
         packed.seek(0)
         return io.BytesIO(packed.read(size))
@@ -88,6 +96,7 @@ def _head(file: IO[bytes]) -> bytes:
 
 
 def _identify(head: bytes) -> Literal["zip", "safetensors", "legacy", "onnx"]:
+    """Return the file format that a file's first bytes indicate, or raise `ArenaError` if it is unsupported."""
     if not head:
         raise ArenaError("the file is empty")
     if head.startswith(b"version https://git-lfs"):
@@ -113,16 +122,16 @@ def _open_zip(file: IO[bytes]) -> Contents | ExportedFile:
     except zipfile.BadZipFile:
         raise ArenaError("the file is truncated or damaged: its zip archive cannot be read") from None
     members = archive.infolist()
-    limits.check_size(size := sum(member.file_size for member in members), "its unpacked size")
+    limits.check_size(size := sum(member.file_size for member in members), "the file's unpacked size")
     if not any(member.CRC for member in members):  # Torch can be told to write no checksums.
         for member in members:
             del member.CRC
-    elif damaged := archive.testzip():  # Torch itself does not notice a flipped byte.
+    elif damaged := archive.testzip():  # `torch.load` does not verify checksums.
         raise ArenaError(f"the file is damaged: {damaged!r:.80} fails its checksum")
     names = {member.filename.partition("/")[2] for member in members}
     is_export = "archive_format" in names or "serialized_exported_program.json" in archive.namelist()
     if not is_export and "data.pkl" not in names:
-        raise ArenaError("this zip archive is no PyTorch checkpoint; if it holds one, unpack it first")
+        raise ArenaError("this zip archive is not a PyTorch checkpoint; if it contains one, unpack it first")
     if not is_export and "constants.pkl" not in names:
         return torch_save.zip_contents(archive)
     limits.check_parameters(size // 4)
@@ -133,7 +142,7 @@ def _open_zip(file: IO[bytes]) -> Contents | ExportedFile:
 def _open_safetensors(file: IO[bytes]) -> Contents:
     length = int.from_bytes(file.read(8), "little")
     if length > limits.MAX_JSON_BYTES:
-        raise ArenaError(f"its safetensors header is damaged, or over the limit of {limits.MAX_JSON_BYTES >> 20} MiB")
+        raise ArenaError(f"the safetensors header is damaged, or over the limit of {limits.MAX_JSON_BYTES >> 20} MiB")
     header = msgspec.json.decode(file.read(length))
 
     @cache

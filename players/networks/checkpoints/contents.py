@@ -1,4 +1,4 @@
-"""What a checkpoint holds, described before any weights are read into memory."""
+"""An index of the tensors and modules in a checkpoint, built without loading any weights into memory."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,53 +11,58 @@ from referee.support.errors import ArenaError
 
 PLAIN, INTEGER, QUANTISED = "plain", "not floating-point", "quantised"
 EXTRA_STATE = "_extra_state"
-"""The last part of the key under which a state dict has a module's `get_extra_state()`."""
+"""The last component of the state-dict key that holds the result of a module's `get_extra_state()`."""
 
 
 @dataclass(frozen=True, slots=True)
 class SavedTensor:
-    """A tensor in a file. Only one of the `PLAIN` form, a dense floating-point tensor, can be a weight."""
+    """A tensor in a checkpoint, which is read only when `load` is called.
+
+    Only a tensor whose `form` is `PLAIN`, meaning dense and floating-point, can be used as a weight.
+    """
 
     shape: tuple[int, ...]
     load: Callable[[], Tensor]
     form: str = PLAIN
-    """`PLAIN`, or else words that complete the sentence "the tensor is …"."""
+    """`PLAIN`, or a phrase for error messages that completes the sentence "the tensor is …", such as `QUANTISED`."""
 
 
 @dataclass(frozen=True, slots=True)
 class SavedModule:
-    """A pickled `torch.nn.Module`: the full name of its class, and its attributes."""
+    """A pickled `torch.nn.Module`, described by its qualified class name (`kind`) and its attributes."""
 
     kind: str
     attributes: dict[str, Any]
     load: Callable[[object], Any]
-    """Gives an attribute's value as plain data with its tensors, or raises `NotPlainData`."""
+    """A function that converts a value in `attributes` to plain Python data and tensors, or raises `NotPlainData`."""
 
 
 @dataclass(slots=True)
 class Contents:
-    """A checkpoint's tensors and pickled modules, by their dotted paths through dicts, lists and modules."""
+    """The tensors and pickled modules in a checkpoint, keyed by their dotted paths, such as `model.conv0.weight`."""
 
     tensors: dict[str, SavedTensor] = field(default_factory=dict)
     modules: dict[str, SavedModule] = field(default_factory=dict)
-    """Each path ends in a dot, except the root's, which is empty."""
+    """The pickled modules by path. Each path ends in a dot, except that the root module's path is empty."""
     in_objects: set[str] = field(default_factory=set)
-    """The tensors that are reached only through the attributes of some other object, such as a trainer."""
+    """The paths of tensors that are reachable only through the attributes of a non-module object, such as a trainer."""
     extra_states: dict[str, Callable[[], Any]] = field(default_factory=dict)
-    """What modules' `get_extra_state` gave. Each function loads one, or raises `NotPlainData`."""
+    """A loader for each saved result of `get_extra_state()`, keyed by path. A loader may raise `NotPlainData`."""
     metadata: dict[str, str] = field(default_factory=dict)
-    """From a safetensors header."""
+    """The metadata in a safetensors header. Empty for other formats."""
     unpickled: object = None
-    """All that a pickle holds, with a `StandIn` for each object."""
+    """The checkpoint's whole unpickled value, with a `StandIn` replacing each class instance. None for safetensors."""
 
     def summary(self) -> str:
-        """What it holds, for the message that says that the wanted network is not there."""
+        """Name the first few tensors, for an error message that says the expected network was not found."""
         return f"its tensors begin {quoted(self.tensors, 3)}" if self.tensors else "it holds no tensors"
 
 
 class NotPlainData(ArenaError):
-    """A saved value holds an object that only its own code could rebuild."""
+    """Raised when a saved value contains an object that cannot be rebuilt without running its class's code."""
 
 
 class OtherArchitecture(ArenaError):
-    """The file may well hold a network, but not one that the arena can rebuild without its class."""
+    """Raised when a checkpoint may hold a network, but one that the arena cannot rebuild without being
+    given its class.
+    """

@@ -1,4 +1,4 @@
-"""The state of somebody's own class that is no parameter or buffer: extra state, and a pickled module's attributes."""
+"""Restoring a custom network's state other than parameters and buffers: extra state and pickled module attributes."""
 
 import re
 from collections.abc import Iterable
@@ -14,12 +14,18 @@ from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
 _DEVICE_OR_DTYPE = re.compile(r"(cuda|mps|xpu|xla)(:[0-9]+)?|torch\.(device|b?float[0-9]+)")
-_TORCHS_OWN = vars(nn.Module()).keys()
-"""The attributes that every module has, such as its tables of parameters and hooks."""
+_BASE_ATTRIBUTES = vars(nn.Module()).keys()
+"""The names of the attributes that every `nn.Module` has, such as its dicts of parameters and hooks."""
 
 
 class OtherAttribute(NamedTuple):
-    """An attribute of a layer that had another value when it was saved, which only the file's code could rebuild."""
+    """A layer attribute whose saved value differs from its current value, and cannot be restored without running code.
+
+    Attributes:
+        layer: The layer in the newly built network.
+        name: The attribute's name.
+        path: The attribute's dotted path from the root of the network.
+    """
 
     layer: nn.Module
     name: str
@@ -27,7 +33,20 @@ class OtherAttribute(NamedTuple):
 
 
 def extra_states(module: nn.Module, needed: Iterable[str], contents: Contents, prefix: str) -> dict[str, Any]:
-    """The saved value for each of the `needed` keys of the module's state dict."""
+    """Load the values that a checkpoint holds for a module's `set_extra_state` methods.
+
+    Args:
+        module: The network that is being loaded.
+        needed: The extra-state keys of the module's state dict.
+        contents: The checkpoint.
+        prefix: The network's path prefix within the checkpoint.
+
+    Returns:
+        The saved values, keyed by state-dict key.
+
+    Raises:
+        ArenaError: If extra state is missing, is not plain data, or has no counterpart in the module.
+    """
     saved, pickled = _under(prefix, contents.extra_states), _under(prefix, contents.modules)
     states, kind, remedy = {}, type(module).__name__, f"check {option('class_')}"
     for name in needed:
@@ -40,7 +59,7 @@ def extra_states(module: nn.Module, needed: Iterable[str], contents: Contents, p
                     f"{quoted([name])} holds {error}, which cannot be read without running code; save only numbers, "
                     "text and tensors there, or register the module from Python"
                 ) from None
-        elif plain_path(name).removesuffix(EXTRA_STATE) not in pickled:  # A pickled module has it in its attributes.
+        elif plain_path(name).removesuffix(EXTRA_STATE) not in pickled:  # Pickled modules keep it as attributes.
             raise ArenaError(f"{kind} needs {quoted([name])}, which the file lacks; {remedy}")
     parts = {name.partition(".")[0] for name in map(plain_path, module.state_dict())} | {EXTRA_STATE}
     left = [name for name in saved if not (is_for_training(name) or is_trainer_state(name))]
@@ -50,9 +69,17 @@ def extra_states(module: nn.Module, needed: Iterable[str], contents: Contents, p
 
 
 def restore_attributes(module: nn.Module, contents: Contents, prefix: str) -> list[OtherAttribute]:
-    """Where the file is a whole pickled module, give each layer the plain attributes that it was saved with.
+    """Copy the plain-data attributes of a whole pickled module to the matching layers of `module`.
 
-    Returns those that are not plain data, and that differ from the layer's own.
+    This does nothing if the checkpoint holds only a state dict.
+
+    Args:
+        module: The network that is being loaded.
+        contents: The checkpoint.
+        prefix: The network's path prefix within the checkpoint.
+
+    Returns:
+        The attributes that are not plain data, and so were not restored, and that differ from their saved values.
     """
     saved, others = _under(prefix, contents.modules), []
     layers = {plain_path(f"{name}." if name else ""): layer for name, layer in module.named_modules()}
@@ -63,6 +90,7 @@ def restore_attributes(module: nn.Module, contents: Contents, prefix: str) -> li
 
 
 def _restore_layer(path: str, layer: nn.Module, saved: SavedModule) -> list[OtherAttribute]:
+    """Restore one layer's plain-data attributes, and return the differing attributes that could not be restored."""
     kind, ours = saved.kind.rpartition(".")[2], type(layer)
     is_torchs = ours.__module__.startswith("torch.nn.")
     if kind != ours.__name__ and not layer.state_dict():
@@ -71,12 +99,12 @@ def _restore_layer(path: str, layer: nn.Module, saved: SavedModule) -> list[Othe
             f"class; check {option('class_')} and {option('class_args')}"
         )
     if kind != ours.__name__ and saved.kind.startswith("torch.nn.") and is_torchs:
-        return []  # Its tensors fit, as those of `SyncBatchNorm` fit `BatchNorm2d`.
+        return []  # A different torch layer with compatible tensors, such as `SyncBatchNorm` for `BatchNorm2d`.
     registered, others = {*layer._parameters, *layer._buffers, *layer._modules}, []
-    for name in sorted(saved.attributes.keys() - _TORCHS_OWN - registered):
+    for name in sorted(saved.attributes.keys() - _BASE_ATTRIBUTES - registered):
         value = saved.attributes[name]
         if (is_torchs and name.startswith("_")) or _is_device_or_dtype(value):
-            continue  # These are caches of the layer's own tensors, and where and how precisely it was trained.
+            continue  # Skip torch's private caches of the layer's tensors, and the training device and dtype.
         try:
             with reporting_damage():
                 vars(layer)[name] = saved.load(value)
@@ -97,6 +125,9 @@ def _is_device_or_dtype(value: object) -> bool:
 
 
 def _under(prefix: str, by_path: dict[str, Any]) -> dict[str, Any]:
-    """What lies under the prefix, by its path from there. Of a wrapper and what it wraps, the latter is kept."""
+    """Return the entries whose path starts with `prefix`, keyed by the rest of the path without wrapper names.
+
+    If a wrapper module and the module inside it end up with the same key, the inner module is kept.
+    """
     paths = ((plain_path(path), path) for path in sorted(by_path, key=len))
     return {plain.removeprefix(prefix): by_path[path] for plain, path in paths if plain.startswith(prefix)}

@@ -1,4 +1,4 @@
-"""Finding the weights for somebody's own class in a checkpoint, and loading them without running code from it."""
+"""Finding a custom network's weights in a checkpoint, and loading them without executing code from the file."""
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +15,18 @@ from referee.support.suggestions import option
 
 
 def load_weights(module: nn.Module, contents: Contents, key: str | None) -> tuple[list[str], list[OtherAttribute]]:
-    """Give the module all the state that the file has for it. Nothing in the file is run.
+    """Load a module's parameters, buffers, extra state and attributes from a checkpoint, executing no code from it.
 
-    Returns notes, and the attributes that it could not be given.
+    Args:
+        module: The newly built network, which is modified in place.
+        contents: The checkpoint.
+        key: Which network to load if the checkpoint holds several.
+
+    Returns:
+        Notes for the user, and the saved attributes that differ from the module's but could not be restored.
+
+    Raises:
+        ArenaError: If the checkpoint's tensors or extra state do not match the module.
     """
     state = module.state_dict(keep_vars=True)
     needed = {name: tensor for name, tensor in state.items() if isinstance(tensor, Tensor) and not _is_extra(name)}
@@ -26,7 +35,9 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> tupl
     by_prefix = _networks_like({plain_path(name) for name in needed}, contents)
     if not by_prefix:
         holds = contents.summary()
-        raise ArenaError(f"it has none of {type(module).__name__}'s tensors, such as {quoted(needed, 1)} ({holds})")
+        raise ArenaError(
+            f"the file has none of {type(module).__name__}'s tensors, such as {quoted(needed, 1)} ({holds})"
+        )
     parameters = dict(module.named_parameters())
     orders = [
         [plain_path(name) for name, each in parameters.items() if each.requires_grad or all_] for all_ in (True, False)
@@ -43,7 +54,7 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> tupl
         name
         for name, tensor in saved.items()
         if name not in known
-        and (tensor.shape or "." in name or tensor.form == PLAIN)  # A lone integer is a counter.
+        and (tensor.shape or "." in name or tensor.form == PLAIN)  # A top-level integer scalar is a counter.
         and not (is_for_training(name) or is_trainer_state(name) or _is_extra(name))
     ]
     if extra:
@@ -60,23 +71,23 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> tupl
     except Exception as error:
         raise ArenaError(f"{type(module).__name__} cannot load its state ({one_line(error, 160)}); {remedy}") from None
     for name, buffer in list(module.named_buffers(remove_duplicate=False)):
-        if name not in needed and plain_path(name) in saved:  # It is not persistent, but a pickled module holds it.
+        if name not in needed and plain_path(name) in saved:  # Pickled modules include non-persistent buffers.
             owner, _, leaf = name.rpartition(".")
             setattr(module.get_submodule(owner), leaf, _loaded(name, saved[plain_path(name)], buffer, remedy))
     return notes, other_attributes
 
 
 def _is_extra(name: str) -> bool:
-    """Whether it is a module's extra state, or a tensor inside that."""
+    """Return whether a state-dict key refers to a module's extra state, or to a tensor inside that state."""
     return EXTRA_STATE in name.split(".")
 
 
 def _networks_like(names: set[str], contents: Contents) -> dict[str, dict[str, SavedTensor]]:
-    """By prefix, the tensors of each network in the file that has the most of these names."""
+    """Find the path prefixes under which the checkpoint has the most of `names`, and return the tensors under each."""
     tensors = {plain_path(name): tensor for name, tensor in contents.tensors.items()}
     counts: dict[str, int] = {}
     for name in tensors:
-        for start in (0, *(place + 1 for place, letter in enumerate(name) if letter == ".")):
+        for start in (0, *(index + 1 for index, letter in enumerate(name) if letter == ".")):
             if name[start:] in names:
                 counts[name[:start]] = counts.get(name[:start], 0) + 1
     best = [prefix for prefix, count in counts.items() if count == max(counts.values())]
@@ -92,6 +103,7 @@ def _networks_like(names: set[str], contents: Contents) -> dict[str, dict[str, S
 
 
 def _loaded(name: str, saved: SavedTensor, blank: Tensor, remedy: str) -> Tensor:
+    """Load a saved tensor, checking its shape and dtype against `blank`, the module's tensor that it will replace."""
     limits.check_parameters(torch.Size(saved.shape).numel())
     if not nn.parameter.is_lazy(blank) and saved.shape != blank.shape:
         raise ArenaError(f"`{name}` has shape {list(saved.shape)}, but the class needs {list(blank.shape)}; {remedy}")

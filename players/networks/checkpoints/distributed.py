@@ -1,4 +1,7 @@
-"""Recognising the checkpoints of distributed training, which have to be converted first. Torch is not imported."""
+"""Detecting checkpoints from distributed training, which must be converted before the arena can read them.
+
+This module does not import torch.
+"""
 
 import re
 import shlex
@@ -7,27 +10,29 @@ from pathlib import Path
 from referee.support.errors import ArenaError
 
 DTENSOR = (
-    "a DTensor, one rank's part of a weight, which `get_model_state_dict(model, "
-    "options=StateDictOptions(full_state_dict=True))` in torch.distributed.checkpoint.state_dict gathers"
+    "a DTensor, which holds only one rank's shard (gather the weights with `get_model_state_dict(model, "
+    "options=StateDictOptions(full_state_dict=True))` from torch.distributed.checkpoint.state_dict)"
 )
-"""Completes the sentence "the tensor is …"."""
+"""The description of a DTensor in error messages. It completes the sentence "the tensor is …"."""
 _ZERO_3_PART = re.compile(r"zero_pp_rank_([0-9]+)_mp_rank_[0-9]+_model_states\.pt")
 _OPTIMISER = re.compile(r"optim(i[sz]er)?([-_.].*)?|.*_optim_states\.pt", re.IGNORECASE)
 
 
 def is_first_dcp_file(file: Path) -> bool:
-    """Whether it is the file that stands for a `torch.distributed.checkpoint` folder."""
+    """Return whether this is the first data file of a `torch.distributed.checkpoint` folder, which represents the
+    folder.
+    """
     return file.name == "__0_0.distcp"
 
 
 def is_never_a_checkpoint(file: Path) -> bool:
-    """Whether it holds only an optimiser's state, or is a further rank's part of a DeepSpeed checkpoint."""
+    """Return whether a file's name marks it as optimiser state, or as a DeepSpeed shard of a rank other than 0."""
     part = _ZERO_3_PART.fullmatch(file.name)
     return bool(_OPTIMISER.fullmatch(file.name) or (part and int(part[1])))
 
 
 def refuse_distributed(path: Path) -> None:
-    """Raise `ArenaError`, with the command that converts it, if this file or folder is such a checkpoint."""
+    """Raise `ArenaError` if the path is part of a distributed checkpoint. The message gives the conversion command."""
     folder = path if path.is_dir() else path.parent
     names = [each.name for each in path.iterdir()] if path.is_dir() else [path.name]
     if any(name.endswith(".distcp") or name == ".metadata" for name in names):

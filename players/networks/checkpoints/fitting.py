@@ -1,4 +1,4 @@
-"""Matching saved tensors to a network's layers: each layer gets its own, and nothing is left unexplained."""
+"""Matching a checkpoint's tensors to a residual tower's layers, and rejecting missing, misshapen or extra layers."""
 
 import re
 
@@ -12,15 +12,27 @@ from players.networks.checkpoints.names import is_for_training, is_trainer_state
 from referee.support.errors import ArenaError
 
 _OPTIONAL = re.compile(r"conv\d?\.bias$")
-"""The tensors that a file may lack: a convolution before a batch norm is often made with no bias."""
+"""Matches the tensors that a checkpoint may omit: a convolution before a batch norm often has no bias."""
 _COUNTERS = ("total_ops", "total_params")
-"""The buffers that profilers leave in every layer, which are ignored."""
+"""The names of the buffers that profilers add to every layer. They are ignored."""
 _ACTS_ON_VALUES = {"scale", "gain", "temperature", "shift", "offset", "mean", "std"}
-"""Words in the name of a number or vector that a `forward` would apply."""
+"""Words in a scalar's or vector's name which suggest that `forward` uses it, so that it cannot be ignored."""
 
 
 def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tensor], list[str]]:
-    """The tensors that an empty tower needs, as float32, and the names of those that are no part of it."""
+    """Load the tensors that a tower needs, and check that the checkpoint has no additional layers.
+
+    Args:
+        tower: A tower on the `meta` device, which gives the expected names and shapes.
+        saved: The network's saved tensors, keyed by name.
+
+    Returns:
+        The tower's floating-point state dict as float32 CPU tensors, and the names of the ignored saved tensors.
+
+    Raises:
+        OtherArchitecture: If a layer is missing, has the wrong shape, or does not belong to this tower.
+        ArenaError: If a tensor is not dense, floating-point and finite, or may be saved under another name.
+    """
     layout, blanks = tower.layout, tower.state_dict()
     needed = {name: tuple(blank.shape) for name, blank in blanks.items() if blank.is_floating_point()}
     left_out = [name for name in saved if name not in blanks]
@@ -32,7 +44,7 @@ def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tenso
         if tensor is None:
             if unexplained := [other for other in left_out if not _is_explained(other, saved[other])]:
                 raise ArenaError(
-                    f"`{name}` is missing, and {quoted(unexplained[:1])} may stand for it; "
+                    f"`{name}` is missing, and {quoted(unexplained[:1])} may have replaced it;  "
                     "save the network's plain state dict"
                 )
         elif tensor.form == INTEGER:
@@ -45,6 +57,7 @@ def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tenso
 
 
 def _loaded(name: str, saved: SavedTensor | None, shape: tuple[int, ...]) -> Tensor:
+    """Load a tensor of this shape as float32, and check that it is finite. Return zeros if `saved` is None."""
     tensor = torch.zeros(shape, dtype=torch.float32, device="cpu")
     if saved:
         with reporting_damage():
@@ -55,14 +68,17 @@ def _loaded(name: str, saved: SavedTensor | None, shape: tuple[int, ...]) -> Ten
 
 
 def _is_explained(name: str, tensor: SavedTensor) -> bool:
+    """Return whether an ignored tensor is clearly not a renamed bias: a counter, a scalar or training state."""
     is_count = tensor.form == INTEGER or name.endswith(_COUNTERS)
     return "bias" not in name and (is_count or not tensor.shape or is_for_training(name) or is_trainer_state(name))
 
 
 def _refuse_other_layers(tower: Tower, left_out: list[str], saved: dict[str, SavedTensor]) -> None:
-    """A tensor may be left out only if it is neither inside one of our layers nor like a layer of its own."""
+    """Raise `OtherArchitecture` if a tensor in `left_out` is inside a layer of the tower, or looks like an
+    extra layer.
+    """
     ours = tuple(f"{name}." for name, _ in tower.named_children())
-    # A lone vector is a loss's class weights, unless it has the size of a PReLU's slopes or of a norm's scales.
+    # A 1-D `weight` without a bias is taken for a loss's class weights, unless its size fits a PReLU or a norm layer.
     sizes = {1, tower.layout.channels, *tower.layout.heads.values()}
     for name in left_out:
         owner, _, leaf = name.rpartition(".")

@@ -1,6 +1,7 @@
-"""Checking that a pickled module's layers and their settings are those that we would run.
+"""Checking that a pickled module has the same layers and settings as the reference engine's network.
 
-A pickle does not hold `forward`, so this compares what it does hold: classes, attributes and hooks.
+A pickle does not contain the code of `forward`, so the check compares what it does contain: classes, attributes and
+hooks.
 """
 
 import re
@@ -20,7 +21,7 @@ _CLASSES: dict[type[nn.Module], set[str]] = {
 _NO_EFFECT = re.compile(
     r"Module|ModuleList|ModuleDict|Sequential|Identity|Flatten|\w*Dropout\w*|(De)?QuantStub|FloatFunctional"
 )
-"""Torch's layers that change no value in eval mode."""
+"""Matches the names of torch's layer classes that leave values unchanged in eval mode."""
 _ACTIVATION_WORDS = {"relu", "act", "activation", "nonlinearity", "nonlin"}
 _KNOWN_HOOKS = ("torch.nn.utils.prune.", "torch.nn.utils.weight_norm.", "torch.nn.utils.spectral_norm.")
 _FUNCTIONS = re.compile(r"torch\.(nn\.functional|_C\._nn|_C\._VariableFunctionsClass|_VariableFunctionsClass)\.")
@@ -28,6 +29,15 @@ _HARMLESS_FUNCTIONS = re.compile(r"relu_?|flatten|dropout\w*|\w*_loss|\w*cross_e
 
 
 def check_modules(saved: list[tuple[str, SavedModule]], ours: nn.Module) -> None:
+    """Check a checkpoint's pickled modules against the tower that the arena would run instead of them.
+
+    Args:
+        saved: Each pickled module with its dotted path. Losses and metrics are skipped.
+        ours: The arena's tower.
+
+    Raises:
+        OtherArchitecture: If a pickled module may compute something different from the tower.
+    """
     layers = dict(ours.named_modules())
     for path, module in saved:
         name = path.removesuffix(".")
@@ -35,13 +45,16 @@ def check_modules(saved: list[tuple[str, SavedModule]], ours: nn.Module) -> None
             continue
         if difference := _hook(module) or _difference(name, module, layers.get(name)):
             what = quoted([name]) if name else "the module"
-            raise OtherArchitecture(f"{what} {difference}, unlike the reference's network")
+            raise OtherArchitecture(f"{what} {difference}, unlike PathogenEngine's network")
 
 
 def _difference(name: str, module: SavedModule, ours: nn.Module | None) -> str | None:
+    """Describe how a pickled layer differs from `ours`, the tower's layer of that name, or return None if
+    it does not.
+    """
     children = [str(child) for child, _ in entries(module.attributes["_modules"])]
     if len(children) == 1 and re.fullmatch(WRAPPER, f"{children[0]}."):
-        return None  # What it wraps is checked under the same name.
+        return None  # This is a wrapper. The module inside it is checked separately, under the same name.
     kind = module.kind.rpartition(".")[2]
     torch_kind = kind if module.kind.startswith("torch.") else ""
     if ours is None:
@@ -53,24 +66,27 @@ def _difference(name: str, module: SavedModule, ours: nn.Module | None) -> str |
     for setting, allowed in _settings(ours).items():
         value = module.attributes.get(setting, allowed[0])
         if (tuple(value) if isinstance(value, list) else value) not in allowed:
-            return f"has {setting}={value!r:.40} in place of {allowed[0]!r}"
+            return f"has {setting}={value!r:.40} instead of {allowed[0]!r}"
     return None
 
 
 def _may_be_added(name: str, kind: str) -> bool:
-    """Whether a layer that we have no module for is one that we run as a function, or one with no effect."""
+    """Return whether a pickled layer that has no counterpart in the tower is harmless.
+
+    It is harmless if the tower applies the same operation as a function, such as ReLU, or if it has no effect on play.
+    """
     last = set(words(name.rpartition(".")[2]))
     if kind == "Tanh":
         return "." not in name and ("value" in last or not last & _ACTIVATION_WORDS) and "policy" not in last
     if last & _ACTIVATION_WORDS:
         return kind == "ReLU"
     if kind == "Sigmoid":
-        return "valid" in last  # Play does not read that head.
+        return "valid" in last  # The `valid` head is not used in play.
     return kind == "ReLU" or bool(_NO_EFFECT.fullmatch(kind))
 
 
 def _settings(ours: nn.Module) -> dict[str, list[Any]]:
-    """The values of each setting that give the same results as our layer. The first is ours."""
+    """Return the values of each layer setting that give the same results as `ours`, with the value in `ours` first."""
     if isinstance(ours, nn.BatchNorm2d):
         return {"eps": [ours.eps]}
     if not isinstance(ours, nn.Conv2d):
@@ -82,8 +98,9 @@ def _settings(ours: nn.Module) -> dict[str, list[Any]]:
 
 
 def _hook(module: SavedModule) -> str | None:
+    """Describe an overridden `forward` or an unsupported forward hook on a pickled module, or return None."""
     if "forward" in module.attributes:
-        return "has a `forward` of its own"
+        return "overrides `forward` on the instance"
     for table in ("_forward_pre_hooks", "_forward_hooks"):
         for _, hook in entries(module.attributes.get(table)):
             name = getattr(hook, "name", "?")
@@ -94,7 +111,10 @@ def _hook(module: SavedModule) -> str | None:
 
 
 def _function_attribute(module: SavedModule) -> str | None:
-    """An activation kept as a function or a name, as in `self.act = F.gelu`."""
+    """Describe an attribute that selects an unsupported activation, such as `self.act = F.gelu`, or return None.
+
+    The attribute may hold the function itself or its name.
+    """
     for attribute, value in module.attributes.items():
         if isinstance(value, StandIn) and value.name == "functools.partial" and value.arguments:
             value = value.arguments[0]

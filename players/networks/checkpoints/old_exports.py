@@ -1,7 +1,7 @@
-"""Making `.pt2` files from torch 2.4 and 2.5 loadable.
+"""Upgrading `.pt2` files from torch 2.4 and 2.5 so that later versions of torch can load them.
 
-Torch still reads the container of 2.7 and earlier, but only with schema 8, which came with 2.6. Schemas 5 to 7 describe
-a graph in the same way, apart from fields that have defaults and the spelling of None.
+Torch still reads the archive format of version 2.7 and earlier, but only with graph schema 8, which was introduced in
+2.6. Schemas 5 to 7 describe a graph in the same way, except for fields that have defaults and the encoding of None.
 """
 
 import io
@@ -15,7 +15,7 @@ _MAJOR, _MINOR = 8, 2
 
 
 def upgraded(data: bytes) -> bytes:
-    """The file in schema 8 if it has one of those before. Any other file is returned as it is."""
+    """Convert a `torch.export` file from schema 5, 6 or 7 to schema 8. Any other file is returned unchanged."""
     with zipfile.ZipFile(io.BytesIO(data)) as old:
         if _GRAPH not in old.namelist() or old.read("version").partition(b".")[0] not in _OLD_SCHEMAS:
             return data

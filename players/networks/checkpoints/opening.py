@@ -1,4 +1,4 @@
-"""Opening a checkpoint by its path: one file, a folder, or a set of shards."""
+"""Opening a checkpoint from its path, which may be a single file, a folder, or part of a set of shards."""
 
 import io
 from collections.abc import Iterator
@@ -18,7 +18,11 @@ from referee.support.errors import ArenaError
 
 @contextmanager
 def open_checkpoint(path: Path) -> Iterator[Contents | ExportedFile]:
-    """Tensors can be loaded until the block ends."""
+    """Open a checkpoint, joining its shards if it has any.
+
+    Yields:
+        The index of the checkpoint's tensors, which can be loaded until the block ends, or an exported model's bytes.
+    """
     distributed.refuse_distributed(path)
     path = shards.entry_point(path)
     with ExitStack() as stack:
@@ -37,7 +41,9 @@ def open_checkpoint(path: Path) -> Iterator[Contents | ExportedFile]:
 
 
 def values_beside_weights(path: Path) -> Attributes:
-    """Return the numbers and short strings in a checkpoint's pickle, or in its safetensors metadata."""
+    """Return the numbers and short strings, such as the training step, in a checkpoint's pickle or safetensors
+    metadata.
+    """
     if not path.is_file():  # A pipe cannot be read a second time.
         return {}
     with open_checkpoint(path) as opened:
@@ -50,6 +56,7 @@ def values_beside_weights(path: Path) -> Attributes:
 
 
 def open_file(file: IO[bytes]) -> Contents | ExportedFile:
+    """Open a checkpoint from a single seekable file, which may be gzipped."""
     with reporting_damage():
         return open_container(unpacked(file))
 
@@ -62,9 +69,10 @@ def _from_pipe(pipe: IO[bytes]) -> IO[bytes]:
 
 
 def _joined(files: list[Path], stack: ExitStack) -> Contents:
+    """Open a checkpoint's shards, which stay open until `stack` closes, and merge their contents."""
     if missing := [file for file in files if not file.is_file()]:
         raise ArenaError(f"the shard {missing[0].name} is missing; copy the whole folder")
-    limits.check_size(sum(file.stat().st_size for file in files), "the size of its shards")
+    limits.check_size(sum(file.stat().st_size for file in files), "the total size of the shards")
     whole = Contents()
     for file in files:
         opened = stack.enter_context(open_input(file))
@@ -72,7 +80,7 @@ def _joined(files: list[Path], stack: ExitStack) -> Contents:
             with reporting_damage():
                 part = open_container(opened)
             if isinstance(part, ExportedFile):
-                raise ArenaError("it is a program, not a part of a state dict")
+                raise ArenaError("the file is an exported model, not part of a state dict")
             if repeated := sorted(part.tensors.keys() & whole.tensors.keys()):
                 raise ArenaError(f"{repeated[0]!r:.80} is in another shard too")
         except ArenaError as error:

@@ -1,4 +1,7 @@
-"""Putting together the parameters that torch's utilities store in parts, as torch does in eval mode."""
+"""Recombining parameters that torch's pruning, weight norm and spectral norm save as several tensors.
+
+Each parameter is computed as torch computes it in eval mode.
+"""
 
 import math
 from collections.abc import Callable
@@ -16,12 +19,17 @@ _Shape = tuple[int, ...]
 
 
 def _norm_dimension(weight: _Shape, magnitude: _Shape) -> int | None:
-    """Weight norm's `dim`, which the magnitude's shape gives away. −1 is torch's code for the whole tensor."""
+    """Infer weight norm's `dim` argument from the shapes of the weight and of its magnitude.
+
+    Returns:
+        The dimension, or −1 (torch's code for a norm over the whole tensor), or None if the shapes do not match.
+    """
     shapes = [tuple(size if axis == dim else 1 for axis, size in enumerate(weight)) for dim in range(len(weight))]
     return shapes.index(magnitude) if magnitude in shapes else None if magnitude else -1
 
 
 def _weight_norm(direction: Tensor, magnitude: Tensor) -> Tensor:
+    """Compute `magnitude * direction / norm(direction)`. The result has the shape of `direction`."""
     dim = _norm_dimension(tuple(direction.shape), tuple(magnitude.shape))
     assert dim is not None
     return torch._weight_norm(direction, magnitude, dim)
@@ -32,6 +40,7 @@ def _fits_weight_norm(direction: _Shape, magnitude: _Shape) -> bool:
 
 
 def _spectral_norm(weight: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    """Divide a weight [out, ...] by its spectral norm, estimated from the singular vectors `u` [out] and `v` [rest]."""
     return weight / torch.dot(u, torch.mv(weight.reshape(len(weight), -1), v))
 
 
@@ -41,13 +50,15 @@ def _fits_spectral_norm(weight: _Shape, u: _Shape, v: _Shape) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class _Scheme:
-    """One way of storing a parameter in parts. The first part has the parameter's own shape."""
+    """One of torch's ways of saving a parameter as several tensors, the first of which has the parameter's shape."""
 
     name: str
     parts: tuple[str, ...]
-    """The parts' names within the layer, with `{}` for the parameter's."""
+    """The names of those tensors within the layer, with `{}` standing for the parameter's name."""
     fits: Callable[..., bool]
+    """A function that takes the shapes of the parts, and returns whether they are consistent with this scheme."""
     combine: Callable[..., Tensor]
+    """A function that takes the parts, and returns the parameter."""
 
 
 _IN = "parametrizations.{}."
@@ -59,11 +70,23 @@ _SCHEMES = (
     _Scheme("weight norm", (f"{_IN}original1", f"{_IN}original0"), _fits_weight_norm, _weight_norm),
 )
 _PARAMETERS = ("weight_v", "weight_g", "weight_orig", "weight", "bias")
-"""Parts come first, since a part can itself be pruned."""
+"""The parameter names to recombine, in order. Parts such as `weight_v` come first, since a part can itself
+be pruned.
+"""
 
 
 def reassembled(saved: dict[str, SavedTensor]) -> tuple[dict[str, SavedTensor], list[str]]:
-    """The tensors with each set of parts replaced by its parameter, and notes that say so."""
+    """Replace the parts that pruning, weight norm or spectral norm saved with the parameters that they define.
+
+    Args:
+        saved: A network's saved tensors, keyed by name.
+
+    Returns:
+        The tensors after the replacement, and notes for the user that list the recombined parameters.
+
+    Raises:
+        ArenaError: If a tensor belongs to any other parametrization.
+    """
     tensors = dict(saved)
     done: dict[str, list[str]] = {}
     for layer in dict.fromkeys(
@@ -90,6 +113,7 @@ def reassembled(saved: dict[str, SavedTensor]) -> tuple[dict[str, SavedTensor], 
 
 
 def _combine(scheme: _Scheme, parts: list[SavedTensor]) -> Tensor:
+    """Load a parameter's parts and combine them in at least float32. The result has the shape of the first part."""
     loaded = [part.load() for part in parts]
     dtype = torch.promote_types(loaded[0].dtype, torch.float32)
     return scheme.combine(*(tensor.to(dtype).contiguous() for tensor in loaded))

@@ -1,4 +1,4 @@
-"""The numbers and short strings that are saved beside a checkpoint's weights, such as its step or its learning rate."""
+"""Extracting the numbers and short strings saved with a checkpoint's weights, such as the step or learning rate."""
 
 import math
 import struct
@@ -10,14 +10,15 @@ from records.db.attributes import MAX_ATTRIBUTES, MAX_TEXT_LENGTH, RESERVED_ATTR
 
 _MAX_DEPTH, _MAX_ENTRIES = 4, 5000
 _STATE_OF_TRAINING = ("optim", "sched", "scaler", "rng", "loops", "callbacks", "state_dict", "_")
-"""Under keys that begin so, there is only the inner state of a training's parts."""
+"""Key prefixes of containers that are not searched, since they hold only internal state, such as an optimiser's."""
 _NUMPY_FORMATS = {"f8": "<d", "f4": "<f", "f2": "<e", "i8": "<q", "i4": "<i", "b1": "?"}
 
 
 def saved_values(root: object) -> Attributes:
-    """Collect the plain values in an unpickled checkpoint's dicts and config objects.
+    """Collect the numbers and short strings in an unpickled checkpoint's dicts and config objects.
 
-    A value is named by its own key, such as `lr`, or by its dotted path if a value nearer the top has that key too.
+    Each value is named by its key, such as `lr`. If a value that was found earlier, nearer the root, already has that
+    name, the full dotted path is used instead.
     """
     found: Attributes = {}
     for path, value in _plain_values(root):
@@ -28,7 +29,11 @@ def saved_values(root: object) -> Attributes:
 
 
 def _plain_values(root: object) -> Iterator[tuple[tuple[str, ...], AttributeValue]]:
-    """Walk breadth first. OmegaConf's wrappers, `_content` and `_val`, do not count as levels."""
+    """Yield the key path and value of each number or short string, in breadth-first order.
+
+    OmegaConf's wrapper attributes, `_content` and `_val`, are omitted from paths and do not count towards the depth
+    limit.
+    """
     queue, budget = deque[tuple[tuple[str, ...], object]]([((), root)]), _MAX_ENTRIES
     while queue and (budget := budget - 1):
         path, thing = queue.popleft()
@@ -49,6 +54,10 @@ def _plain_values(root: object) -> Iterator[tuple[tuple[str, ...], AttributeValu
 
 
 def _plain(thing: object) -> AttributeValue | None:
+    """Return an unpickled value if it is a 64-bit integer, a finite float or a short string, and otherwise None.
+
+    A pickled numpy scalar is converted to a Python number.
+    """
     match thing:
         case StandIn(name=name, arguments=(StandIn(arguments=(str(code), *_)), data)) if name.endswith(
             "multiarray.scalar"

@@ -1,4 +1,6 @@
-"""Finding the reference's networks in a checkpoint, and choosing one."""
+"""Finding the networks with the reference engine's architecture in a checkpoint, and choosing among several
+networks.
+"""
 
 import re
 from collections import Counter
@@ -26,16 +28,30 @@ _TOP_LEVEL = "."
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """One network of a checkpoint. Its tensors and modules are named from its own root, without wrappers."""
+    """The network that was chosen from a checkpoint.
+
+    Tensor and module names are relative to the network's root, and have wrapper components such as `_orig_mod.`
+    removed.
+    """
 
     tensors: dict[str, SavedTensor]
     modules: list[tuple[str, SavedModule]]
     beside: list[str]
-    """Tensors elsewhere in the file that belong to no network and no optimiser. Single numbers are not listed."""
+    """The names of the file's other non-scalar tensors that belong to neither a network nor an optimiser."""
     notes: list[str]
 
 
 def select_network(contents: Contents, key: str | None) -> Selection:
+    """Find the networks with the reference engine's architecture in a checkpoint, and choose one.
+
+    Args:
+        contents: The checkpoint.
+        key: The user's choice of network, or None for the default.
+
+    Raises:
+        OtherArchitecture: If the checkpoint has tensors, but no network with that architecture.
+        ArenaError: If the checkpoint has no tensors, the network is quantised, or the choice is ambiguous.
+    """
     stems = {match[1]: name for name in contents.tensors if (match := _STEM.fullmatch(name))}
     with_value = {name.partition("value_fc.")[0] for name in contents.tensors if "value_fc." in name}
     candidates = {prefix: stems[prefix] in contents.in_objects for prefix in stems if prefix in with_value}
@@ -45,15 +61,16 @@ def select_network(contents: Contents, key: str | None) -> Selection:
         problem = f"this is not a Pathogen network of a known architecture: it has no `conv0` and `value_fc` ({holds})"
         raise OtherArchitecture(problem) if contents.tensors else ArenaError(problem)
 
-    def own(prefix: str, names: Iterable[str]) -> list[tuple[str, str]]:
-        """Return the names that belong to the network under a prefix, each within that network and in the file."""
+    def names_under(prefix: str, names: Iterable[str]) -> list[tuple[str, str]]:
+        """Return a (relative name, full path) pair for each of `names` that belongs to the network at `prefix`."""
         nested = tuple(other for other in stems if other != prefix and other.startswith(prefix))
         nested = tuple(other for other in nested if not other.startswith(f"{prefix}resblocks0."))
         inside = (name for name in names if name.startswith(prefix) and not name.startswith(nested))
         return [(unwrapped(name.removeprefix(prefix)), name) for name in inside]
 
     networks = {
-        each: {short: contents.tensors[name] for short, name in own(each, contents.tensors)} for each in candidates
+        each: {short: contents.tensors[name] for short, name in names_under(each, contents.tensors)}
+        for each in candidates
     }
     complete = {each: tensors for each, tensors in networks.items() if any(map(_BUFFER.search, tensors))} or networks
     orders = [[name for name in tensors if _PARAMETER.fullmatch(name)] for tensors in complete.values()]
@@ -61,13 +78,17 @@ def select_network(contents: Contents, key: str | None) -> Selection:
     networks = {each: tensors for each, tensors in networks.items() if each not in averages}
     prefix, tensors, notes = choose_network(networks, averages, key, filter(candidates.get, candidates))
     if twice := [
-        short for short, count in Counter(short for short, _ in own(prefix, contents.tensors)).items() if count > 1
+        short
+        for short, count in Counter(short for short, _ in names_under(prefix, contents.tensors)).items()
+        if count > 1
     ]:
-        raise ArenaError(f"{quoted(twice[:1])} is in the file twice, with and without a wrapper's name")
-    modules = [(short, contents.modules[name]) for short, name in own(prefix, contents.modules)]
+        raise ArenaError(
+            f"{quoted(twice[:1])} is in the file twice, with and without a wrapper prefix such as `module.`"
+        )
+    modules = [(short, contents.modules[name]) for short, name in names_under(prefix, contents.modules)]
     _refuse_quantised(tensors, modules)
-    if extra := [short for short, _ in own(prefix, contents.extra_states) if not is_for_training(short)]:
-        raise OtherArchitecture(f"{quoted(extra[:1])} is extra state, which the reference's network does not have")
+    if extra := [short for short, _ in names_under(prefix, contents.extra_states) if not is_for_training(short)]:
+        raise OtherArchitecture(f"{quoted(extra[:1])} is extra state, which PathogenEngine's network does not have")
     modules += _chained_with(prefix, contents)
     return Selection(tensors, modules, _beside((*stems, *averages), contents), notes)
 
@@ -75,16 +96,17 @@ def select_network(contents: Contents, key: str | None) -> Selection:
 def choose_network(
     networks: dict[str, Tensors], averages: dict[str, Tensors], key: str | None, in_objects: Iterable[str] = ()
 ) -> tuple[str, Tensors, list[str]]:
-    """Choose among a checkpoint's complete networks and its averages that have no buffers.
+    """Choose among a checkpoint's complete networks and its averaged copies, which have no buffers.
 
     Args:
-        networks: The tensors of each complete network, by its prefix.
-        averages: What `averaged_copies` found. One is taken only by `key`, with the rest of the usual network.
-        key: The user's choice, if any.
-        in_objects: The prefixes that lie inside some other object, such as a trainer.
+        networks: The tensors of each complete network, keyed by path prefix.
+        averages: The result of `averaged_copies`. An averaged copy is chosen only if `key` names it, and its missing
+            tensors then come from the default network.
+        key: The user's choice of network, or None for the default.
+        in_objects: The prefixes of networks that are inside a non-module object, such as a trainer.
 
     Returns:
-        The prefix of the complete network that was used, the tensors to load, and notes.
+        The prefix of the complete network that was used, the tensors to load, and notes for the user.
     """
     candidates = dict.fromkeys(networks, False) | {prefix: True for prefix in in_objects if prefix in networks}
     prefix, notes = choose_prefix(candidates, key, averages)
@@ -92,12 +114,12 @@ def choose_network(
         average, name = averages[prefix], _keys([prefix])[prefix]
         prefix, _ = choose_prefix(candidates, None)
         notes.append(
-            f"{quoted([name])} holds only parameters, so any buffers are those of {quoted(_keys([prefix]).values())}"
+            f"{quoted([name])} holds only parameters, so any buffers are taken from {quoted(_keys([prefix]).values())}"
         )
         chosen = networks[prefix] | average
     else:
         chosen = networks[prefix]
-    # Where the network is at the top of the file, an average and its settings lie among the network's own tensors.
+    # If the network is at the root of the file, its tensors include any averaged copy and its settings. Drop those.
     nested = {each.removeprefix(prefix).partition(".")[0] for each in averages if each.startswith(prefix)}
     return prefix, {name: tensor for name, tensor in chosen.items() if name.partition(".")[0] not in nested}, notes
 
@@ -105,10 +127,21 @@ def choose_network(
 def choose_prefix(
     candidates: dict[str, bool], key: str | None, by_key_only: Iterable[str] = ()
 ) -> tuple[str, list[str]]:
-    """Which of a file's networks to take, and a note if there was a choice.
+    """Choose one of a checkpoint's networks by its path prefix.
 
-    `candidates` says of each one's prefix whether it lies inside some other object, such as a trainer. The
-    prefixes `by_key_only` are named in the note, but are never the default.
+    The default is a network that is not inside another object, is not named like a copy (such as `ema` or `best`), and
+    has a common name (such as `model`), in that order of priority.
+
+    Args:
+        candidates: For each network's prefix, whether the network is inside a non-module object, such as a trainer.
+        key: The user's choice of network, or None for the default.
+        by_key_only: Further prefixes that `key` may select, but that are never the default.
+
+    Returns:
+        The chosen prefix, and a list that holds a note for the user if the default was chosen from several networks.
+
+    Raises:
+        ArenaError: If `key` does not match exactly one network, or if several networks tie for the default.
     """
 
     def rank(prefix: str) -> tuple[bool, ...]:
@@ -126,13 +159,13 @@ def choose_prefix(
         raise ArenaError(f"the file holds several networks ({quoted(equals)}); choose one with {option('key')}")
     note = (
         f"the file holds {len(keys)} networks ({quoted(keys.values())}); took the one under "
-        f"{quoted([keys[prefix]])}, and {option('key')} takes another"
+        f"{quoted([keys[prefix]])}, and you can choose another with {option('key')}"
     )
     return prefix, [note] if len(keys) > 1 else []
 
 
 def _chained_with(prefix: str, contents: Contents) -> list[tuple[str, SavedModule]]:
-    """The layers that run before or after the network, where it was saved inside a `Sequential`."""
+    """Return the layers that run before or after the network at `prefix`, if it was saved inside a `Sequential`."""
     chains = tuple(
         path
         for path, module in contents.modules.items()
@@ -143,6 +176,7 @@ def _chained_with(prefix: str, contents: Contents) -> list[tuple[str, SavedModul
 
 
 def _beside(networks: tuple[str, ...], contents: Contents) -> list[str]:
+    """Return the non-scalar tensors' names that are outside these network prefixes and are not trainer state."""
     return [
         name
         for name, tensor in contents.tensors.items()
@@ -151,17 +185,21 @@ def _beside(networks: tuple[str, ...], contents: Contents) -> list[str]:
 
 
 def _keys(prefixes: list[str]) -> dict[str, str]:
-    """What a user calls the network under each prefix."""
+    """Map each network's path prefix to the name by which the `key` option selects it."""
     return {prefix: prefix.rstrip("._/") or _TOP_LEVEL for prefix in prefixes}
 
 
 def _prefix_for(key: str, keys: dict[str, str]) -> str:
-    """An exact match, or else the only network whose path has the key in it, in any case."""
+    """Return the path prefix of the network that the user's `key` selects.
+
+    An exact match is preferred. Otherwise `key` must match whole components of exactly one network's path, ignoring
+    case.
+    """
     exact = [prefix for prefix, name in keys.items() if key in (prefix, name)]
     part = f".{key.strip('.').replace('/', '.').lower()}."
     found = exact or [prefix for prefix, name in keys.items() if part in f".{name.lower()}."]
     if len(found) != 1:
-        problem = "fits more than one network" if found else "names no network"
+        problem = "matches more than one network" if found else "names no network"
         raise ArenaError(f"{option('key', key)} {problem}; the file has {quoted(keys.values(), 20)}")
     return found[0]
 

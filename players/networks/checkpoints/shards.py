@@ -1,4 +1,4 @@
-"""Finding the files of a checkpoint that is saved as a folder, whole or in shards. Torch is not imported."""
+"""Finding the files of a checkpoint that is saved as a folder, in one file or in shards. This does not import torch."""
 
 import re
 from pathlib import Path
@@ -15,29 +15,30 @@ _WHOLE_FILES = ("model.safetensors", "pytorch_model.bin")
 
 
 class _Index(msgspec.Struct):
-    """A `*.index.json` file, which gives the shard of each tensor."""
+    """The contents of a `*.index.json` file, which maps each tensor's name to the shard that holds it."""
 
     weight_map: dict[str, str]
 
 
 def is_index(path: Path) -> bool:
+    """Return whether a file is named like a shard index, such as `model.safetensors.index.json`."""
     return bool(_INDEX.search(path.name))
 
 
 def is_shard(path: Path) -> bool:
-    """Whether its name is like `model-00002-of-00005.safetensors`."""
+    """Return whether a file is named like a shard, such as `model-00002-of-00005.safetensors`."""
     return bool(_SHARD.fullmatch(path.name))
 
 
 def is_part_of_folder(path: Path) -> bool:
-    """Whether it has one of the fixed names that a checkpoint saved as a folder uses."""
+    """Return whether a file is named like part of a checkpoint folder: an index, a shard or a standard weights file."""
     return is_index(path) or is_shard(path) or path.name in _WHOLE_FILES
 
 
 def read_index(path: Path) -> dict[str, Path]:
-    """The file that holds each tensor."""
+    """Read a shard index, and return the path of the shard that holds each tensor, keyed by the tensor's name."""
     if path.stat().st_size > MAX_JSON_BYTES:
-        raise ArenaError(f"the index is over the limit of {MAX_JSON_BYTES >> 20} MiB")
+        raise ArenaError(f"the shard index is over the limit of {MAX_JSON_BYTES >> 20} MiB")
     try:
         files = msgspec.json.decode(read_input(path), type=_Index).weight_map
     except (msgspec.DecodeError, UnicodeError) as error:
@@ -48,7 +49,7 @@ def read_index(path: Path) -> dict[str, Path]:
 
 
 def numbered_shards(path: Path) -> list[Path]:
-    """Every file in the same set as this shard, whether or not it exists."""
+    """Return the paths of all shards in the same set as this one, whether or not they exist."""
     match = _SHARD.fullmatch(path.name)
     assert match
     stem, count, suffix = match.groups()
@@ -56,7 +57,11 @@ def numbered_shards(path: Path) -> list[Path]:
 
 
 def entry_point(path: Path) -> Path:
-    """The one file that stands for a checkpoint: for a folder or a shard, the index if there is one."""
+    """Return the single file that represents a checkpoint.
+
+    For a folder or a shard, this is the shard index if there is one, and otherwise the first shard or the folder's
+    weights file. Any other path is returned unchanged.
+    """
     if path.is_dir():
         return _in_folder(path)
     if match := _SHARD.fullmatch(path.name):
@@ -72,6 +77,7 @@ def _in_folder(folder: Path) -> Path:
     found = {file for file in found if ".safetensors" in file.name} or found
     if len(found) != 1:
         raise ArenaError(
-            f"a folder must hold one set of shards, or {' or '.join(_WHOLE_FILES)}; name the checkpoint's own file"
+            f"a checkpoint folder must hold exactly one set of shards, or {' or '.join(_WHOLE_FILES)}; "
+            "otherwise give the path of the checkpoint file itself"
         )
     return found.pop()

@@ -1,7 +1,8 @@
-"""The two containers of `torch.save`: a zip archive, and the stream of pickles that came before it.
+"""Readers for the two file formats of `torch.save`: the zip archive, and the legacy sequence of pickles.
 
-`torch.load(weights_only=True)` will not do. It refuses dict subclasses and pickle protocol 4, and it allocates
-whatever a file claims. Here a tensor is built only when the network needs it, from bytes known to be in the file.
+`torch.load(weights_only=True)` is not suitable, because it rejects dict subclasses and pickle protocol 4, and allocates
+as much memory as a file claims to need. These readers build a tensor only when the network needs it, and only from
+bytes that are known to be in the file.
 """
 
 import io
@@ -44,7 +45,7 @@ _STORAGE_TYPES = {
     "ComplexFloat": torch.complex64,
     "ComplexDouble": torch.complex128,
 }
-"""The dtype of each of torch's storage classes. Those not listed have one byte for each element."""
+"""The dtype of each torch storage class. Classes that are not listed have one byte per element."""
 _OTHER_FORMS = {
     "_rebuild_qtensor": QUANTISED,
     "_rebuild_sparse_tensor": "sparse",
@@ -52,13 +53,14 @@ _OTHER_FORMS = {
 }
 _MAX_DEPTH = 32
 _MAX_EXPANDED = 1 << 16
-"""The most elements that a tensor may have if its storage holds fewer, as after `expand`."""
+"""The maximum number of elements in a tensor that is larger than its storage, as a result of `expand` can be."""
 _MAX_PLAIN_VALUES = 1_000_000
 
 _ReadStorage = Callable[[str], bytes | memoryview]
 
 
 def zip_contents(archive: zipfile.ZipFile) -> Contents:
+    """Index a checkpoint in the zip format of `torch.save`. The archive must stay open until its tensors are loaded."""
     names = archive.namelist()
     folder = next(name for name in names if name.partition("/")[2] == "data.pkl").removesuffix("data.pkl")
     root, _ = read_pickle(io.BytesIO(archive.read(f"{folder}data.pkl")))
@@ -67,7 +69,11 @@ def zip_contents(archive: zipfile.ZipFile) -> Contents:
 
 
 def legacy_contents(data: bytes) -> Contents:
-    """Pickles of a magic number, a version, the system, the object and the storages' keys; then the storages."""
+    """Index a checkpoint in the legacy (non-zip) format of `torch.save`.
+
+    The file holds five pickles (a magic number, a format version, system information, the saved object and the storage
+    keys), followed by the data of each storage.
+    """
     stream = io.BytesIO(data)
     *_, (root, storages), (keys, _) = [read_pickle(stream) for _ in range(5)]
     widths = {storage.arguments[1]: _dtype(storage).itemsize for storage in storages if storage.arguments}
@@ -75,7 +81,7 @@ def legacy_contents(data: bytes) -> Contents:
     for key in keys:
         end = start + 8 + int.from_bytes(data[start : start + 8], "little") * widths[key]
         if end > len(data):
-            raise EOFError("it ends inside a tensor")
+            raise EOFError("the data ends in the middle of a tensor")
         blocks[key], start = memoryview(data)[start + 8 : end], end
     return _Collector(blocks.__getitem__, is_big_endian=False).contents_of(root)
 
@@ -92,7 +98,10 @@ class _Collector:
         self._read_storage, self._is_big_endian = read_storage, is_big_endian
         self._contents = Contents()
         self._closed: set[int] = set()
-        """Containers that are being walked, or that hold nothing. Others may be reached under several names."""
+        """The ids of containers to skip: those being visited, and those found to hold no tensors or modules.
+
+        Other containers are visited again each time they are reached, since they may appear under several paths.
+        """
         self._objects: deque[tuple[StandIn, tuple[str, ...]]] = deque()
         self._found = 0
 
@@ -144,7 +153,11 @@ class _Collector:
                 self._visit(value, (*path, str(key) if isinstance(key, str | int | float) else "?"))
 
     def _plain_data(self, root: object) -> Any:
-        """Numbers, text and tensors, in lists, tuples, sets and dicts."""
+        """Convert an unpickled value to numbers, strings and tensors, nested in lists, tuples, sets and dicts.
+
+        Raises:
+            NotPlainData: If the value contains anything else, contains itself, or is too large.
+        """
         budget = iter(range(_MAX_PLAIN_VALUES))
 
         def rebuilt(thing: object) -> Any:
@@ -168,14 +181,19 @@ class _Collector:
         try:
             return rebuilt(root)
         except RecursionError:
-            raise NotPlainData("a container that holds itself") from None
+            raise NotPlainData("a container that contains itself") from None
 
     def _count(self) -> None:
         self._found += 1
         if self._found > MAX_TENSORS:
-            raise ArenaError(f"it is over the limit of {MAX_TENSORS:,} tensors; save the network's state dict alone")
+            raise ArenaError(
+                f"the file is over the limit of {MAX_TENSORS:,} tensors; save the network's state dict alone"
+            )
 
     def _tensor(self, thing: object) -> SavedTensor | None:
+        """Return a `SavedTensor` if `thing` is the placeholder for a pickled tensor or parameter, and
+        otherwise None.
+        """
         if not isinstance(thing, StandIn) or not thing.arguments or not thing.name.startswith("torch."):
             return None
         match (maker := thing.name.rpartition(".")[2]), thing.arguments:
@@ -195,6 +213,7 @@ class _Collector:
         return _unusable(_OTHER_FORMS.get(maker, "of a special class")) if maker.startswith("_rebuild_") else None
 
     def _view(self, storage: StandIn, dtype: Any, offset: int, sizes: Any, strides: Any) -> SavedTensor:
+        """Describe a tensor that is a strided view of a storage. `offset` and `strides` are in elements."""
         shape = tuple(sizes)
         if storage.name != STORAGE or not all(type(size) is int and size >= 0 for size in shape):
             raise ValueError("a tensor has no storage or no shape")
@@ -220,7 +239,9 @@ class _Collector:
 
 
 def _unusable(form: str) -> SavedTensor:
+    """Return a `SavedTensor` for an unsupported kind of tensor, which raises `ArenaError` if it is loaded."""
+
     def load() -> Tensor:
-        raise ArenaError(f"one of its tensors is {form}")
+        raise ArenaError(f"a tensor in the file is {form}")
 
     return SavedTensor((), load, form)

@@ -1,4 +1,4 @@
-"""Reading a pickle as plain data. Nothing that it names is imported or called."""
+"""Reading a pickle as plain data, without importing or calling any class or function that it refers to."""
 
 import io
 import pickle
@@ -11,23 +11,29 @@ from players.networks.checkpoints.limits import MAX_PICKLE_INSTRUCTIONS
 from referee.support.errors import ArenaError
 
 STORAGE = "storage"
-"""The name of a stand-in for one of torch's storages. Its arguments are the type, key, device and length."""
+"""The `name` of a `StandIn` for a torch storage. Its `arguments` are the storage's type, key, device and length."""
 
-_TORCHS_PROTOCOL = 2
+_TORCH_PICKLE_PROTOCOL = 2
 _PYTHON_2_MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 _COMMANDS = re.compile(
     r"builtins\.(print|eval|exec|execfile|compile|open|input|breakpoint|exit|quit|__import__)|_?io\.(open|FileIO)"
     r"|(os|posix|nt|sys|shutil|socket|runpy|pty|pdb|importlib|webbrowser|urllib\.request)\.[a-z_]+(?<!_result)(?<!_size)"
     r"|(subprocess|commands)\.(Popen|run|call|check_call|check_output|getoutput|getstatusoutput)"
 )
-"""Calls that no saved object needs. They would not be made either, but such a file deserves a refusal."""
+"""Matches dangerous functions that no legitimate checkpoint calls.
+
+The unpickler never calls any function, but a file that tries to call one of these is rejected all the same.
+"""
 
 
 class StandIn:
-    """Takes the place of any class, function or object in a pickle, and records what the pickle does with it.
+    """An inert placeholder for a class, function or object in a pickle, which records what the pickle does with it.
 
-    A class or function has only a `name`. An object has the name of what made it, and the `arguments` of that call,
-    the `state` that it was then given, and its `items` if it is like a dict or a list.
+    Attributes:
+        name: The qualified name of the class or function. For an object, the name of the callable that created it.
+        arguments: For an object, the arguments of the call that created it. None for a class or function.
+        state: The value that the pickle passed to the object's `__setstate__`, if any.
+        items: The entries that the pickle added to the object, if it is like a dict or a list.
     """
 
     __slots__ = ("arguments", "items", "name", "state")
@@ -50,7 +56,7 @@ class StandIn:
     def __call__(self, *arguments: Any) -> "StandIn":
         if _COMMANDS.fullmatch(self.name):
             raise ArenaError(
-                f"loading it would run code ({self.name:.80}), so it was not loaded; save a state dict instead"
+                f"loading the file would run code ({self.name:.80}), so it was not loaded; save a state dict instead"
             )
         match self.name, arguments:
             case "builtins.getattr", (StandIn(name=owner), str(attribute)):
@@ -72,7 +78,7 @@ class StandIn:
 
 
 def entries(thing: object) -> Iterable[tuple[Any, Any]]:
-    """The keys and values of a dict, list or tuple, or of a stand-in for a subclass of one."""
+    """Return the (key or index, value) pairs of a dict, list, tuple or `StandIn`. Any other value has none."""
     if isinstance(thing, StandIn):
         return thing.items.items()
     if isinstance(thing, dict):
@@ -81,13 +87,16 @@ def entries(thing: object) -> Iterable[tuple[Any, Any]]:
 
 
 class _Unpickler(pickle._Unpickler):
-    """Python's own unpickler, which unlike the one in C lets a stand-in act as a class."""
+    """An unpickler that replaces every class and function with a `StandIn`.
+
+    It extends the pure-Python unpickler, because the C one does not accept a `StandIn` instance as a class.
+    """
 
     def find_class(self, module: str, name: str) -> StandIn:
         return StandIn.named(f"{_PYTHON_2_MODULES.get(module, module)}.{name}")
 
     def persistent_load(self, key: Any) -> Any:
-        if key[0] == "module":  # The old container saves a module's class with its source.
+        if key[0] == "module":  # The legacy format saves a module's class together with its source code.
             return key[1]
         self.storages.append(storage := StandIn.named(STORAGE, tuple(key[1:])))
         return storage
@@ -96,13 +105,15 @@ class _Unpickler(pickle._Unpickler):
 
 
 def read_pickle(stream: io.BytesIO) -> tuple[Any, list[StandIn]]:
-    """The next pickle in the stream, and the storages that it refers to."""
+    """Read the next pickle in a stream, and return its value and a `StandIn` for each torch storage that it
+    refers to.
+    """
     start = stream.tell()
-    # This first pass also proves that every length in the pickle has that many bytes behind it.
+    # Besides counting instructions, this first pass verifies that no length field points past the end of the data.
     for count, _ in enumerate(pickletools.genops(stream)):
         if count == MAX_PICKLE_INSTRUCTIONS:
             raise ArenaError(
-                f"its pickle is over the limit of {MAX_PICKLE_INSTRUCTIONS:,} instructions; "
+                f"the file's pickle is over the limit of {MAX_PICKLE_INSTRUCTIONS:,} instructions; "
                 "save the network's state dict alone"
             )
     stream.seek(start)
@@ -112,17 +123,20 @@ def read_pickle(stream: io.BytesIO) -> tuple[Any, list[StandIn]]:
 
 
 def is_pickle_of(saved: object, value: object) -> bool:
-    """Whether something that `read_pickle` gave was saved from an object like `value`. False if that is in doubt."""
+    """Return whether `saved`, a value from `read_pickle`, matches what pickling `value` gives. If unsure,
+    return False.
+    """
     try:
-        return _are_alike(saved, read_pickle(io.BytesIO(pickle.dumps(value, _TORCHS_PROTOCOL)))[0])
-    except Exception:  # Pickling may raise anything, and an object that holds itself has no end.
+        return _are_alike(saved, read_pickle(io.BytesIO(pickle.dumps(value, _TORCH_PICKLE_PROTOCOL)))[0])
+    except Exception:  # Pickling may raise anything, and a cyclic object causes a RecursionError.
         return False
 
 
 def _are_alike(first: Any, second: Any) -> bool:
+    """Compare two unpickled values recursively, ignoring which Python module defined each class."""
     if type(first) is not type(second):
         return False
-    if isinstance(first, StandIn):  # The module may have had another name, such as `__main__`.
+    if isinstance(first, StandIn):  # The class may have been saved from another module, such as `__main__`.
         first, second = (
             (each.name.rpartition(".")[2], each.arguments, each.state, each.items) for each in (first, second)
         )

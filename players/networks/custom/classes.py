@@ -1,4 +1,4 @@
-"""Building somebody's own network from the name of its class. This runs their code, which is what they asked for."""
+"""Building a custom network from the name of its class. This imports and executes the user's code, as requested."""
 
 import importlib
 import inspect
@@ -22,9 +22,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class NetworkClass:
-    """A class, or any function that returns a module, with its arguments as JSON.
+    """A recipe for building a custom network: a class or factory function that returns a module, and its arguments.
 
-    `source` is `MODULE:NAME` or `FILE.py:NAME`. From Python the class itself can be given too, as `factory`.
+    Attributes:
+        source: Where the class or function is defined, as `MODULE:NAME` or `FILE.py:NAME`.
+        arguments: A JSON object of keyword arguments, or a JSON list of positional arguments.
+        factory: The class or function itself, if the user passed it from Python. It is then not imported.
     """
 
     source: str
@@ -33,7 +36,15 @@ class NetworkClass:
 
     @classmethod
     def of(cls, given: str | Callable[..., Any], arguments: object = None) -> Self:
-        """The class that a user names. `arguments` are keywords in a dict, or a list, or the JSON of either."""
+        """Create a `NetworkClass` from the user's `class_` and `class_args` options.
+
+        Args:
+            given: `MODULE:NAME`, `FILE.py:NAME`, or the class or function itself.
+            arguments: A dict of keyword arguments, a list of positional arguments, or the JSON text of either.
+
+        Raises:
+            ArenaError: If either option is malformed.
+        """
         try:
             parsed = json.loads(arguments) if isinstance(arguments, str) else {} if arguments is None else arguments
             text = json.dumps(parsed, sort_keys=True)
@@ -50,11 +61,13 @@ class NetworkClass:
         return cls(f"{file.resolve() if where.endswith('.py') or file.is_file() else where}:{name}", text)
 
     def build(self, seed: int = 0) -> "nn.Module":
-        """Return a new module. Its first weights depend on `seed` alone, and the caller's state is left as it was."""
+        """Build a new module whose initial weights depend only on `seed`. The caller's random state is preserved."""
         return self.build_with_digest(seed)[0]
 
     def build_with_digest(self, seed: int = 0) -> "tuple[nn.Module, str | None]":
-        """Return a new module, and the hash of the source files that were read for it, or None if it is a `factory`."""
+        """Build a module as `build` does, and also return the hash of the imported source files (None with
+        `factory`).
+        """
         from players.networks.custom.torch_state import neutral_state, seed_generators
 
         with neutral_state():
@@ -67,7 +80,7 @@ class NetworkClass:
             scope = ImportScope([*_folders_of(Path(where)), Path.cwd()] if where.endswith(".py") else [Path.cwd()])
             with scope.active():
                 factory = _attribute(_imported(where, scope, callers_module), where, name)
-                seed_generators(seed)  # The file may have set a seed of its own.
+                seed_generators(seed)  # Importing the file may have changed the random state.
                 return self._call(factory), scope.digest
 
     def _call(self, factory: Callable[..., Any]) -> "nn.Module":
@@ -79,18 +92,20 @@ class NetworkClass:
         except (Exception, SystemExit) as error:
             raise ArenaError(f"{self.source} cannot be built ({one_line(error, 160)}){self._advice(factory)}") from None
         if not isinstance(module, nn.Module):
-            raise ArenaError(f"{self.source} gives a {type(module).__name__}, not a torch.nn.Module")
+            raise ArenaError(f"{self.source} returned a {type(module).__name__}, not a torch.nn.Module")
         return module
 
     def _advice(self, factory: Callable[..., Any]) -> str:
-        """Say how to give the factory its arguments, if it has any."""
+        """Return advice on passing constructor arguments, to append to an error message. It is empty if
+        there are none.
+        """
         parameters = []
         with suppress(TypeError, ValueError):
             parameters = list(inspect.signature(factory).parameters.values())
         if not parameters and not json.loads(self.arguments):
             return ""
         needed = [each.name for each in parameters if each.default is each.empty and "*" not in str(each)]
-        advice = f"; give numbers, text and lists in {option('class_args')}"
+        advice = f"; pass constructor arguments that are numbers, text or lists with {option('class_args')}"
         if not needed:
             return advice
         where, _, name = self.source.rpartition(":")
@@ -106,7 +121,7 @@ class NetworkClass:
 
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
-    """Within the block, modules are looked for in this folder first, as when a script there is run."""
+    """Put a folder first on `sys.path` within the block, as Python does when it runs a script in that folder."""
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
     try:
@@ -116,18 +131,19 @@ def importing_from(folder: Path) -> Iterator[None]:
 
 
 def _imported(where: str, scope: ImportScope, callers_module: ModuleType | None) -> ModuleType:
-    """Import a file or a module within the active scope.
+    """Import a file or a module within the active import scope.
 
     Args:
         where: A path that ends in `.py`, or a module's name.
-        scope: The scope, whose folders include the file's.
-        callers_module: What the caller has under that name. It serves if no file is found, as in a notebook.
+        scope: The active scope, whose folders include the one that holds the file.
+        callers_module: The module that the caller had already imported under that name, if any. It is returned if no
+            source file is found, as for a class that is defined in a notebook.
     """
     file = Path(where)
     try:
         if not where.endswith(".py"):
             return importlib.import_module(where)
-        if (file.parent / "__init__.py").is_file():  # Under its name in the package, its relative imports work.
+        if (file.parent / "__init__.py").is_file():  # Import by package name, so that relative imports work.
             return importlib.import_module(_name_in_package(file))
         return scope.import_file(file, f"_network_in_{file.stem}")
     except (Exception, SystemExit) as error:
@@ -144,7 +160,9 @@ def _attribute(module: ModuleType, where: str, name: str) -> Any:
 
 
 def _folders_of(file: Path) -> list[Path]:
-    """Return the folder above a file's outermost package, if it is in one, and its own folder."""
+    """Return the folders to search for a file's imports: the parent of its outermost package, if any, and
+    its folder.
+    """
     root = next((folder for folder in file.parents if not (folder / "__init__.py").is_file()), file.parent)
     return list(dict.fromkeys([root, file.parent]))
 

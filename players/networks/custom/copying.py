@@ -1,7 +1,7 @@
-"""Copying a live module for play, so that running the copy can neither change nor follow the original.
+"""Copying a user's module for play, so that the copy and the original cannot affect each other.
 
-`copy.deepcopy` does not suffice. It shares functions, so a wrapped `forward`, a hook or a lambda stays bound to the
-original. And it fails on attributes that a network merely carries, such as a lock.
+`copy.deepcopy` is not enough. It does not copy functions, so a wrapped `forward`, a hook or a lambda stays bound to the
+original module. It also fails on attributes that cannot be pickled, such as a lock, even if `forward` never uses them.
 """
 
 import copy
@@ -21,13 +21,19 @@ from players.networks.custom.torch_state import neutral_state
 from referee.support.errors import ArenaError, one_line
 
 _TRANSPARENT_WRAPPERS = ("torch._dynamo.", "torch.amp.")
-"""The modules with the wrappers of `torch.compile` and `torch.autocast`, which change only speed and rounding."""
+"""The packages that define the wrappers of `torch.compile` and `torch.autocast`.
+
+These wrappers affect only speed and rounding, so they are removed from the copy.
+"""
 _Module = TypeVar("_Module", bound=nn.Module)
 _ATOMS = (type(None), bool, int, float, str, bytes, type, torch.dtype)
 
 
 class _MissingAttribute(KeyError, AttributeError):
-    """What a copied attribute dict raises for an absent name. Both its own code and `hasattr` can catch it."""
+    """Raised for a missing name by the copy of a dict that exposes its keys as attributes.
+
+    The dict's own code can catch it as a `KeyError`, and `hasattr` can catch it as an `AttributeError`.
+    """
 
 
 def copy_module(module: _Module, device: torch.device | None = None) -> _Module:
@@ -37,10 +43,10 @@ def copy_module(module: _Module, device: torch.device | None = None) -> _Module:
 
 
 def copy_for_play(module: nn.Module) -> nn.Module:
-    """Return a copy on the CPU, in float32 and eval mode, without the wrappers for compiling, autocast or parallelism.
+    """Copy a module to the CPU in float32 and eval mode, without `torch.compile`, autocast or data-parallel wrappers.
 
     Raises:
-        ArenaError: If its tensors cannot be copied, as when they are on the `meta` device.
+        ArenaError: If the module's tensors cannot be copied, for example because they are on the `meta` device.
     """
     while isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel) or "_orig_mod" in module._modules:
         module = next(module.children())
@@ -50,7 +56,7 @@ def copy_for_play(module: nn.Module) -> nn.Module:
             copied.to("cpu").float().requires_grad_(False)
         except Exception as error:
             raise ArenaError(f"the module cannot be copied to the CPU ({one_line(error, 160)})") from None
-        with suppress(NotImplementedError):  # The module of an exported program keeps the mode it was exported in.
+        with suppress(NotImplementedError):  # A module from `torch.export` cannot change its train/eval mode.
             copied.eval()
     return copied
 
@@ -61,9 +67,10 @@ def _in_float32_on_the_cpu(tensor: Tensor) -> Tensor:
 
 @contextmanager
 def refusing_calls_to(original: nn.Module | None) -> Iterator[None]:
-    """Within the block, raise `ArenaError` before this thread runs any layer of the module that was copied.
+    """Within the block, raise `OriginalWasCalled` if this thread is about to call any layer of `original`.
 
-    A copy can still reach its original through a global variable that a method of its class reads.
+    This is needed because a copy can still reach the original module through a global variable that one of its methods
+    reads. If `original` is None, nothing is checked.
     """
     if original is None:
         yield
@@ -73,8 +80,8 @@ def refusing_calls_to(original: nn.Module | None) -> Iterator[None]:
     def refuse(layer: nn.Module, _inputs: object) -> None:
         if id(layer) in layers and threading.get_ident() == thread:
             raise OriginalWasCalled(
-                f"its `forward` reaches a {type(layer).__name__} through a global variable, so it cannot be copied; "
-                "call each layer through `self`"
+                f"the network's `forward` reaches a {type(layer).__name__} through a global variable, so the network "
+                "cannot be copied; call each layer through `self`"
             )
 
     with nn.modules.module.register_module_forward_pre_hook(refuse):
@@ -82,16 +89,20 @@ def refusing_calls_to(original: nn.Module | None) -> Iterator[None]:
 
 
 class OriginalWasCalled(ArenaError):
-    """A module's copy was about to run a layer of the original."""
+    """Raised when the copy of a module is about to call a layer of the original module."""
 
 
 class _Copier:
-    """A deep copy that follows functions too, and shares whatever cannot be copied. `convert` copies a tensor."""
+    """A deep copier that also rebinds functions to the copied objects, and shares objects that cannot be copied.
+
+    Args:
+        convert: The function that copies each tensor, and may change its device or dtype.
+    """
 
     def __init__(self, convert: Callable[[Tensor], Tensor]) -> None:
         self._convert = convert
         self._memo: dict[int, Any] = {}
-        """Each copy by the `id` of its original, as `copy.deepcopy` has them."""
+        """The copies made so far, keyed by the `id` of the original, in the memo format of `copy.deepcopy`."""
         self._parts: set[int] = set()
         """The `id` of each of the network's layers, parameters and buffers."""
 
@@ -100,7 +111,7 @@ class _Copier:
         self._parts = {id(part) for part in (*network.modules(), *tensors)}
         for tensor in tensors:
             self.copy(tensor)
-        # Every layer exists before any is filled, so that an object that refers to one gets the copy.
+        # Create all layers before copying their attributes, so that any reference to a layer resolves to its copy.
         layers = [layer for layer in network.modules() if _is_plain_module(layer)]
         self._memo |= {id(layer): object.__new__(type(layer)) for layer in layers}
         for layer in layers:
@@ -117,7 +128,7 @@ class _Copier:
 
     def _remember(self, value: object, copied: Any) -> Any:
         self._memo[id(value)] = copied
-        self._memo.setdefault(id(self._memo), []).append(value)  # Its `id` must not pass to another object.
+        self._memo.setdefault(id(self._memo), []).append(value)  # Keep it alive, so its `id` is not reused.
         return copied
 
     def _new_copy(self, value: Any) -> Any:
@@ -143,6 +154,7 @@ class _Copier:
         return self._deep_copy_or_same(value)
 
     def _tensor(self, tensor: Tensor) -> Tensor:
+        """Copy a tensor or parameter of any shape, including its Python attributes."""
         if type(tensor) not in (Tensor, nn.Parameter):
             return copy.deepcopy(tensor, self._memo)
         data = self._convert(tensor.detach())
@@ -156,13 +168,16 @@ class _Copier:
         if _is_plain_module(module):
             return self._fill(self._remember(module, object.__new__(type(module))), module)
         copied = copy.deepcopy(module, self._memo)
-        if isinstance(copied, torch.jit.ScriptModule):  # Its copy has plain tensors, which `torch.export` refuses.
+        if isinstance(copied, torch.jit.ScriptModule):  # Its parameters become plain tensors, which break export.
             for layer in copied.modules():
                 for name, tensor in list(layer.named_parameters(recurse=False)):
                     setattr(layer, name, nn.Parameter(tensor.detach(), tensor.is_floating_point()))
         return copied
 
     def _fill(self, copied: Any, original: object) -> Any:
+        """Copy the instance attributes of `original` to `copied`, except for a compiled `forward`, and
+        return `copied`.
+        """
         attributes = {name: value for name, value in vars(original).items() if name != "_compiled_call_impl"}
         vars(copied).update({name: self.copy(value) for name, value in attributes.items()})
         return copied
@@ -177,7 +192,7 @@ class _Copier:
         return copied if is_plain or not type(original).__dictoffset__ else self._fill(copied, original)
 
     def _function(self, function: FunctionType) -> Any:
-        """Rebind a function's closure, defaults and global variables to the copies of what they hold."""
+        """Copy a function that refers to the network, so that its closure, defaults and globals refer to the copy."""
         if function.__globals__.get("__name__", "").startswith(_TRANSPARENT_WRAPPERS) and "__wrapped__" in vars(
             function
         ):
@@ -188,7 +203,7 @@ class _Copier:
         copied = FunctionType(function.__code__, dict(function.__globals__), function.__name__, None, cells)
         self._remember(function, copied)
         for cell, original in zip(cells, function.__closure__ or (), strict=True):
-            with suppress(ValueError):  # The variable has no value yet.
+            with suppress(ValueError):  # The closure variable is not assigned yet.
                 cell.cell_contents = self._rebound(original.cell_contents)
         copied.__globals__.update({name: self._rebound(value) for name, value in _globals_of(function).items()})
         copied.__defaults__, copied.__kwdefaults__ = map(
@@ -200,7 +215,7 @@ class _Copier:
         return self.copy(value) if self._reaches_network(value, set()) else value
 
     def _reaches_network(self, value: Any, seen: set[int]) -> bool:
-        """Return whether a value is part of the network, or is a callable or container that holds a part."""
+        """Return whether a value is a layer or tensor of the network, or a callable or container that refers to one."""
         if id(value) in self._parts:
             return True
         if id(value) in seen:
@@ -211,7 +226,7 @@ class _Copier:
     def _deep_copy_or_same(self, value: object) -> object:
         if hasattr(type(value), "__del__"):  # Discarding a copy could close the file or process that it owns.
             return value
-        memo = dict(self._memo)  # A failed attempt leaves half-made objects in it.
+        memo = dict(self._memo)  # Use a scratch memo, since a failed copy leaves incomplete objects in it.
         try:
             copied = copy.deepcopy(value, memo)
         except Exception:
@@ -221,16 +236,21 @@ class _Copier:
 
 
 def _is_plain_module(module: nn.Module) -> bool:
-    """Return whether copying its attributes copies it. TorchScript and FX modules keep more, and copy themselves."""
+    """Return whether a module can be copied attribute by attribute.
+
+    TorchScript and FX modules cannot, since they hold further state and define their own deep copy. Nor can a
+    `torch.compile` wrapper.
+    """
     return not isinstance(module, torch.jit.ScriptModule | torch.fx.GraphModule) and "_orig_mod" not in module._modules
 
 
 def _held_by(value: Any) -> list[object]:
+    """Return the objects that a function, method, partial, container, module or callable object directly refers to."""
     kind = type(value)
     if kind is FunctionType:
         closure = []
         for cell in value.__closure__ or ():
-            with suppress(ValueError):  # The variable has no value yet.
+            with suppress(ValueError):  # The closure variable is not assigned yet.
                 closure.append(cell.cell_contents)
         is_torchs = value.__globals__.get("__name__", "").partition(".")[0] == "torch"
         return [*closure, value.__defaults__, value.__kwdefaults__, *(() if is_torchs else _globals_of(value).values())]
@@ -251,7 +271,7 @@ def _globals_of(function: FunctionType) -> dict[str, object]:
 
 
 def _raises_key_errors(value: object) -> bool:
-    """Return whether an absent attribute raises `KeyError`, as it does where `__getattr__` is `self[name]`."""
+    """Return whether reading a missing attribute raises `KeyError`, as when `__getattr__` returns `self[name]`."""
     try:
         hasattr(value, "_an_absent_attribute_")
     except KeyError:
@@ -261,7 +281,10 @@ def _raises_key_errors(value: object) -> bool:
 
 @functools.cache
 def _with_attribute_errors(kind: Any) -> type:
-    """Return a subclass on which `hasattr` works, which torch calls on a module's attributes while it traces."""
+    """Return a subclass of a dict class on which `hasattr` returns False instead of raising `KeyError`.
+
+    Torch calls `hasattr` on a module's attributes while it traces the module.
+    """
 
     def get_attribute(self: object, name: str) -> object:
         try:

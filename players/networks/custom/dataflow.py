@@ -1,4 +1,4 @@
-"""Questions about an exported graph that decide which of its convolutions the CPU's kernels may take over."""
+"""Dataflow analysis of an exported FX graph, to decide which convolutions can safely use the arena's CPU kernels."""
 
 import operator
 from operator import attrgetter
@@ -7,21 +7,21 @@ from typing import Any
 from torch import Tensor
 from torch.fx import GraphModule, Node
 
-_STEPS = {
+_DISCONTINUOUS = {
     *("sign", "sgn", "copysign", "heaviside", "threshold", "hardshrink", "atan2", "floor", "ceil", "round", "trunc"),
     *("fix", "frac", "fmod", "remainder", "floor_divide", "eq", "ne", "gt", "ge", "lt", "le", "item"),
     *("_local_scalar_dense", "fake_quantize_per_tensor_affine", "fake_quantize_per_channel_affine"),
 }
-"""Discontinuous operations whose result need not be an integer or boolean tensor."""
+"""Discontinuous operations that cannot always be recognised by an integer or boolean tensor result."""
 _SHAPE_ONLY = {"zeros_like", "ones_like", "full_like", "empty_like", "new_zeros", "new_ones", "new_full", "new_empty"}
 _REORDERING = {"gather", "index_select", "take_along_dim", "flip", "roll", "sort", "scatter", "index_copy", "index_add"}
-"""Operations that move entries along the dimensions that their argument `dim` or `dims` names."""
+"""Operations that move elements along the dimensions given by their `dim` or `dims` argument."""
 
 
 def reaching_discontinuities(module: GraphModule) -> set[Node]:
-    """Return the nodes whose values reach a discontinuous operation, such as a comparison, `argmax` or `floor`.
+    """Return the nodes whose values flow into a discontinuous operation, such as a comparison, `argmax` or `floor`.
 
-    There a rounding residue in place of an exact zero or tie changes the result altogether.
+    In such an operation, a tiny rounding error that breaks an exact zero or a tie can change the result completely.
     """
     reaching: set[Node] = set()
     for node in reversed(module.graph.nodes):
@@ -31,16 +31,17 @@ def reaching_discontinuities(module: GraphModule) -> set[Node]:
 
 
 def may_reorder_rows(module: GraphModule) -> bool:
-    """Return whether some operation may move rows of the batch, so that its padding is no longer last."""
+    """Return whether any operation may reorder the batch dimension, which could move padding rows away from the end."""
     return any(
         _moves_rows(node) for graph in module.modules() if isinstance(graph, GraphModule) for node in graph.graph.nodes
     )
 
 
 def reads_stale_alias(module: GraphModule) -> bool:
-    """Return whether a tensor is changed in place, and then read through a node that came before the change.
+    """Return whether the graph modifies a tensor in place, and later reads it through a node from before the change.
 
-    That is so for a write through a view. After `x += y`, the graph reads only the addition's own result.
+    This happens when the graph writes through a view. It does not happen for a plain `x += y`, after which the graph
+    reads only the node of the addition. An in-place change to a parameter or buffer also counts.
     """
     owners: dict[Node, Node] = {}
     overwritten: set[Node] = set()
@@ -61,17 +62,18 @@ def _schema(node: Node) -> Any:
 
 
 def _name(node: Node) -> str:
-    """Return the operator's name without its namespace or the underscore of an in-place form."""
+    """Return a node's operator name without its namespace or in-place underscore: `add` for `aten::add_`."""
     return str(_schema(node).name.partition("::")[2].removesuffix("_")) if _schema(node) else ""
 
 
 def arguments_of(node: Node) -> dict[str, Any]:
-    """Return an operator's arguments by their names in its schema, with the defaults filled in."""
+    """Return a node's arguments, keyed by their names in the operator's schema, with defaults filled in."""
     defaults = {argument.name: argument.default_value for argument in _schema(node).arguments}
     return defaults | dict(zip(defaults, node.args, strict=False)) | dict(node.kwargs)
 
 
 def _reads_values(node: Node) -> bool:
+    """Return whether a node uses the values of its inputs, rather than only their shapes or to assert on them."""
     name = _name(node)
     return not (name in _SHAPE_ONLY or name.startswith(("sym_", "_assert")))
 
@@ -79,10 +81,9 @@ def _reads_values(node: Node) -> bool:
 def _is_discontinuous(module: GraphModule, node: Node) -> bool:
     result = node.meta.get("val")
     if isinstance(result, Tensor) and not (result.is_floating_point() or result.is_complex()):
-        return bool(node.users) or bool(
-            _written_by(node)
-        )  # The indices of `max` or `sort` count only if they are used.
-    if _name(node) in _STEPS or node.kwargs.get("rounding_mode"):
+        # An integer or boolean result, such as the indices from `max` or `sort`, matters only if it is used.
+        return bool(node.users) or bool(_written_by(node))
+    if _name(node) in _DISCONTINUOUS or node.kwargs.get("rounding_mode"):
         return True
     called = (attrgetter(str(each.target))(module) for each in node.all_input_nodes if each.op == "get_attr")
     return any(isinstance(graph, GraphModule) and reaching_discontinuities(graph) for graph in called)
@@ -99,6 +100,7 @@ def _moves_rows(node: Node) -> bool:
 
 
 def _written_by(node: Node) -> list[Node]:
+    """Return the input nodes that a node modifies in place."""
     if not _schema(node) or not _schema(node).is_mutable:
         return []
     given = arguments_of(node)

@@ -1,4 +1,4 @@
-"""What the arena writes into a program's file: the layout where something was chosen, and an export's digest."""
+"""The metadata that the arena embeds in an exported model's file: a non-default layout, and a content hash."""
 
 import io
 import zipfile
@@ -9,37 +9,46 @@ DIGEST_FILE = f"{METADATA_KEY}.sha256"
 _LAYOUT_FILE = f"{METADATA_KEY}.json"
 
 
-def digest_in(program: bytes) -> str | None:
-    """What identifies a module that the arena exported. Its bytes differ from one export to the next."""
-    text = _extra_file(program, DIGEST_FILE)
+def digest_in(data: bytes) -> str | None:
+    """Return the content hash that the arena embedded when it exported a module, or None if the file has none.
+
+    This hash identifies the model, because the file's bytes differ each time the same module is exported.
+    """
+    text = _extra_file(data, DIGEST_FILE)
     return text and text[:64]
 
 
-def former_digests_in(program: bytes) -> list[str]:
-    """Return the other digests that an earlier release may have given a module that the arena exported."""
-    return (_extra_file(program, DIGEST_FILE) or "").split()[1:]
+def former_digests_in(data: bytes) -> list[str]:
+    """Return the alternative content hashes in a file that the arena exported, which earlier releases may have used."""
+    return (_extra_file(data, DIGEST_FILE) or "").split()[1:]
 
 
-def stated_layout(program: bytes, encoding: Encoding) -> str | None:
-    """The JSON that `with_stated_layout` wrote."""
+def stated_layout(data: bytes, encoding: Encoding) -> str | None:
+    """Return the layout JSON that `with_stated_layout` embedded in an exported model's file, or None if
+    there is none.
+    """
     if encoding == "onnx":
         from players.networks.custom import onnx_graph
 
-        return onnx_graph.stated_layout(program)
-    return _extra_file(program, _LAYOUT_FILE)
+        return onnx_graph.stated_layout(data)
+    return _extra_file(data, _LAYOUT_FILE)
 
 
-def with_stated_layout(program: bytes, layout: Layout) -> bytes:
-    """The file with its layout in it, so that it plays the same wherever it is copied. The usual one is not written."""
-    stated = stated_layout(program, layout.encoding)
+def with_stated_layout(data: bytes, layout: Layout) -> bytes:
+    """Embed a layout in an exported model's file, so that any copy of the file plays the same way.
+
+    The file is returned unchanged if it already records this layout, or if it records none and the layout is the
+    default.
+    """
+    stated = stated_layout(data, layout.encoding)
     if layout.to_json() == (stated or layout.as_usual().to_json()):
-        return program
+        return data
     if layout.encoding == "onnx":
         from players.networks.custom import onnx_graph
 
-        return onnx_graph.with_stated_layout(program, layout.to_json())
-    with zipfile.ZipFile(file := io.BytesIO(program), "a") as archive:
-        # Only an export of torch 2.7 or earlier has no top folder.
+        return onnx_graph.with_stated_layout(data, layout.to_json())
+    with zipfile.ZipFile(file := io.BytesIO(data), "a") as archive:
+        # The archive has a top-level folder, except in `torch.export` files from torch 2.7 or earlier.
         names = archive.namelist()
         folder = "extra_files" if "version" in names else f"{names[0].partition('/')[0]}/extra"
         archive.filelist = [member for member in archive.filelist if not member.filename.endswith(f"/{_LAYOUT_FILE}")]
@@ -48,7 +57,7 @@ def with_stated_layout(program: bytes, layout: Layout) -> bytes:
     return file.getvalue()
 
 
-def _extra_file(program: bytes, name: str) -> str | None:
-    with zipfile.ZipFile(io.BytesIO(program)) as archive:
+def _extra_file(data: bytes, name: str) -> str | None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
         member = next((member for member in archive.namelist() if member.endswith(f"/{name}")), None)
         return archive.read(member).decode(errors="replace") if member else None

@@ -1,4 +1,4 @@
-"""Tracing a custom module with `torch.export`, so that it no longer needs its source."""
+"""Tracing a custom module with `torch.export`, so that it can run without its source code."""
 
 import builtins
 import io
@@ -18,8 +18,7 @@ from players.networks.custom.exported_files import DIGEST_FILE
 from players.networks.custom.graphs import make_independent_of_memory_layout
 from players.networks.custom.import_scope import SCOPED_BUILTINS
 from players.networks.custom.module import PolicyAndValue
-from players.networks.custom.quiet import quietly
-from players.networks.custom.torch_state import keeping_precision_settings, neutral_state
+from players.networks.custom.torch_state import keeping_precision_settings, neutral_state, quietly
 from players.networks.encoding.inputs import INPUTS
 from players.networks.layout import Layout
 from referee.support.errors import ArenaError, one_line
@@ -30,31 +29,32 @@ _DATA_DEPENDENT = re.compile(r"data-dependent|DataDependent", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class _Trace:
-    """A traced module.
+    """The result of tracing a module.
 
     Attributes:
-        program: The program, ready to be saved.
-        code: Its graphs' source as they were first traced, which is part of the model's hash.
+        exported: The traced graph and weights, ready to be saved.
+        code: The Python source of each graph as it was first traced, which is part of the model's hash.
     """
 
-    program: ExportedProgram
+    exported: ExportedProgram
     code: list[bytes]
 
 
 _last_trace: dict[Hashable, _Trace] = {}
-"""The trace of the class that was exported last, for the next checkpoint of its folder."""
+"""A one-entry cache of the latest trace, so that a folder of checkpoints of one class is traced only once."""
 
 
 def export_module(module: nn.Module, layout: Layout, code_key: Hashable = None) -> bytes:
-    """Trace a module, and return a `torch.export` file for any batch size.
+    """Trace a module with a dynamic batch size, and return the contents of a `torch.export` file.
 
     Args:
-        module: A copy from `copy_for_play`.
-        layout: Its inputs, heads and largest batch.
-        code_key: What decides its graph, apart from the layout. With it, `export_like_last` can use this trace.
+        module: A copy made by `copy_for_play`.
+        layout: The module's input encoding, heads and maximum batch size.
+        code_key: A key for everything besides the layout that determines the graph. If it is given, the trace is cached
+            for `export_like_last`.
 
     Raises:
-        ArenaError: If it cannot be traced.
+        ArenaError: If the module cannot be traced.
     """
     with _exporting():
         trace = _traced(PolicyAndValue(module, layout.outputs), layout)
@@ -65,14 +65,19 @@ def export_module(module: nn.Module, layout: Layout, code_key: Hashable = None) 
 
 
 def export_like_last(module: nn.Module, layout: Layout, code_key: Hashable) -> bytes | None:
-    """Return the last trace's graph with this module's weights, or None if that was of other code or other shapes.
+    """Export a module without tracing it, by putting its weights into the cached graph of the latest trace.
 
-    The caller must compare the file's outputs with the module's, as a graph can depend on more than the key shows.
+    The caller must check that the result gives the same outputs as the module, because a graph can depend on more than
+    `code_key` covers.
+
+    Returns:
+        The contents of a `torch.export` file, or None if the cached trace has a different `code_key` or layout, or
+        tensors with different names, shapes, dtypes or strides.
     """
     with _exporting():
         if (trace := _last_trace.get((code_key, layout.to_json()))) is None:
             return None
-        weights, traced = PolicyAndValue(module, layout.outputs).state_dict(keep_vars=True), trace.program.state_dict
+        weights, traced = PolicyAndValue(module, layout.outputs).state_dict(keep_vars=True), trace.exported.state_dict
         if any(name not in weights or _signature(weights[name]) != _signature(traced[name]) for name in traced):
             return None
         traced.update({name: weights[name] for name in traced})
@@ -85,6 +90,9 @@ def _signature(tensor: object) -> object:
 
 @contextmanager
 def _exporting() -> Iterator[None]:
+    """Run the block silently with torch's default settings, and convert any exception to an `ArenaError`
+    about tracing.
+    """
     try:
         with quietly(), neutral_state(), keeping_precision_settings():
             yield
@@ -95,15 +103,15 @@ def _exporting() -> Iterator[None]:
 def _why_it_cannot_be_traced(error: Exception) -> str:
     if _DATA_DEPENDENT.search(f"{type(error).__name__} {error}"):
         return (
-            "`torch.export` cannot trace it, as its `forward` branches on a tensor's values or makes Python numbers of "
-            "them; use tensor operations such as `torch.where`"
+            "`torch.export` cannot trace the network, because `forward` branches on a tensor's values or converts "
+            "them to Python numbers; use tensor operations such as `torch.where`"
         )
     if _FIXED_BATCH.search(str(error)):
         return (
-            "`torch.export` cannot trace it for any batch size, as its `forward` loops over the batch or makes an "
-            "`int` of its size; use tensor operations on the whole batch, and `x.size(0)` as it is"
+            "`torch.export` cannot trace the network with a dynamic batch size, because `forward` loops over the batch "
+            "or converts the batch size to `int`; operate on the whole batch, and use `x.size(0)` without converting it"
         )
-    return f"`torch.export` cannot trace it ({one_line(error, 160)}); keep `forward` to torch's operations"
+    return f"`torch.export` cannot trace the network ({one_line(error, 160)}); use only torch operations in `forward`"
 
 
 def _traced(module: nn.Module, layout: Layout) -> _Trace:
@@ -113,28 +121,31 @@ def _traced(module: nn.Module, layout: Layout) -> _Trace:
         return torch.export.export(module, (example,), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},), strict=False)
 
     try:
-        program = export()
+        exported = export()
     except Exception as error:
         if not _FIXED_BATCH.search(str(error)):
             raise
         with _symbolic_len():
-            program = export()
-    code = identity.graph_code(program)
-    program = make_independent_of_memory_layout(program)
-    for node in program.graph.nodes:
-        node.meta.pop("stack_trace", None)  # It has the paths of the author's machine.
-    return _Trace(program, code)
+            exported = export()
+    code = identity.graph_code(exported)
+    exported = make_independent_of_memory_layout(exported)
+    for node in exported.graph.nodes:
+        node.meta.pop("stack_trace", None)  # Stack traces contain file paths from the user's machine.
+    return _Trace(exported, code)
 
 
 def _saved(trace: _Trace) -> bytes:
-    digests = "\n".join(identity.traced_module_digests(trace.code, trace.program))
-    torch.export.save(trace.program, file := io.BytesIO(), extra_files={DIGEST_FILE: digests})
+    digests = "\n".join(identity.traced_module_digests(trace.code, trace.exported))
+    torch.export.save(trace.exported, file := io.BytesIO(), extra_files={DIGEST_FILE: digests})
     return file.getvalue()
 
 
 @contextmanager
 def _symbolic_len() -> Iterator[None]:
-    """Within the block, `len(x)` in the user's code is `x.size(0)`. Python's own `len` would fix it as an `int`."""
+    """Within the block, make `len(tensor)` in the user's code return the symbolic `tensor.size(0)`.
+
+    The built-in `len` returns an `int`, which would fix the batch size in the traced graph.
+    """
     plain_len = builtins.len
 
     def symbolic_len(value: Sized) -> Any:

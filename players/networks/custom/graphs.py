@@ -1,7 +1,7 @@
-"""Reading and mending the graph of a `torch.export` program.
+"""Inspecting and patching the graphs of `torch.export` and TorchScript models, so that they run on any device.
 
-Exporting drops a `.contiguous()` that did nothing where it ran. Another device or version of torch may lay the same
-tensor out in another order, and the operation that needed the `.contiguous()` would then fail.
+`torch.export` drops a `.contiguous()` call that had no effect during tracing. Another device or version of torch may
+give the same tensor different strides, and the operation that needed the `.contiguous()` call would then fail.
 """
 
 import operator
@@ -19,33 +19,36 @@ _RESHAPES = {
     _aten._unsafe_view.default: _aten.reshape.default,
     _aten.view_as.default: _aten.reshape_as.default,
 }
-"""For each kind of view, the operation that gives the same view where it can, and otherwise a copy."""
+"""Maps each view operator to its reshape equivalent, which returns a view if possible and otherwise a copy."""
 _READS_STRIDES = (_aten.as_strided.default, _aten.view_as_complex.default, _aten.view.dtype)
 _CONVOLUTION_ARGUMENTS = 13
 
 
-def batch_range(program: ExportedProgram) -> tuple[int, int]:
-    """The smallest and the largest batch that the program was exported for."""
-    inputs = [node for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
+def batch_range(exported: ExportedProgram) -> tuple[int, int]:
+    """Return the smallest and largest batch size that a model was exported for. No upper limit gives `sys.maxsize`."""
+    inputs = [node for node in exported.graph.nodes if node.name in exported.graph_signature.user_inputs]
     example = inputs[0].meta.get("val") if inputs else None
     size = example.shape[0] if isinstance(example, torch.Tensor) and example.dim() else None
     if isinstance(size, int):
         return size, size
-    bounds = None if size is None else program.range_constraints.get(size.node.expr)
+    bounds = None if size is None else exported.range_constraints.get(size.node.expr)
     return (1, sys.maxsize) if bounds is None else (max(int(bounds.lower), 1), int(min(bounds.upper, sys.maxsize)))
 
 
-def make_independent_of_memory_layout(program: ExportedProgram) -> ExportedProgram:
-    """`relax_views` for a program that is about to be stored. Writes through views first become pure operations."""
-    if any(map(_written_views, _graphs(program))):
-        program = program.run_decompositions({})
-    relax_views(program)
-    return program
+def make_independent_of_memory_layout(exported: ExportedProgram) -> ExportedProgram:
+    """Apply `relax_views` to a model that is about to be stored, first making any writes through views out-of-place."""
+    if any(map(_written_views, _graphs(exported))):
+        exported = exported.run_decompositions({})
+    relax_views(exported)
+    return exported
 
 
-def relax_views(program: ExportedProgram) -> None:
-    """Let each view copy its input where the layout demands it. One whose memory is written later must stay a view."""
-    for module in _graphs(program):
+def relax_views(exported: ExportedProgram) -> None:
+    """Patch a graph in place, so that each view operation copies its input if the input's strides require that.
+
+    A view whose memory is later modified in place is left unchanged, since a copy would not share the modification.
+    """
+    for module in _graphs(exported):
         written = _written_views(module)
         for node in list(module.graph.nodes):
             if node in written:
@@ -58,7 +61,7 @@ def relax_views(program: ExportedProgram) -> None:
 
 
 def disable_traced_tf32(module: torch.jit.ScriptModule) -> None:
-    """Make a traced module's convolutions use true float32. Call it before the module first runs.
+    """Make a traced module's convolutions use full float32 instead of TF32. Call this before the module first runs.
 
     `torch.jit.trace` stores `allow_tf32` as the last argument of each convolution, where it overrides torch's settings.
     """
@@ -71,11 +74,12 @@ def disable_traced_tf32(module: torch.jit.ScriptModule) -> None:
                         node.replaceInput(_CONVOLUTION_ARGUMENTS - 1, graph.insertConstant(False))
 
 
-def _graphs(program: ExportedProgram) -> Iterator[GraphModule]:
-    return (module for module in program.graph_module.modules() if isinstance(module, GraphModule))
+def _graphs(exported: ExportedProgram) -> Iterator[GraphModule]:
+    return (module for module in exported.graph_module.modules() if isinstance(module, GraphModule))
 
 
 def _make_input_contiguous(node: Node) -> None:
+    """Insert `.contiguous()` before a node's first input, if that input was contiguous when it was traced."""
     source = node.all_input_nodes[0]
     traced = source.meta.get("val")
     if source.target != _aten.contiguous.default and isinstance(traced, torch.Tensor) and traced.is_contiguous():
@@ -86,7 +90,7 @@ def _make_input_contiguous(node: Node) -> None:
 
 
 def _written_views(module: GraphModule) -> set[Node]:
-    """The views that share memory with a tensor which a later operation changes in place."""
+    """Return the view nodes that share memory with a tensor that a later operation modifies in place."""
     owners: dict[Node, Node] = {}
     views: list[Node] = []
     written: set[Node] = set()

@@ -1,4 +1,4 @@
-"""Hashes and checksums of a saved program that stay the same when its bytes differ from one save to the next."""
+"""Content hashes and checksums of exported models, which stay the same although a file's bytes differ on each save."""
 
 import hashlib
 import io
@@ -13,37 +13,49 @@ from torch.export import ExportedProgram
 from torch.fx import GraphModule
 
 _MANGLED = re.compile(r"\.___torch_mangle_[0-9]+")
-"""TorchScript numbers a class anew each time that it compiles it."""
+"""Matches the numbered suffix that TorchScript gives a class name, which changes each time the class is compiled."""
 _CUDNN_FLAG = re.compile(rb"(aten\.(?:batch|instance)_norm\.default\([^()]*, )(?:True|False)\)")
-"""A norm's last argument, which has no effect on its result. Torch 2.10 traces it as True, and 2.13 as False."""
+"""Matches the last argument (`cudnn_enabled`) of a batch norm or instance norm in a graph's source.
+
+The argument does not affect the result, but torch 2.10 traces it as True and torch 2.13 as False.
+"""
 _TENSOR_FILE = re.compile(r"/(data|constants)/([0-9]+|weights/weight_[0-9]+|constants/tensor_[0-9]+)$")
 
 
-def graph_code(program: ExportedProgram) -> list[bytes]:
-    """Return the source of each of a program's graphs. It can differ between versions of torch."""
-    return [graph.code.encode() for graph in _graphs(program)]
+def graph_code(exported: ExportedProgram) -> list[bytes]:
+    """Return the Python source of each graph in an exported model. The source can differ between versions of torch."""
+    return [graph.code.encode() for graph in _graphs(exported)]
 
 
-def traced_module_digests(code: list[bytes], program: ExportedProgram) -> list[str]:
-    """Return the hashes of a module that the arena has traced, from its `graph_code` and the program's tensors.
+def traced_module_digests(code: list[bytes], exported: ExportedProgram) -> list[str]:
+    """Compute the content hashes of a module that the arena has traced.
 
-    The first is its hash under any version of torch. Any second is what earlier releases computed under torch 2.10.
-    A model whose stored file is lost is recognised by these alone, so they must never change.
+    These hashes are the only way to recognise a model whose stored file is lost, so their definition must never change.
+
+    Args:
+        code: The result of `graph_code` for the trace.
+        exported: The trace, which supplies the tensors.
+
+    Returns:
+        One or two hex digests. The first is the module's hash under any version of torch. The second, if it differs, is
+        the hash that earlier releases of the arena computed under torch 2.10.
     """
     texts = (tuple(_CUDNN_FLAG.sub(rb"\1" + flag, graph) for graph in code) for flag in (b"False)", b"True)"))
-    return [_digest([*text, *_tensors(program)]) for text in dict.fromkeys(texts)]
+    return [_digest([*text, *_tensors(exported)]) for text in dict.fromkeys(texts)]
 
 
-def export_digest(program: ExportedProgram) -> str:
-    """The hash of a program that somebody else exported: its operations, its tensors and the names of its outputs."""
-    steps = [step for graph in _graphs(program) for step in _steps(graph)]
-    inputs = [spec.target for spec in program.graph_signature.input_specs]
-    return _digest([repr((steps, inputs, program.call_spec.out_spec)).encode(), *_tensors(program)])
+def export_digest(exported: ExportedProgram) -> str:
+    """Hash the operations, tensors and output names of a `torch.export` model that the user exported."""
+    steps = [step for graph in _graphs(exported) for step in _steps(graph)]
+    inputs = [spec.target for spec in exported.graph_signature.input_specs]
+    return _digest([repr((steps, inputs, exported.call_spec.out_spec)).encode(), *_tensors(exported)])
 
 
 def torchscript_digest(module: torch.jit.ScriptModule) -> str | None:
-    """The hash of its operations, attributes and tensors. None if it calls code that its graph does not show."""
-    graph: str = cast(Any, module.inlined_graph).str(False)  # Without the lines of the source.
+    """Hash a TorchScript module's operations, attributes and tensors. Return None if it calls code outside
+    its graph.
+    """
+    graph: str = cast(Any, module.inlined_graph).str(False)  # False omits source locations.
     if re.search(r"prim::(CallMethod|CallFunction|fork)", graph):
         return None
     torch.jit.save(module, file := io.BytesIO())
@@ -56,29 +68,35 @@ def torchscript_digest(module: torch.jit.ScriptModule) -> str | None:
 
 
 def tensor_checksums(file: IO[bytes]) -> frozenset[tuple[int, int]]:
-    """The size and CRC of each tensor in an export or a TorchScript file, which is neither loaded nor read whole."""
+    """Return the (size in bytes, CRC-32) of each tensor in a `torch.export` or TorchScript file.
+
+    The values come from the zip directory, so the model is neither loaded nor read in full.
+    """
     with zipfile.ZipFile(file) as archive:
         found = {(m.file_size, m.CRC) for m in archive.infolist() if _TENSOR_FILE.search(m.filename) and m.file_size}
         for name in {"serialized_state_dict.pt", "serialized_constants.pt"}.intersection(archive.namelist()):
-            found |= tensor_checksums(io.BytesIO(archive.read(name)))  # As torch 2.7 and earlier kept them.
+            found |= tensor_checksums(io.BytesIO(archive.read(name)))  # Torch 2.7 and earlier nest an archive.
     return frozenset(found)
 
 
-def _graphs(program: ExportedProgram) -> list[GraphModule]:
-    """The main graph, and those that it calls, such as the body of a `with torch.no_grad()`."""
-    return [graph for graph in program.graph_module.modules() if isinstance(graph, GraphModule)]
+def _graphs(exported: ExportedProgram) -> list[GraphModule]:
+    """Return the main graph and the subgraphs that it calls, such as the body of a `with torch.no_grad()` block."""
+    return [graph for graph in exported.graph_module.modules() if isinstance(graph, GraphModule)]
 
 
 def _steps(module: GraphModule) -> Iterator[tuple[Any, ...]]:
-    """The graph with its nodes numbered, as their names depend on the source and on the example."""
+    """Yield each node's kind, target and arguments, with node names replaced by numbers.
+
+    Node names depend on the source code and on the example input, so they must not affect the hash.
+    """
     numbers = {node: f"%{number}" for number, node in enumerate(module.graph.nodes)}
     for node in numbers:
         target = "" if node.op == "placeholder" else node._pretty_print_target(node.target)
         yield node.op, target, torch.fx.map_arg((node.args, node.kwargs), numbers.__getitem__)
 
 
-def _tensors(program: ExportedProgram) -> Iterator[bytes]:
-    for name, tensor in sorted((program.state_dict | program.constants).items()):
+def _tensors(exported: ExportedProgram) -> Iterator[bytes]:
+    for name, tensor in sorted((exported.state_dict | exported.constants).items()):
         values = torch.as_tensor(tensor).detach().contiguous()
         data = values.flatten().view(torch.uint8).numpy().tobytes() if values.numel() else b""
         yield f"{name}{list(values.shape)}".encode() + data

@@ -1,4 +1,6 @@
-"""Importing a user's source files as they are on disk, apart from the modules of the program that calls the arena."""
+"""Importing a user's source files afresh from disk, isolated from the modules of the application that calls
+the arena.
+"""
 
 import builtins
 import hashlib
@@ -21,17 +23,17 @@ from referee.support.packages import PACKAGES, ROOT
 _NEVER_REPLACED = {"__main__", "__mp_main__", "torch", "numpy", *sys.stdlib_module_names}
 _LOCK = threading.RLock()
 SCOPED_BUILTINS: dict[str, Any] = {}
-"""The built-in names of all the modules of all scopes: Python's own, but for `__import__`."""
+"""The `__builtins__` of every module that an `ImportScope` loads: Python's built-ins with `__import__` replaced."""
 
 
 class ImportScope:
-    """A private set of modules, as a new process that was started in some folder would import them.
+    """An isolated set of imported modules, like those of a new Python process that was started in the given folders.
 
-    Installed libraries are shared with the caller. All other Python files are read anew, and while the scope is not
-    active, neither `sys.modules` nor `sys.path` shows any trace of them.
+    Installed libraries are shared with the caller. All other Python files are read afresh from disk, and their modules
+    and folders appear in `sys.modules` and `sys.path` only while the scope is active.
 
     Args:
-        folders: Where modules are looked for first.
+        folders: The folders that are searched for modules first.
     """
 
     def __init__(self, folders: Sequence[Path]) -> None:
@@ -43,7 +45,7 @@ class ImportScope:
 
     @property
     def digest(self) -> str:
-        """The hash of all the source files that have been imported so far."""
+        """The hash of all source files that this scope has imported so far."""
         return self._sources.hexdigest()
 
     @contextmanager
@@ -67,7 +69,7 @@ class ImportScope:
                 sys.modules.update(callers_modules)
 
     def import_file(self, file: Path, name: str) -> ModuleType:
-        """Import a file under this name. The scope must be active."""
+        """Import a Python file as a module with the given name. The scope must be active."""
         spec = importlib.util.spec_from_file_location(name, file, loader=_Loader(name, str(file), self))
         assert spec is not None and spec.loader is not None
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -75,18 +77,19 @@ class ImportScope:
         return module
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        """As a finder on `sys.meta_path`, give each of the user's source files this scope's loader."""
+        """Find a module as a `sys.meta_path` finder, and use this scope's loader if it is one of the user's files."""
         spec = PathFinder.find_spec(name, path, target)
         if spec and spec.origin and type(spec.loader) is SourceFileLoader and _is_users_source(spec.origin):
             spec.loader = _Loader(name, spec.origin, self)
         return spec
 
     def compile(self, source: bytes, path: str) -> CodeType:
+        """Compile a source file, and add its contents to `digest`."""
         self._sources.update(hashlib.sha256(source).digest())
         return _compiled(source, path)
 
     def decides(self, name: str) -> bool:
-        """Return whether importing this name could give another module within the scope than outside it."""
+        """Return whether importing `name` inside this scope could give a different module than importing it outside."""
         package = name.partition(".")[0]
         return package in self._modules or package not in sys.modules or self._is_private(package)
 
@@ -100,7 +103,7 @@ class ImportScope:
         return {name: sys.modules.pop(name) for name in taken if name.partition(".")[0] not in shared}
 
     def _is_private(self, package: str) -> bool:
-        """Return whether a top-level module is the user's own, or is hidden by one in the scope's folders."""
+        """Return whether a top-level module is the user's code, or is shadowed by a file in the scope's folders."""
         if package in _NEVER_REPLACED:
             return False
         if _is_users_source(location := _location(package)):
@@ -110,7 +113,9 @@ class ImportScope:
 
 
 class _Loader(SourceFileLoader):
-    """Loads a file for a scope. It ignores `.pyc` files, which miss an edit within the same second."""
+    """The module loader of an `ImportScope`. It ignores `.pyc` files, which can miss an edit made in the
+    same second.
+    """
 
     def __init__(self, name: str, path: str, scope: ImportScope) -> None:
         super().__init__(name, path)
@@ -126,7 +131,7 @@ class _Loader(SourceFileLoader):
 
 
 def _import_in_own_scope(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-    """Import within the scope of the importing module, so that an `import` inside `forward` finds its modules too."""
+    """Replace `__import__`, activating the importing module's scope first, so that an `import` in `forward` works."""
     loader = (globals or {}).get("__loader__")
     with (
         loader.scope.active()
@@ -142,7 +147,9 @@ def _compiled(source: bytes, path: str) -> CodeType:
 
 
 def _location(name: str) -> str:
-    """Return an imported module's file, or a namespace package's first folder. It is empty if there is neither."""
+    """Return the path of an imported module's file, or of a namespace package's first folder, or else an
+    empty string.
+    """
     attributes = getattr(sys.modules.get(name), "__dict__", {})
     try:
         return str(attributes.get("__file__") or next(iter(attributes.get("__path__", ())), ""))

@@ -1,4 +1,4 @@
-"""Rebuilding a saved network from its class, and making sure that the file determines what it computes."""
+"""Rebuilding a custom network from its class and a checkpoint, and checking that they fully determine its outputs."""
 
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -25,12 +25,13 @@ _OTHER_SEEDS = (1, 2)
 
 
 class Rebuilt(NamedTuple):
-    """A class with a checkpoint's state.
+    """A custom network that was built from its class and loaded from a checkpoint.
 
     Attributes:
         module: The network.
-        notes: What was chosen in reading the checkpoint.
-        code_key: Its source code, arguments and all the state that a trace would bake into the graph.
+        notes: Notes for the user on what was chosen while the checkpoint was read.
+        code_key: A cache key that covers the class's source code, its arguments, and all state that tracing would store
+            in the graph as constants.
     """
 
     module: nn.Module
@@ -40,7 +41,20 @@ class Rebuilt(NamedTuple):
 
 @neutral_state()
 def rebuild(class_: NetworkClass, contents: Contents, key: str | None, inputs: Inputs) -> Rebuilt:
-    """Build the class and load the checkpoint into it. It is built with other seeds too, which must change nothing."""
+    """Build a custom network from its class, and load a checkpoint into it.
+
+    The network is also built with other random seeds, to check that its outputs do not depend on random state that the
+    checkpoint lacks.
+
+    Args:
+        class_: The class and its arguments.
+        contents: The checkpoint.
+        key: Which network to load if the checkpoint holds several.
+        inputs: The input encoding that the network takes.
+
+    Raises:
+        ArenaError: If the checkpoint does not match the class, or does not fully determine the network's outputs.
+    """
     module, source_digest = class_.build_with_digest()
     notes, other_attributes = load_weights(module, contents, key)
     first, batch = copy_for_play(module), varied_positions().first(16).batch(inputs)
@@ -49,10 +63,10 @@ def rebuild(class_: NetworkClass, contents: Contents, key: str | None, inputs: I
     rebuilt = Rebuilt(module, notes, (class_, class_.factory, source_digest, unsaved))
     outputs = _outputs(first, batch, 0)
     if not _are_equal(outputs, _outputs(first, batch, 1)):
-        return rebuilt  # It differs from itself, which a later check explains.
+        return rebuilt  # The network is not deterministic, which `validation.repeatability` reports later.
     if used := [each.path for each in other_attributes if outputs and _is_used(each, module, batch, outputs)]:
         raise ArenaError(
-            f"it was saved with another {quoted(used, 3)} than {type(module).__name__} has, and `forward` uses that; "
+            f"the saved value of {quoted(used, 3)}, which `forward` uses, differs from {type(module).__name__}'s; "
             f"check {option('class_args')}, or pass {option('trust', True)} without {option('class_')}"
         )
     for seed in _OTHER_SEEDS:
@@ -61,14 +75,15 @@ def rebuild(class_: NetworkClass, contents: Contents, key: str | None, inputs: I
             theirs = dict(_attributes(other))
             drawn = [name for name, value in _attributes(first) if value != theirs.get(name)]
             raise ArenaError(
-                f"{type(module).__name__} draws {quoted(drawn, 3) or 'something'} anew each time that it is built, and "
-                "the file lacks it; keep it in a persistent buffer, save the whole module, or register it from Python"
+                f"{type(module).__name__} draws {quoted(drawn, 3) or 'something'} at random each time it is built, and "
+                "the file lacks that value; keep the value in a persistent buffer, save the whole module, or register "
+                "the module from Python"
             )
     return rebuilt
 
 
 def _is_used(attribute: OtherAttribute, module: nn.Module, batch: Tensor, outputs: list[Tensor]) -> bool:
-    """Whether the module fails, or gives other `outputs`, without this attribute."""
+    """Return whether removing an attribute makes the module fail on `batch` [N, ...], or changes its `outputs`."""
     value = vars(attribute.layer).pop(attribute.name)
     without = _outputs(copy_for_play(module), batch, 0)
     vars(attribute.layer)[attribute.name] = value
@@ -76,7 +91,10 @@ def _is_used(attribute: OtherAttribute, module: nn.Module, batch: Tensor, output
 
 
 def _outputs(module: nn.Module, batch: Tensor, seed: int) -> list[Tensor]:
-    """The module's output tensors. The list is empty if the module fails, which a later check explains."""
+    """Seed the random generators, run the module on `batch` [N, ...], and return all of its output tensors.
+
+    If the module raises an exception, the list is empty, and `validation.checks` reports the failure later.
+    """
     with suppress(Exception), torch.no_grad():
         seed_generators(seed)
         return [output.clone() for output in named_outputs(module(batch.clone())).values()]
@@ -84,12 +102,13 @@ def _outputs(module: nn.Module, batch: Tensor, seed: int) -> list[Tensor]:
 
 
 def _are_equal(first: list[Tensor], second: list[Tensor]) -> bool:
+    """Return whether the corresponding tensors of two lists have equal shapes and nearly equal values."""
     pairs = zip(first, second, strict=False)
     return all(a.shape == b.shape and torch.allclose(a, b, atol=1e-6, equal_nan=True) for a, b in pairs)
 
 
 def _attributes(module: nn.Module) -> Iterator[tuple[str, object]]:
-    """The buffers and plain attributes of every layer, in a form that `==` compares."""
+    """Yield the dotted name and value of every layer's buffers and plain attributes, with arrays converted to lists."""
     for path, layer in module.named_modules():
         for name, value in (vars(layer) | layer._buffers).items():
             if isinstance(value, Tensor | np.ndarray | list | tuple | int | float | str):

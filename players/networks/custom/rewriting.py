@@ -1,8 +1,8 @@
-"""Rewriting an exported network for play on a CPU, so that its convolutions run in the kernels of `cpu`.
+"""Operator fusion for `torch.export` models on the CPU, which moves their convolutions to the `backends.cpu` kernels.
 
-Each convolution that fits is joined with the batch norm, the skip and the ReLU that follow it. Between such layers the
-activations stay in the kernels' layout. They hold only the real positions of a padded batch, unless the graph reorders
-its rows. All else stays in torch, as does a convolution whose rounding could flip a comparison.
+Each supported convolution is fused with the batch norm, skip connection and ReLU that follow it. Between fused layers,
+activations stay in the kernels' channels-last memory format, and omit the padding rows of the batch unless the graph
+reorders rows. All other operations stay in torch, as does any convolution whose rounding error could flip a comparison.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ from players.networks.custom import dataflow
 from referee.rules.state import Array
 
 Rewritten = Callable[[Tensor, int], Any]
-"""Given a batch and how many of its first positions count, it returns what the program does for those."""
+"""A rewritten model. It takes a padded batch and the number of real rows, and its outputs are valid for those rows."""
 
 _aten = torch.ops.aten
 _CONVOLUTIONS = (_aten.conv2d.default, _aten.conv2d.padding, _aten.convolution.default)
@@ -35,7 +35,15 @@ _RELUS = (_aten.relu.default, _aten.relu_.default)
 
 @dataclass(frozen=True, slots=True)
 class _FusedLayer:
-    """A convolution with what follows it. It stands for `nodes`, the last of which gives its result."""
+    """A convolution fused with the batch norm, skip connection and ReLU that follow it, each of which is optional.
+
+    Attributes:
+        nodes: The graph nodes that this layer replaces. The last one produces the layer's result.
+        source: The convolution's input.
+        affine: The convolution's weight and bias, with any batch norm folded in.
+        skip: The node that a skip connection adds to the result, if any.
+        has_relu: Whether the layer ends with a ReLU.
+    """
 
     nodes: tuple[Node, ...]
     source: Node
@@ -45,25 +53,32 @@ class _FusedLayer:
 
     @property
     def is_pointwise(self) -> bool:
+        """Whether this is a 1×1 convolution."""
         return bool(self.affine.weight.shape[2] == 1)
 
     @property
     def follower(self) -> Node | None:
-        """The one node that uses its result, if there is just one."""
+        """The node that uses this layer's result, or None unless there is exactly one such node."""
         users = list(self.nodes[-1].users)
         return users[0] if len(users) == 1 else None
 
     def kernel(self) -> Callable[..., Array]:
+        """Create the CPU kernel that computes this layer on channels-last float32 arrays."""
         if self.is_pointwise:
             return Linear(self.affine, relu=self.has_relu)
         return Convolution(self.affine, _shape(self.source)[2], relu=self.has_relu)
 
 
-def rewritten(program: ExportedProgram, module: GraphModule) -> Rewritten | None:
-    """The fast form of `module`, which is the program's. None if it has no convolution that fits.
+def rewritten(exported: ExportedProgram, module: GraphModule) -> Rewritten | None:
+    """Rewrite a `torch.export` model so that its convolutions run in the arena's CPU kernels.
 
-    The kernels work on copies, so it is also None if the graph changes a tensor in place that is later read under
-    another name.
+    Args:
+        exported: The model.
+        module: The result of `exported.module()`.
+
+    Returns:
+        The rewritten model, or None if the model has no supported 3×3 convolution. The result is also None if the graph
+        modifies a tensor in place and later reads it through an alias, because the kernels work on copies.
     """
     if dataflow.reads_stale_alias(module):
         return None
@@ -76,7 +91,7 @@ def rewritten(program: ExportedProgram, module: GraphModule) -> Rewritten | None
             taken.update(layer.nodes)
     if all(layer.is_pointwise for layer in layers.values()):
         return None
-    forward, structure = _GraphWriter(layers, taken).write(module).forward, program.call_spec.out_spec
+    forward, structure = _GraphWriter(layers, taken).write(module).forward, exported.call_spec.out_spec
     needs_all_rows = dataflow.may_reorder_rows(module)
     return lambda batch, count: pytree.tree_unflatten(
         forward(batch, len(batch) if needs_all_rows else count), structure
@@ -84,7 +99,9 @@ def rewritten(program: ExportedProgram, module: GraphModule) -> Rewritten | None
 
 
 def _shape(node: object) -> tuple[Any, ...]:
-    """The shape of a node's float32 result, with a symbol's name for the batch size. It is () for any other result."""
+    """Return the shape of a node's result, with the symbolic batch size as a string, or () if it is not a float32
+    tensor.
+    """
     value = node.meta.get("val") if isinstance(node, Node) else None
     if not isinstance(value, Tensor) or value.dtype != torch.float32:
         return ()
@@ -92,14 +109,18 @@ def _shape(node: object) -> tuple[Any, ...]:
 
 
 def _constant(module: GraphModule, node: Node | None, if_absent: float | None = None) -> Any:
-    """The array that the node stands for, or None if it is computed."""
+    """Return a parameter or buffer node's value as an array, None for a computed node, or `if_absent` for no node."""
     if node is None:
         return if_absent
     return attrgetter(str(node.target))(module).detach().numpy() if node.op == "get_attr" else None
 
 
 def _fitting_convolution(module: GraphModule, node: Node) -> _FusedLayer | None:
-    """A plain 3×3 convolution that keeps the size of a board of `TILINGS`, or a 1×1 one on such a board."""
+    """Return a `_FusedLayer` for a node if it is a convolution that the CPU kernels support, and otherwise None.
+
+    The kernels support 3×3 and 1×1 convolutions with constant weights and no stride, dilation or groups, whose input
+    and output are boards of the same size, which must be listed in `TILINGS`.
+    """
     if node.target not in _CONVOLUTIONS:
         return None
     given = dataflow.arguments_of(node)
@@ -117,12 +138,13 @@ def _fitting_convolution(module: GraphModule, node: Node) -> _FusedLayer | None:
 
 
 def _with_norm(module: GraphModule, layer: _FusedLayer) -> _FusedLayer:
+    """Fold the batch norm that follows a layer into the layer. If there is none to fold, return the layer unchanged."""
     norm = layer.follower
     if norm is None or norm.target not in _NORMS or (given := dataflow.arguments_of(norm)).get("training"):
         return layer
     absent = {"running_mean": None, "running_var": None, "weight": 1.0, "bias": 0.0}
     mean, variance, scale, shift = parts = [_constant(module, given[name], value) for name, value in absent.items()]
-    # The second kind of norm returns a tuple, whose first item is the result.
+    # `_native_batch_norm_legit_no_training` returns a tuple, whose first item is the result.
     nodes = (norm,) if _shape(norm) else (norm, *norm.users)
     if any(part is None for part in parts) or len(nodes) > 2 or _shape(nodes[-1]) != _shape(layer.nodes[-1]):
         return layer
@@ -131,6 +153,7 @@ def _with_norm(module: GraphModule, layer: _FusedLayer) -> _FusedLayer:
 
 
 def _with_skip(layer: _FusedLayer, taken: set[Node]) -> _FusedLayer:
+    """Fuse the residual addition that follows a 3×3 layer, unless another layer has already `taken` that addition."""
     addition, last = layer.follower, layer.nodes[-1]
     if layer.is_pointwise or addition is None or addition.target not in _ADDITIONS or addition in taken:
         return layer
@@ -147,7 +170,10 @@ def _with_relu(layer: _FusedLayer) -> _FusedLayer:
 
 
 class _GraphWriter:
-    """Copies a graph, with a kernel's call for each fused layer, and conversions where torch and the kernels meet."""
+    """A builder that copies an FX graph, replacing each fused layer with a call to its kernel.
+
+    It inserts conversions between torch tensors and the kernels' arrays wherever one kind of node feeds the other.
+    """
 
     def __init__(self, layers: dict[Node, _FusedLayer], fused: set[Node]) -> None:
         self._layers, self._fused, self._graph = layers, fused, Graph()
@@ -158,7 +184,7 @@ class _GraphWriter:
     def write(self, module: GraphModule) -> GraphModule:
         readers = {node: layer for layer in self._layers.values() for node in layer.nodes}
         for node in module.graph.nodes:
-            if node in readers:  # An input is copied where the graph reads it, as it may be overwritten afterwards.
+            if node in readers:  # Copy each input at the point where it is read, as it may be overwritten later.
                 for source in node.all_input_nodes:
                     if source in (readers[node].source, readers[node].skip):
                         self._array(source)
@@ -185,7 +211,7 @@ class _GraphWriter:
         return self._tensors[node]
 
     def _call(self, function: Callable[..., object], *arguments: Node) -> Node:
-        def call(*values: Any) -> object:  # A graph can call only what has a name.
+        def call(*values: Any) -> object:  # An FX graph can call only a function that has a `__name__`.
             return function(*values)
 
         return self._graph.call_function(call, arguments)
@@ -196,10 +222,14 @@ def _only_checks_the_input(node: Node) -> bool:
 
 
 def _to_array(tensor: Tensor, count: int) -> Array:
+    """Convert the first `count` rows of a tensor [N, C, H, W] to the kernels' format, [count, H, W, padded C]."""
     return padded(tensor.numpy()[:count].transpose(0, 2, 3, 1))
 
 
 def _to_tensor(channels: int, array: Array, batch: Tensor) -> Tensor:
+    """Convert a kernel's array [count, H, W, padded C] to a tensor [len(batch), channels, H, W], with zero padding
+    rows.
+    """
     planes = np.zeros((len(batch), channels, *array.shape[1:3]), np.float32)
     planes[: len(array)] = array[..., :channels].transpose(0, 3, 1, 2)
     return torch.from_numpy(planes)

@@ -1,7 +1,9 @@
-"""Running a user's code in torch's default state, whatever the calling program has set, and restoring that state."""
+"""Context managers that run a user's code with torch's default global settings, and restore the caller's afterwards."""
 
+import logging
 import random
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,15 +15,15 @@ import torch
 from players.networks.backends.devices import exact_fp32
 
 TORCH_LOCK = threading.RLock()
-"""Held while global state is changed, or while `torch.export`, which keeps its state in globals, runs."""
+"""The lock to hold while changing torch's global state, or while running `torch.export`, which uses global state."""
 _BACKENDS: Any = torch.backends
 
 
 @contextmanager
 def neutral_state() -> Iterator[None]:
-    """Within the block, torch computes in true float32 on the CPU, with no autocast and outside inference mode.
+    """Within the block, make torch default to full float32 on the CPU, with autocast and inference mode off.
 
-    Afterwards those settings, and the random generators of torch, numpy and Python, are as they were.
+    Afterwards, those settings and the global random generators of torch, numpy and Python are restored.
     """
     with TORCH_LOCK, ExitStack() as stack:
         stack.enter_context(keeping_generators())
@@ -47,7 +49,7 @@ def keeping_generators() -> Iterator[None]:
 
 
 def seed_generators(seed: int) -> None:
-    """Seed the generators that `keeping_generators` restores."""
+    """Seed the global random generators of torch (on the CPU), numpy and Python."""
     torch.default_generator.manual_seed(seed)
     random.seed(seed)
     np.random.seed(seed % 2**32)
@@ -55,10 +57,10 @@ def seed_generators(seed: int) -> None:
 
 @contextmanager
 def keeping_precision_settings() -> Iterator[None]:
-    """Within the block, `torch.export` neither reads nor writes the caller's `fp32_precision` settings.
+    """Within the block, stop `torch.export` from reading or writing the caller's `fp32_precision` settings.
 
-    It switches cuDNN and oneDNN off through `set_flags`, which saves and restores the older `allow_tf32` flags too.
-    That raises if the newer settings are in use, and otherwise overwrites them.
+    `torch.export` disables cuDNN and oneDNN through `set_flags`, which also saves and restores the older `allow_tf32`
+    flags. Doing so raises an error if the newer `fp32_precision` settings are in use, and otherwise overwrites them.
     """
     with TORCH_LOCK, ExitStack() as undo:
         for backend in (_BACKENDS.cudnn, _BACKENDS.mkldnn):
@@ -70,3 +72,27 @@ def keeping_precision_settings() -> Iterator[None]:
 def _set_enabled(backend: Any, enabled: bool) -> tuple[bool]:
     before, backend.enabled = backend.enabled, enabled
     return (before,)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silence warnings and torch's export logs within the block, and hold `TORCH_LOCK` so that threads take turns.
+
+    Use this to export or load a model, where any failure is reported in a one-line error anyway.
+    """
+    with TORCH_LOCK, _without_warnings():
+        yield
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    loggers = [logging.getLogger(name) for name in ("torch.export", "torch._export", "torch.fx", "torch._subclasses")]
+    levels = [logger.level for logger in loggers]
+    try:
+        for logger in loggers:
+            logger.setLevel(logging.CRITICAL)
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

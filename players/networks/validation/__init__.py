@@ -1,1 +1,1 @@
-"""Checks that a network passes before it plays: its heads, their conventions, and repeatable outputs."""
+"""Checks that a network must pass before it plays: its heads, its output conventions, and deterministic outputs."""

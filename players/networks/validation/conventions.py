@@ -1,6 +1,11 @@
-"""What the numbers of a network's heads mean: finding that out, and turning them into logits and the mover's value.
+"""Inferring a network's output conventions, and converting its outputs to policy logits and a value from −1 to 1.
 
-What the user declares is taken. Otherwise the arena's own convention is, unless the outputs plainly follow another.
+A convention that the user declares is used. Otherwise the default convention is assumed, but the network is rejected if
+its outputs clearly follow another one. The value's convention is tested by its correlation with the known results of
+`decided_positions`.
+
+In shapes, N is the number of positions. A *raw* policy [N, 61] or value ([N], or [N, 3] for win, draw and loss) is an
+output in the network's own conventions.
 """
 
 from collections.abc import Callable, Iterable
@@ -20,48 +25,68 @@ from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
 MASKED = -1e9
-"""The logit that stands for −inf, so that a search's sums stay finite."""
+"""The finite logit that replaces −inf for a masked action, so that sums in the search stay finite."""
 _BELOW_ANY_LOGIT = -100
-"""A policy's entries at or below this are taken to be masked."""
+"""Policy outputs at or below this number are treated as masks for illegal actions."""
 _ROUNDING = 1e-3
-_PLAIN_CORRELATION, _PLAIN_GAP = 0.4, 0.45
-"""Values plainly follow the results if they correlate this well with them, and won positions get this much more than
-lost ones on a scale from −1 to 1. An untrained network can reach both by chance."""
+_MIN_CORRELATION, _MIN_GAP = 0.4, 0.45
+"""The two thresholds above which values are considered to predict game results.
+
+The first is for the correlation between values and results. The second is for the mean value of won positions minus
+that of lost positions, on the scale from −1 to 1. An untrained network can exceed both by chance.
+"""
 _SIDES_IN_WORDS = {"mover": "the side to move", "opponent": "the opponent", "doctor": "Doctor", "plague": "Plague"}
 _BEYOND_CHANCE = 0.95
-"""A correlation that an untrained network does not reach, unless its inputs state who is about to win."""
+"""A correlation with game results that no untrained network reaches, unless its inputs reveal the imminent winner."""
 
 
 class ConventionInDoubt(ArenaError):
-    """A network's outputs plainly follow another convention than the usual one, and none was declared."""
+    """Raised when a network's outputs clearly follow a non-default convention that the user did not declare."""
 
 
 @dataclass(frozen=True, slots=True)
 class ChanceTest:
-    """Decides whether a value may follow the games' results by chance.
+    """A test of whether a correlation between a network's values and game results could be due to random weights.
 
     Attributes:
         layout: The network's layout.
-        parameters: Returns its trainable tensors. It is called only for a value that follows the results.
+        parameters: A function that returns the network's trainable tensors. It is called only if the values correlate
+            with the results.
     """
 
     layout: Layout
     parameters: Callable[[], Iterable[Tensor]]
 
     def explains(self, side: ValueFor, correlation: float) -> bool:
-        # Planes from the mover's side show threats, and a random function of those can follow the results closely.
+        """Return whether the network looks untrained, and could have this correlation with `side`'s results
+        by chance.
+        """
+        # Inputs from the mover's perspective show threats, so even a random function of them can predict the result.
         is_given_away = not self.layout.reads_order and side in ("mover", "opponent")
         return (is_given_away or correlation < _BEYOND_CHANCE) and looks_untrained(self.parameters())
 
 
 def converted(policy: Tensor, value: Tensor, conventions: Conventions | None) -> tuple[Tensor, Tensor]:
-    """Finite logits [N, 61], and values [N] on the scale from −1 to 1 for whichever side the network has them for."""
+    """Convert a network's raw outputs to logits and scalar values.
+
+    Args:
+        policy: The raw policy [N, 61].
+        value: The raw value, [N] or [N, 3].
+        conventions: The network's conventions, or None for the defaults.
+
+    Returns:
+        Logits [N, 61], in which masked actions are `MASKED` rather than −inf, and values [N] on the scale from −1 to 1.
+        The values keep the perspective of `conventions.value_for`, and are not clipped.
+    """
     conventions = conventions or Conventions()
     return _logits(policy, conventions.policy_form), _signed(value, conventions)
 
 
 def output_rows(policy: Tensor, value: Tensor, conventions: Conventions | None) -> Tensor:
-    """Join the `converted` heads into one tensor [N, 62], so that a single copy takes them off the device."""
+    """Convert a raw policy and value as `converted` does, and join them into one tensor [N, 62] with the value last.
+
+    One tensor needs only one copy from the device to the host.
+    """
     logits, values = converted(policy, value, conventions)
     return torch.cat([logits, values[:, None]], 1)
 
@@ -74,10 +99,22 @@ def settle(
     chance: ChanceTest,
     usual_side: ValueFor = "mover",
 ) -> Conventions | None:
-    """A network's conventions, or None for the arena's own. Raises if its outputs suggest one that is not declared.
+    """Determine a network's output conventions from the user's options and the network's outputs.
 
-    `value` is its output for `decided_positions`. A head that it lacks is given as None. `usual_side` is the side
-    that its value is taken to be for, if none is declared and the values show nothing.
+    Args:
+        policy: The raw policy [N, 61] for any positions, or None if the network has no policy head.
+        value: The raw value, [M] or [M, 3], for the first M of `decided_positions`, or None if there is no value head.
+        value_name: The name of the value output, which may show the order of three outcomes, as `wld` does.
+        options: The conventions that the user declared.
+        chance: The test that rules out accidental correlations with the game results.
+        usual_side: The value's perspective if the user declared none.
+
+    Returns:
+        The conventions, or None if they are the defaults.
+
+    Raises:
+        ConventionInDoubt: If the outputs clearly follow a convention that was not declared.
+        ArenaError: If the outputs contradict a declared convention.
     """
     doubts: list[str] = []
     policy_form = "logits" if policy is None else _policy_form(policy, options.get("policy_form"), doubts)
@@ -93,15 +130,17 @@ def settle(
 
 
 def _logits(policy: Tensor, form: PolicyForm) -> Tensor:
+    """Convert a raw policy [N, 61] to logits [N, 61], with `MASKED` for masked actions."""
     if form == "logits":
         return policy.masked_fill(policy == -torch.inf, MASKED)
     is_masked = policy <= 0
-    chances = policy.masked_fill(is_masked, 0.5)  # The logarithm of zero would spoil the gradients of training.
+    chances = policy.masked_fill(is_masked, 0.5)  # log(0) would give NaN gradients in training.
     logits = chances.log() if form == "probabilities" else chances.logit(eps=torch.finfo(policy.dtype).eps)
     return logits.masked_fill(is_masked, MASKED)
 
 
 def _signed(value: Tensor, conventions: Conventions) -> Tensor:
+    """Convert a raw value, [N] or [N, 3], to values [N] from −1 to 1. Three outcomes give P(win) − P(loss)."""
     if conventions.value_form == "signed":
         return value
     if conventions.value_form == "probability":
@@ -111,21 +150,31 @@ def _signed(value: Tensor, conventions: Conventions) -> Tensor:
 
 
 def _policy_form(policy: Tensor, declared: PolicyForm | None, doubts: list[str]) -> PolicyForm:
+    """Return the declared policy form, or `logits`. Add to `doubts` if the raw policy [N, 61] suggests another form."""
     entries = policy[~_masked_entries(policy)]
     if declared == "probabilities" and (entries < -_ROUNDING).any():
-        raise ArenaError(f"its policy has negative numbers, so {option('policy_form', declared)} cannot be right")
+        raise ArenaError(
+            f"the network's policy has negative numbers, so {option('policy_form', declared)} cannot be right"
+        )
     if declared == "sigmoid" and not _are_chances(entries):
-        raise ArenaError(f"its policy goes beyond 0 to 1, so {option('policy_form', declared)} cannot be right")
+        raise ArenaError(
+            f"the network's policy has numbers outside 0 to 1, so {option('policy_form', declared)} cannot be right"
+        )
     # A policy that is the same for every action, such as an untrained one of zeros, means the same in any form.
     if declared is None and _are_chances(entries) and len(entries.unique()) > 1:
         is_softmax = (policy.clamp(min=0).sum(1) < 1.01).all()
         seen, form = ("probabilities", "probabilities") if is_softmax else ("between 0 and 1, like sigmoids", "sigmoid")
-        doubts.append(f"its policy is {seen}, where logits are expected; {_remedy('policy_form', form, 'logits')}")
+        doubts.append(
+            f"the network's policy is {seen}, where logits are expected; {_remedy('policy_form', form, 'logits')}"
+        )
     return declared or "logits"
 
 
 def _masked_entries(policy: Tensor) -> Tensor:
-    """Return which entries [N, 61] mark illegal actions: very low ones, or negative ones among probabilities."""
+    """Return a boolean tensor [N, 61] that shows which entries of a raw policy [N, 61] mask illegal actions.
+
+    These are very negative entries, or any negative entries if the others look like probabilities.
+    """
     is_low, is_negative = policy <= _BELOW_ANY_LOGIT, policy < -_ROUNDING
     has_one_mark = len(policy[is_negative & ~is_low].unique()) == 1 and (policy > 0).any()
     return is_negative if has_one_mark or _sums_to_one(policy.clamp(min=0)) else is_low
@@ -134,13 +183,17 @@ def _masked_entries(policy: Tensor) -> Tensor:
 def _value_form(
     value: Tensor, name: str, declared: ValueForm | None, chance: ChanceTest, doubts: list[str]
 ) -> ValueForm:
+    """Return the form of a raw value, [N] or [N, 3]. Add to `doubts` if it seems to have an undeclared,
+    unusual form.
+    """
     if declared is not None:
         if (value.dim() > 1) != (declared in ("wdl", "wld")):
             count = "three numbers" if value.dim() > 1 else "one number"
-            raise ArenaError(f"its value is {count}, so {option('value_form', declared)} cannot be right")
+            raise ArenaError(f"the network's value is {count}, so {option('value_form', declared)} cannot be right")
         if declared == "probability" and value.min() < -0.5:
             raise ArenaError(
-                f"its values fall to {value.min():.2f}, so {option('value_form', declared)} cannot be right"
+                f"the network's values go as low as {value.min():.2f}, "
+                f"so {option('value_form', declared)} cannot be right"
             )
         return declared
     if value.dim() > 1:
@@ -148,15 +201,17 @@ def _value_form(
     if not _are_chances(value) or not _side_followed(2 * value.numpy() - 1, chance):
         return "signed"
     doubts.append(
-        f"its value runs from 0 to 1, where −1 to 1 is expected; {_remedy('value_form', 'probability', 'signed')}"
+        "the network's value ranges from 0 to 1, where −1 to 1 is expected; "
+        f"{_remedy('value_form', 'probability', 'signed')}"
     )
     return "probability"
 
 
 def _order_of_outcomes(value: Tensor, name: str, chance: ChanceTest, doubts: list[str]) -> ValueForm:
-    """Find which of a value's three numbers is the draw's.
+    """Determine whether a raw value [N, 3] is ordered win/draw/loss or win/loss/draw.
 
-    None of the games was drawn, so the draw is the outcome whose chance does not follow the results.
+    None of the test games was drawn, so the draw column is the one whose probability does not predict the results. If
+    the outputs suggest win/loss/draw, and the output's name does not say so, a message is added to `doubts`.
     """
     if "wld" in name.lower():
         return "wld"
@@ -164,41 +219,55 @@ def _order_of_outcomes(value: Tensor, name: str, chance: ChanceTest, doubts: lis
     middle, last = (_side_followed(2 * chances[:, column] - 1, chance) for column in (1, 2))
     if not middle or last:
         return "wdl"
-    doubts.append(f"its value's second number is not a draw's; {_remedy('value_form', 'wld', 'wdl')}")
+    doubts.append(
+        "the second of the network's three value outputs does not behave like a draw probability; "
+        f"{_remedy('value_form', 'wld', 'wdl')}"
+    )
     return "wld"
 
 
 def _value_for(values: Array, usual: ValueFor, chance: ChanceTest, doubts: list[str]) -> ValueFor:
+    """Return the perspective `usual`, and add to `doubts` if the values [N] clearly predict another side's results."""
     side = _side_followed(values, chance)
     if side is not None and side != usual:
         doubts.append(
-            f"in games whose result is known, its value is for {_SIDES_IN_WORDS[side]} and not for "
+            f"in test games with known results, the network's value is for {_SIDES_IN_WORDS[side]} and not for "
             f"{_SIDES_IN_WORDS[usual]}; {_remedy('value_for', side, usual)}"
         )
     return usual
 
 
 def _side_followed(values: Array, chance: ChanceTest) -> ValueFor | None:
-    """The side whose results these values of the first `decided_positions` plainly follow, if there is one."""
+    """Find the perspective from which a network's values clearly predict game results.
+
+    Args:
+        values: Shape [N], from −1 to 1. The values of the first N of `decided_positions`.
+        chance: The test that rules out accidental correlations.
+
+    Returns:
+        The perspective, or None if the values predict the results from no perspective, or may do so only by chance.
+    """
     positions, gaps, correlations = decided_positions().first(len(values)), [], []
     for rows in (positions.is_doctor_to_move, ~positions.is_doctor_to_move):
-        half_gap = np.mean(values[rows] * positions.results[rows])  # As many are won as lost.
+        half_gap = np.mean(values[rows] * positions.results[rows])  # Half of the positions are won, half lost.
         gaps.append(2 * half_gap)
         correlations.append(half_gap / max(values[rows].std(), 1e-9))
     for side, signs in VALUE_SIGNS.items():
         gap, correlation = np.multiply(gaps, signs), np.multiply(correlations, signs)
-        if gap.min() > _PLAIN_GAP / 4 and gap.mean() > _PLAIN_GAP and correlation.mean() > _PLAIN_CORRELATION:
+        if gap.min() > _MIN_GAP / 4 and gap.mean() > _MIN_GAP and correlation.mean() > _MIN_CORRELATION:
             return None if chance.explains(side, correlation.mean()) else side
     return None
 
 
 def _are_chances(numbers: Tensor) -> bool:
+    """Return whether all elements of a tensor are between 0 and 1, allowing for rounding error."""
     return bool(((numbers >= 0) & (numbers <= 1 + _ROUNDING)).all())
 
 
 def _sums_to_one(outcomes: Tensor) -> bool:
+    """Return whether each row of a tensor [N, K] is a probability distribution, allowing for rounding error."""
     return _are_chances(outcomes) and bool(((outcomes.sum(1) - 1).abs() < 10 * _ROUNDING).all())
 
 
 def _remedy(name: str, seen: str, usual: str) -> str:
-    return f"say so with {option(name, seen)}, or overrule this with {option(name, usual)}"
+    return f"confirm this with {option(name, seen)}, or override it with {option(name, usual)}"

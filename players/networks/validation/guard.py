@@ -1,7 +1,7 @@
-"""The guard: holding any way of running a network to the outputs that the original gave. Torch is not imported.
+"""Checking that a backend reproduces the outputs of the original network. This module does not import torch.
 
-Outputs are compared as *rows* [N, 62] on the positions of `probes`: 61 logits, then the value for whichever side the
-network has it for.
+Outputs are compared on the fixed positions of `probes`, as *output rows*: a float32 array [N, 62] with 61 policy logits
+and then the value. The value is from the perspective that the network uses, which need not be the side to move.
 """
 
 from collections.abc import Callable
@@ -15,44 +15,54 @@ from referee.support.errors import DeviceError, one_line
 from referee.types import ACTIONS
 
 TOLERANCES = {"fp32": 5e-4, "bf16": 0.1, "int8": 0.3}
-"""The largest difference allowed, relative to the largest logit, by precision. TF32 would exceed the one for fp32."""
+"""The maximum output error for each precision, relative to the largest logit. TF32 would exceed the fp32 tolerance."""
 KERNEL_TOLERANCE = 1e-4
-"""The same for the CPU's kernels. It is stricter, since plain torch can take their place."""
+"""The maximum relative output error of the arena's CPU kernels. It is stricter, since plain torch is a fallback."""
 _SMALLEST_MASK = 100
 _LARGEST_SCALE_FOR_VALUES = 20
 _RESOLVED_LOGITS = {"logits": (-np.inf, np.inf), "probabilities": (-60, np.inf), "sigmoid": (-60, 6)}
-"""By policy form, the range in which float32 holds enough digits to give the logit back."""
+"""For each policy form, the range of logits that can be recovered accurately from a float32 output."""
 
 
 def disagreement(
     rows: Array, expected: Array, layout: Layout | None = None, tolerance: float = TOLERANCES["fp32"]
 ) -> str | None:
-    """Describe how two arrays of output rows differ, or return None if they agree within rounding."""
+    """Compare two arrays of output rows.
+
+    Args:
+        rows: Shape [N, 62]. The outputs to check.
+        expected: Shape [N, 62]. The correct outputs.
+        layout: The network's layout, whose policy form decides which range of logits is compared.
+        tolerance: The largest difference allowed, relative to the largest logit.
+
+    Returns:
+        A phrase that gives the largest difference, or None if the arrays agree within the tolerance.
+    """
     rows, expected = _comparable(rows, layout), _comparable(expected, layout)
     scale = _logit_scale(expected[:, :ACTIONS])
     margins = tolerance * np.array([scale] * ACTIONS + [min(scale, _LARGEST_SCALE_FOR_VALUES)])
     is_close = np.isclose(rows, expected, rtol=tolerance, atol=margins, equal_nan=True)
     if is_close.all():
         return None
-    return f"its outputs are off by up to {np.abs(rows[~is_close] - expected[~is_close]).max():.2g}"
+    return f"the network's outputs are off by up to {np.abs(rows[~is_close] - expected[~is_close]).max():.2g}"
 
 
 def mismatch(
     evaluate: Callable[[Array], Array], expected: Array, layout: Layout, tolerance: float = TOLERANCES["fp32"]
 ) -> str | None:
-    """Run a network on the probe positions, in batches of several sizes, and describe how it departs from `expected`.
+    """Run a network on the probe positions, in batches of several sizes, and compare its outputs with `expected`.
 
     Args:
-        evaluate: Maps N compiled states to output rows [N, 62].
-        expected: The original network's rows for the probe positions.
+        evaluate: A function from game states [N] to output rows [N, 62].
+        expected: The original network's output rows for the probe positions.
         layout: The network's layout.
         tolerance: The largest difference allowed, relative to the largest logit.
 
     Returns:
-        The difference or the failure in words, or None if the outputs agree.
+        A description of the difference, or of the exception that `evaluate` raised. None if the outputs agree.
 
     Raises:
-        DeviceError: If the device is full or busy, which says nothing about the network.
+        DeviceError: If the device is out of memory or busy, which is not the network's fault.
     """
     try:
         rows = np.concatenate([evaluate(batch) for batch in in_batches(probe_states(layout.reads_setup))])
@@ -64,12 +74,17 @@ def mismatch(
 
 
 def _comparable(rows: Array, layout: Layout | None) -> Array:
+    """Clip the logits of output rows [N, 62] to the range that the policy form can represent, and the values to ±1."""
     low, high = _RESOLVED_LOGITS[layout.conventions.policy_form if layout and layout.conventions else "logits"]
     return np.column_stack([rows[:, :ACTIONS].clip(low, high), rows[:, ACTIONS].clip(-1, 1)])
 
 
 def _logit_scale(logits: Array) -> float:
-    """Return the size of the largest logit, and at least 1. One that dwarfs a usual position's best is a mask."""
+    """Return the largest magnitude among logits [N, 61], but at least 1.
+
+    Entries that are far larger in magnitude than a typical position's best logit are taken to be masks, and are
+    ignored.
+    """
     sizes = np.abs(logits)
     limit = max(_SMALLEST_MASK, 10 * float(np.median(np.abs(logits.max(1)))))
     return float(sizes[sizes < limit].max(initial=1))

@@ -1,6 +1,7 @@
-"""The probe positions, on which a network's outputs are recorded when it is registered. Torch is not imported.
+"""The probe positions: fixed positions on which a network's outputs are recorded when the network is registered.
 
-Stored outputs refer to these positions by their order, so the shipped file must never change.
+Stored outputs refer to these positions by index, so the bundled file must never change. This module does not import
+torch.
 """
 
 from functools import cache
@@ -15,16 +16,21 @@ from referee.rules.state import Array
 from referee.types import SETUP_ACTIONS
 
 PROBES_FILE = Path(__file__).with_name("probe_positions.msgpack")
-"""The tiles and history of 64 positions from random games, in which every input plane of every encoding occurs."""
+"""The tiles and action history of 64 positions from random games, which exercise every plane of every input
+encoding.
+"""
 _BATCH_SIZES = (1, 2, 9, 16)
 
 
 @cache
 def probe_states(with_setup: bool = False) -> Array:
-    """Return the probe positions as compiled states. Callers must not change the array.
+    """Return the probe positions.
 
     Args:
-        with_setup: Whether to append the nine positions of one set-up, for a network that plays it.
+        with_setup: Whether to append the nine positions of one set-up phase, for a network that plays the set-up.
+
+    Returns:
+        Game states of shape [64], or [73] with the set-up. The array is cached, so callers must not modify it.
     """
     games = [Game(tiles, history) for tiles, history in msgspec.msgpack.decode(PROBES_FILE.read_bytes())]
     if with_setup:
@@ -33,5 +39,5 @@ def probe_states(with_setup: bool = False) -> Array:
 
 
 def in_batches(positions: Array, sizes: tuple[int, ...] = _BATCH_SIZES) -> list[Array]:
-    """Split positions into batches of these sizes, and one more for the rest."""
+    """Split an array [N, ...] into consecutive batches of the given sizes, and a final batch of the remaining rows."""
     return np.split(positions, np.cumsum(sizes))

@@ -1,8 +1,9 @@
-"""Keeping a network's outputs for the probe positions inside its stored file. Torch is not imported.
+"""Embedding a network's outputs for the probe positions in its stored file. This module does not import torch.
 
-They thereby go wherever the file goes: into backups, merged databases, exports and the workers of a cluster. A
-safetensors file has them in its metadata. A program has them at its very end, as an ONNX metadata entry or as the
-comment of its zip archive, so that removing them gives back exactly the bytes that were registered.
+The outputs are a float32 array of *output rows* [N, 62], with 61 logits and a value for each probe position. Because
+they are inside the file, they go with it into backups, merged databases, exports and cluster workers. A safetensors
+file holds them in its metadata. An exported model holds them at the very end of its file, as an ONNX metadata entry or
+as the zip archive's comment, so that removing them restores exactly the bytes that were registered.
 """
 
 import base64
@@ -22,48 +23,53 @@ from referee.support.errors import ArenaError
 
 OUTPUTS_KEY = f"{METADATA_KEY}.outputs-1"
 TAIL_BYTES = 2**15
-"""A program's stored outputs lie within so many bytes of its end."""
+"""The number of bytes at the end of an exported model's file that are searched for the stored outputs."""
 _AT_THE_END = re.compile(re.escape(OUTPUTS_KEY.encode()) + rb"(?:=|\x12...)([A-Za-z0-9+/=]+)\Z", re.DOTALL)
 _END_OF_ZIP, _END_OF_ZIP_BYTES = b"PK\x05\x06", 22
 
 
 def as_metadata(rows: Array | None) -> dict[str, str]:
-    """Return the entry for the metadata of a safetensors file."""
+    """Encode output rows [N, 62] as an entry for a safetensors file's metadata. The dict is empty if `rows` is None."""
     return {} if rows is None else {OUTPUTS_KEY: _encoded(rows).decode()}
 
 
 def in_metadata(metadata: Mapping[str, str], layout: Layout) -> Array | None:
-    """Return the output rows in a safetensors file's metadata, or None if it has none."""
+    """Return the float32 output rows [N, 62] in a safetensors file's metadata, or None if it has none."""
     return _decoded(metadata[OUTPUTS_KEY].encode(), layout) if OUTPUTS_KEY in metadata else None
 
 
 def in_safetensors(data: bytes, layout: Layout) -> Array | None:
-    """Return the output rows in a stored safetensors file, or None if it has none."""
+    """Return the float32 output rows [N, 62] in the contents of a safetensors file, or None if it has none."""
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
     return in_metadata(header.get("__metadata__", {}), layout)
 
 
 def in_program(data: bytes, layout: Layout) -> Array | None:
-    """Return the output rows in a program's file, or in its last `TAIL_BYTES`. None if it has none."""
+    """Return the float32 output rows [N, 62] in an exported model's file, or None if it has none.
+
+    `data` may be the whole file, or only its last `TAIL_BYTES`.
+    """
     found = _AT_THE_END.search(data[-TAIL_BYTES:])
     return _decoded(found[1], layout) if found else None
 
 
-def appended_to(program: bytes, rows: Array | None, layout: Layout) -> bytes:
-    """Return a program's file with these output rows at its end."""
+def appended_to(data: bytes, rows: Array | None, layout: Layout) -> bytes:
+    """Append output rows [N, 62] to the contents of an exported model's file. If `rows` is None, nothing is
+    appended.
+    """
     if rows is None:
-        return program
+        return data
     if layout.encoding == "onnx":
-        return program + _onnx_entry(_encoded(rows))
-    if not program[-_END_OF_ZIP_BYTES:].startswith(_END_OF_ZIP):  # It has a comment of its own, which must give way.
-        with zipfile.ZipFile(file := io.BytesIO(program), "a") as archive:
+        return data + _onnx_entry(_encoded(rows))
+    if not data[-_END_OF_ZIP_BYTES:].startswith(_END_OF_ZIP):  # The archive already has a comment. Remove it.
+        with zipfile.ZipFile(file := io.BytesIO(data), "a") as archive:
             archive.comment = b""
-        program = file.getvalue()
-    return program[:-2] + _zip_comment(_encoded(rows))
+        data = file.getvalue()
+    return data[:-2] + _zip_comment(_encoded(rows))
 
 
 def removed_from(data: bytes, layout: Layout) -> bytes:
-    """Return a program's file as it was before `appended_to`."""
+    """Remove the output rows that `appended_to` added to an exported model's file, if there are any."""
     if (found := _AT_THE_END.search(data[-TAIL_BYTES:])) is None:
         return data
     if layout.encoding == "onnx":
@@ -73,26 +79,35 @@ def removed_from(data: bytes, layout: Layout) -> bytes:
 
 
 def _zip_comment(text: bytes) -> bytes:
-    """Return the last two fields of a zip archive: the comment's length, and the comment."""
+    """Return the last two fields of a zip archive whose comment holds the encoded outputs: the length and
+    the comment.
+    """
     comment = f"{OUTPUTS_KEY}=".encode() + text
     return len(comment).to_bytes(2, "little") + comment
 
 
 def _onnx_entry(text: bytes) -> bytes:
-    """Return a model that holds only one metadata entry. Protocol buffers merge messages that are concatenated."""
-    from players.networks.backends.onnx_extra import onnx  # ONNX is an extra.
+    """Serialize an ONNX model that holds only a metadata entry with the encoded outputs.
+
+    Appending the result to an ONNX file adds the entry, because protobuf parsers merge concatenated messages.
+    """
+    from players.networks.backends.onnx_extra import onnx  # ONNX is an optional dependency.
 
     entry = onnx.StringStringEntryProto(key=OUTPUTS_KEY, value=text.decode())
     return bytes(onnx.ModelProto(metadata_props=[entry]).SerializeToString())
 
 
 def _encoded(rows: Array) -> bytes:
+    """Encode output rows [N, 62] as little-endian float32 in base64."""
     return base64.b64encode(rows.astype("<f4").tobytes())
 
 
 def _decoded(text: bytes, layout: Layout) -> Array:
+    """Decode the result of `_encoded` to output rows [N, 62], where N is the layout's number of probe positions."""
     try:
         rows = np.frombuffer(base64.b64decode(text), "<f4")
         return rows.reshape(len(probe_states(layout.reads_setup)), OUTPUT_WIDTH)
     except ValueError:
-        raise ArenaError("the outputs that are stored in it are damaged; register its source again") from None
+        raise ArenaError(
+            "the check outputs stored in the model's file are damaged; register its original checkpoint or module again"
+        ) from None

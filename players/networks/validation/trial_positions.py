@@ -1,6 +1,6 @@
-"""The positions on which a network is tried before it plays.
+"""The test positions on which a network is validated before it plays.
 
-They come from one-sided games, whose results even a weak network can see coming.
+They come from one-sided games, whose results even a weak network can predict.
 """
 
 import itertools
@@ -21,7 +21,7 @@ from referee.game import states_of
 from referee.rules.state import DOCTOR, Array
 
 SHIPPED_GAMES = Path(__file__).with_name("one_sided_games.msgpack")
-"""The file that `make_games()` made: a list of each game's tiles and history."""
+"""The bundled output of `make_games()`: a msgpack list of each game's tiles and action history."""
 _GAMES_FOR_EACH_WINNER = 64
 _WINNERS_NODES = 300
 _LEAST_LEAD = 4
@@ -29,13 +29,19 @@ _LEAST_LEAD = 4
 
 @dataclass(frozen=True, slots=True)
 class Positions:
-    """Compiled states, and for each the result of its game for the side to move: 1 or −1."""
+    """A set of positions from finished games, with the results of those games.
+
+    Attributes:
+        states: Shape [N]. The game states.
+        results: Shape [N]. 1 if the side to move went on to win, and −1 otherwise.
+    """
 
     states: Array
     results: Array
 
     @property
     def is_doctor_to_move(self) -> Array:
+        """A boolean array [N] that is true where Doctor is the side to move."""
         found: Array = self.states["mover"] == DOCTOR
         return found
 
@@ -43,13 +49,13 @@ class Positions:
         return Positions(self.states[:count], self.results[:count])
 
     def batch(self, inputs: Inputs) -> Tensor:
-        """A new float32 tensor, which a network may overwrite."""
+        """Encode the positions as a new float32 tensor [N, ...], which a network may safely modify in place."""
         return torch.from_numpy(INPUTS[inputs].encode(self.states))
 
 
 @cache
 def varied_positions() -> Positions:
-    """128 positions from every phase of a game and of a turn."""
+    """Return 128 positions, one from each bundled game, that cover every phase of a game and of a turn."""
     return _positions(
         [(game, 1 + draw(sum(game.turn_lengths), game.ply, number)) for number, game in enumerate(_games())]
     )
@@ -57,14 +63,18 @@ def varied_positions() -> Positions:
 
 @cache
 def decided_positions() -> Positions:
-    """The start of each game's last two turns. In every four, each side is to move in one won and one lost."""
+    """Return the positions at the start of each bundled game's last two turns, where the result is easy to predict.
+
+    In each consecutive group of four positions, each side is to move in one won position and one lost position.
+    """
     return _positions([(game, sum(game.turn_lengths[-turns:])) for game in _games() for turns in (1, 2)])
 
 
 def make_games() -> bytes:
-    """Games that alpha-beta wins against random turns, with a clear lead in marked cells before the last turn.
+    """Generate the contents of `SHIPPED_GAMES`: games in which alpha-beta search beats a random player.
 
-    A lead in markers would mislead: weak networks read from that which side is to move.
+    In each game, the winner has a clear lead in the number of marked cells before the last turn. A lead in the number
+    of markers would be misleading, because weak networks infer the side to move from it.
     """
     doctors, plagues = (filter(None, map(partial(_one_sided_game, winner), itertools.count())) for winner in Side)
     pairs = itertools.islice(zip(doctors, plagues, strict=True), _GAMES_FOR_EACH_WINNER)
@@ -72,7 +82,8 @@ def make_games() -> bytes:
 
 
 def _one_sided_game(winner: Side, number: int) -> Game | None:
-    from players.tactics.alphabeta import best_turn  # Trying a network needs no search to be compiled.
+    """Play game `number` with alpha-beta as `winner`, and return it if that side wins with a clear lead, else None."""
+    from players.tactics.alphabeta import best_turn  # Imported late, so that validation compiles no search.
 
     setup = random_setup(0, number)
     game, lead = Game(setup.tiles, setup.history), 0
@@ -92,7 +103,7 @@ def _games() -> list[Game]:
 
 
 def _positions(games: list[tuple[Game, int]]) -> Positions:
-    """One position from each finished game, which comes with the number of its last actions to take back."""
+    """Take one position from each (finished game, count) pair, by undoing the game's last `count` actions."""
     earlier = [(Game(game.tiles, game.history[:-back]), game.winner) for game, back in games]
     states = states_of(game for game, _ in earlier)
     return Positions(states, np.array([1 if game.to_move is winner else -1 for game, winner in earlier]))

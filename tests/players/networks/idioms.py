@@ -1,4 +1,6 @@
-"""Ways in which people write networks, and states in which their programs call the arena."""
+"""Test fixtures: common idioms in network code, and global torch settings that a calling application may
+have changed.
+"""
 
 import contextlib
 import copy
@@ -71,7 +73,7 @@ REFUSED = {"branches": "branches on a tensor's values", "loops": "loops over the
 
 
 def trained(idioms=(), seed=0):
-    """A network in train mode whose batch norm has statistics, and what it gives for `GAMES` in eval mode."""
+    """Return a network in train mode with batch-norm statistics, and its eval-mode outputs for `GAMES`."""
     torch.manual_seed(seed)
     net = Idiomatic(idioms)
     with torch.no_grad():
@@ -112,7 +114,7 @@ def _setting(read, write, value):
 
 
 def _precision(owner, value, default="none"):
-    """Reading a setting gives what it inherits, so its default is written back."""
+    """Change a setting, then restore its default, since reading the setting returns only the inherited value."""
     return _setting(lambda: default, functools.partial(setattr, owner, "fp32_precision"), value)
 
 
@@ -130,7 +132,7 @@ CALLER_STATES = {
 
 
 def snapshot(net):
-    """All that registering must leave as it was, in a form that `==` compares."""
+    """Return a snapshot, comparable with `==`, of all the state that registering must leave unchanged."""
     backends = torch.backends
     precisions = (backends, backends.cudnn, backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul)
     precisions += (backends.mkldnn, backends.mkldnn.conv, backends.mkldnn.matmul)

@@ -1,4 +1,4 @@
-"""Registering a module by each route that a user has, and reading back what was stored."""
+"""Test helpers that register a module by each supported route, such as ONNX or a class, and load the stored result."""
 
 import copy
 import warnings
@@ -20,7 +20,7 @@ BATCH = torch.from_numpy(np.stack([game.observation() for game in GAMES])).float
 
 
 def saved(module, route, stem="net", batch=None, example=BATCH):
-    """What to pass to `register` for this route: the model, and its keywords."""
+    """Return the model and the keyword arguments to pass to `register` for this route."""
     if route == "live":
         return module, {}
     if route == "class":
@@ -52,12 +52,12 @@ def stored_file(registration):
 
 
 def as_played(registration):
-    """The entrant's network, loaded as a worker loads it."""
+    """Load an entrant's stored network in the same way as a worker does."""
     return Network(parse_model(stored_file(registration).read(), trust=True))
 
 
 def assert_plays(network, logits, values, games=GAMES):
-    """A mask of −inf plays as one of −1e9."""
+    """Assert that the network's outputs match the module's, treating a masked logit of −inf as −1e9."""
     found = network.evaluate(games)
     assert np.abs(found[0] - logits.detach().clamp(min=-1e9).numpy()).max() < 1e-4
     assert np.abs(found[1] - values.detach().flatten().numpy()).max() < 1e-4

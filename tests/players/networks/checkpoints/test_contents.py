@@ -1,4 +1,4 @@
-"""What a checkpoint holds: the network in its many forms, and whatever else is saved with it."""
+"""Tests of reading a checkpoint's contents: the many ways to save a network, and the other data saved with it."""
 
 import argparse
 import collections
@@ -225,7 +225,7 @@ def test_a_lightning_checkpoint():
     model = loaded(checkpoint)
     assert model.sha256 == PLAIN and model.notes[1].endswith("network: `state_dict.criterion.weight`")
     assert loaded(checkpoint, "ema").sha256 == OTHER
-    with pytest.raises(ArenaError, match="fits more than one"):
+    with pytest.raises(ArenaError, match="matches more than one"):
         loaded(checkpoint, "state_dict")
 
 
@@ -286,7 +286,7 @@ def test_parameters_in_parts_are_reassembled_exactly(scheme, name):
     with torch.no_grad():
         for parameter in layer.parameters():
             parameter.mul_(torch.rand_like(parameter) + 0.5)
-        for _ in range(2):  # Each hook works out its parameter before a call.
+        for _ in range(2):  # Each hook recomputes its parameter before a forward pass.
             layer(torch.zeros(1, 49) if name == "value_fc" else torch.zeros(1, layer.in_channels, 7, 7))
         expected.get_submodule(name).load_state_dict({"weight": layer.weight, "bias": layer.bias})
     for thing in [net.state_dict()] if parametrize.is_parametrized(layer) else [net.state_dict(), net]:

@@ -1,4 +1,4 @@
-"""The files that a checkpoint comes in, their names, and the limits on them."""
+"""Tests of checkpoint file formats, file names and size limits."""
 
 import gzip
 import json
@@ -74,7 +74,7 @@ def test_what_a_folder_gives():
     found = list(checkpoints_under([Path("runs")]))
     assert [next(names_for(path)) for path in found] == ["hf", "iter_4", "own"]
     assert {read_model(path).sha256 for path in [*found, Path("runs/hf")]} == {PLAIN.sha256}
-    with pytest.raises(ArenaError, match="name the checkpoint's own file"):
+    with pytest.raises(ArenaError, match="give the path of the checkpoint file itself"):
         read_model(Path("runs"))
 
 

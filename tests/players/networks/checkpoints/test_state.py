@@ -1,4 +1,4 @@
-"""All of a class's state comes from the file, or the file is refused."""
+"""Tests that a custom network's state is fully restored from its checkpoint, or else the checkpoint is rejected."""
 
 import argparse
 

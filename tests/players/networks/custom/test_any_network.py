@@ -1,4 +1,6 @@
-"""Networks built at random from parts: by every route, each plays as it does in eval mode, or is refused."""
+"""Tests that randomly assembled networks, however they are registered, match their eval-mode outputs or are
+rejected.
+"""
 
 import random
 from collections import namedtuple
@@ -65,7 +67,7 @@ class FromParts(nn.Module):
 
 class WithExtraState(FromParts):
     def get_extra_state(self):
-        return torch.tensor(self.scale)  # Tracing takes no other kind.
+        return torch.tensor(self.scale)  # Tracing accepts only tensors as outputs.
 
     def set_extra_state(self, state):
         self.scale = float(state)
@@ -88,13 +90,13 @@ def test_it_plays_as_it_is_or_is_refused(seed):
     torch.manual_seed(100 + seed)
     module = (WithExtraState if parts["has_extra_state"] else FromParts)(seed)
     module.scale = 0.25 if parts["has_extra_state"] else 1.0
-    module(BATCH)  # The batch norm gets statistics.
+    module(BATCH)  # Give the batch norm running statistics.
     outputs = module.eval().outputs(BATCH)
     values = outputs["value"] if "value" in outputs else outputs["wdl"].softmax(1) @ torch.tensor([1.0, 0, -1])
     module.train()
     for route in ROUTES:
         if route == "export" and parts["container"] == "named tuple":
-            continue  # Torch cannot save one whose class is not registered with it.
+            continue  # Torch cannot save an output container whose class is not registered with it.
         model, keywords = saved(module, route)
         is_ambiguous = "reply" in parts["others"] and not has_names(parts["container"], route)
         choices = {"policy": parts["heads"].index("policy"), "value": parts["heads"].index(parts["value"])}

@@ -1,4 +1,4 @@
-"""Somebody's own architecture, by each route, and the usual mistakes."""
+"""Tests of each way to register a custom network, and of the errors for common mistakes."""
 
 import copy
 import subprocess
@@ -44,7 +44,7 @@ def net(monkeypatch):
         import mynet
     torch.manual_seed(0)
     module = mynet.Net(12)
-    module(BATCH)  # The batch norm gets statistics, and stays in training mode.
+    module(BATCH)  # Give the batch norm running statistics, and leave it in training mode.
     yield module
     sys.modules.pop("mynet", None)
 

@@ -1,4 +1,4 @@
-"""Ordinary code, in any state of the calling program, plays as its own `forward` does or is refused with the cause."""
+"""Tests that common coding idioms, under any global torch settings, play correctly or are rejected with a reason."""
 
 import inspect
 import random

@@ -1,4 +1,4 @@
-"""A stored program keeps its identity and goes on running, and ONNX Runtime sends nothing."""
+"""Tests that a stored exported model keeps its hash and stays runnable, and that ONNX Runtime sends no telemetry."""
 
 import hashlib
 import io
@@ -77,7 +77,7 @@ def test_an_onnx_input_of_integers_is_refused_planes_with_fractions():
 
 
 @pytest.mark.parametrize("route", ["export", "torchscript"])
-def test_a_program_that_was_stored_under_the_hash_of_its_bytes_is_found(route, monkeypatch):
+def test_an_exported_model_that_was_stored_under_the_hash_of_its_bytes_is_found(route, monkeypatch):
     one, two = (saved(Convolutional(), route, stem)[0] for stem in ("one", "two"))
     with monkeypatch.context() as patch:
         patch.setattr(ExportedModel, "digest", lambda _self: None)
@@ -105,12 +105,12 @@ def spoil(registration):
         for name in old.namelist():
             new.writestr(name, b"{}" if name.endswith("models/model.json") else old.read(name))
     query("UPDATE models SET file_sha256 = ?", hashlib.sha256(Path(file.path).read_bytes()).hexdigest())
-    with open_store(Arena().path, trust=True) as store:  # It stands for the file that the user registered.
+    with open_store(Arena().path, trust=True) as store:  # Simulate the user having registered this file.
         roster.resolve(store, registration.name)
 
 
 @pytest.mark.parametrize(("route", "traces_alike"), [("live", True), ("export", True), ("live", False)])
-def test_registering_the_source_again_repairs_a_program_that_no_longer_loads(route, traces_alike, monkeypatch):
+def test_registering_the_source_again_repairs_an_exported_model_that_no_longer_loads(route, traces_alike, monkeypatch):
     net = Convolutional()
     first = register(net, route, name="own", sims=1)
     if route == "export":

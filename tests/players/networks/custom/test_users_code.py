@@ -1,4 +1,4 @@
-"""A user's source files, checkpoints and ONNX files, as their own tools leave them."""
+"""Tests with source files, checkpoints and ONNX files in the forms that users' tools produce."""
 
 import os
 import re
@@ -48,7 +48,7 @@ def experiment(folder, scale, style):
     (folder := Path(folder, "nets")).mkdir(parents=True, exist_ok=True)
     (folder / "net.py").write_text(NET.format(**IMPORTS[style]))
     (folder / "blocks.py").write_text(f"SCALE = {scale}")
-    os.utime(folder / "blocks.py", (0, 0))  # A `.pyc` file would pass for current.
+    os.utime(folder / "blocks.py", (0, 0))  # With a fixed mtime, a stale `.pyc` file would look current.
     if style == "package":
         (folder / "__init__.py").touch()
     return f"{folder}/net.py:Net"

@@ -1,4 +1,4 @@
-"""Every way of running a network is held to the outputs that the original gave when it was registered."""
+"""Tests that every backend is checked against the outputs that the original network gave when it was registered."""
 
 import dataclasses
 import hashlib
@@ -146,7 +146,7 @@ def test_a_stored_file_that_no_longer_gives_its_outputs_is_refused_on_the_cpu_an
 
 
 @pytest.mark.parametrize("route", ["export", "torchscript", "onnx"])
-def test_a_stored_program_is_the_users_file_with_its_outputs_appended(route):
+def test_a_stored_exported_model_is_the_users_file_with_its_outputs_appended(route):
     file, keywords = saved(small(), route)
     data = stored_file(Arena().register(file, **keywords)).read()
     assert stored_outputs.removed_from(data, Layout(route)) == Path(file).read_bytes()
@@ -164,7 +164,7 @@ def test_a_module_that_another_torch_traces_to_other_text_is_the_same_entrant(ha
     first = register(small())
     if not has_outputs:
         with_stored_file(first, stored_outputs.removed_from(stored_file(first).read(), Layout("export")))
-    monkeypatch.setattr(identity, "graph_code", lambda _program: [b"another graph"])
+    monkeypatch.setattr(identity, "graph_code", lambda _exported: [b"another graph"])
     again = register(small(), name="other", trust=True)
     assert (again.added, again.sha256) == (False, first.sha256)
 
@@ -175,7 +175,7 @@ def test_a_batch_norm_has_one_hash_under_each_torch_and_its_former_one_still_res
         patch.setenv("ARENA_DB", "other.db")
         for flag in (b"True", b"False"):
             as_traced = partial(re.sub, rb"1e-05, \w+\)", b"1e-05, %s)" % flag)
-            patch.setattr(identity, "graph_code", lambda program, edit=as_traced: list(map(edit, code(program))))
+            patch.setattr(identity, "graph_code", lambda traced, edit=as_traced: list(map(edit, code(traced))))
             assert checked(Model.of(small())).sha256 == usual
         patch.setattr(identity, "traced_module_digests", lambda *trace: digests(*trace)[1:])
         former = register(small())

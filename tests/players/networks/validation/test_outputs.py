@@ -1,4 +1,4 @@
-"""Which outputs are a network's heads, what their numbers mean, and whether they can be repeated."""
+"""Tests of finding a network's heads, inferring their conventions, and checking that outputs are repeatable."""
 
 import dataclasses
 from pathlib import Path
@@ -178,7 +178,7 @@ def test_gated_is_asked_only_of_a_file_that_could_be():
     assert not np.allclose(gated, plain)
 
 
-def test_a_stored_program_with_no_stored_choice_keeps_its_first_policy_and_last_value():
+def test_a_stored_export_with_no_stored_choice_keeps_its_first_policy_and_last_value():
     net = Net(lambda r: (r.policy, r.reply, r.value, r.left))
     data = Path(saved(net, "torchscript")[0]).read_bytes()
     assert_plays(Network(parse_model(data, trust=True)), net.raw(BATCH).policy, net.raw(BATCH).left)
@@ -214,7 +214,7 @@ def test_a_batch_norm_on_the_batchs_own_statistics_is_told_so(route):
 def test_a_dynamically_quantised_onnx_file_is_refused():
     file, _ = saved(nn.Sequential(nn.Linear(809, 32), nn.ReLU(), nn.Linear(32, 61)), "onnx")
     load_network(file)
-    from onnxruntime.quantization import quantize_dynamic  # The arena has now turned its telemetry off.
+    from onnxruntime.quantization import quantize_dynamic  # Import after the arena has disabled telemetry.
 
     quantize_dynamic(file, "small.onnx")
     with pytest.raises(ArenaError, match="dynamically quantised"):
@@ -227,9 +227,9 @@ def test_an_export_is_sent_only_the_batches_that_it_states(least, most, sizes):
     file, keywords = saved(net, "export", batch=torch.export.Dim("n", min=least, max=most))
     registration = Arena().register(file, **keywords)
     assert_plays(as_played(registration), net(BATCH[:1]), torch.zeros(1), GAMES[:1])
-    program, sent = ExportedModel(parse_model(stored_file(registration).read(), trust=True), torch.device("cpu")), set()
-    program.call.register_forward_pre_hook(lambda _module, inputs: sent.add(len(inputs[0])))
-    assert len(program(BATCH.repeat(30, 1))[0]) == 1200
+    loaded, sent = ExportedModel(parse_model(stored_file(registration).read(), trust=True), torch.device("cpu")), set()
+    loaded.call.register_forward_pre_hook(lambda _module, inputs: sent.add(len(inputs[0])))
+    assert len(loaded(BATCH.repeat(30, 1))[0]) == 1200
     assert sent == sizes
 
 
@@ -243,9 +243,9 @@ class WithWorkspace(nn.Linear):
 
 
 @pytest.mark.parametrize(("route", "rows"), [("torchscript", 300), ("live", 50)])
-def test_a_limit_that_a_program_does_not_state_is_found(route, rows):
+def test_a_limit_that_an_exported_model_does_not_state_is_found(route, rows):
     net = WithWorkspace(rows)
     registration = register(net, route)
     assert registration.description.endswith(f"batches of up to {rows}")
-    program = ExportedModel(parse_model(stored_file(registration).read(), trust=True), torch.device("cpu"))
-    assert len(program(BATCH.repeat(30, 1))[0]) == 1200
+    loaded = ExportedModel(parse_model(stored_file(registration).read(), trust=True), torch.device("cpu"))
+    assert len(loaded(BATCH.repeat(30, 1))[0]) == 1200
