@@ -150,8 +150,9 @@ def _reference_model(contents: Contents, gated: bool | None, key: str | None) ->
 
 
 def _reference_layout(saved: dict[str, SavedTensor], gated: bool) -> Layout:
-    """Infer a reference-engine layout from tensor names and shapes. `fitted` later reports tensors that do
-    not match.
+    """Infer a reference-engine layout from tensor names and shapes.
+
+    `fitted` later reports tensors that do not match.
     """
 
     def channels(layer: str) -> int:

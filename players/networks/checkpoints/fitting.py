@@ -44,7 +44,7 @@ def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tenso
         if tensor is None:
             if unexplained := [other for other in left_out if not _is_explained(other, saved[other])]:
                 raise ArenaError(
-                    f"`{name}` is missing, and {quoted(unexplained[:1])} may have replaced it;  "
+                    f"`{name}` is missing, and {quoted(unexplained[:1])} may have replaced it; "
                     "save the network's plain state dict"
                 )
         elif tensor.form == INTEGER:

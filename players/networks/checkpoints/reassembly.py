@@ -70,8 +70,9 @@ _SCHEMES = (
     _Scheme("weight norm", (f"{_IN}original1", f"{_IN}original0"), _fits_weight_norm, _weight_norm),
 )
 _PARAMETERS = ("weight_v", "weight_g", "weight_orig", "weight", "bias")
-"""The parameter names to recombine, in order. Parts such as `weight_v` come first, since a part can itself
-be pruned.
+"""The parameter names to recombine, in order.
+
+Parts such as `weight_v` come first, since a part can itself be pruned.
 """
 
 

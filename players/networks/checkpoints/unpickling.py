@@ -123,8 +123,9 @@ def read_pickle(stream: io.BytesIO) -> tuple[Any, list[StandIn]]:
 
 
 def is_pickle_of(saved: object, value: object) -> bool:
-    """Return whether `saved`, a value from `read_pickle`, matches what pickling `value` gives. If unsure,
-    return False.
+    """Return whether `saved`, a value from `read_pickle`, matches what pickling `value` gives.
+
+    If unsure, return False.
     """
     try:
         return _are_alike(saved, read_pickle(io.BytesIO(pickle.dumps(value, _TORCH_PICKLE_PROTOCOL)))[0])

@@ -96,8 +96,9 @@ class NetworkClass:
         return module
 
     def _advice(self, factory: Callable[..., Any]) -> str:
-        """Return advice on passing constructor arguments, to append to an error message. It is empty if
-        there are none.
+        """Return advice on passing constructor arguments, to append to an error message.
+
+        It is empty if there are none.
         """
         parameters = []
         with suppress(TypeError, ValueError):

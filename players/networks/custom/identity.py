@@ -52,8 +52,9 @@ def export_digest(exported: ExportedProgram) -> str:
 
 
 def torchscript_digest(module: torch.jit.ScriptModule) -> str | None:
-    """Hash a TorchScript module's operations, attributes and tensors. Return None if it calls code outside
-    its graph.
+    """Hash a TorchScript module's operations, attributes and tensors.
+
+    Return None if it calls code outside its graph.
     """
     graph: str = cast(Any, module.inlined_graph).str(False)  # False omits source locations.
     if re.search(r"prim::(CallMethod|CallFunction|fork)", graph):

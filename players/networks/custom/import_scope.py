@@ -113,8 +113,9 @@ class ImportScope:
 
 
 class _Loader(SourceFileLoader):
-    """The module loader of an `ImportScope`. It ignores `.pyc` files, which can miss an edit made in the
-    same second.
+    """The module loader of an `ImportScope`.
+
+    It ignores `.pyc` files, which can miss an edit made in the same second.
     """
 
     def __init__(self, name: str, path: str, scope: ImportScope) -> None:

@@ -1,5 +1,6 @@
-"""Reading and running custom networks in ONNX format. ONNX Runtime runs them on the CPU, and they cannot
-execute code.
+"""Reading and running custom networks in ONNX format.
+
+ONNX Runtime runs them on the CPU, and they cannot execute code.
 """
 
 import re

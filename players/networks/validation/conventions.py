@@ -183,8 +183,9 @@ def _masked_entries(policy: Tensor) -> Tensor:
 def _value_form(
     value: Tensor, name: str, declared: ValueForm | None, chance: ChanceTest, doubts: list[str]
 ) -> ValueForm:
-    """Return the form of a raw value, [N] or [N, 3]. Add to `doubts` if it seems to have an undeclared,
-    unusual form.
+    """Return the form of a raw value, [N] or [N, 3].
+
+    Add to `doubts` if it seems to have an undeclared, unusual form.
     """
     if declared is not None:
         if (value.dim() > 1) != (declared in ("wdl", "wld")):

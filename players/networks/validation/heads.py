@@ -166,8 +166,9 @@ def _tensors_in(outputs: object, prefix: str) -> Iterator[tuple[str, Tensor]]:
 
 
 def _parts(outputs: object) -> dict[str, object]:
-    """Return a container's direct children by key, field name or index. Any other value is returned under
-    the name `0`.
+    """Return a container's direct children by key, field name or index.
+
+    Any other value is returned under the name `0`.
     """
     if isinstance(outputs, Mapping):
         return {str(name): part for name, part in outputs.items()}

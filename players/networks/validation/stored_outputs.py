@@ -54,8 +54,9 @@ def in_program(data: bytes, layout: Layout) -> Array | None:
 
 
 def appended_to(data: bytes, rows: Array | None, layout: Layout) -> bytes:
-    """Append output rows [N, 62] to the contents of an exported model's file. If `rows` is None, nothing is
-    appended.
+    """Append output rows [N, 62] to the contents of an exported model's file.
+
+    If `rows` is None, nothing is appended.
     """
     if rows is None:
         return data
@@ -109,5 +110,5 @@ def _decoded(text: bytes, layout: Layout) -> Array:
         return rows.reshape(len(probe_states(layout.reads_setup)), OUTPUT_WIDTH)
     except ValueError:
         raise ArenaError(
-            "the check outputs stored in the model's file are damaged; register its original checkpoint or module again"
+            "the probe outputs stored in the model's file are damaged; register its original checkpoint or module again"
         ) from None

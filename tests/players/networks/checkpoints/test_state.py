@@ -95,7 +95,7 @@ def shuffled(tmp_path, monkeypatch):
 
 def test_tensors_that_a_state_dict_lacks_are_named(shuffled):
     torch.save(shuffled().state_dict(), "a.pt")
-    with pytest.raises(ArenaError, match="draws `order`, `shift` anew"):
+    with pytest.raises(ArenaError, match="draws `order`, `shift` at random each time"):
         load_network("a.pt", class_=shuffled)
 
 

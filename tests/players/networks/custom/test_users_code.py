@@ -232,5 +232,5 @@ def test_an_onnx_file_that_is_too_new_is_told_so(what):
     else:
         model.ir_version = 30
     onnx.save(model, "new.onnx")
-    with pytest.raises(ArenaError, match=rf"its {what} \d+ is too new for ONNX Runtime .*upgrade onnxruntime"):
+    with pytest.raises(ArenaError, match=rf"the model's {what} \d+ is too new for ONNX Runtime .*upgrade onnxruntime"):
         load_network("new.onnx")
