@@ -149,7 +149,7 @@ def test_a_layer_that_the_class_lacks_is_not_dropped(arena, net):
         (lambda p, v: (p.softmax(1), v), "probabilities, where logits are expected"),
         (lambda p, v: (p, 50 * v), "must lie between −1 and 1"),
         (lambda p, v: (p.view(1, 61), v), "batch size is fixed at 1"),
-        (lambda p, v: (p[:, :60], v), r"gives \[16, 60\] and \[16, 1\]"),
+        (lambda p, v: (p[:, :60], v), r"returns \[16, 60\] and \[16, 1\]"),
         (lambda p, v: (p, v, v), "could be the value"),
         (lambda p, v: (nn.functional.dropout(p, 0.1), v), "dropout"),
         (lambda p, v: (p - p.mean(0), v), "depends on the rest of the batch"),
