@@ -1,4 +1,4 @@
-"""All of a class's state comes from the file, or the file is refused."""
+"""Tests that a custom network's state is fully restored from its checkpoint, or else the checkpoint is rejected."""
 
 import argparse
 
@@ -95,7 +95,7 @@ def shuffled(tmp_path, monkeypatch):
 
 def test_tensors_that_a_state_dict_lacks_are_named(shuffled):
     torch.save(shuffled().state_dict(), "a.pt")
-    with pytest.raises(ArenaError, match="draws `order`, `shift` anew"):
+    with pytest.raises(ArenaError, match="draws `order`, `shift` at random each time"):
         load_network("a.pt", class_=shuffled)
 
 

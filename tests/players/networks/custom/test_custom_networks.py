@@ -1,4 +1,4 @@
-"""Somebody's own architecture, by each route, and the usual mistakes."""
+"""Tests of each way to register a custom network, and of the errors for common mistakes."""
 
 import copy
 import subprocess
@@ -44,7 +44,7 @@ def net(monkeypatch):
         import mynet
     torch.manual_seed(0)
     module = mynet.Net(12)
-    module(BATCH)  # The batch norm gets statistics, and stays in training mode.
+    module(BATCH)  # Give the batch norm running statistics, and leave it in training mode.
     yield module
     sys.modules.pop("mynet", None)
 
@@ -149,7 +149,7 @@ def test_a_layer_that_the_class_lacks_is_not_dropped(arena, net):
         (lambda p, v: (p.softmax(1), v), "probabilities, where logits are expected"),
         (lambda p, v: (p, 50 * v), "must lie between −1 and 1"),
         (lambda p, v: (p.view(1, 61), v), "batch size is fixed at 1"),
-        (lambda p, v: (p[:, :60], v), r"gives \[16, 60\] and \[16, 1\]"),
+        (lambda p, v: (p[:, :60], v), r"returns \[16, 60\] and \[16, 1\]"),
         (lambda p, v: (p, v, v), "could be the value"),
         (lambda p, v: (nn.functional.dropout(p, 0.1), v), "dropout"),
         (lambda p, v: (p - p.mean(0), v), "depends on the rest of the batch"),
