@@ -18,7 +18,7 @@ from .games.exporting import ExportResult as ExportResult
 from .games.importing import ImportResult as ImportResult
 from .games.listing import GameInfo as GameInfo
 from .games.puzzle_making import PuzzleSuite as PuzzleSuite
-from .games.puzzle_runs import PuzzleScore as PuzzleScore
+from .games.puzzle_scoring import PuzzleScore as PuzzleScore
 from .games.verifying import VerifyResult as VerifyResult
 from .housekeeping.backup import BackupResult as BackupResult
 from .housekeeping.cleaning import Cleaning as Cleaning

@@ -41,7 +41,7 @@ def compare_towers(rounds: int) -> Readings:
                 for way, seconds in _least_seconds({way: partial(run, planes) for way, run in ways.items()}, rounds):
                     yield BenchReading(f"{size}, batches of {count}: {way}", 1e6 * seconds / count, "µs a position")
             multiplications = (
-                TILINGS[one.shape[1]].spots * layout.channels * (2 * layout.blocks * layout.channels + one.shape[3])
+                TILINGS[one.shape[1]].elements * layout.channels * (2 * layout.blocks * layout.channels + one.shape[3])
             )
             peak = _multiplications_a_second(rounds)
             yield BenchReading(

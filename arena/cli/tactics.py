@@ -15,7 +15,7 @@ from arena.columns import Cell
 from arena.facade import Arena
 from arena.games.analysis import Analysis, MistakeRates
 from arena.games.puzzle_making import PuzzleSuite
-from arena.games.puzzle_runs import FailedPuzzle, PuzzleScore, PuzzleTally
+from arena.games.puzzle_scoring import FailedPuzzle, PuzzleScore, PuzzleTally
 from players.option import Option
 from referee.support import suggestions
 

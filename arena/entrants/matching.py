@@ -100,7 +100,7 @@ class EntrantMatcher:
         """Return the names of this database's entrants that share an identity with an incoming entrant."""
         return list(dict.fromkeys(filter(None, map(self._names_by_identity.get, theirs.identities))))
 
-    def place(self, theirs: Entrant, met_as: str | None = None) -> Entrant:
+    def match(self, theirs: Entrant, met_as: str | None = None) -> Entrant:
         """Match an incoming entrant to an existing one, or else choose a name for it.
 
         Match the original entrant `NAME` before its variants `NAME~2` and `NAME@SIMS`.
@@ -125,7 +125,7 @@ class EntrantMatcher:
         return matched
 
     def _name_for(self, theirs: Entrant, met_as: str | None) -> str:
-        """Return the name that an incoming entrant gets in this database. The arguments are those of `place`."""
+        """Return the name that an incoming entrant gets in this database. The arguments are those of `match`."""
         if known := self.names_of(theirs):
             return known[0]
         if theirs.kind is EntrantKind.BUILTIN or theirs.name == entrants.UNKNOWN:

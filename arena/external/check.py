@@ -82,7 +82,7 @@ def check_entrant(context: Context, name: str, wait: float) -> CheckResult:
     settings = prepared_for(entrants, context.with_settings(audit=True, stall_timeout=stall_timeout)).settings
     ensure_compiled(emit, entrants.values())
     findings = []
-    with LocalExecutor(entrants, settings) as executor:
+    with LocalExecutor(entrants, settings, context.pools) as executor:
         for finding in _Checker(executor, entrants[name], wait, emit).run():
             findings.append(finding)
             emit(Checked(finding))
@@ -115,7 +115,7 @@ class _Checker:
             yield from self._round("says hello again after the referee restarts", pairs=1)
         if self._entrant.is_program and not self._has_broken_down:
             self._executor.dismiss_external(_EXIT_SECONDS)
-            if self._executor.supervisor.programs:
+            if self._executor.programs.launchers:
                 yield Finding("FAIL", f"is still running {_EXIT_SECONDS:g} s after `done`")
             else:
                 yield Finding("ok", "exits on `done`")

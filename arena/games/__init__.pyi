@@ -13,6 +13,6 @@ from .exporting import (
 from .importing import ImportResult as ImportResult, import_games as import_games
 from .listing import GameInfo as GameInfo, list_games as list_games
 from .puzzle_making import PuzzleSuite as PuzzleSuite, make_puzzles as make_puzzles
-from .puzzle_runs import PuzzleScore as PuzzleScore, run_puzzles as run_puzzles
+from .puzzle_scoring import PuzzleScore as PuzzleScore, run_puzzles as run_puzzles
 from .sgf_files import first_record as first_record, read_setups as read_setups
 from .verifying import VerifyResult as VerifyResult, verify_games as verify_games

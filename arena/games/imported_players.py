@@ -99,7 +99,7 @@ class ImportedPlayers:
             return self._by_name(replace(imported, name=self._local_name(imported, taken)), is_typed)
         original, ending = split_variant(identity)
         if builtins.is_builtin_name(original):
-            return self._store_if_changed(self._matcher.place(roster.resolve(None, identity).entrant))
+            return self._store_if_changed(self._matcher.match(roster.resolve(None, identity).entrant))
         if ending:
             # For `NAME@SIMS`, the record does not say how many simulations `NAME` itself uses.
             sims = None if "@" in ending else seat.sims
@@ -110,7 +110,7 @@ class ImportedPlayers:
     def _by_identity(self, imported: Entrant) -> Entrant:
         """Return the stored entrant for a player that has an identity, adding or updating the entrant if needed."""
         known = [self._matcher.named(name) for name in self._matcher.names_of(imported)]
-        matched = self._matcher.place(imported)
+        matched = self._matcher.match(imported)
         return matched if matched in known else self._store_if_changed(matched)
 
     def _store_if_changed(self, entrant: Entrant) -> Entrant:

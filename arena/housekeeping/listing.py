@@ -57,7 +57,7 @@ def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, Matc
     starts = "played set-up" if tournament.play_setup else str(tournament.starts)
     info = TournamentInfo(
         name=tournament.name,
-        kind=format.kind if format else "collection",
+        kind=format.command if format else "collection",
         entrants=names,
         games=sum(count.games for count in counts.values()),
         due=format.games_due(counts) if format and not is_decided else 0,

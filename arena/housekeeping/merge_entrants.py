@@ -84,7 +84,7 @@ class EntrantMerger:
         for entrant in theirs:
             try:
                 if not (clashes and entrant.is_variant):
-                    matched[entrant.name] = matcher.place(entrant, met_as.get(entrant.name))
+                    matched[entrant.name] = matcher.match(entrant, met_as.get(entrant.name))
                     self.names[entrant.name] = [matched[entrant.name].name, *matcher.names_of(entrant)]
             except NameClash as clash:
                 clashes.append(clash)

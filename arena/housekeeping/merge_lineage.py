@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping
 from arena.entrants.lineage.series import holds_the_other
 from records.db import entrants
 from records.db.database import Store
-from records.db.entrants import Entrant
+from records.db.entrants import Entrant, free_name
 from records.db.lineage import RunPosition, position_of
-from records.naming import free_name
 
 
 def name_runs(store: Store, source: Store, trained: Mapping[str, str]) -> dict[str, str]:

@@ -11,9 +11,9 @@ from typing import IO
 from arena.housekeeping.merge_lineage import name_runs
 from records.db import entrants, runs
 from records.db.database import Store
+from records.db.entrants import free_name
 from records.db.runs import Run
 from records.files.writing import atomic_file
-from records.naming import free_name
 from records.transfer.snapshot import Snapshot
 from records.trust import StoredCode
 from referee.support.errors import ArenaError

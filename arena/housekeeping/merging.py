@@ -16,8 +16,8 @@ from arena.housekeeping.merge_runs import RunMerger
 from arena.housekeeping.options import MergeOptions
 from records.db import games, tournaments
 from records.db.database import Store
+from records.db.entrants import free_name
 from records.db.tournaments import Tournament
-from records.naming import free_name
 from records.transfer.copying import RowCopier
 from records.transfer.snapshot import open_snapshot
 

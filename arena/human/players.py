@@ -11,8 +11,7 @@ from arena.execution.types import ResolvedEntrant
 from players.agents.builtins import STARTER
 from records.db import entrants, ongoing_games
 from records.db.database import Store
-from records.db.entrants import Entrant, EntrantKind
-from records.naming import free_name
+from records.db.entrants import Entrant, EntrantKind, free_name
 from records.record import Record
 from referee import Side
 

@@ -67,7 +67,7 @@ def _finish_rating(context: Context, request: TournamentRequest, result: Tournam
         rated = games.counts_by_entrant(store)
         arrivals = [name for name in roster.active_hosted(store) if name not in plan.entrants and rated[name]]
         if not arrivals:
-            why = f"the table's reference has outside programs that were not named; {command('rate')} plays them all"
+            why = f"the table's baseline has outside programs that were not named; {command('rate')} plays them all"
             context.emit(Notice(f"Not within the error: {listed(wide)}, since {why}.", logging.WARNING))
             return replace(result, reached=False, unreached=dict.fromkeys(wide, ratings.Obstacle.NO_OPPONENT))
         plan = replace(plan, entrants=(*plan.entrants, *arrivals))

@@ -31,10 +31,9 @@ from players.learning.data.dataset import read_datasets
 from players.learning.memory import explaining_memory
 from players.learning.trainer import Trainer, TrainMetrics
 from records.db import entrants, runs, weights
-from records.db.entrants import Entrant
+from records.db.entrants import Entrant, free_name
 from records.files.database_files import read_input
 from records.files.writing import atomic_write
-from records.naming import free_name
 from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 

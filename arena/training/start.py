@@ -126,7 +126,7 @@ def first_network(store: Store, name: str, config: TrainConfig, choices: ConfigC
         if given := [name for name, value in choices.outputs.items() if value is not None and value is not False]:
             raise UsageError(f"{option(given[0])} requires {option('class_')}")
         start = _model_of(store, source) if source else None
-        if start and start.layout.is_program:
+        if start and start.layout.is_exported:
             raise UsageError(
                 f"{source!r} is a {start.layout}, which cannot be trained; pass its class with {option('class_')}"
             )

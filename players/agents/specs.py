@@ -247,14 +247,18 @@ class NetworkSpec(SearchSpec, frozen=True):
 
     def needs_only_own_kernels(self, device: str) -> bool:
         """Return whether the arena's CPU kernels can run this network on `device`, so that torch is not needed."""
-        return device == "cpu" and self.precision == "fp32" and not self.layout.is_program
+        return device == "cpu" and self.precision == "fp32" and not self.layout.is_exported
 
     def arithmetic(self, device: str) -> str | None:
         if device != "cpu" and self.can_use_gpu:
             return device.partition(":")[0]
         if self.needs_only_own_kernels(device):
-            return arithmetic.own_kernels()
-        return arithmetic.of_libraries("torch") if self.can_use_gpu else arithmetic.of_libraries("torch", "onnxruntime")
+            return arithmetic.kernel_arithmetic()
+        return (
+            arithmetic.library_arithmetic("torch")
+            if self.can_use_gpu
+            else arithmetic.library_arithmetic("torch", "onnxruntime")
+        )
 
     @property
     def can_use_gpu(self) -> bool:

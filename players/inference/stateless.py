@@ -35,7 +35,7 @@ class StatelessNetwork:
         self._input_shapes = [part.shape[1:] for part in encoder_for(model.layout)(varied_positions().states[:1])]
         self._input_widths = [torch.Size(shape).numel() for shape in self._input_shapes]
         self.row_width = sum(self._input_widths)
-        self._exported = ExportedModel(model, device) if model.layout.is_program else None
+        self._exported = ExportedModel(model, device) if model.layout.is_exported else None
         self._module = self._exported.call if self._exported else _PlayingTower(model.tower(), precision, device)
         self.weights, code = _weights_and_code(self._module, model)
         tensors = [(name, tensor.dtype, tensor.shape, tensor.stride()) for name, tensor in self.weights.items()]

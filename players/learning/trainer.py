@@ -148,7 +148,7 @@ class Trainer:
         """The weight given to the network relative to the teacher. It grows from 0 towards 1 with the sample count."""
         layout, handover = self.learner.tower.layout, HANDOVER_SAMPLES
         if layout.uses_tactics:
-            handover = HANDOVER_SAMPLES_WITH_LOOKAHEAD["class" if layout.is_program else "tower"]
+            handover = HANDOVER_SAMPLES_WITH_LOOKAHEAD["class" if layout.is_exported else "tower"]
         return self.buffer.added / (self.buffer.added + handover)
 
     @property
@@ -256,7 +256,7 @@ class Trainer:
         """Return the current weights, not their moving average, as an evaluator for self-play."""
         model = Model.of(self.learner.tower)
         gains_from_bf16 = self._device.type == "cuda" and has_fast_bf16(self._device)
-        precision = "bf16" if gains_from_bf16 and not model.layout.is_program else "fp32"
+        precision = "bf16" if gains_from_bf16 and not model.layout.is_exported else "fp32"
         return Network(model, precision, self._device)
 
     def _bootstrap(self, network: Network) -> Bootstrap | None:

@@ -110,7 +110,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """The input encoding that an exported model takes."""
 
     @property
-    def is_program(self) -> bool:
+    def is_exported(self) -> bool:
         """Whether this is an exported model (TorchScript, `torch.export` or ONNX), whose file includes its graph."""
         return self.encoding in _EXPORT_FORMATS
 
@@ -127,7 +127,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     @property
     def can_run_code(self) -> bool:
         """Whether loading the model's file can execute arbitrary code, as with TorchScript and `torch.export`."""
-        return self.is_program and self.encoding != "onnx"
+        return self.is_exported and self.encoding != "onnx"
 
     def to_json(self) -> str:
         """Return the canonical JSON that is stored with a model and included in its hash."""
@@ -144,7 +144,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return ", ".join(str(part) for part in parts if part)
 
     def _architecture(self) -> str:
-        if self.is_program:
+        if self.is_exported:
             return _EXPORT_FORMATS[self.encoding]
         size = f"{self.blocks}×{self.channels}"
         if self.encoding != "reference":

@@ -38,7 +38,7 @@ class Model:
     layout: Layout
     tensors: dict[str, Tensor] = field(default_factory=dict)
     """The state dict of a built-in residual tower, as float32 CPU tensors. Empty for a custom network."""
-    program: bytes = b""
+    exported_bytes: bytes = b""
     """The contents of the TorchScript, `torch.export` or ONNX file of a custom network. Otherwise empty."""
     notes: tuple[str, ...] = ()
     """Notes for the user on what was assumed, chosen or ignored while the checkpoint was read."""
@@ -72,7 +72,7 @@ class Model:
         """
         if isinstance(module, torch.jit.ScriptModule):
             torch.jit.save(module, file := io.BytesIO())
-            return cls(Layout("torchscript"), program=file.getvalue())
+            return cls(Layout("torchscript"), exported_bytes=file.getvalue())
         if isinstance(module, CustomNetwork):
             return cls(module.layout, module=copy_for_play(module.module), is_settled=True)
         if not isinstance(module, Tower):
@@ -92,18 +92,22 @@ class Model:
         """
         assert self.module is not None
         exported_bytes = exported_bytes or export_module(self.module, self.layout, self.code_key)
-        return replace(self, program=exported_bytes, module=None, original=None).stating_layout()
+        return replace(self, exported_bytes=exported_bytes, module=None, original=None).stating_layout()
 
     def stating_layout(self) -> "Model":
         """Return a copy whose exported file records the layout. Nothing is written if the layout is the default."""
-        return replace(self, program=with_stated_layout(self.program, self.layout)) if self.program else self
+        return (
+            replace(self, exported_bytes=with_stated_layout(self.exported_bytes, self.layout))
+            if self.exported_bytes
+            else self
+        )
 
     @property
     def sha256(self) -> str:
         """The hash that identifies the model. It covers the layout and the weights."""
-        content_hash = self.digest or (digest_in(self.program) if self.layout.encoding == "export" else None)
+        content_hash = self.digest or (digest_in(self.exported_bytes) if self.layout.encoding == "export" else None)
         digest = hashlib.sha256(
-            self.layout.to_json().encode() + (content_hash.encode() if content_hash else self.program)
+            self.layout.to_json().encode() + (content_hash.encode() if content_hash else self.exported_bytes)
         )
         for name, tensor in sorted(self.tensors.items()):
             digest.update(f"{name}{list(tensor.shape)}".encode() + tensor.numpy().astype("<f4").tobytes())
@@ -115,17 +119,17 @@ class Model:
         if self.module is not None:
             return sum(weight.numel() for weight in self.module.parameters())
         counts = (tensor.numel() for name, tensor in self.tensors.items() if ".running_" not in name)
-        return sum(counts) + len(self.program) // 4
+        return sum(counts) + len(self.exported_bytes) // 4
 
     @property
     def suffix(self) -> str:
         """The filename extension under which the model is stored."""
-        return ".program" if self.layout.can_run_code else ".onnx" if self.layout.is_program else ".safetensors"
+        return ".program" if self.layout.can_run_code else ".onnx" if self.layout.is_exported else ".safetensors"
 
     def to_bytes(self) -> bytes:
         """Serialize the model, including its `probe_outputs`, to the contents of its stored file."""
-        if self.program:
-            return stored_outputs.appended_to(self.program, self.probe_outputs, self.layout)
+        if self.exported_bytes:
+            return stored_outputs.appended_to(self.exported_bytes, self.probe_outputs, self.layout)
         metadata = {METADATA_KEY: self.layout.to_json()} | stored_outputs.as_metadata(self.probe_outputs)
         return safetensors.torch.save(self.tensors, metadata)
 
@@ -137,7 +141,7 @@ class Model:
         Raises:
             ArenaError: If this is an exported model.
         """
-        if self.layout.is_program:
+        if self.layout.is_exported:
             raise ArenaError(f"a {self.layout} is not a residual network, so it cannot be trained")
         with exact_fp32(torch.device("cpu")):
             return new_tower(self.layout.as_usual(), weights=self.tensors)

@@ -75,7 +75,7 @@ class Network:
     ) -> None:
         if precision not in PRECISIONS:
             raise ArenaError(f"{option('precision')} must be fp32, bf16 or int8, not {precision!r}")
-        if model.layout.is_program and precision != "fp32":
+        if model.layout.is_exported and precision != "fp32":
             raise ArenaError(f"a {model.layout} sets its own precision; leave out {option('precision')}")
         self.reads_setup, self.notes = model.layout.reads_setup, model.notes
         if precision == "int8" or model.layout.encoding == "onnx":
@@ -93,7 +93,7 @@ class Network:
         self._on_cpu: CpuNetwork | None = None
         self._layout = model.layout
         with devices.reporting_device_errors(device), devices.exact_fp32(device):
-            if model.layout.is_program:
+            if model.layout.is_exported:
                 self._load_exported(model)
             else:
                 self._load_tower(model, precision)

@@ -109,7 +109,7 @@ def _exported_model(opened: ExportedFile, trust: bool, folder: Path | None) -> M
     layout = Layout(opened.encoding)
     data, probe_outputs = (
         stored_outputs.removed_from(opened.data, layout),
-        stored_outputs.in_program(opened.data, layout),
+        stored_outputs.in_exported_model(opened.data, layout),
     )
     if opened.encoding == "onnx":
         from players.networks.custom.onnx_graph import self_contained  # ONNX is an optional dependency.
@@ -118,10 +118,10 @@ def _exported_model(opened: ExportedFile, trust: bool, folder: Path | None) -> M
     elif not trust:
         raise ArenaError(f"a {layout} can run code when loaded; pass {option('trust', True)} if you trust its source")
     if (text := stated_layout(data, opened.encoding)) is None:
-        return Model(layout, program=data, probe_outputs=probe_outputs)
+        return Model(layout, exported_bytes=data, probe_outputs=probe_outputs)
     if (stated := layout_in(text)).as_usual() != layout or (stated.max_batch or 1) < 1:
         raise ArenaError("the network layout in the file's metadata is invalid; export the model again")
-    return Model(stated, program=data, is_settled=True, probe_outputs=probe_outputs)
+    return Model(stated, exported_bytes=data, is_settled=True, probe_outputs=probe_outputs)
 
 
 def _arena_model(contents: Contents) -> Model:
@@ -176,7 +176,7 @@ def _checked_tower(layout: Layout) -> Tower:
     lacks_heads = layout.encoding == "reference" and (
         "value" not in layout.heads or (layout.gated and not _could_gate(layout.heads))
     )
-    is_unknown = layout.is_program or not layout.heads.keys() <= reference_net.HEADS.keys()
+    is_unknown = layout.is_exported or not layout.heads.keys() <= reference_net.HEADS.keys()
     if is_unknown or lacks_heads or layout.blocks < 0 or min(widths) < 1:
         raise ArenaError("the network layout in the file's metadata is invalid; export the model again")
     limits.check_parameters(max(widths))  # A wider layer would overflow a tensor's size, even on `meta`.

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections.abc import Container
 from enum import StrEnum
 from itertools import count
 from typing import Any, Self
@@ -137,6 +139,17 @@ def check_name(name: str, what: str = "a name") -> str:
     if printable(name) != name:
         raise ArenaError(f"{what} may not hold control characters or bytes that are not UTF-8: {printable(name)}")
     return name
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """Return `name` if it is not in `taken`, or else the first unused of `NAME (2)`, `NAME (3)` and so on."""
+    names = (name if copy == 1 else f"{name} ({copy})" for copy in count(1))
+    return next(each for each in names if each not in taken)
+
+
+def without_copy_number(name: str) -> str:
+    """Remove the suffix, such as ` (2)`, that `free_name` adds."""
+    return re.sub(r" \([0-9]+\)$", "", name)
 
 
 def lock_name(name: str) -> str:

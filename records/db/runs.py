@@ -14,9 +14,8 @@ from msgspec.structs import replace
 
 from records.db import entrants
 from records.db.database import Store
-from records.db.entrants import Entrant
+from records.db.entrants import Entrant, free_name
 from records.files.writing import file_name
-from records.naming import free_name
 
 
 @dataclass(frozen=True, slots=True)

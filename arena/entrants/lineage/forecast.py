@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from arena.entrants import naming
 from arena.entrants.lineage.history import readings_of
 from arena.entrants.lineage.patterns import written_as_patterns
 from arena.entrants.lineage.readings import Origin, PathReading, run_names
-from records import naming
 from records.db import checkpoints, entrants
 from records.db.database import Store
 from records.db.lineage import order_of

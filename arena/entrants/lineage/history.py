@@ -11,16 +11,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from arena.entrants import naming
 from arena.entrants.lineage.parents import guess_parents
 from arena.entrants.lineage.readings import Origin, PathReading, run_names
 from arena.entrants.lineage.series import Series, SeriesMember, find_series, read_paths
 from arena.entrants.roster import set_generation
-from records import naming
 from records.db import checkpoints, entrants, runs
 from records.db.attributes import Attributes
 from records.db.checkpoints import Checkpoint
 from records.db.database import Store
-from records.db.entrants import Entrant
+from records.db.entrants import Entrant, free_name, without_copy_number
 from records.db.lineage import RunPosition, position_of
 from referee.support.suggestions import command
 
@@ -154,7 +154,7 @@ class _History:
             return self._runs[series.restart_of]  # `_assign_run` sees that this name is taken, and adds a number.
         if sibling := next((each for each in self._runs if {*each.origins} & {*series.origins}), None):
             suffix = naming.settings_suffix(*series.search) if sibling.search != series.search else ""
-            return naming.free_name(self._runs[sibling] + suffix, taken)
+            return free_name(self._runs[sibling] + suffix, taken)
         return fresh.get(series.origins[0]) or run_names(series.origins[:1], taken)[series.origins[0]]
 
     def _assign_run(self, series: Series, members: list[SeriesMember], wanted: str, taken: set[str]) -> str:
@@ -183,7 +183,7 @@ class _History:
             return not (is_anothers or clashes or run in overwritten)
 
         first = self._stored[min(members, key=lambda member: member.position).name]
-        base = wanted if not series.restart_of else naming.without_copy_number(wanted)
+        base = wanted if not series.restart_of else without_copy_number(wanted)
         holders = ((self._positions[wanted].get(position, name), name) for position, name in names.items())
         if any(holder != name and self._stored[holder].model == self._stored[name].model for holder, name in holders):
             base = wanted = wanted + naming.settings_suffix(*series.search)  # The same weights, with other settings.

@@ -143,7 +143,7 @@ def _tensors(store: Store, entrant: Entrant) -> Iterator[tuple[str, np.ndarray[A
     if (file := weights.find(store, entrant.model or "")) is None:
         return
     layout = layout_in(file.layout)
-    if not layout.is_program:
+    if not layout.is_exported:
         yield from ((name, tensor) for name, tensor in safetensors.numpy.load(file.read()).items() if tensor.ndim > 1)
     elif layout.encoding == "export":
         with zipfile.ZipFile(io.BytesIO(file.read())) as archive:

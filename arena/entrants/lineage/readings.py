@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from arena.entrants import naming
 from arena.entrants.lineage.tokens import USUAL_WORDS
-from records import naming
 from records.db.attributes import Attributes
+from records.db.entrants import free_name
 
 _TRIAL = re.compile(r"(?<![a-z])trial[-_ ]?[0-9]+", re.IGNORECASE)
 
@@ -83,7 +84,7 @@ def run_names(origins: Iterable[Origin], taken: Iterable[str] = ()) -> dict[Orig
     unlabelled_uses = Counter(name for origin, own in candidates.items() if not origin.label for name in own)
     for origin, own in candidates.items():
         rivals = uses if origin.label else unlabelled_uses
-        free = [name for name in own if name not in used] or [naming.free_name(own[0], used)]
+        free = [name for name in own if name not in used] or [free_name(own[0], used)]
         names[origin] = next((name for name in free if rivals[name] <= 1), free[0])
         used.add(names[origin])
     return names

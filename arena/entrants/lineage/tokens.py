@@ -11,7 +11,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
 
-from records.naming import naming_parts, split_extension
+from arena.entrants.naming import naming_parts, split_extension
 
 
 def _words(text: str) -> frozenset[str]:

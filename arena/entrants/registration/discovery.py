@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from arena.entrants.naming import is_checkpoint_name, numbering_of
 from players.networks.checkpoints import distributed, shards
 from records.files.writing import files_under
-from records.naming import is_checkpoint_name, numbering_of
 from referee.support.errors import ArenaError
 
 _TRAINER_FILES = ("optimizer.pt", "scheduler.pt", "scaler.pt", "rng_state")

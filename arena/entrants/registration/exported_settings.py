@@ -95,7 +95,7 @@ def search_for(model: "Model", source: Path, options: Mapping[str, Any]) -> "tup
     Raises:
         ArenaError: If the embedded settings are damaged, or need a search version that this release lacks.
     """
-    model, text = _extract_settings(model) if model.program else (model, _text_in_safetensors(model, source))
+    model, text = _extract_settings(model) if model.exported_bytes else (model, _text_in_safetensors(model, source))
     try:
         settings = msgspec.json.decode(text or b"{}", type=SearchChoice)
         msgspec.convert(settings.constants(), TuningOptions)
@@ -138,14 +138,16 @@ def _extract_settings(model: "Model") -> "tuple[Model, bytes | None]":
     from players.networks.validation import stored_outputs
 
     if model.layout.encoding == "onnx":
-        if not (found := _SETTINGS_IN_EXPORTED_MODEL.search(model.program)):
+        if not (found := _SETTINGS_IN_EXPORTED_MODEL.search(model.exported_bytes)):
             return model, None
-        return dataclasses.replace(model, program=model.program.replace(_onnx_property(found[1]), b"")), found[1]
-    archive, comment = _split_off_comment(model.program)
+        return dataclasses.replace(
+            model, exported_bytes=model.exported_bytes.replace(_onnx_property(found[1]), b"")
+        ), found[1]
+    archive, comment = _split_off_comment(model.exported_bytes)
     if not (found := _SETTINGS_IN_EXPORTED_MODEL.match(comment)):
         return model, None
     data = _with_comment(archive, comment.removeprefix(_zip_comment(found[1])))
-    return dataclasses.replace(model, program=stored_outputs.removed_from(data, model.layout)), found[1]
+    return dataclasses.replace(model, exported_bytes=stored_outputs.removed_from(data, model.layout)), found[1]
 
 
 def _split_off_comment(data: bytes) -> tuple[bytes, bytes]:

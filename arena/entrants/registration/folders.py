@@ -14,6 +14,7 @@ from arena.base.context import Context
 from arena.base.errors import UsageError, wrong_usage
 from arena.base.events import Emit, Notice
 from arena.base.text import plural
+from arena.entrants import naming
 from arena.entrants.in_use import EntrantInUse
 from arena.entrants.lineage.forecast import Forecast, last_steps
 from arena.entrants.lineage.history import update_history
@@ -28,7 +29,6 @@ from arena.entrants.registration.refusals import Refusals
 from arena.entrants.registration.result import Registration
 from arena.entrants.registration.run_conventions import RunConventions, run_of_module
 from players.networks.options import check_options_for_module
-from records import naming
 from records.db import entrants, lineage
 from records.db.checkpoints import Checkpoint
 from records.db.database import Store

@@ -12,11 +12,10 @@ from arena.entrants.kinds import kind_of
 from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered_with, variants_of
 from players.networks.options import ReadOptions
-from records import naming
 from records.db import editing, entrants, weights
 from records.db.database import Store
-from records.db.entrants import Entrant
-from records.db.superseding import hand_over_place
+from records.db.editing import supersede_entrant
+from records.db.entrants import Entrant, free_name
 from records.transfer.identities import split_variant
 from records.trust import StoredCode
 
@@ -81,7 +80,7 @@ def _supersede(store: Store, old: Entrant, sha256: str) -> str | None:
     Returns:
         The name under which `old` is kept as a retired entrant, or None if it was unused and has been deleted.
     """
-    aside = naming.free_name(f"{old.name} (misread)", set(entrants.names_by_id(store).values()))
+    aside = free_name(f"{old.name} (misread)", set(entrants.names_by_id(store).values()))
     rename_entrant(store, old.name, aside)
     new = replace(old, model=sha256, identity="", aliases=None)
     # If the corrected network is already an entrant, that entrant keeps its identity and its games.
@@ -89,5 +88,5 @@ def _supersede(store: Store, old: Entrant, sha256: str) -> str | None:
         rename_entrant(store, twin.name, old.name)
         new = replace(new, identity=twin.identity, aliases=twin.aliases, retired=old.retired and twin.retired)
     entrants.save(store, new)
-    hand_over_place(store, aside, old.name)
+    supersede_entrant(store, aside, old.name)
     return None if remove_if_unplayed(store, aside) else aside

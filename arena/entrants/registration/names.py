@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from arena.base import defaults
 from arena.base.errors import UsageError, wrong_usage
+from arena.entrants import naming
 from arena.entrants.kinds import kind_of
 from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered_with
 from players.agents.builtins import is_reserved, original, split_sims
-from records import naming
 from records.db import entrants, weights
 from records.db.database import Store
 from records.db.entrants import Entrant, EntrantKind

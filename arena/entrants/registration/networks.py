@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from arena.base.errors import wrong_usage
+from arena.entrants import naming
 from arena.entrants.kinds import kind_of
 from arena.entrants.lineage.given import with_given_lineage
 from arena.entrants.lineage.patterns import PathPattern
@@ -32,11 +33,10 @@ from arena.entrants.registration.result import Registration
 from arena.entrants.roster import registered_with, set_generation
 from players.networks.layout import Layout, layout_in
 from players.networks.options import check_read_options
-from records import naming
 from records.db import checkpoints, entrants, models, weights
 from records.db.checkpoints import Checkpoint
 from records.db.database import Store
-from records.db.entrants import Entrant, EntrantKind
+from records.db.entrants import Entrant, EntrantKind, without_copy_number
 from records.trust import StoredCode
 from referee.support.errors import ArenaError, one_line
 from referee.support.suggestions import command
@@ -279,17 +279,13 @@ def _with_lineage(store: Store, entrant: Entrant, options: RegisterOptions, gene
     A checkpoint that was moved to the run `RUN (2)` because training restarted stays there if `--run RUN` is given
     again.
     """
-    if (
-        entrant.run_name
-        and "run" in (entrant.given or ())
-        and naming.without_copy_number(entrant.run_name) == options["run"]
-    ):
+    if entrant.run_name and "run" in (entrant.given or ()) and without_copy_number(entrant.run_name) == options["run"]:
         options = {**options, "run": None}
     return with_given_lineage(store, entrant, options, generation)
 
 
 def _description(layout: Layout, parameters: int) -> str:
-    return str(layout) if layout.is_program else f"{layout}, {parameters:,} parameters"
+    return str(layout) if layout.is_exported else f"{layout}, {parameters:,} parameters"
 
 
 def _notes_if_retired(entrant: Entrant) -> list[str]:

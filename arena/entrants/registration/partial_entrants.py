@@ -10,8 +10,7 @@ from arena.entrants.roster import variants_of
 from records.db import checkpoints, editing, entrants
 from records.db.checkpoints import Checkpoint
 from records.db.database import Store
-from records.db.entrants import Entrant
-from records.naming import free_name
+from records.db.entrants import Entrant, free_name
 
 
 def set_partial_version_aside(store: Store, path: Path, now: Checkpoint, new: Entrant, notes: list[str]) -> str | None:

@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arena.base.text import plural
+from arena.entrants import naming
 from arena.entrants.in_use import EntrantInUse
 from arena.entrants.options import RegisterOptions
 from arena.entrants.registration.misreadings import correct_model, remove_if_unplayed
 from arena.entrants.registration.result import Registration
 from players.networks.layout import Conventions, Layout, layout_in
 from players.networks.options import ReadOptions
-from records import naming
 from records.db import checkpoints, entrants, weights
 from records.db.database import Store
+from records.db.entrants import without_copy_number
 from referee.support.errors import ArenaError
 
 if TYPE_CHECKING:
@@ -143,7 +144,7 @@ class RunConventions:
 
         If the run was restarted, use only the latest restart.
         """
-        trainings = [run for run in entrants.run_names(self._store) if name in (run, naming.without_copy_number(run))]
+        trainings = [run for run in entrants.run_names(self._store) if name in (run, without_copy_number(run))]
         clause = "WHERE run = (SELECT id FROM runs WHERE name = ?) AND NOT is_trained AND model IS NOT NULL ORDER BY id"
         members = entrants.select(self._store, clause, trainings[-1]) if trainings else []
         files = {each.model or "": weights.find(self._store, each.model or "") for each in members}

@@ -10,8 +10,7 @@ from arena.entrants.registration.result import Registration
 from players.agents.builtins import original
 from records.db import entrants
 from records.db.database import Store
-from records.db.entrants import Entrant, EntrantKind
-from records.naming import free_name
+from records.db.entrants import Entrant, EntrantKind, free_name
 from records.transfer.identities import derived_identity
 
 

@@ -45,10 +45,14 @@ def stored_hash(store: Store, model: Model, names: set[str]) -> str:
             has no probe outputs, and none can be computed if it fails to run. Such a model is taken to be the same as
             `model` if the weights match and its entrant has one of these names.
     """
-    if not model.layout.is_program:
+    if not model.layout.is_exported:
         return model.sha256
     assert model.probe_outputs is not None
-    digests = [model.digest, None, *(former_digests_in(model.program) if model.layout.encoding == "export" else ())]
+    digests = [
+        model.digest,
+        None,
+        *(former_digests_in(model.exported_bytes) if model.layout.encoding == "export" else ()),
+    ]
     own_hashes = [dataclasses.replace(model, digest=digest).sha256 for digest in dict.fromkeys(digests)]
     for sha256, file in _with_the_same_weights(store, model, own_hashes).items():
         outputs = _stored_outputs(file)
@@ -82,9 +86,9 @@ def hashes_of_other_readings(model: Model) -> set[str]:
 def is_unplayable(store: Store, sha256: str, model: Model) -> bool:
     """Return whether an exported model's stored file is intact, but fails to run or to reproduce its probe outputs."""
     file = weights.find(store, sha256)
-    if file is None or not model.layout.is_program or not file.is_intact():
+    if file is None or not model.layout.is_exported or not file.is_intact():
         return False
-    if stored_outputs.removed_from(file.read(), model.layout) == model.program:
+    if stored_outputs.removed_from(file.read(), model.layout) == model.exported_bytes:
         return False
     stored_model = trusted_model(store, sha256, file)
     try:
@@ -107,7 +111,10 @@ def _with_the_same_weights(store: Store, model: Model, own_hashes: list[str]) ->
     Files with one of `own_hashes` come first, followed by the others that have the same layout and tensor checksums.
     """
     found = {sha256: file for sha256 in own_hashes if (file := weights.find(store, sha256))}
-    files, wanted = weights.with_layout(store, model.layout.to_json()), _checksums_in(model.program, model.layout)
+    files, wanted = (
+        weights.with_layout(store, model.layout.to_json()),
+        _checksums_in(model.exported_bytes, model.layout),
+    )
     if model.layout.encoding == "onnx":
         # Filter by outputs first: they are at the end of the file, whereas ONNX checksums need the whole file.
         files = {sha256: file for sha256, file in files.items() if _may_have_outputs_of(file, model)}
@@ -154,7 +161,7 @@ def _stored_outputs(file: weights.Weights) -> Array | None:
     try:
         with open_input(Path(file.path)) as opened:
             opened.seek(max(opened.seek(0, os.SEEK_END) - stored_outputs.TAIL_BYTES, 0))
-            return stored_outputs.in_program(opened.read(), layout_in(file.layout))
+            return stored_outputs.in_exported_model(opened.read(), layout_in(file.layout))
     except (OSError, ArenaError):
         return None
 

@@ -13,7 +13,7 @@ KERNELS = "kernels-1"
 
 
 @cache
-def own_kernels() -> str:
+def kernel_arithmetic() -> str:
     """Return the identifier of the rounding behaviour of the arena's CPU kernels.
 
     The kernels give identical results on all CPUs that have fused multiply-add (FMA).
@@ -22,7 +22,7 @@ def own_kernels() -> str:
 
 
 @cache
-def of_libraries(*libraries: str) -> str:
+def library_arithmetic(*libraries: str) -> str:
     """Return the identifier of the rounding behaviour of inference libraries such as `torch` or `onnxruntime`.
 
     It includes the libraries' versions and a hash of the CPU type, because their results depend on both.

@@ -25,7 +25,7 @@ def plain_outputs(model: Model) -> Array:
     """
     states = probe_states(model.layout.reads_setup)
     with devices.exact_fp32(_CPU), torch.no_grad():
-        if model.layout.is_program:
+        if model.layout.is_exported:
             return ExportedModel(model, _CPU).rows(states)
         return tower_rows(model.tower().eval(), states, model.layout.conventions)
 

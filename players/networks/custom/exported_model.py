@@ -211,12 +211,12 @@ def _load(model: Model, device: torch.device) -> Any:
     if model.layout.encoding == "onnx":
         from players.networks.custom.onnx_graph import OnnxGraph  # ONNX Runtime is an optional dependency.
 
-        return OnnxGraph(model.program)
+        return OnnxGraph(model.exported_bytes)
     if model.layout.encoding == "torchscript":
-        module = torch.jit.load(io.BytesIO(model.program), map_location=device).eval()
+        module = torch.jit.load(io.BytesIO(model.exported_bytes), map_location=device).eval()
         if device.type == "cuda":
             graphs.disable_traced_tf32(module)
         return module
-    exported = torch.export.load(io.BytesIO(upgraded(model.program)))
+    exported = torch.export.load(io.BytesIO(upgraded(model.exported_bytes)))
     graphs.relax_views(exported)
     return move_to_device_pass(exported, device)  # Unlike `.to()`, this also updates device constants in the graph.

@@ -148,7 +148,7 @@ def _with_norm(module: GraphModule, layer: _FusedLayer) -> _FusedLayer:
     nodes = (norm,) if _shape(norm) else (norm, *norm.users)
     if any(part is None for part in parts) or len(nodes) > 2 or _shape(nodes[-1]) != _shape(layer.nodes[-1]):
         return layer
-    affine = layer.affine.then_norm(mean, variance, scale, shift, given["eps"])
+    affine = layer.affine.fold_batch_norm(mean, variance, scale, shift, given["eps"])
     return replace(layer, nodes=(*layer.nodes, *nodes), affine=affine)
 
 

@@ -63,7 +63,7 @@ INPUTS: dict[Inputs, InputEncoding] = {
 
 def encoder_for(layout: Layout) -> Callable[[Array], tuple[Array, ...]]:
     """Return the function that encodes a `STATE` array [N] as the float32 input arrays, each [N, ...], of a network."""
-    if layout.is_program:
+    if layout.is_exported:
         return lambda states: (INPUTS[layout.inputs].encode(states),)
     if layout.encoding == "planes-2":
         from players.networks.encoding import guided  # Imported here because it loads the tactics kernels.

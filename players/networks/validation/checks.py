@@ -93,7 +93,7 @@ def settled(model: Model, options: ReadOptions = _DEFAULTS, run_layout: Layout |
         options = _with_stored_conventions(options, model)
     elif run_layout and run_layout.conventions and run_layout.encoding == model.layout.encoding:
         options, usual_side = _with_forms_of_run(options, run_layout.conventions), run_layout.conventions.value_for
-    if model.layout.is_program:
+    if model.layout.is_exported:
         with neutral_state(), torch.no_grad(), refusing_calls_to(model.original):
             model = _settled_custom(model, options, usual_side)
     else:
@@ -194,7 +194,9 @@ def _settled_custom(model: Model, options: ReadOptions, usual_side: ValueFor) ->
     is_as_stored = model.probe_outputs is not None and loaded.layout == model.layout and model.layout.encoding != "onnx"
     rows = model.probe_outputs if is_as_stored else loaded.rows(probe_states())
     notes = [*_notes_on_heads(heads, outputs), *_notes_on_range(policy, value, loaded.layout.conventions)]
-    is_exported_by_arena = model.module is not None or (model.layout.encoding == "export" and digest_in(model.program))
+    is_exported_by_arena = model.module is not None or (
+        model.layout.encoding == "export" and digest_in(model.exported_bytes)
+    )
     digest = None if is_exported_by_arena else loaded.digest()
     model = dataclasses.replace(
         model, layout=loaded.layout, notes=(*model.notes, *notes), digest=digest, probe_outputs=rows

@@ -88,7 +88,7 @@ def _hides_dropout(model: Model) -> bool:
         return False
     from players.networks.custom.onnx_graph import has_live_dropout  # ONNX is an optional dependency.
 
-    return has_live_dropout(model.program)
+    return has_live_dropout(model.exported_bytes)
 
 
 def _cause(loaded: ExportedModel, model: Model) -> str:
@@ -117,7 +117,7 @@ def _operators(loaded: ExportedModel, model: Model) -> Iterator[str]:
     else:
         from players.networks.custom.onnx_graph import operators  # ONNX is an optional dependency.
 
-        yield from operators(model.program)
+        yield from operators(model.exported_bytes)
 
 
 def _is_batch_first(layer: nn.Module) -> bool:

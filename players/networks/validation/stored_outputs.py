@@ -44,7 +44,7 @@ def in_safetensors(data: bytes, layout: Layout) -> Array | None:
     return in_metadata(header.get("__metadata__", {}), layout)
 
 
-def in_program(data: bytes, layout: Layout) -> Array | None:
+def in_exported_model(data: bytes, layout: Layout) -> Array | None:
     """Return the float32 output rows [N, 62] in an exported model's file, or None if it has none.
 
     `data` may be the whole file, or only its last `TAIL_BYTES`.

@@ -117,7 +117,10 @@ def test_a_game_that_differs_is_wrong_only_if_it_was_played_in_this_arithmetic(a
     said = arena("verify", "--replay", 6, "--json", status=1)
     assert [problem["id"] for problem in said.json["problems"]] == [5, 6]
     assert (said.json["checked"], said.json["replayed"], said.json["inconclusive"]) == (6, 3, [1])
-    assert "1 game went otherwise" in said.err and "3 games passed the check of the rules, with no replay" in said.err
+    assert (
+        "1 game differed when played again" in said.err
+        and "3 games passed the rules check, but could not be replayed" in said.err
+    )
 
 
 @pytest.mark.parametrize(("uuid", "is_ours"), [("aa", True), ("bb", False)])

@@ -64,7 +64,7 @@ def test_namesakes_stay_apart_even_with_equal_games(kind, route):
 
 def test_namesakes_are_one_once_the_user_says_so(arena):
     here, there = with_bot("arena.db"), with_bot("there.db", pairs=3)
-    assert "if it is the same player, say so with --map bot=bot" in arena("merge", "there.db", status=1).error
+    assert "if both are the same player, use --map bot=bot" in arena("merge", "there.db", status=1).error
     assert here.merge("there.db", map="bot=bot").games == 2
     there.rename("bot", "robot")
     there.tournament("robot", "random", pairs=4)

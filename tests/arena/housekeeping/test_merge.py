@@ -54,7 +54,7 @@ def test_models_are_known_by_their_weights_and_tournaments_by_their_terms():
     there.tournament("first", "first~2", "gen2", "random", pairs=2, seed=1, workers=1)
     there.tournament("query", "random", name="other", pairs=1, seed=2, workers=1)
     before = contents("here.db")
-    with pytest.raises(ArenaError, match="named 'gen2'; give a new name with map="):
+    with pytest.raises(ArenaError, match="taken in this database: 'gen2'; rename one with map="):
         here.merge("there.db")
     assert contents("here.db") == before
     result = here.merge("there.db", map="gen2=their gen2")
@@ -72,7 +72,7 @@ def test_models_are_known_by_their_weights_and_tournaments_by_their_terms():
 def test_the_names_that_our_run_will_need_are_left_free():
     shutil.copytree(DATA / "release-1", "here")
     here, there = Arena("here/arena.db"), machine("there", **{"net-0": 11, "net-1": 12, "net-x": 13})
-    with pytest.raises(ArenaError, match="will be, named 'net-0' and 'net-1';"):
+    with pytest.raises(ArenaError, match="taken in this database: 'net-0' and 'net-1';"):
         here.merge(there.path)
     assert here.merge(there.path, prefix="other-").entrant_names == {"net-0": "other-net-0", "net-1": "other-net-1"}
 

@@ -181,7 +181,7 @@ def test_it_fails_if_an_interval_stays_too_wide_and_says_what_to_run(arena):
         arena("register", "--command", f"true {number}", "--name", f"gen{number}")
     arena("rate", "gen0", "gen1", "gen2", "--error", 40, "--seed", 1)
     said = arena("rate", "gen3", "gen4", "--error", 40, status=1)
-    assert "could not be rated within the error" in said.error
+    assert "could not be rated to the requested precision" in said.error
     assert "`arena rate` plays them all" in said.err
     assert arena("rate", "--error", 40, "--json").json["reached"]
 

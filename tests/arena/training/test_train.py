@@ -38,7 +38,7 @@ def test_a_killed_run_resumes_and_every_generation_is_rated(arena, spawn):
         ("random",),
         ("starter",),
     ]
-    assert "that far already" in arena(*command).err
+    assert "has already reached its target" in arena(*command).err
     assert "--channels 8" in arena(*command, "--channels", 16, status=1).error
     (summary,) = arena("runs", "--json").json
     assert (summary["settings"]["channels"], summary["newest"], set(summary["losses"])) == (

@@ -50,7 +50,7 @@ def folded_layer(tensors: Tensors, layer: str, norm: str) -> Affine:
     """Return the weight and bias of the layer named `layer`, with the BatchNorm named `norm` folded in."""
     statistics = (tensors[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias"))
     mean, variance, scale, shift = statistics
-    return Affine.named(tensors, layer).then_norm(mean, variance, scale, shift, _NORM_EPSILON)
+    return Affine.named(tensors, layer).fold_batch_norm(mean, variance, scale, shift, _NORM_EPSILON)
 
 
 class ReferenceHeads:

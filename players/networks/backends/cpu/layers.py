@@ -42,7 +42,7 @@ class Affine(NamedTuple):
         """Read the weight and bias of the layer named `layer` from a state dict."""
         return cls(tensors[f"{layer}.weight"], tensors[f"{layer}.bias"])
 
-    def then_norm(self, mean: Array, variance: Array, scale: Array, shift: Array, epsilon: float) -> "Affine":
+    def fold_batch_norm(self, mean: Array, variance: Array, scale: Array, shift: Array, epsilon: float) -> "Affine":
         """Fold an eval-mode BatchNorm that follows this layer into the layer.
 
         Args:
@@ -78,7 +78,7 @@ class Convolution:
         order = np.argsort(tiling.filter_rows, kind="stable")
         self._elements = np.column_stack([order, tiling.filter_rows[order]])
         self._inputs = (side, side, _padded_width(layer.weight.shape[1]))
-        per_position = (tiling.spots + kernels.MAX_ELEMENTS_PER_FILTER) * max(self._inputs[-1], len(self._bias))
+        per_position = (tiling.elements + kernels.MAX_ELEMENTS_PER_FILTER) * max(self._inputs[-1], len(self._bias))
         self._chunk = max(_CHUNK_BYTES // (4 * per_position), 6)
         self._work_size = self._chunk * per_position + (len(self._weights) + 1) * kernels.GAP
 
@@ -182,7 +182,7 @@ class _Scratch(threading.local):
     """Thread-local scratch memory. All of a thread's convolutions share it, so that it stays in the CPU cache."""
 
     def __init__(self) -> None:
-        self.offsets = np.zeros(max(tiling.spots for tiling in TILINGS.values()), np.int64)
+        self.offsets = np.zeros(max(tiling.elements for tiling in TILINGS.values()), np.int64)
         self._work = _aligned((0,))
 
     def at_least(self, size: int) -> Array:

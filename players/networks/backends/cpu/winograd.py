@@ -45,7 +45,7 @@ class BoardTiling:
         return sum(self.pieces)
 
     @property
-    def spots(self) -> int:
+    def elements(self) -> int:
         """The number of Winograd-domain elements in one transformed board."""
         return len(self.input_matrix) ** 2
 

@@ -218,7 +218,7 @@ def test_an_edit_cannot_put_two_networks_at_one_run_position_or_make_a_cycle(are
     assert "cannot both be generation 1 of the run 'a'" in arena("edit", "b_gen1", "--run", "a", status=2).error
     assert "cannot both be" in arena("edit", "gen*", "--generation", 7, status=2).error
     assert "descends from 'gen1'" in arena("edit", "gen1", "--parent", "gen3", status=2).error
-    assert "no place in a run" in arena("edit", "mcts-2~2", "--run", "a", "--generation", 9, status=2).error
+    assert "cannot have its own run" in arena("edit", "mcts-2~2", "--run", "a", "--generation", 9, status=2).error
     assert facts("run", "generation", "parent") == before
     arena("edit", "gen3", "--no-parent")
     arena("register", "a")

@@ -73,7 +73,7 @@ def test_a_policy_that_may_be_gated_is_refused_until_the_user_says(arena, shared
     assert "gated policy" in said.out
     assert "`arena retire wrong`" in said.err
     arena("register", shared / "models/state_dict.pt", "--no-gated")
-    assert "--gated is for" in arena("register", shared / "models/state_dict.pt", "--gated", status=1).error
+    assert "--gated applies only to" in arena("register", shared / "models/state_dict.pt", "--gated", status=1).error
 
 
 def test_every_form_in_shared_plays(arena, shared):

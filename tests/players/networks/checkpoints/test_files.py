@@ -14,13 +14,13 @@ import safetensors.torch
 import torch
 
 from arena import Arena
+from arena.entrants.naming import names_for
 from arena.entrants.registration.discovery import checkpoints_under
 from players import load_network
 from players.networks.checkpoints import limits
 from players.networks.layout import Layout
 from players.networks.model import Model, empty_tower
 from players.networks.reading import parse_model, read_model
-from records.naming import names_for
 from referee import ArenaError
 from tests.support import DATA, ROOT, reference_module, save_checkpoint, start_of
 

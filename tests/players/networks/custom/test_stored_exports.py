@@ -122,7 +122,7 @@ def test_registering_the_source_again_repairs_an_exported_model_that_no_longer_l
     if not traces_alike:
         monkeypatch.setattr("players.networks.custom.identity.traced_module_digests", lambda *_trace: ["0" * 64])
     again = register(net, route, name="own", sims=1)
-    assert again.notes == ["its stored program no longer ran, and has been replaced; it keeps its games"]
+    assert again.notes == ["its stored model no longer ran, and has been replaced; the entrant keeps its games"]
     assert [(each.name, each.sha256, each.games) for each in Arena().players()] == [("own", first.sha256, games)]
     assert_plays(as_played(again), *net(BATCH))
 

@@ -137,7 +137,10 @@ def test_wrong_inputs_are_refused_with_those_that_fit(arena):
         load_network(new_net("rules-1"), inputs="lookahead-1")
     with pytest.raises(ArenaError, match="give inputs='observation'"):
         load_network(nn.Linear(809, 61), inputs="rules-1")
-    assert "is for your own" in arena("register", save_checkpoint("a.pt"), "--inputs", "rules-1", status=1).error
+    assert (
+        "applies only to custom networks"
+        in arena("register", save_checkpoint("a.pt"), "--inputs", "rules-1", status=1).error
+    )
 
 
 @pytest.mark.parametrize("inputs", PLANES)
@@ -177,7 +180,7 @@ def test_players_gives_the_details_of_a_layout_once(arena):
     for sims in (2, 3):
         Arena().register(new_net("rules-1"), name=f"net{sims}", inputs="rules-1", sims=sims)
     *rows, _, footnote = arena("players").out.splitlines()[2:]
-    assert ["torch.export program [1]" in row for row in rows] == [True, True]
+    assert ["torch.export model [1]" in row for row in rows] == [True, True]
     assert footnote == "[1] inputs rules-1"
 
 
@@ -199,6 +202,6 @@ def test_a_stopped_selfplay_goes_on_only_with_its_own_inputs(monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ArenaError, match="goes on from here"):
         patch.setattr("players.learning.selfplay.unfinished.row_file", Mock(side_effect=OSError("the disk is full")))
         selfplay("rules-1")
-    with pytest.raises(ArenaError, match="stopped run with inputs='rules-1'"):
+    with pytest.raises(ArenaError, match="interrupted call with inputs='rules-1'"):
         selfplay("lookahead-1")
     assert (selfplay("rules-1").inputs == Arena().selfplay("mcts-2", games=2, seed=1, inputs="rules-1").inputs).all()

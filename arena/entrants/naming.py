@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Iterable, Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from records.files.writing import printable
@@ -134,17 +133,6 @@ def absolute(path: Path) -> Path:
 
 def _parts(path: Path) -> tuple[str, ...]:
     return absolute(path).parts[1:] or ("",)
-
-
-def free_name(name: str, taken: Container[str]) -> str:
-    """Return `name` if it is not in `taken`, or else the first unused of `NAME (2)`, `NAME (3)` and so on."""
-    names = (name if copy == 1 else f"{name} ({copy})" for copy in count(1))
-    return next(each for each in names if each not in taken)
-
-
-def without_copy_number(name: str) -> str:
-    """Remove the suffix, such as ` (2)`, that `free_name` adds."""
-    return re.sub(r" \([0-9]+\)$", "", name)
 
 
 def tidy(name: str) -> str:
