@@ -8,8 +8,9 @@ from typing import Annotated, Literal, Unpack, overload
 from arena import entrants, games as game_jobs, human, scheduler
 from arena.api.calls import Access
 from arena.api.games import GameMethods
+from arena.base.errors import UsageError
 from arena.base.events import Emit
-from arena.base.option_types import ExistingFolder, Name, NewName, Seed, Trust, as_names, as_paths
+from arena.base.option_types import ExistingFolder, LiveModule, Name, NewName, Seed, Trust, as_names, as_paths
 from arena.base.parameters import checked
 from arena.games.options import GameSource
 from arena.scheduler.options import DryRun, MatchOptions, PlayOptions, RateOptions, TournamentOptions, WatchOptions
@@ -99,17 +100,27 @@ class PlayMethods(GameMethods):
 
     @overload
     def match(
-        self, first: str, second: str, *, dry_run: Literal[False] = False, **options: Unpack[MatchOptions]
+        self,
+        first: str | LiveModule,
+        second: str | LiveModule,
+        *,
+        dry_run: Literal[False] = False,
+        **options: Unpack[MatchOptions],
     ) -> "scheduler.MatchResult": ...
     @overload
     def match(
-        self, first: str, second: str, *, dry_run: Literal[True], **options: Unpack[MatchOptions]
+        self,
+        first: str | LiveModule,
+        second: str | LiveModule,
+        *,
+        dry_run: Literal[True],
+        **options: Unpack[MatchOptions],
     ) -> "scheduler.Estimate": ...
     @checked
     def match(
         self,
-        first: Annotated[Name, Option(metavar="A")],
-        second: Annotated[Name, Option(metavar="B")],
+        first: Annotated[Name | LiveModule, Option(metavar="A")],
+        second: Annotated[Name | LiveModule, Option(metavar="B")],
         *,
         dry_run: DryRun = False,
         **options: Unpack[MatchOptions],
@@ -118,7 +129,8 @@ class PlayMethods(GameMethods):
 
         Args:
             first: The entrant under test. The result is given from its point of view.
-            second: Its opponent.
+            second: Its opponent. Either may be a live `torch.nn.Module`. A copy of it is then registered, with the
+                opponent's simulations if that is a network. The result's `sides` has the names.
             **options: See `MatchOptions`. The main ones are `pairs`, `seed`, and `sprt`: with `sprt=(0, 35)`, play
                 stops once a sequential test decides between leads of 0 and 35 Elo.
 
@@ -134,11 +146,15 @@ class PlayMethods(GameMethods):
             >>> result = Arena().match("gen2", "gen1", sprt=(0, 35))
             >>> print(result.verdict, result.elo, result.low, result.high)
         """
-        self._calls.check_names(first, second)
+        names = [each for each in (first, second) if isinstance(each, str)]
+        if dry_run and len(names) < 2:
+            raise UsageError("a dry run stores nothing, so it cannot take a module; register the module first")
+        self._calls.check_names(*names)
         scheduler.sprt_bounds(options)  # Validate first, so that invalid bounds do not create a database.
         with self._calls.open("look up" if dry_run else "create", options) as context:
             setups = _given_setups(options, context.emit)
-            request = scheduler.match_request(context.store, (first, second), setups, options)
+            pairing = entrants.name_players(context, first, second)
+            request = scheduler.match_request(context.store, pairing, setups, options)
             if tie := scheduler.result_without_play(context.store, request):
                 return scheduler.Estimate(games=0, seconds=0.0) if dry_run else tie
             if dry_run:

@@ -4,10 +4,10 @@ from typing import Annotated, Unpack
 
 from msgspec import Meta
 
-from arena import ratings, training
+from arena import entrants, ratings, training
 from arena.api.calls import Methods
 from arena.base.execution_options import CoreOptions
-from arena.base.option_types import Count, Name, Trust, with_suffix
+from arena.base.option_types import Count, LiveModule, Name, Trust, with_suffix
 from arena.base.parameters import checked
 from arena.training.options import SelfPlayOptions, TrainOptions
 from players.option import Option
@@ -43,11 +43,12 @@ class TrainingMethods(Methods):
             return training.train(context, options)
 
     @checked
-    def selfplay(self, name: Name, **options: Unpack[SelfPlayOptions]) -> "training.SelfPlayData":
+    def selfplay(self, name: Name | LiveModule, **options: Unpack[SelfPlayOptions]) -> "training.SelfPlayData":
         """Generate training data by having an entrant play itself with exploration. Each decision gives one sample.
 
         Args:
-            name: A network, or a built-in player that searches: `mcts-N`, `alphabeta-N` or `expert`.
+            name: A network, or a built-in player that searches: `mcts-N`, `alphabeta-N` or `expert`. It may also be a
+                live `torch.nn.Module`, which is copied, and is not added to the database.
             **options: See `SelfPlayOptions`. The main ones are `games`, `sims`, `inputs`, and `out`, a .npz or .bin
                 file. Without `out`, the samples are held in memory.
 
@@ -63,8 +64,8 @@ class TrainingMethods(Methods):
 
             path = with_suffix(options["out"], ".npz", ".bin")
             self._calls.check_outputs(options["force"] or is_partly_written(path), path)
-        with self._calls.open("look up", options) as context:
-            return training.run_selfplay(context, name, options)
+        with self._calls.open("look up" if isinstance(name, str) else "scratch", options) as context:
+            return training.run_selfplay(context, entrants.name_of_player(context, name), options)
 
     @checked
     def runs(self, *names: Name) -> "list[training.RunSummary]":

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Protocol, TypedDict
 
 from msgspec import Meta
 
@@ -39,6 +39,14 @@ Number = Annotated[float, Meta(ge=-1e9, le=1e9, description="a finite number")]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 
 Name = Annotated[str, Meta(description="a name")]
+
+
+class LiveModule(Protocol):
+    """A `torch.nn.Module`, described without importing torch."""
+
+    def state_dict(self) -> Any: ...
+
+
 NewName = Annotated[Name, Check(check_name)]
 """A name that will be stored in the database, and so must pass `check_name`."""
 Names = Name | Sequence[Name]

@@ -29,9 +29,9 @@ _MAX_GROWTH = 4
 _TRIAL_PAIRS = 16
 """In one round, a lopsided pairing plays at most this many pairs, or twice its pairs so far if that is more."""
 _CAUTION, _MAX_CAUTION, _LAST_STEP = 0.25, 1.12, 1.06
-"""A margin that is measured early is noisy, so a round that aimed straight at the target would often overshoot it. While
-a margin exceeds `_LAST_STEP` times the target, a round leaves `_CAUTION` of that excess to later rounds, but it never
-stops short at more than `_MAX_CAUTION` times the target.
+"""A margin that is measured early is noisy, so a round that aimed straight at the target would often overshoot it.
+While a margin exceeds `_LAST_STEP` times the target, a round leaves `_CAUTION` of that excess to later rounds. The aim
+is never held back to more than `_MAX_CAUTION` times the target for this reason.
 """
 _AIM, _LINK_AIM = 0.995, 0.8
 """The fraction of the allowed error that the last round aims at: `_AIM` for a target, and `_LINK_AIM` for an entrant
@@ -73,10 +73,16 @@ def plan_round(goal: Goal, table: RatingTable | None, pending: Mapping[Pairing, 
     growth = _MAX_GROWTH * len(table.games.score) // 2 if table else 0
     target_limit, link_limit = (max(_FIRST_PAIRS * chosen.sum(), growth) for chosen in (is_target, ~is_target))
 
-    design.narrow(needs.variances_at(aims, is_target), target_limit)
+    # An entrant that has only swept, or been swept, may be out of reach. Its pending games should show that first.
+    in_play = {name for pairing in pending for name in pairing}
+    is_on_trial = [
+        name in in_play and name not in measured and belief.games[belief.number[name]] for name in needs.names
+    ]
+    is_due = is_target & ~np.array(is_on_trial, bool)
+    design.narrow(needs.variances_at(aims, is_due), target_limit)
     design.narrow(needs.variances_at(final, ~is_target), design.pairs.sum() + link_limit, chains=True)
     if design.pairs.any() or not pending:
-        design.narrow(needs.variances_at(padded_aims, is_target), goal.min_round)
+        design.narrow(needs.variances_at(padded_aims, is_due), goal.min_round)
     pairs = _by_pairing(belief.names, needs.useful, _limit_lopsided(design.pairs, needs.useful, belief, pending))
     if not pairs and not pending:
         return _round_of(goal, measured, {}, {}, {name: needs.obstacle_to(name) for name in wide} | needs.obstacles)

@@ -87,7 +87,7 @@ def _is_used(attribute: OtherAttribute, module: nn.Module, batch: Tensor, output
     value = vars(attribute.layer).pop(attribute.name)
     without = _outputs(copy_for_play(module), batch, 0)
     vars(attribute.layer)[attribute.name] = value
-    return not without or not _are_equal(outputs, without)
+    return not _are_equal(outputs, without)
 
 
 def _outputs(module: nn.Module, batch: Tensor, seed: int) -> list[Tensor]:
@@ -103,8 +103,10 @@ def _outputs(module: nn.Module, batch: Tensor, seed: int) -> list[Tensor]:
 
 def _are_equal(first: list[Tensor], second: list[Tensor]) -> bool:
     """Return whether the corresponding tensors of two lists have equal shapes and nearly equal values."""
-    pairs = zip(first, second, strict=False)
-    return all(a.shape == b.shape and torch.allclose(a, b, atol=1e-6, equal_nan=True) for a, b in pairs)
+    return len(first) == len(second) and all(
+        a.shape == b.shape and torch.allclose(a, b, atol=1e-6, equal_nan=True)
+        for a, b in zip(first, second, strict=True)
+    )
 
 
 def _attributes(module: nn.Module) -> Iterator[tuple[str, object]]:

@@ -72,13 +72,13 @@ def test_a_player_outlasts_a_dropped_reply():
     with (
         pool_for(GUEST, execution_settings(secrets={"guest": "s"})) as pool,
         zmq.Context() as context,
-        ThreadPoolExecutor(1) as pool,
+        ThreadPoolExecutor(1) as threads,
     ):
         context.linger, context.rcvtimeo = 0, PATIENCE * 1000
         with context.socket(zmq.ROUTER) as front, context.socket(zmq.REQ) as back:
             front.bind(endpoint := f"{pool.endpoint}-relay")
             back.connect(pool.endpoint)
-            relayed = pool.submit(relay, front, back)
+            relayed = threads.submit(relay, front, back)
             try:
                 with Bus(endpoint, on_silence) as bus:
                     assert bus.ask(Hello(protocol=1, name="guest", secret="s"), Welcome).ticket

@@ -1,0 +1,39 @@
+"""Accepting a live `torch.nn.Module` where a call takes an entrant's name."""
+
+from arena import entrants
+from arena.base.context import Context
+from arena.base.errors import UsageError
+from arena.base.option_types import LiveModule
+from arena.entrants import roster
+from arena.entrants.options import register_options
+
+
+def name_of_player(context: Context, player: str | LiveModule, sims: int | None = None) -> str:
+    """Return an entrant's name unchanged, or register a copy of a module and return the name that it got.
+
+    Args:
+        context: The call's context.
+        player: A name, or a module.
+        sims: The simulations for a module. None gives it the default of `register`.
+
+    Raises:
+        UsageError: If `player` is neither a name nor a module.
+        ArenaError: If the module cannot be registered.
+    """
+    if isinstance(player, str):
+        return player
+    if not hasattr(player, "state_dict"):
+        raise UsageError(f"a player must be an entrant's name or a torch.nn.Module, not {player!r:.60}")
+    registration = entrants.register_one(context.store, player, register_options(sims=sims))
+    context.emit(entrants.Registered(registration))
+    return registration.name
+
+
+def name_players(context: Context, first: str | LiveModule, second: str | LiveModule) -> tuple[str, str]:
+    """Return the names of a match's two players, registering any that is a module.
+
+    A module gets its opponent's simulations if the opponent is a network, so that the match compares only the weights.
+    """
+    named = [roster.look_up(context.store, player) for player in (first, second) if isinstance(player, str)]
+    sims = next((each.entrant.sims for each in named if each.weights), None)
+    return name_of_player(context, first, sims), name_of_player(context, second, sims)
