@@ -1,8 +1,8 @@
-"""A seeded soak, outside the default tests: `python -m tests.soak [BLOWS] [SEED]` prints the figures of
-docs/failures.md.
+"""Seeded soak tests, outside the default tests: `python -m tests.soak [BLOWS] [SEED]`.
 
-It deals random kills, stops and hang-ups to a league's scheduler, referee and workers, and starts the league again
-whenever it has ended. At the end the games must be those of an undisturbed run.
+The first deals random kills, stops and hang-ups to a league's scheduler, referee and workers, and starts the league
+again whenever it has ended. The second deals a quarter as many to one warm pool, during and between many short calls
+whose entrants come and go. At the end of each, the games must be those of undisturbed play.
 """
 
 import contextlib
@@ -12,10 +12,12 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from tests.support import Running, is_alive, plays, query, stored_games, wait_for
+from arena import Arena, ArenaError
+from tests.support import Running, is_alive, plays, query, save_checkpoint, stored_games, wait_for
 
 LEAGUE = ("tournament", "mcts-5", "random", "query", "--seed", 1, "--workers", 2)
 STALL_TIMEOUT = 2
@@ -75,7 +77,53 @@ def soak(blows, seed):
     print(f"All {stored_games()} games are those of an undisturbed run; {disturbed} were stored between the blows.")
 
 
+def short_call(arena, number):
+    """Play a few games among a random choice of built-ins and networks, some of them newly registered."""
+    chance = random.Random(number)
+    if number % 3 == 0:
+        arena.register(save_checkpoint(f"net{number}.pt", number), name=f"net{number}", sims=2)
+    networks = [f"net{each}" for each in range(0, number + 1, 3)][-4:]
+    names = chance.sample(["mcts-5", "mcts-20", "random", "query", *networks], chance.randint(2, 4))
+    for _ in range(20):  # Blows can get an entrant withdrawn, or end a call. Calling again resumes.
+        with contextlib.suppress(ArenaError):
+            options = {"pairs": 6, "seed": number, "workers": 2, "stall_timeout": STALL_TIMEOUT}
+            if not arena.tournament(*names, name=f"call{number}", **options).withdrawn:
+                return
+    raise AssertionError(f"call {number} never finished")
+
+
+def soak_one_pool(blows, seed):
+    chance, dealt = random.Random(seed), Counter()
+
+    def strike_children():
+        while dealt.total() < blows:
+            time.sleep(chance.expovariate(1.0))
+            with contextlib.suppress(psutil.Error, IndexError):
+                victim, blow = chance.choice(psutil.Process().children()), chance.choice(BLOWS)
+                victim.send_signal(blow)
+                dealt[blow.name] += 1
+                if blow == signal.SIGSTOP:
+                    time.sleep(STALL_TIMEOUT + 0.5 if chance.random() < 0.2 else chance.uniform(0, 0.3))
+                    victim.resume()
+
+    calls = 0
+    with Arena("pool.db") as arena, ThreadPoolExecutor(1) as threads:
+        short_call(arena, calls)
+        striking = threads.submit(strike_children)
+        while not striking.done():
+            short_call(arena, calls := calls + 1)
+        striking.result()
+    assert not psutil.Process().children()
+    with Arena("calm-pool.db") as arena:
+        for number in range(calls + 1):
+            short_call(arena, number)
+    assert plays("pool.db") == plays("calm-pool.db")
+    print(f"One pool, {calls + 1} calls, {dealt.total()} blows: all {stored_games('pool.db')} games are right.")
+
+
 if __name__ == "__main__":
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under `nohup`, the children would ignore it too.
+    blows, seed = (int(word) for word in [*sys.argv[1:], *["1000", "1"][len(sys.argv) - 1 :]])
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        soak(*(int(word) for word in [*sys.argv[1:], *["1000", "1"][len(sys.argv) - 1 :]]))
+        soak(blows, seed)
+        soak_one_pool(blows // 4, seed)

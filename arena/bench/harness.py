@@ -19,6 +19,7 @@ from arena.base import defaults
 from arena.base.context import Context
 from arena.base.events import Event, Notice, Progress, TaskEnded
 from arena.base.execution_options import ExecutionSettings
+from arena.base.pool_cache import PoolCache
 from arena.bench.bare import Measure
 from arena.bench.custom_network import PlainResNet
 from arena.entrants import roster
@@ -125,7 +126,8 @@ class Harness:
     """
 
     def __init__(self, context: Context, scale: float) -> None:
-        self.context, self.store, self.scale = context, context.store, scale
+        # Each tournament starts its own processes, so that its time and its counters are its own.
+        self.context, self.store, self.scale = replace(context, pools=PoolCache(0)), context.store, scale
         self._numbers = count(1)
 
     def scaled(self, amount: int) -> int:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from statistics import mean, median
 
 from arena.bench.database_rows import field, serve, storing
+from arena.bench.engine_rows import first_round, gate
 from arena.bench.harness import LAYOUTS, BenchReading, Harness, Readings, Timing
 from arena.entrants.options import Precision
 from arena.ratings.tables.standings import Scope, rate
@@ -90,6 +91,17 @@ def _against_bare(harness: Harness, work: str, names: list[str], pairs: int) -> 
 def big(harness: Harness) -> Readings:
     """Games and evaluations per second between two 8×108 networks, with 20 simulations in fp32."""
     return _against_bare(harness, "two 8×108 networks", harness.networks(LAYOUTS["8×108"], 2), harness.per_core(25))
+
+
+def small(harness: Harness) -> Readings:
+    """The same measurements as `big`, for two 4×32 networks."""
+    return _against_bare(harness, "two 4×32 networks", harness.networks(LAYOUTS["4×32"], 2), harness.per_core(250))
+
+
+def league(harness: Harness) -> Readings:
+    """The same measurements as `big`, for a round-robin of 24 networks of 4×32."""
+    names = harness.networks(LAYOUTS["4×32"], max(harness.scaled(24), 2))
+    return _against_bare(harness, "24 networks of 4×32", names, harness.per_core(5))
 
 
 def own(harness: Harness) -> Readings:
@@ -200,7 +212,7 @@ def compiling(harness: Harness) -> Readings:
     )
 
 
-USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, cache]
+USUAL: list[Callable[[Harness], Readings]] = [startup, playouts, mcts, bus, big, small, cache, league, gate]
 """The benchmarks that run when none is named."""
-_OTHERS = [own, tower, rating, simulated_gpu, selfplay, bf16, int8, compiling, storing, field, serve]
+_OTHERS = [own, first_round, tower, rating, simulated_gpu, selfplay, bf16, int8, compiling, storing, field, serve]
 ROWS = {row.__name__: row for row in (*USUAL, *_OTHERS)}

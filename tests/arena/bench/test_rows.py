@@ -25,6 +25,10 @@ UNITS = {
     "mcts": ["simulations/s"],
     "bus": ["games/s", "games/s"],
     "big": AGAINST_THE_NETWORK_ALONE,
+    "small": AGAINST_THE_NETWORK_ALONE,
+    "league": AGAINST_THE_NETWORK_ALONE,
+    "gate": ["s", "s", "ms", "times"],
+    "first_round": ["ms a game"] * 2,
     "cache": ["games/s", "%"],
     "own": AGAINST_THE_NETWORK_ALONE,
     "tower": ["µs a position"] * 7,
@@ -50,7 +54,7 @@ def tiny_networks(monkeypatch):
         def __missing__(self, _size):
             return tiny
 
-    for module in ("rows", "towers"):
+    for module in ("rows", "towers", "engine_rows"):
         monkeypatch.setattr(f"arena.bench.{module}.LAYOUTS", OneSize({"1×8": tiny}))
     monkeypatch.setattr(rows, "_RATED_GENERATIONS", 2)
     monkeypatch.setattr(harness, "_START_UP_SECONDS", 0)
