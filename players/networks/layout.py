@@ -22,7 +22,8 @@ INPUTS_FROM_THE_OBSERVATION = ("observation", "reference-1")
 They list Doctor's planes first, and show the order in which this turn's markers were placed. The other encodings list
 the side to move first, and do not show that order.
 """
-_EXPORT_FORMATS = {"torchscript": "TorchScript model", "export": "torch.export model", "onnx": "graph in ONNX"}
+_EXPORT_FORMATS = {"torchscript": "TorchScript program", "export": "torch.export program", "onnx": "graph in ONNX"}
+"""These words are part of the `layout` value in the JSON of `players`, so they must not change."""
 METADATA_KEY = "pathogen-arena"
 """The metadata key under which a stored model file records its layout."""
 

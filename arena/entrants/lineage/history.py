@@ -240,7 +240,7 @@ class _History:
             member.checkpoint.path in self._new_paths and member.checkpoint.written_at for member in members
         ):
             return
-        split = times.index(max(times)) + 1
+        split = len(times) - times[::-1].index(max(times))  # After the last of the newest, as file times can be equal.
         if split < len(times) and min(times[:split]) - max(times[split:]) > _RESTART_GAP_NS:
             self.notes.setdefault(
                 members[split].name,

@@ -148,6 +148,8 @@ class Needs:
         is_rough = np.array([measured.get(name, np.inf) > 2 * goal.error for name in belief.names])
         targets = np.array([belief.number[name] for name in goal.targets or goal.entrants])
         early = [i for i in targets if is_rough[i] and belief.games[i] < _EARLY_GAMES and belief.names[i] != ZERO]
+        # A target that has games but no interval has swept or been swept, and may never join the baseline.
+        early = [i for i in early if belief.names[i] in measured or not belief.games[i]] or early
         if table:
             rated = [belief.number[name] for name in measured]
             weights[rated] = table.weights[rated] / table.weights[rated].max(initial=1e-300)

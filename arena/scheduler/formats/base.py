@@ -57,7 +57,9 @@ class FixtureBlock:
 
     def __len__(self) -> int:
         """Return the number of games."""
-        return sum(len(self.numbers) - (len(stored & set(self.numbers)) if stored else 0) for stored in self.stored)
+        # Either side of each intersection can have millions of numbers, so iterate over the smaller.
+        by_size = (sorted((self.numbers, stored), key=len) for stored in self.stored)
+        return 2 * len(self.numbers) - sum(number in larger for smaller, larger in by_size for number in smaller)
 
     def __iter__(self) -> Iterator[tuple[str, str, int]]:
         """Yield the Doctor, the Plague and the pair number of each game."""

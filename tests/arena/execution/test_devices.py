@@ -53,7 +53,9 @@ def test_with_a_gpu_each_worker_gets_its_own_part_of_the_field(monkeypatch):
     monkeypatch.setattr("arena.execution.worker_slots.usable_memory", lambda: 64 * 2**30)
     monkeypatch.setattr("arena.execution.worker_slots.usable_cores", lambda: 16)
     names = [f"starter~{number}" for number in range(2, 52)]
-    pool = WorkerSlots(resolve_all(None, names), ["cuda:0"] * 15, set())
+    pool = WorkerSlots()
+    pool.admit(resolve_all(None, names))
+    pool.reset(["cuda:0"] * 15)
     games = [[name, other] for number, name in enumerate(names) for other in names[number + 1 : number + 4]] * 20
     used = set()
     for pairing in sorted(games, key=lambda pairing: names.index(pairing[0])):

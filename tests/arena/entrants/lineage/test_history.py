@@ -150,8 +150,8 @@ def test_a_restart_in_an_emptied_folder_is_a_new_run():
 
 def test_first_files_that_are_much_newer_than_the_rest_get_a_note():
     paths = save_all(*(f"e/iter_{count}.pt" for count in range(4)))
-    for path in paths[2:]:
-        os.utime(path, (10**9, 10**9))
+    for path, time in zip(paths, (2 * 10**9, 2 * 10**9, 10**9, 10**9), strict=True):
+        os.utime(path, (time - 5 * 10**8, time - 5 * 10**8))
     assert ["older than" in "".join(each.notes) for each in Arena().register_all("e")] == [False, False, True, False]
 
 

@@ -180,7 +180,7 @@ def test_players_gives_the_details_of_a_layout_once(arena):
     for sims in (2, 3):
         Arena().register(new_net("rules-1"), name=f"net{sims}", inputs="rules-1", sims=sims)
     *rows, _, footnote = arena("players").out.splitlines()[2:]
-    assert ["torch.export model [1]" in row for row in rows] == [True, True]
+    assert ["torch.export program [1]" in row for row in rows] == [True, True]
     assert footnote == "[1] inputs rules-1"
 
 
@@ -199,7 +199,7 @@ def test_a_stopped_selfplay_goes_on_only_with_its_own_inputs(monkeypatch):
     def selfplay(inputs):
         return Arena().selfplay("mcts-2", games=2, seed=1, inputs=inputs, out="a.npz")
 
-    with monkeypatch.context() as patch, pytest.raises(ArenaError, match="goes on from here"):
+    with monkeypatch.context() as patch, pytest.raises(ArenaError, match="repeat the command to resume"):
         patch.setattr("players.learning.selfplay.unfinished.row_file", Mock(side_effect=OSError("the disk is full")))
         selfplay("rules-1")
     with pytest.raises(ArenaError, match="interrupted call with inputs='rules-1'"):
