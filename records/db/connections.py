@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from records.db.wal.foreign_logs import set_aside_foreign_log
+from records.db.wal.leases import leasing
 from records.files import database_files
 from records.files.database_files import index_of, log_of
 from referee.support.errors import ArenaError
@@ -61,8 +62,17 @@ def connect(path: Path, mode: Mode, warn: Tell, *, leave_unchanged: bool = False
         mode: Whether the caller will read, write, or create the database.
         warn: Called with a warning if such a log is found.
         leave_unchanged: Leave the file untouched: do not even checkpoint its own write-ahead log into it.
+
+    Raises:
+        ArenaError: If another machine has the database open, or its file system has no locks.
     """
     database_files.protect(path)
+    with leasing(path, is_writable=is_writable(path)), _connect(path, mode, warn, leave_unchanged) as connection:
+        yield connection
+
+
+@contextmanager
+def _connect(path: Path, mode: Mode, warn: Tell, leave_unchanged: bool) -> Iterator[Connection]:
     has_log = not set_aside_foreign_log(path, warn) and log_of(path).exists()
     if is_writable(path):
         # Use read-only mode only if a write-ahead log exists. Otherwise it would create a log and leave it behind.

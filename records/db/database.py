@@ -1,7 +1,5 @@
-"""Opening and migrating the database, with the transactions and locks that let several processes share it."""
+"""Opening and migrating the database, with the transactions that let several processes share it."""
 
-import fcntl
-import hashlib
 import logging
 import os
 import sqlite3
@@ -10,12 +8,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from sqlite_utils import Database
 
 from records.db import connections, remote_secrets, schema
 from records.db.connections import Mode, Tell
+from records.db.named_locks import NamedLocks
 from records.db.wal.log_probe import STAMP_MARK
 from records.files.database_files import folder_of
 from records.trust import Consent
@@ -23,13 +22,14 @@ from referee.support.errors import ArenaError
 
 _MAX_WAIT_SECONDS = 600
 _QUIET_WAIT_SECONDS = 2
-_LOCK_TRIES = 10
 
 logger = logging.getLogger(__name__)
 
 
-class Store:
+class Store(NamedLocks):
     """An open database, together with its `.files` folder of weights, logs and training checkpoints.
+
+    Its base class provides the database's named inter-process locks.
 
     Attributes:
         path: The database file.
@@ -48,9 +48,10 @@ class Store:
         trust: bool = False,
     ) -> None:
         self.path, self.warn, self.consent = path, warn, Consent(trust, tell, warn)
-        self._tell, self._file = tell, path.stat()
+        self._file = path.stat()
         self._undo: list[Callable[[], object]] = []
         self.folder = folder_of(path)
+        super().__init__(self.folder / "locks", tell)
         self.db = Database(connection, execute_plugins=False)
 
     @property
@@ -174,62 +175,6 @@ class Store:
                 f" {connections.temporary_folder()}; free some space, or set TMPDIR to another folder"
             ) from error
         self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    @contextmanager
-    def exclusive(self, what: str, *, wait: bool = False) -> Iterator[None]:
-        """Hold an exclusive inter-process lock during the block. The operating system releases it if the process dies.
-
-        Args:
-            what: The lock's name, such as `the tournament 'league'`. It also appears in messages.
-            wait: If another process holds the lock, wait instead of raising `ArenaError`.
-        """
-        with self._lock_file(what) as file:
-            if not _lock(file, fcntl.LOCK_EX):
-                if not wait:
-                    raise ArenaError(f"{what} is already running elsewhere; wait for it to end")
-                self._tell(f"Waiting for {what}, which is running elsewhere.")
-                fcntl.flock(file, fcntl.LOCK_EX)
-            yield
-
-    @contextmanager
-    def sharing(self, what: str) -> Iterator[None]:
-        """Hold the inter-process lock named `what` in shared mode during the block, which `is_in_use` detects."""
-        with self._lock_file(what) as file:
-            fcntl.flock(file, fcntl.LOCK_SH)
-            yield
-
-    def is_running(self, what: str) -> bool:
-        """Return whether any process holds the lock named `what` exclusively. This neither blocks nor writes."""
-        return self._is_locked(what, fcntl.LOCK_SH)
-
-    def is_in_use(self, what: str) -> bool:
-        """Return whether any process holds the lock named `what`, in shared or exclusive mode."""
-        return self._is_locked(what, fcntl.LOCK_EX)
-
-    def _is_locked(self, what: str, against: int) -> bool:
-        try:
-            with self._lock_path(what).open() as file:
-                fcntl.flock(file, against | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
-
-    def _lock_path(self, what: str) -> Path:
-        return self.folder / "locks" / hashlib.sha256(what.encode()).hexdigest()[:16]
-
-    def _lock_file(self, what: str) -> IO[str]:
-        self._lock_path(what).parent.mkdir(parents=True, exist_ok=True)
-        return self._lock_path(what).open("a")
-
-
-def _lock(file: IO[str], kind: int) -> bool:
-    """Try to lock a file, and return whether that succeeded. Retry briefly, as `is_running` also takes the lock."""
-    for _ in range(_LOCK_TRIES):
-        with suppress(BlockingIOError):
-            fcntl.flock(file, kind | fcntl.LOCK_NB)
-            return True
-        time.sleep(0.02)
-    return False
 
 
 @cache

@@ -12,6 +12,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+FOLDER_SUFFIX, LEASES_SUFFIX = ".files", "-open"
 _LOG_SUFFIXES = ("-wal", "-shm", "-journal")
 _opened: set[Path] = set()
 """Every database that this process has opened. Paths are never removed, since another thread may reopen one at once."""
@@ -19,7 +20,7 @@ _opened: set[Path] = set()
 
 def folder_of(database: Path) -> Path:
     """Return the folder that holds a database's weights, training checkpoints, secrets and logs."""
-    return Path(f"{database.resolve()}.files")
+    return Path(f"{database.resolve()}{FOLDER_SUFFIX}")
 
 
 def log_of(database: Path) -> Path:
@@ -30,6 +31,11 @@ def log_of(database: Path) -> Path:
 def index_of(database: Path) -> Path:
     """Return the path of the shared-memory index of a database's write-ahead log."""
     return Path(f"{database.resolve()}-shm")
+
+
+def leases_of(database: Path) -> Path:
+    """Return the folder that shows which machine has a database open. It exists only while one does, or has crashed."""
+    return Path(f"{database.resolve()}{LEASES_SUFFIX}")
 
 
 def parts_of(database: Path) -> tuple[Path, ...]:

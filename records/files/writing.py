@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-from records.files.database_files import is_database_file, open_input, read_input
+from records.files.database_files import FOLDER_SUFFIX, LEASES_SUFFIX, is_database_file, open_input, read_input
 from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
@@ -131,12 +131,12 @@ def files_under(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    """Yield the files under `top`, following links, but skipping hidden entries, databases and `.files` folders."""
+    """Yield the files under `top`, following links, but skipping hidden entries, databases and their folders."""
     visited = set()
     for folder, folders, names in os.walk(top, followlinks=True):
         here = Path(folder)
         visited.add(here.resolve())
-        ours = {f"{name}.files" for name in names}
+        ours = {f"{name}{suffix}" for name in names for suffix in (FOLDER_SUFFIX, LEASES_SUFFIX)}
         folders[:] = [n for n in folders if n[0] != "." and n not in ours and (here / n).resolve() not in visited]
         files = (here / name for name in names if name[0] != ".")
         yield from (file for file in files if file.is_file() and not is_database_file(file))

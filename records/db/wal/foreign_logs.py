@@ -4,7 +4,6 @@ SQLite replays a `-wal` file into whichever database has the matching name. A cr
 that is then restored under that name would be overwritten with the old database's pages.
 """
 
-import fcntl
 import os
 import subprocess
 import sys
@@ -16,7 +15,8 @@ from pathlib import Path
 
 from records.db.wal import log_probe
 from records.db.wal.log_probe import ProbeOutcome
-from records.files.database_files import log_of
+from records.files import locks
+from records.files.database_files import leases_of, log_of
 from referee.support.errors import ArenaError
 
 _MAX_WAIT_SECONDS = 5
@@ -25,7 +25,9 @@ _kept: dict[Path, tuple[int, ...]] = {}
 
 
 def set_aside_foreign_log(database: Path, warn: Callable[[str], object]) -> bool:
-    """Rename a database's write-ahead log if it was written for a different file. Call this before connecting.
+    """Rename a database's write-ahead log if it was written for a different file.
+
+    Call this before connecting, while holding a lease.
 
     Args:
         database: The database file, which need not exist.
@@ -40,7 +42,7 @@ def set_aside_foreign_log(database: Path, warn: Callable[[str], object]) -> bool
     real, log = database.resolve(), log_of(database)
     if (state := _state_of(real)) is None or _kept.get(real) == state:
         return False
-    with _one_probe_at_a_time(real.parent):
+    with _one_probe_at_a_time(leases_of(real) / "probe"):
         new_name = next(name for n in count(1) if not os.path.lexists(name := Path(f"{log}.set-aside-{n}")))
         words = [sys.executable, "-I", "-S", log_probe.__file__, str(real), str(new_name)]
         probe = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
@@ -72,18 +74,21 @@ def _state_of(database: Path) -> tuple[int, ...] | None:
 
 
 @contextmanager
-def _one_probe_at_a_time(folder: Path) -> Iterator[None]:
-    """Lock the database's folder, because two simultaneous probes would each conclude that the log is in use.
+def _one_probe_at_a_time(lock_path: Path) -> Iterator[None]:
+    """Hold a temporary lock file, because two simultaneous probes would each conclude that the log is in use.
 
     The wait is limited to a few seconds. By then the other probe holds SQLite's own lock on the database.
     """
     with ExitStack() as stack:
         deadline = time.monotonic() + _MAX_WAIT_SECONDS
-        with suppress(OSError):  # The folder may be unreadable, or on a file system without `flock`.
-            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            while time.monotonic() < deadline:
-                with suppress(BlockingIOError):
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with suppress(OSError, locks.LocksUnsupported):  # The folder may be read-only.
+            while True:
+                file = stack.enter_context(locks.open_lockable(lock_path))
+                if not locks.lock(file, timeout=deadline - time.monotonic()) or locks.is_at(file, lock_path):
                     break
-                time.sleep(0.01)
-        yield
+                file.close()  # The previous holder has deleted this file.
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock_path.unlink()
