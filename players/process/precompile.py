@@ -3,6 +3,10 @@
 from players.search.settings import network_settings
 from referee.server.channel import ParentChannel
 from referee.server.control import ControlMessage
+from referee.support.compile_cache import failed_saves
+
+NOT_SAVED_STATUS = 3
+"""The exit status if the kernels were compiled, but could not all be written to the cache."""
 
 
 class Compile(ControlMessage):
@@ -79,7 +83,7 @@ def main() -> None:
     channel: ParentChannel[Compile] = ParentChannel(Compile)
     compile_part = (_USUAL | _TACTICS | _LAYERS)[channel.wait().part]
     compile_part()
-    channel.exit()
+    channel.exit(NOT_SAVED_STATUS if failed_saves else 0)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,9 @@ numba invalidates a cached function only when that function's own file changes. 
 therefore keep the old code of a callee in another file, and play by the old rules. To prevent this, the cache folder is
 named by a hash of numba's version and of every file that the compiled functions may call into.
 
+Machines may share the cache through a home folder. The hash therefore also covers the CPU type, but no file's
+modification time, so that equal installations share their code. A folder is deleted only when it is long unused.
+
 This module relies on private parts of numba (the `_nrt` option, `Dispatcher.get_call_template` and
 `Dispatcher._cache`), so pyproject.toml puts an upper bound on numba's version. Check those three before raising the
 bound.
@@ -12,6 +15,7 @@ bound.
 import hashlib
 import inspect
 import os
+import pickle
 import re
 import shutil
 import sys
@@ -30,9 +34,15 @@ RULES_SOURCES = (_PACKAGE / "types.py", *(_PACKAGE / "rules").glob("*.py"))
 
 
 _MAX_UNUSED_SECONDS = 30 * 24 * 3600
+_ROOM_BYTES = 8 << 20
+"""The free space that an unfinished cache folder needs. The kernels of one `Compiler` take up to about 2 MiB."""
+_MARKER = "compiled"
+_DAMAGED = (EOFError, pickle.UnpicklingError)
 
 before_compiling: list[Callable[[], None]] = []
 """Callbacks that are each called once, at the first cache miss, to tell the user about the compile delay."""
+failed_saves: list[OSError] = []
+"""The errors that have kept this process from saving compiled code, as when the disk filled. It runs all the same."""
 
 
 class Compiler:
@@ -48,25 +58,27 @@ class Compiler:
 
     @cached_property
     def folder(self) -> Path | None:
-        """The cache folder for the machine code, created on first use, or None if no location is writable."""
+        """The cache folder for the machine code, created on first use, or None if every location is read-only or full.
+
+        A folder that already has its `marker` needs no free space.
+        """
+        import llvmlite
         import numba
 
         folders = sorted({str(source.parent) for source in self._sources})
-        installation = _digest(map(os.fsencode, [sys.prefix, *folders]))
-        # numba invalidates its cache when a file's modification time changes, so the hash includes that time too.
-        sources = [b"%d" % source.stat().st_mtime_ns + source.read_bytes() for source in self._sources]
-        contents = _digest([numba.__version__.encode(), *sources])
+        setting = [sys.prefix, *folders, numba.__version__, llvmlite.__version__, target_digest()]
+        name = _digest([*map(os.fsencode, setting), *(source.read_bytes() for source in self._sources)], 24)
         for root in _cache_roots():
-            folder = root / f"{installation}-{contents}"
+            folder = root / name
             try:
                 root.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if root.stat().st_uid != os.getuid():
                     continue  # The cache holds executable code, so never load it from another user's folder.
                 if not folder.exists():
+                    _remove_unused_folders(root)
                     folder.mkdir(exist_ok=True)
-                    _remove_old_folders(folder, installation)
-                folder.touch()
-                tempfile.TemporaryFile(dir=folder).close()
+                os.utime(folder)
+                _check_room(folder, 0 if (folder / _MARKER).exists() else _ROOM_BYTES)
             except OSError:
                 continue
             return folder
@@ -74,12 +86,8 @@ class Compiler:
 
     @property
     def marker(self) -> Path | None:
-        """The path of a flag file that, if it exists, shows that the kernels are compiled for this CPU and Python.
-
-        The file name depends on the CPU and Python because machines that share a home folder also share `folder`, in
-        which numba caches each target's code separately. The path is None if there is no cache folder.
-        """
-        return self.folder and self.folder / f"compiled-{target_digest()}"
+        """The path of a flag file that, if it exists, shows that the kernels are compiled. None without a `folder`."""
+        return self.folder and self.folder / _MARKER
 
     def inline(self, function: F) -> F:
         """Compile a small function that is inlined into its callers. Only compiled code can call it."""
@@ -91,13 +99,10 @@ class Compiler:
 
     def kernel(self, function: F) -> F:
         """Compile and cache a function that Python can call. It releases the GIL while it runs."""
-        import numba
-
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(self.folder or "")
-        try:
-            return self._compile(function, nogil=True, cache=self.folder is not None)
-        finally:
-            numba.config.CACHE_DIR = users_folder
+        compiled = self._compile(function, nogil=True)
+        if self.folder and hasattr(compiled, "enable_caching"):
+            _enable_caching(compiled, self.folder)
+        return compiled
 
     def _compile(self, function: F, **options: bool) -> F:
         import numba
@@ -109,8 +114,6 @@ class Compiler:
         compiled = numba.njit(_nrt=False, no_cfunc_wrapper=True, error_model="numpy", **options)(function)
         if hasattr(compiled, "get_call_template"):  # Under NUMBA_DISABLE_JIT, `compiled` is a plain function.
             _widen_integer_arguments(compiled)
-        if options.get("cache") and hasattr(compiled, "_cache"):
-            _skip_compiler_setup_on_load(compiled._cache)
         return cast(F, compiled)
 
 
@@ -133,22 +136,70 @@ def _widen_integer_arguments(dispatcher: Any) -> None:
     dispatcher.get_call_template = widened
 
 
-def _skip_compiler_setup_on_load(cache: Any) -> None:
-    """Patch a numba function cache to load machine code without first initialising numba's compiler.
+def _enable_caching(dispatcher: Any, folder: Path) -> None:
+    """Cache a numba dispatcher's code in `folder`, in such a way that a failure of the cache is only a cache miss."""
+    import numba
 
-    That initialisation takes half of a process's start-up time. The cached kernels do not need it, and numba still
-    performs it when it has to compile something.
-    """
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        with suppress(RuntimeError):  # numba found no writable folder.
+            dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    cache = dispatcher._cache
+    if not Path(cache.cache_path or "").is_relative_to(folder):
+        # numba falls back on `__pycache__`, where the code would go stale.
+        cache.disable()
+        failed_saves.append(OSError(f"cannot write in {folder}"))
+        return
+    cache._cache_file = _CheckedCacheFile(cache._cache_file, Path(inspect.getfile(dispatcher.py_func)))
 
     def load(signature: Any, context: Any) -> Any:
-        with cache._guard_against_spurious_io_errors():
+        # numba's own method first initialises its compiler, which takes half of a process's start-up time. Cached
+        # kernels do not need that, and numba still does it when it has to compile something.
+        with suppress(OSError, *_DAMAGED):
             return cache._load_overload(signature, context)
+        return None
 
-    cache.load_overload = load
+    def save(signature: Any, code: Any) -> None:
+        try:
+            cache._save_overload(signature, code)
+        except OSError as error:
+            failed_saves.append(error)
+
+    cache.load_overload, cache.save_overload = load, save
 
 
-def _digest(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+class _CheckedCacheFile:
+    """A wrapper of one function's numba index and data files, which makes them safe to share between machines.
+
+    numba numbers its data files without locking, so two processes that save different signatures at once can leave the
+    index pointing at the wrong code. Each entry is therefore stored with its key, which is checked on loading.
+
+    Args:
+        files: numba's `IndexDataCacheFile`.
+        source: The file that defines the function.
+    """
+
+    def __init__(self, files: Any, source: Path) -> None:
+        self._files, self.flush = files, files.flush
+        # Some versions of numba use the modification time, by which equal installations would evict each other's code.
+        files._source_stamp = _digest([source.read_bytes()])
+
+    def load(self, key: Any) -> Any:
+        stored_key, code = self._files.load(key) or (None, None)
+        return code if stored_key == key else None
+
+    def save(self, key: Any, code: Any) -> None:
+        try:
+            self._files.save(key, (key, code))
+        except _DAMAGED:  # A crash has left a truncated index.
+            self.flush()
+            self._files.save(key, (key, code))
+
+
+def _digest(parts: Iterable[bytes], length: int = 12) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:length]
 
 
 def target_features() -> set[str]:
@@ -169,12 +220,21 @@ def target_digest() -> str:
     return _digest(part.encode() for part in (str(sys.implementation.cache_tag), cpu, *sorted(target_features())))
 
 
-def _remove_old_folders(current: Path, installation: str) -> None:
-    """Delete this installation's outdated cache folders, and those of other installations unused for 30 days."""
-    for folder in current.parent.iterdir():
-        if folder != current and re.fullmatch(r"[0-9a-f-]{16,25}", folder.name):
+def _check_room(folder: Path, size: int) -> None:
+    """Raise `OSError` unless `size` bytes can be written in a folder. Only writing them reveals a user's quota."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        if size:
+            file.write(os.urandom(size))  # Zeros would take no room on a file system that compresses.
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _remove_unused_folders(root: Path) -> None:
+    """Delete the cache folders that have been unused for 30 days. A newer one may be in use on another machine."""
+    for folder in root.iterdir():
+        if re.fullmatch(r"[0-9a-f-]{16,25}", folder.name):
             with suppress(OSError):
-                if folder.name.startswith(installation) or time.time() - folder.stat().st_mtime > _MAX_UNUSED_SECONDS:
+                if time.time() - folder.stat().st_mtime > _MAX_UNUSED_SECONDS:
                     shutil.rmtree(folder)
 
 
