@@ -5,38 +5,31 @@ from itertools import pairwise
 from pathlib import Path
 
 from arena import ratings
-from arena.base.tensorboard import summary_writer
+from arena.base.tensorboard import Scalar, append_scalars
 from records.db.database import Store
 from records.files.writing import file_name
 
-_SUFFIX = ".arena-elo"
-
 
 def write_elo_curves(store: Store, folder: Path) -> None:
-    """Write each run's curve to `FOLDER/RUN/elo`. New games change earlier ratings too, so the whole curve
-    is replaced.
-    """
+    """Write each run's curve to `FOLDER/RUN/elo`. New games change earlier ratings too, so it supersedes the last."""
     with suppress(ratings.NoGames):
         standings = ratings.rate(store, ratings.Scope())
         rows = [row for row in ratings.generations_of(standings.table, standings.lineages) if row.run]
         for run, own in ratings.rows_by_run(rows).items():
-            own_folder = folder / file_name(run or "") / "elo"
-            earlier = list(own_folder.glob(f"events.out.tfevents.*{_SUFFIX}"))
-            with summary_writer(own_folder, purge_step=0, filename_suffix=_SUFFIX) as writer:
-                for row, step in zip(own, _steps(own), strict=True):
-                    if row.elo is not None:
-                        for tag, value in (("elo", row.elo), ("elo/low", row.low), ("elo/high", row.high)):
-                            writer.add_scalar(tag, value, step)
-            for file in earlier:
-                file.unlink(missing_ok=True)
+            scalars = [
+                Scalar(tag, step, value)
+                for row, step in zip(own, _steps(own), strict=True)
+                for tag, value in (("elo", row.elo), ("elo/low", row.low), ("elo/high", row.high))
+                if row.elo is not None and value is not None
+            ]
+            append_scalars(folder / file_name(run or "") / "elo", scalars, purge_step=0)
 
 
 def _steps(rows: "list[ratings.Generation]") -> list[int]:
     """Return each checkpoint's step on TensorBoard's x-axis, which must be strictly increasing.
 
     The run's own steps are used if they increase. Failing that, its generations are used. If neither increases, as when
-    the
-    step restarts in each generation, the steps are accumulated across generations.
+    the step restarts in each generation, the steps are accumulated across generations.
     """
     for numbers in ([row.step for row in rows], [row.generation for row in rows]):
         known = [number for number in numbers if number is not None]

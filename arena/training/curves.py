@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from arena.base.tensorboard import summary_writer
+from arena.base.tensorboard import Scalar, append_scalars, check_installed
 from players.learning.trainer import TrainMetrics
 from records.db import runs
 from records.db.database import Store
-from records.files.writing import file_name
+from records.files.writing import check_writable, file_name
 
 
 class LossWriter:
@@ -14,7 +14,11 @@ class LossWriter:
 
     def __init__(self, store: Store, run: str, tensorboard: Path | None) -> None:
         self._store, self._run = store, run
-        self._writer = summary_writer(tensorboard / file_name(run)) if tensorboard else None
+        self._folder = tensorboard / file_name(run) if tensorboard else None
+        self._has_written = False
+        if self._folder:
+            check_installed()
+            check_writable(self._folder / "events")
 
     def add(self, metrics: TrainMetrics, generation: int, games: int, seconds: float) -> None:
         losses = [
@@ -22,8 +26,12 @@ class LossWriter:
             for head, loss in metrics.training.items()
         ]
         runs.add_losses(self._store, self._run, losses)
-        if self._writer is not None:
-            for part, by_head in (("training", metrics.training), ("held_out", metrics.held_out)):
-                for head, loss in by_head.items():
-                    self._writer.add_scalar(f"{head}/{part}", loss, metrics.step)
-            self._writer.flush()
+        if self._folder:
+            scalars = [
+                Scalar(f"{head}/{part}", metrics.step, loss)
+                for part, by_head in (("training", metrics.training), ("held_out", metrics.held_out))
+                for head, loss in by_head.items()
+            ]
+            # A resumed run repeats the steps after its checkpoint, so it supersedes their points.
+            append_scalars(self._folder, scalars, purge_step=None if self._has_written else metrics.step)
+            self._has_written = True
