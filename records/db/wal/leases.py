@@ -108,7 +108,7 @@ def _holding_lease(database: Path, machine: Machine) -> Iterator[float]:
                 renewer.join()
     finally:
         with suppress(OSError):
-            path.unlink()
+            path.unlink(missing_ok=True)
         with suppress(OSError):  # The folder may hold other leases.
             path.parent.rmdir()
         _own.discard(path.name)
