@@ -1,6 +1,5 @@
 """Staging folders: hidden folders in which backups are assembled, and the clean-up of those left by a crash."""
 
-import fcntl
 import os
 import re
 import secrets
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from records.files import locks
 from records.files.database_files import folder_of, parts_of
 
 COPY = "db"
@@ -36,9 +36,9 @@ def staging_folder(database: Path, target: Path) -> Iterator[Path]:
             folder.mkdir(0o700)
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
             with suppress(FileNotFoundError):  # Another process may remove the still unlocked folder as abandoned.
-                lock = stack.enter_context((folder / _LOCK).open("a"))
-                with suppress(OSError):  # Some network file systems have no `flock`.
-                    fcntl.flock(lock, fcntl.LOCK_EX)
+                lock = stack.enter_context(locks.open_lockable(folder / _LOCK))
+                with suppress(OSError, locks.LocksUnsupported):
+                    locks.lock(lock)
                 if (folder / _LOCK).exists():
                     break
         yield folder
@@ -74,15 +74,18 @@ def remove_abandoned(database: Path, *other_parents: Path, for_real: bool = True
     beside = [folder for parent in (database.resolve().parent, *other_parents) for folder in parent.glob(".*.partial")]
     sizes = []
     for folder in {Path(os.path.realpath(each)) for each in (*links, *beside)}:
-        with suppress(OSError):  # The folder may be in use, owned by another user, or already deleted.
+        with suppress(OSError, locks.LocksUnsupported):  # The folder may be another user's, or already deleted.
             if _is_staging_folder(folder):
-                with (folder / _LOCK).open("a") as lock:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                with locks.open_lockable(folder / _LOCK) as lock:
+                    if not locks.lock(lock, timeout=0):
+                        continue
                     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
                     if for_real:
                         _finish_moving(folder)
-                        shutil.rmtree(folder)
-                    sizes.append(size)
+                        shutil.rmtree(folder, ignore_errors=True)
+                if for_real and folder.exists():  # NFS keeps the deleted lock file there until it is closed.
+                    folder.rmdir()
+                sizes.append(size)
     for link in links:
         if for_real and not link.exists():
             with suppress(OSError):

@@ -9,7 +9,6 @@ Until the output file FILE is complete, its games are kept in the folder `FILE.u
 The folder is deleted once FILE is complete.
 """
 
-import fcntl
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +21,7 @@ import numpy as np
 
 from players.learning.data.rows import Rows, RowWriter, columns_for, row_file, set_aside
 from players.networks.layout import Inputs
+from records.files import locks
 from records.files.writing import atomic_write
 from referee.support.errors import ArenaError
 
@@ -132,6 +132,7 @@ class UnfinishedFile:
         ours = [self.folder / name for name in (f"rows{self._out.suffix}", _GAMES, _REQUEST, _WRITTEN)]
         for file in [*self.folder.glob(".*.partial"), *ours]:
             file.unlink(missing_ok=True)
+        self._log.close()  # NFS keeps a deleted file in its folder for as long as it is open.
         with suppress(OSError):
             self.folder.rmdir()
 
@@ -169,14 +170,12 @@ def open_unfinished(out: Path) -> Iterator[UnfinishedFile]:
     folder = folder_of(out)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        log = (folder / _GAMES).open("a+b")
+        log = locks.open_lockable(folder / _GAMES)
     except OSError as error:
         raise ArenaError(f"cannot write {folder}: {error.strerror}") from None
     with log:
-        try:
-            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ArenaError(f"another selfplay call is writing {out}; wait for it to end") from None
+        if not locks.lock(log, timeout=0):
+            raise ArenaError(f"another selfplay call is writing {out}; wait for it to end")
         unfinished = UnfinishedFile(out, log)
         try:
             yield unfinished
