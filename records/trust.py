@@ -7,6 +7,7 @@ user's data folder, with one file for each piece of code, named by the code's ha
 import hashlib
 import json
 import os
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,9 +35,17 @@ class StoredCode:
     description: str
 
     @classmethod
-    def of_command(cls, words: Sequence[str], folder: str | None) -> Self:
-        """Describe a command line that runs in `folder`, or in the current folder if that is None."""
-        return cls(("command", list(words), folder), f"runs `{shlex.join(words)}` in {folder or 'the current folder'}")
+    def of_command(cls, words: Sequence[str], folder: str | None, checkpoint: str | None = None) -> Self:
+        """Describe a command line that runs in `folder`, or in the current folder if that is None.
+
+        `checkpoint` is the key of the stored copy that the command is given. Consent covers the copy's contents too,
+        because many frameworks run code when they load a checkpoint.
+        """
+        line = " ".join(word if re.fullmatch(r"[\w/.={}-]+", word, re.ASCII) else shlex.quote(word) for word in words)
+        facts, description = ("command", list(words), folder), f"runs `{line}` in {folder or 'the current folder'}"
+        if checkpoint is None:
+            return cls(facts, description)
+        return cls((*facts, checkpoint), f"{description} on the stored checkpoint {checkpoint.partition('/')[2]}")
 
     @classmethod
     def of_file(cls, data: bytes, path: object) -> Self:

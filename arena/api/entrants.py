@@ -23,10 +23,6 @@ class EntrantMethods(Methods):
         self,
         model: "StrPath | nn.Module | None" = None,
         *,
-        command: Annotated[
-            str | list[str] | None,
-            Option("Register the program that this command line starts. The arena runs it without a shell."),
-        ] = None,
         remote: Annotated[bool, Option("Register a remote player, which connects to the arena by itself.")] = False,
         tcp: Annotated[
             bool, Option("Register the reference engine's two TCP clients, one per side, as one entrant.")
@@ -47,9 +43,9 @@ class EntrantMethods(Methods):
         """Register one entrant: a named player that can play games and be rated.
 
         Give exactly one of `model`, `command` (an outside program), `remote` (a player that connects by itself), `tcp`
-        (the
-        reference engine's TCP clients), or `doctor` with `plague` (two entrants that play one side each). A network's
-        weights are copied into the database's folder.
+        (the reference engine's TCP clients), or `doctor` with `plague` (two entrants that play one side each). A
+        network's weights are copied into the database's folder. A `model` together with a `command` that has `{path}`
+        is played by that program, and may be a file or folder of any framework.
 
         Args:
             model: The path of a checkpoint file, or a live `torch.nn.Module`.
@@ -67,15 +63,15 @@ class EntrantMethods(Methods):
             >>> Arena().register("model.pt", name="gen1", generation=1).name
             'gen1'
         """
-        entrants.check_options(options)
+        entrants.check_options(options, has_checkpoints=model is not None)
         if (doctor is None) != (plague is None):
             raise UsageError(f"{option('doctor')} and {option('plague')} go together")
-        if [model is not None, command is not None, remote, tcp, doctor is not None].count(True) != 1:
+        if [model is not None or options["command"] is not None, remote, tcp, doctor is not None].count(True) != 1:
             others = f"{option('doctor')}, {option('command')}, {option('remote', True)} and {option('tcp', True)}"
             raise UsageError(f"give a checkpoint, or one of {others}")
         if ports and not tcp:
             raise UsageError(f"{option('ports')} goes with {option('tcp', True)}")
-        program = entrants.describe_program(options, command, tcp, ports) if model is None and not doctor else None
+        program = entrants.describe_program(options, tcp, ports) if model is None and not doctor else None
         with self._calls.open("create", options) as context:
             if program:
                 registration = entrants.register_program(context.store, *program, options)
@@ -95,7 +91,8 @@ class EntrantMethods(Methods):
 
         Args:
             *paths: Checkpoint files, and folders to search for them.
-            **options: See `RegisterOptions`. The main ones are `pattern`, `last_step`, `sims` and `class_`.
+            **options: See `RegisterOptions`. The main ones are `pattern`, `last_step`, `sims` and `class_`. With
+                `command`, such as `"python bot.py {path}"`, each checkpoint is played by that program.
 
         Returns:
             A `Registration` for each checkpoint that was accepted.

@@ -24,7 +24,8 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
 
     PATHS are checkpoint files, or folders of them. The weights are copied to a folder beside the database, and no code
     in a checkpoint is run unless you give --trust. Instead of PATHS, you can give one of --command, --remote, --tcp, or
-    --doctor with --plague.
+    --doctor with --plague. With both PATHS and --command, your program plays each checkpoint, which may then be a file
+    or folder of any framework.
 
     \b
     Examples:
@@ -34,9 +35,10 @@ def register(call: Call[Registration], *paths: StrPath) -> None:
       arena register --doctor gen7 --plague gen5 --name mixed
       arena register weights.pt --class mynet:Net
       arena register --command "python bot.py" --name bot
+      arena register checkpoints/ --command 'python bot.py {path}'
     """
     options = dict(call.options)
-    non_checkpoint = [options.pop(name) for name in ("command", "remote", "tcp", "ports", "doctor", "plague")]
+    non_checkpoint = [options.pop(name) for name in ("remote", "tcp", "ports", "doctor", "plague")]
     if paths and all(value in (None, False) for value in non_checkpoint):
         call.result = call.arena.register_all(*paths, **options, on_event=print_registration)
     else:
@@ -57,8 +59,10 @@ def print_registration(event: Event) -> None:
     details = [registration.description]
     if registration.generation is not None:
         details.append(f"generation {registration.generation}")
+    if registration.sims is not None:
+        details += [f"{registration.sims} simulations", str(registration.precision)]
     if registration.sha256:
-        details += [f"{registration.sims} simulations", str(registration.precision), registration.sha256[:12]]
+        details.append(registration.sha256[:12])
     verb = "Registered" if registration.added else "Already registered as"
     source = f" (from {file})" if file and not registration.added else ""
     print_line(f"{verb} {registration.name}: {', '.join(details)}{source}")

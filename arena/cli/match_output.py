@@ -51,8 +51,12 @@ def _figures(result: MatchResult) -> dict[str, str]:
         "Superiority": f"{percent(result.los)} likely",
         "Pair scores": ",  ".join(f"{score}: {count}" for score, count in pair_scores),
     }
-    if costs := [f"{name} {milliseconds(ms)}" for name, ms in result.cpu_ms_per_turn.items() if ms is not None]:
-        figures["CPU a turn"] = ",  ".join(costs)
+    times = {name: f"{name} {milliseconds(ms)}" for name, ms in result.cpu_ms_per_turn.items() if ms is not None}
+    if result.wall_clock:
+        labelled = [f"{text} ({'wall-clock' if name in result.wall_clock else 'CPU'})" for name, text in times.items()]
+        figures["Time a turn"] = ",  ".join(labelled)
+    elif times:
+        figures["CPU a turn"] = ",  ".join(times.values())
     if test := result.sprt:
         unit = "normalized Elo" if test.normalized else "plain Elo"
         hypotheses = f"{test.elo0:g} against {test.elo1:g} {unit}"

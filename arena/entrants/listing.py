@@ -19,14 +19,15 @@ class PlayerInfo(Result):
     Attributes:
         name: The entrant's name.
         generation: The generation number within its training run.
-        sha256: The hash that identifies its model.
+        sha256: The hash that identifies its model, or its program's checkpoint.
         sims: The number of search simulations per decision.
         precision: The numeric precision of its network: `fp32`, `bf16` or `int8`.
         kind: The kind of entrant, such as `network`, `builtin`, `command` or `remote`.
         layout: A short description of its network's architecture.
         games: The number of stored games that it has played.
         retired: Whether it is retired. A retired entrant keeps its games, and plays only when named explicitly.
-        cpu_ms_per_turn: The CPU milliseconds per turn, estimated from all its games that the arena has hosted.
+        cpu_ms_per_turn: The milliseconds per turn, estimated from all its timed games.
+        wall_clock: Whether that time is wall-clock time, as for a program, and not CPU time.
         note: The user's note about it.
         tags: The tags that the user gave it.
         run: The name of its training run.
@@ -48,6 +49,7 @@ class PlayerInfo(Result):
     games: int
     retired: bool
     cpu_ms_per_turn: float | None
+    wall_clock: bool
     note: str | None
     tags: list[str]
     run: str | None
@@ -75,7 +77,7 @@ def list_players(store: Store, with_builtins: bool = False, only: str | None = N
         PlayerInfo(
             name=entrant.name,
             generation=entrant.generation,
-            sha256=entrant.model,
+            sha256=entrant.sha256,
             sims=entrant.sims,
             precision=entrant.precision,
             kind=str(entrant.kind),
@@ -83,6 +85,7 @@ def list_players(store: Store, with_builtins: bool = False, only: str | None = N
             games=played[entrant.name],
             retired=entrant.retired,
             cpu_ms_per_turn=costs.get(entrant.name),
+            wall_clock=cpu_times.is_wall_clock(entrant),
             note=entrant.note,
             tags=list(entrant.tags or ()),
             run=lineage[entrant.name].run if entrant.name in lineage else None,

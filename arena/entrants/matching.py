@@ -185,6 +185,8 @@ def can_be_one(ours: Entrant, theirs: Entrant) -> bool:
         return False
     if ours.model and theirs.model:
         return ours.strength == theirs.strength
+    if ours.checkpoint and theirs.checkpoint:
+        return ours.sha256 == theirs.sha256
     if EntrantKind.IMPORTED in (ours.kind, theirs.kind):
         return all(not each.model or each.kind is not EntrantKind.IMPORTED for each in (ours, theirs))
     return ours.kind is theirs.kind and ours.sides == theirs.sides
@@ -211,7 +213,7 @@ def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> En
     )
     player = theirs if knows_more else ours
     identity = (
-        theirs.identity if theirs.model and not ours.model and theirs.identity in their_identities else ours.identity
+        theirs.identity if theirs.sha256 and not ours.sha256 and theirs.identity in their_identities else ours.identity
     )
     aliases = tuple(each for each in dict.fromkeys([*ours.identities, *their_identities]) if each != identity)
     # A run position is meaningful only within its run, so take both from the same entrant.

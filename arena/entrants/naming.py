@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from records.files.writing import printable
+from records.files.writing import file_name, printable
 
 GENERATION = re.compile(r"(?<![a-z])gen(?:eration)?[-_ ]?([0-9]{1,9})(?![0-9])", re.IGNORECASE)
 COUNTER = re.compile(
@@ -15,6 +15,10 @@ COUNTER = re.compile(
 )
 """Matches a training counter other than a generation, such as `iter_12` or `epoch=3`. Dates do not match."""
 _EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt|onnx)(?:\.tar)?(?:\.([0-9]+))?(?:\.gz)?$", re.IGNORECASE)
+_OTHER_EXTENSION = re.compile(r"(?<=.)\.(?:(?:weights\.)?h5|hdf5|t7|[a-z]+)(?:\.(?:gz|xz|bz2|zst))?$", re.IGNORECASE)
+"""Matches the extension of another framework's checkpoint, such as `.npz` or `.txt.gz`."""
+_INTERPRETER = re.compile(r"python[0-9.]*|pypy3?|uv|run|env|node|java|julia|(?:ba)?sh|-.*|.*[={].*")
+"""Matches the words of a command that do not name the program."""
 _FIXED_NAME = re.compile(
     r"(?:(?:pytorch_model(?:\.\w+)?|model)\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
     r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin)|mp_rank_00_model_states\.pt)"
@@ -38,8 +42,15 @@ def is_checkpoint_name(path: Path) -> bool:
 
 def split_extension(file: str) -> tuple[str, int | None]:
     """Return a checkpoint's file name without its extension, and any trailing epoch (24 in `game.pth.24`)."""
-    extension = _EXTENSION.search(file)
-    return _EXTENSION.sub("", file), int(extension[1][:12]) if extension and extension[1] else None
+    if extension := _EXTENSION.search(file):
+        return file[: extension.start()], int(extension[1][:12]) if extension[1] else None
+    return _OTHER_EXTENSION.sub("", file), None
+
+
+def without_other_extension(path: Path) -> Path:
+    """Return the absolute path of a checkpoint in any format, without an extension that `names_for` would keep."""
+    path = absolute(path)
+    return path if is_checkpoint_name(path) or path.is_dir() else path.with_name(split_extension(path.name)[0])
 
 
 def source_text(path: Path, name: str | None) -> str:
@@ -51,8 +62,14 @@ def source_text(path: Path, name: str | None) -> str:
     return str(path.absolute()) + (_NAMED_BY_THE_USER if name and suggests(path, name) else "")
 
 
-def settings_suffix(sims: int | None, precision: str | None, tuning: str | None) -> str:
-    """Return a name suffix for search settings, such as `-s400-int8`. None and `fp32` add nothing."""
+def settings_suffix(sims: int | None, precision: str | None, tuning: str | None, command: Sequence[str] = ()) -> str:
+    """Return a name suffix for search settings, such as `-s400-int8`. None and `fp32` add nothing.
+
+    For a program, the suffix names the program: `python bot.py {path}` gives `-bot`.
+    """
+    if command:
+        names = (Path(word).stem for word in command if not _INTERPRETER.fullmatch(Path(word).name))
+        return f"-{file_name(next(names, 'program'))[:30].replace('~', '-')}"
     parts = [None if sims is None else f"s{sims}", None if precision == "fp32" else precision, *(tuning or "").split()]
     return "".join(f"-{part.replace(':', '')}" for part in parts if part)
 

@@ -128,7 +128,21 @@ class PatternOption(TypedDict, total=False):
     ]
 
 
-class RegisterOptions(NamingOptions, LineageOptions, PatternOption, CheckpointOptions, Reporting, total=False):
+class CommandOption(TypedDict, total=False):
+    """The option that has a program play, in place of the arena's own search."""
+
+    command: Annotated[
+        str | list[str] | None,
+        Option(
+            "Command line of a program, which the arena runs without a shell. With checkpoints, each one becomes a "
+            "program, and {path} in the command stands for its stored copy."
+        ),
+    ]
+
+
+class RegisterOptions(
+    NamingOptions, LineageOptions, PatternOption, CommandOption, CheckpointOptions, Reporting, total=False
+):
     """The options of `register`."""
 
     last_step: Annotated[

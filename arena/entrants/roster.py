@@ -1,13 +1,14 @@
 """Lookup of entrants by name, including built-ins and the variants `NAME~2` and `NAME@SIMS`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 
 from msgspec.structs import replace
 
 from arena.base.errors import UsageError
 from arena.base.text import near_spelling
+from arena.entrants.checkpoint_copies import path_to_pass
 from arena.entrants.kinds import kind_of
 from arena.entrants.stored_code import code_of
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
@@ -42,6 +43,16 @@ def _is_registered(entrant: Entrant) -> bool:
 def active_hosted(store: Store) -> list[str]:
     """Return the names of the registered entrants that the arena's own workers play, except retired ones."""
     return [entrant.name for entrant in registered(store) if kind_of(entrant).is_hosted and not entrant.retired]
+
+
+def active_opponents(store: Store, targets: Collection[str]) -> list[str]:
+    """Return the names of the entrants that may be chosen as opponents of `targets` without being named.
+
+    They are those of `active_hosted`, and the other active checkpoints of each command that plays one of the targets.
+    """
+    programs = [entrant for entrant in registered(store) if entrant.checkpoint]
+    commands = [entrant.command for entrant in programs if entrant.name in targets]
+    return [*active_hosted(store), *(each.name for each in programs if each.command in commands and not each.retired)]
 
 
 def predecessors(store: Store) -> dict[str, str]:
@@ -119,8 +130,9 @@ def _with_code(store: Store | None, name: str) -> tuple[ResolvedEntrant, list[St
         raise UsageError(f"{base!r} is not started by the arena, so there can be no copy of it")
     if base != name:
         entrant = entrant.variant(entrants.check_name(name).removeprefix(base))
-    resolved = kind(entrant, agent)
     try:
+        checkpoint = path_to_pass(store, entrant.checkpoint) if store and entrant.checkpoint else None
+        resolved = kind(entrant, agent, checkpoint=checkpoint)
         return resolved, code_of(resolved)
     except ArenaError as error:
         raise ArenaError(f"{base}: {error}") from None

@@ -61,4 +61,4 @@ def trust_networks(store: Store) -> None:
 
 
 def _command_of(entrant: Entrant) -> list[StoredCode]:
-    return [StoredCode.of_command(entrant.command, entrant.folder)] if entrant.command else []
+    return [StoredCode.of_command(entrant.command, entrant.folder, entrant.checkpoint)] if entrant.command else []

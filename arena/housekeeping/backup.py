@@ -6,6 +6,7 @@ from pathlib import Path
 from arena.base.errors import ArenaError
 from arena.base.results import Result
 from arena.base.text import listed
+from arena.entrants.checkpoint_copies import programs_without_checkpoints
 from arena.housekeeping.options import BackupOptions
 from records.db import games, models
 from records.db.database import Store
@@ -49,7 +50,9 @@ def make_backup(store: Store, target: Path, force: bool, options: BackupOptions)
     check_output(target, force)
     _check_beside(target, force)
     with backing_up(store, target, options["with_secrets"]) as copy:
-        if not options["without_weights"] and (lost := models.networks_without_weights(copy)):
+        if not options["without_weights"] and (
+            lost := [*models.networks_without_weights(copy), *programs_without_checkpoints(copy)]
+        ):
             raise ArenaError(
                 f"no backup was made, as the stored weights of {listed(lost)} are missing or altered; register the"
                 f" checkpoints again to restore them, or copy the rest with {option('without_weights', True)}"

@@ -1,5 +1,6 @@
 """The `clean` command: reporting a database's disk usage, and deleting files that are not needed."""
 
+import shutil
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -7,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.base.results import Result
-from records.db import models, runs, tournaments
+from arena.entrants.registration.discovery import files_of
+from records.db import models, program_files, runs, tournaments
 from records.db.database import Store
 from records.transfer import staging
 
@@ -82,10 +84,28 @@ def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
         if for_real:
             for file in (file for _, old in kinds.values() for file in old):
                 file.unlink(missing_ok=True)
+        if program_files.root_of(store).is_dir():
+            usage.insert(1, _clean_program_files(store, for_real))
     if sizes := staging.remove_abandoned(store.path, for_real=for_real):
         usage.append(DiskUsage("unfinished backups", len(sizes), sum(sizes), len(sizes), sum(sizes)))
     usage.insert(0, _compact_database(store, for_real))
     return Cleaning(usage, sum(each.removable_bytes for each in usage), kept_for_runs, for_real)
+
+
+def _clean_program_files(store: Store, for_real: bool) -> DiskUsage:
+    """Delete the checkpoint copies that no program uses, and those left half made. Call this inside a transaction."""
+    needed = program_files.folders_in_use(store)
+    folders = {each: files_of(each) for each in program_files.root_of(store).iterdir() if each.is_dir()}
+    unused = [
+        folder
+        for folder in folders
+        if folder.name not in needed and (folder.suffix != ".partial" or _age(folder) > OLD_PARTIAL_SECONDS)
+    ]
+    files, old = ([file for folder in group for file in folders[folder]] for group in (folders, unused))
+    usage = DiskUsage("programs' checkpoints", len(files), _size(files), len(old), _size(old))
+    for folder in unused if for_real else ():
+        shutil.rmtree(folder, ignore_errors=True)
+    return usage
 
 
 def _compact_database(store: Store, for_real: bool) -> DiskUsage:

@@ -11,12 +11,13 @@ from arena.base.context import Context
 from arena.base.errors import UsageError
 from arena.base.events import Notice
 from arena.base.text import listed
+from arena.entrants import checkpoint_copies
 from arena.entrants.matching import EntrantMatcher, NameChoices, NameClash
 from arena.entrants.stored_code import can_run_code, code_of_row
 from arena.housekeeping.merge_runs import RunMerger
 from arena.housekeeping.options import MergeOptions
 from players.networks.checkpoints.signatures import begins_like_onnx
-from records.db import entrants, models, weights
+from records.db import entrants, models, program_files, weights
 from records.db.database import Store
 from records.db.entrants import Entrant, EntrantKind
 from records.transfer import arrivals
@@ -100,11 +101,14 @@ class EntrantMerger:
             self.added.append(matched.name)
         original = entrants.with_identity(self._store, split_variant(matched.identity)[0])
         if matched.is_variant and original:
-            matched = replace(matched, kind=original.kind, command=original.command, folder=original.folder)
+            program = {"command": original.command, "folder": original.folder, "checkpoint": original.checkpoint}
+            matched = replace(matched, kind=original.kind, **program)
         elif ours is None or ours.kind is not matched.kind:
             matched = self._as_far_as_trusted(matched)
         elif theirs.kind is EntrantKind.NETWORK and models.read_intact(self._store, theirs.model or "") is None:
             self._copy_weights(matched)
+        elif theirs.checkpoint and matched.checkpoint and theirs.sha256 == matched.sha256:
+            self._copy_checkpoint(theirs, matched.checkpoint)
         if (ours is None or ours.run_name is None) and entrants.at_same_position(self._store, matched):
             matched = replace(matched, run_name=None, is_trained=False)  # A different network has that run position.
         entrants.save(self._store, matched)
@@ -116,11 +120,25 @@ class EntrantMerger:
         name, which keeps its games but cannot play.
         """
         entrant = replace(theirs, public_key=None)
-        name_only = replace(entrant, kind=EntrantKind.IMPORTED, command=None, folder=None)
+        name_only = replace(entrant, kind=EntrantKind.IMPORTED, command=None, folder=None, checkpoint=None)
         if theirs.command is not None and not self._options["trust"]:
             self._untrusted.append(theirs.name)
             return name_only
+        if theirs.checkpoint:
+            return entrant if self._copy_checkpoint(theirs, theirs.checkpoint) else name_only
         return name_only if theirs.kind is EntrantKind.NETWORK and not self._copy_weights(theirs) else entrant
+
+    def _copy_checkpoint(self, theirs: Entrant, key: str) -> bool:
+        """Copy a source program's checkpoint to `key` if needed, and return whether the destination then has it."""
+        if checkpoint_copies.is_intact(self._store, key):
+            return True
+        if not (theirs.checkpoint and checkpoint_copies.is_intact(self._source, theirs.checkpoint)):
+            self._lost.append(theirs.name)
+            return False
+        original = program_files.path_of(self._source, theirs.checkpoint)
+        with checkpoint_copies.staged_copy(self._store, original, key) as move_into_place:
+            move_into_place()
+        return True
 
     def _copy_weights(self, entrant: Entrant) -> bool:
         """Copy an entrant's weights from the source if needed, and return whether the destination has them afterwards.

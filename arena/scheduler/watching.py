@@ -23,6 +23,7 @@ from arena.entrants import roster
 from arena.entrants.options import CheckpointOptions, LineageOptions, RegisterOptions
 from arena.entrants.registration.folders import register_each, with_latest_names
 from arena.entrants.registration.networks import check_options
+from arena.entrants.registration.programs import command_words
 from arena.entrants.registration.result import Registration
 from arena.entrants.registration.watcher import Watcher
 from arena.scheduler.events import NewcomersRated
@@ -49,7 +50,8 @@ class _Intake:
     """
 
     def __init__(self, folder: Path, options: RegisterOptions) -> None:
-        self.watcher, self._options = Watcher(folder, options["pattern"]), options
+        words = [] if options["command"] is None else command_words(options["command"])
+        self.watcher, self._options = Watcher(folder, options["pattern"], words), options
         self.registrations: list[Registration] = []
         self.arrived: set[str] = set()
 
@@ -118,15 +120,14 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
     terms = _terms(store, options)
-    register = only(
-        RegisterOptions,
-        {**only(CheckpointOptions, options), **only(LineageOptions, options), "pattern": options["pattern"]},
-    )
+    finding = {"pattern": options["pattern"], "command": options["command"]}
+    register = only(RegisterOptions, {**only(CheckpointOptions, options), **only(LineageOptions, options), **finding})
     check_options(register)
     if options["tensorboard"]:
         tensorboard.check_installed()
     find_matching(store, RoundRobin, terms)  # Raises now, before any checkpoint arrives, if the terms conflict.
-    import_module("players.networks.network")  # Import torch now: during those seconds a checkpoint could be missed.
+    if options["command"] is None:  # Import torch now: during those seconds a checkpoint could be missed.
+        import_module("players.networks.network")
     emit(Notice(f"Watching {folder}." if options["once"] else f"Watching {folder}. Ctrl-C stops."))
     intake, unrated = _Intake(folder, register), set[str]()
     while True:
@@ -172,7 +173,7 @@ def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOp
     if not newcomers:
         return None
     if pairs := options["pairs"]:
-        field = roster.active_hosted(store)
+        field = roster.active_opponents(store, newcomers)
         request = TournamentRequest(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
     else:
         request = TournamentRequest(Rating, terms, rating_plan(store, newcomers, options["error"]))

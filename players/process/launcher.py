@@ -12,6 +12,7 @@ from typing import IO
 import psutil
 
 from players.process.commands import Launch
+from records.db.program_files import PATH_FIELD
 from records.files.logs import CappedLog
 from referee.server.channel import ParentChannel, describe_exit
 from referee.server.control import Failed
@@ -47,8 +48,11 @@ def _run(launch: Launch) -> int:
     `print` while its clock kept running.
     """
     environment = {"ARENA_ENDPOINT": launch.endpoint, "ARENA_NAME": launch.entrant.name, "ARENA_SECRET": launch.secret}
+    words = launch.entrant.command or []
+    if launch.checkpoint is not None:  # The command is already split, so any path stays within its argument.
+        words = [word.replace(PATH_FIELD, launch.checkpoint) for word in words]
     program = subprocess.Popen(
-        launch.entrant.command or [],
+        words,
         cwd=launch.entrant.folder,
         env=os.environ | environment,
         stdout=subprocess.PIPE,

@@ -10,6 +10,7 @@ from pathlib import Path
 from records.db import entrants
 from records.db.attributes import Attributes
 from records.db.database import Store
+from records.db.entrants import Entrant
 from records.files.writing import printable
 
 Stamp = tuple[tuple[int, int, int], ...]
@@ -55,6 +56,13 @@ def every_checkpoint(store: Store) -> list[Checkpoint]:
 def at_path(store: Store, path: Path) -> list[Checkpoint]:
     """Return the checkpoints that were registered from an absolute path, oldest first."""
     return _select(store, "WHERE path = ?", printable(path))
+
+
+def entrants_under(store: Store, folder: Path) -> list[Entrant]:
+    """Return the entrants that were registered from anywhere below an absolute path."""
+    start = printable(folder).rstrip("/")
+    clause = "WHERE id IN (SELECT entrant FROM checkpoints WHERE path > ?1 || '/' AND path < ?1 || '0')"  # 0 follows /.
+    return entrants.select(store, clause, start)
 
 
 def save(store: Store, checkpoint: Checkpoint) -> None:

@@ -1,9 +1,10 @@
 """The `cpu_times` table of thinking time per entrant and tournament, and a cost model fitted to it.
 
-Only entrants that the arena's own workers play are timed. One entrant's mean time is noisy, because it depends on
-batch sizes and on how much of the time was warm-up. Entrants are therefore pooled into *families* that do the same work
-per unit of search budget, such as networks with the same architecture and precision. An entrant's estimated cost is its
-family's cost per unit, multiplied by its own budget.
+An entrant that the arena's own workers play is timed in CPU time. Any other, such as a program, is timed by the
+referee in wall-clock time. One entrant's mean time is noisy, because it depends on batch sizes and on how much of the
+time was warm-up. Entrants are therefore pooled into *families* that do the same work per unit of search budget, such as
+networks with the same architecture and precision. An entrant's estimated cost is its family's cost per unit, multiplied
+by its own budget.
 """
 
 import re
@@ -43,6 +44,16 @@ class CpuUsage:
         self.game_units += games * budget_of(entrant)
 
 
+def is_wall_clock(entrant: Entrant) -> bool:
+    """Return whether an entrant's times are wall-clock times, because it plays outside the arena's workers."""
+    return entrant.kind in (EntrantKind.COMMAND, EntrantKind.REMOTE, EntrantKind.TCP)
+
+
+def on_wall_clock(store: Store) -> set[str]:
+    """Return the names of the entrants for which `is_wall_clock` holds."""
+    return {entrant.name for entrant in entrants.everyone(store) if is_wall_clock(entrant)}
+
+
 def budget_of(entrant: Entrant) -> int:
     """Return an entrant's search budget: its simulations (at least 1), plus 1 if a network also evaluates the root."""
     return entrant.sims + 1 if entrant.model and entrant.sims is not None else entrant.sims or 1
@@ -62,7 +73,7 @@ def family_of(entrant: Entrant, architectures: Mapping[str, str], on_gpu: bool) 
         return Family(f"{architecture} {entrant.precision}", on_gpu and can_use_gpu)
     if entrant.kind is EntrantKind.BUILTIN:
         return Family(re.split(r"[-~]", entrant.identity)[0])
-    return Family(entrant.identity, on_gpu)
+    return Family(entrant.identity, on_gpu and not is_wall_clock(entrant))
 
 
 def stored_architectures(store: Store) -> dict[str, str]:
@@ -87,7 +98,7 @@ def add(store: Store, tournament: str, entrant: str, seconds: float, turns: int)
 
 
 def ms_per_turn(store: Store, tournament: str | None = None) -> dict[str, float]:
-    """Return the CPU milliseconds per turn of each entrant that has been timed, keyed by name.
+    """Return the milliseconds per turn of each entrant that has been timed, keyed by name. See `is_wall_clock`.
 
     If `tournament` is given, the values are the means measured in that tournament. Otherwise they are the cost model's
     estimates, which are comparable between entrants: all are for the most recently used kind of device, and within a

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import msgspec
 
+from records.db import program_files
 from records.db.attributes import Attributes
 from records.db.database import Store
 from records.files.writing import printable
@@ -81,6 +82,8 @@ class Entrant(msgspec.Struct, frozen=True):
 
     The possible items are `name`, `run`, `generation`, `step`, `parent` and `attribute:KEY`.
     """
+    checkpoint: str | None = None
+    """For a program that plays with a stored checkpoint, the copy's key: see `records.db.program_files`."""
 
     def with_given(self, *fields: str) -> Self:
         """Return a copy in which these fields are also marked as set by the user."""
@@ -90,6 +93,11 @@ class Entrant(msgspec.Struct, frozen=True):
     def identities(self) -> tuple[str, ...]:
         """The entrant's identity, followed by its aliases."""
         return self.identity, *(self.aliases or ())
+
+    @property
+    def sha256(self) -> str | None:
+        """The hash of what the entrant plays with: its model, or its program's checkpoint."""
+        return program_files.hash_in(self.checkpoint) if self.checkpoint else self.model
 
     @property
     def is_variant(self) -> bool:

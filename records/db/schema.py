@@ -16,7 +16,7 @@ from records.sgf.writer import with_names
 from referee.types import Position
 
 APPLICATION_ID = 0x50617468
-VERSION = 15
+VERSION = 16
 """The schema version, which equals the number of migrations. It is stored in `PRAGMA user_version`."""
 
 migrations = Migrations("pathogen-arena")
@@ -285,3 +285,8 @@ def m014_stamp(db: Database) -> None:
 @migrations()
 def m015_one_table_of_runs(db: Database) -> None:
     unify_runs(db)
+
+
+@migrations()
+def m016_checkpoint_of_a_program(db: Database) -> None:
+    db.execute("ALTER TABLE entrants ADD COLUMN checkpoint TEXT")

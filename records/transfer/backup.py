@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from records.db import models, remote_secrets
+from records.db import models, program_files, remote_secrets
 from records.db.database import Store, open_store
 from records.files.database_files import folder_of, is_database_file, open_input
 from records.transfer import staging
@@ -66,9 +66,9 @@ def _copy(store: Store, copy: Path, with_secrets: bool) -> bool:
     with open_store(copy) as copied:
         if not with_secrets:  # Upgrading the copy of an old database has moved its secrets into files.
             remote_secrets.remove_all(copied.folder)
-        needed = models.files(copied, only_in_use=True)
+        needed, checkpoints = models.files(copied, only_in_use=True), program_files.folders_in_use(copied)
     absent = {name for name in needed if not (folder_of(copy) / "weights" / name).exists()}
-    return absent <= models.files(store, only_in_use=True)
+    return absent <= models.files(store, only_in_use=True) and checkpoints <= program_files.folders_in_use(store)
 
 
 def _copy_folder(folder: Path, copy: Path, left_out: set[str]) -> None:

@@ -182,7 +182,9 @@ class Judge:
         game, seat = live.game, live.acting
         time_left = None
         if seat.turn_time is not None:
-            live.deadline = live.deadline or self.now + seat.turn_time
+            if live.deadline is None:
+                live.deadline = self.now + seat.turn_time
+                seat.client.thinking.start_turn(self.now)
             time_left = round((live.deadline - self.now) * 1000)
         turn = protocol.Turn(live.id, seat.side, game.tiles, game.history, game.ply, seat.seed, time_left, UNSET)
         if seat.client.hello is not None and seat.client.hello.observations:
@@ -267,7 +269,8 @@ class Judge:
         self._give_turn(live, live.acting)
 
     def _give_turn(self, live: RefereedGame, seat: LiveSeat) -> None:
-        live.acting, live.deadline = seat, None
+        self._stop_clock(live)
+        live.acting = seat
         live.due_since = seat.client.last_activity = self.now
         seat.client.due[live.id] = live
         if seat.turn_time is not None:
@@ -275,7 +278,16 @@ class Judge:
         elif self._clocked:
             self._clocked.pop(live.id, None)
 
+    def _stop_clock(self, live: RefereedGame) -> None:
+        if live.deadline is not None:
+            live.deadline = None
+            live.acting.client.thinking.stop_turn(self.now)
+
     def _close(self, live: RefereedGame) -> None:
+        self._stop_clock(live)
+        for seat in live.seats.values():
+            if seat.client.thinking.turns:
+                self.events.append(control.CpuUsed(seat.client.name, *seat.client.thinking.take()))
         self.open_actions -= live.game.ply - live.first_ply
         del self._games[live.id], live.acting.client.due[live.id]
         self._clocked.pop(live.id, None)

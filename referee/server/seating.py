@@ -29,6 +29,34 @@ class ResultLog:
         ]
 
 
+@dataclass(slots=True)
+class ThinkingTime:
+    """The wall-clock time during which a client has had at least one turn on the clock, and its finished turns.
+
+    Turns that overlap share the time, so a client that takes many games at once is not charged for their waiting.
+    """
+
+    seconds: float = 0.0
+    turns: int = 0
+    _open_turns: int = 0
+    _counted_until: float = 0.0
+
+    def start_turn(self, now: float) -> None:
+        if not self._open_turns:
+            self._counted_until = now
+        self._open_turns += 1
+
+    def stop_turn(self, now: float) -> None:
+        self.seconds += now - self._counted_until
+        self.turns += 1
+        self._open_turns, self._counted_until = self._open_turns - 1, now
+
+    def take(self) -> tuple[float, int]:
+        """Return the seconds and turns since the last call."""
+        taken, self.seconds, self.turns = (self.seconds, self.turns), 0.0, 0
+        return taken
+
+
 @dataclass(slots=True, eq=False)
 class Client:
     """A connection that plays for an entrant, identified by its ticket. `due` holds the games in which it
@@ -45,6 +73,7 @@ class Client:
     """The time at which one of its games last started, moved or ended. Clients poll less often as this gets older."""
     last_status: float = 0.0
     reported_silent: bool = False
+    thinking: ThinkingTime = field(default_factory=ThinkingTime)
 
 
 @dataclass(slots=True, eq=False)

@@ -32,13 +32,15 @@ class Forecast:
         self._paths, self._given_run = [naming.absolute(file) for file in files], given_run
         stored = checkpoints.every_checkpoint(store)
         self._readings = readings_of(stored, dict.fromkeys(self._paths, pattern))
-        stored_runs = {entrant.name: entrant.run_name for entrant in entrants.everyone(store)}
+        everyone = {entrant.name: entrant for entrant in entrants.everyone(store)}
+        # A folder that is registered both as networks and as programs is known by the networks' run.
+        stored.sort(key=lambda each: everyone[each.entrant].command is not None)
         self._runs: dict[Origin, str] = {}
         self._runs_in_names: set[str] = set()
         plain_names: defaultdict[str, set[str]] = defaultdict(set)
         homes = Counter(name for name, _ in {(each.entrant, self._readings[each.path].origin) for each in stored})
         for checkpoint in stored:  # An entrant with files in several origins cannot identify an origin's run.
-            if homes[checkpoint.entrant] == 1 and (run := stored_runs[checkpoint.entrant]):
+            if homes[checkpoint.entrant] == 1 and (run := everyone[checkpoint.entrant].run_name):
                 self._runs.setdefault(self._readings[checkpoint.path].origin, run)
                 plain_names[run].add(plain := next(naming.names_for(checkpoint.path)))
                 if checkpoint.entrant.startswith(naming.with_run(run, plain)):

@@ -185,8 +185,10 @@ class _History:
         first = self._stored[min(members, key=lambda member: member.position).name]
         base = wanted if not series.restart_of else without_copy_number(wanted)
         holders = ((self._positions[wanted].get(position, name), name) for position, name in names.items())
-        if any(holder != name and self._stored[holder].model == self._stored[name].model for holder, name in holders):
-            base = wanted = wanted + naming.settings_suffix(*series.search)  # The same weights, with other settings.
+        if any(
+            holder != name and _has_other_search(self._stored[holder], self._stored[name]) for holder, name in holders
+        ):
+            base = wanted = wanted + naming.settings_suffix(*series.search)
         run = wanted if is_free(wanted) else next(filter(is_free, (f"{base} ({copy})" for copy in count(2))))
         if run != wanted and run not in stored_runs:
             cause = f"another network has the same generation and step in the run {wanted!r}"
@@ -301,6 +303,11 @@ def _own_members(all_series: list[Series]) -> dict[Series, list[SeriesMember]]:
     for *_, number, _, member in (min(each, key=lambda claim: claim[:4]) for each in claims.values()):
         own[all_series[number]].append(member)
     return {series: sorted(members, key=lambda member: member.position) for series, members in own.items()}
+
+
+def _has_other_search(first: Entrant, second: Entrant) -> bool:
+    """Return whether two entrants at one run position differ in how they search, and so not by a restart."""
+    return first.sha256 == second.sha256 or first.command != second.command
 
 
 def _has_given_run(entrant: Entrant) -> bool:

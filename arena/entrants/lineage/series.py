@@ -13,8 +13,8 @@ from records.db.checkpoints import Checkpoint
 from records.db.entrants import Entrant
 from records.db.lineage import RunPosition, order_of
 
-SearchKey = tuple[int | None, str | None, str | None]
-"""An entrant's simulations, precision and search constants. Checkpoints that differ in these are in different runs."""
+SearchKey = tuple[int | None, str | None, str | None, tuple[str, ...]]
+"""An entrant's simulations, precision, search constants and command. Checkpoints that differ in these differ in run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class Series:
 
     Attributes:
         origins: The locations of the files. There are several if the files were moved or copied.
-        search: The search settings that all its entrants share.
+        search: The search settings, or the program's command, that all its entrants share.
         members: The checkpoints. An entrant may also be in other series, as initial weights often are.
         restart_of: The earlier series whose files this one overwrote, if any.
     """
@@ -106,7 +106,8 @@ def find_series(
     unordered: defaultdict[tuple[Origin, SearchKey], list[Checkpoint]] = defaultdict(list)
     for checkpoint in checkpoints:
         entrant, reading = everyone[checkpoint.entrant], readings[checkpoint.path]
-        given, origin, search = entrant.given or (), reading.origin, (entrant.sims, entrant.precision, entrant.tuning)
+        given, origin = entrant.given or (), reading.origin
+        search = entrant.sims, entrant.precision, entrant.tuning, tuple(entrant.command or ())
         generation = entrant.generation if "generation" in given else reading.generation
         step = entrant.step if "step" in given else reading.step
         if (generation, step) != (None, None):

@@ -1,5 +1,6 @@
 """Discovery of checkpoint files in files and folders. Listing them imports neither torch nor numba."""
 
+import glob
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -34,8 +35,38 @@ def checkpoints_under(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def files_of(checkpoint: Path) -> list[Path]:
-    """Return all the files that make up a checkpoint, including shards and external ONNX weights, sorted by path."""
+    """Return all the files that make up a checkpoint, sorted by path.
+
+    They include shards, external ONNX weights and TensorFlow's data files. For a folder, they are all the files in it.
+    """
+    if checkpoint.is_dir():
+        return sorted(_every_file_in(checkpoint, ()))
     return sorted({checkpoint, *_other_files_of(checkpoint)})
+
+
+def is_tensorflow_index(file: Path) -> bool:
+    """Return whether a file is the `PREFIX.index` of a TensorFlow checkpoint, which is loaded by the path `PREFIX`."""
+    return bool(_tensorflow_files_of(file))
+
+
+def _tensorflow_files_of(index: Path) -> set[Path]:
+    """Return the `PREFIX.data-*` and `PREFIX.meta` files that go with `PREFIX.index`, or none for any other file."""
+    if index.suffix != ".index":
+        return set()
+    return {
+        file for ending in (".data-*-of-*", ".meta") for file in index.parent.glob(glob.escape(index.stem) + ending)
+    }
+
+
+def _every_file_in(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Yield the files below a folder, hidden ones included. Links are followed, except to a folder `above`."""
+    with suppress(FileNotFoundError):  # A trainer may delete the folder at any time.
+        above = (*above, folder.resolve())
+        for entry in folder.iterdir():
+            if entry.is_file():
+                yield entry
+            elif entry.is_dir() and not any(each.is_relative_to(entry.resolve()) for each in above):
+                yield from _every_file_in(entry, above)
 
 
 def _looks_like_a_checkpoint(file: Path) -> bool:
@@ -55,7 +86,7 @@ def _other_files_of(checkpoint: Path) -> set[Path]:
             from players.networks.custom.onnx_graph import external_files  # ONNX is an optional dependency.
 
             return external_files(checkpoint)
-    return set()
+    return _tensorflow_files_of(checkpoint)
 
 
 def _numbered(file: Path) -> Path:

@@ -7,7 +7,6 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from arena.base.context import Context
@@ -20,11 +19,14 @@ from arena.entrants.lineage.forecast import Forecast, last_steps
 from arena.entrants.lineage.history import update_history
 from arena.entrants.lineage.patterns import PathPattern, written_as_patterns
 from arena.entrants.options import RegisterOptions
+from arena.entrants.registration.any_format import any_checkpoints_under
+from arena.entrants.registration.checkpoint_programs import register_with_command
 from arena.entrants.registration.discovery import checkpoints_under
 from arena.entrants.registration.events import FoundRun, Registered, RunsFound
 from arena.entrants.registration.file_state import reading_digest, stamp_of
 from arena.entrants.registration.names import is_named_after_a_copy
-from arena.entrants.registration.networks import NetworkSource, register_file, register_model, register_unchanged
+from arena.entrants.registration.networks import CheckpointSource, register_file, register_model, register_unchanged
+from arena.entrants.registration.programs import command_words
 from arena.entrants.registration.refusals import Refusals
 from arena.entrants.registration.result import Registration
 from arena.entrants.registration.run_conventions import RunConventions, run_of_module
@@ -49,7 +51,9 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
     Raises:
         UsageError: If no checkpoint matches the pattern, or if one `name` is given for several checkpoints.
     """
-    found = list(checkpoints_under(paths))
+    found = _checkpoints_at(paths, options)
+    if not found and options["command"] is not None:  # Find one to show, if it is the pattern that matches nothing.
+        found = _checkpoints_at(paths, {**options, "pattern": None})
     files = matching(found, options["pattern"])
     if found and not files:
         raise UsageError(
@@ -65,10 +69,23 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
             "leave it out to name each entrant after its path"
         )
     for folder in paths:
-        if folder.is_dir() and not any(checkpoints_under([folder])):
+        if folder.is_dir() and not any(file.is_relative_to(folder) for file in found):
+            if _checkpoints_at([folder], options):
+                continue
             problem = "no file here is named like a checkpoint (.pt, .pth, .pt2, .ckpt, .safetensors, .onnx)"
+            if options["command"] is not None:
+                problem = (
+                    f"nothing here is named like a checkpoint; select the files or folders with {option('pattern')}"
+                )
             emit(Notice(f"{folder}: {problem}", logging.ERROR))
     return files
+
+
+def _checkpoints_at(paths: list[Path], options: RegisterOptions) -> list[Path]:
+    """Return the checkpoints in these files and folders: of any format for a `command`, and otherwise torch's."""
+    if options["command"] is None:
+        return list(checkpoints_under(paths))
+    return any_checkpoints_under(paths, options["pattern"], command_words(options["command"]))
 
 
 def matching(files: list[Path], pattern: str | None) -> list[Path]:
@@ -125,7 +142,7 @@ def register_each(
 
 
 def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
-    """Register one network as an entrant.
+    """Register one network as an entrant, played by the arena's search or by the program of the option `command`.
 
     Args:
         store: The database.
@@ -139,7 +156,7 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
         ArenaError: If the model cannot be read or cannot play, or if its name is taken.
     """
     if not hasattr(model, "state_dict"):
-        file = only_checkpoint(model)
+        file = only_checkpoint(model, options)
         if not matching([file], options["pattern"]):
             raise UsageError(f"{file} does not match {option('pattern', options['pattern'])}")
         batch = _Batch(store, [file], options)
@@ -147,6 +164,8 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
         if registration.run is None and (uncertain := batch.forecast.uncertain([file])):
             registration.notes.append(_advice_on_order(1, written_as_patterns(uncertain)[0]))
         return registration
+    if options["command"] is not None:
+        raise UsageError(f"{option('command')} needs a checkpoint on disk; save the module, and pass its path")
     from torch import nn  # Torch is imported only once there is a model to read.
 
     from players.networks.model import Model
@@ -160,16 +179,16 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
     naming_path = path if options["generation"] is None else path.with_name(f"{path.name}-{options['generation']}")
     conventions = RunConventions(store, options, {path: run_of_module(store, path, options)})
     checkpoint = Checkpoint("", path, (), written_at=now, registered_at=now)
-    source = NetworkSource(checkpoint, checked=partial(conventions.checked, path))
+    source = CheckpointSource(checkpoint, checked=partial(conventions.checked, path))
     conventions.record(path, registration := register_model(store, Model.of(model), naming_path, options, source))
     return _up_to_date(store, [registration], update_history(store, [path]))[0]
 
 
-def only_checkpoint(model: object) -> Path:
+def only_checkpoint(model: object, options: RegisterOptions) -> Path:
     """Return the single checkpoint at a path, which may be a folder. Raise `UsageError` unless there is exactly one."""
     if not isinstance(model, str | os.PathLike):
         raise UsageError(f"a model must be the path of a checkpoint or a torch.nn.Module, not a {type(model).__name__}")
-    files = list(islice(checkpoints_under([Path(model)]), 2))
+    files = _checkpoints_at([Path(model)], options)
     if len(files) != 1:
         raise UsageError(
             f"{model} holds {'several checkpoints' if files else 'no checkpoint'}; see {command('register_all')}"
@@ -198,7 +217,7 @@ class _Batch:
 
     def __init__(self, store: Store, files: Sequence[Path], options: RegisterOptions) -> None:
         self._store, self._options = store, options
-        self._began, self._digest = time.time_ns(), reading_digest(options)
+        self._began, self._digest = time.time_ns(), reading_digest(options) if options["command"] is None else None
         self.forecast = Forecast(store, files, options["pattern"], options["run"])
         in_order = sorted(
             files, key=lambda file: lineage.order_of((at := self.forecast.reading(file)).generation, at.step)
@@ -208,18 +227,20 @@ class _Batch:
     def register(self, file: Path) -> Registration:
         """Register one file. The run and step in the result are provisional until `finish` is called."""
         stamp, options, reading = stamp_of(file), self._options, self.forecast.reading(file)
-        written_at = max(modified for _, modified, _ in stamp)
+        written_at = max((modified for _, modified, _ in stamp), default=0)
         checkpoint = Checkpoint(
             "", naming.absolute(file), stamp, self._digest, options["pattern"], {}, written_at, self._began
         )
         if (target := naming.absolute(Path(os.path.realpath(reading.origin.folder)))) != reading.origin.folder:
             checkpoint = dataclasses.replace(checkpoint, linked_folder=str(target))
-        source = NetworkSource(
+        source = CheckpointSource(
             checkpoint, self.forecast.run_in_name(file), reading.generation, partial(self.conventions.checked, file)
         )
-        registration = register_unchanged(self._store, file, options, source) or register_file(
-            self._store, file, options, source
-        )
+        arguments = self._store, file, options, source
+        if options["command"] is None:
+            registration = register_unchanged(*arguments) or register_file(*arguments)
+        else:
+            registration = register_with_command(*arguments)
         self.conventions.record(file, registration)
         step = reading.step if registration.step is None else registration.step
         return dataclasses.replace(registration, run=registration.run or self.forecast.run_of(file), step=step)

@@ -8,12 +8,14 @@ from arena.base import defaults
 from arena.base.errors import UsageError, wrong_usage
 from arena.entrants import naming
 from arena.entrants.kinds import kind_of
+from arena.entrants.options import RegisterOptions
 from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import registered_with
 from players.agents.builtins import is_reserved, original, split_sims
-from records.db import entrants, weights
+from records.db import checkpoints, entrants, weights
 from records.db.database import Store
 from records.db.entrants import Entrant, EntrantKind
+from records.transfer.identities import derived_identity
 from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
@@ -56,6 +58,34 @@ def derive_name(store: Store, entrant: Entrant, source: Path, run: str | None) -
     for name in (*names, *(f"{names[0]}-{(entrant.model or '')[:digits]}" for digits in (6, 40))):
         known = entrants.find(store, name)
         if not is_reserved(name) and name not in unproven and (known is None or _can_take_over(known, entrant)):
+            return name
+    raise ArenaError(f"every name that can be derived from the path is taken; choose one with {option('name')}")
+
+
+def given_generation(path: Path, options: RegisterOptions) -> int | None:
+    """Return the generation that the user gave, either with `--generation` or as part of `--name`."""
+    if options["generation"] is None and options["name"]:
+        return naming.generation_in_name(options["name"], path)
+    return options["generation"]
+
+
+def derive_program_name(store: Store, entrant: Entrant, source: Path, run: str | None) -> str:
+    """Return a free name for a program that plays with the checkpoint `source`. See `derive_name` for the arguments.
+
+    If that folder's checkpoints also play with another search, the name ends in the program's, as in `gen5-bot`.
+    """
+    beside = checkpoints.entrants_under(store, naming.absolute(source).parent)
+    is_shared = any(each.command != entrant.command for each in beside)
+    suffix = naming.settings_suffix(None, None, None, entrant.command or ()) if is_shared else ""
+    names = list(naming.names_for(naming.without_other_extension(source), suffix))
+    names = [naming.with_run(run, name) for name in names] if run else names
+    # Two commands with the same suffix are told apart by a hash of the command, which is the same for the whole run.
+    marks = derived_identity(entrant.command)[:6], entrant.identity
+    is_second_command = any(each.command not in (None, entrant.command) and each.name == names[0] for each in beside)
+    candidates = [*([] if is_second_command else names), *(f"{names[0]}-{mark}" for mark in marks)]
+    unproven = names_known_only_from_records(store)
+    for name in candidates:
+        if not is_reserved(name) and name not in unproven and entrants.find(store, name) is None:
             return name
     raise ArenaError(f"every name that can be derived from the path is taken; choose one with {option('name')}")
 

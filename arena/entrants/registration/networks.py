@@ -15,28 +15,30 @@ from msgspec.structs import replace
 from arena.base.errors import wrong_usage
 from arena.entrants import naming
 from arena.entrants.kinds import kind_of
-from arena.entrants.lineage.given import with_given_lineage
 from arena.entrants.lineage.patterns import PathPattern
 from arena.entrants.options import RegisterOptions
 from arena.entrants.registration import partial_files
 from arena.entrants.registration.exported_settings import SearchChoice, search_for
+from arena.entrants.registration.known import notes_if_retired, update_known_entrant, with_lineage
 from arena.entrants.registration.names import (
     check_free_name,
     claim_name,
     derive_name,
+    given_generation,
     is_named_after_a_copy,
     name_of_imported,
     rename_after_file,
 )
 from arena.entrants.registration.partial_entrants import set_partial_version_aside
+from arena.entrants.registration.programs import check_command_options
 from arena.entrants.registration.result import Registration
-from arena.entrants.roster import registered_with, set_generation
+from arena.entrants.roster import registered_with
 from players.networks.layout import Layout, layout_in
 from players.networks.options import check_read_options
 from records.db import checkpoints, entrants, models, weights
 from records.db.checkpoints import Checkpoint
 from records.db.database import Store
-from records.db.entrants import Entrant, EntrantKind, without_copy_number
+from records.db.entrants import Entrant, EntrantKind
 from records.trust import StoredCode
 from referee.support.errors import ArenaError, one_line
 from referee.support.suggestions import command
@@ -49,8 +51,8 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class NetworkSource:
-    """The origin of a network that is being registered, and what was inferred from its path.
+class CheckpointSource:
+    """The origin of a checkpoint that is being registered, and what was inferred from its path.
 
     Attributes:
         checkpoint: The database row to store for the path. Its `entrant` field is not yet set.
@@ -66,13 +68,16 @@ class NetworkSource:
     checked: "Callable[[Model], Model] | None" = None
 
 
-def check_options(options: RegisterOptions) -> None:
+def check_options(options: RegisterOptions, has_checkpoints: bool = True) -> None:
     """Validate the registration options that do not depend on a checkpoint, so that mistakes are reported before any is
-    read.
+    read. `has_checkpoints` is False for an entrant that needs none, such as a remote player.
 
     Raises:
-        UsageError: If the loading options are invalid, the name is invalid or reserved, or the pattern is malformed.
+        UsageError: If the loading options or the command are invalid, the name is invalid or reserved, or the pattern
+            is malformed.
     """
+    if has_checkpoints and options["command"] is not None:
+        check_command_options(options)
     with wrong_usage():
         check_read_options(options)
     if options["name"] is not None:
@@ -82,7 +87,7 @@ def check_options(options: RegisterOptions) -> None:
 
 
 def register_unchanged(
-    store: Store, path: Path, options: RegisterOptions, source: NetworkSource
+    store: Store, path: Path, options: RegisterOptions, source: CheckpointSource
 ) -> Registration | None:
     """Register a file again without reading it, if neither the file nor the loading options have changed since last
     time.
@@ -106,15 +111,15 @@ def register_unchanged(
     layout, data = layout_in(file.layout), models.read_intact(store, known.model or "")
     if data is None or (layout.can_run_code and not StoredCode.of_file(data, path).is_trusted):
         return None
-    entrant = _with_lineage(store, known, options, None)
+    entrant = with_lineage(store, known, options, None)
     if entrant != known or now.pattern not in (None, same[-1].pattern):
         with store.transaction():
             entrants.save(store, entrant)
             checkpoints.save(store, dataclasses.replace(same[-1], pattern=now.pattern))
-    return Registration.of(entrant, False, _description(layout, file.parameters), _notes_if_retired(entrant))
+    return Registration.of(entrant, False, _description(layout, file.parameters), notes_if_retired(entrant))
 
 
-def register_file(store: Store, path: Path, options: RegisterOptions, source: NetworkSource) -> Registration:
+def register_file(store: Store, path: Path, options: RegisterOptions, source: CheckpointSource) -> Registration:
     """Read a checkpoint file and register its network. On failure, raise an `ArenaError` that names the file."""
     from players.networks.checkpoints.opening import values_beside_weights
     from players.networks.reading import read_model  # Torch is imported only once there is a model to read.
@@ -135,7 +140,7 @@ def register_file(store: Store, path: Path, options: RegisterOptions, source: Ne
 
 
 def register_model(
-    store: Store, model: "Model", path: Path, options: RegisterOptions, source: NetworkSource | None = None
+    store: Store, model: "Model", path: Path, options: RegisterOptions, source: CheckpointSource | None = None
 ) -> Registration:
     """Validate a model, and store it with its entrant. An entrant with the same model and search settings is reused.
 
@@ -166,7 +171,7 @@ def register_model(
     entrant = _draft_entrant(sha256, search, network, path, options, source)
     with store.transaction():
         if known := _find_same(store, entrant):
-            entrant = _update_known_entrant(store, known, options, notes)
+            entrant = update_known_entrant(store, known, options, notes)
         else:
             entrant = _add_new_entrant(store, entrant, model, path, options, source, notes)
         if source:
@@ -174,15 +179,8 @@ def register_model(
         notes += _save_weights(store, sha256, model, data, naming.source_text(path, options["name"]), is_unplayable)
     if known and options["name"] is None and is_named_after_a_copy(store, known, path):
         entrant = rename_after_file(store, entrant, path, source.run_in_name if source else None, notes)
-    notes += _notes_if_retired(entrant)
+    notes += notes_if_retired(entrant)
     return Registration.of(entrant, known is None, _description(model.layout, model.parameters), notes)
-
-
-def _given_generation(path: Path, options: RegisterOptions) -> int | None:
-    """Return the generation that the user gave, either with `--generation` or as part of `--name`."""
-    if options["generation"] is None and options["name"]:
-        return naming.generation_in_name(options["name"], path)
-    return options["generation"]
 
 
 def _draft_entrant(
@@ -191,10 +189,10 @@ def _draft_entrant(
     network: "Network",
     path: Path,
     options: RegisterOptions,
-    source: NetworkSource | None,
+    source: CheckpointSource | None,
 ) -> Entrant:
     """Build the entrant for a model, without storing it. The name is empty unless the user gave one."""
-    generation = _given_generation(path, options)
+    generation = given_generation(path, options)
     return Entrant(
         name=options["name"] or "",
         kind=EntrantKind.NETWORK,
@@ -208,25 +206,13 @@ def _draft_entrant(
     )
 
 
-def _update_known_entrant(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
-    """Apply the user's lineage options to an entrant that is registered again, and store the result."""
-    is_unchanged_parent = options["parent"] == known.name  # Training left the candidate equal to the champion.
-    if is_unchanged_parent:
-        notes.append("it has the same weights as the parent that was given, so it is that entrant")
-    if is_unchanged_parent or options["name"] not in (None, known.name):
-        # These options describe a new entrant, which is not created.
-        options = {**options, "run": None, "generation": None, "step": None, "parent": None}
-    entrant = _update_generation(store, known, options, notes)
-    return entrants.save(store, _with_lineage(store, entrant, options, options["generation"]))
-
-
 def _add_new_entrant(
     store: Store,
     draft: Entrant,
     model: "Model",
     path: Path,
     options: RegisterOptions,
-    source: NetworkSource | None,
+    source: CheckpointSource | None,
     notes: list[str],
 ) -> Entrant:
     """Choose a name for the result of `_draft_entrant`, apply the user's lineage options, and store the entrant."""
@@ -242,7 +228,7 @@ def _add_new_entrant(
     )
     entrant = claim_name(store, replace(draft, name=name), notes)
     entrant = entrant.with_given("name") if options["name"] else entrant
-    return entrants.save(store, _with_lineage(store, entrant, options, _given_generation(path, options)))
+    return entrants.save(store, with_lineage(store, entrant, options, given_generation(path, options)))
 
 
 def _save_weights(
@@ -273,23 +259,8 @@ def _save_weights(
     return ["its stored weights were missing or altered, and have been restored"] if was_replaced else []
 
 
-def _with_lineage(store: Store, entrant: Entrant, options: RegisterOptions, generation: int | None) -> Entrant:
-    """Return a copy of the entrant with the user's lineage options applied.
-
-    A checkpoint that was moved to the run `RUN (2)` because training restarted stays there if `--run RUN` is given
-    again.
-    """
-    if entrant.run_name and "run" in (entrant.given or ()) and without_copy_number(entrant.run_name) == options["run"]:
-        options = {**options, "run": None}
-    return with_given_lineage(store, entrant, options, generation)
-
-
 def _description(layout: Layout, parameters: int) -> str:
     return str(layout) if layout.is_exported else f"{layout}, {parameters:,} parameters"
-
-
-def _notes_if_retired(entrant: Entrant) -> list[str]:
-    return [f"it is retired; {command('retire', entrant.name, undo=True)} brings it back"] if entrant.retired else []
 
 
 def _names_it_may_have(store: Store, path: Path, options: RegisterOptions) -> set[str]:
@@ -335,20 +306,3 @@ def _find_same(store: Store, entrant: Entrant) -> Entrant | None:
         if kind_of(known).is_playable and replace(known, search=entrant.search).strength == entrant.strength
     ]
     return next((known for known in same if known.name == entrant.name), same[0] if same else None)
-
-
-def _update_generation(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
-    """Apply `--generation` to an entrant that is registered again, and return the entrant.
-
-    If the user gave a different `--name`, nothing changes, and a note explains how to rename the entrant.
-    """
-    if options["name"] not in (None, known.name):
-        rename = command("rename", known.name, options["name"] or "")
-        notes.append(f"no entrant {options['name']!r} was created; {rename} gives these weights that name")
-        return known
-    generation = options["generation"]
-    if generation in (None, known.generation):
-        return known
-    set_generation(store, known.name, generation)
-    notes.append(f"its generation is now {generation}")
-    return replace(known, generation=generation)

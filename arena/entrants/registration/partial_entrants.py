@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from arena.entrants import checkpoint_copies
 from arena.entrants.registration import partial_files
 from arena.entrants.renaming import rename_entrant
 from arena.entrants.roster import variants_of
@@ -33,10 +34,13 @@ def set_partial_version_aside(store: Store, path: Path, now: Checkpoint, new: En
     """
     for earlier in reversed(checkpoints.at_path(store, now.path)):
         partial = entrants.find(store, earlier.entrant)
-        if partial is None or partial.strength[1:] != new.strength[1:]:
+        if partial is None or (partial.strength[1:], partial.command) != (new.strength[1:], new.command):
             continue
         is_same_checkpoint = new.name in ("", partial.name) and earlier.stamp != now.stamp
-        if not is_same_checkpoint or not partial_files.completes(path, now.stamp or (), earlier):
+        if not is_same_checkpoint or not (
+            partial_files.completes(path, now.stamp or (), earlier)
+            or (partial.checkpoint and checkpoint_copies.is_start_of(store, partial.checkpoint, path))
+        ):
             return None
         name = free_name(f"{partial.name}-partial", entrants.names_by_id(store).values())
         rename_entrant(store, partial.name, name)

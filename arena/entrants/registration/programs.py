@@ -2,7 +2,7 @@
 
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,21 +19,19 @@ from arena.entrants.registration.result import Registration
 from records.db import entrants
 from records.db.database import Store
 from records.db.entrants import Entrant, EntrantKind
+from records.db.program_files import PATH_FIELD
 from records.trust import StoredCode
 from referee.support.errors import ArenaError
 from referee.support.suggestions import option
 
 
-def describe_program(
-    options: RegisterOptions, command: str | Sequence[str] | None, tcp: bool, ports: tuple[int, int] | None
-) -> tuple[Entrant, str]:
+def describe_program(options: RegisterOptions, tcp: bool, ports: tuple[int, int] | None) -> tuple[Entrant, str]:
     """Build the entrant for an outside program, without storing it.
 
     Args:
         options: The registration options, which must include a `name`.
-        command: The command that starts the program, as a shell-style string or a list of arguments.
-        tcp: Whether the entrant is a pair of PathogenEngine TCP clients. With neither this nor `command`, the entrant
-            is a remote player.
+        tcp: Whether the entrant is a pair of PathogenEngine TCP clients. With neither this nor the option `command`,
+            the entrant is a remote player.
         ports: The ports of the Doctor and Plague clients, or None for the defaults. Used only with `tcp`.
 
     Returns:
@@ -42,12 +40,14 @@ def describe_program(
     Raises:
         UsageError: If the name is missing, an option applies only to checkpoints, or the command is not executable.
     """
-    name, generation = options["name"], options["generation"]
+    name, generation, command = options["name"], options["generation"], options["command"]
+    if command is not None and _has_path_field(command_words(command)):
+        raise UsageError(f"the command has {PATH_FIELD}, so give the checkpoints that it stands for, such as a folder")
     if name is None:
         raise UsageError(f"a program or remote player needs a {option('name')}")
     check_no_checkpoint_options(options)
     if command is not None:
-        words, folder = _words(command), str(Path.cwd())
+        words, folder = command_words(command), str(Path.cwd())
         entrant = Entrant(name, EntrantKind.COMMAND, generation, command=words, folder=folder)
         return entrant, StoredCode.of_command(words, folder).description
     if tcp:
@@ -59,9 +59,29 @@ def describe_program(
 
 def check_no_checkpoint_options(options: RegisterOptions) -> None:
     """Raise `UsageError` if any option is set that applies only to checkpoints."""
-    usual = defaults_of(CheckpointOptions) | defaults_of(PatternOption)
-    if given := [option(key) for key, default in usual.items() if (options.get(key) or None) != (default or None)]:
-        raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} only for checkpoints")
+    usual = defaults_of(CheckpointOptions) | defaults_of(PatternOption) | {"last_step": False}
+    _refuse_given(options, usual, "only for checkpoints")
+
+
+def check_command_options(options: RegisterOptions) -> None:
+    """Raise `UsageError` unless the options suit checkpoints that are played by the program of `command`."""
+    if not _has_path_field(command_words(options["command"] or "")):
+        raise UsageError(
+            f"with checkpoints, the command needs {PATH_FIELD} where each one's path goes, "
+            f"as in {option('command', f'python bot.py {PATH_FIELD}')}"
+        )
+    usual = {key: default for key, default in defaults_of(CheckpointOptions).items() if key != "trust"}
+    _refuse_given(options, usual, "only for the arena's own search; put a program's settings in its command")
+
+
+def _refuse_given(options: Mapping[str, object], usual: Mapping[str, object], reason: str) -> None:
+    """Raise `UsageError` if an option differs from its default in `usual`. Zero and False are values like any other."""
+    if given := [option(key) for key, default in usual.items() if options.get(key) not in (None, default)]:
+        raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} {reason}")
+
+
+def _has_path_field(words: Sequence[str]) -> bool:
+    return any(PATH_FIELD in word for word in words)
 
 
 def register_program(store: Store, entrant: Entrant, description: str, options: RegisterOptions) -> Registration:
@@ -92,7 +112,7 @@ def register_program(store: Store, entrant: Entrant, description: str, options: 
             )
         stored = entrants.find(store, entrant.name)
         assert stored is not None
-        stored = entrants.save(store, with_given_lineage(store, stored, options, None))
+        stored = entrants.save(store, with_given_lineage(store, stored, options, options["generation"]))
         check_positions_are_free(store, [stored.name])
         if entrant.command:
             store.consent.remember(StoredCode.of_command(entrant.command, entrant.folder))
@@ -100,12 +120,12 @@ def register_program(store: Store, entrant: Entrant, description: str, options: 
     return replace(Registration.of(stored, is_new, description, notes), secret=secret)
 
 
-def _words(command: str | Sequence[str]) -> list[str]:
+def command_words(command: str | Sequence[str]) -> list[str]:
     """Split a command into arguments. Raise `UsageError` if it is malformed or its executable is not found."""
     try:
         words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
     except ValueError as error:
         raise UsageError(f"the command cannot be split into words: {str(error).lower()}") from None
-    if not words or shutil.which(words[0]) is None:
+    if not words or (PATH_FIELD not in words[0] and shutil.which(words[0]) is None):
         raise UsageError(f"the command begins with {''.join(words[:1])!r}, which was not found, or is not executable")
     return words

@@ -16,7 +16,7 @@ class Registration(Result):
         generation: The generation number within its training run.
         run: The name of its training run.
         step: The training step within its generation.
-        sha256: The hash that identifies its model.
+        sha256: The hash that identifies its model, or its program's checkpoint.
         sims: The number of search simulations per decision.
         added: True if the entrant is new, and False if it was registered already.
         precision: The numeric precision of its network: `fp32`, `bf16` or `int8`.
@@ -56,7 +56,7 @@ class Registration(Result):
             generation=entrant.generation,
             run=entrant.run_name,
             step=entrant.step,
-            sha256=entrant.model,
+            sha256=entrant.sha256,
             sims=entrant.sims,
             added=added,
             precision=entrant.precision,

@@ -4,9 +4,11 @@ from arena.base.errors import UsageError
 from arena.entrants import roster
 from arena.entrants.lineage.given import check_positions_are_free, with_given_lineage
 from arena.entrants.options import RegisterOptions
+from arena.entrants.registration.known import update_known_entrant
 from arena.entrants.registration.names import check_free_name, claim_name, names_known_only_from_records
 from arena.entrants.registration.programs import check_no_checkpoint_options
 from arena.entrants.registration.result import Registration
+from arena.entrants.renaming import rename_entrant
 from players.agents.builtins import original
 from records.db import entrants
 from records.db.database import Store
@@ -38,10 +40,13 @@ def register_sides(store: Store, doctor: str, plague: str, options: RegisterOpti
         is_new = known is None or known.kind is not EntrantKind.SIDES
         if known is None or is_new:
             usual = free_name(f"{original(doctor)}+{original(plague)}", names_known_only_from_records(store))
-            name = known.name if known else check_free_name(options["name"] or usual)
+            name = options["name"] or (known.name if known else check_free_name(usual))
+            if known and name != known.name:  # The pair is known from imported games, which follow it to its name.
+                rename_entrant(store, known.name, name)
             new = Entrant(name, EntrantKind.SIDES, options["generation"], sides=sides, identity=identity)
-            known = claim_name(store, new, notes)
-        entrant = entrants.save(store, with_given_lineage(store, known, options, None))
+            entrant = entrants.save(store, with_given_lineage(store, claim_name(store, new, notes), options, None))
+        else:
+            entrant = update_known_entrant(store, known, options, notes)
         check_positions_are_free(store, [entrant.name])
     return Registration.of(entrant, is_new, f"{doctor} as Doctor, and {plague} as Plague", notes)
 

@@ -3,6 +3,7 @@
 import math
 import time
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from arena.entrants.registration.any_format import any_checkpoints_in
 from arena.entrants.registration.discovery import checkpoints_under, files_of
 from arena.entrants.registration.file_state import file_stamp
 from arena.entrants.registration.folders import matching
@@ -50,7 +52,7 @@ class _Seen:
     @property
     def written_at(self) -> float:
         """The latest modification time of the checkpoint's files, in seconds since the Unix epoch."""
-        return max(modified for _, modified, _ in self.stamp) / 1e9
+        return max((modified for _, modified, _ in self.stamp), default=0) / 1e9
 
 
 class Watcher:
@@ -63,10 +65,11 @@ class Watcher:
     Args:
         folder: The folder to watch.
         pattern: The user's `--pattern`. Files that do not match it are ignored.
+        command: The words of the user's `--command`. With one, checkpoints may be of any format, and may be folders.
     """
 
-    def __init__(self, folder: Path, pattern: str | None = None) -> None:
-        self._folder, self._pattern = folder, pattern
+    def __init__(self, folder: Path, pattern: str | None = None, command: Sequence[str] = ()) -> None:
+        self._folder, self._pattern, self._command = folder, pattern, command
         self._seen: dict[Path, _Seen] = {}
         self.missed: list[Path] = []
         """The checkpoints that the last scan found to have been deleted before they could be offered."""
@@ -83,7 +86,10 @@ class Watcher:
         """
         found: list[Path] = []
         with suppress(OSError):  # A folder may be deleted, or become unreadable, during the scan.
-            found.extend(checkpoints_under([self._folder]))
+            if self._command:
+                found += any_checkpoints_in(self._folder, self._pattern, self._command)
+            else:
+                found.extend(checkpoints_under([self._folder]))
         before, self._seen = self._seen, {path: self._look_at(path, now) for path in matching(found, self._pattern)}
         self.missed = [path for path, seen in before.items() if seen.offered != seen.stamp and not path.exists()]
         _files_being_written.cache_clear()
@@ -101,7 +107,8 @@ class Watcher:
     def _look_at(self, path: Path, now: float) -> _Seen:
         """Return a checkpoint's current state, restarting its waiting time if any of its files has changed."""
         before = self._seen.get(path)
-        if before and tuple(map(file_stamp, before.files)) == before.stamp:
+        is_unchanged = before and tuple(map(file_stamp, before.files)) == before.stamp
+        if before and is_unchanged and (not self._command or files_of(path) == before.files):
             return before
         # Stamp the main file before reading its list of files, so that the next scan notices a change in between.
         own, files = file_stamp(path), files_of(path)
@@ -117,9 +124,17 @@ class Watcher:
             return False
         if not _files_being_written().isdisjoint(str(file.resolve()) for file in seen.files):
             return False
-        # If the folder has a newer checkpoint, the writer has finished this one, even if it ends in zeros.
+        # If the folder has a newer checkpoint, the writer has finished this one, even if it looks unfinished.
         later = (other for other, each in self._seen.items() if each.written_at > seen.written_at)
-        return not has_blank_tail(path) or any(other.parent == path.parent for other in later)
+        looks_unfinished = has_blank_tail(path) or self._lacks_files(path, seen)
+        return not looks_unfinished or any(other.parent == path.parent for other in later)
+
+    def _lacks_files(self, path: Path, seen: _Seen) -> bool:
+        """Return whether a checkpoint that is a folder has fewer files than each of the others beside it."""
+        others = (
+            len(each.files) for other, each in self._seen.items() if other.parent == path.parent and other != path
+        )
+        return path.is_dir() and len(seen.files) < min(others, default=0)
 
 
 def _is_finished_zip(path: Path) -> bool:
