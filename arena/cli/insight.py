@@ -82,8 +82,9 @@ def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
     found = call.run()
     print_results(found, columns.DIAGNOSES, "table")
     print_line()
+    print_line("Value order is how often a won position gets a higher value than a lost one: 50% is chance.")
+    print_line("Overconfidence is by how much the value overstates the favoured side's chance, if it beats chance.")
     print_line("Wins and Defences are the shares of puzzles solved: first by the prior alone, then with search.")
-    print_line("Illegal is the prior's probability mass on illegal actions, which are masked during play.")
     if len(found) == 1:
         _print_details(found[0])
     print_line()
@@ -96,8 +97,8 @@ def _print_details(found: "insight.Diagnosis") -> None:
     parts = {f"{side.title()} to move": each for side, each in found.by_side.items()}
     parts |= {f"The {stage} third of a game": each for stage, each in found.by_stage.items()}
     print_line()
-    rows = [[title, f"{each.value_error:.2f}", f"{each.calibration:.1%}"] for title, each in parts.items()]
-    print_table(["Positions", "Value error", "Calibration"], rows)
+    rows = [[title, *(column.cell(each) for column in columns.VALUE_QUALITY)] for title, each in parts.items()]
+    print_table(["Positions", *(column.title for column in columns.VALUE_QUALITY)], rows)
     print_line()
     print_line("Positions with the largest value errors:")
     for each in found.worst:

@@ -10,7 +10,7 @@ from arena.base.errors import UsageError
 from arena.base.events import ProgressReporter
 from arena.entrants import roster
 from arena.execution.compiling import ensure_compiled
-from arena.insight.measures import Measures, measure
+from arena.insight.measures import CHANCE_MARGIN, Measures, measure
 from arena.insight.networks import network_spec
 from players.agents.builtins import STARTER
 from records.db.database import Store
@@ -18,6 +18,10 @@ from referee.support.suggestions import option
 
 _NOTICEABLE = 0.15
 """A change in a facet's score below this could be sampling noise from the choice of test positions."""
+_GOOD_ORDERING = 0.28
+"""How far a well-trained value head's ordering is above chance."""
+_OVERCONFIDENT = 0.1
+_ORDERED = "{} of won and lost positions in the right order"
 
 
 @dataclass(frozen=True)
@@ -25,11 +29,14 @@ class Diagnosis(Measures):
     """One network's results on the fixed test positions. They help to explain its rating, but are not a rating.
 
     Attributes:
+        ordering: The chance that its value head rates a won position above a lost one (the area under the ROC curve).
+            0.5 is no knowledge, and less is an inverted head.
+        overconfidence: The mean chance of winning that it gives to the side it favours, minus the fraction that won.
         value_error: The value head's mean squared error against game results of 1 and −1. Always predicting 0 gives 1.
         calibration: The expected calibration error of its win probabilities, over ten bins. 0 is perfect.
         correlation: The Pearson correlation between its values and the results.
-        by_side: Those three measures for each side to move.
-        by_stage: Those three measures for the `early`, `middle` and `late` thirds of the games.
+        by_side: Those five measures for each side to move.
+        by_stage: Those five measures for the `early`, `middle` and `late` thirds of the games.
         symmetry_agreement: The overlap, from 0 to 1, of its policy on a position and on a rotated or mirrored copy.
         symmetry_value_spread: The mean standard deviation of its value over a position's eight symmetries.
         illegal_weight: The mean probability that its unmasked policy gives to illegal actions.
@@ -42,6 +49,7 @@ class Diagnosis(Measures):
         elo: Its rating, or None if it has no rated games.
         weakest: The aspect in which it falls furthest short of the built-in network `starter`: `value`, `doctor_value`,
             `plague_value`, `calibration`, `policy`, `search` or `symmetry`.
+        has_weakness: Whether it falls short in that aspect by more than the choice of test positions could explain.
         fell_from: If it is flagged as a regression, the network that it is weaker than: its parent, or else the
             previous checkpoint. Otherwise None.
         summary: The findings, as sentences.
@@ -50,6 +58,7 @@ class Diagnosis(Measures):
     name: str
     elo: float | None
     weakest: str
+    has_weakness: bool
     fell_from: str | None
     summary: str
 
@@ -78,13 +87,13 @@ class Facet:
 def _side_facet(side: str, other: str) -> Facet:
     """Return the facet for the value head when `side` is to move.
 
-    It scores only how far the correlation with results falls short of that when `other` is to move.
+    It scores only how far the ordering of positions falls short of that when `other` is to move.
     """
     return Facet(
         f"its value head with {side.title()} to move",
-        lambda m: min(0, m.by_side[side].correlation - m.by_side[other].correlation) / 0.5,
-        lambda m: f"{m.by_side[side].value_error:.2f}",
-        "a mean squared error of {}",
+        lambda m: min(0, m.by_side[side].ordering - m.by_side[other].ordering) / _GOOD_ORDERING,
+        lambda m: f"{m.by_side[side].ordering:.0%}",
+        _ORDERED,
     )
 
 
@@ -97,9 +106,7 @@ def _by_search(measures: Measures) -> float:
 
 
 FACETS = {
-    "value": Facet(
-        "its value head", lambda m: m.correlation / 0.5, lambda m: f"{m.value_error:.2f}", "a mean squared error of {}"
-    ),
+    "value": Facet("its value head", lambda m: m.ordering / _GOOD_ORDERING, lambda m: f"{m.ordering:.0%}", _ORDERED),
     "doctor_value": _side_facet("doctor", "plague"),
     "plague_value": _side_facet("plague", "doctor"),
     "calibration": Facet(
@@ -152,6 +159,7 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
     diagnoses = []
     for name in names:
         weakest, summary = weakest_of(name, measured[name], measured[STARTER.name])
+        summary += _remark_on_value(measured[name])
         if name in falls:
             summary += " " + _explain_regression(measured[name], falls[name], measured[falls[name]])
             if entrants[name].entrant.parent_is_guess:
@@ -162,6 +170,7 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
                 name=name,
                 elo=elos.get(name),
                 weakest=weakest,
+                has_weakness=_greatest_fall(measured[STARTER.name], measured[name])[1] >= _NOTICEABLE,
                 fell_from=falls.get(name),
                 summary=summary,
             )
@@ -176,6 +185,21 @@ def weakest_of(name: str, own: Measures, starter: Measures) -> tuple[str, str]:
     if fall < _NOTICEABLE:
         return key, f"{name} has no marked weakness: it is about as sound as starter, or more so."
     return key, f"{name} is weakest in {facet.words}: {facet.quote(own)}, where starter has {facet.figure(starter)}."
+
+
+def _remark_on_value(own: Measures) -> str:
+    """Return a sentence, with a leading space, if the value head is inverted, uninformative or overconfident."""
+    if own.ordering < 0.5 - CHANCE_MARGIN:
+        return (
+            f" Its values are inverted, with a correlation of {own.correlation:+.2f} with the results:"
+            " check the sign of its value targets, and whose side they are for."
+        )
+    if not own.is_informative:
+        return " Its values tell won from lost positions no better than chance."
+    if own.overconfidence > _OVERCONFIDENT:
+        excess = f"{100 * own.overconfidence:.0f} percentage points"
+        return f" Its values are overconfident: they overstate the favoured side's chance by {excess}."
+    return ""
 
 
 def _explain_regression(own: Measures, previous: str, before: Measures) -> str:
@@ -197,6 +221,8 @@ def _explain_regression(own: Measures, previous: str, before: Measures) -> str:
 def _greatest_fall(before: Measures, after: Measures) -> tuple[str, float]:
     """Return the key of the facet whose score dropped most from `before` to `after`, and the size of the drop."""
     falls = {key: facet.score(before) - facet.score(after) for key, facet in FACETS.items()}
+    if not after.is_informative:  # A useless value head also spoils the calibration and the search.
+        falls = {key: fall for key, fall in falls.items() if key not in ("calibration", "search")}
     key = max(falls, key=falls.__getitem__)
     return key, falls[key]
 

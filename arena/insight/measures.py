@@ -25,6 +25,8 @@ from referee.rules.state import Array
 from referee.types import ACTIONS, CELLS
 
 _BINS, _WORST, _SYMMETRY_STRIDE, _WIDTH = 10, 5, 7, 64
+CHANCE_MARGIN = 0.05
+"""An `ordering` within this of 0.5 could be chance. Over 400 games, its standard error is at most 0.03."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,26 @@ class ValueQuality(Result):
     """The accuracy of a value head on a set of positions.
 
     Attributes:
+        ordering: The area under the ROC curve: the chance that a won position gets a higher value than a lost one,
+            with ties counting half. 0.5 is no knowledge, and less is an inverted head. It ignores the values' scale.
+        overconfidence: The mean chance of winning that it gives to the side it favours, minus the fraction of those
+            sides that won. It is negative for a head that is too cautious.
         value_error: The mean squared error against game results of 1 and −1. Always predicting 0 gives 1.
         calibration: The expected calibration error: the mean gap between the predicted win probability and the fraction
             really won, over ten bins. 0 is perfect.
         correlation: The Pearson correlation between values and results. Unlike the error, it ignores the values' scale.
     """
 
+    ordering: float
+    overconfidence: float
     value_error: float
     calibration: float
     correlation: float
+
+    @property
+    def is_informative(self) -> bool:
+        """Whether the values order the positions better than chance. If not, their confidence means nothing."""
+        return self.ordering > 0.5 + CHANCE_MARGIN
 
 
 @dataclass(frozen=True)
@@ -133,7 +146,18 @@ def _value_quality(values: Array, results: Array) -> ValueQuality:
     bins = np.minimum((_BINS * (1 + values) / 2).astype(int), _BINS - 1)
     correlation = np.corrcoef(values, results)[0, 1] if values.std() > 1e-6 else 0.0
     calibration = np.abs(np.bincount(bins, errors / 2)).sum() / len(values)
-    return ValueQuality(float(np.mean(errors**2)), float(calibration), float(correlation))
+    return ValueQuality(
+        ordering=_area_under_roc(values[results > 0], values[results < 0]),
+        overconfidence=float(np.mean(np.abs(values) - np.sign(values) * results) / 2),
+        value_error=float(np.mean(errors**2)),
+        calibration=float(calibration),
+        correlation=float(correlation),
+    )
+
+
+def _area_under_roc(won: Array, lost: Array) -> float:
+    """Return the fraction of pairs of a won and a lost position whose values are in order. Ties count half."""
+    return float(np.mean(1 + np.sign(np.subtract.outer(won, lost).astype(np.float64))) / 2)
 
 
 def _symmetry(evaluator: Evaluator) -> tuple[float, float]:

@@ -92,6 +92,37 @@ def test_a_network_that_is_damaged_in_one_way_is_weakest_in_that_way(sound, face
     assert weakest_of("it", measure(Damaged(change), SETTINGS), sound)[0] == facet
 
 
+def test_the_ordering_ignores_scale_and_overconfidence_measures_it(sound):
+    inverted, zero, sharp, timid = (
+        measure(Damaged(lambda logits, values, _, f=f: (logits, f(values))), replace(SETTINGS, simulations=0))
+        for f in (np.negative, np.zeros_like, np.cbrt, lambda values: values / 4)
+    )
+    assert sound.ordering > 0.7 and abs(sound.overconfidence) < 0.05
+    assert inverted.ordering == pytest.approx(1 - sound.ordering)
+    assert zero.ordering == 0.5
+    assert [sharp.ordering, timid.ordering] == pytest.approx([sound.ordering] * 2, abs=1e-4)
+    assert timid.overconfidence < -0.1 and sharp.overconfidence > 0.1
+    assert [each.is_informative for each in (sound, inverted, zero, sharp)] == [True, False, False, True]
+
+
+def test_the_table_leads_with_the_ordering_and_never_flatters_a_useless_value_head(arena):
+    for name, factor in {"inverted": -1, "zero": 0, "sharp": 6}.items():
+        net = parse_model(STARTER_WEIGHTS.read()).tower()
+        with torch.no_grad():
+            for weight in net.value.parameters():
+                weight *= factor
+        Arena().register(net, name=name, sims=4)
+    said = arena("diagnose", "starter", "sharp", "zero", "inverted").out
+    print(said)
+    assert said.split()[:5] == ["Name", "Value", "order", "Correlation", "Overconfidence"]
+    found = {each.name: each for each in Arena().diagnose("starter", "sharp", "zero", "inverted")}
+    assert not found["starter"].has_weakness and "Its values" not in found["starter"].summary
+    assert (found["zero"].weakest, found["inverted"].weakest) == ("value", "value")
+    assert "no better than chance" in found["zero"].summary
+    assert "Its values are inverted" in found["inverted"].summary
+    assert "Its values are overconfident" in found["sharp"].summary
+
+
 def test_too_little_search_and_illegal_weight_show(sound):
     plain = Damaged(lambda logits, values, _: (logits, values))
     assert weakest_of("it", measure(plain, replace(SETTINGS, simulations=0)), sound)[0] == "search"
