@@ -69,7 +69,7 @@ class TrainingMethods(Methods):
 
     @checked
     def runs(self, *names: Name) -> "list[training.RunSummary]":
-        """Summarise training runs that `train` has made: their settings, progress, losses and latest rating.
+        """Summarise trained and registered runs: their settings, progress, losses and latest rating.
 
         Args:
             *names: Names or glob patterns of training runs. By default all runs are summarised.

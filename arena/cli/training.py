@@ -16,6 +16,8 @@ from arena.training.events import GenerationFinished
 from arena.training.rating import Leaders
 from referee.support import suggestions
 
+_ELO_LABEL = "Elo of the newest"
+
 
 @command(Arena.train)
 def train(call: "Call[training.TrainResult]") -> None:
@@ -83,30 +85,39 @@ def selfplay(call: "Call[training.SelfPlayData]") -> None:
 def runs(call: Call[list[RunSummary]], *, format: Format = "table") -> None:
     """Compare training runs side by side.
 
-    NAMES are training runs from `arena train`. With none, all are shown.
+    NAMES are runs from `arena train`, or of registered checkpoints. With none, all are shown.
 
     \b
     Example:
       arena runs small big
     """
     if not (found := call.run()):
-        print_note(f"There are no training runs; {suggestions.command('train')} starts one.")
+        train, register = suggestions.command("train"), suggestions.command("register", "FOLDER")
+        print_note(f"There are no training runs; {train} starts one, and {register} adds your own.")
         return
     columns = [_run_column(run) for run in found]
-    labels = dict.fromkeys(label for column in columns for label in column)
+    settings = (_label(key) for run in found for key in run.settings)
+    labels = dict.fromkeys([*settings, *(label for column in columns for label in column)])
+    labels |= {_ELO_LABEL: labels.pop(_ELO_LABEL)}  # Move it to the end, after the losses of every run.
     rows = [[label, *(column.get(label) for column in columns)] for label in labels]
     print_table(["Run", *(run.name for run in found)], [row for row in rows if any(row[1:])], format)
 
 
 def _run_column(run: RunSummary) -> dict[str, str | None]:
     """Return one training run's column of the comparison table, keyed by row label."""
-    column = {key.replace("_", " "): _setting(value) for key, value in run.settings.items()}
-    column |= {key: f"{getattr(run, key):,}" for key in ("parameters", "generations", "games", "steps")}
-    column["time"] = duration(run.seconds)
+    column = {_label(key): _setting(value) for key, value in run.settings.items()}
+    counts = {key: getattr(run, key) for key in ("parameters", "generations", "games", "steps")}
+    counts = counts if run.is_trained else {"checkpoints": run.checkpoints} | counts
+    column |= {key: f"{count:,}" for key, count in counts.items() if count or (run.is_trained and count == 0)}
+    column["time"] = None if run.seconds is None else duration(run.seconds)
     for head, loss in run.losses.items():
         column[f"{head} loss, training"] = f"{loss.training:.3f}"
         column[f"{head} loss, held out"] = None if loss.held_out is None else f"{loss.held_out:.3f}"
-    return column | {"Elo of the newest": f"{run.rating.elo:.0f} {run.rating.spread}" if run.rating else None}
+    return column | {_ELO_LABEL: f"{run.rating.elo:.0f} {run.rating.spread}" if run.rating else None}
+
+
+def _label(key: str) -> str:
+    return key.replace("_", " ")
 
 
 def _setting(value: object) -> str | None:
