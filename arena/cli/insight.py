@@ -18,7 +18,9 @@ from referee.support.suggestions import suggestion
 from referee.types import letters
 
 _MAX_SUMMARIES = 3
-"""If `diagnose` has more networks than this, it prints a summary only for the last one and for regressions."""
+"""If `diagnose` has more networks than this, it prints a summary only for the last one, regressions and useless
+value heads.
+"""
 
 
 @command(Arena.inspect)
@@ -89,7 +91,7 @@ def diagnose(call: "Call[list[insight.Diagnosis]]") -> None:
         _print_details(found[0])
     print_line()
     for each in found:
-        if len(found) <= _MAX_SUMMARIES or each.fell_from or each is found[-1]:
+        if len(found) <= _MAX_SUMMARIES or each.fell_from or not each.is_informative or each is found[-1]:
             print_line(each.summary)
 
 

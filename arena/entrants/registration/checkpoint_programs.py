@@ -126,7 +126,9 @@ def _add_new_entrant(
 
 
 def _working_folder(known: Entrant, notes: list[str]) -> str:
-    """Return the folder in which a program that is registered again runs from now on: normally the current one.
+    """Return the folder in which a program that is registered again runs from now on.
+
+    It stays in its folder, unless that folder or a file that the command names has gone from there.
 
     Raises:
         ArenaError: If the command names a file, such as `bot.py`, that differs between the two folders. The entrant's
@@ -135,16 +137,17 @@ def _working_folder(known: Entrant, notes: list[str]) -> str:
     old, new = Path(known.folder or ""), Path.cwd()
     if old == new:
         return str(new)
-    named = [word for word in known.command or () if os.path.isfile(old / word)]  # noqa: PTH113 - it never raises
-    if not all((new / word).is_file() for word in named):
-        return str(old)
+    named = [word for word in known.command or () if os.path.isfile(new / word)]  # noqa: PTH113 - it never raises
+    if not (os.path.isdir(old) and all(os.path.isfile(old / word) for word in named)):  # noqa: PTH112, PTH113
+        notes.append(f"its command now runs in {new}, and not in {old}")
+        return str(new)
     if differing := [word for word in named if not filecmp.cmp(old / word, new / word, shallow=False)]:
         raise ArenaError(
             f"it is registered as {known.name!r} with the same command, but with the {differing[0]} of {old}; "
             f"to rate this folder's too, write {new / differing[0]} in the command"
         )
-    notes.append(f"its command now runs in {new}, and not in {old}")
-    return str(new)
+    notes.append(f"its command still runs in {old}")
+    return str(old)
 
 
 def _saved_values(path: Path) -> Attributes:

@@ -111,16 +111,16 @@ def test_the_table_leads_with_the_ordering_and_never_flatters_a_useless_value_he
         with torch.no_grad():
             for weight in net.value.parameters():
                 weight *= factor
-        Arena().register(net, name=name, sims=4)
+        Arena().register(net, name=name, sims=0)
     said = arena("diagnose", "starter", "sharp", "zero", "inverted").out
-    print(said)
-    assert said.split()[:5] == ["Name", "Value", "order", "Correlation", "Overconfidence"]
-    found = {each.name: each for each in Arena().diagnose("starter", "sharp", "zero", "inverted")}
-    assert not found["starter"].has_weakness and "Its values" not in found["starter"].summary
-    assert (found["zero"].weakest, found["inverted"].weakest) == ("value", "value")
-    assert "no better than chance" in found["zero"].summary
-    assert "Its values are inverted" in found["inverted"].summary
-    assert "Its values are overconfident" in found["sharp"].summary
+    heading, _, *rows = (line.split() for line in said.splitlines()[:6])
+    assert heading[:5] == ["Name", "Value", "order", "Correlation", "Overconfidence"]
+    assert rows[0][-1].endswith("%")  # A sound network has no weakest part.
+    assert rows[1][1] == rows[0][1] and int(rows[1][3].rstrip("%")) > 10
+    assert [row[-1] for row in rows[2:]] == ["value", "value"]
+    assert rows[2][:4] == ["zero", "50%", "+0.00", rows[0][4]]  # Its overconfidence is blank.
+    assert "no better than chance" in said
+    assert "Its values are inverted" in said
 
 
 def test_too_little_search_and_illegal_weight_show(sound):

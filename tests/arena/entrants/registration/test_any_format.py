@@ -76,8 +76,8 @@ def test_a_pattern_selects_files_or_folders_of_any_name():
 
 def test_links_that_loop_are_not_followed_for_ever():
     write("out/step_1/w", "out/step_1/b")
-    os.symlink("..", "out/step_1/up")
-    os.symlink(".", "out/again")
+    Path("out/step_1/up").symlink_to("..")
+    Path("out/again").symlink_to(".")
     assert found() == ["step_1"]
 
 

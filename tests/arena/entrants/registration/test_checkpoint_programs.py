@@ -128,6 +128,8 @@ def test_from_another_folder_it_is_the_same_entrant_only_if_the_script_is_the_sa
     Path("bot.py").write_text("another search")
     assert "with the same command, but with the bot.py of" in arena(*again, status=1).error
     Path("bot.py").write_text(script)
+    assert "its command still runs in" in arena(*again).err
+    Path("../bot.py").unlink()
     assert f"its command now runs in {Path.cwd()}" in arena(*again).err
 
 
