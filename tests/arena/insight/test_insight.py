@@ -92,6 +92,37 @@ def test_a_network_that_is_damaged_in_one_way_is_weakest_in_that_way(sound, face
     assert weakest_of("it", measure(Damaged(change), SETTINGS), sound)[0] == facet
 
 
+def test_the_ordering_ignores_scale_and_overconfidence_measures_it(sound):
+    inverted, zero, sharp, timid = (
+        measure(Damaged(lambda logits, values, _, f=f: (logits, f(values))), replace(SETTINGS, simulations=0))
+        for f in (np.negative, np.zeros_like, np.cbrt, lambda values: values / 4)
+    )
+    assert sound.ordering > 0.7 and abs(sound.overconfidence) < 0.05
+    assert inverted.ordering == pytest.approx(1 - sound.ordering)
+    assert zero.ordering == 0.5
+    assert [sharp.ordering, timid.ordering] == pytest.approx([sound.ordering] * 2, abs=1e-4)
+    assert timid.overconfidence < -0.1 and sharp.overconfidence > 0.1
+    assert [each.is_informative for each in (sound, inverted, zero, sharp)] == [True, False, False, True]
+
+
+def test_the_table_leads_with_the_ordering_and_never_flatters_a_useless_value_head(arena):
+    for name, factor in {"inverted": -1, "zero": 0, "sharp": 6}.items():
+        net = parse_model(STARTER_WEIGHTS.read()).tower()
+        with torch.no_grad():
+            for weight in net.value.parameters():
+                weight *= factor
+        Arena().register(net, name=name, sims=0)
+    said = arena("diagnose", "starter", "sharp", "zero", "inverted").out
+    heading, _, *rows = (line.split() for line in said.splitlines()[:6])
+    assert heading[:5] == ["Name", "Value", "order", "Correlation", "Overconfidence"]
+    assert rows[0][-1].endswith("%")  # A sound network has no weakest part.
+    assert rows[1][1] == rows[0][1] and int(rows[1][3].rstrip("%")) > 10
+    assert [row[-1] for row in rows[2:]] == ["value", "value"]
+    assert rows[2][:4] == ["zero", "50%", "+0.00", rows[0][4]]  # Its overconfidence is blank.
+    assert "no better than chance" in said
+    assert "Its values are inverted" in said
+
+
 def test_too_little_search_and_illegal_weight_show(sound):
     plain = Damaged(lambda logits, values, _: (logits, values))
     assert weakest_of("it", measure(plain, replace(SETTINGS, simulations=0)), sound)[0] == "search"
