@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from arena import entrants, games, housekeeping, insight, ratings, setups
 from arena.base.text import listed, local_time, milliseconds, percent
@@ -116,16 +116,21 @@ GENERATIONS: "list[Column[ratings.Generation]]" = [
     Column("Flag", lambda row: row.marks, is_text=True),
 ]
 
+VALUE_QUALITY: "list[Column[Any]]" = [
+    Column("Value order", lambda row: _whole_percent(row.ordering)),
+    Column("Correlation", lambda row: f"{row.correlation:+.2f}"),
+    Column("Overconfidence", lambda row: f"{round(100 * row.overconfidence):+}%" if row.is_informative else None),
+]
+"""The columns for a value head, on all test positions (a `Diagnosis`) or on some of them (a `ValueQuality`)."""
+
 DIAGNOSES: "list[Column[insight.Diagnosis]]" = [
     Column("Name", lambda row: row.name, is_text=True),
     Column("Elo", lambda row: None if row.elo is None else round(row.elo)),
-    Column("Value error", lambda row: f"{row.value_error:.2f}"),
-    Column("Calibration", lambda row: percent(row.calibration)),
+    *VALUE_QUALITY,
     Column("Symmetry", lambda row: _whole_percent(row.symmetry_agreement)),
-    Column("Illegal", lambda row: _whole_percent(row.illegal_weight)),
     Column("Wins", lambda row: f"{row.prior_wins:.0%} {row.search_wins:4.0%}"),
     Column("Defences", lambda row: f"{row.prior_defences:.0%} {row.search_defences:4.0%}"),
-    Column("Weakest", lambda row: row.weakest.replace("_", " "), is_text=True),
+    Column("Weakest", lambda row: row.weakest.replace("_", " ") if row.has_weakness else None, is_text=True),
 ]
 
 FOUND_RUNS: "list[Column[entrants.FoundRun]]" = [
@@ -135,6 +140,11 @@ FOUND_RUNS: "list[Column[entrants.FoundRun]]" = [
     Column("Steps", lambda run: _span(run.steps), is_text=True),
     Column("Forked from", lambda run: f"{run.parent} (a guess)" if run.parent_is_guess else run.parent, is_text=True),
 ]
+
+
+def _time_per_turn(player: "entrants.PlayerInfo") -> str | None:
+    return None if player.cpu_ms_per_turn is None else milliseconds(player.cpu_ms_per_turn)
+
 
 PLAYERS: "list[Column[entrants.PlayerInfo]]" = [
     Column("Name", lambda player: player.name, is_text=True),
@@ -148,9 +158,8 @@ PLAYERS: "list[Column[entrants.PlayerInfo]]" = [
     Column("Search", lambda player: player.tuning, is_text=True),
     Column("Model", lambda player: player.sha256 and player.sha256[:12], is_text=True),
     Column("Games", lambda player: _thousands(player.games)),
-    Column(
-        "CPU a turn", lambda player: None if player.cpu_ms_per_turn is None else milliseconds(player.cpu_ms_per_turn)
-    ),
+    Column("CPU a turn", lambda player: None if player.wall_clock else _time_per_turn(player)),
+    Column("Wall-clock a turn", lambda player: _time_per_turn(player) if player.wall_clock else None),
     Column("Puzzles", lambda player: _whole_percent(player.puzzles)),
     Column("Retired", lambda player: "yes" if player.retired else None, is_text=True),
     Column("Tags", lambda player: ", ".join(player.tags), is_text=True),

@@ -173,7 +173,7 @@ class PlayMethods(GameMethods):
 
         Args:
             folder: The folder to which a training run writes its checkpoints.
-            **options: See `WatchOptions`. The main ones are `once`, `error`, `pattern`, `sims` and `class_`.
+            **options: See `WatchOptions`. The main ones are `once`, `error`, `pattern`, `sims`, `class_` and `command`.
 
         Returns:
             With `once`, a `Registration` for each checkpoint that was accepted.

@@ -125,8 +125,9 @@ def watch(call: Call[object]) -> int:
     The ratings are computed as by `arena rate`. It runs until Ctrl-C, unless you give --once.
 
     \b
-    Example:
+    Examples:
       arena watch checkpoints/
+      arena watch checkpoints/ --command 'python bot.py {path}'
     """
     withdrawn: list[str] = []
 

@@ -121,7 +121,9 @@ class Programs:
         resolved, pool = self._entrants[name], self._pool
         if resolved.launcher and not self.is_running(name):
             (log := self._log(name)).begin_section()
-            launch = commands.Launch(pool.endpoint, resolved.entrant, pool.secrets[name], str(log.path))
+            launch = commands.Launch(
+                pool.endpoint, resolved.entrant, pool.secrets[name], str(log.path), resolved.checkpoint
+            )
             self.launchers[pool.start(resolved.launcher, launch, log=log, one_thread=False)] = name
 
     def _log(self, name: str) -> CappedLog:

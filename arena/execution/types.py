@@ -28,6 +28,8 @@ class ResolvedEntrant:
     """The description from which a worker builds its agent. None if the entrant is not hosted."""
     cost: float | None = None
     """The CPU seconds for its side of one game, if the scheduler's cost model has set them."""
+    checkpoint: str | None = None
+    """For a program that plays with a stored checkpoint, the path that replaces `{path}` in its command."""
 
     is_playable: ClassVar[bool] = True
     """Whether the entrant can take part in a tournament. People and imported names cannot."""

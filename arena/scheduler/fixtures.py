@@ -23,11 +23,10 @@ def fixture_of(tournament: Tournament, doctor: ResolvedEntrant, plague: Resolved
 def _lasting_label(entrant: ResolvedEntrant) -> str:
     """Return the label from which an entrant's starting positions are derived.
 
-    The label must be the same in every database, so that the seed alone fixes the positions. A built-in or a network
-    uses
-    its identity, which survives a rename. Other entrants have random identities, so they use their name.
+    The label must be the same in every database, so that the seed alone fixes the positions. A built-in or a checkpoint
+    uses its identity, which survives a rename. Other entrants have random identities, so they use their name.
     """
-    return entrant.entrant.identity if entrant.is_hosted else entrant.name
+    return entrant.entrant.identity if entrant.is_hosted or entrant.checkpoint else entrant.name
 
 
 def flags_of(tournament: Tournament, fixture: Fixture) -> GameFlags:

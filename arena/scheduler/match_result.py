@@ -92,8 +92,8 @@ class MatchResult(TournamentResult):
         forfeited: For each entrant, its games lost other than by play, counted by reason: `time`, `illegal`, or
             `resignation` before its first move.
         voids: The number of games that a fault interrupted, and that were played again.
-        cpu_ms_per_turn: Each entrant's CPU milliseconds per turn in this match. None for one that the arena does not
-            host.
+        cpu_ms_per_turn: Each entrant's milliseconds per turn in this match, or None if it was not timed.
+        wall_clock: The entrants, such as programs, whose time per turn is wall-clock time and not CPU time.
     """
 
     score: float
@@ -122,6 +122,7 @@ class MatchResult(TournamentResult):
     forfeited: dict[str, dict[str, int]]
     voids: int
     cpu_ms_per_turn: dict[str, float | None]
+    wall_clock: list[str]
 
     def forfeit_notes(self) -> list[str]:
         """Return a sentence for each entrant that forfeited, which says how often and why."""
@@ -172,17 +173,21 @@ def tie_with_itself(name: str, seed: int, first: str, second: str) -> MatchResul
         forfeited={},
         voids=0,
         cpu_ms_per_turn={first: None, second: None},
+        wall_clock=[],
     )
 
 
-def match_result(summary: TournamentResult, evidence: MatchEvidence, voids: int, cpu: dict[str, float]) -> MatchResult:
+def match_result(
+    summary: TournamentResult, evidence: MatchEvidence, voids: int, cpu: dict[str, float], wall_clock: set[str]
+) -> MatchResult:
     """Compute a match's result.
 
     Args:
         summary: The summary of the call that played it.
         evidence: The games that count, with their test and ratings.
         voids: The number of games that faults interrupted.
-        cpu: Each hosted entrant's CPU milliseconds per turn in this match.
+        cpu: Each timed entrant's milliseconds per turn in this match.
+        wall_clock: The entrants that are timed by the wall clock.
     """
     first, second, test, table = evidence.first, evidence.second, evidence.test, evidence.table
     counted, distinct, verdict = evidence.counted, evidence.distinct, evidence.verdict
@@ -216,6 +221,7 @@ def match_result(summary: TournamentResult, evidence: MatchEvidence, voids: int,
         forfeited={name: dict(reasons) for name, reasons in evidence.forfeits.items()},
         voids=voids,
         cpu_ms_per_turn={name: cpu.get(name) for name in (first, second)},
+        wall_clock=[name for name in (first, second) if name in wall_clock and name in cpu],
     )
 
 

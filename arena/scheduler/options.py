@@ -18,7 +18,7 @@ from arena.base.option_types import (
     Seed,
     TrustOption,
 )
-from arena.entrants.options import CheckpointOptions, LineageOptions, PatternOption
+from arena.entrants.options import CheckpointOptions, CommandOption, LineageOptions, PatternOption
 from players.option import Option
 
 PAIRS, PAIRS_CAP = 50, 5000
@@ -152,6 +152,7 @@ class WatchOptions(
     CurvesOption,
     LineageOptions,
     PatternOption,
+    CommandOption,
     TermOptions,
     SameOpeningsOption,
     CheckpointOptions,
@@ -163,7 +164,7 @@ class WatchOptions(
     error: Error
     pairs: Annotated[
         Count | None,
-        Option("Instead of rating to --error, play this many game pairs against every network that is not retired."),
+        Option("Instead of rating to --error, play this many game pairs against every checkpoint that is not retired."),
     ]
     name: Annotated[NewName | None, Option("Name of the tournament to store the games in.", if_absent=LEAGUE)]
     interval: Annotated[Positive, Option("Seconds between scans of the folder.", "SECONDS", default=1.0)]

@@ -35,10 +35,8 @@ def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> 
 
 
 def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: float | None = None) -> Plan:
-    """Build the plan for rating `targets`. Any active network may be an opponent, but outside programs only
-    if named.
-    """
-    entrants = (*targets, *(name for name in roster.active_hosted(store) if name not in targets))
+    """Build the plan for rating `targets`. The possible opponents are those of `roster.active_opponents`."""
+    entrants = (*targets, *(name for name in roster.active_opponents(store, targets) if name not in targets))
     return Plan(entrants, PAIRS_CAP, tuple(targets), error, turn_time)
 
 
@@ -65,7 +63,8 @@ def _finish_rating(context: Context, request: TournamentRequest, result: Tournam
     assert plan.target_error is not None
     while result.reached and (wide := _too_wide(store, plan.gauntlets, plan.target_error)):
         rated = games.counts_by_entrant(store)
-        arrivals = [name for name in roster.active_hosted(store) if name not in plan.entrants and rated[name]]
+        opponents = roster.active_opponents(store, plan.gauntlets)
+        arrivals = [name for name in opponents if name not in plan.entrants and rated[name]]
         if not arrivals:
             why = f"the table's baseline has outside programs that were not named; {command('rate')} plays them all"
             context.emit(Notice(f"Not within the error: {listed(wide)}, since {why}.", logging.WARNING))

@@ -68,21 +68,22 @@ class Model:
 
         Args:
             module: A built-in `Tower`, a `CustomNetwork`, a TorchScript module, or any other `nn.Module`.
-            notes: Notes for the user. They are kept only for the last kind of module.
+            notes: Notes for the user.
         """
+        notes = tuple(notes)
         if isinstance(module, torch.jit.ScriptModule):
             torch.jit.save(module, file := io.BytesIO())
-            return cls(Layout("torchscript"), exported_bytes=file.getvalue())
+            return cls(Layout("torchscript"), exported_bytes=file.getvalue(), notes=notes)
         if isinstance(module, CustomNetwork):
-            return cls(module.layout, module=copy_for_play(module.module), is_settled=True)
+            return cls(module.layout, notes=notes, module=copy_for_play(module.module), is_settled=True)
         if not isinstance(module, Tower):
-            return cls(Layout("export"), notes=tuple(notes), module=copy_for_play(module), original=module)
+            return cls(Layout("export"), notes=notes, module=copy_for_play(module), original=module)
         tensors = {
             name: tensor.detach().to("cpu", torch.float32).contiguous().clone()
             for name, tensor in module.state_dict().items()
             if tensor.is_floating_point()
         }
-        return cls(module.layout, tensors, is_settled=True)
+        return cls(module.layout, tensors, notes=notes, is_settled=True)
 
     def exported(self, exported_bytes: bytes | None = None) -> "Model":
         """Return a copy of this model in which `module` is replaced by a `torch.export` file.

@@ -48,6 +48,8 @@ class Launch(ControlMessage):
     secret: str
     log: str
     """The file for the program's output."""
+    checkpoint: str | None = None
+    """The path that replaces `{path}` in the command, if the program plays with a stored checkpoint."""
 
 
 class SpeedTrial(ControlMessage):

@@ -203,8 +203,10 @@ class InferenceStatistics(ControlMessage):
 
 
 class CpuUsed(ControlMessage):
-    """Event: the time spent on an entrant's turns since the last report. It is CPU time plus any share of a
-    GPU's time.
+    """Event: the time spent on an entrant's turns since the last report.
+
+    From a worker, it is CPU time plus any share of a GPU's time. From the referee, for an entrant that plays on a
+    clock, it is wall-clock time.
     """
 
     entrant: str

@@ -66,7 +66,7 @@ def test_the_first_releases_entrants_keep_their_ratings(arena, release):
 def test_the_first_releases_training_run_is_all_there(arena, release):
     (run,) = release["json"]["runs"]
     stored = {key: value for key, value in run.items() if value is not None}  # It showed no Elo for an unrated run.
-    assert holds([stored], arena("runs", "--json").json)
+    assert holds([stored], [run for run in arena("runs", "--json").json if run["is_trained"]])
 
 
 def test_the_other_json_keys_stay(arena, release):
@@ -113,6 +113,7 @@ def test_the_second_releases_data_gives_the_same_json(arena, second_release):
             expected, said = without_modelled_times(expected), without_modelled_times(said)
             expected = [{k: v for k, v in row.items() if v or k not in ("run", "parent")} for row in expected]
         if command == "runs":
+            said = [run for run in said if run["is_trained"]]
             expected = [{key: value for key, value in run.items() if key not in ("low", "high")} for run in expected]
         assert holds(expected, said), command
     for command, keys in second_release["keys"].items():
@@ -151,6 +152,7 @@ def test_the_third_releases_data_gives_the_same_json(arena, third_release):
         if command.startswith("players"):
             expected, said = without_modelled_times(expected), without_modelled_times(said)
         if command == "runs":  # It shows the ratings of `elo`, and cannot leave out a test.
+            said = [run for run in said if run["is_trained"]]
             elos = {row["name"]: row["elo"] for row in arena("elo", "--json").json["players"]}
             expected = [run | {"elo": elos[run["newest"]]} for run in expected]
         assert holds(expected, said), command

@@ -83,7 +83,9 @@ class Match(TournamentKind):
         if not evidence.counted:
             return None
         voids = sum(tournaments.voids(store, (name,)).values())
-        return match_result(summary, evidence, voids, cpu_times.ms_per_turn(store, name))
+        return match_result(
+            summary, evidence, voids, cpu_times.ms_per_turn(store, name), cpu_times.on_wall_clock(store)
+        )
 
     def _play_pairs(self, session: Session) -> None:
         first, second = self.plan.entrants
