@@ -9,6 +9,7 @@ from arena.base.execution_options import ExecutionSettings, cores_of
 from arena.execution.processes import Exited, ProcessGroup
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
 from players.agents.specs import NetworkSpec
+from players.inference.service import THREADS_PER_GPU
 from players.process.commands import SpeedTrial
 from players.process.probe import Probe
 from referee.server import control
@@ -20,8 +21,6 @@ slow too.
 """
 _SERVER_SECONDS_PER_POSITION = 3e-6
 """An inference server's overhead for each position, however small the network is."""
-_THREADS_PER_GPU = 2
-"""One thread searches while the other waits for the GPU. More would only contend for the GIL."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +100,7 @@ class DeviceChooser:
 def thread_devices(entrant: ResolvedEntrant, settings: ExecutionSettings, emit: Emit) -> list[str]:
     """Choose the device of each thread that plays an entrant's self-play in this process."""
     plan = plan_devices({entrant.name: entrant}, settings, emit)
-    return plan.workers if settings["workers"] or not plan.gpus else plan.workers[: _THREADS_PER_GPU * len(plan.gpus)]
+    return plan.workers if settings["workers"] or not plan.gpus else plan.workers[: THREADS_PER_GPU * len(plan.gpus)]
 
 
 def one_device(name: str, emit: Emit) -> str:

@@ -142,7 +142,9 @@ class TrainingRun:
         network = first_network(store, name, self._config, choices, is_resumed=self._path.exists())
         layout = network.layout
         self._config = replace(self._config, blocks=layout.blocks, channels=layout.channels, encoding=layout.encoding)
-        self._trainer = Trainer(self._config, network, context.cores, device)
+        self._trainer = Trainer(
+            self._config, network, context.cores, device, lambda text: emit(Notice(text, logging.WARNING))
+        )
         self._state = _RunState()
         self._dataset, self._has_dead_value = None, False
         if self._path.exists():

@@ -1,5 +1,6 @@
 """Parallel execution of self-play games, on local threads or as tasks on a Dask cluster."""
 
+import logging
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -8,11 +9,12 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from arena.base.events import Emit, ignore
+from arena.base.events import Emit, Notice, ignore
 from arena.base.execution_options import ExecutionSettings
 from arena.execution.compiling import ensure_compiled
 from arena.execution.devices import thread_devices
 from arena.execution.types import ResolvedEntrant, ResolvedEntrants
+from players.inference.service import service_on
 from players.learning.selfplay.data_games import DataGames, NumberedRows
 from players.learning.selfplay.driver import Actor, Driver
 
@@ -48,13 +50,16 @@ def play_locally(
     ensure_compiled(emit, [entrant], with_tactics=games.uses_tactics)
     devices = thread_devices(entrant, settings, emit)[:count]
     driver = Driver[NumberedRows]()
+    services = {device: service_on(device, lambda text: emit(Notice(text, logging.WARNING))) for device in set(devices)}
 
     def actor(device: str) -> Actor[NumberedRows]:
         width = min(games.agent.resources(gpu=device != "cpu").games, math.ceil(count / len(devices)))
         with entrant.one_thread():
-            yield from games.actor(numbers, width, device, driver.is_stopped)
+            yield from games.actor(numbers, width, services[device], driver.is_stopped)
 
     with entrant.one_thread():
+        # The threads of a GPU share its network. Load it before they start, and hold it until they end.
+        _held = [each.evaluator(spec) for each in services.values() if each.gpu for spec in games.agent.networks]
         yield from driver.run([actor(device) for device in devices])
 
 

@@ -4,11 +4,6 @@ from .alphabeta import (
     plain_engine as plain_engine,
 )
 from .baselines import build_baseline as build_baseline
-from .loaded import (
-    build_network_agent as build_network_agent,
-    load_stored_network as load_stored_network,
-    load_whole_network as load_whole_network,
-)
 from .search_agent import build_search_agent as build_search_agent
 from .sides import SidesAgent as SidesAgent
 from .turn_evaluators import (

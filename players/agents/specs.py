@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from players import agents
-from players.networks.backends import arithmetic
+from players.networks.backends.choice import Backend, choose_backend
 from players.networks.layout import Layout, layout_in
 from players.search.settings import (
     MAX_SIMULATIONS,
@@ -26,7 +26,7 @@ from records.db.weights import Weights
 
 if TYPE_CHECKING:
     from players.agents.base import Agent
-    from players.inference.client import InferenceClient
+    from players.inference.service import InferenceService
     from players.search.search import Evaluator
     from players.tactics.analysis import TurnEvaluator
     from referee.rules.state import Array
@@ -63,12 +63,12 @@ class Spec(Struct, frozen=True, tag=True):
     is_search: ClassVar[bool] = False
     """Whether the agent searches, and so can evaluate positions for game analysis and generate training data."""
 
-    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
+    def build(self, width: int, service: "InferenceService") -> "Agent":
         """Create the agent.
 
         Args:
             width: The maximum number of games to search at once.
-            device: Where a network runs: a torch device name, or the client of an inference server.
+            service: The service that runs the agent's networks.
         """
         raise NotImplementedError
 
@@ -76,11 +76,11 @@ class Spec(Struct, frozen=True, tag=True):
         """Estimate the resources that the agent needs, given whether a GPU is available."""
         return ResourceEstimate()
 
-    def turn_evaluator(self, device: str) -> "TurnEvaluator":
+    def turn_evaluator(self, service: "InferenceService") -> "TurnEvaluator":
         """Return a function that gives a position's best turn and Doctor's win probability. Requires `is_search`."""
         raise NotImplementedError
 
-    def tree_search(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
+    def tree_search(self, service: "InferenceService") -> "tuple[SearchSettings, Evaluator | None]":
         """Return the MCTS settings and the evaluator for generating self-play data. Only MCTS agents implement this."""
         raise NotImplementedError
 
@@ -148,7 +148,7 @@ class BaselineSpec(Spec, frozen=True):
 
     name: str
 
-    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
+    def build(self, width: int, service: "InferenceService") -> "Agent":
         return agents.build_baseline(self.name)
 
     def without_referee(self) -> Spec:
@@ -163,15 +163,15 @@ class SearchSpec(Spec, frozen=True):
 
     is_search = True
 
-    def load(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
+    def load(self, service: "InferenceService") -> "tuple[SearchSettings, Evaluator | None]":
         """Return the search settings for rated play, and the evaluator (None for random playouts)."""
         raise NotImplementedError
 
-    def turn_evaluator(self, device: str) -> "TurnEvaluator":
-        return agents.search_turn_evaluator(*self.load(device))
+    def turn_evaluator(self, service: "InferenceService") -> "TurnEvaluator":
+        return agents.search_turn_evaluator(*self.load(service))
 
-    def tree_search(self, device: str) -> "tuple[SearchSettings, Evaluator | None]":
-        return self.load(device)
+    def tree_search(self, service: "InferenceService") -> "tuple[SearchSettings, Evaluator | None]":
+        return self.load(service)
 
     def with_sims(self, sims: int) -> Self:
         return replace(self, sims=sims)
@@ -187,11 +187,11 @@ class SearchSpec(Spec, frozen=True):
 class PlayoutSpec(SearchSpec, frozen=True):
     """The spec of `mcts-N`: MCTS with random playouts."""
 
-    def load(self, device: str) -> tuple[SearchSettings, None]:
+    def load(self, service: "InferenceService") -> tuple[SearchSettings, None]:
         return playout_settings(self.sims, self.version), None
 
-    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
-        return agents.build_search_agent(*self.load("cpu"), width)
+    def build(self, width: int, service: "InferenceService") -> "Agent":
+        return agents.build_search_agent(*self.load(service), width)
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         return ResourceEstimate(1, 1, self._tree_bytes, self._seconds_per_game(7e-6))
@@ -212,14 +212,16 @@ class NetworkSpec(SearchSpec, frozen=True):
     def settings(self) -> SearchSettings:
         return network_settings(self.sims, self.version, self.tuning)
 
-    def load(self, device: str) -> "tuple[SearchSettings, Evaluator]":
-        return self.settings, agents.load_stored_network(self, device)
+    def load(self, service: "InferenceService") -> "tuple[SearchSettings, Evaluator]":
+        return self.settings, service.evaluator(self)
 
-    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
-        return agents.build_network_agent(self, width, device)
+    def build(self, width: int, service: "InferenceService") -> "Agent":
+        evaluator = service.evaluator(self)
+        cache = service.cache(evaluator, cache_entries(self.sims, width))
+        return agents.build_search_agent(self.settings, evaluator, width, cache)
 
-    def tree_search(self, device: str) -> "tuple[SearchSettings, Evaluator]":
-        return self_play_settings(self.sims), agents.load_stored_network(self, device)
+    def tree_search(self, service: "InferenceService") -> "tuple[SearchSettings, Evaluator]":
+        return self_play_settings(self.sims), service.evaluator(self)
 
     def scaled_name(self, own_name: str, factor: float) -> str:
         # A decision costs `sims + 1` evaluations: one for the root, and one per simulation.
@@ -245,27 +247,21 @@ class NetworkSpec(SearchSpec, frozen=True):
     def layout(self) -> Layout:
         return layout_in(self.weights.layout)
 
-    def needs_only_own_kernels(self, device: str) -> bool:
-        """Return whether the arena's CPU kernels can run this network on `device`, so that torch is not needed."""
-        return device == "cpu" and self.precision == "fp32" and not self.layout.is_exported
+    def backend(self, has_gpu: bool) -> Backend:
+        """Return the backend that runs the network, given whether a GPU is on offer."""
+        return choose_backend(self.layout, self.precision, has_gpu)
 
     def arithmetic(self, device: str) -> str | None:
-        if device != "cpu" and self.can_use_gpu:
-            return device.partition(":")[0]
-        if self.needs_only_own_kernels(device):
-            return arithmetic.kernel_arithmetic()
-        return (
-            arithmetic.library_arithmetic("torch")
-            if self.can_use_gpu
-            else arithmetic.library_arithmetic("torch", "onnxruntime")
-        )
+        return self.backend(has_gpu=device != "cpu").arithmetic(device)
 
     @property
     def can_use_gpu(self) -> bool:
-        """Whether the network can run on a GPU. ONNX and int8 models cannot, as ONNX Runtime is used only
-        on the CPU.
-        """
-        return self.precision != "int8" and self.layout.encoding != "onnx"
+        return self.backend(has_gpu=True) is Backend.GPU
+
+    @property
+    def needs_torch(self) -> bool:
+        """Whether running the network on the CPU imports torch, which also converts unusual output conventions."""
+        return self.backend(has_gpu=False) is not Backend.KERNELS or self.layout.conventions is not None
 
     @property
     def uses_tactics(self) -> bool:
@@ -299,13 +295,13 @@ class AlphaBetaSpec(Spec, frozen=True):
         """Return the evaluation and search parameters, as an `ENGINE` [1] array."""
         return agents.expert_engine() if self.is_expert else agents.plain_engine()
 
-    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
+    def build(self, width: int, service: "InferenceService") -> "Agent":
         return agents.build_alphabeta_agent(self.nodes, self.engine())
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         return ResourceEstimate(1, 1, min(3 * self.nodes, 50 * 2**20), 0.003 + TURNS_PER_GAME * self.nodes * 2e-7)
 
-    def turn_evaluator(self, device: str) -> "TurnEvaluator":
+    def turn_evaluator(self, service: "InferenceService") -> "TurnEvaluator":
         return agents.alphabeta_turn_evaluator(self.nodes, self.engine())
 
     def alpha_beta(self) -> "tuple[int, Array]":
@@ -329,8 +325,8 @@ class SidesSpec(Spec, frozen=True):
     doctor: OneSideSpec
     plague: OneSideSpec
 
-    def build(self, width: int, device: "str | InferenceClient") -> "Agent":
-        return agents.SidesAgent(self.doctor.build(width, device), self.plague.build(width, device))
+    def build(self, width: int, service: "InferenceService") -> "Agent":
+        return agents.SidesAgent(self.doctor.build(width, service), self.plague.build(width, service))
 
     def resources(self, gpu: bool) -> ResourceEstimate:
         first, second = self.doctor.resources(gpu), self.plague.resources(gpu)

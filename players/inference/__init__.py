@@ -1,13 +1,16 @@
-"""The inference server, which runs the networks of all workers on one GPU, and the workers' client for it.
+"""The inference service, which gives every search its evaluator, and the code that runs networks on a GPU.
 
-A request passes through these modules in order:
+`service` is the entry point. It runs a network on the CPU (`loading`), or on a `device.Device`, of which there are two:
 
-1. `client`: a worker encodes its MCTS leaves and sends them in one message, without importing torch.
-2. `server`: the server's socket and main loop.
-3. `service`: dynamic batching, which queues the requests and merges them into forward passes.
-4. `tiling`: groups the positions of a forward pass by network.
-5. `runners`: copies inputs to the device and outputs back, and replays CUDA graphs.
-6. `stacks`: runs one forward pass for many networks of the same architecture, called a *stack*.
+- `client`: a tournament's worker sends its MCTS leaves to the GPU's `server` process, without importing torch.
+- `local_device`: self-play drives the GPU from its own process.
+
+Either way, a batch then passes through these modules in order:
+
+1. `batcher`: dynamic batching, which queues the requests and merges them into forward passes.
+2. `tiling`: groups the positions of a forward pass by network.
+3. `runners`: copies inputs to the device and outputs back, and replays CUDA graphs.
+4. `stacks`: runs one forward pass for many networks of the same architecture, called a *stack*.
 
 `residency` decides which weights stay on the device, `stateless` separates a network's weights from its architecture,
 and `speed` measures throughput, to compare a device with the CPU.

@@ -11,17 +11,17 @@ import zmq
 
 from players.agents.specs import NetworkSpec
 from players.inference import messages
-from players.networks.backends.outputs import OUTPUT_WIDTH, logits_and_values
-from players.networks.encoding.inputs import encoder_for, input_rows
-from players.networks.layout import Layout
-from referee.rules.state import STATE, Array
+from players.inference.device import Device, DeviceEvaluation, DeviceNetwork
+from players.networks.backends.outputs import OUTPUT_WIDTH
+from players.networks.encoding.inputs import input_rows
+from referee.rules.state import STATE
 from referee.server.wire import pack
 from referee.support.errors import ArenaError
 
 _REPLY_DECODER = msgspec.msgpack.Decoder(messages.Reply)
 
 
-class InferenceClient:
+class InferenceClient(Device):
     """A connection to the inference server, which collects the batches of a worker's searches and sends them together.
 
     A client must be used from one thread. It waits for replies without a timeout, because the scheduler stops the
@@ -32,8 +32,8 @@ class InferenceClient:
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.setsockopt(zmq.LINGER, 0)
         self._socket.connect(endpoint)
-        self._unsent: dict[int, list[RemoteEvaluation]] = {}
-        self._sent: dict[int, list[RemoteEvaluation]] = {}
+        self._unsent: dict[int, list[DeviceEvaluation]] = {}
+        self._sent: dict[int, list[DeviceEvaluation]] = {}
         self._numbers = count()
         self._released: deque[messages.Location] = deque()
         self._acquired: deque[messages.Location | messages.Refused] = deque()
@@ -41,22 +41,17 @@ class InferenceClient:
     def close(self) -> None:
         self._socket.close()
 
-    def load(self, spec: NetworkSpec) -> "RemoteNetwork":
-        """Ask the server to load a network, which stays on the device for as long as the returned object lives.
-
-        Raises:
-            ArenaError: If the network's stored file cannot be loaded.
-        """
+    def load(self, spec: NetworkSpec) -> DeviceNetwork:
         self.flush()
         self._socket.send(pack(messages.Acquire(spec)))
         self.wait_until(lambda: bool(self._acquired))
         if isinstance(reply := self._acquired.popleft(), messages.Refused):
             raise ArenaError(reply.cause)
-        network = RemoteNetwork(self, spec.layout, reply)
+        network = DeviceNetwork(self, spec.layout, reply)
         weakref.finalize(network, self._released.append, reply)
         return network
 
-    def enqueue(self, evaluation: "RemoteEvaluation") -> None:
+    def enqueue(self, evaluation: DeviceEvaluation) -> None:
         """Queue a batch, to be sent by the next `flush`."""
         self._unsent.setdefault(evaluation.network.location.stack, []).append(evaluation)
 
@@ -65,7 +60,7 @@ class InferenceClient:
         garbage-collected.
         """
         for stack, evaluations in self._unsent.items():
-            request, rows = list[RemoteEvaluation](), 0
+            request, rows = list[DeviceEvaluation](), 0
             for evaluation in evaluations:
                 if rows + len(evaluation.states) > messages.MAX_REQUEST_ROWS:
                     self._send(stack, request)
@@ -100,7 +95,7 @@ class InferenceClient:
             self.flush()
             self.receive(timeout_ms=None)
 
-    def _send(self, stack: int, evaluations: list["RemoteEvaluation"]) -> None:
+    def _send(self, stack: int, evaluations: list[DeviceEvaluation]) -> None:
         # All networks in a stack share one encoding, so their positions are encoded together. Joining bytes is much
         # faster than concatenating structured arrays.
         states = np.frombuffer(bytearray().join(each.states.tobytes() for each in evaluations), STATE)
@@ -109,49 +104,3 @@ class InferenceClient:
         self._sent[number := next(self._numbers)] = evaluations
         self._socket.send(pack(messages.Evaluate(number, stack, slots, counts)), zmq.SNDMORE)
         self._socket.send(inputs.data)
-
-
-class RemoteNetwork:
-    """A proxy for a network on the inference server. It is an `AsyncEvaluator`, created by `InferenceClient.load`."""
-
-    def __init__(self, client: InferenceClient, layout: Layout, location: messages.Location) -> None:
-        self.client, self.location, self.conventions = client, location, layout.conventions
-        self.reads_setup, self.reads_order = layout.reads_setup, layout.reads_order
-        self.encode = encoder_for(layout)
-
-    def submit(self, states: Array) -> "RemoteEvaluation":
-        """Queue `states` (`STATE` [N], with N from 1 to 1,024) for the client's next `flush`, and return a future."""
-        self.client.enqueue(evaluation := RemoteEvaluation(self, states))
-        return evaluation
-
-    def evaluate_states(self, states: Array) -> tuple[Array, Array]:
-        """Evaluate `states` (`STATE` [N]) synchronously. Return logits [N, 61], and values [N] for the side to move."""
-        return self.submit(states).result()
-
-
-class RemoteEvaluation:
-    """A future for one batch of positions submitted to the inference server.
-
-    Attributes:
-        network: The network that evaluates the batch.
-        states: `STATE` [N]. The positions.
-        rows: float32 [N, 62]. The server's output rows, or None until they arrive.
-        device_seconds: The batch's share of the device time of its forward pass.
-    """
-
-    __slots__ = ("device_seconds", "network", "rows", "states")
-
-    def __init__(self, network: RemoteNetwork, states: Array) -> None:
-        self.network, self.states, self.device_seconds = network, states, 0.0
-        self.rows: Array | None = None
-
-    @property
-    def is_done(self) -> bool:
-        return self.rows is not None
-
-    def result(self) -> tuple[Array, Array]:
-        """Wait for the reply, and return float32 logits [N, 61] and values [N] for the side to move."""
-        if self.rows is None:
-            self.network.client.wait_until(lambda: self.is_done)
-        assert self.rows is not None
-        return logits_and_values(self.rows, self.states, self.network.conventions)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from players.agents.specs import NetworkSpec
+from players.inference.loading import stored_model
 from players.inference.messages import Location
 from players.inference.runners import CudaRunner, Runner
 from players.inference.stacks import SingleStack, Stack, VmapStack, stack_capacity
@@ -18,7 +19,6 @@ from players.networks.backends.devices import is_out_of_memory
 from players.networks.backends.plain import plain_outputs
 from players.networks.encoding.inputs import encoder_for, input_rows
 from players.networks.model import Model
-from players.networks.reading import parse_model
 from players.networks.validation import guard
 from players.networks.validation.probes import in_batches, probe_states
 from referee.rules.state import Array
@@ -45,18 +45,26 @@ class LoadedNetwork:
     """A network loaded on the CPU, with the probe data used to verify it on a device.
 
     Attributes:
-        spec: The network's spec.
-        model: The parsed model file.
+        model: The layout and weights.
+        precision: `fp32` or `bf16`.
         network: The network on the CPU.
         inputs: float32 [N, row width]. The input rows of the probe positions.
         outputs: Shape [N, 62]. The expected output rows.
     """
 
-    spec: NetworkSpec
     model: Model
+    precision: str
     network: StatelessNetwork
     inputs: Array
     outputs: Array
+
+    @classmethod
+    def of(cls, model: Model, precision: str) -> "LoadedNetwork":
+        network = StatelessNetwork(model, precision, _CPU)
+        inputs = input_rows(encoder_for(model.layout)(probe_states(model.layout.reads_setup)))
+        # Networks in training and files from earlier releases have no probe outputs, so compute them in eager torch.
+        outputs = plain_outputs(model) if model.probe_outputs is None else model.probe_outputs
+        return cls(model, precision, network, inputs, outputs)
 
 
 class ResidentNetworks:
@@ -73,7 +81,7 @@ class ResidentNetworks:
     """
 
     def __init__(
-        self, device: torch.device, networks_expected: int, budget_bytes: int, warn: Callable[[str], None]
+        self, device: torch.device, networks_expected: int, budget_bytes: int, warn: Callable[[str], object]
     ) -> None:
         self.device, self.loads = device, 0
         self._networks_expected, self._budget_bytes, self.warn = networks_expected, budget_bytes, warn
@@ -95,7 +103,7 @@ class ResidentNetworks:
             DeviceError: If the device cannot run the network, or does not reproduce its probe outputs.
         """
         key = spec.weights.file_sha256, spec.precision
-        location = self._locations.pop(key) if key in self._locations else self._load(spec)
+        location = self._locations.pop(key) if key in self._locations else self.load(stored_model(spec), spec.precision)
         self._locations[key] = location
         self._holders[location] += 1
         return location
@@ -103,15 +111,13 @@ class ResidentNetworks:
     def release(self, location: Location) -> None:
         self._holders[location] -= 1
 
-    def _load(self, spec: NetworkSpec) -> Location:
-        """Load a network into a shared stack if possible, or else into a stack of its own, and return its location."""
-        # `roster.resolve` has checked that the user trusts this file, and `read` checks that the file is unchanged.
-        model = parse_model(spec.weights.read(), trust=True)
-        network = StatelessNetwork(model, spec.precision, _CPU)
-        inputs = input_rows(encoder_for(model.layout)(probe_states(model.layout.reads_setup)))
-        # Files from earlier releases store no probe outputs, so compute the expected outputs in eager torch on the CPU.
-        outputs = plain_outputs(model) if model.probe_outputs is None else model.probe_outputs
-        loaded = LoadedNetwork(spec, model, network, inputs, outputs)
+    def load(self, model: Model, precision: str) -> Location:
+        """Load a network into a shared stack if possible, or else into a stack of its own, and return its location.
+
+        Only networks that were loaded through `acquire` are ever evicted.
+        """
+        loaded = LoadedNetwork.of(model, precision)
+        network = loaded.network
         self.loads += 1
         capacity = stack_capacity(network, self._networks_expected)
         if capacity > 1 and network.architecture not in self._unstackable:
@@ -127,13 +133,34 @@ class ResidentNetworks:
                 raise
             raise DeviceError(f"{self.device} cannot run a {model.layout} ({one_line(error, 160)})") from error
 
+    def overwrite(self, location: Location, model: Model, precision: str) -> bool:
+        """Copy new weights over those of a network that `load` gave a stack of its own. No pass may be running.
+
+        Returns:
+            Whether the network now gives the new model's outputs. If not, it has been unloaded.
+        """
+        loaded, stack = LoadedNetwork.of(model, precision), self.runner(location.stack).stack
+        try:
+            if isinstance(stack, SingleStack) and stack.network.take_weights(loaded.network.weights):
+                self._synchronize()
+                self.check(loaded, self.runner(location.stack), location.slot)
+                return True
+        except (DeviceError, RuntimeError):  # A custom network may have state that is not in its tensors.
+            logger.debug("A network's weights cannot be replaced in place.", exc_info=True)
+        self._free(location)
+        return False
+
+    def _synchronize(self) -> None:
+        """Wait for copies of weights, since forward passes run on a different CUDA stream."""
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+
     def _install(self, loaded: LoadedNetwork, location: Location) -> Location:
         """Copy a network's weights into a free slot and verify its outputs there. On failure, free the slot again."""
         resident = self._stacks[location.stack]
         try:
             resident.runner.stack.put(location.slot, loaded.network.weights)
-            if self.device.type == "cuda":
-                torch.cuda.synchronize(self.device)  # Forward passes run on a different CUDA stream from the copy.
+            self._synchronize()
             self.check(loaded, resident.runner, location.slot)
         except Exception:
             self._free(location)
@@ -144,7 +171,7 @@ class ResidentNetworks:
         """Raise `DeviceError` unless the network in `slot` reproduces its expected outputs on the probe positions."""
         passes = (runner.start(np.full(len(rows), slot), [rows]) for rows in in_batches(loaded.inputs, _FIRST_PASS))
         outputs, layout = np.concatenate([each.result()[0].copy() for each in passes]), loaded.model.layout
-        if cause := guard.disagreement(outputs, loaded.outputs, layout, guard.TOLERANCES[loaded.spec.precision]):
+        if cause := guard.disagreement(outputs, loaded.outputs, layout, guard.TOLERANCES[loaded.precision]):
             raise DeviceError(f"{self.device} does not reproduce the CPU's results for a {layout}: {cause}")
 
     def new_runner(self, stack: Stack) -> Runner:
@@ -154,11 +181,11 @@ class ResidentNetworks:
         """Create a stack, first evicting idle networks while memory is over budget, and return its first slot."""
         while self._is_over_budget and (idle := self._least_recent_idle(lambda _resident: True)):
             self._evict(idle)
-        network = StatelessNetwork(loaded.model, loaded.spec.precision, self.device)
+        network = StatelessNetwork(loaded.model, loaded.precision, self.device)
         if capacity > 1:
             stack: Stack = VmapStack(network, capacity, self.device)
         else:
-            stack = SingleStack(network, 4 * loaded.spec.weights.parameters)
+            stack = SingleStack(network, 4 * loaded.model.parameters)
         architecture = loaded.network.architecture if capacity > 1 else None
         number = next(self._stack_numbers)
         self._stacks[number] = _Resident(self.new_runner(stack), architecture, list(range(capacity - 1, 0, -1)))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from players.inference.stacks import Stack
-from players.inference.tiling import MAX_PASS_ROWS, BatchShape, Tiling, plan_tiles
+from players.inference.tiling import MAX_PASS_ROWS, BatchShape, Tiling, plan_tiles, single_network_sizes
 from players.networks.backends.outputs import OUTPUT_WIDTH
 from players.networks.validation.guard import disagreement
 from referee.rules.state import Array
@@ -48,11 +48,15 @@ class Runner:
 
     All inputs of a pass are packed into one float32 buffer, so that a single copy moves them to the device. The buffer
     holds the tiling's `tile_slots` and `sources` as int32, followed by the input rows.
+
+    Attributes:
+        uses_graphs: Whether passes replay CUDA graphs. Clear it to run all later passes eagerly.
     """
 
+    uses_graphs = False
     _is_pinned = False
 
-    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], None]) -> None:
+    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], object]) -> None:
         self.stack, self._device, self._warn = stack, device, warn
 
     def start(self, slots: Array, inputs: Sequence[Array]) -> ForwardPass:
@@ -64,11 +68,24 @@ class Runner:
         """
         tiling = plan_tiles(slots, self.stack.max_tiles)
         shape, header = tiling.shape, header_length(tiling.shape)
-        buffer = torch.empty(header + len(slots) * self.stack.row_width, pin_memory=self._is_pinned)
+        buffer = self._host_tensor(header + len(slots) * self.stack.row_width)
         indices = buffer.numpy()[:header].view(np.int32)
         indices[: shape.tiles], indices[shape.tiles : shape.tiles + shape.rows] = tiling.tile_slots, tiling.sources
         np.concatenate([part.reshape(-1) for part in inputs], out=buffer.numpy()[header:])
         return self._launch(tiling, buffer)
+
+    def capture_all(self, row: Array) -> None:
+        """Capture the graph of every batch shape of a single-network stack now, so that no later pass captures one.
+
+        Args:
+            row: float32 [1, row width]. The input row of any position.
+        """
+        for size in single_network_sizes():  # The largest is first, so that the other graphs reuse its memory.
+            if self.uses_graphs:
+                self.start(np.zeros(size, np.int64), [row.repeat(size, 0)]).result()
+
+    def _host_tensor(self, *size: int) -> Tensor:
+        return torch.empty(size, dtype=torch.float32, device="cpu", pin_memory=self._is_pinned)
 
     def _launch(self, tiling: Tiling, buffer: Tensor) -> ForwardPass:
         """Run a pass whose indices and input rows are packed in `buffer`, a 1-D float32 tensor on the host."""
@@ -97,16 +114,17 @@ class CudaRunner(Runner):
 
     _is_pinned = True
 
-    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], None]) -> None:
+    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], object]) -> None:
         super().__init__(stack, device, warn)
         self._stream, self._memory_pool = torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
         self._inputs = torch.empty(_MAX_HEADER + MAX_PASS_ROWS * stack.row_width, device=device)
+        self._inputs.record_stream(self._stream)  # The runner may be freed while a pass is running.
         self._graphs: dict[BatchShape, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
         self.uses_graphs = True
 
     def _launch(self, tiling: Tiling, buffer: Tensor) -> ForwardPass:
         shape = tiling.shape
-        outputs = torch.empty(shape.rows, OUTPUT_WIDTH, pin_memory=True)
+        outputs = self._host_tensor(shape.rows, OUTPUT_WIDTH)
         began, ended = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         with torch.cuda.stream(self._stream):
             if self.uses_graphs and shape not in self._graphs:
@@ -138,7 +156,7 @@ class CudaRunner(Runner):
                     self._forward(shape, self._inputs)
             torch.cuda.empty_cache()  # CUDA graphs cannot reuse the memory that the eager pass left cached.
             graph = torch.cuda.CUDAGraph()
-            graph.capture_begin(self._memory_pool)
+            graph.capture_begin(self._memory_pool, capture_error_mode="thread_local")
             try:
                 results = self._forward(shape, self._inputs)
             finally:

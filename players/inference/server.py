@@ -9,10 +9,10 @@ import numpy as np
 import torch
 import zmq
 
-from players.agents.loaded import load_stored_network
 from players.inference import messages, speed
+from players.inference.batcher import Batcher, Job
+from players.inference.loading import load_on_cpu
 from players.inference.residency import ResidentNetworks
-from players.inference.service import InferenceService, Job
 from players.networks.backends import devices
 from players.networks.validation.trial_positions import varied_positions
 from players.process.commands import Serve, ServerCommand, SpeedTrial
@@ -35,27 +35,27 @@ class InferenceServer:
     """A server that evaluates the workers' positions with the networks on one device."""
 
     def __init__(self, channel: ParentChannel[ServerCommand], endpoint: str, networks: ResidentNetworks) -> None:
-        self._channel, self._networks, self._service = channel, networks, InferenceService()
+        self._channel, self._networks, self._batcher = channel, networks, Batcher()
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context(_IO_THREADS)
         self._socket = context.socket(zmq.ROUTER)
         self._socket.bind(endpoint)
 
     def run(self) -> None:
         """Serve until the process is ended."""
-        service, reported_at = self._service, 0.0
+        batcher, reported_at = self._batcher, 0.0
         while True:
-            if self._socket.poll(0 if service.is_busy else _IDLE_MS):
+            if self._socket.poll(0 if batcher.is_busy else _IDLE_MS):
                 while self._socket.poll(0):
                     self._receive()
-            elif service.is_busy:
+            elif batcher.is_busy:
                 time.sleep(_BUSY_SECONDS)
-            service.poll()
+            batcher.poll()
             if time.monotonic() - reported_at > HEARTBEAT_SECONDS:
                 reported_at = time.monotonic()
                 loads = self._networks.loads
-                self._channel.send(InferenceStatistics(service.passes, service.positions, loads, service.busy_seconds))
+                self._channel.send(InferenceStatistics(batcher.passes, batcher.positions, loads, batcher.busy_seconds))
                 self._channel.heartbeat()
-                if not service.is_busy and not self._socket.poll(0):
+                if not batcher.is_busy and not self._socket.poll(0):
                     self._sleep_if_paused()
 
     def _sleep_if_paused(self) -> None:
@@ -69,7 +69,7 @@ class InferenceServer:
         if isinstance(request, messages.Evaluate):
             inputs = np.frombuffer(self._socket.recv(copy=False).buffer, np.float32)
             job = Job(np.repeat(request.slots, request.counts), inputs, partial(self._reply, worker, request.number))
-            self._service.add(self._networks.runner(request.stack), job)
+            self._batcher.add(self._networks.runner(request.stack), job)
         elif isinstance(request, messages.Release):
             self._networks.release(request.location)
         else:
@@ -125,7 +125,7 @@ def _check_faster_than_cpu(networks: ResidentNetworks, trial: SpeedTrial) -> Non
     runner, slots = networks.runner(location.stack), np.full(len(inputs), location.slot)
     on_device = speed.positions_per_second(lambda: runner.start(slots, [inputs]).result(), len(inputs))
     networks.release(location)
-    network, states = load_stored_network(trial.network, "cpu"), varied_positions().states[:_TRIAL_POSITIONS_ON_CPU]
+    network, states = load_on_cpu(trial.network), varied_positions().states[:_TRIAL_POSITIONS_ON_CPU]
     on_cpu = trial.cores * speed.positions_per_second(lambda: network.evaluate_states(states), len(states))
     if on_cpu > on_device:
         raise DeviceError(

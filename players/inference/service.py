@@ -1,103 +1,96 @@
-"""Dynamic batching: merging the workers' requests into forward passes, independently of sockets and game logic."""
+"""The inference service, from which tournaments, self-play and analysis get their evaluators.
 
-from collections import deque
+Importing this module is cheap: a backend's code is imported when the first network needs it.
+"""
+
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
-import numpy as np
+from players.agents.specs import NetworkSpec
 
-from players.inference.runners import ForwardPass, Runner
-from players.inference.tiling import MAX_PASS_ROWS
-from referee.rules.state import Array
+if TYPE_CHECKING:
+    from players.inference.device import Device
+    from players.networks.model import Model
+    from players.search.cache import EvaluationCache
+    from players.search.search import Evaluator
 
-
-@dataclass(frozen=True, slots=True)
-class Job:
-    """One worker's request to evaluate N positions.
-
-    Attributes:
-        slots: Integers [N]. The stack slot of each position's network.
-        inputs: float32 [N · row width]. The input rows.
-        reply: Called with the output rows [N, 62] and the device time per row, in seconds.
-    """
-
-    slots: Array
-    inputs: Array
-    reply: Callable[[Array, float], None]
+THREADS_PER_GPU = 4
+"""The number of self-play threads that feed one GPU. More would split the batches, and contend for the GIL."""
 
 
-@dataclass(slots=True)
-class _Queue:
-    """The jobs for one stack, oldest first: those waiting for a forward pass, and those in passes on the device."""
+class _ThreadState(threading.local):
+    """One thread's networks on the CPU, and its caches. Neither is safe to share with another thread."""
 
-    waiting: deque[Job] = field(default_factory=deque)
-    running: deque[tuple[ForwardPass, list[Job]]] = field(default_factory=deque)
-
-    @property
-    def should_launch(self) -> bool:
-        """Whether to start a forward pass now.
-
-        An idle stack starts a pass at once. A second pass is queued behind a running one only if it would be at least
-        as large. This splits the workers into two groups, one of which searches while the device evaluates the other's
-        leaves.
-        """
-        if not self.waiting or len(self.running) > 1:
-            return False
-        return not self.running or _rows(self.waiting) >= _rows(self.running[0][1])
+    def __init__(self) -> None:
+        self.networks: WeakValueDictionary[object, Evaluator] = WeakValueDictionary()
+        self.caches: WeakKeyDictionary[Evaluator, EvaluationCache] = WeakKeyDictionary()
 
 
 class InferenceService:
-    """A dynamic batcher, which queues jobs by stack and merges them into forward passes.
+    """The owner of loaded networks and of the caches that searches share. Each lives as long as somebody uses it.
 
-    Attributes:
-        passes: The number of forward passes finished so far.
-        positions: The number of positions in those passes, excluding padding.
-        busy_seconds: The total device time of those passes. Passes of different stacks may overlap in time.
+    Args:
+        gpu: The GPU for the networks that can use one, whose evaluators are then asynchronous. All other networks run
+            synchronously on the CPU, in the thread that calls them.
     """
 
-    def __init__(self) -> None:
-        self.passes = self.positions = 0
-        self.busy_seconds = 0.0
-        self._queues: dict[Runner, _Queue] = {}
+    def __init__(self, gpu: "Device | None" = None) -> None:
+        self.gpu = gpu
+        self._on_gpu: WeakValueDictionary[object, Evaluator] = WeakValueDictionary()
+        self._thread = _ThreadState()
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._queues)
+    def evaluator(self, spec: NetworkSpec) -> "Evaluator":
+        """Return the evaluator of a stored network. Specs with the same weights and precision share one.
 
-    def add(self, runner: Runner, job: Job) -> None:
-        self._queues.setdefault(runner, _Queue()).waiting.append(job)
+        Raises:
+            ArenaError: If the network's stored file cannot be loaded.
+            DeviceError: If the GPU cannot run the network.
+        """
+        from players.inference.loading import load_on_cpu
 
-    def poll(self) -> None:
-        """Start any passes that are due, and reply to the jobs of finished passes, without waiting for the device."""
-        for runner, queue in list(self._queues.items()):
-            ended = []
-            while queue.running and queue.running[0][0].is_done():
-                ended.append(queue.running.popleft())
-            if queue.should_launch:  # Launch before replying, so that the device is not left idle.
-                self._launch(runner, queue)
-            for forward_pass, jobs in ended:
-                self._reply(forward_pass, jobs)
-            if not queue.running and not queue.waiting:
-                del self._queues[runner]
+        load: Callable[[NetworkSpec], Evaluator]
+        if self.gpu and spec.can_use_gpu:
+            loaded, load = self._on_gpu, self.gpu.load
+        else:
+            loaded, load = self._thread.networks, load_on_cpu
+        key = spec.weights.file_sha256, spec.precision, spec.calibration
+        network = loaded[key] = loaded.get(key) or load(spec)
+        return network
 
-    def _launch(self, runner: Runner, queue: _Queue) -> None:
-        jobs, rows = list[Job](), 0
-        while queue.waiting and rows + len(queue.waiting[0].slots) <= MAX_PASS_ROWS:
-            jobs.append(queue.waiting.popleft())
-            rows += len(jobs[-1].slots)
-        slots = np.concatenate([job.slots for job in jobs])
-        queue.running.append((runner.start(slots, [job.inputs for job in jobs]), jobs))
+    def snapshot_evaluator(self, model: "Model") -> "Evaluator":
+        """Return an evaluator for the newest weights of a network in training. Threads may share it.
 
-    def _reply(self, forward_pass: ForwardPass, jobs: list[Job]) -> None:
-        outputs, seconds = forward_pass.result()
-        self.passes += 1
-        self.positions += len(outputs)
-        self.busy_seconds += seconds
-        start = 0
-        for job in jobs:
-            job.reply(outputs[start : start + len(job.slots)], seconds / len(outputs))
-            start += len(job.slots)
+        The evaluator of the previous snapshot must not be used afterwards, since a GPU overwrites its weights.
+        """
+        from players.networks.network import Network
+
+        return self.gpu.load_snapshot(model) if self.gpu else Network(model)
+
+    def cache(self, evaluator: "Evaluator", entries: int) -> "EvaluationCache":
+        """Return this thread's cache for an evaluator, with a capacity of at least `entries`, a power of two."""
+        from players.search.cache import new_cache
+
+        caches = self._thread.caches
+        if evaluator not in caches or len(caches[evaluator].entries) < entries:
+            caches[evaluator] = new_cache(entries)
+        return caches[evaluator]
 
 
-def _rows(jobs: deque[Job] | list[Job]) -> int:
-    return sum(len(job.slots) for job in jobs)
+CPU_SERVICE = InferenceService()
+"""The service of all work in this process that uses no GPU."""
+
+
+def service_on(device: str, warn: Callable[[str], object]) -> InferenceService:
+    """Return a service that runs networks in this process.
+
+    Args:
+        device: `cpu` or `cuda:N`.
+        warn: Called with the text of each warning for the user.
+    """
+    if device == "cpu":
+        return CPU_SERVICE
+    from players.inference.local_device import LocalDevice
+
+    return InferenceService(LocalDevice(device, warn))

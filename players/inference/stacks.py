@@ -64,13 +64,13 @@ class SingleStack(Stack):
     capacity = max_tiles = 1
 
     def __init__(self, network: StatelessNetwork, size_bytes: int) -> None:
-        self._network, self.row_width, self.size_bytes = network, network.row_width, size_bytes
+        self.network, self.row_width, self.size_bytes = network, network.row_width, size_bytes
 
     def put(self, slot: int, weights: Weights) -> None:
         """Do nothing, because the stack's only network was constructed with its weights."""
 
     def __call__(self, tile_slots: Tensor, batch: Tensor) -> Tensor:
-        return self._network(batch[0])[None]
+        return self.network(batch[0])[None]
 
 
 class VmapStack(Stack):

@@ -60,6 +60,15 @@ class StatelessNetwork:
         policy, value = self._exported.heads_by(call, *inputs) if self._exported else call(*inputs)
         return output_rows(policy, value, self._conventions)
 
+    def take_weights(self, weights: Weights) -> bool:
+        """Copy `weights` over the network's own, in place. Return False, and copy nothing, if they do not match."""
+        own, new = ({name: (x.shape, x.dtype) for name, x in each.items()} for each in (self.weights, weights))
+        if not own or own != new:
+            return False
+        for name, tensor in self.weights.items():
+            tensor.copy_(weights[name])
+        return True
+
     def _call_with(self, weights: Weights, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Call the module on `inputs`, each [N, ...], with its tensors replaced by `weights`."""
         assert isinstance(self._module, nn.Module)
@@ -86,11 +95,14 @@ class _PlayingTower(nn.Module):
 def _weights_and_code(module: object, model: Model) -> tuple[Weights, object]:
     """Return a module's swappable tensors by name, and a value that identifies its computation beyond its layout.
 
-    That value is None for a built-in network, the graph code for an FX module, and the model's hash if the weights
-    cannot be swapped.
+    That value is None for a built-in network, the class of a module that is not exported, the graph code for an FX
+    module, and the model's hash if the weights cannot be swapped.
     """
     if isinstance(module, _PlayingTower):
         return {name: tensor for name, tensor in module.state_dict().items() if tensor.is_floating_point()}, None
+    if model.module is not None and isinstance(module, nn.Module):
+        tensors = (*module.named_parameters(), *module.named_buffers())
+        return {name: tensor.detach() for name, tensor in tensors}, type(module)
     if not isinstance(module, GraphModule):
         return {}, model.sha256
     names = [str(node.target) for node in module.graph.nodes if node.op == "get_attr" and node.users]

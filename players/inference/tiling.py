@@ -53,6 +53,11 @@ def rounded_up(count: int) -> int:
     return -(-count // step) * step
 
 
+def single_network_sizes() -> list[int]:
+    """Return every padded batch size that a pass of a single-network stack can have, largest first."""
+    return sorted({rounded_up(count) for count in range(_SMALLEST_BATCH, MAX_PASS_ROWS + 1)}, reverse=True)
+
+
 def plan_tiles(slots: Array, max_tiles: int) -> Tiling:
     """Choose the cheapest batch shape for a forward pass, and assign each position to a row of the batch.
 

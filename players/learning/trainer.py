@@ -4,6 +4,7 @@ Games come from two sources: MCTS self-play, and an alpha-beta search called the
 the number of samples grows.
 """
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -14,6 +15,7 @@ import numpy as np
 import torch
 from msgspec.structs import replace
 
+from players.inference.service import CPU_SERVICE, THREADS_PER_GPU, service_on
 from players.learning.checkpoints import read_checkpoint, write_checkpoint
 from players.learning.config import TrainConfig
 from players.learning.data.replay_buffer import ReplayBuffer
@@ -24,13 +26,13 @@ from players.learning.selfplay.driver import Actor, Driver, Threads
 from players.learning.selfplay.openings import BALANCED_SHARE, endless_starts
 from players.learning.selfplay.search_games import SelfPlayActor
 from players.learning.selfplay.teacher import Bootstrap, Teacher
-from players.networks.backends.devices import has_fast_bf16, resolve_device
+from players.networks.backends.devices import resolve_device
 from players.networks.backends.threads import torch_threads
 from players.networks.builtin.tower import Tower, Trainable
 from players.networks.custom.module import CustomNetwork
 from players.networks.layout import Layout
 from players.networks.model import Model, new_tower
-from players.networks.network import Network
+from players.search.search import Evaluator
 from players.search.settings import self_play_settings
 from referee import Game
 from referee.rules.state import Array
@@ -55,11 +57,15 @@ POLICY_SOFTENING = 0.5
 A network trained on the unsoftened targets becomes so confident that its search overlooks good actions.
 """
 MIN_STEPS = 8
+_MAX_GAMES_ON_GPU = 1024
+"""The maximum number of self-play games that one thread keeps in flight on a GPU."""
 _HELD_OUT_SAMPLES, _NORM_SAMPLES, _DEAD_CHECK_SAMPLES = 1000, 2000, 100
 _WORK_PER_THREAD = 2_000_000
 """The batch size × parameter count that justifies one more thread in a gradient step. With less, threads
 mostly wait.
 """
+
+logger = logging.getLogger("arena")
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,21 +120,31 @@ class Trainer:
     Args:
         config: The hyperparameters.
         network: The network to train.
-        workers: The number of threads.
+        workers: The number of threads. With a GPU, at most `THREADS_PER_GPU` of them play games.
         device: The name of the device for training and self-play.
+        warn: Called with the text of each warning for the user.
 
     Attributes:
         games: The number of games played so far.
         learner: The network with its optimisers.
         buffer: The replay buffer.
+        service: The service that runs the network for self-play.
         pending_steps: The number of gradient steps due for the samples added since the last round of training.
     """
 
-    def __init__(self, config: TrainConfig, network: Trainable, workers: int, device: str) -> None:
+    def __init__(
+        self,
+        config: TrainConfig,
+        network: Trainable,
+        workers: int,
+        device: str,
+        warn: Callable[[str], object] = logger.warning,
+    ) -> None:
         self.config, self.games = config, 0
         self._workers, self._device = workers, resolve_device(device)
         self.learner = Learner(network, self._device, config.seed, config.optimiser == "muon")
         self.buffer = ReplayBuffer(config.window)
+        self.service = service_on(str(self._device), warn)
         self.pending_steps = 0.0
         self._players: list[_GamePlayer] = []
         self._threads = Threads()
@@ -183,10 +199,12 @@ class Trainer:
             The metrics of the gradient steps, or None if none were due.
         """
         driver, metrics = Driver[PlayedGame](self._threads), list[TrainMetrics | None]()
-        before, network = self.games, self._network()
+        # Self-play uses the current weights, not their moving average.
+        before, model = self.games, Model.of(self.learner.tower)
+        network = self.service.snapshot_evaluator(model)
         players = self._players_for_a_round(games, network)
         nodes = min(MAX_TEACHER_NODES, int(TEACHER_NODES * (1 + self.buffer.added / GROWTH_SAMPLES)))
-        teacher = Teacher(nodes, bootstrap=self._bootstrap(network))
+        teacher = Teacher(nodes, bootstrap=self._bootstrap(model, network))
 
         def is_over() -> bool:
             return driver.is_stopped() or driver.games >= games or (driver.games > 0 and should_stop())
@@ -252,35 +270,31 @@ class Trainer:
     def _seed(self, thread: int) -> int:
         return int(np.random.SeedSequence([self.config.seed, self.games, thread]).generate_state(1, np.uint64)[0])
 
-    def _network(self) -> Network:
-        """Return the current weights, not their moving average, as an evaluator for self-play."""
-        model = Model.of(self.learner.tower)
-        gains_from_bf16 = self._device.type == "cuda" and has_fast_bf16(self._device)
-        precision = "bf16" if gains_from_bf16 and not model.layout.is_exported else "fp32"
-        return Network(model, precision, self._device)
-
-    def _bootstrap(self, network: Network) -> Bootstrap | None:
+    def _bootstrap(self, model: Model, network: Evaluator) -> Bootstrap | None:
         """Return the network bootstrap for the teacher's value targets, or None without a teacher or a trained network.
 
         The bootstrap always runs on the CPU, because every thread calls it, with only a few positions per game.
         """
         if not (self.config.teacher and self.learner.steps):
             return None
-        return Bootstrap(network if network.device.type == "cpu" else Network(Model.of(self.learner.tower)), self.trust)
+        return Bootstrap(CPU_SERVICE.snapshot_evaluator(model) if self.service.gpu else network, self.trust)
 
-    def _players_for_a_round(self, games: int, network: Network) -> list[_GamePlayer]:
+    def _players_for_a_round(self, games: int, network: Evaluator) -> list[_GamePlayer]:
         """Return one game player per thread, each set to use `network` and sized for a round of `games` games."""
-        full = 1024 if self._device.type == "cuda" else max(8, min(96, 10_000_000 // self.parameters))
+        threads, full = self._workers, max(8, min(96, 10_000_000 // self.parameters))
+        if self.service.gpu:
+            # Half of the games wait for the GPU. Still more in flight would bias early rounds towards short games.
+            threads, full, games = min(threads, THREADS_PER_GPU), _MAX_GAMES_ON_GPU, 2 * games
         if not self._players:
             config = self.config
             balanced_share = BALANCED_SHARE if config.tactics else 0.0
-            for thread in range(self._workers):
+            for thread in range(threads):
                 starts = endless_starts(self._seed(thread), balanced_share, config.play_setup)
                 actor = SelfPlayActor(self_play_settings(config.sims), network, starts, full, solves=config.tactics)
                 self._players.append(_GamePlayer(actor, starts))
         for player in self._players:
             player.actor.use(network)
-            player.actor.width = max(4, min(full, games // self._workers))
+            player.actor.width = max(4, min(full, games // threads))
         return self._players
 
     def _learn(

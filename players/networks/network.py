@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from players.agents.builtins import STARTER, STARTER_WEIGHTS
 from players.networks.backends import devices
+from players.networks.backends.choice import Backend, choose_backend
 from players.networks.backends.cpu.network import CpuNetwork
 from players.networks.backends.outputs import logits_and_values
 from players.networks.backends.plain import plain_outputs, plain_runner
@@ -78,7 +79,7 @@ class Network:
         if model.layout.is_exported and precision != "fp32":
             raise ArenaError(f"a {model.layout} sets its own precision; leave out {option('precision')}")
         self.reads_setup, self.notes = model.layout.reads_setup, model.notes
-        if precision == "int8" or model.layout.encoding == "onnx":
+        if choose_backend(model.layout, precision, has_gpu=True) is not Backend.GPU:
             device = torch.device("cpu")
         elif isinstance(device, str):
             usable = devices.usable_devices(device)
@@ -92,6 +93,7 @@ class Network:
             self.warnings = (f"{where} has no bf16 instructions, so bf16 runs several times slower than fp32 on it",)
         self._on_cpu: CpuNetwork | None = None
         self._layout = model.layout
+        self._backend = choose_backend(model.layout, precision, has_gpu=device.type != "cpu")
         with devices.reporting_device_errors(device), devices.exact_fp32(device):
             if model.layout.is_exported:
                 self._load_exported(model)
@@ -108,7 +110,7 @@ class Network:
             self._require(expected)
 
     def _load_tower(self, model: Model, precision: str) -> None:
-        if precision == "fp32" and self.device.type == "cpu":
+        if self._backend is Backend.KERNELS:
             self._on_cpu = CpuNetwork(model.layout, {name: each.numpy() for name, each in model.tensors.items()})
             self._run = _in_tensors(self._on_cpu)
         else:
@@ -152,7 +154,7 @@ class Network:
 
     def _tower_runner(self, net: Tower, precision: str) -> "_Runner":
         body: FoldedTower | Int8Tower
-        if precision == "int8":
+        if self._backend is Backend.INT8:
             from players.networks.backends import int8
 
             self.calibration = self.calibration or int8.calibrate(net)

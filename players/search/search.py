@@ -173,6 +173,7 @@ class Search(Generic[Tag]):
 
     def use(self, evaluator: Evaluator) -> None:
         """Switch to another network, and drop the cached evaluations of the previous one."""
+        self.collect()
         self._evaluator, self.cache = evaluator, new_cache(len(self.cache.entries))
         self._async_evaluator = evaluator if isinstance(evaluator, AsyncEvaluator) else None
 

@@ -8,6 +8,7 @@ from functools import partial
 import msgspec
 
 from players.agents.specs import Spec
+from players.inference.service import InferenceService
 from players.learning.data.rows import Rows, rows_of
 from players.learning.data.samples import PlayedGame
 from players.learning.selfplay.driver import Actor, one_at_a_time
@@ -53,18 +54,18 @@ class DataGames:
         return hashlib.sha256(msgspec.json.encode(fields, order="sorted")).hexdigest()
 
     def actor(
-        self, numbers: Iterable[int], width: int, device: str, should_stop: Callable[[], bool]
+        self, numbers: Iterable[int], width: int, service: InferenceService, should_stop: Callable[[], bool]
     ) -> Actor[NumberedRows]:
         """Return an actor that plays the games with the given numbers.
 
         Args:
             numbers: The numbers of the games to play.
             width: The maximum number of games that a network plays at once.
-            device: The device for a network.
+            service: The service that runs a network.
             should_stop: Polled during alpha-beta games, which are abandoned when it returns True.
         """
         if (alpha_beta := self.agent.alpha_beta()) is None:
-            return self._search_actor(numbers, width, device)
+            return self._search_actor(numbers, width, service)
         nodes, engine = alpha_beta
         # Halve the budget: the teacher scores every turn and finishes its last iteration, which about doubles the cost.
         teacher = Teacher(nodes // 2 + 1, engine, _RANDOM_ACTION_SHARE)
@@ -74,7 +75,7 @@ class DataGames:
         game = teacher.play(*self._start(number), should_stop)
         return None if game is None else self._rows(game, number)
 
-    def _search_actor(self, numbers: Iterable[int], width: int, device: str) -> Actor[NumberedRows]:
+    def _search_actor(self, numbers: Iterable[int], width: int, service: InferenceService) -> Actor[NumberedRows]:
         numbers_by_seed: dict[int, int] = {}
 
         def start(number: int) -> tuple[Game, int]:
@@ -82,7 +83,7 @@ class DataGames:
             numbers_by_seed[seed] = number
             return game, seed
 
-        settings, evaluator = self.agent.tree_search(device)
+        settings, evaluator = self.agent.tree_search(service)
         actor = SelfPlayActor(settings, evaluator, map(start, numbers), width)
         while (finished := actor.step()) or len(actor):
             numbered = [(numbers_by_seed.pop(seed), game) for seed, game in finished]

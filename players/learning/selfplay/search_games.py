@@ -1,5 +1,7 @@
 """MCTS self-play, which uses the same search code as tournaments and records each decision as a training sample."""
 
+import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -8,7 +10,7 @@ import numpy as np
 
 from players.learning.data.samples import PlayedGame
 from players.learning.targets import SearchValues
-from players.search.search import Decision, Evaluator, Search, forced_action
+from players.search.search import AsyncEvaluator, Decision, Evaluator, Search, forced_action
 from players.search.settings import SearchSettings
 from players.tactics.solver import find_win
 from referee import Game, Side
@@ -52,6 +54,9 @@ def _with_sampled_action(decision: Decision, playing: _GameInProgress) -> Decisi
 class SelfPlayActor:
     """Plays many self-play games concurrently, so that the network's batches are full.
 
+    With an asynchronous evaluator, the games are divided between two searches. One advances while the device evaluates
+    the other's batch.
+
     Args:
         settings: The search's hyperparameters.
         evaluator: The network, or None for random playouts.
@@ -68,22 +73,33 @@ class SelfPlayActor:
         width: int,
         solves: bool = False,
     ) -> None:
-        self._search: Search[_GameInProgress] = Search(settings, evaluator, width)
+        count = 2 if isinstance(evaluator, AsyncEvaluator) else 1
+        self._searches = deque(
+            Search[_GameInProgress](settings, evaluator, math.ceil(width / count)) for _ in range(count)
+        )
         self._starts, self._solves = starts, solves
         self.width = width if evaluator else 1
         """The number of concurrent games. It may be changed, but must not exceed its initial value."""
 
     def __len__(self) -> int:
-        return len(self._search)
+        return sum(map(len, self._searches))
+
+    @property
+    def _search(self) -> Search[_GameInProgress]:
+        """The search whose turn it is."""
+        return self._searches[0]
 
     def use(self, evaluator: Evaluator) -> None:
         """Switch to another network, which also takes over the unfinished games."""
-        self._search.use(evaluator)
+        for search in self._searches:
+            search.use(evaluator)
 
     def step(self) -> list[tuple[int, PlayedGame]]:
         """Do a bounded amount of search, and return a `(seed, game)` pair for each game that finished."""
-        search = self._search
-        moved = [_GameInProgress(*start) for start in islice(self._starts, max(0, self.width - len(search)))]
+        self._searches.rotate()
+        search, width = self._search, math.ceil(self.width / len(self._searches))
+        search.collect()
+        moved = [_GameInProgress(*start) for start in islice(self._starts, max(0, width - len(search)))]
         for playing in moved:
             self._advance(playing)
         finished = [playing for playing in moved if playing.game.is_over]
@@ -97,7 +113,6 @@ class SelfPlayActor:
             if not search.has_open_batch:
                 break
         search.submit()
-        search.collect()
         return [(playing.seed, playing.finished()) for playing in finished]
 
     def _advance(self, playing: _GameInProgress) -> None:

@@ -5,8 +5,8 @@ import pytest
 import torch
 from hypothesis import given, strategies as st
 
+from players.inference.batcher import Batcher, Job
 from players.inference.runners import _MAX_HEADER, ForwardPass, header_length
-from players.inference.service import InferenceService, Job
 from players.inference.tiling import MAX_PASS_ROWS, plan_tiles
 
 
@@ -45,29 +45,29 @@ def runner():
     return ScriptedRunner()
 
 
-def submit(service, runner, count, replies):
+def submit(batcher, runner, count, replies):
     inputs = np.random.default_rng(count).random((count, 3))
-    service.add(runner, Job(np.arange(count) % 5, inputs, lambda rows, _: replies.append(np.array_equal(rows, inputs))))
-    service.poll()
+    batcher.add(runner, Job(np.arange(count) % 5, inputs, lambda rows, _: replies.append(np.array_equal(rows, inputs))))
+    batcher.poll()
 
 
 def test_requests_gather_while_the_device_is_busy(runner):
-    service, replies = InferenceService(), []
+    batcher, replies = Batcher(), []
     for count in (10, 4, 7, 30, 31):
-        submit(service, runner, count, replies)
+        submit(batcher, runner, count, replies)
     assert (runner.sizes, replies) == ([10, 11], [])
     runner.finished = 3
-    service.poll()
-    service.poll()
+    batcher.poll()
+    batcher.poll()
     assert (runner.sizes, replies) == ([10, 11, 61], [True] * 5)
-    assert (service.passes, service.positions, service.is_busy) == (3, 82, False)
+    assert (batcher.passes, batcher.positions, batcher.is_busy) == (3, 82, False)
 
 
 def test_no_pass_exceeds_the_limit(runner):
-    service, replies = InferenceService(), []
+    batcher, replies = Batcher(), []
     for _ in range(7):
-        submit(service, runner, 1000, replies)
+        submit(batcher, runner, 1000, replies)
     runner.finished = 10
-    while service.is_busy:
-        service.poll()
+    while batcher.is_busy:
+        batcher.poll()
     assert (runner.sizes, replies) == ([1000, 1000, 2000, 2000, 1000], [True] * 7)

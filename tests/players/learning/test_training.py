@@ -178,7 +178,7 @@ def test_the_references_own_dataset(shared):
 
 
 def test_an_own_class_trains_on_hardware_with_bf16(monkeypatch):
-    monkeypatch.setattr("players.learning.trainer.has_fast_bf16", lambda device: True)
+    monkeypatch.setattr("players.learning.learner.has_fast_bf16", lambda device: True)
     module = torch.nn.Linear(809, 61)
     trainer = Trainer(TrainConfig(sims=2, teacher=False), CustomNetwork(module, Layout("export")), 1, "cpu")
     trainer.play(1, 0.0, lambda: None)
