@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from players.agents.specs import CPU_BATCH, GPU_BATCH, NetworkSpec
+from players.inference.service import service_on
 from referee import Game, random_setup
 from referee.rules.state import STATE, Array
 from referee.server.channel import ParentChannel
@@ -53,7 +54,7 @@ def main() -> None:
     """Wait for one `Measure` command, carry it out, and exit."""
     channel: ParentChannel[Measure] = ParentChannel(Measure)
     command = channel.wait()
-    _, network = command.network.load(command.device)
+    network = service_on(command.device, lambda _text: None).evaluator(command.network)
     states = _positions(CPU_BATCH if command.device == "cpu" else GPU_BATCH)
     network.evaluate_states(states)
     time.sleep(max(0.0, command.start_at - time.time()))

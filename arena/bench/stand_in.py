@@ -31,7 +31,7 @@ _MEMORY_BYTES = 2**31
 class _SimulatedRunner(Runner):
     """A `Runner` whose forward passes queue up and take a modelled time, without evaluating any network."""
 
-    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], None]) -> None:
+    def __init__(self, stack: Stack, device: torch.device, warn: Callable[[str], object]) -> None:
         super().__init__(stack, device, warn)
         random = np.random.default_rng(0)
         self._outputs = random.normal(0, 0.1, (_DISTINCT_OUTPUTS, OUTPUT_WIDTH)).astype(np.float32)

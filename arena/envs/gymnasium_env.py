@@ -12,6 +12,7 @@ from arena.entrants import roster
 from arena.envs.pettingzoo_env import PathogenEnv
 from players.agents.base import Agent
 from players.agents.search_agent import build_search_agent
+from players.inference.service import CPU_SERVICE
 from players.search.settings import network_settings
 from records.db.database import open_store
 from referee import ArenaError, Side
@@ -165,6 +166,6 @@ def _agent_for(opponent: Any, sims: int, database: Path, trust: bool) -> Agent:
             spec = roster.resolve(store, opponent).agent
         if spec is None:
             raise ArenaError(f"{opponent!r} is an external program; the opponent must be a built-in or a network")
-        return spec.without_referee().build(1, "cpu")
+        return spec.without_referee().build(1, CPU_SERVICE)
     network = opponent if isinstance(opponent, players.Network) else players.load_network(opponent, trust=trust)
     return build_search_agent(network_settings(sims), network, 1)

@@ -17,8 +17,11 @@ from arena.external.options import JoinOptions
 from players.agents.base import Agent
 from players.agents.builtins import builtin, original
 from players.agents.search_agent import build_search_agent
+from players.agents.specs import NetworkSpec
 from players.bus.hosting import host_alone
 from players.bus.keys import Keys, read_keys
+from players.inference.loading import load_whole_network
+from players.inference.service import CPU_SERVICE
 from players.search.settings import network_settings
 from records.db import entrants
 from records.db.database import open_store
@@ -125,7 +128,9 @@ def _build_agent(model: str, options: JoinOptions, stack: ExitStack, emit: Emit)
         entrant = roster.resolve(None, model)
         assert entrant.agent is not None
         stack.enter_context(entrant.one_thread())
-        return entrant.agent.build(width, device)
+        if isinstance(spec := entrant.agent, NetworkSpec):
+            return build_search_agent(spec.settings, load_whole_network(spec, device), width)
+        return spec.build(width, CPU_SERVICE)
     # Torch is imported only for a network.
     from players.networks.backends.threads import torch_threads
     from players.networks.network import read_network

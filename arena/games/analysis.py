@@ -15,6 +15,7 @@ from arena.base.results import Result
 from arena.entrants import roster
 from arena.execution.compiling import ensure_compiled
 from arena.games import commentary
+from players.inference.service import CPU_SERVICE
 from players.tactics.actions import turn_starts
 from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis, TurnEvaluator, analyse
 from records import Record, read_sgf
@@ -199,7 +200,7 @@ def _evaluator_of(context: Context, name: str) -> Iterator[TurnEvaluator]:
         raise UsageError(f"{name!r} cannot evaluate positions; use expert, a network, alphabeta-N or mcts-N")
     ensure_compiled(context.emit, with_tactics=True)
     with entrant.one_thread():
-        yield entrant.agent.turn_evaluator("cpu")
+        yield entrant.agent.turn_evaluator(CPU_SERVICE)
 
 
 def _analyse(record: Record, evaluator: TurnEvaluator) -> GameAnalysis:

@@ -13,6 +13,7 @@ from arena.execution.compiling import ensure_compiled
 from arena.insight.measures import CHANCE_MARGIN, Measures, measure
 from arena.insight.networks import network_spec
 from players.agents.builtins import STARTER
+from players.inference.service import CPU_SERVICE
 from records.db.database import Store
 from referee.support.suggestions import option
 
@@ -154,7 +155,7 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
     with ProgressReporter(context.emit, "diagnose", "networks") as progress:
         for done, (name, spec) in enumerate(specs.items(), 1):
             with entrants[name].one_thread():
-                measured[name] = measure(spec.load("cpu")[1], spec.settings)
+                measured[name] = measure(CPU_SERVICE.evaluator(spec), spec.settings)
             progress.update(done, len(specs))
     diagnoses = []
     for name in names:

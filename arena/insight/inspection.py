@@ -14,6 +14,7 @@ from arena.execution.compiling import ensure_compiled
 from arena.games.notation import describe_line
 from arena.insight.networks import network_spec
 from players.agents.specs import NetworkSpec
+from players.inference.service import CPU_SERVICE
 from players.search.examining import examine
 from players.search.search import Evaluator
 from players.tactics.actions import turn_starts
@@ -137,7 +138,7 @@ def own_chances(store: Store, record: Record) -> dict[Side, list[float]]:
 @lru_cache(maxsize=4)
 def _evaluator(spec: NetworkSpec) -> Evaluator:
     """Load a network on the CPU. It is cached, since stepping through a game queries the same networks repeatedly."""
-    return spec.load("cpu")[1]
+    return CPU_SERVICE.evaluator(spec)
 
 
 def _position(record: Record, ply: int | None) -> Game:

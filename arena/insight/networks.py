@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from arena.base.errors import UsageError
 from arena.entrants import roster
 from arena.execution.types import ResolvedEntrant
-from players import agents
 from players.agents.specs import NetworkSpec
 from records.db.database import Store
 
@@ -30,4 +29,6 @@ def public_network(store: Store, name: str, device: str) -> "Network":
     Raises:
         UsageError: If the entrant is not a single network.
     """
-    return agents.load_whole_network(network_spec(roster.resolve(store, name)), device)
+    from players.inference.loading import load_whole_network  # It imports numba.
+
+    return load_whole_network(network_spec(roster.resolve(store, name)), device)

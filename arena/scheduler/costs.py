@@ -69,7 +69,7 @@ class CostModel:
         if not (total := sum(games.values())):
             return 0.0
         agents = [agent for pairing in games for name in pairing if (agent := entrants[name].agent)]
-        needs_torch = any(not network.needs_only_own_kernels("cpu") for each in agents for network in each.networks)
+        needs_torch = any(network.needs_torch for each in agents for network in each.networks)
         start = self.start_seconds or _START_SECONDS + _TORCH_SECONDS * needs_torch
         return start + (work_of(games, self.seconds_per_game(entrants)) + total * _REFEREE_SECONDS) / cores
 

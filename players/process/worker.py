@@ -5,6 +5,7 @@ import traceback
 
 from players.bus.client import Bus
 from players.bus.hosting import AgentHost, EntrantFailure
+from players.inference.service import InferenceService
 from players.process.commands import Connect, Load, Resume, Unload, WorkerCommand
 from referee.server import protocol
 from referee.server.channel import ParentChannel
@@ -28,6 +29,7 @@ class Worker:
             from players.inference.client import InferenceClient  # It imports every encoding, which takes a moment.
 
             self._inference = InferenceClient(endpoint)
+        self._service = InferenceService(self._inference)
         self._host = AgentHost(bus, channel.heartbeat, channel.send, self._inference)
         self._pause: Pause | None = None
         self._bytes_in_cycles: dict[str, int] = {}
@@ -68,11 +70,11 @@ class Worker:
     def _load(self, load: Load) -> None:
         try:
             with self._channel.loading(load.name):
-                agent = load.agent.build(load.width, self._inference or "cpu")
+                agent = load.agent.build(load.width, self._service)
         except Exception as error:
             self._report(load.name, error)
             return
-        if any(not network.needs_only_own_kernels("cpu") for network in load.agent.networks):
+        if any(network.needs_torch for network in load.agent.networks):
             self._bytes_in_cycles[load.name] = load.agent.resources(gpu=self._inference is not None).memory
         self._channel.send(*map(Warned, agent.warnings))
         client = self._settings.client

@@ -18,6 +18,7 @@ import torch
 
 from arena import Arena, ArenaError, GameFinished, GenerationFinished, Notice, Progress, TournamentStarted
 from arena.entrants.roster import resolve
+from players.inference.service import CPU_SERVICE
 from players.search import settings
 from records.db.database import open_store
 from referee import Game, IllegalAction
@@ -176,7 +177,9 @@ def test_a_new_search_version_changes_no_entrant(monkeypatch):
     monkeypatch.setitem(settings.SEARCH_VERSIONS, 2, second)
     assert not library.register("old.pt").added and library.register(save_checkpoint("new.pt", 1)).added
     with open_store(library.path) as store:
-        constants = [resolve(store, name).agent.load("cpu")[0].c_puct for name in ("old", "starter", "mcts-5", "new")]
+        constants = [
+            resolve(store, name).agent.load(CPU_SERVICE)[0].c_puct for name in ("old", "starter", "mcts-5", "new")
+        ]
     assert constants == [0.8, 0.8, 2.5, 9]
 
 

@@ -12,6 +12,7 @@ from arena import Arena
 from arena.insight.diagnosis import weakest_of
 from arena.insight.measures import measure
 from players.agents.builtins import STARTER_WEIGHTS, builtin
+from players.inference.service import CPU_SERVICE
 from players.networks.reading import parse_model
 from players.tactics.puzzles.suite import shipped_suite
 from referee import Game
@@ -59,7 +60,7 @@ class Damaged:
     reads_setup = reads_order = False
 
     def __init__(self, change):
-        self.network, self.change = builtin("starter").agent.load("cpu")[1], change
+        self.network, self.change = builtin("starter").agent.load(CPU_SERVICE)[1], change
 
     def evaluate_states(self, states):
         return tuple(

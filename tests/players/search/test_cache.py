@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from players.agents.builtins import builtin
+from players.inference.service import CPU_SERVICE
 from players.networks.encoding import guided, planes, reference
 from players.networks.encoding.inputs import INPUTS
 from players.search.cache import new_cache
@@ -105,5 +106,5 @@ def test_positions_share_an_entry_only_if_the_network_sees_the_same(encode, read
 
 
 def test_entrants_with_one_model_share_its_cache():
-    first, second = (builtin(name).agent.build(4, "cpu") for name in ("starter", "starter@6"))
+    first, second = (builtin(name).agent.build(4, CPU_SERVICE) for name in ("starter", "starter@6"))
     assert first._search.cache is second._search.cache

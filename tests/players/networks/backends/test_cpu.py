@@ -101,7 +101,8 @@ if lanes := int(sys.argv[1]):
     compiler.vector_lanes, compiler.layers.folder = lambda: lanes, None
 from arena.bench.bare import _positions
 from players.agents.builtins import builtin
-outputs = builtin("starter").agent.load("cpu")[1].evaluate_states(_positions(29))
+from players.inference.service import CPU_SERVICE
+outputs = CPU_SERVICE.evaluator(builtin("starter").agent).evaluate_states(_positions(29))
 print(hashlib.sha256(b"".join(part.tobytes() for part in outputs)).hexdigest(), "torch" in sys.modules)
 """
 

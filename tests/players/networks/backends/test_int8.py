@@ -5,6 +5,7 @@ import torch
 from arena import Arena
 from arena.entrants.roster import resolve
 from players.agents.builtins import STARTER_WEIGHTS
+from players.inference.service import CPU_SERVICE
 from players.networks.backends import int8
 from players.networks.model import Model
 from players.networks.network import Network
@@ -41,7 +42,7 @@ def test_an_entrant_is_calibrated_once_and_plays_the_same_again(monkeypatch):
     expected = Network(parse_model(STARTER_WEIGHTS.read()), "int8").evaluate(GAMES)[1]
     monkeypatch.setattr(int8, "calibrate", None)
     with open_store(library.path) as store:
-        assert (resolve(store, f"{name}@5").agent.load("cpu")[1].evaluate(GAMES)[1] == expected).all()
+        assert (resolve(store, f"{name}@5").agent.load(CPU_SERVICE)[1].evaluate(GAMES)[1] == expected).all()
     library.match(name, "random", pairs=1, workers=1)
     assert library.verify(replay=2, workers=1).to_dict() == {
         "checked": 2,

@@ -13,8 +13,8 @@ import torch
 from torch import nn
 
 from arena import Arena, ArenaError
-from players.agents.loaded import load_stored_network
 from players.agents.specs import NetworkSpec
+from players.inference.loading import load_on_cpu
 from players.inference.residency import ResidentNetworks
 from players.networks.backends.cpu.layers import Convolution
 from players.networks.backends.cpu.network import CpuNetwork
@@ -115,17 +115,17 @@ def test_a_tower_that_the_kernels_get_wrong_plays_in_torch():
     net, outputs = badly_scaled()
     registration = Arena().register(net)
     assert "plain torch" in registration.notes[0]
-    assert_plays(load_stored_network(NetworkSpec(1, 1, stored_file(registration), "fp32"), "cpu"), *outputs)
+    assert_plays(load_on_cpu(NetworkSpec(1, 1, stored_file(registration), "fp32")), *outputs)
 
 
 def test_so_does_one_that_was_stored_without_outputs():
     net, outputs = badly_scaled()
-    assert_plays(load_stored_network(spec_of(Model.of(net)), "cpu"), *outputs)
+    assert_plays(load_on_cpu(spec_of(Model.of(net))), *outputs)
 
 
 def test_a_usual_tower_stays_in_the_kernels():
     file = stored_file(Arena().register(reference_module()))
-    assert isinstance(load_stored_network(NetworkSpec(1, 1, file, "fp32"), "cpu"), CpuNetwork)
+    assert isinstance(load_on_cpu(NetworkSpec(1, 1, file, "fp32")), CpuNetwork)
 
 
 def small(seed=0):
@@ -139,7 +139,7 @@ def test_a_stored_file_that_no_longer_gives_its_outputs_is_refused_on_the_cpu_an
     model = parse_model(stored_file(registration).read(), trust=True)
     drifted = dataclasses.replace(model, probe_outputs=model.probe_outputs + 0.01)
     with pytest.raises(ArenaError, match="no longer computes what it did"):
-        load_stored_network(spec_of(drifted), "cpu")
+        load_on_cpu(spec_of(drifted))
     if route != "onnx":
         with pytest.raises(DeviceError, match="does not reproduce"):
             ResidentNetworks(torch.device("cpu"), 1, 2**30, pytest.fail).acquire(spec_of(drifted))
