@@ -86,7 +86,9 @@ class WorkerSlots:
         self._estimate()
 
     def _estimate(self) -> None:
-        self.estimates = {name: agent.resources(self._has_gpu) for name, agent in self._agents.items()}
+        # In a league, a worker's games are shared among many entrants, and each game is due to only one at a time.
+        games_each = MAX_GAMES // min(max(len(self._agents), 1), MAX_ENTRANTS)
+        self.estimates = {name: agent.resources(self._has_gpu, games_each) for name, agent in self._agents.items()}
 
     def find(self, names: list[str], games_left: int | None) -> dict[str, WorkerSlot] | None:
         """Choose the worker for a new game.

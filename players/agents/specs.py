@@ -72,8 +72,14 @@ class Spec(Struct, frozen=True, tag=True):
         """
         raise NotImplementedError
 
-    def resources(self, gpu: bool) -> ResourceEstimate:
-        """Estimate the resources that the agent needs, given whether a GPU is available."""
+    def resources(self, gpu: bool, games_in_flight: int = GPU_BATCH) -> ResourceEstimate:
+        """Estimate the resources that the agent needs.
+
+        Args:
+            gpu: Whether a GPU is available.
+            games_in_flight: The most games that the agent is expected to have in one worker. Its trees and its
+                evaluation cache are sized for no more. Any further games wait for a free tree.
+        """
         return ResourceEstimate()
 
     def turn_evaluator(self, service: "InferenceService") -> "TurnEvaluator":
@@ -193,7 +199,7 @@ class PlayoutSpec(SearchSpec, frozen=True):
     def build(self, width: int, service: "InferenceService") -> "Agent":
         return agents.build_search_agent(*self.load(service), width)
 
-    def resources(self, gpu: bool) -> ResourceEstimate:
+    def resources(self, gpu: bool, games_in_flight: int = GPU_BATCH) -> ResourceEstimate:
         return ResourceEstimate(1, 1, self._tree_bytes, self._seconds_per_game(7e-6))
 
     def scaled_name(self, own_name: str, factor: float) -> str:
@@ -267,12 +273,12 @@ class NetworkSpec(SearchSpec, frozen=True):
     def uses_tactics(self) -> bool:
         return self.layout.uses_tactics
 
-    def resources(self, gpu: bool) -> ResourceEstimate:
+    def resources(self, gpu: bool, games_in_flight: int = GPU_BATCH) -> ResourceEstimate:
         parameters, gpu = self.weights.parameters, gpu and self.can_use_gpu
         # A large network gets fewer concurrent games: it is efficient at small batch sizes, and an interruption
         # wastes more work per unfinished game.
         games = 2 * GPU_BATCH if gpu else min(max(10_000_000 // (parameters + 1), 16), 96)
-        width = max(1, min(GPU_BATCH if gpu else CPU_BATCH, MAX_TREES_BYTES // self._tree_bytes))
+        width = max(1, min(GPU_BATCH if gpu else CPU_BATCH, games_in_flight, MAX_TREES_BYTES // self._tree_bytes))
         # With a GPU, the inference server holds the weights. On a CPU, the Winograd-transformed filters add four
         # floats per weight.
         bytes_each = 0 if gpu else 20
@@ -298,7 +304,7 @@ class AlphaBetaSpec(Spec, frozen=True):
     def build(self, width: int, service: "InferenceService") -> "Agent":
         return agents.build_alphabeta_agent(self.nodes, self.engine())
 
-    def resources(self, gpu: bool) -> ResourceEstimate:
+    def resources(self, gpu: bool, games_in_flight: int = GPU_BATCH) -> ResourceEstimate:
         return ResourceEstimate(1, 1, min(3 * self.nodes, 50 * 2**20), 0.003 + TURNS_PER_GAME * self.nodes * 2e-7)
 
     def turn_evaluator(self, service: "InferenceService") -> "TurnEvaluator":
@@ -328,8 +334,8 @@ class SidesSpec(Spec, frozen=True):
     def build(self, width: int, service: "InferenceService") -> "Agent":
         return agents.SidesAgent(self.doctor.build(width, service), self.plague.build(width, service))
 
-    def resources(self, gpu: bool) -> ResourceEstimate:
-        first, second = self.doctor.resources(gpu), self.plague.resources(gpu)
+    def resources(self, gpu: bool, games_in_flight: int = GPU_BATCH) -> ResourceEstimate:
+        first, second = (side.resources(gpu, games_in_flight) for side in (self.doctor, self.plague))
         # Ignore a width of 1, so that a side that does not batch cannot shrink the other side's batches.
         widths = [each.width for each in (first, second) if each.width > 1]
         seconds = (first.seconds_per_game + second.seconds_per_game) / 2

@@ -52,12 +52,17 @@ def _compile_rules_and_planes() -> None:
 
 def _compile_layers() -> None:
     import numpy as np
+    import safetensors.numpy
 
-    from players.networks.backends.cpu.layers import Affine, Convolution, Linear, padded
+    from players.agents.builtins import STARTER_WEIGHTS
+    from players.networks.backends.cpu.layers import Affine, Linear
+    from players.networks.backends.cpu.network import CpuNetwork
+    from players.networks.layout import layout_in
+    from referee.warm_up import warm_up
 
-    board, weight = padded(np.zeros((1, 6, 6, 1))), np.zeros((1, 1, 3, 3), np.float32)
-    Convolution(Affine(weight, np.zeros(1)), 6, relu=True)(board)
-    Linear(Affine(weight[:, :, 0, 0], np.zeros(1)))(board)
+    network = CpuNetwork(layout_in(STARTER_WEIGHTS.layout), safetensors.numpy.load(STARTER_WEIGHTS.read()))
+    network.evaluate_states(warm_up().state())
+    Linear(Affine(np.zeros((1, 1), np.float32), np.zeros(1)))(np.zeros((1, 1), np.float32))
 
 
 def _compile_alphabeta() -> None:

@@ -5,7 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from players.networks.backends.cpu.layers import Affine, Linear, matrix_products
+from players.networks.backends.cpu.head_kernel import arena_heads
+from players.networks.backends.cpu.instructions import PANEL
+from players.networks.backends.cpu.layers import Affine, Linear, scratch
 from players.networks.encoding import grids, planes, reference
 from players.networks.layout import Layout
 from referee.rules.state import Array
@@ -14,6 +16,8 @@ from referee.types import ACTIONS, CELLS
 Tensors = Mapping[str, Array]
 """A network's weights as numpy arrays, keyed by their names in the torch `state_dict`."""
 _NORM_EPSILON = 1e-5
+_ARENA_LAYERS = ("pool", "context", "value_hidden", "value", "cell_hidden", "cell", "cover", "place_facts", "place")
+"""The linear layers of `ArenaNet`'s heads, in the order in which `arena_heads` takes them."""
 
 
 class CpuHeads(Protocol):
@@ -93,14 +97,12 @@ class ArenaHeads:
     side = grids.SIDE
 
     def __init__(self, layout: Layout, tensors: Tensors) -> None:
-        def linear(name: str, relu: bool = False) -> Linear:
-            return Linear(Affine.named(tensors, name), relu=relu)
-
+        layers = {name: Linear(Affine.named(tensors, name)) for name in _ARENA_LAYERS}
         self._channels = layout.channels
-        self._pool, self._context = linear("pool", relu=True), linear("context")
-        self._value_hidden, self._value = linear("value_hidden", relu=True), linear("value")
-        self._cell_hidden, self._cell = linear("cell_hidden"), linear("cell")
-        self._cover, self._place_facts, self._place = linear("cover"), linear("place_facts"), linear("place")
+        self._weights = [array for layer in layers.values() for array in (layer.weights, layer.bias)]
+        widths = (len(layers[name].bias) for name in ("pool", "context", "value_hidden"))
+        self._work_per_position = layers["pool"].weights.shape[1] + sum(widths)
+        self._work_per_batch = CELLS * (2 * PANEL + len(layers["cover"].bias))
 
     def encode(self, states: Array) -> tuple[Array, ...]:
         return planes.encode(states)
@@ -113,18 +115,12 @@ class ArenaHeads:
         self, features: Array, summary: Array, cover: Array, facts: Array, by_action: Array | None
     ) -> tuple[Array, Array]:
         """Return the policy logits [N, 61] and the pre-tanh value [N]. See `ArenaNet.logits` for the arguments."""
-        mean, largest = (pooled[:, : self._channels] for pooled in (features.sum(1) / CELLS, features.max(1)))
-        pooled = self._pool(np.concatenate([mean, largest, summary], 1))
-        context = self._context(pooled).reshape(len(features), 2, 1, -1)
-        cells, places = self._cell_hidden(features), self._place_facts(facts)
-        places += matrix_products(cover, self._cover(features))
-        cells += context[:, 0]
-        places += context[:, 1]
-        if by_action is not None:
-            cells += by_action[:, :CELLS]
-            places += by_action[:, CELLS:]
-        scores = self._cell(np.maximum(cells, 0, out=cells)), self._place(np.maximum(places, 0, out=places))
-        return np.concatenate([part[:, :, 0] for part in scores], 1), self._value(self._value_hidden(pooled))[:, 0]
+        count = len(features)
+        logits, values = np.empty((count, ACTIONS), np.float32), np.empty(count, np.float32)
+        extra = np.empty((count, 0), np.float32) if by_action is None else by_action.reshape(count, -1)
+        work = scratch.at_least(count * self._work_per_position + self._work_per_batch)
+        arena_heads(features, self._channels, summary, cover, facts, extra, *self._weights, work, logits, values)
+        return logits, values
 
 
 class GuidedHeads(ArenaHeads):

@@ -1,5 +1,7 @@
 """numba kernels for the Winograd convolution and the linear layer. `layers.py` packs their weights and calls them."""
 
+import numpy as np
+
 from players.networks.backends.cpu.instructions import (
     LANES,
     MAX_ROWS,
@@ -27,7 +29,7 @@ def _ceil_div(total: int, most: int) -> int:
 
 
 @inner
-def _multiply(
+def multiply(
     rows: Array, count: int, width: int, weights: Array, depth: int, out: Array, out_width: int, panels: int
 ) -> None:
     """Multiply a matrix [count, depth] by packed weights, prefetching each panel while the previous one is in use.
@@ -104,7 +106,7 @@ def convolve(
         for end in range(1, len(elements) + 1):
             if end == len(elements) or elements[end, 1] != elements[begin, 1]:
                 at, matrix = offsets[elements[begin, 0]], flat_weights[elements[begin, 1] * panels * depth * PANEL :]
-                _multiply(rows[at:], (end - begin) * count, width, matrix, depth, work[at:], width, panels)
+                multiply(rows[at:], (end - begin) * count, width, matrix, depth, work[at:], width, panels)
                 begin = end
 
         for position in range(count):
@@ -119,22 +121,44 @@ def convolve(
 
 
 @kernel
-def apply_linear(x: Array, weights: Array, bias: Array, floor: Array, out: Array) -> None:
-    """Compute the batched linear layer `out = max(x @ weights + bias, floor)`.
+def residual_blocks(
+    x: Array, hidden: Array, weights: Array, biases: Array, floor: Array, elements: Array, chunk: int, work: Array,
+    offsets: Array,
+) -> None:  # fmt: skip
+    """Apply residual blocks of two convolutions each to `x`, in place.
 
     Args:
-        x: Shape [B, rows, at least the input channels].
-        weights: Shape [B, panels, input channels, `PANEL`]. Each of the B matrices has its own packed weights.
-        bias: Shape [padded output channels].
-        floor: `floor[0]` is the lower bound of the output: 0 for ReLU, or −inf.
-        out: Shape [B, rows, padded output channels]. Overwritten.
+        x: Shape [N, side, side, padded channels].
+        hidden: Scratch space of the same shape.
+        weights, biases: Those of `convolve` for each convolution, stacked along a first axis.
+        floor, elements, chunk, work, offsets: As for `convolve`.
     """
-    panels, depth, width, out_width = weights.shape[1], weights.shape[2], x.shape[2], out.shape[2]
-    for matrix in range(len(x)):
-        rows, products = x[matrix].reshape(-1), out[matrix].reshape(-1)
-        _multiply(rows, x.shape[1], width, weights[matrix].reshape(-1), depth, products, out_width, panels)
-        lowest = floor[0]
-        for row in out[matrix]:
-            for channel in range(out_width):
-                total = row[channel] + bias[channel]
-                row[channel] = lowest if total < lowest else total
+    for layer in range(len(weights)):
+        source, skip, out = (hidden, x, x) if layer % 2 else (x, x[:0], hidden)
+        convolve(source, weights[layer], biases[layer], floor, skip, out, elements, chunk, work, offsets)
+
+
+@inner
+def linear_rows(rows: Array, count: int, width: int, weights: Array, bias: Array, lowest: float, out: Array) -> None:
+    """Compute `out = max(rows @ weights + bias, lowest)` on flat matrices.
+
+    Args:
+        rows: The flat input, with `count` rows that are `width` floats apart.
+        weights: Shape [panels, input channels, `PANEL`].
+        bias: Shape [panels × `PANEL`].
+        lowest: 0 for ReLU, or −inf.
+        out: The flat output [count, panels × `PANEL`].
+    """
+    multiply(rows, count, width, weights.reshape(-1), weights.shape[1], out, len(bias), len(weights))
+    floor = np.float32(lowest)
+    for number in range(count):
+        row = out[number * len(bias) :]
+        for channel in range(len(bias)):
+            total = row[channel] + bias[channel]
+            row[channel] = floor if total < floor else total
+
+
+@kernel
+def apply_linear(x: Array, weights: Array, bias: Array, lowest: float, out: Array) -> None:
+    """Call `linear_rows` on `x` [rows, at least the input channels], and write to `out` [rows, padded outputs]."""
+    linear_rows(x.reshape(-1), len(x), x.shape[1], weights, bias, lowest, out.reshape(-1))

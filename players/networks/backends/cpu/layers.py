@@ -7,7 +7,7 @@ does not depend on the rest of its batch, or on the CPU's SIMD width.
 import math
 import mmap
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Self
 
@@ -70,10 +70,9 @@ class Convolution:
     """
 
     def __init__(self, layer: Affine, side: int, *, relu: bool) -> None:
-        tiling, taps = TILINGS[side], _in_panels(layer.weight.reshape(*layer.weight.shape[:2], 9))
-        # The filter transform's coefficients are powers of two, so in float64 it is practically exact on every machine.
-        self._weights = _aligned((len(tiling.filter_matrix), *taps.shape[1:]))
-        self._weights.reshape(len(self._weights), -1)[:] = tiling.filter_matrix @ taps.reshape(9, -1)
+        tiling, (outputs, inputs) = TILINGS[side], layer.weight.shape[:2]
+        self._weights = _aligned((len(tiling.filter_matrix), _padded_width(outputs) // PANEL, inputs, PANEL))
+        _transform_filters(layer, side, self._weights)
         self._bias, self._floor = padded(layer.bias), _floor(relu)
         order = np.argsort(tiling.filter_rows, kind="stable")
         self._elements = np.column_stack([order, tiling.filter_rows[order]])
@@ -103,37 +102,60 @@ class Convolution:
                 f"with a skip connection of shape {skip.shape}"
             )
         out = np.empty(shape, np.float32) if out is None else out
-        work = _scratch.at_least(self._work_size)
+        work = scratch.at_least(self._work_size)
         kernels.convolve(
-            x, self._weights, self._bias, self._floor, skip, out, self._elements, self._chunk, work, _scratch.offsets
+            x, self._weights, self._bias, self._floor, skip, out, self._elements, self._chunk, work, scratch.offsets
         )
         return out
 
 
+class ResidualBlocks:
+    """A tower's residual blocks, which run in one compiled call.
+
+    Args:
+        layers: The two 3×3 convolutions of each block, in order, with their BatchNorms folded in. There must be some.
+        side: As for `Convolution`.
+    """
+
+    def __init__(self, layers: Sequence[Affine], side: int) -> None:
+        self._first = first = Convolution(layers[0], side, relu=True)
+        self._weights = _aligned((len(layers), *first._weights.shape))
+        for layer, weights in zip(layers, self._weights, strict=True):
+            _transform_filters(layer, side, weights)
+        first._weights, self._biases = self._weights[0], np.stack([padded(layer.bias) for layer in layers])
+
+    def __call__(self, x: Array) -> None:
+        """Apply the blocks in place to a float32 array [N, side, side, padded channels]."""
+        first = self._first
+        if x.shape[1:] != first._inputs:
+            raise ValueError(f"residual blocks for inputs of shape {first._inputs} cannot take a batch of {x.shape}")
+        work = scratch.at_least(first._work_size)
+        kernels.residual_blocks(
+            x, np.empty_like(x), self._weights, self._biases, first._floor, first._elements, first._chunk, work,
+            scratch.offsets,
+        )  # fmt: skip
+
+
 class Linear:
-    """A linear layer on the last axis, with an optional ReLU. On channels-last data it is also a 1×1 convolution."""
+    """A linear layer on the last axis, with an optional ReLU. On channels-last data it is also a 1×1 convolution.
+
+    Attributes:
+        weights: Shape [panels, input channels, `PANEL`].
+        bias: Shape [padded output channels].
+    """
 
     def __init__(self, layer: Affine, *, relu: bool = False) -> None:
-        self._weights = _in_panels(layer.weight.reshape(*layer.weight.shape[:2], 1))
-        self._bias, self._floor = padded(layer.bias), _floor(relu)
+        self.weights = _in_panels(layer.weight.reshape(*layer.weight.shape[:2], 1))[0]
+        self.bias, self._lowest = padded(layer.bias), 0.0 if relu else -math.inf
 
     def __call__(self, x: Array) -> Array:
         """Map a float32 array [..., input channels], padded or not, to [..., padded output channels]."""
-        if x.shape[-1] < self._weights.shape[2]:
-            raise ValueError(
-                f"a linear layer with {self._weights.shape[2]} inputs cannot take an array of shape {x.shape}"
-            )
-        rows = np.ascontiguousarray(x).reshape(1, -1, x.shape[-1])
-        out = np.empty((*x.shape[:-1], len(self._bias)), np.float32)
-        kernels.apply_linear(rows, self._weights, self._bias, self._floor, out.reshape(1, -1, len(self._bias)))
+        if x.shape[-1] < (inputs := self.weights.shape[1]):
+            raise ValueError(f"a linear layer with {inputs} inputs cannot take an array of shape {x.shape}")
+        rows = np.ascontiguousarray(x).reshape(-1, x.shape[-1])
+        out = np.empty((*x.shape[:-1], len(self.bias)), np.float32)
+        kernels.apply_linear(rows, self.weights, self.bias, self._lowest, out.reshape(-1, len(self.bias)))
         return out
-
-
-def matrix_products(left: Array, right: Array) -> Array:
-    """Compute the batched matrix product [N, rows, depth] × [N, depth, `PANEL`] → [N, rows, `PANEL`], in float32."""
-    out = np.empty((*left.shape[:2], PANEL), np.float32)
-    kernels.apply_linear(left, right.reshape(len(left), 1, left.shape[2], PANEL), _NO_BIAS, _NO_FLOOR, out)
-    return out
 
 
 def padded(x: Array) -> Array:
@@ -145,6 +167,13 @@ def padded(x: Array) -> Array:
 
 def _padded_width(channels: int) -> int:
     return channels + -channels % PANEL
+
+
+def _transform_filters(layer: Affine, side: int, out: Array) -> None:
+    """Write a 3×3 convolution's Winograd filters to `out` [filters, panels, input channels, `PANEL`]."""
+    taps = _in_panels(layer.weight.reshape(*layer.weight.shape[:2], 9))
+    # The transform's coefficients are powers of two, so in float64 it is practically exact on every machine.
+    out.reshape(len(out), -1)[:] = TILINGS[side].filter_matrix @ taps.reshape(9, -1)
 
 
 def _in_panels(weight: Array) -> Array:
@@ -192,4 +221,4 @@ class _Scratch(threading.local):
         return self._work
 
 
-_scratch, _NO_BIAS, _NO_FLOOR = _Scratch(), np.zeros(PANEL, np.float32), _floor(relu=False)
+scratch = _Scratch()

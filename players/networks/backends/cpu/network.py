@@ -3,7 +3,7 @@
 import numpy as np
 
 from players.networks.backends.cpu.heads import Tensors, folded_layer, heads_for
-from players.networks.backends.cpu.layers import Convolution, padded
+from players.networks.backends.cpu.layers import Convolution, ResidualBlocks, padded
 from players.networks.backends.outputs import check_finite
 from players.networks.layout import Layout
 from referee.rules.state import Array
@@ -24,13 +24,13 @@ class CpuNetwork:
         self.reads_setup, self.reads_order = layout.reads_setup, layout.reads_order
         self._heads = heads_for(layout, tensors)
 
-        def convolution(block: str, number: int) -> Convolution:
-            layer = folded_layer(tensors, f"{block}conv{number}", f"{block}bn{number}")
-            return Convolution(layer, self._heads.side, relu=True)
-
-        self._stem = convolution("", 0)
-        blocks = (f"resblocks0.{number}." for number in range(layout.blocks))
-        self._blocks = [(convolution(block, 1), convolution(block, 2)) for block in blocks]
+        self._stem = Convolution(folded_layer(tensors, "conv0", "bn0"), self._heads.side, relu=True)
+        layers = [
+            folded_layer(tensors, f"resblocks0.{block}.conv{number}", f"resblocks0.{block}.bn{number}")
+            for block in range(layout.blocks)
+            for number in (1, 2)
+        ]
+        self._blocks = ResidualBlocks(layers, self._heads.side) if layers else None
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """Evaluate a batch of positions.
@@ -62,7 +62,6 @@ class CpuNetwork:
     def features(self, planes: Array) -> Array:
         """Run the tower, mapping input planes [N, side, side, planes] to features [N, side², padded channels]."""
         x = self._stem(padded(planes))
-        hidden = np.empty_like(x)
-        for first, second in self._blocks:
-            second(first(x, out=hidden), skip=x, out=x)
+        if self._blocks:
+            self._blocks(x)
         return x.reshape(len(x), -1, x.shape[-1])
