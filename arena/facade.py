@@ -1,18 +1,20 @@
 """`Arena`, the public entry point. It extends `Library` with plots, reports, the web server and the progress bar."""
 
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated, Unpack
 
 from msgspec import Meta
 
 from arena import entrants, ratings, terminal, web
 from arena.api import Library
+from arena.base.errors import UsageError
 from arena.base.execution_options import OnEvent
-from arena.base.option_types import File, Force, Trust, with_suffix
+from arena.base.option_types import File, Force, Name, Trust, with_suffix
 from arena.base.parameters import checked
-from arena.ratings.options import FitOptions, TableOptions
+from arena.ratings.options import CompareOptions, FitOptions, Plot, TableOptions, Title, XKey
 from players.option import Option
-from referee.support.suggestions import for_pages
+from referee.support.suggestions import for_pages, option
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
@@ -51,7 +53,10 @@ class Arena(Library):
     def elo(
         self,
         *,
-        plot: Annotated[File | None, Option("Also save a chart of the ratings to this .png or .svg file.")] = None,
+        plot: Plot = None,
+        title: Title = None,
+        x: XKey = None,
+        by: Annotated[str | None, Option("In the chart, colour and average the runs by this attribute.", "KEY")] = None,
         force: Force = False,
         **options: Unpack[TableOptions],
     ) -> "ratings.EloTable":
@@ -63,10 +68,10 @@ class Arena(Library):
             **options: See `TableOptions`. The main ones are `tournament`, `anchor`, `by_side` and `cross_table`.
 
         Returns:
-            An `EloTable`, whose `players` are the rows.
+            An `EloTable`, whose `players` are the rows, and whose `difference` compares any two entrants.
 
         Raises:
-            UsageError: If an option is invalid, or `plot` does not end in .png or .svg.
+            UsageError: If an option is invalid, or `plot` does not end in .png, .svg or .pdf.
             ArenaError: If there are no games to rate, or `plot` would overwrite a file that is not an earlier chart and
                 `force` is not set.
 
@@ -74,13 +79,63 @@ class Arena(Library):
             >>> for row in Arena().elo(anchor="gen0").players:
             ...     print(f"{row.name}: {row.elo:.0f} ({row.low:.0f} to {row.high:.0f})")
         """
-        if plot is None:
+        if (path := self._plot_path(plot, force, title=title, x=x, by=by)) is None:
             return super().elo(**options)
-        path = with_suffix(plot, ".png", ".svg")
-        self._calls.check_outputs(force, path, mark=web.PLOT_MARK)
         standings = self._standings(options, with_gates=True)
-        web.save_elo_chart(standings, path)
-        return self._table(standings, options)
+        table, chart = self._table(standings, options), web.ratings_chart(standings, x, by)
+        web.save_chart(chart, standings, path, title)
+        return table.carrying(caption=chart.caption)
+
+    @checked
+    def compare(
+        self,
+        *runs: Name,
+        plot: Plot = None,
+        title: Title = None,
+        force: Force = False,
+        **options: Unpack[CompareOptions],
+    ) -> "ratings.Comparison":
+        """Compare groups of training runs at equal progress, to find out which setting is better across seeds.
+
+        The runs are grouped by the attribute `by`, and each group's trends are averaged at one point of the axis `x`.
+        The intervals include the spread between runs as well as the noise of the games. If `x` is `sims` or
+        `ms_per_turn`, it instead compares the networks that are rated at several budgets, such as `NAME@5` and
+        `NAME@20`. No games are played; call `rate` first.
+
+        Args:
+            *runs: Names or glob patterns of training runs, or for `sims` and `ms_per_turn` also of networks. By default
+                all that are not retired are compared.
+            **options: See `CompareOptions`. The main ones are `by`, `x` and `at`.
+
+        Returns:
+            A `Comparison`, whose `leader` is the group that is surely ahead, or None.
+
+        Raises:
+            UsageError: If a run is unknown, or `by`, `x` or `at` does not fit the runs.
+            ArenaError: If no run is rated, or `plot` would overwrite a file that is not an earlier chart and `force` is
+                not set.
+
+        Example:
+            >>> comparison = Arena().compare(by="lr", plot="lr.pdf")
+            >>> print(comparison.leader, *comparison.summary)
+        """
+        if (path := self._plot_path(plot, force, title=title)) is None:
+            return super().compare(*runs, **options)
+        standings, experiment = self._experiment(runs, options)
+        comparison = ratings.compare(experiment, options["at"])
+        chart = web.experiment_chart(experiment, comparison.at)
+        web.save_chart(chart, standings, path, title)
+        return comparison.carrying(caption=chart.caption)
+
+    def _plot_path(self, plot: File | None, force: bool, **chart_options: str | None) -> Path | None:
+        """Return the checked path of the chart to write. If there is none, no option of a chart may be given."""
+        if plot is None:
+            if given := [name for name, value in chart_options.items() if value is not None]:
+                raise UsageError(f"{option(given[0])} only changes the chart; add {option('plot', 'chart.png')}")
+            return None
+        path = with_suffix(plot, *web.PLOT_SUFFIXES)
+        self._calls.check_outputs(force, path, mark=web.PLOT_MARK)
+        return path
 
     @checked
     def report(self, file: File, *, force: Force = False, **options: Unpack[FitOptions]) -> "web.ReportResult":

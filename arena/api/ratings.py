@@ -1,5 +1,6 @@
 """The methods of `Arena` that compute ratings from the stored games."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Unpack
 
@@ -7,7 +8,8 @@ from arena import entrants, ratings
 from arena.api.calls import Methods
 from arena.base.option_types import Name
 from arena.base.parameters import checked
-from arena.ratings.options import FitOptions, TableOptions
+from arena.ratings.options import CompareOptions, FitOptions, TableOptions, XKey
+from records.db.database import Store
 from records.db.lineage import lineages
 from referee.support.errors import ArenaError
 from referee.support.suggestions import command
@@ -32,10 +34,11 @@ class RatingMethods(Methods):
         return self._table(self._standings(options), options)
 
     @checked
-    def generations(self, *runs: Name, **options: Unpack[FitOptions]) -> "ratings.Generations":
+    def generations(self, *runs: Name, x: XKey = None, **options: Unpack[FitOptions]) -> "ratings.Generations":
         """List the checkpoints of training runs, with each one's rating, its gain over its parent and the run's trend.
 
-        No games are played; call `rate` first.
+        No games are played; call `rate` first. The summary compares the runs at equal `x`. If that is `sims` or
+        `ms_per_turn`, the rows are instead the budgets at which each network is rated, such as `NAME@5` and `NAME@20`.
 
         Args:
             *runs: Names or glob patterns of training runs. By default all runs are listed.
@@ -46,29 +49,63 @@ class RatingMethods(Methods):
             sentences.
 
         Raises:
-            UsageError: If a run is unknown.
+            UsageError: If a run is unknown, or no checkpoint has a value for `x`.
             ArenaError: If no entrant has a run or a generation.
 
         Example:
             >>> for sentence in Arena().generations().summary:
             ...     print(sentence)
         """
+        if x in ratings.BUDGETS:
+            return ratings.describe_budgets(*self._experiment(runs, {**options, "by": None, "x": x}))
         with self._calls.open("read") as context:
             found, standings = lineages(context.store), None
             if not found:
                 raise ArenaError(f"no entrant has a run or a generation; {command('register')} finds them in paths")
             wanted = entrants.matching_runs(runs, [each.run for each in found.values() if each.run])
             with suppress(ratings.NoGames):
-                standings = ratings.rate(context.store, ratings.scope_of(options), options["prior"], options["anchor"])
+                standings = _fitted(context.store, options)
             gates = ratings.stored_gates(context.store, found)
-        return ratings.describe_runs(standings, found, gates, wanted if runs else None)
+        axis = None if x is None else ratings.progress_axis(found, x)
+        return ratings.describe_runs(standings, found, gates, wanted if runs else None, axis)
+
+    @checked
+    def compare(self, *runs: Name, **options: Unpack[CompareOptions]) -> "ratings.Comparison":
+        """Compare groups of training runs at equal progress. `Arena.compare` extends this method with a chart.
+
+        Args:
+            *runs: Names or glob patterns of training runs. By default all that are not retired are compared.
+            **options: See `CompareOptions`. The main ones are `by`, `x` and `at`.
+
+        Returns:
+            A `Comparison`.
+
+        Raises:
+            ArenaError: If no run is rated, or an option does not fit the runs.
+        """
+        return ratings.compare(self._experiment(runs, options)[1], options["at"])
+
+    def _experiment(
+        self, runs: Sequence[str], options: CompareOptions
+    ) -> "tuple[ratings.Standings, ratings.Experiment]":
+        """Fit the ratings, and group the chosen runs. On an axis of search budget, `runs` may also name networks."""
+        with self._calls.open("read") as context:
+            standings = _fitted(context.store, options).with_gates(context.store)
+        run_of = {name: lineage.run for name, lineage in standings.lineages.items() if lineage.run}
+        if options["x"] in ratings.BUDGETS:
+            networks = [name for name, each in standings.entrants.items() if each.model and not each.is_variant]
+            chosen = set(entrants.matching_runs(runs, [*run_of.values(), *networks]))
+            chosen |= {name for name, run in run_of.items() if run in chosen}
+        else:
+            chosen = set(entrants.matching_runs(runs, run_of.values()))
+        return standings, ratings.experiment_of(standings, chosen if runs else None, options["by"], options["x"])
 
     def _standings(self, options: TableOptions, *, with_gates: bool = False) -> "ratings.Standings":
         """Fit the ratings, and keep the rows that the options select. `with_gates` adds the results of
         gating matches.
         """
         with self._calls.open("read") as context:
-            standings = ratings.rate(context.store, ratings.scope_of(options), options["prior"], options["anchor"])
+            standings = _fitted(context.store, options)
             shown = entrants.shown_names(context.store, entrants.Choice.of((), options), options["hide_retired"])
             standings = standings.with_gates(context.store) if with_gates else standings
         return standings.showing(shown)
@@ -80,3 +117,7 @@ class RatingMethods(Methods):
             cross_table=options["cross_table"],
             best_per_generation=options["best_per_generation"],
         )
+
+
+def _fitted(store: Store, options: FitOptions) -> "ratings.Standings":
+    return ratings.rate(store, ratings.scope_of(options), options["prior"], options["anchor"]).with_details(store)

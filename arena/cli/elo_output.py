@@ -1,10 +1,10 @@
 """The text output of the Elo table and the cross-table."""
 
-from collections.abc import Sequence
+from typing import Any
 
 from arena.base.results import Result
-from arena.cli.output import print_line, print_note
-from arena.cli.tables import Format, escape_markdown, print_results, print_table
+from arena.cli.output import print_line
+from arena.cli.tables import Format, print_csv, print_heading, print_remark, print_results, print_table
 from arena.columns import Cell, elo_columns
 from arena.ratings.tables.results import EloTable
 
@@ -18,28 +18,24 @@ def print_ratings(table: EloTable, format: Format = "table", is_ranking: bool = 
         is_ranking: False if the rows are only a selection. The rank and "Better than next" columns are then left out.
     """
     if format == "csv":
-        _print_csv(table.players)
-        for note in table.notes:
-            print_note(note)
-        return
-    groups = sorted({row.group for row in table.players})
+        print_csv([{**_rounded(row), **row.details} for row in table.players])
+    groups = [] if format == "csv" else sorted({row.group for row in table.players})
     for group in groups:
         if groups != [1]:
-            print_line(f"Group {group}")
-            print_line()
+            print_heading(f"Group {group}", format)
         rows = [row for row in table.players if row.group == group]
         ranks = {row.name: row.rank for row in rows if row.rank} if is_ranking else {}
         print_results(rows, elo_columns(ranks, table.anchor), format)
         print_line()
     for note in table.notes:
-        print_line(f"- {escape_markdown(note)}" if format == "md" else note)
+        print_remark(note, format)
 
 
 def print_cross_table(table: EloTable, format: Format) -> None:
     """Print each entrant's score and number of games against every other entrant."""
     assert table.cross_table is not None
     if format == "csv":
-        _print_csv(table.cross_table)
+        print_csv([_rounded(cell) for cell in table.cross_table])
         return
     cells = {(cell.name, cell.opponent): f"{cell.score:.0%} ({cell.games})" for cell in table.cross_table}
     names = [row.name for row in table.players]
@@ -49,7 +45,5 @@ def print_cross_table(table: EloTable, format: Format) -> None:
     print_table(["#", "Score (games) of", *(f"v {number}" for number in range(1, len(names) + 1))], lines, format)
 
 
-def _print_csv(results: Sequence[Result]) -> None:
-    rows = [result.to_dict() for result in results]
-    rounded = [[round(value, 4) if isinstance(value, float) else value for value in row.values()] for row in rows]
-    print_table(list(rows[0]) if rows else [], rounded, "csv")
+def _rounded(result: Result) -> dict[str, Any]:
+    return {key: round(value, 4) if isinstance(value, float) else value for key, value in result.to_dict().items()}

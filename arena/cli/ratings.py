@@ -1,10 +1,12 @@
-"""The commands `elo`, `generations`, `report` and `serve`."""
+"""The commands `elo`, `generations`, `compare`, `report` and `serve`."""
+
+from pathlib import Path
 
 from arena import columns, ratings, web
 from arena.cli.calling import Call, command
 from arena.cli.elo_output import print_cross_table, print_ratings
 from arena.cli.output import print_line, print_note
-from arena.cli.tables import Format, escape_markdown, print_results
+from arena.cli.tables import Format, print_heading, print_results, print_summary
 from arena.facade import Arena
 from referee.support.compile_cache import before_compiling
 
@@ -18,6 +20,7 @@ def elo(call: "Call[ratings.EloTable]", *, format: Format = "table") -> None:
       arena elo
       arena elo --anchor gen0 --by-side --format md
       arena elo --best-per-generation --plot elo.png
+      arena elo --plot elo.pdf --x step --title "Elo during training"
     """
     table = call.run()
     if table.cross_table is not None and format == "csv":
@@ -27,8 +30,13 @@ def elo(call: "Call[ratings.EloTable]", *, format: Format = "table") -> None:
             print_cross_table(table, format)
             print_line()
         print_ratings(table, format, is_ranking=not call.options["best_per_generation"])
-    if plot := call.options["plot"]:
-        print_note(f"Saved {plot}.")
+    _print_saved(call.options["plot"], table.caption)
+
+
+def _print_saved(plot: Path | None, caption: str | None) -> None:
+    """Say that a chart was saved, and give the caption that its file leaves out."""
+    if plot:
+        print_note(f"Saved {plot}. {caption}")
 
 
 @command(Arena.generations)
@@ -42,23 +50,44 @@ def generations(call: "Call[ratings.Generations]", *, format: Format = "table") 
     Examples:
       arena generations
       arena generations trial2 --format csv
+      arena generations --x hours
     """
-    rows = call.run()
+    rows, shown = call.run(), columns.generation_columns(call.options["x"])
     groups = sorted({row.group for row in rows if row.group})
     if len(groups) < 2 or format in ("csv", "json"):
-        print_results(rows, columns.GENERATIONS, format)
+        print_results(rows, shown, format, extra_fields=lambda row: row.details)
     else:
         for group in (*groups, None):
             if members := [row for row in rows if row.group == group]:
                 if group != groups[0]:
                     print_line()
-                print_line(f"Group {group}" if group else "Not rated")
-                print_line()
-                print_results(members, columns.GENERATIONS, format)
-    say = print_note if format == "csv" else print_line
-    for sentence in rows.summary:
-        say("")
-        say(f"- {escape_markdown(sentence)}" if format == "md" else sentence)
+                print_heading(f"Group {group}" if group else "Not rated", format)
+                print_results(members, shown, format)
+    print_summary(rows.summary, format)
+
+
+@command(Arena.compare)
+def compare(call: "Call[ratings.Comparison]", *, format: Format = "table") -> None:
+    """Show which setting is better, across seeds.
+
+    It groups training runs by an attribute, and compares the groups at equal progress. The intervals include the spread
+    between runs. It uses the stored games, such as those of `arena rate`, and plays none. RUNS are names or glob
+    patterns of training runs; with none, all are compared.
+
+    With --x sims or --x ms_per_turn, it compares the networks that are rated at several budgets, such as NAME@5 and
+    NAME@20. RUNS may then name networks too.
+
+    \b
+    Examples:
+      arena compare --by lr
+      arena compare --by channels --x hours --plot size.pdf
+      arena compare --x ms_per_turn
+    """
+    comparison = call.run()
+    point = {"x": comparison.x, "at": comparison.at}
+    print_results(comparison.groups, columns.comparison_columns(comparison), format, extra_fields=lambda _group: point)
+    print_summary(comparison.summary, format)
+    _print_saved(call.options["plot"], comparison.caption)
 
 
 @command(Arena.report)

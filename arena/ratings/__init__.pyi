@@ -1,3 +1,7 @@
+from .experiments.budgets import describe_budgets as describe_budgets
+from .experiments.comparison import ComparedGroup as ComparedGroup, Comparison as Comparison, compare as compare
+from .experiments.experiment import Experiment as Experiment, experiment_of as experiment_of
+from .experiments.grouping import group_label as group_label
 from .fit.estimates import Rating as Rating
 from .planning.goal import Goal as Goal, Obstacle as Obstacle, Round as Round
 from .planning.rounds import plan_round as plan_round
@@ -12,6 +16,7 @@ from .tables.standings import (
     rate as rate,
     scope_of as scope_of,
 )
+from .trends.axes import BUDGETS as BUDGETS, progress_axis as progress_axis, x_text as x_text
 from .trends.comparisons import rivals_of as rivals_of
 from .trends.conclusions import (
     Conclusions as Conclusions,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta
 
-from arena.base.option_types import ChoiceOptions, Names, Number
+from arena.base.option_types import ChoiceOptions, File, Names, Number
 from players.option import Option
 
 Includable = Literal["sprt", "people", "played-setup"]
@@ -48,3 +48,29 @@ class TableOptions(FitOptions, ChoiceOptions, total=False):
     by_side: Annotated[bool, Option("Also rate each entrant separately as Doctor and as Plague.")]
     cross_table: Annotated[bool, Option("Add a cross-table of each entrant's score against each opponent.")]
     best_per_generation: Annotated[bool, Option("Show only the highest-rated entrant of each generation.")]
+
+
+XKey = Annotated[
+    str | None,
+    Option(
+        "The x axis: generation, step, sims, ms_per_turn, or a numeric attribute such as hours.",
+        "KEY",
+        if_absent="generation or step",
+    ),
+]
+Plot = Annotated[File | None, Option("Also save a chart to this .png, .svg or .pdf file.")]
+Title = Annotated[str | None, Option("Title to write above the chart.", "TEXT")]
+
+
+class CompareOptions(FitOptions, total=False):
+    """Options of a comparison between groups of training runs."""
+
+    by: Annotated[
+        str | None,
+        Option("Group the runs by this attribute, such as lr.", "KEY", if_absent="each run is a group of its own"),
+    ]
+    x: XKey
+    at: Annotated[
+        Annotated[float, Meta(ge=-1e300, le=1e300, description="a finite number")] | None,
+        Option("Compare at this point of the x axis.", "X", if_absent="the furthest that every group has reached"),
+    ]

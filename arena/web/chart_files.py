@@ -1,4 +1,4 @@
-"""Saving the Elo chart of the web pages as an SVG or PNG file."""
+"""Saving a chart as an SVG, PNG or PDF file."""
 
 import re
 import struct
@@ -6,23 +6,31 @@ import zlib
 from pathlib import Path
 
 from arena.ratings.tables.standings import Standings
-from arena.web.elo_chart import elo_chart
+from arena.web.charts import Chart
 from arena.web.rendering import render, short_names_in
-from records.files.writing import atomic_write
+from records.files.writing import atomic_write, printable
 
 PLOT_MARK = "A plot by Pathogen Arena"
-"""Text written near the start of every plot file. A later plot may overwrite a file that contains this text."""
+"""Text written near the start or the end of every plot file. A later plot may overwrite a file that has this text."""
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _PNG_HEADER_BYTES = 33
 
 
-def save_elo_chart(standings: Standings, path: Path) -> None:
-    """Write the Elo chart to `path`: as PNG if the suffix is .png, and otherwise as SVG."""
+def save_chart(chart: Chart, standings: Standings, path: Path, title: str | None = None) -> None:
+    """Write a chart to a file, without its caption.
+
+    Args:
+        chart: The chart.
+        standings: The ratings that it shows. Long names are abbreviated so as to stay distinct among these.
+        path: The file. Its suffix, one of `PLOT_SUFFIXES`, chooses the format.
+        title: The text to write above the chart, if any.
+    """
     # SVG renderers may not support CSS variables, so replace each variable with its fallback colour.
     style = re.sub(r"var\(--\w+, (#\w+)\)", r"\1", render("plot.css"))
-    svg = render(
-        "chart_file.svg", chart=elo_chart(standings), style=style, short=short_names_in(standings), mark=PLOT_MARK
-    )
-    atomic_write(path, _png_of(svg) if path.suffix.lower() == ".png" else svg.encode())
+    values = {"style": style, "short": short_names_in(standings), "mark": PLOT_MARK, "title": printable(title or "")}
+    svg = render("chart_file.svg", chart=chart, **values)
+    convert = {".png": _png_of, ".pdf": _pdf_of, ".svg": str.encode}[path.suffix.lower()]
+    atomic_write(path, convert(svg))
 
 
 def _png_of(svg: str) -> bytes:
@@ -32,3 +40,11 @@ def _png_of(svg: str) -> bytes:
     png, text = vl_convert.svg_to_png(svg, scale=2), b"Software\0" + PLOT_MARK.encode()
     chunk = struct.pack(">I", len(text)) + b"tEXt" + text + struct.pack(">I", zlib.crc32(b"tEXt" + text))
     return png[:_PNG_HEADER_BYTES] + chunk + png[_PNG_HEADER_BYTES:]
+
+
+def _pdf_of(svg: str) -> bytes:
+    """Convert an SVG to a vector PDF, and add `PLOT_MARK` as a comment near its end, where it moves no offset."""
+    import vl_convert
+
+    body, keyword, ending = vl_convert.svg_to_pdf(svg).rpartition(b"startxref")
+    return body + f"% {PLOT_MARK}\n".encode() + keyword + ending

@@ -15,6 +15,8 @@ from arena.scheduler.match_result import SprtResult
 from records.db.runs import Run
 
 MAX_POINTS, MAX_SERIES = 200, 8
+_MARGIN, _MAX_LOG_TICKS = 0.04, 12
+_PREFIXES = ((10**12, "T"), (10**9, "G"), (10**6, "M"), (10**3, "k"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,7 @@ class ChartSeries:
         label: The series' name in the legend. If empty, the series is left out of the legend.
         colour: An index into the style sheet's palette.
         points: The data points.
-        line: The style of the line that joins the points: `solid`, `dashed` or `none`.
+        line: The style of the line that joins the points: `solid`, `thin`, `dashed` or `none`.
         has_band: Whether to draw the points' intervals as one shaded band instead of as error bars.
     """
 
@@ -63,60 +65,105 @@ class ChartSeries:
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """A labelled horizontal line across a chart, with an optional tooltip in `title`."""
+    """A labelled horizontal line across a chart.
+
+    Attributes:
+        label: The text beside the line.
+        y: Its height.
+        title: The tooltip.
+        interval: For a vague value, its lowest and highest. These are drawn as a bar at the edge, instead of the line.
+    """
 
     label: str
     y: float
     title: str = ""
+    interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
-class Axis:
-    """A chart axis from `low` to `high`, with ticks at round numbers. With `is_whole`, the ticks are integers."""
+class ChartAxis:
+    """A chart axis from `low` to `high`, with ticks at round numbers.
 
-    label: str
+    Attributes:
+        low: The value at the start of the axis.
+        high: The value at its end.
+        is_whole: Whether the ticks must be integers.
+        is_log: Whether the scale is logarithmic. The values must then be above zero.
+    """
+
     low: float
     high: float
     is_whole: bool = False
+    is_log: bool = False
 
     @cached_property
     def ticks(self) -> list[float]:
+        if self.is_log:
+            decades = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
+            for sizes in ((1, 2, 5), (1,)):
+                ticks = [tick for n in decades for size in sizes if self.low <= (tick := size * 10**n) <= self.high]
+                if 3 <= len(ticks) <= _MAX_LOG_TICKS:
+                    return ticks
         rough = (self.high - self.low) / 6
         unit = 10 ** math.floor(math.log10(rough))
         step = max(next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough), self.is_whole)
         return [step * k for k in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
+    def text(self, tick: float) -> str:
+        """Format a tick without an exponent. On an axis of large numbers it reads like `50k` or `1.5M`."""
+        largest = max(map(abs, self.ticks)) if not self.is_log else abs(tick)
+        size, prefix = next((each for each in _PREFIXES if largest >= max(each[0], 10_000) and tick), (1, ""))
+        return np.format_float_positional(tick / size, 12, fractional=False, trim="-") + prefix
+
     def percent(self, value: float) -> float:
         """Return how far along the axis `value` lies, as a percentage clamped to the range 0 to 100."""
-        return round(100 * min(1, max(0, (value - self.low) / (self.high - self.low))), 2)
+        low, high, value = map(math.log if self.is_log else float, (self.low, self.high, value))
+        return round(100 * min(1, max(0, (value - low) / (high - low))), 2)
 
     @classmethod
-    def around(cls, label: str, values: Sequence[float], is_whole: bool = False) -> "Axis":
+    def around(cls, values: Sequence[float], is_whole: bool = False, is_log: bool = False) -> "ChartAxis":
         """Return an axis that spans `values`, with a small margin at each end."""
         low, high = min(values), max(values)
-        margin = 0.04 * (high - low) or 1
-        return cls(label, low - margin, high + margin, is_whole)
+        if is_log:
+            factor = (high / low) ** _MARGIN if high > low else 2
+            return cls(low / factor, high * factor, is_whole, is_log)
+        margin = _MARGIN * (high - low) or 1
+        return cls(low - margin, high + margin, is_whole)
 
 
 @dataclass(frozen=True)
 class Chart:
-    """A chart: data series and horizontal lines on two axes, with a caption that explains how to read them."""
+    """A chart: data series and horizontal lines on two axes.
+
+    Attributes:
+        x_label: The title of the x axis.
+        y_label: The title of the y axis.
+        series: The data.
+        levels: The horizontal lines, from the highest to the lowest.
+        caption: Sentences that explain how to read the chart. A page shows them below it, and a file leaves them out.
+        is_log_x: Whether the x axis is logarithmic.
+        marker: The x value of a vertical line, if there is one.
+    """
 
     x_label: str
     y_label: str
     series: list[ChartSeries]
     levels: list[Level] = field(default_factory=list)
     caption: str = ""
+    is_log_x: bool = False
+    marker: float | None = None
 
     @cached_property
-    def x(self) -> Axis:
-        return Axis.around(self.x_label, [point.x for series in self.series for point in series.points], is_whole=True)
+    def x(self) -> ChartAxis:
+        values = [point.x for series in self.series for point in series.points]
+        measured = [point.x for series in self.series for point in series.points if point.title] or values
+        return ChartAxis.around(values, all(x == round(x) for x in measured), self.is_log_x)
 
     @cached_property
-    def y(self) -> Axis:
+    def y(self) -> ChartAxis:
         values = [value for series in self.series for each in series.points for value in (each.y, each.low, each.high)]
         values += [level.y for level in self.levels]
-        return Axis.around(self.y_label, [value for value in values if value is not None])
+        return ChartAxis.around([value for value in values if value is not None])
 
 
 def length_chart(counts: dict[tuple[str | None, int], int]) -> Chart:

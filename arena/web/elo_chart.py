@@ -1,57 +1,84 @@
 """The Elo chart: each training run's checkpoints and trend, with other entrants as horizontal lines."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from arena.base.text import listed
-from arena.ratings.fit.estimates import Rating
+from arena.ratings.experiments.experiment import experiment_of
 from arena.ratings.tables.standings import Standings
 from arena.ratings.tables.table import Row
+from arena.ratings.trends.axes import BUDGETS, XAxis, progress_axis
 from arena.ratings.trends.comparisons import top_checkpoint
 from arena.ratings.trends.conclusions import Conclusions
-from arena.ratings.trends.descent import Axis, progress_of
 from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
 from arena.ratings.trends.trend import Trend
 from arena.web.charts import MAX_POINTS, MAX_SERIES, Chart, ChartSeries, Level, Point
+from arena.web.comparison_chart import experiment_chart
+from arena.web.rating_marks import CURVE_POINTS, MAX_BARS, curve_points, elo_label, rating_level, rating_point
 from records.db.entrants import EntrantKind
+from referee.support.errors import ArenaError
+from referee.support.suggestions import command
 
 _MAX_LEVELS, _MAX_LABELS, _MAX_CHECKPOINTS = 6, 12, 2000
-_MAX_BARS = 40
-"""A training run with more checkpoints than this is drawn without error bars, which would hide its trend."""
-_TREND_POINTS = 49
 
 
-def elo_chart(standings: Standings) -> Chart:
+def ratings_chart(standings: Standings, x: str | None = None, by: str | None = None) -> Chart:
+    """Build the chart of the rows that the standings show, on any axis and with any grouping.
+
+    Args:
+        standings: The ratings, from `with_gates` and `with_details`.
+        x: The key of the x axis. None takes the generation or the step.
+        by: The attribute whose value gives each run its colour, or None for a colour for each run.
+    """
+    if by is None and x not in BUDGETS:
+        return elo_chart(standings, None if x is None else progress_axis(standings.lineages, x))
+    names, lineages = {row.name for row in standings.rows}, standings.lineages
+    runs = {each.run for name, each in lineages.items() if each.run and name in names}
+    chosen = None if standings.selection is None else names if x in BUDGETS else runs
+    experiment = experiment_of(standings, chosen, by, x)
+    chart, drawn = experiment_chart(experiment), experiment.curves[0].table_group
+    elos = [point.y for series in chart.series for point in series.points]
+    built_ins = [row for row in standings.rows if standings.entrants[row.name].kind is EntrantKind.BUILTIN]
+    levels, notes = _levels(standings, [row for row in built_ins if row.group == drawn], elos)
+    notes += [f"Not drawn: {listed(list(experiment.left_out), 5)}."] if experiment.left_out else []
+    return replace(chart, levels=levels, caption=" ".join([chart.caption, *notes]))
+
+
+def elo_chart(standings: Standings, axis: XAxis | None = None) -> Chart:
     """Build the chart of Elo against training progress, or against rank if no checkpoint has a run position.
 
     Only the first group of entrants is drawn, because groups that no games connect have no common Elo scale.
+
+    Args:
+        standings: The ratings, with the rows to draw.
+        axis: The axis of progress. None takes the one on which the most checkpoints have a value.
+
+    Raises:
+        ArenaError: If `axis` is given, and no checkpoint to draw has a value on it.
     """
     table, group = standings.table, standings.rows[0].group
     shown = [row for row in standings.rows if row.group == group]
-    y_label = "Elo, with " + (
-        f"{table.anchor} at {table.pins.get(table.anchor, 0):g}" if table.anchor else "the mean at 0"
-    )
     names = {row.name for row in shown[:_MAX_CHECKPOINTS]}
     every_run = list(dict.fromkeys(standings.lineages[row.name].run for row in shown if row.name in standings.lineages))
-    conclusions = Conclusions(table, standings.lineages, standings.gates, set(every_run[:MAX_SERIES]))
-    by_run = rows_by_run(conclusions.rows)
-    axis, positions = _common_axis(by_run)
-    rows = [row for row in conclusions.rows if row.name in names and row.name in positions]
-    if not rows:
+    conclusions = Conclusions(table, standings.lineages, standings.gates, set(every_run[:MAX_SERIES]), axis)
+    positions = conclusions.axis.values
+    if not (rows := [row for row in conclusions.rows if row.name in names and row.name in positions]):
+        if axis:
+            raise ArenaError(f"none of the rated checkpoints to draw has {axis.key}; {command('players')} lists them")
         ranked = [row for row in shown if row.rank][:MAX_POINTS]
         points = [_ranked_point(rank, row, len(ranked)) for rank, row in enumerate(ranked or shown[:MAX_POINTS], 1)]
-        return Chart("Rank", y_label, [ChartSeries("", 0, points, "none")], caption="Bars are 95% intervals.")
+        return Chart("Rank", elo_label(table), [ChartSeries("", 0, points, "none")], caption="Bars are 95% intervals.")
 
-    trends = {trend.run: trend for trend in conclusions.trends if trend.group == group}
+    axis, trends = conclusions.axis, {trend.run: trend for trend in conclusions.trends if trend.group == group}
     falls, best, series = sum(row.flag == "regression" for row in rows), top_checkpoint(table, rows), []
     for colour, (run, own) in enumerate(rows_by_run(rows).items()):
         if run in trends:
             series += _trend_series(colour, trends[run], axis)
-        points = [_point(row, positions[row.name], best, falls <= _MAX_LABELS, len(own) <= _MAX_BARS) for row in own]
+        points = [_point(row, positions[row.name], best, falls <= _MAX_LABELS, len(own) <= MAX_BARS) for row in own]
         series.append(ChartSeries(run or "", colour, points, "none"))
-    levels, off_the_chart = _levels(standings, [row for row in shown if row.name not in standings.lineages], rows)
+    others = [row for row in shown if row.name not in standings.lineages]
+    levels, notes_on_levels = _levels(standings, others, [elo_of(row) for row in rows])
     caption = ["Dots are ratings, and bars are their 95% intervals."]
     if any(each.has_band for each in series):
         caption.append("A line is a run's trend, and its band the trend's 95% interval.")
@@ -62,40 +89,18 @@ def elo_chart(standings: Standings) -> Chart:
     if len(every_run) > MAX_SERIES:
         caption.append(f"These are the {MAX_SERIES} strongest of {len(every_run)} runs.")
     if undrawn := [row.name for row in conclusions.rows if row.name in names and row.name not in positions]:
-        caption.append(f"Not drawn, for lack of a {axis}: {listed(undrawn, 3)}.")
+        caption.append(f"Not drawn, for lack of a {axis.key}: {listed(undrawn, 3)}.")
     if standings.rows[-1].group != group:
         caption.append(f"Only group {group} is drawn, because no games connect it to the other groups.")
-    if off_the_chart:
-        caption.append(f"Off the chart: {listed(off_the_chart, 5)}.")
-    return Chart(axis.title(), y_label, series, levels, " ".join(caption))
+    return Chart(axis.label, elo_label(table), series, levels, " ".join([*caption, *notes_on_levels]))
 
 
-def _common_axis(runs: dict[str | None, list[Generation]]) -> tuple[Axis, dict[str, float]]:
-    """Choose the x axis on which the most checkpoints have a value. In a tie, the generation axis is preferred.
-
-    Returns:
-        The axis, and each checkpoint's x value on it, keyed by name.
-    """
-    positions: dict[Axis, dict[str, float]] = {"generation": {}, "step": {}, "descent": {}}
-    for rows in runs.values():
-        for axis, progress in progress_of(rows).items():
-            positions[axis] |= progress
-    # If all checkpoints have the same generation, only their steps separate them, so the step axis wins a tie.
-    spread = Counter({axis: len(values) for axis, values in positions.items()})
-    if len({row.generation for rows in runs.values() for row in rows} - {None}) == 1:
-        spread["step"] += spread["step"] == spread["generation"]
-    axis = max(positions, key=spread.__getitem__)
-    return axis, positions[axis]
-
-
-def _trend_series(colour: int, trend: Trend, axis: Axis) -> list[ChartSeries]:
+def _trend_series(colour: int, trend: Trend, axis: XAxis) -> list[ChartSeries]:
     """Return a training run's trend line with its confidence band, or an empty list if it has no extent on `axis`."""
-    if (span := trend.span(axis)) is None or len(trend.fitted) < 2 or span[0] == span[1]:
+    if (span := trend.span(axis.key)) is None or len(trend.fitted) < 2 or span[0] == span[1]:
         return []
-    xs = np.linspace(*span, _TREND_POINTS)
-    values = trend.ratings(trend.weights_at(axis, xs))
-    points = [Point(float(x), value.elo, value.low, value.high) for x, value in zip(xs, values, strict=True)]
-    return [ChartSeries("", colour, points, has_band=True)]
+    xs = np.linspace(*span, CURVE_POINTS)
+    return [ChartSeries("", colour, curve_points(xs, trend.ratings(trend.weights_at(axis.key, xs))), has_band=True)]
 
 
 def _point(row: Generation, x: float, best: Generation, is_labelled: bool, has_bar: bool) -> Point:
@@ -109,12 +114,10 @@ def _point(row: Generation, x: float, best: Generation, is_labelled: bool, has_b
         has_bar: Whether to draw an error bar.
     """
     assert row.rating is not None
-    title = _title(row.name, row.rating)
+    point = rating_point(row.name, x, row.rating, has_bar)
     if row.chance_better is not None:
-        title += f"; {row.chance_better:.0%} likely to be better than {row.previous}"
-        title += ", its guessed parent" if row.parent_is_guess else ""
-    low, high = _ends(row.rating) if has_bar else (None, None)
-    point = Point(x, row.rating.elo, low, high, title, row.name)
+        chance = f"; {row.chance_better:.0%} likely to be better than {row.previous}"
+        point = replace(point, title=point.title + chance + (", its guessed parent" if row.parent_is_guess else ""))
     if row is best:
         return replace(point, mark="best", label="best")
     if row.flag == "regression":
@@ -122,44 +125,31 @@ def _point(row: Generation, x: float, best: Generation, is_labelled: bool, has_b
     return point
 
 
-def _levels(standings: Standings, others: list[Row], rows: list[Generation]) -> tuple[list[Level], list[str]]:
+def _levels(standings: Standings, others: list[Row], elos: list[float]) -> tuple[list[Level], list[str]]:
     """Build the horizontal lines for entrants that belong to no training run.
 
     Args:
         standings: The fitted ratings.
         others: The entrants that belong to no run.
-        rows: The checkpoints that the chart shows.
+        elos: The ratings of the checkpoints that the chart shows.
 
     Returns:
-        Up to `_MAX_LEVELS` lines, with built-ins preferred; and a text such as "random at -900" for each entrant that
-        is left out because its line would compress the checkpoints' range too much.
+        Up to `_MAX_LEVELS` lines, with built-ins preferred; and sentences for the caption, which explain the vague ones
+        and name each entrant that is left out because its line would compress the checkpoints' range too much.
     """
-    low, high = min(map(elo_of, rows)), max(map(elo_of, rows))
+    low, high = min(elos), max(elos)
     reach, entrants = max((high - low) / 2, 300), standings.entrants
     others = [row for row in others if not entrants[row.name].is_variant]
     others.sort(key=lambda row: entrants[row.name].kind is not EntrantKind.BUILTIN)
     near = [row for row in others if low - reach <= row.rating.elo <= high + reach]
-    far = [f"{row.name} at {row.rating.elo:.0f}" for row in others if row not in near]
-    near = sorted(near[:_MAX_LEVELS], key=lambda row: -row.rating.elo)
-    return [Level(row.name, row.rating.elo, _title(row.name, row.rating)) for row in near], far
+    levels = [rating_level(row) for row in sorted(near[:_MAX_LEVELS], key=lambda row: -row.rating.elo)]
+    notes = []
+    if any(level.interval for level in levels):
+        notes.append("A grey bar at the edge is the 95% interval of an entrant that is only roughly rated.")
+    if far := [f"{row.name} at {row.rating.elo:.0f}" for row in others if row not in near]:
+        notes.append(f"Off the chart: {listed(far, 5)}.")
+    return levels, notes
 
 
 def _ranked_point(rank: int, row: Row, count: int) -> Point:
-    label = row.name if count <= _MAX_LABELS else ""
-    return Point(rank, row.rating.elo, *_ends(row.rating), _title(row.name, row.rating), row.name, label=label)
-
-
-def _title(name: str, rating: Rating) -> str:
-    return f"{name}: {rating.elo:.0f} {rating.spread}"
-
-
-def _ends(rating: Rating) -> tuple[float, float]:
-    """Return the lower and upper end of a rating's error bar.
-
-    If an entrant won or lost all its games, they bound its rating on at most one side. On an unbounded side the bar
-    stops at the rating itself.
-    """
-    return (
-        rating.elo if rating.bound in ("upper", "neither") else rating.low,
-        rating.elo if rating.bound in ("lower", "neither") else rating.high,
-    )
+    return replace(rating_point(row.name, rank, row.rating), label=row.name if count <= _MAX_LABELS else "")

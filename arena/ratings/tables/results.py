@@ -1,16 +1,19 @@
 """The result types of `Arena.elo`, and the functions that build them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from arena.base.errors import UsageError
 from arena.base.results import OMIT_IF_NONE, Result, Results
+from arena.base.text import near_spelling
 from arena.ratings.fit.estimates import Rating
 from arena.ratings.tables.notes import notes
 from arena.ratings.tables.standings import Standings
 from arena.ratings.tables.surprises import Surprise
 from arena.ratings.tables.table import RatingTable, Row
 from referee.support.errors import ArenaError
-from referee.support.suggestions import option
+from referee.support.suggestions import command, option
 
 _BY_SIDE = [f"{side}_{key}" for side in ("doctor", "plague") for key in ("elo", "low", "high")]
 
@@ -51,6 +54,7 @@ class EloRow(Result):
             the interval that the games determine: `lower`, `upper`, `both` or `neither`.
         rating: `elo`, `low`, `high` and `bound` as one object. It is not in the JSON.
         side_ratings: With `by_side`, such objects for Doctor and for Plague. They are not in the JSON.
+        details: The entrant's `sims`, `cpu_ms_per_turn` and `attributes`, which CSV adds. They are not in the JSON.
     """
 
     name: str
@@ -81,6 +85,7 @@ class EloRow(Result):
     bound: str | None
     rating: ClassVar[Rating]
     side_ratings: ClassVar[tuple[Rating | None, Rating | None] | None]
+    details: ClassVar[Mapping[str, object]]
 
     @property
     def marks(self) -> str:
@@ -120,6 +125,30 @@ class FamilyAdvantage(Result):
     high: float
 
 
+@dataclass(frozen=True)
+class EloDifference(Result):
+    """The Elo of one entrant minus that of another, in the joint fit.
+
+    Attributes:
+        first: The name of the entrant whose lead this is.
+        second: The name of the other entrant.
+        elo: The difference. It is negative if `first` is the weaker.
+        low: The lower end of its 95% confidence interval.
+        high: The upper end of that interval.
+        bound: None for an ordinary interval. If the difference rests on sweeps, the ends of the interval that the games
+            determine: `lower`, `upper`, `both` or `neither`.
+        chance_better: The confidence, from 0 to 1, that `first` is the stronger.
+    """
+
+    first: str
+    second: str
+    elo: float
+    low: float
+    high: float
+    bound: str | None
+    chance_better: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class EloTable(Result):
     """The Elo ratings of all entrants, as `Arena.elo` returns them. docs/ratings.md describes the method.
@@ -138,6 +167,7 @@ class EloTable(Result):
         notes: Sentences that say what the ratings are relative to, and give their caveats.
         surprises: The pairings whose score differs significantly from what the ratings predict.
         cross_table: Each entrant's score against each opponent, or None unless it was requested.
+        caption: With `plot`, a caption that explains the chart. It is not in the JSON.
     """
 
     doctor_advantage: float
@@ -151,6 +181,40 @@ class EloTable(Result):
     notes: list[str]
     surprises: list[Surprise]
     cross_table: list[Meeting] | None = field(default=None, metadata=OMIT_IF_NONE)
+    caption: ClassVar[str | None] = None
+    _fit: ClassVar[RatingTable]
+
+    def difference(self, first: str, second: str) -> EloDifference:
+        """Estimate the Elo of `first` minus that of `second`, with a 95% interval that allows for their covariance.
+
+        Args:
+            first: The name of any rated entrant, even one whose row is not shown.
+            second: The name of another. The two need not have played each other.
+
+        Returns:
+            An `EloDifference`.
+
+        Raises:
+            UsageError: If a name has no rated games, or both names are the same.
+            ArenaError: If no games link the two entrants, directly or through others.
+
+        Example:
+            >>> lead = Arena().elo().difference("gen7", "gen3")
+            >>> print(f"{lead.elo:+.0f} Elo ({lead.low:+.0f} to {lead.high:+.0f})")
+        """
+        groups = {row.name: row.group for row in self._fit.rows}
+        for name in (first, second):
+            if name not in groups:
+                close = near_spelling(str(name), groups)
+                raise UsageError(f"{name!r} has no rated games here" + (f"; did you mean {close!r}?" if close else ""))
+        if first == second:
+            raise UsageError(f"{first!r} is given twice; name two different entrants")
+        if groups[first] != groups[second]:
+            raise ArenaError(f"no games link {first!r} and {second!r}; run {command('match', first, second)}")
+        estimate = self._fit.difference(first, second)
+        lead = estimate.rating()
+        chance = float(estimate.chance_positive[0])
+        return EloDifference(first, second, lead.elo, lead.low, lead.high, lead.bound, chance)
 
 
 def elo_table(
@@ -182,7 +246,7 @@ def elo_table(
         surprises=Results(table.surprises),
         notes=notes(standings, by_side),
         cross_table=meetings(table, [row.name for row in rows]) if cross_table else None,
-    )
+    ).carrying(_fit=table)
 
 
 def meetings(table: RatingTable, names: list[str]) -> list[Meeting]:
@@ -233,4 +297,4 @@ def elo_row(standings: Standings, row: Row, sides: tuple[Rating | None, Rating |
         voids=standings.voids.get(row.name, 0),
         rests_on_gates=standings.rests_on_gates(row),
         **dict(zip(_BY_SIDE, figures, strict=False)),
-    ).carrying(rating=row.rating, side_ratings=sides)
+    ).carrying(rating=row.rating, side_ratings=sides, details=standings.details_of(row.name))

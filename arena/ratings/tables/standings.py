@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,12 +16,13 @@ from arena.ratings.options import Anchors, FitOptions
 from arena.ratings.sprt.gates import Gate, stored_gates
 from arena.ratings.tables.pool import pool_of
 from arena.ratings.tables.table import RatingTable, Row
-from records.db import entrants, games, tournaments
+from records.db import cpu_times, entrants, games, runs, tournaments
 from records.db.database import Store
 from records.db.entrants import Entrant, EntrantKind
 from records.db.lineage import Lineage, lineages
 from records.files.writing import printable
 from records.record import GameFlags
+from records.transfer.identities import split_variant
 from referee.support.errors import ArenaError
 from referee.support.suggestions import command, option
 
@@ -90,6 +92,8 @@ class Standings:
         gating_games: For each entrant, the number of its rated games that were played in sequential tests.
         gates: The checkpoints' gate matches with their verdicts. Empty until `with_gates` loads them.
         selection: The rows to show, or None to show all.
+        ms_per_turn: The CPU milliseconds per turn of each timed entrant. Empty until `with_details` loads them.
+        training_options: The options of each run of `arena train`, keyed by run. Empty until `with_details` loads them.
     """
 
     table: RatingTable
@@ -104,6 +108,8 @@ class Standings:
     gating_games: Counter[str]
     gates: Sequence[Gate] = ()
     selection: list[Row] | None = None
+    ms_per_turn: Mapping[str, float] = field(default_factory=dict)
+    training_options: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 
     @property
     def rows(self) -> list[Row]:
@@ -117,6 +123,22 @@ class Standings:
     def with_gates(self, store: Store) -> Self:
         """Return a copy with `gates` loaded. This is a separate step because computing their verdicts is slow."""
         return replace(self, gates=stored_gates(store, self.lineages))
+
+    def with_details(self, store: Store) -> Self:
+        """Return a copy with `ms_per_turn` and `training_options` loaded, which most views do not need."""
+        options = {run.name: run.settings for run in runs.every_run(store)}
+        return replace(self, ms_per_turn=cpu_times.ms_per_turn(store), training_options=options)
+
+    def details_of(self, name: str) -> dict[str, object]:
+        """Return an entrant's `sims`, `cpu_ms_per_turn` and `attributes`. A variant has its original's attributes."""
+        entrant = self.entrants[name]
+        original = self._by_identity.get(split_variant(entrant.identity)[0], entrant)
+        attributes = (original.attributes or {}) | (entrant.attributes or {})
+        return {"sims": entrant.sims, "cpu_ms_per_turn": self.ms_per_turn.get(name), "attributes": attributes}
+
+    @cached_property
+    def _by_identity(self) -> dict[str, Entrant]:
+        return {entrant.identity: entrant for entrant in self.entrants.values()}
 
     def showing(self, names: Set[str] | None) -> Self:
         """Return standings that show only the named entrants, ranked among themselves. None changes nothing.

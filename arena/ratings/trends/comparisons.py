@@ -1,24 +1,25 @@
-"""Comparing checkpoints by their ratings, and training runs by their trends at the same generation or step.
+"""Comparing checkpoints by their ratings, and training runs by their trends at equal progress.
 
 All the checkpoints in one comparison must be in the same group of the Elo table.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from arena.base.text import listed
+from arena.ratings.fit.estimates import Rating
 from arena.ratings.tables.table import RatingTable
+from arena.ratings.trends.axes import point_in_words
 from arena.ratings.trends.descent import Axis
 from arena.ratings.trends.findings import DOUBT, NEGLIGIBLE, Claim, Conclusion, in_words
 from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
 from arena.ratings.trends.trend import Trend, lead_at
 
 _MAX_POINTS = 4
-"""The largest number of generations, and of steps, at which runs are compared."""
+"""The largest number of points on one axis at which runs are compared."""
 _MANY, _CAUTION = 4, 1.25
 """With at least `_MANY` checkpoints, the top-rated one has probably been lucky (the winner's curse), so the margins of
 its rivals' leads are widened by a factor of `_CAUTION`.
 """
-_AXES: tuple[Axis, ...] = ("generation", "step")
 
 
 def rivals_of(table: RatingTable, top: str, others: Sequence[str], doubt: float = DOUBT) -> list[str]:
@@ -111,15 +112,15 @@ def best_run(table: RatingTable, rows: Sequence[Generation]) -> Conclusion:
     return Conclusion(Claim.UNKNOWN, text, unsettled=(top.name, *serious))
 
 
-def at_equal_progress(table: RatingTable, trends: Sequence[Trend]) -> Iterator[Conclusion]:
-    """Yield conclusions that compare the runs' trends at the same generation or step.
+def at_equal_progress(table: RatingTable, trends: Sequence[Trend], axes: Sequence[Axis]) -> Iterator[Conclusion]:
+    """Yield conclusions that compare the runs' trends at equal progress.
 
     The first comparison is at the furthest point that two runs have reached. Each shorter run is then compared at the
-    point where it ends. Generations are used for runs that have them, and steps for the remaining runs. No trend is
-    extrapolated.
+    point where it ends. The first of `axes` is used for the runs that have it, and the next for the remaining runs. No
+    trend is extrapolated.
     """
     compared: set[str] = set()
-    for axis in _AXES:
+    for axis in axes:
         spans = {trend.run: span for trend in trends if (span := trend.span(axis))}
         points = 0
         for value in sorted({end for _, end in spans.values()}, reverse=True):
@@ -130,11 +131,11 @@ def at_equal_progress(table: RatingTable, trends: Sequence[Trend]) -> Iterator[C
                 yield _standing_at(table, present, new, axis, value)
                 compared, points = compared | new, points + 1
     if len(trends) > 1 and (left := [trend.run for trend in trends if trend.run not in compared]):
-        yield Conclusion(Claim.UNKNOWN, f"Not compared at an equal generation or step: {listed(left, 5)}.")
+        yield Conclusion(Claim.UNKNOWN, f"Not compared at an equal {' or '.join(axes)}: {listed(left, 5)}.")
 
 
 def _standing_at(table: RatingTable, trends: list[Trend], new: set[str], axis: Axis, value: float) -> Conclusion:
-    """Return a conclusion on which run leads at one generation or step.
+    """Return a conclusion on which run leads at one point of an axis.
 
     The text gives the leader's lead over the runner-up, over any run that is not significantly behind, and over the
     runs in `new`, which no earlier conclusion has compared.
@@ -143,14 +144,28 @@ def _standing_at(table: RatingTable, trends: list[Trend], new: set[str], axis: A
     leads = {other.run: lead_at(table, top, other, axis, value) for other in others}
     close = [run for run, lead in leads.items() if lead.low <= 0]
     shown = [run for run in leads if run in new or run in close or run == others[0].run]
-    amounts = listed([f"{in_words(leads[run])} over {run}" for run in shown], 5)
-    where = f"At {axis} {value:.0f}" if value == round(value) else f"At {axis} {value:.2f}"
+    is_level = bool(close) and all(leads[run].high < NEGLIGIBLE for run in close)
+    where = point_in_words(axis, value)
+    text = standing_in_words(where, top.run, {run: leads[run] for run in shown}, close, is_level)
     if not close:
-        return Conclusion(Claim.AHEAD, f"{where}, {top.run} is ahead: by {amounts}.", (top.run, *leads), value)
-    if all(leads[run].high < NEGLIGIBLE for run in close):
-        runs = (top.run, *close)
-        text = (
-            f"{where}, the difference between {listed(runs, 5)} is too small to matter: {top.run} leads by {amounts}."
-        )
-        return Conclusion(Claim.LEVEL, text, runs, value)
-    return Conclusion(Claim.UNKNOWN, f"{where}, {top.run} leads, but not surely: by {amounts}.")
+        return Conclusion(Claim.AHEAD, text, (top.run, *leads), value)
+    return Conclusion(Claim.LEVEL, text, (top.run, *close), value) if is_level else Conclusion(Claim.UNKNOWN, text)
+
+
+def standing_in_words(where: str, top: str, leads: Mapping[str, Rating], close: Sequence[str], is_level: bool) -> str:
+    """Say which run, or group of runs, leads at one point, and how surely.
+
+    Args:
+        where: The point, such as `generation 3`.
+        top: The name of the highest-rated.
+        leads: Its leads over the others that should be mentioned, keyed by their names.
+        close: The names of those that are not surely behind.
+        is_level: Whether its leads over all of those are too small to matter.
+    """
+    amounts = listed([f"{in_words(lead)} over {name}" for name, lead in leads.items()], 5)
+    if not close:
+        return f"At {where}, {top} is ahead: by {amounts}."
+    if is_level:
+        level = listed([top, *close], 5)
+        return f"At {where}, the difference between {level} is too small to matter: {top} leads by {amounts}."
+    return f"At {where}, {top} leads, but not surely: by {amounts}."

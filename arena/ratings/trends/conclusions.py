@@ -14,6 +14,7 @@ from arena.ratings.sprt.sequential import Verdict
 from arena.ratings.tables.notes import notes_on_games
 from arena.ratings.tables.standings import Standings
 from arena.ratings.tables.table import RatingTable
+from arena.ratings.trends.axes import COUNTERS, XAxis, usual_axis
 from arena.ratings.trends.comparisons import at_equal_progress, best_checkpoint, best_run
 from arena.ratings.trends.course import course_of
 from arena.ratings.trends.findings import NEGLIGIBLE, Claim, Conclusion
@@ -53,7 +54,11 @@ def command_to_halve(error: float, names: Sequence[str]) -> str:
 
 
 def describe_runs(
-    standings: Standings | None, lineages: Mapping[str, Lineage], gates: Sequence[Gate], runs: Collection[str] | None
+    standings: Standings | None,
+    lineages: Mapping[str, Lineage],
+    gates: Sequence[Gate],
+    runs: Collection[str] | None,
+    axis: XAxis | None = None,
 ) -> Generations:
     """Build the result of `Arena.generations`: a row for each checkpoint, and the written summary.
 
@@ -62,15 +67,18 @@ def describe_runs(
         lineages: Every checkpoint, keyed by name and in each run's order.
         gates: The checkpoints' gate matches, oldest first.
         runs: The runs to describe. None describes all, but compares no run whose checkpoints are all retired.
+        axis: The axis of progress on which to compare the runs. None uses generations and steps.
     """
     if standings is None:
-        conclusions = Conclusions(None, lineages, gates, runs)
+        conclusions = Conclusions(None, lineages, gates, runs, axis)
         return Generations(conclusions.rows, conclusions.sentences())
-    conclusions = Conclusions(standings.table, lineages, gates, runs)
+    conclusions = Conclusions(standings.table, lineages, gates, runs, axis)
     gating = {row.name for row in standings.rows if standings.rests_on_gates(row)}
     rows = [replace(row, rests_on_gates=row.name in gating) for row in conclusions.rows]
     for above, row in pairwise(rows):
         row.carrying(row_above=above.name if above.run == row.run else None)
+    for row in rows:
+        row.carrying(details=standings.details_of(row.name))
     rated = {row.name for row in rows if row.group}
     notes = notes_on_games(standings.showing(rated)) if rated else notes_on_games(standings)
     return Generations(rows, [*conclusions.sentences(), *notes])
@@ -86,8 +94,10 @@ class Conclusions:
         lineages: Every checkpoint, keyed by name and in each run's order.
         gates: The checkpoints' gate matches, oldest first.
         runs: The runs to describe. None describes all, but compares no run whose checkpoints are all retired.
+        axis: The axis of progress on which to compare the runs. None uses generations and steps.
 
     Attributes:
+        axis: The given axis, or else the one on which the most checkpoints have a value.
         rows: The checkpoints of those runs.
         trends: The runs' trends, one for each run and group.
     """
@@ -98,10 +108,14 @@ class Conclusions:
         lineages: Mapping[str, Lineage],
         gates: Sequence[Gate] = (),
         runs: Collection[str | None] | None = None,
+        axis: XAxis | None = None,
     ) -> None:
         self._table, self._gates = table, gates
         rows = [row for row in generations_of(table, lineages, gates) if runs is None or row.run in runs]
-        self.trends: list[Trend] = list(fit_trends(table, rows, lineages)) if table else []
+        self.axis = axis or usual_axis(rows)
+        self._axis_keys = [axis.key] if axis else sorted(COUNTERS, key=lambda key: key != self.axis.key)
+        rows = [replace(row, x=axis.values.get(row.name)) for row in rows] if axis else rows
+        self.trends: list[Trend] = list(fit_trends(table, rows, lineages, axis)) if table else []
         self.rows = with_trends(rows, self.trends)
         self._retired = {name for name, lineage in lineages.items() if lineage.entrant.retired}
         self._compared = {row.run for row in rows if row.run and (runs is not None or row.name not in self._retired)}
@@ -121,7 +135,7 @@ class Conclusions:
         for group in self._groups:
             label = f"Group {group}: " if len(self._groups) > 1 else ""
             trends = [trend for trend in self.trends if trend.group == group and trend.run in self._compared]
-            across = [*at_equal_progress(self._table, trends), *filter(None, [self.best_run(group)])]
+            across = [*at_equal_progress(self._table, trends, self._axis_keys), *filter(None, [self.best_run(group)])]
             found += [(label, [finding]) for finding in across]
         return found
 

@@ -6,14 +6,16 @@ The *line of descent* is the newest checkpoint that was not rejected, together w
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 from arena.ratings.sprt.sequential import Verdict
 from arena.ratings.trends.generations import Generation, elo_of, has_own_parent
 from records.db.lineage import Lineage
 
-Axis: TypeAlias = Literal["generation", "step", "descent"]
-"""A measure of training progress. `descent` counts a checkpoint's ancestors, and cannot be compared between runs."""
+Axis: TypeAlias = str
+"""The key of an x axis, such as `generation`, `step` or the name of a numeric attribute. `descent` counts a
+checkpoint's ancestors, and cannot be compared between runs.
+"""
 
 
 def progress_of(rows: Sequence[Generation]) -> dict[Axis, dict[str, float]]:

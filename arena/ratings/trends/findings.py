@@ -42,7 +42,7 @@ class Conclusion:
         text: The sentence that the user sees.
         subjects: The names of the checkpoints that it is about, or of the runs if it compares runs. The main one is
             first.
-        at: For a comparison of runs, the generation or step at which they are compared.
+        at: For a comparison of runs, the progress at which they are compared.
         unsettled: The checkpoints whose order more games would settle, with the apparently strongest first.
     """
 

@@ -60,7 +60,9 @@ class Generation(Result):
             gate.
         gate_against: Its opponent in that gate.
         is_champion: Whether it is the present champion of its run.
+        x: Its value on the axis that the option `x` names, or None.
         row_above: The name of the checkpoint that is listed just before it in its run. It is not in the JSON.
+        details: Its `sims`, `cpu_ms_per_turn` and `attributes`, which CSV adds. They are not in the JSON.
     """
 
     run: str | None
@@ -88,7 +90,9 @@ class Generation(Result):
     gate: str | None = None
     gate_against: str | None = None
     is_champion: bool = False
+    x: float | None = None
     row_above: ClassVar[str | None] = None
+    details: ClassVar[Mapping[str, object]] = {}
 
     @property
     def rating(self) -> Rating | None:
@@ -131,7 +135,8 @@ class Generation(Result):
     @property
     def position_label(self) -> str:
         """The checkpoint's run position as text, such as `generation 3, step 200`, or its name if that is unknown."""
-        parts = {"generation": self.generation, "step": self.step}
+        is_copy_of_step = bool(self.step) and self.generation == self.step
+        parts = {"generation": None if is_copy_of_step else self.generation, "step": self.step}
         return ", ".join(f"{word} {number}" for word, number in parts.items() if number is not None) or self.name
 
 
@@ -163,7 +168,7 @@ def generations_of(
             row = replace(row, group=own.group, previous=previous)
             row = replace(row, elo=rating.elo, low=rating.low, high=rating.high, bound=rating.bound)
         rows.append(row)
-    return _with_gates(_with_gains(table, rows) if table else rows, gates)
+    return _with_gates(with_gains(table, rows) if table else rows, gates)
 
 
 def has_own_parent(lineage: Lineage) -> bool:
@@ -203,7 +208,7 @@ def _gain_baseline(
     return name if name and name in rated and name != own.name and rated[name].group == own.group else None
 
 
-def _with_gains(table: RatingTable, rows: list[Generation]) -> list[Generation]:
+def with_gains(table: RatingTable, rows: list[Generation]) -> list[Generation]:
     """Return the rows with each one's gain over `previous` filled in, and significant changes flagged."""
     steps = {index: (row.name, row.previous) for index, row in enumerate(rows) if row.previous}
     if not steps:

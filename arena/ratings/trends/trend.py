@@ -5,6 +5,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
@@ -12,6 +13,7 @@ from scipy import special
 from arena.ratings.fit.estimates import Rating
 from arena.ratings.fit.model import Array
 from arena.ratings.tables.table import RatingTable
+from arena.ratings.trends.axes import COUNTERS, XAxis
 from arena.ratings.trends.descent import Axis, line_of_descent, progress_of, without_regressions
 from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
 from arena.ratings.trends.smoothing import Curve, fit_curve
@@ -52,10 +54,10 @@ class Trend:
         return self.rows[-1] if self.fitted[-1] is self.line[-1] else self.fitted[-1]
 
     def span(self, axis: Axis) -> tuple[float, float] | None:
-        """Return the first and last progress that the trend covers, or None if either is unknown on this axis."""
-        known = self.progress.get(axis, {})
-        first, last = self.fitted[0].name, self.last.name
-        return (known[first], known[last]) if first in known and last in known else None
+        """Return the first and last progress that the trend covers, or None if it has no value on this axis."""
+        known, first, last = self.progress.get(axis, {}), self.x(self.fitted[0]), self.x(self.last)
+        covered = [known[row.name] for row in self.rows if row.name in known and first <= self.x(row) <= last]
+        return (covered[0], covered[-1]) if covered else None
 
     def weights_at(self, axis: Axis, values: Array | float) -> Array:
         """Return the weights on the curve's knots that evaluate the trend at some values of progress.
@@ -80,7 +82,7 @@ class Trend:
         Returns:
             The k sums in Elo, each with its 95% interval.
         """
-        return [_rating(mean, sd) for mean, sd in zip(*self.curve.estimate(weights), strict=True)]
+        return ratings_on(self.curve, weights)
 
     def at(self, rows: Sequence[Generation]) -> list[Rating]:
         """Return the trend's Elo and 95% interval at each of these checkpoints."""
@@ -95,6 +97,11 @@ class Trend:
         return self.curve.weights_at(np.array([self.x(row) for row in rows]))
 
 
+def ratings_on(curve: Curve, weights: Array) -> list[Rating]:
+    """Return weighted sums of a curve's knots in Elo, with their 95% intervals. `weights` has shape [k, knots]."""
+    return [_rating(mean, sd) for mean, sd in zip(*curve.estimate(weights), strict=True)]
+
+
 def lead_at(table: RatingTable, first: Trend, second: Trend, axis: Axis, value: float) -> Rating:
     """Return the Elo of trend `first` minus that of `second`, at `value` on `axis`. Both must be in one group."""
     trends = (first, second)
@@ -106,13 +113,25 @@ def lead_at(table: RatingTable, first: Trend, second: Trend, axis: Axis, value: 
     return _rating(means[0] - means[1], np.sqrt(max(sds @ sds - 2 * shared, 0)))
 
 
-def fit_trends(table: RatingTable, rows: Sequence[Generation], lineages: Mapping[str, Lineage]) -> Iterator[Trend]:
-    """Yield a trend for each run and each group in which the run has rated checkpoints whose order is known."""
+def fit_trends(
+    table: RatingTable, rows: Sequence[Generation], lineages: Mapping[str, Lineage], axis: XAxis | None = None
+) -> Iterator[Trend]:
+    """Yield a trend for each run and each group in which the run has rated checkpoints whose order is known.
+
+    Args:
+        table: The ratings.
+        rows: The checkpoints, in each run's order.
+        lineages: Their lineages, keyed by name.
+        axis: An attribute at which the trends should also be readable, in the runs through which it rises. It does not
+            change the trends.
+    """
     for run, own in rows_by_run(rows).items():
         if run is None or not (progress := progress_of(own)):
             continue
         x = next(iter(progress.values()))
         ordered = sorted((row for row in own if row.name in x), key=lambda row: x[row.name])
+        if axis and axis.key not in COUNTERS and (values := _rising_values(ordered, axis)):
+            progress = progress | {axis.key: values}
         whole_line = line_of_descent(ordered, lineages)
         for group in sorted({row.group for row in whole_line if row.group}):
             line = [row for row in whole_line if row.group == group]
@@ -123,6 +142,13 @@ def fit_trends(table: RatingTable, rows: Sequence[Generation], lineages: Mapping
             end = np.inf if line[-1] is whole_line[-1] else x[line[-1].name]
             members = [row for row in ordered if row.group == group and x[row.name] <= end]
             yield Trend(run, group, members, line, fitted, progress, curve)
+
+
+def _rising_values(ordered: Sequence[Generation], axis: XAxis) -> dict[str, float]:
+    """Return a run's values on an axis, keyed by name, or an empty dict if they ever fall or are all the same."""
+    values = {row.name: axis.values[row.name] for row in ordered if row.name in axis.values}
+    is_constant = len(values) > 1 and len(set(values.values())) == 1
+    return {} if is_constant or any(a > b for a, b in pairwise(values.values())) else values
 
 
 def with_trends(rows: Sequence[Generation], trends: Sequence[Trend]) -> list[Generation]:

@@ -92,4 +92,4 @@ def test_the_chart_as_a_file(arena):
     arena("elo", "--plot", "elo.svg")
     assert Path("elo.png").read_bytes().startswith(b"\x89PNG")
     assert "Generation" in "".join(ElementTree.parse("elo.svg").getroot().itertext())
-    assert ".png or .svg" in arena("elo", "--plot", "elo.gif", status=2).error
+    assert ".png or .svg or .pdf" in arena("elo", "--plot", "elo.gif", status=2).error

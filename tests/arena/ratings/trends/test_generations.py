@@ -107,7 +107,8 @@ def test_three_commands_find_the_damaged_generation_and_the_best_run(arena, thre
         arena("elo", "--plot", "runs.svg")
     texts = [element.text or "" for element in ElementTree.parse("runs.svg").iter() if element.tag.endswith("text")]
     assert {"trial2", "trial3", "▼ regression", "best", "mcts-10"} <= set(texts) and "@400" not in "".join(texts)
-    assert "trial3 is the best run" in " ".join(texts) and Path("runs.png").read_bytes().startswith(b"\x89PNG")
+    assert Path("runs.png").read_bytes().startswith(b"\x89PNG")
+    assert "trial3 is the best run" in arena("elo", "--plot", "runs.svg").err
 
     library = Arena()
     for results in (library.generations(), library.elo().players, library.players(), library.games(limit=3)):

@@ -1,0 +1,95 @@
+"""Ranking the groups of an experiment at one point on its axis, and deciding whether one is surely ahead."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from arena.ratings.experiments.curves import StrengthCurve
+from arena.ratings.experiments.experiment import Experiment
+from arena.ratings.experiments.seeds import Lead
+from arena.ratings.fit.estimates import Rating
+from arena.ratings.trends.findings import NEGLIGIBLE
+from records.db.attributes import AttributeValue
+
+Remedy = Literal["games", "seeds"]
+_FEW_SEEDS = 3
+"""With fewer runs than this in a group, their spread is so uncertain that more games cannot make up for it."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The groups that cover one point, strongest first. Each dict is keyed by group.
+
+    Attributes:
+        at: The point on the x axis.
+        curves: Each group's curves that cover the point.
+        means: Each group's mean Elo there.
+        spreads: The standard deviation between each group's runs, or None for a single run.
+        leads: The top group's lead over each other group.
+        compares_settings: Whether the groups stand for settings. If not, each stands only for its one run or network.
+    """
+
+    at: float
+    curves: dict[AttributeValue, list[StrengthCurve]]
+    means: dict[AttributeValue, Rating]
+    spreads: dict[AttributeValue, float | None]
+    leads: dict[AttributeValue, Lead]
+    compares_settings: bool
+
+    @classmethod
+    def of(cls, experiment: Experiment, at: float) -> Self:
+        """Rank an experiment's groups at a point that at least one of them covers."""
+        estimates, curves = experiment.estimates_at(at), experiment.covering(at)
+        members = {group: experiment.indices(own) for group, own in curves.items()}
+        means = {group: estimates.mean(own) for group, own in members.items()}
+        top, *others = order = sorted(means, key=lambda group: -means[group].elo)
+        return cls(
+            at,
+            {group: curves[group] for group in order},
+            {group: means[group] for group in order},
+            {group: estimates.spread(members[group]) for group in order},
+            {group: estimates.lead(members[top], members[group]) for group in others},
+            experiment.by is not None,
+        )
+
+    @property
+    def top(self) -> AttributeValue:
+        return next(iter(self.means))
+
+    @property
+    def single_runs(self) -> list[AttributeValue]:
+        """The settings that have only one run here, and so cannot be separated from the luck of its seed."""
+        return [group for group, own in self.curves.items() if self.compares_settings and len(own) == 1]
+
+    @property
+    def close(self) -> list[AttributeValue]:
+        """The groups over which the top group's lead has an interval that includes zero."""
+        return [group for group, lead in self.leads.items() if lead.rating.low <= 0]
+
+    @property
+    def leader(self) -> AttributeValue | None:
+        """The group that is surely ahead of every other, or None.
+
+        The top group must pass a test against each of the others, so their number needs no correction.
+        """
+        return self.top if self.leads and not self.close and not self.single_runs else None
+
+    @property
+    def is_level(self) -> bool:
+        """Whether some groups are close to the top one, and all those gaps are surely too small to matter."""
+        is_small = all(self.leads[group].rating.high < NEGLIGIBLE for group in self.close)
+        return bool(self.close) and is_small and not self.single_runs
+
+    @property
+    def closest(self) -> AttributeValue:
+        """The group over which the top group's lead is least sure. There must be at least two groups."""
+        return min(self.leads, key=lambda group: self.leads[group].rating.low)
+
+    @property
+    def remedy(self) -> Remedy | None:
+        """What would do most to narrow the least sure lead, or None if there is no lead that could matter."""
+        if not self.leads or self.is_level:
+            return None
+        if not self.compares_settings:
+            return "games"
+        is_few = min(len(self.curves[group]) for group in (self.top, self.closest)) < _FEW_SEEDS
+        return "seeds" if self.single_runs or is_few or self.leads[self.closest].share_of_games < 0.5 else "games"

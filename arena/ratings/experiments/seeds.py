@@ -1,0 +1,111 @@
+"""Confidence intervals for the means of groups of runs, and for their differences.
+
+The model has a random effect for each run:
+
+    y_r = μ_g + u_r + e_r
+
+    y_r   the estimated Elo of run r, which belongs to group g
+    μ_g   the mean Elo that the group's setting gives, over all seeds
+    u_r   the luck of the run's seed, independent and with the group's own variance s_g²
+    e     the errors of the estimates, with a known covariance V
+
+s_g² is the sample variance of the group's y, less the part that V explains, and is at least 0. A weighted sum c·y then
+has the variance cᵀVc + Σ_g s_g² / n_g, where the sum is over the groups involved and n_g counts a group's runs.
+Intervals use Student's t, with Welch and Satterthwaite's degrees of freedom.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from arena.ratings.fit.estimates import Rating
+from arena.ratings.fit.model import Array
+from arena.ratings.trends.findings import DOUBT
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """The difference between the means of two groups.
+
+    Attributes:
+        rating: The difference in Elo, with its 95% interval.
+        share_of_games: The fraction of its variance that is due to the games, and not to the spread between runs.
+        has_seeds: Whether both groups have at least two runs. If not, the interval leaves out some of that spread.
+    """
+
+    rating: Rating
+    share_of_games: float
+    has_seeds: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RunEstimates:
+    """One estimate for each of n runs, with the covariance of their errors. A *group* is a list of indices into them.
+
+    Attributes:
+        elo: Shape [n]. The estimates y, in Elo.
+        covariance: Shape [n, n]. V, in Elo squared.
+    """
+
+    elo: Array
+    covariance: Array
+
+    def mean(self, group: Sequence[int]) -> Rating:
+        """Return a group's mean with its 95% interval. For a single run, this is that run's own interval."""
+        weights = self._weights(group)
+        variance = weights @ self.covariance @ weights + self._seed_variance(group) / len(group)
+        return _interval(weights @ self.elo, _margin(variance, len(group) - 1 or np.inf))
+
+    def spread(self, group: Sequence[int]) -> float | None:
+        """Return s_g, the standard deviation in Elo between a group's runs, or None for a single run."""
+        return float(np.sqrt(self._seed_variance(group))) if len(group) > 1 else None
+
+    def lead(self, first: Sequence[int], second: Sequence[int]) -> Lead:
+        """Estimate the mean of the group `first` minus the mean of the group `second`.
+
+        Welch's interval is too narrow when a small group's runs happen to agree, so the result is the wider of that
+        and the interval from the groups' pooled variance.
+        """
+        weights = self._weights(first) - self._weights(second)
+        of_games = max(float(weights @ self.covariance @ weights), 0)
+        sizes = np.array([len(first), len(second)])
+        seeds = np.array([self._seed_variance(first), self._seed_variance(second)])
+        variance = of_games + (seeds / sizes).sum()
+        has_seeds = bool(sizes.min() > 1)
+        if has_seeds:
+            totals = seeds + np.array([self._noise_within(first), self._noise_within(second)])
+            parts, freedom = np.maximum(totals, 1e-9) / sizes, sizes - 1
+            welch = _margin(variance, parts.sum() ** 2 / (parts**2 / freedom).sum())
+            pooled = _margin(of_games + seeds @ freedom / freedom.sum() * (1 / sizes).sum(), freedom.sum())
+            margin = max(welch, pooled)
+        else:
+            margin = _margin(variance, sizes.max() - 1 or np.inf)
+        return Lead(_interval(weights @ self.elo, margin), float(of_games / variance) if variance else 1.0, has_seeds)
+
+    def _weights(self, group: Sequence[int]) -> Array:
+        """Return the weights, of shape [n], that average a group's runs."""
+        return np.bincount(group, minlength=len(self.elo)) / len(group)
+
+    def _noise_within(self, group: Sequence[int]) -> float:
+        """Return the sample variance that the errors alone are expected to give a group of two or more runs."""
+        own = self.covariance[np.ix_(group, group)]
+        return float(own.trace() - own.sum() / len(group)) / (len(group) - 1)
+
+    def _seed_variance(self, group: Sequence[int]) -> float:
+        """Return s_g², or 0 for a single run."""
+        if len(group) < 2:
+            return 0.0
+        return max(float(self.elo[list(group)].var(ddof=1)) - self._noise_within(group), 0)
+
+
+def _margin(variance: float, degrees_of_freedom: float) -> float:
+    """Return half the width of a 95% interval."""
+    is_normal = np.isinf(degrees_of_freedom)
+    quantile = special.ndtri(1 - DOUBT) if is_normal else special.stdtrit(degrees_of_freedom, 1 - DOUBT)
+    return float(quantile * np.sqrt(max(variance, 0)))
+
+
+def _interval(elo: float, margin: float) -> Rating:
+    return Rating(float(elo), float(elo - margin), float(elo + margin))
