@@ -57,7 +57,7 @@ class RatingMethods(Methods):
             ...     print(sentence)
         """
         if x in ratings.BUDGETS:
-            return ratings.describe_budgets(*self._experiment(runs, {**options, "by": None, "x": x}))
+            return ratings.describe_budgets(*self._experiment(runs, {**options, "by": None, "x": x, "at": None}))
         with self._calls.open("read") as context:
             found, standings = lineages(context.store), None
             if not found:

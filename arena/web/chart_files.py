@@ -29,8 +29,8 @@ def save_chart(chart: Chart, standings: Standings, path: Path, title: str | None
     style = re.sub(r"var\(--\w+, (#\w+)\)", r"\1", render("plot.css"))
     values = {"style": style, "short": short_names_in(standings), "mark": PLOT_MARK, "title": printable(title or "")}
     svg = render("chart_file.svg", chart=chart, **values)
-    convert = {".png": _png_of, ".pdf": _pdf_of, ".svg": str.encode}[path.suffix.lower()]
-    atomic_write(path, convert(svg))
+    convert = {".png": _png_of, ".pdf": _pdf_of}.get(path.suffix.lower())
+    atomic_write(path, convert(svg) if convert else svg.encode())
 
 
 def _png_of(svg: str) -> bytes:

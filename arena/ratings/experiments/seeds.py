@@ -32,12 +32,10 @@ class Lead:
     Attributes:
         rating: The difference in Elo, with its 95% interval.
         share_of_games: The fraction of its variance that is due to the games, and not to the spread between runs.
-        has_seeds: Whether both groups have at least two runs. If not, the interval leaves out some of that spread.
     """
 
     rating: Rating
     share_of_games: float
-    has_seeds: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +54,7 @@ class RunEstimates:
         """Return a group's mean with its 95% interval. For a single run, this is that run's own interval."""
         weights = self._weights(group)
         variance = weights @ self.covariance @ weights + self._seed_variance(group) / len(group)
-        return _interval(weights @ self.elo, _margin(variance, len(group) - 1 or np.inf))
+        return _interval(float(weights @ self.elo), _margin(variance, len(group) - 1 or np.inf))
 
     def spread(self, group: Sequence[int]) -> float | None:
         """Return s_g, the standard deviation in Elo between a group's runs, or None for a single run."""
@@ -66,15 +64,14 @@ class RunEstimates:
         """Estimate the mean of the group `first` minus the mean of the group `second`.
 
         Welch's interval is too narrow when a small group's runs happen to agree, so the result is the wider of that
-        and the interval from the groups' pooled variance.
+        and the interval from the groups' pooled variance. A group of one run adds only the noise of its games.
         """
         weights = self._weights(first) - self._weights(second)
         of_games = max(float(weights @ self.covariance @ weights), 0)
         sizes = np.array([len(first), len(second)])
         seeds = np.array([self._seed_variance(first), self._seed_variance(second)])
         variance = of_games + (seeds / sizes).sum()
-        has_seeds = bool(sizes.min() > 1)
-        if has_seeds:
+        if sizes.min() > 1:
             totals = seeds + np.array([self._noise_within(first), self._noise_within(second)])
             parts, freedom = np.maximum(totals, 1e-9) / sizes, sizes - 1
             welch = _margin(variance, parts.sum() ** 2 / (parts**2 / freedom).sum())
@@ -82,7 +79,7 @@ class RunEstimates:
             margin = max(welch, pooled)
         else:
             margin = _margin(variance, sizes.max() - 1 or np.inf)
-        return Lead(_interval(weights @ self.elo, margin), float(of_games / variance) if variance else 1.0, has_seeds)
+        return Lead(_interval(float(weights @ self.elo), margin), float(of_games / variance) if variance else 1.0)
 
     def _weights(self, group: Sequence[int]) -> Array:
         """Return the weights, of shape [n], that average a group's runs."""
@@ -108,4 +105,4 @@ def _margin(variance: float, degrees_of_freedom: float) -> float:
 
 
 def _interval(elo: float, margin: float) -> Rating:
-    return Rating(float(elo), float(elo - margin), float(elo + margin))
+    return Rating(elo, elo - margin, elo + margin)
