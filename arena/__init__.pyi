@@ -28,7 +28,8 @@ from .housekeeping.removing import Removal as Removal
 from .human.game import HumanGame as HumanGame
 from .insight.diagnosis import Diagnosis as Diagnosis
 from .insight.inspection import Inspection as Inspection
-from .ratings.tables.results import EloRow as EloRow, EloTable as EloTable
+from .ratings.experiments.comparison import ComparedGroup as ComparedGroup, Comparison as Comparison
+from .ratings.tables.results import EloDifference as EloDifference, EloRow as EloRow, EloTable as EloTable
 from .ratings.trends.conclusions import Generations as Generations
 from .ratings.trends.generations import Generation as Generation
 from .scheduler.events import (

@@ -133,6 +133,29 @@ DIAGNOSES: "list[Column[insight.Diagnosis]]" = [
     Column("Weakest", lambda row: row.weakest.replace("_", " ") if row.has_weakness else None, is_text=True),
 ]
 
+
+def comparison_columns(comparison: "ratings.Comparison") -> "list[Column[ratings.ComparedGroup]]":
+    """Return the columns of the table of a comparison's groups."""
+    unit = "Network" if comparison.x in ratings.BUDGETS else "Run"
+    return [
+        Column(comparison.by or unit, lambda group: ratings.group_label(None, group.name), is_text=True),
+        Column(f"{unit}s", lambda group: len(group.runs) if comparison.by else None),
+        Column("Elo", lambda group: None if group.elo is None else round(group.elo)),
+        Column("95%", lambda group: group.rating.spread if group.rating else None),
+        Column("Spread", lambda group: None if group.spread is None else round(group.spread)),
+        Column("Behind by", lambda group: _side_rating(group.behind_rating)),
+        Column("Per doubling", lambda group: _gain(group.per_doubling_rating)),
+    ]
+
+
+def generation_columns(x: str | None) -> "list[Column[ratings.Generation]]":
+    """Return `GENERATIONS`, with a column for the x axis that the user chose unless it is there already."""
+    if x is None or x in ("generation", "step"):
+        return GENERATIONS
+    on_axis: Column[ratings.Generation] = Column(x, lambda row: None if row.x is None else ratings.x_text(row.x))
+    return [*GENERATIONS[:4], on_axis, *GENERATIONS[4:]]
+
+
 FOUND_RUNS: "list[Column[entrants.FoundRun]]" = [
     Column("Run", lambda run: run.run, is_text=True),
     Column("Checkpoints", lambda run: run.checkpoints),

@@ -26,6 +26,7 @@ SECTIONS = {
         "register": Listing("entrants:register", "Add checkpoints or programs as entrants (rated players)."),
         "rate": Listing("playing:rate", "Play games until the Elo ratings are precise, and show them."),
         "generations": Listing("ratings:generations", "Show whether each generation improved, and which run is best."),
+        "compare": Listing("ratings:compare", "Show which setting is better, across seeds."),
         "diagnose": Listing("insight:diagnose", "Find a network's weak points in seconds, without playing games."),
         "match": Listing("playing:match", "Play a match to find out whether entrant A is stronger than B."),
         "elo": Listing("ratings:elo", "Show the Elo ratings, with 95% confidence intervals."),

@@ -91,8 +91,8 @@ def check_output(path: Path, force: bool, mark: bytes | None = None) -> None:
     Args:
         path: The output path that the user gave.
         force: Allow an existing file to be replaced. An empty file may always be replaced.
-        mark: A signature that the arena writes near the start of files that it can regenerate, such as reports and
-            plots. A file with this signature may be replaced without `force`.
+        mark: A signature that the arena writes near the start or end of files that it can regenerate, such as reports
+            and plots. A file with this signature may be replaced without `force`.
     """
     if path.is_dir():
         raise ArenaError(f"cannot write {path}: it is a folder")
@@ -106,7 +106,9 @@ def _is_empty_or_marked(path: Path, mark: bytes | None) -> bool:
         return False
     with open_input(path) as file:
         head = file.read(_MARK_BYTES)
-    return not head or (mark is not None and mark in head)
+        file.seek(max(path.stat().st_size - _MARK_BYTES, 0))
+        tail = file.read(_MARK_BYTES)
+    return not head or (mark is not None and (mark in head or mark in tail))
 
 
 def natural_key(text: object) -> list[str | int]:
