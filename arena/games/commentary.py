@@ -7,6 +7,7 @@ comment can be compared.
 from arena.base.text import plural
 from arena.games.notation import describe_turn
 from players.tactics.analysis import GameAnalysis, Mistake, TurnAnalysis
+from records import Record
 from referee import Game, Reason, Side
 from referee.types import Outcome
 
@@ -16,6 +17,15 @@ _OFF_THE_BOARD = {
     Reason.ILLEGAL: "forfeited by illegal moves",
 }
 """What the loser did, for each way of losing that does not follow from the position."""
+
+
+def describe_forfeit(record: Record) -> str | None:
+    """Say who resigned or forfeited, when and why. Return None if the game is unfinished or ended on the board."""
+    if (outcome := record.outcome) is None or outcome.winner is None or outcome.reason not in _OFF_THE_BOARD:
+        return None
+    loser, turn = outcome.winner.other, record.game().turn
+    who = f"{name} ({loser.title()})" if (name := getattr(record, loser).name) else loser.title()
+    return f"{who} {_OFF_THE_BOARD[outcome.reason]} {f'in turn {turn}' if turn else 'during the set-up'}."
 
 
 def describe_mistake(turn: TurnAnalysis, start: Game) -> str | None:

@@ -13,7 +13,7 @@ from arena.execution.compiling import ensure_compiled
 from arena.execution.schedule import Fixture
 from arena.execution.types import PlayedFixture, ResolvedEntrant
 from arena.human.hints import Hint, hint_for
-from arena.human.saving import TOURNAMENT, SavedGame
+from arena.human.saving import TOURNAMENT, SavedGame, borrowed_start
 from arena.human.seat import HumanSeats
 from arena.scheduler.events import GameFinished
 from records.db import entrants
@@ -35,6 +35,8 @@ class HumanGame:
         people: The sides that people play. There are two when two people share a keyboard.
         side: The first person's side.
         outcome: The game's result, or None until `next_update` has reported the end.
+        has_just_taken_back: Whether no person has moved since the last `take_back`. The front ends then ask before
+            they take back another move, so that a repeated click or a held key takes back only one.
     """
 
     def __init__(self, context: Context, players: dict[Side, ResolvedEntrant], saved: SavedGame) -> None:
@@ -42,6 +44,7 @@ class HumanGame:
         self.people = [side for side, player in players.items() if not player.is_playable]
         self.side = self.people[0]
         self.outcome: Outcome | None = None
+        self.has_just_taken_back = False
         start, by_name = saved.start, {player.name: player for player in players.values()}
         position = Position(start.tiles, start.history)
         fixture = Fixture(self.names[Side.DOCTOR], self.names[Side.PLAGUE], 0, position, start.seed or 0)
@@ -55,7 +58,7 @@ class HumanGame:
         """The position in which a person must move, or None if no person is to move."""
         self._earlier = [game for game in _starts_of_moves(start) if game.to_move in self.people]
         """The position before each move that a person has made, for `take_back`."""
-        roster.enrol(context.store, by_name)
+        self._store, self._players = context.store, by_name
         self._seats = HumanSeats(fixture, by_name, prepared_for(by_name, context.with_settings(workers=1)))
 
     @property
@@ -67,6 +70,11 @@ class HumanGame:
     def position(self) -> Game:
         """A copy of the game, up to the last move that the referee has accepted."""
         return self._seats.game.copy()
+
+    @property
+    def borrowed_start(self) -> Record | None:
+        """The position that this game took from another game, for a rematch to `load`. None if it took none."""
+        return borrowed_start(self._saved.start)
 
     def next_update(self, timeout: float | None = None) -> Game | Event | None:
         """Save the game if it has changed, and wait for the next update.
@@ -113,7 +121,7 @@ class HumanGame:
             raise IllegalAction("a move must have at least one action")
         self._latest = due.after_move(actions)
         self._earlier.append(due)
-        self._due, self._has_moved = None, True
+        self._due, self._has_moved, self.has_just_taken_back = None, True, False
         self._seats.submit(list(actions))
 
     def resign(self) -> None:
@@ -141,7 +149,7 @@ class HumanGame:
             raise ArenaError(
                 "there is no move to take back" if self._due else "a move can be taken back only on your turn"
             )
-        self._due, self._latest = None, self._earlier.pop()
+        self._due, self._latest, self.has_just_taken_back = None, self._earlier.pop(), True
         self._seats.go_back_to(self._latest)
 
     def hint(self, position: Game) -> Hint | None:
@@ -161,7 +169,10 @@ class HumanGame:
         return self._due
 
     def _save(self) -> None:
+        """Store the game and its players, once a person has moved. Until then, nothing is stored."""
         if self._has_moved:
+            if self.id is None:
+                roster.enrol(self._store, self._players)
             self._saved.save(self._latest, self.outcome or self._resignation or self._latest.outcome)
 
     @contextmanager

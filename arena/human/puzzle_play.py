@@ -11,7 +11,7 @@ from players.tactics.alphabeta import best_turn
 from players.tactics.puzzles.puzzle import Puzzle, PuzzleKind
 from players.tactics.solver import find_defence, find_win
 from referee import Game
-from referee.types import Position
+from referee.types import Position, letters
 
 _NODES_FOR_A_LOST_POSITION = 2000
 
@@ -61,6 +61,7 @@ class PuzzlePlay:
             IllegalAction: If a choice is illegal.
         """
         self.rest, self.game, self.progress, self.message = puzzle, puzzle.game(), PuzzleState.OPEN, ""
+        self._puzzle = puzzle
         self.editor: MoveEditor | None = MoveEditor(self.game, autoplay=True)
         for action in choices:
             if self.editor:
@@ -72,18 +73,34 @@ class PuzzlePlay:
     def solution_of(cls, puzzle: Puzzle) -> "PuzzlePlay":
         """Return an attempt that plays the solution to the end, against the defence that holds out longest."""
         play = cls(puzzle)
-        play._finish_turn(puzzle.solution)
         while play.progress is PuzzleState.OPEN:
-            play._finish_turn(find_win(play.game, play.rest.turns).actions)
+            play._finish_turn(play._solving_turn())
         return play
 
     @property
     def task(self) -> str:
-        """The instruction to show to the person for the remaining task."""
-        puzzle = self.rest
+        """The instruction to show to the person: the remaining task, or the whole one once the attempt is over."""
+        puzzle = self.rest if self.editor else self._puzzle
         if puzzle.kind is PuzzleKind.DEFENCE:
             return f"Nearly every turn lets {puzzle.side.other.title()} win. Find one that does not."
         return "Win in this turn." if puzzle.turns == 1 else f"Win within {puzzle.turns} turns, against any defence."
+
+    def hint(self) -> tuple[int | None, str]:
+        """Return the next action of the solver's turn, and a sentence about it.
+
+        The action is None if the attempt is over, or if the person's turn so far differs from the solver's.
+        """
+        if self.editor is None:
+            return None, "There is nothing left to choose."
+        turn, chosen = self._solving_turn(), self.editor.actions
+        for solvers, own in zip(turn, chosen, strict=False):
+            if solvers != own:
+                return None, f"Hint: the solver chooses {letters(solvers)} where you chose {letters(own)}."
+        return turn[len(chosen)], f"Hint: the solver chooses {letters(turn[len(chosen)])}."
+
+    def _solving_turn(self) -> tuple[int, ...]:
+        """Return the actions of a turn that solves the remaining task."""
+        return self.rest.solution or find_win(self.game, self.rest.turns).actions
 
     def _finish_turn(self, actions: tuple[int, ...]) -> None:
         answer = _answer(self.rest, actions)

@@ -66,6 +66,14 @@ class SavedGame:
         self._locks.enter_context(self._store.exclusive(ongoing_games.lock_name(game)))
 
 
+def borrowed_start(record: Record) -> Record | None:
+    """Return the position that a human game took from another game, as a record to start from, or None."""
+    if GameFlags.UNRATED not in record.kind:
+        return None
+    opening = record.opening or 0
+    return Record.of(Game(record.tiles, record.history[:opening]), kind=GameFlags.UNRATED, opening=opening)
+
+
 def _new_game(loaded: Record | None, seed: int) -> Record:
     """Return the record for a new human game, which starts from `loaded` or from an empty board with random tiles.
 

@@ -35,7 +35,8 @@ _KEYS = {
 }
 _MEANINGS = {name: key for key, names in _KEYS.items() for name in names}
 _LISTED_CHOICES, _LISTED_ROUTES = 12, 2
-_CONFIRM_RESIGNATION = "Press x again to resign."
+_CONFIRM_RESIGNATION, _CONFIRM_TAKE_BACK = "Press y to resign.", "Press y to take back another move."
+"""The key that confirms differs from the key that asks, so that holding a key down confirms nothing."""
 
 
 class RulesScreen(Screen[None]):
@@ -82,7 +83,8 @@ class GameApp(BoardApp):
         self._show()
 
     def on_key(self, event: events.Key) -> None:
-        if self._remark == _CONFIRM_RESIGNATION and event.key != "x":
+        question = self._remark
+        if question in (_CONFIRM_RESIGNATION, _CONFIRM_TAKE_BACK):
             self._remark = ""
         if self._typed is not None and self.controller and event.key != "ctrl+c":
             self._type(self.controller, event.character or "")
@@ -92,9 +94,11 @@ class GameApp(BoardApp):
         elif self.controller and event.character in (":", "/"):
             self._typed = ""
         elif self.controller and event.key == "z":
-            self._take_back()
+            self._take_back(is_confirmed=False)
         elif self.controller and event.key == "x":
-            self._resign()
+            self._remark = _CONFIRM_RESIGNATION
+        elif self.controller and event.key == "y":
+            self._confirm(question)
         elif event.character == "?":
             self.push_screen(RulesScreen())
         elif event.key in ("m", "tab"):
@@ -137,19 +141,22 @@ class GameApp(BoardApp):
         if controller.editor.game.ply == ply:
             controller.selection = before
 
-    def _take_back(self) -> None:
-        if self._human_game.can_take_back:
+    def _take_back(self, is_confirmed: bool) -> None:
+        if not self._human_game.can_take_back:
+            self._remark = "You have no move to take back."
+        elif self._human_game.has_just_taken_back and not is_confirmed:
+            self._remark = _CONFIRM_TAKE_BACK
+        else:
             self._human_game.take_back()
             self.controller, self._remark = None, "Your last move is taken back."
-        else:
-            self._remark = "You have no move to take back."
 
-    def _resign(self) -> None:
-        if self._remark == _CONFIRM_RESIGNATION:
+    def _confirm(self, question: str) -> None:
+        """Do what the remark `question` asked about, if anything."""
+        if question == _CONFIRM_TAKE_BACK:
+            self._take_back(is_confirmed=True)
+        elif question == _CONFIRM_RESIGNATION:
             self._human_game.resign()
-            self.controller, self._remark = None, ""
-        else:
-            self._remark = _CONFIRM_RESIGNATION
+            self.controller = None
 
     def _press(self, controller: Controller, key: Key) -> None:
         if key is Key.CANCEL and not controller.editor.can_cancel:

@@ -7,11 +7,13 @@ from textual import events
 
 from arena.base.text import describe_record
 from arena.games.analysis import AnalysedTurn, Analysis
+from arena.games.commentary import describe_forfeit
 from arena.games.notation import describe_turn
 from arena.terminal.layout import BoardApp
 from arena.terminal.wording import last_move, turn_title
 from players.tactics.actions import start_of_turn
 from records import Record
+from records.files.writing import printable
 from referee import Game
 from referee.types import SETUP_ACTIONS
 
@@ -81,6 +83,8 @@ class ReplayApp(BoardApp):
         ]
         if turn := self._analysed.get(self.ply):
             game, lines = self._with_analysis(turn, game, lines)
+        if self.ply == len(record.history) and not self._shows_best and (forfeit := describe_forfeit(record)):
+            lines[0] = Text(printable(forfeit), "bold")
         self.draw(describe_record(record), game.view(), lines, _ANALYSIS_KEYS if self._analysis else _KEYS)
 
     def _with_analysis(self, turn: AnalysedTurn, game: Game, lines: list[Text]) -> tuple[Game, list[Text]]:

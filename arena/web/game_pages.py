@@ -16,6 +16,7 @@ from arena.games.analysis import Analysis
 from arena.insight.inspection import own_chances
 from arena.insight.networks import network_spec
 from arena.ratings.tables.standings import Scope
+from arena.web.links import tournament_name
 from arena.web.replays import replay_of, turn_of
 from arena.web.site import Site, body_of, site_of
 from players.agents.builtins import STARTER
@@ -48,6 +49,9 @@ def game_list(request: Request) -> Response:
     before = request.query_params.get("before", "")
     if site.has_database:
         with site.store() as store:
+            for key in filter(query.get, ("player", "opponent")):
+                query[key] = site.permalinks.entrant(store, query[key]).name
+            query["tournament"] = query["tournament"] and tournament_name(store, query["tournament"])
             which = _filter(**query)
             total = games.count(store, which)
             page = replace(which, before=min(int(before[:20]), games.MAX_ID) if before.isdecimal() else None)
@@ -55,14 +59,16 @@ def game_list(request: Request) -> Response:
             names = sorted((entrant.name for entrant in entrants.everyone(store)), key=natural_key)
             events = tournaments.names(store)[::-1]
     older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
+    short = site.short_names()
     return site.page(
         "games.html",
+        short=short,
         games=found[:PAGE_SIZE],
         older=older,
         is_first_page=not before,
-        query=query,
+        query=query | {key: site.permalinks(query[key]) for key in ("player", "opponent")},
         total=total,
-        names=names,
+        players=[(site.permalinks(name), name) for name in names],
         tournaments=events,
     )
 
@@ -71,7 +77,7 @@ def _filter(player: str, side: str, result: str, opponent: str, tournament: str,
     """Convert the game list's query parameters to a database filter. An empty string means no condition.
 
     `side`, and the results `won` and `lost`, refer to `player`. A non-empty `rated` keeps only the games that the
-    ratings count; see `flags_in`.
+    ratings count; see `flags_in`. A player that is its own opponent must have played both sides.
     """
     if side not in ("", "doctor", "plague") or result not in ("", "won", "lost", "doctor", "plague", "draw"):
         raise HTTPException(400, "The side must be doctor or plague, and the result won, lost, doctor, plague or draw.")
@@ -79,8 +85,8 @@ def _filter(player: str, side: str, result: str, opponent: str, tournament: str,
     return games.Filter(
         tournaments=events,
         players=tuple(filter(None, [player, opponent])),
-        doctor=own if side == "doctor" else None,
-        plague=own if side == "plague" else None,
+        doctor=own if side == "doctor" or opponent == player else None,
+        plague=own if side == "plague" or opponent == player else None,
         winner=result if result in ("doctor", "plague", "draw") else None,
         won_by=own if result == "won" else None,
         lost_by=own if result == "lost" else None,
@@ -94,10 +100,10 @@ def flags_in(rated: str) -> GameFlags:
 
 
 def stored_game(site: Site, game_id: int) -> StoredGame:
-    """Return the stored game with this id, or raise a 404 error."""
+    """Return the stored game with this id. Raise `ArenaError` if there is none, which says if it was removed."""
     with site.store() as store:
-        found = next(games.select(store, games.Filter(ids=(min(game_id, games.MAX_ID),))), None)
-    if found is None or not found.sgf:
+        found = games.get(store, min(game_id, games.MAX_ID))
+    if not found.sgf:
         raise HTTPException(404, f"There is no game {game_id}. The Games page lists all stored games.")
     return found
 
@@ -133,12 +139,12 @@ class _InspectionRequest(msgspec.Struct):
     """The body of the viewer's request for a network's policy and value in one position.
 
     Attributes:
-        name: The network to inspect.
+        name: The name or permalink of the network to inspect.
         ply: The position, as the number of actions played.
         beside: A second network to compare with, if any.
     """
 
-    name: str
+    name: Annotated[str, msgspec.Meta(min_length=1)]
     ply: Annotated[int, msgspec.Meta(ge=0)]
     beside: str | None = None
 
@@ -155,11 +161,12 @@ def _inspect(site: Site, game_id: int, asked: _InspectionRequest) -> dict[str, A
     if asked.ply >= len(record.history) and record.game().is_over:
         raise ArenaError("The game is over here. Step back to see what a network thinks.")
     with site.store() as store:
-        for name in filter(None, (asked.name, asked.beside)):
+        names = [site.permalinks.current_name(store, each) for each in (asked.name, asked.beside) if each]
+        for name in names:
             if network_spec(roster.resolve(store, name)).sims > _MAX_INSPECTED_SIMS:
                 remedy = command("inspect", name, game_id, ply=asked.ply)
                 raise ArenaError(f"{name} has too many simulations to inspect in the browser; use {remedy}")
-    return site.arena.inspect(asked.name, record, ply=asked.ply, beside=asked.beside).to_dict()
+    return site.arena.inspect(names[0], record, ply=asked.ply, beside=names[-1] if asked.beside else None).to_dict()
 
 
 @lru_cache(maxsize=64)

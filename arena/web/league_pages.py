@@ -1,6 +1,6 @@
 """Request handlers for the pages about ratings: the league table, entrants and tournaments."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -8,16 +8,17 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from arena.base.text import near_spelling
+from arena.entrants import roster
 from arena.entrants.kinds import kind_of
 from arena.entrants.listing import list_players
 from arena.housekeeping import listing
 from arena.ratings.tables.results import elo_table
-from arena.ratings.tables.standings import INCLUDABLE, NoGames, Scope, Standings, rate
+from arena.ratings.tables.standings import INCLUDABLE, NoGames, Scope, Standings, counted_scores, rate
 from arena.ratings.tables.table import Row
 from arena.web import charts
 from arena.web.cache import WaitFor
 from arena.web.game_pages import flags_in, latest_games
+from arena.web.links import name_in, permalink_of, tournament_name
 from arena.web.rendering import MAX_ROWS, ratings_values
 from arena.web.site import Site, site_of
 from records.db import entrants, games, runs, tournaments
@@ -32,19 +33,21 @@ class RatingsView:
         standings: The fitted ratings, or None if there are no games to rate.
         values: The template data that `ratings_values` derives from `standings`.
         why_not: If there are no standings, the message that explains why.
+        left_out: The number of finished games that are not rated, keyed by reason as in `Standings.left_out`.
     """
 
     standings: Standings | None = None
     values: dict[str, Any] | None = None
     why_not: str = ""
+    left_out: dict[str, int] = field(default_factory=dict)
 
 
 def _rate(scope: Scope, store: Store) -> RatingsView:
     try:
         standings = rate(store, scope).with_gates(store)
     except NoGames as error:
-        return RatingsView(why_not=str(error))
-    return RatingsView(standings, ratings_values(standings))
+        return RatingsView(why_not=str(error), left_out=counted_scores(store, scope, entrants.names_by_id(store))[1])
+    return RatingsView(standings, ratings_values(standings), left_out=standings.left_out)
 
 
 def rated_in(site: Site, scope: Scope, wait_for: WaitFor = WaitFor.NONE) -> RatingsView | None:
@@ -54,8 +57,15 @@ def rated_in(site: Site, scope: Scope, wait_for: WaitFor = WaitFor.NONE) -> Rati
 
 def _scope(request: Request) -> Scope:
     """Return the games to rate, as selected by the request's `tournament` and `include` parameters."""
-    query = request.query_params
-    return Scope.of(filter(None, query.getlist("tournament")), INCLUDABLE.keys() & query.getlist("include"), ())
+    return Scope.of(_chosen_tournaments(request), INCLUDABLE.keys() & request.query_params.getlist("include"), ())
+
+
+def _chosen_tournaments(request: Request) -> tuple[str, ...]:
+    """Return the current names of the tournaments in the request's `tournament` parameters."""
+    if not (names := list(filter(None, request.query_params.getlist("tournament")))):
+        return ()
+    with site_of(request).store() as store:
+        return tuple(tournament_name(store, name) for name in names)
 
 
 def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
@@ -76,7 +86,7 @@ def league(request: Request) -> Response:
     site, scope = site_of(request), _scope(request)
     scope = replace(scope, tournaments=scope.tournaments[-1:])  # The page's drop-down list can select only one.
     rated = rated_in(site, scope, WaitFor.FIRST_IF_SOON if scope == Scope() else WaitFor.NONE)
-    running, training, latest, names = [], [], [], []
+    running, training, latest, names, registered, comparison = [], [], [], [], 0, None
     if site.has_database:
         with site.store() as store:
             names = tournaments.names(store)[::-1]
@@ -84,6 +94,10 @@ def league(request: Request) -> Response:
                 running = [each for each in _tournaments(site) or () if each.running]
             training = [runs.find(store, name) for name in runs.names(store) if store.is_running(runs.lock_name(name))]
             latest = latest_games(store, games.Filter(tournaments=scope.tournaments))
+            if rated and rated.standings:
+                comparison = _comparison(store, rated.standings, request)
+            else:
+                registered = len(roster.registered(store))
     return site.page(
         "league.html",
         rated=rated,
@@ -94,29 +108,62 @@ def league(request: Request) -> Response:
         running=running,
         training=training,
         latest=latest,
-        comparison=_comparison(rated.standings if rated else None, request),
+        registered=registered,
+        comparison=comparison,
     )
 
 
-def _comparison(standings: Standings | None, request: Request) -> dict[str, Any] | None:
-    """Return the template data that compares two entrants, or None if there are no ratings.
+def _comparison(store: Store, standings: Standings, request: Request) -> dict[str, Any]:
+    """Return the template data that compares two entrants.
 
-    The query parameters `first` and `second` name the entrants. They default to the top two.
+    The query parameters `first` and `second` hold their permalinks. They default to the top two.
     """
-    if standings is None:
-        return None
-    rows = {row.name: row for row in standings.rows}
     first, second = (
-        request.query_params.get(key) or standings.rows[index].name for index, key in enumerate(("first", "second"))
+        _choice(store, standings, site_of(request), request.query_params.get(key) or default.name)
+        for key, default in zip(("first", "second"), standings.rows, strict=False)
     )
-    missing = [name for name in dict.fromkeys((first, second)) if name not in rows]
-    found: dict[str, Any] = {"first": first, "second": second, "missing": missing, "lead": None}
-    if not missing and _are_comparable([rows[first], rows[second]]):
-        table = standings.table
-        difference, at = table.difference(first, second), (table.names.index(first), table.names.index(second))
+    found: dict[str, Any] = {"first": first, "second": second, "lead": None}
+    if first.row and second.row and _are_comparable([first.row, second.row]):
+        table, names = standings.table, (first.row.name, second.row.name)
+        difference, at = table.difference(*names), (table.names.index(names[0]), table.names.index(names[1]))
         found |= {"lead": difference.rating(), "chance": float(difference.chance_positive[0])}
         found |= {"games": int(table.meetings[at]), "points": float(table.points[at])}
+    if first.row and second.row and first.row is not second.row and not found.get("games"):
+        found["uncounted"] = games.count(store, games.Filter(players=(first.name, second.name)))
     return found
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """One of the two entrants of a comparison.
+
+    Attributes:
+        name: The entrant's current name or, if it is not stored, the name in the link.
+        permalink: The value of its option in the drop-down list.
+        row: Its row in the standings, or None if it has none.
+        problem: If it has no row, a sentence that says why.
+    """
+
+    name: str
+    permalink: str
+    row: Row | None = None
+    problem: str = ""
+
+
+def _choice(store: Store, standings: Standings, site: Site, permalink: str) -> _Choice:
+    """Look up an entrant of a comparison by its name or permalink."""
+    try:
+        stored = site.permalinks.entrant(store, permalink)
+    except HTTPException as error:
+        return _Choice(name_in(permalink), permalink, problem=error.detail)
+    row = _row_of(standings, stored)
+    problem = "" if row else f"{stored.name} has no rated games here."
+    return _Choice(stored.name, permalink_of(stored.name, stored.identity), row, problem)
+
+
+def _row_of(standings: Standings, entrant: entrants.Entrant) -> Row | None:
+    """Find an entrant's row by identity, since it may have been renamed after the ratings were fitted."""
+    return next((row for row in standings.rows if standings.entrants[row.name].identity in entrant.identities), None)
 
 
 def chances(request: Request) -> Response:
@@ -126,7 +173,7 @@ def chances(request: Request) -> Response:
     the two entrants cannot be compared.
     """
     query = request.query_params
-    scope = Scope(tuple(query.getlist("tournament")), flags_in(query.get("rated", "")))
+    scope = Scope(_chosen_tournaments(request), flags_in(query.get("rated", "")))
     rated = rated_in(site_of(request), scope, WaitFor.ANY)
     asked, found = query.getlist("pair")[:MAX_ROWS], dict[str, float]()
     if standings := rated.standings if rated else None:
@@ -153,19 +200,18 @@ def elo_json(request: Request) -> Response:
 
 
 def entrant(request: Request) -> Response:
-    """Render the page of the entrant that the `name` parameter names."""
-    site, name = site_of(request), request.query_params.get("name", "")
+    """Render the page of the entrant whose name or permalink is the `name` parameter."""
+    site = site_of(request)
     with site.store() as store:
-        if (stored := entrants.find(store, name)) is None or name == entrants.UNKNOWN:
-            close = near_spelling(name, (each.name for each in entrants.everyone(store)))
-            raise HTTPException(404, f"No entrant is named {name!r}." + (f" Did you mean {close!r}?" if close else ""))
+        stored = site.permalinks.entrant(store, request.query_params.get("name", ""))
+        name = stored.name
         (player,) = list_players(store, with_builtins=True, only=name)
         latest = latest_games(store, games.Filter(players=(name,)))
         is_trained_here = player.run in runs.names(store)
     rated = rated_in(site, Scope())
     standings = rated.standings if rated else None
-    row = next((row for row in standings.rows if row.name == name), None) if standings else None
-    opponents = _opponents(standings, name) if standings and row else []
+    row = _row_of(standings, stored) if standings else None
+    opponents = _opponents(standings, row.name) if standings and row else []
     return site.page(
         "entrant.html",
         rated=rated,
@@ -210,8 +256,10 @@ def tournament_list(request: Request) -> Response:
 
 def tournament(request: Request) -> Response:
     """Render the page of the tournament that the `name` parameter names."""
-    site, name = site_of(request), request.query_params.get("name", "")
+    site = site_of(request)
     with site.store() as store:
+        name = tournament_name(store, request.query_params.get("name", ""))
+        stored, withdrawals = tournaments.find(store, name), tournaments.withdrawals(store, name)
         latest = latest_games(store, games.Filter(tournaments=(name,)))
         is_running = store.is_running(tournaments.lock_name(name))
     info, match, rated = site.cache.get(("tournament", name), partial(_describe, name)) or (None, None, None)
@@ -220,6 +268,8 @@ def tournament(request: Request) -> Response:
         name=name,
         info=info and replace(info, running=is_running),
         match=match,
+        sprt_bounds=stored and stored.sprt,
+        withdrawals=[(entrant, time, site.without_folder(cause)) for entrant, time, cause in withdrawals],
         is_behind=site.cache.is_behind(("tournament", name)),
         sprt_chart=charts.sprt_chart(match.sprt) if match and match.sprt else None,
         rated=rated,

@@ -17,6 +17,7 @@ from arena.entrants.kinds import kind_of
 from arena.human import wording
 from arena.human.hints import hint_for
 from arena.human.players import check_persons_name
+from arena.human.saving import borrowed_start
 from arena.web.game_pages import stored_game
 from arena.web.position_state import Action
 from arena.web.sessions import GameOptions, PlaySession
@@ -42,6 +43,8 @@ LEVELS = {
 MAX_SECONDS_PER_GAME = 100
 """An opponent is refused if its estimated thinking time for a whole game exceeds this."""
 _Count = Annotated[int, msgspec.Meta(ge=0)]
+_StartKind = Literal["dealt", "balanced", "setup"]
+_REMATCH_STARTS = {"dealt": "a new dealt set-up", "balanced": "a new even position", "setup": "an empty board"}
 
 
 class _NewGame(msgspec.Struct):
@@ -58,7 +61,7 @@ class _NewGame(msgspec.Struct):
 
     opponent: str
     side: Side
-    start: Literal["dealt", "balanced", "setup"] = "dealt"
+    start: _StartKind = "dealt"
     name: str | None = None
     game: _Count | None = None
     ply: _Count | None = None
@@ -83,21 +86,27 @@ def new_game(request: Request) -> Response:
     open_games = site.sessions.open_games()
     source, ply = (int(text[:18]) if (text := query.get(key, "")).isdecimal() else None for key in ("game", "ply"))
     position = None if source is None else _position_in(site, source, ply)
-    opponent, side = "random", Side.PLAGUE
+    opponent, side, players = query.get("opponent"), Side.PLAGUE, {}
     if site.has_database:
         with site.store() as store:
             names = [entrant.name for entrant in roster.registered(store) if kind_of(entrant).is_hosted]
             in_play = {session.stored_as for _, session in open_games}
             unfinished = [each for each in ongoing_games.unfinished(store) if each.id not in in_play]
             unfinished = [game for game in unfinished if len(_sides_of_people(store, game)) == 1]
+            opponent = opponent and site.permalinks.current_name(store, opponent)
             if source is not None and position is not None:
-                opponent, side = _opponent_in(store, games.get(store, source), position.view().mover)
+                players, mover = _playable_in(store, games.get(store, source)), position.view().mover
+                side = mover.other if list(players) == [mover] else mover
+    side = next((each for each in Side if each == query.get("side")), side)
+    # When playing on from a stored game, each side's default opponent is whoever played the other side.
+    opponents = {each: players.get(each.other, EXPERT.name) for each in Side} if position and not opponent else {}
     return site.page(
         "new_game.html",
         levels=LEVELS,
         names=names,
-        opponent=query.get("opponent", opponent),
-        side=query.get("side") or side,
+        opponent=opponent or opponents.get(side, "random"),
+        opponents=opponents,
+        side=side,
         source=source,
         position=position,
         open_games=open_games,
@@ -110,16 +119,13 @@ def _sides_of_people(store: Store, game: StoredGame) -> list[Side]:
     return [side for side, entrant in seated.items() if entrant and not kind_of(entrant).is_playable]
 
 
-def _opponent_in(store: Store, game: StoredGame, mover: Side) -> tuple[str, Side]:
-    """Return the default opponent's name and the person's side, for playing on from a position of a stored game.
-
-    The person takes the side to move, against the game's other player. If that player cannot be an opponent here, the
-    sides are swapped. If neither player can, the opponent is `expert`.
-    """
-    for side in (mover, mover.other):
+def _playable_in(store: Store, game: StoredGame) -> dict[Side, str]:
+    """Return the names of a stored game's players that can be played in the browser, keyed by side."""
+    players = {}
+    for side in Side:
         with suppress(ArenaError):
-            return _checked_opponent(store, getattr(game, side.other)), side
-    return EXPERT.name, mover
+            players[side] = _checked_opponent(store, getattr(game, side))
+    return players
 
 
 def _checked_opponent(store: Store | None, name: str) -> str:
@@ -147,32 +153,57 @@ def _position_in(site: Site, game_id: int, ply: int | None) -> Game:
 async def start(request: Request) -> Response:
     """Start a new game, and return the URL of its page as JSON."""
     form = await body_of(request, _NewGame)
-    return _address_of(await run_in_threadpool(_start, site_of(request), form))
+    site = site_of(request)
+    position = await run_in_threadpool(_first_position, site, form)
+    options = GameOptions(form.opponent, form.side, (form.name or "").strip() or None, position)
+    return _address_of(await run_in_threadpool(_start, site, options))
 
 
 def _address_of(token: str) -> Response:
     return JSONResponse({"address": f"/play/{token}"})
 
 
-def _start(site: Site, form: _NewGame, rematch_of: PlaySession | None = None) -> str:
-    """Check the form, start a play session, and return the session's token."""
+def _start(site: Site, options: GameOptions, rematch_of: PlaySession | None = None) -> str:
+    """Check the players, start a play session, and return the session's token."""
     with site.store() if site.has_database else nullcontext() as store:
-        _checked_opponent(store, form.opponent)
-        if name := (form.name or "").strip() or None:
-            check_persons_name(store, name)
-    options = GameOptions(form.opponent, form.side, name, _first_position(site, form), form.start)
+        _checked_opponent(store, options.opponent)
+        if options.name:
+            check_persons_name(store, options.name)
     return site.sessions.start(options, site.short_names(), rematch_of)
+
+
+def _rematch(site: Site, session: PlaySession) -> str:
+    """Start a game with the sides swapped and the same kind of start, and return its session's token."""
+    options = session.options
+    position = (options.start and borrowed_start(options.start)) or _drawn_position(_kind_of_start(options.start))
+    with site.store() as store:
+        opponent = site.permalinks.current_name(store, options.opponent)
+        name = options.name and site.permalinks.current_name(store, options.name)
+    return _start(site, GameOptions(opponent, options.side.other, name, position), session)
 
 
 def _first_position(site: Site, form: _NewGame) -> Record | None:
     """Return the starting position that the form asks for, or None if the players make the set-up themselves."""
-    if form.game is not None:
-        return Record.of(_position_in(site, form.game, form.ply), kind=GameFlags.UNRATED)
-    if form.start == "setup":
+    if form.game is None:
+        return _drawn_position(form.start)
+    position = _position_in(site, form.game, form.ply)
+    return Record.of(position, kind=GameFlags.UNRATED, opening=position.ply)
+
+
+def _drawn_position(kind: _StartKind) -> Record | None:
+    """Draw a starting position of this kind. Return None for `setup`."""
+    if kind == "setup":
         return None
-    source = starts.BY_WORD[form.start]
+    source = starts.BY_WORD[kind]
     position = source.position(seed_or_drawn(), 0, None)
     return Record.of(Game(position.tiles, position.history), family=source.family, opening=len(position.history))
+
+
+def _kind_of_start(record: Record | None) -> _StartKind:
+    """Return the kind of start of a new or resumed game, given the record that its session began with."""
+    if record is None or GameFlags.PLAYED_SETUP in record.kind:
+        return "setup"
+    return "balanced" if record.family else "dealt"
 
 
 def resume(request: Request) -> Response:
@@ -184,7 +215,7 @@ def resume(request: Request) -> Response:
         if ongoing_games.find(store, record) is None or len(sides := _sides_of_people(store, game)) != 1:
             raise ArenaError(f"game {game.id} cannot be resumed: it is over, or is not between a person and an entrant")
         opponent = _checked_opponent(store, getattr(game, sides[0].other))
-    options = GameOptions(opponent, sides[0], getattr(game, sides[0]), record, "dealt", stored_as=game.id)
+    options = GameOptions(opponent, sides[0], getattr(game, sides[0]), record, stored_as=game.id)
     return _address_of(site.sessions.start(options, site.short_names()))
 
 
@@ -199,14 +230,17 @@ def _session(request: Request) -> PlaySession:
 
 
 def game(request: Request) -> Response:
-    return site_of(request).page("play.html", options=_session(request).options)
+    options = _session(request).options
+    is_borrowed = options.start and borrowed_start(options.start)
+    rematch_start = "the same position" if is_borrowed else _REMATCH_STARTS[_kind_of_start(options.start)]
+    return site_of(request).page("play.html", options=options, levels=LEVELS, rematch_start=rematch_start)
 
 
 async def command(request: Request) -> Response:
     """Handle a command from the play page.
 
-    `hint` returns a hint, and `rematch` the URL of the new game. Every other command returns the game's state, after
-    applying `play`, `undo`, `take-back` or `resign`.
+    `hint` returns a hint, and `rematch` the URL of the new game. `state` returns the game's state, and so do
+    `play`, `undo`, `take-back` and `resign`, after they are applied.
     """
     site, session, name = site_of(request), _session(request), request.path_params["command"]
     asked = await body_of(request, _Command)
@@ -214,10 +248,7 @@ async def command(request: Request) -> Response:
         hint = await site.search(partial(hint_for, await run_in_threadpool(session.position, asked.version)))
         return JSONResponse({"words": wording.hint(hint), "choices": hint.choices if hint else []})
     if name == "rematch":
-        options = session.options
-        fields = {"opponent": options.opponent, "side": options.side.other, "start": options.start_kind}
-        form = msgspec.convert(fields | {"name": options.name}, _NewGame)
-        return _address_of(await run_in_threadpool(_start, site, form, session))
+        return _address_of(await run_in_threadpool(_rematch, site, session))
     jobs: dict[str, Callable[[int], None]] = {
         "play": partial(session.play, action=asked.action),
         "undo": session.undo,
@@ -226,4 +257,6 @@ async def command(request: Request) -> Response:
     }
     if name in jobs:
         await run_in_threadpool(jobs[name], asked.version)
+    elif name != "state":
+        raise HTTPException(404, f"There is no command {name!r}.")
     return JSONResponse(await run_in_threadpool(session.state))

@@ -77,6 +77,13 @@ async def attempt(request: Request) -> Response:
     return JSONResponse(await site_of(request).search(lambda: _state(found, PuzzlePlay(found, asked.choices))))
 
 
+async def hint(request: Request) -> Response:
+    """Return JSON with the solver's next action after the person's choices, and a sentence about it."""
+    found, asked = await run_in_threadpool(_puzzle, request), await body_of(request, _Choices)
+    action, words = await site_of(request).search(lambda: PuzzlePlay(found, asked.choices).hint())
+    return JSONResponse({"action": action, "words": words})
+
+
 async def solution(request: Request) -> Response:
     """Play a puzzle's solution to the end, and return the resulting state as JSON."""
     found = await run_in_threadpool(_puzzle, request)

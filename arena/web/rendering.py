@@ -1,6 +1,6 @@
 """Rendering of the Jinja templates that the server and the report share. All values are HTML-escaped."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 from urllib.parse import urlencode
@@ -11,10 +11,10 @@ from arena import columns
 from arena.base.text import duration, listed, local_time, milliseconds, percent, plural, roughly
 from arena.ratings.tables.notes import notes
 from arena.ratings.tables.results import elo_row, meetings
-from arena.ratings.tables.standings import Scope, Standings
+from arena.ratings.tables.standings import Scope, Standings, describe_left_out
 from arena.web.elo_chart import elo_chart
 from arena.web.short_names import ShortNames
-from referee.support.suggestions import suggestion
+from referee.support.suggestions import option, suggestion
 
 MAX_ROWS = 300
 MAX_IN_CROSS_TABLE = 32
@@ -67,7 +67,7 @@ def address(path: str, **query: Any) -> str:
 
     Names are passed as query parameters and not in the path, because any text can be encoded safely there.
     """
-    given = urlencode({key: value for key, value in query.items() if value not in (None, "")}, doseq=True)
+    given = urlencode({key: value for key, value in query.items() if value not in (None, "")}, doseq=True, safe="!")
     return f"{path}?{given}" if given else path
 
 
@@ -84,6 +84,6 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {each.__name__: each for each in filters}
     environment.filters["thousands"] = "{:,}".format
     environment.globals |= {"address": address, "zip": zip, "columns": columns, "sgf_column": _SGF_COLUMN}
-    environment.globals["suggestion"] = suggestion
+    environment.globals |= {"suggestion": suggestion, "describe_left_out": partial(describe_left_out, spell=option)}
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
+from arena.games.commentary import describe_forfeit
 from arena.games.notation import parts_of
 from arena.web.short_names import ShortNames
 from players.tactics.actions import turn_starts
@@ -129,6 +130,8 @@ def replay_of(game_id: int, record: Record, short: ShortNames) -> dict[str, Any]
         "id": game_id,
         "names": [short(seat.name or "?") for seat in (record.doctor, record.plague)],
         "result": short(result_of(record)),
+        "forfeit": short(describe_forfeit(record) or ""),
+        "isPlayedOut": game.is_over,
         "tiles": list(record.tiles),
         "changes": " ".join(words),
         "turns": turns_of(game),

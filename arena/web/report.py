@@ -55,7 +55,6 @@ def write_report(store: Store, options: FitOptions, path: Path) -> ReportResult:
         date=datetime.date.today().isoformat(),
         ratings=ratings,
         short=short,
-        crossed=list(map(short, crossed)),
         total=sum(endings.values()),
         endings=_totals(endings),
         length_chart=charts.length_chart(_games_by_winner_and_length(endings)),
@@ -87,7 +86,12 @@ def _sample(store: Store, which: GamesAmong, size: int, short: ShortNames) -> li
     """Return the replay data of up to `size` games, the newest of each pairing, within a total of `SAMPLE_BYTES`."""
     replays, room = [], SAMPLE_BYTES
     for game in summaries.newest_of_each_pairing(store, which, size):
-        replay = replay_of(game, read_sgf(games.get(store, game).sgf)[0], short)
+        stored = games.get(store, game)
+        replay = replay_of(game, read_sgf(stored.sgf)[0], short)
+        replay |= {
+            "identity": f"{stored.identity % 2**64:x}",
+            "players": [stored.doctor_identity, stored.plague_identity],
+        }
         room -= len(json.dumps(replay, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c").encode())
         if room < 0:
             break

@@ -50,6 +50,7 @@ _ROUTES = [
     Route("/puzzles", puzzle_pages.puzzle_list),
     Route("/puzzle/{number:int}", puzzle_pages.puzzle),
     Route("/api/puzzle/{number:int}/attempt", puzzle_pages.attempt, methods=["POST"]),
+    Route("/api/puzzle/{number:int}/hint", puzzle_pages.hint, methods=["POST"]),
     Route("/api/puzzle/{number:int}/solution", puzzle_pages.solution, methods=["POST"]),
     Mount("/static", StaticFiles(packages=[("arena.web", "static")])),
 ]

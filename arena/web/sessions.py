@@ -3,6 +3,7 @@
 Each session plays its game through `Arena.play`, as the terminal does, in its own thread.
 """
 
+import datetime
 import secrets
 import threading
 import time
@@ -42,7 +43,6 @@ class GameOptions:
         side: The person's side.
         name: The person's name, or None for the default.
         start: The starting position. If None, the players make the set-up themselves.
-        start_kind: The kind of start chosen on the form (`dealt`, `balanced` or `setup`), which a rematch reuses.
         stored_as: The id of the stored unfinished game that is being resumed, if any.
     """
 
@@ -50,7 +50,6 @@ class GameOptions:
     side: Side
     name: str | None
     start: Record | None
-    start_kind: str
     stored_as: int | None = None
 
 
@@ -64,7 +63,7 @@ class PlaySession:
 
     def __init__(self, arena: Library, options: GameOptions, short: ShortNames) -> None:
         self._short = short
-        self.options, self.used_at = options, time.monotonic()
+        self.options, self.used_at, self.opened_at = options, time.monotonic(), datetime.datetime.now()
         self.rematch: str | None = None
         """The token of this game's rematch session, kept so that a second click does not start another rematch."""
         self._version = 0
@@ -86,6 +85,11 @@ class PlaySession:
         """The game's id in the database, or None if it has not been stored yet."""
         return self._human.id if self._human else self.options.stored_as
 
+    @property
+    def turn(self) -> int:
+        """The number of the turn in progress, or 0 during the set-up."""
+        return self._game.turn if self._game else 0
+
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
@@ -103,6 +107,7 @@ class PlaySession:
                 "isOpen": self.is_open,
                 "storedAs": self.stored_as,
                 "canTakeBack": bool(self._editor and human and human.can_take_back),
+                "hasJustTakenBack": bool(human and human.has_just_taken_back),
                 "problem": self._problem,
             }
 

@@ -19,6 +19,7 @@ from arena.base.events import ignore
 from arena.execution.compiling import ensure_compiled
 from arena.ratings.tables.standings import Scope
 from arena.web.cache import ResultCache
+from arena.web.links import Permalinks
 from arena.web.rendering import render
 from arena.web.sessions import PlaySessions
 from arena.web.short_names import ShortNames
@@ -40,7 +41,7 @@ class Site:
     def __init__(self, database: Path, is_read_only: bool) -> None:
         self.arena, self.is_read_only = Library(database), is_read_only
         self.cache = ResultCache(database, always_kept=(Scope(), "tournaments"))
-        self.sessions = PlaySessions(self.arena)
+        self.sessions, self.permalinks = PlaySessions(self.arena), Permalinks()
         self._searches, self._waiting = ThreadPoolExecutor(SEARCH_THREADS), 0
 
     @property
@@ -71,10 +72,11 @@ class Site:
         return open_store(self.arena.path)
 
     def short_names(self) -> ShortNames:
-        """Return a name shortener for the database's entrants and training runs."""
+        """Return a name shortener for the database's entrants and training runs, and update `permalinks` with them."""
         # Errors are ignored, because the page being rendered may be the one that reports them.
         with suppress(ArenaError, HTTPException), self.store() as store:
-            return ShortNames(entrants.names_by_id(store).values(), entrants.run_names(store))
+            self.permalinks.update(identities := entrants.identities_by_name(store))
+            return ShortNames(identities, entrants.run_names(store))
         return ShortNames()
 
     def page(self, template: str, status: int = 200, /, *, short: ShortNames | None = None, **values: Any) -> Response:
@@ -86,9 +88,16 @@ class Site:
             short: The result of `short_names`, if the caller already has it. This saves reading the names again.
             **values: The template's variables.
         """
-        database, short = printable(self.arena.path.name), short or self.short_names()
-        text = render(template, database=database, is_read_only=self.is_read_only, short=short, **values)
+        values |= {"short": short or self.short_names(), "permalink": self.permalinks}
+        text = render(template, database=printable(self.arena.path.name), is_read_only=self.is_read_only, **values)
         return HTMLResponse(text.encode(errors="replace"), status)
+
+    def without_folder(self, text: str) -> str:
+        """Remove the database's folder from the paths in a message, because other people may see the page."""
+        for folder in {self.arena.path.resolve().parent, self.arena.path.parent}:
+            # A command in backquotes keeps its full paths, because the user needs them to run or to check it.
+            text = re.sub(rf"(`[^`]*`)|{re.escape(f'{folder}/')}", lambda found: found[1] or "", text)
+        return text
 
     def check_playable(self) -> None:
         """Raise a 403 error if the site is read-only."""
@@ -144,17 +153,14 @@ def refusal_in_browser(error: UntrustedCode) -> str:
 def show_error(request: Request, error: Exception) -> Response:
     """Convert an exception to an error page, or to a JSON error for an API path.
 
-    An `ArenaError` in a GET request gives status 404, since the usual cause is a wrong name or id. The database's
-    folder is removed from the message, because other people may see the page.
+    An `ArenaError` in a GET request gives status 404, since the usual cause is a wrong name or id.
     """
     site = site_of(request)
     status = error.status_code if isinstance(error, HTTPException) else 404 if request.method == "GET" else 400
     text = str(error) if isinstance(error, ArenaError) else getattr(error, "detail", "")
     if isinstance(error, UntrustedCode):
         status, text = 403, refusal_in_browser(error)
-    for folder in {site.arena.path.resolve().parent, site.arena.path.parent}:
-        # A command in backquotes keeps its full paths, because the user needs them to run or to check it.
-        text = re.sub(rf"(`[^`]*`)|{re.escape(f'{folder}/')}", lambda found: found[1] or "", text)
+    text = site.without_folder(text)
     text = "There is no such page." if text == "Not Found" else printable(text[:1].upper() + text[1:])
     if request.url.path.startswith("/api/"):
         return JSONResponse({"error": text}, status)

@@ -14,10 +14,12 @@ function addressToFollow(keepsDefaults) {
 async function refresh(isAsked = false) {
   const request = ++newestRequest, response = await ask(addressToFollow(!isAsked));
   if (!response) return;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (request !== newestRequest) return;
+  const text = await response.text().catch(() => null); // The server may stop in the middle of a response.
+  if (text === null || request !== newestRequest) return;
+  const page = new DOMParser().parseFromString(text, "text/html");
   if (!response.ok) return warn(`This page is no longer up to date. ${page.getElementById("message")?.textContent ?? "The server has failed."}`);
   warn();
+  document.title = page.title;
   for (const fresh of page.querySelectorAll("[data-live], [data-shape]")) {
     const old = document.getElementById(fresh.id), content = fresh.dataset.shape ?? fresh.innerHTML;
     // Do not replace an element while it contains a focused drop-down list or selected text.

@@ -6,7 +6,7 @@ class MovePicker {
     Object.assign(this, { onChoose, state: null, usesKeys: false });
     document.addEventListener("pointerdown", () => (this.usesKeys = false));
     document.addEventListener("keydown", (event) => this.onKey(event));
-    document.addEventListener("click", dropSecondClick, { capture: true });
+    document.addEventListener("click", dropRepeatedClick, { capture: true });
   }
 
   show(state) {
@@ -46,13 +46,14 @@ class MovePicker {
   }
 
   onKey(event) {
-    if (event.altKey || event.ctrlKey || event.metaKey || !this.targets?.length) return;
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     const focused = event.target.dataset.action === undefined ? null : Number(event.target.dataset.action);
     const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
     const isInSight = byId("board").getBoundingClientRect().bottom > innerHeight / 4;
-    if (direction && isInSight) this.moveFocus(focused, direction);
+    if (direction && isInSight && this.targets?.length) this.moveFocus(focused, direction);
     else if (focused !== null && ["Enter", " "].includes(event.key)) event.repeat || this.onChoose(focused);
     else if (["Backspace", "Escape"].includes(event.key)) byId("undo").click();
+    else if (event.key.toLowerCase() === "h") return event.repeat || byId("hint").click();
     else return;
     this.usesKeys = true;
     event.preventDefault();
@@ -70,12 +71,11 @@ class MovePicker {
   }
 }
 
-/** Ignore the second click of a double click, which would hit whatever the first click brought under the pointer. */
-function dropSecondClick(event) {
-  if (event.detail !== 2 || !event.target.closest(".legal, .buttons")) return;
+/** Count a double or triple click on the board once, since the first click may bring another choice under the pointer. */
+function dropRepeatedClick(event) {
+  if (event.detail < 2 || !event.target.matches(".legal")) return;
   event.stopPropagation();
-  event.preventDefault();
-  if (event.target.matches(".legal")) remark("A double click counts once.");
+  remark("A double click counts once.");
 }
 
 function remark(text, className = "") {

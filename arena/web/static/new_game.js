@@ -1,7 +1,19 @@
 "use strict";
 const form = document.getElementById("new-game");
 const showProblem = (message) => (document.getElementById("problem").textContent = message);
-form.elements.other.oninput = form.elements.other.onclick = () => (form.querySelector("[name=opponent][value='']").checked = true);
+let hasChosenOpponent = false;
+form.elements.other.oninput = form.elements.other.onclick = () => {
+  form.querySelector("[name=opponent][value='']").checked = hasChosenOpponent = true;
+};
+// When playing on from a stored game, the opponent follows the side, until the person chooses an opponent.
+form.onchange = ({ target }) => {
+  hasChosenOpponent ||= target.name === "opponent";
+  const { opponent } = target.dataset, radios = [...form.elements.opponent];
+  if (!opponent || hasChosenOpponent) return;
+  const level = radios.find((radio) => radio.value === opponent);
+  (level ?? radios.at(-1)).checked = true;
+  form.elements.other.value = level ? "" : opponent;
+};
 form.onsubmit = (event) => {
   event.preventDefault();
   const { other, game, ply, ...wish } = Object.fromEntries(new FormData(form));

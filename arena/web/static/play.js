@@ -13,6 +13,7 @@ async function send(command, action = 0) {
   clearTimeout(timer);
   newestRequest++;
   remark("");
+  byId("question").hidden = true;
   try {
     show(await post(pathOf(command), { action, version: shown.version }));
   } catch (error) {
@@ -51,15 +52,29 @@ function show(state) {
   if (state.problem) showProblem(state.problem);
   [byId("during").hidden, byId("after").hidden] = [!state.isOpen, state.isOpen];
   [byId("undo").disabled, byId("take-back").disabled] = [!state.canUndo, !state.canTakeBack];
-  Object.assign(byId("resign"), { disabled: !isYours, textContent: "Resign" }).classList.remove("primary");
-  byId("hint").disabled = !isYours;
+  byId("resign").disabled = byId("hint").disabled = !isYours;
+  [byId("question").hidden, byId("rematch-start").hidden] = [true, !state.result];
   Object.assign(byId("review"), { hidden: !state.storedAs, href: `/game/${state.storedAs}` });
   [byId("rematch").hidden, byId("resume").hidden] = [!state.result, !state.storedAs || Boolean(state.result)];
 }
 
+/**
+ * Offer a command on a separate button, until the game's state changes.
+ * That button takes neither the place nor the focus of the one that was pressed, so no repeated click or held key reaches it.
+ */
+function askBefore(command, label) {
+  if (isSending) return;
+  remark("");
+  Object.assign(byId("confirm"), { textContent: label, onclick: () => send(command) });
+  // On a short screen the question covers the other buttons, so confirm in the half that the pressed one is not in.
+  byId("confirm").style.order = command === "resign" ? 0 : 1;
+  byId("question").hidden = false;
+}
+
 byId("undo").onclick = () => send("undo");
-byId("take-back").onclick = () => send("take-back");
-byId("resign").onclick = () => (byId("resign").classList.toggle("primary") ? (byId("resign").textContent = "Sure?") : send("resign"));
+byId("take-back").onclick = () => (shown.hasJustTakenBack ? askBefore("take-back", "Take back another") : send("take-back"));
+byId("resign").onclick = () => askBefore("resign", "Yes, resign");
+byId("cancel").onclick = () => (byId("question").hidden = true);
 byId("rematch").onclick = () => openGame(pathOf("rematch"), {}, showProblem);
 byId("resume").onclick = () => openGame(`/api/game/${shown.storedAs}/resume`, {}, showProblem);
 byId("hint").onclick = async () => {
@@ -70,5 +85,4 @@ byId("hint").onclick = async () => {
   remark(hint.words);
   picker.suggest(hint.choices[0]?.[0] ?? picker.state.legal[0]);
 };
-document.addEventListener("keydown", (event) => event.key === "h" && !event.ctrlKey && !event.metaKey && byId("hint").click());
 poll();

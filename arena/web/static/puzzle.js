@@ -27,6 +27,7 @@ function showStep(index) {
   const count = shown.line.length, isLast = index === count - 1;
   step = index;
   picker.show(isLast ? shown : shown.line[index]);
+  byId("hint").disabled = !picker.state.legal.length;
   markCurrent(byId("turns"), index);
   byId("solution").textContent = shown.isSolution && !isLast ? "Its next turn" : "Solution";
   const turn = shown.line[index]?.turns.at(-1), played = turn && `${SIDE_NAMES[turn.side]}: ${turn.words}.`;
@@ -38,7 +39,15 @@ function showStep(index) {
 }
 
 byId("undo").onclick = () => send("attempt", choices.slice(0, -1));
+byId("hint").onclick = async () => {
+  const before = shown, hint = await post(`/api${location.pathname}/hint`, { choices }).catch((error) => error);
+  if (shown !== before) return;
+  if (hint instanceof Error) return remark(hint.message, "problem");
+  remark(hint.words);
+  picker.suggest(hint.action);
+};
 byId("again").onclick = () => send("attempt");
 byId("solution").onclick = () => (shown?.isSolution ? showStep((step + 1) % shown.line.length) : send("solution"));
+addEventListener("reconnect", () => shown || send("attempt"));
 say("One moment…", "");
 send("attempt");
