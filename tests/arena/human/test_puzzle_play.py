@@ -6,6 +6,7 @@ from arena.human.puzzle_play import PuzzlePlay, PuzzleState
 from players.tactics.puzzles.puzzle import PuzzleKind
 from players.tactics.puzzles.suite import shipped_suite
 from players.tactics.solver import find_win
+from referee.types import letters
 
 ONE_OF_EACH_KIND = {(puzzle.kind, puzzle.turns): puzzle for puzzle in shipped_suite()}
 each_kind = pytest.mark.parametrize("puzzle", ONE_OF_EACH_KIND.values(), ids=map(str, ONE_OF_EACH_KIND))
@@ -31,3 +32,20 @@ def test_the_reply_to_a_wrong_try_really_refutes_it(puzzle):
         assert not find_win(play.game, play.rest.turns - 1).actions
     if puzzle.kind is PuzzleKind.DEFENCE and puzzle.turns == 1:
         assert play.game.winner is puzzle.side.other
+
+
+@each_kind
+def test_following_the_hints_solves_a_puzzle_whose_task_is_then_the_whole_one(puzzle):
+    choices = []
+    while (play := PuzzlePlay(puzzle, choices)).editor:
+        choices.append(play.hint()[0])
+    assert play.progress is PuzzleState.SOLVED
+    assert play.task == PuzzlePlay.solution_of(puzzle).task == PuzzlePlay(puzzle).task
+
+
+def test_a_hint_after_another_choice_says_where_the_solver_differs():
+    puzzle = next(each for each in shipped_suite() if len(each.game().legal_actions()) > 1)
+    other = next(action for action in puzzle.game().legal_actions() if action != puzzle.solution[0])
+    action, words = PuzzlePlay(puzzle, [other]).hint()
+    assert action is None
+    assert f"{letters(puzzle.solution[0])} where you chose {letters(other)}" in words

@@ -16,8 +16,8 @@ from arena.human.previews import routes_by_choice
 from arena.terminal.game_app import GameApp
 from arena.terminal.replay import ReplayApp
 from records import Record, read_sgf, write_sgf
-from referee import Game, Side
-from referee.types import coordinates, letters
+from referee import Game, Reason, Side
+from referee.types import Outcome, coordinates, letters
 from tests.support import PATIENCE, finished_game, positions_of, query, sgf_of, start_of
 
 pytestmark = pytest.mark.slow
@@ -150,14 +150,19 @@ def test_the_game_goes_on_from_where_it_stood_after_a_crash():
     assert sit(script, "random", side=Side.PLAGUE, loaded=Record.of(start_of())).game().turn == 3
 
 
-def test_resigning_takes_two_presses():
+def test_a_held_key_neither_resigns_nor_takes_back_twice():
     async def script(app, pilot):
-        while app.controller and app.game.turn < 2:
+        while app.game.turn < 7:
             await pilot.press("enter")
-        await until(lambda: app.controller)
-        await pilot.press("x", "m", "x")
-        assert "Press x again" in panel(app) and app.controller
-        await pilot.press("x")
+            await until(lambda: app.controller)
+        for keys, turn in (("zzz", 5), ("y", 3)):
+            for key in keys:
+                await pilot.press(key)
+                await until(lambda: app.controller)
+            assert app.game.turn == turn
+        await pilot.press("x", "m", "y", "x", "x")
+        assert "Press y to resign" in panel(app) and app.controller
+        await pilot.press("y")
         await until(lambda: app.outcome)
 
     assert sit(script, "random", side=Side.PLAGUE, loaded=Record.of(start_of())).outcome.reason == "resignation"
@@ -192,6 +197,16 @@ def test_stepping_through_a_record():
             assert app.ply == game.ply - game.turn_lengths[-1]
             await pilot.press("home", "right", "down")
             assert app.ply == 10 and "Turn 1: Plague to move" in panel(app)
+
+    asyncio.run(drive())
+
+
+def test_the_replay_says_who_forfeited():
+    async def drive():
+        app = ReplayApp(read_sgf(sgf_of(start_of(), "ann", "bob", outcome=Outcome(Reason.TIME, Side.DOCTOR)))[0])
+        async with app.run_test(size=(80, 24)) as pilot:
+            await pilot.pause()
+            assert "bob (Plague) lost on time in turn 1." in panel(app)
 
     asyncio.run(drive())
 

@@ -13,3 +13,20 @@ def finish_turn(page, turn):
     while f"turn {turn}" in page.inner_text("#state"):
         choose(page)
     page.wait_for_selector(".legal")
+
+
+def new_game(open_page, url, name="Mei", options=(), size=()):
+    """Start a game from the form, after clicking the `options` with these labels."""
+    page = open_page(f"{url}play", *size)
+    for label in options:
+        page.click(f".option b:text-is('{label}')")
+    page.fill("[name=name]", name)
+    page.click("text=Start the game")
+    page.wait_for_selector(".legal")
+    return page
+
+
+def resign(page):
+    page.click("#resign")
+    page.click("text=Yes, resign")
+    page.wait_for_selector("#state :text('by resignation')")

@@ -1,20 +1,14 @@
-import shutil
-
 import pytest
 from playwright.sync_api import sync_playwright
 
 from arena import Arena
+from tests.arena.web.browsers import PROGRAMS, QUIET, program_of
 from tests.support import PATIENCE
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 
 
 @pytest.fixture(params=PROGRAMS, scope="module")
 def browser(request):
-    path = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
-    if path is None:
-        pytest.skip(f"{request.param} is not installed")
+    path = program_of(request.param)
     with sync_playwright() as playwright:
         if request.param == "chromium":
             yield playwright.chromium.launch(executable_path=path, args=QUIET)
@@ -41,8 +35,8 @@ def open_page(browser, printed):
     """Yield a function that opens a URL. At teardown, check that no page had an error or opened a dialog."""
     trouble, pages = [], []
 
-    def open_(address, width=1200):
-        page = browser.new_page(viewport={"width": width, "height": 800 if width > 500 else 700})
+    def open_(address, width=1200, height=None):
+        page = browser.new_page(viewport={"width": width, "height": height or (800 if width > 500 else 700)})
         pages.append(page)
         page.set_default_timeout(1000 * PATIENCE)
         for event in ("pageerror", "dialog"):

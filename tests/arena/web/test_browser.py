@@ -33,7 +33,7 @@ def test_filtering_and_comparing(arena, url, open_page):
     page = open_page(url)
     page.fill("#filter", "GEN")
     assert page.locator("#elo tbody tr:visible").count() == 2
-    page.select_option("[name=first]", HOSTILE)
+    page.select_option("[name=first]", page.get_attribute("[name=first] [title*=script]", "value"))
     page.wait_for_url("**first=*")
     page.select_option("[name=second]", "random")
     page.wait_for_selector("#comparison :text('better than random')")
@@ -65,7 +65,7 @@ def test_a_comparison_names_who_is_chosen_and_opens_the_games_that_it_counts(are
     arena("match", "mcts-10", "random", "--pairs", 2, "--workers", 1)
     arena("match", "mcts-10", "random", "--pairs", 3, "--play-setup", "--name", "test", "--workers", 1)
     page = open_page(f"{url}?first=gone&second=random")
-    assert "gone has no rated games" in page.inner_text("#comparison") and page.input_value("[name=first]") == "gone"
+    assert "is named 'gone'" in page.inner_text("#comparison") and page.input_value("[name=first]") == "gone"
     page.goto(url)
     page.focus("[name=first]")
     leader = page.input_value("[name=first]")
@@ -90,8 +90,6 @@ def test_a_page_says_when_it_cannot_follow(arena, spawn, open_page):
     page.wait_for_selector("#warning:has-text('does not answer')")
     server.process.send_signal(signal.SIGCONT)
     page.wait_for_selector("#warning", state="hidden")
-    arena("rename", "gen1", "first")
-    page.wait_for_selector("#warning:has-text('No entrant is named')")
 
 
 def test_the_analysis_and_the_better_turn_outlast_a_reload(arena, url, open_page):
@@ -138,11 +136,10 @@ def test_a_networks_thoughts_lie_over_the_board_and_equal_inspects(url, open_pag
     library.match("starter", "mcts-10", pairs=1, seed=1)
     ply = library.show(1).opening
     expected = library.inspect("starter", 1, ply=ply)
-    page = open_page(f"{url}game/1#ply={ply}")
-    page.select_option("#network", "starter")
+    page = open_page(f"{url}game/1#ply={ply}&network=starter")
     page.wait_for_selector("#thoughts table")
     shown = page.locator(".priors text").all_text_contents()
-    assert sorted(shown) == sorted(f"{each.prior:.0%}" for each in expected.actions)
+    assert sorted(shown) == sorted(f"{100 * each.prior:.0f}" for each in expected.actions)
     assert expected.line_in_words in page.inner_text("#thoughts")
     page.select_option("#beside", "starter")
     page.wait_for_selector(".priors.network-1 text")

@@ -12,18 +12,10 @@ from players.tactics.puzzles.puzzle import PuzzleKind
 from players.tactics.puzzles.suite import shipped_suite
 from players.tactics.solver import find_win
 from records.record import GameFlags
-from tests.arena.web.clicks import choose, finish_turn
+from tests.arena.web.clicks import choose, finish_turn, new_game, resign
 from tests.support import free_ports, wait_for
 
 pytestmark = pytest.mark.slow
-
-
-def new_game(open_page, url, name="Mei"):
-    page = open_page(f"{url}play")
-    page.fill("[name=name]", name)
-    page.click("text=Start the game")
-    page.wait_for_selector(".legal")
-    return page
 
 
 def double_click(page, selector):
@@ -104,9 +96,7 @@ def test_a_game_outlasts_a_kill_and_a_stop_as_one_record(spawn, open_page, print
     page.goto(f"{url}play")
     page.click("[data-resume]")
     page.wait_for_selector("#state :text('turn 5')")
-    page.click("#resign")
-    page.click("text=Sure?")
-    page.wait_for_selector("#state :text('by resignation')")
+    resign(page)
     (game,) = Arena().games()
     assert (game.id, game.plague, game.winner, game.reason, game.turns) == (1, "Mei", "doctor", "resignation", 5)
 
@@ -125,9 +115,7 @@ def test_a_double_click_counts_once(url, open_page):
         assert page.evaluate("shown.version") == version + 1 or ends_turn or not page.evaluate("shown.canUndo")
     double_click(page, "#take-back")
     page.wait_for_selector("#state :text('turn 3')")
-    page.click("#resign")
-    page.click("text=Sure?")
-    page.wait_for_selector("#rematch:visible")
+    resign(page)
     assert Arena().games()[0].turns == 3
     click_twice_before_leaving(page, "#rematch")
     page.wait_for_selector("h1 :text('Doctor')")

@@ -8,7 +8,7 @@ import pytest
 from records.db import runs
 from records.db.database import open_store
 from referee import Game, Reason
-from tests.support import HOSTILE, finished_game, import_league
+from tests.support import HOSTILE, finished_game, import_league, import_rows
 
 pytestmark = pytest.mark.slow
 
@@ -78,6 +78,27 @@ def test_a_position_has_an_address_and_keys_scroll_while_the_board_is_out_of_sig
     page.keyboard.press("ArrowDown")
     page.wait_for_function("() => scrollY > 0")
     assert "Action 21 of" in page.inner_text("#state")
+
+
+def test_a_link_opens_the_same_game_or_none_after_the_report_is_written_again(arena, report, open_page):
+    page = open_page(report)
+    links = {}
+    for player in ("gen1", "random"):
+        page.locator("#cross tr", has=page.locator("th.name", has_text=player)).locator("a").first.click()
+        page.wait_for_function("name => byId('list').innerText.split(name).length > 2", arg=player)
+        page.click("[data-key=ArrowLeft]")
+        links[player] = page.url, page.inner_html("#board"), page.locator("#list li").count()
+    arena("rename", "gen1", "first")
+    import_rows(arena, [("strong", "random", 9, 0), ("random", "strong", 0, 9)])
+    arena("report", "report.html")
+    for link, board, count in links.values():
+        page = open_page(link)
+        assert page.inner_html("#board") == board
+        assert page.locator("#list li").count() == count
+    arena("report", "report.html", "--exclude", "first", "--exclude", HOSTILE)
+    page = open_page(links["gen1"][0])
+    assert "which this report does not hold" in page.inner_text("#absent")
+    assert page.is_hidden("#viewer")
 
 
 def test_many_entrants_with_long_names_stay_under_five_megabytes(arena):

@@ -13,7 +13,7 @@ from arena.ratings.tables.standings import Scope
 from arena.web import cache, league_pages, server
 from arena.web.rendering import address
 from arena.web.server import make_app
-from records.db import runs
+from records.db import runs, tournaments
 from records.db.database import open_store
 from tests.support import HOSTILE, import_league, import_rows, query, wait_for
 
@@ -118,6 +118,42 @@ def test_searches_are_bounded_and_no_command_is_run(client):
     assert client.post("/api/puzzle/1/attempt", json={"choices": [99]}, headers=OWN).status_code == 400
 
 
+def started(client, path, **body):
+    """Post a request that opens a game, and return the game's API path and its state once the person is to move."""
+    api = "/api" + client.post(path, json=body, headers=OWN).json()["address"]
+    return api, on_move(client, api)
+
+
+def on_move(client, api):
+    return wait_for(lambda: (state := client.post(f"{api}/state", json={}, headers=OWN).json()).get("legal") and state)
+
+
+def test_an_unknown_command_is_not_found(compiled, client):
+    api, _ = started(client, "/api/play", opponent="random", side="plague")
+    assert client.post(f"{api}/takeback", json={}, headers=OWN).status_code == 404
+
+
+@pytest.mark.parametrize(
+    "start",
+    [{"start": "dealt"}, {"start": "balanced"}, {"start": "setup"}, {"game": 1, "ply": 0}, {"game": 1, "ply": 5}],
+)
+def test_a_rematch_of_a_resumed_game_has_the_same_kind_of_start(arena, client, start):
+    def move_and_close(api, state):
+        while not state["storedAs"]:
+            client.post(f"{api}/play", json={"version": state["version"], "action": state["legal"][0]}, headers=OWN)
+            state = on_move(client, api)
+        client.app.state.site.sessions.close()
+        return Arena().show(state["storedAs"])
+
+    import_league(arena, ["gen0", "gen1"])
+    first = move_and_close(*started(client, "/api/play", opponent="random", side="plague", **start))
+    api, _ = started(client, "/api/game/3/resume")
+    second = move_and_close(*started(client, f"{api}/rematch"))
+    assert (second.kind, second.family, second.plague.name) == (first.kind, first.family, "random")
+    openings = [(each.tiles, each.history[: each.opening or 0]) for each in (first, second)]
+    assert (openings[0] == openings[1]) == ("game" in start)
+
+
 def test_on_another_address_it_is_read_only(arena):
     import_league(arena, ["gen0", "gen1"])
     with TestClient(
@@ -138,9 +174,14 @@ def test_browsing_does_not_lose_the_leagues_ratings(arena, client, monkeypatch):
     import_league(arena, ["gen0", "gen1", "random"])
     fits, rate = [], league_pages.rate
     monkeypatch.setattr(league_pages, "rate", lambda store, scope: fits.append(scope) or rate(store, scope))
-    for path in ("/", *(f"/?tournament={number}" for number in range(2 * cache.MAX_ENTRIES)), "/"):
-        client.get(path)
-    assert fits.count(Scope()) == 1
+    with open_store(Path("arena.db"), "write") as store:
+        for number in range(2 * cache.MAX_ENTRIES):
+            tournaments.save(store, tournaments.Tournament(str(number)))
+    wait_for(lambda: "being updated" not in client.get("/").text)
+    before = fits.count(Scope())
+    for path in (*(f"/?tournament={number}" for number in range(2 * cache.MAX_ENTRIES)), "/"):
+        assert client.get(path).status_code == 200
+    assert fits.count(Scope()) == before
 
 
 def test_a_filter_that_the_form_hides_does_not_apply(arena, client):
