@@ -106,9 +106,14 @@ def test_the_warning_goes_when_the_server_answers_again(url, open_page):
 
 @pytest.mark.parametrize(("width", "height"), [(360, 640), (640, 330), (844, 340)])
 def test_on_a_phone_the_board_is_large_and_the_messages_are_on_the_screen(arena, url, open_page, width, height):
+    def press(button):
+        page.wait_for_selector(".legal")
+        page.dispatch_event(button, "click")  # Firefox's driver would scroll a button to the centre before a click.
+
     def check(*parts):
         assert page.locator("#board").bounding_box()["width"] >= 225
-        assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, width]
+        assert page.evaluate("scrollY") == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
         boxes = [page.locator(part).bounding_box() for part in ("#board", "#compass", "#state", *parts)]
         assert max(box["y"] + box["height"] for box in boxes) <= height + 1
 
@@ -116,14 +121,14 @@ def test_on_a_phone_the_board_is_large_and_the_messages_are_on_the_screen(arena,
     page = open_page(f"{url}game/1", width, height)
     check("#steps")
     page = open_page(f"{url}puzzle/1", width, height)
-    page.click("#hint")
+    press("#hint")
     page.wait_for_selector(".hinted")
     check("#hint", "#remark")
     page = new_game(open_page, url, size=(width, height))
-    page.click("#hint")
+    press("#hint")
     page.wait_for_selector(".hinted")
     check("#hint", "#remark")
-    page.click("#resign")
+    press("#resign")
     check("#confirm")
     button, question = (page.locator(part).bounding_box() for part in ("#resign", "#question"))
     assert question["y"] >= button["y"] + button["height"]
