@@ -57,7 +57,7 @@ def play(
             print_line(f"Saved as game {game.id}. {suggestions.command('play', load=game.id)} resumes it.")
         if not app.wants_rematch:
             return
-        for_a_rematch = {"side": game.side.other, "load": None, "name": game.names[game.side]}
+        for_a_rematch = {"side": game.side.other, "load": game.borrowed_start, "name": game.names[game.side]}
         for_a_rematch["friend" if len(game.people) > 1 else "opponent"] = game.names[game.side.other]
 
 

@@ -252,6 +252,10 @@ def names_by_id(store: Store) -> dict[int, str]:
     return dict(store.execute("SELECT id, name FROM entrants").fetchall())
 
 
+def identities_by_name(store: Store) -> dict[str, str]:
+    return dict(store.execute("SELECT name, identity FROM entrants").fetchall())
+
+
 def run_names(store: Store) -> list[str]:
     """Return the names of all training runs, whether made by `train` or inferred from registered checkpoints."""
     return [name for (name,) in store.execute("SELECT name FROM runs ORDER BY id")]

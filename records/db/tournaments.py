@@ -188,6 +188,13 @@ def add_fault(store: Store, tournament: str, entrant: str | None, voids: int, wi
         store.insert("faults", where | {"voids": voids, "withdrawn": withdrawn, "cause": printable(cause)})
 
 
+def withdrawals(store: Store, name: str) -> list[tuple[str, str, str]]:
+    """Return (entrant, time in UTC, cause) for each entrant's latest withdrawal from a tournament, oldest first."""
+    latest = "SELECT max(id) FROM faults WHERE tournament = ? AND withdrawn GROUP BY entrant"
+    query = f"SELECT name, time, cause FROM faults JOIN entrants ON entrants.id = entrant WHERE faults.id IN ({latest})"
+    return list(store.execute(f"{query} ORDER BY faults.id", [id_of(store, name)]))
+
+
 def voids(store: Store, names: tuple[str, ...] = (), excluded: tuple[str, ...] = ()) -> dict[str | None, int]:
     """Count the void (interrupted) games, keyed by the entrant at fault, or by None if the arena itself failed.
 
