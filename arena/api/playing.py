@@ -13,7 +13,7 @@ from arena.base.events import Emit
 from arena.base.option_types import ExistingFolder, LiveModule, Name, NewName, Seed, Trust, as_names, as_paths
 from arena.base.parameters import checked
 from arena.games.options import GameSource
-from arena.scheduler.options import DryRun, MatchOptions, PlayOptions, RateOptions, TournamentOptions, WatchOptions
+from arena.scheduler.options import BestOptions, DryRun, MatchOptions, PlayOptions, RateOptions, TournamentOptions, WatchOptions
 from players.option import Option
 from referee.types import Position
 
@@ -34,11 +34,12 @@ class PlayMethods(GameMethods):
         """Play games until each entrant's Elo rating has a 95% confidence interval within ±`error`.
 
         All stored rated games count, so a second call plays only what is still needed. Read the ratings with `elo`.
+        With `minutes`, the games go first to each run's trend and to apparent regressions, which `generations` shows.
 
         Args:
             *names: Entrant names or glob patterns. By default, every entrant that is not retired is rated.
-            **options: See `RateOptions`. The main ones are `error` (30 Elo by default), `run`, `tag`, `workers` and
-                `device`.
+            **options: See `RateOptions`. The main ones are `error` (30 Elo by default), `minutes`, `run`, `tag`,
+                `workers` and `device`.
 
         Returns:
             A `TournamentResult`, whose `reached` says whether every interval is within the target. With `dry_run`, an
@@ -58,7 +59,47 @@ class PlayMethods(GameMethods):
         has_no_entrants = not names and not self.path.exists()
         with self._calls.open("look up" if dry_run or has_no_entrants else "create", options) as context:
             request = scheduler.rating_request(context.store, names, options)
-            return request.estimate(context) if dry_run else scheduler.run_and_draw(context, request, options)
+            if dry_run:
+                return scheduler.estimate_rating(context, request)
+            return scheduler.run_rating(context, request, options)
+
+    @overload
+    def best(
+        self, *names: str, dry_run: Literal[False] = False, **options: Unpack[BestOptions]
+    ) -> "scheduler.BestResult": ...
+    @overload
+    def best(self, *names: str, dry_run: Literal[True], **options: Unpack[BestOptions]) -> "scheduler.Estimate": ...
+    @checked
+    def best(
+        self, *names: Name, dry_run: DryRun = False, **options: Unpack[BestOptions]
+    ) -> "scheduler.BestResult | scheduler.Estimate":
+        """Find the strongest of some entrants, by spending the games on those that may still be the strongest.
+
+        Play stops once the pick's expected loss against the true best is within `tolerance`. All stored rated games
+        count, so a second call plays only what is still needed.
+
+        Args:
+            *names: The contenders' names or glob patterns. By default, every entrant that is not retired.
+            **options: See `BestOptions`. The main ones are `tolerance` (15 Elo by default), `minutes`, `run`, `tag`,
+                `workers` and `device`.
+
+        Returns:
+            A `BestResult`, with the pick's name in `best`, its `expected_loss`, and each contender's rating and chance
+            of being best. With `dry_run`, a rough `Estimate` of the games and time needed.
+
+        Raises:
+            UsageError: If there are fewer than two contenders, a name is unknown, or an option is invalid.
+            ArenaError: If the games cannot be played or stored, or an entrant runs code that you have not trusted.
+
+        Example:
+            >>> result = Arena().best(run="lr0.01", minutes=10)
+            >>> print(result.best, result.expected_loss)
+        """
+        self._calls.check_names(*names)
+        is_too_few = len(names) < 2 and not self.path.exists()
+        with self._calls.open("look up" if dry_run or is_too_few else "create", options) as context:
+            request = scheduler.race_request(context.store, names, options)
+            return request.estimate(context) if dry_run else scheduler.run_race(context, request)
 
     @overload
     def tournament(

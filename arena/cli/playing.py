@@ -1,9 +1,10 @@
-"""The commands `rate`, `tournament`, `match` and `watch`."""
+"""The commands `rate`, `best`, `tournament`, `match` and `watch`."""
 
 from typing import Annotated
 
 from arena.base.events import Event
 from arena.base.text import duration, listed, plural
+from arena.cli.best_output import print_best
 from arena.cli.calling import Call, command
 from arena.cli.elo_output import print_ratings
 from arena.cli.entrants import print_notes, print_registration
@@ -11,8 +12,10 @@ from arena.cli.match_output import print_match
 from arena.cli.output import print_error, print_line, print_note
 from arena.entrants.registration.events import Registered
 from arena.facade import Arena
+from arena.scheduler.best_result import BestResult
 from arena.scheduler.events import NewcomersRated, TournamentStarted
 from arena.scheduler.match_result import MatchResult
+from arena.scheduler.options import PAIRS_CAP
 from arena.scheduler.result import Estimate, TournamentResult
 from players.option import Option
 from referee.support import suggestions
@@ -27,13 +30,17 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
     NAMES are the entrants to rate, and may be glob patterns. With none, every entrant that is not retired is rated. All
     stored games count, so after another `arena register` it plays only the games that the new entrant needs.
 
-    The exit status is 1 if a confidence interval stays wider than --error, unless that is because the entrant wins or
-    loses nearly every game.
+    With --minutes, it rates evenly spaced checkpoints of every run first, and goes back to any that looks like a
+    regression. `arena generations` then shows the trends.
+
+    The exit status is 1 if a confidence interval stays wider than --error, unless that is because the time is up or the
+    entrant wins or loses nearly every game.
 
     \b
     Examples:
       arena rate
       arena rate --dry-run
+      arena rate --minutes 20
       arena rate gen23 gen24 --error 15
     """
     result = call.run()
@@ -42,12 +49,46 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
     print_note(_played(result) + ".")
     if result.played or result.reached:
         print_ratings(call.arena.elo())
+    if call.options["minutes"] and not (result.reached or result.unreached or result.withdrawn):
+        print_note(
+            f"The time was up before every rating was within ±{call.options['error']:g}."
+            f" {suggestions.command('generations')} shows each run's trend. To go on, run the same command again."
+        )
     unfinished = [name for name, why in (result.unreached or {}).items() if not why.is_sweep]
     if unfinished and not result.withdrawn:
         print_error(
             f"{listed(unfinished, 6)} could not be rated to the requested precision, for the reason given above"
         )
         return 1
+    return _status(result)
+
+
+@command(Arena.best)
+def best(call: Call[BestResult | Estimate]) -> int:
+    """Find the strongest checkpoint, in far fewer games than rating them all.
+
+    NAMES are the contenders, and may be glob patterns. With none, every entrant that is not retired is one. The games
+    go to those that may still be the strongest, until the pick is expected to be within --tolerance of the true best.
+    All stored games count, so running it again goes on where it stopped.
+
+    \b
+    Examples:
+      arena best
+      arena best --run lr0.01 --minutes 10
+      arena best 'gen2*' --tolerance 5
+    """
+    result = call.run()
+    if isinstance(result, Estimate):
+        return _print_estimate(result)
+    print_note(_played(result) + ".")
+    print_best(result)
+    if not (result.reached or result.withdrawn):
+        tolerance = f"the tolerance of {call.options['tolerance']:g} Elo"
+        if call.options["minutes"]:
+            print_note(f"The time was up before the race was within {tolerance}. To go on, run the same command again.")
+        else:
+            print_error(f"the leaders have played each other {2 * PAIRS_CAP:,} times without coming within {tolerance}")
+            return 1
     return _status(result)
 
 
@@ -82,6 +123,9 @@ def tournament(call: Call[TournamentResult | Estimate]) -> int:
     if isinstance(result, MatchResult):
         print_note(_summary(result))
         print_match(result)
+    elif isinstance(result, BestResult):
+        print_note(_summary(result))
+        print_best(result)
     else:
         print_line(f"{_summary(result)} {suggestions.command('elo')} shows the ratings.")
     return _status(result)

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Self
 
 from arena.base.context import Context
@@ -68,10 +69,18 @@ class CostModel:
         """Return the wall-clock time for so many games of each pairing, starting the processes included."""
         if not (total := sum(games.values())):
             return 0.0
+        work = work_of(games, self.seconds_per_game(entrants)) + total * _REFEREE_SECONDS
+        return self.seconds_to_start(games, entrants) + work / cores
+
+    def seconds_to_start(self, games: Mapping[Pairing, int], entrants: ResolvedEntrants) -> float:
+        """Return the wall-clock time to start the processes that play these games."""
         agents = [agent for pairing in games for name in pairing if (agent := entrants[name].agent)]
         needs_torch = any(not network.needs_only_own_kernels("cpu") for each in agents for network in each.networks)
-        start = self.start_seconds or _START_SECONDS + _TORCH_SECONDS * needs_torch
-        return start + (work_of(games, self.seconds_per_game(entrants)) + total * _REFEREE_SECONDS) / cores
+        return self.start_seconds or _START_SECONDS + _TORCH_SECONDS * needs_torch
+
+    def games_in(self, seconds: float, entrants: ResolvedEntrants, cores: int) -> float:
+        """Return how many games between average ones of these entrants are played in some wall-clock seconds."""
+        return seconds * cores / (2 * fmean(self.seconds_per_game(entrants).values()) + _REFEREE_SECONDS)
 
     def _seconds(self, entrant: ResolvedEntrant, family: Family) -> float:
         if self.is_measured(family):

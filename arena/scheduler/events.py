@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from arena.base.events import Event
+from arena.base.events import Event, Notice
 from arena.scheduler.result import TournamentResult
 from records.record import Record
 
@@ -17,6 +17,8 @@ class TournamentStarted(Event):
         games: The number of games to be played.
         can_stop_early: Whether `games` is only an upper limit, as in an SPRT.
         is_estimate: Whether `games` is a forecast, because play continues until the ratings are precise enough.
+        purpose: If `is_estimate`, what the games are for: `rate` or `find the best of` the entrants.
+        seconds: The cost model's guess of the wall-clock time. None on a cluster, whose size is not known.
     """
 
     tournament: str
@@ -24,6 +26,15 @@ class TournamentStarted(Event):
     games: int
     can_stop_early: bool
     is_estimate: bool = False
+    purpose: str = "rate"
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PaceMeasured(Notice):
+    """A notice of how long a tournament will still take at its measured pace, which `seconds_left` also gives."""
+
+    seconds_left: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)

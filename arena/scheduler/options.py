@@ -1,4 +1,4 @@
-"""The options of `rate`, `tournament`, `match` and `watch`."""
+"""The options of `rate`, `best`, `tournament`, `match` and `watch`."""
 
 from typing import Annotated, Literal, TypedDict
 
@@ -24,8 +24,10 @@ from players.option import Option
 PAIRS, PAIRS_CAP = 50, 5000
 GAMES_EACH = 500
 """The approximate number of games per entrant in a round-robin for which `pairs` is not given."""
-LEAGUE, RATINGS = "league", "ratings"
-"""The default tournament names of the commands `tournament` and `rate`."""
+LEAGUE, RATINGS, BEST = "league", "ratings", "best"
+"""The default tournament names of the commands `tournament`, `rate` and `best`."""
+TOLERANCE = 15.0
+"""The default expected loss, in Elo, at which `best` stops."""
 
 Openings = Literal["balanced", "dealt"]
 EloBounds = Annotated[tuple[Number, Number], Meta(description="two Elo differences, ELO0 below ELO1, such as 0 and 35")]
@@ -146,6 +148,25 @@ class RateOptions(ChoiceOptions, CurvesOption, TermOptions, TrustOption, Executi
 
     error: Error
     name: Annotated[NewName, Option("Name of the tournament to store the games in.", default=RATINGS)]
+    minutes: Annotated[
+        Positive | None,
+        Option(
+            "Stop after about this many minutes. The games then go first to each run's trend, and to any checkpoint"
+            " that looks like a regression.",
+            "M",
+        ),
+    ]
+
+
+class BestOptions(ChoiceOptions, TermOptions, TrustOption, ExecutionOptions, total=False):
+    """The options of `best`."""
+
+    tolerance: Annotated[
+        Positive,
+        Option("Stop once the pick is expected to be within ELO of the strongest contender.", "ELO", default=TOLERANCE),
+    ]
+    minutes: Annotated[Positive | None, Option("Stop after about this many minutes, with the best pick so far.", "M")]
+    name: Annotated[NewName, Option("Name of the tournament to store the games in.", default=BEST)]
 
 
 class WatchOptions(

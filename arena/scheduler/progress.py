@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from arena.base.events import Emit, Notice, ProgressReporter
+from arena.base.events import Emit, ProgressReporter
 from arena.base.text import duration
 from arena.execution.time_left import TimeLeft
-from arena.scheduler.events import Standing
+from arena.scheduler.events import PaceMeasured, Standing
 from referee.support.clock import RunningClock
 
 _ESTIMATE_SECONDS = 1.0
@@ -85,4 +85,4 @@ class TournamentProgress:
         self._expected_end = now + left
         self._next_forecast = math.inf if is_steady else now + _FORECAST_SECONDS
         if is_steady and left > _WORTH_SAYING_SECONDS:
-            self._emit(Notice(f"At this pace, that takes about {duration(left)} more."))
+            self._emit(PaceMeasured(f"At this pace, that takes about {duration(left)} more.", seconds_left=left))

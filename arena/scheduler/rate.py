@@ -9,20 +9,24 @@ from arena import ratings
 from arena.base import tensorboard
 from arena.base.context import Context
 from arena.base.errors import UsageError
-from arena.base.events import Notice
-from arena.base.text import listed
+from arena.base.events import Event, Notice
+from arena.base.text import duration, listed
 from arena.entrants import roster
 from arena.entrants.choosing import Choice
 from arena.scheduler.elo_curves import write_elo_curves
-from arena.scheduler.kinds import Rating
+from arena.scheduler.events import PaceMeasured, TournamentStarted
+from arena.scheduler.kinds import Rating, TimedRating
 from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
-from arena.scheduler.result import TournamentResult
+from arena.scheduler.result import Estimate, TournamentResult
 from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts
 from records.db import games
 from records.db.database import Store
 from records.db.tournaments import Plan
-from referee.support.suggestions import command
+from referee.support.suggestions import command, option
+
+_LONG_SECONDS = 3600
+"""If `rate` expects to take longer, it suggests a time limit."""
 
 
 def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> TournamentRequest:
@@ -31,7 +35,10 @@ def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> 
     if not targets:
         raise UsageError(f"there is nobody to rate; {command('register')} adds an entrant")
     terms = Terms(options["name"], options["seed"], asked_starts(options["openings"]))
-    return TournamentRequest(Rating, terms, rating_plan(store, targets, options["error"], options["turn_time"]))
+    plan = rating_plan(store, targets, options["error"], options["turn_time"])
+    if minutes := options["minutes"]:
+        return TournamentRequest(TimedRating, terms, replace(plan, seconds=60 * minutes))
+    return TournamentRequest(Rating, terms, plan)
 
 
 def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: float | None = None) -> Plan:
@@ -40,6 +47,38 @@ def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: f
     """
     entrants = (*targets, *(name for name in roster.active_hosted(store) if name not in targets))
     return Plan(entrants, PAIRS_CAP, tuple(targets), error, turn_time)
+
+
+def estimate_rating(context: Context, request: TournamentRequest) -> Estimate:
+    """Estimate a request from `rating_request`, and suggest a time limit if it would take over an hour."""
+    estimate = request.estimate(context)
+    if estimate.seconds > _LONG_SECONDS and request.plan.seconds is None:
+        context.emit(_time_limit_advice(estimate.seconds))
+    return estimate
+
+
+def run_rating(context: Context, request: TournamentRequest, options: CurvesOption) -> TournamentResult:
+    """Play a request from `rating_request`, and suggest a time limit once it is expected to take over an hour."""
+    needs_advice = request.plan.seconds is None
+
+    def emit(event: Event) -> None:
+        nonlocal needs_advice
+        context.emit(event)
+        if isinstance(event, TournamentStarted | PaceMeasured) and needs_advice:
+            seconds = event.seconds_left if isinstance(event, PaceMeasured) else event.seconds
+            if seconds and seconds > _LONG_SECONDS:
+                needs_advice = False
+                context.emit(_time_limit_advice(seconds))
+
+    return run_and_draw(replace(context, emit=emit), request, options)
+
+
+def _time_limit_advice(seconds: float) -> Notice:
+    return Notice(
+        f"Rating every entrant this precisely is expected to take about {duration(seconds)}. With"
+        f" {option('minutes', 20)}, the games of 20 minutes go to each run's trend and to any regression."
+        f" {command('best')} finds only the strongest checkpoint. Stored games count in both."
+    )
 
 
 def run_and_draw(context: Context, request: TournamentRequest, options: CurvesOption) -> TournamentResult:

@@ -1,9 +1,10 @@
 """A request to play a tournament, and carrying it out: taking the lock, storing the terms, and playing."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arena.base.context import Context
 from arena.base.errors import UsageError
@@ -49,13 +50,23 @@ class TournamentRequest:
         tournament = as_asked(context.store, self.kind, self.terms, self.plan)
         games = self.kind(tournament).forecast(context, entrants)
         timed = with_timings(context, CostModel.of(context), tournament, entrants, games)
-        return Estimate(sum(games.values()), round(timed.seconds_to_play(games, entrants, context.cores), 1))
+        total, seconds = sum(games.values()), timed.seconds_to_play(games, entrants, context.cores)
+        if (limit := self.plan.seconds) and total:
+            # The format ended its forecast where the guessed costs filled the time. The timed costs may differ.
+            unlimited = replace(tournament, plan=replace(self.plan, seconds=None))
+            wanted = sum(self.kind(unlimited).forecast(context, entrants).values())
+            start = timed.seconds_to_start(games, entrants)
+            pace = total / (seconds - start)
+            total = max(min(wanted, round(pace * (limit - start))), 2)
+            seconds = start + total / pace
+        return Estimate(total, round(seconds, 1))
 
     @contextmanager
     def open_session(self, context: Context, *, wait: bool = False) -> Iterator[Session]:
         """Lock the tournament, store its terms and plan, and yield a `Session` for playing it."""
         store = context.store
         with store.exclusive(tournaments.lock_name(self.terms.name), wait=wait), ExitStack() as stack:
+            began = time.monotonic()
             entrants = self._everyone_who_may_play(store)
             context = prepared_for(entrants, context.with_settings(turn_time=self.plan.turn_time))
             # Once the plan is stored under the lock, its entrants cannot be renamed or removed.
@@ -63,6 +74,7 @@ class TournamentRequest:
                 tournaments.save(store, tournament := as_asked(store, self.kind, self.terms, self.plan))
                 roster.enrol(store, {name: entrants[name] for name in self.plan.entrants})
             session = Session(context, tournament, CostModel.of(context).priced(entrants), stack)
+            session.began = began  # A time limit includes the preparations, which take seconds in a large league.
             self._say_what_was_not_asked(session)
             yield session
         session.advise_on_openings()

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
+from statistics import fmean
 
 from arena.base.context import Context
 from arena.base.events import Notice
@@ -84,8 +85,12 @@ class Session:
 
     def announce(self, format: Format, games_due: int, names: Iterable[str]) -> None:
         """Report who plays and how many games, before play, since a forgotten argument can mean thousands of games."""
-        name = self.tournament.name
-        self.emit(TournamentStarted(name, list(names), games_due, format.can_stop_early, format.is_estimate))
+        name, names = self.tournament.name, list(names)
+        work = games_due * 2 * fmean(self.costs[each] for each in names or self.costs)
+        seconds = None if self.context.settings["cluster"] else work / self.context.cores
+        self.emit(
+            TournamentStarted(name, names, games_due, format.can_stop_early, format.is_estimate, format.purpose, seconds)
+        )
 
     def warn_of_few_starts(self, pairs: int) -> None:
         """Emit a notice if there are fewer starting positions than pairs, so that positions will repeat."""

@@ -45,7 +45,9 @@ class Plan:
     equal_time_for: tuple[str, ...] = ()
     """For a match at equal thinking time, the two names that the user gave, from which `entrants` were derived."""
     seconds: float | None = None
-    """For play to a target error, the approximate time limit in seconds."""
+    """For play that can stop early, the approximate time limit in seconds."""
+    tolerance: float | None = None
+    """For a race, the expected loss in Elo at which it stops."""
 
     def renamed(self, new_names: Mapping[str, str | None]) -> "Plan | None":
         """Return the plan with entrants renamed, dropping those mapped to None. Return None if no pairing remains."""

@@ -10,7 +10,9 @@ A format knows nothing of processes, the clock or the database, so it can be tes
 
 from arena.scheduler.formats.base import Capacity, FixtureBlock, Format, GameScore, PlayedNumbers
 from arena.scheduler.formats.fixed_pairs import FixedPairs
+from arena.scheduler.formats.race import Race
 from arena.scheduler.formats.sequential import SequentialMatch
+from arena.scheduler.formats.survey import Survey
 from arena.scheduler.formats.target_error import TargetError
 
 __all__ = [
@@ -20,6 +22,8 @@ __all__ = [
     "Format",
     "GameScore",
     "PlayedNumbers",
+    "Race",
     "SequentialMatch",
+    "Survey",
     "TargetError",
 ]

@@ -89,11 +89,13 @@ class Format(ABC):
         status: A few words on how far the format has got, for the progress bar.
         can_stop_early: Whether `games_later` is an upper limit rather than an expectation.
         is_estimate: Whether `games_later` is a forecast rather than an exact count.
+        purpose: If it is a forecast, the words that complete "Playing about 100 games, to … 5 entrants".
     """
 
     status = ""
     can_stop_early = False
     is_estimate = False
+    purpose = "rate"
 
     @property
     @abstractmethod

@@ -1,12 +1,15 @@
 """The kinds of tournament. Each builds its format from the stored games, and turns the outcome into a result."""
 
 from arena.scheduler.kinds.base import TournamentKind
+from arena.scheduler.kinds.best import Best
 from arena.scheduler.kinds.match import Match
-from arena.scheduler.kinds.rating import Rating
+from arena.scheduler.kinds.rating import Rating, TimedRating
 from arena.scheduler.kinds.round_robin import RoundRobin
 from arena.scheduler.kinds.to_target import ToTarget
 
-__all__ = ["KINDS", "Match", "Rating", "RoundRobin", "ToTarget", "TournamentKind"]
+__all__ = ["KINDS", "Best", "Match", "Rating", "RoundRobin", "TimedRating", "ToTarget", "TournamentKind"]
 
-KINDS: dict[str, type[TournamentKind]] = {kind.name: kind for kind in (RoundRobin, ToTarget, Rating, Match)}
+KINDS: dict[str, type[TournamentKind]] = {
+    kind.name: kind for kind in (RoundRobin, ToTarget, Rating, TimedRating, Best, Match)
+}
 """Each kind by the name that is stored in `Tournament.format`."""

@@ -1,12 +1,17 @@
-"""The tournament of `rate`, which plays whichever games bring the ratings within the target error soonest."""
+"""The tournaments of `rate`, which play whichever games bring the ratings within the target error soonest."""
 
 from collections.abc import Sequence
 
 from arena import ratings
+from arena.base.context import Context
 from arena.entrants import roster
 from arena.execution.schedule import Pairing
+from arena.execution.types import ResolvedEntrants
+from arena.scheduler.formats import Survey
+from arena.scheduler.kinds.adaptive import ordered_runs
 from arena.scheduler.kinds.to_target import ToTarget
 from players.agents.builtins import YARDSTICKS
+from records.db import lineage
 from records.db.database import Store
 from records.db.games import SeatingCounts
 from records.db.tournaments import Plan
@@ -35,3 +40,23 @@ class Rating(ToTarget):
 
     def _pair_limits(self) -> dict[Pairing, int] | None:
         return None
+
+
+class TimedRating(Rating):
+    """A `Rating` with a time limit, whose games go first to the runs' trends and to apparent regressions."""
+
+    name = "timed-rating"
+
+    def _format(self, context: Context, entrants: ResolvedEntrants) -> Survey:
+        assert self.tournament.seed is not None
+        store = context.store
+        goal = self._goal(store, entrants)
+        return Survey(
+            goal,
+            self._log(store, entrants),
+            *self._progress(store, entrants),
+            runs=ordered_runs(store),
+            parents={name: each.parent for name, each in lineage.lineages(store).items() if each.parent},
+            seed=self.tournament.seed,
+            games_guessed=self._games_guessed(context, entrants, goal.targets),
+        )

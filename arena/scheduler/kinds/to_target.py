@@ -1,28 +1,26 @@
 """A tournament that plays until its confidence intervals are narrow enough."""
 
 import logging
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from arena import ratings
 from arena.base.context import Context
 from arena.base.events import Notice
 from arena.entrants import roster
-from arena.execution.schedule import Pairing, pairing_of
+from arena.execution.schedule import Pairing
 from arena.execution.types import ResolvedEntrants
-from arena.scheduler.formats import Capacity, TargetError
-from arena.scheduler.kinds.base import TournamentKind
+from arena.scheduler.formats import TargetError
+from arena.scheduler.kinds.adaptive import AdaptiveKind
 from arena.scheduler.loop import play_format
 from arena.scheduler.pairings import pairings_of
 from arena.scheduler.result import TournamentResult
-from arena.scheduler.session import Session, pairs_in_flight
-from records.db import games
+from arena.scheduler.session import Session
 from records.db.database import Store
 from records.db.games import SeatingCounts
 
 
-class ToTarget(TournamentKind):
+class ToTarget(AdaptiveKind):
     """Plays the plan's pairings until this tournament's own table is within the target error, or the time is up.
 
     If the plan has gauntlets, only their intervals must reach the target.
@@ -31,26 +29,23 @@ class ToTarget(TournamentKind):
     name = "to-target"
 
     def play(self, session: Session) -> TournamentResult:
-        format, targets = self._format(session.store, session.entrants), self._targets(list(session.entrants))
+        format, targets = self._format(session.context, session.entrants), self._targets(list(session.entrants))
         play_format(session, format, lambda games_due: session.announce(format, games_due, targets))
         for warning in format.last_round.warnings():
             session.emit(Notice(warning, logging.WARNING))
         return replace(session.result(format.has_reached_goal), unreached=format.last_round.unreached or None)
 
-    def forecast(self, context: Context, entrants: ResolvedEntrants) -> Mapping[Pairing, int]:
-        format = self._format(context.store, entrants)
-        expected = Counter[Pairing]()
-        for block in format.next_fixtures(Capacity(pairs_in_flight(context))):
-            expected[block.pairing] += len(block)
-        return expected + Counter(format.games_later)
-
     def games_due(self, counts: SeatingCounts) -> int | None:
         return 0 if super().games_due(counts) == 0 else None
 
-    def _format(self, store: Store, entrants: ResolvedEntrants) -> TargetError:
+    def _format(self, context: Context, entrants: ResolvedEntrants) -> TargetError:
+        store = context.store
+        return TargetError(self._goal(store, entrants), self._log(store, entrants), *self._progress(store, entrants))
+
+    def _goal(self, store: Store, entrants: ResolvedEntrants) -> "ratings.Goal":
         assert self.plan.target_error is not None
         names = list(entrants)
-        goal = ratings.Goal(
+        return ratings.Goal(
             targets=self._targets(names),
             error=self.plan.target_error,
             opponents=names,
@@ -61,25 +56,6 @@ class ToTarget(TournamentKind):
             # Measured times differ from call to call, and would make the choice of games depend on more than the seed.
             costs={name: entrant.nominal_seconds_per_game for name, entrant in entrants.items()},
         )
-        log = ratings.GameLog.read(store, self._scope(names), self.tournament, [e.entrant for e in entrants.values()])
-        return TargetError(goal, log, *self._progress_so_far(store, entrants))
-
-    def _progress_so_far(
-        self, store: Store, entrants: ResolvedEntrants
-    ) -> tuple[dict[Pairing, int], dict[Pairing, set[int]]]:
-        """Return the `pairs_begun` and `played` arguments of a `BatchedFormat`."""
-        begun, stored = Counter[Pairing](), Counter[Pairing]()
-        for seats, count in games.seating_counts(store, self.tournament.name).items():
-            if count.fixtures and entrants.keys() >= {*seats}:
-                pairing = pairing_of(*seats)
-                begun[pairing] = max(begun[pairing], count.pairs_begun)
-                stored[pairing] += count.fixtures
-        gaps = [pairing for pairing, pairs in begun.items() if stored[pairing] < 2 * pairs]
-        played = games.played_numbers(store, self.tournament.name, gaps) if gaps else {}
-        for pairing in gaps:  # Gaps beyond the plan's limit on pairs are left open.
-            for seats in (pairing, pairing[::-1]):
-                played[seats].update(range(self.plan.pairs, begun[pairing]))
-        return begun, played
 
     def _targets(self, names: Sequence[str]) -> list[str]:
         """Return the entrants whose intervals must reach the target error."""
@@ -87,7 +63,6 @@ class ToTarget(TournamentKind):
         return [name for name in self.plan.gauntlets or self.plan.entrants if name in playing]
 
     def _scope(self, names: Sequence[str]) -> ratings.Scope:
-        """Return which stored games count towards the intervals."""
         return ratings.Scope((self.tournament.name,), players=tuple(names))
 
     def _linked(self, names: Sequence[str]) -> Sequence[str]:

@@ -1,0 +1,121 @@
+"""Surveying training runs: which checkpoints to rate first when there is no time for all, and which to go back to.
+
+A trend is best measured by evenly spaced checkpoints with a rough rating each. Spreading the same games over every
+checkpoint would give ratings that rest on a few wins, whose errors are far from Gaussian. So a survey works in stages,
+each of which halves the spacing. See docs/best.md.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+
+from arena.ratings.fit.model import ELO
+from arena.ratings.planning.goal import Goal, Pairing
+from arena.ratings.tables.table import RatingTable
+from arena.ratings.trends.generations import FALSE_FLAGS
+
+_ROUGH_ERROR = 80.0
+"""The margin of error in Elo that each stage but the last aims at. It takes about 70 games."""
+_FIRST_POINTS = 8
+"""The most checkpoints of one run in the first stage."""
+_MIN_FALL, _SUSPICIOUS, _LIKELY = 60.0, 0.06, 0.005
+"""A fall of `_MIN_FALL` Elo is checked if its one-sided p-value is below `_SUSPICIOUS`. Below `_LIKELY`, the
+checkpoints that it skips are rated too.
+"""
+_SAFETY = 10
+"""A fall is checked until its p-value is this many times smaller than `generations` needs, so that it stays flagged."""
+_CHECK_PAIRS, _PROBES = 20, 3
+"""The pairs that one round gives to a fall, and the number of skipped checkpoints that it rates."""
+
+
+def survey_stages(goal: Goal, runs: Sequence[Sequence[str]]) -> list[Goal]:
+    """Return the goals to meet one after another. The last is `goal` itself.
+
+    Every run has about the same number of checkpoints in a stage, including its first and its last. A target that is in
+    no run is in every stage.
+
+    Args:
+        goal: The whole goal.
+        runs: Each run's checkpoints, in order. Any that are not targets are ignored.
+    """
+    targets = set(goal.targets)
+    runs = [own for run in runs if (own := [name for name in run if name in targets])]
+    stages, points = [], _FIRST_POINTS
+    while True:
+        skipped = {name for run in runs for name in run} - {name for run in runs for name in _thinned(run, points)}
+        chosen = [name for name in goal.targets if name not in skipped]
+        stages.append(replace(goal, targets=chosen, error=max(goal.error, _ROUGH_ERROR)))
+        if not skipped:
+            return stages if stages[-1].error == goal.error else [*stages, goal]
+        points *= 2
+
+
+def games_to_rate(goal: Goal, table: RatingTable | None) -> float:
+    """Return a rough forecast of the games that a goal still needs, without planning them."""
+    needed = 4 * (1.96 * ELO / goal.error) ** 2  # A game between equals has a Fisher information of ¼.
+    played = {row.name: row.games for row in table.rows} if table else {}
+    return sum(max(needed - played.get(name, 0), 0) for name in goal.targets) / 2
+
+
+def _thinned(run: Sequence[str], points: int) -> list[str]:
+    """Return every 2ᵏ-th checkpoint and the last, for the smallest k that gives at most `points` besides the last."""
+    stride = 1
+    while len(run) > stride * points:
+        stride *= 2
+    return [*run[::stride], run[-1]]
+
+
+def among_rated(goal: Goal, rated: Set[str]) -> Goal:
+    """Return the goal without the opponents that have neither games nor a guessed Elo, if there are others.
+
+    Each entrant's predecessor becomes its nearest ancestor that remains.
+    """
+    opponents = [name for name in goal.opponents if name in rated or name in goal.guesses]
+    narrowed = replace(goal, opponents=opponents)
+    if len(narrowed.entrants) < 2:
+        return goal
+    present = {*narrowed.entrants, *rated}
+    paths = {name: _path_back(name, goal.predecessors, present) for name in narrowed.entrants}
+    return replace(narrowed, predecessors={name: path[-1] for name, path in paths.items() if path})
+
+
+def _path_back(name: str, parents: Mapping[str, str], present: Set[str]) -> list[str]:
+    """Return an entrant's ancestors up to the nearest that is in `present`, or an empty list if none is."""
+    path = {name: None}
+    while (name := parents.get(name, name)) not in path:
+        path[name] = None
+        if name in present:
+            return list(path)[1:]
+    return []
+
+
+def checks_of_falls(
+    table: RatingTable, parents: Mapping[str, str], playable: Set[str], pending: Mapping[Pairing, int]
+) -> Iterator[dict[Pairing, int]]:
+    """Yield the pairs that would check each apparent regression, starting with the most significant.
+
+    A checkpoint that looks weaker than its nearest rated ancestor plays that ancestor. If the fall is likely, some
+    checkpoints between them play both, which narrows it down to one step.
+
+    Args:
+        table: The ratings so far.
+        parents: The parent of each checkpoint that may be checked.
+        playable: The entrants that can play.
+        pending: The pairs in play. A fall is not checked again until its last check has been counted.
+    """
+    group = dict(zip(table.names, table.groups, strict=True))
+    paths = {name: _path_back(name, parents, group.keys()) for name in parents if name in group and name in playable}
+    steps = [(name, path[-1]) for name, path in paths.items() if path and path[-1] in playable]
+    if not (steps := [(name, before) for name, before in steps if group[name] == group[before]]):
+        return
+    gains, settled = table.differences(steps), FALSE_FLAGS / len(parents) / _SAFETY
+    for k in gains.chance_positive.argsort(kind="stable"):
+        (name, before), p_value = steps[k], gains.chance_positive[k]
+        if p_value > _SUSPICIOUS or gains.value[k] > -_MIN_FALL:
+            continue
+        pairs = Counter({(name, before): _CHECK_PAIRS} if p_value > settled else {})
+        if p_value < _LIKELY and (skipped := [each for each in paths[name][:-1] if each in playable]):
+            probes = dict.fromkeys(skipped[len(skipped) * (j + 1) // (_PROBES + 1)] for j in range(_PROBES))
+            pairs.update({(probe, end): _CHECK_PAIRS for probe in probes for end in (name, before)})
+        if fresh := {pairing: count for pairing, count in pairs.items() if pending.get(pairing, 0) < count}:
+            yield fresh

@@ -1,0 +1,107 @@
+"""The format of `rate --minutes`: measure every run's trend first, and go back to apparent regressions."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arena import ratings
+from arena.base.text import plural
+from arena.execution.schedule import Pairing, pairing_of
+from arena.scheduler.formats.base import Capacity, PlayedNumbers
+from arena.scheduler.formats.batched import BATCHES_IN_PLAY
+from arena.scheduler.formats.pacing import Pacing, at_most, in_proportion
+from arena.scheduler.formats.target_error import TargetError
+
+_GROWTH = 0.2
+_RATED_PER_PAIR = 4
+"""A batch has at least one pair for this many rated entrants, since planning takes longer in a large field."""
+_NEARLY_DONE = 3
+"""The next stage begins once this one needs fewer pairs than this for each target. It finishes the stragglers."""
+_MAX_CHECK_PAIRS = 400
+"""A pairing with this many pairs is not checked again, since its games may all be repeats."""
+
+
+class Survey(TargetError):
+    """Works through `ratings.survey_stages` until the time is up or the goal is reached, and checks falls on the way.
+
+    Args:
+        goal, log, pairs_begun, played: As for `TargetError`.
+        runs: Each training run's checkpoints, in order.
+        parents: Each checkpoint's parent, which a regression is measured against.
+        seed: The seed for choosing which of a round's pairings go into a batch.
+        games_guessed: As for `Pacing`.
+    """
+
+    def __init__(
+        self,
+        goal: "ratings.Goal",
+        log: "ratings.GameLog",
+        pairs_begun: Mapping[Pairing, int],
+        played: PlayedNumbers,
+        *,
+        runs: Sequence[Sequence[str]],
+        parents: Mapping[str, str],
+        seed: int,
+        games_guessed: float,
+    ) -> None:
+        super().__init__(goal, log, pairs_begun, played)
+        self._runs, self._seed, self._pacing = runs, seed, Pacing(_GROWTH, games_guessed)
+        self._parents = {name: parents[name] for name in goal.targets if name in parents}
+        self._stage = 0
+        self.last_round = ratings.Round(pairs={}, forecast={}, widest=None, unreached={}, unlinked={})
+        self._is_complete = False
+
+    def plan_batch(self, pending: Mapping[Pairing, int], capacity: Capacity) -> Mapping[Pairing, int]:
+        self._games_later = {}
+        if not self._pacing.next_size(capacity):
+            return {}
+        goal = replace(self._goal_now(), min_round=capacity.pairs // BATCHES_IN_PLAY)
+        table = self._log.table(set(goal.entrants))
+        rated = set(table.names if table else ())
+        size = self._pacing.next_size(capacity, len(rated) // _RATED_PER_PAIR)
+        random = np.random.default_rng([self._seed, self.pairs_begun.total()])
+        checks, falls = self._checks(table, goal, pending, size // 2 or size)
+        stages = ratings.survey_stages(goal, self._runs)
+        self._plan_stage(stages, table, Counter(pending) + checks)
+        pairs = checks + Counter(at_most(self.last_round.pairs, size - checks.total(), random))
+
+        is_last = self._stage >= len(stages) - 1
+        self._is_complete = is_last and self.last_round.reached
+        fitting = self._pacing.games_left(capacity)
+        wanted = self.last_round.games_left + 2 * checks.total() if is_last else ratings.games_to_rate(goal, table)
+        self._games_later = in_proportion(pairs, max(min(wanted, fitting) - 2 * pairs.total(), 0))
+        self._pacing.pairs += pairs.total()
+        self.status = f"{len(rated.intersection(goal.targets)):,} of {len(goal.targets):,} rated"
+        self.status += f", checking {plural(falls, 'fall')}" if falls else ""
+        return pairs
+
+    @property
+    def has_reached_goal(self) -> bool:
+        return self._is_complete and super().has_reached_goal
+
+    def _checks(
+        self, table: "ratings.RatingTable | None", goal: "ratings.Goal", pending: Mapping[Pairing, int], size: int
+    ) -> tuple[Counter[Pairing], int]:
+        """Return at most `size` pairs that check apparent regressions, and the number of falls that they check."""
+        pairs, falls = Counter[Pairing](), 0
+        for check in ratings.checks_of_falls(table, self._parents, set(goal.entrants), pending) if table else ():
+            check = {each: n for each, n in check.items() if self.pairs_begun[pairing_of(*each)] < _MAX_CHECK_PAIRS}
+            if check and (room := size - pairs.total()):
+                pairs.update(in_proportion(check, min(room, sum(check.values()))))
+                falls += 1
+        return +pairs, falls
+
+    def _plan_stage(
+        self, stages: "Sequence[ratings.Goal]", table: "ratings.RatingTable | None", pending: Mapping[Pairing, int]
+    ) -> None:
+        """Set `last_round` to the next round of the first stage that is not nearly done, or of the last stage."""
+        while self._stage < len(stages) - 1:
+            stage = ratings.among_rated(stages[self._stage], set(table.names if table else ()))
+            self.last_round = round_ = ratings.plan_round(stage, table, pending)
+            # A round is also empty while new entrants wait for their first results. Those are worth waiting for.
+            if sum(round_.forecast.values()) >= _NEARLY_DONE * len(stage.targets) and (round_.pairs or pending):
+                return
+            self._stage += 1
+        self.last_round = ratings.plan_round(stages[-1], table, pending)
