@@ -35,6 +35,5 @@ def print_best(result: BestResult) -> None:
     print_line()
     print_line(f"Pick {pick.name}. Its expected loss against the true best is {result.expected_loss:.1f} Elo.")
     if pick.table_elo is not None and round(pick.table_elo) != round(pick.elo):
-        print_line(
-            f"Its rating of {pick.elo:.0f} allows for luck (the winner's curse); the Elo table has {pick.table_elo:.0f}."
-        )
+        in_table = f"the Elo table has {round(pick.table_elo)}"
+        print_line(f"Its rating of {round(pick.elo)} allows for luck (the winner's curse); {in_table}.")

@@ -50,7 +50,9 @@ class BestResult(TournamentResult):
     contenders: list[Contender]
 
 
-def best_result(summary: TournamentResult, state: "ratings.RaceState", table: "ratings.RatingTable | None") -> BestResult:
+def best_result(
+    summary: TournamentResult, state: "ratings.RaceState", table: "ratings.RatingTable | None"
+) -> BestResult:
     """Build the result of a race from the call's summary, the race's last state and the Elo table.
 
     Raises:

@@ -89,7 +89,9 @@ class Session:
         work = games_due * 2 * fmean(self.costs[each] for each in names or self.costs)
         seconds = None if self.context.settings["cluster"] else work / self.context.cores
         self.emit(
-            TournamentStarted(name, names, games_due, format.can_stop_early, format.is_estimate, format.purpose, seconds)
+            TournamentStarted(
+                name, names, games_due, format.can_stop_early, format.is_estimate, format.purpose, seconds
+            )
         )
 
     def warn_of_few_starts(self, pairs: int) -> None:

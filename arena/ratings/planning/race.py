@@ -24,10 +24,6 @@ from arena.ratings.tables.standings import first_occurrences
 _DRAWS = 2000
 _PAIRING_NOISE = 100.0
 """Contenders are paired in order of strength, after adding noise with this sd in Elo, so that they mix."""
-_FLATTENING = 0.7
-"""A challenger's games are proportional to this power of its share of the loss. A batch is played without looking at
-its results, so it is spread more widely than single games would be.
-"""
 
 
 @dataclass(frozen=True)
@@ -135,7 +131,7 @@ def racing_pairs(state: RaceState, pairs: int, random: np.random.Generator) -> d
     Returns:
         The number of pairs of each pairing. Pairings that share a contender are listed close together.
     """
-    weights = state.threats**_FLATTENING
+    weights = state.threats.copy()
     # At the optimal allocation, the leader's squared share is the sum of the others' (Glynn and Juneja, 2004).
     weights[state.pick] = np.linalg.norm(weights)
     points = (np.arange(2 * pairs) + random.random()) / (2 * pairs) * weights.sum()

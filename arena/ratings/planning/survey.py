@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
+from scipy.cluster.hierarchy import DisjointSet
+
 from arena.ratings.fit.model import ELO
 from arena.ratings.planning.goal import Goal, Pairing
 from arena.ratings.tables.table import RatingTable
@@ -18,14 +20,14 @@ _ROUGH_ERROR = 80.0
 """The margin of error in Elo that each stage but the last aims at. It takes about 70 games."""
 _FIRST_POINTS = 8
 """The most checkpoints of one run in the first stage."""
-_MIN_FALL, _SUSPICIOUS, _LIKELY = 60.0, 0.06, 0.005
+_MIN_FALL, _SUSPICIOUS, _LIKELY = 60.0, 0.06, 0.01
 """A fall of `_MIN_FALL` Elo is checked if its one-sided p-value is below `_SUSPICIOUS`. Below `_LIKELY`, the
 checkpoints that it skips are rated too.
 """
 _SAFETY = 10
 """A fall is checked until its p-value is this many times smaller than `generations` needs, so that it stays flagged."""
 _CHECK_PAIRS, _PROBES = 20, 3
-"""The pairs that one round gives to a fall, and the number of skipped checkpoints that it rates."""
+"""The pairs that one round gives to a fall (twice as many if it is likely), and the number of skipped checkpoints that it rates."""
 
 
 def survey_stages(goal: Goal, runs: Sequence[Sequence[str]]) -> list[Goal]:
@@ -79,6 +81,49 @@ def among_rated(goal: Goal, rated: Set[str]) -> Goal:
     return replace(narrowed, predecessors={name: path[-1] for name, path in paths.items() if path})
 
 
+def kept_connected(
+    pairs: Mapping[Pairing, int], goal: Goal, table: RatingTable | None, pending: Mapping[Pairing, int]
+) -> Counter[Pairing]:
+    """Return the pairs, with a new opponent for any target that they would leave outside the main group.
+
+    The time may be up after any batch, and entrants that had only met each other could then not be compared with the
+    rest. The new opponent is the target's nearest ancestor in the main group, or else any target in it.
+
+    Args:
+        pairs: The pairs of the next batch.
+        goal: The whole goal.
+        table: The ratings so far, or None if there are no games.
+        pending: The pairs in play.
+    """
+    if not goal.targets:
+        return Counter(pairs)
+    groups = DisjointSet([*goal.entrants, *(table.names if table else ())])
+    leaders: dict[int, str] = {}
+    for name, group in zip(table.names, table.groups, strict=True) if table else ():
+        groups.merge(name, leaders.setdefault(group, name))
+    for pairing in pending:
+        if all(name in groups for name in pairing):
+            groups.merge(*pairing)
+    targets, kept = set(goal.targets), Counter[Pairing]()
+    main, outside = max(goal.targets, key=groups.subset_size), []
+    for pairing, count in pairs.items():
+        if targets.isdisjoint(pairing) or any(groups.connected(name, main) for name in pairing):
+            groups.merge(*pairing)
+            kept[pairing] += count
+        else:
+            outside.append((pairing, count))
+    for (first, second), count in outside:
+        if groups.subset_size(main) == 1:
+            main = first if first in targets else second
+        if not (groups.connected(first, main) or groups.connected(second, main)):
+            first = first if first in targets else second
+            path = _path_back(first, goal.predecessors, groups.subset(main) & targets)
+            second = path[-1] if path else main
+        groups.merge(first, second)
+        kept[first, second] += count
+    return kept
+
+
 def _path_back(name: str, parents: Mapping[str, str], present: Set[str]) -> list[str]:
     """Return an entrant's ancestors up to the nearest that is in `present`, or an empty list if none is."""
     path = {name: None}
@@ -113,7 +158,8 @@ def checks_of_falls(
         (name, before), p_value = steps[k], gains.chance_positive[k]
         if p_value > _SUSPICIOUS or gains.value[k] > -_MIN_FALL:
             continue
-        pairs = Counter({(name, before): _CHECK_PAIRS} if p_value > settled else {})
+        direct = _CHECK_PAIRS * (2 if p_value < _LIKELY else 1)
+        pairs = Counter({(name, before): direct} if p_value > settled else {})
         if p_value < _LIKELY and (skipped := [each for each in paths[name][:-1] if each in playable]):
             probes = dict.fromkeys(skipped[len(skipped) * (j + 1) // (_PROBES + 1)] for j in range(_PROBES))
             pairs.update({(probe, end): _CHECK_PAIRS for probe in probes for end in (name, before)})

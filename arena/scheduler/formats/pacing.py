@@ -12,7 +12,7 @@ from arena.scheduler.formats.batched import BATCHES_IN_PLAY
 
 _UNTIMED_SHARE = 0.15
 """Before the pace is known, a batch takes at most this share of the games that are guessed to fit."""
-_TIMED_SHARE = 0.4
+_TIMED_SHARE = 0.3
 """After that, a batch takes at most this share of the games that still fit, so a wrong pace is corrected in time."""
 
 

@@ -14,11 +14,14 @@ from arena.scheduler.formats.batched import BATCHES_IN_PLAY
 from arena.scheduler.formats.pacing import Pacing, at_most, in_proportion
 from arena.scheduler.formats.target_error import TargetError
 
-_GROWTH = 0.2
+_GROWTH = 0.13
+"""Pinning a fall down takes about six batches, so they must not grow quickly."""
 _RATED_PER_PAIR = 4
 """A batch has at least one pair for this many rated entrants, since planning takes longer in a large field."""
 _NEARLY_DONE = 3
 """The next stage begins once this one needs fewer pairs than this for each target. It finishes the stragglers."""
+_ENDING = 0.25
+"""Checks may fill a whole batch, and not just half, once the games that still fit are this fraction of those so far."""
 _MAX_CHECK_PAIRS = 400
 """A pairing with this many pairs is not checked again, since its games may all be repeats."""
 
@@ -56,20 +59,24 @@ class Survey(TargetError):
     def plan_batch(self, pending: Mapping[Pairing, int], capacity: Capacity) -> Mapping[Pairing, int]:
         self._games_later = {}
         if not self._pacing.next_size(capacity):
+            # What kept the ratings from the goal is then the time, and not an obstacle.
+            self.last_round = replace(self.last_round, unreached={}, unlinked={})
             return {}
         goal = replace(self._goal_now(), min_round=capacity.pairs // BATCHES_IN_PLAY)
         table = self._log.table(set(goal.entrants))
         rated = set(table.names if table else ())
         size = self._pacing.next_size(capacity, len(rated) // _RATED_PER_PAIR)
         random = np.random.default_rng([self._seed, self.pairs_begun.total()])
-        checks, falls = self._checks(table, goal, pending, size // 2 or size)
+        fitting = self._pacing.games_left(capacity)
+        is_ending = fitting < _ENDING * 2 * self._pacing.pairs
+        checks, falls = self._checks(table, goal, pending, size if is_ending else size // 2)
         stages = ratings.survey_stages(goal, self._runs)
         self._plan_stage(stages, table, Counter(pending) + checks)
-        pairs = checks + Counter(at_most(self.last_round.pairs, size - checks.total(), random))
+        chosen = at_most(self.last_round.pairs, size - checks.total(), random)
+        pairs = checks + ratings.kept_connected(chosen, goal, table, pending)
 
         is_last = self._stage >= len(stages) - 1
         self._is_complete = is_last and self.last_round.reached
-        fitting = self._pacing.games_left(capacity)
         wanted = self.last_round.games_left + 2 * checks.total() if is_last else ratings.games_to_rate(goal, table)
         self._games_later = in_proportion(pairs, max(min(wanted, fitting) - 2 * pairs.total(), 0))
         self._pacing.pairs += pairs.total()

@@ -39,9 +39,7 @@ class AdaptiveKind(TournamentKind):
         players = [each.entrant for each in entrants.values()]
         return ratings.GameLog.read(store, self._scope(list(entrants)), self.tournament, players)
 
-    def _progress(
-        self, store: Store, entrants: ResolvedEntrants
-    ) -> tuple[dict[Pairing, int], dict[Pairing, set[int]]]:
+    def _progress(self, store: Store, entrants: ResolvedEntrants) -> tuple[dict[Pairing, int], dict[Pairing, set[int]]]:
         """Return the `pairs_begun` and `played` arguments of a `BatchedFormat`."""
         begun, stored = Counter[Pairing](), Counter[Pairing]()
         for seats, count in games.seating_counts(store, self.tournament.name).items():
@@ -60,7 +58,9 @@ class AdaptiveKind(TournamentKind):
         """Return the cost model's guess of how many games among `names` fit into the plan's time limit, if any."""
         if self.plan.seconds is None:
             return math.inf
-        return CostModel.of(context).games_in(self.plan.seconds, {name: entrants[name] for name in names}, context.cores)
+        return CostModel.of(context).games_in(
+            self.plan.seconds, {name: entrants[name] for name in names}, context.cores
+        )
 
 
 def ordered_runs(store: Store) -> list[list[str]]:

@@ -70,7 +70,8 @@ def test_a_time_limit_ends_it_with_the_pick_so_far(arena):
     assert "Pick gen" in said.out
 
 
-def test_a_dry_run_stores_nothing(arena):
+def test_a_dry_run_stores_nothing(arena, monkeypatch):
+    monkeypatch.setattr("arena.scheduler.running.with_timings", lambda _context, model, *_: model)
     register(arena, range(6))
     assert 50 < arena("best", "--dry-run", "--json").json["games"] < 2000
     assert games_stored() == 0

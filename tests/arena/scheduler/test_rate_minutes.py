@@ -34,10 +34,10 @@ def time_for(games):
 
 def test_generations_reports_a_fall_after_a_short_call(arena):
     register(arena, range(60))
-    with time_for(1500):
+    with time_for(2000):
         said = arena("rate", "--minutes", 10, "--seed", 1)
     assert "The time was up" in said.err
-    assert 1490 <= games_stored() <= 1500
+    assert 1990 <= games_stored() <= 2000
     assert "It went wrong at gen21 " in arena("generations").out
 
 

@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 
+from arena.ratings.fit.model import ELO
 from arena.scheduler.formats import Race
 from arena.scheduler.options import PAIRS_CAP, TOLERANCE
 from tests.arena.ratings.planning.fields import Field, curve
@@ -45,6 +46,18 @@ def race_in(field, tolerance=TOLERANCE, budget=math.inf, seed=0, pairs_begun=Non
     return Race(field.checkpoints, field.runs, field.log, pairs_begun or {}, {}, **options)
 
 
+def halving_loss(elo, games, repeats=100):
+    """Return the mean loss of an idealised sequential halving, in which every game is between equals and rates both."""
+    random, rounds = np.random.default_rng(0), math.ceil(math.log2(len(elo)))
+    alive, sums = np.tile(elo, (repeats, 1)), np.zeros((repeats, len(elo)))
+    for _ in range(rounds):
+        each = 2 * games / rounds / alive.shape[1]
+        sums = sums + random.normal(each * alive, 2 * ELO * each**0.5)
+        kept = np.argsort(-sums, axis=1)[:, : math.ceil(alive.shape[1] / 2)]
+        alive, sums = np.take_along_axis(alive, kept, 1), np.take_along_axis(sums, kept, 1)
+    return elo.max() - alive.mean()
+
+
 def figures(truth, size, seed, budget=math.inf):
     """Play one race, and return what it stated beside what is true. Ratings are measured from the field's mean."""
     field = field_of(truth, size, seed)
@@ -58,6 +71,7 @@ def figures(truth, size, seed, budget=math.inf):
         "games": games,
         "stated loss": state.expected_loss,
         "true loss": elo.max() - elo[pick],
+        "halving's loss": halving_loss(elo, games),
         "pick's chance %": 100 * state.chances[pick],
         "pick is best %": 100 * (elo.argmax() == pick),
         "top 5's chance %": 100 * state.chances[leaders].sum(),

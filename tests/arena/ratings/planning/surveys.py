@@ -65,6 +65,7 @@ def figures(seed, runs=5, size=200, budget=15_000):
     return {
         "games": games,
         "checkpoints rated": sum(row.elo is not None for row in conclusions.rows),
+        "groups": len({row.group for row in conclusions.rows if row.group}),
         "median margin": np.median([row.trend_rating.margin for row in rows]),
         "covered %": 100 * np.mean([row.trend_low <= trend[row.name] + shift <= row.trend_high for row in rows]),
         "fall found %": 100 * bool(found.intersection(fallen)),

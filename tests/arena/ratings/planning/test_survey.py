@@ -1,8 +1,10 @@
 """The survey of `rate --minutes`, on simulated games. `surveys.py` has the long simulation."""
 
 import numpy as np
+import pytest
 
-from arena.ratings import Goal, survey_stages
+from arena.ratings import LADDER, Goal, survey_stages
+from tests.arena.ratings.planning.fields import Field
 from tests.arena.ratings.planning.surveys import conclusions_in, field_with_a_fall, figures, regressions_in, survey_in
 
 
@@ -24,6 +26,13 @@ def test_it_measures_the_trends_and_finds_the_fall():
     assert np.mean([row["covered %"] for row in rows]) > 85
 
 
+@pytest.mark.parametrize("budget", [60, 200, 900])
+def test_the_checkpoints_form_one_group_whenever_the_time_is_up(budget):
+    field = field_with_a_fall(3, 30, budget)[0]
+    field.play(survey_in(field, budget), budget)
+    assert len({row.group for row in conclusions_in(field)[1].rows if row.group}) == 1
+
+
 def test_a_longer_limit_begins_with_the_same_games():
     def fixtures(budget):
         field = field_with_a_fall(2, 40, 0)[0]
@@ -34,11 +43,12 @@ def test_a_longer_limit_begins_with_the_same_games():
 
 
 def test_a_second_call_goes_on_from_the_first():
-    field, _, fallen = field_with_a_fall(1, 100, 1)
+    steps = np.arange(100)
+    field = Field({"run": 400 + 3 * steps - 200 * np.isin(steps, range(17, 22))}, others=LADDER)
     field.play(first := survey_in(field, 1000), 1000)
-    field.play(survey_in(field, 1200, pairs_begun=first.pairs_begun), 1200)
-    assert len(set(field.fixtures)) == 2200
-    assert regressions_in(conclusions_in(field)[1]) == {fallen[0]}
+    field.play(survey_in(field, 1800, pairs_begun=first.pairs_begun), 1800)
+    assert len(set(field.fixtures)) == 2800
+    assert regressions_in(conclusions_in(field)[1]) == {"run-0017"}
 
 
 def test_it_goes_on_without_a_withdrawn_checkpoint():
