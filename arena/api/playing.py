@@ -13,7 +13,15 @@ from arena.base.events import Emit
 from arena.base.option_types import ExistingFolder, LiveModule, Name, NewName, Seed, Trust, as_names, as_paths
 from arena.base.parameters import checked
 from arena.games.options import GameSource
-from arena.scheduler.options import BestOptions, DryRun, MatchOptions, PlayOptions, RateOptions, TournamentOptions, WatchOptions
+from arena.scheduler.options import (
+    BestOptions,
+    DryRun,
+    MatchOptions,
+    PlayOptions,
+    RateOptions,
+    TournamentOptions,
+    WatchOptions,
+)
 from players.option import Option
 from referee.types import Position
 

@@ -7,7 +7,7 @@ from arena.columns import Column
 from arena.scheduler.best_result import BestResult, Contender
 
 _MIN_ROWS, _MAX_ROWS, _MIN_CHANCE = 5, 15, 0.01
-"""The table shows the first `_MIN_ROWS` contenders, and the likeliest others whose chance is at least `_MIN_CHANCE`."""
+"""A longer field than `_MAX_ROWS` is cut to its first `_MIN_ROWS`, and the likeliest others with `_MIN_CHANCE`."""
 
 
 def _chance(chance: float) -> str:
@@ -28,6 +28,7 @@ def print_best(result: BestResult) -> None:
     """Print the leading contenders, and then the pick with its expected loss."""
     pick, others = result.contenders[0], sorted(result.contenders[_MIN_ROWS:], key=lambda row: -row.chance_best)
     hidden = {row.name for k, row in enumerate(others, _MIN_ROWS) if k >= _MAX_ROWS or row.chance_best < _MIN_CHANCE}
+    hidden = hidden if len(result.contenders) > _MAX_ROWS else set()
     print_results([row for row in result.contenders if row.name not in hidden], _COLUMNS, "table")
     if hidden:
         chance = _chance(sum(row.chance_best for row in others if row.name in hidden))

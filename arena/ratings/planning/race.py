@@ -5,7 +5,6 @@ contender's lead over it, which is also known as the Bayesian simple regret. Gam
 top-two Thompson sampling, in which a challenger is weighted by its share of that loss. See docs/best.md.
 """
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -162,6 +161,6 @@ def games_to_finish(state: RaceState, tolerance: float) -> int:
     """
     if (loss := state.expected_loss) <= tolerance:
         return 0
-    typical, played = 60 * len(state.names) ** 0.9 * (15 / tolerance) ** 1.5, state.games.sum() / 2
-    extrapolated = played * ((loss / tolerance) ** 1.5 - 1)
-    return math.ceil(max(typical - played, min(extrapolated, typical)))
+    typical, played = 60 * len(state.names) ** 0.9 * (15 / tolerance) ** 1.5, int(state.games.sum()) / 2
+    extrapolated: float = played * ((loss / tolerance) ** 1.5 - 1)
+    return int(max(typical - played, min(extrapolated, typical)))

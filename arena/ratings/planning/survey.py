@@ -20,14 +20,16 @@ _ROUGH_ERROR = 80.0
 """The margin of error in Elo that each stage but the last aims at. It takes about 70 games."""
 _FIRST_POINTS = 8
 """The most checkpoints of one run in the first stage."""
-_MIN_FALL, _SUSPICIOUS, _LIKELY = 60.0, 0.06, 0.01
+_MIN_FALL, _SUSPICIOUS, _LIKELY = 60.0, 0.06, 0.005
 """A fall of `_MIN_FALL` Elo is checked if its one-sided p-value is below `_SUSPICIOUS`. Below `_LIKELY`, the
 checkpoints that it skips are rated too.
 """
 _SAFETY = 10
 """A fall is checked until its p-value is this many times smaller than `generations` needs, so that it stays flagged."""
 _CHECK_PAIRS, _PROBES = 20, 3
-"""The pairs that one round gives to a fall (twice as many if it is likely), and the number of skipped checkpoints that it rates."""
+"""The pairs that one round gives to a fall (twice as many if it is likely), and the number of skipped
+checkpoints that it rates.
+"""
 
 
 def survey_stages(goal: Goal, runs: Sequence[Sequence[str]]) -> list[Goal]:

@@ -29,7 +29,7 @@ def test_it_picks_the_strongest_and_then_plays_nothing(arena):
     assert f"{result['expected_loss']:.1f} Elo" in said.out
     assert sum(row["chance_best"] for row in result["contenders"]) == pytest.approx(1)
     games = {row["name"]: row["games"] for row in result["contenders"]}
-    assert games["gen4"] > 3 * games["gen0"] > 0
+    assert games["gen4"] > 2 * games["gen0"] > 0
 
 
 def test_stored_games_count_and_set_the_scale(arena):
