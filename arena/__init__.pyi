@@ -32,9 +32,11 @@ from .ratings.experiments.comparison import ComparedGroup as ComparedGroup, Comp
 from .ratings.tables.results import EloDifference as EloDifference, EloRow as EloRow, EloTable as EloTable
 from .ratings.trends.conclusions import Generations as Generations
 from .ratings.trends.generations import Generation as Generation
+from .scheduler.best_result import BestResult as BestResult, Contender as Contender
 from .scheduler.events import (
     GameFinished as GameFinished,
     NewcomersRated as NewcomersRated,
+    PaceMeasured as PaceMeasured,
     Standing as Standing,
     TournamentStarted as TournamentStarted,
 )

@@ -25,6 +25,7 @@ SECTIONS = {
     "Start here": {
         "register": Listing("entrants:register", "Add checkpoints or programs as entrants (rated players)."),
         "rate": Listing("playing:rate", "Play games until the Elo ratings are precise, and show them."),
+        "best": Listing("playing:best", "Find the strongest checkpoint, without rating them all."),
         "generations": Listing("ratings:generations", "Show whether each generation improved, and which run is best."),
         "compare": Listing("ratings:compare", "Show which setting is better, across seeds."),
         "diagnose": Listing("insight:diagnose", "Find a network's weak points in seconds, without playing games."),

@@ -41,5 +41,5 @@ def _announcement(event: TournamentStarted) -> str:
     games = f"{plural(event.games, 'game')} of {event.tournament!r}"
     field = f"{plural(len(event.entrants), 'entrant')}: {listed(event.entrants)}"
     if event.is_estimate:
-        return f"Playing about {games}, to rate {field}."
+        return f"Playing about {games}, to {event.purpose} {field}."
     return f"Playing {'up to ' if event.can_stop_early else ''}{games}, among {field}."

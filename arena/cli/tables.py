@@ -19,7 +19,7 @@ from records.files.writing import printable
 R = TypeVar("R", bound=Result)
 Format = Annotated[Literal["table", "md", "latex", "csv", "json"], Option("Output format.")]
 
-_FIGURE = re.compile(r"[±≥≤]?[-+]?[0-9][0-9.,]*%?")
+_FIGURE = re.compile(r"[<>]?[±≥≤]?[-+]?[0-9][0-9.,]*%?")
 _SPACED = tabulate.DataRow("", "  ", "")
 _PLAIN = tabulate.TableFormat(None, tabulate.Line("", "─", "  ", ""), None, None, _SPACED, _SPACED, 0, None)
 tabulate.MIN_PADDING = 0  # Add no padding to the headers, so that the Elo table fits 80 characters.
