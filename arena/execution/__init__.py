@@ -1,1 +1,1 @@
-"""Executors: they take fixtures and return finished games, on this machine or on a Dask cluster."""
+"""Executors: they take fixtures (scheduled games) and return finished games, on this machine or on a Dask cluster."""

@@ -1,4 +1,7 @@
-"""Starting games: each fixture is assigned to clients as soon as both of its entrants have room for it."""
+"""Starting games. Each fixture (a scheduled game) is assigned to the processes that play for its two entrants, as soon
+as
+both have room for another game.
+"""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""The clients of external entrants, which no worker hosts: outside programs, remote players and people."""
+"""The connections of external entrants, which play from outside the arena's workers: programs, remote players and
+people.
+
+A *client* is one connection to the referee. An entrant may have several.
+"""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,6 +1,6 @@
-"""Playing a schedule on this machine, and recovering from faults.
+"""Playing a queue of scheduled games on this machine, and recovering from crashes and freezes.
 
-A fault voids the games that it interrupts, and they are played again. It never decides a game: see docs/failures.md.
+A game that such a fault interrupts is *void*: it is played again, and nobody loses it. See docs/failures.md.
 """
 
 import logging

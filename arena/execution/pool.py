@@ -1,4 +1,5 @@
-"""The process pool: a referee, workers and inference servers that stay alive between calls.
+"""The process pool: the referee, the workers and any GPU inference servers, kept alive from one `Arena` call to the
+next.
 
 A call starts with `ProcessPool.admit`, which tells the processes who plays, and ends with `ProcessPool.pause`. A paused
 process uses no CPU, and exits by itself if no further call comes for a long time.

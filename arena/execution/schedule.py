@@ -1,4 +1,7 @@
-"""Fixtures, and the queue of fixtures that have not been started."""
+"""Fixtures, which are scheduled games, and the queue of those that have not been started.
+
+A *pairing* is two entrants that meet. A *pair* is two of their games from one position, with the sides swapped.
+"""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,6 @@
-"""The inputs of an executor, and the events that it reports."""
+"""The interface of an executor, which plays scheduled games: the entrants that it is given, and the events that it
+reports.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -34,7 +36,10 @@ class ResolvedEntrant:
     is_playable: ClassVar[bool] = True
     """Whether the entrant can take part in a tournament. People and imported names cannot."""
     is_hosted: ClassVar[bool] = False
-    """Whether the arena's workers play for the entrant. Only such entrants can replay games, or play on a cluster."""
+    """Whether the arena's own worker processes play for the entrant, as they do for built-ins and networks. Only such
+    entrants
+    can replay stored games, or play on a cluster.
+    """
     has_clock: ClassVar[bool] = False
     launcher: ClassVar[str | None] = None
     """The module of the helper process that the arena starts for an external entrant, if it needs one."""

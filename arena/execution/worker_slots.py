@@ -1,7 +1,8 @@
-"""Assigning games to workers. This is bookkeeping only: nothing here starts a process.
+"""Assigning games to worker processes. This is bookkeeping only: a *slot* is the scheduler's record of one worker.
 
-Both seats of a game go to the same worker, so a worker that has games always has work, even if one entrant is much
-slower than the other. The exception is a suspect, an entrant that may have crashed a shared worker: it is hosted alone.
+Both sides of a game are played by the same worker, so a worker that has games always has work, even if one entrant is
+much slower than the other. The exception is a *suspect*, an entrant that may have crashed a shared worker: it gets a
+worker to itself.
 """
 
 import math
