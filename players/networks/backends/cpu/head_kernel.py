@@ -56,11 +56,11 @@ def _score(
 @kernel
 def arena_heads(
     features: Array, channels: int, summary: Array, cover: Array, facts: Array, by_action: Array,
+    work: Array, logits: Array, values: Array,
     pool: Array, pool_bias: Array, context: Array, context_bias: Array,
     value_hidden: Array, value_hidden_bias: Array, value: Array, value_bias: Array,
     cell_hidden: Array, cell_hidden_bias: Array, cell: Array, cell_bias: Array,
     covered: Array, covered_bias: Array, place_facts: Array, place_facts_bias: Array, place: Array, place_bias: Array,
-    work: Array, logits: Array, values: Array,
 ) -> None:  # fmt: skip
     """Compute the policy and value heads, as `ArenaNet.logits` does. The policy's hidden width must equal `PANEL`.
 

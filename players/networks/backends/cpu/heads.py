@@ -119,7 +119,7 @@ class ArenaHeads:
         logits, values = np.empty((count, ACTIONS), np.float32), np.empty(count, np.float32)
         extra = np.empty((count, 0), np.float32) if by_action is None else by_action.reshape(count, -1)
         work = scratch.at_least(count * self._work_per_position + self._work_per_batch)
-        arena_heads(features, self._channels, summary, cover, facts, extra, *self._weights, work, logits, values)
+        arena_heads(features, self._channels, summary, cover, facts, extra, work, logits, values, *self._weights)
         return logits, values
 
 
