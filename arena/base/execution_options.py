@@ -3,9 +3,10 @@
 None of them changes the moves of a game between built-in players or networks.
 """
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, TypedDict, Unpack, cast
+from typing import Annotated, Protocol, TypedDict, Unpack, cast
 
 from msgspec import Meta
 
@@ -83,11 +84,29 @@ class ProgramOptions(ListenOption, total=False):
     ]
 
 
+class DaskClient(Protocol):
+    """A `distributed.Client`. Dask is optional, so its own types cannot be named here."""
+
+    def scheduler_info(self) -> object: ...
+
+
+class DaskCluster(Protocol):
+    """A Dask cluster object, such as a `LocalCluster` or a `dask_jobqueue.SLURMCluster`."""
+
+    @property
+    def scheduler_address(self) -> str: ...
+
+
 class ClusterOption(TypedDict, total=False):
     """The option that distributes a job over a Dask cluster."""
 
     cluster: Annotated[
-        str | None, Option("Play the games on the Dask cluster whose scheduler has this address.", "ADDRESS")
+        str | os.PathLike[str] | DaskClient | DaskCluster | None,
+        Option(
+            "Play the games on a Dask cluster. Give its scheduler's address, a scheduler file, or `config` for the"
+            " address in Dask's configuration. From Python, a `Client` or a cluster object also works.",
+            "ADDRESS|FILE",
+        ),
     ]
 
 
@@ -118,9 +137,7 @@ class ExecutionSettings(ExecutionOptions, total=False):
     audit: bool | None
     """Whether the referee reports every request that it refuses. `arena check` uses this."""
     first_gpu: int | None
-    """The index of the first worker's GPU, modulo the number of GPUs. Successive cluster tasks get
-    successive values.
-    """
+    """The index of the first worker's GPU, modulo the number of GPUs. A machine's cluster tasks take turns."""
     stand_in: str | None
     """A module to run in place of the inference server, for benchmarks and tests. If set, GPU detection is skipped."""
 

@@ -1,0 +1,118 @@
+"""Cutting a schedule into tasks for a cluster, by factoring (Hummel, Schonberg and Flynn, 1992).
+
+Each task takes a fixed fraction of a thread's share of the queued work. Tasks thus shrink as the queue drains, and the
+threads finish together even if the costs were guessed wrongly.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, islice
+
+from arena.execution.schedule import Fixture, Pairing, Schedule, pairing_of
+from arena.execution.worker_slots import MIN_GAMES
+
+MAX_TASK_SECONDS, MIN_TASK_SECONDS = 90.0, 3.0
+"""The range of a task's duration. A lost task must be played again from its start, and a short one has thin batches."""
+_SPREAD_SECONDS = 0.25
+"""Threads that would otherwise be idle get tasks as short as this."""
+MAX_TASK_GAMES = 20_000
+_FACTOR = 2
+_OVERRUN = 0.5
+"""The share of its budget by which a task may exceed it, in order to finish a pairing."""
+_SECONDS_PER_NEW_THREAD = 15.0
+"""An adaptive cluster is asked for one thread for each this many seconds of queued work."""
+_RECENT_ENTRANTS, _PAIRINGS_SEARCHED = 16, 500
+"""Limits on the search for a pairing whose weights a worker already has."""
+_THIN_WAVE = 0.2
+"""A wave with less than this share of a pairing's queued games is played together with the following waves."""
+
+
+@dataclass(slots=True)
+class Task:
+    """The fixtures that one thread of a cluster plays together.
+
+    Attributes:
+        began: When the task was cut, in seconds.
+        fixtures: Its games.
+        entrants: The names of those who play in them.
+        cost: Their CPU seconds according to the cost model.
+    """
+
+    began: float
+    fixtures: list[Fixture] = field(default_factory=list)
+    entrants: list[str] = field(default_factory=list)
+    cost: float = 0.0
+
+
+class TaskPlanner:
+    """Sizes tasks by the cost model, corrected by how long the finished tasks really took.
+
+    Args:
+        costs: Each entrant's estimated CPU seconds for its side of a game.
+    """
+
+    def __init__(self, costs: Mapping[str, float]) -> None:
+        self._costs = costs
+        self._guessed = self._taken = _SECONDS_PER_NEW_THREAD
+
+    @property
+    def _pace(self) -> float:
+        return self._taken / self._guessed
+
+    def task_finished(self, task: Task, seconds: float) -> None:
+        self._guessed += task.cost
+        self._taken += seconds
+
+    def threads_wanted(self, schedule: Schedule) -> int:
+        """Return the number of threads that it would be worth starting for the queued fixtures."""
+        return min(math.ceil(schedule.work(self._costs) * self._pace / _SECONDS_PER_NEW_THREAD), len(schedule))
+
+    def work_left(self, running: list[Task], now: float) -> float:
+        """Return the estimated CPU seconds that the running tasks still need."""
+        return sum(max(0.0, task.cost - (now - task.began) / self._pace) for task in running)
+
+    def plan(self, schedule: Schedule, threads: int, free: Sequence[Sequence[str]], now: float) -> list[Task]:
+        """Take fixtures from the schedule to make a task for each free thread, as far as they last.
+
+        Args:
+            schedule: The queued fixtures.
+            threads: The cluster's number of threads.
+            free: For each free thread, the entrants whose weights its worker has, ending with the most recent.
+            now: The current time, in seconds.
+        """
+        if not free:
+            return []
+        seconds = schedule.work(self._costs) * self._pace
+        shortest = max(min(MIN_TASK_SECONDS, seconds / len(free)), _SPREAD_SECONDS)
+        budget = min(max(seconds / (_FACTOR * threads), shortest), MAX_TASK_SECONDS) / self._pace
+        return [self._cut(schedule, budget, held[-_RECENT_ENTRANTS:], now) for held in free if len(schedule)]
+
+    def _cut(self, schedule: Schedule, budget: float, held: Sequence[str], now: float) -> Task:
+        """Cut a task that costs about `budget`. It has as few entrants as possible, and so the fullest batches."""
+        task = Task(now)
+        while len(schedule) and len(task.fixtures) < MAX_TASK_GAMES:
+            pairing = _nearest_pairing(schedule.first_wave, task.entrants[-_RECENT_ENTRANTS:], held)
+            cost = self._costs[pairing[0]] + self._costs[pairing[1]]
+            due, queued = schedule.due_now(pairing), schedule.counts[pairing]
+            available = min(max(due, MIN_GAMES), queued) if due < _THIN_WAVE * queued else due
+            room = (budget - task.cost) / cost
+            # Splitting a pairing thins the batches of both parts, so a task may rather miss its budget by a little.
+            if task.fixtures and room < min(available, MIN_GAMES) / 2:
+                break
+            games = available if (available - room) * cost <= _OVERRUN * budget else max(round(room), 1)
+            games = min(games, MAX_TASK_GAMES - len(task.fixtures))
+            task.fixtures += [schedule.take(pairing) for _ in range(games)]
+            task.entrants += [name for name in pairing if name not in task.entrants]
+            task.cost += games * cost
+        return task
+
+
+def _nearest_pairing(wave: Collection[Pairing], playing: Sequence[str], held: Sequence[str]) -> Pairing:
+    """Choose the pairing of a wave that needs the fewest new weights, given a task's entrants and its worker's."""
+    known = dict.fromkeys([*playing, *reversed(held)])
+    if found := next((each for names in combinations(known, 2) if (each := pairing_of(*names)) in wave), None):
+        return found
+    near = known.keys() & playing or known.keys()
+    searched = islice(wave, _PAIRINGS_SEARCHED if near else 0)
+    return next((each for each in searched if each[0] in near or each[1] in near), next(iter(wave)))
