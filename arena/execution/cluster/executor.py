@@ -53,7 +53,7 @@ class ScheduleTasks:
         if len(running) >= threads:
             return []
         free = [worker.entrants for worker in self.workers.free_threads()[: threads - len(running)]]
-        return self.planner.plan(self.schedule, threads, free, time.monotonic())
+        return self.planner.plan(self.schedule, threads, len(running), free, time.monotonic())
 
     def job(self, task: Task) -> tuple[Job, ResolvedEntrants]:
         return partial(_play_task, task.fixtures), {name: self.entrants[name] for name in task.entrants}

@@ -125,12 +125,12 @@ class Cluster(Generic[Task]):
     def _start_tasks(self, source: TaskSource[Task]) -> None:
         """Take new tasks from the source, and give free threads to the waiting tasks and then to the overdue ones."""
         if source.has_work():
-            threads = sum(worker.threads for worker in self.workers.usable)
+            # Workers that are still being checked count too, or the first to be ready would take their share.
+            threads = sum(worker.threads for worker in self.workers.not_excluded if worker.is_responsive)
             self._open += [_OpenTask(task, *source.job(task)) for task in source.next_tasks(threads, self.tasks)]
         due = [each for each in self._open if not each.attempts]
-        if self._longest_task:
-            limit = time.monotonic() - _OVERDUE * self._longest_task - self._settings["stall_timeout"]
-            due += [each for each in self._open if len(each.attempts) == 1 and each.attempts[0].began < limit]
+        limit = time.monotonic() - _OVERDUE * self._longest_task - self._settings["stall_timeout"]
+        due += [each for each in self._open if len(each.attempts) == 1 and each.attempts[0].began < limit]
         if not due:
             return
         for each, worker in zip(due, self.workers.place([each.needs for each in due]), strict=True):

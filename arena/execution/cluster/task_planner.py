@@ -12,7 +12,7 @@ from itertools import combinations, islice
 from arena.execution.schedule import Fixture, Pairing, Schedule, pairing_of
 from arena.execution.worker_slots import MIN_GAMES
 
-MAX_TASK_SECONDS, MIN_TASK_SECONDS = 90.0, 3.0
+MAX_TASK_SECONDS, MIN_TASK_SECONDS = 90.0, 6.0
 """The range of a task's duration. A lost task must be played again from its start, and a short one has thin batches."""
 _SPREAD_SECONDS = 0.25
 """Threads that would otherwise be idle get tasks as short as this."""
@@ -72,19 +72,22 @@ class TaskPlanner:
         """Return the estimated CPU seconds that the running tasks still need."""
         return sum(max(0.0, task.cost - (now - task.began) / self._pace) for task in running)
 
-    def plan(self, schedule: Schedule, threads: int, free: Sequence[Sequence[str]], now: float) -> list[Task]:
+    def plan(
+        self, schedule: Schedule, threads: int, busy: int, free: Sequence[Sequence[str]], now: float
+    ) -> list[Task]:
         """Take fixtures from the schedule to make a task for each free thread, as far as they last.
 
         Args:
             schedule: The queued fixtures.
             threads: The cluster's number of threads.
-            free: For each free thread, the entrants whose weights its worker has, ending with the most recent.
+            busy: How many of them have a task.
+            free: For each thread that can start now, the entrants whose weights its worker has, ending with the most recent.
             now: The current time, in seconds.
         """
         if not free:
             return []
         seconds = schedule.work(self._costs) * self._pace
-        shortest = max(min(MIN_TASK_SECONDS, seconds / len(free)), _SPREAD_SECONDS)
+        shortest = max(min(MIN_TASK_SECONDS, seconds / (threads - busy)), _SPREAD_SECONDS)
         budget = min(max(seconds / (_FACTOR * threads), shortest), MAX_TASK_SECONDS) / self._pace
         return [self._cut(schedule, budget, held[-_RECENT_ENTRANTS:], now) for held in free if len(schedule)]
 

@@ -25,7 +25,7 @@ class TaskSource(Protocol[Task]):
         """Return whether any work remains that has not been put into a task."""
 
     def next_tasks(self, threads: int, running: list[Task]) -> list[Task]:
-        """Return the tasks to start now, given the number of usable threads and the tasks in progress.
+        """Return the tasks to start now, given the cluster's number of threads and the tasks in progress.
 
         Tasks beyond the free threads wait for one, and make an adaptive cluster grow.
         """

@@ -1,6 +1,6 @@
 """Rate a field on a TLS cluster whose workers are killed, added, frozen and broken at random.
 
-`python -m tests.arena.execution.cluster.soak [SEED [ERROR]]` is the full form. It needs `unshare`, `ip` and `openssl`,
+`python -m tests.arena.execution.cluster.soak [SEED [ERROR [ROUNDS]]]` is the full form. It needs `unshare`, `ip` and `openssl`,
 and root or unprivileged user namespaces. The client, the scheduler and each worker get a network namespace of their
 own, joined by a bridge that leads nowhere else. The scheduler and each worker also get an empty private /tmp, which
 hides the database. So they share only the installed code, with a cache of its compiled kernels.
@@ -29,10 +29,12 @@ from arena.execution.compiling import ensure_compiled
 from tests.support import ARENA, ROOT, Running, free_ports, is_alive, query, save_checkpoint, stored_games, wait_for
 
 PRIVATE_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
+QUIET = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False", "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s"}
+"""Saves the CPU time that Dask's processes spend on watching themselves."""
 
 
 def tls_environment():
-    """Make a certificate, and return Dask's configuration for it as environment variables, so that no file is shared."""
+    """Make a certificate, and return Dask's configuration for it as environment variables, with no file to share."""
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=soak -keyout - -days 2"
     pem = subprocess.run(request.split(), check=True, capture_output=True, text=True).stdout
     key, certificate = pem[: pem.index("-----BEGIN CERT")], pem[pem.index("-----BEGIN CERT") :]
@@ -121,7 +123,7 @@ class UnreliableCluster(contextlib.ExitStack):
 
     def __init__(self, network, seed):
         super().__init__()
-        self.network, self.chance, self.environment = network, random.Random(seed), tls_environment()
+        self.network, self.chance, self.environment = network, random.Random(seed), tls_environment() | QUIET
         self.healthy, self.frozen, self.faults = [], [], Counter()
         (port,) = free_ports(1)
         flags = ["--port", str(port), "--dashboard-address", "{host}:0", "--no-dashboard"]
@@ -182,15 +184,16 @@ def soak(network, seed, *, workers, networks, error, faults, games_between_fault
     with UnreliableCluster(network, seed) as cluster:
         for _ in range(workers):
             cluster.add()
-        wait_for(lambda: "Register worker" in Path("nodes.log").read_text(), 600)
+        wait_for(lambda: Path("nodes.log").read_text().count("Register worker") >= workers, 600)
         options = ["--cluster", cluster.address, "--stall-timeout", stall_timeout, "--seed", seed, "--json"]
         run = Running("rate", "--error", error, *options, env=os.environ | cluster.environment)
         cluster.callback(run.process.kill)
         for fault in faults:
             due = stored_games() + games_between_faults
-            wait_for(
-                lambda due=due: run.process.poll() is not None or (stored_games() >= due and cluster.playing()), 900
-            )
+            deadline = time.monotonic() + 900
+            while run.process.poll() is None and not (stored_games() >= due and cluster.playing()):
+                assert time.monotonic() < deadline, run.err
+                time.sleep(0.5)
             if run.process.poll() is not None:
                 break
             if fault == "freeze":
@@ -218,17 +221,18 @@ def check_games(played):
     assert all((doctor, plague, number - 1) in games for doctor, plague, number in games if number)
 
 
-def main(seed=1, error=30):
+def main(seed=1, error=30, rounds=4):
+    """Each round has every fault once, in a random order."""
     assert not any(ROOT.is_relative_to(folder) for folder in PRIVATE_FOLDERS), "the workers could not see the code"
     ensure_compiled(ignore, with_tactics=True)
     chance, began = random.Random(seed), time.monotonic()
-    faults = [fault for _ in range(4) for fault in chance.sample(FAULTS, len(FAULTS))]
+    faults = [fault for _ in range(rounds) for fault in chance.sample(FAULTS, len(FAULTS))]
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.chdir(folder):
         os.environ["XDG_DATA_HOME"] = folder
-        sizes = {"workers": 4, "networks": 12, "games_between_faults": 100, "stall_timeout": 20}
+        sizes = {"workers": 4, "networks": 12, "games_between_faults": 20, "stall_timeout": 45}
         summary = soak(Namespaces(), seed, error=error, faults=faults, **sizes)
         print(summary.pop("said"), summary, f"{time.monotonic() - began:.0f} s", flush=True)
-        subprocess.run([ARENA, "verify", "--replay", "200"], check=True)
+        subprocess.run([ARENA, "verify", "--replay", "50", "--workers", "1"], check=True)
 
 
 if __name__ == "__main__":

@@ -172,7 +172,7 @@ def test_one_bad_worker_is_excluded_and_named(local_cluster):
 def test_a_cluster_of_only_bad_workers_is_an_error(local_cluster):
     dask = local_cluster(2)
     source = Numbers(partial(fail_on, list(dask.scheduler.workers)), [{}])
-    with open_cluster(dask, stall_timeout=2) as cluster, pytest.raises(ArenaError, match=r"no worker .* No space left"):
+    with open_cluster(dask, stall_timeout=2) as cluster, pytest.raises(ArenaError, match=r"no worker .*No space left"):
         reports_of(cluster, source)
 
 
