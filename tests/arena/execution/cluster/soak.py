@@ -1,9 +1,9 @@
 """Rate a field on a TLS cluster whose workers are killed, added, frozen and broken at random.
 
-`python -m tests.arena.execution.cluster.soak [SEED [ERROR [ROUNDS]]]` is the full form. It needs `unshare`, `ip` and `openssl`,
-and root or unprivileged user namespaces. The client, the scheduler and each worker get a network namespace of their
-own, joined by a bridge that leads nowhere else. The scheduler and each worker also get an empty private /tmp, which
-hides the database. So they share only the installed code, with a cache of its compiled kernels.
+`python -m tests.arena.execution.cluster.soak [SEED [ERROR [ROUNDS]]]` is the full form. It needs `unshare`, `ip` and
+`openssl`, and root or unprivileged user namespaces. The client, the scheduler and each worker get a network namespace
+of their own, joined by a bridge that leads nowhere else. The scheduler and each worker also get an empty private /tmp,
+which hides the database. So they share only the installed code, with a cache of its compiled kernels.
 
 `test_soak.py` runs a quick form on loopback.
 """
