@@ -81,7 +81,7 @@ class TaskPlanner:
             schedule: The queued fixtures.
             threads: The cluster's number of threads.
             busy: How many of them have a task.
-            free: For each thread that can start now, the entrants whose weights its worker has, ending with the most recent.
+            free: For each thread that can start now, the entrants whose weights its worker has, with the newest last.
             now: The current time, in seconds.
         """
         if not free:
