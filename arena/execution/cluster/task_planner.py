@@ -16,7 +16,7 @@ MAX_TASK_SECONDS, MIN_TASK_SECONDS = 90.0, 6.0
 """The range of a task's duration. A lost task must be played again from its start, and a short one has thin batches."""
 _SPREAD_SECONDS = 0.25
 """Threads that would otherwise be idle get tasks as short as this."""
-MAX_TASK_GAMES = 20_000
+MAX_TASK_GAMES, _MIN_TASK_GAMES = 20_000, 8
 _FACTOR = 2
 _OVERRUN = 0.5
 """The share of its budget by which a task may exceed it, in order to finish a pairing."""
@@ -87,7 +87,8 @@ class TaskPlanner:
         if not free:
             return []
         seconds = schedule.work(self._costs) * self._pace
-        shortest = max(min(MIN_TASK_SECONDS, seconds / (threads - busy)), _SPREAD_SECONDS)
+        worthwhile = max(MIN_TASK_SECONDS, _MIN_TASK_GAMES * seconds / max(len(schedule), 1))
+        shortest = max(min(worthwhile, seconds / (threads - busy)), _SPREAD_SECONDS)
         budget = min(max(seconds / (_FACTOR * threads), shortest), MAX_TASK_SECONDS) / self._pace
         return [self._cut(schedule, budget, held[-_RECENT_ENTRANTS:], now) for held in free if len(schedule)]
 
