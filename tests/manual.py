@@ -103,6 +103,8 @@ class ExampleRunner:
             try:
                 if example.language == "sh":
                     self._run_shell(example)
+                elif "dask_jobqueue" in example.source:  # It needs a batch system.
+                    compile(example.source, str(page), "exec")
                 elif _PLAYER_PROGRAM.search(example.source):
                     self._run_player(example)
                 else:

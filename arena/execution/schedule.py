@@ -4,7 +4,7 @@ A *pairing* is two entrants that meet. A *pair* is two of their games from one p
 """
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from records.seeds import derived_seed
@@ -84,6 +84,11 @@ class Schedule:
     def counts(self) -> Mapping[Pairing, int]:
         """The number of queued fixtures of each pairing."""
         return self._counts
+
+    @property
+    def first_wave(self) -> Collection[Pairing]:
+        """The pairings of the earliest wave that has queued fixtures."""
+        return next((wave for wave in self._waves if wave), ())
 
     def pairings(self) -> Iterator[Pairing]:
         """Yield the pairings that have queued fixtures, in the order in which they are due."""

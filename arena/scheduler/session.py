@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
 from statistics import fmean
+from typing import TYPE_CHECKING, cast
 
 from arena.base.context import Context
 from arena.base.events import Notice
@@ -29,6 +30,10 @@ from referee.server.control import CpuUsed
 from referee.support.suggestions import option
 from referee.types import Side
 
+if TYPE_CHECKING:
+    from arena.execution.cluster import DaskExecutor
+
+PAIRS_PER_CORE = 20
 _LOPSIDED, _MIN_GAMES_FOR_ADVICE = 0.7, 20
 
 
@@ -68,7 +73,11 @@ class Session:
 
     @property
     def pairs_in_flight(self) -> int:
-        return pairs_in_flight(self.context)
+        """The number of pairs that keep the executor busy. It follows a cluster's size, unless `workers` is given."""
+        settings = self.context.settings
+        if not settings["cluster"] or settings["workers"]:
+            return pairs_in_flight(self.context)
+        return PAIRS_PER_CORE * max(cast("DaskExecutor", self.executor).threads, 1)
 
     @cached_property
     def executor(self) -> Executor:
@@ -146,7 +155,7 @@ class Session:
 
     def _start_executor(self) -> Executor:
         if self.context.settings["cluster"]:
-            from arena.execution.dask_executor import DaskExecutor  # Dask is an extra.
+            from arena.execution.cluster import DaskExecutor  # Dask is an extra.
 
             return self._stack.enter_context(DaskExecutor(self.entrants, self.context.settings))
         return self._stack.enter_context(LocalExecutor(self.entrants, self.context.settings, self.context.pools))
@@ -180,5 +189,5 @@ class Session:
 
 
 def pairs_in_flight(context: Context) -> int:
-    """Return the number of pairs that keep the workers busy. A cluster needs far more, as its tasks are long."""
-    return 1000 if context.settings["cluster"] else 20 * context.cores
+    """Return the number of pairs that keep the workers of the `workers` setting busy."""
+    return PAIRS_PER_CORE * context.cores

@@ -39,6 +39,10 @@ that needs only a rough rating. The second leaves slack, so that a new entrant d
 """
 _MAX_OVERSHOOT = 0.97
 """Padding a last round to `Goal.min_round` pairs may narrow a margin only to this fraction of the target error."""
+_CLUSTER_ROUND, _CLUSTER_AIM = 2000, 0.95
+"""With room for this many pairs in a round, small last rounds would leave hundreds of threads idle. So padding may
+take a margin from twice the target error straight to `_CLUSTER_AIM` times it, which costs about a tenth more games.
+"""
 _BLIND_MARGIN = 1.8
 """Padding the rounds of an entrant whose strength is still unknown may narrow its margin only to this multiple of the
 target error, since its opponents may turn out to be badly chosen.
@@ -70,6 +74,8 @@ def plan_round(goal: Goal, table: RatingTable | None, pending: Mapping[Pairing, 
     if pending:
         design.expect(candidates_among(pending, belief), np.array(list(pending.values())))
     aims, padded_aims = _aims(needs, design.variances, goal.step)
+    if goal.min_round >= _CLUSTER_ROUND:
+        padded_aims = np.where(needs.margins <= 2 * needs.errors, _CLUSTER_AIM * needs.errors, padded_aims)
     growth = _MAX_GROWTH * len(table.games.score) // 2 if table else 0
     target_limit, link_limit = (max(_FIRST_PAIRS * chosen.sum(), growth) for chosen in (is_target, ~is_target))
 

@@ -73,7 +73,8 @@ class Capacity(NamedTuple):
     """How much a format may ask for.
 
     Attributes:
-        pairs: How many pairs must be in progress or queued to keep the executor busy. It depends only on the settings.
+        pairs: How many pairs must be in progress or queued to keep the executor busy. It depends only on the settings,
+            or on a cluster's number of threads.
         games_in_time: How many more games fit into the call's time limit, beyond those already handed out.
     """
 

@@ -1,6 +1,5 @@
-"""Sharing games out between workers and between a cluster's tasks, and guessing how long they will take."""
+"""Sharing games out between workers, and guessing how long they will take."""
 
-from collections import Counter
 from functools import partial
 
 import pytest
@@ -12,7 +11,6 @@ from arena.entrants.roster import resolve_all
 from arena.execution.dispatcher import Dispatcher
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.schedule import Fixture, Schedule
-from arena.execution.task_planner import MAX_TASK_SECONDS, TaskPlanner
 from arena.execution.time_left import GameLength, TimeLeft
 from arena.execution.types import PlayedFixture
 from arena.execution.worker_slots import WorkerSlots
@@ -109,35 +107,6 @@ def test_a_slow_start_does_not_count_in_the_forecast(monkeypatch):
         now += 2
         progress.update(0, "", partial(float, 1000 - min(now, 20) / 10 - 2 * max(0, now - 20)))
     assert [event.text for event in events] == ["At this pace, that takes about 8 min more."]
-
-
-def test_tasks_get_a_like_mix_in_full_batches():
-    schedule = schedule_of(192, ("mcts-100", "random"), ("mcts-1000", "random"))
-    mixes = [Counter(f.doctor for f in task.fixtures) for task in TaskPlanner(ENTRANTS).plan(schedule, 2, [], 0)]
-    assert mixes == [{"mcts-100": 96, "mcts-1000": 96}] * 2 and not len(schedule)
-
-
-def test_a_long_schedule_keeps_tasks_waiting_so_that_a_cluster_can_grow():
-    planner, long, short = TaskPlanner(ENTRANTS), *(schedule_of(n, ("mcts-1000", "random")) for n in (9000, 10))
-    assert [planner.tasks_wanted(long, threads) for threads in (0, 1, 8)] == [8, 2, 10]
-    assert [planner.tasks_wanted(short, threads) for threads in (0, 1, 8)] == [1, 1, 8]
-
-
-@pytest.mark.parametrize("slowness", [0.5, 1, 3])
-@pytest.mark.parametrize("slots", [1, 2, 7])
-def test_workers_finish_together_however_wrong_the_guess(slowness, slots):
-    schedule, planner = schedule_of(2000 * slots, ("mcts-1000", "random")), TaskPlanner(ENTRANTS)
-    running, now, ends, numbers = [], 0.0, [], []
-    while len(schedule) or running:
-        if len(schedule):
-            running += planner.plan(schedule, slots, running, now)
-        running.sort(key=lambda task: task.began + slowness * task.cost)
-        task = running.pop(0)
-        ends.append(now := task.began + slowness * task.cost)
-        planner.task_finished(task, slowness * task.cost)
-        numbers += [fixture.number for fixture in task.fixtures]
-        assert task.cost * min(1, slowness) < 1.25 * MAX_TASK_SECONDS
-    assert sorted(numbers) == list(range(2000 * slots)) and ends[-1] - ends[-slots] < 0.05 * now
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from arena import Arena
-from arena.execution.task_planner import TaskPlanner
 from arena.scheduler import session, timing
 from records.db import cpu_times
 from records.db.database import open_store
@@ -47,7 +46,8 @@ def test_the_progress_and_a_clusters_tasks_use_the_measured_costs(timed, monkeyp
     with instant_games():
         timed.match("a", "b", pairs=1, name="next")
     assert sum(sessions[0].costs.values()) == pytest.approx(4.3 / (2 * PAIRS))
-    assert TaskPlanner(sessions[0].entrants)._cost(("a", "b")) == pytest.approx(4.3 / (2 * PAIRS))
+    given_to_executors = sum(entrant.seconds_per_game for entrant in sessions[0].entrants.values())
+    assert given_to_executors == pytest.approx(4.3 / (2 * PAIRS))
 
 
 def test_times_from_a_gpu_are_not_used_for_the_cpu(timed, monkeypatch):
