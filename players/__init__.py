@@ -1,6 +1,6 @@
-"""Everything that plays or learns: the referee's client, built-in players, searches, networks and training.
+"""Everything that plays or learns: built-in players, searches, networks, training, and the connection to the referee.
 
-The package also has the gateway for the reference engine's TCP clients.
+The package also has a gateway for players written for PathogenEngine, the game's reference implementation.
 """
 
 import lazy_loader

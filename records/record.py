@@ -1,4 +1,4 @@
-"""The record of one game: its actions, its result, its players and its event."""
+"""The record of one game: its actions, its result, its players and the tournament that it belongs to."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -169,6 +169,9 @@ def _play_fields(game: "Game", outcome: Outcome | None) -> dict[str, Any]:
 
 
 def family_of_setups(setups: Iterable[Position]) -> str:
-    """Return the family name `setups-HASH` for a set of starting positions. It is stored, so it must never change."""
+    """Return the name `setups-HASH` that labels the games played from these starting positions.
+
+    The name is stored in databases, so this function must never change.
+    """
     parts = sorted(setup.tiles + setup.history + b"\xff" for setup in setups)
     return "setups-" + hashlib.sha256(b"".join(parts)).hexdigest()[:8]

@@ -1,4 +1,5 @@
-"""The trust store, which records the code from databases that this user has agreed to run.
+"""The trust store: a record of the commands, model files and classes named in databases that this user has agreed to
+run.
 
 A database can come from anyone, so it cannot certify its own code as safe. As in direnv, consent is recorded in the
 user's data folder, with one file for each piece of code, named by the code's hash.
@@ -38,8 +39,8 @@ class StoredCode:
     def of_command(cls, words: Sequence[str], folder: str | None, checkpoint: str | None = None) -> Self:
         """Describe a command line that runs in `folder`, or in the current folder if that is None.
 
-        `checkpoint` is the key of the stored copy that the command is given. Consent covers the copy's contents too,
-        because many frameworks run code when they load a checkpoint.
+        `checkpoint` is the key of the stored checkpoint, if any, whose path the command is given. The user's consent
+        covers that checkpoint's contents too, because many frameworks run code when they load one.
         """
         line = " ".join(word if re.fullmatch(r"[\w/.={}-]+", word, re.ASCII) else shlex.quote(word) for word in words)
         facts, description = ("command", list(words), folder), f"runs `{line}` in {folder or 'the current folder'}"

@@ -1,4 +1,6 @@
-"""`Game`, the validated Python interface to the numba-compiled rules."""
+"""`Game`, the Python interface to the rules of Pathogen. It validates its input, then calls the
+numba-compiled rules.
+"""
 
 import hashlib
 import operator
@@ -129,7 +131,7 @@ class Game:
         self._play(_action_bytes((action,), self.ply), tolerant=False)
 
     def observation(self) -> Array:
-        """Encode the position as a network input, in the reference engine's format.
+        """Encode the position as a network input, in the format of PathogenEngine, the game's reference implementation.
 
         Returns:
             A uint8 array of shape [809]. docs/rules.md describes its layout.
@@ -138,7 +140,7 @@ class Game:
             ArenaError: If the game is still in its set-up.
         """
         if self._stage < COMPASS:
-            raise ArenaError("there is no observation during the set-up")
+            raise ArenaError("there is no observation during the set-up phase; play the set-up actions first")
         return _observe(self._states)
 
     def key(self) -> bytes:
@@ -199,7 +201,9 @@ class Game:
         return view_of(self._tiles, self._states[0])
 
     def after_move(self, actions: bytes | Iterable[int]) -> Self:
-        """Return a copy of the game with one move played. See `play_move` for what a move is."""
+        """Return a copy of the game with one move played: consecutive actions of a single turn, or one
+        set-up action.
+        """
         after = self.copy()
         after.play_move(actions)
         return after
@@ -346,7 +350,9 @@ def _state_with_tiles(tiles: bytes) -> bytes:
     if len(tiles) != CELLS or max(tiles) > 1:
         raise ArenaError("tiles must be 36 values, each 0 or 1")
     if not _MIN_WORLD_CELLS <= sum(tiles) <= CELLS - _MIN_WORLD_CELLS:
-        raise ArenaError(f"each world needs at least {_MIN_WORLD_CELLS} cells, or the set-up may be impossible")
+        raise ArenaError(
+            f"the tiles need at least {_MIN_WORLD_CELLS} cells of each world (0 and 1), to leave room for the pieces"
+        )
     states = _states_from(_EMPTY)
     lay_tiles(states, tiles)
     return states.tobytes()

@@ -47,15 +47,15 @@ def _quadrant(cell: int) -> tuple[int, int]:
 
 def _first_marker(view: View, cell: int) -> str:
     if view.markers[cell]:
-        return "the first four markers go on four different cells"
+        return "the first four markers must go on four different cells"
     shared = next(filter(None, (shared_line(cell, other) for other in range(CELLS) if view.markers[other])))
     return f"no two of the first four markers may share a {shared}"
 
 
 def _first_character(view: View, cell: int) -> str:
     if view.markers[cell] or cell in view.characters:
-        return "a character starts on a cell with no marker and no character"
-    return "a side's second character goes in the world that its first is not in"
+        return "a character must start on a cell with no marker and no character"
+    return "a side's two characters must start in different worlds"
 
 
 def _place(view: View, place: int) -> str:
@@ -65,34 +65,34 @@ def _place(view: View, place: int) -> str:
     if place == view.tokens.get(view.mover):
         return "the token must move to a new place: passing is allowed only when no place is legal"
     if place == view.tokens.get(view.mover.other):
-        return "the opponent's token is on that place"
+        return "the opponent's token is already on that compass place"
     if max(x, y) == 2 and view.mover is Side.DOCTOR:
-        return "Doctor may choose only the nine inner places"
+        return "Doctor may choose only the nine inner places of the compass"
     if max(x, y) == 2 and view.tokens[Side.DOCTOR] == CENTRE:
         return "lockdown: while Doctor is on the centre, Plague may choose only inner places"
-    return "neither character has a route for that vector"
+    return "neither character has a route for the movement that this compass place gives"
 
 
 def _rotation(view: View, place: int) -> str:
     x, y = coordinates(view.tokens[Side.PLAGUE])
     if coordinates(place) not in ((x, y), (-y, x), (-x, -y), (y, -x)):
-        return "a rotation turns Plague's token about the centre by 0°, 90°, 180° or 270°"
+        return "a rotation must turn Plague's token about the compass's centre by 0°, 90°, 180° or 270°"
     return "neither character has a route for that rotation"
 
 
 def _character(view: View, cell: int) -> str:
     if view.characters.get(cell) is not view.mover:
         return f"no character of {view.mover.title()}'s is on that cell"
-    return "that character has no route for this vector"
+    return "that character has no route for the movement chosen on the compass"
 
 
 def _step(view: View, cell: int) -> str:
     here = view.route[-1]
     if view.tiles[cell] != view.tiles[here]:
-        return "a character never leaves its world"
+        return "a character never leaves its world, and that cell is in the other world"
     dx, dy = map(_sign, view.steps_left)
     if cell not in (_nearest(view, here, dx, 0), _nearest(view, here, 0, dy)):
-        return "a step goes to the nearest cell of the character's world, in a direction in which steps remain"
+        return "a step must go to the nearest cell of the character's world, in a direction in which steps remain"
     if view.is_colony(cell) and view.owner(cell) is not view.mover:
         return "no step may land on an enemy colony"
     if sum(map(abs, view.steps_left)) == 1:
@@ -117,13 +117,13 @@ def _nearest(view: View, cell: int, dx: int, dy: int) -> int | None:
 def _marker(view: View, cell: int) -> str:
     if cell not in view.trail:
         if cell in view.route[:-1]:
-            return "a cell with an enemy character is not part of the trail"
-        return "markers go on the trail: the cells of the route, except its last"
+            return "no marker may go on a cell with an enemy character"
+        return "markers must go on the trail: the cells of the route, except its last"
     if view.is_colony(cell):
-        return "a colony takes no markers"
+        return "no marker may go on a colony"
     has_five = abs(view.markers[cell]) == 5 and view.owner(cell) is view.mover
     if has_five and _quadrant(cell) in map(_quadrant, view.colonies(view.mover)):
         return "a side may have only one colony in each quadrant"
     if view.mover is Side.DOCTOR:
         return "Doctor cures first: it must choose a cell of the trail that still holds Plague's markers"
-    return "Plague spreads evenly: another open cell has had fewer markers this turn"
+    return "Plague spreads evenly: it must choose a cell of the trail that has had fewer markers this turn"

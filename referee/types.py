@@ -36,7 +36,9 @@ SIDES = (Side.DOCTOR, Side.PLAGUE)
 
 
 class Stage(IntEnum):
-    """The kind of decision that the next action makes. The three `FIRST_` stages make up the set-up."""
+    """The kind of decision that the next action makes. The three `FIRST_` stages make up the set-up phase before turn
+    1.
+    """
 
     FIRST_MARKERS = 0
     FIRST_CHARACTERS = 1

@@ -1,4 +1,4 @@
-"""The `Agent` base class: the interface through which a worker process asks for moves."""
+"""The `Agent` base class. An agent is the code that chooses a player's moves, and a worker process runs it."""
 
 from abc import ABC, abstractmethod
 
@@ -7,9 +7,9 @@ from referee.server.protocol import Move, Turn
 
 
 class Agent(ABC):
-    """The base class of agents. An agent chooses moves for one entrant, in many games at once.
+    """The base class of agents. An agent chooses moves for one entrant (a named player), in many games at once.
 
-    The worker delivers turns with `take`, and calls `work` repeatedly to get the moves.
+    The worker process delivers turns with `take`, and calls `work` repeatedly to get the moves.
     """
 
     evaluations = 0

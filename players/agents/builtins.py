@@ -1,4 +1,7 @@
-"""The built-in entrants, which need no registration. Their strength never changes between releases."""
+"""The built-in entrants: players, such as `random` and `mcts-N`, that need no registration.
+
+Their strength never changes between releases.
+"""
 
 import re
 from pathlib import Path
@@ -21,7 +24,10 @@ from referee.support.errors import ArenaError
 
 BASELINES = ("random", "query", "trial")
 YARDSTICKS = ("random", "mcts-100")
-"""The built-ins added to any tournament for which no entrants are named, so that all generations share an Elo scale."""
+"""The built-in players that join any tournament for which the user names no entrants.
+
+As fixed opponents, they put networks of all generations on one Elo scale.
+"""
 EXAMPLES = (*BASELINES, "mcts-100", "alphabeta-10", "starter", "expert")
 """One name for each kind of built-in, used to suggest a correction for a misspelt name."""
 
@@ -46,7 +52,9 @@ EXPERT = Entrant("expert", EntrantKind.BUILTIN, sims=200, search=1, identity="ex
 
 
 class Builtin(NamedTuple):
-    """A built-in entrant: its database row, and the spec of the agent that plays for it."""
+    """A built-in player: its database row, and the description from which a worker builds the agent that
+    plays for it.
+    """
 
     entrant: Entrant
     agent: AgentSpec
@@ -90,7 +98,7 @@ def builtin(name: str) -> Builtin | None:
 
 
 def network_spec(entrant: Entrant, weights: Weights) -> NetworkSpec:
-    """Return the agent spec of a network entrant, from its database row and its weights."""
+    """Return the description from which a worker builds a network's agent, given the entrant's row and its weights."""
     assert entrant.sims is not None and entrant.search is not None and entrant.precision is not None
     return NetworkSpec(entrant.sims, entrant.search, weights, entrant.precision, entrant.calibration, entrant.tuning)
 

@@ -1,4 +1,4 @@
-"""`PendingMove`, which builds the reply to a referee's turn one action at a time."""
+"""`PendingMove`, which collects a player's actions one at a time until they make a move to send to the referee."""
 
 from referee import Game
 from referee.server.protocol import Move, Turn

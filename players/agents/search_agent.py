@@ -1,4 +1,4 @@
-"""The MCTS agent, which plays for `mcts-N` and for every network."""
+"""The Monte Carlo tree search (MCTS) agent, which chooses the moves of the built-in `mcts-N` and of every network."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The agent for an entrant that plays Doctor with one agent and Plague with another."""
+"""An agent that combines two others: one chooses its moves when it plays Doctor, and the other when it plays Plague."""
 
 from players.agents.base import Agent
 from players.bus.client import Ticket

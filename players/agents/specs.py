@@ -1,4 +1,4 @@
-"""Agent specs: serializable descriptions from which a worker builds an agent.
+"""Agent specs: serializable descriptions from which a worker process builds an *agent*, the code that chooses moves.
 
 A spec also reports its agent's capabilities and estimated cost. Specs are cheap to import and are encoded as msgpack,
 so the scheduler can plan with them and send them to workers.
@@ -44,7 +44,7 @@ GPU_BATCH = 256
 
 @dataclass(frozen=True, slots=True)
 class ResourceEstimate:
-    """An estimate of the resources that a worker needs to host one agent."""
+    """An estimate of the resources that a worker process needs to run one agent."""
 
     games: int = 0
     """The number of concurrent games that keeps the agent's batches full, or 0 if the agent moves instantly."""
@@ -58,7 +58,9 @@ class ResourceEstimate:
 
 
 class Spec(Struct, frozen=True, tag=True):
-    """The base class of agent specs. Its default methods describe an agent that does not search."""
+    """The base class of specs: serializable descriptions of agents. The defaults describe an agent that does not
+    search.
+    """
 
     is_search: ClassVar[bool] = False
     """Whether the agent searches, and so can evaluate positions for game analysis and generate training data."""
@@ -91,7 +93,9 @@ class Spec(Struct, frozen=True, tag=True):
         raise NotImplementedError
 
     def alpha_beta(self) -> "tuple[int, Array] | None":
-        """Return the agent's node budget and its `ENGINE` [1] parameters, or None if it does not use alpha-beta."""
+        """Return the agent's node budget and search parameters (an `ENGINE` array [1]), or None if it does not use
+        alpha-beta.
+        """
         return None
 
     def without_referee(self) -> "Spec":
@@ -254,7 +258,9 @@ class NetworkSpec(SearchSpec, frozen=True):
         return layout_in(self.weights.layout)
 
     def backend(self, has_gpu: bool) -> Backend:
-        """Return the backend that runs the network, given whether a GPU is on offer."""
+        """Return the backend (the code that computes forward passes) for the network, given whether a GPU
+        is available.
+        """
         return choose_backend(self.layout, self.precision, has_gpu)
 
     def arithmetic(self, device: str) -> str | None:
@@ -266,7 +272,9 @@ class NetworkSpec(SearchSpec, frozen=True):
 
     @property
     def needs_torch(self) -> bool:
-        """Whether running the network on the CPU imports torch, which also converts unusual output conventions."""
+        """Whether running the network on the CPU imports torch, either to compute its outputs or to convert their
+        format.
+        """
         return self.backend(has_gpu=False) is not Backend.KERNELS or self.layout.conventions is not None
 
     @property
@@ -363,4 +371,4 @@ class SidesSpec(Spec, frozen=True):
 
 
 AgentSpec = OneSideSpec | SidesSpec
-"""The specs that can be sent to a worker."""
+"""The union of the agent descriptions (specs) that can be sent to a worker process."""

@@ -1,1 +1,3 @@
-"""The player's side of the bus: the connection to the referee, and the loop that runs agents on it."""
+"""The player's side of the *bus*, the referee's ZeroMQ socket: the connection, and the loop that plays
+games over it.
+"""

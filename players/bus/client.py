@@ -1,4 +1,8 @@
-"""The client of the referee: a ZeroMQ REQ socket that retries, and a ticket for each entrant that uses the socket."""
+"""A player's connection to the referee, the process that holds the games and checks every move.
+
+`Bus` is a ZeroMQ REQ socket that resends unanswered requests. Several entrants (named players) can share one, and each
+has its own `Ticket`, which keeps it logged in.
+"""
 
 import time
 from collections.abc import Callable
@@ -98,7 +102,9 @@ class Bus:
                 self._timeout = RETRY_SECONDS
                 continue
             if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
-                raise ArenaError("the referee rejected this key: it is not on the tournament's allow-list")
+                raise ArenaError(
+                    "the referee rejected this key: it is not on the tournament's allow-list; get a new key file"
+                )
             # A referee that dies during a handshake fails one too, so only several in a row mean a mismatch.
             self._failed_handshakes += 1
             if event == zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL or self._failed_handshakes >= 10:
@@ -110,8 +116,8 @@ class Bus:
 
 
 class Ticket:
-    """One entrant's login with the referee. It says `hello` whenever it has no valid ticket, as after a referee
-    restart.
+    """One entrant's login with the referee. It logs in whenever it has no valid token, as after a restart of the
+    referee.
 
     Attributes:
         retry_ms: How long the referee suggested waiting before the next `status`.
@@ -128,7 +134,7 @@ class Ticket:
         self._delivered: set[tuple[int, int]] = set()
 
     def new_turns(self) -> list[Turn]:
-        """Ask for the status, and return the turns that have become due since the previous call."""
+        """Poll the referee, and return the games in which it has become this entrant's turn since the previous call."""
         if self._ticket is None:
             self._ticket = self._bus.ask(self._hello, protocol.Welcome).ticket
             self._results_seen, self._delivered = 0, set()

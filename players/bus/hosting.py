@@ -1,4 +1,8 @@
-"""The loop that runs several entrants' agents in one process, on one connection to the referee."""
+"""The loop that plays for several entrants (named players) in one process, on one connection to the referee.
+
+Each entrant has an *agent*, the code that chooses its moves. The loop fetches turns, runs the agents, and sends their
+moves.
+"""
 
 import time
 from collections.abc import Callable
@@ -16,10 +20,11 @@ if TYPE_CHECKING:
     from players.inference.client import InferenceClient
 
 WORK_PER_EXCHANGE = 60
-"""How long busy agents work between two exchanges with the referee, as a multiple of the last exchange's duration."""
+"""How long agents compute between two round trips to the referee, as a multiple of the last round trip's duration."""
 WORK_PER_EXCHANGE_WITH_SERVER = 8
-"""The same ratio for a worker with an inference server. It is lower, as games that wait for the referee shrink the
-batches.
+"""The value of `WORK_PER_EXCHANGE` for a worker that uses a GPU inference server.
+
+It is lower, because games that are waiting for the referee make the GPU's batches smaller.
 """
 MAX_WAIT_SECONDS = 0.5
 _SERVER_WAIT_MS = 2
@@ -28,7 +33,7 @@ _REPORT_SECONDS = 1.0
 
 @dataclass(slots=True)
 class _HostedAgent:
-    """An agent with its ticket, and the moves that it has chosen but that have not been sent yet."""
+    """An agent, its login with the referee, and the moves that it has chosen but that have not been sent yet."""
 
     agent: Agent
     ticket: Ticket
@@ -131,8 +136,8 @@ class AgentHost:
         hosted.served_at = time.monotonic()
 
     def _report_cpu(self, name: str, hosted: _HostedAgent, now: float) -> None:
-        """Report an agent's CPU time once a second, and also before its last moves are sent, since those may end the
-        call.
+        """Report an agent's CPU time once a second, and also before sending its last moves, which may end the
+        tournament.
         """
         if hosted.cpu_seconds and (not len(hosted.agent) or now - hosted.reported_at > _REPORT_SECONDS):
             self._on_cpu_used(CpuUsed(name, hosted.cpu_seconds, hosted.turns))

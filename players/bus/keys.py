@@ -28,7 +28,7 @@ def read_keys(path: Path) -> Keys:
         raise ArenaError(f"{path} is not a key file from `arena keys` ({error})") from None
     z85 = r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}"
     if not all(re.fullmatch(z85, key) for key in (keys.server_key, keys.public_key, keys.secret_key)):
-        raise ArenaError(f"{path} is damaged: a key is 40 characters of Z85")
+        raise ArenaError(f"{path} is damaged: each key must be 40 characters of Z85 text; copy the file again")
     return keys
 
 

@@ -1,1 +1,1 @@
-"""Training of the NNUE evaluation network of the built-in player `expert`: `python -m players.expert FILE`."""
+"""Training of the small evaluation network (NNUE) of the built-in player `expert`: `python -m players.expert FILE`."""

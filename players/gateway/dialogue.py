@@ -20,9 +20,10 @@ REFUSED, LISTED = b"Ex01", b"Wx00"
 
 
 class Dialogue:
-    """The exchange with one TCP client during one turn, which assembles the turn from single bytes.
+    """The exchange with one PathogenEngine TCP client during one turn, which collects the turn's actions byte by byte.
 
-    These clients find their moves by guessing, so illegal actions are rejected here and never reach the referee.
+    PathogenEngine's clients may try one action after another until one is accepted. Illegal actions are therefore
+    rejected here, and never reach the referee, which would forfeit the game after too many.
 
     Attributes:
         move: The actions of the completed turn, or None until the turn is complete. Simulated actions do not count.

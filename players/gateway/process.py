@@ -1,4 +1,7 @@
-"""The gateway process, which accepts PathogenEngine's TCP clients on loopback and connects them as one entrant."""
+"""The gateway process, which lets players written for PathogenEngine, the game's reference implementation, play here.
+
+It accepts their TCP connections on loopback, and presents them to the referee as one named player.
+"""
 
 import os
 import socket

@@ -1,4 +1,4 @@
-"""The relay between the referee and PathogenEngine's TCP clients, which plays one game at a time."""
+"""The relay between the referee and players that use PathogenEngine's TCP protocol. It plays one game at a time."""
 
 import socket
 import time

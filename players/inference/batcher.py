@@ -1,4 +1,7 @@
-"""Dynamic batching: merging requests into forward passes, independently of sockets and game logic."""
+"""Dynamic batching: merging evaluation requests into forward passes, independently of sockets and game logic.
+
+Requests are queued by *stack*: a group of networks with the same architecture, which can share a forward pass.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -28,18 +31,18 @@ class Job:
 
 @dataclass(slots=True)
 class _Queue:
-    """The jobs for one stack, oldest first: those waiting for a forward pass, and those in passes on the device."""
+    """The waiting and running evaluation requests, oldest first, of one stack (networks that share forward passes)."""
 
     waiting: deque[Job] = field(default_factory=deque)
     running: deque[tuple[ForwardPass, list[Job]]] = field(default_factory=deque)
 
     @property
     def should_launch(self) -> bool:
-        """Whether to start a forward pass now.
+        """Whether to start a forward pass for this queue now.
 
-        An idle stack starts a pass at once. A second pass is queued behind a running one only if it would be at least
-        as large. This splits the workers into two groups, one of which searches while the device evaluates the other's
-        leaves.
+        If none of the queue's passes is running, one starts at once. A second pass is queued behind a running one only
+        if it would be at least as large. This splits the workers into two groups, one of which searches while the
+        device evaluates the other's positions.
         """
         if not self.waiting or len(self.running) > 1:
             return False
@@ -47,7 +50,8 @@ class _Queue:
 
 
 class Batcher:
-    """A dynamic batcher, which queues jobs by stack and merges them into forward passes.
+    """A dynamic batcher, which merges the evaluation requests for networks of one architecture into shared forward
+    passes.
 
     Attributes:
         passes: The number of forward passes finished so far.

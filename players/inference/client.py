@@ -1,4 +1,7 @@
-"""A worker's client for the inference server. It does not import torch, so workers stay small and start quickly."""
+"""A worker process's client for the inference server, the process that runs all networks on one GPU.
+
+This module does not import torch, so workers stay small and start quickly.
+"""
 
 import weakref
 from collections import deque
@@ -56,8 +59,10 @@ class InferenceClient(Device):
         self._unsent.setdefault(evaluation.network.location.stack, []).append(evaluation)
 
     def flush(self) -> None:
-        """Send the queued batches, merged into requests by stack, and release networks that have been
-        garbage-collected.
+        """Send the queued batches, and tell the server which networks this worker has finished with.
+
+        Batches for networks that can share a forward pass are merged into one request. A network is released once its
+        proxy has been garbage-collected.
         """
         for stack, evaluations in self._unsent.items():
             request, rows = list[DeviceEvaluation](), 0

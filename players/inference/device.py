@@ -1,4 +1,7 @@
-"""The interface of a GPU, and the asynchronous evaluator of a network on one. This module does not import torch."""
+"""`Device`, the interface through which searches use a GPU, and the asynchronous evaluator of a network on it.
+
+This module does not import torch.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -36,7 +36,7 @@ def _conv2d(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor:
-    """Compute `conv2d` as im2col and a matrix product, which `vmap` turns into one batched product for all tiles.
+    """Compute `conv2d` as im2col and a matrix product, which `vmap` turns into one batched product for all networks.
 
     The arguments are those of `functional.conv2d`: `input` is [N, C, H, W], `weight` is [O, C, height, width], and the
     result is [N, O, H', W']. Strided, dilated and grouped convolutions fall back to that function.
@@ -76,7 +76,7 @@ class _GroupedConvolution(torch.autograd.Function):
 
 
 def _convolve_tiles(images: Tensor, weights: Tensor, padding: tuple[int, int]) -> Tensor:
-    """Convolve each tile's images with that tile's weights.
+    """Convolve the images of each tile (a group of positions for one network) with that network's weights.
 
     Args:
         images: Shape [tiles, N, H, W, C].

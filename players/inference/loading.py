@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from players.networks.network import Network
 
 _MAX_UNCHECKED_WEIGHT = 1e4
-"""The weight magnitude from which a network without stored probe outputs must be checked against torch.
+"""The weight magnitude from which a network must be checked against torch, if its file stores no expected outputs.
 
-Files from earlier releases store no probe outputs. The arena's CPU kernels drop tiny weights, which can change the
-output only if the network also has a huge weight.
+A network's file normally stores its outputs on some test positions, but files from earlier releases do not. The arena's
+CPU kernels drop tiny weights, which can change the output only if the network also has a huge weight.
 """
 
 

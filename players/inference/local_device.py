@@ -1,4 +1,4 @@
-"""A GPU that this process drives itself, with the same batcher and runners as the inference server."""
+"""Running networks on a GPU from this process, without a separate inference server but with the same batching code."""
 
 import threading
 import time
@@ -109,7 +109,9 @@ class LocalDevice(Device):
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        """Finish the queued batches, which need the present weights, and then reserve the device for the block."""
+        """Finish the queued batches, which need the current weights, and then reserve the device for the
+        `with` block.
+        """
         self.wait_until(lambda: not self.batcher.is_busy)
         with (
             _LOCK,
@@ -128,7 +130,10 @@ class LocalDevice(Device):
 
 
 def _deliver(receiver: weakref.ref[DeviceEvaluation], rows: Array, seconds_per_row: float) -> None:
-    """Give an evaluation its output rows [N, 62]. The reference is weak, or an abandoned batch would hold the GPU."""
+    """Pass the network's outputs [N, 62] to the future that awaits them, if that future still exists.
+
+    The future is referenced weakly, because an abandoned batch would otherwise keep the GPU in use.
+    """
     if evaluation := receiver():
         evaluation.device_seconds = len(rows) * seconds_per_row
         evaluation.rows = rows

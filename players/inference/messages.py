@@ -1,4 +1,4 @@
-"""The messages between a worker and an inference server.
+"""The messages between a worker process and an inference server, the process that runs all networks on one GPU.
 
 Each is one msgpack frame. `Evaluate` and `Evaluated` are followed by a second frame of raw float32 rows.
 """
@@ -23,8 +23,9 @@ class Acquire(_Message, frozen=True):
 
 
 class Location(_Message, frozen=True):
-    """The stack and the slot that hold a network's weights. Networks in one stack can share a request and a forward
-    pass.
+    """Where a network's weights are on the device: a stack (networks of one architecture), and a slot in that stack.
+
+    Networks in one stack can share a request and a forward pass.
     """
 
     stack: int
@@ -44,7 +45,7 @@ class Release(_Message, frozen=True):
 
 
 class Evaluate(_Message, frozen=True):
-    """Request: evaluate the input rows in the next frame.
+    """Request: evaluate the positions whose network inputs, one row each, are in the next ZeroMQ frame.
 
     Attributes:
         number: An id for the request, which the reply repeats.

@@ -1,4 +1,9 @@
-"""Management of the networks on a device: loading them into stacks, verifying their outputs, and LRU eviction."""
+"""Management of the networks on a device: loading them, verifying their outputs, and evicting the least recently used.
+
+Networks are held in *stacks*. A stack evaluates networks of one architecture in a shared forward pass, and has a *slot*
+for the weights of each. A loaded network is verified on *probe positions*, test positions whose correct outputs are
+known.
+"""
 
 import logging
 from collections import Counter
@@ -25,7 +30,7 @@ from referee.rules.state import Array
 from referee.support.errors import DeviceError, one_line
 
 _FIRST_PASS = (9,)
-"""The size of the first of two passes over the probe positions. It is chosen so that the batch needs padding."""
+"""The size of the first of the two batches that verify a newly loaded network. It is chosen to need padding."""
 _CPU = torch.device("cpu")
 
 logger = logging.getLogger(__name__)
@@ -33,7 +38,10 @@ logger = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class _Resident:
-    """A stack on the device, with its runner and free slots. `architecture` is None for a single-network stack."""
+    """A stack (networks that share forward passes) on the device, with the runner of those passes and its free slots.
+
+    `architecture` is None if the stack can hold only one network.
+    """
 
     runner: Runner
     architecture: str | None
@@ -42,7 +50,7 @@ class _Resident:
 
 @dataclass(frozen=True, slots=True)
 class LoadedNetwork:
-    """A network loaded on the CPU, with the probe data used to verify it on a device.
+    """A network loaded on the CPU, with the test inputs and expected outputs that are used to verify it on a device.
 
     Attributes:
         model: The layout and weights.
@@ -112,9 +120,10 @@ class ResidentNetworks:
         self._holders[location] -= 1
 
     def load(self, model: Model, precision: str) -> Location:
-        """Load a network into a shared stack if possible, or else into a stack of its own, and return its location.
+        """Load a network onto the device, and return its location.
 
-        Only networks that were loaded through `acquire` are ever evicted.
+        If possible, the network joins a stack: a group of networks of one architecture that share forward passes.
+        Otherwise it gets a stack of its own. Only networks that were loaded through `acquire` are ever evicted.
         """
         loaded = LoadedNetwork.of(model, precision)
         network = loaded.network
@@ -134,7 +143,8 @@ class ResidentNetworks:
             raise DeviceError(f"{self.device} cannot run a {model.layout} ({one_line(error, 160)})") from error
 
     def overwrite(self, location: Location, model: Model, precision: str) -> bool:
-        """Copy new weights over those of a network that `load` gave a stack of its own. No pass may be running.
+        """Copy new weights over those of a network that `load` did not group with others. No forward pass may be
+        running.
 
         Returns:
             Whether the network now gives the new model's outputs. If not, it has been unloaded.
@@ -168,7 +178,9 @@ class ResidentNetworks:
         return location
 
     def check(self, loaded: LoadedNetwork, runner: Runner, slot: int) -> None:
-        """Raise `DeviceError` unless the network in `slot` reproduces its expected outputs on the probe positions."""
+        """Raise `DeviceError` unless the network in `slot` reproduces its expected outputs on a set of test
+        positions.
+        """
         passes = (runner.start(np.full(len(rows), slot), [rows]) for rows in in_batches(loaded.inputs, _FIRST_PASS))
         outputs, layout = np.concatenate([each.result()[0].copy() for each in passes]), loaded.model.layout
         if cause := guard.disagreement(outputs, loaded.outputs, layout, guard.TOLERANCES[loaded.precision]):
@@ -178,7 +190,10 @@ class ResidentNetworks:
         return (CudaRunner if self.device.type == "cuda" else Runner)(stack, self.device, self.warn)
 
     def _new_stack(self, loaded: LoadedNetwork, capacity: int) -> Location:
-        """Create a stack, first evicting idle networks while memory is over budget, and return its first slot."""
+        """Create a stack (storage for networks that share forward passes), and return its first slot.
+
+        Idle networks are evicted first, for as long as memory is over budget.
+        """
         while self._is_over_budget and (idle := self._least_recent_idle(lambda _resident: True)):
             self._evict(idle)
         network = StatelessNetwork(loaded.model, loaded.precision, self.device)
@@ -192,7 +207,7 @@ class ResidentNetworks:
         return Location(number, 0)
 
     def _free_slot(self, architecture: str) -> Location | None:
-        """Claim a slot in an existing stack of this architecture, or return None.
+        """Claim a slot for a network's weights in an existing stack of networks of this architecture, or return None.
 
         If no slot is free and memory is over budget, the least recently acquired idle network of this architecture is
         evicted, and its slot is reused.
@@ -209,7 +224,7 @@ class ResidentNetworks:
         return sum(resident.runner.stack.size_bytes for resident in self._stacks.values()) >= self._budget_bytes
 
     def _least_recent_idle(self, is_suitable: Callable[[_Resident], bool]) -> tuple[str, str] | None:
-        """Return the key of the least recently acquired network that is idle and in a suitable stack, or None."""
+        """Return the key of the least recently acquired idle network whose stack of networks is suitable, or None."""
         idle = ((key, location) for key, location in self._locations.items() if not self._holders[location])
         return next((key for key, location in idle if is_suitable(self._stacks[location.stack])), None)
 
@@ -217,7 +232,9 @@ class ResidentNetworks:
         self._free(self._locations.pop(key))
 
     def _free(self, location: Location) -> None:
-        """Mark a slot as free, and delete its stack if all the slots are then free."""
+        """Mark a network's slot on the device as free, and delete the stack of networks that has it if that is then
+        empty.
+        """
         resident = self._stacks[location.stack]
         resident.free_slots.append(location.slot)
         if len(resident.free_slots) == resident.runner.stack.capacity:

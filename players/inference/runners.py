@@ -1,4 +1,7 @@
-"""Runners, which execute a stack's forward passes: synchronously in eager torch, or asynchronously as CUDA graphs."""
+"""Runners, which execute forward passes on a device: synchronously in eager torch, or asynchronously as CUDA graphs.
+
+Each runner serves one *stack*: a group of networks with the same architecture that share forward passes.
+"""
 
 import time
 import warnings
@@ -18,7 +21,10 @@ from referee.rules.state import Array
 from referee.support.errors import one_line
 
 _MAX_HEADER = 2**15
-"""The number of elements reserved in the device's input buffer for a pass's `tile_slots` and `sources` indices."""
+"""The number of elements reserved at the start of the device's input buffer for the indices that arrange a batch.
+
+These are the `tile_slots` and `sources` of a `Tiling`.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +50,7 @@ class ForwardPass:
 
 
 class Runner:
-    """Runs a stack's forward passes synchronously in eager torch. Subclasses may run them asynchronously.
+    """Runs the forward passes of a stack (networks of one architecture) in eager torch. Subclasses may be asynchronous.
 
     All inputs of a pass are packed into one float32 buffer, so that a single copy moves them to the device. The buffer
     holds the tiling's `tile_slots` and `sources` as int32, followed by the input rows.
@@ -75,7 +81,8 @@ class Runner:
         return self._launch(tiling, buffer)
 
     def capture_all(self, row: Array) -> None:
-        """Capture the graph of every batch shape of a single-network stack now, so that no later pass captures one.
+        """Capture the CUDA graph of every batch shape now, so that no later pass has to. The runner must have only one
+        network.
 
         Args:
             row: float32 [1, row width]. The input row of any position.
@@ -105,7 +112,8 @@ class Runner:
 
 
 class CudaRunner(Runner):
-    """Runs forward passes asynchronously as CUDA graphs, on a separate CUDA stream for each stack.
+    """Runs the forward passes of a stack (networks of one architecture) as CUDA graphs, asynchronously on its own
+    stream.
 
     Each pass is a copy from pinned memory, a graph replay, and a copy back. A graph is captured the first time that its
     batch shape occurs. If the capture fails, or the replay's outputs differ from eager torch's, the runner warns once

@@ -1,4 +1,7 @@
-"""The inference server: a ZeroMQ ROUTER socket for the workers, and the loop that answers their requests."""
+"""The inference server, which runs the networks of all worker processes on one GPU.
+
+It answers the workers' requests on a ZeroMQ ROUTER socket.
+"""
 
 import time
 import traceback
@@ -59,7 +62,9 @@ class InferenceServer:
                     self._sleep_if_paused()
 
     def _sleep_if_paused(self) -> None:
-        """Sleep if the pool is between calls. After a long pause the process exits, which frees the GPU's memory."""
+        """Sleep while the scheduler has paused this process between tournaments. After a long pause, exit to free the
+        GPU.
+        """
         commands = self._channel.commands()
         while commands and isinstance(pause := commands[-1], Pause):
             commands = [self._channel.wait(pause.seconds)]

@@ -1,4 +1,7 @@
-"""The inference service, from which tournaments, self-play and analysis get their evaluators.
+"""The inference service, which loads networks on the CPU or a GPU for tournaments, self-play and analysis.
+
+A search gets an *evaluator* from it: an object that maps a batch of positions to policy logits and values. Importing
+this module is cheap, because the code that runs a network is imported only when a network needs it.
 
 Importing this module is cheap: a backend's code is imported when the first network needs it.
 """
@@ -29,7 +32,7 @@ class _ThreadState(threading.local):
 
 
 class InferenceService:
-    """The owner of loaded networks and of the caches that searches share. Each lives as long as somebody uses it.
+    """Loads networks, and shares them and their evaluation caches between searches. Each is freed when nothing uses it.
 
     Args:
         gpu: The GPU for the networks that can use one, whose evaluators are then asynchronous. All other networks run
@@ -79,7 +82,7 @@ class InferenceService:
 
 
 CPU_SERVICE = InferenceService()
-"""The service of all work in this process that uses no GPU."""
+"""The inference service that is shared by all work in this process that uses no GPU."""
 
 
 def service_on(device: str, warn: Callable[[str], object]) -> InferenceService:

@@ -12,8 +12,9 @@ from referee.rules.state import Array
 
 
 def sample_rows(layout: Layout, count: int) -> Array:
-    """Return float32 input rows [count, row width] in the layout's encoding, for positions from every phase
-    of a game.
+    """Return a network's flattened inputs, float32 [count, row width], for sample positions from every phase of a game.
+
+    `layout` describes the network, and gives its input encoding.
     """
     states = varied_positions().states
     return input_rows(encoder_for(layout)(states.take(np.arange(count), mode="wrap")))

@@ -16,9 +16,10 @@ from players.inference.stateless import StatelessNetwork, Weights
 
 _MAX_STACK_BYTES = 512 * 2**20
 _MAX_CAPACITY, _MIN_CAPACITY = 64, 16
-"""The maximum number of slots in a stack, and the number of copies of a network that must fit for it to be stacked.
+"""The maximum and minimum capacity of a stack, a group of networks of one architecture that share forward passes.
 
-A network too large for `_MIN_CAPACITY` copies to fit in `_MAX_STACK_BYTES` keeps a GPU busy by itself.
+If `_MIN_CAPACITY` copies of a network do not fit in `_MAX_STACK_BYTES`, it runs alone, as it keeps a GPU busy by
+itself.
 """
 _ALIGNMENT = 256
 _WORD = torch.int64
@@ -57,8 +58,9 @@ class Stack(ABC):
 
 
 class SingleStack(Stack):
-    """A stack of one network, run without `vmap`: for TorchScript, large networks, and code that `vmap`
-    cannot handle.
+    """A `Stack` that holds only one network, and runs it without `vmap`.
+
+    It is used for TorchScript, for large networks, and for code that `vmap` cannot handle.
     """
 
     capacity = max_tiles = 1
@@ -74,9 +76,9 @@ class SingleStack(Stack):
 
 
 class VmapStack(Stack):
-    """A stack of networks with the same architecture, evaluated together by `torch.vmap`.
+    """A group of networks with the same architecture, evaluated in one forward pass by `torch.vmap`.
 
-    Each network's weights are packed into one row of bytes, so that a single gather fetches the weights for all tiles.
+    Each network's weights are packed into one row of bytes, so that a single gather fetches all the weights for a pass.
     """
 
     def __init__(self, network: StatelessNetwork, capacity: int, device: torch.device) -> None:
@@ -100,7 +102,9 @@ class VmapStack(Stack):
 
 
 def stack_capacity(network: StatelessNetwork, networks_expected: int) -> int:
-    """Return the number of slots for a stack of this architecture, or 1 if its networks should not be stacked."""
+    """Return how many networks of this architecture may be stacked to share a forward pass, or 1 if each should run
+    alone.
+    """
     fitting = _MAX_STACK_BYTES // _fields_of(network.weights)[1] if network.weights else 0
     return min(fitting, networks_expected, _MAX_CAPACITY) if fitting >= _MIN_CAPACITY else 1
 

@@ -15,12 +15,14 @@ MAX_PASS_ROWS = 2048
 """The maximum number of positions in a forward pass. Larger batches do not raise a GPU's throughput."""
 _TILE_SIZES = (2, 4, 8, 16, 32, 64, 256)
 _TILE_OVERHEAD = 1
-"""The cost of fetching one tile's weights, as the number of positions that could be evaluated in the same time."""
+"""The cost of fetching the weights for one tile (a batch's rows for one network), in evaluations of a position."""
 _SMALLEST_BATCH = 16
 
 
 class BatchShape(NamedTuple):
-    """The shape of a forward pass's batch, including padding: the number of tiles, and the rows in each tile."""
+    """The shape of a padded batch: the number of tiles (groups of rows for one network each), and the rows in each
+    tile.
+    """
 
     tiles: int
     tile_size: int
@@ -54,7 +56,7 @@ def rounded_up(count: int) -> int:
 
 
 def single_network_sizes() -> list[int]:
-    """Return every padded batch size that a pass of a single-network stack can have, largest first."""
+    """Return every padded batch size that a forward pass can have when a network runs alone, largest first."""
     return sorted({rounded_up(count) for count in range(_SMALLEST_BATCH, MAX_PASS_ROWS + 1)}, reverse=True)
 
 
@@ -82,7 +84,9 @@ def plan_tiles(slots: Array, max_tiles: int) -> Tiling:
 
 
 def _cheapest_shape(counts: Array, max_tiles: int) -> BatchShape:
-    """Return the batch shape with the lowest estimated cost, given `counts` [slots], the positions for each slot."""
+    """Return the batch shape with the lowest estimated cost. `counts` holds the number of positions for
+    each network.
+    """
     if max_tiles == 1:
         return BatchShape(1, rounded_up(max(int(counts.sum()), _SMALLEST_BATCH)))
     needed = (-(-counts // np.array(_TILE_SIZES)[:, None])).sum(1).tolist()

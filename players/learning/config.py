@@ -21,9 +21,10 @@ class TrainConfig:
     teacher: bool = True
     """Whether an alpha-beta search, the *teacher*, plays a share of the training games."""
     tactics: bool = True
-    """Whether to generate balanced openings by alpha-beta, and to play proven wins with the solver.
+    """Whether to generate balanced openings by alpha-beta, and to let the exact solver play any forced win that it
+    finds.
 
-    `arena demo` turns this off to save the time that they take to compile.
+    `arena demo` turns this off, to avoid waiting for that code to compile.
     """
     reuse: float = 2.0
     """The average number of times that each sample is drawn for training."""
@@ -33,7 +34,7 @@ class TrainConfig:
     play_setup: bool = False
     """Whether training games include the set-up phase."""
     init: str | None = None
-    """The name of the registered network whose weights the run starts from."""
+    """The name of the registered network whose weights the training run starts from."""
     data: tuple[str, ...] = ()
     """The paths of the datasets on which the first generation is trained."""
     network_class: str | None = None

@@ -31,10 +31,10 @@ WEIGHT_DECAY = 0.05
 AVERAGED_STEPS = 300
 """The horizon of the weights' exponential moving average, in steps. Early on, it is a tenth of the steps so far."""
 GROUP_SIZE = 16
-"""The number of nearby samples drawn together when the network's inputs include lookahead scores.
+"""The number of nearby samples drawn together when the network's inputs include scores from a one-turn search.
 
-Those inputs need a route table for each board layout, which costs as much as encoding twenty positions. Samples from
-the same game share the table.
+Computing those inputs needs a table of the board's routes, which costs as much to build as encoding twenty positions.
+Samples from the same game share the table.
 """
 _BATCH_FOR_MEASURING = 512
 _MIN_STEPS_FOR_DEAD_CHECK = 100

@@ -40,9 +40,9 @@ from referee.support.errors import ArenaError, one_line
 
 TEACHER_NODES, MAX_TEACHER_NODES = 300, 8000
 GROWTH_SAMPLES = 600_000
-"""The number of samples over which the teacher's search budget grows by another `TEACHER_NODES` positions per turn."""
+"""The alpha-beta teacher's search budget grows by `TEACHER_NODES` positions per turn for every this many samples."""
 HANDOVER_SAMPLES = 10_000_000
-"""The number of samples at which `Trainer.trust` reaches 0.5, so that the network counts as much as the teacher."""
+"""The number of samples at which the network counts as much as its alpha-beta teacher: `Trainer.trust` is then 0.5."""
 HANDOVER_SAMPLES_WITH_LOOKAHEAD = {"tower": 200_000, "class": 1_500_000}
 """Replaces `HANDOVER_SAMPLES` when the network's inputs include lookahead scores, as it then plays well much sooner.
 
@@ -50,7 +50,10 @@ A custom network ("class") takes longer than the built-in one ("tower"). It must
 self-play runs in eager torch, which costs several times as much.
 """
 MAX_SELF_PLAY_SHARE = 0.75
-"""The upper limit of self-play's share of samples. It gives better value targets, but the teacher better policies."""
+"""The largest fraction of samples that come from self-play rather than from the alpha-beta teacher.
+
+Self-play gives better value targets, but the teacher gives better policy targets.
+"""
 POLICY_SOFTENING = 0.5
 """The exponent applied to self-play policy targets while a teacher is in use.
 
@@ -87,7 +90,7 @@ class TrainMetrics:
 
 @dataclass(slots=True)
 class _GamePlayer:
-    """One thread's source of training games, which alternates between the teacher and self-play."""
+    """One thread's source of training games, which alternates between alpha-beta (teacher) games and MCTS self-play."""
 
     actor: SelfPlayActor
     starts: Iterator[tuple[Game, int]]
@@ -150,7 +153,9 @@ class Trainer:
         self._threads = Threads()
 
     def model(self) -> Model:
-        """Return the model to register as a generation, with the moving average of the weights."""
+        """Return a model with the moving average of the weights, to be registered as the training run's next
+        generation.
+        """
         with torch_threads(1):
             return Model.of(self.learner.averaged(self._subsample(_NORM_SAMPLES, held_out=False)))
 
@@ -161,7 +166,9 @@ class Trainer:
 
     @property
     def trust(self) -> float:
-        """The weight given to the network relative to the teacher. It grows from 0 towards 1 with the sample count."""
+        """How much the network counts relative to its alpha-beta teacher. It grows from 0 towards 1 with the sample
+        count.
+        """
         layout, handover = self.learner.tower.layout, HANDOVER_SAMPLES
         if layout.uses_tactics:
             handover = HANDOVER_SAMPLES_WITH_LOOKAHEAD["class" if layout.is_exported else "tower"]
@@ -169,7 +176,7 @@ class Trainer:
 
     @property
     def teachers_share(self) -> float:
-        """The fraction of new samples that the teacher generates. It falls from 1 as `trust` grows."""
+        """The fraction of new samples that come from alpha-beta (teacher) games. It falls from 1 as `trust` grows."""
         return 1 - MAX_SELF_PLAY_SHARE * self.trust if self.config.teacher else 0.0
 
     def add_samples(self, samples: Array) -> None:
@@ -271,9 +278,10 @@ class Trainer:
         return int(np.random.SeedSequence([self.config.seed, self.games, thread]).generate_state(1, np.uint64)[0])
 
     def _bootstrap(self, model: Model, network: Evaluator) -> Bootstrap | None:
-        """Return the network bootstrap for the teacher's value targets, or None without a teacher or a trained network.
+        """Return the `Bootstrap` that mixes the network's values into the value targets of alpha-beta (teacher) games.
 
-        The bootstrap always runs on the CPU, because every thread calls it, with only a few positions per game.
+        Return None if there is no teacher, or the network is untrained. The network always runs on the CPU here,
+        because every thread calls it, with only a few positions per game.
         """
         if not (self.config.teacher and self.learner.steps):
             return None
@@ -328,7 +336,9 @@ def _without_auxiliary_head(network: Trainable) -> torch.nn.Module:
 def _drive(
     driver: Driver[PlayedGame], actors: list[Actor[PlayedGame]], on_wait: Callable[[], None]
 ) -> list[PlayedGame]:
-    """Run the actors until they all finish, calling `on_wait` several times a second, and return their games."""
+    """Run the actors (game generators) to their end, calling `on_wait` several times a second, and return
+    their games.
+    """
     finished = []
     with torch_threads(1), closing(driver.run(actors)) as batches:
         for batch in batches:
@@ -338,7 +348,7 @@ def _drive(
 
 
 def first_tower(config: TrainConfig, start: Model | None = None) -> Tower:
-    """Create the built-in network that a run starts with.
+    """Create the built-in residual network that a training run starts with.
 
     Without `start`, it has random weights. Otherwise it has the weights of `start`, plus a policy head if `start` lacks
     one.

@@ -1,1 +1,1 @@
-"""The entry points of the child processes that the scheduler starts for players."""
+"""The entry points of the child processes that play a tournament's games, or that prepare for them."""

@@ -1,4 +1,8 @@
-"""The private commands from the scheduler to workers, inference servers and launchers."""
+"""The private commands from the tournament scheduler to the child processes that play.
+
+A *worker* runs built-in players and networks, an *inference server* runs the workers' networks on a GPU, and a
+*launcher* runs one outside program.
+"""
 
 from players.agents.specs import AgentSpec, NetworkSpec
 from records.db.entrants import Entrant
@@ -27,20 +31,23 @@ class Load(ControlMessage):
 
 
 class Unload(ControlMessage):
-    """Command: stop hosting this entrant, and free its memory."""
+    """Command to a worker: stop playing for this entrant, and free its memory."""
 
     name: str
 
 
 class Resume(ControlMessage):
-    """Command: wake up after `Pause`. A worker first unloads the entrants in `unload`, which have left the pool."""
+    """Command: wake up after `Pause`. A worker first unloads the entrants in `unload`, which are not needed
+    any more.
+    """
 
     unload: list[str]
 
 
 class Launch(ControlMessage):
-    """The only command of a launcher, which runs an outside program or the gateway for the reference engine's TCP
-    clients.
+    """Command to a launcher process: run an outside program, or the gateway for PathogenEngine's TCP clients.
+
+    A launcher receives no other command.
     """
 
     endpoint: str
@@ -53,7 +60,9 @@ class Launch(ControlMessage):
 
 
 class SpeedTrial(ControlMessage):
-    """A speed test for `auto`: the GPU is used only if it evaluates `network` faster than `cores` CPU cores would."""
+    """A speed test for `--device auto`, which uses the GPU only if it runs `network` faster than `cores` CPU cores
+    would.
+    """
 
     network: NetworkSpec
     cores: float

@@ -1,4 +1,4 @@
-"""The worker process, which plays for the built-ins and networks that the scheduler loads into it."""
+"""The worker process, which chooses moves for the built-in players and networks that the scheduler assigns to it."""
 
 import gc
 import traceback

@@ -1,1 +1,1 @@
-"""Monte Carlo tree search (MCTS), used by tournaments, self-play and hints, with a network or random playouts."""
+"""Monte Carlo tree search (MCTS) with a network or random playouts, for tournaments, self-play and move suggestions."""

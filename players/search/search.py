@@ -168,7 +168,9 @@ class Search(Generic[Tag]):
 
     @property
     def first_tree(self) -> tuple[Array, Array]:
-        """The `NODE` and `EDGE` arrays of tree 0. With a width of 1, this is the tree of the latest decision."""
+        """The `NODE` and `EDGE` arrays of tree 0. If only one position is searched at a time, this is the latest
+        search's tree.
+        """
         return self._trees[2][0], self._trees[3][0]
 
     def use(self, evaluator: Evaluator) -> None:

@@ -1,4 +1,7 @@
-"""The hyperparameters of the tree search, and the table of released search versions."""
+"""The hyperparameters of the tree search, and their values in each released version of the search.
+
+A registered network keeps the version that it was registered with, so that upgrades do not change its strength.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Detection of forced actions, which the search plays without spending simulations."""
+"""Detection of forced actions, which the search plays without spending simulations.
+
+An action is *forced* if it is the only legal one or, optionally, if the choice only affects the order in which the same
+markers are placed.
+"""
 
 from players.jit import inline, kernel
 from referee.rules.bits import count, lowest

@@ -1,6 +1,7 @@
 """Conversion between packed turns, which the search kernels use, and the single actions that `Game` takes.
 
-A packed turn is one integer that encodes a route and a marker placement (see `players.tactics.kernels.turns`).
+A *packed turn* is one integer that encodes a whole turn: the route that a character takes, and where the markers go
+(see `players.tactics.kernels.turns`).
 """
 
 from collections import Counter
@@ -47,14 +48,17 @@ def turn_starts(game: Game) -> list[Game]:
 
 
 def turn_actions(start: Game, turn: int) -> list[int]:
-    """Convert a packed turn to its actions. The turn must be legal in `start`, a game at the start of a turn."""
+    """Convert a packed turn (a whole turn as one integer) to its actions.
+
+    The turn must be legal in `start`, a game at the start of a turn.
+    """
     actions = finish_turn(start, turn, b"")
     assert actions is not None
     return actions
 
 
 def finish_turn(start: Game, turn: int, played: bytes) -> list[int] | None:
-    """Return the actions that complete a packed turn, given the actions already played.
+    """Return the actions that complete a packed turn (a whole turn as one integer), given the actions already played.
 
     Args:
         start: The game at the start of the turn.

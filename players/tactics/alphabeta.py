@@ -29,9 +29,9 @@ NODES_PER_STEP = 100_000
 """The number of nodes per kernel call. Between calls, Python can report progress and handle interrupts."""
 
 _ITERATION_SPREAD = 4
-"""The factor by which the node count may deviate from the budget in an engine with `finishes_iterations`.
+"""The factor by which the node count may deviate from the budget, if the setting `finishes_iterations` is on.
 
-Such an engine starts no new iteration after budget / factor nodes, and is stopped at budget × factor nodes.
+The search then starts no new iteration of deepening after budget / factor nodes, and stops at budget × factor nodes.
 """
 _MAX_ENTRY_BITS = 21
 _SETUP_NODES_PER_SAMPLE, _MAX_SETUP_SAMPLES = 300, 64

@@ -63,7 +63,8 @@ def expert_engine() -> Array:
 
 
 def network_engine(tensors: dict[str, Array] | None) -> Array:
-    """Build an engine with `expert`'s search settings and the given NNUE weights.
+    """Return the alpha-beta settings of the built-in player `expert`, with the given weights for its evaluation
+    network.
 
     Args:
         tensors: Arrays with the names and shapes of `NETWORK`'s fields, or None to use only the linear evaluation.

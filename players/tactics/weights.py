@@ -1,4 +1,4 @@
-"""The weights of the linear evaluation function, fitted to positions from alpha-beta games.
+"""The weights of the alpha-beta search's linear evaluation function, fitted to positions from alpha-beta games.
 
 Never change these weights or the evaluation function: `alphabeta-N`, `expert` and every `planes-2` network depend on
 both.

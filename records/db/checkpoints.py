@@ -1,6 +1,6 @@
-"""The `checkpoints` table: the files that entrants were registered from.
+"""The `checkpoints` table: the network files from which entrants (named players) were registered.
 
-Training runs, and the order of their checkpoints, are inferred from these paths.
+The arena infers from these files' paths which training run each entrant belongs to, and the order within the run.
 """
 
 import json

@@ -37,7 +37,7 @@ def check_path(path: Path, mode: Mode) -> None:
             f"the database's full path is longer than SQLite's {_MAX_PATH_BYTES} bytes; choose a shorter one"
         )
     if path.is_dir():
-        raise ArenaError(f"{path} is a folder, not a database")
+        raise ArenaError(f"{path} is a folder, not a database; give the path of a database file")
     if database_files.is_log(path):
         raise ArenaError(f"{path} is a log that SQLite keeps beside a database; name the database itself")
     if mode != "create" and not path.exists():

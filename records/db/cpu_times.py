@@ -19,7 +19,7 @@ from records.db.entrants import Entrant, EntrantKind
 
 
 class Family(NamedTuple):
-    """A group of entrants whose time per turn is proportional to their search budget, on one kind of device."""
+    """The key of a group of entrants that need the same time per unit of search budget, on one kind of device."""
 
     name: str
     on_gpu: bool = False
@@ -27,7 +27,7 @@ class Family(NamedTuple):
 
 @dataclass(slots=True)
 class CpuUsage:
-    """The total measured time of a family of entrants.
+    """The total measured thinking time of a family: entrants that need the same time per unit of search budget.
 
     `turn_units` and `game_units` count the turns and games played, each weighted by the entrant's search budget.
     """
@@ -50,7 +50,9 @@ def is_wall_clock(entrant: Entrant) -> bool:
 
 
 def on_wall_clock(store: Store) -> set[str]:
-    """Return the names of the entrants for which `is_wall_clock` holds."""
+    """Return the names of the entrants that are timed by the wall clock, because they play outside the
+    arena's workers.
+    """
     return {entrant.name for entrant in entrants.everyone(store) if is_wall_clock(entrant)}
 
 
@@ -60,7 +62,8 @@ def budget_of(entrant: Entrant) -> int:
 
 
 def family_of(entrant: Entrant, architectures: Mapping[str, str], on_gpu: bool) -> Family:
-    """Return the cost-model family of an entrant.
+    """Return an entrant's family: the key that it shares with entrants that need the same time per unit of search
+    budget.
 
     Args:
         entrant: The entrant.
@@ -98,11 +101,13 @@ def add(store: Store, tournament: str, entrant: str, seconds: float, turns: int)
 
 
 def ms_per_turn(store: Store, tournament: str | None = None) -> dict[str, float]:
-    """Return the milliseconds per turn of each entrant that has been timed, keyed by name. See `is_wall_clock`.
+    """Return the milliseconds per turn of each entrant that has been timed, keyed by name.
 
-    If `tournament` is given, the values are the means measured in that tournament. Otherwise they are the cost model's
-    estimates, which are comparable between entrants: all are for the most recently used kind of device, and within a
-    family they are proportional to the search budget.
+    The times are CPU times, or wall-clock times for entrants that play outside the arena's workers.
+
+    If `tournament` is given, the values are the means measured in that tournament. Otherwise they are estimates that
+    are comparable between entrants: all are for the most recently used kind of device, and among entrants of one kind,
+    such as networks of one architecture, they are proportional to the search budget.
     """
     if tournament:
         query = (
@@ -121,9 +126,9 @@ def ms_per_turn(store: Store, tournament: str | None = None) -> dict[str, float]
 
 
 def usage_by_family(store: Store) -> dict[Family, CpuUsage]:
-    """Sum the stored times by family.
+    """Sum the stored thinking times for each family (entrants that need the same time per unit of search budget).
 
-    An entrant's time in a tournament is attributed to the device of its last game there.
+    An entrant's time in a tournament is attributed to the device of its last game in that tournament.
     """
     played, last_game = Counter[tuple[int, int]](), defaultdict[tuple[int, int], int](int)
     seatings = (

@@ -39,7 +39,9 @@ def games_by_tournament(store: Store, players: Collection[str] | None = None) ->
 
 
 def delete_entrants(store: Store, names: Collection[str]) -> None:
-    """Delete entrants with their games, faults and CPU times, and remove them from the tournaments' stored plans."""
+    """Delete entrants with their games, recorded failures and CPU times, and remove them from the tournaments' stored
+    plans.
+    """
     _delete_games(store, _played_by(store, names))
     for name in names:
         entrant = entrants.id_of(store, name)
@@ -60,9 +62,10 @@ def unrate_games(store: Store, names: Collection[str]) -> None:
 
 
 def supersede_entrant(store: Store, old: str, new: str) -> None:
-    """Transfer the checkpoint paths and children of the entrant `old` to the entrant `new`.
+    """Make the entrant `new` take over from `old`: it gets `old`'s checkpoint paths, and the entrants trained from
+    `old`.
 
-    `old` is then retired and removed from its run. Call this inside a transaction.
+    `old` is then retired and removed from its training run. Call this inside a transaction.
     """
     ids = [entrants.id_of(store, old), entrants.id_of(store, new)]
     for statement in (

@@ -1,4 +1,6 @@
-"""The `entrants` table: the named players that get ratings, and the agent or program behind each name."""
+"""The `entrants` table: the named players that get ratings, and the network, built-in, program or person
+behind each.
+"""
 
 import json
 import os
@@ -53,7 +55,9 @@ class Entrant(msgspec.Struct, frozen=True):
     public_key: str | None = None
     retired: bool = False
     derived: bool = False
-    """Whether the entrant is a `NAME@SIMS` variant, whose row was created only because it played games."""
+    """Whether the entrant is a network at another simulation count, `NAME@SIMS`, stored only because it
+    played games.
+    """
     calibration: tuple[tuple[float, float], ...] | None = None
     """For int8 inference, the range of each layer's activations, measured at registration."""
     note: str | None = None
@@ -61,11 +65,13 @@ class Entrant(msgspec.Struct, frozen=True):
     identity: str = ""
     """An identifier that stays the same across databases and renaming. `save` assigns one if this is empty."""
     aliases: tuple[str, ...] | None = None
-    """The identities of other entrants that were found to be the same player as this entrant."""
+    """The `identity` values of other entrants that were found to be the same player as this entrant."""
     tuning: str | None = None
     """The search constants that the user overrode, such as `exploration:1.5 temperature:0.5`."""
     sides: tuple[str, str] | None = None
-    """For an entrant that combines two others, the identities of its Doctor player and its Plague player."""
+    """For an entrant that combines two others, the `identity` of the one that plays Doctor and the one that plays
+    Plague.
+    """
     run_name: str | None = None
     step: int | None = None
     parent_identity: str | None = None
@@ -83,7 +89,9 @@ class Entrant(msgspec.Struct, frozen=True):
     The possible items are `name`, `run`, `generation`, `step`, `parent` and `attribute:KEY`.
     """
     checkpoint: str | None = None
-    """For a program that plays with a stored checkpoint, the copy's key: see `records.db.program_files`."""
+    """For an outside program that is given a checkpoint, the key `SHA256/NAME` of the arena's stored copy
+    of that file.
+    """
 
     def with_given(self, *fields: str) -> Self:
         """Return a copy in which these fields are also marked as set by the user."""
@@ -91,7 +99,7 @@ class Entrant(msgspec.Struct, frozen=True):
 
     @property
     def identities(self) -> tuple[str, ...]:
-        """The entrant's identity, followed by its aliases."""
+        """Every identifier of the entrant across databases: its `identity`, followed by its `aliases`."""
         return self.identity, *(self.aliases or ())
 
     @property
@@ -101,11 +109,13 @@ class Entrant(msgspec.Struct, frozen=True):
 
     @property
     def is_variant(self) -> bool:
-        """Whether the entrant derives from another: a copy (`NAME~2`), or a change of simulations (`NAME@SIMS`)."""
+        """Whether this is another entrant with different random seeds (`NAME~2`) or simulation count (`NAME@SIMS`)."""
         return bool(split_variant(self.identity)[1])
 
     def variant(self, ending: str) -> Self:
-        """Return a variant with a suffix such as `~2` added to the name and identity, and without lineage or notes."""
+        """Return a copy of the entrant with a suffix such as `~2` on its name and `identity`, and no training history
+        or notes.
+        """
         name, identity = self.name + ending, self.identity + ending
         own = dict.fromkeys(("aliases", "note", "tags", "run_name", "step", "parent_identity", "attributes", "given"))
         return msgspec.structs.replace(
@@ -116,7 +126,8 @@ class Entrant(msgspec.Struct, frozen=True):
     def strength(self) -> tuple[str | int | None, ...]:
         """The model hash and search settings, which together determine how a network plays.
 
-        Identities are hashed from this tuple, so `tuning` is included only if it is set.
+        A network's `identity` is a hash of this tuple. `tuning` is included only if it is set, so that the identities
+        of networks without it stay the same.
         """
         usual = self.model, self.sims, self.precision, self.search
         return (*usual, self.tuning) if self.tuning else usual
@@ -176,7 +187,7 @@ def find(store: Store, name: str) -> Entrant | None:
 def save(store: Store, entrant: Entrant) -> Entrant:
     """Insert an entrant, or replace the entrant of the same name, and return the entrant as stored.
 
-    A replaced entrant's identities become aliases of the new entrant.
+    The new entrant keeps a replaced entrant's identities (its identifiers across databases) as aliases.
     """
     with store.transaction():
         identity, replaced = entrant.identity or _new_identity(store, entrant), find(store, entrant.name)
@@ -196,7 +207,7 @@ def save(store: Store, entrant: Entrant) -> Entrant:
 
 
 def _run_id(store: Store, name: str | None) -> int | None:
-    """Return the id of the named run, inserting the run if it is new."""
+    """Return the id of the named training run, inserting the run if it is new."""
     if name is None:
         return None
     store.execute("INSERT OR IGNORE INTO runs (name, settings, parameters) VALUES (?, '{}', 0)", [name])
@@ -217,7 +228,7 @@ def with_model(store: Store, sha256: str | None) -> list[Entrant]:
 
 
 def at_same_position(store: Store, entrant: Entrant) -> Entrant | None:
-    """Return another entrant with the same run, generation and step but different weights, or None."""
+    """Return another entrant with the same training run, generation and step but different weights, or None."""
     if entrant.run_name is None or (entrant.generation, entrant.step) == (None, None):
         return None
     clause = "WHERE run = (SELECT id FROM runs WHERE name = ?) AND generation IS ? AND step IS ? AND name != ?"
@@ -226,7 +237,8 @@ def at_same_position(store: Store, entrant: Entrant) -> Entrant | None:
 
 
 def network_identity(entrant: Entrant, copy: int = 0) -> str:
-    """Derive a network entrant's identity from its weights and search settings, so that all databases agree on it.
+    """Derive a network entrant's unique identifier from its weights and search settings, so that all databases agree on
+    it.
 
     `copy` distinguishes identical entrants within one database.
     """

@@ -1,4 +1,8 @@
-"""Writing games to the database: their rows, their SGF records and their identities."""
+"""Writing games to the database: their rows and their SGF records.
+
+Each game gets an *identity*, an identifier that stays the same in every database. A tournament's game also fills a
+*fixture*: a scheduled game, given by the tournament, the two players and the number of the pair of games.
+"""
 
 from collections.abc import Iterable, Mapping
 from functools import cache, partial
@@ -45,7 +49,7 @@ def add(
     fixtures: bool = False,
     played_on: Iterable[PlayedOn] = (),
 ) -> list[int | None]:
-    """Store newly played games, and assign their identities.
+    """Store newly played games, and give each an identity (an identifier that stays the same in every database).
 
     Args:
         store: The database.
@@ -85,7 +89,10 @@ def add(
 
 
 def add_identified(store: Store, tournament: str, record: Record) -> int:
-    """Store a record whose `identities` are already set, and return the game's id. The game fills no fixture."""
+    """Store a record whose `identities` are already set, and return the game's id.
+
+    The game does not count as one of a tournament's scheduled games.
+    """
     assert record.identities is not None
     tournament_id = tournaments.id_of(store, tournament, create=True)
     doctor, plague = (entrants.id_of(store, seat.name or "") for seat in (record.doctor, record.plague))
@@ -111,7 +118,7 @@ def add_bare_results(store: Store, tournament: str, results: Iterable[tuple[int,
 
 
 def insert(store: Store, row: Mapping[str, object], sgf: str) -> int | None:
-    """Insert a row of `games` and its SGF. Return the game's id, or None if its fixture was already filled."""
+    """Insert a row of `games` and its SGF. Return the game's id, or None if that scheduled game is already stored."""
     # Check first, because a failed insert would use up an id, which would then look like a removed game's id.
     fixture = [row.get(column) for column in ("tournament", "doctor", "plague", "number")]
     if store.value("SELECT 1 FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number = ?", fixture):
@@ -121,7 +128,11 @@ def insert(store: Store, row: Mapping[str, object], sgf: str) -> int | None:
 
 
 def fill_fixture(store: Store, game: int, number: int | None) -> bool:
-    """Assign a pair number to a stored game that has none, unless that fixture is filled. Return whether it was set."""
+    """Make a stored game count as a fixture (a scheduled game), by giving it the number of a pair of games.
+
+    Nothing changes if the game already has a number, or if another game fills that fixture. Return whether the number
+    was set.
+    """
     query = "UPDATE OR IGNORE games SET number = ?1 WHERE id = ?2 AND number IS NULL AND ?1 IS NOT NULL"
     return store.execute(query, [number, game]).rowcount > 0
 
@@ -142,7 +153,9 @@ def facts_of(record: Record) -> dict[str, Any]:
 
 
 def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
-    """Fill the fixture in `row` with an imported copy of the same game. Return the copy's id, or None."""
+    """If the scheduled game in `row` was already imported from SGF, let that game count as it. Return its
+    id, or None.
+    """
     game: int | None = store.value(
         "SELECT id FROM games WHERE play_key = ? AND identity = ? AND +tournament = ?",
         (row["play_key"], row["identity"], row["tournament"]),
@@ -151,7 +164,8 @@ def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
 
 
 def _unused_identity(store: Store, play: int, identity: int) -> int:
-    """Rehash `identity` until no stored game with the `play_key` `play` has it.
+    """Rehash the game identifier `identity` until no stored game with the same moves (`play_key` equal to `play`) has
+    it.
 
     A game that is played again in the same database, as in a new tournament with an old name, counts as a separate
     game.
@@ -167,6 +181,8 @@ def mark_played(store: Store, tournament: int) -> None:
 
 
 def family_id(store: Store, name: str) -> int:
-    """Return the id of a family (source) of starting positions, inserting the family if it is new."""
+    """Return the id of a named source of starting positions, such as an opening book, inserting the name if
+    it is new.
+    """
     store.insert("families", {"name": name})
     return int(store.value("SELECT id FROM families WHERE name = ?", [name]))

@@ -162,7 +162,9 @@ class StoredGame:
     doctor: str
     plague: str
     number: int | None
-    """The pair's number in the tournament. None for a game that was not scheduled, such as an imported game."""
+    """The number of the game's pair (two games with the sides swapped). None for an unscheduled game, such as an
+    import.
+    """
     winner: str | None
     reason: str | None
     turns: int
@@ -180,12 +182,15 @@ class StoredGame:
 
     @property
     def sgf_to_share(self) -> str:
-        """The SGF with the current identities of the game and its players. Releases 1 and 2 wrote no identities."""
+        """The game's SGF, updated with the identifiers by which other databases recognise the game and its players.
+
+        Releases 1 and 2 wrote no such identifiers.
+        """
         return with_identities(self.sgf, Identities(self.identity, self.doctor_identity, self.plague_identity))
 
 
 def family_names(store: Store) -> dict[int, str]:
-    """Return the name of each family (source) of starting positions, keyed by id."""
+    """Return the name of each source of starting positions, such as an opening book, keyed by id."""
     return dict(store.execute("SELECT id, name FROM families").fetchall())
 
 
@@ -225,7 +230,10 @@ def count(store: Store, which: Filter) -> int:
 
 
 def played_numbers(store: Store, tournament: str, pairings: Iterable[Seating]) -> dict[Seating, set[int]]:
-    """Return the pair numbers already played in a tournament, keyed by (Doctor, Plague), for each pairing both ways."""
+    """Return the numbers of the pairs of games that a tournament has played, keyed by the names (Doctor, Plague).
+
+    A pair is two games from one position with the sides swapped, so two opponents have a key in each order.
+    """
     query = "SELECT number FROM games WHERE tournament = ? AND doctor = ? AND plague = ? AND number IS NOT NULL"
     ids = {name: entrant for entrant, name in entrants.names_by_id(store).items()}
     tournament_id = tournaments.id_of(store, tournament)
@@ -259,7 +267,10 @@ def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
 
 
 def pairs_begun(store: Store, tournament: str) -> dict[tuple[str, str], int]:
-    """Return one more than the highest pair number played by each pairing, keyed by the two names in sorted order."""
+    """Return how many pairs of games each two opponents have begun, keyed by their names in sorted order.
+
+    The count is one more than the highest pair number that they have played.
+    """
     begun: dict[tuple[str, str], int] = {}
     for (doctor, plague), count in seating_counts(store, tournament).items():
         if count.fixtures:

@@ -1,4 +1,6 @@
-"""Lineage: each entrant's training run, its position in that run, and the parent that it was trained from."""
+"""Lineage: each entrant's training run, its generation and step in that run, and the parent that it was
+trained from.
+"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -29,19 +31,22 @@ class Lineage:
 
 
 def order_of(generation: int | None, step: int | None) -> RunPosition:
-    """Return a checkpoint's sort key within its run. A checkpoint with no step sorts last in its generation."""
+    """Return a checkpoint's sort key within its training run. A checkpoint with no step sorts last in its
+    generation.
+    """
     return -1 if generation is None else generation, math.inf if step is None else step
 
 
 def position_of(entrant: Entrant) -> RunPosition | None:
-    """Return an entrant's position in its run, or None if it has neither a generation nor a step."""
+    """Return an entrant's (generation, step) sort key in its training run, or None if it has neither number."""
     return None if (entrant.generation, entrant.step) == (None, None) else order_of(entrant.generation, entrant.step)
 
 
 def lineages(store: Store) -> dict[str, Lineage]:
-    """Return the lineage of every entrant that has a run, parent, generation or step, keyed by name.
+    """Return the training run and parent of every entrant that has a run, parent, generation or step, keyed by name.
 
-    Each run's entrants are in training order. Variants (`NAME~2` and `NAME@SIMS`) are left out.
+    Each run's entrants are in training order. Entrants that only vary another's seeds (`NAME~2`) or simulation count
+    (`NAME@SIMS`) are left out.
     """
     everyone = entrants.everyone(store)
     names = {entrant.identity: entrant.name for entrant in everyone}
@@ -77,7 +82,7 @@ def by_run(found: Mapping[str, Lineage]) -> dict[str | None, list[Lineage]]:
 
 
 def _break_cycles(found: dict[str, Lineage]) -> None:
-    """Remove one parent link from each cycle, preferring a link that is only implied by the order of a run.
+    """Remove one parent link from each cycle, preferring a link that is only implied by the order of a training run.
 
     A cycle arises if an entrant's stored parent comes later in the same run.
     """

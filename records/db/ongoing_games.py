@@ -1,4 +1,4 @@
-"""Storing a human player's game while it is in progress. The game keeps the same id and identity throughout."""
+"""Storing a human player's game while it is in progress. The game keeps the same row and identifiers throughout."""
 
 import secrets
 from collections.abc import Callable

@@ -1,7 +1,10 @@
-"""The locations of programs' checkpoints: the copies that are passed to a command in place of `{path}`.
+"""The paths of the checkpoints that the arena stores for outside programs.
+
+A player that is an outside program may be registered with a checkpoint. The arena copies the checkpoint, and replaces
+`{path}` in the program's command with the path of the copy.
 
 Each copy has its own folder under the database's `.files` folder, and keeps its file name, from which many frameworks
-infer the format. An entrant refers to it by the key `SHA256/NAME`, so no absolute path is stored.
+infer the format. An entrant refers to the copy by the key `SHA256/NAME`, so no absolute path is stored.
 """
 
 import hashlib
@@ -13,12 +16,14 @@ from records.files.writing import printable
 from referee.support.errors import ArenaError
 
 PATH_FIELD = "{path}"
-"""The text in a command that stands for the path of the copy."""
+"""The placeholder in a program's command that is replaced by the path of the program's stored checkpoint."""
 _KEY = re.compile(r"[0-9a-f]{64}/(?!\.\.?$)[^/\0]+")
 
 
 def key_for(sha256: str, name: str) -> str:
-    """Return the key of a checkpoint, given the hash of its contents and the name of its file or folder."""
+    """Return the key `SHA256/NAME` of a stored checkpoint, given the hash of its contents and its file or
+    folder name.
+    """
     return f"{sha256}/{printable(name)}"
 
 
@@ -28,19 +33,21 @@ def hash_in(key: str) -> str:
 
 
 def root_of(store: Store) -> Path:
-    """Return the folder that holds the folders of all copies."""
+    """Return the folder under which the checkpoints of all outside programs are stored."""
     return store.folder / "checkpoints"
 
 
 def path_of(store: Store, key: str) -> Path:
-    """Return the path of a copy, whether or not it exists. Raise `ArenaError` if the key is malformed."""
+    """Return the path of a program's stored checkpoint, whether or not it exists. Raise `ArenaError` for a malformed
+    key.
+    """
     if not _KEY.fullmatch(key):
         raise ArenaError(f"the database's reference to a checkpoint, {key!r:.100}, is damaged")
     return root_of(store) / _folder_name(key) / key.partition("/")[2]
 
 
 def folders_in_use(store: Store) -> set[str]:
-    """Return the names of the folders under `root_of` whose copies an entrant uses."""
+    """Return the names of the folders under `root_of` that hold a checkpoint that some entrant still uses."""
     return {_folder_name(key) for (key,) in store.execute("SELECT checkpoint FROM entrants WHERE checkpoint NOT NULL")}
 
 

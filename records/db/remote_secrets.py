@@ -1,4 +1,5 @@
-"""The authentication secrets of remote entrants, and the path of the referee's private key.
+"""The passwords (*secrets*) of players that connect to the referee themselves, and the path of the referee's private
+key.
 
 They are kept in files that only their owner can read, because other users may be able to read the database.
 """

@@ -42,7 +42,7 @@ class Run:
 
 
 def names(store: Store) -> list[str]:
-    """Return the names of the runs made by `train`, oldest first."""
+    """Return the names of the training runs made by the `train` command, oldest first."""
     return [name for (name,) in store.execute("SELECT name FROM runs WHERE is_trained ORDER BY id")]
 
 
@@ -78,7 +78,7 @@ def save(store: Store, name: str, settings: dict[str, Any], parameters: int) -> 
 
 
 def set_finished(store: Store, name: str) -> None:
-    """Mark a run as having completed the training that was requested. `save` clears the mark."""
+    """Mark a training run as having completed the training that was requested. `save` clears the mark."""
     with store.transaction():
         store.execute("UPDATE runs SET finished = 1 WHERE name = ?", [name])
 
@@ -93,7 +93,9 @@ def generations(store: Store, name: str) -> list[Entrant]:
 
 
 def add_generation(store: Store, name: str, entrant: str, parent: str | None) -> None:
-    """Record that the run `name` produced `entrant` from `parent`. Do nothing if a run is already credited with it."""
+    """Record that the training run `name` produced `entrant` from `parent`, unless a run is already credited with
+    `entrant`.
+    """
     with store.transaction():
         if (stored := entrants.find(store, entrant)) is None or stored.is_trained:
             return
@@ -108,7 +110,7 @@ def add_generation(store: Store, name: str, entrant: str, parent: str | None) ->
 
 
 def forget_empty(store: Store) -> None:
-    """Delete the runs that were inferred from registered checkpoints and have no entrants left."""
+    """Delete the training runs that were inferred from registered checkpoints and have no entrants left."""
     store.execute("DELETE FROM runs WHERE NOT is_trained AND id NOT IN (SELECT run FROM entrants WHERE run NOT NULL)")
 
 

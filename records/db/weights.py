@@ -12,13 +12,13 @@ from referee.support.errors import ArenaError
 
 
 class Weights(Struct, frozen=True):
-    """A stored model's file path, expected checksum, parameter count and layout."""
+    """A stored model's file path, expected checksum, parameter count and layout (a description of the network)."""
 
     path: str
     file_sha256: str
     parameters: int
     layout: str
-    """The model's `Layout`, as JSON."""
+    """The model's `Layout`, which describes the network apart from its weights, as JSON."""
 
     def read(self) -> bytes:
         """Return the file's contents. Raise `ArenaError` if the file is missing or fails its checksum."""
@@ -43,7 +43,9 @@ def find(store: Store, sha256: str) -> Weights | None:
 
 
 def with_layout(store: Store, layout: str) -> dict[str, Weights]:
-    """Return the models whose layout JSON equals `layout`, keyed by model hash, oldest first."""
+    """Return the models whose network description (`Layout` as JSON) equals `layout`, keyed by model hash, oldest
+    first.
+    """
     return _where(store, "layout", layout)
 
 
@@ -101,5 +103,5 @@ def save(
 
 
 def layouts(store: Store) -> dict[str, str]:
-    """Return each model's layout as JSON, keyed by model hash."""
+    """Return each model's network description (its `Layout`) as JSON, keyed by model hash."""
     return dict(store.execute("SELECT sha256, layout FROM models").fetchall())

@@ -35,7 +35,9 @@ class ArchiveMember(NamedTuple):
     """The name to show in messages: `ARCHIVE/PATH`, or just the archive's path for a single compressed file."""
     data: bytes
     is_whole_archive: bool = False
-    """True for a single compressed file such as `game.sgf.gz`, which counts as named if the user named the archive."""
+    """True for a single compressed file such as `game.sgf.gz`. Giving that archive's path counts as giving
+    the file's.
+    """
 
 
 def is_archive(head: bytes) -> bool:

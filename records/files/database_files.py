@@ -34,7 +34,9 @@ def index_of(database: Path) -> Path:
 
 
 def leases_of(database: Path) -> Path:
-    """Return the folder that shows which machine has a database open. It exists only while one does, or has crashed."""
+    """Return the folder that shows which machine has a database open. It exists only while the database is open, or
+    after a crash.
+    """
     return Path(f"{database.resolve()}{LEASES_SUFFIX}")
 
 
@@ -81,7 +83,11 @@ def open_input(path: Path) -> io.BufferedReader:
         OSError: If the file is a database or its log, or cannot be opened.
     """
     if is_database_file(path):
-        raise OSError(errno.EBUSY, "this is a database or its log, so it is not read; name another file", str(path))
+        raise OSError(
+            errno.EBUSY,
+            "this is a database or its log, which cannot be used as an input file; name another file",
+            str(path),
+        )
     return path.open("rb")
 
 

@@ -1,1 +1,4 @@
-"""Starting positions: the shipped opening books, and which position each pair of games gets."""
+"""Starting positions: the opening books shipped with the package, and the choice of a position for each pair of games.
+
+A *pair* is two games between the same players from the same position, with the sides swapped.
+"""

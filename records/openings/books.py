@@ -20,7 +20,7 @@ def read_book(book: str) -> tuple[Position, ...]:
     try:
         packed = path_of(book).read_bytes()
     except FileNotFoundError:
-        raise ArenaError(f"this release has no book {book!r}; upgrade pathogen-arena") from None
+        raise ArenaError(f"this release has no opening book {book!r}; upgrade pathogen-arena") from None
     rows = msgspec.msgpack.decode(lzma.decompress(packed), type=list[tuple[bytes, bytes]])
     return tuple(Position(*row) for row in rows)
 

@@ -1,8 +1,11 @@
 """Assigning a starting position to each pair of games. Stored tournaments depend on this, so it must never change.
 
-An entrant's results from one opening are correlated across its opponents, so each pairing of entrants goes through the
-openings in a different order. That order depends only on the seed and the two entrants, so it stays the same when other
-entrants join or leave.
+A *pairing* is two entrants (named players) that meet, and a *pair* is two of their games from one position, with the
+sides swapped.
+
+An entrant's results from one opening are correlated across its opponents, so each pairing goes through the openings in
+a different order. That order depends only on the seed and the two entrants, so it stays the same when other entrants
+join or leave.
 """
 
 import hashlib
@@ -14,8 +17,8 @@ from itertools import count
 def opening_index(seed: int, entrants: tuple[str, str], number: int, size: int) -> int:
     """Return the index of the starting position for one pair of games.
 
-    A pairing uses every position once before repeating any. The orders of different pairings are independent, so among
-    an entrant's N pairs, a fraction of about N / (2 × size) repeat a position.
+    A pairing (two opponents) uses every position once before repeating any. The orders of different pairings are
+    independent, so among an entrant's N pairs of games, a fraction of about N / (2 × size) repeat a position.
 
     Args:
         seed: The tournament's seed for starting positions.
@@ -29,7 +32,9 @@ def opening_index(seed: int, entrants: tuple[str, str], number: int, size: int) 
 
 
 def setup_number(seed: int, entrants: tuple[str, str], number: int) -> int:
-    """Return the index of the random set-up for pair `number` of two entrants. In practice no other pair has it."""
+    """Return the index that seeds the random set-up of two entrants' pair of games `number`. In practice it
+    is unique.
+    """
     return (_drawn(seed, entrants, "first") + number) % 2**63
 
 

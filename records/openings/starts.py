@@ -1,4 +1,7 @@
-"""The sources of a tournament's starting positions: random set-ups, the user's files, or an opening book."""
+"""The sources of a tournament's starting positions: random set-ups, the user's files, or an opening book.
+
+A *set-up* is a board with its pieces placed for turn 1. An *opening book* lists set-ups with a few turns played.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,7 +15,7 @@ from referee.support.suggestions import option
 from referee.types import Position
 
 Labels = tuple[str, str]
-"""Identifiers of the two entrants of a pairing, which do not change when an entrant is renamed."""
+"""Identifiers of two entrants that play each other, which do not change when an entrant is renamed."""
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,10 @@ class Dealt:
     """The label stored with each game, so that ratings can fit Doctor's advantage for each source of positions."""
 
     def position(self, seed: int, number: int, pairing: Labels | None) -> Position:
-        """Return the starting position for pair `number`.
+        """Return the starting position for the pair of games `number`.
 
-        Each `pairing` gets a different sequence of positions. Pass None for the sequence that all pairings share.
+        Each `pairing` (two opponents) gets a different sequence of positions. Pass None for the sequence that all
+        pairings share.
         """
         return _dealt(seed, setup_number(seed, pairing, number) if pairing else number)
 

@@ -90,7 +90,7 @@ def parse(text: str) -> Iterator[GameTree | SgfError]:
             tree, end = _game_tree(text, opening.start(), lines)
             following = _OPENING.search(text, end)
             if stray := _STRAY_NODE.search(text, end, following.start() if following else len(text)):
-                raise SgfError("a node stands outside the game's parentheses", lines.at(stray.start()))
+                raise SgfError("an SGF node (`;`) is outside the game's parentheses", lines.at(stray.start()))
         except SgfError as error:
             yield error
             opening = _ROOT.search(text, opening.end())

@@ -74,7 +74,9 @@ def seat_text(seat: Seat) -> str:
 
 
 def parse_seat(name: str | None, text: str) -> Seat:
-    """Build a `Seat` from a player's name and the value of `XW` or `XB`. Malformed entries are ignored."""
+    """Build a `Seat` from a player's name and its settings in the SGF property `XW` or `XB`. Malformed entries are
+    ignored.
+    """
     facts = dict(re.findall(r"(\w+)=(\w{1,64}|(?<=tuning=)[-+.: \w]{1,200})(?:,|$)", text))
     seed, generation, sims, search = (parse_number(facts.get(fact)) for fact in _NUMBERS)
     model, precision, tuning, kind = map(facts.get, ("model", "precision", "tuning", "kind"))
@@ -92,16 +94,18 @@ def kind_text(kind: GameFlags) -> str:
 
 
 def parse_kind(text: str) -> GameFlags:
-    """Parse the value of `XK`. Unknown flags are ignored."""
+    """Parse the SGF property `XK`, such as `person,unrated`, into a game's flags. Unknown flags are ignored."""
     return GameFlags(sum(flag for flag in GameFlags if str(flag.name).lower() in text.split(",")))
 
 
 def identities_text(identities: Identities) -> str:
-    """Format the identities of a game and its players as the value of `XID`."""
+    """Format the identifiers of a game and its players, which are the same in every database, as the SGF property
+    `XID`.
+    """
     return f"{identities.game.to_bytes(8, signed=True).hex()},{identities.doctor},{identities.plague}"
 
 
 def parse_identities(text: str) -> Identities | None:
-    """Parse the value of `XID`, or return None if it is malformed."""
+    """Parse the SGF property `XID`, which identifies a game and its players. Return None if it is malformed."""
     found = re.fullmatch(_IDENTITIES, text)
     return Identities(int.from_bytes(bytes.fromhex(found[1]), signed=True), found[2], found[3]) if found else None

@@ -118,7 +118,7 @@ class _Script:
 
     def missing_tiles(self, line: int) -> SgfError:
         return SgfError(
-            f"the tiles give the world of {len(self.worlds)} cells, not of all {CELLS}; list every cell in AW or AB",
+            f"the board defines only {len(self.worlds)} of its {CELLS} cells; list every cell in the property AW or AB",
             line,
         )
 
@@ -129,7 +129,7 @@ class _Script:
             for cell in _points(prop):
                 if cell >= CELLS or cell in self.worlds:
                     raise SgfError(
-                        f"the tiles must name each cell once, but name {letters(cell)} again or off the board",
+                        f"AW and AB must name each cell once, but {letters(cell)} is repeated or off the board",
                         prop.line,
                     )
                 self.worlds[cell] = prop.name == "AW"
@@ -144,11 +144,11 @@ class _Script:
         }
         while any(waiting.values()):
             if len(self.history) == SETUP_ACTIONS:
-                raise SgfError(f"the set-up has more than its {SETUP_ACTIONS} actions", placings[-1].line)
+                raise SgfError(f"the set-up has too many actions; it must have {SETUP_ACTIONS}", placings[-1].line)
             mover = _SETUP_MOVERS[len(self.history)]
             if not waiting[mover]:
                 raise SgfError(
-                    f"set-up action {len(self.history) + 1} is {mover.title()}'s, not {mover.other.title()}'s",
+                    f"set-up action {len(self.history) + 1} must be {mover.title()}'s, not {mover.other.title()}'s",
                     waiting[mover.other][0][1],
                 )
             action, line = waiting[mover].popleft()
@@ -159,7 +159,9 @@ class _Script:
         move, number = placings[0], len(self.turns) + 1
         mover = Side.PLAGUE if number % 2 else Side.DOCTOR
         if len(placings) > 1 or move.name != COLOURS[mover]:
-            raise SgfError(f"turn {number} is {mover.title()}'s, so its node needs one `{COLOURS[mover]}`", move.line)
+            raise SgfError(
+                f"turn {number} is {mover.title()}'s, so its SGF node needs one `{COLOURS[mover]}` property", move.line
+            )
         self.turns.append(move)
         self.history += bytes(_action(value, move) for value in move.values)
         self.lines += [move.line] * len(move.values)
@@ -187,10 +189,14 @@ class _Script:
             is_open = number == game.turn and not game.is_over
             if len(move.values) > length and not is_open:
                 raise SgfError(
-                    f"turn {number} is complete after {length} actions, but has {len(move.values)}", move.line
+                    f"turn {number} is complete after {length} actions, but the record gives {len(move.values)}",
+                    move.line,
                 )
             if len(move.values) <= length - (not is_open) and move is not self.turns[-1]:
-                raise SgfError(f"turn {number} is not complete after its {len(move.values)} actions", move.line)
+                raise SgfError(
+                    f"turn {number} is not complete after the {len(move.values)} actions that the record gives",
+                    move.line,
+                )
 
 
 def _action(value: str, prop: Property) -> int:
@@ -209,7 +215,7 @@ def _points(prop: Property) -> Iterator[int]:
             continue
         corners = _action(first, prop), _action(last, prop)
         if max(corners) >= CELLS:
-            raise SgfError("a rectangle must lie on the board", prop.line)
+            raise SgfError("a range of cells, such as `aa:bc`, must have both corners on the board", prop.line)
         (left, top), (right, bottom) = map(coordinates, corners)
         yield from (cell_at(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1))
 
@@ -223,7 +229,7 @@ def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:
     texts = {name: next(filter(None, given), "") for name, given in values.items()}
     for name, allowed in (("GM", ("41",)), ("SZ", ("6", "6:6"))):
         if texts.get(name, allowed[0]) not in allowed:
-            raise SgfError(f"this is not a game of Pathogen, which has {name}[{allowed[0]}]", info[name].line)
+            raise SgfError(f"this is not a game of Pathogen, whose records have {name}[{allowed[0]}]", info[name].line)
     script = _Script()
     for node in tree.main_line:
         script.take(node)
@@ -266,7 +272,9 @@ def _notes(values: dict[str, list[str]]) -> dict[str, str]:
 
 
 def _conflicts(values: dict[str, list[str]]) -> Iterator[str]:
-    """Yield a warning for each of `PW`, `PB` and `RE` that has several different values."""
+    """Yield a warning for each of the SGF properties `PW`, `PB` (players) and `RE` (result) that has conflicting
+    values.
+    """
     for name in ("PW", "PB", "RE"):
         if len(given := set(values.get(name, ())) - {""}) > 1:
             yield f"the property {name} has {len(given)} different values; took the first"
@@ -291,5 +299,5 @@ def _outcome(game: Game, claim: str, line: int) -> Outcome | None:
         raise SgfError(f"RE[{claim:.20}] gives a result, but the game is not over when the record stops", line)
     references_draw = game.winner is None and claimed[0] == f"B+{TURN_LIMIT}"
     if winner is not game.winner and not references_draw:
-        raise SgfError(f"RE[{claim:.20}] contradicts the replay: {game.outcome}", line)
+        raise SgfError(f"RE[{claim:.20}] contradicts the replay of the moves: {game.outcome}", line)
     return game.outcome

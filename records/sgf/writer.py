@@ -59,7 +59,7 @@ def header_lines(record: Record, encode: Callable[[str], str] = protect) -> list
 
 
 def turn_nodes(record: Record) -> list[str]:
-    """Return one SGF node per turn. The last turn of a given opening is labelled `End of the opening`."""
+    """Return one SGF node per turn. If the game began from a preset opening, the opening's last turn gets a label."""
     values, nodes, start = record.history.decode("ascii").translate(_VALUES), [], SETUP_ACTIONS
     for turn, length in enumerate(record.turn_lengths):
         nodes.append((";W" if turn % 2 else ";B") + values[start * _WIDTH : (start + length) * _WIDTH])
@@ -111,6 +111,8 @@ def with_kind(sgf: str, kind: GameFlags) -> str:
 
 
 def with_identities(sgf: str, identities: Identities) -> str:
-    """Set the game's and players' identities (the `XID` property) in SGF from `write_sgf`, replacing any others."""
+    """Set the `XID` property, which identifies the game and its players, in SGF from `write_sgf`, replacing any old
+    value.
+    """
     root, _, rest = sgf.partition("\n")
     return f"{_IDENTITIES.sub('', root)}XID[{identities_text(identities)}]\n{rest}"

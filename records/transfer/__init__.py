@@ -1,1 +1,1 @@
-"""Moving data between databases: backups, copying rows, and the identities that are used to detect duplicates."""
+"""Moving data between databases: backups, copying rows, and the identifiers by which duplicates are detected."""

@@ -1,4 +1,7 @@
-"""Duplicate detection for incoming games, which are merged from another database or imported from SGF."""
+"""Duplicate detection for incoming games, which are merged from another database or imported from SGF.
+
+Games are matched by their *identity*, an identifier that stays the same in every database, or by their content.
+"""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -41,7 +44,9 @@ def with_identity(store: Store, play_key: int, identities: Iterable[int]) -> lis
 
 
 def with_identity_and_players(store: Store, game: GameFingerprint) -> list[KnownGame]:
-    """Return the stored games that have the same identity and players as `game`, regardless of their actions."""
+    """Return the stored games that have the same `identity` (identifier) and players as `game`, whatever
+    their actions.
+    """
     # The condition on `tournament` is always true. It lets SQLite use the (tournament, doctor, plague, number) index.
     rows = store.execute(
         f"{_SELECT_KNOWN} WHERE tournament IN (SELECT id FROM tournaments)"
@@ -52,12 +57,12 @@ def with_identity_and_players(store: Store, game: GameFingerprint) -> list[Known
 
 
 def with_same_content(store: Store, game: GameFingerprint, last_id: int = games.MAX_ID) -> KnownGame | None:
-    """Return a stored game that duplicates `game` under another identity, or None.
+    """Return a stored game that duplicates `game` although its `identity` differs, or None.
 
-    The actions must be equal. If `game` has seeds, so must the tournament, the players and the seeds be, which means
-    that the same fixture was played identically elsewhere. Without seeds only the players must match, and an unnamed
-    player matches any player. A person's game that has seeds is never matched, because a repeat of it is a separate
-    game.
+    The actions must be equal. If `game` records its players' random seeds, the tournament, the players and the seeds
+    must be equal too, which means that the same scheduled game was played identically elsewhere. Without seeds only the
+    players must match, and an unnamed player matches any player. A person's game that has seeds is never matched,
+    because a repeat of it is a separate game.
 
     Args:
         store: The database to search.

@@ -17,7 +17,7 @@ _GAME_COLUMNS = (
 
 
 class RowCopier:
-    """Copies games, faults, CPU times and puzzle scores between databases, translating their row ids.
+    """Copies games, recorded failures, CPU times and puzzle scores between databases, translating their row ids.
 
     Args:
         store: The destination database.
@@ -69,8 +69,8 @@ class RowCopier:
     def _find(self, game: GameFingerprint, their_doctor: int, their_plague: int, sgf: str) -> KnownGame | None:
         """Return the stored duplicate of an incoming game, or None.
 
-        A match by identity also needs the same players, because identities from releases 1 and 2 do not depend on the
-        players.
+        A game with the same `identity` must also have the same players, because the identities of games from releases 1
+        and 2 do not depend on the players.
         """
         if not self._last_id:
             return None
@@ -85,7 +85,7 @@ class RowCopier:
         return ours in self._all_ids[theirs] or self._unnamed in (ours, self._ids[theirs])
 
     def copy_faults_and_times(self, their_name: str, our_name: str) -> None:
-        """Copy a tournament's faults and CPU times, skipping those that the destination already has."""
+        """Copy a tournament's recorded failures and CPU times, skipping those that the destination already has."""
         there, here = tournaments.id_of(self._source, their_name), tournaments.id_of(self._store, our_name)
         columns = ("entrant", "voids", "withdrawn", "cause", "time")
         query = f"SELECT {', '.join(columns)} FROM faults WHERE tournament = ? ORDER BY id"

@@ -9,9 +9,10 @@ import secrets
 from typing import NamedTuple
 
 ENTRANT_PATTERN = r"[a-z0-9-]{1,32}(?:@[0-9]{1,6})*(?:~[0-9]{1,200})?"
-"""A regular expression for an entrant's identity.
+"""A regular expression for an entrant's identity, the identifier that it has in every database.
 
-A built-in's identity is its name. A variant (`NAME~2` or `NAME@SIMS`) has the original's identity plus the same suffix.
+A built-in player's identity is its name. An entrant named `NAME~2` or `NAME@SIMS` has the identity of `NAME` plus the
+same suffix.
 """
 UNNAMED = "unnamed"
 """The identity of the placeholder entrant for players that a record does not name."""
@@ -21,7 +22,9 @@ Seeds = tuple[int | None, int | None]
 
 
 class Identities(NamedTuple):
-    """The identities of a game and of its two players, as stored in the SGF property `XID`."""
+    """The identifiers of a game and of its two players, which are the same in every database. SGF stores
+    them as `XID`.
+    """
 
     game: int
     doctor: str
@@ -39,23 +42,25 @@ def derived_identity(*facts: object) -> str:
 
 
 def drawn_identity() -> str:
-    """Return a random identity, for an entrant with no weights to hash: a program, a person or an imported name."""
+    """Return a random identifier for an entrant with no weights to hash: a program, a person or an imported name."""
     return secrets.token_hex(8)
 
 
 def split_variant(identity: str) -> tuple[str, str]:
-    """Split an identity into the original entrant's identity and the variant suffix, such as `@400~2` or `""`."""
+    """Split an entrant's identifier into that of the entrant that it derives from, and a suffix such as `@400~2` or
+    `""`.
+    """
     original = re.split(r"[@~]", identity, maxsplit=1)[0]
     return original, identity.removeprefix(original)
 
 
 def game_identity(*facts: object) -> int:
-    """Hash the facts that define a game into a 64-bit identity."""
+    """Hash the facts that define a game into a 64-bit identifier, by which any database can recognise the game."""
     return key_of(repr(facts).encode())
 
 
 def identity_by_content(play_key: int, seeds: Seeds, names: tuple[str, str], first_event: str) -> int:
-    """Derive an identity for a game that has none, because it came from another program or from release 1 or 2.
+    """Derive an identifier for a game that has none, because it came from another program or from release 1 or 2.
 
     Args:
         play_key: The hash of the game's tiles, actions and winner.

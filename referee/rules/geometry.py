@@ -1,4 +1,8 @@
-"""Lookup tables and bitmasks for the board and the compass. Cells and compass places are indexed by action code."""
+"""Lookup tables and bitmasks for the board and the compass. Cells and compass places are indexed by action code.
+
+The compass is the 5×5 grid on which the sides choose their movement vectors, and its squares are called *places*. An
+action code is 0 to 35 for a board cell, and 36 to 60 for a compass place.
+"""
 
 import numpy as np
 

@@ -53,7 +53,11 @@ def places_in_reach(side: int, own_token: int, other_token: int) -> int:
 
 @inner
 def rotations(s: State) -> int:
-    """Return a bitmask of the compass places that Doctor may rotate Plague's token to after choosing the centre."""
+    """Return a bitmask of the compass places that Doctor may rotate Plague's token to after choosing the centre.
+
+    When Doctor moves its own token to the centre of the compass, it also turns Plague's token about the centre by a
+    multiple of 90°.
+    """
     legal, places = 0, ROTATIONS[s.tokens[PLAGUE]]
     while places:
         if can_travel(s, lowest(places), CENTRE):
@@ -100,7 +104,7 @@ def towards_zero(steps: int) -> int:
 
 @inline
 def landings(s: State) -> int:
-    """Return a bitmask of the cells that the next step may land on, such that the route can still be completed."""
+    """Return a bitmask of the cells that the moving character's next step may land on and still complete its route."""
     legal, here, dx, dy = 0, s.route[s.route_length - 1], s.dx, s.dy
     for axis in range(2):
         along_x = axis == 0
@@ -115,10 +119,10 @@ def landings(s: State) -> int:
 
 @inline
 def open_cells(s: State) -> int:
-    """Return a bitmask of the open cells: the cells of the trail that can take another of the mover's markers.
+    """Return a bitmask of the *open* cells: those on the moved character's trail that can take another marker.
 
-    A cell is closed if it is a colony, or if it has five of the mover's markers and the mover already has a colony in
-    its quadrant.
+    The trail is the cells that the character left behind in this turn. A cell is closed if it is a colony, or if it has
+    five of the mover's markers and the mover already has a colony in its quadrant.
     """
     full = s.fives & s.held[s.mover] & s.settled[s.mover]
     return int(s.trail & ~(s.colonies[DOCTOR] | s.colonies[PLAGUE] | full))
@@ -128,8 +132,8 @@ def open_cells(s: State) -> int:
 def marker_cells(s: State) -> int:
     """Return a bitmask of the cells where the next marker is legal.
 
-    Doctor must choose an open cell that has Plague's markers, if there is one. Plague must choose among the open cells
-    on which it has placed the fewest markers in this turn.
+    Only the cells in `open_cells` qualify. Among them, Doctor must choose one that has Plague's markers, if there is
+    one. Plague must choose one of those on which it has placed the fewest markers in this turn.
     """
     cells = open_cells(s)
     first: int = cells & (s.held[PLAGUE] if s.mover == DOCTOR else s.unspread)

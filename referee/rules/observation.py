@@ -1,4 +1,7 @@
-"""The observation: the 809-byte network input that the reference engine defines. docs/rules.md gives its layout."""
+"""The *observation*: a position encoded as an 809-byte network input.
+
+PathogenEngine, the game's reference implementation, defines the format, and docs/rules.md describes it.
+"""
 
 from referee.rules.bits import has
 from referee.rules.play import act

@@ -1,8 +1,12 @@
 """Enumeration of the legal marker placements of a turn, ignoring the order in which the markers are placed.
 
-A *placement* gives the number of markers put on each open cell of the trail. It is packed into one integer, with a
-4-bit count for each of up to five cells, lowest cell first. One integer operation can then compare all the counts (SIMD
-within a register). To *cure* is for Doctor to remove a Plague marker. *Spare* markers are those left after curing.
+A turn ends with putting markers on the *trail*, the cells that the moved character left behind. A cell of the trail is
+*open* if it can take another marker. To *cure* is for Doctor to remove a Plague marker, and *spare* markers are those
+left after curing.
+
+A *placement* gives the number of markers put on each open cell. It is packed into one integer, with a 4-bit count for
+each of up to five cells, lowest cell first. One integer operation can then compare all the counts (SIMD within a
+register).
 """
 
 from itertools import product
@@ -97,8 +101,9 @@ def _is_legal(s: State, cells: int, placement: int) -> bool:
 def _is_likely(spare: int, unheld: int, room: int) -> bool:
     """Return whether a placement of Doctor's spare markers is promising enough for a selective search to try.
 
-    It is promising if it takes every cell that Doctor does not hold yet (as far as the markers go) and stacks the rest
-    on one cell, or if it makes a colony with at most two stacks.
+    Spare markers are those left after removing Plague's. A placement is promising if it takes every cell that Doctor
+    does not hold yet (as far as the markers go) and piles the rest on one cell, or if it makes a colony with at most
+    two piles.
 
     Args:
         spare: The packed counts of the markers that are left after curing.

@@ -44,7 +44,9 @@ def set_markers(s: State, cell: int, markers: int) -> None:
 
 @inline
 def set_up(s: State, action: int) -> None:
-    """Apply one set-up action: a first marker, a character's starting cell, or the tokens' starting place."""
+    """Apply one set-up action: one of Plague's first markers, a character's starting cell, or the compass tokens'
+    start.
+    """
     if s.stage == FIRST_MARKERS:
         set_markers(s, action, sign(s.mover))
         if count(s.held[PLAGUE]) == 4:
@@ -61,7 +63,7 @@ def set_up(s: State, action: int) -> None:
 
 @inline
 def set_vector(s: State, origin: int) -> None:
-    """Set this turn's movement vector to the chosen compass place minus `origin`, the opponent's token."""
+    """Set this turn's movement vector: the chosen compass place minus `origin`, the place of the opponent's token."""
     s.origin = origin
     s.dx, s.dy = X[s.place] - X[origin], Y[s.place] - Y[origin]
     s.stage = CHARACTER
@@ -83,7 +85,9 @@ def choose_place(s: State, place: int) -> bool:
 
 @inline
 def extend_route(s: State, cell: int) -> bool:
-    """Select the character on `cell`, or step to `cell`. Return whether this action ends the turn."""
+    """Select the character on `cell`, or move the selected character one step to `cell`. Return whether the
+    turn ends.
+    """
     if s.stage == STEP:
         left = s.route[s.route_length - 1]
         s.trail |= (1 << left) & ~character_cells(s, 1 - s.mover)

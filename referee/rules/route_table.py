@@ -22,10 +22,10 @@ END, START, PLACE, ORIGIN = 36, 42, 48, 53
 """The bit offsets of the fields of a packed route."""
 
 PASS = 0
-"""The index in the route table that stands for a pass."""
+"""The index in the route table that stands for a pass, a turn in which no character moves."""
 
 MAX_TABLE_ROUTES = 20_001
-"""The capacity of a route table, including the pass. A board that is all one world fills it, as a test checks."""
+"""The capacity of a route table, including the pass. A test checks that a board with only one kind of cell fills it."""
 
 ROUTE_FIELDS = (
     # Indexed by [side, opponent's token, character's cell]: the index in `routes` of that character's first route.
@@ -66,7 +66,7 @@ def origin_of(route: int) -> int:
 
 @inline
 def markable_cells(s: State) -> int:
-    """Return a bitmask of the cells that could take a marker of the side to move if they were on its trail."""
+    """Return a bitmask of the cells on which the side to move could put a marker, if its character passed over them."""
     side = s.mover
     full = s.fives & s.held[side] & s.settled[side]
     return int(BOARD & ~(s.colonies[DOCTOR] | s.colonies[PLAGUE] | full | character_cells(s, 1 - side)))
@@ -74,7 +74,10 @@ def markable_cells(s: State) -> int:
 
 @inline
 def route_span(table: Struct, s: State, world: int) -> tuple[int, int]:
-    """Return the start and stop indices in `table.routes` of the routes for the mover's character in `world`."""
+    """Return the start and stop indices in `table.routes` of the routes for the mover's character in `world`.
+
+    The mover is the side to move. Each side has one character in each of the board's two worlds (kinds of cell).
+    """
     side = s.mover
     token, cell = s.tokens[1 - side] - CELLS, s.characters[side, world]
     return table.first[side, token, cell], table.first[side, token, cell + 1]

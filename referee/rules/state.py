@@ -12,7 +12,7 @@ UNDERWORLD, HUMANITY = 0, 1
 NOWHERE = 63
 """The sentinel for "no cell" or "no compass place", such as an unplaced piece. No bitmask of actions has this bit."""
 COLONY = 6
-"""The marker count that represents a colony."""
+"""The marker count that represents a colony, which a cell becomes when one side puts a sixth marker on it."""
 
 FIRST_MARKERS, FIRST_CHARACTERS, FIRST_TOKEN, COMPASS, ROTATION, CHARACTER, STEP, MARKER, OVER = map(int, Stage)
 
@@ -68,7 +68,7 @@ def sign(side: int) -> int:
 
 @inline
 def world_of(s: State, cell: int) -> int:
-    """Return the world that a cell belongs to: `UNDERWORLD` (0) or `HUMANITY` (1)."""
+    """Return which of the two kinds of cell, called worlds, a cell is: `UNDERWORLD` (0) or `HUMANITY` (1)."""
     return int((s.worlds[HUMANITY] >> cell) & 1)
 
 

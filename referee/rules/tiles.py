@@ -1,4 +1,8 @@
-"""The 3×3 tiles that make up a board, and the generator of seeded random set-ups."""
+"""The 3×3 tiles that make up a board, and the generator of seeded random set-ups.
+
+Each cell of a tile belongs to one of two *worlds*, Humanity or Underworld. A *set-up* is a board of four tiles,
+together with the nine actions that place the pieces before turn 1.
+"""
 
 from itertools import product
 

@@ -1,5 +1,6 @@
-"""A child process's end of its private channel: commands arrive on standard input, and events leave on
-standard output.
+"""A child process's end of the pipe to its parent, the tournament scheduler.
+
+The scheduler's commands arrive on standard input, and the child's reports, called events, leave on standard output.
 """
 
 import gc

@@ -1,6 +1,8 @@
-"""The private messages between the scheduler and its child processes. Unlike the public protocol, they may change.
+"""The private messages between the tournament scheduler and its child processes, such as the referee and the workers.
 
-Commands go from the scheduler to a child, and events come back.
+*Commands* go from the scheduler to a child, and *events* come back. Unlike the public protocol between players and the
+referee, these messages may change between releases. An *entrant* is a named player, and a *client* is one connection
+that plays for an entrant.
 """
 
 from msgspec import Struct
@@ -13,16 +15,18 @@ class ControlMessage(Struct, tag=True, array_like=True):
 
 
 class Credentials(Struct, array_like=True):
-    """The secret that an entrant must send in its `hello`, and the CURVE public key that it must use over TCP."""
+    """An entrant's login: the secret for its `hello` request, and the ZeroMQ CURVE public key that it must use over
+    TCP.
+    """
 
     secret: str
     public_key: str | None = None
 
 
 class Admit(ControlMessage):
-    """Command: replace the set of entrants that may play. The referee confirms it with `Admitted`.
+    """Command: replace the set of entrants that may play. The referee confirms the change with `Admitted`.
 
-    An entrant whose credentials are unchanged keeps its tickets. All other tickets become invalid.
+    An entrant whose credentials are unchanged keeps its tickets (login tokens). All other tickets become invalid.
 
     Attributes:
         entrants: The credentials of each entrant, by name.
@@ -36,7 +40,7 @@ class Admit(ControlMessage):
 
 
 class Open(ControlMessage):
-    """The referee's first command.
+    """The first command to the referee process, which says where to listen and which entrants may play.
 
     Attributes:
         endpoint: The private ipc endpoint to bind.
@@ -73,27 +77,32 @@ class Start(ControlMessage):
 
 
 class Cancel(ControlMessage):
-    """Command: end these games as void."""
+    """Command: end these games without a result."""
 
     games: list[int]
 
 
 class Adjourn(ControlMessage):
-    """Command: stop each game at the end of its current turn, so that another worker can continue it with no search
-    lost.
+    """Command: stop each of these games when its current turn ends, so that another worker process can continue it.
+
+    Stopping between turns means that no search in progress is wasted.
     """
 
     games: list[int]
 
 
 class Finish(ControlMessage):
-    """Command: answer these entrants' `status` requests with `done`, until the next `Admit`."""
+    """Command: tell these entrants that play is over, by setting `done` in their `status` replies until the next
+    `Admit`.
+    """
 
     entrants: list[str]
 
 
 class Pause(ControlMessage):
-    """Command for any process of a pool: sleep until the next command, and exit if none comes within `seconds`."""
+    """Command to any child process kept for reuse: sleep until the next command, and exit if none comes within
+    `seconds`.
+    """
 
     seconds: float
 
@@ -109,12 +118,13 @@ class Ready(ControlMessage):
 
 
 class Admitted(ControlMessage):
-    """Event: the referee has carried out an `Admit`."""
+    """Event: the referee has replaced the set of entrants that may play, as an `Admit` command requested."""
 
 
 class Joined(ControlMessage):
-    """Event: a client has said `hello`. It takes up to `capacity` games, and `setup` says whether it can play the
-    set-up.
+    """Event: a player's client has logged in to the referee.
+
+    The client plays up to `capacity` games at once, and `setup` says whether it can play a game's set-up phase.
     """
 
     name: str
@@ -124,14 +134,14 @@ class Joined(ControlMessage):
 
 
 class Silent(ControlMessage):
-    """Event: a client has stopped asking for its turns."""
+    """Event: a player's client has stopped asking the referee for its turns."""
 
     name: str
     client: str
 
 
 class Dismissed(ControlMessage):
-    """Event: a client has received the `status` reply that says `done`."""
+    """Event: a player's client has been told that play is over, by a `status` reply that says `done`."""
 
     name: str
     client: str
@@ -164,8 +174,10 @@ class RefusalReport(ControlMessage):
 
 
 class Heartbeat(ControlMessage):
-    """Event: the process is alive. A worker names the `entrant` that it is working for, to be blamed if it
-    then dies.
+    """Event: the child process is alive.
+
+    A worker also names the `entrant` whose code it is running, so that the scheduler can blame that entrant if the
+    worker then dies.
     """
 
     entrant: str | None = None
@@ -173,7 +185,9 @@ class Heartbeat(ControlMessage):
     evaluations: int = 0
     """The number of positions that a worker has given to networks so far."""
     steps: int = 0
-    """A counter of progress: the moves that the referee has accepted, or a worker's search steps."""
+    """A counter of progress: from the referee, the number of accepted moves, and from a worker, the number of search
+    steps.
+    """
     open_actions: int = 0
     """From the referee: the total number of actions played so far in the unfinished games."""
     lookups: int = 0

@@ -1,4 +1,7 @@
-"""The referee's logic. It has no socket, process or clock of its own, so it can be tested alone."""
+"""The referee's logic: logging players in, checking their moves, and enforcing time limits.
+
+This module has no socket, process or clock of its own, so it can be tested alone.
+"""
 
 import secrets
 from collections import OrderedDict
@@ -122,9 +125,12 @@ class Judge:
             raise Refusal(Code.FORBIDDEN, "no entrant of that name plays in this tournament")
         self._check_key(hello.name, key)
         if not secrets.compare_digest(hello.secret.encode(), known.secret.encode()):
-            raise Refusal(Code.FORBIDDEN, "that is not this entrant's secret")
+            raise Refusal(
+                Code.FORBIDDEN,
+                "the secret sent is not this entrant's secret; use the one that `arena register` printed",
+            )
         if hello.client not in self._clients[hello.name] and len(self._clients[hello.name]) >= MAX_CLIENTS:
-            raise Refusal(Code.TOO_LARGE, f"an entrant may have {MAX_CLIENTS} clients")
+            raise Refusal(Code.TOO_LARGE, f"an entrant may log in with at most {MAX_CLIENTS} different client ids")
         client = self._client(hello.name, hello.client)
         client.hello = hello
         self._announce(client)
@@ -132,7 +138,7 @@ class Judge:
 
     def _check_key(self, name: str, key: str | None) -> None:
         if key is not None and key != self._admission.entrants[name].public_key:
-            raise Refusal(Code.FORBIDDEN, "this connection's key belongs to another entrant")
+            raise Refusal(Code.FORBIDDEN, "this connection's key belongs to another entrant; use your own key file")
 
     def _announce(self, client: Client) -> None:
         assert client.hello is not None
@@ -143,12 +149,15 @@ class Judge:
     def _ticket_holder(self, ticket: str, key: str | None) -> Client:
         client = self._tickets.get(ticket)
         if client is None:
-            raise Refusal(Code.UNKNOWN_TICKET, "drop your games and say `hello` again")
+            raise Refusal(
+                Code.UNKNOWN_TICKET,
+                "this login is not valid, as after a referee restart; drop your games and say `hello` again",
+            )
         self._check_key(client.name, key)
         return client
 
     def _watch_uncollected(self, live: RefereedGame) -> None:
-        """Report the client to move as `Silent` if it has left its turn uncollected for too long."""
+        """Send the scheduler a `Silent` event if the client that is to move has not fetched its turn for too long."""
         client = live.acting.client
         if client.reported_silent or self.now - max(client.last_status, live.due_since) < self._admission.silence_limit:
             return
@@ -178,7 +187,7 @@ class Judge:
         return protocol.Status(turns, results, retry_ms, done)
 
     def _deliver(self, live: RefereedGame) -> protocol.Turn:
-        """Return the message for a turn that is due. The first delivery starts the turn's clock."""
+        """Return the message that tells a client to move in a game. The turn's clock starts when this is first sent."""
         game, seat = live.game, live.acting
         time_left = None
         if seat.turn_time is not None:
@@ -250,7 +259,7 @@ class Judge:
             raise Refusal(Code.UNKNOWN_GAME, f"there is no game {game}")
         seat = live.seat_of(client)
         if seat is None:
-            raise Refusal(Code.FORBIDDEN, f"this ticket has no seat in game {game}")
+            raise Refusal(Code.FORBIDDEN, f"this client is not a player in game {game}")
         return live, seat
 
     # Games
@@ -320,20 +329,20 @@ def _check_ply(live: RefereedGame, ply: int) -> None:
     if live.outcome is not None:
         raise Refusal(Code.STALE, f"the game is over: {live.outcome}")
     if live.is_adjourned:
-        raise Refusal(Code.STALE, "the game goes on under another id")
+        raise Refusal(Code.STALE, "this game was suspended, and continues under another game id")
     if ply != live.game.ply:
-        raise Refusal(Code.STALE, f"the game is at ply {live.game.ply}, not {ply}")
+        raise Refusal(Code.STALE, f"`ply` must be {live.game.ply}, the number of actions played so far, not {ply}")
 
 
 def _check_turn(live: RefereedGame, seat: LiveSeat, ply: int) -> None:
     _check_ply(live, ply)
     if live.acting is not seat:
-        raise Refusal(Code.NOT_YOUR_TURN, f"{live.acting.side.title()} is to move")
+        raise Refusal(Code.NOT_YOUR_TURN, f"it is not your turn: {live.acting.side.title()} is to move")
 
 
 def _play_move(game_id: int, game: Game, seat: LiveSeat, actions: list[int]) -> MoveVerdict:
     if not actions or min(actions) < 0 or max(actions) >= ACTIONS:
-        raise IllegalAction("a move is one or more actions, each an integer from 0 to 60")
+        raise IllegalAction("a move must be one or more actions, each an integer from 0 to 60")
     game.play_move(bytes(actions))
     mover = game.to_move
     if mover is None:
@@ -342,8 +351,8 @@ def _play_move(game_id: int, game: Game, seat: LiveSeat, actions: list[int]) -> 
 
 
 def _repeat(live: RefereedGame, seat: LiveSeat, move: Move) -> MoveVerdict | None:
-    """Return the original verdict if this move repeats one that the seat already played, as after a retry.
-    Else None.
+    """If this move repeats one that the player has already played, as after a retry, return the original reply. Else
+    None.
     """
     history = live.game.history
     if move.ply < live.first_ply or list(history[move.ply : move.ply + len(move.actions)]) != move.actions:

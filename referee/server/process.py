@@ -1,4 +1,6 @@
-"""The referee process: one ZeroMQ REP socket for all players, and a private channel to the scheduler."""
+"""The referee process's main loop, which serves all players on one ZeroMQ REP socket and obeys the scheduler's
+commands.
+"""
 
 import shutil
 from contextlib import suppress
@@ -18,7 +20,7 @@ _QUIET_SECONDS = 0.3
 
 
 class _AllowList:
-    """Tells ZeroMQ's authenticator which CURVE keys belong to entrants."""
+    """A callback that tells ZeroMQ's authenticator whether a client's CURVE public key belongs to an entrant."""
 
     def __init__(self, settings: control.Open) -> None:
         entrants = settings.admission.entrants.values()

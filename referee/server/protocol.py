@@ -1,4 +1,8 @@
-"""The public messages between players and the referee, in protocol version 1. docs/protocol.md describes them."""
+"""The public messages between players and the referee, in protocol version 1. docs/protocol.md describes them.
+
+A *client* is a connection that plays for an *entrant*, a named player. The client logs in with `hello`, and gets a
+*ticket*: a token that it sends with every later request.
+"""
 
 from enum import StrEnum
 from typing import Annotated
@@ -56,7 +60,7 @@ class Message(Struct, tag_field="type"):
 
 
 class Hello(Message, tag="hello"):
-    """Request: log in as an entrant, and get a ticket."""
+    """Request: log in as an entrant, and get a ticket (a token that identifies the client in later requests)."""
 
     protocol: int
     name: Text
@@ -68,21 +72,23 @@ class Hello(Message, tag="hello"):
 
 
 class Welcome(Message, tag="welcome"):
-    """Reply to `hello`, with the ticket that every later request carries."""
+    """Reply to the login request `hello`, with the ticket (login token) that every later request must carry."""
 
     protocol: int
     ticket: str
 
 
 class AskStatus(Message, tag="status"):
-    """Request: list the games in which this client is to move, and the results after the first `results_seen`."""
+    """Request: list the games in which this client is to move, and its game results apart from the first
+    `results_seen`.
+    """
 
     ticket: Text
     results_seen: Count = 0
 
 
 class Turn(Struct, gc=False):
-    """A game in which this client is to move, with its position and the seat's seed."""
+    """A game in which this client is to move, with its position and the random seed for this client's side."""
 
     game: int
     side: Side
@@ -105,7 +111,7 @@ class GameResult(Struct, gc=False):
 
 
 class Status(Message, tag="status"):
-    """Reply to `status`."""
+    """Reply to a `status` request: the games in which the client is to move, and the results of its ended games."""
 
     games: list[Turn]
     results: list[GameResult]
@@ -131,7 +137,7 @@ class Choices(Struct, omit_defaults=True):
 
 
 class LegalMoves(Message, tag="legal_moves"):
-    """Reply to `legal_moves`."""
+    """Reply to a `legal_moves` request: the legal actions in each of the requested games."""
 
     games: list[Choices]
 
@@ -162,7 +168,7 @@ class MoveVerdict(Struct, omit_defaults=True, gc=False):
 
 
 class Moved(Message, tag="moved"):
-    """Reply to `move`."""
+    """Reply to a `move` request: whether each of its moves was accepted."""
 
     games: list[MoveVerdict]
 
@@ -176,7 +182,7 @@ class Resign(Message, tag="resign"):
 
 
 class Resigned(Message, tag="resigned"):
-    """Reply to `resign`."""
+    """Reply to a `resign` request, which confirms that the game was given up."""
 
     game: int
 

@@ -1,4 +1,7 @@
-"""The referee's state: the clients of each entrant, and the games in which they have seats."""
+"""The referee's records of connected players and of their games.
+
+A *client* is one connection that plays for an entrant (a named player). A *seat* is one side of one game.
+"""
 
 from array import array
 from dataclasses import dataclass, field
@@ -31,9 +34,11 @@ class ResultLog:
 
 @dataclass(slots=True)
 class ThinkingTime:
-    """The wall-clock time during which a client has had at least one turn on the clock, and its finished turns.
+    """A client's thinking time: the wall-clock time in which at least one of its timed turns was running, and its turn
+    count.
 
-    Turns that overlap share the time, so a client that takes many games at once is not charged for their waiting.
+    Overlapping turns are counted once, so a client that plays many games at once is not charged for the time that each
+    game waits.
     """
 
     seconds: float = 0.0
@@ -59,8 +64,9 @@ class ThinkingTime:
 
 @dataclass(slots=True, eq=False)
 class Client:
-    """A connection that plays for an entrant, identified by its ticket. `due` holds the games in which it
-    is to move.
+    """One connection that plays for an entrant, identified by its ticket (login token).
+
+    `due` holds the games in which the client is to move.
     """
 
     name: str
@@ -70,7 +76,9 @@ class Client:
     due: dict[int, "RefereedGame"] = field(default_factory=dict)
     results: ResultLog = field(default_factory=ResultLog)
     last_activity: float = 0.0
-    """The time at which one of its games last started, moved or ended. Clients poll less often as this gets older."""
+    """The time at which one of the client's games last started, had a move or ended. An idle client polls
+    less often.
+    """
     last_status: float = 0.0
     reported_silent: bool = False
     thinking: ThinkingTime = field(default_factory=ThinkingTime)
@@ -91,8 +99,9 @@ class LiveSeat:
 
 @dataclass(slots=True, eq=False)
 class RefereedGame:
-    """A game and its two seats. `acting` is the seat to move, and `deadline` is the time at which its clock
-    runs out.
+    """A game and its two seats (the player of each side).
+
+    `acting` is the seat that is to move, and `deadline` is the time at which that seat's clock runs out.
     """
 
     id: int

@@ -41,16 +41,16 @@ def unpack_request(frames: list[bytes]) -> Request:
         Refusal: If the request is invalid. The message never quotes the input.
     """
     if len(frames) != 1:
-        raise Refusal(Code.MALFORMED, f"a message is one frame, not {len(frames)}")
+        raise Refusal(Code.MALFORMED, f"a message must be one ZeroMQ frame, not {len(frames)}")
     fields = _unpack_map(frames[0])
     name = fields.get("type")
     if not isinstance(name, str):
-        raise Refusal(Code.MALFORMED, "a message needs a `type` that is a string")
+        raise Refusal(Code.MALFORMED, "a message must have a `type` field that is a string")
     if name not in _REQUESTS:
-        raise Refusal(Code.UNKNOWN_TYPE, f"the request types are {', '.join(_REQUESTS)}")
+        raise Refusal(Code.UNKNOWN_TYPE, f"unknown request type; `type` must be one of {', '.join(_REQUESTS)}")
     # Another version may have other fields, so the version is judged before them.
     if _REQUESTS[name] is Hello and type(fields.get("protocol")) is int and fields["protocol"] != VERSION:
-        raise Refusal(Code.UNSUPPORTED_PROTOCOL, f"this referee speaks protocol {VERSION}")
+        raise Refusal(Code.UNSUPPORTED_PROTOCOL, f"this referee supports only protocol version {VERSION}")
     try:
         request: Request = typed(fields, _REQUESTS[name])
     except msgspec.ValidationError as error:
@@ -60,17 +60,17 @@ def unpack_request(frames: list[bytes]) -> Request:
 
 def _unpack_map(frame: bytes) -> dict[str, object]:
     if len(frame) > MAX_REQUEST_BYTES:
-        raise Refusal(Code.TOO_LARGE, f"a request may have {MAX_REQUEST_BYTES} bytes, not {len(frame)}")
+        raise Refusal(Code.TOO_LARGE, f"a request may have at most {MAX_REQUEST_BYTES} bytes, not {len(frame)}")
     try:
         fields = msgpack.unpackb(frame, max_array_len=MAX_GAMES, max_map_len=MAX_GAMES)
     except msgpack.StackError:
         raise Refusal(Code.TOO_LARGE, "the message is nested too deeply") from None
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
         if "exceeds max_" in str(error):
-            raise Refusal(Code.TOO_LARGE, f"an array or map may have {MAX_GAMES} entries") from None
-        raise Refusal(Code.MALFORMED, "the frame is not one msgpack value with string keys") from None
+            raise Refusal(Code.TOO_LARGE, f"an array or map may have at most {MAX_GAMES} entries") from None
+        raise Refusal(Code.MALFORMED, "the message cannot be decoded; send one msgpack map with string keys") from None
     if not isinstance(fields, dict) or not all(type(key) is str for key in fields):
-        raise Refusal(Code.MALFORMED, "a message is a msgpack map with string keys")
+        raise Refusal(Code.MALFORMED, "a message must be a msgpack map with string keys")
     return fields
 
 
@@ -83,7 +83,10 @@ def unpack_reply(frame: bytes, kind: type[M]) -> M:
     try:
         reply: M | Error = _reply_decoder(kind).decode(frame)
     except (ValueError, RecursionError, msgspec.DecodeError):
-        raise Refusal(Code.MALFORMED, f"the reply is no `{kind.__struct_config__.tag}` of protocol {VERSION}") from None
+        raise Refusal(
+            Code.MALFORMED,
+            f"the referee's reply is not a valid `{kind.__struct_config__.tag}` message of protocol version {VERSION}",
+        ) from None
     if isinstance(reply, Error):
         raise Refusal(reply.code, reply.message)
     return reply

@@ -42,7 +42,7 @@ _DAMAGED = (EOFError, pickle.UnpicklingError)
 before_compiling: list[Callable[[], None]] = []
 """Callbacks that are each called once, at the first cache miss, to tell the user about the compile delay."""
 failed_saves: list[OSError] = []
-"""The errors that have kept this process from saving compiled code, as when the disk filled. It runs all the same."""
+"""The errors, such as a full disk, that have kept this process from caching compiled code. The code still runs."""
 
 
 class Compiler:
@@ -60,7 +60,7 @@ class Compiler:
     def folder(self) -> Path | None:
         """The cache folder for the machine code, created on first use, or None if every location is read-only or full.
 
-        A folder that already has its `marker` needs no free space.
+        A folder whose kernels are already compiled (see `marker`) is usable even without free space.
         """
         import llvmlite
         import numba

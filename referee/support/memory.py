@@ -1,4 +1,4 @@
-"""Garbage collector and malloc tuning. It affects the whole process, so it is only for the arena's own processes."""
+"""Garbage collector and malloc tuning. It affects the whole process, so never apply it in a library user's process."""
 
 import atexit
 import ctypes

@@ -104,14 +104,14 @@ def test_every_rule_is_named_and_a_refusal_changes_nothing():
                 rules.add(refusal.value.rule)
             assert game.state().tobytes() == before
             game.play(played)
-    phrases = ["share a row", "share a column", "share a quadrant", "no marker and no character", "second character"]
-    phrases += ["no corners", "passing", "opponent's token", "nine inner", "lockdown", "rotation turns", "no route"]
+    phrases = ["share a row", "share a column", "share a quadrant", "no marker and no character", "different worlds"]
+    phrases += ["no corners", "passing", "opponent's token", "nine inner", "lockdown", "rotation must turn", "no route"]
     phrases += [
         "never leaves its world",
         "nearest cell",
         "cures first",
         "spreads evenly",
-        "colony takes no",
+        "go on a colony",
         "the trail",
     ]
     assert [phrase for phrase in phrases if not any(phrase in rule for rule in rules)] == []

@@ -1,4 +1,7 @@
-"""Numba kernels for training data: applying symmetries, and converting between states and observations."""
+"""Numba kernels for training data: applying symmetries, and converting between states and observations.
+
+A *state* is the rules' own record of a position, and an *observation* is its 809-byte encoding as a network input.
+"""
 
 from players.jit import inline, kernel
 from referee.rules.bits import has

@@ -8,11 +8,9 @@ from players.learning.data.samples import SAMPLE, is_held_out
 from referee.rules.state import STATE, Array
 
 SHARE_KEPT = 0.4
-"""The window's maximum size as a fraction of all samples added so far. Early games soon become too weak to
-be useful.
-"""
+"""The largest fraction of all samples so far that the replay buffer uses. Early games soon become too weak to help."""
 MIN_SAMPLES = 100_000
-"""The window size below which `SHARE_KEPT` does not apply."""
+"""The number of recent samples that the replay buffer may use even if that is more than the fraction `SHARE_KEPT`."""
 
 
 class ReplayBuffer:

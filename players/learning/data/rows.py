@@ -1,5 +1,6 @@
-"""Export of training data as plain arrays with one row per decision: in memory, as .npz, or as
-PathogenEngine's .bin.
+"""Export of training data as plain arrays: in memory, as .npz, or in PathogenEngine's .bin format.
+
+There is one row for each *decision*, a position in which a player chose an action.
 """
 
 import shutil

@@ -27,7 +27,7 @@ SAMPLE = np.dtype(
 
 HELD_OUT_ONE_IN = 20
 _GROUP_STRIDE = 3
-"""The spacing of the samples in a group of `drawn_batch`. Adjacent samples come from one turn, and are much alike."""
+"""The spacing in the buffer between samples that `drawn_batch` draws together. Adjacent samples are too much alike."""
 
 
 @dataclass(frozen=True, slots=True)

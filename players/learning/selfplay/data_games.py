@@ -56,7 +56,7 @@ class DataGames:
     def actor(
         self, numbers: Iterable[int], width: int, service: InferenceService, should_stop: Callable[[], bool]
     ) -> Actor[NumberedRows]:
-        """Return an actor that plays the games with the given numbers.
+        """Return an actor (a generator that plays games on one thread) for the games with the given numbers.
 
         Args:
             numbers: The numbers of the games to play.

@@ -1,4 +1,7 @@
-"""The multi-threaded driver that generates games for `train`, for `selfplay`, and for training `expert`'s network."""
+"""The multi-threaded driver that generates games for `train`, for `selfplay`, and for training `expert`'s network.
+
+Each thread runs one *actor*: a generator that does a little work at each step, and yields the games that finished.
+"""
 
 import queue
 import threading
@@ -32,7 +35,7 @@ class Threads:
 
 
 class Driver(Generic[G]):
-    """Runs each actor on its own thread, and collects the finished games.
+    """Runs each actor (a generator that plays games) on its own thread, and collects the finished games.
 
     The searches and torch release the GIL, so threads can use all cores without copying weights between processes.
     """
@@ -81,7 +84,7 @@ class Driver(Generic[G]):
 
 
 def one_at_a_time(play: Callable[[int], G | None], numbers: Iterable[int]) -> Actor[tuple[int, G]]:
-    """Return an actor that plays one whole game per step, and yields it as `(number, game)`.
+    """Return an actor (a generator for `Driver`) that plays one whole game per step, and yields it as `(number, game)`.
 
     Args:
         play: Plays the game with the given number. Returns None if it was stopped early.

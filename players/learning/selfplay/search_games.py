@@ -86,7 +86,7 @@ class SelfPlayActor:
 
     @property
     def _search(self) -> Search[_GameInProgress]:
-        """The search whose turn it is."""
+        """The search to advance next. With an asynchronous evaluator, two searches alternate."""
         return self._searches[0]
 
     def use(self, evaluator: Evaluator) -> None:

@@ -38,7 +38,7 @@ _MAX_UNPROVEN, _WIN_NOW, _PER_TURN = 700, 1100, 100
 
 @dataclass(frozen=True, slots=True)
 class _Choice:
-    """The record of one teacher decision.
+    """The record of one action chosen by the teacher, the alpha-beta search that generates training games.
 
     Attributes:
         turn: The turn number.
@@ -57,10 +57,11 @@ class _Choice:
 
 @dataclass(frozen=True, slots=True)
 class Bootstrap:
-    """Value bootstrapping: mixes a network's value of the next turn into the value targets of the teacher's games.
+    """Value bootstrapping: mixes a network's value of the next turn into the value targets of alpha-beta training
+    games.
 
-    The teacher searches a few turns ahead with a fixed evaluation function. Targets based on that alone could never
-    make the network's value more accurate than the teacher's.
+    The alpha-beta search, called the teacher, looks a few turns ahead with a fixed evaluation function. Targets based
+    on that alone could never make the network's value more accurate than the teacher's.
 
     Attributes:
         network: The network that evaluates the start of each next turn.

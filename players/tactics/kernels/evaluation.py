@@ -76,14 +76,17 @@ _EDGE, _RING, _MIDDLE = (
 
 @inline
 def reach_of(table: Struct, s: State, side: int) -> int:
-    """Return a bitmask of the cells on any of the side's possible trails, given the opponent's current token."""
+    """Return a bitmask of the cells that the side's characters could leave behind in one turn, and so put markers on.
+
+    The opponent's compass token, which determines the possible movement vectors, is taken to stay where it is.
+    """
     reaches = table.reach[side, s.tokens[1 - side] - CELLS & 31]
     return int(reaches[s.characters[side, 0] & 63] | reaches[s.characters[side, 1] & 63])
 
 
 @inline
 def range_of(table: Struct, s: State, side: int) -> int:
-    """Return a bitmask of the cells on the side's possible trails, over all inner places of the opponent's token."""
+    """Return the union of `reach_of` over the nine inner compass places that the opponent's token could be on."""
     return int(table.range[side, s.characters[side, 0] & 63] | table.range[side, s.characters[side, 1] & 63])
 
 
@@ -124,7 +127,9 @@ def connection_distance(s: State, side: int, reach: int) -> int:
 
 @inline
 def _traffic(table: Struct, cells: int) -> int:
-    """Return the sum of the traffic values (see `TRAFFIC_BITS`) of the cells in a bitmask."""
+    """Sum, over the cells in a bitmask, each cell's *traffic*: a score from 0 to 7 for how many routes of Doctor's
+    cross it.
+    """
     total = 0
     for bit in range(TRAFFIC_BITS):
         total += count(cells & table.traffic[bit]) << bit
@@ -178,7 +183,8 @@ def _row(s: State) -> int:
 
 @inline
 def quick_score(table: Struct, s: State, weights: Array) -> int:
-    """Return a fast approximation of `evaluate`, which assumes a typical connection distance for both sides.
+    """Return a fast approximation of `evaluate`, which assumes that both sides are a typical distance from linking two
+    edges.
 
     Args:
         table: The board's route table.
@@ -194,7 +200,9 @@ def quick_score(table: Struct, s: State, weights: Array) -> int:
 
 @inline
 def distance_score(s: State, weights: Array, side: int, distance: int) -> int:
-    """Return the amount to add to `quick_score` to account for a side's actual connection distance."""
+    """Return the amount to add to `quick_score` for the actual number of markers that a side needs to link opposite
+    edges.
+    """
     k = side ^ s.mover
     w = weights[_row(s), k]
     return int((1 - 2 * k) * (w[_DISTANCE + distance] - w[_DISTANCE + _USUAL_DISTANCE]))

@@ -1,4 +1,7 @@
-"""The route table of `referee.rules.route_table`, extended with per-board statistics that the evaluation uses."""
+"""The table of every route that a character can take on a board, with statistics that the alpha-beta evaluation uses.
+
+It extends the table of `referee.rules.route_table`.
+"""
 
 from functools import lru_cache
 

@@ -1,4 +1,7 @@
-"""`SEARCH_STATE`, the state that the searches use: the rules' `STATE` plus three bitmasks of marker counts."""
+"""`SEARCH_STATE`, the game state that the alpha-beta search and the solver use.
+
+It is the rules' `STATE`, plus three bitmasks that classify the cells by their number of markers.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Network input features from a one-turn lookahead. They are part of the encodings `planes-2` and `lookahead-1`.
+"""Network input features from a one-turn lookahead. They are part of the input encodings `planes-2` and `lookahead-1`.
 
 Each way to complete the current turn gets a score: a win, a loss if the opponent could then win immediately, or
 otherwise the static evaluation. Deeper search is left to the tree search that uses the network. docs/inputs.md defines

@@ -65,7 +65,9 @@ def list_routes(table: Struct, s: State, history: Array, out: Array) -> int:
 
 @inline
 def route_of(table: Struct, turn: int) -> int:
-    """Look up the packed route of a packed turn."""
+    """Return the route (a character's path, packed into one integer) that a packed turn refers to in the
+    route table.
+    """
     return int(table.routes[turn >> PLACEMENT_BITS])
 
 
@@ -168,5 +170,8 @@ def expand(tables: Array, states: Array, history: Array, routes: Array, turns: A
 
 @kernel
 def open_trail(states: Array) -> int:
-    """Return a bitmask of the trail cells that can take a marker. `states[0]` is a `STATE` whose route is complete."""
+    """Return a bitmask of the cells that the moved character left behind and that can take a marker.
+
+    `states[0]` is a `STATE` in which the character has completed its route.
+    """
     return open_cells(states[0])

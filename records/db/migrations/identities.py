@@ -1,6 +1,7 @@
 """Migration 8, which assigns identities to the entrants and games stored by releases 1 and 2.
 
-Copies of a database that are migrated separately must get the same identities, so nothing here is random.
+An *identity* is an identifier that stays the same across databases and renaming. Copies of a database that are migrated
+separately must get the same identities, so nothing here is random.
 """
 
 import json
@@ -61,7 +62,9 @@ def identify_entrants(db: Database) -> None:
 
 
 def _original_of(name: str, rows: dict[str, Any]) -> str | None:
-    """Return the name of the entrant that a variant (`NAME~2` or `NAME@SIMS`) derives from, or None."""
+    """Return the name of the entrant from which one named `NAME~2` or `NAME@SIMS` derives, or None for any other
+    entrant.
+    """
     original = re.sub(r"(?<=.)~[0-9]+$", "", name)
     while rows[name]["derived"] and (original == name or original not in rows) and "@" in original:
         original = original.rpartition("@")[0]
@@ -69,7 +72,10 @@ def _original_of(name: str, rows: dict[str, Any]) -> str | None:
 
 
 def _own_identity(row: dict[str, Any], born: str, taken: set[str]) -> str:
-    """Derive the identity of an entrant that is not a variant. `born` is the database's creation time."""
+    """Derive the permanent identifier of an entrant that does not derive from another, as `NAME~2` and `NAME@SIMS` do.
+
+    `born` is the database's creation time.
+    """
     if row["kind"] == "builtin":
         return str(row["name"])
     if row["name"] == "?":

@@ -34,23 +34,23 @@ _CHANGING = re.compile(
     r"(?<![a-z0-9.])(?:[0-9]+|[0-9a-f]{8,})(?![a-z0-9.])",
     re.IGNORECASE,
 )
-"""Matches metrics, dates, hashes and other numbers that differ between the checkpoints of one run."""
+"""Matches metrics, dates, hashes and other numbers that differ between the checkpoints of one training run."""
 _USUAL_WORDS = re.compile(
     r"checkpoints?|ckpts?|chkpts?|models?|nets?|networks?|weights|train|training|saved?|saves|snapshots?|game|temp|tmp"
     r"|best|last|latest|final|pytorch|pretrained|v[0-9]|.*\.files",
     re.IGNORECASE,
 )
-"""Matches generic words, such as `checkpoint` or `best`, that do not identify a run."""
+"""Matches generic words in paths, such as `checkpoint` or `best`, that do not identify a training run."""
 
 
 class LegacyOrigin(NamedTuple):
-    """What identifies a run in its checkpoints' paths: a folder, and a label that distinguishes runs in that folder."""
+    """The parts of checkpoint paths that identify a training run: a folder, and a label that tells its runs apart."""
 
     folder: Path
     label: str
 
     def names(self) -> list[str]:
-        """Return candidate names for the run, from the shortest to the most specific."""
+        """Return candidate names for the training run, from the shortest to the most specific."""
         label, parts = self.label, self.folder.parts[1:]
         folders = ["-".join(parts[-count:]) for count in range(1, len(parts) + 1)]
         plain = [label, *folders[:1]] if _TRIAL.fullmatch(label) else [*folders[:1], label]
@@ -60,7 +60,7 @@ class LegacyOrigin(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class LegacyRunPosition:
-    """The run, generation and step inferred from a checkpoint's path."""
+    """The training run, generation and step inferred from a checkpoint's path."""
 
     origin: LegacyOrigin
     generation: int | None
@@ -68,7 +68,9 @@ class LegacyRunPosition:
 
 
 def run_position_of(path: Path, generation: int | None = None) -> LegacyRunPosition:
-    """Infer a checkpoint's run, generation and step from its path. A given `generation` overrides the path's."""
+    """Infer a checkpoint's training run, generation and step from its path. A given `generation` overrides
+    the path's.
+    """
     *folders, file = naming_parts(path)
     stem, epoch = split_extension(file)
     numbered = [stem]
@@ -83,7 +85,9 @@ def run_position_of(path: Path, generation: int | None = None) -> LegacyRunPosit
 
 
 def _own_words(part: str, keep_numbers: bool = False) -> list[str]:
-    """Return the words of a file or folder name that could identify a run, dropping counters and generic words."""
+    """Return the words of a file or folder name that could identify a training run, without counters and
+    generic words.
+    """
     rest = COUNTER.sub(" ", _STEP.sub(" ", GENERATION.sub(" ", part)))
     words = re.split(r"[-_ ]+", rest if keep_numbers else _CHANGING.sub(" ", rest))
     return [word for word in (each.strip(".") for each in words) if word and not _USUAL_WORDS.fullmatch(word)]
@@ -105,7 +109,9 @@ def _step_in(parts: list[str], generation: int | None) -> int | None:
 
 
 def run_names(origins: Iterable[LegacyOrigin], taken: Iterable[str] = ()) -> dict[LegacyOrigin, str]:
-    """Name each new run, preferring its first candidate name that is neither taken nor a candidate of another run."""
+    """Name each new training run, preferring its first candidate name that is neither taken nor another run's
+    candidate.
+    """
     candidates, used, names = {origin: origin.names() for origin in origins}, set(taken), {}
     for origin, own in candidates.items():
         others = {name for other, theirs in candidates.items() if other != origin for name in theirs}

@@ -1,4 +1,7 @@
-"""Migration 15, which puts registered and trained runs in one table, and stores all parents in one column."""
+"""Migration 15, which puts all training runs in one table, and every entrant's parent network in one column.
+
+A run is either made by `arena train`, or inferred from the paths of registered checkpoints.
+"""
 
 import json
 import re
@@ -59,7 +62,9 @@ def unify_runs(db: Database) -> None:
 
 
 def _given_fields(row: dict[str, object], path: Path | None) -> list[str]:
-    """Return the fields that the user must have set: those that differ from what version 13 inferred from `path`."""
+    """Return the entrant's fields that the user must have set: those that differ from what schema 13 inferred from
+    `path`.
+    """
     inferred: dict[str, object] = dict.fromkeys(("run", "generation", "step"))
     run, generation = row["run_name"] or row["run"], row["generation"]
     if path:

@@ -21,7 +21,10 @@ from referee.support.errors import ArenaError
 
 _MAX_WAIT_SECONDS = 5
 _kept: dict[Path, tuple[int, ...]] = {}
-"""The state of the files of each database whose log has passed the check. Replacing either file forces a new check."""
+"""A fingerprint of each database and write-ahead log that were found to belong together, to skip repeating the check.
+
+Replacing either file forces a new check.
+"""
 
 
 def set_aside_foreign_log(database: Path, warn: Callable[[str], object]) -> bool:
@@ -75,9 +78,11 @@ def _state_of(database: Path) -> tuple[int, ...] | None:
 
 @contextmanager
 def _one_probe_at_a_time(lock_path: Path) -> Iterator[None]:
-    """Hold a temporary lock file, because two simultaneous probes would each conclude that the log is in use.
+    """Hold a temporary lock file, so that only one process at a time checks whether a write-ahead log is the database's
+    own.
 
-    The wait is limited to a few seconds. By then the other probe holds SQLite's own lock on the database.
+    Two simultaneous checks would each conclude that the log is in use. The wait is limited to a few seconds. By then
+    the other check holds SQLite's own lock on the database.
     """
     with ExitStack() as stack:
         deadline = time.monotonic() + _MAX_WAIT_SECONDS

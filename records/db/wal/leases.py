@@ -1,4 +1,4 @@
-"""Leases, which keep a database to one machine at a time.
+"""Leases: marker files that keep two machines from opening a database at the same time.
 
 SQLite shares the index of its write-ahead log through memory, so two machines that open one database on a network file
 system corrupt it. Each connection therefore holds a *lease*: an empty file in the folder `DATABASE-open`, whose name
@@ -35,19 +35,23 @@ from referee.support.suggestions import command
 
 _RENEWAL_SECONDS = 10.0
 _EXPIRY_SECONDS = 120
-"""The age at which an unlocked lease expires. NFS clients may cache a file's modification time for 60 seconds."""
+"""The age at which an unlocked lease file counts as left by a crash. NFS may cache a modification time for
+60 seconds.
+"""
 _PATIENCE_SECONDS = 2.0
-"""How long to retry before refusing, which lets a short command on another machine finish."""
+"""How long to wait for a database that another machine has open, so that a short command there can finish."""
 _CREATE_ATTEMPTS = 200
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _FILE_NAME = re.compile(r"(?P<host>[\w.-]*)\+(?P<process>\d+)\+(?P<kernel>[\w.-]*)\+[0-9a-f]+")
 
 _own: set[str] = set()
-"""The names of this process's leases. It must not open them again, since closing a file cancels its POSIX locks."""
+"""The names of this process's lease files. It must not open them again, since closing a file cancels its
+POSIX locks.
+"""
 
 
 class Machine(NamedTuple):
-    """A running kernel.
+    """The identification of a machine, by the operating system kernel that is running on it.
 
     Attributes:
         host: The host name, for messages. Containers on one machine have different names.
@@ -93,7 +97,10 @@ def leasing(database: Path, *, is_writable: bool) -> Iterator[None]:
 
 @contextmanager
 def _holding_lease(database: Path, machine: Machine) -> Iterator[float]:
-    """Create, lock and keep renewing a lease. Yield the time of its creation, by the file system's clock."""
+    """Create, lock and keep renewing a lease file, which shows that this machine has the database open.
+
+    Yield the time of the file's creation, by the file system's clock.
+    """
     path = leases_of(database) / f"{machine.host}+{os.getpid()}+{machine.kernel}+{os.urandom(6).hex()}"
     _own.add(path.name)
     try:
@@ -115,7 +122,9 @@ def _holding_lease(database: Path, machine: Machine) -> Iterator[float]:
 
 
 def _create_locked(path: Path, database: Path) -> IO[bytes]:
-    """Create and lock a lease. Retry if another process deletes its empty folder, or the lease before it is locked."""
+    """Create and lock a lease file. Retry if another process deletes the empty folder, or the file before
+    it is locked.
+    """
     for _ in range(_CREATE_ATTEMPTS):
         try:
             with suppress(FileExistsError):
@@ -135,7 +144,7 @@ def _create_locked(path: Path, database: Path) -> IO[bytes]:
             if error.errno != errno.ESTALE:  # NFS reports this for a folder that another machine has deleted.
                 raise ArenaError(f"cannot write {path.parent}: {error.strerror}") from None
         time.sleep(0.005)
-    raise ArenaError(f"cannot create a file in {path.parent}; delete it while the database is not in use")
+    raise ArenaError(f"cannot create a file in {path.parent}; delete that path while the database is not in use")
 
 
 def _renew(file: IO[bytes], stop: threading.Event) -> None:
@@ -145,7 +154,10 @@ def _renew(file: IO[bytes], stop: threading.Event) -> None:
 
 
 def _check_other_leases(database: Path, machine: Machine, now: float) -> str | None:
-    """Delete the leases that crashes have left. Return the error message if another machine holds one, else None."""
+    """Return an error message if a lease file shows that another machine has the database open, or else None.
+
+    Lease files left by crashes are deleted.
+    """
     folder, names = leases_of(database), []
     with suppress(OSError):
         names = sorted(path.name for path in folder.iterdir())

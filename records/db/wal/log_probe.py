@@ -24,9 +24,9 @@ from enum import IntEnum
 from pathlib import Path
 
 STAMP_MARK = b"\xffarena\xfestamp"
-"""The prefix of every stamp. It is invalid UTF-8, so it cannot occur in stored text."""
+"""The prefix of every stamp, a random value that each transaction writes. As invalid UTF-8, it is in no stored text."""
 FIRST_STAMP = STAMP_MARK + bytes(16)
-"""The stamp of a database that has not had a stamped transaction yet."""
+"""The initial value of a database's stamp, which each transaction then replaces with a random value."""
 
 _LOG_HEADER, _FRAME_HEADER = struct.Struct(">8xI4x8s8x"), struct.Struct(">II8s8x")
 """The log header (page size, salt) and the frame header (page number, database size if a commit, salt)."""
@@ -69,9 +69,10 @@ def _frames(log: Path) -> Iterator[tuple[int, int, bytes]]:
 
 
 def _contradicts(log: Path, alone: sqlite3.Connection) -> bool:
-    """Return whether the log's stamps or sizes show that it was written for another file.
+    """Return whether the write-ahead log was written for another file, going by its database sizes and its stamps.
 
-    `alone` is a connection that reads the database file without applying the log.
+    A stamp is a random value that each transaction writes. `alone` is a connection that reads the database file without
+    applying the log.
     """
     (pages,), stamp = alone.execute("PRAGMA page_count").fetchone(), FIRST_STAMP
     if alone.execute("SELECT 1 FROM sqlite_master WHERE name = 'arena_stamp'").fetchone():

@@ -104,7 +104,7 @@ DAMAGED = {
     "turn 1 is complete after": (with_line(4, lambda line: line + "[aa]"), 4),
     "turn 2 is Doctor's": (with_line(5, lambda line: line.replace("W", "B")), 5),
     "is neither a cell": (with_line(5, lambda line: line + "[zz]"), 5),
-    "of 35 cells": (with_line(2, lambda line: line[:-4]), 3),
+    "only 35 of its 36 cells": (with_line(2, lambda line: line[:-4]), 3),
     "each cell once": (with_line(2, lambda line: line + "[aa]"), 2),
     "contradicts the replay": (re.sub(r"RE\[.*?\]", "RE[0]", PLAIN), 1),
     "game is not over": (PLAIN[:LAST_NODE] + ")", 1),
