@@ -8,7 +8,7 @@ import psutil
 
 from arena.base.events import ignore
 from arena.base.pool_cache import PoolCache
-from arena.bench.harness import LAYOUTS, BenchReading, Harness, Readings
+from arena.bench.harness import BenchReading, Harness, Readings
 from arena.scheduler.kinds import Match, ToTarget
 from arena.scheduler.options import PAIRS_CAP
 from arena.scheduler.running import TournamentRequest
@@ -27,9 +27,9 @@ def _cpu_seconds() -> float:
 
 
 def gate(harness: Harness) -> Readings:
-    """40-game matches of new 4×32 candidates against one champion from a warm pool, compared with a long match."""
+    """40-game matches of trained 4×32 candidates against one champion from a warm pool, compared with a long match."""
     gates = harness.scaled(_GATES)
-    champion, first, last, *candidates = harness.networks(LAYOUTS["4×32"], 3 + gates)
+    champion, first, last, *candidates = harness.trained_networks(3 + gates)
     with PoolCache() as pools:
 
         def match(candidate: str, pairs: int) -> tuple[float, float]:
@@ -52,8 +52,8 @@ def gate(harness: Harness) -> Readings:
 
 
 def first_round(harness: Harness) -> Readings:
-    """The time per game in the first round of `rate`, for 200 networks of 4×32 and for 8. Start-up is left out."""
-    names = harness.networks(LAYOUTS["4×32"], sum(sizes := [max(harness.scaled(size), 2) for size in _FIELDS]))
+    """The time per game in the first round of `rate`, for 200 trained 4×32 networks and for 8, without start-up."""
+    names = harness.trained_networks(sum(sizes := [max(harness.scaled(size), 2) for size in _FIELDS]))
     with PoolCache() as pools:
         context = replace(harness.context, emit=ignore, pools=pools)
         TournamentRequest(Match, Terms("warm-up", seed=1), Plan(("starter", "mcts-10"), context.cores)).run(context)

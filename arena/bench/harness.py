@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 import psutil
+import safetensors.torch
 import torch
 
 from arena.base import defaults
@@ -38,7 +39,7 @@ from arena.scheduler.session import Session
 from arena.scheduler.terms import Terms, asked_starts
 from players.agents.builtins import STARTER_WEIGHTS
 from players.agents.specs import NetworkSpec
-from players.networks.layout import Layout
+from players.networks.layout import Layout, layout_in
 from players.networks.model import Model, new_tower
 from players.networks.reading import parse_model
 from records.db.tournaments import Plan
@@ -142,6 +143,20 @@ class Harness:
         """Register `number` untrained networks of a built-in architecture, and return their names."""
         seeds = [next(self._numbers) for _ in range(number)]
         return [self._register(Model.of(new_tower(layout, seed)), f"gen{seed}", 20, precision) for seed in seeds]
+
+    def trained_networks(self, number: int) -> list[str]:
+        """Register that many 4×32 networks, each `starter` with slightly disturbed weights, and return their names.
+
+        A trained network's search is narrow, so it needs a third of the evaluations that fresh weights do.
+        """
+        names, weights = [], safetensors.torch.load(STARTER_WEIGHTS.read())
+        for seed in islice(self._numbers, number):
+            tower, noise = new_tower(layout_in(STARTER_WEIGHTS.layout), seed), torch.Generator().manual_seed(seed)
+            tower.load_state_dict(weights)
+            for parameter in tower.parameters():
+                parameter.data *= 1 + 0.02 * torch.randn(parameter.shape, generator=noise)
+            names.append(self._register(Model.of(tower), f"trained{seed}", 20, "fp32"))
+        return names
 
     def custom_networks(self, layout: Layout, number: int) -> list[str]:
         """Register `number` untrained `PlainResNet` custom networks of the layout's size, and return their names."""

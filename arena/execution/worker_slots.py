@@ -14,7 +14,8 @@ from arena.base.machine import usable_cores, usable_memory
 from arena.execution.types import ResolvedEntrants
 from players.agents.specs import AgentSpec, ResourceEstimate
 
-MAX_ENTRANTS = 24
+MAX_ENTRANTS = 96
+"""The most entrants in one worker, even if it has memory for more. The worker polls the referee for each of them."""
 MIN_WORKER_BYTES, _SHARE_OF_MEMORY = 400 * 2**20, 0.25
 """The workers' agents may together take this share of the usable memory, but each worker gets at least the minimum."""
 MIN_GAMES, MAX_GAMES = 48, 1024
@@ -88,7 +89,7 @@ class WorkerSlots:
 
     def _estimate(self) -> None:
         # In a league, a worker's games are shared among many entrants, and each game is due to only one at a time.
-        games_each = MAX_GAMES // min(max(len(self._agents), 1), MAX_ENTRANTS)
+        games_each = max(MAX_GAMES // max(len(self._agents), 1), MIN_GAMES)
         self.estimates = {name: agent.resources(self._has_gpu, games_each) for name, agent in self._agents.items()}
 
     def find(self, names: list[str], games_left: int | None) -> dict[str, WorkerSlot] | None:
@@ -103,9 +104,9 @@ class WorkerSlots:
             The slot of each entrant, or None if the game must wait.
         """
         slots = sorted(self._slots, key=lambda slot: slot.games)
-        if self._has_gpu and any(self.estimates[name].uses_gpu for name in names):
-            # Each network in a worker costs a step of search for every pass, however few its games. So a game goes
-            # where its entrants already play, and each worker gets its own part of the field.
+        if any(self.estimates[name].width > 1 for name in names):
+            # Splitting a network's games among workers would shrink its batches, and load it more often. So a game
+            # goes where its entrants already play, and each worker gets its own part of the field.
             slots.sort(key=lambda slot: -sum(slot._seats[name] > 0 for name in names))
         if self.suspects.isdisjoint(names):
             slot = next((slot for slot in slots if self._has_room(slot, names, games_left)), None)

@@ -3,11 +3,10 @@
 from itertools import combinations
 
 from arena.execution.schedule import Pairing
-from arena.execution.worker_slots import MAX_ENTRANTS
 from records.db.tournaments import Plan
 
-_BLOCK = MAX_ENTRANTS // 3
-"""The number of entrants in a block. A worker then has room for two blocks that are playing, and for the next one."""
+_BLOCK = 8
+"""The number of entrants in a block. Even a worker with little memory has room for a few blocks."""
 
 
 def pairings_of(plan: Plan) -> list[Pairing]:

@@ -27,6 +27,8 @@ WORK_PER_EXCHANGE_WITH_SERVER = 8
 It is lower, because games that are waiting for the referee make the GPU's batches smaller.
 """
 MAX_WAIT_SECONDS = 0.5
+_SLICE_SECONDS = 0.005
+"""How long a network on the CPU keeps working before it is the next agent's turn."""
 _SERVER_WAIT_MS = 2
 _REPORT_SECONDS = 1.0
 
@@ -125,8 +127,12 @@ class AgentHost:
         agent = hosted.agent
         self._on_work(None if agent.uses_server else name)
         evaluations, lookups, began = agent.evaluations, agent.lookups, time.thread_time() + agent.device_seconds
+        slice_ends = time.monotonic() + _SLICE_SECONDS
         try:
             hosted.moves += agent.work(hosted.ticket)
+            # Further steps find the network's weights still in the CPU's cache, which the next agent would evict.
+            while len(agent) and agent.evaluations and not agent.uses_server and time.monotonic() < slice_ends:
+                hosted.moves += agent.work(hosted.ticket)
         except Exception as error:
             raise EntrantFailure(name) from error
         self.evaluations += agent.evaluations - evaluations

@@ -54,7 +54,7 @@ def tiny_networks(monkeypatch):
         def __missing__(self, _size):
             return tiny
 
-    for module in ("rows", "towers", "engine_rows"):
+    for module in ("rows", "towers"):
         monkeypatch.setattr(f"arena.bench.{module}.LAYOUTS", OneSize({"1×8": tiny}))
     monkeypatch.setattr(rows, "_RATED_GENERATIONS", 2)
     monkeypatch.setattr(harness, "_START_UP_SECONDS", 0)
