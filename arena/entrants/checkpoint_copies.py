@@ -1,4 +1,8 @@
-"""Hashing, copying and checking the checkpoints that programs play with. Their format is never interpreted."""
+"""Hashing, copying and checking the checkpoints that are registered with `--command`.
+
+An outside program plays with such a checkpoint, so the arena never interprets its format. The arena keeps a *stored
+copy* of it beside the database, under a *key* that contains the hash of its contents.
+"""
 
 import hashlib
 import os
@@ -35,14 +39,14 @@ def content_hash(checkpoint: Path) -> str:
 
 
 def _label(file: Path, checkpoint: Path) -> str:
-    """Return the path of one of a checkpoint's files, without the checkpoint's own name."""
+    """Return the path of `file` relative to the checkpoint that it belongs to, so without the checkpoint's name."""
     if is_tensorflow_index(checkpoint):
         return file.name.removeprefix(checkpoint.stem)
     return os.path.relpath(file, checkpoint)
 
 
 def is_intact(store: Store, key: str) -> bool:
-    """Return whether the stored copy with this key exists, and has the contents that were registered."""
+    """Return whether the checkpoint copy that is stored under `key` exists, and still has its original contents."""
     try:
         return content_hash(program_files.path_of(store, key)) == program_files.hash_in(key)
     except (OSError, ArenaError):
@@ -50,13 +54,13 @@ def is_intact(store: Store, key: str) -> bool:
 
 
 def programs_without_checkpoints(store: Store) -> list[str]:
-    """Return the names of the registered programs whose stored copy is missing or altered."""
+    """Return the names of the outside programs whose stored checkpoint copy is missing or altered."""
     programs = entrants.select(store, "WHERE checkpoint NOT NULL ORDER BY id")
     return [each.name for each in programs if not each.is_variant and not is_intact(store, each.checkpoint or "")]
 
 
 def path_to_pass(store: Store, key: str) -> str:
-    """Return the text that replaces `{path}` in a program's command: the absolute path of its stored copy.
+    """Return the absolute path of a stored checkpoint copy, which replaces `{path}` in an outside program's command.
 
     Raises:
         ArenaError: If the copy is missing or altered.
@@ -102,19 +106,26 @@ def staged_copy(store: Store, checkpoint: Path, key: str) -> Iterator[Callable[[
             if is_tensorflow_index(checkpoint):  # Its files share a prefix, which the key may spell differently.
                 copy = staged.with_name(staged.stem + _label(file, checkpoint))
             if not copy.is_relative_to(staged.parent):
-                raise ArenaError(f"it refers to {file}, which is outside its folder")
+                raise ArenaError(
+                    f"the checkpoint refers to {file}, which is outside its folder; move that file into the folder"
+                )
             with open_input(file) as original, atomic_file(copy) as written:
                 shutil.copyfileobj(original, written)
             copy.chmod(copy.stat().st_mode & 0o444 | file.stat().st_mode & 0o111)  # Read-only, and maybe executable.
         if content_hash(staged) != program_files.hash_in(key):
-            raise ArenaError("it changed while it was being copied; register it again once it is completely written")
+            raise ArenaError(
+                "the checkpoint changed while it was being copied; register it again once it is completely written"
+            )
         yield move_into_place
     finally:
         shutil.rmtree(staged.parent, ignore_errors=True)
 
 
 def is_start_of(store: Store, key: str, checkpoint: Path) -> bool:
-    """Return whether a stored copy is an unfinished version of `checkpoint`: each of its files begins the same file."""
+    """Return whether the copy stored under `key` is a half-written version of `checkpoint`.
+
+    That is so if each file of the copy is a prefix of the corresponding file of `checkpoint`.
+    """
     if not is_intact(store, key):
         return False
     copy = program_files.path_of(store, key)

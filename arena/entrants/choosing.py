@@ -1,4 +1,4 @@
-"""Selection of entrants by name, by glob pattern such as `gen1*`, by training run and by tag."""
+"""Selection of entrants (rated players) by name, by glob pattern such as `gen1*`, by training run and by tag."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -61,7 +61,10 @@ class Choice:
         return self._among(store, can_play)
 
     def with_yardsticks(self, store: Store) -> list[str]:
-        """Return the result of `active`, plus the yardstick built-ins if the selection has no `names`."""
+        """Return the result of `active`, plus the yardsticks if the selection has no `names`.
+
+        Yardsticks are built-in players that join tournaments to put all generations of networks on one rating scale.
+        """
         field = self.active(store)
         return field if self.names else list(dict.fromkeys([*field, *YARDSTICKS]))
 
@@ -91,7 +94,7 @@ def _is_pattern(name: str) -> bool:
 
 
 def runs_named(pattern: str, known: Collection[str]) -> list[str]:
-    """Return `[pattern]` if a known run has exactly that name, and otherwise the known runs that match it as a glob."""
+    """Return the known training runs that match a glob pattern, or only the run with exactly that name if it exists."""
     return [pattern] if pattern in known else [run for run in known if fnmatchcase(run, pattern)]
 
 
@@ -112,7 +115,7 @@ def matching_runs(patterns: Iterable[str], known: Collection[str]) -> list[str]:
             remedy = (
                 f"the runs are {listed(runs)}"
                 if runs
-                else f"there are no runs yet, and {command('register')} infers them from checkpoint paths"
+                else f"there are no training runs yet; {command('register')} infers them from checkpoint paths"
             )
             raise UsageError(f"no run is named {pattern!r}; {remedy}")
         matches += own

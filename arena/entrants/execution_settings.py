@@ -1,4 +1,7 @@
-"""Completion of a call's execution options with the settings that depend on its entrants and its database."""
+"""Completion of the execution options (how games are played: `--listen`, `--turn-time` and so on) before play.
+
+The settings that are added depend on the entrants and on the database, such as the secrets of remote players.
+"""
 
 from arena.base import defaults
 from arena.base.context import Context
@@ -13,17 +16,18 @@ def prepared_for(entrants: ResolvedEntrants, context: Context) -> Context:
     """Return a copy of the context with the settings that these entrants' games need.
 
     Those are the time limit per turn, the log folder and, for remote entrants, their secrets, the endpoint to listen on
-    and the referee's CURVE key.
+    and the referee's CURVE (ZeroMQ encryption) key.
 
     Raises:
-        UsageError: If the options do not suit the entrants. A cluster can play only hosted entrants, and listening on a
-            non-loopback address requires a key file for every remote entrant.
+        UsageError: If the options do not suit the entrants. A cluster can play only built-in players and networks, and
+            listening on a non-loopback address requires a key file for every remote entrant.
     """
     store, settings = context.store, context.settings
     external = [name for name, each in entrants.items() if not each.is_hosted]
     if settings["cluster"] and (external or settings["listen"]):
         raise UsageError(
-            f"a cluster plays only built-ins and networks, not {external[0] if external else option('listen')}"
+            f"a cluster plays only built-ins and networks, not {external[0] if external else option('listen')}; "
+            f"leave out {option('cluster')} to play on this machine"
         )
     if remote := [each.entrant for each in entrants.values() if each.needs_endpoint]:
         renew_missing_secrets(store)
@@ -42,9 +46,13 @@ def prepared_for(entrants: ResolvedEntrants, context: Context) -> Context:
         return context.with_settings(listen=listen)
     if not remote:
         raise UsageError(
-            f"listening on {listen} needs CURVE keys, which only remote entrants have, and no entrant here is remote; "
-            f"see {command('keys')}"
+            f"listening on {listen} needs CURVE keys for encryption, which only remote entrants have, and no entrant "
+            "here is remote; "
+            f"leave out {option('listen')}, or see {command('keys')}"
         )
     if keyless := [entrant.name for entrant in remote if not entrant.public_key]:
-        raise UsageError(f"listening on {listen} needs CURVE keys; make them with {command('keys', keyless[0])}")
+        raise UsageError(
+            f"listening on {listen} needs CURVE keys to encrypt the connection; "
+            f"make them with {command('keys', keyless[0])}"
+        )
     return context.with_settings(listen=listen, secret_key=server_secret_key(store))

@@ -1,4 +1,4 @@
-"""Checks that stop an entrant or tournament from being changed while another process is using it.
+"""Checks that stop an entrant (rated player) or a tournament from being changed while another process is using it.
 
 Call each check inside the transaction that makes the change.
 """

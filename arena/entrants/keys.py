@@ -1,4 +1,8 @@
-"""Credentials of remote entrants: the secret that each one sends, and CURVE keys for joining from another machine."""
+"""Credentials of remote entrants, which are players that the arena does not start and that connect over TCP.
+
+Each has a secret, which it sends like a password. To join from another machine it also needs a key file for CURVE,
+ZeroMQ's public-key encryption.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,7 +115,7 @@ def _what_remote_players_need(renewed: list[Entrant]) -> str:
 
 
 def server_secret_key(store: Store) -> str:
-    """Return the referee's secret CURVE key.
+    """Return the referee's private key for CURVE, ZeroMQ's public-key encryption.
 
     A missing key is not regenerated here, because every key file holds the matching public key and would stop working.
 
@@ -124,6 +128,9 @@ def server_secret_key(store: Store) -> str:
 
 
 def _make_server_key(store: Store) -> None:
-    """Generate the referee's CURVE key if there is none. Call this in a transaction, so that only one is generated."""
+    """Generate the referee's encryption (CURVE) key if there is none.
+
+    Call this in a transaction, so that concurrent processes do not each generate a key.
+    """
     if not (path := remote_secrets.server_key_path(store.folder)).exists():
         atomic_write(path, zmq.curve_keypair()[1], private=True)

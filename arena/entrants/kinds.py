@@ -1,4 +1,7 @@
-"""One class for each kind of entrant, with the traits that affect play. `ResolvedEntrant` documents each trait."""
+"""One class for each kind of entrant (rated player), such as a network, an outside program or a remote player.
+
+Each class sets the flags that say how its kind takes part in games. The base class `ResolvedEntrant` documents them.
+"""
 
 from arena.execution.types import ResolvedEntrant
 from records.db.entrants import Entrant, EntrantKind
@@ -6,7 +9,11 @@ from referee.types import SIDES
 
 
 class HostedEntrant(ResolvedEntrant):
-    """An entrant played by the arena's own workers: a built-in, a registered network, or one of those for each side."""
+    """An entrant that runs inside the arena's own worker processes.
+
+    It is a built-in player, a registered network, or a combination in which one of those plays Doctor and another plays
+    Plague.
+    """
 
     is_hosted = True
 
@@ -31,9 +38,9 @@ class RemoteEntrant(ResolvedEntrant):
 
 
 class TcpEntrant(ResolvedEntrant):
-    """A pair of PathogenEngine TCP clients, one for each side.
+    """An entrant that consists of two PathogenEngine TCP clients, one playing Doctor and one playing Plague.
 
-    The arena starts a process to translate their protocol.
+    The arena starts a process that translates between the clients' protocol and its own.
     """
 
     has_clock = joins_itself = True

@@ -1,4 +1,4 @@
-"""The list of entrants that `arena players` shows."""
+"""The list of entrants (rated players) that the command `arena players` shows."""
 
 from dataclasses import dataclass
 

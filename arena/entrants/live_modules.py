@@ -1,4 +1,4 @@
-"""Accepting a live `torch.nn.Module` where a call takes an entrant's name."""
+"""Support for passing an in-memory `torch.nn.Module` to API calls that expect the name of a registered player."""
 
 from arena import entrants
 from arena.base.context import Context
@@ -9,7 +9,7 @@ from arena.entrants.options import register_options
 
 
 def name_of_player(context: Context, player: str | LiveModule, sims: int | None = None) -> str:
-    """Return an entrant's name unchanged, or register a copy of a module and return the name that it got.
+    """Return the entrant name for `player`. If `player` is a torch module, first register a copy of it.
 
     Args:
         context: The call's context.

@@ -1,4 +1,4 @@
-"""Matching of incoming entrants, from a merged database or imported SGF files, to the entrants of this database.
+"""Matching of the entrants (rated players) in a merged database or imported SGF files to those of this database.
 
 Throughout, `ours` is an entrant of this database and `theirs` is an incoming one. An *identity* is the string that
 identifies an entrant in every database, whatever its name.
@@ -51,8 +51,9 @@ class NameChoices:
 
 
 class NameClash(ArenaError):
-    """Error raised when incoming entrants have names that are taken in this database, or reserved for other incoming
-    ones.
+    """Error raised when a merge or an import brings in entrants whose names are already in use.
+
+    A name is in use if an entrant of this database has it, or if it is reserved for another incoming entrant.
 
     Attributes:
         names: The names that clash.
@@ -69,7 +70,9 @@ class NameClash(ArenaError):
 
 
 class EntrantMatcher:
-    """A matcher that finds each incoming entrant in this database by its identity, or else picks a free name for it.
+    """A matcher that finds each entrant of a merge or an import in this database, or else picks a free name for it.
+
+    Entrants are matched by identity, a string that is the same in every database whatever the entrant's name.
 
     Two entrants are never matched just because their names are equal. The matcher writes nothing to the database.
 
@@ -97,7 +100,9 @@ class EntrantMatcher:
         return self._by_name.get(name)
 
     def names_of(self, theirs: Entrant) -> list[str]:
-        """Return the names of this database's entrants that share an identity with an incoming entrant."""
+        """Return the names of this database's entrants that have the same identity (permanent ID) as an
+        incoming one.
+        """
         return list(dict.fromkeys(filter(None, map(self._names_by_identity.get, theirs.identities))))
 
     def match(self, theirs: Entrant, met_as: str | None = None) -> Entrant:
@@ -148,8 +153,9 @@ class EntrantMatcher:
         raise NameClash([given or theirs.name], [theirs.name] if ours and can_be_one(ours, theirs) else [])
 
     def _fixed_name(self, name: str, theirs: Entrant) -> str:
-        """Check and return a name that cannot be chosen freely: a built-in's, or a variant's, which follows its
-        original's.
+        """Return the name of an incoming entrant whose name cannot be chosen, after checking that it is available.
+
+        A built-in player keeps its name, and a variant such as `NAME~2` is named after the original entrant `NAME`.
 
         Raises:
             ArenaError: If a different player has the name.
@@ -165,7 +171,7 @@ class EntrantMatcher:
         return name not in self._by_name and not builtins.is_builtin_name(name) and not self._is_promised(name)
 
     def _following_its_original(self, variant: Entrant, identities: list[str]) -> Entrant:
-        """Return an incoming variant with the kind and identity that its original has in this database.
+        """Return an incoming variant, such as `NAME~2`, with the kind and identity (ID) of `NAME` in this database.
 
         Those may differ from the kind and identity in the other database. `identities` are kept as the variant's
         aliases.
@@ -206,7 +212,7 @@ def _may_have_met(ours: Entrant, theirs: Entrant) -> bool:
 def _combined(ours: Entrant, theirs: Entrant, their_identities: list[str]) -> Entrant:
     """Merge two records of the same player, keeping the values in `ours` and filling its gaps from `theirs`.
 
-    If `ours` is only a name in stored games, the result also takes the model or command of `theirs`.
+    If `ours` is known only from imported games, the result also takes the model or command of `theirs`.
     """
     knows_more = not kind_of(ours).is_playable and (
         kind_of(theirs).is_playable or (ours.kind is EntrantKind.IMPORTED and ours.sims is None)

@@ -1,4 +1,4 @@
-"""Deriving entrant names from checkpoint paths, such as `20240914_gen19/train/game-trial2.pth.24`."""
+"""Deriving the names of entrants (rated players) from checkpoint paths like `20240914_gen19/train/game.pth.24`."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _EXTENSION = re.compile(r"\.(?:pth|pt2?|safetensors|ckpt|onnx)(?:\.tar)?(?:\.([0
 _OTHER_EXTENSION = re.compile(r"(?<=.)\.(?:(?:weights\.)?h5|hdf5|t7|[a-z]+)(?:\.(?:gz|xz|bz2|zst))?$", re.IGNORECASE)
 """Matches the extension of another framework's checkpoint, such as `.npz` or `.txt.gz`."""
 _INTERPRETER = re.compile(r"python[0-9.]*|pypy3?|uv|run|env|node|java|julia|(?:ba)?sh|-.*|.*[={].*")
-"""Matches the words of a command that do not name the program."""
+"""Matches the words of a command, such as `python`, that are no use as a name for the program."""
 _FIXED_NAME = re.compile(
     r"(?:(?:pytorch_model(?:\.\w+)?|model)\.bin(?:\.gz)?|.*\.(?:safetensors|bin)\.index(?:\.\w+)?\.json"
     r"|.*-[0-9]{5}-of-[0-9]{5}\.(?:safetensors|bin)|mp_rank_00_model_states\.pt)"
@@ -48,7 +48,10 @@ def split_extension(file: str) -> tuple[str, int | None]:
 
 
 def without_other_extension(path: Path) -> Path:
-    """Return the absolute path of a checkpoint in any format, without an extension that `names_for` would keep."""
+    """Return a checkpoint's absolute path without any non-PyTorch extension, such as `.npz`.
+
+    `names_for` would otherwise keep that extension in the entrant's name.
+    """
     path = absolute(path)
     return path if is_checkpoint_name(path) or path.is_dir() else path.with_name(split_extension(path.name)[0])
 

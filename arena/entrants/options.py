@@ -103,7 +103,7 @@ class NamingOptions(TypedDict, total=False):
 class LineageOptions(TypedDict, total=False):
     """Options that set an entrant's training run, step, parent and tags.
 
-    They override what is inferred from its path.
+    These options override what is inferred from the checkpoint's path.
     """
 
     run: Annotated[NewName | None, Option("Name of the training run that the entrant belongs to.", "RUN")]
@@ -129,13 +129,15 @@ class PatternOption(TypedDict, total=False):
 
 
 class CommandOption(TypedDict, total=False):
-    """The option that has a program play, in place of the arena's own search."""
+    """The `command` option, which makes an outside program choose the moves instead of the arena's own search."""
 
     command: Annotated[
         str | list[str] | None,
         Option(
-            "Command line of a program, which the arena runs without a shell. With checkpoints, each one becomes a "
-            "program, and {path} in the command stands for its stored copy."
+            "Command that starts an outside program as a player; it is run without a shell. "
+            "If checkpoints are given, each becomes a "
+            "separate entrant, and {path} in the command is replaced by the path of the arena's copy of that "
+            "checkpoint."
         ),
     ]
 

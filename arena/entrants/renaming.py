@@ -1,4 +1,4 @@
-"""Renaming of an entrant or a tournament, everywhere that the name is stored."""
+"""Renaming an entrant (rated player) or a tournament, everywhere in the database that the name is stored."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ class Renaming(Result):
 
 
 def rename_entrant(store: Store, old: str, new: str) -> Renaming:
-    """Rename an entrant, together with its variants and the matches that are named after it.
+    """Rename an entrant, its variants (`NAME~2`, `NAME@SIMS`), and its matches, which have names like `A v B`.
 
     Raises:
         ArenaError: If a new name is invalid or taken, or if the entrant is playing.
@@ -40,7 +40,9 @@ def rename_entrant(store: Store, old: str, new: str) -> Renaming:
     names = {variant.name: new + variant.name[len(old) :] for variant in roster.variants_of(store, old)}
     for name in names.values():
         if entrants.find(store, entrants.check_name(name)):
-            raise ArenaError(f"the name {name!r} is taken; rename or remove that entrant first")
+            raise ArenaError(
+                f"the name {name!r} is taken; choose another name, or first rename or remove the entrant that has it"
+            )
     check_entrants_idle(store, names)
     matches = [(each, _renamed_match(store, each, names)) for each in tournaments.every_tournament(store)]
     count = editing.rename_entrants(store, names)

@@ -1,4 +1,8 @@
-"""Lookup of entrants by name, including built-ins and the variants `NAME~2` and `NAME@SIMS`."""
+"""Looking up entrants (rated players) by name.
+
+A name can refer to a registered entrant, a built-in player, or a *variant* of either. The variant `NAME~2` is a copy
+that lets `NAME` play against itself, and `NAME@SIMS` is the same network with another number of search simulations.
+"""
 
 import re
 from collections.abc import Collection, Iterable
@@ -46,9 +50,10 @@ def active_hosted(store: Store) -> list[str]:
 
 
 def active_opponents(store: Store, targets: Collection[str]) -> list[str]:
-    """Return the names of the entrants that may be chosen as opponents of `targets` without being named.
+    """Return the names of the entrants that the arena may pick automatically as opponents for `targets`.
 
-    They are those of `active_hosted`, and the other active checkpoints of each command that plays one of the targets.
+    They are the entrants that `active_hosted` returns. If a target is an outside program with a checkpoint, the other
+    active entrants with the same command are included too.
     """
     programs = [entrant for entrant in registered(store) if entrant.checkpoint]
     commands = [entrant.command for entrant in programs if entrant.name in targets]
@@ -77,8 +82,9 @@ def is_builtin_here(store: Store, name: str) -> bool:
 
 
 def variants_of(store: Store, name: str) -> list[Entrant]:
-    """Return the entrant with this name and its stored variants (`NAME~2`, `NAME@SIMS`), which are those that have
-    played.
+    """Return the entrant with this name and its stored variants, such as `NAME~2` and `NAME@SIMS`.
+
+    A variant is stored only once it has been entered for a game.
     """
     pattern = re.compile(re.escape(name) + r"(@[0-9]+)*(~[0-9]+)?")
     # A separately registered entrant may have a name of this form, and is not a variant. An imported entrant with
@@ -92,7 +98,7 @@ def variants_of(store: Store, name: str) -> list[Entrant]:
 
 
 def set_generation(store: Store, name: str, generation: int | None) -> None:
-    """Set the generation of an entrant and of its variants."""
+    """Set the generation number of an entrant and of its variants (`NAME~2`, `NAME@SIMS`)."""
     for variant in variants_of(store, name):
         entrants.save(store, replace(variant, generation=generation))
 
@@ -125,9 +131,14 @@ def _with_code(store: Store | None, name: str) -> tuple[ResolvedEntrant, list[St
     entrant, agent = _find(store, base)
     kind = kind_of(entrant)
     if not kind.is_playable:
-        raise UsageError(f"{base!r} is only a name in stored games; register a model under it to have it play")
+        raise UsageError(
+            f"{base!r} is only a name in stored games, so it cannot play; register a model with that name first"
+        )
     if base != name and kind.joins_itself:
-        raise UsageError(f"{base!r} is not started by the arena, so there can be no copy of it")
+        raise UsageError(
+            f"{base!r} is not started by the arena, so there can be no copy of it such as {name!r}; "
+            "register a second player instead"
+        )
     if base != name:
         entrant = entrant.variant(entrants.check_name(name).removeprefix(base))
     try:
@@ -148,7 +159,7 @@ def is_known(store: Store, name: str) -> bool:
 
 
 def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
-    """Return the entrant with this name, and its agent specification if it is hosted.
+    """Return the named entrant and, if the arena's own workers play it, the specification of the agent that does so.
 
     A stored entrant takes precedence over a built-in, so it keeps its name if a later release adds a built-in of that
     name.
@@ -179,9 +190,10 @@ def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
 
 
 def name_with_identity(store: Store, identity: str) -> str | None:
-    """Return the name that the entrant with this identity has in this database, or None if there is no such entrant.
+    """Return the name in this database of the entrant with this identity (permanent ID), or None if there is none.
 
-    Built-ins, and variants of stored entrants, are found even if they are not stored themselves.
+    Built-in players, and variants of stored entrants such as `NAME~2`, are found even if they are not stored
+    themselves.
     """
     original, ending = split_variant(identity)
     if builtins.is_builtin_name(original):
@@ -190,12 +202,16 @@ def name_with_identity(store: Store, identity: str) -> str | None:
 
 
 def _side_of(store: Store, whole: str, identity: str) -> OneSideSpec:
-    """Return the specification of the agent with this identity, which plays one side for the entrant named `whole`."""
+    """Return the specification of the agent that plays Doctor or Plague for the combined entrant named `whole`.
+
+    `identity` is the permanent ID of the entrant that plays that side.
+    """
     name = name_with_identity(store, identity)
     agent = _find(store, name)[1] if name else None
     if not isinstance(agent, OneSideSpec):
         raise ArenaError(
-            f"{whole!r} cannot play, as {name or 'one of its sides'} has no weights here; register that network"
+            f"{whole!r} cannot play, as {name or 'one of its sides'} has no weights in this database; "
+            "register that network"
         )
     return agent
 
@@ -211,7 +227,9 @@ def _at_other_sims(store: Store | None, name: str) -> tuple[Entrant, AgentSpec] 
         return None
     network, agent = _find(store, base)
     if not (agent and agent.network_weights and (searching := agent.with_sims(sims))):
-        raise ArenaError(f"{name!r} sets a number of simulations, but {base!r} is not a network")
+        raise ArenaError(
+            f"{name!r} sets a number of simulations, but {base!r} is not a network; leave out the @ and the number"
+        )
     return replace(network.variant(f"@{sims}"), sims=sims, retired=False, derived=True), searching
 
 
@@ -242,8 +260,8 @@ def resolve_all(store: Store | None, names: Iterable[str]) -> ResolvedEntrants:
 def enrol(store: Store, resolved: ResolvedEntrants) -> None:
     """Store any of these entrants that has no database row yet, so that its games can be stored.
 
-    Built-ins, variants and people get their rows in this way. The caller must already hold the lock that keeps the
-    entrants from being renamed or removed.
+    Built-in players, variants such as `NAME~2`, and people get their rows in this way. The caller must already hold the
+    lock that keeps the entrants from being renamed or removed.
 
     Raises:
         ArenaError: If an entrant has been renamed or removed since it was resolved.

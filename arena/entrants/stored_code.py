@@ -1,4 +1,7 @@
-"""Detection of the code that a stored entrant would run: its command, or a model file that can run code when loaded."""
+"""Finding the code that a player stored in the database would run, so that the user can be asked to trust it.
+
+Such *stored code* is an outside program's command, or a model file that can execute code when it is loaded.
+"""
 
 from arena.execution.types import ResolvedEntrant
 from players.networks.checkpoints.signatures import begins_like_onnx, begins_like_safetensors
@@ -42,7 +45,7 @@ def code_of(resolved: ResolvedEntrant) -> list[StoredCode]:
 def code_of_row(store: Store, entrant: Entrant) -> list[StoredCode]:
     """Return the stored code in an entrant's own command and model, skipping a model file that is missing or altered.
 
-    Unlike `code_of`, this ignores the models of other entrants that play one side for it.
+    Unlike `code_of`, this ignores the models of other entrants that play Doctor or Plague for a combined entrant.
     """
     file = weights.find(store, entrant.model or "")
     return [*_command_of(entrant), *(code_in(file) if file and file.is_intact() else [])]

@@ -1,4 +1,4 @@
-"""`arena check`: a test of whether an entrant follows the referee's protocol."""
+"""`arena check`: test games that show whether a player, such as an outside program, follows the referee's protocol."""
 
 import time
 from collections import Counter
@@ -90,7 +90,9 @@ def check_entrant(context: Context, name: str, wait: float) -> CheckResult:
 
 
 class _Checker:
-    """A test that plays one entrant against `random` in several rounds, each covering one part of the protocol."""
+    """A test that plays one entrant against the built-in player `random` in several rounds, each covering one part of
+    the protocol.
+    """
 
     def __init__(self, executor: LocalExecutor, entrant: ResolvedEntrant, wait: float, emit: Emit) -> None:
         self._executor, self._entrant, self._name, self._emit = executor, entrant, entrant.name, emit
@@ -116,7 +118,9 @@ class _Checker:
         if self._entrant.is_program and not self._has_broken_down:
             self._executor.dismiss_external(_EXIT_SECONDS)
             if self._executor.programs.launchers:
-                yield Finding("FAIL", f"is still running {_EXIT_SECONDS:g} s after `done`")
+                yield Finding(
+                    "FAIL", f"is still running {_EXIT_SECONDS:g} s after `done`, the message that tells it to exit"
+                )
             else:
                 yield Finding("ok", "exits on `done`")
 

@@ -1,4 +1,7 @@
-"""`arena gateway`: a stand-in for PathogenEngine's server, on which two of its TCP clients play from given set-ups."""
+"""`arena gateway`: a replacement for the game server of PathogenEngine, the existing implementation of the game.
+
+Two of that engine's TCP clients connect to it, and play each other from given set-ups (starting positions).
+"""
 
 import datetime
 from dataclasses import dataclass, replace
@@ -38,9 +41,9 @@ def run_gateway(
 ) -> GatewayResult:
     """Referee games between two PathogenEngine clients, and save each game as an SGF file.
 
-    The set-ups are played in rotation, `batch` times each. Once `batch` games have been saved in total, the call also
-    ends normally if the clients disconnect. That supports PathogenEngine's scripts, which pass the same number, the
-    total of games, to the server and to both clients.
+    The set-ups (starting positions) are played in rotation, `batch` times each. Once `batch` games have been saved in
+    total, the call also ends normally if the clients disconnect. That supports PathogenEngine's scripts, which pass the
+    same number, the total of games, to the server and to both clients.
 
     Args:
         load_dir: The file or folder of SGF records that holds the set-ups.

@@ -1,4 +1,4 @@
-"""The schedule of `arena gateway`, and the file name of each game."""
+"""The order in which `arena gateway` plays games between two PathogenEngine clients, and each game's file name."""
 
 from pathlib import Path
 
@@ -15,11 +15,11 @@ DOCTOR, PLAGUE = "the Doctor client", "the Plague client"
 
 
 class GatewayGames:
-    """The games that the gateway has yet to play: `batch` on each set-up, minus those already saved.
+    """The games that `arena gateway` has yet to play: `batch` on each set-up (starting position), minus those saved.
 
-    There can be millions, of which the clients may play only a few, so fixtures are created lazily. The games of the
-    set-up file `FILE` are saved as `FILE.0`, `FILE.1` and so on, numbered consecutively across all the set-ups in that
-    file.
+    There can be millions, of which the clients may play only a few, so fixtures (scheduled games) are created lazily.
+    The games of the set-up file `FILE` are saved as `FILE.0`, `FILE.1` and so on, numbered consecutively across all the
+    set-ups in that file.
 
     Attributes:
         saved_before: The number of these games that were already in `save_dir`.
@@ -44,11 +44,11 @@ class GatewayGames:
         return schedule
 
     def path_of(self, fixture: Fixture) -> Path:
-        """Return the path at which to save a fixture's game."""
+        """Return the path at which to save the game of a fixture (a scheduled game)."""
         return Path(f"{self._stems[fixture.number // self._batch]}.{self._file_number(fixture.number)}")
 
     def _file_number(self, number: int) -> int:
-        """Return the number that ends the name of the saved game, given the fixture's number."""
+        """Return the number at the end of a saved game's file name, given the game's number in the schedule."""
         setup_number, repeat = divmod(number, self._batch)
         return self._setups[setup_number].index * self._batch + repeat
 
@@ -64,7 +64,7 @@ class GatewayGames:
         return Fixture(DOCTOR, PLAGUE, number, Position(game.tiles, game.history), self._seed)
 
     def _saved_numbers(self, save_dir: Path) -> set[int]:
-        """Return the numbers of the fixtures whose games are already saved in `save_dir`."""
+        """Return the schedule numbers of the games that are already saved in `save_dir`."""
         setup_numbers = {
             (self._stems[setup_number], setup.index): setup_number for setup_number, setup in enumerate(self._setups)
         }

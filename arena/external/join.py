@@ -1,4 +1,4 @@
-"""`arena join`: playing as a remote entrant in a tournament that another process or machine hosts."""
+"""`arena join`: connecting over TCP to a tournament that another process or machine runs, and playing in it."""
 
 import logging
 import os
@@ -87,7 +87,10 @@ def join_tournament(endpoint: str, identity: Identity, model: str, options: Join
     def on_silence(seconds: float) -> None:
         nonlocal silence
         if seconds > wait:
-            raise ArenaError(f"no referee has answered at {endpoint} for {wait:g} s")
+            raise ArenaError(
+                f"no referee has answered at {endpoint} for {wait:g} s; "
+                "check the address, and that the tournament is running"
+            )
         if silence <= _QUIET_SECONDS < seconds:
             emit(Notice(f"Waiting for a referee at {endpoint}."))
         silence = seconds

@@ -9,7 +9,7 @@ from players.option import Option
 
 
 class CheckOptions(ListenOption, TrustOption, Reporting, total=False):
-    """The execution options of `arena check`. The default time limit per turn is shorter than in a tournament."""
+    """Options for how `arena check` plays its test games. The default time per turn is shorter than in a tournament."""
 
     turn_time: Annotated[
         Positive, Option("Time limit for each turn of the entrant being checked.", "SECONDS", default=10.0)

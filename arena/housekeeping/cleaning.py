@@ -93,7 +93,10 @@ def clean(store: Store, with_runs: bool, for_real: bool) -> Cleaning:
 
 
 def _clean_program_files(store: Store, for_real: bool) -> DiskUsage:
-    """Delete the checkpoint copies that no program uses, and those left half made. Call this inside a transaction."""
+    """Delete the stored checkpoint copies that no outside program uses, and any unfinished copies.
+
+    Call this inside a transaction.
+    """
     needed = program_files.folders_in_use(store)
     folders = {each: files_of(each) for each in program_files.root_of(store).iterdir() if each.is_dir()}
     unused = [

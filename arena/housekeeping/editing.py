@@ -1,4 +1,7 @@
-"""The `edit` command: changing entrants' notes, tags, attributes and lineage. None of these affects play."""
+"""The `edit` command: changing the notes, tags, attributes, training run, generation, step and parent of players.
+
+None of these affects how a player plays.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

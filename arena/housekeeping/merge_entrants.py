@@ -1,4 +1,4 @@
-"""Merging another database's entrants and their weights."""
+"""The part of `arena merge` that copies another database's entrants (rated players) and their weights."""
 
 import logging
 import re
@@ -116,8 +116,8 @@ class EntrantMerger:
     def _as_far_as_trusted(self, theirs: Entrant) -> Entrant:
         """Return the part of a source entrant that is safe to store, and copy its weights.
 
-        The public key is always dropped. An entrant that runs untrusted code or has no weights becomes an imported
-        name, which keeps its games but cannot play.
+        The public key is always dropped. An entrant that runs untrusted code or has no weights is stored as a name
+        only: it keeps its games but cannot play.
         """
         entrant = replace(theirs, public_key=None)
         name_only = replace(entrant, kind=EntrantKind.IMPORTED, command=None, folder=None, checkpoint=None)
@@ -129,7 +129,10 @@ class EntrantMerger:
         return name_only if theirs.kind is EntrantKind.NETWORK and not self._copy_weights(theirs) else entrant
 
     def _copy_checkpoint(self, theirs: Entrant, key: str) -> bool:
-        """Copy a source program's checkpoint to `key` if needed, and return whether the destination then has it."""
+        """Copy an outside program's checkpoint from the source database, unless the destination has it under `key`.
+
+        Return whether the destination has the checkpoint afterwards.
+        """
         if checkpoint_copies.is_intact(self._store, key):
             return True
         if not (theirs.checkpoint and checkpoint_copies.is_intact(self._source, theirs.checkpoint)):
@@ -167,6 +170,11 @@ def _check_given_names(given: Mapping[str, str], theirs: Mapping[str, Entrant], 
     """Raise `UsageError` if `--map` names an entrant that the source lacks or that cannot be renamed."""
     for old, new in given.items():
         if old not in theirs:
-            raise UsageError(f"{option('map')} names {old!r}, which {source} does not have")
+            raise UsageError(
+                f"{option('map')} names {old!r}, which {source} does not have; use an entrant's name from that database"
+            )
         if new != old and (theirs[old].kind is EntrantKind.BUILTIN or theirs[old].is_variant):
-            raise UsageError(f"{old!r} is a built-in, or is named after another entrant, so it keeps its name")
+            raise UsageError(
+                f"{old!r} is a built-in, or is named after another entrant, so it keeps its name; "
+                f"remove it from {option('map')}"
+            )

@@ -1,4 +1,7 @@
-"""Matching the runs of registered checkpoints between two databases by their networks, as names alone can collide."""
+"""The part of `arena merge` that matches the training runs of registered checkpoints between two databases.
+
+Runs are compared by the networks that they contain, because unrelated runs can have the same name.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,7 +13,7 @@ from records.db.lineage import RunPosition, position_of
 
 
 def name_runs(store: Store, source: Store, trained: Mapping[str, str]) -> dict[str, str]:
-    """Map the name of each run in the source database to its name in the destination.
+    """Map the name of each training run in the source database to its name in the destination.
 
     Args:
         store: The destination database.
@@ -37,17 +40,17 @@ def name_runs(store: Store, source: Store, trained: Mapping[str, str]) -> dict[s
 
 
 def _went_on_in_both(ours: Mapping[RunPosition, str], theirs: Mapping[RunPosition, str]) -> bool:
-    """Return whether two runs with the same name are one run that was continued separately in each database.
+    """Return whether two training runs with the same name are one run, continued separately in each database.
 
-    The runs must have the same network at every position that both have, and must share more than their initial
-    weights.
+    The runs must have the same network at every generation and step that both have, and must share more than their
+    initial weights.
     """
     shared = ours.keys() & theirs.keys()
     return bool(shared) and all(ours[each] == theirs[each] for each in shared) and max(shared) > min(*ours, *theirs)
 
 
 def _identities_by_position(members: Iterable[Entrant], known: Mapping[str, str]) -> dict[str, dict[RunPosition, str]]:
-    """Return the identity of the entrant at each position of each run, keyed by run name and then by position.
+    """Return each entrant's identity (permanent ID), keyed by training run name and then by (generation, step).
 
     `known` maps identities and aliases to the identities that the destination database uses.
     """

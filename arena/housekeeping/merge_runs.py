@@ -39,7 +39,10 @@ class RunMerger:
         self.replaced_files: list[Path] = []
 
     def names_of_all_runs(self) -> dict[str, str]:
-        """Map the name of every source run, trained or registered, to its name in the destination."""
+        """Map the name of each training run in the source database to its name in the destination.
+
+        This covers both the runs made by `train` and those inferred from registered checkpoints.
+        """
         return name_runs(self._store, self._source, self._names)
 
     def generation_names(self) -> dict[str, str]:
@@ -52,12 +55,17 @@ class RunMerger:
         }
 
     def will_need(self, entrant: str) -> bool:
-        """Return whether a run that exists only in the destination could give this name to a future generation."""
+        """Return whether a training run that only the destination has could need this entrant name for a later
+        generation.
+        """
         run, _, number = entrant.rpartition("-")
         return run in self._ours and run not in self._names.values() and number.isdecimal()
 
     def merge(self, entrant_names: Mapping[str, Sequence[str]]) -> None:
-        """Store the source's runs. `entrant_names` is `EntrantMerger.names`."""
+        """Store the source database's training runs.
+
+        `entrant_names` maps each entrant's name in the source to its names in the destination.
+        """
         names = {old: new[0] for old, new in entrant_names.items()}
         by_identity = {each.identity: names[each.name] for each in entrants.everyone(self._source)}
         for their_name, name in self._names.items():
@@ -72,7 +80,7 @@ class RunMerger:
                 runs.add_generation(self._store, name, names[generation.name], parent)
 
     def _choose_names(self) -> dict[str, str]:
-        """Map each trained source run's name to its name in the destination.
+        """Map the name of each source run that was made by `train` to its name in the destination database.
 
         Longer runs are matched first, and each destination run is replaced by at most one source run.
         """
@@ -103,7 +111,7 @@ class RunMerger:
         return file if self._trust or not theirs.settings.get("network_class") else None
 
     def _store_history(self, theirs: Run, name: str, entrant_names: Mapping[str, str]) -> None:
-        """Store a source run's settings and losses under `name`."""
+        """Store the settings and losses of a training run from the source database, under the run name `name`."""
         if self._store.is_running(runs.lock_name(name)):
             raise ArenaError(f"nothing was merged, as the training run {name!r} is running; wait for it, or stop it")
         init = theirs.settings.get("init")
@@ -131,7 +139,7 @@ class RunMerger:
 
 
 def _begins_with(run: Run, earlier: Run) -> bool:
-    """Return whether `run` equals or continues `earlier`, judging by their seeds and loss histories.
+    """Return whether the training run `run` equals or continues `earlier`, judging by seeds and loss histories.
 
     If `earlier` has no losses yet, the names are compared instead of the losses.
     """

@@ -54,7 +54,7 @@ def merge(context: Context, path: Path, options: MergeOptions) -> MergeResult:
     """
     store = context.store
     if path.exists() and path.samefile(store.path):
-        raise UsageError(f"{path} is this database itself; name another")
+        raise UsageError(f"{path} is this database itself; give the path of a different database to merge in")
     # Keep temporary data in memory, so that only the snapshot can fill the temporary folder.
     store.execute("PRAGMA temp_store = MEMORY")
     with open_snapshot(path, store.warn) as snapshot, store.transaction():
@@ -84,7 +84,10 @@ def merge(context: Context, path: Path, options: MergeOptions) -> MergeResult:
 
 
 def _copy_tournaments(copier: RowCopier, names: Mapping[str, str], total: int, emit: Emit) -> tuple[int, int]:
-    """Copy the tournaments' games, faults and CPU times. Return the numbers of new games and of duplicates."""
+    """Copy the tournaments' games, records of process failures, and CPU times.
+
+    Return the number of new games, and the number that the destination already had.
+    """
     tally: Counter[bool] = Counter()
     with ProgressReporter(emit, "merge") as progress:
         for their_name, name in names.items():
@@ -122,8 +125,8 @@ def _match_tournaments(store: Store, arriving: list[Tournament], entrant_names: 
 def _is_same(ours: Tournament, theirs: Tournament) -> bool:
     """Return whether two tournaments from different databases are the same tournament.
 
-    They must have equal terms and share a current or former name. A mere collection of games, which has no seed,
-    matches any tournament with the same name.
+    They must have equal terms (seed, starting positions and any sequential-test bounds), and share a current or former
+    name. A mere collection of games, which has no seed, matches any tournament with the same name.
     """
     if ours.name == theirs.name and None in (ours.seed, theirs.seed):
         return True
@@ -131,7 +134,10 @@ def _is_same(ours: Tournament, theirs: Tournament) -> bool:
 
 
 def _combined(ours: Tournament, theirs: Tournament) -> Tournament:
-    """Combine the two databases' versions of a tournament, keeping the destination's name and any terms it has."""
+    """Combine the two databases' records of one tournament.
+
+    The destination's name is kept, and so are any terms (seed, starting positions and test bounds) that it has.
+    """
     merged = replace(theirs, name=ours.name, former_names=ours.former_names) if ours.seed is None else ours
     last_played = max(filter(None, (ours.last_played, theirs.last_played)), default=None)
     return replace(merged, last_played=last_played, plan=merged.plan or theirs.plan)

@@ -28,7 +28,11 @@ class MergeOptions(NamesakeOptions, WeightsOption, Reporting, total=False):
     """The options of `merge`."""
 
     trust: Annotated[
-        bool, Option("Also merge, and trust, the other database's commands and networks that can run code.")
+        bool,
+        Option(
+            "Allow the other database's programs, and its networks that can run code when loaded, to run on this "
+            "machine. Otherwise only their names and games are merged."
+        ),
     ]
 
 
@@ -42,5 +46,5 @@ class EditOptions(LineageOptions, total=False):
     ]
     no_parent: Annotated[bool, Option("Clear the entrant's parent, and do not infer one.")]
     untag: Annotated[Names, Option("Remove a tag.", "TAG")]
-    in_run: Annotated[Names, Option("Edit the entrants of this run.", "RUN")]
+    in_run: Annotated[Names, Option("Edit the entrants of this training run.", "RUN")]
     with_tag: Annotated[Names, Option("Edit the entrants with this tag.", "TAG")]

@@ -1,4 +1,4 @@
-"""The `remove` command: deleting an entrant or a tournament, with its games, in one transaction."""
+"""The `remove` command: deleting an entrant (rated player) or a tournament, with its games, in one transaction."""
 
 from dataclasses import dataclass
 
@@ -44,7 +44,7 @@ class Removal(Result):
 
 
 def remove_entrant(store: Store, name: str, for_real: bool) -> Removal:
-    """Remove an entrant, its variants, their games, and any tournament left without games.
+    """Remove an entrant, its variants (`NAME~2`, `NAME@SIMS`), their games, and any tournament left without games.
 
     The entrant's weights stay on disk until `clean` deletes them. If `for_real` is False, nothing is changed.
     """

@@ -1,4 +1,4 @@
-"""The `rename` command: deciding whether a name refers to an entrant or a tournament, and renaming it."""
+"""The `rename` command: deciding whether a name refers to a player or a tournament, and renaming whichever it is."""
 
 from arena.base.errors import UsageError
 from arena.entrants import roster
@@ -31,7 +31,10 @@ def rename(store: Store, old: str, new: str, is_tournament: bool) -> Renaming:
             raise UsageError(f"no {what} is named {old!r}; {command('players')} and {command('tournaments')} list them")
         if entrant not in roster.registered(store) or old == entrants.UNKNOWN:
             hint = f"; for the tournament, add {option('tournament', True)}" if tournaments.find(store, old) else ""
-            raise UsageError(f"{old!r} is a built-in, or is named after another entrant, so it keeps its name{hint}")
+            raise UsageError(
+                f"{old!r} is a built-in, or is named after another entrant (as NAME~2 is), so it keeps its name and "
+                f"cannot be renamed{hint}"
+            )
         if builtins.is_builtin_name(new):
             raise UsageError(f"{new!r} is a built-in's name; choose another")
         return rename_entrant(store, old, check_free_name(new))

@@ -1,4 +1,8 @@
-"""`Arena.diagnose`: measuring a network, and naming its weakest aspect and the likely cause of a regression."""
+"""`Arena.diagnose`: measuring a network on fixed test positions, to explain its playing strength.
+
+The report names the network's weakest aspect, or *facet*, such as its value head or its policy. If the network is
+weaker than an earlier checkpoint, the report also names the likely cause.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,9 +22,12 @@ from records.db.database import Store
 from referee.support.suggestions import option
 
 _NOTICEABLE = 0.15
-"""A change in a facet's score below this could be sampling noise from the choice of test positions."""
+"""The smallest meaningful change in the score of one aspect of a network, such as its value head.
+
+A smaller change could be sampling noise from the choice of test positions.
+"""
 _GOOD_ORDERING = 0.28
-"""How far a well-trained value head's ordering is above chance."""
+"""How far above chance (0.5) a well-trained value head's ROC AUC is, when it ranks won against lost positions."""
 _OVERCONFIDENT = 0.1
 _ORDERED = "{} of won and lost positions in the right order"
 
@@ -86,9 +93,9 @@ class Facet:
 
 
 def _side_facet(side: str, other: str) -> Facet:
-    """Return the facet for the value head when `side` is to move.
+    """Return the `Facet` (scored aspect of a network) for the value head's accuracy when `side` is to move.
 
-    It scores only how far the ordering of positions falls short of that when `other` is to move.
+    Its score is only the shortfall in ROC AUC compared with the positions in which `other` is to move.
     """
     return Facet(
         f"its value head with {side.title()} to move",
@@ -132,7 +139,9 @@ FACETS = {
 
 
 def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
-    """Measure networks on the fixed test positions, and compare each with `starter` and any parent that it fell from.
+    """Measure networks on the fixed test positions, and compare each with the built-in network `starter`.
+
+    A network that is rated as weaker than its parent checkpoint is compared with that parent too.
 
     Args:
         context: The call's database and event sink.
@@ -146,7 +155,7 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
     """
     store = context.store
     if not names:
-        raise UsageError(f"name a network, or give {option('run')} or {option('tag')}")
+        raise UsageError(f"nothing to diagnose; name a network, or give {option('run')} or {option('tag')}")
     ensure_compiled(context.emit, with_tactics=True)
     elos, falls = _ratings(store)
     wanted = dict.fromkeys([*names, *(falls[name] for name in names if name in falls), STARTER.name])
@@ -180,7 +189,10 @@ def diagnose(context: Context, names: Sequence[str]) -> list[Diagnosis]:
 
 
 def weakest_of(name: str, own: Measures, starter: Measures) -> tuple[str, str]:
-    """Return the key in `FACETS` in which a network falls furthest short of `starter`, and a sentence about it."""
+    """Return the aspect (a key of `FACETS`) in which a network is furthest behind the built-in network `starter`.
+
+    A sentence that reports the aspect is returned with it.
+    """
     key, fall = _greatest_fall(starter, own)
     facet = FACETS[key]
     if fall < _NOTICEABLE:
@@ -204,7 +216,7 @@ def _remark_on_value(own: Measures) -> str:
 
 
 def _explain_regression(own: Measures, previous: str, before: Measures) -> str:
-    """Return a sentence that names the facet that worsened most since an earlier checkpoint.
+    """Return a sentence that names the aspect of a network, such as its policy, that has worsened most.
 
     Args:
         own: The measures of the network that regressed.
@@ -220,7 +232,7 @@ def _explain_regression(own: Measures, previous: str, before: Measures) -> str:
 
 
 def _greatest_fall(before: Measures, after: Measures) -> tuple[str, float]:
-    """Return the key of the facet whose score dropped most from `before` to `after`, and the size of the drop."""
+    """Return the aspect of a network (a key of `FACETS`) whose score dropped most, and the size of the drop."""
     falls = {key: facet.score(before) - facet.score(after) for key, facet in FACETS.items()}
     if not after.is_informative:  # A useless value head also spoils the calibration and the search.
         falls = {key: fall for key, fall in falls.items() if key not in ("calibration", "search")}
@@ -229,9 +241,10 @@ def _greatest_fall(before: Measures, after: Measures) -> tuple[str, float]:
 
 
 def _ratings(store: Store) -> tuple[dict[str, float], dict[str, str]]:
-    """Return two dicts keyed by name: each rated entrant's Elo, and the checkpoint that each regression fell from.
+    """Return two dicts keyed by entrant name: the Elo ratings, and the regressions.
 
-    A regression is included only if that earlier checkpoint's weights are still stored.
+    The second maps each network that has regressed to the earlier, stronger checkpoint. It includes a network only if
+    that earlier checkpoint's weights are still stored.
     """
     with suppress(ratings.NoGames):
         standings = ratings.rate(store, ratings.Scope())

@@ -1,4 +1,7 @@
-"""The fixed test positions of `diagnose`, and the names `diagnostic:N` and `puzzle:N` by which users open them."""
+"""The fixed test positions on which `arena diagnose` measures networks, taken from bundled games and puzzles.
+
+Users can open those games and puzzles by the names `diagnostic:N` and `puzzle:N`.
+"""
 
 from dataclasses import dataclass
 from functools import cache

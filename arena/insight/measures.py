@@ -26,7 +26,10 @@ from referee.types import ACTIONS, CELLS
 
 _BINS, _WORST, _SYMMETRY_STRIDE, _WIDTH = 10, 5, 7, 64
 CHANCE_MARGIN = 0.05
-"""An `ordering` within this of 0.5 could be chance. Over 400 games, its standard error is at most 0.03."""
+"""A value head's ROC AUC (`ordering`) within this of 0.5 could be due to chance.
+
+Over 400 games, the standard error of the AUC is at most 0.03.
+"""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,10 @@ class ValueQuality(Result):
 
     @property
     def is_informative(self) -> bool:
-        """Whether the values order the positions better than chance. If not, their confidence means nothing."""
+        """Whether the values rank won positions above lost ones better than chance.
+
+        If they do not, the value head's confidence means nothing.
+        """
         return self.ordering > 0.5 + CHANCE_MARGIN
 
 
@@ -161,7 +167,10 @@ def _area_under_roc(won: Array, lost: Array) -> float:
 
 
 def _symmetry(evaluator: Evaluator) -> tuple[float, float]:
-    """Return `Measures.symmetry_agreement` and `Measures.symmetry_value_spread` for a network."""
+    """Measure how consistent a network's policy and value are across rotations and reflections of the board.
+
+    Return `Measures.symmetry_agreement` and `Measures.symmetry_value_spread`.
+    """
     states, legal = _symmetric_states()
     logits, values = evaluator.evaluate_states(states)
     priors = softmax(np.where(legal, logits, -np.inf), 1).reshape(len(SYMMETRIES), -1, ACTIONS)

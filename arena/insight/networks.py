@@ -1,4 +1,4 @@
-"""Looking up the network that an entrant plays with."""
+"""Looking up and loading the neural network of a registered or built-in player, given the player's name."""
 
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,9 @@ def network_spec(entrant: ResolvedEntrant) -> NetworkSpec:
         UsageError: If the entrant is not a single network.
     """
     if not isinstance(entrant.agent, NetworkSpec):
-        raise UsageError(f"{entrant.name!r} is not a single network; name a registered network, or starter")
+        raise UsageError(
+            f"{entrant.name!r} is not a single network; name a registered network, or starter (the built-in network)"
+        )
     return entrant.agent
 
 

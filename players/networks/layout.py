@@ -1,4 +1,8 @@
-"""`Layout`, the description of a network without its weights: architecture, inputs, heads and output conventions."""
+"""`Layout`, the description of a network without its weights.
+
+It gives the architecture, the input encoding, which outputs are the policy and the value, and the *output conventions*:
+how to interpret those outputs, for example which side the value is for.
+"""
 
 from functools import lru_cache
 from typing import Literal, get_args
@@ -23,9 +27,9 @@ They list Doctor's planes first, and show the order in which this turn's markers
 the side to move first, and do not show that order.
 """
 _EXPORT_FORMATS = {"torchscript": "TorchScript program", "export": "torch.export program", "onnx": "graph in ONNX"}
-"""These words are part of the `layout` value in the JSON of `players`, so they must not change."""
+"""The display name of each exported-model format. `arena players` prints these in JSON, so they must not change."""
 METADATA_KEY = "pathogen-arena"
-"""The metadata key under which a stored model file records its layout."""
+"""The metadata key under which a stored model file records its `Layout`, the description of the network."""
 
 PolicyForm = Literal["logits", "probabilities", "sigmoid"]
 """What a policy head outputs.
@@ -94,13 +98,16 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     blocks: int = 0
     channels: int = 0
     heads: dict[str, int] = {}
-    """For a network with the reference engine's architecture, the number of channels of each head, keyed by name."""
+    """For a network with PathogenEngine's architecture, the number of channels of each head, keyed by name."""
     gated: bool = False
     """Whether the network's policy is multiplied by the output of its `understanding` head."""
     reads_setup: bool = False
     """Whether the network was trained on positions from the set-up phase, before turn 1."""
     rates_setups_for: str | None = None
-    """For a set-up predictor, the name of the entrant whose win rates it predicts. A predictor cannot play games."""
+    """For a network that predicts win rates from starting positions, the name of the entrant that it predicts for.
+
+    Such a network (a set-up predictor) cannot play games.
+    """
     outputs: Heads | None = None
     """The outputs of an exported model to use as policy and value. If None, `heads.usual_heads` chooses them."""
     conventions: Conventions | None = None
@@ -160,7 +167,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
 @lru_cache(maxsize=256)
 def layout_in(text: str) -> Layout:
-    """Parse the layout JSON that was stored with a model.
+    """Parse the JSON description of a network (its `Layout`) that was stored with a model.
 
     Raises:
         ArenaError: If the text is not a layout that this version of the arena knows.
@@ -168,4 +175,7 @@ def layout_in(text: str) -> Layout:
     try:
         return msgspec.json.decode(text, type=Layout)
     except msgspec.DecodeError as error:
-        raise ArenaError(f"the model's layout is unknown to this version of the arena ({error})") from None
+        raise ArenaError(
+            f"the model's layout is unknown to this version of the arena ({error}); "
+            "if a newer version wrote the model, upgrade the arena"
+        ) from None

@@ -1,4 +1,4 @@
-"""`Model`, a network's layout and weights, identified by a hash that is independent of the checkpoint's file format."""
+"""`Model`, a network's description (`Layout`) and weights, with a hash that is independent of the file format."""
 
 import hashlib
 import io
@@ -33,7 +33,11 @@ _TOWERS: dict[str, Callable[[Layout], Tower]] = {
 
 @dataclass(frozen=True)
 class Model:
-    """A network in the form that the arena stores: a layout plus either float32 tensors or an exported model's file."""
+    """A network in the form that the arena stores.
+
+    It is a `Layout`, which describes the architecture, inputs and outputs, plus either float32 tensors or the file of
+    an exported model (`torch.export`, TorchScript or ONNX).
+    """
 
     layout: Layout
     tensors: dict[str, Tensor] = field(default_factory=dict)
@@ -45,13 +49,15 @@ class Model:
     module: nn.Module | None = None
     """A custom network that is not exported yet. It can play in this process, but must be exported to be stored."""
     is_settled: bool = False
-    """Whether the layout's heads and conventions are known to be right, as when the arena trained or stored
-    the model.
+    """Whether it is already known which outputs are the policy and the value, and how to interpret them.
+
+    That is so for a model that the arena trained or stored.
     """
     digest: str | None = None
     """A content hash of a model that the user exported, used because the file's bytes differ each time it is saved."""
     probe_outputs: Array | None = field(default=None, compare=False)
-    """The original network's outputs on the probe positions: float32 [N, 62], with 61 logits and a value per row.
+    """The original network's outputs on a fixed set of test positions: float32 [N, 62], with 61 logits and a value per
+    row.
 
     `validation.guard` checks that every backend reproduces them.
     """
@@ -96,7 +102,10 @@ class Model:
         return replace(self, exported_bytes=exported_bytes, module=None, original=None).stating_layout()
 
     def stating_layout(self) -> "Model":
-        """Return a copy whose exported file records the layout. Nothing is written if the layout is the default."""
+        """Return a copy whose exported file embeds the `Layout` (the model's inputs and the meaning of its outputs).
+
+        Nothing is embedded if the layout is the default.
+        """
         return (
             replace(self, exported_bytes=with_stated_layout(self.exported_bytes, self.layout))
             if self.exported_bytes
@@ -105,7 +114,9 @@ class Model:
 
     @property
     def sha256(self) -> str:
-        """The hash that identifies the model. It covers the layout and the weights."""
+        """The hash that identifies the model. It covers the weights and the `Layout` (architecture, inputs and
+        outputs).
+        """
         content_hash = self.digest or (digest_in(self.exported_bytes) if self.layout.encoding == "export" else None)
         digest = hashlib.sha256(
             self.layout.to_json().encode() + (content_hash.encode() if content_hash else self.exported_bytes)
@@ -135,7 +146,9 @@ class Model:
         return safetensors.torch.save(self.tensors, metadata)
 
     def tower(self) -> Tower:
-        """Build a trainable `Tower` with a copy of this model's weights and the default output conventions.
+        """Build a trainable residual network (`Tower`) with a copy of this model's weights.
+
+        Its outputs are interpreted in the default way: as policy logits, and a value from −1 to 1 for the side to move.
 
         Layers that have no saved tensors are randomly initialised.
 

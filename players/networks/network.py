@@ -132,15 +132,13 @@ class Network:
             )
 
     def _mismatch(self, expected: Array, tolerance: float) -> str | None:
-        """Describe how the outputs on the probe positions differ from `expected` [N, 62], or return None if
-        they agree.
-        """
+        """Describe how the outputs on the fixed test positions differ from `expected` [N, 62], or return None."""
         if self.device.type == "meta":  # The meta device computes shapes but no values.
             return None
         return guard.mismatch(self._rows, expected, self._layout, tolerance)
 
     def _require(self, expected: Array) -> None:
-        """Raise an error unless the current backend reproduces `expected`, the probe outputs of shape [N, 62]."""
+        """Raise an error unless the network's outputs on the fixed test positions match `expected` [N, 62]."""
         if (cause := self._mismatch(expected, guard.TOLERANCES["fp32"])) is None:
             return
         if self.device.type != "cpu":
@@ -237,7 +235,7 @@ def load_network(
         **options: How to read the model. `class_` and `class_args` give a custom network's class and its constructor's
             arguments, and `inputs` its input encoding. `policy` and `value` choose among its outputs. `policy_form`,
             `value_form` and `value_for` say how to interpret those outputs. `gated` says whether the policy of a
-            reference-engine network is multiplied by its `understanding` head.
+            PathogenEngine network is multiplied by its `understanding` head.
 
     Returns:
         The network, ready to evaluate positions.
@@ -287,7 +285,10 @@ def _in_tensors(network: CpuNetwork) -> _Runner:
 
 
 def _with_heads(net: Tower, folded: "FoldedTower | Int8Tower", device: torch.device) -> _Runner:
-    """Return a runner that applies the heads of `net` to the features from `folded`. This deletes `net`'s own body."""
+    """Return a function that runs the optimised residual blocks `folded`, and then the heads of `net`.
+
+    The original residual blocks of `net` are deleted.
+    """
     del net.conv0, net.resblocks0  # Only the heads are still needed.
     net.to(device)
 

@@ -86,7 +86,9 @@ def _model_of_class(
 
 
 def _model_in(opened: Contents | ExportedFile, options: ReadOptions, key: str | None, folder: Path | None) -> Model:
-    """Read a model that needs no class: an exported model, an arena weights file or a reference-engine checkpoint."""
+    """Read a model whose Python class is not needed: an exported model, an arena file or a PathogenEngine
+    checkpoint.
+    """
     if isinstance(opened, Contents) and not opened.metadata.get(METADATA_KEY):
         model = _reference_model(opened, options.get("gated"), key)
     elif key is not None:
@@ -125,7 +127,7 @@ def _exported_model(opened: ExportedFile, trust: bool, folder: Path | None) -> M
 
 
 def _arena_model(contents: Contents) -> Model:
-    """Read a safetensors file that the arena wrote, which records its layout in its metadata."""
+    """Read a safetensors file that the arena wrote, whose metadata describes the network's architecture."""
     layout = layout_in(contents.metadata[METADATA_KEY])
     tensors, left_out = fitted(_checked_tower(layout), contents.tensors)
     probe_outputs = stored_outputs.in_metadata(contents.metadata, layout)
@@ -133,7 +135,7 @@ def _arena_model(contents: Contents) -> Model:
 
 
 def _reference_model(contents: Contents, gated: bool | None, key: str | None) -> Model:
-    """Read a checkpoint that has the reference engine's architecture, inferring its layout from the tensors."""
+    """Read a checkpoint that has PathogenEngine's architecture, inferring its size and heads from the tensors."""
     selection = select_network(contents, key)
     saved, reassembly_notes = reassembled(selection.tensors)
     layout = _reference_layout(saved, bool(gated))
@@ -150,7 +152,7 @@ def _reference_model(contents: Contents, gated: bool | None, key: str | None) ->
 
 
 def _reference_layout(saved: dict[str, SavedTensor], gated: bool) -> Layout:
-    """Infer a reference-engine layout from tensor names and shapes.
+    """Infer the size and heads of a PathogenEngine network from its tensors' names and shapes.
 
     `fitted` later reports tensors that do not match.
     """
@@ -166,12 +168,14 @@ def _reference_layout(saved: dict[str, SavedTensor], gated: bool) -> Layout:
 
 
 def _could_gate(heads: dict[str, int]) -> bool:
-    """Return whether a network has both heads that a gated policy needs."""
+    """Return whether a network has both a policy head and an `understanding` head, by which a policy may be
+    multiplied.
+    """
     return {"policy", "understanding"} <= heads.keys()
 
 
 def _checked_tower(layout: Layout) -> Tower:
-    """Check that a layout is valid and within the size limits, and return a tower for it on the `meta` device."""
+    """Check that an architecture is valid and within the size limits, and build it on torch's `meta` device."""
     widths = [layout.channels, *layout.heads.values()]
     lacks_heads = layout.encoding == "reference" and (
         "value" not in layout.heads or (layout.gated and not _could_gate(layout.heads))

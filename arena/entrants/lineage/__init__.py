@@ -1,4 +1,4 @@
-"""Inference of the lineage of registered checkpoints: their training runs, their order and their parents.
+"""Inference of the lineage of registered checkpoints: their training runs, order and parent checkpoints.
 
 Terms used in this package:
 

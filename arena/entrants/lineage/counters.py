@@ -1,7 +1,7 @@
 """Detection of a path's counters: the numbers that give a checkpoint's generation and step.
 
 A label such as `gen` or `step` identifies a counter in a single path. An unlabelled ("bare") number or a date is taken
-as a counter only if the other paths of its family support that.
+as a counter only if similar paths, which differ from this one only in their numbers, support that.
 """
 
 from dataclasses import replace
@@ -23,8 +23,9 @@ _LARGEST_SIZE = 2048
 
 
 def labelled_counters(tokenized: TokenizedPath) -> list[Token]:
-    """Return the tokens that their labels identify as counters, largest unit first (generation before epoch before
-    step).
+    """Return the numbers in a path that are labelled as training counters, such as `gen3` or `step=400`.
+
+    The largest unit comes first: generation, then epoch, then step.
     """
     file_depth = len(tokenized.parts) - 1
     near = [token for token in tokenized.tokens if token.rank is not None and token.depth >= file_depth - FOLDERS_READ]
@@ -50,7 +51,7 @@ def labelled_counters(tokenized: TokenizedPath) -> list[Token]:
 
 
 def has_only_constant_folder_counters(files: list[ParsedPath]) -> bool:
-    """Return whether a family's apparent counters are just part of a trial folder's name.
+    """Return whether the apparent training counters in a group of similar paths are just part of a folder's name.
 
     In `round2/model_20250301.pt`, for example, `round2` is the same for all files, while the date below it varies.
     """
@@ -64,7 +65,10 @@ def has_only_constant_folder_counters(files: list[ParsedPath]) -> bool:
 
 
 def choose_bare_counter(files: list[ParsedPath]) -> Slot | None:
-    """Return the unlabelled number or date that orders a family with no labelled counter, or None if ambiguous."""
+    """Return the unlabelled number or date that gives the training order of similar paths, or None if ambiguous.
+
+    This is for paths such as `model_500.pt`, in which no number has a label such as `gen` or `step`.
+    """
     if files[0].anchor < files[0].file_depth:  # A number in a folder's name is often a seed, job or version.
         return None
     shared = [slot for slot in files[0].fields if all(slot in file.fields for file in files)]
@@ -81,7 +85,7 @@ def choose_bare_counter(files: list[ParsedPath]) -> Slot | None:
 
 
 def demote_counters_that_are_settings(files: list[ParsedPath]) -> None:
-    """Turn a counter that is really a hyperparameter into an ordinary field, modifying `files` in place.
+    """Stop treating a number in these paths as a training counter if it is really a hyperparameter. Modifies `files`.
 
     A counter is suspect if it is written before one with a larger or equal unit, as `step` is in `step=3-iter_5`. It
     stays a counter only if the two rise together across the files.
@@ -98,7 +102,7 @@ def demote_counters_that_are_settings(files: list[ParsedPath]) -> None:
 
 
 def generation_and_step(counters: list[Token]) -> tuple[int | None, int | None]:
-    """Return the generation and step that a path's counters give, where `counters` has the largest unit first.
+    """Return the generation and step given by a path's counters (numbers such as `gen3`), listed largest unit first.
 
     With several counters, the first is the generation and the last is the step. A single counter is the step if it is
     unlabelled or follows the extension, both if it is labelled `step`, and otherwise the generation.
@@ -112,9 +116,7 @@ def generation_and_step(counters: list[Token]) -> tuple[int | None, int | None]:
 
 
 def _is_whole_name(counter: Token, tokenized: TokenizedPath) -> bool:
-    """Return whether the folder or file name that holds a counter consists only of its label and number, as `epoch5`
-    does.
-    """
+    """Return whether a counter such as `epoch5` makes up the whole name of its folder or file."""
     return sum(token.depth == counter.depth for token in tokenized.tokens) == 2
 
 
@@ -124,7 +126,9 @@ def _rank(counter: Token) -> int:
 
 
 def _is_bare(token: Token) -> bool:
-    """Return whether a token is a whole number with no label, or with a generic one such as `model`."""
+    """Return whether a path token is a whole number with no label (the word before it), or a generic one
+    like `model`.
+    """
     return token.is_count and (not token.label or token.label in USUAL_WORDS)
 
 
@@ -133,8 +137,8 @@ def _looks_like_a_count(tokens: list[Token], candidates: int) -> bool:
     index.
 
     Args:
-        tokens: The number's token in each file of the family.
-        candidates: How many of the family's fields could be the counter.
+        tokens: The number's token in each path of a group of similar paths.
+        candidates: How many of the numbers in these paths could be the training counter.
     """
     values = sorted({int(token.value) for token in tokens})
     if any(token.is_padded and len(token.text) > 2 for token in tokens):

@@ -1,6 +1,8 @@
-"""Path families: groups of checkpoint paths that differ only in their fields (numbers, dates and hashes).
+"""Grouping of checkpoint paths into *families*: paths that differ only in their numbers, dates and hashes.
 
-The paths of a family have the same words, and the same folder above their counters.
+For example, `a/gen1_lr0.1.pt` and `a/gen2_lr0.3.pt` are one family. Each number, date or hash is a *field*, and a field
+that measures training progress, such as `gen1`, is a *counter*. The paths of a family have the same words, and the same
+folder above their counters.
 """
 
 from collections import Counter, defaultdict
@@ -21,11 +23,11 @@ from arena.entrants.lineage.tokens import (
 T = TypeVar("T")
 
 FOLDERS_READ = 3
-"""The maximum number of folder levels above a checkpoint file that are searched for a counter."""
+"""The maximum number of folder levels above a checkpoint file that are searched for a number such as `gen3`."""
 
 
 class Slot(NamedTuple):
-    """A key that identifies the same field (a number, date or hash) in every path of a family.
+    """A key that identifies the same field (a number, date or hash) across similar checkpoint paths.
 
     Attributes:
         depth: The index of the path component that holds the field.
@@ -40,7 +42,7 @@ class Slot(NamedTuple):
 
 @dataclass(slots=True)
 class ParsedPath:
-    """A checkpoint path whose tokens are sorted into counters, other fields and words.
+    """A checkpoint path, split into training counters (such as `gen3`), other fields (such as `lr=0.1`) and words.
 
     Attributes:
         tokenized: The path and all its tokens.
@@ -52,7 +54,7 @@ class ParsedPath:
         loose_words: The words that may vary within a run, such as `best`, followed by the file extension. They are used
             to distinguish runs only if nothing else does.
         restarts: The number of times that training had been restarted when the file was saved, judging by the dates in
-            the family's paths.
+            similar paths.
     """
 
     tokenized: TokenizedPath
@@ -85,7 +87,7 @@ class ParsedPath:
         return token.depth >= self.file_depth - FOLDERS_READ
 
     def _is_loose(self, word: Token, tokens: list[Token]) -> bool:
-        """Return whether a word may differ between the files of one run."""
+        """Return whether a word in a path, such as `best`, may differ between the files of one training run."""
         if word.value in COPY_WORDS:
             return True
         if word.value in METRIC_WORDS:  # Loose only within a metric's name, which some files of a run may lack.
@@ -102,12 +104,12 @@ class ParsedPath:
 
     @property
     def family(self) -> tuple[object, ...]:
-        """A key that is equal for paths that differ only in their numbers, dates, hashes and loose words."""
+        """A key that is equal for paths that differ only in numbers, dates, hashes and words such as `best`."""
         return self.folder, len(self.tokenized.parts), bool(self.counters), tuple(word.value for word in self.words)
 
     @property
     def count(self) -> tuple[int, ...]:
-        """The values of the counters, largest unit first."""
+        """The values of the path's training counters, largest unit first, such as (3, 400) for `gen3/step400.pt`."""
         return tuple(int(counter.value) for counter in self.counters)
 
     def value(self, slot: Slot) -> object:
@@ -115,13 +117,16 @@ class ParsedPath:
 
 
 def varying_slots(files: list[ParsedPath]) -> list[Slot]:
-    """Return the fields whose value is not the same in all the files."""
+    """Return the path fields (numbers, dates and hashes) whose value is not the same in all the files."""
     slots = dict.fromkeys(slot for file in files for slot in file.fields)
     return [slot for slot in slots if distinct_values(files, slot) > 1]
 
 
 def distinct_values(files: list[ParsedPath], slot: Slot) -> int:
-    """Return the number of distinct values of a field among the files. A missing field counts as one value."""
+    """Return how many distinct values a path field (a number, date or hash) has among the files.
+
+    A missing field counts as one value.
+    """
     return len({file.value(slot) for file in files})
 
 

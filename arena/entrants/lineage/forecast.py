@@ -1,6 +1,7 @@
 """Prediction of checkpoints' training runs from their paths, before the checkpoints are registered.
 
-The prediction is used to name the new entrants, and to show the user the inferred path layout.
+The prediction is used to name the new entrants, and to show the user how the paths were interpreted, as a pattern such
+as `{run}/step_{step}.pt`.
 """
 
 from collections import Counter, defaultdict
@@ -57,7 +58,7 @@ class Forecast:
         return self._readings[naming.absolute(file)]
 
     def run_of(self, file: Path) -> str | None:
-        """Return the name of the run that a file is expected to join, or None if no run is given or can be inferred."""
+        """Return the name of the training run that a file is expected to join, or None if none is given or inferred."""
         reading = self.reading(file)
         return self._given_run or (self._runs.get(reading.origin) if reading.is_ordered else None)
 
@@ -71,15 +72,19 @@ class Forecast:
         return run if run in self._runs_in_names else None
 
     def patterns(self, files: Iterable[Path]) -> list[str]:
-        """Return the inferred layout of these files in `--pattern` syntax, ignoring files with no known order."""
+        """Return patterns such as `{run}/step_{step}.pt` that show how the files' paths were interpreted.
+
+        Files whose training order is unknown are ignored.
+        """
         readings = {naming.absolute(file): self.reading(file) for file in files}
         return written_as_patterns(
             {path: each for path, each in readings.items() if each.is_ordered and each.placeholders}
         )
 
     def uncertain(self, files: Iterable[Path]) -> dict[Path, PathReading]:
-        """Return the readings of the files that seem to have an order which could not be inferred, keyed by absolute
-        path.
+        """Return the parse result of each file that seems to be numbered, but whose training order is ambiguous.
+
+        The results are keyed by absolute path.
         """
         return {naming.absolute(file): each for file in files if (each := self.reading(file)).is_uncertain}
 
@@ -96,6 +101,6 @@ def last_steps(files: list[Path], pattern: str | None) -> list[Path]:
 
 
 def _sharing_a_name(names_by_run: Mapping[str, set[str]]) -> set[str]:
-    """Return the runs that have an entrant name in common with another run."""
+    """Return the training runs that have an entrant name in common with another training run."""
     uses = Counter(name for names in names_by_run.values() for name in names)
     return {run for run, names in names_by_run.items() if any(uses[name] > 1 for name in names)}

@@ -1,4 +1,4 @@
-"""Application of the lineage that the user gives explicitly: an entrant's run, generation, step, parent and tags.
+"""Applying the options that set an entrant's lineage: its training run, generation, step, parent and tags.
 
 The run, generation, step and parent are recorded in `Entrant.given`, so that inference never overrides them.
 """
@@ -44,13 +44,13 @@ def with_given_lineage(store: Store, entrant: Entrant, options: LineageOptions, 
     if could_close_a_cycle and entrant.name in lineage.ancestors(parent.name, lineage.lineages(store)):
         raise UsageError(
             f"{parent.name!r} descends from {entrant.name!r}, so it cannot be its parent; "
-            f"if that descent is wrong, clear it with {command('edit', parent.name, no_parent=True)}"
+            f"if the recorded ancestry is wrong, clear it with {command('edit', parent.name, no_parent=True)}"
         )
     return replace(entrant, parent_identity=parent.identity, parent_is_guess=False)
 
 
 def check_positions_are_free(store: Store, names: Iterable[str]) -> None:
-    """Raise `UsageError` if any of these stored entrants shares its run, generation and step with another player."""
+    """Raise `UsageError` if a named entrant has the same training run, generation and step as another entrant."""
     for name in names:
         entrant = entrants.find(store, name)
         if entrant and (other := entrants.at_same_position(store, entrant)):

@@ -1,4 +1,4 @@
-"""Update of each registered network's stored run, generation, step and attributes from all the registered paths.
+"""Updating each registered network's stored training run, generation, step and attributes from checkpoint paths.
 
 Everything is recomputed after every registration. Later files can therefore correct what was inferred from earlier
 ones, and the next call repairs whatever an interrupted call left. Values that the user gave are never changed.
@@ -28,7 +28,7 @@ _RESTART_GAP_NS = 3600 * 10**9
 
 
 def update_history(store: Store, new_paths: Collection[Path]) -> dict[str, str]:
-    """Recompute and store every entrant's lineage from the registered checkpoint paths.
+    """Recompute and store every entrant's training run, generation, step and parent from the checkpoint paths.
 
     Args:
         store: The database.
@@ -47,7 +47,9 @@ def update_history(store: Store, new_paths: Collection[Path]) -> dict[str, str]:
 
 
 class _History:
-    """The lineage of all registered networks, recomputed from their paths. `save` stores whatever has changed.
+    """The training runs, generations and steps of all registered networks, recomputed from their checkpoint paths.
+
+    `save` stores whatever has changed.
 
     Attributes:
         notes: Notes for the user, keyed by entrant name.
@@ -65,7 +67,7 @@ class _History:
         self._managed = {each.entrant for each in self._checkpoints if each.stamp is not None}
         self._managed |= {member.name for members in self._own.values() for member in members}
         self._positions: defaultdict[str, dict[RunPosition, str]] = defaultdict(dict)
-        """The name of the entrant at each occupied run position, keyed by run."""
+        """The name of the entrant at each (generation, step) that is taken, keyed by training run."""
         just_registered = {each.entrant for each in self._checkpoints if each.path in new_paths}
         for entrant in self._stored.values():
             is_fixed = entrant.name not in self._managed or (
@@ -96,7 +98,7 @@ class _History:
                     set_generation(self._store, name, entrant.generation)
 
     def _assign_runs(self) -> None:
-        """Choose a run name for every series, and assign the series' entrants to that run."""
+        """Choose a run name for every series (the checkpoints of one training), and assign its entrants to that run."""
         kept = self._names_to_keep()
         given = {
             each.run_name for each in self._stored.values() if each.name not in self._managed or _has_given_run(each)
@@ -119,11 +121,11 @@ class _History:
             self._note_older_later_files(series)
 
     def _inferred(self, series: Series) -> list[Entrant]:
-        """Return the entrants of a series whose run was not set by the user."""
+        """Return the entrants of a checkpoint series, except those whose training run the user has set."""
         return [each for member in self._own[series] if not _has_given_run(each := self._stored[member.name])]
 
     def _names_to_keep(self) -> dict[Series, str]:
-        """Return the stored run name of each series that can keep its name.
+        """Return the stored run name of each series (the checkpoints of one training) that can keep its name.
 
         A series keeps the name unless its entrants are in several runs, or another series is in the same run.
         """
@@ -143,11 +145,11 @@ class _History:
         return kept
 
     def _new_name(self, series: Series, fresh: Mapping[Origin, str], taken: set[str]) -> str:
-        """Return the preferred run name for a series that has no stored name to keep.
+        """Return the preferred run name for a series (the checkpoints of one training) that has no stored name.
 
         Args:
             series: The series.
-            fresh: The names chosen for new runs, keyed by origin.
+            fresh: The names chosen for new runs, keyed by what each run's paths have in common.
             taken: The run names that are in use.
         """
         if series.restart_of in self._runs:
@@ -158,10 +160,10 @@ class _History:
         return fresh.get(series.origins[0]) or run_names(series.origins[:1], taken)[series.origins[0]]
 
     def _assign_run(self, series: Series, members: list[SeriesMember], wanted: str, taken: set[str]) -> str:
-        """Assign members of a series to the run `wanted`, or to `wanted (2)` and so on if that would mix two trainings.
+        """Assign checkpoints to the training run `wanted`, or to `wanted (2)` etc. if that would mix two trainings.
 
         Args:
-            series: The series.
+            series: All the checkpoints that one training saved.
             members: The checkpoints to assign.
             wanted: The preferred run name.
             taken: The run names that are in use.
@@ -219,8 +221,9 @@ class _History:
         return staying
 
     def _link_to_shared_start(self, series: Series) -> None:
-        """If a series starts from a checkpoint of another run, make that the parent of the series' first own
-        checkpoint.
+        """Record the parent of a training (`series`) that starts from a checkpoint of another training run.
+
+        That shared checkpoint becomes the parent of the first checkpoint that this training produced itself.
         """
         if not self._own[series]:
             return
@@ -286,11 +289,10 @@ def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | No
 
 
 def _own_members(all_series: list[Series]) -> dict[Series, list[SeriesMember]]:
-    """Assign each entrant to exactly one of the series that contain it, and return each series' members in training
-    order.
+    """Assign each entrant to exactly one series (the checkpoints of one training), and return each series' members.
 
-    A series that produced the entrant is preferred to one that starts from it. A series that holds only copies comes
-    last.
+    The members are in training order. If several series contain an entrant, the series that produced the entrant is
+    preferred to one that started from it. A series that holds only copied checkpoints comes last.
     """
     homes = Counter(name for series in all_series for name in {member.name for member in series.members})
     claims: defaultdict[str, list[tuple[bool, bool, int, RunPosition, SeriesMember]]] = defaultdict(list)
@@ -306,7 +308,10 @@ def _own_members(all_series: list[Series]) -> dict[Series, list[SeriesMember]]:
 
 
 def _has_other_search(first: Entrant, second: Entrant) -> bool:
-    """Return whether two entrants at one run position differ in how they search, and so not by a restart."""
+    """Return whether two entrants with the same generation and step differ in their search settings.
+
+    If they do, the repeated generation and step do not mean that training was restarted.
+    """
     return first.sha256 == second.sha256 or first.command != second.command
 
 
@@ -315,7 +320,7 @@ def _has_given_run(entrant: Entrant) -> bool:
 
 
 def _has_given_position(entrant: Entrant) -> bool:
-    """Return whether the user set both the entrant's run and its generation or step."""
+    """Return whether the user set both the entrant's training run and its generation or step."""
     return _has_given_run(entrant) and not {"generation", "step"}.isdisjoint(entrant.given or ())
 
 

@@ -42,7 +42,10 @@ from records.db.attributes import RESERVED_ATTRIBUTES, AttributeValue
 
 
 def infer_layout(paths: Iterable[Path]) -> dict[Path, PathReading]:
-    """Infer the run, generation, step and attributes of each absolute path. The order of `paths` does not matter."""
+    """Infer each checkpoint's training run, generation, step and attributes by comparing the absolute paths.
+
+    The order of `paths` does not matter.
+    """
     tokenized = [tokenize(path) for path in sorted(set(paths))]
     readings: dict[Path, PathReading] = {}
     for files in grouped((ParsedPath(each, labelled_counters(each)) for each in tokenized), lambda file: file.family):
@@ -55,7 +58,7 @@ def infer_layout(paths: Iterable[Path]) -> dict[Path, PathReading]:
 
 
 def _read_family(files: list[ParsedPath]) -> dict[Path, PathReading]:
-    """Infer the run, generation and step of each path in one family of similar paths."""
+    """Infer the training run, generation and step of each path in a group that differs only in its numbers."""
     if not files[0].counters:
         if (slot := choose_bare_counter(files)) is None:
             return _without_order(files)
@@ -77,7 +80,7 @@ def _read_family(files: list[ParsedPath]) -> dict[Path, PathReading]:
 
 
 def _without_order(files: list[ParsedPath]) -> dict[Path, PathReading]:
-    """Return readings with no run, generation or step, for a family of paths whose order is ambiguous.
+    """Return parse results with no run, generation or step, for similar paths whose training order is ambiguous.
 
     If exactly one number could be the counter, it is marked as `{step}` in the `--pattern` that is suggested to the
     user.
@@ -100,11 +103,11 @@ def _without_order(files: list[ParsedPath]) -> dict[Path, PathReading]:
 
 
 def _placeholders(file: ParsedPath, varying: list[Slot], settings: list[Slot]) -> dict[tuple[int, int], str]:
-    """Return the `--pattern` field name of each token that a pattern for this path would replace.
+    """Return the placeholder name, such as `step`, for each token of a path that a `--pattern` would replace.
 
     Args:
         file: The path.
-        varying: The fields whose values differ within the path's family.
+        varying: The fields whose values differ between this path and similar ones.
         settings: The fields that distinguish runs.
 
     Returns:
@@ -142,7 +145,7 @@ def _label(file: ParsedPath, division: Division) -> str:
 
 
 def _with_attributes(readings: dict[Path, PathReading], paths: list[TokenizedPath]) -> dict[Path, PathReading]:
-    """Add attributes to the readings in place, and return them.
+    """Add attributes to the parse result of each path in place, and return the results.
 
     An attribute is a labelled field, such as `lr=0.1`, that is not a counter and whose value differs between paths.
     """

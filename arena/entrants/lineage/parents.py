@@ -40,8 +40,9 @@ _Directions = dict[tuple[str, int], np.ndarray[Any, Any]]
 
 
 def guess_parents(store: Store, changed_runs: Set[str]) -> None:
-    """Update the stored guess of the parent of each run that has changed, or that might continue a run that has
-    changed.
+    """Guess which checkpoint each training run was continued from, and store it as the run's parent.
+
+    Only the runs that have changed, or that might continue a run that has changed, are examined.
     """
     found = lineage.lineages(store)
     runs = {

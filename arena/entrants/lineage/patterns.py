@@ -1,4 +1,8 @@
-"""Path patterns such as `runs/{run}/lr{lr}/step_{step}.pt`: parsing paths with one, and writing a layout as one."""
+"""Checkpoint path patterns, such as `runs/{run}/lr{lr}/step_{step}.pt`.
+
+This module parses paths with the user's `--pattern`. It also writes patterns that show the user how paths were
+interpreted when no pattern was given.
+"""
 
 import os
 import re
@@ -158,7 +162,10 @@ def _is_metric(name: str) -> bool:
 
 
 def written_as_patterns(readings: Mapping[Path, PathReading]) -> list[str]:
-    """Express an inferred layout in `--pattern` syntax, as one pattern for each form of path, the most common first."""
+    """Return patterns such as `{run}/step_{step}.pt` that describe how these paths were interpreted.
+
+    There is one pattern for each form of path, the most common first.
+    """
     by_depth: defaultdict[int, list[Path]] = defaultdict(list)
     for path in readings:
         by_depth[len(path.parts)].append(path)

@@ -1,4 +1,4 @@
-"""The result of parsing a checkpoint's path, by an inferred layout or by a pattern, and the naming of new runs."""
+"""`PathReading`, the training run, generation and step parsed from a checkpoint's path, and the naming of new runs."""
 
 import re
 from collections import Counter
@@ -74,7 +74,7 @@ class PathReading:
 
 
 def run_names(origins: Iterable[Origin], taken: Iterable[str] = ()) -> dict[Origin, str]:
-    """Choose a distinct name for each new run, avoiding the names in `taken`.
+    """Choose a distinct name for each new training run, avoiding the names in `taken`.
 
     Each run gets its first free candidate name, preferring one that is not also a candidate for another of the runs.
     """

@@ -1,7 +1,8 @@
-"""Division of a family of similar paths into training runs, by classifying each field that is not a counter.
+"""Division of similar checkpoint paths into training runs, by classifying the numbers, dates and hashes in them.
 
-A *metric*, such as a loss, changes from file to file within a run. A *setting*, such as a seed, is constant within a
-run and distinguishes runs. The strongest evidence for a setting is a *tie*: two files with the same counter values.
+A number such as `step=400`, which measures training progress, is a *counter*. Any other field is a *metric*, such as a
+loss, which changes from file to file within a run, or a *setting*, such as a seed, which is constant within a run and
+distinguishes runs. The strongest evidence for a setting is a *tie*: two files with the same counter values.
 """
 
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ from arena.entrants.lineage.tokens import (
 class Role(Enum):
     """The meaning of a field that varies between paths: a metric such as a loss, a setting such as a seed, or unknown.
 
-    If different runs of a family suggest different roles, the member that is defined last wins.
+    If different training runs suggest different roles for a field, the enum member that is defined last wins.
     """
 
     UNCERTAIN = auto()
@@ -34,7 +35,7 @@ class Role(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Division:
-    """A rule for dividing a family of similar paths into training runs.
+    """A rule for dividing a group of similar checkpoint paths into training runs.
 
     Attributes:
         settings: The fields whose values distinguish the runs.
@@ -45,7 +46,7 @@ class Division:
     by_loose_words: bool
 
     def settings_of(self, file: ParsedPath) -> list[Slot]:
-        """Return the fields of a file that identify its run.
+        """Return the fields of a file's path, such as `lr=0.1`, that identify its training run.
 
         A known setting such as `seed` is included even if all files have the same value, so that a run's key does not
         change when files with other seeds are registered later.
@@ -59,7 +60,9 @@ class Division:
 
 
 def divide_into_runs(files: list[ParsedPath]) -> Division | None:
-    """Decide how to divide a family of paths with known counters into runs, and set each file's `restarts`.
+    """Decide how to divide similar checkpoint paths into training runs, and set each file's `restarts`.
+
+    The numbers that give each file's generation and step must already have been identified.
 
     Returns:
         The rule for dividing the paths, or None if they are ambiguous.
@@ -84,8 +87,8 @@ def divide_into_runs(files: list[ParsedPath]) -> Division | None:
 def _count_restarts(files: list[ParsedPath]) -> None:
     """Set each file's `restarts` from the dates in the paths.
 
-    If the dates increase with the counter, but a counter value appears again with a later date, training was restarted
-    there.
+    If the dates increase with the generation or step, but the same generation or step appears again with a later date,
+    training was restarted there.
     """
     settings = [slot for slot in varying_slots(files) if slot.label in SETTING_WORDS]
     for run in grouped(files, lambda file: tuple(map(file.value, settings))):
@@ -100,7 +103,7 @@ def _count_restarts(files: list[ParsedPath]) -> None:
 
 
 def _roles(files: list[ParsedPath]) -> dict[Slot, Role]:
-    """Classify each varying field as a metric, a setting or uncertain.
+    """Classify each path field that varies as a metric (such as a loss), a setting (such as a seed) or uncertain.
 
     The fields that are most likely to be settings are classified first. Each setting splits the files into runs, and
     the remaining fields are then judged within those runs.
@@ -119,7 +122,10 @@ def _roles(files: list[ParsedPath]) -> dict[Slot, Role]:
 
 
 def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
-    """Classify a field as a metric, a setting or uncertain, from its label, its values and where it is written."""
+    """Classify a path field as a metric (such as a loss), a setting (such as a seed) or uncertain.
+
+    The evidence is the field's label, its values and where in the path it is written.
+    """
     label, tokens = slot.label, [file.fields[slot] for file in files if slot in file.fields]
     first = next(file for file in files if slot in file.fields)
     is_after = first.fields[slot].position > min(counter.position for counter in first.counters)
@@ -156,8 +162,9 @@ def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
 
 
 def _changes_in_stretches(files: list[ParsedPath], slot: Slot) -> bool:
-    """Return whether each value of a field covers one contiguous range of counter values, with no overlap between
-    ranges.
+    """Return whether each value of a path field covers one unbroken range of training steps or generations.
+
+    The ranges of different values must not overlap.
     """
     values = [file.value(slot) for file in sorted(files, key=lambda file: file.count)]
     return len(list(groupby(values))) == len(set(values)) and not _is_ever_tied(files, slot)
@@ -175,15 +182,19 @@ def _is_formatted_like_a_metric(tokens: list[Token]) -> bool:
 
 
 def _is_ever_tied(files: list[ParsedPath], slot: Slot) -> bool:
-    """Return whether two files have the same counter values and differ only in this field, ignoring known metrics."""
+    """Return whether two paths have the same generation and step, and differ only in this field.
+
+    Differences in known metrics, such as a loss, are ignored.
+    """
     others = [each for each in varying_slots(files) if each != slot and each.label not in METRIC_WORDS]
     groups = grouped(files, lambda file: (file.restarts, file.count, *map(file.value, others)))
     return any(distinct_values(group, slot) > 1 for group in groups)
 
 
 def _has_nicknames_that_repeat(files: list[ParsedPath]) -> bool:
-    """Return whether the words after an unlabelled counter repeat, and so name runs, as in `001-wide`, `002-wide`,
-    `003-deep`.
+    """Return whether the word after the files' numbers repeats, as `wide` does in `001-wide`, `002-wide`, `003-deep`.
+
+    Such words are taken to name different training runs.
     """
     names = {tuple(word for word in file.loose_words[:-1] if word.lower() not in COPY_WORDS) for file in files}
     return not files[0].counters[0].label and 1 < len(names) < 0.8 * len(files)

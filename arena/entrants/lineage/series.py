@@ -1,4 +1,8 @@
-"""Grouping of registered checkpoints into series, each holding the files that one training saved. Nothing is stored."""
+"""Grouping of registered checkpoints into *series*. This module stores nothing.
+
+A series is the sequence of checkpoints that one training saved. If training is restarted and repeats earlier
+generations or steps, a new series begins. `history` then assigns each series to a named training run.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,12 +18,15 @@ from records.db.entrants import Entrant
 from records.db.lineage import RunPosition, order_of
 
 SearchKey = tuple[int | None, str | None, str | None, tuple[str, ...]]
-"""An entrant's simulations, precision, search constants and command. Checkpoints that differ in these differ in run."""
+"""An entrant's simulations, precision, search constants and command.
+
+Checkpoints that differ in any of these are put in different training runs.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class SeriesMember:
-    """One checkpoint in a series.
+    """One checkpoint in the sequence that a training saved.
 
     Attributes:
         checkpoint: The stored record of the checkpoint file.
@@ -125,14 +132,15 @@ def find_series(
 
 
 def holds_the_other(first: Mapping[RunPosition, str], second: Mapping[RunPosition, str]) -> bool:
-    """Return whether one of two non-empty runs contains all of the other's entrants, each at the same generation and
-    step.
+    """Return whether one of two non-empty training runs contains all the entrants of the other.
+
+    Each entrant must have the same generation and step in both runs.
     """
     return bool(first and second) and (first.items() <= second.items() or second.items() <= first.items())
 
 
 def _split_at_restarts(origin: Origin, search: SearchKey, members: list[SeriesMember]) -> list[Series]:
-    """Split the checkpoints from one location into series, starting a new series wherever training was restarted."""
+    """Split the checkpoints from one location into sequences, starting a new one wherever training was restarted."""
     series, taken = Series([origin], search), dict[RunPosition, str]()
     found, furthest = [series], None
     for member in sorted(members, key=lambda each: (each.restarts, each.checkpoint.written_at, each.checkpoint.id)):
@@ -151,7 +159,7 @@ def _split_at_restarts(origin: Origin, search: SearchKey, members: list[SeriesMe
 
 
 def _came_after(member: SeriesMember, other: SeriesMember) -> bool:
-    """Return whether `member` was registered by a later call than `other`."""
+    """Return whether the checkpoint `member` was registered in a later batch than the checkpoint `other`."""
     return member.checkpoint.registered_at > other.checkpoint.registered_at
 
 
@@ -172,7 +180,7 @@ def _begins_anew(member: SeriesMember, previous: SeriesMember, furthest: SeriesM
 
 
 def _joined(found: list[Series]) -> list[Series]:
-    """Merge series that are really the same run, whose folder was copied or moved."""
+    """Merge the checkpoint sequences that are really one training run, whose folder was copied or moved."""
     joined: list[Series] = []
     by_entrant: defaultdict[str, list[Series]] = defaultdict(list)
     by_key: defaultdict[object, list[Series]] = defaultdict(list)
@@ -195,7 +203,10 @@ def _joined(found: list[Series]) -> list[Series]:
 
 
 def _continues_after_a_move(series: Series, earlier: Series) -> bool:
-    """Return whether `series` continues from the last file of `earlier`, which was moved into its folder."""
+    """Return whether the checkpoints in `series` continue the training in `earlier`.
+
+    The sign of that is that the last file of `earlier` was moved into the folder of `series`.
+    """
     last, old, new = max(earlier.members, key=lambda each: each.position), earlier.origins[-1], series.origins[0]
     path, stamp = last.checkpoint.path, last.checkpoint.stamp
     if (series.search, new.key) != (earlier.search, old.key) or not stamp or not path.is_relative_to(old.folder):

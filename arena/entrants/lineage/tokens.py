@@ -126,7 +126,9 @@ class Token:
 
     @property
     def rank(self) -> int | None:
-        """The rank of the token's unit in `COUNTER_RANKS` if the token is a labelled counter, and otherwise None."""
+        """The rank of the token's unit in `COUNTER_RANKS` for a counter such as `epoch=3`, and None for
+        other tokens.
+        """
         is_limit = not LIMIT_WORDS.isdisjoint(self.key.split("_")[-2:-1])
         return counter_rank(self.label) if self.is_count and not is_limit else None
 
@@ -246,7 +248,7 @@ def _token(group: str | None, text: str, depth: int, start: int, words: list[str
 
 
 def _is_hash_of_digits(text: str, label: str) -> bool:
-    """Return whether a string of digits is too long to be an unlabelled counter, and so is taken as a hash.
+    """Return whether a string of digits is too long to be a step number without a label, and so is taken as a hash.
 
     Unix times are not hashes. They have 10 digits in seconds, or 13 in milliseconds.
     """

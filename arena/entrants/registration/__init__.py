@@ -1,1 +1,1 @@
-"""Registration: turning checkpoints, folders and outside programs into entrants."""
+"""Registration: adding checkpoints and outside programs to the database as entrants (named players with a rating)."""

@@ -1,4 +1,6 @@
-"""Discovery of checkpoints of any framework, for `--command`. They may be folders, and are told by their names alone.
+"""Discovery of the checkpoints to register with `--command`, which an outside program loads and plays with.
+
+Such a checkpoint can come from any framework, and can be a file or a folder. It is recognised by its name alone.
 
 "Checkpoints for a program" in docs/own-framework.md states the rules. A `--pattern` overrides all of them.
 """
@@ -26,12 +28,14 @@ _NOT_A_NETWORK = re.compile(
 )
 _SKIPPED_FOLDERS = ("__pycache__", "wandb")
 _TEXT = (".json", ".txt", ".yaml", ".yml", ".toml", ".ini", ".cfg")
-"""Extensions that usually mean metadata, and so count only where nothing else could be the checkpoints."""
+"""Extensions that usually mean metadata. Such a file is taken as a checkpoint only if there is no better candidate."""
 _PLAIN_NUMBER = re.compile(r"(?:model|net|network|weights|params|snapshot|save)?[-_]?[0-9]+", re.IGNORECASE)
 
 
 def any_checkpoints_under(paths: Iterable[Path], pattern: str | None, command: Sequence[str]) -> list[Path]:
-    """Return each file in `paths`, and the checkpoints in each folder, which may itself be one.
+    """Return the checkpoints, of any framework, at `paths`: each file, and those found in each folder.
+
+    A folder in `paths` may itself be one checkpoint.
 
     Args:
         paths: Files and folders.
@@ -72,7 +76,10 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _candidates(folder: Path, pattern: PathPattern | None, visited: set[Path]) -> Iterator[Path]:
-    """Yield the possible checkpoints below a folder, without looking inside one. `visited` stops link loops."""
+    """Yield the files and folders below a folder that may be checkpoints, without descending into a checkpoint.
+
+    `visited` prevents loops through symbolic links.
+    """
     visited.add(folder.resolve())
     entries = _entries(folder)
     if pattern:
@@ -101,7 +108,8 @@ def _listing(folder: Path) -> frozenset[str]:
 def _is_checkpoint_folder(folder: Path, is_named: bool = False) -> bool:
     """Return whether a folder is one checkpoint, and not a collection of them.
 
-    A folder that the user named (`is_named`) is more likely a collection, so its name must begin with the counter.
+    A folder that the user named (`is_named`) is more likely a collection, so its name must begin with the training
+    counter, as `step_5` does.
     """
     if any((folder / marker).is_file() for marker in _MARKERS):
         return True

@@ -1,4 +1,7 @@
-"""Registration of a checkpoint together with `--command`, as a program that plays with a stored copy of it."""
+"""Registration of a checkpoint with `--command`, so that an outside program plays with it.
+
+The arena stores a copy of the checkpoint, and passes the copy's path to the program in place of `{path}`.
+"""
 
 import dataclasses
 import filecmp
@@ -30,7 +33,9 @@ from referee.support.errors import ArenaError, one_line
 
 
 def register_with_command(store: Store, path: Path, options: RegisterOptions, source: CheckpointSource) -> Registration:
-    """Copy a checkpoint, and store the program that plays with it. The same command and contents give the same entrant.
+    """Register an entrant that is an outside program playing with a checkpoint, and store a copy of the checkpoint.
+
+    Registering the same command and checkpoint contents again returns the same entrant.
 
     Args:
         store: The database.
@@ -73,7 +78,10 @@ def _register(store: Store, path: Path, options: RegisterOptions, source: Checkp
             if keep:
                 keep()
             elif not program_files.path_of(store, draft.checkpoint).exists():
-                raise ArenaError("its stored copy has just been cleaned away; register it again")
+                raise ArenaError(
+                    "the stored copy of the checkpoint has just been deleted by a clean-up; "
+                    "register the checkpoint again"
+                )
     # Trust only the folder that the user is in: a stored one may come from someone else's database.
     if entrant.folder == draft.folder:
         store.consent.remember(StoredCode.of_command(draft.command, draft.folder, draft.checkpoint))
@@ -113,7 +121,10 @@ def _add_new_entrant(
     source: CheckpointSource,
     notes: list[str],
 ) -> Entrant:
-    """Name and store a new program. It takes over the games of `imported`, the same player known only by its games."""
+    """Choose a name for a new outside program, and store it as an entrant.
+
+    If the same player is already known from imported games (`imported`), the new entrant takes over those games.
+    """
     freed_name = set_partial_version_aside(store, path, source.checkpoint, draft, notes)
     if imported and draft.name not in ("", imported.name):
         rename_entrant(store, imported.name, draft.name)
@@ -126,9 +137,10 @@ def _add_new_entrant(
 
 
 def _working_folder(known: Entrant, notes: list[str]) -> str:
-    """Return the folder in which a program that is registered again runs from now on.
+    """Return the working directory for an outside program that is being registered again.
 
-    It stays in its folder, unless that folder or a file that the command names has gone from there.
+    The program keeps its stored working directory, unless that directory, or a file in it that the command names, is
+    gone. The current directory is then used.
 
     Raises:
         ArenaError: If the command names a file, such as `bot.py`, that differs between the two folders. The entrant's
@@ -143,8 +155,9 @@ def _working_folder(known: Entrant, notes: list[str]) -> str:
         return str(new)
     if differing := [word for word in named if not filecmp.cmp(old / word, new / word, shallow=False)]:
         raise ArenaError(
-            f"it is registered as {known.name!r} with the same command, but with the {differing[0]} of {old}; "
-            f"to rate this folder's too, write {new / differing[0]} in the command"
+            f"this checkpoint is registered as {known.name!r} with the same command, but that command runs the "
+            f"different {differing[0]} in {old}; "
+            f"to rate the version in the current folder too, write {new / differing[0]} in the command"
         )
     notes.append(f"its command still runs in {old}")
     return str(old)

@@ -1,4 +1,4 @@
-"""Discovery of checkpoint files in files and folders. Listing them imports neither torch nor numba."""
+"""Finding the checkpoint files at the paths that the user gives. The search imports neither torch nor numba."""
 
 import glob
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""The events that are emitted during registration."""
+"""The progress events that are emitted while checkpoints are registered as entrants (rated players)."""
 
 from dataclasses import dataclass
 
@@ -47,7 +47,7 @@ class RunsFound(Event):
 
     Attributes:
         runs: A summary of each run.
-        patterns: The layout that was inferred from the checkpoints' paths, in the syntax of the `pattern` option.
+        patterns: How the checkpoints' paths were interpreted, as patterns such as `{run}/step_{step}.pt`.
     """
 
     runs: list[FoundRun]

@@ -3,8 +3,8 @@ registered.
 
 The settings are a small JSON object, stored where other tools ignore it: in the metadata of a safetensors file, in a
 metadata property of an ONNX model, or in the zip comment of a torch.export or TorchScript archive. An exported model is
-identified by its bytes, so the settings are removed again when the file is read. They are inserted before the model's
-stored probe outputs, which must come last in the file.
+identified by its bytes, so the settings are removed again when the file is read. The settings are inserted before the
+model's recorded outputs on test positions, which must come last in the file.
 """
 
 import dataclasses

@@ -1,4 +1,4 @@
-"""Registration of batches of checkpoint files: unchanged files are skipped, and then the training runs are inferred."""
+"""Registration of many checkpoint files at once. Unchanged files are skipped, and training runs are then inferred."""
 
 import dataclasses
 import logging
@@ -82,7 +82,10 @@ def find_checkpoints(paths: list[Path], options: RegisterOptions, emit: Emit) ->
 
 
 def _checkpoints_at(paths: list[Path], options: RegisterOptions) -> list[Path]:
-    """Return the checkpoints in these files and folders: of any format for a `command`, and otherwise torch's."""
+    """Return the checkpoints in these files and folders.
+
+    With the option `command`, they may be in any format. Otherwise only formats that the arena can load are included.
+    """
     if options["command"] is None:
         return list(checkpoints_under(paths))
     return any_checkpoints_under(paths, options["pattern"], command_words(options["command"]))
@@ -142,7 +145,9 @@ def register_each(
 
 
 def register_one(store: Store, model: object, options: RegisterOptions) -> Registration:
-    """Register one network as an entrant, played by the arena's search or by the program of the option `command`.
+    """Register one network as an entrant.
+
+    The network plays with the arena's search, or through an outside program if the option `command` is given.
 
     Args:
         store: The database.
@@ -191,7 +196,8 @@ def only_checkpoint(model: object, options: RegisterOptions) -> Path:
     files = _checkpoints_at([Path(model)], options)
     if len(files) != 1:
         raise UsageError(
-            f"{model} holds {'several checkpoints' if files else 'no checkpoint'}; see {command('register_all')}"
+            f"{model} holds {'several checkpoints' if files else 'no checkpoint'}; "
+            f"give one checkpoint, or use {command('register_all')} for a folder of them"
         )
     return files[0]
 
@@ -212,7 +218,7 @@ def with_latest_names(registrations: list[Registration]) -> list[Registration]:
 class _Batch:
     """The checkpoint files that one call registers.
 
-    `register` stores each file, and `finish` then assigns their runs.
+    `register` stores each file, and `finish` then assigns the files to training runs.
     """
 
     def __init__(self, store: Store, files: Sequence[Path], options: RegisterOptions) -> None:
@@ -246,7 +252,7 @@ class _Batch:
         return dataclasses.replace(registration, run=registration.run or self.forecast.run_of(file), step=step)
 
     def finish(self, registrations: dict[Path, Registration]) -> list[Registration]:
-        """Recompute the stored lineage, and return the registrations with their final runs, generations and steps."""
+        """Recompute the training runs, and return the registrations with their final runs, generations and steps."""
         notes = update_history(self._store, [naming.absolute(file) for file in registrations])
         return _up_to_date(self._store, list(registrations.values()), notes)
 
@@ -299,7 +305,7 @@ def _is_transient(error: BaseException | None) -> bool:
 
 
 def _awaits_renaming(store: Store, registration: Registration, file: Path) -> bool:
-    """Return whether the entrant is still named after a copy of `file`, such as `best.pt`.
+    """Return whether the entrant is still named after a duplicate of `file`, such as `best.pt`, and not after `file`.
 
     That happens when the entrant could not be renamed because it was playing.
     """

@@ -1,4 +1,4 @@
-"""Application of the user's options to an entrant that is registered again."""
+"""Updating an existing entrant (rated player) from the user's options when its checkpoint is registered again."""
 
 from msgspec.structs import replace
 
@@ -12,10 +12,12 @@ from referee.support.suggestions import command
 
 
 def update_known_entrant(store: Store, known: Entrant, options: RegisterOptions, notes: list[str]) -> Entrant:
-    """Apply the user's lineage options to an entrant that is registered again, and store the result."""
+    """Apply the user's run, generation, step, parent and tags to an entrant that is registered again, and store it."""
     is_unchanged_parent = options["parent"] == known.name  # Training left the candidate equal to the champion.
     if is_unchanged_parent:
-        notes.append("it has the same weights as the parent that was given, so it is that entrant")
+        notes.append(
+            "it has the same weights as the parent that was given, so it is that entrant and no new one was created"
+        )
     if is_unchanged_parent or options["name"] not in (None, known.name):
         # These options describe a new entrant, which is not created.
         options = {**options, "run": None, "generation": None, "step": None, "parent": None}
@@ -24,7 +26,7 @@ def update_known_entrant(store: Store, known: Entrant, options: RegisterOptions,
 
 
 def with_lineage(store: Store, entrant: Entrant, options: RegisterOptions, generation: int | None) -> Entrant:
-    """Return a copy of the entrant with the user's lineage options applied.
+    """Return a copy of the entrant with the training run, step, parent and tags from the user's options.
 
     A checkpoint that was moved to the run `RUN (2)` because training restarted stays there if `--run RUN` is given
     again.

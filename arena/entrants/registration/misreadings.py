@@ -1,6 +1,7 @@
-"""Correction of a stored network that was registered with the wrong output conventions.
+"""Correction of a stored network whose outputs were misinterpreted, such as a value taken for the wrong side.
 
-The misread network played differently from the corrected one, so its games stay with a separate, retired entrant.
+The rules for interpreting the policy and value outputs are the network's *output conventions*. With the wrong ones the
+network played differently, so the games that it has played stay with a separate, retired entrant.
 """
 
 import dataclasses
@@ -22,6 +23,8 @@ from records.trust import StoredCode
 
 def correct_model(store: Store, sha256: str, declared: ReadOptions) -> dict[str, str | None]:
     """Store a model again with corrected output conventions, and switch each of its entrants to the corrected model.
+
+    Output conventions say how to interpret the policy and value, for example which side the value is for.
 
     Args:
         store: The database.
@@ -59,7 +62,9 @@ def correct_model(store: Store, sha256: str, declared: ReadOptions) -> dict[str,
 
 
 def remove_if_unplayed(store: Store, name: str) -> bool:
-    """Delete an entrant and its variants, unless one has games or plays a side for another entrant.
+    """Delete an entrant and its variants (`NAME~2`, `NAME@SIMS`), unless any of them is needed.
+
+    An entrant is needed if it has played games, or if it plays Doctor or Plague for a combined entrant.
 
     Returns:
         Whether the entrant was deleted.
@@ -75,7 +80,7 @@ def remove_if_unplayed(store: Store, name: str) -> bool:
 
 
 def _supersede(store: Store, old: Entrant, sha256: str) -> str | None:
-    """Replace `old` with an entrant that has the same name and lineage, but the model `sha256`.
+    """Replace `old` with an entrant that has the same name, training run and parent, but the model `sha256`.
 
     Returns:
         The name under which `old` is kept as a retired entrant, or None if it was unused and has been deleted.

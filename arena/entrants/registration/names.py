@@ -1,4 +1,4 @@
-"""Choice of a new entrant's name. A name that belongs to a different player is never reassigned."""
+"""Choosing the name of a new entrant (rated player). A name that belongs to a different player is never reassigned."""
 
 from pathlib import Path
 
@@ -28,7 +28,10 @@ def check_free_name(name: str) -> str:
     with wrong_usage():
         entrants.check_name(name)
     if is_reserved(name) or name == entrants.UNKNOWN:
-        raise UsageError(f"{name!r} is reserved: it is a built-in's name, or ends like the copy `NAME~2`")
+        raise UsageError(
+            f"{name!r} is reserved: it is a built-in's name, or ends like `NAME~2`, which means a second copy of a "
+            "player; choose another name"
+        )
     return name
 
 
@@ -70,9 +73,10 @@ def given_generation(path: Path, options: RegisterOptions) -> int | None:
 
 
 def derive_program_name(store: Store, entrant: Entrant, source: Path, run: str | None) -> str:
-    """Return a free name for a program that plays with the checkpoint `source`. See `derive_name` for the arguments.
+    """Return a free entrant name for an outside program that plays with the checkpoint `source`.
 
-    If that folder's checkpoints also play with another search, the name ends in the program's, as in `gen5-bot`.
+    If checkpoints in the same folder are also registered with another command, or with the arena's own search, the
+    program's name is appended, as in `gen5-bot`. See `derive_name` for the arguments.
     """
     beside = checkpoints.entrants_under(store, naming.absolute(source).parent)
     is_shared = any(each.command != entrant.command for each in beside)
@@ -104,7 +108,8 @@ def names_known_only_from_records(store: Store) -> set[str]:
 def name_of_imported(store: Store, entrant: Entrant) -> str | None:
     """Return the name to use for a network that already appears in imported games, or None if it does not.
 
-    If `entrant` has a name, that name is returned, and the imported player is renamed to it if it is free.
+    If `entrant` has a name, that name is returned, and the imported player is given that name unless another entrant
+    has it.
     """
     imported = entrants.with_identity(store, entrants.network_identity(entrant))
     if imported is None or imported.kind is not EntrantKind.IMPORTED:
@@ -150,8 +155,7 @@ def _can_take_over(known: Entrant, entrant: Entrant) -> bool:
 
 
 def is_named_after_a_copy(store: Store, known: Entrant, source: Path) -> bool:
-    """Return whether an entrant was named after a copy such as `best.pt`, and `source` is a numbered file like
-    `gen5.pt`.
+    """Return whether an entrant was named after a file like `best.pt`, while `source` is numbered, like `gen5.pt`.
 
     The caller must know that `source` holds the entrant's weights.
     """

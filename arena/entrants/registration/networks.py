@@ -1,4 +1,4 @@
-"""Registration of one network as an entrant.
+"""Registration of one network as an entrant (a named player that gets a rating).
 
 An entrant's name always refers to the same weights and search settings.
 """
@@ -273,12 +273,13 @@ def _names_it_may_have(store: Store, path: Path, options: RegisterOptions) -> se
 
 
 def _notes_on_other_readings(store: Store, hashes: set[str]) -> list[str]:
-    """Return a note about each active entrant that is the same network loaded with other heads or output conventions.
+    """Return a note about each active entrant that has the same weights, but interprets their outputs differently.
 
     `hashes` are the model hashes that those other interpretations would have.
     """
     return [
-        f"{known.name!r} is the same network, read another way (other heads or output conventions); "
+        f"{known.name!r} is the same network, read another way (its policy or value output is interpreted "
+        "differently); "
         f"if that entrant was registered by mistake, use {command('retire', known.name)}"
         for sha256 in sorted(hashes)
         for known in registered_with(store, sha256)
@@ -292,7 +293,10 @@ def _try_out(model: "Model", precision: str) -> "Network":
     from referee.warm_up import warm_up
 
     if model.layout.rates_setups_for:
-        raise ArenaError(f"this is a set-up predictor, not a player; use it with {command('setups predict')}")
+        raise ArenaError(
+            "this is a set-up predictor, not a player: it only rates starting positions; "
+            f"use it with {command('setups predict')}"
+        )
     network = Network(model, precision)
     network.evaluate([warm_up()])
     return network

@@ -1,4 +1,7 @@
-"""Removal of an entrant from the ratings when its checkpoint turns out to have been registered while half written."""
+"""Handling of a checkpoint that turns out to have been registered while its file was still being written.
+
+The entrant (rated player) that was made from the incomplete file is retired, and its games are left out of the ratings.
+"""
 
 from pathlib import Path
 

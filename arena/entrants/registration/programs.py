@@ -1,4 +1,8 @@
-"""Registration of outside programs as entrants: commands, remote players and PathogenEngine's TCP clients."""
+"""Registration of outside programs as entrants (rated players).
+
+There are three kinds: a command that the arena starts, a remote player that connects by itself, and a pair of TCP
+clients written for PathogenEngine.
+"""
 
 import shlex
 import shutil
@@ -42,7 +46,10 @@ def describe_program(options: RegisterOptions, tcp: bool, ports: tuple[int, int]
     """
     name, generation, command = options["name"], options["generation"], options["command"]
     if command is not None and _has_path_field(command_words(command)):
-        raise UsageError(f"the command has {PATH_FIELD}, so give the checkpoints that it stands for, such as a folder")
+        raise UsageError(
+            f"the command has {PATH_FIELD}, which stands for a checkpoint's path, but no checkpoint was given; "
+            "give a checkpoint or a folder of them"
+        )
     if name is None:
         raise UsageError(f"a program or remote player needs a {option('name')}")
     check_no_checkpoint_options(options)
@@ -64,7 +71,7 @@ def check_no_checkpoint_options(options: RegisterOptions) -> None:
 
 
 def check_command_options(options: RegisterOptions) -> None:
-    """Raise `UsageError` unless the options suit checkpoints that are played by the program of `command`."""
+    """Raise `UsageError` unless the options are valid for registering checkpoints with `--command`."""
     if not _has_path_field(command_words(options["command"] or "")):
         raise UsageError(
             f"with checkpoints, the command needs {PATH_FIELD} where each one's path goes, "
@@ -75,7 +82,7 @@ def check_command_options(options: RegisterOptions) -> None:
 
 
 def _refuse_given(options: Mapping[str, object], usual: Mapping[str, object], reason: str) -> None:
-    """Raise `UsageError` if an option differs from its default in `usual`. Zero and False are values like any other."""
+    """Raise `UsageError` if an option differs from its default in `usual`, even if it was set to 0 or False."""
     if given := [option(key) for key, default in usual.items() if options.get(key) not in (None, default)]:
         raise UsageError(f"{listed(given)} {'is' if len(given) == 1 else 'are'} {reason}")
 
@@ -125,7 +132,12 @@ def command_words(command: str | Sequence[str]) -> list[str]:
     try:
         words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
     except ValueError as error:
-        raise UsageError(f"the command cannot be split into words: {str(error).lower()}") from None
+        raise UsageError(
+            f"the command cannot be split into words: {str(error).lower()}; check its quotes and backslashes"
+        ) from None
     if not words or (PATH_FIELD not in words[0] and shutil.which(words[0]) is None):
-        raise UsageError(f"the command begins with {''.join(words[:1])!r}, which was not found, or is not executable")
+        raise UsageError(
+            f"the command begins with {''.join(words[:1])!r}, which was not found, or is not executable; "
+            "check its path and permissions"
+        )
     return words

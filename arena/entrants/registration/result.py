@@ -1,4 +1,4 @@
-"""The result of registering an entrant."""
+"""`Registration`, the result of adding a network or an outside program to the database as a rated player."""
 
 from dataclasses import dataclass, field
 from typing import Self

@@ -36,7 +36,8 @@ class _Run:
 
     Attributes:
         name: The run's name.
-        stored: The layouts of the models that the run had before the call, keyed by hash, oldest first.
+        stored: The layouts (architecture and output conventions) of the models that the run had before the call, keyed
+            by hash, oldest first.
         last_file: The run's last checkpoint in this call, if it is still to be checked ahead of the others.
         added: The names of the entrants that this call has added to the run.
         doubt: The error message for all the run's files, once one of them has shown an undeclared output convention.
@@ -62,7 +63,9 @@ def run_of_module(store: Store, path: Path, options: RegisterOptions) -> str | N
 
 
 class RunConventions:
-    """A validator that checks each model of a registration call against the output conventions of its training run.
+    """A validator that makes all the checkpoints of a training run use the same output conventions.
+
+    Output conventions say how to interpret the policy and value, for example which side the value is for.
 
     Args:
         store: The database.
@@ -106,20 +109,21 @@ class RunConventions:
         return model
 
     def record(self, file: Path, registration: Registration) -> None:
-        """Record that a file has been registered, and add any notes about corrected conventions to its registration."""
+        """Record that a file has been registered, and add notes to its result about any models that were corrected."""
         registration.notes.extend(self._notes)
         self._notes.clear()
         if registration.added and (run := self._runs.get(self._run_names[file] or "")):
             run.added.append(registration.name)
 
     def is_withdrawn(self, registration: Registration) -> bool:
-        """Return whether this call deleted the entrant again, because a later file of its run showed another
-        convention.
+        """Return whether an entrant that was just added has been deleted again.
+
+        That happens if a later checkpoint of its training run shows that the run's outputs were misinterpreted.
         """
         return registration.name in self._withdrawn
 
     def _run_of(self, file: Path) -> _Run | None:
-        """Return the state of a file's run, or None if the file is to be checked independently of any run."""
+        """Return the state of a file's training run, or None if the file is to be checked by itself."""
         if (name := self._run_names[file]) is None or self._is_second_reading(file):
             return None
         if name not in self._runs:
@@ -140,7 +144,7 @@ class RunConventions:
         return bool(names) and self._options["name"] not in names
 
     def _stored_layouts(self, name: str) -> dict[str, Layout]:
-        """Return the layouts of a run's stored models, keyed by hash.
+        """Return the `Layout` (architecture and output conventions) of a training run's stored models, keyed by hash.
 
         If the run was restarted, use only the latest restart.
         """
@@ -181,7 +185,10 @@ class RunConventions:
                     removed += 1
         left = len(run.stored) + len(run.added) - removed
         if len(self._files[run.name]) > 1:
-            doubt = f"the run {run.name!r} must use one output convention, and one checkpoint was refused: {doubt}"
+            doubt = (
+                f"the run {run.name!r} must use one output convention (meaning of the policy and value) for all its "
+                f"checkpoints, and one checkpoint was refused: {doubt}"
+            )
         if removed:
             doubt += f"; removed the {plural(removed, 'entrant')} that this call had added to the run"
         if left:
@@ -189,8 +196,9 @@ class RunConventions:
         return doubt
 
     def _correct(self, run: _Run, layout: Layout) -> None:
-        """Apply the user's declared output conventions to the run's stored models that have `layout`'s encoding and
-        inputs.
+        """Make a training run's stored models interpret their outputs as the user's options declare.
+
+        Only the models with the same kind of network and the same input encoding as `layout` are changed.
         """
         declared: ReadOptions = {
             "policy_form": self._options["policy_form"],

@@ -1,4 +1,4 @@
-"""Registration of a combined entrant, for which one existing entrant plays Doctor and another plays Plague."""
+"""Registration of a combined player, for which one existing player takes the Doctor side and another takes Plague."""
 
 from arena.base.errors import UsageError
 from arena.entrants import roster

@@ -1,8 +1,9 @@
 """Deduplication of models against those already stored, and detection of stored files that need replacing.
 
-Two models are the same if they have the same layout, the same weights and the same *probe outputs*, which are their
-outputs on a fixed set of test positions. For a built-in architecture, comparing hashes is enough. The hash of an
-exported model also depends on how it was saved and on the version of torch, so its weights and outputs are compared.
+Two models are the same if they have the same layout (architecture, inputs and output conventions), the same weights and
+the same *probe outputs*, which are their outputs on a fixed set of test positions. For a built-in architecture,
+comparing hashes is enough. The hash of an exported model also depends on how it was saved and on the version of torch,
+so its weights and outputs are compared.
 """
 
 import dataclasses
@@ -40,7 +41,7 @@ def stored_hash(store: Store, model: Model, names: set[str]) -> str:
 
     Args:
         store: The database.
-        model: The model, with its probe outputs.
+        model: The model, with its probe outputs (its outputs on a fixed set of test positions).
         names: The entrant names that the model may be registered under. An exported model stored by an earlier release
             has no probe outputs, and none can be computed if it fails to run. Such a model is taken to be the same as
             `model` if the weights match and its entrant has one of these names.
@@ -74,8 +75,8 @@ def stored_hash(store: Store, model: Model, names: set[str]) -> str:
 def hashes_of_other_readings(model: Model) -> set[str]:
     """Return the hashes that the same file would have if its outputs were interpreted differently.
 
-    The alternatives are the default heads and conventions and, for a network with an `understanding` head, the opposite
-    choice of whether that head gates the policy.
+    The alternatives are the default interpretation of the policy and value outputs and, for a network with an
+    `understanding` head, the opposite choice of whether that head is multiplied into the policy.
     """
     layouts = [model.layout.as_usual()]
     if "understanding" in model.layout.heads:
@@ -84,7 +85,10 @@ def hashes_of_other_readings(model: Model) -> set[str]:
 
 
 def is_unplayable(store: Store, sha256: str, model: Model) -> bool:
-    """Return whether an exported model's stored file is intact, but fails to run or to reproduce its probe outputs."""
+    """Return whether an exported model's stored file is intact, but no longer works.
+
+    The model either fails to run, or does not reproduce the outputs that were recorded for fixed test positions.
+    """
     file = weights.find(store, sha256)
     if file is None or not model.layout.is_exported or not file.is_intact():
         return False
@@ -122,7 +126,7 @@ def _with_the_same_weights(store: Store, model: Model, own_hashes: list[str]) ->
 
 
 def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
-    """Return whether a stored file could be `model`, judging only by the outputs for the first probe position."""
+    """Return whether a stored file could be `model`, judging only by their outputs on the first fixed test position."""
     assert model.probe_outputs is not None
     row = _first_stored_row(file)
     return row is None or bool((np.abs(row - model.probe_outputs[0]) <= 0.1 + 0.1 * np.abs(row)).all())
@@ -130,13 +134,16 @@ def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
 
 @lru_cache(maxsize=4096)
 def _first_stored_row(file: weights.Weights) -> Array | None:
-    """Return a stored model's recorded outputs for the first probe position, of shape [62], or None if it has none."""
+    """Return a stored model's recorded outputs on the first fixed test position, or None if it has none.
+
+    The shape is [62]: 61 policy entries, then the value.
+    """
     outputs = _stored_outputs(file)
     return None if outputs is None else outputs[0].copy()
 
 
 def _computed_outputs(store: Store, sha256: str, file: weights.Weights) -> Array | None:
-    """Compute the probe outputs of a stored exported model that has none recorded.
+    """Run a stored exported model on the fixed test ("probe") positions, if its file has no recorded outputs.
 
     Returns:
         Shape [N, 62]: 61 policy entries and the value for each of the N probe positions. None if the model cannot be
@@ -152,7 +159,7 @@ def _computed_outputs(store: Store, sha256: str, file: weights.Weights) -> Array
 
 
 def _stored_outputs(file: weights.Weights) -> Array | None:
-    """Read the probe outputs that are recorded at the end of a stored exported model's file.
+    """Read an exported model's outputs on the fixed test ("probe") positions from the end of its stored file.
 
     Returns:
         Shape [N, 62]: 61 policy entries and the value for each of the N probe positions. None if the file has no

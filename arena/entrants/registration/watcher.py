@@ -130,7 +130,7 @@ class Watcher:
         return not looks_unfinished or any(other.parent == path.parent for other in later)
 
     def _lacks_files(self, path: Path, seen: _Seen) -> bool:
-        """Return whether a checkpoint that is a folder has fewer files than each of the others beside it."""
+        """Return whether a checkpoint folder has fewer files than every other checkpoint folder beside it."""
         others = (
             len(each.files) for other, each in self._seen.items() if other.parent == path.parent and other != path
         )

@@ -1,4 +1,4 @@
-"""Identifiers of each backend's floating-point behaviour.
+"""Identifiers of the floating-point behaviour of each inference backend (the code that runs a forward pass).
 
 Backends round differently, so a game can be reproduced exactly only by a backend with the same identifier.
 """

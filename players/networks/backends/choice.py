@@ -1,7 +1,7 @@
 """The choice of the backend that runs a network. This module imports neither torch nor numba.
 
-How a network is loaded, whether it can use a GPU, and the arithmetic recorded with its games all follow from
-`choose_backend`.
+How a network is loaded, whether it can use a GPU, and the identifier of rounding behaviour that is recorded with its
+games all follow from `choose_backend`.
 """
 
 from enum import Enum, auto
@@ -18,7 +18,7 @@ class Backend(Enum):
     TORCH = auto()
     """Torch on the CPU, for a custom network or for bf16."""
     INT8 = auto()
-    """A quantised tower in ONNX Runtime on the CPU, with its heads in torch."""
+    """The residual blocks quantised to int8 in ONNX Runtime on the CPU, with the policy and value heads in torch."""
     ONNX = auto()
     """An ONNX file in ONNX Runtime on the CPU."""
     GPU = auto()
@@ -34,12 +34,12 @@ class Backend(Enum):
 
 
 def choose_backend(layout: Layout, precision: str, has_gpu: bool) -> Backend:
-    """Return the backend for a network.
+    """Return the backend (the implementation of the forward pass) that should run a network.
 
     Args:
-        layout: The network's layout.
+        layout: The description of the network's architecture and file format.
         precision: `fp32`, `bf16` or `int8`.
-        has_gpu: Whether a GPU is on offer. Every backend but `Backend.GPU` runs on the CPU even so.
+        has_gpu: Whether a GPU is available. Every backend but `Backend.GPU` runs on the CPU even so.
     """
     if layout.encoding == "onnx":
         return Backend.ONNX

@@ -22,7 +22,7 @@ The first sign applies when Doctor is to move, and the second when Plague is.
 
 
 def logits_and_values(rows: Array, states: Array, conventions: Conventions | None) -> tuple[Array, Array]:
-    """Split output rows into policy logits and values for the side to move.
+    """Split a network's joined outputs into policy logits and values for the side to move.
 
     Args:
         rows: Shape [N, 62]. The value in the last column has the perspective that `conventions` gives.
@@ -46,4 +46,4 @@ def logits_and_values(rows: Array, states: Array, conventions: Conventions | Non
 def check_finite(*outputs: Array) -> None:
     """Raise `ArenaError` if any of the arrays contains NaN or infinity."""
     if not all(np.isfinite(output).all() for output in outputs):
-        raise ArenaError("the network's output holds NaN or infinity")
+        raise ArenaError("the network's output holds NaN or infinity; check whether its training diverged")

@@ -18,7 +18,7 @@ _CPU = torch.device("cpu")
 
 
 def plain_outputs(model: Model) -> Array:
-    """Run a model on the fixed probe positions in plain PyTorch on the CPU.
+    """Run a model in plain PyTorch on the CPU, on the fixed test positions that are used to compare backends.
 
     Returns:
         Shape [N, 62]. Each row holds one position's 61 policy logits and its value.
@@ -31,7 +31,7 @@ def plain_outputs(model: Model) -> Array:
 
 
 def tower_rows(tower: Tower, states: Array, conventions: Conventions | None) -> Array:
-    """Run a tower on the CPU. Gradients must be disabled.
+    """Run a built-in residual network on the CPU. Gradients must be disabled.
 
     Args:
         tower: The network.

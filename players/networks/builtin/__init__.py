@@ -1,1 +1,1 @@
-"""The built-in network architectures: the arena's `ArenaNet` and `GuidedNet`, and the reference engine's network."""
+"""The built-in network architectures: the arena's `ArenaNet` and `GuidedNet`, and PathogenEngine's `ReferenceNet`."""

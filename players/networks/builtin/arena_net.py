@@ -1,4 +1,7 @@
-"""`ArenaNet`, the architecture for the input encoding `planes-1`. The built-in player `starter` uses it."""
+"""`ArenaNet`, a residual network whose inputs are the hand-made features of the encoding `planes-1`.
+
+The built-in player `starter` uses this architecture.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +18,10 @@ POOLED, HIDDEN = 64, 16
 class ArenaNet(Tower):
     """A residual tower with policy, value and territory heads, for the input encoding `planes-1`.
 
-    The policy and value heads receive globally pooled features. The logit of a compass place is computed from the
-    features of the board cells that choosing it would reach, a relation that a convolution cannot work out. The
-    territory head predicts which side holds each cell at the end of the game, and is used only in training.
+    The policy and value heads receive globally pooled features. A turn begins with the choice of a place on the game's
+    5×5 compass. The logit of each such place is computed from the features of the board cells that choosing it would
+    reach, a relation that a convolution cannot work out. The territory head predicts which side holds each cell at the
+    end of the game, and is used only in training.
     """
 
     board_planes, summary_size = planes.BOARD_PLANES, planes.SUMMARY

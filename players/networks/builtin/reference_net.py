@@ -1,4 +1,7 @@
-"""The reference engine's architecture: a residual tower over padded 7×7 planes, with fully connected heads."""
+"""The network architecture of PathogenEngine, the game's existing implementation (the *reference engine*).
+
+It is a residual tower over padded 7×7 planes, with fully connected heads.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +17,7 @@ HEADS = {"policy": ACTIONS, "value": 1, "valid": ACTIONS, "understanding": ACTIO
 
 
 class ReferenceNet(Tower):
-    """The reference engine's network. It has only the heads that are listed in `layout.heads`."""
+    """PathogenEngine's residual network. It has only the heads that are listed in `layout.heads`."""
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, reference.PLANES)

@@ -53,8 +53,8 @@ class Trainable(nn.Module):
 class Tower(Trainable):
     """A convolutional stem followed by residual blocks. Subclasses add an input encoding and heads.
 
-    The submodules have the same names as in the reference engine's checkpoints. `encode` must return the input planes
-    [N, x, y, planes], followed by any other inputs of the heads.
+    The submodules have the same names as in PathogenEngine's checkpoints. `encode` must return the input planes [N, x,
+    y, planes], followed by any other inputs of the heads.
 
     Args:
         layout: The architecture, including the numbers of channels and blocks.

@@ -51,7 +51,7 @@ def reporting_damage() -> Iterator[None]:
     except MemoryError:
         raise ArenaError("there is not enough memory to read the file") from None
     except Exception as error:
-        raise ArenaError(f"the file is truncated or damaged ({one_line(error, 120)})") from None
+        raise ArenaError(f"the file is truncated or damaged ({one_line(error, 120)}); copy or save it again") from None
 
 
 def open_container(file: IO[bytes]) -> Contents | ExportedFile:
@@ -113,21 +113,25 @@ def _identify(head: bytes) -> Literal["zip", "safetensors", "legacy", "onnx"]:
         raise ArenaError("this is a tar archive, not a checkpoint; unpack it first")
     if head.startswith(b"\x80"):
         raise ArenaError("this is a plain pickle, or is truncated; save the network with `torch.save`")
-    raise ArenaError("this is neither a PyTorch checkpoint, nor a safetensors or ONNX file")
+    raise ArenaError(
+        "this is neither a PyTorch checkpoint, nor a safetensors or ONNX file; save the network in one of those formats"
+    )
 
 
 def _open_zip(file: IO[bytes]) -> Contents | ExportedFile:
     try:
         archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile:
-        raise ArenaError("the file is truncated or damaged: its zip archive cannot be read") from None
+        raise ArenaError(
+            "the file is truncated or damaged: its zip archive cannot be read; copy or save it again"
+        ) from None
     members = archive.infolist()
     limits.check_size(size := sum(member.file_size for member in members), "the file's unpacked size")
     if not any(member.CRC for member in members):  # Torch can be told to write no checksums.
         for member in members:
             del member.CRC
     elif damaged := archive.testzip():  # `torch.load` does not verify checksums.
-        raise ArenaError(f"the file is damaged: {damaged!r:.80} fails its checksum")
+        raise ArenaError(f"the file is damaged: {damaged!r:.80} fails its checksum; copy or save the file again")
     names = {member.filename.partition("/")[2] for member in members}
     is_export = "archive_format" in names or "serialized_exported_program.json" in archive.namelist()
     if not is_export and "data.pkl" not in names:

@@ -24,7 +24,10 @@ class SavedTensor:
     shape: tuple[int, ...]
     load: Callable[[], Tensor]
     form: str = PLAIN
-    """`PLAIN`, or a phrase for error messages that completes the sentence "the tensor is …", such as `QUANTISED`."""
+    """The kind of tensor: `PLAIN` (dense floating-point), or a description of an unusable kind, such as `QUANTISED`.
+
+    In error messages, the description completes the sentence "the tensor is …".
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +66,7 @@ class NotPlainData(ArenaError):
 
 
 class OtherArchitecture(ArenaError):
-    """Raised when a checkpoint may hold a network, but one that the arena cannot rebuild without being
-    given its class.
+    """Raised when a checkpoint may hold a network, but not one with a built-in architecture.
+
+    The arena can load such a network only if the user gives its Python class.
     """

@@ -1,4 +1,7 @@
-"""Restoring a custom network's state other than parameters and buffers: extra state and pickled module attributes."""
+"""Restoring the saved state of a custom (user-defined) network, other than its parameters and buffers.
+
+That state is the result of `get_extra_state()`, and the attributes of a module that was pickled whole.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Finding a custom network's weights in a checkpoint, and loading them without executing code from the file."""
+"""Finding a user-defined network's weights in a checkpoint, and loading them without executing code from the file."""
 
 import torch
 from torch import Tensor, nn
@@ -31,12 +31,13 @@ def load_weights(module: nn.Module, contents: Contents, key: str | None) -> tupl
     state = module.state_dict(keep_vars=True)
     needed = {name: tensor for name, tensor in state.items() if isinstance(tensor, Tensor) and not _is_extra(name)}
     if not needed:
-        raise ArenaError(f"{type(module).__name__} has no weights to load")
+        raise ArenaError(f"{type(module).__name__} has no weights to load; check {option('class_')}")
     by_prefix = _networks_like({plain_path(name) for name in needed}, contents)
     if not by_prefix:
         holds = contents.summary()
         raise ArenaError(
-            f"the file has none of {type(module).__name__}'s tensors, such as {quoted(needed, 1)} ({holds})"
+            f"the file has none of {type(module).__name__}'s tensors, such as {quoted(needed, 1)} ({holds}); "
+            f"check {option('class_')}"
         )
     parameters = dict(module.named_parameters())
     orders = [

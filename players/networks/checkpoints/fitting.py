@@ -63,7 +63,7 @@ def _loaded(name: str, saved: SavedTensor | None, shape: tuple[int, ...]) -> Ten
         with reporting_damage():
             tensor.copy_(saved.load())
     if not tensor.isfinite().all():
-        raise ArenaError(f"`{name}` holds NaN or infinite weights")
+        raise ArenaError(f"`{name}` holds NaN or infinite weights; use a checkpoint from before training diverged")
     return tensor
 
 

@@ -1,4 +1,4 @@
-"""Checking that a pickled module has the same layers and settings as the reference engine's network.
+"""Checking that a pickled module has the same layers and settings as the standard network of PathogenEngine.
 
 A pickle does not contain the code of `forward`, so the check compares what it does contain: classes, attributes and
 hooks.
@@ -29,7 +29,7 @@ _HARMLESS_FUNCTIONS = re.compile(r"relu_?|flatten|dropout\w*|\w*_loss|\w*cross_e
 
 
 def check_modules(saved: list[tuple[str, SavedModule]], ours: nn.Module) -> None:
-    """Check a checkpoint's pickled modules against the tower that the arena would run instead of them.
+    """Check that a checkpoint's pickled modules match the built-in residual network that would run their weights.
 
     Args:
         saved: Each pickled module with its dotted path. Losses and metrics are skipped.
@@ -71,7 +71,7 @@ def _difference(name: str, module: SavedModule, ours: nn.Module | None) -> str |
 
 
 def _may_be_added(name: str, kind: str) -> bool:
-    """Return whether a pickled layer that has no counterpart in the tower is harmless.
+    """Return whether a pickled layer that the arena's built-in network (the tower) lacks can safely be ignored.
 
     It is harmless if the tower applies the same operation as a function, such as ReLU, or if it has no effect on play.
     """

@@ -31,7 +31,10 @@ def open_checkpoint(path: Path) -> Iterator[Contents | ExportedFile]:
             contents = _joined(list(dict.fromkeys(index.values())), stack)
             held = contents.tensors.keys() | contents.extra_states.keys()
             if absent := [name for name in index if name not in held]:
-                raise ArenaError(f"the index lists {absent[0]!r:.80}, but {index[absent[0]].name} does not hold it")
+                raise ArenaError(
+                    f"the index lists {absent[0]!r:.80}, but {index[absent[0]].name} does not hold it; "
+                    "copy the index and all the shards from the same save"
+                )
             yield contents
         elif shards.is_shard(path) and path.exists():
             yield _joined(shards.numbered_shards(path), stack)
@@ -82,7 +85,7 @@ def _joined(files: list[Path], stack: ExitStack) -> Contents:
             if isinstance(part, ExportedFile):
                 raise ArenaError("the file is an exported model, not part of a state dict")
             if repeated := sorted(part.tensors.keys() & whole.tensors.keys()):
-                raise ArenaError(f"{repeated[0]!r:.80} is in another shard too")
+                raise ArenaError(f"{repeated[0]!r:.80} is in another shard too; copy all the shards from the same save")
         except ArenaError as error:
             raise ArenaError(f"shard {file.name}: {error}") from None
         whole.tensors |= part.tensors

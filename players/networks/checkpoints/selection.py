@@ -1,6 +1,4 @@
-"""Finding the networks with the reference engine's architecture in a checkpoint, and choosing among several
-networks.
-"""
+"""Finding the networks with PathogenEngine's architecture in a checkpoint, and choosing one if there are several."""
 
 import re
 from collections import Counter
@@ -42,7 +40,7 @@ class Selection:
 
 
 def select_network(contents: Contents, key: str | None) -> Selection:
-    """Find the networks with the reference engine's architecture in a checkpoint, and choose one.
+    """Find the networks with PathogenEngine's architecture in a checkpoint, and choose one.
 
     Args:
         contents: The checkpoint.
@@ -96,7 +94,7 @@ def select_network(contents: Contents, key: str | None) -> Selection:
 def choose_network(
     networks: dict[str, Tensors], averages: dict[str, Tensors], key: str | None, in_objects: Iterable[str] = ()
 ) -> tuple[str, Tensors, list[str]]:
-    """Choose among a checkpoint's complete networks and its averaged copies, which have no buffers.
+    """Choose among a checkpoint's complete networks and its averaged weights (such as an EMA), which lack buffers.
 
     Args:
         networks: The tensors of each complete network, keyed by path prefix.

@@ -242,6 +242,6 @@ def _unusable(form: str) -> SavedTensor:
     """Return a `SavedTensor` for an unsupported kind of tensor, which raises `ArenaError` if it is loaded."""
 
     def load() -> Tensor:
-        raise ArenaError(f"a tensor in the file is {form}")
+        raise ArenaError(f"a tensor in the file is {form}, so it cannot be loaded")
 
     return SavedTensor((), load, form)

@@ -1,1 +1,4 @@
-"""Custom networks: importing a user's class, exporting it, and running torch exports, TorchScript and ONNX."""
+"""Custom (user-defined) networks: importing a user's class, exporting it, and running exported models.
+
+An *exported model* is a `torch.export`, TorchScript or ONNX file, which holds a network's graph as well as its weights.
+"""

@@ -1,4 +1,4 @@
-"""Building a custom network from the name of its class. This imports and executes the user's code, as requested."""
+"""Building a user-defined network from the name of its Python class. This imports and executes the user's code."""
 
 import importlib
 import inspect
@@ -92,13 +92,16 @@ class NetworkClass:
         except (Exception, SystemExit) as error:
             raise ArenaError(f"{self.source} cannot be built ({one_line(error, 160)}){self._advice(factory)}") from None
         if not isinstance(module, nn.Module):
-            raise ArenaError(f"{self.source} returned a {type(module).__name__}, not a torch.nn.Module")
+            raise ArenaError(
+                f"{self.source} returned a {type(module).__name__}, not a torch.nn.Module; "
+                f"{option('class_')} must name a module's class, or a function that returns a module"
+            )
         return module
 
     def _advice(self, factory: Callable[..., Any]) -> str:
         """Return advice on passing constructor arguments, to append to an error message.
 
-        It is empty if there are none.
+        The advice is empty if the constructor takes no arguments.
         """
         parameters = []
         with suppress(TypeError, ValueError):

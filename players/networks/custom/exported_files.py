@@ -1,4 +1,8 @@
-"""The metadata that the arena embeds in an exported model's file: a non-default layout, and a content hash."""
+"""The metadata that the arena embeds in a `torch.export`, TorchScript or ONNX file.
+
+There are two items: a hash of the model's contents, and its *layout* (its input encoding and how to interpret its
+outputs) if that differs from the default.
+"""
 
 import io
 import zipfile
@@ -24,9 +28,7 @@ def former_digests_in(data: bytes) -> list[str]:
 
 
 def stated_layout(data: bytes, encoding: Encoding) -> str | None:
-    """Return the layout JSON that `with_stated_layout` embedded in an exported model's file, or None if
-    there is none.
-    """
+    """Return the JSON description of inputs and outputs (the `Layout`) embedded in an exported model's file, if any."""
     if encoding == "onnx":
         from players.networks.custom import onnx_graph
 
@@ -35,7 +37,9 @@ def stated_layout(data: bytes, encoding: Encoding) -> str | None:
 
 
 def with_stated_layout(data: bytes, layout: Layout) -> bytes:
-    """Embed a layout in an exported model's file, so that any copy of the file plays the same way.
+    """Embed a `Layout` (the model's inputs and the meaning of its outputs) in an exported model's file.
+
+    Any copy of the file then plays the same way.
 
     The file is returned unchanged if it already records this layout, or if it records none and the layout is the
     default.

@@ -1,4 +1,4 @@
-"""Running a custom network, from an exported file or an in-memory module, with the batch sizes that it accepts."""
+"""Running a user-defined network, from an exported file or an in-memory module, in batch sizes that it accepts."""
 
 import io
 import logging
@@ -70,7 +70,8 @@ class ExportedModel:
             raise
         except Exception as error:
             raise ArenaError(
-                f"the {model.layout.as_usual()} cannot be loaded ({one_line(error, 160)}); register its source again, "
+                f"the {model.layout.as_usual()} cannot be loaded ({one_line(error, 160)}); "
+                "register its original file or module again, "
                 f"and if you exported it yourself, first export it again on the CPU with torch {torch.__version__}"
             ) from None
         self.call: Callable[[Tensor], Any] = loaded
@@ -83,7 +84,7 @@ class ExportedModel:
             batch: Float32 inputs [N, ...] in the layout's input encoding, on the model's device.
 
         Returns:
-            The float32 policy [N, 61] and value ([N] or [N, 3]), not yet converted to the default conventions.
+            The float32 policy [N, 61] and value ([N] or [N, 3]), as the network outputs them.
         """
         policies, values = zip(*map(self._heads, batch.split(self.batch_size)), strict=True)
         return torch.cat(policies), torch.cat(values)
@@ -98,7 +99,7 @@ class ExportedModel:
             batch: Float32 inputs [N, ...] in the layout's input encoding, on the model's device.
 
         Returns:
-            The float32 policy [N, 61] and value ([N] or [N, 3]), not yet converted to the default conventions.
+            The float32 policy [N, 61] and value ([N] or [N, 3]), as the network outputs them.
         """
         policies, values = [], []
         for part in batch.split(self.batch_size):
@@ -117,8 +118,8 @@ class ExportedModel:
         """Try to replace the convolutions of a `torch.export` model on the CPU with the arena's faster kernels.
 
         Args:
-            expected: The output rows [N, 62] for the probe positions. The rewritten graph is used only if it reproduces
-                them.
+            expected: The model's correct outputs [N, 62] on the fixed test positions. The rewritten graph is used only
+                if it reproduces them.
 
         Returns:
             Whether the rewritten graph is now in use.

@@ -49,7 +49,10 @@ class CustomNetwork(Trainable):
     def __init__(self, module: nn.Module, layout: Layout) -> None:
         super().__init__()
         if layout.conventions and layout.conventions.value_for != "mover":
-            raise ArenaError("the arena trains a value only for the side to move")
+            raise ArenaError(
+                "this network cannot be trained, because the arena trains a value only for the side to move, and "
+                "this network's value is for another side"
+            )
         self.layout, self.module = layout, module
 
     def encode(self, states: Array) -> tuple[Array, ...]:

@@ -1,6 +1,6 @@
-"""Reading and running custom networks in ONNX format.
+"""Reading and running user-defined networks in ONNX format.
 
-ONNX Runtime runs them on the CPU, and they cannot execute code.
+ONNX Runtime runs them on the CPU. Unlike a pickle, an ONNX file cannot execute code when it is loaded.
 """
 
 import re
@@ -49,12 +49,12 @@ def external_files(path: Path) -> set[Path]:
 
 
 def stated_layout(data: bytes) -> str | None:
-    """Return the layout JSON in an ONNX file's metadata, or None if there is none."""
+    """Return the JSON description of inputs and outputs (the `Layout`) in an ONNX file's metadata, or None."""
     return next((entry.value for entry in _parsed(data).metadata_props if entry.key == METADATA_KEY), None)
 
 
 def with_stated_layout(data: bytes, layout: str) -> bytes:
-    """Return an ONNX file's contents with the layout JSON added to its metadata."""
+    """Return an ONNX file's contents with a JSON description of inputs and outputs (a `Layout`) in its metadata."""
     model = _parsed(data)
     onnx.helper.set_model_props(
         model, {entry.key: entry.value for entry in model.metadata_props} | {METADATA_KEY: layout}
@@ -127,7 +127,7 @@ def _embed_external_data(tensor: Any, folder: Path | None, size_so_far: int) -> 
     length = length or file.stat().st_size - offset
     limits.check_parameters((size_so_far + length) // 4)
     if length <= 0 or offset + length > file.stat().st_size:
-        raise ArenaError(f"{location!r:.80}, which holds the ONNX model's weights, is truncated")
+        raise ArenaError(f"{location!r:.80}, which holds the ONNX model's weights, is truncated; copy that file again")
     with open_input(file) as opened:
         opened.seek(offset)
         tensor.raw_data = opened.read(length)

@@ -1,4 +1,7 @@
-"""Rebuilding a custom network from its class and a checkpoint, and checking that they fully determine its outputs."""
+"""Rebuilding a user-defined network from its Python class and a checkpoint.
+
+This also checks that the class and the checkpoint together fully determine the network's outputs.
+"""
 
 from collections.abc import Hashable, Iterator
 from contextlib import suppress

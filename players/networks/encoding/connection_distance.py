@@ -1,4 +1,4 @@
-"""Connection distance: the fewest additional markers that a side needs to link two opposite edges of the board.
+"""Connection distance: the fewest further markers that a side must place to win by linking opposite board edges.
 
 `distance_by_cell` computes it for the current board by Bellman-Ford relaxation. `distance_after` estimates it after a
 turn's markers by a bitboard flood fill.
@@ -13,7 +13,7 @@ from referee.rules.state import COLONY, DOCTOR, PLAGUE, Array, State, sign
 from referee.types import CELLS
 
 BLOCKED = 40
-"""The cost of a cell with an enemy colony, and the connection distance when no link is possible."""
+"""The path cost of a cell that holds an enemy colony, and the distance that means that the edges cannot be linked."""
 FAR = 6
 """The cap on the distances that `distance_after` returns."""
 
@@ -37,7 +37,7 @@ def _relax(costs: Array, distances: Array, cell: int) -> bool:
 
 @inner
 def distance_by_cell(s: State, side: int, work: Array) -> int:
-    """Compute a side's connection distance, both overall and through each cell.
+    """Compute how many more markers a side needs to link opposite edges, both overall and through each cell.
 
     Args:
         s: The position.
@@ -93,7 +93,9 @@ def _flood_distance(held: int, empty: int, taken: int, limit: int) -> int:
 
 @inner
 def distance_after(s: State, side: int, cells: int, left: int) -> int:
-    """Return the smallest connection distance that a side can reach by placing `left` markers on the bitmask `cells`.
+    """Return how many markers a side still needs to link opposite edges, after placing `left` of them on `cells`.
+
+    `cells` is a bitmask, and the best placement is assumed.
 
     The result is capped at `FAR`. It is 0 if the markers can win, whether by a connection or by a fourth colony.
     """

@@ -1,4 +1,7 @@
-"""Gather indices that apply the eight board symmetries to input planes of the board or the compass."""
+"""Gather indices that apply the eight symmetries (rotations and reflections) of the game to input planes.
+
+A plane represents either the 6×6 board or the *compass*, the 5×5 grid on which each turn's movement is chosen.
+"""
 
 from collections.abc import Sequence
 from enum import Enum

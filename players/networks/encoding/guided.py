@@ -1,4 +1,6 @@
-"""The input encoding `planes-2`, which extends `planes-1` with the one-turn lookahead features of `turn_facts`.
+"""The network input encoding `planes-2`: the planes of `planes-1`, plus features from searching one turn ahead.
+
+`turn_facts` computes the added features.
 
 Saved networks depend on these exact values, so do not change them.
 """

@@ -1,4 +1,7 @@
-"""The input encodings that a custom network can use. Each is one float32 array, and never changes once released."""
+"""The input encodings (ways to turn a position into an array) that a user-defined network can choose from.
+
+Each encoding gives one float32 array, and never changes once it has been released.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -41,7 +44,7 @@ def _observations(states: Array) -> Array:
 
 
 def _reference_planes(states: Array) -> Array:
-    """Encode a `STATE` array [N] as the reference engine's padded planes, channels first: float32 [N, 24, 7, 7]."""
+    """Encode a `STATE` array [N] as PathogenEngine's padded planes, channels first: float32 [N, 24, 7, 7]."""
     return np.ascontiguousarray(reference.encode(states)[0].transpose(0, 3, 1, 2))
 
 

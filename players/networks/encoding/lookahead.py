@@ -1,8 +1,11 @@
 """One-turn reachability features for the encoding `planes-1`, which are cheap to compute but slow to learn.
 
-They describe the cells that each side could mark in one turn, and how close that would bring it to linking opposite
-edges (its connection distance). `memo` is an int64 array [2, `VECTORS`, 4] that caches one position's `Lookahead` for
-each side and movement vector. An entry whose first element is −1 has not been computed.
+A turn begins with the choice of a *place* on the compass, a 5×5 grid. That choice gives a movement *vector* (dx, dy).
+One of the side's characters then follows a *route* of steps for that vector, and markers are placed along its trail.
+
+The features describe the cells that each side could mark in one turn, and how close that would bring it to linking
+opposite edges (its connection distance). `memo` is an int64 array [2, `VECTORS`, 4] that caches one position's
+`Lookahead` for each side and movement vector. An entry whose first element is −1 has not been computed.
 """
 
 from typing import NamedTuple
@@ -23,12 +26,13 @@ NO_ROUTE = FAR + 1
 
 
 class Lookahead(NamedTuple):
-    """A summary of what a set of routes can achieve in one turn.
+    """A summary of what a set of routes (the paths that a side's characters can take) can achieve in one turn.
 
     Attributes:
         trails: A bitmask of the cells that any of the routes can mark.
         ends: A bitmask of the cells on which the routes end.
-        distance: The smallest connection distance after any of the routes, or `NO_ROUTE` if the set is empty.
+        distance: The fewest markers still needed to link opposite edges after any of the routes, or `NO_ROUTE` if the
+            set is empty.
         best: A bitmask of the cells that the routes with that smallest distance can mark.
     """
 
@@ -40,20 +44,20 @@ class Lookahead(NamedTuple):
 
 @inline
 def no_lookahead() -> Lookahead:
-    """Return the `Lookahead` of an empty set of routes."""
+    """Return the `Lookahead` (summary of reachable cells) for the case that no move is possible."""
     return Lookahead(0, 0, NO_ROUTE, 0)
 
 
 @inline
 def merge(a: Lookahead, b: Lookahead) -> Lookahead:
-    """Return the `Lookahead` of the union of two sets of routes."""
+    """Combine two `Lookahead` summaries into one that covers the routes (movement paths) of both."""
     best = a.best * (a.distance <= b.distance) | b.best * (b.distance <= a.distance)
     return Lookahead(a.trails | b.trails, a.ends | b.ends, min(a.distance, b.distance), best)
 
 
 @inner
 def routes_lookahead(s: State, side: int, cell: int, dx: int, dy: int, trail: int, left: int) -> Lookahead:
-    """Return the `Lookahead` of all routes from `cell` for the vector (dx, dy).
+    """Summarise the cells that a character can reach and mark when it moves from `cell` by the vector (dx, dy).
 
     `trail` is a bitmask of the cells already left behind in this turn, and `left` is the number of markers still to
     place.
@@ -71,7 +75,10 @@ def routes_lookahead(s: State, side: int, cell: int, dx: int, dy: int, trail: in
 
 @inner
 def vector_lookahead(s: State, side: int, dx: int, dy: int, memo: Array) -> Lookahead:
-    """Return the `Lookahead` of both of a side's characters for the vector (dx, dy), caching it in `memo`."""
+    """Summarise the cells that a side's two characters can reach and mark by moving by the vector (dx, dy).
+
+    The result is cached in `memo`.
+    """
     row = memo[side, (dx + 4) * 9 + dy + 4]
     if row[0] < 0:
         found = no_lookahead()
@@ -84,7 +91,10 @@ def vector_lookahead(s: State, side: int, dx: int, dy: int, memo: Array) -> Look
 
 @inner
 def place_lookahead(s: State, side: int, place: int, other_token: int, memo: Array) -> Lookahead:
-    """Return the `Lookahead` of choosing a compass place. If Doctor chooses the centre, it covers every rotation."""
+    """Summarise the cells that a side can reach and mark in a turn that begins by choosing this place on the compass.
+
+    If Doctor chooses the centre, the summary covers every rotation that Doctor may then choose.
+    """
     found, origins = no_lookahead(), ROTATIONS[other_token] if side == DOCTOR and place == CENTRE else 1 << other_token
     while origins:
         origin = lowest(origins)

@@ -24,7 +24,7 @@ _OWN_TRAILS, _REPLY_TRAILS, _REPLY_PLACES, _OWN_URGENCY, _REPLY_URGENCY = 4, 5, 
 
 
 def _rules_row(states: Array) -> list[Array]:
-    """Return the feature arrays of `rules-1` for a `STATE` array [N].
+    """Return the feature arrays from which the input encoding `rules-1` is built, for a `STATE` array [N].
 
     They are a zero for padding [N], and the features of the board [N, 6, 6, 32], the compass places [N, 25, 14] and the
     tokens and legal places [N, 25, 5].
@@ -38,12 +38,15 @@ def _rules_row(states: Array) -> list[Array]:
 
 
 def _lookahead_row(states: Array) -> list[Array]:
-    """Return the arrays of `_rules_row` followed by those of `turn_facts`, for a `STATE` array [N]."""
+    """Return the feature arrays from which the input encoding `lookahead-1` is built, for a `STATE` array [N].
+
+    They are the arrays of `_rules_row`, followed by the one-turn lookahead features of `turn_facts`.
+    """
     return [*_rules_row(states), *turn.turn_facts(states)]
 
 
 def _columns(*shapes: tuple[int, ...]) -> list[Array]:
-    """Return, for each shape, an array of that shape with the column of each element in the flat, concatenated row."""
+    """Return an index array for each shape, giving each element's column when all arrays are flattened and joined."""
     ends = np.cumsum([math.prod(shape) for shape in shapes])
     return [np.arange(end - math.prod(shape), end).reshape(shape) for shape, end in zip(shapes, ends, strict=True)]
 
@@ -88,7 +91,7 @@ def _for_both_sides(*numbers: int) -> list[_Plane]:
 
 
 def _everywhere(*numbers: int) -> list[_Plane]:
-    """Define a constant board plane for each of the given global features of `turn_facts`."""
+    """Define one input plane for each given global feature of `turn_facts`, with the same value in every board cell."""
     return [_Plane(Grid.BOARD, np.full(CELLS, _POSITION[number])) for number in numbers]
 
 

@@ -1,5 +1,8 @@
 """The input encoding `planes-1`, which describes a position, even in the set-up, from the side to move's perspective.
 
+A turn begins with the choice of a *place* on the compass, a 5×5 grid. That choice determines the *routes* along which
+the side's characters may move and mark cells.
+
 One position is encoded as four float32 arrays:
 
 - board [36, 32]: the tower's input planes, indexed by cell.
@@ -97,13 +100,13 @@ def encode_side(s: State, side: int, board: Array, summary: Array, work: Array) 
 
 @inline
 def urgency(distance: int) -> float:
-    """Map a connection distance to (0, 1], where 1 means that the edges are linked."""
+    """Map the number of markers that a side still needs to link opposite edges to (0, 1], where 1 means none."""
     return 1 / (1 + distance)
 
 
 @inline
 def encode_places(s: State, legal: int, cover: Array, facts: Array, memo: Array) -> tuple[Lookahead, Lookahead]:
-    """Write the features of each legal compass place.
+    """Write the input features of each legal place on the compass, the 5×5 grid on which a turn's movement is chosen.
 
     Args:
         s: A position whose next action is a compass place.
@@ -165,7 +168,10 @@ def encode_route(s: State, board: Array, summary: Array, memo: Array) -> tuple[L
 
 @inline
 def encode_lookaheads(own: Lookahead, reply: Lookahead, board: Array, summary: Array) -> None:
-    """Write the lookaheads of the mover and of the opponent's reply into `board` [36, 32] and `summary` [22]."""
+    """Write the features that show what the side to move can reach in this turn, and the opponent in its reply.
+
+    They go into `board` [36, 32] and `summary` [22].
+    """
     paint(board, MAY_MARK, own.trails, 1.0)
     paint(board, MAY_END, own.ends, 1.0)
     paint(board, REPLY, reply.trails, 1.0)

@@ -1,4 +1,4 @@
-"""The input encoding `reference`: the reference engine's 809-byte observation, arranged as 24 padded 7×7 planes."""
+"""The network input encoding `reference`: PathogenEngine's 809-byte observation, arranged as 24 padded 7×7 planes."""
 
 import numpy as np
 

@@ -65,7 +65,7 @@ def checked(model: Model, options: ReadOptions = _DEFAULTS, run_layout: Layout |
 
 
 def _mismatch(model: Model) -> str | None:
-    """Describe how an exported model's outputs differ from its `probe_outputs`, or return None if they agree."""
+    """Describe how an exported model differs from the original module on the fixed test positions, or return None."""
     assert model.probe_outputs is not None
     with neutral_state(), torch.no_grad():
         return guard.mismatch(
@@ -74,7 +74,9 @@ def _mismatch(model: Model) -> str | None:
 
 
 def settled(model: Model, options: ReadOptions = _DEFAULTS, run_layout: Layout | None = None) -> Model:
-    """Validate a model by running it, and determine its heads and output conventions.
+    """Validate a model by running it, and determine which outputs are its policy and value, and what they mean.
+
+    Their meaning, such as which side the value is for, is called the *output conventions*.
 
     Args:
         model: The model as it was read.
@@ -83,7 +85,8 @@ def settled(model: Model, options: ReadOptions = _DEFAULTS, run_layout: Layout |
             any that the user did not declare.
 
     Returns:
-        A copy of the model with the heads and conventions in its layout, notes about them, and its `probe_outputs`.
+        A copy of the model with the heads and conventions in its layout, notes about them, and its outputs on fixed
+        test positions (`probe_outputs`).
 
     Raises:
         ArenaError: If the heads or conventions are ambiguous, or the model would not play as it was trained to.
@@ -103,7 +106,7 @@ def settled(model: Model, options: ReadOptions = _DEFAULTS, run_layout: Layout |
 
 
 def _with_stored_conventions(options: ReadOptions, model: Model) -> ReadOptions:
-    """Fill in the convention options that the user omitted from the model's own layout."""
+    """Fill in any omitted `policy_form`, `value_form` and `value_for` options from what is stored with the model."""
     known = model.layout.conventions or Conventions()
     return options | {
         "policy_form": options.get("policy_form") or known.policy_form,
@@ -113,7 +116,10 @@ def _with_stored_conventions(options: ReadOptions, model: Model) -> ReadOptions:
 
 
 def _with_forms_of_run(options: ReadOptions, run: Conventions) -> ReadOptions:
-    """Fill in omitted `policy_form` and `value_form` options from a training run, where it uses non-default forms."""
+    """Fill in omitted `policy_form` and `value_form` options from an earlier checkpoint of the same training run.
+
+    Only that checkpoint's non-default settings are copied.
+    """
     return options | {
         "policy_form": options.get("policy_form") or (None if run.policy_form == "logits" else run.policy_form),
         "value_form": options.get("value_form") or (None if run.value_form in ("signed", "wdl") else run.value_form),
@@ -125,8 +131,10 @@ def _chooses_heads(options: ReadOptions) -> bool:
 
 
 def _settled_tower(model: Model, options: ReadOptions, usual_side: ValueFor) -> Model:
-    """Implement `settled` for a residual tower, whose heads are known, but whose value may follow another
-    convention.
+    """Validate a built-in residual network, and determine how to interpret its value output.
+
+    Its heads are known, but the value may have an unusual range or be for another side. See `settled` for the
+    arguments.
     """
     if _chooses_heads(options) or options.get("policy_form") not in (None, "logits"):
         flags = f"{option('policy')}, {option('value')} and {option('policy_form')}"
@@ -153,14 +161,16 @@ def _settled_tower(model: Model, options: ReadOptions, usual_side: ValueFor) -> 
 
 
 def _tower_values(tower: Tower, count: int) -> Tensor:
-    """Return a tower's value outputs [count] for the first `count` of `decided_positions`."""
+    """Return a residual network's values [count] on the first `count` test positions with known game results."""
     values: Tensor = tower(*map(torch.from_numpy, tower.encode(decided_positions().states[:count]))).value
     return values
 
 
 def _settled_custom(model: Model, options: ReadOptions, usual_side: ValueFor) -> Model:
-    """Implement `settled` for a custom network: find its batch limit, heads and conventions, and check
-    repeatability.
+    """Validate a user-defined network, as `settled` describes.
+
+    This finds its largest batch size, its policy and value outputs and their meaning, and checks that it is
+    deterministic.
     """
     loaded, inputs = ExportedModel(model, _CPU), options.get("inputs") or model.layout.inputs
     batch = varied_positions().batch(inputs)

@@ -1,5 +1,8 @@
 """Inferring a network's output conventions, and converting its outputs to policy logits and a value from −1 to 1.
 
+*Output conventions* say what a network's outputs mean: whether the policy is logits or probabilities, what range the
+value has, and which side the value is for.
+
 A convention that the user declares is used. Otherwise the default convention is assumed, but the network is rejected if
 its outputs clearly follow another one. The value's convention is tested by its correlation with the known results of
 `decided_positions`.
@@ -41,7 +44,10 @@ _BEYOND_CHANCE = 0.95
 
 
 class ConventionInDoubt(ArenaError):
-    """Raised when a network's outputs clearly follow a non-default convention that the user did not declare."""
+    """Raised when a network's outputs clearly have a non-default meaning that the user did not declare.
+
+    Examples are a policy of probabilities instead of logits, and a value for the opponent instead of the side to move.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +105,7 @@ def settle(
     chance: ChanceTest,
     usual_side: ValueFor = "mover",
 ) -> Conventions | None:
-    """Determine a network's output conventions from the user's options and the network's outputs.
+    """Determine how to interpret a network's policy and value (its conventions), from the options and the outputs.
 
     Args:
         policy: The raw policy [N, 61] for any positions, or None if the network has no policy head.
@@ -150,15 +156,20 @@ def _signed(value: Tensor, conventions: Conventions) -> Tensor:
 
 
 def _policy_form(policy: Tensor, declared: PolicyForm | None, doubts: list[str]) -> PolicyForm:
-    """Return the declared policy form, or `logits`. Add to `doubts` if the raw policy [N, 61] suggests another form."""
+    """Return what the user declared the policy to be, such as `probabilities`, or `logits` by default.
+
+    If the network's policy output [N, 61] looks like something else, a message is appended to `doubts`.
+    """
     entries = policy[~_masked_entries(policy)]
     if declared == "probabilities" and (entries < -_ROUNDING).any():
         raise ArenaError(
-            f"the network's policy has negative numbers, so {option('policy_form', declared)} cannot be right"
+            f"the network's policy has negative numbers, so {option('policy_form', declared)} cannot be right; "
+            "change that option or leave it out"
         )
     if declared == "sigmoid" and not _are_chances(entries):
         raise ArenaError(
-            f"the network's policy has numbers outside 0 to 1, so {option('policy_form', declared)} cannot be right"
+            f"the network's policy has numbers outside 0 to 1, so {option('policy_form', declared)} cannot be right; "
+            "change that option or leave it out"
         )
     # A policy that is the same for every action, such as an untrained one of zeros, means the same in any form.
     if declared is None and _are_chances(entries) and len(entries.unique()) > 1:
@@ -183,18 +194,21 @@ def _masked_entries(policy: Tensor) -> Tensor:
 def _value_form(
     value: Tensor, name: str, declared: ValueForm | None, chance: ChanceTest, doubts: list[str]
 ) -> ValueForm:
-    """Return the form of a raw value, [N] or [N, 3].
+    """Return what a value output ([N] or [N, 3]) represents: `signed`, `probability`, `wdl` or `wld`.
 
-    Add to `doubts` if it seems to have an undeclared, unusual form.
+    If the output seems to have a non-default form that the user did not declare, a message is appended to `doubts`.
     """
     if declared is not None:
         if (value.dim() > 1) != (declared in ("wdl", "wld")):
             count = "three numbers" if value.dim() > 1 else "one number"
-            raise ArenaError(f"the network's value is {count}, so {option('value_form', declared)} cannot be right")
+            raise ArenaError(
+                f"the network's value is {count}, so {option('value_form', declared)} cannot be right; "
+                "change that option or leave it out"
+            )
         if declared == "probability" and value.min() < -0.5:
             raise ArenaError(
                 f"the network's values go as low as {value.min():.2f}, "
-                f"so {option('value_form', declared)} cannot be right"
+                f"so {option('value_form', declared)} cannot be right; change that option or leave it out"
             )
         return declared
     if value.dim() > 1:
@@ -228,7 +242,10 @@ def _order_of_outcomes(value: Tensor, name: str, chance: ChanceTest, doubts: lis
 
 
 def _value_for(values: Array, usual: ValueFor, chance: ChanceTest, doubts: list[str]) -> ValueFor:
-    """Return the perspective `usual`, and add to `doubts` if the values [N] clearly predict another side's results."""
+    """Return `usual`, the side that the value is assumed to be for, after testing that assumption.
+
+    If the values [N] clearly predict the game results of another side, a message is appended to `doubts`.
+    """
     side = _side_followed(values, chance)
     if side is not None and side != usual:
         doubts.append(

@@ -1,4 +1,6 @@
-"""Checking that a backend reproduces the outputs of the original network. This module does not import torch.
+"""Checking that an inference backend, such as a GPU or int8, reproduces the outputs of the original network.
+
+This module does not import torch.
 
 Outputs are compared on the fixed positions of `probes`, as *output rows*: a float32 array [N, 62] with 61 policy logits
 and then the value. The value is from the perspective that the network uses, which need not be the side to move.
@@ -21,13 +23,13 @@ KERNEL_TOLERANCE = 1e-4
 _SMALLEST_MASK = 100
 _LARGEST_SCALE_FOR_VALUES = 20
 _RESOLVED_LOGITS = {"logits": (-np.inf, np.inf), "probabilities": (-60, np.inf), "sigmoid": (-60, 6)}
-"""For each policy form, the range of logits that can be recovered accurately from a float32 output."""
+"""For each kind of policy output, such as probabilities, the range of logits that float32 preserves accurately."""
 
 
 def disagreement(
     rows: Array, expected: Array, layout: Layout | None = None, tolerance: float = TOLERANCES["fp32"]
 ) -> str | None:
-    """Compare two arrays of output rows.
+    """Compare two batches of network outputs, in which each row is 61 policy logits followed by the value.
 
     Args:
         rows: Shape [N, 62]. The outputs to check.
@@ -50,7 +52,7 @@ def disagreement(
 def mismatch(
     evaluate: Callable[[Array], Array], expected: Array, layout: Layout, tolerance: float = TOLERANCES["fp32"]
 ) -> str | None:
-    """Run a network on the probe positions, in batches of several sizes, and compare its outputs with `expected`.
+    """Run a network on the fixed test ("probe") positions in several batch sizes, and compare it with `expected`.
 
     Args:
         evaluate: A function from game states [N] to output rows [N, 62].
@@ -74,7 +76,9 @@ def mismatch(
 
 
 def _comparable(rows: Array, layout: Layout | None) -> Array:
-    """Clip the logits of output rows [N, 62] to the range that the policy form can represent, and the values to ±1."""
+    """Clip network outputs [N, 62] for comparison: values to ±1, and logits to the range that the policy
+    can express.
+    """
     low, high = _RESOLVED_LOGITS[layout.conventions.policy_form if layout and layout.conventions else "logits"]
     return np.column_stack([rows[:, :ACTIONS].clip(low, high), rows[:, ACTIONS].clip(-1, 1)])
 

@@ -24,7 +24,7 @@ _BATCH_SIZES = (1, 2, 9, 16)
 
 @cache
 def probe_states(with_setup: bool = False) -> Array:
-    """Return the probe positions.
+    """Return the probe positions: the fixed test positions on which networks' outputs are recorded and compared.
 
     Args:
         with_setup: Whether to append the nine positions of one set-up phase, for a network that plays the set-up.

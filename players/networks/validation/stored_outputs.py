@@ -1,4 +1,6 @@
-"""Embedding a network's outputs for the probe positions in its stored file. This module does not import torch.
+"""Embedding a network's outputs on fixed test positions (the *probe positions*) in its stored file.
+
+The outputs are used later to check that the network still computes the same results. This module does not import torch.
 
 The outputs are a float32 array of *output rows* [N, 62], with 61 logits and a value for each probe position. Because
 they are inside the file, they go with it into backups, merged databases, exports and cluster workers. A safetensors
@@ -23,29 +25,34 @@ from referee.support.errors import ArenaError
 
 OUTPUTS_KEY = f"{METADATA_KEY}.outputs-1"
 TAIL_BYTES = 2**15
-"""The number of bytes at the end of an exported model's file that are searched for the stored outputs."""
+"""The number of bytes at the end of an exported model's file that are searched for its recorded test outputs."""
 _AT_THE_END = re.compile(re.escape(OUTPUTS_KEY.encode()) + rb"(?:=|\x12...)([A-Za-z0-9+/=]+)\Z", re.DOTALL)
 _END_OF_ZIP, _END_OF_ZIP_BYTES = b"PK\x05\x06", 22
 
 
 def as_metadata(rows: Array | None) -> dict[str, str]:
-    """Encode output rows [N, 62] as an entry for a safetensors file's metadata. The dict is empty if `rows` is None."""
+    """Encode a network's outputs on the test positions [N, 62] as an entry for a safetensors file's metadata.
+
+    The dict is empty if `rows` is None.
+    """
     return {} if rows is None else {OUTPUTS_KEY: _encoded(rows).decode()}
 
 
 def in_metadata(metadata: Mapping[str, str], layout: Layout) -> Array | None:
-    """Return the float32 output rows [N, 62] in a safetensors file's metadata, or None if it has none."""
+    """Return the network's recorded test outputs (float32 [N, 62]) from safetensors metadata, or None if absent."""
     return _decoded(metadata[OUTPUTS_KEY].encode(), layout) if OUTPUTS_KEY in metadata else None
 
 
 def in_safetensors(data: bytes, layout: Layout) -> Array | None:
-    """Return the float32 output rows [N, 62] in the contents of a safetensors file, or None if it has none."""
+    """Return the network's recorded test outputs (float32 [N, 62]) from a safetensors file's bytes, or None
+    if absent.
+    """
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
     return in_metadata(header.get("__metadata__", {}), layout)
 
 
 def in_exported_model(data: bytes, layout: Layout) -> Array | None:
-    """Return the float32 output rows [N, 62] in an exported model's file, or None if it has none.
+    """Return the network's recorded test outputs (float32 [N, 62]) from an exported model's file, or None if absent.
 
     `data` may be the whole file, or only its last `TAIL_BYTES`.
     """
@@ -54,7 +61,7 @@ def in_exported_model(data: bytes, layout: Layout) -> Array | None:
 
 
 def appended_to(data: bytes, rows: Array | None, layout: Layout) -> bytes:
-    """Append output rows [N, 62] to the contents of an exported model's file.
+    """Append a network's outputs on the test positions [N, 62] to the contents of an exported model's file.
 
     If `rows` is None, nothing is appended.
     """
@@ -70,7 +77,7 @@ def appended_to(data: bytes, rows: Array | None, layout: Layout) -> bytes:
 
 
 def removed_from(data: bytes, layout: Layout) -> bytes:
-    """Remove the output rows that `appended_to` added to an exported model's file, if there are any."""
+    """Remove the recorded test outputs that `appended_to` added to an exported model's file, if there are any."""
     if (found := _AT_THE_END.search(data[-TAIL_BYTES:])) is None:
         return data
     if layout.encoding == "onnx":
@@ -99,16 +106,16 @@ def _onnx_entry(text: bytes) -> bytes:
 
 
 def _encoded(rows: Array) -> bytes:
-    """Encode output rows [N, 62] as little-endian float32 in base64."""
+    """Encode a network's outputs [N, 62] as little-endian float32 in base64."""
     return base64.b64encode(rows.astype("<f4").tobytes())
 
 
 def _decoded(text: bytes, layout: Layout) -> Array:
-    """Decode the result of `_encoded` to output rows [N, 62], where N is the layout's number of probe positions."""
+    """Decode the result of `_encoded` to network outputs [N, 62], with one row for each fixed test position."""
     try:
         rows = np.frombuffer(base64.b64decode(text), "<f4")
         return rows.reshape(len(probe_states(layout.reads_setup)), OUTPUT_WIDTH)
     except ValueError:
         raise ArenaError(
-            "the probe outputs stored in the model's file are damaged; register its original checkpoint or module again"
+            "the test outputs stored in the model's file are damaged; register its original checkpoint or module again"
         ) from None

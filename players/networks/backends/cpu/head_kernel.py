@@ -1,7 +1,8 @@
-"""The heads of `ArenaNet` as one compiled call.
+"""The policy and value heads of the built-in architecture `ArenaNet`, as one compiled CPU kernel.
 
-A small network's heads are ten tiny layers. Called one by one from Python, their overhead would exceed the whole
-forward pass of a batch of a few positions, which is what short matches and large leagues have.
+A small network's heads are ten tiny layers. If they were called one by one from Python, the call overhead would exceed
+the cost of the whole forward pass on a batch of a few positions. Such small batches are usual in short matches, and in
+tournaments between many networks.
 """
 
 from players.networks.backends.cpu.instructions import PANEL
@@ -20,7 +21,10 @@ def _add(total: Array, term: Array) -> None:
 
 @inner
 def _pool(features: Array, channels: int, summary: Array, out: Array) -> None:
-    """Write one position's mean and maximum of each channel over the cells, and then its summary, to `out`."""
+    """Write one position's pooled features to `out`: each channel's mean and maximum over the board cells.
+
+    The position's global input features (`summary`) are written after them.
+    """
     mean, largest, rest = out[:channels], out[channels : 2 * channels], out[2 * channels :]
     for channel in range(channels):
         mean[channel] = largest[channel] = features[0, channel]
@@ -67,9 +71,9 @@ def arena_heads(
     Args:
         features: Shape [N, 36, padded channels]. The tower's output.
         channels: The number of channels without padding.
-        summary: Shape [N, S].
-        cover: Shape [N, 25, 108].
-        facts: Shape [N, 25, 14].
+        summary: Shape [N, S]. Global features of each position.
+        cover: Shape [N, 25, 108]. For each place on the game's compass, weights over the board cells that it reaches.
+        facts: Shape [N, 25, 14]. Features of each compass place.
         by_action: Shape [N, 61 × `PANEL`], to add to each action's hidden units, or [N, 0] for nothing.
         pool, ..., place_bias: Each layer's packed weights [panels, inputs, `PANEL`] and padded bias.
         work: Scratch space, of the size that `ArenaHeads` computes.

@@ -1,4 +1,7 @@
-"""CPU implementations of the built-in architectures' heads. Tests compare each with its torch module."""
+"""Torch-free CPU implementations of the policy and value heads of the built-in network architectures.
+
+Tests compare each implementation with its torch module.
+"""
 
 from collections.abc import Mapping
 from typing import Protocol

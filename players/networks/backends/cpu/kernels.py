@@ -18,7 +18,10 @@ _inputs_of_6, _inputs_of_7 = input_transform(TILINGS[6]), input_transform(TILING
 _outputs_of_6, _outputs_of_7 = output_transform(TILINGS[6]), output_transform(TILINGS[7])
 
 MAX_ELEMENTS_PER_FILTER = 4
-"""The maximum number of Winograd-domain elements that share one transformed filter: two pieces along each axis."""
+"""The maximum number of elements of a Winograd-transformed board that share one transformed filter.
+
+The board is split into two tiles along each axis, and all the tiles share their filters.
+"""
 GAP = 16
 """The padding, in floats, between the rows of consecutive filters, so that they map to different CPU cache sets."""
 

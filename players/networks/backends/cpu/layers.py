@@ -1,7 +1,8 @@
 """Convolution and linear layers that pack their weights for the CPU kernels.
 
-Activations are float32 and channels-last, with the channels zero-padded to a multiple of `PANEL`. A position's result
-does not depend on the rest of its batch, or on the CPU's SIMD width.
+Activations are float32 and channels-last, with the channels zero-padded to a multiple of `PANEL`, the number of output
+channels that the kernels compute at once. A position's result does not depend on the rest of its batch, or on the CPU's
+SIMD width.
 """
 
 import math
@@ -113,7 +114,8 @@ class ResidualBlocks:
     """A tower's residual blocks, which run in one compiled call.
 
     Args:
-        layers: The two 3×3 convolutions of each block, in order, with their BatchNorms folded in. There must be some.
+        layers: The two 3×3 convolutions of each block, in order, with their BatchNorms folded in. The list must not be
+            empty.
         side: As for `Convolution`.
     """
 

@@ -13,7 +13,7 @@ _MAX_POSITIONS = 64
 
 
 class CpuNetwork:
-    """A torch-free equivalent of a `Tower` in eval mode.
+    """A torch-free equivalent, in eval mode, of a built-in residual network (`Tower`).
 
     Args:
         layout: The architecture. Its `conventions` are ignored, so the outputs are the raw ones of the tower.

@@ -105,4 +105,4 @@ def _interpolation(piece: int) -> list[Array]:
 
 
 TILINGS = {tiling.side: tiling for tiling in (BoardTiling((3, 3)), BoardTiling((4, 3)))}
-"""The tiling for each input width: 6 for the arena's networks, and 7 for the reference engine's."""
+"""The Winograd tiling for each input width: 6 for the arena's networks, and 7 for PathogenEngine's."""

@@ -126,7 +126,7 @@ def test_from_another_folder_it_is_the_same_entrant_only_if_the_script_is_the_sa
     script = Path("bot.py").read_text()
     monkeypatch.chdir("run")
     Path("bot.py").write_text("another search")
-    assert "with the same command, but with the bot.py of" in arena(*again, status=1).error
+    assert "with the same command, but that command runs the different bot.py in" in arena(*again, status=1).error
     Path("bot.py").write_text(script)
     assert "its command still runs in" in arena(*again).err
     Path("../bot.py").unlink()
@@ -203,7 +203,7 @@ def test_runs_lists_registered_runs_with_the_attributes_that_their_checkpoints_s
     [
         (("register", "run", "--command", "cat"), "the command needs {path}"),
         (("watch", "run", "--once", "--command", "cat"), "the command needs {path}"),
-        (("register", "--command", "cat {path}", "--name", "a"), "give the checkpoints"),
+        (("register", "--command", "cat {path}", "--name", "a"), "give a checkpoint or a folder"),
         (("register", "run", "--command", "no-such-program {path}"), "was not found"),
         (("register", "run", "--command", "cat {path}", "--sims", 0), "--sims is only for the arena's own search"),
         (("register", "run", "--command", "cat {path}", "--pattern", "x{step}"), "the first one found is run/gen1.npz"),

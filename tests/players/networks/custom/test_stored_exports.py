@@ -117,7 +117,7 @@ def test_registering_the_source_again_repairs_an_exported_model_that_no_longer_l
         Arena().match("own", "random", pairs=1)
     games = Arena().players()[0].games
     spoil(first)
-    with pytest.raises(ArenaError, match="register its source again"):
+    with pytest.raises(ArenaError, match="register its original file or module again"):
         as_played(first)
     if not traces_alike:
         monkeypatch.setattr("players.networks.custom.identity.traced_module_digests", lambda *_trace: ["0" * 64])
