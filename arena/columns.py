@@ -97,7 +97,7 @@ def _gain(gain: "ratings.Rating | None") -> str | None:
 
 
 def _span(numbers: list[int]) -> str:
-    """Format sorted numbers as `first to last`, or as the only number."""
+    """Format sorted numbers as `first to last`, or as one number if there is only one."""
     return f"{numbers[0]} to {numbers[-1]}" if len(numbers) > 1 else "".join(map(str, numbers))
 
 
@@ -135,7 +135,7 @@ DIAGNOSES: "list[Column[insight.Diagnosis]]" = [
 
 
 def comparison_columns(comparison: "ratings.Comparison") -> "list[Column[ratings.ComparedGroup]]":
-    """Return the columns of the table of a comparison's groups."""
+    """Return the columns of the table of `arena compare`, which has a row for each group of training runs."""
     unit = "Network" if comparison.x in ratings.BUDGETS else "Run"
     return [
         Column(comparison.by or unit, lambda group: ratings.group_label(None, group.name), is_text=True),

@@ -1,4 +1,7 @@
-"""The methods of `Arena`, one per job. Each declares its options, opens the database and calls the job's code."""
+"""The methods of `Arena`, one for each command.
+
+Each declares its options, opens the database, and calls the package that does the work.
+"""
 
 import os
 from pathlib import Path

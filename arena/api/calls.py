@@ -1,4 +1,4 @@
-"""The set-up that `Arena`'s methods share: opening the database, routing events, and checking output paths."""
+"""The preparation that `Arena`'s methods share: opening the database, routing events, and checking output paths."""
 
 import logging
 import tempfile
@@ -120,7 +120,7 @@ class Calls:
             raise UsageError(f"{files[0]} is given for two different output files; give each its own name")
         for file in files:
             if file.resolve() in parts_of(self.path.resolve()):
-                raise UsageError(f"{file} is the database; give another name")
+                raise UsageError(f"{file} is part of the database; give another name for the output file")
             check_output(file, force, mark.encode() if mark else None)
 
 

@@ -1,4 +1,7 @@
-"""The methods of `Arena` for registering, listing and retiring entrants."""
+"""The methods of `Arena` for registering, listing and retiring entrants.
+
+An *entrant* is a named player that gets a rating, such as a checkpoint or an outside program.
+"""
 
 from typing import TYPE_CHECKING, Annotated, Unpack
 
@@ -25,7 +28,7 @@ class EntrantMethods(Methods):
         *,
         remote: Annotated[bool, Option("Register a remote player, which connects to the arena by itself.")] = False,
         tcp: Annotated[
-            bool, Option("Register the reference engine's two TCP clients, one per side, as one entrant.")
+            bool, Option("Register PathogenEngine's two TCP clients, one per side, as one entrant.")
         ] = False,
         ports: Annotated[
             Ports | None,
@@ -115,11 +118,13 @@ class EntrantMethods(Methods):
         self,
         *names: Name,
         builtins: Annotated[
-            bool, Option("Also list the built-in players and entrant copies that have played, with their CPU time.")
+            bool, Option("Also list the built-in players and copies (such as NAME~2) that have played, with CPU times.")
         ] = False,
         **options: Unpack[ChoiceOptions],
     ) -> "list[entrants.PlayerInfo]":
-        """List the registered entrants. With `builtins`, also list the built-in players and copies that have played.
+        """List the registered entrants.
+
+        With `builtins`, also list the built-in players that have played, and copies such as `NAME~2`.
 
         Args:
             *names: Entrant names or glob patterns. By default all entrants are listed.

@@ -108,7 +108,7 @@ class ExternalMethods(Methods):
         ] = defaults.PORTS,
         **options: Unpack[Reporting],
     ) -> "external.GatewayResult":
-        """Act as the reference engine's server, so that its two TCP clients can play each other.
+        """Act as the server for the two TCP clients of PathogenEngine, the reference engine, so that they can play.
 
         The clients play `batch` games on each set-up in `load_dir`. The games are saved as SGF files in `save_dir`, not
         in

@@ -153,7 +153,7 @@ class GameMethods(Methods):
         which = game_filter(options)
         if game is None:
             if out:
-                raise UsageError(f"{option('out')} is for the analysis of one game")
+                raise UsageError(f"{option('out')} is for the analysis of one game; name a game, or leave it out")
             with self._calls.open("read", options) as context:
                 return game_jobs.mistake_rates(context, which, with_, limit or None)
         if which != stored_games.Filter():

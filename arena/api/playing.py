@@ -83,8 +83,8 @@ class PlayMethods(GameMethods):
     ) -> "scheduler.BestResult | scheduler.Estimate":
         """Find the strongest of some entrants, by spending the games on those that may still be the strongest.
 
-        Play stops once the pick's expected loss against the true best is within `tolerance`. All stored rated games
-        count, so a second call plays only what is still needed.
+        Play stops once the picked entrant is expected to be within `tolerance` Elo of the strongest. All stored rated
+        games count, so a second call plays only what is still needed.
 
         Args:
             *names: The contenders' names or glob patterns. By default, every entrant that is not retired.

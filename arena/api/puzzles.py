@@ -80,7 +80,7 @@ class PuzzleTools:
         seed: Annotated[Seed, Option("Random seed for the new games in which puzzles are sought.")] = 0,
         dataset: Annotated[
             File | None,
-            Option("Also write the solutions to this file, as training data in the reference engine's format."),
+            Option("Also write the solutions to this file, as training data in PathogenEngine's format."),
         ] = None,
         force: Force = False,
         stored: Annotated[

@@ -61,7 +61,9 @@ class RatingMethods(Methods):
         with self._calls.open("read") as context:
             found, standings = lineages(context.store), None
             if not found:
-                raise ArenaError(f"no entrant has a run or a generation; {command('register')} finds them in paths")
+                raise ArenaError(
+                    f"no entrant has a run or a generation; {command('register')} infers them from file paths"
+                )
             wanted = entrants.matching_runs(runs, [each.run for each in found.values() if each.run])
             with suppress(ratings.NoGames):
                 standings = _fitted(context.store, options)
@@ -101,8 +103,8 @@ class RatingMethods(Methods):
         return standings, ratings.experiment_of(standings, chosen if runs else None, options["by"], options["x"])
 
     def _standings(self, options: TableOptions, *, with_gates: bool = False) -> "ratings.Standings":
-        """Fit the ratings, and keep the rows that the options select. `with_gates` adds the results of
-        gating matches.
+        """Fit the ratings, and keep the rows that the options select. `with_gates` adds the results of promotion
+        matches.
         """
         with self._calls.open("read") as context:
             standings = _fitted(context.store, options)

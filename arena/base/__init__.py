@@ -1,1 +1,1 @@
-"""The foundations of every job: a call's `Context`, option handling, and the base result, event and error types."""
+"""What all commands build on: a call's `Context`, option handling, and the base result, event and error types."""

@@ -1,4 +1,4 @@
-"""`Context`, the state that a job receives along with its own arguments."""
+"""`Context`: the open database, event handler and execution settings that the code behind each command receives."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self, Unpack

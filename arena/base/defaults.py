@@ -1,4 +1,4 @@
-"""Default values that several jobs share. Every other default is in the declaration of its option."""
+"""Default values that several commands share. Every other default is in the declaration of its option."""
 
 import secrets
 

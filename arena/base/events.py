@@ -1,6 +1,7 @@
-"""The events that any job can emit. Events that are specific to one job are defined in that job's package.
+"""The events, such as progress and notices, that any command can emit.
 
-The user's `on_event` handler receives every event, in the thread that called the `Arena` method.
+Events that are specific to one command are defined in its package. The user's `on_event` handler receives every event,
+in the thread that called the `Arena` method.
 """
 
 import logging

@@ -71,7 +71,7 @@ Trust = Annotated[
 
 
 class TrustOption(TypedDict, total=False):
-    """The `trust` option, for jobs that load stored entrants and so may run stored code."""
+    """The `trust` option, for commands that load stored entrants and so may run code from the database."""
 
     trust: Trust
 

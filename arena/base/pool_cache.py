@@ -1,4 +1,4 @@
-"""Where idle process pools wait between calls."""
+"""A cache that keeps the referee and worker processes (a process pool) alive between calls to `Arena`."""
 
 import os
 from contextlib import suppress
@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 
 class Closable(Protocol):
-    """All that this layer needs to know about `arena.execution.pool.ProcessPool`."""
+    """An object with a `close` method. It stands for `arena.execution.pool.ProcessPool`, which is not imported here."""
 
     def close(self) -> None: ...
 
@@ -36,20 +36,20 @@ class PoolCache:
         return type(self), (0,)
 
     def take(self) -> Closable | None:
-        """Remove and return an idle pool, or return None if there is none."""
+        """Remove and return an idle process pool, or return None if there is none."""
         with suppress(IndexError):
             return self._idle.pop() if self._pid == os.getpid() else None
         return None
 
     def put(self, pool: Closable) -> None:
-        """Keep a pool for a later call, or close it if the cache is full."""
+        """Keep a process pool for a later call, or close the pool if the cache is full."""
         if len(self._idle) < self.size and self._pid == os.getpid():
             self._idle.append(pool)
         else:
             pool.close()
 
     def close(self) -> None:
-        """Close the idle pools. A pool that is in use is closed when its call puts it back."""
+        """Close the idle process pools. A pool that is in use is closed when its call puts it back."""
         self.size = 0
         while pool := self.take():
             pool.close()

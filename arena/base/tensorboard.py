@@ -66,7 +66,7 @@ def append_scalars(folder: Path, scalars: Iterable[Scalar], *, purge_step: int |
 
 
 def _name_after(last: Path | None) -> str:
-    """Return the name of a new event file that sorts after `last`, even if another machine's clock named that."""
+    """Return a name for a new event file that sorts after `last`, even if `last` came from a clock that runs ahead."""
     found = last and re.match(r"\d+", last.name.removeprefix(_PREFIX))
     return f"{_PREFIX}{max(int(time.time()), int(found[0]) + 1 if found else 0):010d}{_SUFFIX}"
 

@@ -7,7 +7,11 @@ from arena.columns import Column
 from arena.scheduler.best_result import BestResult, Contender
 
 _MIN_ROWS, _MAX_ROWS, _MIN_CHANCE = 5, 15, 0.01
-"""A longer field than `_MAX_ROWS` is cut to its first `_MIN_ROWS`, and the likeliest others with `_MIN_CHANCE`."""
+"""The limits of the table of `best`.
+
+With over `_MAX_ROWS` contenders, it shows the first `_MIN_ROWS`, and the likeliest others whose chance of being best is
+at least `_MIN_CHANCE`.
+"""
 
 
 def _chance(chance: float) -> str:
@@ -25,7 +29,7 @@ _COLUMNS: list[Column[Contender]] = [
 
 
 def print_best(result: BestResult) -> None:
-    """Print the leading contenders, and then the pick with its expected loss."""
+    """Print the leading contenders, and then the pick with its expected Elo shortfall from the true best."""
     pick, others = result.contenders[0], sorted(result.contenders[_MIN_ROWS:], key=lambda row: -row.chance_best)
     hidden = {row.name for k, row in enumerate(others, _MIN_ROWS) if k >= _MAX_ROWS or row.chance_best < _MIN_CHANCE}
     hidden = hidden if len(result.contenders) > _MAX_ROWS else set()

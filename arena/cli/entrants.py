@@ -102,7 +102,7 @@ def players(call: Call[list[PlayerInfo]], *, format: Format = "table") -> None:
 
 
 def _with_footnotes(players: list[PlayerInfo]) -> tuple[list[PlayerInfo], dict[str, str]]:
-    """Replace the details of each network's layout with a footnote mark, to keep the table narrow.
+    """Replace the details of each network's layout (its architecture) with a footnote mark, to keep the table narrow.
 
     Returns:
         The shortened rows, and the mark of each footnote, keyed by the footnote's text.

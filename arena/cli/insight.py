@@ -18,9 +18,7 @@ from referee.support.suggestions import suggestion
 from referee.types import letters
 
 _MAX_SUMMARIES = 3
-"""If `diagnose` has more networks than this, it prints a summary only for the last one, regressions and useless
-value heads.
-"""
+"""Above this many networks, `diagnose` summarises only the last one, regressions, and useless value heads."""
 
 
 @command(Arena.inspect)

@@ -70,7 +70,8 @@ def _verdict(result: MatchResult) -> str:
         return f"{result.verdict}; {first} leads through forfeits by {second}, which do not show that it is better"
     if result.too_few_starts:
         starts = plural(result.starts, "starting position")
-        return f"{result.verdict}; pairs from the same position count as one, and {starts} cannot decide it: give more"
+        why = f"pairs from the same position count as one, and {starts} cannot decide it"
+        return f"{result.verdict}; {why}: give more starting positions"
     if result.verdict == "undecided" and not result.sprt:
         return f"{result.verdict}; to play on until it is decided, run `{result.sequential_test_command()}`"
     if result.pairs_needed:

@@ -85,9 +85,11 @@ def best(call: Call[BestResult | Estimate]) -> int:
     if not (result.reached or result.withdrawn):
         tolerance = f"the tolerance of {call.options['tolerance']:g} Elo"
         if call.options["minutes"]:
-            print_note(f"The time was up before the race was within {tolerance}. To go on, run the same command again.")
+            print_note(f"The time was up before the pick was within {tolerance}. To go on, run the same command again.")
         else:
-            print_error(f"the leaders have played each other {2 * PAIRS_CAP:,} times without coming within {tolerance}")
+            print_error(
+                f"the top entrants have played each other {2 * PAIRS_CAP:,} times without coming within {tolerance}"
+            )
             return 1
     return _status(result)
 

@@ -1,4 +1,4 @@
-"""The event handler that prints a job's notices, faults and tournament announcements."""
+"""The event handler that prints a command's notices, reports of failed games, and tournament announcements."""
 
 import logging
 

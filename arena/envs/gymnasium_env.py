@@ -1,4 +1,4 @@
-"""Pathogen as a Gymnasium environment: one agent plays against a built-in or a network."""
+"""Pathogen as a Gymnasium environment: one agent plays against a built-in player or a network."""
 
 import os
 from contextlib import nullcontext

@@ -118,7 +118,7 @@ class PathogenEnv(AECEnv):  # type: ignore[misc]
         return {"observation": observation.astype(np.uint8), "action_mask": (mask & is_acting).astype(np.int8)}
 
     def step(self, action: int | None) -> None:
-        """Apply one press for the agent to move.
+        """Apply one press (an action, or a key with key controls) for the agent to move.
 
         An illegal choice is not played. It uses up a press, and the agent's info names the rule in `illegal_action`.
 

@@ -1,4 +1,4 @@
-"""Jobs on stored games and SGF files: listing, import, export, verification, analysis and puzzles."""
+"""Operations on stored games and SGF files: listing, import, export, verification, analysis and puzzles."""
 
 import lazy_loader
 

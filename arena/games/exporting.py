@@ -61,7 +61,7 @@ def export_model(store: Store | None, name: str, folder: Path) -> ExportResult:
     """
     resolved = roster.look_up(store, name)
     if (weights := resolved.weights) is None:
-        raise UsageError(f"{name!r} is not a network, so it has no weights")
+        raise UsageError(f"{name!r} is not a network, so it has no weights to export")
     data, suffix = weights.read(), Path(weights.path).suffix
     if suffix == ".program":
         suffix = ".pt" if b"/constants.pkl" in data else ".pt2"  # TorchScript is .pt, torch.export .pt2.

@@ -26,8 +26,8 @@ from referee.types import Side
 class ImportedPlayers:
     """Finds or creates the entrants for the players of imported records. An instance is valid for one transaction.
 
-    A record that Pathogen Arena wrote carries its players' identities, which are matched exactly. Players in any other
-    record are matched by name and by model.
+    A record that Pathogen Arena wrote carries its players' identities (ids that hold across databases), which are
+    matched exactly. Players in any other record are matched by name and by model.
     """
 
     def __init__(self, store: Store, choices: NameChoices) -> None:
@@ -62,7 +62,7 @@ class ImportedPlayers:
             raise
 
     def _kind(self, flags: GameFlags, seat: Seat, opponent: Seat, opponent_identity: str) -> EntrantKind:
-        """Return the kind, person or imported, to store for a seat's player if it is new to this database.
+        """Return the kind, person or imported, to store for one side's player if it is new to this database.
 
         Older records say that a person played, but not on which side. In such a record a seat counts as a person's only
         if the opponent cannot be the person, because it has search settings, is a built-in, or is a playable entrant in
@@ -81,7 +81,7 @@ class ImportedPlayers:
         return EntrantKind.PERSON if is_against_a_computer else EntrantKind.IMPORTED
 
     def _entrant(self, seat: Seat, identity: str, kind: EntrantKind, taken: str | None, is_typed: bool) -> Entrant:
-        """Return the stored entrant for one seat, adding it if it is new.
+        """Return the stored entrant for the player of one side, adding it if it is new.
 
         Args:
             seat: The player as the record describes it.
@@ -108,7 +108,7 @@ class ImportedPlayers:
         return self._by_identity(replace(imported, identity=identity))
 
     def _by_identity(self, imported: Entrant) -> Entrant:
-        """Return the stored entrant for a player that has an identity, adding or updating the entrant if needed."""
+        """Return the stored entrant for a player that has a cross-database id, adding or updating it if needed."""
         known = [self._matcher.named(name) for name in self._matcher.names_of(imported)]
         matched = self._matcher.match(imported)
         return matched if matched in known else self._store_if_changed(matched)
@@ -119,7 +119,7 @@ class ImportedPlayers:
         return entrant
 
     def _local_name(self, imported: Entrant, taken: str | None) -> str:
-        """Return the name under which to store a player that has no identity.
+        """Return the name under which to store a player that has no cross-database id.
 
         That is the name given with `--map`; else the name under which the same model is registered in this database;
         else the record's own. A copy suffix such as `~2` is kept. If the model's name equals `taken`, the name of the
@@ -139,7 +139,8 @@ class ImportedPlayers:
         return f"{builtins.original(found)}~2" if found == taken else found
 
     def _by_name(self, imported: Entrant, is_typed: bool) -> Entrant:
-        """Return the stored entrant for a player that has no identity, matching it by name and adding it if it is new.
+        """Return the stored entrant for a player that has no cross-database id, matching it by name and adding it if it
+        is new.
 
         Args:
             imported: The player, under the name that it is to have in this database.
@@ -174,7 +175,7 @@ class ImportedPlayers:
         return NameClash([base], [base]) if is_registered and not is_typed else None
 
     def _unstored(self, name: str) -> Entrant | None:
-        """Return the built-in, or the copy of an existing entrant, that `name` denotes even without a database row."""
+        """Return the built-in, or the copy such as `NAME~2`, that `name` denotes even without a database row."""
         base = builtins.original(name)
         builtin = builtins.builtin(base)
         original = self._matcher.named(base) or (builtin.entrant if builtin else None)

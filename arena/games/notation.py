@@ -1,7 +1,7 @@
 """The human-readable notation for a turn, such as `ih: da→dc→bc, da+4 dc+1`.
 
-The notation gives the compass place, the character's route, and the number of markers put on each cell. Places and
-cells are written with the coordinate letters that are drawn around the compass and the board.
+The notation gives the place chosen on the game's compass, the character's route, and the number of markers put on each
+cell. Places and cells are written with the coordinate letters that are drawn around the compass and the board.
 """
 
 from collections import Counter

@@ -84,7 +84,7 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
             continue
         for game, history in _replay(context.with_settings(device=device), batch):
             if history is None:
-                problems[game.id] = "its replay could not be completed"
+                problems[game.id] = "the game could not be played again to its end"
             elif (ply := _first_difference(game, history)) is None:
                 continue
             elif _ran_on_a_gpu(game):
@@ -130,7 +130,9 @@ def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict
         try:
             roster.look_up(store, name)
         except ArenaError as error:
-            problems |= {g.id: f"it cannot be played again: {error}" for g in chosen if name in (g.doctor, g.plague)}
+            problems |= {
+                g.id: f"the game cannot be played again: {error}" for g in chosen if name in (g.doctor, g.plague)
+            }
     return [game for game in chosen if game.id not in problems]
 
 
@@ -170,7 +172,7 @@ def _check_record(game: StoredGame) -> str | None:
     try:
         record, *others = read_sgf(game.sgf)
     except SgfError as error:
-        return f"its SGF is not valid: {error}"
+        return f"the game's SGF is not valid: {error}"
     outcome = record.outcome
     facts = {
         "Doctor": (game.doctor, record.doctor.name),
@@ -190,8 +192,7 @@ def _check_record(game: StoredGame) -> str | None:
 def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[StoredGame]:
     """Return a random sample of up to `count` games that can be reproduced.
 
-    These are the scheduled games between hosted entrants (built-ins and networks), whose moves depend only on their
-    seeds.
+    These are the scheduled games between built-ins and networks, whose moves depend only on their seeds.
     """
     hosted = {entrant.name for entrant in entrants.everyone(store) if kind_of(entrant).is_hosted}
     stored = games.select(store, which, with_sgf=False)
@@ -200,7 +201,7 @@ def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[Stored
 
 
 def _replay(context: Context, chosen: list[StoredGame]) -> Iterator[tuple[StoredGame, bytes | None]]:
-    """Play the games' fixtures again, without storing the results.
+    """Have the same entrants play the games again, from the same positions and seeds, without storing the results.
 
     Yields:
         Each stored game with the actions of its replay, or with None if the replay could not be completed.

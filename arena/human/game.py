@@ -73,7 +73,10 @@ class HumanGame:
 
     @property
     def borrowed_start(self) -> Record | None:
-        """The position that this game took from another game, for a rematch to `load`. None if it took none."""
+        """The starting position, if it was loaded from another game, or else None.
+
+        A rematch passes it as `load`. None if it took none.
+        """
         return borrowed_start(self._saved.start)
 
     def next_update(self, timeout: float | None = None) -> Game | Event | None:

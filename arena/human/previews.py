@@ -1,4 +1,7 @@
-"""Route previews, which show a person the routes that remain possible after each legal action."""
+"""Route previews, which show a person the routes that remain possible after each legal action.
+
+A *route* is the path of cells along which a character moves in one turn.
+"""
 
 from referee import Game
 from referee.types import Stage

@@ -67,7 +67,7 @@ class SavedGame:
 
 
 def borrowed_start(record: Record) -> Record | None:
-    """Return the position that a human game took from another game, as a record to start from, or None."""
+    """Return a human game's starting position as a record, if it was loaded from another game, or else None."""
     if GameFlags.UNRATED not in record.kind:
         return None
     opening = record.opening or 0

@@ -1,5 +1,7 @@
-"""Tournaments and matches: their terms, the formats that choose their games, and the loop that plays and
-stores them.
+"""Tournaments and matches: their stored settings, the rules that choose their games, and the loop that plays them.
+
+The settings that cannot change, such as the seed, are a tournament's *terms*. The rule that chooses its games is its
+*format*, and its *plan* is the entrants and the amount of play that a call asks for.
 """
 
 import lazy_loader

@@ -1,4 +1,4 @@
-"""`arena best`: choosing the contenders, and racing them."""
+"""`arena best`: choosing the entrants to compare (the contenders), and playing games until the strongest is found."""
 
 from collections.abc import Sequence
 
@@ -29,6 +29,6 @@ def race_request(store: Store, names: Sequence[str], options: BestOptions) -> To
 
 
 def run_race(context: Context, request: TournamentRequest) -> BestResult:
-    """Play a request from `race_request`, waiting for any other process that has its tournament."""
+    """Play a request from `race_request`, after waiting for any other process that is playing the same tournament."""
     with request.open_session(context, wait=True) as session:
         return Best(session.tournament).play(session)

@@ -1,4 +1,4 @@
-"""The result of `best`: the pick, and what the games say about each contender."""
+"""The result of `arena best`: the entrant picked as strongest, and the estimates for every entrant considered."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from referee.support.errors import ArenaError
 
 @dataclass(frozen=True, kw_only=True)
 class Contender(Result):
-    """One contender at the end of a race.
+    """One of the entrants that `Arena.best` compared, with its final estimates.
 
     Attributes:
         name: The entrant's name.
@@ -37,7 +37,9 @@ class Contender(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class BestResult(TournamentResult):
-    """The result of `Arena.best`. Its `reached` says whether the expected loss came within the tolerance.
+    """The result of `Arena.best`.
+
+    Its `reached` says whether the picked entrant is expected to be within the tolerance, in Elo, of the strongest.
 
     Attributes:
         best: The name of the pick, which is the contender with the highest corrected rating.
@@ -53,7 +55,7 @@ class BestResult(TournamentResult):
 def best_result(
     summary: TournamentResult, state: "ratings.RaceState", table: "ratings.RatingTable | None"
 ) -> BestResult:
-    """Build the result of a race from the call's summary, the race's last state and the Elo table.
+    """Build the result of `Arena.best` from the summary of play, the final posterior and the Elo table.
 
     Raises:
         ArenaError: If no contender that remains has a rated game.

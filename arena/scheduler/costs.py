@@ -16,7 +16,10 @@ from records.db import cpu_times
 from records.db.cpu_times import CpuUsage, Family
 
 MIN_MEASURED_SECONDS = 0.3
-"""A cost family's measured time is trusted once it adds up to this much. A shorter time is mostly warm-up."""
+"""The total measured time at which the timings of a kind of entrant, such as one architecture, are trusted.
+
+A shorter time is mostly warm-up.
+"""
 _START_SECONDS, _TORCH_SECONDS = 1.0, 3.0
 """The time to start the referee and the workers, and the extra time if the workers must import torch."""
 _REFEREE_SECONDS = 0.0015
@@ -61,7 +64,7 @@ class CostModel:
         return {name: self._seconds(entrant, self.family(entrant)) for name, entrant in entrants.items()}
 
     def priced(self, entrants: ResolvedEntrants) -> ResolvedEntrants:
-        """Return copies of the entrants with `cost` set, which is how an executor learns the costs."""
+        """Return copies of the entrants with `cost`, their seconds per game, set for the executor that plays them."""
         costs = self.seconds_per_game(entrants)
         return {name: replace(entrant, cost=costs[name]) for name, entrant in entrants.items()}
 
@@ -79,7 +82,7 @@ class CostModel:
         return self.start_seconds or _START_SECONDS + _TORCH_SECONDS * needs_torch
 
     def games_in(self, seconds: float, entrants: ResolvedEntrants, cores: int) -> float:
-        """Return how many games between average ones of these entrants are played in some wall-clock seconds."""
+        """Return how many games fit into some wall-clock seconds, at the average cost of these entrants."""
         return seconds * cores / (2 * fmean(self.seconds_per_game(entrants).values()) + _REFEREE_SECONDS)
 
     def _seconds(self, entrant: ResolvedEntrant, family: Family) -> float:

@@ -11,7 +11,10 @@ from records.files.writing import file_name
 
 
 def write_elo_curves(store: Store, folder: Path) -> None:
-    """Write each run's curve to `FOLDER/RUN/elo`. New games change earlier ratings too, so it supersedes the last."""
+    """Write each training run's Elo curve to `FOLDER/RUN/elo`.
+
+    The whole curve replaces the one written before, since new games change earlier ratings too.
+    """
     with suppress(ratings.NoGames):
         standings = ratings.rate(store, ratings.Scope())
         rows = [row for row in ratings.generations_of(standings.table, standings.lineages) if row.run]

@@ -29,7 +29,7 @@ _MIN_PAIRS, _MAX_PAIRS_PER_WORKER = 4, 24
 
 
 def equalise(context: Context, first: str, second: str) -> tuple[str, str]:
-    """Return the names of the two entrants at budgets of equal time, such as `("big", "small@80")`.
+    """Return the two entrants' names with search budgets that take equal CPU time, such as `("big", "small@80")`.
 
     The second entrant's budget is adjusted. The first's is adjusted only if the second has no budget.
 
@@ -42,7 +42,7 @@ def equalise(context: Context, first: str, second: str) -> tuple[str, str]:
         raise UsageError(f"only built-ins and networks can be timed, and {external[0]!r} is neither")
     adjustable = [index for index in (1, 0) if _scaled(entrants[index], 1)]
     if not adjustable:
-        raise UsageError(f"neither {first!r} nor {second!r} has a budget that could be changed")
+        raise UsageError(f"neither {first!r} nor {second!r} has a search budget that could be changed for equal time")
     changed = adjustable[0]
     # A search's cost is not quite in proportion to its budget, so a large change is measured again.
     for _ in range(_MAX_ROUNDS):
@@ -53,19 +53,22 @@ def equalise(context: Context, first: str, second: str) -> tuple[str, str]:
         )
         scaled = _scaled(roster.resolve(store, names[changed]), factor)
         if scaled == names[changed] and not 1 / _MAX_MISMATCH < factor < _MAX_MISMATCH:
-            emit(Notice(f"{measured}. That is as near to equal time as their budgets allow.", logging.WARNING))
+            emit(Notice(f"{measured}. That is as near to equal time as their search budgets allow.", logging.WARNING))
             return names[0], names[1]
         if scaled is None or scaled == names[changed] or 1 / _TOLERANCE < factor < _TOLERANCE:
             break
         if scaled in (entrant.name for entrant in roster.registered(store) if not entrant.derived):
-            raise UsageError(f"equal time calls for {scaled!r}, but another entrant has that name; rename it first")
+            raise UsageError(
+                f"equal time needs the name {scaled!r} for an adjusted search budget, but a registered entrant"
+                " has that name; rename the registered entrant first"
+            )
         names[changed] = scaled if scaled != names[1 - changed] else f"{scaled}~2"
     emit(Notice(f"{measured}. At equal time, {names[0]} plays {names[1]}."))
     return names[0], names[1]
 
 
 def _scaled(entrant: ResolvedEntrant, factor: float) -> str | None:
-    """Return the name of the same player with its budget multiplied by `factor`, or None if it has no budget."""
+    """Return the name of the same player with its search budget multiplied by `factor`, or None if it has none."""
     name, stored = original(entrant.name), entrant.entrant
     own_name = split_sims(name)[0] if stored.derived or stored.kind is EntrantKind.BUILTIN else name
     return entrant.agent.scaled_name(own_name, factor) if entrant.agent else None

@@ -9,7 +9,7 @@ from records.record import Record
 
 @dataclass(frozen=True, slots=True)
 class TournamentStarted(Event):
-    """Play is about to begin.
+    """Emitted when a tournament is about to play its games.
 
     Attributes:
         tournament: The tournament's name.
@@ -64,6 +64,8 @@ class Standing(Event):
 
 @dataclass(frozen=True, slots=True)
 class NewcomersRated(Event):
-    """`watch` has finished rating the checkpoints that had arrived. `result` summarises the games that it played."""
+    """Emitted when `watch` has rated the new checkpoints in its folder. `result` summarises the games that
+    it played.
+    """
 
     result: TournamentResult

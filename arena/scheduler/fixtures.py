@@ -1,4 +1,8 @@
-"""Building fixtures. A fixture depends only on the tournament's stored terms, so resuming needs no saved state."""
+"""Building fixtures.
+
+A fixture is a scheduled game: two entrants, their sides, a starting position and a seed. It depends only on the
+tournament's stored settings and the number of its game pair, so resuming needs no other state.
+"""
 
 from arena.execution.schedule import Fixture
 from arena.execution.types import ResolvedEntrant
@@ -11,7 +15,7 @@ from referee.types import SETUP_ACTIONS, Position
 
 
 def fixture_of(tournament: Tournament, doctor: ResolvedEntrant, plague: ResolvedEntrant, number: int) -> Fixture:
-    """Return the fixture in which these two entrants play these sides in pair `number`."""
+    """Return the scheduled game in which these two entrants play these sides in game pair `number`."""
     assert tournament.seed is not None and tournament.setup_seed is not None
     pairing = None if tournament.same_starts else (_lasting_label(doctor), _lasting_label(plague))
     start = tournament.starts.position(tournament.setup_seed, number, pairing)
@@ -24,21 +28,22 @@ def _lasting_label(entrant: ResolvedEntrant) -> str:
     """Return the label from which an entrant's starting positions are derived.
 
     The label must be the same in every database, so that the seed alone fixes the positions. A built-in or a checkpoint
-    uses its identity, which survives a rename. Other entrants have random identities, so they use their name.
+    uses its identity (an id that holds across databases), which survives a rename. Other entrants have random
+    identities, so they use their name.
     """
     return entrant.entrant.identity if entrant.is_hosted or entrant.checkpoint else entrant.name
 
 
 def flags_of(tournament: Tournament, fixture: Fixture) -> GameFlags:
-    """Return the flags to store with a fixture's game: whether the players make the set-up, and whether it is in an
-    SPRT.
+    """Return the flags to store with a scheduled game: whether the players make the set-up, and whether it is part of a
+    sequential test (SPRT).
     """
     flags = GameFlags.PLAYED_SETUP if len(fixture.start.history) < SETUP_ACTIONS else GameFlags.ORDINARY
     return flags | GameFlags.SEQUENTIAL if tournament.sprt else flags
 
 
 def score_of(record: Record) -> GameScore:
-    """Return what a format needs to know about a finished fixture."""
+    """Return the result of a finished game, in the form that a tournament format needs to choose further games."""
     assert record.doctor.name and record.plague.name and record.number is not None
     points = doctor_points(record.outcome.winner if record.outcome else None)
     keys = game_writer.setup_key(record), game_writer.play_key(record)

@@ -1,4 +1,4 @@
-"""`arena match`: turning its options into a tournament name, terms and a plan."""
+"""`arena match`: turning its options into a request to play, with the match's name, settings and length."""
 
 from dataclasses import replace
 
@@ -32,7 +32,9 @@ def match_request(
     terms = Terms(name, options["seed"], starts, options["play_setup"], sprt_bounds(options), same_starts=True)
     stored = find_matching(store, Match, terms)
     if target and stored and stored.sprt:
-        raise ArenaError(f"{name!r} is a sequential test; give {option('target_error')} another {option('name')}")
+        raise ArenaError(
+            f"the match {name!r} is a sequential test; to use {option('target_error')}, give another {option('name')}"
+        )
     can_stop_early = terms.sprt or target or (stored and stored.sprt)
     pairs = options["pairs"] or (PAIRS_CAP if can_stop_early else PAIRS)
     return TournamentRequest(Match, terms, Plan(names, pairs, target_error=target, turn_time=options["turn_time"]))
@@ -41,8 +43,8 @@ def match_request(
 def result_without_play(store: Store, request: TournamentRequest) -> MatchResult | None:
     """Return a `not-better` result if both entrants have the same weights and search, and None if games are needed.
 
-    The match is still played if a copy such as `NAME~2` was named, since that asks for such games, or if it already has
-    games.
+    The match is still played if a copy such as `NAME~2` was named, since such a copy, which differs only in its random
+    seeds, exists for that purpose. It is also played if it already has games.
     """
     first, second = request.plan.entrants
     if original(first) != first or original(second) != second or games.seating_counts(store, request.terms.name):
@@ -59,21 +61,23 @@ def play_match(context: Context, request: TournamentRequest) -> MatchResult:
 
 
 def at_equal_time(context: Context, request: TournamentRequest) -> TournamentRequest:
-    """Return the request with budgets of equal CPU time. They are measured once, and reused when the match
-    is resumed.
+    """Return the request with search budgets at which both entrants use equal CPU time.
+
+    The budgets are measured once, and reused when the match is resumed.
     """
     names, stored = request.plan.entrants, tournaments.find(context.store, request.terms.name)
     if stored and stored.plan and stored.plan.equal_time_for == names:
         chosen = stored.plan.entrants
-        context.emit(Notice(f"As when {stored.name!r} was started, {chosen[0]} plays {chosen[1]}."))
+        context.emit(Notice(f"As when {stored.name!r} was started, {chosen[0]} plays {chosen[1]}, for equal time."))
     else:
         chosen = equalise(context, *names)
     return replace(request, plan=replace(request.plan, entrants=chosen, equal_time_for=names))
 
 
 def _usual_name(store: Store, names: tuple[str, str], options: MatchOptions) -> str:
-    """Return a match's default name, built from its entrants and terms.
+    """Return a match's default name, built from its entrants and settings.
 
+    If `--seed` equals the random seed of a stored match between them, the name is that match's, so no new match starts.
     Giving the seed that a stored match drew for itself selects that match again, rather than a new one.
     """
     name, unseeded = (_name_with_terms(store, names, options, seed) for seed in (options["seed"], None))
@@ -100,5 +104,5 @@ def sprt_bounds(options: MatchOptions) -> SprtBounds | None:
             raise UsageError(f"{option('normalized', True)} goes with {option('sprt')}")
         return None
     if options["target_error"]:
-        raise UsageError(f"{option('sprt')} and {option('target_error')} are two ways to stop; give one")
+        raise UsageError(f"{option('sprt')} and {option('target_error')} are two ways to end a match; give only one")
     return check_bounds(SprtBounds(*options["sprt"], options["alpha"], options["beta"], options["normalized"]))

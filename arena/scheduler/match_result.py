@@ -21,7 +21,7 @@ _FORFEIT_WORDS = {"time": "{} on time", "illegal": "{} by illegal moves", "resig
 
 @dataclass(frozen=True)
 class SideResult(Result):
-    """One entrant's results on one side.
+    """One entrant's results in the games of a match that it played as Doctor, or in those as Plague.
 
     Attributes:
         score: Its share of the points, from 0 to 1.

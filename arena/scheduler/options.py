@@ -27,7 +27,7 @@ GAMES_EACH = 500
 LEAGUE, RATINGS, BEST = "league", "ratings", "best"
 """The default tournament names of the commands `tournament`, `rate` and `best`."""
 TOLERANCE = 15.0
-"""The default expected loss, in Elo, at which `best` stops."""
+"""`best` stops by default once its pick is expected to be within this many Elo of the strongest entrant."""
 
 Openings = Literal["balanced", "dealt"]
 EloBounds = Annotated[tuple[Number, Number], Meta(description="two Elo differences, ELO0 below ELO1, such as 0 and 35")]
@@ -42,7 +42,7 @@ _OR_THE_CAP = f"or a limit of {PAIRS_CAP} if play can stop early"
 
 
 class TermOptions(TypedDict, total=False):
-    """The options that fix a tournament's terms. They are stored when it is first played, and cannot change later."""
+    """The options, such as the seed, that are stored when a tournament is first played and cannot change later."""
 
     seed: Annotated[
         Seed | None,
@@ -163,9 +163,11 @@ class BestOptions(ChoiceOptions, TermOptions, TrustOption, ExecutionOptions, tot
 
     tolerance: Annotated[
         Positive,
-        Option("Stop once the pick is expected to be within ELO of the strongest contender.", "ELO", default=TOLERANCE),
+        Option("Stop once the chosen entrant is expected to be within ELO of the strongest.", "ELO", default=TOLERANCE),
     ]
-    minutes: Annotated[Positive | None, Option("Stop after about this many minutes, with the best pick so far.", "M")]
+    minutes: Annotated[
+        Positive | None, Option("Stop after about this many minutes, with the best entrant found so far.", "M")
+    ]
     name: Annotated[NewName, Option("Name of the tournament to store the games in.", default=BEST)]
 
 

@@ -1,4 +1,7 @@
-"""The pairings of a round-robin or a gauntlet, in their order of play."""
+"""The pairings (which entrant meets which) of a round-robin or a gauntlet, in their order of play.
+
+A gauntlet plays only the pairings that include certain entrants.
+"""
 
 from itertools import combinations
 
@@ -7,7 +10,10 @@ from arena.execution.worker_slots import MAX_ENTRANTS
 from records.db.tournaments import Plan
 
 _BLOCK = MAX_ENTRANTS // 3
-"""The number of entrants in a block. A worker then has room for two blocks that are playing, and for the next one."""
+"""The number of entrants in a block, a set whose pairings are played together.
+
+A worker can then keep three blocks' networks loaded: the two that are playing, and the next.
+"""
 
 
 def pairings_of(plan: Plan) -> list[Pairing]:

@@ -48,7 +48,9 @@ def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: f
 
 
 def estimate_rating(context: Context, request: TournamentRequest) -> Estimate:
-    """Estimate a request from `rating_request`, and suggest a time limit if it would take over an hour."""
+    """Estimate the games and time for a request from `rating_request`, and suggest a time limit if it would take over
+    an hour.
+    """
     estimate = request.estimate(context)
     if estimate.seconds > _LONG_SECONDS and request.plan.seconds is None:
         context.emit(_time_limit_advice(estimate.seconds))
@@ -74,13 +76,16 @@ def run_rating(context: Context, request: TournamentRequest, options: CurvesOpti
 def _time_limit_advice(seconds: float) -> Notice:
     return Notice(
         f"Rating every entrant this precisely is expected to take about {duration(seconds)}. With"
-        f" {option('minutes', 20)}, the games of 20 minutes go to each run's trend and to any regression."
-        f" {command('best')} finds only the strongest checkpoint. Stored games count in both."
+        f" {option('minutes', 20)}, it spends 20 minutes on each training run's trend and on any regression."
+        f" {command('best')} finds only the strongest checkpoint. Both reuse the stored games."
     )
 
 
 def run_and_draw(context: Context, request: TournamentRequest, options: CurvesOption) -> TournamentResult:
-    """Play a request, waiting for any other process that has its tournament. Then write TensorBoard curves if asked."""
+    """Play a request, and then write TensorBoard curves if asked.
+
+    If another process is playing the same tournament, wait for it first.
+    """
     if options["tensorboard"]:
         tensorboard.check_installed()
     result = request.run(context, wait=True)
@@ -92,11 +97,10 @@ def run_and_draw(context: Context, request: TournamentRequest, options: CurvesOp
 
 
 def _finish_rating(context: Context, request: TournamentRequest, result: TournamentResult) -> TournamentResult:
-    """Check the targets against the table that `elo` shows, and play on if any interval is too wide there.
+    """Check the requested ratings in the table that `elo` shows, and play on if any interval is too wide there.
 
-    That table's pool can differ from the plan's, because a merge or an undone retirement can add rated entrants during
-    play.
-    Such entrants are added to the plan as opponents.
+    That table may measure its intervals against other entrants than the plan did, because a merge or an undone
+    retirement can add rated entrants during play. Such entrants are added to the plan as opponents.
     """
     store, plan = context.store, request.plan
     assert plan.target_error is not None
@@ -105,7 +109,7 @@ def _finish_rating(context: Context, request: TournamentRequest, result: Tournam
         opponents = roster.active_opponents(store, plan.gauntlets)
         arrivals = [name for name in opponents if name not in plan.entrants and rated[name]]
         if not arrivals:
-            why = f"the table's baseline has outside programs that were not named; {command('rate')} plays them all"
+            why = f"the intervals also depend on programs that you did not name; {command('rate')} plays them all"
             context.emit(Notice(f"Not within the error: {listed(wide)}, since {why}.", logging.WARNING))
             return replace(result, reached=False, unreached=dict.fromkeys(wide, ratings.Obstacle.NO_OPPONENT))
         plan = replace(plan, entrants=(*plan.entrants, *arrivals))
@@ -115,7 +119,7 @@ def _finish_rating(context: Context, request: TournamentRequest, result: Tournam
 
 
 def _too_wide(store: Store, targets: Sequence[str], error: float) -> list[str]:
-    """Return the targets whose intervals in the standings exceed the error."""
+    """Return the entrants being rated whose confidence intervals are still wider than the target error."""
     try:
         table = ratings.rate(store, ratings.Scope()).table
     except ratings.NoGames:

@@ -33,7 +33,7 @@ class TournamentResult(Result):
 
 @dataclass(frozen=True)
 class Estimate(Result):
-    """The forecast of a dry run.
+    """The number of games and the time that `--dry-run` predicts.
 
     Attributes:
         games: The expected number of games.

@@ -1,5 +1,6 @@
-"""A tournament's terms, such as its seed and starting positions. The first call stores them, and later calls must
-agree.
+"""A tournament's *terms*: the settings that cannot change, such as its seed and starting positions.
+
+They are stored when the tournament is first played, and a later call that continues it must agree with them.
 """
 
 from collections.abc import Iterator
@@ -21,8 +22,9 @@ from referee.types import Position
 
 @dataclass(frozen=True, slots=True)
 class Terms:
-    """The terms that a call requests for the tournament `name`. Any that are left as None come from the stored
-    tournament.
+    """The unchangeable settings, such as the seed, that a call requests for the tournament `name`.
+
+    Any that are left as None come from the stored tournament.
     """
 
     name: str
@@ -51,8 +53,9 @@ def _both_say_where(book: FromBook, other: str) -> UsageError:
 
 
 def as_asked(store: Store, kind: type[TournamentKind], terms: Terms, plan: Plan) -> Tournament:
-    """Return the stored tournament, or a new one, with its kind and plan set to the requested ones. Nothing
-    is stored.
+    """Return the stored tournament, or a new one, with the requested kind, entrants and amount of play.
+
+    Nothing is stored.
     """
     tournament = find_matching(store, kind, terms)
     if tournament is None:
@@ -80,14 +83,14 @@ def find_matching(store: Store, kind: type[TournamentKind], terms: Terms) -> Tou
         return None
     if differences := list(_differences(stored, KINDS[stored.format], kind, terms)):
         how = " and ".join(differences)
-        raise ArenaError(f"{terms.name!r} was started with {how}; give this one another {option('name')}")
+        raise ArenaError(f"{terms.name!r} was started with {how}; to use other settings, give another {option('name')}")
     return stored
 
 
 def _differences(
     stored: Tournament, stored_kind: type[TournamentKind], kind: type[TournamentKind], terms: Terms
 ) -> Iterator[str]:
-    """Yield a phrase for each stored term that differs from the request, to follow "was started with"."""
+    """Yield a phrase for each stored setting that differs from the request, to follow "was started with"."""
     if kind.command != stored_kind.command:
         yield command(stored_kind.command, db=None)
     if terms.seed not in (None, stored.seed):
@@ -98,7 +101,7 @@ def _differences(
     elif terms.play_setup and not stored.play_setup:
         yield f"whole set-ups, not {option('play_setup', True)}"
     if terms.same_starts and not stored.same_starts:
-        yield f"starting positions of each pairing's own, not {option('same_openings', True)}"
+        yield f"different starting positions for each pairing, not {option('same_openings', True)}"
     if stored.sprt and terms.sprt not in (None, stored.sprt):
         yield f"the bounds {stored.sprt}"
 

@@ -1,4 +1,7 @@
-"""Timing a few unstored games, so that a dry run can measure costs that it would otherwise have to guess."""
+"""Timing a few unstored games, so that a dry run can measure costs that it would otherwise have to guess.
+
+A *cost family* is a set of entrants that share their timings, such as all networks of one architecture.
+"""
 
 import logging
 import math
@@ -27,18 +30,18 @@ from referee.support.errors import ArenaError
 _WORTH_TIMING_SECONDS = 3.0
 """Games that are guessed to take less than this are not timed."""
 _MIN_SHARE, _MAX_FAMILIES = 0.03, 5
-"""Only families with this share of the guessed work are timed, and only so many of them."""
+"""The least share of the guessed work for which a kind of entrant is timed, and the most kinds that are timed."""
 _SAMPLE_SECONDS = 1.5
 """About how long each sampled pairing is played for."""
 _MAX_GAME_SECONDS = 0.5
-"""A slower game is sampled with smaller budgets."""
+"""A game that is expected to take longer than this is timed with smaller search budgets."""
 _MIN_PAIRS, _MAX_PAIRS_PER_CORE = 4, 100
 
 
 def with_timings(
     context: Context, model: CostModel, tournament: Tournament, entrants: ResolvedEntrants, games: Mapping[Pairing, int]
 ) -> CostModel:
-    """Return the cost model, extended with short measurements of the cost families that matter for these games.
+    """Return the cost model, extended with short timings of the kinds of entrant that matter for these games.
 
     Stored times are used where they exist, except on a GPU, where the workers' times do not add up to the elapsed time.
     If the measurement fails, a warning is emitted and the model is returned unchanged.
@@ -72,7 +75,7 @@ def with_timings(
 
 
 def _pairings_to_time(model: CostModel, entrants: ResolvedEntrants, games: Mapping[Pairing, int]) -> list[Pairing]:
-    """Return, for each cost family that needs timing, the pairing in which that family does the most work."""
+    """Return the busiest pairing of each cost family (such as one network architecture) that needs timing."""
     costs = model.seconds_per_game(entrants)
     work: defaultdict[Family, Counter[Pairing]] = defaultdict(Counter)
     for pairing, count in games.items():
@@ -115,7 +118,7 @@ def _with_less_search(entrant: ResolvedEntrant, share: float) -> ResolvedEntrant
 
 
 class _Timer:
-    """Plays unstored games from a tournament's starting positions, and sums their CPU time by cost family."""
+    """Plays unstored games from a tournament's starting positions, and sums their CPU time by kind of entrant."""
 
     def __init__(
         self, executor: LocalExecutor, model: CostModel, tournament: Tournament, entrants: ResolvedEntrants, cores: int
@@ -125,8 +128,9 @@ class _Timer:
         self._next_number = 0
 
     def sample(self, pairings: list[Pairing], trial: Mapping[Family, CpuUsage]) -> dict[Family, CpuUsage]:
-        """Play each pairing for about `_SAMPLE_SECONDS`, sized from the times in `trial`, and return the time by
-        family.
+        """Play each pairing for about `_SAMPLE_SECONDS`, and return the CPU time by kind of entrant.
+
+        The times in `trial` determine how many games that is.
         """
         usage: dict[Family, CpuUsage] = {}
         for pairing in pairings:
@@ -147,7 +151,7 @@ class _Timer:
         return usage
 
     def play(self, pairs: Mapping[Pairing, int]) -> dict[Family, CpuUsage]:
-        """Play the given number of pairs of each pairing, and return the CPU time by cost family.
+        """Play the given number of game pairs for each pairing, and return the CPU time by kind of entrant.
 
         Raises:
             ArenaError: If an entrant had to be withdrawn.
@@ -169,5 +173,5 @@ class _Timer:
                 for name in event.fixture.pairing:
                     usage[self._families[name]].add(self._entrants[name].entrant, 0.0, 0, games=1)
         if due:
-            raise ArenaError("an entrant had to be withdrawn")
+            raise ArenaError("an entrant kept crashing and had to be withdrawn")
         return dict(usage)

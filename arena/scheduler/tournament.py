@@ -1,4 +1,4 @@
-"""`arena tournament`: turning its options into a kind of tournament, terms and a plan."""
+"""`arena tournament`: turning its options into a request to play, with the settings, entrants and number of games."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +28,10 @@ def tournament_request(
     choice, gauntlets, target = Choice.of(names, options), as_names(options["gauntlet"]), options["target_error"]
     if options["resume"]:
         if choice or gauntlets or options["pairs"] or target:
-            raise UsageError(f"{option('resume', True)} plays what was last asked, so it takes no entrants or amounts")
+            raise UsageError(
+                f"{option('resume', True)} repeats the tournament's last request, so it takes no entrants or amounts"
+                " of play; leave them out"
+            )
         return _as_last_asked(store, terms, options["turn_time"])
     entrants = choice.with_yardsticks(store)
     gauntlets = tuple(Choice(gauntlets).active(store)) if gauntlets else ()
@@ -40,7 +43,7 @@ def tournament_request(
 
 
 def _usual_pairs(store: Store, name: str, entrants: list[str]) -> int:
-    """Return the default number of pairs for each pairing: enough for `GAMES_EACH` games per entrant, at most `PAIRS`.
+    """Return the default game pairs for each pairing: enough for `GAMES_EACH` games per entrant, at most `PAIRS`.
 
     If a round-robin of the same entrants was started with more pairs, that number is kept, up to the same limit.
     """
@@ -52,12 +55,12 @@ def _usual_pairs(store: Store, name: str, entrants: list[str]) -> int:
 
 
 def _as_last_asked(store: Store, terms: Terms, turn_time: float | None) -> TournamentRequest:
-    """Build the request for `--resume` from the tournament's stored plan."""
+    """Build the request for `--resume` from the tournament's stored entrants and amount of play."""
     tournaments.id_of(store, terms.name)  # If there is none, this says which there are.
     stored = tournaments.find(store, terms.name)
     if stored is None or stored.format is None or stored.plan is None:
         remedy = f"give its entrants and {option('pairs')} once more"
-        raise UsageError(f"{terms.name!r} has no record of what was last asked of it; {remedy}")
+        raise UsageError(f"{terms.name!r} has no stored request to resume; {remedy}")
     terms = replace(terms, play_setup=terms.play_setup or stored.play_setup, sprt=stored.sprt)
     return TournamentRequest(
         KINDS[stored.format], terms, replace(stored.plan, turn_time=turn_time or stored.plan.turn_time)

@@ -152,7 +152,7 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
 
 
 def _terms(store: Store, options: WatchOptions) -> Terms:
-    """Return the terms of the tournament in which `watch` plays, which is usually `league`.
+    """Return the name and settings of the tournament in which `watch` plays, which is usually `league`.
 
     If the stored league uses the same starting positions for every pairing, it needs more games for the same error.
     Games
@@ -181,5 +181,5 @@ def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOp
 
 
 def _active(store: Store, identities: set[str]) -> list[str]:
-    """Return the current names of the entrants with these identities, leaving out retired ones."""
+    """Return the current names of the entrants with these permanent ids, leaving out retired ones."""
     return [each.name for each in roster.registered(store) if each.identity in identities and not each.retired]

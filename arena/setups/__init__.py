@@ -1,4 +1,6 @@
-"""Tools for set-ups (starting positions): generating them, measuring and predicting their balance, and making books."""
+"""Tools for set-ups (starting positions): generating them, measuring and predicting their balance, and making opening
+books.
+"""
 
 import lazy_loader
 

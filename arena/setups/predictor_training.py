@@ -135,7 +135,7 @@ def _split(datasets: list[Path]) -> tuple[list[Label], list[Label]]:
             f"the datasets mix players ({', '.join(players)}); give datasets that all have the same player"
         )
     if any(len(label.position.history) > SETUP_ACTIONS for label in labels):
-        raise ArenaError("the datasets hold positions after the set-up; a predictor is trained on set-ups only")
+        raise ArenaError("the datasets include mid-game positions; a predictor can be trained only on set-ups")
     setups = sorted(
         {label.position for label in labels}, key=lambda position: derived_seed(position.tiles, position.history)
     )

@@ -95,7 +95,7 @@ def _lower_half(view: View, cell: int, is_selected: bool, is_legal: bool) -> Tex
 
 
 def _ground(view: View, cell: int) -> _Styled:
-    """Return a cell's background: blank for Humanity and shaded for the Underworld."""
+    """Return a cell's background by its world: blank for Humanity and shaded for the Underworld."""
     return " " if view.tiles[cell] else "░", "dim"
 
 
@@ -108,7 +108,10 @@ def _framed(piece: Text, mark: _Styled, ground: _Styled, is_selected: bool) -> T
 def compass(
     view: View, legal: Collection[int] = (), selection: int | None = None, priors: Mapping[int, float] = _NO_PRIORS
 ) -> list[Text]:
-    """Draw the compass as six lines, with each side's colony count beside it. The arguments are as for `board`."""
+    """Draw the compass (the grid on which moves are chosen) as six lines, with each side's colony count beside it.
+
+    The arguments are as for `board`.
+    """
     lines = [Text("   g  h  i  j  k ", "dim")]
     for y in range(-2, 3):
         row = Text.assemble((letters(place_at(0, y))[1] + " ", "dim"))

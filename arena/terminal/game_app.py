@@ -151,7 +151,7 @@ class GameApp(BoardApp):
             self.controller, self._remark = None, "Your last move is taken back."
 
     def _confirm(self, question: str) -> None:
-        """Do what the remark `question` asked about, if anything."""
+        """Resign or take back a move, if `question` is the prompt that asked to confirm that."""
         if question == _CONFIRM_TAKE_BACK:
             self._take_back(is_confirmed=True)
         elif question == _CONFIRM_RESIGNATION:

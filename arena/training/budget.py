@@ -14,7 +14,7 @@ GAMES = 1000
 GENERATIONS_IN_TIME = 12
 MIN_GENERATION_SECONDS = 120.0
 RATING_SHARE = 1 / 6
-"""The maximum fraction of a time-limited run that is planned for rating new generations during training."""
+"""The maximum fraction of a training run's time limit that is planned for rating new generations during training."""
 CLOSING_SHARE = 0.1
 """The fraction of a run's time reserved for the closing rating, which rates all generations more precisely."""
 

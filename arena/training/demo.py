@@ -32,7 +32,7 @@ _CHOICES = ConfigChoices(
 
 
 def run_demo(context: Context, generations: int, games: int, pairs: int) -> EloTable:
-    """Train a small network from scratch, and rate its generations in a round robin with the yardsticks.
+    """Train a small network from scratch, and rate its generations in a round robin with built-in players.
 
     The round robin is extended after every second generation, and again at the end.
 

@@ -99,7 +99,7 @@ class _RunState:
     first_number: int = 0
     """The number of the run's first generation."""
     is_closed: bool = False
-    """Whether the closing rating of all generations has been played since the last generation was added."""
+    """Whether the final, more precise rating of all generations has been done since the last one was added."""
 
 
 class TrainingRun:
@@ -129,7 +129,9 @@ class TrainingRun:
         self._path = runs.checkpoint_path(store, name)
         self._losses = LossWriter(store, name, tensorboard)
         if self._path.exists() and runs.find(store, name) is None:
-            raise ArenaError(f"{self._path} is the checkpoint of a run that is not in this database; remove it first")
+            raise ArenaError(
+                f"{self._path} is the checkpoint of a run that is not in this database; delete that file first"
+            )
         if name in entrants.run_names(store) and runs.find(store, name) is None:
             raise ArenaError(f"{name!r} already names a run of registered checkpoints; give another {option('name')}")
         self._config = resolve_config(store, name, choices, is_resumed=self._path.exists())
@@ -163,7 +165,7 @@ class TrainingRun:
         runs.save(store, name, asdict(self._config), self._trainer.parameters)
 
     def run(self) -> TrainResult:
-        """Train and rate generations until the budget is spent, then play the closing rating if one is due."""
+        """Train and rate generations until the budget is spent, then rate them all more precisely if that is due."""
         before = len(self._state.rated)
         while self._state.is_trained or self._budget.run_done(self._spent) < 1 or not self._state.rated:
             if not self._state.is_trained:

@@ -39,8 +39,8 @@ class Leaders(Result):
 class RunRater:
     """Rates a run's generations in the tournament `training NAME`.
 
-    The constructor raises an error if that tournament exists with different terms, so that the conflict is found before
-    any training.
+    The constructor raises an error if that tournament exists with different settings, so that the conflict is found
+    before any training.
     """
 
     def __init__(

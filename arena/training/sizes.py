@@ -8,7 +8,7 @@ from referee.support.suggestions import option
 
 
 def check_size(layout: Layout) -> None:
-    """Raise `UsageError` if a network of this layout would exceed `MAX_PARAMETERS`. No weights are allocated."""
+    """Raise `UsageError` if a network of this architecture would exceed `MAX_PARAMETERS`. No weights are allocated."""
     parameters = sum(parameter.numel() for parameter in empty_tower(layout).parameters())
     if parameters > MAX_PARAMETERS:
         raise UsageError(

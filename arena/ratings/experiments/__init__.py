@@ -1,4 +1,6 @@
-"""Comparing the settings of an experiment across seeds, at equal training or equal search. Nothing here does I/O.
+"""Comparing hyperparameter settings across random seeds, at an equal amount of training or search.
+
+Nothing here does I/O.
 
 - `curves` gives the Elo of each run or network along an x axis.
 - `grouping` sorts the curves into groups by an attribute.

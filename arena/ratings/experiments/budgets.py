@@ -1,4 +1,7 @@
-"""The result of `Arena.generations` on an axis of search budget, where each row is one budget of a network."""
+"""The rows of `Arena.generations` when the x axis is a search budget: simulations, or CPU time per turn.
+
+Each row is one network at one budget, such as `NAME@20` for 20 simulations.
+"""
 
 import numpy as np
 
@@ -10,7 +13,7 @@ from arena.ratings.trends.generations import Generation, with_gains
 
 
 def describe_budgets(standings: Standings, experiment: Experiment) -> Generations:
-    """List each network's budgets in rising order, each with its gain over the one before, and compare the networks."""
+    """List each network's search budgets in rising order, each with its Elo gain, and compare the networks."""
     rated, rows = {row.name: row for row in standings.table.rows}, []
     for curve in experiment.curves:
         network, previous = standings.entrants[curve.name], None

@@ -1,4 +1,4 @@
-"""The result of `Arena.compare`, and the function that builds it."""
+"""The result of `Arena.compare`, which ranks groups of training runs by Elo, and the function that builds it."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -16,7 +16,9 @@ from referee.support.suggestions import option
 
 @dataclass(frozen=True, kw_only=True)
 class ComparedGroup(Result):
-    """One group of runs in a `Comparison`. Its ratings are None if none of its runs covers the point of comparison.
+    """The training runs that share one setting, such as `lr=0.01`, as a row of a `Comparison`.
+
+    Its ratings are None if none of its runs covers the point of comparison.
 
     Attributes:
         name: The attribute's value, or the name of the run or network if there is no attribute to group by.
@@ -53,18 +55,19 @@ class ComparedGroup(Result):
 
     @property
     def behind_rating(self) -> Rating | None:
-        """The distance below the top group and its interval as one object, or None."""
+        """The Elo by which this group of runs trails the top group, with its interval, or None."""
         return Rating.of(self.behind, self.behind_low, self.behind_high, None)
 
     @property
     def per_doubling_rating(self) -> Rating | None:
-        """The gain for each doubling and its interval as one object, or None."""
+        """The Elo gained for each doubling of the search budget, with its interval, or None."""
         return Rating.of(self.per_doubling, self.per_doubling_low, self.per_doubling_high, None)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Result):
-    """Groups of runs compared at equal progress, as `Arena.compare` returns them. docs/experiments.md has the method.
+    """Groups of training runs compared at equal progress, as `Arena.compare` returns them. docs/experiments.md has the
+    method.
 
     Attributes:
         by: The attribute that defines the groups, or None if each run or network is a group of its own.
@@ -92,7 +95,7 @@ class Comparison(Result):
 
 
 def compare(experiment: Experiment, at: float | None = None) -> Comparison:
-    """Compare an experiment's groups at one point.
+    """Compare the Elo of an experiment's groups of training runs at one point of the x axis.
 
     Args:
         experiment: The groups.

@@ -18,7 +18,9 @@ from records.db.entrants import Entrant
 
 @dataclass(frozen=True, eq=False)
 class StrengthCurve:
-    """The smoothed Elo of one run or network along an x axis, within one group of the Elo table.
+    """The smoothed Elo of one training run or network along an x axis, such as steps or simulations.
+
+    All its entrants are connected by games, so their ratings are on one scale.
 
     Attributes:
         name: The name of the run or the network.
@@ -49,7 +51,7 @@ class StrengthCurve:
 
 
 def run_curves(trends: Sequence[Trend], axis: XAxis) -> Iterator[StrengthCurve]:
-    """Yield the curve of each trend that has an extent on an axis of progress."""
+    """Yield the Elo curve of each training run's trend that spans a range of values on an axis of progress."""
     for trend in trends:
         if span := trend.span(axis.key):
             points = {row.name: axis.values[row.name] for row in trend.rows if row.name in axis.values}
@@ -58,7 +60,7 @@ def run_curves(trends: Sequence[Trend], axis: XAxis) -> Iterator[StrengthCurve]:
 
 
 def network_curves(standings: Standings, axis: XAxis, chosen: Collection[str] | None = None) -> Iterator[StrengthCurve]:
-    """Yield a curve against the logarithm of the budget for each network that is rated at two or more budgets.
+    """Yield an Elo curve against log(search budget) for each network that is rated at two or more budgets.
 
     Entrants are one network if they differ only in their simulations, as `NAME` and `NAME@SIMS` do. The curve is named
     after the first of them that was registered.

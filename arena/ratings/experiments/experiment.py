@@ -1,4 +1,7 @@
-"""An experiment: groups of strength curves on one x axis, which can be evaluated at any point."""
+"""An experiment: the Elo curves of several training runs or networks, grouped by a setting such as `lr`.
+
+The curves share one x axis, such as training steps, and can be evaluated at any point on it.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -30,12 +33,15 @@ from referee.support.errors import ArenaError
 from referee.support.suggestions import command
 
 _SHORT_RUN = 0.5
-"""A run that ends before this fraction of its group's median length does not hold back the point of comparison."""
+"""The fraction of its group's median length below which a training run counts as having ended early.
+
+Such a run is ignored when choosing the point at which the groups are compared.
+"""
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """Groups of runs, or of networks, whose ratings are on one scale.
+    """Training runs, or networks, that are grouped by a setting and whose ratings are on one scale.
 
     Attributes:
         table: The ratings.
@@ -71,9 +77,10 @@ class Experiment:
         return {group: own for group, own in covering.items() if own}
 
     def furthest_shared_point(self) -> float | None:
-        """Return the furthest x that every group has reached, or else the most groups. None if no two overlap.
+        """Return the furthest x that every group of runs has reached, or failing that, the most groups.
 
-        A group has reached a point when all its runs have, apart from any that ended very early.
+        The result is None if no two groups overlap. A group has reached a point when all its runs have, apart from any
+        that ended very early.
         """
         origin, counted = min(curve.span[0] for curve in self.curves), []
         for own in self.groups.values():
@@ -88,7 +95,7 @@ class Experiment:
         return self._estimates([curve.weights_at(np.array([x]))[0] for curve in self.curves])
 
     def gains_per_doubling(self) -> RunEstimates:
-        """Estimate every curve's mean gain in Elo for each doubling of the budget, from its first to its last."""
+        """Estimate every curve's mean Elo gain per doubling of the search budget, over the curve's whole range."""
         ends = [(curve.weights_at(np.array(curve.span)), np.log2(curve.span)) for curve in self.curves]
         return self._estimates([(last - first) / (high - low) for (first, last), (low, high) in ends])
 
@@ -114,7 +121,7 @@ class Experiment:
 def experiment_of(
     standings: Standings, chosen: Collection[str] | None = None, by: str | None = None, x: str | None = None
 ) -> Experiment:
-    """Fit a curve to each run, or on an axis of search budget to each network, and group the curves.
+    """Fit a curve to each training run, or on an axis of search budget to each network, and group the curves.
 
     Args:
         standings: The ratings, from `with_gates` and `with_details`.
@@ -158,16 +165,21 @@ def _run_curves(
         chosen = {each.run for each in lineages.values() if each.run and not each.entrant.retired}
     rows = [row for row in generations_of(table, lineages, standings.gates) if row.run in chosen]
     if not rows:
-        raise ArenaError(f"there are no active training runs to compare; {command('register')} finds them in paths")
+        raise ArenaError(
+            f"there are no active training runs to compare; {command('register')} infers runs from checkpoint paths"
+        )
     if not (rated := {row.run for row in rows if row.group}):
         raise ArenaError(f"none of the runs has a rated checkpoint; {command('rate')} rates them")
     axis = usual_axis(rows) if x is None else progress_axis(lineages, x)
     if x is None and (axis.key not in COUNTERS or not axis.values):
-        raise ArenaError(f"the runs have no generations or steps to be compared at; set them with {command('edit')}")
+        raise ArenaError(f"the runs have no generation or step numbers to compare at; set them with {command('edit')}")
     if not (curves := list(run_curves(list(fit_trends(table, rows, lineages, axis)), axis))):
         raise ArenaError(f"{axis.key} does not rise through any rated run, so it does not measure their progress")
     without_curve = {row.run: None for row in rows if row.run}.keys() - {curve.name for curve in curves}
-    reasons = {True: f"for lack of a rising {axis.key}", False: f"until {command('rate')} rates them"}
+    reasons = {
+        True: f"because {axis.key} does not increase during the run",
+        False: f"until {command('rate')} rates them",
+    }
     return axis, curves, {run: reasons[run in rated] for run in sorted(without_curve)}
 
 
@@ -190,4 +202,6 @@ def _network_curves(
         return curves, {}
     in_order = sorted(curves, key=lambda each: order_of(entrants[each.name].generation, entrants[each.name].step))
     latest = list({entrants[curve.name].run_name or curve: curve for curve in in_order}.values())
-    return latest, {curve.name: "for a later checkpoint of the same run" for curve in curves if curve not in latest}
+    return latest, {
+        curve.name: "in favour of a later checkpoint of the same run" for curve in curves if curve not in latest
+    }

@@ -16,7 +16,10 @@ Settings = dict[str, list[AttributeValue]]
 
 
 def run_settings(standings: Standings) -> dict[str, Settings]:
-    """Return the settings of every run, keyed by its name. The standings must come from `with_details`."""
+    """Return the attribute values of every training run, keyed by the run's name.
+
+    The standings must come from `with_details`.
+    """
     lineages = standings.lineages
     # Weights that several runs start from are stored once, and may carry the attributes of any of those runs.
     shared = {each.parent for each in lineages.values() if lineages.get(each.parent or "", each).run != each.run}
@@ -44,7 +47,7 @@ def _settings(standings: Standings, run: str | None, entrants: list[Entrant]) ->
 
 
 def grouping_keys(settings: Mapping[str, Settings]) -> list[str]:
-    """Return the keys worth grouping by: those that are constant within each run, and differ between runs."""
+    """Return the attributes worth grouping by: those that are constant within each run, and differ between runs."""
     values: dict[str, list[list[AttributeValue]]] = {}
     for own in settings.values():
         for key, each in own.items():
@@ -81,6 +84,8 @@ def _order(value: AttributeValue) -> tuple[bool, float, list[str | int]]:
 
 
 def group_label(by: str | None, value: AttributeValue) -> str:
-    """Name a group for the user, such as `lr=0.01`. Without `by`, the value is the name of a run or a network."""
+    """Name a group of runs for the user, such as `lr=0.01`. Without `by`, the value is the name of a run or
+    a network.
+    """
     text = str(value).lower() if isinstance(value, bool) else str(value)
     return text if by is None else f"{by}={text}"

@@ -1,4 +1,7 @@
-"""Ranking the groups of an experiment at one point on its axis, and deciding whether one is surely ahead."""
+"""Ranking groups of training runs by Elo at one point of training, and testing whether one is significantly ahead.
+
+A group holds the runs that share a setting, such as `lr=0.01`, and usually differ in their seeds.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -17,7 +20,9 @@ _FEW_SEEDS = 3
 
 @dataclass(frozen=True)
 class Ranking:
-    """The groups that cover one point, strongest first. Each dict is keyed by group.
+    """The groups of training runs that have an Elo at one point of the x axis, strongest first.
+
+    Each dict is keyed by group.
 
     Attributes:
         at: The point on the x axis.
@@ -62,12 +67,12 @@ class Ranking:
 
     @property
     def close(self) -> list[AttributeValue]:
-        """The groups over which the top group's lead has an interval that includes zero."""
+        """The groups of runs that the top group does not lead significantly: the lead's interval includes zero."""
         return [group for group, lead in self.leads.items() if lead.rating.low <= 0]
 
     @property
     def leader(self) -> AttributeValue | None:
-        """The group that is surely ahead of every other, or None.
+        """The group of runs that is significantly ahead of every other, or None.
 
         The top group must pass a test against each of the others, so their number needs no correction.
         """
@@ -75,18 +80,20 @@ class Ranking:
 
     @property
     def is_level(self) -> bool:
-        """Whether some groups are close to the top one, and all those gaps are surely too small to matter."""
+        """Whether the top group is not significantly ahead of some others, and all those Elo gaps are negligible."""
         is_small = all(self.leads[group].rating.high < NEGLIGIBLE for group in self.close)
         return bool(self.close) and is_small and not self.single_runs
 
     @property
     def closest(self) -> AttributeValue:
-        """The group over which the top group's lead is least sure. There must be at least two groups."""
+        """The group of runs over which the top group's lead is least significant. There must be at least two groups."""
         return min(self.leads, key=lambda group: self.leads[group].rating.low)
 
     @property
     def remedy(self) -> Remedy | None:
-        """What would do most to narrow the least sure lead, or None if there is no lead that could matter."""
+        """Whether more games or more seeds would best settle the least significant lead. None if no lead
+        could matter.
+        """
         if not self.leads or self.is_level:
             return None
         if not self.compares_settings:

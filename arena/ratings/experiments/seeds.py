@@ -1,4 +1,4 @@
-"""Confidence intervals for the means of groups of runs, and for their differences.
+"""Confidence intervals for the mean Elo of training runs that share a setting, and for differences of such means.
 
 The model has a random effect for each run:
 
@@ -27,7 +27,7 @@ from arena.ratings.trends.findings import DOUBT
 
 @dataclass(frozen=True, slots=True)
 class Lead:
-    """The difference between the means of two groups.
+    """The difference in mean Elo between two groups of training runs.
 
     Attributes:
         rating: The difference in Elo, with its 95% interval.
@@ -40,7 +40,9 @@ class Lead:
 
 @dataclass(frozen=True, slots=True)
 class RunEstimates:
-    """One estimate for each of n runs, with the covariance of their errors. A *group* is a list of indices into them.
+    """One Elo estimate for each of n training runs, with the covariance of their errors.
+
+    A *group* is a list of indices into them.
 
     Attributes:
         elo: Shape [n]. The estimates y, in Elo.
@@ -51,7 +53,10 @@ class RunEstimates:
     covariance: Array
 
     def mean(self, group: Sequence[int]) -> Rating:
-        """Return a group's mean with its 95% interval. For a single run, this is that run's own interval."""
+        """Return the mean Elo of a group of runs, with its 95% interval.
+
+        For a single run, this is that run's own interval.
+        """
         weights = self._weights(group)
         variance = weights @ self.covariance @ weights + self._seed_variance(group) / len(group)
         return _interval(float(weights @ self.elo), _margin(variance, len(group) - 1 or np.inf))

@@ -1,4 +1,4 @@
-"""The written summary of a comparison between the groups of an experiment."""
+"""The written summary of `Arena.compare`, which compares groups of training runs that differ in a setting."""
 
 from collections.abc import Iterator, Mapping
 from math import ceil
@@ -18,7 +18,7 @@ from records.db.attributes import AttributeValue
 from referee.support.suggestions import command, option
 
 _MUCH_FURTHER = 0.1
-"""The summary says that a short run holds the comparison back if it costs more than this fraction of the range."""
+"""The summary points out a short training run if it cuts more than this fraction off the range that is compared."""
 
 
 def summary(experiment: Experiment, ranking: Ranking | None, gains: Mapping[AttributeValue, Rating]) -> list[str]:
@@ -57,7 +57,7 @@ def _verdict(experiment: Experiment, ranking: Ranking) -> str:
 
 
 def _limits(experiment: Experiment, ranking: Ranking) -> Iterator[str]:
-    """Yield what the comparison cannot show, and which runs it leaves out or is held back by."""
+    """Yield sentences on what the comparison cannot show, and on the runs that are left out or end early."""
     key, compared = experiment.axis.key, [curve for own in ranking.curves.values() for curve in own]
     if ranking.single_runs:
         labels = listed([experiment.label(group) for group in ranking.single_runs], 5)
@@ -81,7 +81,7 @@ def _limits(experiment: Experiment, ranking: Ranking) -> Iterator[str]:
 
 
 def _advice(experiment: Experiment, ranking: Ranking) -> Iterator[str]:
-    """Yield whether more games or more seeds would help."""
+    """Yield a sentence that says whether more games or more seeds would help."""
     if ranking.remedy is None:
         return
     pair, lead = (ranking.top, ranking.closest), ranking.leads[ranking.closest]
@@ -103,14 +103,17 @@ def _advice(experiment: Experiment, ranking: Ranking) -> Iterator[str]:
 
 
 def _entrants_around(curve: StrengthCurve, x: float) -> list[str]:
-    """Return the entrant of a curve at `x`, which it must cover, or else the nearest one on each side."""
+    """Return the curve's entrant at `x`, or else the nearest entrant on each side. The curve must cover `x`."""
     below = max(value for value in curve.points.values() if value <= x)
     above = min(value for value in curve.points.values() if value >= x)
     return [name for name, value in curve.points.items() if value in (below, above)]
 
 
 def _no_overlap(experiment: Experiment) -> Iterator[str]:
-    """Yield that no two groups share a point, and for a search budget the command that would make them."""
+    """Yield a sentence saying that no two groups of runs overlap on the x axis.
+
+    For an axis of search budget, also suggest a command that would create an overlap.
+    """
     spans = [f"{curve.name} covers {x_text(curve.span[0])} to {x_text(curve.span[1])}" for curve in experiment.curves]
     yield f"Nothing is compared, because the groups do not overlap in {experiment.axis.key}: {listed(spans, 6)}."
     if experiment.axis.is_budget:

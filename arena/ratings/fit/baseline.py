@@ -1,4 +1,4 @@
-"""The baseline of the Elo table's confidence intervals: a weighted mean of the well-rated entrants.
+"""The baseline of the Elo table's confidence intervals: a weighted mean of the precisely rated entrants.
 
 An entrant's interval is the interval of its difference from this baseline. The weights are a heuristic, which
 docs/ratings.md motivates. The *centre* is the entrant whose differences from the others have the smallest weighted sum
@@ -18,12 +18,17 @@ from arena.ratings.fit.joint import Fit
 from arena.ratings.fit.model import Array
 
 ESTABLISHED_GAMES = 100
-"""An entrant with at least this many games has a full vote in the choice of the centre."""
+"""The number of games at which an entrant counts fully in choosing the centre of the intervals' baseline."""
 FULL_WEIGHT = 1.5
-"""An entrant keeps full weight if the variance of its gap to the centre is at most this multiple of the median."""
+"""The limit for full weight in the baseline, as a multiple of the median variance.
+
+The variance is that of an entrant's Elo difference from the centre, the entrant with the most precise differences from
+the others.
+"""
 BUILT_IN_VOTE = 0.01
-"""The factor on a built-in's vote once another entrant is established. The chain of built-ins that leads down to
-`random` is only roughly rated, and must not outvote one or two networks.
+"""The factor on a built-in player's weight in choosing the centre, once another entrant has enough games.
+
+The chain of built-ins that leads down to `random` is only roughly rated, and must not outvote one or two networks.
 """
 
 

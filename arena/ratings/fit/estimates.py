@@ -9,7 +9,7 @@ import numpy as np
 from arena.ratings.fit.model import Array
 
 Bound: TypeAlias = Literal["lower", "upper", "both", "neither"]
-"""Which ends of an interval the games determine, for a rating that rests only on sweeps. See `Rating`."""
+"""Which ends of an interval the games determine, if a rating rests on winning or losing every game. See `Rating`."""
 
 
 @dataclass(frozen=True, slots=True)

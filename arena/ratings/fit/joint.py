@@ -22,11 +22,13 @@ from arena.ratings.fit.setup_sums import SetupSums
 from arena.ratings.fit.sweeps import SweepBounds
 
 FLOOR = 3.0
-"""With G effective set-ups, a variance is at least min(1, FLOOR / G) times that of independent games. This keeps an
-interval from having zero width when all set-ups give the same result.
+"""The constant of a lower limit on variances: min(1, FLOOR / G) times the variance of independent games, where G is the
+effective number of set-ups (starting positions).
+
+This keeps an interval from having zero width when all set-ups give the same result.
 """
 _CONTRASTS_AT_ONCE = 64
-"""Contrasts are estimated in batches this small, so that the working arrays stay in the CPU's cache."""
+"""The batch size for estimating rating differences. It keeps the working arrays in the CPU's cache."""
 
 
 class Fit:
@@ -58,11 +60,14 @@ class Fit:
 
     @property
     def elo(self) -> Array:
-        """Shape [parameters], in Elo: each player's rating about the mean, then Doctor's advantage in each family."""
+        """Shape [parameters], in Elo: each player's rating about the mean, then Doctor's side advantages.
+
+        There is one advantage for each family (source of starting positions).
+        """
         return self._strengths * ELO
 
     def estimate(self, contrasts: Contrasts) -> Estimates:
-        """Return the value and 95% confidence interval of each contrast, in Elo."""
+        """Return the value and 95% confidence interval of each contrast (weighted sum of parameters), in Elo."""
         starts = range(0, len(contrasts), _CONTRASTS_AT_ONCE)
         return Estimates.joined([self._estimate(contrasts[start : start + _CONTRASTS_AT_ONCE]) for start in starts])
 
@@ -83,7 +88,9 @@ class Fit:
         return estimates
 
     def _bound_one_end(self, estimates: Estimates, index: int, contrast: Array, influence: Array) -> None:
-        """Set the one-sided bound of a contrast that spans subgroups, or mark it "neither" if the sweeps give none.
+        """Set the one-sided bound of a rating difference that rests on sweeps (one party winning every game).
+
+        If the sweeps give no bound, mark the estimate "neither".
 
         Args:
             estimates: The batch, which is updated in place.
@@ -101,7 +108,7 @@ class Fit:
             estimates.bound[index] = "neither"
 
     def _bound_both_ends(self, estimates: Estimates, index: int, contrast: Array, influence: Array) -> None:
-        """Narrow the interval of a player that swept some opponents and was swept by all the rest.
+        """Narrow the interval of a player that won every game against some opponents, and lost all the rest.
 
         Such a player lies in a wide gap, where the sweeps can give tighter limits than the curvature does. The
         arguments are as for `_bound_one_end`.

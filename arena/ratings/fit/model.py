@@ -54,7 +54,9 @@ class Games:
 
 
 class RatingModel:
-    """The Bradley-Terry likelihood of some games, summed by pairing (one Doctor, one Plague and one family).
+    """The Bradley-Terry likelihood of some games, summed by pairing.
+
+    A pairing is one Doctor, one Plague and one family (source of starting positions).
 
     Args:
         games: The results.
@@ -98,7 +100,7 @@ class RatingModel:
         self.subgroup = self._find_subgroups(leader[:n])
 
     def is_fixed(self, contrasts: Array) -> Array:
-        """Return which contrasts involve only differences that are held fixed.
+        """Return which contrasts (weighted sums of parameters) involve only Elo differences that are held fixed.
 
         Args:
             contrasts: Shape [contrasts, parameters]. The weights.
@@ -177,7 +179,7 @@ class RatingModel:
         return sparse.coo_array((np.append(values, precision), indices))
 
     def _find_subgroups(self, leader: Array) -> Array:
-        """Return the `subgroup` attribute.
+        """Label each player with its subgroup: the players that have all scored against each other, directly or not.
 
         Args:
             leader: Shape [players], int. The first player of each player's held set, or the player itself.

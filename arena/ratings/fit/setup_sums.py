@@ -1,7 +1,8 @@
 """Per-set-up sums for the cluster-robust sandwich variance (Liang and Zeger, 1986).
 
-For game g on set-up s, y_g is Doctor's score, p_g is its fitted expectation, and the *leverage* h_g is how far one more
-point for Doctor moves a contrast. As in docs/ratings.md:
+A *set-up* is a starting position, whose games form one cluster. A *contrast* is a weighted sum of the ratings. For game
+g on set-up s, y_g is Doctor's score, p_g is its fitted expectation, and the *leverage* h_g is how far one more point
+for Doctor moves a contrast. As in docs/ratings.md:
 
     S   = Σ_s (Σ_g∈s (y_g − p_g) h_g)²     the sandwich estimate
     w_s = Σ_g∈s p_g (1 − p_g) h_g²         the weight of set-up s
@@ -40,7 +41,9 @@ class SetupSums:
         return squares.astype(float)
 
     def effective_number(self, leverage_squared: Array) -> Array:
-        """Compute the effective number of set-ups, (Σw)² / Σw², where w is a set-up's share of a contrast's variance.
+        """Compute the effective number of set-ups (starting positions) behind an estimate.
+
+        It is (Σw)² / Σw², where w is a set-up's share of the estimate's variance.
 
         Args:
             leverage_squared: Shape [pairings, contrasts], float32. The square of `leverage` in `squared_scores`.

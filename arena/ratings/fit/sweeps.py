@@ -22,14 +22,17 @@ from scipy.sparse.csgraph import shortest_path
 from arena.ratings.fit.model import ELO, Array, RatingModel
 
 _CHANCES = np.array([0.999, 0.9, 0.7, 0.5, 0.35, 0.25, 0.16, 0.1, 0.05, 0.025, 0.01, 1e-3, 1e-5, 1e-9])
-"""The probabilities of a sweep at which bounds are computed. Bounds at other probabilities are interpolated."""
+"""The probabilities of a sweep (winning every game) at which bounds are computed.
+
+Bounds at other probabilities are interpolated.
+"""
 _MEDIAN, _TAIL = list(_CHANCES).index(0.5), list(_CHANCES).index(0.025)
 _Z = -special.ndtri(_CHANCES)
 
 
 @dataclass(frozen=True, slots=True)
 class Limit:
-    """The lower confidence limits of one contrast, at several confidence levels.
+    """The lower confidence limits of one contrast (rating difference), at several confidence levels.
 
     Attributes:
         falls: Shape [len(_CHANCES)]. The distance in Elo from the fitted value down to the limit at each level.
@@ -96,7 +99,9 @@ class _Sweeps:
 
 
 class SweepBounds:
-    """The lower confidence limits that sweeps put on contrasts. For an upper limit, negate the contrast.
+    """The lower confidence limits that sweeps (one party winning every game) put on contrasts (rating differences).
+
+    For an upper limit, negate the contrast.
 
     Args:
         model: The games.
@@ -114,12 +119,18 @@ class SweepBounds:
         self._keys, self._sweep = np.unique(keys[self._pairings], return_inverse=True)
 
     def sweeps(self) -> list[tuple[int, int, int]]:
-        """Return (winning subgroup, losing subgroup, number of games) for every two subgroups that met."""
+        """Return (winning subgroup, losing subgroup, number of games) for every two subgroups that met.
+
+        A subgroup is a set of players that have all scored against each other, so between two subgroups one won every
+        game.
+        """
         games = np.bincount(self._sweep, self._model.played[self._pairings])
         return [(*divmod(int(key), self._count), int(count)) for key, count in zip(self._keys, games, strict=True)]
 
     def spans_subgroups(self, contrasts: Array) -> Array:
         """Return which contrasts would change if all the ratings of one subgroup shifted together.
+
+        A contrast is a rating difference, and a subgroup is a set of players that have all scored against each other.
 
         Args:
             contrasts: Shape [contrasts, parameters]. The weights.
@@ -130,7 +141,7 @@ class SweepBounds:
         return np.array([self._count > 1 and self._by_subgroup(contrast).any() for contrast in contrasts], bool)
 
     def across_subgroups(self, contrast: Array, influence: Array) -> Limit | None:
-        """Compute the lower limit of a contrast that spans subgroups.
+        """Compute the lower limit of a rating difference between players that only sweeps (N–0 results) connect.
 
         Args:
             contrast: Shape [parameters]. The contrast's weights.
@@ -152,7 +163,7 @@ class SweepBounds:
         return self._between_subgroups.limit(contrast, influence, weights, self._covariance)
 
     def within_subgroup(self, contrast: Array, influence: Array, player: int) -> Limit | None:
-        """Compute the lower limit of a contrast on a player that swept some opponents and was swept by all the rest.
+        """Compute a lower limit for a player that won every game against some opponents, and lost all the rest.
 
         The player's wins bound its rating from below, and its losses bound its rating from above.
 
@@ -196,7 +207,10 @@ class SweepBounds:
         return previous
 
     def _chain(self, top: int, bottom: int) -> Array:
-        """Return the indices of the sweeps on the tightest chain from subgroup `top` down to subgroup `bottom`."""
+        """Return the indices of the sweeps on the tightest chain from subgroup `top` down to subgroup `bottom`.
+
+        A sweep is an N–0 result between two subgroups of players. A chain is a path of them: A swept B, and B swept C.
+        """
         keys = []
         while bottom != top:
             above = int(self._previous[top, bottom])
@@ -211,7 +225,7 @@ class SweepBounds:
 
 
 def _counted_games(model: RatingModel, pairings: Array, sweep: Array) -> Array:
-    """Return each pairing's number of games, scaled down so that a sweep counts at most two games per set-up.
+    """Return each pairing's number of games, scaled so that an N–0 result counts at most two games per set-up.
 
     Args:
         model: The games.

@@ -16,7 +16,10 @@ from arena.ratings.planning.goal import Goal
 from arena.ratings.tables.table import RatingTable
 
 _VIRTUAL_FAMILY = 0
-"""The family index of the virtual games that encode the hints. The real families are numbered from 1."""
+"""The family (source of starting positions) of the virtual games that encode prior guesses at Elo gaps.
+
+The real families are numbered from 1.
+"""
 
 
 class Belief:
@@ -64,7 +67,7 @@ class Belief:
         return games
 
     def _with_hints(self, goal: Goal, table: RatingTable | None) -> Games:
-        """Return two virtual games for each hint, one with each seating, followed by the table's real games."""
+        """Return two virtual games for each hint (a guessed Elo gap), one on each side, followed by the real games."""
         first, second, leads = map(np.array, zip(*self._hints(goal), strict=True))
         doctor, plague, score = np.r_[first, second], np.r_[second, first], special.expit(np.r_[leads, -leads] / ELO)
         family = np.full(len(score), _VIRTUAL_FAMILY)
@@ -75,7 +78,7 @@ class Belief:
         return Games(len(self.names), doctor, plague, score, np.zeros(len(score), int), family)
 
     def _hints(self, goal: Goal) -> list[tuple[int, int, float]]:
-        """Return each hint as (first entrant's index, second entrant's index, the first's lead in Elo).
+        """Return each hint (a guessed Elo gap) as (first entrant's index, second entrant's index, the first's lead).
 
         Together the hints connect all entrants. An entrant with neither a guessed Elo nor a predecessor is assumed
         equal to the last entrant without a guess that is listed before it. If there is none, it is assumed equal to the

@@ -26,7 +26,7 @@ _NEIGHBOUR_GROWTH = 1.15
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
-    """Pairings that the planner may choose, as arrays of shape [candidates].
+    """The pairings (two entrants each) that the planner may give games to, as arrays of shape [candidates].
 
     Attributes:
         first: The index in `Belief.names` of one entrant.
@@ -43,7 +43,7 @@ class Candidates:
     cost: Array
 
     def variances(self, covariance: Array) -> Array:
-        """Compute the variance of each candidate's gap.
+        """Compute the variance of the strength difference within each candidate pairing.
 
         Args:
             covariance: Shape [entrants, entrants]. The covariance of the strengths.
@@ -56,7 +56,7 @@ class Candidates:
         return variances
 
     def information(self, gap_variances: Array | float) -> Array:
-        """Compute the Fisher information in one pair of games, averaged over the uncertainty of the gap.
+        """Compute the Fisher information in one pair of games, averaged over the uncertainty of the rating gap.
 
         The average uses MacKay's approximation.
 
@@ -72,7 +72,7 @@ class Candidates:
         return information
 
     def are_hopeless(self, covariance: Array) -> Array:
-        """Return which gaps exceed `HOPELESS_GAP` by more than a standard error.
+        """Return which pairings' rating gaps exceed `HOPELESS_GAP` by more than a standard error.
 
         Args:
             covariance: Shape [entrants, entrants]. The covariance of the strengths, in squared log-odds.
@@ -85,7 +85,7 @@ class Candidates:
 
     @property
     def are_lopsided(self) -> Array:
-        """Shape [candidates], bool. Whether each gap is wider than `LOPSIDED_GAP`."""
+        """Shape [candidates], bool. Whether each pairing's rating gap is wider than `LOPSIDED_GAP`."""
         lopsided: Array = np.abs(self.gap) > LOPSIDED_GAP / ELO
         return lopsided
 
@@ -94,7 +94,7 @@ class Candidates:
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
     def without_needless_gaps(self, entrants: int) -> Self:
-        """Drop the lopsided candidates, except the closest ones that are needed to keep the entrants connected.
+        """Drop the pairings with a very wide Elo gap, except the closest ones needed to keep the entrants connected.
 
         Args:
             entrants: The total number of entrants.
@@ -122,7 +122,7 @@ def candidates_for(goal: Goal, belief: Belief) -> Candidates:
 
 
 def candidates_among(pairings: Iterable[Pairing], belief: Belief) -> Candidates:
-    """Return exactly these pairings as candidates, with no limit on their pairs and with equal costs."""
+    """Return exactly these pairings as candidates, with equal costs and no limit on their number of games."""
     first, second = np.array([[belief.number[name] for name in each] for each in pairings], int).reshape(-1, 2).T
     gap = belief.strengths[first] - belief.strengths[second]
     return Candidates(first, second, gap, np.full(len(gap), np.inf), np.ones(len(gap)))
@@ -149,7 +149,7 @@ def _neighbours(entrants: Array, strengths: Array) -> tuple[Array, Array]:
 
 
 def _relative_costs(goal: Goal, names: list[str]) -> Array:
-    """Return each entrant's cost divided by the median cost of the targets, as an array of shape [len(names)].
+    """Return each entrant's time per game, divided by the median of the entrants to rate. The shape is [len(names)].
 
     No value is below 1, so the planner avoids slow opponents but does not seek out fast ones. Otherwise generations
     would be compared only through one cheap built-in, and rated by how well they exploit it.

@@ -20,7 +20,7 @@ from arena.ratings.fit.model import ELO, Array
 from arena.ratings.planning.candidates import Candidates
 
 _SHARES_OF_NEED = 6
-"""The pairs that an entrant still needs are split into this many shares, so that it meets several opponents."""
+"""The number of parts into which an entrant's remaining games are split, so that it meets several opponents."""
 _ENTRANTS_PER_PICK = 8
 """One step picks a pairing for every this many entrants that need games. Picks are batched because updating the
 covariance takes most of the time.
@@ -62,11 +62,11 @@ class Design:
 
     @property
     def variances(self) -> Array:
-        """Shape [contrasts]. The variances expected after the pending and the planned pairs, in squared log-odds."""
+        """Shape [contrasts]. The variances expected after the pending and planned games, in squared log-odds."""
         return self._contrasts.variances(self._covariance)
 
     def expect(self, pending: Candidates, pairs: Array) -> None:
-        """Update the covariance for pairs that are being played, and whose results are not known yet.
+        """Update the covariance for pairs of games that are being played, and whose results are not known yet.
 
         Args:
             pending: The pairings in play. They need not be among the design's candidates.
@@ -82,11 +82,13 @@ class Design:
         self._covariance -= effects.T @ (gain @ effects)
 
     def trust_belief(self) -> None:
-        """Value any further pairs as if the estimated gaps were exact, which suits a forecast of later rounds."""
+        """Treat the estimated rating gaps as exact when valuing further games, which suits a forecast of
+        later rounds.
+        """
         self._information = self._candidates.information(gap_variances=0.0)
 
     def narrow(self, goals: Array, max_pairs: float = math.inf, *, chains: bool = False) -> None:
-        """Plan more pairs until every contrast's variance meets its goal, or until no candidate helps.
+        """Plan more pairs of games until every rating's variance meets its goal, or until no candidate pairing helps.
 
         Args:
             goals: Shape [contrasts]. The variances to reach, in squared log-odds. Infinity ignores a contrast.
@@ -114,7 +116,7 @@ class Design:
             self._add(chosen, shares[chosen])
 
     def _gains(self, wide: Array, weights: Array, shares: Array) -> Array:
-        """Score each candidate by how much it would reduce a weighted sum of variances, per pair and unit of cost.
+        """Score each candidate pairing by its reduction of a weighted sum of variances, per game pair and unit of cost.
 
         Args:
             wide: Shape [k], int. The indices of the contrasts whose variances are above their goals.
@@ -152,7 +154,7 @@ class Design:
         return np.array(chosen, int)
 
     def _add(self, chosen: Array, shares: Array) -> None:
-        """Add pairs to the design, and update the covariance by the Woodbury identity.
+        """Add pairs of games to the design, and update the covariance by the Woodbury identity.
 
         Args:
             chosen: Shape [k], int. The indices of the candidates.

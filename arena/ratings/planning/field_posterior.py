@@ -1,8 +1,9 @@
-"""Drawing the strengths of a race's contenders from their posterior.
+"""Posterior sampling of the strengths of the contenders: the entrants among which `arena best` seeks the strongest.
 
 The Bradley-Terry log-likelihood is replaced by its quadratic expansion, hᵀθ − θᵀΛθ / 2 (Laplace's method). Under the
 prior of `field_prior.py`, whose notation this module uses, the posterior is then a mixture with one component for each
-scatter, kernel and outlier. It is sampled exactly. All strengths are in natural log-odds.
+choice of the scatter (the spread of checkpoints about their run's trend), the trend's kernel, and the outlier (the one
+contender, if any, that is far above its trend). It is sampled exactly. All strengths are in natural log-odds.
 """
 
 import numpy as np
@@ -14,8 +15,9 @@ from arena.ratings.planning.field_prior import OUTLIER_CHANCE, OUTLIER_SD, Field
 _BYSTANDER_SD, _ADVANTAGE_SD = 2000.0 / ELO, 200.0 / ELO
 """The prior sds of an opponent that is no contender, and of Doctor's advantage."""
 _FALLEN_Z, _FALLEN_SD = -3.5, 300.0 / ELO
-"""A contender this many standard errors below what the others predict gets a wide scatter of its own. Otherwise one
-collapsed checkpoint would make the whole field look scattered.
+"""A contender this many standard errors below what the others predict gets a wide prior sd, `_FALLEN_SD`.
+
+Otherwise one collapsed checkpoint would make the whole field look scattered.
 """
 _MAX_STEPS, _MAX_STEP, _CONVERGED = 50, 1.5, 0.01
 
@@ -82,7 +84,9 @@ def _design_effect(games: Games, expected: Array) -> float:
 
 
 class _GivenScatter:
-    """The posterior for one setting of the scatter: a mixture over the kernels and the choice of the outlier.
+    """The posterior for one value of the scatter (the sd of checkpoints about their run's trend).
+
+    It is a mixture over the trend's kernels, and over which contender, if any, is an outlier.
 
     Args:
         prior: The prior on the n contenders.

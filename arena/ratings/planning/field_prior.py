@@ -1,4 +1,4 @@
-"""The hierarchical prior on the strengths of a race's contenders.
+"""The hierarchical prior on the strengths of the contenders: the entrants among which `arena best` chooses.
 
     θ = B a + s + d
 
@@ -21,24 +21,24 @@ from scipy import linalg
 from arena.ratings.fit.model import ELO, Array
 
 OUTLIER_CHANCE, OUTLIER_SD = 0.8, 130.0 / ELO
-"""The prior probability that the field has an outlier, and the scale of its lead in log-odds."""
+"""The prior probability that one contender is far above its run's trend, and the scale of that lead in log-odds."""
 _MIN_RUN = 5
-"""A run with fewer contenders has no trend of its own."""
+"""A training run with fewer checkpoints among the contenders gets no trend of its own."""
 _SCATTERS = (8.0, 15.0, 25.0, 40.0, 65.0, 120.0)
-"""The grid of the scatter about a trend: its sd in Elo."""
+"""The grid of values for the sd, in Elo, of checkpoints about their training run's trend."""
 _SPREADS = (15.0, 35.0, 80.0, 200.0, 500.0)
-"""The grid of the scatter among the contenders that have no trend: its sd in Elo."""
+"""The grid of values for the sd, in Elo, among the contenders that belong to no run with a trend."""
 _AMPLITUDES, _RUN_OFFSETS = (15.0, 60.0, 200.0, 600.0), (40.0, 400.0)
 """The grids of a trend's sd, and of the sd between the levels of runs, in Elo."""
 _MEAN_SD = 1000.0
-"""The sd in Elo of the mean of the field, which is wide enough to be uninformative."""
+"""The sd in Elo of the contenders' mean strength, which is wide enough to be uninformative."""
 _MAX_KNOTS, _MIN_KNOTS, _KNOTS_IN_ALL = 16, 3, 120
 _EARLY_PHASE = 0.1
 """Training changes fastest at first, so time is measured as log(1 + progress / _EARLY_PHASE)."""
 
 
 class FieldPrior:
-    """The prior on the strengths of n contenders, with m knots in all.
+    """The prior on the strengths of n contenders. Their runs' trends are piecewise linear, with m knots in all.
 
     Args:
         names: The contenders.

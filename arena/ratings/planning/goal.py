@@ -1,4 +1,4 @@
-"""The planner's input (`Goal`) and its output (`Round`)."""
+"""The input (`Goal`) and output (`Round`) of the planner, which chooses the games that make ratings precise."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Goal:
 
     @property
     def entrants(self) -> list[str]:
-        """All entrants that may be scheduled: the targets, the opponents and the linked entrants, without repeats."""
+        """All entrants that may be scheduled: `targets`, `opponents` and `linked` together, without repeats."""
         return list(dict.fromkeys([*self.targets, *self.opponents, *self.linked]))
 
 
@@ -66,9 +66,9 @@ class Obstacle(StrEnum):
 _REASONS = {
     Obstacle.TOO_STRONG: "won all or nearly all games against the rest; a stronger opponent is needed",
     Obstacle.TOO_WEAK: "lost all or nearly all games against the rest; a weaker opponent is needed",
-    Obstacle.CAP: "reached the maximum number of pairs against every useful opponent",
+    Obstacle.CAP: "reached the maximum number of games against every useful opponent",
     Obstacle.FEW_STARTS: "played the same few starting positions repeatedly; more starting positions are needed",
-    Obstacle.NO_OPPONENT: "had too few opponents among the well-rated entrants",
+    Obstacle.NO_OPPONENT: "had too few opponents among the precisely rated entrants",
 }
 
 
@@ -99,14 +99,14 @@ class Round:
 
     @property
     def reached(self) -> bool:
-        """Whether there are no more games to play and every target is within the target error."""
+        """Whether there are no more games to play, and every entrant to be rated is within the target error."""
         return not self.pairs and not self.unreached
 
     def warnings(self) -> list[str]:
-        """Return warnings that name the entrants that were given up, with one sentence for each reason.
+        """Return warnings that name the entrants whose intervals stay too wide, with one sentence for each reason.
 
-        There is no warning for `random` as a linked entrant. The other entrants may simply have outgrown it, and the
-        Elo table's notes say what that means for the scale.
+        There is no warning for `random` if it needs only a rough rating. The other entrants may simply have outgrown
+        it, and the Elo table's notes say what that means for the scale.
         """
         sentences, unlinked = [], {name: obstacle for name, obstacle in self.unlinked.items() if name != ZERO}
         for outcome, obstacles in (("Not within the error", self.unreached), ("Poorly linked", unlinked)):

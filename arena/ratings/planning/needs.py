@@ -30,7 +30,7 @@ _FEW_STARTS, _SETTLED = 3.0, 50.0
 margin, and the i.i.d. margin is already under `_SETTLED` Elo.
 """
 _EARLY_GAMES = 200
-"""Until a target has this many games, its present weight in the baseline is a poor guide to its final weight."""
+"""Until an entrant has this many games, its weight in the intervals' baseline is a poor guide to its final weight."""
 _NEAR_LEAST, _GIVE_UP = 1.25, 1.5
 """Multiples of the least variance that unlimited games could give. The planner never aims below `_NEAR_LEAST` times
 that variance. An entrant whose goal is lower still is given up once it is within `_GIVE_UP` times that variance.
@@ -51,7 +51,8 @@ def too_wide(goal: Goal, measured: dict[str, float]) -> dict[str, float]:
 def measured_margins(goal: Goal, table: RatingTable | None) -> dict[str, float]:
     """Return the half-widths of the 95% intervals in Elo, keyed by entrant.
 
-    Only entrants in the group with most targets are included, and only if their interval is not a sweep's bound.
+    Only the connected group with the most entrants to rate is included. An entrant is left out if its interval is only
+    a bound from winning or losing every game.
     """
     if table is None:
         return {}
@@ -114,7 +115,7 @@ class Needs:
         self.obstacles |= {self.names[k]: self.obstacle_to(self.names[k]) for k in np.flatnonzero(is_blocked)}
 
     def variances_at(self, margins: Array, chosen: Array) -> Array:
-        """Convert desired margins to the variances that would give them, but no lower than games can reach.
+        """Convert desired margins of error to the variances that would give them, but no lower than games can reach.
 
         Args:
             margins: Shape [n]. The desired margin of each entrant in `names`, in Elo.
@@ -139,7 +140,8 @@ class Needs:
         return Obstacle.TOO_STRONG if is_above else Obstacle.TOO_WEAK
 
     def _final_baseline(self, goal: Goal, table: RatingTable | None, measured: dict[str, float]) -> Array:
-        """Predict the baseline's weights at the end of play, as an array of shape [entrants] that sums to 1.
+        """Predict the weights of the intervals' baseline at the end of play, as an array of shape [entrants] that sums
+        to 1.
 
         These are the table's present weights, except that a target with few games so far gets full weight if useful
         pairings connect it to the main island.
@@ -167,8 +169,8 @@ class Needs:
     def _partner_for(self, alone: int, targets: Array) -> int:
         """Return the index of the entrant that is most likely to join entrant `alone` in the baseline.
 
-        In order of importance, it prefers the same island, one of `targets` (an array of indices), an entrant other
-        than `random`, and the nearest strength.
+        In order of importance, it prefers the same connected component, one of `targets` (an array of indices), an
+        entrant other than `random`, and the nearest strength.
         """
         names, strengths = self._belief.names, self._belief.strengths
 

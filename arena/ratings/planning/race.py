@@ -1,8 +1,9 @@
 """Best-arm identification: which contender is strongest, and which games would settle that soonest.
 
-The *pick* is the contender with the highest posterior mean. Its *expected loss* is the posterior mean of the strongest
-contender's lead over it, which is also known as the Bayesian simple regret. Games are shared out by a batched form of
-top-two Thompson sampling, in which a challenger is weighted by its share of that loss. See docs/best.md.
+A *race* is one such search by `arena best`, and its *contenders* are the entrants that it chooses among. The *pick* is
+the contender with the highest posterior mean. Its *expected loss* is the posterior mean of the strongest contender's
+lead over it, which is also known as the Bayesian simple regret. Games are shared out by a batched form of top-two
+Thompson sampling, in which a challenger is weighted by its share of that loss. See docs/best.md.
 """
 
 from collections import Counter
@@ -27,7 +28,7 @@ _PAIRING_NOISE = 100.0
 
 @dataclass(frozen=True)
 class RaceState:
-    """What the games so far say about the n contenders that are still in a race.
+    """The posterior over the n contenders that remain in a race, which is a search for the strongest entrant.
 
     Attributes:
         names: The contenders.
@@ -64,18 +65,22 @@ class RaceState:
 
     @cached_property
     def threats(self) -> Array:
-        """Shape [n], in Elo. Each contender's part of the expected loss: its lead in the samples where it is best."""
+        """Shape [n], in Elo.
+
+        Each contender's share of `expected_loss`. It comes from the posterior samples in which that contender is the
+        strongest, and so leads the current pick.
+        """
         leads = self.samples.max(1) - self.samples[:, self.pick]
         return np.bincount(self.samples.argmax(1), leads, len(self.names)) / len(self.samples)
 
     @property
     def expected_loss(self) -> float:
-        """The expected Elo by which the strongest contender leads the pick."""
+        """The expected Elo by which the truly strongest contender leads the current pick (the simple regret)."""
         return float(self.threats.sum())
 
 
 def assess_race(prior: FieldPrior, log: GameLog, out: Set[str] = frozenset()) -> RaceState:
-    """Compute the state of a race. The same games always give the same state.
+    """Compute the posterior over which contender is strongest. The same games always give the same state.
 
     Args:
         prior: The prior on the contenders.
@@ -105,7 +110,10 @@ def _games_of(log: GameLog, contenders: Sequence[str]) -> Games | None:
 
 
 def linking_pairs(state: RaceState, pending: Mapping[Pairing, int], random: np.random.Generator) -> dict[Pairing, int]:
-    """Return one pair for each of the fewest pairings that would connect all contenders, given those in play."""
+    """Return one pair of games for each of the fewest pairings that would connect all contenders.
+
+    Pairings that are already being played count as connections.
+    """
     group_of = dict(zip(state.names, state.groups.tolist(), strict=True))
     ends = np.array([[group_of[name] for name in each] for each in pending if group_of.keys() >= {*each}], int)
     joined = components(int(state.groups.max()) + 1, *ends.reshape(-1, 2).T)[state.groups]
@@ -118,7 +126,7 @@ def linking_pairs(state: RaceState, pending: Mapping[Pairing, int], random: np.r
 
 
 def racing_pairs(state: RaceState, pairs: int, random: np.random.Generator) -> dict[Pairing, int]:
-    """Share some pairs of games among the pick and the contenders that may be stronger.
+    """Share some pairs of games among the current favourite and the contenders that may be stronger.
 
     They play each other, so that a game measures two of them. The expected loss must be above zero.
 
@@ -155,7 +163,7 @@ def _in_mixed_order(state: RaceState, seats: Array, random: np.random.Generator)
 
 
 def games_to_finish(state: RaceState, tolerance: float) -> int:
-    """Return a rough forecast of the games that would bring the expected loss within `tolerance` Elo.
+    """Return a rough forecast of the games that would bring the pick's expected regret within `tolerance` Elo.
 
     It is the length of a typical simulated race of this size, or less if extrapolating the loss so far gives less.
     """

@@ -1,4 +1,4 @@
-"""Planning one round of games: choosing the margin that each entrant aims at, and the pairs that reach it.
+"""Planning one round of rating games: how precise each rating should become, and which games achieve that.
 
 A *margin* is the half-width of a 95% interval, in Elo. Each round narrows the margins that are too wide by a constant
 factor, using the greedy design of `design.py`, and allowing for the games that are still being played. See
@@ -20,14 +20,14 @@ from arena.ratings.planning.needs import Needs, measured_margins, too_wide
 from arena.ratings.tables.table import RatingTable
 
 _FIRST_MARGIN = 150.0
-"""The margin in Elo that an entrant's first round aims at, which takes about ten pairs. """
+"""The margin of error in Elo that an entrant's first round of games aims at. It takes about ten game pairs."""
 _FIRST_PAIRS = 12
-"""A round is limited to this many pairs per entrant that needs games, or to `_MAX_GROWTH` times the pairs played so far
-if that is more.
+"""A round is limited to this many game pairs per entrant that needs games, or to `_MAX_GROWTH` times the pairs played
+so far if that is more.
 """
 _MAX_GROWTH = 4
 _TRIAL_PAIRS = 16
-"""In one round, a lopsided pairing plays at most this many pairs, or twice its pairs so far if that is more."""
+"""The most game pairs in one round for a pairing with a very wide Elo gap, or twice its pairs so far if more."""
 _CAUTION, _MAX_CAUTION, _LAST_STEP = 0.25, 1.12, 1.06
 """A margin that is measured early is noisy, so a round that aimed straight at the target would often overshoot it.
 While a margin exceeds `_LAST_STEP` times the target, a round leaves `_CAUTION` of that excess to later rounds. The aim
@@ -38,10 +38,14 @@ _AIM, _LINK_AIM = 0.995, 0.8
 that needs only a rough rating. The second leaves slack, so that a new entrant does not push it back over its limit.
 """
 _MAX_OVERSHOOT = 0.97
-"""Padding a last round to `Goal.min_round` pairs may narrow a margin only to this fraction of the target error."""
+"""The smallest margin of error, as a fraction of the target, that extra games in a last round may aim at.
+
+Such games are added to fill the round to `Goal.min_round` pairs.
+"""
 _BLIND_MARGIN = 1.8
-"""Padding the rounds of an entrant whose strength is still unknown may narrow its margin only to this multiple of the
-target error, since its opponents may turn out to be badly chosen.
+"""The smallest margin of error, as a multiple of the target, that extra games for an unrated entrant may aim at.
+
+Such games only fill a small round, and while the entrant's strength is unknown its opponents may be badly chosen.
 """
 
 
@@ -95,7 +99,7 @@ def plan_round(goal: Goal, table: RatingTable | None, pending: Mapping[Pairing, 
 
 
 def _aims(needs: Needs, expected_variances: Array, step: float) -> tuple[Array, Array]:
-    """Choose the margins that this round aims at.
+    """Choose the margin of error that this round of games aims at for each entrant.
 
     Args:
         needs: The n entrants whose margins are too wide.
@@ -115,7 +119,7 @@ def _aims(needs: Needs, expected_variances: Array, step: float) -> tuple[Array, 
 
 
 def _limit_lopsided(pairs: Array, candidates: Candidates, belief: Belief, pending: Mapping[Pairing, int]) -> Array:
-    """Cap the planned pairs of each lopsided pairing, since a short trial may show that it is hopeless.
+    """Cap the planned games of each pairing with a very wide Elo gap, since a short trial may show it to be useless.
 
     `pairs` and the result both have shape [candidates].
     """

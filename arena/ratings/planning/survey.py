@@ -1,8 +1,9 @@
-"""Surveying training runs: which checkpoints to rate first when there is no time for all, and which to go back to.
+"""Planning `rate --minutes`: which checkpoints to rate first when time is short, and which regressions to check.
 
-A trend is best measured by evenly spaced checkpoints with a rough rating each. Spreading the same games over every
-checkpoint would give ratings that rest on a few wins, whose errors are far from Gaussian. So a survey works in stages,
-each of which halves the spacing. See docs/best.md.
+This is called a *survey*. A *fall* is an apparent drop in Elo from a checkpoint's nearest rated ancestor. A trend is
+best measured by evenly spaced checkpoints with a rough rating each. Spreading the same games over every checkpoint
+would give ratings that rest on a few wins, whose errors are far from Gaussian. So a survey works in stages, each of
+which halves the spacing. See docs/best.md.
 """
 
 from collections import Counter
@@ -17,23 +18,30 @@ from arena.ratings.tables.table import RatingTable
 from arena.ratings.trends.generations import FALSE_FLAGS
 
 _ROUGH_ERROR = 80.0
-"""The margin of error in Elo that each stage but the last aims at. It takes about 70 games."""
+"""The margin of error in Elo that each stage of a time-limited rating, but the last, aims at.
+
+It takes about 70 games.
+"""
 _FIRST_POINTS = 8
-"""The most checkpoints of one run in the first stage."""
+"""The most checkpoints of one training run that a time-limited rating covers in its first stage."""
 _MIN_FALL, _SUSPICIOUS, _LIKELY = 60.0, 0.06, 0.005
-"""A fall of `_MIN_FALL` Elo is checked if its one-sided p-value is below `_SUSPICIOUS`. Below `_LIKELY`, the
-checkpoints that it skips are rated too.
+"""A drop of `_MIN_FALL` Elo between checkpoints gets more games if its one-sided p-value is below `_SUSPICIOUS`.
+
+Below `_LIKELY`, the unrated checkpoints between the two are rated too.
 """
 _SAFETY = 10
-"""A fall is checked until its p-value is this many times smaller than `generations` needs, so that it stays flagged."""
+"""An apparent regression gets more games until its p-value is this many times smaller than `generations` needs.
+
+It then stays flagged as further games arrive.
+"""
 _CHECK_PAIRS, _PROBES = 20, 3
-"""The pairs that one round gives to a fall (twice as many if it is likely), and the number of skipped
-checkpoints that it rates.
+"""The game pairs that one round gives to an apparent regression (twice as many if it is likely), and the number of
+unrated checkpoints within that regression that the round rates.
 """
 
 
 def survey_stages(goal: Goal, runs: Sequence[Sequence[str]]) -> list[Goal]:
-    """Return the goals to meet one after another. The last is `goal` itself.
+    """Split a rating goal into stages, each of which rates more closely spaced checkpoints. The last is `goal` itself.
 
     Every run has about the same number of checkpoints in a stage, including its first and its last. A target that is in
     no run is in every stage.
@@ -70,7 +78,7 @@ def _thinned(run: Sequence[str], points: int) -> list[str]:
 
 
 def among_rated(goal: Goal, rated: Set[str]) -> Goal:
-    """Return the goal without the opponents that have neither games nor a guessed Elo, if there are others.
+    """Return the goal without the opponents that have neither games nor a guessed Elo, if two entrants then remain.
 
     Each entrant's predecessor becomes its nearest ancestor that remains.
     """
@@ -86,10 +94,11 @@ def among_rated(goal: Goal, rated: Set[str]) -> Goal:
 def kept_connected(
     pairs: Mapping[Pairing, int], goal: Goal, table: RatingTable | None, pending: Mapping[Pairing, int]
 ) -> Counter[Pairing]:
-    """Return the pairs, with a new opponent for any target that they would leave outside the main group.
+    """Return the planned games, with a new opponent for any entrant that they would leave unconnected to the rest.
 
     The time may be up after any batch, and entrants that had only met each other could then not be compared with the
-    rest. The new opponent is the target's nearest ancestor in the main group, or else any target in it.
+    rest. The new opponent is the entrant's nearest ancestor in the main connected group, or else any member of that
+    group that is being rated.
 
     Args:
         pairs: The pairs of the next batch.
@@ -139,7 +148,7 @@ def _path_back(name: str, parents: Mapping[str, str], present: Set[str]) -> list
 def checks_of_falls(
     table: RatingTable, parents: Mapping[str, str], playable: Set[str], pending: Mapping[Pairing, int]
 ) -> Iterator[dict[Pairing, int]]:
-    """Yield the pairs that would check each apparent regression, starting with the most significant.
+    """Yield the game pairs that would check each apparent regression, starting with the most significant.
 
     A checkpoint that looks weaker than its nearest rated ancestor plays that ancestor. If the fall is likely, some
     checkpoints between them play both, which narrows it down to one step.

@@ -1,1 +1,5 @@
-"""The statistics of a two-entrant match: pentanomial counts, the SPRT, verdicts and gates."""
+"""The statistics of a match between two entrants, and its verdict on which is stronger.
+
+They cover the counts of game pairs by score (pentanomial counts), the sequential probability ratio test (SPRT), and
+gates: the matches that decide whether a new checkpoint replaces the best so far.
+"""

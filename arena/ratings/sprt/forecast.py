@@ -15,9 +15,12 @@ from arena.ratings.sprt.sequential import SequentialTest, Verdict, thresholds
 from records.db.tournaments import SprtBounds
 
 MAX_PAIRS = 1_000_000
-"""A forecast of more pairs than this is not reported."""
+"""A forecast of more game pairs than this is not reported."""
 _USUAL_PAIR_SD = 0.33
-"""The typical standard deviation of a pair's score (0 to 1) between near equals. Independent games would give 0.35."""
+"""The typical standard deviation of a game pair's score (0 to 1) between near equals.
+
+Independent games would give 0.35.
+"""
 
 
 def pairs_to_verdict(test: SequentialTest, rating: Rating | None = None) -> int | None:
@@ -45,13 +48,13 @@ def pairs_to_verdict(test: SequentialTest, rating: Rating | None = None) -> int 
 
 
 def usual_pairs(bounds: SprtBounds) -> int:
-    """Estimate the pairs that a new SPRT takes if the true Elo is midway between its bounds, the slowest case."""
+    """Estimate the game pairs that a new SPRT takes if the true Elo is midway between its bounds, the slowest case."""
     lower, upper = thresholds(bounds)
     return math.ceil(min(-lower * upper / max(_variance_per_pair(bounds, _USUAL_PAIR_SD), 1e-12), MAX_PAIRS))
 
 
 def _variance_per_pair(bounds: SprtBounds, sd: float) -> float:
-    """Return the variance that one pair adds to the log-likelihood ratio. `sd` is that of a pair's score."""
+    """Return the variance that one pair of games adds to the log-likelihood ratio. `sd` is that of a pair's score."""
     if bounds.normalized:
         return float(((bounds.elo1 - bounds.elo0) / NORMALIZED_ELO) ** 2)
     return float(((expected_score(bounds.elo1) - expected_score(bounds.elo0)) / sd) ** 2)
@@ -84,8 +87,8 @@ def _until_threshold(test: SequentialTest, bounds: SprtBounds) -> float:
 def _until_clear_of_zero(pairs: int, rating: Rating) -> float:
     """Return how many more pairs it takes for the confidence interval of `rating` to exclude zero.
 
-    An ordinary interval narrows with the square root of the number of pairs. The bound from a sweep does not, so the
-    result is then infinity, which means no estimate.
+    An ordinary interval narrows with the square root of the number of pairs. The bound from winning every game does
+    not, so the result is then infinity, which means no estimate.
     """
     if rating.bound is not None or pairs < 2 or abs(rating.elo) < 1e-3:
         return math.inf

@@ -1,4 +1,7 @@
-"""Gates: the matches that decide whether a candidate checkpoint replaces its run's champion."""
+"""Gates: the matches that decide whether a candidate checkpoint replaces its run's champion.
+
+The *champion* is the checkpoint of a training run that last passed a gate, and that a candidate must beat.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -21,7 +24,7 @@ class Gate:
 
 
 def stored_gates(store: Store, lineages: Mapping[str, Lineage]) -> list[Gate]:
-    """Return the stored gate matches of some checkpoints, oldest first.
+    """Return the stored gates (matches for promotion to champion) of some checkpoints, oldest first.
 
     Every sequential test with a checkpoint as its first entrant is a gate. A match of fixed length is a gate only if
     the checkpoint has no sequential test, the opponent is its parent, and its run shows signs of gating by having
@@ -51,7 +54,7 @@ def stored_gates(store: Store, lineages: Mapping[str, Lineage]) -> list[Gate]:
 
 
 def follow_gates(gates: Sequence[Gate], members: Collection[str]) -> tuple[dict[str, Gate], str | None]:
-    """Replay one run's gates in the order in which they were played, to find its champion.
+    """Replay a training run's gates (promotion matches) in order, to find its champion, the last one promoted.
 
     Once there is a champion, a match is ignored if its opponent is neither that champion nor a checkpoint of the run
     that has never been champion. So is a match that a checkpoint plays as a candidate after its promotion.

@@ -24,7 +24,10 @@ _EMPTY_CELL = 1e-3
 
 
 def mean_and_sd(pairs: Sequence[float]) -> tuple[float, float]:
-    """Return the mean and standard deviation of a pair's score, from five pentanomial counts that are not all zero."""
+    """Return the mean and standard deviation of a game pair's score.
+
+    The five counts, of pairs that scored 0, ½, 1, 1½ and 2 points, must not all be zero.
+    """
     mean = _mean(pairs, SCORES)
     return mean, math.sqrt(_mean(pairs, [(score - mean) ** 2 for score in SCORES]))
 

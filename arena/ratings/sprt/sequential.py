@@ -23,9 +23,11 @@ MAX_BOUND = 2000
 MAX_NORMALIZED_BOUND = 500
 MIN_ERROR_RATE = 1e-9
 _REUSE = 1.25
-"""Above this many pairs per starting position, the evidence is limited by the number of positions, not of pairs."""
+"""Above this many game pairs per starting position, the evidence is limited by the number of positions, not
+of pairs.
+"""
 _EXHAUSTION = 20
-"""After this many pairs per starting position, further pairs would hardly change the evidence."""
+"""After this many game pairs per starting position, further pairs would hardly change the evidence."""
 _MAX_FORFEITED_PAIRS = 10
 """A test is abandoned once the second entrant has forfeited in this many pairs, and in at least half of all pairs."""
 
@@ -106,17 +108,17 @@ class SequentialTest:
 
     @property
     def starts(self) -> int:
-        """The number of distinct starting positions among the counted pairs."""
+        """The number of distinct starting positions among the counted pairs of games."""
         return len(self._counts_by_start)
 
     @property
     def lacks_starts(self) -> bool:
-        """Whether starting positions repeat so often that more pairs add little evidence."""
+        """Whether starting positions repeat so often that more games add little evidence."""
         return self.next_number > _REUSE * self.starts
 
     @property
     def is_exhausted(self) -> bool:
-        """Whether to stop undecided, because the starting positions are used up or too many pairs were forfeited."""
+        """Whether to stop undecided, because the starting positions are used up or too many games were forfeited."""
         return self.next_number > _EXHAUSTION * self.starts or self.is_spoilt_by_forfeits
 
     @property

@@ -107,7 +107,7 @@ class MatchEvidence:
 
     @property
     def is_withheld(self) -> bool:
-        """Whether the match is undecided because the first entrant's lead comes from its opponent's forfeits."""
+        """Whether the verdict is `undecided` because the first entrant's lead comes from its opponent's forfeits."""
         if self.verdict is not Verdict.UNDECIDED or self.second not in self.forfeits:
             return False
         return self.test.is_spoilt_by_forfeits or self._by_interval(self.table) is Verdict.BETTER

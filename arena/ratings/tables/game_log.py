@@ -1,4 +1,4 @@
-"""The games that count towards the ratings, held in memory so that a format can refit them without the database."""
+"""An in-memory copy of the rated games, so that a running tournament can refit the ratings without the database."""
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from records.record import GameFlags
 
 @dataclass
 class GameLog:
-    """A snapshot of the stored games in a scope, to which one tournament's new results are added.
+    """A snapshot of the stored games that count for the ratings, to which one tournament's new results are added.
 
     Attributes:
         scores: Shape [games], with dtype `games.SCORES`.
@@ -37,7 +37,7 @@ class GameLog:
 
     @classmethod
     def read(cls, store: Store, scope: Scope, tournament: Tournament, players: Iterable[Entrant]) -> Self:
-        """Read the games of a scope.
+        """Read the stored games that `scope` selects.
 
         Args:
             store: The database.
@@ -64,7 +64,10 @@ class GameLog:
         self.scores = np.concatenate([self.scores, np.array(rows, games.SCORES)])
 
     def table(self, playable: Set[str]) -> RatingTable | None:
-        """Fit the ratings, with the baseline drawn from the `playable` entrants. Return None if there are no games."""
+        """Fit the ratings, measuring their intervals against a weighted mean of the `playable` entrants.
+
+        Return None if there are no games.
+        """
         if not len(self.scores):
             return None
         distinct, name_of = self.scores.compress(first_occurrences(self.scores)), {i: n for n, i in self.ids.items()}

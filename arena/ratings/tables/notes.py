@@ -48,7 +48,7 @@ def notes(standings: Standings, by_side: bool = False) -> list[str]:
 
 
 def notes_on_games(standings: Standings) -> list[str]:
-    """Return only the notes about gating bias and omitted games, for views that show ratings without the Elo table."""
+    """Return only the notes on early-stopping bias and omitted games, for views that have no Elo table."""
     return [*_early_stopping(standings), *_left_out(standings)]
 
 
@@ -63,10 +63,10 @@ def _unranked(standings: Standings) -> Iterator[str]:
 
 
 def _two_baselines(table: RatingTable) -> Iterator[str]:
-    """Yield a warning if the table uses two baselines, and the gap between them is poorly known.
+    """Yield a warning if two sets of intervals have different baselines, and the gap between those is poorly known.
 
-    Entrants outside the pool may have a baseline of their own. Their difference from an active entrant can then be much
-    less certain than the two intervals suggest.
+    A baseline is the mean rating that an interval is measured against. Entrants that `rate` cannot schedule may have
+    their own. Their difference from an active entrant can then be much less certain than the two intervals suggest.
     """
     apart = set(table.measured_against_whole_field)
     ordinary = [row for row in table.rows if row.group == 1 and row.rating.bound is None]
@@ -106,7 +106,7 @@ def _early_stopping(standings: Standings) -> Iterator[str]:
 
 
 def _side_advantage(standings: Standings) -> str:
-    """Return a sentence that gives the better side's advantage in Elo, for each family of starting positions."""
+    """Return a sentence that gives the better side's advantage in Elo, for each source of starting positions."""
     advantages, parts = standings.table.advantages, []
     for number, advantage in list(advantages.items())[:_MAX_FAMILIES]:
         side = "Doctor" if advantage.elo >= 0 else "Plague"
@@ -152,7 +152,7 @@ def _how_it_lost(table: RatingTable) -> str:
 def _sweeps(table: RatingTable) -> Iterator[str]:
     """Yield notes that name the entrants that won or lost every game, and against which opponents.
 
-    If the default anchor was swept, `_scale` reports that, so it is left out here.
+    If the default anchor, `random`, lost every game, `_scale` reports that, so it is left out here.
     """
     told = table.anchor if table.field_over_anchor and table.field_over_anchor.bound == "lower" else None
     sentences = [
@@ -177,7 +177,7 @@ def _sweeps(table: RatingTable) -> Iterator[str]:
 
 
 def _as_played(table: RatingTable, sweep: Sweep) -> list[Sweep]:
-    """Split a sweep between two subgroups into parts in which every winner has played every loser."""
+    """Split an N–0 result between two sets of entrants into parts in which every winner has played every loser."""
     number = {name: i for i, name in enumerate(table.names)}
     losers = [number[name] for name in sweep.losers]
     winners_by_opponents: dict[tuple[int, ...], list[int]] = {}

@@ -1,4 +1,7 @@
-"""The pool: the entrants that `arena rate` can schedule. The baseline of the intervals is drawn from them."""
+"""The rating pool: the entrants that `arena rate` can schedule for games.
+
+The Elo table's confidence intervals are measured against a weighted mean of these entrants.
+"""
 
 from collections.abc import Iterable
 
@@ -23,7 +26,7 @@ _PROGRAMS = (EntrantKind.COMMAND, EntrantKind.REMOTE, EntrantKind.TCP)
 
 
 def pool_of(rated: Iterable[Entrant]) -> set[str] | None:
-    """Return the names of the active networks and ladder built-ins among the rated entrants.
+    """Return the names of the rated entrants that `arena rate` can schedule: active networks and `LADDER` built-ins.
 
     Outside programs play only when they are being rated themselves, so they join the pool only if it would otherwise
     have fewer than two networks. The result is None if the pool would hold no network and no program.

@@ -9,17 +9,20 @@ from arena.ratings.fit.estimates import Rating
 MIN_VAGUE_MARGIN = 100.0
 """A rating whose margin of error is at most this many Elo is always ranked."""
 VAGUE_RATIO = 3.0
-"""A margin of error counts as wide if it is over this multiple of the lower quartile of its group's margins."""
+"""A margin of error counts as wide if it is over this multiple of the lower quartile of the margins.
+
+Only the entrants that are connected by games are compared.
+"""
 MAX_GOOD_MARGIN = 300.0
-"""If the lower quartile of a group's margins is above this many Elo, all its ratings are rough, and all are ranked."""
+"""If the lower quartile of the margins of error is above this many Elo, all ratings are rough, so all are ranked."""
 
 
 def vague_ratings(ratings: Sequence[Rating]) -> list[bool]:
-    """Return, for each rating of one group, whether it is too uncertain to rank.
+    """Return, for each rating in a group of entrants connected by games, whether it is too uncertain to rank.
 
     A rating is too uncertain if its interval is much wider than the group's narrow intervals, and also contains the Elo
-    of a well-rated entrant. So an entrant that is clearly above all the others keeps its rank, however wide its
-    interval is.
+    of an entrant with a narrow interval. So an entrant that is clearly above all the others keeps its rank, however
+    wide its interval is.
     """
     margins = [rating.margin for rating in ratings if rating.bound is None and rating.margin > 0]
     if not margins or (good_margin := float(np.quantile(margins, 0.25))) > MAX_GOOD_MARGIN:

@@ -89,7 +89,7 @@ class EloRow(Result):
 
     @property
     def marks(self) -> str:
-        """The text of the table's Flag column: `flag`, and `gating` if the rating rests on sequential tests."""
+        """The text of the table's Flag column: `flag`, and `gating` if most games come from early-stopped matches."""
         return ", ".join(filter(None, [self.flag, "gating" if self.rests_on_gates else None]))
 
     def to_dict(self) -> dict[str, Any]:
@@ -109,7 +109,7 @@ class Meeting(Result):
 
 @dataclass(frozen=True)
 class FamilyAdvantage(Result):
-    """Doctor's side advantage in one family of starting positions.
+    """The Elo advantage of playing Doctor, for one source of starting positions, such as an opening book.
 
     Attributes:
         name: The family: `dealt`, `played-setup`, an opening book such as `balanced-1`, or `setups-` followed by a hash
@@ -261,7 +261,7 @@ def meetings(table: RatingTable, names: list[str]) -> list[Meeting]:
 
 
 def _best_per_generation(standings: Standings) -> list[Row]:
-    """Return the top-ranked row of each generation in each group, ordered by group and then by generation."""
+    """Return each generation's top-ranked row in each connected group, ordered by group and then by generation."""
     best: dict[tuple[int, int], Row] = {}
     for row in standings.rows:
         if row.name in standings.lineages and (generation := standings.entrants[row.name].generation) is not None:

@@ -53,7 +53,7 @@ class Scope:
 
     @classmethod
     def for_play(cls, play_setup: bool) -> Self:
-        """Return the scope in which a tournament's or training run's own games count.
+        """Return a selection of games to rate that includes the kinds of game that a tournament or training run plays.
 
         Args:
             play_setup: Whether the players of those games make the set-up themselves.
@@ -121,7 +121,10 @@ class Standings:
         return 2 * self.gating_games[row.name] > row.games
 
     def with_gates(self, store: Store) -> Self:
-        """Return a copy with `gates` loaded. This is a separate step because computing their verdicts is slow."""
+        """Return a copy with `gates`, the checkpoints' promotion matches, loaded.
+
+        This is a separate step because computing their verdicts is slow.
+        """
         return replace(self, gates=stored_gates(store, self.lineages))
 
     def with_details(self, store: Store) -> Self:
@@ -130,7 +133,7 @@ class Standings:
         return replace(self, ms_per_turn=cpu_times.ms_per_turn(store), training_options=options)
 
     def details_of(self, name: str) -> dict[str, object]:
-        """Return an entrant's `sims`, `cpu_ms_per_turn` and `attributes`. A variant has its original's attributes."""
+        """Return an entrant's `sims`, `cpu_ms_per_turn` and `attributes`. `NAME@SIMS` inherits `NAME`'s attributes."""
         entrant = self.entrants[name]
         original = self._by_identity.get(split_variant(entrant.identity)[0], entrant)
         attributes = (original.attributes or {}) | (entrant.attributes or {})
@@ -154,7 +157,7 @@ class Standings:
 
 
 def scope_of(options: FitOptions) -> Scope:
-    """Return the scope that the `tournament`, `include` and `exclude` options select."""
+    """Return the selection of games that the `tournament`, `include` and `exclude` options ask for."""
     return Scope.of(as_names(options["tournament"]), as_names(options["include"]), as_names(options["exclude"]))
 
 
@@ -168,7 +171,9 @@ def rate(
     prior: float | None = None,
     anchor: Anchors | None = None,
 ) -> Standings:
-    """Fit ratings to the stored games in a scope, counting identical games once. Every view gets its ratings here.
+    """Fit ratings to the stored games that `scope` selects, counting identical games once.
+
+    Every view gets its ratings here.
 
     Args:
         store: The database.
@@ -216,7 +221,7 @@ def rate(
 
 
 def counted_scores(store: Store, scope: Scope, name_of: Mapping[int, str]) -> tuple[Array, dict[str, int]]:
-    """Read the games that count in a scope, including identical ones.
+    """Read the games that `scope` selects for rating, including identical ones.
 
     Args:
         store: The database.

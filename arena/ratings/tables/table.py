@@ -74,7 +74,7 @@ class Row:
 
     @property
     def flag(self) -> str | None:
-        """A short label for a sweep by or against the entrant or its subgroup, or None if there is none."""
+        """A short label if the entrant, alone or with others, won or lost every game against the rest, or else None."""
         words = {"won": "swept those below", "lost": "swept by those above", "both": "between sweeps", None: None}
         return self.sweep or words[self.group_sweep]
 
@@ -96,7 +96,7 @@ class RatingTable:
 
     With a given anchor, both ratings and intervals are relative to that entrant. Without one, ratings are relative to
     `random`, or to the mean if `random` has no games. Each interval is then relative to the baseline, a weighted mean
-    of the other well-rated entrants.
+    of the other precisely rated entrants.
 
     Args:
         names: The name of each of the n players in `games`, by index.
@@ -177,7 +177,10 @@ class RatingTable:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """All rows, ordered by group. Each group lists its ranked rows from strongest to weakest, then the unranked."""
+        """All rows, ordered by group (a set of entrants that games connect).
+
+        Each group lists its ranked rows from strongest to weakest, then the unranked.
+        """
         group_sweeps, rows = self._group_sweeps(), []
         for i in self._order:
             as_doctor, as_plague = self._games_as_doctor[i], self._games_as_plague[i]
@@ -231,7 +234,10 @@ class RatingTable:
 
     @property
     def measured_against_whole_field(self) -> list[str]:
-        """The entrants outside the pool whose baseline is drawn from their whole group instead of from the pool."""
+        """The entrants whose intervals are measured against all the entrants that games connect them to.
+
+        These entrants are outside the pool (those that can still be scheduled), whose mean is the usual baseline.
+        """
         return [self.names[i] for i in self._order if self.contrasts.baseline[i] > self.groups.max()]
 
     @cached_property
@@ -243,7 +249,9 @@ class RatingTable:
         return float(np.median(clustered[is_ordinary] / independent[is_ordinary])) if is_ordinary.any() else 1.0
 
     def covariance(self, first: Sequence[str], second: Sequence[str]) -> Array:
-        """Compute the covariance between two lists of ratings, each measured from their group's baseline.
+        """Compute the covariance between two lists of ratings.
+
+        Each rating is taken relative to its baseline, the weighted mean that its interval is measured against.
 
         Args:
             first: The names of the entrants for the rows.
@@ -314,12 +322,14 @@ class RatingTable:
         return scores
 
     def _by_seats(self, by_pairing: Array) -> Array:
-        """Sum values of shape [pairings] over the families, into an [n, n] matrix indexed by Doctor and Plague."""
+        """Sum values of shape [pairings] into an [n, n] matrix indexed by Doctor and Plague, over all kinds
+        of start.
+        """
         n, model = len(self.names), self.fit.model
         return np.bincount(model.doctor * n + model.plague, by_pairing, n * n).reshape(n, n)
 
     def _ranked(self, rows: list[Row]) -> list[Row]:
-        """Renumber the ranked rows from 1 in each group, and fill in their `better_than_next`."""
+        """Renumber the ranked rows from 1 in each connected group, and fill in their `better_than_next`."""
         rows = [
             replace(row, rank=rank if row.rank else None)
             for _, group in groupby(rows, lambda row: row.group)
@@ -333,7 +343,10 @@ class RatingTable:
         return rows
 
     def _find_groups(self) -> Array:
-        """Return each entrant's group, with shape [n]. Groups are numbered from 1: the anchor's, then largest first."""
+        """Return each entrant's group (its connected component in the graph of games), with shape [n].
+
+        Groups are numbered from 1: the anchor's, then largest first.
+        """
         model, anchors = self.fit.model, np.flatnonzero(self._is_anchor)
         labels = components(len(self.names), np.r_[model.doctor, anchors[:-1]], np.r_[model.plague, anchors[1:]])
         sizes = np.bincount(labels)
@@ -346,7 +359,7 @@ class RatingTable:
         return {first + int(i): float(self._pinned_elo[i]) for i in np.flatnonzero(self._is_anchor & present)}
 
     def _measure(self, fit: Fit, present: Array, first: int = 0) -> tuple[Array, Array, Contrasts]:
-        """Put a fit on the table's scale, and choose the baseline of each entrant's interval.
+        """Shift a fit to the table's zero, and choose the weighted mean that each interval is measured against.
 
         Args:
             fit: The ordinary fit, or the fit with separate players for Doctor and Plague.
@@ -393,7 +406,8 @@ class RatingTable:
         return elo, weights[1 : groups + 1].sum(0), contrasts
 
     def _baseline_among(self, fit: Fit, candidates: Array, first: int) -> Array | None:
-        """Return the weights, of shape [n], of a baseline drawn from `candidates`, or None if they cannot form one.
+        """Return the weights, of shape [n], of a mean of `candidates` to measure intervals against, or None if none
+        fits.
 
         `candidates` is a boolean mask of shape [n]. The other arguments are as for `_measure`.
         """
@@ -401,7 +415,10 @@ class RatingTable:
         return None if weights is None else weights[first : first + len(self.names)]
 
     def _find_sweeps(self, order: Array) -> tuple[list[tuple[str, ...]], list[Sweep]]:
-        """Return the `subgroups` and `sweeps` attributes, sorted by `order` (the entrants' indices, shape [n])."""
+        """Return the `subgroups` and `sweeps` attributes, sorted by `order` (the entrants' indices, shape [n]).
+
+        These are the sets of entrants that have all scored against each other, and the N–0 results between such sets.
+        """
         members: dict[int, tuple[str, ...]] = {}
         for i in order:
             label = int(self.fit.model.subgroup[i])
@@ -411,7 +428,8 @@ class RatingTable:
         return list(members.values()), [Sweep(members[won], members[lost], games) for won, lost, games in sweeps]
 
     def _group_sweeps(self) -> dict[str, GroupSweep]:
-        """Return `Row.group_sweep` for the entrants that have one, keyed by name.
+        """Return `Row.group_sweep`, keyed by name, for each entrant whose subgroup won or lost every game against
+        others.
 
         A subgroup is not flagged merely for beating a single entrant that lost every game, or for losing to one that
         won every game.

@@ -14,9 +14,9 @@ from records.db.lineage import Lineage
 from referee.support.suggestions import option
 
 COUNTERS = ("generation", "step")
-"""The axes of progress that a checkpoint's run position gives."""
+"""The x axes that count training progress: a checkpoint's generation and its step."""
 BUDGETS = ("sims", "ms_per_turn")
-"""The axes along which one network's search grows. They are logarithmic."""
+"""The x axes that measure a network's search budget. They are logarithmic."""
 _LABELS = {
     "generation": "Generation",
     "step": "Step",
@@ -28,7 +28,7 @@ _LABELS = {
 
 @dataclass(frozen=True, slots=True)
 class XAxis:
-    """A quantity in which entrants can be equal, with each entrant's value.
+    """A quantity to compare ratings along, such as training step or simulations, with each entrant's value.
 
     Attributes:
         key: One of `COUNTERS` or `BUDGETS`, `descent`, or the name of a numeric attribute.
@@ -64,7 +64,7 @@ def x_text(value: float) -> str:
 
 
 def axis_keys(lineages: Mapping[str, Lineage]) -> list[Axis]:
-    """Return the keys that can be an x axis: the counters in use, the budgets, and the numeric attributes."""
+    """Return the keys that can be an x axis: generation and step if used, search budgets, and numeric attributes."""
     counters = _counters(generations_of(None, lineages))
     attributes = sorted({key for lineage in lineages.values() for key in _numeric_attributes(lineage)})
     return list(dict.fromkeys([*(key for key in COUNTERS if counters[key]), *BUDGETS, *attributes]))
@@ -84,7 +84,7 @@ def usual_axis(rows: Sequence[Generation]) -> XAxis:
 
 
 def progress_axis(lineages: Mapping[str, Lineage], key: Axis) -> XAxis:
-    """Return the axis of a counter or a numeric attribute.
+    """Return the x axis for `generation`, `step` or a numeric attribute.
 
     Raises:
         UsageError: If no checkpoint has a value for `key`.
@@ -100,7 +100,10 @@ def progress_axis(lineages: Mapping[str, Lineage], key: Axis) -> XAxis:
 
 
 def budget_axis(standings: Standings, key: Axis) -> XAxis:
-    """Return the axis of one of `BUDGETS`. For `ms_per_turn`, the standings must come from `with_details`."""
+    """Return the x axis for a search budget, one of `BUDGETS`.
+
+    For `ms_per_turn`, the standings must come from `with_details`.
+    """
     budgets = standings.ms_per_turn if key == "ms_per_turn" else {n: e.sims for n, e in standings.entrants.items()}
     return XAxis(key, {name: float(budget) for name, budget in budgets.items() if budget})
 

@@ -1,6 +1,6 @@
-"""Comparing checkpoints by their ratings, and training runs by their trends at equal progress.
+"""Comparing checkpoints by their ratings, and training runs by their smoothed Elo curves at equal progress.
 
-All the checkpoints in one comparison must be in the same group of the Elo table.
+All the checkpoints in one comparison must be connected by games, directly or through other entrants.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -113,7 +113,7 @@ def best_run(table: RatingTable, rows: Sequence[Generation]) -> Conclusion:
 
 
 def at_equal_progress(table: RatingTable, trends: Sequence[Trend], axes: Sequence[Axis]) -> Iterator[Conclusion]:
-    """Yield conclusions that compare the runs' trends at equal progress.
+    """Yield conclusions that compare training runs' smoothed Elo curves (trends) at equal progress.
 
     The first comparison is at the furthest point that two runs have reached. Each shorter run is then compared at the
     point where it ends. The first of `axes` is used for the runs that have it, and the next for the remaining runs. No

@@ -87,7 +87,7 @@ def describe_runs(
 class Conclusions:
     """The checkpoints and trends of some training runs, and the conclusions that follow from them.
 
-    Checkpoints in different groups of the Elo table are never compared.
+    Checkpoints that no games connect, directly or through others, are never compared.
 
     Args:
         table: The ratings, or None if there are none yet.
@@ -150,12 +150,14 @@ class Conclusions:
         return [*said, *self._limits(), *self._advice()]
 
     def best_run(self, group: int) -> Conclusion | None:
-        """Return a conclusion on which run has a group's best checkpoint, or None if it has fewer than two runs."""
+        """Return a conclusion on which run has the best checkpoint in a connected group, or None with under
+        two runs.
+        """
         rows = [row for row in self.rows if row.group == group and row.run in self._compared]
         return best_run(self._table, rows) if self._table and len(rows_by_run(rows)) > 1 else None
 
     def _about_run(self, table: RatingTable, run: list[Generation], group: int, is_last: bool) -> Iterator[Conclusion]:
-        """Yield the conclusions about one run in one group: best checkpoint, regressions, trend and champion.
+        """Yield the conclusions about one run in one connected group: best checkpoint, regressions, trend and champion.
 
         The champion is reported only once, for the run's last group, which `is_last` marks.
         """

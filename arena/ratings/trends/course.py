@@ -1,4 +1,5 @@
-"""Classifying a training run from its trend: still improving, stopped improving (a plateau), or past its peak.
+"""Classifying a training run from its smoothed Elo curve: still improving, stopped improving (a plateau), or past its
+peak.
 
 A difference is *significant* if its 95% interval excludes zero. "Trends and conclusions" in docs/ratings.md gives the
 rule for each sentence, and its simulated error rate.
@@ -28,7 +29,7 @@ _PEAK_CAUTION = 1.25
 
 
 def course_of(table: RatingTable, trend: Trend, run: list[Generation]) -> Conclusion | None:
-    """Return a conclusion on how a run's strength has developed, or None if the trend has only one point.
+    """Return a conclusion on how a training run's strength has developed, or None if the trend has only one point.
 
     Args:
         table: The ratings.
@@ -71,13 +72,13 @@ def _final_regression(table: RatingTable, trend: Trend, is_at_end: bool) -> Conc
 
 
 def _top_of(trend: Trend) -> Generation:
-    """Return the checkpoint at which the trend is highest."""
+    """Return the checkpoint at which the run's smoothed Elo curve is highest."""
     heights = [rating.elo for rating in trend.at(trend.fitted)]
     return trend.fitted[heights.index(max(heights))]
 
 
 def _peak(trend: Trend, is_at_end: bool) -> Conclusion | None:
-    """Return a "peaked" conclusion if the trend ends clearly below its highest point, or else None."""
+    """Return a "peaked" conclusion if the run's smoothed Elo ends clearly below its highest point, or else None."""
     peak, last = _top_of(trend), trend.fitted[-1]
     (fall,) = trend.gains([last], peak)
     if fall.elo > max(NEGLIGIBLE, _PEAK_CAUTION * fall.margin):
@@ -86,7 +87,7 @@ def _peak(trend: Trend, is_at_end: bool) -> Conclusion | None:
 
 
 def _unchanged_champion(trend: Trend) -> Conclusion | None:
-    """Return a conclusion if the run's latest candidates were all rejected, or else None.
+    """Return a conclusion if the run's latest checkpoints all failed their promotion matches, or else None.
 
     Such a run is not improving, however steeply it rose before. A single rejection soon after the champion is not
     enough to say so.
@@ -109,7 +110,7 @@ def _final_stretch_start(trend: Trend) -> float:
 
 
 def _improvement(table: RatingTable, trend: Trend, is_at_end: bool) -> Conclusion | None:
-    """Return a "still improving" conclusion if the gain over the final stretch is significant, or else None."""
+    """Return a "still improving" conclusion if the Elo gain near the end of the run is significant, or else None."""
     last, limit = trend.fitted[-1], _final_stretch_start(trend)
     if not (earlier := [row for row in trend.fitted if trend.x(row) < trend.x(last)]):
         return None

@@ -1,6 +1,6 @@
-"""The structure of one training run: each checkpoint's progress, and the checkpoints that its trend follows.
+"""The structure of one training run: each checkpoint's progress, and the checkpoints that its Elo curve follows.
 
-The *line of descent* is the newest checkpoint that was not rejected, together with its ancestors.
+The *line of descent* is the newest checkpoint that was not rejected in a promotion match, together with its ancestors.
 """
 
 from collections import Counter
@@ -73,7 +73,7 @@ def _ancestry(name: str | None, parents: Mapping[str, str | None]) -> list[str]:
 
 
 def line_of_descent(rows: Sequence[Generation], lineages: Mapping[str, Lineage]) -> list[Generation]:
-    """Return the newest checkpoint that has not been rejected and its ancestors, in their original order.
+    """Return the newest checkpoint that has not failed a promotion match, and its ancestors, in their original order.
 
     Args:
         rows: The checkpoints of one run whose progress is known, in order.
@@ -100,11 +100,11 @@ def line_of_descent(rows: Sequence[Generation], lineages: Mapping[str, Lineage])
 
 
 def without_regressions(line: Sequence[Generation]) -> list[Generation]:
-    """Return the checkpoints of a line of descent that its trend is fitted to. All of `line` must be rated.
+    """Return the checkpoints of `line`, a chain of parents and children, that the run's Elo curve is fitted to.
 
-    A checkpoint that is flagged as a regression is left out. If the run later recovers half of the lost Elo, the
-    checkpoints before that recovery are left out too. The first checkpoint is always kept, since it can only be a
-    regression from a parent in another run.
+    All of `line` must be rated. A checkpoint that is flagged as a regression is left out. If the run later recovers
+    half of the lost Elo, the checkpoints before that recovery are left out too. The first checkpoint is always kept,
+    since it can only be a regression from a parent in another run.
     """
     kept, resume_at = list(line[:1]), 1
     for index, row in enumerate(line):

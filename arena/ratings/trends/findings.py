@@ -54,7 +54,7 @@ class Conclusion:
 
 
 def in_words(difference: Rating, sign: str = "") -> str:
-    """Format an Elo difference as `120 ± 40 Elo`, or as `at least 406 Elo` if a sweep gives only a bound.
+    """Format an Elo difference as `120 ± 40 Elo`, or as `at least 406 Elo` if only a bound is known.
 
     Pass `sign="+"` to put a plus sign before a positive number.
     """

@@ -1,4 +1,4 @@
-"""The rows of `Arena.generations`: each checkpoint's rating, its gain over its parent, and its gate's verdict.
+"""The rows of `Arena.generations`: each checkpoint's rating, its Elo gain, and its promotion match's verdict.
 
 A run has many checkpoints, so the flags allow for multiple comparisons. Gains are flagged by the method of Benjamini
 and Hochberg (1995), and regressions by that of Holm (1979).
@@ -27,7 +27,7 @@ class Generation(Result):
     """One checkpoint of a training run, with its rating and its gain over its parent.
 
     The rating fields are None until the checkpoint has rated games. The gain fields also need an earlier checkpoint
-    that is rated in the same group.
+    that is rated and connected to it by games.
 
     Attributes:
         run: The name of the training run, or None if it is not known.
@@ -101,12 +101,12 @@ class Generation(Result):
 
     @property
     def gain_rating(self) -> Rating | None:
-        """The gain and its interval as one object, or None if there is no gain."""
+        """The Elo gain over `previous` and its interval as one object, or None if no gain was computed."""
         return Rating.of(self.gain, self.gain_low, self.gain_high, self.gain_bound)
 
     @property
     def trend_rating(self) -> Rating | None:
-        """The trend and its interval as one object, or None if the trend does not cover this checkpoint."""
+        """The run's smoothed Elo at this checkpoint and its interval, or None if the curve does not reach it."""
         return Rating.of(self.trend, self.trend_low, self.trend_high, None)
 
     @property
@@ -117,7 +117,7 @@ class Generation(Result):
 
     @property
     def baseline_label(self) -> str | None:
-        """The name that a table shows for `previous`, marked if it is a guessed parent.
+        """The table's name for `previous`, the checkpoint that the gain is measured from, marked if it was guessed.
 
         None if there is no gain, or if `previous` is simply the row above.
         """
@@ -127,14 +127,19 @@ class Generation(Result):
 
     @property
     def gate_label(self) -> str | None:
-        """The gate's verdict as a table shows it. The opponent is named unless it is the checkpoint's parent."""
+        """The verdict of the checkpoint's gate (promotion match), as a table shows it.
+
+        The opponent is named unless it is the checkpoint's parent.
+        """
         return (
             self.gate if self.gate is None or self.gate_against == self.parent else f"{self.gate} v {self.gate_against}"
         )
 
     @property
     def position_label(self) -> str:
-        """The checkpoint's run position as text, such as `generation 3, step 200`, or its name if that is unknown."""
+        """The checkpoint's position in its run as text, such as `generation 3, step 200`, or its name if that is
+        unknown.
+        """
         is_copy_of_step = bool(self.step) and self.generation == self.step
         parts = {"generation": None if is_copy_of_step else self.generation, "step": self.step}
         return ", ".join(f"{word} {number}" for word, number in parts.items() if number is not None) or self.name
@@ -247,7 +252,7 @@ def _rejected_by_holm(p_values: Array) -> Array:
 
 
 def _with_gates(rows: list[Generation], gates: Sequence[Gate]) -> list[Generation]:
-    """Return the rows with their gates' verdicts filled in, and each run's champion marked."""
+    """Return the rows with the verdicts of their promotion matches filled in, and each run's champion marked."""
     by_name = {row.name: row for row in rows}
     for run, own in rows_by_run(rows).items():
         if run is None:  # Checkpoints with no run get their gates' verdicts, but have no champion.

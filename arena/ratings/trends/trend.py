@@ -24,7 +24,7 @@ Z_95 = float(special.ndtri(0.975))
 
 @dataclass(frozen=True)
 class Trend:
-    """The smoothed Elo curve of one training run, within one group of the Elo table.
+    """The smoothed Elo curve of one training run, over checkpoints that are connected by games.
 
     Attributes:
         run: The run's name.
@@ -50,7 +50,10 @@ class Trend:
 
     @property
     def last(self) -> Generation:
-        """The last checkpoint that the trend covers. The trend extends, level, over any final rejected candidates."""
+        """The last checkpoint that the trend covers.
+
+        The trend stays flat over any final checkpoints that failed their promotion matches.
+        """
         return self.rows[-1] if self.fitted[-1] is self.line[-1] else self.fitted[-1]
 
     def span(self, axis: Axis) -> tuple[float, float] | None:
@@ -103,7 +106,7 @@ def ratings_on(curve: Curve, weights: Array) -> list[Rating]:
 
 
 def lead_at(table: RatingTable, first: Trend, second: Trend, axis: Axis, value: float) -> Rating:
-    """Return the Elo of trend `first` minus that of `second`, at `value` on `axis`. Both must be in one group."""
+    """Return the Elo of trend `first` minus that of `second`, at `value` on `axis`. Games must connect the two runs."""
     trends = (first, second)
     weights = [trend.weights_at(axis, value) for trend in trends]
     means, sds = np.array([trend.curve.estimate(w) for trend, w in zip(trends, weights, strict=True)])[:, :, 0].T
@@ -116,7 +119,9 @@ def lead_at(table: RatingTable, first: Trend, second: Trend, axis: Axis, value: 
 def fit_trends(
     table: RatingTable, rows: Sequence[Generation], lineages: Mapping[str, Lineage], axis: XAxis | None = None
 ) -> Iterator[Trend]:
-    """Yield a trend for each run and each group in which the run has rated checkpoints whose order is known.
+    """Yield a smoothed Elo curve for each training run, fitted to its rated checkpoints whose order is known.
+
+    A run whose checkpoints lie in several groups that no games connect gets one curve for each group.
 
     Args:
         table: The ratings.
@@ -152,7 +157,10 @@ def _rising_values(ordered: Sequence[Generation], axis: XAxis) -> dict[str, floa
 
 
 def with_trends(rows: Sequence[Generation], trends: Sequence[Trend]) -> list[Generation]:
-    """Return the rows with the trend fields filled in, for the checkpoints on a line of descent that a trend covers."""
+    """Return the rows with the smoothed Elo filled in, for the checkpoints that a run's trend covers.
+
+    Only the run's main chain of parents and children is covered.
+    """
     values: dict[str, Rating] = {}
     for trend in trends:
         if len(trend.fitted) > 1:

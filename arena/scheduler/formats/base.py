@@ -1,4 +1,8 @@
-"""The interface between a format and the loop that plays it."""
+"""The interface between a tournament format and the loop that plays its games.
+
+A *format* decides which games to play and when to stop. A *fixture* is one scheduled game, a *pairing* is two entrants
+that meet, and a *pair* is two of their games from one position, with the sides swapped.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,11 +13,11 @@ from typing import NamedTuple, Self
 from arena.execution.schedule import Pairing
 
 PlayedNumbers = Mapping[Pairing, Set[int]]
-"""For each (Doctor, Plague), the numbers of the pairs in which that game is already stored."""
+"""For each (Doctor, Plague), the numbers of the game pairs whose game with those sides is already stored."""
 
 
 class GameScore(NamedTuple):
-    """The result of one fixture, as a format is told of it.
+    """The result of one scheduled game, as it is reported to a tournament format.
 
     Attributes:
         doctor, plague: The entrants' names.
@@ -35,7 +39,7 @@ class GameScore(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class FixtureBlock:
-    """Consecutive pairs of one pairing, without the games that are already stored.
+    """Consecutive game pairs to be played between two entrants, without the games that are already stored.
 
     Attributes:
         pairing: The two entrants. The first one is Doctor in the first game of each pair.
@@ -51,7 +55,7 @@ class FixtureBlock:
 
     @classmethod
     def missing(cls, pairing: Pairing, numbers: range, played: PlayedNumbers, wave: int = 0) -> Self:
-        """Return the block of those games of the given pairs that are not in `played`."""
+        """Return a block with the games of the given game pairs that are not in `played`."""
         nothing = frozenset[int]()
         return cls(pairing, numbers, wave, (played.get(pairing, nothing), played.get(pairing[::-1], nothing)))
 
@@ -70,7 +74,7 @@ class FixtureBlock:
 
 
 class Capacity(NamedTuple):
-    """How much a format may ask for.
+    """The sizes that guide how many games a tournament format schedules at once.
 
     Attributes:
         pairs: How many pairs must be in progress or queued to keep the executor busy. It depends only on the settings.
@@ -84,8 +88,9 @@ class Capacity(NamedTuple):
 class Format(ABC):
     """The rule for which games a tournament plays next, and when it stops.
 
-    The fixtures that count towards a format's outcome must not depend on the order in which results arrive. Short games
-    finish first, so that order would bias the ratings, and it differs between two calls with the same seed.
+    The fixtures (scheduled games) that count towards a format's outcome must not depend on the order in which results
+    arrive. Short games finish first, so that order would bias the ratings, and it differs between two calls with the
+    same seed.
 
     Attributes:
         status: A few words on how far the format has got, for the progress bar.
@@ -107,26 +112,28 @@ class Format(ABC):
     @property
     @abstractmethod
     def can_plan(self) -> bool:
-        """Whether anything has happened that `next_fixtures` should act on. This must be cheap to evaluate."""
+        """Whether anything has happened that may let `next_fixtures` schedule more games. This must be cheap to
+        evaluate.
+        """
 
     @abstractmethod
     def next_fixtures(self, capacity: Capacity) -> list[FixtureBlock]:
-        """Return further fixtures to play, if there are any yet. This may take seconds."""
+        """Return further fixtures (scheduled games) to play, if there are any yet. This may take seconds."""
 
     @abstractmethod
     def add_result(self, score: GameScore) -> None:
-        """Record the result of a fixture that `next_fixtures` returned."""
+        """Record the result of a game that `next_fixtures` returned."""
 
     @abstractmethod
     def withdraw(self, name: str) -> None:
-        """Stop waiting for an entrant that keeps crashing. Its unfinished fixtures will not be played."""
+        """Stop waiting for an entrant that keeps crashing. Its unfinished games will not be played."""
 
     def set_absent(self, names: Set[str]) -> None:  # noqa: B027 - most formats never wait for a particular result
-        """Record which remote players are not connected. Their fixtures stay queued until they join."""
+        """Record which remote players are not connected. Their games stay queued until they join."""
 
     @property
     def games_later(self) -> Mapping[Pairing, int]:
-        """The games of each pairing that are expected to follow those already handed out."""
+        """The number of further games expected for each pairing, beyond those already scheduled."""
         return {}
 
     def standing(self) -> list[str] | None:

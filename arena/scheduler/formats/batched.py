@@ -1,4 +1,4 @@
-"""The base of adaptive formats, which choose each batch of games from the results so far.
+"""The base of adaptive tournament formats, which choose each batch of games from the results so far.
 
 Planning from whichever games have finished would favour short games, and would differ from call to call. Waiting for
 all games would leave the executor idle. So the batches are pipelined: `BATCHES_IN_PLAY` of them are handed out at a
@@ -20,7 +20,7 @@ BATCHES_IN_PLAY = 2
 
 @dataclass(slots=True)
 class _Batch:
-    """Fixtures that were planned together.
+    """A batch of scheduled games that were planned together.
 
     Attributes:
         pairs: The number of pairs of each pairing, rounded up where some of the games were already stored.
@@ -33,7 +33,7 @@ class _Batch:
     scores: list[GameScore] = field(default_factory=list)
 
     def split_off(self, names: Set[str]) -> "_Batch":
-        """Move the fixtures of these entrants to a new batch, and return it."""
+        """Move the scheduled games of these entrants to a new batch, and return it."""
         other = _Batch(
             Counter({pairing: count for pairing, count in self.pairs.items() if not names.isdisjoint(pairing)}),
             {game for game in self.due if not names.isdisjoint(game[:2])},
@@ -45,9 +45,10 @@ class _Batch:
 
 
 class BatchedFormat(Format):
-    """A format that plans in pipelined batches. A subclass implements `plan_batch` and `count`.
+    """A tournament format that plans each batch of games while the previous batch is being played.
 
-    The fixtures of an absent remote player are set aside until it joins, so that they do not hold up the others.
+    A subclass implements `plan_batch` and `count`. The games of an absent remote player are set aside until it joins,
+    so that they do not hold up the others.
 
     Args:
         pairs_begun: For each pairing in sorted order, the number of its next new pair.
@@ -77,7 +78,7 @@ class BatchedFormat(Format):
 
     @abstractmethod
     def plan_batch(self, pending: Mapping[Pairing, int], capacity: Capacity) -> Mapping[Pairing, int]:
-        """Choose the next batch.
+        """Choose the games of the next batch.
 
         Args:
             pending: The pairs of each pairing that were handed out, but whose results have not been counted yet.
@@ -128,7 +129,7 @@ class BatchedFormat(Format):
         self._regroup()
 
     def _regroup(self) -> None:
-        """Set aside the fixtures of absent entrants, and put those of the others back in line."""
+        """Set aside the games of disconnected remote players, and requeue those of players that have joined."""
         self._batches += self._set_aside
         waiting = (batch.split_off(self.absent - self.withdrawn) for batch in self._batches)
         self._set_aside = [batch for batch in waiting if batch.pairs]

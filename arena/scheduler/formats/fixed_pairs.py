@@ -1,4 +1,7 @@
-"""The format of a round-robin or a gauntlet: a fixed number of pairs for each pairing."""
+"""The tournament format that gives every pairing of entrants the same number of game pairs.
+
+It serves a round-robin, and a gauntlet, which plays only the pairings that include certain entrants.
+"""
 
 import math
 from collections import Counter
@@ -9,11 +12,14 @@ from arena.execution.schedule import Pairing, pairing_of
 from arena.scheduler.formats.base import Capacity, FixtureBlock, Format, GameScore, PlayedNumbers
 
 _WAVE_GROWTH = 1.15
-"""Each wave extends the pairings by this factor, so that none is ever far ahead when a tournament is stopped."""
+"""The factor by which each pass over the pairings (a wave) multiplies their number of games.
+
+Playing in waves keeps any pairing from being far ahead of the others when a tournament is stopped.
+"""
 
 
 class FixedPairs(Format):
-    """Plays the same number of pairs in every pairing. All fixtures are handed out at once.
+    """A tournament format that gives every pairing the same number of game pairs, and schedules them all at once.
 
     Args:
         pairings: Who meets whom, in the order of play within a wave.
@@ -53,7 +59,7 @@ class FixedPairs(Format):
 
 
 def _waves(pairs: int) -> list[range]:
-    """Return the pair numbers of each wave."""
+    """Return the numbers of the game pairs to play in each wave (one pass over all the pairings)."""
     ends = [0]
     while ends[-1] < pairs:
         ends.append(min(pairs, max(ends[-1] + 1, math.floor(_WAVE_GROWTH * ends[-1]))))

@@ -1,4 +1,4 @@
-"""The size of each batch in a format that may be ended by a time limit."""
+"""Choosing how many games go into each batch of a tournament that may have a time limit."""
 
 import math
 from collections.abc import Mapping
@@ -11,14 +11,17 @@ from arena.scheduler.formats.base import Capacity
 from arena.scheduler.formats.batched import BATCHES_IN_PLAY
 
 _UNTIMED_SHARE = 0.15
-"""Before the pace is known, a batch takes at most this share of the games that are guessed to fit."""
+"""Until the speed of play is measured, a batch takes at most this share of the games guessed to fit the time limit."""
 _TIMED_SHARE = 0.3
-"""After that, a batch takes at most this share of the games that still fit, so a wrong pace is corrected in time."""
+"""Once the speed of play is measured, a batch takes at most this share of the games that fit the remaining time.
+
+A wrong measurement can then be corrected by later batches.
+"""
 
 
 @dataclass
 class Pacing:
-    """Sizes batches so that they grow with the games played, and shrink as the time runs out.
+    """Sizes a tournament's batches of games so that they grow with the games played, and shrink as the time runs out.
 
     The clock affects only the last batches. All those before depend on the seed alone.
 
@@ -38,7 +41,7 @@ class Pacing:
         return max(0, capacity.games_in_time if is_timed else self.games_guessed - 2 * self.pairs)
 
     def next_size(self, capacity: Capacity, worthwhile: int = 0) -> int:
-        """Return the most pairs for the next batch, which is 0 if the time is up.
+        """Return the most game pairs for the next batch, which is 0 if the time is up.
 
         Args:
             capacity: How much may be asked for.
@@ -54,7 +57,7 @@ class Pacing:
 
 
 def at_most(pairs: Mapping[Pairing, int], size: int, random: np.random.Generator) -> dict[Pairing, int]:
-    """Return a random selection of the pairings with at most `size` pairs in all, in their original order."""
+    """Return a random selection of the pairings with at most `size` game pairs in all, in their original order."""
     pairings, kept = list(pairs), {}
     for index in random.permutation(len(pairings)):
         kept[pairings[index]] = count = max(0, min(pairs[pairings[index]], size))
@@ -63,6 +66,6 @@ def at_most(pairs: Mapping[Pairing, int], size: int, random: np.random.Generator
 
 
 def in_proportion(pairs: Mapping[Pairing, int], games: float) -> dict[Pairing, int]:
-    """Share a number of games among some pairings, in proportion to their pairs."""
+    """Share a number of games among some pairings, in proportion to the number of game pairs that each has."""
     ends = np.cumsum([0, *pairs.values()]) / max(sum(pairs.values()), 1) * games
     return dict(zip(pairs, np.diff(ends.round()).astype(int).tolist(), strict=True))

@@ -1,4 +1,7 @@
-"""The format of `best`: play the contenders until the pick's expected loss is within a tolerance."""
+"""The tournament format of `arena best`, which looks for the strongest of some entrants (the contenders).
+
+It plays until the favourite is expected to be within a tolerance, in Elo, of the truly strongest.
+"""
 
 import math
 from collections import Counter
@@ -14,12 +17,14 @@ from arena.scheduler.formats.pacing import Pacing, at_most, in_proportion
 
 _GROWTH = 0.12
 _CONTENDERS_PER_PAIR = 3
-"""A batch has at least one pair for this many contenders, since planning takes longer in a large field."""
+"""A batch has at least one game pair for this many contenders, since planning takes longer in a large field."""
 _STANDING_ROWS = 5
 
 
 class Race(BatchedFormat):
-    """Connects the contenders, and then plays the batches that `ratings.racing_pairs` chooses.
+    """A tournament format that looks for the strongest contender.
+
+    It first connects all contenders by games, and then plays the batches that `ratings.racing_pairs` chooses.
 
     Args:
         contenders: The entrants to choose from.
@@ -89,7 +94,7 @@ class Race(BatchedFormat):
 
     @property
     def outcome(self) -> "ratings.RaceState":
-        """The state of the race among the contenders that were not withdrawn, or among all if every one was."""
+        """The posterior over the contenders that were not withdrawn for crashing, or over all if every one was."""
         return self._state_without(set() if self.withdrawn >= set(self._prior.names) else self.withdrawn)
 
     def _state_without(self, out: Set[str]) -> "ratings.RaceState":
@@ -98,7 +103,7 @@ class Race(BatchedFormat):
         return self._state
 
     def _describe(self, state: "ratings.RaceState") -> None:
-        """Update the status and the standing, once there are games to base them on."""
+        """Update the text shown with the progress bar, once there are games to base it on."""
         if not state.games.any():
             return
         self.status = f"expected loss {state.expected_loss:.0f} Elo, aiming at {self._tolerance:g}"

@@ -1,4 +1,8 @@
-"""The format of a match: pairs in order, until an SPRT decides or a fixed number has been played."""
+"""The tournament format of a match between two entrants.
+
+It plays pairs of games in order, until a sequential probability ratio test (SPRT) decides or a fixed number has been
+played.
+"""
 
 from collections.abc import Mapping
 
@@ -9,7 +13,9 @@ from arena.scheduler.formats.base import Capacity, FixtureBlock, Format, GameSco
 
 
 class SequentialMatch(Format):
-    """Plays the pairs of two entrants in order. The test counts them in that order too, however they finish.
+    """A tournament format that plays two entrants' game pairs in numbered order.
+
+    The sequential test counts the pairs in that order too, whichever finishes first.
 
     Args:
         pairing: The candidate and the champion.

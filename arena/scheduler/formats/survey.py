@@ -1,4 +1,7 @@
-"""The format of `rate --minutes`: measure every run's trend first, and go back to apparent regressions."""
+"""The tournament format of `rate --minutes`, which rates training runs within a time limit.
+
+It first rates evenly spaced checkpoints of every run, and gives more games to any *fall*: an apparent drop in Elo.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,19 +18,27 @@ from arena.scheduler.formats.pacing import Pacing, at_most, in_proportion
 from arena.scheduler.formats.target_error import TargetError
 
 _GROWTH = 0.13
-"""Pinning a fall down takes about six batches, so they must not grow quickly."""
+"""A batch's size relative to the games so far. It is low because locating a regression takes about six batches."""
 _RATED_PER_PAIR = 4
-"""A batch has at least one pair for this many rated entrants, since planning takes longer in a large field."""
+"""A batch has at least one game pair for this many rated entrants, since planning takes longer in a large field."""
 _NEARLY_DONE = 3
-"""The next stage begins once this one needs fewer pairs than this for each target. It finishes the stragglers."""
+"""The next stage of a survey begins once the current one needs fewer game pairs than this per entrant.
+
+The next stage also finishes any ratings that are still too rough.
+"""
 _ENDING = 0.25
-"""Checks may fill a whole batch, and not just half, once the games that still fit are this fraction of those so far."""
+"""Near the time limit, games that check regressions may fill a whole batch instead of half.
+
+That begins once the games that still fit are this fraction of those played so far.
+"""
 _MAX_CHECK_PAIRS = 400
-"""A pairing with this many pairs is not checked again, since its games may all be repeats."""
+"""A suspected regression gets no more games after this many game pairs, since they may all be repeats."""
 
 
 class Survey(TargetError):
-    """Works through `ratings.survey_stages` until the time is up or the goal is reached, and checks falls on the way.
+    """A tournament format that rates ever more closely spaced checkpoints, and checks apparent regressions.
+
+    It works through `ratings.survey_stages` until the time is up or the goal is reached.
 
     Args:
         goal, log, pairs_begun, played: As for `TargetError`.
@@ -91,7 +102,7 @@ class Survey(TargetError):
     def _checks(
         self, table: "ratings.RatingTable | None", goal: "ratings.Goal", pending: Mapping[Pairing, int], size: int
     ) -> tuple[Counter[Pairing], int]:
-        """Return at most `size` pairs that check apparent regressions, and the number of falls that they check."""
+        """Return at most `size` game pairs that check apparent regressions, and the number of regressions checked."""
         pairs, falls = Counter[Pairing](), 0
         for check in ratings.checks_of_falls(table, self._parents, set(goal.entrants), pending) if table else ():
             check = {each: n for each, n in check.items() if self.pairs_begun[pairing_of(*each)] < _MAX_CHECK_PAIRS}
@@ -103,7 +114,9 @@ class Survey(TargetError):
     def _plan_stage(
         self, stages: "Sequence[ratings.Goal]", table: "ratings.RatingTable | None", pending: Mapping[Pairing, int]
     ) -> None:
-        """Set `last_round` to the next round of the first stage that is not nearly done, or of the last stage."""
+        """Plan the next round of games, for the first stage that is not nearly done or else the last, into
+        `last_round`.
+        """
         while self._stage < len(stages) - 1:
             stage = ratings.among_rated(stages[self._stage], set(table.names if table else ()))
             self.last_round = round_ = ratings.plan_round(stage, table, pending)

@@ -1,4 +1,4 @@
-"""The format of `rate` and `--target-error`: play until every confidence interval is narrow enough."""
+"""The tournament format of `rate` and `--target-error`, which plays until every Elo interval is narrow enough."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -11,11 +11,11 @@ from arena.scheduler.formats.batched import BATCHES_IN_PLAY, BatchedFormat
 
 _LARGE_LEAGUE, _FEW_PAIRS_EACH = 500, 2
 _LONG_STEP = 3.0
-"""The `Goal.step` where refits are costly."""
+"""The factor by which one round of games narrows the intervals (`Goal.step`), if refitting the ratings is slow."""
 
 
 class TargetError(BatchedFormat):
-    """Plays the batches that `ratings.plan_round` chooses.
+    """A tournament format that plays the games that `ratings.plan_round` chooses, until the ratings are precise.
 
     Args:
         goal: Whose ratings are wanted, and how precisely. Its `pairs_left` are each pairing's limit, counted from 0.
@@ -58,19 +58,20 @@ class TargetError(BatchedFormat):
 
     @property
     def has_reached_goal(self) -> bool:
-        """Whether play ended with every target within the error."""
+        """Whether play ended with every requested rating within the target margin of error."""
         return self.last_round.reached and self.withdrawn.isdisjoint(self._goal.targets)
 
     def _refits_are_costly(self) -> bool:
         """Return whether few games are needed in a large league, where each refit takes seconds.
 
-        Pipelining would then double the number of refits in order to hide pauses that are shorter than they are.
+        Planning one batch while another is played would then double the number of refits, which costs more time than it
+        saves.
         """
         entrants = len(self._goal.entrants)
         return entrants > _LARGE_LEAGUE and 0 < self._expected_pairs < _FEW_PAIRS_EACH * entrants
 
     def _goal_now(self) -> "ratings.Goal":
-        """Return the goal without the entrants that cannot play, and with the pairs that each pairing has left."""
+        """Return the goal without the entrants that cannot play, and with the game pairs that each pairing has left."""
         goal, out = self._goal, self.withdrawn | self.absent
         limits = goal.pairs_left
         return replace(

@@ -1,4 +1,8 @@
-"""The kinds of tournament. Each builds its format from the stored games, and turns the outcome into a result."""
+"""The kinds of tournament, such as a round-robin or a match.
+
+Each kind reads the stored games, builds the format (the object that chooses the next games), and turns the outcome into
+a result.
+"""
 
 from arena.scheduler.kinds.base import TournamentKind
 from arena.scheduler.kinds.best import Best
@@ -12,4 +16,4 @@ __all__ = ["KINDS", "Best", "Match", "Rating", "RoundRobin", "TimedRating", "ToT
 KINDS: dict[str, type[TournamentKind]] = {
     kind.name: kind for kind in (RoundRobin, ToTarget, Rating, TimedRating, Best, Match)
 }
-"""Each kind by the name that is stored in `Tournament.format`."""
+"""The class of each kind of tournament, keyed by the name that is stored in `Tournament.format`."""

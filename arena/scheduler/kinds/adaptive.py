@@ -1,4 +1,4 @@
-"""The base of the kinds of tournament whose format chooses its games from the results so far."""
+"""The base class of the kinds of tournament that choose their games from the results so far."""
 
 import math
 from abc import abstractmethod
@@ -18,7 +18,7 @@ from records.db.database import Store
 
 
 class AdaptiveKind(TournamentKind):
-    """A tournament that is played by a `BatchedFormat`, which it starts from the stored games."""
+    """A tournament that chooses each batch of games from the results so far, using a `BatchedFormat`."""
 
     def forecast(self, context: Context, entrants: ResolvedEntrants) -> Mapping[Pairing, int]:
         format = self._format(context, entrants)
@@ -29,7 +29,7 @@ class AdaptiveKind(TournamentKind):
 
     @abstractmethod
     def _format(self, context: Context, entrants: ResolvedEntrants) -> Format:
-        """Return the format that continues from the stored games."""
+        """Return the tournament format, which chooses the games, initialised with those already stored."""
 
     @abstractmethod
     def _scope(self, names: Sequence[str]) -> "ratings.Scope":

@@ -18,9 +18,9 @@ from records.db.tournaments import Plan, Tournament
 
 
 class TournamentKind(ABC):
-    """A stored tournament, with the code that connects it to a format.
+    """A stored tournament, with the code that builds its format (the object that chooses its games).
 
-    The default methods suit a tournament in which every pairing plays the plan's number of pairs.
+    The default methods suit a tournament in which every pairing plays the requested number of game pairs.
     """
 
     name: ClassVar[str]
@@ -50,7 +50,7 @@ class TournamentKind(ABC):
 
     @abstractmethod
     def play(self, session: Session) -> TournamentResult:
-        """Play the games that the plan still lacks, and return the result."""
+        """Play the requested games that are not stored yet, and return the result."""
 
     def forecast(self, context: Context, entrants: ResolvedEntrants) -> Mapping[Pairing, int]:
         """Return an estimate of the number of games that `play` would give each pairing."""

@@ -1,4 +1,4 @@
-"""The tournament of `best`, which races its entrants to find the strongest."""
+"""The tournament of `arena best`, which plays games to find the strongest of its entrants."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,10 @@ from records.db.games import SeatingCounts
 
 
 class Best(AdaptiveKind):
-    """The plan's entrants are the contenders, and play only each other. All rated games in the database count."""
+    """A tournament that finds the strongest of its entrants, which play only each other.
+
+    All rated games in the database count.
+    """
 
     name = "best"
 

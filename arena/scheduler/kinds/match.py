@@ -26,7 +26,7 @@ from referee.support.errors import ArenaError
 
 
 class Match(TournamentKind):
-    """A match between a candidate and a champion, with a verdict on whether the candidate is better."""
+    """A match between two entrants, with a verdict on whether the first is stronger."""
 
     name = command = "match"
 
@@ -42,7 +42,9 @@ class Match(TournamentKind):
         if reached is None:
             self._play_pairs(session)
         if (result := self._result(session.store, session.result(reached), first, second)) is None:
-            raise ArenaError(f"no pair of games was finished, as {listed(session.withdrawn)} was withdrawn")
+            raise ArenaError(
+                f"no pair of games was finished, as {listed(session.withdrawn)} was withdrawn for crashing"
+            )
         return result
 
     def forecast(self, context: Context, entrants: ResolvedEntrants) -> Mapping[Pairing, int]:
@@ -78,7 +80,7 @@ class Match(TournamentKind):
         return MatchEvidence.read(store, self.tournament, *self.plan.entrants).test
 
     def _result(self, store: Store, summary: TournamentResult, first: str, second: str) -> MatchResult | None:
-        """Return the match's result so far, or None if no pair is complete."""
+        """Return the match's result so far, or None if no pair of games is complete."""
         evidence, name = MatchEvidence.read(store, self.tournament, first, second), self.tournament.name
         if not evidence.counted:
             return None

@@ -18,9 +18,10 @@ from records.db.tournaments import Plan
 
 
 class Rating(ToTarget):
-    """Any two entrants may meet, and all rated games in the database count. The plan's gauntlets are the targets.
+    """The tournament of `rate`, which plays until the entrants in `plan.gauntlets` have precise ratings.
 
-    A ladder of built-ins links the field to `random`. Only the rungs that are useful for that play any games.
+    Any two entrants may meet, and all rated games in the database count. Built-in players of graded strength connect
+    the entrants to `random`, and play only if they are useful for that.
     """
 
     name = "rating"
@@ -43,7 +44,10 @@ class Rating(ToTarget):
 
 
 class TimedRating(Rating):
-    """A `Rating` with a time limit, whose games go first to the runs' trends and to apparent regressions."""
+    """The tournament of `rate --minutes`.
+
+    Its games go first to evenly spaced checkpoints of each training run, and to apparent regressions.
+    """
 
     name = "timed-rating"
 

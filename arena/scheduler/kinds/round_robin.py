@@ -10,7 +10,7 @@ from records.db import games
 
 
 class RoundRobin(TournamentKind):
-    """Every pairing of the plan plays the same number of pairs."""
+    """A tournament in which every requested pairing of entrants plays the same number of game pairs."""
 
     name = "round-robin"
 

@@ -21,9 +21,9 @@ from records.db.games import SeatingCounts
 
 
 class ToTarget(AdaptiveKind):
-    """Plays the plan's pairings until this tournament's own table is within the target error, or the time is up.
+    """A tournament that plays until the ratings from its own games are within the target error, or the time is up.
 
-    If the plan has gauntlets, only their intervals must reach the target.
+    If `--gauntlet` names some entrants, only their intervals must reach the target.
     """
 
     name = "to-target"
@@ -70,5 +70,5 @@ class ToTarget(AdaptiveKind):
         return names
 
     def _pair_limits(self) -> dict[Pairing, int] | None:
-        """Return the allowed pairings with the most pairs that each may have, or None to allow any pairing."""
+        """Return the allowed pairings with the most game pairs that each may have, or None to allow any pairing."""
         return dict.fromkeys(pairings_of(self.plan), self.plan.pairs)

@@ -144,7 +144,7 @@ def test_equal_time_is_measured_once_and_then_plays_the_same(arena, monkeypatch)
     first = plays()
     assert list(arena(*match, "--pairs", 3, "--json").json["sides"]) == ["alphabeta-1", "mcts-3"]
     assert rounds == [["alphabeta-1", "mcts-12"], ["alphabeta-1", "mcts-3"]] and set(first) < set(plays())
-    assert "has a budget" in arena("match", "random", "query", "--equal-time", status=2).error
+    assert "has a search budget" in arena("match", "random", "query", "--equal-time", status=2).error
 
 
 def test_anchors_pin_entrants_and_exclude_leaves_games_out(arena):
