@@ -84,7 +84,7 @@ def verify_games(context: Context, which: games.Filter, replay: int) -> VerifyRe
             continue
         for game, history in _replay(context.with_settings(device=device), batch):
             if history is None:
-                problems[game.id] = "the game could not be played again to its end"
+                problems[game.id] = "its replay could not be completed"
             elif (ply := _first_difference(game, history)) is None:
                 continue
             elif _ran_on_a_gpu(game):
@@ -130,9 +130,7 @@ def _with_working_players(store: Store, chosen: list[StoredGame], problems: dict
         try:
             roster.look_up(store, name)
         except ArenaError as error:
-            problems |= {
-                g.id: f"the game cannot be played again: {error}" for g in chosen if name in (g.doctor, g.plague)
-            }
+            problems |= {g.id: f"it cannot be played again: {error}" for g in chosen if name in (g.doctor, g.plague)}
     return [game for game in chosen if game.id not in problems]
 
 
@@ -172,7 +170,7 @@ def _check_record(game: StoredGame) -> str | None:
     try:
         record, *others = read_sgf(game.sgf)
     except SgfError as error:
-        return f"the game's SGF is not valid: {error}"
+        return f"its SGF is not valid: {error}"
     outcome = record.outcome
     facts = {
         "Doctor": (game.doctor, record.doctor.name),

@@ -24,9 +24,7 @@ _POLL_SECONDS = 0.02
 
 
 class _ResumingSchedule(Schedule):
-    """A one-game schedule that resumes from the current position after a process fails, so a person need not start
-    again.
-    """
+    """A one-game schedule that resumes from the current position after a failure, so a person need not start again."""
 
     def __init__(self, fixture: Fixture, position: Callable[[], Position]) -> None:
         super().__init__([fixture])

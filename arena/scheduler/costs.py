@@ -35,7 +35,7 @@ class CostModel:
     Measurements are shared within a cost family, such as all networks of one architecture: see `records.db.cpu_times`.
 
     Attributes:
-        usage: The measured time of each family.
+        usage: The measured time of each cost family.
         architectures: The result of `cpu_times.stored_architectures`.
         on_gpu: Whether the networks are expected to run on a GPU.
         start_seconds: The measured time before play begins, if known.

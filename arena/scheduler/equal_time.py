@@ -34,7 +34,7 @@ def equalise(context: Context, first: str, second: str) -> tuple[str, str]:
     The second entrant's budget is adjusted. The first's is adjusted only if the second has no budget.
 
     Raises:
-        UsageError: If either entrant is not hosted, or neither has an adjustable budget.
+        UsageError: If either entrant is not a built-in or a network, or neither has an adjustable search budget.
     """
     store, emit = context.store, context.emit
     names, entrants = [first, second], list(roster.resolve_all(store, [first, second]).values())

@@ -76,7 +76,7 @@ def find_matching(store: Store, kind: type[TournamentKind], terms: Terms) -> Tou
     """Return the stored tournament of the requested name, or None if it has not been started.
 
     Raises:
-        ArenaError: If its stored terms differ from the requested ones.
+        ArenaError: If its stored settings differ from the requested ones.
     """
     stored = tournaments.find(store, terms.name)
     if stored is None or stored.format is None:

@@ -177,7 +177,7 @@ def _run_curves(
         raise ArenaError(f"{axis.key} does not rise through any rated run, so it does not measure their progress")
     without_curve = {row.run: None for row in rows if row.run}.keys() - {curve.name for curve in curves}
     reasons = {
-        True: f"because {axis.key} does not increase during the run",
+        True: f"for lack of a rising {axis.key}",
         False: f"until {command('rate')} rates them",
     }
     return axis, curves, {run: reasons[run in rated] for run in sorted(without_curve)}
@@ -202,6 +202,4 @@ def _network_curves(
         return curves, {}
     in_order = sorted(curves, key=lambda each: order_of(entrants[each.name].generation, entrants[each.name].step))
     latest = list({entrants[curve.name].run_name or curve: curve for curve in in_order}.values())
-    return latest, {
-        curve.name: "in favour of a later checkpoint of the same run" for curve in curves if curve not in latest
-    }
+    return latest, {curve.name: "for a later checkpoint of the same run" for curve in curves if curve not in latest}

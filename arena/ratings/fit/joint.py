@@ -22,8 +22,7 @@ from arena.ratings.fit.setup_sums import SetupSums
 from arena.ratings.fit.sweeps import SweepBounds
 
 FLOOR = 3.0
-"""The constant of a lower limit on variances: min(1, FLOOR / G) times the variance of independent games, where G is the
-effective number of set-ups (starting positions).
+"""With G effective starting positions, a variance is at least min(1, FLOOR / G) times that of independent games.
 
 This keeps an interval from having zero width when all set-ups give the same result.
 """
@@ -44,7 +43,7 @@ class Fit:
         prior: The standard deviation that was used, in Elo.
         covariance: Shape [parameters, parameters]. The covariance of the parameters in squared log-odds, computed as if
             the games were independent.
-        bounds: Computes the one-sided bounds that sweeps give.
+        bounds: Computes the one-sided bounds that sweeps (N–0 results) give.
     """
 
     def __init__(self, games: Games, prior: float | None = None, held: Held = ()) -> None:

@@ -68,10 +68,10 @@ def _adaptive_sd(model: RatingModel) -> float:
 
 
 def _without_sweeps(model: RatingModel) -> Array:
-    """Return Doctor's points, of shape [pairings], with each N–0 between two subgroups of players scored as (N + 1) /
-    (N + 2).
+    """Return Doctor's points, of shape [pairings], with each N–0 between two subgroups scored as (N + 1) / (N + 2).
 
-    The maximum-likelihood gap of an N–0 sweep is infinite, so an unsmoothed sweep would widen the prior without end.
+    A subgroup is a set of players that have all scored against each other, directly or through others. The
+    maximum-likelihood gap of an N–0 sweep is infinite, so an unsmoothed sweep would widen the prior without end.
     """
     first, second = np.sort([model.subgroup[model.doctor], model.subgroup[model.plague]], 0)
     sweep = np.unique(first * model.games.players + second, return_inverse=True)[1]

@@ -157,7 +157,7 @@ def checks_of_falls(
         table: The ratings so far.
         parents: The parent of each checkpoint that may be checked.
         playable: The entrants that can play.
-        pending: The pairs in play. A fall is not checked again until its last check has been counted.
+        pending: The game pairs in play. A regression is not checked again until its last check has been counted.
     """
     group = dict(zip(table.names, table.groups, strict=True))
     paths = {name: _path_back(name, parents, group.keys()) for name in parents if name in group and name in playable}

@@ -322,8 +322,8 @@ class RatingTable:
         return scores
 
     def _by_seats(self, by_pairing: Array) -> Array:
-        """Sum values of shape [pairings] into an [n, n] matrix indexed by Doctor and Plague, over all kinds
-        of start.
+        """Sum values of shape [pairings] into an [n, n] matrix indexed by Doctor and Plague, over all starting
+        positions.
         """
         n, model = len(self.names), self.fit.model
         return np.bincount(model.doctor * n + model.plague, by_pairing, n * n).reshape(n, n)
@@ -406,10 +406,10 @@ class RatingTable:
         return elo, weights[1 : groups + 1].sum(0), contrasts
 
     def _baseline_among(self, fit: Fit, candidates: Array, first: int) -> Array | None:
-        """Return the weights, of shape [n], of a mean of `candidates` to measure intervals against, or None if none
-        fits.
+        """Return the weights, of shape [n], of a baseline drawn from `candidates`, or None if they cannot form one.
 
-        `candidates` is a boolean mask of shape [n]. The other arguments are as for `_measure`.
+        A baseline is the weighted mean rating that intervals are measured against. `candidates` is a boolean mask of
+        shape [n]. The other arguments are as for `_measure`.
         """
         weights = baseline_weights(fit, np.flatnonzero(candidates) + first, self._built_ins + first)
         return None if weights is None else weights[first : first + len(self.names)]

@@ -44,7 +44,7 @@ class FixtureBlock:
     Attributes:
         pairing: The two entrants. The first one is Doctor in the first game of each pair.
         numbers: The numbers of the pairs.
-        wave: The block's priority. All fixtures of one wave are started before any of a higher wave.
+        wave: The block's priority. All games of one wave are started before any of a higher wave.
         stored: The pair numbers to skip with the first entrant as Doctor, and with the second as Doctor.
     """
 

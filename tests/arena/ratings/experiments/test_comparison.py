@@ -1,4 +1,4 @@
-"""What `compare` concludes from simulated sweeps and search budgets of known strength."""
+"""What `compare` concludes from simulated hyperparameter sweeps and search budgets of known strength."""
 
 from collections import defaultdict
 from math import log2

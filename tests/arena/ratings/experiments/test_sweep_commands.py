@@ -1,4 +1,4 @@
-"""`compare`, `--x`, figures and tables, on a database with a registered sweep."""
+"""`compare`, `--x`, figures and tables, on a database with a registered hyperparameter sweep."""
 
 import csv
 import pickle

@@ -1,4 +1,4 @@
-"""Simulated races, and whether what `best` says at their end is true.
+"""Simulated calls of `best`, and whether what it says about the strongest entrant is true.
 
 `python -m tests.arena.ratings.planning.races [COUNT [SIZE [GAMES [TRUTH...]]]]` prints the tables in docs/best.md. With
 GAMES above 0, each race plays that many games instead of stopping at the default tolerance.

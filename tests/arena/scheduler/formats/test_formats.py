@@ -1,4 +1,4 @@
-"""The formats alone, with no process, clock or database."""
+"""The tournament formats alone, with no process, clock or database."""
 
 import random
 from collections import Counter
