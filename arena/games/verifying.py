@@ -190,8 +190,7 @@ def _check_record(game: StoredGame) -> str | None:
 def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[StoredGame]:
     """Return a random sample of up to `count` games that can be reproduced.
 
-    These are the scheduled games between hosted entrants (built-ins and networks), whose moves depend only on their
-    seeds.
+    These are the scheduled games between built-ins and networks, whose moves depend only on their seeds.
     """
     hosted = {entrant.name for entrant in entrants.everyone(store) if kind_of(entrant).is_hosted}
     stored = games.select(store, which, with_sgf=False)
@@ -200,7 +199,7 @@ def _pick_fixtures(store: Store, which: games.Filter, count: int) -> list[Stored
 
 
 def _replay(context: Context, chosen: list[StoredGame]) -> Iterator[tuple[StoredGame, bytes | None]]:
-    """Play the games' fixtures again, without storing the results.
+    """Have the same entrants play the games again, from the same positions and seeds, without storing the results.
 
     Yields:
         Each stored game with the actions of its replay, or with None if the replay could not be completed.

@@ -1,4 +1,7 @@
-"""The pairings of a round-robin or a gauntlet, in their order of play."""
+"""The pairings (which entrant meets which) of a round-robin or a gauntlet, in their order of play.
+
+A gauntlet plays only the pairings that include certain entrants.
+"""
 
 from itertools import combinations
 
@@ -6,7 +9,10 @@ from arena.execution.schedule import Pairing
 from records.db.tournaments import Plan
 
 _BLOCK = 8
-"""The number of entrants in a block. Even a worker with little memory has room for a few blocks."""
+"""The number of entrants in a block, a set whose pairings are played together.
+
+Even a worker with little memory can keep three blocks loaded: the two that are playing, and the next.
+"""
 
 
 def pairings_of(plan: Plan) -> list[Pairing]:
