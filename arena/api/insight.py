@@ -52,7 +52,7 @@ class InsightMethods(GameMethods):
         ply: Annotated[
             Whole | None,
             Option(
-                "Inspect the position after this many actions, counting the nine of the set-up.",
+                "Inspect the position after this many actions. The first nine actions are the set-up.",
                 if_absent="the start of the last turn",
             ),
         ] = None,

@@ -106,14 +106,14 @@ class SetupTools:
     def openings(
         self,
         *,
-        player: Annotated[Names, Option("An entrant for which the openings must be even.")],
+        player: Annotated[Names, Option("An entrant whose self-play games should be won equally often by both sides.")],
         out: Annotated[File, Option("SGF file to write the opening book to.")] = "openings.sgf",
         force: Force = False,
         count: Annotated[Count, Option("Number of openings.")] = 200,
         games: Annotated[
             int,
             Meta(ge=10, le=10**9),
-            Option("Number of self-play games per --player, used to learn which openings are even."),
+            Option("Number of self-play games per --player, to learn which openings are balanced."),
         ] = 600,
         tolerance: Annotated[
             Tolerance, Option("How far Doctor's predicted win rate may be from 50%, in percentage points.", "POINTS")

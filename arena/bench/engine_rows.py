@@ -18,7 +18,7 @@ from records.db.tournaments import Plan
 _GATE_PAIRS, _GATES, _LONG_PAIRS = 20, 9, 1000
 _FIELDS = (200, 8)
 _FIRST_ROUND_ERROR = 150.0
-"""Rating to this error takes about as many games as the first round of a real `rate`."""
+"""The target margin of error in Elo. It is wide, so that the benchmark plays only the first games of a rating."""
 
 
 def _cpu_seconds() -> float:

@@ -85,10 +85,11 @@ def best(call: Call[BestResult | Estimate]) -> int:
     if not (result.reached or result.withdrawn):
         tolerance = f"the tolerance of {call.options['tolerance']:g} Elo"
         if call.options["minutes"]:
-            print_note(f"The time was up before the pick was within {tolerance}. To go on, run the same command again.")
+            print_note(f"Time ran out with the expected loss above {tolerance}. Run the command again to go on.")
         else:
             print_error(
-                f"the top entrants have played each other {2 * PAIRS_CAP:,} times without coming within {tolerance}"
+                f"the pick's expected loss is still above {tolerance}, although the top entrants have played each"
+                f" other {2 * PAIRS_CAP:,} times; raise --tolerance"
             )
             return 1
     return _status(result)
@@ -195,7 +196,7 @@ def _print_estimate(estimate: Estimate) -> int:
     if estimate.games:
         print_line(f"This would play about {plural(estimate.games, 'game')}, in about {duration(estimate.seconds)}.")
     else:
-        print_line("This would play nothing.")
+        print_line("No games are needed.")
     return 0
 
 

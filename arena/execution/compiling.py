@@ -45,7 +45,7 @@ def ensure_compiled(emit: Emit, entrants: Collection[ResolvedEntrant] = (), *, w
     if not (missing := {marker: parts for marker, parts in markers.items() if not marker.exists()}):
         return
     wait = "a minute or two" if TACTICS_PARTS in missing.values() else "under a minute"
-    emit(Notice(f"Compiling the searches for this machine, once. That takes {wait}."))
+    emit(Notice(f"Compiling the game and search code for this machine, once. That takes {wait}."))
     with ExitStack() as stack:
         for marker in missing:  # Of several calls or tasks that start together, one compiles and the others wait.
             with suppress(OSError, locks.LocksUnsupported):

@@ -103,7 +103,7 @@ class RunMerger:
         return _begins_with(theirs, ours) and (self._checkpoint_of(theirs) is not None or not has_own)
 
     def _checkpoint_of(self, theirs: Run) -> IO[bytes] | None:
-        """Return a source run's open training checkpoint, or None if it is missing or untrusted.
+        """Open the training checkpoint of a run in the source database. Return None if it is missing or untrusted.
 
         Resuming a custom network's run imports the network's class, so that checkpoint requires `--trust`.
         """

@@ -18,12 +18,12 @@ PriorDeviation = Annotated[float, Meta(ge=0, le=1e9)]
 class FitOptions(TypedDict, total=False):
     """Options of the rating fit: which games count, the anchors and the prior."""
 
-    tournament: Annotated[Names, Option("Rate only the games of this tournament.")]
+    tournament: Annotated[Names, Option("Rate only the games of this tournament, whatever their kind.")]
     include: Annotated[
         Includable | Sequence[Includable],
         Option(
-            "Also rate games of this kind. `sprt` games always count, as does every kind in a tournament named with"
-            " --tournament."
+            "Also rate a kind of game that is left out by default: `people` for games with a human player, or"
+            " `played-setup` for games whose players made the set-up. `sprt` games count in any case."
         ),
     ]
     exclude: Annotated[Names, Option("Leave out the games of this entrant or tournament.")]
@@ -36,7 +36,7 @@ class FitOptions(TypedDict, total=False):
         Option(
             "Standard deviation of the Gaussian prior on the ratings, or 0 for no prior.",
             "ELO",
-            if_absent="1000, or wider if that would shrink the ratings",
+            if_absent="1000, or more if the ratings are spread very widely",
         ),
     ]
 

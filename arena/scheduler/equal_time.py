@@ -39,7 +39,7 @@ def equalise(context: Context, first: str, second: str) -> tuple[str, str]:
     store, emit = context.store, context.emit
     names, entrants = [first, second], list(roster.resolve_all(store, [first, second]).values())
     if external := [entrant.name for entrant in entrants if not entrant.is_hosted]:
-        raise UsageError(f"only built-ins and networks can be timed, and {external[0]!r} is neither")
+        raise UsageError(f"only built-in players and networks can be timed, and {external[0]!r} is neither")
     adjustable = [index for index in (1, 0) if _scaled(entrants[index], 1)]
     if not adjustable:
         raise UsageError(f"neither {first!r} nor {second!r} has a search budget that could be changed for equal time")

@@ -51,7 +51,8 @@ class TermOptions(TypedDict, total=False):
     openings: Annotated[
         Openings | None,
         Option(
-            "Starting positions: `balanced` is the book of even openings, and `dealt` is random set-ups.",
+            "Starting positions: `balanced` is a book of openings that are fair to both sides, and"
+            " `dealt` is random set-ups.",
             if_absent="balanced",
         ),
     ]

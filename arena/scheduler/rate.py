@@ -76,7 +76,8 @@ def run_rating(context: Context, request: TournamentRequest, options: CurvesOpti
 def _time_limit_advice(seconds: float) -> Notice:
     return Notice(
         f"Rating every entrant this precisely is expected to take about {duration(seconds)}. With"
-        f" {option('minutes', 20)}, it spends 20 minutes on each training run's trend and on any regression."
+        f" {option('minutes', 20)}, play stops after 20 minutes in all, which go to measuring each training run's"
+        " trend and any checkpoint that is weaker than those before it."
         f" {command('best')} finds only the strongest checkpoint. Both reuse the stored games."
     )
 

@@ -1,4 +1,4 @@
-"""A request to play a tournament, and carrying it out: taking the lock, storing the terms, and playing."""
+"""Carrying out a request to play a tournament: taking its lock, storing its settings, and playing."""
 
 import logging
 import time
@@ -26,7 +26,13 @@ from referee.support.suggestions import option
 
 @dataclass(frozen=True, slots=True)
 class TournamentRequest:
-    """What one call asks for: the kind of tournament, the terms that it must have, and the plan of what to play."""
+    """A tournament as one command requests it.
+
+    Attributes:
+        kind: The kind of tournament, such as `RoundRobin`.
+        terms: The settings that a tournament can never change, such as its seed.
+        plan: The entrants, and how much they should play.
+    """
 
     kind: type[TournamentKind]
     terms: Terms
@@ -63,7 +69,7 @@ class TournamentRequest:
 
     @contextmanager
     def open_session(self, context: Context, *, wait: bool = False) -> Iterator[Session]:
-        """Lock the tournament, store its terms and plan, and yield a `Session` for playing it."""
+        """Lock the tournament, store its settings and plan, and yield a `Session` for playing it."""
         store = context.store
         with store.exclusive(tournaments.lock_name(self.terms.name), wait=wait), ExitStack() as stack:
             began = time.monotonic()
@@ -86,7 +92,7 @@ class TournamentRequest:
         return entrants
 
     def _say_what_was_not_asked(self, session: Session) -> None:
-        """Emit notices about stored terms that this call did not mention, and about a turn clock that no
+        """Emit notices about stored settings that this call did not mention, and about a turn clock that no
         entrant uses.
         """
         tournament, name, emit = session.tournament, self.terms.name, session.emit

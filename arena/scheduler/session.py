@@ -106,9 +106,8 @@ class Session:
     def warn_of_few_starts(self, pairs: int) -> None:
         """Emit a notice if there are fewer starting positions than pairs, so that positions will repeat."""
         if (size := self.tournament.starts.size) and size < pairs:
-            self.emit(
-                Notice(f"With {plural(size, 'set-up')} for {plural(pairs, 'pair')}, they are reused with new seeds.")
-            )
+            shortage = f"There are too few set-ups ({size:,}) for {plural(pairs, 'pair')} of games"
+            self.emit(Notice(f"{shortage}, so the set-ups are reused with new seeds."))
 
     def add_game(self, played: PlayedFixture) -> Record:
         """Queue a finished game for the next `store_results`, and return its record."""

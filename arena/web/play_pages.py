@@ -191,7 +191,7 @@ def _first_position(site: Site, form: _NewGame) -> Record | None:
 
 
 def _drawn_position(kind: _StartKind) -> Record | None:
-    """Draw a starting position of this kind. Return None for `setup`."""
+    """Choose a random starting position of this kind. Return None for `setup`."""
     if kind == "setup":
         return None
     source = starts.BY_WORD[kind]

@@ -54,7 +54,7 @@ class Model:
     That is so for a model that the arena trained or stored.
     """
     digest: str | None = None
-    """A content hash of a model that the user exported, used because the file's bytes differ each time it is saved."""
+    """A hash of an exported model's graph and weights. It identifies the model, as the file's bytes vary by save."""
     probe_outputs: Array | None = field(default=None, compare=False)
     """The original network's outputs on a fixed set of test positions: float32 [N, 62], with 61 logits and a value per
     row.

@@ -36,7 +36,7 @@ def network_settings(standings: Standings, names: Iterable[str]) -> dict[str, Se
 
 
 def _settings(standings: Standings, run: str | None, entrants: list[Entrant]) -> Settings:
-    """Collect the entrants' attributes, and add the options of `arena train` that no attribute overrules."""
+    """Collect the entrants' attributes and the run's `arena train` options. On a name clash, the attribute wins."""
     found: Settings = {}
     for entrant in entrants:
         for key, value in (entrant.attributes or {}).items():

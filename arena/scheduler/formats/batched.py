@@ -91,7 +91,7 @@ class BatchedFormat(Format):
 
     @abstractmethod
     def count(self, scores: list[GameScore]) -> None:
-        """Take in the results of one complete batch. They are sorted, so their order does not depend on timing."""
+        """Record the results of one complete batch. They arrive sorted, so their order does not depend on timing."""
 
     @property
     def is_done(self) -> bool:

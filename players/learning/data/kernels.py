@@ -122,7 +122,10 @@ def _restore_turn_start(observation: Array, s: State) -> bool:
 
 @inline
 def _next_action(observation: Array, s: State) -> int:
-    """Return the next action of the turn shown in `observation` (uint8 [809]) after state `s`, or `NOWHERE` if none."""
+    """Return the next action to replay on the state `s`, or `NOWHERE` if there is none.
+
+    An `observation` (uint8 [809]) includes the actions played so far in its turn. `s` has some of those replayed.
+    """
     if s.stage <= ROTATION:
         return _marked(observation, PLACE_AT if s.stage == COMPASS else ORIGIN_AT, PLACES, CELLS)
     at = MARKED_AT + s.marked_count * CELLS if s.stage == MARKER else ROUTE_AT + s.route_length * CELLS

@@ -66,7 +66,7 @@ def test_it_goes_on_after_an_interruption(arena):
 def test_a_time_limit_ends_it_with_the_pick_so_far(arena):
     register(arena, range(6))
     said = arena("best", "--minutes", 1e-6, "--seed", 1)
-    assert "The time was up" in said.err
+    assert "Time ran out" in said.err
     assert "Pick gen" in said.out
 
 
