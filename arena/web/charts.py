@@ -15,6 +15,8 @@ from arena.scheduler.match_result import SprtResult
 from records.db.runs import Run
 
 MAX_POINTS, MAX_SERIES = 200, 8
+COLOURS = 12
+"""The number of colours in the palette of `plot.css`."""
 _MARGIN, _MAX_LOG_TICKS = 0.04, 12
 _PREFIXES = ((10**12, "T"), (10**9, "G"), (10**6, "M"), (10**3, "k"))
 

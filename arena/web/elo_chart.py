@@ -1,19 +1,21 @@
 """The Elo chart: each training run's checkpoints and trend, with other entrants as horizontal lines."""
 
+from collections.abc import Set
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
 from arena.base.text import listed
 from arena.ratings.experiments.experiment import experiment_of
 from arena.ratings.tables.standings import Standings
-from arena.ratings.tables.table import Row
+from arena.ratings.tables.table import RatingTable, Row
 from arena.ratings.trends.axes import BUDGETS, XAxis, progress_axis
 from arena.ratings.trends.comparisons import top_checkpoint
 from arena.ratings.trends.conclusions import Conclusions
 from arena.ratings.trends.generations import Generation, elo_of, rows_by_run
 from arena.ratings.trends.trend import Trend
-from arena.web.charts import MAX_POINTS, MAX_SERIES, Chart, ChartSeries, Level, Point
+from arena.web.charts import COLOURS, MAX_POINTS, MAX_SERIES, Chart, ChartSeries, Level, Point
 from arena.web.comparison_chart import experiment_chart
 from arena.web.rating_marks import CURVE_POINTS, MAX_BARS, curve_points, elo_label, rating_level, rating_point
 from records.db.entrants import EntrantKind
@@ -45,7 +47,7 @@ def ratings_chart(standings: Standings, x: str | None = None, by: str | None = N
     return replace(chart, levels=levels, caption=" ".join([chart.caption, *notes]))
 
 
-def elo_chart(standings: Standings, axis: XAxis | None = None) -> Chart:
+def elo_chart(standings: Standings, axis: XAxis | None = None, runs: Set[str] = frozenset()) -> Chart:
     """Build the chart of Elo against training progress, or against rank if no checkpoint has a run position.
 
     Only the first group of entrants is drawn, because groups that no games connect have no common Elo scale.
@@ -53,26 +55,29 @@ def elo_chart(standings: Standings, axis: XAxis | None = None) -> Chart:
     Args:
         standings: The ratings, with the rows to draw.
         axis: The axis of progress. None takes the one on which the most checkpoints have a value.
+        runs: The runs to draw, in the first group that has one of them. If empty, the `MAX_SERIES` strongest are drawn.
 
     Raises:
         ArenaError: If `axis` is given, and no checkpoint to draw has a value on it.
     """
-    table, group = standings.table, standings.rows[0].group
+    table, lineages = standings.table, standings.lineages
+    chosen = (row for row in standings.rows if row.name in lineages and lineages[row.name].run in runs)
+    group = next(chosen, standings.rows[0]).group
     shown = [row for row in standings.rows if row.group == group]
-    names = {row.name for row in shown[:_MAX_CHECKPOINTS]}
-    every_run = list(dict.fromkeys(standings.lineages[row.name].run for row in shown if row.name in standings.lineages))
-    conclusions = Conclusions(table, standings.lineages, standings.gates, set(every_run[:MAX_SERIES]), axis)
+    every_run = list(dict.fromkeys(lineages[row.name].run for row in shown if row.name in lineages))
+    drawn = {run for run in every_run if run in runs} or set(every_run[:MAX_SERIES])
+    checkpoints = [row.name for row in shown if row.name in lineages and lineages[row.name].run in drawn]
+    names = set(checkpoints[:_MAX_CHECKPOINTS])
+    conclusions = Conclusions(table, lineages, standings.gates, drawn, axis)
     positions = conclusions.axis.values
     if not (rows := [row for row in conclusions.rows if row.name in names and row.name in positions]):
         if axis:
             raise ArenaError(f"none of the rated checkpoints to draw has {axis.key}; {command('players')} lists them")
-        ranked = [row for row in shown if row.rank][:MAX_POINTS]
-        points = [_ranked_point(rank, row, len(ranked)) for rank, row in enumerate(ranked or shown[:MAX_POINTS], 1)]
-        return Chart("Rank", elo_label(table), [ChartSeries("", 0, points, "none")], caption="Bars are 95% intervals.")
+        return _rank_chart(table, [row for row in shown if row.name in names] if runs else shown)
 
     axis, trends = conclusions.axis, {trend.run: trend for trend in conclusions.trends if trend.group == group}
     falls, best, series = sum(row.flag == "regression" for row in rows), top_checkpoint(table, rows), []
-    for colour, (run, own) in enumerate(rows_by_run(rows).items()):
+    for colour, (run, own) in zip(cycle(range(COLOURS)), rows_by_run(rows).items()):
         if run in trends:
             series += _trend_series(colour, trends[run], axis)
         points = [_point(row, positions[row.name], best, falls <= _MAX_LABELS, len(own) <= MAX_BARS) for row in own]
@@ -84,13 +89,13 @@ def elo_chart(standings: Standings, axis: XAxis | None = None) -> Chart:
         caption.append("A line is a run's trend, and its band the trend's 95% interval.")
     if falls:
         caption.append("▼ marks a checkpoint that is surely weaker than its parent.")
-    if verdict := conclusions.best_run(group):
-        caption.append(verdict.text)
-    if len(every_run) > MAX_SERIES:
+    if not runs and len(every_run) > MAX_SERIES:
         caption.append(f"These are the {MAX_SERIES} strongest of {len(every_run)} runs.")
+    if len(checkpoints) > _MAX_CHECKPOINTS:
+        caption.append(f"Dots are drawn for the {_MAX_CHECKPOINTS:,} strongest of {len(checkpoints):,} checkpoints.")
     if undrawn := [row.name for row in conclusions.rows if row.name in names and row.name not in positions]:
         caption.append(f"Not drawn, for lack of a {axis.key}: {listed(undrawn, 3)}.")
-    if standings.rows[-1].group != group:
+    if standings.rows[0].group != standings.rows[-1].group:
         caption.append(f"Only group {group} is drawn, because no games connect it to the other groups.")
     return Chart(axis.label, elo_label(table), series, levels, " ".join([*caption, *notes_on_levels]))
 
@@ -149,6 +154,15 @@ def _levels(standings: Standings, others: list[Row], elos: list[float]) -> tuple
     if far := [f"{row.name} at {row.rating.elo:.0f}" for row in others if row not in near]:
         notes.append(f"Off the chart: {listed(far, 5)}.")
     return levels, notes
+
+
+def _rank_chart(table: RatingTable, rows: list[Row]) -> Chart:
+    """Build the chart of Elo against rank, for entrants that have no run position."""
+    drawn = ([row for row in rows if row.rank] or rows)[:MAX_POINTS]
+    points = [_ranked_point(rank, row, len(drawn)) for rank, row in enumerate(drawn, 1)]
+    cut = f" These are the first {len(drawn)} of {len(rows):,} entrants." if len(drawn) < len(rows) else ""
+    caption = f"Bars are 95% intervals.{cut}"
+    return Chart("Rank", elo_label(table), [ChartSeries("", 0, points, "none")], caption=caption)
 
 
 def _ranked_point(rank: int, row: Row, count: int) -> Point:

@@ -19,10 +19,12 @@ from arena.web import charts
 from arena.web.cache import WaitFor
 from arena.web.game_pages import flags_in, latest_games
 from arena.web.links import name_in, permalink_of, tournament_name
-from arena.web.rendering import MAX_ROWS, ratings_values
+from arena.web.ratings_values import ratings_values
 from arena.web.site import Site, site_of
 from records.db import entrants, games, runs, tournaments
 from records.db.database import Store
+
+_MAX_PAIRS = 300
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,10 @@ def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
 
 
 def league(request: Request) -> Response:
-    """Render the home page: the ratings, any tournaments and training runs in progress, and the latest games."""
+    """Render the home page: the ratings, any tournaments and training runs in progress, and the latest games.
+
+    The `run` parameters choose the runs that the chart draws.
+    """
     site, scope = site_of(request), _scope(request)
     scope = replace(scope, tournaments=scope.tournaments[-1:])  # The page's drop-down list can select only one.
     rated = rated_in(site, scope, WaitFor.FIRST_IF_SOON if scope == Scope() else WaitFor.NONE)
@@ -98,6 +103,8 @@ def league(request: Request) -> Response:
                 comparison = _comparison(store, rated.standings, request)
             else:
                 registered = len(roster.registered(store))
+    known_runs = rated.values["runs"] if rated and rated.values else ()
+    chosen_runs = frozenset(request.query_params.getlist("run")).intersection(known_runs)
     return site.page(
         "league.html",
         rated=rated,
@@ -110,6 +117,7 @@ def league(request: Request) -> Response:
         latest=latest,
         registered=registered,
         comparison=comparison,
+        chosen_runs=chosen_runs,
     )
 
 
@@ -175,7 +183,7 @@ def chances(request: Request) -> Response:
     query = request.query_params
     scope = Scope(_chosen_tournaments(request), flags_in(query.get("rated", "")))
     rated = rated_in(site_of(request), scope, WaitFor.ANY)
-    asked, found = query.getlist("pair")[:MAX_ROWS], dict[str, float]()
+    asked, found = query.getlist("pair")[:_MAX_PAIRS], dict[str, float]()
     if standings := rated.standings if rated else None:
         rows = {standings.entrants[row.name].identity: row for row in standings.rows}
         pairs = {pair: [rows[each] for each in pair.split(" ") if each in rows] for pair in asked}

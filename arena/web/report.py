@@ -1,12 +1,13 @@
 """The offline report, a single self-contained HTML file.
 
-Every section has a size limit, so that the file stays under 5 MB for any database.
+The tables and charts may take half of `MAX_BYTES`, and the games take what they leave.
 """
 
 import datetime
-import json
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,19 @@ from arena.base.results import Result
 from arena.ratings.options import FitOptions
 from arena.ratings.tables.standings import rate, scope_of
 from arena.web import charts
-from arena.web.rendering import ratings_values, render, short_names_in
-from arena.web.replays import replay_of
-from arena.web.short_names import ShortNames
-from records import read_sgf
-from records.db import games, runs, summaries
+from arena.web.ratings_values import ratings_values
+from arena.web.rendering import render, short_names_in
+from arena.web.report_games import embedded_games
+from records.db import runs, summaries
 from records.db.database import Store
 from records.db.summaries import Ending, GamesAmong
 from records.files.writing import atomic_write
 
-SAMPLE = 200
-"""The number of games to embed in the report. It is raised if needed to one for each pairing in the cross-table."""
-SAMPLE_BYTES = 2_400_000
+MAX_BYTES = 5_000_000
+_SLACK_BYTES = 2000
+"""Room for the sentences whose length depends on which games are embedded."""
+_POINT_BYTES = 170
+"""The approximate size of the markup of a chart's point, without its tooltip."""
 REPORT_MARK = ' · Pathogen Arena</title>\n<meta http-equiv="Content-Security-Policy"'
 """Text in the `<head>` of every release's reports. A later report may overwrite a file that contains this text."""
 
@@ -47,22 +49,59 @@ def write_report(store: Store, options: FitOptions, path: Path) -> ReportResult:
     """Fit ratings to the games that `options` selects, and write the HTML report to `path`."""
     found = rate(store, scope := scope_of(options), options["prior"], options["anchor"]).with_gates(store)
     rated = GamesAmong(found.table.names, found.scope.rated_games(store))
-    ratings, endings = ratings_values(found), summaries.endings(store, rated)
-    crossed, short = [row.name for row in ratings["crossed"]], short_names_in(found)
-    page = render(
+    ratings, endings, short = ratings_values(found), summaries.endings(store, rated), short_names_in(found)
+    page_with = partial(
+        render,
         "report.html",
         title=", ".join(scope.tournaments) or store.path.name.encode(errors="replace").decode(),
         date=datetime.date.today().isoformat(),
-        ratings=ratings,
         short=short,
         total=sum(endings.values()),
         endings=_totals(endings),
+        run_charts=_run_charts(ratings),
         length_chart=charts.length_chart(_games_by_winner_and_length(endings)),
         loss_charts=charts.loss_charts([run for run in runs.every_run(store) if run.losses][-charts.MAX_SERIES :]),
-        replays=_sample(store, replace(rated, names=crossed), max(SAMPLE, len(ratings["cells"]) // 2), short),
     )
+    listed, crossed = ratings["table"].rows, {row.name for row in ratings["crossed"]}
+    while True:  # Measure the page with every link in place, and shorten its table until that leaves room for games.
+        names = {row.name for row in listed}
+        ratings |= {"table": replace(ratings["table"], rows=listed)}
+        every_link = _held([*map(frozenset, ratings["cells"]), *(frozenset([name]) for name in names)])
+        size = len(page_with(ratings=ratings, replays=[], held=every_link).encode())
+        if size <= MAX_BYTES // 2 or len(listed) <= len(crossed):
+            break
+        listed = listed[: max(len(crossed), len(listed) * 2 // 3)]
+    replays = embedded_games(store, rated, names, crossed, short, MAX_BYTES - _SLACK_BYTES - size)
+    held = _held([game.players for game in replays])
+    page = page_with(ratings=ratings, replays=list(replays.values()), held=held)
     atomic_write(path, data := page.encode())
     return ReportResult(str(path), len(data))
+
+
+def _run_charts(ratings: dict[str, Any]) -> dict[str, charts.Chart]:
+    """Return a chart of each run, keyed by run, or none if there is only one run.
+
+    If they do not all fit in a fifth of the report, the runs with a regression come first, and then the strongest.
+    """
+    if len(ratings["runs"]) < 2:
+        return {}
+    found, room = {}, MAX_BYTES // 5
+    for run in dict.fromkeys(row.run for row in [*ratings["regressions"].values(), *ratings["table"].rows] if row.run):
+        chart = ratings["chart_of"](runs=frozenset([run]))
+        room -= sum(_POINT_BYTES + len(escape(point.title).encode()) for each in chart.series for point in each.points)
+        if room < 0:
+            break
+        found[run] = chart
+    return dict(sorted(found.items()))
+
+
+def _held(pairings: list[frozenset[str]]) -> dict[str, set[str]]:
+    """Map each entrant's name to the names in those of the `pairings` that it is part of."""
+    held: dict[str, set[str]] = {}
+    for pairing in pairings:
+        for name in pairing:
+            held.setdefault(name, set()).update(pairing)
+    return held
 
 
 def _games_by_winner_and_length(endings: Counter[Ending]) -> Counter[tuple[str | None, int]]:
@@ -80,20 +119,3 @@ def _totals(endings: Counter[Ending]) -> list[tuple[str | None, str, int, float]
         counts[ending.winner, ending.reason] += count
         turns[ending.winner, ending.reason] += count * ending.turns
     return [(*key, count, turns[key] / count) for key, count in counts.items()]
-
-
-def _sample(store: Store, which: GamesAmong, size: int, short: ShortNames) -> list[dict[str, Any]]:
-    """Return the replay data of up to `size` games, the newest of each pairing, within a total of `SAMPLE_BYTES`."""
-    replays, room = [], SAMPLE_BYTES
-    for game in summaries.newest_of_each_pairing(store, which, size):
-        stored = games.get(store, game)
-        replay = replay_of(game, read_sgf(stored.sgf)[0], short)
-        replay |= {
-            "identity": f"{stored.identity % 2**64:x}",
-            "players": [stored.doctor_identity, stored.plague_identity],
-        }
-        room -= len(json.dumps(replay, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c").encode())
-        if room < 0:
-            break
-        replays.append(replay)
-    return sorted(replays, key=lambda replay: replay["id"])

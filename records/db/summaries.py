@@ -18,6 +18,14 @@ class Ending(NamedTuple):
     turns: int
 
 
+class PairedGame(NamedTuple):
+    """A game's id, its two players' names, and its recency among their games, which is 1 for the newest."""
+
+    id: int
+    players: frozenset[str]
+    recency: int
+
+
 @dataclass(frozen=True, slots=True)
 class GamesAmong:
     """A selection of the games that match `filter` and were played between two different entrants in `names`."""
@@ -36,11 +44,21 @@ def endings(store: Store, which: GamesAmong) -> Counter[Ending]:
     return Counter({Ending(winner, reason, turns): count for winner, reason, turns, count in rows})
 
 
-def newest_of_each_pairing(store: Store, which: GamesAmong, limit: int) -> list[int]:
-    """Return up to `limit` game ids: the newest game of every pairing, then the second newest of each, and so on."""
+def newest_of_each_pairing(store: Store, which: GamesAmong, depth: int, at_least: int) -> list[PairedGame]:
+    """Return the newest game of every pairing, then the second newest of each, and so on.
+
+    Args:
+        store: The database.
+        which: The games to choose from.
+        depth: The number of games to take from each pairing.
+        at_least: Older games are added until the result has this many.
+    """
     rows = store.execute(
-        "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY min(doctor, plague), max(doctor, plague)"
-        f" ORDER BY id DESC) AS recency FROM games WHERE {which.sql(store)}) ORDER BY recency, id LIMIT ?",
-        [limit],
+        "SELECT id, doctor, plague, recency FROM (SELECT *, row_number() OVER (ORDER BY recency, id DESC) AS number"
+        " FROM (SELECT id, doctor, plague, row_number() OVER (PARTITION BY min(doctor, plague), max(doctor, plague)"
+        f" ORDER BY id DESC) AS recency FROM games WHERE {which.sql(store)}) WHERE recency <= max(?, ?))"
+        " WHERE recency <= ? OR number <= ? ORDER BY number",
+        [depth, at_least] * 2,
     )
-    return [game for (game,) in rows]
+    names = entrants.names_by_id(store)
+    return [PairedGame(game, frozenset((names[one], names[other])), recency) for game, one, other, recency in rows]

@@ -22,8 +22,8 @@ async function refresh(isAsked = false) {
   document.title = page.title;
   for (const fresh of page.querySelectorAll("[data-live], [data-shape]")) {
     const old = document.getElementById(fresh.id), content = fresh.dataset.shape ?? fresh.innerHTML;
-    // Do not replace an element while it contains a focused drop-down list or selected text.
-    const isBusy = old?.querySelector("select:focus") || (old?.contains(getSelection().anchorNode) && !getSelection().isCollapsed);
+    // Do not replace an element while it contains a focused drop-down list or search box, or selected text.
+    const isBusy = old?.querySelector("select:focus, [type=search]:focus") || (old?.contains(getSelection().anchorNode) && !getSelection().isCollapsed);
     const isSame = content === (received.get(fresh.id) ?? old?.dataset.shape) && !(isAsked && old?.matches("form"));
     if (!old || isSame || (isBusy && !isAsked)) continue;
     received.set(fresh.id, content);
@@ -35,7 +35,7 @@ async function refresh(isAsked = false) {
 /** Replace an element, preserving its tables' scroll offsets and the focused control. */
 function replacePart(old, fresh) {
   const scrolled = [...old.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
-  const controls = () => [...document.getElementById(fresh.id).querySelectorAll("a, select, input, th")];
+  const controls = () => [...document.getElementById(fresh.id).querySelectorAll("a, button, select, input, th")];
   const focused = controls().indexOf(document.activeElement);
   old.replaceWith(document.importNode(fresh, true));
   document.getElementById(fresh.id).querySelectorAll(".scroll").forEach((box, index) => (box.scrollLeft = scrolled[index] ?? 0));
@@ -48,7 +48,7 @@ document.addEventListener("change", (event) => {
   if (!form) return;
   for (const name of ["before", ...[...form.elements].map((control) => control.name)]) query.delete(name);
   for (const [name, value] of new FormData(form)) if (value) query.append(name, value);
-  history.pushState(null, "", `?${query}`);
+  history.pushState(history.state, "", `?${query}`);
   refresh(true);
 });
 addEventListener("popstate", () => location.reload());

@@ -12,13 +12,19 @@ from tests.support import sgf_of, start_of
 RUNS, GENERATIONS = [f"run{letter}" for letter in "ABCDEFGHIJKL"], 26
 
 
-def import_large_league():
-    """Import two games of each checkpoint against the one before it, and two against `zero`, won by a known Elo."""
+def import_large_league(regression=None):
+    """Import two games of each checkpoint against the one before it, and two against `zero`, won by a known Elo.
+
+    The checkpoint that `regression` names is 500 Elo weaker, and plays enough games against its parent to show it.
+    """
     chance, elo, pairings = random.Random(0), {"zero": 0}, []
     for number, run in enumerate(RUNS):
         names = [f"{run}-gen-{generation:03}" for generation in range(GENERATIONS)]
         elo |= {name: (10 + number) * generation for generation, name in enumerate(names)}
         pairings += [*pairwise(names), *((name, "zero") for name in names)]
+    if regression:
+        elo[regression] -= 500
+        pairings += 40 * [next(pairing for pairing in pairings if pairing[1] == regression)]
     games = []
     for number, pairing in enumerate(pairings):
         for doctor, plague in (pairing, pairing[::-1]):
@@ -29,3 +35,5 @@ def import_large_league():
     Arena().import_games("large.sgf")
     for run in RUNS:
         Arena().edit(f"{run}-gen-*", run=run)
+    for generation in range(GENERATIONS):
+        Arena().edit(f"*-gen-{generation:03}", generation=generation)

@@ -32,16 +32,15 @@ def test_the_page_needs_no_other_file_and_names_stay_text(report, open_page, wid
     page = open_page(report, width)
     assert "default-src 'none'" in page.content() and not page.locator("[src], link[rel=stylesheet]").count()
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    page.click("#elo abbr")
-    assert HOSTILE in page.inner_text("#elo") and page.locator("img").count() == 0
+    assert page.get_attribute("#elo a[title]", "title") == HOSTILE and page.locator("img").count() == 0
     assert "_second" in page.text_content("#training") and "6 of the 6 games" in page.inner_text("#games")
     assert "Better than next" in page.inner_text("#elo") and page.locator("#elo-chart .band").count() == 1
     assert "gen1" in page.inner_text("#cross thead") and "2 games" in page.inner_text("#cross tbody")
 
-    page.locator("#cross tr", has=page.locator("th.name", has_text="gen1")).locator("a").first.click()
+    page.locator("#cross tr", has=page.locator("th.name", has_text="gen1")).locator("td a").first.click()
     page.wait_for_selector("#all:visible")
     page.evaluate("scrollTo(0, 0)")
-    page.locator("#cross tr", has=page.locator("th.name", has_text="gen1")).locator("a").first.click()
+    page.locator("#cross tr", has=page.locator("th.name", has_text="gen1")).locator("td a").first.click()
     assert page.evaluate("viewer.isInSight()") and "all the games of this pairing" in page.inner_text("#listed")
     listed = page.locator("#list li").all_inner_texts()
     assert len(listed) == 2 and all("gen1" in line and " wins as " in line for line in listed)
@@ -84,7 +83,7 @@ def test_a_link_opens_the_same_game_or_none_after_the_report_is_written_again(ar
     page = open_page(report)
     links = {}
     for player in ("gen1", "random"):
-        page.locator("#cross tr", has=page.locator("th.name", has_text=player)).locator("a").first.click()
+        page.locator("#cross tr", has=page.locator("th.name", has_text=player)).locator("td a").first.click()
         page.wait_for_function("name => byId('list').innerText.split(name).length > 2", arg=player)
         page.click("[data-key=ArrowLeft]")
         links[player] = page.url, page.inner_html("#board"), page.locator("#list li").count()
