@@ -89,6 +89,16 @@ def test_back_keeps_the_sort_the_search_and_the_page(league, open_page):
     assert page.input_value("#filter") == "gen-01"
 
 
+@pytest.mark.parametrize("path", ["", "tournament?name=imported"])
+def test_a_search_outlasts_a_live_update(league, open_page, path):
+    page = open_page(league + path)
+    page.fill("#filter", "runA")
+    Arena().rename("zero", "runA-baseline")
+    page.wait_for_selector("#shown-rows:text-is('27 found among 313 entrants')")
+    page.keyboard.type(" base")
+    assert page.locator(SHOWN_NAMES).all_text_contents() == ["runA-baseline"]
+
+
 def test_the_reader_chooses_the_runs_and_a_dots_centre_is_its_link(league, open_page):
     page = open_page(league)
     page.wait_for_selector("#elo-chart")
