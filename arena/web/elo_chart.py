@@ -47,7 +47,9 @@ def ratings_chart(standings: Standings, x: str | None = None, by: str | None = N
     return replace(chart, levels=levels, caption=" ".join([chart.caption, *notes]))
 
 
-def elo_chart(standings: Standings, axis: XAxis | None = None, runs: Set[str] = frozenset()) -> Chart:
+def elo_chart(
+    standings: Standings, axis: XAxis | None = None, runs: Set[str] = frozenset(), has_verdict: bool = True
+) -> Chart:
     """Build the chart of Elo against training progress, or against rank if no checkpoint has a run position.
 
     Only the first group of entrants is drawn, because groups that no games connect have no common Elo scale.
@@ -56,6 +58,7 @@ def elo_chart(standings: Standings, axis: XAxis | None = None, runs: Set[str] = 
         standings: The ratings, with the rows to draw.
         axis: The axis of progress. None takes the one on which the most checkpoints have a value.
         runs: The runs to draw, in the first group that has one of them. If empty, the `MAX_SERIES` strongest are drawn.
+        has_verdict: Whether the caption says which of the drawn runs is the best.
 
     Raises:
         ArenaError: If `axis` is given, and no checkpoint to draw has a value on it.
@@ -89,6 +92,8 @@ def elo_chart(standings: Standings, axis: XAxis | None = None, runs: Set[str] = 
         caption.append("A line is a run's trend, and its band the trend's 95% interval.")
     if falls:
         caption.append("▼ marks a checkpoint that is surely weaker than its parent.")
+    if has_verdict and (verdict := conclusions.best_run(group)):
+        caption.append(verdict.text)
     if not runs and len(every_run) > MAX_SERIES:
         caption.append(f"These are the {MAX_SERIES} strongest of {len(every_run)} runs.")
     if len(checkpoints) > _MAX_CHECKPOINTS:

@@ -29,6 +29,7 @@ def ratings_values(standings: Standings) -> dict[str, Any]:
     checkpoints = generations_of(standings.table, standings.lineages, standings.gates)
     fallen = sorted((row for row in checkpoints if row.flag == "regression"), key=lambda row: row.gain or 0)
     regressions = {row.name: row for row in fallen}
+    chart_of = lru_cache(maxsize=8)(partial(elo_chart, standings, has_verdict=False))
     return {
         "table": columns.DisplayTable.of(_columns(standings, regressions), rows),
         "everyone": len(standings.rows),
@@ -39,8 +40,8 @@ def ratings_values(standings: Standings) -> dict[str, Any]:
         "regressions": regressions,
         "notes": [note if len(note) < MAX_NOTE_LENGTH else f"{note[:MAX_NOTE_LENGTH]}…" for note in notes(standings)],
         "runs": sorted({row.run for row in rows if row.run}),
-        "chart": elo_chart(standings),
-        "chart_of": lru_cache(maxsize=8)(partial(elo_chart, standings)),
+        "chart": chart_of(),
+        "chart_of": chart_of,
         "identity_below": {row.name: standings.entrants[below.name].identity for row, below in pairwise(rows)},
         "crossed": crossed,
         "counted": counted_games(standings.scope),
