@@ -1,7 +1,6 @@
 """Rendering of the Jinja templates that the server and the report share. All values are HTML-escaped."""
 
 from functools import cache, partial
-from itertools import pairwise
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,47 +8,15 @@ import jinja2
 
 from arena import columns
 from arena.base.text import duration, listed, local_time, milliseconds, percent, plural, roughly
-from arena.ratings.tables.notes import notes
-from arena.ratings.tables.results import elo_row, meetings
 from arena.ratings.tables.standings import Scope, Standings, describe_left_out
-from arena.web.elo_chart import elo_chart
 from arena.web.short_names import ShortNames
 from referee.support.suggestions import option, suggestion
 
-MAX_ROWS = 300
-MAX_IN_CROSS_TABLE = 32
-MAX_NOTE_LENGTH = 1500
 _SGF_COLUMN: columns.Column[object] = columns.Column("File", lambda _game: "SGF", is_detail=True)
 
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values)
-
-
-def ratings_values(standings: Standings) -> dict[str, Any]:
-    """Return the template data for the macros in `ratings.html`: the Elo table, its notes and chart, and the
-    cross-table.
-    """
-    crossed = standings.rows[:MAX_IN_CROSS_TABLE]
-    rows = [elo_row(standings, row) for row in standings.rows[:MAX_ROWS]]
-    shown = columns.elo_columns({row.name: row.rank for row in rows if row.rank}, standings.table.anchor)
-    if standings.rows[-1].group > 1:
-        shown.insert(2, columns.Column("Group", lambda row: row.group))
-    return {
-        "table": columns.DisplayTable.of(shown, rows),
-        "everyone": len(standings.rows),
-        "games": len(standings.table.games.score),
-        "groups": standings.rows[-1].group,
-        "entrants": standings.entrants,
-        "notes": [note if len(note) < MAX_NOTE_LENGTH else f"{note[:MAX_NOTE_LENGTH]}…" for note in notes(standings)],
-        "chart": elo_chart(standings),
-        "identity_below": {row.name: standings.entrants[below.name].identity for row, below in pairwise(rows)},
-        "crossed": crossed,
-        "counted": counted_games(standings.scope),
-        "cells": {
-            (cell.name, cell.opponent): cell for cell in meetings(standings.table, [row.name for row in crossed])
-        },
-    }
 
 
 def counted_games(scope: Scope) -> dict[str, Any]:
