@@ -1,14 +1,17 @@
 """The `tournaments` command: listing the tournaments and their progress."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 
 from arena.base.results import Result
+from arena.base.text import duration, plural
 from arena.scheduler.kinds import KINDS
 from arena.scheduler.match_result import MatchResult
 from records.db import games, tournaments
 from records.db.database import Store
 from records.db.games import SeatingCounts
-from records.db.tournaments import Tournament
+from records.db.tournaments import CallProgress, Tournament
+from referee.support.suggestions import suggestion
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,12 @@ class TournamentInfo(Result):
         verdict: For a match, the verdict on its first entrant.
         last_activity: When a game was last added, in UTC.
         running: Whether a process is playing the tournament.
+        stopped: Whether the latest invocation was interrupted, or failed, before it had finished.
+        played: If it is running or stopped, the number of games that the latest invocation has played.
+        expected: The number of games that this invocation expects to play in all, or None if that is unknown.
+        status: Its words on how far it has got, such as the widest interval and the target, or None.
+        seconds_left: If it is running, the estimated remaining time, or None if there is no estimate.
+        resume: If it is stopped, the command that resumes it.
     """
 
     name: str
@@ -39,7 +48,25 @@ class TournamentInfo(Result):
     seed: int | None
     verdict: str | None
     last_activity: str | None
-    running: bool
+    running: bool = False
+    stopped: bool = False
+    played: int | None = None
+    expected: int | None = None
+    status: str | None = None
+    seconds_left: float | None = None
+    resume: str | None = None
+
+    @property
+    def progress_text(self) -> str:
+        """The progress of a running or stopped invocation in words, as beside its progress bar. Otherwise empty."""
+        if self.played is None:
+            return ""
+        amount = plural(self.played, "game")
+        if self.expected:
+            amount = f"{self.played:,} of {'about ' if self.due is None else ''}{plural(self.expected, 'game')}"
+        return ", ".join(
+            filter(None, [amount, self.status, self.seconds_left and f"{duration(self.seconds_left)} left"])
+        )
 
 
 def list_tournaments(store: Store) -> list[TournamentInfo]:
@@ -65,9 +92,35 @@ def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, Matc
         seed=tournament.seed,
         verdict=str(match.verdict) if match else None,
         last_activity=tournament.last_played,
-        running=store.is_running(tournaments.lock_name(tournament.name)),
     )
-    return info, match
+    return with_activity(store, info), match
+
+
+def with_activity(store: Store, info: TournamentInfo) -> TournamentInfo:
+    """Return a summary whose fields from `running` on are up to date. This is cheap, unlike `describe`."""
+    lock = tournaments.lock_name(info.name)
+    # The lock is tested on both sides of the read, so that a call that starts or ends meanwhile does not seem stopped.
+    was_running, progress = store.is_running(lock), tournaments.progress_of(store, info.name)
+    running = was_running or store.is_running(lock)
+    stopped = bool(progress) and not running and info.due != 0 and _has_plan(store, info.name)
+    shown = progress if progress and (running or stopped) else None
+    call = shown or CallProgress()
+    left = round(call.ends_at - time.time(), 1) if running and call.ends_at else 0
+    return replace(
+        info,
+        running=running,
+        stopped=stopped,
+        played=shown.played if shown else None,
+        expected=call.expected,
+        status=call.status or None,
+        seconds_left=left if left > 0 else None,
+        resume=suggestion("tournament", resume=True, name=info.name) if stopped else None,
+    )
+
+
+def _has_plan(store: Store, name: str) -> bool:
+    """Return whether a tournament can be resumed. It loses its plan when too many of its entrants are removed."""
+    return bool((stored := tournaments.find(store, name)) and stored.plan)
 
 
 def _entrants_of(tournament: Tournament, counts: SeatingCounts) -> list[str]:

@@ -18,6 +18,7 @@ from arena.scheduler.formats import Capacity, FixtureBlock, Format
 from arena.scheduler.live import leading_rows
 from arena.scheduler.progress import TournamentProgress
 from arena.scheduler.session import Session
+from records.db import tournaments
 
 _STORE_SECONDS = 0.2
 """Finished games are stored in one transaction this often."""
@@ -60,7 +61,8 @@ class _Loop:
         on_start(self._games_queued + sum(self._games_later.values()))
         session.prepare(self._schedule)
         with ProgressReporter(session.emit, session.tournament.name) as reporter:
-            self._progress = progress = TournamentProgress(reporter, session.emit, self._standing)
+            publish = partial(tournaments.save_progress, session.store, session.tournament.name)
+            self._progress = progress = TournamentProgress(reporter, session.emit, self._standing, publish)
             self._report_plan()
             try:
                 while not self._is_done:

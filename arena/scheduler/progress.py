@@ -1,15 +1,17 @@
 """Reporting a tournament's progress and its remaining time."""
 
 import math
+import time
 from collections.abc import Callable
 
 from arena.base.events import Emit, ProgressReporter
 from arena.base.text import duration
 from arena.execution.time_left import TimeLeft
 from arena.scheduler.events import PaceMeasured, Standing
+from records.db.tournaments import CallProgress
 from referee.support.clock import RunningClock
 
-_ESTIMATE_SECONDS = 1.0
+_ESTIMATE_SECONDS = _PUBLISH_SECONDS = 1.0
 _STANDING_SECONDS, _MAX_STANDING_SECONDS, _STANDING_SHARE = 2.0, 60.0, 0.03
 """The range of intervals at which the standing is refitted, and the share of the time that refitting may take."""
 _FORECAST_SECONDS, _FORECAST_TOLERANCE = 8.0, 0.15
@@ -28,9 +30,18 @@ class TournamentProgress:
         reporter: Emits the `Progress` events.
         emit: Emits the other events.
         standing: Returns the lines to show under the bar, or None if there are none yet.
+        publish: Stores the progress for other processes. It is called at most once a second.
     """
 
-    def __init__(self, reporter: ProgressReporter, emit: Emit, standing: Callable[[], Standing | None]) -> None:
+    def __init__(
+        self,
+        reporter: ProgressReporter,
+        emit: Emit,
+        standing: Callable[[], Standing | None],
+        publish: Callable[[CallProgress], None],
+    ) -> None:
+        self._publish, self._next_publication = publish, -math.inf
+        self._published: object = None
         self._standing, self._status = standing, ""
         self._reporter, self._emit, self._clock = reporter, emit, RunningClock()
         self._began = self._estimated_at = self._clock.now()
@@ -67,6 +78,7 @@ class TournamentProgress:
             self._estimated_at = now
             self._seconds_left = self._time_left.estimate(now, work_left() + self._work_later)
             self._forecast(now)
+        self._publish_if_due(now, played)
         self._reporter.report(played, self._total, status, self._seconds_left)
         if played and now > self._next_standing:
             if standing := self._standing():
@@ -76,6 +88,13 @@ class TournamentProgress:
 
     def finish(self, played: int) -> None:
         self._reporter.report(played, self._total, self._status, None)
+
+    def _publish_if_due(self, now: float, played: int) -> None:
+        """Publish the progress, unless only time has passed: each write makes an open web page fit the ratings anew."""
+        left = self._seconds_left
+        if now >= self._next_publication and (news := (played, self._total, self._status, not left)) != self._published:
+            self._published, self._next_publication = news, now + _PUBLISH_SECONDS
+            self._publish(CallProgress(played, self._total, self._status, time.time() + left if left else None))
 
     def _forecast(self, now: float) -> None:
         left = self._seconds_left

@@ -20,7 +20,7 @@ from arena.scheduler.terms import Terms, as_asked
 from arena.scheduler.timing import with_timings
 from records.db import tournaments
 from records.db.database import Store
-from records.db.tournaments import Plan
+from records.db.tournaments import CallProgress, Plan
 from referee.support.suggestions import option
 
 
@@ -63,7 +63,10 @@ class TournamentRequest:
 
     @contextmanager
     def open_session(self, context: Context, *, wait: bool = False) -> Iterator[Session]:
-        """Lock the tournament, store its terms and plan, and yield a `Session` for playing it."""
+        """Lock the tournament, store its terms and plan, and yield a `Session` for playing it.
+
+        Unless the block ends normally, the tournament is afterwards listed as stopped.
+        """
         store = context.store
         with store.exclusive(tournaments.lock_name(self.terms.name), wait=wait), ExitStack() as stack:
             began = time.monotonic()
@@ -72,11 +75,13 @@ class TournamentRequest:
             # Once the plan is stored under the lock, its entrants cannot be renamed or removed.
             with store.transaction():
                 tournaments.save(store, tournament := as_asked(store, self.kind, self.terms, self.plan))
+                tournaments.save_progress(store, tournament.name, CallProgress())
                 roster.enrol(store, {name: entrants[name] for name in self.plan.entrants})
             session = Session(context, tournament, CostModel.of(context).priced(entrants), stack)
             session.began = began  # A time limit includes the preparations, which take seconds in a large league.
             self._say_what_was_not_asked(session)
             yield session
+            tournaments.save_progress(store, tournament.name, None)
         session.advise_on_openings()
 
     def _everyone_who_may_play(self, store: Store) -> ResolvedEntrants:

@@ -2,6 +2,7 @@
 
 from functools import cache, partial
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -71,6 +72,14 @@ def address(path: str, **query: Any) -> str:
     return f"{path}?{given}" if given else path
 
 
+def setting(value: object) -> str:
+    """Format an attribute or an option. A path is reduced to its file name, because other people may see the page."""
+    if isinstance(value, list):
+        return ", ".join(map(setting, value))
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return Path(text).name if text.startswith("/") else text
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -80,7 +89,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    filters = (duration, listed, local_time, milliseconds, percent, plural, roughly)
+    filters = (duration, listed, local_time, milliseconds, percent, plural, roughly, setting)
     environment.filters |= {each.__name__: each for each in filters}
     environment.filters["thousands"] = "{:,}".format
     environment.globals |= {"address": address, "zip": zip, "columns": columns, "sgf_column": _SGF_COLUMN}

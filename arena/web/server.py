@@ -21,7 +21,7 @@ from starlette.types import ASGIApp, Receive, Send
 
 from arena.base.events import Event
 from arena.ratings.tables.standings import Scope
-from arena.web import game_pages, league_pages, play_pages, puzzle_pages, training_pages
+from arena.web import entrant_pages, game_pages, league_pages, play_pages, puzzle_pages, run_pages, tournament_pages
 from arena.web.access import RequireToken, new_token
 from arena.web.cache import WaitFor
 from arena.web.guard import Guard, is_loopback
@@ -31,10 +31,11 @@ from referee.support.suggestions import for_pages, option
 
 _ROUTES = [
     Route("/", league_pages.league),
-    Route("/entrant", league_pages.entrant),
-    Route("/tournaments", league_pages.tournament_list),
-    Route("/tournament", league_pages.tournament),
-    Route("/runs", training_pages.training_runs),
+    Route("/entrant", entrant_pages.entrant),
+    Route("/api/diagnosis", entrant_pages.diagnosis, methods=["POST"]),
+    Route("/tournaments", tournament_pages.tournament_list),
+    Route("/tournament", tournament_pages.tournament),
+    Route("/runs", run_pages.run_list),
     Route("/api/elo", league_pages.elo_json),
     Route("/api/chances", league_pages.chances),
     Route("/games", game_pages.game_list),
@@ -43,6 +44,9 @@ _ROUTES = [
     Route("/api/game/{id:int}/analysis", game_pages.analysis, methods=["POST"]),
     Route("/api/game/{id:int}/inspection", game_pages.inspection, methods=["POST"]),
     Route("/api/game/{id:int}/resume", play_pages.resume, methods=["POST"]),
+    Route("/game/diagnostic:{diagnostic:int}", game_pages.diagnostic_game),
+    Route("/api/game/diagnostic:{diagnostic:int}/analysis", game_pages.analysis, methods=["POST"]),
+    Route("/api/game/diagnostic:{diagnostic:int}/inspection", game_pages.inspection, methods=["POST"]),
     Route("/play", play_pages.new_game),
     Route("/play/{token}", play_pages.game),
     Route("/api/play", play_pages.start, methods=["POST"]),

@@ -17,6 +17,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from arena.api import Library
 from arena.base.events import ignore
 from arena.execution.compiling import ensure_compiled
+from arena.housekeeping import listing
 from arena.ratings.tables.standings import Scope
 from arena.web.cache import ResultCache
 from arena.web.links import Permalinks
@@ -70,6 +71,18 @@ class Site:
         if not self.has_database:
             raise HTTPException(404, f"Nothing is stored yet. Run {command('tournament')} to play some games.")
         return open_store(self.arena.path)
+
+    def tournaments(self) -> list[listing.TournamentInfo] | None:
+        """Return the cached list of tournaments, or None while it is being computed for the first time.
+
+        What is running is looked up afresh, because that can change without any write to the database.
+        """
+        if not self.has_database:
+            return []
+        if (found := self.cache.get("tournaments", listing.list_tournaments)) is None:
+            return None
+        with self.store() as store:
+            return [listing.with_activity(store, each) for each in found]
 
     def short_names(self) -> ShortNames:
         """Return a name shortener for the database's entrants and training runs, and update `permalinks` with them."""

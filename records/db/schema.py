@@ -288,5 +288,6 @@ def m015_one_table_of_runs(db: Database) -> None:
 
 
 @migrations()
-def m016_checkpoint_of_a_program(db: Database) -> None:
+def m016_checkpoint_of_a_program_and_progress(db: Database) -> None:
     db.execute("ALTER TABLE entrants ADD COLUMN checkpoint TEXT")
+    db.execute("ALTER TABLE tournaments ADD COLUMN progress TEXT")

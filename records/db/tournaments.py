@@ -60,6 +60,26 @@ class Plan:
         return replace(self, entrants=entrants, gauntlets=gauntlets, equal_time_for=equal_time_for)
 
 
+@dataclass(frozen=True, slots=True)
+class CallProgress:
+    """How far the call that plays a tournament has got, for other processes to read.
+
+    It is deleted when the call finishes. If it is stored while nobody holds the tournament's lock, the call was stopped.
+
+    Attributes:
+        played: The number of games that the call has stored.
+        expected: The number of games that it expects to play in all. None before it has a plan, or if it stops on a
+            verdict.
+        status: The format's words on how far it has got, such as the widest interval and the target.
+        ends_at: The estimated end of the call in seconds since the Unix epoch, or None if there is no estimate.
+    """
+
+    played: int = 0
+    expected: int | None = None
+    status: str = ""
+    ends_at: float | None = None
+
+
 @dataclass(frozen=True)
 class Tournament:
     """A stored tournament: the settings that determine its scheduled games, and its latest plan."""
@@ -154,6 +174,19 @@ def save(store: Store, tournament: Tournament) -> None:
     }
     with store.transaction():
         store.insert("tournaments", row, replacing="name")
+
+
+def save_progress(store: Store, name: str, progress: CallProgress | None) -> None:
+    """Store the progress of the call that plays a tournament. None records that the call has finished."""
+    text = progress and msgspec.json.encode(progress).decode()
+    with store.transaction():
+        store.execute("UPDATE tournaments SET progress = ? WHERE name = ?", [text, printable(name)])
+
+
+def progress_of(store: Store, name: str) -> CallProgress | None:
+    """Return the progress of a tournament's latest call, or None if that call has finished."""
+    text = store.value("SELECT progress FROM tournaments WHERE name = ?", [printable(name)])
+    return msgspec.json.decode(text, type=CallProgress) if text else None
 
 
 def id_of(store: Store, name: str, *, create: bool = False) -> int:
