@@ -80,7 +80,7 @@ class RunsView:
 
 
 def runs_view(query: RunsQuery, store: Store) -> RunsView:
-    """Fit the ratings, and answer a query. What does not depend on an unsuitable `by`, `x` or `at` is still filled in."""
+    """Fit the ratings, and answer a query. If `by`, `x` or `at` is unsuitable, the rest is still filled in."""
     standings = None
     with suppress(NoGames):
         standings = rate(store, query.scope).with_details(store).with_gates(store)

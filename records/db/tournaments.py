@@ -64,7 +64,7 @@ class Plan:
 class CallProgress:
     """How far the call that plays a tournament has got, for other processes to read.
 
-    It is deleted when the call finishes. If it is stored while nobody holds the tournament's lock, the call was stopped.
+    It is deleted when the call finishes. If it remains while nobody holds the tournament's lock, the call was stopped.
 
     Attributes:
         played: The number of games that the call has stored.
