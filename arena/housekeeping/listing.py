@@ -62,11 +62,10 @@ class TournamentInfo(Result):
         if self.played is None:
             return ""
         amount = plural(self.played, "game")
+        left = f"{duration(self.seconds_left)} left" if self.seconds_left else None
         if self.expected:
             amount = f"{self.played:,} of {'about ' if self.due is None else ''}{plural(self.expected, 'game')}"
-        return ", ".join(
-            filter(None, [amount, self.status, self.seconds_left and f"{duration(self.seconds_left)} left"])
-        )
+        return ", ".join(filter(None, [amount, self.status, left]))
 
 
 def list_tournaments(store: Store) -> list[TournamentInfo]:

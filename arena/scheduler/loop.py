@@ -70,6 +70,7 @@ class _Loop:
                     self._consult_format(timeout=None)
             finally:
                 session.store_results()
+                progress.publish(session.played)
             progress.finish(session.played)
 
     @property

@@ -30,7 +30,7 @@ class TournamentProgress:
         reporter: Emits the `Progress` events.
         emit: Emits the other events.
         standing: Returns the lines to show under the bar, or None if there are none yet.
-        publish: Stores the progress for other processes. It is called at most once a second.
+        publish: Stores the progress for other processes. During play it is called at most once a second.
     """
 
     def __init__(
@@ -86,15 +86,20 @@ class TournamentProgress:
             pause = min((self._clock.now() - now) / _STANDING_SHARE, _MAX_STANDING_SECONDS)
             self._next_standing = now + max(_STANDING_SECONDS, pause)
 
+    def publish(self, played: int) -> None:
+        """Store the progress at once, given the games stored so far in this call."""
+        left = self._seconds_left
+        self._publish(CallProgress(played, self._total, self._status, time.time() + left if left else None))
+
     def finish(self, played: int) -> None:
         self._reporter.report(played, self._total, self._status, None)
 
     def _publish_if_due(self, now: float, played: int) -> None:
         """Publish the progress, unless only time has passed: each write makes an open web page fit the ratings anew."""
-        left = self._seconds_left
-        if now >= self._next_publication and (news := (played, self._total, self._status, not left)) != self._published:
+        news = (played, self._total, self._status, not self._seconds_left)
+        if now >= self._next_publication and news != self._published:
             self._published, self._next_publication = news, now + _PUBLISH_SECONDS
-            self._publish(CallProgress(played, self._total, self._status, time.time() + left if left else None))
+            self.publish(played)
 
     def _forecast(self, now: float) -> None:
         left = self._seconds_left

@@ -155,5 +155,5 @@ def _measures(found: "list[insight.Diagnosis]") -> dict[str, list[columns.Cell]]
     for side in found[0].by_side:
         rows[f"{order.title}, {side.title()} to move"] = [order.cell(each.by_side[side]) for each in found]
     for stage in found[0].by_stage:
-        rows[f"{order.title}, {stage} in a game"] = [order.cell(each.by_stage[stage]) for each in found]
+        rows[f"{order.title}, {stage} third of a game"] = [order.cell(each.by_stage[stage]) for each in found]
     return rows

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from arena.base.text import duration
 from arena.ratings.tables.standings import Scope
 from arena.web import charts
 from arena.web.cache import WaitFor
@@ -39,14 +40,13 @@ def run_list(request: Request) -> Response:
     return site.page(
         "runs.html",
         names=names,
-        trained=trained,
         running=running,
         query=query,
         view=site.cache.get(query, partial(runs_view, query), WaitFor.FIRST_IF_SOON) if names else None,
         is_behind=site.cache.is_behind(query),
         play_setup=play_setup,
         shown=[run.name for run in shown],
-        settings=_settings(shown),
+        settings=_totals(shown) | _settings(shown),
         loss_charts=charts.loss_charts(shown),
     )
 
@@ -61,8 +61,17 @@ def _point(text: str) -> float | None:
     raise HTTPException(400, f"The point of comparison must be a number, not {text!r}.")
 
 
+def _totals(shown: list[runs.Run]) -> dict[str, list[str]]:
+    """Return the rows of the training table that give each trained run's size, and its games and time so far."""
+    return {
+        "parameters": [f"{run.parameters:,}" for run in shown],
+        "games so far": [f"{run.losses[-1].games:,}" if run.losses else "" for run in shown],
+        "time so far": [duration(run.losses[-1].seconds) if run.losses else "" for run in shown],
+    }
+
+
 def _settings(shown: list[runs.Run]) -> dict[str, list[str]]:
-    """Return the rows of the settings table: each setting's name, mapped to its value in each trained run."""
+    """Return the other rows of the training table: each setting's name, mapped to its value in each trained run."""
     keys = dict.fromkeys(key for run in shown for key in run.settings if key != "class_args")
     values = {key.replace("_", " "): [run.settings.get(key) for run in shown] for key in keys}
     rows = {

@@ -63,7 +63,8 @@ def test_the_command_follows_a_rename_and_a_plan_that_is_gone_has_none(arena, mo
     interrupt("best", monkeypatch)
     arena("rename", "my job", "race")
     assert arena("tournaments", "--json").json[0]["resume"] == "arena tournament --resume --name race"
-    arena("remove", *NAMES[1:], "--yes")
+    for name in NAMES[1:]:
+        arena("remove", name, "--yes")
     assert not any(each.stopped for each in Arena().tournaments())
 
 

@@ -6,7 +6,7 @@ import torch
 from arena import Arena
 from players.agents.builtins import STARTER_WEIGHTS
 from players.networks.reading import parse_model
-from tests.arena.entrants.test_trust import their_network  # noqa: F401 - a fixture
+from tests.arena.entrants.test_trust import Net
 from tests.instant_games import by_strength, instant_games
 from tests.support import save_checkpoint
 
@@ -52,8 +52,10 @@ def test_a_costly_network_is_left_to_the_terminal(arena, url, open_page):
     assert page.is_visible("#diagnose")
 
 
-def test_an_untrusted_network_is_not_run(their_network, url, open_page):  # noqa: F811
-    (network,) = Arena().players()
-    page = open_page(f"{url}entrant?name={network.name}")
+def test_an_untrusted_network_is_not_run(compiled, another_user, url, open_page):
+    torch.jit.trace(Net(), torch.zeros(1, 809)).save("net.pt")
+    Arena().register("net.pt", trust=True, sims=1)
+    another_user()
+    page = open_page(url + "entrant?name=net")
     page.click("#diagnose")
     assert "arena serve --trust" in page.inner_text("#findings .problem")

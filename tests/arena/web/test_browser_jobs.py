@@ -26,6 +26,8 @@ def test_a_job_shows_its_progress_and_then_how_to_resume_it(name, url, open_page
     job.process.wait()
     assert page.inner_text("#activity .stopped code") == f"arena tournament --resume --name {name}"
     assert f"{Arena().tournaments()[0].played:,} of about" in page.inner_text("#activity")
+    if stop is signal.SIGINT:  # After a kill, the last second's games may be missing from the call's count.
+        assert Arena().tournaments()[0].played == Arena().tournaments()[0].games
     for address in (url, f"{url}tournament?name={name}"):
         page.goto(address)
         assert "left" not in page.inner_text(".stopped")

@@ -7,7 +7,7 @@ import pytest
 
 from arena import Arena
 from referee.support.suggestions import for_command_line
-from tests.arena.web.leagues import RUNS, import_large_league
+from tests.arena.web.leagues import GENERATIONS, RUNS, import_large_league
 from tests.support import HOSTILE, import_rows
 
 pytestmark = pytest.mark.slow
@@ -19,8 +19,8 @@ def large_database(tmp_path_factory):
         import_large_league()
         for number, run in enumerate(RUNS):
             Arena().edit(f"{run}-gen-*", set={"lr": (0.1, 0.01, 0.001)[number // 4]})
-        for generation in (0, 5, 10):
-            Arena().edit(f"run?-gen-{generation:03}", set={"hours": generation / 2})
+        for generation in range(GENERATIONS):
+            Arena().edit(f"run?-gen-{generation:03}", generation=generation, set={"hours": generation / 2})
     return folder / "arena.db"
 
 
@@ -75,6 +75,8 @@ def test_what_cannot_be_compared_says_why_and_names_stay_text(arena, url, open_p
     import_rows(arena, [("a-gen-1", "a-gen-2", 2, 3), ("b-gen-1", "a-gen-1", 2, 3)])
     Arena().edit("a-gen-*", run="a", set={"note": HOSTILE})
     Arena().edit("b-gen-*", run="<b>")
+    for generation in (1, 2):
+        Arena().edit(f"?-gen-{generation}", generation=generation)
     page = open_page(url + "runs")
     assert page.locator("#runs td:first-child a").all_inner_texts() == ["<b>", "a"]
     wrong = {"by=lr": "attribute 'lr'", "x=hours": "'hours'", "x=sims": "simulations", "at=99": "Nothing is rated at"}
