@@ -6,11 +6,22 @@ import torch
 from arena import Arena
 from players.agents.builtins import STARTER_WEIGHTS
 from players.networks.reading import parse_model
-from tests.arena.entrants.test_trust import Net
 from tests.instant_games import by_strength, instant_games
 from tests.support import save_checkpoint
 
 pytestmark = pytest.mark.slow
+
+
+class Scripted(torch.nn.Module):
+    """A network to save as TorchScript, which can run code and so needs trust."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(809, 62)
+
+    def forward(self, x):
+        y = self.layer(x)
+        return y[:, :61], y[:, 61].tanh()
 
 
 def register_run(arena):
@@ -53,7 +64,7 @@ def test_a_costly_network_is_left_to_the_terminal(arena, url, open_page):
 
 
 def test_an_untrusted_network_is_not_run(compiled, another_user, url, open_page):
-    torch.jit.trace(Net(), torch.zeros(1, 809)).save("net.pt")
+    torch.jit.trace(Scripted(), torch.zeros(1, 809)).save("net.pt")
     Arena().register("net.pt", trust=True, sims=1)
     another_user()
     page = open_page(url + "entrant?name=net")
