@@ -207,7 +207,7 @@ TOURNAMENTS: "list[Column[housekeeping.TournamentInfo]]" = [
     Column("Starts", lambda tournament: tournament.starts, is_text=True, is_detail=True),
     Column("Verdict", lambda tournament: tournament.verdict, is_text=True),
     Column("Last game", lambda tournament: local_time(tournament.last_activity), is_text=True, is_detail=True),
-    Column("Running", lambda tournament: "now" if tournament.running else None, is_text=True),
+    Column("Running", lambda each: "now" if each.running else "stopped" if each.stopped else None, is_text=True),
 ]
 
 SETUP_EVALUATIONS: "list[Column[setups.SetupEvaluation]]" = [

@@ -7,7 +7,7 @@ from arena.base.errors import UsageError
 from arena.base.text import listed, plural, size
 from arena.cli.calling import Call, command
 from arena.cli.output import print_line, print_note
-from arena.cli.tables import Format, print_results, print_table
+from arena.cli.tables import Format, print_results, print_summary, print_table
 from arena.columns import Cell
 from arena.facade import Arena
 from referee.support import suggestions
@@ -15,14 +15,23 @@ from referee.support import suggestions
 
 @command(Arena.tournaments)
 def tournaments(call: "Call[list[housekeeping.TournamentInfo]]", *, format: Format = "table") -> None:
-    """List the tournaments and matches.
+    """List the tournaments and matches, with the progress of any that is running or was stopped.
 
     \b
     Example:
       arena tournaments
     """
     empty = f"There are no tournaments; {suggestions.command('tournament')} plays one."
-    print_results(call.run(), columns.TOURNAMENTS, format, empty)
+    print_results(found := call.run(), columns.TOURNAMENTS, format, empty)
+    if format == "table":
+        print_summary([_activity(each) for each in found if each.progress_text], format)
+
+
+def _activity(tournament: "housekeeping.TournamentInfo") -> str:
+    """Describe the progress of a tournament that is running or was stopped."""
+    if tournament.running:
+        return f"{tournament.name} is being played: {tournament.progress_text}."
+    return f"{tournament.name} was stopped: {tournament.progress_text}. To resume it, run `{tournament.resume}`."
 
 
 @command(Arena.rename)

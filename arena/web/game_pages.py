@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse, Response
 from arena.api import Library
 from arena.entrants import roster
 from arena.games.analysis import Analysis
+from arena.insight.diagnostic_positions import shipped_record
 from arena.insight.inspection import own_chances
 from arena.insight.networks import network_spec
 from arena.ratings.tables.standings import Scope
@@ -21,12 +22,12 @@ from arena.web.replays import replay_of, turn_of
 from arena.web.site import Site, body_of, site_of
 from players.agents.builtins import STARTER
 from players.tactics.actions import turn_starts
-from records import read_sgf
+from records import read_sgf, write_sgf
 from records.db import entrants, games, tournaments
 from records.db.database import Store, open_store
 from records.db.games import StoredGame
 from records.files.writing import natural_key
-from records.record import GameFlags
+from records.record import GameFlags, Seat
 from referee.support.errors import ArenaError
 from referee.support.suggestions import command
 
@@ -112,12 +113,34 @@ def game(request: Request) -> Response:
     """Render the viewer page for one stored game."""
     site = site_of(request)
     stored = stored_game(site, request.path_params["id"])
-    with site.store() as store:
-        registered = [each.name for each in roster.registered(store) if each.kind is entrants.EntrantKind.NETWORK]
-    networks = [*sorted(registered, key=natural_key), STARTER.name]
+    networks = _networks(site)
     record, short = read_sgf(stored.sgf)[0], site.short_names()
     replay, is_unrated = replay_of(stored.id, record, short), GameFlags.UNRATED in record.kind
     return site.page("game.html", short=short, game=stored, networks=networks, replay=replay, is_unrated=is_unrated)
+
+
+def diagnostic_game(request: Request) -> Response:
+    """Render the viewer page for one of the games from which `diagnose` takes its positions."""
+    site, (name, sgf) = site_of(request), _game_in(request)
+    replay = replay_of(name, read_sgf(sgf)[0], short := site.short_names())
+    return site.page("diagnostic_game.html", short=short, networks=_networks(site), replay=replay)
+
+
+def _networks(site: Site) -> list[str]:
+    """Return the names of the networks that the viewer offers to inspect."""
+    with site.store() as store:
+        registered = [each.name for each in roster.registered(store) if each.kind is entrants.EntrantKind.NETWORK]
+    return [*sorted(registered, key=natural_key), STARTER.name]
+
+
+def _game_in(request: Request) -> tuple[int | str, str]:
+    """Return the game in a request's path: its id, or else its name such as `diagnostic:12`, and its SGF."""
+    if "diagnostic" in request.path_params:
+        name = f"diagnostic:{request.path_params['diagnostic']}"
+        seat = Seat("a built-in")
+        return name, write_sgf(replace(shipped_record(name), doctor=seat, plague=seat))
+    stored = stored_game(site_of(request), request.path_params["id"])
+    return stored.id, stored.sgf
 
 
 def game_file(request: Request) -> Response:
@@ -130,9 +153,7 @@ def game_file(request: Request) -> Response:
 async def analysis(request: Request) -> Response:
     """Analyse a stored game, and return the JSON for the viewer."""
     site = site_of(request)
-    return JSONResponse(
-        await site.search(lambda: _analyse(site.arena.path, stored_game(site, request.path_params["id"]).sgf))
-    )
+    return JSONResponse(await site.search(lambda: _analyse(site.arena.path, _game_in(request)[1])))
 
 
 class _InspectionRequest(msgspec.Struct):
@@ -152,12 +173,12 @@ class _InspectionRequest(msgspec.Struct):
 async def inspection(request: Request) -> Response:
     """Return a network's policy, value and search statistics for one position of a stored game, as JSON."""
     site, asked = site_of(request), await body_of(request, _InspectionRequest)
-    return JSONResponse(await site.search(lambda: _inspect(site, request.path_params["id"], asked)))
+    return JSONResponse(await site.search(lambda: _inspect(site, *_game_in(request), asked)))
 
 
-def _inspect(site: Site, game_id: int, asked: _InspectionRequest) -> dict[str, Any]:
+def _inspect(site: Site, game_id: int | str, sgf: str, asked: _InspectionRequest) -> dict[str, Any]:
     """Inspect a network on one position of a stored game, and return the same JSON as `arena inspect --json`."""
-    record = read_sgf(stored_game(site, game_id).sgf)[0]
+    record = read_sgf(sgf)[0]
     if asked.ply >= len(record.history) and record.game().is_over:
         raise ArenaError("The game is over here. Step back to see what a network thinks.")
     with site.store() as store:

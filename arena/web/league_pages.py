@@ -1,4 +1,4 @@
-"""Request handlers for the pages about ratings: the league table, entrants and tournaments."""
+"""Request handlers for the league's page and its ratings."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,13 +9,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from arena.entrants import roster
-from arena.entrants.kinds import kind_of
-from arena.entrants.listing import list_players
-from arena.housekeeping import listing
 from arena.ratings.tables.results import elo_table
 from arena.ratings.tables.standings import INCLUDABLE, NoGames, Scope, Standings, counted_scores, rate
 from arena.ratings.tables.table import Row
-from arena.web import charts
 from arena.web.cache import WaitFor
 from arena.web.game_pages import flags_in, latest_games
 from arena.web.links import name_in, permalink_of, tournament_name
@@ -70,19 +66,6 @@ def _chosen_tournaments(request: Request) -> tuple[str, ...]:
         return tuple(tournament_name(store, name) for name in names)
 
 
-def _tournaments(site: Site) -> list[listing.TournamentInfo] | None:
-    """Return the cached list of tournaments, or None while it is being computed for the first time.
-
-    Each `running` flag is looked up afresh, because it can change without any write to the database.
-    """
-    if not site.has_database:
-        return []
-    if (found := site.cache.get("tournaments", listing.list_tournaments)) is None:
-        return None
-    with site.store() as store:
-        return [replace(each, running=store.is_running(tournaments.lock_name(each.name))) for each in found]
-
-
 def league(request: Request) -> Response:
     """Render the home page: the ratings, any tournaments and training runs in progress, and the latest games.
 
@@ -95,8 +78,10 @@ def league(request: Request) -> Response:
     if site.has_database:
         with site.store() as store:
             names = tournaments.names(store)[::-1]
-            if any(store.is_running(tournaments.lock_name(name)) for name in names):
-                running = [each for each in _tournaments(site) or () if each.running]
+            if any(
+                store.is_running(tournaments.lock_name(name)) or tournaments.progress_of(store, name) for name in names
+            ):
+                running = [each for each in site.tournaments() or () if each.running or each.stopped]
             training = [runs.find(store, name) for name in runs.names(store) if store.is_running(runs.lock_name(name))]
             latest = latest_games(store, games.Filter(tournaments=scope.tournaments))
             if rated and rated.standings:
@@ -164,12 +149,12 @@ def _choice(store: Store, standings: Standings, site: Site, permalink: str) -> _
         stored = site.permalinks.entrant(store, permalink)
     except HTTPException as error:
         return _Choice(name_in(permalink), permalink, problem=error.detail)
-    row = _row_of(standings, stored)
+    row = row_of(standings, stored)
     problem = "" if row else f"{stored.name} has no rated games here."
     return _Choice(stored.name, permalink_of(stored.name, stored.identity), row, problem)
 
 
-def _row_of(standings: Standings, entrant: entrants.Entrant) -> Row | None:
+def row_of(standings: Standings, entrant: entrants.Entrant) -> Row | None:
     """Find an entrant's row by identity, since it may have been renamed after the ratings were fitted."""
     return next((row for row in standings.rows if standings.entrants[row.name].identity in entrant.identities), None)
 
@@ -205,88 +190,3 @@ def elo_json(request: Request) -> Response:
     if rated is None or rated.standings is None:
         raise HTTPException(404, (rated and rated.why_not) or "There are no games to rate yet.")
     return JSONResponse(elo_table(rated.standings).to_dict())
-
-
-def entrant(request: Request) -> Response:
-    """Render the page of the entrant whose name or permalink is the `name` parameter."""
-    site = site_of(request)
-    with site.store() as store:
-        stored = site.permalinks.entrant(store, request.query_params.get("name", ""))
-        name = stored.name
-        (player,) = list_players(store, with_builtins=True, only=name)
-        latest = latest_games(store, games.Filter(players=(name,)))
-        is_trained_here = player.run in runs.names(store)
-    rated = rated_in(site, Scope())
-    standings = rated.standings if rated else None
-    row = _row_of(standings, stored) if standings else None
-    opponents = _opponents(standings, row.name) if standings and row else []
-    return site.page(
-        "entrant.html",
-        rated=rated,
-        is_behind=site.cache.is_behind(Scope()),
-        can_play=kind_of(stored).is_hosted,
-        player=player,
-        row=row,
-        opponents=opponents,
-        latest=latest,
-        is_trained_here=is_trained_here,
-    )
-
-
-def _opponents(standings: Standings, name: str) -> list[dict[str, Any]]:
-    """Return an entrant's results against each opponent: the number of games, and its score overall and on
-    each side.
-    """
-    table, found = standings.table, []
-    own = table.names.index(name)
-    for row in standings.rows:
-        other = table.names.index(row.name)
-        if total := int(table.meetings[own, other]):
-            as_doctor, as_plague = table.played[own, other], table.played[other, own]
-            doctor = table.doctor_points[own, other] / as_doctor if as_doctor else None
-            plague = 1 - table.doctor_points[other, own] / as_plague if as_plague else None
-            found.append(
-                {
-                    "row": row,
-                    "games": total,
-                    "score": table.points[own, other] / total,
-                    "doctor": doctor,
-                    "plague": plague,
-                }
-            )
-    return found
-
-
-def tournament_list(request: Request) -> Response:
-    site = site_of(request)
-    return site.page("tournaments.html", tournaments=_tournaments(site))
-
-
-def tournament(request: Request) -> Response:
-    """Render the page of the tournament that the `name` parameter names."""
-    site = site_of(request)
-    with site.store() as store:
-        name = tournament_name(store, request.query_params.get("name", ""))
-        stored, withdrawals = tournaments.find(store, name), tournaments.withdrawals(store, name)
-        latest = latest_games(store, games.Filter(tournaments=(name,)))
-        is_running = store.is_running(tournaments.lock_name(name))
-    info, match, rated = site.cache.get(("tournament", name), partial(_describe, name)) or (None, None, None)
-    return site.page(
-        "tournament.html",
-        name=name,
-        info=info and replace(info, running=is_running),
-        match=match,
-        sprt_bounds=stored and stored.sprt,
-        withdrawals=[(entrant, time, site.without_folder(cause)) for entrant, time, cause in withdrawals],
-        is_behind=site.cache.is_behind(("tournament", name)),
-        sprt_chart=charts.sprt_chart(match.sprt) if match and match.sprt else None,
-        rated=rated,
-        latest=latest,
-    )
-
-
-def _describe(name: str, store: Store) -> tuple[Any, Any, RatingsView]:
-    """Return a tournament's summary, its match result (None unless it is a match), and the ratings from its games."""
-    if (stored := tournaments.find(store, name)) is None:
-        raise HTTPException(404, f"No tournament is named {name!r} any more.")
-    return *listing.describe(store, stored), _rate(Scope((name,)), store)

@@ -111,7 +111,7 @@ def result_of(record: Record) -> str:
     return f"{getattr(record, outcome.winner).name} wins as {outcome.winner.title()}, {how}"
 
 
-def replay_of(game_id: int, record: Record, short: ShortNames) -> dict[str, Any]:
+def replay_of(game_id: int | str, record: Record, short: ShortNames) -> dict[str, Any]:
     """Return the JSON data that `viewer.js` needs to step through a game.
 
     The frames (see `frame_of`) are delta-encoded in the string `changes`, which has one space-separated group of

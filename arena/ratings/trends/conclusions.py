@@ -25,6 +25,8 @@ from referee.support.suggestions import command
 
 _MAX_TO_SETTLE = 6
 """The largest number of checkpoints to name in a suggested `arena rate` command."""
+_MAX_TO_RATE = 30
+"""For more unrated checkpoints than this, the suggested `arena rate` has a time limit."""
 _SETTLED_MARGIN = 0.8 * NEGLIGIBLE
 """More games are not suggested for a difference whose margin of error is at most this many Elo."""
 
@@ -195,11 +197,24 @@ class Conclusions:
     def _advice(self) -> Iterator[str]:
         """Yield a suggested command, if any checkpoint is unrated or more games would settle a comparison."""
         if unrated := [row for row in self.rows if row.group is None and row.name not in self._retired]:
-            yield f"{plural(len(unrated), 'checkpoint')} cannot be compared yet; {command('rate')} rates them."
+            yield f"{plural(len(unrated), 'checkpoint')} cannot be compared yet; {self._how_to_rate(len(unrated))}."
         elif self._table and (names := self._first_open_question(self._table)):
             margin = max(row.rating.margin for row in self._table.rows if row.name in names)
             question = f"whether {names[0]} is really better than {listed(names[1:], 3)}"
             yield f"To find out {question}, run {command_to_halve(margin, names)}."
+
+    def _how_to_rate(self, unrated: int) -> str:
+        """Say how to rate the unrated checkpoints, with a time limit if a plain `rate` would have much else to do.
+
+        A plain `rate` also narrows every wide interval, of which `rate --minutes` leaves many.
+        """
+        active = [row.rating for row in self.rows if row.name not in self._retired]
+        if unrated <= _MAX_TO_RATE and not any(rating and rating.margin > defaults.ERROR for rating in active):
+            return f"{command('rate')} rates them"
+        return (
+            f"{command('rate', minutes=20)} spends 20 minutes on the trends and on any regression, and"
+            f" {command('rate', dry_run=True)} says how long it would take to rate every checkpoint"
+        )
 
     def _first_open_question(self, table: RatingTable) -> list[str]:
         """Return the checkpoints of the most important comparison that more games would settle, or an empty list.

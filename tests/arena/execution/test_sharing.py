@@ -101,7 +101,9 @@ def test_a_slow_start_does_not_count_in_the_forecast(monkeypatch):
     """Of 1,000 units of work, the built-ins do 2 while the networks load for 20 s. Then it goes at 2 a second."""
     now, events = 0, []
     monkeypatch.setattr(RunningClock, "now", lambda clock: now)
-    progress = TournamentProgress(ProgressReporter(lambda event: None, "run", "games"), events.append, lambda: None)
+    progress = TournamentProgress(
+        ProgressReporter(lambda event: None, "run", "games"), events.append, lambda: None, lambda _progress: None
+    )
     progress.replan(100, 1000.0, 0.0)
     while not events and now < 100:
         now += 2

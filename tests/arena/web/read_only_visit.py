@@ -21,6 +21,9 @@ def visit(page, url):
     page.goto(url)
     seen["tabs"] = page.locator("nav a").all_inner_texts()
     page.click("#elo a:text('gen1')")
+    page.goto(root + "entrant?name=net")
+    seen["diagnosis"] = [page.inner_text("#diagnosis"), page.locator("#diagnose").count()]
+    page.goto(root + "entrant?name=gen1")
     page.click("text=All its games")
     page.click("#list td a")
     page.wait_for_url("**/game/*")
@@ -30,6 +33,7 @@ def visit(page, url):
     seen["state"] = page.inner_text("#state b")
     seen["controls"] = page.locator("#analyse, #network, #go-on").count()
     posts = ("play", "play/x/state", "game/1/analysis", "game/1/inspection", "game/1/resume", "puzzle/1/hint")
+    posts += ("diagnosis", "game/diagnostic:1/inspection")
     seen["posts"] = [page.evaluate(POST, f"/api/{path}") for path in posts]
     seen["pages"] = [page.goto(root + path).status for path in ("play", "puzzles", "puzzle/1")]
     return seen

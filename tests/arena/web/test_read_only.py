@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.arena.web.browsers import QUIET, program_of
-from tests.support import PATIENCE, ROOT, import_league
+from tests.support import PATIENCE, ROOT, import_league, save_checkpoint
 
 pytestmark = pytest.mark.slow
 
@@ -23,6 +23,7 @@ def test_a_visitor_can_read_and_do_nothing_else(arena):
     if not (ip and shutil.which("unshare")) or subprocess.run([*UNSHARE, "true"], check=False).returncode:
         pytest.skip("a network namespace cannot be made here")
     import_league(arena, ["gen1", "gen2"])
+    arena("register", save_checkpoint("net.pt"))
     script = f'{ip} link set lo up && {ip} address add {ADDRESS}/32 dev lo && exec "$@"'
     visit = [sys.executable, "-m", "tests.arena.web.read_only_visit", ADDRESS, program_of("chromium"), *QUIET]
     printed = subprocess.check_output(
@@ -33,4 +34,5 @@ def test_a_visitor_can_read_and_do_nothing_else(arena):
     assert seen["without_token"] == 403
     assert "League" in seen["tabs"] and {"Play", "Puzzles"}.isdisjoint(seen["tabs"])
     assert (seen["state"], seen["controls"]) == ("Turn 1", 0)
+    assert "arena diagnose net" in seen["diagnosis"][0] and seen["diagnosis"][1] == 0
     assert set(seen["posts"] + seen["pages"]) == {403}
