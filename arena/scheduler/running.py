@@ -69,14 +69,10 @@ class TournamentRequest:
 
     @contextmanager
     def open_session(self, context: Context, *, wait: bool = False) -> Iterator[Session]:
-<<<<<<< HEAD
-        """Lock the tournament, store its settings and plan, and yield a `Session` for playing it."""
-=======
-        """Lock the tournament, store its terms and plan, and yield a `Session` for playing it.
+        """Lock the tournament, store its settings and plan, and yield a `Session` for playing it.
 
         Unless the block ends normally, the tournament is afterwards listed as stopped.
         """
->>>>>>> answer
         store = context.store
         with store.exclusive(tournaments.lock_name(self.terms.name), wait=wait), ExitStack() as stack:
             began = time.monotonic()

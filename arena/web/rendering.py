@@ -1,11 +1,7 @@
 """Rendering of the Jinja templates that the server and the report share. All values are HTML-escaped."""
 
 from functools import cache, partial
-<<<<<<< HEAD
-=======
-from itertools import pairwise
 from pathlib import Path
->>>>>>> answer
 from typing import Any
 from urllib.parse import urlencode
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from arena import Arena, Progress, UsageError
-from tests.arena.scheduler.test_rate import games_stored, register, stop_after
+from tests.arena.scheduler.helpers import games_stored, register, stop_after
 from tests.instant_games import by_strength, instant_games
 from tests.support import plays, query
 

@@ -10,6 +10,7 @@ from arena.ratings import LADDER
 from arena.scheduler.live import leading_rows
 from records.db import tournaments
 from records.db.database import open_store
+from tests.arena.scheduler.helpers import games_stored, register, stop_after, widths
 from tests.instant_games import by_strength, instant_games
 from tests.support import plays, query, save_checkpoint
 
@@ -25,30 +26,6 @@ def strength(name):
 def known_strengths():
     with instant_games(by_strength(strength)):
         yield
-
-
-def register(arena, numbers):
-    arena("register", *(save_checkpoint(f"run/gen{number}.pt", number) for number in numbers))
-
-
-def widths(table):
-    return {row["name"]: row["high"] - row["elo"] for row in table["players"] if row["name"].startswith("gen")}
-
-
-def games_stored():
-    return query("SELECT count(*) FROM games")[0][0]
-
-
-def stop_after(count):
-    seen = []
-
-    def on_event(event):
-        if isinstance(event, GameFinished):
-            seen.append(event)
-            if len(seen) == count:
-                raise KeyboardInterrupt
-
-    return on_event
 
 
 def test_it_rates_everybody_and_then_only_a_newcomer(arena):

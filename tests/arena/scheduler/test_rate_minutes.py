@@ -9,7 +9,7 @@ from arena.ratings import LADDER
 from arena.scheduler import rate
 from arena.scheduler.formats import Capacity
 from arena.scheduler.loop import _Loop
-from tests.arena.scheduler.test_rate import games_stored, register, widths
+from tests.arena.scheduler.helpers import games_stored, register, widths
 from tests.instant_games import by_strength, instant_games
 
 FALLEN = range(21, 26)
