@@ -16,9 +16,9 @@ from records.db import cpu_times
 from records.db.cpu_times import CpuUsage, Family
 
 MIN_MEASURED_SECONDS = 0.3
-"""The total measured time at which the timings of a kind of entrant, such as one architecture, are trusted.
+"""The seconds of play that must be measured for a kind of entrant, such as one architecture, to trust its timings.
 
-A shorter time is mostly warm-up.
+A shorter measurement is mostly warm-up.
 """
 _START_SECONDS, _TORCH_SECONDS = 1.0, 3.0
 """The time to start the referee and the workers, and the extra time if the workers must import torch."""
@@ -64,7 +64,7 @@ class CostModel:
         return {name: self._seconds(entrant, self.family(entrant)) for name, entrant in entrants.items()}
 
     def priced(self, entrants: ResolvedEntrants) -> ResolvedEntrants:
-        """Return copies of the entrants with `cost`, their seconds per game, set for the executor that plays them."""
+        """Return copies of the entrants with `cost` set to their estimated seconds per game."""
         costs = self.seconds_per_game(entrants)
         return {name: replace(entrant, cost=costs[name]) for name, entrant in entrants.items()}
 

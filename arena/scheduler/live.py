@@ -9,7 +9,7 @@ from records.db.tournaments import Tournament
 
 ROWS = 5
 MAX_GAMES = 50_000
-"""Beyond this many stored games no rows are shown, since a fit's time and memory grow with the games."""
+"""The most stored games for which a live Elo table is shown, since a fit's time and memory grow with the games."""
 
 
 def leading_rows(store: Store, tournament: Tournament) -> Standing | None:

@@ -43,8 +43,8 @@ def match_request(
 def result_without_play(store: Store, request: TournamentRequest) -> MatchResult | None:
     """Return a `not-better` result if both entrants have the same weights and search, and None if games are needed.
 
-    The match is still played if a copy such as `NAME~2` was named, since such a copy, which differs only in its random
-    seeds, exists for that purpose. It is also played if it already has games.
+    Such a match is still played in two cases. One is that it already has games. The other is that the user named a copy
+    such as `NAME~2`, which exists so that an entrant can play itself with different random seeds.
     """
     first, second = request.plan.entrants
     if original(first) != first or original(second) != second or games.seating_counts(store, request.terms.name):
@@ -75,10 +75,10 @@ def at_equal_time(context: Context, request: TournamentRequest) -> TournamentReq
 
 
 def _usual_name(store: Store, names: tuple[str, str], options: MatchOptions) -> str:
-    """Return a match's default name, built from its entrants and settings.
+    """Return a match's default name, built from its entrants and settings, such as `gen2 v gen1 seed 7`.
 
-    If `--seed` equals the random seed of a stored match between them, the name is that match's, so no new match starts.
-    Giving the seed that a stored match drew for itself selects that match again, rather than a new one.
+    There is one exception. If `gen2 v gen1` was started without `--seed` and happened to draw seed 7, then `--seed 7`
+    gives that stored match's name. The match is thus continued, and no new one is started.
     """
     name, unseeded = (_name_with_terms(store, names, options, seed) for seed in (options["seed"], None))
     stored = tournaments.find(store, unseeded)

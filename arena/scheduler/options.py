@@ -114,8 +114,9 @@ class MatchOptions(PlayOptions, total=False):
     sprt: Annotated[
         EloBounds | None,
         Option(
-            "Run a sequential probability ratio test (SPRT): stop once it decides whether the first entrant leads by"
-            " ELO0 (verdict `not-better`) or by ELO1 (`better`).",
+            "Stop the match as soon as a sequential probability ratio test (SPRT) reaches a verdict. For example, with"
+            " `0 35` the verdict is `better` if the games favour a lead of 35 Elo for the first entrant, and"
+            " `not-better` if they favour a lead of 0.",
             "ELO0 ELO1",
         ),
     ]
@@ -152,8 +153,8 @@ class RateOptions(ChoiceOptions, CurvesOption, TermOptions, TrustOption, Executi
     minutes: Annotated[
         Positive | None,
         Option(
-            "Stop after about this many minutes. The games then go first to each run's trend, and to any checkpoint"
-            " that looks like a regression.",
+            "Stop after about this many minutes. To make the most of the time, rate a few evenly spaced checkpoints of"
+            " each training run first, and play extra games for any that seems weaker than an earlier one.",
             "M",
         ),
     ]
@@ -167,7 +168,7 @@ class BestOptions(ChoiceOptions, TermOptions, TrustOption, ExecutionOptions, tot
         Option("Stop once the chosen entrant is expected to be within ELO of the strongest.", "ELO", default=TOLERANCE),
     ]
     minutes: Annotated[
-        Positive | None, Option("Stop after about this many minutes, with the best entrant found so far.", "M")
+        Positive | None, Option("Stop after about this many minutes, and report the best entrant so far.", "M")
     ]
     name: Annotated[NewName, Option("Name of the tournament to store the games in.", default=BEST)]
 

@@ -26,7 +26,7 @@ from records.db.tournaments import Plan
 from referee.support.suggestions import command, option
 
 _LONG_SECONDS = 3600
-"""If `rate` expects to take longer, it suggests a time limit."""
+"""The expected duration, in seconds, above which `arena rate` suggests setting a time limit."""
 
 
 def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> TournamentRequest:
@@ -98,10 +98,10 @@ def run_and_draw(context: Context, request: TournamentRequest, options: CurvesOp
 
 
 def _finish_rating(context: Context, request: TournamentRequest, result: TournamentResult) -> TournamentResult:
-    """Check the requested ratings in the table that `elo` shows, and play on if any interval is too wide there.
+    """Check the requested ratings in the table that `arena elo` shows, and play more games if any interval is too wide.
 
-    That table may measure its intervals against other entrants than the plan did, because a merge or an undone
-    retirement can add rated entrants during play. Such entrants are added to the plan as opponents.
+    That table can differ from the one used during play, if rated entrants appeared meanwhile: for example, because the
+    user merged in another database or brought back a retired entrant. Such entrants are added as possible opponents.
     """
     store, plan = context.store, request.plan
     assert plan.target_error is not None

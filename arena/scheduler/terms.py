@@ -90,7 +90,10 @@ def find_matching(store: Store, kind: type[TournamentKind], terms: Terms) -> Tou
 def _differences(
     stored: Tournament, stored_kind: type[TournamentKind], kind: type[TournamentKind], terms: Terms
 ) -> Iterator[str]:
-    """Yield a phrase for each stored setting that differs from the request, to follow "was started with"."""
+    """Yield a phrase for each stored setting of a tournament that differs from the request.
+
+    Each phrase, such as "seed 1, not 2", completes an error message that says the tournament "was started with" it.
+    """
     if kind.command != stored_kind.command:
         yield command(stored_kind.command, db=None)
     if terms.seed not in (None, stored.seed):

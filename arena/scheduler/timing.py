@@ -28,13 +28,17 @@ from referee.server.control import CpuUsed
 from referee.support.errors import ArenaError
 
 _WORTH_TIMING_SECONDS = 3.0
-"""Games that are guessed to take less than this are not timed."""
+"""The guessed total duration, in seconds, below which a dry run does not bother to time any sample games."""
 _MIN_SHARE, _MAX_FAMILIES = 0.03, 5
-"""The least share of the guessed work for which a kind of entrant is timed, and the most kinds that are timed."""
+"""Limits on which kinds of entrant, such as network architectures, a dry run times.
+
+A kind is timed only if it accounts for at least `_MIN_SHARE` of the guessed work, and at most `_MAX_FAMILIES` are
+timed.
+"""
 _SAMPLE_SECONDS = 1.5
-"""About how long each sampled pairing is played for."""
+"""The approximate seconds for which a dry run plays each pairing that it times."""
 _MAX_GAME_SECONDS = 0.5
-"""A game that is expected to take longer than this is timed with smaller search budgets."""
+"""The longest, in seconds, that a game played for timing should take. Slower entrants are timed with less search."""
 _MIN_PAIRS, _MAX_PAIRS_PER_CORE = 4, 100
 
 
@@ -75,7 +79,10 @@ def with_timings(
 
 
 def _pairings_to_time(model: CostModel, entrants: ResolvedEntrants, games: Mapping[Pairing, int]) -> list[Pairing]:
-    """Return the busiest pairing of each cost family (such as one network architecture) that needs timing."""
+    """Choose the pairings to time: for each kind of entrant that needs timing, the one where it does the most work.
+
+    A kind is a set of entrants that share their timings, such as all networks of one architecture.
+    """
     costs = model.seconds_per_game(entrants)
     work: defaultdict[Family, Counter[Pairing]] = defaultdict(Counter)
     for pairing, count in games.items():

@@ -14,7 +14,10 @@ from arena.execution.cluster.workers import ClusterWorker
 from arena.execution.types import ResolvedEntrants
 
 _MAX_STALLED_DELIVERIES = 2
-"""After this many in a row, a worker is taken to be cut off from its peers, and gets weights through the scheduler."""
+"""The number of weight transfers in a row that may time out before a worker is assumed unable to reach other workers.
+
+Its weights are then sent through the Dask scheduler instead.
+"""
 
 
 class Attempt:
@@ -49,10 +52,10 @@ class Attempt:
         self._submitted_at = self.began
 
     def poll(self) -> bytes | None:
-        """Take the attempt a step further. Return the job's pickled result, or None if it has not arrived.
+        """Advance the attempt without blocking. Return the job's pickled result, or None if it has not arrived.
 
         Raises:
-            TaskFailed: If the delivery or the job failed.
+            TaskFailed: If sending the weights to the worker, or the job itself, failed.
         """
         if self._job is None:
             self._submit()
@@ -66,14 +69,17 @@ class Attempt:
         return None
 
     def release(self) -> None:
-        """Cancel whatever has been submitted. Polling again would submit it anew."""
+        """Cancel this attempt's Dask tasks. A later call of `poll` would submit them again."""
         for task in (self._job, self._delivery):
             if task:
                 task.release()
         self._job = self._delivery = None
 
     def _submit(self) -> None:
-        """Submit the delivery and the job, once every missing file is in the cluster."""
+        """Submit two Dask tasks: one that copies any missing weights files to the worker, and then the job.
+
+        Nothing is submitted while any of those files is still being uploaded to the cluster.
+        """
         worker, key = self.worker, self._lease.key.encode()
         own_copy = worker.stalled_deliveries >= _MAX_STALLED_DELIVERIES
         files = {name: self._uploads.contents(each, worker, own_copy=own_copy) for name, each in self._missing.items()}
@@ -86,7 +92,10 @@ class Attempt:
         self._submitted_at = time.monotonic()
 
     def _follow_delivery(self) -> None:
-        """Record the files that have arrived, or start again with new copies if their holder does not answer."""
+        """Check on the transfer of weights files to the worker, and record the files once they have arrived.
+
+        If the transfer times out, the attempt is cancelled so that it restarts with freshly uploaded files.
+        """
         if not (self._missing and self._delivery):
             return
         worker = self.worker

@@ -6,14 +6,14 @@ from arena.execution.cluster import remote
 from arena.execution.cluster.connection import SchedulerConnection, new_key
 
 MAX_DEMAND = 1000
-"""The most threads to ask for beyond those in use."""
+"""The most extra threads to request from an autoscaling Dask cluster, beyond those in use."""
 
 
 class Demand:
-    """Keeps one placeholder task waiting for each further thread that is wanted.
+    """Asks an autoscaling (adaptive) Dask cluster for more threads, by queueing one placeholder task for each.
 
-    Dask sizes an adaptive cluster by the number and the expected length of its tasks, but a real task is cut only when
-    a thread is free for it. A placeholder requires a resource that no worker has, so it never runs.
+    Dask sizes such a cluster by the number and the expected length of its tasks, but real tasks are created only when a
+    thread is free. A placeholder requires a resource that no worker has, so it never runs.
     """
 
     def __init__(self, connection: SchedulerConnection) -> None:

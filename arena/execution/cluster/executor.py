@@ -1,4 +1,7 @@
-"""Playing a schedule on a Dask cluster. Each task plays its fixtures in a warm process pool on a Dask worker."""
+"""Playing scheduled games (fixtures) on a Dask cluster.
+
+Each task plays some games on one Dask worker, in a pool of processes that is kept alive between tasks.
+"""
 
 import time
 from collections.abc import Callable, Iterator
@@ -36,7 +39,10 @@ def _play_task(
 
 @dataclass(frozen=True, slots=True)
 class ScheduleTasks:
-    """Presents a schedule as a `TaskSource`. It drops the fixtures of withdrawn entrants, even from failed tasks."""
+    """An adapter that lets `Cluster` take its tasks from a queue of scheduled games.
+
+    The games of entrants that were withdrawn for crashing are dropped, even if a failed task returns them to the queue.
+    """
 
     schedule: Schedule
     entrants: ResolvedEntrants
@@ -64,7 +70,10 @@ class ScheduleTasks:
 
 
 class DaskExecutor:
-    """Submits a schedule to a Dask cluster in tasks, and gathers their games. Only hosted entrants can play."""
+    """An executor that splits the scheduled games into tasks, plays them on a Dask cluster, and gathers the results.
+
+    Only entrants that run inside the arena's own worker processes, such as networks and built-in players, can play.
+    """
 
     def __init__(self, entrants: ResolvedEntrants, settings: ExecutionSettings) -> None:
         self._entrants, self._cluster = entrants, Cluster[Task](settings)
@@ -95,7 +104,7 @@ class DaskExecutor:
         return self._planner.work_left(self._cluster.tasks, time.monotonic())
 
     def _events_of(self, finished: Finished[Task], schedule: Schedule) -> list[ExecutorEvent]:
-        """Return a task's events, and put the fixtures that it did not play back into the schedule."""
+        """Return a finished task's events, and put any games that it did not play back into the schedule."""
         events, seconds = finished.result
         if played := {event.fixture for event in events if isinstance(event, PlayedFixture)}:
             self._cluster.workers.entrants_played(finished.worker, {name for each in played for name in each.pairing})
@@ -108,7 +117,11 @@ class DaskExecutor:
         return [*others, *self._judge([event for event in events if isinstance(event, Fault)], finished.worker)]
 
     def _judge(self, faults: list[Fault], worker: ClusterWorker) -> Iterator[Fault]:
-        """Name the worker in a task's faults. A withdrawal stands only if the entrant is to blame, not the worker."""
+        """Yield a task's faults, after deciding whether an entrant that kept crashing is at fault or the worker is.
+
+        If the entrant is at fault, it is withdrawn from play. Otherwise other workers will try it. A fault that does
+        not withdraw an entrant gets the worker's address added to its message.
+        """
         gave_up_on = {fault.entrant for fault in faults if fault.withdrawn}
         for fault in faults:
             name = fault.entrant
@@ -123,7 +136,7 @@ class DaskExecutor:
                     yield Fault(None, f"{worker} cannot play {name}, so others will try ({fault.cause})", voids)
 
     def _is_news(self, event: ExecutorEvent) -> bool:
-        """Return False for a notice that an earlier task has given, as every task on a machine gives the same ones."""
+        """Return whether to pass an event on. Repeated notices are dropped, since many tasks emit the same ones."""
         if not isinstance(event, Notice):
             return True
         is_new = event.text not in self._notices

@@ -43,11 +43,16 @@ class Membership:
             raise ArenaError(self._mismatch(f"the scheduler at {connection.address}", found))
 
     def lease(self, worker: ClusterWorker) -> Any:
-        """Return the Dask future of a worker's lease."""
+        """Return a worker's lease: a Dask future whose release makes the worker delete its weights and processes."""
         return self._leases[worker].future
 
     def survey(self) -> Iterator[tuple[ClusterWorker, str]]:
-        """Update the table from the scheduler. Yield each worker that has left or frozen, with a phrase for which."""
+        """Refresh the table of workers from the Dask scheduler.
+
+        Yields:
+            Each worker that has left or frozen, with a phrase such as "left the cluster" or "has not responded for 60
+            s".
+        """
         states, now = self._connection.on_scheduler(remote.worker_states), time.monotonic()
         connected = self._table.connected
         for key, worker in list(connected.items()):
@@ -69,7 +74,7 @@ class Membership:
                 yield worker, f"has not responded for {self._stall_timeout:g} s"
 
     def check_new_workers(self) -> None:
-        """Admit or exclude the workers that have reported their version."""
+        """Admit each new worker that reports the same version of this package, and exclude any that reports another."""
         for worker in self._table.not_excluded:
             if worker.is_checked:
                 continue
@@ -87,7 +92,7 @@ class Membership:
                 self._table.excluded[worker.identity] = self._mismatch(str(worker), found)
 
     def close(self) -> None:
-        """End the leases, which makes the workers delete their weights and end their processes."""
+        """Release each worker's lease (a Dask future), which makes it delete its weights and end its processes."""
         for lease in self._leases.values():
             lease.release()
 

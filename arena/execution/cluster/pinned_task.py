@@ -18,7 +18,9 @@ class TaskFailed(Exception):
 
 
 class PinnedTask:
-    """A submitted call of `function(*arguments)`. If its worker leaves, it waits until it is released.
+    """A Dask task that calls `function(*arguments)` on one chosen worker.
+
+    If that worker leaves the cluster, the task is not moved to another. It stays pending until `release` is called.
 
     Attributes:
         future: The Dask future.

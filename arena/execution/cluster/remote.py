@@ -62,9 +62,11 @@ def expect_long_tasks(prefix: str) -> None:
 
 
 class _Workspace(distributed.WorkerPlugin):
-    """The weights files and warm process pools that a worker keeps for one call, until the call's lease is dropped.
+    """The weights files and running process pools that a Dask worker keeps for one client.
 
-    It is added only to this worker. `Client.register_plugin` would wait for every worker, and fail if any one did.
+    They are discarded when the client releases its lease, a Dask future that it holds for this purpose. The workspace
+    is a plugin that is added only to this worker. `Client.register_plugin` would wait for every worker, and fail if any
+    one did.
     """
 
     def __init__(self, worker: Any, lease: str) -> None:
@@ -93,7 +95,11 @@ class _Workspace(distributed.WorkerPlugin):
 
 
 def _workspace(lease: bytes) -> _Workspace:
-    """Return the workspace of a lease. Its key is given as bytes, since Dask replaces a key with the key's value."""
+    """Return the weights files and process pools that this worker keeps for one client.
+
+    `lease` is the Dask key of the future that keeps them alive. It is passed as bytes, because Dask would replace a
+    string key with that task's result.
+    """
     key, worker = lease.decode(), distributed.get_worker()
     with _lock:
         if key not in _workspaces:

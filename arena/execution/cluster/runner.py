@@ -1,4 +1,4 @@
-"""The loop that runs a source's tasks on a cluster, and runs again those that fail."""
+"""The loop that runs tasks on a Dask cluster, and retries the work of those that fail."""
 
 import logging
 import pickle
@@ -27,13 +27,19 @@ logger = logging.getLogger(__name__)
 
 TICK_SECONDS, _SURVEY_SECONDS = 0.02, 1.0
 _OVERDUE = 3
-"""A task is also given to a second worker once it has taken this many times the longest so far, plus the stall timeout.
+"""The multiple of the longest task so far after which a running task is also started on a second worker.
+
+The stall timeout is added. For example, with a longest task of 20 s and a timeout of 60 s, the limit is 120 s.
 """
 
 
 @dataclass(eq=False)
 class _OpenTask(Generic[Task]):
-    """A task that has no result yet. It has no attempt while it waits for a thread, and two if the first is overdue."""
+    """A task that has no result yet, with its attempts (executions on a worker).
+
+    There is no attempt while the task waits for a thread, and usually one after that. A second is started if the first
+    takes too long.
+    """
 
     task: Task
     job: Job
@@ -140,7 +146,10 @@ class Cluster(Generic[Task]):
                 each.attempts.append(Attempt(self._connection, self._uploads, worker, lease, call))
 
     def _settings_for(self, worker: ClusterWorker) -> ExecutionSettings:
-        """Return a task's settings. It uses one core, takes its machine's GPUs in turn, and keeps no logs."""
+        """Return the execution settings for a task on this worker: one core, and no log files.
+
+        Successive tasks on one machine get different GPUs, in rotation.
+        """
         turn = self._tasks_by_host[worker.host]
         self._tasks_by_host[worker.host] += 1
         return {**self._settings, "workers": 1, "cluster": None, "logs": None, "first_gpu": turn}
@@ -180,7 +189,10 @@ class Cluster(Generic[Task]):
         self._give_up_if_all_are_excluded()
 
     def _give_up_if_all_are_excluded(self) -> None:
-        """Raise `ArenaError` once there have been only excluded workers for the length of the stall timeout."""
+        """Raise `ArenaError` if every connected worker has been barred from tasks for longer than the stall timeout.
+
+        A worker is barred (excluded) for failing repeatedly, or for having the wrong version of the package.
+        """
         workers, now = self.workers, time.monotonic()
         if workers.not_excluded or not workers.connected:
             self._all_excluded_since = None

@@ -1,4 +1,4 @@
-"""Cutting a schedule into tasks for a cluster, by factoring (Hummel, Schonberg and Flynn, 1992).
+"""Splitting scheduled games into tasks for a cluster, by the factoring method (Hummel, Schonberg and Flynn, 1992).
 
 Each task takes a fixed fraction of a thread's share of the queued work. Tasks thus shrink as the queue drains, and the
 threads finish together even if the costs were guessed wrongly.
@@ -13,30 +13,40 @@ from arena.execution.schedule import Fixture, Pairing, Schedule, pairing_of
 from arena.execution.worker_slots import MIN_GAMES
 
 MAX_TASK_SECONDS, MIN_TASK_SECONDS = 90.0, 6.0
-"""The range of a task's duration. A lost task must be played again from its start, and a short one has thin batches."""
+"""The longest and the shortest duration, in seconds, that a cluster task is normally planned for.
+
+A long task wastes more work if its worker is lost. A short one has too few games to fill the networks' batches.
+"""
 _SPREAD_SECONDS = 0.25
-"""Threads that would otherwise be idle get tasks as short as this."""
+"""The shortest task, in seconds, when there is too little work to give every thread a task of normal length."""
 MAX_TASK_GAMES, _MIN_TASK_GAMES = 20_000, 8
 _FACTOR = 2
 _OVERRUN = 0.5
-"""The share of its budget by which a task may exceed it, in order to finish a pairing."""
+"""The fraction by which a task may exceed its planned duration, to keep two entrants' games in one task."""
 _SECONDS_PER_NEW_THREAD = 15.0
-"""An adaptive cluster is asked for one thread for each this many seconds of queued work."""
+"""The seconds of queued work for which an autoscaling cluster is asked for one more thread."""
 _RECENT_ENTRANTS, _PAIRINGS_SEARCHED = 16, 500
-"""Limits on the search for a pairing whose weights a worker already has."""
+"""Limits on the search for queued games whose networks a worker already has.
+
+The search considers the worker's last `_RECENT_ENTRANTS` entrants, and scans at most `_PAIRINGS_SEARCHED` pairings.
+"""
 _THIN_WAVE = 0.2
-"""A wave with less than this share of a pairing's queued games is played together with the following waves."""
+"""The share of a pairing's queued games below which a task also takes games that are not due yet.
+
+Games are queued in waves, which are played in order. If only 2 of a pairing's 100 queued games are in the current wave,
+a task takes some from later waves too, so that the networks' batches are fuller.
+"""
 
 
 @dataclass(slots=True)
 class Task:
-    """The fixtures that one thread of a cluster plays together.
+    """The scheduled games (fixtures) that one thread of a cluster plays together.
 
     Attributes:
-        began: When the task was cut, in seconds.
+        began: When the task was created, in seconds.
         fixtures: Its games.
-        entrants: The names of those who play in them.
-        cost: Their CPU seconds according to the cost model.
+        entrants: The names of the entrants in those games.
+        cost: The games' CPU seconds according to the cost model.
     """
 
     began: float
@@ -93,7 +103,11 @@ class TaskPlanner:
         return [self._cut(schedule, budget, held[-_RECENT_ENTRANTS:], now) for held in free if len(schedule)]
 
     def _cut(self, schedule: Schedule, budget: float, held: Sequence[str], now: float) -> Task:
-        """Cut a task that costs about `budget`. It has as few entrants as possible, and so the fullest batches."""
+        """Take about `budget` CPU seconds of games from the schedule, and return them as a task.
+
+        The task involves as few entrants as possible, so that each network evaluates large batches. It prefers the
+        entrants in `held`, whose weights the worker already has.
+        """
         task = Task(now)
         while len(schedule) and len(task.fixtures) < MAX_TASK_GAMES:
             pairing = _nearest_pairing(schedule.first_wave, task.entrants[-_RECENT_ENTRANTS:], held)
@@ -113,7 +127,13 @@ class TaskPlanner:
 
 
 def _nearest_pairing(wave: Collection[Pairing], playing: Sequence[str], held: Sequence[str]) -> Pairing:
-    """Choose the pairing of a wave that needs the fewest new weights, given a task's entrants and its worker's."""
+    """Choose the next two entrants to add games for in a task, so that the fewest new weights must be loaded.
+
+    Args:
+        wave: The pairings whose games are due next.
+        playing: The entrants that are already in the task.
+        held: The entrants whose weights the worker already has, with the most recent last.
+    """
     known = dict.fromkeys([*playing, *reversed(held)])
     if found := next((each for names in combinations(known, 2) if (each := pairing_of(*names)) in wave), None):
         return found

@@ -19,7 +19,7 @@ Task = TypeVar("Task")
 
 
 class TaskSource(Protocol[Task]):
-    """Work that can be cut into tasks, such as a schedule or the games of self-play."""
+    """Work that can be split into tasks for a cluster, such as a tournament's games or the games of self-play."""
 
     def has_work(self) -> bool:
         """Return whether any work remains that has not been put into a task."""

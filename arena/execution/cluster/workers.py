@@ -12,9 +12,17 @@ from typing import NamedTuple
 from referee.support.errors import ArenaError
 
 MAX_FAILURES = 3
-"""A worker is excluded after this many failures in a row, and an entrant is to blame once this many hosts fail it."""
+"""The number of failures at which the cause is taken to be permanent.
+
+A worker gets no more tasks after failing this many in a row. An entrant is withdrawn after crashing on this many
+machines that can play other games.
+"""
 MAX_FAILURES_PER_WORKER = 10
-"""The call is given up after this many failures per worker with no task finished. That takes ever new workers."""
+"""The number of failures per worker, with no task finishing in between, at which work on the cluster is abandoned.
+
+A single worker is excluded long before this. The limit is for a cluster that keeps replacing failed workers with new
+ones.
+"""
 
 
 @dataclass(eq=False)
@@ -147,7 +155,10 @@ class WorkerTable:
         return worker in others and (was_last_resort or is_everywhere or len(hosts) >= MAX_FAILURES)
 
     def _suits(self, worker: ClusterWorker, entrants: Collection[str]) -> bool:
-        """Return whether none of the entrants has crashed on this worker, or else there is no better worker."""
+        """Return whether a task with these entrants may run on this worker.
+
+        A worker on which one of the entrants has crashed is avoided, unless the same is true of every available worker.
+        """
         return worker.crashes.keys().isdisjoint(entrants) or not any(
             each.is_responsive and each.crashes.keys().isdisjoint(entrants) for each in self.not_excluded
         )

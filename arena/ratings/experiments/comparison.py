@@ -73,11 +73,11 @@ class Comparison(Result):
         by: The attribute that defines the groups, or None if each run or network is a group of its own.
         x: The key of the axis on which the groups are equal.
         at: The point of comparison on that axis, or None if no two groups overlap.
-        leader: The name of the group that is surely ahead of all the others at that point, or None. With `by`, it is
-            None whenever a group has only one run.
+        leader: The name of the group that is significantly ahead of all the others at that point, or None. With `by`,
+            it is None whenever a group has only one run.
         groups: The groups, strongest first.
-        would_help: Whether more `games` or more `seeds` would do most to narrow the least sure lead. None if no lead
-            could matter.
+        would_help: Whether more `games` or more `seeds` would do most to narrow the least significant lead. None if no
+            lead could matter.
         left_out: The names of the runs, or networks, that are in no group's mean.
         summary: The conclusion, its limits and the advice, as sentences.
         caption: With `plot`, a caption that explains the chart. It is not in the JSON.

@@ -51,7 +51,7 @@ class StrengthCurve:
 
 
 def run_curves(trends: Sequence[Trend], axis: XAxis) -> Iterator[StrengthCurve]:
-    """Yield the Elo curve of each training run's trend that spans a range of values on an axis of progress."""
+    """Yield each training run's smoothed Elo curve along an x axis, such as steps. Skip runs with no x values."""
     for trend in trends:
         if span := trend.span(axis.key):
             points = {row.name: axis.values[row.name] for row in trend.rows if row.name in axis.values}

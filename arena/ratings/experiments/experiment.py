@@ -61,14 +61,14 @@ class Experiment:
 
     @cached_property
     def curves(self) -> list[StrengthCurve]:
-        """The curves of all groups. A `RunEstimates` of this experiment is in the same order."""
+        """The Elo curves of all groups, as one list. The estimates from `estimates_at` are in the same order."""
         return [curve for own in self.groups.values() for curve in own]
 
     def label(self, group: AttributeValue) -> str:
         return group_label(self.by, group)
 
     def indices(self, curves: Sequence[StrengthCurve]) -> list[int]:
-        """Return the indices of some curves in a `RunEstimates` of this experiment."""
+        """Return the index of each given curve in `self.curves`, which is also its index in the runs' Elo estimates."""
         return [self.curves.index(curve) for curve in curves]
 
     def covering(self, x: float) -> dict[AttributeValue, list[StrengthCurve]]:
@@ -77,10 +77,11 @@ class Experiment:
         return {group: own for group, own in covering.items() if own}
 
     def furthest_shared_point(self) -> float | None:
-        """Return the furthest x that every group of runs has reached, or failing that, the most groups.
+        """Return the largest x, such as a training step, at which all the groups of runs can be compared.
 
-        The result is None if no two groups overlap. A group has reached a point when all its runs have, apart from any
-        that ended very early.
+        A group has reached a point when all its runs have, apart from any that ended very early. If no point is shared
+        by all groups, the largest x that the most groups share is returned. The result is None if no two groups
+        overlap.
         """
         origin, counted = min(curve.span[0] for curve in self.curves), []
         for own in self.groups.values():
@@ -159,7 +160,7 @@ def experiment_of(
 def _run_curves(
     standings: Standings, chosen: Collection[str] | None, x: str | None
 ) -> tuple[XAxis, list[StrengthCurve], dict[str, str]]:
-    """Return the axis, the runs' curves on it, and the reason for each run that has none."""
+    """Return the x axis, the training runs' Elo curves along it, and the reason why any run is left out."""
     table, lineages = standings.table, standings.lineages
     if chosen is None:
         chosen = {each.run for each in lineages.values() if each.run and not each.entrant.retired}
@@ -186,9 +187,9 @@ def _run_curves(
 def _network_curves(
     standings: Standings, axis: XAxis, chosen: Collection[str] | None, one_for_each_run: bool
 ) -> tuple[list[StrengthCurve], dict[str, str]]:
-    """Return the networks' curves, and the reason for each one that is left out.
+    """Return each network's curve of Elo against search budget, and the reason why any network is left out.
 
-    The checkpoints of one run are not independent seeds, so `one_for_each_run` keeps only the latest of them.
+    The checkpoints of one training run are not independent samples, so `one_for_each_run` keeps only each run's latest.
     """
     entrants = standings.entrants
     if not (curves := list(network_curves(standings, axis, chosen))):

@@ -12,7 +12,7 @@ from records.files.writing import natural_key
 from referee.support.suggestions import command, option
 
 Settings = dict[str, list[AttributeValue]]
-"""The distinct values that each attribute has in one run or network."""
+"""The distinct values of each attribute within one training run or network, such as `{"lr": [0.01]}`."""
 
 
 def run_settings(standings: Standings) -> dict[str, Settings]:

@@ -15,7 +15,10 @@ from records.db.attributes import AttributeValue
 
 Remedy = Literal["games", "seeds"]
 _FEW_SEEDS = 3
-"""With fewer runs than this in a group, their spread is so uncertain that more games cannot make up for it."""
+"""The fewest training runs (seeds) that a setting needs before more games are advised rather than more seeds.
+
+With fewer, the spread between runs is so uncertain that more games cannot make up for it.
+"""
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,10 @@ class Ranking:
 
     @property
     def single_runs(self) -> list[AttributeValue]:
-        """The settings that have only one run here, and so cannot be separated from the luck of its seed."""
+        """The settings, such as `lr=0.01`, that have only one training run at this point.
+
+        With one run, the effect of a setting cannot be told apart from the luck of the run's seed.
+        """
         return [group for group, own in self.curves.items() if self.compares_settings and len(own) == 1]
 
     @property
@@ -74,13 +80,17 @@ class Ranking:
     def leader(self) -> AttributeValue | None:
         """The group of runs that is significantly ahead of every other, or None.
 
-        The top group must pass a test against each of the others, so their number needs no correction.
+        No correction for multiple comparisons is needed, because the top group must pass all of the tests.
         """
         return self.top if self.leads and not self.close and not self.single_runs else None
 
     @property
     def is_level(self) -> bool:
-        """Whether the top group is not significantly ahead of some others, and all those Elo gaps are negligible."""
+        """Whether first place is a practical tie between groups of training runs.
+
+        That is so if some groups are not significantly behind the top group, and its Elo lead over each of them is
+        negligible. It is never so while a setting has only one run.
+        """
         is_small = all(self.leads[group].rating.high < NEGLIGIBLE for group in self.close)
         return bool(self.close) and is_small and not self.single_runs
 
@@ -91,8 +101,9 @@ class Ranking:
 
     @property
     def remedy(self) -> Remedy | None:
-        """Whether more games or more seeds would best settle the least significant lead. None if no lead
-        could matter.
+        """Whether more games or more seeds would do most to show that the top group of runs leads its closest rival.
+
+        It is None if there is only one group, or if the Elo gaps are too small to matter.
         """
         if not self.leads or self.is_level:
             return None

@@ -91,12 +91,18 @@ class RunEstimates:
         return np.bincount(group, minlength=len(self.elo)) / len(group)
 
     def _noise_within(self, group: Sequence[int]) -> float:
-        """Return the sample variance that the errors alone are expected to give a group of two or more runs."""
+        """Return the variance among a group's Elo estimates that is expected from the randomness of the games alone.
+
+        The group must have at least two training runs.
+        """
         own = self.covariance[np.ix_(group, group)]
         return float(own.trace() - own.sum() / len(group)) / (len(group) - 1)
 
     def _seed_variance(self, group: Sequence[int]) -> float:
-        """Return s_g², or 0 for a single run."""
+        """Return the variance in true Elo between a group's training runs (s_g²), or 0 for a single run.
+
+        It is the sample variance of their estimates, minus the part that the randomness of the games explains.
+        """
         if len(group) < 2:
             return 0.0
         return max(float(self.elo[list(group)].var(ddof=1)) - self._noise_within(group), 0)

@@ -18,7 +18,10 @@ from records.db.attributes import AttributeValue
 from referee.support.suggestions import command, option
 
 _MUCH_FURTHER = 0.1
-"""The summary points out a short training run if it cuts more than this fraction off the range that is compared."""
+"""The fraction of the x range that one short training run must cost a comparison before the summary mentions it.
+
+For example, if every group has a run from step 0 to 1,000, a run that forces the comparison back to step 800 is named.
+"""
 
 
 def summary(experiment: Experiment, ranking: Ranking | None, gains: Mapping[AttributeValue, Rating]) -> list[str]:

@@ -18,17 +18,21 @@ from arena.ratings.fit.joint import Fit
 from arena.ratings.fit.model import Array
 
 ESTABLISHED_GAMES = 100
-"""The number of games at which an entrant counts fully in choosing the centre of the intervals' baseline."""
-FULL_WEIGHT = 1.5
-"""The limit for full weight in the baseline, as a multiple of the median variance.
+"""The number of games from which an entrant counts as established.
 
-The variance is that of an entrant's Elo difference from the centre, the entrant with the most precise differences from
-the others.
+Confidence intervals are measured against a weighted mean of the entrants, and one with fewer games has less say in it.
+"""
+FULL_WEIGHT = 1.5
+"""The largest variance, as a multiple of the median, at which an entrant keeps its full weight in the baseline.
+
+The baseline is the weighted mean rating that confidence intervals are measured against. The variance is that of the
+entrant's Elo difference from the most precisely rated entrant.
 """
 BUILT_IN_VOTE = 0.01
-"""The factor on a built-in player's weight in choosing the centre, once another entrant has enough games.
+"""The factor that reduces a built-in player's say in which entrants confidence intervals are measured against.
 
-The chain of built-ins that leads down to `random` is only roughly rated, and must not outvote one or two networks.
+It applies once another entrant has enough games. The built-ins that link the networks to `random` are only roughly
+rated, and must not outvote one or two networks.
 """
 
 

@@ -22,9 +22,10 @@ from arena.ratings.fit.setup_sums import SetupSums
 from arena.ratings.fit.sweeps import SweepBounds
 
 FLOOR = 3.0
-"""With G effective starting positions, a variance is at least min(1, FLOOR / G) times that of independent games.
+"""The constant in the lower limit on a rating's variance, which keeps an interval from having zero width.
 
-This keeps an interval from having zero width when all set-ups give the same result.
+With G effective starting positions, the variance is at least min(1, FLOOR / G) times what independent games would give.
+The limit matters when all starting positions give the same result.
 """
 _CONTRASTS_AT_ONCE = 64
 """The batch size for estimating rating differences. It keeps the working arrays in the CPU's cache."""

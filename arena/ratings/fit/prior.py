@@ -19,9 +19,15 @@ ADVANTAGE_SHARE = 0.2
 game on one side of a match would inflate both the advantage and the rating.
 """
 MAX_USUAL_SHIFT = 25.0
-"""`USUAL_SD` is kept if that prior moves the ratings by at most this many Elo (root mean square)."""
+"""The most that the default prior (`USUAL_SD`) may shift the ratings before a wider prior is used.
+
+It is a root mean square, in Elo.
+"""
 MAX_SHRINKAGE = 0.005
-"""A wider prior is doubled until it moves the ratings by at most this fraction of their standard deviation."""
+"""The most that a widened prior may shift the ratings, as a fraction of their standard deviation.
+
+The prior's own standard deviation is doubled until the shift is this small.
+"""
 
 
 def choose_prior(model: RatingModel, sd: float | None) -> tuple[float, Array]:

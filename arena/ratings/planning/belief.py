@@ -78,11 +78,14 @@ class Belief:
         return Games(len(self.names), doctor, plague, score, np.zeros(len(score), int), family)
 
     def _hints(self, goal: Goal) -> list[tuple[int, int, float]]:
-        """Return each hint (a guessed Elo gap) as (first entrant's index, second entrant's index, the first's lead).
+        """Return the prior guesses at Elo gaps, each as (first entrant's index, second entrant's index, the gap).
 
-        Together the hints connect all entrants. An entrant with neither a guessed Elo nor a predecessor is assumed
-        equal to the last entrant without a guess that is listed before it. If there is none, it is assumed equal to the
-        entrant with the median guess.
+        For example, (3, 2, 280.0) says that entrant 3 is probably 280 Elo stronger than entrant 2. Together the guesses
+        connect all entrants.
+
+        An entrant that is not in `goal.guesses` is assumed to be as strong as its predecessor. If it has no
+        predecessor, the previous such entrant in `names` is used instead, or failing that, the entrant with the median
+        guess.
         """
         guessed = sorted(goal.guesses.keys() & self.number.keys(), key=lambda name: (goal.guesses[name], name))
         hints = [(high, low, goal.guesses[high] - goal.guesses[low]) for low, high in pairwise(guessed)]

@@ -21,7 +21,10 @@ LOPSIDED_GAP = 450.0
 HOPELESS_GAP = 550.0
 """A pairing is *hopeless* if its Elo gap exceeds this by a standard error. The weaker entrant then scores under 4%."""
 _NEIGHBOUR_GROWTH = 1.15
-"""An entrant's candidate opponents are its neighbours in order of strength, at distances that grow by this factor."""
+"""The factor by which the distance in rank grows from one of an entrant's possible opponents to the next.
+
+An entrant may thus meet those 1, 2, ..., 14 ranks away, but then only those 16, 18, 20, 23, ... ranks away.
+"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,17 +22,20 @@ from arena.ratings.planning.candidates import Candidates
 _SHARES_OF_NEED = 6
 """The number of parts into which an entrant's remaining games are split, so that it meets several opponents."""
 _ENTRANTS_PER_PICK = 8
-"""One step picks a pairing for every this many entrants that need games. Picks are batched because updating the
-covariance takes most of the time.
+"""The number of entrants needing games for each pairing that one planning step picks: 80 entrants give 10 pairings.
+
+Pairings are picked in batches because the covariance update after each step takes most of the time.
 """
 _USUAL_STEPS, _GROWTH = 50, 1.03
 """After `_USUAL_STEPS` steps, the pairs given to each pairing grow by a factor of `_GROWTH` per step. Taking that many
 steps means that the number of games needed was underestimated, as happens in a long chain of entrants.
 """
 _GOOD_GAP, _GAP_BONUS = 200.0, 0.45
-"""A pairing of two entrants that both need games gains `_GAP_BONUS` of its value if they are at least `_GOOD_GAP` Elo
-apart, and less if they are closer. Pairing only apparent equals would build their luck so far into the pairings, which
-stretches the ratings of a large field by 5%.
+"""The Elo gap at which the planner's bonus for pairing unequal entrants is largest, and the size of that bonus.
+
+The planner values a pairing 45% higher if its entrants are at least 200 Elo apart and both need games. Closer pairings
+get a smaller bonus. Pairing only apparent equals would build their luck so far into the pairings, which stretches the
+ratings of a large field by 5%.
 """
 _MIN_GAIN = 1e-9
 """A reduction in variance below this is treated as rounding error."""
@@ -82,8 +85,9 @@ class Design:
         self._covariance -= effects.T @ (gain @ effects)
 
     def trust_belief(self) -> None:
-        """Treat the estimated rating gaps as exact when valuing further games, which suits a forecast of
-        later rounds.
+        """Treat the estimated rating gaps as exact when computing how informative further games would be.
+
+        This is used to forecast later rounds of games, by which time the gaps will be better known.
         """
         self._information = self._candidates.information(gap_variances=0.0)
 

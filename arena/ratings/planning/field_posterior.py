@@ -13,11 +13,16 @@ from arena.ratings.fit.model import ELO, Array, Games, RatingModel
 from arena.ratings.planning.field_prior import OUTLIER_CHANCE, OUTLIER_SD, FieldPrior
 
 _BYSTANDER_SD, _ADVANTAGE_SD = 2000.0 / ELO, 200.0 / ELO
-"""The prior sds of an opponent that is no contender, and of Doctor's advantage."""
-_FALLEN_Z, _FALLEN_SD = -3.5, 300.0 / ELO
-"""A contender this many standard errors below what the others predict gets a wide prior sd, `_FALLEN_SD`.
+"""Two prior standard deviations, in log-odds.
 
-Otherwise one collapsed checkpoint would make the whole field look scattered.
+The first is for the strength of an opponent that is not itself a candidate for the best. The second is for the
+advantage of playing Doctor.
+"""
+_FALLEN_Z, _FALLEN_SD = -3.5, 300.0 / ELO
+"""The z-score below which a checkpoint counts as collapsed, and the wide prior sd (in log-odds) that it then gets.
+
+The z-score compares the checkpoint's results with what the other checkpoints predict for it. Without this exception,
+one collapsed checkpoint would inflate the estimated spread of all the others.
 """
 _MAX_STEPS, _MAX_STEP, _CONVERGED = 50, 1.5, 0.01
 
@@ -54,7 +59,13 @@ def _apportion(shares: Array, total: int, random: np.random.Generator) -> Array:
 
 
 def _expand_likelihood(prior: FieldPrior, games: Games) -> tuple[Array, Array]:
-    """Return Λ (shape [n, n]) and h (shape [n]), with the other players and Doctor's advantage integrated out."""
+    """Approximate the log-likelihood of the n contenders' strengths θ by the quadratic hᵀθ − θᵀΛθ / 2.
+
+    The strengths of other players, and Doctor's advantage, are integrated out.
+
+    Returns:
+        The information matrix Λ (shape [n, n]) and the linear term h (shape [n]).
+    """
     model, n = RatingModel(games), len(prior.names)
     others = np.where(np.arange(n, model.parameters) < games.players, _BYSTANDER_SD, _ADVANTAGE_SD) ** -2.0
     precision, point = linalg.block_diag(prior.loose_precision, np.diag(others)), np.zeros(model.parameters)

@@ -23,18 +23,24 @@ from arena.ratings.fit.model import ELO, Array
 OUTLIER_CHANCE, OUTLIER_SD = 0.8, 130.0 / ELO
 """The prior probability that one contender is far above its run's trend, and the scale of that lead in log-odds."""
 _MIN_RUN = 5
-"""A training run with fewer checkpoints among the contenders gets no trend of its own."""
+"""The fewest checkpoints that a training run needs in the comparison for the prior to model its Elo curve."""
 _SCATTERS = (8.0, 15.0, 25.0, 40.0, 65.0, 120.0)
 """The grid of values for the sd, in Elo, of checkpoints about their training run's trend."""
 _SPREADS = (15.0, 35.0, 80.0, 200.0, 500.0)
 """The grid of values for the sd, in Elo, among the contenders that belong to no run with a trend."""
 _AMPLITUDES, _RUN_OFFSETS = (15.0, 60.0, 200.0, 600.0), (40.0, 400.0)
-"""The grids of a trend's sd, and of the sd between the levels of runs, in Elo."""
+"""Two grids of prior standard deviations, in Elo.
+
+The first is for how much a training run's Elo varies along the run. The second is for how much whole runs differ.
+"""
 _MEAN_SD = 1000.0
 """The sd in Elo of the contenders' mean strength, which is wide enough to be uninformative."""
 _MAX_KNOTS, _MIN_KNOTS, _KNOTS_IN_ALL = 16, 3, 120
 _EARLY_PHASE = 0.1
-"""Training changes fastest at first, so time is measured as log(1 + progress / _EARLY_PHASE)."""
+"""The fraction of a training run that counts as its early phase, in which strength changes fastest.
+
+The prior stretches that phase by measuring time as log(1 + progress / _EARLY_PHASE).
+"""
 
 
 class FieldPrior:
@@ -75,7 +81,7 @@ class FieldPrior:
 
 
 def _warped(progress: Array) -> Array:
-    """Map progress from 0 to 1 onto a time from 0 to 1 that passes faster at first."""
+    """Map training progress from [0, 1] onto [0, 1] logarithmically, stretching the early phase: 0.1 becomes 0.29."""
     time: Array = np.log1p(progress / _EARLY_PHASE) / np.log1p(1 / _EARLY_PHASE)
     return time
 
@@ -93,7 +99,17 @@ def _smooth(distance: Array) -> Array:
 
 
 def _kernel(knots: Sequence[Array], correlation: Callable[[Array], Array], amplitude: float, offset: float) -> Array:
-    """Return the covariance of all knots, of shape [m, m] and in squared log-odds, given the two sds in Elo."""
+    """Return the prior covariance of the knots of all training runs' piecewise linear Elo curves.
+
+    Args:
+        knots: For each run, the times of its knots, from 0 to 1.
+        correlation: Maps the distance between two knots of one run to their correlation.
+        amplitude: The sd in Elo of a curve's variation along its run.
+        offset: The sd in Elo of a constant that shifts a whole run.
+
+    Returns:
+        Shape [m, m], in squared log-odds. The last row and column are for the mean of the entrants that have no curve.
+    """
     blocks = [amplitude**2 * correlation(np.abs(at[:, None] - at)) + offset**2 for at in knots]
     covariance: Array = (linalg.block_diag(*blocks, [[_RUN_OFFSETS[-1] ** 2]]) + _MEAN_SD**2) / ELO**2
     return covariance

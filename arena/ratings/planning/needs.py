@@ -24,13 +24,23 @@ LINK_ERROR = 5.0
 MARGIN_PER_SD = float(special.ndtri(0.975)) * ELO
 """The half-width in Elo of a 95% interval whose standard error is one unit of log-odds."""
 _RELIABLE = 2.5
-"""A measured margin is too noisy to plan by until the i.i.d. margin is below this multiple of the target error."""
+"""The multiple of the target error below which the planner trusts an entrant's measured margin of error.
+
+The test uses the margin that the entrant's games would give if they were independent. While that is wider, there are so
+few games that the measured margin is too noisy to plan by.
+"""
 _FEW_STARTS, _SETTLED = 3.0, 50.0
-"""An entrant is limited by having few starting positions if its measured margin is over `_FEW_STARTS` times its i.i.d.
-margin, and the i.i.d. margin is already under `_SETTLED` Elo.
+"""The thresholds for deciding that an entrant needs more starting positions rather than more games.
+
+Its measured margin of error is compared with the margin that independent games would give. The first must be over
+`_FEW_STARTS` times the second, and the second under `_SETTLED` Elo: for example, ±100 against ±30.
 """
 _EARLY_GAMES = 200
-"""Until an entrant has this many games, its weight in the intervals' baseline is a poor guide to its final weight."""
+"""The number of games below which an entrant that is still roughly rated counts as new.
+
+Confidence intervals are measured against a weighted mean of the entrants. A new entrant's present weight in that mean
+is a poor guide to its final weight, so the planner assumes full weight.
+"""
 _NEAR_LEAST, _GIVE_UP = 1.25, 1.5
 """Multiples of the least variance that unlimited games could give. The planner never aims below `_NEAR_LEAST` times
 that variance. An entrant whose goal is lower still is given up once it is within `_GIVE_UP` times that variance.
@@ -51,8 +61,8 @@ def too_wide(goal: Goal, measured: dict[str, float]) -> dict[str, float]:
 def measured_margins(goal: Goal, table: RatingTable | None) -> dict[str, float]:
     """Return the half-widths of the 95% intervals in Elo, keyed by entrant.
 
-    Only the connected group with the most entrants to rate is included. An entrant is left out if its interval is only
-    a bound from winning or losing every game.
+    If the entrants form several groups that no games connect, only the group with the most entrants of `goal.targets`
+    is included. An entrant is left out if its interval is only a bound from winning or losing every game.
     """
     if table is None:
         return {}
@@ -128,7 +138,11 @@ class Needs:
         return np.where(is_wanted, np.maximum(self.variances * (margins / self.margins) ** 2, self._floors), np.inf)
 
     def obstacle_to(self, name: str) -> Obstacle:
-        """Return why no useful pairing links this entrant's island (its connected component) to the other entrants."""
+        """Return the reason why more games cannot narrow an entrant's confidence interval.
+
+        The reason is found from the pairings that would link the entrant's connected component to the other entrants.
+        For example, it is `TOO_STRONG` if all the outside opponents are far too weak to give informative games.
+        """
         candidates, own = self._candidates, self._island == self._island[self._belief.number[name]]
         crossing = np.flatnonzero(own[candidates.first] != own[candidates.second])
         if not len(crossing):
@@ -140,11 +154,13 @@ class Needs:
         return Obstacle.TOO_STRONG if is_above else Obstacle.TOO_WEAK
 
     def _final_baseline(self, goal: Goal, table: RatingTable | None, measured: dict[str, float]) -> Array:
-        """Predict the weights of the intervals' baseline at the end of play, as an array of shape [entrants] that sums
-        to 1.
+        """Predict each entrant's final weight in the baseline: the mean rating that intervals are measured against.
 
-        These are the table's present weights, except that a target with few games so far gets full weight if useful
-        pairings connect it to the main island.
+        The prediction starts from the table's present weights. An entrant that is being rated and still has few games
+        is given full weight, provided that informative pairings connect it to the main body of entrants.
+
+        Returns:
+            Shape [entrants]. Weights that sum to 1.
         """
         belief, weights = self._belief, np.zeros(len(self._belief.names))
         is_rough = np.array([measured.get(name, np.inf) > 2 * goal.error for name in belief.names])
@@ -167,10 +183,11 @@ class Needs:
         return weights / float(weights.sum())
 
     def _partner_for(self, alone: int, targets: Array) -> int:
-        """Return the index of the entrant that is most likely to join entrant `alone` in the baseline.
+        """Return the index of a second entrant for the baseline, the mean rating that intervals are measured against.
 
-        In order of importance, it prefers the same connected component, one of `targets` (an array of indices), an
-        entrant other than `random`, and the nearest strength.
+        This is needed when entrant `alone` would be the only member. In order of importance, the choice prefers an
+        entrant in the same connected component, one of `targets` (an array of indices), one other than `random`, and
+        the one nearest in strength.
         """
         names, strengths = self._belief.names, self._belief.strengths
 

@@ -23,7 +23,10 @@ from arena.ratings.tables.standings import first_occurrences
 
 _DRAWS = 2000
 _PAIRING_NOISE = 100.0
-"""Contenders are paired in order of strength, after adding noise with this sd in Elo, so that they mix."""
+"""The standard deviation, in Elo, of the noise that is added to entrants' strengths before neighbours are paired.
+
+Without the noise, each entrant would keep meeting the same opponents.
+"""
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,10 @@ class RaceState:
 
     @cached_property
     def threats(self) -> Array:
-        """Shape [n], in Elo.
+        """Each contender's contribution to `expected_loss`, in Elo, with shape [n].
 
-        Each contender's share of `expected_loss`. It comes from the posterior samples in which that contender is the
-        strongest, and so leads the current pick.
+        For example, a contender that is strongest in 10% of the posterior samples, and leads the current favourite by
+        30 Elo on average in those samples, contributes 3 Elo.
         """
         leads = self.samples.max(1) - self.samples[:, self.pick]
         return np.bincount(self.samples.argmax(1), leads, len(self.names)) / len(self.samples)
@@ -157,15 +160,16 @@ def racing_pairs(state: RaceState, pairs: int, random: np.random.Generator) -> d
 
 
 def _in_mixed_order(state: RaceState, seats: Array, random: np.random.Generator) -> list[int]:
-    """Sort contenders' indices, which may repeat, by their strength plus noise."""
+    """Sort entrants by their estimated strength plus random noise. `seats` holds their indices, which may repeat."""
     keys = state.means[seats] + random.normal(0, _PAIRING_NOISE, len(seats))
     return [int(seat) for seat in seats[np.argsort(keys)]]
 
 
 def games_to_finish(state: RaceState, tolerance: float) -> int:
-    """Return a rough forecast of the games that would bring the pick's expected regret within `tolerance` Elo.
+    """Forecast roughly how many more games it takes to identify the strongest entrant to within `tolerance` Elo.
 
-    It is the length of a typical simulated race of this size, or less if extrapolating the loss so far gives less.
+    The forecast extrapolates from the games and the expected loss so far. It is capped at the length of a typical
+    simulated search among this many entrants, and is at least the part of that length that has not been played.
     """
     if (loss := state.expected_loss) <= tolerance:
         return 0

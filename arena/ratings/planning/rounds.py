@@ -2,7 +2,7 @@
 
 A *margin* is the half-width of a 95% interval, in Elo. Each round narrows the margins that are too wide by a constant
 factor, using the greedy design of `design.py`, and allowing for the games that are still being played. See
- "Playing to a target" in docs/ratings.md.
+"Playing to a target" in docs/ratings.md.
 """
 
 from collections.abc import Mapping
@@ -22,20 +22,28 @@ from arena.ratings.tables.table import RatingTable
 _FIRST_MARGIN = 150.0
 """The margin of error in Elo that an entrant's first round of games aims at. It takes about ten game pairs."""
 _FIRST_PAIRS = 12
-"""A round is limited to this many game pairs per entrant that needs games, or to `_MAX_GROWTH` times the pairs played
-so far if that is more.
+"""The most game pairs that an early round of games may have for each entrant that needs games.
+
+Later rounds may be larger: up to `_MAX_GROWTH` times the game pairs played so far.
 """
 _MAX_GROWTH = 4
 _TRIAL_PAIRS = 16
-"""The most game pairs in one round for a pairing with a very wide Elo gap, or twice its pairs so far if more."""
+"""The most game pairs that two entrants with a very wide Elo gap play in one round.
+
+Once they have played more than half this number, the limit is twice their game pairs so far.
+"""
 _CAUTION, _MAX_CAUTION, _LAST_STEP = 0.25, 1.12, 1.06
-"""A margin that is measured early is noisy, so a round that aimed straight at the target would often overshoot it.
-While a margin exceeds `_LAST_STEP` times the target, a round leaves `_CAUTION` of that excess to later rounds. The aim
-is never held back to more than `_MAX_CAUTION` times the target for this reason.
+"""Constants that keep a round of games from aiming straight at the target error, which would often waste games.
+
+A margin of error that is measured early is noisy, so a round leaves the fraction `_CAUTION` of the excess to later
+rounds. For example, with a target of ±50 Elo and a margin of ±66, it aims no lower than ±54. This lower limit is at
+most `_MAX_CAUTION` times the target, and is dropped once the margin is within `_LAST_STEP` times the target.
 """
 _AIM, _LINK_AIM = 0.995, 0.8
-"""The fraction of the allowed error that the last round aims at: `_AIM` for a target, and `_LINK_AIM` for an entrant
-that needs only a rough rating. The second leaves slack, so that a new entrant does not push it back over its limit.
+"""The fractions of the allowed margin of error that the last round of games aims at.
+
+`_AIM` applies to the entrants that the user asked to rate. `_LINK_AIM` applies to those that need only a rough rating,
+such as `random`. It leaves slack, so that adding an entrant does not push their margins back over the limit.
 """
 _MAX_OVERSHOOT = 0.97
 """The smallest margin of error, as a fraction of the target, that extra games in a last round may aim at.
@@ -43,8 +51,10 @@ _MAX_OVERSHOOT = 0.97
 Such games are added to fill the round to `Goal.min_round` pairs.
 """
 _CLUSTER_ROUND, _CLUSTER_AIM = 2000, 0.95
-"""With room for this many pairs in a round, small last rounds would leave hundreds of threads idle. So padding may
-take a margin from twice the target error straight to `_CLUSTER_AIM` times it, which costs about a tenth more games.
+"""The round size, in game pairs, that indicates a large cluster, and the fraction of the target error to aim at there.
+
+Small last rounds would leave hundreds of threads idle. So on such a cluster, one round may take a margin of error from
+twice the target straight to `_CLUSTER_AIM` times the target. That costs about a tenth more games.
 """
 _BLIND_MARGIN = 1.8
 """The smallest margin of error, as a multiple of the target, that extra games for an unrated entrant may aim at.

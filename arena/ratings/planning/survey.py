@@ -18,25 +18,26 @@ from arena.ratings.tables.table import RatingTable
 from arena.ratings.trends.generations import FALSE_FLAGS
 
 _ROUGH_ERROR = 80.0
-"""The margin of error in Elo that each stage of a time-limited rating, but the last, aims at.
-
-It takes about 70 games.
-"""
+"""The margin of error, in Elo, that `rate --minutes` aims at in all stages except the last. It takes about 70 games."""
 _FIRST_POINTS = 8
 """The most checkpoints of one training run that a time-limited rating covers in its first stage."""
 _MIN_FALL, _SUSPICIOUS, _LIKELY = 60.0, 0.06, 0.005
-"""A drop of `_MIN_FALL` Elo between checkpoints gets more games if its one-sided p-value is below `_SUSPICIOUS`.
+"""The thresholds for investigating a checkpoint that looks weaker than its nearest rated ancestor.
 
-Below `_LIKELY`, the unrated checkpoints between the two are rated too.
+The two get more games if the drop is at least `_MIN_FALL` Elo and its one-sided p-value is below `_SUSPICIOUS`. If the
+p-value is below `_LIKELY`, some unrated checkpoints between the two are rated as well.
 """
 _SAFETY = 10
-"""An apparent regression gets more games until its p-value is this many times smaller than `generations` needs.
+"""The safety factor on the p-value at which an apparent regression stops getting more games.
 
-It then stays flagged as further games arrive.
+Games continue until the p-value is this many times smaller than `arena generations` needs to flag the regression. The
+flag then survives the noise of further games.
 """
 _CHECK_PAIRS, _PROBES = 20, 3
-"""The game pairs that one round gives to an apparent regression (twice as many if it is likely), and the number of
-unrated checkpoints within that regression that the round rates.
+"""The game pairs that one round spends on checking a drop in Elo, and the number of checkpoints tried in between.
+
+For example, if gen16 looks weaker than gen8, the two play `_CHECK_PAIRS` pairs. If the drop is probably real, they play
+twice as many, and `_PROBES` unrated checkpoints between them play both.
 """
 
 
@@ -78,9 +79,12 @@ def _thinned(run: Sequence[str], points: int) -> list[str]:
 
 
 def among_rated(goal: Goal, rated: Set[str]) -> Goal:
-    """Return the goal without the opponents that have neither games nor a guessed Elo, if two entrants then remain.
+    """Return a copy of the goal whose opponents all have a roughly known strength.
 
-    Each entrant's predecessor becomes its nearest ancestor that remains.
+    An opponent is kept if it is in `rated` (the entrants that have games) or has a guessed Elo. If an entrant's
+    predecessor is dropped, the nearest remaining ancestor replaces it: without gen2, gen3's predecessor becomes gen1.
+
+    If fewer than two entrants would be left to play, the goal is returned unchanged.
     """
     opponents = [name for name in goal.opponents if name in rated or name in goal.guesses]
     narrowed = replace(goal, opponents=opponents)
@@ -136,7 +140,11 @@ def kept_connected(
 
 
 def _path_back(name: str, parents: Mapping[str, str], present: Set[str]) -> list[str]:
-    """Return an entrant's ancestors up to the nearest that is in `present`, or an empty list if none is."""
+    """Follow an entrant's parents back to the nearest ancestor that is in `present`, and return the names on the way.
+
+    For example, from gen4 with only gen1 present, the result is `["gen3", "gen2", "gen1"]`. It is empty if no ancestor
+    is present.
+    """
     path = {name: None}
     while (name := parents.get(name, name)) not in path:
         path[name] = None

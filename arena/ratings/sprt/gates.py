@@ -56,8 +56,10 @@ def stored_gates(store: Store, lineages: Mapping[str, Lineage]) -> list[Gate]:
 def follow_gates(gates: Sequence[Gate], members: Collection[str]) -> tuple[dict[str, Gate], str | None]:
     """Replay a training run's gates (promotion matches) in order, to find its champion, the last one promoted.
 
-    Once there is a champion, a match is ignored if its opponent is neither that champion nor a checkpoint of the run
-    that has never been champion. So is a match that a checkpoint plays as a candidate after its promotion.
+    Once there is a champion, a match counts only if the opponent is that champion, or is a checkpoint of the run that
+    has never been champion (the user is assumed to have promoted it by hand). For example, after gen2 has replaced
+    gen1, a match of gen3 against gen1 is ignored. A checkpoint's matches as a candidate are also ignored once it has
+    been promoted.
 
     Args:
         gates: The gates of all runs, oldest first.

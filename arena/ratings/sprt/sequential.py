@@ -23,11 +23,15 @@ MAX_BOUND = 2000
 MAX_NORMALIZED_BOUND = 500
 MIN_ERROR_RATE = 1e-9
 _REUSE = 1.25
-"""Above this many game pairs per starting position, the evidence is limited by the number of positions, not
-of pairs.
+"""The mean number of game pairs per starting position above which a match is said to have too few positions.
+
+Pairs from one position count as a single observation, so repeating a position adds little evidence.
 """
 _EXHAUSTION = 20
-"""After this many game pairs per starting position, further pairs would hardly change the evidence."""
+"""The mean number of game pairs per starting position above which a test stops undecided.
+
+Further pairs from the same positions would hardly change the evidence.
+"""
 _MAX_FORFEITED_PAIRS = 10
 """A test is abandoned once the second entrant has forfeited in this many pairs, and in at least half of all pairs."""
 

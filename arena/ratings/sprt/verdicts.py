@@ -124,7 +124,11 @@ class MatchEvidence:
 
 
 def _was_unearned(store: Store, game: StoredGame) -> bool:
-    """Return whether a stored game was won by forfeit, as `is_unearned` does. Only a resignation loads the SGF."""
+    """Return whether a stored game was won by forfeit: on time, by illegal moves, or by resigning before moving.
+
+    The stored reason is usually enough to tell. For a resignation, the game's moves are read from the database to see
+    whether the loser had moved.
+    """
     if game.reason == Reason.RESIGNATION:
         return is_unearned(records.read_sgf(games.get(store, game.id).sgf)[0])
     return game.reason in (Reason.TIME, Reason.ILLEGAL)

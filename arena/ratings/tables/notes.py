@@ -177,7 +177,10 @@ def _sweeps(table: RatingTable) -> Iterator[str]:
 
 
 def _as_played(table: RatingTable, sweep: Sweep) -> list[Sweep]:
-    """Split an N–0 result between two sets of entrants into parts in which every winner has played every loser."""
+    """Split an N–0 result between two sets of entrants into parts in which every winner has played every loser.
+
+    For example, if A beat only X and B beat only Y, "A and B beat X and Y" becomes "A beat X" and "B beat Y".
+    """
     number = {name: i for i, name in enumerate(table.names)}
     losers = [number[name] for name in sweep.losers]
     winners_by_opponents: dict[tuple[int, ...], list[int]] = {}

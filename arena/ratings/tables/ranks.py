@@ -14,7 +14,10 @@ VAGUE_RATIO = 3.0
 Only the entrants that are connected by games are compared.
 """
 MAX_GOOD_MARGIN = 300.0
-"""If the lower quartile of the margins of error is above this many Elo, all ratings are rough, so all are ranked."""
+"""The largest margin of error, in Elo, that can count as precise when deciding which ratings to leave unranked.
+
+If the lower quartile of the margins is above it, all the ratings are rough, so none is singled out and all are ranked.
+"""
 
 
 def vague_ratings(ratings: Sequence[Rating]) -> list[bool]:

@@ -234,9 +234,11 @@ class RatingTable:
 
     @property
     def measured_against_whole_field(self) -> list[str]:
-        """The entrants whose intervals are measured against all the entrants that games connect them to.
+        """The entrants whose confidence intervals are relative to the mean of all connected entrants.
 
-        These entrants are outside the pool (those that can still be scheduled), whose mean is the usual baseline.
+        Intervals are usually relative to the mean of only the entrants that can still be scheduled for games. An
+        entrant that cannot be scheduled, such as a retired one, uses whichever of the two means gives the smaller
+        variance.
         """
         return [self.names[i] for i in self._order if self.contrasts.baseline[i] > self.groups.max()]
 
@@ -428,11 +430,10 @@ class RatingTable:
         return list(members.values()), [Sweep(members[won], members[lost], games) for won, lost, games in sweeps]
 
     def _group_sweeps(self) -> dict[str, GroupSweep]:
-        """Return `Row.group_sweep`, keyed by name, for each entrant whose subgroup won or lost every game against
-        others.
+        """Return the flag (`Row.group_sweep`) of each entrant whose subgroup won or lost every game against another.
 
-        A subgroup is not flagged merely for beating a single entrant that lost every game, or for losing to one that
-        won every game.
+        A subgroup is a set of entrants that have all scored against each other. An opponent that won or lost all its
+        own games does not count. For example, networks are not flagged just because `random` lost every game to them.
         """
         lone = {(name,) for name, score in zip(self.names, self._scores, strict=True) if score in (0, 1)}
         met = [(sweep.winners, sweep.losers) for sweep in self.sweeps]

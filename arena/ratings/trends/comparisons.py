@@ -17,8 +17,10 @@ from arena.ratings.trends.trend import Trend, lead_at
 _MAX_POINTS = 4
 """The largest number of points on one axis at which runs are compared."""
 _MANY, _CAUTION = 4, 1.25
-"""With at least `_MANY` checkpoints, the top-rated one has probably been lucky (the winner's curse), so the margins of
-its rivals' leads are widened by a factor of `_CAUTION`.
+"""The number of checkpoints from which the winner's curse is allowed for, and the factor that allows for it.
+
+The top-rated of many checkpoints has probably been lucky. So when asking how much stronger another checkpoint might
+really be, the margin of error of their difference is multiplied by `_CAUTION`.
 """
 
 
@@ -115,9 +117,9 @@ def best_run(table: RatingTable, rows: Sequence[Generation]) -> Conclusion:
 def at_equal_progress(table: RatingTable, trends: Sequence[Trend], axes: Sequence[Axis]) -> Iterator[Conclusion]:
     """Yield conclusions that compare training runs' smoothed Elo curves (trends) at equal progress.
 
-    The first comparison is at the furthest point that two runs have reached. Each shorter run is then compared at the
-    point where it ends. The first of `axes` is used for the runs that have it, and the next for the remaining runs. No
-    trend is extrapolated.
+    For example, take runs that end at steps 900, 600 and 200. The first two are compared at step 600, and then all
+    three at step 200. No curve is extrapolated. The axes are tried in order, and a later axis is used only if it brings
+    in a run that has not been compared yet.
     """
     compared: set[str] = set()
     for axis in axes:
@@ -153,14 +155,16 @@ def _standing_at(table: RatingTable, trends: list[Trend], new: set[str], axis: A
 
 
 def standing_in_words(where: str, top: str, leads: Mapping[str, Rating], close: Sequence[str], is_level: bool) -> str:
-    """Say which run, or group of runs, leads at one point, and how surely.
+    """Return a sentence that says which training run leads at one point of training, and whether significantly.
+
+    An example is "At generation 3, big is ahead: by 120 ± 40 Elo over small." Groups of runs can be compared too.
 
     Args:
         where: The point, such as `generation 3`.
-        top: The name of the highest-rated.
-        leads: Its leads over the others that should be mentioned, keyed by their names.
-        close: The names of those that are not surely behind.
-        is_level: Whether its leads over all of those are too small to matter.
+        top: The name of the highest-rated run.
+        leads: The Elo by which `top` leads each run that the sentence should mention, keyed by that run's name.
+        close: The names of the runs that are not significantly weaker than `top`.
+        is_level: Whether the Elo gap between `top` and every run in `close` is known to be too small to matter.
     """
     amounts = listed([f"{in_words(lead)} over {name}" for name, lead in leads.items()], 5)
     if not close:

@@ -26,7 +26,7 @@ from referee.support.suggestions import command
 _MAX_TO_SETTLE = 6
 """The largest number of checkpoints to name in a suggested `arena rate` command."""
 _SETTLED_MARGIN = 0.8 * NEGLIGIBLE
-"""More games are not suggested for a difference whose margin of error is at most this many Elo."""
+"""The margin of error, in Elo, at which a rating difference is precise enough that no more games are suggested."""
 
 
 class Generations(Results[Generation]):
@@ -150,8 +150,9 @@ class Conclusions:
         return [*said, *self._limits(), *self._advice()]
 
     def best_run(self, group: int) -> Conclusion | None:
-        """Return a conclusion on which run has the best checkpoint in a connected group, or None with under
-        two runs.
+        """Return a conclusion on which training run has the best checkpoint, or None if there are not two runs.
+
+        Only the checkpoints in `group`, a set of entrants that games connect, are compared.
         """
         rows = [row for row in self.rows if row.group == group and row.run in self._compared]
         return best_run(self._table, rows) if self._table and len(rows_by_run(rows)) > 1 else None
@@ -216,7 +217,11 @@ class Conclusions:
 
 
 def _is_open(lead: Rating) -> bool:
-    """Return whether more games are needed: the lead is not significant, may matter, and has a wide margin."""
+    """Return whether more games are needed to tell which of two checkpoints is stronger.
+
+    That is so if the interval of the Elo lead reaches from zero or below to a size that matters, and is still wide. For
+    example, +20 ± 40 needs more games, but +60 ± 40 and +5 ± 15 do not.
+    """
     return lead.low <= 0 and lead.high > NEGLIGIBLE and lead.margin > _SETTLED_MARGIN
 
 

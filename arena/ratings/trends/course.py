@@ -19,13 +19,18 @@ FINAL_STRETCH = 0.15
 checkpoints.
 """
 PLATEAU_SHARE = 0.2
-"""On a plateau, the upper confidence limit of the trend's gain is below this fraction of the earlier rise, or below
-`NEGLIGIBLE` Elo.
+"""The largest further gain that still counts as a plateau, as a fraction of a training run's earlier rise in Elo.
+
+For example, after a rise of 500 Elo, the upper confidence limit of the gain since then must be below 100 Elo. A limit
+below `NEGLIGIBLE` Elo is always small enough.
 """
 _MIN_PLATEAU = 3
 """The fewest checkpoints that make a plateau."""
 _PEAK_CAUTION = 1.25
-"""A drop from the peak must exceed this multiple of its margin of error, since the peak is a maximum of many points."""
+"""The multiple of its margin of error that a drop in Elo must exceed to show that a training run has peaked.
+
+It is above 1 because the peak is the maximum of many noisy points, and so is biased upwards.
+"""
 
 
 def course_of(table: RatingTable, trend: Trend, run: list[Generation]) -> Conclusion | None:
@@ -176,9 +181,10 @@ def _plateau(table: RatingTable, trend: Trend) -> Conclusion | None:
 
 
 def _checkpoints_differ(table: RatingTable, earlier: Generation, later: Generation) -> Conclusion | None:
-    """Compare two checkpoints by their own ratings, for use when the trend is inconclusive.
+    """Compare two checkpoints by their own ratings, for use when their run's smoothed Elo curve is inconclusive.
 
-    Return a conclusion if their difference is negligible or the later one is clearly stronger, and otherwise None.
+    Return a conclusion if their difference is negligible or the later one is significantly stronger, and otherwise
+    None.
     """
     lead = table.difference(later.name, earlier.name).rating()
     if lead.bound is None and max(lead.high, -lead.low) < NEGLIGIBLE:

@@ -43,7 +43,8 @@ def progress_of(rows: Sequence[Generation]) -> dict[Axis, dict[str, float]]:
 def _generation_progress(rows: Sequence[Generation]) -> dict[str, float]:
     """Return each checkpoint's progress in generations, keyed by name.
 
-    Several steps of generation g are spaced evenly over (g − 1, g], so that the last one is at exactly g.
+    If a generation has several checkpoints, they are spaced evenly so that the last is at the generation's number. For
+    example, two checkpoints of generation 3 get 2.5 and 3.
     """
     steps: dict[int | None, list[int | None]] = {}
     for row in rows:
@@ -56,7 +57,10 @@ def _generation_progress(rows: Sequence[Generation]) -> dict[str, float]:
 
 
 def _depths(rows: Sequence[Generation]) -> dict[str, float]:
-    """Return each checkpoint's number of ancestors in the run, or an empty dict unless the run has a single root."""
+    """Return each checkpoint's number of ancestors within its training run, keyed by name.
+
+    The dict is empty unless all the checkpoints descend from a single first one.
+    """
     parents = {row.name: row.parent for row in rows}
     if sum(parent not in parents for parent in parents.values()) != 1:
         return {}

@@ -6,8 +6,9 @@ from enum import StrEnum
 from arena.ratings.fit.estimates import Rating
 
 DOUBT = 0.025
-"""The one-sided significance level, which matches a 95% interval that excludes zero. Multiple comparisons divide it
-among them.
+"""The one-sided significance level, which matches a 95% interval that excludes zero.
+
+Where several comparisons are made at once, it is divided by their number (Bonferroni correction).
 """
 NEGLIGIBLE = 25.0
 """An Elo difference below this is too small to matter. It corresponds to an expected score of about 53.6%."""

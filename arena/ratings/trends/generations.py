@@ -137,9 +137,7 @@ class Generation(Result):
 
     @property
     def position_label(self) -> str:
-        """The checkpoint's position in its run as text, such as `generation 3, step 200`, or its name if that is
-        unknown.
-        """
+        """A label for how far training had got, such as `generation 3, step 200`, or else the checkpoint's name."""
         is_copy_of_step = bool(self.step) and self.generation == self.step
         parts = {"generation": None if is_copy_of_step else self.generation, "step": self.step}
         return ", ".join(f"{word} {number}" for word, number in parts.items() if number is not None) or self.name
@@ -182,10 +180,11 @@ def has_own_parent(lineage: Lineage) -> bool:
 
 
 def _known_parents(lineages: Mapping[str, Lineage]) -> dict[str, str | None]:
-    """Return each checkpoint's parent, keyed by name.
+    """Return each checkpoint's parent, keyed by name, or None where the parent is not known.
 
-    A parent that is only assumed from the run's order becomes None if either checkpoint has no generation and no step,
-    or if both have the same ones.
+    A checkpoint with no recorded parent is assumed to descend from the previous one in its training run. That
+    assumption is dropped if the order of the two is unclear: if one has neither a generation nor a step, or if both
+    have the same generation and step.
     """
 
     def order(name: str) -> tuple[int | None, int | None]:

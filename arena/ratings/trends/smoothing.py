@@ -38,7 +38,10 @@ interpolated across a wide gap between checkpoints.
 _ROUGH_PRIOR = 0.01
 """The prior probability of the Matérn 1/2 kernel, which can follow a sudden change."""
 _EARLY_PHASE = 0.05
-"""Training changes fastest at first, so half of the kernels take log(1 + x / _EARLY_PHASE) as their input."""
+"""The fraction of a training run that counts as its early phase, in which strength changes fastest.
+
+Half of the kernels stretch that phase, by taking log(1 + x / _EARLY_PHASE) as their input instead of the progress x.
+"""
 _MEAN_SD = 3000.0
 """The prior sd, in Elo, of the trend's constant offset from the median rating. It is wide enough to be
 uninformative.

@@ -50,9 +50,10 @@ class Trend:
 
     @property
     def last(self) -> Generation:
-        """The last checkpoint that the trend covers.
+        """The last checkpoint that the smoothed Elo curve covers.
 
-        The trend stays flat over any final checkpoints that failed their promotion matches.
+        If the run ends with checkpoints that failed their promotion matches, the curve is extended over them as a flat
+        line.
         """
         return self.rows[-1] if self.fitted[-1] is self.line[-1] else self.fitted[-1]
 
@@ -150,7 +151,10 @@ def fit_trends(
 
 
 def _rising_values(ordered: Sequence[Generation], axis: XAxis) -> dict[str, float]:
-    """Return a run's values on an axis, keyed by name, or an empty dict if they ever fall or are all the same."""
+    """Return the value of each of a run's checkpoints on an x axis, such as training hours, keyed by name.
+
+    The dict is empty if the values cannot measure progress, because they decrease somewhere or are all the same.
+    """
     values = {row.name: axis.values[row.name] for row in ordered if row.name in axis.values}
     is_constant = len(values) > 1 and len(set(values.values())) == 1
     return {} if is_constant or any(a > b for a, b in pairwise(values.values())) else values

@@ -12,9 +12,10 @@ from arena.execution.schedule import Pairing, pairing_of
 from arena.scheduler.formats.base import Capacity, FixtureBlock, Format, GameScore, PlayedNumbers
 
 _WAVE_GROWTH = 1.15
-"""The factor by which each pass over the pairings (a wave) multiplies their number of games.
+"""The factor by which each pairing's total number of games grows in one wave (a pass over all the pairings).
 
-Playing in waves keeps any pairing from being far ahead of the others when a tournament is stopped.
+For example, a wave takes every pairing from 40 game pairs to about 46. Playing in waves keeps any pairing from being
+far ahead of the others when a tournament is stopped.
 """
 
 

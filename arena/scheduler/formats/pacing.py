@@ -11,7 +11,10 @@ from arena.scheduler.formats.base import Capacity
 from arena.scheduler.formats.batched import BATCHES_IN_PLAY
 
 _UNTIMED_SHARE = 0.15
-"""Until the speed of play is measured, a batch takes at most this share of the games guessed to fit the time limit."""
+"""The size limit of a batch of games until the speed of play is measured.
+
+It is a fraction of the number of games that are guessed to fit into the time limit.
+"""
 _TIMED_SHARE = 0.3
 """Once the speed of play is measured, a batch takes at most this share of the games that fit the remaining time.
 

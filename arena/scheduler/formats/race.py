@@ -17,7 +17,10 @@ from arena.scheduler.formats.pacing import Pacing, at_most, in_proportion
 
 _GROWTH = 0.12
 _CONTENDERS_PER_PAIR = 3
-"""A batch has at least one game pair for this many contenders, since planning takes longer in a large field."""
+"""The number of entrants for each game pair in the smallest batch: with 300 entrants, a batch has at least 100 pairs.
+
+Planning a batch takes longer with more entrants, so small batches would waste time.
+"""
 _STANDING_ROWS = 5
 
 

@@ -18,21 +18,31 @@ from arena.scheduler.formats.pacing import Pacing, at_most, in_proportion
 from arena.scheduler.formats.target_error import TargetError
 
 _GROWTH = 0.13
-"""A batch's size relative to the games so far. It is low because locating a regression takes about six batches."""
-_RATED_PER_PAIR = 4
-"""A batch has at least one game pair for this many rated entrants, since planning takes longer in a large field."""
-_NEARLY_DONE = 3
-"""The next stage of a survey begins once the current one needs fewer game pairs than this per entrant.
+"""The size of a batch of games, as a fraction of the games scheduled so far.
 
-The next stage also finishes any ratings that are still too rough.
+It is small so that there are many batches, since finding where a training run regressed takes about six.
+"""
+_RATED_PER_PAIR = 4
+"""The number of rated entrants for each game pair in the smallest batch: 400 entrants give at least 100 pairs.
+
+Planning a batch takes longer with more entrants, so small batches would waste time.
+"""
+_NEARLY_DONE = 3
+"""The remaining game pairs per entrant below which a stage of `rate --minutes` counts as done.
+
+The next stage, which rates more closely spaced checkpoints, then begins. It also finishes any ratings that are still
+too rough.
 """
 _ENDING = 0.25
-"""Near the time limit, games that check regressions may fill a whole batch instead of half.
+"""The point at which `rate --minutes` counts as nearly out of time, as a ratio of games left to games so far.
 
-That begins once the games that still fit are this fraction of those played so far.
+From then on, games that check apparent regressions may fill a whole batch. Before, they may fill only half.
 """
 _MAX_CHECK_PAIRS = 400
-"""A suspected regression gets no more games after this many game pairs, since they may all be repeats."""
+"""The most game pairs that are spent on checking one apparent regression.
+
+Without a limit, the check might never end if the games were all identical.
+"""
 
 
 class Survey(TargetError):
@@ -114,8 +124,10 @@ class Survey(TargetError):
     def _plan_stage(
         self, stages: "Sequence[ratings.Goal]", table: "ratings.RatingTable | None", pending: Mapping[Pairing, int]
     ) -> None:
-        """Plan the next round of games, for the first stage that is not nearly done or else the last, into
-        `last_round`.
+        """Plan the next round of games, and store the plan in `last_round`.
+
+        Each of `stages` rates more closely spaced checkpoints than the one before. The round is for the first stage
+        that still needs many games, or for the last stage if none does.
         """
         while self._stage < len(stages) - 1:
             stage = ratings.among_rated(stages[self._stage], set(table.names if table else ()))

@@ -40,7 +40,11 @@ class AdaptiveKind(TournamentKind):
         return ratings.GameLog.read(store, self._scope(list(entrants)), self.tournament, players)
 
     def _progress(self, store: Store, entrants: ResolvedEntrants) -> tuple[dict[Pairing, int], dict[Pairing, set[int]]]:
-        """Return the `pairs_begun` and `played` arguments of a `BatchedFormat`."""
+        """Return where a resumed tournament left off, as the `pairs_begun` and `played` arguments of a `BatchedFormat`.
+
+        These are the number of each pairing's next game pair, and the stored games of any pairing that was left with
+        gaps.
+        """
         begun, stored = Counter[Pairing](), Counter[Pairing]()
         for seats, count in games.seating_counts(store, self.tournament.name).items():
             if count.fixtures and entrants.keys() >= {*seats}:

@@ -44,9 +44,10 @@ class Rating(ToTarget):
 
 
 class TimedRating(Rating):
-    """The tournament of `rate --minutes`.
+    """The tournament of `rate --minutes`, which rates as much as it can within a time limit.
 
-    Its games go first to evenly spaced checkpoints of each training run, and to apparent regressions.
+    It starts with evenly spaced checkpoints of each training run, and plays extra games where a run seems to get
+    weaker.
     """
 
     name = "timed-rating"
